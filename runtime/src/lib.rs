@@ -1,0 +1,15 @@
+//! Runs SPIR-V compute shaders on the CPU, with no Vulkan object in sight.
+
+mod error;
+mod exec;
+mod memory;
+mod resources;
+mod shader;
+mod spirv;
+
+pub use error::Error;
+pub use exec::{Dispatch, Executor, WorkerPool};
+pub use memory::{AddressSpace, Memory, MemoryRange};
+pub use resources::{Descriptor, Resources};
+pub use shader::{Binding, BindingKind, Shader, ShaderOptions, limits};
+pub use spirv::Module;

@@ -1,0 +1,168 @@
+//! Allocations that shaders and the host share, and the device addresses that name them.
+//!
+//! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use memmap2::{MmapMut, MmapRaw};
+
+use crate::error::{Error, Result};
+use crate::limits;
+
+/// Readable bytes after the end of every allocation, so that a narrow element can be fetched as a whole word.
+pub(crate) const TAIL_PADDING: usize = 64;
+
+/// A zero-filled, page-aligned allocation. Pages cost nothing until they are touched.
+#[derive(Debug)]
+pub struct Memory {
+    pages: MmapRaw,
+    len: usize,
+    space: Arc<AddressSpace>,
+    slot: u32,
+}
+
+impl Memory {
+    /// Allocates `len` bytes, at most [`limits::ALLOCATION_SIZE`], and gives them an address in `space`.
+    pub fn new(space: &Arc<AddressSpace>, len: u64) -> Result<Arc<Self>> {
+        let size = usize::try_from(len).ok().filter(|_| len <= limits::ALLOCATION_SIZE);
+        let size = size.ok_or(Error::OutOfMemory(len))?;
+        let pages = MmapMut::map_anon(size + TAIL_PADDING).map_err(|_| Error::OutOfMemory(len))?.into();
+        Ok(Arc::new_cyclic(|memory| Self { pages, len: size, space: space.clone(), slot: space.insert(memory) }))
+    }
+
+    /// The first byte, for mapping into the host program.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.pages.as_mut_ptr()
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.len as u64
+    }
+
+    /// The device address of the first byte.
+    pub fn address(&self) -> u64 {
+        u64::from(self.slot) << 32
+    }
+
+    /// The part of `offset..offset + len` that lies inside this allocation.
+    pub fn range(self: &Arc<Self>, offset: u64, len: u64) -> MemoryRange {
+        MemoryRange { memory: self.clone(), offset: 0, len: self.len }.slice(offset, len)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.space.remove(self.slot);
+    }
+}
+
+/// Bytes of an allocation, which they keep alive. No operation reaches outside them.
+#[derive(Clone, Debug)]
+pub struct MemoryRange {
+    memory: Arc<Memory>,
+    offset: usize,
+    len: usize,
+}
+
+impl MemoryRange {
+    /// The part of `offset..offset + len` that lies inside this range.
+    pub fn slice(&self, offset: u64, len: u64) -> Self {
+        let (offset, len) = self.clamp(offset, len);
+        Self { memory: self.memory.clone(), offset: self.offset + offset, len }
+    }
+
+    /// The first byte.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.memory.as_ptr().wrapping_add(self.offset)
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.len as u64
+    }
+
+    /// Copies the bytes at `offset` into `bytes`. Those past the end read as zero.
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) {
+        let (offset, len) = self.clamp(offset, bytes.len() as u64);
+        // SAFETY: `clamp` keeps the source inside the allocation, and `len` is at most the length of `bytes`.
+        unsafe { self.as_ptr().add(offset).copy_to(bytes.as_mut_ptr(), len) };
+        bytes[len..].fill(0);
+    }
+
+    /// Copies `bytes` to `offset`. Those past the end are dropped.
+    pub fn write(&self, offset: u64, bytes: &[u8]) {
+        let (offset, len) = self.clamp(offset, bytes.len() as u64);
+        // SAFETY: `clamp` keeps the target inside the allocation, and `len` is at most the length of `bytes`.
+        unsafe { self.as_ptr().add(offset).copy_from(bytes.as_ptr(), len) };
+    }
+
+    /// Copies as much of `source` as fits to the start of this range. The two may overlap.
+    pub fn copy_from(&self, source: &Self) {
+        // SAFETY: both ranges lie inside live allocations, and the count is the shorter of their lengths.
+        unsafe { self.as_ptr().copy_from(source.as_ptr(), self.len.min(source.len)) };
+    }
+
+    /// Repeats `word` over every whole four bytes.
+    pub fn fill(&self, word: u32) {
+        let words = self.as_ptr().cast::<u32>();
+        for i in 0..self.len / 4 {
+            // SAFETY: word `i` lies inside the range.
+            unsafe { words.add(i).write_unaligned(word) };
+        }
+    }
+
+    fn clamp(&self, offset: u64, len: u64) -> (usize, usize) {
+        let offset = offset.min(self.size());
+        (offset as usize, len.min(self.size() - offset) as usize)
+    }
+}
+
+/// The live allocations of one device, by address.
+///
+/// The high half of a device address numbers the allocation and the low half is the offset into it, so an
+/// address is resolved in constant time and is never a host pointer. Number 0 is never given out.
+#[derive(Debug, Default)]
+pub struct AddressSpace {
+    slots: Mutex<Slots>,
+}
+
+#[derive(Debug, Default)]
+struct Slots {
+    live: Vec<Weak<Memory>>,
+    freed: VecDeque<u32>,
+}
+
+impl AddressSpace {
+    /// How many freed numbers stay unused, so that a stale address does not soon name another allocation.
+    const QUARANTINE: usize = 4096;
+
+    /// The allocation whose addresses have `slot` as their high half.
+    pub(crate) fn resolve(&self, slot: u32) -> Option<MemoryRange> {
+        let memory = self.lock().live.get(slot.checked_sub(1)? as usize)?.upgrade()?;
+        Some(memory.range(0, u64::MAX))
+    }
+
+    fn insert(&self, memory: &Weak<Memory>) -> u32 {
+        let mut slots = self.lock();
+        if slots.freed.len() > Self::QUARANTINE
+            && let Some(slot) = slots.freed.pop_front()
+        {
+            slots.live[slot as usize - 1] = memory.clone();
+            return slot;
+        }
+        slots.live.push(memory.clone());
+        slots.live.len() as u32
+    }
+
+    fn remove(&self, slot: u32) {
+        let mut slots = self.lock();
+        slots.live[slot as usize - 1] = Weak::new();
+        slots.freed.push_back(slot);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Slots> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,30 @@
+//! What a dispatch binds to a shader's descriptors.
+
+use crate::MemoryRange;
+
+/// One element of a binding.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Descriptor {
+    /// Never written, null or destroyed: reads give zero and writes are dropped.
+    #[default]
+    Null,
+    /// A uniform or storage buffer, or an inline uniform block.
+    Buffer(MemoryRange),
+}
+
+/// The descriptors of a dispatch.
+///
+/// Array elements are asked for only when an invocation uses them, from any worker thread.
+pub trait Resources: Sync {
+    /// The element `element` of the binding at position `binding` in [`Shader::bindings`](crate::Shader::bindings),
+    /// or [`Descriptor::Null`] if there is none.
+    fn descriptor(&self, binding: usize, element: u32) -> Descriptor;
+}
+
+/// One descriptor for each binding, in order.
+impl<const N: usize> Resources for [Descriptor; N] {
+    fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
+        self.get(binding).filter(|_| element == 0).cloned().unwrap_or_default()
+    }
+}

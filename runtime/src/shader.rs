@@ -1,0 +1,93 @@
+//! An entry point with its specialisation: checked when it is made, compiled when it is first dispatched.
+
+use std::sync::Arc;
+
+use crate::Module;
+use crate::error::{Result, unsupported};
+
+/// The largest shaders and allocations that the runtime accepts.
+pub mod limits {
+    /// Invocations in a workgroup, in total and along each axis.
+    pub const WORKGROUP_INVOCATIONS: u32 = 1024;
+    /// Bytes of shared memory in a workgroup.
+    pub const SHARED_MEMORY: u32 = 64 << 10;
+    /// Bytes of push constants.
+    pub const PUSH_CONSTANTS: u32 = 256;
+    /// Bytes in one allocation. Offsets are 32 bits wide.
+    pub const ALLOCATION_SIZE: u64 = (4 << 30) - (64 << 10);
+    /// The subgroup sizes on offer.
+    pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
+}
+
+/// How to make a [`Shader`] from a module.
+#[derive(Clone, Debug)]
+pub struct ShaderOptions {
+    /// The name of a `GLCompute` entry point.
+    pub entry_point: String,
+    /// Specialisation constants: the `SpecId`, and the value's bytes as a little-endian number.
+    pub specialization: Vec<(u32, u64)>,
+    /// One of [`limits::SUBGROUP_SIZES`].
+    pub subgroup_size: u32,
+    /// Whether the optimising passes run. A shader means the same without them.
+    pub optimize: bool,
+}
+
+impl Default for ShaderOptions {
+    fn default() -> Self {
+        Self { entry_point: "main".into(), specialization: Vec::new(), subgroup_size: 32, optimize: true }
+    }
+}
+
+/// What a shader expects of a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BindingKind {
+    /// A uniform buffer or inline uniform block.
+    UniformBuffer,
+    /// A storage buffer.
+    StorageBuffer,
+    /// A sampler alone.
+    Sampler,
+    /// An image for sampling, alone.
+    SampledImage,
+    /// An image with its sampler.
+    CombinedImageSampler,
+    /// An image for reads, writes and atomics.
+    StorageImage,
+    /// A buffer of texels to fetch.
+    UniformTexelBuffer,
+    /// A buffer of texels for reads, writes and atomics.
+    StorageTexelBuffer,
+}
+
+/// A descriptor binding that an entry point uses. Variables that alias one binding with different kinds are
+/// listed once for each kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Binding {
+    /// The descriptor set's number.
+    pub set: u32,
+    /// The binding's number in that set.
+    pub binding: u32,
+    /// The kind of descriptor.
+    pub kind: BindingKind,
+    /// The variable's name, or its id where the module has no name for it.
+    pub name: String,
+}
+
+/// A compute shader that is ready to dispatch.
+#[derive(Debug)]
+pub struct Shader {
+    bindings: Vec<Binding>,
+}
+
+impl Shader {
+    /// Selects and specialises an entry point, and checks it against the limits.
+    pub fn new(_module: Arc<Module>, _options: ShaderOptions) -> Result<Self> {
+        Err(unsupported!("running a shader"))
+    }
+
+    /// The bindings that the entry point uses, ordered by set and binding.
+    pub fn bindings(&self) -> &[Binding] {
+        &self.bindings
+    }
+}
