@@ -2,6 +2,8 @@
 
 mod error;
 mod exec;
+#[allow(dead_code, reason = "the engine does not run image instructions yet")]
+pub mod image;
 mod memory;
 mod resources;
 mod shader;

@@ -83,6 +83,11 @@ impl MemoryRange {
         self.len as u64
     }
 
+    /// The device address of the first byte.
+    pub(crate) fn address(&self) -> u64 {
+        self.memory.address() + self.offset as u64
+    }
+
     /// Copies the bytes at `offset` into `bytes`. Those past the end read as zero.
     pub fn read(&self, offset: u64, bytes: &mut [u8]) {
         let (offset, len) = self.clamp(offset, bytes.len() as u64);

@@ -1,6 +1,9 @@
 //! What a dispatch binds to a shader's descriptors.
 
+use std::sync::Arc;
+
 use crate::MemoryRange;
+use crate::image::{ImageView, Sampler};
 
 /// One element of a binding.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +14,12 @@ pub enum Descriptor {
     Null,
     /// A uniform or storage buffer, or an inline uniform block.
     Buffer(MemoryRange),
+    /// A sampled image, a storage image or a texel buffer.
+    Image(Arc<ImageView>),
+    /// A sampler alone.
+    Sampler(Sampler),
+    /// An image with its sampler.
+    CombinedImageSampler(Arc<ImageView>, Sampler),
 }
 
 /// The descriptors of a dispatch.

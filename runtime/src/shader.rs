@@ -15,6 +15,12 @@ pub mod limits {
     pub const PUSH_CONSTANTS: u32 = 256;
     /// Bytes in one allocation. Offsets are 32 bits wide.
     pub const ALLOCATION_SIZE: u64 = (4 << 30) - (64 << 10);
+    /// Texels along each axis of an image.
+    pub const IMAGE_EXTENT: u32 = 16384;
+    /// Array layers in an image.
+    pub const IMAGE_LAYERS: u32 = 2048;
+    /// Samples in a texel.
+    pub const IMAGE_SAMPLES: u32 = 8;
     /// The subgroup sizes on offer.
     pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 }

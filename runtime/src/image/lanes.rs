@@ -1,0 +1,94 @@
+//! The arrays that image operations work on. Their fixed length lets every loop over them be vectorised.
+
+/// Lanes in one step of an image operation: one for each bit of a mask.
+pub(crate) const WIDTH: usize = u64::BITS as usize;
+
+/// A 32-bit value in each lane. Floats are held as their bits.
+pub(crate) type Lanes = [u32; WIDTH];
+pub(super) type Floats = [f32; WIDTH];
+/// The R, G, B and A components of a texel in each lane, or its four raw words.
+pub(crate) type Texels = [Lanes; 4];
+
+pub(crate) const ZERO: Lanes = [0; WIDTH];
+pub(super) const FLOAT_ONE: u32 = 1f32.to_bits();
+
+/// The array of `value(lane)`.
+#[inline(always)]
+pub(crate) fn each<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; WIDTH] {
+    let mut lanes = [T::default(); WIDTH];
+    for (lane, slot) in lanes.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    lanes
+}
+
+/// The mask of the lanes that pass `test`.
+#[inline(always)]
+pub(super) fn mask_of(test: impl Fn(usize) -> bool) -> u64 {
+    // Summing 32-bit halves keeps the loop in the lanes' own width.
+    let half = |first: usize| (0..32).fold(0, |bits, i| bits | u32::from(test(first + i)) << i);
+    u64::from(half(0)) | u64::from(half(32)) << 32
+}
+
+/// The lanes in `mask`, lowest first.
+#[inline(always)]
+pub(crate) fn active(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WIDTH);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// Each distinct key among the lanes in `mask`, with the lanes that hold it.
+#[inline(always)]
+pub(crate) fn groups(keys: &Lanes, mut mask: u64) -> impl Iterator<Item = (u32, u64)> {
+    std::iter::from_fn(move || {
+        let key = keys[active(mask).next()?];
+        let group = mask & mask_of(|lane| keys[lane] == key);
+        mask &= !group;
+        Some((key, group))
+    })
+}
+
+/// Gives each lane in `mask` the texel that `texels(key, lanes)` yields for the lanes that share its key.
+#[inline(always)]
+pub(crate) fn by_key(keys: &Lanes, mask: u64, mut texels: impl FnMut(u32, u64) -> Texels) -> Texels {
+    let mut result = [ZERO; 4];
+    for (key, group) in groups(keys, mask) {
+        let part = texels(key, group);
+        if group == mask {
+            return part;
+        }
+        for (result, part) in result.iter_mut().zip(&part) {
+            active(group).for_each(|lane| result[lane] = part[lane]);
+        }
+    }
+    result
+}
+
+/// The integer nearest to `x`, ties to even. NaN gives 0, and the result stays within ±2^22.
+///
+/// Unlike a cast, this needs no saturation and vectorises on every processor.
+#[inline(always)]
+pub(super) fn round(x: f32) -> i32 {
+    /// Adding this leaves the rounded integer in the low bits of the significand.
+    const SHIFTER: f32 = (3 << 22) as f32;
+    const LIMIT: f32 = (1 << 22) as f32;
+    (clamp(x, -LIMIT, LIMIT) + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i32
+}
+
+/// The largest integer not above `x`, with the range of [`round`].
+#[inline(always)]
+pub(super) fn floor(x: f32) -> i32 {
+    let nearest = round(x);
+    nearest - i32::from(nearest as f32 > x)
+}
+
+/// `x` within `low..=high`, where NaN counts as 0.
+#[inline(always)]
+pub(super) fn clamp(x: f32, low: f32, high: f32) -> f32 {
+    let x = if x.is_nan() { 0.0 } else { x };
+    let x = if x > low { x } else { low };
+    if x < high { x } else { high }
+}

@@ -1,0 +1,31 @@
+//! Texel formats, image memory, and everything that shaders and transfer commands do with them.
+//!
+//! An [`Image`] is an [`ImageLayout`] bound to memory. Shaders reach it through an [`ImageView`], which also
+//! stands for a texel buffer. Array layers, cube faces and the depth of a 3D image are all *slices* here, so
+//! a texel always has three coordinates.
+//!
+//! Shader operations take 64 lanes at a time through a series of loops: coordinates become byte offsets,
+//! offsets become raw words, and words become components. The format is looked at between the loops, never
+//! inside one. Only `blocks` touches memory, and it bounds every access: outside the image, reads see zero
+//! bits and writes are dropped, as `robustImageAccess2` asks.
+
+mod blocks;
+mod codec;
+mod compressed;
+mod cube;
+mod filter;
+mod format;
+mod lanes;
+mod layout;
+mod sample;
+mod sampler;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod view;
+
+pub use blocks::Blocks;
+pub use format::{Aspect, Format, Numeric};
+pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
+pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};
+pub use view::{ImageView, Swizzle, ViewInfo};

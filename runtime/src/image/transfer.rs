@@ -1,0 +1,77 @@
+//! Clears, blits and resolves: the transfers that convert texels. Plain copies are [`Blocks::copy_from`].
+//!
+//! [`Blocks::copy_from`]: super::Blocks::copy_from
+
+use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
+use super::sample::{Dimension, Lod, Lookup};
+use super::sampler::{Filter, Sampler};
+use super::view::{ImageView, Position};
+
+impl ImageView {
+    /// Sets every texel of the view to `color`, whose components are integers or the bits of floats, as the
+    /// format's are. A 64-bit component is the first two.
+    pub fn clear(&self, color: [u32; 4]) {
+        if !self.format.is_compressed() {
+            let words = self.format.encode(&color.map(|component| [component; WIDTH]));
+            let bytes = words.map(|word| word[0].to_le_bytes());
+            let texel = &bytes.as_flattened()[..self.format.block_bytes() as usize];
+            self.levels.iter().for_each(|level| level.blocks.fill(texel));
+        }
+    }
+
+    /// Stretches the box between the corners `from` of `source` over the box between the corners `to` of this
+    /// view. Along an axis where only one pair of corners descends, the texels are mirrored.
+    pub fn blit(&self, to: [[u32; 3]; 2], source: &Self, from: [[u32; 3]; 2], filter: Filter) {
+        let sampler = Sampler { mag_filter: filter, min_filter: filter, unnormalized: true, ..Sampler::default() };
+        let [to_start, to_end, from_start, from_end] = [to[0], to[1], from[0], from[1]].map(|c| c.map(f64::from));
+        let scale = [0, 1, 2].map(|axis| (from_end[axis] - from_start[axis]) / (to_end[axis] - to_start[axis]));
+        let first = [0, 1, 2].map(|axis| to[0][axis].min(to[1][axis]));
+        let extent = [0, 1, 2].map(|axis| to[0][axis].abs_diff(to[1][axis]));
+        self.write_box(first, extent, |target, mask| {
+            let [u, v, w] = [0, 1, 2].map(|axis| {
+                let centre = |lane: usize| f64::from(target[axis][lane]) + 0.5 - to_start[axis];
+                each(|lane| ((centre(lane) * scale[axis] + from_start[axis]) as f32).to_bits())
+            });
+            // Slices that are not stretched are hit at their centres, so they need no filter between them.
+            let (dimension, layer) = if scale[2].abs() == 1.0 {
+                (Dimension::Two, Some(w.map(|w| f32::from_bits(w).floor().to_bits())))
+            } else {
+                (Dimension::Three, None)
+            };
+            let coordinates = [&u, &v, &w];
+            let lookup = Lookup { dimension, coordinates, layer: layer.as_ref(), offset: None, reference: None };
+            source.sample(&sampler, &lookup, Lod::Explicit(&ZERO), mask)
+        });
+    }
+
+    /// Sets the `extent` texels from `to` on to the average of the samples of those of `source` from `from` on.
+    /// Integer formats take the first sample.
+    pub fn resolve(&self, to: [u32; 3], source: &Self, from: [u32; 3], extent: [u32; 3]) {
+        let samples = if source.format.is_integer() { 1 } else { source.sample_count() };
+        self.write_box(to, extent, |target, mask| {
+            let origin = [0, 1, 2].map(|axis| target[axis].map(|x| x.wrapping_sub(to[axis]).wrapping_add(from[axis])));
+            let position = Position::from(origin.each_ref());
+            let mut mean = source.read(position, mask);
+            for sample in 1..samples {
+                let texels = source.read(Position { sample: Some(&[sample; WIDTH]), ..position }, mask);
+                for (mean, next) in mean.iter_mut().zip(&texels) {
+                    Sampler::default().reduction.combine(mean, next, &[1.0 / (sample + 1) as f32; WIDTH]);
+                }
+            }
+            mean
+        });
+    }
+
+    /// Writes what `texels` makes of each run of coordinates in a box of the first level.
+    fn write_box(&self, first: [u32; 3], extent: [u32; 3], texels: impl Fn(&[Lanes; 3], u64) -> Texels) {
+        let [columns, rows, slices] =
+            [0, 1, 2].map(|axis| first[axis]..first[axis].saturating_add(extent[axis]).min(self.extent(0)[axis]));
+        for (slice, row) in slices.flat_map(|slice| rows.clone().map(move |row| (slice, row))) {
+            for column in columns.clone().step_by(WIDTH) {
+                let target = [each(|lane| column + lane as u32), [row; WIDTH], [slice; WIDTH]];
+                let mask = u64::MAX >> u64::BITS.saturating_sub(columns.end - column);
+                self.write(target.each_ref().into(), &texels(&target, mask), mask);
+            }
+        }
+    }
+}
