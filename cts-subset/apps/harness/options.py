@@ -1,0 +1,56 @@
+"""Command-line options that `run` and `bench` share."""
+
+import argparse
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from .driver import DEFAULT_MANIFEST
+from .install import default_cache
+
+
+def manifest(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(text)
+
+
+def one_of(names: Collection[str]) -> Callable[[str], str]:
+    """Stands in for `choices`, which rejects an empty list of positional arguments."""
+
+    def parse(text: str) -> str:
+        if text not in names:
+            raise argparse.ArgumentTypeError(f"{text} is not one of {', '.join(names)}")
+        return text
+
+    return parse
+
+
+def new_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--driver",
+        type=manifest,
+        default=str(DEFAULT_MANIFEST),
+        metavar="MANIFEST",
+        help="the driver's manifest (default: this checkout's)",
+    )
+    parser.add_argument(
+        "--device-name",
+        default="Hornito",
+        metavar="PREFIX",
+        help="how the device's name must start (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--cache",
+        type=lambda text: Path(text).resolve(),
+        default=default_cache(),
+        metavar="DIR",
+        help="where apps are installed (default: %(default)s)",
+    )
+    return parser
