@@ -6,6 +6,7 @@ mod exec;
 pub mod image;
 mod memory;
 mod resources;
+pub mod settings;
 mod shader;
 mod spirv;
 
