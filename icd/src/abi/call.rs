@@ -1,0 +1,201 @@
+//! One call from C: translate the arguments, run the command, catch a panic, and report a failure.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use ash::vk;
+
+use super::args::Arg;
+use super::{Allocator, Name};
+use crate::debug_utils::{Messengers, init_logging};
+use crate::error::{Error, Result};
+
+/// The dispatchable object that a command is called on.
+pub(crate) trait Parent {
+    /// Who hears of the command's failure.
+    fn messengers(&self) -> &Messengers;
+
+    /// The allocator for children that bring none of their own.
+    fn allocator(&self) -> Allocator {
+        Allocator::default()
+    }
+
+    /// Takes the failure of a command that has no result to return it in.
+    fn defer_failure(&self, _code: vk::Result) {}
+}
+
+/// What the earlier arguments of a call say about the later ones.
+#[derive(Default)]
+pub(crate) struct Call {
+    /// Lives until the command returns, as this structure does.
+    pub(super) parent: Option<&'static dyn Parent>,
+    pub(super) count: usize,
+    pub(super) capacity: *mut u32,
+}
+
+impl Call {
+    #[inline]
+    fn run<N: Name, C: Returned>(body: impl FnOnce(&mut Self) -> Result<C>) -> C {
+        let mut call = Self::default();
+        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut call)));
+        outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))).unwrap_or_else(|error| {
+            let code = error.code;
+            // Were the report itself to panic, there would be nobody left to tell.
+            let _ = catch_unwind(AssertUnwindSafe(|| call.report(N::name(), error)));
+            C::failure(code, call.parent)
+        })
+    }
+
+    #[cold]
+    fn report(&self, command: &str, error: Error) {
+        init_logging();
+        self.parent.map_or(&Messengers::default(), Parent::messengers).report(error.about(command));
+    }
+}
+
+/// A type that a C entry point returns.
+pub(crate) trait Returned {
+    fn failure(code: vk::Result, parent: Option<&dyn Parent>) -> Self;
+}
+
+impl Returned for vk::Result {
+    fn failure(code: vk::Result, _: Option<&dyn Parent>) -> Self {
+        code
+    }
+}
+
+impl Returned for () {
+    fn failure(code: vk::Result, parent: Option<&dyn Parent>) {
+        parent.inspect(|parent| parent.defer_failure(code));
+    }
+}
+
+/// A type that a Rust entry point returns, where the C one returns `C`.
+pub(crate) trait Outcome<C> {
+    fn into_c(self) -> Result<C>;
+}
+
+macro_rules! outcomes {
+    ($($rust:ty => $c:ty, |$value:pat_param| $body:expr;)*) => {$(
+        impl Outcome<$c> for $rust {
+            fn into_c(self) -> Result<$c> {
+                let $value = self;
+                $body
+            }
+        }
+    )*};
+}
+
+outcomes! {
+    () => (), |()| Ok(());
+    () => vk::Result, |()| Ok(vk::Result::SUCCESS);
+    Result => (), |result| result;
+    Result => vk::Result, |result| result.map(|()| vk::Result::SUCCESS);
+    vk::Result => vk::Result, |code| Ok(code);
+    Result<vk::Result> => vk::Result, |result| result;
+}
+
+/// Values with no room for an error code: a failure gives zero.
+macro_rules! values {
+    ($($type:ty),*) => {$(
+        outcomes! { $type => $type, |value| Ok(value); }
+        impl Returned for $type {
+            fn failure(_: vk::Result, _: Option<&dyn Parent>) -> Self {
+                Self::default()
+            }
+        }
+    )*};
+}
+
+values!(vk::Bool32, vk::DeviceAddress, vk::PFN_vkVoidFunction);
+
+/// A Rust function with parameters `Args` that can stand behind a C function returning `C`.
+pub(crate) trait Command<Args, C>: Copy {
+    /// The C function's type.
+    type Pointer: Copy;
+    /// The type of handle that the command is called on.
+    const PARENT: vk::ObjectType;
+
+    fn pointer<N: Name>(self) -> Self::Pointer;
+}
+
+macro_rules! commands {
+    () => {};
+    ($A:ident $a:ident $($B:ident $b:ident)*) => {
+        impl<F, R, C, $A: Arg, $($B: Arg),*> Command<($A, $($B),*), C> for F
+        where
+            F: Fn($A, $($B),*) -> R + Copy,
+            R: Outcome<C>,
+            C: Returned,
+        {
+            type Pointer = unsafe extern "system" fn($A::C, $($B::C),*) -> C;
+            const PARENT: vk::ObjectType = $A::HANDLE;
+
+            fn pointer<N: Name>(self) -> Self::Pointer {
+                unsafe extern "system" fn entry<N: Name, F, R, C, $A: Arg, $($B: Arg),*>(
+                    $a: $A::C,
+                    $($b: $B::C),*
+                ) -> C
+                where
+                    F: Fn($A, $($B),*) -> R + Copy,
+                    R: Outcome<C>,
+                    C: Returned,
+                {
+                    const { assert!(size_of::<F>() == 0, "an entry point captures nothing") };
+                    // SAFETY: `F` has no bytes, is `Copy`, and `pointer` was given one. The app promises the rest.
+                    Call::run::<N, C>(|call| unsafe {
+                        std::mem::zeroed::<F>()($A::from_c($a, call)?, $($B::from_c($b, call)?),*).into_c()
+                    })
+                }
+                entry::<N, F, R, C, $A, $($B),*>
+            }
+        }
+        commands!($($B $b)*);
+    };
+}
+
+commands!(A0 a0 A1 a1 A2 a2 A3 a3 A4 a4 A5 a5 A6 a6 A7 a7 A8 a8 A9 a9 A10 a10);
+
+/// A C entry point of type `P`.
+pub(crate) struct Thunk<P> {
+    pointer: P,
+    parent: vk::ObjectType,
+}
+
+/// The C entry point that runs `command`, and names it `N` in messages.
+pub(crate) fn thunk<N: Name, Args, C, F: Command<Args, C>>(command: F) -> Thunk<F::Pointer> {
+    Thunk { pointer: command.pointer::<N>(), parent: F::PARENT }
+}
+
+impl<P: Copy> Thunk<P> {
+    /// The entry point without its type, and the type of its first handle. The argument is there for its type:
+    /// a call with one of ash's `PFN_*` compiles only if the signatures agree.
+    pub(crate) fn erase(self, _signature: Option<P>) -> (vk::PFN_vkVoidFunction, vk::ObjectType) {
+        // SAFETY: `thunk` alone makes this type, so `P` is a function pointer; the app casts it back before a call.
+        (unsafe { std::mem::transmute_copy(&self.pointer) }, self.parent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Test;
+
+    impl Name for Test {
+        const PFN: &str = "PFN_vkTest";
+    }
+
+    #[test]
+    fn a_panic_becomes_an_error_code() {
+        let entry = thunk::<Test, _, vk::Result, _>(|n: u32| assert_eq!(n, 0)).pointer;
+        // SAFETY: the argument is a plain number.
+        assert_eq!(unsafe { [entry(0), entry(1)] }, [vk::Result::SUCCESS, vk::Result::ERROR_UNKNOWN]);
+    }
+
+    #[test]
+    fn a_null_handle_is_refused_before_the_command_runs() {
+        let entry = thunk::<Test, _, vk::Result, _>(|_: &crate::device::Device| ()).pointer;
+        // SAFETY: a null handle is never dereferenced.
+        assert_eq!(unsafe { entry(vk::Device::null()) }, vk::Result::ERROR_UNKNOWN);
+    }
+}

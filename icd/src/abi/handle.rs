@@ -1,0 +1,224 @@
+//! Handles, and the objects behind them.
+//!
+//! ```text
+//! handle --> Boxed: loader's word | tags | allocator | object      from the app's allocator; freed on destroy
+//!                                    |                  |
+//!                                    +--> Object: tags | value     counted; lives while any command uses it
+//! ```
+
+use std::cell::UnsafeCell;
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+use parking_lot::Mutex;
+
+use super::{Allocator, Parent, Valid};
+use crate::device::Device;
+use crate::error::{Result, invalid};
+
+/// What the loader expects in the first word of a dispatchable object.
+const LOADER_MAGIC: usize = 0x01CD_C0DE;
+
+/// A kind of Vulkan object. [`object!`] implements it.
+pub(crate) trait Kind: Send + Sync + Sized + 'static {
+    type Handle: HandleOf<Object = Self>;
+
+    fn as_parent(&self) -> Option<&dyn Parent> {
+        None
+    }
+}
+
+/// The inverse of [`Kind`].
+pub(crate) trait HandleOf: Handle + Copy {
+    type Object: Kind<Handle = Self>;
+}
+
+/// Makes a type the object behind a handle type. `as Parent` is for the dispatchable ones.
+macro_rules! object {
+    ($object:ty, $handle:ty $(as $parent:ident)?) => {
+        impl $crate::abi::Kind for $object {
+            type Handle = $handle;
+            $(fn as_parent(&self) -> Option<&dyn $parent> {
+                Some(self)
+            })?
+        }
+        impl $crate::abi::HandleOf for $handle {
+            type Object = $object;
+        }
+    };
+}
+pub(crate) use object;
+
+/// What an app may attach to an object of any kind.
+#[derive(Default)]
+pub(crate) struct Tags {
+    pub(crate) name: Mutex<Option<Box<str>>>,
+    /// Pairs of a slot's id and its value.
+    pub(crate) private_data: Mutex<Vec<(u64, u64)>>,
+}
+
+impl Tags {
+    /// # Safety
+    /// `handle` is null or one of this driver's, and outlives `'a`.
+    pub(crate) unsafe fn of<'a>(handle: u64) -> Result<&'a Self> {
+        // SAFETY: every handle points to a `Header`, whose tags live as long as it does.
+        let tags = unsafe { (handle as *const Header).as_ref().map(|header| &*header.tags) };
+        tags.ok_or_else(|| invalid!("the object's handle is null"))
+    }
+}
+
+pub(crate) struct Object<T> {
+    tags: Tags,
+    value: T,
+}
+
+/// A reference that keeps an object alive after the app has destroyed its handle.
+pub(crate) type Shared<T> = Arc<Object<T>>;
+
+impl<T> Deref for Object<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// The kind of object, and its debug name if it has one.
+impl<T: Kind> fmt::Display for Object<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&kind_name::<T::Handle>())?;
+        self.tags.name.lock().as_ref().map_or(Ok(()), |name| write!(f, " {name:?}"))
+    }
+}
+
+fn kind_name<H: Handle>() -> String {
+    format!("{:?}", H::TYPE).to_lowercase().replace('_', " ")
+}
+
+#[repr(C)]
+struct Header {
+    /// The loader overwrites this with its dispatch table.
+    loader: UnsafeCell<usize>,
+    tags: *const Tags,
+}
+
+#[repr(C)]
+struct Boxed<T> {
+    header: Header,
+    allocator: Allocator,
+    object: Shared<T>,
+}
+
+/// # Safety
+/// `handle` is null or a live handle that outlives `'a`.
+pub(super) unsafe fn lookup<'a, H: HandleOf>(handle: H) -> Result<&'a Shared<H::Object>> {
+    // SAFETY: a handle is the address of its `Boxed`.
+    let boxed = unsafe { (handle.as_raw() as *const Boxed<H::Object>).as_ref() };
+    boxed.map(|boxed| &boxed.object).ok_or_else(|| invalid!("the handle of the {} is null", kind_name::<H>()))
+}
+
+/// A handle, which is destroyed on drop.
+pub(crate) struct Owned<T: Kind>(NonNull<Boxed<T>>);
+
+// SAFETY: the object is `Send + Sync`, and the driver never touches the loader's word after making it.
+unsafe impl<T: Kind> Send for Owned<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Kind> Sync for Owned<T> {}
+
+impl<T: Kind> Owned<T> {
+    pub(crate) fn new(allocator: Allocator, value: T) -> Result<Self> {
+        let scope = match T::Handle::TYPE {
+            vk::ObjectType::INSTANCE | vk::ObjectType::PHYSICAL_DEVICE => vk::SystemAllocationScope::INSTANCE,
+            vk::ObjectType::DEVICE | vk::ObjectType::QUEUE => vk::SystemAllocationScope::DEVICE,
+            _ => vk::SystemAllocationScope::OBJECT,
+        };
+        let room = allocator.allocate(scope).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        let object = Arc::new(Object { tags: Tags::default(), value });
+        let header = Header { loader: LOADER_MAGIC.into(), tags: &object.tags };
+        // SAFETY: the room is fresh, and sized and aligned for this type.
+        unsafe { room.write(Boxed { header, allocator, object }) };
+        Ok(Self(room))
+    }
+
+    /// # Safety
+    /// `handle` is null or came from [`Self::into_handle`], and is not used again.
+    pub(super) unsafe fn from_handle(handle: T::Handle) -> Option<Self> {
+        NonNull::new(handle.as_raw() as *mut Boxed<T>).map(Self)
+    }
+
+    pub(crate) fn handle(&self) -> T::Handle {
+        T::Handle::from_raw(self.0.as_ptr() as u64)
+    }
+
+    /// Hands the object over to the app.
+    pub(crate) fn into_handle(self) -> T::Handle {
+        std::mem::ManuallyDrop::new(self).handle()
+    }
+}
+
+impl<T: Kind> Deref for Owned<T> {
+    type Target = Shared<T>;
+
+    fn deref(&self) -> &Shared<T> {
+        // SAFETY: `new` initialised the allocation, and only `drop` frees it.
+        unsafe { &self.0.as_ref().object }
+    }
+}
+
+impl<T: Kind> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: this is the allocation's only owner, and the allocator is the one that made it.
+        unsafe { self.0.read().allocator.free(self.0) };
+    }
+}
+
+/// The `vkDestroy*` command of any child of a device.
+pub(crate) fn destroy<T: Kind>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
+
+/// The handles that a pool has given out. They are destroyed with it.
+pub(crate) struct Children<T: Kind> {
+    allocator: Allocator,
+    live: Mutex<HashMap<u64, Owned<T>>>,
+}
+
+impl<T: Kind> Children<T> {
+    pub(crate) fn new(allocator: Allocator) -> Self {
+        Self { allocator, live: Mutex::default() }
+    }
+
+    /// Fills all of `handles` with objects that `make` builds from their positions, or fails and changes nothing.
+    pub(crate) fn allocate(&self, handles: &mut [T::Handle], mut make: impl FnMut(usize) -> Result<T>) -> Result {
+        let children = (0..handles.len()).map(|index| Owned::new(self.allocator, make(index)?));
+        let children = children.collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
+        let mut live = self.live.lock();
+        for (handle, child) in handles.iter_mut().zip(children) {
+            *handle = child.handle();
+            live.insert(handle.as_raw(), child);
+        }
+        Ok(())
+    }
+
+    /// Skips handles that are null or not this pool's.
+    pub(crate) fn free(&self, handles: &[Valid<T::Handle>]) {
+        let mut live = self.live.lock();
+        for handle in handles {
+            live.remove(&handle.as_raw());
+        }
+    }
+
+    pub(crate) fn clear(&self) {
+        self.live.lock().clear();
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.live.lock().len()
+    }
+
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
+        self.live.lock().values().for_each(|child| visit(child));
+    }
+}

@@ -1,0 +1,72 @@
+//! Buffers.
+
+use ash::vk;
+use hornito_runtime::limits::ALLOCATION_SIZE;
+
+use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
+use crate::device::Device;
+use crate::error::{Error, Result, invalid, unsupported};
+use crate::memory::{self, Backing, DeviceMemory, Span};
+
+pub(crate) struct Buffer {
+    size: u64,
+    backing: Backing,
+}
+
+object!(Buffer, vk::Buffer);
+
+impl Buffer {
+    /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory is bound.
+    pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
+        self.backing.span(offset, size)
+    }
+}
+
+pub(crate) fn create(_: &Device, info: &Valid<vk::BufferCreateInfo>, allocator: Allocator, out: New<Buffer>) -> Result {
+    if info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING) {
+        return Err(unsupported!("sparse buffers are not supported"));
+    }
+    if info.size > ALLOCATION_SIZE {
+        let message = format!("a buffer of {} bytes exceeds the limit of {ALLOCATION_SIZE}", info.size);
+        return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
+    }
+    out.create(allocator, Buffer { size: info.size, backing: Backing::default() })
+}
+
+pub(crate) fn get_memory_requirements(_: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
+    let mut all = Output::default();
+    memory::describe_requirements(buffer.size, &mut all);
+    out.set(all.memory_requirements);
+}
+
+pub(crate) fn get_memory_requirements2(
+    _: &Device,
+    info: &Valid<vk::BufferMemoryRequirementsInfo2>,
+    out: &mut Output<vk::MemoryRequirements2>,
+) -> Result {
+    field!(info.buffer).get().map(|buffer| memory::describe_requirements(buffer.size, out))
+}
+
+pub(crate) fn get_device_memory_requirements(
+    _: &Device,
+    info: &Valid<vk::DeviceBufferMemoryRequirements>,
+    out: &mut Output<vk::MemoryRequirements2>,
+) -> Result {
+    let info = field!(info.p_create_info).pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?;
+    memory::describe_requirements(info.size, out);
+    Ok(())
+}
+
+pub(crate) fn bind_memory(_: &Device, buffer: &Shared<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
+    buffer.backing.bind(memory, offset, buffer.size).map_err(|error| error.about(buffer))
+}
+
+pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindBufferMemoryInfo>]) -> Result {
+    infos.iter().try_for_each(|info| {
+        bind_memory(device, field!(info.buffer).get()?, field!(info.memory).get()?, info.memory_offset)
+    })
+}
+
+pub(crate) fn get_device_address(_: &Device, info: &Valid<vk::BufferDeviceAddressInfo>) -> vk::DeviceAddress {
+    field!(info.buffer).optional().map_or(0, |buffer| buffer.span(0, 0).address())
+}

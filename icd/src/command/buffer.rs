@@ -1,0 +1,114 @@
+//! Command buffers and their life cycle.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::recording::{Command, Recording};
+use crate::abi::{Count, Parent, Shared, Unused, Valid, object};
+use crate::debug_utils::Messengers;
+use crate::descriptor::DescriptorSetLayout;
+use crate::device::Context;
+use crate::error::{Result, invalid};
+
+pub(crate) struct CommandBuffer {
+    pub(super) state: Mutex<State>,
+    level: vk::CommandBufferLevel,
+    messengers: Messengers,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) recording: Recording,
+    pub(super) has_pipeline: bool,
+    /// For each set number that descriptors were pushed to, the latest such set: the next push starts from it.
+    pub(super) pushed_sets: Vec<PushedSet>,
+    /// The first command that failed while recording, for `vkEndCommandBuffer` to return.
+    failure: Option<vk::Result>,
+    /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb them.
+    executable: Option<Arc<Recording>>,
+}
+
+pub(super) struct PushedSet {
+    pub(super) number: u32,
+    pub(super) layout: Shared<DescriptorSetLayout>,
+    pub(super) slots: Range<usize>,
+}
+
+object!(CommandBuffer, vk::CommandBuffer as Parent);
+
+impl Parent for CommandBuffer {
+    fn messengers(&self) -> &Messengers {
+        &self.messengers
+    }
+
+    fn defer_failure(&self, code: vk::Result) {
+        self.state.lock().failure.get_or_insert(code);
+    }
+}
+
+impl CommandBuffer {
+    pub(super) fn new(level: vk::CommandBufferLevel, messengers: Messengers) -> Self {
+        Self { state: Mutex::default(), level, messengers }
+    }
+
+    /// Adds a command, which the queue's thread runs each time the buffer is submitted.
+    pub(crate) fn record(&self, action: impl Fn(&Context) + Send + Sync + 'static) {
+        self.record_fallible(move |context| {
+            action(context);
+            Ok(())
+        });
+    }
+
+    /// As [`Self::record`]. An error loses the device.
+    pub(crate) fn record_fallible(&self, action: impl Fn(&Context) -> Result + Send + Sync + 'static) {
+        self.push(Command::Run(Box::new(action)));
+    }
+
+    pub(super) fn push(&self, command: Command) {
+        self.state.lock().recording.commands.push(command);
+    }
+
+    pub(crate) fn executable(&self) -> Result<Arc<Recording>> {
+        self.state.lock().executable.clone().ok_or_else(|| invalid!("its recording has not ended, or has failed"))
+    }
+
+    pub(super) fn reset(&self, release_memory: bool) {
+        let mut state = self.state.lock();
+        let old = std::mem::take(&mut *state);
+        if !release_memory {
+            state.recording = old.executable.and_then(Arc::into_inner).unwrap_or(old.recording);
+            state.recording.clear();
+        }
+    }
+}
+
+pub(crate) fn begin(commands: &CommandBuffer, _: Unused<*const vk::CommandBufferBeginInfo>) {
+    commands.reset(false);
+}
+
+pub(crate) fn end(commands: &CommandBuffer) -> vk::Result {
+    let mut state = commands.state.lock();
+    if state.failure.is_none() && state.executable.is_none() {
+        state.pushed_sets.clear();
+        state.executable = Some(Arc::new(std::mem::take(&mut state.recording)));
+    }
+    state.failure.unwrap_or(vk::Result::SUCCESS)
+}
+
+pub(crate) fn reset(commands: &CommandBuffer, flags: Valid<vk::CommandBufferResetFlags>) {
+    commands.reset(flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES));
+}
+
+pub(crate) fn execute_commands(commands: &CommandBuffer, _: Count, others: &[Valid<vk::CommandBuffer>]) -> Result {
+    for other in others {
+        let other = other.get()?;
+        if (commands.level, other.level) != (vk::CommandBufferLevel::PRIMARY, vk::CommandBufferLevel::SECONDARY) {
+            return Err(invalid!("only a primary command buffer can execute others, and only secondary ones"));
+        }
+        commands.push(Command::Execute(other.executable().map_err(|error| error.about(other))?));
+    }
+    Ok(())
+}

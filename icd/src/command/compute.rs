@@ -1,0 +1,151 @@
+//! Recording dispatches and their state. State for the graphics bind point is dropped, since nothing can use it.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::vk::{self, PipelineBindPoint};
+use hornito_runtime::limits::PUSH_CONSTANTS;
+
+use super::CommandBuffer;
+use super::buffer::{PushedSet, State};
+use super::recording::{Command, append};
+use crate::abi::{Count, Shared, Unused, Valid};
+use crate::buffer::Buffer;
+use crate::descriptor::Write;
+use crate::descriptor::template::UpdateTemplate;
+use crate::error::{Result, invalid};
+use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
+use crate::pipeline::Pipeline;
+use crate::pipeline::layout::PipelineLayout;
+
+pub(crate) fn bind_pipeline(commands: &CommandBuffer, point: PipelineBindPoint, pipeline: &Shared<Pipeline>) {
+    if point == PipelineBindPoint::COMPUTE {
+        let mut state = commands.state.lock();
+        state.has_pipeline = true;
+        state.recording.commands.push(Command::BindPipeline(pipeline.clone()));
+    }
+}
+
+pub(crate) fn bind_descriptor_sets(
+    commands: &CommandBuffer,
+    point: PipelineBindPoint,
+    _: Unused<vk::PipelineLayout>,
+    first: u32,
+    _: Count,
+    sets: &[Valid<vk::DescriptorSet>],
+    _: Count,
+    dynamic_offsets: &[Valid<u32>],
+) -> Result {
+    if point != PipelineBindPoint::COMPUTE {
+        return Ok(());
+    }
+    let numbers = first as usize..first as usize + sets.len();
+    if numbers.end > BOUND_DESCRIPTOR_SETS {
+        return Err(invalid!("sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"));
+    }
+    let recording = &mut commands.state.lock().recording;
+    let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
+    for (number, set) in numbers.zip(sets) {
+        let Some(set) = set.optional().cloned() else { continue };
+        let own_offsets = offsets.by_ref().take(set.layout.extent(0).dynamic_offsets);
+        let dynamic_offsets = append(&mut recording.dynamic_offsets, own_offsets);
+        recording.commands.push(Command::BindSet { number, set, dynamic_offsets });
+    }
+    Ok(())
+}
+
+/// Records a whole new set: the one last pushed with this number, with `writes` applied.
+fn push_set<'a>(
+    commands: &CommandBuffer,
+    layout: &PipelineLayout,
+    number: u32,
+    mut writes: impl Iterator<Item = Result<Write<'a>>>,
+) -> Result {
+    let layout = layout.set(number).ok_or_else(|| invalid!("the pipeline layout has no set {number}"))?;
+    let State { recording, pushed_sets, .. } = &mut *commands.state.lock();
+    let previous = pushed_sets.iter().position(|set| set.number == number).map(|index| pushed_sets.swap_remove(index));
+    let start = recording.pushed_slots.len();
+    match previous.filter(|previous| Arc::ptr_eq(&previous.layout, layout) || **previous.layout == ***layout) {
+        Some(previous) => recording.pushed_slots.extend_from_within(previous.slots),
+        None => layout.append_slots(0, &mut recording.pushed_slots)?,
+    }
+    writes.try_for_each(|write| write?.apply(layout, &mut recording.pushed_slots[start..]))?;
+    let slots = start..recording.pushed_slots.len();
+    pushed_sets.push(PushedSet { number, layout: layout.clone(), slots: slots.clone() });
+    recording.commands.push(Command::PushSet { number: number as usize, slots });
+    Ok(())
+}
+
+pub(crate) fn push_descriptor_set(
+    commands: &CommandBuffer,
+    point: PipelineBindPoint,
+    layout: &PipelineLayout,
+    number: u32,
+    _: Count,
+    writes: &[Valid<vk::WriteDescriptorSet>],
+) -> Result {
+    if point != PipelineBindPoint::COMPUTE {
+        return Ok(());
+    }
+    push_set(commands, layout, number, writes.iter().map(Write::new))
+}
+
+pub(crate) fn push_descriptor_set_with_template(
+    commands: &CommandBuffer,
+    template: &UpdateTemplate,
+    layout: &PipelineLayout,
+    number: u32,
+    data: Valid<*const c_void>,
+) -> Result {
+    if template.for_graphics { Ok(()) } else { push_set(commands, layout, number, template.writes(&data)) }
+}
+
+pub(crate) fn push_constants(
+    commands: &CommandBuffer,
+    _: Unused<vk::PipelineLayout>,
+    stages: Valid<vk::ShaderStageFlags>,
+    offset: u32,
+    _: Count,
+    values: &[u8],
+) -> Result {
+    let (offset, size) = (offset as usize, values.len());
+    if offset + size > PUSH_CONSTANTS as usize {
+        return Err(invalid!("{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
+    }
+    if stages.contains(vk::ShaderStageFlags::COMPUTE) {
+        let recording = &mut commands.state.lock().recording;
+        let bytes = append(&mut recording.push_constants, values.iter().copied());
+        recording.commands.push(Command::PushConstants { offset, bytes });
+    }
+    Ok(())
+}
+
+fn record_dispatch(commands: &CommandBuffer, dispatch: Command) -> Result {
+    let mut state = commands.state.lock();
+    if !state.has_pipeline {
+        return Err(invalid!("no compute pipeline is bound"));
+    }
+    state.recording.commands.push(dispatch);
+    Ok(())
+}
+
+pub(crate) fn dispatch_base(
+    commands: &CommandBuffer,
+    base_x: u32,
+    base_y: u32,
+    base_z: u32,
+    x: u32,
+    y: u32,
+    z: u32,
+) -> Result {
+    record_dispatch(commands, Command::Dispatch { base: [base_x, base_y, base_z], count: [x, y, z] })
+}
+
+pub(crate) fn dispatch(commands: &CommandBuffer, x: u32, y: u32, z: u32) -> Result {
+    dispatch_base(commands, 0, 0, 0, x, y, z)
+}
+
+pub(crate) fn dispatch_indirect(commands: &CommandBuffer, buffer: &Shared<Buffer>, offset: u64) -> Result {
+    let counts = commands.span(buffer, offset, size_of::<vk::DispatchIndirectCommand>() as u64);
+    record_dispatch(commands, Command::DispatchIndirect(counts))
+}

@@ -1,0 +1,100 @@
+//! Running a recording, on a queue's thread. The state borrows from the recording, so nothing is allocated or counted.
+
+use hornito_runtime::limits::PUSH_CONSTANTS;
+use hornito_runtime::settings::Settings;
+use hornito_runtime::{Descriptor, Dispatch, Executor, Resources};
+
+use super::recording::{Command, Recording};
+use crate::abi::Shared;
+use crate::descriptor::{DescriptorSet, Slot};
+use crate::device::Context;
+use crate::error::{Error, Result};
+use crate::memory::Span;
+use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
+use crate::pipeline::Pipeline;
+
+#[derive(Clone, Copy)]
+enum BoundSet<'a> {
+    Allocated {
+        set: &'a DescriptorSet,
+        dynamic_offsets: &'a [u32],
+    },
+    /// Also a set that nothing was bound to, which has no slots.
+    Pushed(&'a [Slot]),
+}
+
+struct State<'a> {
+    pipeline: Option<&'a Shared<Pipeline>>,
+    sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
+    push_constants: [u8; PUSH_CONSTANTS as usize],
+}
+
+impl Recording {
+    pub(crate) fn execute(&self, context: &Context, executor: &mut Executor) -> Result {
+        let mut state = State { pipeline: None, sets: [BoundSet::Pushed(&[]); _], push_constants: [0; _] };
+        for command in &self.commands {
+            context.monitor.check()?;
+            match command {
+                Command::BindPipeline(pipeline) => state.pipeline = Some(pipeline),
+                Command::BindSet { number, set, dynamic_offsets } => {
+                    let dynamic_offsets = &self.dynamic_offsets[dynamic_offsets.clone()];
+                    state.sets[*number] = BoundSet::Allocated { set, dynamic_offsets };
+                }
+                Command::PushSet { number, slots } => {
+                    state.sets[*number] = BoundSet::Pushed(&self.pushed_slots[slots.clone()]);
+                }
+                Command::PushConstants { offset, bytes } => {
+                    state.push_constants[*offset..][..bytes.len()].copy_from_slice(&self.push_constants[bytes.clone()]);
+                }
+                Command::Dispatch { base, count } => state.dispatch(context, executor, *base, *count)?,
+                Command::DispatchIndirect(counts) => state.dispatch(context, executor, [0; 3], read_counts(counts))?,
+                Command::Execute(secondary) => secondary.execute(context, executor)?,
+                Command::Run(action) => action(context)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_counts(span: &Span) -> [u32; 3] {
+    let mut words = [[0; 4]; 3];
+    if let Some(range) = span.resolve() {
+        range.read(0, words.as_flattened_mut());
+    }
+    words.map(u32::from_ne_bytes)
+}
+
+impl State<'_> {
+    fn dispatch(&self, context: &Context, executor: &mut Executor, base: [u32; 3], count: [u32; 3]) -> Result {
+        let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
+        let dispatch = Dispatch {
+            shader: &pipeline.shader,
+            base_workgroup: base,
+            workgroup_count: count,
+            push_constants: &self.push_constants,
+            resources: self,
+            address_space: &context.address_space,
+            timeout: Settings::get().timeout,
+        };
+        executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))
+    }
+
+    fn find(&self, binding: usize, element: usize) -> Option<Descriptor> {
+        let (number, layout) = self.pipeline?.bindings.get(binding).filter(|(_, layout)| element < layout.slots())?;
+        let slot = layout.start.slots + element;
+        Some(match self.sets[*number] {
+            BoundSet::Allocated { set, dynamic_offsets } => {
+                let offset =
+                    dynamic_offsets.get(layout.start.dynamic_offsets + element).filter(|_| layout.is_dynamic());
+                set.slots.read().get(slot)?.resolve(offset.copied().unwrap_or(0))
+            }
+            BoundSet::Pushed(slots) => slots.get(slot)?.resolve(0),
+        })
+    }
+}
+
+impl Resources for State<'_> {
+    fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
+        self.find(binding, element as usize).unwrap_or_default()
+    }
+}

@@ -1,0 +1,15 @@
+//! Command buffers: recording commands, and running them.
+//!
+//! A queue runs commands one after another, each to its end, so barriers need not be recorded. Dispatches and their
+//! state are [`recording::Command`]s that allocate nothing. Any other command is a closure, given to
+//! [`CommandBuffer::record`] by the entry point that reads its arguments.
+
+pub(crate) mod buffer;
+pub(crate) mod compute;
+mod execute;
+pub(crate) mod pool;
+mod recording;
+pub(crate) mod transfer;
+
+pub(crate) use buffer::CommandBuffer;
+pub(crate) use recording::Recording;

@@ -1,0 +1,42 @@
+//! Descriptor sets.
+
+use std::sync::Arc;
+
+use ash::vk;
+use hornito_runtime::{AddressSpace, Memory};
+use parking_lot::RwLock;
+
+use super::{DescriptorSetLayout, Slot};
+use crate::abi::{Shared, object};
+use crate::error::Result;
+use crate::memory::Span;
+
+pub(crate) struct DescriptorSet {
+    pub(crate) layout: Shared<DescriptorSetLayout>,
+    /// Read when a shader asks for a descriptor, not when the set is bound, so any set may be updated after binding.
+    pub(crate) slots: RwLock<Vec<Slot>>,
+    /// The bytes of all its inline uniform blocks, end to end.
+    pub(super) inline_data: Option<Arc<Memory>>,
+}
+
+object!(DescriptorSet, vk::DescriptorSet);
+
+impl DescriptorSet {
+    pub(super) fn new(
+        layout: &Shared<DescriptorSetLayout>,
+        variable_count: u32,
+        address_space: &Arc<AddressSpace>,
+    ) -> Result<Self> {
+        let mut slots = Vec::new();
+        layout.append_slots(variable_count, &mut slots)?;
+        let inline_bytes = layout.extent(variable_count).inline_bytes as u64;
+        let inline_data = (inline_bytes > 0).then(|| Memory::new(address_space, inline_bytes)).transpose()?;
+        for block in layout.bindings.iter().filter(|binding| binding.is_inline() && binding.count > 0) {
+            if let Some((data, slot)) = inline_data.as_ref().zip(slots.get_mut(block.start.slots)) {
+                let rest = Span::whole(data).slice(block.start.inline_bytes as u64, vk::WHOLE_SIZE);
+                *slot = Slot::Buffer { rest, range: block.count.into() };
+            }
+        }
+        Ok(Self { layout: layout.clone(), slots: slots.into(), inline_data })
+    }
+}

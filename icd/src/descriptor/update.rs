@@ -1,0 +1,155 @@
+//! Writing and copying descriptors. Plain updates, templates and pushes all come down to a [`Write`].
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use ash::vk::{self, DescriptorType as Type};
+use hornito_runtime::MemoryRange;
+
+use super::{BindingLayout, DescriptorSet, DescriptorSetLayout, Slot};
+use crate::abi::{Count, Valid, field};
+use crate::device::Device;
+use crate::error::{Result, invalid};
+
+/// The app's descriptions of the descriptors in a [`Write`], or the bytes for an inline uniform block.
+pub(super) struct Infos<'a> {
+    start: *const u8,
+    stride: usize,
+    app_data: PhantomData<&'a u8>,
+}
+
+impl Infos<'_> {
+    /// # Safety
+    /// For as long as the result lives, each description that its [`Write`] counts is valid.
+    pub(super) unsafe fn new(start: *const u8, stride: usize) -> Self {
+        Self { start, stride, app_data: PhantomData }
+    }
+
+    /// # Safety
+    /// `T` is what describes descriptors of the write's type, and `index` is below the write's count.
+    pub(super) unsafe fn get<T>(&self, index: usize) -> Valid<T> {
+        // SAFETY: the caller's promise, and that of `new`. A template need not keep descriptions aligned.
+        unsafe { Valid::new(self.start.add(index * self.stride).cast::<T>().read_unaligned()) }
+    }
+}
+
+/// A run of descriptors, or of bytes in an inline uniform block.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) binding: u32,
+    pub(super) element: u32,
+    pub(super) count: u32,
+}
+
+impl Place {
+    fn binding(self, layout: &DescriptorSetLayout) -> Result<&BindingLayout> {
+        layout.binding(self.binding).ok_or_else(|| invalid!("the set's layout has no binding {}", self.binding))
+    }
+
+    /// The run's position among `available` elements, where its binding begins at `start`.
+    fn range(self, start: usize, available: usize) -> Result<Range<usize>> {
+        let Self { binding, element, count } = self;
+        let range = start + element as usize..start + element as usize + count as usize;
+        if range.end > available {
+            return Err(invalid!("{count} elements from element {element} of binding {binding} overrun the set"));
+        }
+        Ok(range)
+    }
+
+    fn slots<'s>(self, layout: &DescriptorSetLayout, slots: &'s mut [Slot]) -> Result<&'s mut [Slot]> {
+        let range = self.range(self.binding(layout)?.start.slots, slots.len())?;
+        Ok(&mut slots[range])
+    }
+
+    fn inline_bytes(self, set: &DescriptorSet) -> Result<MemoryRange> {
+        let data = set.inline_data.as_ref().ok_or_else(|| invalid!("the set has no inline uniform block"))?;
+        let range = self.range(self.binding(&set.layout)?.start.inline_bytes, data.size() as usize)?;
+        Ok(data.range(range.start as u64, range.len() as u64))
+    }
+}
+
+pub(crate) struct Write<'a> {
+    pub(super) place: Place,
+    pub(super) ty: Type,
+    pub(super) infos: Infos<'a>,
+}
+
+impl<'a> Write<'a> {
+    pub(crate) fn new(write: &'a Valid<vk::WriteDescriptorSet>) -> Result<Self> {
+        fn array<T>(start: *const T) -> (*const u8, usize) {
+            (start.cast(), size_of::<T>())
+        }
+        let (ty, count) = (write.descriptor_type, write.descriptor_count);
+        let (start, stride) = match ty {
+            Type::UNIFORM_BUFFER
+            | Type::STORAGE_BUFFER
+            | Type::UNIFORM_BUFFER_DYNAMIC
+            | Type::STORAGE_BUFFER_DYNAMIC => array(write.p_buffer_info),
+            Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => array(write.p_texel_buffer_view),
+            Type::INLINE_UNIFORM_BLOCK => {
+                let block = write.next::<vk::WriteDescriptorSetInlineUniformBlock>();
+                array(block.filter(|block| block.data_size >= count).map_or(std::ptr::null(), |block| block.p_data))
+            }
+            _ => array(write.p_image_info),
+        };
+        if start.is_null() && count > 0 {
+            return Err(invalid!("the write to binding {} brings no data for its type, {ty:?}", write.dst_binding));
+        }
+        let place = Place { binding: write.dst_binding, element: write.dst_array_element, count };
+        // SAFETY: a valid write has `count` elements in the array that its type selects.
+        Ok(Self { place, ty, infos: unsafe { Infos::new(start, stride) } })
+    }
+
+    /// Updates the `slots` of a set with this `layout`.
+    pub(crate) fn apply(&self, layout: &DescriptorSetLayout, slots: &mut [Slot]) -> Result {
+        let mut slots = self.place.slots(layout, slots)?.iter_mut().enumerate();
+        slots.try_for_each(|(index, slot)| slot.write(self.ty, &self.infos, index))
+    }
+
+    pub(super) fn apply_to_set(&self, set: &DescriptorSet) -> Result {
+        match (self.ty, self.place.count) {
+            (_, 0) => Ok(()),
+            (Type::INLINE_UNIFORM_BLOCK, size) => {
+                // SAFETY: for this type the data is `size` consecutive bytes.
+                let bytes = unsafe { std::slice::from_raw_parts(self.infos.start, size as usize) };
+                self.place.inline_bytes(set).map(|target| target.write(0, bytes))
+            }
+            _ => self.apply(&set.layout, &mut set.slots.write()),
+        }
+    }
+}
+
+fn write(write: &Valid<vk::WriteDescriptorSet>) -> Result {
+    let set = field!(write.dst_set).get()?;
+    Write::new(write).and_then(|write| write.apply_to_set(set)).map_err(|error| error.about(set))
+}
+
+fn copy(copy: &Valid<vk::CopyDescriptorSet>) -> Result {
+    let (source, target) = (field!(copy.src_set).get()?, field!(copy.dst_set).get()?);
+    let from = Place { binding: copy.src_binding, element: copy.src_array_element, count: copy.descriptor_count };
+    let to = Place { binding: copy.dst_binding, element: copy.dst_array_element, ..from };
+    if from.binding(&source.layout)?.is_inline() {
+        to.inline_bytes(target)?.copy_from(&from.inline_bytes(source)?);
+    } else {
+        // The two sets may be one, so only one is locked at a time.
+        let copies = from.slots(&source.layout, &mut source.slots.write())?.to_vec();
+        let mut slots = target.slots.write();
+        to.slots(&target.layout, &mut slots)?.iter_mut().zip(copies).for_each(|(slot, copy)| slot.copy(copy));
+    }
+    Ok(())
+}
+
+/// A bad update does not stop the others; the first is reported.
+pub(crate) fn update_sets(
+    _: &Device,
+    _: Count,
+    writes: &[Valid<vk::WriteDescriptorSet>],
+    _: Count,
+    copies: &[Valid<vk::CopyDescriptorSet>],
+) -> Result {
+    let mut outcome = Ok(());
+    for result in writes.iter().map(write).chain(copies.iter().map(copy)) {
+        outcome = outcome.and(result);
+    }
+    outcome
+}

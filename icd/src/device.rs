@@ -1,0 +1,119 @@
+//! Logical devices.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ash::vk;
+use hornito_runtime::settings::Settings;
+use hornito_runtime::{AddressSpace, WorkerPool};
+
+use crate::abi::{Allocator, New, Out, Owned, Parent, Valid, field, object};
+use crate::debug_utils::Messengers;
+use crate::error::{Error, Result, invalid};
+use crate::physical_device::{PhysicalDevice, extensions, features};
+use crate::profile::Profile;
+use crate::queue::{self, Queue};
+use crate::sync::Monitor;
+
+pub(crate) struct Device {
+    pub(crate) context: Arc<Context>,
+    pub(crate) profile: Profile,
+    /// The highest version of Vulkan that both the app and the device have.
+    pub(crate) api_version: u32,
+    /// Those enabled on the device and on its instance.
+    pub(crate) extensions: Vec<&'static CStr>,
+    /// By family and index.
+    queues: Vec<((u32, u32), Owned<Queue>)>,
+    allocator: Allocator,
+}
+
+/// The part of a device that its queues' threads share.
+pub(crate) struct Context {
+    pub(crate) address_space: Arc<AddressSpace>,
+    pub(crate) workers: Arc<WorkerPool>,
+    pub(crate) monitor: Monitor,
+    pub(crate) messengers: Messengers,
+    /// The zero of timestamps.
+    pub(crate) epoch: Instant,
+}
+
+object!(Device, vk::Device as Parent);
+
+impl Parent for Device {
+    fn messengers(&self) -> &Messengers {
+        &self.context.messengers
+    }
+
+    fn allocator(&self) -> Allocator {
+        self.allocator
+    }
+}
+
+impl Drop for Device {
+    /// Each queue joins its thread when it drops. Work that the app left waiting must not hold that up.
+    fn drop(&mut self) {
+        self.context.monitor.lose();
+    }
+}
+
+pub(crate) fn create(
+    physical: &PhysicalDevice,
+    info: &Valid<vk::DeviceCreateInfo>,
+    allocator: Allocator,
+    device: New<Device>,
+) -> Result {
+    let requested = field!(info.pp_enabled_extension_names[enabled_extension_count]);
+    let mut extensions = extensions::enable(extensions::of_device(&physical.profile), requested)?;
+    extensions.extend(&physical.instance_extensions);
+    features::check(info)?;
+
+    let context = Arc::new(Context {
+        address_space: Arc::default(),
+        workers: WorkerPool::new(Settings::get().threads),
+        monitor: Monitor::default(),
+        messengers: physical.messengers.clone(),
+        epoch: Instant::now(),
+    });
+    let mut queues = Vec::new();
+    for request in field!(info.p_queue_create_infos[queue_create_info_count]) {
+        let (family, count) = (request.queue_family_index, request.queue_count);
+        let available = physical.queue_families().get(family as usize).map_or(0, |family| family.queue_count);
+        if count > available {
+            let message = format!("queue family {family} has {available} queues, not {count}");
+            return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, message));
+        }
+        for index in 0..count {
+            queues.push(((family, index), Owned::new(allocator, Queue::new(context.clone()))?));
+        }
+    }
+    let profile = physical.profile.clone();
+    let api_version = physical.requested_version.min(profile.api_version);
+    device.create(allocator, Device { context, profile, api_version, extensions, queues, allocator })
+}
+
+pub(crate) fn destroy(_: Option<Owned<Device>>, _: Allocator) {}
+
+pub(crate) fn get_queue(device: &Device, family: u32, index: u32, out: Out<vk::Queue>) -> Result {
+    let queue = device.queues.iter().find(|(place, _)| *place == (family, index)).map(|(_, queue)| queue.handle());
+    out.set(queue.unwrap_or_default());
+    queue.map(drop).ok_or_else(|| invalid!("the device was not created with queue {index} of family {family}"))
+}
+
+pub(crate) fn get_queue2(device: &Device, info: &Valid<vk::DeviceQueueInfo2>, out: Out<vk::Queue>) -> Result {
+    // The only flag is for protected queues, of which there are none.
+    if !info.flags.is_empty() {
+        out.set(vk::Queue::null());
+        return Ok(());
+    }
+    get_queue(device, info.queue_family_index, info.queue_index, out)
+}
+
+pub(crate) fn wait_idle(device: &Device) -> Result {
+    device.queues.iter().try_for_each(|(_, queue)| queue::wait_idle(queue))
+}
+
+pub(crate) fn get_peer_memory_features(_: &Device, _: u32, _: u32, _: u32, out: Out<vk::PeerMemoryFeatureFlags>) {
+    use vk::PeerMemoryFeatureFlags as Flags;
+    out.set(Flags::COPY_SRC | Flags::COPY_DST | Flags::GENERIC_SRC | Flags::GENERIC_DST);
+}

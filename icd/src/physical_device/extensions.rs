@@ -1,0 +1,111 @@
+//! The extensions on offer. Those that the core has absorbed are listed too, since apps look for them by name.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+use hornito_runtime::settings::Settings;
+
+use super::{PhysicalDevice, c_array};
+use crate::abi::{Capacity, List, Valid};
+use crate::error::{Error, Result};
+use crate::profile::Profile;
+
+/// A name and a revision.
+type Extension = (&'static CStr, u32);
+
+macro_rules! extensions {
+    ($($vendor:ident::{$($name:ident),* $(,)?})*) => {
+        &[$($((ash::$vendor::$name::NAME, ash::$vendor::$name::SPEC_VERSION),)*)*]
+    };
+}
+
+const INSTANCE: &[Extension] = extensions! {
+    khr::{
+        device_group_creation, external_fence_capabilities, external_memory_capabilities,
+        external_semaphore_capabilities, get_physical_device_properties2,
+    }
+    ext::{debug_utils}
+};
+
+const DEVICE: &[Extension] = extensions! {
+    // Core in Vulkan 1.1.
+    khr::{
+        _16bit_storage, bind_memory2, dedicated_allocation, descriptor_update_template, device_group, external_fence,
+        external_memory, external_semaphore, get_memory_requirements2, maintenance1, maintenance2, maintenance3,
+        multiview, relaxed_block_layout, storage_buffer_storage_class, variable_pointers,
+    }
+    // Core in Vulkan 1.2.
+    khr::{
+        _8bit_storage, buffer_device_address, create_renderpass2, depth_stencil_resolve, driver_properties,
+        image_format_list, imageless_framebuffer, separate_depth_stencil_layouts, shader_atomic_int64,
+        shader_float16_int8, shader_float_controls, shader_subgroup_extended_types, spirv_1_4, timeline_semaphore,
+        uniform_buffer_standard_layout, vulkan_memory_model,
+    }
+    ext::{descriptor_indexing, host_query_reset, scalar_block_layout, separate_stencil_usage}
+    // Core in Vulkan 1.3.
+    khr::{
+        copy_commands2, dynamic_rendering, format_feature_flags2, maintenance4, shader_integer_dot_product,
+        shader_non_semantic_info, shader_terminate_invocation, synchronization2, zero_initialize_workgroup_memory,
+    }
+    ext::{
+        extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
+        pipeline_creation_cache_control, pipeline_creation_feedback, private_data, shader_demote_to_helper_invocation,
+        subgroup_size_control, texel_buffer_alignment, tooling_info,
+    }
+    // Beyond Vulkan 1.3.
+    khr::{
+        maintenance5, push_descriptor, shader_clock, shader_expect_assume, shader_maximal_reconvergence,
+        shader_subgroup_rotate, shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
+    }
+    ext::{memory_budget, robustness2, shader_atomic_float, shader_atomic_float2}
+};
+
+// No queue can present. These are listed for apps that refuse a device without them.
+const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
+const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
+
+pub(crate) fn of_instance() -> Vec<Extension> {
+    [INSTANCE, if Settings::get().strict { &[] } else { INSTANCE_PRESENTATION }].concat()
+}
+
+pub(crate) fn of_device(profile: &Profile) -> Vec<Extension> {
+    let mut offered = [DEVICE, if profile.claims_graphics { DEVICE_PRESENTATION } else { &[] }].concat();
+    offered.retain(|(name, _)| !profile.hidden_extensions.contains(name));
+    offered
+}
+
+/// The names of the `requested` extensions, all of which must be among the `offered`.
+pub(crate) fn enable(offered: Vec<Extension>, requested: &[Valid<*const c_char>]) -> Result<Vec<&'static CStr>> {
+    let find = |wanted: &Valid<*const c_char>| {
+        let wanted = wanted.text();
+        let found = offered.iter().map(|&(name, _)| name).find(|name| name.to_bytes() == wanted.as_bytes());
+        let missing = || format!("the extension {wanted:?} is not supported");
+        found.ok_or_else(|| Error::new(vk::Result::ERROR_EXTENSION_NOT_PRESENT, missing()))
+    };
+    requested.iter().map(find).collect()
+}
+
+pub(crate) fn enumerate(
+    offered: Vec<Extension>,
+    layer: &Valid<*const c_char>,
+    list: List<vk::ExtensionProperties>,
+) -> vk::Result {
+    if !layer.text().is_empty() {
+        return vk::Result::ERROR_LAYER_NOT_PRESENT;
+    }
+    list.set(
+        offered.into_iter().map(|(name, spec_version)| vk::ExtensionProperties {
+            extension_name: c_array(name.to_bytes()),
+            spec_version,
+        }),
+    )
+}
+
+pub(crate) fn enumerate_for_device(
+    device: &PhysicalDevice,
+    layer: Valid<*const c_char>,
+    _: Capacity,
+    list: List<vk::ExtensionProperties>,
+) -> vk::Result {
+    enumerate(of_device(&device.profile), &layer, list)
+}

@@ -1,0 +1,49 @@
+//! Pipeline layouts. Every shader sees all the push constants, so their ranges are not kept.
+
+use ash::vk;
+use hornito_runtime::Binding;
+
+use crate::abi::{Allocator, New, Shared, Valid, field, object};
+use crate::descriptor::{BindingLayout, DescriptorSetLayout, serves};
+use crate::device::Device;
+use crate::error::{Result, invalid};
+use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
+
+pub(crate) struct PipelineLayout {
+    sets: Vec<Option<Shared<DescriptorSetLayout>>>,
+}
+
+object!(PipelineLayout, vk::PipelineLayout);
+
+impl PipelineLayout {
+    pub(crate) fn set(&self, number: u32) -> Option<&Shared<DescriptorSetLayout>> {
+        self.sets.get(number as usize)?.as_ref()
+    }
+
+    /// The number of the set that holds a shader's binding, and its place there.
+    pub(super) fn locate(&self, wanted: &Binding) -> Result<(usize, BindingLayout)> {
+        let Binding { set, binding, kind, name, .. } = wanted;
+        let found = self.set(*set).and_then(|layout| layout.binding(*binding)).filter(|found| found.count > 0);
+        let problem = match found {
+            Some(found) if serves(found.ty, *kind) => return Ok((*set as usize, *found)),
+            Some(found) => format!("has type {:?} there", found.ty),
+            None => "has no such binding".into(),
+        };
+        Err(invalid!(
+            "the shader uses {name:?}, a {kind:?} at set {set}, binding {binding}, but the pipeline layout {problem}"
+        ))
+    }
+}
+
+pub(crate) fn create(
+    _: &Device,
+    info: &Valid<vk::PipelineLayoutCreateInfo>,
+    allocator: Allocator,
+    layout: New<PipelineLayout>,
+) -> Result {
+    let sets = field!(info.p_set_layouts[set_layout_count]);
+    if sets.len() > BOUND_DESCRIPTOR_SETS {
+        return Err(invalid!("a layout of {} sets exceeds the limit of {BOUND_DESCRIPTOR_SETS}", sets.len()));
+    }
+    layout.create(allocator, PipelineLayout { sets: sets.iter().map(|set| set.optional().cloned()).collect() })
+}

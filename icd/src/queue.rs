@@ -1,0 +1,192 @@
+//! Queues. Each runs its submissions in order on a thread of its own, since a wait may come before its signal.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{self, JoinHandle};
+
+use ash::vk;
+use hornito_runtime::Executor;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::abi::{Count, Parent, Shared, Valid, field, object};
+use crate::command::Recording;
+use crate::debug_utils::Messengers;
+use crate::device::Context;
+use crate::error::{Error, Result};
+use crate::sync::{Fence, Semaphore, spin};
+
+/// Shaders are compiled on this stack. Only the pages that are touched cost anything.
+const STACK_SIZE: usize = 64 << 20;
+
+pub(crate) struct Queue {
+    context: Arc<Context>,
+    /// Started by the first submission.
+    thread: Mutex<Option<(Sender<Steps>, JoinHandle<()>)>>,
+    /// Submissions that have not finished.
+    pending: Arc<AtomicU64>,
+}
+
+object!(Queue, vk::Queue as Parent);
+
+impl Parent for Queue {
+    fn messengers(&self) -> &Messengers {
+        &self.context.messengers
+    }
+}
+
+enum Step {
+    Wait(Shared<Semaphore>, u64),
+    Execute(Arc<Recording>),
+    Signal(Shared<Semaphore>, u64),
+    SignalFence(Shared<Fence>),
+}
+
+/// One submission, with all its batches.
+type Steps = SmallVec<[Step; 4]>;
+
+impl Step {
+    fn wait(semaphore: &Valid<vk::Semaphore>, value: u64) -> Result<Self> {
+        Ok(Self::Wait(semaphore.get()?.clone(), value))
+    }
+
+    fn execute(commands: &Valid<vk::CommandBuffer>) -> Result<Self> {
+        let commands = commands.get()?;
+        commands.executable().map(Self::Execute).map_err(|error| error.about(commands))
+    }
+
+    fn signal(semaphore: &Valid<vk::Semaphore>, value: u64) -> Result<Self> {
+        Ok(Self::Signal(semaphore.get()?.clone(), value))
+    }
+
+    fn run(self, context: &Context, executor: &mut Executor) -> Result {
+        let monitor = &context.monitor;
+        monitor.check()?;
+        match self {
+            Self::Wait(semaphore, value) => monitor.wait(|| semaphore.has_reached(value))?,
+            Self::Execute(recording) => recording.execute(context, executor)?,
+            Self::Signal(semaphore, value) => monitor.update(|| semaphore.signal(value)),
+            Self::SignalFence(fence) => monitor.update(|| fence.signal()),
+        }
+        Ok(())
+    }
+}
+
+impl Queue {
+    pub(crate) fn new(context: Arc<Context>) -> Self {
+        Self { context, thread: Mutex::default(), pending: Arc::default() }
+    }
+
+    fn submit(&self, mut steps: Steps, fence: Valid<vk::Fence>) -> Result {
+        self.context.monitor.check()?;
+        let mut thread = self.thread.lock();
+        let (sender, _) = match &mut *thread {
+            Some(running) => running,
+            idle => idle.insert(self.start()?),
+        };
+        // Nothing can fail from here on, so a refused submission leaves its semaphores as they were.
+        for step in &mut steps {
+            if let Step::Wait(semaphore, value) = step {
+                *value = semaphore.enqueue_wait(*value);
+            }
+        }
+        steps.extend(fence.optional().cloned().map(Step::SignalFence));
+        self.pending.fetch_add(1, Ordering::Relaxed);
+        sender.send(steps).map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
+    }
+
+    fn start(&self) -> Result<(Sender<Steps>, JoinHandle<()>)> {
+        let (sender, receiver) = channel();
+        let (context, pending) = (self.context.clone(), self.pending.clone());
+        let builder = thread::Builder::new().name("hornito-queue".into()).stack_size(STACK_SIZE);
+        let thread = builder.spawn(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, &receiver, &pending)));
+            if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
+                // The message comes first: an app may exit as soon as it sees the loss.
+                context.messengers.report(error.about("the device is lost"));
+                context.monitor.lose();
+            }
+        });
+        let failure =
+            |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start a thread: {error}"));
+        Ok((sender, thread.map_err(failure)?))
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.thread.get_mut().take() {
+            drop(sender);
+            // The thread catches and reports its own panics.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// Runs submissions until the queue is destroyed or one of them fails.
+fn serve(context: &Context, submissions: &Receiver<Steps>, pending: &AtomicU64) -> Result {
+    reset_floating_point_modes();
+    let mut executor = Executor::new(context.workers.clone());
+    while let Some(steps) = spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok()) {
+        steps.into_iter().try_for_each(|step| step.run(context, &mut executor))?;
+        context.monitor.update(|| _ = pending.fetch_sub(1, Ordering::Release));
+    }
+    Ok(())
+}
+
+/// A thread inherits its creator's rounding and flushing modes, and the host program may have changed them.
+fn reset_floating_point_modes() {
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" {
+            fn fesetenv(environment: *const std::ffi::c_void) -> std::ffi::c_int;
+        }
+        // SAFETY: -1 is `FE_DFL_ENV` in glibc and musl, and the default modes are those that Rust assumes.
+        unsafe { fesetenv(usize::MAX as *const _) };
+    }
+}
+
+pub(crate) fn submit2(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo2>], fence: Valid<vk::Fence>) -> Result {
+    let mut steps = Steps::new();
+    for batch in batches {
+        for wait in field!(batch.p_wait_semaphore_infos[wait_semaphore_info_count]) {
+            steps.push(Step::wait(field!(wait.semaphore), wait.value)?);
+        }
+        for commands in field!(batch.p_command_buffer_infos[command_buffer_info_count]) {
+            steps.push(Step::execute(field!(commands.command_buffer))?);
+        }
+        for signal in field!(batch.p_signal_semaphore_infos[signal_semaphore_info_count]) {
+            steps.push(Step::signal(field!(signal.semaphore), signal.value)?);
+        }
+    }
+    queue.submit(steps, fence)
+}
+
+pub(crate) fn submit(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo>], fence: Valid<vk::Fence>) -> Result {
+    let value = |values: Option<&[Valid<u64>]>, index| {
+        values.and_then(|values| values.get(index)).map_or(0, |v: &Valid<u64>| **v)
+    };
+    let mut steps = Steps::new();
+    for batch in batches {
+        let timeline = batch.next::<vk::TimelineSemaphoreSubmitInfo>();
+        let waits = timeline.map(|values| field!(values.p_wait_semaphore_values[wait_semaphore_value_count]));
+        let signals = timeline.map(|values| field!(values.p_signal_semaphore_values[signal_semaphore_value_count]));
+        for (index, semaphore) in field!(batch.p_wait_semaphores[wait_semaphore_count]).iter().enumerate() {
+            steps.push(Step::wait(semaphore, value(waits, index))?);
+        }
+        for commands in field!(batch.p_command_buffers[command_buffer_count]) {
+            steps.push(Step::execute(commands)?);
+        }
+        for (index, semaphore) in field!(batch.p_signal_semaphores[signal_semaphore_count]).iter().enumerate() {
+            steps.push(Step::signal(semaphore, value(signals, index))?);
+        }
+    }
+    queue.submit(steps, fence)
+}
+
+pub(crate) fn wait_idle(queue: &Queue) -> Result {
+    queue.context.monitor.check()?;
+    queue.context.monitor.wait(|| queue.pending.load(Ordering::Acquire) == 0)
+}
