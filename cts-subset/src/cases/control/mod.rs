@@ -1,0 +1,14 @@
+//! Control flow, calls and barriers.
+
+mod barriers;
+mod evaluate;
+mod program;
+mod random;
+mod ssa;
+mod written;
+
+use crate::harness::Case;
+
+pub fn cases() -> Vec<Case> {
+    [written::cases, ssa::cases, barriers::cases, random::cases].into_iter().flat_map(|area| area()).collect()
+}

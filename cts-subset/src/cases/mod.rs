@@ -1,0 +1,14 @@
+//! The cases, one module for each area. A case's name starts with its area.
+
+mod atomic;
+mod control;
+mod memory;
+mod ops;
+mod subgroup;
+
+use crate::harness::Case;
+
+pub fn all() -> Vec<Case> {
+    let areas = [ops::cases, control::cases, memory::cases, subgroup::cases, atomic::cases];
+    areas.into_iter().flat_map(|area| area()).collect()
+}

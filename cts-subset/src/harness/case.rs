@@ -1,0 +1,124 @@
+//! A named case, and the ways in which it can end.
+
+use std::fmt::Debug;
+use std::panic::Location;
+
+use ash::vk;
+
+use super::Gpu;
+
+/// Why a case ended without passing.
+#[derive(Debug)]
+pub enum Stop {
+    Failed(String),
+    /// The device lacks the named feature.
+    Lacks(String),
+}
+
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+impl From<vk::Result> for Stop {
+    #[track_caller]
+    fn from(result: vk::Result) -> Self {
+        Self::Failed(format!("{result:?} at {}", Location::caller()))
+    }
+}
+
+impl From<std::io::Error> for Stop {
+    #[track_caller]
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(format!("{error} at {}", Location::caller()))
+    }
+}
+
+/// Fails the case, with a formatted message, unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::harness::Stop::Failed(format!($($message)+)));
+        }
+    };
+}
+
+/// Fails the case unless the first value equals the second, which is the expected one.
+macro_rules! ensure_eq {
+    ($actual:expr, $expected:expr) => {{
+        let (actual, expected) = ($actual, $expected);
+        let what = stringify!($actual);
+        $crate::harness::ensure!(
+            actual == expected,
+            "{what} is {actual:?}, not {expected:?} ({}:{})",
+            file!(),
+            line!()
+        );
+    }};
+}
+
+pub(crate) use {ensure, ensure_eq};
+
+/// Fails the case unless the slices are equal, and shows the first few differences.
+pub fn ensure_same<T: PartialEq + Debug>(actual: &[T], expected: &[T]) -> Outcome {
+    ensure_eq!(actual.len(), expected.len());
+    let wrong: Vec<usize> = (0..actual.len()).filter(|&i| actual[i] != expected[i]).collect();
+    let shown = wrong.iter().take(6).map(|&i| format!("\n  [{i}] is {:x?}, not {:x?}", actual[i], expected[i]));
+    ensure!(wrong.is_empty(), "{} of {} values (hex) differ:{}", wrong.len(), actual.len(), shown.collect::<String>());
+    Ok(())
+}
+
+type Body = Box<dyn Fn(&Gpu) -> Outcome + Send>;
+
+/// What a case that needs a process of its own sets there, and expects of it.
+#[derive(Default)]
+pub(super) struct Isolation {
+    pub environment: Vec<(&'static str, &'static str)>,
+    /// Words that the driver's only message on stderr must hold.
+    pub message: Option<&'static [&'static str]>,
+}
+
+pub struct Case {
+    pub(super) name: String,
+    pub(super) body: Body,
+    pub(super) hornito_only: bool,
+    pub(super) validated: bool,
+    pub(super) isolation: Option<Isolation>,
+}
+
+impl Case {
+    pub fn new(name: impl Into<String>, body: impl Fn(&Gpu) -> Outcome + Send + 'static) -> Self {
+        Self { name: name.into(), body: Box::new(body), hornito_only: false, validated: true, isolation: None }
+    }
+
+    /// A case that calls Vulkan itself.
+    pub fn raw(name: impl Into<String>, body: unsafe fn(&Gpu) -> Outcome) -> Self {
+        // SAFETY: such a body needs a live, idle device that no other case is using, which the runner gives it.
+        Self::new(name, move |gpu| unsafe { body(gpu) })
+    }
+
+    /// Marks behaviour that Hornito promises and Vulkan does not. The case is left out on other drivers.
+    pub fn hornito_only(self) -> Self {
+        Self { hornito_only: true, ..self }
+    }
+
+    /// Marks a use of an extension that Debian 12's validation layer predates. The case is left out under the layer.
+    pub fn newer_than_layer(self) -> Self {
+        Self { validated: false, ..self }
+    }
+
+    /// Marks invalid usage, which Hornito alone promises to survive. The case is left out under the layer too.
+    pub fn invalid_usage(self) -> Self {
+        Self { hornito_only: true, validated: false, ..self }
+    }
+
+    /// Runs the case in a process of its own, with one of Hornito's settings.
+    pub fn with_setting(mut self, name: &'static str, value: &'static str) -> Self {
+        self.isolation.get_or_insert_default().environment.push((name, value));
+        self.hornito_only()
+    }
+
+    /// Runs the case in a process of its own, where Hornito must print one message that holds all of `words`.
+    pub fn with_message(mut self, words: &'static [&'static str]) -> Self {
+        self.isolation.get_or_insert_default().message = Some(words);
+        self.hornito_only()
+    }
+}

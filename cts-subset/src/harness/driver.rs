@@ -1,0 +1,87 @@
+//! Opens a driver, through the Vulkan loader or without it.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use ash::vk;
+
+/// Which driver to test, and how to reach it.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Driver")]
+pub struct DriverOptions {
+    /// The driver's loader manifest
+    #[arg(long, value_name = "MANIFEST", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../manifest/hornito_icd.json"))]
+    icd: PathBuf,
+    /// What the device's name must start with
+    #[arg(long, value_name = "PREFIX", default_value = "Hornito")]
+    pub device: String,
+    /// Open the driver's library without the Vulkan loader
+    #[arg(long, conflicts_with_all = ["validate", "loader"])]
+    direct: bool,
+    /// The Vulkan loader to use
+    #[arg(long, value_name = "LIBRARY", default_value = "libvulkan.so.1")]
+    loader: PathBuf,
+    /// Run under the Khronos validation layer; any error that it reports fails the case
+    #[arg(long)]
+    pub validate: bool,
+}
+
+impl DriverOptions {
+    pub fn is_hornito(&self) -> bool {
+        self.device.starts_with("Hornito")
+    }
+
+    /// The arguments that select the same driver in another process.
+    pub fn arguments(&self) -> Vec<std::ffi::OsString> {
+        let mut arguments = vec!["--icd".into(), self.icd.clone().into(), "--device".into(), (&self.device).into()];
+        if self.direct {
+            arguments.push("--direct".into());
+        } else {
+            arguments.extend(["--loader".into(), self.loader.clone().into()]);
+        }
+        arguments.extend(self.validate.then(|| "--validate".into()));
+        arguments
+    }
+}
+
+pub struct Driver {
+    pub entry: ash::Entry,
+    pub options: DriverOptions,
+}
+
+impl Driver {
+    /// Loads the driver for the rest of the process.
+    ///
+    /// # Safety
+    /// This sets environment variables, so no other thread may be running.
+    pub unsafe fn open(options: DriverOptions) -> Result<Self, Box<dyn Error>> {
+        let manifest = options.icd.canonicalize().map_err(|error| format!("{}: {error}", options.icd.display()))?;
+        let entry = if options.direct {
+            open_directly(&manifest)?
+        } else {
+            // SAFETY: the caller has no other thread, and the library is a Vulkan loader.
+            unsafe {
+                std::env::set_var("VK_ICD_FILENAMES", &manifest);
+                std::env::set_var("VK_DRIVER_FILES", &manifest);
+                ash::Entry::load_from(&options.loader)?
+            }
+        };
+        Ok(Self { entry, options })
+    }
+}
+
+fn open_directly(manifest: &Path) -> Result<ash::Entry, Box<dyn Error>> {
+    let json: serde_json::Value = serde_json::from_slice(&std::fs::read(manifest)?)?;
+    let path = json["ICD"]["library_path"].as_str().ok_or("the manifest has no ICD.library_path")?;
+    // A bare file name is left to the system's search; any other path is relative to the manifest.
+    let path = if path.contains('/') { manifest.with_file_name("").join(path) } else { path.into() };
+    // SAFETY: the library is a Vulkan driver and is never unloaded; the signatures are those of `vk_icd.h`.
+    unsafe {
+        let library = Box::leak(Box::new(libloading::Library::new(path)?));
+        let negotiate: unsafe extern "system" fn(&mut u32) -> vk::Result =
+            *library.get(b"vk_icdNegotiateLoaderICDInterfaceVersion")?;
+        negotiate(&mut 5).result()?;
+        let get_instance_proc_addr = *library.get(b"vk_icdGetInstanceProcAddr")?;
+        Ok(ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }))
+    }
+}

@@ -1,0 +1,111 @@
+//! Makes a device with all that it offers of what the cases use, and says what that is.
+
+use std::collections::HashSet;
+use std::ffi::CStr;
+
+use ash::{ext, khr, vk};
+use rspirv::spirv::Capability;
+
+use super::{GpuOptions, Outcome};
+
+/// Extensions with no feature structure.
+const PLAIN_EXTENSIONS: [&CStr; 3] =
+    [khr::push_descriptor::NAME, ext::memory_budget::NAME, khr::shader_non_semantic_info::NAME];
+
+/// The feature that a module needs in order to declare `capability`, where it is optional in Vulkan 1.3.
+pub fn feature_for(capability: Capability) -> Option<&'static str> {
+    Some(match capability {
+        Capability::Int8 => "shader_int8",
+        Capability::Int16 => "shader_int16",
+        Capability::Int64 => "shader_int64",
+        Capability::Float16 => "shader_float16",
+        Capability::Float64 => "shader_float64",
+        Capability::Int64Atomics => "shader_buffer_int64_atomics",
+        Capability::StorageBuffer8BitAccess => "storage_buffer8_bit_access",
+        Capability::UniformAndStorageBuffer8BitAccess => "uniform_and_storage_buffer8_bit_access",
+        Capability::StoragePushConstant8 => "storage_push_constant8",
+        Capability::StorageBuffer16BitAccess => "storage_buffer16_bit_access",
+        Capability::UniformAndStorageBuffer16BitAccess => "uniform_and_storage_buffer16_bit_access",
+        Capability::StoragePushConstant16 => "storage_push_constant16",
+        Capability::VariablePointers => "variable_pointers",
+        Capability::RuntimeDescriptorArray => "runtime_descriptor_array",
+        Capability::StorageBufferArrayNonUniformIndexing => "shader_storage_buffer_array_non_uniform_indexing",
+        Capability::WorkgroupMemoryExplicitLayoutKHR => "workgroup_memory_explicit_layout",
+        Capability::GroupNonUniformRotateKHR => "shader_subgroup_rotate",
+        _ => return None,
+    })
+}
+
+/// Returns the device with the names of its extensions and of its features, the latter as `ash` spells them.
+pub fn create_device(
+    instance: &ash::Instance,
+    physical: vk::PhysicalDevice,
+    families: u32,
+    options: &GpuOptions,
+    validate: bool,
+) -> Outcome<(ash::Device, HashSet<&'static str>)> {
+    // SAFETY: `physical` belongs to the live `instance`.
+    let offered = unsafe { instance.enumerate_device_extension_properties(physical) }?;
+    let offers = |name: &CStr| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+    let mut extensions: Vec<&'static CStr> = PLAIN_EXTENSIONS.into_iter().filter(|name| offers(name)).collect();
+    let mut enabled = HashSet::new();
+    let mut info = vk::DeviceCreateInfo::default();
+
+    /// Queries one structure, chains it as it came back, and notes which of the listed fields are set.
+    macro_rules! enable {
+        ($structure:ident $(of $extension:path, if $wanted:expr)?; $($field:ident)*) => {
+            let mut features = vk::$structure::default();
+            if true $(&& $wanted && offers($extension))? {
+                $(extensions.push($extension);)?
+                let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut features);
+                // SAFETY: the device knows the one structure in the chain.
+                unsafe { instance.get_physical_device_features2(physical, &mut query) };
+                $(enabled.extend((features.$field == vk::TRUE).then_some(stringify!($field)));)*
+                info = info.push_next(&mut features);
+            }
+        };
+    }
+    enable!(PhysicalDeviceVulkan11Features; variable_pointers storage_buffer16_bit_access
+        uniform_and_storage_buffer16_bit_access storage_push_constant16);
+    enable!(PhysicalDeviceVulkan12Features; shader_int8 shader_float16 storage_buffer8_bit_access
+        uniform_and_storage_buffer8_bit_access storage_push_constant8 scalar_block_layout shader_buffer_int64_atomics
+        shader_shared_int64_atomics runtime_descriptor_array shader_storage_buffer_array_non_uniform_indexing
+        descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count
+        descriptor_binding_storage_buffer_update_after_bind);
+    enable!(PhysicalDeviceVulkan13Features;);
+    enable!(PhysicalDeviceShaderAtomicFloatFeaturesEXT of ext::shader_atomic_float::NAME, if true;
+        shader_buffer_float32_atomic_add shader_shared_float32_atomic_add
+        shader_buffer_float64_atomic_add shader_shared_float64_atomic_add);
+    enable!(PhysicalDeviceShaderAtomicFloat2FeaturesEXT of ext::shader_atomic_float2::NAME, if true;
+        shader_buffer_float16_atomic_add shader_shared_float16_atomic_add
+        shader_buffer_float16_atomic_min_max shader_shared_float16_atomic_min_max
+        shader_buffer_float32_atomic_min_max shader_shared_float32_atomic_min_max
+        shader_buffer_float64_atomic_min_max shader_shared_float64_atomic_min_max);
+    enable!(PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR of khr::workgroup_memory_explicit_layout::NAME,
+        if true; workgroup_memory_explicit_layout);
+    enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true; shader_device_clock);
+    enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
+        robust_buffer_access2 robust_image_access2 null_descriptor);
+    enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR of khr::shader_maximal_reconvergence::NAME,
+        if !validate; shader_maximal_reconvergence);
+    enable!(PhysicalDeviceShaderSubgroupRotateFeaturesKHR of khr::shader_subgroup_rotate::NAME, if !validate;
+        shader_subgroup_rotate);
+    enable!(PhysicalDeviceMaintenance5FeaturesKHR of khr::maintenance5::NAME, if !validate; maintenance5);
+
+    // SAFETY: `physical` belongs to the live `instance`.
+    let core = unsafe { instance.get_physical_device_features(physical) }.robust_buffer_access(options.robust);
+    let wide_types = [
+        ("shader_int16", core.shader_int16),
+        ("shader_int64", core.shader_int64),
+        ("shader_float64", core.shader_float64),
+    ];
+    enabled.extend(wide_types.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
+    enabled.extend(extensions.iter().filter_map(|name| name.to_str().ok()));
+
+    let queue = |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
+    let queues: Vec<_> = (0..families).map(queue).collect();
+    let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+    let info = info.queue_create_infos(&queues).enabled_extension_names(&names).enabled_features(&core);
+    // SAFETY: only what the device offers is asked for.
+    Ok((unsafe { instance.create_device(physical, &info, None) }?, enabled))
+}

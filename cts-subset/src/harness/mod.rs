@@ -1,0 +1,21 @@
+//! Everything that cases share: opening a driver, making objects, compiling shaders and reporting.
+
+mod case;
+mod commands;
+pub mod compile;
+mod driver;
+mod features;
+mod gpu;
+mod kernel;
+mod objects;
+mod runner;
+mod scalar;
+
+pub use case::{Case, Outcome, Stop, ensure_same};
+pub(crate) use case::{ensure, ensure_eq};
+pub use commands::{PATIENCE, barrier};
+pub use gpu::{Gpu, GpuOptions};
+pub use kernel::{Kernel, UNTOUCHED, noise};
+pub use objects::{Buffer, Pipeline, PipelineOptions, binding};
+pub use runner::run;
+pub use scalar::{Scalar, Value};

@@ -1,0 +1,123 @@
+//! The command line, and the running of each case.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Mutex};
+
+use clap::Parser;
+use libtest_mimic::{Completion, Failed, Trial};
+
+use super::case::Isolation;
+use super::driver::{Driver, DriverOptions};
+use super::{Case, Gpu, GpuOptions, Outcome, Stop, ensure};
+
+#[derive(Parser)]
+#[command(about = "Runs conformance cases on a Vulkan 1.3 compute driver", long_about = None)]
+struct Options {
+    #[command(flatten)]
+    selection: libtest_mimic::Arguments,
+    /// A file of cases that must fail: a name and a reason on each line
+    #[arg(long, value_name = "FILE")]
+    expected_failures: Option<PathBuf>,
+    /// This process was started for one case that needs its own
+    #[arg(long, hide = true)]
+    isolated: bool,
+    #[command(flatten)]
+    driver: DriverOptions,
+}
+
+struct Runner {
+    driver: Arc<Driver>,
+    /// Devices on which no case has failed, for the next cases to use.
+    idle: Mutex<Vec<Gpu>>,
+    expected_failures: String,
+    isolated: bool,
+}
+
+pub fn run(cases: Vec<Case>) -> ExitCode {
+    try_run(Options::parse(), cases).unwrap_or_else(|error| {
+        eprintln!("cts-subset: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn try_run(
+    Options { selection, expected_failures, isolated, driver }: Options,
+    mut cases: Vec<Case>,
+) -> Result<ExitCode, Box<dyn Error>> {
+    cases.retain(|case| (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate));
+    if selection.list {
+        let names = cases.into_iter().map(|case| Trial::test(case.name, || Ok(())));
+        return Ok(libtest_mimic::run(&selection, names.collect()).exit_code());
+    }
+    let read = |path: PathBuf| std::fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()));
+    let expected_failures = expected_failures.map(read).transpose()?.unwrap_or_default();
+    // SAFETY: no other thread has started yet.
+    let driver = Arc::new(unsafe { Driver::open(driver) }?);
+    let describe = |(Stop::Failed(why) | Stop::Lacks(why))| why;
+    let gpu = Gpu::new(driver.clone(), &GpuOptions::default()).map_err(describe)?;
+    println!("device: {}", gpu.properties.device_name_as_c_str()?.to_string_lossy());
+
+    let runner = Arc::new(Runner { driver, idle: Mutex::new(vec![gpu]), expected_failures, isolated });
+    let trials = cases.into_iter().map(|case| {
+        let runner = runner.clone();
+        Trial::ignorable_test(case.name.clone(), move || runner.judge(&case))
+    });
+    let conclusion = libtest_mimic::run(&selection, trials.collect());
+    runner.idle.lock().unwrap().drain(..).try_for_each(Gpu::destroy).map_err(describe)?;
+    if conclusion.num_passed + conclusion.num_failed + conclusion.num_ignored == 0 {
+        return Err("no case matches the filter".into());
+    }
+    Ok(conclusion.exit_code())
+}
+
+impl Runner {
+    fn judge(&self, case: &Case) -> Result<Completion, Failed> {
+        let outcome = match &case.isolation {
+            Some(isolation) if !self.isolated => self.run_apart(&case.name, isolation),
+            _ => self.run_here(case),
+        };
+        let mut listed = self.expected_failures.lines().filter_map(|line| line.split_once(' '));
+        match (outcome, listed.find(|&(name, _)| name == case.name)) {
+            (Ok(()), None) => Ok(Completion::Completed),
+            (Ok(()), Some(_)) => Err("passed, but is listed as an expected failure".into()),
+            (Err(Stop::Failed(_)), Some((_, why))) => Ok(Completion::ignored_with(format!("fails: {}", why.trim()))),
+            (Err(Stop::Failed(why)), None) => Err(why.into()),
+            (Err(Stop::Lacks(what)), _) if self.driver.options.is_hornito() => {
+                Err(format!("Hornito lacks {what}").into())
+            }
+            (Err(Stop::Lacks(what)), _) => Ok(Completion::ignored_with(format!("the device lacks {what}"))),
+        }
+    }
+
+    fn run_here(&self, case: &Case) -> Outcome {
+        let idle = self.idle.lock().unwrap().pop();
+        let gpu = idle.map_or_else(|| Gpu::new(self.driver.clone(), &GpuOptions::default()), Ok)?;
+        let outcome = (case.body)(&gpu);
+        if matches!(outcome, Err(Stop::Failed(_))) {
+            // A validation error is the likelier cause, and says more.
+            gpu.check_validation()?;
+        } else {
+            gpu.clean_up()?;
+            self.idle.lock().unwrap().push(gpu);
+        }
+        outcome
+    }
+
+    fn run_apart(&self, name: &str, isolation: &Isolation) -> Outcome {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(self.driver.options.arguments()).args(["--isolated", "--exact", name]);
+        let output = command.env_remove("HORNITO_LOG").envs(isolation.environment.iter().copied()).output()?;
+        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        ensure!(output.status.success(), "its process ended with {}:\n{stdout}{stderr}", output.status);
+        if let Some(words) = isolation.message {
+            let stderr = stderr.to_lowercase();
+            let messages = stderr.lines().filter(|line| line.contains("hornito")).count();
+            ensure!(messages == 1, "{messages} messages name Hornito, not one:\n{stderr}");
+            let names_cause = words.iter().all(|word| stderr.contains(&word.to_lowercase()));
+            ensure!(names_cause, "the message lacks one of {words:?}:\n{stderr}");
+        }
+        Ok(())
+    }
+}
