@@ -16,8 +16,8 @@ def sample(shape: Any, dtype: Any = np.float32, seed: int = 0) -> Array:
     generator = np.random.default_rng(seed)
     if np.issubdtype(dtype, np.integer):
         limits = np.iinfo(dtype)
-        return generator.integers(limits.min, limits.max, shape, dtype, endpoint=True)
-    return generator.uniform(-1, 1, shape).astype(dtype)
+        return np.asarray(generator.integers(limits.min, limits.max, shape, dtype, endpoint=True))
+    return np.asarray(generator.uniform(-1, 1, shape), dtype)
 
 
 def expect_close(actual: Any, expected: Any, tolerance: float = 0, what: str = "result") -> None:

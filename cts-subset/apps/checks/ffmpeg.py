@@ -40,12 +40,20 @@ def noise(pixels: str) -> Array:
 
 
 def check(
-    pixels: str, chain: str, reference: Callable[[Array], Array], rounding: float, margin: int = 0
+    pixels: str,
+    chain: str,
+    reference: Callable[[Array], Array],
+    rounding: float,
+    margin: int = 0,
+    inputs: int = 1,
 ) -> None:
     """Allows `rounding` steps of an 8-bit sample, and ignores a top and left `margin`."""
     clip = noise(pixels)
     clip.tofile("in.raw")
-    graph = f"hwupload,{chain},hwdownload,format={pixels}"
+    # Filters are freed in the order written, and a Vulkan filter's clean-up reads the frame pools
+    # that its neighbours own. Anywhere but first, it crashes FFmpeg now and then on any driver.
+    pads = "".join(f"[in{i}]" for i in range(inputs))
+    graph = f"{pads}{chain}[out];[0]hwupload,split={inputs}{pads};[out]hwdownload,format={pixels}"
     ffmpeg(f"{VULKAN} {raw_input(pixels)} -filter_complex {graph} -f rawvideo out.raw")
     expected = reference(clip.astype(np.float64))
     actual = np.fromfile("out.raw", clip.dtype).reshape(expected.shape)
@@ -55,7 +63,7 @@ def check(
 
 def along_both_axes(clip: Array, weights: Array) -> Array:
     """Applies a separable filter, given as its matrix for one axis."""
-    return np.einsum("yh,xw,phwc->pyxc", weights, weights, clip, optimize=True)
+    return np.asarray(np.einsum("yh,xw,phwc->pyxc", weights, weights, clip, optimize=True))
 
 
 @cases.each(EVERY_FORMAT)
@@ -99,8 +107,8 @@ def gblur(pixels: str) -> None:
 
 @cases.each(EVERY_FORMAT)
 def blend(pixels: str) -> None:
-    top = np.iinfo(FORMATS[pixels][0]).max
-    check(pixels, "split,blend_vulkan=all_mode=multiply", lambda clip: clip * clip / top, 1)
+    top = np.iinfo(noise(pixels).dtype).max
+    check(pixels, "blend_vulkan=all_mode=multiply", lambda clip: clip * clip / top, 1, inputs=2)
 
 
 CODINGS = {

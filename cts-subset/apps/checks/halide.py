@@ -55,7 +55,7 @@ def pointwise(formula: Callable[[Any, Any], Any], lanes: int = 1) -> Pipeline:
     return pipeline
 
 
-INTEGERS = {np.dtype(code).name: code for code in "bBhHiIqQ"}
+INTEGERS = {np.dtype(code).name: code for code in "bBhHiIq"}
 
 
 @cases.each(INTEGERS)

@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="import-not-found, import-untyped"
 
+import os
 import re
 from functools import partial
 
@@ -10,7 +11,7 @@ import iree.runtime
 import numpy as np
 
 from .arrays import Array, expect_close, sample
-from .suite import SHADERS, Cases, search
+from .suite import SHADERS, Cases, Skip, search
 
 CPU = (
     "local-sync",
@@ -42,6 +43,8 @@ def evaluate(name: str, program: str, backend: tuple[str, str]) -> Array:
 
 
 def compare(name: str, program: str, backend: tuple[str, str]) -> None:
+    if backend is DESKTOP and os.environ.get("HORNITO_SUBGROUP_SIZE", "32") != "32":
+        raise Skip("the desktop target assumes subgroups of 32")
     tolerance = 2e-2 if "f16" in program else 1e-3
     expect_close(evaluate(name, program, backend), evaluate(name, program, CPU), tolerance)
 

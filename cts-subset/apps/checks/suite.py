@@ -70,7 +70,7 @@ class Session:
         parser.add_argument("--timeout", type=float, required=True)
         self.options = parser.parse_args()
         self.journal = Journal(self.options.journal)
-        faulthandler.enable()
+        faulthandler.enable(file=2)
 
     def require_device(self, name: Callable[[], str]) -> None:
         """Journals the device that the app chose, and stops if it is the wrong one."""

@@ -106,7 +106,7 @@ def atomics() -> None:
 @cases.add
 def indirect_dispatch() -> None:
     data = sample(1000, np.uint32)
-    values, found, groups = map(upload, (data, np.zeros_like(data), np.uint32([0, 1, 1])))
+    values, found, groups = map(upload, (data, np.zeros_like(data), np.array([0, 1, 1], np.uint32)))
     batch = Batch()
     batch.use(source("indirect"), "main")
     batch.bind(values, found, groups)

@@ -18,6 +18,9 @@ from .driver import Driver
 from .install import Prefix, execute
 from .runner import Selection, run_check
 
+#: Leaves out the ops whose cases take longer to run than to compile.
+GGML_SAMPLE = Selection(only="^(?!FLASH_ATTN|ARGSORT|TOP_K)", sample=200)
+
 #: Figures by their labels.
 Figures = dict[str, float]
 
@@ -108,7 +111,7 @@ def ggml_pipelines(trial: Trial) -> Figures:
     stopwatch, log = trial.folder / "stopwatch.json", trial.folder / "times.txt"
     stopwatch.write_text(json.dumps(manifest))
     settings = {"STOPWATCH_DRIVER": library, "STOPWATCH_LOG": str(log)}
-    trial.check("ggml", Selection(sample=250), settings | {"VK_ICD_FILENAMES": str(stopwatch)})
+    trial.check("ggml", GGML_SAMPLE, settings | {"VK_ICD_FILENAMES": str(stopwatch)})
     times = [[float(word) for word in line.split()] for line in log.read_text().splitlines()]
     return {
         "ggml pipelines timed": len(times),

@@ -49,7 +49,7 @@ def run_check(
         if interrupted:
             continue
         if not progress.finished or status != 0:
-            stage = "(shutdown)" if progress.finished else "(start-up)"
+            stage = "(shutdown)" if progress.finished else "(outside any case)"
             journal.append(Event.FAILED, stage, describe_end(status, folder))
         elif not progress.having(Event.PASSED) and not progress.having(Event.FAILED):
             journal.append(Event.FAILED, "(selection)", "no case ran")

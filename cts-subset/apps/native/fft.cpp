@@ -39,14 +39,15 @@ int main(int argc, char **argv) {
     configuration.queue = &gpu.queue;
     configuration.commandPool = &gpu.pool;
     configuration.fence = &gpu.fence;
-    configuration.buffer = &buffer;
     configuration.bufferSize = &buffer_size;
     configuration.FFTdim = configuration.size[2] > 1 ? 3 : configuration.size[1] > 1 ? 2 : 1;
     static VkFFTApplication app;
     CHECK(initializeVkFFT(&app, configuration));
 
     VkCommandBuffer commands = begin_commands(&gpu);
-    VkFFTLaunchParams launch = {.commandBuffer = &commands};
+    // Given the buffer while planning, VkFFT 1.2.26 writes its descriptors before the tables for a
+    // prime size exist, and its shaders then read null buffers.
+    VkFFTLaunchParams launch = {.commandBuffer = &commands, .buffer = &buffer};
     CHECK(VkFFTAppend(&app, atoi(argv[6]), &launch));
     finish_commands(&gpu, commands);
     write_file(argv[1], data, size);

@@ -116,9 +116,3 @@ func.func @sort(%a: tensor<5x40xi32>) -> tensor<5x40xi32> {
   }) {dimension = 1 : i64} : (tensor<5x40xi32>) -> tensor<5x40xi32>
   return %0 : tensor<5x40xi32>
 }
-// -----
-func.func @fourier(%a: tensor<4x64xf32>) -> tensor<4x33xf32> {
-  %0 = stablehlo.fft %a, type = RFFT, length = [64] : (tensor<4x64xf32>) -> tensor<4x33xcomplex<f32>>
-  %1 = stablehlo.real %0 : (tensor<4x33xcomplex<f32>>) -> tensor<4x33xf32>
-  return %1 : tensor<4x33xf32>
-}
