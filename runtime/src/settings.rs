@@ -44,6 +44,8 @@ enum Effect {
     Missing(&'static str),
 }
 
+const SWITCH: &str = "0 or 1";
+
 const FINDING_KINDS: [&str; 9] = [
     "out-of-bounds",
     "misaligned",
@@ -117,7 +119,7 @@ pub const VARIABLES: &[Variable] = &[
     Variable {
         name: "HORNITO_STRICT",
         meaning: "Describe a pure compute device, with no accommodation for any app",
-        values: "0 or 1",
+        values: SWITCH,
         apply: |settings, text| store(&mut settings.strict, matches!(text, "0" | "1").then_some(text == "1")?),
     },
     Variable {
@@ -134,6 +136,11 @@ fn store<T>(setting: &mut T, value: T) -> Option<Effect> {
 }
 
 impl Variable {
+    /// Whether the variable is simply off or on.
+    pub fn is_switch(&self) -> bool {
+        self.values == SWITCH
+    }
+
     /// Whether `text` is one of this variable's values.
     pub fn accepts(&self, text: &str) -> bool {
         (self.apply)(&mut Settings::read(|_| None), text.trim()).is_some()
