@@ -34,9 +34,7 @@ pub(crate) fn create(_: &Device, info: &Valid<vk::BufferCreateInfo>, allocator: 
 }
 
 pub(crate) fn get_memory_requirements(_: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
-    let mut all = Output::default();
-    memory::describe_requirements(buffer.size, &mut all);
-    out.set(all.memory_requirements);
+    out.set(memory::requirements(buffer.size));
 }
 
 pub(crate) fn get_memory_requirements2(

@@ -10,6 +10,7 @@ use crate::command::{self, CommandBuffer, compute, transfer};
 use crate::device::{self, Device};
 use crate::error::{Result, unsupported};
 use crate::graphics::{self, Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
+use crate::image::{self, sampler, view};
 use crate::physical_device::{self, PhysicalDevice, extensions, features, properties};
 use crate::queue::{self, Queue};
 use crate::sync::{event, fence, semaphore};
@@ -87,6 +88,24 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkCmdUpdateBuffer => transfer::update_buffer;
 
         PFN_vkGetImageSparseMemoryRequirements => not_sparse!(Device, _);
+        PFN_vkCreateImage => image::create;
+        PFN_vkDestroyImage => destroy::<image::Image>;
+        PFN_vkGetImageMemoryRequirements => image::get_memory_requirements;
+        PFN_vkBindImageMemory => image::bind_memory;
+        PFN_vkGetImageSubresourceLayout => image::get_subresource_layout;
+        PFN_vkCreateImageView => view::create;
+        PFN_vkDestroyImageView => destroy::<view::ImageView>;
+        PFN_vkCreateBufferView => view::create_for_buffer;
+        PFN_vkDestroyBufferView => destroy::<view::BufferView>;
+        PFN_vkCreateSampler => sampler::create;
+        PFN_vkDestroySampler => destroy::<sampler::Sampler>;
+        PFN_vkCmdCopyImage => image::transfer::copy;
+        PFN_vkCmdCopyBufferToImage => image::transfer::copy_from_buffer;
+        PFN_vkCmdCopyImageToBuffer => image::transfer::copy_to_buffer;
+        PFN_vkCmdBlitImage => image::transfer::blit;
+        PFN_vkCmdResolveImage => image::transfer::resolve;
+        PFN_vkCmdClearColorImage => image::transfer::clear_color;
+        PFN_vkCmdClearDepthStencilImage => image::transfer::clear_depth_stencil;
 
         PFN_vkCreateFence => fence::create;
         PFN_vkDestroyFence => destroy::<fence::Fence>;
@@ -185,6 +204,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     }
     [API_VERSION_1_1, (khr::bind_memory2)] {
         PFN_vkBindBufferMemory2 => buffer::bind_memory2;
+        PFN_vkBindImageMemory2 => image::bind_memory2;
     }
     [API_VERSION_1_1, (khr::descriptor_update_template)] {
         PFN_vkCreateDescriptorUpdateTemplate => descriptor::template::create;
@@ -210,6 +230,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     }
     [API_VERSION_1_1, (khr::get_memory_requirements2)] {
         PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
+        PFN_vkGetImageMemoryRequirements2 => image::get_memory_requirements2;
         PFN_vkGetImageSparseMemoryRequirements2 => not_sparse!(Device, _);
     }
     [API_VERSION_1_1, (khr::get_physical_device_properties2)] {
@@ -254,6 +275,11 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
 
     [API_VERSION_1_3, (khr::copy_commands2)] {
         PFN_vkCmdCopyBuffer2 => transfer::copy_buffer2;
+        PFN_vkCmdCopyImage2 => image::transfer::copy2;
+        PFN_vkCmdCopyBufferToImage2 => image::transfer::copy_from_buffer2;
+        PFN_vkCmdCopyImageToBuffer2 => image::transfer::copy_to_buffer2;
+        PFN_vkCmdBlitImage2 => image::transfer::blit2;
+        PFN_vkCmdResolveImage2 => image::transfer::resolve2;
     }
     [API_VERSION_1_3, (khr::dynamic_rendering)] {
         PFN_vkCmdBeginRendering => drawing!(_);
@@ -280,6 +306,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     }
     [API_VERSION_1_3, (khr::maintenance4)] {
         PFN_vkGetDeviceBufferMemoryRequirements => buffer::get_device_memory_requirements;
+        PFN_vkGetDeviceImageMemoryRequirements => image::get_device_memory_requirements;
         PFN_vkGetDeviceImageSparseMemoryRequirements => not_sparse!(Device, _);
     }
     [API_VERSION_1_3, (ext::private_data)] {
@@ -319,6 +346,8 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     }
     [-, (khr::maintenance5)] {
         PFN_vkCmdBindIndexBuffer2KHR => nothing!(CommandBuffer, _, _, _, _);
+        PFN_vkGetImageSubresourceLayout2KHR => image::get_subresource_layout2;
+        PFN_vkGetDeviceImageSubresourceLayoutKHR => image::get_device_subresource_layout;
         PFN_vkGetRenderingAreaGranularityKHR => graphics::get_granularity;
     }
     [-, (khr::push_descriptor)] {

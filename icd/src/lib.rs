@@ -16,6 +16,7 @@ mod entry_points;
 mod error;
 mod format;
 mod graphics;
+mod image;
 mod instance;
 mod memory;
 mod physical_device;

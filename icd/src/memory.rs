@@ -93,10 +93,15 @@ impl Backing {
     }
 }
 
-/// Describes the memory for a resource of `size` bytes.
-pub(crate) fn describe_requirements(size: u64, out: &mut Output<vk::MemoryRequirements2>) {
+/// The memory for a resource of `size` bytes.
+pub(crate) fn requirements(size: u64) -> vk::MemoryRequirements {
     let size = size.checked_next_multiple_of(ALIGNMENT).unwrap_or(u64::MAX);
-    out.memory_requirements = vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: 1 };
+    vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: 1 }
+}
+
+/// [`requirements`], with the structures chained to them.
+pub(crate) fn describe_requirements(size: u64, out: &mut Output<vk::MemoryRequirements2>) {
+    out.memory_requirements = requirements(size);
     if let Some(dedicated) = out.next::<vk::MemoryDedicatedRequirements>() {
         dedicated.prefers_dedicated_allocation = vk::FALSE;
         dedicated.requires_dedicated_allocation = vk::FALSE;

@@ -1,8 +1,12 @@
 //! Descriptor set layouts: where each binding lies in a set.
 
+use std::sync::{Arc, Weak};
+
 use ash::vk::{self, DescriptorType as Type};
+use hornito_runtime::image::Sampler;
 
 use super::Slot;
+use super::slot::has_sampler;
 use crate::abi::{Allocator, New, Output, Valid, field, object};
 use crate::device::Device;
 use crate::error::{Result, invalid};
@@ -54,6 +58,8 @@ impl BindingLayout {
 pub(crate) struct DescriptorSetLayout {
     /// In order of their numbers.
     pub(super) bindings: Vec<BindingLayout>,
+    /// Each with the slot that it belongs to.
+    immutable_samplers: Vec<(usize, Arc<Sampler>)>,
 }
 
 object!(DescriptorSetLayout, vk::DescriptorSetLayout);
@@ -81,7 +87,14 @@ impl DescriptorSetLayout {
         if end.slots > DESCRIPTORS as usize {
             return Err(invalid!("a set of {} descriptors exceeds the limit of {DESCRIPTORS}", end.slots));
         }
-        Ok(Self { bindings })
+        let mut layout = Self { bindings, immutable_samplers: Vec::new() };
+        for binding in field!(info.p_bindings[binding_count]).iter().filter(|b| has_sampler(b.descriptor_type)) {
+            let first = layout.binding(binding.binding).map_or(0, |binding| binding.start.slots);
+            for (slot, sampler) in (first..).zip(field!(binding.p_immutable_samplers[descriptor_count])) {
+                layout.immutable_samplers.push((slot, sampler.get()?.0.clone()));
+            }
+        }
+        Ok(layout)
     }
 
     pub(crate) fn binding(&self, number: u32) -> Option<&BindingLayout> {
@@ -101,7 +114,11 @@ impl DescriptorSetLayout {
     pub(crate) fn append_slots(&self, variable_count: u32, slots: &mut Vec<Slot>) -> Result {
         let count = self.extent(variable_count).slots;
         slots.try_reserve(count)?;
-        slots.resize(slots.len() + count, Slot::Null);
+        let start = slots.len();
+        slots.resize(start + count, Slot::Null);
+        for (slot, sampler) in self.immutable_samplers.iter().filter(|(slot, _)| *slot < count) {
+            slots[start + slot] = Slot::Texels { view: Weak::new(), sampler: Some(sampler.clone()), immutable: true };
+        }
         Ok(())
     }
 }

@@ -1,6 +1,9 @@
 //! One descriptor: what it holds, how it is written, and what a shader gets from it.
 
+use std::sync::{Arc, Weak};
+
 use ash::vk::{self, DescriptorType as Type};
+use hornito_runtime::image::{ImageView, Sampler};
 use hornito_runtime::{BindingKind, Descriptor};
 
 use super::update::Infos;
@@ -17,12 +20,24 @@ pub(crate) enum Slot {
         rest: Span,
         range: u64,
     },
+    /// An image, a texel buffer, a sampler, or an image with a sampler.
+    Texels {
+        view: Weak<ImageView>,
+        sampler: Option<Arc<Sampler>>,
+        /// The sampler is the layout's, and no update changes it.
+        immutable: bool,
+    },
 }
 
 impl Slot {
     /// Stores element `index` of an update.
     pub(super) fn write(&mut self, ty: Type, infos: &Infos, index: usize) -> Result {
-        *self = match ty {
+        let texels = |view: Option<&Arc<ImageView>>, sampler| Self::Texels {
+            view: view.map(Arc::downgrade).unwrap_or_default(),
+            sampler,
+            immutable: false,
+        };
+        let written = match ty {
             Type::UNIFORM_BUFFER
             | Type::STORAGE_BUFFER
             | Type::UNIFORM_BUFFER_DYNAMIC
@@ -34,23 +49,55 @@ impl Slot {
                     range: info.range,
                 })
             }
+            Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
+                // SAFETY: a handle alone describes descriptors of these types.
+                texels(unsafe { infos.get::<vk::BufferView>(index) }.optional().map(|view| &view.0), None)
+            }
+            Type::SAMPLER
+            | Type::COMBINED_IMAGE_SAMPLER
+            | Type::SAMPLED_IMAGE
+            | Type::STORAGE_IMAGE
+            | Type::INPUT_ATTACHMENT => {
+                // SAFETY: this is the structure that describes descriptors of these types.
+                let info = &unsafe { infos.get::<vk::DescriptorImageInfo>(index) };
+                // A handle that the descriptor does not take is ignored, and may be anything.
+                let view = if ty == Type::SAMPLER { None } else { field!(info.image_view).optional() };
+                let takes_sampler = has_sampler(ty) && !matches!(self, Self::Texels { immutable: true, .. });
+                let sampler = if takes_sampler { field!(info.sampler).optional() } else { None };
+                texels(view.map(|view| &view.0), sampler.map(|sampler| sampler.0.clone()))
+            }
             _ => return Err(unsupported!("descriptors of type {ty:?} are not supported")),
         };
+        self.copy(written);
         Ok(())
     }
 
     /// Stores a copy of another descriptor of the same type.
     pub(super) fn copy(&mut self, source: Self) {
-        *self = source;
+        match (self, source) {
+            (Self::Texels { view, immutable: true, .. }, source) => {
+                *view = if let Self::Texels { view, .. } = source { view } else { Weak::new() };
+            }
+            (slot, Self::Texels { view, sampler, .. }) => *slot = Self::Texels { view, sampler, immutable: false },
+            (slot, source) => *slot = source,
+        }
     }
 
     pub(crate) fn resolve(&self, dynamic_offset: u32) -> Descriptor {
         match self {
             Self::Null => None,
             Self::Buffer { rest, range } => rest.resolve_slice(dynamic_offset.into(), *range).map(Descriptor::Buffer),
+            Self::Texels { view, sampler, .. } => match (view.upgrade(), sampler.as_deref().copied()) {
+                (Some(view), Some(sampler)) => Some(Descriptor::CombinedImageSampler(view, sampler)),
+                (view, sampler) => view.map(Descriptor::Image).or(sampler.map(Descriptor::Sampler)),
+            },
         }
         .unwrap_or_default()
     }
+}
+
+pub(super) fn has_sampler(ty: Type) -> bool {
+    serves(ty, BindingKind::Sampler)
 }
 
 /// Whether a descriptor of type `ty` can stand behind a shader's variable of this `kind`.

@@ -37,18 +37,18 @@ const DEVICE: &[Extension] = extensions! {
     // Core in Vulkan 1.2.
     khr::{
         _8bit_storage, buffer_device_address, create_renderpass2, depth_stencil_resolve, driver_properties,
-        image_format_list, imageless_framebuffer, separate_depth_stencil_layouts, shader_atomic_int64,
-        shader_float16_int8, shader_float_controls, shader_subgroup_extended_types, spirv_1_4, timeline_semaphore,
-        uniform_buffer_standard_layout, vulkan_memory_model,
+        image_format_list, imageless_framebuffer, sampler_mirror_clamp_to_edge, separate_depth_stencil_layouts,
+        shader_atomic_int64, shader_float16_int8, shader_float_controls, shader_subgroup_extended_types, spirv_1_4,
+        timeline_semaphore, uniform_buffer_standard_layout, vulkan_memory_model,
     }
-    ext::{descriptor_indexing, host_query_reset, scalar_block_layout, separate_stencil_usage}
+    ext::{descriptor_indexing, host_query_reset, sampler_filter_minmax, scalar_block_layout, separate_stencil_usage}
     // Core in Vulkan 1.3.
     khr::{
         copy_commands2, dynamic_rendering, format_feature_flags2, maintenance4, shader_integer_dot_product,
         shader_non_semantic_info, shader_terminate_invocation, synchronization2, zero_initialize_workgroup_memory,
     }
     ext::{
-        extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
+        _4444_formats, extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
         pipeline_creation_cache_control, pipeline_creation_feedback, private_data, shader_demote_to_helper_invocation,
         subgroup_size_control, texel_buffer_alignment, tooling_info,
     }

@@ -47,8 +47,8 @@ fn visit_vulkan_1_0(features: &mut vk::PhysicalDeviceFeatures, visit: Visitor) {
         +shader_storage_buffer_array_dynamic_indexing +shader_storage_image_array_dynamic_indexing
         -pipeline_statistics_query -inherited_queries
         // Images.
-        -image_cube_array -sampler_anisotropy -shader_image_gather_extended -shader_resource_min_lod
-        -texture_compression_etc2 -texture_compression_astc_ldr -texture_compression_bc
+        +image_cube_array -sampler_anisotropy -shader_image_gather_extended -shader_resource_min_lod
+        -texture_compression_etc2 -texture_compression_astc_ldr +texture_compression_bc
         -shader_storage_image_extended_formats -shader_storage_image_multisample
         -shader_storage_image_read_without_format -shader_storage_image_write_without_format
         // Sparse resources.
@@ -81,7 +81,7 @@ chained_features! {
     PhysicalDeviceVulkan11Features | PhysicalDeviceShaderDrawParametersFeatures: { -shader_draw_parameters }
 
     PhysicalDeviceVulkan12Features: {
-        +descriptor_indexing +subgroup_broadcast_dynamic_id -sampler_mirror_clamp_to_edge -sampler_filter_minmax
+        +descriptor_indexing +subgroup_broadcast_dynamic_id +sampler_mirror_clamp_to_edge +sampler_filter_minmax
         -draw_indirect_count -shader_output_viewport_index -shader_output_layer
     }
     PhysicalDeviceVulkan12Features | PhysicalDevice8BitStorageFeatures: {
@@ -148,6 +148,7 @@ chained_features! {
     PhysicalDeviceVulkan13Features | PhysicalDeviceShaderIntegerDotProductFeatures: { +shader_integer_dot_product }
     PhysicalDeviceVulkan13Features | PhysicalDeviceMaintenance4Features: { +maintenance4 }
 
+    PhysicalDevice4444FormatsFeaturesEXT: { +format_a4r4g4b4 +format_a4b4g4r4 }
     PhysicalDeviceExtendedDynamicStateFeaturesEXT: { +extended_dynamic_state }
     PhysicalDeviceExtendedDynamicState2FeaturesEXT: {
         +extended_dynamic_state2 -extended_dynamic_state2_logic_op -extended_dynamic_state2_patch_control_points

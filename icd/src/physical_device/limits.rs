@@ -11,12 +11,14 @@ pub(crate) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 pub(super) const INPUT_ATTACHMENTS: u32 = 8;
 /// Of the offset of any buffer descriptor or buffer view.
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
+pub(crate) const SAMPLER_LOD_BIAS: f32 = 16.0;
 
 const FRAMEBUFFER_SIZE: u32 = 4096;
 
 pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
-    let one_sample = vk::SampleCountFlags::TYPE_1;
-    let required_samples = one_sample | vk::SampleCountFlags::TYPE_4;
+    let required_samples = vk::SampleCountFlags::TYPE_1 | vk::SampleCountFlags::TYPE_4;
+    // Each power of two up to the largest.
+    let image_samples = vk::SampleCountFlags::from_raw(2 * limits::IMAGE_SAMPLES - 1);
     vk::PhysicalDeviceLimits {
         max_compute_shared_memory_size: limits::SHARED_MEMORY,
         max_compute_work_group_count: [i32::MAX as u32, 65535, 65535],
@@ -56,26 +58,26 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         max_descriptor_set_storage_images: DESCRIPTORS,
         max_descriptor_set_input_attachments: INPUT_ATTACHMENTS,
 
-        max_image_dimension1_d: 16384,
-        max_image_dimension2_d: 16384,
+        max_image_dimension1_d: limits::IMAGE_EXTENT,
+        max_image_dimension2_d: limits::IMAGE_EXTENT,
         max_image_dimension3_d: 2048,
-        max_image_dimension_cube: 16384,
-        max_image_array_layers: 2048,
+        max_image_dimension_cube: limits::IMAGE_EXTENT,
+        max_image_array_layers: limits::IMAGE_LAYERS,
         max_texel_buffer_elements: 1 << 27,
         max_sampler_allocation_count: 1 << 20,
         sub_texel_precision_bits: 8,
         mipmap_precision_bits: 8,
-        max_sampler_lod_bias: 16.0,
+        max_sampler_lod_bias: SAMPLER_LOD_BIAS,
         max_sampler_anisotropy: 1.0,
         min_texel_offset: -8,
         max_texel_offset: 7,
         min_texel_gather_offset: -32,
         max_texel_gather_offset: 31,
-        sampled_image_color_sample_counts: required_samples,
-        sampled_image_integer_sample_counts: one_sample,
-        sampled_image_depth_sample_counts: required_samples,
-        sampled_image_stencil_sample_counts: required_samples,
-        storage_image_sample_counts: one_sample,
+        sampled_image_color_sample_counts: image_samples,
+        sampled_image_integer_sample_counts: image_samples,
+        sampled_image_depth_sample_counts: image_samples,
+        sampled_image_stencil_sample_counts: image_samples,
+        storage_image_sample_counts: image_samples,
 
         max_vertex_input_attributes: 16,
         max_vertex_input_bindings: 16,

@@ -97,7 +97,10 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
             supported_depth_resolve_modes: vk::ResolveModeFlags::SAMPLE_ZERO,
             supported_stencil_resolve_modes: vk::ResolveModeFlags::SAMPLE_ZERO,
         }
-        PhysicalDeviceVulkan12Properties | PhysicalDeviceSamplerFilterMinmaxProperties: {}
+        PhysicalDeviceVulkan12Properties | PhysicalDeviceSamplerFilterMinmaxProperties: {
+            filter_minmax_single_component_formats: vk::TRUE,
+            filter_minmax_image_component_mapping: vk::TRUE,
+        }
         PhysicalDeviceVulkan12Properties | PhysicalDeviceTimelineSemaphoreProperties: {
             max_timeline_semaphore_value_difference: u64::MAX,
         }
@@ -133,7 +136,7 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
         }
         PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties: { max_buffer_size: ALLOCATION_SIZE, }
 
-        PhysicalDeviceMaintenance5PropertiesKHR: {}
+        PhysicalDeviceMaintenance5PropertiesKHR: { depth_stencil_swizzle_one_support: vk::TRUE, }
         PhysicalDevicePushDescriptorPropertiesKHR: { max_push_descriptors: 32, }
         PhysicalDeviceRobustness2PropertiesEXT: {
             robust_storage_buffer_access_size_alignment: 1,

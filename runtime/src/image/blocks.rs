@@ -37,6 +37,12 @@ impl Blocks {
         Self { memory, count, pitch: pitches(format.block_bytes().into(), count) }
     }
 
+    /// The bytes from the start of such a buffer to the end of its first `count` blocks along each axis.
+    pub fn reach(format: Format, extent: [u32; 3], count: [u32; 3]) -> u64 {
+        let pitch = pitches(format.block_bytes().into(), format.blocks(extent));
+        offset(pitch, count.map(|count| count.saturating_sub(1))).saturating_add(pitch[0])
+    }
+
     /// Copies `count` blocks along each axis from `source`, or as many as both sides have.
     pub fn copy_from(&self, source: &Self, count: [u32; 3]) {
         let [width, rows, slices] = [0, 1, 2].map(|axis| count[axis].min(self.count[axis]).min(source.count[axis]));
@@ -53,7 +59,7 @@ impl Blocks {
     /// The blocks from `first` on, at most `count` along each axis.
     pub(super) fn part(&self, first: [u32; 3], count: [u32; 3]) -> Self {
         let count = [0, 1, 2].map(|axis| count[axis].min(self.count[axis].saturating_sub(first[axis])));
-        Self { memory: self.memory.slice(self.offset(first), u64::MAX), count, pitch: self.pitch }
+        Self { memory: self.memory.slice(offset(self.pitch, first), u64::MAX), count, pitch: self.pitch }
     }
 
     /// Writes `texel` to every sample of every block.
@@ -118,12 +124,12 @@ impl Blocks {
 
     /// The offsets of the first `rows` rows in each of the first `slices` slices.
     fn rows(&self, rows: u32, slices: u32) -> impl Iterator<Item = u64> {
-        (0..slices).flat_map(move |slice| (0..rows).map(move |row| self.offset([0, row, slice])))
+        (0..slices).flat_map(move |slice| (0..rows).map(move |row| offset(self.pitch, [0, row, slice])))
     }
+}
 
-    fn offset(&self, block: [u32; 3]) -> u64 {
-        (0..3).fold(0, |sum, axis| self.pitch[axis].saturating_mul(block[axis].into()).saturating_add(sum))
-    }
+fn offset(pitch: [u64; 3], block: [u32; 3]) -> u64 {
+    (0..3).fold(0, |sum, axis| pitch[axis].saturating_mul(block[axis].into()).saturating_add(sum))
 }
 
 /// The pitches of `count` blocks of `bytes` bytes with no gaps.

@@ -140,6 +140,13 @@ impl Format {
         })
     }
 
+    /// Every supported format.
+    pub fn all() -> impl Iterator<Item = Self> {
+        TABLE
+            .iter()
+            .flat_map(|&(_, storage, numerics)| numerics.iter().map(move |&numeric| Self::new(storage, numeric)))
+    }
+
     fn new(storage: Storage, numeric: Numeric) -> Self {
         let (Array(name) | Packed(name) | WithStencil(name) | Block(_, name)) = storage;
         let components = name.split(' ').map(|component| {

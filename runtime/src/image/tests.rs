@@ -101,13 +101,12 @@ fn components_are_decoded_from_and_encoded_to_their_bits() {
 #[test]
 fn every_format_keeps_its_values_through_a_write_and_a_read() {
     let noise = [1, 2, 3, 4].map(|word| each(|lane| (lane as u32 * 4 + word).wrapping_mul(0x9E37_79B9)));
-    for number in (1..131).filter(|&number| Format::from_vulkan(number).is_some()) {
-        let format = format(number);
+    for format in Format::all().filter(|format| !format.is_compressed()) {
         let texels = format.decode(&noise, 1);
         let again = format.decode(&format.encode(&texels), 1);
         for (&a, &b) in texels.as_flattened().iter().zip(again.as_flattened()) {
             let both_nan = !format.is_integer() && f32::from_bits(a).is_nan() && f32::from_bits(b).is_nan();
-            assert!(a == b || both_nan, "format {number}: {a:#x} became {b:#x}");
+            assert!(a == b || both_nan, "{format:?}: {a:#x} became {b:#x}");
         }
     }
 }

@@ -1,0 +1,141 @@
+//! Images and their memory. Every image has one layout in memory, so layout transitions do nothing.
+
+mod region;
+pub(crate) mod sampler;
+pub(crate) mod transfer;
+pub(crate) mod view;
+
+use std::ops::Range;
+
+use ash::vk;
+use hornito_runtime::image::{self as texels, Aspect, ImageInfo, ImageLayout, LevelLayout};
+
+use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
+use crate::device::Device;
+use crate::error::{Result, invalid, unsupported};
+use crate::format;
+use crate::memory::{self, Backing, DeviceMemory};
+
+pub(crate) struct Image {
+    layout: ImageLayout,
+    backing: Backing,
+}
+
+object!(Image, vk::Image);
+
+impl Image {
+    fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
+        if info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+            return Err(unsupported!("sparse images are not supported"));
+        }
+        let layout = ImageLayout::new(ImageInfo {
+            format: format::find(info.format)?,
+            extent: [info.extent.width, info.extent.height, info.extent.depth],
+            layers: info.array_layers,
+            levels: info.mip_levels,
+            samples: info.samples.as_raw(),
+        })?;
+        Ok(Self { layout, backing: Backing::default() })
+    }
+
+    /// An image that only serves to answer a query.
+    fn describe(info: &Valid<*const vk::ImageCreateInfo>) -> Result<Self> {
+        Self::new(info.pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?)
+    }
+
+    /// The texels, unless no memory is bound or it has been freed.
+    fn resolve(&self) -> Option<texels::Image> {
+        Some(texels::Image::new(self.layout.clone(), &self.backing.span(0, vk::WHOLE_SIZE).resolve()?))
+    }
+
+    fn level(&self, aspect: Aspect, level: u32) -> Result<LevelLayout> {
+        self.layout.level(aspect, level).ok_or_else(|| invalid!("the image has no level {level} of aspect {aspect:?}"))
+    }
+
+    fn subresource_layout(&self, subresource: vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
+        let LevelLayout { offset, pitch: [_, row_pitch, slice_pitch], extent, .. } =
+            self.level(first_aspect(subresource.aspect_mask)?, subresource.mip_level)?;
+        let size = slice_pitch * u64::from(extent[2] / self.layout.info().layers);
+        let offset = offset + size * u64::from(subresource.array_layer);
+        Ok(vk::SubresourceLayout { offset, size, row_pitch, array_pitch: size, depth_pitch: slice_pitch })
+    }
+}
+
+fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
+    use vk::ImageAspectFlags as Flags;
+    let all = [(Flags::COLOR, Aspect::Color), (Flags::DEPTH, Aspect::Depth), (Flags::STENCIL, Aspect::Stencil)];
+    all.into_iter().filter(move |&(flag, _)| mask.contains(flag)).map(|(_, aspect)| aspect)
+}
+
+fn first_aspect(mask: vk::ImageAspectFlags) -> Result<Aspect> {
+    aspects(mask).next().ok_or_else(|| invalid!("the aspect mask {mask:?} names no colour, depth or stencil"))
+}
+
+/// `count` levels or layers from `first`. `REMAINING_*` needs no special case, as views cut ranges to the image.
+fn range(first: u32, count: u32) -> Range<u32> {
+    first..first.saturating_add(count)
+}
+
+pub(crate) fn create(_: &Device, info: &Valid<vk::ImageCreateInfo>, allocator: Allocator, out: New<Image>) -> Result {
+    out.create(allocator, Image::new(info)?)
+}
+
+pub(crate) fn get_memory_requirements(_: &Device, image: &Image, out: Out<vk::MemoryRequirements>) {
+    out.set(memory::requirements(image.layout.size()));
+}
+
+pub(crate) fn get_memory_requirements2(
+    _: &Device,
+    info: &Valid<vk::ImageMemoryRequirementsInfo2>,
+    out: &mut Output<vk::MemoryRequirements2>,
+) -> Result {
+    field!(info.image).get().map(|image| memory::describe_requirements(image.layout.size(), out))
+}
+
+pub(crate) fn get_device_memory_requirements(
+    _: &Device,
+    info: &Valid<vk::DeviceImageMemoryRequirements>,
+    out: &mut Output<vk::MemoryRequirements2>,
+) -> Result {
+    // An image that cannot be made needs more memory than there is.
+    let size = Image::describe(field!(info.p_create_info)).map(|image| image.layout.size());
+    memory::describe_requirements(*size.as_ref().unwrap_or(&u64::MAX), out);
+    size.map(drop)
+}
+
+pub(crate) fn bind_memory(_: &Device, image: &Shared<Image>, memory: &DeviceMemory, offset: u64) -> Result {
+    image.backing.bind(memory, offset, image.layout.size()).map_err(|error| error.about(image))
+}
+
+pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindImageMemoryInfo>]) -> Result {
+    infos.iter().try_for_each(|info| {
+        bind_memory(device, field!(info.image).get()?, field!(info.memory).get()?, info.memory_offset)
+    })
+}
+
+pub(crate) fn get_subresource_layout(
+    _: &Device,
+    image: &Image,
+    subresource: &Valid<vk::ImageSubresource>,
+    out: Out<vk::SubresourceLayout>,
+) -> Result {
+    image.subresource_layout(**subresource).map(|layout| out.set(layout))
+}
+
+pub(crate) fn get_subresource_layout2(
+    _: &Device,
+    image: &Image,
+    subresource: &Valid<vk::ImageSubresource2KHR>,
+    out: &mut Output<vk::SubresourceLayout2KHR>,
+) -> Result {
+    image.subresource_layout(subresource.image_subresource).map(|layout| out.subresource_layout = layout)
+}
+
+pub(crate) fn get_device_subresource_layout(
+    device: &Device,
+    info: &Valid<vk::DeviceImageSubresourceInfoKHR>,
+    out: &mut Output<vk::SubresourceLayout2KHR>,
+) -> Result {
+    let subresource = field!(info.p_subresource).pointee().ok_or_else(|| invalid!("pSubresource is null"))?;
+    get_subresource_layout2(device, &Image::describe(field!(info.p_create_info))?, subresource, out)
+}

@@ -1,0 +1,61 @@
+//! Image views and buffer views. Each owns the runtime's view, to which descriptors refer weakly.
+
+use std::sync::Arc;
+
+use ash::vk;
+use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
+
+use super::{first_aspect, range};
+use crate::abi::{Allocator, New, Valid, field, object};
+use crate::device::Device;
+use crate::error::{Result, invalid};
+use crate::format;
+
+pub(crate) struct ImageView(pub(crate) Arc<texels::ImageView>);
+pub(crate) struct BufferView(pub(crate) Arc<texels::ImageView>);
+
+object!(ImageView, vk::ImageView);
+object!(BufferView, vk::BufferView);
+
+fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzle; 4] {
+    std::array::from_fn(|component| match [r, g, b, a][component] {
+        vk::ComponentSwizzle::ZERO => Swizzle::Zero,
+        vk::ComponentSwizzle::ONE => Swizzle::One,
+        vk::ComponentSwizzle::R => Swizzle::R,
+        vk::ComponentSwizzle::G => Swizzle::G,
+        vk::ComponentSwizzle::B => Swizzle::B,
+        vk::ComponentSwizzle::A => Swizzle::A,
+        _ => Swizzle::IDENTITY[component],
+    })
+}
+
+pub(crate) fn create(
+    _: &Device,
+    info: &Valid<vk::ImageViewCreateInfo>,
+    allocator: Allocator,
+    out: New<ImageView>,
+) -> Result {
+    let (image, part) = (field!(info.image).get()?, info.subresource_range);
+    let texels = image.resolve().ok_or_else(|| invalid!("{image} is not bound to memory"))?;
+    let is_volume = info.view_type == vk::ImageViewType::TYPE_3D;
+    let view = ViewInfo {
+        format: format::find(info.format)?,
+        aspect: first_aspect(part.aspect_mask)?,
+        levels: range(part.base_mip_level, part.level_count),
+        slices: if is_volume { 0..u32::MAX } else { range(part.base_array_layer, part.layer_count) },
+        swizzle: swizzle(info.components),
+    };
+    out.create(allocator, ImageView(texels::ImageView::new(&texels, &view)?.into()))
+}
+
+pub(crate) fn create_for_buffer(
+    _: &Device,
+    info: &Valid<vk::BufferViewCreateInfo>,
+    allocator: Allocator,
+    out: New<BufferView>,
+) -> Result {
+    let buffer = field!(info.buffer).get()?;
+    let memory = buffer.span(info.offset, info.range).resolve();
+    let memory = memory.ok_or_else(|| invalid!("{buffer} is not bound to memory"))?;
+    out.create(allocator, BufferView(texels::ImageView::of_buffer(memory, format::find(info.format)?)?.into()))
+}
