@@ -21,8 +21,13 @@ fn is_plain_color(format: Format) -> bool {
     format.plane(Aspect::Color).is_some() && !format.is_compressed()
 }
 
+/// Scaled formats are for buffers alone: Khronos's suite and the specification disagree on what clears them.
+fn is_scaled(format: Format) -> bool {
+    matches!(format.numeric(), Numeric::Uscaled | Numeric::Sscaled)
+}
+
 fn is_storable(format: Format) -> bool {
-    is_plain_color(format) && !matches!(format.numeric(), Numeric::Srgb | Numeric::Uscaled | Numeric::Sscaled)
+    is_plain_color(format) && !is_scaled(format) && format.numeric() != Numeric::Srgb
 }
 
 fn has_atomics(format: Format) -> bool {
@@ -36,6 +41,9 @@ fn without_format() -> Features {
 
 /// The features of an image, with either tiling. Vulkan requires those of attachments even if nothing can draw.
 fn image_features(format: Format) -> Features {
+    if is_scaled(format) {
+        return Features::empty();
+    }
     let (is_float, is_color) = (!format.is_integer(), format.plane(Aspect::Color).is_some());
     let blits = !format.component_bits().eq([64]);
     let attaches = is_plain_color(format) && format.block_bytes().is_power_of_two();
@@ -102,7 +110,7 @@ fn usages(format: Format, flags: Create) -> Usage {
 
 /// The largest images of a kind, if there are any.
 fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
-    let format = find(info.format).ok()?;
+    let format = find(info.format).ok().filter(|&format| !is_scaled(format))?;
     let known_tiling = matches!(info.tiling, vk::ImageTiling::OPTIMAL | vk::ImageTiling::LINEAR);
     let sparse = Create::SPARSE_BINDING | Create::SPARSE_RESIDENCY | Create::SPARSE_ALIASED;
     if !known_tiling || info.flags.intersects(sparse) || !usages(format, info.flags).contains(info.usage) {
