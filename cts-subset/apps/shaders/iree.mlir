@@ -51,9 +51,9 @@ func.func @matmul_half(%a: tensor<64x32xf16>, %b: tensor<32x128xf16>) -> tensor<
   return %0 : tensor<64x128xf16>
 }
 // -----
-func.func @matmul_bytes(%a: tensor<32x64xi8>, %b: tensor<64x32xi8>) -> tensor<32x32xi32> {
-  %0 = stablehlo.dot %a, %b : (tensor<32x64xi8>, tensor<64x32xi8>) -> tensor<32x32xi32>
-  return %0 : tensor<32x32xi32>
+func.func @matmul_bytes(%a: tensor<31x37xi8>, %b: tensor<37x19xi8>) -> tensor<31x19xi32> {
+  %0 = stablehlo.dot %a, %b : (tensor<31x37xi8>, tensor<37x19xi8>) -> tensor<31x19xi32>
+  return %0 : tensor<31x19xi32>
 }
 // -----
 func.func @batched_matmul(%a: tensor<3x32x16xf32>, %b: tensor<3x16x64xf32>) -> tensor<3x32x64xf32> {
