@@ -1,5 +1,6 @@
 //! The cases, one module for each area. A case's name starts with its area.
 
+mod api;
 mod atomic;
 mod control;
 mod memory;
@@ -9,6 +10,6 @@ mod subgroup;
 use crate::harness::Case;
 
 pub fn all() -> Vec<Case> {
-    let areas = [ops::cases, control::cases, memory::cases, subgroup::cases, atomic::cases];
+    let areas = [api::cases, ops::cases, control::cases, memory::cases, subgroup::cases, atomic::cases];
     areas.into_iter().flat_map(|area| area()).collect()
 }

@@ -110,6 +110,12 @@ impl Case {
         Self { hornito_only: true, validated: false, ..self }
     }
 
+    /// Runs the case in a process of its own, where what the driver prints is captured.
+    pub fn isolated(mut self) -> Self {
+        self.isolation.get_or_insert_default();
+        self
+    }
+
     /// Runs the case in a process of its own, with one of Hornito's settings.
     pub fn with_setting(mut self, name: &'static str, value: &'static str) -> Self {
         self.isolation.get_or_insert_default().environment.push((name, value));

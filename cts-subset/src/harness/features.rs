@@ -94,12 +94,13 @@ pub fn create_device(
 
     // SAFETY: `physical` belongs to the live `instance`.
     let core = unsafe { instance.get_physical_device_features(physical) }.robust_buffer_access(options.robust);
-    let wide_types = [
+    let fields = [
         ("shader_int16", core.shader_int16),
         ("shader_int64", core.shader_int64),
         ("shader_float64", core.shader_float64),
+        ("pipeline_statistics_query", core.pipeline_statistics_query),
     ];
-    enabled.extend(wide_types.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
+    enabled.extend(fields.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
     enabled.extend(extensions.iter().filter_map(|name| name.to_str().ok()));
 
     let queue = |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);

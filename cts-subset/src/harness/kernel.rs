@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use super::{Gpu, Outcome, PipelineOptions, compile, ensure_same};
 
 /// What `dst` holds where the shader has not written.
-pub const UNTOUCHED: u32 = 0xdead_beef;
+const UNTOUCHED: u32 = 0xdead_beef;
 
 /// The same `count` arbitrary words on every call.
 pub fn noise(count: usize) -> Vec<u32> {

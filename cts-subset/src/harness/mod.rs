@@ -15,7 +15,7 @@ pub use case::{Case, Outcome, Stop, ensure_same};
 pub(crate) use case::{ensure, ensure_eq};
 pub use commands::{PATIENCE, barrier};
 pub use gpu::{Gpu, GpuOptions};
-pub use kernel::{Kernel, UNTOUCHED, noise};
+pub use kernel::{Kernel, noise};
 pub use objects::{Buffer, Pipeline, PipelineOptions, binding};
 pub use runner::run;
 pub use scalar::{Scalar, Value};

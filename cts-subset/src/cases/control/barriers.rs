@@ -1,6 +1,6 @@
 //! Invocations that exchange data across barriers, and invocations that wait for one another without any.
 
-use crate::harness::{Case, Gpu, Kernel, Outcome, ensure_same, noise};
+use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure_same, noise};
 
 const GROUPS: u32 = 7;
 
@@ -56,7 +56,7 @@ fn exchange(gpu: &Gpu, size: u32, &(_, body, model): &Row) -> Outcome {
         uint from_next(uint x) {{ tile[lid] = x; barrier(); x = tile[(lid + 1) % SIZE]; barrier(); return x; }}
         void main() {{ {body} }}"
     );
-    let mut kernel = Kernel::new(crate::harness::compile::glsl(&source)?).groups(GROUPS);
+    let mut kernel = Kernel::new(compile::glsl(&source)?).groups(GROUPS);
     kernel.options.specialization = vec![size.to_le_bytes().into()];
     let src = noise((size * GROUPS) as usize);
     kernel.check(gpu, &src, (0..).zip(src.chunks(size as usize)).flat_map(|(group, x)| model(group, x)))

@@ -1,0 +1,97 @@
+//! Vulkan's objects and commands.
+//!
+//! Nearly every line here is a Vulkan call, so the cases are unsafe functions as a whole, and share one safety
+//! argument: each gets a live, idle device to itself, and follows Vulkan's valid-usage rules, as the validation
+//! layer checks. Those marked `invalid_usage` break a rule on purpose, and run only on a driver that promises to cope.
+#![allow(unsafe_op_in_unsafe_fn)]
+
+mod bad_input;
+mod commands;
+mod descriptors;
+mod device;
+mod memory;
+mod objects;
+mod pipelines;
+mod sync;
+
+use ash::vk;
+
+use crate::harness::{Buffer, Case, Gpu, Outcome, Pipeline, PipelineOptions, compile, ensure_eq};
+
+const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
+const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+
+/// Appends a decimal digit to one word for each workgroup.
+const APPEND: &str =
+    "layout(binding = 0) buffer Log { uint words[]; }; layout(push_constant) uniform Push { uint digit; };
+    void main() { words[wid] = words[wid] * 10 + digit; }";
+
+/// Dispatches that leave a record of the order in which they ran.
+struct Log {
+    buffer: Buffer,
+    set_layout: vk::DescriptorSetLayout,
+    set: vk::DescriptorSet,
+    pipeline: Pipeline,
+}
+
+impl Log {
+    fn new(gpu: &Gpu) -> Outcome<Self> {
+        Self::with(gpu, &compile::glsl(APPEND)?, &PipelineOptions::default())
+    }
+
+    fn with(gpu: &Gpu, words: &[u32], options: &PipelineOptions) -> Outcome<Self> {
+        let buffer = gpu.buffer(&[0u32; 4])?;
+        let (set_layout, set) = gpu.buffer_set(&[(STORAGE, buffer.whole())])?;
+        Ok(Self { buffer, set_layout, set, pipeline: gpu.pipeline(words, &[set_layout], options)? })
+    }
+
+    unsafe fn bind(&self, gpu: &Gpu, commands: vk::CommandBuffer, digit: u32) {
+        self.pipeline.bind(&gpu.device, commands, &[self.set]);
+        self.pipeline.push(&gpu.device, commands, 0, &[digit]);
+    }
+
+    unsafe fn append(&self, gpu: &Gpu, commands: vk::CommandBuffer, digit: u32) {
+        self.bind(gpu, commands, digit);
+        gpu.device.cmd_dispatch(commands, 1, 1, 1);
+    }
+
+    /// A command buffer that appends `digit`.
+    unsafe fn appending(&self, gpu: &Gpu, digit: u32) -> Outcome<vk::CommandBuffer> {
+        gpu.record(|commands| self.append(gpu, commands, digit))
+    }
+
+    fn digits(&self) -> u32 {
+        self.buffer.read()[0]
+    }
+
+    /// Checks that the pipeline still does its work.
+    fn check_runs(&self, gpu: &Gpu) -> Outcome {
+        self.buffer.write(&[4u32]);
+        // SAFETY: the buffer is being recorded.
+        gpu.execute(|commands| unsafe { self.append(gpu, commands, 2) })?;
+        ensure_eq!(self.digits(), 42);
+        Ok(())
+    }
+}
+
+/// Makes a case of each function, named after it.
+macro_rules! named {
+    ($prefix:literal: $($function:ident),+ $(,)?) => {
+        vec![$(Case::raw(concat!($prefix, ".", stringify!($function)), $function)),+]
+    };
+}
+use named;
+
+pub fn cases() -> Vec<Case> {
+    let areas = [
+        device::cases,
+        memory::cases,
+        descriptors::cases,
+        pipelines::cases,
+        commands::cases,
+        objects::cases,
+        sync::cases,
+        bad_input::cases,
+    ];
+    areas.into_iter().flat_map(|area| area()).collect()
+}
