@@ -55,9 +55,10 @@ fn digest(mask: u128) -> u64 {
 }
 
 type Model = fn(&View<'_>) -> Option<u64>;
+type AnyModel = dyn Fn(&View<'_>) -> Option<u64>;
 
 /// GLSL that gives a `uint64_t`, and its model.
-struct Probe(String, Box<dyn Fn(&View<'_>) -> Option<u64>>);
+struct Probe(String, Box<AnyModel>);
 
 /// The parts of a shader that do not depend on the type.
 const BALLOTS: &[(&str, Model)] = &[

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use ash::vk;
+use libloading::Library;
 
 /// Which driver to test, and how to reach it.
 #[derive(clap::Args)]
@@ -63,7 +64,7 @@ impl Driver {
             unsafe {
                 std::env::set_var("VK_ICD_FILENAMES", &manifest);
                 std::env::set_var("VK_DRIVER_FILES", &manifest);
-                ash::Entry::load_from(&options.loader)?
+                entry(load(&options.loader)?, b"vkGetInstanceProcAddr")?
             }
         };
         Ok(Self { entry, options })
@@ -75,13 +76,25 @@ fn open_directly(manifest: &Path) -> Result<ash::Entry, Box<dyn Error>> {
     let path = json["ICD"]["library_path"].as_str().ok_or("the manifest has no ICD.library_path")?;
     // A bare file name is left to the system's search; any other path is relative to the manifest.
     let path = if path.contains('/') { manifest.with_file_name("").join(path) } else { path.into() };
-    // SAFETY: the library is a Vulkan driver and is never unloaded; the signatures are those of `vk_icd.h`.
+    // SAFETY: the library is a Vulkan driver, and the signatures are those of `vk_icd.h`.
     unsafe {
-        let library = Box::leak(Box::new(libloading::Library::new(path)?));
+        let library = load(&path)?;
         let negotiate: unsafe extern "system" fn(&mut u32) -> vk::Result =
             *library.get(b"vk_icdNegotiateLoaderICDInterfaceVersion")?;
         negotiate(&mut 5).result()?;
-        let get_instance_proc_addr = *library.get(b"vk_icdGetInstanceProcAddr")?;
-        Ok(ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }))
+        Ok(entry(library, b"vk_icdGetInstanceProcAddr")?)
     }
+}
+
+/// Loads a driver or a loader, never to unload it.
+fn load(path: &Path) -> Result<&'static Library, libloading::Error> {
+    // SAFETY: the user has named this library in order to run its code.
+    Ok(Box::leak(Box::new(unsafe { Library::new(path) }?)))
+}
+
+/// # Safety
+/// `symbol` has the signature of `vkGetInstanceProcAddr`.
+unsafe fn entry(library: &'static Library, symbol: &[u8]) -> Result<ash::Entry, libloading::Error> {
+    // SAFETY: as the caller promises, and the library stays loaded.
+    Ok(unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr: *library.get(symbol)? }) })
 }

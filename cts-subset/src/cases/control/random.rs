@@ -44,7 +44,7 @@ impl Generator {
             1 if scope.loops > 0 => Expression::Counter(self.0.usize(..scope.loops)),
             2 if uniform => Expression::Workgroup,
             2 => Expression::Index,
-            0..6 => Expression::Variable(self.0.usize(..if uniform { 2 } else { VARIABLES })),
+            1 | 3..6 => Expression::Variable(self.0.usize(..if uniform { 2 } else { VARIABLES })),
             6 if !uniform => Expression::Load(self.array(), Box::new(self.mixed(scope, depth - 1))),
             6..9 => Expression::Input(Box::new(self.expression(scope, depth - 1, uniform))),
             _ => {
