@@ -91,7 +91,7 @@ pub(crate) struct Messenger {
 object!(Messenger, vk::DebugUtilsMessengerEXT);
 
 impl Messenger {
-    pub(crate) fn new(all: &Messengers, info: &Valid<vk::DebugUtilsMessengerCreateInfoEXT>) -> Self {
+    fn new(all: &Messengers, info: &Valid<vk::DebugUtilsMessengerCreateInfoEXT>) -> Self {
         let callback = Arc::new(Callback {
             severities: info.message_severity,
             types: info.message_type,

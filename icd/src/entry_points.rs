@@ -350,6 +350,13 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkGetDeviceImageSubresourceLayoutKHR => image::get_device_subresource_layout;
         PFN_vkGetRenderingAreaGranularityKHR => graphics::get_granularity;
     }
+    [-, (khr::map_memory2)] {
+        PFN_vkMapMemory2KHR => memory::map2;
+        PFN_vkUnmapMemory2KHR => nothing!(Device, _);
+    }
+    [-, (ext::pageable_device_local_memory)] {
+        PFN_vkSetDeviceMemoryPriorityEXT => nothing!(Device, _, _);
+    }
     [-, (khr::push_descriptor)] {
         PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptor_set;
         PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;

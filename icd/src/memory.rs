@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use ash::vk;
 use hornito_runtime::{Memory, MemoryRange};
 
-use crate::abi::{Allocator, New, Out, Output, Unused, Valid, object};
+use crate::abi::{Allocator, New, Out, Output, Unused, Valid, field, object};
 use crate::device::Device;
 use crate::error::{Error, Result, invalid};
 use crate::physical_device::PhysicalDevice;
@@ -22,6 +22,17 @@ static HEAP_USAGE: AtomicU64 = AtomicU64::new(0);
 pub(crate) struct DeviceMemory(Arc<Memory>);
 
 object!(DeviceMemory, vk::DeviceMemory);
+
+impl DeviceMemory {
+    /// Memory is always mapped, so this only points into it.
+    fn map(&self, offset: u64) -> Result<*mut c_void> {
+        if offset > self.0.size() {
+            let message = format!("offset {offset} is outside memory of {} bytes", self.0.size());
+            return Err(Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, message));
+        }
+        Ok(self.0.as_ptr().wrapping_add(offset as usize).cast())
+    }
+}
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
@@ -162,6 +173,10 @@ pub(crate) fn allocate(
     out.create(allocator, memory)
 }
 
+pub(crate) fn map2(_: &Device, info: &Valid<vk::MemoryMapInfoKHR>, data: Out<*mut c_void>) -> Result {
+    field!(info.memory).get()?.map(info.offset).map(|pointer| data.set(pointer))
+}
+
 pub(crate) fn map(
     _: &Device,
     memory: &DeviceMemory,
@@ -170,12 +185,7 @@ pub(crate) fn map(
     _: Unused<vk::MemoryMapFlags>,
     data: Out<*mut c_void>,
 ) -> Result {
-    if offset > memory.0.size() {
-        let message = format!("offset {offset} is outside memory of {} bytes", memory.0.size());
-        return Err(Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, message));
-    }
-    data.set(memory.0.as_ptr().wrapping_add(offset as usize).cast());
-    Ok(())
+    memory.map(offset).map(|pointer| data.set(pointer))
 }
 
 pub(crate) fn get_commitment(_: &Device, memory: &DeviceMemory, bytes: Out<u64>) {

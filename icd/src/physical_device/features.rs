@@ -154,6 +154,8 @@ chained_features! {
         +extended_dynamic_state2 -extended_dynamic_state2_logic_op -extended_dynamic_state2_patch_control_points
     }
     PhysicalDeviceMaintenance5FeaturesKHR: { +maintenance5 }
+    PhysicalDeviceMemoryPriorityFeaturesEXT: { +memory_priority }
+    PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT: { +pageable_device_local_memory }
     PhysicalDeviceRobustness2FeaturesEXT: { +robust_buffer_access2 +robust_image_access2 +null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT: {
         +shader_buffer_float32_atomics +shader_buffer_float32_atomic_add
