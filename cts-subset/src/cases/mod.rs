@@ -3,6 +3,7 @@
 mod api;
 mod atomic;
 mod control;
+mod image;
 mod memory;
 mod ops;
 mod subgroup;
@@ -10,6 +11,6 @@ mod subgroup;
 use crate::harness::Case;
 
 pub fn all() -> Vec<Case> {
-    let areas = [api::cases, ops::cases, control::cases, memory::cases, subgroup::cases, atomic::cases];
+    let areas = [api::cases, ops::cases, control::cases, memory::cases, subgroup::cases, atomic::cases, image::cases];
     areas.into_iter().flat_map(|area| area()).collect()
 }

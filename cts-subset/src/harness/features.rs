@@ -71,10 +71,10 @@ pub fn create_device(
         uniform_and_storage_buffer8_bit_access storage_push_constant8 scalar_block_layout shader_buffer_int64_atomics
         shader_shared_int64_atomics runtime_descriptor_array shader_storage_buffer_array_non_uniform_indexing
         descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count
-        descriptor_binding_storage_buffer_update_after_bind);
+        descriptor_binding_storage_buffer_update_after_bind shader_storage_image_array_non_uniform_indexing);
     enable!(PhysicalDeviceVulkan13Features;);
     enable!(PhysicalDeviceShaderAtomicFloatFeaturesEXT of ext::shader_atomic_float::NAME, if true;
-        shader_buffer_float32_atomic_add shader_shared_float32_atomic_add
+        shader_buffer_float32_atomic_add shader_shared_float32_atomic_add shader_image_float32_atomic_add
         shader_buffer_float64_atomic_add shader_shared_float64_atomic_add);
     enable!(PhysicalDeviceShaderAtomicFloat2FeaturesEXT of ext::shader_atomic_float2::NAME, if true;
         shader_buffer_float16_atomic_add shader_shared_float16_atomic_add
@@ -83,6 +83,8 @@ pub fn create_device(
         shader_buffer_float64_atomic_min_max shader_shared_float64_atomic_min_max);
     enable!(PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR of khr::workgroup_memory_explicit_layout::NAME,
         if true; workgroup_memory_explicit_layout);
+    enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT of ext::shader_image_atomic_int64::NAME, if true;
+        shader_image_int64_atomics);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true; shader_device_clock);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
         robust_buffer_access2 robust_image_access2 null_descriptor);
