@@ -149,7 +149,8 @@ fn release_acquire(gpu: &Gpu) -> Outcome {
         layout(binding = 1) queuefamilycoherent buffer Mail { uint finished, total, parts[]; };
         void main() {
             parts[wid] = wid + 1;
-            if (atomicAdd(finished, 1, gl_ScopeQueueFamily, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease) == 499) {
+            if (atomicAdd(finished, 1, gl_ScopeQueueFamily, gl_StorageSemanticsBuffer,
+            gl_SemanticsAcquireRelease) == 499) {
                 uint sum = 0;
                 for (uint k = 0; k < 500; k++) sum += parts[k];
                 atomicStore(total, sum, gl_ScopeQueueFamily, gl_StorageSemanticsBuffer, gl_SemanticsRelease);

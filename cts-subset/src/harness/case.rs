@@ -100,7 +100,7 @@ impl Case {
         Self { hornito_only: true, ..self }
     }
 
-    /// Marks a use of an extension that Debian 12's validation layer predates. The case is left out under the layer.
+    /// Marks valid usage that Debian 12's validation layer is too old to judge. The case is left out under the layer.
     pub fn newer_than_layer(self) -> Self {
         Self { validated: false, ..self }
     }

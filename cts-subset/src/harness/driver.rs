@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use ash::vk;
 use libloading::Library;
 
+const OWN_MANIFEST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../manifest/hornito_icd.json");
+
 /// Which driver to test, and how to reach it.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Driver")]
 pub struct DriverOptions {
     /// The driver's loader manifest
-    #[arg(long, value_name = "MANIFEST", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../manifest/hornito_icd.json"))]
+    #[arg(long, value_name = "MANIFEST", default_value = OWN_MANIFEST)]
     icd: PathBuf,
     /// What the device's name must start with
     #[arg(long, value_name = "PREFIX", default_value = "Hornito")]

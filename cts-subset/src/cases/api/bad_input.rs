@@ -86,7 +86,8 @@ unsafe fn byte_swapped_module_runs(gpu: &Gpu) -> Outcome {
 unsafe fn unwritten_descriptor_is_harmless(gpu: &Gpu) -> Outcome {
     let source = "layout(local_size_x = 8) in; layout(binding = 0) buffer Out { uint dst[]; };
         layout(binding = 1) buffer Missing { uint x[]; } missing[2];
-        void main() { missing[0].x[gid] = 5; dst[gid] = 1 + missing[1].x[gid] + missing[nonuniformEXT(gid * 1000)].x[9] + atomicAdd(missing[1].x[0], 1); }";
+        void main() { missing[0].x[gid] = 5;
+        dst[gid] = 1 + missing[1].x[gid] + missing[nonuniformEXT(gid * 1000)].x[9] + atomicAdd(missing[1].x[0], 1); }";
     let (layout, dst) = (gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, STORAGE, 2)])?, gpu.buffer(&[0u32; 8])?);
     let set = gpu.set(layout)?;
     gpu.write_set(set, 0, STORAGE, &[dst.whole()]);

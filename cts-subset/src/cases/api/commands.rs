@@ -40,7 +40,8 @@ unsafe fn empty_dispatch_does_nothing(gpu: &Gpu) -> Outcome {
 unsafe fn push_constants_update_in_part(gpu: &Gpu) -> Outcome {
     let count = gpu.properties.limits.max_push_constants_size / 4;
     let source = format!(
-        "layout(binding = 0) buffer Out {{ uint dst[]; }}; layout(push_constant) uniform Push {{ uint words[{count}]; }};
+        "layout(binding = 0) buffer Out {{ uint dst[]; }}; layout(push_constant) uniform Push {{ uint words[{count}];
+        }};
         void main() {{ dst[wid] = words[wid]; }}"
     );
     let (mut words, dst): (Vec<u32>, _) = ((1..=count).collect(), gpu.buffer(&vec![0u32; count as usize])?);

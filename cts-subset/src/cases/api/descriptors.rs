@@ -81,7 +81,8 @@ unsafe fn dynamic_offsets_follow_binding_order(gpu: &Gpu) -> Outcome {
 
 unsafe fn write_spills_into_later_bindings(gpu: &Gpu) -> Outcome {
     let layout = gpu.set_layout(&[binding(0, STORAGE, 2), binding(1, STORAGE, 0), binding(2, STORAGE, 2)])?;
-    let declarations = "layout(set = 1, binding = 0) buffer A { uint x; } a[2]; layout(set = 1, binding = 2) buffer B { uint x; } b[2];";
+    let declarations = "layout(set = 1, binding = 0) buffer A { uint x; } a[2];
+        layout(set = 1, binding = 2) buffer B { uint x; } b[2];";
     let (reader, set) =
         (Reader::new(gpu, &[layout], declarations, "uvec4(a[0].x, a[1].x, b[0].x, b[1].x)[gid]")?, gpu.set(layout)?);
     gpu.write_set(set, 0, STORAGE, &[4, 3, 2, 1].map(|n| reader.part(n)));

@@ -167,7 +167,8 @@ fn endless_loop_loses_the_device(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.device": short_enumeration_is_incomplete, one_group_holds_the_device, commands_are_found_by_name,
+    let mut cases = named!("api.device": short_enumeration_is_incomplete, one_group_holds_the_device,
+        commands_are_found_by_name,
         promoted_commands_keep_their_names, queues_are_the_same_by_either_command, promoted_properties_agree);
     let refusals =
         named!("api.device": absent_extension_is_refused, absent_feature_is_refused, unknown_structure_is_skipped);

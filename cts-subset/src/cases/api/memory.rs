@@ -80,7 +80,8 @@ unsafe fn storage_range_of_3_gib(gpu: &Gpu) -> Outcome {
     let source = "layout(binding = 2) coherent buffer Big { uint big[]; };
         void main() {
             uint step = big.length() / 64, last = big.length() - 1;
-            big[last - lid * step] = lid + 1; memoryBarrierBuffer(); barrier(); dst[lid] = big[last - (63 - lid) * step];
+            big[last - lid * step] = lid + 1; memoryBarrierBuffer(); barrier();
+            dst[lid] = big[last - (63 - lid) * step];
         }";
     let bindings = [dst.whole(), dst.whole(), vk::DescriptorBufferInfo { buffer: big, offset: 0, range }];
     Kernel::glsl(64, source)?.dispatch(gpu, &bindings.map(|buffer| (STORAGE, buffer)))?;
@@ -94,7 +95,8 @@ unsafe fn impossible_allocation_is_refused(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.memory": buffers_share_an_allocation, contents_survive_unmapping, requirements_agree, budget_is_within_the_heap);
+    let mut cases = named!("api.memory": buffers_share_an_allocation, contents_survive_unmapping, requirements_agree,
+        budget_is_within_the_heap);
     cases.extend(
         named!("api.memory": sizes_are_rounded_to_64, storage_range_of_3_gib).into_iter().map(Case::hornito_only),
     );

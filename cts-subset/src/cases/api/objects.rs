@@ -135,7 +135,8 @@ unsafe fn null_handles_may_be_destroyed(gpu: &Gpu) -> Outcome {
     macro_rules! destroy {
         ($($command:ident)*) => { $(gpu.device.$command(Default::default(), None);)* };
     }
-    destroy!(free_memory destroy_buffer destroy_buffer_view destroy_image destroy_image_view destroy_sampler destroy_fence
+    destroy!(free_memory destroy_buffer destroy_buffer_view destroy_image destroy_image_view destroy_sampler
+        destroy_fence
         destroy_semaphore destroy_event destroy_query_pool destroy_shader_module destroy_pipeline destroy_pipeline_cache
         destroy_pipeline_layout destroy_descriptor_set_layout destroy_descriptor_pool destroy_descriptor_update_template
         destroy_command_pool destroy_private_data_slot);
@@ -192,7 +193,8 @@ unsafe fn allocation_callbacks_balance(gpu: &Gpu) -> Outcome {
     let buffer = vk::BufferCreateInfo::default().size(4).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
     macro_rules! cycle {
         ($callbacks:expr, $($create:ident($info:expr) $destroy:ident),*) => {
-            Ok(())$(.and_then(|()| device.$create($info, $callbacks)).map(|handle| device.$destroy(handle, $callbacks)))*
+            Ok(())$(.and_then(|()| device.$create($info, $callbacks))
+                .map(|handle| device.$destroy(handle, $callbacks)))*
         };
     }
     for allowance in 0..100 {
@@ -200,8 +202,11 @@ unsafe fn allocation_callbacks_balance(gpu: &Gpu) -> Outcome {
         let callbacks = vk::AllocationCallbacks::default().user_data((&raw mut heap).cast());
         let callbacks =
             callbacks.pfn_allocation(Some(allocate)).pfn_reallocation(Some(reallocate)).pfn_free(Some(free));
-        let result = cycle!(Some(&callbacks), create_buffer(&buffer) destroy_buffer, create_fence(&Default::default()) destroy_fence,
-            create_event(&Default::default()) destroy_event, create_command_pool(&Default::default()) destroy_command_pool);
+        let result = cycle!(Some(&callbacks),
+            create_buffer(&buffer) destroy_buffer,
+            create_fence(&Default::default()) destroy_fence,
+            create_event(&Default::default()) destroy_event,
+            create_command_pool(&Default::default()) destroy_command_pool);
         ensure!(heap.live.is_empty(), "{} blocks leaked with an allowance of {allowance}", heap.live.len());
         if result.is_ok() {
             ensure!(allowance > 0, "the callbacks were not used");

@@ -55,8 +55,10 @@ unsafe fn entry_point_is_chosen_by_name(gpu: &Gpu) -> Outcome {
         "OpCapability Shader OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %a \"main\" %dst OpEntryPoint GLCompute %b \"größer\" %dst
         OpExecutionMode %a LocalSize 1 1 1 OpExecutionModeId %b LocalSizeId %one %one %one
-        OpDecorate %block Block OpMemberDecorate %block 0 Offset 0 OpDecorate %dst DescriptorSet 0 OpDecorate %dst Binding 1
-        %void = OpTypeVoid %signature = OpTypeFunction %void %u = OpTypeInt 32 0 %zero = OpConstant %u 0 %one = OpConstant %u 1
+        OpDecorate %block Block OpMemberDecorate %block 0 Offset 0 OpDecorate %dst DescriptorSet 0
+        OpDecorate %dst Binding 1
+        %void = OpTypeVoid %signature = OpTypeFunction %void %u = OpTypeInt 32 0 %zero = OpConstant %u 0
+        %one = OpConstant %u 1
         %block = OpTypeStruct %u %buffer = OpTypePointer StorageBuffer %block %word = OpTypePointer StorageBuffer %u
         %dst = OpVariable %buffer StorageBuffer {}{}",
         function("a", "zero"),
@@ -136,7 +138,8 @@ unsafe fn layouts_may_be_destroyed_early(gpu: &Gpu) -> Outcome {
 
 pub fn cases() -> Vec<Case> {
     let mut cases = named!("api.pipeline": cache_round_trip_and_merge, cache_data_needs_room_for_its_header,
-        entry_point_is_chosen_by_name, several_at_once_with_feedback, made_on_many_threads, layouts_may_be_destroyed_early);
+        entry_point_is_chosen_by_name, several_at_once_with_feedback, made_on_many_threads,
+        layouts_may_be_destroyed_early);
     cases.extend(named!("api.pipeline": module_given_inline).into_iter().map(Case::newer_than_layer));
     cases.extend(named!("api.pipeline": damaged_cache_is_ignored).into_iter().map(Case::invalid_usage));
     cases

@@ -85,11 +85,13 @@ const ROWS: &[Row] = &[
         name: "storage.initializers_and_copies",
         interface: "%table",
         globals: "%three = OpTypeArray %u %3 %twin = OpTypeArray %u %3 %values = OpConstantComposite %three %7 %2 %3
-            %zeros = OpConstantNull %three %private = OpTypePointer Private %three %local = OpTypePointer Function %three
+            %zeros = OpConstantNull %three %private = OpTypePointer Private %three
+            %local = OpTypePointer Function %three
             %element = OpTypePointer Function %u %table = OpVariable %private Private %values",
         locals: "%copy = OpVariable %local Function %empty = OpVariable %local Function %zeros",
         body: "OpCopyMemory %copy %table %n = OpUMod %u %x %3
-            %from = OpInBoundsAccessChain %element %copy %n %to = OpAccessChain %element %empty %n OpCopyMemory %to %from
+            %from = OpInBoundsAccessChain %element %copy %n
+            %to = OpAccessChain %element %empty %n OpCopyMemory %to %from
             %all = OpLoad %three %empty %same = OpCopyLogical %twin %all
             %a = OpCompositeExtract %u %same 0 %b = OpCompositeExtract %u %same 2 %result = OpIAdd %u %a %b",
         model: |_, x| [7, 0, 3][x as usize % 3],
@@ -147,7 +149,8 @@ const ROWS: &[Row] = &[
     Row {
         name: "storage.variable_pointers.select_between_shared",
         interface: "%left %right",
-        globals: "%cells = OpTypeArray %u %size %shared = OpTypePointer Workgroup %cells %cell = OpTypePointer Workgroup %u
+        globals: "%cells = OpTypeArray %u %size %shared = OpTypePointer Workgroup %cells
+        %cell = OpTypePointer Workgroup %u
             %left = OpVariable %shared Workgroup %right = OpVariable %shared Workgroup",
         body: "%own = OpUMod %u %i %size %a = OpAccessChain %cell %left %own %b = OpAccessChain %cell %right %own
             OpStore %a %1 OpStore %b %2 %p = OpSelect %cell %odd %a %b OpStore %p %i
@@ -163,8 +166,10 @@ fn module(&Row { capabilities, interface, globals, locals, body, .. }: &Row) -> 
         OpEntryPoint GLCompute %main \"main\" %src %dst %id {interface} OpExecutionMode %main LocalSize {SIZE} 1 1
         OpDecorate %id BuiltIn GlobalInvocationId OpDecorate %words ArrayStride 4 OpDecorate %word_pointer ArrayStride 4
         OpDecorate %block Block OpMemberDecorate %block 0 Offset 0
-        OpDecorate %src DescriptorSet 0 OpDecorate %src Binding 0 OpDecorate %dst DescriptorSet 0 OpDecorate %dst Binding 1
-        %void = OpTypeVoid %signature = OpTypeFunction %void %bool = OpTypeBool %u = OpTypeInt 32 0 %uvec3 = OpTypeVector %u 3
+        OpDecorate %src DescriptorSet 0 OpDecorate %src Binding 0 OpDecorate %dst DescriptorSet 0
+        OpDecorate %dst Binding 1
+        %void = OpTypeVoid %signature = OpTypeFunction %void %bool = OpTypeBool %u = OpTypeInt 32 0
+        %uvec3 = OpTypeVector %u 3
         %0 = OpConstant %u 0 %1 = OpConstant %u 1 %2 = OpConstant %u 2 %3 = OpConstant %u 3 %7 = OpConstant %u 7
         %size = OpConstant %u {SIZE} %words = OpTypeRuntimeArray %u %block = OpTypeStruct %words
         %block_pointer = OpTypePointer StorageBuffer %block %word_pointer = OpTypePointer StorageBuffer %u

@@ -31,7 +31,8 @@ const ROWS: &[Row] = &[
     (
         "control.switch.negative_and_sparse",
         "",
-        "switch ((int(x % 5) - 2) * 100000) { case -200000: return 1; case 0: return 2; case 100000: return 3; } return 4;",
+        "switch ((int(x % 5) - 2) * 100000) { case -200000: return 1; case 0: return 2; case 100000: return 3;
+        } return 4;",
         |_, x| [1, 4, 2, 3, 4][x as usize % 5],
     ),
     (
@@ -72,7 +73,8 @@ const ROWS: &[Row] = &[
     (
         "control.loop.return_from_depth",
         "",
-        "for (uint a = 0; a < 4; a++) for (uint b = 0; b < 4; b++) if (a * 4 + b == x % 20) return a * 10 + b; return 99;",
+        "for (uint a = 0; a < 4; a++) for (uint b = 0; b < 4; b++) if (a * 4 + b == x % 20) return a * 10 + b;
+        return 99;",
         |_, x| if x % 20 < 16 { x % 20 / 4 * 10 + x % 4 } else { 99 },
     ),
     (
@@ -120,7 +122,8 @@ const ROWS: &[Row] = &[
     (
         "storage.function.dynamic_array",
         "",
-        "uint a[5][7]; for (uint k = 0; k < 35; k++) a[k / 7][k % 7] = k; a[x % 5][i % 7] = 99; return a[i % 5][x % 7];",
+        "uint a[5][7]; for (uint k = 0; k < 35; k++) a[k / 7][k % 7] = k; a[x % 5][i % 7] = 99;
+        return a[i % 5][x % 7];",
         |i, x| if x % 5 == i % 5 && x % 7 == i % 7 { 99 } else { i % 5 * 7 + x % 7 },
     ),
     (

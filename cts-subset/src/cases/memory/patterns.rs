@@ -139,7 +139,8 @@ fn ids(gpu: &Gpu, size: [u32; 3], groups: [u32; 3]) -> Outcome {
         void main() {
             uvec3 all = gl_NumWorkGroups * gl_WorkGroupSize, id = gl_GlobalInvocationID;
             uint at = 3 * ((id.z * all.y + id.y) * all.x + id.x);
-            dst[at] = pack(gl_LocalInvocationID); dst[at + 1] = pack(gl_WorkGroupID); dst[at + 2] = gl_LocalInvocationIndex;
+            dst[at] = pack(gl_LocalInvocationID); dst[at + 1] = pack(gl_WorkGroupID);
+            dst[at + 2] = gl_LocalInvocationIndex;
         }";
     let all = [0, 1, 2].map(|axis| size[axis] * groups[axis]);
     let row = |i: u32| {

@@ -48,7 +48,8 @@ fn linked_list(gpu: &Gpu) -> Outcome {
 fn address_arithmetic(gpu: &Gpu) -> Outcome {
     let source = "layout(buffer_reference, buffer_reference_align = 4) buffer Word { uint value; };
         layout(push_constant) uniform Push { Word end; };
-        void main() { Word own = end - (gid + 1); own.value += gid; dst[gid] = uint(end - own) + Word(uint64_t(own)).value; }";
+        void main() { Word own = end - (gid + 1); own.value += gid;
+        dst[gid] = uint(end - own) + Word(uint64_t(own)).value; }";
     let words = gpu.buffer(&[100u32; 50])?;
     let kernel =
         Kernel { push: bytemuck::pod_collect_to_vec(&[words.address + words.size]), ..Kernel::glsl(50, source)? };
@@ -75,7 +76,8 @@ fn all_shared_memory(gpu: &Gpu) -> Outcome {
     let words = gpu.properties.limits.max_compute_shared_memory_size / 4;
     let source = format!(
         "shared uint tile[{words}];
-        void main() {{ for (uint k = lid; k < {words}; k += 32) tile[k] = k + wid; barrier(); dst[gid] = tile[{words} - 1 - lid]; }}"
+        void main() {{ for (uint k = lid; k < {words}; k += 32) tile[k] = k + wid; barrier();
+        dst[gid] = tile[{words} - 1 - lid]; }}"
     );
     Kernel::glsl(32, &source)?.groups(20).check(gpu, &[0], (0..640).map(|i| words - 1 - i % 32 + i / 32))
 }
@@ -98,7 +100,8 @@ fn specialized_types(gpu: &Gpu) -> Outcome {
 
 fn clock_does_not_go_back(gpu: &Gpu) -> Outcome {
     gpu.require("shader_device_clock")?;
-    let source = "void main() { uint64_t before = clockRealtimeEXT(); dst[gid] = uint(clockRealtimeEXT() >= before && before != 0); }";
+    let source = "void main() { uint64_t before = clockRealtimeEXT();
+        dst[gid] = uint(clockRealtimeEXT() >= before && before != 0); }";
     Kernel::glsl(16, source)?.check(gpu, &[0], [1; 16])
 }
 

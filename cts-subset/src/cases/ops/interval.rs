@@ -124,26 +124,18 @@ impl Neg for Interval {
     }
 }
 
-impl Add for Interval {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        self.combine(other, f64::add, 0.0)
-    }
+macro_rules! correctly_rounded {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl $operator for Interval {
+            type Output = Self;
+            fn $method(self, other: Self) -> Self {
+                self.combine(other, f64::$method, 0.0)
+            }
+        }
+    )*};
 }
 
-impl Sub for Interval {
-    type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        self.combine(other, f64::sub, 0.0)
-    }
-}
-
-impl Mul for Interval {
-    type Output = Self;
-    fn mul(self, other: Self) -> Self {
-        self.combine(other, f64::mul, 0.0)
-    }
-}
+correctly_rounded!(Add::add, Sub::sub, Mul::mul);
 
 impl Div for Interval {
     type Output = Self;
