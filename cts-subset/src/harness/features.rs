@@ -100,7 +100,6 @@ pub fn create_device(
         ("shader_int16", core.shader_int16),
         ("shader_int64", core.shader_int64),
         ("shader_float64", core.shader_float64),
-        ("pipeline_statistics_query", core.pipeline_statistics_query),
     ];
     enabled.extend(fields.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
     enabled.extend(extensions.iter().filter_map(|name| name.to_str().ok()));
