@@ -74,15 +74,19 @@ fn try_run(
 
 impl Runner {
     fn judge(&self, case: &Case) -> Result<Completion, Failed> {
+        let mut lines = self.expected_failures.lines().filter_map(|line| line.split_once(' '));
+        let listed = lines.find(|&(name, _)| name == case.name).map(|(_, why)| why.trim());
+        if let Some(why) = listed.filter(|why| why.starts_with("crashes")) {
+            return Ok(Completion::ignored_with(why));
+        }
         let outcome = match &case.isolation {
             Some(isolation) if !self.isolated => self.run_apart(&case.name, isolation),
             _ => self.run_here(case),
         };
-        let mut listed = self.expected_failures.lines().filter_map(|line| line.split_once(' '));
-        match (outcome, listed.find(|&(name, _)| name == case.name)) {
+        match (outcome, listed) {
             (Ok(()), None) => Ok(Completion::Completed),
             (Ok(()), Some(_)) => Err("passed, but is listed as an expected failure".into()),
-            (Err(Stop::Failed(_)), Some((_, why))) => Ok(Completion::ignored_with(format!("fails: {}", why.trim()))),
+            (Err(Stop::Failed(_)), Some(why)) => Ok(Completion::ignored_with(format!("fails: {why}"))),
             (Err(Stop::Failed(why)), None) => Err(why.into()),
             (Err(Stop::Lacks(what)), _) if self.driver.options.is_hornito() => {
                 Err(format!("Hornito lacks {what}").into())
