@@ -30,7 +30,7 @@ pub enum Error {
     #[error("out of memory: cannot allocate {0} bytes")]
     OutOfMemory(u64),
     /// The dispatch ran past its time limit.
-    #[error("the dispatch ran past its time limit, in the loop at {0}")]
+    #[error("the dispatch ran past its time limit, {0}")]
     Timeout(String),
     /// A bug in Hornito stopped the work.
     #[error("internal error: {0}")]
@@ -54,4 +54,12 @@ pub(crate) use {invalid, unsupported};
 /// Refuses a `value` above `limit`.
 pub(crate) fn within(what: &str, value: u64, limit: u64) -> Result<()> {
     if value <= limit { Ok(()) } else { Err(Error::Limit { what: format!("{what} ({value})"), limit }) }
+}
+
+/// Turns a panic in `work` into an error.
+pub(crate) fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Err(Error::Internal(text.unwrap_or("a panic").into()))
+    })
 }

@@ -4,7 +4,10 @@ mod error;
 mod exec;
 #[allow(dead_code, reason = "the engine does not run image instructions yet")]
 pub mod image;
+mod ir;
+mod lower;
 mod memory;
+mod passes;
 mod resources;
 pub mod settings;
 mod shader;

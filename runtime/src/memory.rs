@@ -10,8 +10,11 @@ use memmap2::{MmapMut, MmapRaw};
 use crate::error::{Error, Result};
 use crate::limits;
 
-/// Readable bytes after the end of every allocation, so that a narrow element can be fetched as a whole word.
-pub(crate) const TAIL_PADDING: usize = 64;
+/// Readable bytes after the end of every allocation, so that any element can be fetched as part of a whole vector.
+pub(crate) const TAIL_PADDING: usize = 128;
+
+/// The bits of a device address above this many number its allocation.
+pub(crate) const SLOT_SHIFT: u32 = 34;
 
 /// A zero-filled, page-aligned allocation. Pages cost nothing until they are touched.
 #[derive(Debug)]
@@ -43,7 +46,7 @@ impl Memory {
 
     /// The device address of the first byte.
     pub fn address(&self) -> u64 {
-        u64::from(self.slot) << 32
+        u64::from(self.slot) << SLOT_SHIFT | 1 << 32
     }
 
     /// The part of `offset..offset + len` that lies inside this allocation.
@@ -126,8 +129,9 @@ impl MemoryRange {
 
 /// The live allocations of one device, by address.
 ///
-/// The high half of a device address numbers the allocation and the low half is the offset into it, so an
-/// address is resolved in constant time and is never a host pointer. Number 0 is never given out.
+/// The top bits of a device address number the allocation and the low 32 are the offset into it, so an address
+/// is resolved in constant time and is never a host pointer. The two bits between start as `01`, so a pointer
+/// that strays by up to 4 GiB, either way, keeps its number. Number 0 is never given out.
 #[derive(Debug, Default)]
 pub struct AddressSpace {
     slots: Mutex<Slots>,
@@ -143,7 +147,7 @@ impl AddressSpace {
     /// How many freed numbers stay unused, so that a stale address does not soon name another allocation.
     const QUARANTINE: usize = 4096;
 
-    /// The allocation whose addresses have `slot` as their high half.
+    /// The allocation with the number `slot`.
     pub(crate) fn resolve(&self, slot: u32) -> Option<MemoryRange> {
         let memory = self.lock().live.get(slot.checked_sub(1)? as usize)?.upgrade()?;
         Some(memory.range(0, u64::MAX))

@@ -2,8 +2,14 @@
 
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
+
 use crate::Module;
-use crate::error::{Result, unsupported};
+use crate::error::{Result, guard, unsupported};
+use crate::exec::{FloatMode, Isa, Program, Traits};
+use crate::ir::Function;
+use crate::lower::{self, Interface};
+use crate::passes::{self, Packing};
 
 /// The largest shaders and allocations that the runtime accepts.
 pub mod limits {
@@ -11,6 +17,8 @@ pub mod limits {
     pub const WORKGROUP_INVOCATIONS: u32 = 1024;
     /// Bytes of shared memory in a workgroup.
     pub const SHARED_MEMORY: u32 = 64 << 10;
+    /// Bytes of an invocation's own variables, apart from those that become registers.
+    pub const PRIVATE_MEMORY: u32 = 1 << 20;
     /// Bytes of push constants.
     pub const PUSH_CONSTANTS: u32 = 256;
     /// Bytes in one allocation. Offsets are 32 bits wide.
@@ -83,17 +91,62 @@ pub struct Binding {
 /// A compute shader that is ready to dispatch.
 #[derive(Debug)]
 pub struct Shader {
-    bindings: Vec<Binding>,
+    module: Arc<Module>,
+    options: ShaderOptions,
+    interface: Interface,
+    function: OnceCell<(Function, Traits)>,
+    /// One for each way of packing workgroups into a batch.
+    programs: [OnceCell<Program>; 4],
 }
 
 impl Shader {
     /// Selects and specialises an entry point, and checks it against the limits.
-    pub fn new(_module: Arc<Module>, _options: ShaderOptions) -> Result<Self> {
-        Err(unsupported!("running a shader"))
+    pub fn new(module: Arc<Module>, options: ShaderOptions) -> Result<Self> {
+        if !limits::SUBGROUP_SIZES.contains(&options.subgroup_size) {
+            return Err(unsupported!("the subgroup size {}", options.subgroup_size));
+        }
+        let interface = compile(|| lower::interface(&module, &options))?;
+        Ok(Self { module, options, interface, function: OnceCell::new(), programs: Default::default() })
     }
 
     /// The bindings that the entry point uses, ordered by set and binding.
     pub fn bindings(&self) -> &[Binding] {
-        &self.bindings
+        &self.interface.bindings
     }
+
+    pub(crate) fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// The optimised IR.
+    fn function(&self) -> Result<&(Function, Traits)> {
+        self.function.get_or_try_init(|| {
+            compile(|| {
+                let mut function = lower::lower(&self.module, &self.options, &self.interface)?;
+                passes::optimize(&mut function, self.options.optimize);
+                let traits = Traits::new(&function);
+                Ok((function, traits))
+            })
+        })
+    }
+
+    pub(crate) fn traits(&self) -> Result<Traits> {
+        Ok(self.function()?.1)
+    }
+
+    pub(crate) fn program(&self, packing: Packing) -> Result<&Program> {
+        self.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
+            let mut function = self.function()?.0.clone();
+            compile(|| {
+                let uniformity = passes::specialize(&mut function, packing, self.options.optimize);
+                Program::new(&function, &uniformity, packing, Isa::best())
+            })
+        })
+    }
+}
+
+/// Folding computes with floats, so it must not depend on the mode that the caller's thread is in.
+fn compile<T>(stage: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _mode = FloatMode::enter(true);
+    guard(stage)
 }

@@ -1,10 +1,41 @@
 //! Runs programs: the batch interpreter, memory access, and scheduling over threads.
+//!
+//! A batch is one workgroup or several small ones, with a lane for each invocation. A register holds a value for
+//! every lane, and a step is a vector loop over registers.
+
+mod allocate;
+mod batch;
+mod emit;
+mod environment;
+mod float_mode;
+mod kernels;
+mod mask;
+mod pool;
+mod program;
+mod registers;
+mod schedule;
+mod select;
+mod shape;
+mod simd;
+mod spinning;
+mod worker;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
-use crate::error::{Result, unsupported};
+pub(crate) use self::float_mode::FloatMode;
+pub use self::pool::WorkerPool;
+pub(crate) use self::program::Program;
+use self::schedule::Schedule;
+pub(crate) use self::shape::Traits;
+pub(crate) use self::simd::Isa;
+use self::worker::Worker;
+use crate::error::Result;
 use crate::{AddressSpace, Resources, Shader};
+
+/// A dispatch that takes less than this, in nanoseconds, is over before a helper could pay for itself.
+const WORTH_SHARING: u64 = 20_000;
 
 /// One run of a shader over a grid of workgroups.
 #[derive(Clone, Copy)]
@@ -25,29 +56,50 @@ pub struct Dispatch<'a> {
     pub timeout: Option<Duration>,
 }
 
-/// Threads that help executors with large dispatches. They start when first needed and are joined on drop.
-#[derive(Debug)]
-pub struct WorkerPool {}
-
-impl WorkerPool {
-    /// A pool with which a dispatch runs on `threads` threads, the caller's included.
-    pub fn new(_threads: usize) -> Arc<Self> {
-        Arc::new(Self {})
-    }
-}
-
 /// Runs dispatches, one at a time, on the calling thread and a pool.
 #[derive(Debug)]
-pub struct Executor {}
+pub struct Executor {
+    pool: Arc<WorkerPool>,
+    worker: Worker,
+}
 
 impl Executor {
     /// An executor that shares `pool` with any others.
-    pub fn new(_pool: Arc<WorkerPool>) -> Self {
-        Self {}
+    pub fn new(pool: Arc<WorkerPool>) -> Self {
+        Self { pool, worker: Worker::default() }
     }
 
     /// Runs every workgroup and returns when all have finished. Compiles the shader on its first dispatch.
-    pub fn dispatch(&mut self, _dispatch: &Dispatch<'_>) -> Result<()> {
-        Err(unsupported!("dispatching"))
+    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        if dispatch.workgroup_count.contains(&0) {
+            return Ok(());
+        }
+        let packing = dispatch.shader.traits()?.packing(dispatch.workgroup_count);
+        self.run(dispatch.shader.program(packing)?, dispatch)
+    }
+
+    pub(crate) fn run(&mut self, program: &Program, dispatch: &Dispatch<'_>) -> Result<()> {
+        let schedule = Schedule::new(program, dispatch, self.pool.threads());
+        if schedule.batches == 1 || self.pool.threads() == 1 {
+            self.worker.work(&schedule, |_| {});
+            return schedule.result();
+        }
+        self.pool.share(&schedule, |invite| {
+            let is_long = |each: u64, batches: u64| each.saturating_mul(batches) > WORTH_SHARING;
+            let last_time = program.batch_time.load(Relaxed).into();
+            if last_time == 0 || program.polls || is_long(last_time, schedule.batches) {
+                invite();
+            }
+            let (start, mut done, mut each) = (Instant::now(), 0, last_time);
+            self.worker.work(&schedule, |batches| {
+                done += batches;
+                each = start.elapsed().as_nanos() as u64 / done;
+                if is_long(each, schedule.batches - done) {
+                    invite();
+                }
+            });
+            program.batch_time.store(each.min(u32::MAX.into()) as u32, Relaxed);
+        });
+        schedule.result()
     }
 }

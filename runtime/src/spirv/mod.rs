@@ -1,14 +1,112 @@
 //! From words to a checked module.
+//!
+//! A [`Module`] guarantees that every instruction is whole and known, that every id an instruction needs is
+//! defined exactly once, and that functions consist of terminated blocks. Types are checked when it is lowered.
 
-use crate::error::{Result, unsupported};
+mod debug;
+mod grammar;
+mod instruction;
+mod parse;
+
+use std::ops::Range;
+
+pub(crate) use rspirv::spirv::{Decoration, ExecutionMode, Op};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::instruction::{Id, Instruction};
+use crate::error::{Result, invalid};
 
 /// A parsed and checked SPIR-V module.
-#[derive(Debug)]
-pub struct Module {}
+#[derive(Debug, Default)]
+pub struct Module {
+    words: Vec<u32>,
+    /// The opcode and first word of each instruction.
+    index: Vec<(Op, u32)>,
+    /// For each id, the instruction that defines it, or `UNDEFINED`.
+    definitions: Vec<u32>,
+    /// The first literal of each decoration, or 0 where it has none.
+    decorations: FxHashMap<(Id, Option<u32>, u32), u32>,
+    instruction_sets: FxHashMap<Id, InstructionSet>,
+    functions: FxHashMap<Id, Function>,
+    /// The instructions before the first function.
+    globals: Range<u32>,
+    debug: debug::DebugInfo,
+}
+
+const UNDEFINED: u32 = u32::MAX;
+
+/// What an `OpExtInstImport` names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum InstructionSet {
+    Glsl,
+    ShaderDebugInfo,
+    /// Any other set whose instructions may be dropped.
+    NonSemantic,
+    Unknown,
+}
+
+/// A function, as ranges of instruction numbers.
+#[derive(Debug, Default)]
+pub(crate) struct Function {
+    pub parameters: Vec<Id>,
+    /// Each range runs from the `OpLabel` to the terminator, inclusive.
+    pub blocks: Vec<Range<u32>>,
+}
 
 impl Module {
     /// Reads a binary module in either byte order.
-    pub fn parse(_bytes: &[u8]) -> Result<Self> {
-        Err(unsupported!("reading a module"))
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        parse::parse(bytes)
+    }
+
+    /// One more than the largest id.
+    pub(crate) fn id_bound(&self) -> usize {
+        self.definitions.len()
+    }
+
+    pub(crate) fn instruction(&self, number: u32) -> Instruction<'_> {
+        let (op, start) = self.index[number as usize];
+        Instruction::new(op, number, &self.words[start as usize..])
+    }
+
+    pub(crate) fn instructions(&self, numbers: Range<u32>) -> impl Iterator<Item = Instruction<'_>> {
+        numbers.map(|number| self.instruction(number))
+    }
+
+    /// The instructions that precede the functions.
+    pub(crate) fn globals(&self) -> impl Iterator<Item = Instruction<'_>> {
+        self.instructions(self.globals.clone())
+    }
+
+    pub(crate) fn definition(&self, id: Id) -> Result<Instruction<'_>> {
+        match self.definitions.get(id as usize) {
+            Some(&number) if number != UNDEFINED => Ok(self.instruction(number)),
+            _ => Err(invalid!("%{id} is used but never defined")),
+        }
+    }
+
+    pub(crate) fn is_global(&self, instruction: Instruction<'_>) -> bool {
+        self.globals.contains(&instruction.number)
+    }
+
+    pub(crate) fn function(&self, id: Id) -> Result<&Function> {
+        let function = self.functions.get(&id).filter(|function| !function.blocks.is_empty());
+        function.ok_or_else(|| invalid!("{} is not a function with a body", self.name(id)))
+    }
+
+    pub(crate) fn instruction_set(&self, id: Id) -> InstructionSet {
+        self.instruction_sets.get(&id).copied().unwrap_or(InstructionSet::Unknown)
+    }
+
+    pub(crate) fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {
+        self.decorations.get(&(id, None, decoration as u32)).copied()
+    }
+
+    pub(crate) fn has(&self, id: Id, decoration: Decoration) -> bool {
+        self.decoration(id, decoration).is_some()
+    }
+
+    pub(crate) fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
+        self.decorations.get(&(id, Some(member), decoration as u32)).copied()
     }
 }

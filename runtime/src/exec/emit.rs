@@ -1,0 +1,280 @@
+//! Turns a specialised function into a program: lays out registers and memory, and emits blocks and moves.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustc_hash::FxHashMap;
+
+use super::allocate::{Allocation, Class, allocate, is_masked};
+use super::kernels::arithmetic;
+use super::mask::Mask;
+use super::program::{Block, Edge, Exit, Preset, Program, Shape, Step, StepFn};
+use super::registers::Register;
+use super::simd::Isa;
+use crate::error::{Error, Result, within};
+use crate::ir::{self, Barrier, BlockId, Cfg, Function, Kind, Op, Scope, Space, Ty, Value};
+use crate::limits;
+use crate::memory::TAIL_PADDING;
+use crate::passes::{Packing, Uniformity};
+
+const REGISTER_FILE_BYTES: u64 = 1 << 30;
+
+pub(super) struct Emitter<'a> {
+    pub function: &'a Function,
+    pub uniformity: &'a Uniformity,
+    pub program: Program,
+    cfg: Cfg,
+    allocation: Allocation,
+    /// Where the registers of each class start.
+    origins: [u64; 4],
+    /// The end of the register file so far.
+    size: u64,
+    presets: FxHashMap<Preset, Register>,
+    regions: FxHashMap<(Space, u32), usize>,
+    /// Registers that are only used within one instruction, and how many of them are in use.
+    scratch: [(Vec<Register>, usize); 4],
+}
+
+impl Program {
+    pub fn new(function: &Function, uniformity: &Uniformity, packing: Packing, isa: Isa) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        ir::verify(function).map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;
+        let cfg = Cfg::new(function);
+        let allocation = allocate(function, &cfg, uniformity);
+        let (context, tables, local_size) = lay_out_locals(function)?;
+        let register_bytes =
+            4 * allocation.counts[Class::Words as usize] + 8 * allocation.counts[Class::Longs as usize];
+        let program = Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            isa,
+            shape: Shape::new(function, packing, register_bytes as usize, local_size),
+            context,
+            blocks: Vec::new(),
+            steps: Vec::new(),
+            accesses: Vec::new(),
+            calls: Vec::new(),
+            presets: Vec::new(),
+            regions: Vec::new(),
+            tables,
+            register_file_size: 0,
+            polls: cfg.loops().any(|it| super::shape::polls(function, it)),
+            batch_time: 0.into(),
+        };
+        let (presets, regions, scratch) = Default::default();
+        let size = size_of::<Mask>() as u64;
+        Emitter { function, uniformity, program, cfg, allocation, origins: [0; 4], size, presets, regions, scratch }
+            .finish()
+    }
+}
+
+/// Gives an offset to each local variable and table that is still used. Returns them, the tables' bytes, and the
+/// size of a lane's local memory.
+fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> {
+    let mut context = function.context.clone();
+    let mut is_used = vec![false; context.locals.len()];
+    for inst in function.body().map(|value| &function[value]) {
+        if let Kind::Load(access) | Kind::Store(access) = inst.kind
+            && let (Space::Local | Space::Table, Some(key)) = (access.space, function.constant(inst.args[0]))
+        {
+            is_used[key as usize] = true;
+        }
+    }
+    let (mut tables, mut size) = (Vec::new(), 0);
+    for (variable, _) in context.locals.iter_mut().zip(is_used).filter(|(_, is_used)| *is_used) {
+        if let Some(contents) = &variable.contents {
+            variable.offset = tables.len() as u32;
+            tables.extend_from_slice(contents);
+        } else {
+            variable.offset = size as u32;
+            size += u64::from(variable.size);
+        }
+    }
+    within("the private memory of an invocation in bytes", size, limits::PRIVATE_MEMORY.into())?;
+    tables.extend([0; TAIL_PADDING]);
+    Ok((context, tables, size as usize))
+}
+
+impl Emitter<'_> {
+    fn finish(mut self) -> Result<Program> {
+        for class in [Class::Mask, Class::Scalar, Class::Words, Class::Longs] {
+            self.origins[class as usize] = self.reserve(class, self.allocation.counts[class as usize]).0.into();
+        }
+        let (function, polls) = (self.function, self.program.polls);
+        let splits = |&value: &Value| {
+            polls
+                && matches!(
+                    function[value].kind,
+                    Kind::Barrier(Barrier { execution: Scope::Workgroup | Scope::Device, .. })
+                )
+        };
+        let numbers = function.blocks.iter().scan(0, |next, block| {
+            Some(std::mem::replace(next, *next + 1 + block.body.iter().filter(|value| splits(value)).count()))
+        });
+        let numbers: Vec<usize> = numbers.collect();
+        for (id, block) in function.blocks.iter().enumerate() {
+            let mut start = self.program.steps.len();
+            for (position, value) in block.body.iter().enumerate() {
+                self.release_scratch();
+                self.select(*value, &block.body[position + 1..])?;
+                if splits(value) {
+                    let steps = std::mem::replace(&mut start, self.program.steps.len())..self.program.steps.len();
+                    self.program.blocks.push(Block { steps, exit: Exit::Barrier });
+                }
+            }
+            let steps = start..self.program.steps.len();
+            let exit = if id == 0 { Exit::Return } else { self.exit(id, &numbers) };
+            self.program.blocks.push(Block { steps, exit });
+        }
+        within("the size of the registers in bytes", self.size, REGISTER_FILE_BYTES)?;
+        log::debug!(
+            "{} steps, {:?} registers, {:?}",
+            self.program.steps.len(),
+            self.allocation.counts,
+            self.program.shape
+        );
+        Ok(Program { register_file_size: self.size as u32, ..self.program })
+    }
+
+    fn exit(&mut self, id: BlockId, numbers: &[usize]) -> Exit {
+        let block = &self.function.blocks[id];
+        match &block.exit {
+            ir::Exit::Return => Exit::Return,
+            ir::Exit::Jump(to) => {
+                let edge = self.edge((id, 0), numbers);
+                match self.cfg.loop_at(to.target).filter(|it| it.latch == id) {
+                    Some(it) => Exit::Repeat { edge, polls: super::shape::polls(self.function, it), site: block.site },
+                    None => Exit::Jump(edge),
+                }
+            }
+            &ir::Exit::Branch(condition, _) => {
+                let branch = if self.uniformity.is_varying(condition) { Exit::Branch } else { Exit::UniformBranch };
+                branch(self.register(condition), [0, 1].map(|number| self.edge((id, number), numbers)))
+            }
+        }
+    }
+
+    /// Emits an edge's moves, in an order in which none overwrites what another has yet to read.
+    fn edge(&mut self, (source, number): (BlockId, usize), numbers: &[usize]) -> Edge {
+        self.release_scratch();
+        let edge = &self.function.blocks[source].exit.edges()[number];
+        let (start, masked) =
+            (self.program.steps.len(), is_masked(&self.cfg, self.uniformity, (source, number), edge.target));
+        let pairs = self.function.blocks[edge.target].params.iter().zip(&edge.args);
+        let mut moves: Vec<_> =
+            pairs.map(|(&param, &arg)| (param, arg, self.register(param), self.register(arg))).collect();
+        moves.retain(|&(_, _, to, from)| to != from);
+        let mut readers: FxHashMap<Register, usize> = FxHashMap::default();
+        moves.iter().for_each(|&(.., from)| *readers.entry(from).or_default() += 1);
+        while let Some(&(_, blocked, _, source)) = moves.first() {
+            let before = moves.len();
+            moves.retain(|&(param, arg, to, from)| {
+                if readers.get(&to).is_some_and(|&count| count > 0) {
+                    return true;
+                }
+                readers.entry(from).and_modify(|count| *count -= 1);
+                self.copy(self.function[param].ty, (to, self.class(param)), (from, self.class(arg)), masked);
+                false
+            });
+            if moves.len() == before {
+                let class = self.class(blocked);
+                let spare = self.scratch(class);
+                self.copy(self.function[blocked].ty, (spare, class), (source, class), false);
+                readers.entry(source).and_modify(|count| *count -= 1);
+                moves[0].3 = spare;
+            }
+        }
+        Edge { target: numbers[edge.target], moves: start..self.program.steps.len() }
+    }
+
+    fn copy(&mut self, ty: Ty, (to, class): (Register, Class), from: (Register, Class), masked: bool) {
+        let isa = self.program.isa;
+        if class == Class::Scalar {
+            return self.push(arithmetic::scalar(isa, Op::Copy, true), to, &[from.0], 0);
+        }
+        let run = arithmetic::transfer(isa, ty, from.1 == Class::Scalar, masked);
+        if masked { self.push(run, to, &[Register::ACTIVE, from.0, to], 0) } else { self.push(run, to, &[from.0], 0) }
+    }
+
+    pub fn push(&mut self, run: StepFn, result: Register, args: &[Register], detail: u32) {
+        let args = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default());
+        self.program.steps.push(Step { run, result, args, detail });
+    }
+
+    pub fn class(&self, value: Value) -> Class {
+        Class::of(self.function, self.uniformity, value)
+    }
+
+    pub fn register(&mut self, value: Value) -> Register {
+        let class = self.class(value);
+        match self.function[value].kind {
+            Kind::Const(bits) => self.preset(Preset::Scalar(bits), class),
+            Kind::Undef => self.preset(Preset::Scalar(0), class),
+            Kind::Input(input) => self.preset(Preset::Input(input), class),
+            _ => {
+                let offset = u64::from(self.allocation.numbers[value.index()]) * self.width(class);
+                Register((self.origins[class as usize] + offset) as u32)
+            }
+        }
+    }
+
+    /// A register that holds `value` in every lane, even if it is uniform.
+    pub fn vector(&mut self, value: Value) -> Register {
+        let (ty, register) = (self.function[value].ty, self.register(value));
+        if self.uniformity.is_varying(value) {
+            return register;
+        }
+        if ty == Ty::Word && self.function.constant(value) == Some(0) {
+            return self.preset(Preset::Zeros, Class::Words);
+        }
+        let spare = self.scratch(Class::varying(ty));
+        self.copy(ty, (spare, Class::varying(ty)), (register, Class::Scalar), false);
+        spare
+    }
+
+    pub fn preset(&mut self, preset: Preset, class: Class) -> Register {
+        if let Some(&register) = self.presets.get(&preset) {
+            return register;
+        }
+        let register = self.reserve(class, 1);
+        self.presets.insert(preset, register);
+        self.program.presets.push((preset, register));
+        register
+    }
+
+    /// The position in [`Program::regions`] of a constant key.
+    pub fn region(&mut self, space: Space, key: u32) -> usize {
+        *self.regions.entry((space, key)).or_insert_with(|| {
+            self.program.regions.push((space, key));
+            self.program.regions.len() - 1
+        })
+    }
+
+    pub fn scratch(&mut self, class: Class) -> Register {
+        let used = self.scratch[class as usize].1;
+        if used == self.scratch[class as usize].0.len() {
+            let register = self.reserve(class, 1);
+            self.scratch[class as usize].0.push(register);
+        }
+        self.scratch[class as usize].1 += 1;
+        self.scratch[class as usize].0[used]
+    }
+
+    fn release_scratch(&mut self) {
+        self.scratch.iter_mut().for_each(|(_, used)| *used = 0);
+    }
+
+    fn width(&self, class: Class) -> u64 {
+        match class {
+            Class::Mask => size_of::<Mask>() as u64,
+            Class::Scalar => 8,
+            Class::Words => 4 * self.program.shape.lanes as u64,
+            Class::Longs => 8 * self.program.shape.lanes as u64,
+        }
+    }
+
+    /// Adds `count` registers to the file, and gives the first.
+    fn reserve(&mut self, class: Class, count: u32) -> Register {
+        let start = self.size.next_multiple_of(self.width(class).min(64));
+        self.size = start + u64::from(count) * self.width(class);
+        Register(start as u32)
+    }
+}

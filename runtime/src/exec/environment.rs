@@ -1,0 +1,139 @@
+//! The memory that a worker's batches can reach during one dispatch.
+
+use memmap2::{MmapMut, MmapRaw};
+use rustc_hash::FxHashMap;
+
+use super::Dispatch;
+use super::mask::GRANULE;
+use super::program::Program;
+use crate::error::{Error, Result};
+use crate::ir::{Space, Variable, descriptor_of};
+use crate::memory::TAIL_PADDING;
+use crate::{Descriptor, MemoryRange, limits};
+
+/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read.
+///
+/// In shared and local memory it describes the first lane's part; see [`Spread`](super::program::Spread).
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Region {
+    pub start: *mut u8,
+    pub size: u32,
+}
+
+impl Region {
+    const EMPTY: Self = Self { start: std::ptr::null_mut(), size: 0 };
+}
+
+/// What a worker keeps between dispatches, to save allocating it again.
+#[derive(Debug, Default)]
+pub(super) struct Storage {
+    /// Push constants, then shared memory, then local memory.
+    pages: Option<MmapRaw>,
+    fixed: Vec<Region>,
+    found: FxHashMap<(Space, u32), Region>,
+    /// Keeps the regions' allocations alive, whatever the host frees meanwhile.
+    held: Vec<MemoryRange>,
+}
+
+// SAFETY: the regions' pointers are only used during a dispatch, on the thread that resolved them.
+unsafe impl Send for Storage {}
+
+pub(super) struct Environment<'a> {
+    pub program: &'a Program,
+    pub dispatch: &'a Dispatch<'a>,
+    storage: &'a mut Storage,
+    push_constants: Region,
+    shared: *mut u8,
+    local: *mut u8,
+    last: Option<((Space, u32), Region)>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(program: &'a Program, dispatch: &'a Dispatch<'a>, storage: &'a mut Storage) -> Result<Self> {
+        let shape = &program.shape;
+        let shared = limits::PUSH_CONSTANTS as usize;
+        let local = (shared + shape.shared_size * shape.workgroups).next_multiple_of(64);
+        // A byte at the very end of a local variable is spread to the far end of its row.
+        let size = local + shape.local_size * shape.lanes + 4 * GRANULE + TAIL_PADDING;
+        let pages = match storage.pages.take() {
+            Some(pages) if pages.len() >= size => pages,
+            _ => MmapMut::map_anon(size.next_power_of_two()).map_err(|_| Error::OutOfMemory(size as u64))?.into(),
+        };
+        let start = storage.pages.insert(pages).as_mut_ptr();
+        let pushed = dispatch.push_constants.len().min(shared);
+        // SAFETY: the pages start with room for the largest push constants.
+        unsafe { start.copy_from_nonoverlapping(dispatch.push_constants.as_ptr(), pushed) };
+        let (push_constants, shared, local) =
+            (Region { start, size: pushed as u32 }, start.wrapping_add(shared), start.wrapping_add(local));
+        let mut environment = Self { program, dispatch, storage, push_constants, shared, local, last: None };
+        for &(space, key) in &program.regions {
+            let region = environment.resolve(space, key);
+            environment.storage.fixed.push(region);
+        }
+        Ok(environment)
+    }
+
+    #[inline(always)]
+    pub fn fixed_region(&self, position: usize) -> Region {
+        self.storage.fixed[position]
+    }
+
+    #[inline(always)]
+    pub fn region(&mut self, space: Space, key: u32) -> Region {
+        match self.last {
+            Some((name, region)) if name == (space, key) => region,
+            _ => self.find(space, key),
+        }
+    }
+
+    /// The descriptor that a key names.
+    pub fn descriptor(&self, key: u32) -> Descriptor {
+        let named = descriptor_of(key).filter(|&(binding, _)| binding < self.dispatch.shader.bindings().len());
+        named.map_or(Descriptor::Null, |(binding, element)| self.dispatch.resources.descriptor(binding, element))
+    }
+
+    #[inline(never)]
+    fn find(&mut self, space: Space, key: u32) -> Region {
+        let region = self.storage.found.get(&(space, key)).copied().unwrap_or_else(|| {
+            let region = self.resolve(space, key);
+            // Keys that name nothing are countless, and are not worth remembering.
+            self.storage.found.extend((region.size > 0).then_some(((space, key), region)));
+            region
+        });
+        self.last = Some(((space, key), region));
+        region
+    }
+
+    fn resolve(&mut self, space: Space, key: u32) -> Region {
+        let (program, context) = (self.program, &self.program.context);
+        let variable = |variables: &[Variable], start: *mut u8, scale: usize| {
+            let region =
+                |it: &Variable| Region { start: start.wrapping_add(it.offset as usize * scale), size: it.size };
+            variables.get(key as usize).map_or(Region::EMPTY, region)
+        };
+        let range = match space {
+            Space::PushConstant => return self.push_constants,
+            Space::Shared => return variable(&context.shared, self.shared, 1),
+            Space::Local => return variable(&context.locals, self.local, GRANULE),
+            // Nothing stores to a table.
+            Space::Table => return variable(&context.locals, program.tables.as_ptr().cast_mut(), 1),
+            Space::Address => self.dispatch.address_space.resolve(key),
+            Space::Storage | Space::Uniform => match self.descriptor(key) {
+                Descriptor::Buffer(range) => Some(range),
+                _ => None,
+            },
+        };
+        let region =
+            range.as_ref().map_or(Region::EMPTY, |range| Region { start: range.as_ptr(), size: range.size() as u32 });
+        self.storage.held.extend(range.filter(|_| region.size > 0));
+        region
+    }
+}
+
+impl Drop for Environment<'_> {
+    fn drop(&mut self) {
+        self.storage.fixed.clear();
+        self.storage.found.clear();
+        self.storage.held.clear();
+    }
+}

@@ -1,0 +1,213 @@
+//! Loads.
+//!
+//! Each vector of lanes takes the best path that its offsets allow:
+//!
+//! 1. All lie in one vector's worth of memory: a load and a permutation. This covers a common address,
+//!    consecutive and reversed elements, and elements narrower than a word.
+//! 2. They lie in two such windows, as the rows of a small tile or every second word do.
+//! 3. Anywhere in bounds: a gather, or for a run of words, 16 bytes from each lane and a transposition.
+//! 4. Otherwise one lane at a time, with zeros for the bytes that are out of bounds.
+//!
+//! The first three read a little past what they need, which is why every region is followed by padding.
+
+use super::kernel;
+use super::locate::{Locator, Offsets, Vectors, active_lanes};
+use crate::exec::environment::{Environment, Region};
+use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::program::{Access, Key, Step, StepFn};
+use crate::exec::registers::Registers;
+use crate::exec::simd::{Isa, Simd};
+use crate::ir::Space;
+
+pub(in crate::exec) fn varying(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
+    fn pick<const SPREAD: bool>(isa: Isa, size: u32) -> StepFn {
+        match size {
+            1 => isa.kernel::<Load<1, SPREAD>>(),
+            2 => isa.kernel::<Load<2, SPREAD>>(),
+            4 => isa.kernel::<Load<4, SPREAD>>(),
+            8 => isa.kernel::<Load<8, SPREAD>>(),
+            12 => isa.kernel::<Load<12, SPREAD>>(),
+            _ => isa.kernel::<Load<16, SPREAD>>(),
+        }
+    }
+    match access.spread {
+        Some(_) if access.space == Space::Local && has_uniform_offset => isa.kernel::<LocalRow>(),
+        Some(_) => pick::<true>(isa, access.size),
+        None => pick::<false>(isa, access.size),
+    }
+}
+
+struct Load<const SIZE: u32, const SPREAD: bool>;
+
+kernel!([const SIZE: u32, const SPREAD: bool] Load<SIZE, SPREAD>, |simd: S, step, registers, live, environment| {
+    let at = Locator::new(step, registers, environment).assume::<SPREAD>();
+    let Some(region) = at.common_region(simd, live, environment).filter(|region| region.size >= SIZE) else {
+        return scattered(step, registers, live, environment);
+    };
+    let results = [at.data(0, 0), at.data(1, 0), at.data(2, 0), at.data(3, 0)];
+    for (lane, active) in Vectors::<S>::new(registers, live) {
+        let Some(offsets) = at.offsets(simd, lane, active, region.size - SIZE) else {
+            partly_outside(step, registers, environment, region, lane, active);
+            continue;
+        };
+        let words = vector::<S, SIZE>(simd, &at, region.start, &offsets, lane, active);
+        for word in 0..SIZE.div_ceil(4) as usize {
+            let value = if SIZE < 4 { simd.and(words[word], simd.splat(u32::MAX >> (32 - 8 * SIZE.min(4)))) } else { words[word] };
+            simd.store(results[word].add(lane).cast(), value);
+        }
+    }
+});
+
+/// Loads the words of one vector of lanes. A narrow element comes with whatever lies above it.
+#[inline(always)]
+unsafe fn vector<S: Simd, const SIZE: u32>(
+    simd: S,
+    at: &Locator<'_>,
+    start: *const u8,
+    offsets: &Offsets<S>,
+    lane: usize,
+    active: u32,
+) -> [S::Vector; 4] {
+    // SAFETY: each anchor is the offset of an active lane, so it is in bounds, and padding follows the region.
+    unsafe {
+        let (mut words, missed) = window::<S, SIZE>(simd, start, offsets.all, offsets.anchor);
+        let missed = missed & active;
+        if missed == 0 {
+            return words;
+        }
+        let anchor = at.placed(lane + missed.trailing_zeros() as usize);
+        let (others, still_missed) = window::<S, SIZE>(simd, start, offsets.all, anchor);
+        if still_missed & missed == 0 {
+            for word in 0..4 {
+                words[word] = simd.blend(missed, others[word], words[word]);
+            }
+            return words;
+        }
+        if SIZE <= 4 {
+            return [simd.gather(start, offsets.all, active); 4];
+        }
+        let mut spilled = [0u32; GRANULE];
+        simd.store(spilled.as_mut_ptr().cast(), simd.blend(active, offsets.all, simd.splat(offsets.anchor)));
+        // Read back from memory, which is cheaper than taking each lane out of the vector.
+        let spilled = std::hint::black_box(&spilled).as_ptr();
+        for (row, word) in words.iter_mut().enumerate() {
+            *word = simd.load_quads(start, spilled.add(row));
+        }
+        simd.transpose(words)
+    }
+}
+
+/// The words of the lanes that lie in the vector at `anchor`, and the mask of the lanes that do not.
+#[inline(always)]
+unsafe fn window<S: Simd, const SIZE: u32>(
+    simd: S,
+    start: *const u8,
+    offsets: S::Vector,
+    anchor: u32,
+) -> ([S::Vector; 4], u32) {
+    let distances = simd.sub(offsets, simd.splat(anchor));
+    let indices = simd.shr(distances, simd.splat(2));
+    let mut words = [indices; 4];
+    for (index, word) in words.iter_mut().enumerate().take(SIZE.div_ceil(4) as usize) {
+        // SAFETY: passed on to the caller.
+        *word = simd.permute(unsafe { simd.load(start.add(anchor as usize + 4 * index)) }, indices);
+    }
+    if SIZE < 4 {
+        words[0] = simd.shr(words[0], simd.shl(simd.and(distances, simd.splat(3)), simd.splat(3)));
+    }
+    (words, simd.test(distances, !(4 * S::LANES as u32 - SIZE.min(4))))
+}
+
+/// One word of a load, or one narrower element.
+#[inline(always)]
+unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) -> u32 {
+    let size = at.access.size.min(4);
+    // SAFETY: `address` has checked the bounds.
+    unsafe {
+        if let Some(address) = at.address(region, offset, size, lane) {
+            return address.cast::<u32>().read_unaligned() & u32::MAX >> (32 - 8 * size);
+        }
+        let byte = |index| at.address(region, offset.wrapping_add(index), 1, lane).map_or(0, |address| address.read());
+        (0..size).map(|index| u32::from(byte(index)) << (8 * index)).sum()
+    }
+}
+
+unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
+    for word in 0..at.access.size.div_ceil(4) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            at.data(word as usize, lane).write(element(at, region, at.offset(lane).wrapping_add(4 * word), lane))
+        };
+    }
+}
+
+#[cold]
+unsafe fn partly_outside(
+    step: &Step,
+    registers: Registers,
+    environment: &Environment<'_>,
+    region: Region,
+    first: usize,
+    active: u32,
+) {
+    // SAFETY: see the parent module.
+    unsafe {
+        let at = Locator::new(step, registers, environment);
+        Bits(active).for_each(|bit| one_lane(&at, region, first + bit));
+    }
+}
+
+/// For lanes that name different regions.
+#[inline(never)]
+unsafe fn scattered(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
+    // SAFETY: see the parent module.
+    unsafe {
+        let at = Locator::new(step, registers, environment);
+        active_lanes(registers, live).for_each(|lane| one_lane(&at, at.region(lane, environment), lane));
+    }
+}
+
+/// Local memory at a uniform offset, where the lanes of a granule lie side by side.
+struct LocalRow;
+
+kernel!([] LocalRow, |_: S, step, registers, live, environment| {
+    let at = Locator::new(step, registers, environment);
+    let (region, offset) = (at.region(0, environment), at.offset(0));
+    for lane in Bits(live).map(|granule| granule * GRANULE) {
+        let row = at.data(0, lane).cast::<[u32; GRANULE]>();
+        match at.address(region, offset, 4, lane) {
+            Some(address) => row.write(address.cast::<[u32; GRANULE]>().read_unaligned()),
+            None => row.write([0; GRANULE]),
+        }
+    }
+});
+
+/// A load whose operands and results are all scalars.
+pub(in crate::exec) unsafe fn uniform(step: &Step, registers: Registers, _: u32, environment: &mut Environment<'_>) {
+    // SAFETY: see the parent module.
+    unsafe {
+        let at = Locator::new(step, registers, environment).assume::<false>();
+        let (region, offset) = (at.region(0, environment), at.uniform_offset());
+        for (word, &result) in at.access.data.iter().enumerate().take(at.access.size.div_ceil(4) as usize) {
+            registers.set(result, 0, u64::from(element(&at, region, offset.wrapping_add(4 * word as u32), 0)));
+        }
+    }
+}
+
+pub(in crate::exec) unsafe fn buffer_size(
+    step: &Step,
+    registers: Registers,
+    live: u32,
+    environment: &mut Environment<'_>,
+) {
+    // SAFETY: see the parent module. The result is varying exactly if the key is.
+    unsafe {
+        let at = Locator::new(step, registers, environment);
+        if let Key::Varying(_) = at.access.key {
+            active_lanes(registers, live)
+                .for_each(|lane| registers.set(step.result, lane, at.region(lane, environment).size));
+        } else {
+            registers.set(step.result, 0, u64::from(at.region(0, environment).size));
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! From an access's operands to checked addresses, one lane or one vector at a time.
+
+use crate::exec::environment::{Environment, Region};
+use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::program::{Access, Key, Spread, Step};
+use crate::exec::registers::Registers;
+use crate::exec::simd::Simd;
+
+/// An access as one step runs it. Its methods are unsafe on the terms of the kernels, and need active lanes.
+#[derive(Clone, Copy)]
+pub(super) struct Locator<'a> {
+    pub access: &'a Access,
+    registers: Registers,
+    indices: *const u32,
+    shift: u32,
+    base: u32,
+    spread: Option<Spread>,
+}
+
+/// Where the lanes of one vector lie in their region. All the active ones are in bounds.
+pub(super) struct Offsets<S: Simd> {
+    pub all: S::Vector,
+    /// The first active lane, and its offset.
+    pub first: usize,
+    pub anchor: u32,
+}
+
+impl<'a> Locator<'a> {
+    #[inline(always)]
+    pub unsafe fn new(step: &Step, registers: Registers, environment: &Environment<'a>) -> Self {
+        let access = &environment.program.accesses[step.detail as usize];
+        // SAFETY: the base is a scalar register.
+        let base = (unsafe { registers.get::<u64>(access.base, 0) } as u32).wrapping_add(access.displacement);
+        Self {
+            access,
+            registers,
+            indices: registers.at(access.index),
+            shift: access.shift,
+            base,
+            spread: access.spread,
+        }
+    }
+
+    /// Lets the compiler drop the spreading from a kernel that was picked for an access without it.
+    #[inline(always)]
+    pub fn assume<const SPREAD: bool>(self) -> Self {
+        Self { spread: self.spread.filter(|_| SPREAD), ..self }
+    }
+
+    #[inline(always)]
+    pub unsafe fn region(&self, lane: usize, environment: &mut Environment<'_>) -> Region {
+        // SAFETY: the key's register has the class that its variant says.
+        unsafe {
+            match self.access.key {
+                Key::Fixed(position) => environment.fixed_region(position),
+                Key::Uniform(key) => environment.region(self.access.space, self.registers.get::<u64>(key, 0) as u32),
+                Key::Varying(keys) => environment.region(self.access.space, self.registers.get(keys, lane)),
+            }
+        }
+    }
+
+    /// The region of all the active lanes, if they agree on one.
+    #[inline(always)]
+    pub unsafe fn common_region<S: Simd>(
+        &self,
+        simd: S,
+        live: u32,
+        environment: &mut Environment<'_>,
+    ) -> Option<Region> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let Key::Varying(keys) = self.access.key else { return Some(self.region(0, environment)) };
+            let granule = Bits(live).next()?;
+            let first = granule * GRANULE + self.registers.active(granule).trailing_zeros() as usize;
+            let key = simd.splat(self.registers.get(keys, first));
+            for (lane, active) in Vectors::<S>::new(self.registers, live) {
+                let others = simd.load(self.registers.at::<u32>(keys).add(lane).cast());
+                if simd.test(simd.sub(others, key), u32::MAX) & active != 0 {
+                    return None;
+                }
+            }
+            Some(self.region(first, environment))
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn offset(&self, lane: usize) -> u32 {
+        // SAFETY: passed on to the caller.
+        unsafe { self.indices.add(lane).read() }.wrapping_shl(self.shift).wrapping_add(self.base)
+    }
+
+    /// The offset of an access whose index is a scalar.
+    #[inline(always)]
+    pub unsafe fn uniform_offset(&self) -> u32 {
+        // SAFETY: passed on to the caller.
+        (unsafe { self.indices.cast::<u64>().read() } as u32).wrapping_shl(self.shift).wrapping_add(self.base)
+    }
+
+    #[inline(always)]
+    unsafe fn spread(&self, offset: u32, lane: usize) -> u32 {
+        let Some(spread) = self.spread else { return offset };
+        // SAFETY: passed on to the caller.
+        (offset << spread.shift).wrapping_add(unsafe { self.registers.get(spread.origins, lane) })
+    }
+
+    /// The address of `size` bytes at `offset` for a lane, if all of them are in bounds.
+    #[inline(always)]
+    pub unsafe fn address(&self, region: Region, offset: u32, size: u32, lane: usize) -> Option<*mut u8> {
+        let is_inside = u64::from(offset) + u64::from(size) <= region.size.into();
+        // SAFETY: an offset inside the region stays inside its memory when it is spread.
+        if is_inside { Some(unsafe { region.start.add(self.spread(offset, lane) as usize) }) } else { None }
+    }
+
+    /// The offsets of the vector that starts at `lane`, if none of its `active` lanes is above `limit`.
+    #[inline(always)]
+    pub unsafe fn offsets<S: Simd>(&self, simd: S, lane: usize, active: u32, limit: u32) -> Option<Offsets<S>> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let indices = simd.load(self.indices.add(lane).cast());
+            let mut all = simd.add(simd.shl(indices, simd.splat(self.shift)), simd.splat(self.base));
+            if simd.above(all, simd.splat(limit)) & active != 0 {
+                return None;
+            }
+            if let Some(spread) = self.spread {
+                let origins = simd.load(self.registers.at::<u32>(spread.origins).add(lane).cast());
+                all = simd.add(simd.shl(all, simd.splat(spread.shift)), origins);
+            }
+            let first = active.trailing_zeros() as usize;
+            Some(Offsets { all, first, anchor: self.placed(lane + first) })
+        }
+    }
+
+    /// A lane's offset, once spread.
+    #[inline(always)]
+    pub unsafe fn placed(&self, lane: usize) -> u32 {
+        // SAFETY: passed on to the caller.
+        unsafe { self.spread(self.offset(lane), lane) }
+    }
+
+    /// The lanes of data register `word`, from `lane` on.
+    #[inline(always)]
+    pub fn data(&self, word: usize, lane: usize) -> *mut u32 {
+        self.registers.at::<u32>(self.access.data[word]).wrapping_add(lane)
+    }
+}
+
+/// The vectors that have an active lane, as the first lane and the mask of each.
+pub(super) struct Vectors<S> {
+    registers: Registers,
+    granules: Bits,
+    lane: usize,
+    remaining: u32,
+    simd: std::marker::PhantomData<S>,
+}
+
+impl<S: Simd> Vectors<S> {
+    #[inline(always)]
+    pub unsafe fn new(registers: Registers, live: u32) -> Self {
+        Self { registers, granules: Bits(live), lane: 0, remaining: 0, simd: std::marker::PhantomData }
+    }
+}
+
+impl<S: Simd> Iterator for Vectors<S> {
+    type Item = (usize, u32);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(usize, u32)> {
+        loop {
+            if self.remaining == 0 {
+                let granule = self.granules.next()?;
+                // SAFETY: `new` was promised the granules of the active mask.
+                (self.lane, self.remaining) = (granule * GRANULE, unsafe { self.registers.active(granule) });
+            }
+            let vector = (self.lane, self.remaining & S::ALL);
+            (self.lane, self.remaining) = (self.lane + S::LANES, self.remaining >> S::LANES);
+            if vector.1 != 0 {
+                return Some(vector);
+            }
+        }
+    }
+}
+
+/// Each active lane, in order.
+#[inline(always)]
+pub(super) unsafe fn active_lanes(registers: Registers, live: u32) -> impl Iterator<Item = usize> {
+    // SAFETY: passed on to the caller.
+    Bits(live)
+        .flat_map(move |granule| Bits(unsafe { registers.active(granule) }).map(move |bit| granule * GRANULE + bit))
+}

@@ -1,0 +1,34 @@
+//! The interpreter's instructions.
+//!
+//! Every function here that takes a step is unsafe on the terms of [`Kernel::run`](super::simd::Kernel::run):
+//! `select` has given the step registers of the classes that the kernel reads and writes. Access to memory needs
+//! no trust in the program, since each kernel checks every offset against its region.
+
+pub(super) mod arithmetic;
+pub(super) mod atomic;
+pub(super) mod call;
+pub(super) mod load;
+mod locate;
+pub(super) mod store;
+pub(super) mod subgroup;
+
+/// Implements [`Kernel`](super::simd::Kernel) for a type, with a body that is one unsafe block.
+macro_rules! kernel {
+    ([$($generics:tt)*] $ty:ty, |$simd:tt: $S:ident, $step:tt, $registers:tt, $live:tt, $environment:tt| $body:expr) => {
+        impl<$($generics)*> $crate::exec::simd::Kernel for $ty {
+            #[inline(always)]
+            unsafe fn run<$S: $crate::exec::simd::Simd>(
+                $simd: $S,
+                $step: &$crate::exec::program::Step,
+                $registers: $crate::exec::registers::Registers,
+                $live: u32,
+                $environment: &mut $crate::exec::environment::Environment<'_>,
+            ) {
+                // SAFETY: see the module's documentation.
+                unsafe { $body }
+            }
+        }
+    };
+}
+
+use kernel;

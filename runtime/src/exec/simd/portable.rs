@@ -1,0 +1,79 @@
+//! Plain Rust, for any processor.
+
+use std::array::from_fn;
+
+use super::Simd;
+use crate::exec::mask::Bits;
+use crate::ir::ops::{Operation, narrow};
+
+const LANES: usize = 8;
+type Vector = [u32; LANES];
+
+#[derive(Clone, Copy)]
+struct Portable;
+
+super::entries!(Portable);
+
+#[inline(always)]
+fn mask_of(holds: impl Fn(usize) -> bool) -> u32 {
+    (0..LANES).fold(0, |mask, lane| mask | u32::from(holds(lane)) << lane)
+}
+
+macro_rules! rows {
+    ($($name:ident($($arg:ident: $ty:ty),*) -> $result:ty = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($arg: $ty),*) -> $result {
+            $body
+        }
+    )*};
+}
+
+impl Simd for Portable {
+    type Vector = Vector;
+    const LANES: usize = LANES;
+
+    rows! {
+        splat(word: u32) -> Vector = [word; LANES];
+        add(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_add(b[lane]));
+        sub(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_sub(b[lane]));
+        and(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane] & b[lane]);
+        shl(a: Vector, counts: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_shl(counts[lane]));
+        shr(a: Vector, counts: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_shr(counts[lane]));
+        above(a: Vector, b: Vector) -> u32 = mask_of(|lane| a[lane] > b[lane]);
+        test(a: Vector, bits: u32) -> u32 = mask_of(|lane| a[lane] & bits != 0);
+        expand(mask: u32) -> Vector = from_fn(|lane| if mask & 1 << lane != 0 { u32::MAX } else { 0 });
+        compress(a: Vector) -> u32 = mask_of(|lane| a[lane] >> 31 != 0);
+        blend(mask: u32, yes: Vector, no: Vector) -> Vector =
+            from_fn(|lane| if mask & 1 << lane != 0 { yes[lane] } else { no[lane] });
+        permute(table: Vector, indices: Vector) -> Vector = indices.map(|index| table[index as usize % LANES]);
+        transpose(rows: [Vector; 4]) -> [Vector; 4] = from_fn(|row| from_fn(|lane| rows[lane % 4][lane / 4 * 4 + row]));
+        widen_halves(a: Vector) -> Vector = a.map(|half| narrow::F16ToF32::apply(half, (), ()).to_bits());
+        narrow_to_halves(a: Vector) -> Vector = a.map(|bits| narrow::F32ToF16::apply(f32::from_bits(bits), (), ()));
+    }
+
+    #[inline(always)]
+    unsafe fn store_masked(self, target: *mut u8, mask: u32, a: Vector) {
+        for lane in Bits(mask) {
+            // SAFETY: passed on to the caller.
+            unsafe { target.wrapping_add(4 * lane).cast::<u32>().write_unaligned(a[lane]) };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn gather(self, base: *const u8, offsets: Vector, mask: u32) -> Vector {
+        let mut words = [0; LANES];
+        for lane in Bits(mask) {
+            // SAFETY: passed on to the caller.
+            words[lane] = unsafe { base.add(offsets[lane] as usize).cast::<u32>().read_unaligned() };
+        }
+        words
+    }
+
+    #[inline(always)]
+    unsafe fn load_quads(self, base: *const u8, offsets: *const u32) -> Vector {
+        // SAFETY: passed on to the caller.
+        from_fn(|lane| unsafe {
+            base.add(*offsets.add(lane / 4 * 4) as usize).cast::<u32>().add(lane % 4).read_unaligned()
+        })
+    }
+}

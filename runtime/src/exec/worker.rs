@@ -1,0 +1,114 @@
+//! One thread's share of a dispatch: sets up its registers, then runs the batches that it claims.
+
+use super::batch::{Stop, Strand};
+use super::environment::{Environment, Storage};
+use super::float_mode::FloatMode;
+use super::mask::GRANULE;
+use super::program::{Preset, Program};
+use super::registers::Register;
+use super::schedule::{Batch, Schedule};
+use super::spinning;
+use crate::error::{Error, Result, guard};
+use crate::ir::Input;
+use crate::lower::describe;
+
+#[derive(Debug, Default)]
+pub(super) struct Worker {
+    strand: Strand,
+    storage: Storage,
+    /// The id of the program whose presets are in the registers, and where it wants its batch's first workgroup.
+    loaded: u64,
+    first_workgroup: Vec<(usize, Register)>,
+    workgroup_count: Vec<(usize, Register)>,
+}
+
+impl Worker {
+    /// Runs batches until none is left, and calls `progress` after each claim. A failure stops all workers.
+    pub fn work(&mut self, schedule: &Schedule<'_>, progress: impl FnMut(u64)) {
+        if let Err(error) = guard(|| self.try_work(schedule, progress)) {
+            *self = Self::default();
+            schedule.fail(error);
+        }
+    }
+
+    fn try_work(&mut self, schedule: &Schedule<'_>, mut progress: impl FnMut(u64)) -> Result<()> {
+        let (program, dispatch) = (schedule.program, schedule.dispatch);
+        let Some(mut claim) = schedule.claim() else { return Ok(()) };
+        let _mode = FloatMode::enter(program.context.preserve_denormals);
+        self.load(program)?;
+        let mut environment = Environment::new(program, dispatch, &mut self.storage)?;
+        let set = |strand: &mut Strand, registers: &[(usize, Register)], values: [u32; 3]| {
+            // SAFETY: these are scalar registers of the loaded program.
+            registers
+                .iter()
+                .for_each(|&(axis, at)| unsafe { strand.file.registers().set(at, 0, u64::from(values[axis])) });
+        };
+        let mut run = |strand: &mut Strand, block: usize, workgroups: usize| {
+            strand.waiting.push((block, program.shape.mask(workgroups)));
+            // SAFETY: the program has been loaded, and the schedule's batches fit its shape.
+            let stop = unsafe {
+                match strand.run(&mut environment, &schedule.watch, false) {
+                    Stop::Spinning => spinning::finish(strand, &mut environment, &schedule.watch)?,
+                    stop => stop,
+                }
+            };
+            let Stop::Interrupted(site) = stop else { return Ok(()) };
+            Err(Error::Timeout(format!(
+                "in the loop at {}",
+                describe(dispatch.shader.module(), &program.context.sites, site)
+            )))
+        };
+        set(&mut self.strand, &self.workgroup_count, dispatch.workgroup_count);
+        run(&mut self.strand, 0, schedule.batch_size as usize)?;
+        loop {
+            let count = claim.remaining();
+            for Batch { first, workgroups } in claim {
+                set(&mut self.strand, &self.first_workgroup, first);
+                run(&mut self.strand, 1, workgroups)?;
+            }
+            progress(count);
+            let Some(next) = schedule.claim() else { return Ok(()) };
+            if schedule.watch.must_stop() {
+                return Err(Error::Timeout("with workgroups still to start".into()));
+            }
+            claim = next;
+        }
+    }
+
+    /// Fills the registers that stay the same from one dispatch of a program to the next.
+    fn load(&mut self, program: &Program) -> Result<()> {
+        if self.loaded == program.id {
+            return Ok(());
+        }
+        self.strand.file.reserve(program.register_file_size)?;
+        self.first_workgroup.clear();
+        self.workgroup_count.clear();
+        let (shape, registers) = (&program.shape, self.strand.file.registers());
+        for &(preset, register) in &program.presets {
+            // Calls `value` with each lane, its workgroup's position in the batch, and its position in that.
+            let fill = |value: &dyn Fn(usize, usize, usize) -> usize| {
+                let (mut slot, mut index) = (0, 0);
+                for lane in 0..shape.lanes {
+                    // SAFETY: the preset is a vector of words, and the file has been sized for the program.
+                    unsafe { registers.set(register, lane, value(lane, slot.min(shape.workgroups - 1), index) as u32) };
+                    (slot, index) = if index + 1 == shape.stride { (slot + 1, 0) } else { (slot, index + 1) };
+                }
+            };
+            match preset {
+                // SAFETY: the preset is a scalar, and the file has been sized for the program.
+                Preset::Scalar(bits) => unsafe { registers.set(register, 0, bits) },
+                Preset::Input(Input::FirstWorkgroup(axis)) => self.first_workgroup.push((axis.into(), register)),
+                Preset::Input(Input::WorkgroupCount(axis)) => self.workgroup_count.push((axis.into(), register)),
+                Preset::Input(Input::LocalInvocationIndex) => fill(&|_, _, index| index),
+                Preset::Input(Input::WorkgroupOffset(_)) => fill(&|_, slot, _| slot),
+                Preset::Zeros => fill(&|_, _, _| 0),
+                Preset::SharedOrigins => fill(&|_, slot, _| slot * shape.shared_size),
+                Preset::LocalOrigins => {
+                    fill(&|lane, _, _| lane / GRANULE * GRANULE * shape.local_size + lane % GRANULE * 4)
+                }
+            }
+        }
+        self.loaded = program.id;
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+//! Walks the entry point's blocks in structured order, inlining calls. It keeps its own stack of frames.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::interface::Interface;
+use super::order::Order;
+use super::pointer::Pointer;
+use super::{Lowering, handler};
+use crate::error::{Result, invalid, within};
+use crate::ir::{BlockId, Label, SiteId, build};
+use crate::spirv::{Function, Id, Instruction, Op};
+
+/// The most IR values that lowering may make.
+const VALUES: u64 = 16 << 20;
+
+/// Whether [`Lowering::entry_point`] itself deals with the instruction.
+pub(super) fn is_control(op: Op) -> bool {
+    matches!(op, Op::Label | Op::Phi | Op::FunctionCall | Op::Branch | Op::BranchConditional | Op::Switch)
+        || matches!(op, Op::Return | Op::ReturnValue | Op::Unreachable)
+}
+
+/// A function that is being lowered.
+struct Frame<'m> {
+    function: &'m Function,
+    order: Rc<Order>,
+    /// By position. Once a loop's header is entered, its label stands for the loop's latch.
+    labels: Vec<Label>,
+    /// The position of the next block.
+    next: usize,
+    /// The label of the current block, and its instructions that remain.
+    block: Id,
+    remaining: Range<u32>,
+    /// The loops around the current block, as the header's position and the IR block.
+    loops: Vec<(usize, BlockId)>,
+    /// The variable that carries each phi's value along the edges.
+    phis: FxHashMap<Id, Pointer>,
+    call: Option<Call<'m>>,
+}
+
+struct Call<'m> {
+    instruction: Instruction<'m>,
+    result: Pointer,
+    after: Label,
+    outer_caller: Option<SiteId>,
+}
+
+impl<'m> Lowering<'m> {
+    pub(super) fn entry_point(&mut self, interface: &Interface) -> Result<()> {
+        let body = self.b.label();
+        self.b.jump(body, Vec::new());
+        self.b.enter(body);
+        self.initialize_globals(interface)?;
+        let mut orders = FxHashMap::default();
+        let mut frames = vec![self.frame(interface.function, None, &mut orders)?];
+        while let Some(frame) = frames.last_mut() {
+            if let Some(number) = frame.remaining.next() {
+                let i = self.module.instruction(number);
+                self.mark(i);
+                let callee = match i.op {
+                    Op::FunctionCall => self.call(i, &mut orders).map(Some),
+                    _ => self.instruction(frame, i).map(|()| None),
+                };
+                frames.extend(callee.map_err(|error| self.locate(error, i))?);
+                within("the shader's size after inlining", self.b.function.value_count() as u64, VALUES)?;
+            } else if !self.next_block(frame)?
+                && let Some(Frame { call: Some(call), .. }) = frames.pop()
+                && !self.finish_call(&call)?
+                && let Some(caller) = frames.last_mut()
+            {
+                caller.remaining = 0..0;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the current block with a jump into the function `id`.
+    fn frame(&mut self, id: Id, call: Option<Call<'m>>, orders: &mut FxHashMap<Id, Rc<Order>>) -> Result<Frame<'m>> {
+        let function = self.module.function(id)?;
+        let order = match orders.get(&id) {
+            Some(order) => order.clone(),
+            None => Rc::new(self.order(function)?),
+        };
+        orders.insert(id, order.clone());
+        let labels: Vec<Label> = order.blocks.iter().map(|_| self.b.label()).collect();
+        self.b.jump(labels[0], Vec::new());
+        let phis = FxHashMap::default();
+        Ok(Frame { function, order, labels, next: 0, block: 0, remaining: 0..0, loops: Vec::new(), phis, call })
+    }
+
+    fn call(&mut self, i: Instruction<'m>, orders: &mut FxHashMap<Id, Rc<Order>>) -> Result<Frame<'m>> {
+        let (parameters, arguments) = (&self.module.function(i.operand(0))?.parameters, i.operands_from(1));
+        if parameters.len() != arguments.len() {
+            return Err(invalid!("the function takes {} arguments", parameters.len()));
+        }
+        for (&parameter, &argument) in parameters.iter().zip(arguments) {
+            let object = self.object(argument)?.clone();
+            self.define_object(self.module.definition(parameter)?, object)?;
+        }
+        let (result, after) = (self.new_local(i.result, i.result_type)?, self.b.label());
+        let call = Call { instruction: i, result, after, outer_caller: self.caller.replace(self.b.site) };
+        self.frame(i.operand(0), Some(call), orders)
+    }
+
+    /// Continues in the caller, unless the callee never returns.
+    fn finish_call(&mut self, call: &Call<'_>) -> Result<bool> {
+        self.caller = call.outer_caller;
+        self.mark(call.instruction);
+        if self.b.enter(call.after).is_none() {
+            return Ok(false);
+        }
+        let result = self.load(&call.result)?;
+        self.define(call.instruction, result)?;
+        Ok(true)
+    }
+
+    /// Closes the loops that have ended and enters the next block that can be reached, if any is left.
+    fn next_block(&mut self, frame: &mut Frame<'m>) -> Result<bool> {
+        loop {
+            let has_ended = |&mut (header, _): &mut (usize, _)| frame.order.loop_ends[header] < Some(frame.next);
+            while let Some((position, header)) = frame.loops.pop_if(has_ended) {
+                if self.b.enter(frame.labels[position]).is_some() {
+                    self.b.repeat(header, Vec::new());
+                }
+            }
+            let position = frame.next;
+            let Some(&block) = frame.order.blocks.get(position) else { return Ok(false) };
+            frame.next += 1;
+            if self.b.enter(frame.labels[position]).is_none() {
+                continue;
+            }
+            if frame.order.loop_ends[position].is_some() {
+                frame.loops.push((position, self.b.enter_loop(Vec::new()).0));
+            }
+            frame.remaining = frame.function.blocks[block].clone();
+            return Ok(true);
+        }
+    }
+
+    fn instruction(&mut self, frame: &mut Frame<'m>, i: Instruction<'m>) -> Result<()> {
+        match i.op {
+            Op::Label => frame.block = i.result,
+            Op::Phi => {
+                let variable = frame.phis.get(&i.result).ok_or_else(|| invalid!("the phi does not start its block"))?;
+                let scalars = self.load(variable)?;
+                self.define(i, scalars)?;
+            }
+            Op::Branch => {
+                let target = self.leave_for(frame, i.operand(0))?;
+                self.b.jump(target, Vec::new());
+            }
+            Op::BranchConditional => {
+                let (yes, no) = (self.leave_for(frame, i.operand(1))?, self.leave_for(frame, i.operand(2))?);
+                let condition = self.scalar(i.operand(0))?;
+                self.b.branch(condition, (yes, Vec::new()), (no, Vec::new()));
+            }
+            Op::Switch => self.switch(frame, i)?,
+            Op::Return | Op::ReturnValue | Op::Unreachable => match &frame.call {
+                Some(call) if i.op != Op::Unreachable => {
+                    if i.op == Op::ReturnValue {
+                        self.store_object(&call.result, i.operand(0))?;
+                    }
+                    self.b.jump(call.after, Vec::new());
+                }
+                _ => self.b.exit(),
+            },
+            _ => handler(self.module, i)?(self, i)?,
+        }
+        Ok(())
+    }
+
+    /// Sets the phis of block `target` for an edge from the current block, and gives the label to go to.
+    fn leave_for(&mut self, frame: &mut Frame<'m>, target: Id) -> Result<Label> {
+        let position = frame.order.positions[&target];
+        if position < frame.next && !frame.loops.iter().any(|&(header, _)| header == position) {
+            return Err(invalid!("a loop is entered other than through its header"));
+        }
+        let instructions = self.module.instructions(frame.function.blocks[frame.order.blocks[position]].clone());
+        let leading =
+            instructions.take_while(|it| matches!(it.op, Op::Label | Op::Phi | Op::Line | Op::NoLine | Op::ExtInst));
+        for phi in leading.filter(|it| it.op == Op::Phi) {
+            let variable = match frame.phis.get(&phi.result) {
+                Some(&variable) => variable,
+                None => self.new_local(phi.result, phi.result_type)?,
+            };
+            frame.phis.insert(phi.result, variable);
+            if let Some(&[value, _]) = phi.operands.as_chunks().0.iter().find(|[_, source]| *source == frame.block) {
+                self.store_object(&variable, value)?;
+            }
+        }
+        Ok(frame.labels[position])
+    }
+
+    /// A chain of comparisons. Invocations that reach one case by different literals meet there.
+    fn switch(&mut self, frame: &mut Frame<'m>, i: Instruction<'m>) -> Result<()> {
+        let (selector, default) = (self.scalar(i.operand(0))?, self.leave_for(frame, i.operand(1))?);
+        for (literal, target) in self.cases(i)? {
+            let (target, otherwise) = (self.leave_for(frame, target)?, self.b.label());
+            let matches = build!(self.b, IEqual(selector, { self.b.int(selector, literal as i64) }));
+            self.b.branch(matches, (target, Vec::new()), (otherwise, Vec::new()));
+            if self.b.enter(otherwise).is_none() {
+                return Ok(());
+            }
+        }
+        self.b.jump(default, Vec::new());
+        Ok(())
+    }
+}

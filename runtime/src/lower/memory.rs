@@ -1,0 +1,96 @@
+//! Loads, stores and copies, one scalar at a time.
+
+use rspirv::spirv::MemoryAccess;
+
+use super::pointer::{Pointer, physical_pointer};
+use super::types::Leaf;
+use super::{Handler, Lowering};
+use crate::error::{Result, invalid};
+use crate::ir::{Access, Kind, Space, Ty, Value, Values, build};
+use crate::spirv::{Id, Op};
+
+pub(super) fn handler(op: Op) -> Option<Handler> {
+    Some(match op {
+        Op::Load => |l, i| {
+            let pointer = l.accessed(i.operand(0), i.operand(1))?;
+            let scalars = l.load(&pointer)?;
+            l.define(i, scalars)
+        },
+        Op::Store => |l, i| {
+            let pointer = l.accessed(i.operand(0), i.operand(2))?;
+            l.store_object(&pointer, i.operand(1))
+        },
+        Op::CopyMemory => |l, i| {
+            let (target, source) = (l.accessed(i.operand(0), i.operand(2))?, l.accessed(i.operand(1), i.operand(2))?);
+            let scalars = l.load(&source)?;
+            l.store(&target, &scalars)
+        },
+        _ => return None,
+    })
+}
+
+impl Lowering<'_> {
+    /// The pointer of an access with the given memory operands.
+    pub(super) fn accessed(&mut self, id: Id, operands: u32) -> Result<Pointer> {
+        let mut pointer = self.pointer(id)?;
+        let sees_others = MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_VISIBLE;
+        pointer.place.is_volatile |= operands & sees_others.bits() != 0;
+        Ok(pointer)
+    }
+
+    pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
+        let leaves = self.types.leaves(pointer.target)?;
+        let Some(space) = pointer.space else { return self.load_handles(pointer, leaves.len()) };
+        let mut scalars = Values::new();
+        for leaf in leaves {
+            let (access, args) = self.locate_leaf(pointer, space, leaf);
+            let value = self.b.emit(Kind::Load(access), leaf.ty, &args);
+            if leaf.is_address { scalars.extend(physical_pointer(&mut self.b, value)) } else { scalars.push(value) }
+        }
+        Ok(scalars)
+    }
+
+    /// An image or sampler is its descriptor's key.
+    fn load_handles(&mut self, pointer: &Pointer, count: usize) -> Result<Values> {
+        let ty = self.types.sequence(pointer.target.ty).map_or(pointer.target.ty, |(element, _)| element);
+        let each = self.types.get(ty)?.scalars.max(1) as u32;
+        Ok((0..count as u32)
+            .map(|index| build!(self.b, IAdd({ pointer.key }, { self.b.word(index / each) })))
+            .collect())
+    }
+
+    pub(super) fn store_object(&mut self, pointer: &Pointer, object: Id) -> Result<()> {
+        // Zeroing a whole shared array is common, and would otherwise be thousands of instructions.
+        if pointer.space == Some(Space::Shared)
+            && self.module.definition(object)?.op == Op::ConstantNull
+            && self.types.get(pointer.target.ty)?.scalars > 16
+        {
+            let size = self.types.size(pointer.target.ty, pointer.target.layout)?;
+            self.b.emit(Kind::Clear(size as u32), Ty::Void, &[pointer.key, pointer.offset]);
+            return Ok(());
+        }
+        let scalars = self.scalars(object)?;
+        self.store(pointer, &scalars)
+    }
+
+    pub(super) fn store(&mut self, pointer: &Pointer, scalars: &[Value]) -> Result<()> {
+        let space = pointer.space.filter(|space| !matches!(space, Space::Uniform | Space::PushConstant));
+        let space = space.ok_or_else(|| invalid!("the target of the store is read-only"))?;
+        if scalars.len() as u64 != self.types.get(pointer.target.ty)?.scalars {
+            return Err(invalid!("the stored object does not have the type that the pointer points to"));
+        }
+        let mut next = 0;
+        for leaf in self.types.leaves(pointer.target)? {
+            next += if leaf.is_address { 3 } else { 1 };
+            let (access, [key, index, base]) = self.locate_leaf(pointer, space, leaf);
+            self.b.emit(Kind::Store(access), Ty::Void, &[key, index, base, scalars[next - 1]]);
+        }
+        Ok(())
+    }
+
+    fn locate_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> (Access, [Value; 3]) {
+        let volatile = pointer.place.is_volatile && matches!(space, Space::Storage | Space::Address | Space::Shared);
+        let offset = build!(self.b, IAdd({ pointer.offset }, { self.b.word(leaf.offset) }));
+        (Access { volatile, ..Access::new(space, leaf.size) }, [pointer.key, offset, self.b.word(0)])
+    }
+}

@@ -1,0 +1,195 @@
+//! From a module and its specialisation to IR.
+//!
+//! Calls are inlined, composites are split into scalars and access chains become offsets. Variables, phis and
+//! return values all become local memory, which a later pass turns into SSA values.
+//!
+//! Each file lowers one family of instructions and lists them in its `handler` function. An instruction is
+//! supported exactly if one of those knows it.
+
+mod arithmetic;
+mod atomic;
+mod builtin;
+mod composite;
+mod control;
+mod convert;
+mod glsl;
+mod interface;
+mod matrix;
+mod memory;
+mod number;
+mod order;
+mod pointer;
+mod subgroup;
+mod survey;
+mod types;
+mod variables;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::interface::Interface;
+use self::pointer::Place;
+use self::types::Types;
+use crate::ShaderOptions;
+use crate::error::{Error, Result, invalid, unsupported};
+use crate::ir::{self, Builder, Function, Kind, Site, SiteId, Value, Values};
+use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
+
+/// Checks what can be checked without lowering a function's body.
+pub(crate) fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
+    let interface = Interface::new(module, &options.entry_point)?;
+    Lowering::new(module, options, &interface)?;
+    Ok(interface)
+}
+
+pub(crate) fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
+    let mut lowering = Lowering::new(module, options, interface)?;
+    lowering.entry_point(interface)?;
+    let mut function = lowering.b.function;
+    function.context.sites = lowering.sites.into();
+    match ir::verify(&function) {
+        Ok(()) => Ok(function),
+        Err(fault) => Err(invalid!("{}, at {}", fault.problem, describe(module, &function.context.sites, fault.site))),
+    }
+}
+
+/// Names a site for a message, with the calls that lead to it.
+pub(crate) fn describe(module: &Module, sites: &[Site], site: SiteId) -> String {
+    let chain = std::iter::successors(sites.get(site.0 as usize), |site| sites.get(site.caller?.0 as usize));
+    chain.map(|site| module.describe(site.instruction)).collect::<Vec<_>>().join(", called from ")
+}
+
+type Handler = fn(&mut Lowering<'_>, Instruction<'_>) -> Result<()>;
+
+fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
+    const FAMILIES: &[fn(Op) -> Option<Handler>] = &[
+        memory::handler,
+        pointer::handler,
+        arithmetic::handler,
+        composite::handler,
+        convert::handler,
+        variables::handler,
+        matrix::handler,
+        atomic::handler,
+        subgroup::handler,
+    ];
+    let nothing: Handler = |_, _| Ok(());
+    match instruction.op {
+        Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge | Op::AssumeTrueKHR => Ok(nothing),
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match module.instruction_set(instruction.operand(0)) {
+            InstructionSet::Glsl => glsl::handler(instruction.operand(1)),
+            InstructionSet::ShaderDebugInfo | InstructionSet::NonSemantic => Ok(nothing),
+            InstructionSet::Unknown => {
+                Err(unsupported!("the instruction set {:?}", module.definition(instruction.operand(0))?.string(0)))
+            }
+        },
+        op => FAMILIES.iter().find_map(|family| family(op)).ok_or_else(|| unsupported!("the instruction Op{op:?}")),
+    }
+}
+
+/// What a SPIR-V id stands for.
+#[derive(Clone, Debug, Default)]
+struct Object {
+    /// Its scalars, in the order of its type's members.
+    scalars: Values,
+    /// For a pointer, what is known of its target beyond its type.
+    place: Place,
+}
+
+struct Lowering<'m> {
+    module: &'m Module,
+    options: &'m ShaderOptions,
+    b: Builder,
+    types: Types,
+    /// By id. Inlining a function again overwrites its ids, which is safe because no function is recursive.
+    objects: Vec<Option<Object>>,
+    /// The factors of each float product that may be fused into an addition.
+    products: FxHashMap<Id, [Values; 2]>,
+    sites: Vec<Site>,
+    /// The call that is being inlined.
+    caller: Option<SiteId>,
+}
+
+impl<'m> Lowering<'m> {
+    /// Evaluates the types and constants, and lays out the entry point's resources.
+    fn new(module: &'m Module, options: &'m ShaderOptions, interface: &Interface) -> Result<Self> {
+        let context = ir::Context { subgroup_size: options.subgroup_size, ..ir::Context::default() };
+        let mut lowering = Self {
+            module,
+            options,
+            b: Builder::new(context),
+            types: Types::default(),
+            objects: vec![None; module.id_bound()],
+            products: FxHashMap::default(),
+            sites: Vec::new(),
+            caller: None,
+        };
+        for instruction in module.globals() {
+            lowering.global(instruction).map_err(|error| lowering.locate(error, instruction))?;
+        }
+        lowering.execution_modes(interface.function)?;
+        lowering.declare_resources(interface)?;
+        Ok(lowering)
+    }
+
+    fn locate(&self, error: Error, instruction: Instruction<'_>) -> Error {
+        match error {
+            Error::Invalid(problem) => invalid!("{problem}, at {}", self.module.describe(instruction.number)),
+            other => other,
+        }
+    }
+
+    /// Attributes what is built from now on to `instruction`.
+    fn mark(&mut self, instruction: Instruction<'_>) {
+        self.b.site = SiteId(self.sites.len() as u32);
+        self.sites.push(Site { instruction: instruction.number, caller: self.caller });
+    }
+
+    fn object(&mut self, id: Id) -> Result<&Object> {
+        if self.objects.get(id as usize).is_none_or(Option::is_none) {
+            // These can be huge, and are often stored without being taken apart.
+            let definition = self.module.definition(id)?;
+            let kind = match definition.op {
+                Op::ConstantNull => Kind::Const(0),
+                Op::Undef => Kind::Undef,
+                _ => return Err(invalid!("{} is not a value that is defined here", self.module.name(id))),
+            };
+            let tys = self.types.scalar_types(definition.result_type)?;
+            let scalars = tys.into_iter().map(|ty| self.b.emit(kind, ty, &[])).collect();
+            self.define(definition, scalars)?;
+        }
+        Ok(self.objects[id as usize].get_or_insert_default())
+    }
+
+    fn scalars(&mut self, id: Id) -> Result<Values> {
+        Ok(self.object(id)?.scalars.clone())
+    }
+
+    fn array<const N: usize>(&mut self, id: Id) -> Result<[Value; N]> {
+        self.object(id)?.scalars[..].try_into().map_err(|_| invalid!("%{id} should have {N} components"))
+    }
+
+    fn scalar(&mut self, id: Id) -> Result<Value> {
+        Ok(self.array::<1>(id)?[0])
+    }
+
+    fn constant(&mut self, id: Id) -> Result<u64> {
+        let value = self.scalar(id)?;
+        self.b.function.constant(value).ok_or_else(|| invalid!("%{id} should be a constant"))
+    }
+
+    fn type_of(&self, id: Id) -> Result<Id> {
+        Ok(self.module.definition(id)?.result_type)
+    }
+
+    fn define(&mut self, instruction: Instruction<'_>, scalars: Values) -> Result<()> {
+        self.define_object(instruction, Object { scalars, place: Place::default() })
+    }
+
+    fn define_object(&mut self, instruction: Instruction<'_>, object: Object) -> Result<()> {
+        if object.scalars.len() as u64 != self.types.get(instruction.result_type)?.scalars {
+            return Err(invalid!("the operands do not fit the result type"));
+        }
+        self.objects[instruction.result as usize] = Some(object);
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Puts a function's blocks in structured order.
+//!
+//! It is a reverse postorder in which a construct's merge block comes after the whole construct, and a loop's
+//! continue target after the loop's body. Without merge instructions it is still a valid order.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Lowering;
+use crate::error::{Result, invalid};
+use crate::spirv::{Function, Id, Instruction, Op};
+
+/// A function's blocks, as their positions in [`Function::blocks`].
+pub(super) struct Order {
+    pub blocks: Vec<usize>,
+    /// The position in `blocks` of each label.
+    pub positions: FxHashMap<Id, usize>,
+    /// For each position that is a loop's header, the last position from which an edge leads back to it.
+    pub loop_ends: Vec<Option<usize>>,
+}
+
+type Targets = SmallVec<[usize; 2]>;
+
+impl Lowering<'_> {
+    /// The cases of an `OpSwitch`, as their literals and labels.
+    pub(super) fn cases(&self, switch: Instruction<'_>) -> Result<Vec<(u64, Id)>> {
+        let number = self.number_of(switch.operand(0))?;
+        let cases = switch.operands_from(2).chunks_exact(if number.bits() == 64 { 3 } else { 2 });
+        let literal = |words: &[u32]| (u64::from(words[1]) << 32 | u64::from(words[0])) & number.ones();
+        Ok(cases.map(|words| (literal(words), words[words.len() - 1])).collect())
+    }
+
+    pub(super) fn successors(&self, terminator: Instruction<'_>) -> Result<SmallVec<[Id; 2]>> {
+        Ok(match terminator.op {
+            Op::Branch => SmallVec::from_slice(&terminator.operands[..1]),
+            Op::BranchConditional => SmallVec::from_slice(&terminator.operands[1..3]),
+            Op::Switch => self.cases(terminator)?.iter().map(|case| case.1).chain([terminator.operand(1)]).collect(),
+            _ => SmallVec::new(),
+        })
+    }
+
+    pub(super) fn order(&self, function: &Function) -> Result<Order> {
+        let label = |block: usize| self.module.instruction(function.blocks[block].start).result;
+        let numbers: FxHashMap<Id, usize> = (0..function.blocks.len()).map(|block| (label(block), block)).collect();
+        let resolve = |labels: &[Id]| -> Result<Targets> {
+            let number =
+                |id: &Id| numbers.get(id).copied().ok_or_else(|| invalid!("%{id} is not a block of its function"));
+            labels.iter().map(number).collect()
+        };
+        let (mut successors, mut merges) = (Vec::new(), Vec::new());
+        for block in &function.blocks {
+            successors.push(resolve(&self.successors(self.module.instruction(block.end - 1))?)?);
+            let mut body = block.clone().rev().skip(1).map(|number| self.module.instruction(number));
+            merges.push(match body.find(|it| !matches!(it.op, Op::Line | Op::NoLine | Op::ExtInst)) {
+                Some(merge) if merge.op == Op::SelectionMerge => resolve(&merge.operands[..1])?,
+                Some(merge) if merge.op == Op::LoopMerge => resolve(&merge.operands[..2])?,
+                _ => Targets::new(),
+            });
+        }
+        let mut blocks = reverse_postorder(&successors, &merges);
+        for (header, end) in loop_ends(&blocks, &successors)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(at, end)| Some((blocks[at], end?)))
+            .collect::<Vec<_>>()
+        {
+            if merges[header].len() < 2 {
+                gather_loop(&mut blocks, &successors, header, end);
+            }
+        }
+        let positions = blocks.iter().enumerate().map(|(position, &block)| (label(block), position)).collect();
+        Ok(Order { loop_ends: loop_ends(&blocks, &successors), blocks, positions })
+    }
+}
+
+/// What the search visits first comes last: the merge block, the continue target, then the successors backwards.
+fn reverse_postorder(successors: &[Targets], merges: &[Targets]) -> Vec<usize> {
+    let targets = |block: usize| merges[block].iter().chain(successors[block].iter().rev());
+    let mut seen = vec![false; successors.len()];
+    let (mut stack, mut order) = (vec![(0, targets(0))], Vec::new());
+    seen[0] = true;
+    while let Some((block, remaining)) = stack.last_mut() {
+        match remaining.next() {
+            Some(&next) if std::mem::replace(&mut seen[next], true) => {}
+            Some(&next) => stack.push((next, targets(next))),
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn loop_ends(blocks: &[usize], successors: &[Targets]) -> Vec<Option<usize>> {
+    let mut positions = vec![None; successors.len()];
+    let mut ends = vec![None; blocks.len()];
+    for (position, &block) in blocks.iter().enumerate() {
+        positions[block] = Some(position);
+        successors[block]
+            .iter()
+            .filter_map(|&target| positions[target])
+            .for_each(|header: usize| ends[header] = Some(position));
+    }
+    ends
+}
+
+/// For a loop with no merge instruction: moves the blocks that cannot lead back to `header` behind the loop.
+fn gather_loop(blocks: &mut [usize], successors: &[Targets], header: usize, end: usize) {
+    let Some(start) = blocks[..=end].iter().position(|&block| block == header) else { return };
+    let mut is_inside = rustc_hash::FxHashSet::from_iter([header]);
+    loop {
+        let size = is_inside.len();
+        for &block in blocks[start..=end].iter().rev() {
+            if successors[block].iter().any(|target| is_inside.contains(target)) {
+                is_inside.insert(block);
+            }
+        }
+        if is_inside.len() == size {
+            return blocks[start..=end].sort_by_key(|block| !is_inside.contains(block));
+        }
+    }
+}

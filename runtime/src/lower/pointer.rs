@@ -1,0 +1,185 @@
+//! Pointers and access chains.
+//!
+//! A pointer is a key and a byte offset, both ordinary values, so variable pointers need nothing special. A
+//! physical pointer also carries its exact address, which is dropped as dead code unless the shader looks at it.
+
+use rspirv::spirv::StorageClass;
+
+use super::number::{Sign, resize};
+use super::types::{Layout, MatrixLayout, Placed, Shape};
+use super::{Handler, Lowering, Object};
+use crate::error::{Result, invalid, unsupported};
+use crate::ir::{Builder, ELEMENT_BITS, Kind, Space, Ty, Value, Values, build};
+use crate::memory::SLOT_SHIFT;
+use crate::spirv::{Decoration, Id, Instruction, Op};
+
+pub(super) fn handler(op: Op) -> Option<Handler> {
+    Some(match op {
+        Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+            |l, i| l.access_chain(i)
+        }
+        Op::ArrayLength => |l, i| l.array_length(i),
+        Op::PtrEqual | Op::PtrNotEqual => |l, i| {
+            let (p, q, b) = (l.pointer(i.operand(0))?, l.pointer(i.operand(1))?, &mut l.b);
+            let equal = build!(b, BoolAnd(IEqual({ p.key }, { q.key }), IEqual({ p.offset }, { q.offset })));
+            let result = if i.op == Op::PtrEqual { equal } else { b.not(equal) };
+            l.define_numbers(i, [result])
+        },
+        Op::PtrDiff => |l, i| {
+            let (p, q) = (l.pointer(i.operand(0))?, l.pointer(i.operand(1))?);
+            let stride = l.pointer_stride(i.operand(0), &p)? as u32;
+            let distance = build!(l.b, SDiv(ISub({ p.offset }, { q.offset }), { l.b.word(stride) }));
+            l.define_integers(i, Sign::Signed, &[distance])
+        },
+        _ => return None,
+    })
+}
+
+/// What is known of a pointer's target from the variable and the members that it was reached through.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Place {
+    pub matrix: Option<MatrixLayout>,
+    /// The target is an array of descriptors, so an index changes the key.
+    pub is_descriptor_array: bool,
+    /// The target is in a uniform buffer, and not in a storage buffer of the same storage class.
+    pub is_uniform: bool,
+    /// The target is declared volatile or coherent.
+    pub is_volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pointer {
+    /// `None` for a pointer to the descriptor of an image or sampler.
+    pub space: Option<Space>,
+    pub key: Value,
+    pub offset: Value,
+    pub address: Option<Value>,
+    pub target: Placed,
+    pub place: Place,
+}
+
+/// The scalars of the physical pointer at `address`.
+pub(super) fn physical_pointer(b: &mut Builder, address: Value) -> Values {
+    Values::from_slice(&[allocation(b, address), build!(b, Low(address)), address])
+}
+
+fn allocation(b: &mut Builder, address: Value) -> Value {
+    build!(b, UShr(High(address), { b.word(SLOT_SHIFT - 32) }))
+}
+
+impl Pointer {
+    /// Moves by `index` times `stride` bytes. `index` is signed and widened.
+    pub fn advance(&mut self, b: &mut Builder, index: Value, stride: u64) {
+        let word = resize(b, index, Ty::Word, Sign::Signed);
+        self.offset = build!(b, IAdd({ self.offset }, IMul(word, { b.word(stride as u32) })));
+        if let Some(address) = &mut self.address {
+            let distance =
+                build!(b, IMul({ resize(b, index, Ty::Long, Sign::Signed) }, { b.constant(Ty::Long, stride) }));
+            *address = build!(b, IAdd({ *address }, distance));
+            // Only a 64-bit index can lead to another allocation.
+            if b.ty(index) == Ty::Long {
+                self.key = allocation(b, *address);
+            }
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn pointer(&mut self, id: Id) -> Result<Pointer> {
+        let (class, ty) = self.types.pointer(self.type_of(id)?)?;
+        let Object { scalars, place } = self.object(id)?;
+        let (key, offset, address, place) = (scalars[0], scalars[1], scalars.get(2).copied(), *place);
+        let space = match class {
+            StorageClass::Uniform if place.is_uniform => Some(Space::Uniform),
+            StorageClass::Uniform | StorageClass::StorageBuffer => Some(Space::Storage),
+            StorageClass::PhysicalStorageBuffer => Some(Space::Address),
+            StorageClass::PushConstant => Some(Space::PushConstant),
+            StorageClass::Workgroup => Some(Space::Shared),
+            StorageClass::Function | StorageClass::Private | StorageClass::Input => Some(Space::Local),
+            StorageClass::UniformConstant => None,
+            _ => return Err(unsupported!("the storage class {class:?}")),
+        };
+        let layout = if space == Some(Space::Local) { Layout::Words } else { Layout::Declared };
+        Ok(Pointer { space, key, offset, address, target: Placed { ty, layout, matrix: place.matrix }, place })
+    }
+
+    /// Records an index's own bound, for checks. A runtime array has none.
+    pub(super) fn note_bound(&mut self, index: Value, length: u32) {
+        if length != 0 && self.b.function.constant(index).is_none_or(|index| index >= length.into()) {
+            let args = [resize(&mut self.b, index, Ty::Word, Sign::Signed), self.b.word(length)];
+            self.b.emit(Kind::Bound, Ty::Void, &args);
+        }
+    }
+
+    /// The distance between the objects that `pointer`, whose id is `id`, can step over.
+    pub(super) fn pointer_stride(&self, id: Id, pointer: &Pointer) -> Result<u64> {
+        match self.module.decoration(self.type_of(id)?, Decoration::ArrayStride) {
+            Some(stride) if pointer.target.layout == Layout::Declared => Ok(stride.into()),
+            _ => self.types.size(pointer.target.ty, pointer.target.layout),
+        }
+    }
+
+    fn access_chain(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut pointer = self.pointer(i.operand(0))?;
+        let mut indices = i.operands_from(1);
+        if matches!(i.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
+            let element = self.numbers(i.operand(1), Sign::Signed)?[0];
+            let is_block = self.module.has(pointer.target.ty, Decoration::Block);
+            if is_block && pointer.space == Some(Space::Storage) {
+                self.select_descriptor(&mut pointer, element);
+            } else {
+                let stride = self.pointer_stride(i.operand(0), &pointer)?;
+                pointer.advance(&mut self.b, element, stride);
+            }
+            indices = i.operands_from(2);
+        }
+        for &index in indices {
+            self.descend(&mut pointer, index)?;
+        }
+        let scalars = [pointer.key, pointer.offset].into_iter().chain(pointer.address).collect();
+        self.define_object(i, Object { scalars, place: Place { matrix: pointer.target.matrix, ..pointer.place } })
+    }
+
+    fn descend(&mut self, pointer: &mut Pointer, index: Id) -> Result<()> {
+        let whole = pointer.target;
+        let Shape::Sequence { length, .. } = self.types.get(whole.ty)?.shape else {
+            let member = self.constant(index)?;
+            let offset;
+            (pointer.target, offset) = self.types.member(whole, member)?;
+            let has = |decoration| self.module.member_decoration(whole.ty, member as u32, decoration).is_some();
+            pointer.place.is_volatile |= has(Decoration::Volatile) || has(Decoration::Coherent);
+            let one = self.b.word(1);
+            pointer.advance(&mut self.b, one, offset);
+            return Ok(());
+        };
+        let (index, stride) = (self.numbers(index, Sign::Signed)?[0], self.types.element(whole)?);
+        pointer.target = stride.0;
+        self.note_bound(index, length);
+        if std::mem::take(&mut pointer.place.is_descriptor_array) {
+            self.select_descriptor(pointer, index);
+        } else {
+            pointer.advance(&mut self.b, index, stride.1);
+        }
+        Ok(())
+    }
+
+    fn select_descriptor(&mut self, pointer: &mut Pointer, index: Value) {
+        let (b, last) = (&mut self.b, (1 << ELEMENT_BITS) - 1);
+        let (key, index, last) = (pointer.key, resize(b, index, Ty::Word, Sign::Signed), b.word(last));
+        let element = build!(b, And(key, last));
+        pointer.key = build!(b, IAdd(ISub(key, element), UMin(IAdd(element, index), last)));
+    }
+
+    fn array_length(&mut self, i: Instruction<'_>) -> Result<()> {
+        let pointer = self.pointer(i.operand(0))?;
+        if !matches!(pointer.space, Some(Space::Storage | Space::Uniform)) {
+            return Err(invalid!("only an array in a buffer's descriptor has a length"));
+        }
+        let (array, start) = self.types.member(pointer.target, i.operand(1).into())?;
+        let (stride, b) = (self.types.element(array)?.1, &mut self.b);
+        let size = b.emit(Kind::BufferSize, Ty::Word, &[pointer.key]);
+        let start = build!(b, IAdd({ pointer.offset }, { b.word(start as u32) }));
+        let length = build!(b, UDiv(ISub(UMax(size, start), start), { b.word(stride as u32) }));
+        self.define_integers(i, Sign::Unsigned, &[length])
+    }
+}

@@ -1,0 +1,119 @@
+//! A quick walk over the functions that an entry point reaches, to refuse what could never be lowered.
+
+use rspirv::spirv::{AddressingModel, Capability};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::control::is_control;
+use crate::error::{Result, invalid, unsupported, within};
+use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
+
+/// The most instructions that an entry point may have, once every call is inlined.
+const INLINED_INSTRUCTIONS: u64 = 4 << 20;
+
+/// Refuses a module that declares what Hornito cannot do. Capabilities of the graphics stages pass, since a
+/// module may hold entry points for those too.
+pub(super) fn check_declarations(module: &Module) -> Result<()> {
+    for instruction in module.globals() {
+        let operand = instruction.operand(0);
+        match instruction.op {
+            Op::Capability => match Capability::from_u32(operand) {
+                Some(capability) if is_accepted(capability) => {}
+                Some(capability) => return Err(unsupported!("the capability {capability:?}")),
+                None => return Err(unsupported!("the unknown capability {operand}")),
+            },
+            Op::MemoryModel => match AddressingModel::from_u32(operand) {
+                Some(AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) => {}
+                Some(model) => return Err(unsupported!("the addressing model {model:?}")),
+                None => return Err(unsupported!("the unknown addressing model {operand}")),
+            },
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+#[rustfmt::skip]
+fn is_accepted(capability: Capability) -> bool {
+    use Capability::*;
+    matches!(capability,
+        Matrix | Shader | Linkage | Float16 | Float64 | Int8 | Int16 | Int64 | DeviceGroup
+        | StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16
+        | StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8
+        | VariablePointersStorageBuffer | VariablePointers | PhysicalStorageBufferAddresses
+        | WorkgroupMemoryExplicitLayoutKHR | WorkgroupMemoryExplicitLayout8BitAccessKHR
+        | WorkgroupMemoryExplicitLayout16BitAccessKHR | VulkanMemoryModel | VulkanMemoryModelDeviceScope
+        | DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE | ShaderClockKHR | ExpectAssumeKHR
+        | DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked
+        | Int64Atomics | AtomicFloat16AddEXT | AtomicFloat32AddEXT | AtomicFloat64AddEXT
+        | AtomicFloat16MinMaxEXT | AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT
+        | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
+        | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
+        | GroupNonUniformRotateKHR
+        // Arrays of descriptors.
+        | ShaderNonUniform | RuntimeDescriptorArray
+        | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
+        | StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing
+        | SampledImageArrayDynamicIndexing | SampledImageArrayNonUniformIndexing
+        | StorageImageArrayDynamicIndexing | StorageImageArrayNonUniformIndexing
+        | UniformTexelBufferArrayDynamicIndexing | UniformTexelBufferArrayNonUniformIndexing
+        | StorageTexelBufferArrayDynamicIndexing | StorageTexelBufferArrayNonUniformIndexing
+        // Images.
+        | Sampled1D | Image1D | SampledCubeArray | ImageCubeArray | SampledBuffer | ImageBuffer | ImageQuery
+        | ImageGatherExtended | StorageImageExtendedFormats | StorageImageReadWithoutFormat
+        | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray
+        // Other stages.
+        | Geometry | GeometryPointSize | GeometryStreams | Tessellation | TessellationPointSize | ClipDistance
+        | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction | MinLod
+        | TransformFeedback | MultiViewport | MultiView | DrawParameters | ShaderLayer | ShaderViewportIndex
+        | StorageInputOutput16 | DemoteToHelperInvocation
+    )
+}
+
+/// The global variables that the function `entry` and its callees refer to, in order of their ids.
+pub(super) fn used_variables(module: &Module, entry: Id) -> Result<Vec<Id>> {
+    let mut variables = FxHashSet::default();
+    // The inlined size of each function, which is `None` while its callees are being walked.
+    let mut sizes: FxHashMap<Id, Option<u64>> = FxHashMap::from_iter([(entry, None)]);
+    let mut stack = vec![(entry, scan(module, entry, &mut variables)?)];
+    while let Some((function, (size, callees))) = stack.last_mut() {
+        let Some(&callee) = callees.last() else {
+            within("the number of instructions after inlining", *size, INLINED_INSTRUCTIONS)?;
+            sizes.insert(*function, Some(*size));
+            stack.pop();
+            continue;
+        };
+        match sizes.get(&callee) {
+            Some(Some(inner)) => {
+                *size += inner;
+                callees.pop();
+            }
+            Some(None) => return Err(invalid!("the function {} is recursive", module.name(callee))),
+            None => {
+                sizes.insert(callee, None);
+                stack.push((callee, scan(module, callee, &mut variables)?));
+            }
+        }
+    }
+    let mut variables: Vec<Id> = variables.into_iter().collect();
+    variables.sort_unstable();
+    Ok(variables)
+}
+
+/// Checks one function's instructions. Gives their number and the function that each call is to.
+fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<(u64, Vec<Id>)> {
+    let (mut size, mut callees) = (0, Vec::new());
+    let is_variable = |it: Instruction<'_>| it.op == Op::Variable && module.is_global(it);
+    for instruction in module.function(function)?.blocks.iter().flat_map(|block| module.instructions(block.clone())) {
+        if !is_control(instruction.op) {
+            super::handler(module, instruction)?;
+        }
+        size += 1;
+        match instruction.op {
+            Op::FunctionCall => callees.push(instruction.operand(0)),
+            Op::ExtInst if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl => continue,
+            _ => {}
+        }
+        variables.extend(instruction.id_operands().filter(|&id| module.definition(id).is_ok_and(is_variable)));
+    }
+    Ok((size, callees))
+}

@@ -1,0 +1,33 @@
+//! Makes every value that is used after its loop leave that loop as an edge's argument.
+//!
+//! Ops write every lane of their register, so the value of an invocation that leaves a loop must be copied
+//! before the others' next iteration overwrites it. The copy is also where a uniform value becomes varying.
+
+use rustc_hash::FxHashMap;
+
+use super::ssa::Connector;
+use crate::ir::{BlockId, Cfg, Function, Kind, Value};
+
+pub(super) fn run(function: &mut Function) {
+    let (cfg, homes) = (Cfg::new(function), function.homes());
+    let mut escapes: Vec<(Value, BlockId)> = Vec::new();
+    for (id, block) in function.blocks.iter().enumerate() {
+        let uses = block.body.iter().flat_map(|&value| function[value].args.iter().copied()).chain(block.exit.uses());
+        escapes.extend(
+            uses.filter(|used| cfg.loops_left(homes[used.index()], id).next().is_some()).map(|used| (used, id)),
+        );
+    }
+    escapes.sort_unstable();
+    escapes.dedup();
+    let mut connector = Connector::new(&cfg, true);
+    let mut replacements = FxHashMap::default();
+    for uses in escapes.chunk_by(|a, b| a.0 == b.0) {
+        let (value, readers) = (uses[0].0, uses.iter().map(|it| it.1).collect::<Vec<_>>());
+        let undefined = function.add(Kind::Undef, function[value].ty, &[], function[value].site);
+        connector.connect(function, undefined, &[(homes[value.index()], value)], &readers);
+        replacements.extend(uses.iter().filter_map(|&it| Some((it, connector.on_entry(it.1)?))));
+    }
+    if !replacements.is_empty() {
+        function.replace_uses(|value, block| replacements.get(&(value, block)).copied().unwrap_or(value));
+    }
+}

@@ -1,0 +1,15 @@
+//! Fixes how workgroups are packed into a batch.
+
+use crate::ir::{Function, Input, Kind};
+
+/// The axis along which a batch holds several neighbouring workgroups, or `None` if it holds just one.
+pub(crate) type Packing = Option<u8>;
+
+/// Along the other axes, every invocation of a batch has the same workgroup id.
+pub(super) fn run(function: &mut Function, packing: Packing) {
+    for value in function.values() {
+        if matches!(function[value].kind, Kind::Input(Input::WorkgroupOffset(axis)) if Some(axis) != packing) {
+            function[value].kind = Kind::Const(0);
+        }
+    }
+}

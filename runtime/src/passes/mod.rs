@@ -1,0 +1,98 @@
+//! Passes from IR to IR. Those named `opt_*` only make a shader faster; those named `lower_*` always run.
+//!
+//! [`optimize`] runs once for a shader. [`specialize`] runs for each way of packing workgroups into a batch,
+//! since that decides which values are uniform. `HORNITO_LOG=hornito_runtime::passes=trace` prints every step.
+
+mod lower_access;
+mod lower_loop_exits;
+mod lower_packing;
+mod opt_addressing;
+mod opt_dead_code;
+mod opt_flatten;
+mod opt_group;
+mod opt_hoist;
+mod opt_promote;
+mod opt_reassociate;
+mod opt_tables;
+mod opt_unroll;
+mod rewrite;
+mod ssa;
+mod uniformity;
+
+pub(crate) use self::lower_packing::Packing;
+use self::rewrite::simplify;
+pub(crate) use self::uniformity::Uniformity;
+use crate::ir::{self, Function};
+
+/// Unrolling makes indices constant, which lets arrays become values, which makes more loop bounds constant.
+const UNROLL_ROUNDS: usize = 3;
+
+macro_rules! run {
+    ($function:expr, $($pass:ident)::+ $(, $arg:expr)*) => {{
+        let result = $($pass)::+($function $(, $arg)*);
+        after(stringify!($($pass)::+), $function);
+        result
+    }};
+}
+
+fn after(pass: &str, function: &Function) {
+    log::trace!("after {pass}:\n{function}");
+    debug_assert!(ir::verify(function).is_ok(), "{pass} broke the IR: {:?}\n{function}", ir::verify(function));
+}
+
+pub(crate) fn optimize(function: &mut Function, enabled: bool) {
+    after("lowering", function);
+    if enabled {
+        run!(function, opt_dead_code::run);
+        promote_and_simplify(function);
+        if run!(function, opt_tables::run) {
+            run!(function, simplify);
+        }
+        for _ in 0..UNROLL_ROUNDS {
+            if !run!(function, opt_unroll::run) {
+                break;
+            }
+            promote_and_simplify(function);
+        }
+        // The second round reaches conditionals that the first has made innermost.
+        if run!(function, opt_flatten::run) {
+            run!(function, opt_flatten::run);
+        }
+    }
+    run!(function, lower_access::run);
+    run!(function, opt_dead_code::run);
+}
+
+fn promote_and_simplify(function: &mut Function) {
+    // An index that is read from a variable is constant only once that variable is gone.
+    for _ in 0..2 {
+        if !run!(function, opt_promote::run) {
+            break;
+        }
+        run!(function, simplify);
+    }
+    run!(function, opt_dead_code::run);
+}
+
+/// Makes the function ready for the interpreter.
+pub(crate) fn specialize(function: &mut Function, packing: Packing, enabled: bool) -> Uniformity {
+    run!(function, lower_packing::run, packing);
+    if enabled {
+        run!(function, lower_loop_exits::run);
+        let uniformity = Uniformity::new(function, packing);
+        run!(function, opt_reassociate::run, &uniformity);
+        run!(function, opt_group::widen);
+        run!(function, opt_hoist::run);
+        run!(function, simplify);
+        run!(function, opt_dead_code::run);
+        run!(function, opt_hoist::run);
+    }
+    run!(function, lower_loop_exits::run);
+    if enabled {
+        let uniformity = Uniformity::new(function, packing);
+        run!(function, opt_addressing::run, &uniformity);
+        run!(function, opt_group::gather);
+        run!(function, opt_dead_code::run);
+    }
+    Uniformity::new(function, packing)
+}

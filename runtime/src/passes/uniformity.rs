@@ -1,0 +1,97 @@
+//! Finds the values that are the same for all invocations of a batch that compute them together.
+//!
+//! It needs loop exits in the form that `lower_loop_exits` gives them. A branch on a varying condition is open
+//! until the first block that all its paths lead to. A parameter varies if its block joins paths of a branch that
+//! is still open, and a loop is divergent if such a branch stays open beyond its latch.
+
+use super::Packing;
+use crate::ir::{BlockId, Cfg, Function, Input, Kind, Space, Value};
+
+pub(crate) struct Uniformity {
+    varying: Vec<bool>,
+    /// For each header, whether invocations may leave its loop at different times.
+    divergent: Vec<bool>,
+}
+
+impl Uniformity {
+    pub fn new(function: &Function, packing: Packing) -> Self {
+        let cfg = Cfg::new(function);
+        let (dominators, meetings) = (cfg.dominators(), meetings(function, &cfg));
+        let varying = function.values().map(|value| is_source(function[value].kind, packing)).collect();
+        let mut this = Self { varying, divergent: vec![false; function.blocks.len()] };
+        while this.propagate(function, &cfg, &dominators, &meetings) {}
+        this
+    }
+
+    pub fn is_varying(&self, value: Value) -> bool {
+        self.varying[value.index()]
+    }
+
+    pub fn is_divergent(&self, header: BlockId) -> bool {
+        self.divergent[header]
+    }
+
+    /// One pass over the blocks. Returns whether a back edge carried news that needs another.
+    fn propagate(&mut self, function: &Function, cfg: &Cfg, dominators: &[BlockId], meetings: &[BlockId]) -> bool {
+        let mut open: Vec<BlockId> = Vec::new();
+        let mut again = false;
+        for (id, block) in function.blocks.iter().enumerate() {
+            while open.pop_if(|branch| meetings[*branch] < id).is_some() {}
+            if cfg.loop_at(id).is_none() && open.last().is_some_and(|&branch| branch >= dominators[id]) {
+                block.params.iter().for_each(|param| self.varying[param.index()] = true);
+            }
+            for &value in &block.body {
+                self.varying[value.index()] |= function[value].args.iter().any(|&arg| self.is_varying(arg));
+            }
+            if block.exit.condition().is_some_and(|condition| self.is_varying(condition)) {
+                open.push(id);
+                cfg.loops_left(id, meetings[id]).for_each(|it| self.divergent[it.header] = true);
+            }
+            for edge in block.exit.edges() {
+                let is_back_edge = edge.target <= id;
+                // The latch of a divergent loop stands for all the ways out of it.
+                if is_back_edge && self.divergent[edge.target] {
+                    open.push(id);
+                }
+                for (param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                    let is_news = self.is_varying(arg) && !std::mem::replace(&mut self.varying[param.index()], true);
+                    again |= is_news && is_back_edge;
+                }
+            }
+        }
+        again
+    }
+}
+
+fn is_source(kind: Kind, packing: Packing) -> bool {
+    match kind {
+        Kind::Input(input) => matches!(input, Input::LocalInvocationIndex | Input::WorkgroupOffset(_)),
+        Kind::Load(access) => access.space == Space::Local || (access.space == Space::Shared && packing.is_some()),
+        Kind::Atomic(_) | Kind::Subgroup(_) | Kind::Call(_) => true,
+        _ => false,
+    }
+}
+
+/// For each block, the first block that all paths from it lead to, or the number of blocks if there is none. A
+/// latch counts as leading to its loop's exits.
+fn meetings(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
+    let end = function.blocks.len();
+    let mut targets: Vec<Vec<BlockId>> = vec![Vec::new(); end];
+    for (id, block) in function.blocks.iter().enumerate() {
+        for edge in block.exit.edges().iter().filter(|edge| edge.target > id) {
+            targets[id].push(edge.target);
+            cfg.loops_left(id, edge.target).for_each(|it| targets[it.latch].push(edge.target));
+        }
+    }
+    let mut meetings = vec![end; end];
+    for id in (0..end).rev() {
+        let meet = |mut a: BlockId, mut b: BlockId| {
+            while a != b && a.max(b) != end {
+                if a < b { a = meetings[a] } else { b = meetings[b] }
+            }
+            a.max(b)
+        };
+        meetings[id] = targets[id].iter().copied().reduce(meet).unwrap_or(end);
+    }
+    meetings
+}

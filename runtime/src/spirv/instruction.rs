@@ -1,0 +1,73 @@
+//! A view of one instruction's words.
+
+use std::fmt;
+
+use super::{Op, grammar};
+
+pub(crate) type Id = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Instruction<'m> {
+    pub op: Op,
+    /// The position among the module's instructions.
+    pub number: u32,
+    /// 0 where the instruction has none, as is `result`.
+    pub result_type: Id,
+    pub result: Id,
+    /// The words after the result.
+    pub operands: &'m [u32],
+}
+
+impl<'m> Instruction<'m> {
+    /// `words` starts with the instruction, whose length has been checked against the grammar.
+    pub(super) fn new(op: Op, number: u32, words: &'m [u32]) -> Self {
+        let shape = grammar::shape(op);
+        let mut operands = &words[1..(words[0] >> 16) as usize];
+        let mut take = |present: bool| if present { operands.split_off_first().map_or(0, |&id| id) } else { 0 };
+        let (result_type, result) = (take(shape.has_type), take(shape.has_result));
+        Self { op, number, result_type, result, operands }
+    }
+
+    /// A missing operand reads as 0, which is never a defined id.
+    pub fn operand(&self, index: usize) -> u32 {
+        self.operands.get(index).copied().unwrap_or(0)
+    }
+
+    pub fn operands_from(&self, index: usize) -> &'m [u32] {
+        self.operands.get(index..).unwrap_or_default()
+    }
+
+    /// The same instruction without its first `count` operands.
+    pub fn skip(self, count: usize) -> Self {
+        Self { operands: self.operands_from(count), ..self }
+    }
+
+    /// The literal string that starts at operand `index`.
+    pub fn string(&self, index: usize) -> String {
+        let bytes = self.operands_from(index).iter().flat_map(|word| word.to_le_bytes());
+        String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into_owned()
+    }
+
+    /// The operands that are ids, up to the first one whose length depends on its value.
+    pub fn id_operands(&self) -> impl Iterator<Item = Id> + 'm {
+        let shape = grammar::shape(self.op);
+        self.operands.iter().enumerate().filter(move |&(index, _)| shape.is_id(index)).map(|(_, &id)| id)
+    }
+}
+
+impl fmt::Display for Instruction<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.result != 0 {
+            write!(out, "%{} = ", self.result)?;
+        }
+        write!(out, "Op{:?}", self.op)?;
+        if self.result_type != 0 {
+            write!(out, " %{}", self.result_type)?;
+        }
+        let shape = grammar::shape(self.op);
+        for (index, word) in self.operands.iter().enumerate().take(16) {
+            write!(out, " {}{word}", if shape.is_id(index) { "%" } else { "" })?;
+        }
+        Ok(())
+    }
+}
