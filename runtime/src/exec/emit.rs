@@ -188,7 +188,8 @@ impl Emitter<'_> {
     fn copy(&mut self, ty: Ty, (to, class): (Register, Class), from: (Register, Class), masked: bool) {
         let isa = self.program.isa;
         if class == Class::Scalar {
-            return self.push(arithmetic::scalar(isa, Op::Copy, true), to, &[from.0], 0);
+            let op = if ty == Ty::Bool { Op::BoolCopy } else { Op::Copy };
+            return self.push(arithmetic::scalar(isa, op, ty == Ty::Long), to, &[from.0], 0);
         }
         let run = arithmetic::transfer(isa, ty, from.1 == Class::Scalar, masked);
         if masked { self.push(run, to, &[Register::ACTIVE, from.0, to], 0) } else { self.push(run, to, &[from.0], 0) }

@@ -27,6 +27,9 @@ impl Function {
 
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        for (key, variable) in self.context.shared.iter().enumerate().skip(1) {
+            writeln!(out, "shared {key} is %{}, {} bytes at {}", variable.id, variable.size, variable.offset)?;
+        }
         for (id, block) in self.blocks.iter().enumerate() {
             writeln!(out, "block{id}({}):", self.list(&block.params))?;
             for &value in &block.body {
