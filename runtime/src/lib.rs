@@ -2,7 +2,6 @@
 
 mod error;
 mod exec;
-#[allow(dead_code, reason = "the engine does not run image instructions yet")]
 pub mod image;
 mod ir;
 mod lower;

@@ -58,7 +58,7 @@ const DEVICE: &[Extension] = extensions! {
         shader_subgroup_rotate, shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
     }
     ext::{memory_budget, memory_priority, pageable_device_local_memory}
-    ext::{robustness2, shader_atomic_float, shader_atomic_float2}
+    ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
 };
 
 // No queue can present. These are listed for apps that refuse a device without them.

@@ -47,10 +47,10 @@ fn visit_vulkan_1_0(features: &mut vk::PhysicalDeviceFeatures, visit: Visitor) {
         +shader_storage_buffer_array_dynamic_indexing +shader_storage_image_array_dynamic_indexing
         -pipeline_statistics_query -inherited_queries
         // Images.
-        +image_cube_array -sampler_anisotropy -shader_image_gather_extended -shader_resource_min_lod
+        +image_cube_array -sampler_anisotropy +shader_image_gather_extended +shader_resource_min_lod
         -texture_compression_etc2 -texture_compression_astc_ldr +texture_compression_bc
-        -shader_storage_image_extended_formats -shader_storage_image_multisample
-        -shader_storage_image_read_without_format -shader_storage_image_write_without_format
+        +shader_storage_image_extended_formats +shader_storage_image_multisample
+        +shader_storage_image_read_without_format +shader_storage_image_write_without_format
         // Sparse resources.
         -shader_resource_residency -sparse_binding -sparse_residency_buffer -sparse_residency_image2_d
         -sparse_residency_image3_d -sparse_residency2_samples -sparse_residency4_samples -sparse_residency8_samples
@@ -162,7 +162,7 @@ chained_features! {
         +shader_buffer_float64_atomics +shader_buffer_float64_atomic_add
         +shader_shared_float32_atomics +shader_shared_float32_atomic_add
         +shader_shared_float64_atomics +shader_shared_float64_atomic_add
-        -shader_image_float32_atomics -shader_image_float32_atomic_add
+        +shader_image_float32_atomics +shader_image_float32_atomic_add
         -sparse_image_float32_atomics -sparse_image_float32_atomic_add
     }
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT: {
@@ -170,10 +170,11 @@ chained_features! {
         +shader_buffer_float32_atomic_min_max +shader_buffer_float64_atomic_min_max
         +shader_shared_float16_atomics +shader_shared_float16_atomic_add +shader_shared_float16_atomic_min_max
         +shader_shared_float32_atomic_min_max +shader_shared_float64_atomic_min_max
-        -shader_image_float32_atomic_min_max -sparse_image_float32_atomic_min_max
+        +shader_image_float32_atomic_min_max -sparse_image_float32_atomic_min_max
     }
     PhysicalDeviceShaderClockFeaturesKHR: { +shader_subgroup_clock +shader_device_clock }
     PhysicalDeviceShaderExpectAssumeFeaturesKHR: { +shader_expect_assume }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT: { +shader_image_int64_atomics -sparse_image_int64_atomics }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR: { +shader_maximal_reconvergence }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR: { +shader_subgroup_rotate +shader_subgroup_rotate_clustered }
     PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR: { +shader_subgroup_uniform_control_flow }

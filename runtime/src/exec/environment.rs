@@ -33,6 +33,8 @@ pub(super) struct Storage {
     found: FxHashMap<(Space, u32), Region>,
     /// Keeps the regions' allocations alive, whatever the host frees meanwhile.
     held: Vec<MemoryRange>,
+    /// The images and samplers that have been asked for, by key.
+    images: FxHashMap<u32, Descriptor>,
 }
 
 // SAFETY: the regions' pointers are only used during a dispatch, on the thread that resolved them.
@@ -87,9 +89,20 @@ impl<'a> Environment<'a> {
     }
 
     /// The descriptor that a key names.
-    pub fn descriptor(&self, key: u32) -> Descriptor {
+    fn descriptor(&self, key: u32) -> Descriptor {
         let named = descriptor_of(key).filter(|&(binding, _)| binding < self.dispatch.shader.bindings().len());
         named.map_or(Descriptor::Null, |(binding, element)| self.dispatch.resources.descriptor(binding, element))
+    }
+
+    /// The image or sampler that a key names. Asking the app's descriptor set each time would make workers contend.
+    pub fn image_descriptor(&mut self, key: u32) -> &Descriptor {
+        if !self.storage.images.contains_key(&key) {
+            match self.descriptor(key) {
+                Descriptor::Null => return &Descriptor::Null,
+                found => self.storage.images.insert(key, found),
+            };
+        }
+        &self.storage.images[&key]
     }
 
     #[inline(never)]
@@ -135,5 +148,6 @@ impl Drop for Environment<'_> {
         self.storage.fixed.clear();
         self.storage.found.clear();
         self.storage.held.clear();
+        self.storage.images.clear();
     }
 }

@@ -83,18 +83,18 @@ impl Blocks {
 
     /// The words of the `bytes` bytes at each offset in `mask`. Those outside the memory are zero.
     #[inline(always)]
-    pub(super) fn load(&self, bytes: u32, offsets: &Lanes, mask: u64) -> Texels {
+    pub(super) fn load(&self, bytes: u32, offsets: &Lanes, mask: u32) -> Texels {
         let mut words = [ZERO; 4];
         with_block_size!(bytes, self.load_sized(offsets, mask, &mut words));
         words
     }
 
     /// Writes the first `bytes` bytes of `words` to each offset in `mask` that is inside the memory.
-    pub(super) fn store(&self, bytes: u32, offsets: &Lanes, mask: u64, words: &Texels) {
+    pub(super) fn store(&self, bytes: u32, offsets: &Lanes, mask: u32, words: &Texels) {
         with_block_size!(bytes, self.store_sized(offsets, mask, words));
     }
 
-    fn load_sized<const N: usize>(&self, offsets: &Lanes, mask: u64, words: &mut Texels) {
+    fn load_sized<const N: usize>(&self, offsets: &Lanes, mask: u32, words: &mut Texels) {
         for (lane, block) in self.pointers::<N>(offsets, mask) {
             let mut bytes = [[0; 4]; 4];
             // SAFETY: `pointers` yields only blocks that lie inside the memory.
@@ -105,7 +105,7 @@ impl Blocks {
         }
     }
 
-    fn store_sized<const N: usize>(&self, offsets: &Lanes, mask: u64, words: &Texels) {
+    fn store_sized<const N: usize>(&self, offsets: &Lanes, mask: u32, words: &Texels) {
         for (lane, block) in self.pointers::<N>(offsets, mask) {
             let bytes = [0, 1, 2, 3].map(|word| words[word][lane].to_le_bytes());
             // SAFETY: `pointers` yields only blocks that lie inside the memory, and `N` is at most 16.
@@ -115,7 +115,7 @@ impl Blocks {
 
     /// The lanes in `mask` whose `N` bytes lie inside the memory, each with a pointer to them.
     #[inline(always)]
-    fn pointers<const N: usize>(&self, offsets: &Lanes, mask: u64) -> impl Iterator<Item = (usize, *mut [u8; N])> {
+    fn pointers<const N: usize>(&self, offsets: &Lanes, mask: u32) -> impl Iterator<Item = (usize, *mut [u8; N])> {
         let (base, end) = (self.memory.as_ptr(), (self.memory.size() + 1).saturating_sub(N as u64));
         active(mask)
             .filter(move |&lane| u64::from(offsets[lane]) < end)

@@ -50,17 +50,17 @@ impl Format {
     /// The raw words of texels. Values out of range become the nearest that the format holds. A 64-bit
     /// component is taken from R (the low word) and G (the high word).
     #[inline(always)]
-    pub(super) fn encode(&self, texels: &Texels) -> Texels {
+    pub(super) fn encode(&self, texels: [&Lanes; 4]) -> Texels {
         let mut words = [ZERO; 4];
         if self.numeric() == Numeric::SharedExponent {
             words[0] = each(|lane| shared_exponent([0, 1, 2].map(|c| f32::from_bits(texels[c][lane]))) << 27);
         }
         for (index, field) in self.fields.into_iter().enumerate() {
             match field {
-                Some(Field { width: 64, .. }) => return *texels,
+                Some(Field { width: 64, .. }) => return [*texels[0], *texels[1], ZERO, ZERO],
                 Some(field) => {
                     let word = &mut words[field.word()];
-                    let bits = encode(self.numeric_of(index), field, &texels[index], word);
+                    let bits = encode(self.numeric_of(index), field, texels[index], word);
                     *word = each(|lane| word[lane] | (bits[lane] & field.unsigned_max()) << field.shift());
                 }
                 None => {}

@@ -1,11 +1,13 @@
 //! The geometry of cube maps.
 
+pub(crate) const CUBE_FACES: u32 = 6;
+
 /// A face of a cube: its layer, from 0 (+X) to 5 (-Z).
 #[derive(Clone, Copy, Default)]
 pub(super) struct Face(pub u32);
 
 /// For each face, the axis and sign of its s direction, its t direction and its outward normal.
-const AXES: [[(usize, f32); 3]; 6] = [
+const AXES: [[(usize, f32); 3]; CUBE_FACES as usize] = [
     [(2, -1.0), (1, -1.0), (0, 1.0)],
     [(2, 1.0), (1, -1.0), (0, -1.0)],
     [(0, 1.0), (2, 1.0), (1, 1.0)],
@@ -15,8 +17,6 @@ const AXES: [[(usize, f32); 3]; 6] = [
 ];
 
 impl Face {
-    pub const COUNT: u32 = AXES.len() as u32;
-
     /// The face that `direction` points at. On an edge, Z wins over Y and Y over X.
     pub fn toward(direction: [f32; 3]) -> Self {
         let [x, y, z] = direction.map(f32::abs);

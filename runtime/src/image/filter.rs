@@ -1,6 +1,6 @@
 //! Filtering within one mip level: which texels a point touches, and how they are combined.
 
-use super::cube::Face;
+use super::cube::{CUBE_FACES, Face};
 use super::format::Numeric;
 use super::lanes::{FLOAT_ONE, Floats, Lanes, Texels, WIDTH, ZERO, active, clamp, each, floor, mask_of};
 use super::sample::{Dimension, Lookup};
@@ -38,14 +38,14 @@ impl Footprint<'_> {
         }
     }
 
-    pub fn filter(&self, level: &Level, filter: Filter, mask: u64) -> Texels {
+    pub fn filter(&self, level: &Level, filter: Filter, mask: u32) -> Texels {
         match filter {
             Filter::Nearest => self.nearest(level, mask),
             Filter::Linear => self.linear(level, mask),
         }
     }
 
-    pub fn gather(&self, level: &Level, mask: u64) -> Square {
+    pub fn gather(&self, level: &Level, mask: u32) -> Square {
         self.square(level, &self.span(level, 0), &self.span(level, 1), &self.slice, mask)
     }
 
@@ -58,7 +58,7 @@ impl Footprint<'_> {
     }
 
     #[inline(always)]
-    fn nearest(&self, level: &Level, mask: u64) -> Texels {
+    fn nearest(&self, level: &Level, mask: u32) -> Texels {
         let mut indices = [ZERO, ZERO, self.slice];
         for (axis, index) in indices.iter_mut().enumerate().take(self.axes()) {
             let mode = if self.is_cube() { AddressMode::ClampToEdge } else { self.sampler.address_modes[axis] };
@@ -68,7 +68,7 @@ impl Footprint<'_> {
     }
 
     #[inline(always)]
-    fn linear(&self, level: &Level, mask: u64) -> Texels {
+    fn linear(&self, level: &Level, mask: u32) -> Texels {
         let x = self.span(level, 0);
         if self.axes() == 1 {
             let [mut left, right] = x.indices.each_ref().map(|x| self.texels(level, [x, &ZERO, &self.slice], mask));
@@ -85,7 +85,7 @@ impl Footprint<'_> {
         front
     }
 
-    fn bilinear(&self, level: &Level, x: &Span, y: &Span, slice: &Lanes, mask: u64) -> Texels {
+    fn bilinear(&self, level: &Level, x: &Span, y: &Span, slice: &Lanes, mask: u32) -> Texels {
         let [top, top_right, bottom, bottom_right] = &mut self.square(level, x, y, slice, mask);
         self.combine(top, top_right, &x.weight);
         self.combine(bottom, bottom_right, &x.weight);
@@ -94,7 +94,7 @@ impl Footprint<'_> {
     }
 
     #[inline(always)]
-    fn square(&self, level: &Level, x: &Span, y: &Span, slice: &Lanes, mask: u64) -> Square {
+    fn square(&self, level: &Level, x: &Span, y: &Span, slice: &Lanes, mask: u32) -> Square {
         let corner = |corner: usize| [&x.indices[corner % 2], &y.indices[corner / 2], slice];
         if self.is_cube() {
             return self.seamless_square(level, [corner(0), corner(1), corner(2), corner(3)], mask);
@@ -104,7 +104,7 @@ impl Footprint<'_> {
     }
 
     /// A square that may reach over the edges of a cube's face.
-    fn seamless_square(&self, level: &Level, corners: [[&Lanes; 3]; 4], mask: u64) -> Square {
+    fn seamless_square(&self, level: &Level, corners: [[&Lanes; 3]; 4], mask: u32) -> Square {
         let size = level.extent[0];
         // Where three faces meet, the square's fourth texel does not exist.
         let mut missing = [0; 4];
@@ -112,7 +112,7 @@ impl Footprint<'_> {
             let [mut x, mut y, mut slice] = corners[corner].map(|lanes| *lanes);
             missing[corner] = mask & mask_of(|lane| x[lane] >= size && y[lane] >= size);
             for lane in active(mask & mask_of(|lane| x[lane] >= size || y[lane] >= size)) {
-                let face = Face(slice[lane] % Face::COUNT);
+                let face = Face(slice[lane] % CUBE_FACES);
                 let (neighbour, texel) = face.across_edge([x[lane] as i32, y[lane] as i32], size);
                 [x[lane], y[lane]] = texel;
                 slice[lane] = slice[lane] - face.0 + neighbour.0;
@@ -151,7 +151,7 @@ impl Footprint<'_> {
     }
 
     /// Single texels, after border replacement and depth comparison.
-    fn texels(&self, level: &Level, indices: [&Lanes; 3], mask: u64) -> Texels {
+    fn texels(&self, level: &Level, indices: [&Lanes; 3], mask: u32) -> Texels {
         let (view, sampler) = (self.view, self.sampler);
         let mut texels = view.format.decode(&view.load(level, indices.into(), mask), view.one);
         if sampler.address_modes.contains(&AddressMode::ClampToBorder) {

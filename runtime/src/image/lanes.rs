@@ -1,7 +1,7 @@
 //! The arrays that image operations work on. Their fixed length lets every loop over them be vectorised.
 
 /// Lanes in one step of an image operation: one for each bit of a mask.
-pub(crate) const WIDTH: usize = u64::BITS as usize;
+pub(crate) const WIDTH: usize = u32::BITS as usize;
 
 /// A 32-bit value in each lane. Floats are held as their bits.
 pub(crate) type Lanes = [u32; WIDTH];
@@ -24,15 +24,13 @@ pub(crate) fn each<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; WIDTH] 
 
 /// The mask of the lanes that pass `test`.
 #[inline(always)]
-pub(super) fn mask_of(test: impl Fn(usize) -> bool) -> u64 {
-    // Summing 32-bit halves keeps the loop in the lanes' own width.
-    let half = |first: usize| (0..32).fold(0, |bits, i| bits | u32::from(test(first + i)) << i);
-    u64::from(half(0)) | u64::from(half(32)) << 32
+pub(super) fn mask_of(test: impl Fn(usize) -> bool) -> u32 {
+    (0..WIDTH).fold(0, |bits, lane| bits | u32::from(test(lane)) << lane)
 }
 
 /// The lanes in `mask`, lowest first.
 #[inline(always)]
-pub(crate) fn active(mut mask: u64) -> impl Iterator<Item = usize> {
+pub(crate) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WIDTH);
         mask &= mask.wrapping_sub(1);
@@ -42,7 +40,7 @@ pub(crate) fn active(mut mask: u64) -> impl Iterator<Item = usize> {
 
 /// Each distinct key among the lanes in `mask`, with the lanes that hold it.
 #[inline(always)]
-pub(crate) fn groups(keys: &Lanes, mut mask: u64) -> impl Iterator<Item = (u32, u64)> {
+pub(crate) fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
     std::iter::from_fn(move || {
         let key = keys[active(mask).next()?];
         let group = mask & mask_of(|lane| keys[lane] == key);
@@ -53,7 +51,7 @@ pub(crate) fn groups(keys: &Lanes, mut mask: u64) -> impl Iterator<Item = (u32, 
 
 /// Gives each lane in `mask` the texel that `texels(key, lanes)` yields for the lanes that share its key.
 #[inline(always)]
-pub(crate) fn by_key(keys: &Lanes, mask: u64, mut texels: impl FnMut(u32, u64) -> Texels) -> Texels {
+pub(crate) fn by_key(keys: &Lanes, mask: u32, mut texels: impl FnMut(u32, u32) -> Texels) -> Texels {
     let mut result = [ZERO; 4];
     for (key, group) in groups(keys, mask) {
         let part = texels(key, group);

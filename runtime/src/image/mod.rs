@@ -4,7 +4,7 @@
 //! stands for a texel buffer. Array layers, cube faces and the depth of a 3D image are all *slices* here, so
 //! a texel always has three coordinates.
 //!
-//! Shader operations take 64 lanes at a time through a series of loops: coordinates become byte offsets,
+//! Shader operations take 32 lanes at a time through a series of loops: coordinates become byte offsets,
 //! offsets become raw words, and words become components. The format is looked at between the loops, never
 //! inside one. Only `blocks` touches memory, and it bounds every access: outside the image, reads see zero
 //! bits and writes are dropped, as `robustImageAccess2` asks.
@@ -15,7 +15,7 @@ mod compressed;
 mod cube;
 mod filter;
 mod format;
-mod lanes;
+pub(crate) mod lanes;
 mod layout;
 mod sample;
 mod sampler;
@@ -25,7 +25,10 @@ mod transfer;
 mod view;
 
 pub use blocks::Blocks;
+pub(crate) use cube::CUBE_FACES;
 pub use format::{Aspect, Format, Numeric};
 pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
+pub(crate) use sample::{Dimension, Lod, Lookup};
 pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};
+pub(crate) use view::Position;
 pub use view::{ImageView, Swizzle, ViewInfo};

@@ -1,6 +1,6 @@
 //! Sampling and gathering: from an instruction's operands to a point on the image and its mip levels.
 
-use super::cube::Face;
+use super::cube::{CUBE_FACES, Face};
 use super::filter::Footprint;
 use super::lanes::{Floats, Lanes, Texels, WIDTH, ZERO, by_key, clamp, each, floor, mask_of, round};
 use super::sampler::{Filter, Sampler};
@@ -50,7 +50,7 @@ fn vector(components: [&Lanes; 3], lane: usize) -> [f32; 3] {
 impl ImageView {
     /// The filtered texels at `lookup`. Lanes outside `mask` hold anything.
     #[inline(always)]
-    pub(crate) fn sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u64) -> Texels {
+    pub(crate) fn sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u32) -> Texels {
         let footprint = self.footprint(sampler, lookup);
         let mut texels = if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
             footprint.filter(&self.levels[0], sampler.mag_filter, mask)
@@ -63,7 +63,7 @@ impl ImageView {
 
     /// One component of each of the four texels that a linear filter would take from the first level.
     #[inline(always)]
-    pub(crate) fn gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, component: usize, mask: u64) -> Texels {
+    pub(crate) fn gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, component: usize, mask: u32) -> Texels {
         let square = self.footprint(sampler, lookup).gather(&self.levels[0], mask);
         [2, 3, 1, 0].map(|corner| self.component(&square[corner], self.swizzle[component % 4]))
     }
@@ -71,7 +71,7 @@ impl ImageView {
     #[inline(always)]
     fn footprint<'a>(&'a self, sampler: &'a Sampler, lookup: &'a Lookup<'a>) -> Footprint<'a> {
         let is_cube = lookup.dimension == Dimension::Cube;
-        let layers = self.levels[0].extent[2] / if is_cube { Face::COUNT } else { 1 };
+        let layers = self.levels[0].extent[2] / if is_cube { CUBE_FACES } else { 1 };
         let last = layers.saturating_sub(1) as f32;
         let mut slice = match lookup.layer {
             Some(layer) => each(|lane| round(clamp(f32::from_bits(layer[lane]), 0.0, last)) as u32),
@@ -83,7 +83,7 @@ impl ImageView {
                 let direction = vector(lookup.coordinates, lane);
                 let face = Face::toward(direction);
                 [point[0][lane], point[1][lane]] = face.project(direction).map(|x| clamp(x, 0.0, 1.0));
-                slice[lane] = slice[lane] * Face::COUNT + face.0;
+                slice[lane] = slice[lane] * CUBE_FACES + face.0;
             }
         }
         Footprint { view: self, sampler, lookup, point, slice }
@@ -111,7 +111,7 @@ impl ImageView {
         each(|lane| {
             let mut step = vector(derivative, lane);
             if lookup.dimension == Dimension::Cube {
-                let face = Face(footprint.slice[lane] % Face::COUNT);
+                let face = Face(footprint.slice[lane] % CUBE_FACES);
                 [step[0], step[1]] = face.project_derivative(vector(lookup.coordinates, lane), step);
             }
             (0..footprint.axes()).map(|axis| step[axis] * extent[axis] as f32).map(|texels| texels * texels).sum()
@@ -120,7 +120,7 @@ impl ImageView {
 
     /// Filters within and between the levels that `lod` selects.
     #[inline(always)]
-    fn filter_levels(&self, footprint: &Footprint<'_>, lod: &Floats, mask: u64) -> Texels {
+    fn filter_levels(&self, footprint: &Footprint<'_>, lod: &Floats, mask: u32) -> Texels {
         let (sampler, last) = (footprint.sampler, self.level_count() - 1);
         let level = each(|lane| clamp(lod[lane], 0.0, last as f32));
         // A lane's key is its level, with whether it is minified in the lowest bit.

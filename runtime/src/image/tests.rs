@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
-use super::sample::{Dimension, Lod, Lookup};
-use super::view::Position;
 use super::*;
 use crate::{Memory, MemoryRange};
 
@@ -103,7 +101,7 @@ fn every_format_keeps_its_values_through_a_write_and_a_read() {
     let noise = [1, 2, 3, 4].map(|word| each(|lane| (lane as u32 * 4 + word).wrapping_mul(0x9E37_79B9)));
     for format in Format::all().filter(|format| !format.is_compressed()) {
         let texels = format.decode(&noise, 1);
-        let again = format.decode(&format.encode(&texels), 1);
+        let again = format.decode(&format.encode(texels.each_ref()), 1);
         for (&a, &b) in texels.as_flattened().iter().zip(again.as_flattened()) {
             let both_nan = !format.is_integer() && f32::from_bits(a).is_nan() && f32::from_bits(b).is_nan();
             assert!(a == b || both_nan, "{format:?}: {a:#x} became {b:#x}");
@@ -113,7 +111,7 @@ fn every_format_keeps_its_values_through_a_write_and_a_read() {
 
 #[test]
 fn values_out_of_range_saturate() {
-    let encode = |number, color: [u32; 4]| format(number).encode(&color.map(|c| [c; WIDTH]))[0][0];
+    let encode = |number, color: [u32; 4]| format(number).encode(color.map(|c| [c; WIDTH]).each_ref())[0][0];
     assert_eq!(encode(R8G8B8A8_UNORM, [-1.0, 2.0, f32::NAN, 0.5].map(f32::to_bits)), 0x8000_FF00);
     assert_eq!(encode(42, [-200, 200, -5, 5].map(i32::cast_unsigned)), 0x05FB_7F80);
     assert_eq!(encode(122, [-1.0, 1e9, f32::INFINITY, 0.0].map(f32::to_bits)), 0x7BF << 11 | 0x3E0 << 22);
@@ -139,13 +137,13 @@ fn access_outside_a_view_reads_zero_and_writes_nothing() {
     for at in [[2, 0, 0], [0, 2, 0], [0, 0, 1], [u32::MAX, 0, 0], [0, 1 << 31, 0], [0, 0, u32::MAX]] {
         assert_eq!(read(&middle, at), [0, 0, 0, 1]);
         let lanes = at.map(|x| [x; WIDTH]);
-        middle.write(lanes.each_ref().into(), &[ZERO; 4], u64::MAX);
+        middle.write(lanes.each_ref().into(), [&ZERO; 4], u32::MAX);
         assert_eq!(middle.addresses(lanes.each_ref().into(), 1)[0], 0);
     }
     let inside = Position::from([&ZERO; 3]);
     for beyond in [Position { level: Some(&[1; WIDTH]), ..inside }, Position { sample: Some(&[1; WIDTH]), ..inside }] {
         assert_eq!(first(middle.read(beyond, 1)), [0, 0, 0, 1]);
-        middle.write(beyond, &[ZERO; 4], 1);
+        middle.write(beyond, [&ZERO; 4], 1);
     }
     let all = ImageView::new(&image, &whole(&info)).unwrap();
     assert!((0..12).all(|i| read(&all, [i % 2, i / 2 % 2, i / 4])[0] == 7));
@@ -157,7 +155,7 @@ fn an_image_never_reaches_past_memory_that_is_too_short() {
     let image = Image::new(ImageLayout::new(info).unwrap(), &storage.slice(0, 7));
     let view = ImageView::new(&image, &whole(&info)).unwrap();
     assert_eq!([0, 1].map(|x| read(&view, [x, 0, 0])[0]), [0x0101_0101, 0]);
-    view.write([&each(|lane| lane as u32), &ZERO, &ZERO].into(), &[ZERO; 4], u64::MAX);
+    view.write([&each(|lane| lane as u32), &ZERO, &ZERO].into(), [&ZERO; 4], u32::MAX);
     let mut bytes = [0; 8];
     storage.read(0, &mut bytes);
     assert_eq!(bytes, [0, 0, 0, 0, 1, 1, 1, 1]);

@@ -12,7 +12,7 @@ impl ImageView {
     /// format's are. A 64-bit component is the first two.
     pub fn clear(&self, color: [u32; 4]) {
         if !self.format.is_compressed() {
-            let words = self.format.encode(&color.map(|component| [component; WIDTH]));
+            let words = self.format.encode(color.map(|component| [component; WIDTH]).each_ref());
             let bytes = words.map(|word| word[0].to_le_bytes());
             let texel = &bytes.as_flattened()[..self.format.block_bytes() as usize];
             self.levels.iter().for_each(|level| level.blocks.fill(texel));
@@ -63,14 +63,14 @@ impl ImageView {
     }
 
     /// Writes what `texels` makes of each run of coordinates in a box of the first level.
-    fn write_box(&self, first: [u32; 3], extent: [u32; 3], texels: impl Fn(&[Lanes; 3], u64) -> Texels) {
+    fn write_box(&self, first: [u32; 3], extent: [u32; 3], texels: impl Fn(&[Lanes; 3], u32) -> Texels) {
         let [columns, rows, slices] =
             [0, 1, 2].map(|axis| first[axis]..first[axis].saturating_add(extent[axis]).min(self.extent(0)[axis]));
         for (slice, row) in slices.flat_map(|slice| rows.clone().map(move |row| (slice, row))) {
             for column in columns.clone().step_by(WIDTH) {
                 let target = [each(|lane| column + lane as u32), [row; WIDTH], [slice; WIDTH]];
-                let mask = u64::MAX >> u64::BITS.saturating_sub(columns.end - column);
-                self.write(target.each_ref().into(), &texels(&target, mask), mask);
+                let mask = u32::MAX >> u32::BITS.saturating_sub(columns.end - column);
+                self.write(target.each_ref().into(), texels(&target, mask).each_ref(), mask);
             }
         }
     }

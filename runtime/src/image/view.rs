@@ -148,7 +148,7 @@ impl ImageView {
 
     /// The texels at `position`. Lanes outside `mask` hold anything.
     #[inline(always)]
-    pub(crate) fn read(&self, position: Position<'_>, mask: u64) -> Texels {
+    pub(crate) fn read(&self, position: Position<'_>, mask: u32) -> Texels {
         let words = |level: u32, mask| match self.levels.get(level as usize) {
             Some(level) => self.load(level, position, mask),
             None => [ZERO; 4],
@@ -165,7 +165,7 @@ impl ImageView {
     /// Writes `texels` in the lanes of `mask`; where lanes collide, the highest wins. A 64-bit component is
     /// taken from R and G.
     #[inline(always)]
-    pub(crate) fn write(&self, position: Position<'_>, texels: &Texels, mask: u64) {
+    pub(crate) fn write(&self, position: Position<'_>, texels: [&Lanes; 4], mask: u32) {
         if self.format.is_compressed() {
             return;
         }
@@ -191,7 +191,7 @@ impl ImageView {
 
     /// The raw words of texels in `level`.
     #[inline(always)]
-    pub(super) fn load(&self, level: &Level, position: Position<'_>, mask: u64) -> Texels {
+    pub(super) fn load(&self, level: &Level, position: Position<'_>, mask: u32) -> Texels {
         match self.format.compression {
             Some(compression) => level.unpack(compression, position.coordinates, mask),
             None => level.blocks.load(self.format.block_bytes(), &self.offsets(level, position), mask),
@@ -227,7 +227,7 @@ impl ImageView {
 
 impl Level {
     /// The raw words of compressed texels. Neighbouring lanes mostly share a block, which is unpacked once.
-    fn unpack(&self, compression: Compression, [x, y, slice]: [&Lanes; 3], mask: u64) -> Texels {
+    fn unpack(&self, compression: Compression, [x, y, slice]: [&Lanes; 3], mask: u32) -> Texels {
         const SIDE: u32 = Compression::SIDE;
         let offsets = self.blocks.offsets([&x.map(|x| x / SIDE), &y.map(|y| y / SIDE), slice]);
         let mut words = [ZERO; 4];

@@ -1,6 +1,6 @@
 //! The kinds of instruction, their operands and their effects.
 
-use super::Op;
+use super::{ImageCall, Op};
 
 /// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -176,6 +176,7 @@ pub(crate) enum Subgroup {
 pub(crate) enum Call {
     /// Yields the low and high words of a clock that never runs backwards.
     Clock,
+    Image(ImageCall),
 }
 
 /// What a pass must respect when it moves, merges or removes an instruction.
@@ -209,6 +210,7 @@ impl Kind {
             Self::Clear(_) => writes(Memories::SHARED),
             Self::Declare(_) => writes(Memories::LOCAL),
             Self::Atomic(_) | Self::Barrier(_) => writes(common),
+            Self::Call(Call::Image(call)) => call.effects(),
             Self::Param | Self::Bound | Self::Subgroup(_) | Self::Part(_) | Self::Call(Call::Clock) => pinned,
         }
     }
@@ -216,6 +218,7 @@ impl Kind {
     /// Whether the instruction can see another invocation's progress, so that a loop around it may be waiting.
     pub fn polls(self) -> bool {
         matches!(self, Self::Atomic(_) | Self::Load(Access { volatile: true, .. }))
+            || matches!(self, Self::Call(Call::Image(call)) if call.is_volatile())
     }
 
     /// Whether the instruction can tell which invocations of its subgroup run with it.

@@ -13,6 +13,7 @@
 mod builder;
 mod cfg;
 mod fold;
+mod image;
 mod kind;
 mod math;
 pub(crate) mod ops;
@@ -27,6 +28,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::builder::{Builder, Label, build};
 pub(crate) use self::cfg::{Cfg, Loop};
+pub(crate) use self::image::{ImageCall, ImageOp, ImageOperand};
 pub(crate) use self::kind::*;
 pub(crate) use self::ops::Op;
 pub(crate) use self::scalar::{Bool, Scalar};

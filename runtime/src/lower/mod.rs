@@ -13,6 +13,7 @@ mod composite;
 mod control;
 mod convert;
 mod glsl;
+mod image;
 mod interface;
 mod matrix;
 mod memory;
@@ -71,6 +72,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
         matrix::handler,
         atomic::handler,
         subgroup::handler,
+        image::handler,
     ];
     let nothing: Handler = |_, _| Ok(());
     match instruction.op {

@@ -92,7 +92,7 @@ impl Lowering<'_> {
         let space = match class {
             StorageClass::Uniform if place.is_uniform => Some(Space::Uniform),
             StorageClass::Uniform | StorageClass::StorageBuffer => Some(Space::Storage),
-            StorageClass::PhysicalStorageBuffer => Some(Space::Address),
+            StorageClass::PhysicalStorageBuffer | StorageClass::Image => Some(Space::Address),
             StorageClass::PushConstant => Some(Space::PushConstant),
             StorageClass::Workgroup => Some(Space::Shared),
             StorageClass::Function | StorageClass::Private | StorageClass::Input => Some(Space::Local),

@@ -60,10 +60,10 @@ fn is_accepted(capability: Capability) -> bool {
         // Images.
         | Sampled1D | Image1D | SampledCubeArray | ImageCubeArray | SampledBuffer | ImageBuffer | ImageQuery
         | ImageGatherExtended | StorageImageExtendedFormats | StorageImageReadWithoutFormat
-        | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray
+        | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray | Int64ImageEXT | MinLod
         // Other stages.
         | Geometry | GeometryPointSize | GeometryStreams | Tessellation | TessellationPointSize | ClipDistance
-        | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction | MinLod
+        | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction
         | TransformFeedback | MultiViewport | MultiView | DrawParameters | ShaderLayer | ShaderViewportIndex
         | StorageInputOutput16 | DemoteToHelperInvocation
     )

@@ -22,12 +22,14 @@ pub(in crate::exec) struct Lanes<'a, 'b> {
 pub(in crate::exec) fn result_count(call: Call) -> usize {
     match call {
         Call::Clock => 2,
+        Call::Image(call) => call.op.results() as usize,
     }
 }
 
-fn perform(call: Call, lanes: Lanes<'_, '_>, _environment: &mut Environment<'_>) {
+fn perform(call: Call, lanes: Lanes<'_, '_>, environment: &mut Environment<'_>) {
     match call {
         Call::Clock => clock(lanes),
+        Call::Image(call) => super::image::perform(call, lanes, environment),
     }
 }
 
