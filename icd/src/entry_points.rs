@@ -327,6 +327,9 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkGetPhysicalDeviceToolProperties => physical_device::enumerate_none;
     }
 
+    [-, (khr::cooperative_matrix)] {
+        PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::cooperative_matrix::enumerate;
+    }
     [-, (ext::debug_utils)] {
         PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;
         PFN_vkDestroyDebugUtilsMessengerEXT => debug_utils::destroy_messenger;

@@ -3,6 +3,7 @@
 mod api;
 mod atomic;
 mod control;
+mod cooperative;
 mod image;
 mod memory;
 mod ops;
@@ -11,6 +12,15 @@ mod subgroup;
 use crate::harness::Case;
 
 pub fn all() -> Vec<Case> {
-    let areas = [api::cases, ops::cases, control::cases, memory::cases, subgroup::cases, atomic::cases, image::cases];
+    let areas = [
+        api::cases,
+        ops::cases,
+        control::cases,
+        memory::cases,
+        subgroup::cases,
+        atomic::cases,
+        image::cases,
+        cooperative::cases,
+    ];
     areas.into_iter().flat_map(|area| area()).collect()
 }

@@ -8,7 +8,8 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 
-use rspirv::spirv::{Capability, ExecutionMode, Op};
+use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
+use rspirv::spirv::{Capability, ExecutionMode, Op, StorageClass};
 
 use super::{Outcome, Stop, ensure};
 
@@ -54,9 +55,42 @@ pub fn glsl_with(arguments: &[&str], source: &str) -> Outcome<Vec<u32>> {
     translate("glslangValidator", arguments, "comp", source.as_bytes())
 }
 
-/// Assembles SPIR-V 1.5.
+/// Assembles SPIR-V 1.5, including the instructions and capabilities that are newer than Debian 12's assembler.
 pub fn assemble(source: &str) -> Outcome<Vec<u32>> {
-    translate("spirv-as", &["--target-env", "vulkan1.2"], "spvasm", source.as_bytes())
+    let words = translate("spirv-as", &["--target-env", "vulkan1.2"], "spvasm", spell_out(source).as_bytes())?;
+    let kept = instructions(&words).map(|(_, instruction)| instruction).filter(|it| !is(it, Op::Nop));
+    Ok(words[..HEADER_WORDS].iter().chain(kept.flatten()).copied().collect())
+}
+
+/// Writes capabilities and recent instructions as raw words. An `OpNop` keeps each apart from the one before it.
+fn spell_out(source: &str) -> String {
+    const RECENT: [&str; 3] = ["CooperativeMatrix", "Untyped", "Replicate"];
+    let mut tokens = source.split_whitespace().collect::<Vec<_>>().into_iter();
+    let starts_instruction = |rest: &[&str]| rest[0].starts_with("Op") || rest.get(1) == Some(&"=");
+    let mut text = Vec::<String>::new();
+    while let Some(token) = tokens.next() {
+        let name = token.strip_prefix("Op").filter(|name| RECENT.iter().any(|recent| name.contains(recent)));
+        let Some(row) = name.and_then(|name| INSTRUCTION_TABLE.iter().find(|row| row.opname == name)) else {
+            let capability =
+                token.parse::<Capability>().ok().filter(|_| text.last().is_some_and(|it| it == "OpCapability"));
+            text.push(capability.map_or(token.into(), |it| format!("!{}", it as u32)));
+            continue;
+        };
+        let rest = tokens.as_slice();
+        let count = (0..rest.len()).take_while(|&at| !starts_instruction(&rest[at..])).count();
+        let word = |token: &str| token.parse::<StorageClass>().map_or(token.into(), |class| (class as u32).to_string());
+        let mut operands: Vec<String> = tokens.by_ref().take(count).map(word).collect();
+        if text.pop_if(|last| last == "=").is_some() {
+            let has_type = row.operands[0].kind == OperandKind::IdResultType;
+            operands.insert(has_type.into(), text.pop().unwrap_or_default());
+        }
+        text.push(format!(
+            "\nOpNop !{} {}\n",
+            (operands.len() as u32 + 1) << 16 | row.opcode as u32,
+            operands.join(" ")
+        ));
+    }
+    text.join(" ")
 }
 
 /// Optimises a module, which brings it into the SSA form that other front ends emit.

@@ -92,6 +92,8 @@ pub fn create_device(
         if !validate; shader_maximal_reconvergence);
     enable!(PhysicalDeviceShaderSubgroupRotateFeaturesKHR of khr::shader_subgroup_rotate::NAME, if !validate;
         shader_subgroup_rotate);
+    enable!(PhysicalDeviceCooperativeMatrixFeaturesKHR of khr::cooperative_matrix::NAME, if !validate;
+        cooperative_matrix);
     enable!(PhysicalDeviceMaintenance5FeaturesKHR of khr::maintenance5::NAME, if !validate; maintenance5);
 
     // SAFETY: `physical` belongs to the live `instance`.

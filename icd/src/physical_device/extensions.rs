@@ -54,8 +54,9 @@ const DEVICE: &[Extension] = extensions! {
     }
     // Beyond Vulkan 1.3.
     khr::{
-        maintenance5, map_memory2, push_descriptor, shader_clock, shader_expect_assume, shader_maximal_reconvergence,
-        shader_subgroup_rotate, shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
+        cooperative_matrix, maintenance5, map_memory2, push_descriptor, shader_clock, shader_expect_assume,
+        shader_maximal_reconvergence, shader_subgroup_rotate, shader_subgroup_uniform_control_flow,
+        workgroup_memory_explicit_layout,
     }
     ext::{memory_budget, memory_priority, pageable_device_local_memory}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}

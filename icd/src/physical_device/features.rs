@@ -149,6 +149,7 @@ chained_features! {
     PhysicalDeviceVulkan13Features | PhysicalDeviceMaintenance4Features: { +maintenance4 }
 
     PhysicalDevice4444FormatsFeaturesEXT: { +format_a4r4g4b4 +format_a4b4g4r4 }
+    PhysicalDeviceCooperativeMatrixFeaturesKHR: { +cooperative_matrix +cooperative_matrix_robust_buffer_access }
     PhysicalDeviceExtendedDynamicStateFeaturesEXT: { +extended_dynamic_state }
     PhysicalDeviceExtendedDynamicState2FeaturesEXT: {
         +extended_dynamic_state2 -extended_dynamic_state2_logic_op -extended_dynamic_state2_patch_control_points

@@ -1,5 +1,6 @@
 //! The physical device, and what it says about itself.
 
+pub(crate) mod cooperative_matrix;
 pub(crate) mod extensions;
 pub(crate) mod features;
 pub(crate) mod limits;

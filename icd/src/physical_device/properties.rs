@@ -136,6 +136,7 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
         }
         PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties: { max_buffer_size: ALLOCATION_SIZE, }
 
+        PhysicalDeviceCooperativeMatrixPropertiesKHR: { cooperative_matrix_supported_stages: stages, }
         PhysicalDeviceMaintenance5PropertiesKHR: { depth_stencil_swizzle_one_support: vk::TRUE, }
         PhysicalDevicePushDescriptorPropertiesKHR: { max_push_descriptors: 32, }
         PhysicalDeviceRobustness2PropertiesEXT: {

@@ -177,6 +177,30 @@ pub(crate) enum Call {
     /// Yields the low and high words of a clock that never runs backwards.
     Clock,
     Image(ImageCall),
+    Product(Product),
+}
+
+/// `(a..., b..., c...)`. Yields `a * b + c`, for matrices that are dealt out to a subgroup in row-major order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Product {
+    pub rows: u8,
+    pub columns: u8,
+    /// The columns of `a`, and the rows of `b`.
+    pub depth: u8,
+    /// The elements are 32-bit floats, and not integers.
+    pub is_float: bool,
+    pub subgroup_size: u8,
+}
+
+impl Product {
+    /// The numbers of rows and of columns that a matrix may have.
+    pub const SIDES: [u8; 3] = [8, 16, 32];
+
+    /// How many elements of `a`, of `b` and of `c` each invocation holds.
+    pub fn lengths(self) -> [usize; 3] {
+        let [rows, columns, depth, size] = [self.rows, self.columns, self.depth, self.subgroup_size].map(usize::from);
+        [rows * depth / size, depth * columns / size, rows * columns / size]
+    }
 }
 
 /// What a pass must respect when it moves, merges or removes an instruction.
@@ -211,7 +235,7 @@ impl Kind {
             Self::Declare(_) => writes(Memories::LOCAL),
             Self::Atomic(_) | Self::Barrier(_) => writes(common),
             Self::Call(Call::Image(call)) => call.effects(),
-            Self::Param | Self::Bound | Self::Subgroup(_) | Self::Part(_) | Self::Call(Call::Clock) => pinned,
+            Self::Param | Self::Bound | Self::Subgroup(_) | Self::Part(_) | Self::Call(_) => pinned,
         }
     }
 
@@ -224,5 +248,6 @@ impl Kind {
     /// Whether the instruction can tell which invocations of its subgroup run with it.
     pub fn sees_subgroup(self) -> bool {
         matches!(self, Self::Subgroup(_) | Self::Barrier(Barrier { execution: Scope::Subgroup, .. }))
+            || matches!(self, Self::Call(Call::Product(_)))
     }
 }

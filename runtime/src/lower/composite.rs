@@ -21,6 +21,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             for &part in i.operands {
                 scalars.extend_from_slice(&l.object(part)?.scalars);
             }
+            if let [scalar] = scalars[..]
+                && let Ok(matrix) = l.cooperative(i.result_type)
+            {
+                scalars.resize(matrix.length as usize, scalar);
+            }
             l.define(i, scalars)
         },
         Op::CompositeExtract => |l, i| {

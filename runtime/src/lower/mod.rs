@@ -12,6 +12,7 @@ mod builtin;
 mod composite;
 mod control;
 mod convert;
+mod cooperative;
 mod glsl;
 mod image;
 mod interface;
@@ -73,6 +74,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
         atomic::handler,
         subgroup::handler,
         image::handler,
+        cooperative::handler,
     ];
     let nothing: Handler = |_, _| Ok(());
     match instruction.op {

@@ -48,7 +48,7 @@ fn is_accepted(capability: Capability) -> bool {
         | AtomicFloat16MinMaxEXT | AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT
         | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
-        | GroupNonUniformRotateKHR
+        | GroupNonUniformRotateKHR | CooperativeMatrixKHR
         // Arrays of descriptors.
         | ShaderNonUniform | RuntimeDescriptorArray
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing

@@ -50,6 +50,11 @@ pub(super) enum Sequence {
     Vector,
     Matrix,
     Array,
+    /// An invocation's share of a cooperative matrix.
+    Cooperative {
+        rows: u8,
+        columns: u8,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -245,6 +250,10 @@ impl Lowering<'_> {
                 self.sequence_type(i, Sequence::Array, element, length as u32)?
             }
             (Op::TypeRuntimeArray, &[element]) => self.sequence_type(i, Sequence::Array, element, 0)?,
+            (Op::TypeCooperativeMatrixKHR, &[component, ..]) => {
+                let (kind, length) = self.cooperative_sequence(i)?;
+                self.sequence_type(i, kind, component, length)?
+            }
             (Op::TypeStruct, _) => self.struct_type(i)?,
             (Op::TypePointer, &[class, pointee]) | (Op::TypeForwardPointer, &[pointee, class]) => {
                 let class = StorageClass::from_u32(class).ok_or_else(|| unsupported!("storage class {class}"))?;

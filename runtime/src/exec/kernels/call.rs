@@ -23,6 +23,7 @@ pub(in crate::exec) fn result_count(call: Call) -> usize {
     match call {
         Call::Clock => 2,
         Call::Image(call) => call.op.results() as usize,
+        Call::Product(product) => product.lengths()[2],
     }
 }
 
@@ -30,6 +31,7 @@ fn perform(call: Call, lanes: Lanes<'_, '_>, environment: &mut Environment<'_>) 
     match call {
         Call::Clock => clock(lanes),
         Call::Image(call) => super::image::perform(call, lanes, environment),
+        Call::Product(product) => super::cooperative::perform(product, lanes, environment),
     }
 }
 
@@ -37,7 +39,7 @@ pub(in crate::exec) unsafe fn run(step: &Step, registers: Registers, _: u32, env
     let program = environment.program;
     let (operands, count) = (&program.calls[step.detail as usize], program.shape.lanes);
     // SAFETY: all are vectors of words, and no result shares a register with an operand or with another result.
-    let (active, args, mut results): (Mask, SmallVec<[_; 16]>, SmallVec<[_; 4]>) = unsafe {
+    let (active, args, mut results): (Mask, SmallVec<[_; 32]>, SmallVec<[_; 8]>) = unsafe {
         (
             registers.get(Register::ACTIVE, 0),
             operands.args.iter().map(|&arg| std::slice::from_raw_parts(registers.at(arg), count)).collect(),

@@ -22,6 +22,9 @@ impl Simd for Avx2 {
         [splat(word: u32)] -> __m256i = _mm256_set1_epi32(word as i32);
         [add(a: __m256i, b: __m256i)] -> __m256i = _mm256_add_epi32(a, b);
         [sub(a: __m256i, b: __m256i)] -> __m256i = _mm256_sub_epi32(a, b);
+        [mul(a: __m256i, b: __m256i)] -> __m256i = _mm256_mullo_epi32(a, b);
+        [float_mul_add(a: __m256i, b: __m256i, c: __m256i)] -> __m256i =
+            _mm256_castps_si256(_mm256_fmadd_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), _mm256_castsi256_ps(c)));
         [and(a: __m256i, b: __m256i)] -> __m256i = _mm256_and_si256(a, b);
         [shl(a: __m256i, counts: __m256i)] -> __m256i = _mm256_sllv_epi32(a, counts);
         [shr(a: __m256i, counts: __m256i)] -> __m256i = _mm256_srlv_epi32(a, counts);

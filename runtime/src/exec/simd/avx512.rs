@@ -23,6 +23,9 @@ impl Simd for Avx512 {
         [splat(word: u32)] -> __m512i = _mm512_set1_epi32(word as i32);
         [add(a: __m512i, b: __m512i)] -> __m512i = _mm512_add_epi32(a, b);
         [sub(a: __m512i, b: __m512i)] -> __m512i = _mm512_sub_epi32(a, b);
+        [mul(a: __m512i, b: __m512i)] -> __m512i = _mm512_mullo_epi32(a, b);
+        [float_mul_add(a: __m512i, b: __m512i, c: __m512i)] -> __m512i =
+            _mm512_castps_si512(_mm512_fmadd_ps(_mm512_castsi512_ps(a), _mm512_castsi512_ps(b), _mm512_castsi512_ps(c)));
         [and(a: __m512i, b: __m512i)] -> __m512i = _mm512_and_si512(a, b);
         [shl(a: __m512i, counts: __m512i)] -> __m512i = _mm512_sllv_epi32(a, counts);
         [shr(a: __m512i, counts: __m512i)] -> __m512i = _mm512_srlv_epi32(a, counts);

@@ -24,6 +24,9 @@ pub(super) trait Simd: Copy {
     fn splat(self, word: u32) -> Self::Vector;
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a * b + c` on floats, rounded once.
+    fn float_mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Shift counts are below 32.
     fn shl(self, a: Self::Vector, counts: Self::Vector) -> Self::Vector;

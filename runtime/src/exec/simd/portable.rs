@@ -36,6 +36,9 @@ impl Simd for Portable {
         splat(word: u32) -> Vector = [word; LANES];
         add(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_add(b[lane]));
         sub(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_sub(b[lane]));
+        mul(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_mul(b[lane]));
+        float_mul_add(a: Vector, b: Vector, c: Vector) -> Vector =
+            from_fn(|lane| f32::from_bits(a[lane]).mul_add(f32::from_bits(b[lane]), f32::from_bits(c[lane])).to_bits());
         and(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane] & b[lane]);
         shl(a: Vector, counts: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_shl(counts[lane]));
         shr(a: Vector, counts: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_shr(counts[lane]));

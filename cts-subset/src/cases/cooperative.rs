@@ -1,0 +1,166 @@
+//! Cooperative matrices: each product that the device offers, at each subgroup size, in both layouts.
+
+use ash::khr;
+use ash::vk::{self, ComponentTypeKHR as Type};
+use half::f16;
+
+use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure, ensure_same};
+
+/// Subgroups in a workgroup, and workgroups. Each subgroup has a product of its own, and every third one is idle.
+const SUBGROUPS: u32 = 3;
+const WORKGROUPS: u32 = 2;
+/// The words from one row or column to the next, and from one matrix to the next.
+const STRIDE: u32 = 36;
+const SLOT: u32 = 32 * STRIDE;
+const UNTOUCHED: u8 = 0xa5;
+
+/// The declaration of a component type, its size, and whether it is signed if it is an integer.
+fn describe(ty: Type) -> Option<(&'static str, usize, Option<bool>)> {
+    Some(match ty {
+        Type::FLOAT16 => ("%half", 2, None),
+        Type::FLOAT32 => ("%float", 4, None),
+        Type::SINT8 => ("%char", 1, Some(true)),
+        Type::UINT8 => ("%uchar", 1, Some(false)),
+        Type::SINT32 => ("%int", 4, Some(true)),
+        Type::UINT32 => ("%u", 4, Some(false)),
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Matrix {
+    ty: Type,
+    rows: u32,
+    columns: u32,
+    column_major: bool,
+}
+
+impl Matrix {
+    /// Writes the matrix to slot number `slot`.
+    fn put(self, bytes: &mut [u8], slot: u32, element: impl Fn(u32, u32) -> i64) {
+        let size = describe(self.ty).map_or(0, |it| it.1);
+        for (row, column) in (0..self.rows).flat_map(|row| (0..self.columns).map(move |column| (row, column))) {
+            let value = element(row, column);
+            let bits = match self.ty {
+                Type::FLOAT16 => f16::from_f32(value as f32).to_bits().into(),
+                Type::FLOAT32 => (value as f32).to_bits(),
+                _ => value as u32,
+            };
+            let (outer, inner) = if self.column_major { (column, row) } else { (row, column) };
+            let at = 4 * (slot * SLOT + outer * STRIDE) as usize + inner as usize * size;
+            bytes[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        }
+    }
+}
+
+/// Stores `a * b + (c + 1)`, where the 1 is a constant matrix that is added one component at a time.
+fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: [bool; 3]) -> Option<String> {
+    let ((factor, _, signed), (sum, ..)) = (describe(product.a_type)?, describe(product.c_type)?);
+    let (m, n, k, invocations) = (product.m_size, product.n_size, product.k_size, size * SUBGROUPS);
+    let operands = u32::from(signed == Some(true)) * 0xf + product.saturating_accumulation * 0x10;
+    let add = if signed.is_some() { "OpIAdd" } else { "OpFAdd" };
+    let [a, b, c] = layouts.map(u32::from);
+    Some(format!(
+        "OpCapability Shader OpCapability VulkanMemoryModel OpCapability Float16 OpCapability Int8
+        OpCapability GroupNonUniform OpCapability CooperativeMatrixKHR
+        OpExtension \"SPV_KHR_cooperative_matrix\" OpMemoryModel Logical Vulkan
+        OpEntryPoint GLCompute %main \"main\" %src %dst %subgroup_id %workgroup_id
+        OpExecutionMode %main LocalSize {invocations} 1 1
+        OpDecorate %subgroup_id BuiltIn SubgroupId OpDecorate %workgroup_id BuiltIn WorkgroupId
+        OpDecorate %words ArrayStride 4 OpDecorate %Block Block OpMemberDecorate %Block 0 Offset 0
+        OpDecorate %src DescriptorSet 0 OpDecorate %src Binding 0
+        OpDecorate %dst DescriptorSet 0 OpDecorate %dst Binding 1
+        %void = OpTypeVoid %fn = OpTypeFunction %void %bool = OpTypeBool %u = OpTypeInt 32 0 %int = OpTypeInt 32 1
+        %char = OpTypeInt 8 1 %uchar = OpTypeInt 8 0 %half = OpTypeFloat 16 %float = OpTypeFloat 32
+        %0 = OpConstant %u 0 %1 = OpConstant %u 1 %2 = OpConstant %u 2 %3 = OpConstant %u 3
+        %m = OpSpecConstant %u {m} %n = OpSpecConstant %u {n} %k = OpSpecConstant %u {k}
+        %stride = OpConstant %u {STRIDE} %slot = OpConstant %u {SLOT} %subgroups = OpConstant %u {SUBGROUPS}
+        %one = OpConstant {sum} 1
+        %A = OpTypeCooperativeMatrixKHR {factor} %3 %m %k %0
+        %B = OpTypeCooperativeMatrixKHR {factor} %3 %k %n %1
+        %C = OpTypeCooperativeMatrixKHR {sum} %3 %m %n %2
+        %ones = OpConstantComposite %C %one
+        %words = OpTypeRuntimeArray %u %Block = OpTypeStruct %words %uvec3 = OpTypeVector %u 3
+        %to_block = OpTypePointer StorageBuffer %Block %to_word = OpTypePointer StorageBuffer %u
+        %to_id = OpTypePointer Input %u %to_ids = OpTypePointer Input %uvec3
+        %to_matrix = OpTypePointer Function %C %to_sum = OpTypePointer Function {sum}
+        %src = OpVariable %to_block StorageBuffer %dst = OpVariable %to_block StorageBuffer
+        %subgroup_id = OpVariable %to_id Input %workgroup_id = OpVariable %to_ids Input
+        %main = OpFunction %void None %fn %entry = OpLabel
+        %addend = OpVariable %to_matrix Function %increment = OpVariable %to_matrix Function %ones
+        %subgroup = OpLoad %u %subgroup_id %ids = OpLoad %uvec3 %workgroup_id %workgroup = OpCompositeExtract %u %ids 0
+        %before = OpIMul %u %workgroup %subgroups %index = OpIAdd %u %before %subgroup
+        %busy = OpINotEqual %bool %subgroup %1
+        OpSelectionMerge %end None OpBranchConditional %busy %work %end
+        %work = OpLabel
+        %out = OpIMul %u %index %slot %at_a = OpIMul %u %out %3
+        %at_b = OpIAdd %u %at_a %slot %at_c = OpIAdd %u %at_b %slot
+        %to_a = OpAccessChain %to_word %src %0 %at_a %to_b = OpAccessChain %to_word %src %0 %at_b
+        %to_c = OpAccessChain %to_word %src %0 %at_c %to_d = OpAccessChain %to_word %dst %0 %out
+        %a = OpCooperativeMatrixLoadKHR %A %to_a %{a} %stride
+        %b = OpCooperativeMatrixLoadKHR %B %to_b %{b} %stride
+        %c = OpCooperativeMatrixLoadKHR %C %to_c %{c} %stride
+        %length = OpCooperativeMatrixLengthKHR %u %C
+        OpStore %addend %c OpBranch %loop
+        %loop = OpLabel %i = OpPhi %u %0 %work %next %loop
+        %to_old = OpAccessChain %to_sum %addend %i %to_step = OpAccessChain %to_sum %increment %i
+        %old = OpLoad {sum} %to_old %step = OpLoad {sum} %to_step %new = {add} {sum} %old %step OpStore %to_old %new
+        %next = OpIAdd %u %i %1 %more = OpULessThan %bool %next %length
+        OpLoopMerge %done %loop None OpBranchConditional %more %loop %done
+        %done = OpLabel %larger = OpLoad %C %addend
+        %d = OpCooperativeMatrixMulAddKHR %C %a %b %larger {operands}
+        OpCooperativeMatrixStoreKHR %to_d %d %{c} %stride
+        OpBranch %end %end = OpLabel OpReturn OpFunctionEnd"
+    ))
+}
+
+fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: [bool; 3]) -> Outcome {
+    let Some(source) = shader(product, size, layouts) else { return Ok(()) };
+    let (m, n, k) = (product.m_size, product.n_size, product.k_size);
+    let [a, b, c] = [(product.a_type, m, k, 0), (product.b_type, k, n, 1), (product.c_type, m, n, 2)]
+        .map(|(ty, rows, columns, index)| Matrix { ty, rows, columns, column_major: layouts[index] });
+    // Floats stay small enough to be exact. Integer sums start near the ends of their range.
+    let (factors, sums) = match product.c_type {
+        Type::SINT32 => (-128..=127, i32::MIN.into()..=i32::MAX.into()),
+        Type::UINT32 => (0..=255, 0..=u32::MAX.into()),
+        _ => (-7..=7, -500..=500i64),
+    };
+    let (low, high, margin) = (*sums.start(), *sums.end() - 1, (sums.end() - sums.start()).min(1 << 20) - 1);
+    let slots = SUBGROUPS * WORKGROUPS;
+    let mut src = vec![UNTOUCHED; (12 * slots * SLOT) as usize];
+    let mut expected = vec![UNTOUCHED; (4 * slots * SLOT) as usize];
+    let mut random = fastrand::Rng::with_seed(size.into());
+    for slot in (0..slots).filter(|slot| slot % SUBGROUPS != 1) {
+        let [x, y] = [m * k, k * n].map(|count| (0..count).map(|_| random.i64(factors.clone())).collect::<Vec<_>>());
+        let near_an_end = |_| if random.bool() { low + random.i64(0..margin) } else { high - random.i64(0..margin) };
+        let z: Vec<i64> = (0..m * n).map(near_an_end).collect();
+        let (x, y) = (|row, column| x[(row * k + column) as usize], |row, column| y[(row * n + column) as usize]);
+        let z = |row, column| z[(row * n + column) as usize];
+        a.put(&mut src, 3 * slot, x);
+        b.put(&mut src, 3 * slot + 1, y);
+        c.put(&mut src, 3 * slot + 2, z);
+        c.put(&mut expected, slot, |row, column| {
+            let sum = (0..k).map(|step| x(row, step) * y(step, column)).sum::<i64>() + z(row, column) + 1;
+            if product.saturating_accumulation == vk::TRUE { sum.clamp(*sums.start(), *sums.end()) } else { sum }
+        });
+    }
+    let kernel = Kernel::new(compile::assemble(&source)?).groups(WORKGROUPS).subgroup_size(size);
+    ensure_same(&kernel.run(gpu, &src, &vec![UNTOUCHED; expected.len()])?, &expected)
+}
+
+pub fn cases() -> Vec<Case> {
+    let layouts = [("row_major", [false; 3]), ("mixed", [false, true, false]), ("column_major", [true; 3])];
+    let case = |size: u32, (name, layouts): (&str, [bool; 3])| {
+        Case::new(format!("cooperative.{name}.size_{size}"), move |gpu| {
+            gpu.require("cooperative_matrix")?;
+            let queries = khr::cooperative_matrix::Instance::new(gpu.entry(), &gpu.instance);
+            // SAFETY: the physical device is live, and has the extension.
+            let products = unsafe { queries.get_physical_device_cooperative_matrix_properties(gpu.physical) }?;
+            ensure!(products.iter().any(|it| describe(it.a_type).is_some()), "no known product is on offer");
+            products.iter().try_for_each(|product| check(gpu, product, size, layouts))
+        })
+        .newer_than_layer()
+    };
+    let sizes = [4, 8, 16, 32, 64, 128].into_iter().enumerate();
+    sizes.flat_map(|(index, size)| [index, index + 1].map(|index| case(size, layouts[index % 3]))).collect()
+}

@@ -1,0 +1,144 @@
+//! Cooperative matrices.
+//!
+//! A matrix is dealt out to its subgroup in row-major order: component `c` of invocation `i` is element
+//! `c * subgroup_size + i`. Each invocation thus holds a short vector, on which arithmetic, conversions and element
+//! access work as on any other. Only the product needs the whole subgroup.
+
+use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands as Operands, Scope};
+
+use super::arithmetic::saturating_add;
+use super::number::{Number, Sign};
+use super::pointer::Pointer;
+use super::subgroup::invocation_id;
+use super::types::{Placed, Sequence, Shape};
+use super::{Handler, Lowering};
+use crate::error::{Result, invalid, unsupported};
+use crate::ir::{Builder, Call, Kind, Product, Value, Values, build};
+use crate::spirv::{Id, Instruction, Op};
+
+pub(super) fn handler(op: Op) -> Option<Handler> {
+    Some(match op {
+        Op::CooperativeMatrixLengthKHR => |l, i| {
+            let length = l.b.word(l.cooperative(i.operand(0))?.length);
+            l.define_numbers(i, [length])
+        },
+        Op::CooperativeMatrixLoadKHR => |l, i| {
+            let mut scalars = Values::new();
+            for pointer in l.component_pointers(i.result_type, i.operand(0), i.skip(1))? {
+                scalars.extend(l.load(&pointer)?);
+            }
+            l.define(i, scalars)
+        },
+        Op::CooperativeMatrixStoreKHR => |l, i| {
+            let pointers = l.component_pointers(l.type_of(i.operand(1))?, i.operand(0), i.skip(2))?;
+            pointers.iter().zip(l.scalars(i.operand(1))?).try_for_each(|(pointer, value)| l.store(pointer, &[value]))
+        },
+        Op::CooperativeMatrixMulAddKHR => |l, i| l.multiply_add(i),
+        _ => return None,
+    })
+}
+
+/// A cooperative matrix type.
+#[derive(Clone, Copy)]
+pub(super) struct Cooperative {
+    rows: u8,
+    columns: u8,
+    component: Id,
+    /// The number of components that each invocation holds.
+    pub length: u32,
+}
+
+impl Lowering<'_> {
+    pub(super) fn cooperative(&self, ty: Id) -> Result<Cooperative> {
+        match self.types.get(ty)?.shape {
+            Shape::Sequence { kind: Sequence::Cooperative { rows, columns }, element, length, .. } => {
+                Ok(Cooperative { rows, columns, component: element, length })
+            }
+            _ => Err(invalid!("%{ty} should be a cooperative matrix type")),
+        }
+    }
+
+    /// The kind and length of the sequence that an `OpTypeCooperativeMatrixKHR` is for each invocation.
+    pub(super) fn cooperative_sequence(&mut self, i: Instruction<'_>) -> Result<(Sequence, u32)> {
+        if !matches!(self.types.get(i.operand(0))?.shape, Shape::Scalar(Number::Int(_) | Number::Float(_))) {
+            return Err(invalid!("the components of a cooperative matrix must be numbers"));
+        }
+        if self.constant(i.operand(1))? != Scope::Subgroup as u64 {
+            return Err(unsupported!("a cooperative matrix whose scope is not the subgroup"));
+        }
+        let (rows, columns) = (self.constant(i.operand(2))?, self.constant(i.operand(3))?);
+        let size = u64::from(self.options.subgroup_size);
+        let is_side = |side: u64| Product::SIDES.map(u64::from).contains(&side);
+        if !is_side(rows) || !is_side(columns) || rows * columns < size {
+            return Err(unsupported!("a cooperative matrix of {rows} by {columns} in a subgroup of {size}"));
+        }
+        Ok((Sequence::Cooperative { rows: rows as u8, columns: columns as u8 }, (rows * columns / size) as u32))
+    }
+
+    /// Where this invocation's components lie. The operands of `i` are the layout, the stride and the memory access.
+    fn component_pointers(&mut self, ty: Id, pointer: Id, i: Instruction<'_>) -> Result<Vec<Pointer>> {
+        let (matrix, start) = (self.cooperative(ty)?, self.accessed(pointer, i.operand(2))?);
+        let (layout, stride) = (self.constant(i.operand(0))?, self.word(i.operand(1), Sign::Unsigned)?);
+        // The stride counts what the pointer points to, which need not be the matrix's component type.
+        let unit = self.types.size(start.target.ty, start.target.layout)? as u32;
+        let component_size = self.types.number(matrix.component)?.bytes();
+        let b = &mut self.b;
+        let (along, across) = (b.word(component_size.into()), build!(b, IMul(stride, { b.word(unit) })));
+        let (row_step, column_step) = match CooperativeMatrixLayout::from_u32(layout as u32) {
+            Some(CooperativeMatrixLayout::RowMajorKHR) => (across, along),
+            Some(CooperativeMatrixLayout::ColumnMajorKHR) => (along, across),
+            _ => return Err(unsupported!("the cooperative matrix layout {layout}")),
+        };
+        let columns = b.word(matrix.columns.into());
+        let offset_of = |b: &mut Builder, element: Value| {
+            build!(b, IAdd(IMul(UDiv(element, columns), row_step), IMul(UMod(element, columns), column_step)))
+        };
+        // All sizes are powers of two, so an element's offset is the sum of its invocation's and its component's.
+        let invocation = invocation_id(b);
+        let own = build!(b, IAdd({ start.offset }, { offset_of(b, invocation) }));
+        let target = Placed { ty: matrix.component, matrix: None, ..start.target };
+        let pointer_to = |component: u32| {
+            let first = b.word(component * self.options.subgroup_size);
+            Pointer { offset: build!(b, IAdd(own, { offset_of(b, first) })), address: None, target, ..start }
+        };
+        Ok((0..matrix.length).map(pointer_to).collect())
+    }
+
+    fn multiply_add(&mut self, i: Instruction<'_>) -> Result<()> {
+        let operand = |index| self.cooperative(self.type_of(i.operand(index))?);
+        let matrices = [operand(0)?, operand(1)?, operand(2)?, self.cooperative(i.result_type)?];
+        let (rows, columns, depth) = (matrices[0].rows, matrices[1].columns, matrices[0].columns);
+        let expected = [(rows, depth), (depth, columns), (rows, columns), (rows, columns)];
+        if matrices.map(|matrix| (matrix.rows, matrix.columns)) != expected {
+            return Err(invalid!("the operands' dimensions do not match"));
+        }
+        let number = self.types.number(i.result_type)?;
+        let is_float = matches!(number, Number::Float(_));
+        for matrix in matrices {
+            let component = self.types.number(matrix.component)?;
+            if component.bits() > 32 || matches!(component, Number::Float(_)) != is_float {
+                return Err(unsupported!("a cooperative matrix product of {component:?} into {number:?}"));
+            }
+        }
+
+        let flags = Operands::from_bits_truncate(i.operand(3));
+        let sign = |flag| if flags.contains(flag) { Sign::Signed } else { Sign::Unsigned };
+        let mut args = self.numbers(i.operand(0), sign(Operands::MATRIX_A_SIGNED_COMPONENTS_KHR))?;
+        args.extend(self.numbers(i.operand(1), sign(Operands::MATRIX_B_SIGNED_COMPONENTS_KHR))?);
+        let addends = self.numbers(i.operand(2), sign(Operands::MATRIX_C_SIGNED_COMPONENTS_KHR))?;
+        // Only the last addition saturates, so it is then made apart from the product.
+        let saturates = flags.contains(Operands::SATURATING_ACCUMULATION_KHR) && !is_float;
+        let zero = self.b.word(0);
+        args.extend(addends.iter().map(|&addend| if saturates { zero } else { addend }));
+
+        let product = Product { rows, columns, depth, is_float, subgroup_size: self.options.subgroup_size as u8 };
+        let mut sums = self.b.emit_parts(Kind::Call(Call::Product(product)), &args, addends.len() as u32);
+        if saturates {
+            let sign = sign(Operands::MATRIX_RESULT_SIGNED_COMPONENTS_KHR);
+            for (sum, addend) in sums.iter_mut().zip(addends) {
+                *sum = saturating_add(&mut self.b, number, sign, *sum, addend);
+            }
+        }
+        self.define_numbers(i, sums)
+    }
+}
