@@ -60,7 +60,7 @@ pub(crate) fn bind_memory(_: &Device, buffer: &Shared<Buffer>, memory: &DeviceMe
 }
 
 pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindBufferMemoryInfo>]) -> Result {
-    infos.iter().try_for_each(|info| {
+    crate::memory::bind_each(infos, |info| {
         bind_memory(device, field!(info.buffer).get()?, field!(info.memory).get()?, info.memory_offset)
     })
 }

@@ -128,7 +128,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkDestroyQueryPool => destroy::<query_pool::QueryPool>;
         PFN_vkGetQueryPoolResults => query_pool::get_results;
         PFN_vkCmdResetQueryPool => query_pool::cmd_reset;
-        PFN_vkCmdBeginQuery => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdBeginQuery => query_pool::cmd_begin;
         PFN_vkCmdEndQuery => query_pool::cmd_end;
         PFN_vkCmdWriteTimestamp => query_pool::cmd_write_timestamp;
         PFN_vkCmdCopyQueryPoolResults => query_pool::cmd_copy_results;
@@ -352,6 +352,12 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkGetImageSubresourceLayout2KHR => image::get_subresource_layout2;
         PFN_vkGetDeviceImageSubresourceLayoutKHR => image::get_device_subresource_layout;
         PFN_vkGetRenderingAreaGranularityKHR => graphics::get_granularity;
+    }
+    [-, (khr::maintenance6)] {
+        PFN_vkCmdBindDescriptorSets2KHR => compute::bind_descriptor_sets2;
+        PFN_vkCmdPushConstants2KHR => compute::push_constants2;
+        PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;
+        PFN_vkCmdPushDescriptorSetWithTemplate2KHR => compute::push_descriptor_set_with_template2;
     }
     [-, (khr::map_memory2)] {
         PFN_vkMapMemory2KHR => memory::map2;

@@ -25,4 +25,5 @@ mod private_data;
 mod profile;
 mod query_pool;
 mod queue;
+mod registry;
 mod sync;

@@ -192,6 +192,20 @@ pub(crate) fn get_commitment(_: &Device, memory: &DeviceMemory, bytes: Out<u64>)
     bytes.set(memory.0.size());
 }
 
+/// Tries every one of several binds, tells each that asks how it went, and gives the first failure.
+pub(crate) fn bind_each<T: vk::TaggedStructure>(infos: &[Valid<T>], bind: impl Fn(&Valid<T>) -> Result) -> Result {
+    let mut outcome = Ok(());
+    for info in infos {
+        let result = bind(info);
+        if let Some(status) = info.next::<vk::BindMemoryStatusKHR>().filter(|status| !status.p_result.is_null()) {
+            // SAFETY: a valid status points to a writable result.
+            unsafe { status.p_result.write(result.as_ref().map_or_else(|error| error.code, |()| vk::Result::SUCCESS)) };
+        }
+        outcome = outcome.and(result);
+    }
+    outcome
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,10 +1,10 @@
-//! Query pools: timestamps, in nanoseconds, and occlusion queries, which count nothing since nothing is drawn.
+//! Query pools: timestamps, in nanoseconds, and counts of invocations. All other counts are zero, as nothing is drawn.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ash::vk::{self, QueryResultFlags as Flags};
+use ash::vk::{self, QueryPipelineStatisticFlags as Statistics, QueryResultFlags as Flags};
 
 use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
 use crate::buffer::Buffer;
@@ -15,21 +15,27 @@ use crate::error::{Result, invalid, unsupported};
 /// In place of a result. No clock gets this far.
 const UNAVAILABLE: u64 = u64::MAX;
 
-pub(crate) struct QueryPool(Vec<AtomicU64>);
+pub(crate) struct QueryPool {
+    /// One number for each query: a time, a count of invocations, or [`UNAVAILABLE`].
+    queries: Vec<AtomicU64>,
+    /// For each value of a query's result, whether it is that number and not zero.
+    values: Vec<bool>,
+    counts_invocations: bool,
+}
 
 object!(QueryPool, vk::QueryPool);
 
 impl QueryPool {
     fn range(&self, first: u32, count: u32) -> Result<Range<usize>> {
         let range = first as usize..(first as usize).saturating_add(count as usize);
-        if range.end > self.0.len() {
-            return Err(invalid!("queries {range:?} are not in a pool of {}", self.0.len()));
+        if range.end > self.queries.len() {
+            return Err(invalid!("queries {range:?} are not in a pool of {}", self.queries.len()));
         }
         Ok(range)
     }
 
     fn store(&self, context: &Context, queries: Range<usize>, value: u64) {
-        context.monitor.update(|| self.0[queries].iter().for_each(|query| query.store(value, Ordering::Release)));
+        context.monitor.update(|| self.queries[queries].iter().for_each(|query| query.store(value, Ordering::Release)));
     }
 
     /// Passes results to `write` with their offsets, laid out as `flags` asks. Gives `NOT_READY` if any is missing.
@@ -43,17 +49,23 @@ impl QueryPool {
     ) -> Result<vk::Result> {
         let width = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
         let mut status = vk::Result::SUCCESS;
-        for (index, query) in self.0[queries].iter().enumerate() {
+        for (index, query) in self.queries[queries].iter().enumerate() {
             if flags.contains(Flags::WAIT) {
                 context.monitor.wait(|| query.load(Ordering::Acquire) != UNAVAILABLE)?;
             }
             let result = Some(query.load(Ordering::Acquire)).filter(|&value| value != UNAVAILABLE);
-            let offset = stride.saturating_mul(index as u64);
-            if let Some(value) = result.or(flags.contains(Flags::PARTIAL).then_some(0)) {
+            let mut put = |position: usize, value: u64| {
+                let offset = stride.saturating_mul(index as u64).saturating_add((position * width) as u64);
                 write(offset, &value.to_le_bytes()[..width]);
+            };
+            if let Some(number) = result.or(flags.contains(Flags::PARTIAL).then_some(0)) {
+                self.values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(position, &is_number)| put(position, number * u64::from(is_number)));
             }
             if flags.contains(Flags::WITH_AVAILABILITY) {
-                write(offset.saturating_add(width as u64), &u64::from(result.is_some()).to_le_bytes()[..width]);
+                put(self.values.len(), result.is_some().into());
             }
             if result.is_none() {
                 status = vk::Result::NOT_READY;
@@ -69,13 +81,21 @@ pub(crate) fn create(
     allocator: Allocator,
     pool: New<QueryPool>,
 ) -> Result {
-    if !matches!(info.query_type, vk::QueryType::TIMESTAMP | vk::QueryType::OCCLUSION) {
-        return Err(unsupported!("queries of type {:?} are not supported", info.query_type));
-    }
+    let values = match info.query_type {
+        vk::QueryType::TIMESTAMP | vk::QueryType::OCCLUSION => vec![true],
+        vk::QueryType::PIPELINE_STATISTICS => {
+            let all = (0..u32::BITS).map(|bit| Statistics::from_raw(1 << bit));
+            let wanted = all.filter(|&statistic| info.pipeline_statistics.contains(statistic));
+            wanted.map(|statistic| statistic == Statistics::COMPUTE_SHADER_INVOCATIONS).collect()
+        }
+        other => return Err(unsupported!("queries of type {other:?} are not supported")),
+    };
+    let counts_invocations = info.query_type == vk::QueryType::PIPELINE_STATISTICS;
+    // Queries always start out reset, whether or not the app asks for that.
     let mut queries = Vec::new();
     queries.try_reserve_exact(info.query_count as usize)?;
     queries.resize_with(info.query_count as usize, || UNAVAILABLE.into());
-    pool.create(allocator, QueryPool(queries))
+    pool.create(allocator, QueryPool { queries, values, counts_invocations })
 }
 
 pub(crate) fn reset(device: &Device, pool: &QueryPool, first: u32, count: u32) -> Result {
@@ -114,8 +134,19 @@ pub(crate) fn cmd_reset(commands: &CommandBuffer, pool: &Shared<QueryPool>, firs
     record_store(commands, pool, first, count, |_| UNAVAILABLE)
 }
 
+pub(crate) fn cmd_begin(commands: &CommandBuffer, pool: &QueryPool, _: u32, _: Unused<vk::QueryControlFlags>) {
+    if pool.counts_invocations {
+        commands.begin_count();
+    }
+}
+
 pub(crate) fn cmd_end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query: u32) -> Result {
-    record_store(commands, pool, query, 1, |_| 0)
+    if !pool.counts_invocations {
+        return record_store(commands, pool, query, 1, |_| 0);
+    }
+    let (queries, pool) = (pool.range(query, 1)?, pool.clone());
+    commands.end_count(move |context, invocations| pool.store(context, queries.clone(), invocations));
+    Ok(())
 }
 
 /// Both forms of the command: they differ in the type of a stage, and all earlier commands have finished anyway.

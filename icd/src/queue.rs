@@ -66,7 +66,7 @@ impl Step {
         monitor.check()?;
         match self {
             Self::Wait(semaphore, value) => monitor.wait(|| semaphore.has_reached(value))?,
-            Self::Execute(recording) => recording.execute(context, executor)?,
+            Self::Execute(recording) => _ = recording.execute(context, executor)?,
             Self::Signal(semaphore, value) => monitor.update(|| semaphore.signal(value)),
             Self::SignalFence(fence) => monitor.update(|| fence.signal()),
         }

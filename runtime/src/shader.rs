@@ -114,6 +114,11 @@ impl Shader {
         &self.interface.bindings
     }
 
+    /// The number of invocations in a workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.interface.invocations
+    }
+
     pub(crate) fn module(&self) -> &Module {
         &self.module
     }

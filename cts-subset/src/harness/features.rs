@@ -94,6 +94,9 @@ pub fn create_device(
         shader_subgroup_rotate);
     enable!(PhysicalDeviceCooperativeMatrixFeaturesKHR of khr::cooperative_matrix::NAME, if !validate;
         cooperative_matrix);
+    enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate; maintenance6);
+    enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT of ext::mutable_descriptor_type::NAME, if true;
+        mutable_descriptor_type);
     enable!(PhysicalDeviceMaintenance5FeaturesKHR of khr::maintenance5::NAME, if !validate; maintenance5);
 
     // SAFETY: `physical` belongs to the live `instance`.
@@ -102,6 +105,7 @@ pub fn create_device(
         ("shader_int16", core.shader_int16),
         ("shader_int64", core.shader_int64),
         ("shader_float64", core.shader_float64),
+        ("pipeline_statistics_query", core.pipeline_statistics_query),
     ];
     enabled.extend(fields.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
     enabled.extend(extensions.iter().filter_map(|name| name.to_str().ok()));

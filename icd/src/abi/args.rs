@@ -81,6 +81,7 @@ arg!([] Allocator, |c: *const vk::AllocationCallbacks<'static>, call| {
 });
 
 /// The length of the arrays that follow.
+#[derive(Default)]
 pub(crate) struct Count<N = u32>(std::marker::PhantomData<N>);
 
 arg!([N: TryInto<usize>] Count<N>, |c: N, call| {

@@ -12,6 +12,7 @@ use super::{HandleOf, Shared};
 use crate::error::Result;
 
 /// A value from the app, with the promise that its pointers and handles are as Vulkan requires.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct Valid<T>(T);
 

@@ -67,6 +67,16 @@ impl CommandBuffer {
         self.push(Command::Run(Box::new(action)));
     }
 
+    /// Starts to count the invocations of the dispatches that follow.
+    pub(crate) fn begin_count(&self) {
+        self.push(Command::BeginCount);
+    }
+
+    /// Adds a command that is given the count.
+    pub(crate) fn end_count(&self, action: impl Fn(&Context, u64) + Send + Sync + 'static) {
+        self.push(Command::EndCount(Box::new(action)));
+    }
+
     pub(super) fn push(&self, command: Command) {
         self.state.lock().recording.commands.push(command);
     }

@@ -9,7 +9,7 @@ use hornito_runtime::limits::PUSH_CONSTANTS;
 use super::CommandBuffer;
 use super::buffer::{PushedSet, State};
 use super::recording::{Command, append};
-use crate::abi::{Count, Shared, Unused, Valid};
+use crate::abi::{Count, Shared, Unused, Valid, field};
 use crate::buffer::Buffer;
 use crate::descriptor::Write;
 use crate::descriptor::template::UpdateTemplate;
@@ -148,4 +148,38 @@ pub(crate) fn dispatch(commands: &CommandBuffer, x: u32, y: u32, z: u32) -> Resu
 pub(crate) fn dispatch_indirect(commands: &CommandBuffer, buffer: &Shared<Buffer>, offset: u64) -> Result {
     let counts = commands.span(buffer, offset, size_of::<vk::DispatchIndirectCommand>() as u64);
     record_dispatch(commands, Command::DispatchIndirect(counts))
+}
+
+/// The bind point that matters among those of `stages`.
+fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
+    if stages.contains(vk::ShaderStageFlags::COMPUTE) {
+        PipelineBindPoint::COMPUTE
+    } else {
+        PipelineBindPoint::GRAPHICS
+    }
+}
+
+pub(crate) fn bind_descriptor_sets2(commands: &CommandBuffer, info: &Valid<vk::BindDescriptorSetsInfoKHR>) -> Result {
+    let (point, layout) = (bind_point(info.stage_flags), *field!(info.layout));
+    let sets = field!(info.p_descriptor_sets[descriptor_set_count]);
+    let offsets = field!(info.p_dynamic_offsets[dynamic_offset_count]);
+    bind_descriptor_sets(commands, point, layout, info.first_set, Count::default(), sets, Count::default(), offsets)
+}
+
+pub(crate) fn push_descriptor_set2(commands: &CommandBuffer, info: &Valid<vk::PushDescriptorSetInfoKHR>) -> Result {
+    let (layout, writes) = (field!(info.layout).get()?, field!(info.p_descriptor_writes[descriptor_write_count]));
+    push_descriptor_set(commands, bind_point(info.stage_flags), layout, info.set, Count::default(), writes)
+}
+
+pub(crate) fn push_descriptor_set_with_template2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::PushDescriptorSetWithTemplateInfoKHR>,
+) -> Result {
+    let (template, layout) = (field!(info.descriptor_update_template).get()?, field!(info.layout).get()?);
+    push_descriptor_set_with_template(commands, template, layout, info.set, *field!(info.p_data))
+}
+
+pub(crate) fn push_constants2(commands: &CommandBuffer, info: &Valid<vk::PushConstantsInfoKHR>) -> Result {
+    let values = field!(info.p_values[size] as bytes);
+    push_constants(commands, *field!(info.layout), *field!(info.stage_flags), info.offset, Count::default(), values)
 }

@@ -27,11 +27,16 @@ struct State<'a> {
     pipeline: Option<&'a Shared<Pipeline>>,
     sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
     push_constants: [u8; PUSH_CONSTANTS as usize],
+    /// Invocations dispatched so far.
+    invocations: u64,
 }
 
 impl Recording {
-    pub(crate) fn execute(&self, context: &Context, executor: &mut Executor) -> Result {
-        let mut state = State { pipeline: None, sets: [BoundSet::Pushed(&[]); _], push_constants: [0; _] };
+    /// Gives the number of invocations that were dispatched.
+    pub(crate) fn execute(&self, context: &Context, executor: &mut Executor) -> Result<u64> {
+        let mut state =
+            State { pipeline: None, sets: [BoundSet::Pushed(&[]); _], push_constants: [0; _], invocations: 0 };
+        let mut before_count = 0;
         for command in &self.commands {
             context.monitor.check()?;
             match command {
@@ -48,11 +53,13 @@ impl Recording {
                 }
                 Command::Dispatch { base, count } => state.dispatch(context, executor, *base, *count)?,
                 Command::DispatchIndirect(counts) => state.dispatch(context, executor, [0; 3], read_counts(counts))?,
-                Command::Execute(secondary) => secondary.execute(context, executor)?,
+                Command::Execute(secondary) => state.invocations += secondary.execute(context, executor)?,
                 Command::Run(action) => action(context)?,
+                Command::BeginCount => before_count = state.invocations,
+                Command::EndCount(action) => action(context, state.invocations - before_count),
             }
         }
-        Ok(())
+        Ok(state.invocations)
     }
 }
 
@@ -65,7 +72,7 @@ fn read_counts(span: &Span) -> [u32; 3] {
 }
 
 impl State<'_> {
-    fn dispatch(&self, context: &Context, executor: &mut Executor, base: [u32; 3], count: [u32; 3]) -> Result {
+    fn dispatch(&mut self, context: &Context, executor: &mut Executor, base: [u32; 3], count: [u32; 3]) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
         let dispatch = Dispatch {
             shader: &pipeline.shader,
@@ -76,7 +83,10 @@ impl State<'_> {
             address_space: &context.address_space,
             timeout: Settings::get().timeout,
         };
-        executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))
+        executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))?;
+        self.invocations +=
+            count.into_iter().map(u64::from).product::<u64>() * u64::from(pipeline.shader.invocations());
+        Ok(())
     }
 
     fn find(&self, binding: usize, element: usize) -> Option<Descriptor> {

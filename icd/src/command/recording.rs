@@ -11,6 +11,7 @@ use crate::memory::Span;
 use crate::pipeline::Pipeline;
 
 type Action = dyn Fn(&Context) -> Result + Send + Sync;
+type CountAction = dyn Fn(&Context, u64) + Send + Sync;
 
 /// Ranges are into the arrays of the [`Recording`]. Set numbers and push constants are within the device's limits.
 pub(super) enum Command {
@@ -36,6 +37,8 @@ pub(super) enum Command {
     /// A secondary command buffer, which has none of its own.
     Execute(Arc<Recording>),
     Run(Box<Action>),
+    BeginCount,
+    EndCount(Box<CountAction>),
 }
 
 /// Commands, with copies of all the data that they were given.

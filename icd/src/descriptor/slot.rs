@@ -97,7 +97,7 @@ impl Slot {
 }
 
 pub(super) fn has_sampler(ty: Type) -> bool {
-    serves(ty, BindingKind::Sampler)
+    matches!(ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER)
 }
 
 /// Whether a descriptor of type `ty` can stand behind a shader's variable of this `kind`.
@@ -112,5 +112,6 @@ pub(crate) fn serves(ty: Type, kind: BindingKind) -> bool {
         BindingKind::UniformTexelBuffer => &[Type::UNIFORM_TEXEL_BUFFER],
         BindingKind::StorageTexelBuffer => &[Type::STORAGE_TEXEL_BUFFER],
     };
-    types.contains(&ty)
+    // Any slot can hold any type of descriptor.
+    types.contains(&ty) || ty == Type::MUTABLE_EXT
 }

@@ -108,7 +108,7 @@ pub(crate) fn bind_memory(_: &Device, image: &Shared<Image>, memory: &DeviceMemo
 }
 
 pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindImageMemoryInfo>]) -> Result {
-    infos.iter().try_for_each(|info| {
+    crate::memory::bind_each(infos, |info| {
         bind_memory(device, field!(info.image).get()?, field!(info.memory).get()?, info.memory_offset)
     })
 }

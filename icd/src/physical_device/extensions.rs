@@ -9,6 +9,7 @@ use super::{PhysicalDevice, c_array};
 use crate::abi::{Capacity, List, Valid};
 use crate::error::{Error, Result};
 use crate::profile::Profile;
+use crate::registry;
 
 /// A name and a revision.
 type Extension = (&'static CStr, u32);
@@ -54,11 +55,11 @@ const DEVICE: &[Extension] = extensions! {
     }
     // Beyond Vulkan 1.3.
     khr::{
-        cooperative_matrix, maintenance5, map_memory2, push_descriptor, shader_clock, shader_expect_assume,
-        shader_maximal_reconvergence, shader_subgroup_rotate, shader_subgroup_uniform_control_flow,
-        workgroup_memory_explicit_layout,
+        cooperative_matrix, maintenance5, maintenance6, map_memory2, push_descriptor, shader_clock,
+        shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
+        shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
     }
-    ext::{memory_budget, memory_priority, pageable_device_local_memory}
+    ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
 };
 
@@ -71,7 +72,8 @@ pub(crate) fn of_instance() -> Vec<Extension> {
 }
 
 pub(crate) fn of_device(profile: &Profile) -> Vec<Extension> {
-    let mut offered = [DEVICE, if profile.claims_graphics { DEVICE_PRESENTATION } else { &[] }].concat();
+    let mut offered =
+        [DEVICE, registry::EXTENSIONS, if profile.claims_graphics { DEVICE_PRESENTATION } else { &[] }].concat();
     offered.retain(|(name, _)| !profile.hidden_extensions.contains(name));
     offered
 }

@@ -2,11 +2,10 @@
 //!
 //! Vulkan 1.3 requires some features that only drawing could use. They are reported, and drawing is refused.
 
-use ash::vk;
-
 use super::PhysicalDevice;
 use crate::abi::{Out, Output, Valid, field};
 use crate::error::{Result, unsupported};
+use crate::registry as vk;
 
 /// Calls `$visit` with the name and field of each feature, and whether it is supported.
 macro_rules! each_feature {
@@ -45,7 +44,7 @@ fn visit_vulkan_1_0(features: &mut vk::PhysicalDeviceFeatures, visit: Visitor) {
         +robust_buffer_access +shader_float64 +shader_int64 +shader_int16
         +shader_uniform_buffer_array_dynamic_indexing +shader_sampled_image_array_dynamic_indexing
         +shader_storage_buffer_array_dynamic_indexing +shader_storage_image_array_dynamic_indexing
-        -pipeline_statistics_query -inherited_queries
+        +pipeline_statistics_query +inherited_queries
         // Images.
         +image_cube_array -sampler_anisotropy +shader_image_gather_extended +shader_resource_min_lod
         -texture_compression_etc2 -texture_compression_astc_ldr +texture_compression_bc
@@ -155,8 +154,13 @@ chained_features! {
         +extended_dynamic_state2 -extended_dynamic_state2_logic_op -extended_dynamic_state2_patch_control_points
     }
     PhysicalDeviceMaintenance5FeaturesKHR: { +maintenance5 }
+    PhysicalDeviceMaintenance6FeaturesKHR: { +maintenance6 }
+    PhysicalDeviceMaintenance8FeaturesKHR: { +maintenance8 }
+    PhysicalDeviceMaintenance9FeaturesKHR: { +maintenance9 }
     PhysicalDeviceMemoryPriorityFeaturesEXT: { +memory_priority }
+    PhysicalDeviceMutableDescriptorTypeFeaturesEXT: { +mutable_descriptor_type }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT: { +pageable_device_local_memory }
+    PhysicalDevicePipelineRobustnessFeaturesEXT: { +pipeline_robustness }
     PhysicalDeviceRobustness2FeaturesEXT: { +robust_buffer_access2 +robust_image_access2 +null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT: {
         +shader_buffer_float32_atomics +shader_buffer_float32_atomic_add
@@ -175,15 +179,20 @@ chained_features! {
     }
     PhysicalDeviceShaderClockFeaturesKHR: { +shader_subgroup_clock +shader_device_clock }
     PhysicalDeviceShaderExpectAssumeFeaturesKHR: { +shader_expect_assume }
+    PhysicalDeviceShaderFloatControls2FeaturesKHR: { +shader_float_controls2 }
     PhysicalDeviceShaderImageAtomicInt64FeaturesEXT: { +shader_image_int64_atomics -sparse_image_int64_atomics }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR: { +shader_maximal_reconvergence }
+    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR: { +shader_relaxed_extended_instruction }
+    PhysicalDeviceShaderReplicatedCompositesFeaturesEXT: { +shader_replicated_composites }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR: { +shader_subgroup_rotate +shader_subgroup_rotate_clustered }
     PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR: { +shader_subgroup_uniform_control_flow }
+    PhysicalDeviceShaderUntypedPointersFeaturesKHR: { +shader_untyped_pointers }
     PhysicalDeviceTexelBufferAlignmentFeaturesEXT: { +texel_buffer_alignment }
     PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR: {
         +workgroup_memory_explicit_layout +workgroup_memory_explicit_layout_scalar_block_layout
         +workgroup_memory_explicit_layout8_bit_access +workgroup_memory_explicit_layout16_bit_access
     }
+    PhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT: { +zero_initialize_device_memory }
 }
 
 /// Refuses a device that asks for an unsupported feature. Supported ones are always on, asked for or not.

@@ -8,11 +8,10 @@ pub(crate) mod properties;
 
 use std::ffi::{CStr, c_char};
 
-use ash::vk;
-
 use crate::abi::{Allocator, Capacity, List, Output, Parent, Valid, object};
 use crate::debug_utils::Messengers;
 use crate::profile::Profile;
+use crate::registry as vk;
 
 pub(crate) struct PhysicalDevice {
     pub(crate) profile: Profile,
@@ -57,7 +56,13 @@ pub(crate) fn get_queue_families(device: &PhysicalDevice, _: Capacity, families:
 }
 
 pub(crate) fn get_queue_families2(device: &PhysicalDevice, _: Capacity, families: List<vk::QueueFamilyProperties2>) {
-    let _ = families.fill(device.queue_families(), |out, family| out.queue_family_properties = family);
+    let _ = families.fill(device.queue_families(), |out, family| {
+        out.queue_family_properties = family;
+        // No queue family owns anything.
+        if let Some(transfers) = out.next::<vk::QueueFamilyOwnershipTransferPropertiesKHR>() {
+            transfers.optimal_image_transfer_to_queue_families = (1 << device.queue_families().len()) - 1;
+        }
+    });
 }
 
 /// Any enumeration that has no items on this device: layers and tools.

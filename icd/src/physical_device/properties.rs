@@ -1,6 +1,5 @@
 //! The device's identity, and its properties beyond Vulkan 1.0. Each is stated once, after the structures that hold it.
 
-use ash::vk;
 use hornito_runtime::limits::{ALLOCATION_SIZE, WORKGROUP_INVOCATIONS};
 
 use super::limits::{
@@ -10,6 +9,7 @@ use super::{PhysicalDevice, c_array};
 use crate::abi::{Out, Output};
 use crate::pipeline::cache;
 use crate::profile::Profile;
+use crate::registry as vk;
 
 /// Khronos has given Hornito no vendor id. This one is past those of PCI and far past those that Khronos has given.
 pub(crate) const VENDOR_ID: u32 = 0x1_484F;
@@ -35,6 +35,7 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
     let stages = vk::ShaderStageFlags::COMPUTE;
     let operations = (Ops::BASIC | Ops::VOTE | Ops::ARITHMETIC | Ops::BALLOT | Ops::SHUFFLE | Ops::SHUFFLE_RELATIVE)
         | (Ops::CLUSTERED | Ops::QUAD | Ops::ROTATE_KHR | Ops::ROTATE_CLUSTERED_KHR);
+    let robust_buffers = vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2;
     describe! { out;
         PhysicalDeviceVulkan11Properties | PhysicalDeviceIDProperties: {
             device_uuid: *b"Hornito device\0\0",
@@ -138,6 +139,16 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
 
         PhysicalDeviceCooperativeMatrixPropertiesKHR: { cooperative_matrix_supported_stages: stages, }
         PhysicalDeviceMaintenance5PropertiesKHR: { depth_stencil_swizzle_one_support: vk::TRUE, }
+        PhysicalDeviceMaintenance6PropertiesKHR: { max_combined_image_sampler_descriptor_count: 1, }
+        PhysicalDeviceMaintenance9PropertiesKHR: {
+            default_vertex_attribute_value: vk::DEFAULT_VERTEX_ATTRIBUTE_ZERO_ZERO_ZERO_ONE,
+        }
+        PhysicalDevicePipelineRobustnessPropertiesEXT: {
+            default_robustness_storage_buffers: robust_buffers,
+            default_robustness_uniform_buffers: robust_buffers,
+            default_robustness_vertex_inputs: robust_buffers,
+            default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
+        }
         PhysicalDevicePushDescriptorPropertiesKHR: { max_push_descriptors: 32, }
         PhysicalDeviceRobustness2PropertiesEXT: {
             robust_storage_buffer_access_size_alignment: 1,

@@ -1,5 +1,7 @@
 //! Arithmetic, bit, logical and relational instructions.
 
+use rspirv::spirv::FPFastMathMode;
+
 use super::number::{Number, Sign, each, magnitude, negate, reduce, resize, to_word};
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid};
@@ -92,6 +94,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
     })
 }
 
+/// Fusing is the only liberty that is taken with floats, so no other flag of a fast-math mode matters.
+pub(super) fn allows_fusing(mode: u32) -> bool {
+    mode & FPFastMathMode::ALLOW_CONTRACT.bits() != 0
+}
+
 fn negated(b: &mut Builder, op: ir::Op, x: Value, y: Value) -> Value {
     let condition = b.op(op, &[x, y]);
     b.not(condition)
@@ -101,7 +108,8 @@ impl Lowering<'_> {
     /// Whether the instruction may be fused with its neighbours. Fusing is decided here rather than by a pass, so
     /// that results do not depend on which passes run.
     pub(super) fn may_fuse(&self, i: Instruction<'_>) -> bool {
-        !self.module.has(i.result, Decoration::NoContraction)
+        let mode = self.module.decoration(i.result, Decoration::FPFastMathMode);
+        mode.map_or(self.fuses, allows_fusing) && !self.module.has(i.result, Decoration::NoContraction)
     }
 
     /// Makes widened integers of any width the result.

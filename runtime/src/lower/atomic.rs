@@ -76,7 +76,8 @@ impl Lowering<'_> {
         let (pointer, ordering) = (self.pointer(i.operand(0))?, self.ordering(i.skip(1))?);
         let space = pointer.space.filter(|space| matches!(space, Space::Storage | Space::Address | Space::Shared));
         let space = space.ok_or_else(|| invalid!("an atomic needs storage or shared memory"))?;
-        let number = self.types.number(pointer.target.ty)?;
+        let ty = if i.op == Op::AtomicStore { self.type_of(i.operand(3))? } else { i.result_type };
+        let number = self.types.number(pointer.or_typed(ty).target.ty)?;
         let op = match (op, number) {
             (ir::Op::FAdd, Number::Float(16)) => ir::Op::F16Add,
             (ir::Op::FMin, Number::Float(16)) => ir::Op::F16Min,

@@ -28,6 +28,12 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             }
             l.define(i, scalars)
         },
+        Op::CompositeConstructReplicateEXT
+        | Op::ConstantCompositeReplicateEXT
+        | Op::SpecConstantCompositeReplicateEXT => |l, i| {
+            let (part, count) = (l.scalars(i.operand(0))?, l.types.scalar_types(i.result_type)?.len());
+            l.define(i, part.iter().copied().cycle().take(count).collect())
+        },
         Op::CompositeExtract => |l, i| {
             let part = l.part(i.operand(0), i.operands_from(1))?;
             let scalars = Values::from_slice(&l.object(i.operand(0))?.scalars[part]);
@@ -83,7 +89,10 @@ impl Lowering<'_> {
             Op::ConstantTrue | Op::SpecConstantTrue => 1,
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
             Op::Constant | Op::SpecConstant => u64::from(i.operand(1)) << 32 | u64::from(i.operand(0)),
-            Op::ConstantComposite | Op::SpecConstantComposite => return super::handler(self.module, i)?(self, i),
+            Op::ConstantComposite
+            | Op::SpecConstantComposite
+            | Op::ConstantCompositeReplicateEXT
+            | Op::SpecConstantCompositeReplicateEXT => return super::handler(self.module, i)?(self, i),
             Op::SpecConstantOp => return self.specialization_op(i),
             _ => return self.declare_type(i),
         };

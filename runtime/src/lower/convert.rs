@@ -84,6 +84,11 @@ impl Lowering<'_> {
     }
 
     fn bitcast(&mut self, i: Instruction<'_>) -> Result<()> {
+        if self.types.pointer(i.result_type).is_ok() && !self.is_physical_pointer(i.result_type) {
+            self.pointer(i.operand(0))?;
+            let object = self.object(i.operand(0))?.clone();
+            return self.define_object(i, object);
+        }
         let (values, from) = self.raw_bits(i.operand(0))?;
         if !self.is_physical_pointer(i.result_type) {
             let values = regroup(&mut self.b, values, from, self.types.number(i.result_type)?.bits());

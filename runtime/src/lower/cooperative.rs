@@ -79,8 +79,8 @@ impl Lowering<'_> {
     fn component_pointers(&mut self, ty: Id, pointer: Id, i: Instruction<'_>) -> Result<Vec<Pointer>> {
         let (matrix, start) = (self.cooperative(ty)?, self.accessed(pointer, i.operand(2))?);
         let (layout, stride) = (self.constant(i.operand(0))?, self.word(i.operand(1), Sign::Unsigned)?);
-        // The stride counts what the pointer points to, which need not be the matrix's component type.
-        let unit = self.types.size(start.target.ty, start.target.layout)? as u32;
+        // The stride counts what the pointer points to, which need not be the component type, or else bytes.
+        let unit = if start.is_untyped() { 1 } else { self.types.size(start.target.ty, start.target.layout)? as u32 };
         let component_size = self.types.number(matrix.component)?.bytes();
         let b = &mut self.b;
         let (along, across) = (b.word(component_size.into()), build!(b, IMul(stride, { b.word(unit) })));

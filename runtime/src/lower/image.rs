@@ -201,7 +201,7 @@ impl Lowering<'_> {
         let mut access = self.access_to(image.target.ty, &[image.key])?;
         self.integer_coordinates(&mut access, i.operand(1))?;
         access.set(Role::Sample, &self.components(i.operand(2), 1)?);
-        let bytes = self.types.number(self.types.pointer(i.result_type)?.1)?.bytes();
+        let bytes = self.types.number(self.module.definition(image.target.ty)?.operand(0))?.bytes();
         let words = self.call_image(&access, ImageOp::Address(bytes), false);
         let address = build!(self.b, Pack({ words[0] }, { words[1] }));
         let pointer = physical_pointer(&mut self.b, address);

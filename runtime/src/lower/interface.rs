@@ -2,6 +2,8 @@
 
 use rspirv::spirv::{BuiltIn, Dim, ExecutionModel, StorageClass};
 
+use super::arithmetic::allows_fusing;
+use super::variables::contents;
 use super::{Lowering, builtin, survey};
 use crate::error::{Error, Result, invalid, unsupported, within};
 use crate::ir::ELEMENT_BITS;
@@ -14,6 +16,8 @@ pub(crate) struct Interface {
     /// The global variables in use, each with its position in `bindings` if it is a descriptor.
     pub(super) variables: Vec<(Id, Option<usize>)>,
     pub bindings: Vec<Binding>,
+    /// In a workgroup. Known once the constants have been evaluated.
+    pub invocations: u32,
 }
 
 impl Interface {
@@ -34,14 +38,19 @@ impl Interface {
         bindings.dedup_by_key(|binding| key(binding));
         within("the number of bindings", bindings.len() as u64, (1 << (32 - ELEMENT_BITS)) - 1)?;
         let position = |binding: Option<Binding>| bindings.binary_search_by_key(&key(&binding?), key).ok();
-        Ok(Self { function, variables: ids.into_iter().zip(described.into_iter().map(position)).collect(), bindings })
+        Ok(Self {
+            function,
+            variables: ids.into_iter().zip(described.into_iter().map(position)).collect(),
+            bindings,
+            invocations: 0,
+        })
     }
 }
 
 /// Describes a variable if it is a descriptor, and refuses one that a compute shader cannot have.
 fn binding(module: &Module, id: Id) -> Result<Option<Binding>> {
     let variable = module.definition(id)?;
-    let mut ty = module.definition(module.definition(variable.result_type)?.operand(1))?;
+    let mut ty = module.definition(contents(module, variable)?.0)?;
     if matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray) {
         ty = module.definition(ty.operand(0))?;
     }
@@ -86,7 +95,7 @@ impl Lowering<'_> {
                     size = self.execution_mode(i)?.or(size);
                 }
                 // Constants follow the modes, and this one overrides them.
-                Op::ConstantComposite | Op::SpecConstantComposite | Op::SpecConstantOp if is_size() => {
+                _ if i.result_type != 0 && i.op != Op::Variable && is_size() => {
                     size = Some(self.array(i.result)?.map(|value| self.b.function.constant(value).unwrap_or(0)));
                 }
                 _ => {}
@@ -111,6 +120,7 @@ impl Lowering<'_> {
             Some(LocalSizeId) => return Ok(Some([self.constant(x)?, self.constant(y)?, self.constant(z)?])),
             // 16-bit floats are computed in 32 bits, where none of them is denormal.
             Some(DenormPreserve) => self.b.function.context.preserve_denormals |= x > 16,
+            Some(FPFastMathDefault) => self.fuses &= allows_fusing(self.constant(y)? as u32),
             // These describe what always happens.
             Some(
                 RoundingModeRTE | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR,

@@ -2,6 +2,7 @@
 
 use rspirv::spirv::MemoryAccess;
 
+use super::number::Sign;
 use super::pointer::{Pointer, physical_pointer};
 use super::types::Leaf;
 use super::{Handler, Lowering};
@@ -12,21 +13,33 @@ use crate::spirv::{Id, Op};
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::Load => |l, i| {
-            let pointer = l.accessed(i.operand(0), i.operand(1))?;
+            let pointer = l.accessed(i.operand(0), i.operand(1))?.or_typed(i.result_type);
             let scalars = l.load(&pointer)?;
             l.define(i, scalars)
         },
         Op::Store => |l, i| {
-            let pointer = l.accessed(i.operand(0), i.operand(2))?;
+            let pointer = l.accessed(i.operand(0), i.operand(2))?.or_typed(l.type_of(i.operand(1))?);
             l.store_object(&pointer, i.operand(1))
         },
         Op::CopyMemory => |l, i| {
             let (target, source) = (l.accessed(i.operand(0), i.operand(2))?, l.accessed(i.operand(1), i.operand(2))?);
-            let scalars = l.load(&source)?;
-            l.store(&target, &scalars)
+            let scalars = l.load(&source.or_typed(target.target.ty))?;
+            l.store(&target.or_typed(source.target.ty), &scalars)
+        },
+        Op::CopyMemorySized => |l, i| {
+            let (target, source) = (l.accessed(i.operand(0), i.operand(3))?, l.accessed(i.operand(1), i.operand(3))?);
+            let (start, end) = (l.b.word(0), l.word(i.operand(2), Sign::Unsigned)?);
+            let whole_words = build!(l.b, And(end, 0xffff_fffc));
+            l.copy_bytes([target, source], [start, whole_words], 4)?;
+            l.copy_bytes([target, source], [whole_words, end], 1)
         },
         _ => return None,
     })
+}
+
+fn writable_space(pointer: &Pointer) -> Result<Space> {
+    let space = pointer.space.filter(|space| !matches!(space, Space::Uniform | Space::PushConstant));
+    space.ok_or_else(|| invalid!("the target of the store is read-only"))
 }
 
 impl Lowering<'_> {
@@ -74,8 +87,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, pointer: &Pointer, scalars: &[Value]) -> Result<()> {
-        let space = pointer.space.filter(|space| !matches!(space, Space::Uniform | Space::PushConstant));
-        let space = space.ok_or_else(|| invalid!("the target of the store is read-only"))?;
+        let space = writable_space(pointer)?;
         if scalars.len() as u64 != self.types.get(pointer.target.ty)?.scalars {
             return Err(invalid!("the stored object does not have the type that the pointer points to"));
         }
@@ -85,6 +97,34 @@ impl Lowering<'_> {
             let (access, [key, index, base]) = self.locate_leaf(pointer, space, leaf);
             self.b.emit(Kind::Store(access), Ty::Void, &[key, index, base, scalars[next - 1]]);
         }
+        Ok(())
+    }
+
+    /// Copies the bytes from `start` to `end` in a loop, `size` at a time.
+    fn copy_bytes(&mut self, [target, source]: [Pointer; 2], [start, end]: [Value; 2], size: u8) -> Result<()> {
+        let spaces = (writable_space(&target)?, source.space.ok_or_else(|| invalid!("a descriptor has no bytes"))?);
+        if spaces.0 == Space::Local || spaces.1 == Space::Local {
+            return Err(invalid!("a sized copy needs memory that is laid out explicitly"));
+        }
+        if start == end {
+            return Ok(());
+        }
+        let (header, counters) = self.b.enter_loop(vec![start]);
+        let (at, body, done) = (counters[0], self.b.label(), self.b.label());
+        let more = build!(self.b, ULess(at, end));
+        self.b.branch(more, (body, Vec::new()), (done, Vec::new()));
+        if self.b.enter(body).is_some() {
+            let leaf = Leaf { offset: 0, ty: Ty::Word, size, is_address: false };
+            let [target, source] =
+                [target, source].map(|it| Pointer { offset: build!(self.b, IAdd({ it.offset }, at)), ..it });
+            let (access, args) = self.locate_leaf(&source, spaces.1, leaf);
+            let value = self.b.emit(Kind::Load(access), Ty::Word, &args);
+            let (access, [key, index, base]) = self.locate_leaf(&target, spaces.0, leaf);
+            self.b.emit(Kind::Store(access), Ty::Void, &[key, index, base, value]);
+            let next = build!(self.b, IAdd(at, { self.b.word(size.into()) }));
+            self.b.repeat(header, vec![next]);
+        }
+        self.b.enter(done);
         Ok(())
     }
 

@@ -39,8 +39,8 @@ use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
 /// Checks what can be checked without lowering a function's body.
 pub(crate) fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
     let interface = Interface::new(module, &options.entry_point)?;
-    Lowering::new(module, options, &interface)?;
-    Ok(interface)
+    let invocations = Lowering::new(module, options, &interface)?.b.function.context.invocations();
+    Ok(Interface { invocations, ..interface })
 }
 
 pub(crate) fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
@@ -108,6 +108,8 @@ struct Lowering<'m> {
     objects: Vec<Option<Object>>,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
+    /// Whether instructions may be fused where no decoration says.
+    fuses: bool,
     sites: Vec<Site>,
     /// The call that is being inlined.
     caller: Option<SiteId>,
@@ -124,6 +126,7 @@ impl<'m> Lowering<'m> {
             types: Types::default(),
             objects: vec![None; module.id_bound()],
             products: FxHashMap::default(),
+            fuses: true,
             sites: Vec::new(),
             caller: None,
         };

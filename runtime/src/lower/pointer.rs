@@ -6,7 +6,7 @@
 use rspirv::spirv::StorageClass;
 
 use super::number::{Sign, resize};
-use super::types::{Layout, MatrixLayout, Placed, Shape};
+use super::types::{Layout, MatrixLayout, Placed, Shape, UNTYPED};
 use super::{Handler, Lowering, Object};
 use crate::error::{Result, invalid, unsupported};
 use crate::ir::{Builder, ELEMENT_BITS, Kind, Space, Ty, Value, Values, build};
@@ -16,9 +16,14 @@ use crate::spirv::{Decoration, Id, Instruction, Op};
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
-            |l, i| l.access_chain(i)
+            |l, i| l.access_chain(i, None)
         }
-        Op::ArrayLength => |l, i| l.array_length(i),
+        Op::UntypedAccessChainKHR
+        | Op::UntypedInBoundsAccessChainKHR
+        | Op::UntypedPtrAccessChainKHR
+        | Op::UntypedInBoundsPtrAccessChainKHR => |l, i| l.access_chain(i.skip(1), Some(i.operand(0))),
+        Op::ArrayLength => |l, i| l.array_length(i, None),
+        Op::UntypedArrayLengthKHR => |l, i| l.array_length(i.skip(1), Some(i.operand(0))),
         Op::PtrEqual | Op::PtrNotEqual => |l, i| {
             let (p, q, b) = (l.pointer(i.operand(0))?, l.pointer(i.operand(1))?, &mut l.b);
             let equal = build!(b, BoolAnd(IEqual({ p.key }, { q.key }), IEqual({ p.offset }, { q.offset })));
@@ -27,7 +32,7 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         },
         Op::PtrDiff => |l, i| {
             let (p, q) = (l.pointer(i.operand(0))?, l.pointer(i.operand(1))?);
-            let stride = l.pointer_stride(i.operand(0), &p)? as u32;
+            let stride = if p.is_untyped() { 1 } else { l.pointer_stride(i.operand(0), &p)? as u32 };
             let distance = build!(l.b, SDiv(ISub({ p.offset }, { q.offset }), { l.b.word(stride) }));
             l.define_integers(i, Sign::Signed, &[distance])
         },
@@ -68,6 +73,15 @@ fn allocation(b: &mut Builder, address: Value) -> Value {
 }
 
 impl Pointer {
+    pub fn is_untyped(&self) -> bool {
+        self.target.ty == UNTYPED
+    }
+
+    /// Makes an untyped pointer point to `ty`, and leaves a typed one as it is.
+    pub fn or_typed(self, ty: Id) -> Self {
+        if self.is_untyped() { Self { target: Placed { ty, ..self.target }, ..self } } else { self }
+    }
+
     /// Moves by `index` times `stride` bytes. `index` is signed and widened.
     pub fn advance(&mut self, b: &mut Builder, index: Value, stride: u64) {
         let word = resize(b, index, Ty::Word, Sign::Signed);
@@ -119,10 +133,22 @@ impl Lowering<'_> {
         }
     }
 
-    fn access_chain(&mut self, i: Instruction<'_>) -> Result<()> {
-        let mut pointer = self.pointer(i.operand(0))?;
+    /// The pointer `id`, as one to `ty` if the instruction names a type of its own.
+    fn base(&mut self, id: Id, ty: Option<Id>) -> Result<Pointer> {
+        let pointer = self.pointer(id)?;
+        Ok(Pointer { target: Placed { ty: ty.unwrap_or(pointer.target.ty), ..pointer.target }, ..pointer })
+    }
+
+    fn access_chain(&mut self, i: Instruction<'_>, ty: Option<Id>) -> Result<()> {
+        let mut pointer = self.base(i.operand(0), ty)?;
         let mut indices = i.operands_from(1);
-        if matches!(i.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
+        if matches!(
+            i.op,
+            Op::PtrAccessChain
+                | Op::InBoundsPtrAccessChain
+                | Op::UntypedPtrAccessChainKHR
+                | Op::UntypedInBoundsPtrAccessChainKHR
+        ) {
             let element = self.numbers(i.operand(1), Sign::Signed)?[0];
             let is_block = self.module.has(pointer.target.ty, Decoration::Block);
             if is_block && pointer.space == Some(Space::Storage) {
@@ -170,8 +196,8 @@ impl Lowering<'_> {
         pointer.key = build!(b, IAdd(ISub(key, element), UMin(IAdd(element, index), last)));
     }
 
-    fn array_length(&mut self, i: Instruction<'_>) -> Result<()> {
-        let pointer = self.pointer(i.operand(0))?;
+    fn array_length(&mut self, i: Instruction<'_>, ty: Option<Id>) -> Result<()> {
+        let pointer = self.base(i.operand(0), ty)?;
         if !matches!(pointer.space, Some(Space::Storage | Space::Uniform)) {
             return Err(invalid!("only an array in a buffer's descriptor has a length"));
         }

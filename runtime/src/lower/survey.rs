@@ -48,7 +48,7 @@ fn is_accepted(capability: Capability) -> bool {
         | AtomicFloat16MinMaxEXT | AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT
         | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
-        | GroupNonUniformRotateKHR | CooperativeMatrixKHR
+        | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
         // Arrays of descriptors.
         | ShaderNonUniform | RuntimeDescriptorArray
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
@@ -102,7 +102,8 @@ pub(super) fn used_variables(module: &Module, entry: Id) -> Result<Vec<Id>> {
 /// Checks one function's instructions. Gives their number and the function that each call is to.
 fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<(u64, Vec<Id>)> {
     let (mut size, mut callees) = (0, Vec::new());
-    let is_variable = |it: Instruction<'_>| it.op == Op::Variable && module.is_global(it);
+    let is_variable =
+        |it: Instruction<'_>| matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it);
     for instruction in module.function(function)?.blocks.iter().flat_map(|block| module.instructions(block.clone())) {
         if !is_control(instruction.op) {
             super::handler(module, instruction)?;

@@ -12,6 +12,9 @@ use crate::spirv::{Decoration, Id, Instruction, Op};
 /// The most scalars that one value may be split into.
 const SCALARS: u64 = 1 << 20;
 
+/// In place of the type that an untyped pointer points to. No type has this id.
+pub(super) const UNTYPED: Id = 0;
+
 #[derive(Clone, Debug)]
 pub(super) struct Type {
     pub shape: Shape,
@@ -231,6 +234,11 @@ impl Lowering<'_> {
             let sizes = [number.bytes().into(), number.bytes().max(4).into()];
             Type { number: Some(number), ..plain(Shape::Scalar(number), 1, sizes) }
         };
+        let pointer = |class: u32, pointee| -> Result<Type> {
+            let class = StorageClass::from_u32(class).ok_or_else(|| unsupported!("storage class {class}"))?;
+            let (scalars, words) = if class == StorageClass::PhysicalStorageBuffer { (3, 16) } else { (2, 8) };
+            Ok(plain(Shape::Pointer { class, pointee }, scalars, [8, words]))
+        };
         let ty = match (i.op, i.operands) {
             (Op::TypeVoid, _) => plain(Shape::Void, 0, [0; 2]),
             (Op::TypeBool, _) => scalar(Number::Bool),
@@ -256,10 +264,9 @@ impl Lowering<'_> {
             }
             (Op::TypeStruct, _) => self.struct_type(i)?,
             (Op::TypePointer, &[class, pointee]) | (Op::TypeForwardPointer, &[pointee, class]) => {
-                let class = StorageClass::from_u32(class).ok_or_else(|| unsupported!("storage class {class}"))?;
-                let (scalars, words) = if class == StorageClass::PhysicalStorageBuffer { (3, 16) } else { (2, 8) };
-                plain(Shape::Pointer { class, pointee }, scalars, [8, words])
+                pointer(class, pointee)?
             }
+            (Op::TypeUntypedPointerKHR, &[class]) => pointer(class, UNTYPED)?,
             (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, [4; 2]),
             (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, [8; 2]),
             _ => return Ok(()),

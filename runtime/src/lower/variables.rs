@@ -8,11 +8,19 @@ use super::types::{Layout, Placed};
 use super::{Handler, Lowering, Object};
 use crate::error::{Result, within};
 use crate::ir::{self, Barrier, Kind, Ordering, Scope, Space, Ty, Values, Variable};
-use crate::spirv::{Decoration, Id, Instruction, Op};
+use crate::spirv::{Decoration, Id, Instruction, Module, Op};
 use crate::{BindingKind, limits};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
     (op == Op::Variable).then_some(|l, i| l.local_variable(i))
+}
+
+/// The type of what a variable holds, and its initialiser.
+pub(super) fn contents(module: &Module, variable: Instruction<'_>) -> Result<(Id, Option<Id>)> {
+    Ok(match variable.op {
+        Op::UntypedVariableKHR => (variable.operand(1), variable.operands.get(2).copied()),
+        _ => (module.definition(variable.result_type)?.operand(1), variable.operands.get(1).copied()),
+    })
 }
 
 impl Lowering<'_> {
@@ -20,9 +28,12 @@ impl Lowering<'_> {
     pub(super) fn declare_resources(&mut self, interface: &Interface) -> Result<()> {
         // Key 0 is what a null pointer holds.
         self.b.function.context.shared.push(Variable::default());
-        for &(id, binding) in &interface.variables {
+        // Aliased blocks of shared memory all start at 0, so the other variables must follow them.
+        let mut variables = interface.variables.clone();
+        variables.sort_by_key(|&(id, _)| !self.module.has(id, Decoration::Aliased));
+        for (id, binding) in variables {
             let variable = self.module.definition(id)?;
-            let (class, ty) = self.types.pointer(variable.result_type)?;
+            let (class, ty) = (self.types.pointer(variable.result_type)?.0, contents(self.module, variable)?.0);
             let is_volatile = self.module.has(id, Decoration::Volatile) || self.module.has(id, Decoration::Coherent);
             let mut place = Place { is_volatile, ..Place::default() };
             let key = match (class, binding) {
@@ -43,7 +54,7 @@ impl Lowering<'_> {
 
     fn shared_variable(&mut self, id: Id, ty: Id) -> Result<u32> {
         let (size, context) = (self.types.size(ty, Layout::Declared)?, &mut self.b.function.context);
-        let overlaps = self.module.has(ty, Decoration::Block);
+        let overlaps = self.module.has(ty, Decoration::Block) && self.module.has(id, Decoration::Aliased);
         let offset = if overlaps { 0 } else { context.shared_size().next_multiple_of(self.types.alignment(ty)?) };
         within("the shared memory of a workgroup in bytes", offset.saturating_add(size), limits::SHARED_MEMORY.into())?;
         context.shared.push(Variable { id, size: size as u32, offset: offset as u32, contents: None });
@@ -55,6 +66,7 @@ impl Lowering<'_> {
         let mut clears_shared = false;
         for &(id, _) in &interface.variables {
             let variable = self.module.definition(id)?;
+            let (ty, initializer) = contents(self.module, variable)?;
             self.mark(variable);
             match self.types.pointer(variable.result_type)?.0 {
                 StorageClass::Private => self.local_variable(variable)?,
@@ -62,9 +74,9 @@ impl Lowering<'_> {
                     self.local_variable(variable)?;
                     self.initialize_builtin(id)?;
                 }
-                StorageClass::Workgroup if variable.operands.len() > 1 => {
+                StorageClass::Workgroup if initializer.is_some() => {
                     let pointer = self.pointer(id)?;
-                    let size = self.types.size(pointer.target.ty, Layout::Declared)? as u32;
+                    let size = self.types.size(ty, Layout::Declared)? as u32;
                     self.b.emit(Kind::Clear(size), Ty::Void, &[pointer.key, pointer.offset]);
                     clears_shared = true;
                 }

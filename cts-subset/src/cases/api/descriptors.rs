@@ -263,9 +263,58 @@ unsafe fn sampler_and_3d_image_can_be_made(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+unsafe fn mutable_descriptor_changes_type(gpu: &Gpu) -> Outcome {
+    gpu.require("mutable_descriptor_type")?;
+    let types = [STORAGE, DescriptorType::UNIFORM_BUFFER];
+    let lists = [vk::MutableDescriptorTypeListEXT::default().descriptor_types(&types)];
+    let mut mutable = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
+    let bindings = [binding(0, DescriptorType::MUTABLE_EXT, 1)];
+    let layouts =
+        [gpu.set_layout_from(
+            &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut mutable),
+        )?];
+    let sizes = [vk::DescriptorPoolSize { ty: DescriptorType::MUTABLE_EXT, descriptor_count: 1 }];
+    let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes).push_next(&mut mutable);
+    let pool = gpu.own(gpu.device.create_descriptor_pool(&info, None)?, Device::destroy_descriptor_pool);
+    let sets = gpu.device.allocate_descriptor_sets(
+        &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts),
+    )?;
+    for (part, (ty, class)) in (1..).zip(types.into_iter().zip(["buffer", "uniform"])) {
+        let declaration = format!("layout(set = 1, binding = 0) {class} In {{ uvec4 words; }};");
+        let reader = Reader::new(gpu, &layouts, &declaration, "words[gid]")?;
+        gpu.write_set(sets[0], 0, ty, &[reader.part(part.into())]);
+        gpu.dispatch(reader.pipeline, &[reader.out_set, sets[0]], &[], [1; 3])?;
+        ensure_same(&reader.out.read::<u32>(), &[0, 1, 2, 3].map(|index| 64 * part + index))?;
+    }
+    Ok(())
+}
+
+unsafe fn bind_and_push_through_structures(gpu: &Gpu) -> Outcome {
+    gpu.require("maintenance6")?;
+    let (log, commands2) = (Log::new(gpu)?, khr::maintenance6::Device::new(&gpu.instance, &gpu.device));
+    let (stage, layout, sets, digit) =
+        (vk::ShaderStageFlags::COMPUTE, log.pipeline.layout, [log.set], 7u32.to_ne_bytes());
+    let bind = vk::BindDescriptorSetsInfoKHR::default().stage_flags(stage).layout(layout).descriptor_sets(&sets);
+    let push = vk::PushConstantsInfoKHR::default().stage_flags(stage).layout(layout).values(&digit);
+    gpu.execute(|commands| {
+        gpu.device.cmd_bind_pipeline(commands, COMPUTE, log.pipeline.handle);
+        (commands2.fp().cmd_bind_descriptor_sets2_khr)(commands, &bind);
+        (commands2.fp().cmd_push_constants2_khr)(commands, &push);
+        gpu.device.cmd_dispatch(commands, 1, 1, 1);
+    })?;
+    ensure_eq!(log.digits(), 7);
+    Ok(())
+}
+
 pub fn cases() -> Vec<Case> {
-    named!("api.descriptor": dynamic_offsets_follow_binding_order, write_spills_into_later_bindings, copy_between_sets,
+    let mut cases = named!("api.descriptor": dynamic_offsets_follow_binding_order, write_spills_into_later_bindings, copy_between_sets,
         update_with_template, push_with_template_then_in_part, each_dispatch_keeps_its_pushed_descriptors,
         inline_uniform_block, indexing_with_update_after_bind, null_descriptor_reads_zero,
-        pool_is_reused_after_free_and_reset, small_layout_is_supported, sampler_and_3d_image_can_be_made)
+        pool_is_reused_after_free_and_reset, small_layout_is_supported, sampler_and_3d_image_can_be_made,
+        mutable_descriptor_changes_type);
+    cases.push(
+        Case::raw("api.descriptor.bind_and_push_through_structures", bind_and_push_through_structures)
+            .newer_than_layer(),
+    );
+    cases
 }

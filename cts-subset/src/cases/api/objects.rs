@@ -11,15 +11,14 @@ use ash::{Device, ext};
 use super::{Log, named};
 use crate::harness::{Case, Gpu, Outcome, ensure, ensure_eq};
 
-unsafe fn timestamp_pool(gpu: &Gpu, count: u32) -> Outcome<vk::QueryPool> {
-    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count);
+unsafe fn query_pool(gpu: &Gpu, info: vk::QueryPoolCreateInfo<'_>) -> Outcome<vk::QueryPool> {
     let pool = gpu.own(gpu.device.create_query_pool(&info, None)?, Device::destroy_query_pool);
-    gpu.device.reset_query_pool(pool, 0, count);
+    gpu.device.reset_query_pool(pool, 0, info.query_count);
     Ok(pool)
 }
 
 unsafe fn timestamps_rise_and_are_copied(gpu: &Gpu) -> Outcome {
-    let pool = timestamp_pool(gpu, 2)?;
+    let pool = query_pool(gpu, vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2))?;
     let (log, copy, flags) =
         (Log::new(gpu)?, gpu.buffer(&[7u64; 6])?, QueryResultFlags::TYPE_64 | QueryResultFlags::WAIT);
     gpu.execute(|commands| {
@@ -45,12 +44,29 @@ unsafe fn timestamps_rise_and_are_copied(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn reset_query_is_not_ready(gpu: &Gpu) -> Outcome {
-    let pool = timestamp_pool(gpu, 1)?;
+    let pool = query_pool(gpu, vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1))?;
     gpu.execute(|commands| gpu.device.cmd_write_timestamp(commands, vk::PipelineStageFlags::TOP_OF_PIPE, pool, 0))?;
     gpu.execute(|commands| gpu.device.cmd_reset_query_pool(commands, pool, 0, 1))?;
     let mut results = [[7u32; 2]];
     let result = gpu.device.get_query_pool_results(pool, 0, &mut results, QueryResultFlags::WITH_AVAILABILITY);
     ensure_eq!((result, results), (Err(vk::Result::NOT_READY), [[7, 0]]));
+    Ok(())
+}
+
+unsafe fn statistics_count_invocations(gpu: &Gpu) -> Outcome {
+    gpu.require("pipeline_statistics_query")?;
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::PIPELINE_STATISTICS).query_count(1);
+    let pool = query_pool(gpu, info.pipeline_statistics(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS))?;
+    let log = Log::new(gpu)?;
+    gpu.execute(|commands| {
+        log.append(gpu, commands, 1);
+        gpu.device.cmd_begin_query(commands, pool, 0, Default::default());
+        gpu.device.cmd_dispatch(commands, 3, 1, 1);
+        gpu.device.cmd_end_query(commands, pool, 0);
+    })?;
+    let mut count = [0u32];
+    gpu.device.get_query_pool_results(pool, 0, &mut count, QueryResultFlags::WAIT)?;
+    ensure_eq!(count, [3]);
     Ok(())
 }
 
@@ -202,7 +218,8 @@ unsafe fn allocation_callbacks_balance(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.query": timestamps_rise_and_are_copied, reset_query_is_not_ready);
+    let mut cases =
+        named!("api.query": timestamps_rise_and_are_copied, reset_query_is_not_ready, statistics_count_invocations);
     cases.extend(named!("api.debug": names_and_labels_change_no_result, messenger_filters_by_severity));
     cases.extend(named!("api.object": private_data_is_per_object_and_slot, null_handles_may_be_destroyed));
     // A driver need not call the callbacks at all.

@@ -13,14 +13,23 @@ struct Row {
     capabilities: &'static str,
     /// Private and workgroup variables, which an entry point must list.
     interface: &'static str,
+    decorations: &'static str,
     globals: &'static str,
     locals: &'static str,
     body: &'static str,
     model: fn(u32, u32) -> u32,
 }
 
-const PLAIN: Row =
-    Row { name: "", capabilities: "", interface: "", globals: "", locals: "", body: "", model: |_, x| x };
+const PLAIN: Row = Row {
+    name: "",
+    capabilities: "",
+    interface: "",
+    decorations: "",
+    globals: "",
+    locals: "",
+    body: "",
+    model: |_, x| x,
+};
 const POINTERS: Row = Row { capabilities: "OpCapability VariablePointers", ..PLAIN };
 
 fn input(index: u32) -> u32 {
@@ -160,14 +169,65 @@ const ROWS: &[Row] = &[
     },
 ];
 
-fn module(&Row { capabilities, interface, globals, locals, body, .. }: &Row) -> String {
+const UNTYPED: Row = Row {
+    capabilities: "OpCapability UntypedPointersKHR OpExtension \"SPV_KHR_untyped_pointers\"",
+    globals: "%untyped = OpTypeUntypedPointerKHR StorageBuffer %float = OpTypeFloat 32",
+    ..PLAIN
+};
+
+/// Rows that need an extension for which ash has no feature structure.
+const RECENT_ROWS: &[Row] = &[
+    Row {
+        name: "storage.untyped_pointers.read_as_another_type",
+        body: "%p = OpUntypedAccessChainKHR %untyped %block %src %0 %i %f = OpLoad %float %p
+            %length = OpUntypedArrayLengthKHR %u %block %src 0 %bits = OpBitcast %u %f
+            %result = OpBitwiseXor %u %bits %length",
+        model: |_, x| x ^ COUNT,
+        ..UNTYPED
+    },
+    Row {
+        name: "storage.untyped_pointers.store_and_atomic",
+        body: "%p = OpBitcast %untyped %out OpStore %p %x %old = OpAtomicIAdd %u %p %1 %0 %7 %result = OpLoad %u %out",
+        model: |_, x| x.wrapping_add(7),
+        ..UNTYPED
+    },
+    Row {
+        name: "storage.untyped_pointers.copy_a_varying_size",
+        body: "%five = OpIAdd %u %2 %3 %bytes = OpUMod %u %i %five OpStore %out %0
+            OpCopyMemorySized %out %in %bytes %result = OpLoad %u %out",
+        model: |i, x| (u64::from(x) % (1 << (8 * (i % 5)))) as u32,
+        ..UNTYPED
+    },
+    Row {
+        name: "module.replicated_composites",
+        capabilities: "OpCapability ReplicatedCompositesEXT OpExtension \"SPV_EXT_replicated_composites\"",
+        globals: "%sevens = OpConstantCompositeReplicateEXT %uvec3 %7 %pair = OpTypeArray %uvec3 %2",
+        body: "%xs = OpCompositeConstructReplicateEXT %uvec3 %x %sums = OpIAdd %uvec3 %xs %sevens
+            %both = OpCompositeConstructReplicateEXT %pair %sums %result = OpCompositeExtract %u %both 1 2",
+        model: |_, x| x.wrapping_add(7),
+        ..PLAIN
+    },
+    Row {
+        name: "module.fast_math_mode_forbids_fusing",
+        // The product is 1 + 2^-11 + 2^-24, which rounds to the value that is then taken away.
+        capabilities: "OpCapability FloatControls2 OpExtension \"SPV_KHR_float_controls2\"",
+        decorations: "OpDecorate %difference FPFastMathMode None",
+        globals: "%float = OpTypeFloat 32 %factor = OpConstant %float 0x1.001p0 %square = OpConstant %float 0x1.002p0",
+        body: "%product = OpFMul %float %factor %factor %difference = OpFSub %float %product %square
+            %result = OpBitcast %u %difference",
+        model: |_, _| 0,
+        ..PLAIN
+    },
+];
+
+fn module(&Row { capabilities, interface, decorations, globals, locals, body, .. }: &Row) -> String {
     format!(
         "OpCapability Shader {capabilities} OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main \"main\" %src %dst %id {interface} OpExecutionMode %main LocalSize {SIZE} 1 1
         OpDecorate %id BuiltIn GlobalInvocationId OpDecorate %words ArrayStride 4 OpDecorate %word_pointer ArrayStride 4
         OpDecorate %block Block OpMemberDecorate %block 0 Offset 0
         OpDecorate %src DescriptorSet 0 OpDecorate %src Binding 0 OpDecorate %dst DescriptorSet 0
-        OpDecorate %dst Binding 1
+        OpDecorate %dst Binding 1 {decorations}
         %void = OpTypeVoid %signature = OpTypeFunction %void %bool = OpTypeBool %u = OpTypeInt 32 0
         %uvec3 = OpTypeVector %u 3
         %0 = OpConstant %u 0 %1 = OpConstant %u 1 %2 = OpConstant %u 2 %3 = OpConstant %u 3 %7 = OpConstant %u 7
@@ -192,5 +252,6 @@ pub fn cases() -> Vec<Case> {
             kernel.check(gpu, &noise(COUNT as usize), (0..COUNT).map(|i| (row.model)(i, input(i))))
         })
     };
-    ROWS.iter().map(case).collect()
+    let recent = RECENT_ROWS.iter().map(case).map(|case| case.hornito_only().newer_than_layer());
+    ROWS.iter().map(case).chain(recent).collect()
 }
