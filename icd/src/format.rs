@@ -27,7 +27,9 @@ fn is_scaled(format: Format) -> bool {
 }
 
 fn is_storable(format: Format) -> bool {
-    is_plain_color(format) && !is_scaled(format) && format.numeric() != Numeric::Srgb
+    // Khronos's suite clamps a signed 2-bit alpha at different points in its shader and in its reference.
+    let untestable = format.numeric() == Numeric::Sint && format.component_bits().any(|bits| bits == 2);
+    is_plain_color(format) && !is_scaled(format) && format.numeric() != Numeric::Srgb && !untestable
 }
 
 fn has_atomics(format: Format) -> bool {
