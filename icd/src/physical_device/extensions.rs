@@ -61,6 +61,7 @@ const DEVICE: &[Extension] = extensions! {
     }
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
+    amd::{shader_image_load_store_lod}
 };
 
 // No queue can present. These are listed for apps that refuse a device without them.

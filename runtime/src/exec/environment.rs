@@ -97,6 +97,7 @@ impl<'a> Environment<'a> {
     }
 
     /// The image or sampler that a key names. Asking the app's descriptor set each time would make workers contend.
+    #[inline]
     pub fn image_descriptor(&mut self, key: u32) -> &Descriptor {
         if !self.storage.images.contains_key(&key) {
             match self.descriptor(key) {

@@ -16,7 +16,7 @@ mod registers;
 mod schedule;
 mod select;
 mod shape;
-mod simd;
+pub(crate) mod simd;
 mod spinning;
 mod worker;
 

@@ -2,11 +2,9 @@
 
 use std::sync::LazyLock;
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
-
 use super::format::{Field, Format, Numeric};
-use super::lanes::{Floats, Lanes, Texels, WIDTH, ZERO, clamp, each, round};
+use super::lanes::{Lanes, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectorised, vectors};
+use crate::exec::simd::Simd;
 
 const ALPHA: usize = 3;
 
@@ -34,76 +32,102 @@ impl Field {
 }
 
 impl Format {
-    /// The components of raw texels. Absent ones read as 0, or as `one` for A. A 64-bit component gives the
-    /// word at its offset.
-    #[inline(always)]
-    pub(super) fn decode(&self, words: &Texels, one: u32) -> Texels {
-        let mut texels = [ZERO, ZERO, ZERO, [one; WIDTH]];
-        for (index, field) in self.fields.into_iter().enumerate() {
-            if let Some(field) = field {
-                texels[index] = decode(self.numeric_of(index), field, &words[field.word()]);
-            }
-        }
-        texels
-    }
-
-    /// The raw words of texels. Values out of range become the nearest that the format holds. A 64-bit
-    /// component is taken from R (the low word) and G (the high word).
-    #[inline(always)]
-    pub(super) fn encode(&self, texels: [&Lanes; 4]) -> Texels {
-        let mut words = [ZERO; 4];
-        if self.numeric() == Numeric::SharedExponent {
-            words[0] = each(|lane| shared_exponent([0, 1, 2].map(|c| f32::from_bits(texels[c][lane]))) << 27);
-        }
-        for (index, field) in self.fields.into_iter().enumerate() {
-            match field {
-                Some(Field { width: 64, .. }) => return [*texels[0], *texels[1], ZERO, ZERO],
-                Some(field) => {
-                    let word = &mut words[field.word()];
-                    let bits = encode(self.numeric_of(index), field, texels[index], word);
-                    *word = each(|lane| word[lane] | (bits[lane] & field.unsigned_max()) << field.shift());
-                }
-                None => {}
-            }
-        }
-        words
-    }
-
     fn numeric_of(&self, component: usize) -> Numeric {
         if self.numeric() == Numeric::Srgb && component == ALPHA { Numeric::Unorm } else { self.numeric() }
     }
 }
 
+vectorised! {
+    /// Replaces raw words by components. Absent ones read as 0, or as `one` for A. A 64-bit component gives the
+    /// word at its offset.
+    pub(super) fn decode(simd: S, format: &'a Format, one: u32, texels: &'a mut Texels) {
+        let words = *texels;
+        for (index, (field, component)) in format.fields.iter().zip(texels).enumerate() {
+            match *field {
+                Some(field) => decode_field(simd, format.numeric_of(index), field, &words[field.word()], component),
+                None => *component = [if index == ALPHA { one } else { 0 }; WIDTH],
+            }
+        }
+    }
+}
+
+vectorised! {
+    /// Makes the raw words of texels. Values out of range become the nearest that the format holds. A 64-bit
+    /// component is taken from R (the low word) and G (the high word).
+    pub(super) fn encode(simd: S, format: &'a Format, texels: [&'a Lanes; 4], words: &'a mut Texels) {
+        *words = [ZERO; 4];
+        if format.numeric() == Numeric::SharedExponent {
+            words[0] = each(|lane| shared_exponent([0, 1, 2].map(|c| f32::from_bits(texels[c][lane]))) << 27);
+        }
+        for (index, field) in format.fields.iter().enumerate() {
+            match *field {
+                Some(Field { width: 64, .. }) => (words[0], words[1]) = (*texels[0], *texels[1]),
+                Some(field) => {
+                    let word = &mut words[field.word()];
+                    let bits = encode_field(simd, format.numeric_of(index), field, texels[index], word);
+                    *word = each(|lane| word[lane] | (bits[lane] & field.unsigned_max()) << field.shift());
+                }
+                None => {}
+            }
+        }
+    }
+}
+
 #[inline(always)]
-fn decode(numeric: Numeric, field: Field, word: &Lanes) -> Lanes {
-    let (up, down) = (field.spare() - field.shift(), field.spare());
+fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, out: &mut Lanes) {
+    let (up, down, width) = (field.spare() - field.shift(), field.spare(), u32::from(field.width));
     let unsigned = |lane: usize| word[lane] << up >> down;
     let signed = |lane: usize| (word[lane] << up) as i32 >> down;
     // Fields that are read as floats are narrow, and a signed conversion is the cheaper one.
     let whole = |lane: usize| unsigned(lane) as i32 as f32;
-    let floats = match numeric {
-        Numeric::Uint => return each(unsigned),
-        Numeric::Sint => return each(|lane| signed(lane) as u32),
-        Numeric::Sfloat if field.width == 32 => return *word,
-        Numeric::Sfloat => widen(each(|lane| f16::from_bits(unsigned(lane) as u16))),
-        // These have a half's exponent, with no sign and a shorter significand.
-        Numeric::Ufloat => widen(each(|lane| f16::from_bits((unsigned(lane) << (15 - field.width)) as u16))),
-        Numeric::Unorm => each(|lane| whole(lane) / field.unsigned_max() as f32),
-        Numeric::Snorm => each(|lane| (signed(lane).max(-field.signed_max())) as f32 / field.signed_max() as f32),
-        Numeric::Uscaled => each(whole),
-        Numeric::Sscaled => each(|lane| signed(lane) as f32),
+    match numeric {
+        Numeric::Uint => *out = each(unsigned),
+        Numeric::Sint => *out = each(|lane| signed(lane) as u32),
+        Numeric::Sfloat if width == 32 => *out = *word,
+        Numeric::Sfloat | Numeric::Ufloat => {
+            // The unsigned floats have a half's exponent, and a shorter significand.
+            let halves = each(|lane| unsigned(lane) << 15u32.saturating_sub(width));
+            for first in vectors::<S>() {
+                set(simd, out, first, simd.widen_halves(get(simd, &halves, first)));
+            }
+        }
+        Numeric::Unorm => {
+            let normalize = normalizer(width);
+            *out = each(|lane| normalize(whole(lane)).to_bits());
+        }
+        Numeric::Snorm => {
+            let normalize = normalizer(width - 1);
+            *out = each(|lane| normalize(signed(lane).max(-field.signed_max()) as f32).to_bits());
+        }
+        Numeric::Uscaled => *out = each(|lane| whole(lane).to_bits()),
+        Numeric::Sscaled => *out = each(|lane| (signed(lane) as f32).to_bits()),
         Numeric::Srgb => {
             let table = &*SRGB_TO_LINEAR;
-            each(|lane| table[usize::from(unsigned(lane) as u8)])
+            *out = each(|lane| table[usize::from(unsigned(lane) as u8)].to_bits());
         }
-        Numeric::SharedExponent => each(|lane| whole(lane) * significand_unit(word[lane] >> 27)),
+        Numeric::SharedExponent => *out = each(|lane| (whole(lane) * significand_unit(word[lane] >> 27)).to_bits()),
+    }
+}
+
+/// Divides by `2^bits - 1`, with a reciprocal in two parts: the first product is exact and the second is small,
+/// so the sum is as good as a division.
+#[inline(always)]
+fn normalizer(bits: u32) -> impl Fn(f32) -> f32 {
+    const LOW: [f32; 32] = {
+        let (mut table, mut bits) = ([0.0; 32], 1);
+        while bits < table.len() {
+            table[bits] = power_of_two(-(bits as i32)) / ((1u32 << bits) - 1) as f32;
+            bits += 1;
+        }
+        table
     };
-    each(|lane| floats[lane].to_bits())
+    let (high, low) = (power_of_two(-(bits as i32)), LOW[bits as usize]);
+    move |x| x * high + x * low
 }
 
 /// The bits of one component; those above the field's width are ignored. `word` holds the shared exponent.
 #[inline(always)]
-fn encode(numeric: Numeric, field: Field, values: &Lanes, word: &Lanes) -> Lanes {
+fn encode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, values: &Lanes, word: &Lanes) -> Lanes {
     let float = |lane: usize| f32::from_bits(values[lane]);
     let (high, top) = (field.unsigned_max() as f32, field.signed_max());
     match numeric {
@@ -111,9 +135,11 @@ fn encode(numeric: Numeric, field: Field, values: &Lanes, word: &Lanes) -> Lanes
         Numeric::Sint => each(|lane| (values[lane] as i32).max(!top).min(top) as u32),
         Numeric::Sfloat if field.width == 32 => *values,
         Numeric::Sfloat => {
-            let mut halves = [f16::ZERO; WIDTH];
-            halves.convert_from_f32_slice(&each(float));
-            each(|lane| halves[lane].to_bits().into())
+            let mut halves = ZERO;
+            for first in vectors::<S>() {
+                set(simd, &mut halves, first, simd.narrow_to_halves(get(simd, values, first)));
+            }
+            halves
         }
         Numeric::Ufloat => each(|lane| unsigned_float(float(lane), u32::from(field.width) - 5)),
         // The product of two 24-bit numbers does not fit an `f32`.
@@ -127,13 +153,6 @@ fn encode(numeric: Numeric, field: Field, values: &Lanes, word: &Lanes) -> Lanes
         Numeric::Srgb => each(|lane| round(linear_to_srgb(clamp(float(lane), 0.0, 1.0)) * high) as u32),
         Numeric::SharedExponent => each(|lane| significand(float(lane), word[lane] >> 27)),
     }
-}
-
-#[inline(always)]
-fn widen(halves: [f16; WIDTH]) -> Floats {
-    let mut floats = [0.0; WIDTH];
-    halves.convert_to_f32_slice(&mut floats);
-    floats
 }
 
 static SRGB_TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
@@ -183,6 +202,6 @@ fn biased_exponent(x: f32) -> i32 {
     (x.to_bits() >> 23) as i32 - 127 + 15
 }
 
-fn power_of_two(exponent: i32) -> f32 {
+const fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits(((exponent + 127) as u32) << 23)
 }

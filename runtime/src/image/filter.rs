@@ -2,7 +2,7 @@
 
 use super::cube::{CUBE_FACES, Face};
 use super::format::Numeric;
-use super::lanes::{FLOAT_ONE, Floats, Lanes, Texels, WIDTH, ZERO, active, clamp, each, floor, mask_of};
+use super::lanes::{FLOAT_ONE, Floats, Lanes, Texels, ZERO, active, clamp, each, floor, mask_of, select, vectorised};
 use super::sample::{Dimension, Lookup};
 use super::sampler::{AddressMode, Filter, Sampler};
 use super::view::{ImageView, Level};
@@ -12,17 +12,73 @@ pub(super) struct Footprint<'a> {
     pub view: &'a ImageView,
     pub sampler: &'a Sampler,
     pub lookup: &'a Lookup<'a>,
-    /// The coordinates; for a cube, those on the face.
-    pub point: [Floats; 3],
+    /// The coordinates, as floats; for a cube, those on the face.
+    pub point: [&'a Lanes; 3],
     /// The layer or face. A 3D image has its third coordinate instead.
-    pub slice: Lanes,
+    pub slice: &'a Lanes,
 }
 
 /// The two texels on either side of a point along one axis.
+#[derive(Default)]
 struct Span {
     indices: [Lanes; 2],
     /// The weight of the second.
     weight: Floats,
+}
+
+vectorised! {
+    /// Finds the span along `axis`. For a nearest filter, only its first index is set.
+    fn locate(_: S, footprint: &'a Footprint<'a>, level: &'a Level, axis: usize, filter: Filter, span: &'a mut Span) {
+        let (sampler, size) = (footprint.sampler, level.extent[axis]);
+        let (mode, shift) = match (footprint.is_cube(), filter) {
+            (true, Filter::Nearest) => (AddressMode::ClampToEdge, 0.0),
+            // These indices stay outside the face until `seamless_square` moves them to a neighbour.
+            (true, Filter::Linear) => (AddressMode::ClampToBorder, 0.5),
+            (false, Filter::Nearest) => (sampler.address_modes[axis], 0.0),
+            (false, Filter::Linear) => (sampler.address_modes[axis], 0.5),
+        };
+        let (point, scale) = (footprint.point[axis], if sampler.unnormalized { 1.0 } else { size as f32 });
+        let offset = footprint.lookup.offset.map_or(&ZERO, |offset| offset[axis]);
+        let texel = each(|lane| f32::from_bits(point[lane]) * scale - shift);
+        let index = each(|lane| floor(texel[lane]));
+        let first = each(|lane| index[lane].wrapping_add_unsigned(offset[lane]));
+        span.indices[0] = mode.wrap(&first, size);
+        if filter == Filter::Linear {
+            span.indices[1] = mode.wrap(&each(|lane| first[lane].wrapping_add(1)), size);
+            span.weight = each(|lane| clamp(texel[lane] - index[lane] as f32, 0.0, 1.0));
+        }
+    }
+}
+
+vectorised! {
+    fn combine(_: S, footprint: &'a Footprint<'a>, a: &'a mut Texels, b: &'a Texels, weight: &'a Floats) {
+        // Components that the format lacks are constants already.
+        for (component, field) in footprint.view.format.fields.iter().enumerate() {
+            if field.is_some() {
+                footprint.sampler.reduction.combine(&mut a[component], &b[component], weight);
+            }
+        }
+    }
+}
+
+vectorised! {
+    /// Border replacement, then depth comparison.
+    fn replace(_: S, footprint: &'a Footprint<'a>, level: &'a Level, indices: [&'a Lanes; 3], texels: &'a mut Texels) {
+        let (Footprint { view, sampler, lookup, .. }, [x, y, slice], size) = (footprint, indices, level.extent);
+        // Texels outside have been read as zero.
+        for component in footprint.components().filter(|&component| sampler.border.is_one(component)) {
+            let inside = |lane: usize| (x[lane] < size[0]) & (y[lane] < size[1]) & (slice[lane] < size[2]);
+            texels[component] = each(|lane| select(inside(lane), texels[component][lane], view.one));
+        }
+        if let Some(reference) = lookup.reference {
+            let is_unorm = view.format.numeric() == Numeric::Unorm;
+            texels[0] = each(|lane| {
+                let reference = f32::from_bits(reference[lane]);
+                let reference = select(is_unorm, clamp(reference, 0.0, 1.0), reference);
+                select(sampler.compare.passes(reference, f32::from_bits(texels[0][lane])), FLOAT_ONE, 0)
+            });
+        }
+    }
 }
 
 /// Two by two texels, row by row.
@@ -38,78 +94,71 @@ impl Footprint<'_> {
         }
     }
 
-    pub fn filter(&self, level: &Level, filter: Filter, mask: u32) -> Texels {
-        match filter {
-            Filter::Nearest => self.nearest(level, mask),
-            Filter::Linear => self.linear(level, mask),
+    pub fn filter(&self, level: &Level, filter: Filter, mask: u32, texels: &mut Texels) {
+        let mut spans: [Span; 3] = Default::default();
+        for (axis, span) in spans.iter_mut().enumerate().take(self.axes()) {
+            locate(self.view.isa, self, level, axis, filter, span);
         }
+        let [x, y, z] = &spans;
+        let slice = if self.axes() == 3 { &z.indices[0] } else { self.slice };
+        if filter == Filter::Nearest {
+            return self.texels(level, [&x.indices[0], &y.indices[0], slice], mask, texels);
+        }
+        if self.is_cube() {
+            let [top, top_right, bottom, bottom_right] = &mut self.seamless_square(level, x, y, mask);
+            self.combine(top, top_right, &x.weight);
+            self.combine(bottom, bottom_right, &x.weight);
+            self.combine(top, bottom, &y.weight);
+            *texels = *top;
+            return;
+        }
+        self.linear(level, &spans[..self.axes()], [&ZERO, &ZERO, slice], mask, texels);
     }
 
     pub fn gather(&self, level: &Level, mask: u32) -> Square {
-        self.square(level, &self.span(level, 0), &self.span(level, 1), &self.slice, mask)
-    }
-
-    /// Combines `b`, which has `weight`, into `a`. Components that the format lacks are constants already.
-    #[inline(always)]
-    pub fn combine(&self, a: &mut Texels, b: &Texels, weight: &Floats) {
-        for component in self.components() {
-            self.sampler.reduction.combine(&mut a[component], &b[component], weight);
-        }
-    }
-
-    #[inline(always)]
-    fn nearest(&self, level: &Level, mask: u32) -> Texels {
-        let mut indices = [ZERO, ZERO, self.slice];
-        for (axis, index) in indices.iter_mut().enumerate().take(self.axes()) {
-            let mode = if self.is_cube() { AddressMode::ClampToEdge } else { self.sampler.address_modes[axis] };
-            *index = mode.wrap(&self.locate(level, axis, 0.0).0, level.extent[axis]);
-        }
-        self.texels(level, indices.each_ref(), mask)
-    }
-
-    #[inline(always)]
-    fn linear(&self, level: &Level, mask: u32) -> Texels {
-        let x = self.span(level, 0);
-        if self.axes() == 1 {
-            let [mut left, right] = x.indices.each_ref().map(|x| self.texels(level, [x, &ZERO, &self.slice], mask));
-            self.combine(&mut left, &right, &x.weight);
-            return left;
-        }
-        let y = self.span(level, 1);
-        if self.axes() == 2 {
-            return self.bilinear(level, &x, &y, &self.slice, mask);
-        }
-        let z = self.span(level, 2);
-        let [mut front, back] = z.indices.each_ref().map(|slice| self.bilinear(level, &x, &y, slice, mask));
-        self.combine(&mut front, &back, &z.weight);
-        front
-    }
-
-    fn bilinear(&self, level: &Level, x: &Span, y: &Span, slice: &Lanes, mask: u32) -> Texels {
-        let [top, top_right, bottom, bottom_right] = &mut self.square(level, x, y, slice, mask);
-        self.combine(top, top_right, &x.weight);
-        self.combine(bottom, bottom_right, &x.weight);
-        self.combine(top, bottom, &y.weight);
-        *top
-    }
-
-    #[inline(always)]
-    fn square(&self, level: &Level, x: &Span, y: &Span, slice: &Lanes, mask: u32) -> Square {
-        let corner = |corner: usize| [&x.indices[corner % 2], &y.indices[corner / 2], slice];
+        let (mut x, mut y) = Default::default();
+        locate(self.view.isa, self, level, 0, Filter::Linear, &mut x);
+        locate(self.view.isa, self, level, 1, Filter::Linear, &mut y);
         if self.is_cube() {
-            return self.seamless_square(level, [corner(0), corner(1), corner(2), corner(3)], mask);
+            return self.seamless_square(level, &x, &y, mask);
         }
-        let texels = |index| self.texels(level, corner(index), mask);
-        [texels(0), texels(1), texels(2), texels(3)]
+        let mut square = [[ZERO; 4]; 4];
+        for (corner, texels) in square.iter_mut().enumerate() {
+            self.texels(level, [&x.indices[corner % 2], &y.indices[corner / 2], self.slice], mask, texels);
+        }
+        square
+    }
+
+    /// Combines `b`, which has `weight`, into `a`.
+    pub fn combine(&self, a: &mut Texels, b: &Texels, weight: &Floats) {
+        combine(self.view.isa, self, a, b, weight);
+    }
+
+    /// Filters along the axes of `spans`, at `indices` along the later ones.
+    fn linear<'a>(
+        &self,
+        level: &Level,
+        spans: &'a [Span],
+        mut indices: [&'a Lanes; 3],
+        mask: u32,
+        texels: &mut Texels,
+    ) {
+        let Some((span, earlier)) = spans.split_last() else { return self.texels(level, indices, mask, texels) };
+        let mut second = [ZERO; 4];
+        for (index, texels) in span.indices.iter().zip([&mut *texels, &mut second]) {
+            indices[earlier.len()] = index;
+            self.linear(level, earlier, indices, mask, texels);
+        }
+        self.combine(texels, &second, &span.weight);
     }
 
     /// A square that may reach over the edges of a cube's face.
-    fn seamless_square(&self, level: &Level, corners: [[&Lanes; 3]; 4], mask: u32) -> Square {
+    fn seamless_square(&self, level: &Level, x: &Span, y: &Span, mask: u32) -> Square {
         let size = level.extent[0];
         // Where three faces meet, the square's fourth texel does not exist.
         let mut missing = [0; 4];
         let mut square: Square = std::array::from_fn(|corner| {
-            let [mut x, mut y, mut slice] = corners[corner].map(|lanes| *lanes);
+            let [mut x, mut y, mut slice] = [x.indices[corner % 2], y.indices[corner / 2], *self.slice];
             missing[corner] = mask & mask_of(|lane| x[lane] >= size && y[lane] >= size);
             for lane in active(mask & mask_of(|lane| x[lane] >= size || y[lane] >= size)) {
                 let face = Face(slice[lane] % CUBE_FACES);
@@ -117,7 +166,9 @@ impl Footprint<'_> {
                 [x[lane], y[lane]] = texel;
                 slice[lane] = slice[lane] - face.0 + neighbour.0;
             }
-            self.texels(level, [&x, &y, &slice], mask)
+            let mut texels = [ZERO; 4];
+            self.texels(level, [&x, &y, &slice], mask, &mut texels);
+            texels
         });
         // It is the average of the other three. Integers keep the one of them that `across_edge` chose.
         for (corner, lanes) in missing.into_iter().enumerate().filter(|_| !self.view.format.is_integer()) {
@@ -130,46 +181,15 @@ impl Footprint<'_> {
         square
     }
 
-    #[inline(always)]
-    fn span(&self, level: &Level, axis: usize) -> Span {
-        // A cube's indices stay outside the face until `seamless_square` moves them to a neighbour.
-        let mode = if self.is_cube() { AddressMode::ClampToBorder } else { self.sampler.address_modes[axis] };
-        let (first, weight) = self.locate(level, axis, 0.5);
-        let second = each(|lane| first[lane].wrapping_add(1));
-        Span { indices: [mode.wrap(&first, level.extent[axis]), mode.wrap(&second, level.extent[axis])], weight }
-    }
-
-    /// The texel that lies `shift` texels before the point along `axis`, and how far into it that is.
-    #[inline(always)]
-    fn locate(&self, level: &Level, axis: usize, shift: f32) -> ([i32; WIDTH], Floats) {
-        let scale = if self.sampler.unnormalized { 1.0 } else { level.extent[axis] as f32 };
-        let texel = each(|lane| self.point[axis][lane] * scale - shift);
-        let index = each(|lane| floor(texel[lane]));
-        let fraction = each(|lane| clamp(texel[lane] - index[lane] as f32, 0.0, 1.0));
-        let offset = self.lookup.offset.map_or(&ZERO, |offset| offset[axis]);
-        (each(|lane| index[lane].wrapping_add_unsigned(offset[lane])), fraction)
-    }
-
     /// Single texels, after border replacement and depth comparison.
-    fn texels(&self, level: &Level, indices: [&Lanes; 3], mask: u32) -> Texels {
+    fn texels(&self, level: &Level, indices: [&Lanes; 3], mask: u32, texels: &mut Texels) {
         let (view, sampler) = (self.view, self.sampler);
-        let mut texels = view.format.decode(&view.load(level, indices.into(), mask), view.one);
-        if sampler.address_modes.contains(&AddressMode::ClampToBorder) {
-            let inside = |lane: usize| (0..3).fold(true, |all, axis| all & (indices[axis][lane] < level.extent[axis]));
-            // Texels outside have been read as zero.
-            for component in self.components().filter(|&component| sampler.border.is_one(component)) {
-                texels[component] = each(|lane| if inside(lane) { texels[component][lane] } else { view.one });
-            }
+        view.load(level, &indices.into(), mask, texels);
+        view.decode(texels);
+        if self.lookup.reference.is_some() || sampler.address_modes[..self.axes()].contains(&AddressMode::ClampToBorder)
+        {
+            replace(view.isa, self, level, indices, texels);
         }
-        if let Some(reference) = self.lookup.reference {
-            let is_unorm = view.format.numeric() == Numeric::Unorm;
-            texels[0] = each(|lane| {
-                let reference = f32::from_bits(reference[lane]);
-                let reference = if is_unorm { clamp(reference, 0.0, 1.0) } else { reference };
-                if sampler.compare.passes(reference, f32::from_bits(texels[0][lane])) { FLOAT_ONE } else { 0 }
-            });
-        }
-        texels
     }
 
     fn is_cube(&self) -> bool {

@@ -1,5 +1,10 @@
 //! The arrays that image operations work on. Their fixed length lets every loop over them be vectorised.
 
+/// Unlike `if`, this has both values at hand, so it never becomes a branch that keeps a loop scalar.
+pub(super) use std::hint::select_unpredictable as select;
+
+use crate::exec::simd::Simd;
+
 /// Lanes in one step of an image operation: one for each bit of a mask.
 pub(crate) const WIDTH: usize = u32::BITS as usize;
 
@@ -11,6 +16,51 @@ pub(crate) type Texels = [Lanes; 4];
 
 pub(crate) const ZERO: Lanes = [0; WIDTH];
 pub(super) const FLOAT_ONE: u32 = 1f32.to_bits();
+
+/// Defines a function that is compiled for each instruction set, and takes the one to use as its first argument.
+/// What its body calls must be `#[inline(always)]` to benefit.
+macro_rules! vectorised {
+    ($(#[$doc:meta])* $visibility:vis fn $name:ident($simd:tt: $S:ident $(, $arg:ident: $ty:ty)* $(,)?) $body:block) => {
+        $(#[$doc])*
+        #[inline(always)]
+        $visibility fn $name<'a>(isa: $crate::exec::simd::Isa, $($arg: $ty),*) {
+            struct Arguments<'a> {
+                $($arg: $ty),*
+            }
+            impl $crate::exec::simd::Task for Arguments<'_> {
+                type Output = ();
+
+                #[inline(always)]
+                fn run<$S: $crate::exec::simd::Simd>(self, $simd: $S) {
+                    let Self { $($arg),* } = self;
+                    $body
+                }
+            }
+            isa.run(Arguments { $($arg),* });
+        }
+    };
+}
+pub(super) use vectorised;
+
+/// The vector that starts at lane `first`.
+#[inline(always)]
+pub(super) fn get<S: Simd>(simd: S, lanes: &Lanes, first: usize) -> S::Vector {
+    // SAFETY: the slice is a vector long.
+    unsafe { simd.load(lanes[first..first + S::LANES].as_ptr().cast()) }
+}
+
+/// Replaces the vector that starts at lane `first`.
+#[inline(always)]
+pub(super) fn set<S: Simd>(simd: S, lanes: &mut Lanes, first: usize, vector: S::Vector) {
+    // SAFETY: the slice is a vector long.
+    unsafe { simd.store(lanes[first..first + S::LANES].as_mut_ptr().cast(), vector) }
+}
+
+/// The first lane of each vector.
+#[inline(always)]
+pub(super) fn vectors<S: Simd>() -> impl Iterator<Item = usize> {
+    (0..WIDTH / S::LANES).map(|vector| vector * S::LANES)
+}
 
 /// The array of `value(lane)`.
 #[inline(always)]
@@ -30,7 +80,7 @@ pub(super) fn mask_of(test: impl Fn(usize) -> bool) -> u32 {
 
 /// The lanes in `mask`, lowest first.
 #[inline(always)]
-pub(crate) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
+pub(super) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WIDTH);
         mask &= mask.wrapping_sub(1);
@@ -39,8 +89,7 @@ pub(crate) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 /// Each distinct key among the lanes in `mask`, with the lanes that hold it.
-#[inline(always)]
-pub(crate) fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
+pub(super) fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
     std::iter::from_fn(move || {
         let key = keys[active(mask).next()?];
         let group = mask & mask_of(|lane| keys[lane] == key);
@@ -49,20 +98,19 @@ pub(crate) fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, 
     })
 }
 
-/// Gives each lane in `mask` the texel that `texels(key, lanes)` yields for the lanes that share its key.
+/// Gives each lane in `mask` the texel that `fill(key, lanes, _)` leaves for the lanes that share its key.
 #[inline(always)]
-pub(crate) fn by_key(keys: &Lanes, mask: u32, mut texels: impl FnMut(u32, u32) -> Texels) -> Texels {
-    let mut result = [ZERO; 4];
+pub(crate) fn by_key(keys: &Lanes, mask: u32, result: &mut Texels, mut fill: impl FnMut(u32, u32, &mut Texels)) {
+    if keys.iter().fold(0, |differences, key| differences | (key ^ keys[0])) == 0 {
+        return fill(keys[0], mask, result);
+    }
     for (key, group) in groups(keys, mask) {
-        let part = texels(key, group);
-        if group == mask {
-            return part;
-        }
+        let mut part = [ZERO; 4];
+        fill(key, group, &mut part);
         for (result, part) in result.iter_mut().zip(&part) {
             active(group).for_each(|lane| result[lane] = part[lane]);
         }
     }
-    result
 }
 
 /// The integer nearest to `x`, ties to even. NaN gives 0, and the result stays within ±2^22.
@@ -86,7 +134,7 @@ pub(super) fn floor(x: f32) -> i32 {
 /// `x` within `low..=high`, where NaN counts as 0.
 #[inline(always)]
 pub(super) fn clamp(x: f32, low: f32, high: f32) -> f32 {
-    let x = if x.is_nan() { 0.0 } else { x };
-    let x = if x > low { x } else { low };
-    if x < high { x } else { high }
+    let x = select(x.is_nan(), 0.0, x);
+    let x = select(x > low, x, low);
+    select(x < high, x, high)
 }

@@ -6,9 +6,10 @@
 //!
 //! Shader operations take 32 lanes at a time through a series of loops: coordinates become byte offsets,
 //! offsets become raw words, and words become components. The format is looked at between the loops, never
-//! inside one. Only `blocks` touches memory, and it bounds every access: outside the image, reads see zero
+//! inside one. Every access is bounded: outside the image, reads see zero
 //! bits and writes are dropped, as `robustImageAccess2` asks.
 
+mod access;
 mod blocks;
 mod codec;
 mod compressed;

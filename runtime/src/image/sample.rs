@@ -48,28 +48,27 @@ fn vector(components: [&Lanes; 3], lane: usize) -> [f32; 3] {
 }
 
 impl ImageView {
-    /// The filtered texels at `lookup`. Lanes outside `mask` hold anything.
-    #[inline(always)]
-    pub(crate) fn sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u32) -> Texels {
-        let footprint = self.footprint(sampler, lookup);
-        let mut texels = if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
-            footprint.filter(&self.levels[0], sampler.mag_filter, mask)
-        } else {
-            self.filter_levels(&footprint, &self.level_of_detail(&footprint, lod), mask)
-        };
-        self.apply_swizzle(&mut texels);
-        texels
+    /// Filters the texels at `lookup`. Lanes outside `mask` get anything.
+    pub(crate) fn sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
+        self.with_footprint(sampler, lookup, |footprint| {
+            if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
+                footprint.filter(&self.levels[0], sampler.mag_filter, mask, texels);
+            } else {
+                self.filter_levels(footprint, &self.level_of_detail(footprint, lod), mask, texels);
+            }
+        });
+        self.apply_swizzle(texels);
     }
 
     /// One component of each of the four texels that a linear filter would take from the first level.
-    #[inline(always)]
     pub(crate) fn gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, component: usize, mask: u32) -> Texels {
-        let square = self.footprint(sampler, lookup).gather(&self.levels[0], mask);
+        let square = self.with_footprint(sampler, lookup, |footprint| footprint.gather(&self.levels[0], mask));
         [2, 3, 1, 0].map(|corner| self.component(&square[corner], self.swizzle[component % 4]))
     }
 
+    /// Selects the layer and the cube's face.
     #[inline(always)]
-    fn footprint<'a>(&'a self, sampler: &'a Sampler, lookup: &'a Lookup<'a>) -> Footprint<'a> {
+    fn with_footprint<R>(&self, sampler: &Sampler, lookup: &Lookup<'_>, then: impl FnOnce(&Footprint<'_>) -> R) -> R {
         let is_cube = lookup.dimension == Dimension::Cube;
         let layers = self.levels[0].extent[2] / if is_cube { CUBE_FACES } else { 1 };
         let last = layers.saturating_sub(1) as f32;
@@ -77,20 +76,20 @@ impl ImageView {
             Some(layer) => each(|lane| round(clamp(f32::from_bits(layer[lane]), 0.0, last)) as u32),
             None => ZERO,
         };
-        let mut point = lookup.coordinates.map(|lanes| each(|lane| f32::from_bits(lanes[lane])));
-        if is_cube {
-            for lane in 0..WIDTH {
-                let direction = vector(lookup.coordinates, lane);
-                let face = Face::toward(direction);
-                [point[0][lane], point[1][lane]] = face.project(direction).map(|x| clamp(x, 0.0, 1.0));
-                slice[lane] = slice[lane] * CUBE_FACES + face.0;
-            }
+        if !is_cube {
+            return then(&Footprint { view: self, sampler, lookup, point: lookup.coordinates, slice: &slice });
         }
-        Footprint { view: self, sampler, lookup, point, slice }
+        let (mut s, mut t) = (ZERO, ZERO);
+        for lane in 0..WIDTH {
+            let direction = vector(lookup.coordinates, lane);
+            let face = Face::toward(direction);
+            [s[lane], t[lane]] = face.project(direction).map(|x| clamp(x, 0.0, 1.0).to_bits());
+            slice[lane] = slice[lane] * CUBE_FACES + face.0;
+        }
+        then(&Footprint { view: self, sampler, lookup, point: [&s, &t, &ZERO], slice: &slice })
     }
 
     /// The level of detail, with the sampler's bias and bounds.
-    #[inline(always)]
     fn level_of_detail(&self, footprint: &Footprint<'_>, lod: Lod<'_>) -> Floats {
         let (base, min) = match lod {
             Lod::Explicit(lod) => (each(|lane| f32::from_bits(lod[lane])), None),
@@ -119,29 +118,28 @@ impl ImageView {
     }
 
     /// Filters within and between the levels that `lod` selects.
-    #[inline(always)]
-    fn filter_levels(&self, footprint: &Footprint<'_>, lod: &Floats, mask: u32) -> Texels {
+    fn filter_levels(&self, footprint: &Footprint<'_>, lod: &Floats, mask: u32, texels: &mut Texels) {
         let (sampler, last) = (footprint.sampler, self.level_count() - 1);
         let level = each(|lane| clamp(lod[lane], 0.0, last as f32));
         // A lane's key is its level, with whether it is minified in the lowest bit.
         let key = |lane: usize, level: i32| (level as u32) << 1 | u32::from(lod[lane] > 0.0);
-        let filter = |keys: &Lanes, mask| {
-            by_key(keys, mask, |key, mask| {
+        let filter = |keys: &Lanes, mask, texels: &mut Texels| {
+            by_key(keys, mask, texels, |key, mask, texels| {
                 let filter = if key & 1 == 1 { sampler.min_filter } else { sampler.mag_filter };
-                footprint.filter(&self.levels[(key >> 1) as usize], filter, mask)
+                footprint.filter(&self.levels[(key >> 1) as usize], filter, mask, texels);
             })
         };
         if sampler.mipmap_filter == Filter::Nearest {
             // Halves round down.
-            return filter(&each(|lane| key(lane, -floor(0.5 - level[lane]))), mask);
+            return filter(&each(|lane| key(lane, -floor(0.5 - level[lane]))), mask, texels);
         }
-        let mut texels = filter(&each(|lane| key(lane, floor(level[lane]))), mask);
+        filter(&each(|lane| key(lane, floor(level[lane]))), mask, texels);
         let weight = each(|lane| level[lane] - floor(level[lane]) as f32);
         let between = mask & mask_of(|lane| weight[lane] > 0.0);
         if between != 0 {
-            let smaller = filter(&each(|lane| key(lane, floor(level[lane]) + 1)), between);
-            footprint.combine(&mut texels, &smaller, &weight);
+            let mut smaller = [ZERO; 4];
+            filter(&each(|lane| key(lane, floor(level[lane]) + 1)), between, &mut smaller);
+            footprint.combine(texels, &smaller, &weight);
         }
-        texels
     }
 }

@@ -1,6 +1,6 @@
 //! Sampler state, and what each of its settings does to a number.
 
-use super::lanes::{Floats, Lanes, WIDTH, each, floor};
+use super::lanes::{Floats, Lanes, WIDTH, each, floor, select};
 
 /// How neighbouring texels, or neighbouring mip levels, are chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,7 +128,7 @@ impl Reduction {
             Self::Min => each(|lane| x(lane).min(y(lane))),
             Self::Max => each(|lane| x(lane).max(y(lane))),
         };
-        *a = each(|lane| if weight[lane] > 0.0 { mixed[lane].to_bits() } else { a[lane] });
+        *a = each(|lane| select(weight[lane] > 0.0, mixed[lane].to_bits(), a[lane]));
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 use super::*;
+use crate::exec::simd::Isa;
 use crate::{Memory, MemoryRange};
 
 const R8_UINT: u32 = 13;
@@ -55,8 +56,15 @@ fn first(texels: Texels) -> [u32; 4] {
     texels.map(|lanes| lanes[0])
 }
 
+/// What `fill` leaves in texels that start as garbage.
+fn filled(fill: impl FnOnce(&mut Texels)) -> Texels {
+    let mut texels = [[0xdead_beef; WIDTH]; 4];
+    fill(&mut texels);
+    texels
+}
+
 fn read(view: &ImageView, at: [u32; 3]) -> [u32; 4] {
-    first(view.read(at.map(|x| [x; WIDTH]).each_ref().into(), 1))
+    first(filled(|texels| view.read(&at.map(|x| [x; WIDTH]).each_ref().into(), 1, texels)))
 }
 
 fn lookup<'a>(dimension: Dimension, coordinates: &'a [Lanes; 3]) -> Lookup<'a> {
@@ -64,7 +72,10 @@ fn lookup<'a>(dimension: Dimension, coordinates: &'a [Lanes; 3]) -> Lookup<'a> {
 }
 
 fn sample(view: &ImageView, sampler: &Sampler, dimension: Dimension, at: [f32; 3]) -> f32 {
-    f32::from_bits(view.sample(sampler, &lookup(dimension, &at.map(splat)), Lod::Explicit(&ZERO), 1)[0][0])
+    f32::from_bits(
+        filled(|texels| view.sample(sampler, &lookup(dimension, &at.map(splat)), Lod::Explicit(&ZERO), 1, texels))[0]
+            [0],
+    )
 }
 
 fn linear() -> Sampler {
@@ -98,10 +109,20 @@ fn components_are_decoded_from_and_encoded_to_their_bits() {
 
 #[test]
 fn every_format_keeps_its_values_through_a_write_and_a_read() {
-    let noise = [1, 2, 3, 4].map(|word| each(|lane| (lane as u32 * 4 + word).wrapping_mul(0x9E37_79B9)));
-    for format in Format::all().filter(|format| !format.is_compressed()) {
-        let texels = format.decode(&noise, 1);
-        let again = format.decode(&format.encode(texels.each_ref()), 1);
+    let noise: Vec<u8> = (0..WIDTH as u32 * 4).flat_map(|i| i.wrapping_mul(0x9E37_79B9).to_le_bytes()).collect();
+    let (forward, backward) = (each(|lane| lane as u32), each(|lane| (WIDTH - 1 - lane) as u32));
+    let formats =
+        Format::all().filter(|format| !format.is_compressed() && format.component_bits().all(|bits| bits < 64));
+    for (format, isa) in formats.flat_map(|format| Isa::available().map(move |isa| (format, isa))) {
+        let info = ImageInfo { format, ..shape(R8_UINT, [WIDTH as u32, 1, 1]) };
+        let [mut source, mut target] = [view(info, &noise), view(info, &[])];
+        target.isa = isa;
+        // The portable code reads the source, and the two orders take different paths to memory.
+        source.isa = Isa::available().next().unwrap();
+        let texels = filled(|texels| source.read(&[&forward, &ZERO, &ZERO].into(), u32::MAX, texels));
+        let position = [if format.is_integer() { &forward } else { &backward }, &ZERO, &ZERO].into();
+        target.write(&position, texels.each_ref(), u32::MAX);
+        let again = filled(|texels| target.read(&position, u32::MAX, texels));
         for (&a, &b) in texels.as_flattened().iter().zip(again.as_flattened()) {
             let both_nan = !format.is_integer() && f32::from_bits(a).is_nan() && f32::from_bits(b).is_nan();
             assert!(a == b || both_nan, "{format:?}: {a:#x} became {b:#x}");
@@ -110,8 +131,25 @@ fn every_format_keeps_its_values_through_a_write_and_a_read() {
 }
 
 #[test]
+fn normalised_components_are_correctly_rounded_quotients() {
+    for (number, max) in [(9, 255), (10, 127), (70, 65535), (71, 32767)] {
+        for start in (0..=max).step_by(WIDTH) {
+            let mut texels = [each(|lane| start + lane as u32); 4];
+            codec::decode(Isa::best(), &format(number), 0, &mut texels);
+            assert_eq!(
+                texels[0],
+                each(|lane| ((start + lane as u32) as f32 / max as f32).to_bits()),
+                "format {number}"
+            );
+        }
+    }
+}
+
+#[test]
 fn values_out_of_range_saturate() {
-    let encode = |number, color: [u32; 4]| format(number).encode(color.map(|c| [c; WIDTH]).each_ref())[0][0];
+    let encode = |number, color: [u32; 4]| {
+        filled(|words| codec::encode(Isa::best(), &format(number), color.map(|c| [c; WIDTH]).each_ref(), words))[0][0]
+    };
     assert_eq!(encode(R8G8B8A8_UNORM, [-1.0, 2.0, f32::NAN, 0.5].map(f32::to_bits)), 0x8000_FF00);
     assert_eq!(encode(42, [-200, 200, -5, 5].map(i32::cast_unsigned)), 0x05FB_7F80);
     assert_eq!(encode(122, [-1.0, 1e9, f32::INFINITY, 0.0].map(f32::to_bits)), 0x7BF << 11 | 0x3E0 << 22);
@@ -137,13 +175,13 @@ fn access_outside_a_view_reads_zero_and_writes_nothing() {
     for at in [[2, 0, 0], [0, 2, 0], [0, 0, 1], [u32::MAX, 0, 0], [0, 1 << 31, 0], [0, 0, u32::MAX]] {
         assert_eq!(read(&middle, at), [0, 0, 0, 1]);
         let lanes = at.map(|x| [x; WIDTH]);
-        middle.write(lanes.each_ref().into(), [&ZERO; 4], u32::MAX);
-        assert_eq!(middle.addresses(lanes.each_ref().into(), 1)[0], 0);
+        middle.write(&lanes.each_ref().into(), [&ZERO; 4], u32::MAX);
+        assert_eq!(middle.addresses(&lanes.each_ref().into(), 1)[0], 0);
     }
     let inside = Position::from([&ZERO; 3]);
     for beyond in [Position { level: Some(&[1; WIDTH]), ..inside }, Position { sample: Some(&[1; WIDTH]), ..inside }] {
-        assert_eq!(first(middle.read(beyond, 1)), [0, 0, 0, 1]);
-        middle.write(beyond, [&ZERO; 4], 1);
+        assert_eq!(first(filled(|texels| middle.read(&beyond, 1, texels))), [0, 0, 0, 1]);
+        middle.write(&beyond, [&ZERO; 4], 1);
     }
     let all = ImageView::new(&image, &whole(&info)).unwrap();
     assert!((0..12).all(|i| read(&all, [i % 2, i / 2 % 2, i / 4])[0] == 7));
@@ -155,7 +193,7 @@ fn an_image_never_reaches_past_memory_that_is_too_short() {
     let image = Image::new(ImageLayout::new(info).unwrap(), &storage.slice(0, 7));
     let view = ImageView::new(&image, &whole(&info)).unwrap();
     assert_eq!([0, 1].map(|x| read(&view, [x, 0, 0])[0]), [0x0101_0101, 0]);
-    view.write([&each(|lane| lane as u32), &ZERO, &ZERO].into(), [&ZERO; 4], u32::MAX);
+    view.write(&[&each(|lane| lane as u32), &ZERO, &ZERO].into(), [&ZERO; 4], u32::MAX);
     let mut bytes = [0; 8];
     storage.read(0, &mut bytes);
     assert_eq!(bytes, [0, 0, 0, 0, 1, 1, 1, 1]);
@@ -217,7 +255,7 @@ fn each_lane_has_its_own_level_of_detail() {
     let centre = [splat(0.5); 3];
     let run = |mipmap_filter, lod| {
         let sampler = Sampler { mipmap_filter, max_lod: 1000.0, ..Sampler::default() };
-        let texels = view.sample(&sampler, &lookup(Dimension::Two, &centre), lod, 0b11_1111);
+        let texels = filled(|texels| view.sample(&sampler, &lookup(Dimension::Two, &centre), lod, 0b11_1111, texels));
         [0, 1, 2, 3, 4, 5].map(|lane| f32::from_bits(texels[0][lane]))
     };
     let lod = each(|lane| (lane as f32 * 0.5).to_bits());
@@ -246,7 +284,10 @@ fn depth_is_compared_before_it_is_filtered() {
     let sampler = Sampler { compare: Compare { less: true, equal: true, greater: false }, ..linear() };
     let (at, reference) = ([splat(0.375); 3], splat(7.0));
     let lookup = Lookup { reference: Some(&reference), ..lookup(Dimension::One, &at) };
-    assert_eq!(f32::from_bits(view.sample(&sampler, &lookup, Lod::Explicit(&ZERO), 1)[0][0]), 0.25);
+    assert_eq!(
+        f32::from_bits(filled(|texels| view.sample(&sampler, &lookup, Lod::Explicit(&ZERO), 1, texels))[0][0]),
+        0.25
+    );
 }
 
 #[test]

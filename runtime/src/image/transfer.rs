@@ -2,6 +2,7 @@
 //!
 //! [`Blocks::copy_from`]: super::Blocks::copy_from
 
+use super::codec;
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 use super::sample::{Dimension, Lod, Lookup};
 use super::sampler::{Filter, Sampler};
@@ -12,7 +13,8 @@ impl ImageView {
     /// format's are. A 64-bit component is the first two.
     pub fn clear(&self, color: [u32; 4]) {
         if !self.format.is_compressed() {
-            let words = self.format.encode(color.map(|component| [component; WIDTH]).each_ref());
+            let mut words = [ZERO; 4];
+            codec::encode(self.isa, &self.format, color.map(|component| [component; WIDTH]).each_ref(), &mut words);
             let bytes = words.map(|word| word[0].to_le_bytes());
             let texel = &bytes.as_flattened()[..self.format.block_bytes() as usize];
             self.levels.iter().for_each(|level| level.blocks.fill(texel));
@@ -27,7 +29,7 @@ impl ImageView {
         let scale = [0, 1, 2].map(|axis| (from_end[axis] - from_start[axis]) / (to_end[axis] - to_start[axis]));
         let first = [0, 1, 2].map(|axis| to[0][axis].min(to[1][axis]));
         let extent = [0, 1, 2].map(|axis| to[0][axis].abs_diff(to[1][axis]));
-        self.write_box(first, extent, |target, mask| {
+        self.write_box(first, extent, |target, mask, texels| {
             let [u, v, w] = [0, 1, 2].map(|axis| {
                 let centre = |lane: usize| f64::from(target[axis][lane]) + 0.5 - to_start[axis];
                 each(|lane| ((centre(lane) * scale[axis] + from_start[axis]) as f32).to_bits())
@@ -40,7 +42,7 @@ impl ImageView {
             };
             let coordinates = [&u, &v, &w];
             let lookup = Lookup { dimension, coordinates, layer: layer.as_ref(), offset: None, reference: None };
-            source.sample(&sampler, &lookup, Lod::Explicit(&ZERO), mask)
+            source.sample(&sampler, &lookup, Lod::Explicit(&ZERO), mask, texels);
         });
     }
 
@@ -48,29 +50,31 @@ impl ImageView {
     /// Integer formats take the first sample.
     pub fn resolve(&self, to: [u32; 3], source: &Self, from: [u32; 3], extent: [u32; 3]) {
         let samples = if source.format.is_integer() { 1 } else { source.sample_count() };
-        self.write_box(to, extent, |target, mask| {
+        self.write_box(to, extent, |target, mask, mean| {
             let origin = [0, 1, 2].map(|axis| target[axis].map(|x| x.wrapping_sub(to[axis]).wrapping_add(from[axis])));
             let position = Position::from(origin.each_ref());
-            let mut mean = source.read(position, mask);
+            source.read(&position, mask, mean);
             for sample in 1..samples {
-                let texels = source.read(Position { sample: Some(&[sample; WIDTH]), ..position }, mask);
+                let mut texels = [ZERO; 4];
+                source.read(&Position { sample: Some(&[sample; WIDTH]), ..position }, mask, &mut texels);
                 for (mean, next) in mean.iter_mut().zip(&texels) {
                     Sampler::default().reduction.combine(mean, next, &[1.0 / (sample + 1) as f32; WIDTH]);
                 }
             }
-            mean
         });
     }
 
-    /// Writes what `texels` makes of each run of coordinates in a box of the first level.
-    fn write_box(&self, first: [u32; 3], extent: [u32; 3], texels: impl Fn(&[Lanes; 3], u32) -> Texels) {
+    /// Writes what `fill` makes of each run of coordinates in a box of the first level.
+    fn write_box(&self, first: [u32; 3], extent: [u32; 3], fill: impl Fn(&[Lanes; 3], u32, &mut Texels)) {
+        let mut texels = [ZERO; 4];
         let [columns, rows, slices] =
             [0, 1, 2].map(|axis| first[axis]..first[axis].saturating_add(extent[axis]).min(self.extent(0)[axis]));
         for (slice, row) in slices.flat_map(|slice| rows.clone().map(move |row| (slice, row))) {
             for column in columns.clone().step_by(WIDTH) {
                 let target = [each(|lane| column + lane as u32), [row; WIDTH], [slice; WIDTH]];
                 let mask = u32::MAX >> u32::BITS.saturating_sub(columns.end - column);
-                self.write(target.each_ref().into(), texels(&target, mask).each_ref(), mask);
+                fill(&target, mask, &mut texels);
+                self.write(&target.each_ref().into(), texels.each_ref(), mask);
             }
         }
     }

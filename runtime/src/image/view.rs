@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use super::blocks::{Blocks, OUTSIDE};
+use super::access::{self, OUTSIDE, Places};
+use super::blocks::Blocks;
+use super::codec;
 use super::compressed::Compression;
 use super::format::{Aspect, Field, Format};
 use super::lanes::{FLOAT_ONE, Lanes, Texels, WIDTH, ZERO, active, by_key, each, groups};
 use super::layout::Image;
 use crate::MemoryRange;
 use crate::error::{Result, unsupported};
+use crate::exec::simd::Isa;
 
 /// Where a view takes a component from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +67,7 @@ pub struct ImageView {
     pub(super) swizzle: [Swizzle; 4],
     /// The bits of a component that is 1.
     pub(super) one: u32,
+    pub(super) isa: Isa,
     samples: u32,
     high_words: Option<Box<Self>>,
 }
@@ -119,7 +123,7 @@ impl ImageView {
 
     fn of_levels(format: Format, levels: Vec<Level>, swizzle: [Swizzle; 4], samples: u32) -> Self {
         let one = if format.is_integer() { 1 } else { FLOAT_ONE };
-        let mut view = Self { format, levels, swizzle, one, samples, high_words: None };
+        let mut view = Self { format, levels, swizzle, one, isa: Isa::best(), samples, high_words: None };
         if format.component_bits().eq([64]) {
             let mut high = Self { one: 0, ..view.clone() };
             high.format.fields[0] = Some(Field { offset: 32, width: 32 });
@@ -146,56 +150,60 @@ impl ImageView {
         self.samples
     }
 
-    /// The texels at `position`. Lanes outside `mask` hold anything.
-    #[inline(always)]
-    pub(crate) fn read(&self, position: Position<'_>, mask: u32) -> Texels {
-        let words = |level: u32, mask| match self.levels.get(level as usize) {
-            Some(level) => self.load(level, position, mask),
-            None => [ZERO; 4],
+    /// Reads the texels at `position`. Lanes outside `mask` get anything.
+    pub(crate) fn read(&self, position: &Position<'_>, mask: u32, texels: &mut Texels) {
+        let load = |level: u32, mask, words: &mut Texels| match self.levels.get(level as usize) {
+            Some(level) => self.load(level, position, mask, words),
+            None => *words = [ZERO; 4],
         };
-        let words = match position.level {
-            Some(levels) => by_key(levels, mask, words),
-            None => words(0, mask),
-        };
-        let mut texels = self.format.decode(&words, self.one);
-        self.apply_swizzle(&mut texels);
-        texels
+        match position.level {
+            Some(levels) => by_key(levels, mask, texels, load),
+            None => load(0, mask, texels),
+        }
+        self.decode(texels);
+        self.apply_swizzle(texels);
     }
 
     /// Writes `texels` in the lanes of `mask`; where lanes collide, the highest wins. A 64-bit component is
     /// taken from R and G.
-    #[inline(always)]
-    pub(crate) fn write(&self, position: Position<'_>, texels: [&Lanes; 4], mask: u32) {
+    pub(crate) fn write(&self, position: &Position<'_>, texels: [&Lanes; 4], mask: u32) {
         if self.format.is_compressed() {
             return;
         }
-        let words = self.format.encode(texels);
-        for (level, mask) in groups(position.level.unwrap_or(&ZERO), mask) {
+        let mut words = [ZERO; 4];
+        codec::encode(self.isa, &self.format, texels, &mut words);
+        let store = |(level, mask): (u32, u32)| {
             if let Some(level) = self.levels.get(level as usize) {
-                level.blocks.store(self.format.block_bytes(), &self.offsets(level, position), mask, &words);
+                access::store(self.isa, &self.places(level, position), mask, &words);
             }
+        };
+        match position.level {
+            Some(levels) => groups(levels, mask).for_each(store),
+            None => store((0, mask)),
         }
     }
 
     /// The device addresses of texels in the first level, for atomics on `bytes` bytes. Texels that do not
     /// exist or have another size get address 0, which names no memory.
-    pub(crate) fn addresses(&self, position: Position<'_>, bytes: u32) -> [u64; WIDTH] {
+    pub(crate) fn addresses(&self, position: &Position<'_>, bytes: u32) -> [u64; WIDTH] {
         let level = &self.levels[0];
-        let (memory, offsets) = (&level.blocks.memory, self.offsets(level, position));
+        let (start, offsets) = (level.blocks.memory.address(), self.places(level, position).offsets());
         let fits = bytes == self.format.block_bytes() && !self.format.is_compressed();
-        each(|lane| match u64::from(offsets[lane]) {
-            offset if fits && offset + u64::from(bytes) <= memory.size() => memory.address() + offset,
-            _ => 0,
-        })
+        each(|lane| if fits && offsets[lane] != OUTSIDE { start + u64::from(offsets[lane]) } else { 0 })
     }
 
-    /// The raw words of texels in `level`.
+    /// Reads the raw words of texels in `level`.
     #[inline(always)]
-    pub(super) fn load(&self, level: &Level, position: Position<'_>, mask: u32) -> Texels {
+    pub(super) fn load(&self, level: &Level, position: &Position<'_>, mask: u32, words: &mut Texels) {
         match self.format.compression {
-            Some(compression) => level.unpack(compression, position.coordinates, mask),
-            None => level.blocks.load(self.format.block_bytes(), &self.offsets(level, position), mask),
+            Some(compression) => *words = level.unpack(compression, position.coordinates, mask),
+            None => access::load(self.isa, &self.places(level, position), mask, words),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn decode(&self, texels: &mut Texels) {
+        codec::decode(self.isa, &self.format, self.one, texels);
     }
 
     #[inline(always)]
@@ -215,13 +223,9 @@ impl ImageView {
     }
 
     #[inline(always)]
-    fn offsets(&self, level: &Level, position: Position<'_>) -> Lanes {
-        let offsets = level.blocks.offsets(position.coordinates);
-        let Some(samples) = position.sample else { return offsets };
-        each(|lane| match samples[lane] {
-            sample if sample < self.samples => offsets[lane].saturating_add(sample * self.format.block_bytes()),
-            _ => OUTSIDE,
-        })
+    fn places<'a>(&self, level: &'a Level, position: &Position<'a>) -> Places<'a> {
+        let Position { coordinates, sample, .. } = *position;
+        Places { blocks: &level.blocks, coordinates, sample, bytes: self.format.block_bytes() }
     }
 }
 
@@ -229,11 +233,13 @@ impl Level {
     /// The raw words of compressed texels. Neighbouring lanes mostly share a block, which is unpacked once.
     fn unpack(&self, compression: Compression, [x, y, slice]: [&Lanes; 3], mask: u32) -> Texels {
         const SIDE: u32 = Compression::SIDE;
-        let offsets = self.blocks.offsets([&x.map(|x| x / SIDE), &y.map(|y| y / SIDE), slice]);
+        let (coordinates, bytes) =
+            ([&x.map(|x| x / SIDE), &y.map(|y| y / SIDE), slice], compression.block_bytes().into());
+        let offsets = Places { blocks: &self.blocks, coordinates, sample: None, bytes }.offsets();
         let mut words = [ZERO; 4];
         for (offset, lanes) in groups(&offsets, mask).filter(|&(offset, _)| offset != OUTSIDE) {
             let mut block = [0; 16];
-            self.blocks.memory.read(offset.into(), &mut block[..compression.block_bytes().into()]);
+            self.blocks.memory.read(offset.into(), &mut block[..bytes as usize]);
             let texels = compression.unpack(&block);
             for lane in active(lanes).filter(|&lane| x[lane] < self.extent[0] && y[lane] < self.extent[1]) {
                 let texel = texels[(y[lane] % SIDE * SIDE + x[lane] % SIDE) as usize];

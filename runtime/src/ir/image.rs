@@ -71,8 +71,8 @@ pub(crate) struct ImageCall {
 
 impl ImageCall {
     /// The position of the operand in `place` among the instruction's, if it has one.
-    pub fn position(self, place: usize) -> Option<usize> {
-        (self.places >> place & 1 == 1).then(|| (self.places & ((1 << place) - 1)).count_ones() as usize)
+    pub fn position(self, place: usize) -> Option<u8> {
+        (self.places >> place & 1 == 1).then(|| (self.places & ((1 << place) - 1)).count_ones() as u8)
     }
 
     pub fn is_volatile(self) -> bool {

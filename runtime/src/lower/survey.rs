@@ -60,7 +60,7 @@ fn is_accepted(capability: Capability) -> bool {
         // Images.
         | Sampled1D | Image1D | SampledCubeArray | ImageCubeArray | SampledBuffer | ImageBuffer | ImageQuery
         | ImageGatherExtended | StorageImageExtendedFormats | StorageImageReadWithoutFormat
-        | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray | Int64ImageEXT | MinLod
+        | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray | Int64ImageEXT | MinLod | ImageReadWriteLodAMD
         // Other stages.
         | Geometry | GeometryPointSize | GeometryStreams | Tessellation | TessellationPointSize | ClipDistance
         | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction

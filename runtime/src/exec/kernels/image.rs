@@ -8,17 +8,22 @@ use crate::image::{ImageView, Lod, Lookup, Position, Sampler};
 use crate::ir::{ImageCall, ImageOp, ImageOperand as Role};
 
 pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: &mut Environment<'_>) {
-    for (index, &mask) in operands.active.0.iter().enumerate().filter(|&(_, &mask)| mask != 0) {
-        let granule = Granule { call, args: operands.args, index };
-        let words = by_key(granule.or_zero(Role::Image, 0), mask, |image, mask| match granule.get(Role::Sampler, 0) {
-            Some(samplers) => by_key(samplers, mask, |sampler, mask| {
+    let positions = &std::array::from_fn(|place| call.position(place));
+    let mut words = [ZERO; 4];
+    let granules = operands.args[0].len() / WIDTH;
+    for (index, &mask) in operands.active.0[..granules].iter().enumerate().filter(|&(_, &mask)| mask != 0) {
+        let granule = Granule { call, args: operands.args, positions, index };
+        by_key(granule.or_zero(Role::Image, 0), mask, &mut words, |image, mask, words| {
+            let Some(samplers) = granule.get(Role::Sampler, 0) else {
+                return granule.run(environment.image_descriptor(image), &Sampler::default(), mask, words);
+            };
+            by_key(samplers, mask, words, |sampler, mask, words| {
                 let sampler = match environment.image_descriptor(sampler) {
                     Descriptor::Sampler(sampler) | Descriptor::CombinedImageSampler(_, sampler) => *sampler,
                     _ => Sampler::default(),
                 };
-                granule.run(environment.image_descriptor(image), &sampler, mask)
-            }),
-            None => granule.run(environment.image_descriptor(image), &Sampler::default(), mask),
+                granule.run(environment.image_descriptor(image), &sampler, mask, words);
+            });
         });
         for (result, words) in operands.results.iter_mut().zip(&words) {
             result.as_chunks_mut().0[index] = *words;
@@ -30,20 +35,22 @@ pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: 
 struct Granule<'a> {
     call: ImageCall,
     args: &'a [&'a [u32]],
+    /// Where the operand for each place is among `args`.
+    positions: &'a [Option<u8>; Role::PLACES],
     index: usize,
 }
 
 impl Granule<'_> {
     /// A descriptor that holds no image has a size of zero, and reads as zero.
-    fn run(&self, image: &Descriptor, sampler: &Sampler, mask: u32) -> Texels {
+    fn run(&self, image: &Descriptor, sampler: &Sampler, mask: u32, words: &mut Texels) {
         let view = match image {
             Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => Some(&**view),
             _ => None,
         };
         let view = if self.call.high_words { view.and_then(ImageView::high_words) } else { view };
-        let Some(view) = view else { return [ZERO; 4] };
+        let Some(view) = view else { return words.fill(ZERO) };
         let coordinates = self.vector(Role::Coordinates);
-        let position = Position { coordinates, level: self.get(Role::Lod, 0), sample: self.get(Role::Sample, 0) };
+        let position = &Position { coordinates, level: self.get(Role::Lod, 0), sample: self.get(Role::Sample, 0) };
         let lookup = |dimension| Lookup {
             dimension,
             coordinates,
@@ -52,22 +59,21 @@ impl Granule<'_> {
             reference: self.get(Role::Reference, 0),
         };
         match self.call.op {
-            ImageOp::Read { .. } => view.read(position, mask),
-            ImageOp::Write => {
-                view.write(position, self.vector(Role::Texel), mask);
-                [ZERO; 4]
-            }
+            ImageOp::Read { .. } => view.read(position, mask, words),
+            ImageOp::Write => view.write(position, self.vector(Role::Texel), mask),
             ImageOp::Address(bytes) => {
                 let addresses = view.addresses(position, bytes.into());
-                [each(|lane| addresses[lane] as u32), each(|lane| (addresses[lane] >> 32) as u32), ZERO, ZERO]
+                (words[0], words[1]) =
+                    (each(|lane| addresses[lane] as u32), each(|lane| (addresses[lane] >> 32) as u32));
             }
-            ImageOp::Sample(dimension) => view.sample(sampler, &lookup(dimension), self.lod(), mask),
-            ImageOp::Gather(dimension, component) => view.gather(sampler, &lookup(dimension), component.into(), mask),
-            ImageOp::Extent => by_key(self.or_zero(Role::Lod, 0), mask, |level, _| {
-                let [width, height, slices] = view.extent(level);
-                [[width; WIDTH], [height; WIDTH], [slices; WIDTH], ZERO]
+            ImageOp::Sample(dimension) => view.sample(sampler, &lookup(dimension), self.lod(), mask, words),
+            ImageOp::Gather(dimension, component) => {
+                *words = view.gather(sampler, &lookup(dimension), component.into(), mask);
+            }
+            ImageOp::Extent => by_key(self.or_zero(Role::Lod, 0), mask, words, |level, _, words| {
+                words.iter_mut().zip(view.extent(level)).for_each(|(word, side)| word.fill(side));
             }),
-            ImageOp::Counts => [[view.level_count(); WIDTH], [view.sample_count(); WIDTH], ZERO, ZERO],
+            ImageOp::Counts => (words[0], words[1]) = ([view.level_count(); WIDTH], [view.sample_count(); WIDTH]),
         }
     }
 
@@ -80,7 +86,7 @@ impl Granule<'_> {
 
     #[inline(always)]
     fn get(&self, role: Role, component: usize) -> Option<&Lanes> {
-        self.call.position(role as usize + component).map(|position| &self.args[position].as_chunks().0[self.index])
+        self.positions[role as usize + component].map(|at| &self.args[usize::from(at)].as_chunks().0[self.index])
     }
 
     #[inline(always)]
@@ -90,6 +96,8 @@ impl Granule<'_> {
 
     #[inline(always)]
     fn vector<const N: usize>(&self, role: Role) -> [&Lanes; N] {
-        std::array::from_fn(|component| self.or_zero(role, component))
+        let mut vector = [&ZERO; N];
+        (0..N).for_each(|component| vector[component] = self.or_zero(role, component));
+        vector
     }
 }

@@ -14,7 +14,7 @@ use super::program::{Step, StepFn};
 use super::registers::Registers;
 
 /// A value of an implementing type proves that the processor has the instruction set. Masks have a bit per lane.
-pub(super) trait Simd: Copy {
+pub(crate) trait Simd: Copy {
     /// [`Self::LANES`] words.
     type Vector: Copy;
     const LANES: usize;
@@ -97,7 +97,7 @@ pub(super) trait Kernel {
 }
 
 /// Any other code that is to be compiled for each instruction set.
-pub(super) trait Task {
+pub(crate) trait Task {
     type Output;
     fn run<S: Simd>(self, simd: S) -> Self::Output;
 }
@@ -169,7 +169,7 @@ impl Isa {
         }
     }
 
-    pub(super) fn run<T: Task>(self, task: T) -> T::Output {
+    pub(crate) fn run<T: Task>(self, task: T) -> T::Output {
         // SAFETY: an `Isa` is only made for an instruction set that the processor has.
         unsafe {
             match self.0 {
