@@ -11,7 +11,7 @@ pub(super) const OUTSIDE: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(super) struct Places<'a> {
     pub blocks: &'a Blocks,
-    pub coordinates: [&'a Lanes; 3],
+    pub coordinates: &'a [&'a Lanes; 3],
     pub sample: Option<&'a Lanes>,
     /// The size of each, from 1 to 16.
     pub bytes: u32,

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::format::{Field, Format, Numeric};
-use super::lanes::{Lanes, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectorised, vectors};
+use super::lanes::{Lanes, Scratch, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectorised, vectors};
 use crate::exec::simd::Simd;
 
 const ALPHA: usize = 3;
@@ -41,7 +41,15 @@ vectorised! {
     /// Replaces raw words by components. Absent ones read as 0, or as `one` for A. A 64-bit component gives the
     /// word at its offset.
     pub(super) fn decode(simd: S, format: &'a Format, one: u32, texels: &'a mut Texels) {
-        let words = *texels;
+        // Most formats have one word, which saves copying the others.
+        let (first, all);
+        let words: &[Lanes] = if format.fields.iter().flatten().all(|field| field.word() == 0) {
+            first = [texels[0]];
+            &first
+        } else {
+            all = Scratch(*texels);
+            &all.0
+        };
         for (index, (field, component)) in format.fields.iter().zip(texels).enumerate() {
             match *field {
                 Some(field) => decode_field(simd, format.numeric_of(index), field, &words[field.word()], component),
@@ -54,7 +62,7 @@ vectorised! {
 vectorised! {
     /// Makes the raw words of texels. Values out of range become the nearest that the format holds. A 64-bit
     /// component is taken from R (the low word) and G (the high word).
-    pub(super) fn encode(simd: S, format: &'a Format, texels: [&'a Lanes; 4], words: &'a mut Texels) {
+    pub(super) fn encode(simd: S, format: &'a Format, texels: &'a [&'a Lanes; 4], words: &'a mut Texels) {
         *words = [ZERO; 4];
         if format.numeric() == Numeric::SharedExponent {
             words[0] = each(|lane| shared_exponent([0, 1, 2].map(|c| f32::from_bits(texels[c][lane]))) << 27);

@@ -2,7 +2,9 @@
 
 use super::cube::{CUBE_FACES, Face};
 use super::format::Numeric;
-use super::lanes::{FLOAT_ONE, Floats, Lanes, Texels, ZERO, active, clamp, each, floor, mask_of, select, vectorised};
+use super::lanes::{
+    FLOAT_ONE, Floats, Lanes, Scratch, Texels, ZERO, active, clamp, each, floor, mask_of, select, vectorised,
+};
 use super::sample::{Dimension, Lookup};
 use super::sampler::{AddressMode, Filter, Sampler};
 use super::view::{ImageView, Level};
@@ -20,6 +22,7 @@ pub(super) struct Footprint<'a> {
 
 /// The two texels on either side of a point along one axis.
 #[derive(Default)]
+#[repr(align(64))]
 struct Span {
     indices: [Lanes; 2],
     /// The weight of the second.
@@ -63,7 +66,7 @@ vectorised! {
 
 vectorised! {
     /// Border replacement, then depth comparison.
-    fn replace(_: S, footprint: &'a Footprint<'a>, level: &'a Level, indices: [&'a Lanes; 3], texels: &'a mut Texels) {
+    fn replace(_: S, footprint: &'a Footprint<'a>, level: &'a Level, indices: &'a [&'a Lanes; 3], texels: &'a mut Texels) {
         let (Footprint { view, sampler, lookup, .. }, [x, y, slice], size) = (footprint, indices, level.extent);
         // Texels outside have been read as zero.
         for component in footprint.components().filter(|&component| sampler.border.is_one(component)) {
@@ -102,7 +105,7 @@ impl Footprint<'_> {
         let [x, y, z] = &spans;
         let slice = if self.axes() == 3 { &z.indices[0] } else { self.slice };
         if filter == Filter::Nearest {
-            return self.texels(level, [&x.indices[0], &y.indices[0], slice], mask, texels);
+            return self.texels(level, &[&x.indices[0], &y.indices[0], slice], mask, texels);
         }
         if self.is_cube() {
             let [top, top_right, bottom, bottom_right] = &mut self.seamless_square(level, x, y, mask);
@@ -112,7 +115,7 @@ impl Footprint<'_> {
             *texels = *top;
             return;
         }
-        self.linear(level, &spans[..self.axes()], [&ZERO, &ZERO, slice], mask, texels);
+        self.linear(level, &spans[..self.axes()], &mut [&ZERO, &ZERO, slice], mask, texels);
     }
 
     pub fn gather(&self, level: &Level, mask: u32) -> Square {
@@ -124,7 +127,7 @@ impl Footprint<'_> {
         }
         let mut square = [[ZERO; 4]; 4];
         for (corner, texels) in square.iter_mut().enumerate() {
-            self.texels(level, [&x.indices[corner % 2], &y.indices[corner / 2], self.slice], mask, texels);
+            self.texels(level, &[&x.indices[corner % 2], &y.indices[corner / 2], self.slice], mask, texels);
         }
         square
     }
@@ -139,17 +142,17 @@ impl Footprint<'_> {
         &self,
         level: &Level,
         spans: &'a [Span],
-        mut indices: [&'a Lanes; 3],
+        indices: &mut [&'a Lanes; 3],
         mask: u32,
         texels: &mut Texels,
     ) {
         let Some((span, earlier)) = spans.split_last() else { return self.texels(level, indices, mask, texels) };
-        let mut second = [ZERO; 4];
-        for (index, texels) in span.indices.iter().zip([&mut *texels, &mut second]) {
+        let second = &mut Scratch::default().0;
+        for (index, texels) in span.indices.iter().zip([&mut *texels, &mut *second]) {
             indices[earlier.len()] = index;
             self.linear(level, earlier, indices, mask, texels);
         }
-        self.combine(texels, &second, &span.weight);
+        self.combine(texels, second, &span.weight);
     }
 
     /// A square that may reach over the edges of a cube's face.
@@ -167,7 +170,7 @@ impl Footprint<'_> {
                 slice[lane] = slice[lane] - face.0 + neighbour.0;
             }
             let mut texels = [ZERO; 4];
-            self.texels(level, [&x, &y, &slice], mask, &mut texels);
+            self.texels(level, &[&x, &y, &slice], mask, &mut texels);
             texels
         });
         // It is the average of the other three. Integers keep the one of them that `across_edge` chose.
@@ -182,7 +185,7 @@ impl Footprint<'_> {
     }
 
     /// Single texels, after border replacement and depth comparison.
-    fn texels(&self, level: &Level, indices: [&Lanes; 3], mask: u32, texels: &mut Texels) {
+    fn texels(&self, level: &Level, indices: &[&Lanes; 3], mask: u32, texels: &mut Texels) {
         let (view, sampler) = (self.view, self.sampler);
         view.load(level, &indices.into(), mask, texels);
         view.decode(texels);

@@ -17,6 +17,11 @@ pub(crate) type Texels = [Lanes; 4];
 pub(crate) const ZERO: Lanes = [0; WIDTH];
 pub(super) const FLOAT_ONE: u32 = 1f32.to_bits();
 
+/// Room for texels that starts on a cache line, so that no vector in it straddles two.
+#[derive(Default)]
+#[repr(align(64))]
+pub(crate) struct Scratch(pub Texels);
+
 /// Defines a function that is compiled for each instruction set, and takes the one to use as its first argument.
 /// What its body calls must be `#[inline(always)]` to benefit.
 macro_rules! vectorised {

@@ -64,7 +64,7 @@ fn filled(fill: impl FnOnce(&mut Texels)) -> Texels {
 }
 
 fn read(view: &ImageView, at: [u32; 3]) -> [u32; 4] {
-    first(filled(|texels| view.read(&at.map(|x| [x; WIDTH]).each_ref().into(), 1, texels)))
+    first(filled(|texels| view.read(&(&at.map(|x| [x; WIDTH]).each_ref()).into(), 1, texels)))
 }
 
 fn lookup<'a>(dimension: Dimension, coordinates: &'a [Lanes; 3]) -> Lookup<'a> {
@@ -119,9 +119,10 @@ fn every_format_keeps_its_values_through_a_write_and_a_read() {
         target.isa = isa;
         // The portable code reads the source, and the two orders take different paths to memory.
         source.isa = Isa::available().next().unwrap();
-        let texels = filled(|texels| source.read(&[&forward, &ZERO, &ZERO].into(), u32::MAX, texels));
-        let position = [if format.is_integer() { &forward } else { &backward }, &ZERO, &ZERO].into();
-        target.write(&position, texels.each_ref(), u32::MAX);
+        let texels = filled(|texels| source.read(&(&[&forward, &ZERO, &ZERO]).into(), u32::MAX, texels));
+        let coordinates = [if format.is_integer() { &forward } else { &backward }, &ZERO, &ZERO];
+        let position = Position::from(&coordinates);
+        target.write(&position, &texels.each_ref(), u32::MAX);
         let again = filled(|texels| target.read(&position, u32::MAX, texels));
         for (&a, &b) in texels.as_flattened().iter().zip(again.as_flattened()) {
             let both_nan = !format.is_integer() && f32::from_bits(a).is_nan() && f32::from_bits(b).is_nan();
@@ -148,7 +149,7 @@ fn normalised_components_are_correctly_rounded_quotients() {
 #[test]
 fn values_out_of_range_saturate() {
     let encode = |number, color: [u32; 4]| {
-        filled(|words| codec::encode(Isa::best(), &format(number), color.map(|c| [c; WIDTH]).each_ref(), words))[0][0]
+        filled(|words| codec::encode(Isa::best(), &format(number), &color.map(|c| [c; WIDTH]).each_ref(), words))[0][0]
     };
     assert_eq!(encode(R8G8B8A8_UNORM, [-1.0, 2.0, f32::NAN, 0.5].map(f32::to_bits)), 0x8000_FF00);
     assert_eq!(encode(42, [-200, 200, -5, 5].map(i32::cast_unsigned)), 0x05FB_7F80);
@@ -175,13 +176,13 @@ fn access_outside_a_view_reads_zero_and_writes_nothing() {
     for at in [[2, 0, 0], [0, 2, 0], [0, 0, 1], [u32::MAX, 0, 0], [0, 1 << 31, 0], [0, 0, u32::MAX]] {
         assert_eq!(read(&middle, at), [0, 0, 0, 1]);
         let lanes = at.map(|x| [x; WIDTH]);
-        middle.write(&lanes.each_ref().into(), [&ZERO; 4], u32::MAX);
-        assert_eq!(middle.addresses(&lanes.each_ref().into(), 1)[0], 0);
+        middle.write(&(&lanes.each_ref()).into(), &[&ZERO; 4], u32::MAX);
+        assert_eq!(middle.addresses(&(&lanes.each_ref()).into(), 1)[0], 0);
     }
-    let inside = Position::from([&ZERO; 3]);
+    let inside = Position::from(&[&ZERO; 3]);
     for beyond in [Position { level: Some(&[1; WIDTH]), ..inside }, Position { sample: Some(&[1; WIDTH]), ..inside }] {
         assert_eq!(first(filled(|texels| middle.read(&beyond, 1, texels))), [0, 0, 0, 1]);
-        middle.write(&beyond, [&ZERO; 4], 1);
+        middle.write(&beyond, &[&ZERO; 4], 1);
     }
     let all = ImageView::new(&image, &whole(&info)).unwrap();
     assert!((0..12).all(|i| read(&all, [i % 2, i / 2 % 2, i / 4])[0] == 7));
@@ -193,7 +194,7 @@ fn an_image_never_reaches_past_memory_that_is_too_short() {
     let image = Image::new(ImageLayout::new(info).unwrap(), &storage.slice(0, 7));
     let view = ImageView::new(&image, &whole(&info)).unwrap();
     assert_eq!([0, 1].map(|x| read(&view, [x, 0, 0])[0]), [0x0101_0101, 0]);
-    view.write(&[&each(|lane| lane as u32), &ZERO, &ZERO].into(), [&ZERO; 4], u32::MAX);
+    view.write(&(&[&each(|lane| lane as u32), &ZERO, &ZERO]).into(), &[&ZERO; 4], u32::MAX);
     let mut bytes = [0; 8];
     storage.read(0, &mut bytes);
     assert_eq!(bytes, [0, 0, 0, 0, 1, 1, 1, 1]);

@@ -14,7 +14,7 @@ impl ImageView {
     pub fn clear(&self, color: [u32; 4]) {
         if !self.format.is_compressed() {
             let mut words = [ZERO; 4];
-            codec::encode(self.isa, &self.format, color.map(|component| [component; WIDTH]).each_ref(), &mut words);
+            codec::encode(self.isa, &self.format, &color.map(|component| [component; WIDTH]).each_ref(), &mut words);
             let bytes = words.map(|word| word[0].to_le_bytes());
             let texel = &bytes.as_flattened()[..self.format.block_bytes() as usize];
             self.levels.iter().for_each(|level| level.blocks.fill(texel));
@@ -52,7 +52,8 @@ impl ImageView {
         let samples = if source.format.is_integer() { 1 } else { source.sample_count() };
         self.write_box(to, extent, |target, mask, mean| {
             let origin = [0, 1, 2].map(|axis| target[axis].map(|x| x.wrapping_sub(to[axis]).wrapping_add(from[axis])));
-            let position = Position::from(origin.each_ref());
+            let origin = origin.each_ref();
+            let position = Position::from(&origin);
             source.read(&position, mask, mean);
             for sample in 1..samples {
                 let mut texels = [ZERO; 4];
@@ -74,7 +75,7 @@ impl ImageView {
                 let target = [each(|lane| column + lane as u32), [row; WIDTH], [slice; WIDTH]];
                 let mask = u32::MAX >> u32::BITS.saturating_sub(columns.end - column);
                 fill(&target, mask, &mut texels);
-                self.write(&target.each_ref().into(), texels.each_ref(), mask);
+                self.write(&(&target.each_ref()).into(), &texels.each_ref(), mask);
             }
         }
     }

@@ -7,7 +7,7 @@ use super::blocks::Blocks;
 use super::codec;
 use super::compressed::Compression;
 use super::format::{Aspect, Field, Format};
-use super::lanes::{FLOAT_ONE, Lanes, Texels, WIDTH, ZERO, active, by_key, each, groups};
+use super::lanes::{FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups};
 use super::layout::Image;
 use crate::MemoryRange;
 use crate::error::{Result, unsupported};
@@ -76,13 +76,13 @@ pub struct ImageView {
 #[derive(Clone, Copy)]
 pub(crate) struct Position<'a> {
     /// The column, row and slice.
-    pub coordinates: [&'a Lanes; 3],
+    pub coordinates: &'a [&'a Lanes; 3],
     pub level: Option<&'a Lanes>,
     pub sample: Option<&'a Lanes>,
 }
 
-impl<'a> From<[&'a Lanes; 3]> for Position<'a> {
-    fn from(coordinates: [&'a Lanes; 3]) -> Self {
+impl<'a> From<&'a [&'a Lanes; 3]> for Position<'a> {
+    fn from(coordinates: &'a [&'a Lanes; 3]) -> Self {
         Self { coordinates, level: None, sample: None }
     }
 }
@@ -166,15 +166,15 @@ impl ImageView {
 
     /// Writes `texels` in the lanes of `mask`; where lanes collide, the highest wins. A 64-bit component is
     /// taken from R and G.
-    pub(crate) fn write(&self, position: &Position<'_>, texels: [&Lanes; 4], mask: u32) {
+    pub(crate) fn write(&self, position: &Position<'_>, texels: &[&Lanes; 4], mask: u32) {
         if self.format.is_compressed() {
             return;
         }
-        let mut words = [ZERO; 4];
-        codec::encode(self.isa, &self.format, texels, &mut words);
+        let words = &mut Scratch::default().0;
+        codec::encode(self.isa, &self.format, texels, words);
         let store = |(level, mask): (u32, u32)| {
             if let Some(level) = self.levels.get(level as usize) {
-                access::store(self.isa, &self.places(level, position), mask, &words);
+                access::store(self.isa, &self.places(level, position), mask, words);
             }
         };
         match position.level {
@@ -196,7 +196,7 @@ impl ImageView {
     #[inline(always)]
     pub(super) fn load(&self, level: &Level, position: &Position<'_>, mask: u32, words: &mut Texels) {
         match self.format.compression {
-            Some(compression) => *words = level.unpack(compression, position.coordinates, mask),
+            Some(compression) => *words = level.unpack(compression, *position.coordinates, mask),
             None => access::load(self.isa, &self.places(level, position), mask, words),
         }
     }
@@ -234,7 +234,7 @@ impl Level {
     fn unpack(&self, compression: Compression, [x, y, slice]: [&Lanes; 3], mask: u32) -> Texels {
         const SIDE: u32 = Compression::SIDE;
         let (coordinates, bytes) =
-            ([&x.map(|x| x / SIDE), &y.map(|y| y / SIDE), slice], compression.block_bytes().into());
+            (&[&x.map(|x| x / SIDE), &y.map(|y| y / SIDE), slice], compression.block_bytes().into());
         let offsets = Places { blocks: &self.blocks, coordinates, sample: None, bytes }.offsets();
         let mut words = [ZERO; 4];
         for (offset, lanes) in groups(&offsets, mask).filter(|&(offset, _)| offset != OUTSIDE) {

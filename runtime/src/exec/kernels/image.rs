@@ -3,17 +3,17 @@
 use super::call::Lanes as Operands;
 use crate::Descriptor;
 use crate::exec::environment::Environment;
-use crate::image::lanes::{Lanes, Texels, WIDTH, ZERO, by_key, each};
+use crate::image::lanes::{Lanes, Scratch, Texels, WIDTH, ZERO, by_key, each};
 use crate::image::{ImageView, Lod, Lookup, Position, Sampler};
 use crate::ir::{ImageCall, ImageOp, ImageOperand as Role};
 
 pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: &mut Environment<'_>) {
     let positions = &std::array::from_fn(|place| call.position(place));
-    let mut words = [ZERO; 4];
+    let words = &mut Scratch::default().0;
     let granules = operands.args[0].len() / WIDTH;
     for (index, &mask) in operands.active.0[..granules].iter().enumerate().filter(|&(_, &mask)| mask != 0) {
         let granule = Granule { call, args: operands.args, positions, index };
-        by_key(granule.or_zero(Role::Image, 0), mask, &mut words, |image, mask, words| {
+        by_key(granule.or_zero(Role::Image, 0), mask, words, |image, mask, words| {
             let Some(samplers) = granule.get(Role::Sampler, 0) else {
                 return granule.run(environment.image_descriptor(image), &Sampler::default(), mask, words);
             };
@@ -25,7 +25,7 @@ pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: 
                 granule.run(environment.image_descriptor(image), &sampler, mask, words);
             });
         });
-        for (result, words) in operands.results.iter_mut().zip(&words) {
+        for (result, words) in operands.results.iter_mut().zip(&*words) {
             result.as_chunks_mut().0[index] = *words;
         }
     }
@@ -49,18 +49,18 @@ impl Granule<'_> {
         };
         let view = if self.call.high_words { view.and_then(ImageView::high_words) } else { view };
         let Some(view) = view else { return words.fill(ZERO) };
-        let coordinates = self.vector(Role::Coordinates);
+        let coordinates = &self.vector(Role::Coordinates);
         let position = &Position { coordinates, level: self.get(Role::Lod, 0), sample: self.get(Role::Sample, 0) };
         let lookup = |dimension| Lookup {
             dimension,
-            coordinates,
+            coordinates: *coordinates,
             layer: self.get(Role::Layer, 0),
             offset: self.get(Role::Offset, 0).map(|_| self.vector(Role::Offset)),
             reference: self.get(Role::Reference, 0),
         };
         match self.call.op {
             ImageOp::Read { .. } => view.read(position, mask, words),
-            ImageOp::Write => view.write(position, self.vector(Role::Texel), mask),
+            ImageOp::Write => view.write(position, &self.vector(Role::Texel), mask),
             ImageOp::Address(bytes) => {
                 let addresses = view.addresses(position, bytes.into());
                 (words[0], words[1]) =
