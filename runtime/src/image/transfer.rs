@@ -5,7 +5,7 @@
 use super::codec;
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 use super::sample::{Dimension, Lod, Lookup};
-use super::sampler::{Filter, Sampler};
+use super::sampler::{Filter, Reduction, Sampler};
 use super::view::{ImageView, Position};
 
 impl ImageView {
@@ -59,7 +59,7 @@ impl ImageView {
                 let mut texels = [ZERO; 4];
                 source.read(&Position { sample: Some(&[sample; WIDTH]), ..position }, mask, &mut texels);
                 for (mean, next) in mean.iter_mut().zip(&texels) {
-                    Sampler::default().reduction.combine(mean, next, &[1.0 / (sample + 1) as f32; WIDTH]);
+                    Reduction::WeightedAverage.combine(mean, next, &[1.0 / (sample + 1) as f32; WIDTH]);
                 }
             }
         });
