@@ -13,6 +13,10 @@ use crate::limits;
 /// Readable bytes after the end of every allocation, so that any element can be fetched as part of a whole vector.
 pub(crate) const TAIL_PADDING: usize = 128;
 
+/// From this size on, an allocation loses little by being paged in two megabytes at a time.
+#[cfg(target_os = "linux")]
+const LARGE: usize = 8 << 20;
+
 /// The bits of a device address above this many number its allocation.
 pub(crate) const SLOT_SHIFT: u32 = 34;
 
@@ -30,7 +34,12 @@ impl Memory {
     pub fn new(space: &Arc<AddressSpace>, len: u64) -> Result<Arc<Self>> {
         let size = usize::try_from(len).ok().filter(|_| len <= limits::ALLOCATION_SIZE);
         let size = size.ok_or(Error::OutOfMemory(len))?;
-        let pages = MmapMut::map_anon(size + TAIL_PADDING).map_err(|_| Error::OutOfMemory(len))?.into();
+        let pages = MmapRaw::from(MmapMut::map_anon(size + TAIL_PADDING).map_err(|_| Error::OutOfMemory(len))?);
+        #[cfg(target_os = "linux")]
+        if size >= LARGE {
+            // Only a hint: it saves page faults and TLB misses where the system has huge pages to give.
+            _ = pages.advise(memmap2::Advice::HugePage);
+        }
         Ok(Arc::new_cyclic(|memory| Self { pages, len: size, space: space.clone(), slot: space.insert(memory) }))
     }
 

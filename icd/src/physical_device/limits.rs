@@ -1,4 +1,4 @@
-//! The limits of Vulkan 1.0. Those of drawing are the least that Vulkan allows.
+//! The limits of Vulkan 1.0. Those of drawing are a desktop GPU's, since wgpu derives its compute limits from them.
 
 use ash::vk;
 use hornito_runtime::limits;
@@ -13,7 +13,7 @@ pub(super) const INPUT_ATTACHMENTS: u32 = 8;
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
 pub(crate) const SAMPLER_LOD_BIAS: f32 = 16.0;
 
-const FRAMEBUFFER_SIZE: u32 = 4096;
+const FRAMEBUFFER_SIZE: u32 = limits::IMAGE_EXTENT;
 
 pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
     let required_samples = vk::SampleCountFlags::TYPE_1 | vk::SampleCountFlags::TYPE_4;
@@ -48,7 +48,7 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         max_per_stage_descriptor_sampled_images: DESCRIPTORS,
         max_per_stage_descriptor_storage_images: DESCRIPTORS,
         max_per_stage_descriptor_input_attachments: INPUT_ATTACHMENTS,
-        max_per_stage_resources: DESCRIPTORS,
+        max_per_stage_resources: 8 * DESCRIPTORS,
         max_descriptor_set_samplers: DESCRIPTORS,
         max_descriptor_set_uniform_buffers: DESCRIPTORS,
         max_descriptor_set_uniform_buffers_dynamic: DYNAMIC_DESCRIPTORS,
@@ -83,16 +83,16 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         max_vertex_input_bindings: 16,
         max_vertex_input_attribute_offset: 2047,
         max_vertex_input_binding_stride: 2048,
-        max_vertex_output_components: 64,
-        max_fragment_input_components: 64,
-        max_fragment_output_attachments: 4,
-        max_fragment_combined_output_resources: 4,
+        max_vertex_output_components: 128,
+        max_fragment_input_components: 128,
+        max_fragment_output_attachments: 8,
+        max_fragment_combined_output_resources: 4 * DESCRIPTORS,
         sub_pixel_precision_bits: 4,
         max_draw_indexed_index_value: (1 << 24) - 1,
         max_draw_indirect_count: 1,
         max_viewports: 1,
         max_viewport_dimensions: [FRAMEBUFFER_SIZE; 2],
-        viewport_bounds_range: [-8192.0, 8191.0],
+        viewport_bounds_range: [-2.0 * FRAMEBUFFER_SIZE as f32, 2.0 * FRAMEBUFFER_SIZE as f32 - 1.0],
         max_framebuffer_width: FRAMEBUFFER_SIZE,
         max_framebuffer_height: FRAMEBUFFER_SIZE,
         max_framebuffer_layers: 256,
@@ -100,7 +100,7 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         framebuffer_depth_sample_counts: required_samples,
         framebuffer_stencil_sample_counts: required_samples,
         framebuffer_no_attachments_sample_counts: required_samples,
-        max_color_attachments: 4,
+        max_color_attachments: 8,
         max_sample_mask_words: 1,
         point_size_range: [1.0; 2],
         line_width_range: [1.0; 2],

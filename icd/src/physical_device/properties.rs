@@ -32,7 +32,9 @@ macro_rules! describe {
 
 fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperties2>) {
     use vk::SubgroupFeatureFlags as Ops;
-    let stages = vk::ShaderStageFlags::COMPUTE;
+    // wgpu offers subgroups only where fragment shaders have them too.
+    let drawing = if profile.claims_graphics { vk::ShaderStageFlags::FRAGMENT } else { vk::ShaderStageFlags::empty() };
+    let stages = vk::ShaderStageFlags::COMPUTE | drawing;
     let operations = (Ops::BASIC | Ops::VOTE | Ops::ARITHMETIC | Ops::BALLOT | Ops::SHUFFLE | Ops::SHUFFLE_RELATIVE)
         | (Ops::CLUSTERED | Ops::QUAD | Ops::ROTATE_KHR | Ops::ROTATE_CLUSTERED_KHR);
     let robust_buffers = vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2;
@@ -111,7 +113,7 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
             min_subgroup_size: *profile.subgroup_sizes.start(),
             max_subgroup_size: *profile.subgroup_sizes.end(),
             max_compute_workgroup_subgroups: WORKGROUP_INVOCATIONS / profile.subgroup_sizes.start(),
-            required_subgroup_size_stages: stages,
+            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
         }
         PhysicalDeviceVulkan13Properties | PhysicalDeviceInlineUniformBlockProperties: {
             max_inline_uniform_block_size: INLINE_UNIFORM_BLOCK_SIZE,

@@ -68,7 +68,27 @@ fn unary(b: &mut Builder, op: Op, x: Value) -> Option<Value> {
     })
 }
 
+/// If `x` is some bits of another value, left in their places: that value, and the mask of those bits.
+fn masked(b: &Builder, x: Value) -> Option<(Value, u64)> {
+    let Some((field, shift)) = b.function.with_constant(x, Op::Shl) else {
+        return b.function.with_constant(x, Op::And);
+    };
+    let (whole, offset, count) = match b.function.operands(field, Op::UBits) {
+        Some([whole, offset, count]) => (whole, b.function.constant(offset)?, b.function.constant(count)?),
+        None => b.function.with_constant(field, Op::UShr).map(|(whole, offset)| (whole, offset, 32))?,
+    };
+    (b.ty(x) == Ty::Word && offset == shift && offset < 32 && count <= 32)
+        .then(|| (whole, ((1 << count) - 1) << offset))
+}
+
 fn binary(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
+    // Putting back together the fields of a word that was taken apart.
+    if op == Op::Or
+        && let (Some((whole, first)), Some((other, second))) = (masked(b, x), masked(b, y))
+        && whole == other
+    {
+        return Some(build!(b, And(whole, { b.constant(b.ty(x), first | second) })));
+    }
     Some(match op {
         Op::Pack => {
             let ([low], [high]) = (b.function.operands(x, Op::Low)?, b.function.operands(y, Op::High)?);

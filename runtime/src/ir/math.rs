@@ -46,6 +46,16 @@ fn low_bits(whole: f64) -> u32 {
     (whole + INTEGER_BITS_F64).to_bits() as u32
 }
 
+#[inline(always)]
+pub(super) fn dot_bytes(a: u32, is_a_signed: bool, b: u32, is_b_signed: bool) -> u32 {
+    let product = |shift: u32| {
+        let byte =
+            |word: u32, is_signed| if is_signed { (word << shift) as i32 >> 24 } else { (word << shift >> 24) as i32 };
+        byte(a, is_a_signed) * byte(b, is_b_signed)
+    };
+    (product(0) + product(8) + product(16) + product(24)) as u32
+}
+
 pub(super) trait Real: Sized {
     fn to_u32(self) -> u32;
     fn to_i32(self) -> i32;

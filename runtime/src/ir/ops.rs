@@ -194,6 +194,11 @@ ops! {
         BoolXor(a: Bool, b: Bool) -> Bool = Bool(a.0 ^ b.0);
         BoolSelect(condition: Bool, a: Bool, b: Bool) -> Bool = Bool(condition.0 & a.0 | !condition.0 & b.0);
 
+        /// The dot product of four packed bytes. In the last, `a` is signed and `b` unsigned.
+        UDot4(a: u32, b: u32) -> u32 = math::dot_bytes(a, false, b, false);
+        SDot4(a: u32, b: u32) -> u32 = math::dot_bytes(a, true, b, true);
+        SUDot4(a: u32, b: u32) -> u32 = math::dot_bytes(a, true, b, false);
+
         Low(a: u64) -> u32 = a as u32;
         High(a: u64) -> u32 = (a >> 32) as u32;
         Pack(low: u32, high: u32) -> u64 = u64::from(high) << 32 | u64::from(low);

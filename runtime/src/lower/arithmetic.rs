@@ -33,10 +33,10 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ShiftLeftLogical => each!(|b, x, count| build!(b, Shl(x, { to_word(b, count) }))),
         Op::ShiftRightLogical => each!(|b, x, count| build!(b, UShr(x, { to_word(b, count) }))),
         Op::ShiftRightArithmetic => each!(signed | b, x, count | build!(b, SShr(x, { to_word(b, count) }))),
-        Op::BitwiseAnd => each!(And),
-        Op::BitwiseOr => each!(Or),
-        Op::BitwiseXor => each!(Xor),
-        Op::Not => each!(|b, x| build!(b, Xor(x, { b.int(x, -1) }))),
+        Op::BitwiseAnd => |l, i| l.bitwise(i, ir::Op::And, ir::Op::BoolAnd),
+        Op::BitwiseOr => |l, i| l.bitwise(i, ir::Op::Or, ir::Op::BoolOr),
+        Op::BitwiseXor => |l, i| l.bitwise(i, ir::Op::Xor, ir::Op::BoolXor),
+        Op::Not => each!(|b, x| if b.ty(x) == Ty::Bool { b.not(x) } else { build!(b, Xor(x, { b.int(x, -1) })) }),
         Op::BitFieldUExtract => each!(|b, x, at, count| build!(b, UBits(x, { to_word(b, at) }, { to_word(b, count) }))),
         Op::BitFieldSExtract => each!(|b, x, at, count| build!(b, SBits(x, { to_word(b, at) }, { to_word(b, count) }))),
         Op::BitFieldInsert => each!(|b, x, field, at, count| {
@@ -170,20 +170,27 @@ impl Lowering<'_> {
     }
 
     fn integer_dot(&mut self, i: Instruction<'_>) -> Result<()> {
-        let signs = match i.op {
-            Op::UDot | Op::UDotAccSat => [Sign::Unsigned; 2],
-            Op::SDot | Op::SDotAccSat => [Sign::Signed; 2],
-            _ => [Sign::Signed, Sign::Unsigned],
+        let (signs, packed_op) = match i.op {
+            Op::UDot | Op::UDotAccSat => ([Sign::Unsigned; 2], ir::Op::UDot4),
+            Op::SDot | Op::SDotAccSat => ([Sign::Signed; 2], ir::Op::SDot4),
+            _ => ([Sign::Signed, Sign::Unsigned], ir::Op::SUDot4),
         };
         let number = self.types.number(i.result_type)?;
-        let (xs, ys) = (self.dot_operand(i.operand(0), signs[0])?, self.dot_operand(i.operand(1), signs[1])?);
-        if xs.len() != ys.len() {
-            return Err(invalid!("the operands have different numbers of components"));
-        }
+        let (xs, ys) = (self.numbers(i.operand(0), signs[0])?, self.numbers(i.operand(1), signs[1])?);
         let (b, ty) = (&mut self.b, number.ty());
-        let multiply = |(x, y)| build!(b, IMul({ resize(b, x, ty, signs[0]) }, { resize(b, y, ty, signs[1]) }));
-        let products: Values = xs.into_iter().zip(ys).map(multiply).collect();
-        let mut sum = reduce(b, ir::Op::IAdd, &products)?;
+        let mut sum = match (&xs[..], &ys[..]) {
+            // A scalar operand is four packed bytes.
+            (&[x], &[y]) => {
+                let sum = b.op(packed_op, &[x, y]);
+                resize(b, sum, ty, signs[0])
+            }
+            _ if xs.len() == ys.len() => {
+                let multiply = |(x, y)| build!(b, IMul({ resize(b, x, ty, signs[0]) }, { resize(b, y, ty, signs[1]) }));
+                let products: Values = xs.into_iter().zip(ys).map(multiply).collect();
+                reduce(b, ir::Op::IAdd, &products)?
+            }
+            _ => return Err(invalid!("the operands have different numbers of components")),
+        };
         if matches!(i.op, Op::UDotAccSat | Op::SDotAccSat | Op::SUDotAccSat) {
             let accumulator = self.numbers(i.operand(2), signs[0])?[0];
             sum = saturating_add(&mut self.b, number, signs[0], sum, accumulator);
@@ -191,16 +198,9 @@ impl Lowering<'_> {
         self.define_numbers(i, [sum])
     }
 
-    /// A scalar operand is four packed bytes.
-    fn dot_operand(&mut self, id: u32, sign: Sign) -> Result<Values> {
-        let (values, b) = (self.numbers(id, sign)?, &mut self.b);
-        let [packed] = values[..] else { return Ok(values) };
-        let extract = if sign == Sign::Signed { ir::Op::SBits } else { ir::Op::UBits };
-        let byte = |index: u32| {
-            let args = [packed, b.word(8 * index), b.word(8)];
-            b.op(extract, &args)
-        };
-        Ok((0..4).map(byte).collect())
+    /// Taichi applies the bitwise instructions to booleans, which is invalid but has an obvious meaning.
+    fn bitwise(&mut self, i: Instruction<'_>, op: ir::Op, on_booleans: ir::Op) -> Result<()> {
+        self.map_op(i, Sign::Unsigned, if self.types.number(i.result_type)? == Number::Bool { on_booleans } else { op })
     }
 }
 

@@ -80,7 +80,10 @@ impl Lowering<'_> {
             let [_, _, address] = self.array(id)?;
             return Ok((Values::from_slice(&[address]), 64));
         }
-        Ok((self.scalars(id)?, self.number_of(id)?.bits()))
+        // Taichi declares the minimum of two doubles to be a float. What it computes is a double.
+        let (bits, scalars) = (self.number_of(id)?.bits(), self.scalars(id)?);
+        let bits = if self.b.function.is_wide(&scalars) { 64 } else { bits };
+        Ok((scalars, bits))
     }
 
     fn bitcast(&mut self, i: Instruction<'_>) -> Result<()> {

@@ -13,6 +13,7 @@ mod opt_group;
 mod opt_hoist;
 mod opt_promote;
 mod opt_reassociate;
+mod opt_small_arrays;
 mod opt_tables;
 mod opt_unroll;
 mod rewrite;
@@ -52,6 +53,9 @@ pub(crate) fn optimize(function: &mut Function, enabled: bool) {
             if !run!(function, opt_unroll::run) {
                 break;
             }
+            promote_and_simplify(function);
+        }
+        if run!(function, opt_small_arrays::run) {
             promote_and_simplify(function);
         }
         // The second round reaches conditionals that the first has made innermost.

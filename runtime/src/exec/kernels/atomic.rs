@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 use super::locate::Locator;
-use crate::exec::environment::Environment;
+use crate::exec::environment::{Environment, Region};
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Key, Step, StepFn};
 use crate::exec::registers::Registers;
@@ -31,53 +31,55 @@ pub(in crate::exec) unsafe fn fence(_: &Step, _: Registers, _: u32, _: &mut Envi
 }
 
 /// One step's operands. An op at 32 bits also serves memory of 16.
-struct Update<'a, O> {
+#[derive(Clone, Copy)]
+struct Update<'a, A, B, C> {
     at: Locator<'a>,
-    registers: Registers,
-    step: Step,
-    operation: std::marker::PhantomData<O>,
+    size: u32,
+    /// The region of all lanes, if they are sure to have the same.
+    common: Option<Region>,
+    results: *mut A,
+    operands: *const B,
+    comparators: *const C,
 }
 
-impl<'a, O: Operation> Update<'a, O> {
+impl<'a, A: Scalar, B: Scalar, C: Scalar> Update<'a, A, B, C> {
     #[inline(always)]
-    unsafe fn new(step: &Step, registers: Registers, environment: &Environment<'a>) -> Self {
+    unsafe fn new(step: &Step, registers: Registers, environment: &mut Environment<'a>) -> Self {
         // SAFETY: passed on to the caller.
         let at = unsafe { Locator::new(step, registers, environment) };
-        Self { at, registers, step: *step, operation: std::marker::PhantomData }
-    }
-
-    #[inline(always)]
-    fn size(&self) -> u32 {
-        if size_of::<O::A>() == 8 { 8 } else { self.at.access.size }
+        Self {
+            at,
+            size: if size_of::<A>() == 8 { 8 } else { at.access.size },
+            // SAFETY: passed on to the caller.
+            common: if let Key::Varying(_) = at.access.key { None } else { Some(unsafe { at.region(0, environment) }) },
+            results: registers.at(step.result),
+            operands: registers.at(at.access.data[0]),
+            comparators: registers.at(at.access.data[1]),
+        }
     }
 
     /// Makes `old` the lane's result, and gives what the lane leaves in memory.
     #[inline(always)]
-    unsafe fn apply(&self, old: u64, lane: usize) -> u64 {
-        let [operand, comparator, ..] = self.at.access.data;
+    unsafe fn apply<O: Operation<A = A, B = B, C = C>>(&self, old: u64, lane: usize) -> u64 {
         // SAFETY: the result and the operands are vectors of the op's types.
         unsafe {
-            self.registers.set(self.step.result, lane, O::A::from_raw(old));
-            O::apply(O::A::from_raw(old), self.registers.get(operand, lane), self.registers.get(comparator, lane))
-                .to_raw()
+            self.results.add(lane).write(A::from_raw(old));
+            O::apply(A::from_raw(old), self.operands.add(lane).read(), self.comparators.add(lane).read()).to_raw()
         }
     }
 
-    /// Calls `visit` with each active lane and its address. A lane that is out of bounds or misaligned gets the
-    /// result 0 instead.
+    /// A lane's address. A lane that is out of bounds or misaligned has none, and gets the result 0.
     #[inline(always)]
-    unsafe fn each(&self, granule: usize, environment: &mut Environment<'_>, mut visit: impl FnMut(usize, *mut u8)) {
+    unsafe fn address(&self, lane: usize, environment: &mut Environment<'_>) -> Option<*mut u8> {
         // SAFETY: passed on to the caller.
         unsafe {
-            let (at, size) = (self.at, self.size());
-            let common = if let Key::Varying(_) = at.access.key { None } else { Some(at.region(0, environment)) };
-            for lane in Bits(self.registers.active(granule)).map(|bit| granule * GRANULE + bit) {
-                let region = common.unwrap_or_else(|| at.region(lane, environment));
-                match at.address(region, at.offset(lane), size, lane) {
-                    Some(address) if address.addr() & (size as usize - 1) == 0 => visit(lane, address),
-                    _ => _ = self.apply(0, lane),
-                }
+            let region = self.common.unwrap_or_else(|| self.at.region(lane, environment));
+            let address = self.at.address(region, self.at.offset(lane), self.size, lane);
+            let address = address.filter(|address| address.addr() & (self.size as usize - 1) == 0);
+            if address.is_none() {
+                self.results.add(lane).write(A::default());
             }
+            address
         }
     }
 }
@@ -89,16 +91,27 @@ unsafe fn in_shared_memory<O: Operation>(
     live: u32,
     environment: &mut Environment<'_>,
 ) {
-    // SAFETY: see the parent module; `each` has checked bounds and alignment.
+    // SAFETY: see the parent module; `address` has checked bounds and alignment.
     unsafe {
-        let update = Update::<O>::new(step, registers, environment);
-        let size = update.size();
-        for granule in Bits(live) {
-            update.each(granule, environment, |lane, address| match size {
-                2 => *address.cast() = update.apply((*address.cast::<u16>()).into(), lane) as u16,
-                4 => *address.cast() = update.apply((*address.cast::<u32>()).into(), lane) as u32,
-                _ => *address.cast() = update.apply(*address.cast::<u64>(), lane),
-            });
+        let update = Update::new(step, registers, environment);
+        macro_rules! each {
+            ($update:expr, $int:ty) => {{
+                let update = $update;
+                for granule in Bits(live) {
+                    for lane in Bits(registers.active(granule)).map(|bit| granule * GRANULE + bit) {
+                        if let Some(address) = update.address(lane, environment) {
+                            *address.cast() = update.apply::<O>((*address.cast::<$int>()).into(), lane) as $int;
+                        }
+                    }
+                }
+            }};
+        }
+        match (update.size, update.common) {
+            // The usual case, spelled out so that the compiler knows it within the loop.
+            (4, common @ Some(_)) => each!(Update { size: 4, common, ..update }, u32),
+            (4, _) => each!(update, u32),
+            (2, _) => each!(update, u16),
+            _ => each!(update, u64),
         }
     }
 }
@@ -110,25 +123,27 @@ unsafe fn in_device_memory<O: Operation, const WRITES: bool>(
     live: u32,
     environment: &mut Environment<'_>,
 ) {
-    // SAFETY: see the parent module; `each` has checked bounds and alignment.
+    // SAFETY: see the parent module; `address` has checked bounds and alignment.
     unsafe {
-        let update = Update::<O>::new(step, registers, environment);
+        let update = Update::new(step, registers, environment);
         for granule in Bits(live) {
             let (mut turns, mut count) = ([(0, std::ptr::null_mut()); GRANULE], 0);
-            update.each(granule, environment, |lane, address| {
-                turns[count] = (lane, address);
-                count += 1;
-            });
+            for lane in Bits(registers.active(granule)).map(|bit| granule * GRANULE + bit) {
+                if let Some(address) = update.address(lane, environment) {
+                    turns[count] = (lane, address);
+                    count += 1;
+                }
+            }
             for run in turns[..count].chunk_by(|a, b| a.1 == b.1) {
                 macro_rules! swap {
                     ($atomic:ty, $int:ty) => {{
                         let new =
-                            |old: $int| run.iter().fold(old, |old, turn| update.apply(old.into(), turn.0) as $int);
+                            |old: $int| run.iter().fold(old, |old, turn| update.apply::<O>(old.into(), turn.0) as $int);
                         _ = <$atomic>::from_ptr(run[0].1.cast())
                             .fetch_update(SeqCst, SeqCst, |old| WRITES.then_some(new(old)));
                     }};
                 }
-                match update.size() {
+                match update.size {
                     2 => swap!(AtomicU16, u16),
                     4 => swap!(AtomicU32, u32),
                     _ => swap!(AtomicU64, u64),

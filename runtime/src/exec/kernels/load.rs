@@ -5,13 +5,14 @@
 //! 1. All lie in one vector's worth of memory: a load and a permutation. This covers a common address,
 //!    consecutive and reversed elements, and elements narrower than a word.
 //! 2. They lie in two such windows, as the rows of a small tile or every second word do.
-//! 3. Anywhere in bounds: a gather, or for a run of words, 16 bytes from each lane and a transposition.
+//! 3. Anywhere in bounds: a scalar load for each lane, which beats the gather instruction of most processors. For
+//!    a run of words, 16 bytes from each lane and a transposition.
 //! 4. Otherwise one lane at a time, with zeros for the bytes that are out of bounds.
 //!
 //! The first three read a little past what they need, which is why every region is followed by padding.
 
 use super::kernel;
-use super::locate::{Locator, Offsets, Vectors, active_lanes};
+use super::locate::{Locator, Offsets, Vectors, active_lanes, spill};
 use crate::exec::environment::{Environment, Region};
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Key, Step, StepFn};
@@ -50,61 +51,90 @@ kernel!([const SIZE: u32, const SPREAD: bool] Load<SIZE, SPREAD>, |simd: S, step
             partly_outside(step, registers, environment, region, lane, active);
             continue;
         };
-        let words = vector::<S, SIZE>(simd, &at, region.start, &offsets, lane, active);
+        let words = match windows::<S, SIZE>(simd, &at, region.start, &offsets, lane, active) {
+            Some(words) => words,
+            None => {
+                let mut spilled = [0; GRANULE];
+                let spilled = spill(simd, simd.blend(active, offsets.all, simd.splat(offsets.anchor)), &mut spilled);
+                if SIZE <= 4 {
+                    gather::<S, SIZE>(region.start, spilled, results[0].add(lane));
+                    continue;
+                }
+                let mut rows = [offsets.all; 4];
+                for (index, row) in rows.iter_mut().enumerate() {
+                    *row = simd.load_quads(region.start, spilled.as_ptr().add(index));
+                }
+                simd.transpose(rows)
+            }
+        };
         for word in 0..SIZE.div_ceil(4) as usize {
-            let value = if SIZE < 4 { simd.and(words[word], simd.splat(u32::MAX >> (32 - 8 * SIZE.min(4)))) } else { words[word] };
-            simd.store(results[word].add(lane).cast(), value);
+            simd.store(results[word].add(lane).cast(), simd.and(words[word], simd.splat(element_mask(SIZE))));
         }
     }
 });
 
-/// Loads the words of one vector of lanes. A narrow element comes with whatever lies above it.
+/// The bits of a word that an access of `size` bytes fills.
 #[inline(always)]
-unsafe fn vector<S: Simd, const SIZE: u32>(
+fn element_mask(size: u32) -> u32 {
+    u32::MAX >> (32 - 8 * size.min(4))
+}
+
+#[inline(always)]
+unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32; GRANULE], results: *mut u32) {
+    for (lane, &offset) in offsets.iter().enumerate().take(S::LANES) {
+        // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather of the loop.
+        unsafe {
+            results
+                .add(lane)
+                .write_volatile(start.add(offset as usize).cast::<u32>().read_unaligned() & element_mask(SIZE))
+        };
+    }
+}
+
+/// The words of one vector of lanes, if they lie in one or two windows. A narrow element comes with whatever
+/// lies above it.
+#[inline(always)]
+unsafe fn windows<S: Simd, const SIZE: u32>(
     simd: S,
     at: &Locator<'_>,
     start: *const u8,
     offsets: &Offsets<S>,
     lane: usize,
     active: u32,
-) -> [S::Vector; 4] {
+) -> Option<[S::Vector; 4]> {
     // SAFETY: each anchor is the offset of an active lane, so it is in bounds, and padding follows the region.
     unsafe {
-        let (mut words, missed) = window::<S, SIZE>(simd, start, offsets.all, offsets.anchor);
-        let missed = missed & active;
+        let missed = beyond::<S, SIZE>(simd, offsets.all, offsets.anchor) & active;
         if missed == 0 {
-            return words;
+            return Some(window::<S, SIZE>(simd, start, offsets.all, offsets.anchor));
         }
         let anchor = at.placed(lane + missed.trailing_zeros() as usize);
-        let (others, still_missed) = window::<S, SIZE>(simd, start, offsets.all, anchor);
-        if still_missed & missed == 0 {
-            for word in 0..4 {
-                words[word] = simd.blend(missed, others[word], words[word]);
-            }
-            return words;
+        if beyond::<S, SIZE>(simd, offsets.all, anchor) & missed != 0 {
+            return None;
         }
-        if SIZE <= 4 {
-            return [simd.gather(start, offsets.all, active); 4];
+        let mut words = window::<S, SIZE>(simd, start, offsets.all, offsets.anchor);
+        let others = window::<S, SIZE>(simd, start, offsets.all, anchor);
+        for word in 0..SIZE.div_ceil(4) as usize {
+            words[word] = simd.blend(missed, others[word], words[word]);
         }
-        let mut spilled = [0u32; GRANULE];
-        simd.store(spilled.as_mut_ptr().cast(), simd.blend(active, offsets.all, simd.splat(offsets.anchor)));
-        // Read back from memory, which is cheaper than taking each lane out of the vector.
-        let spilled = std::hint::black_box(&spilled).as_ptr();
-        for (row, word) in words.iter_mut().enumerate() {
-            *word = simd.load_quads(start, spilled.add(row));
-        }
-        simd.transpose(words)
+        Some(words)
     }
 }
 
-/// The words of the lanes that lie in the vector at `anchor`, and the mask of the lanes that do not.
+/// The lanes whose elements are not in the vector at `anchor`.
+#[inline(always)]
+fn beyond<S: Simd, const SIZE: u32>(simd: S, offsets: S::Vector, anchor: u32) -> u32 {
+    simd.test(simd.sub(offsets, simd.splat(anchor)), !(4 * S::LANES as u32 - SIZE.min(4)))
+}
+
+/// The words of the lanes that lie in the vector at `anchor`.
 #[inline(always)]
 unsafe fn window<S: Simd, const SIZE: u32>(
     simd: S,
     start: *const u8,
     offsets: S::Vector,
     anchor: u32,
-) -> ([S::Vector; 4], u32) {
+) -> [S::Vector; 4] {
     let distances = simd.sub(offsets, simd.splat(anchor));
     let indices = simd.shr(distances, simd.splat(2));
     let mut words = [indices; 4];
@@ -115,7 +145,7 @@ unsafe fn window<S: Simd, const SIZE: u32>(
     if SIZE < 4 {
         words[0] = simd.shr(words[0], simd.shl(simd.and(distances, simd.splat(3)), simd.splat(3)));
     }
-    (words, simd.test(distances, !(4 * S::LANES as u32 - SIZE.min(4))))
+    words
 }
 
 /// One word of a load, or one narrower element.
@@ -125,7 +155,7 @@ unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) ->
     // SAFETY: `address` has checked the bounds.
     unsafe {
         if let Some(address) = at.address(region, offset, size, lane) {
-            return address.cast::<u32>().read_unaligned() & u32::MAX >> (32 - 8 * size);
+            return address.cast::<u32>().read_unaligned() & element_mask(size);
         }
         let byte = |index| at.address(region, offset.wrapping_add(index), 1, lane).map_or(0, |address| address.read());
         (0..size).map(|index| u32::from(byte(index)) << (8 * index)).sum()

@@ -187,3 +187,11 @@ pub(super) unsafe fn active_lanes(registers: Registers, live: u32) -> impl Itera
     Bits(live)
         .flat_map(move |granule| Bits(unsafe { registers.active(granule) }).map(move |bit| granule * GRANULE + bit))
 }
+
+/// The offsets in memory, from where they are cheaper to take one by one than from a vector.
+#[inline(always)]
+pub(super) fn spill<S: Simd>(simd: S, offsets: S::Vector, spilled: &mut [u32; GRANULE]) -> &[u32; GRANULE] {
+    // SAFETY: a vector is no longer than a granule.
+    unsafe { simd.store(spilled.as_mut_ptr().cast(), offsets) };
+    std::hint::black_box(spilled)
+}

@@ -1,7 +1,7 @@
 //! Stores. They write exactly the bytes of the active lanes; where lanes collide, the last one wins.
 
 use super::kernel;
-use super::locate::{Locator, Offsets, Vectors, active_lanes};
+use super::locate::{Locator, Offsets, Vectors, active_lanes, spill};
 use crate::exec::environment::{Environment, Region};
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Step, StepFn};
@@ -49,14 +49,6 @@ unsafe fn write(address: *mut u8, size: u32, word: u32) {
             _ => address.cast::<u32>().write_unaligned(word),
         }
     }
-}
-
-/// The offsets in memory, from where they are cheaper to take one by one than from a vector.
-#[inline(always)]
-fn spill<S: Simd>(simd: S, offsets: S::Vector, spilled: &mut [u32; GRANULE]) -> &[u32; GRANULE] {
-    // SAFETY: a vector is no longer than a granule.
-    unsafe { simd.store(spilled.as_mut_ptr().cast(), offsets) };
-    std::hint::black_box(spilled)
 }
 
 #[inline(always)]

@@ -6,7 +6,7 @@ use super::locate::Vectors;
 use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Step, StepFn};
-use crate::exec::registers::Registers;
+use crate::exec::registers::{Register, Registers};
 use crate::exec::simd::Isa;
 use crate::ir::ops::{Operation, Visitor};
 use crate::ir::{Scalar, Subgroup};
@@ -14,13 +14,14 @@ use crate::ir::{Scalar, Subgroup};
 /// The kernel for `op` with subgroups of `size`, and its step's detail: the size of a group in the low byte, and
 /// the word of a ballot above it.
 pub(in crate::exec) fn kernel(isa: Isa, op: Subgroup, is_wide: bool, size: u32) -> Option<(StepFn, u32)> {
-    struct Pick(Subgroup);
+    struct Pick(Isa, Subgroup);
     impl Visitor for Pick {
         type Output = StepFn;
         fn visit<O: Operation>(self) -> StepFn {
-            match self.0 {
+            match self.1 {
                 Subgroup::InclusiveScan(_) => scan::<O, true>,
                 Subgroup::ExclusiveScan(_) => scan::<O, false>,
+                Subgroup::Reduce(_, cluster) if usize::from(cluster) >= GRANULE => self.0.kernel::<Tree<O>>(),
                 _ => reduce::<O>,
             }
         }
@@ -29,20 +30,40 @@ pub(in crate::exec) fn kernel(isa: Isa, op: Subgroup, is_wide: bool, size: u32) 
         Subgroup::Ballot(word) => (isa.kernel::<Ballot>(), size | u32::from(word) << 8),
         Subgroup::First => (isa.kernel::<First>(), size),
         Subgroup::Shuffle => (isa.kernel::<Shuffle>(), size),
-        Subgroup::Reduce(combine, cluster) => (combine.visit_combiner(is_wide, Pick(op))?, cluster.into()),
+        Subgroup::Reduce(combine, cluster) => (combine.visit_combiner(is_wide, Pick(isa, op))?, cluster.into()),
         Subgroup::InclusiveScan(combine) | Subgroup::ExclusiveScan(combine) => {
-            (combine.visit_combiner(is_wide, Pick(op))?, size)
+            (combine.visit_combiner(is_wide, Pick(isa, op))?, size)
         }
     })
 }
 
-/// The first lane of each group of `size` lanes that overlaps a live granule.
-#[inline(always)]
-fn groups(live: u32, size: usize) -> impl Iterator<Item = usize> {
-    let span = size.max(GRANULE);
-    let starts = Bits(live).fold(0, |starts, granule| starts | 1 << (granule & !(span / GRANULE - 1)));
-    Bits(starts)
-        .flat_map(move |granule| (0..span >> size.trailing_zeros()).map(move |group| granule * GRANULE + group * size))
+/// The first lane of each group that overlaps a live granule.
+struct Groups {
+    granules: Bits,
+    size: usize,
+    lanes: std::ops::Range<usize>,
+}
+
+impl Groups {
+    #[inline(always)]
+    fn new(live: u32, size: usize) -> Self {
+        Self { granules: Bits(live), size, lanes: 0..0 }
+    }
+}
+
+impl Iterator for Groups {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.lanes.is_empty() {
+            let span = self.size.max(GRANULE);
+            let start = (self.granules.next()? * GRANULE) & !(span - 1);
+            self.lanes = start.max(self.lanes.end)..start + span;
+        }
+        self.lanes.start += self.size;
+        Some(self.lanes.start - self.size)
+    }
 }
 
 /// The bits for up to 32 lanes of a group, from a mask at `words`.
@@ -55,15 +76,21 @@ unsafe fn bits(words: *const u32, first: usize, size: usize) -> u32 {
 #[inline(always)]
 unsafe fn fill<T: Copy>(step: &Step, registers: Registers, first: usize, size: usize, value: T) {
     // SAFETY: the result is a vector of `T`, and a batch holds whole groups.
-    unsafe { std::slice::from_raw_parts_mut(registers.at::<T>(step.result).add(first), size).fill(value) }
+    unsafe {
+        let lanes = registers.at::<T>(step.result).add(first);
+        match size {
+            GRANULE => lanes.cast::<[T; GRANULE]>().write([value; GRANULE]),
+            _ => std::slice::from_raw_parts_mut(lanes, size).fill(value),
+        }
+    }
 }
 
 struct Ballot;
 
 kernel!([] Ballot, |_: S, step, registers, live, _| {
     let (size, skipped) = (step.detail as usize & 0xff, (step.detail as usize >> 8) * GRANULE);
-    let (active, predicate) = (registers.at(Default::default()), registers.at(step.args[0]));
-    for first in groups(live, size) {
+    let (active, predicate) = (registers.at(Register::ACTIVE), registers.at(step.args[0]));
+    for first in Groups::new(live, size) {
         fill(step, registers, first, size, bits(active, first + skipped, size) & bits(predicate, first + skipped, size));
     }
 });
@@ -71,8 +98,8 @@ kernel!([] Ballot, |_: S, step, registers, live, _| {
 struct First;
 
 kernel!([] First, |_: S, step, registers, live, _| {
-    let (size, active) = (step.detail as usize, registers.at(Default::default()));
-    for first in groups(live, size) {
+    let (size, active) = (step.detail as usize, registers.at(Register::ACTIVE));
+    for first in Groups::new(live, size) {
         let mut lowest = 0;
         while lowest < size && bits(active, first + lowest, size) == 0 {
             lowest += GRANULE;
@@ -100,35 +127,46 @@ kernel!([] Shuffle, |simd: S, step, registers, live, _| {
     }
 });
 
-/// Folds the active lanes of a group in order, and shows `visit` each lane with the sums before and after it.
+#[inline(always)]
+fn combine<O: Operation>(a: O::A, b: O::A) -> O::A {
+    O::A::from_raw(O::apply(a, O::B::from_raw(b.to_raw()), O::C::default()).to_raw())
+}
+
+/// Folds the active lanes of each group in order. Shows `visit` each lane with the sums before and after it, and
+/// `finish` each group's first lane with its total.
 #[inline(always)]
 unsafe fn fold<O: Operation>(
     step: &Step,
     registers: Registers,
-    first: usize,
+    live: u32,
     mut visit: impl FnMut(usize, O::A, O::A),
-) -> O::A {
-    let size = step.detail as usize;
+    mut finish: impl FnMut(usize, O::A),
+) {
     // SAFETY: the operands are a vector and a scalar of the op's type.
     unsafe {
-        let mut sum: O::A = get(registers, step.args[1]);
-        for start in (first..first + size).step_by(GRANULE) {
-            for lane in Bits(bits(registers.at(Default::default()), start, size)).map(|bit| start + bit) {
-                let next = O::A::from_raw(O::apply(sum, registers.get(step.args[0], lane), O::C::default()).to_raw());
-                visit(lane, sum, next);
-                sum = next;
+        let (size, values, identity) =
+            (step.detail as usize, registers.at::<O::A>(step.args[0]), get(registers, step.args[1]));
+        for first in Groups::new(live, size) {
+            let mut sum = identity;
+            for start in (0..size.div_ceil(GRANULE)).map(|granule| first + granule * GRANULE) {
+                let mut add = |bit: usize| {
+                    let next = combine::<O>(sum, values.add(start + bit).read());
+                    visit(start + bit, std::mem::replace(&mut sum, next), next);
+                };
+                match bits(registers.at(Register::ACTIVE), start, size) {
+                    u32::MAX => (0..GRANULE).for_each(&mut add),
+                    active => Bits(active).for_each(&mut add),
+                }
             }
+            finish(first, sum);
         }
-        sum
     }
 }
 
 unsafe fn reduce<O: Operation>(step: &Step, registers: Registers, live: u32, _: &mut Environment<'_>) {
-    let (step, size) = (&{ *step }, step.detail as usize);
+    let size = step.detail as usize;
     // SAFETY: see the parent module.
-    groups(live, size).for_each(|first| unsafe {
-        fill(step, registers, first, size, fold::<O>(step, registers, first, |_, _, _| {}))
-    });
+    unsafe { fold::<O>(step, registers, live, |_, _, _| {}, |first, sum| fill(step, registers, first, size, sum)) }
 }
 
 unsafe fn scan<O: Operation, const INCLUSIVE: bool>(
@@ -137,11 +175,38 @@ unsafe fn scan<O: Operation, const INCLUSIVE: bool>(
     live: u32,
     _: &mut Environment<'_>,
 ) {
-    let step = &{ *step };
+    let results = registers.at::<O::A>(step.result);
     // SAFETY: see the parent module.
-    groups(live, step.detail as usize).for_each(|first| unsafe {
-        fold::<O>(step, registers, first, |lane, before, after| {
-            registers.set(step.result, lane, if INCLUSIVE { after } else { before })
-        });
-    });
+    unsafe {
+        let visit = |lane, before, after| results.add(lane).write(if INCLUSIVE { after } else { before });
+        fold::<O>(step, registers, live, visit, |_, _| {});
+    }
+}
+
+/// Reduces groups of whole granules by halving, which vectorises.
+struct Tree<O>(std::marker::PhantomData<O>);
+
+kernel!([O: Operation] Tree<O>, |_: S, step, registers, live, _| {
+    let (size, values, identity) = (step.detail as usize, registers.at::<O::A>(step.args[0]), get(registers, step.args[1]));
+    for first in Groups::new(live, size) {
+        let mut total = identity;
+        for granule in first / GRANULE..(first + size) / GRANULE {
+            let (mut lanes, active) = (values.cast::<[O::A; GRANULE]>().add(granule).read(), registers.active(granule));
+            if active != u32::MAX {
+                Bits(!active).for_each(|bit| lanes[bit] = identity);
+            }
+            let [sum] = halve::<O, 1>(&halve::<O, 2>(&halve::<O, 4>(&halve::<O, 8>(&halve::<O, 16>(&lanes)))));
+            total = combine::<O>(total, sum);
+        }
+        fill(step, registers, first, size, total);
+    }
+});
+
+#[inline(always)]
+fn halve<O: Operation, const N: usize>(lanes: &[O::A]) -> [O::A; N] {
+    let mut half = [O::A::default(); N];
+    for lane in 0..N {
+        half[lane] = combine::<O>(lanes[lane], lanes[lane + N]);
+    }
+    half
 }

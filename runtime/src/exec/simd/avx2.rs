@@ -61,13 +61,6 @@ impl Simd for Avx2 {
             Self::ALL => Avx2.store(target, a),
             _ => _mm256_maskstore_epi32(target.cast(), Avx2.expand(mask), a),
         };
-        // The instruction takes signed offsets, so both they and the base are moved by half their range.
-        unsafe [gather(base: *const u8, offsets: __m256i, mask: u32)] -> __m256i = _mm256_mask_i32gather_epi32::<1>(
-            _mm256_setzero_si256(),
-            base.wrapping_add(1 << 31).cast(),
-            _mm256_xor_si256(offsets, Avx2.splat(1 << 31)),
-            Avx2.expand(mask),
-        );
         unsafe [load_quads(base: *const u8, offsets: *const u32)] -> __m256i =
             _mm256_loadu2_m128i(base.add(*offsets.add(4) as usize).cast(), base.add(*offsets as usize).cast());
     }

@@ -51,13 +51,6 @@ impl Simd for Avx512 {
             _mm512_cvtepu16_epi32(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm512_castsi512_ps(a)));
         unsafe [store_masked(target: *mut u8, mask: u32, a: __m512i)] =
             _mm512_mask_storeu_epi32(target.cast(), mask as u16, a);
-        // The instruction takes signed offsets, so both they and the base are moved by half their range.
-        unsafe [gather(base: *const u8, offsets: __m512i, mask: u32)] -> __m512i = _mm512_mask_i32gather_epi32::<1>(
-            _mm512_setzero_si512(),
-            mask as u16,
-            _mm512_xor_si512(offsets, Avx512.splat(1 << 31)),
-            base.wrapping_add(1 << 31).cast(),
-        );
         unsafe [load_quads(base: *const u8, offsets: *const u32)] -> __m512i = {
             let quad = |at: usize| base.add(*offsets.add(at) as usize).cast::<__m128i>().read_unaligned();
             let low = _mm512_inserti32x4::<1>(_mm512_castsi128_si512(quad(0)), quad(4));

@@ -51,10 +51,6 @@ pub(crate) trait Simd: Copy {
     /// The lanes of `mask` must be writable. The others are not touched.
     unsafe fn store_masked(self, target: *mut u8, mask: u32, a: Self::Vector);
 
-    /// # Safety
-    /// For each lane of `mask`, four bytes at `base` plus its offset must be readable.
-    unsafe fn gather(self, base: *const u8, offsets: Self::Vector, mask: u32) -> Self::Vector;
-
     /// Fills each group of four lanes with 16 bytes, from `base` plus every fourth of `offsets`.
     ///
     /// # Safety

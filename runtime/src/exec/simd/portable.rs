@@ -63,16 +63,6 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    unsafe fn gather(self, base: *const u8, offsets: Vector, mask: u32) -> Vector {
-        let mut words = [0; LANES];
-        for lane in Bits(mask) {
-            // SAFETY: passed on to the caller.
-            words[lane] = unsafe { base.add(offsets[lane] as usize).cast::<u32>().read_unaligned() };
-        }
-        words
-    }
-
-    #[inline(always)]
     unsafe fn load_quads(self, base: *const u8, offsets: *const u32) -> Vector {
         // SAFETY: passed on to the caller.
         from_fn(|lane| unsafe {
