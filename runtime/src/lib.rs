@@ -1,4 +1,26 @@
 //! Runs SPIR-V compute shaders on the CPU, with no Vulkan object in sight.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use hornito_runtime::{AddressSpace, Descriptor, Dispatch, Executor, Memory, Module, Shader, WorkerPool};
+//!
+//! # let spirv = include_bytes!("../tests/double.spv");
+//! // `spirv` is: layout(local_size_x = 4) in; ... void main() { values[gl_GlobalInvocationID.x] *= 2; }
+//! let shader = Shader::new(Arc::new(Module::parse(spirv)?), Default::default())?;
+//!
+//! let addresses = Arc::new(AddressSpace::default());
+//! let buffer = Memory::new(&addresses, 32)?.range(0, 32);
+//! buffer.fill(21);
+//!
+//! let resources = [Descriptor::Buffer(buffer.clone())];
+//! Executor::new(WorkerPool::new(2)).dispatch(&Dispatch::new(&shader, [2, 1, 1], &resources, &addresses))?;
+//!
+//! let mut last = [0; 4];
+//! buffer.read(28, &mut last);
+//! assert_eq!(u32::from_le_bytes(last), 42);
+//! # Ok::<(), hornito_runtime::Error>(())
+//! ```
 
 mod error;
 mod exec;
@@ -6,15 +28,18 @@ pub mod image;
 mod ir;
 mod lower;
 mod memory;
+mod native;
 mod passes;
 mod resources;
 pub mod settings;
 mod shader;
 mod spirv;
+#[cfg(test)]
+mod testing;
 
 pub use error::Error;
 pub use exec::{Dispatch, Executor, WorkerPool};
 pub use memory::{AddressSpace, Memory, MemoryRange};
 pub use resources::{Descriptor, Resources};
-pub use shader::{Binding, BindingKind, Shader, ShaderOptions, limits};
+pub use shader::{Binding, BindingKind, Engine, Shader, ShaderOptions, Vectors, limits};
 pub use spirv::Module;

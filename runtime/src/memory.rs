@@ -136,6 +136,19 @@ impl MemoryRange {
     }
 }
 
+/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read. In shared and local
+/// memory, it is the part of a batch's first lane.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Region {
+    pub start: *mut u8,
+    pub size: u32,
+}
+
+impl Region {
+    pub const EMPTY: Self = Self { start: std::ptr::null_mut(), size: 0 };
+}
+
 /// The live allocations of one device, by address.
 ///
 /// The top bits of a device address number the allocation and the low 32 are the offset into it, so an address

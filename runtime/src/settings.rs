@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::limits::SUBGROUP_SIZES;
+use crate::{Engine, ShaderOptions, Vectors};
 
 /// What the user asked for through the environment.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +15,12 @@ pub struct Settings {
     pub subgroup_size: Option<u32>,
     /// How many threads run a dispatch.
     pub threads: usize,
+    /// What runs shaders.
+    pub engine: Engine,
+    /// The widest vectors to use.
+    pub vectors: Vectors,
+    /// Whether shaders are optimised.
+    pub optimize: bool,
     /// How long one dispatch may take.
     pub timeout: Option<Duration>,
     /// Whether to describe a pure compute device, with no accommodation for any app.
@@ -58,6 +65,10 @@ const FINDING_KINDS: [&str; 9] = [
     "timeout",
 ];
 
+fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
+    choices.iter().find(|choice| choice.0 == text).map(|choice| choice.1)
+}
+
 /// Every variable.
 pub const VARIABLES: &[Variable] = &[
     Variable {
@@ -76,13 +87,34 @@ pub const VARIABLES: &[Variable] = &[
     },
     Variable {
         name: "HORNITO_ENGINE",
-        meaning: "What runs shaders; the native engine is not built yet",
+        meaning: "What runs shaders",
         values: "auto, interpreter or native",
-        apply: |_, text| match text {
-            "auto" | "interpreter" => Some(Effect::Applied),
-            "native" => Some(Effect::Missing("the native engine")),
-            _ => None,
+        apply: |settings, text| {
+            store(
+                &mut settings.engine,
+                choice(
+                    text,
+                    &[("auto", Engine::Auto), ("interpreter", Engine::Interpreter), ("native", Engine::Native)],
+                )?,
+            )
         },
+    },
+    Variable {
+        name: "HORNITO_VECTORS",
+        meaning: "The widest vector instructions to use",
+        values: "avx512, avx2 or portable",
+        apply: |settings, text| {
+            store(
+                &mut settings.vectors,
+                choice(text, &[("avx512", Vectors::Avx512), ("avx2", Vectors::Avx2), ("portable", Vectors::Portable)])?,
+            )
+        },
+    },
+    Variable {
+        name: "HORNITO_OPTIMIZE",
+        meaning: "Whether to optimise shaders",
+        values: "on or off",
+        apply: |settings, text| store(&mut settings.optimize, choice(text, &[("on", true), ("off", false)])?),
     },
     Variable {
         name: "HORNITO_CHECK",
@@ -120,7 +152,7 @@ pub const VARIABLES: &[Variable] = &[
         name: "HORNITO_STRICT",
         meaning: "Describe a pure compute device, with no accommodation for any app",
         values: SWITCH,
-        apply: |settings, text| store(&mut settings.strict, matches!(text, "0" | "1").then_some(text == "1")?),
+        apply: |settings, text| store(&mut settings.strict, choice(text, &[("0", false), ("1", true)])?),
     },
     Variable {
         name: "HORNITO_LOG",
@@ -159,6 +191,9 @@ impl Settings {
         let mut settings = Self {
             subgroup_size: None,
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
+            engine: Engine::default(),
+            vectors: ShaderOptions::default().vectors,
+            optimize: true,
             timeout: None,
             strict: false,
             log: String::new(),
@@ -196,7 +231,7 @@ mod tests {
 
     #[test]
     fn values_that_mean_the_default_change_nothing() {
-        for (name, value) in [("HORNITO_STRICT", "0"), ("HORNITO_THREADS", ""), ("HORNITO_ENGINE", "interpreter")] {
+        for (name, value) in [("HORNITO_STRICT", "0"), ("HORNITO_THREADS", ""), ("HORNITO_ENGINE", "auto")] {
             assert_eq!(with(name, value), Settings::read(|_| None), "{name}");
         }
     }
@@ -222,12 +257,9 @@ mod tests {
 
     #[test]
     fn asking_for_a_missing_part_gets_one_message() {
-        for (name, value) in [
-            ("HORNITO_CHECK", "data-race, timeout"),
-            ("HORNITO_REPORT", "findings.json"),
-            ("HORNITO_SEED", "7"),
-            ("HORNITO_ENGINE", "native"),
-        ] {
+        for (name, value) in
+            [("HORNITO_CHECK", "data-race, timeout"), ("HORNITO_REPORT", "findings.json"), ("HORNITO_SEED", "7")]
+        {
             let complaints = with(name, value).complaints;
             assert!(matches!(&complaints[..], [only] if only.ends_with("is not built yet")), "{complaints:?}");
         }

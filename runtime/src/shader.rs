@@ -33,6 +33,29 @@ pub mod limits {
     pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 }
 
+/// What runs a shader. Both engines give the same bits, apart from the payloads of NaNs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The interpreter, with machine code for the parts that turn out to be hot.
+    #[default]
+    Auto,
+    /// The interpreter alone.
+    Interpreter,
+    /// Machine code for every part that can have it, hot or not.
+    Native,
+}
+
+/// A family of vector instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Vectors {
+    /// What every processor of the target has. No machine code is generated for it.
+    Portable,
+    /// x86-64 with AVX2 and FMA.
+    Avx2,
+    /// x86-64 with AVX-512.
+    Avx512,
+}
+
 /// How to make a [`Shader`] from a module.
 #[derive(Clone, Debug)]
 pub struct ShaderOptions {
@@ -44,11 +67,22 @@ pub struct ShaderOptions {
     pub subgroup_size: u32,
     /// Whether the optimising passes run. A shader means the same without them.
     pub optimize: bool,
+    /// Where machine code cannot be had, every choice means the interpreter.
+    pub engine: Engine,
+    /// The widest vectors to use, if the processor has them.
+    pub vectors: Vectors,
 }
 
 impl Default for ShaderOptions {
     fn default() -> Self {
-        Self { entry_point: "main".into(), specialization: Vec::new(), subgroup_size: 32, optimize: true }
+        Self {
+            entry_point: "main".into(),
+            specialization: Vec::new(),
+            subgroup_size: 32,
+            optimize: true,
+            engine: Engine::Auto,
+            vectors: Vectors::Avx512,
+        }
     }
 }
 
@@ -144,7 +178,7 @@ impl Shader {
             let mut function = self.function()?.0.clone();
             compile(|| {
                 let uniformity = passes::specialize(&mut function, packing, self.options.optimize);
-                Program::new(&function, &uniformity, packing, Isa::best())
+                Program::new(function, &uniformity, packing, Isa::up_to(self.options.vectors), self.options.engine)
             })
         })
     }

@@ -7,6 +7,7 @@ pub(crate) mod shader_module;
 use std::time::Instant;
 
 use ash::vk;
+use hornito_runtime::settings::Settings;
 use hornito_runtime::{Shader, ShaderOptions};
 
 use crate::abi::{Allocator, Count, OutArray, Owned, Parent, Unused, Valid, field, object};
@@ -25,12 +26,14 @@ object!(Pipeline, vk::Pipeline);
 
 impl Pipeline {
     fn new(profile: &Profile, info: &Valid<vk::ComputePipelineCreateInfo>) -> Result<Self> {
-        let stage = field!(info.stage);
+        let (stage, settings) = (field!(info.stage), Settings::get());
         let options = ShaderOptions {
             entry_point: field!(stage.p_name).text().into(),
             specialization: field!(stage.p_specialization_info).pointee().map_or(Ok(Vec::new()), specialization)?,
             subgroup_size: subgroup_size(profile, stage)?,
-            ..Default::default()
+            engine: settings.engine,
+            vectors: settings.vectors,
+            optimize: settings.optimize,
         };
         let shader = shader_module::shader(stage, options)?;
         let layout = field!(info.layout).get()?;

@@ -5,16 +5,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 
 use super::allocate::{Allocation, Class, allocate, is_masked};
-use super::kernels::arithmetic;
+use super::fuse::Fusion;
+use super::kernels::{arithmetic, segment};
 use super::mask::Mask;
 use super::program::{Block, Edge, Exit, Preset, Program, Shape, Step, StepFn};
 use super::registers::Register;
 use super::simd::Isa;
 use crate::error::{Error, Result, within};
 use crate::ir::{self, Barrier, BlockId, Cfg, Function, Kind, Op, Scope, Space, Ty, Value};
-use crate::limits;
 use crate::memory::TAIL_PADDING;
 use crate::passes::{Packing, Uniformity};
+use crate::{Engine, limits};
 
 const REGISTER_FILE_BYTES: u64 = 1 << 30;
 
@@ -35,8 +36,17 @@ pub(super) struct Emitter<'a> {
 }
 
 impl Program {
-    pub fn new(function: &Function, uniformity: &Uniformity, packing: Packing, isa: Isa) -> Result<Self> {
+    pub fn new(
+        mut function: Function,
+        uniformity: &Uniformity,
+        packing: Packing,
+        isa: Isa,
+        engine: Engine,
+    ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let is_native = engine != Engine::Interpreter && !isa.native_widths().is_empty();
+        let fusion = if is_native { Fusion::new(&mut function, uniformity, packing) } else { Fusion::default() };
+        let function = &function;
         ir::verify(function).map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;
         let cfg = Cfg::new(function);
         let allocation = allocate(function, &cfg, uniformity);
@@ -52,6 +62,8 @@ impl Program {
             steps: Vec::new(),
             accesses: Vec::new(),
             calls: Vec::new(),
+            segments: Vec::new(),
+            hot: if engine == Engine::Native { 0 } else { segment::HOT },
             presets: Vec::new(),
             regions: Vec::new(),
             tables,
@@ -62,7 +74,7 @@ impl Program {
         let (presets, regions, scratch) = Default::default();
         let size = size_of::<Mask>() as u64;
         Emitter { function, uniformity, program, cfg, allocation, origins: [0; 4], size, presets, regions, scratch }
-            .finish()
+            .finish(&fusion)
     }
 }
 
@@ -94,7 +106,7 @@ fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> 
 }
 
 impl Emitter<'_> {
-    fn finish(mut self) -> Result<Program> {
+    fn finish(mut self, fusion: &Fusion) -> Result<Program> {
         for class in [Class::Mask, Class::Scalar, Class::Words, Class::Longs] {
             self.origins[class as usize] = self.reserve(class, self.allocation.counts[class as usize]).0.into();
         }
@@ -112,9 +124,14 @@ impl Emitter<'_> {
         let numbers: Vec<usize> = numbers.collect();
         for (id, block) in function.blocks.iter().enumerate() {
             let mut start = self.program.steps.len();
-            for (position, value) in block.body.iter().enumerate() {
-                self.release_scratch();
-                self.select(*value, &block.body[position + 1..])?;
+            let mut rest = &block.body[..];
+            while let Some(value) = rest.first() {
+                let length = fusion.segment_length(rest);
+                match length {
+                    Some(length) => self.segment(&rest[..length], fusion)?,
+                    None => self.select(*value, &rest[1..])?,
+                }
+                rest = &rest[length.unwrap_or(1)..];
                 if splits(value) {
                     let steps = std::mem::replace(&mut start, self.program.steps.len())..self.program.steps.len();
                     self.program.blocks.push(Block { steps, exit: Exit::Barrier });
@@ -259,7 +276,7 @@ impl Emitter<'_> {
         self.scratch[class as usize].0[used]
     }
 
-    fn release_scratch(&mut self) {
+    pub fn release_scratch(&mut self) {
         self.scratch.iter_mut().for_each(|(_, used)| *used = 0);
     }
 

@@ -9,21 +9,8 @@ use super::mask::GRANULE;
 use super::program::Program;
 use crate::error::{Error, Result};
 use crate::ir::{Space, Variable, descriptor_of};
-use crate::memory::TAIL_PADDING;
+use crate::memory::{Region, TAIL_PADDING};
 use crate::{Descriptor, MemoryRange, limits};
-
-/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read.
-///
-/// In shared and local memory it describes the first lane's part; see [`Spread`](super::program::Spread).
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Region {
-    pub start: *mut u8,
-    pub size: u32,
-}
-
-impl Region {
-    const EMPTY: Self = Self { start: std::ptr::null_mut(), size: 0 };
-}
 
 /// What a worker keeps between dispatches, to save allocating it again.
 #[derive(Debug, Default)]
@@ -80,6 +67,14 @@ impl<'a> Environment<'a> {
     #[inline(always)]
     pub fn fixed_region(&self, position: usize) -> Region {
         self.storage.fixed[position]
+    }
+
+    pub fn fixed_regions(&self) -> *const Region {
+        self.storage.fixed.as_ptr()
+    }
+
+    pub fn refix_region(&mut self, position: usize, space: Space, key: u32) {
+        self.storage.fixed[position] = self.region(space, key);
     }
 
     #[inline(always)]

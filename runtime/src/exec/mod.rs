@@ -8,6 +8,7 @@ mod batch;
 mod emit;
 mod environment;
 mod float_mode;
+mod fuse;
 mod kernels;
 mod mask;
 mod pool;
@@ -18,6 +19,8 @@ mod select;
 mod shape;
 pub(crate) mod simd;
 mod spinning;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::sync::Arc;
@@ -54,6 +57,26 @@ pub struct Dispatch<'a> {
     pub address_space: &'a AddressSpace,
     /// How long the dispatch may take.
     pub timeout: Option<Duration>,
+}
+
+impl<'a> Dispatch<'a> {
+    /// A dispatch from workgroup 0, with no push constants and no time limit.
+    pub fn new(
+        shader: &'a Shader,
+        workgroup_count: [u32; 3],
+        resources: &'a dyn Resources,
+        address_space: &'a AddressSpace,
+    ) -> Self {
+        Self {
+            shader,
+            base_workgroup: [0; 3],
+            workgroup_count,
+            push_constants: &[],
+            resources,
+            address_space,
+            timeout: None,
+        }
+    }
 }
 
 /// Runs dispatches, one at a time, on the calling thread and a pool.

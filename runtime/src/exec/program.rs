@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use super::environment::Environment;
+use super::kernels::segment::Segment;
 use super::mask::Mask;
 use super::registers::{Register, Registers};
 use super::simd::Isa;
@@ -151,6 +152,9 @@ pub(crate) struct Program {
     pub(super) steps: Vec<Step>,
     pub(super) accesses: Vec<Access>,
     pub(super) calls: Vec<CallOperands>,
+    pub(super) segments: Vec<Segment>,
+    /// The granules that a segment is interpreted for, before it is compiled.
+    pub(super) hot: u32,
     pub(super) presets: Vec<(Preset, Register)>,
     /// The regions that constant keys name.
     pub(super) regions: Vec<(Space, u32)>,

@@ -12,6 +12,7 @@ use crate::ir::{self, Barrier, Kind, Op, Scope, Space, Subgroup, Ty, Value};
 impl Emitter<'_> {
     /// `rest` holds the instructions that follow in the block.
     pub fn select(&mut self, value: Value, rest: &[Value]) -> Result<()> {
+        self.release_scratch();
         let (inst, isa) = (&self.function[value], self.program.isa);
         let (args, is_varying) = (&inst.args[..], self.uniformity.is_varying(value));
         let no_kernel = || Error::Internal(format!("there is no kernel for {}", inst.kind));

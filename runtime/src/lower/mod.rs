@@ -23,6 +23,8 @@ mod order;
 mod pointer;
 mod subgroup;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod types;
 mod variables;
 

@@ -18,6 +18,8 @@ mod opt_tables;
 mod opt_unroll;
 mod rewrite;
 mod ssa;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 
 pub(crate) use self::lower_packing::Packing;

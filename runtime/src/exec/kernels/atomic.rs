@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 use super::locate::Locator;
-use crate::exec::environment::{Environment, Region};
+use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Key, Step, StepFn};
 use crate::exec::registers::Registers;
 use crate::ir::ops::{Operation, Visitor};
 use crate::ir::{Atomic, Op, Scalar, Space};
+use crate::memory::Region;
 
 pub(in crate::exec) fn kernel(atomic: Atomic, is_wide: bool) -> Option<StepFn> {
     struct Pick(Atomic);

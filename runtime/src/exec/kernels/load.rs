@@ -13,12 +13,13 @@
 
 use super::kernel;
 use super::locate::{Locator, Offsets, Vectors, active_lanes, spill};
-use crate::exec::environment::{Environment, Region};
+use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Key, Step, StepFn};
 use crate::exec::registers::Registers;
 use crate::exec::simd::{Isa, Simd};
 use crate::ir::Space;
+use crate::memory::Region;
 
 pub(in crate::exec) fn varying(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
     fn pick<const SPREAD: bool>(isa: Isa, size: u32) -> StepFn {
@@ -162,7 +163,7 @@ unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) ->
     }
 }
 
-unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
+pub(super) unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
     for word in 0..at.access.size.div_ceil(4) {
         // SAFETY: passed on to the caller.
         unsafe {

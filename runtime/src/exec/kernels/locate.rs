@@ -1,10 +1,11 @@
 //! From an access's operands to checked addresses, one lane or one vector at a time.
 
-use crate::exec::environment::{Environment, Region};
+use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Key, Spread, Step};
 use crate::exec::registers::Registers;
 use crate::exec::simd::Simd;
+use crate::memory::Region;
 
 /// An access as one step runs it. Its methods are unsafe on the terms of the kernels, and need active lanes.
 #[derive(Clone, Copy)]
@@ -28,7 +29,14 @@ pub(super) struct Offsets<S: Simd> {
 impl<'a> Locator<'a> {
     #[inline(always)]
     pub unsafe fn new(step: &Step, registers: Registers, environment: &Environment<'a>) -> Self {
-        let access = &environment.program.accesses[step.detail as usize];
+        // SAFETY: passed on to the caller.
+        unsafe { Self::of(step.detail, registers, environment) }
+    }
+
+    /// The program's access number `number`.
+    #[inline(always)]
+    pub unsafe fn of(number: u32, registers: Registers, environment: &Environment<'a>) -> Self {
+        let access = &environment.program.accesses[number as usize];
         // SAFETY: the base is a scalar register.
         let base = (unsafe { registers.get::<u64>(access.base, 0) } as u32).wrapping_add(access.displacement);
         Self {

@@ -2,12 +2,13 @@
 
 use super::kernel;
 use super::locate::{Locator, Offsets, Vectors, active_lanes, spill};
-use crate::exec::environment::{Environment, Region};
+use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Step, StepFn};
 use crate::exec::registers::Registers;
 use crate::exec::simd::{Isa, Simd};
 use crate::ir::Space;
+use crate::memory::Region;
 
 pub(in crate::exec) fn kernel(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
     match access.size {

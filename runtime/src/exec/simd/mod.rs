@@ -12,6 +12,8 @@ mod portable;
 use super::environment::Environment;
 use super::program::{Step, StepFn};
 use super::registers::Registers;
+use crate::Vectors;
+use crate::native::Width;
 
 /// A value of an implementing type proves that the processor has the instruction set. Masks have a bit per lane.
 pub(crate) trait Simd: Copy {
@@ -127,41 +129,36 @@ use entries;
 
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Isa(Level);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Level {
-    Portable,
-    #[cfg(target_arch = "x86_64")]
-    Avx2,
-    #[cfg(target_arch = "x86_64")]
-    Avx512,
-}
+pub(crate) struct Isa(Vectors);
 
 impl Isa {
-    /// From the slowest to the fastest.
-    pub fn available() -> impl Iterator<Item = Self> {
-        let levels = [
-            Some(Level::Portable),
+    /// The widest that the processor has, up to `limit`.
+    pub fn up_to(limit: Vectors) -> Self {
+        Self(match limit {
             #[cfg(target_arch = "x86_64")]
-            avx2::is_available().then_some(Level::Avx2),
+            Vectors::Avx512 if avx512::is_available() => Vectors::Avx512,
             #[cfg(target_arch = "x86_64")]
-            avx512::is_available().then_some(Level::Avx512),
-        ];
-        levels.into_iter().flatten().map(Self)
+            Vectors::Avx512 | Vectors::Avx2 if avx2::is_available() => Vectors::Avx2,
+            _ => Vectors::Portable,
+        })
     }
 
-    pub fn best() -> Self {
-        Self::available().last().unwrap_or(Self(Level::Portable))
+    /// The vectors that the native tier can use, from the narrowest. Its code follows Unix's calling convention.
+    pub(super) fn native_widths(self) -> &'static [Width] {
+        match self.0 {
+            Vectors::Avx2 if cfg!(unix) => &[Width::Ymm],
+            Vectors::Avx512 if cfg!(unix) => &[Width::Ymm, Width::Zmm],
+            _ => &[],
+        }
     }
 
     pub(super) fn kernel<K: Kernel>(self) -> StepFn {
         match self.0 {
-            Level::Portable => portable::kernel::<K>,
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => avx2::kernel::<K>,
+            Vectors::Avx2 => avx2::kernel::<K>,
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => avx512::kernel::<K>,
+            Vectors::Avx512 => avx512::kernel::<K>,
+            _ => portable::kernel::<K>,
         }
     }
 
@@ -169,11 +166,11 @@ impl Isa {
         // SAFETY: an `Isa` is only made for an instruction set that the processor has.
         unsafe {
             match self.0 {
-                Level::Portable => portable::task(task),
                 #[cfg(target_arch = "x86_64")]
-                Level::Avx2 => avx2::task(task),
+                Vectors::Avx2 => avx2::task(task),
                 #[cfg(target_arch = "x86_64")]
-                Level::Avx512 => avx512::task(task),
+                Vectors::Avx512 => avx512::task(task),
+                _ => portable::task(task),
             }
         }
     }
