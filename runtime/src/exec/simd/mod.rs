@@ -75,6 +75,24 @@ pub(crate) trait Simd: Copy {
         unsafe { target.cast::<Self::Vector>().write_unaligned(a) }
     }
 
+    /// The word at `base` plus each offset, or zero outside `mask`. Scalar loads beat the gather instruction of most
+    /// processors.
+    ///
+    /// # Safety
+    /// The words of the lanes in `mask` must be readable.
+    #[inline(always)]
+    unsafe fn gather(self, base: *const u8, offsets: Self::Vector, mask: u32) -> Self::Vector {
+        let mut lanes = [0u32; 16];
+        // SAFETY: no vector has more than 16 lanes, and the caller vouches for the memory.
+        unsafe {
+            self.store(lanes.as_mut_ptr().cast(), self.and(offsets, self.expand(mask)));
+            for lane in super::mask::Bits(mask) {
+                lanes[lane] = base.wrapping_add(lanes[lane] as usize).cast::<u32>().read_unaligned();
+            }
+            self.load(lanes.as_ptr().cast())
+        }
+    }
+
     /// Each lane's own number.
     #[inline(always)]
     fn iota(self) -> Self::Vector {
@@ -132,6 +150,16 @@ use entries;
 pub(crate) struct Isa(Vectors);
 
 impl Isa {
+    pub fn best() -> Self {
+        Self::up_to(Vectors::Avx512)
+    }
+
+    /// From the narrowest to the widest.
+    #[cfg(test)]
+    pub fn available() -> impl Iterator<Item = Self> {
+        [Vectors::Portable, Vectors::Avx2, Vectors::Avx512].into_iter().map(Self).filter(|&isa| Self::up_to(isa.0) == isa)
+    }
+
     /// The widest that the processor has, up to `limit`.
     pub fn up_to(limit: Vectors) -> Self {
         Self(match limit {
