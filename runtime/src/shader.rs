@@ -9,7 +9,7 @@ use crate::error::{Result, guard, unsupported};
 use crate::exec::{FloatMode, Isa, Program, Traits};
 use crate::ir::Function;
 use crate::lower::{self, Interface};
-use crate::passes::{self, Packing};
+use crate::passes;
 
 /// The largest shaders and allocations that the runtime accepts.
 pub mod limits {
@@ -169,13 +169,12 @@ impl Shader {
         })
     }
 
-    pub(crate) fn traits(&self) -> Result<Traits> {
-        Ok(self.function()?.1)
-    }
-
-    pub(crate) fn program(&self, packing: Packing) -> Result<&Program> {
+    /// The program that suits a grid of `workgroups`.
+    pub(crate) fn program(&self, workgroups: [u32; 3]) -> Result<&Program> {
+        let (function, traits) = self.function()?;
+        let packing = traits.packing(function, workgroups);
         self.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
-            let mut function = self.function()?.0.clone();
+            let mut function = function.clone();
             compile(|| {
                 let uniformity = passes::specialize(&mut function, packing, self.options.optimize);
                 Program::new(function, &uniformity, packing, Isa::up_to(self.options.vectors), self.options.engine)

@@ -56,7 +56,7 @@ impl Program {
         let program = Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             isa,
-            shape: Shape::new(function, packing, register_bytes as usize, local_size),
+            shape: Shape::new(function, packing, register_bytes as usize, local_size, is_native),
             context,
             blocks: Vec::new(),
             steps: Vec::new(),

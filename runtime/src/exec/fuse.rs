@@ -213,6 +213,7 @@ impl Emitter<'_> {
             size: access.size,
             origins: access.spread.map(|spread| spread.origins.0),
             is_local: access.space == Space::Local,
+            reach: 0,
             token: token as u32,
         };
         (load, access.data)

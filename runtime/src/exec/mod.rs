@@ -97,8 +97,7 @@ impl Executor {
         if dispatch.workgroup_count.contains(&0) {
             return Ok(());
         }
-        let packing = dispatch.shader.traits()?.packing(dispatch.workgroup_count);
-        self.run(dispatch.shader.program(packing)?, dispatch)
+        self.run(dispatch.shader.program(dispatch.workgroup_count)?, dispatch)
     }
 
     pub(crate) fn run(&mut self, program: &Program, dispatch: &Dispatch<'_>) -> Result<()> {

@@ -52,7 +52,9 @@ impl<'a> Schedule<'a> {
         let (axis, mut grid) = (usize::from(program.shape.packing.unwrap_or(0)), dispatch.workgroup_count);
         let volume = |grid: [u32; 3]| grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         // With few workgroups, narrower batches leave some for every thread.
-        let share = volume(grid).div_ceil(threads as u64).min(program.shape.workgroups as u64);
+        let share = volume(grid)
+            .div_ceil(if threads > 1 { 2 * threads as u64 } else { 1 })
+            .min(program.shape.workgroups as u64);
         let batch_size = grid[axis].min(share as u32);
         grid[axis] = grid[axis].div_ceil(batch_size);
         let deadline = dispatch.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
@@ -110,7 +112,11 @@ impl Iterator for Claim<'_> {
     fn next(&mut self) -> Option<Batch> {
         let (number, &Schedule { dispatch, axis, grid, batch_size, .. }) = (self.numbers.next()?, self.schedule);
         let [width, height, _] = grid.map(u64::from);
-        let mut position = [number % width, number / width % height, number / width / height].map(|at| at as u32);
+        // Most batches lie in the first row or the first layer, and are spared a slow division.
+        let split = |number: u64, size: u64| if number < size { (0, number) } else { (number / size, number % size) };
+        let (row, x) = split(number, width);
+        let (z, y) = split(row, height);
+        let mut position = [x, y, z].map(|at| at as u32);
         position[axis] *= batch_size;
         let workgroups = batch_size.min(dispatch.workgroup_count[axis] - position[axis]) as usize;
         Some(Batch {

@@ -2,21 +2,25 @@
 //!
 //! A wide batch spreads the cost of each step over many lanes, as long as its registers stay in the cache.
 
+use std::sync::OnceLock;
+
 use super::mask::{GRANULE, LANES};
 use super::program::Shape;
-use crate::ir::{Cfg, Function, Loop};
-use crate::passes::Packing;
+use crate::ir::{Cfg, Function, Kind, Loop, Op, Value};
+use crate::passes::{Packing, Uniformity};
 
-/// A workgroup of more lanes than this is a batch on its own.
-const LARGEST_PACKED: u32 = 128;
+/// A workgroup of up to so many lanes is always packed with others, and one of more than the second never.
+const PACKED: (u32, u32) = (64, 512);
+/// Between those, it is packed if at most this share of its work changes from scalar to vector.
+const PACKING_TOLL: f64 = 0.15;
 const LEAST_LANES: usize = 128;
-const MOST_LANES: usize = 512;
-/// What a batch's registers may take of the first-level cache.
+/// What a batch's registers may take of the first-level cache. Machine code keeps most of them out of it.
 const REGISTER_BYTES: usize = 24 << 10;
+const REGISTER_BYTES_WITH_CODE: usize = 48 << 10;
 /// What its shared and local memory may take of the second-level cache.
 const MEMORY_BYTES: usize = 256 << 10;
 
-const _: () = assert!(MOST_LANES <= LANES && crate::limits::WORKGROUP_INVOCATIONS as usize <= LANES);
+const _: () = assert!(crate::limits::WORKGROUP_INVOCATIONS as usize <= LANES);
 
 /// Whether a loop may be waiting for another invocation to write memory.
 pub(super) fn polls(function: &Function, it: Loop) -> bool {
@@ -27,31 +31,57 @@ pub(super) fn polls(function: &Function, it: Loop) -> bool {
 }
 
 /// What is known of a shader before it is specialised for a packing.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct Traits {
-    invocations: u32,
     polls: bool,
+    /// Whether packing along each axis pays.
+    pays: [OnceLock<bool>; 3],
 }
 
 impl Traits {
     pub fn new(function: &Function) -> Self {
-        let cfg = Cfg::new(function);
-        Self { invocations: function.context.invocations(), polls: cfg.loops().any(|it| polls(function, it)) }
+        Self { polls: Cfg::new(function).loops().any(|it| polls(function, it)), pays: Default::default() }
     }
 
     /// Packs along the first axis that fills a batch, or else the longest.
-    pub(super) fn packing(self, workgroups: [u32; 3]) -> Packing {
+    pub fn packing(&self, function: &Function, workgroups: [u32; 3]) -> Packing {
         // Workgroups that wait for earlier ones must start in order.
-        let axes = if self.polls { 1 } else { 3 };
-        let enough = (2 * LEAST_LANES as u32).div_ceil(self.invocations);
-        let axis = (0..axes).rev().max_by_key(|&axis| workgroups[axis].min(enough))?;
-        (self.invocations <= LARGEST_PACKED && workgroups[axis] > 1).then_some(axis as u8)
+        let (axes, invocations) = (if self.polls { 1 } else { 3 }, function.context.invocations());
+        let enough = (2 * LEAST_LANES as u32).div_ceil(invocations).max(4);
+        let axis =
+            (0..axes).rev().max_by_key(|&axis| workgroups[axis].min(enough)).filter(|&axis| workgroups[axis] > 1)?;
+        let pays = || {
+            let [alone, packed] = [None, Some(axis as u8)].map(|packing| vector_work(function, packing));
+            // Computing an invocation's global id becomes vector work, but goes into the prologue.
+            packed - alone - 4.0 <= PACKING_TOLL * alone
+        };
+        (invocations <= PACKED.0 || (invocations <= PACKED.1 && *self.pays[axis].get_or_init(pays)))
+            .then_some(axis as u8)
     }
+}
+
+/// A rough count of the vector operations that an invocation does, supposing that each loop runs eight times.
+fn vector_work(function: &Function, packing: Packing) -> f64 {
+    let (cfg, uniformity) = (Cfg::new(function), Uniformity::new(function, packing));
+    let cost = |&value: &Value| match function[value].kind {
+        _ if !uniformity.is_varying(value) => 0.0,
+        Kind::Op(Op::UDiv | Op::SDiv | Op::UMod | Op::SMod | Op::SRem) => 16.0,
+        Kind::Op(_) => 1.0,
+        _ => 3.0,
+    };
+    let weight = |id| 8f64.powi(cfg.loops_around(id).take(8).count() as i32);
+    function.blocks.iter().enumerate().map(|(id, block)| weight(id) * block.body.iter().map(cost).sum::<f64>()).sum()
 }
 
 impl Shape {
     /// `register_bytes` and `local_size` are for one lane.
-    pub(super) fn new(function: &Function, packing: Packing, register_bytes: usize, local_size: usize) -> Self {
+    pub(super) fn new(
+        function: &Function,
+        packing: Packing,
+        register_bytes: usize,
+        local_size: usize,
+        has_code: bool,
+    ) -> Self {
         let context = &function.context;
         let sees_subgroups = function.body().any(|value| function[value].kind.sees_subgroup());
         let inseparable = if sees_subgroups { context.subgroup_size as usize } else { 1 };
@@ -60,7 +90,8 @@ impl Shape {
         // Each workgroup's memory starts on a cache line of its own, unless it is much smaller than one.
         let shared_size = context.shared_size() as usize;
         let shared_size = shared_size.next_multiple_of(shared_size.next_power_of_two().clamp(8, 64));
-        let lanes = 1 << (REGISTER_BYTES / register_bytes.max(1)).clamp(LEAST_LANES, MOST_LANES).ilog2();
+        let budget = if has_code { REGISTER_BYTES_WITH_CODE } else { REGISTER_BYTES };
+        let lanes = 1 << (budget / register_bytes.max(1)).clamp(LEAST_LANES, LANES).ilog2();
         let fitting = (lanes / stride).min(MEMORY_BYTES / (shared_size + local_size * stride).max(1));
         let workgroups = if packing.is_some() { fitting.max(GRANULE / stride).max(1) } else { 1 };
         let lanes = (workgroups * stride).next_multiple_of(GRANULE);

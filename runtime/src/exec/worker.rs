@@ -43,8 +43,10 @@ impl Worker {
                 .iter()
                 .for_each(|&(axis, at)| unsafe { strand.file.registers().set(at, 0, u64::from(values[axis])) });
         };
+        let full = program.shape.mask(schedule.batch_size as usize);
         let mut run = |strand: &mut Strand, block: usize, workgroups: usize| {
-            strand.waiting.push((block, program.shape.mask(workgroups)));
+            let is_full = workgroups == schedule.batch_size as usize;
+            strand.waiting.push((block, if is_full { full } else { program.shape.mask(workgroups) }));
             // SAFETY: the program has been loaded, and the schedule's batches fit its shape.
             let stop = unsafe {
                 match strand.run(&mut environment, &schedule.watch, false) {

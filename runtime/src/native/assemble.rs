@@ -52,7 +52,7 @@ pub(super) fn assemble(body: &Body) -> Result<(Vec<u8>, usize), IcedError> {
             if let Some((Operand::Constant(word), 0)) = source { Some(word) } else { Option::None }
         }),
     );
-    pool.extend(body.loads.iter().map(|site| load::far_bits(&site.load, body.width)));
+    pool.extend(body.loads.iter().map(|site| load::far_bits(&site.load)));
     let surveys = LOADS + 24 * body.loads.len() as u32;
     let spills = (surveys + 8 * body.shapes as u32 * body.copies).next_multiple_of(64);
     let mut assembler =

@@ -79,18 +79,21 @@ pub(crate) struct Load {
     pub origins: Option<u32>,
     /// The lanes of a granule lie side by side. The offset is then uniform.
     pub is_local: bool,
+    /// The bits that may be set in the distance from the first lane's offset to another's, for the code to do the
+    /// load itself. At most [`Load::widest_reach`]; with 0, the first lane's element is everyone's.
+    pub reach: u32,
     /// What [`Rescue`] is told.
     pub token: u32,
 }
 
 impl Load {
-    /// The bytes from the first lane's offset on, all of which must be in bounds for the code to do the load itself.
-    pub fn window(&self, width: Width, has_index: bool) -> u32 {
-        if has_index { 4 * width.lanes() + self.size.saturating_sub(4) } else { self.size }
+    /// The bytes from the first lane's offset on, all of which must be in bounds.
+    pub fn window(&self) -> u32 {
+        self.reach + self.size
     }
 
-    /// The bits that may be set in the distance from the first lane's offset to another's.
-    pub fn distances(&self, width: Width) -> u32 {
+    /// The reach of the aligned elements within one vector's worth of memory.
+    pub fn widest_reach(&self, width: Width) -> u32 {
         4 * width.lanes() - self.size.min(4)
     }
 }

@@ -39,7 +39,7 @@ struct Selector {
     /// What each of the interpreter's registers holds by now.
     current: FxHashMap<Operand, Values>,
     /// The indices that have been surveyed, with what else a survey depends on.
-    surveys: FxHashMap<(Value, u32, u32, Option<u32>), (usize, Values)>,
+    surveys: FxHashMap<(Value, [u32; 3]), (usize, Values)>,
 }
 
 impl Selector {
@@ -271,7 +271,7 @@ impl Selector {
 
     /// Loads that differ only in their uniform parts share one survey.
     fn survey(&mut self, load: Load, index: Values) -> (usize, Values) {
-        let key = (index[0], load.shift, load.size.min(4), load.origins);
+        let key = (index[0], [load.shift, load.size.min(4), load.reach]);
         if let Some(&survey) = self.surveys.get(&key) {
             return survey;
         }

@@ -65,7 +65,8 @@ impl Uniformity {
 
 fn is_source(kind: Kind, packing: Packing) -> bool {
     match kind {
-        Kind::Input(input) => matches!(input, Input::LocalInvocationIndex | Input::WorkgroupOffset(_)),
+        Kind::Input(Input::LocalInvocationIndex) => true,
+        Kind::Input(Input::WorkgroupOffset(axis)) => packing == Some(axis),
         Kind::Load(access) => access.space == Space::Local || (access.space == Space::Shared && packing.is_some()),
         Kind::Atomic(_) | Kind::Subgroup(_) | Kind::Call(_) => true,
         _ => false,

@@ -2,7 +2,7 @@
 //!
 //! Compiling starts with one more interpreted run, which looks at each load's offsets. Loads whose lanes lie close
 //! together become part of the code. The others stay steps, between pieces of code. If the code then keeps taking
-//! detours for some load, the segment is compiled again without it.
+//! detours for some load, the segment is compiled again: first with the widest window for it, then without it.
 
 use std::ffi::c_void;
 use std::ops::Range;
@@ -11,13 +11,13 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::load;
 use super::locate::Locator;
 use crate::exec::environment::Environment;
 use crate::exec::mask::Bits;
-use crate::exec::program::Step;
+use crate::exec::program::{Program, Step};
 use crate::exec::registers::{Register, Registers};
 use crate::ir::Space;
 use crate::native::{Action, Code, Instruction, Load, Width};
@@ -25,15 +25,24 @@ use crate::native::{Action, Code, Instruction, Load, Width};
 /// After this many granules, interpreting a segment has cost about as much as compiling it will.
 pub(in crate::exec) const HOT: u32 = 4096;
 /// How many times a segment may be compiled. The last time, it leaves every load that could take a detour to the interpreter.
-const GENERATIONS: usize = 4;
+const GENERATIONS: usize = 5;
 /// So many detours within so short a time cost more than leaving their loads to the interpreter would.
-const TOO_MANY_DETOURS: (usize, Duration) = (256, Duration::from_millis(2));
+const TOO_MANY_DETOURS: (usize, Duration) = (2048, Duration::from_millis(16));
 
 #[derive(Debug)]
 pub(in crate::exec) struct Member {
     pub instruction: Instruction,
     /// The steps that interpret it.
     pub steps: Range<usize>,
+}
+
+impl Member {
+    fn indexed_load(&self) -> Option<&Load> {
+        match &self.instruction.action {
+            Action::Load(load) if !self.instruction.args.is_empty() => Some(load),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -59,8 +68,8 @@ struct Detours {
     since: Option<Instant>,
     /// The token of each detour since then.
     recent: Vec<u32>,
-    /// The loads that are not to be compiled again.
-    unfit: FxHashSet<u32>,
+    /// How many times each load has been the reason for compiling again.
+    strikes: FxHashMap<u32, u32>,
 }
 
 pub(in crate::exec) unsafe fn run(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
@@ -72,10 +81,8 @@ pub(in crate::exec) unsafe fn run(step: &Step, registers: Registers, live: u32, 
     unsafe {
         match segment.plans[generation].get() {
             Some(plan) => run.follow(plan),
-            // Asked to compile at once, it has no offsets to look at yet.
             None if program.hot == 0 && generation == 0 => {
-                let width = program.isa.native_widths().last().copied().unwrap_or(Width::Ymm);
-                run.follow(segment.plans[0].get_or_init(|| segment.plan(&vec![true; segment.members.len()], width)));
+                run.follow(segment.plans[0].get_or_init(|| segment.blind_plan(program)))
             }
             None if segment.heat.fetch_add(live.count_ones(), Relaxed) < program.hot => {
                 run.steps(0..segment.steps.len())
@@ -91,18 +98,29 @@ impl Segment {
         Self { steps, members, keyed, heat, generation, plans, detours }
     }
 
-    /// Compiles each run of two or more members that `is_fit` allows.
-    fn plan(&self, is_fit: &[bool], width: Width) -> Vec<Piece> {
+    /// A plan for when there are no offsets to look at yet.
+    #[cold]
+    fn blind_plan(&self, program: &Program) -> Vec<Piece> {
+        let width = program.isa.native_widths().last().copied().unwrap_or(Width::Ymm);
+        let reach = |member: &Member| Some(member.indexed_load().map_or(0, |load| load.widest_reach(width)));
+        self.plan(&self.members.iter().map(reach).collect::<Vec<_>>(), width)
+    }
+
+    /// Compiles each run of two or more members that have a reach, which for an op means nothing more.
+    fn plan(&self, reaches: &[Option<u32>], width: Width) -> Vec<Piece> {
         let mut pieces = Vec::new();
         // The registers that later pieces read before they write them.
         let mut needed = FxHashSet::default();
         let mut end = self.members.len();
-        for flags in is_fit.chunk_by(|a, b| a == b).rev() {
-            let members = &self.members[end - flags.len()..end];
-            end -= flags.len();
+        for reaches in reaches.chunk_by(|a, b| a.is_some() == b.is_some()).rev() {
+            let members = &self.members[end - reaches.len()..end];
+            end -= reaches.len();
             let mut instructions: Vec<Instruction> = members.iter().map(|member| member.instruction.clone()).collect();
             let mut read_here = FxHashSet::default();
-            for instruction in instructions.iter_mut().rev() {
+            for (instruction, reach) in instructions.iter_mut().zip(reaches).rev() {
+                if let Action::Load(load) = &mut instruction.action {
+                    load.reach = reach.unwrap_or(0);
+                }
                 for (home, is_kept) in &mut instruction.results {
                     *is_kept |= needed.remove(home);
                     read_here.remove(home);
@@ -110,7 +128,7 @@ impl Segment {
                 read_here.extend(instruction.args.iter().copied());
             }
             needed.extend(read_here);
-            let code = (flags[0] && members.len() > 1).then(|| Code::compile(&instructions, width));
+            let code = (reaches[0].is_some() && members.len() > 1).then(|| Code::compile(&instructions, width));
             let code = code.and_then(|code| code.inspect_err(|error| log::debug!("no native code: {error}")).ok());
             pieces.push(
                 code.map_or(Piece::Steps(members[0].steps.start..members[members.len() - 1].steps.end), Piece::Code),
@@ -131,9 +149,9 @@ impl Segment {
             if detours.since.take().is_some_and(|since| since.elapsed() < period) {
                 recent.sort_unstable();
                 let worst = recent.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);
-                detours
-                    .unfit
-                    .extend(recent.chunk_by(|a, b| a == b).filter(|same| same.len() * 4 >= worst).map(|same| same[0]));
+                for same in recent.chunk_by(|a, b| a == b).filter(|same| same.len() * 4 >= worst) {
+                    *detours.strikes.entry(same[0]).or_default() += 1;
+                }
                 self.generation.fetch_max((generation + 1).min(GENERATIONS - 1), Relaxed);
             }
         }
@@ -181,40 +199,43 @@ impl Run<'_, '_> {
     #[cold]
     unsafe fn compile(&mut self) {
         let (segment, widths) = (self.segment, self.environment.program.isa.native_widths());
-        let unfit = segment.detours.lock().map(|detours| detours.unfit.clone()).unwrap_or_default();
-        let mut fits = vec![Vec::new(); widths.len()];
+        let strikes = segment.detours.lock().map(|detours| detours.strikes.clone()).unwrap_or_default();
+        let mut reaches = vec![Vec::new(); widths.len()];
         for member in &segment.members {
-            for (fits, &width) in fits.iter_mut().zip(widths) {
-                fits.push(match member.instruction.action {
-                    Action::Load(load) if !load.is_local => {
-                        let has_index = !member.instruction.args.is_empty();
-                        let may_try = !unfit.contains(&load.token) && self.generation + 1 < GENERATIONS;
+            for (reaches, &width) in reaches.iter_mut().zip(widths) {
+                reaches.push(match member.instruction.action {
+                    Action::Load(load) if !load.is_local => match strikes.get(&load.token).copied().unwrap_or(0) {
+                        _ if self.generation + 1 == GENERATIONS => None,
                         // SAFETY: passed on to the caller.
-                        may_try && unsafe { self.fits(&load, has_index, width) }
-                    }
-                    _ => true,
+                        0 => unsafe { self.reach(&load, width) },
+                        // SAFETY: passed on to the caller.
+                        1 => unsafe { self.reach(&load, width) }
+                            .and(member.indexed_load())
+                            .map(|it| it.widest_reach(width)),
+                        _ => None,
+                    },
+                    _ => Some(0),
                 });
             }
             // SAFETY: passed on to the caller.
             unsafe { self.steps(member.steps.clone()) };
         }
         // The widest vectors, unless narrower ones let more loads in.
-        let best = fits.iter().zip(widths).max_by_key(|(fits, _)| fits.iter().filter(|&&fits| fits).count());
-        if let Some((is_fit, &width)) = best {
-            segment.plans[self.generation].get_or_init(|| segment.plan(is_fit, width));
+        let best = reaches.iter().zip(widths).max_by_key(|(reaches, _)| reaches.iter().flatten().count());
+        if let Some((reaches, &width)) = best {
+            segment.plans[self.generation].get_or_init(|| segment.plan(reaches, width));
         }
     }
 
-    /// Whether the lanes of each vector lie close together now. Where the region ends is left to chance.
-    unsafe fn fits(&mut self, load: &Load, has_index: bool, width: Width) -> bool {
+    /// The reach that a load needs now, if a vector of `width` allows it.
+    unsafe fn reach(&self, load: &Load, width: Width) -> Option<u32> {
         // SAFETY: passed on to the caller.
-        unsafe {
+        let reach = unsafe {
             let at = Locator::of(load.token, self.registers, self.environment);
-            let mut lanes = super::locate::active_lanes(self.registers, self.live);
             let distance = |lane: usize| at.offset(lane).wrapping_sub(at.offset(lane & !(width.lanes() as usize - 1)));
-            at.region(0, self.environment).size >= load.window(width, has_index)
-                && lanes.all(|lane| distance(lane) & !load.distances(width) == 0)
-        }
+            super::locate::active_lanes(self.registers, self.live).fold(0, |reach, lane| reach | distance(lane))
+        };
+        (reach & !load.widest_reach(width) == 0).then_some(reach)
     }
 }
 

@@ -157,7 +157,10 @@ impl Isa {
     /// From the narrowest to the widest.
     #[cfg(test)]
     pub fn available() -> impl Iterator<Item = Self> {
-        [Vectors::Portable, Vectors::Avx2, Vectors::Avx512].into_iter().map(Self).filter(|&isa| Self::up_to(isa.0) == isa)
+        [Vectors::Portable, Vectors::Avx2, Vectors::Avx512]
+            .into_iter()
+            .map(Self)
+            .filter(|&isa| Self::up_to(isa.0) == isa)
     }
 
     /// The widest that the processor has, up to `limit`.

@@ -10,9 +10,9 @@ use iced_x86::{Code, MemoryOperand, Register};
 
 use super::{ACTIVE, Assembler, FILE, LOADS};
 use crate::memory::Region;
+use crate::native::Load;
 use crate::native::encoder::{Label, asm, at};
 use crate::native::machine::{BROADCAST, Opcode, PERMUTE, SHL_BY, SHR, SHR_BY, SUB, XOR};
-use crate::native::{Load, Width};
 
 /// A load's way through the interpreter.
 pub(super) struct Detour {
@@ -32,8 +32,8 @@ fn distance_shift(load: &Load) -> u32 {
 }
 
 /// The bits of such a distance that put a lane outside the window.
-pub(super) fn far_bits(load: &Load, width: Width) -> u32 {
-    !(load.distances(width) >> (load.shift - distance_shift(load)))
+pub(super) fn far_bits(load: &Load) -> u32 {
+    !(load.reach >> (load.shift - distance_shift(load)))
 }
 
 /// What a load keeps in the frame: its uniform offset, the number of offsets at which its window is in bounds,
@@ -53,7 +53,7 @@ impl Assembler<'_> {
             asm!(self.out, Mov_rm64_r64, offset, RAX);
             asm!(self.out, Xor_r32_rm32, ECX, ECX);
             asm!(self.out, Mov_r32_rm32, EAX, field(offset_of!(Region, size)));
-            asm!(self.out, Sub_EAX_imm32, EAX, load.window(self.width, site.shape.is_some()) - 1);
+            asm!(self.out, Sub_EAX_imm32, EAX, load.window() - 1);
             asm!(self.out, Cmovb_r32_rm32, EAX, ECX);
             asm!(self.out, Mov_rm64_r64, limit, RAX);
             asm!(self.out, Mov_r64_rm64, RAX, field(offset_of!(Region, start)));
@@ -74,7 +74,7 @@ impl Assembler<'_> {
         if distance_shift(load) > 0 {
             self.plain(SHL_BY, to, &[distances], Some(distance_shift(load) as u8));
         }
-        self.test(distances, far_bits(load, self.width));
+        self.test(distances, far_bits(load));
         if load.size >= 4 && load.shift < 2 {
             self.plain(SHR_BY, to, &[distances], Some(2));
         }
@@ -114,7 +114,7 @@ impl Assembler<'_> {
         for (position, &result) in results.iter().enumerate() {
             let (word, copy, to) = (position / copies, position % copies, self.vector(result));
             let memory = at(ADDRESSES[copy], 4 * word as u32);
-            match args.get(copy) {
+            match args.get(copy).filter(|_| load.reach > 0) {
                 Some(&distances) if load.size < 4 => {
                     // Each lane takes the word that holds its element, and shifts the element down.
                     self.plain(SHR_BY, self.vector(0), &[distances], Some(2));
