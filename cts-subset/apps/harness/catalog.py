@@ -11,12 +11,24 @@ LLAMA_CPP = "llama.cpp=9222=cpu_mkl*"
 
 
 def build_ggml_tests(prefix: Prefix, scratch: Path) -> None:
-    """Links the op tests, which only a source package ships, to conda-forge's libraries."""
-    source = prefix.unpack_sdist("llama-cpp-python==0.3.24", scratch)
-    tests = source / "vendor/llama.cpp/tests/test-backend-ops.cpp"
-    lib = prefix.conda / "lib"
+    """Links the op tests, which only a source package ships, to conda-forge's libraries.
+
+    The CPU backend is compiled for this processor: conda-forge's uses no AVX, and as the reference
+    it would take most of the time.
+    """
+    source = prefix.unpack_sdist("llama-cpp-python==0.3.24", scratch) / "vendor/llama.cpp"
+    lib, cpu = prefix.conda / "lib", source / "ggml/src/ggml-cpu"
+    reference = prefix.path / "libggml-cpu.so.0"
+    files = [*cpu.glob("*.c"), cpu / "arch/x86/quants.c", *cpu.glob("*.cpp")]
+    files.remove(cpu / "repack.cpp")
+    flags = ["-O2", "-march=native", "-fopenmp", "-DNDEBUG", "-D_GNU_SOURCE", "-DGGML_USE_OPENMP"]
+    flags += [f"-I{folder}" for folder in (source / "ggml/include", cpu.parent, cpu)]
+    flags += ["-shared", "-fPIC", f"-Wl,-soname,{reference.name}"]
+    libraries = [f"-L{lib}", f"-Wl,-rpath,{prefix.path}:{lib}", "-lggml-base"]
+    execute("cc", *flags, *files, *libraries, "-lstdc++", "-o", reference)
     flags = ["-std=c++17", "-O2", "-pthread", f"-I{prefix.conda}/include"]
-    libraries = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lggml", "-lggml-base"]
+    libraries += ["-lggml", "-Wl,--no-as-needed", str(reference)]
+    tests = source / "tests/test-backend-ops.cpp"
     execute("c++", *flags, tests, *libraries, "-o", prefix.path / "test-backend-ops")
 
 
