@@ -284,8 +284,9 @@ impl Emitter<'_> {
         match class {
             Class::Mask => size_of::<Mask>() as u64,
             Class::Scalar => 8,
-            Class::Words => 4 * self.program.shape.lanes as u64,
-            Class::Longs => 8 * self.program.shape.lanes as u64,
+            // The extra cache line keeps the same lanes of different registers out of the same cache set.
+            Class::Words => 4 * self.program.shape.lanes as u64 + 64,
+            Class::Longs => 8 * self.program.shape.lanes as u64 + 64,
         }
     }
 

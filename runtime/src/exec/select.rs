@@ -42,7 +42,7 @@ impl Emitter<'_> {
                 let mut operands = self.access(ir::Access::new(it.space, it.size), &args[..2], true);
                 (operands.data[0], operands.data[1]) = (self.vector(args[2]), self.vector(args[3]));
                 let result = self.register(value);
-                self.push_access(atomic::kernel(it, inst.ty == Ty::Long).ok_or_else(no_kernel)?, result, operands);
+                self.push_access(atomic::kernel(isa, it, inst.ty == Ty::Long).ok_or_else(no_kernel)?, result, operands);
             }
             Kind::BufferSize => {
                 let operands = self.access(ir::Access::new(Space::Storage, 0), args, false);

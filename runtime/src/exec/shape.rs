@@ -4,9 +4,11 @@
 
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashSet;
+
 use super::mask::{GRANULE, LANES};
 use super::program::Shape;
-use crate::ir::{Cfg, Function, Kind, Loop, Op, Value};
+use crate::ir::{Cfg, Function, Kind, Loop, Op, Space, Value};
 use crate::passes::{Packing, Uniformity};
 
 /// A workgroup of up to so many lanes is always packed with others, and one of more than the second never.
@@ -17,6 +19,8 @@ const LEAST_LANES: usize = 128;
 /// What a batch's registers may take of the first-level cache. Machine code keeps most of them out of it.
 const REGISTER_BYTES: usize = 24 << 10;
 const REGISTER_BYTES_WITH_CODE: usize = 48 << 10;
+/// What a lane is reckoned to keep in that cache for each array that it walks.
+const STREAM_BYTES: usize = 32;
 /// What its shared and local memory may take of the second-level cache.
 const MEMORY_BYTES: usize = 256 << 10;
 
@@ -73,6 +77,23 @@ fn vector_work(function: &Function, packing: Packing) -> f64 {
     function.blocks.iter().enumerate().map(|(id, block)| weight(id) * block.body.iter().map(cost).sum::<f64>()).sum()
 }
 
+/// The most buffers that one loop reads at indices which it changes. Each lane may have a cache line of its own in
+/// each, and wants to find it there in the next iteration.
+fn streams(function: &Function) -> usize {
+    let (cfg, homes) = (Cfg::new(function), function.homes());
+    let mut streams = FxHashSet::default();
+    for value in function.body() {
+        if let (Kind::Load(access), &[key, index, _]) = (function[value].kind, &function[value].args[..])
+            && matches!(access.space, Space::Storage | Space::Address)
+        {
+            streams.extend(cfg.loops_around(homes[index.index()]).next().map(|it| (it.header, key)));
+        }
+    }
+    let mut headers: Vec<_> = streams.into_iter().map(|(header, _)| header).collect();
+    headers.sort_unstable();
+    headers.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0)
+}
+
 impl Shape {
     /// `register_bytes` and `local_size` are for one lane.
     pub(super) fn new(
@@ -91,7 +112,8 @@ impl Shape {
         let shared_size = context.shared_size() as usize;
         let shared_size = shared_size.next_multiple_of(shared_size.next_power_of_two().clamp(8, 64));
         let budget = if has_code { REGISTER_BYTES_WITH_CODE } else { REGISTER_BYTES };
-        let lanes = 1 << (budget / register_bytes.max(1)).clamp(LEAST_LANES, LANES).ilog2();
+        let lanes = 1
+            << (budget / (register_bytes + STREAM_BYTES * streams(function)).max(1)).clamp(LEAST_LANES, LANES).ilog2();
         let fitting = (lanes / stride).min(MEMORY_BYTES / (shared_size + local_size * stride).max(1));
         let workgroups = if packing.is_some() { fitting.max(GRANULE / stride).max(1) } else { 1 };
         let lanes = (workgroups * stride).next_multiple_of(GRANULE);

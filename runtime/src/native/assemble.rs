@@ -40,6 +40,8 @@ struct Assembler<'a> {
     /// Where the surveys and the spilled vectors start in the frame.
     surveys: u32,
     spills: u32,
+    /// The rare paths, which follow the function.
+    strays: Vec<load::Stray>,
     detours: Vec<load::Detour>,
 }
 
@@ -55,8 +57,15 @@ pub(super) fn assemble(body: &Body) -> Result<(Vec<u8>, usize), IcedError> {
     pool.extend(body.loads.iter().map(|site| load::far_bits(&site.load)));
     let surveys = LOADS + 24 * body.loads.len() as u32;
     let spills = (surveys + 8 * body.shapes as u32 * body.copies).next_multiple_of(64);
-    let mut assembler =
-        Assembler { out: Encoder::new(pool), body, width: body.width, surveys, spills, detours: Vec::new() };
+    let mut assembler = Assembler {
+        out: Encoder::new(pool),
+        body,
+        width: body.width,
+        surveys,
+        spills,
+        strays: Vec::new(),
+        detours: Vec::new(),
+    };
     assembler.function(&placed, spills + 64 * slots);
     assembler.out.finish()
 }
@@ -81,6 +90,7 @@ impl Assembler<'_> {
         SAVED.into_iter().rev().for_each(|register| asm!(self.out, Pop_r64, register));
         asm!(self.out, VEX_Vzeroupper);
         asm!(self.out, Retnq);
+        std::mem::take(&mut self.strays).iter().for_each(|stray| self.stray(stray));
         if !self.detours.is_empty() {
             let rescue = self.out.label();
             std::mem::take(&mut self.detours).into_iter().for_each(|detour| self.detour(&detour, rescue));

@@ -3,28 +3,30 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
-use super::locate::Locator;
+use super::kernel;
+use super::locate::{Locator, Vectors, spill};
 use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Key, Step, StepFn};
 use crate::exec::registers::Registers;
+use crate::exec::simd::Isa;
 use crate::ir::ops::{Operation, Visitor};
 use crate::ir::{Atomic, Op, Scalar, Space};
 use crate::memory::Region;
 
-pub(in crate::exec) fn kernel(atomic: Atomic, is_wide: bool) -> Option<StepFn> {
-    struct Pick(Atomic);
+pub(in crate::exec) fn kernel(isa: Isa, atomic: Atomic, is_wide: bool) -> Option<StepFn> {
+    struct Pick(Isa, Atomic);
     impl Visitor for Pick {
         type Output = StepFn;
         fn visit<O: Operation>(self) -> StepFn {
-            match (self.0.space, self.0.op) {
-                (Space::Shared, _) => in_shared_memory::<O>,
+            match (self.1.space, self.1.op) {
+                (Space::Shared, _) => self.0.kernel::<InSharedMemory<O>>(),
                 (_, Op::Copy) => in_device_memory::<O, false>,
                 _ => in_device_memory::<O, true>,
             }
         }
     }
-    atomic.op.visit_combiner(is_wide, Pick(atomic))
+    atomic.op.visit_combiner(is_wide, Pick(isa, atomic))
 }
 
 pub(in crate::exec) unsafe fn fence(_: &Step, _: Registers, _: u32, _: &mut Environment<'_>) {
@@ -32,7 +34,6 @@ pub(in crate::exec) unsafe fn fence(_: &Step, _: Registers, _: u32, _: &mut Envi
 }
 
 /// One step's operands. An op at 32 bits also serves memory of 16.
-#[derive(Clone, Copy)]
 struct Update<'a, A, B, C> {
     at: Locator<'a>,
     size: u32,
@@ -86,33 +87,48 @@ impl<'a, A: Scalar, B: Scalar, C: Scalar> Update<'a, A, B, C> {
 }
 
 /// A workgroup stays on one thread, so plain reads and writes do.
-unsafe fn in_shared_memory<O: Operation>(
+struct InSharedMemory<O>(std::marker::PhantomData<O>);
+
+kernel!([O: Operation] InSharedMemory<O>, |simd: S, step, registers, live, environment| {
+    let update = Update::new(step, registers, environment);
+    // The usual case: whole words or longs, in one variable, and in bounds.
+    let size = size_of::<O::A>() as u32;
+    let region = update.common.filter(|region| update.size == size && region.size >= size);
+    for (first, active) in Vectors::<S>::new(registers, live) {
+        let Some((region, offsets)) = (match region {
+            Some(region) => update.at.offsets(simd, first, active, region.size - size).map(|offsets| (region, offsets)),
+            None => None,
+        }) else {
+            one_by_one::<O>(step, registers, environment, first, active);
+            continue;
+        };
+        let mut spilled = [0; GRANULE];
+        let spilled = spill(simd, offsets.all, &mut spilled);
+        for bit in Bits(active) {
+            let cell = region.start.add(spilled[bit] as usize).cast::<O::A>();
+            cell.write_unaligned(Scalar::from_raw(update.apply::<O>(cell.read_unaligned().to_raw(), first + bit)));
+        }
+    }
+});
+
+#[cold]
+unsafe fn one_by_one<O: Operation>(
     step: &Step,
     registers: Registers,
-    live: u32,
     environment: &mut Environment<'_>,
+    first: usize,
+    active: u32,
 ) {
     // SAFETY: see the parent module; `address` has checked bounds and alignment.
     unsafe {
         let update = Update::new(step, registers, environment);
-        macro_rules! each {
-            ($update:expr, $int:ty) => {{
-                let update = $update;
-                for granule in Bits(live) {
-                    for lane in Bits(registers.active(granule)).map(|bit| granule * GRANULE + bit) {
-                        if let Some(address) = update.address(lane, environment) {
-                            *address.cast() = update.apply::<O>((*address.cast::<$int>()).into(), lane) as $int;
-                        }
-                    }
-                }
-            }};
-        }
-        match (update.size, update.common) {
-            // The usual case, spelled out so that the compiler knows it within the loop.
-            (4, common @ Some(_)) => each!(Update { size: 4, common, ..update }, u32),
-            (4, _) => each!(update, u32),
-            (2, _) => each!(update, u16),
-            _ => each!(update, u64),
+        for lane in Bits(active).map(|bit| first + bit) {
+            let Some(address) = update.address(lane, environment) else { continue };
+            match update.size {
+                2 => *address.cast() = update.apply::<O>((*address.cast::<u16>()).into(), lane) as u16,
+                4 => *address.cast() = update.apply::<O>((*address.cast::<u32>()).into(), lane) as u32,
+                _ => *address.cast() = update.apply::<O>(*address.cast::<u64>(), lane),
+            }
         }
     }
 }

@@ -58,7 +58,7 @@ kernel!([const SIZE: u32, const SPREAD: bool] Load<SIZE, SPREAD>, |simd: S, step
                 let mut spilled = [0; GRANULE];
                 let spilled = spill(simd, simd.blend(active, offsets.all, simd.splat(offsets.anchor)), &mut spilled);
                 if SIZE <= 4 {
-                    gather::<S, SIZE>(region.start, spilled, results[0].add(lane));
+                    gather::<S, SIZE>(region.start, spilled, active, results[0].add(lane));
                     continue;
                 }
                 let mut rows = [offsets.all; 4];
@@ -81,15 +81,14 @@ fn element_mask(size: u32) -> u32 {
 }
 
 #[inline(always)]
-unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32; GRANULE], results: *mut u32) {
-    for (lane, &offset) in offsets.iter().enumerate().take(S::LANES) {
-        // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather of the loop.
-        unsafe {
-            results
-                .add(lane)
-                .write_volatile(start.add(offset as usize).cast::<u32>().read_unaligned() & element_mask(SIZE))
-        };
-    }
+unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32; GRANULE], active: u32, results: *mut u32) {
+    // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather of the loop.
+    let one = |lane: usize| unsafe {
+        results
+            .add(lane)
+            .write_volatile(start.add(offsets[lane] as usize).cast::<u32>().read_unaligned() & element_mask(SIZE));
+    };
+    if active.count_ones() as usize <= S::LANES / 4 { Bits(active).for_each(one) } else { (0..S::LANES).for_each(one) }
 }
 
 /// The words of one vector of lanes, if they lie in one or two windows. A narrow element comes with whatever

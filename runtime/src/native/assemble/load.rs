@@ -23,6 +23,14 @@ pub(super) struct Detour {
     resume: Label,
 }
 
+/// The rest of a survey that has found a lane outside the window, which only matters if that lane is active.
+pub(super) struct Stray {
+    distances: u8,
+    copy: u32,
+    start: Label,
+    resume: Label,
+}
+
 /// The address of each of the vectors.
 const ADDRESSES: [Register; 4] = [R8, R9, R10, R11];
 
@@ -74,21 +82,27 @@ impl Assembler<'_> {
         if distance_shift(load) > 0 {
             self.plain(SHL_BY, to, &[distances], Some(distance_shift(load) as u8));
         }
-        self.test(distances, far_bits(load));
+        asm!(self.out, Shl_rm32_imm8, ECX, load.shift);
+        asm!(self.out, Movsxd_r64_rm32, RCX, ECX);
+        let (start, resume) = (self.out.label(), self.out.label());
+        self.test_any(distances, far_bits(load));
+        self.out.jump(Code::Jne_rel32_64, start);
+        self.out.bind(resume);
+        self.strays.push(Stray { distances, copy, start, resume });
+        asm!(self.out, Mov_rm64_r64, self.anchor(shape, copy), RCX);
         if load.size >= 4 && load.shift < 2 {
             self.plain(SHR_BY, to, &[distances], Some(2));
         }
-        if copy > 0 {
-            asm!(self.out, Shl_rm32_imm8, EAX, copy * self.width.lanes());
-        }
-        asm!(self.out, And_r32_rm32, EAX, ACTIVE);
-        asm!(self.out, Neg_rm32, EAX);
-        asm!(self.out, Sbb_r64_rm64, RAX, RAX);
-        asm!(self.out, Shl_rm64_imm8, RAX, 40);
-        asm!(self.out, Shl_rm32_imm8, ECX, load.shift);
-        asm!(self.out, Movsxd_r64_rm32, RCX, ECX);
-        asm!(self.out, Add_r64_rm64, RAX, RCX);
-        asm!(self.out, Mov_rm64_r64, self.anchor(shape, copy), RAX);
+    }
+
+    pub(super) fn stray(&mut self, stray: &Stray) {
+        self.out.bind(stray.start);
+        self.tested_lanes(stray.distances);
+        asm!(self.out, Shl_rm32_imm8, EAX, stray.copy * self.width.lanes());
+        asm!(self.out, Test_rm32_r32, EAX, ACTIVE);
+        self.out.jump(Code::Je_rel32_64, stray.resume);
+        asm!(self.out, Mov_r64_imm64, RCX, 1u64 << 40);
+        self.out.jump(Code::Jmp_rel32_64, stray.resume);
     }
 
     pub(super) fn load_site(&mut self, number: usize, args: &[u8], results: &[u8]) {

@@ -42,17 +42,24 @@ impl Assembler<'_> {
         }
     }
 
-    /// Leaves in `EAX` a bit for each lane of `register` that has any of `bits`.
-    pub(super) fn test(&mut self, register: u8, bits: u32) {
-        let (scratch, tested) = (self.vector(0), self.vector(register));
+    /// Clears the zero flag if any lane of `register` has any of `bits`.
+    pub(super) fn test_any(&mut self, register: u8, bits: u32) {
         self.fetch(0, Operand::Constant(bits), 0);
+        if self.width == Width::Ymm {
+            return asm!(self.out, VEX_Vptest_ymm_ymmm256, self.vector(register), YMM0);
+        }
+        asm!(self.out, EVEX_Vptestmd_kr_k1_zmm_zmmm512b32, K1, self.vector(register), ZMM0);
+        asm!(self.out, VEX_Kortestw_kr_kr, K1, K1);
+    }
+
+    /// Right after [`Self::test_any`] of `register`, leaves in `EAX` a bit for each lane that had any.
+    pub(super) fn tested_lanes(&mut self, register: u8) {
         if self.width == Width::Zmm {
-            asm!(self.out, EVEX_Vptestmd_kr_k1_zmm_zmmm512b32, K1, tested, scratch);
             return asm!(self.out, VEX_Kmovw_r32_kr, EAX, K1);
         }
-        asm!(self.out, VEX_Vpandn_ymm_ymm_ymmm256, scratch, scratch, tested);
-        asm!(self.out, { EQUAL.0 }, scratch, scratch, tested);
-        asm!(self.out, VEX_Vmovmskps_r32_ymm, EAX, scratch);
+        asm!(self.out, VEX_Vpandn_ymm_ymm_ymmm256, YMM0, YMM0, self.vector(register));
+        asm!(self.out, { EQUAL.0 }, YMM0, YMM0, self.vector(register));
+        asm!(self.out, VEX_Vmovmskps_r32_ymm, EAX, YMM0);
         asm!(self.out, Xor_rm32_imm32, EAX, 0xff);
     }
 
