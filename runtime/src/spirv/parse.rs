@@ -27,6 +27,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
     if !module.globals().any(|instruction| instruction.op == Op::MemoryModel) {
         return Err(invalid!("the module is cut short: it has no OpMemoryModel"));
     }
+    if module.functions.is_empty() {
+        return Err(invalid!("the module is cut short: it has no function"));
+    }
     module.decorations = decorations(&module);
     module.debug = super::debug::DebugInfo::new(&module);
     Ok(module)
