@@ -10,15 +10,8 @@ from statistics import median
 from .benchmarks import BENCHMARKS, BenchmarkError, Trial
 from .driver import Driver
 from .install import InstallError
-from .options import manifest, new_parser, one_of, positive
+from .options import add_peers, new_parser, one_of, positive
 from .table import print_table
-
-
-def peer(text: str) -> Driver:
-    device_name, equals, path = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text} is not of the form PREFIX=MANIFEST")
-    return Driver(manifest(path), device_name)
 
 
 def parse_options() -> argparse.Namespace:
@@ -26,14 +19,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     names = f"{', '.join(BENCHMARKS)} (all)"
     add("benchmarks", nargs="*", type=one_of(BENCHMARKS), metavar="BENCHMARK", help=names)
-    add(
-        "--peer",
-        type=peer,
-        action="append",
-        default=[],
-        metavar="PREFIX=MANIFEST",
-        help="another driver, and how its device's name starts; may be repeated",
-    )
+    add_peers(parser)
     add("--rounds", type=positive, default=3, metavar="N", help="report the median of N runs (3)")
     return parser.parse_args()
 

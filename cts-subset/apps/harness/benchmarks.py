@@ -126,10 +126,11 @@ def prepare(trial: Trial, blocks: int) -> float:
     execute("glslangValidator", "-V", shader, "-o", module)
     data = [i * i + 1 for i in range(long_shader.INVOCATIONS)]
     file.write_bytes(array("I", data * 2).tobytes())
-    device, milliseconds = trial.measure(trial.tools() / "prepare", module, file)[0].splitlines()
+    once = (trial.tools() / "dispatch", module, "1", "1", "1", "1", "1", file)
+    device, milliseconds = trial.measure(*once)[0].splitlines()
     trial.expect_device(device)
     expected = [long_shader.result(blocks, data, i) for i in range(len(data))]
-    if array("I", file.read_bytes()).tolist() != data + expected:
+    if array("I", file.with_suffix(".out").read_bytes()).tolist() != data + expected:
         raise BenchmarkError(f"the shader of {blocks} blocks gave a wrong result")
     return float(milliseconds)
 

@@ -66,15 +66,16 @@ def build_vkfft(prefix: Prefix, _scratch: Path) -> None:
 
 def build_bench_tools(prefix: Prefix, _scratch: Path) -> None:
     compiler = ("c++", "-std=c++20", "-O2")
-    execute(*compiler, ROOT / "native/prepare.cpp", "-lvulkan", "-o", prefix.path / "prepare")
+    execute(*compiler, ROOT / "native/dispatch.cpp", "-lvulkan", "-o", prefix.path / "dispatch")
     stopwatch = (ROOT / "native/stopwatch.cpp", "-o", prefix.path / "libstopwatch.so")
     execute(*compiler, "-shared", "-fPIC", *stopwatch)
 
 
 BENCH_TOOLS = Recipe(
+    pypi=(NUMPY,),
     debian=("g++", "libvulkan-dev", "glslang-tools"),
     build=build_bench_tools,
-    inputs=("native/prepare.cpp", "native/stopwatch.cpp", "native/device.h"),
+    inputs=("native/dispatch.cpp", "native/stopwatch.cpp", "native/device.h"),
 )
 
 

@@ -1,10 +1,10 @@
-"""Command-line options that `run` and `bench` share."""
+"""Command-line options that the commands share."""
 
 import argparse
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from .driver import DEFAULT_MANIFEST
+from .driver import DEFAULT_MANIFEST, Driver
 from .install import default_cache
 
 
@@ -54,3 +54,21 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
         help="where apps are installed (default: %(default)s)",
     )
     return parser
+
+
+def peer(text: str) -> Driver:
+    device_name, equals, path = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not of the form PREFIX=MANIFEST")
+    return Driver(manifest(path), device_name)
+
+
+def add_peers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--peer",
+        type=peer,
+        action="append",
+        default=[],
+        metavar="PREFIX=MANIFEST",
+        help="another driver, and how its device's name starts; may be repeated",
+    )

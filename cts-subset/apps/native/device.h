@@ -26,7 +26,7 @@ struct Gpu {
 static Gpu open_gpu() {
     Gpu gpu;
     VkInstance instance;
-    VkApplicationInfo app = {TYPE(APPLICATION_INFO), .apiVersion = VK_API_VERSION_1_1};
+    VkApplicationInfo app = {TYPE(APPLICATION_INFO), .apiVersion = VK_API_VERSION_1_2};
     VkInstanceCreateInfo instance_info = {TYPE(INSTANCE_CREATE_INFO), .pApplicationInfo = &app};
     CHECK(vkCreateInstance(&instance_info, nullptr, &instance));
     uint32_t count = 1;
@@ -35,15 +35,17 @@ static Gpu open_gpu() {
     vkGetPhysicalDeviceProperties(gpu.physical, &properties);
     puts(properties.deviceName);
 
-    VkPhysicalDeviceFeatures features;
-    vkGetPhysicalDeviceFeatures(gpu.physical, &features);
-    features.robustBufferAccess = VK_FALSE;
+    VkPhysicalDeviceVulkan12Features features12 = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)};
+    VkPhysicalDeviceVulkan11Features features11 = {TYPE(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES),
+                                                   .pNext = &features12};
+    VkPhysicalDeviceFeatures2 features = {TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &features11};
+    vkGetPhysicalDeviceFeatures2(gpu.physical, &features);
+    features.features.robustBufferAccess = VK_FALSE;
     const float priority = 1;
     VkDeviceQueueCreateInfo queue_info = {
         TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1, .pQueuePriorities = &priority};
-    VkDeviceCreateInfo device_info = {TYPE(DEVICE_CREATE_INFO), .queueCreateInfoCount = 1,
-                                      .pQueueCreateInfos = &queue_info,
-                                      .pEnabledFeatures = &features};
+    VkDeviceCreateInfo device_info = {TYPE(DEVICE_CREATE_INFO), .pNext = &features,
+                                      .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue_info};
     CHECK(vkCreateDevice(gpu.physical, &device_info, nullptr, &gpu.device));
     vkGetDeviceQueue(gpu.device, 0, 0, &gpu.queue);
     VkCommandPoolCreateInfo pool_info = {TYPE(COMMAND_POOL_CREATE_INFO)};
