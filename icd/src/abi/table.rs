@@ -1,6 +1,8 @@
 //! Finding an entry point by name.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
+use std::sync::LazyLock;
 
 use ash::vk;
 
@@ -14,7 +16,7 @@ pub(crate) trait Name {
     const PFN: &str;
 
     fn name() -> &'static str {
-        Self::PFN.trim_start_matches("PFN_")
+        &Self::PFN["PFN_".len()..]
     }
 }
 
@@ -72,8 +74,13 @@ impl EntryPoint {
     }
 }
 
+/// The loader asks for many hundreds of names for each instance and device.
 fn find(name: &str) -> Option<(&'static EntryPoint, Requirement)> {
-    ENTRY_POINTS.iter().find_map(|entry| Some((entry, entry.requirement(name)?)))
+    static BY_NAME: LazyLock<HashMap<&str, &EntryPoint>> =
+        LazyLock::new(|| ENTRY_POINTS.iter().map(|entry| ((entry.name)(), entry)).collect());
+    let names = [Some(name), name.strip_suffix("KHR"), name.strip_suffix("EXT")];
+    let entry = names.into_iter().find_map(|name| BY_NAME.get(name?))?;
+    Some((entry, entry.requirement(name)?))
 }
 
 /// The command called `name`, if `accept` takes the type of handle that it is called on.

@@ -1,6 +1,6 @@
 //! The kinds of instruction, their operands and their effects.
 
-use super::{ImageCall, Op};
+use super::{ImageCall, Op, Product};
 
 /// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -178,29 +178,6 @@ pub(crate) enum Call {
     Clock,
     Image(ImageCall),
     Product(Product),
-}
-
-/// `(a..., b..., c...)`. Yields `a * b + c`, for matrices that are dealt out to a subgroup in row-major order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Product {
-    pub rows: u8,
-    pub columns: u8,
-    /// The columns of `a`, and the rows of `b`.
-    pub depth: u8,
-    /// The elements are 32-bit floats, and not integers.
-    pub is_float: bool,
-    pub subgroup_size: u8,
-}
-
-impl Product {
-    /// The numbers of rows and of columns that a matrix may have.
-    pub const SIDES: [u8; 3] = [8, 16, 32];
-
-    /// How many elements of `a`, of `b` and of `c` each invocation holds.
-    pub fn lengths(self) -> [usize; 3] {
-        let [rows, columns, depth, size] = [self.rows, self.columns, self.depth, self.subgroup_size].map(usize::from);
-        [rows * depth / size, depth * columns / size, rows * columns / size]
-    }
 }
 
 /// What a pass must respect when it moves, merges or removes an instruction.

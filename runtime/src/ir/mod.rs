@@ -18,6 +18,7 @@ mod kind;
 mod math;
 pub(crate) mod ops;
 mod print;
+mod product;
 mod scalar;
 mod verify;
 
@@ -31,6 +32,7 @@ pub(crate) use self::cfg::{Cfg, Loop};
 pub(crate) use self::image::{ImageCall, ImageOp, ImageOperand};
 pub(crate) use self::kind::*;
 pub(crate) use self::ops::Op;
+pub(crate) use self::product::{Deal, Product};
 pub(crate) use self::scalar::{Bool, Scalar};
 pub(crate) use self::verify::verify;
 

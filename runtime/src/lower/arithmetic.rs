@@ -94,11 +94,6 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
     })
 }
 
-/// Fusing is the only liberty that is taken with floats, so no other flag of a fast-math mode matters.
-pub(super) fn allows_fusing(mode: u32) -> bool {
-    mode & FPFastMathMode::ALLOW_CONTRACT.bits() != 0
-}
-
 fn negated(b: &mut Builder, op: ir::Op, x: Value, y: Value) -> Value {
     let condition = b.op(op, &[x, y]);
     b.not(condition)
@@ -108,8 +103,12 @@ impl Lowering<'_> {
     /// Whether the instruction may be fused with its neighbours. Fusing is decided here rather than by a pass, so
     /// that results do not depend on which passes run.
     pub(super) fn may_fuse(&self, i: Instruction<'_>) -> bool {
-        let mode = self.module.decoration(i.result, Decoration::FPFastMathMode);
-        mode.map_or(self.fuses, allows_fusing) && !self.module.has(i.result, Decoration::NoContraction)
+        self.allows(i, FPFastMathMode::ALLOW_CONTRACT) && !self.module.has(i.result, Decoration::NoContraction)
+    }
+
+    /// Whether the instruction may take a liberty with floats.
+    pub(super) fn allows(&self, i: Instruction<'_>, liberty: FPFastMathMode) -> bool {
+        self.module.decoration(i.result, Decoration::FPFastMathMode).unwrap_or(self.fast_math) & liberty.bits() != 0
     }
 
     /// Makes widened integers of any width the result.

@@ -24,7 +24,7 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             if let [scalar] = scalars[..]
                 && let Ok(matrix) = l.cooperative(i.result_type)
             {
-                scalars.resize(matrix.length as usize, scalar);
+                scalars.resize(matrix.deal.length() as usize, scalar);
             }
             l.define(i, scalars)
         },

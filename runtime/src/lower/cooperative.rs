@@ -1,10 +1,10 @@
 //! Cooperative matrices.
 //!
-//! A matrix is dealt out to its subgroup in row-major order: component `c` of invocation `i` is element
-//! `c * subgroup_size + i`. Each invocation thus holds a short vector, on which arithmetic, conversions and element
-//! access work as on any other. Only the product needs the whole subgroup.
+//! A matrix is dealt out to its subgroup as [`Deal`] describes, a left factor by way of its transpose. Each
+//! invocation thus holds a short vector, on which arithmetic, conversions and element access work as on any other.
+//! Only the product needs the whole subgroup.
 
-use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands as Operands, Scope};
+use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands as Operands, CooperativeMatrixUse, Scope};
 
 use super::arithmetic::saturating_add;
 use super::number::{Number, Sign};
@@ -13,13 +13,13 @@ use super::subgroup::invocation_id;
 use super::types::{Placed, Sequence, Shape};
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid, unsupported};
-use crate::ir::{Builder, Call, Kind, Product, Value, Values, build};
+use crate::ir::{Builder, Call, Deal, Kind, Product, Values, build};
 use crate::spirv::{Id, Instruction, Op};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::CooperativeMatrixLengthKHR => |l, i| {
-            let length = l.b.word(l.cooperative(i.operand(0))?.length);
+            let length = l.b.word(l.cooperative(i.operand(0))?.deal.length());
             l.define_numbers(i, [length])
         },
         Op::CooperativeMatrixLoadKHR => |l, i| {
@@ -44,15 +44,18 @@ pub(super) struct Cooperative {
     rows: u8,
     columns: u8,
     component: Id,
-    /// The number of components that each invocation holds.
-    pub length: u32,
+    /// It is the left factor of products.
+    is_left: bool,
+    pub deal: Deal,
 }
 
 impl Lowering<'_> {
     pub(super) fn cooperative(&self, ty: Id) -> Result<Cooperative> {
         match self.types.get(ty)?.shape {
-            Shape::Sequence { kind: Sequence::Cooperative { rows, columns }, element, length, .. } => {
-                Ok(Cooperative { rows, columns, component: element, length })
+            Shape::Sequence { kind: Sequence::Cooperative { rows, columns, is_left }, element, .. } => {
+                let (height, width) = if is_left { (columns, rows) } else { (rows, columns) };
+                let deal = Deal::new(height.into(), width.into(), self.options.subgroup_size);
+                Ok(Cooperative { rows, columns, component: element, is_left, deal })
             }
             _ => Err(invalid!("%{ty} should be a cooperative matrix type")),
         }
@@ -72,7 +75,11 @@ impl Lowering<'_> {
         if !is_side(rows) || !is_side(columns) || rows * columns < size {
             return Err(unsupported!("a cooperative matrix of {rows} by {columns} in a subgroup of {size}"));
         }
-        Ok((Sequence::Cooperative { rows: rows as u8, columns: columns as u8 }, (rows * columns / size) as u32))
+        let is_left = self.constant(i.operand(4))? == CooperativeMatrixUse::MatrixAKHR as u64;
+        Ok((
+            Sequence::Cooperative { rows: rows as u8, columns: columns as u8, is_left },
+            (rows * columns / size) as u32,
+        ))
     }
 
     /// Where this invocation's components lie. The operands of `i` are the layout, the stride and the memory access.
@@ -89,28 +96,28 @@ impl Lowering<'_> {
             Some(CooperativeMatrixLayout::ColumnMajorKHR) => (along, across),
             _ => return Err(unsupported!("the cooperative matrix layout {layout}")),
         };
-        let columns = b.word(matrix.columns.into());
-        let offset_of = |b: &mut Builder, element: Value| {
-            build!(b, IAdd(IMul(UDiv(element, columns), row_step), IMul(UMod(element, columns), column_step)))
-        };
-        // All sizes are powers of two, so an element's offset is the sum of its invocation's and its component's.
-        let invocation = invocation_id(b);
-        let own = build!(b, IAdd({ start.offset }, { offset_of(b, invocation) }));
+        let (down, aside) = if matrix.is_left { (column_step, row_step) } else { (row_step, column_step) };
+        let offset_of = |b: &mut Builder, row, column| build!(b, IAdd(IMul(row, down), IMul(column, aside)));
+        let (deal, invocation) = (matrix.deal, invocation_id(b));
+        let row = build!(b, IMul(UDiv(invocation, { b.word(deal.abreast) }), { b.word(deal.band_height) }));
+        let column = build!(b, UMod(invocation, { b.word(deal.abreast) }));
+        let own = build!(b, IAdd({ start.offset }, { offset_of(b, row, column) }));
         let target = Placed { ty: matrix.component, matrix: None, ..start.target };
         let pointer_to = |component: u32| {
-            let first = b.word(component * self.options.subgroup_size);
-            Pointer { offset: build!(b, IAdd(own, { offset_of(b, first) })), address: None, target, ..start }
+            let (row, column) = deal.position(component);
+            let (row, column) = (b.word(row), b.word(column));
+            Pointer { offset: build!(b, IAdd(own, { offset_of(b, row, column) })), address: None, target, ..start }
         };
-        Ok((0..matrix.length).map(pointer_to).collect())
+        Ok((0..deal.length()).map(pointer_to).collect())
     }
 
     fn multiply_add(&mut self, i: Instruction<'_>) -> Result<()> {
         let operand = |index| self.cooperative(self.type_of(i.operand(index))?);
         let matrices = [operand(0)?, operand(1)?, operand(2)?, self.cooperative(i.result_type)?];
         let (rows, columns, depth) = (matrices[0].rows, matrices[1].columns, matrices[0].columns);
-        let expected = [(rows, depth), (depth, columns), (rows, columns), (rows, columns)];
-        if matrices.map(|matrix| (matrix.rows, matrix.columns)) != expected {
-            return Err(invalid!("the operands' dimensions do not match"));
+        let expected = [(rows, depth, true), (depth, columns, false), (rows, columns, false), (rows, columns, false)];
+        if matrices.map(|matrix| (matrix.rows, matrix.columns, matrix.is_left)) != expected {
+            return Err(invalid!("the operands' dimensions or uses do not match"));
         }
         let number = self.types.number(i.result_type)?;
         let is_float = matches!(number, Number::Float(_));

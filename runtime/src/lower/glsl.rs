@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use rspirv::spirv::GlslStd450Op as Glsl;
+use rspirv::spirv::{FPFastMathMode, GlslStd450Op as Glsl};
 
 use super::convert::regroup;
 use super::matrix::dot;
@@ -60,13 +60,13 @@ fn extended(op: Glsl) -> Option<Handler> {
         Glsl::Sqrt => each!(Sqrt),
         Glsl::InverseSqrt => each!(InverseSqrt),
 
-        Glsl::FMin | Glsl::NMin => each!(FMin),
-        Glsl::FMax | Glsl::NMax => each!(FMax),
+        Glsl::FMin | Glsl::NMin => |l, i| l.extreme(i, &[Op::FMin]),
+        Glsl::FMax | Glsl::NMax => |l, i| l.extreme(i, &[Op::FMax]),
         Glsl::UMin => each!(UMin),
         Glsl::UMax => each!(UMax),
         Glsl::SMin => each!(signed SMin),
         Glsl::SMax => each!(signed SMax),
-        Glsl::FClamp | Glsl::NClamp => each!(|b, x, low, high| build!(b, FMin(FMax(x, low), high))),
+        Glsl::FClamp | Glsl::NClamp => |l, i| l.extreme(i, &[Op::FMax, Op::FMin]),
         Glsl::UClamp => each!(|b, x, low, high| build!(b, UMin(UMax(x, low), high))),
         Glsl::SClamp => each!(signed | b, x, low, high | build!(b, SMin(SMax(x, low), high))),
         Glsl::FMix => each!(|b, x, y, a| build!(b, FMulAdd(y, a, FMul(x, FSub({ b.float(a, 1.0) }, a))))),
@@ -218,6 +218,28 @@ fn unit(b: &mut Builder, bits: u32, sign: Sign) -> Value {
 }
 
 impl Lowering<'_> {
+    /// Limits the first operand by each of the others in turn, with a minimum or a maximum.
+    fn extreme(&mut self, i: Instruction<'_>, ops: &[Op]) -> Result<()> {
+        let orders_zeros = !self.allows(i, FPFastMathMode::NSZ);
+        let limit = |b: &mut Builder, op: Op, x: Value, y: Value| {
+            let extreme = b.op(op, &[x, y]);
+            if !orders_zeros {
+                return extreme;
+            }
+            // Equal floats differ at most in the sign of a zero.
+            let tie = b.op(if op == Op::FMin { Op::Or } else { Op::And }, &[x, y]);
+            build!(b, Select(FEqual(x, y), tie, extreme))
+        };
+        let values = match *ops {
+            [first, second] => self.zip(i, Sign::Unsigned, |b, [x, y, z]| {
+                let limited = limit(b, first, x, y);
+                limit(b, second, limited, z)
+            }),
+            _ => self.zip(i, Sign::Unsigned, |b, [x, y]| limit(b, ops[0], x, y)),
+        }?;
+        self.define_numbers(i, values)
+    }
+
     /// Lowers an instruction that works on whole vectors.
     fn whole<const N: usize>(&mut self, i: Instruction<'_>, f: fn(&mut Builder, [Values; N]) -> Values) -> Result<()> {
         let operands = (0..N).map(|index| self.floats(i.operand(index))).collect::<Result<Vec<_>>>()?;

@@ -2,7 +2,6 @@
 
 use rspirv::spirv::{BuiltIn, Dim, ExecutionModel, StorageClass};
 
-use super::arithmetic::allows_fusing;
 use super::variables::contents;
 use super::{Lowering, builtin, survey};
 use crate::error::{Error, Result, invalid, unsupported, within};
@@ -120,7 +119,7 @@ impl Lowering<'_> {
             Some(LocalSizeId) => return Ok(Some([self.constant(x)?, self.constant(y)?, self.constant(z)?])),
             // 16-bit floats are computed in 32 bits, where none of them is denormal.
             Some(DenormPreserve) => self.b.function.context.preserve_denormals |= x > 16,
-            Some(FPFastMathDefault) => self.fuses &= allows_fusing(self.constant(y)? as u32),
+            Some(FPFastMathDefault) => self.fast_math &= self.constant(y)? as u32,
             // These describe what always happens.
             Some(
                 RoundingModeRTE | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR,

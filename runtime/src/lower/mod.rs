@@ -110,8 +110,8 @@ struct Lowering<'m> {
     objects: Vec<Option<Object>>,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
-    /// Whether instructions may be fused where no decoration says.
-    fuses: bool,
+    /// The fast-math flags that hold for every float type, where no decoration gives others.
+    fast_math: u32,
     sites: Vec<Site>,
     /// The call that is being inlined.
     caller: Option<SiteId>,
@@ -128,7 +128,7 @@ impl<'m> Lowering<'m> {
             types: Types::default(),
             objects: vec![None; module.id_bound()],
             products: FxHashMap::default(),
-            fuses: true,
+            fast_math: u32::MAX,
             sites: Vec::new(),
             caller: None,
         };

@@ -57,6 +57,7 @@ pub(super) enum Sequence {
     Cooperative {
         rows: u8,
         columns: u8,
+        is_left: bool,
     },
 }
 

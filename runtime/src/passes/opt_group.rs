@@ -70,9 +70,12 @@ fn edit_blocks(function: &mut Function, mut merge: impl FnMut(&mut Function, &[V
     }
 }
 
-/// Turns loads of neighbouring bytes and half words into one load of a word, from which each is extracted.
+/// Turns accesses to neighbouring bytes and half words into one access to a word.
 pub(super) fn widen(function: &mut Function) {
     edit_blocks(function, |function, body, edits| {
+        let accesses: Vec<usize> = (0..body.len()).filter(|&at| touches_memory(function[body[at]].kind)).collect();
+        let runs: Vec<_> = accesses.chunk_by(|&a, &b| narrow_follows(function, body[a], body[b])).collect();
+        runs.into_iter().for_each(|run| pack_stores(function, body, run, edits));
         let describe = |access: Access, args: &[Value]| {
             let (rest, offset) = displacement(function, args[1]);
             (access.size < 4).then_some(([Some(args[0]), rest, None], offset))
@@ -93,6 +96,41 @@ pub(super) fn widen(function: &mut Function) {
             }
         }
     });
+}
+
+/// Whether `next` stores the byte or half word after the one that `store` does. Buffers are left alone: a
+/// word that straddles a region's end is dropped whole, and robust access promises them more.
+fn narrow_follows(function: &Function, store: Value, next: Value) -> bool {
+    let (store, next) = (&function[store], &function[next]);
+    let Kind::Store(access @ Access { space: Space::Shared, size: ..4, volatile: false, .. }) = store.kind else {
+        return false;
+    };
+    let (rest, offset) = displacement(function, store.args[1]);
+    next.kind == store.kind
+        && next.args[0] == store.args[0]
+        && displacement(function, next.args[1]) == (rest, offset.wrapping_add(access.size.into()))
+}
+
+/// Turns each word's worth of a run of narrow stores into one store, in the place of the last.
+fn pack_stores(function: &mut Function, body: &[Value], run: &[usize], edits: &mut FxHashMap<usize, Values>) {
+    let Kind::Store(access @ Access { size: ..4, .. }) = function[body[run[0]]].kind else { return };
+    let bits = 8 * u32::from(access.size);
+    for group in run.chunks_exact(usize::from(4 / access.size)) {
+        let (first, mut packing) = (body[group[0]], Values::new());
+        let (mut word, site) = (function.add_word(0), function[first].site);
+        for (index, &position) in (0..).zip(group) {
+            // A value from uninitialised memory may have bits set above its width.
+            let [ones, shift] = [(1 << bits) - 1, index * bits].map(|constant| function.add_word(constant));
+            let value = function.add(Kind::Op(Op::And), Ty::Word, &[function[body[position]].args[3], ones], site);
+            let field = function.add(Kind::Op(Op::Shl), Ty::Word, &[value, shift], site);
+            word = function.add(Kind::Op(Op::Or), Ty::Word, &[word, field], site);
+            packing.extend([value, field, word]);
+        }
+        (function[first].kind, function[first].args[3]) = (Kind::Store(Access { size: 4, ..access }), word);
+        packing.push(first);
+        edits.extend(group.iter().map(|&at| (at, Values::new())));
+        edits.insert(group[group.len() - 1], packing);
+    }
 }
 
 /// Turns loads and stores of up to four neighbouring words into one access. It follows `opt_addressing`.

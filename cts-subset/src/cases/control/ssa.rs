@@ -218,6 +218,20 @@ const RECENT_ROWS: &[Row] = &[
         model: |_, _| 0,
         ..PLAIN
     },
+    Row {
+        name: "module.fast_math_mode_orders_zeros",
+        capabilities: "OpCapability FloatControls2 OpExtension \"SPV_KHR_float_controls2\"
+            %glsl = OpExtInstImport \"GLSL.std.450\"",
+        decorations: "OpDecorate %least FPFastMathMode None OpDecorate %most FPFastMathMode None",
+        globals: "%float = OpTypeFloat 32 %top = OpConstant %u 31",
+        body: "%p = OpShiftLeftLogical %u %x %top %q = OpShiftLeftLogical %u %i %top
+            %a = OpBitcast %float %p %b = OpBitcast %float %q
+            %least = OpExtInst %float %glsl FMin %a %b %most = OpExtInst %float %glsl FMax %a %b
+            %high = OpBitcast %u %least %sign = OpBitcast %u %most %low = OpShiftRightLogical %u %sign %top
+            %result = OpBitwiseOr %u %high %low",
+        model: |i, x| (i | x) << 31 | i & x & 1,
+        ..PLAIN
+    },
 ];
 
 fn module(&Row { capabilities, interface, decorations, globals, locals, body, .. }: &Row) -> String {

@@ -23,7 +23,7 @@ pub(in crate::exec) fn result_count(call: Call) -> usize {
     match call {
         Call::Clock => 2,
         Call::Image(call) => call.op.results() as usize,
-        Call::Product(product) => product.lengths()[2],
+        Call::Product(product) => product.deals()[2].length() as usize,
     }
 }
 

@@ -5,7 +5,7 @@ use super::call::Lanes;
 use crate::exec::environment::Environment;
 use crate::exec::mask::GRANULE;
 use crate::exec::simd::{Simd, Task};
-use crate::ir::Product;
+use crate::ir::{Deal, Product};
 
 /// Enough independent sums to keep the multipliers busy. Every side is a multiple of it.
 const HEIGHT: usize = Product::SIDES[0] as usize;
@@ -38,41 +38,54 @@ impl Task for Multiply<'_, '_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { product, lanes, matrices: [a, b, sums] } = self;
-        let size = usize::from(product.subgroup_size);
-        let [a_length, b_length, _] = product.lengths();
-        let (a_args, rest) = lanes.args.split_at(a_length);
-        let (b_args, addends) = rest.split_at(b_length);
+        let (size, deals) = (usize::from(product.subgroup_size), product.deals());
+        let (a_args, rest) = lanes.args.split_at(deals[0].length() as usize);
+        let (b_args, addends) = rest.split_at(deals[1].length() as usize);
         // A subgroup is active as a whole or not at all.
         let is_active = |&first: &usize| lanes.active.0[first / GRANULE] >> (first % GRANULE) & 1 != 0;
         for first in (0..addends[0].len() / size).map(|subgroup| subgroup * size).filter(is_active) {
-            for (args, matrix) in [(a_args, &mut *a), (b_args, b), (addends, sums)] {
-                for (index, arg) in args.iter().enumerate() {
-                    copy(size, &arg[first..], &mut matrix.0[index * size..]);
+            for (deal, args, matrix) in [(deals[0], a_args, &mut *a), (deals[1], b_args, b), (deals[2], addends, sums)]
+            {
+                for (component, arg) in (0..).zip(args) {
+                    let (start, step) = rows_of(deal, component);
+                    copy(deal, (&arg[first..], deal.abreast as usize), (&mut matrix.0[start..], step));
                 }
             }
             match product.is_float {
                 true => multiply::<S, true>(simd, product, a, b, sums),
                 false => multiply::<S, false>(simd, product, a, b, sums),
             }
-            for (index, result) in lanes.results.iter_mut().enumerate() {
-                copy(size, &sums.0[index * size..], &mut result[first..]);
+            for (component, result) in (0..).zip(&mut *lanes.results) {
+                let (start, step) = rows_of(deals[2], component);
+                copy(deals[2], (&sums.0[start..], step), (&mut result[first..], deals[2].abreast as usize));
             }
         }
     }
 }
 
-/// Copies a subgroup's words. A constant length makes that a few moves, in place of a call.
+/// Where a component lies in a [`Matrix`] for the first band, and the distance from one band to the next.
 #[inline(always)]
-fn copy(size: usize, source: &[u32], target: &mut [u32]) {
-    match size {
-        8 => target[..8].copy_from_slice(&source[..8]),
-        16 => target[..16].copy_from_slice(&source[..16]),
-        32 => target[..32].copy_from_slice(&source[..32]),
-        _ => target[..size].copy_from_slice(&source[..size]),
+fn rows_of(deal: Deal, component: u32) -> (usize, usize) {
+    let (row, column) = deal.position(component);
+    ((row * deal.width + column) as usize, (deal.band_height * deal.width) as usize)
+}
+
+/// Copies one component of each band. Each side comes with its distance from one band to the next.
+#[inline(always)]
+fn copy(deal: Deal, (source, source_step): (&[u32], usize), (target, target_step): (&mut [u32], usize)) {
+    for band in 0..deal.bands as usize {
+        let (source, target) = (&source[band * source_step..], &mut target[band * target_step..]);
+        // A constant length makes a move of what would be a call.
+        match deal.abreast as usize {
+            16 => target[..16].copy_from_slice(&source[..16]),
+            8 => target[..8].copy_from_slice(&source[..8]),
+            length => target[..length].copy_from_slice(&source[..length]),
+        }
     }
 }
 
-/// Adds `a * b` to `sums`, in tiles of [`HEIGHT`] rows by one vector. Each sum takes its terms in order.
+/// Adds the transpose of `a` times `b` to `sums`, in tiles of [`HEIGHT`] rows by one vector. Each sum takes its terms
+/// in order, whatever the instruction set.
 #[inline(always)]
 fn multiply<S: Simd, const FLOAT: bool>(simd: S, product: Product, a: &Matrix, b: &Matrix, sums: &mut Matrix) {
     let [rows, columns, depth] = [product.rows, product.columns, product.depth].map(usize::from);
@@ -91,7 +104,7 @@ fn multiply<S: Simd, const FLOAT: bool>(simd: S, product: Product, a: &Matrix, b
                 for step in 0..depth {
                     let y = simd.load(b.add(step * columns + left).cast());
                     for (row, sum) in (top..).zip(&mut tile) {
-                        let x = simd.splat(a.add(row * depth + step).read());
+                        let x = simd.splat(a.add(step * rows + row).read());
                         *sum = if FLOAT { simd.float_mul_add(x, y, *sum) } else { simd.add(simd.mul(x, y), *sum) };
                     }
                 }
