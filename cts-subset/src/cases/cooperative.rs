@@ -53,12 +53,15 @@ impl Matrix {
     }
 }
 
-/// Stores `a * b + (c + 1)`, where the 1 is a constant matrix that is added one component at a time.
+/// Stores `a * b + (c + 1)`, where the 1 is a constant matrix times a scalar, and is added one component at a time.
 fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: [bool; 3]) -> Option<String> {
-    let ((factor, _, signed), (sum, ..)) = (describe(product.a_type)?, describe(product.c_type)?);
+    let ((factor, _, signed), (sum, _, signed_sum)) = (describe(product.a_type)?, describe(product.c_type)?);
     let (m, n, k, invocations) = (product.m_size, product.n_size, product.k_size, size * SUBGROUPS);
-    let operands = u32::from(signed == Some(true)) * 0xf + product.saturating_accumulation * 0x10;
+    let operands = u32::from(signed == Some(true)) * 0x3
+        + u32::from(signed_sum == Some(true)) * 0xc
+        + product.saturating_accumulation * 0x10;
     let add = if signed.is_some() { "OpIAdd" } else { "OpFAdd" };
+    let unit = if signed_sum == Some(false) { "1" } else { "-1" };
     let [a, b, c] = layouts.map(u32::from);
     Some(format!(
         "OpCapability Shader OpCapability VulkanMemoryModel OpCapability Float16 OpCapability Int8
@@ -75,11 +78,11 @@ fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: 
         %0 = OpConstant %u 0 %1 = OpConstant %u 1 %2 = OpConstant %u 2 %3 = OpConstant %u 3
         %m = OpSpecConstant %u {m} %n = OpSpecConstant %u {n} %k = OpSpecConstant %u {k}
         %stride = OpConstant %u {STRIDE} %slot = OpConstant %u {SLOT} %subgroups = OpConstant %u {SUBGROUPS}
-        %one = OpConstant {sum} 1
+        %unit = OpConstant {sum} {unit}
         %A = OpTypeCooperativeMatrixKHR {factor} %3 %m %k %0
         %B = OpTypeCooperativeMatrixKHR {factor} %3 %k %n %1
         %C = OpTypeCooperativeMatrixKHR {sum} %3 %m %n %2
-        %ones = OpConstantComposite %C %one
+        %ones = OpConstantComposite %C %unit
         %words = OpTypeRuntimeArray %u %Block = OpTypeStruct %words %uvec3 = OpTypeVector %u 3
         %to_block = OpTypePointer StorageBuffer %Block %to_word = OpTypePointer StorageBuffer %u
         %to_id = OpTypePointer Input %u %to_ids = OpTypePointer Input %uvec3
@@ -87,7 +90,8 @@ fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: 
         %src = OpVariable %to_block StorageBuffer %dst = OpVariable %to_block StorageBuffer
         %subgroup_id = OpVariable %to_id Input %workgroup_id = OpVariable %to_ids Input
         %main = OpFunction %void None %fn %entry = OpLabel
-        %addend = OpVariable %to_matrix Function %increment = OpVariable %to_matrix Function %ones
+        %addend = OpVariable %to_matrix Function %increment = OpVariable %to_matrix Function
+        %scaled = OpMatrixTimesScalar %C %ones %unit OpStore %increment %scaled
         %subgroup = OpLoad %u %subgroup_id %ids = OpLoad %uvec3 %workgroup_id %workgroup = OpCompositeExtract %u %ids 0
         %before = OpIMul %u %workgroup %subgroups %index = OpIAdd %u %before %subgroup
         %busy = OpINotEqual %bool %subgroup %1
@@ -120,11 +124,12 @@ fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32,
     let [a, b, c] = [(product.a_type, m, k, 0), (product.b_type, k, n, 1), (product.c_type, m, n, 2)]
         .map(|(ty, rows, columns, index)| Matrix { ty, rows, columns, column_major: layouts[index] });
     // Floats stay small enough to be exact. Integer sums start near the ends of their range.
-    let (factors, sums) = match product.c_type {
-        Type::SINT32 => (-128..=127, i32::MIN.into()..=i32::MAX.into()),
-        Type::UINT32 => (0..=255, 0..=u32::MAX.into()),
-        _ => (-7..=7, -500..=500i64),
+    let range = |ty, float_range| match describe(ty) {
+        Some((_, size, Some(true))) => -(1 << (8 * size - 1))..=(1 << (8 * size - 1)) - 1,
+        Some((_, size, Some(false))) => 0..=(1i64 << (8 * size)) - 1,
+        _ => float_range,
     };
+    let (factors, sums) = (range(product.a_type, -7..=7), range(product.c_type, -500..=500));
     let (low, high, margin) = (*sums.start(), *sums.end() - 1, (sums.end() - sums.start()).min(1 << 20) - 1);
     let slots = SUBGROUPS * WORKGROUPS;
     let mut src = vec![UNTOUCHED; (12 * slots * SLOT) as usize];
@@ -140,7 +145,8 @@ fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32,
         b.put(&mut src, 3 * slot + 1, y);
         c.put(&mut src, 3 * slot + 2, z);
         c.put(&mut expected, slot, |row, column| {
-            let sum = (0..k).map(|step| x(row, step) * y(step, column)).sum::<i64>() + z(row, column) + 1;
+            let terms = (0..k).map(|step| x(row, step).wrapping_mul(y(step, column)));
+            let sum = terms.fold(z(row, column) + 1, i64::wrapping_add);
             if product.saturating_accumulation == vk::TRUE { sum.clamp(*sums.start(), *sums.end()) } else { sum }
         });
     }

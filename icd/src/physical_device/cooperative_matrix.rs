@@ -9,6 +9,7 @@ use crate::abi::{Capacity, List};
 /// M, N and K. Apps take the first that suits them, so the fastest leads.
 const FLOAT_SHAPES: [[u32; 3]; 2] = [[16, 16, 16], [16, 8, 16]];
 const INTEGER_SHAPES: [[u32; 3]; 2] = [[16, 16, 32], [16, 16, 16]];
+const SQUARE: [[u32; 3]; 1] = [[16, 16, 16]];
 
 /// The shapes, the type of the factors, the type of the sums, and whether they saturate.
 const PRODUCTS: &[(&[[u32; 3]], Type, Type, bool)] = &[
@@ -19,6 +20,11 @@ const PRODUCTS: &[(&[[u32; 3]], Type, Type, bool)] = &[
     (&INTEGER_SHAPES, Type::UINT8, Type::UINT32, false),
     (&INTEGER_SHAPES, Type::SINT8, Type::SINT32, true),
     (&INTEGER_SHAPES, Type::UINT8, Type::UINT32, true),
+    (&SQUARE, Type::SINT32, Type::SINT32, false),
+    (&SQUARE, Type::UINT32, Type::UINT32, false),
+    (&SQUARE, Type::UINT8, Type::SINT32, false),
+    (&SQUARE, Type::SINT8, Type::SINT8, false),
+    (&SQUARE, Type::UINT8, Type::UINT8, false),
 ];
 
 pub(crate) fn enumerate(_: &PhysicalDevice, _: Capacity, list: List<vk::CooperativeMatrixPropertiesKHR>) -> vk::Result {

@@ -4,7 +4,6 @@ use memmap2::{MmapMut, MmapRaw};
 use rustc_hash::FxHashMap;
 
 use super::Dispatch;
-use super::kernels::cooperative::Matrix;
 use super::mask::GRANULE;
 use super::program::Program;
 use crate::error::{Error, Result};
@@ -23,7 +22,6 @@ pub(super) struct Storage {
     held: Vec<MemoryRange>,
     /// The images and samplers that have been asked for, by key.
     images: FxHashMap<u32, Descriptor>,
-    matrices: Option<Box<[Matrix; 3]>>,
 }
 
 // SAFETY: the regions' pointers are only used during a dispatch, on the thread that resolved them.
@@ -101,11 +99,6 @@ impl<'a> Environment<'a> {
             };
         }
         &self.storage.images[&key]
-    }
-
-    /// Room for the operands of a product of cooperative matrices.
-    pub fn matrices(&mut self) -> &mut [Matrix; 3] {
-        self.storage.matrices.get_or_insert_default()
     }
 
     #[inline(never)]

@@ -29,12 +29,10 @@ impl Product {
 /// A subgroup that is wider than the matrix cuts it into bands of rows. A narrower one takes several turns across it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deal {
-    pub width: u32,
     /// The invocations that stand side by side in a band.
     pub abreast: u32,
-    pub bands: u32,
     pub band_height: u32,
-    pub turns: u32,
+    turns: u32,
 }
 
 impl Deal {
@@ -42,7 +40,7 @@ impl Deal {
     pub fn new(height: u32, width: u32, subgroup_size: u32) -> Self {
         let abreast = width.min(subgroup_size);
         let (bands, turns) = (subgroup_size >> abreast.ilog2(), width >> abreast.ilog2());
-        Self { width, abreast, bands, band_height: height >> bands.ilog2(), turns }
+        Self { abreast, band_height: height >> bands.ilog2(), turns }
     }
 
     /// The number of components that each invocation holds.
@@ -51,8 +49,14 @@ impl Deal {
     }
 
     /// The row and column of a component of the first invocation.
-    #[inline(always)]
     pub fn position(self, component: u32) -> (u32, u32) {
         (component & (self.band_height - 1), (component >> self.band_height.trailing_zeros()) * self.abreast)
+    }
+
+    /// The component that an element is, and the invocation that holds it.
+    #[inline(always)]
+    pub fn holder(self, row: u32, column: u32) -> (u32, u32) {
+        let (band, turn) = (row >> self.band_height.trailing_zeros(), column >> self.abreast.trailing_zeros());
+        (turn * self.band_height + (row & (self.band_height - 1)), band * self.abreast + (column & (self.abreast - 1)))
     }
 }

@@ -119,6 +119,10 @@ impl Lowering<'_> {
     }
 
     fn product(&mut self, i: Instruction<'_>) -> Result<()> {
+        // A cooperative matrix of integers can be scaled too.
+        if matches!(self.types.number(i.result_type)?, Number::Int(_)) {
+            return self.map_op(i, Sign::Unsigned, ir::Op::IMul);
+        }
         let mut factors = [Values::new(), Values::new()];
         let values = self.zip(i, Sign::Unsigned, |b, [x, y]| {
             factors[0].push(x);

@@ -46,7 +46,10 @@ impl Lowering<'_> {
     /// The pointer of an access with the given memory operands.
     pub(super) fn accessed(&mut self, id: Id, operands: u32) -> Result<Pointer> {
         let mut pointer = self.pointer(id)?;
-        let sees_others = MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_VISIBLE;
+        // Under Vulkan's memory model every load of shared memory is made visible, which without a barrier or an
+        // atomic promises nothing.
+        let mut sees_others = MemoryAccess::VOLATILE;
+        sees_others.set(MemoryAccess::MAKE_POINTER_VISIBLE, pointer.space != Some(Space::Shared));
         pointer.place.is_volatile |= operands & sees_others.bits() != 0;
         Ok(pointer)
     }

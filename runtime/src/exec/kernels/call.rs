@@ -31,7 +31,7 @@ fn perform(call: Call, lanes: Lanes<'_, '_>, environment: &mut Environment<'_>) 
     match call {
         Call::Clock => clock(lanes),
         Call::Image(call) => super::image::perform(call, lanes, environment),
-        Call::Product(product) => super::cooperative::perform(product, lanes, environment),
+        Call::Product(product) => super::cooperative::perform(environment.program.isa, product, lanes),
     }
 }
 

@@ -1,35 +1,56 @@
-//! The product of cooperative matrices. Each subgroup's operands are gathered into rows, and multiplied a few rows
-//! at a time, so that the sums stay in the processor's registers.
+//! The product of cooperative matrices, straight from register to register. It goes in tiles of a few rows by one
+//! vector, so that the sums stay in the processor's registers. Each sum takes its terms in order.
+
+use smallvec::SmallVec;
 
 use super::call::Lanes;
-use crate::exec::environment::Environment;
 use crate::exec::mask::GRANULE;
-use crate::exec::simd::{Simd, Task};
+use crate::exec::simd::{Isa, Simd, Task};
 use crate::ir::{Deal, Product};
 
 /// Enough independent sums to keep the multipliers busy. Every side is a multiple of it.
 const HEIGHT: usize = Product::SIDES[0] as usize;
-const LONGEST: usize = Product::SIDES[Product::SIDES.len() - 1] as usize;
+/// The elements of a row that lie side by side even in the smallest subgroup.
+const RUN: usize = 4;
 
-/// Room for the elements of the largest matrix, in row-major order, and for a vector that overruns the last.
-#[derive(Debug)]
-#[repr(align(64))]
-pub(in crate::exec) struct Matrix([u32; LONGEST * (LONGEST + 1)]);
-
-impl Default for Matrix {
-    fn default() -> Self {
-        Self([0; _])
-    }
-}
-
-pub(super) fn perform(product: Product, lanes: Lanes<'_, '_>, environment: &mut Environment<'_>) {
-    environment.program.isa.run(Multiply { product, lanes, matrices: environment.matrices() });
+pub(super) fn perform(isa: Isa, product: Product, lanes: Lanes<'_, '_>) {
+    isa.run(Multiply { product, lanes });
 }
 
 struct Multiply<'a, 'b> {
     product: Product,
     lanes: Lanes<'a, 'b>,
-    matrices: &'a mut [Matrix; 3],
+}
+
+/// Where the first subgroup has an element: the start of a register, and a lane.
+#[derive(Clone, Copy)]
+struct Element(*const u32, usize);
+
+impl Element {
+    #[inline(always)]
+    fn new(deal: Deal, registers: &[&[u32]], row: usize, column: usize) -> Self {
+        let (component, invocation) = deal.holder(row as u32, column as u32);
+        Self(registers[component as usize].as_ptr(), invocation as usize)
+    }
+
+    /// The elements from this one on, for the subgroup that starts at lane `first`. Where a subgroup's part of a row
+    /// `is_short` of a vector, the lanes after it hold anything.
+    ///
+    /// # Safety
+    /// The subgroup is in the batch, and the element starts a vector unless the row is short.
+    #[inline(always)]
+    unsafe fn vector<S: Simd>(self, simd: S, first: usize, is_short: bool) -> S::Vector {
+        let lane = first + self.1;
+        // SAFETY: a register is a whole number of vectors, and this is one of them.
+        let whole = unsafe { simd.load(self.0.add(lane / S::LANES * S::LANES).cast()) };
+        if is_short { simd.permute(whole, simd.add(simd.iota(), simd.splat(lane as u32))) } else { whole }
+    }
+}
+
+/// What one step of the depth adds to a tile: a column of the left factor times a row of the right one.
+struct Term {
+    left: [*const u32; HEIGHT / RUN],
+    right: Element,
 }
 
 impl Task for Multiply<'_, '_> {
@@ -37,79 +58,62 @@ impl Task for Multiply<'_, '_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { product, lanes, matrices: [a, b, sums] } = self;
-        let (size, deals) = (usize::from(product.subgroup_size), product.deals());
-        let (a_args, rest) = lanes.args.split_at(deals[0].length() as usize);
-        let (b_args, addends) = rest.split_at(deals[1].length() as usize);
+        let is_short = (self.product.deals()[2].abreast as usize) < S::LANES;
+        match (self.product.is_float, is_short) {
+            (true, false) => self.multiply::<S, true>(simd, false),
+            (true, true) => self.multiply::<S, true>(simd, true),
+            (false, _) => self.multiply::<S, false>(simd, is_short),
+        }
+    }
+}
+
+impl Multiply<'_, '_> {
+    #[inline(always)]
+    fn multiply<S: Simd, const FLOAT: bool>(self, simd: S, is_short: bool) {
+        let Self { product, lanes } = self;
+        let (size, [a, b, c]) = (usize::from(product.subgroup_size), product.deals());
+        let (a_args, rest) = lanes.args.split_at(a.length() as usize);
+        let (b_args, addends) = rest.split_at(b.length() as usize);
+        let width = S::LANES.min(c.abreast as usize);
         // A subgroup is active as a whole or not at all.
         let is_active = |&first: &usize| lanes.active.0[first / GRANULE] >> (first % GRANULE) & 1 != 0;
-        for first in (0..addends[0].len() / size).map(|subgroup| subgroup * size).filter(is_active) {
-            for (deal, args, matrix) in [(deals[0], a_args, &mut *a), (deals[1], b_args, b), (deals[2], addends, sums)]
-            {
-                for (component, arg) in (0..).zip(args) {
-                    let (start, step) = rows_of(deal, component);
-                    copy(deal, (&arg[first..], deal.abreast as usize), (&mut matrix.0[start..], step));
+        let firsts: SmallVec<[_; 32]> = (0..addends[0].len() / size).map(|it| it * size).filter(is_active).collect();
+        let mut terms = SmallVec::<[Term; 32]>::new();
+        for top in (0..usize::from(product.rows)).step_by(HEIGHT) {
+            for column in (0..usize::from(product.columns)).step_by(width) {
+                terms.clear();
+                for step in 0..usize::from(product.depth) {
+                    let left = std::array::from_fn(|run| {
+                        let Element(register, lane) = Element::new(a, a_args, step, top + run * RUN);
+                        register.wrapping_add(lane)
+                    });
+                    terms.push(Term { left, right: Element::new(b, b_args, step, column) });
                 }
-            }
-            match product.is_float {
-                true => multiply::<S, true>(simd, product, a, b, sums),
-                false => multiply::<S, false>(simd, product, a, b, sums),
-            }
-            for (component, result) in (0..).zip(&mut *lanes.results) {
-                let (start, step) = rows_of(deals[2], component);
-                copy(deals[2], (&sums.0[start..], step), (&mut result[first..], deals[2].abreast as usize));
-            }
-        }
-    }
-}
-
-/// Where a component lies in a [`Matrix`] for the first band, and the distance from one band to the next.
-#[inline(always)]
-fn rows_of(deal: Deal, component: u32) -> (usize, usize) {
-    let (row, column) = deal.position(component);
-    ((row * deal.width + column) as usize, (deal.band_height * deal.width) as usize)
-}
-
-/// Copies one component of each band. Each side comes with its distance from one band to the next.
-#[inline(always)]
-fn copy(deal: Deal, (source, source_step): (&[u32], usize), (target, target_step): (&mut [u32], usize)) {
-    for band in 0..deal.bands as usize {
-        let (source, target) = (&source[band * source_step..], &mut target[band * target_step..]);
-        // A constant length makes a move of what would be a call.
-        match deal.abreast as usize {
-            16 => target[..16].copy_from_slice(&source[..16]),
-            8 => target[..8].copy_from_slice(&source[..8]),
-            length => target[..length].copy_from_slice(&source[..length]),
-        }
-    }
-}
-
-/// Adds the transpose of `a` times `b` to `sums`, in tiles of [`HEIGHT`] rows by one vector. Each sum takes its terms
-/// in order, whatever the instruction set.
-#[inline(always)]
-fn multiply<S: Simd, const FLOAT: bool>(simd: S, product: Product, a: &Matrix, b: &Matrix, sums: &mut Matrix) {
-    let [rows, columns, depth] = [product.rows, product.columns, product.depth].map(usize::from);
-    assert!(rows.max(columns).max(depth) <= LONGEST);
-    // A vector that is wider than the matrix runs on into the next row, and those lanes are thrown away.
-    let wanted = S::ALL >> S::LANES.saturating_sub(columns);
-    let (a, b, sums) = (a.0.as_ptr(), b.0.as_ptr(), sums.0.as_mut_ptr());
-    for top in (0..rows / HEIGHT).map(|tile| tile * HEIGHT) {
-        for left in (0..columns.div_ceil(S::LANES)).map(|tile| tile * S::LANES) {
-            // SAFETY: no side is longer than `LONGEST`, and each vector starts at an element of its matrix.
-            unsafe {
-                let mut tile = [simd.splat(0); HEIGHT];
-                for (row, sum) in (top..).zip(&mut tile) {
-                    *sum = simd.load(sums.add(row * columns + left).cast());
-                }
-                for step in 0..depth {
-                    let y = simd.load(b.add(step * columns + left).cast());
-                    for (row, sum) in (top..).zip(&mut tile) {
-                        let x = simd.splat(a.add(step * rows + row).read());
-                        *sum = if FLOAT { simd.float_mul_add(x, y, *sum) } else { simd.add(simd.mul(x, y), *sum) };
+                let sources: [_; HEIGHT] = std::array::from_fn(|row| Element::new(c, addends, top + row, column));
+                let targets: [_; HEIGHT] = std::array::from_fn(|row| {
+                    let (component, invocation) = c.holder((top + row) as u32, column as u32);
+                    lanes.results[component as usize].as_mut_ptr().wrapping_add(invocation as usize)
+                });
+                for &first in &firsts {
+                    // SAFETY: each subgroup lies within the registers, and so does every element that it holds. A run
+                    // and `width` elements are side by side, since both divide the invocations that stand abreast.
+                    unsafe {
+                        let mut tile = [simd.splat(0); HEIGHT];
+                        for (sum, source) in tile.iter_mut().zip(sources) {
+                            *sum = source.vector(simd, first, is_short);
+                        }
+                        for term in &terms {
+                            let y = term.right.vector(simd, first, is_short);
+                            for (row, sum) in tile.iter_mut().enumerate() {
+                                let x = simd.splat(term.left[row / RUN].add(first + row % RUN).read());
+                                *sum =
+                                    if FLOAT { simd.float_mul_add(x, y, *sum) } else { simd.add(simd.mul(x, y), *sum) };
+                            }
+                        }
+                        for (sum, target) in tile.into_iter().zip(targets) {
+                            simd.store_masked(target.add(first).cast(), S::ALL >> (S::LANES - width), sum);
+                        }
                     }
-                }
-                for (row, sum) in (top..).zip(tile) {
-                    simd.store_masked(sums.add(row * columns + left).cast(), wanted, sum);
                 }
             }
         }

@@ -7,7 +7,7 @@
 pub(super) mod arithmetic;
 pub(super) mod atomic;
 pub(super) mod call;
-pub(super) mod cooperative;
+mod cooperative;
 mod image;
 pub(super) mod load;
 mod locate;
