@@ -1,7 +1,10 @@
 //! Buffers.
 
+use std::sync::{Arc, Weak};
+
 use ash::vk;
 use hornito_runtime::limits::ALLOCATION_SIZE;
+use hornito_runtime::settings::Settings;
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
 use crate::device::Device;
@@ -11,11 +14,17 @@ use crate::memory::{self, Backing, DeviceMemory, Span};
 pub(crate) struct Buffer {
     size: u64,
     backing: Backing,
+    /// Lets the checker tell when the buffer has been destroyed.
+    life: Option<Arc<()>>,
 }
 
 object!(Buffer, vk::Buffer);
 
 impl Buffer {
+    pub(crate) fn token(&self) -> Option<Weak<()>> {
+        self.life.as_ref().map(Arc::downgrade)
+    }
+
     /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory is bound.
     pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
         self.backing.span(offset, size)
@@ -30,7 +39,8 @@ pub(crate) fn create(_: &Device, info: &Valid<vk::BufferCreateInfo>, allocator: 
         let message = format!("a buffer of {} bytes exceeds the limit of {ALLOCATION_SIZE}", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
     }
-    out.create(allocator, Buffer { size: info.size, backing: Backing::default() })
+    let life = Settings::get().checks.any().then(Arc::default);
+    out.create(allocator, Buffer { size: info.size, backing: Backing::default(), life })
 }
 
 pub(crate) fn get_memory_requirements(_: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
@@ -56,7 +66,13 @@ pub(crate) fn get_device_memory_requirements(
 }
 
 pub(crate) fn bind_memory(_: &Device, buffer: &Shared<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
-    buffer.backing.bind(memory, offset, buffer.size).map_err(|error| error.about(buffer))
+    buffer.backing.bind(memory, offset, buffer.size).map_err(|error| error.about(buffer))?;
+    if let Some((token, bytes)) =
+        buffer.token().and_then(|token| Some((token, buffer.span(0, vk::WHOLE_SIZE).resolve()?)))
+    {
+        bytes.note_buffer(token);
+    }
+    Ok(())
 }
 
 pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindBufferMemoryInfo>]) -> Result {

@@ -54,19 +54,28 @@ impl Messengers {
     pub(crate) fn report(&self, error: Error) {
         if let Some(message) = error.message {
             log::error!("{message}");
-            self.send_text(Severity::ERROR, &message);
+            self.send_text(Severity::ERROR, MessageType::GENERAL, &message);
         }
     }
 
     pub(crate) fn warn(&self, message: &str) {
         log::warn!("{message}");
-        self.send_text(Severity::WARNING, message);
+        self.send_text(Severity::WARNING, MessageType::GENERAL, message);
     }
 
-    fn send_text(&self, severity: Severity, message: &str) {
+    pub(crate) fn send_finding(&self, text: &str) {
+        self.send_text(Severity::ERROR, MessageType::GENERAL | MessageType::VALIDATION, text);
+    }
+
+    /// Sends a line of `debugPrintfEXT` as the validation layer does.
+    pub(crate) fn send_printed(&self, line: &str) {
+        self.send_text(Severity::INFO, MessageType::GENERAL | MessageType::VALIDATION, line);
+    }
+
+    fn send_text(&self, severity: Severity, types: MessageType, message: &str) {
         let text = CString::new(format!("Hornito: {message}").replace('\0', "")).unwrap_or_default();
         let data = vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(c"Hornito").message(&text);
-        self.send(severity, MessageType::GENERAL, &data);
+        self.send(severity, types, &data);
     }
 
     fn send(&self, severity: Severity, types: MessageType, data: &vk::DebugUtilsMessengerCallbackDataEXT) {

@@ -54,6 +54,7 @@ impl Drop for Device {
     /// Each queue joins its thread when it drops. Work that the app left waiting must not hold that up.
     fn drop(&mut self) {
         self.context.monitor.lose();
+        crate::check::summarize();
     }
 }
 

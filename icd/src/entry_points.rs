@@ -6,7 +6,7 @@
 use ash::vk;
 
 use crate::abi::{self, Capacity, EntryPoint, List, Unused, destroy, entry_points};
-use crate::command::{self, CommandBuffer, compute, transfer};
+use crate::command::{self, CommandBuffer, barrier, compute, transfer};
 use crate::device::{self, Device};
 use crate::error::{Result, unsupported};
 use crate::graphics::{self, Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
@@ -122,7 +122,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkCmdSetEvent => event::cmd_store::<true, _>;
         PFN_vkCmdResetEvent => event::cmd_store::<false, _>;
         PFN_vkCmdWaitEvents => event::cmd_wait;
-        PFN_vkCmdPipelineBarrier => nothing!(CommandBuffer, _, _, _, _, _, _, _, _, _);
+        PFN_vkCmdPipelineBarrier => barrier::pipeline_barrier;
 
         PFN_vkCreateQueryPool => query_pool::create;
         PFN_vkDestroyQueryPool => destroy::<query_pool::QueryPool>;
@@ -320,7 +320,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkCmdSetEvent2 => event::cmd_store::<true, _>;
         PFN_vkCmdResetEvent2 => event::cmd_store::<false, _>;
         PFN_vkCmdWaitEvents2 => event::cmd_wait2;
-        PFN_vkCmdPipelineBarrier2 => nothing!(CommandBuffer, _);
+        PFN_vkCmdPipelineBarrier2 => barrier::pipeline_barrier2;
         PFN_vkCmdWriteTimestamp2 => query_pool::cmd_write_timestamp;
     }
     [API_VERSION_1_3, (ext::tooling_info)] {

@@ -8,6 +8,7 @@
 
 mod abi;
 mod buffer;
+mod check;
 mod command;
 mod debug_utils;
 mod descriptor;

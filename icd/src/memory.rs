@@ -30,6 +30,7 @@ impl DeviceMemory {
             let message = format!("offset {offset} is outside memory of {} bytes", self.0.size());
             return Err(Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, message));
         }
+        self.0.note_mapped();
         Ok(self.0.as_ptr().wrapping_add(offset as usize).cast())
     }
 }
@@ -170,6 +171,7 @@ pub(crate) fn allocate(
         let message = format!("cannot allocate {size} bytes: {used} of the heap's {heap} are in use");
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
     }
+    crate::check::adopt(&memory.0);
     out.create(allocator, memory)
 }
 

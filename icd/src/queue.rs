@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use crate::abi::{Count, Parent, Shared, Valid, field, object};
 use crate::command::Recording;
+use crate::command::barrier::Unordered;
 use crate::debug_utils::Messengers;
 use crate::device::Context;
 use crate::error::{Error, Result};
@@ -61,12 +62,15 @@ impl Step {
         Ok(Self::Signal(semaphore.get()?.clone(), value))
     }
 
-    fn run(self, context: &Context, executor: &mut Executor) -> Result {
+    fn run(self, context: &Context, executor: &mut Executor, unordered: &mut Unordered) -> Result {
         let monitor = &context.monitor;
         monitor.check()?;
+        if !matches!(self, Self::Execute(_)) {
+            unordered.barrier(None);
+        }
         match self {
             Self::Wait(semaphore, value) => monitor.wait(|| semaphore.has_reached(value))?,
-            Self::Execute(recording) => _ = recording.execute(context, executor)?,
+            Self::Execute(recording) => _ = recording.execute(context, executor, unordered)?,
             Self::Signal(semaphore, value) => monitor.update(|| semaphore.signal(value)),
             Self::SignalFence(fence) => monitor.update(|| fence.signal()),
         }
@@ -130,7 +134,11 @@ fn serve(context: &Context, submissions: &Receiver<Steps>, pending: &AtomicU64) 
     reset_floating_point_modes();
     let mut executor = Executor::new(context.workers.clone());
     while let Some(steps) = spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok()) {
-        steps.into_iter().try_for_each(|step| step.run(context, &mut executor))?;
+        let (mut steps, mut unordered) = (steps.into_iter().peekable(), Unordered::default());
+        while let Some(step) = steps.next() {
+            unordered.has_sequel = matches!(steps.peek(), Some(Step::Execute(_)));
+            step.run(context, &mut executor, &mut unordered)?;
+        }
         context.monitor.update(|| _ = pending.fetch_sub(1, Ordering::Release));
     }
     Ok(())

@@ -22,6 +22,7 @@
 //! # Ok::<(), hornito_runtime::Error>(())
 //! ```
 
+pub mod check;
 mod error;
 mod exec;
 pub mod image;

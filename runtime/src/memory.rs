@@ -3,10 +3,12 @@
 //! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use memmap2::{MmapMut, MmapRaw};
 
+use crate::check::Shadow;
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -27,6 +29,7 @@ pub struct Memory {
     len: usize,
     space: Arc<AddressSpace>,
     slot: u32,
+    pub(crate) shadow: Shadow,
 }
 
 impl Memory {
@@ -40,7 +43,13 @@ impl Memory {
             // Only a hint: it saves page faults and TLB misses where the system has huge pages to give.
             _ = pages.advise(memmap2::Advice::HugePage);
         }
-        Ok(Arc::new_cyclic(|memory| Self { pages, len: size, space: space.clone(), slot: space.insert(memory) }))
+        Ok(Arc::new_cyclic(|memory| Self {
+            pages,
+            len: size,
+            space: space.clone(),
+            slot: space.insert(memory),
+            shadow: Shadow::default(),
+        }))
     }
 
     /// The first byte, for mapping into the host program.
@@ -56,6 +65,15 @@ impl Memory {
     /// The device address of the first byte.
     pub fn address(&self) -> u64 {
         u64::from(self.slot) << SLOT_SHIFT | 1 << 32
+    }
+
+    /// Fills a new allocation with bytes that depend on `seed` alone.
+    pub fn scramble(self: &Arc<Self>, seed: u64) {
+        let (mut random, mut block, whole) = (fastrand::Rng::with_seed(seed), [0; 4096], self.range(0, u64::MAX));
+        for offset in (0..self.size()).step_by(block.len()) {
+            random.fill(&mut block);
+            whole.write(offset, &block);
+        }
     }
 
     /// The part of `offset..offset + len` that lies inside this allocation.
@@ -100,9 +118,15 @@ impl MemoryRange {
         self.memory.address() + self.offset as u64
     }
 
+    /// The allocation, and which of its bytes these are.
+    pub(crate) fn place(&self) -> (&Memory, Range<u64>) {
+        (&self.memory, self.offset as u64..(self.offset + self.len) as u64)
+    }
+
     /// Copies the bytes at `offset` into `bytes`. Those past the end read as zero.
     pub fn read(&self, offset: u64, bytes: &mut [u8]) {
         let (offset, len) = self.clamp(offset, bytes.len() as u64);
+        self.note_transfer(offset, len, false);
         // SAFETY: `clamp` keeps the source inside the allocation, and `len` is at most the length of `bytes`.
         unsafe { self.as_ptr().add(offset).copy_to(bytes.as_mut_ptr(), len) };
         bytes[len..].fill(0);
@@ -111,18 +135,22 @@ impl MemoryRange {
     /// Copies `bytes` to `offset`. Those past the end are dropped.
     pub fn write(&self, offset: u64, bytes: &[u8]) {
         let (offset, len) = self.clamp(offset, bytes.len() as u64);
+        self.note_transfer(offset, len, true);
         // SAFETY: `clamp` keeps the target inside the allocation, and `len` is at most the length of `bytes`.
         unsafe { self.as_ptr().add(offset).copy_from(bytes.as_ptr(), len) };
     }
 
     /// Copies as much of `source` as fits to the start of this range. The two may overlap.
     pub fn copy_from(&self, source: &Self) {
+        source.note_transfer(0, self.len, false);
+        self.note_transfer(0, source.len, true);
         // SAFETY: both ranges lie inside live allocations, and the count is the shorter of their lengths.
         unsafe { self.as_ptr().copy_from(source.as_ptr(), self.len.min(source.len)) };
     }
 
     /// Repeats `word` over every whole four bytes.
     pub fn fill(&self, word: u32) {
+        self.note_transfer(0, self.len / 4 * 4, true);
         let words = self.as_ptr().cast::<u32>();
         for i in 0..self.len / 4 {
             // SAFETY: word `i` lies inside the range.

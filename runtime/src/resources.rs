@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::MemoryRange;
+use crate::check::DescriptorFault;
 use crate::image::{ImageView, Sampler};
 
 /// One element of a binding.
@@ -29,6 +30,11 @@ pub trait Resources: Sync {
     /// The element `element` of the binding at position `binding` in [`Shader::bindings`](crate::Shader::bindings),
     /// or [`Descriptor::Null`] if there is none.
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor;
+
+    /// Why a shader must not use that element, if it must not. Only the checker asks.
+    fn fault(&self, _binding: usize, _element: u32) -> Option<DescriptorFault> {
+        None
+    }
 }
 
 /// One descriptor for each binding, in order.

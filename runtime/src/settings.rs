@@ -1,9 +1,11 @@
 //! The `HORNITO_*` environment variables. They are read here, once, and nowhere else.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crate::check::Checks;
 use crate::limits::SUBGROUP_SIZES;
 use crate::{Engine, ShaderOptions, Vectors};
 
@@ -23,6 +25,18 @@ pub struct Settings {
     pub optimize: bool,
     /// How long one dispatch may take.
     pub timeout: Option<Duration>,
+    /// The defects to look for.
+    pub checks: Checks,
+    /// Names of the pipelines to check. If there is none, all are checked.
+    pub check_pipelines: Vec<String>,
+    /// The file that findings are appended to.
+    pub report: Option<PathBuf>,
+    /// The file of suppressions.
+    pub suppress: Option<PathBuf>,
+    /// The most findings to show.
+    pub max_findings: usize,
+    /// Shuffles the schedule and fills undefined memory.
+    pub seed: Option<u64>,
     /// Whether to describe a pure compute device, with no accommodation for any app.
     pub strict: bool,
     /// An `env_logger` filter.
@@ -41,29 +55,10 @@ pub struct Variable {
     /// The values that it takes, as a phrase.
     pub values: &'static str,
     /// Stores a value, or gives `None` for one that is not valid.
-    apply: fn(&mut Settings, &str) -> Option<Effect>,
-}
-
-/// What came of a valid value.
-enum Effect {
-    Applied,
-    /// The value asks for a part of Hornito, named here, that does not exist yet.
-    Missing(&'static str),
+    apply: fn(&mut Settings, &str) -> Option<()>,
 }
 
 const SWITCH: &str = "0 or 1";
-
-const FINDING_KINDS: [&str; 9] = [
-    "out-of-bounds",
-    "misaligned",
-    "descriptor",
-    "data-race",
-    "uninitialized",
-    "barrier-divergence",
-    "undefined-operation",
-    "missing-barrier",
-    "timeout",
-];
 
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
     choices.iter().find(|choice| choice.0 == text).map(|choice| choice.1)
@@ -118,19 +113,37 @@ pub const VARIABLES: &[Variable] = &[
     },
     Variable {
         name: "HORNITO_CHECK",
-        meaning: "Defects to look for; the checker is not built yet",
+        meaning: "Defects to look for",
         values: "all, or a comma-separated list of out-of-bounds, misaligned, descriptor, data-race, uninitialized, \
                  barrier-divergence, undefined-operation, missing-barrier and timeout",
-        apply: |_, text| {
-            let known = text == "all" || text.split(',').all(|kind| FINDING_KINDS.contains(&kind.trim()));
-            known.then_some(Effect::Missing("the checker"))
+        apply: |settings, text| store(&mut settings.checks, Checks::parse(text)?),
+    },
+    Variable {
+        name: "HORNITO_CHECK_PIPELINES",
+        meaning: "Check these pipelines alone",
+        values: "a comma-separated list of parts of debug names or source files, or of modules' fingerprints",
+        apply: |settings, text| {
+            let names = text.split(',').map(|name| Some(name.trim().to_owned()).filter(|name| !name.is_empty()));
+            store(&mut settings.check_pipelines, names.collect::<Option<_>>()?)
         },
     },
     Variable {
         name: "HORNITO_REPORT",
-        meaning: "Where to append findings; the checker is not built yet",
+        meaning: "Append findings here, one JSON object a line",
         values: "the path of a file",
-        apply: |_, _| Some(Effect::Missing("the checker")),
+        apply: |settings, text| store(&mut settings.report, Some(text.into())),
+    },
+    Variable {
+        name: "HORNITO_SUPPRESS",
+        meaning: "Leave out the findings that this file lists",
+        values: "the path of a file",
+        apply: |settings, text| store(&mut settings.suppress, Some(text.into())),
+    },
+    Variable {
+        name: "HORNITO_MAX_FINDINGS",
+        meaning: "The most findings to show",
+        values: "a whole number",
+        apply: |settings, text| store(&mut settings.max_findings, text.parse().ok()?),
     },
     Variable {
         name: "HORNITO_TIMEOUT",
@@ -144,9 +157,9 @@ pub const VARIABLES: &[Variable] = &[
     },
     Variable {
         name: "HORNITO_SEED",
-        meaning: "Seed for shuffling the schedule; shuffling is not built yet",
+        meaning: "Shuffle workgroups and subgroups and fill undefined memory, repeatably",
         values: "a whole number below 2^64",
-        apply: |_, text| text.parse::<u64>().ok().map(|_| Effect::Missing("schedule shuffling")),
+        apply: |settings, text| store(&mut settings.seed, Some(text.parse().ok()?)),
     },
     Variable {
         name: "HORNITO_STRICT",
@@ -162,9 +175,9 @@ pub const VARIABLES: &[Variable] = &[
     },
 ];
 
-fn store<T>(setting: &mut T, value: T) -> Option<Effect> {
+fn store<T>(setting: &mut T, value: T) -> Option<()> {
     *setting = value;
-    Some(Effect::Applied)
+    Some(())
 }
 
 impl Variable {
@@ -195,18 +208,25 @@ impl Settings {
             vectors: ShaderOptions::default().vectors,
             optimize: true,
             timeout: None,
+            checks: Checks::default(),
+            check_pipelines: Vec::new(),
+            report: None,
+            suppress: None,
+            max_findings: 100,
+            seed: None,
             strict: false,
             log: String::new(),
             complaints: Vec::new(),
         };
         for Variable { name, values, apply, .. } in VARIABLES {
             let Some(text) = lookup(name).filter(|text| !text.trim().is_empty()) else { continue };
-            let reason = match apply(&mut settings, text.trim()) {
-                Some(Effect::Applied) => continue,
-                Some(Effect::Missing(part)) => format!("{part} is not built yet"),
-                None => format!("it must be {values}"),
-            };
-            settings.complaints.push(format!("{name}={text:?} is ignored: {reason}"));
+            if apply(&mut settings, text.trim()).is_none() {
+                settings.complaints.push(format!("{name}={text:?} is ignored: it must be {values}"));
+            }
+        }
+        // Threads would make a shuffled run differ from the last.
+        if settings.seed.is_some() && lookup("HORNITO_THREADS").is_none_or(|text| text.trim().is_empty()) {
+            settings.threads = 1;
         }
         settings
     }
@@ -215,6 +235,7 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::check::Kind;
 
     fn with(name: &str, value: &str) -> Settings {
         Settings::read(|asked| (asked == name).then(|| value.into()))
@@ -256,12 +277,17 @@ mod tests {
     }
 
     #[test]
-    fn asking_for_a_missing_part_gets_one_message() {
-        for (name, value) in
-            [("HORNITO_CHECK", "data-race, timeout"), ("HORNITO_REPORT", "findings.json"), ("HORNITO_SEED", "7")]
-        {
-            let complaints = with(name, value).complaints;
-            assert!(matches!(&complaints[..], [only] if only.ends_with("is not built yet")), "{complaints:?}");
-        }
+    fn checks_are_chosen_by_name() {
+        let chosen = with("HORNITO_CHECK", "data-race, timeout").checks;
+        assert!(chosen.has(Kind::DataRace) && !chosen.has(Kind::OutOfBounds));
+        assert!(with("HORNITO_CHECK", "all").checks.has(Kind::MissingBarrier));
+        assert!(!with("HORNITO_CHECK", "timeout").checks.any());
+    }
+
+    #[test]
+    fn a_seed_means_one_thread_unless_more_are_asked_for() {
+        assert_eq!(with("HORNITO_SEED", "7").threads, 1);
+        let both = Settings::read(|name| matches!(name, "HORNITO_SEED" | "HORNITO_THREADS").then(|| "3".into()));
+        assert_eq!((both.seed, both.threads), (Some(3), 3));
     }
 }

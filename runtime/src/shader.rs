@@ -5,6 +5,7 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 
 use crate::Module;
+use crate::check::Checks;
 use crate::error::{Result, guard, unsupported};
 use crate::exec::{FloatMode, Isa, Program, Traits};
 use crate::ir::Function;
@@ -71,6 +72,10 @@ pub struct ShaderOptions {
     pub engine: Engine,
     /// The widest vectors to use, if the processor has them.
     pub vectors: Vectors,
+    /// The defects to look for, in dispatches that have an inspection.
+    pub checks: Checks,
+    /// Shuffles the order of workgroups and subgroups, and fills undefined memory.
+    pub seed: Option<u64>,
 }
 
 impl Default for ShaderOptions {
@@ -82,6 +87,8 @@ impl Default for ShaderOptions {
             optimize: true,
             engine: Engine::Auto,
             vectors: Vectors::Avx512,
+            checks: Checks::default(),
+            seed: None,
         }
     }
 }
@@ -153,7 +160,26 @@ impl Shader {
         self.interface.invocations
     }
 
-    pub(crate) fn module(&self) -> &Module {
+    /// The same shader, looking for other defects.
+    pub fn with_checks(&self, checks: Checks) -> Result<Self> {
+        Self::new(self.module.clone(), ShaderOptions { checks, ..self.options.clone() })
+    }
+
+    /// Whether it may call `debugPrintfEXT`, which needs an inspection.
+    pub fn prints(&self) -> bool {
+        self.module.prints()
+    }
+
+    /// Whether `name` is its module's fingerprint, or part of the name of one of the module's source files.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.module.fingerprint() == name || self.module.source_files().any(|file| file.contains(name))
+    }
+
+    pub(crate) fn checks(&self) -> Checks {
+        self.options.checks
+    }
+
+    pub(crate) fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
@@ -162,7 +188,7 @@ impl Shader {
         self.function.get_or_try_init(|| {
             compile(|| {
                 let mut function = lower::lower(&self.module, &self.options, &self.interface)?;
-                passes::optimize(&mut function, self.options.optimize);
+                passes::prepare(&mut function, &self.module, &self.options);
                 let traits = Traits::new(&function);
                 Ok((function, traits))
             })
@@ -172,7 +198,7 @@ impl Shader {
     /// The program that suits a grid of `workgroups`.
     pub(crate) fn program(&self, workgroups: [u32; 3]) -> Result<&Program> {
         let (function, traits) = self.function()?;
-        let packing = traits.packing(function, workgroups);
+        let packing = traits.packing(function, workgroups).filter(|_| self.options.seed.is_none());
         self.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let mut function = function.clone();
             compile(|| {

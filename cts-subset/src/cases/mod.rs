@@ -2,6 +2,7 @@
 
 mod api;
 mod atomic;
+mod check;
 mod control;
 mod cooperative;
 mod image;
@@ -21,6 +22,7 @@ pub fn all() -> Vec<Case> {
         atomic::cases,
         image::cases,
         cooperative::cases,
+        check::cases,
     ];
     areas.into_iter().flat_map(|area| area()).collect()
 }

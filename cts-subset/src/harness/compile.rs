@@ -50,6 +50,12 @@ pub fn glsl(source: &str) -> Outcome<Vec<u32>> {
     glsl_with(&["--target-env", "vulkan1.2"], &format!("{GLSL_PRELUDE}{source}"))
 }
 
+/// As [`glsl`], with `debugPrintfEXT` and with the source's text. Its lines are numbered from 1.
+pub fn glsl_with_lines(source: &str) -> Outcome<Vec<u32>> {
+    let source = format!("{GLSL_PRELUDE}#extension GL_EXT_debug_printf : require\n#line 1\n{source}");
+    glsl_with(&["--target-env", "vulkan1.2", "-g"], &source)
+}
+
 /// Compiles a whole compute shader with the given arguments to glslang.
 pub fn glsl_with(arguments: &[&str], source: &str) -> Outcome<Vec<u32>> {
     translate("glslangValidator", arguments, "comp", source.as_bytes())

@@ -79,6 +79,12 @@ pub(crate) struct Object<T> {
 /// A reference that keeps an object alive after the app has destroyed its handle.
 pub(crate) type Shared<T> = Arc<Object<T>>;
 
+impl<T> Object<T> {
+    pub(crate) fn debug_name(&self) -> Option<Box<str>> {
+        self.tags.name.lock().clone()
+    }
+}
+
 impl<T> Deref for Object<T> {
     type Target = T;
 

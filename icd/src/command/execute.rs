@@ -1,16 +1,19 @@
 //! Running a recording, on a queue's thread. The state borrows from the recording, so nothing is allocated or counted.
 
+use hornito_runtime::check::{DescriptorFault, Finding, Kind};
 use hornito_runtime::limits::PUSH_CONSTANTS;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Descriptor, Dispatch, Executor, Resources};
 
+use super::barrier::Unordered;
 use super::recording::{Command, Recording};
 use crate::abi::Shared;
-use crate::descriptor::{DescriptorSet, Slot};
+use crate::check;
+use crate::descriptor::{DescriptorSet, Slot, serves};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::memory::Span;
-use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
+use crate::physical_device::limits::{BOUND_DESCRIPTOR_SETS, WORKGROUP_COUNT};
 use crate::pipeline::Pipeline;
 
 #[derive(Clone, Copy)]
@@ -33,11 +36,12 @@ struct State<'a> {
 
 impl Recording {
     /// Gives the number of invocations that were dispatched.
-    pub(crate) fn execute(&self, context: &Context, executor: &mut Executor) -> Result<u64> {
+    pub(crate) fn execute(&self, context: &Context, executor: &mut Executor, unordered: &mut Unordered) -> Result<u64> {
         let mut state =
             State { pipeline: None, sets: [BoundSet::Pushed(&[]); _], push_constants: [0; _], invocations: 0 };
         let mut before_count = 0;
-        for command in &self.commands {
+        for (position, command) in self.commands.iter().enumerate() {
+            let is_exposed = |unordered: &Unordered| unordered.is_exposed(&self.commands[position + 1..]);
             context.monitor.check()?;
             match command {
                 Command::BindPipeline(pipeline) => state.pipeline = Some(pipeline),
@@ -51,10 +55,29 @@ impl Recording {
                 Command::PushConstants { offset, bytes } => {
                     state.push_constants[*offset..][..bytes.len()].copy_from_slice(&self.push_constants[bytes.clone()]);
                 }
-                Command::Dispatch { base, count } => state.dispatch(context, executor, *base, *count)?,
-                Command::DispatchIndirect(counts) => state.dispatch(context, executor, [0; 3], read_counts(counts))?,
-                Command::Execute(secondary) => state.invocations += secondary.execute(context, executor)?,
-                Command::Run(action) => action(context)?,
+                Command::Dispatch { base, count } => {
+                    state.dispatch(context, executor, *base, *count, is_exposed(unordered).then_some(unordered))?;
+                }
+                Command::DispatchIndirect(counts) => {
+                    let (messengers, is_exposed) = (&context.messengers, is_exposed(unordered));
+                    let count = unordered.run(messengers, "an indirect dispatch", is_exposed, || read_counts(counts));
+                    if check::is_on(Kind::UndefinedOperation) && (0..3).any(|axis| count[axis] > WORKGROUP_COUNT[axis])
+                    {
+                        check::report(messengers, &Finding::indirect_dispatch(count, WORKGROUP_COUNT));
+                    } else {
+                        state.dispatch(context, executor, [0; 3], count, is_exposed.then_some(unordered))?;
+                    }
+                }
+                Command::Execute(secondary) => {
+                    let had_sequel = std::mem::replace(&mut unordered.has_sequel, true);
+                    state.invocations += secondary.execute(context, executor, unordered)?;
+                    unordered.has_sequel = had_sequel;
+                }
+                Command::Run(action) => {
+                    unordered
+                        .run(&context.messengers, "a transfer command", is_exposed(unordered), || action(context))?;
+                }
+                Command::Barrier(spans) => unordered.barrier(spans.as_deref()),
                 Command::BeginCount => before_count = state.invocations,
                 Command::EndCount(action) => action(context, state.invocations - before_count),
             }
@@ -72,7 +95,15 @@ fn read_counts(span: &Span) -> [u32; 3] {
 }
 
 impl State<'_> {
-    fn dispatch(&mut self, context: &Context, executor: &mut Executor, base: [u32; 3], count: [u32; 3]) -> Result {
+    /// `unordered` is given if the dispatch could conflict with another command.
+    fn dispatch(
+        &mut self,
+        context: &Context,
+        executor: &mut Executor,
+        base: [u32; 3],
+        count: [u32; 3],
+        unordered: Option<&mut Unordered>,
+    ) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
         let dispatch = Dispatch {
             shader: &pipeline.shader,
@@ -82,8 +113,17 @@ impl State<'_> {
             resources: self,
             address_space: &context.address_space,
             timeout: Settings::get().timeout,
+            inspection: None,
         };
-        executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))?;
+        if check::concerns(pipeline) {
+            let (name, footprint) =
+                check::inspect(&context.messengers, executor, pipeline, dispatch, unordered.is_some())?;
+            if let Some(unordered) = unordered {
+                unordered.add(&context.messengers, name, footprint);
+            }
+        } else {
+            executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))?;
+        }
         self.invocations +=
             count.into_iter().map(u64::from).product::<u64>() * u64::from(pipeline.shader.invocations());
         Ok(())
@@ -106,5 +146,26 @@ impl State<'_> {
 impl Resources for State<'_> {
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
         self.find(binding, element as usize).unwrap_or_default()
+    }
+
+    fn fault(&self, binding: usize, element: u32) -> Option<DescriptorFault> {
+        let (&(number, layout), wanted) =
+            (self.pipeline?.bindings.get(binding)?, &self.pipeline?.shader.bindings()[binding]);
+        let judge = |slots: &[Slot]| {
+            let own = slots.get(layout.start.slots..).unwrap_or_default();
+            let own = &own[..own.len().min(layout.slots())];
+            match own.get(element as usize) {
+                Some(slot) => slot.fault(wanted.kind),
+                None if own.is_empty() => Some(DescriptorFault::Unwritten),
+                None => Some(DescriptorFault::OutOfRange(own.len() as u32)),
+            }
+        };
+        match self.sets[number] {
+            BoundSet::Allocated { set, .. } => match set.layout.binding(wanted.binding) {
+                Some(bound) if !serves(bound.ty, wanted.kind) => Some(DescriptorFault::WrongType),
+                _ => judge(&set.slots.read()),
+            },
+            BoundSet::Pushed(slots) => judge(slots),
+        }
     }
 }

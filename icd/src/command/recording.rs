@@ -37,6 +37,8 @@ pub(super) enum Command {
     /// A secondary command buffer, which has none of its own.
     Execute(Arc<Recording>),
     Run(Box<Action>),
+    /// For these bytes, or for all memory.
+    Barrier(Option<Vec<Span>>),
     BeginCount,
     EndCount(Box<CountAction>),
 }

@@ -115,7 +115,7 @@ impl DescriptorSetLayout {
         let count = self.extent(variable_count).slots;
         slots.try_reserve(count)?;
         let start = slots.len();
-        slots.resize(start + count, Slot::Null);
+        slots.resize(start + count, Slot::Unwritten);
         for (slot, sampler) in self.immutable_samplers.iter().filter(|(slot, _)| *slot < count) {
             slots[start + slot] = Slot::Texels { view: Weak::new(), sampler: Some(sampler.clone()), immutable: true };
         }

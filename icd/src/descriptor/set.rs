@@ -34,7 +34,7 @@ impl DescriptorSet {
         for block in layout.bindings.iter().filter(|binding| binding.is_inline() && binding.count > 0) {
             if let Some((data, slot)) = inline_data.as_ref().zip(slots.get_mut(block.start.slots)) {
                 let rest = Span::whole(data).slice(block.start.inline_bytes as u64, vk::WHOLE_SIZE);
-                *slot = Slot::Buffer { rest, range: block.count.into() };
+                *slot = Slot::Buffer { rest, range: block.count.into(), buffer: None };
             }
         }
         Ok(Self { layout: layout.clone(), slots: slots.into(), inline_data })

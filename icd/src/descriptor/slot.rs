@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use ash::vk::{self, DescriptorType as Type};
+use hornito_runtime::check::DescriptorFault;
 use hornito_runtime::image::{ImageView, Sampler};
 use hornito_runtime::{BindingKind, Descriptor};
 
@@ -14,11 +15,14 @@ use crate::memory::Span;
 /// No slot keeps memory alive, so a stale descriptor costs nothing and reads as null.
 #[derive(Clone)]
 pub(crate) enum Slot {
+    Unwritten,
     Null,
     Buffer {
         /// From the descriptor's offset to the end of the buffer, which is as far as a dynamic offset can move it.
         rest: Span,
         range: u64,
+        /// Dies with the buffer. Only the checker needs it.
+        buffer: Option<Weak<()>>,
     },
     /// An image, a texel buffer, a sampler, or an image with a sampler.
     Texels {
@@ -47,6 +51,7 @@ impl Slot {
                 field!(info.buffer).optional().map_or(Self::Null, |buffer| Self::Buffer {
                     rest: buffer.span(info.offset, vk::WHOLE_SIZE),
                     range: info.range,
+                    buffer: buffer.token(),
                 })
             }
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
@@ -83,10 +88,29 @@ impl Slot {
         }
     }
 
+    /// Why a shader's variable of this `kind` must not use the descriptor. A null descriptor may be used.
+    pub(crate) fn fault(&self, kind: BindingKind) -> Option<DescriptorFault> {
+        let wants_buffer = matches!(kind, BindingKind::UniformBuffer | BindingKind::StorageBuffer);
+        let is_gone = match self {
+            Self::Unwritten => return Some(DescriptorFault::Unwritten),
+            Self::Null => false,
+            Self::Buffer { rest, buffer, .. } if wants_buffer => {
+                rest.resolve().is_none() || buffer.as_ref().is_some_and(|token| token.strong_count() == 0)
+            }
+            Self::Texels { view, .. } if !wants_buffer => {
+                kind != BindingKind::Sampler && view.strong_count() == 0 && !view.ptr_eq(&Weak::new())
+            }
+            _ => return Some(DescriptorFault::WrongType),
+        };
+        is_gone.then_some(DescriptorFault::Destroyed)
+    }
+
     pub(crate) fn resolve(&self, dynamic_offset: u32) -> Descriptor {
         match self {
-            Self::Null => None,
-            Self::Buffer { rest, range } => rest.resolve_slice(dynamic_offset.into(), *range).map(Descriptor::Buffer),
+            Self::Unwritten | Self::Null => None,
+            Self::Buffer { rest, range, .. } => {
+                rest.resolve_slice(dynamic_offset.into(), *range).map(Descriptor::Buffer)
+            }
             Self::Texels { view, sampler, .. } => match (view.upgrade(), sampler.as_deref().copied()) {
                 (Some(view), Some(sampler)) => Some(Descriptor::CombinedImageSampler(view, sampler)),
                 (view, sampler) => view.map(Descriptor::Image).or(sampler.map(Descriptor::Sampler)),

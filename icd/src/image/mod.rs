@@ -14,7 +14,7 @@ use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, objec
 use crate::device::Device;
 use crate::error::{Result, invalid, unsupported};
 use crate::format;
-use crate::memory::{self, Backing, DeviceMemory};
+use crate::memory::{self, Backing, DeviceMemory, Span};
 
 pub(crate) struct Image {
     layout: ImageLayout,
@@ -43,9 +43,14 @@ impl Image {
         Self::new(info.pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?)
     }
 
+    /// The bytes of the whole image.
+    pub(crate) fn span(&self) -> Span {
+        self.backing.span(0, vk::WHOLE_SIZE)
+    }
+
     /// The texels, unless no memory is bound or it has been freed.
     fn resolve(&self) -> Option<texels::Image> {
-        Some(texels::Image::new(self.layout.clone(), &self.backing.span(0, vk::WHOLE_SIZE).resolve()?))
+        Some(texels::Image::new(self.layout.clone(), &self.span().resolve()?))
     }
 
     fn level(&self, aspect: Aspect, level: u32) -> Result<LevelLayout> {

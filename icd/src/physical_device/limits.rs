@@ -4,6 +4,7 @@ use ash::vk;
 use hornito_runtime::limits;
 
 pub(crate) const BOUND_DESCRIPTOR_SETS: usize = 32;
+pub(crate) const WORKGROUP_COUNT: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 /// Descriptors of any kind, in a set or in a pipeline layout.
 pub(crate) const DESCRIPTORS: u32 = 1 << 20;
 pub(super) const DYNAMIC_DESCRIPTORS: u32 = 256;
@@ -21,7 +22,7 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
     let image_samples = vk::SampleCountFlags::from_raw(2 * limits::IMAGE_SAMPLES - 1);
     vk::PhysicalDeviceLimits {
         max_compute_shared_memory_size: limits::SHARED_MEMORY,
-        max_compute_work_group_count: [i32::MAX as u32, 65535, 65535],
+        max_compute_work_group_count: WORKGROUP_COUNT,
         max_compute_work_group_invocations: limits::WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: [limits::WORKGROUP_INVOCATIONS; 3],
         max_push_constants_size: limits::PUSH_CONSTANTS,

@@ -4,6 +4,7 @@ pub(crate) mod cache;
 pub(crate) mod layout;
 pub(crate) mod shader_module;
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use ash::vk;
@@ -18,6 +19,9 @@ use crate::profile::Profile;
 
 pub(crate) struct Pipeline {
     pub(crate) shader: Shader,
+    /// The shader with its checks, if it is to have any. That depends on the name that the app gives the pipeline.
+    pub(crate) checked: OnceLock<Option<std::result::Result<Shader, hornito_runtime::Error>>>,
+    pub(crate) prints: bool,
     /// For each of the shader's bindings, the number of its set and its place there.
     pub(crate) bindings: Vec<(usize, BindingLayout)>,
 }
@@ -34,11 +38,13 @@ impl Pipeline {
             engine: settings.engine,
             vectors: settings.vectors,
             optimize: settings.optimize,
+            checks: Default::default(),
+            seed: settings.seed,
         };
         let shader = shader_module::shader(stage, options)?;
         let layout = field!(info.layout).get()?;
         let bindings = shader.bindings().iter().map(|binding| layout.locate(binding)).collect::<Result<_>>()?;
-        Ok(Self { shader, bindings })
+        Ok(Self { checked: OnceLock::new(), prints: shader.prints(), shader, bindings })
     }
 }
 

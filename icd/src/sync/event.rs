@@ -48,6 +48,7 @@ pub(crate) fn cmd_wait2<T>(commands: &CommandBuffer, _: Count, events: &[Valid<v
         let event = event.get()?.clone();
         commands.record_fallible(move |context| context.monitor.wait(|| event.is_set()));
     }
+    commands.record_barrier(true, []);
     Ok(())
 }
 

@@ -64,6 +64,7 @@ impl Program {
             calls: Vec::new(),
             segments: Vec::new(),
             hot: if engine == Engine::Native { 0 } else { segment::HOT },
+            probes: Vec::new(),
             presets: Vec::new(),
             regions: Vec::new(),
             tables,
@@ -110,9 +111,9 @@ impl Emitter<'_> {
         for class in [Class::Mask, Class::Scalar, Class::Words, Class::Longs] {
             self.origins[class as usize] = self.reserve(class, self.allocation.counts[class as usize]).0.into();
         }
-        let (function, polls) = (self.function, self.program.polls);
+        let (function, may_split) = (self.function, self.program.may_split());
         let splits = |&value: &Value| {
-            polls
+            may_split
                 && matches!(
                     function[value].kind,
                     Kind::Barrier(Barrier { execution: Scope::Workgroup | Scope::Device, .. })

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Dispatch;
 use super::mask::GRANULE;
 use super::program::Program;
+use crate::check::{Inspector, Layout};
 use crate::error::{Error, Result};
 use crate::ir::{Space, Variable, descriptor_of};
 use crate::memory::{Region, TAIL_PADDING};
@@ -30,6 +31,7 @@ unsafe impl Send for Storage {}
 pub(super) struct Environment<'a> {
     pub program: &'a Program,
     pub dispatch: &'a Dispatch<'a>,
+    pub inspector: Option<Box<Inspector<'a>>>,
     storage: &'a mut Storage,
     push_constants: Region,
     shared: *mut u8,
@@ -54,12 +56,33 @@ impl<'a> Environment<'a> {
         unsafe { start.copy_from_nonoverlapping(dispatch.push_constants.as_ptr(), pushed) };
         let (push_constants, shared, local) =
             (Region { start, size: pushed as u32 }, start.wrapping_add(shared), start.wrapping_add(local));
-        let mut environment = Self { program, dispatch, storage, push_constants, shared, local, last: None };
+        let layout = Layout {
+            axis: shape.packing.unwrap_or(0).into(),
+            workgroups: shape.workgroups,
+            stride: shape.stride,
+            lanes: shape.lanes,
+            shared,
+            shared_size: shape.shared_size,
+            may_split: program.may_split(),
+        };
+        let inspector = Inspector::new(dispatch, &program.context, layout);
+        let mut environment = Self { program, dispatch, inspector, storage, push_constants, shared, local, last: None };
         for &(space, key) in &program.regions {
             let region = environment.resolve(space, key);
             environment.storage.fixed.push(region);
         }
         Ok(environment)
+    }
+
+    /// Fills shared and local memory, before a batch starts.
+    pub fn scramble(&mut self, random: &mut fastrand::Rng) {
+        let shape = &self.program.shape;
+        for (start, size) in
+            [(self.shared, shape.shared_size * shape.workgroups), (self.local, shape.local_size * shape.lanes)]
+        {
+            // SAFETY: `new` has made room for both, and no other thread reaches this worker's pages.
+            random.fill(unsafe { std::slice::from_raw_parts_mut(start, size) });
+        }
     }
 
     #[inline(always)]

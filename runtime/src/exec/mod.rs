@@ -17,6 +17,7 @@ mod registers;
 mod schedule;
 mod select;
 mod shape;
+mod shuffle;
 pub(crate) mod simd;
 mod spinning;
 #[cfg(test)]
@@ -34,6 +35,7 @@ use self::schedule::Schedule;
 pub(crate) use self::shape::Traits;
 pub(crate) use self::simd::Isa;
 use self::worker::Worker;
+use crate::check::Inspection;
 use crate::error::Result;
 use crate::{AddressSpace, Resources, Shader};
 
@@ -57,6 +59,8 @@ pub struct Dispatch<'a> {
     pub address_space: &'a AddressSpace,
     /// How long the dispatch may take.
     pub timeout: Option<Duration>,
+    /// Where findings and printed lines go. Without it, the shader's checks and printing do nothing.
+    pub inspection: Option<&'a Inspection>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -75,6 +79,7 @@ impl<'a> Dispatch<'a> {
             resources,
             address_space,
             timeout: None,
+            inspection: None,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use super::environment::Environment;
+use super::kernels::probe::ProbeOperands;
 use super::kernels::segment::Segment;
 use super::mask::Mask;
 use super::registers::{Register, Registers};
@@ -43,7 +44,7 @@ pub(super) enum Exit {
         polls: bool,
         site: SiteId,
     },
-    /// A workgroup barrier, after which the next block follows. Only programs that poll have these: in any other,
+    /// A workgroup barrier, after which the next block follows. Only programs that poll or have a seed have these: in any other,
     /// the invocations of a workgroup are never apart when they reach a barrier.
     Barrier,
 }
@@ -155,6 +156,7 @@ pub(crate) struct Program {
     pub(super) segments: Vec<Segment>,
     /// The granules that a segment is interpreted for, before it is compiled.
     pub(super) hot: u32,
+    pub(super) probes: Vec<ProbeOperands>,
     pub(super) presets: Vec<(Preset, Register)>,
     /// The regions that constant keys name.
     pub(super) regions: Vec<(Space, u32)>,
@@ -165,4 +167,11 @@ pub(crate) struct Program {
     pub(super) polls: bool,
     /// Nanoseconds that a batch took when last measured, or 0.
     pub(super) batch_time: AtomicU32,
+}
+
+impl Program {
+    /// Whether a batch may run as several strands, which then meet at barriers.
+    pub(super) fn may_split(&self) -> bool {
+        self.polls || self.context.seed.is_some()
+    }
 }

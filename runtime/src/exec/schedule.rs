@@ -22,7 +22,11 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn must_stop(&self) -> bool {
-        self.has_failed.load(Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.has_failed.load(Relaxed) || self.is_late()
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 
@@ -111,6 +115,9 @@ impl Iterator for Claim<'_> {
 
     fn next(&mut self) -> Option<Batch> {
         let (number, &Schedule { dispatch, axis, grid, batch_size, .. }) = (self.numbers.next()?, self.schedule);
+        // Workgroups that wait for earlier ones must start in order.
+        let seed = self.schedule.program.context.seed.filter(|_| !self.schedule.program.polls);
+        let number = seed.map_or(number, |seed| super::shuffle::permute(seed, self.schedule.batches, number));
         let [width, height, _] = grid.map(u64::from);
         // Most batches lie in the first row or the first layer, and are spared a slow division.
         let split = |number: u64, size: u64| if number < size { (0, number) } else { (number / size, number % size) };

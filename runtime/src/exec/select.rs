@@ -66,6 +66,7 @@ impl Emitter<'_> {
                 let result = self.register(value);
                 self.push(run, result, &operands, detail);
             }
+            Kind::Call(ir::Call::Probe(probe)) => self.probe(probe, value),
             Kind::Call(it) => {
                 let args = args.iter().map(|&arg| self.vector(arg)).collect();
                 let results = self.results(value, rest, call::result_count(it));

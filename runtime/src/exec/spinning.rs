@@ -20,16 +20,22 @@ struct Turn {
     spinning: Mask,
 }
 
-/// Runs a strand that has stopped with [`Stop::Spinning`] until it finishes or is interrupted.
+/// Runs `strands`, which hold one batch, until they finish or are interrupted. Leaves the last to run in `strand`.
 ///
 /// # Safety
 /// As for [`Strand::run`].
-pub(super) unsafe fn finish(strand: &mut Strand, environment: &mut Environment<'_>, watch: &Watch) -> Result<Stop> {
-    let mut turns =
-        vec![Turn { strand: std::mem::take(strand), workgroup: 0, stop: Stop::Spinning, spinning: Mask::default() }];
+pub(super) unsafe fn finish(
+    strands: Vec<Strand>,
+    strand: &mut Strand,
+    environment: &mut Environment<'_>,
+    watch: &Watch,
+) -> Result<Stop> {
+    let turn = |strand| Turn { strand, workgroup: 0, stop: Stop::Spinning, spinning: Mask::default() };
+    let mut turns: Vec<Turn> = strands.into_iter().map(turn).collect();
     // SAFETY: passed on to the caller.
     let stop = unsafe { take_turns(&mut turns, environment, watch) };
-    *strand = turns.swap_remove(0).strand;
+    let interrupted = turns.iter().position(|turn| matches!(turn.stop, Stop::Interrupted(_)));
+    *strand = turns.swap_remove(interrupted.unwrap_or(0)).strand;
     stop
 }
 

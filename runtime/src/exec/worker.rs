@@ -3,13 +3,13 @@
 use super::batch::{Stop, Strand};
 use super::environment::{Environment, Storage};
 use super::float_mode::FloatMode;
-use super::mask::GRANULE;
+use super::mask::{GRANULE, Mask};
 use super::program::{Preset, Program};
 use super::registers::Register;
 use super::schedule::{Batch, Schedule};
-use super::spinning;
+use super::{shuffle, spinning};
 use crate::error::{Error, Result, guard};
-use crate::ir::Input;
+use crate::ir::{Input, SiteId};
 use crate::lower::describe;
 
 #[derive(Debug, Default)]
@@ -44,33 +44,46 @@ impl Worker {
                 .for_each(|&(axis, at)| unsafe { strand.file.registers().set(at, 0, u64::from(values[axis])) });
         };
         let full = program.shape.mask(schedule.batch_size as usize);
-        let mut run = |strand: &mut Strand, block: usize, workgroups: usize| {
-            let is_full = workgroups == schedule.batch_size as usize;
-            strand.waiting.push((block, if is_full { full } else { program.shape.mask(workgroups) }));
+        let mut run = |strand: &mut Strand, block: usize, Batch { first, workgroups }| {
             // SAFETY: the program has been loaded, and the schedule's batches fit its shape.
             let stop = unsafe {
-                match strand.run(&mut environment, &schedule.watch, false) {
-                    Stop::Spinning => spinning::finish(strand, &mut environment, &schedule.watch)?,
-                    stop => stop,
+                if let Some(seed) = program.context.seed.filter(|_| block > 0) {
+                    let mut random = shuffle::stream(seed, first);
+                    environment.scramble(&mut random);
+                    let strands = shuffle::subgroups(strand, program, &mut random)?;
+                    spinning::finish(strands, strand, &mut environment, &schedule.watch)?
+                } else {
+                    let is_full = workgroups == schedule.batch_size as usize;
+                    strand.waiting.push((block, if is_full { full } else { program.shape.mask(workgroups) }));
+                    match strand.run(&mut environment, &schedule.watch, false) {
+                        Stop::Spinning => {
+                            spinning::finish(vec![std::mem::take(strand)], strand, &mut environment, &schedule.watch)?
+                        }
+                        stop => stop,
+                    }
                 }
             };
             let Stop::Interrupted(site) = stop else { return Ok(()) };
+            // SAFETY: every register file starts with the active mask.
+            let looping: Mask = unsafe { strand.file.registers().get(Register::ACTIVE, 0) };
+            note_timeout(schedule, Some(site), looping.lanes().next().map(|lane| (first, lane)));
             Err(Error::Timeout(format!(
                 "in the loop at {}",
                 describe(dispatch.shader.module(), &program.context.sites, site)
             )))
         };
         set(&mut self.strand, &self.workgroup_count, dispatch.workgroup_count);
-        run(&mut self.strand, 0, schedule.batch_size as usize)?;
+        run(&mut self.strand, 0, Batch { first: [0; 3], workgroups: schedule.batch_size as usize })?;
         loop {
             let count = claim.remaining();
-            for Batch { first, workgroups } in claim {
-                set(&mut self.strand, &self.first_workgroup, first);
-                run(&mut self.strand, 1, workgroups)?;
+            for batch in claim {
+                set(&mut self.strand, &self.first_workgroup, batch.first);
+                run(&mut self.strand, 1, batch)?;
             }
             progress(count);
             let Some(next) = schedule.claim() else { return Ok(()) };
             if schedule.watch.must_stop() {
+                note_timeout(schedule, None, None);
                 return Err(Error::Timeout("with workgroups still to start".into()));
             }
             claim = next;
@@ -113,4 +126,16 @@ impl Worker {
         self.loaded = program.id;
         Ok(())
     }
+}
+
+/// `place` is the first workgroup of a batch that was interrupted, and a lane of it that was running.
+fn note_timeout(schedule: &Schedule<'_>, site: Option<SiteId>, place: Option<([u32; 3], usize)>) {
+    let Some(inspection) = schedule.dispatch.inspection.filter(|_| schedule.watch.is_late()) else { return };
+    let shape = &schedule.program.shape;
+    let who = place.map(|(mut workgroup, lane)| {
+        let axis = &mut workgroup[usize::from(shape.packing.unwrap_or(0))];
+        *axis = axis.wrapping_add((lane / shape.stride) as u32);
+        (workgroup, (lane % shape.stride) as u32)
+    });
+    inspection.time_out(schedule.dispatch.shader, &schedule.program.context, site, who);
 }

@@ -85,7 +85,7 @@ pub(super) fn mask_of(test: impl Fn(usize) -> bool) -> u32 {
 
 /// The lanes in `mask`, lowest first.
 #[inline(always)]
-pub(super) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
+pub(crate) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WIDTH);
         mask &= mask.wrapping_sub(1);
@@ -94,7 +94,7 @@ pub(super) fn active(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 /// Each distinct key among the lanes in `mask`, with the lanes that hold it.
-pub(super) fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
+pub(crate) fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
     std::iter::from_fn(move || {
         let key = keys[active(mask).next()?];
         let group = mask & mask_of(|lane| keys[lane] == key);

@@ -103,7 +103,9 @@ pub struct Image {
 impl Image {
     /// The image whose first byte is the first of `memory`.
     pub fn new(layout: ImageLayout, memory: &MemoryRange) -> Self {
-        Self { memory: memory.slice(0, layout.size), layout }
+        let memory = memory.slice(0, layout.size);
+        memory.assume_written();
+        Self { memory, layout }
     }
 
     /// The blocks of a mip level from the texel `first` on, if the image has that level.

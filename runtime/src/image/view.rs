@@ -116,6 +116,7 @@ impl ImageView {
         if format.is_compressed() || format.plane(Aspect::Color).is_none() {
             return Err(unsupported!("a texel buffer with a compressed, depth or stencil format"));
         }
+        memory.assume_written();
         let extent = [(memory.size() / u64::from(format.block_bytes())) as u32, 1, 1];
         let level = Level { blocks: Blocks::in_buffer(memory, format, extent), extent };
         Ok(Self::of_levels(format, vec![level], Swizzle::IDENTITY, 1))
@@ -190,6 +191,21 @@ impl ImageView {
         let (start, offsets) = (level.blocks.memory.address(), self.places(level, position).offsets());
         let fits = bytes == self.format.block_bytes() && !self.format.is_compressed();
         each(|lane| if fits && offsets[lane] != OUTSIDE { start + u64::from(offsets[lane]) } else { 0 })
+    }
+
+    pub(crate) fn texel_bytes(&self) -> u8 {
+        self.format.block_bytes() as u8
+    }
+
+    /// For each level, the memory from its first texel on.
+    pub(crate) fn level_memories(&self) -> impl Iterator<Item = &MemoryRange> {
+        self.levels.iter().map(|level| &level.blocks.memory)
+    }
+
+    /// Where texels lie in their level's memory, unless they are compressed.
+    pub(crate) fn texel_offsets(&self, level: u32, position: &Position<'_>) -> Option<Lanes> {
+        let level = self.levels.get(level as usize).filter(|_| !self.format.is_compressed())?;
+        Some(self.places(level, position).offsets())
     }
 
     /// Reads the raw words of texels in `level`.

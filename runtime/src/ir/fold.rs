@@ -1,6 +1,6 @@
 //! Local simplifications, applied to each instruction as it is built. None changes a result, NaN payloads apart.
 
-use super::{Access, Builder, Input, Kind, Op, Space, Ty, Value, build};
+use super::{Access, Builder, Call, Input, Kind, Op, Space, Ty, Value, build};
 
 /// Rules build further instructions, which are folded in turn. This bounds the recursion.
 const DEPTH: u32 = 12;
@@ -10,6 +10,9 @@ pub(super) fn fold(b: &mut Builder, kind: Kind, ty: Ty, args: &[Value]) -> Optio
     let op = match kind {
         Kind::Op(op) => op,
         Kind::Load(access @ Access { space: Space::Table, .. }) => return table_entry(b, access, ty, args),
+        Kind::Call(Call::Probe(probe)) if probe.is_conditional() => {
+            return (b.function.constant(args[0]) == Some(0)).then_some(args[0]);
+        }
         _ => return None,
     };
     let constants = [0, 1, 2].map(|index| args.get(index).map_or(Some(0), |&arg| b.function.constant(arg)));

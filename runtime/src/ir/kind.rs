@@ -1,6 +1,6 @@
 //! The kinds of instruction, their operands and their effects.
 
-use super::{ImageCall, Op, Product};
+use super::{ImageCall, Op, Probe, Product};
 
 /// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -177,6 +177,8 @@ pub(crate) enum Call {
     /// Yields the low and high words of a clock that never runs backwards.
     Clock,
     Image(ImageCall),
+    /// Has operands of any type, and yields its result itself.
+    Probe(Probe),
     Product(Product),
 }
 
@@ -212,6 +214,7 @@ impl Kind {
             Self::Declare(_) => writes(Memories::LOCAL),
             Self::Atomic(_) | Self::Barrier(_) => writes(common),
             Self::Call(Call::Image(call)) => call.effects(),
+            Self::Call(Call::Probe(probe)) => probe.effects(),
             Self::Param | Self::Bound | Self::Subgroup(_) | Self::Part(_) | Self::Call(_) => pinned,
         }
     }

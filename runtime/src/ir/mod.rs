@@ -18,6 +18,7 @@ mod kind;
 mod math;
 pub(crate) mod ops;
 mod print;
+mod probe;
 mod product;
 mod scalar;
 mod verify;
@@ -32,6 +33,7 @@ pub(crate) use self::cfg::{Cfg, Loop};
 pub(crate) use self::image::{ImageCall, ImageOp, ImageOperand};
 pub(crate) use self::kind::*;
 pub(crate) use self::ops::Op;
+pub(crate) use self::probe::{Origin, Plan, Probe, Sink, Touch};
 pub(crate) use self::product::{Deal, Product};
 pub(crate) use self::scalar::{Bool, Scalar};
 pub(crate) use self::verify::verify;
@@ -169,6 +171,10 @@ pub(crate) struct Context {
     /// Indexed by the keys of [`Space::Local`] and [`Space::Table`].
     pub locals: Vec<Variable>,
     pub sites: Arc<[Site]>,
+    /// Present if the function has probes.
+    pub plan: Option<Arc<Plan>>,
+    /// Shuffles the schedule and fills undefined memory.
+    pub seed: Option<u64>,
 }
 
 impl Context {

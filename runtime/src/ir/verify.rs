@@ -4,7 +4,7 @@
 //! registers by type, and relies on this check for its memory safety.
 
 use super::cfg::DominatorPath;
-use super::{Cfg, Exit, Function, Inst, Kind, SiteId, Space, Subgroup, Ty, Value};
+use super::{Call, Cfg, Exit, Function, Inst, Kind, SiteId, Space, Subgroup, Ty, Value};
 
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -84,6 +84,7 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
             &[value, identity],
         ) => [value, identity, op.signature(value == Long).result] == [inst.ty; 3],
         (Kind::Clear(_) | Kind::Bound, [Word, Word]) | (Kind::Declare(_) | Kind::Barrier(_), []) => true,
+        (Kind::Call(Call::Probe(probe)), _) => probe.fits(&types, inst.ty),
         (Kind::Call(_), _) => all_words(&types),
         _ => false,
     }

@@ -164,9 +164,17 @@ impl<'m> Lowering<'m> {
                     }
                     self.b.jump(call.after, Vec::new());
                 }
-                _ => self.b.exit(),
+                _ => {
+                    if i.op == Op::Unreachable {
+                        self.note_unreachable();
+                    }
+                    self.b.exit();
+                }
             },
-            _ => handler(self.module, i)?(self, i)?,
+            _ => {
+                handler(self.module, i)?(self, i)?;
+                self.note_undefined(i)?;
+            }
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ mod memory;
 mod number;
 mod order;
 mod pointer;
+mod probe;
 mod subgroup;
 mod survey;
 #[cfg(test)]
@@ -83,6 +84,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
         Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge | Op::AssumeTrueKHR => Ok(nothing),
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match module.instruction_set(instruction.operand(0)) {
             InstructionSet::Glsl => glsl::handler(instruction.operand(1)),
+            InstructionSet::DebugPrintf => Ok(|l, i| l.print(i)),
             InstructionSet::ShaderDebugInfo | InstructionSet::NonSemantic => Ok(nothing),
             InstructionSet::Unknown => {
                 Err(unsupported!("the instruction set {:?}", module.definition(instruction.operand(0))?.string(0)))
@@ -120,7 +122,8 @@ struct Lowering<'m> {
 impl<'m> Lowering<'m> {
     /// Evaluates the types and constants, and lays out the entry point's resources.
     fn new(module: &'m Module, options: &'m ShaderOptions, interface: &Interface) -> Result<Self> {
-        let context = ir::Context { subgroup_size: options.subgroup_size, ..ir::Context::default() };
+        let context =
+            ir::Context { subgroup_size: options.subgroup_size, seed: options.seed, ..ir::Context::default() };
         let mut lowering = Self {
             module,
             options,

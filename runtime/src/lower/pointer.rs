@@ -180,10 +180,10 @@ impl Lowering<'_> {
         };
         let (index, stride) = (self.numbers(index, Sign::Signed)?[0], self.types.element(whole)?);
         pointer.target = stride.0;
-        self.note_bound(index, length);
         if std::mem::take(&mut pointer.place.is_descriptor_array) {
             self.select_descriptor(pointer, index);
         } else {
+            self.note_bound(index, length);
             pointer.advance(&mut self.b, index, stride.1);
         }
         Ok(())

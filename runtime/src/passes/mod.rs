@@ -1,11 +1,17 @@
 //! Passes from IR to IR. Those named `opt_*` only make a shader faster; those named `lower_*` always run.
+//! Those named `check_*` insert the checker's probes, and run only when it is on.
 //!
 //! [`optimize`] runs once for a shader. [`specialize`] runs for each way of packing workgroups into a batch,
 //! since that decides which values are uniform. `HORNITO_LOG=hornito_runtime::passes=trace` prints every step.
 
+mod check_accesses;
+mod check_bounds;
+mod check_plan;
+mod check_values;
 mod lower_access;
 mod lower_loop_exits;
 mod lower_packing;
+mod lower_undefined;
 mod opt_addressing;
 mod opt_dead_code;
 mod opt_flatten;
@@ -26,6 +32,7 @@ pub(crate) use self::lower_packing::Packing;
 use self::rewrite::simplify;
 pub(crate) use self::uniformity::Uniformity;
 use crate::ir::{self, Function};
+use crate::{Module, ShaderOptions};
 
 /// Unrolling makes indices constant, which lets arrays become values, which makes more loop bounds constant.
 const UNROLL_ROUNDS: usize = 3;
@@ -41,6 +48,25 @@ macro_rules! run {
 fn after(pass: &str, function: &Function) {
     log::trace!("after {pass}:\n{function}");
     debug_assert!(ir::verify(function).is_ok(), "{pass} broke the IR: {:?}\n{function}", ir::verify(function));
+}
+
+/// [`optimize`], between the passes that checks, printing and a seed need.
+pub(crate) fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions) {
+    if options.checks.any() {
+        run!(function, check_bounds::run, module, options.checks);
+        run!(function, opt_dead_code::run);
+        run!(function, opt_promote::run);
+        run!(function, opt_dead_code::run);
+        run!(function, check_values::run, module, options.checks);
+    }
+    optimize(function, options.optimize);
+    if options.checks.any() || module.prints() {
+        run!(function, check_plan::run);
+        run!(function, opt_dead_code::run);
+    }
+    if let Some(seed) = options.seed {
+        run!(function, lower_undefined::run, seed);
+    }
 }
 
 pub(crate) fn optimize(function: &mut Function, enabled: bool) {

@@ -1,7 +1,10 @@
 //! Names and source lines, from the core debug instructions and from `NonSemantic.Shader.DebugInfo`.
 
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+
 use rspirv::spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Id, Instruction, InstructionSet, Module, Op};
 
@@ -9,6 +12,7 @@ use super::{Id, Instruction, InstructionSet, Module, Op};
 pub(super) struct DebugInfo {
     /// The `OpName` of each named id.
     names: FxHashMap<Id, u32>,
+    fingerprint: OnceLock<u32>,
 }
 
 /// A line of a shader's source.
@@ -21,15 +25,66 @@ pub(crate) struct SourceLine {
 impl DebugInfo {
     pub fn new(module: &Module) -> Self {
         let names = module.globals().filter(|instruction| instruction.op == Op::Name);
-        Self { names: names.map(|name| (name.operand(0), name.number)).collect() }
+        Self { names: names.map(|name| (name.operand(0), name.number)).collect(), ..Self::default() }
     }
 }
 
 impl Module {
     /// The name of `id`, or else its number as a disassembler prints it.
     pub(crate) fn name(&self, id: Id) -> String {
-        let name = self.debug.names.get(&id).map(|&number| self.instruction(number).string(1));
-        name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("%{id}"))
+        self.given_name(id).unwrap_or_else(|| format!("%{id}"))
+    }
+
+    pub(crate) fn given_name(&self, id: Id) -> Option<String> {
+        self.debug.names.get(&id).map(|&number| self.instruction(number).string(1)).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn member_name(&self, ty: Id, member: u32) -> Option<String> {
+        let name = self.globals().find(|it| it.op == Op::MemberName && it.operands.starts_with(&[ty, member]));
+        name.map(|name| name.string(2)).filter(|name| !name.is_empty())
+    }
+
+    /// Eight hexadecimal digits that tell this module from others.
+    pub(crate) fn fingerprint(&self) -> String {
+        format!("{:08x}", self.debug.fingerprint.get_or_init(|| FxBuildHasher.hash_one(&self.words) as u32))
+    }
+
+    pub(crate) fn source_files(&self) -> impl Iterator<Item = String> {
+        let sources =
+            self.globals().filter(|&it| it.op == Op::Source || self.debug_op(it) == Some(DebugOp::DebugSource));
+        sources.filter_map(|source| Some(self.definition(source.operand(2)).ok()?.string(0)))
+    }
+
+    /// The text of a line, if the module holds its file.
+    pub(crate) fn source_text(&self, wanted: &SourceLine) -> Option<String> {
+        let string = |id| self.definition(id).ok().filter(|it| it.op == Op::String).map(|it| it.string(0));
+        let (mut source, mut is_inside) = (String::new(), false);
+        for instruction in self.globals() {
+            let is_file = || source.is_empty() && string(instruction.operand(2)).is_some_and(|it| it == wanted.file);
+            let part = match (instruction.op, self.debug_op(instruction)) {
+                (Op::Source, _) | (_, Some(DebugOp::DebugSource)) => {
+                    is_inside = is_file();
+                    if instruction.op == Op::Source {
+                        Some(instruction.string(3))
+                    } else {
+                        string(instruction.operand(3))
+                    }
+                }
+                (Op::SourceContinued, _) => Some(instruction.string(0)),
+                (_, Some(DebugOp::DebugSourceContinued)) => string(instruction.operand(2)),
+                _ => None,
+            };
+            source.extend(part.filter(|_| is_inside));
+        }
+        // A `#line` directive renumbers what follows it. glslang starts the text with one.
+        let mut next = 1u32;
+        let numbered = source.lines().filter(|text| {
+            let directive = text.strip_prefix("#line ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
+            let number = next;
+            next = directive.unwrap_or(number.wrapping_add(1));
+            number == wanted.line && directive.is_none()
+        });
+        numbered.last().map(|text| text.trim().into())
     }
 
     /// The line that instruction `number` was compiled from. A line holds until the end of its block.

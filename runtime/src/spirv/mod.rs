@@ -40,6 +40,7 @@ const UNDEFINED: u32 = u32::MAX;
 pub(crate) enum InstructionSet {
     Glsl,
     ShaderDebugInfo,
+    DebugPrintf,
     /// Any other set whose instructions may be dropped.
     NonSemantic,
     Unknown,
@@ -96,6 +97,15 @@ impl Module {
 
     pub(crate) fn instruction_set(&self, id: Id) -> InstructionSet {
         self.instruction_sets.get(&id).copied().unwrap_or(InstructionSet::Unknown)
+    }
+
+    /// Whether the module imports `NonSemantic.DebugPrintf`.
+    pub(crate) fn prints(&self) -> bool {
+        self.instruction_sets.values().any(|&set| set == InstructionSet::DebugPrintf)
+    }
+
+    pub(crate) fn type_op(&self, ty: Id) -> Option<Op> {
+        self.definition(ty).ok().map(|ty| ty.op)
     }
 
     pub(crate) fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {

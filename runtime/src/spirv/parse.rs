@@ -94,6 +94,7 @@ fn split(module: &mut Module, words: &[u32]) -> Result<()> {
 fn instruction_set(name: &str) -> InstructionSet {
     match name {
         "GLSL.std.450" => InstructionSet::Glsl,
+        "NonSemantic.DebugPrintf" => InstructionSet::DebugPrintf,
         "DebugInfo" | "OpenCL.DebugInfo.100" => InstructionSet::NonSemantic,
         _ if name.starts_with("NonSemantic.Shader.DebugInfo.") => InstructionSet::ShaderDebugInfo,
         _ if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,

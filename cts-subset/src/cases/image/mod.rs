@@ -1,6 +1,6 @@
 //! Images, texel buffers and samplers.
 
-mod objects;
+pub(super) mod objects;
 mod sampling;
 mod storage;
 mod transfer;

@@ -22,6 +22,7 @@ pub(in crate::exec) struct Lanes<'a, 'b> {
 pub(in crate::exec) fn result_count(call: Call) -> usize {
     match call {
         Call::Clock => 2,
+        Call::Probe(_) => 0,
         Call::Image(call) => call.op.results() as usize,
         Call::Product(product) => product.deals()[2].length() as usize,
     }
@@ -30,6 +31,7 @@ pub(in crate::exec) fn result_count(call: Call) -> usize {
 fn perform(call: Call, lanes: Lanes<'_, '_>, environment: &mut Environment<'_>) {
     match call {
         Call::Clock => clock(lanes),
+        Call::Probe(_) => unreachable!("a probe has a kernel of its own"),
         Call::Image(call) => super::image::perform(call, lanes, environment),
         Call::Product(product) => super::cooperative::perform(environment.program.isa, product, lanes),
     }

@@ -11,6 +11,7 @@ mod cooperative;
 mod image;
 pub(super) mod load;
 mod locate;
+pub(super) mod probe;
 pub(super) mod segment;
 pub(super) mod store;
 pub(super) mod subgroup;

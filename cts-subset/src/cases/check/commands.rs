@@ -1,0 +1,195 @@
+//! Defects that take the app's part: descriptors, device addresses, memory and the order of commands.
+
+use std::ffi::CStr;
+
+use ash::{ext, vk};
+
+use super::{kernel, pair, run};
+use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, barrier, binding, ensure_eq};
+
+const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
+const COPY: &str = "void main() { dst[lid] = src[lid]; }";
+
+pub fn cases() -> Vec<Case> {
+    let endless = |name, source: &'static str| {
+        let body = move |gpu: &Gpu, is_bad| {
+            let outcome = run(gpu, &kernel(&source.replace('@', if is_bad { "2" } else { "1" }))?);
+            ensure_eq!(matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")), is_bad);
+            Ok(())
+        };
+        pair(name, body).with_setting("HORNITO_TIMEOUT", "1").with_setting("HORNITO_CHECK", "")
+    };
+    vec![
+        pair("descriptor.index", |gpu, is_bad| descriptor_array(gpu, if is_bad { 3 } else { 2 }, 2)),
+        pair("descriptor.unwritten", |gpu, is_bad| descriptor_array(gpu, 2, if is_bad { 1 } else { 2 })),
+        pair("descriptor.destroyed", destroyed_buffer),
+        pair("descriptor.wrong_type", wrong_type),
+        pair("out_of_bounds.address", |gpu, is_bad| through_address(gpu, 4, if is_bad { 4 } else { 0 }, false)),
+        pair("out_of_bounds.freed_address", |gpu, is_bad| through_address(gpu, 4, 0, is_bad)),
+        pair("misaligned.declared", |gpu, is_bad| through_address(gpu, 16, if is_bad { -4 } else { -16 }, false)),
+        pair("misaligned.scalar", |gpu, is_bad| through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)),
+        pair("uninitialized.buffer", unwritten_buffer),
+        pair("undefined_operation.indirect", indirect_beyond_limit),
+        pair("missing_barrier.between_dispatches", between_dispatches),
+        pair("missing_barrier.after_a_fill", after_a_fill),
+        pair("missing_barrier.for_another_buffer", for_another_buffer),
+        endless(
+            "timeout.counter",
+            "void main() { for (uint left = src[lid]; left != 0; left -= @) atomicAdd(dst[lid], 1); }",
+        ),
+        endless(
+            "timeout.spin",
+            "void main() { atomicMax(dst[0], 1); while (lid == 9 && atomicOr(dst[0], 0) != @) {} }",
+        ),
+    ]
+}
+
+/// A buffer of 64 words that the host has never mapped, and its memory. Nothing destroys either.
+fn unmapped(gpu: &Gpu) -> Outcome<(vk::Buffer, vk::DeviceMemory)> {
+    use vk::BufferUsageFlags as Usage;
+    let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_DST | Usage::SHADER_DEVICE_ADDRESS;
+    // SAFETY: the memory is made for the buffer, and is bound once.
+    unsafe {
+        let buffer = gpu.device.create_buffer(&vk::BufferCreateInfo::default().size(256).usage(usage), None)?;
+        let memory = gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(1024), None)?;
+        gpu.device.bind_buffer_memory(buffer, memory, 512)?;
+        Ok((buffer, memory))
+    }
+}
+
+/// As [`unmapped`], with its first `bytes` bytes filled.
+fn filled(gpu: &Gpu, bytes: u64) -> Outcome<(vk::DescriptorBufferInfo, vk::DeviceMemory)> {
+    let (buffer, memory) = unmapped(gpu)?;
+    // SAFETY: the commands are being recorded.
+    gpu.execute(|commands| unsafe { gpu.device.cmd_fill_buffer(commands, buffer, 0, bytes, 1) })?;
+    Ok((vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }, memory))
+}
+
+/// A named pipeline that copies 64 words, and its set.
+pub(super) fn copier(
+    gpu: &Gpu,
+    name: &CStr,
+    buffers: [vk::DescriptorBufferInfo; 2],
+) -> Outcome<(Pipeline, vk::DescriptorSet)> {
+    let (layout, set) = gpu.buffer_set(&buffers.map(|buffer| (STORAGE, buffer)))?;
+    let pipeline = gpu.pipeline(&kernel(COPY)?.words, &[layout], &Default::default())?;
+    let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(pipeline.handle).object_name(name);
+    // SAFETY: the pipeline is live.
+    unsafe { ext::debug_utils::Device::new(&gpu.instance, &gpu.device).set_debug_utils_object_name(&info) }?;
+    Ok((pipeline, set))
+}
+
+/// The shader uses `used` elements of an array of two, of which `written` are written.
+fn descriptor_array(gpu: &Gpu, used: u32, written: usize) -> Outcome {
+    let kernel = kernel(&format!(
+        "layout(binding = 2) buffer Part {{ uint value; }} parts[];
+        void main() {{ dst[lid] = parts[nonuniformEXT(lid % {used})].value; }}"
+    ))?;
+    let layout = gpu.set_layout(&[binding(1, STORAGE, 1), binding(2, STORAGE, 2)])?;
+    let (set, part, dst) = (gpu.set(layout)?, gpu.buffer(&[1u32])?, gpu.buffer(&[0u32; 64])?);
+    gpu.write_set(set, 1, STORAGE, &[dst.whole()]);
+    gpu.write_set(set, 2, STORAGE, &vec![part.whole(); written]);
+    gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
+}
+
+fn destroyed_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let (src, _) = filled(gpu, 256)?;
+    let (pipeline, set) = copier(gpu, c"copy", [src, gpu.buffer(&[0u32; 64])?.whole()])?;
+    if is_bad {
+        // SAFETY: the device is idle, and Hornito survives a stale descriptor.
+        unsafe { gpu.device.destroy_buffer(src.buffer, None) };
+    }
+    gpu.dispatch(pipeline, &[set], &[], [1; 3])
+}
+
+fn wrong_type(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let [src, dst] = [gpu.buffer(&[0u32; 64])?.whole(), gpu.buffer(&[0u32; 64])?.whole()];
+    let (pipeline, set) = copier(gpu, c"copy", [src, dst])?;
+    let (_, other) = gpu.buffer_set(&[(vk::DescriptorType::UNIFORM_BUFFER, src), (STORAGE, dst)])?;
+    gpu.dispatch(pipeline, &[if is_bad { other } else { set }], &[], [1; 3])
+}
+
+/// Reads the word that lies `distance` bytes after the last aligned one of a buffer.
+fn through_address(gpu: &Gpu, alignment: u64, distance: i64, is_freed: bool) -> Outcome {
+    let (info, memory) = filled(gpu, 256)?;
+    // SAFETY: the device is idle, and Hornito survives a stale address.
+    let start = unsafe {
+        let start = gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(info.buffer));
+        is_freed.then(|| gpu.device.free_memory(memory, None));
+        start
+    };
+    let kernel = kernel(&format!(
+        "layout(buffer_reference, buffer_reference_align = {alignment}) buffer Cell {{ uint value; }};
+        layout(push_constant) uniform Push {{ Cell cell; }};
+        void main() {{ dst[lid] = cell.value; }}"
+    ))?;
+    let address = (start + 256 - alignment).wrapping_add_signed(distance);
+    run(gpu, &Kernel { push: vec![address as u32, (address >> 32) as u32], ..kernel }).map(drop)
+}
+
+fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let ((first, _), (second, _)) = (filled(gpu, if is_bad { 248 } else { 256 })?, filled(gpu, 4)?);
+    for buffers in [[first, second], [second, gpu.buffer(&[0u32; 64])?.whole()]] {
+        let (pipeline, set) = copier(gpu, c"copy", buffers)?;
+        gpu.dispatch(pipeline, &[set], &[], [1; 3])?;
+    }
+    Ok(())
+}
+
+fn indirect_beyond_limit(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let (pipeline, set) = copier(gpu, c"copy", [gpu.buffer(&[0u32; 64])?.whole(), gpu.buffer(&[0u32; 64])?.whole()])?;
+    let counts = gpu.buffer(&[1, if is_bad { 65536 } else { 1 }, 1u32])?;
+    // SAFETY: the commands are being recorded.
+    gpu.execute(|commands| unsafe {
+        pipeline.bind(&gpu.device, commands, &[set]);
+        gpu.device.cmd_dispatch_indirect(commands, counts.handle, 0);
+    })
+}
+
+/// Both dispatches bind the whole of one buffer. The second reads the half that the first writes, or the other.
+fn between_dispatches(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let [src, middle, dst] = [gpu.buffer(&[0u32; 64])?, gpu.buffer(&[0u32; 128])?, gpu.buffer(&[0u32; 64])?];
+    let producer = copier(gpu, c"producer", [src.whole(), middle.whole()])?;
+    let consumer = copier(gpu, c"consumer", [middle.range(if is_bad { 192 } else { 256 }, 256), dst.whole()])?;
+    // SAFETY: the commands are being recorded.
+    gpu.execute(|commands| unsafe {
+        for (pipeline, set) in [producer, consumer] {
+            pipeline.bind(&gpu.device, commands, &[set]);
+            gpu.device.cmd_dispatch(commands, 1, 1, 1);
+        }
+    })
+}
+
+/// Fills a buffer, records `between`, and copies the buffer with a dispatch.
+fn fill_then_copy(gpu: &Gpu, between: impl Fn(vk::CommandBuffer, [vk::Buffer; 2])) -> Outcome {
+    let [src, dst] = [gpu.buffer(&[0u32; 64])?, gpu.buffer(&[0u32; 64])?];
+    let (pipeline, set) = copier(gpu, c"copy", [src.whole(), dst.whole()])?;
+    // SAFETY: the commands are being recorded.
+    gpu.execute(|commands| unsafe {
+        gpu.device.cmd_fill_buffer(commands, src.handle, 0, 256, 1);
+        between(commands, [src.handle, dst.handle]);
+        pipeline.bind(&gpu.device, commands, &[set]);
+        gpu.device.cmd_dispatch(commands, 1, 1, 1);
+    })
+}
+
+fn after_a_fill(gpu: &Gpu, is_bad: bool) -> Outcome {
+    // SAFETY: the commands are being recorded.
+    fill_then_copy(gpu, |commands, _| _ = (!is_bad).then(|| unsafe { barrier(&gpu.device, commands) }))
+}
+
+fn for_another_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
+    fill_then_copy(gpu, |commands, buffers| {
+        let named = [vk::BufferMemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::TRANSFER)
+            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+            .dst_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER)
+            .dst_access_mask(vk::AccessFlags2::SHADER_READ)
+            .buffer(buffers[usize::from(is_bad)])
+            .size(vk::WHOLE_SIZE)];
+        // SAFETY: the commands are being recorded.
+        unsafe {
+            gpu.device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().buffer_memory_barriers(&named))
+        };
+    })
+}

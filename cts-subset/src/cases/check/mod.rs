@@ -1,0 +1,78 @@
+//! The checker. Most cases are pairs: the corrected form must draw no finding, and the defective one must draw
+//! exactly the text in `expected/`. `CTS_BLESS=1` rewrites those files, for review.
+
+mod commands;
+mod settings;
+mod shaders;
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use ash::{ext, vk};
+
+use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure};
+
+pub fn cases() -> Vec<Case> {
+    [shaders::cases, commands::cases, settings::cases].into_iter().flat_map(|area| area()).collect()
+}
+
+/// A case in a process of its own, where all is checked, on one thread so that counts repeat.
+fn checked(name: &str, body: impl Fn(&Gpu) -> Outcome + Send + 'static) -> Case {
+    let case = Case::new(format!("check.{name}"), body).invalid_usage();
+    case.with_setting("HORNITO_CHECK", "all").with_setting("HORNITO_THREADS", "1")
+}
+
+/// `body` is told whether to take its defective form. The name starts with the kind of finding.
+fn pair(name: &'static str, body: impl Fn(&Gpu, bool) -> Outcome + Send + 'static) -> Case {
+    checked(name, move |gpu| {
+        let alarms = messages(gpu, || body(gpu, false))?;
+        ensure!(alarms.is_empty(), "the corrected form draws:\n{}", alarms.join("\n"));
+        let found = messages(gpu, || body(gpu, true))?.join("\n") + "\n";
+        let kind = name.split('.').next().unwrap_or_default().replace('_', "-");
+        ensure!(found.contains(&format!("Hornito: {kind}: ")), "the defective form draws no {kind}:\n{found}");
+        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("src/cases/check/expected/{name}.txt"));
+        if std::env::var_os("CTS_BLESS").is_some() {
+            std::fs::write(&file, &found)?;
+        }
+        ensure!(std::fs::read_to_string(&file)? == found, "{} differs from:\n{found}", file.display());
+        Ok(())
+    })
+}
+
+/// What the app's messenger gets while `body` runs, without the parts that depend on the shader compiler.
+fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
+    use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+    let (debug, texts) =
+        (ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance), Mutex::new(Vec::<String>::new()));
+    let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(Severity::ERROR | Severity::INFO)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+        .pfn_user_callback(Some(Gpu::collect_message))
+        .user_data(std::ptr::from_ref(&texts).cast_mut().cast());
+    // SAFETY: `texts` outlives the messenger.
+    unsafe {
+        let messenger = debug.create_debug_utils_messenger(&info, None)?;
+        let outcome = body();
+        debug.destroy_debug_utils_messenger(messenger, None);
+        outcome?;
+    }
+    let plain = |line: &str| match (line.split_once(".comp:"), line.split_once("module ")) {
+        (Some((path, number)), _) => format!("{}shader:{number}", &path[..path.find('/').unwrap_or(0)]),
+        (_, Some((before, after))) => format!("{before}module *{}", &after[8..]),
+        _ => line.into(),
+    };
+    Ok(texts.into_inner().unwrap().iter().map(|text| text.lines().map(plain).collect::<Vec<_>>().join("\n")).collect())
+}
+
+/// A shader of 64 invocations with `uint src[]` and `uint dst[]`. Its own text starts on line 1.
+fn kernel(source: &str) -> Outcome<Kernel> {
+    let head = "layout(local_size_x = 64) in;
+        layout(binding = 0) readonly buffer Source { uint src[]; };
+        layout(binding = 1) buffer Destination { uint dst[]; };";
+    Ok(Kernel::new(compile::glsl_with_lines(&format!("#line 900\n{head}\n#line 1\n{source}"))?))
+}
+
+/// Runs with `src[i] = i` and as many zeros in `dst`, and gives `dst`.
+fn run(gpu: &Gpu, kernel: &Kernel) -> Outcome<Vec<u32>> {
+    kernel.run(gpu, &(0..256).collect::<Vec<u32>>(), &[0u32; 256])
+}

@@ -1,0 +1,110 @@
+//! The driver's side of the checker: which pipelines are checked, and where findings and printed lines go.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use hornito_runtime::check::{Finding, Footprint, Inspection, Kind, Reporter, printable};
+use hornito_runtime::settings::Settings;
+use hornito_runtime::{Dispatch, Error as Failure, Executor, Memory};
+
+use crate::abi::Shared;
+use crate::debug_utils::Messengers;
+use crate::error::{Error, Result};
+use crate::pipeline::Pipeline;
+
+/// One for the process, so that an app that makes many devices gets each finding once.
+static REPORTER: OnceLock<Reporter> = OnceLock::new();
+
+fn reporter() -> &'static Reporter {
+    extern "C" fn at_exit() {
+        _ = std::panic::catch_unwind(summarize);
+    }
+    REPORTER.get_or_init(|| {
+        // SAFETY: the library is never unloaded. Many apps exit without destroying their device.
+        unsafe { libc::atexit(at_exit) };
+        Reporter::new(Settings::get())
+    })
+}
+
+pub(crate) fn is_on(kind: Kind) -> bool {
+    Settings::get().checks.has(kind)
+}
+
+fn show(text: &str) {
+    _ = std::io::stderr().write_all(format!("hornito: {text}\n").as_bytes());
+}
+
+pub(crate) fn report(messengers: &Messengers, finding: &Finding) {
+    if let Some(text) = reporter().submit(finding) {
+        show(&text);
+        messengers.send_finding(&text);
+    }
+}
+
+/// Shows the totals, if they have changed.
+pub(crate) fn summarize() {
+    if let Some(text) = REPORTER.get().and_then(Reporter::summary) {
+        show(&text);
+    }
+}
+
+/// Prepares an allocation that the app has asked for.
+pub(crate) fn adopt(memory: &Arc<Memory>) {
+    let settings = Settings::get();
+    if let Some(seed) = settings.seed {
+        memory.scramble(seed);
+    }
+    if settings.checks.any() {
+        // A pipeline that is not checked could write anything.
+        memory.watch(is_on(Kind::Uninitialized) && settings.check_pipelines.is_empty());
+    }
+}
+
+/// Whether a dispatch must go through [`inspect`].
+pub(crate) fn concerns(pipeline: &Pipeline) -> bool {
+    Settings::get().checks.any() || Settings::get().timeout.is_some() || pipeline.prints
+}
+
+/// Runs a dispatch, and reports what it shows. Gives a name for it, and its footprint if `wants_footprint`.
+pub(crate) fn inspect(
+    messengers: &Messengers,
+    executor: &mut Executor,
+    pipeline: &Shared<Pipeline>,
+    dispatch: Dispatch<'_>,
+    wants_footprint: bool,
+) -> Result<(String, Footprint)> {
+    static DISPATCHES: AtomicU64 = AtomicU64::new(1);
+    let (settings, number, name) = (Settings::get(), DISPATCHES.fetch_add(1, Ordering::Relaxed), pipeline.debug_name());
+    let checked = pipeline.checked.get_or_init(|| {
+        let is_named =
+            |it: &String| name.as_ref().is_some_and(|name| name.contains(it)) || pipeline.shader.answers_to(it);
+        let is_chosen = settings.check_pipelines.is_empty() || settings.check_pipelines.iter().any(is_named);
+        (settings.checks.any() && is_chosen).then(|| pipeline.shader.with_checks(settings.checks))
+    });
+    let checked = checked.as_ref().map(|shader| shader.as_ref().map_err(Clone::clone)).transpose()?;
+    if checked.is_some() {
+        reporter().count_dispatch();
+    }
+    let inspection = Inspection::new(wants_footprint);
+    let shader = checked.unwrap_or(&pipeline.shader);
+    let result = executor.dispatch(&Dispatch { shader, inspection: Some(&inspection), ..dispatch });
+    let outcome = inspection.finish();
+    for line in &outcome.printed {
+        let line = line.lines().map(printable).collect::<Vec<_>>().join("\n");
+        show(&format!("printf: {line}"));
+        messengers.send_printed(&line);
+    }
+    for finding in outcome.findings {
+        report(messengers, &finding.in_dispatch(name.as_deref(), number));
+    }
+    match result {
+        Ok(()) => {
+            let name = name.map(|name| format!(" of {name:?}")).unwrap_or_default();
+            Ok((format!("dispatch {number}{name}"), outcome.footprint))
+        }
+        // Its finding has said all.
+        Err(Failure::Timeout(_)) => Err(ash::vk::Result::ERROR_DEVICE_LOST.into()),
+        Err(failure) => Err(Error::from(failure).about(pipeline)),
+    }
+}

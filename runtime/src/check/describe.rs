@@ -1,0 +1,231 @@
+//! Turns hits into findings, in the terms of the shader's source.
+
+use std::sync::Arc;
+
+use rspirv::spirv::StorageClass;
+
+use super::finding::{Finding, Kind, Memory, Site};
+use super::inspection::{Defect, DescriptorFault, Hit, HitKey};
+use super::roster::Who;
+use super::trail::Trail;
+use crate::ir::{self, Context, Origin, Sink, SiteId, Touch, descriptor_of};
+use crate::spirv::{Instruction, Op};
+use crate::{Binding, Module, Shader};
+
+/// What it takes to describe the sites of a shader.
+pub(super) struct Scene {
+    pub module: Arc<Module>,
+    sites: Arc<[ir::Site]>,
+    bindings: Vec<Binding>,
+    workgroup_size: [u32; 3],
+}
+
+/// What an instruction does wrong when its result is undefined. Any other origin reads memory.
+fn operation(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::UDiv | Op::UMod => "a division by zero",
+        Op::SDiv | Op::SRem | Op::SMod => "a division by zero or of the least integer by -1",
+        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
+            "a shift by the type's width or more"
+        }
+        Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert => "a bit field that leaves its integer",
+        Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformShuffle
+        | Op::GroupNonUniformShuffleXor
+        | Op::GroupNonUniformShuffleUp
+        | Op::GroupNonUniformShuffleDown
+        | Op::GroupNonUniformQuadBroadcast
+        | Op::GroupNonUniformQuadSwap
+        | Op::GroupNonUniformRotateKHR => "a read from an inactive invocation",
+        _ => return None,
+    })
+}
+
+pub(super) fn origin_kind(module: &Module, sites: &[ir::Site], origin: Origin) -> Kind {
+    let site = origin.site().and_then(|site| sites.get(site.0 as usize));
+    site.and_then(|site| operation(module.instruction(site.instruction).op))
+        .map_or(Kind::Uninitialized, |_| Kind::UndefinedOperation)
+}
+
+fn verb(writes: bool, is_atomic: bool) -> String {
+    format!("{}{}", if writes { "written" } else { "read" }, if is_atomic { " atomically" } else { "" })
+}
+
+impl Scene {
+    pub fn new(shader: &Shader, context: &Context) -> Self {
+        let (module, bindings) = (shader.module().clone(), shader.bindings().to_vec());
+        Self { module, sites: context.sites.clone(), bindings, workgroup_size: context.workgroup_size }
+    }
+
+    pub fn instruction(&self, site: SiteId) -> Option<Instruction<'_>> {
+        Some(self.module.instruction(self.sites.get(site.0 as usize)?.instruction))
+    }
+
+    pub fn site(&self, site: SiteId, who: Option<Who>, action: String) -> Site {
+        let Some(instruction) = self.instruction(site) else {
+            return Site { instruction: "the dispatch".into(), action, ..Site::default() };
+        };
+        // A loop's back edge often has no line of its own.
+        let earlier = (0..if instruction.op == Op::Branch { instruction.number } else { 0 }).rev();
+        let earlier = earlier.take_while(|&number| self.module.instruction(number).op != Op::Function);
+        let earlier =
+            earlier.filter(|&number| matches!(self.module.instruction(number).op, Op::Branch | Op::BranchConditional));
+        let line = [instruction.number].into_iter().chain(earlier).find_map(|number| self.module.source_line(number));
+        let calls =
+            std::iter::successors(self.sites[site.0 as usize].caller, |call| self.sites[call.0 as usize].caller);
+        let caller = |call: Instruction<'_>| {
+            self.module
+                .source_line(call.number)
+                .map_or_else(|| call.to_string(), |it| format!("{}:{}", it.file, it.line))
+        };
+        let [width, height, _] = self.workgroup_size;
+        Site {
+            text: line.as_ref().and_then(|line| self.module.source_text(line)),
+            location: line.map(|it| (it.file, it.line)),
+            instruction: instruction.to_string(),
+            number: Some(instruction.number),
+            callers: calls.filter_map(|call| self.instruction(call)).map(caller).collect(),
+            actor: who.map(|Who { workgroup, index }| {
+                [workgroup, [index % width, index / width % height, index / width / height]]
+            }),
+            action,
+        }
+    }
+
+    /// A phrase for the memory that a site accesses, and the facts behind it.
+    pub fn subject(&self, site: SiteId, bytes: Option<[u32; 2]>) -> (String, Memory) {
+        let trail = self.sites.get(site.0 as usize).map(|&site| Trail::new(&self.module, &self.sites, site, 0));
+        let Some(path) = trail.and_then(|trail| trail.path()) else {
+            return ("memory".into(), Memory { bytes, ..Memory::default() });
+        };
+        let class = match path.class {
+            Some(StorageClass::Workgroup) => "shared",
+            Some(StorageClass::Private) => "private",
+            Some(StorageClass::Function) => "local",
+            Some(StorageClass::PushConstant) => "push constant",
+            Some(StorageClass::UniformConstant) => "image",
+            Some(StorageClass::Input) => "built-in",
+            _ => "buffer",
+        };
+        let is_descriptor_relative = path.class != Some(StorageClass::PhysicalStorageBuffer);
+        let name = match path.array.zip(bytes).filter(|_| is_descriptor_relative) {
+            Some(([start, stride], [offset, _])) => {
+                path.name.replace("[]", &format!("[{}]", (offset.wrapping_sub(start) as i32).div_euclid(stride as i32)))
+            }
+            None => path.name.trim_end_matches("[]").into(),
+        };
+        let variable = Some(path.name.trim_end_matches("[]").into());
+        (format!("{class} `{name}`"), Memory { variable, binding: path.binding, bytes })
+    }
+
+    pub fn finding(&self, (site, other_site, kind, same_value): HitKey, hit: &Hit) -> Finding {
+        let (site, other_site) = (SiteId(site), other_site.map(SiteId));
+        let bytes = |touch: Touch, offset| (!touch.is_texel).then_some([offset, touch.size.into()]);
+        let (subject, mut memory) = match hit.defect {
+            Defect::Buffer { touch, offset, .. }
+            | Defect::Address { touch, offset, .. }
+            | Defect::Race { touch, offset, .. } => self.subject(site, bytes(touch, offset)),
+            Defect::Index { .. } | Defect::Texel { .. } | Defect::Misaligned { .. } => self.subject(site, None),
+            Defect::Use(_) if kind == Kind::Uninitialized => {
+                other_site.map(|it| self.subject(it, None)).unwrap_or_default()
+            }
+            _ => Default::default(),
+        };
+        let done = |touch: Touch| verb(touch.writes, touch.atomic.is_some());
+        let mut second = None;
+        let (message, action) = match hit.defect.clone() {
+            Defect::Index { index, bound } => {
+                let subject = if memory.variable.is_some() { &subject } else { "a vector" };
+                (format!("index {} into {subject}, whose length is {bound}", index as i32), "indexed".into())
+            }
+            Defect::Buffer { touch, size, .. } => {
+                (format!("{subject} is outside the descriptor's {size} bytes"), done(touch))
+            }
+            Defect::Address { touch, slot, size, .. } => {
+                let problem = match (slot, size) {
+                    (0, _) => "is null, or close to it".into(),
+                    (_, None) => "is in no allocation: it has been freed, or never was one".into(),
+                    (_, Some(size)) => format!("is outside the live buffers of its allocation of {size} bytes"),
+                };
+                (format!("the device address of {subject} {problem}"), done(touch))
+            }
+            Defect::Texel { writes, coordinates, extent: [width, height, slices], level, sample } => {
+                let [x, y, z] = coordinates.map(|it| it as i32);
+                let parts = [("level", level), ("sample", sample)].into_iter().filter(|it| it.1 != 0);
+                let parts: String = parts.map(|(part, number)| format!(", {part} {},", number as i32)).collect();
+                (
+                    format!("texel ({x},{y},{z}){parts} is outside {subject} of {width}x{height}x{slices}"),
+                    verb(writes, false),
+                )
+            }
+            Defect::Misaligned { offset, alignment } => {
+                let past = offset % alignment;
+                (
+                    format!("the device address of {subject} is {past} past a multiple of its alignment, {alignment}"),
+                    "accessed".into(),
+                )
+            }
+            Defect::Descriptor { key, fault } => (self.descriptor(key, fault, &mut memory), "used".into()),
+            Defect::Race { touch, earlier, other, .. } => {
+                let action = verb(earlier.writes(), earlier.is_atomic());
+                second = other_site.map(|site| self.site(site, Some(other), action));
+                let is_near = hit.who.is_some_and(|who| who.workgroup == other.workgroup);
+                let parties = if is_near { "two invocations, with no barrier between" } else { "two workgroups" };
+                let agreement = if same_value { "; both write the same value" } else { "" };
+                (format!("{subject} is accessed by {parties}{agreement}"), done(touch))
+            }
+            Defect::Use(sink) => {
+                let cause = other_site.and_then(|site| operation(self.instruction(site)?.op));
+                let action =
+                    if cause.is_some() { "the value became undefined here" } else { "read here before it was written" };
+                second = other_site.map(|site| self.site(site, None, action.into()));
+                let value = match (cause, other_site) {
+                    (Some(cause), _) => format!("the result of {cause}"),
+                    (None, Some(_)) => format!("a value from unwritten {subject}"),
+                    (None, None) => "an `OpUndef`".into(),
+                };
+                let effect = match sink {
+                    Sink::Branch => "decides a branch",
+                    Sink::Address => "is used as an index or address",
+                    Sink::Buffer => "is stored to a buffer",
+                    Sink::Image => "is stored to an image",
+                };
+                (format!("{value} {effect}"), "used".into())
+            }
+            Defect::Unreachable => ("`OpUnreachable` is reached".into(), "reached".into()),
+            Defect::Divergence { arrived, absent } => {
+                second = Some(self.site(site, Some(absent), "not reached".into()));
+                let all: u32 = self.workgroup_size.iter().product();
+                (
+                    format!("only {arrived} of a workgroup's {all} invocations reach this barrier together"),
+                    "reached".into(),
+                )
+            }
+            Defect::Timeout => {
+                let action = if self.instruction(site).is_some() {
+                    "this loop was still being run"
+                } else {
+                    "workgroups were still to start"
+                };
+                ("the dispatch ran past its time limit, and the device is lost".into(), action.into())
+            }
+        };
+        let sites = [Some(self.site(site, hit.who, action)), second].into_iter().flatten().collect();
+        let module = Some(self.module.fingerprint());
+        Finding { memory, same_value, count: hit.count, module, ..Finding::new(kind, message, sites) }
+    }
+
+    fn descriptor(&self, key: u32, fault: DescriptorFault, memory: &mut Memory) -> String {
+        let (position, element) = descriptor_of(key).unwrap_or_default();
+        let Binding { set, binding, kind, name } = &self.bindings[position];
+        (memory.variable, memory.binding) = (Some(name.clone()), Some([*set, *binding]));
+        let problem = match fault {
+            DescriptorFault::OutOfRange(count) => format!("is beyond the binding's count of {count}"),
+            DescriptorFault::Unwritten => "was never written, or its set is not bound".into(),
+            DescriptorFault::Destroyed => "refers to something that has been destroyed or freed".into(),
+            DescriptorFault::WrongType => format!("is not a {kind:?}"),
+        };
+        format!("descriptor {element} of `{name}` {problem}")
+    }
+}

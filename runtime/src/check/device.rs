@@ -1,0 +1,272 @@
+//! Judges accesses to buffers, device addresses and images.
+//!
+//! Most accesses only need their bounds checked, a vector at a time: their memory has been mapped, so it is all
+//! defined, and the shader cannot write it, so nothing races on it.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashMap;
+
+use super::finding::Kind;
+use super::hazard::Mode;
+use super::inspection::{Defect, DescriptorFault};
+use super::inspector::{Event, Inspector, Operand, Place};
+use super::roster::Active;
+use super::shadow::{Cells, masks, set_bits};
+use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
+use crate::image::{ImageView, Position};
+use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, Space, Touch, descriptor_of};
+use crate::{Descriptor, MemoryRange};
+
+/// Memory that a key names, and what must be done about accesses to it.
+struct Region {
+    range: MemoryRange,
+    /// Present if the shader may write it.
+    records: Option<Arc<Cells>>,
+    grain: u32,
+    /// The parts that a device address may reach, unless that is all of it.
+    buffers: Option<Vec<Range<u64>>>,
+    /// Whether each lane's access matters, even if it is in bounds.
+    is_followed: bool,
+}
+
+enum Target {
+    Region(Region),
+    /// With the region of each level.
+    Image(Arc<ImageView>, Vec<Region>),
+    Faulty(DescriptorFault),
+    /// A device address that lies in no allocation.
+    Dangling,
+    /// A null descriptor or a sampler.
+    Nothing,
+}
+
+/// By whether the key is that of an allocation, and the key.
+#[derive(Default)]
+pub(super) struct Targets(FxHashMap<(bool, u32), Rc<Target>>);
+
+impl Inspector<'_> {
+    #[inline(always)]
+    pub(super) fn access_device(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+        let Some(first) = event.active.lanes().next() else { return };
+        let key = event.args[0].at(first);
+        if matches!(event.args[0], Operand::Varying(keys) if event.active.any(keys, |other| other != key)) {
+            return self.access_each(touch, event, result);
+        }
+        let target = self.target(touch.space == Space::Address, key);
+        if let Target::Region(region @ Region { is_followed: false, .. }) = &*target
+            && let Some(valid) = region.around(event.args[1].at(first), touch)
+            && !event.active.any(event.args[1].words(), |offset| offset.wrapping_sub(valid.0) > valid.1)
+        {
+            return;
+        }
+        self.access_target(touch, event, (key, &target), result);
+    }
+
+    #[inline(never)]
+    fn access_each(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+        let mut masks = vec![0; event.active.0.len()];
+        for (word, keys) in event.args[0].words().as_chunks().0.iter().enumerate() {
+            for (key, mask) in groups(keys, event.active.0[word]) {
+                masks[word] = mask;
+                let target = self.target(touch.space == Space::Address, key);
+                self.access_target(touch, Event { active: Active(&masks), ..event }, (key, &target), result);
+            }
+            masks[word] = 0;
+        }
+    }
+
+    #[inline(never)]
+    fn access_target(&mut self, touch: Touch, event: Event<'_>, (key, target): (u32, &Target), result: &mut [u32]) {
+        let offsets = event.args[1].words();
+        let stray = |offset, size| match (touch.space, size) {
+            (Space::Storage | Space::Uniform, Some(size)) => Defect::Buffer { touch, offset, size },
+            _ => Defect::Address { touch, slot: key, offset, size },
+        };
+        let Some(first) = event.active.lanes().next() else { return };
+        let (kind, defect) = match target {
+            Target::Region(region) => {
+                let mut valid = region.around(offsets[first], touch);
+                return event.active.lanes().for_each(
+                    #[inline(always)]
+                    |lane| {
+                        let offset = offsets[lane];
+                        if valid.is_none_or(|valid| offset.wrapping_sub(valid.0) > valid.1) {
+                            valid = region.around(offset, touch);
+                        }
+                        if valid.is_none() {
+                            let defect = stray(offset, Some(region.range.size() as u32));
+                            self.hit(Kind::OutOfBounds, (event.site, None), lane, 1, defect);
+                        } else if self.access_lane(touch, event, lane, region, offset) {
+                            result[lane] = Origin::at(event.site).0;
+                        }
+                    },
+                );
+            }
+            Target::Dangling if !touch.is_texel => (Kind::OutOfBounds, stray(offsets[first], None)),
+            Target::Faulty(fault) => (Kind::Descriptor, Defect::Descriptor { key, fault: fault.clone() }),
+            _ => return,
+        };
+        self.hit(kind, (event.site, None), first, event.active.count(), defect);
+    }
+
+    /// Follows an access that is in bounds. Returns whether it reads bytes that were never written.
+    #[inline(always)]
+    fn access_lane(&mut self, touch: Touch, event: Event<'_>, lane: usize, region: &Region, offset: u32) -> bool {
+        let (memory, whole) = region.range.place();
+        let bytes = whole.start + u64::from(offset)..whole.start + u64::from(offset) + u64::from(touch.size);
+        if let Some(cells) = region.records.as_deref().filter(|_| touch.racer != Touch::HARMLESS) {
+            let peek = || {
+                let mut word = [0; 4];
+                region.range.read(offset.into(), &mut word);
+                u32::from_le_bytes(word)
+            };
+            self.race(touch, event, lane, Place { cells, grain: region.grain, at: bytes.start as usize }, peek);
+        }
+        if self.inspection.wants_footprint {
+            let addresses = memory.address() + bytes.start..memory.address() + bytes.end;
+            self.results.footprint.add(addresses, Mode::of(touch), Some(event.site));
+        }
+        let Some(written) = memory.shadow.written().filter(|_| !touch.is_texel) else { return false };
+        // A word of which a part was written is often read whole, and only that part used.
+        let is_unwritten =
+            touch.reads && masks(bytes.clone()).all(|(word, mask)| written[word].load(Relaxed) & mask == 0);
+        if touch.writes {
+            set_bits(written, bytes);
+        }
+        is_unwritten
+    }
+
+    pub(super) fn access_texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>) {
+        for (word, &mask) in event.active.0.iter().enumerate().filter(|(_, mask)| **mask != 0) {
+            let get = |role: ImageOperand, component: usize| -> Option<&Lanes> {
+                call.position(role as usize + component)
+                    .map(|at| &event.args[usize::from(at)].words().as_chunks().0[word])
+            };
+            let coordinates = &[0, 1, 2].map(|axis| get(ImageOperand::Coordinates, axis).unwrap_or(&ZERO));
+            let position =
+                Position { coordinates, level: get(ImageOperand::Lod, 0), sample: get(ImageOperand::Sample, 0) };
+            let keys = [ImageOperand::Image, ImageOperand::Sampler].into_iter().filter_map(|role| get(role, 0));
+            for (key, mask) in keys.flat_map(|keys| groups(keys, mask)) {
+                match &*self.target(false, key) {
+                    Target::Faulty(fault) => {
+                        let (lane, defect) =
+                            (mask.trailing_zeros() as usize, Defect::Descriptor { key, fault: fault.clone() });
+                        self.hit(
+                            Kind::Descriptor,
+                            (event.site, None),
+                            word * WIDTH + lane,
+                            mask.count_ones().into(),
+                            defect,
+                        );
+                    }
+                    Target::Image(view, levels)
+                        if matches!(call.op, ImageOp::Read { .. } | ImageOp::Write | ImageOp::Address(_)) =>
+                    {
+                        // The atomic that follows an address has a probe of its own.
+                        let levels = if matches!(call.op, ImageOp::Address(_)) { &[] } else { &levels[..] };
+                        self.access_view((view, levels), position, touch, event, (word * WIDTH, mask));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// The lanes are the bits of a mask, from a first one.
+    fn access_view(
+        &mut self,
+        (view, levels): (&ImageView, &[Region]),
+        position: Position<'_>,
+        touch: Touch,
+        event: Event<'_>,
+        (first, mask): (usize, u32),
+    ) {
+        let touch = Touch { size: view.texel_bytes(), ..touch };
+        for (level, mask) in groups(position.level.unwrap_or(&ZERO), mask) {
+            let (extent, offsets) = (view.extent(level), view.texel_offsets(level, &position));
+            for bit in active(mask) {
+                let (coordinates, sample) =
+                    (position.coordinates.map(|axis| axis[bit]), position.sample.map_or(0, |it| it[bit]));
+                if (0..3).any(|axis| coordinates[axis] >= extent[axis]) || sample >= view.sample_count() {
+                    let defect = Defect::Texel { writes: touch.writes, coordinates, extent, level, sample };
+                    self.hit(Kind::OutOfBounds, (event.site, None), first + bit, 1, defect);
+                } else if let Some((region, offsets)) = levels.get(level as usize).zip(offsets.as_ref())
+                    && region.around(offsets[bit], touch).is_some()
+                {
+                    self.access_lane(touch, event, first + bit, region, offsets[bit]);
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn target(&mut self, is_address: bool, key: u32) -> Rc<Target> {
+        if let Some(known) = self.targets.0.get(&(is_address, key)) {
+            return known.clone();
+        }
+        let target = Rc::new(if is_address { self.allocation(key) } else { self.descriptor(key) });
+        // Keys that name nothing are countless.
+        if !matches!(*target, Target::Dangling | Target::Faulty(_)) {
+            self.targets.0.insert((is_address, key), target.clone());
+        }
+        target
+    }
+
+    fn allocation(&self, key: u32) -> Target {
+        let Some(range) = self.dispatch.address_space.resolve(key) else { return Target::Dangling };
+        let buffers = Some(range.place().0.buffers());
+        Target::Region(Region { buffers, ..self.region(range, self.plan.device_grain) })
+    }
+
+    fn descriptor(&self, key: u32) -> Target {
+        let Some((binding, element)) = self.binding(key) else { return Target::Nothing };
+        if let Some(fault) = self.dispatch.resources.fault(binding, element) {
+            return Target::Faulty(fault);
+        }
+        match self.dispatch.resources.descriptor(binding, element) {
+            Descriptor::Buffer(range) => Target::Region(self.region(range, self.plan.device_grain)),
+            Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
+                let grain = self.plan.device_grain.min(view.texel_bytes().trailing_zeros());
+                let levels = view.level_memories().map(|range| self.region(range.clone(), grain)).collect();
+                Target::Image(view, levels)
+            }
+            _ => Target::Nothing,
+        }
+    }
+
+    fn binding(&self, key: u32) -> Option<(usize, u32)> {
+        descriptor_of(key).filter(|&(binding, _)| binding < self.dispatch.shader.bindings().len())
+    }
+
+    fn region(&self, range: MemoryRange, grain: u32) -> Region {
+        let overlaps = |&key: &u32| {
+            let descriptor =
+                self.binding(key).map(|(binding, element)| self.dispatch.resources.descriptor(binding, element));
+            matches!(descriptor, Some(Descriptor::Buffer(other))
+                if other.address() < range.address() + range.size() && range.address() < other.address() + other.size())
+        };
+        let is_written = self.plan.written.as_ref().is_none_or(|keys| keys.iter().any(overlaps));
+        let memory = range.place().0;
+        let records =
+            self.clocks.as_ref().filter(|_| is_written).and_then(|it| memory.records(grain, it.cast.generation));
+        let is_followed = records.is_some() || self.inspection.wants_footprint || memory.shadow.written().is_some();
+        Region { range, records, grain, buffers: None, is_followed }
+    }
+}
+
+impl Region {
+    /// The run of offsets around `offset` at which the access is in bounds, as the first and the distance to the last.
+    #[inline(always)]
+    fn around(&self, offset: u32, touch: Touch) -> Option<(u32, u32)> {
+        let bytes = match self.buffers.as_ref().filter(|_| !touch.is_texel) {
+            Some(buffers) => buffers.get(buffers.partition_point(|it| it.end <= offset.into()))?.clone(),
+            None => 0..self.range.size(),
+        };
+        let last = bytes.end.checked_sub(touch.size.into())?;
+        (bytes.start..=last).contains(&offset.into()).then(|| (bytes.start as u32, (last - bytes.start) as u32))
+    }
+}

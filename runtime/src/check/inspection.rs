@@ -1,0 +1,165 @@
+//! What the workers of one dispatch have seen.
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::describe::Scene;
+use super::finding::{Finding, Kind};
+use super::hazard::Footprint;
+use super::print::Printout;
+use super::race::{Cast, Record};
+use super::roster::Who;
+use crate::Shader;
+use crate::ir::{Context, Sink, SiteId, Touch};
+
+/// Why a descriptor cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DescriptorFault {
+    /// The binding has only so many elements.
+    OutOfRange(u32),
+    /// No set is bound, or nothing has been written to the descriptor.
+    Unwritten,
+    /// What it refers to has been destroyed, or its memory has been freed.
+    Destroyed,
+    /// It does not have the type that the shader expects.
+    WrongType,
+}
+
+#[derive(Clone)]
+pub(super) enum Defect {
+    Index {
+        index: u32,
+        bound: u32,
+    },
+    Buffer {
+        touch: Touch,
+        offset: u32,
+        size: u32,
+    },
+    /// The size is that of the allocation, if there is one.
+    Address {
+        touch: Touch,
+        slot: u32,
+        offset: u32,
+        size: Option<u32>,
+    },
+    Texel {
+        writes: bool,
+        coordinates: [u32; 3],
+        extent: [u32; 3],
+        level: u32,
+        sample: u32,
+    },
+    Misaligned {
+        offset: u32,
+        alignment: u32,
+    },
+    Descriptor {
+        key: u32,
+        fault: DescriptorFault,
+    },
+    Race {
+        touch: Touch,
+        offset: u32,
+        earlier: Record,
+        other: Who,
+        same_value: bool,
+    },
+    Use(Sink),
+    Unreachable,
+    Divergence {
+        arrived: u32,
+        absent: Who,
+    },
+    Timeout,
+}
+
+/// The first time that a defect showed at a site or pair of sites, and how often it has.
+pub(super) struct Hit {
+    pub defect: Defect,
+    pub who: Option<Who>,
+    pub count: u64,
+}
+
+/// The site, the other site if there is one, the kind, and whether racing writes agree.
+pub(super) type HitKey = (u32, Option<u32>, Kind, bool);
+
+#[derive(Default)]
+pub(super) struct Results {
+    pub hits: FxHashMap<HitKey, Hit>,
+    pub printout: Printout,
+    pub footprint: Footprint,
+    pub scene: Option<Scene>,
+}
+
+/// Collects the findings and the printed lines of one dispatch.
+#[derive(Default)]
+pub struct Inspection {
+    pub(super) wants_footprint: bool,
+    pub(super) cast: OnceLock<Option<Cast>>,
+    results: Mutex<Results>,
+}
+
+/// What an [`Inspection`] found.
+#[non_exhaustive]
+pub struct Outcome {
+    /// In the order of their instructions.
+    pub findings: Vec<Finding>,
+    /// The output of `debugPrintfEXT`: by workgroup, then by invocation, then in the order of printing.
+    pub printed: Vec<String>,
+    /// The bytes that the dispatch touched, if they were asked for.
+    pub footprint: Footprint,
+}
+
+impl Results {
+    /// Keeps the hit of the first invocation, so that a report does not depend on which thread was quicker.
+    pub fn add(&mut self, key: HitKey, hit: Hit) {
+        let rank = |hit: &Hit| hit.who.map(|Who { workgroup: [x, y, z], index }| [z, y, x, index]);
+        let count = hit.count + self.hits.get(&key).map_or(0, |known| known.count);
+        let first = self.hits.remove(&key).filter(|known| rank(known) <= rank(&hit)).unwrap_or(hit);
+        self.hits.insert(key, Hit { count, ..first });
+    }
+}
+
+impl Inspection {
+    /// An inspection that also records the dispatch's [`Footprint`] if `wants_footprint`.
+    pub fn new(wants_footprint: bool) -> Self {
+        Self { wants_footprint, ..Self::default() }
+    }
+
+    /// The dispatch ran out of time, in the loop that ends at `site` if in any, where `who` was running.
+    pub(crate) fn time_out(
+        &self,
+        shader: &Shader,
+        context: &Context,
+        site: Option<SiteId>,
+        who: Option<([u32; 3], u32)>,
+    ) {
+        let mut results = self.lock();
+        results.scene.get_or_insert_with(|| Scene::new(shader, context));
+        if !results.hits.keys().any(|key| key.2 == Kind::Timeout && key.0 != u32::MAX) {
+            results.hits.retain(|key, _| key.2 != Kind::Timeout);
+            let who = who.map(|(workgroup, index)| Who { workgroup, index });
+            let key = (site.map_or(u32::MAX, |site| site.0), None, Kind::Timeout, false);
+            results.add(key, Hit { defect: Defect::Timeout, who, count: 1 });
+        }
+    }
+
+    /// Describes what the dispatch showed.
+    pub fn finish(self) -> Outcome {
+        let Results { hits, printout, mut footprint, scene } = std::mem::take(&mut *self.lock());
+        let Some(scene) = scene else { return Outcome { findings: Vec::new(), printed: Vec::new(), footprint } };
+        let mut hits: Vec<_> = hits.into_iter().collect();
+        hits.sort_by_key(|(key, _)| (key.2 == Kind::Timeout, *key));
+        let findings = hits.into_iter().map(|(key, hit)| scene.finding(key, &hit)).collect();
+        let printed = printout.lines(&scene);
+        footprint.scene = Some(scene);
+        Outcome { findings, printed, footprint }
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Results> {
+        self.results.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,29 @@
+//! The checker: finds a shader's defects while it runs, and reports them with their source lines.
+//!
+//! The passes named `check_*` put probes into a shader. Each worker's [`Inspector`] judges what they see against
+//! shadow state, and leaves its hits in the dispatch's [`Inspection`]. Those become [`Finding`]s, which are data
+//! until the [`Reporter`] filters, renders and stores them.
+
+mod describe;
+mod device;
+mod finding;
+mod hazard;
+mod inspection;
+mod inspector;
+mod print;
+mod race;
+mod render;
+mod report;
+mod roster;
+mod shadow;
+mod shared;
+pub(crate) mod trail;
+
+pub use self::finding::{Checks, Finding, Kind};
+pub use self::hazard::{Footprint, Hazards};
+pub use self::inspection::{DescriptorFault, Inspection, Outcome};
+pub(crate) use self::inspector::{Event, Inspector, Operand};
+pub use self::render::printable;
+pub use self::report::Reporter;
+pub(crate) use self::roster::{Active, Layout};
+pub(crate) use self::shadow::Shadow;

@@ -1,0 +1,189 @@
+//! Decides which findings to show, appends them to the report, and keeps the totals.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::Write as _;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::finding::{Finding, Kind, Site};
+use super::render::{counted, heading, printable, to_json, to_text};
+use crate::settings::Settings;
+
+/// Shows each finding once in a process, and counts the repeats.
+#[derive(Debug)]
+pub struct Reporter {
+    suppressions: Vec<Suppression>,
+    most: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    file: Option<File>,
+    seen: BTreeMap<Identity, Tally>,
+    shown: usize,
+    dispatches: u64,
+    has_news: bool,
+}
+
+/// Findings are the same if they have one kind, module and set of source lines, or of instructions without lines.
+type Identity = (Kind, Option<String>, Vec<(String, Option<u32>)>, bool);
+
+#[derive(Debug)]
+struct Tally {
+    count: u64,
+    place: String,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fate {
+    Shown,
+    Suppressed,
+    OverCap,
+}
+
+/// A line of a suppression file: a kind or `*`, then text that the finding must have.
+#[derive(Debug)]
+struct Suppression {
+    kind: Option<Kind>,
+    text: String,
+}
+
+impl Suppression {
+    fn parse(line: &str) -> Option<Self> {
+        let (kind, text) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        Some(Self { kind: if kind == "*" { None } else { Some(Kind::named(kind)?) }, text: text.trim().into() })
+    }
+
+    fn matches(&self, finding: &Finding) -> bool {
+        let is_here = |(file, line): &(String, u32)| {
+            [file.clone(), format!("{file}:{line}")]
+                .iter()
+                .any(|it| *it == self.text || it.ends_with(&format!("/{}", self.text)))
+        };
+        self.kind.is_none_or(|kind| kind == finding.kind)
+            && (finding.message.contains(&self.text)
+                || [&finding.pipeline, &finding.module].into_iter().flatten().any(|name| *name == self.text)
+                || finding.sites.iter().flat_map(|site| &site.location).any(is_here))
+    }
+}
+
+impl Reporter {
+    /// Opens the report and reads the suppressions. What fails gets a warning and is done without.
+    pub fn new(settings: &Settings) -> Self {
+        let file = settings.report.as_ref().and_then(|path| {
+            let opened = File::options().create(true).append(true).open(path);
+            opened.inspect_err(|error| log::warn!("HORNITO_REPORT: cannot open {path:?}: {error}")).ok()
+        });
+        let text = settings.suppress.as_ref().and_then(|path| {
+            let text = std::fs::read_to_string(path);
+            text.inspect_err(|error| log::warn!("HORNITO_SUPPRESS: cannot read {path:?}: {error}")).ok()
+        });
+        let lines = text.iter().flat_map(|text| text.lines()).map(str::trim);
+        let suppressions = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).filter_map(|line| {
+            Suppression::parse(line).or_else(|| {
+                log::warn!("HORNITO_SUPPRESS: {line:?} is ignored: it must start with a kind of finding or *");
+                None
+            })
+        });
+        let state = Mutex::new(State { file, ..State::default() });
+        Self { suppressions: suppressions.collect(), most: settings.max_findings, state }
+    }
+
+    /// Counts a dispatch that was checked.
+    pub fn count_dispatch(&self) {
+        let mut state = self.lock();
+        (state.dispatches, state.has_news) = (state.dispatches + 1, true);
+    }
+
+    /// Counts a finding. If it is to be shown, adds it to the report and gives its text.
+    pub fn submit(&self, finding: &Finding) -> Option<String> {
+        let place = |site: &Site| match &site.location {
+            Some((file, line)) => (file.clone(), Some(*line)),
+            None => (String::new(), site.number),
+        };
+        let mut places: Vec<_> = finding.sites.iter().map(place).collect();
+        places.sort();
+        let identity = (finding.kind, finding.module.clone(), places, finding.same_value);
+        let state = &mut *self.lock();
+        let is_fatal = finding.kind == Kind::Timeout;
+        state.has_news |= !is_fatal;
+        if let Some(tally) = state.seen.get_mut(&identity).filter(|_| !is_fatal) {
+            tally.count += finding.count;
+            return None;
+        }
+        let fate = match self.suppressions.iter().any(|it| it.matches(finding)) {
+            _ if is_fatal => Fate::Shown,
+            true => Fate::Suppressed,
+            false if state.shown >= self.most => Fate::OverCap,
+            false => Fate::Shown,
+        };
+        let place = finding.sites.first().map(heading).unwrap_or_default();
+        state.seen.insert(identity, Tally { count: finding.count, place, fate });
+        (fate == Fate::Shown).then_some(())?;
+        state.shown += 1;
+        // One write to a file in append mode keeps the lines of several processes apart.
+        if let Some(Err(error)) = state.file.as_mut().map(|file| file.write_all(to_json(finding).as_bytes())) {
+            log::warn!("HORNITO_REPORT: cannot write: {error}");
+        }
+        Some(to_text(finding))
+    }
+
+    /// The totals so far, unless nothing has happened since they were last asked for.
+    pub fn summary(&self) -> Option<String> {
+        let mut state = self.lock();
+        std::mem::take(&mut state.has_news).then_some(())?;
+        let mut text = format!(
+            "{} in {}",
+            counted(state.shown as u64, "finding", "findings"),
+            counted(state.dispatches, "checked dispatch", "checked dispatches")
+        );
+        for (fate, why) in [(Fate::Suppressed, "suppressed"), (Fate::OverCap, "over HORNITO_MAX_FINDINGS")] {
+            let count = state.seen.values().filter(|tally| tally.fate == fate).count();
+            text.extend((count > 0).then(|| format!("; {count} more {why}")));
+        }
+        for ((kind, ..), Tally { count, place, .. }) in state.seen.iter().filter(|it| it.1.fate == Fate::Shown) {
+            _ = write!(text, "\n  {} at {}: {}", kind.name(), printable(place), counted(*count, "time", "times"));
+        }
+        Some(text)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn race(file: &str, line: u32) -> Finding {
+        let site = Site { location: Some((file.into(), line)), action: "read".into(), ..Site::default() };
+        Finding::new(Kind::DataRace, "on shared `tile`".into(), vec![site]).in_dispatch(Some("blur"), 1)
+    }
+
+    fn reporter(most: usize, suppressions: &[&str]) -> Reporter {
+        let suppressions = suppressions.iter().map(|line| Suppression::parse(line).unwrap()).collect();
+        Reporter { suppressions, most, state: Mutex::default() }
+    }
+
+    #[test]
+    fn a_finding_is_shown_once_and_the_summary_counts_the_rest() {
+        let reporter = reporter(2, &["* a.comp:9"]);
+        let shown = [1, 1, 9, 2, 3].map(|line| reporter.submit(&race("a.comp", line)).is_some());
+        assert_eq!(shown, [true, false, false, true, false]);
+        let expected = "2 findings in 0 checked dispatches; 1 more suppressed; 1 more over HORNITO_MAX_FINDINGS\n  \
+                        data-race at a.comp:1: 2 times\n  data-race at a.comp:2: 1 time";
+        assert_eq!([reporter.summary(), reporter.summary()], [Some(expected.into()), None]);
+    }
+
+    #[test]
+    fn a_suppression_names_a_line_a_file_a_pipeline_or_part_of_the_message() {
+        let matches = |line| Suppression::parse(line).unwrap().matches(&race("src/a.comp", 24));
+        assert!(["data-race", "* a.comp", "* src/a.comp:24", "data-race blur", "* `tile`"].into_iter().all(matches));
+        assert!(!["descriptor", "* a.comp:2", "* .comp", "* blu"].into_iter().any(matches));
+        assert!(Suppression::parse("races a.comp").is_none());
+    }
+}

@@ -1,0 +1,317 @@
+//! Gives each value that may be undefined a shadow: a word that holds its [`Origin`], computed with ordinary ops.
+//!
+//! Shadows flow through operations, parameters and memory, and are tested where a value matters. A local variable
+//! gets a shadow variable; other memory is left to the probes of `check_accesses`. A whole scalar is defined or not.
+
+use super::opt_promote::local_key;
+use super::rewrite::{copy, rewrite};
+use crate::check::{Checks, Kind as Check};
+use crate::ir::{Access, Builder, Call, Function, Kind, Op, Origin, Probe, Sink, SiteId, Space, Subgroup};
+use crate::ir::{Ty, Value, Values, Variable, build};
+use crate::{Module, limits};
+
+/// The value may have an instruction for its origin.
+const TAINTED: u8 = 1;
+/// Its origin may be [`Origin::UNWRITTEN`].
+const UNWRITTEN: u8 = 2;
+/// A shadow variable of more words than this is filled by a loop.
+const UNROLLED_FILL: u32 = 64;
+
+/// Inserts instructions in place, since a [`Builder`] cannot add parameters. Folding follows.
+pub(super) struct Instrumenter<'a> {
+    pub function: &'a mut Function,
+    pub module: &'a Module,
+    pub checks: Checks,
+    pub site: SiteId,
+    body: Vec<Value>,
+    taints: Vec<u8>,
+    shadows: Vec<Option<Value>>,
+    /// The key of each local variable's shadow.
+    shadow_keys: Vec<Option<u32>>,
+}
+
+pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
+    let originals = function.context.locals.len();
+    let shadow_keys = if checks.follows_values() { add_shadow_variables(function) } else { vec![None; originals] };
+    let (taints, shadows) = (vec![0; function.value_count()], vec![None; function.value_count()]);
+    let (site, body) = Default::default();
+    let mut this = Instrumenter { function, module, checks, site, body, taints, shadows, shadow_keys };
+    while checks.follows_values() && this.propagate() {}
+    this.instrument();
+    let fresh = if checks.has(Check::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED };
+    rewrite(function, &[], |b, old, inst| match inst.kind {
+        Kind::Call(Call::Probe(Probe::Read | Probe::Result)) => inst.args[0],
+        Kind::Declare(key) if key as usize >= originals => fill(b, key, fresh),
+        _ => copy(b, old, inst),
+    });
+}
+
+/// Leaves out variables that only hold constants, and those whose shadows would exceed the private memory.
+fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
+    // For each variable in use, the words that constants are stored to, unless anything else is stored.
+    let mut uses: Vec<Option<Option<Vec<u64>>>> = vec![None; function.context.locals.len()];
+    for value in function.body() {
+        let (Some(key), inst) = (local_key(function, value), &function[value]) else { continue };
+        let words = uses[key].get_or_insert(Some(Vec::new()));
+        if let Kind::Store(access) = inst.kind {
+            match (function.constant(inst.args[1]), function.constant(inst.args[3]), words.as_mut()) {
+                (Some(at), Some(_), Some(words)) => words.extend(at / 4..(at + u64::from(access.size)).div_ceil(4)),
+                _ => *words = None,
+            }
+        }
+    }
+    let locals = &mut function.context.locals;
+    let used: u64 = locals.iter().zip(&uses).filter(|it| it.1.is_some()).map(|it| u64::from(it.0.size)).sum();
+    let mut room = u64::from(limits::PRIVATE_MEMORY).saturating_sub(used);
+    let shadow = |(key, uses): (usize, Option<Option<Vec<u64>>>)| {
+        let Variable { id, size, .. } = locals[key];
+        let mut words = uses?.unwrap_or_default();
+        words.sort_unstable();
+        words.dedup();
+        room = room.checked_sub(size.into()).filter(|_| !words.into_iter().eq(0..u64::from(size / 4)))?;
+        locals.push(Variable { id, size, ..Variable::default() });
+        Some(locals.len() as u32 - 1)
+    };
+    uses.into_iter().enumerate().map(shadow).collect()
+}
+
+fn fill(b: &mut Builder, key: u32, origin: Origin) -> Value {
+    let size = b.function.context.locals[key as usize].size;
+    let (key, zero, origin) = (b.word(key), b.word(0), b.word(origin.0));
+    let store = |b: &mut Builder, offset| {
+        b.emit(Kind::Store(Access::new(Space::Local, 4)), Ty::Void, &[key, offset, zero, origin]);
+    };
+    if size <= 4 * UNROLLED_FILL {
+        for offset in (0..size).step_by(4) {
+            let offset = b.word(offset);
+            store(b, offset);
+        }
+        return zero;
+    }
+    let ((header, params), again, done) = (b.enter_loop(vec![zero]), b.label(), b.label());
+    store(b, params[0]);
+    let next = build!(b, IAdd({ params[0] }, 4));
+    let continues = build!(b, ULess(next, { b.word(size) }));
+    b.branch(continues, (again, Vec::new()), (done, Vec::new()));
+    b.enter(again);
+    b.repeat(header, vec![next]);
+    b.enter(done);
+    zero
+}
+
+impl Instrumenter<'_> {
+    pub fn word(&mut self, word: u32) -> Value {
+        self.function.add_word(word)
+    }
+
+    pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
+        self.emit(Kind::Op(op), op.signature(self.function.is_wide(args)).result, args)
+    }
+
+    pub fn emit(&mut self, kind: Kind, ty: Ty, args: &[Value]) -> Value {
+        let value = self.function.add(kind, ty, args, self.site);
+        self.body.extend((!kind.is_floating()).then_some(value));
+        value
+    }
+
+    pub fn probe(&mut self, probe: Probe, ty: Ty, args: &[Value]) -> Value {
+        self.emit(Kind::Call(Call::Probe(probe)), ty, args)
+    }
+
+    pub fn shadow(&mut self, value: Value) -> Value {
+        self.shadows[value.index()].unwrap_or_else(|| self.word(Origin::DEFINED.0))
+    }
+
+    /// Reports the invocations in which one of `values` is undefined.
+    pub fn require(&mut self, values: &[Value], sink: Sink) {
+        if let Some(origin) = self.merged(values) {
+            self.require_origin(origin, sink);
+        }
+    }
+
+    pub fn require_origin(&mut self, origin: Value, sink: Sink) {
+        let fails = build!(self, INotEqual(origin, 0));
+        self.probe(Probe::Use(sink), Ty::Void, &[fails, origin]);
+    }
+
+    /// One sweep of the search for values that may be undefined. Returns whether it found more.
+    fn propagate(&mut self) -> bool {
+        let (function, mut changed) = (&*self.function, false);
+        let if_checked = |kind, taint| if self.checks.has(kind) { taint } else { 0 };
+        let mut add = |taints: &mut [u8], value: Value, taint: u8| {
+            changed |= taint & !taints[value.index()] != 0;
+            taints[value.index()] |= taint;
+        };
+        for value in function.values().filter(|&value| function[value].kind == Kind::Undef) {
+            add(&mut self.taints, value, if_checked(Check::Uninitialized, UNWRITTEN));
+        }
+        for block in &function.blocks {
+            for &value in &block.body {
+                let inherited = function[value].args.iter().fold(0, |all, arg| all | self.taints[arg.index()]);
+                let loaded = |space| match space {
+                    Space::Local => local_key(function, value)
+                        .and_then(|key| self.shadow_keys[key])
+                        .map_or(0, |_| TAINTED | UNWRITTEN),
+                    Space::Shared => TAINTED,
+                    Space::Storage | Space::Uniform | Space::Address => if_checked(Check::Uninitialized, TAINTED),
+                    Space::PushConstant | Space::Table => 0,
+                };
+                let taint = match function[value].kind {
+                    Kind::Call(Call::Probe(Probe::Read)) => inherited.min(TAINTED),
+                    Kind::Call(Call::Probe(Probe::Result)) => inherited | TAINTED,
+                    Kind::Subgroup(Subgroup::Shuffle) => inherited | if_checked(Check::UndefinedOperation, TAINTED),
+                    Kind::Op(_) | Kind::Subgroup(_) => inherited,
+                    Kind::Load(access) => loaded(access.space),
+                    Kind::Atomic(atomic) => loaded(atomic.space),
+                    _ => 0,
+                };
+                add(&mut self.taints, value, taint);
+            }
+            for edge in block.exit.edges() {
+                for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                    let taint = self.taints[arg.index()];
+                    add(&mut self.taints, param, taint);
+                }
+            }
+        }
+        changed
+    }
+
+    fn instrument(&mut self) {
+        for value in self.function.values().filter(|value| self.taints[value.index()] != 0).collect::<Vec<_>>() {
+            self.shadows[value.index()] = match self.function[value].kind {
+                Kind::Undef => Some(self.word(Origin::UNWRITTEN.0)),
+                Kind::Param => Some(self.function.add(Kind::Param, Ty::Word, &[], self.function[value].site)),
+                _ => None,
+            };
+        }
+        let params: Vec<Vec<Value>> = self.function.blocks.iter().map(|block| block.params.clone()).collect();
+        for id in 0..params.len() {
+            for value in std::mem::take(&mut self.function.blocks[id].body) {
+                self.site = self.function[value].site;
+                let loaded = self.before_access(value);
+                self.body.push(value);
+                self.after_barrier(value);
+                let shadow = self.follow(value).or(loaded);
+                self.shadows[value.index()] = shadow.filter(|_| self.taints[value.index()] != 0);
+            }
+            let mut exit = std::mem::take(&mut self.function.blocks[id].exit);
+            self.site = self.function.blocks[id].site;
+            self.require(exit.condition().as_slice(), Sink::Branch);
+            for edge in exit.edges_mut() {
+                for (position, param) in params[edge.target].iter().enumerate() {
+                    if self.shadows[param.index()].is_some() {
+                        edge.args.push(self.shadow(edge.args[position]));
+                    }
+                }
+            }
+            let block = &mut self.function.blocks[id];
+            block.params.extend(params[id].iter().filter_map(|param| self.shadows[param.index()]));
+            (block.body, block.exit) = (std::mem::take(&mut self.body), exit);
+        }
+    }
+
+    fn merged(&mut self, values: &[Value]) -> Option<Value> {
+        let shadows: Values = values.iter().filter_map(|value| self.shadows[value.index()]).collect();
+        shadows.into_iter().reduce(|x, y| build!(self, UMax(x, y)))
+    }
+
+    /// Emits the shadow of an instruction, and its effect on shadow variables.
+    fn follow(&mut self, value: Value) -> Option<Value> {
+        let (kind, args) = (self.function[value].kind, self.function[value].args.clone());
+        let here = Origin::at(self.site).0;
+        match kind {
+            Kind::Op(op) => self.operation(op, &args),
+            Kind::Call(Call::Probe(Probe::Read)) => {
+                let shadow = self.shadows[args[0].index()]?;
+                if self.taints[args[0].index()] & UNWRITTEN == 0 {
+                    return Some(shadow);
+                }
+                let is_unwritten = build!(self, IEqual(shadow, { self.word(Origin::UNWRITTEN.0) }));
+                Some(build!(self, Select(is_unwritten, { self.word(here) }, shadow)))
+            }
+            // An operation on undefined operands is not to blame for what they happen to be.
+            Kind::Call(Call::Probe(Probe::Result)) => {
+                let own = build!(self, Select({ args[1] }, { self.word(here) }, 0));
+                Some(self.merged(&args).map_or(own, |older| build!(self, Select(IEqual(older, 0), own, older))))
+            }
+            Kind::Subgroup(Subgroup::Shuffle) => self.shuffle(args[0], args[1]),
+            Kind::Subgroup(op) => {
+                let combine = match op {
+                    Subgroup::Reduce(_, cluster) => Subgroup::Reduce(Op::UMax, cluster),
+                    Subgroup::InclusiveScan(_) => Subgroup::InclusiveScan(Op::UMax),
+                    Subgroup::ExclusiveScan(_) => Subgroup::ExclusiveScan(Op::UMax),
+                    // Of a ballot, an invocation may well use only the bits that are defined.
+                    _ => return self.merged(&args),
+                };
+                let args = [self.merged(&args)?, self.word(0)];
+                Some(self.emit(Kind::Subgroup(combine), Ty::Word, &args))
+            }
+            _ => {
+                let key = self.shadow_keys[local_key(self.function, value)?]?;
+                let (access, key_word) = (Access::new(Space::Local, 4), self.word(key));
+                Some(match kind {
+                    Kind::Load(_) => self.emit(Kind::Load(access), Ty::Word, &[key_word, args[1], args[2]]),
+                    Kind::Store(_) => {
+                        let shadow = self.shadow(args[3]);
+                        self.emit(Kind::Store(access), Ty::Void, &[key_word, args[1], args[2], shadow])
+                    }
+                    _ => self.emit(Kind::Declare(key), Ty::Void, &[]),
+                })
+            }
+        }
+    }
+
+    fn operation(&mut self, op: Op, args: &[Value]) -> Option<Value> {
+        if args.iter().all(|arg| self.shadows[arg.index()].is_none()) {
+            return None;
+        }
+        match (op, args) {
+            (Op::Select | Op::BoolSelect, &[condition, yes, no]) => {
+                let chosen = build!(self, Select(condition, { self.shadow(yes) }, { self.shadow(no) }));
+                Some(build!(self, UMax(chosen, { self.shadow(condition) })))
+            }
+            // One defined operand can decide the result alone.
+            (Op::BoolAnd | Op::BoolOr | Op::And | Op::IMul, &[x, y]) => {
+                let mut shadow = self.merged(args)?;
+                for operand in [x, y] {
+                    let decides = match op {
+                        Op::BoolOr => operand,
+                        _ => {
+                            let zero = self.emit(Kind::Const(0), self.function[operand].ty, &[]);
+                            if op == Op::BoolAnd {
+                                let all = self.emit(Kind::Const(Ty::Bool.ones()), Ty::Bool, &[]);
+                                build!(self, BoolXor(operand, all))
+                            } else {
+                                build!(self, IEqual(operand, zero))
+                            }
+                        }
+                    };
+                    let other = if operand == x { y } else { x };
+                    if self.shadows[other.index()].is_some() {
+                        shadow = build!(self, Select(BoolAnd(decides, IEqual({ self.shadow(operand) }, 0)), 0, shadow));
+                    }
+                }
+                Some(shadow)
+            }
+            _ => self.merged(args),
+        }
+    }
+
+    fn shuffle(&mut self, value: Value, source: Value) -> Option<Value> {
+        let shuffled = |this: &mut Self, word| this.emit(Kind::Subgroup(Subgroup::Shuffle), Ty::Word, &[word, source]);
+        let moved = self.shadows[value.index()].map(|shadow| shuffled(self, shadow));
+        let mut shadow = moved.unwrap_or_else(|| self.word(0));
+        if self.checks.has(Check::UndefinedOperation) {
+            let (size, everyone) = (self.function.context.subgroup_size, Kind::Const(Ty::Bool.ones()));
+            let (everyone, mut active) = (self.emit(everyone, Ty::Bool, &[]), self.word(0));
+            for word in 0..size.div_ceil(32) {
+                let ballot = self.emit(Kind::Subgroup(Subgroup::Ballot(word as u8)), Ty::Word, &[everyone]);
+                active = build!(self, Select(IEqual(UShr(source, 5), { self.word(word) }), ballot, active));
+            }
+            let here = self.word(Origin::at(self.site).0);
+            shadow = build!(self, Select(IEqual(And(UShr(active, source), 1), 0), here, shadow));
+        }
+        Some(build!(self, UMax(shadow, { self.shadow(source) })))
+    }
+}
