@@ -23,7 +23,6 @@ const PRODUCTS: &[(&[[u32; 3]], Type, Type, bool)] = &[
     (&SQUARE, Type::SINT32, Type::SINT32, false),
     (&SQUARE, Type::UINT32, Type::UINT32, false),
     (&SQUARE, Type::UINT8, Type::SINT32, false),
-    (&SQUARE, Type::SINT8, Type::SINT8, false),
     (&SQUARE, Type::UINT8, Type::UINT8, false),
 ];
 

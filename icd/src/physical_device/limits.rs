@@ -7,6 +7,8 @@ pub(crate) const BOUND_DESCRIPTOR_SETS: usize = 32;
 pub(crate) const WORKGROUP_COUNT: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 /// Descriptors of any kind, in a set or in a pipeline layout.
 pub(crate) const DESCRIPTORS: u32 = 1 << 20;
+/// Descriptors of all kinds together, in a stage.
+pub(super) const RESOURCES: u32 = 8 * DESCRIPTORS;
 pub(super) const DYNAMIC_DESCRIPTORS: u32 = 256;
 pub(crate) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 pub(super) const INPUT_ATTACHMENTS: u32 = 8;
@@ -49,7 +51,7 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         max_per_stage_descriptor_sampled_images: DESCRIPTORS,
         max_per_stage_descriptor_storage_images: DESCRIPTORS,
         max_per_stage_descriptor_input_attachments: INPUT_ATTACHMENTS,
-        max_per_stage_resources: 8 * DESCRIPTORS,
+        max_per_stage_resources: RESOURCES,
         max_descriptor_set_samplers: DESCRIPTORS,
         max_descriptor_set_uniform_buffers: DESCRIPTORS,
         max_descriptor_set_uniform_buffers_dynamic: DYNAMIC_DESCRIPTORS,

@@ -86,7 +86,7 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
             max_per_stage_descriptor_update_after_bind_sampled_images: DESCRIPTORS,
             max_per_stage_descriptor_update_after_bind_storage_images: DESCRIPTORS,
             max_per_stage_descriptor_update_after_bind_input_attachments: INPUT_ATTACHMENTS,
-            max_per_stage_update_after_bind_resources: DESCRIPTORS,
+            max_per_stage_update_after_bind_resources: limits::RESOURCES,
             max_descriptor_set_update_after_bind_samplers: DESCRIPTORS,
             max_descriptor_set_update_after_bind_uniform_buffers: DESCRIPTORS,
             max_descriptor_set_update_after_bind_uniform_buffers_dynamic: DYNAMIC_DESCRIPTORS,

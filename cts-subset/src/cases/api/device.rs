@@ -166,8 +166,16 @@ fn endless_loop_loses_the_device(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+fn update_after_bind_allows_as_many_resources(gpu: &Gpu) -> Outcome {
+    let after_bind = gpu.query::<vk::PhysicalDeviceVulkan12Properties<'_>>().max_per_stage_update_after_bind_resources;
+    let plain = gpu.properties.limits.max_per_stage_resources;
+    ensure!(after_bind >= plain, "{after_bind} resources may be updated after binding, of {plain}");
+    Ok(())
+}
+
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.device": short_enumeration_is_incomplete, one_group_holds_the_device,
+    let mut cases = named!("api.device": update_after_bind_allows_as_many_resources,
+        short_enumeration_is_incomplete, one_group_holds_the_device,
         commands_are_found_by_name,
         promoted_commands_keep_their_names, queues_are_the_same_by_either_command, promoted_properties_agree);
     let refusals =
