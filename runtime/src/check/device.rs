@@ -29,7 +29,7 @@ struct Region {
     grain: u32,
     /// The parts that a device address may reach, unless that is all of it.
     buffers: Option<Vec<Range<u64>>>,
-    /// Whether each lane's access matters, even if it is in bounds.
+    /// Whether each lane's access matters, even if it is in bounds and does not race.
     is_followed: bool,
 }
 
@@ -61,7 +61,11 @@ impl Inspector<'_> {
             && let Some(valid) = region.around(event.args[1].at(first), touch)
             && !event.active.any(event.args[1].words(), |offset| offset.wrapping_sub(valid.0) > valid.1)
         {
-            return;
+            let Some(cells) = region.records.as_deref().filter(|_| touch.racer != Touch::HARMLESS) else { return };
+            let place = Place { cells, grain: region.grain, at: region.range.place().1.start as usize };
+            let left = self.race_vectors(touch, event, place, 0);
+            let active = Active(&left[..event.active.0.len()]);
+            return self.access_target(touch, Event { active, ..event }, (key, &target), result);
         }
         self.access_target(touch, event, (key, &target), result);
     }
@@ -253,7 +257,7 @@ impl Inspector<'_> {
         let memory = range.place().0;
         let records =
             self.clocks.as_ref().filter(|_| is_written).and_then(|it| memory.records(grain, it.cast.generation));
-        let is_followed = records.is_some() || self.inspection.wants_footprint || memory.shadow.written().is_some();
+        let is_followed = self.inspection.wants_footprint || memory.shadow.written().is_some();
         Region { range, records, grain, buffers: None, is_followed }
     }
 }

@@ -10,6 +10,7 @@ use super::race::{Cast, Clocks, Reach, Record};
 use super::roster::{Active, Layout, Roster};
 use super::shared::SharedShadow;
 use crate::Dispatch;
+use crate::image::lanes::{WIDTH, each};
 use crate::ir::{Barrier, Context, Origin, Plan, Probe, Scope, SiteId, Space, Touch};
 
 /// A word for each lane.
@@ -152,11 +153,7 @@ impl<'a> Inspector<'a> {
     ) {
         let Some(clocks) = &self.clocks else { return };
         let (writes, reads) = place.cells.split_at(place.cells.len() / 2);
-        let reach = if touch.space == Space::Shared {
-            Reach::Workgroup
-        } else {
-            Reach::Device { is_coherent: touch.is_coherent }
-        };
+        let reach = Reach::of(touch);
         let (mut cell, last) = (place.at >> place.grain, (place.at + usize::from(touch.size) - 1) >> place.grain);
         let mut earlier = None;
         while cell <= last {
@@ -170,6 +167,27 @@ impl<'a> Inspector<'a> {
         }
     }
 
+    /// Records the accesses that plainly do not race, a vector at a time, and gives the lanes that are left for
+    /// [`Self::race`]. Every lane's offset is in bounds, and counts from `place` plus `stride` for each workgroup.
+    #[inline(always)]
+    pub(super) fn race_vectors(&self, touch: Touch, event: Event<'_>, place: Place<'_>, stride: usize) -> [u32; WIDTH] {
+        let mut left = [0; WIDTH];
+        let Some(clocks) = &self.clocks else { return left };
+        let vectors = event.active.0.iter().zip(event.args[1].words().as_chunks::<WIDTH>().0);
+        for (word, (&mask, offsets)) in vectors.enumerate().filter(|(_, (mask, _))| **mask != 0) {
+            let (seat, last) =
+                (self.roster.seats[word * WIDTH], self.roster.slot(word * WIDTH + mask.ilog2() as usize));
+            left[word] = if usize::from(seat.0) == last && u32::from(touch.size) <= 1 << place.grain {
+                let start = (place.at + last * stride) as u32;
+                let cells = each(|lane| offsets[lane].wrapping_add(start) >> place.grain);
+                clocks.access_run(place.cells, &cells, mask, Record::of(touch), seat, Reach::of(touch))
+            } else {
+                mask
+            };
+        }
+        left
+    }
+
     #[cold]
     fn report_race(&mut self, touch: Touch, event: Event<'_>, lane: usize, earlier: Record, peek: &dyn Fn() -> u32) {
         let Some(clocks) = &self.clocks else { return };
@@ -179,12 +197,8 @@ impl<'a> Inspector<'a> {
         let same_value =
             touch.writes && earlier.writes() && touch.atomic.is_none() && !earlier.is_atomic() && !touch.is_texel && {
                 // A lane of the same step has not stored its word yet.
-                let is_alongside = |&other: &usize| {
-                    other_site == event.site
-                        && other < lane
-                        && event.active.has(other)
-                        && event.args[1].at(other) == offset
-                };
+                let is_alongside =
+                    |&other: &usize| other_site == event.site && other < lane && event.args[1].at(other) == offset;
                 let stored =
                     self.roster.lane(other).filter(is_alongside).map_or_else(peek, |other| event.args[2].at(other));
                 (stored ^ event.args[2].at(lane)) << (32 - 8 * touch.size.min(4)) == 0
@@ -269,7 +283,9 @@ impl Drop for Inspector<'_> {
             (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
         }
         let (own, mut all) = (std::mem::take(&mut self.results), self.inspection.lock());
-        all.scene.get_or_insert_with(|| Scene::new(self.dispatch.shader, self.context));
+        if !own.hits.is_empty() || self.inspection.wants_footprint || self.dispatch.shader.prints() {
+            all.scene.get_or_insert_with(|| Scene::new(self.dispatch.shader, self.context));
+        }
         own.hits.into_iter().for_each(|(key, hit)| all.add(key, hit));
         all.printout.merge(own.printout);
         all.footprint.merge(own.footprint);

@@ -13,7 +13,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::roster::{Active, Roster};
 use super::shadow::Cells;
-use crate::ir::{Barrier, Ordering, Scope, Touch};
+use crate::image::lanes::{Lanes, WIDTH, active};
+use crate::ir::{Barrier, Ordering, Scope, Space, Touch};
 
 /// A clock stops here, and what happens from then on counts as ordered.
 const END_OF_TIME: u32 = 0xffff;
@@ -193,10 +194,7 @@ impl<'a> Clocks<'a> {
         let clock = &self.clocks[slot];
         let new = Record(u64::from(clock.first_actor + index) << 32 | u64::from(clock.now) << 16 | template.0);
         let [write, read] = [Record(cell[0].load(Relaxed)), Record(cell[1].load(Relaxed))];
-        let (start, count) = match memory {
-            Reach::Workgroup => (clock.first_actor, self.invocations),
-            Reach::Device { .. } => (self.cast.base, self.cast.count),
-        };
+        let (start, count) = self.actors(clock, memory);
         let [write_is_ordered, read_is_ordered] = [write, read].map(
             #[inline(always)]
             |old| {
@@ -230,6 +228,84 @@ impl<'a> Clocks<'a> {
         }
     }
 
+    /// The common cases of [`Self::access`], for a run of lanes of one workgroup that starts at `seat`. Each lane
+    /// of `mask` accesses the one cell that `cells` names. Stops at the first lane that needs more thought, and
+    /// gives the lanes that are left.
+    #[inline(never)]
+    pub fn access_run(
+        &self,
+        records: &[AtomicU64],
+        cells: &Lanes,
+        mask: u32,
+        template: Record,
+        seat: (u16, u16),
+        memory: Reach,
+    ) -> u32 {
+        let (clock, (writes, reads)) = (self.clocks[usize::from(seat.0)], records.split_at(records.len() / 2));
+        let ((start, count), invocations) = (self.actors(&clock, memory), self.invocations);
+        let first = u64::from(clock.first_actor + u32::from(seat.1)) << 32 | u64::from(clock.now) << 16 | template.0;
+        let (new, own) =
+            (|lane: usize| first.wrapping_add((lane as u64) << 32), if template.writes() { writes } else { reads });
+        let is_past = |old: Record| {
+            (old.actor().wrapping_sub(start) >= count)
+                | ((old.actor().wrapping_sub(clock.first_actor) < invocations) & (clock.barrier > old.time()))
+        };
+        if template.is_atomic() {
+            let kind =
+                template.0 & (Record::ATOMIC | if matches!(memory, Reach::Workgroup) { 0 } else { Record::DEVICE });
+            let is_wide_enough = matches!(memory, Reach::Workgroup) || kind & Record::DEVICE != 0;
+            let is_harmless = |old: Record| is_past(old) | (is_wide_enough & (old.0 & kind == kind));
+            return Self::record_each([writes, reads, own], cells, mask, new, |old, _| is_harmless(old));
+        }
+        let is_ordered = |old: Record, lane: usize| is_past(old) | (old.actor() == Record(new(lane)).actor());
+        let gaps = (0..).zip(cells).fold(0, |gaps, (lane, cell)| gaps | cell.wrapping_sub(lane) ^ cells[0]);
+        if mask == u32::MAX && gaps == 0 {
+            let run = |records: &[AtomicU64]| {
+                records[cells[0] as usize..][..WIDTH].as_ptr().cast::<[u64; WIDTH]>().cast_mut()
+            };
+            // SAFETY: the run lies inside the records. Another thread reaches them only if the shader races, and
+            // vector loads and stores do not tear an aligned 64-bit word.
+            let [last_writes, last_reads] = [writes, reads].map(|records| unsafe { run(records).read() });
+            let is_free =
+                |lane| is_ordered(Record(last_writes[lane]), lane) & is_ordered(Record(last_reads[lane]), lane);
+            if (0..WIDTH).fold(true, |all, lane| all & is_free(lane)) {
+                // SAFETY: as above, and atomics may be written through a shared reference.
+                unsafe { run(own).write(std::array::from_fn(new)) };
+                return 0;
+            }
+        }
+        Self::record_each([writes, reads, own], cells, mask, new, is_ordered)
+    }
+
+    #[inline(always)]
+    fn record_each(
+        [writes, reads, own]: [&[AtomicU64]; 3],
+        cells: &Lanes,
+        mask: u32,
+        new: impl Fn(usize) -> u64,
+        is_harmless: impl Fn(Record, usize) -> bool,
+    ) -> u32 {
+        for lane in active(mask) {
+            let cell = cells[lane] as usize;
+            if !(is_harmless(Record(writes[cell].load(Relaxed)), lane)
+                & is_harmless(Record(reads[cell].load(Relaxed)), lane))
+            {
+                return mask >> lane << lane;
+            }
+            own[cell].store(new(lane), Relaxed);
+        }
+        0
+    }
+
+    /// The first and the number of the actors whose records in this memory are not stale.
+    #[inline(always)]
+    fn actors(&self, clock: &Clock, memory: Reach) -> (u32, u32) {
+        match memory {
+            Reach::Workgroup => (clock.first_actor, self.invocations),
+            Reach::Device { .. } => (self.cast.base, self.cast.count),
+        }
+    }
+
     /// Whether anything but a recent workgroup barrier orders another invocation's access before the present.
     #[inline(always)]
     fn is_synchronized(&self, old: Record, slot: usize, index: u32, memory: Reach) -> bool {
@@ -260,4 +336,10 @@ impl<'a> Clocks<'a> {
 pub(super) enum Reach {
     Workgroup,
     Device { is_coherent: bool },
+}
+
+impl Reach {
+    pub fn of(touch: Touch) -> Self {
+        if touch.space == Space::Shared { Self::Workgroup } else { Self::Device { is_coherent: touch.is_coherent } }
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use super::finding::{Checks, Kind};
 use super::inspector::{Event, Inspector, Operand, Place};
-use super::roster::Layout;
+use super::roster::{Active, Layout};
 use crate::ir::{Context, Origin, Plan, Touch, Variable};
 
 pub(super) struct SharedShadow {
@@ -83,9 +83,19 @@ impl Inspector<'_> {
         if stores_undefined || !matches!(event.args[0], Operand::Uniform(key) if self.shared.is_defined(key)) {
             self.follow_shared(touch, event, result);
         }
-        if touch.racer != Touch::HARMLESS {
-            self.race_shared(touch, event);
+        if touch.racer == Touch::HARMLESS {
+            return;
         }
+        if let Operand::Uniform(key) = event.args[0]
+            && let Some(variable) = self.context.shared.get(key as usize)
+            && let Some(last) = variable.size.checked_sub(touch.size.into())
+            && !event.active.any(event.args[1].words(), |offset| offset > last)
+        {
+            let place = Place { cells: &self.shared.records, grain: self.shared.grain, at: variable.offset as usize };
+            let left = self.race_vectors(touch, event, place, self.roster.layout.shared_size);
+            return self.race_shared(touch, Event { active: Active(&left[..event.active.0.len()]), ..event });
+        }
+        self.race_shared(touch, event);
     }
 
     #[inline(never)]
