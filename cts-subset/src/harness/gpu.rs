@@ -29,6 +29,8 @@ pub struct Gpu {
     enabled: HashSet<&'static str>,
     destructors: Mutex<Vec<Destructor>>,
     messenger: Option<vk::DebugUtilsMessengerEXT>,
+    /// Whether the validation layer is on.
+    pub is_validated: bool,
     validation_errors: &'static Mutex<Vec<String>>,
 }
 
@@ -74,6 +76,7 @@ impl Gpu {
                 enabled,
                 destructors,
                 messenger,
+                is_validated: validate,
                 validation_errors,
             })
         }

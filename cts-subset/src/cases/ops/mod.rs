@@ -115,10 +115,7 @@ impl Op {
         let literals: String =
             self.literals.split_whitespace().map(|word| format!(".{}", word.to_lowercase())).collect();
         let name = format!("ops.{area}.{instruction}.{}{result}{literals}", types.join("_"));
-        // The optimiser in Debian 12's validation layer makes an invalid module when it specialises this one.
-        let trips_layer = self.instruction == "CompositeInsert" && self.result.scalars()[0] == Scalar::Bool;
-        let case = Case::new(name, move |gpu| run::check(gpu, &self));
-        if trips_layer { case.newer_than_layer() } else { case }
+        Case::new(name, move |gpu| run::check(gpu, &self))
     }
 }
 

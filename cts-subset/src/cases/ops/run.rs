@@ -51,7 +51,11 @@ pub fn check(gpu: &Gpu, op: &Op) -> Outcome {
     let modes = float_modes(gpu, op);
     let rows = rows(op, |ty| modes.contains(&("DenormPreserve", ty.width())));
     ensure!(rows.len() >= 2, "the model defines only {} results", rows.len());
-    let sections = sections(op, &rows);
+    // The optimiser in Debian 12's validation layer crashes or makes invalid modules when it specialises these.
+    let is_scalar = op.operands.iter().chain([&op.result]).all(|ty| ty.scalars().len() == 1);
+    let trips_layer = gpu.is_validated && (!is_scalar || op.instruction == "QuantizeToF16");
+    let specializable = SPECIALIZABLE.split(' ').any(|name| name == op.instruction) && !trips_layer;
+    let sections = sections(op, &rows, specializable);
 
     let (mut writer, mut lanes) = (Writer::new(op), Vec::new());
     for Section { forms, blocks } in &sections {
@@ -122,7 +126,7 @@ fn rows(op: &Op, keeps_denormals: impl Fn(Scalar) -> bool) -> Vec<Row> {
     rows
 }
 
-fn sections<'a>(op: &Op, rows: &'a [Row]) -> Vec<Section<'a>> {
+fn sections<'a>(op: &Op, rows: &'a [Row], specializable: bool) -> Vec<Section<'a>> {
     let count = op.operands.len();
     let all: Vec<&Row> = rows.iter().collect();
     let mut sections = vec![
@@ -131,7 +135,6 @@ fn sections<'a>(op: &Op, rows: &'a [Row]) -> Vec<Section<'a>> {
     ];
     // Each block with a constant takes code of its own, so instructions with many scalars get fewer of them.
     let budget = (96 / (rows[0].operands.len() + rows[0].expected.len())).max(2);
-    let specializable = SPECIALIZABLE.split(' ').any(|name| name == op.instruction);
     for form in [Form::Constant].into_iter().chain(specializable.then_some(Form::Specialized)) {
         let section = |&row| Section { forms: vec![form; count], blocks: vec![vec![row]] };
         sections.extend(all.iter().take(budget).map(section));
