@@ -49,6 +49,15 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         summary: "ggml ignores CPU devices, so it gets a virtual GPU",
         apply: |profile| profile.device_type = vk::PhysicalDeviceType::VIRTUAL_GPU,
     },
+    Accommodation {
+        app: App::Application("ggml-vulkan"),
+        summary: "ggml's tiles need subgroups of 16 or more, so with smaller ones it gets no cooperative matrices",
+        apply: |profile| {
+            if profile.subgroup_size < 16 {
+                profile.hidden_extensions = &[khr::cooperative_matrix::NAME];
+            }
+        },
+    },
 ];
 
 impl Profile {
@@ -90,6 +99,13 @@ mod tests {
         assert_eq!(profile("ggml-vulkan", "").device_type, vk::PhysicalDeviceType::VIRTUAL_GPU);
         assert_eq!(vk::api_version_minor(profile("", "wgpu-hal").api_version), 1);
         assert_eq!(profile("wgpu-hal", "ggml-vulkan"), profile("", ""));
+    }
+
+    #[test]
+    fn ggml_gets_cooperative_matrices_only_with_subgroups_that_fill_a_tile() {
+        let hidden = |size| Profile::new(&settings(false, Some(size)), "ggml-vulkan", "").hidden_extensions;
+        assert_eq!(hidden(8), [khr::cooperative_matrix::NAME]);
+        assert!(hidden(16).is_empty());
     }
 
     #[test]
