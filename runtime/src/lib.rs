@@ -37,6 +37,7 @@ mod shader;
 mod spirv;
 #[cfg(test)]
 mod testing;
+mod text;
 
 pub use error::Error;
 pub use exec::{Dispatch, Executor, WorkerPool};

@@ -7,12 +7,14 @@ use rspirv::spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Id, Instruction, InstructionSet, Module, Op};
+use crate::Error;
 
 #[derive(Debug, Default)]
 pub(super) struct DebugInfo {
     /// The `OpName` of each named id.
     names: FxHashMap<Id, u32>,
     fingerprint: OnceLock<u32>,
+    has_lines: OnceLock<bool>,
 }
 
 /// A line of a shader's source.
@@ -32,7 +34,30 @@ impl DebugInfo {
 impl Module {
     /// The name of `id`, or else its number as a disassembler prints it.
     pub(crate) fn name(&self, id: Id) -> String {
-        self.given_name(id).unwrap_or_else(|| format!("%{id}"))
+        self.given_name(id).unwrap_or_else(|| self.written_name(id))
+    }
+
+    /// `%name` as the module's assembly has it, or else `%number`.
+    pub(crate) fn written_name(&self, id: Id) -> String {
+        let name = self.listing.as_ref().and_then(|listing| listing.names.get(&id));
+        name.map_or_else(|| format!("%{id}"), |name| name.to_string())
+    }
+
+    /// Where instruction `number` stands in the module's assembly, if it was read from any.
+    pub(crate) fn written_line(&self, number: u32) -> Option<SourceLine> {
+        let (listing, start) = (self.listing.as_ref()?, self.index.get(number as usize)?.1);
+        let &(_, line) = listing.lines[..listing.lines.partition_point(|it| it.0 <= start)].last()?;
+        Some(SourceLine { file: listing.file.clone(), line })
+    }
+
+    pub(super) fn invalid_at(&self, number: u32, message: String) -> Error {
+        let place = self.written_line(number).map(|it| format!("{}:{}: ", it.file, it.line));
+        Error::Invalid(place.unwrap_or_default() + &message)
+    }
+
+    fn has_lines(&self) -> bool {
+        let is_line = |it: Instruction<'_>| it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine);
+        *self.debug.has_lines.get_or_init(|| self.instructions(0..self.index.len() as u32).any(is_line))
     }
 
     pub(crate) fn given_name(&self, id: Id) -> Option<String> {
@@ -57,6 +82,9 @@ impl Module {
 
     /// The text of a line, if the module holds its file.
     pub(crate) fn source_text(&self, wanted: &SourceLine) -> Option<String> {
+        if let Some(listing) = self.listing.as_ref().filter(|it| it.file == wanted.file) {
+            return listing.text.lines().nth(wanted.line.checked_sub(1)? as usize).map(|text| text.trim().into());
+        }
         let string = |id| self.definition(id).ok().filter(|it| it.op == Op::String).map(|it| it.string(0));
         let (mut source, mut is_inside) = (String::new(), false);
         for instruction in self.globals() {
@@ -88,7 +116,11 @@ impl Module {
     }
 
     /// The line that instruction `number` was compiled from. A line holds until the end of its block.
+    /// Assembly that names no lines is its own source.
     pub(crate) fn source_line(&self, number: u32) -> Option<SourceLine> {
+        if self.listing.is_some() && !self.has_lines() {
+            return self.written_line(number);
+        }
         for instruction in (0..number).rev().map(|number| self.instruction(number)) {
             let (file, line) = match (instruction.op, self.debug_op(instruction)) {
                 (Op::Line, _) => (instruction.operand(0), instruction.operand(1)),

@@ -3,6 +3,7 @@
 //! A [`Module`] guarantees that every instruction is whole and known, that every id an instruction needs is
 //! defined exactly once, and that functions consist of terminated blocks. Types are checked when it is lowered.
 
+mod assemble;
 mod debug;
 mod grammar;
 mod instruction;
@@ -31,6 +32,8 @@ pub struct Module {
     /// The instructions before the first function.
     globals: Range<u32>,
     debug: debug::DebugInfo,
+    /// Present if the module was read from assembly.
+    listing: Option<assemble::Listing>,
 }
 
 const UNDEFINED: u32 = u32::MAX;
@@ -58,6 +61,12 @@ impl Module {
     /// Reads a binary module in either byte order.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         parse::parse(bytes)
+    }
+
+    /// Reads the contents of the file `name`: a binary module, or assembly as `spirv-as` reads it. Messages about
+    /// assembly use its names for ids, and its lines unless it has debug information.
+    pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
+        parse::read(name, bytes)
     }
 
     /// One more than the largest id.

@@ -4,22 +4,36 @@ use rspirv::grammar::reflect::is_block_terminator;
 use rspirv::spirv::MAGIC_NUMBER;
 use rustc_hash::FxHashMap;
 
+use super::assemble::{Listing, Mistake, assemble};
 use super::{Function, Id, Instruction, InstructionSet, Module, Op, UNDEFINED, grammar};
 use crate::error::{Result, invalid, unsupported, within};
 
 const HEADER_WORDS: usize = 5;
 const MODULE_BYTES: u64 = 256 << 20;
 /// SPIR-V's own universal limit.
-const ID_BOUND: u64 = 4_194_304;
+pub(super) const ID_BOUND: u64 = 4_194_304;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
-    let words = words(bytes)?;
+    check(words(bytes)?, None)
+}
+
+pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Module> {
+    within("the module's size in bytes", bytes.len() as u64, MODULE_BYTES)?;
+    let is_binary = [MAGIC_NUMBER.to_le_bytes(), MAGIC_NUMBER.to_be_bytes()].iter().any(|it| bytes.starts_with(it));
+    let text = (!is_binary).then(|| crate::text::decode(bytes));
+    let Some(text) = text.filter(|text| !text.is_empty() && !text.contains('\0')) else { return parse(bytes) };
+    let (words, listing) =
+        assemble(name, text).map_err(|Mistake { line, message }| invalid!("{name}:{line}: {message}"))?;
+    check(words, Some(listing))
+}
+
+fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
     let (major, minor) = (words[1] >> 16 & 0xff, words[1] >> 8 & 0xff);
     if major != 1 || minor > 6 {
         return Err(unsupported!("SPIR-V version {major}.{minor}"));
     }
     within("the id bound", words[3].into(), ID_BOUND)?;
-    let mut module = Module { definitions: vec![UNDEFINED; words[3] as usize], ..Module::default() };
+    let mut module = Module { definitions: vec![UNDEFINED; words[3] as usize], listing, ..Module::default() };
     split(&mut module, &words)?;
     module.words = words;
     module.functions = functions(&module)?;
@@ -117,14 +131,15 @@ fn functions(module: &Module) -> Result<FxHashMap<Id, Function>> {
                 label = None;
             }
             (Op::Function | Op::Label | Op::FunctionEnd, _, Some(start)) => {
-                return Err(invalid!("block %{} has no terminator", module.instruction(start).result));
+                let label = module.name(module.instruction(start).result);
+                return Err(module.invalid_at(start, format!("block {label} has no terminator")));
             }
             (_, _, Some(_)) | (Op::Line | Op::NoLine | Op::Nop | Op::ExtInst | Op::ExtInstWithForwardRefsKHR, ..) => {}
-            _ => return Err(invalid!("`{instruction}` stands outside any block")),
+            _ => return Err(module.invalid_at(instruction.number, format!("`{instruction}` stands outside any block"))),
         }
     }
     match open {
-        Some((id, _)) => Err(invalid!("the module is cut short inside function %{id}")),
+        Some((id, _)) => Err(invalid!("the module is cut short inside function {}", module.name(id))),
         None => Ok(functions),
     }
 }
@@ -143,8 +158,9 @@ fn check_ids(module: &Module) -> Result<()> {
         }
         let mut ids = instruction.id_operands().chain(Some(instruction.result_type).filter(|&id| id != 0));
         if let Some(id) = ids.find(|&id| module.definitions.get(id as usize).is_none_or(|&n| n == UNDEFINED)) {
-            let op = instruction.op;
-            return Err(invalid!("Op{op:?} uses %{id}, which is never defined: the module may be cut short"));
+            let (op, id) = (instruction.op, module.name(id));
+            let message = format!("Op{op:?} uses {id}, which is never defined: the module may be cut short");
+            return Err(module.invalid_at(instruction.number, message));
         }
     }
     Ok(())
