@@ -31,6 +31,8 @@ enum App {
 /// A change to the description, without which an app would not use the device.
 struct Accommodation {
     app: App,
+    /// Whether the description needs the change.
+    is_needed: fn(&Profile) -> bool,
     summary: &'static str,
     apply: fn(&mut Profile),
 }
@@ -38,6 +40,7 @@ struct Accommodation {
 const ACCOMMODATIONS: &[Accommodation] = &[
     Accommodation {
         app: App::Engine("wgpu-hal"),
+        is_needed: |_| true,
         summary: "wgpu hides uncertified drivers, so it gets Vulkan 1.1 without VK_KHR_driver_properties",
         apply: |profile| {
             profile.api_version = vk::make_api_version(0, 1, 1, vk::HEADER_VERSION);
@@ -46,17 +49,15 @@ const ACCOMMODATIONS: &[Accommodation] = &[
     },
     Accommodation {
         app: App::Application("ggml-vulkan"),
+        is_needed: |_| true,
         summary: "ggml ignores CPU devices, so it gets a virtual GPU",
         apply: |profile| profile.device_type = vk::PhysicalDeviceType::VIRTUAL_GPU,
     },
     Accommodation {
         app: App::Application("ggml-vulkan"),
-        summary: "ggml's tiles need subgroups of 16 or more, so with smaller ones it gets no cooperative matrices",
-        apply: |profile| {
-            if profile.subgroup_size < 16 {
-                profile.hidden_extensions = &[khr::cooperative_matrix::NAME];
-            }
-        },
+        is_needed: |profile| profile.subgroup_size < 16,
+        summary: "ggml's tiles need subgroups of 16 or more, so it gets no cooperative matrices",
+        apply: |profile| profile.hidden_extensions = &[khr::cooperative_matrix::NAME],
     },
 ];
 
@@ -76,8 +77,10 @@ impl Profile {
             App::Engine(name) => name == engine,
         };
         for accommodation in ACCOMMODATIONS.iter().filter(|_| !settings.strict).filter(applies) {
-            log::info!("{}", accommodation.summary);
-            (accommodation.apply)(&mut profile);
+            if (accommodation.is_needed)(&profile) {
+                log::info!("{}", accommodation.summary);
+                (accommodation.apply)(&mut profile);
+            }
         }
         profile
     }
