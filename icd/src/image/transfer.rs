@@ -19,24 +19,37 @@ macro_rules! upgrade {
     };
 }
 
-fn copy_region(commands: &CommandBuffer, images: [&Shared<Image>; 2], region: &vk::ImageCopy2) -> Result {
-    let parts = [region.src_subresource, region.dst_subresource];
-    for (source, target) in Region::pairs(images, parts, [region.src_offset, region.dst_offset])? {
-        let count = source.format.blocks(source.extent(region.extent));
-        source.check(commands, count);
-        target.check(commands, count);
-        commands.record(move |_| {
-            if let Some((source, target)) = source.blocks().zip(target.blocks()) {
-                target.copy_from(&source, count);
+/// Records a copy or a resolve, for each aspect of each region. Their regions, old and new, have the same fields.
+macro_rules! each_pair {
+    ($record:ident, $commands:ident, $source:expr, $target:expr, $regions:expr) => {{
+        let images = [$source, $target];
+        $regions.iter().try_for_each(|region| {
+            let parts = [region.src_subresource, region.dst_subresource];
+            for (source, target) in Region::pairs(images, parts, [region.src_offset, region.dst_offset])? {
+                $record($commands, source, target, region.extent);
             }
-        });
-    }
-    Ok(())
+            Ok(())
+        })
+    }};
+    ($record:ident, $commands:ident, $info:ident) => {{
+        let (source, target) = (field!($info.src_image).get()?, field!($info.dst_image).get()?);
+        each_pair!($record, $commands, source, target, field!($info.p_regions[region_count]))
+    }};
+}
+
+fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) {
+    let count = source.format.blocks(source.extent(extent));
+    source.check(commands, count);
+    target.check(commands, count);
+    commands.record(move |_| {
+        if let Some((source, target)) = source.blocks().zip(target.blocks()) {
+            target.copy_from(&source, count);
+        }
+    });
 }
 
 pub(crate) fn copy2(commands: &CommandBuffer, info: &Valid<vk::CopyImageInfo2>) -> Result {
-    let images = [field!(info.src_image).get()?, field!(info.dst_image).get()?];
-    field!(info.p_regions[region_count]).iter().try_for_each(|region| copy_region(commands, images, region))
+    each_pair!(copy_pair, commands, info)
 }
 
 pub(crate) fn copy(
@@ -48,10 +61,7 @@ pub(crate) fn copy(
     _: Count,
     regions: &[Valid<vk::ImageCopy>],
 ) -> Result {
-    regions.iter().try_for_each(|region| {
-        let region = upgrade!(region as ImageCopy2 { src_subresource src_offset dst_subresource dst_offset extent });
-        copy_region(commands, [source, target], region)
-    })
+    each_pair!(copy_pair, commands, source, target, regions)
 }
 
 /// A copy between a buffer and an image.
@@ -169,22 +179,17 @@ pub(crate) fn blit(
     })
 }
 
-fn resolve_region(commands: &CommandBuffer, images: [&Shared<Image>; 2], region: &vk::ImageResolve2) -> Result {
-    let parts = [region.src_subresource, region.dst_subresource];
-    for (source, target) in Region::pairs(images, parts, [region.src_offset, region.dst_offset])? {
-        let extent = source.extent(region.extent);
-        commands.record(move |_| {
-            if let Some((samples, means)) = source.view().zip(target.view()) {
-                means.resolve(target.corner, &samples, source.corner, extent);
-            }
-        });
-    }
-    Ok(())
+fn resolve_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) {
+    let extent = source.extent(extent);
+    commands.record(move |_| {
+        if let Some((samples, means)) = source.view().zip(target.view()) {
+            means.resolve(target.corner, &samples, source.corner, extent);
+        }
+    });
 }
 
 pub(crate) fn resolve2(commands: &CommandBuffer, info: &Valid<vk::ResolveImageInfo2>) -> Result {
-    let images = [field!(info.src_image).get()?, field!(info.dst_image).get()?];
-    field!(info.p_regions[region_count]).iter().try_for_each(|region| resolve_region(commands, images, region))
+    each_pair!(resolve_pair, commands, info)
 }
 
 pub(crate) fn resolve(
@@ -196,10 +201,7 @@ pub(crate) fn resolve(
     _: Count,
     regions: &[Valid<vk::ImageResolve>],
 ) -> Result {
-    regions.iter().try_for_each(|region| {
-        let region = upgrade!(region as ImageResolve2 { src_subresource src_offset dst_subresource dst_offset extent });
-        resolve_region(commands, [source, target], region)
-    })
+    each_pair!(resolve_pair, commands, source, target, regions)
 }
 
 fn clear(
