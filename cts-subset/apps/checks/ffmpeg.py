@@ -1,14 +1,15 @@
-"""FFmpeg: its Vulkan filters against NumPy, and its Vulkan FFV1 codec against the CPU one."""
+"""FFmpeg: its Vulkan filters against NumPy and any peers, and FFV1 against the CPU codec."""
 
 # mypy: disable-error-code="import-not-found"
 
 import math
+import sys
 from collections.abc import Callable
 
 import numpy as np
 
 from .arrays import Array, expect_close, expect_within, sample
-from .suite import PREFIX, Cases, run_tool, search
+from .suite import PREFIX, Cases, expect, peers, run_tool, search
 
 cases = Cases()
 #: Frames are square, because `transpose_vulkan` leaves part of any other frame unwritten.
@@ -25,8 +26,13 @@ EVERY_FORMAT = {name: name for name in FORMATS}
 FLIPS = {"hflip": (2,), "vflip": (1,), "flip": (1, 2)}
 
 
-def ffmpeg(arguments: str) -> str:
-    return run_tool(PREFIX / "conda/bin/ffmpeg", "-y", "-hide_banner", *arguments.split()).stderr
+def ffmpeg(arguments: str, manifest: str | None = None) -> str:
+    command = [PREFIX / "conda/bin/ffmpeg", "-y", "-hide_banner", *arguments.split()]
+    return run_tool(*command, manifest=manifest).stderr
+
+
+def selected_device(verbose_log: str) -> str:
+    return search(r"Device \d+ selected: (.*) \(\w+\) \(0x", verbose_log)
 
 
 def raw_input(pixels: str) -> str:
@@ -54,11 +60,22 @@ def check(
     # that its neighbours own. Anywhere but first, it crashes FFmpeg now and then on any driver.
     pads = "".join(f"[in{i}]" for i in range(inputs))
     graph = f"{pads}{chain}[out];[0]hwupload,split={inputs}{pads};[out]hwdownload,format={pixels}"
-    ffmpeg(f"{VULKAN} {raw_input(pixels)} -filter_complex {graph} -f rawvideo out.raw")
     expected = reference(clip.astype(np.float64))
-    actual = np.fromfile("out.raw", clip.dtype).reshape(expected.shape)
-    inside = np.s_[:, margin:, margin:]
-    expect_within(actual[inside], expected[inside], rounding * np.iinfo(clip.dtype).max / 255)
+    inside, limit = np.s_[:, margin:, margin:], rounding * np.iinfo(clip.dtype).max / 255
+
+    def filtered(manifest: str | None = None) -> tuple[Array, str]:
+        files = f"{raw_input(pixels)} -filter_complex {graph} -f rawvideo out.raw"
+        device = selected_device(ffmpeg(f"-v verbose {VULKAN} {files}", manifest))
+        return np.fromfile("out.raw", clip.dtype).reshape(expected.shape)[inside], device
+
+    actual, _ = filtered()
+    expect_within(actual, expected[inside], limit)
+    for name, manifest in peers().items():
+        theirs, device = filtered(manifest)
+        expect(device.startswith(name), f"the peer is '{device}', not '{name}...'")
+        difference = abs(actual.astype(np.int64) - theirs).max()
+        print(f"largest difference from {device}: {difference}", file=sys.stderr)
+        expect_within(actual, theirs, limit, f"beside {device}")
 
 
 def along_both_axes(clip: Array, weights: Array) -> Array:
@@ -146,8 +163,7 @@ def ffv1_decode(coding: tuple[str, str]) -> None:
 
 
 def device_name() -> str:
-    log = ffmpeg(f"-v verbose {VULKAN} -f lavfi -i nullsrc -frames:v 1 -f null -")
-    return search(r"Device \d+ selected: (.*) \(\w+\) \(0x", log)
+    return selected_device(ffmpeg(f"-v verbose {VULKAN} -f lavfi -i nullsrc -frames:v 1 -f null -"))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ After a crash the harness starts the check again, and it resumes after the cases
 
 import argparse
 import faulthandler
+import json
+import os
 import re
 import subprocess
 import sys
@@ -22,6 +24,13 @@ T = TypeVar("T")
 #: The folder that the app is installed in.
 PREFIX = Path(sys.prefix).parent
 SHADERS = Path(__file__).resolve().parent.parent / "shaders"
+#: The environment variable that holds the result of `peers`, as JSON.
+PEERS = "APP_CHECK_PEERS"
+
+
+def peers() -> dict[str, str]:
+    """Returns the manifest of each driver to compare with, by how its device's name starts."""
+    return dict(json.loads(os.environ.get(PEERS, "{}")))
 
 
 class Skip(Exception):
@@ -41,11 +50,19 @@ def search(pattern: str, text: str) -> str:
     return match[1].strip()
 
 
-def run_tool(*command: object) -> subprocess.CompletedProcess[str]:
-    """Runs a program that must succeed, and copies its messages to the log."""
+def run_tool(*command: object, manifest: str | None = None) -> subprocess.CompletedProcess[str]:
+    """Runs a program that must succeed, and copies its messages to the log.
+
+    It gets the driver with the given `manifest`, or else the one under test.
+    """
     words = [str(word) for word in command]
     done = subprocess.run(
-        words, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        words,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, "VK_ICD_FILENAMES": manifest} if manifest else None,
     )
     print("$", *words, "\n" + done.stderr, file=sys.stderr)
     expect(done.returncode == 0, f"exit status {done.returncode}: {done.stderr[-600:]}")

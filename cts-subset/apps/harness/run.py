@@ -1,16 +1,18 @@
 """Installs real Vulkan compute apps, runs them on a driver and checks their results."""
 
 import argparse
+import json
 import re
 import sys
 import time
 
 from checks.journal import Event, Progress
+from checks.suite import PEERS
 
 from .catalog import APPS, App
 from .driver import REPOSITORY, Driver
 from .install import InstallError
-from .options import new_parser, one_of, positive
+from .options import add_peers, new_parser, one_of, positive
 from .runner import LOG_NAME, Selection, run_check
 from .table import print_table
 
@@ -28,6 +30,7 @@ def parse_options() -> argparse.Namespace:
     add("--sample", type=positive, default=1, metavar="N", help="run every Nth case")
     add("--subgroup-size", type=positive, metavar="N", help="set HORNITO_SUBGROUP_SIZE")
     add("--timeout", type=positive, default=600, metavar="SECONDS", help="for each case (600)")
+    add_peers(parser)
     options = parser.parse_args()
     try:
         re.compile(options.only)
@@ -44,6 +47,9 @@ def check(app: App, options: argparse.Namespace) -> tuple[Progress, float]:
         print(error, file=sys.stderr)
         return Progress(cases={"(installation)": (Event.FAILED, str(error))}), 0
     print(f"running {app.name}; see {LOGS / app.name / LOG_NAME}", file=sys.stderr)
+    settings = {PEERS: json.dumps({peer.device_name: str(peer.manifest) for peer in options.peer})}
+    if options.subgroup_size:
+        settings["HORNITO_SUBGROUP_SIZE"] = str(options.subgroup_size)
     start = time.monotonic()
     progress = run_check(
         prefix.python,
@@ -51,7 +57,7 @@ def check(app: App, options: argparse.Namespace) -> tuple[Progress, float]:
         Driver(options.driver, options.device_name),
         Selection(options.only, options.sample, options.timeout),
         LOGS / app.name,
-        {"HORNITO_SUBGROUP_SIZE": str(options.subgroup_size)} if options.subgroup_size else {},
+        settings,
     )
     return progress, time.monotonic() - start
 
