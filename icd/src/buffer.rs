@@ -8,12 +8,12 @@ use hornito_runtime::settings::Settings;
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
 use crate::device::Device;
-use crate::error::{Error, Result, invalid, unsupported};
+use crate::error::{Error, Result, invalid};
 use crate::memory::{self, Backing, DeviceMemory, Span};
 
 pub(crate) struct Buffer {
     size: u64,
-    backing: Backing,
+    pub(crate) backing: Backing,
     /// Lets the checker tell when the buffer has been destroyed.
     life: Option<Arc<()>>,
 }
@@ -29,22 +29,43 @@ impl Buffer {
     pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
         self.backing.span(offset, size)
     }
+
+    fn requirements(&self) -> vk::MemoryRequirements {
+        memory::requirements(self.size, self.backing.is_sparse())
+    }
+
+    /// Tells the checker which addresses are the buffer's, if it has any yet.
+    fn note_addresses(&self) {
+        if let Some(token) = self.token()
+            && let Some(bytes) = self.span(0, vk::WHOLE_SIZE).resolve()
+        {
+            bytes.note_buffer(token);
+        }
+    }
 }
 
-pub(crate) fn create(_: &Device, info: &Valid<vk::BufferCreateInfo>, allocator: Allocator, out: New<Buffer>) -> Result {
-    if info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING) {
-        return Err(unsupported!("sparse buffers are not supported"));
-    }
+fn is_sparse(info: &vk::BufferCreateInfo) -> bool {
+    info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING)
+}
+
+pub(crate) fn create(
+    device: &Device,
+    info: &Valid<vk::BufferCreateInfo>,
+    allocator: Allocator,
+    out: New<Buffer>,
+) -> Result {
     if info.size > ALLOCATION_SIZE {
         let message = format!("a buffer of {} bytes exceeds the limit of {ALLOCATION_SIZE}", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
     }
     let life = Settings::get().checks.any().then(Arc::default);
-    out.create(allocator, Buffer { size: info.size, backing: Backing::default(), life })
+    let buffer = Buffer { size: info.size, backing: Backing::new(device, info.size, is_sparse(info))?, life };
+    buffer.note_addresses();
+    out.create(allocator, buffer)
 }
 
 pub(crate) fn get_memory_requirements(_: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
-    out.set(memory::requirements(buffer.size));
+    out.set(buffer.requirements());
 }
 
 pub(crate) fn get_memory_requirements2(
@@ -52,7 +73,7 @@ pub(crate) fn get_memory_requirements2(
     info: &Valid<vk::BufferMemoryRequirementsInfo2>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    field!(info.buffer).get().map(|buffer| memory::describe_requirements(buffer.size, out))
+    field!(info.buffer).get().map(|buffer| memory::describe_requirements(buffer.requirements(), out))
 }
 
 pub(crate) fn get_device_memory_requirements(
@@ -61,17 +82,13 @@ pub(crate) fn get_device_memory_requirements(
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
     let info = field!(info.p_create_info).pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?;
-    memory::describe_requirements(info.size, out);
+    memory::describe_requirements(memory::requirements(info.size, is_sparse(info)), out);
     Ok(())
 }
 
 pub(crate) fn bind_memory(_: &Device, buffer: &Shared<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
     buffer.backing.bind(memory, offset, buffer.size).map_err(|error| error.about(buffer))?;
-    if let Some((token, bytes)) =
-        buffer.token().and_then(|token| Some((token, buffer.span(0, vk::WHOLE_SIZE).resolve()?)))
-    {
-        bytes.note_buffer(token);
-    }
+    buffer.note_addresses();
     Ok(())
 }
 

@@ -61,6 +61,13 @@ pub(crate) fn adopt(memory: &Arc<Memory>) {
     }
 }
 
+/// Prepares the addresses of a sparse resource. What is bound there later may have been written anywhere.
+pub(crate) fn adopt_sparse(memory: &Memory) {
+    if Settings::get().checks.any() {
+        memory.watch(false);
+    }
+}
+
 /// Whether a dispatch must go through [`inspect`].
 pub(crate) fn concerns(pipeline: &Pipeline) -> bool {
     Settings::get().checks.any() || Settings::get().timeout.is_some() || pipeline.prints

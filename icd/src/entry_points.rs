@@ -14,7 +14,7 @@ use crate::image::{self, sampler, view};
 use crate::physical_device::{self, PhysicalDevice, extensions, features, properties};
 use crate::queue::{self, Queue};
 use crate::sync::{event, fence, semaphore};
-use crate::{buffer, debug_utils, descriptor, format, instance, memory, pipeline, private_data, query_pool};
+use crate::{buffer, debug_utils, descriptor, format, instance, memory, pipeline, private_data, query_pool, sparse};
 
 /// A command whose outcome does not depend on its arguments. Each `_` is one of them, after the first handle.
 macro_rules! always {
@@ -31,15 +31,15 @@ macro_rules! drawing {
     ($($argument:tt),*) => { always!(CommandBuffer $(, $argument)* => cannot_draw()) };
 }
 
-/// A query for sparse properties, of which there are none.
+/// A query about partly resident images, of which there are none.
 macro_rules! not_sparse {
     ($parent:ident $(, $argument:tt)*) => {
         |_: &$parent, $(_: Unused<$argument>,)* _: Capacity, list: List<_>| _ = list.set([])
     };
 }
 
-fn lacks(feature: &str) -> Result {
-    Err(unsupported!("{feature} is not supported"))
+fn no_ycbcr() -> Result {
+    Err(unsupported!("Y'CbCr conversion is not supported"))
 }
 
 pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
@@ -69,7 +69,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkDeviceWaitIdle => device::wait_idle;
         PFN_vkQueueSubmit => queue::submit;
         PFN_vkQueueWaitIdle => queue::wait_idle;
-        PFN_vkQueueBindSparse => always!(Queue, _, _, _ => lacks("sparse binding"));
+        PFN_vkQueueBindSparse => sparse::bind;
 
         PFN_vkAllocateMemory => memory::allocate;
         PFN_vkFreeMemory => destroy::<memory::DeviceMemory>;
@@ -199,7 +199,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     [API_VERSION_1_1, -] {
         PFN_vkEnumerateInstanceVersion => instance::enumerate_version;
         PFN_vkGetDeviceQueue2 => device::get_queue2;
-        PFN_vkCreateSamplerYcbcrConversion => always!(Device, _, _, _ => lacks("Y'CbCr conversion"));
+        PFN_vkCreateSamplerYcbcrConversion => always!(Device, _, _, _ => no_ycbcr());
         PFN_vkDestroySamplerYcbcrConversion => nothing!(Device, _, _);
     }
     [API_VERSION_1_1, (khr::bind_memory2)] {

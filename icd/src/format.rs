@@ -114,8 +114,8 @@ fn usages(format: Format, flags: Create) -> Usage {
 fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
     let format = find(info.format).ok().filter(|&format| !is_scaled(format))?;
     let known_tiling = matches!(info.tiling, vk::ImageTiling::OPTIMAL | vk::ImageTiling::LINEAR);
-    let sparse = Create::SPARSE_BINDING | Create::SPARSE_RESIDENCY | Create::SPARSE_ALIASED;
-    if !known_tiling || info.flags.intersects(sparse) || !usages(format, info.flags).contains(info.usage) {
+    let partly_resident = info.flags.contains(Create::SPARSE_RESIDENCY);
+    if !known_tiling || partly_resident || !usages(format, info.flags).contains(info.usage) {
         return None;
     }
     let limits = limits::vulkan_1_0();

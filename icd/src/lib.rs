@@ -27,4 +27,5 @@ mod profile;
 mod query_pool;
 mod queue;
 mod registry;
+mod sparse;
 mod sync;

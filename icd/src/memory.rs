@@ -1,10 +1,12 @@
-//! Device memory: one heap, the host's, with one type that is everything at once.
+//! Device memory: one heap, the host's, with two types that are everything at once. The second is for sparse
+//! resources, so that no other allocation pays for pages that can be mapped twice.
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
+use hornito_runtime::limits::SPARSE_BLOCK;
 use hornito_runtime::{Memory, MemoryRange};
 
 use crate::abi::{Allocator, New, Out, Output, Unused, Valid, field, object};
@@ -15,6 +17,9 @@ use crate::physical_device::PhysicalDevice;
 /// Resources start on a cache line and take whole ones. Some apps' allocators rely on the rounding.
 const ALIGNMENT: u64 = 64;
 
+const ORDINARY_TYPE: u32 = 0;
+const SPARSE_TYPE: u32 = 1;
+
 /// The bytes allocated on all devices of the process.
 static HEAP_USAGE: AtomicU64 = AtomicU64::new(0);
 
@@ -24,6 +29,11 @@ pub(crate) struct DeviceMemory(Arc<Memory>);
 object!(DeviceMemory, vk::DeviceMemory);
 
 impl DeviceMemory {
+    /// The part of `offset..offset + size` that lies inside the memory.
+    pub(crate) fn range(&self, offset: u64, size: u64) -> MemoryRange {
+        self.0.range(offset, size)
+    }
+
     /// Memory is always mapped, so this only points into it.
     fn map(&self, offset: u64) -> Result<*mut c_void> {
         if offset > self.0.size() {
@@ -86,34 +96,62 @@ impl Span {
     }
 }
 
-/// The memory of a buffer or an image, which is bound once.
+/// The memory of a buffer or an image. The default is that of an ordinary one, which is bound once.
 #[derive(Default)]
-pub(crate) struct Backing(OnceLock<Span>);
+pub(crate) struct Backing {
+    span: OnceLock<Span>,
+    /// The addresses of a sparse resource, where its span lies from the start.
+    sparse: Option<Arc<Memory>>,
+}
 
 impl Backing {
+    pub(crate) fn new(device: &Device, size: u64, is_sparse: bool) -> Result<Self> {
+        if !is_sparse {
+            return Ok(Self::default());
+        }
+        let memory = Memory::sparse(&device.context.address_space, size)?;
+        crate::check::adopt_sparse(&memory);
+        Ok(Self { span: Span::whole(&memory).slice(0, size).into(), sparse: Some(memory) })
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        self.sparse.is_some()
+    }
+
+    /// The addresses that a sparse bind names. They may run past the resource, to the end of its last block.
+    pub(crate) fn sparse_range(&self, offset: u64, size: u64) -> Result<MemoryRange> {
+        let memory = self.sparse.as_ref().ok_or_else(|| invalid!("it is not sparse"))?;
+        let range = Some(memory.range(offset, size)).filter(|range| range.size() == size);
+        range.ok_or_else(|| invalid!("{size} bytes at offset {offset} are not within its {}", memory.size()))
+    }
+
     pub(crate) fn bind(&self, memory: &DeviceMemory, offset: u64, size: u64) -> Result {
+        if self.is_sparse() {
+            return Err(invalid!("it is sparse, so it gets its memory from vkQueueBindSparse"));
+        }
         let span = Span::whole(&memory.0).slice(offset, size);
         if span.size < size {
             return Err(invalid!("{size} bytes at offset {offset} do not fit in memory of {} bytes", memory.0.size()));
         }
-        self.0.set(span).map_err(|_| invalid!("it is bound to memory already"))
+        self.span.set(span).map_err(|_| invalid!("it is bound to memory already"))
     }
 
     /// Part of the resource, as in [`Span::slice`]. It is empty while no memory is bound.
     pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
-        self.0.get().map(|span| span.slice(offset, size)).unwrap_or_default()
+        self.span.get().map(|span| span.slice(offset, size)).unwrap_or_default()
     }
 }
 
 /// The memory for a resource of `size` bytes.
-pub(crate) fn requirements(size: u64) -> vk::MemoryRequirements {
-    let size = size.checked_next_multiple_of(ALIGNMENT).unwrap_or(u64::MAX);
-    vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: 1 }
+pub(crate) fn requirements(size: u64, is_sparse: bool) -> vk::MemoryRequirements {
+    let (alignment, memory_type) = if is_sparse { (SPARSE_BLOCK, SPARSE_TYPE) } else { (ALIGNMENT, ORDINARY_TYPE) };
+    let size = size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
+    vk::MemoryRequirements { size, alignment, memory_type_bits: 1 << memory_type }
 }
 
-/// [`requirements`], with the structures chained to them.
-pub(crate) fn describe_requirements(size: u64, out: &mut Output<vk::MemoryRequirements2>) {
-    out.memory_requirements = requirements(size);
+/// Gives `requirements`, with the structures chained to them.
+pub(crate) fn describe_requirements(requirements: vk::MemoryRequirements, out: &mut Output<vk::MemoryRequirements2>) {
+    out.memory_requirements = requirements;
     if let Some(dedicated) = out.next::<vk::MemoryDedicatedRequirements>() {
         dedicated.prefers_dedicated_allocation = vk::FALSE;
         dedicated.requires_dedicated_allocation = vk::FALSE;
@@ -139,7 +177,7 @@ pub(crate) fn get_properties2(_: &PhysicalDevice, out: &mut Output<vk::PhysicalD
     let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     out.memory_properties = vk::PhysicalDeviceMemoryProperties::default()
         .memory_heaps(&[vk::MemoryHeap { size, flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
-        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }]);
+        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }; 2]);
     if let Some(budget) = out.next::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
         let usage = HEAP_USAGE.load(Ordering::Relaxed);
         (budget.heap_usage, budget.heap_budget) = Default::default();
@@ -160,10 +198,12 @@ pub(crate) fn allocate(
     allocator: Allocator,
     out: New<DeviceMemory>,
 ) -> Result {
-    if info.memory_type_index != 0 {
-        return Err(invalid!("there is no memory type {}", info.memory_type_index));
-    }
-    let memory = DeviceMemory(Memory::new(&device.context.address_space, info.allocation_size)?);
+    let allocate = match info.memory_type_index {
+        ORDINARY_TYPE => Memory::new,
+        SPARSE_TYPE => Memory::shareable,
+        other => return Err(invalid!("there is no memory type {other}")),
+    };
+    let memory = DeviceMemory(allocate(&device.context.address_space, info.allocation_size)?);
     // Pages are lent on first touch, so the system would agree to far more than it has, and kill the app later.
     let (size, heap) = (memory.0.size(), heap_size());
     let used = HEAP_USAGE.fetch_add(size, Ordering::Relaxed);

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 
 use ash::vk;
-use hornito_runtime::Executor;
+use hornito_runtime::{Executor, SparseBind};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -38,15 +38,16 @@ impl Parent for Queue {
     }
 }
 
-enum Step {
+pub(crate) enum Step {
     Wait(Shared<Semaphore>, u64),
     Execute(Arc<Recording>),
+    Bind(Box<SparseBind>),
     Signal(Shared<Semaphore>, u64),
     SignalFence(Shared<Fence>),
 }
 
 /// One submission, with all its batches.
-type Steps = SmallVec<[Step; 4]>;
+pub(crate) type Steps = SmallVec<[Step; 4]>;
 
 impl Step {
     fn wait(semaphore: &Valid<vk::Semaphore>, value: u64) -> Result<Self> {
@@ -71,6 +72,7 @@ impl Step {
         match self {
             Self::Wait(semaphore, value) => monitor.wait(|| semaphore.has_reached(value))?,
             Self::Execute(recording) => _ = recording.execute(context, executor, unordered)?,
+            Self::Bind(bind) => bind.apply()?,
             Self::Signal(semaphore, value) => monitor.update(|| semaphore.signal(value)),
             Self::SignalFence(fence) => monitor.update(|| fence.signal()),
         }
@@ -83,7 +85,7 @@ impl Queue {
         Self { context, thread: Mutex::default(), pending: Arc::default() }
     }
 
-    fn submit(&self, mut steps: Steps, fence: Valid<vk::Fence>) -> Result {
+    pub(crate) fn submit(&self, mut steps: Steps, fence: Valid<vk::Fence>) -> Result {
         self.context.monitor.check()?;
         let mut thread = self.thread.lock();
         let (sender, _) = match &mut *thread {
@@ -172,24 +174,33 @@ pub(crate) fn submit2(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo2>
     queue.submit(steps, fence)
 }
 
+/// The first and the last steps of a batch whose semaphores have their values in a structure apart.
+pub(crate) fn semaphore_steps(
+    waits: &[Valid<vk::Semaphore>],
+    signals: &[Valid<vk::Semaphore>],
+    timeline: Option<&Valid<vk::TimelineSemaphoreSubmitInfo>>,
+) -> Result<[Steps; 2]> {
+    let steps =
+        |semaphores: &[_], values: Option<&[Valid<u64>]>, step: fn(&Valid<vk::Semaphore>, u64) -> Result<Step>| {
+            let values = values.into_iter().flatten().map(|value| **value).chain(std::iter::repeat(0));
+            semaphores.iter().zip(values).map(|(semaphore, value)| step(semaphore, value)).collect::<Result<Steps>>()
+        };
+    let wait_values = timeline.map(|values| field!(values.p_wait_semaphore_values[wait_semaphore_value_count]));
+    let signal_values = timeline.map(|values| field!(values.p_signal_semaphore_values[signal_semaphore_value_count]));
+    Ok([steps(waits, wait_values, Step::wait)?, steps(signals, signal_values, Step::signal)?])
+}
+
 pub(crate) fn submit(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo>], fence: Valid<vk::Fence>) -> Result {
-    let value = |values: Option<&[Valid<u64>]>, index| {
-        values.and_then(|values| values.get(index)).map_or(0, |v: &Valid<u64>| **v)
-    };
     let mut steps = Steps::new();
     for batch in batches {
-        let timeline = batch.next::<vk::TimelineSemaphoreSubmitInfo>();
-        let waits = timeline.map(|values| field!(values.p_wait_semaphore_values[wait_semaphore_value_count]));
-        let signals = timeline.map(|values| field!(values.p_signal_semaphore_values[signal_semaphore_value_count]));
-        for (index, semaphore) in field!(batch.p_wait_semaphores[wait_semaphore_count]).iter().enumerate() {
-            steps.push(Step::wait(semaphore, value(waits, index))?);
-        }
+        let waits = field!(batch.p_wait_semaphores[wait_semaphore_count]);
+        let signals = field!(batch.p_signal_semaphores[signal_semaphore_count]);
+        let [waits, signals] = semaphore_steps(waits, signals, batch.next())?;
+        steps.extend(waits);
         for commands in field!(batch.p_command_buffers[command_buffer_count]) {
             steps.push(Step::execute(commands)?);
         }
-        for (index, semaphore) in field!(batch.p_signal_semaphores[signal_semaphore_count]).iter().enumerate() {
-            steps.push(Step::signal(semaphore, value(signals, index))?);
-        }
+        steps.extend(signals);
     }
     queue.submit(steps, fence)
 }

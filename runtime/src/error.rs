@@ -29,6 +29,9 @@ pub enum Error {
     /// The system refused an allocation.
     #[error("out of memory: cannot allocate {0} bytes")]
     OutOfMemory(u64),
+    /// Blocks of sparse memory cannot be bound as asked.
+    #[error("cannot bind: {0}")]
+    Unbindable(String),
     /// The dispatch ran past its time limit.
     #[error("the dispatch ran past its time limit, {0}")]
     Timeout(String),

@@ -41,7 +41,7 @@ mod text;
 
 pub use error::Error;
 pub use exec::{Dispatch, Executor, WorkerPool};
-pub use memory::{AddressSpace, Memory, MemoryRange};
+pub use memory::{AddressSpace, Memory, MemoryRange, SparseBind};
 pub use resources::{Descriptor, Resources};
 pub use shader::{Binding, BindingKind, Engine, Shader, ShaderOptions, Vectors, limits};
 pub use spirv::Module;

@@ -2,12 +2,15 @@
 //!
 //! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
 
+mod sparse;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use memmap2::{MmapMut, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw};
 
+pub use self::sparse::SparseBind;
 use crate::check::Shadow;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -16,16 +19,45 @@ use crate::limits;
 pub(crate) const TAIL_PADDING: usize = 128;
 
 /// From this size on, an allocation loses little by being paged in two megabytes at a time.
-#[cfg(target_os = "linux")]
 const LARGE: usize = 8 << 20;
 
 /// The bits of a device address above this many number its allocation.
 pub(crate) const SLOT_SHIFT: u32 = 34;
 
+/// The part that an allocation can take in sparse binding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pages {
+    /// None.
+    Private,
+    /// They can appear in sparse memory too.
+    Shareable,
+    /// They stand in for blocks that are not bound.
+    Sparse,
+}
+
+impl Pages {
+    fn map(self, size: usize) -> std::io::Result<MmapRaw> {
+        let mut options = MmapOptions::new();
+        if self == Self::Sparse {
+            options.no_reserve_swap();
+        }
+        let pages = MmapRaw::from(options.len(size + TAIL_PADDING).map_anon()?);
+        match self {
+            // SAFETY: the pages are new.
+            Self::Shareable => unsafe { sparse::replace_pages(pages.as_mut_ptr(), pages.len(), libc::MAP_SHARED) }?,
+            // Only a hint: it saves page faults and TLB misses where the system has huge pages to give.
+            Self::Private if size >= LARGE => _ = pages.advise(memmap2::Advice::HugePage),
+            Self::Private | Self::Sparse => {}
+        }
+        Ok(pages)
+    }
+}
+
 /// A zero-filled, page-aligned allocation. Pages cost nothing until they are touched.
 #[derive(Debug)]
 pub struct Memory {
     pages: MmapRaw,
+    kind: Pages,
     len: usize,
     space: Arc<AddressSpace>,
     slot: u32,
@@ -35,16 +67,16 @@ pub struct Memory {
 impl Memory {
     /// Allocates `len` bytes, at most [`limits::ALLOCATION_SIZE`], and gives them an address in `space`.
     pub fn new(space: &Arc<AddressSpace>, len: u64) -> Result<Arc<Self>> {
+        Self::allocate(space, len, Pages::Private)
+    }
+
+    fn allocate(space: &Arc<AddressSpace>, len: u64, kind: Pages) -> Result<Arc<Self>> {
         let size = usize::try_from(len).ok().filter(|_| len <= limits::ALLOCATION_SIZE);
         let size = size.ok_or(Error::OutOfMemory(len))?;
-        let pages = MmapRaw::from(MmapMut::map_anon(size + TAIL_PADDING).map_err(|_| Error::OutOfMemory(len))?);
-        #[cfg(target_os = "linux")]
-        if size >= LARGE {
-            // Only a hint: it saves page faults and TLB misses where the system has huge pages to give.
-            _ = pages.advise(memmap2::Advice::HugePage);
-        }
+        let pages = kind.map(size).map_err(|_| Error::OutOfMemory(len))?;
         Ok(Arc::new_cyclic(|memory| Self {
             pages,
+            kind,
             len: size,
             space: space.clone(),
             slot: space.insert(memory),

@@ -24,6 +24,8 @@ pub mod limits {
     pub const PUSH_CONSTANTS: u32 = 256;
     /// Bytes in one allocation. Offsets are 32 bits wide.
     pub const ALLOCATION_SIZE: u64 = (4 << 30) - (64 << 10);
+    /// The bytes in a block of sparse memory: whole pages on any processor.
+    pub const SPARSE_BLOCK: u64 = 64 << 10;
     /// Texels along each axis of an image.
     pub const IMAGE_EXTENT: u32 = 16384;
     /// Array layers in an image.

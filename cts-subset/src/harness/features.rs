@@ -106,6 +106,9 @@ pub fn create_device(
         ("shader_int64", core.shader_int64),
         ("shader_float64", core.shader_float64),
         ("pipeline_statistics_query", core.pipeline_statistics_query),
+        ("sparse_binding", core.sparse_binding),
+        ("sparse_residency_buffer", core.sparse_residency_buffer),
+        ("sparse_residency_aliased", core.sparse_residency_aliased),
     ];
     enabled.extend(fields.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
     enabled.extend(extensions.iter().filter_map(|name| name.to_str().ok()));

@@ -18,15 +18,17 @@ use crate::memory::{self, Backing, DeviceMemory, Span};
 
 pub(crate) struct Image {
     layout: ImageLayout,
-    backing: Backing,
+    is_sparse: bool,
+    pub(crate) backing: Backing,
 }
 
 object!(Image, vk::Image);
 
 impl Image {
+    /// An image with no addresses yet.
     fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
-        if info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
-            return Err(unsupported!("sparse images are not supported"));
+        if info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY) {
+            return Err(unsupported!("partly resident images are not supported"));
         }
         let layout = ImageLayout::new(ImageInfo {
             format: format::find(info.format)?,
@@ -35,12 +37,17 @@ impl Image {
             levels: info.mip_levels,
             samples: info.samples.as_raw(),
         })?;
-        Ok(Self { layout, backing: Backing::default() })
+        let is_sparse = info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING);
+        Ok(Self { layout, is_sparse, backing: Backing::default() })
     }
 
     /// An image that only serves to answer a query.
     fn describe(info: &Valid<*const vk::ImageCreateInfo>) -> Result<Self> {
         Self::new(info.pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?)
+    }
+
+    fn requirements(&self) -> vk::MemoryRequirements {
+        memory::requirements(self.layout.size(), self.is_sparse)
     }
 
     /// The bytes of the whole image.
@@ -81,12 +88,18 @@ fn range(first: u32, count: u32) -> Range<u32> {
     first..first.saturating_add(count)
 }
 
-pub(crate) fn create(_: &Device, info: &Valid<vk::ImageCreateInfo>, allocator: Allocator, out: New<Image>) -> Result {
-    out.create(allocator, Image::new(info)?)
+pub(crate) fn create(
+    device: &Device,
+    info: &Valid<vk::ImageCreateInfo>,
+    allocator: Allocator,
+    out: New<Image>,
+) -> Result {
+    let image = Image::new(info)?;
+    out.create(allocator, Image { backing: Backing::new(device, image.layout.size(), image.is_sparse)?, ..image })
 }
 
 pub(crate) fn get_memory_requirements(_: &Device, image: &Image, out: Out<vk::MemoryRequirements>) {
-    out.set(memory::requirements(image.layout.size()));
+    out.set(image.requirements());
 }
 
 pub(crate) fn get_memory_requirements2(
@@ -94,7 +107,7 @@ pub(crate) fn get_memory_requirements2(
     info: &Valid<vk::ImageMemoryRequirementsInfo2>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    field!(info.image).get().map(|image| memory::describe_requirements(image.layout.size(), out))
+    field!(info.image).get().map(|image| memory::describe_requirements(image.requirements(), out))
 }
 
 pub(crate) fn get_device_memory_requirements(
@@ -103,9 +116,12 @@ pub(crate) fn get_device_memory_requirements(
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
     // An image that cannot be made needs more memory than there is.
-    let size = Image::describe(field!(info.p_create_info)).map(|image| image.layout.size());
-    memory::describe_requirements(*size.as_ref().unwrap_or(&u64::MAX), out);
-    size.map(drop)
+    let image = Image::describe(field!(info.p_create_info));
+    memory::describe_requirements(
+        image.as_ref().map_or(memory::requirements(u64::MAX, false), Image::requirements),
+        out,
+    );
+    image.map(drop)
 }
 
 pub(crate) fn bind_memory(_: &Device, image: &Shared<Image>, memory: &DeviceMemory, offset: u64) -> Result {

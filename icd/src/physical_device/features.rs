@@ -51,9 +51,9 @@ fn visit_vulkan_1_0(features: &mut vk::PhysicalDeviceFeatures, visit: Visitor) {
         +shader_storage_image_extended_formats +shader_storage_image_multisample
         +shader_storage_image_read_without_format +shader_storage_image_write_without_format
         // Sparse resources.
-        -shader_resource_residency -sparse_binding -sparse_residency_buffer -sparse_residency_image2_d
+        -shader_resource_residency +sparse_binding +sparse_residency_buffer -sparse_residency_image2_d
         -sparse_residency_image3_d -sparse_residency2_samples -sparse_residency4_samples -sparse_residency8_samples
-        -sparse_residency16_samples -sparse_residency_aliased
+        -sparse_residency16_samples +sparse_residency_aliased
         // Drawing.
         -full_draw_index_uint32 -independent_blend -geometry_shader -tessellation_shader -sample_rate_shading
         -dual_src_blend -logic_op -multi_draw_indirect -draw_indirect_first_instance -depth_clamp -depth_bias_clamp

@@ -36,6 +36,7 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         max_storage_buffer_range: limits::ALLOCATION_SIZE as u32,
         max_memory_allocation_count: 1 << 20,
         buffer_image_granularity: 1,
+        sparse_address_space_size: 1 << 40,
         min_memory_map_alignment: 4096,
         min_texel_buffer_offset_alignment: OFFSET_ALIGNMENT,
         min_uniform_buffer_offset_alignment: OFFSET_ALIGNMENT,

@@ -38,7 +38,7 @@ impl PhysicalDevice {
     pub(crate) fn queue_families(&self) -> [vk::QueueFamilyProperties; 2] {
         let graphics = if self.profile.claims_graphics { vk::QueueFlags::GRAPHICS } else { vk::QueueFlags::empty() };
         [graphics, vk::QueueFlags::empty()].map(|extra| vk::QueueFamilyProperties {
-            queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | extra,
+            queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | vk::QueueFlags::SPARSE_BINDING | extra,
             queue_count: 2,
             timestamp_valid_bits: 64,
             min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },

@@ -85,7 +85,7 @@ unsafe fn absent_extension_is_refused(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn absent_feature_is_refused(gpu: &Gpu) -> Outcome {
-    let features = vk::PhysicalDeviceFeatures::default().sparse_binding(true);
+    let features = vk::PhysicalDeviceFeatures::default().sparse_residency16_samples(true);
     let info = vk::DeviceCreateInfo::default().enabled_features(&features);
     ensure_eq!(try_device(gpu, info).err(), Some(vk::Result::ERROR_FEATURE_NOT_PRESENT));
     Ok(())
@@ -119,7 +119,7 @@ unsafe fn is_an_uncertified_cpu(gpu: &Gpu) -> Outcome {
 
 /// The queue families, the presentation extensions, and how the device shows itself to ggml and to wgpu.
 unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
-    let compute = vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER;
+    let compute = vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | vk::QueueFlags::SPARSE_BINDING;
     ensure_eq!(queue_flags(gpu), [if STRICT { compute } else { compute | vk::QueueFlags::GRAPHICS }, compute]);
     for name in [khr::surface::NAME, khr::xlib_surface::NAME, khr::swapchain::NAME] {
         ensure_eq!((name, offers(gpu, name)?), (name, !STRICT));

@@ -12,6 +12,7 @@ mod device;
 mod memory;
 mod objects;
 mod pipelines;
+mod sparse;
 mod sync;
 
 use ash::vk;
@@ -90,6 +91,7 @@ pub fn cases() -> Vec<Case> {
         pipelines::cases,
         commands::cases,
         objects::cases,
+        sparse::cases,
         sync::cases,
         bad_input::cases,
     ];

@@ -14,15 +14,15 @@ unsafe fn semaphore(gpu: &Gpu, kind: vk::SemaphoreType, value: u64) -> Outcome<v
     Ok(gpu.own(gpu.device.create_semaphore(&info, None)?, Device::destroy_semaphore))
 }
 
-unsafe fn timeline(gpu: &Gpu, value: u64) -> Outcome<vk::Semaphore> {
+pub unsafe fn timeline(gpu: &Gpu, value: u64) -> Outcome<vk::Semaphore> {
     semaphore(gpu, vk::SemaphoreType::TIMELINE, value)
 }
 
-unsafe fn signal(gpu: &Gpu, semaphore: vk::Semaphore, value: u64) -> Outcome {
+pub unsafe fn signal(gpu: &Gpu, semaphore: vk::Semaphore, value: u64) -> Outcome {
     Ok(gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(value))?)
 }
 
-unsafe fn wait(gpu: &Gpu, semaphore: vk::Semaphore, value: u64, timeout: u64) -> Result<(), vk::Result> {
+pub unsafe fn wait(gpu: &Gpu, semaphore: vk::Semaphore, value: u64, timeout: u64) -> Result<(), vk::Result> {
     gpu.device.wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&[semaphore]).values(&[value]), timeout)
 }
 
