@@ -55,6 +55,7 @@ impl Drop for Device {
     fn drop(&mut self) {
         self.context.monitor.lose();
         crate::check::summarize();
+        crate::tools::get().inspect(|tools| tools.flush());
     }
 }
 
@@ -68,6 +69,7 @@ pub(crate) fn create(
     let mut extensions = extensions::enable(extensions::of_device(&physical.profile), requested)?;
     extensions.extend(&physical.instance_extensions);
     features::check(info)?;
+    crate::tools::load()?;
 
     let context = Arc::new(Context {
         address_space: Arc::default(),

@@ -29,3 +29,4 @@ mod queue;
 mod registry;
 mod sparse;
 mod sync;
+mod tools;

@@ -26,6 +26,17 @@ pub enum Error {
         /// The names of the module's compute entry points.
         known: Vec<String>,
     },
+    /// No function has the name that a wave asks for.
+    #[error("the module has no function named {name:?}; its functions are:{}", known.iter().fold(String::new(), |list, it| list + "\n  - " + it))]
+    UnknownFunction {
+        /// The name asked for.
+        name: String,
+        /// The names of the module's functions.
+        known: Vec<String>,
+    },
+    /// A wave's arguments do not suit its function.
+    #[error("cannot call {0}")]
+    Arguments(String),
     /// The system refused an allocation.
     #[error("out of memory: cannot allocate {0} bytes")]
     OutOfMemory(u64),

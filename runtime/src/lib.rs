@@ -30,6 +30,7 @@ mod ir;
 mod lower;
 mod memory;
 mod native;
+pub mod observe;
 mod passes;
 mod resources;
 pub mod settings;

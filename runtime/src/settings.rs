@@ -37,6 +37,12 @@ pub struct Settings {
     pub max_findings: usize,
     /// Shuffles the schedule and fills undefined memory.
     pub seed: Option<u64>,
+    /// The libraries of plugins.
+    pub plugins: Vec<PathBuf>,
+    /// The file that the profile is appended to.
+    pub profile_data: Option<PathBuf>,
+    /// Whether the profile counts instructions, besides timing dispatches.
+    pub profile_counts: bool,
     /// Whether to describe a pure compute device, with no accommodation for any app.
     pub strict: bool,
     /// An `env_logger` filter.
@@ -162,6 +168,26 @@ pub const VARIABLES: &[Variable] = &[
         apply: |settings, text| store(&mut settings.seed, Some(text.parse().ok()?)),
     },
     Variable {
+        name: "HORNITO_PLUGINS",
+        meaning: "Load these plugins",
+        values: "paths of shared libraries, with colons between them",
+        apply: |settings, text| {
+            store(&mut settings.plugins, text.split([':', ';']).filter(|it| !it.is_empty()).map(Into::into).collect())
+        },
+    },
+    Variable {
+        name: "HORNITO_PROFILE_DATA",
+        meaning: "Append a raw profile here, one JSON object a line",
+        values: "the path of a file",
+        apply: |settings, text| store(&mut settings.profile_data, Some(text.into())),
+    },
+    Variable {
+        name: "HORNITO_PROFILE_COUNTS",
+        meaning: "Whether a profile counts each line's work, which slows what it times",
+        values: "on or off",
+        apply: |settings, text| store(&mut settings.profile_counts, choice(text, &[("on", true), ("off", false)])?),
+    },
+    Variable {
         name: "HORNITO_STRICT",
         meaning: "Describe a pure compute device, with no accommodation for any app",
         values: SWITCH,
@@ -214,6 +240,9 @@ impl Settings {
             suppress: None,
             max_findings: 100,
             seed: None,
+            plugins: Vec::new(),
+            profile_data: None,
+            profile_counts: true,
             strict: false,
             log: String::new(),
             complaints: Vec::new(),

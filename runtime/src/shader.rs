@@ -10,6 +10,7 @@ use crate::error::{Result, guard, unsupported};
 use crate::exec::{FloatMode, Isa, Program, Traits};
 use crate::ir::Function;
 use crate::lower::{self, Interface};
+use crate::observe::{Detail, Outline, Wave};
 use crate::passes;
 
 /// The largest shaders and allocations that the runtime accepts.
@@ -140,6 +141,11 @@ pub struct Shader {
     function: OnceCell<(Function, Traits)>,
     /// One for each way of packing workgroups into a batch.
     programs: [OnceCell<Program>; 4],
+    /// What its hooks show, and once it is compiled what they mean.
+    detail: Detail,
+    outline: OnceCell<Arc<Outline>>,
+    /// Its copies for observers of blocks and of events.
+    observed: [OnceCell<Box<Self>>; 2],
 }
 
 impl Shader {
@@ -149,7 +155,21 @@ impl Shader {
             return Err(unsupported!("the subgroup size {}", options.subgroup_size));
         }
         let interface = compile(|| lower::interface(&module, &options))?;
-        Ok(Self { module, options, interface, function: OnceCell::new(), programs: Default::default() })
+        Ok(Self::assemble(module, options, interface, Detail::Commands))
+    }
+
+    /// A shader whose workgroup is one wave that runs any function. The options' entry point and subgroup size are
+    /// ignored.
+    pub fn for_wave(module: Arc<Module>, options: ShaderOptions, wave: Wave) -> Result<Self> {
+        let subgroup_size = wave.subgroup_size().ok_or_else(|| unsupported!("a wave of {} lanes", wave.width))?;
+        let options = ShaderOptions { entry_point: wave.function.clone(), subgroup_size, ..options };
+        let interface = compile(|| lower::measure(&module, &options, Interface::of_wave(&module, wave)?))?;
+        Ok(Self::assemble(module, options, interface, Detail::Commands))
+    }
+
+    fn assemble(module: Arc<Module>, options: ShaderOptions, interface: Interface, detail: Detail) -> Self {
+        let (function, programs, outline, observed) = Default::default();
+        Self { module, options, interface, function, programs, detail, outline, observed }
     }
 
     /// The bindings that the entry point uses, ordered by set and binding.
@@ -159,12 +179,18 @@ impl Shader {
 
     /// The number of invocations in a workgroup.
     pub fn invocations(&self) -> u32 {
-        self.interface.invocations
+        self.workgroup_size().iter().product()
+    }
+
+    /// The size of a workgroup along each axis.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.interface.workgroup_size
     }
 
     /// The same shader, looking for other defects.
     pub fn with_checks(&self, checks: Checks) -> Result<Self> {
-        Self::new(self.module.clone(), ShaderOptions { checks, ..self.options.clone() })
+        let options = ShaderOptions { checks, ..self.options.clone() };
+        Ok(Self::assemble(self.module.clone(), options, self.interface.clone(), self.detail))
     }
 
     /// Whether it may call `debugPrintfEXT`, which needs an inspection.
@@ -185,11 +211,44 @@ impl Shader {
         &self.module
     }
 
+    pub(crate) fn options(&self) -> &ShaderOptions {
+        &self.options
+    }
+
+    /// The copy that has the hooks for an observer.
+    pub(crate) fn observed(&self, detail: Detail) -> &Self {
+        if detail <= self.detail {
+            return self;
+        }
+        self.observed[usize::from(detail == Detail::Events)].get_or_init(|| {
+            let optimize = self.options.optimize && detail < Detail::Events;
+            let options = ShaderOptions { optimize, ..self.options.clone() };
+            Box::new(Self::assemble(self.module.clone(), options, self.interface.clone(), detail))
+        })
+    }
+
+    /// Present once a shader with hooks has been compiled.
+    pub(crate) fn outline(&self) -> Option<&Arc<Outline>> {
+        self.outline.get()
+    }
+
+    fn lower(&self) -> Result<Function> {
+        if self.detail == Detail::Commands {
+            return lower::lower(&self.module, &self.options, &self.interface);
+        }
+        let (mut function, lowered) = lower::lower_observed(&self.module, &self.options, &self.interface, self.detail)?;
+        if self.detail == Detail::Events {
+            passes::hook_events(&mut function, &self.module);
+        }
+        self.outline.get_or_init(|| Arc::new(Outline::new(self.module.clone(), self.bindings().to_vec(), lowered)));
+        Ok(function)
+    }
+
     /// The optimised IR.
     fn function(&self) -> Result<&(Function, Traits)> {
         self.function.get_or_try_init(|| {
             compile(|| {
-                let mut function = lower::lower(&self.module, &self.options, &self.interface)?;
+                let mut function = self.lower()?;
                 passes::prepare(&mut function, &self.module, &self.options);
                 let traits = Traits::new(&function);
                 Ok((function, traits))
@@ -200,7 +259,8 @@ impl Shader {
     /// The program that suits a grid of `workgroups`.
     pub(crate) fn program(&self, workgroups: [u32; 3]) -> Result<&Program> {
         let (function, traits) = self.function()?;
-        let packing = traits.packing(function, workgroups).filter(|_| self.options.seed.is_none());
+        let may_pack = self.options.seed.is_none() && self.detail < Detail::Events;
+        let packing = traits.packing(function, workgroups).filter(|_| may_pack);
         self.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let mut function = function.clone();
             compile(|| {

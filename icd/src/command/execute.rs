@@ -8,13 +8,13 @@ use hornito_runtime::{Descriptor, Dispatch, Executor, Resources};
 use super::barrier::Unordered;
 use super::recording::{Command, Recording};
 use crate::abi::Shared;
-use crate::check;
 use crate::descriptor::{DescriptorSet, Slot, serves};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::memory::Span;
 use crate::physical_device::limits::{BOUND_DESCRIPTOR_SETS, WORKGROUP_COUNT};
 use crate::pipeline::Pipeline;
+use crate::{check, tools};
 
 #[derive(Clone, Copy)]
 enum BoundSet<'a> {
@@ -74,8 +74,8 @@ impl Recording {
                     unordered.has_sequel = had_sequel;
                 }
                 Command::Run(action) => {
-                    unordered
-                        .run(&context.messengers, "a transfer command", is_exposed(unordered), || action(context))?;
+                    let action = || tools::transfer(|| action(context));
+                    unordered.run(&context.messengers, "a transfer command", is_exposed(unordered), action)?;
                 }
                 Command::Barrier(spans) => unordered.barrier(spans.as_deref()),
                 Command::BeginCount => before_count = state.invocations,
@@ -105,6 +105,7 @@ impl State<'_> {
         unordered: Option<&mut Unordered>,
     ) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
+        let observer = tools::get().map(|tools| tools.observer(pipeline.debug_name()));
         let dispatch = Dispatch {
             shader: &pipeline.shader,
             base_workgroup: base,
@@ -114,6 +115,7 @@ impl State<'_> {
             address_space: &context.address_space,
             timeout: Settings::get().timeout,
             inspection: None,
+            observer: observer.as_ref().map(|observer| observer as _),
         };
         if check::concerns(pipeline) {
             let (name, footprint) =

@@ -22,7 +22,7 @@ pub(crate) enum Operand<'a> {
 
 impl<'a> Operand<'a> {
     #[inline(always)]
-    pub(super) fn at(self, lane: usize) -> u32 {
+    pub fn at(self, lane: usize) -> u32 {
         match self {
             Self::Uniform(word) => word,
             Self::Varying(words) => words[lane],
@@ -125,7 +125,7 @@ impl<'a> Inspector<'a> {
             Probe::Clear(size) => return self.clear_shared(size, event),
             Probe::Texel(call, touch) => return self.access_texels(call, touch, event),
             Probe::Print => return self.results.printout.add(&self.roster, event),
-            Probe::Access(_) | Probe::Read | Probe::Result => return,
+            Probe::Access(_) | Probe::Read | Probe::Result | Probe::Observe(_) => return,
         };
         self.hit(kind, (site, None), first, active.count(), defect);
     }

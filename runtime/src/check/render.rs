@@ -27,6 +27,12 @@ pub(super) fn heading(site: &Site) -> String {
     site.location.as_ref().map_or_else(|| site.instruction.clone(), |(file, line)| format!("{file}:{line}"))
 }
 
+impl std::fmt::Display for Finding {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&to_text(self))
+    }
+}
+
 pub(super) fn to_text(finding: &Finding) -> String {
     let mut lines = vec![format!("{}: {}", finding.kind.name(), finding.message)];
     for site in &finding.sites {
@@ -57,7 +63,7 @@ pub(super) fn to_text(finding: &Finding) -> String {
 }
 
 /// A JSON string of ASCII characters.
-fn string(text: impl AsRef<str>) -> String {
+pub(crate) fn string(text: impl AsRef<str>) -> String {
     let escape = |unit: u16| match u8::try_from(unit).map(char::from) {
         Ok(it @ ('"' | '\\')) => format!("\\{it}"),
         Ok(it @ ' '..='~') => it.into(),
@@ -66,11 +72,11 @@ fn string(text: impl AsRef<str>) -> String {
     format!("\"{}\"", text.as_ref().encode_utf16().map(escape).collect::<String>())
 }
 
-fn array(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub(crate) fn array(items: impl IntoIterator<Item = impl ToString>) -> String {
     format!("[{}]", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(","))
 }
 
-fn object<const N: usize>(members: [(&str, Option<String>); N]) -> String {
+pub(crate) fn object<const N: usize>(members: [(&str, Option<String>); N]) -> String {
     let members = members.map(|(name, value)| format!("\"{name}\":{}", value.as_deref().unwrap_or("null")));
     format!("{{{}}}", members.join(","))
 }

@@ -13,15 +13,15 @@ pub(crate) struct Active<'a>(pub &'a [u32]);
 
 impl Active<'_> {
     #[inline(always)]
-    pub(super) fn lanes(self) -> impl Iterator<Item = usize> {
+    pub fn lanes(self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().flat_map(|(word, &mask)| active(mask).map(move |bit| word * WIDTH + bit))
     }
 
-    pub(super) fn has(self, lane: usize) -> bool {
+    pub fn has(self, lane: usize) -> bool {
         self.0.get(lane / WIDTH).is_some_and(|mask| mask >> (lane % WIDTH) & 1 != 0)
     }
 
-    pub(super) fn count(self) -> u64 {
+    pub fn count(self) -> u64 {
         self.0.iter().map(|mask| u64::from(mask.count_ones())).sum()
     }
 

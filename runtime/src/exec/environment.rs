@@ -10,6 +10,7 @@ use crate::check::{Inspector, Layout};
 use crate::error::{Error, Result};
 use crate::ir::{Space, Variable, descriptor_of};
 use crate::memory::{Region, TAIL_PADDING};
+use crate::observe::Relay;
 use crate::{Descriptor, MemoryRange, limits};
 
 /// What a worker keeps between dispatches, to save allocating it again.
@@ -32,6 +33,7 @@ pub(super) struct Environment<'a> {
     pub program: &'a Program,
     pub dispatch: &'a Dispatch<'a>,
     pub inspector: Option<Box<Inspector<'a>>>,
+    pub relay: Option<Box<Relay<'a>>>,
     storage: &'a mut Storage,
     push_constants: Region,
     shared: *mut u8,
@@ -65,8 +67,9 @@ impl<'a> Environment<'a> {
             shared_size: shape.shared_size,
             may_split: program.may_split(),
         };
-        let inspector = Inspector::new(dispatch, &program.context, layout);
-        let mut environment = Self { program, dispatch, inspector, storage, push_constants, shared, local, last: None };
+        let (inspector, relay) = (Inspector::new(dispatch, &program.context, layout), Relay::new(dispatch, layout));
+        let mut environment =
+            Self { program, dispatch, inspector, relay, storage, push_constants, shared, local, last: None };
         for &(space, key) in &program.regions {
             let region = environment.resolve(space, key);
             environment.storage.fixed.push(region);

@@ -37,6 +37,7 @@ pub(crate) use self::simd::Isa;
 use self::worker::Worker;
 use crate::check::Inspection;
 use crate::error::Result;
+use crate::observe::{self, Observer};
 use crate::{AddressSpace, Resources, Shader};
 
 /// A dispatch that takes less than this, in nanoseconds, is over before a helper could pay for itself.
@@ -61,6 +62,8 @@ pub struct Dispatch<'a> {
     pub timeout: Option<Duration>,
     /// Where findings and printed lines go. Without it, the shader's checks and printing do nothing.
     pub inspection: Option<&'a Inspection>,
+    /// Watches the dispatch run.
+    pub observer: Option<&'a dyn Observer>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -80,6 +83,7 @@ impl<'a> Dispatch<'a> {
             address_space,
             timeout: None,
             inspection: None,
+            observer: None,
         }
     }
 }
@@ -101,6 +105,9 @@ impl Executor {
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         if dispatch.workgroup_count.contains(&0) {
             return Ok(());
+        }
+        if let Some(observer) = dispatch.observer {
+            return observe::dispatch(self, dispatch, observer);
         }
         self.run(dispatch.shader.program(dispatch.workgroup_count)?, dispatch)
     }

@@ -133,11 +133,16 @@ pub(crate) struct Atomic {
     pub ordering: Ordering,
 }
 
+/// A set of invocations around one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Scope {
+pub enum Scope {
+    /// Itself alone.
     Invocation,
+    /// Its subgroup.
     Subgroup,
+    /// Its workgroup.
     Workgroup,
+    /// All that the device runs.
     Device,
 }
 

@@ -13,6 +13,7 @@
 mod builder;
 mod cfg;
 mod fold;
+mod hook;
 mod image;
 mod kind;
 mod math;
@@ -30,7 +31,9 @@ use smallvec::SmallVec;
 
 pub(crate) use self::builder::{Builder, Label, build};
 pub(crate) use self::cfg::{Cfg, Loop};
+pub(crate) use self::hook::Hook;
 pub(crate) use self::image::{ImageCall, ImageOp, ImageOperand};
+pub use self::kind::Scope;
 pub(crate) use self::kind::*;
 pub(crate) use self::ops::Op;
 pub(crate) use self::probe::{Origin, Plan, Probe, Sink, Touch};
@@ -165,6 +168,8 @@ pub(crate) struct Variable {
 pub(crate) struct Context {
     pub workgroup_size: [u32; 3],
     pub subgroup_size: u32,
+    /// The workgroup is one subgroup, which the shader takes to be no larger than that.
+    pub is_wave: bool,
     pub preserve_denormals: bool,
     /// Indexed by the keys of [`Space::Shared`].
     pub shared: Vec<Variable>,
@@ -180,6 +185,11 @@ pub(crate) struct Context {
 impl Context {
     pub fn invocations(&self) -> u32 {
         self.workgroup_size.iter().product()
+    }
+
+    /// What the shader is told is the size of a subgroup.
+    pub fn subgroup_width(&self) -> u32 {
+        if self.is_wave { self.invocations() } else { self.subgroup_size }
     }
 
     pub fn shared_size(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! Probes: the instructions with which the checker watches a shader, and with which a shader prints.
 
-use super::{Barrier, Effects, ImageCall, Ordering, SiteId, Space, Ty};
+use super::{Barrier, Effects, Hook, ImageCall, Ordering, SiteId, Space, Ty};
 
 /// What happens to a value at a place where it must be defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,8 @@ pub(crate) enum Probe {
     Read,
     /// `(value, is_undefined)`. Yields the result of an operation. `check_values` takes it out.
     Result,
+    /// For an observer, and not for the checker.
+    Observe(Hook),
 }
 
 /// An access to memory that other invocations can reach.
@@ -115,6 +117,7 @@ impl Probe {
 
     pub fn effects(self) -> Effects {
         let only_yields = match self {
+            Self::Observe(hook) => return hook.effects(),
             Self::Access(touch) => touch.space == Space::Shared && !touch.writes && touch.racer == Touch::HARMLESS,
             _ => matches!(self, Self::Read | Self::Result),
         };

@@ -23,7 +23,7 @@ pub(super) fn builtin(module: &Module, variable: Id) -> Result<Component> {
             |b, axis| build!(b, IAdd(IMul({ workgroup_id(b, axis) }, { size(b, axis) }), { local_id(b, axis) }))
         }
         BuiltIn::LocalInvocationIndex => |b, _| local_index(b),
-        BuiltIn::SubgroupSize => |b, _| b.word(b.function.context.subgroup_size),
+        BuiltIn::SubgroupSize => |b, _| b.word(b.function.context.subgroup_width()),
         BuiltIn::NumSubgroups => {
             |b, _| b.word(b.function.context.invocations().div_ceil(b.function.context.subgroup_size))
         }
@@ -69,7 +69,7 @@ fn below(b: &mut Builder, word: u8, extra: u32) -> Value {
 }
 
 pub(super) fn everyone(b: &mut Builder, word: u8) -> Value {
-    let count = b.word(b.function.context.subgroup_size);
+    let count = b.word(b.function.context.subgroup_width());
     mask_below(b, word, count)
 }
 

@@ -53,15 +53,17 @@ impl<'m> Lowering<'m> {
         self.b.jump(body, Vec::new());
         self.b.enter(body);
         self.initialize_globals(interface)?;
+        self.pass_arguments(interface)?;
         let mut orders = FxHashMap::default();
         let mut frames = vec![self.frame(interface.function, None, &mut orders)?];
         while let Some(frame) = frames.last_mut() {
             if let Some(number) = frame.remaining.next() {
                 let i = self.module.instruction(number);
                 self.mark(i);
+                self.note_step(i).map_err(|error| self.locate(error, i))?;
                 let callee = match i.op {
                     Op::FunctionCall => self.call(i, &mut orders).map(Some),
-                    _ => self.instruction(frame, i).map(|()| None),
+                    _ => self.instruction(frame, i).and_then(|()| self.note_result(i)).map(|()| None),
                 };
                 frames.extend(callee.map_err(|error| self.locate(error, i))?);
                 within("the shader's size after inlining", self.b.function.value_count() as u64, VALUES)?;
@@ -113,6 +115,8 @@ impl<'m> Lowering<'m> {
         }
         let result = self.load(&call.result)?;
         self.define(call.instruction, result)?;
+        self.note_block();
+        self.note_result(call.instruction)?;
         Ok(true)
     }
 

@@ -3,20 +3,22 @@
 use rspirv::spirv::{BuiltIn, Dim, ExecutionModel, StorageClass};
 
 use super::variables::contents;
-use super::{Lowering, builtin, survey};
+use super::{Lowering, Wave, builtin, survey};
 use crate::error::{Error, Result, invalid, unsupported, within};
 use crate::ir::ELEMENT_BITS;
 use crate::spirv::{Decoration, ExecutionMode, Id, Instruction, Module, Op};
 use crate::{Binding, BindingKind, limits};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Interface {
     pub(super) function: Id,
     /// The global variables in use, each with its position in `bindings` if it is a descriptor.
     pub(super) variables: Vec<(Id, Option<usize>)>,
     pub bindings: Vec<Binding>,
-    /// In a workgroup. Known once the constants have been evaluated.
-    pub invocations: u32,
+    /// Known once the constants have been evaluated.
+    pub workgroup_size: [u32; 3],
+    /// Present if the function is run as a wave, and need not be an entry point.
+    pub(super) wave: Option<Wave>,
 }
 
 impl Interface {
@@ -27,8 +29,17 @@ impl Interface {
         let entry_points = || module.globals().filter(is_compute);
         let unknown =
             || Error::UnknownEntryPoint { name: name.into(), known: entry_points().map(|it| it.string(2)).collect() };
-        let function = entry_points().find(|it| it.string(2) == name).ok_or_else(unknown)?.operand(1);
+        Self::of_function(module, entry_points().find(|it| it.string(2) == name).ok_or_else(unknown)?.operand(1))
+    }
 
+    pub fn of_wave(module: &Module, wave: Wave) -> Result<Self> {
+        survey::check_declarations(module)?;
+        let unknown = || Error::UnknownFunction { name: wave.function.clone(), known: module.function_names() };
+        let function = module.named_functions().into_iter().find(|it| it.1 == wave.function).ok_or_else(unknown)?.0;
+        Ok(Self { wave: Some(wave), ..Self::of_function(module, function)? })
+    }
+
+    fn of_function(module: &Module, function: Id) -> Result<Self> {
         let ids = survey::used_variables(module, function)?;
         let described = ids.iter().map(|&id| binding(module, id)).collect::<Result<Vec<_>>>()?;
         let key = |binding: &Binding| (binding.set, binding.binding, binding.kind as u8);
@@ -41,7 +52,8 @@ impl Interface {
             function,
             variables: ids.into_iter().zip(described.into_iter().map(position)).collect(),
             bindings,
-            invocations: 0,
+            workgroup_size: [0; 3],
+            wave: None,
         })
     }
 }

@@ -19,6 +19,7 @@ mod interface;
 mod matrix;
 mod memory;
 mod number;
+mod observe;
 mod order;
 mod pointer;
 mod probe;
@@ -32,8 +33,11 @@ mod variables;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::interface::Interface;
+pub(crate) use self::number::Number;
+pub use self::observe::Wave;
+pub(crate) use self::observe::{Observed, lower_observed};
 use self::pointer::Place;
-use self::types::Types;
+pub(crate) use self::types::{Layout, MatrixLayout, Placed, Shape, Types};
 use crate::ShaderOptions;
 use crate::error::{Error, Result, invalid, unsupported};
 use crate::ir::{self, Builder, Function, Kind, Site, SiteId, Value, Values};
@@ -41,20 +45,19 @@ use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
 
 /// Checks what can be checked without lowering a function's body.
 pub(crate) fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
-    let interface = Interface::new(module, &options.entry_point)?;
-    let invocations = Lowering::new(module, options, &interface)?.b.function.context.invocations();
-    Ok(Interface { invocations, ..interface })
+    measure(module, options, Interface::new(module, &options.entry_point)?)
+}
+
+/// Evaluates the constants, which may decide the workgroup's size.
+pub(crate) fn measure(module: &Module, options: &ShaderOptions, interface: Interface) -> Result<Interface> {
+    let workgroup_size = Lowering::new(module, options, &interface)?.b.function.context.workgroup_size;
+    Ok(Interface { workgroup_size, ..interface })
 }
 
 pub(crate) fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
     let mut lowering = Lowering::new(module, options, interface)?;
     lowering.entry_point(interface)?;
-    let mut function = lowering.b.function;
-    function.context.sites = lowering.sites.into();
-    match ir::verify(&function) {
-        Ok(()) => Ok(function),
-        Err(fault) => Err(invalid!("{}, at {}", fault.problem, describe(module, &function.context.sites, fault.site))),
-    }
+    lowering.finish()
 }
 
 /// Names a site for a message, with the calls that lead to it.
@@ -117,6 +120,8 @@ struct Lowering<'m> {
     sites: Vec<Site>,
     /// The call that is being inlined.
     caller: Option<SiteId>,
+    /// Present if the shader is observed.
+    notes: Option<observe::Notes>,
 }
 
 impl<'m> Lowering<'m> {
@@ -134,13 +139,25 @@ impl<'m> Lowering<'m> {
             fast_math: u32::MAX,
             sites: Vec::new(),
             caller: None,
+            notes: None,
         };
         for instruction in module.globals() {
             lowering.global(instruction).map_err(|error| lowering.locate(error, instruction))?;
         }
-        lowering.execution_modes(interface.function)?;
+        let context = &mut lowering.b.function.context;
+        match &interface.wave {
+            Some(wave) => (context.workgroup_size, context.is_wave) = ([wave.width, 1, 1], true),
+            None => lowering.execution_modes(interface.function)?,
+        }
         lowering.declare_resources(interface)?;
         Ok(lowering)
+    }
+
+    fn finish(self) -> Result<Function> {
+        let mut function = self.b.function;
+        function.context.sites = self.sites.into();
+        let Err(fault) = ir::verify(&function) else { return Ok(function) };
+        Err(invalid!("{}, at {}", fault.problem, describe(self.module, &function.context.sites, fault.site)))
     }
 
     fn locate(&self, error: Error, instruction: Instruction<'_>) -> Error {

@@ -9,7 +9,7 @@ use crate::ir::{Builder, Op, Ty, Value, Values, build};
 use crate::spirv::{Id, Instruction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Bool,
     Int(u8),
     Float(u8),
@@ -48,7 +48,7 @@ impl Number {
     }
 
     /// From the stored form to the one that ops compute with.
-    pub fn widen(self, b: &mut Builder, value: Value, sign: Sign) -> Value {
+    pub(super) fn widen(self, b: &mut Builder, value: Value, sign: Sign) -> Value {
         match self {
             Self::Int(bits @ ..32) if sign == Sign::Signed => build!(b, SBits(value, 0, { b.word(bits.into()) })),
             Self::Float(16) => build!(b, F16ToF32(value)),

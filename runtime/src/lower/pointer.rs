@@ -72,6 +72,21 @@ fn allocation(b: &mut Builder, address: Value) -> Value {
     build!(b, UShr(High(address), { b.word(SLOT_SHIFT - 32) }))
 }
 
+impl Space {
+    /// `is_uniform` tells a uniform buffer from a storage buffer of the same class.
+    pub fn of(class: StorageClass, is_uniform: bool) -> Option<Self> {
+        Some(match class {
+            StorageClass::Uniform if is_uniform => Self::Uniform,
+            StorageClass::Uniform | StorageClass::StorageBuffer => Self::Storage,
+            StorageClass::PhysicalStorageBuffer | StorageClass::Image => Self::Address,
+            StorageClass::PushConstant => Self::PushConstant,
+            StorageClass::Workgroup => Self::Shared,
+            StorageClass::Function | StorageClass::Private | StorageClass::Input => Self::Local,
+            _ => return None,
+        })
+    }
+}
+
 impl Pointer {
     pub fn is_untyped(&self) -> bool {
         self.target.ty == UNTYPED
@@ -103,16 +118,10 @@ impl Lowering<'_> {
         let (class, ty) = self.types.pointer(self.type_of(id)?)?;
         let Object { scalars, place } = self.object(id)?;
         let (key, offset, address, place) = (scalars[0], scalars[1], scalars.get(2).copied(), *place);
-        let space = match class {
-            StorageClass::Uniform if place.is_uniform => Some(Space::Uniform),
-            StorageClass::Uniform | StorageClass::StorageBuffer => Some(Space::Storage),
-            StorageClass::PhysicalStorageBuffer | StorageClass::Image => Some(Space::Address),
-            StorageClass::PushConstant => Some(Space::PushConstant),
-            StorageClass::Workgroup => Some(Space::Shared),
-            StorageClass::Function | StorageClass::Private | StorageClass::Input => Some(Space::Local),
-            StorageClass::UniformConstant => None,
-            _ => return Err(unsupported!("the storage class {class:?}")),
-        };
+        let space = Space::of(class, place.is_uniform);
+        if space.is_none() && class != StorageClass::UniformConstant {
+            return Err(unsupported!("the storage class {class:?}"));
+        }
         let layout = if space == Some(Space::Local) { Layout::Words } else { Layout::Declared };
         Ok(Pointer { space, key, offset, address, target: Placed { ty, layout, matrix: place.matrix }, place })
     }

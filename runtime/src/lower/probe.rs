@@ -14,13 +14,7 @@ impl Lowering<'_> {
             // The last scalar of a physical pointer is its address.
             let is_pointer = self.types.pointer(self.type_of(argument)?).is_ok();
             let scalars = self.scalars(argument)?;
-            for &scalar in &scalars[if is_pointer { scalars.len() - 1 } else { 0 }..] {
-                match self.b.ty(scalar) {
-                    Ty::Long => words.extend([build!(self.b, Low(scalar)), build!(self.b, High(scalar))]),
-                    Ty::Bool => words.push(build!(self.b, Select(scalar, 1, 0))),
-                    _ => words.push(scalar),
-                }
-            }
+            words.extend(self.b.words(&scalars[if is_pointer { scalars.len() - 1 } else { 0 }..]));
         }
         self.b.emit(Kind::Call(Call::Probe(Probe::Print)), Ty::Void, &words);
         Ok(())

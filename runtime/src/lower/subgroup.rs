@@ -193,7 +193,7 @@ impl Lowering<'_> {
     fn ballot_count(&mut self, i: Instruction<'_>) -> Result<()> {
         let (words, b) = (self.array::<4>(i.operand(2))?, &mut self.b);
         let counted = match GroupOperation::from_u32(i.operand(1)) {
-            Some(GroupOperation::Reduce) => b.word(b.function.context.subgroup_size),
+            Some(GroupOperation::Reduce) => b.word(b.function.context.subgroup_width()),
             Some(GroupOperation::InclusiveScan) => build!(b, IAdd({ invocation_id(b) }, 1)),
             Some(GroupOperation::ExclusiveScan) => invocation_id(b),
             _ => return Err(invalid!("a ballot's bits cannot be counted with that group operation")),

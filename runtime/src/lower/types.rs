@@ -16,7 +16,7 @@ const SCALARS: u64 = 1 << 20;
 pub(super) const UNTYPED: Id = 0;
 
 #[derive(Clone, Debug)]
-pub(super) struct Type {
+pub(crate) struct Type {
     pub shape: Shape,
     /// How many IR values an object of this type is.
     pub scalars: u64,
@@ -28,7 +28,7 @@ pub(super) struct Type {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Void,
     Scalar(Number),
     /// Elements of one type. A runtime array has length 0.
@@ -49,7 +49,7 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sequence {
+pub(crate) enum Sequence {
     Vector,
     Matrix,
     Array,
@@ -62,7 +62,7 @@ pub(super) enum Sequence {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Member {
+pub(crate) struct Member {
     pub ty: Id,
     pub first_scalar: u64,
     offsets: [u64; 2],
@@ -71,13 +71,13 @@ pub(super) struct Member {
 
 /// How the matrices within a struct's member lie in memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct MatrixLayout {
+pub(crate) struct MatrixLayout {
     stride: u32,
     row_major: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(crate) enum Layout {
     /// As the decorations say, and otherwise with each scalar at its natural alignment.
     Declared,
     /// For an invocation's own memory: every scalar takes one or two whole words.
@@ -86,7 +86,7 @@ pub(super) enum Layout {
 
 /// A type as it lies at some place in memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Placed {
+pub(crate) struct Placed {
     pub ty: Id,
     pub layout: Layout,
     pub matrix: Option<MatrixLayout>,
@@ -94,7 +94,7 @@ pub(super) struct Placed {
 
 /// One scalar of an object in memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     pub offset: u32,
     pub ty: Ty,
     pub size: u8,
@@ -103,7 +103,7 @@ pub(super) struct Leaf {
 }
 
 #[derive(Default)]
-pub(super) struct Types(FxHashMap<Id, Type>);
+pub(crate) struct Types(FxHashMap<Id, Type>);
 
 impl Types {
     pub fn get(&self, id: Id) -> Result<&Type> {

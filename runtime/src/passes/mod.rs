@@ -12,6 +12,7 @@ mod lower_access;
 mod lower_loop_exits;
 mod lower_packing;
 mod lower_undefined;
+mod observe;
 mod opt_addressing;
 mod opt_dead_code;
 mod opt_flatten;
@@ -48,6 +49,11 @@ macro_rules! run {
 fn after(pass: &str, function: &Function) {
     log::trace!("after {pass}:\n{function}");
     debug_assert!(ir::verify(function).is_ok(), "{pass} broke the IR: {:?}\n{function}", ir::verify(function));
+}
+
+/// Completes the hooks of an observer that sees every event.
+pub(crate) fn hook_events(function: &mut Function, module: &Module) {
+    run!(function, observe::run, module);
 }
 
 /// [`optimize`], between the passes that checks, printing and a seed need.

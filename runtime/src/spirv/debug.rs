@@ -1,5 +1,6 @@
 //! Names and source lines, from the core debug instructions and from `NonSemantic.Shader.DebugInfo`.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
@@ -55,7 +56,7 @@ impl Module {
         Error::Invalid(place.unwrap_or_default() + &message)
     }
 
-    fn has_lines(&self) -> bool {
+    pub(crate) fn has_lines(&self) -> bool {
         let is_line = |it: Instruction<'_>| it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine);
         *self.debug.has_lines.get_or_init(|| self.instructions(0..self.index.len() as u32).any(is_line))
     }
@@ -82,13 +83,18 @@ impl Module {
 
     /// The text of a line, if the module holds its file.
     pub(crate) fn source_text(&self, wanted: &SourceLine) -> Option<String> {
-        if let Some(listing) = self.listing.as_ref().filter(|it| it.file == wanted.file) {
-            return listing.text.lines().nth(wanted.line.checked_sub(1)? as usize).map(|text| text.trim().into());
+        self.source_lines(&wanted.file).get(&wanted.line).map(|text| text.trim().into())
+    }
+
+    /// The lines of a file by their numbers, if the module holds it.
+    pub(crate) fn source_lines(&self, file: &str) -> BTreeMap<u32, String> {
+        if let Some(listing) = self.listing.as_ref().filter(|it| it.file == file) {
+            return (1..).zip(listing.text.lines().map(Into::into)).collect();
         }
         let string = |id| self.definition(id).ok().filter(|it| it.op == Op::String).map(|it| it.string(0));
         let (mut source, mut is_inside) = (String::new(), false);
         for instruction in self.globals() {
-            let is_file = || source.is_empty() && string(instruction.operand(2)).is_some_and(|it| it == wanted.file);
+            let is_file = || source.is_empty() && string(instruction.operand(2)).is_some_and(|it| it == file);
             let part = match (instruction.op, self.debug_op(instruction)) {
                 (Op::Source, _) | (_, Some(DebugOp::DebugSource)) => {
                     is_inside = is_file();
@@ -106,13 +112,13 @@ impl Module {
         }
         // A `#line` directive renumbers what follows it. glslang starts the text with one.
         let mut next = 1u32;
-        let numbered = source.lines().filter(|text| {
+        let numbered = source.lines().filter_map(|text| {
             let directive = text.strip_prefix("#line ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
             let number = next;
             next = directive.unwrap_or(number.wrapping_add(1));
-            number == wanted.line && directive.is_none()
+            directive.is_none().then(|| (number, text.into()))
         });
-        numbered.last().map(|text| text.trim().into())
+        numbered.collect()
     }
 
     /// The line that instruction `number` was compiled from. A line holds until the end of its block.
@@ -145,7 +151,7 @@ impl Module {
         }
     }
 
-    fn debug_op(&self, instruction: Instruction<'_>) -> Option<DebugOp> {
+    pub(super) fn debug_op(&self, instruction: Instruction<'_>) -> Option<DebugOp> {
         let is_debug = instruction.op == Op::ExtInst
             && self.instruction_set(instruction.operand(0)) == InstructionSet::ShaderDebugInfo;
         DebugOp::from_u32(instruction.operand(1)).filter(|_| is_debug)

@@ -53,21 +53,19 @@ impl<'m> Instruction<'m> {
         let shape = grammar::shape(self.op);
         self.operands.iter().enumerate().filter(move |&(index, _)| shape.is_id(index)).map(|(_, &id)| id)
     }
+
+    /// The words of its text, with ids as `name` gives them. It leaves out all but the first 16 operands.
+    pub fn spell(&self, name: impl Fn(Id) -> String) -> Vec<String> {
+        let result = (self.result != 0).then(|| [name(self.result), "=".into()]);
+        let (ty, shape) = ((self.result_type != 0).then(|| name(self.result_type)), grammar::shape(self.op));
+        let operand = |(index, &word): (usize, &u32)| if shape.is_id(index) { name(word) } else { word.to_string() };
+        let head = result.into_iter().flatten().chain([format!("Op{:?}", self.op)]).chain(ty);
+        head.chain(self.operands.iter().enumerate().take(16).map(operand)).collect()
+    }
 }
 
 impl fmt::Display for Instruction<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.result != 0 {
-            write!(out, "%{} = ", self.result)?;
-        }
-        write!(out, "Op{:?}", self.op)?;
-        if self.result_type != 0 {
-            write!(out, " %{}", self.result_type)?;
-        }
-        let shape = grammar::shape(self.op);
-        for (index, word) in self.operands.iter().enumerate().take(16) {
-            write!(out, " {}{word}", if shape.is_id(index) { "%" } else { "" })?;
-        }
-        Ok(())
+        out.write_str(&self.spell(|id| format!("%{id}")).join(" "))
     }
 }

@@ -8,13 +8,16 @@ mod debug;
 mod grammar;
 mod instruction;
 mod parse;
+mod symbols;
 
 use std::ops::Range;
 
 pub(crate) use rspirv::spirv::{Decoration, ExecutionMode, Op};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::debug::SourceLine;
 pub(crate) use self::instruction::{Id, Instruction};
+pub(crate) use self::symbols::{Assignment, Home, Path, Symbol, Symbols};
 use crate::error::{Result, invalid};
 
 /// A parsed and checked SPIR-V module.
@@ -123,6 +126,11 @@ impl Module {
 
     pub(crate) fn has(&self, id: Id, decoration: Decoration) -> bool {
         self.decoration(id, decoration).is_some()
+    }
+
+    /// Whether a type is the struct of a buffer, of push constants or of explicitly laid out shared memory.
+    pub(crate) fn is_block(&self, ty: Id) -> bool {
+        self.has(ty, Decoration::Block) || self.has(ty, Decoration::BufferBlock)
     }
 
     pub(crate) fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {

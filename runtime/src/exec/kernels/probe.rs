@@ -1,4 +1,5 @@
-//! Hands a probe's operands to the checker. A conditional probe that no active lane fails only looks at a mask.
+//! Hands a probe's operands to the checker or an observer. A conditional probe that no active lane fails only looks
+//! at a mask.
 
 use smallvec::SmallVec;
 
@@ -60,7 +61,9 @@ unsafe fn run(step: &Step, registers: Registers, live: u32, environment: &mut En
         (active, args.iter().map(operand).collect(), result)
     };
     let event = Event { site: *site, active: Active(&active.0[..lanes / GRANULE]), args: &args };
-    if let Some(inspector) = &mut environment.inspector {
+    if let (Probe::Observe(hook), Some(relay)) = (*probe, &mut environment.relay) {
+        relay.observe(hook, event, environment.inspector.as_deref());
+    } else if let Some(inspector) = &mut environment.inspector {
         program.isa.run(Observe { inspector, probe: *probe, event, result: result.unwrap_or_default() });
     }
 }

@@ -29,6 +29,8 @@ pub(super) struct Listing {
     pub names: FxHashMap<Id, Box<str>>,
     /// The first word and the line of each instruction.
     pub lines: Vec<(u32, u32)>,
+    /// Each id, in the order of first mention.
+    pub appearances: Vec<Id>,
 }
 
 #[derive(Debug)]
@@ -53,8 +55,11 @@ pub(super) fn assemble(file: &str, text: String) -> Result<(Vec<u32>, Listing)> 
     }
     let Assembler { mut words, lines, named, taken, .. } = assembler;
     words[3] = taken.into_iter().max().unwrap_or(0) + 1;
+    let mut seen = FxHashSet::default();
+    let mentions = tokens.iter().filter_map(|token| own_number(token.text).or_else(|| named.get(token.text).copied()));
+    let appearances = mentions.filter(|&id| seen.insert(id)).collect();
     let names = named.into_iter().map(|(name, id)| (id, name.into())).collect();
-    Ok((words, Listing { file: file.into(), text, names, lines }))
+    Ok((words, Listing { file: file.into(), text, names, lines, appearances }))
 }
 
 /// The version in a disassembler's header.

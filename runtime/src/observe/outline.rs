@@ -1,0 +1,232 @@
+//! A shader as an observer sees it: its instructions with their calls inlined, their lines, and names for things.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use rspirv::spirv::GlslStd450Op;
+use rustc_hash::FxHashMap;
+
+use super::Region;
+use crate::ir::{SiteId, Space, descriptor_of};
+use crate::lower::Observed;
+use crate::spirv::{Id, InstructionSet, Op, SourceLine, Symbols};
+use crate::{Binding, Module};
+
+/// A SPIR-V instruction that does something. A function has its steps once for each call of it.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Its position in [`Outline::steps`]. Only a loop leads from a step to an earlier one.
+    pub number: u32,
+    /// The number of its block: a run of steps that ends at a branch or a call.
+    pub block: u32,
+    /// The instruction's position in its module.
+    pub instruction: u32,
+    /// The id that it defines, or 0.
+    pub result: u32,
+    /// The id of its function.
+    pub function: u32,
+    /// The step that calls its function.
+    pub caller: Option<u32>,
+    /// How many calls lead to it.
+    pub depth: u32,
+    pub(crate) line: Option<Arc<SourceLine>>,
+    pub(crate) site: SiteId,
+    pub(crate) traffic: Traffic,
+}
+
+/// Bytes read and written.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    pub device: [u64; 2],
+    pub shared: [u64; 2],
+}
+
+impl Step {
+    /// The file and the line that it was compiled from. Assembly that names no lines is its own source.
+    pub fn line(&self) -> Option<(&str, u32)> {
+        self.line.as_deref().map(|it| (it.file.as_str(), it.line))
+    }
+}
+
+/// Describes a shader whose dispatch is observed.
+pub struct Outline {
+    pub(super) module: Arc<Module>,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) lowered: Observed,
+    symbols: OnceLock<Symbols>,
+    /// The numbers to show for ids, if not their own.
+    numbers: OnceLock<FxHashMap<Id, u32>>,
+}
+
+impl fmt::Debug for Outline {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "an outline of {} steps", self.steps().len())
+    }
+}
+
+impl Outline {
+    pub(crate) fn new(module: Arc<Module>, bindings: Vec<Binding>, lowered: Observed) -> Self {
+        Self { module, bindings, lowered, symbols: OnceLock::new(), numbers: OnceLock::new() }
+    }
+
+    /// Every step that an invocation could reach, with each block's in order.
+    pub fn steps(&self) -> &[Step] {
+        &self.lowered.steps
+    }
+
+    /// `step`, and then the calls that lead to it.
+    pub fn call_stack<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
+        std::iter::successors(Some(step), |step| Some(&self.steps()[step.caller? as usize]))
+    }
+
+    /// The size of a workgroup along each axis.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.lowered.context.workgroup_size
+    }
+
+    /// The number of invocations in a workgroup.
+    pub fn invocations(&self) -> usize {
+        self.lowered.context.invocations() as usize
+    }
+
+    /// A subgroup is a run of this many local invocation indices.
+    pub fn subgroup_size(&self) -> u32 {
+        self.lowered.context.subgroup_size
+    }
+
+    /// Eight hexadecimal digits that tell its module from others.
+    pub fn fingerprint(&self) -> String {
+        self.module.fingerprint()
+    }
+
+    /// Whether its lines are those of a source from which it was compiled.
+    pub fn has_source_lines(&self) -> bool {
+        self.module.has_lines()
+    }
+
+    /// The lines of a source file by their numbers, if the module holds its text.
+    pub fn source(&self, file: &str) -> BTreeMap<u32, String> {
+        self.module.source_lines(file)
+    }
+
+    /// The name of a function, without the parameter types that some compilers append.
+    pub fn function_name(&self, function: u32) -> String {
+        self.symbols().function_name(function).map_or_else(|| self.id_name(function), Into::into)
+    }
+
+    /// From now on, ids of a module in assembly are shown and read as `spirv-as` numbers them by default.
+    pub fn renumber(&self) {
+        self.numbers.get_or_init(|| self.module.ids_in_order_of_appearance().iter().copied().zip(1..).collect());
+    }
+
+    /// `%name` or `%number`.
+    pub fn id_name(&self, id: u32) -> String {
+        match self.numbers.get().and_then(|numbers| numbers.get(&id)) {
+            Some(number) => format!("%{number}"),
+            None => self.module.written_name(id),
+        }
+    }
+
+    /// The inverse of [`Self::id_name`]. It also knows an id by `%` and its `OpName`. A number need not be defined.
+    pub fn id(&self, name: &str) -> Option<u32> {
+        let bare = name.strip_prefix('%')?;
+        let named = |has_name: &dyn Fn(Id) -> bool| (1..self.module.id_bound() as u32).find(|&id| has_name(id));
+        match (bare.parse(), self.numbers.get().filter(|numbers| !numbers.is_empty())) {
+            (Ok(number), Some(numbers)) => Some(numbers.iter().find(|it| *it.1 == number).map_or(0, |it| *it.0)),
+            (Ok(number), None) => Some(number),
+            _ => named(&|id| self.module.written_name(id) == name)
+                .or_else(|| named(&|id| self.module.given_name(id).is_some_and(|it| it == bare))),
+        }
+    }
+
+    /// The text of the instruction at a position in the module.
+    pub fn disassemble(&self, instruction: u32) -> String {
+        let instruction = self.module.instruction(instruction);
+        let mut words = instruction.spell(|id| self.id_name(id));
+        if instruction.op == Op::ExtInst
+            && self.module.instruction_set(instruction.operand(0)) == InstructionSet::Glsl
+            && let Some(name) = GlslStd450Op::from_u32(instruction.operand(1))
+        {
+            // After the result, `=`, the opcode, the type and the set.
+            words[5] = format!("{name:?}");
+        }
+        words.join(" ")
+    }
+
+    /// The positions of the labels and steps of a function, in the module's order.
+    pub fn instructions(&self, function: u32) -> Vec<u32> {
+        let blocks = self.module.function(function).map(|it| &it.blocks[..]).unwrap_or_default();
+        let steps = self.steps().iter().filter(|step| step.function == function).map(|step| step.instruction);
+        let mut positions: Vec<_> = blocks.iter().map(|block| block.start).chain(steps).collect();
+        positions.sort_unstable();
+        positions.dedup();
+        positions
+    }
+
+    /// The position in the module of the instruction that defines an id.
+    pub fn definition(&self, id: u32) -> Option<u32> {
+        self.module.definition(id).ok().map(|it| it.number)
+    }
+
+    pub(super) fn opcode(&self, step: &Step) -> Op {
+        self.module.instruction(step.instruction).op
+    }
+
+    /// The name of the variable that a region belongs to, if it belongs to one.
+    pub fn variable_name(&self, region: Region) -> Option<String> {
+        match region {
+            Region::Descriptor { binding, .. } => Some(self.bindings[binding].name.clone()),
+            Region::Shared { variable, .. } | Region::Private { variable, .. } => {
+                Some(self.module.given_name(variable).unwrap_or_else(|| self.id_name(variable)))
+            }
+            Region::Null | Region::Allocation(_) | Region::PushConstants => None,
+        }
+    }
+
+    /// A phrase for a region.
+    pub fn describe(&self, region: Region) -> String {
+        let name = self.variable_name(region).unwrap_or_default();
+        match region {
+            Region::Null => "nothing".into(),
+            Region::Descriptor { binding, element } => {
+                let Binding { set, binding, .. } = self.bindings[binding];
+                let element = if element > 0 { format!(", element {element}") } else { String::new() };
+                format!("buffer {name} (set {set}, binding {binding}{element})")
+            }
+            Region::Allocation(number) => format!("allocation {number}"),
+            Region::PushConstants => "the push constants".into(),
+            Region::Shared { .. } => format!("shared {name}"),
+            Region::Private { .. } => format!("private {name}"),
+        }
+    }
+
+    pub(super) fn region(&self, space: Space, key: u32) -> Region {
+        let context = &self.lowered.context;
+        let region = match space {
+            Space::Storage | Space::Uniform => descriptor_of(key)
+                .filter(|&(binding, _)| binding < self.bindings.len())
+                .map(|(binding, element)| Region::Descriptor { binding, element }),
+            Space::Address => (key != 0).then_some(Region::Allocation(key)),
+            Space::PushConstant => Some(Region::PushConstants),
+            Space::Shared => (context.shared.get(key as usize).filter(|_| key != 0)).map(|it| Region::Shared {
+                variable: it.id,
+                start: it.offset,
+                size: it.size,
+            }),
+            Space::Local | Space::Table => {
+                context.locals.get(key as usize).map(|it| Region::Private { variable: it.id, copy: key, size: it.size })
+            }
+        };
+        region.unwrap_or(Region::Null)
+    }
+
+    /// The step that a site belongs to.
+    pub(super) fn step_at(&self, site: SiteId) -> Option<&Step> {
+        self.steps()[..self.steps().partition_point(|step| step.site.0 <= site.0)].last()
+    }
+
+    pub(super) fn symbols(&self) -> &Symbols {
+        self.symbols.get_or_init(|| Symbols::new(&self.module))
+    }
+}

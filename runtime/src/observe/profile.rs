@@ -1,0 +1,256 @@
+//! The profiler: times each dispatch, counts the invocations that enter each block, and appends the sums to a file.
+//!
+//! Counts by line follow from the counts by block, so a running shader pays for one probe in each block.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::hash::BuildHasher;
+use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Command, Detail, Observer, Outline, Step, Traffic, Watcher};
+use crate::check::render::{array, object, string};
+use crate::spirv::Op;
+use crate::{Dispatch, Shader};
+
+/// The version of the format of `HORNITO_PROFILE_DATA`.
+pub const PROFILE_VERSION: u32 = 1;
+/// The most dispatches of a process that are listed one by one.
+const SPANS: usize = 200_000;
+/// How often the sums are written, so that a process that is killed loses little.
+const INTERVAL: Duration = Duration::from_secs(1);
+
+/// What one process ran of one pipeline since its last record. `docs/debugging.md` gives the file's format.
+#[derive(Default)]
+struct Pipeline {
+    name: Option<String>,
+    entry_point: String,
+    module: String,
+    dispatches: u64,
+    invocations: u64,
+    running: Duration,
+    compiling: Duration,
+    spans: Vec<Span>,
+    /// For each block, the invocations and the subgroups that have entered it.
+    blocks: Option<(Arc<Outline>, Vec<[u64; 2]>)>,
+}
+
+/// One dispatch.
+struct Span {
+    /// Since 1970.
+    start: Duration,
+    duration: Duration,
+    queue: u32,
+    workgroups: [u32; 3],
+}
+
+/// The work of one source line, or of one block where there are no lines.
+#[derive(Default)]
+struct Line {
+    /// `file:line`, or else the block's label.
+    place: String,
+    function: String,
+    text: Option<String>,
+    /// Once for each invocation that ran one.
+    instructions: u64,
+    /// What that would be if every lane of each subgroup that ran them had been active.
+    lanes: u64,
+    traffic: Traffic,
+}
+
+impl Pipeline {
+    fn to_json(&self, key: u64) -> String {
+        let span = |span: &Span| {
+            let head = [span.start.as_nanos() as u64, span.duration.as_nanos() as u64, span.queue.into()];
+            array(head.into_iter().chain(span.workgroups.map(u64::from)))
+        };
+        let line = |line: Line| {
+            object([
+                ("place", Some(string(line.place))),
+                ("function", Some(string(line.function))),
+                ("text", line.text.map(string)),
+                ("instructions", Some(line.instructions.to_string())),
+                ("lanes", Some(line.lanes.to_string())),
+                ("device_bytes", Some(array(line.traffic.device))),
+                ("shared_bytes", Some(array(line.traffic.shared))),
+            ])
+        };
+        let lines = self.blocks.iter().flat_map(|(outline, counts)| lines(outline, counts));
+        object([
+            ("version", Some(PROFILE_VERSION.to_string())),
+            ("process", Some(std::process::id().to_string())),
+            ("key", Some(string(format!("{key:016x}")))),
+            ("name", self.name.as_ref().map(string)),
+            ("entry_point", Some(string(&self.entry_point))),
+            ("module", Some(string(&self.module))),
+            ("dispatches", Some(self.dispatches.to_string())),
+            ("invocations", Some(self.invocations.to_string())),
+            ("nanoseconds", Some(self.running.as_nanos().to_string())),
+            ("compile_nanoseconds", Some(self.compiling.as_nanos().to_string())),
+            ("spans", Some(array(self.spans.iter().map(span)))),
+            ("lines", Some(array(lines.map(line)))),
+        ]) + "\n"
+    }
+}
+
+pub(super) struct Profiler {
+    counts: bool,
+    /// One moment, by both clocks.
+    epoch: (Instant, Duration),
+    state: Mutex<State>,
+}
+
+struct State {
+    file: File,
+    pipelines: BTreeMap<u64, Pipeline>,
+    spans: usize,
+    written: Instant,
+}
+
+impl Profiler {
+    pub fn new(path: &Path, counts: bool) -> Result<Self, String> {
+        let file = File::options().create(true).append(true).open(path);
+        let file = file.map_err(|error| format!("cannot open {}: {error}", path.display()))?;
+        let epoch = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        let state = State { file, pipelines: BTreeMap::new(), spans: 0, written: epoch.0 };
+        Ok(Self { counts, epoch, state: Mutex::new(state) })
+    }
+
+    pub fn observer(&self, name: Option<Box<str>>) -> Box<dyn Observer + '_> {
+        Box::new(Timer { profiler: self, name })
+    }
+
+    pub fn flush(&self) {
+        let mut state = self.lock();
+        let text: String = std::mem::take(&mut state.pipelines).iter().map(|(&key, it)| it.to_json(key)).collect();
+        // One write to a file in append mode keeps the lines of several processes apart.
+        if let Err(error) = state.file.write_all(text.as_bytes()) {
+            log::warn!("HORNITO_PROFILE_DATA: cannot write: {error}");
+        }
+        state.written = Instant::now();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn pipeline(&mut self, name: Option<&str>, shader: &Shader) -> &mut Pipeline {
+        let (options, module) = (shader.options(), shader.module().fingerprint());
+        let key = (name, &module, &options.entry_point, &options.specialization, options.subgroup_size);
+        let key = FxBuildHasher.hash_one(key);
+        self.pipelines.entry(key).or_insert_with(|| Pipeline {
+            name: name.map(Into::into),
+            entry_point: options.entry_point.clone(),
+            module,
+            ..Pipeline::default()
+        })
+    }
+}
+
+struct Timer<'a> {
+    profiler: &'a Profiler,
+    name: Option<Box<str>>,
+}
+
+impl Observer for Timer<'_> {
+    fn detail(&self) -> Detail {
+        if self.profiler.counts { Detail::Blocks } else { Detail::Commands }
+    }
+
+    fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
+        static QUEUES: AtomicU32 = AtomicU32::new(1);
+        thread_local!(static QUEUE: u32 = QUEUES.fetch_add(1, Ordering::Relaxed));
+        let start = Instant::now();
+        run();
+        let duration = start.elapsed();
+        let Command::Dispatch { dispatch, preparation } = command else { return };
+        let (workgroups, (instant, date)) = (dispatch.workgroup_count, self.profiler.epoch);
+        let start = date + (start - instant);
+        let mut state = self.profiler.lock();
+        state.spans += 1;
+        let span = (state.spans <= SPANS).then(|| Span { start, duration, queue: QUEUE.with(|it| *it), workgroups });
+        let record = state.pipeline(self.name.as_deref(), dispatch.shader);
+        record.dispatches += 1;
+        record.invocations +=
+            workgroups.map(u64::from).iter().product::<u64>() * u64::from(dispatch.shader.invocations());
+        record.running += duration;
+        record.compiling += preparation;
+        record.spans.extend(span);
+        if state.written.elapsed() > INTERVAL {
+            drop(state);
+            self.profiler.flush();
+        }
+    }
+
+    fn watch<'a>(&'a self, dispatch: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+        let blocks = outline.steps().last().map_or(0, |step| step.block + 1);
+        Box::new(Counter { timer: self, shader: dispatch.shader, outline, counts: vec![[0; 2]; blocks as usize] })
+    }
+}
+
+/// One thread's counts, which it adds to its pipeline's when it is done.
+struct Counter<'a> {
+    timer: &'a Timer<'a>,
+    shader: &'a Shader,
+    outline: &'a Arc<Outline>,
+    counts: Vec<[u64; 2]>,
+}
+
+impl Watcher for Counter<'_> {
+    fn block(&mut self, block: u32, invocations: u32, subgroups: u32) {
+        add(&mut self.counts[block as usize], [invocations, subgroups].map(u64::from), 1);
+    }
+}
+
+impl Drop for Counter<'_> {
+    fn drop(&mut self) {
+        let mut state = self.timer.profiler.lock();
+        match &mut state.pipeline(self.timer.name.as_deref(), self.shader).blocks {
+            Some((_, sums)) => sums.iter_mut().zip(&self.counts).for_each(|(sum, &own)| add(sum, own, 1)),
+            blocks => *blocks = Some((self.outline.clone(), std::mem::take(&mut self.counts))),
+        }
+    }
+}
+
+fn add(sums: &mut [u64; 2], terms: [u64; 2], times: u64) {
+    *sums = [0, 1].map(|at| sums[at] + terms[at] * times);
+}
+
+fn lines(outline: &Outline, counts: &[[u64; 2]]) -> Vec<Line> {
+    let mut lines = BTreeMap::new();
+    let mut sources = FxHashMap::default();
+    for steps in outline.steps().chunk_by(|a, b| a.block == b.block) {
+        let [invocations, subgroups] = counts[steps[0].block as usize];
+        let earlier = (0..steps[0].instruction).rev().map(|number| outline.module.instruction(number));
+        let label = earlier.take_while(|_| invocations > 0).find(|it| it.op == Op::Label).map(|it| it.result);
+        let Some(label) = label else { continue };
+        // Compilers leave the line off some instructions, which belong with their neighbours.
+        let mut line = steps.iter().find_map(Step::line);
+        for step in steps
+            .iter()
+            .filter(|step| !matches!(outline.opcode(step), Op::Variable | Op::SelectionMerge | Op::LoopMerge))
+        {
+            line = step.line().or(line);
+            let entry = lines.entry((step.function, line.ok_or(label))).or_insert_with(|| Line {
+                place: line.map_or_else(|| outline.id_name(label), |(file, line)| format!("{file}:{line}")),
+                function: outline.function_name(step.function),
+                text: line.and_then(|(file, line)| {
+                    sources.entry(file).or_insert_with(|| outline.source(file)).get(&line).map(|it| it.trim().into())
+                }),
+                ..Line::default()
+            });
+            entry.instructions += invocations;
+            entry.lanes += subgroups * u64::from(outline.subgroup_size());
+            add(&mut entry.traffic.device, step.traffic.device, invocations);
+            add(&mut entry.traffic.shared, step.traffic.shared, invocations);
+        }
+    }
+    lines.into_values().collect()
+}

@@ -1,0 +1,114 @@
+//! One worker's share of the observing: it turns probes into events for its watcher.
+
+use std::sync::Arc;
+
+use super::{Access, AccessKind, Event, Invocations, Outline, Watcher, Words};
+use crate::Dispatch;
+use crate::check::{self, Active, Inspector, Layout, News};
+use crate::image::lanes::WIDTH;
+use crate::ir::{Hook, Space};
+
+pub(crate) struct Relay<'a> {
+    watcher: Box<dyn Watcher + 'a>,
+    outline: &'a Arc<Outline>,
+    /// Each lane's subgroup, if subgroups are not aligned runs of lanes.
+    subgroups: Option<Vec<u16>>,
+    workgroup: [u32; 3],
+    /// The invocations of the workgroup that have yet to return.
+    running: u64,
+    news: News,
+}
+
+impl<'a> Relay<'a> {
+    /// Gives `None` unless the shader has an observer's probes.
+    pub fn new(dispatch: &'a Dispatch<'a>, layout: Layout) -> Option<Box<Self>> {
+        let (observer, outline) = (dispatch.observer?, dispatch.shader.outline()?);
+        let size = outline.subgroup_size() as usize;
+        let subgroup = |lane: usize| (lane - lane % layout.stride % size) as u16;
+        let is_aligned = layout.workgroups == 1 || layout.stride.is_multiple_of(size);
+        Some(Box::new(Self {
+            watcher: observer.watch(dispatch, outline),
+            outline,
+            subgroups: (!is_aligned).then(|| (0..layout.lanes).map(subgroup).collect()),
+            workgroup: [0; 3],
+            running: 0,
+            news: News::default(),
+        }))
+    }
+
+    /// Apart from blocks, a batch is one workgroup here, so a lane is a local invocation index.
+    pub fn observe(&mut self, hook: Hook, probe: check::Event<'_>, inspector: Option<&Inspector<'_>>) {
+        let (check::Event { active, args, .. }, outline) = (probe, &**self.outline);
+        if let (Hook::Begin | Hook::Step(_) | Hook::End, Some(inspector)) = (hook, inspector) {
+            self.tell_findings(inspector);
+        }
+        let access = |kind, space, size| Event::Access(Access { kind, size, space, outline, operands: args });
+        let event = match hook {
+            Hook::Block(block) => {
+                let subgroups = self.count_subgroups(active);
+                return self.watcher.block(block, active.count() as u32, subgroups);
+            }
+            Hook::Begin => {
+                // A shuffled workgroup starts one subgroup at a time.
+                if self.running == 0 {
+                    self.workgroup = [0, 1, 2].map(|axis| args[axis].at(0));
+                    self.running = outline.invocations() as u64;
+                    self.tell(active, Event::WorkgroupBegin);
+                }
+                Event::InvocationsBegin
+            }
+            Hook::Step(step) => Event::Step(&outline.steps()[step as usize]),
+            Hook::Result(id) => Event::Result { id, words: Words(args) },
+            Hook::Declare(key) => Event::Declare(outline.region(Space::Local, key)),
+            Hook::Access(kind, space, size) => access(kind, space, size.into()),
+            Hook::Clear(size) => access(AccessKind::Store, Space::Shared, size),
+            Hook::Barrier(scope) => Event::Barrier(scope),
+            Hook::End => Event::InvocationsEnd,
+        };
+        self.tell(active, event);
+        match hook {
+            Hook::End => {
+                self.running -= active.count();
+                if self.running == 0 {
+                    self.tell(active, Event::WorkgroupEnd);
+                }
+            }
+            // The worker catches this as it would a panic. The engine then needs no test of its own.
+            Hook::Step(_) if self.watcher.must_stop() => std::panic::resume_unwind(Box::new("the observer gave up")),
+            _ => {}
+        }
+    }
+
+    fn tell(&mut self, active: Active<'_>, event: Event<'_>) {
+        self.watcher.event(self.workgroup, Invocations(active), event);
+    }
+
+    fn tell_findings(&mut self, inspector: &Inspector<'_>) {
+        for sighting in self.news.take(inspector) {
+            let mut bits = vec![0; sighting.invocation / WIDTH];
+            bits.push(1 << (sighting.invocation % WIDTH));
+            if let Some(step) = self.outline.step_at(sighting.site) {
+                let event = Event::Finding(&sighting.finding, step);
+                self.watcher.event(sighting.workgroup, Invocations::new(&bits), event);
+            }
+        }
+    }
+
+    /// The subgroups that have a lane in `active`.
+    fn count_subgroups(&self, active: Active<'_>) -> u32 {
+        let size = self.outline.subgroup_size() as usize;
+        let count = match &self.subgroups {
+            Some(subgroups) => {
+                let mut last = None;
+                active.lanes().filter(|&lane| last.replace(subgroups[lane]) != Some(subgroups[lane])).count()
+            }
+            None if size >= WIDTH => active.0.chunks(size / WIDTH).filter(|it| it.iter().any(|&it| it != 0)).count(),
+            None => {
+                let occupied =
+                    |&word: &u32| (0..WIDTH).step_by(size).filter(move |at| word >> at << (WIDTH - size) != 0);
+                active.0.iter().flat_map(occupied).count()
+            }
+        };
+        count as u32
+    }
+}
