@@ -5,6 +5,7 @@ mod atomic;
 mod check;
 mod control;
 mod cooperative;
+mod differential;
 mod image;
 mod memory;
 mod ops;
@@ -17,6 +18,7 @@ pub fn all() -> Vec<Case> {
         api::cases,
         ops::cases,
         control::cases,
+        differential::cases,
         memory::cases,
         subgroup::cases,
         atomic::cases,

@@ -66,6 +66,11 @@ pub fn ensure_same<T: PartialEq + Debug>(actual: &[T], expected: &[T]) -> Outcom
     Ok(())
 }
 
+/// The seeds of random programs.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("CTS_PROGRAMS").map_or(30, |count| count.parse().expect("CTS_PROGRAMS is not a number"))
+}
+
 type Body = Box<dyn Fn(&Gpu) -> Outcome + Send>;
 
 /// What a case that needs a process of its own sets there, and expects of it.
@@ -76,17 +81,49 @@ pub(super) struct Isolation {
     pub message: Option<&'static [&'static str]>,
 }
 
+/// The ways of running a case that must all give the same words. Each gets a process of its own.
+pub struct Variants {
+    /// Sets of Hornito's settings. The first is the reference.
+    pub settings: Vec<Vec<(&'static str, &'static str)>>,
+    /// Whether the driver that `--peer` names must agree too.
+    pub peer: bool,
+}
+
+/// What comes before the words that such a process prints.
+pub(super) const WORDS_MARK: &str = "words:";
+
 pub struct Case {
     pub(super) name: String,
     pub(super) body: Body,
     pub(super) hornito_only: bool,
     pub(super) validated: bool,
     pub(super) isolation: Option<Isolation>,
+    pub(super) variants: Option<Variants>,
 }
 
 impl Case {
     pub fn new(name: impl Into<String>, body: impl Fn(&Gpu) -> Outcome + Send + 'static) -> Self {
-        Self { name: name.into(), body: Box::new(body), hornito_only: false, validated: true, isolation: None }
+        Self {
+            name: name.into(),
+            body: Box::new(body),
+            hornito_only: false,
+            validated: true,
+            isolation: None,
+            variants: None,
+        }
+    }
+
+    /// A case that passes if `body` gives the same words in each variant.
+    pub fn compared(
+        name: String,
+        variants: Variants,
+        body: impl Fn(&Gpu) -> Outcome<Vec<u32>> + Send + 'static,
+    ) -> Self {
+        let print = move |gpu: &Gpu| {
+            println!("{WORDS_MARK}{}", serde_json::Value::from(body(gpu)?));
+            Ok(())
+        };
+        Self { variants: Some(variants), ..Self::new(name, print) }.hornito_only()
     }
 
     /// A case that calls Vulkan itself.

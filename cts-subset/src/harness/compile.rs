@@ -104,6 +104,11 @@ pub fn optimize(words: &[u32]) -> Outcome<Vec<u32>> {
     translate("spirv-opt", &["-O"], "input", bytemuck::cast_slice(words))
 }
 
+/// Fails unless the module is valid.
+pub fn validate(words: &[u32]) -> Outcome<Vec<u32>> {
+    translate("spirv-opt", &["--target-env=vulkan1.2", "--scalar-block-layout"], "input", bytemuck::cast_slice(words))
+}
+
 fn translate(tool: &str, arguments: &[&str], extension: &str, source: &[u8]) -> Outcome<Vec<u32>> {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let mut hasher = DefaultHasher::new();

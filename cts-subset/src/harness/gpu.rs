@@ -103,10 +103,10 @@ impl Gpu {
     }
 
     /// Runs `body` on a new device that is made with other options.
-    pub fn with_options(&self, options: &GpuOptions, body: impl FnOnce(&Self) -> Outcome) -> Outcome {
+    pub fn with_options<T>(&self, options: &GpuOptions, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
         let gpu = Self::new(self.driver.clone(), options)?;
-        body(&gpu)?;
-        gpu.destroy()
+        let result = body(&gpu)?;
+        gpu.destroy().map(|()| result)
     }
 
     /// Skips the case unless the extension or feature is enabled. `features.rs` lists the names.

@@ -11,7 +11,7 @@ mod objects;
 mod runner;
 mod scalar;
 
-pub use case::{Case, Outcome, Stop, ensure_same};
+pub use case::{Case, Outcome, Stop, Variants, ensure_same, seeds};
 pub(crate) use case::{ensure, ensure_eq};
 pub use commands::{PATIENCE, barrier};
 pub use gpu::{Gpu, GpuOptions};

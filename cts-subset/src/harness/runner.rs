@@ -1,6 +1,7 @@
 //! The command line, and the running of each case.
 
 use std::error::Error;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex};
@@ -8,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use clap::Parser;
 use libtest_mimic::{Completion, Failed, Trial};
 
-use super::case::Isolation;
+use super::case::{Isolation, WORDS_MARK};
 use super::driver::{Driver, DriverOptions};
-use super::{Case, Gpu, GpuOptions, Outcome, Stop, ensure};
+use super::{Case, Gpu, GpuOptions, Outcome, Stop, Variants, ensure, ensure_same};
 
 #[derive(Parser)]
 #[command(about = "Runs conformance cases on a Vulkan 1.3 compute driver", long_about = None)]
@@ -20,6 +21,9 @@ struct Options {
     /// A file of cases that must fail: a name and a reason on each line
     #[arg(long, value_name = "FILE")]
     expected_failures: Option<PathBuf>,
+    /// The manifest of another driver, which must agree on those differential cases that Vulkan defines exactly
+    #[arg(long, value_name = "MANIFEST")]
+    peer: Option<PathBuf>,
     /// This process was started for one case that needs its own
     #[arg(long, hide = true)]
     isolated: bool,
@@ -32,6 +36,7 @@ struct Runner {
     /// Devices on which no case has failed, for the next cases to use.
     idle: Mutex<Vec<Gpu>>,
     expected_failures: String,
+    peer: Option<PathBuf>,
     isolated: bool,
 }
 
@@ -43,10 +48,11 @@ pub fn run(cases: Vec<Case>) -> ExitCode {
 }
 
 fn try_run(
-    Options { selection, expected_failures, isolated, driver }: Options,
+    Options { selection, expected_failures, peer, isolated, driver }: Options,
     mut cases: Vec<Case>,
 ) -> Result<ExitCode, Box<dyn Error>> {
-    cases.retain(|case| (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate));
+    cases
+        .retain(|case| isolated || (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate));
     if selection.list {
         let names = cases.into_iter().map(|case| Trial::test(case.name, || Ok(())));
         return Ok(libtest_mimic::run(&selection, names.collect()).exit_code());
@@ -59,7 +65,7 @@ fn try_run(
     let gpu = Gpu::new(driver.clone(), &GpuOptions::default()).map_err(describe)?;
     println!("device: {}", gpu.properties.device_name_as_c_str()?.to_string_lossy());
 
-    let runner = Arc::new(Runner { driver, idle: Mutex::new(vec![gpu]), expected_failures, isolated });
+    let runner = Arc::new(Runner { driver, idle: Mutex::new(vec![gpu]), expected_failures, peer, isolated });
     let trials = cases.into_iter().map(|case| {
         let runner = runner.clone();
         Trial::ignorable_test(case.name.clone(), move || runner.judge(&case))
@@ -79,8 +85,9 @@ impl Runner {
         if let Some(why) = listed.filter(|why| why.starts_with("crashes")) {
             return Ok(Completion::ignored_with(why));
         }
-        let outcome = match &case.isolation {
-            Some(isolation) if !self.isolated => self.run_apart(&case.name, isolation),
+        let outcome = match (&case.isolation, &case.variants) {
+            (Some(isolation), _) if !self.isolated => self.run_apart(&case.name, isolation),
+            (_, Some(variants)) if !self.isolated => self.compare(&case.name, variants),
             _ => self.run_here(case),
         };
         match (outcome, listed) {
@@ -110,11 +117,7 @@ impl Runner {
     }
 
     fn run_apart(&self, name: &str, isolation: &Isolation) -> Outcome {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(self.driver.options.arguments()).args(["--isolated", "--exact", name]);
-        let output = command.env_remove("HORNITO_LOG").envs(isolation.environment.iter().copied()).output()?;
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        ensure!(output.status.success(), "its process ended with {}:\n{stdout}{stderr}", output.status);
+        let [_, stderr] = run_process(name, self.driver.options.arguments(), &isolation.environment)?;
         if let Some(words) = isolation.message {
             let stderr = stderr.to_lowercase();
             let messages = stderr.lines().filter(|line| line.contains("hornito")).count();
@@ -124,4 +127,40 @@ impl Runner {
         }
         Ok(())
     }
+
+    fn compare(&self, name: &str, variants: &Variants) -> Outcome {
+        let own = variants.settings.iter().map(|settings| {
+            let label: Vec<_> = settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            (label.join(" "), self.driver.options.arguments(), &settings[..])
+        });
+        let peer = self.peer.iter().filter(|_| variants.peer).map(|manifest| {
+            let arguments = vec!["--icd".into(), manifest.into(), "--device=".into(), "--direct".into()];
+            (manifest.display().to_string(), arguments, &[][..])
+        });
+        let (mut reference, mut differences) = (None, Vec::new());
+        for (label, arguments, settings) in own.chain(peer) {
+            let words = run_process(name, arguments, settings).and_then(|[stdout, _]| printed_words(&stdout));
+            let outcome = words.and_then(|words| ensure_same(&words, reference.get_or_insert_with(|| words.clone())));
+            if let Err(Stop::Failed(why) | Stop::Lacks(why)) = outcome {
+                differences.push(format!("with {label}: {why}"));
+            }
+        }
+        ensure!(differences.is_empty(), "{}", differences.join("\n"));
+        Ok(())
+    }
+}
+
+/// Runs one case in a new process, and gives its stdout and stderr.
+fn run_process(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<[String; 2]> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(driver).args(["--isolated", "--exact", name]);
+    let output = command.env_remove("HORNITO_LOG").envs(settings.iter().copied()).output()?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    ensure!(output.status.success(), "its process ended with {}:\n{stdout}{stderr}", output.status);
+    Ok([stdout, stderr])
+}
+
+fn printed_words(stdout: &str) -> Outcome<Vec<u32>> {
+    let line = stdout.split_once(WORDS_MARK).and_then(|(_, rest)| rest.lines().next());
+    line.and_then(|line| serde_json::from_str(line).ok()).ok_or(Stop::Failed(format!("it gave no result:\n{stdout}")))
 }

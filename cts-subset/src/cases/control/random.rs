@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::evaluate::evaluate;
 use super::program::{Array, Block, Condition, Expression, INPUT_WORDS, OPERATORS, Program, Statement, VARIABLES};
 use crate::cases::subgroup;
-use crate::harness::{Case, Gpu, Kernel, Outcome, compile, noise};
+use crate::harness::{Case, Gpu, Kernel, Outcome, compile, noise, seeds};
 
 const GROUPS: u32 = 5;
 
@@ -138,7 +138,6 @@ fn reconverging(gpu: &Gpu, seed: u64) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let count = std::env::var("CTS_PROGRAMS").map_or(30, |count| count.parse().expect("CTS_PROGRAMS is not a number"));
     let cases = |seed| {
         [
             Case::new(format!("control.random.{seed}.plain"), move |gpu| independent(gpu, seed, false)),
@@ -146,5 +145,5 @@ pub fn cases() -> Vec<Case> {
             Case::new(format!("control.reconvergence.{seed}"), move |gpu| reconverging(gpu, seed)).newer_than_layer(),
         ]
     };
-    (0..count).flat_map(cases).collect()
+    seeds().flat_map(cases).collect()
 }
