@@ -27,7 +27,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::FSub => |l, i| l.sum(i, ir::Op::FSub, [ir::Op::FMulSub, ir::Op::FNegMulAdd]),
         Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => |l, i| l.product(i),
         Op::FDiv => each!(FDiv),
-        Op::FRem => each!(|b, x, y| build!(b, FNegMulAdd(y, Trunc(FDiv(x, y)), x))),
+        // The remainder of a negative number is negative even where it is zero, as in C.
+        Op::FRem => each!(|b, x, y| build!(b, Or(FNegMulAdd(y, Trunc(FDiv(x, y)), x), Xor(x, { magnitude(b, x) })))),
         Op::FMod => each!(|b, x, y| build!(b, FSub(x, FMul(y, Floor(FDiv(x, y)))))),
 
         Op::ShiftLeftLogical => each!(|b, x, count| build!(b, Shl(x, { to_word(b, count) }))),
