@@ -4,7 +4,9 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use hornito_runtime::check::{Finding, Footprint, Inspection, Kind, Reporter, printable};
+use hornito_runtime::check::{Finding, Footprint, Inspection, Kind, Reporter};
+use hornito_runtime::script::Recording;
+use hornito_runtime::session;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error as Failure, Executor, Memory};
 
@@ -36,15 +38,20 @@ fn show(text: &str) {
 }
 
 pub(crate) fn report(messengers: &Messengers, finding: &Finding) {
-    if let Some(text) = reporter().submit(finding) {
-        show(&text);
-        messengers.send_finding(&text);
-    }
+    report_if_new(messengers, finding);
 }
 
-/// Shows the totals, if they have changed.
+/// Gives whether the finding is shown.
+fn report_if_new(messengers: &Messengers, finding: &Finding) -> bool {
+    let Some(text) = reporter().submit(finding) else { return false };
+    show(&text);
+    messengers.send_finding(&text);
+    true
+}
+
+/// Shows the totals, if they have changed. In a session, the command shows those of all its processes instead.
 pub(crate) fn summarize() {
-    if let Some(text) = REPORTER.get().and_then(Reporter::summary) {
+    if let Some(text) = REPORTER.get().and_then(Reporter::summary).filter(|_| session::current().is_none()) {
         show(&text);
     }
 }
@@ -70,7 +77,8 @@ pub(crate) fn adopt_sparse(memory: &Memory) {
 
 /// Whether a dispatch must go through [`inspect`].
 pub(crate) fn concerns(pipeline: &Pipeline) -> bool {
-    Settings::get().checks.any() || Settings::get().timeout.is_some() || pipeline.prints
+    let settings = Settings::get();
+    settings.checks.any() || settings.timeout.is_some() || settings.capture.is_some() || pipeline.prints
 }
 
 /// Runs a dispatch, and reports what it shows. Gives a name for it, and its footprint if `wants_footprint`.
@@ -95,16 +103,18 @@ pub(crate) fn inspect(
     }
     let inspection = Inspection::new(wants_footprint);
     let shader = checked.unwrap_or(&pipeline.shader);
-    let result = executor.dispatch(&Dispatch { shader, inspection: Some(&inspection), ..dispatch });
+    let recording = Recording::start(settings, dispatch, name.as_deref(), number);
+    let resources = recording.as_ref().map_or(dispatch.resources, |recording| recording);
+    let result = executor.dispatch(&Dispatch { shader, resources, inspection: Some(&inspection), ..dispatch });
     let outcome = inspection.finish();
-    for line in &outcome.printed {
-        let line = line.lines().map(printable).collect::<Vec<_>>().join("\n");
+    for line in outcome.printouts() {
         show(&format!("printf: {line}"));
         messengers.send_printed(&line);
     }
-    for finding in outcome.findings {
-        report(messengers, &finding.in_dispatch(name.as_deref(), number));
-    }
+    let findings = outcome.findings.into_iter().map(|finding| finding.in_dispatch(name.as_deref(), number));
+    let shown = findings.filter(|finding| report_if_new(messengers, finding)).map(|finding| finding.headline());
+    let troubles: Vec<_> = shown.chain(result.as_ref().err().map(Failure::to_string)).collect();
+    recording.and_then(|recording| recording.finish(&troubles)).inspect(|text| show(text));
     match result {
         Ok(()) => {
             let name = name.map(|name| format!(" of {name:?}")).unwrap_or_default();

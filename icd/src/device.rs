@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk;
+use hornito_runtime::session;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{AddressSpace, WorkerPool};
 
@@ -70,6 +71,7 @@ pub(crate) fn create(
     extensions.extend(&physical.instance_extensions);
     features::check(info)?;
     crate::tools::load()?;
+    session::count(session::Count::Devices);
 
     let context = Arc::new(Context {
         address_space: Arc::default(),

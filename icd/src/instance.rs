@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 
 use ash::vk;
+use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
 
 use crate::abi::{Allocator, Capacity, List, New, Out, Owned, Parent, Valid, field, object};
@@ -30,6 +31,7 @@ impl Parent for Instance {
 
 pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instance: New<Instance>) -> Result {
     init_logging();
+    session::count(Count::Instances);
     let app = field!(info.p_application_info).pointee();
     let (application, engine) =
         app.map(|app| (field!(app.p_application_name).text(), field!(app.p_engine_name).text())).unwrap_or_default();

@@ -33,6 +33,8 @@ mod native;
 pub mod observe;
 mod passes;
 mod resources;
+pub mod script;
+pub mod session;
 pub mod settings;
 mod shader;
 mod spirv;

@@ -150,6 +150,11 @@ impl MemoryRange {
         self.memory.address() + self.offset as u64
     }
 
+    /// All the bytes of its allocation.
+    pub(crate) fn allocation(&self) -> Self {
+        self.memory.range(0, u64::MAX)
+    }
+
     /// The allocation, and which of its bytes these are.
     pub(crate) fn place(&self) -> (&Memory, Range<u64>) {
         (&self.memory, self.offset as u64..(self.offset + self.len) as u64)
@@ -223,20 +228,55 @@ pub struct AddressSpace {
 struct Slots {
     live: Vec<Weak<Memory>>,
     freed: VecDeque<u32>,
+    /// The number of the next allocation, if it has been chosen.
+    chosen: Option<u32>,
+    watchers: Vec<Weak<Watcher>>,
 }
+
+/// Is shown an allocation before a device address reaches it.
+pub(crate) type Watcher = dyn Fn(&MemoryRange) + Send + Sync;
 
 impl AddressSpace {
     /// How many freed numbers stay unused, so that a stale address does not soon name another allocation.
     const QUARANTINE: usize = 4096;
+    /// The greatest number that can be chosen. Each lesser one costs a word.
+    const MOST_CHOSEN: usize = 1 << 24;
 
     /// The allocation with the number `slot`.
     pub(crate) fn resolve(&self, slot: u32) -> Option<MemoryRange> {
-        let memory = self.lock().live.get(slot.checked_sub(1)? as usize)?.upgrade()?;
-        Some(memory.range(0, u64::MAX))
+        let slots = self.lock();
+        let whole = slots.live.get(slot.checked_sub(1)? as usize)?.upgrade()?.range(0, u64::MAX);
+        let watchers: Vec<_> = slots.watchers.iter().filter_map(Weak::upgrade).collect();
+        drop(slots);
+        watchers.iter().for_each(|watcher| watcher(&whole));
+        Some(whole)
+    }
+
+    /// Calls `watcher` for as long as the result lives.
+    pub(crate) fn watch(&self, watcher: impl Fn(&MemoryRange) + Send + Sync + 'static) -> Arc<Watcher> {
+        let (watcher, mut slots): (Arc<Watcher>, _) = (Arc::new(watcher), self.lock());
+        slots.watchers.retain(|it| it.strong_count() > 0);
+        slots.watchers.push(Arc::downgrade(&watcher));
+        watcher
+    }
+
+    /// Gives the next allocation this `address`, if one can have it and none has. No allocation may have been freed.
+    pub(crate) fn choose_next(&self, address: u64) -> bool {
+        let (slot, mut slots) = ((address >> SLOT_SHIFT) as usize, self.lock());
+        let is_start = address % (1 << SLOT_SHIFT) == 1 << 32 && (1..=Self::MOST_CHOSEN).contains(&slot);
+        let is_free = is_start && slots.live.get(slot - 1).is_none_or(|memory| memory.strong_count() == 0);
+        slots.chosen = is_free.then_some(slot as u32);
+        is_free
     }
 
     fn insert(&self, memory: &Weak<Memory>) -> u32 {
         let mut slots = self.lock();
+        if let Some(slot) = slots.chosen.take() {
+            let count = slots.live.len().max(slot as usize);
+            slots.live.resize(count, Weak::new());
+            slots.live[slot as usize - 1] = memory.clone();
+            return slot;
+        }
         if slots.freed.len() > Self::QUARANTINE
             && let Some(slot) = slots.freed.pop_front()
         {

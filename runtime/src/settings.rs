@@ -43,6 +43,12 @@ pub struct Settings {
     pub profile_data: Option<PathBuf>,
     /// Whether the profile counts instructions, besides timing dispatches.
     pub profile_counts: bool,
+    /// The directory that dispatches are saved in.
+    pub capture: Option<PathBuf>,
+    /// Numbers of dispatches to save, or names of pipelines. If there is none, those with findings are saved.
+    pub capture_dispatch: Vec<String>,
+    /// The directory of the [session](crate::session) that this process belongs to.
+    pub session: Option<PathBuf>,
     /// Whether to describe a pure compute device, with no accommodation for any app.
     pub strict: bool,
     /// An `env_logger` filter.
@@ -68,6 +74,10 @@ const SWITCH: &str = "0 or 1";
 
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
     choices.iter().find(|choice| choice.0 == text).map(|choice| choice.1)
+}
+
+fn list(text: &str) -> Option<Vec<String>> {
+    text.split(',').map(|name| Some(name.trim().to_owned()).filter(|name| !name.is_empty())).collect()
 }
 
 /// Every variable.
@@ -120,18 +130,17 @@ pub const VARIABLES: &[Variable] = &[
     Variable {
         name: "HORNITO_CHECK",
         meaning: "Defects to look for",
-        values: "all, or a comma-separated list of out-of-bounds, misaligned, descriptor, data-race, uninitialized, \
+        values: "all, none, or a comma-separated list of out-of-bounds, misaligned, descriptor, data-race, uninitialized, \
                  barrier-divergence, undefined-operation, missing-barrier and timeout",
-        apply: |settings, text| store(&mut settings.checks, Checks::parse(text)?),
+        apply: |settings, text| {
+            store(&mut settings.checks, if text == "none" { Checks::default() } else { Checks::parse(text)? })
+        },
     },
     Variable {
         name: "HORNITO_CHECK_PIPELINES",
         meaning: "Check these pipelines alone",
         values: "a comma-separated list of parts of debug names or source files, or of modules' fingerprints",
-        apply: |settings, text| {
-            let names = text.split(',').map(|name| Some(name.trim().to_owned()).filter(|name| !name.is_empty()));
-            store(&mut settings.check_pipelines, names.collect::<Option<_>>()?)
-        },
+        apply: |settings, text| store(&mut settings.check_pipelines, list(text)?),
     },
     Variable {
         name: "HORNITO_REPORT",
@@ -188,6 +197,18 @@ pub const VARIABLES: &[Variable] = &[
         apply: |settings, text| store(&mut settings.profile_counts, choice(text, &[("on", true), ("off", false)])?),
     },
     Variable {
+        name: "HORNITO_CAPTURE",
+        meaning: "Save each dispatch that has a finding here, as a script",
+        values: "the path of a directory",
+        apply: |settings, text| store(&mut settings.capture, Some(text.into())),
+    },
+    Variable {
+        name: "HORNITO_CAPTURE_DISPATCH",
+        meaning: "Save these dispatches instead",
+        values: "a comma-separated list of dispatches' numbers, or of names of pipelines to save the first dispatch of",
+        apply: |settings, text| store(&mut settings.capture_dispatch, list(text)?),
+    },
+    Variable {
         name: "HORNITO_STRICT",
         meaning: "Describe a pure compute device, with no accommodation for any app",
         values: SWITCH,
@@ -212,6 +233,11 @@ impl Variable {
         self.values == SWITCH
     }
 
+    /// Whether the variable names a file or a directory.
+    pub fn is_path(&self) -> bool {
+        self.values.starts_with("the path of")
+    }
+
     /// Whether `text` is one of this variable's values.
     pub fn accepts(&self, text: &str) -> bool {
         (self.apply)(&mut Settings::read(|_| None), text.trim()).is_some()
@@ -221,8 +247,15 @@ impl Variable {
 impl Settings {
     /// The settings of this process.
     pub fn get() -> &'static Self {
+        Self::get_with(&[])
+    }
+
+    /// The same, with `values` in place of the variables that they name. Only the first call reads anything.
+    pub fn get_with(values: &[(&str, String)]) -> &'static Self {
         static SETTINGS: OnceLock<Settings> = OnceLock::new();
-        SETTINGS.get_or_init(|| Self::read(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned())))
+        let given = |name: &str| values.iter().rfind(|it| it.0 == name).map(|it| it.1.clone());
+        let inherited = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        SETTINGS.get_or_init(|| Self::read(|name| given(name).or_else(|| inherited(name))))
     }
 
     /// A variable that is unset, empty or not valid keeps its default.
@@ -243,6 +276,9 @@ impl Settings {
             plugins: Vec::new(),
             profile_data: None,
             profile_counts: true,
+            capture: None,
+            capture_dispatch: Vec::new(),
+            session: lookup(crate::session::VARIABLE).filter(|path| !path.is_empty()).map(Into::into),
             strict: false,
             log: String::new(),
             complaints: Vec::new(),

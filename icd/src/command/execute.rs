@@ -2,6 +2,7 @@
 
 use hornito_runtime::check::{DescriptorFault, Finding, Kind};
 use hornito_runtime::limits::PUSH_CONSTANTS;
+use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Descriptor, Dispatch, Executor, Resources};
 
@@ -106,6 +107,7 @@ impl State<'_> {
     ) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
         let observer = tools::get().map(|tools| tools.observer(pipeline.debug_name()));
+        session::count(Count::Dispatches);
         let dispatch = Dispatch {
             shader: &pipeline.shader,
             base_workgroup: base,

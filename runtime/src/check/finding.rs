@@ -134,6 +134,11 @@ impl Finding {
         Self::new(Kind::UndefinedOperation, message, vec![site])
     }
 
+    /// The kind of defect, and what is wrong in one line.
+    pub fn headline(&self) -> String {
+        format!("{}: {}", self.kind.name(), self.message)
+    }
+
     /// Says which dispatch showed the defect.
     pub fn in_dispatch(self, pipeline: Option<&str>, dispatch: u64) -> Self {
         Self { pipeline: pipeline.map(Into::into), dispatch: Some(dispatch), ..self }

@@ -113,6 +113,13 @@ pub struct Outcome {
     pub footprint: Footprint,
 }
 
+impl Outcome {
+    /// What was printed, made harmless to a terminal.
+    pub fn printouts(&self) -> impl Iterator<Item = String> {
+        self.printed.iter().map(|text| text.lines().map(super::printable).collect::<Vec<_>>().join("\n"))
+    }
+}
+
 impl Results {
     /// Keeps the hit of the first invocation, so that a report does not depend on which thread was quicker.
     pub fn add(&mut self, key: HitKey, hit: Hit) {

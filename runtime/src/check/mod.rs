@@ -19,13 +19,14 @@ mod roster;
 mod shadow;
 mod shared;
 pub(crate) mod trail;
+mod unwritten;
 
 pub use self::finding::{Checks, Finding, Kind};
 pub use self::hazard::{Footprint, Hazards};
 pub use self::inspection::{DescriptorFault, Inspection, Outcome};
 pub(crate) use self::inspector::{Event, Inspector, Operand};
 pub(crate) use self::news::News;
-pub use self::render::printable;
+pub use self::render::{counted, printable};
 pub use self::report::Reporter;
 pub(crate) use self::roster::{Active, Layout};
 pub(crate) use self::shadow::Shadow;

@@ -17,7 +17,8 @@ pub fn printable(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-pub(super) fn counted(count: u64, one: &str, several: &str) -> String {
+/// A number with its noun, such as "4,096 times".
+pub fn counted(count: u64, one: &str, several: &str) -> String {
     let mut digits = count.to_string();
     (1..digits.len()).rev().skip(2).step_by(3).for_each(|position| digits.insert(position, ','));
     format!("{digits} {}", if count == 1 { one } else { several })
@@ -34,7 +35,7 @@ impl std::fmt::Display for Finding {
 }
 
 pub(super) fn to_text(finding: &Finding) -> String {
-    let mut lines = vec![format!("{}: {}", finding.kind.name(), finding.message)];
+    let mut lines = vec![finding.headline()];
     for site in &finding.sites {
         lines.push(format!("  --> {}", heading(site)));
         let text = site.location.as_ref().map(|_| site.text.as_ref().unwrap_or(&site.instruction));

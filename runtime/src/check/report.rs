@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::finding::{Finding, Kind, Site};
 use super::render::{counted, heading, printable, to_json, to_text};
+use crate::session::{self, Count};
 use crate::settings::Settings;
 
 /// Shows each finding once in a process, and counts the repeats.
@@ -23,6 +24,8 @@ struct State {
     file: Option<File>,
     seen: BTreeMap<Identity, Tally>,
     shown: usize,
+    /// The report's line for each finding that was not suppressed.
+    lines: Vec<String>,
     dispatches: u64,
     has_news: bool,
 }
@@ -94,6 +97,7 @@ impl Reporter {
 
     /// Counts a dispatch that was checked.
     pub fn count_dispatch(&self) {
+        session::count(Count::Checked);
         let mut state = self.lock();
         (state.dispatches, state.has_news) = (state.dispatches + 1, true);
     }
@@ -122,13 +126,25 @@ impl Reporter {
         };
         let place = finding.sites.first().map(heading).unwrap_or_default();
         state.seen.insert(identity, Tally { count: finding.count, place, fate });
+        if fate == Fate::Suppressed {
+            session::count(Count::Suppressed);
+            return None;
+        }
+        let line = to_json(finding);
+        session::note(Count::Findings, &line);
+        state.lines.push(line.clone());
         (fate == Fate::Shown).then_some(())?;
         state.shown += 1;
         // One write to a file in append mode keeps the lines of several processes apart.
-        if let Some(Err(error)) = state.file.as_mut().map(|file| file.write_all(to_json(finding).as_bytes())) {
+        if let Some(Err(error)) = state.file.as_mut().map(|file| file.write_all(line.as_bytes())) {
             log::warn!("HORNITO_REPORT: cannot write: {error}");
         }
         Some(to_text(finding))
+    }
+
+    /// Each finding that was not suppressed, as the report has it.
+    pub fn findings(&self) -> Vec<String> {
+        self.lock().lines.clone()
     }
 
     /// The totals so far, unless nothing has happened since they were last asked for.

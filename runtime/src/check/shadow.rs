@@ -95,7 +95,7 @@ impl Memory {
     }
 
     /// The bytes that live buffers cover, in order, with those that overlap or adjoin merged.
-    pub(super) fn buffers(&self) -> Vec<Range<u64>> {
+    pub(crate) fn buffers(&self) -> Vec<Range<u64>> {
         let buffers = self.shadow.buffers.lock().unwrap_or_else(PoisonError::into_inner);
         let mut ranges: Vec<_> = buffers.iter().filter(|it| it.1.strong_count() > 0).map(|it| it.0.clone()).collect();
         ranges.sort_by_key(|range| range.start);

@@ -102,6 +102,10 @@ const TABLE: &[(u32, Storage, &[Numeric])] = &[
     (1_000_470_001, Array("A8"), &[Unorm]),
 ];
 
+fn rows() -> impl Iterator<Item = (Storage, Numeric)> {
+    TABLE.iter().flat_map(|&(_, storage, numerics)| numerics.iter().map(move |&numeric| (storage, numeric)))
+}
+
 /// A part of a format that is stored and addressed on its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aspect {
@@ -142,9 +146,27 @@ impl Format {
 
     /// Every supported format.
     pub fn all() -> impl Iterator<Item = Self> {
-        TABLE
-            .iter()
-            .flat_map(|&(_, storage, numerics)| numerics.iter().map(move |&numeric| Self::new(storage, numeric)))
+        rows().map(|(storage, numeric)| Self::new(storage, numeric))
+    }
+
+    /// Every supported format, with Vulkan's name for it after `VK_FORMAT_`.
+    pub(crate) fn named() -> impl Iterator<Item = (String, Self)> {
+        rows().map(|(storage, numeric)| {
+            let format = Self::new(storage, numeric);
+            let numeric = format!("{:?}", if numeric == SharedExponent { Ufloat } else { numeric }).to_uppercase();
+            let sign = |signed| if signed { 'S' } else { 'U' };
+            let name = match storage {
+                Array(parts) => format!("{parts}_{numeric}"),
+                Packed(parts) => format!("{}_{numeric}_PACK{}", parts.replace("X8", "X8_"), 8 * format.bytes),
+                WithStencil(parts) => format!("{}_{numeric}_S8_UINT", parts.replace("X8", "")),
+                Block(Compression::Bc1, parts) => format!("BC1_{}_{numeric}_BLOCK", parts.replace('8', "")),
+                Block(Compression::Bc4 { signed }, _) => format!("BC4_{}NORM_BLOCK", sign(signed)),
+                Block(Compression::Bc5 { signed }, _) => format!("BC5_{}NORM_BLOCK", sign(signed)),
+                Block(Compression::Bc6h { signed }, _) => format!("BC6H_{}FLOAT_BLOCK", sign(signed)),
+                Block(compression, _) => format!("{compression:?}_{numeric}_BLOCK").to_uppercase(),
+            };
+            (name.replace(' ', ""), format)
+        })
     }
 
     fn new(storage: Storage, numeric: Numeric) -> Self {

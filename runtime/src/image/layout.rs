@@ -87,6 +87,11 @@ impl ImageLayout {
         self.size
     }
 
+    /// The bytes up to the end of the last texel.
+    pub(crate) fn texel_bytes(&self) -> u64 {
+        self.levels.last().map_or(0, |last| last.offset + last.pitch[2] * u64::from(last.extent[2]))
+    }
+
     /// The place of a mip level, if the image has it.
     pub fn level(&self, aspect: Aspect, level: u32) -> Option<LevelLayout> {
         self.levels.iter().filter(|layout| layout.aspect == aspect).nth(level as usize).copied()
@@ -106,6 +111,15 @@ impl Image {
         let memory = memory.slice(0, layout.size);
         memory.assume_written();
         Self { memory, layout }
+    }
+
+    pub(crate) fn info(&self) -> &ImageInfo {
+        &self.layout.info
+    }
+
+    /// The memory up to the end of the last texel.
+    pub(crate) fn texels(&self) -> MemoryRange {
+        self.memory.slice(0, self.layout.texel_bytes())
     }
 
     /// The blocks of a mip level from the texel `first` on, if the image has that level.

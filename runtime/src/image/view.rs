@@ -70,6 +70,7 @@ pub struct ImageView {
     pub(super) isa: Isa,
     samples: u32,
     high_words: Option<Box<Self>>,
+    origin: Option<Box<(Image, ViewInfo)>>,
 }
 
 /// The integer coordinates of a texel in each lane.
@@ -108,7 +109,8 @@ impl ImageView {
         if levels.is_empty() {
             return Err(unsupported!("a view with none of its image's levels or layers"));
         }
-        Ok(Self::of_levels(format, levels, info.swizzle, shape.samples))
+        let origin = Some(Box::new((image.clone(), info.clone())));
+        Ok(Self { origin, ..Self::of_levels(format, levels, info.swizzle, shape.samples) })
     }
 
     /// A texel buffer over the whole texels in `memory`.
@@ -124,13 +126,22 @@ impl ImageView {
 
     fn of_levels(format: Format, levels: Vec<Level>, swizzle: [Swizzle; 4], samples: u32) -> Self {
         let one = if format.is_integer() { 1 } else { FLOAT_ONE };
-        let mut view = Self { format, levels, swizzle, one, isa: Isa::best(), samples, high_words: None };
+        let mut view = Self { format, levels, swizzle, one, isa: Isa::best(), samples, high_words: None, origin: None };
         if format.component_bits().eq([64]) {
             let mut high = Self { one: 0, ..view.clone() };
             high.format.fields[0] = Some(Field { offset: 32, width: 32 });
             view.high_words = Some(Box::new(high));
         }
         view
+    }
+
+    /// What the view was made from, unless it is a texel buffer.
+    pub(crate) fn origin(&self) -> Option<&(Image, ViewInfo)> {
+        self.origin.as_deref()
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.format
     }
 
     /// A view of a 64-bit format reads the low word of each component; this one reads the high word.

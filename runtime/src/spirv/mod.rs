@@ -72,6 +72,11 @@ impl Module {
         parse::read(name, bytes)
     }
 
+    /// The module as a little-endian binary.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
     /// One more than the largest id.
     pub(crate) fn id_bound(&self) -> usize {
         self.definitions.len()
