@@ -1,12 +1,36 @@
 //! The `hornito` command.
 
+mod completions;
+mod findings;
+mod flags;
 mod manifest;
 mod run;
+mod sarif;
+mod script;
+mod terminal;
 
-use std::io::Write;
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::Command;
+use anyhow::Result;
+use clap::{ArgMatches, Command};
+
+/// What describes a subcommand, and what carries it out.
+type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
+
+const SUBCOMMANDS: &[Subcommand] = &[
+    (run::command, run::run),
+    (script::command, script::run),
+    (manifest::command, manifest::run),
+    (completions::command, completions::run),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  hornito run -- vulkaninfo --summary           Run an app on Hornito
+  hornito run --check -- python app.py          Name its shaders' bugs, with their source lines
+  hornito run --capture bugs -- python app.py   Also save each faulty dispatch
+  hornito script bugs/dispatch-1.tcf            Replay one without the app";
 
 fn command() -> Command {
     Command::new("hornito")
@@ -14,25 +38,23 @@ fn command() -> Command {
         .about("Hornito, a Vulkan compute driver for the CPU")
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommand(run::command())
-        .subcommand(
-            Command::new("manifest")
-                .about("Print the path of a manifest for the driver")
-                .after_help("Example:\n  export VK_ICD_FILENAMES=$(hornito manifest)"),
-        )
+        .max_term_width(120)
+        .arg(terminal::color_flag())
+        .subcommands(SUBCOMMANDS.iter().map(|(command, _)| command()))
+        .after_help(EXAMPLES)
 }
 
 fn main() -> ExitCode {
-    let arguments = command().get_matches();
-    let outcome = manifest::install().and_then(|manifest| match arguments.subcommand_matches("run") {
-        Some(arguments) => Ok(run::run(&manifest, arguments)),
-        None => {
-            std::io::stdout().write_all(&[manifest.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
-            Ok(ExitCode::SUCCESS)
+    let matches = command().get_matches();
+    let (name, arguments) = matches.subcommand().expect("clap requires a subcommand");
+    let (_, run) = SUBCOMMANDS.iter().find(|(command, _)| command().get_name() == name).expect("clap knows no other");
+    terminal::choose_color(arguments);
+    run(arguments).unwrap_or_else(|error| {
+        // The reader of a pipe has seen enough.
+        if error.root_cause().downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::from(128 + libc::SIGPIPE as u8);
         }
-    });
-    outcome.unwrap_or_else(|error| {
-        eprintln!("hornito: error: {error:#}");
+        terminal::error(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

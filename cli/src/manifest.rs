@@ -2,12 +2,26 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::{env, fs, process};
+use std::process::ExitCode;
+use std::{env, fs, io, process};
 
 use anyhow::{Context, Result};
+use clap::{ArgMatches, Command};
 
 const TEMPLATE: &str = include_str!("../../manifest/hornito_icd.json");
+
+pub(crate) fn command() -> Command {
+    Command::new("manifest")
+        .about("Print the path of a manifest for the driver")
+        .after_help("Example:\n  export VK_ICD_FILENAMES=$(hornito manifest)")
+}
+
+pub(crate) fn run(_: &ArgMatches) -> Result<ExitCode> {
+    io::stdout().write_all(&[install()?.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+    Ok(ExitCode::SUCCESS)
+}
 
 /// The path of a manifest for the library that came with this command. It is kept in the user's cache.
 pub(crate) fn install() -> Result<PathBuf> {

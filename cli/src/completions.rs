@@ -1,0 +1,28 @@
+//! `hornito completions`: a script that teaches a shell the command's options.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Arg, ArgMatches, Command, value_parser};
+use clap_complete::Shell;
+
+const EXAMPLES: &str = "\
+Examples:
+  hornito completions bash > ~/.local/share/bash-completion/completions/hornito
+  hornito completions zsh > ~/.zfunc/_hornito
+  hornito completions fish > ~/.config/fish/completions/hornito.fish";
+
+pub(crate) fn command() -> Command {
+    Command::new("completions")
+        .about("Print completions for a shell")
+        .arg(Arg::new("SHELL").help("The shell to complete for").required(true).value_parser(value_parser!(Shell)))
+        .after_help(EXAMPLES)
+}
+
+pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    let (&shell, mut script) = (arguments.get_one::<Shell>("SHELL").expect("clap requires a shell"), Vec::new());
+    clap_complete::generate(shell, &mut crate::command(), "hornito", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}

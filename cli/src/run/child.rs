@@ -1,0 +1,84 @@
+//! Runs an app so that signals reach it as if the command were not in between.
+
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::{mem, ptr};
+
+const ENDING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+
+/// The app's process, or 0.
+static APP: AtomicI32 = AtomicI32::new(0);
+/// The last signal that asked the command to end, or 0.
+static RECEIVED: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    if ENDING.contains(&signal) {
+        RECEIVED.store(signal, SeqCst);
+    }
+    // SAFETY: the kernel passes a valid description.
+    let is_from_terminal = unsafe { (*info).si_code } == libc::SI_KERNEL && signal != libc::SIGHUP;
+    // The terminal signals the app itself.
+    if !is_from_terminal {
+        signal_app(signal);
+    }
+}
+
+fn signal_app(signal: c_int) {
+    let app = APP.load(SeqCst);
+    if app > 0 {
+        // SAFETY: `kill` has no preconditions, and may be called from a handler.
+        unsafe { libc::kill(app, signal) };
+    }
+}
+
+/// A signal that was ignored stays so, for the app too.
+fn catch(signal: c_int) {
+    // SAFETY: all zeros are a valid `sigaction`, and the handler does nothing that a handler must not.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        if libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction != libc::SIG_IGN {
+            (action.sa_sigaction, action.sa_flags) =
+                (pass_on as *const () as usize, libc::SA_SIGINFO | libc::SA_RESTART);
+            libc::sigaction(signal, &action, ptr::null_mut());
+        }
+    }
+}
+
+/// Starts the app, calls `attend` with it, and waits for its end.
+pub(super) fn run(app: &mut Command, attend: impl FnOnce(&mut Child)) -> io::Result<ExitStatus> {
+    ENDING.into_iter().chain([libc::SIGUSR1, libc::SIGUSR2]).for_each(catch);
+    // SIGKILL cannot be passed on, so the app is told to follow the command in death.
+    // SAFETY: `prctl` is a bare system call, which a forked process may make.
+    unsafe { app.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))) };
+    let mut child = app.spawn()?;
+    APP.store(child.id() as i32, SeqCst);
+    interruption().into_iter().for_each(signal_app);
+    attend(&mut child);
+    let status = child.wait();
+    APP.store(0, SeqCst);
+    status
+}
+
+/// The signal that has asked the command to end, if one has.
+pub(super) fn interruption() -> Option<c_int> {
+    Some(RECEIVED.load(SeqCst)).filter(|&signal| signal != 0)
+}
+
+/// The exit code that a shell would give.
+pub(super) fn code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// Dies of the signal that both the command got and the app died of. A shell stops its loop only if it sees that.
+pub(super) fn share_fate(status: ExitStatus) {
+    if let Some(signal) = interruption().filter(|&signal| status.signal() == Some(signal) && signal != libc::SIGQUIT) {
+        // SAFETY: neither call has preconditions.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! `hornito run`: runs an app with Hornito as its only Vulkan driver, and says how that went.
+
+mod child;
+mod summary;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use hornito_runtime::check::counted;
+use hornito_runtime::limits::SUBGROUP_SIZES;
+use hornito_runtime::session::{self, Count, Session};
+use tempfile::TempDir;
+
+use crate::findings::Findings;
+use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values};
+use crate::{manifest, sarif, terminal};
+
+const ABOUT: &str = "\
+Run an app with Hornito as its only Vulkan driver
+
+Each setting has a flag, which sets the variable in brackets for the app and for whatever it starts. --sarif, --report \
+and --capture turn every check on, unless --check or --capture-dispatch says otherwise.";
+
+const EXAMPLES: &str = "\
+Examples:
+  hornito run -- vulkaninfo --summary
+  hornito run --check -- python app.py                       Fail if a shader has a bug
+  hornito run --check --sarif hornito.sarif -- pytest        The same, for code scanning
+  hornito run --subgroup-size 8,32,64 -- ./tests             Run three times, and compare
+  hornito run --capture bugs -- python app.py                Save each faulty dispatch as a script
+  hornito run --capture bugs --capture-dispatch 12 -- ./app  Save the twelfth dispatch
+
+The exit code is the app's, or 1 if the app succeeds and has a finding.";
+
+pub(crate) fn command() -> Command {
+    let app = Arg::new("APP").help("The program to run, and its arguments").required(true).num_args(1..);
+    let require = Arg::new("require-dispatch").long("require-dispatch").action(ArgAction::SetTrue);
+    Command::new("run")
+        .about(ABOUT.lines().next())
+        .long_about(ABOUT)
+        .arg(
+            app.trailing_var_arg(true)
+                .value_parser(value_parser!(OsString))
+                .value_hint(ValueHint::CommandWithArguments),
+        )
+        .arg(terminal::progress_flag())
+        .args(flags::all(&[]))
+        .mut_arg(SUBGROUP_SIZE, |flag| {
+            let help =
+                format!("{}; a comma-separated list, or all, repeats the run", flag.get_help().unwrap_or_default());
+            flag.value_name("SIZES").value_parser(subgroup_sizes).help(help)
+        })
+        .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
+        .arg(sarif::flag())
+        .arg(require.help_heading(flags::CHECKING).help("Fail if the app never dispatches on Hornito"))
+        .after_help(EXAMPLES)
+}
+
+fn subgroup_sizes(text: &str) -> Result<Vec<u32>, &'static str> {
+    let size = |word: &str| word.trim().parse().ok().filter(|size| SUBGROUP_SIZES.contains(size));
+    let sizes = if text == "all" { Some(SUBGROUP_SIZES.into()) } else { text.split(',').map(size).collect() };
+    sizes.ok_or("it must be 4, 8, 16, 32, 64 or 128, a comma-separated list of those, or all")
+}
+
+/// What all runs of the app have in common.
+struct Plan {
+    app: Vec<OsString>,
+    manifest: PathBuf,
+    values: Values,
+    is_sweep: bool,
+    requires_dispatch: bool,
+    shows_progress: bool,
+}
+
+/// How one run went.
+struct Outcome {
+    subgroup_size: Option<u32>,
+    status: ExitStatus,
+    time: Duration,
+    /// A hash of the standard output, in a sweep.
+    output: u64,
+    findings: usize,
+    lacks_dispatch: bool,
+    session: Session,
+    _directory: TempDir,
+}
+
+impl Outcome {
+    fn code(&self) -> u8 {
+        let has_failed = self.lacks_dispatch || self.session.count(Count::Findings) > 0;
+        if self.status.success() { has_failed.into() } else { child::code(self.status) }
+    }
+
+    /// The paths of the scripts that were saved.
+    fn captures(&self) -> Vec<String> {
+        self.session.notes(Count::Captures)
+    }
+}
+
+impl Plan {
+    fn new(arguments: &ArgMatches, is_sweep: bool) -> Result<Self> {
+        let mut plan = Self {
+            app: arguments.get_many("APP").into_iter().flatten().cloned().collect(),
+            manifest: manifest::install()?,
+            values: flags::values(arguments)?,
+            is_sweep,
+            requires_dispatch: arguments.get_flag("require-dispatch"),
+            shows_progress: false,
+        };
+        let wants_findings = ["sarif", "HORNITO_REPORT"].into_iter().any(|flag| arguments.contains_id(flag))
+            || (arguments.contains_id(CAPTURE) && plan.value(CAPTURE_DISPATCH).is_none());
+        if wants_findings && plan.value(CHECK).is_none() {
+            plan.values.push((CHECK, "all".into()));
+        }
+        plan.shows_progress = terminal::wants_progress(arguments, is_sweep || plan.checks());
+        Ok(plan)
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        flags::value(&self.values, name)
+    }
+
+    fn checks(&self) -> bool {
+        self.value(CHECK).is_some_and(|kinds| kinds != "none")
+    }
+
+    /// The inner error says that the app could not be started.
+    fn launch(&self, subgroup_size: Option<u32>, findings: &mut Findings) -> Result<io::Result<Outcome>> {
+        let directory =
+            TempDir::with_prefix("hornito.").context("cannot make a directory; TMPDIR chooses the place")?;
+        let session = Session::open(directory.path()).with_context(|| format!("cannot use {:?}", directory.path()))?;
+        let mut app = process::Command::new(&self.app[0]);
+        app.args(&self.app[1..]).envs(self.values.iter().cloned()).env(session::VARIABLE, directory.path());
+        app.envs(subgroup_size.map(|size| (SUBGROUP_SIZE, size.to_string())));
+        // Newer loaders prefer the second variable, so one that was inherited would win over the first.
+        app.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, &self.manifest)));
+        if self.is_sweep {
+            app.stdout(Stdio::piped());
+        }
+
+        let state = || {
+            let dispatches = counted(session.count(Count::Dispatches), "dispatch", "dispatches");
+            format!("{dispatches}, {}", counted(session.count(Count::Findings), "finding", "findings"))
+        };
+        let (start, mut output) = (Instant::now(), 0);
+        let work = || child::run(&mut app, |child| output = relay_output(child));
+        Ok(terminal::with_progress(self.shows_progress, state, work).map(|status| Outcome {
+            subgroup_size,
+            status,
+            time: start.elapsed(),
+            output,
+            findings: findings.add(&session.notes(Count::Findings), subgroup_size.filter(|_| self.is_sweep)),
+            lacks_dispatch: self.requires_dispatch && session.count(Count::Dispatches) == 0,
+            session,
+            _directory: directory,
+        }))
+    }
+}
+
+/// Passes the app's standard output on, if it is piped, and gives its hash. If that fails, so do the app's writes.
+fn relay_output(app: &mut Child) -> u64 {
+    let (mut hasher, mut block, mut out) = (DefaultHasher::new(), [0; 8192], io::stdout());
+    if let Some(mut pipe) = app.stdout.take() {
+        while let Ok(size @ 1..) = pipe.read(&mut block)
+            && out.write_all(&block[..size]).and_then(|()| out.flush()).is_ok()
+        {
+            hasher.write(&block[..size]);
+        }
+    }
+    hasher.finish()
+}
+
+pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    let sizes: Vec<_> = match arguments.get_one::<Vec<u32>>(SUBGROUP_SIZE) {
+        Some(sizes) => sizes.iter().copied().map(Some).collect(),
+        None => vec![None],
+    };
+    let (plan, log) = (Plan::new(arguments, sizes.len() > 1)?, sarif::Log::create(arguments)?);
+    // Where standard input is a file, each run reads it from the same place.
+    let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
+    let mut input = input.and_then(|mut file| Ok((file.stream_position()?, file)));
+    let (mut outcomes, mut findings) = (Vec::new(), Findings::default());
+    for (number, &size) in sizes.iter().enumerate().take_while(|_| child::interruption().is_none()) {
+        if let Some(size) = size.filter(|_| plan.is_sweep) {
+            terminal::say(format_args!("run {} of {}: subgroup size {size}", number + 1, sizes.len()));
+            _ = input.as_mut().map(|(start, file)| file.seek(SeekFrom::Start(*start)));
+        }
+        match plan.launch(size, &mut findings)? {
+            Ok(outcome) => outcomes.push(outcome),
+            Err(error) => {
+                terminal::error(format_args!("cannot run {:?}: {error}", plan.app[0]));
+                log.map(|log| log.write(&findings, false)).transpose()?;
+                return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+            }
+        }
+        outcomes.last().into_iter().for_each(summary::tell_of);
+    }
+
+    if plan.is_sweep {
+        summary::show_table(&outcomes);
+    }
+    summary::show_findings(&plan, &outcomes, &findings);
+    log.map(|log| log.write(&findings, outcomes.iter().all(|outcome| outcome.status.success()))).transpose()?;
+    let skipped = child::interruption().filter(|_| outcomes.len() < sizes.len()).map(|signal| 128 + signal as u8);
+    let code = skipped.or(outcomes.iter().map(Outcome::code).find(|&code| code != 0)).unwrap_or(0);
+    // Dropping the outcomes removes their directories.
+    let last = outcomes.into_iter().next_back().map(|outcome| outcome.status);
+    last.into_iter().for_each(child::share_fate);
+    Ok(ExitCode::from(code))
+}

@@ -1,0 +1,101 @@
+//! What the command says when the app has ended.
+
+use std::fmt::Write;
+use std::os::unix::process::ExitStatusExt;
+
+use hornito_runtime::check::{counted, printable};
+use hornito_runtime::session::Count;
+
+use super::{Outcome, Plan, child};
+use crate::findings::{Findings, text};
+use crate::terminal::{self, BAD, GOOD};
+
+/// More findings than this are left to the report.
+const MOST_LISTED: usize = 100;
+
+/// Says what the app would not: that it was killed, or that it fell back to another device or to its own CPU code.
+pub(super) fn tell_of(outcome: &Outcome) {
+    if outcome.status.signal().is_some_and(|signal| signal != libc::SIGPIPE && Some(signal) != child::interruption()) {
+        terminal::error(format_args!("the app was ended by {}", outcome.status.to_string().replace(':', "")));
+    }
+    let why = match [Count::Dispatches, Count::Devices, Count::Instances].map(|event| outcome.session.count(event) > 0)
+    {
+        [true, ..] => return,
+        [_, true, _] => "it made a device, but ran no compute shader",
+        [_, _, true] => "it saw the device but did not use it; some apps skip CPU devices unless they are told not to",
+        _ => "it did not load the driver; it may have used another API, or have cleared its environment",
+    };
+    terminal::warn(format_args!("the app never dispatched on Hornito: {why}"));
+}
+
+/// A row for each run. Runs whose standard output was the same have the same letter.
+pub(super) fn show_table(outcomes: &[Outcome]) {
+    let mut table =
+        "the run at each subgroup size\n  size  outcome  app                  dispatches  findings  output     time"
+            .to_owned();
+    let mut outputs = Vec::new();
+    for outcome in outcomes {
+        outputs.extend((!outputs.contains(&outcome.output)).then_some(outcome.output));
+        let letter = ('A'..).zip(&outputs).find(|it| *it.1 == outcome.output).map_or(' ', |it| it.0);
+        let (style, verdict) = if outcome.code() == 0 { (GOOD, "ok") } else { (BAD, "failed") };
+        _ = write!(
+            table,
+            "\n  {:>4}  {style}{verdict:<7}{style:#}  {:<19}  {:>10}  {:>8}  {letter:<6}  {:>5.1} s",
+            outcome.subgroup_size.unwrap_or_default(),
+            outcome.status.to_string().replace(':', ""),
+            outcome.session.count(Count::Dispatches),
+            outcome.findings,
+            outcome.time.as_secs_f64(),
+        );
+    }
+    if outputs.len() > 1 {
+        table += "\n  The app's standard output was not the same at every size.";
+    }
+    terminal::say(table);
+}
+
+pub(super) fn show_findings(plan: &Plan, outcomes: &[Outcome], findings: &Findings) {
+    let total = |event| outcomes.iter().map(|outcome| outcome.session.count(event)).sum::<u64>();
+    let (count, checked, suppressed) = (findings.all.len(), total(Count::Checked), total(Count::Suppressed));
+    if plan.checks() || count > 0 {
+        let style = if count == 0 { GOOD } else { BAD };
+        let mut text = format!("{style}{}{style:#}", counted(count as u64, "finding", "findings"));
+        _ = write!(text, " in {}", counted(checked, "checked dispatch", "checked dispatches"));
+        let others = [(total(Count::Dispatches).saturating_sub(checked), "not checked"), (suppressed, "suppressed")];
+        others.iter().filter(|it| it.0 > 0).for_each(|(count, why)| _ = write!(text, "; {count} {why}"));
+        for finding in findings.all.iter().take(MOST_LISTED) {
+            let sizes: Vec<_> = finding.subgroup_sizes.iter().map(u32::to_string).collect();
+            let is_partial = (1..outcomes.len()).contains(&sizes.len());
+            _ = write!(text, "\n  {}", finding.line());
+            text.extend(is_partial.then(|| format!(" (at subgroup size {})", sizes.join(", "))));
+        }
+        text.extend((count > MOST_LISTED).then(|| format!("\n  and {} more", count - MOST_LISTED)));
+        terminal::say(text);
+    }
+    if plan.value(crate::flags::CAPTURE).is_some() {
+        show_captures(plan, &outcomes.iter().flat_map(Outcome::captures).collect::<Vec<_>>(), findings);
+    }
+}
+
+fn show_captures(plan: &Plan, captures: &[String], findings: &Findings) {
+    if !captures.is_empty() {
+        let commands: String = captures.iter().map(|path| format!("\n  hornito script {}", shell_word(path))).collect();
+        terminal::say(format_args!("{} to replay:{commands}", counted(captures.len() as u64, "capture", "captures")));
+    } else if let Some(choice) = plan.value(crate::flags::CAPTURE_DISPATCH) {
+        terminal::warn(format_args!("nothing was captured: no dispatch that could be saved answers to `{choice}`"));
+    } else if findings.all.is_empty() {
+        terminal::say("nothing was captured, since no dispatch had a finding; --capture-dispatch chooses one");
+    } else if findings.all.iter().all(|finding| text(&finding.json["kind"]) == "missing-barrier") {
+        terminal::say("nothing was captured: a missing barrier lies between commands, and a capture is one dispatch");
+    }
+}
+
+/// A path as one would type it here.
+fn shell_word(path: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let path = printable(std::path::Path::new(path).strip_prefix(here).ok().and_then(|it| it.to_str()).unwrap_or(path));
+    if path.chars().all(|it| it.is_alphanumeric() || "/-._".contains(it)) {
+        return path;
+    }
+    format!("'{}'", path.replace('\'', r"'\''"))
+}

@@ -1,0 +1,124 @@
+//! `hornito script`: runs a script in this process, with no app and no loader.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use hornito_runtime::check::Reporter;
+use hornito_runtime::script::{Host, Script};
+use hornito_runtime::settings::Settings;
+use hornito_runtime::{Dispatch, Error, Executor};
+
+use crate::findings::Findings;
+use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK};
+use crate::{sarif, terminal};
+
+const ABOUT: &str = "\
+Run a script: a capture, or a file of Talvos's commands
+
+Dumps go to standard output. Every check is on unless --check says otherwise. A flag overrides the script's own \
+SUBGROUP_SIZE, SEED and TIMEOUT.";
+
+const EXAMPLES: &str = "\
+Examples:
+  hornito script bugs/dispatch-1.tcf
+  hornito script double.tcf --subgroup-size 8 --check none
+
+A script:
+  MODULE double.spv                 # binary, or SPIR-V assembly
+  ENTRY main
+  BUFFER values 16 SERIES INT32 1 1 # 16 bytes: 1, 2, 3, 4
+  DESCRIPTOR_SET 0 0 0 values       # set, binding, array element
+  DISPATCH 1 1 1
+  DUMP INT32 values
+
+The exit code is 1 if the script has an error. Findings change it only with --fail-on-findings.";
+
+/// Runs the dispatch on a line of the script. `Break` ends the script.
+pub(crate) type Dispatcher<'a> = dyn FnMut(u32, &mut Executor, Dispatch<'_>) -> Result<ControlFlow<()>, Error> + 'a;
+
+struct Console<'a, 'b>(io::Stdout, &'a mut Dispatcher<'b>);
+
+impl Host for Console<'_, '_> {
+    fn output(&mut self) -> &mut dyn Write {
+        &mut self.0
+    }
+
+    fn show(&mut self, text: &str) {
+        terminal::show(text);
+    }
+
+    fn dispatch(
+        &mut self,
+        line: u32,
+        executor: &mut Executor,
+        dispatch: Dispatch<'_>,
+    ) -> Result<ControlFlow<()>, Error> {
+        (self.1)(line, executor, dispatch)
+    }
+}
+
+/// The flags for the settings that mean something without an app.
+pub(crate) fn settings_flags() -> impl Iterator<Item = Arg> {
+    // A bare `--check` would take the script's name as its value, and checks are on anyway.
+    let needs_value = |flag: Arg| if flag.get_id() == CHECK { flag.num_args(1) } else { flag };
+    flags::all(&[CAPTURE, CAPTURE_DISPATCH, "HORNITO_CHECK_PIPELINES", "HORNITO_STRICT"]).map(needs_value)
+}
+
+/// The settings of this process, from those flags. Checks are on by default.
+pub(crate) fn settings(arguments: &ArgMatches) -> Result<&'static Settings> {
+    let mut values = flags::values(arguments)?;
+    values.extend(flags::value(&values, CHECK).is_none().then(|| (CHECK, "all".into())));
+    let settings = Settings::get_with(&values);
+    terminal::start_logging(settings);
+    Ok(settings)
+}
+
+/// Runs the script at `path`, and ends with a summary of its findings if it has any.
+pub(crate) fn play(path: &Path, settings: &Settings, dispatcher: &mut Dispatcher<'_>) -> (Findings, Result<()>) {
+    let (reporter, mut findings) = (Reporter::new(settings), Findings::default());
+    let script = Script::read(path).with_context(|| format!("cannot read `{}`", path.display()));
+    let result =
+        script.and_then(|script| Ok(script.run(settings, &reporter, &mut Console(io::stdout(), dispatcher))?));
+    if findings.add(&reporter.findings(), None) > 0 {
+        reporter.summary().into_iter().for_each(terminal::say);
+    }
+    (findings, result)
+}
+
+pub(crate) fn command() -> Command {
+    let file = Arg::new("FILE").help("The script, or - for standard input").default_value("-");
+    let fail = Arg::new("fail-on-findings").long("fail-on-findings").action(ArgAction::SetTrue);
+    Command::new("script")
+        .about(ABOUT.lines().next())
+        .long_about(ABOUT)
+        .arg(file.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::FilePath))
+        .arg(terminal::progress_flag())
+        .args(settings_flags())
+        .arg(sarif::flag())
+        .arg(fail.help_heading(flags::CHECKING).help("Exit with 1 if a shader has a finding"))
+        .after_help(EXAMPLES)
+}
+
+pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    let (settings, log) = (settings(arguments)?, sarif::Log::create(arguments)?);
+    let path = arguments.get_one::<PathBuf>("FILE").expect("it has a default");
+    let (number, line) = (AtomicU64::new(0), AtomicU32::new(0));
+    let state = || match number.load(Relaxed) {
+        0 => "reading the script and its files".into(),
+        number => format!("dispatch {number}, on line {}", line.load(Relaxed)),
+    };
+    let mut dispatcher = |at: u32, executor: &mut Executor, dispatch: Dispatch<'_>| {
+        number.fetch_add(1, Relaxed);
+        line.store(at, Relaxed);
+        executor.dispatch(&dispatch).map(ControlFlow::Continue)
+    };
+    let is_shown = terminal::wants_progress(arguments, path != Path::new("-"));
+    let (findings, result) = terminal::with_progress(is_shown, state, || play(path, settings, &mut dispatcher));
+    log.map(|log| log.write(&findings, result.is_ok())).transpose()?;
+    result.map(|()| u8::from(arguments.get_flag("fail-on-findings") && !findings.all.is_empty()).into())
+}

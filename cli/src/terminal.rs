@@ -1,0 +1,99 @@
+//! What the command says on standard error: messages, colour and progress.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anstream::ColorChoice;
+use anstyle::{AnsiColor, Style};
+use clap::{Arg, ArgMatches, value_parser};
+use hornito_runtime::settings::Settings;
+
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const FRAME: Style = AnsiColor::Blue.on_default().bold();
+
+fn when(name: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name("WHEN").value_parser(value_parser!(clap::ColorChoice)).default_value("auto")
+}
+
+pub(crate) fn color_flag() -> Arg {
+    when("color").global(true).help("Colour the command's messages; auto means on a terminal, unless NO_COLOR is set")
+}
+
+pub(crate) fn choose_color(arguments: &ArgMatches) {
+    match arguments.get_one("color") {
+        Some(clap::ColorChoice::Always) => ColorChoice::Always.write_global(),
+        Some(clap::ColorChoice::Never) => ColorChoice::Never.write_global(),
+        _ => {}
+    }
+}
+
+/// Writes a message in one piece. A closed standard error is no reason to stop.
+pub(crate) fn say(message: impl Display) {
+    _ = anstream::stderr().write_all(format!("hornito: {message}\n").as_bytes());
+}
+
+pub(crate) fn error(message: impl Display) {
+    say(format_args!("{BAD}error:{BAD:#} {message}"));
+}
+
+pub(crate) fn warn(message: impl Display) {
+    say(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {message}"));
+}
+
+/// Shows a finding or a shader's printed line, as the runtime has rendered it.
+pub(crate) fn show(text: &str) {
+    let Some((kind, rest)) = text.split_once(' ').filter(|it| it.0 != "printf:") else { return say(text) };
+    let frame = |text: String, mark| text.replace(&format!("\n{mark}"), &format!("\n{FRAME}{mark}{FRAME:#}"));
+    say(format_args!("{BAD}{kind}{BAD:#} {}", ["  -->", "   |", "   ="].into_iter().fold(rest.into(), frame)));
+}
+
+/// Lets the runtime's warnings through, for a subcommand that runs shaders in this process.
+pub(crate) fn start_logging(settings: &Settings) {
+    _ = env_logger::Builder::new()
+        .filter_level(log::LevelFilter::Warn)
+        .parse_filters(&settings.log)
+        .format(|_, record| {
+            match record.level() {
+                log::Level::Error => error(record.args()),
+                log::Level::Warn => warn(record.args()),
+                level => say(format_args!("{}: {}", level.as_str().to_lowercase(), record.args())),
+            }
+            Ok(())
+        })
+        .try_init();
+    settings.complaints.iter().for_each(warn);
+}
+
+pub(crate) fn progress_flag() -> Arg {
+    when("progress").help("Say now and then how long work is going; auto means on a terminal")
+}
+
+/// Whether to show progress. Unless it is asked for, only work that `is_slow` gets any.
+pub(crate) fn wants_progress(arguments: &ArgMatches, is_slow: bool) -> bool {
+    match arguments.get_one("progress") {
+        Some(clap::ColorChoice::Auto) => is_slow && io::stderr().is_terminal(),
+        choice => choice == Some(&clap::ColorChoice::Always),
+    }
+}
+
+/// Does `work`, and meanwhile shows its `state` at growing intervals if `is_shown`. Each is a line of its own, since an
+/// app's output shares the terminal and a line that is redrawn would overwrite it.
+pub(crate) fn with_progress<T>(is_shown: bool, state: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+    let (start, (running, ended)) = (Instant::now(), mpsc::channel::<()>());
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut interval = Duration::from_secs(2);
+            while is_shown && ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                say(format_args!("{FRAME}after {} s:{FRAME:#} {}", start.elapsed().as_secs(), state()));
+                interval = Duration::from_secs(60).min(2 * interval);
+            }
+        });
+        let _running = running;
+        work()
+    })
+}
