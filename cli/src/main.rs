@@ -1,12 +1,15 @@
 //! The `hornito` command.
 
 mod completions;
+mod debug;
 mod findings;
 mod flags;
 mod manifest;
+mod profile;
 mod run;
 mod sarif;
 mod script;
+mod sim;
 mod terminal;
 
 use std::io::{self, ErrorKind};
@@ -21,6 +24,8 @@ type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
 const SUBCOMMANDS: &[Subcommand] = &[
     (run::command, run::run),
     (script::command, script::run),
+    (debug::command, debug::run),
+    (sim::command, sim::run),
     (manifest::command, manifest::run),
     (completions::command, completions::run),
 ];
@@ -30,7 +35,9 @@ Examples:
   hornito run -- vulkaninfo --summary           Run an app on Hornito
   hornito run --check -- python app.py          Name its shaders' bugs, with their source lines
   hornito run --capture bugs -- python app.py   Also save each faulty dispatch
-  hornito script bugs/dispatch-1.tcf            Replay one without the app";
+  hornito script bugs/dispatch-1.tcf            Replay one without the app
+  hornito debug bugs/dispatch-1.tcf             Step through it
+  hornito run --profile -- python app.py        See where the time and the work go";
 
 fn command() -> Command {
     Command::new("hornito")

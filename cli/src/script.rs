@@ -9,12 +9,14 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::Reporter;
+use hornito_runtime::observe::Tools;
 use hornito_runtime::script::{Host, Script};
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error, Executor};
 
 use crate::findings::Findings;
-use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK};
+use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
+use crate::profile::{self, Profile};
 use crate::{sarif, terminal};
 
 const ABOUT: &str = "\
@@ -69,13 +71,12 @@ pub(crate) fn settings_flags() -> impl Iterator<Item = Arg> {
     flags::all(&[CAPTURE, CAPTURE_DISPATCH, "HORNITO_CHECK_PIPELINES", "HORNITO_STRICT"]).map(needs_value)
 }
 
-/// The settings of this process, from those flags. Checks are on by default.
-pub(crate) fn settings(arguments: &ArgMatches) -> Result<&'static Settings> {
-    let mut values = flags::values(arguments)?;
+/// The settings of this process, from the values of those flags. Checks are on by default.
+pub(crate) fn settings(mut values: Values) -> &'static Settings {
     values.extend(flags::value(&values, CHECK).is_none().then(|| (CHECK, "all".into())));
     let settings = Settings::get_with(&values);
     terminal::start_logging(settings);
-    Ok(settings)
+    settings
 }
 
 /// Runs the script at `path`, and ends with a summary of its findings if it has any.
@@ -100,12 +101,17 @@ pub(crate) fn command() -> Command {
         .arg(terminal::progress_flag())
         .args(settings_flags())
         .arg(sarif::flag())
+        .args(profile::flags())
         .arg(fail.help_heading(flags::CHECKING).help("Exit with 1 if a shader has a finding"))
         .after_help(EXAMPLES)
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let (settings, log) = (settings(arguments)?, sarif::Log::create(arguments)?);
+    let (mut values, log) = (flags::values(arguments)?, sarif::Log::create(arguments)?);
+    let profile = Profile::start(arguments, &mut values)?;
+    // Checks would be most of what a profile measures.
+    values.extend((profile.is_some() && flags::value(&values, CHECK).is_none()).then(|| (CHECK, "none".into())));
+    let (settings, tools) = (settings(values), Tools::get().map_err(anyhow::Error::msg)?);
     let path = arguments.get_one::<PathBuf>("FILE").expect("it has a default");
     let (number, line) = (AtomicU64::new(0), AtomicU32::new(0));
     let state = || match number.load(Relaxed) {
@@ -119,6 +125,8 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     };
     let is_shown = terminal::wants_progress(arguments, path != Path::new("-"));
     let (findings, result) = terminal::with_progress(is_shown, state, || play(path, settings, &mut dispatcher));
+    tools.inspect(|tools| tools.finish());
+    profile.map(Profile::finish).transpose()?;
     log.map(|log| log.write(&findings, result.is_ok())).transpose()?;
     result.map(|()| u8::from(arguments.get_flag("fail-on-findings") && !findings.all.is_empty()).into())
 }

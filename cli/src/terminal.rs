@@ -52,6 +52,15 @@ pub(crate) fn show(text: &str) {
     say(format_args!("{BAD}{kind}{BAD:#} {}", ["  -->", "   |", "   ="].into_iter().fold(rest.into(), frame)));
 }
 
+/// Writes ascending numbers as `0-3,8`.
+pub(crate) fn ranges(numbers: impl IntoIterator<Item = usize>) -> String {
+    let range = |run: &[usize]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    numbers.into_iter().collect::<Vec<_>>().chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+}
+
 /// Lets the runtime's warnings through, for a subcommand that runs shaders in this process.
 pub(crate) fn start_logging(settings: &Settings) {
     _ = env_logger::Builder::new()

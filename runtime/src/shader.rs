@@ -222,7 +222,9 @@ impl Shader {
         }
         self.observed[usize::from(detail == Detail::Events)].get_or_init(|| {
             let optimize = self.options.optimize && detail < Detail::Events;
-            let options = ShaderOptions { optimize, ..self.options.clone() };
+            // Between the hooks of each instruction there is nothing worth machine code.
+            let engine = if detail < Detail::Events { self.options.engine } else { Engine::Interpreter };
+            let options = ShaderOptions { optimize, engine, ..self.options.clone() };
             Box::new(Self::assemble(self.module.clone(), options, self.interface.clone(), detail))
         })
     }

@@ -13,14 +13,16 @@ use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::counted;
 use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_runtime::session::{self, Count, Session};
 use tempfile::TempDir;
 
+use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values};
+use crate::profile::{self, Profile};
 use crate::{manifest, sarif, terminal};
 
 const ABOUT: &str = "\
@@ -37,6 +39,8 @@ Examples:
   hornito run --subgroup-size 8,32,64 -- ./tests             Run three times, and compare
   hornito run --capture bugs -- python app.py                Save each faulty dispatch as a script
   hornito run --capture bugs --capture-dispatch 12 -- ./app  Save the twelfth dispatch
+  hornito run --debug -- python app.py                       Stop in the debugger at each finding
+  hornito run --profile -- ./app                             Time each pipeline, and count each line's work
 
 The exit code is the app's, or 1 if the app succeeds and has a finding.";
 
@@ -58,7 +62,10 @@ pub(crate) fn command() -> Command {
                 format!("{}; a comma-separated list, or all, repeats the run", flag.get_help().unwrap_or_default());
             flag.value_name("SIZES").value_parser(subgroup_sizes).help(help)
         })
-        .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
+        .arg(app::flag())
+        .group(ArgGroup::new("capturing").args([CAPTURE, "debug"]).multiple(true))
+        .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires("capturing"))
+        .args(profile::flags())
         .arg(sarif::flag())
         .arg(require.help_heading(flags::CHECKING).help("Fail if the app never dispatches on Hornito"))
         .after_help(EXAMPLES)
@@ -78,6 +85,7 @@ struct Plan {
     is_sweep: bool,
     requires_dispatch: bool,
     shows_progress: bool,
+    debugger: Option<AppDebugger>,
 }
 
 /// How one run went.
@@ -114,13 +122,16 @@ impl Plan {
             is_sweep,
             requires_dispatch: arguments.get_flag("require-dispatch"),
             shows_progress: false,
+            debugger: None,
         };
+        anyhow::ensure!(!(is_sweep && arguments.get_flag("debug")), "--debug takes one subgroup size");
+        plan.debugger = AppDebugger::start(arguments, &mut plan.values)?;
         let wants_findings = ["sarif", "HORNITO_REPORT"].into_iter().any(|flag| arguments.contains_id(flag))
             || (arguments.contains_id(CAPTURE) && plan.value(CAPTURE_DISPATCH).is_none());
         if wants_findings && plan.value(CHECK).is_none() {
             plan.values.push((CHECK, "all".into()));
         }
-        plan.shows_progress = terminal::wants_progress(arguments, is_sweep || plan.checks());
+        plan.shows_progress = plan.debugger.is_none() && terminal::wants_progress(arguments, is_sweep || plan.checks());
         Ok(plan)
     }
 
@@ -151,7 +162,11 @@ impl Plan {
             format!("{dispatches}, {}", counted(session.count(Count::Findings), "finding", "findings"))
         };
         let (start, mut output) = (Instant::now(), 0);
-        let work = || child::run(&mut app, |child| output = relay_output(child));
+        let attend = |child: &mut Child| match &self.debugger {
+            Some(debugger) => debugger.attend(child, &session),
+            None => output = relay_output(child),
+        };
+        let work = || child::run(&mut app, attend);
         Ok(terminal::with_progress(self.shows_progress, state, work).map(|status| Outcome {
             subgroup_size,
             status,
@@ -183,7 +198,8 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Some(sizes) => sizes.iter().copied().map(Some).collect(),
         None => vec![None],
     };
-    let (plan, log) = (Plan::new(arguments, sizes.len() > 1)?, sarif::Log::create(arguments)?);
+    let (mut plan, log) = (Plan::new(arguments, sizes.len() > 1)?, sarif::Log::create(arguments)?);
+    let profile = Profile::start(arguments, &mut plan.values)?;
     // Where standard input is a file, each run reads it from the same place.
     let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
     let mut input = input.and_then(|mut file| Ok((file.stream_position()?, file)));
@@ -207,6 +223,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     if plan.is_sweep {
         summary::show_table(&outcomes);
     }
+    profile.map(Profile::finish).transpose()?;
     summary::show_findings(&plan, &outcomes, &findings);
     log.map(|log| log.write(&findings, outcomes.iter().all(|outcome| outcome.status.success()))).transpose()?;
     let skipped = child::interruption().filter(|_| outcomes.len() < sizes.len()).map(|signal| 128 + signal as u8);

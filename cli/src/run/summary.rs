@@ -72,7 +72,7 @@ pub(super) fn show_findings(plan: &Plan, outcomes: &[Outcome], findings: &Findin
         text.extend((count > MOST_LISTED).then(|| format!("\n  and {} more", count - MOST_LISTED)));
         terminal::say(text);
     }
-    if plan.value(crate::flags::CAPTURE).is_some() {
+    if plan.value(crate::flags::CAPTURE).is_some() && plan.debugger.as_ref().is_none_or(|it| it.keeps_captures()) {
         show_captures(plan, &outcomes.iter().flat_map(Outcome::captures).collect::<Vec<_>>(), findings);
     }
 }

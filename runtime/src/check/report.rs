@@ -102,6 +102,11 @@ impl Reporter {
         (state.dispatches, state.has_news) = (state.dispatches + 1, true);
     }
 
+    /// Whether the file of suppressions lists a finding.
+    pub fn suppresses(&self, finding: &Finding) -> bool {
+        self.suppressions.iter().any(|it| it.matches(finding))
+    }
+
     /// Counts a finding. If it is to be shown, adds it to the report and gives its text.
     pub fn submit(&self, finding: &Finding) -> Option<String> {
         let place = |site: &Site| match &site.location {
@@ -118,7 +123,7 @@ impl Reporter {
             tally.count += finding.count;
             return None;
         }
-        let fate = match self.suppressions.iter().any(|it| it.matches(finding)) {
+        let fate = match self.suppresses(finding) {
             _ if is_fatal => Fate::Shown,
             true => Fate::Suppressed,
             false if state.shown >= self.most => Fate::OverCap,

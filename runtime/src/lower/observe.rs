@@ -105,8 +105,16 @@ impl Lowering<'_> {
         let Some(notes) = self.notes.as_ref().filter(|_| is_step(self.module, i)) else { return Ok(()) };
         let position = |site: SiteId| notes.steps.binary_search_by_key(&site.0, |step| step.site.0).ok();
         let caller = self.caller.and_then(position).map(|position| &notes.steps[position]);
-        // Looking a line up walks back through its block, so it is done only where one may start.
-        let previous = notes.steps.last().filter(|step| step.instruction + 1 == i.number && self.module.has_lines());
+        let follows =
+            |step: &&Step| step.instruction + 1 == i.number && self.module.instruction(i.number - 1).op != Op::Variable;
+        let line = match (self.module.has_lines(), notes.steps.last().filter(follows)) {
+            // All of a function's variables stand at its top, whichever lines declare them.
+            (true, _) if i.op == Op::Variable => None,
+            // Looking a line up walks back through its block, so that is done only where one may start.
+            (true, Some(previous)) => previous.line.clone(),
+            (false, Some(previous)) if previous.line.is_none() => None,
+            _ => self.module.source_line(i.number).map(Arc::new),
+        };
         let step = Step {
             number: notes.steps.len() as u32,
             block: notes.blocks - 1,
@@ -115,7 +123,7 @@ impl Lowering<'_> {
             function: caller.map_or(notes.entry, |call| self.module.instruction(call.instruction).operand(0)),
             caller: caller.map(|call| call.number),
             depth: caller.map_or(0, |call| call.depth + 1),
-            line: previous.map_or_else(|| self.module.source_line(i.number).map(Arc::new), |step| step.line.clone()),
+            line,
             site: self.b.site,
             traffic: self.traffic(i).unwrap_or_default(),
         };

@@ -58,6 +58,11 @@ impl<'a> Invocations<'a> {
         self.0.lanes()
     }
 
+    /// The number of members.
+    pub fn count(self) -> usize {
+        self.0.count() as usize
+    }
+
     /// Whether `invocation` is a member.
     pub fn has(self, invocation: usize) -> bool {
         self.0.has(invocation)
@@ -74,12 +79,9 @@ impl<'a> Words<'a> {
         self.0.iter().map(move |word| word.at(invocation))
     }
 
-    /// Each word in turn: for every invocation, active or not, or just once if it is the same for all.
-    pub fn columns(self) -> impl Iterator<Item = &'a [u32]> {
-        self.0.iter().map(|word| match word {
-            Operand::Uniform(word) => std::slice::from_ref(word),
-            Operand::Varying(words) => words,
-        })
+    /// How many words each invocation has.
+    pub fn count(self) -> usize {
+        self.0.len()
     }
 
     fn number(self, invocation: usize) -> u64 {

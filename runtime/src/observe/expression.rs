@@ -29,7 +29,7 @@ pub trait State {
     /// The little-endian number in `size` bytes that lie inside a region, unless they have never been written.
     fn read(&self, region: Region, offset: u32, size: u8) -> Option<u64>;
 
-    /// The size in bytes of a buffer, an allocation or the push constants.
+    /// The size of a region in bytes.
     fn size(&self, region: Region) -> u64;
 }
 

@@ -1,6 +1,6 @@
 //! A shader as an observer sees it: its instructions with their calls inlined, their lines, and names for things.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -115,6 +115,13 @@ impl Outline {
         self.symbols().function_name(function).map_or_else(|| self.id_name(function), Into::into)
     }
 
+    /// The names of the variables that can be asked for at a step, and of all functions.
+    pub fn names(&self, step: &Step) -> Vec<String> {
+        let variables = self.symbols().at(&self.module, step.function, step.instruction);
+        let names = variables.into_iter().map(|it| it.0.name.clone()).chain(self.module.function_names());
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// From now on, ids of a module in assembly are shown and read as `spirv-as` numbers them by default.
     pub fn renumber(&self) {
         self.numbers.get_or_init(|| self.module.ids_in_order_of_appearance().iter().copied().zip(1..).collect());
@@ -174,7 +181,7 @@ impl Outline {
     }
 
     /// The name of the variable that a region belongs to, if it belongs to one.
-    pub fn variable_name(&self, region: Region) -> Option<String> {
+    fn variable_name(&self, region: Region) -> Option<String> {
         match region {
             Region::Descriptor { binding, .. } => Some(self.bindings[binding].name.clone()),
             Region::Shared { variable, .. } | Region::Private { variable, .. } => {

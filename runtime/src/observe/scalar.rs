@@ -35,6 +35,26 @@ impl Scalar {
         Self { number, is_signed, bits: bits & number.ones() }
     }
 
+    /// The integer 0, of 8, 16, 32 or 64 bits.
+    pub fn integer_zero(bits: u8, is_signed: bool) -> Self {
+        Self { number: Number::Int(bits), is_signed, bits: 0 }
+    }
+
+    /// The float 0, of 16, 32 or 64 bits.
+    pub fn float_zero(bits: u8) -> Self {
+        Self { number: Number::Float(bits), is_signed: false, bits: 0 }
+    }
+
+    /// The value of this one's type that has the lowest of these bits.
+    pub fn with_bits(self, bits: u64) -> Self {
+        Self { bits: bits & self.number.ones(), ..self }
+    }
+
+    /// Its size in bytes.
+    pub fn size(self) -> u8 {
+        self.number.bytes()
+    }
+
     /// A zero for each scalar of a type, if it is made of nothing else.
     pub(crate) fn all_of(module: &Module, types: &Types, ty: Id) -> Option<Vec<Self>> {
         let (mut scalars, mut stack) = (Vec::with_capacity(types.scalar_types(ty).ok()?.len()), vec![ty]);
@@ -79,7 +99,7 @@ impl Scalar {
             Number::Bool => self.integer().filter(|it| (0..=1).contains(it))? as u64,
             Number::Int(bits) => self.integer().filter(|it| (-1 << (bits - 1)..1 << bits).contains(it))? as u64,
         };
-        Some(Self { bits: bits & like.number.ones(), ..like })
+        Some(like.with_bits(bits))
     }
 
     /// Whether `text` reads as this value. Every NaN is `nan`, and the two zeros are equal.

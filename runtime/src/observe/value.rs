@@ -109,15 +109,10 @@ impl Reader<'_> {
                 let words = words.get(offset as usize / 4..).and_then(|rest| rest.get(..size.div_ceil(4).into()));
                 Ok(words.ok_or(Value::Outside)?.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)))
             }
-            &Store::Memory(region) if u64::from(offset) + u64::from(size) > self.size(region) => Err(Value::Outside),
+            &Store::Memory(region) if u64::from(offset) + u64::from(size) > self.state.size(region) => {
+                Err(Value::Outside)
+            }
             &Store::Memory(region) => self.state.read(region, offset, size).ok_or(Value::Undefined),
-        }
-    }
-
-    fn size(&self, region: Region) -> u64 {
-        match region {
-            Region::Shared { size, .. } | Region::Private { size, .. } => size.into(),
-            _ => self.state.size(region),
         }
     }
 
@@ -134,7 +129,7 @@ impl Reader<'_> {
             (Shape::Sequence { length: 0, .. }, _) if self.is_descriptor_array(place) => 1,
             (Shape::Sequence { length: 0, .. }, &Store::Memory(region)) => {
                 let stride = self.outline.lowered.types.element(place.placed).map_or(0, |element| element.1);
-                self.size(region).saturating_sub(place.offset.into()).checked_div(stride).unwrap_or(0) as u32
+                self.state.size(region).saturating_sub(place.offset.into()).checked_div(stride).unwrap_or(0) as u32
             }
             (&Shape::Sequence { length, .. }, _) => length,
             _ => 0,

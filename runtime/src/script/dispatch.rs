@@ -14,6 +14,7 @@ use super::words::keyword;
 use super::{Result, Run, Stop, cannot, mistake};
 use crate::check::{Inspection, printable};
 use crate::limits::{PUSH_CONSTANTS, SUBGROUP_SIZES};
+use crate::observe::Tools;
 use crate::settings::Settings;
 use crate::spirv::Decoration;
 use crate::{Dispatch, Error, Executor, Module, Shader, ShaderOptions, WorkerPool};
@@ -164,7 +165,10 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
     let (shader, inspection) = (pipeline.shader(module, settings)?, Inspection::new(false));
     let resources = Bound(&run.bindings, shader.bindings());
     pipeline.push_constants.resize(PUSH_CONSTANTS as usize, 0);
+    let tools = Tools::get().map_err(|problem| mistake!("{problem}"))?;
+    let observer = tools.map(|tools| tools.observer(pipeline.name.as_deref().map(Into::into)));
     let dispatch = Dispatch {
+        observer: observer.as_ref().map(|observer| observer as _),
         base_workgroup: base,
         push_constants: &pipeline.push_constants,
         timeout: settings.timeout.or(pipeline.timeout),

@@ -99,7 +99,7 @@ impl Watcher for PluginWatcher<'_> {
                 call!(table.instruction, &self.who(workgroup, invocations), self.instruction());
             }
             Event::Result { id, words } => {
-                call!(table.result, &self.who(workgroup, invocations), id, words.columns().count() as u32, {
+                call!(table.result, &self.who(workgroup, invocations), id, words.count() as u32, {
                     self.words.clear();
                     self.words.extend(invocations.iter().flat_map(|invocation| words.of(invocation)));
                     self.words.as_ptr()

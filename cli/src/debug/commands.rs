@@ -1,0 +1,322 @@
+//! The debugger's commands: their names, their help and their arguments.
+
+use hornito_runtime::observe::{Notation, Scalar};
+
+use super::breakpoints::Location;
+use super::motion::Stride;
+use super::prompt::say;
+use super::session::{Ending, Reply, Session};
+
+pub(super) struct Command {
+    /// The first is the one that `help` gives.
+    pub names: &'static [&'static str],
+    usage: &'static str,
+    help: &'static str,
+    /// Whether an empty line does it again.
+    pub repeats: bool,
+    /// Is given what follows the name. An empty error stands for the usage.
+    run: fn(&mut Session<'_>, &str) -> Reply,
+}
+
+const fn command(
+    names: &'static [&'static str],
+    usage: &'static str,
+    help: &'static str,
+    run: fn(&mut Session<'_>, &str) -> Reply,
+) -> Command {
+    Command { names, usage, help, repeats: false, run }
+}
+
+impl Command {
+    const fn repeating(self) -> Self {
+        Self { repeats: true, ..self }
+    }
+}
+
+#[rustfmt::skip]
+pub(super) const COMMANDS: &[Command] = &[
+    command(&["step", "s"], "[N]", "Run one source line, or one instruction if the module has no lines",
+        |session, text| session.step_by(Stride::Line, true, count(text)?)).repeating(),
+    command(&["next", "n"], "[N]", "The same, over calls",
+        |session, text| session.step_by(Stride::Line, false, count(text)?)).repeating(),
+    command(&["stepi", "si"], "[N]", "Run one SPIR-V instruction",
+        |session, text| session.step_by(Stride::Instruction, true, count(text)?)).repeating(),
+    command(&["nexti", "ni"], "[N]", "The same, over calls",
+        |session, text| session.step_by(Stride::Instruction, false, count(text)?)).repeating(),
+    command(&["finish", "fin"], "", "Run until the selected function returns",
+        |session, text| nothing(text).and_then(|()| session.finish())).repeating(),
+    command(&["until", "u", "advance"], "LOCATION", "Run this invocation until it gets there",
+        |session, text| session.advance(&location(session, text)?)).repeating(),
+    command(&["continue", "c"], "", "Run to the next breakpoint, finding or dispatch",
+        |session, text| nothing(text).and_then(|()| session.resume())).repeating(),
+    command(&["run", "r"], "", "The same, without stopping when a dispatch starts", run),
+    command(&["back", "reverse-step", "rs"], "[N]", "Undo a step",
+        |session, text| session.step_back(Some(Stride::Line), count(text)?)).repeating(),
+    command(&["backi", "reverse-stepi", "rsi"], "[N]", "Undo an instruction",
+        |session, text| session.step_back(Some(Stride::Instruction), count(text)?)).repeating(),
+    command(&["rewind", "reverse-continue", "rc"], "", "Go back to this invocation's last breakpoint, or its start",
+        |session, text| nothing(text).and_then(|()| session.step_back(None, 1))).repeating(),
+    command(&["break", "b"], "LOCATION [for X [Y [Z]]] [if CONDITION]", "Stop there, perhaps for one global ID alone",
+        set_breakpoint),
+    command(&["breakpoint", "bp"], "list | delete N | clear", "List or remove breakpoints", manage_breakpoints),
+    command(&["delete", "d"], "[N]", "Remove a breakpoint, or all",
+        |session, text| manage_breakpoints(session, &if text.is_empty() { "clear".into() } else { format!("delete {text}") })),
+    command(&["switch", "sw"], "X [Y [Z]] | local X [Y [Z]] | workgroup X [Y [Z]] | lane N",
+        "Follow another invocation", switch),
+    command(&["print", "p"], "%<id> | EXPRESSION", "Show a value; print/x in hex, /e exactly, /s across the subgroup, /w the workgroup",
+        print),
+    command(&["lanes"], "[EXPRESSION]", "Show which lanes of the subgroup are active, or a value in each",
+        |session, text| if text.is_empty() { session.show_lanes() } else { print(session, &format!("/s {text}")) }),
+    command(&["locals"], "", "Show the function's variables",
+        |session, text| nothing(text).and_then(|()| session.show_variables(true))),
+    command(&["globals"], "", "Show buffers, shared variables, built-ins and named constants",
+        |session, text| nothing(text).and_then(|()| session.show_variables(false))),
+    command(&["whatis", "ptype"], "EXPRESSION", "Show a type", whatis),
+    command(&["x", "memory"], "[/COUNT FORMAT] EXPRESSION", "Show memory from there: x hex words, u, d, f, h halves, b bytes, g 64 bits",
+        examine),
+    command(&["writes"], "EXPRESSION", "List who in this workgroup writes it, earlier and later",
+        |session, text| session.show_writes(something(text)?)),
+    command(&["backtrace", "bt", "where"], "", "Show the calls that lead here",
+        |session, text| nothing(text).and_then(|()| session.backtrace())),
+    command(&["frame", "f"], "[N]", "Select a frame of the backtrace, or show where this is again",
+        |session, text| select_frame(session, if text.is_empty() { Some(session.frame) } else { Some(number(text)? as usize) })),
+    command(&["up"], "[N]", "Select the caller",
+        |session, text| select_frame(session, session.frame.checked_add(count(text)? as usize))).repeating(),
+    command(&["down"], "[N]", "Select the callee",
+        |session, text| select_frame(session, session.frame.checked_sub(count(text)? as usize))).repeating(),
+    command(&["list", "l"], "[LOCATION]", "Show the source", list),
+    command(&["disassemble", "disas"], "", "Show the function's instructions", disassemble),
+    command(&["finding", "findings"], "[N]", "List the findings so far, or go back to one", finding),
+    command(&["info", "i"], "locals | globals | breakpoints | lanes | findings | dispatch", "Show those", info),
+    command(&["help", "h", "?"], "[COMMAND]", "Show this", help),
+    command(&["quit", "q", "exit"], "", "Leave, without running the rest of the script",
+        |_, text| nothing(text).map(|()| Some(Ending::Quit))),
+];
+
+const TERMS: &str = "
+A LOCATION is a line, file:line, a function or a %id.
+An EXPRESSION is a variable or a %id, with .member, [index] or [start..end] after it, or * before a pointer.
+A CONDITION compares expressions or numbers with ==, !=, <, <=, > or >=, and joins comparisons with &&.";
+
+/// The command that a line starts with, and the rest of the line.
+pub(super) fn find(line: &str) -> (Result<&'static Command, &str>, &str) {
+    let (name, rest) = line.split_at(line.find(|it: char| it.is_whitespace() || it == '/').unwrap_or(line.len()));
+    (COMMANDS.iter().find(|command| command.names.contains(&name)).ok_or(name), rest.trim())
+}
+
+pub(super) fn carry_out(session: &mut Session<'_>, line: &str) -> Reply {
+    let (command, arguments) = find(line);
+    let command = command.map_err(unknown)?;
+    (command.run)(session, arguments).map_err(|problem| if problem.is_empty() { usage(command) } else { problem })
+}
+
+fn unknown(name: &str) -> String {
+    format!("Unknown command '{name}': `help` lists the commands.")
+}
+
+fn usage(command: &Command) -> String {
+    format!("Usage: {} {}", command.names[0], command.usage).trim_end().into()
+}
+
+fn nothing(text: &str) -> Result<(), String> {
+    text.is_empty().then_some(()).ok_or_else(String::new)
+}
+
+fn something(text: &str) -> Result<&str, String> {
+    Some(text).filter(|text| !text.is_empty()).ok_or_else(String::new)
+}
+
+fn number(text: &str) -> Result<u32, String> {
+    text.parse().map_err(|_| String::new())
+}
+
+fn count(text: &str) -> Result<u32, String> {
+    if text.is_empty() { Ok(1) } else { number(text) }
+}
+
+/// Splits off the first word.
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+/// Reads one to three numbers. They may be written as a finding writes them.
+fn id(text: &str, what: &str) -> Result<[u32; 3], String> {
+    let words: Vec<_> = text.split([' ', '\t', ',', '(', ')']).filter(|word| !word.is_empty()).collect();
+    let mut id = [0; 3];
+    (1..=3).contains(&words.len()).then_some(()).ok_or_else(String::new)?;
+    for (axis, word) in id.iter_mut().zip(words) {
+        *axis = word.parse().map_err(|_| format!("Invalid {what} ID '{word}'."))?;
+    }
+    Ok(id)
+}
+
+fn location(session: &Session<'_>, text: &str) -> Result<Location, String> {
+    Location::parse(something(text)?, &session.outline, session.selected_step().ok())
+}
+
+fn run(session: &mut Session<'_>, text: &str) -> Reply {
+    nothing(text)?;
+    session.debugger.is_running = true;
+    session.resume()
+}
+
+fn set_breakpoint(session: &mut Session<'_>, text: &str) -> Reply {
+    let (text, condition) =
+        text.split_once(" if ").map_or((text, None), |(text, rest)| (text, Some(rest.trim().into())));
+    let (text, who) = text.split_once(" for ").map_or((text, None), |(text, rest)| (text, Some(rest)));
+    let (location, who) = (location(session, text.trim())?, who.map(|who| id(who, "global")).transpose()?);
+    if matches!(&location, Location::Function(name) if name.contains(char::is_whitespace)) {
+        return Err(String::new());
+    }
+    session.debugger.breakpoints.add(&session.outline, location, who, condition);
+    Ok(None)
+}
+
+fn manage_breakpoints(session: &mut Session<'_>, text: &str) -> Reply {
+    let breakpoints = &mut session.debugger.breakpoints;
+    match first_word(text) {
+        ("list", "") => breakpoints.list(),
+        ("clear", "") => breakpoints.clear(),
+        ("delete", "") => return Err("Usage: breakpoint delete N".into()),
+        ("delete", numbers) => numbers.split_whitespace().try_for_each(|number| breakpoints.delete(number))?,
+        _ => return Err(String::new()),
+    }
+    Ok(None)
+}
+
+fn switch(session: &mut Session<'_>, text: &str) -> Reply {
+    let (size, current) = (session.outline.workgroup_size(), session.workgroup().id);
+    let (workgroup, local) = match first_word(text) {
+        ("local", text) => (current, id(text, "local")?),
+        ("workgroup", text) => (id(text, "workgroup")?, session.local_id(session.invocation)),
+        ("lane", text) => {
+            let invocation = session.subgroup().nth(number(text)? as usize);
+            let lanes = session.subgroup().len();
+            (current, session.local_id(invocation.ok_or_else(|| format!("This subgroup has {lanes} lanes."))?))
+        }
+        _ => {
+            let global = id(text, "global")?;
+            ([0, 1, 2].map(|axis| global[axis] / size[axis]), [0, 1, 2].map(|axis| global[axis] % size[axis]))
+        }
+    };
+    session.switch(workgroup, local)
+}
+
+/// Splits `/letters expression`.
+fn options(text: &str) -> Result<(&str, &str), String> {
+    let (letters, text) = text.strip_prefix('/').map_or(("", text), first_word);
+    Ok((letters, something(text)?))
+}
+
+fn print(session: &mut Session<'_>, text: &str) -> Reply {
+    let ((letters, text), mut notation, mut across) = (options(text)?, Notation::Short, None);
+    for letter in letters.chars() {
+        match letter {
+            'x' => notation = Notation::Hexadecimal,
+            'e' => notation = Notation::Exact,
+            's' => across = Some((session.subgroup(), "lane")),
+            'w' => across = Some((0..session.outline.invocations(), "index")),
+            _ => return Err(format!("Unknown option '{letter}': there are x, e, s and w.")),
+        }
+    }
+    match across {
+        Some((invocations, noun)) => session.print_across(text, notation, invocations, noun),
+        None => session.print(text, notation),
+    }
+}
+
+fn whatis(session: &mut Session<'_>, text: &str) -> Reply {
+    say!("  {text}: {}", session.in_frame(|frame| frame.type_of(something(text)?))?);
+    Ok(None)
+}
+
+fn examine(session: &mut Session<'_>, text: &str) -> Reply {
+    let (letters, text) = options(text)?;
+    let (digits, format) = letters.split_at(letters.find(|it: char| !it.is_ascii_digit()).unwrap_or(letters.len()));
+    let (like, notation) = match format {
+        "" | "x" => (Scalar::integer_zero(32, false), Notation::Hexadecimal),
+        "u" | "d" => (Scalar::integer_zero(32, format == "d"), Notation::Short),
+        "f" => (Scalar::float_zero(32), Notation::Short),
+        "h" => (Scalar::float_zero(16), Notation::Short),
+        "b" => (Scalar::integer_zero(8, false), Notation::Hexadecimal),
+        "g" => (Scalar::integer_zero(64, false), Notation::Hexadecimal),
+        _ => return Err(format!("Unknown format '{format}': there are x, u, d, f, h, b and g.")),
+    };
+    session.examine(text, if digits.is_empty() { 8 } else { number(digits)? }, like, notation)
+}
+
+fn select_frame(session: &mut Session<'_>, frame: Option<usize>) -> Reply {
+    let depth = session.step(session.invocation).map_or(0, |step| step.depth as usize);
+    session.frame = frame.filter(|&frame| frame <= depth).ok_or("There is no such frame: `backtrace` lists them.")?;
+    session.show_stop();
+    Ok(None)
+}
+
+fn list(session: &mut Session<'_>, text: &str) -> Reply {
+    const CONTEXT: u32 = 8;
+    let current = session.selected_step()?;
+    let step = match text {
+        "" => current,
+        _ => {
+            let first = location(session, text)?.steps(&session.outline).into_iter().min();
+            &session.outline.steps()[first.ok_or_else(|| format!("This shader has no code at {text}."))? as usize]
+        }
+    };
+    let is_shown = step.line().is_some_and(|(file, line)| {
+        let mark = current.line().filter(|it| it.0 == file).map(|it| it.1);
+        session.show_source(file, line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT), mark)
+    });
+    if !is_shown {
+        say!("There is no source text for this, so here are its instructions.");
+        session.show_instructions(step, CONTEXT as usize);
+    }
+    Ok(None)
+}
+
+fn disassemble(session: &mut Session<'_>, text: &str) -> Reply {
+    nothing(text)?;
+    session.show_instructions(session.selected_step()?, usize::MAX);
+    Ok(None)
+}
+
+fn finding(session: &mut Session<'_>, text: &str) -> Reply {
+    let shown = || (1..).zip(&session.history.findings).filter(|(_, finding)| finding.is_shown);
+    if !text.is_empty() {
+        let number = number(text)? as usize;
+        shown().find(|it| it.0 == number).ok_or_else(|| format!("There is no finding {number}."))?;
+        session.visit_finding(number - 1);
+    } else if shown()
+        .map(|(number, it)| say!("Finding {number}: {}", it.text.lines().next().unwrap_or_default()))
+        .count()
+        == 0
+    {
+        say!("No findings so far.");
+    }
+    Ok(None)
+}
+
+fn info(session: &mut Session<'_>, text: &str) -> Reply {
+    match text {
+        "locals" | "globals" | "lanes" | "findings" => carry_out(session, text),
+        "breakpoints" | "break" | "b" => manage_breakpoints(session, "list"),
+        "dispatch" => {
+            say!("Dispatch {}: {}", session.debugger.dispatches, session.describe_dispatch());
+            say!("Following {}", session.describe_invocation(session.invocation));
+            Ok(None)
+        }
+        _ => Err(String::new()),
+    }
+}
+
+fn help(_: &mut Session<'_>, text: &str) -> Reply {
+    if text.is_empty() {
+        COMMANDS.iter().for_each(|it| say!("  {:<16} {}", it.names[..it.names.len().min(2)].join(", "), it.help));
+        TERMS.lines().for_each(|line| say!("{line}"));
+        say!("`help COMMAND` gives a command's arguments.");
+    } else {
+        let command = find(text).0.map_err(unknown)?;
+        say!("{}", usage(command));
+        say!("{}. Names: {}.", command.help, command.names.join(", "));
+    }
+    Ok(None)
+}

@@ -1,0 +1,352 @@
+//! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to another.
+
+use hornito_runtime::observe::{Frame, Step};
+
+use super::breakpoints::Location;
+use super::prompt::{self, say};
+use super::recorder::Record;
+use super::session::{Ending, Next, Reply, Session};
+use super::view::triple;
+
+/// How far one step goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stride {
+    Instruction,
+    /// An instruction, where the module has no source lines.
+    Line,
+}
+
+/// A breakpoint that an invocation reaches, and what was wrong with its condition if anything was.
+struct Hit {
+    breakpoint: u32,
+    position: usize,
+    invocation: usize,
+    problem: Option<String>,
+}
+
+impl Session<'_> {
+    /// Takes `count` steps, into calls or over them.
+    pub fn step_by(&mut self, stride: Stride, enters_calls: bool, count: u32) -> Reply {
+        self.shows_instructions = stride == Stride::Instruction || !self.outline.has_source_lines();
+        for _ in 0..count {
+            let depth = self.selected_step().map_or(0, |step| step.depth);
+            let is_far_enough = |this: &Self, position, step: Option<&Step>| match step {
+                Some(step) => (enters_calls || step.depth <= depth) && this.is_stop(position, step),
+                None => {
+                    this.shows_instructions
+                        && (enters_calls || this.step(this.invocation).is_some_and(|it| it.depth <= depth))
+                }
+            };
+            if !self.follow(is_far_enough)? {
+                break;
+            }
+        }
+        self.show_stop();
+        Ok(None)
+    }
+
+    /// Runs until the selected frame's function returns.
+    pub fn finish(&mut self) -> Reply {
+        let step = self.selected_step()?;
+        let (depth, call) = (step.depth, step.caller.map(|call| self.outline.steps()[call as usize].result));
+        if self.follow(|_, _, step| step.is_some_and(|step| step.depth < depth))?
+            && let Some(id) = call
+        {
+            self.show_returned(id);
+        }
+        self.show_stop();
+        Ok(None)
+    }
+
+    /// Runs the followed invocation alone, until it comes to a location.
+    pub fn advance(&mut self, location: &Location) -> Reply {
+        let steps = location.steps(&self.outline);
+        if steps.is_empty() {
+            return Err(format!("This shader has no code at {location}."));
+        }
+        self.follow(|this, position, step| {
+            let is_there = |step: &&Step| steps.contains(&step.number);
+            step.filter(is_there)
+                .is_some_and(|step| !location.is_line() || this.enters_line(position, this.invocation, step))
+        })?;
+        self.show_stop();
+        Ok(None)
+    }
+
+    /// Moves the followed invocation on until `is_goal` holds of a step or a barrier. Gives false if something else
+    /// stops it first.
+    fn follow(&mut self, is_goal: impl Fn(&Self, usize, Option<&Step>) -> bool) -> Result<bool, String> {
+        let (invocation, outline, start) = (self.invocation, self.outline.clone(), self.moment);
+        let is_active = self.history.get(start).and_then(|record| Next::of(record, invocation));
+        if is_active == Some(Next::Return) || self.has_returned() {
+            return Err("Invocation has finished: `continue` runs the others, and `back` goes back.".into());
+        } else if is_active == Some(Next::Barrier) {
+            say!("Invocation is at a barrier. The rest of its workgroup comes up to it.");
+        }
+        let mut position = start;
+        let has_arrived = loop {
+            position += 1;
+            if position == self.history.span().end && (self.is_interrupted() || !self.history.extend()) {
+                break false;
+            }
+            let next = match self.history.get(position) {
+                None | Some(Record::End) => break false,
+                Some(record) => Next::of(record, invocation),
+            };
+            let Some(next) = next else { continue };
+            self.go(position, invocation);
+            let step = if let Next::Step(step) = next { Some(&outline.steps()[step as usize]) } else { None };
+            if next == Next::Return {
+                break false;
+            } else if is_goal(self, position, step) {
+                break true;
+            } else if let Some(hit) = step.and_then(|step| self.hit(position, invocation, step)) {
+                self.announce(&hit);
+                break false;
+            }
+        };
+        self.go(self.moment, invocation);
+        let passed = self.workgroup().span.start..self.moment;
+        for finding in 0..self.history.findings.len() {
+            let it = &self.history.findings[finding];
+            if !it.is_shown && passed.contains(&it.position) {
+                self.show_finding(finding);
+            }
+        }
+        Ok(has_arrived)
+    }
+
+    fn has_returned(&self) -> bool {
+        self.past(self.moment, self.invocation).next().is_some_and(|(_, next)| next == Next::Return)
+    }
+
+    /// Whether a step of the followed invocation is one to stop at, for the stride that is being shown.
+    fn is_stop(&self, position: usize, step: &Step) -> bool {
+        self.shows_instructions || self.enters_line(position, self.invocation, step)
+    }
+
+    /// Whether an invocation comes to a line with the step at a position, or goes round a loop within one.
+    fn enters_line(&self, position: usize, invocation: usize, step: &Step) -> bool {
+        if step.line().is_none() {
+            return false;
+        }
+        let earlier = self.past(position, invocation).filter_map(|(_, next)| self.step_of(next));
+        let earlier = earlier.take_while(|it| it.depth >= step.depth);
+        let mut same_line = earlier
+            .filter(|it| it.caller == step.caller && it.line().is_some())
+            .take_while(|it| it.line() == step.line())
+            .peekable();
+        same_line.peek().is_none_or(|previous| previous.number >= step.number)
+            && (same_line.peek().is_none() || same_line.any(|it| it.number == step.number))
+    }
+
+    /// The first breakpoint that stops an invocation at the step at a position.
+    fn hit(&mut self, position: usize, invocation: usize, step: &Step) -> Option<Hit> {
+        for breakpoint in self.debugger.breakpoints.at(step) {
+            if breakpoint.invocation.is_some_and(|id| id != self.global_id(position, invocation))
+                || (breakpoint.location.is_line() && !self.enters_line(position, invocation, step))
+            {
+                continue;
+            }
+            let holds = breakpoint.condition.as_ref().map_or(Ok(true), |condition| {
+                self.look(position, |this, scene| {
+                    Frame::new(&this.outline, step, &scene.seen_by(invocation)).holds(condition)
+                })
+            });
+            if holds != Ok(false) {
+                return Some(Hit { breakpoint: breakpoint.number, position, invocation, problem: holds.err() });
+            }
+        }
+        None
+    }
+
+    fn announce(&mut self, hit: &Hit) {
+        self.go(hit.position, hit.invocation);
+        self.shows_instructions =
+            !self.outline.has_source_lines() || self.debugger.breakpoints.is_on_id(hit.breakpoint);
+        say!(
+            "Breakpoint {} hit by invocation {}",
+            hit.breakpoint,
+            triple(self.global_id(hit.position, hit.invocation))
+        );
+        hit.problem.iter().for_each(|problem| say!("Its condition cannot be tested. {problem}"));
+    }
+
+    /// Lets breakpoints stop an invocation of the current workgroup from a position on.
+    fn resume_at(&mut self, invocation: usize, position: usize) {
+        let invocations = self.outline.invocations();
+        let resume = &mut self.workgroup().resume;
+        resume.resize(invocations, 0);
+        resume[invocation] = position;
+    }
+
+    /// Runs to the next breakpoint or finding. Within a workgroup, the followed invocation goes first and the others
+    /// follow in order, each as far as the next barrier. Then come the workgroups that have not been run through.
+    pub fn resume(&mut self) -> Reply {
+        self.resume_at(self.invocation, self.moment + 1);
+        self.run_on()
+    }
+
+    /// The same, with a breakpoint at this very step too.
+    pub fn run_on(&mut self) -> Reply {
+        while !self.search_workgroup() {
+            let Some(next) = self.history.pass(self.history.workgroup_at(self.moment)) else {
+                return Ok((!self.stop_at_finding(0..usize::MAX)).then_some(Ending::Finished));
+            };
+            self.go(self.history.workgroups[next].moment, 0);
+            if self.is_interrupted() {
+                self.enter(next, 0);
+                self.show_stop();
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit. Says so.
+    fn is_interrupted(&self) -> bool {
+        let is_late = self.dispatch.timeout.is_some_and(|limit| self.started.elapsed() > limit);
+        let is_interrupted = prompt::take_interrupt() || is_late;
+        if is_interrupted {
+            say!("Interrupted{}.", if is_late { " at the time limit" } else { "" });
+        }
+        is_interrupted
+    }
+
+    /// Goes to the next stop in the current workgroup, if it has one.
+    fn search_workgroup(&mut self) -> bool {
+        let (outline, first) = (self.outline.clone(), self.workgroup().span.start);
+        let is_barrier = |(_, record): &(usize, &Record)| matches!(record, Record::Barrier(_));
+        let mut position = self.history.recorded(first..self.moment).rfind(is_barrier).map_or(first, |it| it.0 + 1);
+        let (resume, followed) = (self.workgroup().resume.clone(), self.invocation);
+        let mut best: Option<Hit> = None;
+        loop {
+            if position == self.history.span().end {
+                if best.is_some() {
+                    break;
+                } else if self.is_interrupted() {
+                    self.stop_where_running();
+                    return true;
+                } else if !self.history.extend() {
+                    return false;
+                }
+                continue;
+            }
+            let has_finding =
+                self.history.findings.iter().any(|it| !it.is_shown && (first..=position).contains(&it.position));
+            match self.history.get(position) {
+                _ if has_finding && best.is_none() => return self.stop_at_finding(first..position + 1),
+                None | Some(Record::End) => break,
+                Some(record) if best.is_some() && (has_finding || matches!(record, Record::Barrier(_))) => break,
+                Some(Record::Step(set, step)) if self.debugger.breakpoints.is_at(*step) => {
+                    let (step, rank) = (&outline.steps()[*step as usize], |it: usize| (it != followed, it));
+                    let is_due = |&it: &usize| resume.get(it).is_none_or(|&from| from <= position);
+                    let is_better = |&it: &usize| best.as_ref().is_none_or(|best| rank(it) < rank(best.invocation));
+                    let mut invocations: Vec<_> = set.members().iter().filter(is_due).filter(is_better).collect();
+                    invocations.sort_by_key(|&it| rank(it));
+                    best = invocations.into_iter().find_map(|it| self.hit(position, it, step)).or(best);
+                    if best.as_ref().is_some_and(|best| best.invocation == followed) {
+                        break;
+                    }
+                }
+                _ => {}
+            }
+            position += 1;
+        }
+        let Some(hit) = best else { return false };
+        self.announce(&hit);
+        if hit.invocation != followed {
+            (0..hit.invocation).chain([followed]).for_each(|invocation| self.resume_at(invocation, position));
+        }
+        self.show_stop();
+        true
+    }
+
+    /// Goes to the last step that the engine has run.
+    fn stop_where_running(&mut self) {
+        let last = self.history.recorded(0..usize::MAX).rev().find_map(|(position, record)| {
+            let Record::Step(set, _) = record else { return None };
+            Some((position, set.members().iter().next()?))
+        });
+        let (position, invocation) = last.unwrap_or((self.moment, self.invocation));
+        self.go(position, invocation);
+        self.show_stop();
+    }
+
+    /// Goes to the first finding at some positions that has not been shown, if there is one.
+    fn stop_at_finding(&mut self, positions: std::ops::Range<usize>) -> bool {
+        let findings = self.history.findings.iter().enumerate();
+        let first =
+            findings.filter(|(_, it)| !it.is_shown && positions.contains(&it.position)).min_by_key(|it| it.1.position);
+        first.map(|(finding, _)| finding).inspect(|&finding| self.visit_finding(finding)).is_some()
+    }
+
+    pub fn visit_finding(&mut self, finding: usize) {
+        self.show_finding(finding);
+        let (position, invocation) =
+            (self.history.findings[finding].position, self.history.findings[finding].invocation);
+        if self.history.span().contains(&position) {
+            self.go(position, invocation);
+            self.shows_instructions = !self.outline.has_source_lines();
+            self.show_stop();
+        } else {
+            say!("That step is no longer on record.");
+        }
+    }
+
+    /// Takes the followed invocation back by `count` strides, or to its last breakpoint if there is no stride.
+    pub fn step_back(&mut self, stride: Option<Stride>, count: u32) -> Reply {
+        self.shows_instructions = stride == Some(Stride::Instruction) || !self.outline.has_source_lines();
+        let (invocation, outline, mut left) = (self.invocation, self.outline.clone(), count);
+        while left > 0 {
+            let earlier =
+                self.past(self.moment, invocation).find_map(|(at, next)| Some((at, self.step_of(next)?.number)));
+            let Some((position, step)) = earlier else {
+                say!("Nothing earlier is on record for this invocation.");
+                break;
+            };
+            self.go(position, invocation);
+            let step = &outline.steps()[step as usize];
+            if stride.is_some() {
+                left -= u32::from(self.is_stop(position, step));
+            } else if let Some(hit) = self.hit(position, invocation, step) {
+                self.announce(&hit);
+                break;
+            }
+        }
+        let moment = self.moment;
+        self.workgroup().resume.iter_mut().for_each(|from| *from = moment.min(*from));
+        self.show_stop();
+        Ok(None)
+    }
+
+    /// Follows another invocation. Within a workgroup, the moment stays the same.
+    pub fn switch(&mut self, workgroup: [u32; 3], local: [u32; 3]) -> Reply {
+        let (size, base) = (self.outline.workgroup_size(), self.dispatch.base_workgroup);
+        let is_outside = |axis: usize| workgroup[axis].wrapping_sub(base[axis]) >= self.dispatch.workgroup_count[axis];
+        if (0..3).any(is_outside) {
+            return Err("Global ID is out of the bounds of the current dispatch.".into());
+        } else if (0..3).any(|axis| local[axis] >= size[axis]) {
+            return Err(format!("A workgroup's size is {}.", triple(size)));
+        } else if self.history.has_forgotten(workgroup) {
+            return Err(
+                "That workgroup has run, and is no longer on record: start again and switch to it first.".into()
+            );
+        }
+        self.resume_at(self.invocation, self.moment + 1);
+        let index = loop {
+            match self.history.workgroups.iter().rposition(|it| it.id == workgroup) {
+                Some(index) => break index,
+                None if !self.is_interrupted() && self.history.extend() => {}
+                None => {
+                    self.stop_where_running();
+                    return Ok(None);
+                }
+            }
+        };
+        self.enter(index, ((local[2] * size[1] + local[1]) * size[0] + local[0]) as usize);
+        say!("Switched to invocation with global ID {}", triple(self.global_id(self.moment, self.invocation)));
+        self.show_stop();
+        Ok(None)
+    }
+}

@@ -1,0 +1,131 @@
+//! The debugger's input and output: line editing on a terminal, plain lines from anything else, and Ctrl-C.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anstyle::Style;
+use hornito_runtime::check::printable;
+use rustyline::completion::Completer;
+use rustyline::error::ReadlineError;
+use rustyline::history::MemHistory;
+use rustyline::{
+    CompletionType, Config, Context, Editor, Helper, highlight::Highlighter, hint::Hinter, validate::Validator,
+};
+
+use super::commands::{self, COMMANDS};
+
+const PROMPT: &str = "(hornito) ";
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static IS_UNHEARD: AtomicBool = AtomicBool::new(false);
+
+/// Writes a line to standard output.
+macro_rules! say {
+    ($($argument:tt)*) => { $crate::debug::prompt::say_styled(anstyle::Style::new(), &format!($($argument)*)) };
+}
+
+pub(super) use say;
+
+/// A shader's names and text cannot move the cursor.
+pub(super) fn say_styled(style: Style, line: &str) {
+    if writeln!(anstream::stdout(), "{style}{}{style:#}", printable(line)).is_err() {
+        IS_UNHEARD.store(true, Relaxed);
+    }
+}
+
+/// Whether Ctrl-C has been pressed since the last call.
+pub(super) fn take_interrupt() -> bool {
+    IS_INTERRUPTED.swap(false, Relaxed)
+}
+
+/// What Ctrl-C did before the debugger caught it.
+pub(super) struct Interrupts(libc::sigaction);
+
+impl Drop for Interrupts {
+    fn drop(&mut self) {
+        // SAFETY: the action came from `sigaction`.
+        unsafe { libc::sigaction(libc::SIGINT, &self.0, std::ptr::null_mut()) };
+    }
+}
+
+pub(super) struct Prompt {
+    /// Present on a terminal.
+    editor: Option<Editor<Names, MemHistory>>,
+    /// The command that an empty line repeats.
+    last: Option<String>,
+}
+
+impl Prompt {
+    pub fn new() -> Self {
+        let config = Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
+        let editor = io::stdin().is_terminal().then(|| Editor::with_history(config, MemHistory::new()).ok()).flatten();
+        Self { editor, last: None }
+    }
+
+    /// On a terminal, makes Ctrl-C interrupt a command, until the result is dropped.
+    pub fn catch_interrupts(&self) -> Option<Interrupts> {
+        extern "C" fn interrupt(_: libc::c_int) {
+            IS_INTERRUPTED.store(true, Relaxed);
+        }
+        // SAFETY: all zeros are a valid `sigaction`, and the handler only stores to an atomic.
+        self.editor.as_ref().map(|_| unsafe {
+            let (mut action, mut previous): (libc::sigaction, _) = std::mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) = (interrupt as *const () as usize, libc::SA_RESTART);
+            libc::sigaction(libc::SIGINT, &action, &mut previous);
+            Interrupts(previous)
+        })
+    }
+
+    /// The next command, or `None` when there is no more input or nobody reads the output.
+    pub fn read(&mut self, names: Vec<String>) -> Option<String> {
+        self.editor.iter_mut().for_each(|editor| editor.set_helper(Some(Names(names.clone()))));
+        while !IS_UNHEARD.load(Relaxed) {
+            let line = match self.editor.as_mut().map(|editor| editor.readline(PROMPT)) {
+                Some(Err(ReadlineError::Interrupted)) => continue,
+                Some(line) => {
+                    Some(line.ok()?).filter(|line| !line.trim().is_empty()).or(self.last.take()).unwrap_or_default()
+                }
+                None => {
+                    let mut bytes = Vec::new();
+                    io::stdin().lock().read_until(b'\n', &mut bytes).ok().filter(|&length| length > 0)?;
+                    String::from_utf8_lossy(&bytes).into_owned()
+                }
+            };
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if !line.is_empty() && !line.starts_with('#') {
+                if self.editor.is_none() {
+                    say!("{PROMPT}{line}");
+                }
+                self.last = commands::find(line).0.is_ok_and(|command| command.repeats).then(|| line.into());
+                return Some(line.into());
+            }
+        }
+        None
+    }
+}
+
+/// Completes commands, and after them the names of variables and functions.
+struct Names(Vec<String>);
+
+impl Completer for Names {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, position: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
+        let before = line[..position].trim_end_matches(|it: char| it.is_alphanumeric() || it == '_');
+        let commands = COMMANDS.iter().map(|command| command.names[0]);
+        let words: Vec<&str> =
+            if before.trim().is_empty() { commands.collect() } else { self.0.iter().map(String::as_str).collect() };
+        let typed = &line[before.len()..position];
+        Ok((before.len(), words.into_iter().filter(|word| word.starts_with(typed)).map(Into::into).collect()))
+    }
+}
+
+impl Hinter for Names {
+    type Hint = String;
+}
+
+impl Highlighter for Names {}
+
+impl Validator for Names {}
+
+impl Helper for Names {}

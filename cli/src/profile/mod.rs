@@ -1,0 +1,181 @@
+//! `--profile`: collects what the driver's profiler writes, and turns it into tables and a trace.
+
+mod table;
+mod trace;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, ArgMatches, ValueHint, value_parser};
+use hornito_runtime::observe::PROFILE_VERSION;
+use serde_json::Value;
+use tempfile::TempPath;
+
+use crate::flags::{self, CHECK, PLUGINS, PROFILE_DATA, Values};
+use crate::terminal;
+
+pub(crate) fn flags() -> [Arg; 2] {
+    // The flag's value is optional, so a slip could make it the app, which the trace would then overwrite.
+    let parse =
+        |text: &str| text.ends_with(".json").then(|| PathBuf::from(text)).ok_or("the trace's name must end in .json");
+    let profile = Arg::new("profile").long("profile").value_name("TRACE").num_args(0..=1).value_parser(parse);
+    let profile = profile.default_missing_value("hornito-trace.json").value_hint(ValueHint::FilePath);
+    let rows = Arg::new("profile-rows").long("profile-rows").value_name("N").value_parser(value_parser!(usize));
+    [
+        profile.help("Show time by pipeline and work by source line, and write a trace for Perfetto [default: hornito-trace.json]"),
+        rows.default_value("20").help("The most rows in each of the profile's tables"),
+    ]
+    .map(|flag| flag.help_heading(flags::PROFILING))
+}
+
+/// A profile that is being taken.
+pub(crate) struct Profile {
+    data: PathBuf,
+    /// How much the file held already.
+    start: usize,
+    _temporary: Option<TempPath>,
+    trace: (PathBuf, File),
+    rows: usize,
+    /// Whether the times include the cost of checks or plugins.
+    is_slowed: bool,
+}
+
+impl Profile {
+    /// If the flag asks for a profile, makes `values` turn the profiler on.
+    pub fn start(arguments: &ArgMatches, values: &mut Values) -> Result<Option<Self>> {
+        let Some(trace) = arguments.get_one::<PathBuf>("profile") else { return Ok(None) };
+        let file = File::create(trace).with_context(|| format!("cannot write `{}`", trace.display()))?;
+        let (data, temporary) = match flags::value(values, PROFILE_DATA) {
+            Some(path) => (path.into(), None),
+            None => {
+                let path = tempfile::NamedTempFile::new().context("cannot make a temporary file")?.into_temp_path();
+                values.push((PROFILE_DATA, path.to_string_lossy().into()));
+                (path.to_path_buf(), Some(path))
+            }
+        };
+        let start = fs::metadata(&data).map_or(0, |it| it.len() as usize);
+        let is_on = |name| flags::value(values, name).is_some_and(|value| value != "none");
+        let rows = *arguments.get_one("profile-rows").expect("it has a default");
+        let is_slowed = is_on(CHECK) || is_on(PLUGINS);
+        Ok(Some(Self { data, start, _temporary: temporary, trace: (trace.clone(), file), rows, is_slowed }))
+    }
+
+    /// Shows the tables on standard error, and writes the trace.
+    pub fn finish(self) -> Result<()> {
+        let text = fs::read(&self.data).unwrap_or_default();
+        let pipelines = read(&String::from_utf8_lossy(text.get(self.start..).unwrap_or_default()))?;
+        let ((path, file), tables) = (self.trace, table::render(&pipelines, self.rows, self.is_slowed));
+        terminal::say(tables);
+        let mut file = BufWriter::new(file);
+        let written: io::Result<()> = trace::write(&pipelines, &mut file).and_then(|()| file.flush());
+        written.with_context(|| format!("cannot write `{}`", path.display()))?;
+        terminal::say(format_args!("the trace is in {}; https://ui.perfetto.dev opens it", path.display()));
+        Ok(())
+    }
+}
+
+/// The sums of one pipeline's records.
+#[derive(Default)]
+struct Pipeline {
+    /// Tells it from every other.
+    label: String,
+    dispatches: u64,
+    invocations: u64,
+    nanoseconds: u64,
+    compile_nanoseconds: u64,
+    spans: Vec<Span>,
+    /// By place and function.
+    lines: BTreeMap<(String, String), Line>,
+}
+
+struct Span {
+    process: u64,
+    queue: u64,
+    start: u64,
+    nanoseconds: u64,
+    workgroups: [u64; 3],
+}
+
+#[derive(Default)]
+struct Line {
+    text: String,
+    work: Work,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Work {
+    instructions: u64,
+    lanes: u64,
+    /// Read from and written to buffers and images, and then shared memory.
+    bytes: [u64; 4],
+}
+
+impl Work {
+    fn plus(self, other: Self) -> Self {
+        let bytes = std::array::from_fn(|at| self.bytes[at] + other.bytes[at]);
+        Self { instructions: self.instructions + other.instructions, lanes: self.lanes + other.lanes, bytes }
+    }
+
+    /// The percentage of lanes that were active.
+    fn utilisation(self) -> f64 {
+        percent(self.instructions, self.lanes)
+    }
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+impl Pipeline {
+    fn work(&self) -> Work {
+        self.lines.values().map(|line| line.work).fold(Work::default(), Work::plus)
+    }
+
+    fn add(&mut self, record: &Value) {
+        let number = |value: &Value| value.as_u64().unwrap_or(0);
+        self.dispatches += number(&record["dispatches"]);
+        self.invocations += number(&record["invocations"]);
+        self.nanoseconds += number(&record["nanoseconds"]);
+        self.compile_nanoseconds += number(&record["compile_nanoseconds"]);
+        for span in record["spans"].as_array().into_iter().flatten() {
+            let [start, nanoseconds, queue, workgroups @ ..]: [u64; 6] = std::array::from_fn(|at| number(&span[at]));
+            self.spans.push(Span { process: number(&record["process"]), queue, start, nanoseconds, workgroups });
+        }
+        for line in record["lines"].as_array().into_iter().flatten() {
+            let bytes = std::array::from_fn(|at| number(&line[["device_bytes", "shared_bytes"][at / 2]][at % 2]));
+            let work = Work { instructions: number(&line["instructions"]), lanes: number(&line["lanes"]), bytes };
+            let entry = self.lines.entry((text(&line["place"]), text(&line["function"]))).or_default();
+            *entry = Line { text: text(&line["text"]), work: entry.work.plus(work) };
+        }
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}
+
+/// Sums the records by pipeline. The slowest comes first.
+fn read(records: &str) -> Result<Vec<Pipeline>> {
+    let mut pipelines: BTreeMap<String, Pipeline> = BTreeMap::new();
+    // A process that is killed may leave half a line.
+    for record in records.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+        let version = &record["version"];
+        ensure!(*version == PROFILE_VERSION, "the profile has format version {version}, and not {PROFILE_VERSION}");
+        let pipeline = pipelines.entry(text(&record["key"])).or_default();
+        let unnamed = || format!("{} of module {}", text(&record["entry_point"]), text(&record["module"]));
+        pipeline.label = record["name"].as_str().map_or_else(unnamed, Into::into);
+        pipeline.add(&record);
+    }
+    let mut pipelines: Vec<_> = pipelines.into_values().collect();
+    pipelines.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.nanoseconds));
+    let mut uses: BTreeMap<String, u32> = BTreeMap::new();
+    for Pipeline { label, .. } in &mut pipelines {
+        let count = uses.entry(label.clone()).or_default();
+        *count += 1;
+        label.extend((*count > 1).then(|| format!(" #{count}")));
+    }
+    Ok(pipelines)
+}
