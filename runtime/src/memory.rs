@@ -18,6 +18,9 @@ use crate::limits;
 /// Readable bytes after the end of every allocation, so that any element can be fetched as part of a whole vector.
 pub(crate) const TAIL_PADDING: usize = 128;
 
+/// How far ahead of lanes that go straight through a buffer, in bytes, the cache is asked for more.
+pub(crate) const PREFETCH_DISTANCE: u32 = 4096;
+
 /// From this size on, an allocation loses little by being paged in two megabytes at a time.
 const LARGE: usize = 8 << 20;
 

@@ -2,7 +2,7 @@
 
 use super::environment::Environment;
 use super::mask::Mask;
-use super::program::{Edge, Exit, Program};
+use super::program::{Edge, Exit, NativeLoop, Program};
 use super::registers::{Register, RegisterFile, Registers};
 use super::schedule::Watch;
 use super::simd::{Simd, Task};
@@ -100,6 +100,10 @@ impl Run<'_, '_> {
                     return Some(Stop::Barrier);
                 }
                 Exit::Barrier => at + 1,
+                Exit::Loop(number) if self.native_loop(&self.program.loops[*number], live) => {
+                    return self.after_loop(simd, &self.program.loops[*number]);
+                }
+                Exit::Loop(_) => at + 1,
             };
             match self.waiting.last() {
                 Some((earliest, lanes)) if *earliest == at => {
@@ -114,6 +118,30 @@ impl Run<'_, '_> {
                 _ => {}
             }
         }
+    }
+
+    /// Runs a loop's machine code, if it has any.
+    #[inline(always)]
+    fn native_loop(&mut self, it: &NativeLoop, live: u32) -> bool {
+        // SAFETY: the exits' registers are masks. The rest is as for the steps of the header, which would run next.
+        unsafe {
+            it.exits.iter().for_each(|&(lanes, _)| self.registers.set(lanes, 0, Mask::default()));
+            it.hot.run(self.registers, live, self.environment)
+        }
+    }
+
+    /// Takes back the lanes that have run a loop's machine code.
+    #[inline(always)]
+    fn after_loop<S: Simd>(&mut self, simd: S, it: &NativeLoop) -> Option<Stop> {
+        let mut has_lanes = false;
+        for &(lanes, block) in &it.exits {
+            let lanes = self.mask(lanes);
+            has_lanes = self.activate(simd, &lanes) != 0;
+            if has_lanes {
+                self.park(block, &lanes);
+            }
+        }
+        (has_lanes && self.watch.must_stop()).then_some(Stop::Interrupted(it.site))
     }
 
     /// Splits the active lanes. Those that go to the earlier block stay active, and that block is returned.

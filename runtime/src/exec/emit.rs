@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::allocate::{Allocation, Class, allocate, is_masked};
 use super::fuse::Fusion;
-use super::kernels::{arithmetic, segment};
+use super::kernels::arithmetic;
 use super::mask::Mask;
 use super::program::{Block, Edge, Exit, Preset, Program, Shape, Step, StepFn};
 use super::registers::Register;
@@ -23,6 +23,8 @@ pub(super) struct Emitter<'a> {
     pub function: &'a Function,
     pub uniformity: &'a Uniformity,
     pub program: Program,
+    /// For each instruction, the position of its first step, from when it is selected.
+    pub first_steps: Vec<u32>,
     cfg: Cfg,
     allocation: Allocation,
     /// Where the registers of each class start.
@@ -44,8 +46,8 @@ impl Program {
         engine: Engine,
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let is_native = engine != Engine::Interpreter && !isa.native_widths().is_empty();
-        let fusion = if is_native { Fusion::new(&mut function, uniformity, packing) } else { Fusion::default() };
+        let is_native = engine != Engine::Interpreter && isa.native_width().is_some();
+        let fusion = if is_native { Fusion::new(&mut function, uniformity) } else { Fusion::default() };
         let function = &function;
         ir::verify(function).map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;
         let cfg = Cfg::new(function);
@@ -63,7 +65,8 @@ impl Program {
             accesses: Vec::new(),
             calls: Vec::new(),
             segments: Vec::new(),
-            hot: if engine == Engine::Native { 0 } else { segment::HOT },
+            loops: Vec::new(),
+            is_eager: engine == Engine::Native,
             probes: Vec::new(),
             presets: Vec::new(),
             regions: Vec::new(),
@@ -74,8 +77,21 @@ impl Program {
         };
         let (presets, regions, scratch) = Default::default();
         let size = size_of::<Mask>() as u64;
-        Emitter { function, uniformity, program, cfg, allocation, origins: [0; 4], size, presets, regions, scratch }
-            .finish(&fusion)
+        let first_steps = vec![0; function.value_count()];
+        Emitter {
+            function,
+            uniformity,
+            program,
+            first_steps,
+            cfg,
+            allocation,
+            origins: [0; 4],
+            size,
+            presets,
+            regions,
+            scratch,
+        }
+        .finish(&fusion)
     }
 }
 
@@ -119,11 +135,17 @@ impl Emitter<'_> {
                     Kind::Barrier(Barrier { execution: Scope::Workgroup | Scope::Device, .. })
                 )
         };
-        let numbers = function.blocks.iter().scan(0, |next, block| {
-            Some(std::mem::replace(next, *next + 1 + block.body.iter().filter(|value| splits(value)).count()))
+        let loop_from = |id| fusion.native_loop(id).filter(|it| it.header == id);
+        let numbers = function.blocks.iter().enumerate().scan(0, |next, (id, block)| {
+            let pieces = 1 + usize::from(loop_from(id).is_some()) + block.body.iter().filter(|it| splits(it)).count();
+            Some(std::mem::replace(next, *next + pieces))
         });
-        let numbers: Vec<usize> = numbers.collect();
+        let (numbers, mut loop_start): (Vec<usize>, _) = (numbers.collect(), 0);
         for (id, block) in function.blocks.iter().enumerate() {
+            if loop_from(id).is_some() {
+                loop_start = self.program.steps.len();
+                self.program.blocks.push(Block { steps: 0..0, exit: Exit::Loop(self.program.loops.len()) });
+            }
             let mut start = self.program.steps.len();
             let mut rest = &block.body[..];
             while let Some(value) = rest.first() {
@@ -141,6 +163,9 @@ impl Emitter<'_> {
             let steps = start..self.program.steps.len();
             let exit = if id == 0 { Exit::Return } else { self.exit(id, &numbers) };
             self.program.blocks.push(Block { steps, exit });
+            if let Some(it) = fusion.native_loop(id).filter(|it| it.latch == id) {
+                self.native_loop(it, loop_start, &numbers);
+            }
         }
         within("the size of the registers in bytes", self.size, REGISTER_FILE_BYTES)?;
         log::debug!(
@@ -292,7 +317,7 @@ impl Emitter<'_> {
     }
 
     /// Adds `count` registers to the file, and gives the first.
-    fn reserve(&mut self, class: Class, count: u32) -> Register {
+    pub fn reserve(&mut self, class: Class, count: u32) -> Register {
         let start = self.size.next_multiple_of(self.width(class).min(64));
         self.size = start + u64::from(count) * self.width(class);
         Register(start as u32)

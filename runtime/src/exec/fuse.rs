@@ -1,26 +1,24 @@
-//! Finds the runs of instructions that the native tier could compile, and describes them to it.
+//! Finds the loops and the runs of instructions that the native tier could compile.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::allocate::Class;
-use super::emit::Emitter;
-use super::kernels::segment::{self, Member, Segment};
-use super::program::Key;
-use super::registers::Register;
-use crate::error::Result;
-use crate::ir::{Function, Kind, Memories, Op, Space, Ty, Value};
-use crate::native::{self, Action, Instruction, Load, Operand};
-use crate::passes::{Packing, Uniformity};
+use crate::ir::{BlockId, Cfg, Exit, Function, Kind, Loop, Memories, Op, Space, Ty, Value};
+use crate::native::{self, Operand};
+use crate::passes::Uniformity;
 
+/// The most instructions in a loop, and the most that not every iteration needs but all would run.
+const LONGEST_LOOP: (usize, usize) = (600, 64);
 /// The most instructions in a segment. The code for more would not fit the processor's cache of decoded ones.
 const LONGEST: usize = 200;
 /// The most instructions that are put off to make a segment longer. Their operands stay live meanwhile.
 const MOST_DEFERRED: usize = 16;
 
-/// Which instructions form segments.
+/// Which loops are compiled whole, and which instructions outside them form segments.
 #[derive(Default)]
 pub(super) struct Fusion {
+    /// For each block, that loop around it.
+    loops: Vec<Option<Loop>>,
     /// For each value, the number of its segment, from 1. Empty if there is no native tier.
     segments: Vec<u32>,
     /// For each value, whether anything outside its segment uses it.
@@ -30,12 +28,21 @@ pub(super) struct Fusion {
 impl Fusion {
     /// Reorders each block so that fusable instructions stand together, with the scalar ones that they need
     /// before them and the others after them.
-    pub fn new(function: &mut Function, uniformity: &Uniformity, packing: Packing) -> Self {
+    pub fn new(function: &mut Function, uniformity: &Uniformity) -> Self {
+        let count = function.value_count();
         let mut fusion =
-            Self { segments: vec![0; function.value_count()], is_kept: vec![false; function.value_count()] };
-        let mut judge = Judge { uniformity, packing, recipes: FxHashMap::default() };
-        let mut window = Window { number: 1, is_deferred: vec![false; function.value_count()], ..Window::default() };
-        for id in 0..function.blocks.len() {
+            Self { loops: vec![None; function.blocks.len()], segments: vec![0; count], is_kept: vec![false; count] };
+        let (mut judge, homes) = (Judge { uniformity, recipes: FxHashMap::default() }, function.homes());
+        let cfg = Cfg::new(function);
+        let loops: Vec<Loop> = cfg.loops().collect();
+        for (number, &it) in loops.iter().enumerate() {
+            let is_innermost = loops.get(number + 1).is_none_or(|next| !it.contains(next.header));
+            if is_innermost && judge.accepts_loop(function, &homes, it) {
+                fusion.loops[it.header..=it.latch].fill(Some(it));
+            }
+        }
+        let mut window = Window { number: 1, is_deferred: vec![false; count], ..Window::default() };
+        for id in (0..function.blocks.len()).filter(|&id| fusion.loops[id].is_none()) {
             let mut body = Vec::new();
             for value in std::mem::take(&mut function.blocks[id].body) {
                 let (inst, effects) = (&function[value], function[value].kind.effects());
@@ -61,6 +68,15 @@ impl Fusion {
             }
         }
         fusion
+    }
+
+    /// The loop around `block`, if it is compiled whole.
+    pub fn native_loop(&self, block: BlockId) -> Option<Loop> {
+        self.loops.get(block).copied().flatten()
+    }
+
+    pub fn is_kept(&self, value: Value) -> bool {
+        self.is_kept[value.index()]
     }
 
     /// The length of the segment that `body` starts with, if it starts with one.
@@ -100,122 +116,73 @@ impl Window {
     }
 }
 
+/// For each block of a loop, whether some path from its header to its latch passes the block by.
+pub(super) fn conditional_blocks(function: &Function, it: Loop) -> Vec<bool> {
+    let mut farthest = it.header;
+    let is_passed = |id: BlockId| {
+        let targets = function.blocks[id].exit.edges().iter().map(|edge| edge.target);
+        let onward = targets.filter(|&target| it.contains(target)).fold(farthest, usize::max);
+        std::mem::replace(&mut farthest, onward) > id
+    };
+    (it.header..=it.latch).map(is_passed).collect()
+}
+
 struct Judge<'a> {
     uniformity: &'a Uniformity,
-    packing: Packing,
     recipes: FxHashMap<(Op, SmallVec<[Operand; 3]>), bool>,
 }
 
 impl Judge<'_> {
     fn group(&mut self, function: &Function, value: Value) -> usize {
-        let (inst, is_varying) = (&function[value], |value| self.uniformity.is_varying(value));
-        let is_fusable = match inst.kind {
-            kind if !kind.effects().movable => false,
-            _ if !is_varying(value) => return SCALAR,
+        match function[value].kind.effects().movable {
+            true if !self.uniformity.is_varying(value) => SCALAR,
+            true if self.accepts(function, value) => FUSED,
+            _ => DEFERRED,
+        }
+    }
+
+    fn accepts(&mut self, function: &Function, value: Value) -> bool {
+        let inst = &function[value];
+        match inst.kind {
             Kind::Op(op) if inst.ty != Ty::Long && !function.is_wide(&inst.args) => {
                 // Only small constants, such as the size of a bit field, can decide whether there is a recipe.
                 let small = |&arg: &Value| function.constant(arg).filter(|&bits| bits <= 32);
-                let args = inst
-                    .args
-                    .iter()
-                    .map(|arg| small(arg).map_or(Operand::Words(0), |bits| Operand::Constant(bits as u32)));
+                let args =
+                    inst.args.iter().map(|arg| small(arg).map_or(Operand::Words(0), |it| Operand::Constant(it as u32)));
                 *self.recipes.entry((op, args.collect())).or_insert_with_key(|(op, args)| native::supports(*op, args))
             }
-            Kind::Load(access) if !is_varying(inst.args[0]) => {
-                let is_uniform = function.constant(inst.args[1]) == Some(0);
-                let spans_workgroups = self.packing.is_some() && !function.context.invocations().is_multiple_of(16);
-                match access.space {
-                    Space::Local => is_uniform,
-                    Space::Shared if spans_workgroups => false,
-                    _ => is_uniform || is_varying(inst.args[1]),
-                }
+            Kind::Load(access) if !access.volatile && !self.uniformity.is_varying(inst.args[0]) => {
+                access.space != Space::Local || function.constant(inst.args[1]) == Some(0)
             }
             _ => false,
-        };
-        if is_fusable { FUSED } else { DEFERRED }
-    }
-}
-
-impl Emitter<'_> {
-    /// Emits `body` as one step, which runs either the usual steps or their compiled form.
-    pub fn segment(&mut self, body: &[Value], fusion: &Fusion) -> Result<()> {
-        let (first_step, mut members, mut keyed) = (self.program.steps.len(), Vec::new(), Vec::new());
-        for (position, &value) in body.iter().enumerate() {
-            let (inst, start) = (&self.function[value], self.program.steps.len() - first_step);
-            self.select(value, &body[position + 1..])?;
-            let (action, args, results): (_, SmallVec<_>, SmallVec<_>) = match inst.kind {
-                Kind::Op(op) => {
-                    let args = inst.args.iter().map(|&arg| self.operand(arg)).collect();
-                    (Action::Op(op), args, [(self.operand(value), fusion.is_kept[value.index()])].into())
-                }
-                Kind::Load(_) => {
-                    let parts = body[position + 1..]
-                        .iter()
-                        .take_while(|&&part| matches!(self.function[part].kind, Kind::Part(_)));
-                    let kept = parts
-                        .chain([&value])
-                        .filter(|&&it| fusion.is_kept[it.index()] && self.function[it].ty != Ty::Void);
-                    let kept: SmallVec<[Register; 4]> =
-                        kept.copied().collect::<SmallVec<[_; 4]>>().into_iter().map(|it| self.register(it)).collect();
-                    let (load, data) = self.last_load(&mut keyed);
-                    let index = self.uniformity.is_varying(inst.args[1]).then(|| self.operand(inst.args[1]));
-                    let results = data
-                        .iter()
-                        .take(load.size.div_ceil(4) as usize)
-                        .map(|home| (Operand::Words(home.0), kept.contains(home)));
-                    (Action::Load(load), index.into_iter().collect(), results.collect())
-                }
-                _ => continue,
-            };
-            members.push(Member {
-                instruction: Instruction { action, args, results },
-                steps: start..self.program.steps.len() - first_step,
-            });
-        }
-        if members.len() > 1 {
-            let steps = self.program.steps.split_off(first_step);
-            self.push(segment::run, Register::default(), &[], self.program.segments.len() as u32);
-            self.program.segments.push(Segment::new(steps, members, keyed));
-        }
-        Ok(())
-    }
-
-    fn operand(&mut self, value: Value) -> Operand {
-        match (self.function.constant(value), self.class(value)) {
-            (Some(bits), _) => Operand::Constant(bits as u32),
-            (_, Class::Scalar) => Operand::Scalar(self.register(value).0),
-            (_, Class::Mask) => Operand::Mask(self.register(value).0),
-            (_, Class::Words | Class::Longs) => Operand::Words(self.register(value).0),
         }
     }
 
-    /// Describes the load that was just emitted. If its key is not constant, it gets a place among the fixed
-    /// regions, which `keyed` says how to fill.
-    fn last_load(&mut self, keyed: &mut Vec<(usize, Space, Register)>) -> (Load, [Register; 4]) {
-        let token = self.program.accesses.len() - 1;
-        let access = self.program.accesses[token];
-        let region = match access.key {
-            Key::Fixed(position) => position,
-            Key::Uniform(key) | Key::Varying(key) => {
-                let known = keyed.iter().find(|it| (it.1, it.2) == (access.space, key)).map(|it| it.0);
-                known.unwrap_or_else(|| {
-                    keyed.push((self.program.regions.len(), access.space, key));
-                    self.program.regions.push((access.space, 0));
-                    self.program.regions.len() - 1
-                })
-            }
+    /// Whether an innermost loop has no side effects, and little that would run in vain.
+    fn accepts_loop(&mut self, function: &Function, homes: &[BlockId], it: Loop) -> bool {
+        let blocks = &function.blocks[it.header..=it.latch];
+        let sizes = || blocks.iter().map(|block| block.body.len() + block.params.len());
+        let in_vain = sizes().zip(conditional_blocks(function, it)).filter(|it| it.1).map(|it| it.0);
+        if sizes().sum::<usize>() > LONGEST_LOOP.0 || in_vain.sum::<usize>() > LONGEST_LOOP.1 {
+            return false;
+        }
+        let uniformity = self.uniformity;
+        let accepts = |&value: &Value| match function[value].kind {
+            Kind::Part(_) | Kind::Declare(_) | Kind::Bound => true,
+            Kind::Load(_) if it.contains(homes[function[value].args[0].index()]) => false,
+            _ => self.accepts(function, value),
         };
-        let load = Load {
-            region: region as u32,
-            shift: access.shift,
-            base: access.base.0,
-            displacement: access.displacement,
-            size: access.size,
-            origins: access.spread.map(|spread| spread.origins.0),
-            is_local: access.space == Space::Local,
-            reach: 0,
-            token: token as u32,
+        let has_fit_exit = |block: &crate::ir::Block| {
+            !matches!(block.exit, Exit::Return) && block.exit.uses().all(|value| function[value].ty != Ty::Long)
         };
-        (load, access.data)
+        // A select on varying lanes cannot make a uniform value.
+        let splits = blocks.iter().any(|block| {
+            block.exit.condition().is_some_and(|condition| uniformity.is_varying(condition))
+                && block.exit.edges().iter().all(|edge| it.contains(edge.target))
+        });
+        let joins_scalars = blocks[1..].iter().flat_map(|block| &block.params).any(|&it| !uniformity.is_varying(it));
+        blocks.iter().flat_map(|block| &block.body).all(accepts)
+            && blocks.iter().all(has_fit_exit)
+            && !(splits && joins_scalars)
     }
 }

@@ -5,10 +5,12 @@
 
 mod allocate;
 mod batch;
+mod describe;
 mod emit;
 mod environment;
 mod float_mode;
 mod fuse;
+mod hot;
 mod kernels;
 mod mask;
 mod pool;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use super::environment::Environment;
+use super::hot::Hot;
 use super::kernels::probe::ProbeOperands;
-use super::kernels::segment::Segment;
 use super::mask::Mask;
 use super::registers::{Register, Registers};
 use super::simd::Isa;
@@ -47,6 +47,18 @@ pub(super) enum Exit {
     /// A workgroup barrier, after which the next block follows. Only programs that poll or have a seed have these: in any other,
     /// the invocations of a workgroup are never apart when they reach a barrier.
     Barrier,
+    /// Stands before the header of a loop in [`Program::loops`], which follows if the loop is not compiled.
+    Loop(usize),
+}
+
+/// A loop that is compiled whole once it is hot.
+#[derive(Debug)]
+pub(super) struct NativeLoop {
+    pub hot: Hot,
+    /// Each mask register in which the code hands back lanes, and the block that they go to. The last is for those
+    /// that are still in the loop.
+    pub exits: Vec<(Register, usize)>,
+    pub site: SiteId,
 }
 
 #[derive(Debug)]
@@ -153,9 +165,10 @@ pub(crate) struct Program {
     pub(super) steps: Vec<Step>,
     pub(super) accesses: Vec<Access>,
     pub(super) calls: Vec<CallOperands>,
-    pub(super) segments: Vec<Segment>,
-    /// The granules that a segment is interpreted for, before it is compiled.
-    pub(super) hot: u32,
+    pub(super) segments: Vec<Hot>,
+    pub(super) loops: Vec<NativeLoop>,
+    /// Whether they are compiled before their first run.
+    pub(super) is_eager: bool,
     pub(super) probes: Vec<ProbeOperands>,
     pub(super) presets: Vec<(Preset, Register)>,
     /// The regions that constant keys name.

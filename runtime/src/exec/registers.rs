@@ -30,11 +30,19 @@ impl RegisterFile {
     }
 
     /// A copy of the first `size` bytes.
-    pub fn duplicate(&self, size: u32) -> Result<Self> {
+    pub fn duplicate(&mut self, size: u32) -> Result<Self> {
+        assert!(size as usize <= size_of_val(&self.0[..]), "the file is shorter than its program needs");
+        // SAFETY: the file has been seen to be long enough.
+        unsafe { Self::copy_of(self.registers(), size) }
+    }
+
+    /// # Safety
+    /// The registers must be those of a file of at least `size` bytes.
+    pub unsafe fn copy_of(registers: Registers, size: u32) -> Result<Self> {
         let mut copy = Self::default();
         copy.reserve(size)?;
-        let lines = copy.0.len();
-        copy.0.copy_from_slice(&self.0[..lines]);
+        // SAFETY: both files have `size` bytes.
+        unsafe { copy.registers().0.copy_from_nonoverlapping(registers.0, size as usize) };
         Ok(copy)
     }
 

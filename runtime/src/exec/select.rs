@@ -13,6 +13,7 @@ impl Emitter<'_> {
     /// `rest` holds the instructions that follow in the block.
     pub fn select(&mut self, value: Value, rest: &[Value]) -> Result<()> {
         self.release_scratch();
+        self.first_steps[value.index()] = self.program.steps.len() as u32;
         let (inst, isa) = (&self.function[value], self.program.isa);
         let (args, is_varying) = (&inst.args[..], self.uniformity.is_varying(value));
         let no_kernel = || Error::Internal(format!("there is no kernel for {}", inst.kind));

@@ -8,13 +8,15 @@ use rustc_hash::FxHashSet;
 
 use super::mask::{GRANULE, LANES};
 use super::program::Shape;
-use crate::ir::{Cfg, Function, Kind, Loop, Op, Space, Value};
+use crate::ir::{Cfg, Function, Kind, Loop, Op, Space};
 use crate::passes::{Packing, Uniformity};
 
 /// A workgroup of up to so many lanes is always packed with others, and one of more than the second never.
 const PACKED: (u32, u32) = (64, 512);
 /// Between those, it is packed if at most this share of its work changes from scalar to vector.
 const PACKING_TOLL: f64 = 0.15;
+/// It may cost more if it saves steps: starting one takes as long as an operation on so many lanes.
+const STEP_LANES: f64 = 64.0;
 const LEAST_LANES: usize = 128;
 /// What a batch's registers may take of the first-level cache. Machine code keeps most of them out of it.
 const REGISTER_BYTES: usize = 24 << 10;
@@ -55,26 +57,34 @@ impl Traits {
         let axis =
             (0..axes).rev().max_by_key(|&axis| workgroups[axis].min(enough)).filter(|&axis| workgroups[axis] > 1)?;
         let pays = || {
-            let [alone, packed] = [None, Some(axis as u8)].map(|packing| vector_work(function, packing));
+            let [(alone, steps), (packed, _)] = [None, Some(axis as u8)].map(|packing| work(function, packing));
             // Computing an invocation's global id becomes vector work, but goes into the prologue.
-            packed - alone - 4.0 <= PACKING_TOLL * alone
+            packed - alone - 4.0 <= PACKING_TOLL * alone + STEP_LANES * steps / f64::from(invocations)
         };
         (invocations <= PACKED.0 || (invocations <= PACKED.1 && *self.pays[axis].get_or_init(pays)))
             .then_some(axis as u8)
     }
 }
 
-/// A rough count of the vector operations that an invocation does, supposing that each loop runs eight times.
-fn vector_work(function: &Function, packing: Packing) -> f64 {
+/// Rough counts of the vector operations that an invocation does, and of the steps that machine code does not
+/// absorb, supposing that each loop runs eight times.
+fn work(function: &Function, packing: Packing) -> (f64, f64) {
     let (cfg, uniformity) = (Cfg::new(function), Uniformity::new(function, packing));
-    let cost = |&value: &Value| match function[value].kind {
-        _ if !uniformity.is_varying(value) => 0.0,
-        Kind::Op(Op::UDiv | Op::SDiv | Op::UMod | Op::SMod | Op::SRem) => 16.0,
-        Kind::Op(_) => 1.0,
-        _ => 3.0,
-    };
-    let weight = |id| 8f64.powi(cfg.loops_around(id).take(8).count() as i32);
-    function.blocks.iter().enumerate().map(|(id, block)| weight(id) * block.body.iter().map(cost).sum::<f64>()).sum()
+    let (mut operations, mut steps) = (0.0, 0.0);
+    for (id, block) in function.blocks.iter().enumerate() {
+        let weight = 8f64.powi(cfg.loops_around(id).take(8).count() as i32);
+        steps += 3.0 * weight;
+        for &value in &block.body {
+            let (cost, is_step) = match function[value].kind {
+                _ if !uniformity.is_varying(value) => (0.0, true),
+                Kind::Op(Op::UDiv | Op::SDiv | Op::UMod | Op::SMod | Op::SRem) => (16.0, true),
+                Kind::Op(_) => (1.0, false),
+                kind => (3.0, !matches!(kind, Kind::Load(_) | Kind::Part(_))),
+            };
+            (operations, steps) = (operations + weight * cost, steps + if is_step { weight } else { 0.0 });
+        }
+    }
+    (operations, steps)
 }
 
 /// The most buffers that one loop reads at indices which it changes. Each lane may have a cache line of its own in

@@ -28,7 +28,7 @@ pub(super) fn stream(seed: u64, workgroup: [u32; 3]) -> Rng {
 }
 
 /// A strand for each subgroup of a batch of one workgroup, in random order and ready to start.
-pub(super) fn subgroups(strand: &Strand, program: &Program, random: &mut Rng) -> Result<Vec<Strand>> {
+pub(super) fn subgroups(strand: &mut Strand, program: &Program, random: &mut Rng) -> Result<Vec<Strand>> {
     let (size, invocations) = (program.context.subgroup_size as usize, program.shape.invocations);
     let mut starts: Vec<usize> = (0..invocations).step_by(size).collect();
     random.shuffle(&mut starts);

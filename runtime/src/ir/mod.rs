@@ -13,6 +13,7 @@
 mod builder;
 mod cfg;
 mod fold;
+pub(crate) mod formula;
 mod hook;
 mod image;
 mod kind;
@@ -22,6 +23,7 @@ mod print;
 mod probe;
 mod product;
 mod scalar;
+pub(crate) mod transcendental;
 mod verify;
 
 use std::ops::{Index, IndexMut};

@@ -4,11 +4,13 @@
 //! bits, with `Int`, `Signed` and `Float` standing for the types of that width; an operand picks the width.
 //! Names start with the type that they read: `I` any integer, `U` unsigned, `S` signed, `F` float.
 
+use super::formula::Word;
 use super::math::{self, Arithmetic, Real};
-use super::{Bool, Scalar, Ty};
+use super::{Bool, Scalar, Ty, transcendental};
 
 /// One row at one width. Operands that the op lacks are `()`.
 pub(crate) trait Operation: 'static {
+    const OP: Op;
     type A: Scalar;
     type B: Scalar;
     type C: Scalar;
@@ -31,6 +33,7 @@ macro_rules! operation {
         pub(crate) struct $name;
 
         impl Operation for $name {
+            const OP: Op = Op::$name;
             type A = $A;
             type B = $B;
             type C = $C;
@@ -217,15 +220,19 @@ ops! {
         F16Min(a: u32, b: u32) -> u32 = math::to_half(FMin::apply(math::from_half(a), math::from_half(b), ()));
         F16Max(a: u32, b: u32) -> u32 = math::to_half(FMax::apply(math::from_half(a), math::from_half(b), ()));
 
-        Exp(a: f32) -> f32 = math::exp(a);
-        Exp2(a: f32) -> f32 = math::exp2(a);
-        Log(a: f32) -> f32 = math::log(a);
-        Log2(a: f32) -> f32 = math::log2(a);
-        Pow(a: f32, b: f32) -> f32 = math::pow(a, b);
-        Sin(a: f32) -> f32 = math::sin(a);
-        Cos(a: f32) -> f32 = math::cos(a);
-        Tanh(a: f32) -> f32 = math::tanh(a);
-        Atan2(y: f32, x: f32) -> f32 = math::atan2(y, x);
+        /// Unlike `FMax` and `FMin`, these keep a NaN in `a`.
+        FAtLeast(a: f32, least: f32) -> f32 = if least > a { least } else { a };
+        FAtMost(a: f32, most: f32) -> f32 = if most < a { most } else { a };
+        /// Formulas take and give the bits of floats.
+        Exp(a: u32) -> u32 = transcendental::exp(Word(a)).0;
+        Exp2(a: u32) -> u32 = transcendental::exp2(Word(a)).0;
+        Log(a: u32) -> u32 = transcendental::log(Word(a)).0;
+        Log2(a: u32) -> u32 = transcendental::log2(Word(a)).0;
+        Pow(a: u32, b: u32) -> u32 = transcendental::pow(Word(a), Word(b)).0;
+        Sin(a: u32) -> u32 = transcendental::sin(Word(a)).0;
+        Cos(a: u32) -> u32 = transcendental::cos(Word(a)).0;
+        Tanh(a: u32) -> u32 = transcendental::tanh(Word(a)).0;
+        Atan2(y: u32, x: u32) -> u32 = transcendental::atan2(Word(y), Word(x)).0;
         Sinh(a: f32) -> f32 = libm::sinhf(a);
         Asinh(a: f32) -> f32 = libm::asinhf(a);
         Acosh(a: f32) -> f32 = libm::acoshf(a);

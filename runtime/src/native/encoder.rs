@@ -1,6 +1,8 @@
 //! Encodes instructions, with labels and a pool of constants in front of the code.
 
 use iced_x86::{Code, IcedError, Instruction, MemoryOperand, Register};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// Encodes one instruction: `asm!(out, Add_r64_rm64, RAX, RCX)`. Braces hold an expression for the opcode.
 macro_rules! asm {
@@ -21,14 +23,21 @@ pub(super) use asm;
 #[derive(Clone, Copy)]
 pub(super) struct Label(usize);
 
+/// The address that the first instruction is encoded for. The pool grows downwards from it.
+const ORIGIN: usize = 1 << 30;
+
 pub(super) struct Encoder {
     encoder: iced_x86::Encoder,
+    /// From the last word to the first.
     pool: Vec<u32>,
-    /// The offset of the next instruction from the start of the pool.
+    constants: FxHashMap<SmallVec<[u32; 1]>, usize>,
+    /// The offset of the next instruction from the first.
     position: usize,
     labels: Vec<usize>,
     /// The end of each jump, and its target.
     jumps: Vec<(usize, Label)>,
+    /// The mask register that governs the next instruction.
+    mask: Register,
     /// The first error; later instructions are dropped.
     status: Result<(), IcedError>,
 }
@@ -37,27 +46,38 @@ pub(super) fn at(base: Register, displacement: impl Into<i64>) -> MemoryOperand 
     MemoryOperand::with_base_displ(base, displacement.into())
 }
 
-pub(super) fn indexed(base: Register, index: Register, displacement: impl Into<i64>) -> MemoryOperand {
-    MemoryOperand::with_base_index_scale_displ_size(base, index, 1, displacement.into(), 1)
+pub(super) fn indexed(base: Register, index: Register, scale: u32, displacement: impl Into<i64>) -> MemoryOperand {
+    let displacement = displacement.into();
+    MemoryOperand::with_base_index_scale_displ_size(base, index, scale, displacement, (displacement != 0).into())
 }
 
 impl Encoder {
-    /// The code follows `pool`, on a cache line of its own.
-    pub fn new(mut pool: Vec<u32>) -> Self {
-        pool.resize(pool.len().next_multiple_of(16), 0);
-        let (encoder, position) = (iced_x86::Encoder::new(64), 4 * pool.len());
-        Self { encoder, pool, position, labels: Vec::new(), jumps: Vec::new(), status: Ok(()) }
+    pub fn new() -> Self {
+        let (pool, constants, position, labels, jumps, mask) = Default::default();
+        Self { encoder: iced_x86::Encoder::new(64), pool, constants, position, labels, jumps, mask, status: Ok(()) }
     }
 
-    /// The place in the pool that starts with `word`.
-    pub fn constant(&self, word: u32) -> MemoryOperand {
-        let index = self.pool.iter().position(|&other| other == word).expect("every constant was put in the pool");
-        at(Register::RIP, 4 * index as u32)
+    /// A place in the pool that holds `words`, aligned to their size.
+    pub fn constant(&mut self, words: &[u32]) -> MemoryOperand {
+        let end = *self.constants.entry(words.into()).or_insert_with(|| {
+            self.pool.resize(self.pool.len().next_multiple_of(words.len()), 0);
+            self.pool.extend(words.iter().rev());
+            self.pool.len()
+        });
+        at(Register::RIP, (ORIGIN - 4 * end) as i64)
+    }
+
+    /// Makes the next instruction write only the lanes in the mask register `mask`.
+    pub fn under(&mut self, mask: Register) {
+        self.mask = mask;
     }
 
     pub fn push(&mut self, instruction: Result<Instruction, IcedError>) {
         if self.status.is_ok() {
-            let length = instruction.and_then(|instruction| self.encoder.encode(&instruction, self.position as u64));
+            let length = instruction.and_then(|mut instruction| {
+                instruction.set_op_mask(std::mem::take(&mut self.mask));
+                self.encoder.encode(&instruction, (ORIGIN + self.position) as u64)
+            });
             self.status = length.map(|length| self.position += length);
         }
     }
@@ -73,19 +93,19 @@ impl Encoder {
 
     /// A jump or call with a 32-bit displacement.
     pub fn jump(&mut self, code: Code, target: Label) {
-        self.push(Instruction::with_branch(code, 0));
+        self.push(Instruction::with_branch(code, ORIGIN as u64));
         self.jumps.push((self.position, target));
     }
 
-    /// The bytes, and the offset of the first instruction.
+    /// The bytes, and the offset of the first instruction, which is on a cache line of its own.
     pub fn finish(mut self) -> Result<(Vec<u8>, usize), IcedError> {
         self.status?;
-        let mut bytes: Vec<u8> = self.pool.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let entry = bytes.len();
-        bytes.extend(self.encoder.take_buffer());
+        self.pool.resize(self.pool.len().next_multiple_of(16), 0);
+        let mut code = self.encoder.take_buffer();
         for (end, Label(target)) in self.jumps {
-            bytes[end - 4..end].copy_from_slice(&(self.labels[target].wrapping_sub(end) as u32).to_le_bytes());
+            code[end - 4..end].copy_from_slice(&(self.labels[target].wrapping_sub(end) as u32).to_le_bytes());
         }
-        Ok((bytes, entry))
+        let pool = self.pool.iter().rev().flat_map(|word| word.to_le_bytes());
+        Ok((pool.chain(code).collect(), 4 * self.pool.len()))
     }
 }

@@ -3,7 +3,10 @@
 use iced_x86::Code;
 use smallvec::SmallVec;
 
-use super::{Load, Operand, Width};
+use super::Width;
+use super::cover::Cover;
+use super::pattern::Pattern;
+use super::region::{Exit, Family, Operand};
 
 /// A virtual register, which is written once.
 pub(super) type Value = usize;
@@ -36,60 +39,137 @@ pub(super) enum Kind {
     RoundToHalves,
     /// Writes its argument to a register of the interpreter, for the given one of the vectors.
     Keep(Operand, u32),
-    /// `(index)`. For the given one of the vectors, notes where its first lane is and whether the others are near.
-    /// Yields their distances: in words, or in bytes for a narrower load.
+    /// `(leaders, actual, expected)`, seeing the predicate if there is one. For the given one of the vectors, writes
+    /// the first argument to the frame, and notes whether the other two differ in a lane that matters.
     Survey {
-        shape: usize,
+        survey: Survey,
         copy: u32,
-        load: Load,
     },
-    /// `(distances..., indices...)`, one for each vector. Yields each word for each vector.
-    Load(usize),
+    /// Sees `(base, index)`. Writes a site's pointers to the frame: null where the survey or the bounds fail.
+    Point(usize),
+    /// `(distances)` for a window, seeing `(base, index)` and any predicate. Yields each word, and four if it transposes.
+    Load {
+        site: usize,
+        copy: u32,
+        displacement: u32,
+        size: u32,
+    },
+    /// The start of the loop.
+    Begin,
+    /// `(conditions...)`, seeing each move's value for each vector. The number is a position in [`Body::exits`].
+    Leave {
+        exit: usize,
+        when: bool,
+    },
+    /// Ends an iteration, and pauses if it is time to. Sees what [`Kind::Leave`] does.
+    Repeat(usize),
+}
+
+/// Where in the frame a survey leaves a word for each lane, and a word for each vector that is all ones if it failed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Survey {
+    pub leaders: u32,
+    pub verdicts: u32,
+    /// The vectors that share one verdict.
+    pub span: u32,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Inst {
     pub kind: Kind,
+    /// These must be in registers.
     pub args: SmallVec<[Value; 4]>,
-    pub results: SmallVec<[Value; 2]>,
+    /// These may be anywhere.
+    pub seen: SmallVec<[Value; 3]>,
+    pub results: SmallVec<[Value; 4]>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct LoadSite {
-    pub load: Load,
-    /// The survey of its index, and the index's register. `None` for a uniform offset.
-    pub shape: Option<(usize, u32)>,
-    /// The interpreter's register for each word.
-    pub homes: SmallVec<[u32; 4]>,
+/// Where a value that no instruction makes is fetched from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    /// For the given one of the vectors.
+    Outside(Operand, u32),
+    /// A word of the frame.
+    Frame(u32),
+    /// A constant for each lane.
+    Table(Vec<u32>),
+}
+
+/// A family of loads as it is compiled.
+#[derive(Debug)]
+pub(super) struct Site<'a> {
+    pub family: &'a Family,
+    pub pattern: &'a Pattern,
+    /// None if the index is uniform.
+    pub survey: Option<Survey>,
+    /// In the frame: the number of offsets at which a group is in bounds, and then the last of them.
+    pub limits: u32,
+    /// In the frame: a pointer for each group.
+    pub pointers: u32,
 }
 
 #[derive(Debug)]
-pub(super) struct Body {
+pub(super) struct Body<'a> {
     pub width: Width,
-    /// How many vectors run side by side.
+    /// How many vectors run side by side. Together they are a chunk.
     pub copies: u32,
     pub insts: Vec<Inst>,
-    /// For each value that no instruction makes: where to fetch it from, and for which of the vectors.
-    pub sources: Vec<Option<(Operand, u32)>>,
-    pub loads: Vec<LoadSite>,
-    pub shapes: usize,
+    pub sources: Vec<Option<Source>>,
+    /// For each value, whether all the vectors share it.
+    pub is_shared: Vec<bool>,
+    pub sites: Vec<Site<'a>>,
+    pub exits: Vec<&'a Exit>,
+    /// The values that take on what [`Kind::Repeat`] sees.
+    pub carried: Vec<Value>,
+    /// The scalar registers that are copied to the frame before the first chunk overwrites them, and where to.
+    pub saved: Vec<(u32, u32)>,
+    pub frame_size: u32,
 }
 
-impl Body {
-    /// The most values that instructions have made and that are needed at one time.
-    pub fn pressure(&self) -> usize {
+impl Body<'_> {
+    /// Makes room in the frame.
+    pub fn reserve(&mut self, size: u32) -> u32 {
+        let start = self.frame_size.next_multiple_of(size.next_power_of_two().min(64));
+        self.frame_size = start + size;
+        start
+    }
+
+    pub fn chunk(&self) -> u32 {
+        self.copies * self.width.lanes()
+    }
+
+    /// Whether a load is a run of words that some vector reads lane by lane, and then transposes.
+    pub fn transposes(&self, site: &Site<'_>, size: u32) -> bool {
+        size > 4
+            && (0..self.copies).any(|copy| match site.pattern.spots(site.family, copy, self.width) {
+                Some(spots) => Cover::new(&spots, size, self.width).is_none(),
+                None => *site.pattern == Pattern::Scattered,
+            })
+    }
+
+    /// The most values that instructions have made, that `counts` accepts, and that are needed at one time.
+    pub fn pressure(&self, counts: impl Fn(Value) -> bool) -> usize {
         let mut is_live = vec![false; self.sources.len()];
-        let (mut live, mut most) = (0, 0);
+        let (mut live, mut most) = (0, 1);
         for inst in self.insts.iter().rev() {
             live -= inst.results.iter().filter(|&&result| is_live[result]).count();
-            live += inst
-                .args
-                .iter()
-                .filter(|&&arg| self.sources[arg].is_none() && !std::mem::replace(&mut is_live[arg], true))
-                .count();
-            most = most.max(live + inst.results.len());
+            let made = inst.args.iter().chain(&inst.seen).filter(|&&arg| self.sources[arg].is_none() && counts(arg));
+            live += made.filter(|&&arg| !std::mem::replace(&mut is_live[arg], true)).count();
+            most = most.max(live);
         }
         most
+    }
+
+    pub fn drop_dead_code(&mut self) {
+        let mut is_used = vec![false; self.sources.len()];
+        self.carried.iter().for_each(|&value| is_used[value] = true);
+        self.insts.reverse();
+        self.insts.retain(|inst| {
+            let stays = inst.results.is_empty() || inst.results.iter().any(|&result| is_used[result]);
+            inst.args.iter().chain(&inst.seen).for_each(|&arg| is_used[arg] |= stays);
+            stays
+        });
+        self.insts.reverse();
     }
 }
 
@@ -111,6 +191,7 @@ opcodes! {
     SMIN = VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32;
     SMAX = VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32;
     AND = VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32;
+    AND_NOT = VEX_Vpandn_ymm_ymm_ymmm256, EVEX_Vpandnd_zmm_k1z_zmm_zmmm512b32;
     OR = VEX_Vpor_ymm_ymm_ymmm256, EVEX_Vpord_zmm_k1z_zmm_zmmm512b32;
     XOR = VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32;
     SHL = VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32;
@@ -125,6 +206,10 @@ opcodes! {
     SHR_PAIRS_BY = VEX_Vpsrlq_ymm_ymm_imm8, EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8;
     SHUFFLE = VEX_Vpshufd_ymm_ymmm256_imm8, EVEX_Vpshufd_zmm_k1z_zmmm512b32_imm8;
     SHUFFLE_TWO = VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8;
+    UNPACK_LOW = VEX_Vpunpckldq_ymm_ymm_ymmm256, EVEX_Vpunpckldq_zmm_k1z_zmm_zmmm512b32;
+    UNPACK_HIGH = VEX_Vpunpckhdq_ymm_ymm_ymmm256, EVEX_Vpunpckhdq_zmm_k1z_zmm_zmmm512b32;
+    UNPACK_LOW_PAIRS = VEX_Vpunpcklqdq_ymm_ymm_ymmm256, EVEX_Vpunpcklqdq_zmm_k1z_zmm_zmmm512b64;
+    UNPACK_HIGH_PAIRS = VEX_Vpunpckhqdq_ymm_ymm_ymmm256, EVEX_Vpunpckhqdq_zmm_k1z_zmm_zmmm512b64;
     PERMUTE = VEX_Vpermd_ymm_ymm_ymmm256, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32;
     BROADCAST = VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32;
     LOAD = VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512;

@@ -1,26 +1,37 @@
-//! The native tier: turns a hot run of ops and loads into x86-64 vector code that keeps its values in registers.
+//! The native tier: turns a hot run of ops and loads, or a hot loop of them, into x86-64 vector code that keeps
+//! its values in registers.
 //!
 //! The code works on the interpreter's own registers and does what the interpreter's steps would have done, so
-//! the two can take turns at any point. Everything with a side effect stays with the interpreter, as does any
-//! load whose lanes do not lie close together.
+//! the two can take turns at any point. It runs a chunk of lanes at a time. Everything with a side effect stays
+//! with the interpreter, so no shader can tell.
 //!
-//! `select` expands each op into machine instructions, once for each of the vectors that run side by side,
-//! `allocate` gives them registers, and `assemble` wraps them in the loop over lanes.
+//! `pattern` guesses where each load's lanes will lie, `select` expands the region into machine instructions,
+//! `allocate` gives them registers, and `assemble` wraps them in the loop over chunks.
 
 mod allocate;
 mod assemble;
+mod cover;
 mod encoder;
 mod machine;
+mod pattern;
+mod recipes;
+mod region;
 mod select;
 
-use std::ffi::c_void;
-
 use memmap2::{Mmap, MmapMut};
-use smallvec::SmallVec;
 
+use self::pattern::Pattern;
+pub(crate) use self::pattern::Sample;
+pub(crate) use self::region::{Exit, Family, Instruction, Memory, Operand, Region, Repeat};
 pub(crate) use self::select::supports;
-use crate::ir::Op;
-use crate::memory::Region;
+
+/// The lanes of a sample, and of the widest chunk.
+pub(crate) const SAMPLE_LANES: usize = 64;
+/// The most vectors that run side by side, so that long latencies overlap.
+const MOST_COPIES: u32 = 4;
+/// The iterations after which a loop pauses, so that a time limit can end it. One that reads buffers pauses sooner,
+/// so that the next chunk still finds their pages and lines in the caches.
+const PATIENCE: (u32, u32) = (1024, 64);
 
 /// The vectors that code is generated for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +43,7 @@ pub(crate) enum Width {
 }
 
 impl Width {
-    pub fn lanes(self) -> u32 {
+    fn lanes(self) -> u32 {
         match self {
             Self::Ymm => 8,
             Self::Zmm => 16,
@@ -40,102 +51,114 @@ impl Width {
     }
 }
 
-/// A register of the interpreter, by its offset, or a constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operand {
-    Words(u32),
-    Mask(u32),
-    Scalar(u32),
-    Constant(u32),
+/// What a region has been seen to do.
+#[derive(Debug, Default)]
+pub(crate) struct Profile {
+    /// The active ones of some aligned runs of [`SAMPLE_LANES`] lanes.
+    pub masks: Vec<u64>,
+    /// For each family. Empty if its index is uniform.
+    pub samples: Vec<Vec<Sample>>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Instruction {
-    pub action: Action,
-    /// For a load, the index; none if the offset is uniform.
-    pub args: SmallVec<[Operand; 3]>,
-    /// Each with whether anything outside the compiled run reads it.
-    pub results: SmallVec<[(Operand, bool); 1]>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Action {
-    Op(Op),
-    Load(Load),
-}
-
-/// A load from `(index << shift) + base + displacement`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Load {
-    /// A position in the table of regions.
-    pub region: u32,
-    pub shift: u32,
-    /// A scalar register.
-    pub base: u32,
-    pub displacement: u32,
-    pub size: u32,
-    /// The register that says where each lane's part of the memory starts. It is the same throughout a vector,
-    /// unless `is_local`.
-    pub origins: Option<u32>,
-    /// The lanes of a granule lie side by side. The offset is then uniform.
-    pub is_local: bool,
-    /// The bits that may be set in the distance from the first lane's offset to another's, for the code to do the
-    /// load itself. At most [`Load::widest_reach`]; with 0, the first lane's element is everyone's.
-    pub reach: u32,
-    /// What [`Rescue`] is told.
-    pub token: u32,
-}
-
-impl Load {
-    /// The bytes from the first lane's offset on, all of which must be in bounds.
-    pub fn window(&self) -> u32 {
-        self.reach + self.size
+impl Profile {
+    /// Keeps a few of the samples, from all times.
+    pub fn thin_out(&mut self) {
+        const KEPT: usize = 12;
+        for samples in &mut self.samples {
+            *samples = samples.iter().step_by(samples.len().div_ceil(KEPT).max(1)).cloned().collect();
+        }
     }
 
-    /// The reach of the aligned elements within one vector's worth of memory.
-    pub fn widest_reach(&self, width: Width) -> u32 {
-        4 * width.lanes() - self.size.min(4)
+    /// Whether most vectors of the chunks that run have an active lane.
+    fn fills(&self, chunk: u32, width: Width) -> bool {
+        let busy = |lanes: u32| -> u32 {
+            let runs =
+                |mask: u64| (0..u64::BITS).step_by(lanes as usize).map(move |first| mask >> first << (64 - lanes));
+            self.masks.iter().flat_map(|&mask| runs(mask)).filter(|&run| run != 0).count() as u32 * lanes
+        };
+        3 * busy(width.lanes()) >= 2 * busy(chunk)
     }
 }
 
-/// Has the interpreter do a load, for the lanes in `active` from `first_lane` on. Its index is in its register.
-pub(crate) type Rescue = unsafe extern "C" fn(context: *mut c_void, token: u32, first_lane: usize, active: u32);
+/// What one run of some code did.
+#[repr(C)]
+struct Tally {
+    /// Chunks, and iterations of them.
+    rounds: u64,
+    /// Vectors that broke their pattern.
+    misses: u64,
+}
 
 /// Machine code. Its pages are writable while it is copied in, and executable only afterwards.
 #[derive(Debug)]
 pub(crate) struct Code {
     pages: Mmap,
     entry: usize,
+    /// The misses in each round that are no reason to compile again.
+    tolerance: f32,
 }
 
 impl Code {
-    /// Compiles instructions that [`supports`] has accepted. Fails where the system refuses executable pages.
-    pub fn compile(instructions: &[Instruction], width: Width) -> Result<Self, Box<dyn std::error::Error>> {
-        let (bytes, entry) = assemble::assemble(&select::select(instructions, width).ok_or("an op has no recipe")?)?;
+    /// Compiles a region whose ops [`supports`] has accepted, for batches of `lanes`. Fails where the system refuses
+    /// executable pages.
+    pub fn compile(
+        region: &Region,
+        profile: &Profile,
+        lanes: usize,
+        width: Width,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
+        const NO_RECIPE: &str = "an op has no recipe";
+        let flat: Vec<_> = region.families.iter().map(|family| Pattern::flat(family, width.lanes())).collect();
+        let single = select::select(region, &flat, width, 1).ok_or(NO_RECIPE)?;
+        let fitting = allocate::register_count(width) / single.pressure(|value| !single.is_shared[value]);
+        // A chunk stays in a loop until its last lane leaves.
+        let diverges = single
+            .insts
+            .iter()
+            .any(|inst| matches!(inst.kind, machine::Kind::Leave { .. }) && !single.is_shared[inst.args[0]]);
+        let widest = if diverges || !lanes.is_multiple_of(SAMPLE_LANES) { 32 } else { SAMPLE_LANES as u32 };
+        let mut copies = 1 << (fitting as u32).min(widest / width.lanes()).clamp(1, MOST_COPIES).ilog2();
+        while !profile.fills(copies * width.lanes(), width) {
+            copies /= 2;
+        }
+
+        let chunk = copies * width.lanes();
+        let (mut patterns, mut expected) = (Vec::new(), 0.0);
+        for (number, family) in region.families.iter().enumerate() {
+            let (pattern, misses) = match profile.samples.get(number).filter(|samples| !samples.is_empty()) {
+                Some(samples) => pattern::choose(family, samples, chunk, width),
+                None => (Pattern::flat(family, chunk), 0.0),
+            };
+            expected += misses * family.sizes.len() as f32;
+            patterns.push(pattern);
+        }
+        log::debug!("compiling {} instructions for {copies} {width:?}, with {patterns:?}", region.instructions.len());
+
+        let reads_buffers = region.families.iter().any(|family| family.memory == Memory::Common { is_buffer: true });
+        let body = select::select(region, &patterns, width, copies).ok_or(NO_RECIPE)?;
+        let (bytes, entry) = assemble::assemble(body, if reads_buffers { PATIENCE.1 } else { PATIENCE.0 })?;
         let mut pages = MmapMut::map_anon(bytes.len())?;
         pages.copy_from_slice(&bytes);
-        Ok(Self { pages: pages.make_exec()?, entry })
+        log::trace!("code at {:p}: {}", pages.as_ptr(), bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+        // A miss costs as much as some fifty instructions of the region, of which a fifth may go on surprises.
+        let tolerance = copies as f32 * (1.5 * expected + region.instructions.len() as f32 / 250.0);
+        Ok(Self { pages: pages.make_exec()?, entry, tolerance })
     }
 
-    /// Runs the instructions on the granules in `live`, which is not empty.
+    /// Runs the region on the granules in `live`, which is not empty. Gives the number of vectors that broke their
+    /// pattern, less those that can be tolerated.
     ///
     /// # Safety
     /// The processor must have the width's instructions. `registers` must start with the active mask and hold
-    /// every register that the instructions name, `regions` every region, and `rescue` must be safe to call with
-    /// `context` and their tokens.
-    pub unsafe fn run(
-        &self,
-        registers: *mut u8,
-        live: u32,
-        regions: *const Region,
-        rescue: Rescue,
-        context: *mut c_void,
-    ) {
-        type Entry = unsafe extern "C" fn(*mut u8, u32, *const Region, Rescue, *mut c_void);
+    /// every register that the region names, at the number of lanes that it was compiled for. `regions` must hold
+    /// every region of memory that it names.
+    #[inline]
+    pub unsafe fn run(&self, registers: *mut u8, live: u32, regions: *const crate::memory::Region) -> i64 {
+        type Entry = unsafe extern "C" fn(*mut u8, u32, *const crate::memory::Region) -> Tally;
         // SAFETY: `assemble` has put a function with this signature at the entry; the rest is up to the caller.
-        unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(self.pages.as_ptr().add(self.entry));
-            entry(registers, live, regions, rescue, context);
-        }
+        let Tally { rounds, misses } = unsafe {
+            std::mem::transmute::<*const u8, Entry>(self.pages.as_ptr().add(self.entry))(registers, live, regions)
+        };
+        misses as i64 - (rounds as f32 * self.tolerance) as i64 - 1
     }
 }

@@ -1,18 +1,13 @@
-//! The machine instructions for each op. An op with no recipe here is left to the interpreter.
+//! Expands a region into machine instructions, once for each of the vectors that run side by side.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
+use super::Width;
 use super::machine::*;
-use super::{Action, Instruction, Load, Operand, Width};
+use super::pattern::{Pattern, splitting_bits};
+use super::region::{Exit, Family, Instruction, Memory, Operand, Region, Repeat};
 use crate::ir::Op;
-
-/// The predicates of `FCOMPARE`.
-const IS_EQUAL: u8 = 0;
-const IS_UNORDERED: u8 = 3;
-const IS_NOT_EQUAL: u8 = 4;
-const IS_LESS: u8 = 0x11;
-const IS_LESS_EQUAL: u8 = 0x12;
 
 /// Whether the 32-bit form of `op` can be compiled, with these operands.
 pub(crate) fn supports(op: Op, args: &[Operand]) -> bool {
@@ -21,264 +16,295 @@ pub(crate) fn supports(op: Op, args: &[Operand]) -> bool {
     selector.recipe(op, &args).is_some()
 }
 
-/// Runs as many vectors side by side as the registers allow, so that long latencies overlap.
-pub(super) fn select(instructions: &[Instruction], width: Width) -> Option<Body> {
-    let single = Selector::new(width, 1).finish(instructions)?;
-    let fitting = super::allocate::register_count(width) / (single.pressure() + 1);
-    match fitting.min(32 / width.lanes() as usize) {
-        ..2 => Some(single),
-        copies => Selector::new(width, 1 << copies.ilog2()).finish(instructions),
+/// `patterns` has one for each family. Fails if an op has no recipe.
+pub(super) fn select<'a>(region: &'a Region, patterns: &'a [Pattern], width: Width, copies: u32) -> Option<Body<'a>> {
+    let mut selector = Selector::new(width, copies);
+    selector.sites = vec![None; patterns.len()];
+    region.repeat.iter().for_each(|repeat| selector.begin(repeat));
+    for instruction in &region.instructions {
+        match *instruction {
+            Instruction::Op { op, ref args, result } => {
+                let args: SmallVec<[Values; 3]> = args.iter().map(|&arg| selector.read(arg)).collect();
+                let values = selector.recipe(op, &args)?;
+                selector.named.insert(result, values);
+            }
+            Instruction::Load { family, displacement, size, results } => {
+                let site = match selector.sites[family] {
+                    Some(site) => site,
+                    None => selector.site(&region.families[family], &patterns[family]),
+                };
+                selector.sites[family] = Some(site);
+                let words = selector.load(site, displacement, size);
+                selector.named.extend(results.into_iter().zip(words).filter_map(|(name, word)| Some((name?, word))));
+            }
+            Instruction::Keep { home, value } => {
+                let values = selector.read(value);
+                for copy in 0..copies {
+                    selector.push(Kind::Keep(home, copy), &[values[copy as usize]], &[], false);
+                }
+            }
+            Instruction::Leave { condition, when, ref exit } => {
+                let condition = selector.read(condition);
+                selector.leave(|exit| Kind::Leave { exit, when }, &condition[..selector.count(&[condition])], exit);
+            }
+        }
     }
+    region.repeat.iter().for_each(|repeat| selector.leave(Kind::Repeat, &[], &repeat.pause));
+    let Selector { mut body, before_loop, .. } = selector;
+    if let Some(before_loop) = before_loop {
+        let begin = Inst { kind: Kind::Begin, args: smallvec![], seen: smallvec![], results: smallvec![] };
+        body.insts.splice(..0, before_loop.into_iter().chain([begin]));
+    }
+    body.drop_dead_code();
+    Some(body)
 }
 
 /// A value for each of the vectors that run side by side; only the first `Body::copies` count.
-type Values = [Value; 4];
+pub(super) type Values = [Value; 4];
 
-struct Selector {
-    body: Body,
-    /// What each of the interpreter's registers holds by now.
-    current: FxHashMap<Operand, Values>,
-    /// The indices that have been surveyed, with what else a survey depends on.
-    surveys: FxHashMap<(Value, [u32; 3]), (usize, Values)>,
+/// What a family's loads share.
+#[derive(Clone, Copy)]
+struct Prepared {
+    site: usize,
+    base: Values,
+    index: Values,
+    predicate: Option<Values>,
+    distances: Option<Values>,
 }
 
-impl Selector {
+/// A survey, whether it is made before the loop, and for a window each lane's distance from its pointer.
+type Surveyed = (Survey, bool, Option<Values>);
+
+pub(super) struct Selector<'a> {
+    body: Body<'a>,
+    /// In a loop, the instructions that are the same for every iteration.
+    before_loop: Option<Vec<Inst>>,
+    /// For each value, whether it may change from one iteration to the next.
+    changes: Vec<bool>,
+    named: FxHashMap<Operand, Values>,
+    sources: FxHashMap<Source, Value>,
+    sites: Vec<Option<Prepared>>,
+    surveys: FxHashMap<(Value, &'a Pattern, [u32; 2]), Surveyed>,
+}
+
+impl<'a> Selector<'a> {
     fn new(width: Width, copies: u32) -> Self {
-        let body = Body { width, copies, insts: Vec::new(), sources: Vec::new(), loads: Vec::new(), shapes: 0 };
-        Self { body, current: FxHashMap::default(), surveys: FxHashMap::default() }
+        let (insts, sources, is_shared, sites, exits, carried, saved) = Default::default();
+        let body = Body { width, copies, insts, sources, is_shared, sites, exits, carried, saved, frame_size: 0 };
+        let (before_loop, changes, named, sources, sites, surveys) = Default::default();
+        Self { body, before_loop, changes, named, sources, sites, surveys }
     }
 
-    fn finish(mut self, instructions: &[Instruction]) -> Option<Body> {
-        for instruction in instructions {
-            let args: SmallVec<[Values; 3]> = instruction.args.iter().map(|&arg| self.read(arg)).collect();
-            let results = match instruction.action {
-                Action::Op(op) => vec![self.recipe(op, &args)?],
-                Action::Load(load) => self.load(load, instruction, args.first().copied())?,
-            };
-            for (&(home, is_kept), values) in instruction.results.iter().zip(results) {
-                self.current.insert(home, values);
-                for copy in self.copies().filter(|_| is_kept) {
-                    let (kind, args) = (Kind::Keep(home, copy as u32), SmallVec::from_slice(&[values[copy]]));
-                    self.body.insts.push(Inst { kind, args, results: SmallVec::new() });
-                }
-            }
+    fn value(&mut self, source: Option<Source>, is_shared: bool, changes: bool) -> Value {
+        self.body.sources.push(source);
+        self.body.is_shared.push(is_shared);
+        self.changes.push(changes);
+        self.changes.len() - 1
+    }
+
+    fn source(&mut self, source: Source) -> Value {
+        if let Some(&value) = self.sources.get(&source) {
+            return value;
         }
-        Some(self.body)
+        let is_shared = !matches!(source, Source::Outside(Operand::Words(_) | Operand::Mask(_), _) | Source::Table(_));
+        let value = self.value(Some(source.clone()), is_shared, false);
+        self.sources.insert(source, value);
+        value
     }
 
-    fn copies(&self) -> std::ops::Range<usize> {
-        0..self.body.copies as usize
-    }
-
-    fn fresh(&mut self, source: impl Fn(u32) -> Option<(Operand, u32)>) -> Values {
-        let first = self.body.sources.len();
-        self.body.sources.extend((0..self.body.copies).map(source));
-        [0, 1, 2, 3].map(|copy| first + copy)
-    }
-
-    fn read(&mut self, operand: Operand) -> Values {
-        if let Some(&values) = self.current.get(&operand) {
-            return values;
-        }
-        let values = self.fresh(|copy| Some((operand, copy)));
-        let values = if matches!(operand, Operand::Scalar(_) | Operand::Constant(_)) { [values[0]; 4] } else { values };
-        self.current.insert(operand, values);
+    /// Calls `value` for each of the first `count` vectors. The others repeat the first.
+    fn values(&mut self, count: usize, mut value: impl FnMut(&mut Self, usize) -> Value) -> Values {
+        let mut values = [value(self, 0); 4];
+        (1..count).for_each(|copy| values[copy] = value(self, copy));
         values
     }
 
-    fn word(&mut self, word: u32) -> Values {
+    fn read(&mut self, operand: Operand) -> Values {
+        let count = match operand {
+            Operand::Made(_) => return self.named[&operand],
+            Operand::Words(_) | Operand::Mask(_) => self.body.copies as usize,
+            Operand::Scalar(_) | Operand::Constant(_) => 1,
+        };
+        self.values(count, |this, copy| this.source(Source::Outside(operand, copy as u32)))
+    }
+
+    pub fn word(&mut self, word: u32) -> Values {
         self.read(Operand::Constant(word))
     }
 
-    fn constant(&self, values: Values) -> Option<u32> {
-        if let Some((Operand::Constant(word), _)) = self.body.sources[values[0]] { Some(word) } else { None }
-    }
-
-    fn each(&mut self, kind: impl Fn(u32) -> Kind, args: &[Values]) -> Values {
-        let results = self.fresh(|_| None);
-        for copy in self.copies() {
-            let args = args.iter().map(|arg| arg[copy]).collect();
-            self.body.insts.push(Inst {
-                kind: kind(copy as u32),
-                args,
-                results: SmallVec::from_slice(&[results[copy]]),
-            });
-        }
-        results
-    }
-
-    fn emit(&mut self, kind: Kind, args: &[Values]) -> Values {
-        self.each(|_| kind, args)
-    }
-
-    fn plain(&mut self, opcode: Opcode, args: &[Values]) -> Values {
-        self.emit(Kind::Plain(opcode, None), args)
-    }
-
-    fn by(&mut self, opcode: Opcode, x: Values, immediate: u32) -> Values {
-        self.emit(Kind::Plain(opcode, Some(immediate as u8)), &[x])
-    }
-
-    fn with(&mut self, opcode: Opcode, x: Values, word: u32) -> Values {
-        let word = self.word(word);
-        self.plain(opcode, &[x, word])
-    }
-
-    fn compare(&mut self, opcode: Opcode, x: Values, y: Values) -> Values {
-        self.emit(Kind::Compare(opcode, None), &[x, y])
-    }
-
-    fn compare_floats(&mut self, predicate: u8, x: Values, y: Values) -> Values {
-        self.emit(Kind::Compare(FCOMPARE, Some(predicate)), &[x, y])
-    }
-
-    fn shift(&mut self, variable: Opcode, fixed: Opcode, x: Values, count: Values) -> Values {
-        if let Some(count) = self.constant(count) {
-            return self.by(fixed, x, count % 32);
-        }
-        let count = self.with(AND, count, 31);
-        self.plain(variable, &[x, count])
-    }
-
-    /// The even bytes and the odd bytes, each extended to 16 bits.
-    fn bytes(&mut self, x: Values, extend: Opcode) -> [Values; 2] {
-        [self.by(SHL_HALVES_BY, x, 8), x].map(|x| self.by(extend, x, 8))
-    }
-
-    fn dot(&mut self, x: Values, y: Values, extend: [Opcode; 2]) -> Values {
-        let (xs, ys) = (self.bytes(x, extend[0]), self.bytes(y, extend[1]));
-        let sums = [0, 1].map(|half| self.plain(DOT_HALVES, &[xs[half], ys[half]]));
-        self.plain(ADD, &sums)
-    }
-
-    /// Each recipe gives exactly what the op's row in the table does, NaN payloads apart.
-    fn recipe(&mut self, op: Op, args: &[Values]) -> Option<Values> {
-        let [a, b, c] = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default());
-        let fused = |onto_addend, onto_factor| Kind::Fused { onto_addend, onto_factor };
-        Some(match op {
-            Op::IAdd => self.plain(ADD, args),
-            Op::ISub => self.plain(SUB, args),
-            Op::IMul => self.plain(MUL, args),
-            Op::UMulHigh => {
-                let odd = [a, b].map(|x| self.by(SHR_PAIRS_BY, x, 32));
-                let products = [self.plain(MUL_EVEN, args), self.plain(MUL_EVEN, &odd)];
-                let highs = self.emit(Kind::Plain(SHUFFLE_TWO, Some(0b11_01_11_01)), &products);
-                self.by(SHUFFLE, highs, 0b11_01_10_00)
-            }
-            Op::SAbs => self.plain(ABS, args),
-            Op::UMin => self.plain(UMIN, args),
-            Op::UMax => self.plain(UMAX, args),
-            Op::SMin => self.plain(SMIN, args),
-            Op::SMax => self.plain(SMAX, args),
-            Op::UDot4 => self.dot(a, b, [SHR_HALVES_BY; 2]),
-            Op::SDot4 => self.dot(a, b, [SAR_HALVES_BY; 2]),
-            Op::SUDot4 => self.dot(a, b, [SAR_HALVES_BY, SHR_HALVES_BY]),
-
-            Op::And | Op::BoolAnd => self.plain(AND, args),
-            Op::Or | Op::BoolOr => self.plain(OR, args),
-            Op::Xor | Op::BoolXor => self.plain(XOR, args),
-            Op::Select | Op::BoolSelect => self.emit(Kind::Select, args),
-            Op::Shl => self.shift(SHL, SHL_BY, a, b),
-            Op::UShr => self.shift(SHR, SHR_BY, a, b),
-            Op::SShr => self.shift(SAR, SAR_BY, a, b),
-            Op::UBits => {
-                let (count, shifted) = (self.constant(c).filter(|&count| count < 32)?, self.shift(SHR, SHR_BY, a, b));
-                self.with(AND, shifted, (1 << count) - 1)
-            }
-            Op::SBits => {
-                let count = self.constant(c).filter(|count| (1..32).contains(count))?;
-                let top = self.by(SHL_BY, a, (32 - count).checked_sub(self.constant(b)?)?);
-                self.by(SAR_BY, top, 32 - count)
-            }
-
-            Op::IEqual => self.compare(EQUAL, a, b),
-            Op::SLess => self.compare(GREATER, b, a),
-            Op::ULessEqual | Op::SLessEqual => {
-                let least = self.plain(if op == Op::ULessEqual { UMIN } else { SMIN }, args);
-                self.compare(EQUAL, least, a)
-            }
-            Op::INotEqual | Op::ULess => {
-                let opposite = self.recipe(if op == Op::ULess { Op::ULessEqual } else { Op::IEqual }, &[b, a])?;
-                self.with(XOR, opposite, u32::MAX)
-            }
-            Op::FEqual => self.compare_floats(IS_EQUAL, a, b),
-            Op::FNotEqual => self.compare_floats(IS_NOT_EQUAL, a, b),
-            Op::FLess => self.compare_floats(IS_LESS, a, b),
-            Op::FLessEqual => self.compare_floats(IS_LESS_EQUAL, a, b),
-
-            Op::FAdd => self.plain(FADD, args),
-            Op::FSub => self.plain(FSUB, args),
-            Op::FMul => self.plain(FMUL, args),
-            Op::FDiv => self.plain(FDIV, args),
-            Op::FMulAdd => self.emit(fused(MUL_ADD_231, MUL_ADD_213), args),
-            Op::FMulSub => self.emit(fused(MUL_SUB_231, MUL_SUB_213), args),
-            Op::FNegMulAdd => self.emit(fused(NEG_MUL_ADD_231, NEG_MUL_ADD_213), args),
-            Op::FMin | Op::FMax => {
-                let chosen = self.plain(if op == Op::FMin { FMIN } else { FMAX }, &[b, a]);
-                let is_nan = self.compare_floats(IS_UNORDERED, a, a);
-                self.emit(Kind::Select, &[is_nan, b, chosen])
-            }
-            Op::Sqrt => self.plain(SQRT, args),
-            Op::InverseSqrt => {
-                let quotient = [self.word(1f32.to_bits()), self.plain(SQRT, args)];
-                self.plain(FDIV, &quotient)
-            }
-            Op::RoundEven => self.by(ROUND, a, 8),
-            Op::Floor => self.by(ROUND, a, 9),
-            Op::Ceil => self.by(ROUND, a, 10),
-            Op::Trunc => self.by(ROUND, a, 11),
-
-            Op::SToF32 => self.plain(TO_FLOAT, args),
-            Op::UToF32 => {
-                let [high, low] =
-                    [self.by(SHR_BY, a, 16), self.with(AND, a, 0xffff)].map(|x| self.plain(TO_FLOAT, &[x]));
-                let scale = self.word(65536f32.to_bits());
-                self.recipe(Op::FMulAdd, &[high, scale, low])?
-            }
-            // The instruction gives the least integer for whatever does not fit.
-            Op::FToS32 => {
-                let (exact, top) = (self.plain(TO_INTEGER, args), self.word(2_147_483_648f32.to_bits()));
-                let (is_large, is_number) =
-                    (self.compare_floats(IS_LESS_EQUAL, top, a), self.compare_floats(IS_EQUAL, a, a));
-                let saturated = self.plain(XOR, &[exact, is_large]);
-                self.plain(AND, &[saturated, is_number])
-            }
-            Op::F16ToF32 => self.emit(Kind::WidenHalves, args),
-            Op::F32ToF16 => self.emit(Kind::NarrowToHalves, args),
-            Op::RoundToF16 => self.emit(Kind::RoundToHalves, args),
-            _ => return None,
+    /// A constant that `word` gives for each lane of the chunk.
+    fn table(&mut self, word: impl Fn(u32) -> u32) -> Values {
+        let lanes = self.body.width.lanes();
+        self.values(self.body.copies as usize, |this, copy| {
+            this.source(Source::Table((0..lanes).map(|lane| word(copy as u32 * lanes + lane)).collect()))
         })
     }
 
-    fn load(&mut self, load: Load, instruction: &Instruction, index: Option<Values>) -> Option<Vec<Values>> {
-        let home = |operand| if let Operand::Words(register) = operand { Some(register) } else { None };
-        let homes: SmallVec<_> = instruction.results.iter().map(|result| home(result.0)).collect::<Option<_>>()?;
-        let mut words: Vec<Values> = homes.iter().map(|_| self.fresh(|_| None)).collect();
-        let (mut args, mut shape) = (SmallVec::new(), None);
-        if let Some(index) = index {
-            let (number, distances) = self.survey(load, index);
-            shape = Some((number, home(instruction.args[0])?));
-            args.extend([distances, index].iter().flat_map(|values| &values[self.copies()]).copied());
+    pub fn constant(&self, values: Values) -> Option<u32> {
+        if let Some(Source::Outside(Operand::Constant(word), _)) = self.body.sources[values[0]] {
+            Some(word)
+        } else {
+            None
         }
-        let results = words.iter().flat_map(|values| &values[self.copies()]).copied().collect();
-        self.body.insts.push(Inst { kind: Kind::Load(self.body.loads.len()), args, results });
-        self.body.loads.push(LoadSite { load, shape, homes });
-        if load.size < 4 {
-            words[0] = self.with(AND, words[0], (1 << (8 * load.size)) - 1);
-        }
-        Some(words)
     }
 
-    /// Loads that differ only in their uniform parts share one survey.
-    fn survey(&mut self, load: Load, index: Values) -> (usize, Values) {
-        let key = (index[0], [load.shift, load.size.min(4), load.reach]);
-        if let Some(&survey) = self.surveys.get(&key) {
-            return survey;
+    fn are_shared(&self, args: &[Values]) -> bool {
+        args.iter().all(|arg| self.body.is_shared[arg[0]])
+    }
+
+    /// How many times an instruction on `args` is needed.
+    fn count(&self, args: &[Values]) -> usize {
+        if self.are_shared(args) { 1 } else { self.body.copies as usize }
+    }
+
+    /// Adds an instruction, in front of any loop if it `may_move` and nothing that it reads changes.
+    fn push(&mut self, kind: Kind, args: &[Value], seen: &[Value], may_move: bool) -> &mut Inst {
+        let is_invariant = may_move && args.iter().chain(seen).all(|&arg| !self.changes[arg]);
+        let insts = self.before_loop.as_mut().filter(|_| is_invariant).unwrap_or(&mut self.body.insts);
+        insts.push(Inst { kind, args: args.into(), seen: seen.into(), results: SmallVec::new() });
+        insts.last_mut().expect("it was just added")
+    }
+
+    fn compute(&mut self, kind: Kind, args: &[Value], is_shared: bool) -> Value {
+        let result = self.value(None, is_shared, args.iter().any(|&arg| self.changes[arg]));
+        self.push(kind, args, &[], true).results.push(result);
+        result
+    }
+
+    pub fn emit(&mut self, kind: Kind, args: &[Values]) -> Values {
+        let is_shared = self.are_shared(args);
+        self.values(self.count(args), |this, copy| {
+            this.compute(kind, &args.iter().map(|arg| arg[copy]).collect::<SmallVec<[_; 3]>>(), is_shared)
+        })
+    }
+
+    fn begin(&mut self, repeat: &Repeat) {
+        self.before_loop = Some(Vec::new());
+        for (&name, &(home, _)) in repeat.carried.iter().zip(&repeat.pause.moves) {
+            let initial = if let Operand::Scalar(register) = home {
+                let slot = self.body.reserve(4);
+                self.body.saved.push((register, slot));
+                [self.source(Source::Frame(slot)); 4]
+            } else {
+                self.read(home)
+            };
+            let values = self.plain(LOAD, &[initial]);
+            values.iter().for_each(|&value| self.changes[value] = true);
+            self.body.carried.extend(&values[..self.body.copies as usize]);
+            self.named.insert(name, values);
         }
-        let shape = self.body.shapes;
-        self.body.shapes += 1;
-        let distances = self.each(|copy| Kind::Survey { shape, copy, load }, &[index]);
-        self.surveys.insert(key, (shape, distances));
-        (shape, distances)
+    }
+
+    fn leave(&mut self, kind: impl Fn(usize) -> Kind, conditions: &[Value], exit: &'a Exit) {
+        let copies = self.body.copies as usize;
+        let seen: Vec<_> = exit.moves.iter().flat_map(|it| self.read(it.1).into_iter().take(copies)).collect();
+        self.push(kind(self.body.exits.len()), conditions, &seen, false);
+        self.body.exits.push(exit);
+    }
+
+    /// Examines and bounds a family's offsets.
+    fn site(&mut self, family: &'a Family, pattern: &'a Pattern) -> Prepared {
+        let (base, index) = (self.read(family.base), self.read(family.index));
+        let predicate = family.predicate.map(|predicate| self.read(predicate));
+        let groups = self.body.chunk() / pattern.group(self.body.width);
+        let (limits, pointers, site) = (self.body.reserve(8), self.body.reserve(8 * groups), self.body.sites.len());
+        let mut prepared = Prepared { site, base, index, predicate, distances: None };
+        let key = (index[0], pattern, [family.shift, family.element()]);
+        let surveyed = match pattern {
+            Pattern::Scattered => Some(self.bound_each_lane(family, prepared, limits)),
+            Pattern::Fixed(steps) if self.are_shared(&[index]) && steps.iter().all(|&step| step == 0) => None,
+            _ => Some(self.surveys.get(&key).copied().unwrap_or_else(|| {
+                let surveyed = self.match_pattern(family, pattern, index);
+                self.surveys.insert(key, surveyed);
+                surveyed
+            })),
+        };
+        self.push(Kind::Point(site), &[], &[base[0], index[0]], surveyed.is_none_or(|it| it.1));
+        self.body.sites.push(Site { family, pattern, survey: surveyed.map(|it| it.0), limits, pointers });
+        prepared.distances = surveyed.and_then(|it| it.2);
+        prepared
+    }
+
+    fn survey(&mut self, args: [Values; 3], predicate: Option<Values>, span: u32) -> (Survey, bool) {
+        let (leaders, verdicts) = (self.body.reserve(4 * self.body.chunk()), self.body.reserve(4 * self.body.copies));
+        let survey = Survey { leaders, verdicts, span };
+        let is_invariant = args.iter().chain(&predicate).flatten().all(|&value| !self.changes[value]);
+        for copy in 0..self.body.copies {
+            let seen = predicate.map(|predicate| predicate[copy as usize]);
+            self.push(
+                Kind::Survey { survey, copy },
+                &args.map(|arg| arg[copy as usize]),
+                seen.as_slice(),
+                is_invariant,
+            );
+        }
+        (survey, is_invariant)
+    }
+
+    /// Leaves each lane's own offset in the frame, moved into bounds.
+    fn bound_each_lane(&mut self, family: &Family, prepared: Prepared, limits: u32) -> Surveyed {
+        let (scaled, base) =
+            (self.by(SHL_BY, prepared.index, family.shift), self.with(ADD, prepared.base, family.displacement));
+        let (offsets, last) = (self.plain(ADD, &[scaled, base]), [self.source(Source::Frame(limits + 4)); 4]);
+        let bounded = self.plain(UMIN, &[offsets, last]);
+        let placed = family.origins().map_or(bounded, |origins| {
+            let origins = self.read(Operand::Words(origins));
+            self.plain(ADD, &[bounded, origins])
+        });
+        let (survey, is_invariant) = self.survey([placed, offsets, bounded], prepared.predicate, 1);
+        (survey, is_invariant, None)
+    }
+
+    /// Leaves each group's index in the frame, and checks the other lanes against it.
+    fn match_pattern(&mut self, family: &Family, pattern: &Pattern, index: Values) -> Surveyed {
+        let (lanes, group) = (self.body.width.lanes(), pattern.group(self.body.width));
+        let (span, firsts) = (group.div_ceil(lanes), self.table(|lane| (lane % lanes) & !(group - 1)));
+        let mut leader = 0;
+        let mut leaders = self.values(self.body.copies as usize, |this, copy| {
+            if (copy as u32).is_multiple_of(span) {
+                leader = this.compute(Kind::Plain(PERMUTE, None), &[firsts[0], index[copy]], false);
+            }
+            leader
+        });
+        if let Pattern::Window { unaligned: bits @ 1.., .. } = *pattern {
+            leaders = self.with(AND, leaders, !bits);
+        }
+        let steps = self.plain(SUB, &[index, leaders]);
+        let (expected, distances) = match *pattern {
+            Pattern::Window { reach, .. } => {
+                let near = self.with(UMIN, steps, reach);
+                let near =
+                    if splitting_bits(family) == 0 { near } else { self.with(AND, near, !splitting_bits(family)) };
+                // Whole words are picked by their numbers, and narrower elements by their bytes.
+                let distances = match family.shift as i32 - if family.element() == 4 { 2 } else { 0 } {
+                    0 => near,
+                    shift => self.by(if shift > 0 { SHL_BY } else { SHR_BY }, near, shift.unsigned_abs()),
+                };
+                (near, Some(distances))
+            }
+            Pattern::Fixed(ref fixed) => (self.table(|lane| fixed[(lane % group) as usize]), None),
+            Pattern::Scattered => (steps, None),
+        };
+        let (survey, is_invariant) = self.survey([leaders, steps, expected], None, span);
+        (survey, is_invariant, distances)
+    }
+
+    fn load(&mut self, prepared: Prepared, displacement: u32, size: u32) -> [Values; 4] {
+        let site = &self.body.sites[prepared.site];
+        let is_shared = site.family.memory == Memory::Uniform;
+        let count = if self.body.transposes(site, size) { 4 } else { size.div_ceil(4) as usize };
+        let mut words = [[0; 4]; 4];
+        for copy in 0..if is_shared { 1 } else { self.body.copies as usize } {
+            let results: SmallVec<_> = (0..count).map(|_| self.value(None, is_shared, true)).collect();
+            words.iter_mut().zip(&results).for_each(|(word, &result)| word[copy..].fill(result));
+            let kind = Kind::Load { site: prepared.site, copy: copy as u32, displacement, size };
+            let seen = [prepared.base, prepared.index].into_iter().chain(prepared.predicate).map(|it| it[copy]);
+            let distances = prepared.distances.map(|distances| distances[copy]);
+            self.push(kind, distances.as_slice(), &seen.collect::<SmallVec<[_; 3]>>(), false).results = results;
+        }
+        if size < 4 {
+            words[0] = self.with(AND, words[0], (1 << (8 * size)) - 1);
+        }
+        words
     }
 }

@@ -15,6 +15,7 @@ mod lower_undefined;
 mod observe;
 mod opt_addressing;
 mod opt_dead_code;
+mod opt_divide;
 mod opt_flatten;
 mod opt_group;
 mod opt_hoist;
@@ -117,7 +118,11 @@ pub(crate) fn specialize(function: &mut Function, packing: Packing, enabled: boo
     run!(function, lower_packing::run, packing);
     if enabled {
         run!(function, lower_loop_exits::run);
-        let uniformity = Uniformity::new(function, packing);
+        let mut uniformity = Uniformity::new(function, packing);
+        if run!(function, opt_divide::run, &uniformity) {
+            run!(function, lower_loop_exits::run);
+            uniformity = Uniformity::new(function, packing);
+        }
         run!(function, opt_reassociate::run, &uniformity);
         run!(function, opt_group::widen);
         run!(function, opt_hoist::run);

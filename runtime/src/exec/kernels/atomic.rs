@@ -1,5 +1,6 @@
 //! Atomics and fences. Lanes take their turns in order, and everything is sequentially consistent.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
@@ -102,12 +103,13 @@ kernel!([O: Operation] InSharedMemory<O>, |simd: S, step, registers, live, envir
             one_by_one::<O>(step, registers, environment, first, active);
             continue;
         };
-        let mut spilled = [0; GRANULE];
-        let spilled = spill(simd, offsets.all, &mut spilled);
-        for bit in Bits(active) {
+        let mut spilled = MaybeUninit::uninit();
+        let spilled = spill::<S>(offsets.all, &mut spilled);
+        let one = |bit: usize| {
             let cell = region.start.add(spilled[bit] as usize).cast::<O::A>();
             cell.write_unaligned(Scalar::from_raw(update.apply::<O>(cell.read_unaligned().to_raw(), first + bit)));
-        }
+        };
+        if active == S::ALL { (0..S::LANES).for_each(one) } else { Bits(active).for_each(one) }
     }
 });
 

@@ -1,6 +1,6 @@
 //! Loads.
 //!
-//! Each vector of lanes takes the best path that its offsets allow:
+//! A granule of consecutive elements is read whole. Otherwise each vector of lanes takes the best path that its offsets allow:
 //!
 //! 1. All lie in one vector's worth of memory: a load and a permutation. This covers a common address,
 //!    consecutive and reversed elements, and elements narrower than a word.
@@ -11,8 +11,10 @@
 //!
 //! The first three read a little past what they need, which is why every region is followed by padding.
 
-use super::kernel;
-use super::locate::{Locator, Offsets, Vectors, active_lanes, spill};
+use std::mem::MaybeUninit;
+
+use super::locate::{Locator, Offsets, active_lanes, partly_outside, scattered, spill, vectors_of};
+use super::{kernel, local};
 use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Key, Step, StepFn};
@@ -33,7 +35,8 @@ pub(in crate::exec) fn varying(isa: Isa, access: &Access, has_uniform_offset: bo
         }
     }
     match access.spread {
-        Some(_) if access.space == Space::Local && has_uniform_offset => isa.kernel::<LocalRow>(),
+        Some(_) if access.space == Space::Local && has_uniform_offset => isa.kernel::<local::LoadRow>(),
+        Some(_) if access.space == Space::Local => isa.kernel::<local::Indexed<Load<4, true>, false>>(),
         Some(_) => pick::<true>(isa, access.size),
         None => pick::<false>(isa, access.size),
     }
@@ -44,26 +47,68 @@ struct Load<const SIZE: u32, const SPREAD: bool>;
 kernel!([const SIZE: u32, const SPREAD: bool] Load<SIZE, SPREAD>, |simd: S, step, registers, live, environment| {
     let at = Locator::new(step, registers, environment).assume::<SPREAD>();
     let Some(region) = at.common_region(simd, live, environment).filter(|region| region.size >= SIZE) else {
-        return scattered(step, registers, live, environment);
+        return scattered(one_lane, at, live, environment);
     };
     let results = [at.data(0, 0), at.data(1, 0), at.data(2, 0), at.data(3, 0)];
-    for (lane, active) in Vectors::<S>::new(registers, live) {
-        let Some(offsets) = at.offsets(simd, lane, active, region.size - SIZE) else {
-            partly_outside(step, registers, environment, region, lane, active);
+    for first in Bits(live).map(|granule| granule * GRANULE) {
+        let active = registers.active(first / GRANULE);
+        if (SIZE == 4 || SIZE > 4 && active == u32::MAX)
+            && let Some(start) = at.dense::<S, SIZE>(simd, region, first, active)
+        {
+            deinterleave::<S, SIZE>(simd, start, &results, first);
             continue;
-        };
-        let words = match windows::<S, SIZE>(simd, &at, region.start, &offsets, lane, active) {
+        }
+        for (lane, active) in vectors_of::<S>(first, active) {
+            match at.offsets(simd, lane, active, region.size - SIZE) {
+                Some(offsets) => vector::<S, SIZE>(simd, &at, region.start, &offsets, (lane, active), &results),
+                None => partly_outside(one_lane, at, region, lane, active),
+            }
+        }
+    }
+});
+
+/// Deals out the words of a granule's consecutive elements.
+#[inline(always)]
+unsafe fn deinterleave<S: Simd, const SIZE: u32>(simd: S, start: *const u8, results: &[*mut u32; 4], first: usize) {
+    let words = SIZE as usize / 4;
+    for lane in (0..GRANULE).step_by(S::LANES) {
+        for (word, result) in results.iter().enumerate().take(words) {
+            let sources = simd.add(simd.mul(simd.iota(), simd.splat(words as u32)), simd.splat(word as u32));
+            let mut dealt = sources;
+            for part in (0..words).map(|part| part * S::LANES) {
+                // SAFETY: passed on to the caller.
+                let elements = unsafe { simd.load(start.add(4 * (lane * words + part))) };
+                let is_earlier = simd.above(simd.splat(part as u32), sources);
+                dealt = simd.blend(is_earlier, dealt, simd.permute(elements, sources));
+            }
+            // SAFETY: passed on to the caller.
+            unsafe { simd.store(result.add(first + lane).cast(), dealt) };
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn vector<S: Simd, const SIZE: u32>(
+    simd: S,
+    at: &Locator<'_>,
+    start: *const u8,
+    offsets: &Offsets<S>,
+    (lane, active): (usize, u32),
+    results: &[*mut u32; 4],
+) {
+    // SAFETY: the active lanes are in bounds, and the others are given the offset of one of those.
+    unsafe {
+        let words = match windows::<S, SIZE>(simd, at, start, offsets, lane, active) {
             Some(words) => words,
             None => {
-                let mut spilled = [0; GRANULE];
-                let spilled = spill(simd, simd.blend(active, offsets.all, simd.splat(offsets.anchor)), &mut spilled);
+                let mut spilled = MaybeUninit::uninit();
+                let spilled = spill::<S>(simd.blend(active, offsets.all, simd.splat(offsets.anchor)), &mut spilled);
                 if SIZE <= 4 {
-                    gather::<S, SIZE>(region.start, spilled, active, results[0].add(lane));
-                    continue;
+                    return gather::<S, SIZE>(start, spilled, active, results[0].add(lane));
                 }
                 let mut rows = [offsets.all; 4];
                 for (index, row) in rows.iter_mut().enumerate() {
-                    *row = simd.load_quads(region.start, spilled.as_ptr().add(index));
+                    *row = simd.load_quads(start, spilled.as_ptr().add(index));
                 }
                 simd.transpose(rows)
             }
@@ -72,7 +117,7 @@ kernel!([const SIZE: u32, const SPREAD: bool] Load<SIZE, SPREAD>, |simd: S, step
             simd.store(results[word].add(lane).cast(), simd.and(words[word], simd.splat(element_mask(SIZE))));
         }
     }
-});
+}
 
 /// The bits of a word that an access of `size` bytes fills.
 #[inline(always)]
@@ -81,7 +126,7 @@ fn element_mask(size: u32) -> u32 {
 }
 
 #[inline(always)]
-unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32; GRANULE], active: u32, results: *mut u32) {
+unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32], active: u32, results: *mut u32) {
     // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather of the loop.
     let one = |lane: usize| unsafe {
         results
@@ -162,7 +207,7 @@ unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) ->
     }
 }
 
-pub(super) unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
+unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
     for word in 0..at.access.size.div_ceil(4) {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -170,47 +215,6 @@ pub(super) unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
         };
     }
 }
-
-#[cold]
-unsafe fn partly_outside(
-    step: &Step,
-    registers: Registers,
-    environment: &Environment<'_>,
-    region: Region,
-    first: usize,
-    active: u32,
-) {
-    // SAFETY: see the parent module.
-    unsafe {
-        let at = Locator::new(step, registers, environment);
-        Bits(active).for_each(|bit| one_lane(&at, region, first + bit));
-    }
-}
-
-/// For lanes that name different regions.
-#[inline(never)]
-unsafe fn scattered(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
-    // SAFETY: see the parent module.
-    unsafe {
-        let at = Locator::new(step, registers, environment);
-        active_lanes(registers, live).for_each(|lane| one_lane(&at, at.region(lane, environment), lane));
-    }
-}
-
-/// Local memory at a uniform offset, where the lanes of a granule lie side by side.
-struct LocalRow;
-
-kernel!([] LocalRow, |_: S, step, registers, live, environment| {
-    let at = Locator::new(step, registers, environment);
-    let (region, offset) = (at.region(0, environment), at.offset(0));
-    for lane in Bits(live).map(|granule| granule * GRANULE) {
-        let row = at.data(0, lane).cast::<[u32; GRANULE]>();
-        match at.address(region, offset, 4, lane) {
-            Some(address) => row.write(address.cast::<[u32; GRANULE]>().read_unaligned()),
-            None => row.write([0; GRANULE]),
-        }
-    }
-});
 
 /// A load whose operands and results are all scalars.
 pub(in crate::exec) unsafe fn uniform(step: &Step, registers: Registers, _: u32, environment: &mut Environment<'_>) {

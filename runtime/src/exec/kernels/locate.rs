@@ -1,11 +1,13 @@
 //! From an access's operands to checked addresses, one lane or one vector at a time.
 
+use std::mem::MaybeUninit;
+
 use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Key, Spread, Step};
 use crate::exec::registers::Registers;
 use crate::exec::simd::Simd;
-use crate::memory::Region;
+use crate::memory::{PREFETCH_DISTANCE, Region};
 
 /// An access as one step runs it. Its methods are unsafe on the terms of the kernels, and need active lanes.
 #[derive(Clone, Copy)]
@@ -124,8 +126,7 @@ impl<'a> Locator<'a> {
     pub unsafe fn offsets<S: Simd>(&self, simd: S, lane: usize, active: u32, limit: u32) -> Option<Offsets<S>> {
         // SAFETY: passed on to the caller.
         unsafe {
-            let indices = simd.load(self.indices.add(lane).cast());
-            let mut all = simd.add(simd.shl(indices, simd.splat(self.shift)), simd.splat(self.base));
+            let mut all = self.raw_offsets(simd, lane);
             if simd.above(all, simd.splat(limit)) & active != 0 {
                 return None;
             }
@@ -136,6 +137,45 @@ impl<'a> Locator<'a> {
             let first = active.trailing_zeros() as usize;
             Some(Offsets { all, first, anchor: self.placed(lane + first) })
         }
+    }
+
+    /// Where a granule's first lane lies, if the elements of its `active` lanes follow on from there, within bounds.
+    #[inline(always)]
+    pub unsafe fn dense<S: Simd, const SIZE: u32>(
+        &self,
+        simd: S,
+        region: Region,
+        lane: usize,
+        active: u32,
+    ) -> Option<*mut u8> {
+        let last = active.ilog2();
+        // SAFETY: passed on to the caller. If the ends are spread alike, so are the lanes between them.
+        unsafe {
+            if self.placed(lane + last as usize).wrapping_sub(self.placed(lane)) != SIZE * last {
+                return None;
+            }
+            let (first, mut strays) = (simd.splat(self.indices.add(lane).read()), 0);
+            for vector in (0..GRANULE).step_by(S::LANES) {
+                let steps = simd.sub(simd.load(self.indices.add(lane + vector).cast()), first);
+                let expected = simd.mul(simd.add(simd.iota(), simd.splat(vector as u32)), simd.splat(SIZE));
+                strays |= simd.test(simd.sub(simd.shl(steps, simd.splat(self.shift)), expected), u32::MAX) << vector;
+            }
+            let start =
+                self.address(region, self.offset(lane), SIZE * (last + 1), lane).filter(|_| strays & active == 0)?;
+            // A batch goes through a buffer in bursts, between which the processor's own prefetching would stall.
+            for line in (0..SIZE as usize * GRANULE).step_by(64).filter(|_| self.spread.is_none()) {
+                simd.prefetch(start.wrapping_add(PREFETCH_DISTANCE as usize + line));
+            }
+            Some(start)
+        }
+    }
+
+    /// Each lane's offset, unchecked and not spread.
+    #[inline(always)]
+    pub unsafe fn raw_offsets<S: Simd>(&self, simd: S, lane: usize) -> S::Vector {
+        // SAFETY: passed on to the caller.
+        let indices = unsafe { simd.load(self.indices.add(lane).cast()) };
+        simd.add(simd.shl(indices, simd.splat(self.shift)), simd.splat(self.base))
     }
 
     /// A lane's offset, once spread.
@@ -188,6 +228,29 @@ impl<S: Simd> Iterator for Vectors<S> {
     }
 }
 
+/// The same for the `active` lanes of one granule.
+#[inline(always)]
+pub(super) fn vectors_of<S: Simd>(first: usize, active: u32) -> impl Iterator<Item = (usize, u32)> {
+    (0..GRANULE).step_by(S::LANES).map(move |lane| (first + lane, active >> lane & S::ALL)).filter(|it| it.1 != 0)
+}
+
+/// Does a load or a store for one lane, whatever its offset.
+pub(super) type OneLane = unsafe fn(&Locator<'_>, Region, usize);
+
+/// For the `active` lanes from `first` on, of which some are out of bounds.
+#[cold]
+pub(super) unsafe fn partly_outside(one_lane: OneLane, at: Locator<'_>, region: Region, first: usize, active: u32) {
+    // SAFETY: passed on to the caller.
+    Bits(active).for_each(|bit| unsafe { one_lane(&at, region, first + bit) });
+}
+
+/// For lanes that name different regions.
+#[inline(never)]
+pub(super) unsafe fn scattered(one_lane: OneLane, at: Locator<'_>, live: u32, environment: &mut Environment<'_>) {
+    // SAFETY: passed on to the caller.
+    unsafe { active_lanes(at.registers, live).for_each(|lane| one_lane(&at, at.region(lane, environment), lane)) }
+}
+
 /// Each active lane, in order.
 #[inline(always)]
 pub(super) unsafe fn active_lanes(registers: Registers, live: u32) -> impl Iterator<Item = usize> {
@@ -198,8 +261,8 @@ pub(super) unsafe fn active_lanes(registers: Registers, live: u32) -> impl Itera
 
 /// The offsets in memory, from where they are cheaper to take one by one than from a vector.
 #[inline(always)]
-pub(super) fn spill<S: Simd>(simd: S, offsets: S::Vector, spilled: &mut [u32; GRANULE]) -> &[u32; GRANULE] {
-    // SAFETY: a vector is no longer than a granule.
-    unsafe { simd.store(spilled.as_mut_ptr().cast(), offsets) };
-    std::hint::black_box(spilled)
+pub(super) fn spill<S: Simd>(offsets: S::Vector, spilled: &mut MaybeUninit<S::Vector>) -> &[u32] {
+    let words = std::ptr::from_mut(std::hint::black_box(spilled.write(offsets)));
+    // SAFETY: a vector is that many words.
+    unsafe { std::slice::from_raw_parts(words.cast(), S::LANES) }
 }

@@ -10,6 +10,7 @@ pub(super) mod call;
 mod cooperative;
 mod image;
 pub(super) mod load;
+mod local;
 mod locate;
 pub(super) mod probe;
 pub(super) mod segment;

@@ -1,7 +1,9 @@
 //! Stores. They write exactly the bytes of the active lanes; where lanes collide, the last one wins.
 
-use super::kernel;
-use super::locate::{Locator, Offsets, Vectors, active_lanes, spill};
+use std::mem::MaybeUninit;
+
+use super::locate::{Locator, Offsets, active_lanes, partly_outside, scattered, spill, vectors_of};
+use super::{kernel, local};
 use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Access, Step, StepFn};
@@ -12,7 +14,8 @@ use crate::memory::Region;
 
 pub(in crate::exec) fn kernel(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
     match access.size {
-        _ if access.space == Space::Local && has_uniform_offset => isa.kernel::<LocalRow>(),
+        _ if access.space == Space::Local && has_uniform_offset => isa.kernel::<local::StoreRow>(),
+        _ if access.space == Space::Local => isa.kernel::<local::Indexed<Store<4>, true>>(),
         1 => isa.kernel::<Store<1>>(),
         2 => isa.kernel::<Store<2>>(),
         4 => isa.kernel::<Store<4>>(),
@@ -27,14 +30,31 @@ struct Store<const SIZE: u32>;
 kernel!([const SIZE: u32] Store<SIZE>, |simd: S, step, registers, live, environment| {
     let at = Locator::new(step, registers, environment);
     let Some(region) = at.common_region(simd, live, environment).filter(|region| region.size >= SIZE) else {
-        return scattered(step, registers, live, environment);
+        return scattered(one_lane, at, live, environment);
     };
     let sources = [at.data(0, 0), at.data(1, 0), at.data(2, 0), at.data(3, 0)];
-    for (lane, active) in Vectors::<S>::new(registers, live) {
-        match at.offsets(simd, lane, active, region.size - SIZE) {
-            Some(offsets) if SIZE <= 4 => elements::<S, SIZE>(simd, region.start, &offsets, active, sources[0].add(lane)),
-            Some(offsets) => runs::<S, SIZE>(simd, region.start, &offsets, active, &sources, lane),
-            None => partly_outside(step, registers, environment, region, lane, active),
+    for first in Bits(live).map(|granule| granule * GRANULE) {
+        let active = registers.active(first / GRANULE);
+        if (SIZE == 4 || active == u32::MAX)
+            && let Some(start) = at.dense::<S, SIZE>(simd, region, first, active)
+        {
+            for lane in (0..GRANULE).step_by(S::LANES) {
+                let target = start.wrapping_add(lane * SIZE as usize);
+                consecutive::<S, SIZE>(simd, target, active >> lane & S::ALL, &sources, first + lane);
+            }
+            continue;
+        }
+        for (lane, active) in vectors_of::<S>(first, active) {
+            let Some(offsets) = at.offsets(simd, lane, active, region.size - SIZE) else {
+                partly_outside(one_lane, at, region, lane, active);
+                continue;
+            };
+            let rest = rows::<S, SIZE>(simd, &at, region.start, &offsets, (lane, active), &sources);
+            match rest {
+                0 => {}
+                _ if SIZE <= 4 => elements::<S, SIZE>(simd, region.start, offsets.all, rest, sources[0].add(lane)),
+                _ => runs::<S, SIZE>(simd, region.start, offsets.all, rest, &sources, lane),
+            }
         }
     }
 });
@@ -52,36 +72,96 @@ unsafe fn write(address: *mut u8, size: u32, word: u32) {
     }
 }
 
+/// Stores a vector's elements one after the other. Unless they are single words, all lanes must be active.
+#[inline(always)]
+unsafe fn consecutive<S: Simd, const SIZE: u32>(
+    simd: S,
+    target: *mut u8,
+    active: u32,
+    sources: &[*mut u32; 4],
+    lane: usize,
+) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        if SIZE == 4 {
+            return simd.store_masked(target, active, simd.load(sources[0].add(lane).cast()));
+        }
+        if SIZE < 4 {
+            let mut words = [0; GRANULE];
+            simd.store(words.as_mut_ptr().cast(), simd.load(sources[0].add(lane).cast()));
+            return (0..S::LANES).for_each(|lane| write(target.add(lane * SIZE as usize), SIZE, words[lane]));
+        }
+        let words = SIZE / 4;
+        for part in (0..words).map(|part| part * S::LANES as u32) {
+            // Position `n` takes word `n % words` of lane `n / words`. The quotient is exact for such small numbers.
+            let positions = simd.add(simd.iota(), simd.splat(part));
+            let lanes = simd.shr(simd.mul(positions, simd.splat(256u32.div_ceil(words))), simd.splat(8));
+            let numbers = simd.sub(positions, simd.mul(lanes, simd.splat(words)));
+            let mut woven = lanes;
+            for (word, source) in (0..words).zip(sources) {
+                let own = simd.permute(simd.load(source.add(lane).cast()), lanes);
+                woven = simd.blend(simd.above(simd.splat(word), numbers), woven, own);
+            }
+            simd.store(target.add(4 * part as usize), woven);
+        }
+    }
+}
+
+/// Stores the leading runs of consecutive elements, such as the rows of a tile, and gives the lanes that remain.
+#[inline(always)]
+unsafe fn rows<S: Simd, const SIZE: u32>(
+    simd: S,
+    at: &Locator<'_>,
+    start: *mut u8,
+    offsets: &Offsets<S>,
+    (lane, mut active): (usize, u32),
+    sources: &[*mut u32; 4],
+) -> u32 {
+    const SHORTEST: u32 = 4;
+    let (mut first, mut anchor) = (offsets.first, offsets.anchor);
+    while SIZE == 4 || active == S::ALL {
+        // Where lane 0 would lie if the elements were consecutive.
+        let lead = SIZE * first as u32;
+        let expected = simd.add(simd.mul(simd.iota(), simd.splat(SIZE)), simd.splat(anchor.wrapping_sub(lead)));
+        let strays = simd.test(simd.sub(offsets.all, expected), u32::MAX) & active;
+        let run = active & strays.wrapping_sub(1) & !strays;
+        if strays != 0 && (SIZE != 4 || run.count_ones() < SHORTEST) {
+            break;
+        }
+        // SAFETY: the active lanes are in bounds, and only they are written.
+        unsafe {
+            consecutive::<S, SIZE>(simd, start.add(anchor as usize).wrapping_sub(lead as usize), run, sources, lane);
+            active &= !run;
+            if active == 0 {
+                break;
+            }
+            first = active.trailing_zeros() as usize;
+            anchor = at.placed(lane + first);
+        }
+    }
+    active
+}
+
 #[inline(always)]
 unsafe fn elements<S: Simd, const SIZE: u32>(
     simd: S,
     start: *mut u8,
-    offsets: &Offsets<S>,
+    offsets: S::Vector,
     active: u32,
     source: *const u32,
 ) {
-    // Where lane 0 would lie if the elements were consecutive.
-    let lead = SIZE * offsets.first as u32;
-    let consecutive =
-        simd.add(simd.shl(simd.iota(), simd.splat(SIZE.ilog2())), simd.splat(offsets.anchor.wrapping_sub(lead)));
-    let is_consecutive = simd.test(simd.sub(offsets.all, consecutive), u32::MAX) & active == 0;
     // SAFETY: the active lanes are in bounds, and only they are written.
     unsafe {
-        let target = start.add(offsets.anchor as usize).wrapping_sub(lead as usize);
-        if is_consecutive && SIZE == 4 {
-            simd.store_masked(target, active, simd.load(source.cast()));
-        } else if is_consecutive && active == S::ALL {
-            let mut words = [0; GRANULE];
-            simd.store(words.as_mut_ptr().cast(), simd.load(source.cast()));
-            for (lane, &word) in words.iter().enumerate().take(S::LANES) {
-                write(target.add(lane * SIZE as usize), SIZE, word);
-            }
+        // Idle lanes repeat the last active one, which saves a branch that could not be predicted.
+        let lanes = simd.blend(active, simd.iota(), simd.splat(active.ilog2()));
+        let (mut spilled, mut words) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let offsets = spill::<S>(simd.permute(offsets, lanes), &mut spilled);
+        let words = spill::<S>(simd.permute(simd.load(source.cast()), lanes), &mut words);
+        let one = |lane: usize| write(start.add(offsets[lane] as usize), SIZE, words[lane]);
+        if active.count_ones() as usize <= S::LANES / 4 {
+            Bits(active).for_each(one)
         } else {
-            let mut spilled = [0; GRANULE];
-            let spilled = spill(simd, offsets.all, &mut spilled);
-            for lane in Bits(active) {
-                write(start.add(spilled[lane] as usize), SIZE, source.add(lane).read());
-            }
+            (0..S::LANES).for_each(one)
         }
     }
 }
@@ -91,25 +171,26 @@ unsafe fn elements<S: Simd, const SIZE: u32>(
 unsafe fn runs<S: Simd, const SIZE: u32>(
     simd: S,
     start: *mut u8,
-    offsets: &Offsets<S>,
+    offsets: S::Vector,
     active: u32,
     sources: &[*mut u32; 4],
     lane: usize,
 ) {
-    let mut spilled = [0; GRANULE];
-    let spilled = spill(simd, offsets.all, &mut spilled);
+    let mut spilled = MaybeUninit::uninit();
+    let spilled = spill::<S>(offsets, &mut spilled);
     // SAFETY: the active lanes are in bounds, and only they are written.
     unsafe {
-        let mut words = [offsets.all; 4];
+        let mut words = [offsets; 4];
         for (word, source) in words.iter_mut().zip(sources).take(SIZE as usize / 4) {
             *word = simd.load(source.add(lane).cast());
         }
         let rows = simd.transpose(words);
         let rows = std::hint::black_box(&rows);
-        for lane in Bits(active) {
+        let one = |lane: usize| {
             let run = (&raw const rows[lane % 4]).cast::<u8>().add(lane / 4 * 16);
             start.add(spilled[lane] as usize).copy_from_nonoverlapping(run, SIZE as usize);
-        }
+        };
+        if active == S::ALL { (0..S::LANES).for_each(one) } else { Bits(active).for_each(one) }
     }
 }
 
@@ -124,45 +205,6 @@ unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
         }
     }
 }
-
-#[cold]
-unsafe fn partly_outside(
-    step: &Step,
-    registers: Registers,
-    environment: &Environment<'_>,
-    region: Region,
-    first: usize,
-    active: u32,
-) {
-    // SAFETY: see the parent module.
-    unsafe {
-        let at = Locator::new(step, registers, environment);
-        Bits(active).for_each(|bit| one_lane(&at, region, first + bit));
-    }
-}
-
-/// For lanes that name different regions.
-#[inline(never)]
-unsafe fn scattered(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
-    // SAFETY: see the parent module.
-    unsafe {
-        let at = Locator::new(step, registers, environment);
-        active_lanes(registers, live).for_each(|lane| one_lane(&at, at.region(lane, environment), lane));
-    }
-}
-
-/// Local memory at a uniform offset, where the lanes of a granule lie side by side.
-struct LocalRow;
-
-kernel!([] LocalRow, |simd: S, step, registers, live, environment| {
-    let at = Locator::new(step, registers, environment);
-    let (region, offset) = (at.region(0, environment), at.offset(0));
-    for (lane, active) in Vectors::<S>::new(registers, live) {
-        if let Some(address) = at.address(region, offset, 4, lane) {
-            simd.store_masked(address, active, simd.load(at.data(0, lane).cast()));
-        }
-    }
-});
 
 /// Zeroes a stretch of shared memory, once for each run of lanes that name the same one.
 pub(in crate::exec) unsafe fn clear(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {

@@ -7,18 +7,21 @@ use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Step, StepFn};
 use crate::exec::registers::{Register, Registers};
-use crate::exec::simd::Isa;
+use crate::exec::simd::{Isa, Simd};
 use crate::ir::ops::{Operation, Visitor};
 use crate::ir::{Scalar, Subgroup};
 
 /// The kernel for `op` with subgroups of `size`, and its step's detail: the size of a group in the low byte, and
-/// the word of a ballot above it.
+/// above it the word of a ballot, or whether a scan is exclusive.
 pub(in crate::exec) fn kernel(isa: Isa, op: Subgroup, is_wide: bool, size: u32) -> Option<(StepFn, u32)> {
     struct Pick(Isa, Subgroup);
     impl Visitor for Pick {
         type Output = StepFn;
         fn visit<O: Operation>(self) -> StepFn {
             match self.1 {
+                Subgroup::InclusiveScan(_) | Subgroup::ExclusiveScan(_) if size_of::<O::A>() == 4 => {
+                    self.0.kernel::<Doubling<O>>()
+                }
                 Subgroup::InclusiveScan(_) => scan::<O, true>,
                 Subgroup::ExclusiveScan(_) => scan::<O, false>,
                 Subgroup::Reduce(_, cluster) if usize::from(cluster) >= GRANULE => self.0.kernel::<Tree<O>>(),
@@ -31,9 +34,8 @@ pub(in crate::exec) fn kernel(isa: Isa, op: Subgroup, is_wide: bool, size: u32) 
         Subgroup::First => (isa.kernel::<First>(), size),
         Subgroup::Shuffle => (isa.kernel::<Shuffle>(), size),
         Subgroup::Reduce(combine, cluster) => (combine.visit_combiner(is_wide, Pick(isa, op))?, cluster.into()),
-        Subgroup::InclusiveScan(combine) | Subgroup::ExclusiveScan(combine) => {
-            (combine.visit_combiner(is_wide, Pick(isa, op))?, size)
-        }
+        Subgroup::InclusiveScan(combine) => (combine.visit_combiner(is_wide, Pick(isa, op))?, size),
+        Subgroup::ExclusiveScan(combine) => (combine.visit_combiner(is_wide, Pick(isa, op))?, size | 1 << 8),
     })
 }
 
@@ -145,7 +147,7 @@ unsafe fn fold<O: Operation>(
     // SAFETY: the operands are a vector and a scalar of the op's type.
     unsafe {
         let (size, values, identity) =
-            (step.detail as usize, registers.at::<O::A>(step.args[0]), get(registers, step.args[1]));
+            (step.detail as usize & 0xff, registers.at::<O::A>(step.args[0]), get(registers, step.args[1]));
         for first in Groups::new(live, size) {
             let mut sum = identity;
             for start in (0..size.div_ceil(GRANULE)).map(|granule| first + granule * GRANULE) {
@@ -180,6 +182,91 @@ unsafe fn scan<O: Operation, const INCLUSIVE: bool>(
     unsafe {
         let visit = |lane, before, after| results.add(lane).write(if INCLUSIVE { after } else { before });
         fold::<O>(step, registers, live, visit, |_, _| {});
+    }
+}
+
+/// Scans words a granule at a time: each lane adds the one before it, then the sum two before it, and so on.
+struct Doubling<O>(std::marker::PhantomData<O>);
+
+/// A granule as vectors, of which the first `GRANULE / S::LANES` count.
+type Granule<S> = [<S as Simd>::Vector; 8];
+
+kernel!([O: Operation] Doubling<O>, |simd: S, step, registers, live, _| {
+    if const { size_of::<O::A>() != 4 } {
+        return;
+    }
+    let (size, is_exclusive, count) = (step.detail as usize & 0xff, step.detail >> 8 != 0, GRANULE / S::LANES);
+    let (values, results) = (registers.at::<u32>(step.args[0]), registers.at::<u32>(step.result));
+    let identity = simd.splat(get(registers, step.args[1]));
+    // The total of the group's earlier granules, and the group's first lane.
+    let (mut carry, mut group) = (identity, usize::MAX);
+    for first in Bits(live).map(|granule| granule * GRANULE) {
+        if std::mem::replace(&mut group, first & !(size - 1)) != group {
+            carry = identity;
+        }
+        let (active, mut sums) = (registers.active(first / GRANULE), [identity; 8]);
+        for (vector, sum) in sums.iter_mut().enumerate().take(count) {
+            let lane = vector * S::LANES;
+            *sum = simd.blend(active >> lane & S::ALL, simd.load(values.add(first + lane).cast()), identity);
+        }
+        add_earlier::<S, O, 1>(simd, &mut sums, identity, size);
+        add_earlier::<S, O, 2>(simd, &mut sums, identity, size);
+        add_earlier::<S, O, 4>(simd, &mut sums, identity, size);
+        add_earlier::<S, O, 8>(simd, &mut sums, identity, size);
+        add_earlier::<S, O, 16>(simd, &mut sums, identity, size);
+        let before = carry;
+        if size > GRANULE {
+            sums.iter_mut().take(count).for_each(|sum| *sum = combine_vectors::<S, O>(simd, before, *sum));
+            carry = simd.permute(sums[count - 1], simd.splat(S::LANES as u32 - 1));
+        }
+        let sums = if is_exclusive { earlier::<S, 1>(simd, &sums, before, size) } else { sums };
+        for (vector, &sum) in sums.iter().enumerate().take(count) {
+            simd.store(results.add(first + vector * S::LANES).cast(), sum);
+        }
+    }
+});
+
+/// For each lane, the value `BY` lanes before it, or `otherwise` if that is in another group or granule.
+#[inline(always)]
+fn earlier<S: Simd, const BY: usize>(simd: S, values: &Granule<S>, otherwise: S::Vector, size: usize) -> Granule<S> {
+    let (mut shifted, sources) = ([otherwise; 8], simd.sub(simd.iota(), simd.splat(BY as u32)));
+    for vector in BY / S::LANES..GRANULE / S::LANES {
+        let mut value = simd.permute(values[vector - BY / S::LANES], sources);
+        if BY < S::LANES && vector > 0 {
+            value = simd.blend((1 << BY) - 1, simd.permute(values[vector - 1], sources), value);
+        }
+        let places =
+            simd.and(simd.add(simd.iota(), simd.splat((vector * S::LANES) as u32)), simd.splat(size as u32 - 1));
+        shifted[vector] = simd.blend(simd.above(simd.splat(BY as u32), places), otherwise, value);
+    }
+    shifted
+}
+
+#[inline(always)]
+fn add_earlier<S: Simd, O: Operation, const BY: usize>(
+    simd: S,
+    sums: &mut Granule<S>,
+    identity: S::Vector,
+    size: usize,
+) {
+    let shifted = earlier::<S, BY>(simd, sums, identity, size);
+    for vector in 0..GRANULE / S::LANES {
+        sums[vector] = combine_vectors::<S, O>(simd, shifted[vector], sums[vector]);
+    }
+}
+
+#[inline(always)]
+fn combine_vectors<S: Simd, O: Operation>(simd: S, a: S::Vector, b: S::Vector) -> S::Vector {
+    let (mut left, mut right) = ([0u32; 16], [0u32; 16]);
+    // SAFETY: no vector has more than 16 lanes.
+    unsafe {
+        simd.store(left.as_mut_ptr().cast(), a);
+        simd.store(right.as_mut_ptr().cast(), b);
+        for lane in 0..S::LANES {
+            left[lane] =
+                combine::<O>(Scalar::from_raw(left[lane].into()), Scalar::from_raw(right[lane].into())).to_raw() as u32;
+        }
+        simd.load(left.as_ptr().cast())
     }
 }
 

@@ -93,6 +93,16 @@ pub(crate) trait Simd: Copy {
         }
     }
 
+    /// Asks for the cache line at any address, which need not be valid.
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every such processor has the instruction, and it never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+        }
+    }
+
     /// Each lane's own number.
     #[inline(always)]
     fn iota(self) -> Self::Vector {
@@ -174,12 +184,12 @@ impl Isa {
         })
     }
 
-    /// The vectors that the native tier can use, from the narrowest. Its code follows Unix's calling convention.
-    pub(super) fn native_widths(self) -> &'static [Width] {
+    /// The vectors that the native tier uses. Its code follows Unix's calling convention.
+    pub(super) fn native_width(self) -> Option<Width> {
         match self.0 {
-            Vectors::Avx2 if cfg!(unix) => &[Width::Ymm],
-            Vectors::Avx512 if cfg!(unix) => &[Width::Ymm, Width::Zmm],
-            _ => &[],
+            Vectors::Avx2 if cfg!(unix) => Some(Width::Ymm),
+            Vectors::Avx512 if cfg!(unix) => Some(Width::Zmm),
+            _ => None,
         }
     }
 

@@ -1,168 +1,197 @@
-//! Loads whose lanes lie within one vector's worth of memory: a bounds check, a load and a permutation.
+//! Reads one vector of a load through its family's pointers.
 //!
-//! Offsets are added here as signed 64-bit numbers. A sum that lies inside the region equals the wrapping 32-bit
-//! sum that the interpreter forms. Any other case takes a detour through the interpreter.
-
-use std::mem::offset_of;
+//! Reads go up to two vectors past the last byte that they need, which the padding after every region allows.
 
 use iced_x86::Register::*;
 use iced_x86::{Code, MemoryOperand, Register};
 
-use super::{ACTIVE, Assembler, FILE, LOADS};
-use crate::memory::Region;
-use crate::native::Load;
-use crate::native::encoder::{Label, asm, at};
-use crate::native::machine::{BROADCAST, Opcode, PERMUTE, SHL_BY, SHR, SHR_BY, SUB, XOR};
+use super::Assembler;
+use crate::native::Width;
+use crate::native::allocate::Operation;
+use crate::native::cover::{Cover, Form, Spot};
+use crate::native::encoder::{asm, at, indexed};
+use crate::native::machine::*;
+use crate::native::pattern::Pattern;
 
-/// A load's way through the interpreter.
-pub(super) struct Detour {
-    site: usize,
-    indices: Vec<u8>,
-    results: Vec<u8>,
-    start: Label,
-    resume: Label,
+/// The pointers of the groups that one vector has.
+const POINTERS: [Register; 4] = [R8, R9, R10, R11];
+
+/// Where the lanes of a vector lie.
+#[derive(Clone, Copy)]
+enum Lanes<'a> {
+    At(&'a [Spot]),
+    /// Their offsets from the only pointer are at this place in the frame.
+    Listed(u32),
 }
 
-/// The rest of a survey that has found a lane outside the window, which only matters if that lane is active.
-pub(super) struct Stray {
-    distances: u8,
-    copy: u32,
-    start: Label,
-    resume: Label,
-}
-
-/// The address of each of the vectors.
-const ADDRESSES: [Register; 4] = [R8, R9, R10, R11];
-
-/// The shift that turns a difference of indices into a distance, in words if the load allows that.
-fn distance_shift(load: &Load) -> u32 {
-    if load.size >= 4 && load.shift >= 2 { load.shift - 2 } else { load.shift }
-}
-
-/// The bits of such a distance that put a lane outside the window.
-pub(super) fn far_bits(load: &Load) -> u32 {
-    !(load.reach >> (load.shift - distance_shift(load)))
-}
-
-/// What a load keeps in the frame: its uniform offset, the number of offsets at which its window is in bounds,
-/// and its region's start.
-fn slots(site: usize) -> [MemoryOperand; 3] {
-    [0, 8, 16].map(|slot| at(RSP, LOADS + 24 * site as u32 + slot))
-}
-
-impl Assembler<'_> {
-    pub(super) fn prepare_loads(&mut self, regions: Register) {
-        for (number, site) in self.body.loads.iter().enumerate() {
-            let ([offset, limit, start], load) = (slots(number), &site.load);
-            let field = |field: usize| at(regions, (load.region as usize * size_of::<Region>() + field) as i64);
-            asm!(self.out, Mov_r32_rm32, EAX, at(FILE, load.base));
-            asm!(self.out, Add_EAX_imm32, EAX, load.displacement);
-            asm!(self.out, Cdqe);
-            asm!(self.out, Mov_rm64_r64, offset, RAX);
-            asm!(self.out, Xor_r32_rm32, ECX, ECX);
-            asm!(self.out, Mov_r32_rm32, EAX, field(offset_of!(Region, size)));
-            asm!(self.out, Sub_EAX_imm32, EAX, load.window() - 1);
-            asm!(self.out, Cmovb_r32_rm32, EAX, ECX);
-            asm!(self.out, Mov_rm64_r64, limit, RAX);
-            asm!(self.out, Mov_r64_rm64, RAX, field(offset_of!(Region, start)));
-            asm!(self.out, Mov_rm64_r64, start, RAX);
+impl<'a> Assembler<'a> {
+    pub(super) fn load_vector(
+        &mut self,
+        operation: &'a Operation,
+        site: &Site<'_>,
+        copy: u32,
+        displacement: u32,
+        size: u32,
+    ) {
+        let (lanes, group) = (self.width.lanes(), site.pattern.group(self.width));
+        let (first, (start, resume)) = (copy * lanes / group, self.aside(operation));
+        for (number, pointer) in (first..first + lanes.div_ceil(group)).zip(POINTERS) {
+            asm!(self.out, Mov_r64_rm64, pointer, at(RSP, site.pointers + 8 * number));
+            asm!(self.out, Test_rm64_r64, pointer, pointer);
+            self.out.jump(Code::Je_rel32_64, start);
         }
-    }
-
-    /// The first lane's offset, which is made huge if any active lane is outside the window.
-    fn anchor(&self, shape: usize, copy: u32) -> MemoryOperand {
-        at(RSP, self.surveys + 8 * (shape as u32 * self.body.copies + copy))
-    }
-
-    pub(super) fn survey(&mut self, load: &Load, shape: usize, copy: u32, index: u8, distances: u8) {
-        let (first, to) = (XMM0 + u32::from(index), self.vector(distances));
-        asm!(self.out, { Opcode(Code::VEX_Vmovd_rm32_xmm, Code::EVEX_Vmovd_rm32_xmm).at(self.width) }, ECX, first);
-        asm!(self.out, { BROADCAST.at(self.width) }, self.vector(0), first);
-        self.plain(SUB, to, &[index, 0], Option::None);
-        if distance_shift(load) > 0 {
-            self.plain(SHL_BY, to, &[distances], Some(distance_shift(load) as u8));
-        }
-        asm!(self.out, Shl_rm32_imm8, ECX, load.shift);
-        asm!(self.out, Movsxd_r64_rm32, RCX, ECX);
-        let (start, resume) = (self.out.label(), self.out.label());
-        self.test_any(distances, far_bits(load));
-        self.out.jump(Code::Jne_rel32_64, start);
-        self.out.bind(resume);
-        self.strays.push(Stray { distances, copy, start, resume });
-        asm!(self.out, Mov_rm64_r64, self.anchor(shape, copy), RCX);
-        if load.size >= 4 && load.shift < 2 {
-            self.plain(SHR_BY, to, &[distances], Some(2));
-        }
-    }
-
-    pub(super) fn stray(&mut self, stray: &Stray) {
-        self.out.bind(stray.start);
-        self.tested_lanes(stray.distances);
-        asm!(self.out, Shl_rm32_imm8, EAX, stray.copy * self.width.lanes());
-        asm!(self.out, Test_rm32_r32, EAX, ACTIVE);
-        self.out.jump(Code::Je_rel32_64, stray.resume);
-        asm!(self.out, Mov_r64_imm64, RCX, 1u64 << 40);
-        self.out.jump(Code::Jmp_rel32_64, stray.resume);
-    }
-
-    pub(super) fn load_site(&mut self, number: usize, args: &[u8], results: &[u8]) {
-        let (site, copies) = (&self.body.loads[number], self.body.copies as usize);
-        let ([offset, limit, region], load) = (slots(number), site.load);
-        let (start, resume) = (self.out.label(), self.out.label());
-        for (copy, address) in (0..self.body.copies).zip(ADDRESSES) {
-            asm!(self.out, Mov_r64_rm64, address, offset);
-            if let Some((shape, _)) = site.shape {
-                asm!(self.out, Add_r64_rm64, address, self.anchor(shape, copy));
-            }
-            asm!(self.out, Cmp_r64_rm64, address, limit);
-            self.out.jump(Code::Jae_rel32_64, start);
-            if load.is_local {
-                asm!(self.out, Shl_rm64_imm8, address, 5);
-            }
-            if let Some(origins) = load.origins {
-                asm!(self.out, Mov_r32_rm32, EAX, self.words(origins, copy));
-                asm!(self.out, Add_r64_rm64, address, RAX);
-            }
-            asm!(self.out, Add_r64_rm64, address, region);
-        }
-        for (position, &result) in results.iter().enumerate() {
-            let (word, copy, to) = (position / copies, position % copies, self.vector(result));
-            let memory = at(ADDRESSES[copy], 4 * word as u32);
-            match args.get(copy).filter(|_| load.reach > 0) {
-                Some(&distances) if load.size < 4 => {
-                    // Each lane takes the word that holds its element, and shifts the element down.
-                    self.plain(SHR_BY, self.vector(0), &[distances], Some(2));
-                    asm!(self.out, { PERMUTE.at(self.width) }, to, self.vector(0), memory);
-                    self.plain(SHL_BY, self.vector(0), &[distances], Some(30));
-                    self.plain(SHR_BY, self.vector(0), &[0], Some(27));
-                    self.plain(SHR, to, &[result, 0], Option::None);
+        let results = &operation.results[..];
+        let words = (0..size.div_ceil(4)).map(|word| displacement + 4 * word).zip(results.iter().copied());
+        match (site.pattern.spots(site.family, copy, self.width), site.survey) {
+            (Some(mut spots), _) => {
+                spots.iter_mut().for_each(|spot| spot.0 -= first);
+                match Cover::new(&spots, size, self.width) {
+                    Some(cover) => {
+                        words.for_each(|(displacement, result)| self.read_cover(&cover, displacement, result))
+                    }
+                    Option::None => self.read_by_lane(Lanes::At(&spots), displacement, results),
                 }
-                Some(&distances) => asm!(self.out, { PERMUTE.at(self.width) }, to, self.vector(distances), memory),
-                _ if load.is_local => self.load(result, memory),
-                _ => asm!(self.out, { BROADCAST.at(self.width) }, to, memory),
+            }
+            (_, Some(survey)) if *site.pattern == Pattern::Scattered => {
+                self.read_by_lane(Lanes::Listed(survey.leaders + 4 * copy * lanes), displacement, results)
+            }
+            _ => {
+                words.for_each(|(displacement, result)| self.read_window(site, operation.args[0], displacement, result))
             }
         }
         self.out.bind(resume);
-        let indices = args.get(copies..).unwrap_or_default().to_vec();
-        self.detours.push(Detour { site: number, indices, results: results.to_vec(), start, resume });
     }
 
-    pub(super) fn detour(&mut self, detour: &Detour, rescue: Label) {
-        let (site, copies) = (&self.body.loads[detour.site], self.body.copies);
-        self.out.bind(detour.start);
-        if site.load.is_local {
-            // Local memory is accessed in whole words, so none of this one is in bounds.
-            detour.results.iter().for_each(|&result| self.plain(XOR, self.vector(result), &[result; 2], Option::None));
-        } else {
-            if let Some((_, home)) = site.shape {
-                detour.indices.iter().zip(0..).for_each(|(&index, copy)| self.store(self.words(home, copy), index));
-            }
-            asm!(self.out, Mov_r32_imm32, ESI, site.load.token);
-            self.out.jump(Code::Call_rel32_64, rescue);
-            for (&result, position) in detour.results.iter().zip(0..) {
-                self.load(result, self.words(site.homes[(position / copies) as usize], position % copies));
+    /// Fills `lanes` of `result` by `opcode`, which reads memory, and the indices in a register if it has those.
+    fn merge(&mut self, result: u8, lanes: Option<u32>, opcode: Opcode, indices: Option<u8>, memory: MemoryOperand) {
+        let blends = lanes.filter(|_| self.width == Width::Ymm);
+        if let Some(lanes) = lanes.filter(|_| self.width == Width::Zmm) {
+            let mask = self.out.constant(&[lanes]);
+            asm!(self.out, VEX_Kmovw_kr_km16, K1, mask);
+            self.out.under(K1);
+        }
+        let (code, to) = (opcode.at(self.width), self.vector(if blends.is_some() { 0 } else { result }));
+        match indices {
+            Some(indices) => asm!(self.out, { code }, to, self.vector(indices), memory),
+            Option::None => asm!(self.out, { code }, to, memory),
+        }
+        if let Some(lanes) = blends {
+            asm!(self.out, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, self.vector(result), self.vector(result), YMM0, lanes);
+        }
+    }
+
+    fn read_cover(&mut self, cover: &Cover, displacement: u32, result: u8) {
+        for (number, piece) in cover.pieces.iter().enumerate() {
+            let (opcode, indices, lead) = match piece.form {
+                Form::Broadcast => (BROADCAST, Option::None, 0),
+                Form::Direct(lead) => (LOAD, Option::None, lead),
+                Form::Permute(ref words) => {
+                    let words = self.out.constant(words);
+                    self.load(1, words);
+                    (PERMUTE, Some(1), 0)
+                }
+            };
+            let memory =
+                at(POINTERS[piece.start.0 as usize], i64::from(piece.start.1 + displacement) - i64::from(4 * lead));
+            self.merge(result, (number > 0 || lead > 0).then_some(piece.lanes), opcode, indices, memory);
+        }
+        if cover.shifts.iter().any(|&shift| shift != 0) {
+            let shifts = self.out.constant(&cover.shifts);
+            asm!(self.out, { SHR.at(self.width) }, self.vector(result), self.vector(result), shifts);
+        }
+    }
+
+    fn read_window(&mut self, site: &Site<'_>, distances: u8, displacement: u32, result: u8) {
+        let (lanes, group, to) = (self.width.lanes(), site.pattern.group(self.width), self.vector(result));
+        if site.pattern.bounds(site.family).1 >= 4 * lanes {
+            return self.read_double_window(distances, [0, 4 * lanes].map(|half| at(R8, displacement + half)), result);
+        }
+        // A narrow element comes with the word that holds it, and is then shifted down.
+        let is_narrow = site.family.element() < 4;
+        if is_narrow {
+            self.plain(SHR_BY, self.vector(1), &[distances], Some(2));
+        }
+        for (first, pointer) in (0..lanes).step_by(group as usize).zip(POINTERS) {
+            let own = (first > 0).then(|| ((1 << group) - 1) << first);
+            self.merge(result, own, PERMUTE, Some(if is_narrow { 1 } else { distances }), at(pointer, displacement));
+        }
+        if is_narrow {
+            self.plain(SHL_BY, self.vector(0), &[distances], Some(30));
+            self.plain(SHR_BY, self.vector(0), &[0], Some(27));
+            self.plain(SHR, to, &[result, 0], Option::None);
+        }
+    }
+
+    fn read_double_window(&mut self, distances: u8, [low, high]: [MemoryOperand; 2], result: u8) {
+        let (to, indices) = (self.vector(result), self.vector(distances));
+        if self.width == Width::Zmm {
+            self.load(result, low);
+            return asm!(self.out, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32, to, indices, high);
+        }
+        asm!(self.out, { PERMUTE.0 }, YMM0, indices, low);
+        asm!(self.out, { PERMUTE.0 }, YMM1, indices, high);
+        self.plain(SHL_BY, to, &[distances], Some(28));
+        asm!(self.out, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, to, YMM0, YMM1, to);
+    }
+
+    /// A lane's memory, which is valid until the next is asked for.
+    fn lane(&mut self, lanes: Lanes<'_>, lane: u32, displacement: u32) -> MemoryOperand {
+        match lanes {
+            Lanes::At(spots) => at(POINTERS[spots[lane as usize].0 as usize], spots[lane as usize].1 + displacement),
+            Lanes::Listed(offsets) => {
+                asm!(self.out, Mov_r32_rm32, EAX, at(RSP, offsets + 4 * lane));
+                indexed(R8, RAX, 1, displacement)
             }
         }
-        self.out.jump(Code::Jmp_rel32_64, detour.resume);
+    }
+
+    /// Loads from each lane beat the gather instruction of most processors. `results` are one word, or four.
+    fn read_by_lane(&mut self, lanes: Lanes<'_>, displacement: u32, results: &[u8]) {
+        if let [a, b, c, d] = *results {
+            (0..).zip(results).for_each(|(row, &result)| self.read_row(lanes, row, displacement, result));
+            let steps = [
+                (UNPACK_LOW, 0, [a, b]),
+                (UNPACK_HIGH, b, [a, b]),
+                (UNPACK_LOW, 1, [c, d]),
+                (UNPACK_HIGH, d, [c, d]),
+                (UNPACK_LOW_PAIRS, a, [0, 1]),
+                (UNPACK_LOW_PAIRS, c, [b, d]),
+                (UNPACK_HIGH_PAIRS, d, [b, d]),
+                (UNPACK_HIGH_PAIRS, b, [0, 1]),
+            ];
+            return steps
+                .into_iter()
+                .for_each(|(opcode, to, args)| self.plain(opcode, self.vector(to), &args, Option::None));
+        }
+        let to = self.vector(results[0]);
+        for first in (0..self.width.lanes()).step_by(8) {
+            let eight = if self.width == Width::Ymm { to } else { YMM0 };
+            for lane in 0..8 {
+                let memory = self.lane(lanes, first + lane, displacement);
+                asm!(self.out, { BROADCAST.0 }, if lane == 0 { eight } else { YMM1 }, memory);
+                if lane > 0 {
+                    asm!(self.out, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, eight, eight, YMM1, 1u32 << lane);
+                }
+            }
+            match first {
+                _ if self.width == Width::Ymm => {}
+                0 => asm!(self.out, { LOAD.1 }, to, ZMM0),
+                _ => asm!(self.out, EVEX_Vinserti32x8_zmm_k1z_zmm_ymmm256_imm8, to, to, YMM0, 1),
+            }
+        }
+    }
+
+    /// Fills each four lanes of `result` with 16 bytes from the one of those lanes that has the number `row`.
+    fn read_row(&mut self, lanes: Lanes<'_>, row: u32, displacement: u32, result: u8) {
+        const FIRST: Opcode = Opcode(Code::VEX_Vbroadcasti128_ymm_m128, Code::EVEX_Vbroadcasti32x4_zmm_k1z_m128);
+        const INSERT: Opcode =
+            Opcode(Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8, Code::EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8);
+        for quarter in 0..self.width.lanes() / 4 {
+            let (to, memory) = (self.vector(result), self.lane(lanes, 4 * quarter + row, displacement));
+            match quarter {
+                0 => asm!(self.out, { FIRST.at(self.width) }, to, memory),
+                _ => asm!(self.out, { INSERT.at(self.width) }, to, to, memory, quarter),
+            }
+        }
     }
 }

@@ -1,0 +1,237 @@
+//! Chooses how a family of loads is compiled, from samples of the indices that it has had.
+//!
+//! A pattern is a guess, which the code checks each time. Lanes that break it are read one by one, so any choice
+//! gives the right values, and the best is the one with the least expected cost.
+
+use super::cover::{Cover, Spot, cost_by_lane};
+use super::region::{Family, Memory};
+use super::{SAMPLE_LANES, Width};
+
+/// A family's operands in an aligned run of lanes.
+#[derive(Clone, Debug)]
+pub(crate) struct Sample {
+    pub indices: [u32; SAMPLE_LANES],
+    pub active: u64,
+    pub base: u32,
+    /// The size of the memory region.
+    pub size: u32,
+}
+
+/// The lanes form aligned groups. A group's index is that of its first lane.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Pattern {
+    /// What each lane of a group adds to the group's index.
+    Fixed(Vec<u32>),
+    /// No lane adds more than `reach` to the group's index, once that has lost the bits of `unaligned`.
+    Window { group: u32, reach: u32, unaligned: u32 },
+    /// Any indices that are in bounds.
+    Scattered,
+}
+
+/// The fewest lanes that are worth a pointer of their own.
+const SMALLEST_GROUP: u32 = 4;
+/// The most bytes between the lanes of a group, which keeps every distance within an instruction's displacement.
+const FARTHEST: u32 = 1 << 28;
+/// The instructions that make and bound one pointer.
+const POINTER_COST: u32 = 9;
+
+impl Pattern {
+    pub fn group(&self, width: Width) -> u32 {
+        match self {
+            Self::Fixed(steps) => steps.len() as u32,
+            Self::Window { group, .. } => *group,
+            Self::Scattered => width.lanes(),
+        }
+    }
+
+    /// The bytes from a group's own offset to its lowest, which wrap if that is below, and from there to its highest.
+    pub fn bounds(&self, family: &Family) -> (u32, u32) {
+        match self {
+            Self::Fixed(steps) => {
+                let distances = || steps.iter().map(|step| (step << family.shift) as i32);
+                let lowest = distances().min().unwrap_or(0);
+                (lowest as u32, distances().max().unwrap_or(0).abs_diff(lowest))
+            }
+            Self::Window { reach, .. } => (0, reach << family.shift),
+            Self::Scattered => (0, 0),
+        }
+    }
+
+    /// Where the lanes of a vector lie if the pattern is fixed, with a pointer to the lowest offset of each group.
+    pub fn spots(&self, family: &Family, copy: u32, width: Width) -> Option<Vec<Spot>> {
+        let Self::Fixed(steps) = self else { return None };
+        let (group, lowest) = (steps.len() as u32, self.bounds(family).0);
+        let distance = |lane: u32| match family.memory {
+            Memory::Rows { .. } => 4 * lane,
+            _ => (steps[lane as usize] << family.shift).wrapping_sub(lowest),
+        };
+        let lanes = copy * width.lanes()..(copy + 1) * width.lanes();
+        Some(lanes.map(|lane| (lane / group, distance(lane % group))).collect())
+    }
+
+    /// The pattern of a family whose index is uniform, when `chunk` lanes run together.
+    pub fn flat(family: &Family, chunk: u32) -> Self {
+        match largest_group(family, chunk) {
+            ..SMALLEST_GROUP => Self::Scattered,
+            group => Self::Fixed(vec![0; group as usize]),
+        }
+    }
+}
+
+fn largest_group(family: &Family, chunk: u32) -> u32 {
+    match family.memory {
+        Memory::Parts { run, .. } => chunk.min(run),
+        Memory::Rows { .. } => chunk.min(32),
+        Memory::Uniform | Memory::Common { .. } => chunk,
+    }
+}
+
+/// The bits of a step that would move an element across the boundary of a word.
+pub(super) fn splitting_bits(family: &Family) -> u32 {
+    (family.element() - 1) >> family.shift
+}
+
+/// The best pattern when `chunk` lanes run together, and the share of vectors that are expected to break it.
+pub(super) fn choose(family: &Family, samples: &[Sample], chunk: u32, width: Width) -> (Pattern, f32) {
+    let judge = Judge { family, samples, width };
+    let mut best = judge.rate(Pattern::Scattered);
+    let groups = std::iter::successors(Some(largest_group(family, chunk)), |group| Some(group / 2));
+    for group in groups.take_while(|&group| group >= SMALLEST_GROUP) {
+        for candidate in judge.fixed(group).into_iter().chain(judge.windows(group)) {
+            let rating = judge.rate(candidate);
+            if rating.cost < best.cost {
+                best = rating;
+            }
+        }
+        if best.misses == 0.0 && matches!(best.pattern, Pattern::Fixed(_)) {
+            break;
+        }
+    }
+    (best.pattern, best.misses)
+}
+
+struct Rating {
+    pattern: Pattern,
+    /// Instructions for each vector.
+    cost: f32,
+    misses: f32,
+}
+
+struct Judge<'a> {
+    family: &'a Family,
+    samples: &'a [Sample],
+    width: Width,
+}
+
+/// One group of a sample, of which some lane is active.
+#[derive(Clone, Copy)]
+struct Group<'a> {
+    sample: &'a Sample,
+    indices: &'a [u32],
+    active: u64,
+}
+
+impl Group<'_> {
+    /// Each active lane, and what it adds to `index`.
+    fn steps(self, index: u32) -> impl Iterator<Item = (usize, u32)> {
+        let lanes = self.indices.iter().enumerate().filter(move |(lane, _)| self.active >> lane & 1 != 0);
+        lanes.map(move |(lane, own)| (lane, own.wrapping_sub(index)))
+    }
+}
+
+fn groups(sample: &Sample, first: u32, lanes: u32, size: u32) -> impl Iterator<Item = Group<'_>> {
+    let group = move |first: u32| Group {
+        sample,
+        indices: &sample.indices[first as usize..][..size as usize],
+        active: sample.active >> first & u64::MAX >> (64 - size),
+    };
+    (first..first + lanes).step_by(size as usize).map(group).filter(|group| group.active != 0)
+}
+
+impl<'a> Judge<'a> {
+    fn groups(&self, size: u32) -> impl Iterator<Item = Group<'a>> {
+        self.samples.iter().flat_map(move |sample| groups(sample, 0, SAMPLE_LANES as u32, size))
+    }
+
+    /// The steps that most groups have, and the same without those of lanes that are never active.
+    fn fixed(&self, size: u32) -> Vec<Pattern> {
+        let steps = |group: Group<'a>| group.indices.iter().map(move |own| own.wrapping_sub(group.indices[0]));
+        // Boyer and Moore's vote finds the majority, if there is one.
+        let vote = |leader: Option<(Group<'a>, u32)>, group: Group<'a>| match leader {
+            Some((leader, lead)) if steps(leader).eq(steps(group)) => Some((leader, lead + 1)),
+            Some((leader, lead @ 1..)) => Some((leader, lead - 1)),
+            _ => Some((group, 1)),
+        };
+        let Some((leader, _)) = self.groups(size).fold(None, vote) else { return Vec::new() };
+        let used = self.groups(size).fold(0, |used, group| used | group.active);
+        let clipped = steps(leader).enumerate().map(|(lane, step)| if used >> lane & 1 != 0 { step } else { 0 });
+        let mut patterns = vec![Pattern::Fixed(steps(leader).collect()), Pattern::Fixed(clipped.collect())];
+        patterns.dedup();
+        patterns.retain(|pattern| pattern.bounds(self.family).1 < FARTHEST);
+        patterns
+    }
+
+    /// Windows of one or two vectors, and those that are just wide enough for a small table.
+    fn windows(&self, group: u32) -> Vec<Pattern> {
+        let (lanes, family) = (self.width.lanes(), self.family);
+        let vectors = match group {
+            _ if group == lanes && family.element() == 4 => 2,
+            _ if group == lanes || 2 * group == lanes => 1,
+            _ => 0,
+        };
+        let mut patterns = Vec::new();
+        for widest in (1..=vectors).map(|vectors| (4 * lanes * vectors - 1) >> family.shift).filter(|&it| it > 0) {
+            for unaligned in [0, widest] {
+                let steps = self.groups(group).flat_map(|it| it.steps(it.indices[0] & !unaligned));
+                let needed = steps.map(|(_, step)| step).filter(|&step| step <= widest).max().unwrap_or(0);
+                patterns.extend([widest, needed].map(|reach| Pattern::Window { group, reach, unaligned }));
+            }
+        }
+        patterns.dedup();
+        patterns
+    }
+
+    /// Whether the code would accept a group. It must agree with the assembled checks only for speed's sake.
+    fn admits(&self, pattern: &Pattern, (lowest, span): (u32, u32), group: Group<'_>) -> bool {
+        let (family, first) = (self.family, group.indices[0]);
+        let is_inside = |index: u32| {
+            let terms = [group.sample.base, family.displacement, lowest];
+            let offset = terms.into_iter().fold(index << family.shift, u32::wrapping_add);
+            u64::from(offset) + u64::from(span) + u64::from(family.extent) <= group.sample.size.into()
+        };
+        match *pattern {
+            Pattern::Fixed(ref steps) => is_inside(first) && group.steps(first).all(|(lane, step)| step == steps[lane]),
+            Pattern::Window { reach, unaligned, .. } => {
+                let is_near = |(_, step)| step <= reach && step & splitting_bits(family) == 0;
+                is_inside(first & !unaligned) && group.steps(first & !unaligned).all(is_near)
+            }
+            Pattern::Scattered => group.steps(0).all(|(_, index)| is_inside(index)),
+        }
+    }
+
+    fn rate(&self, pattern: Pattern) -> Rating {
+        let (family, lanes, group) = (self.family, self.width.lanes(), pattern.group(self.width));
+        let (bounds, together) = (pattern.bounds(family), group.max(lanes));
+        let (mut missed, mut all) = (0, 0);
+        for sample in self.samples {
+            for first in (0..SAMPLE_LANES as u32).step_by(together as usize) {
+                let vectors = groups(sample, first, together, lanes).count();
+                let is_admitted = groups(sample, first, together, group).all(|it| self.admits(&pattern, bounds, it));
+                (missed, all) = (missed + if is_admitted { 0 } else { vectors }, all + vectors);
+            }
+        }
+        let (spots, pointers) = (pattern.spots(family, 0, self.width), lanes.div_ceil(group));
+        let read = |size: u32| match &spots {
+            Some(spots) => {
+                Cover::new(spots, size, self.width).map_or(cost_by_lane(size, self.width), |it| it.cost(size))
+            }
+            None if pattern == Pattern::Scattered => cost_by_lane(size, self.width) + lanes,
+            None => 2 + 3 * size.div_ceil(4) * pointers * (1 + bounds.1 / (4 * lanes)),
+        };
+        let sizes = || family.sizes.iter().map(|&size| u32::from(size));
+        let usual = sizes().map(|size| 2 * pointers + read(size)).sum::<u32>() + POINTER_COST * lanes / group;
+        let slow: u32 = sizes().map(|size| 40 + lanes * (5 + 7 * size.div_ceil(4))).sum();
+        let misses = missed as f32 / all.max(1) as f32;
+        Rating { pattern, cost: usual as f32 + misses * slow as f32, misses }
+    }
+}
