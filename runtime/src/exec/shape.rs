@@ -18,7 +18,7 @@ const PACKING_TOLL: f64 = 0.15;
 /// It may cost more if it saves steps: starting one takes as long as an operation on so many lanes.
 const STEP_LANES: f64 = 64.0;
 const LEAST_LANES: usize = 128;
-/// What a batch's registers may take of the first-level cache. Machine code keeps most of them out of it.
+/// What a batch's registers and private arrays may take of the first-level cache. Machine code keeps most of them out of it.
 const REGISTER_BYTES: usize = 24 << 10;
 const REGISTER_BYTES_WITH_CODE: usize = 48 << 10;
 /// What a lane is reckoned to keep in that cache for each array that it walks.
@@ -123,7 +123,9 @@ impl Shape {
         let shared_size = shared_size.next_multiple_of(shared_size.next_power_of_two().clamp(8, 64));
         let budget = if has_code { REGISTER_BYTES_WITH_CODE } else { REGISTER_BYTES };
         let lanes = 1
-            << (budget / (register_bytes + STREAM_BYTES * streams(function)).max(1)).clamp(LEAST_LANES, LANES).ilog2();
+            << (budget / (register_bytes + local_size + STREAM_BYTES * streams(function)).max(1))
+                .clamp(LEAST_LANES, LANES)
+                .ilog2();
         let fitting = (lanes / stride).min(MEMORY_BYTES / (shared_size + local_size * stride).max(1));
         let workgroups = if packing.is_some() { fitting.max(GRANULE / stride).max(1) } else { 1 };
         let lanes = (workgroups * stride).next_multiple_of(GRANULE);

@@ -120,7 +120,10 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
     for (seed, (&op, is_wide)) in Op::ALL.iter().flat_map(|op| [(op, false), (op, true)]).enumerate() {
         let signature = op.signature(is_wide);
         let tys = &signature.operands[..signature.arity()];
-        for forms in forms(tys.len(), seed).into_iter().filter(|_| is_wide == tys.contains(&Ty::Long)) {
+        // Dividing by a uniform value is rewritten, in a way that depends on the divisor.
+        let divides = matches!(op, Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod);
+        let divisors = (0..16).filter(|_| divides).map(|index| vec![Form::Varying, Form::Uniform(index)]);
+        for forms in forms(tys.len(), seed).into_iter().chain(divisors).filter(|_| is_wide == tys.contains(&Ty::Long)) {
             let operands =
                 |lane| std::array::from_fn(|at| forms.get(at).map_or(0, |&form| operand(tys[at], at, form, lane)));
             let inputs: Vec<u8> =
@@ -130,7 +133,7 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
 
             let mut function = function(op, tys, &forms);
             passes::optimize(&mut function, false);
-            let uniformity = passes::specialize(&mut function, None, seed % 4 < 2);
+            let uniformity = passes::specialize(&mut function, None, divides || seed % 4 < 2);
             let program = Program::new(function, &uniformity, None, Isa::up_to(vectors), engine).unwrap();
             executor.run(&program, &dispatch).unwrap();
 

@@ -100,26 +100,29 @@ impl Worker {
         self.workgroup_count.clear();
         let (shape, registers) = (&program.shape, self.strand.file.registers());
         for &(preset, register) in &program.presets {
-            // Calls `value` with each lane, its workgroup's position in the batch, and its position in that.
-            let fill = |value: &dyn Fn(usize, usize, usize) -> usize| {
-                let (mut slot, mut index) = (0, 0);
-                for lane in 0..shape.lanes {
-                    // SAFETY: the preset is a vector of words, and the file has been sized for the program.
-                    unsafe { registers.set(register, lane, value(lane, slot.min(shape.workgroups - 1), index) as u32) };
-                    (slot, index) = if index + 1 == shape.stride { (slot + 1, 0) } else { (slot, index + 1) };
-                }
-            };
+            // Gives `value` each lane, its workgroup's position in the batch, and its position in that.
+            macro_rules! fill {
+                (|$lane:pat_param, $slot:pat_param, $index:pat_param| $value:expr) => {
+                    for (slot, first) in (0..shape.lanes).step_by(shape.stride).enumerate() {
+                        for lane in first..shape.lanes.min(first + shape.stride) {
+                            let ($lane, $slot, $index) = (lane, slot.min(shape.workgroups - 1), lane - first);
+                            // SAFETY: the preset is a vector of words, and the file has been sized for the program.
+                            unsafe { registers.set(register, lane, $value as u32) };
+                        }
+                    }
+                };
+            }
             match preset {
                 // SAFETY: the preset is a scalar, and the file has been sized for the program.
                 Preset::Scalar(bits) => unsafe { registers.set(register, 0, bits) },
                 Preset::Input(Input::FirstWorkgroup(axis)) => self.first_workgroup.push((axis.into(), register)),
                 Preset::Input(Input::WorkgroupCount(axis)) => self.workgroup_count.push((axis.into(), register)),
-                Preset::Input(Input::LocalInvocationIndex) => fill(&|_, _, index| index),
-                Preset::Input(Input::WorkgroupOffset(_)) => fill(&|_, slot, _| slot),
-                Preset::Zeros => fill(&|_, _, _| 0),
-                Preset::SharedOrigins => fill(&|_, slot, _| slot * shape.shared_size),
+                Preset::Input(Input::LocalInvocationIndex) => fill!(|_, _, index| index),
+                Preset::Input(Input::WorkgroupOffset(_)) => fill!(|_, slot, _| slot),
+                Preset::Zeros => fill!(|_, _, _| 0usize),
+                Preset::SharedOrigins => fill!(|_, slot, _| slot * shape.shared_size),
                 Preset::LocalOrigins => {
-                    fill(&|lane, _, _| lane / GRANULE * GRANULE * shape.local_size + lane % GRANULE * 4)
+                    fill!(|lane, _, _| lane / GRANULE * GRANULE * shape.local_size + lane % GRANULE * 4)
                 }
             }
         }

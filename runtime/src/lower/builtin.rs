@@ -20,7 +20,13 @@ pub(super) fn builtin(module: &Module, variable: Id) -> Result<Component> {
         BuiltIn::WorkgroupId => workgroup_id,
         BuiltIn::LocalInvocationId => local_id,
         BuiltIn::GlobalInvocationId => {
-            |b, axis| build!(b, IAdd(IMul({ workgroup_id(b, axis) }, { size(b, axis) }), { local_id(b, axis) }))
+            // The part that differs within a batch is the same for every batch.
+            |b, axis| {
+                let (first, offset) =
+                    (input(b, Input::FirstWorkgroup(axis % 3)), input(b, Input::WorkgroupOffset(axis % 3)));
+                let size = size(b, axis);
+                build!(b, IAdd(IAdd(IMul(offset, size), { local_id(b, axis) }), IMul(first, size)))
+            }
         }
         BuiltIn::LocalInvocationIndex => |b, _| local_index(b),
         BuiltIn::SubgroupSize => |b, _| b.word(b.function.context.subgroup_width()),

@@ -34,6 +34,8 @@ pub(super) enum Kind {
     },
     /// `(condition, yes, no)`.
     Select,
+    /// `(a, b, yes, no)`. A comparison and a select, for AVX-512.
+    SelectWhere(Opcode, Option<u8>),
     WidenHalves,
     NarrowToHalves,
     RoundToHalves,
@@ -180,6 +182,8 @@ macro_rules! opcodes {
 }
 
 opcodes! {
+    COMPARE = INVALID, EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8;
+    UCOMPARE = INVALID, EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8;
     ADD = VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32;
     SUB = VEX_Vpsubd_ymm_ymm_ymmm256, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32;
     MUL = VEX_Vpmulld_ymm_ymm_ymmm256, EVEX_Vpmulld_zmm_k1z_zmm_zmmm512b32;

@@ -110,7 +110,8 @@ impl Code {
         const NO_RECIPE: &str = "an op has no recipe";
         let flat: Vec<_> = region.families.iter().map(|family| Pattern::flat(family, width.lanes())).collect();
         let single = select::select(region, &flat, width, 1).ok_or(NO_RECIPE)?;
-        let fitting = allocate::register_count(width) / single.pressure(|value| !single.is_shared[value]);
+        // The peak is brief, and a few spills cost less than waiting for results.
+        let fitting = allocate::register_count(width) * 4 / 3 / single.pressure(|value| !single.is_shared[value]);
         // A chunk stays in a loop until its last lane leaves.
         let diverges = single
             .insts
@@ -139,7 +140,11 @@ impl Code {
         let (bytes, entry) = assemble::assemble(body, if reads_buffers { PATIENCE.1 } else { PATIENCE.0 })?;
         let mut pages = MmapMut::map_anon(bytes.len())?;
         pages.copy_from_slice(&bytes);
-        log::trace!("code at {:p}: {}", pages.as_ptr(), bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+        log::trace!(
+            "code at {:p}: {}",
+            pages.as_ptr(),
+            bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+        );
         // A miss costs as much as some fifty instructions of the region, of which a fifth may go on surprises.
         let tolerance = copies as f32 * (1.5 * expected + region.instructions.len() as f32 / 250.0);
         Ok(Self { pages: pages.make_exec()?, entry, tolerance })

@@ -32,6 +32,8 @@ pub(super) enum Pattern {
 const SMALLEST_GROUP: u32 = 4;
 /// The most bytes between the lanes of a group, which keeps every distance within an instruction's displacement.
 const FARTHEST: u32 = 1 << 28;
+/// A share of misses that is not worth looking further for.
+const RARE: f32 = 0.04;
 /// The instructions that make and bound one pointer.
 const POINTER_COST: u32 = 9;
 
@@ -93,20 +95,19 @@ pub(super) fn splitting_bits(family: &Family) -> u32 {
 
 /// The best pattern when `chunk` lanes run together, and the share of vectors that are expected to break it.
 pub(super) fn choose(family: &Family, samples: &[Sample], chunk: u32, width: Width) -> (Pattern, f32) {
-    let judge = Judge { family, samples, width };
-    let mut best = judge.rate(Pattern::Scattered);
-    let groups = std::iter::successors(Some(largest_group(family, chunk)), |group| Some(group / 2));
-    for group in groups.take_while(|&group| group >= SMALLEST_GROUP) {
-        for candidate in judge.fixed(group).into_iter().chain(judge.windows(group)) {
-            let rating = judge.rate(candidate);
-            if rating.cost < best.cost {
-                best = rating;
-            }
-        }
-        if best.misses == 0.0 && matches!(best.pattern, Pattern::Fixed(_)) {
+    let vectors = samples.iter().map(|sample| groups(sample, 0, SAMPLE_LANES as u32, width.lanes()).count()).sum();
+    let judge = Judge { family, samples, vectors, width };
+    let mut best = Rating { pattern: Pattern::Scattered, cost: f32::INFINITY, misses: 1.0 };
+    let sizes = std::iter::successors(Some(largest_group(family, chunk)), |group| Some(group / 2));
+    for group in sizes.take_while(|&group| group >= SMALLEST_GROUP) {
+        judge.fixed(group).into_iter().for_each(|candidate| judge.consider(candidate, &mut best));
+        // Nothing narrower can gain much on a pattern that nearly always holds.
+        if best.misses < RARE {
             break;
         }
+        judge.windows(group).into_iter().for_each(|candidate| judge.consider(candidate, &mut best));
     }
+    judge.consider(Pattern::Scattered, &mut best);
     (best.pattern, best.misses)
 }
 
@@ -120,6 +121,8 @@ struct Rating {
 struct Judge<'a> {
     family: &'a Family,
     samples: &'a [Sample],
+    /// How many of their vectors have an active lane.
+    vectors: usize,
     width: Width,
 }
 
@@ -209,29 +212,85 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn rate(&self, pattern: Pattern) -> Rating {
+    /// Replaces `best` if `pattern` is better.
+    fn consider(&self, pattern: Pattern, best: &mut Rating) {
         let (family, lanes, group) = (self.family, self.width.lanes(), pattern.group(self.width));
-        let (bounds, together) = (pattern.bounds(family), group.max(lanes));
-        let (mut missed, mut all) = (0, 0);
-        for sample in self.samples {
-            for first in (0..SAMPLE_LANES as u32).step_by(together as usize) {
-                let vectors = groups(sample, first, together, lanes).count();
-                let is_admitted = groups(sample, first, together, group).all(|it| self.admits(&pattern, bounds, it));
-                (missed, all) = (missed + if is_admitted { 0 } else { vectors }, all + vectors);
-            }
-        }
-        let (spots, pointers) = (pattern.spots(family, 0, self.width), lanes.div_ceil(group));
+        let (bounds, spots) = (pattern.bounds(family), pattern.spots(family, 0, self.width));
+        let (pointers, by_lane) = (lanes.div_ceil(group), |size| cost_by_lane(size, self.width));
         let read = |size: u32| match &spots {
-            Some(spots) => {
-                Cover::new(spots, size, self.width).map_or(cost_by_lane(size, self.width), |it| it.cost(size))
-            }
-            None if pattern == Pattern::Scattered => cost_by_lane(size, self.width) + lanes,
+            Some(spots) => Cover::new(spots, size, self.width).map_or(by_lane(size), |cover| cover.cost(size)),
+            None if pattern == Pattern::Scattered => by_lane(size) + lanes,
             None => 2 + 3 * size.div_ceil(4) * pointers * (1 + bounds.1 / (4 * lanes)),
         };
         let sizes = || family.sizes.iter().map(|&size| u32::from(size));
         let usual = sizes().map(|size| 2 * pointers + read(size)).sum::<u32>() + POINTER_COST * lanes / group;
         let slow: u32 = sizes().map(|size| 40 + lanes * (5 + 7 * size.div_ceil(4))).sum();
-        let misses = missed as f32 / all.max(1) as f32;
-        Rating { pattern, cost: usual as f32 + misses * slow as f32, misses }
+        let (mut misses, together) = (0.0, group.max(lanes));
+        let cost = |misses: f32| usual as f32 + misses * slow as f32;
+        for sample in self.samples {
+            for first in (0..SAMPLE_LANES as u32).step_by(together as usize) {
+                if cost(misses) >= best.cost {
+                    return;
+                }
+                if !groups(sample, first, together, group).all(|it| self.admits(&pattern, bounds, it)) {
+                    misses += groups(sample, first, together, lanes).count() as f32 / self.vectors as f32;
+                }
+            }
+        }
+        if cost(misses) < best.cost {
+            *best = Rating { pattern, cost: cost(misses), misses };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::native::Operand;
+
+    /// The pattern for words of a large buffer, where `index` takes the number of a sample and a lane.
+    fn chosen(size: u32, index: impl Fn(u32, u32) -> u32) -> Pattern {
+        let family = Family {
+            region: 0,
+            index: Operand::Words(0),
+            shift: 2,
+            base: Operand::Constant(0),
+            displacement: 0,
+            extent: 4,
+            sizes: [4].into_iter().collect(),
+            memory: Memory::Common { is_buffer: true },
+            predicate: None,
+        };
+        let indices = |number| std::array::from_fn(|lane| index(number, lane as u32));
+        let samples: Vec<_> =
+            (0..32).map(|at| Sample { indices: indices(at), active: u64::MAX, base: 0, size }).collect();
+        choose(&family, &samples, 32, Width::Zmm).0
+    }
+
+    fn noise(number: u32, lane: u32) -> u32 {
+        fastrand::Rng::with_seed((64 * number + lane).into()).u32(..)
+    }
+
+    #[test]
+    fn a_rare_exception_does_not_spoil_a_fixed_pattern() {
+        let pattern = chosen(1 << 20, |number, lane| (64 * number + lane).saturating_sub(2));
+        assert_eq!(pattern, Pattern::Fixed((0..32).collect()));
+    }
+
+    #[test]
+    fn rows_at_a_changing_pitch_get_a_pointer_each() {
+        let pattern = chosen(1 << 20, |number, lane| lane / 8 * (100 + number) + lane % 8);
+        assert_eq!(pattern, Pattern::Fixed((0..8).collect()));
+    }
+
+    #[test]
+    fn a_small_table_is_a_window_that_ends_with_it() {
+        let pattern = chosen(40, |number, lane| noise(number, lane) % 10);
+        assert_eq!(pattern, Pattern::Window { group: 16, reach: 9, unaligned: 15 });
+    }
+
+    #[test]
+    fn random_indices_are_scattered() {
+        assert_eq!(chosen(1 << 20, |number, lane| noise(number, lane) % 10_000), Pattern::Scattered);
     }
 }

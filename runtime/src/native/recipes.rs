@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 
+use super::Width;
 use super::machine::*;
 use super::select::{Selector, Values};
 use crate::ir::formula::{Term, Word};
 use crate::ir::ops::Operation;
 use crate::ir::{Op, transcendental};
 
-/// The predicates of `FCOMPARE`.
+/// The predicates of `FCOMPARE`. Their low three bits serve for integers, which only AVX-512 compares in every way.
 const IS_EQUAL: u8 = 0;
 const IS_UNORDERED: u8 = 3;
 const IS_NOT_EQUAL: u8 = 4;
@@ -84,7 +85,7 @@ impl Selector<'_> {
             Op::Xor | Op::BoolXor => self.plain(XOR, args),
             Op::Select | Op::BoolSelect if self.constant(c) == Some(0) => self.plain(AND, &[a, b]),
             Op::Select | Op::BoolSelect if self.constant(b) == Some(0) => self.plain(AND_NOT, &[a, c]),
-            Op::Select | Op::BoolSelect => self.emit(Kind::Select, args),
+            Op::Select | Op::BoolSelect => self.choose(a, b, c),
             Op::Shl => self.shift(SHL, SHL_BY, a, b),
             Op::UShr => self.shift(SHR, SHR_BY, a, b),
             Op::SShr => self.shift(SAR, SAR_BY, a, b),
@@ -98,6 +99,15 @@ impl Selector<'_> {
                 self.by(SAR_BY, top, 32 - count)
             }
 
+            Op::INotEqual | Op::ULess | Op::ULessEqual | Op::SLessEqual if self.width() == Width::Zmm => {
+                let (opcode, predicate) = match op {
+                    Op::INotEqual => (COMPARE, IS_NOT_EQUAL),
+                    Op::ULess => (UCOMPARE, IS_LESS & 7),
+                    Op::ULessEqual => (UCOMPARE, IS_LESS_EQUAL & 7),
+                    _ => (COMPARE, IS_LESS_EQUAL & 7),
+                };
+                self.emit(Kind::Compare(opcode, Some(predicate)), args)
+            }
             Op::IEqual => self.compare(EQUAL, a, b),
             Op::SLess => self.compare(GREATER, b, a),
             Op::ULessEqual | Op::SLessEqual => {
@@ -133,7 +143,7 @@ impl Selector<'_> {
             Op::FMin | Op::FMax => {
                 let chosen = self.plain(if op == Op::FMin { FMIN } else { FMAX }, &[b, a]);
                 let is_nan = self.compare_floats(IS_UNORDERED, a, a);
-                self.emit(Kind::Select, &[is_nan, b, chosen])
+                self.choose(is_nan, b, chosen)
             }
             Op::Sqrt => self.plain(SQRT, args),
             Op::InverseSqrt => {
@@ -172,15 +182,15 @@ impl Selector<'_> {
             Op::F32ToF16 => self.emit(Kind::NarrowToHalves, args),
             Op::RoundToF16 => self.emit(Kind::RoundToHalves, args),
 
-            Op::Exp => self.formula([a, b], |x, _| transcendental::exp(x)),
-            Op::Exp2 => self.formula([a, b], |x, _| transcendental::exp2(x)),
-            Op::Log => self.formula([a, b], |x, _| transcendental::log(x)),
-            Op::Log2 => self.formula([a, b], |x, _| transcendental::log2(x)),
-            Op::Pow => self.formula([a, b], |x, y| transcendental::pow(x, y)),
-            Op::Sin => self.formula([a, b], |x, _| transcendental::sin(x)),
-            Op::Cos => self.formula([a, b], |x, _| transcendental::cos(x)),
-            Op::Tanh => self.formula([a, b], |x, _| transcendental::tanh(x)),
-            Op::Atan2 => self.formula([a, b], |y, x| transcendental::atan2(y, x)),
+            Op::Exp => self.formula([a, b], |[x, _]| transcendental::exp(x)),
+            Op::Exp2 => self.formula([a, b], |[x, _]| transcendental::exp2(x)),
+            Op::Log => self.formula([a, b], |[x, _]| transcendental::log(x)),
+            Op::Log2 => self.formula([a, b], |[x, _]| transcendental::log2(x)),
+            Op::Pow => self.formula([a, b], |[x, y]| transcendental::pow(x, y)),
+            Op::Sin => self.formula([a, b], |[x, _]| transcendental::sin(x)),
+            Op::Cos => self.formula([a, b], |[x, _]| transcendental::cos(x)),
+            Op::Tanh => self.formula([a, b], |[x, _]| transcendental::tanh(x)),
+            Op::Atan2 => self.formula([a, b], |[y, x]| transcendental::atan2(y, x)),
             _ => return None,
         })
     }
@@ -188,11 +198,10 @@ impl Selector<'_> {
     fn formula(
         &mut self,
         args: [Values; 2],
-        formula: impl for<'b> FnOnce(Word<Emitted<'b>>, Word<Emitted<'b>>) -> Word<Emitted<'b>>,
+        formula: impl for<'b> FnOnce([Word<Emitted<'b>>; 2]) -> Word<Emitted<'b>>,
     ) -> Values {
         let selector = RefCell::new(self);
-        let [a, b] = args.map(|values| Word(Emitted(&selector, values)));
-        formula(a, b).0.1
+        formula(args.map(|values| Word(Emitted(&selector, values)))).0.1
     }
 }
 

@@ -95,6 +95,10 @@ impl<'a> Selector<'a> {
         Self { body, before_loop, changes, named, sources, sites, surveys }
     }
 
+    pub fn width(&self) -> Width {
+        self.body.width
+    }
+
     fn value(&mut self, source: Option<Source>, is_shared: bool, changes: bool) -> Value {
         self.body.sources.push(source);
         self.body.is_shared.push(is_shared);
@@ -174,8 +178,23 @@ impl<'a> Selector<'a> {
     pub fn emit(&mut self, kind: Kind, args: &[Values]) -> Values {
         let is_shared = self.are_shared(args);
         self.values(self.count(args), |this, copy| {
-            this.compute(kind, &args.iter().map(|arg| arg[copy]).collect::<SmallVec<[_; 3]>>(), is_shared)
+            this.compute(kind, &args.iter().map(|arg| arg[copy]).collect::<SmallVec<[_; 4]>>(), is_shared)
         })
+    }
+
+    /// A select. With AVX-512, one that directly follows its comparison repeats that, which saves making a vector of
+    /// the result. Any later, the registers that it compared may have been given to other values.
+    pub fn choose(&mut self, condition: Values, yes: Values, no: Values) -> Values {
+        let (count, insts) = (self.count(&[condition]), &self.body.insts);
+        match &insts[insts.len().saturating_sub(count)..] {
+            last @ &[Inst { kind: Kind::Compare(opcode, immediate), ref results, .. }, ..]
+                if self.width() == Width::Zmm && results[..] == condition[..1] =>
+            {
+                let [x, y] = [0, 1].map(|side| std::array::from_fn(|copy| last[copy % count].args[side]));
+                self.emit(Kind::SelectWhere(opcode, immediate), &[x, y, yes, no])
+            }
+            _ => self.emit(Kind::Select, &[condition, yes, no]),
+        }
     }
 
     fn begin(&mut self, repeat: &Repeat) {

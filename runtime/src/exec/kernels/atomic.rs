@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 use super::kernel;
-use super::locate::{Locator, Vectors, spill};
+use super::locate::{Locator, Vectors, each_lane, spill};
 use crate::exec::environment::Environment;
 use crate::exec::mask::{Bits, GRANULE};
 use crate::exec::program::{Key, Step, StepFn};
@@ -105,11 +105,10 @@ kernel!([O: Operation] InSharedMemory<O>, |simd: S, step, registers, live, envir
         };
         let mut spilled = MaybeUninit::uninit();
         let spilled = spill::<S>(offsets.all, &mut spilled);
-        let one = |bit: usize| {
+        each_lane!(bit in active, or all if active == S::ALL => {
             let cell = region.start.add(spilled[bit] as usize).cast::<O::A>();
             cell.write_unaligned(Scalar::from_raw(update.apply::<O>(cell.read_unaligned().to_raw(), first + bit)));
-        };
-        if active == S::ALL { (0..S::LANES).for_each(one) } else { Bits(active).for_each(one) }
+        });
     }
 });
 

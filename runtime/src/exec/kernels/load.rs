@@ -13,10 +13,10 @@
 
 use std::mem::MaybeUninit;
 
-use super::locate::{Locator, Offsets, active_lanes, partly_outside, scattered, spill, vectors_of};
+use super::locate::{Dense, Locator, Offsets, Vectors, active_lanes, each_lane, partly_outside, scattered, spill};
 use super::{kernel, local};
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
 use crate::exec::program::{Access, Key, Step, StepFn};
 use crate::exec::registers::Registers;
 use crate::exec::simd::{Isa, Simd};
@@ -36,7 +36,6 @@ pub(in crate::exec) fn varying(isa: Isa, access: &Access, has_uniform_offset: bo
     }
     match access.spread {
         Some(_) if access.space == Space::Local && has_uniform_offset => isa.kernel::<local::LoadRow>(),
-        Some(_) if access.space == Space::Local => isa.kernel::<local::Indexed<Load<4, true>, false>>(),
         Some(_) => pick::<true>(isa, access.size),
         None => pick::<false>(isa, access.size),
     }
@@ -47,42 +46,39 @@ struct Load<const SIZE: u32, const SPREAD: bool>;
 kernel!([const SIZE: u32, const SPREAD: bool] Load<SIZE, SPREAD>, |simd: S, step, registers, live, environment| {
     let at = Locator::new(step, registers, environment).assume::<SPREAD>();
     let Some(region) = at.common_region(simd, live, environment).filter(|region| region.size >= SIZE) else {
-        return scattered(one_lane, at, live, environment);
+        return scattered(one_lane, Locator::new(step, registers, environment), live, environment);
     };
     let results = [at.data(0, 0), at.data(1, 0), at.data(2, 0), at.data(3, 0)];
-    for first in Bits(live).map(|granule| granule * GRANULE) {
-        let active = registers.active(first / GRANULE);
-        if (SIZE == 4 || SIZE > 4 && active == u32::MAX)
-            && let Some(start) = at.dense::<S, SIZE>(simd, region, first, active)
-        {
-            deinterleave::<S, SIZE>(simd, start, &results, first);
-            continue;
-        }
-        for (lane, active) in vectors_of::<S>(first, active) {
-            match at.offsets(simd, lane, active, region.size - SIZE) {
-                Some(offsets) => vector::<S, SIZE>(simd, &at, region.start, &offsets, (lane, active), &results),
-                None => partly_outside(one_lane, at, region, lane, active),
-            }
+    let rest = if SIZE < 4 { live } else { at.dense::<S, SIZE>(simd, region, live, Results(results)) };
+    for (lane, active) in Vectors::<S>::new(registers, rest) {
+        match at.offsets(simd, lane, active, region.size - SIZE) {
+            Some(offsets) => vector::<S, SIZE>(simd, &at, region.start, &offsets, (lane, active), &results),
+            None => partly_outside(one_lane, Locator::new(step, registers, environment), region, lane, active),
         }
     }
 });
 
-/// Deals out the words of a granule's consecutive elements.
-#[inline(always)]
-unsafe fn deinterleave<S: Simd, const SIZE: u32>(simd: S, start: *const u8, results: &[*mut u32; 4], first: usize) {
-    let words = SIZE as usize / 4;
-    for lane in (0..GRANULE).step_by(S::LANES) {
-        for (word, result) in results.iter().enumerate().take(words) {
-            let sources = simd.add(simd.mul(simd.iota(), simd.splat(words as u32)), simd.splat(word as u32));
-            let mut dealt = sources;
-            for part in (0..words).map(|part| part * S::LANES) {
+/// The register for each word.
+#[derive(Clone, Copy)]
+struct Results([*mut u32; 4]);
+
+impl Dense for Results {
+    #[inline(always)]
+    unsafe fn granule<S: Simd, const SIZE: u32>(self, simd: S, first: usize, _: u32, start: *mut u8) {
+        let words = SIZE as usize / 4;
+        for lane in (0..GRANULE).step_by(S::LANES) {
+            for (word, result) in self.0.iter().enumerate().take(words) {
+                let sources = simd.add(simd.mul(simd.iota(), simd.splat(words as u32)), simd.splat(word as u32));
+                let mut dealt = sources;
+                for part in (0..words).map(|part| part * S::LANES) {
+                    // SAFETY: passed on to the caller.
+                    let elements = unsafe { simd.load(start.add(4 * (lane * words + part))) };
+                    let is_earlier = simd.above(simd.splat(part as u32), sources);
+                    dealt = simd.blend(is_earlier, dealt, simd.permute(elements, sources));
+                }
                 // SAFETY: passed on to the caller.
-                let elements = unsafe { simd.load(start.add(4 * (lane * words + part))) };
-                let is_earlier = simd.above(simd.splat(part as u32), sources);
-                dealt = simd.blend(is_earlier, dealt, simd.permute(elements, sources));
+                unsafe { simd.store(result.add(first + lane).cast(), dealt) };
             }
-            // SAFETY: passed on to the caller.
-            unsafe { simd.store(result.add(first + lane).cast(), dealt) };
         }
     }
 }
@@ -128,12 +124,12 @@ fn element_mask(size: u32) -> u32 {
 #[inline(always)]
 unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32], active: u32, results: *mut u32) {
     // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather of the loop.
-    let one = |lane: usize| unsafe {
-        results
-            .add(lane)
-            .write_volatile(start.add(offsets[lane] as usize).cast::<u32>().read_unaligned() & element_mask(SIZE));
-    };
-    if active.count_ones() as usize <= S::LANES / 4 { Bits(active).for_each(one) } else { (0..S::LANES).for_each(one) }
+    unsafe {
+        each_lane!(lane in active, or all if active.count_ones() as usize > S::LANES / 4 => {
+            let word = start.add(offsets[lane] as usize).cast::<u32>().read_unaligned();
+            results.add(lane).write_volatile(word & element_mask(SIZE));
+        });
+    }
 }
 
 /// The words of one vector of lanes, if they lie in one or two windows. A narrow element comes with whatever

@@ -28,6 +28,12 @@ pub(super) struct Offsets<S: Simd> {
     pub anchor: u32,
 }
 
+/// A load or a store of consecutive elements. A closure would not be compiled for the instruction set.
+pub(super) trait Dense: Copy {
+    /// The element of lane `first` is at `start`.
+    unsafe fn granule<S: Simd, const SIZE: u32>(self, simd: S, first: usize, active: u32, start: *mut u8);
+}
+
 impl<'a> Locator<'a> {
     #[inline(always)]
     pub unsafe fn new(step: &Step, registers: Registers, environment: &Environment<'a>) -> Self {
@@ -126,7 +132,8 @@ impl<'a> Locator<'a> {
     pub unsafe fn offsets<S: Simd>(&self, simd: S, lane: usize, active: u32, limit: u32) -> Option<Offsets<S>> {
         // SAFETY: passed on to the caller.
         unsafe {
-            let mut all = self.raw_offsets(simd, lane);
+            let indices = simd.load(self.indices.add(lane).cast());
+            let mut all = simd.add(simd.shl(indices, simd.splat(self.shift)), simd.splat(self.base));
             if simd.above(all, simd.splat(limit)) & active != 0 {
                 return None;
             }
@@ -139,43 +146,53 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// Where a granule's first lane lies, if the elements of its `active` lanes follow on from there, within bounds.
+    /// Has `access` do each leading granule of `live` whose
+    /// elements follow each other within bounds. Gives the other granules. Unless the elements are single words, all
+    /// of a granule's lanes must be active.
     #[inline(always)]
     pub unsafe fn dense<S: Simd, const SIZE: u32>(
         &self,
         simd: S,
         region: Region,
-        lane: usize,
-        active: u32,
-    ) -> Option<*mut u8> {
-        let last = active.ilog2();
-        // SAFETY: passed on to the caller. If the ends are spread alike, so are the lanes between them.
+        mut live: u32,
+        access: impl Dense,
+    ) -> u32 {
+        let (shift, stride) = (self.shift.min(SIZE.trailing_zeros()), SIZE >> self.shift.min(SIZE.trailing_zeros()));
+        let steps = simd.mul(simd.iota(), simd.splat(stride));
+        // SAFETY: passed on to the caller. Origins never decrease, so if those at the ends agree, all do.
         unsafe {
-            if self.placed(lane + last as usize).wrapping_sub(self.placed(lane)) != SIZE * last {
-                return None;
+            while live != 0 && shift == self.shift {
+                let lane = live.trailing_zeros() as usize * GRANULE;
+                let (active, first) = (self.registers.active(lane / GRANULE), self.indices.add(lane).read());
+                let (mut expected, mut strays) = (simd.add(simd.splat(first), steps), 0);
+                for vector in (0..GRANULE).step_by(S::LANES) {
+                    let indices = simd.load(self.indices.add(lane + vector).cast());
+                    strays |= simd.test(simd.sub(indices, expected), u32::MAX) << vector;
+                    expected = simd.add(expected, simd.splat(stride * S::LANES as u32));
+                }
+                let (offset, last) = ((first << shift).wrapping_add(self.base), active.ilog2());
+                let is_inside = u64::from(offset) + u64::from(SIZE * (last + 1)) <= region.size.into();
+                if strays & active != 0 || !is_inside || SIZE != 4 && active != u32::MAX {
+                    break;
+                }
+                let mut start = region.start.add(offset as usize);
+                if let Some(Spread { shift, origins }) = self.spread {
+                    let origin = self.registers.get::<u32>(origins, lane);
+                    if shift != 0 || origin != self.registers.get(origins, lane + last as usize) {
+                        break;
+                    }
+                    start = start.add(origin as usize);
+                } else {
+                    // A batch goes through a buffer in bursts, between which the processor's own prefetching would stall.
+                    for line in (0..SIZE as usize * GRANULE).step_by(64) {
+                        simd.prefetch(start.wrapping_add(PREFETCH_DISTANCE as usize + line));
+                    }
+                }
+                access.granule::<S, SIZE>(simd, lane, active, start);
+                live &= live - 1;
             }
-            let (first, mut strays) = (simd.splat(self.indices.add(lane).read()), 0);
-            for vector in (0..GRANULE).step_by(S::LANES) {
-                let steps = simd.sub(simd.load(self.indices.add(lane + vector).cast()), first);
-                let expected = simd.mul(simd.add(simd.iota(), simd.splat(vector as u32)), simd.splat(SIZE));
-                strays |= simd.test(simd.sub(simd.shl(steps, simd.splat(self.shift)), expected), u32::MAX) << vector;
-            }
-            let start =
-                self.address(region, self.offset(lane), SIZE * (last + 1), lane).filter(|_| strays & active == 0)?;
-            // A batch goes through a buffer in bursts, between which the processor's own prefetching would stall.
-            for line in (0..SIZE as usize * GRANULE).step_by(64).filter(|_| self.spread.is_none()) {
-                simd.prefetch(start.wrapping_add(PREFETCH_DISTANCE as usize + line));
-            }
-            Some(start)
         }
-    }
-
-    /// Each lane's offset, unchecked and not spread.
-    #[inline(always)]
-    pub unsafe fn raw_offsets<S: Simd>(&self, simd: S, lane: usize) -> S::Vector {
-        // SAFETY: passed on to the caller.
-        let indices = unsafe { simd.load(self.indices.add(lane).cast()) };
-        simd.add(simd.shl(indices, simd.splat(self.shift)), simd.splat(self.base))
+        live
     }
 
     /// A lane's offset, once spread.
@@ -228,12 +245,6 @@ impl<S: Simd> Iterator for Vectors<S> {
     }
 }
 
-/// The same for the `active` lanes of one granule.
-#[inline(always)]
-pub(super) fn vectors_of<S: Simd>(first: usize, active: u32) -> impl Iterator<Item = (usize, u32)> {
-    (0..GRANULE).step_by(S::LANES).map(move |lane| (first + lane, active >> lane & S::ALL)).filter(|it| it.1 != 0)
-}
-
 /// Does a load or a store for one lane, whatever its offset.
 pub(super) type OneLane = unsafe fn(&Locator<'_>, Region, usize);
 
@@ -250,6 +261,21 @@ pub(super) unsafe fn scattered(one_lane: OneLane, at: Locator<'_>, live: u32, en
     // SAFETY: passed on to the caller.
     unsafe { active_lanes(at.registers, live).for_each(|lane| one_lane(&at, at.region(lane, environment), lane)) }
 }
+
+/// Runs `$body` for the lanes of a vector that are in `$active`, or unrolled for all of them if `$all` holds. With a
+/// closure, the compiler would not inline it.
+macro_rules! each_lane {
+    ($lane:ident in $active:expr, or all if $all:expr => $body:block) => {
+        if $all {
+            #[allow(clippy::needless_range_loop, reason = "the other loop has the same body")]
+            for $lane in 0..S::LANES $body
+        } else {
+            for $lane in crate::exec::mask::Bits($active) $body
+        }
+    };
+}
+
+pub(super) use each_lane;
 
 /// Each active lane, in order.
 #[inline(always)]

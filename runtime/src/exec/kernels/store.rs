@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use super::locate::{Locator, Offsets, active_lanes, partly_outside, scattered, spill, vectors_of};
+use super::locate::{Dense, Locator, Offsets, Vectors, active_lanes, each_lane, partly_outside, scattered, spill};
 use super::{kernel, local};
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
 use crate::exec::program::{Access, Step, StepFn};
 use crate::exec::registers::Registers;
 use crate::exec::simd::{Isa, Simd};
@@ -15,7 +15,6 @@ use crate::memory::Region;
 pub(in crate::exec) fn kernel(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
     match access.size {
         _ if access.space == Space::Local && has_uniform_offset => isa.kernel::<local::StoreRow>(),
-        _ if access.space == Space::Local => isa.kernel::<local::Indexed<Store<4>, true>>(),
         1 => isa.kernel::<Store<1>>(),
         2 => isa.kernel::<Store<2>>(),
         4 => isa.kernel::<Store<4>>(),
@@ -30,34 +29,37 @@ struct Store<const SIZE: u32>;
 kernel!([const SIZE: u32] Store<SIZE>, |simd: S, step, registers, live, environment| {
     let at = Locator::new(step, registers, environment);
     let Some(region) = at.common_region(simd, live, environment).filter(|region| region.size >= SIZE) else {
-        return scattered(one_lane, at, live, environment);
+        return scattered(one_lane, Locator::new(step, registers, environment), live, environment);
     };
     let sources = [at.data(0, 0), at.data(1, 0), at.data(2, 0), at.data(3, 0)];
-    for first in Bits(live).map(|granule| granule * GRANULE) {
-        let active = registers.active(first / GRANULE);
-        if (SIZE == 4 || active == u32::MAX)
-            && let Some(start) = at.dense::<S, SIZE>(simd, region, first, active)
-        {
-            for lane in (0..GRANULE).step_by(S::LANES) {
-                let target = start.wrapping_add(lane * SIZE as usize);
-                consecutive::<S, SIZE>(simd, target, active >> lane & S::ALL, &sources, first + lane);
-            }
+    let rest = at.dense::<S, SIZE>(simd, region, live, Sources(sources));
+    for (lane, active) in Vectors::<S>::new(registers, rest) {
+        let Some(offsets) = at.offsets(simd, lane, active, region.size - SIZE) else {
+            partly_outside(one_lane, Locator::new(step, registers, environment), region, lane, active);
             continue;
-        }
-        for (lane, active) in vectors_of::<S>(first, active) {
-            let Some(offsets) = at.offsets(simd, lane, active, region.size - SIZE) else {
-                partly_outside(one_lane, at, region, lane, active);
-                continue;
-            };
-            let rest = rows::<S, SIZE>(simd, &at, region.start, &offsets, (lane, active), &sources);
-            match rest {
-                0 => {}
-                _ if SIZE <= 4 => elements::<S, SIZE>(simd, region.start, offsets.all, rest, sources[0].add(lane)),
-                _ => runs::<S, SIZE>(simd, region.start, offsets.all, rest, &sources, lane),
-            }
+        };
+        match rows::<S, SIZE>(simd, &at, region.start, &offsets, (lane, active), &sources) {
+            0 => {}
+            rest if SIZE <= 4 => elements::<S, SIZE>(simd, region.start, offsets.all, rest, sources[0].add(lane)),
+            rest => runs::<S, SIZE>(simd, region.start, offsets.all, rest, &sources, lane),
         }
     }
 });
+
+/// The register for each word.
+#[derive(Clone, Copy)]
+struct Sources([*mut u32; 4]);
+
+impl Dense for Sources {
+    #[inline(always)]
+    unsafe fn granule<S: Simd, const SIZE: u32>(self, simd: S, first: usize, active: u32, start: *mut u8) {
+        for lane in (0..GRANULE).step_by(S::LANES) {
+            let target = start.wrapping_add(lane * SIZE as usize);
+            // SAFETY: passed on to the caller.
+            unsafe { consecutive::<S, SIZE>(simd, target, active >> lane & S::ALL, &self.0, first + lane) };
+        }
+    }
+}
 
 /// Writes the low `size` bytes of `word`.
 #[inline(always)]
@@ -89,7 +91,10 @@ unsafe fn consecutive<S: Simd, const SIZE: u32>(
         if SIZE < 4 {
             let mut words = [0; GRANULE];
             simd.store(words.as_mut_ptr().cast(), simd.load(sources[0].add(lane).cast()));
-            return (0..S::LANES).for_each(|lane| write(target.add(lane * SIZE as usize), SIZE, words[lane]));
+            for (lane, &word) in words.iter().enumerate().take(S::LANES) {
+                write(target.add(lane * SIZE as usize), SIZE, word);
+            }
+            return;
         }
         let words = SIZE / 4;
         for part in (0..words).map(|part| part * S::LANES as u32) {
@@ -157,12 +162,9 @@ unsafe fn elements<S: Simd, const SIZE: u32>(
         let (mut spilled, mut words) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         let offsets = spill::<S>(simd.permute(offsets, lanes), &mut spilled);
         let words = spill::<S>(simd.permute(simd.load(source.cast()), lanes), &mut words);
-        let one = |lane: usize| write(start.add(offsets[lane] as usize), SIZE, words[lane]);
-        if active.count_ones() as usize <= S::LANES / 4 {
-            Bits(active).for_each(one)
-        } else {
-            (0..S::LANES).for_each(one)
-        }
+        each_lane!(lane in active, or all if active.count_ones() as usize > S::LANES / 4 => {
+            write(start.add(offsets[lane] as usize), SIZE, words[lane]);
+        });
     }
 }
 
@@ -186,11 +188,10 @@ unsafe fn runs<S: Simd, const SIZE: u32>(
         }
         let rows = simd.transpose(words);
         let rows = std::hint::black_box(&rows);
-        let one = |lane: usize| {
+        each_lane!(lane in active, or all if active == S::ALL => {
             let run = (&raw const rows[lane % 4]).cast::<u8>().add(lane / 4 * 16);
             start.add(spilled[lane] as usize).copy_from_nonoverlapping(run, SIZE as usize);
-        };
-        if active == S::ALL { (0..S::LANES).for_each(one) } else { Bits(active).for_each(one) }
+        });
     }
 }
 

@@ -148,7 +148,19 @@ impl<'a> Assembler<'a> {
     /// Loads from each lane beat the gather instruction of most processors. `results` are one word, or four.
     fn read_by_lane(&mut self, lanes: Lanes<'_>, displacement: u32, results: &[u8]) {
         if let [a, b, c, d] = *results {
-            (0..).zip(results).for_each(|(row, &result)| self.read_row(lanes, row, displacement, result));
+            // Where each four lanes are neighbours, whole vectors serve as rows, and only leave the lanes out of order.
+            let are_neighbours =
+                |four: &[Spot]| (0..).zip(four).all(|(at, &it)| it == (four[0].0, four[0].1 + 16 * at));
+            let is_packed =
+                self.width == Width::Zmm && matches!(lanes, Lanes::At(spots) if spots.chunks(4).all(are_neighbours));
+            for (row, &result) in (0..).zip(results) {
+                if is_packed {
+                    let memory = self.lane(lanes, 4 * row, displacement);
+                    self.load(result, memory);
+                } else {
+                    self.read_row(lanes, row, displacement, result);
+                }
+            }
             let steps = [
                 (UNPACK_LOW, 0, [a, b]),
                 (UNPACK_HIGH, b, [a, b]),
@@ -159,9 +171,14 @@ impl<'a> Assembler<'a> {
                 (UNPACK_HIGH_PAIRS, d, [b, d]),
                 (UNPACK_HIGH_PAIRS, b, [0, 1]),
             ];
-            return steps
-                .into_iter()
-                .for_each(|(opcode, to, args)| self.plain(opcode, self.vector(to), &args, Option::None));
+            steps.into_iter().for_each(|(opcode, to, args)| self.plain(opcode, self.vector(to), &args, Option::None));
+            if is_packed {
+                let order =
+                    self.out.constant(&std::array::from_fn::<_, 16, _>(|lane| (lane % 4 * 4 + lane / 4) as u32));
+                self.load(0, order);
+                results.iter().for_each(|&word| self.plain(PERMUTE, self.vector(word), &[0, word], Option::None));
+            }
+            return;
         }
         let to = self.vector(results[0]);
         for first in (0..self.width.lanes()).step_by(8) {

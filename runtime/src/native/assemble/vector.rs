@@ -173,6 +173,7 @@ impl Assembler<'_> {
     pub(super) fn compute(&mut self, kind: Kind, args: &[u8], result: u8) {
         let (to, from) = (self.vector(result), self.vector(args[0]));
         match kind {
+            Kind::Plain(Opcode(code, _), _) if code == LOAD.0 && to == from => {}
             Kind::Compare(opcode, immediate) if self.width == Width::Zmm => {
                 self.plain(opcode, K1, args, immediate);
                 asm!(self.out, EVEX_Vpmovm2d_zmm_kr, to, K1);
@@ -189,6 +190,11 @@ impl Assembler<'_> {
                     self.plain(onto_addend, to, &args[..2], Option::None);
                 }
             },
+            Kind::SelectWhere(opcode, immediate) => {
+                self.plain(opcode, K1, &args[..2], immediate);
+                self.out.under(K1);
+                asm!(self.out, EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32, to, self.vector(args[3]), self.vector(args[2]));
+            }
             Kind::Select => self.select(args, result),
             Kind::WidenHalves => {
                 self.pack_halves(from);
