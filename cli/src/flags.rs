@@ -31,7 +31,9 @@ fn flag(variable: &'static Variable) -> Arg {
     if variable.is_switch() {
         return flag.help(format!("{meaning} [{name}=1]")).num_args(0).default_missing_value("1");
     }
-    let parse = move |text: &str| variable.accepts(text).then(|| text.to_owned()).ok_or(format!("it must be {values}"));
+    let hint = if *name == CHECK { "; put `--` between the options and an app" } else { "" };
+    let parse =
+        move |text: &str| variable.accepts(text).then(|| text.to_owned()).ok_or(format!("it must be {values}{hint}"));
     let flag = flag.value_parser(parse);
     if variable.is_path() {
         let is_directory = values.ends_with("directory");

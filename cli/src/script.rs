@@ -68,7 +68,7 @@ impl Host for Console<'_, '_> {
 pub(crate) fn settings_flags() -> impl Iterator<Item = Arg> {
     // A bare `--check` would take the script's name as its value, and checks are on anyway.
     let needs_value = |flag: Arg| if flag.get_id() == CHECK { flag.num_args(1) } else { flag };
-    flags::all(&[CAPTURE, CAPTURE_DISPATCH, "HORNITO_CHECK_PIPELINES", "HORNITO_STRICT"]).map(needs_value)
+    flags::all(&["HORNITO_CHECK_PIPELINES", "HORNITO_STRICT"]).map(needs_value)
 }
 
 /// The settings of this process, from the values of those flags. Checks are on by default.
@@ -100,6 +100,7 @@ pub(crate) fn command() -> Command {
         .arg(file.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::FilePath))
         .arg(terminal::progress_flag())
         .args(settings_flags())
+        .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
         .arg(sarif::flag())
         .args(profile::flags())
         .arg(fail.help_heading(flags::CHECKING).help("Exit with 1 if a shader has a finding"))

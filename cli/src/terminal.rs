@@ -45,9 +45,11 @@ pub(crate) fn warn(message: impl Display) {
     say(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {message}"));
 }
 
-/// Shows a finding or a shader's printed line, as the runtime has rendered it.
+/// Shows what the runtime has rendered, in colour if it is a finding.
 pub(crate) fn show(text: &str) {
-    let Some((kind, rest)) = text.split_once(' ').filter(|it| it.0 != "printf:") else { return say(text) };
+    let Some((kind, rest)) = text.split_once(' ').filter(|it| it.0.ends_with(':') && it.0 != "printf:") else {
+        return say(text);
+    };
     let frame = |text: String, mark| text.replace(&format!("\n{mark}"), &format!("\n{FRAME}{mark}{FRAME:#}"));
     say(format_args!("{BAD}{kind}{BAD:#} {}", ["  -->", "   |", "   ="].into_iter().fold(rest.into(), frame)));
 }

@@ -112,9 +112,8 @@ pub(crate) fn inspect(
         messengers.send_printed(&line);
     }
     let findings = outcome.findings.into_iter().map(|finding| finding.in_dispatch(name.as_deref(), number));
-    let shown = findings.filter(|finding| report_if_new(messengers, finding)).map(|finding| finding.headline());
-    let troubles: Vec<_> = shown.chain(result.as_ref().err().map(Failure::to_string)).collect();
-    recording.and_then(|recording| recording.finish(&troubles)).inspect(|text| show(text));
+    let shown: Vec<_> = findings.filter(|finding| report_if_new(messengers, finding)).collect();
+    recording.and_then(|it| it.finish(&shown, result.as_ref().err())).inspect(|text| show(text));
     match result {
         Ok(()) => {
             let name = name.map(|name| format!(" of {name:?}")).unwrap_or_default();

@@ -70,6 +70,8 @@ const IGNORED: &[&str] = &[
     "HORNITO_THREADS",
     "HORNITO_ENGINE",
     "HORNITO_OPTIMIZE",
+    flags::CAPTURE,
+    flags::CAPTURE_DISPATCH,
     flags::PLUGINS,
     flags::PROFILE_DATA,
     "HORNITO_PROFILE_COUNTS",

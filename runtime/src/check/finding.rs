@@ -135,7 +135,7 @@ impl Finding {
     }
 
     /// The kind of defect, and what is wrong in one line.
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         format!("{}: {}", self.kind.name(), self.message)
     }
 

@@ -11,10 +11,11 @@ use super::bindings::Bound;
 use super::buffers::scratch;
 use super::scalar::{SCALARS, Scalar};
 use super::words::keyword;
-use super::{Result, Run, Stop, cannot, mistake};
+use super::{Recording, Result, Run, Stop, cannot, mistake};
 use crate::check::{Inspection, printable};
 use crate::limits::{PUSH_CONSTANTS, SUBGROUP_SIZES};
 use crate::observe::Tools;
+use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::spirv::Decoration;
 use crate::{Dispatch, Error, Executor, Module, Shader, ShaderOptions, WorkerPool};
@@ -172,21 +173,24 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
         base_workgroup: base,
         push_constants: &pipeline.push_constants,
         timeout: settings.timeout.or(pipeline.timeout),
-        inspection: Some(&inspection),
         ..Dispatch::new(&shader, count, &resources, &run.addresses)
     };
-    let executor = pipeline.executor.get_or_insert_with(|| Executor::new(WorkerPool::new(settings.threads)));
-    let result = host.dispatch(words.line(), executor, dispatch);
-
     pipeline.dispatches += 1;
+    session::count(Count::Dispatches);
     if settings.checks.any() {
         reporter.count_dispatch();
     }
+    let (name, number) = (pipeline.name.as_deref(), pipeline.dispatches);
+    let recording = Recording::start(settings, dispatch, name, number);
+    let resources = recording.as_ref().map_or(dispatch.resources, |recording| recording);
+    let executor = pipeline.executor.get_or_insert_with(|| Executor::new(WorkerPool::new(settings.threads)));
+    let result =
+        host.dispatch(words.line(), executor, Dispatch { resources, inspection: Some(&inspection), ..dispatch });
+
     let outcome = inspection.finish();
     outcome.printouts().for_each(|line| host.show(&format!("printf: {line}")));
-    for finding in outcome.findings {
-        let finding = finding.in_dispatch(pipeline.name.as_deref(), pipeline.dispatches);
-        reporter.submit(&finding).inspect(|text| host.show(text));
-    }
+    let findings = outcome.findings.into_iter().map(|finding| finding.in_dispatch(name, number));
+    let shown: Vec<_> = findings.filter(|it| reporter.submit(it).inspect(|text| host.show(text)).is_some()).collect();
+    recording.and_then(|it| it.finish(&shown, result.as_ref().err())).inspect(|text| host.show(text));
     if result?.is_break() { Err(Stop::Quit) } else { Ok(()) }
 }

@@ -1,15 +1,16 @@
-//! The commands that show memory and save it. Dumps are laid out as Talvos lays them out.
+//! The commands that show, compare and save memory. Dumps are laid out as Talvos lays them out.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::buffers::{BLOCK, pieces};
+use super::buffers::{BLOCK, pieces, scratch};
 use super::scalar::{NUMBERS, Scalar};
 use super::words::{alternatives, meaning};
-use super::{Result, Run, Stop, cannot};
+use super::{Result, Run, Stop, cannot, mistake};
 use crate::MemoryRange;
 use crate::check::printable;
+use crate::text::quoted;
 
 fn bytes(memory: &MemoryRange) -> impl Iterator<Item = Vec<u8>> {
     pieces(memory.size(), BLOCK).map(|(offset, size)| {
@@ -84,6 +85,18 @@ fn raw(out: &mut dyn Write, number: usize, memory: &MemoryRange) -> io::Result<(
         write!(out, " {byte:02X}")?;
     }
     writeln!(out)
+}
+
+pub(super) fn expect(run: &mut Run<'_>) -> Result {
+    let ((name, memory), start) = (run.memory()?, run.words);
+    let expected = scratch(memory.size())?;
+    run.initialize(&expected)?;
+    let pairs = bytes(&memory).flatten().zip(bytes(&expected).flatten());
+    let mut differences = pairs.enumerate().filter(|(_, (actual, expected))| actual != expected);
+    let Some((offset, (actual, expected))) = differences.next() else { return Ok(()) };
+    let (name, count, size) = (quoted(&name), 1 + differences.count(), memory.size());
+    run.words = start;
+    Err(mistake!("{name} differs in {count} of its {size} bytes: byte {offset} is {actual:#04x}, not {expected:#04x}"))
 }
 
 pub(super) fn save(run: &mut Run<'_>) -> Result {

@@ -45,6 +45,7 @@ const COMMANDS: &[(&str, Command)] = &[
     ("DUMP", dump::dump),
     ("ENDLOOP", end_loop),
     ("ENTRY", dispatch::entry),
+    ("EXPECT", dump::expect),
     ("IMAGE", images::image),
     ("IMAGE_VIEW", images::view),
     ("LOOP", start_loop),
@@ -68,7 +69,7 @@ pub trait Host {
     /// Where dumps go.
     fn output(&mut self) -> &mut dyn Write;
 
-    /// Shows a finding, or a line that a shader has printed.
+    /// Shows a finding, a line that a shader has printed, or the place of a capture.
     fn show(&mut self, text: &str);
 
     /// Runs the dispatch that `line` of the script asks for. `Break` ends the script there.

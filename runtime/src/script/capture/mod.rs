@@ -16,11 +16,11 @@ use rspirv::spirv::Capability;
 
 use self::snapshot::Snapshot;
 use super::bindings::Bindings;
-use crate::check::DescriptorFault;
+use crate::check::{DescriptorFault, Finding};
 use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::spirv::Op;
-use crate::{Binding, Descriptor, Dispatch, MemoryRange, Resources, Shader};
+use crate::{Binding, Descriptor, Dispatch, Error, MemoryRange, Resources, Shader};
 
 /// The most dispatches that a process saves without their having been chosen.
 const MOST_UNCHOSEN: usize = 20;
@@ -76,12 +76,13 @@ impl<'a> Recording<'a> {
         Some(recording)
     }
 
-    /// Saves the dispatch if it was chosen or has gone wrong, in the ways that `troubles` describe. Gives a message
-    /// that says where.
-    pub fn finish(self, troubles: &[String]) -> Option<String> {
+    /// Saves the dispatch if it was chosen, has new `findings` or has ended in an `error`. Gives a message that says
+    /// where.
+    pub fn finish(self, findings: &[Finding], error: Option<&Error>) -> Option<String> {
+        let troubles: Vec<_> = findings.iter().map(Finding::headline).chain(error.map(Error::to_string)).collect();
         (self.is_chosen || !troubles.is_empty()).then_some(())?;
         let is_last = !self.is_chosen && UNCHOSEN.fetch_add(1, Relaxed) + 1 == MOST_UNCHOSEN;
-        let saved = write::save(&self, &lock(&self.record), troubles);
+        let saved = write::save(&self, &lock(&self.record), &troubles);
         let (number, directory) = (self.number, self.directory);
         let path = saved.inspect_err(|error| log::error!("cannot capture dispatch {number} in {directory:?}: {error}"));
         let path = path.ok()?.display().to_string();
@@ -124,7 +125,7 @@ impl Resources for Recording<'_> {
             Some(DescriptorFault::Unwritten) => {}
             Some(DescriptorFault::OutOfRange(count)) => _ = bindings.counts.insert([set, binding], count),
             fault => {
-                memory(&descriptor).inspect(|memory| snapshot.keep(memory));
+                memory(&descriptor).inspect(|memory| _ = snapshot.keep(memory));
                 bindings.slots.entry([set, binding, element]).or_insert((descriptor.clone(), fault));
             }
         }

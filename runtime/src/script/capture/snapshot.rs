@@ -31,8 +31,10 @@ fn unless_zero(bytes: &[u8]) -> Option<Box<[u8]>> {
 }
 
 impl Snapshot {
-    pub fn keep(&mut self, memory: &MemoryRange) {
-        self.allocation(memory).keep(memory.place().1);
+    pub fn keep(&mut self, memory: &MemoryRange) -> &Allocation {
+        let allocation = self.allocation(memory);
+        allocation.keep(memory.place().1);
+        allocation
     }
 
     /// Keeps what a device address can reach in an allocation. Only the checker knows of buffers.
@@ -77,16 +79,6 @@ impl Allocation {
     /// A bit for each of `bytes` that had never been written. They start at a multiple of 8.
     pub fn unwritten(&self, bytes: Range<u64>) -> impl Iterator<Item = &[u8]> + Clone {
         self.pieces(bytes, 8, |chunk| &chunk.unwritten)
-    }
-
-    /// Whether `bytes` hold something else now.
-    pub fn has_changed(&self, bytes: Range<u64>) -> bool {
-        let (mut at, mut block) = (bytes.start, [0; CHUNK as usize]);
-        self.contents(bytes).any(|before| {
-            self.whole.read(at, &mut block[..before.len()]);
-            at += before.len() as u64;
-            block[..before.len()] != *before
-        })
     }
 
     fn pieces(

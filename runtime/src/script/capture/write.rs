@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::snapshot::{Allocation, merged};
+use super::snapshot::{Allocation, Snapshot, merged};
 use super::{Record, Recording, memory};
 use crate::check::printable;
 use crate::script::VERSION;
@@ -17,7 +17,7 @@ use crate::script::images::{format_name, image_operands, sampler_options, view_o
 use crate::script::scalar::{SCALARS, Scalar};
 use crate::script::words::{keyword, quote};
 use crate::spirv::{Decoration, Op};
-use crate::{Binding, Descriptor, Module};
+use crate::{Binding, Descriptor, MemoryRange, Module};
 
 /// The dump of a larger result is left as a comment.
 const LARGEST_DUMP: u64 = 1024;
@@ -122,11 +122,14 @@ impl<'a> Writer<'a> {
     fn resources(&mut self) -> io::Result<()> {
         let (Record { bindings, snapshot }, dispatch) = (self.record, self.recording.dispatch);
         let slots: BTreeMap<_, _> = bindings.slots.iter().collect();
-        let mut used: Vec<_> = slots.values().filter_map(|slot| memory(&slot.0)).collect();
-        used.sort_by_key(|memory| (memory.address(), memory.size()));
-        used.dedup_by_key(|memory| (memory.address(), memory.size()));
+        let is_buffer = |descriptor: &Descriptor| matches!(descriptor, Descriptor::Buffer(_));
+        let mut used: Vec<_> = slots.values().filter_map(|slot| Some((memory(&slot.0)?, is_buffer(&slot.0)))).collect();
+        let key = |it: &(MemoryRange, bool)| (it.0.address(), it.0.size(), it.1);
+        used.sort_by_key(key);
+        // Buffers of the same bytes become one. Images of the same bytes may differ in all else.
+        used.dedup_by(|a, b| a.1 && key(a) == key(b));
         for (&address, allocation) in &snapshot.0 {
-            let own = used.iter().map(|memory| memory.place()).filter(|it| it.0.address() == address);
+            let own = used.iter().map(|it| it.0.place()).filter(|it| it.0.address() == address);
             match self.recording.address_watcher {
                 Some(_) => self.allocation(allocation)?,
                 None => self.shared_memory(allocation, &own.map(|it| it.1).collect::<Vec<_>>())?,
@@ -234,7 +237,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// The same for one that has memory. If the dispatch has changed that, it is dumped as `ty`.
+    /// The same for one that has memory. If the dispatch has changed that, its result is saved, and dumped as `ty`.
     fn stored(
         &mut self,
         command: &'static str,
@@ -255,7 +258,11 @@ impl<'a> Writer<'a> {
             None => self.contents(&name, allocation, bytes.clone(), 0)?,
         };
         put!(self, "{command} {name} {} {storage}", key.1);
-        if allocation.has_changed(bytes) {
+        let mut now = Snapshot::default();
+        let now = now.keep(&allocation.whole.slice(bytes.start, size));
+        if now.contents(bytes.clone()).ne(allocation.contents(bytes.clone())) {
+            let result = self.initializer(&format!("{name}.result.bin"), now.contents(bytes))?;
+            _ = writeln!(self.dumps, "# EXPECT {name} {result}");
             let comment = if size > LARGEST_DUMP { "# " } else { "" };
             _ = writeln!(self.dumps, "{comment}DUMP {} {name}", ty.map_or("RAW", |ty| keyword(SCALARS, ty)));
         }
