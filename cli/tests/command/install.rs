@@ -1,4 +1,4 @@
-//! The command as a user meets it, installed beside a file that stands in for the library.
+//! The command, installed beside a file that stands in for the library.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,13 +22,10 @@ impl Install {
         Self(root.canonicalize().unwrap())
     }
 
-    /// The exit code, standard output and standard error.
-    fn run(&self, arguments: &[&str]) -> (i32, String, String) {
+    fn run(&self, arguments: &[&str]) -> crate::Output {
         let mut command = Command::new(self.0.join("bin/hornito"));
         command.args(arguments).env("XDG_CACHE_HOME", &self.0).env("VK_DRIVER_FILES", "other.json");
-        let output = command.env_remove("HORNITO_STRICT").output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+        crate::output(command.env_remove("HORNITO_STRICT"))
     }
 }
 

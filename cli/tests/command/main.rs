@@ -1,0 +1,87 @@
+//! The command as a user meets it.
+
+mod capture;
+mod install;
+mod run;
+mod script;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+/// The exit code, standard output and standard error.
+type Output = (i32, String, String);
+
+fn output(command: &mut Command) -> Output {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").join(name)
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+}
+
+/// A directory with the command, a file that stands in for the library, and `double.spvasm`.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(TempDir::with_prefix_in("desk é ", env!("CARGO_TARGET_TMPDIR")).unwrap());
+        fs::hard_link(env!("CARGO_BIN_EXE_hornito"), desk.path("hornito")).unwrap();
+        fs::copy(fixture("double.spvasm"), desk.path("double.spvasm")).unwrap();
+        desk.write("libhornito.so", "");
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Makes `NAME.spv` from GLSL, with its lines.
+    fn compile(&self, name: &str, source: &str) {
+        let (input, binary) = (format!("{name}.comp"), format!("{name}.spv"));
+        self.write(&input, source);
+        let mut compiler = Command::new("glslangValidator");
+        let (code, log, _) =
+            output(compiler.args(["-g", "--target-env", "vulkan1.2", &input, "-o", &binary]).current_dir(&self.0));
+        assert_eq!(code, 0, "{log}");
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.path("hornito"));
+        command.args(arguments).current_dir(&self.0).stdin(Stdio::null()).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("XDG_CACHE_HOME", self.path("cache"));
+        command
+    }
+
+    /// The words of `line` are the arguments.
+    fn run(&self, line: &str) -> Output {
+        output(&mut self.command(&line.split(' ').collect::<Vec<_>>()))
+    }
+
+    fn script(&self, text: &str) -> Output {
+        self.write("test.tcf", text);
+        self.run("script test.tcf")
+    }
+}
+
+/// `double.tcf` with a second workgroup, which overruns the buffer.
+fn overrun() -> String {
+    include_str!("../scripts/double.tcf").replace("DISPATCH 1", "DISPATCH 2")
+}
