@@ -69,7 +69,7 @@ class Net:
         weights = (layer.weights(10 * i + 10) for i, layer in enumerate(self.layers))
         Path("net.bin").write_bytes(b"".join(weights))
 
-    def infer(self, vulkan: bool, default_options: bool) -> Array:
+    def load(self, vulkan: bool, default_options: bool) -> ncnn.Net:
         net = ncnn.Net()
         net.opt.use_vulkan_compute = vulkan
         if not default_options:
@@ -80,6 +80,9 @@ class Net:
             expect(net.opt.use_vulkan_compute, "ncnn fell back to the CPU")
             for layer in net.layers()[len(self.inputs) :]:
                 expect(layer.support_vulkan, f"{layer.type} fell back to the CPU")
+        return net
+
+    def infer(self, net: ncnn.Net) -> Array:
         inputs = [sample(shape, seed=i) for i, shape in enumerate(self.inputs)]
         with net.create_extractor() as extractor:
             for i, values in enumerate(inputs):
@@ -90,8 +93,8 @@ class Net:
 
     def check(self, default_options: bool) -> None:
         self.save()
-        expected = self.infer(vulkan=False, default_options=False)
-        actual = self.infer(vulkan=True, default_options=default_options)
+        expected = self.infer(self.load(vulkan=False, default_options=False))
+        actual = self.infer(self.load(vulkan=True, default_options=default_options))
         # The default options store and compute in float16.
         expect_close(actual, expected, 5e-2 if default_options else 2e-4)
 

@@ -2,6 +2,7 @@
 
 `python -m checks.workloads NAME FOLDER` writes a kernel's buffers and prints the arguments that
 `dispatch` needs. With a third argument, it checks the result that a run has left in the folder.
+That argument is the number of workgroups that ran along x; fewer than all write a first part.
 """
 
 # mypy: disable-error-code="import-not-found"
@@ -13,10 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import Array, expect_close, sample
+from .arrays import Array, expect_close, expect_within, sample
 from .suite import expect
 
 U32 = np.uint32
+#: The `VkFormat` of an image with four components of each type.
+FORMATS = {"uint8": 37, "float16": 97, "float32": 109}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Work:
     dispatches: int = 1
     #: The share of results that may differ, for a chaotic computation.
     outliers: float = 0
+    #: How far an integer result may be from the exact one.
+    rounding: float = 0
+    #: If the buffers are images, whether each is for "storage" or is "sampled".
+    images: tuple[str, ...] = ()
 
 
 def activation() -> Work:
@@ -88,6 +95,53 @@ def hash() -> Work:
 def histogram() -> Work:
     data = sample(1 << 23, np.uint8)
     return Work((256, 1, 1), [data, np.zeros(256, U32)], lambda: np.bincount(data).astype(U32))
+
+
+def neighbours(image: Array) -> Array:
+    """Each texel's 3 by 3 neighbourhood, clamped to the edge."""
+    padded = np.pad(image.astype(np.float32), ((1, 1), (1, 1), (0, 0)), "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(0, 1))
+
+
+def image_convolve() -> Work:
+    image, taps = sample((1080, 1920, 4), np.uint8), np.array([1, 2, 1], np.float32) / 4
+    return Work(
+        (120, 68, 1),
+        [image, 0 * image],
+        lambda: np.einsum("hwcyx,y,x->hwc", neighbours(image), taps, taps),
+        rounding=1,
+        images=("storage", "storage"),
+    )
+
+
+def image_resize() -> Work:
+    image = sample((720, 1280, 4), np.uint8)
+
+    def stretch(rows: Array, count: int) -> Array:
+        at = ((np.arange(count) + 0.5) * len(rows) / count - 0.5).clip(0, len(rows) - 1)
+        first, weight = at.astype(int), (at % 1).astype(np.float32)[:, None, None]
+        mixed = rows[first] * (1 - weight) + rows[np.ceil(at).astype(int)] * weight
+        return np.swapaxes(mixed, 0, 1)
+
+    return Work(
+        (240, 135, 1),
+        [image, np.zeros((1080, 1920, 4), np.uint8)],
+        lambda: stretch(stretch(image, 1080), 1920),
+        # Vulkan lets a filter's weights be coarse.
+        rounding=4,
+        images=("sampled", "storage"),
+    )
+
+
+def image_sharpen() -> Work:
+    image = abs(sample((1024, 1024, 4), np.float16))
+    taps = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], np.float32)
+    return Work(
+        (32, 256, 1),
+        [image, np.zeros(image.shape, np.float32)],
+        lambda: 1 - 1 / (1 + np.einsum("hwcyx,yx->hwc", neighbours(image), taps).clip(0)),
+        images=("sampled", "storage"),
+    )
 
 
 def mandelbrot() -> Work:
@@ -192,21 +246,39 @@ def transpose() -> Work:
     return Work((64, 64, 1), [matrix, 0 * matrix], lambda: matrix.T)
 
 
-def main(name: str, folder: str, *check: str) -> None:
-    work: Work = globals()[name]()
-    files = [Path(folder, f"buffer{number}") for number in range(len(work.buffers))]
-    reference = Path(folder, "expected.npy")
-    if not check:
-        for file, buffer in zip(files, work.buffers, strict=True):
-            buffer.tofile(file)
-        np.save(reference, work.expected().ravel())
-        print(*work.workgroups, work.dispatches, *files, sep="\n")
-        return
-    actual, expected = np.fromfile(f"{files[-1]}.out", work.buffers[-1].dtype), np.load(reference)
+def write(work: Work, files: list[Path]) -> None:
+    print(*work.workgroups, work.dispatches, sep="\n")
+    for number, (file, buffer) in enumerate(zip(files, work.buffers, strict=True)):
+        buffer.tofile(file)
+        if work.images:
+            height, width, _ = buffer.shape
+            print(work.images[number], FORMATS[buffer.dtype.name], width, height, file, sep=":")
+        else:
+            print(file)
+
+
+def compare(work: Work, actual: Array, expected: Array) -> None:
     if work.outliers:
         expect(np.mean(actual != expected) <= work.outliers, "too many results differ")
+    elif work.rounding:
+        expect_within(actual, expected, work.rounding)
     else:
         expect_close(actual, expected, 1e-3)
+
+
+def main(name: str, folder: str, workgroups: str | None = None) -> None:
+    work: Work = globals()[name]()
+    files = [Path(folder, f"buffer{number}") for number in range(len(work.buffers))]
+    reference, output = Path(folder, "expected.npy"), Path(f"{files[-1]}.out")
+    if workgroups is None:
+        write(work, files)
+        np.save(reference, work.expected().ravel())
+        return
+    actual, expected = np.fromfile(output, work.buffers[-1].dtype), np.load(reference)
+    # The next run must not be credited with this one's result.
+    output.unlink()
+    written = len(expected) * int(workgroups) // work.workgroups[0]
+    compare(work, actual[:written], expected[:written])
 
 
 if __name__ == "__main__":

@@ -1,50 +1,165 @@
-"""Measures cold starts, llama.cpp and pipeline creation on a driver and its peers, in turn."""
+"""Runs the same work on a driver and its peers, in turn, checks each result and prints tables."""
 
 import argparse
+import os
+import re
 import sys
 import tempfile
+import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from .benchmarks import BENCHMARKS, BenchmarkError, Trial
-from .driver import Driver
+from . import report
+from .benchmarks import BENCHMARKS, CPU_BACKENDS, THREADS, BenchmarkError, Figures, Trial
+from .driver import REPOSITORY, Driver
 from .install import InstallError
+from .kernels import KERNELS, Kernel, prepared
 from .options import add_peers, new_parser, one_of, positive
-from .table import print_table
+from .table import table
+
+PAGE = REPOSITORY / "docs/performance.md"
+#: The kernels that `native/limits.rs` has. All but the first are bound by arithmetic.
+BY_HAND = ("saxpy", "hash", "mandelbrot", "matmul_tiled", "nbody")
+#: Kernels that can run on any first part of their data.
+DIVISIBLE = ("activation", "hash", "reduce_tree", "sort_bitonic")
+
+
+class Bench:
+    """Each part measures, and returns Markdown. A failure leaves out its row."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.driver = Driver(options.driver, options.device_name, options.device_name)
+        interpreter = self.driver.having("interpreter", HORNITO_ENGINE="interpreter")
+        self.own = [self.driver, interpreter] if options.interpreter else [self.driver]
+        self.peers: list[Driver] = options.peer
+        self.chart = ""
+        self.failed = False
+
+    @contextmanager
+    def attempt(self, what: str) -> Iterator[None]:
+        print(f"measuring {what}", file=sys.stderr)
+        try:
+            yield
+        except (BenchmarkError, InstallError) as error:
+            print(f"FAILED {what}: {error}", flush=True)
+            self.failed = True
+
+    def each(self, names: Iterable[str], measure: Callable[[Kernel], None]) -> None:
+        options = self.options
+        for name in (name for name in names if name in (options.kernel or KERNELS)):
+            with self.attempt(name), prepared(name, options.cache, options.submissions) as kernel:
+                measure(kernel)
+
+    def kernels(self) -> str:
+        rows = []
+
+        def measure(kernel: Kernel) -> None:
+            own, peers = ([*map(kernel.on, drivers)] for drivers in (self.own, self.peers))
+            rows.append(report.Row(kernel.name, own, peers))
+
+        self.each(KERNELS, measure)
+        own, peers = ([driver.label for driver in drivers] for drivers in (self.own, self.peers))
+        self.chart = report.chart(rows, own) if rows and peers else ""
+        return report.kernel_tables(rows, own, peers)
+
+    def limits(self) -> str:
+        rows, notes = [], []
+
+        def measure(kernel: Kernel) -> None:
+            counts = sorted({1, 2, THREADS})
+            drivers = {n: self.driver.having("", HORNITO_THREADS=str(n)) for n in counts}
+            pairs = {n: (kernel.on(drivers[n]).steady, kernel.by_hand(n)) for n in counts}
+            ours, rust = pairs[THREADS]
+            gains = (f"{one / two:.2f}" for one, two in zip(pairs[1], pairs[2], strict=True))
+            rows.append(
+                [f"`{kernel.name}`", f"{ours:.2f}", f"{rust:.2f}", f"{rust / ours:.0%}", *gains]
+            )
+            if kernel.name == "saxpy":
+                # It reads both of its buffers and writes one.
+                rate = 3 * os.path.getsize(kernel.files[0]) / rust / 1e6
+                notes.append(f"Memory bandwidth, from Rust's `saxpy`: {rate:.1f} GB/s.")
+
+        self.each(BY_HAND, measure)
+        label = self.driver.label
+        header = ["Kernel", f"{label} (ms)", "Rust (ms)", "Share of Rust's speed"]
+        header += [f"Two threads over one, {it}" for it in (label, "Rust")]
+        return "\n\n".join([table(header, rows), *notes])
+
+    def size(self) -> str:
+        rows = []
+
+        def measure(kernel: Kernel) -> None:
+            small, large = kernel.on(self.driver, divisor=10), kernel.on(self.driver)
+            times = (small.steady, large.steady, large.steady / small.steady)
+            figures = (f"{figure:.2f}" for figure in (*times, small.memory, large.memory))
+            rows.append([f"`{kernel.name}`", *figures])
+
+        self.each(DIVISIBLE, measure)
+        header = ["Kernel", "A tenth (ms)", "All (ms)", "Growth", "A tenth (MiB)", "All (MiB)"]
+        return table(header, rows)
+
+    def app(self, name: str) -> str:
+        # Whole apps take long on other drivers, so the first peer stands for them all.
+        columns = [(it.label, it, BENCHMARKS[name]) for it in (self.driver, *self.peers[:1])]
+        if name in CPU_BACKENDS:
+            columns.append(("CPU backend", self.driver, CPU_BACKENDS[name]))
+        samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in columns]
+        # Drivers take turns, so that a change in the machine's load reaches them all.
+        turns = [*zip(columns, samples, strict=True)] * self.options.rounds
+        for (label, driver, run), values in turns:
+            with self.attempt(f"{name} on {label}"), tempfile.TemporaryDirectory() as folder:
+                for measure, value in run(Trial(driver, self.options.cache, Path(folder))).items():
+                    values[measure].append(value)
+        medians: list[Figures] = [{k: median(v) for k, v in it.items()} for it in samples]
+        return report.figure_table([(it[0], m) for it, m in zip(columns, medians, strict=True)])
+
+
+PARTS: dict[str, Callable[[Bench], str]] = {
+    "kernels": Bench.kernels,
+    "limits": Bench.limits,
+    "size": Bench.size,
+    **{name: partial(Bench.app, name=name) for name in BENCHMARKS},
+}
 
 
 def parse_options() -> argparse.Namespace:
     parser = new_parser(__doc__)
     add = parser.add_argument
-    names = f"{', '.join(BENCHMARKS)} (all)"
-    add("benchmarks", nargs="*", type=one_of(BENCHMARKS), metavar="BENCHMARK", help=names)
+    add("parts", nargs="*", type=one_of(PARTS), metavar="PART", help=f"{', '.join(PARTS)} (all)")
     add_peers(parser)
-    add("--rounds", type=positive, default=3, metavar="N", help="report the median of N runs (3)")
-    return parser.parse_args()
+    add("--kernel", type=one_of(KERNELS), action="append", help="only this kernel; may be repeated")
+    add("--interpreter", action="store_true", help="also time the kernels without the native tier")
+    add("--submissions", type=positive, default=7, metavar="N", help="of each kernel (7)")
+    add("--rounds", type=positive, default=1, metavar="N", help="of each app (1)")
+    add("--update", action="store_true", help="write the results into docs/performance.md")
+    options = parser.parse_args()
+    if options.update and (options.kernel or not options.peer):
+        parser.error("--update needs a peer and all the kernels")
+    return options
+
+
+def hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"Processor: {model[1] if model else os.uname().machine}, with {THREADS} logical cores."
 
 
 def main() -> int:
     options = parse_options()
-    drivers = [Driver(options.driver, options.device_name), *options.peer]
-    samples: dict[str, list[list[float]]] = defaultdict(lambda: [[] for _ in drivers])
     status = 0
-    for name in options.benchmarks or BENCHMARKS:
-        # Drivers take turns, so that a change in the machine's load reaches them all.
-        for column, driver in list(enumerate(drivers)) * options.rounds:
-            print(f"measuring {name} on {driver.manifest}", file=sys.stderr)
-            try:
-                with tempfile.TemporaryDirectory() as folder:
-                    figures = BENCHMARKS[name](Trial(driver, options.cache, Path(folder)))
-            except (BenchmarkError, InstallError) as error:
-                print(f"FAILED {name} on {driver.manifest}: {error}", flush=True)
-                status = 1
-                continue
-            for label, value in figures.items():
-                samples[label][column].append(value)
-    rows = [
-        [label, *(f"{median(v):.2f}" if len(v) == options.rounds else "failed" for v in columns)]
-        for label, columns in samples.items()
-    ]
-    print_table(["Measure", *(driver.device_name for driver in drivers)], rows)
+    for name in options.parts or PARTS:
+        bench, start = Bench(options), time.monotonic()
+        results = PARTS[name](bench)
+        print(f"\n## {name} ({time.monotonic() - start:.0f} s)\n\n{results}\n", flush=True)
+        if bench.failed:
+            status = 1
+        elif options.update:
+            page = report.with_results(PAGE.read_text(), "hardware", hardware())
+            PAGE.write_text(report.with_results(page, name, results))
+            if bench.chart:
+                PAGE.with_suffix(".svg").write_text(bench.chart)
     return status

@@ -1,4 +1,4 @@
-"""The measurements of `bench`. Each starts with an empty shader cache and checks the device."""
+"""The measurements of whole apps. Each starts with an empty shader cache and checks the device."""
 
 import json
 import os
@@ -15,11 +15,13 @@ from checks.journal import Event
 from . import long_shader
 from .catalog import APPS, BENCH_TOOLS
 from .driver import Driver
-from .install import Prefix, execute
+from .install import ROOT, Prefix, execute
 from .runner import Selection, run_check
 
 #: Leaves out the ops whose cases take longer to run than to compile.
 GGML_SAMPLE = Selection(only="^(?!FLASH_ATTN|ARGSORT|TOP_K)", sample=200)
+
+THREADS = len(os.sched_getaffinity(0))
 
 #: Figures by their labels.
 Figures = dict[str, float]
@@ -63,14 +65,19 @@ class Trial:
             raise BenchmarkError(f"{app} failed: {failures}")
         return time.monotonic() - start
 
-    def measure(self, *command: str | Path) -> tuple[str, float]:
+    def measure(self, *command: str | Path, **settings: str) -> tuple[str, float]:
         """Runs a program, and returns its output and its peak resident memory in MiB."""
-        environment = self.driver.environment() | self.settings
+        environment = self.driver.environment() | self.settings | settings
         log = self.folder / "errors.txt"
         with (
             log.open("w") as errors,
             subprocess.Popen(
-                command, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True
+                command,
+                env=environment,
+                cwd=self.folder,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
             ) as process,
         ):
             assert process.stdout is not None
@@ -85,21 +92,44 @@ class Trial:
             raise BenchmarkError(f"the device is '{name}', not '{self.driver.device_name}...'")
 
 
-def cold_ncnn(trial: Trial) -> Figures:
+def ncnn_inference(trial: Trial, backend: str) -> Figures:
+    command = (trial.install("ncnn").python, "-m", "checks.inference", backend)
+    *_, device, milliseconds = trial.measure(*command, PYTHONPATH=str(ROOT))[0].splitlines()
+    if backend == "vulkan":
+        trial.expect_device(device)
+    return {"ncnn, steady inference (ms)": float(milliseconds)}
+
+
+def ncnn(trial: Trial) -> Figures:
     seconds = trial.check("ncnn", Selection(only="convnet/default"), {})
-    return {"ncnn, cold, whole process (s)": seconds}
+    return {"ncnn, cold, whole process (s)": seconds} | ncnn_inference(trial, "vulkan")
 
 
-def llama_decode(trial: Trial) -> Figures:
-    prefix = trial.install("llama")
-    command = (prefix.conda / "bin/llama-bench", "-m", prefix.path / "model.gguf")
-    options = ["-ngl", "99", "-p", "0", "-r", "1", "-o", "json"]
-    # A first process fills the shader cache, so that compiling counts towards neither figure.
-    trial.measure(*command, *options, "-n", "1")
-    output, peak = trial.measure(*command, *options, "-n", "32")
-    [result] = json.loads(output)
-    trial.expect_device(result["gpu_info"])
-    return {"llama.cpp decoding (tokens/s)": result["avg_ts"], "llama.cpp peak memory (MiB)": peak}
+def llama_rates(trial: Trial, app: str, *placement: str, **settings: str) -> tuple[Figures, str]:
+    """Runs the `llama-bench` of `app`, and returns its figures and the name of its device."""
+    program = trial.install(app).conda / "bin/llama-bench"
+    options = ("-m", str(trial.install("llama").path / "model.gguf"), "-t", str(THREADS))
+    # llama-bench runs each test once before it times it, so no rate includes compiling.
+    tests = ("-p", "32", "-n", "16", "-r", "1", "-o", "json")
+    output, peak = trial.measure(program, *options, *placement, *tests, **settings)
+    prompt, decode = json.loads(output)
+    figures = {
+        "llama.cpp, prompt (tokens/s)": prompt["avg_ts"],
+        "llama.cpp, decoding (tokens/s)": decode["avg_ts"],
+        "llama.cpp, peak memory (MiB)": peak,
+    }
+    return figures, decode["gpu_info"]
+
+
+def llama(trial: Trial) -> Figures:
+    figures, device = llama_rates(trial, "llama", "-ngl", "99")
+    trial.expect_device(device)
+    return figures
+
+
+def llama_on_cpu(trial: Trial) -> Figures:
+    backend = str(trial.install("ggml").path / "libggml-cpu.so.0")
+    return llama_rates(trial, "ggml", "-dev", "none", "-ngl", "0", LD_PRELOAD=backend)[0]
 
 
 def ggml_pipelines(trial: Trial) -> Figures:
@@ -127,7 +157,7 @@ def prepare(trial: Trial, blocks: int) -> float:
     data = [i * i + 1 for i in range(long_shader.INVOCATIONS)]
     file.write_bytes(array("I", data * 2).tobytes())
     once = (trial.tools() / "dispatch", module, "1", "1", "1", "1", "1", file)
-    device, milliseconds = trial.measure(*once)[0].splitlines()
+    device, milliseconds, _ = trial.measure(*once)[0].splitlines()
     trial.expect_device(device)
     expected = [long_shader.result(blocks, data, i) for i in range(len(data))]
     if array("I", file.with_suffix(".out").read_bytes()).tolist() != data + expected:
@@ -145,8 +175,14 @@ def preparation(trial: Trial) -> Figures:
 
 
 BENCHMARKS: dict[str, Callable[[Trial], Figures]] = {
-    "ncnn": cold_ncnn,
-    "llama": llama_decode,
+    "ncnn": ncnn,
+    "llama": llama,
     "ggml": ggml_pipelines,
     "length": preparation,
+}
+
+#: The same work on the app's own code for the CPU, which no driver can expect to beat.
+CPU_BACKENDS: dict[str, Callable[[Trial], Figures]] = {
+    "ncnn": lambda trial: ncnn_inference(trial, "cpu"),
+    "llama": llama_on_cpu,
 }

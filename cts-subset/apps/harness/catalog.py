@@ -69,13 +69,16 @@ def build_bench_tools(prefix: Prefix, _scratch: Path) -> None:
     execute(*compiler, ROOT / "native/dispatch.cpp", "-lvulkan", "-o", prefix.path / "dispatch")
     stopwatch = (ROOT / "native/stopwatch.cpp", "-o", prefix.path / "libstopwatch.so")
     execute(*compiler, "-shared", "-fPIC", *stopwatch)
+    # Without the last flag, LLVM leaves half of each AVX-512 vector unused.
+    flags = ("--edition=2024", "-O", "-Ctarget-cpu=native", "-Ctarget-feature=-prefer-256-bit")
+    execute("rustc", *flags, ROOT / "native/limits.rs", "-o", prefix.path / "limits")
 
 
 BENCH_TOOLS = Recipe(
     pypi=(NUMPY,),
     debian=("g++", "libvulkan-dev", "glslang-tools"),
     build=build_bench_tools,
-    inputs=("native/dispatch.cpp", "native/stopwatch.cpp", "native/device.h"),
+    inputs=("native/dispatch.cpp", "native/stopwatch.cpp", "native/device.h", "native/limits.rs"),
 )
 
 

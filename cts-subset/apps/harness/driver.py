@@ -1,7 +1,7 @@
 """A driver under test, and the environment in which apps see only that driver."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .install import ROOT
@@ -18,6 +18,12 @@ class Driver:
     manifest: Path
     #: How the device's name must start.
     device_name: str
+    #: What tables call it.
+    label: str = ""
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def having(self, label: str, **settings: str) -> "Driver":
+        return replace(self, label=label, settings=self.settings | settings)
 
     def environment(self) -> dict[str, str]:
         environment = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN_SETTINGS)}
@@ -27,4 +33,4 @@ class Driver:
         if not self.device_name.startswith("Hornito"):
             # ggml ignores other CPU drivers unless it is told to use them.
             environment["GGML_VK_VISIBLE_DEVICES"] = "0"
-        return environment
+        return environment | self.settings

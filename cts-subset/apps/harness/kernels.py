@@ -1,73 +1,75 @@
-"""Times the same kernels on a driver and its peers, in turn, and checks every result."""
+"""Times one kernel, on a driver or as hand-written Rust, and checks every result."""
 
-import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
-from .benchmarks import BenchmarkError, Trial
+from .benchmarks import Trial
 from .catalog import BENCH_TOOLS
 from .driver import Driver
-from .install import ROOT, InstallError, execute
-from .options import add_peers, new_parser, one_of, positive
-from .table import print_table
+from .install import ROOT, execute
 
 KERNELS = {path.stem: path for path in sorted((ROOT / "shaders/kernels").glob("*.comp"))}
+
+#: Kernels of the kinds that most compute work is made of. The others reach further.
+BASIC = (
+    *("activation", "blur", "hash", "histogram", "mandelbrot", "matmul_naive", "matmul_tiled"),
+    *("matvec_q8", "nbody", "reduce_tree", "saxpy", "scan_subgroup", "spmv", "tiny_dispatches"),
+)
 
 
 @dataclass(frozen=True)
 class Timing:
-    """Milliseconds, and the peak resident memory in MiB."""
+    """Milliseconds, and the peak resident MiB apart from the kernel's data."""
 
     steady: float
     first: float
     memory: float
 
     def __str__(self) -> str:
-        return f"{self.steady:.2f} ({self.first:.0f}; {self.memory:.0f})"
+        return f"{self.steady:.2f} ({self.first:.1f}; {self.memory:.0f})"
 
 
-def measure(name: str, drivers: list[Driver], cache: Path, submissions: int) -> list[Timing]:
-    tools = BENCH_TOOLS.install("bench", cache)
-    workload = (tools.python, "-m", "checks.workloads", name)
-    timings = []
+class Kernel:
+    """A compiled shader, with its inputs and its expected result in a folder."""
+
+    def __init__(self, name: str, cache: Path, submissions: int, folder: Path) -> None:
+        self.name, self.cache, self.folder = name, cache, folder
+        self.tools = BENCH_TOOLS.install("bench", cache)
+        self.runs = str(submissions + 1)
+        self.module = folder / "kernel.spv"
+        execute("glslangValidator", "--target-env", "vulkan1.1", KERNELS[name], "-o", self.module)
+        x, *rest = self._workload().splitlines()
+        self.workgroups, self.grid, self.files = int(x), rest[:3], rest[3:]
+
+    def _workload(self, *arguments: str) -> str:
+        return execute(
+            self.tools.python, "-m", "checks.workloads", self.name, self.folder, *arguments
+        )
+
+    def on(self, driver: Driver, divisor: int = 1) -> Timing:
+        """Runs the dispatch, or its first part along x."""
+        trial = Trial(driver, self.cache, Path(tempfile.mkdtemp(dir=self.folder)))
+        x = str(self.workgroups // divisor)
+        command = (self.tools.path / "dispatch", self.module, x)
+        output, _ = trial.measure(*command, *self.grid, self.runs, *self.files)
+        device, first, *steady, memory = output.splitlines()
+        trial.expect_device(device)
+        self._workload(x)
+        return Timing(median(map(float, steady)), float(first), float(memory))
+
+    def by_hand(self, threads: int) -> float:
+        """The steady milliseconds of the kernel's form in `native/limits.rs`."""
+        command = (self.tools.path / "limits", self.name, str(threads), self.runs)
+        _, *steady = execute(*command, *self.files).splitlines()
+        self._workload(str(self.workgroups))
+        return median(map(float, steady))
+
+
+@contextmanager
+def prepared(name: str, cache: Path, submissions: int) -> Iterator[Kernel]:
     with tempfile.TemporaryDirectory() as folder:
-        module = Path(folder, "kernel.spv")
-        execute("glslangValidator", "--target-env", "vulkan1.1", KERNELS[name], "-o", module)
-        x, y, z, dispatches, *files = execute(*workload, folder).splitlines()
-        command = (tools.path / "dispatch", module, x, y, z, dispatches, str(submissions + 1))
-        for driver in drivers:
-            trial = Trial(driver, cache, Path(tempfile.mkdtemp(dir=folder)))
-            output, memory = trial.measure(*command, *files)
-            device, first, *steady = output.splitlines()
-            trial.expect_device(device)
-            execute(*workload, folder, "check")
-            timings.append(Timing(median(map(float, steady)), float(first), memory))
-    return timings
-
-
-def main() -> int:
-    parser = new_parser(__doc__)
-    add = parser.add_argument
-    add("kernels", nargs="*", type=one_of(KERNELS), metavar="KERNEL", help="default: all")
-    add("--submissions", type=positive, default=7, metavar="N", help="take the median of N (7)")
-    add_peers(parser)
-    options = parser.parse_args()
-    drivers = [Driver(options.driver, options.device_name), *options.peer]
-    rows, ratios, status = [], [], 0
-    for name in options.kernels or KERNELS:
-        print(f"measuring {name}", file=sys.stderr)
-        try:
-            ours, *peers = timings = measure(name, drivers, options.cache, options.submissions)
-        except (BenchmarkError, InstallError) as error:
-            print(f"FAILED {name}: {error}", flush=True)
-            status = 1
-            continue
-        ratios.append(min((peer.steady for peer in peers), default=ours.steady) / ours.steady)
-        rows.append([name, *map(str, timings), f"{ratios[-1]:.1f}"])
-    print("Steady milliseconds (milliseconds to the first result; peak MiB)")
-    print_table(["Kernel", *(driver.device_name for driver in drivers), "Speed-up"], rows)
-    if ratios:
-        print(f"speed-up over the fastest peer: geometric mean {geometric_mean(ratios):.2f}")
-    return status
+        yield Kernel(name, cache, submissions, Path(folder))

@@ -57,10 +57,11 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def peer(text: str) -> Driver:
-    device_name, equals, path = text.partition("=")
+    names, equals, path = text.partition("=")
     if not equals:
-        raise argparse.ArgumentTypeError(f"{text} is not of the form PREFIX=MANIFEST")
-    return Driver(manifest(path), device_name)
+        raise argparse.ArgumentTypeError(f"{text} is not of the form [LABEL:]PREFIX=MANIFEST")
+    label, _, device_name = names.rpartition(":")
+    return Driver(manifest(path), device_name, label or device_name)
 
 
 def add_peers(parser: argparse.ArgumentParser) -> None:
@@ -69,6 +70,6 @@ def add_peers(parser: argparse.ArgumentParser) -> None:
         type=peer,
         action="append",
         default=[],
-        metavar="PREFIX=MANIFEST",
-        help="another driver, and how its device's name starts; may be repeated",
+        metavar="[LABEL:]PREFIX=MANIFEST",
+        help="another driver, what to call it, and how its device's name starts; may be repeated",
     )

@@ -14,7 +14,7 @@ from .driver import REPOSITORY, Driver
 from .install import InstallError
 from .options import add_peers, new_parser, one_of, positive
 from .runner import LOG_NAME, Selection, run_check
-from .table import print_table
+from .table import table
 
 LOGS = REPOSITORY / "target/apps"
 COUNTED = (Event.PASSED, Event.FAILED, Event.SKIPPED)
@@ -80,6 +80,6 @@ def main() -> int:
         counts = {event: len(progress.having(event)) for event in COUNTED}
         totals = {event: totals[event] + counts[event] for event in COUNTED}
         rows.append([app.name, app.version, progress.device, *counts.values(), round(seconds)])
-    print_table(["App", "Version", "Device", "Passed", "Failed", "Skipped", "Seconds"], rows)
+    print(table(["App", "Version", "Device", "Passed", "Failed", "Skipped", "Seconds"], rows))
     print("apps:", ", ".join(f"{count} {event.value}" for event, count in totals.items()))
     return 1 if totals[Event.FAILED] else 0
