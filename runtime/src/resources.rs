@@ -23,6 +23,23 @@ pub enum Descriptor {
     CombinedImageSampler(Arc<ImageView>, Sampler),
 }
 
+impl Descriptor {
+    pub(crate) fn view(&self) -> Option<&ImageView> {
+        match self {
+            Self::Image(view) | Self::CombinedImageSampler(view, _) => Some(view),
+            _ => None,
+        }
+    }
+
+    /// Its sampler, or the default one.
+    pub(crate) fn sampler(&self) -> Sampler {
+        match self {
+            Self::Sampler(sampler) | Self::CombinedImageSampler(_, sampler) => *sampler,
+            _ => Sampler::default(),
+        }
+    }
+}
+
 /// The descriptors of a dispatch.
 ///
 /// Array elements are asked for only when an invocation uses them, from any worker thread.

@@ -7,7 +7,8 @@ use once_cell::sync::OnceCell;
 use crate::Module;
 use crate::check::Checks;
 use crate::error::{Result, guard, unsupported};
-use crate::exec::{FloatMode, Isa, Program, Traits};
+use crate::exec::{Dispatch, FloatMode, Isa, Program, Traits};
+use crate::image::Style;
 use crate::ir::Function;
 use crate::lower::{self, Interface};
 use crate::observe::{Detail, Outline, Wave};
@@ -138,14 +139,30 @@ pub struct Shader {
     module: Arc<Module>,
     options: ShaderOptions,
     interface: Interface,
-    function: OnceCell<(Function, Traits)>,
-    /// One for each way of packing workgroups into a batch.
-    programs: [OnceCell<Program>; 4],
+    /// The form that suits any descriptors, and the keys of those whose styles could make it faster.
+    general: OnceCell<(Form, Vec<u32>)>,
+    /// Forms for the first few sets of styles that it is dispatched with.
+    fitted: [OnceCell<Box<(Form, Vec<Style>)>>; 16],
     /// What its hooks show, and once it is compiled what they mean.
     detail: Detail,
     outline: OnceCell<Arc<Outline>>,
     /// Its copies for observers of blocks and of events.
     observed: [OnceCell<Box<Self>>; 2],
+}
+
+/// Optimised IR, and its programs.
+#[derive(Debug)]
+struct Form {
+    function: Function,
+    traits: Traits,
+    /// One for each way of packing workgroups into a batch.
+    programs: [OnceCell<Program>; 4],
+}
+
+impl Form {
+    fn new(function: Function) -> Self {
+        Self { traits: Traits::new(&function), function, programs: Default::default() }
+    }
 }
 
 impl Shader {
@@ -168,8 +185,8 @@ impl Shader {
     }
 
     fn assemble(module: Arc<Module>, options: ShaderOptions, interface: Interface, detail: Detail) -> Self {
-        let (function, programs, outline, observed) = Default::default();
-        Self { module, options, interface, function, programs, detail, outline, observed }
+        let (general, fitted, outline, observed) = Default::default();
+        Self { module, options, interface, general, fitted, detail, outline, observed }
     }
 
     /// The bindings that the entry point uses, ordered by set and binding.
@@ -246,24 +263,44 @@ impl Shader {
         Ok(function)
     }
 
-    /// The optimised IR.
-    fn function(&self) -> Result<&(Function, Traits)> {
-        self.function.get_or_try_init(|| {
+    fn general(&self) -> Result<&(Form, Vec<u32>)> {
+        self.general.get_or_try_init(|| {
             compile(|| {
                 let mut function = self.lower()?;
                 passes::prepare(&mut function, &self.module, &self.options);
-                let traits = Traits::new(&function);
-                Ok((function, traits))
+                // Checks and observers need image instructions to stay as they are.
+                let may_fit =
+                    self.options.optimize && function.context.plan.is_none() && self.detail == Detail::Commands;
+                let keys = if may_fit { passes::image_keys(&function) } else { Vec::new() };
+                Ok((Form::new(function), keys))
             })
         })
     }
 
-    /// The program that suits a grid of `workgroups`.
-    pub(crate) fn program(&self, workgroups: [u32; 3]) -> Result<&Program> {
-        let (function, traits) = self.function()?;
+    /// The form that suits a dispatch's images and samplers.
+    fn form(&self, dispatch: &Dispatch<'_>) -> Result<&Form> {
+        let (general, keys) = self.general()?;
+        let styles: Vec<Style> = keys.iter().map(|&key| Style::of(&dispatch.descriptor(key))).collect();
+        let fit = || {
+            let mut function = general.function.clone();
+            passes::fit_to_images(&mut function, keys, &styles);
+            Ok(Box::new((Form::new(function), styles.clone())))
+        };
+        for slot in self.fitted.iter().take_while(|_| !keys.is_empty()) {
+            let (form, fitted_to) = &**slot.get_or_try_init(|| compile(fit))?;
+            if *fitted_to == styles {
+                return Ok(form);
+            }
+        }
+        Ok(general)
+    }
+
+    /// The program that suits a dispatch's descriptors and its grid of workgroups.
+    pub(crate) fn program(&self, dispatch: &Dispatch<'_>) -> Result<&Program> {
+        let Form { function, traits, programs } = self.form(dispatch)?;
         let may_pack = self.options.seed.is_none() && self.detail < Detail::Events;
-        let packing = traits.packing(function, workgroups).filter(|_| may_pack);
-        self.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
+        let packing = traits.packing(function, dispatch.workgroup_count).filter(|_| may_pack);
+        programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let mut function = function.clone();
             compile(|| {
                 let uniformity = passes::specialize(&mut function, packing, self.options.optimize);

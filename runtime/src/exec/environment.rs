@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Space, Variable, descriptor_of};
 use crate::memory::{Region, TAIL_PADDING};
 use crate::observe::Relay;
-use crate::{Descriptor, MemoryRange, limits};
+use crate::{BindingKind, Descriptor, MemoryRange, limits};
 
 /// What a worker keeps between dispatches, to save allocating it again.
 #[derive(Debug, Default)]
@@ -109,17 +109,16 @@ impl<'a> Environment<'a> {
         }
     }
 
-    /// The descriptor that a key names.
-    fn descriptor(&self, key: u32) -> Descriptor {
-        let named = descriptor_of(key).filter(|&(binding, _)| binding < self.dispatch.shader.bindings().len());
-        named.map_or(Descriptor::Null, |(binding, element)| self.dispatch.resources.descriptor(binding, element))
+    fn names_image(&self, key: u32) -> bool {
+        let binding = descriptor_of(key).and_then(|(binding, _)| self.dispatch.shader.bindings().get(binding));
+        binding.is_some_and(|it| !matches!(it.kind, BindingKind::UniformBuffer | BindingKind::StorageBuffer))
     }
 
     /// The image or sampler that a key names. Asking the app's descriptor set each time would make workers contend.
     #[inline]
     pub fn image_descriptor(&mut self, key: u32) -> &Descriptor {
         if !self.storage.images.contains_key(&key) {
-            match self.descriptor(key) {
+            match self.dispatch.descriptor(key) {
                 Descriptor::Null => return &Descriptor::Null,
                 found => self.storage.images.insert(key, found),
             };
@@ -153,7 +152,10 @@ impl<'a> Environment<'a> {
             // Nothing stores to a table.
             Space::Table => return variable(&context.locals, program.tables.as_ptr().cast_mut(), 1),
             Space::Address => self.dispatch.address_space.resolve(key),
-            Space::Storage | Space::Uniform => match self.descriptor(key) {
+            Space::Storage | Space::Uniform if self.names_image(key) => {
+                return self.image_descriptor(key).view().map_or(Region::EMPTY, |view| view.region(space));
+            }
+            Space::Storage | Space::Uniform => match self.dispatch.descriptor(key) {
                 Descriptor::Buffer(range) => Some(range),
                 _ => None,
             },

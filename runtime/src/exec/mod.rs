@@ -88,6 +88,12 @@ impl<'a> Dispatch<'a> {
             observer: None,
         }
     }
+
+    /// The descriptor that a key names.
+    pub(crate) fn descriptor(&self, key: u32) -> crate::Descriptor {
+        let named = crate::ir::descriptor_of(key).filter(|&(binding, _)| binding < self.shader.bindings().len());
+        named.map(|(binding, element)| self.resources.descriptor(binding, element)).unwrap_or_default()
+    }
 }
 
 /// Runs dispatches, one at a time, on the calling thread and a pool.
@@ -111,7 +117,7 @@ impl Executor {
         if let Some(observer) = dispatch.observer {
             return observe::dispatch(self, dispatch, observer);
         }
-        self.run(dispatch.shader.program(dispatch.workgroup_count)?, dispatch)
+        self.run(dispatch.shader.program(dispatch)?, dispatch)
     }
 
     pub(crate) fn run(&mut self, program: &Program, dispatch: &Dispatch<'_>) -> Result<()> {

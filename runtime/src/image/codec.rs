@@ -6,33 +6,33 @@ use super::format::{Field, Format, Numeric};
 use super::lanes::{Lanes, Scratch, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectorised, vectors};
 use crate::exec::simd::Simd;
 
-const ALPHA: usize = 3;
+pub(super) const ALPHA: usize = 3;
 
 impl Field {
-    fn word(self) -> usize {
+    pub(super) fn word(self) -> usize {
         usize::from(self.offset / 32)
     }
 
-    fn shift(self) -> u32 {
+    pub(super) fn shift(self) -> u32 {
         u32::from(self.offset % 32)
     }
 
     /// How many bits of a word the field does not take.
-    fn spare(self) -> u32 {
+    pub(super) fn spare(self) -> u32 {
         32u32.saturating_sub(self.width.into())
     }
 
-    fn unsigned_max(self) -> u32 {
+    pub(super) fn unsigned_max(self) -> u32 {
         u32::MAX >> self.spare()
     }
 
-    fn signed_max(self) -> i32 {
+    pub(super) fn signed_max(self) -> i32 {
         (self.unsigned_max() >> 1) as i32
     }
 }
 
 impl Format {
-    fn numeric_of(&self, component: usize) -> Numeric {
+    pub(super) fn numeric_of(&self, component: usize) -> Numeric {
         if self.numeric() == Numeric::Srgb && component == ALPHA { Numeric::Unorm } else { self.numeric() }
     }
 }
@@ -117,10 +117,17 @@ fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, 
     }
 }
 
-/// Divides by `2^bits - 1`, with a reciprocal in two parts: the first product is exact and the second is small,
-/// so the sum is as good as a division.
+/// Divides by `2^bits - 1`.
 #[inline(always)]
 fn normalizer(bits: u32) -> impl Fn(f32) -> f32 {
+    let [high, low] = reciprocal(bits);
+    move |x| x * high + x * low
+}
+
+/// The reciprocal of `2^bits - 1` in two parts. A product with the first is exact and one with the second is small,
+/// so their sum is as good as a division.
+#[inline(always)]
+pub(super) fn reciprocal(bits: u32) -> [f32; 2] {
     const LOW: [f32; 32] = {
         let (mut table, mut bits) = ([0.0; 32], 1);
         while bits < table.len() {
@@ -129,8 +136,7 @@ fn normalizer(bits: u32) -> impl Fn(f32) -> f32 {
         }
         table
     };
-    let (high, low) = (power_of_two(-(bits as i32)), LOW[bits as usize]);
-    move |x| x * high + x * low
+    [power_of_two(-(bits as i32)), LOW[bits as usize]]
 }
 
 /// The bits of one component; those above the field's width are ignored. `word` holds the shared exponent.
@@ -163,7 +169,7 @@ fn encode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, values: &Lanes
     }
 }
 
-static SRGB_TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
+pub(super) static SRGB_TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
     std::array::from_fn(|code| {
         let x = code as f64 / 255.0;
         (if x <= 0.04045 { x / 12.92 } else { libm::pow((x + 0.055) / 1.055, 2.4) }) as f32

@@ -88,13 +88,8 @@ vectorised! {
 type Square = [Texels; 4];
 
 impl Footprint<'_> {
-    /// The number of axes along which texels are filtered.
     pub fn axes(&self) -> usize {
-        match self.lookup.dimension {
-            Dimension::One => 1,
-            Dimension::Two | Dimension::Cube => 2,
-            Dimension::Three => 3,
-        }
+        self.lookup.dimension.axes()
     }
 
     pub fn filter(&self, level: &Level, filter: Filter, mask: u32, texels: &mut Texels) {

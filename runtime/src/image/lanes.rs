@@ -118,15 +118,16 @@ pub(crate) fn by_key(keys: &Lanes, mask: u32, result: &mut Texels, mut fill: imp
     }
 }
 
+/// Adding this to a float within the limit leaves the rounded integer in the low bits of the significand.
+pub(super) const SHIFTER: f32 = (3 << 22) as f32;
+pub(super) const ROUNDING_LIMIT: f32 = (1 << 22) as f32;
+
 /// The integer nearest to `x`, ties to even. NaN gives 0, and the result stays within ±2^22.
 ///
 /// Unlike a cast, this needs no saturation and vectorises on every processor.
 #[inline(always)]
 pub(super) fn round(x: f32) -> i32 {
-    /// Adding this leaves the rounded integer in the low bits of the significand.
-    const SHIFTER: f32 = (3 << 22) as f32;
-    const LIMIT: f32 = (1 << 22) as f32;
-    (clamp(x, -LIMIT, LIMIT) + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i32
+    (clamp(x, -ROUNDING_LIMIT, ROUNDING_LIMIT) + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i32
 }
 
 /// The largest integer not above `x`, with the range of [`round`].

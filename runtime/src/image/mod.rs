@@ -8,6 +8,8 @@
 //! offsets become raw words, and words become components. The format is looked at between the loops, never
 //! inside one. Every access is bounded: outside the image, reads see zero
 //! bits and writes are dropped, as `robustImageAccess2` asks.
+//!
+//! Those operations serve any view. `inline/` spells the common ones out as IR, for the views that a dispatch has.
 
 mod access;
 mod blocks;
@@ -16,6 +18,7 @@ mod compressed;
 mod cube;
 mod filter;
 mod format;
+mod inline;
 pub(crate) mod lanes;
 mod layout;
 mod sample;
@@ -28,6 +31,7 @@ mod view;
 pub use blocks::Blocks;
 pub(crate) use cube::CUBE_FACES;
 pub use format::{Aspect, Format, Numeric};
+pub(crate) use inline::{Style, spell_out};
 pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
 pub(crate) use sample::{Dimension, Lod, Lookup};
 pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};

@@ -16,6 +16,17 @@ pub(crate) enum Dimension {
     Cube,
 }
 
+impl Dimension {
+    /// The number of axes along which texels are filtered.
+    pub(super) fn axes(self) -> usize {
+        match self {
+            Self::One => 1,
+            Self::Two | Self::Cube => 2,
+            Self::Three => 3,
+        }
+    }
+}
+
 /// Where to sample, in each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Lookup<'a> {

@@ -124,7 +124,7 @@ impl Reduction {
     pub(super) fn combine(self, a: &mut Lanes, b: &Lanes, weight: &Floats) {
         let (x, y) = (|lane: usize| f32::from_bits(a[lane]), |lane: usize| f32::from_bits(b[lane]));
         let mixed = match self {
-            Self::WeightedAverage => each(|lane| x(lane) * (1.0 - weight[lane]) + y(lane) * weight[lane]),
+            Self::WeightedAverage => each(|lane| y(lane).mul_add(weight[lane], x(lane) * (1.0 - weight[lane]))),
             Self::Min => each(|lane| x(lane).min(y(lane))),
             Self::Max => each(|lane| x(lane).max(y(lane))),
         };

@@ -7,6 +7,7 @@ use super::blocks::Blocks;
 use super::codec;
 use super::compressed::Compression;
 use super::format::{Aspect, Field, Format};
+use super::inline::Facts;
 use super::lanes::{FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups};
 use super::layout::Image;
 use crate::MemoryRange;
@@ -68,6 +69,7 @@ pub struct ImageView {
     /// The bits of a component that is 1.
     pub(super) one: u32,
     pub(super) isa: Isa,
+    pub(super) facts: Facts,
     samples: u32,
     high_words: Option<Box<Self>>,
     origin: Option<Box<(Image, ViewInfo)>>,
@@ -126,7 +128,9 @@ impl ImageView {
 
     fn of_levels(format: Format, levels: Vec<Level>, swizzle: [Swizzle; 4], samples: u32) -> Self {
         let one = if format.is_integer() { 1 } else { FLOAT_ONE };
-        let mut view = Self { format, levels, swizzle, one, isa: Isa::best(), samples, high_words: None, origin: None };
+        let facts = Facts::new(format, &levels);
+        let mut view =
+            Self { format, levels, swizzle, one, isa: Isa::best(), facts, samples, high_words: None, origin: None };
         if format.component_bits().eq([64]) {
             let mut high = Self { one: 0, ..view.clone() };
             high.format.fields[0] = Some(Field { offset: 32, width: 32 });

@@ -134,7 +134,7 @@ impl Watcher for Vec<Box<dyn Watcher + '_>> {
 pub(crate) fn dispatch(executor: &mut Executor, dispatch: &Dispatch<'_>, observer: &dyn Observer) -> Result<()> {
     let start = Instant::now();
     let dispatch = &Dispatch { shader: dispatch.shader.observed(observer.detail()), ..*dispatch };
-    let program = dispatch.shader.program(dispatch.workgroup_count)?;
+    let program = dispatch.shader.program(dispatch)?;
     let mut serial = (!observer.is_parallel()).then(|| Executor::new(WorkerPool::new(1)));
     let (executor, mut result) = (serial.as_mut().unwrap_or(executor), Ok(()));
     let command = Command::Dispatch { dispatch, preparation: start.elapsed() };

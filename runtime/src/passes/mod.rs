@@ -19,6 +19,7 @@ mod opt_divide;
 mod opt_flatten;
 mod opt_group;
 mod opt_hoist;
+mod opt_images;
 mod opt_promote;
 mod opt_reassociate;
 mod opt_small_arrays;
@@ -31,8 +32,10 @@ mod tests;
 mod uniformity;
 
 pub(crate) use self::lower_packing::Packing;
+pub(crate) use self::opt_images::image_keys;
 use self::rewrite::simplify;
 pub(crate) use self::uniformity::Uniformity;
+use crate::image::Style;
 use crate::ir::{self, Function};
 use crate::{Module, ShaderOptions};
 
@@ -110,6 +113,12 @@ fn promote_and_simplify(function: &mut Function) {
         }
         run!(function, simplify);
     }
+    run!(function, opt_dead_code::run);
+}
+
+/// Fits an optimised function to the styles of the descriptors that [`image_keys`] names.
+pub(crate) fn fit_to_images(function: &mut Function, keys: &[u32], styles: &[Style]) {
+    run!(function, opt_images::run, keys, styles);
     run!(function, opt_dead_code::run);
 }
 

@@ -29,6 +29,11 @@ const SETTINGS: &[[&str; 5]] = &[
     ["auto", "avx512", "on", "16", "3"],
 ];
 
+pub fn variants(peer: bool) -> Variants {
+    let settings = SETTINGS.iter().map(|row| NAMES.into_iter().zip(*row).collect()).collect();
+    Variants { settings, peer }
+}
+
 /// The strides of successive dispatches. Code that was compiled for one pattern of addresses then meets others.
 const STRIDES: [u32; 4] = [1, 1, 0, 3];
 
@@ -60,8 +65,7 @@ fn run(gpu: &Gpu, seed: u64, exact: bool) -> Outcome<Vec<u32>> {
 pub fn cases() -> Vec<Case> {
     let case = |seed| {
         let exact = seed % 2 == 0;
-        let settings = SETTINGS.iter().map(|row| NAMES.into_iter().zip(*row).collect()).collect();
-        Case::compared(format!("differential.{seed}"), Variants { settings, peer: exact }, move |gpu| {
+        Case::compared(format!("differential.{seed}"), variants(exact), move |gpu| {
             gpu.with_options(&GpuOptions { robust: true }, |gpu| run(gpu, seed, exact))
         })
     };

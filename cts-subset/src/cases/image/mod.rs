@@ -1,5 +1,6 @@
 //! Images, texel buffers and samplers.
 
+mod differential;
 pub(super) mod objects;
 mod sampling;
 mod storage;
@@ -8,7 +9,10 @@ mod transfer;
 use crate::harness::{Case, Outcome, ensure, ensure_eq};
 
 pub fn cases() -> Vec<Case> {
-    [storage::cases, sampling::cases, transfer::cases].into_iter().flat_map(|area| area()).collect()
+    [storage::cases, sampling::cases, transfer::cases, differential::cases]
+        .into_iter()
+        .flat_map(|area| area())
+        .collect()
 }
 
 /// Fails unless each of `words` is a float within `tolerance` of the expected one.

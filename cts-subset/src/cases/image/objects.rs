@@ -168,41 +168,55 @@ pub enum Bound<'a> {
     Texels(vk::DescriptorType, vk::BufferView),
 }
 
-/// Runs `kernel` with `bound` at bindings 2, 3 and so on, and returns the `count` words of its `dst`.
+/// Runs `kernel` with [`Descriptors`], and returns the words of its `dst`.
 pub fn run(gpu: &Gpu, kernel: &Kernel, bound: &[Bound<'_>], count: usize) -> Outcome<Vec<u32>> {
-    use vk::DescriptorType as Type;
-    let info = |image_view, sampler| vk::DescriptorImageInfo { sampler, image_view, image_layout: LAYOUT };
-    let alone = |views: &[vk::ImageView]| views.iter().map(|&view| info(view, vk::Sampler::null())).collect();
-    let describe = |bound: &Bound<'_>| match *bound {
-        Bound::Storage(views) => (Type::STORAGE_IMAGE, alone(views)),
-        Bound::Sampled(views) => (Type::SAMPLED_IMAGE, alone(views)),
-        Bound::Sampler(sampler) => (Type::SAMPLER, vec![info(vk::ImageView::null(), sampler)]),
-        Bound::Combined(view, sampler) => (Type::COMBINED_IMAGE_SAMPLER, vec![info(view, sampler)]),
-        Bound::Immutable(view, _) => (Type::COMBINED_IMAGE_SAMPLER, alone(&[view])),
-        Bound::Texels(ty, _) => (ty, Vec::new()),
-    };
-    let infos: Vec<_> = bound.iter().map(describe).collect();
-    let (mut bindings, mut writes) = (vec![binding(1, Type::STORAGE_BUFFER, 1)], Vec::new());
-    for ((number, bound), (ty, images)) in (2..).zip(bound).zip(&infos) {
-        let (entry, write) = (binding(number, *ty, images.len().max(1) as u32), vk::WriteDescriptorSet::default());
-        let write = write.dst_binding(number).descriptor_type(*ty).image_info(images);
-        bindings.push(if let Bound::Immutable(_, it) = bound {
-            entry.immutable_samplers(std::slice::from_ref(it))
-        } else {
-            entry
-        });
-        writes.push(if let Bound::Texels(_, it) = bound {
-            write.texel_buffer_view(std::slice::from_ref(it))
-        } else {
-            write
-        });
-    }
-    let (layout, dst) = (gpu.set_layout(&bindings)?, gpu.buffer(&vec![u32::MAX; count.max(1)])?);
-    let set = gpu.set(layout)?;
-    gpu.write_set(set, 1, Type::STORAGE_BUFFER, &[dst.whole()]);
-    let writes: Vec<_> = writes.into_iter().map(|write| write.dst_set(set)).collect();
-    // SAFETY: the writes match the layout, and what they name lasts until the case ends.
-    unsafe { gpu.device.update_descriptor_sets(&writes, &[]) };
+    let Descriptors { layout, set, dst } = Descriptors::new(gpu, bound, count)?;
     gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], kernel.groups)?;
     Ok(dst.read())
+}
+
+pub struct Descriptors {
+    pub layout: vk::DescriptorSetLayout,
+    pub set: vk::DescriptorSet,
+    pub dst: Buffer,
+}
+
+impl Descriptors {
+    /// A set with `count` words of `dst` at binding 1, and `bound` at bindings 2, 3 and so on.
+    pub fn new(gpu: &Gpu, bound: &[Bound<'_>], count: usize) -> Outcome<Self> {
+        use vk::DescriptorType as Type;
+        let info = |image_view, sampler| vk::DescriptorImageInfo { sampler, image_view, image_layout: LAYOUT };
+        let alone = |views: &[vk::ImageView]| views.iter().map(|&view| info(view, vk::Sampler::null())).collect();
+        let describe = |bound: &Bound<'_>| match *bound {
+            Bound::Storage(views) => (Type::STORAGE_IMAGE, alone(views)),
+            Bound::Sampled(views) => (Type::SAMPLED_IMAGE, alone(views)),
+            Bound::Sampler(sampler) => (Type::SAMPLER, vec![info(vk::ImageView::null(), sampler)]),
+            Bound::Combined(view, sampler) => (Type::COMBINED_IMAGE_SAMPLER, vec![info(view, sampler)]),
+            Bound::Immutable(view, _) => (Type::COMBINED_IMAGE_SAMPLER, alone(&[view])),
+            Bound::Texels(ty, _) => (ty, Vec::new()),
+        };
+        let infos: Vec<_> = bound.iter().map(describe).collect();
+        let (mut bindings, mut writes) = (vec![binding(1, Type::STORAGE_BUFFER, 1)], Vec::new());
+        for ((number, bound), (ty, images)) in (2..).zip(bound).zip(&infos) {
+            let (entry, write) = (binding(number, *ty, images.len().max(1) as u32), vk::WriteDescriptorSet::default());
+            let write = write.dst_binding(number).descriptor_type(*ty).image_info(images);
+            bindings.push(if let Bound::Immutable(_, it) = bound {
+                entry.immutable_samplers(std::slice::from_ref(it))
+            } else {
+                entry
+            });
+            writes.push(if let Bound::Texels(_, it) = bound {
+                write.texel_buffer_view(std::slice::from_ref(it))
+            } else {
+                write
+            });
+        }
+        let (layout, dst) = (gpu.set_layout(&bindings)?, gpu.buffer(&vec![u32::MAX; count.max(1)])?);
+        let set = gpu.set(layout)?;
+        gpu.write_set(set, 1, Type::STORAGE_BUFFER, &[dst.whole()]);
+        let writes: Vec<_> = writes.into_iter().map(|write| write.dst_set(set)).collect();
+        // SAFETY: the writes match the layout, and what they name lasts until the case ends.
+        unsafe { gpu.device.update_descriptor_sets(&writes, &[]) };
+        Ok(Self { layout, set, dst })
+    }
 }

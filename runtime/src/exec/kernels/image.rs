@@ -18,10 +18,7 @@ pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: 
                 return granule.run(environment.image_descriptor(image), &Sampler::default(), mask, words);
             };
             by_key(samplers, mask, words, |sampler, mask, words| {
-                let sampler = match environment.image_descriptor(sampler) {
-                    Descriptor::Sampler(sampler) | Descriptor::CombinedImageSampler(_, sampler) => *sampler,
-                    _ => Sampler::default(),
-                };
+                let sampler = environment.image_descriptor(sampler).sampler();
                 granule.run(environment.image_descriptor(image), &sampler, mask, words);
             });
         });
@@ -43,11 +40,7 @@ struct Granule<'a> {
 impl Granule<'_> {
     /// A descriptor that holds no image has a size of zero, and reads as zero.
     fn run(&self, image: &Descriptor, sampler: &Sampler, mask: u32, words: &mut Texels) {
-        let view = match image {
-            Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => Some(&**view),
-            _ => None,
-        };
-        let view = if self.call.high_words { view.and_then(ImageView::high_words) } else { view };
+        let view = if self.call.high_words { image.view().and_then(ImageView::high_words) } else { image.view() };
         let Some(view) = view else { return words.fill(ZERO) };
         let coordinates = &self.vector(Role::Coordinates);
         let position = &Position { coordinates, level: self.get(Role::Lod, 0), sample: self.get(Role::Sample, 0) };
