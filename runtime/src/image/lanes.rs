@@ -134,7 +134,7 @@ pub(super) fn round(x: f32) -> i32 {
 #[inline(always)]
 pub(super) fn floor(x: f32) -> i32 {
     let nearest = round(x);
-    nearest - i32::from(nearest as f32 > x)
+    nearest - i32::from((nearest as f32 > x) & (x > -ROUNDING_LIMIT))
 }
 
 /// `x` within `low..=high`, where NaN counts as 0.
