@@ -142,7 +142,7 @@ pub struct Shader {
     /// The form that suits any descriptors, and the keys of those whose styles could make it faster.
     general: OnceCell<(Form, Vec<u32>)>,
     /// Forms for the first few sets of styles that it is dispatched with.
-    fitted: [OnceCell<Box<(Form, Vec<Style>)>>; 16],
+    fitted: [OnceCell<Box<Fitted>>; 16],
     /// What its hooks show, and once it is compiled what they mean.
     detail: Detail,
     outline: OnceCell<Arc<Outline>>,
@@ -157,6 +157,12 @@ struct Form {
     traits: Traits,
     /// One for each way of packing workgroups into a batch.
     programs: [OnceCell<Program>; 4],
+}
+
+#[derive(Debug)]
+struct Fitted {
+    form: Form,
+    styles: Vec<Style>,
 }
 
 impl Form {
@@ -284,12 +290,12 @@ impl Shader {
         let fit = || {
             let mut function = general.function.clone();
             passes::fit_to_images(&mut function, keys, &styles);
-            Ok(Box::new((Form::new(function), styles.clone())))
+            Ok(Box::new(Fitted { form: Form::new(function), styles: styles.clone() }))
         };
         for slot in self.fitted.iter().take_while(|_| !keys.is_empty()) {
-            let (form, fitted_to) = &**slot.get_or_try_init(|| compile(fit))?;
-            if *fitted_to == styles {
-                return Ok(form);
+            let fitted = slot.get_or_try_init(|| compile(fit))?;
+            if fitted.styles == styles {
+                return Ok(&fitted.form);
             }
         }
         Ok(general)
