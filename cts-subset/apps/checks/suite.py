@@ -3,6 +3,9 @@
 After a crash the harness starts the check again, and it resumes after the cases in the journal.
 """
 
+# Kompute needs a Python that cannot evaluate `str | None`.
+from __future__ import annotations
+
 import argparse
 import faulthandler
 import json
