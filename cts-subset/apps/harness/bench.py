@@ -22,6 +22,7 @@ from .options import add_peers, new_parser, one_of, positive
 from .table import table
 
 PAGE = REPOSITORY / "docs/performance.md"
+CHART = PAGE.with_suffix(".svg")
 #: The kernels that `native/limits.rs` has. All but the first are bound by arithmetic.
 BY_HAND = ("saxpy", "hash", "mandelbrot", "matmul_tiled", "nbody")
 #: Kernels that can run on any first part of their data.
@@ -158,8 +159,9 @@ def main() -> int:
         if bench.failed:
             status = 1
         elif options.update:
+            if bench.chart:
+                CHART.write_text(bench.chart)
+                results = f"![The speed-up of each kernel]({CHART.name})\n\n{results}"
             page = report.with_results(PAGE.read_text(), "hardware", hardware())
             PAGE.write_text(report.with_results(page, name, results))
-            if bench.chart:
-                PAGE.with_suffix(".svg").write_text(bench.chart)
     return status
