@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
+from . import walkthrough
 from .arrays import Array, expect_close, sample
 from .suite import SHADERS, Cases, Skip, expect
 
@@ -283,6 +284,13 @@ def expression(row: Expression) -> None:
         }}"""
     a, b = sample((2, 256, 4), np.dtype(f"{element[0]}{int(element[1:]) // 8}"))
     expect_close(compute(code, (4,), a, b)[0], reference(a, b), 1e-2 if half else 1e-3)
+
+
+@cases.add
+def walkthrough_of_the_docs() -> None:
+    if not device_name().startswith("Hornito"):
+        raise Skip("it is about the hornito command")
+    walkthrough.follow()
 
 
 def device_name() -> str:
