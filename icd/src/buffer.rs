@@ -1,10 +1,9 @@
 //! Buffers.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use ash::vk;
 use hornito_runtime::limits::ALLOCATION_SIZE;
-use hornito_runtime::settings::Settings;
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
 use crate::device::Device;
@@ -14,15 +13,17 @@ use crate::memory::{self, Backing, DeviceMemory, Span};
 pub(crate) struct Buffer {
     size: u64,
     pub(crate) backing: Backing,
-    /// Lets the checker tell when the buffer has been destroyed.
-    life: Option<Arc<()>>,
 }
 
 object!(Buffer, vk::Buffer);
 
 impl Buffer {
     pub(crate) fn token(&self) -> Option<Weak<()>> {
-        self.life.as_ref().map(Arc::downgrade)
+        self.backing.life.token()
+    }
+
+    pub(crate) fn tokens(&self) -> Box<[Weak<()>]> {
+        self.backing.tokens()
     }
 
     /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory is bound.
@@ -58,8 +59,7 @@ pub(crate) fn create(
         let message = format!("a buffer of {} bytes exceeds the limit of {ALLOCATION_SIZE}", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
     }
-    let life = Settings::get().checks.any().then(Arc::default);
-    let buffer = Buffer { size: info.size, backing: Backing::new(device, info.size, is_sparse(info))?, life };
+    let buffer = Buffer { size: info.size, backing: Backing::new(device, info.size, is_sparse(info))? };
     buffer.note_addresses();
     out.create(allocator, buffer)
 }

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-use hornito_runtime::check::{Finding, Footprint, Inspection, Kind, Reporter};
+use hornito_runtime::check::{Finding, Footprint, Inspection, Kind, Reporter, has_unwritten_memory};
 use hornito_runtime::script::Recording;
 use hornito_runtime::session;
 use hornito_runtime::settings::Settings;
@@ -31,6 +31,21 @@ fn reporter() -> &'static Reporter {
 
 pub(crate) fn is_on(kind: Kind) -> bool {
     Settings::get().checks.has(kind)
+}
+
+/// Lets the checker tell when its owner has been destroyed. It is empty while checks are off.
+pub(crate) struct Life(Option<Arc<()>>);
+
+impl Default for Life {
+    fn default() -> Self {
+        Self(Settings::get().checks.any().then(Arc::default))
+    }
+}
+
+impl Life {
+    pub(crate) fn token(&self) -> Option<Weak<()>> {
+        self.0.as_ref().map(Arc::downgrade)
+    }
 }
 
 fn show(text: &str) {
@@ -91,11 +106,13 @@ pub(crate) fn inspect(
 ) -> Result<(String, Footprint)> {
     static DISPATCHES: AtomicU64 = AtomicU64::new(1);
     let (settings, number, name) = (Settings::get(), DISPATCHES.fetch_add(1, Ordering::Relaxed), pipeline.debug_name());
-    let checked = pipeline.checked.get_or_init(|| {
+    let is_written = !has_unwritten_memory();
+    let checked = pipeline.checked[usize::from(is_written)].get_or_init(|| {
         let is_named =
             |it: &String| name.as_ref().is_some_and(|name| name.contains(it)) || pipeline.shader.answers_to(it);
         let is_chosen = settings.check_pipelines.is_empty() || settings.check_pipelines.iter().any(is_named);
-        (settings.checks.any() && is_chosen).then(|| pipeline.shader.with_checks(settings.checks))
+        (settings.checks.any() && is_chosen)
+            .then(|| pipeline.shader.with_checks(settings.checks.assuming_written(is_written)))
     });
     let checked = checked.as_ref().map(|shader| shader.as_ref().map_err(Clone::clone)).transpose()?;
     if checked.is_some() {

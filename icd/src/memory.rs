@@ -10,6 +10,7 @@ use hornito_runtime::limits::SPARSE_BLOCK;
 use hornito_runtime::{Memory, MemoryRange};
 
 use crate::abi::{Allocator, New, Out, Output, Unused, Valid, field, object};
+use crate::check::Life;
 use crate::device::Device;
 use crate::error::{Error, Result, invalid};
 use crate::physical_device::PhysicalDevice;
@@ -24,7 +25,7 @@ const SPARSE_TYPE: u32 = 1;
 static HEAP_USAGE: AtomicU64 = AtomicU64::new(0);
 
 /// The only owner of an allocation, apart from a command while it runs.
-pub(crate) struct DeviceMemory(Arc<Memory>);
+pub(crate) struct DeviceMemory(Arc<Memory>, Life);
 
 object!(DeviceMemory, vk::DeviceMemory);
 
@@ -102,6 +103,9 @@ pub(crate) struct Backing {
     span: OnceLock<Span>,
     /// The addresses of a sparse resource, where its span lies from the start.
     sparse: Option<Arc<Memory>>,
+    pub(crate) life: Life,
+    /// The token of the allocation that it is bound to.
+    memory_token: OnceLock<Weak<()>>,
 }
 
 impl Backing {
@@ -111,7 +115,7 @@ impl Backing {
         }
         let memory = Memory::sparse(&device.context.address_space, size)?;
         crate::check::adopt_sparse(&memory);
-        Ok(Self { span: Span::whole(&memory).slice(0, size).into(), sparse: Some(memory) })
+        Ok(Self { span: Span::whole(&memory).slice(0, size).into(), sparse: Some(memory), ..Self::default() })
     }
 
     pub(crate) fn is_sparse(&self) -> bool {
@@ -133,12 +137,18 @@ impl Backing {
         if span.size < size {
             return Err(invalid!("{size} bytes at offset {offset} do not fit in memory of {} bytes", memory.0.size()));
         }
+        _ = memory.1.token().map(|token| self.memory_token.set(token));
         self.span.set(span).map_err(|_| invalid!("it is bound to memory already"))
     }
 
     /// Part of the resource, as in [`Span::slice`]. It is empty while no memory is bound.
     pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
         self.span.get().map(|span| span.slice(offset, size)).unwrap_or_default()
+    }
+
+    /// What dies with the resource, and with its memory.
+    pub(crate) fn tokens(&self) -> Box<[Weak<()>]> {
+        self.life.token().into_iter().chain(self.memory_token.get().cloned()).collect()
     }
 }
 
@@ -203,7 +213,7 @@ pub(crate) fn allocate(
         SPARSE_TYPE => Memory::shareable,
         other => return Err(invalid!("there is no memory type {other}")),
     };
-    let memory = DeviceMemory(allocate(&device.context.address_space, info.allocation_size)?);
+    let memory = DeviceMemory(allocate(&device.context.address_space, info.allocation_size)?, Life::default());
     // Pages are lent on first touch, so the system would agree to far more than it has, and kill the app later.
     let (size, heap) = (memory.0.size(), heap_size());
     let used = HEAP_USAGE.fetch_add(size, Ordering::Relaxed);

@@ -2,16 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 
 use ash::vk;
+use hornito_runtime::check::{Kind, Stages};
 use hornito_runtime::{Executor, SparseBind};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::abi::{Count, Parent, Shared, Valid, field, object};
+use crate::check;
 use crate::command::Recording;
 use crate::command::barrier::Unordered;
 use crate::debug_utils::Messengers;
@@ -26,8 +28,33 @@ pub(crate) struct Queue {
     context: Arc<Context>,
     /// Started by the first submission.
     thread: Mutex<Option<(Sender<Steps>, JoinHandle<()>)>>,
+    backlog: Arc<Backlog>,
+}
+
+#[derive(Default)]
+struct Backlog {
     /// Submissions that have not finished.
-    pending: Arc<AtomicU64>,
+    pending: AtomicU64,
+    /// The app has begun to wait for the queue since its last submission.
+    is_awaited: AtomicBool,
+}
+
+impl Backlog {
+    /// The stages of the commands that may follow a recording with nothing to order them. `rest` is what is left
+    /// of its submission. The app is taken to wait for whatever it has asked to be signalled.
+    fn sequel(&self, rest: &[Step]) -> Stages {
+        if !check::is_on(Kind::MissingBarrier) {
+            return Stages::empty();
+        }
+        let mut stages = Stages::empty();
+        for step in rest {
+            let Step::Execute(recording) = step else { return stages };
+            stages |= recording.stages();
+        }
+        // Waiting a moment for the app's next call only saves work: that call decides what is reported.
+        let is_last = || self.is_awaited.load(Ordering::Acquire) && self.pending.load(Ordering::Acquire) == 1;
+        spin(|| is_last().then_some(stages)).unwrap_or(stages | Stages::TRANSFER | Stages::COMPUTE)
+    }
 }
 
 object!(Queue, vk::Queue as Parent);
@@ -39,6 +66,8 @@ impl Parent for Queue {
 }
 
 pub(crate) enum Step {
+    /// The app has waited for all that came before.
+    Idle,
     Wait(Shared<Semaphore>, u64),
     Execute(Arc<Recording>),
     Bind(Box<SparseBind>),
@@ -67,9 +96,10 @@ impl Step {
         let monitor = &context.monitor;
         monitor.check()?;
         if !matches!(self, Self::Execute(_)) {
-            unordered.barrier(None);
+            unordered.hazards.clear();
         }
         match self {
+            Self::Idle => {}
             Self::Wait(semaphore, value) => monitor.wait(|| semaphore.has_reached(value))?,
             Self::Execute(recording) => _ = recording.execute(context, executor, unordered)?,
             Self::Bind(bind) => bind.apply()?,
@@ -82,7 +112,7 @@ impl Step {
 
 impl Queue {
     pub(crate) fn new(context: Arc<Context>) -> Self {
-        Self { context, thread: Mutex::default(), pending: Arc::default() }
+        Self { context, thread: Mutex::default(), backlog: Arc::default() }
     }
 
     pub(crate) fn submit(&self, mut steps: Steps, fence: Valid<vk::Fence>) -> Result {
@@ -99,16 +129,19 @@ impl Queue {
             }
         }
         steps.extend(fence.optional().cloned().map(Step::SignalFence));
-        self.pending.fetch_add(1, Ordering::Relaxed);
+        if self.backlog.is_awaited.swap(false, Ordering::AcqRel) && check::is_on(Kind::MissingBarrier) {
+            steps.insert(0, Step::Idle);
+        }
+        self.backlog.pending.fetch_add(1, Ordering::Release);
         sender.send(steps).map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
     }
 
     fn start(&self) -> Result<(Sender<Steps>, JoinHandle<()>)> {
         let (sender, receiver) = channel();
-        let (context, pending) = (self.context.clone(), self.pending.clone());
+        let (context, backlog) = (self.context.clone(), self.backlog.clone());
         let builder = thread::Builder::new().name("hornito-queue".into()).stack_size(STACK_SIZE);
         let thread = builder.spawn(move || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, &receiver, &pending)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, &receiver, &backlog)));
             if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
                 // The message comes first: an app may exit as soon as it sees the loss.
                 context.messengers.report(error.about("the device is lost"));
@@ -132,16 +165,18 @@ impl Drop for Queue {
 }
 
 /// Runs submissions until the queue is destroyed or one of them fails.
-fn serve(context: &Context, submissions: &Receiver<Steps>, pending: &AtomicU64) -> Result {
+fn serve(context: &Context, submissions: &Receiver<Steps>, backlog: &Backlog) -> Result {
     reset_floating_point_modes();
-    let mut executor = Executor::new(context.workers.clone());
+    let (mut executor, mut unordered) = (Executor::new(context.workers.clone()), Unordered::default());
     while let Some(steps) = spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok()) {
-        let (mut steps, mut unordered) = (steps.into_iter().peekable(), Unordered::default());
+        let mut steps = steps.into_iter();
         while let Some(step) = steps.next() {
-            unordered.has_sequel = matches!(steps.peek(), Some(Step::Execute(_)));
+            if matches!(step, Step::Execute(_)) {
+                unordered.sequel = backlog.sequel(steps.as_slice());
+            }
             step.run(context, &mut executor, &mut unordered)?;
         }
-        context.monitor.update(|| _ = pending.fetch_sub(1, Ordering::Release));
+        context.monitor.update(|| _ = backlog.pending.fetch_sub(1, Ordering::Release));
     }
     Ok(())
 }
@@ -207,5 +242,6 @@ pub(crate) fn submit(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo>],
 
 pub(crate) fn wait_idle(queue: &Queue) -> Result {
     queue.context.monitor.check()?;
-    queue.context.monitor.wait(|| queue.pending.load(Ordering::Acquire) == 0)
+    queue.backlog.is_awaited.store(true, Ordering::Release);
+    queue.context.monitor.wait(|| queue.backlog.pending.load(Ordering::Acquire) == 0)
 }

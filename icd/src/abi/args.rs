@@ -53,7 +53,7 @@ macro_rules! plain {
     ($($type:ty),*) => { $(arg!([] $type, |c: $type, _| c);)* };
 }
 
-plain!(u32, u64, vk::Format, vk::PipelineBindPoint, vk::QueryResultFlags);
+plain!(u32, u64, vk::Format, vk::PipelineBindPoint, vk::PipelineStageFlags, vk::QueryResultFlags);
 
 fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
     let name = || std::any::type_name::<T>().rsplit("::").next().unwrap_or_default().trim_end_matches("<'_>");

@@ -1,6 +1,6 @@
 //! Running a recording, on a queue's thread. The state borrows from the recording, so nothing is allocated or counted.
 
-use hornito_runtime::check::{DescriptorFault, Finding, Kind};
+use hornito_runtime::check::{DescriptorFault, Finding, Kind, Stages};
 use hornito_runtime::limits::PUSH_CONSTANTS;
 use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
@@ -42,7 +42,7 @@ impl Recording {
             State { pipeline: None, sets: [BoundSet::Pushed(&[]); _], push_constants: [0; _], invocations: 0 };
         let mut before_count = 0;
         for (position, command) in self.commands.iter().enumerate() {
-            let is_exposed = |unordered: &Unordered| unordered.is_exposed(&self.commands[position + 1..]);
+            let is_exposed = |unordered: &Unordered| unordered.is_exposed(self, position);
             context.monitor.check()?;
             match command {
                 Command::BindPipeline(pipeline) => state.pipeline = Some(pipeline),
@@ -61,7 +61,10 @@ impl Recording {
                 }
                 Command::DispatchIndirect(counts) => {
                     let (messengers, is_exposed) = (&context.messengers, is_exposed(unordered));
-                    let count = unordered.run(messengers, "an indirect dispatch", is_exposed, || read_counts(counts));
+                    let count =
+                        unordered.run(messengers, ("an indirect dispatch", Stages::INDIRECT), is_exposed, || {
+                            read_counts(counts)
+                        });
                     if check::is_on(Kind::UndefinedOperation) && (0..3).any(|axis| count[axis] > WORKGROUP_COUNT[axis])
                     {
                         check::report(messengers, &Finding::indirect_dispatch(count, WORKGROUP_COUNT));
@@ -70,15 +73,23 @@ impl Recording {
                     }
                 }
                 Command::Execute(secondary) => {
-                    let had_sequel = std::mem::replace(&mut unordered.has_sequel, true);
+                    let own_sequel = unordered.sequel;
+                    unordered.sequel = unordered.stages_after(self, position);
                     state.invocations += secondary.execute(context, executor, unordered)?;
-                    unordered.has_sequel = had_sequel;
+                    unordered.sequel = own_sequel;
                 }
                 Command::Run(action) => {
                     let action = || tools::transfer(|| action(context));
-                    unordered.run(&context.messengers, "a transfer command", is_exposed(unordered), action)?;
+                    unordered.run(
+                        &context.messengers,
+                        ("a transfer command", Stages::TRANSFER),
+                        is_exposed(unordered),
+                        action,
+                    )?;
                 }
-                Command::Barrier(spans) => unordered.barrier(spans.as_deref()),
+                Command::Barrier(dependency, span) => {
+                    unordered.barrier(*dependency, span.as_ref(), unordered.stages_after(self, position));
+                }
                 Command::BeginCount => before_count = state.invocations,
                 Command::EndCount(action) => action(context, state.invocations - before_count),
             }
@@ -123,7 +134,7 @@ impl State<'_> {
             let (name, footprint) =
                 check::inspect(&context.messengers, executor, pipeline, dispatch, unordered.is_some())?;
             if let Some(unordered) = unordered {
-                unordered.add(&context.messengers, name, footprint);
+                unordered.add(&context.messengers, name, Stages::COMPUTE, footprint);
             }
         } else {
             executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))?;

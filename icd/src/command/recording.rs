@@ -1,7 +1,9 @@
 //! What a command buffer holds.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use hornito_runtime::check::{Dependency, Stages};
 
 use crate::abi::Shared;
 use crate::descriptor::{DescriptorSet, Slot};
@@ -38,7 +40,7 @@ pub(super) enum Command {
     Execute(Arc<Recording>),
     Run(Box<Action>),
     /// For these bytes, or for all memory.
-    Barrier(Option<Vec<Span>>),
+    Barrier(Dependency, Option<Span>),
     BeginCount,
     EndCount(Box<CountAction>),
 }
@@ -50,6 +52,8 @@ pub(crate) struct Recording {
     pub(super) dynamic_offsets: Vec<u32>,
     pub(super) pushed_slots: Vec<Slot>,
     pub(super) push_constants: Vec<u8>,
+    /// Worked out when the check for missing barriers first asks.
+    pub(super) stages_from: OnceLock<Vec<Stages>>,
 }
 
 impl Recording {
@@ -59,6 +63,7 @@ impl Recording {
         self.dynamic_offsets.clear();
         self.pushed_slots.clear();
         self.push_constants.clear();
+        self.stages_from.take();
     }
 }
 

@@ -117,7 +117,12 @@ impl DescriptorSetLayout {
         let start = slots.len();
         slots.resize(start + count, Slot::Unwritten);
         for (slot, sampler) in self.immutable_samplers.iter().filter(|(slot, _)| *slot < count) {
-            slots[start + slot] = Slot::Texels { view: Weak::new(), sampler: Some(sampler.clone()), immutable: true };
+            slots[start + slot] = Slot::Texels {
+                view: Weak::new(),
+                sampler: Some(sampler.clone()),
+                immutable: true,
+                tokens: Box::default(),
+            };
         }
         Ok(())
     }

@@ -30,16 +30,19 @@ pub(crate) enum Slot {
         sampler: Option<Arc<Sampler>>,
         /// The sampler is the layout's, and no update changes it.
         immutable: bool,
+        /// They die with the sampler, and with the resource and the memory behind the view. Only the checker needs them.
+        tokens: Box<[Weak<()>]>,
     },
 }
 
 impl Slot {
     /// Stores element `index` of an update.
     pub(super) fn write(&mut self, ty: Type, infos: &Infos, index: usize) -> Result {
-        let texels = |view: Option<&Arc<ImageView>>, sampler| Self::Texels {
+        let texels = |view: Option<&Arc<ImageView>>, sampler, tokens| Self::Texels {
             view: view.map(Arc::downgrade).unwrap_or_default(),
             sampler,
             immutable: false,
+            tokens,
         };
         let written = match ty {
             Type::UNIFORM_BUFFER
@@ -56,7 +59,9 @@ impl Slot {
             }
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
                 // SAFETY: a handle alone describes descriptors of these types.
-                texels(unsafe { infos.get::<vk::BufferView>(index) }.optional().map(|view| &view.0), None)
+                let handle = unsafe { infos.get::<vk::BufferView>(index) };
+                let view = handle.optional();
+                texels(view.map(|view| &view.0), None, view.map(|view| view.1.clone()).unwrap_or_default())
             }
             Type::SAMPLER
             | Type::COMBINED_IMAGE_SAMPLER
@@ -69,7 +74,8 @@ impl Slot {
                 let view = if ty == Type::SAMPLER { None } else { field!(info.image_view).optional() };
                 let takes_sampler = has_sampler(ty) && !matches!(self, Self::Texels { immutable: true, .. });
                 let sampler = if takes_sampler { field!(info.sampler).optional() } else { None };
-                texels(view.map(|view| &view.0), sampler.map(|sampler| sampler.0.clone()))
+                let tokens = view.iter().flat_map(|it| &it.1).cloned().chain(sampler.and_then(|it| it.1.token()));
+                texels(view.map(|view| &view.0), sampler.map(|sampler| sampler.0.clone()), tokens.collect())
             }
             _ => return Err(unsupported!("descriptors of type {ty:?} are not supported")),
         };
@@ -80,10 +86,13 @@ impl Slot {
     /// Stores a copy of another descriptor of the same type.
     pub(super) fn copy(&mut self, source: Self) {
         match (self, source) {
-            (Self::Texels { view, immutable: true, .. }, source) => {
-                *view = if let Self::Texels { view, .. } = source { view } else { Weak::new() };
+            (Self::Texels { view, immutable: true, tokens, .. }, source) => {
+                (*view, *tokens) =
+                    if let Self::Texels { view, tokens, .. } = source { (view, tokens) } else { Default::default() };
             }
-            (slot, Self::Texels { view, sampler, .. }) => *slot = Self::Texels { view, sampler, immutable: false },
+            (slot, Self::Texels { view, sampler, tokens, .. }) => {
+                *slot = Self::Texels { view, sampler, immutable: false, tokens };
+            }
             (slot, source) => *slot = source,
         }
     }
@@ -97,8 +106,9 @@ impl Slot {
             Self::Buffer { rest, buffer, .. } if wants_buffer => {
                 rest.resolve().is_none() || buffer.as_ref().is_some_and(|token| token.strong_count() == 0)
             }
-            Self::Texels { view, .. } if !wants_buffer => {
-                kind != BindingKind::Sampler && view.strong_count() == 0 && !view.ptr_eq(&Weak::new())
+            Self::Texels { view, tokens, .. } if !wants_buffer => {
+                (kind != BindingKind::Sampler && view.strong_count() == 0 && !view.ptr_eq(&Weak::new()))
+                    || tokens.iter().any(|token| token.strong_count() == 0)
             }
             _ => return Some(DescriptorFault::WrongType),
         };

@@ -6,11 +6,12 @@ use ash::vk;
 use hornito_runtime::image::{self as texels, AddressMode, Border, Compare, Filter, Reduction};
 
 use crate::abi::{Allocator, New, Valid, object};
+use crate::check::Life;
 use crate::device::Device;
 use crate::error::{Result, unsupported};
 use crate::physical_device::limits::SAMPLER_LOD_BIAS;
 
-pub(crate) struct Sampler(pub(crate) Arc<texels::Sampler>);
+pub(crate) struct Sampler(pub(crate) Arc<texels::Sampler>, pub(crate) Life);
 
 object!(Sampler, vk::Sampler);
 
@@ -69,5 +70,5 @@ pub(crate) fn create(
         min_lod: info.min_lod,
         max_lod: info.max_lod,
     };
-    out.create(allocator, Sampler(sampler.into()))
+    out.create(allocator, Sampler(sampler.into(), Life::default()))
 }

@@ -1,6 +1,6 @@
 //! Image views and buffer views. Each owns the runtime's view, to which descriptors refer weakly.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use ash::vk;
 use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
@@ -11,8 +11,9 @@ use crate::device::Device;
 use crate::error::{Result, invalid};
 use crate::format;
 
-pub(crate) struct ImageView(pub(crate) Arc<texels::ImageView>);
-pub(crate) struct BufferView(pub(crate) Arc<texels::ImageView>);
+/// With the tokens of what it is a view of.
+pub(crate) struct ImageView(pub(crate) Arc<texels::ImageView>, pub(crate) Box<[Weak<()>]>);
+pub(crate) struct BufferView(pub(crate) Arc<texels::ImageView>, pub(crate) Box<[Weak<()>]>);
 
 object!(ImageView, vk::ImageView);
 object!(BufferView, vk::BufferView);
@@ -45,7 +46,7 @@ pub(crate) fn create(
         slices: if is_volume { 0..u32::MAX } else { range(part.base_array_layer, part.layer_count) },
         swizzle: swizzle(info.components),
     };
-    out.create(allocator, ImageView(texels::ImageView::new(&texels, &view)?.into()))
+    out.create(allocator, ImageView(texels::ImageView::new(&texels, &view)?.into(), image.backing.tokens()))
 }
 
 pub(crate) fn create_for_buffer(
@@ -57,5 +58,8 @@ pub(crate) fn create_for_buffer(
     let buffer = field!(info.buffer).get()?;
     let memory = buffer.span(info.offset, info.range).resolve();
     let memory = memory.ok_or_else(|| invalid!("{buffer} is not bound to memory"))?;
-    out.create(allocator, BufferView(texels::ImageView::of_buffer(memory, format::find(info.format)?)?.into()))
+    out.create(
+        allocator,
+        BufferView(texels::ImageView::of_buffer(memory, format::find(info.format)?)?.into(), buffer.tokens()),
+    )
 }

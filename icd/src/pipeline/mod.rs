@@ -20,7 +20,8 @@ use crate::profile::Profile;
 pub(crate) struct Pipeline {
     pub(crate) shader: Shader,
     /// The shader with its checks, if it is to have any. That depends on the name that the app gives the pipeline.
-    pub(crate) checked: OnceLock<Option<std::result::Result<Shader, hornito_runtime::Error>>>,
+    /// The second is for dispatches that cannot meet unwritten memory.
+    pub(crate) checked: [OnceLock<Option<std::result::Result<Shader, hornito_runtime::Error>>>; 2],
     pub(crate) prints: bool,
     /// For each of the shader's bindings, the number of its set and its place there.
     pub(crate) bindings: Vec<(usize, BindingLayout)>,
@@ -44,7 +45,7 @@ impl Pipeline {
         let shader = shader_module::shader(stage, options)?;
         let layout = field!(info.layout).get()?;
         let bindings = shader.bindings().iter().map(|binding| layout.locate(binding)).collect::<Result<_>>()?;
-        Ok(Self { checked: OnceLock::new(), prints: shader.prints(), shader, bindings })
+        Ok(Self { checked: Default::default(), prints: shader.prints(), shader, bindings })
     }
 }
 

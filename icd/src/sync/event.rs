@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ash::vk;
+use hornito_runtime::check::Dependency;
 
 use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
 use crate::command::CommandBuffer;
@@ -48,7 +49,7 @@ pub(crate) fn cmd_wait2<T>(commands: &CommandBuffer, _: Count, events: &[Valid<v
         let event = event.get()?.clone();
         commands.record_fallible(move |context| context.monitor.wait(|| event.is_set()));
     }
-    commands.record_barrier(true, []);
+    commands.record_barrier(Dependency::FULL, None);
     Ok(())
 }
 

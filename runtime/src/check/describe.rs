@@ -6,6 +6,7 @@ use rspirv::spirv::StorageClass;
 
 use super::finding::{Finding, Kind, Memory, Site};
 use super::inspection::{Defect, DescriptorFault, Hit, HitKey};
+use super::race::{Crowd, Gap};
 use super::roster::Who;
 use super::trail::Trail;
 use crate::ir::{self, Context, Origin, Sink, SiteId, Touch, descriptor_of};
@@ -63,17 +64,36 @@ impl Scene {
     }
 
     pub fn site(&self, site: SiteId, who: Option<Who>, action: String) -> Site {
-        let Some(instruction) = self.instruction(site) else {
-            return Site { instruction: "the dispatch".into(), action, ..Site::default() };
+        match self.sites.get(site.0 as usize) {
+            Some(&site) => self.place(site, who, action),
+            None => Site { instruction: "the dispatch".into(), action, ..Site::default() },
+        }
+    }
+
+    /// The headers of the loops that a site lies in, from the innermost, through the calls that lead to it.
+    fn loops_around(&self, site: SiteId) -> Vec<ir::Site> {
+        let caller = |site: &ir::Site| site.caller.map(|call| self.sites[call.0 as usize]);
+        let within = |site: ir::Site| {
+            let earlier = (0..site.instruction).rev().map(|number| self.module.instruction(number));
+            let headers = earlier.take_while(|it| it.op != Op::Function).filter(move |it| {
+                it.op == Op::LoopMerge
+                    && self.module.definition(it.operand(0)).is_ok_and(|merge| merge.number > site.instruction)
+            });
+            headers.map(move |header| ir::Site { instruction: header.number, ..site })
         };
+        std::iter::successors(self.sites.get(site.0 as usize).copied(), caller).flat_map(within).collect()
+    }
+
+    fn place(&self, site: ir::Site, who: Option<Who>, action: String) -> Site {
+        let instruction = self.module.instruction(site.instruction);
         // A loop's back edge often has no line of its own.
-        let earlier = (0..if instruction.op == Op::Branch { instruction.number } else { 0 }).rev();
+        let earlier =
+            (0..if matches!(instruction.op, Op::Branch | Op::LoopMerge) { instruction.number } else { 0 }).rev();
         let earlier = earlier.take_while(|&number| self.module.instruction(number).op != Op::Function);
         let earlier =
             earlier.filter(|&number| matches!(self.module.instruction(number).op, Op::Branch | Op::BranchConditional));
         let line = [instruction.number].into_iter().chain(earlier).find_map(|number| self.module.source_line(number));
-        let calls =
-            std::iter::successors(self.sites[site.0 as usize].caller, |call| self.sites[call.0 as usize].caller);
+        let calls = std::iter::successors(site.caller, |call| self.sites[call.0 as usize].caller);
         let caller = |call: Instruction<'_>| {
             self.module
                 .source_line(call.number)
@@ -126,7 +146,9 @@ impl Scene {
             Defect::Buffer { touch, offset, .. }
             | Defect::Address { touch, offset, .. }
             | Defect::Race { touch, offset, .. } => self.subject(site, bytes(touch, offset)),
-            Defect::Index { .. } | Defect::Texel { .. } | Defect::Misaligned { .. } => self.subject(site, None),
+            Defect::Index { .. } | Defect::Shared { .. } | Defect::Texel { .. } | Defect::Misaligned { .. } => {
+                self.subject(site, None)
+            }
             Defect::Use(_) if kind == Kind::Uninitialized => {
                 other_site.map(|it| self.subject(it, None)).unwrap_or_default()
             }
@@ -137,7 +159,14 @@ impl Scene {
         let (message, action) = match hit.defect.clone() {
             Defect::Index { index, bound } => {
                 let subject = if memory.variable.is_some() { &subject } else { "a vector" };
-                (format!("index {} into {subject}, whose length is {bound}", index as i32), "indexed".into())
+                let problem = match bound {
+                    0 => "which wraps around to other bytes of the buffer".into(),
+                    _ => format!("whose length is {bound}"),
+                };
+                (format!("index {} into {subject}, {problem}", index as i32), "indexed".into())
+            }
+            Defect::Shared { offset, size } => {
+                (format!("offset {} is outside the {size} bytes of {subject}", offset as i32), "accessed".into())
             }
             Defect::Buffer { touch, size, .. } => {
                 (format!("{subject} is outside the descriptor's {size} bytes"), done(touch))
@@ -167,11 +196,18 @@ impl Scene {
                 )
             }
             Defect::Descriptor { key, fault } => (self.descriptor(key, fault, &mut memory), "used".into()),
-            Defect::Race { touch, earlier, other, .. } => {
+            Defect::Race { touch, earlier, gap, other, .. } => {
                 let action = verb(earlier.writes(), earlier.is_atomic());
-                second = other_site.map(|site| self.site(site, Some(other), action));
+                second = other_site.map(|site| match gap {
+                    Gap::Crowd(_) => self.site(site, None, format!("{action} by another invocation, here or earlier")),
+                    _ => self.site(site, Some(other), action),
+                });
                 let is_near = hit.who.is_some_and(|who| who.workgroup == other.workgroup);
-                let parties = if is_near { "two invocations, with no barrier between" } else { "two workgroups" };
+                let parties = match gap {
+                    Gap::Fence => "two invocations, with a barrier between that orders only shared memory",
+                    _ if is_near && gap != Gap::Crowd(Crowd::Dispatch) => "two invocations, with no barrier between",
+                    _ => "two workgroups",
+                };
                 let agreement = if same_value { "; both write the same value" } else { "" };
                 (format!("{subject} is accessed by {parties}{agreement}"), done(touch))
             }
@@ -211,7 +247,14 @@ impl Scene {
                 ("the dispatch ran past its time limit, and the device is lost".into(), action.into())
             }
         };
-        let sites = [Some(self.site(site, hit.who, action)), second].into_iter().flatten().collect();
+        let mut sites: Vec<_> = [Some(self.site(site, hit.who, action)), second].into_iter().flatten().collect();
+        // The loop that happened to be running may be one that ends.
+        for header in if kind == Kind::Timeout { self.loops_around(site) } else { Vec::new() } {
+            let header = self.place(header, None, "within this loop".into());
+            if header.location.is_none() || sites.iter().all(|site| site.location != header.location) {
+                sites.push(header);
+            }
+        }
         let module = Some(self.module.fingerprint());
         Finding { memory, same_value, count: hit.count, module, ..Finding::new(kind, message, sites) }
     }

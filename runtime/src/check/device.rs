@@ -1,7 +1,7 @@
 //! Judges accesses to buffers, device addresses and images.
 //!
-//! Most accesses only need their bounds checked, a vector at a time: their memory has been mapped, so it is all
-//! defined, and the shader cannot write it, so nothing races on it.
+//! Most accesses only need their bounds checked: their memory has been mapped, so it is all defined, and the shader
+//! cannot write it, so nothing races on it. The shader does that itself, against [`Inspector::limit`].
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -11,15 +11,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHashMap;
 
 use super::finding::Kind;
-use super::hazard::Mode;
+use super::footprint::Mode;
 use super::inspection::{Defect, DescriptorFault};
 use super::inspector::{Event, Inspector, Operand, Place};
-use super::roster::Active;
-use super::shadow::{Cells, masks, set_bits};
+use super::roster::{Active, Spread};
+use super::shadow::{Cells, has_all_bits, masks, set_bits};
+use crate::exec::simd::Simd;
 use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
 use crate::image::{ImageView, Position};
-use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, Space, Touch, descriptor_of};
-use crate::{Descriptor, MemoryRange};
+use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, SiteId, Space, Touch, descriptor_of};
+use crate::{Descriptor, Memory, MemoryRange};
 
 /// Memory that a key names, and what must be done about accesses to it.
 struct Region {
@@ -49,23 +50,36 @@ enum Target {
 pub(super) struct Targets(FxHashMap<(bool, u32), Rc<Target>>);
 
 impl Inspector<'_> {
+    /// The offset from which an access of `size` bytes to a buffer's descriptor must be looked at.
+    pub fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32 {
+        match &*self.target(false, key) {
+            Target::Region(_) if size == 0 => 1,
+            Target::Region(region) if !(region.is_followed || may_race && region.records.is_some()) => {
+                (region.range.size() + 1).saturating_sub(size.into()).try_into().unwrap_or(u32::MAX)
+            }
+            _ => 0,
+        }
+    }
+
     #[inline(always)]
-    pub(super) fn access_device(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+    pub(super) fn access_device<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, result: &mut [u32]) {
         let Some(first) = event.active.lanes().next() else { return };
         let key = event.args[0].at(first);
-        if matches!(event.args[0], Operand::Varying(keys) if event.active.any(keys, |other| other != key)) {
+        if matches!(event.args[0], Operand::Varying(keys) if event.active.any_outside(simd, keys, (key, 0))) {
             return self.access_each(touch, event, result);
         }
         let target = self.target(touch.space == Space::Address, key);
-        if let Target::Region(region @ Region { is_followed: false, .. }) = &*target
+        if let Target::Region(region) = &*target
             && let Some(valid) = region.around(event.args[1].at(first), touch)
-            && !event.active.any(event.args[1].words(), |offset| offset.wrapping_sub(valid.0) > valid.1)
+            && !event.active.any_outside(simd, event.args[1].words(), valid)
         {
-            let Some(cells) = region.records.as_deref().filter(|_| touch.racer != Touch::HARMLESS) else { return };
-            let place = Place { cells, grain: region.grain, at: region.range.place().1.start as usize };
-            let left = self.race_vectors(touch, event, place, 0);
-            let active = Active(&left[..event.active.0.len()]);
-            return self.access_target(touch, Event { active, ..event }, (key, &target), result);
+            if region.is_followed && touch.size > 0 {
+                self.follow_vectors(touch, event, region, result);
+            }
+            if let Some(place) = region.place(touch) {
+                self.race_vectors(simd, touch, event, place);
+            }
+            return;
         }
         self.access_target(touch, event, (key, &target), result);
     }
@@ -104,8 +118,9 @@ impl Inspector<'_> {
                         if valid.is_none() {
                             let defect = stray(offset, Some(region.range.size() as u32));
                             self.hit(Kind::OutOfBounds, (event.site, None), lane, 1, defect);
-                        } else if self.access_lane(touch, event, lane, region, offset) {
-                            result[lane] = Origin::at(event.site).0;
+                        } else if touch.size > 0 {
+                            self.race_lane(touch, event, lane, region, offset);
+                            self.follow_lane(touch, event.site, region, offset, result.get_mut(lane));
                         }
                     },
                 );
@@ -117,31 +132,58 @@ impl Inspector<'_> {
         self.hit(kind, (event.site, None), first, event.active.count(), defect);
     }
 
-    /// Follows an access that is in bounds. Returns whether it reads bytes that were never written.
+    fn race_lane(&mut self, touch: Touch, event: Event<'_>, lane: usize, region: &Region, offset: u32) {
+        if let Some(place) = region.place(touch) {
+            self.race(touch, event, lane, place, offset);
+        }
+    }
+
+    /// As [`Self::follow_lane`], for accesses that are all in bounds.
     #[inline(always)]
-    fn access_lane(&mut self, touch: Touch, event: Event<'_>, lane: usize, region: &Region, offset: u32) -> bool {
+    fn follow_vectors(&mut self, touch: Touch, event: Event<'_>, region: &Region, result: &mut [u32]) {
+        /// Looking at the bits of more bytes than this takes longer than looking at each lane.
+        const MOST: u64 = 64 * WIDTH as u64;
+        let (memory, whole) = region.range.place();
+        for (word, mask, offsets) in event.active.vectors(event.args[1].words()) {
+            let Spread { least, length, is_dense } = Spread::new(offsets, mask, touch.size);
+            let bytes = whole.start + u64::from(least)..whole.start + u64::from(least) + length;
+            let written = memory.shadow.written();
+            let is_defined = written.is_none_or(|bits| length <= MOST && has_all_bits(bits, bytes.clone()));
+            if is_dense && (is_defined || !touch.reads) {
+                self.note_footprint(touch, event.site, memory, bytes.clone());
+                written.into_iter().filter(|_| !is_defined).for_each(|bits| set_bits(bits, bytes.clone()));
+            } else if !is_defined || self.inspection.wants_footprint {
+                for bit in active(mask) {
+                    self.follow_lane(touch, event.site, region, offsets[bit], result.get_mut(word * WIDTH + bit));
+                }
+            }
+        }
+    }
+
+    /// Notes which bytes an access touches and defines, and sets `origin` if it reads ones that were never written.
+    #[inline(always)]
+    fn follow_lane(&mut self, touch: Touch, site: SiteId, region: &Region, offset: u32, origin: Option<&mut u32>) {
         let (memory, whole) = region.range.place();
         let bytes = whole.start + u64::from(offset)..whole.start + u64::from(offset) + u64::from(touch.size);
-        if let Some(cells) = region.records.as_deref().filter(|_| touch.racer != Touch::HARMLESS) {
-            let peek = || {
-                let mut word = [0; 4];
-                region.range.read(offset.into(), &mut word);
-                u32::from_le_bytes(word)
-            };
-            self.race(touch, event, lane, Place { cells, grain: region.grain, at: bytes.start as usize }, peek);
-        }
-        if self.inspection.wants_footprint {
-            let addresses = memory.address() + bytes.start..memory.address() + bytes.end;
-            self.results.footprint.add(addresses, Mode::of(touch), Some(event.site));
-        }
-        let Some(written) = memory.shadow.written().filter(|_| !touch.is_texel) else { return false };
+        self.note_footprint(touch, site, memory, bytes.clone());
+        let Some(written) = memory.shadow.written().filter(|_| !touch.is_texel) else { return };
         // A word of which a part was written is often read whole, and only that part used.
-        let is_unwritten =
-            touch.reads && masks(bytes.clone()).all(|(word, mask)| written[word].load(Relaxed) & mask == 0);
+        if let Some(origin) = origin
+            && masks(bytes.clone()).all(|(word, mask)| written[word].load(Relaxed) & mask == 0)
+        {
+            *origin = Origin::at(site).0;
+        }
         if touch.writes {
             set_bits(written, bytes);
         }
-        is_unwritten
+    }
+
+    #[inline(always)]
+    fn note_footprint(&mut self, touch: Touch, site: SiteId, memory: &Memory, bytes: Range<u64>) {
+        if self.inspection.wants_footprint {
+            let addresses = memory.address() + bytes.start..memory.address() + bytes.end;
+            self.results.footprint.add(addresses, Mode::of(touch), Some(site));
+        }
     }
 
     pub(super) fn access_texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>) {
@@ -201,7 +243,8 @@ impl Inspector<'_> {
                 } else if let Some((region, offsets)) = levels.get(level as usize).zip(offsets.as_ref())
                     && region.around(offsets[bit], touch).is_some()
                 {
-                    self.access_lane(touch, event, first + bit, region, offsets[bit]);
+                    self.race_lane(touch, event, first + bit, region, offsets[bit]);
+                    self.follow_lane(touch, event.site, region, offsets[bit], None);
                 }
             }
         }
@@ -263,6 +306,14 @@ impl Inspector<'_> {
 }
 
 impl Region {
+    /// Gives `None` unless the access may race.
+    #[inline(always)]
+    fn place(&self, touch: Touch) -> Option<Place<'_>> {
+        let (cells, (memory, bytes)) =
+            (self.records.as_deref().filter(|_| touch.racer != Touch::HARMLESS)?, self.range.place());
+        Some(Place { memory: memory.as_ptr(), cells, grain: self.grain, start: bytes.start as usize, stride: 0 })
+    }
+
     /// The run of offsets around `offset` at which the access is in bounds, as the first and the distance to the last.
     #[inline(always)]
     fn around(&self, offset: u32, touch: Touch) -> Option<(u32, u32)> {

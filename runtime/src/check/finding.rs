@@ -48,23 +48,37 @@ impl Kind {
 
 /// The kinds of defect to look for. A timeout is found without looking, so it is never among them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Checks(u8);
+pub struct Checks {
+    kinds: u8,
+    assumes_written: bool,
+}
 
 impl Checks {
     /// Reads `all`, or a comma-separated list of names.
     pub fn parse(text: &str) -> Option<Self> {
         let bit = |name: &str| if name == "all" { Some(u8::MAX) } else { Kind::named(name).map(Self::bit) };
-        text.split(',').try_fold(Self(0), |checks, name| Some(Self(checks.0 | bit(name.trim())?)))
+        let kinds = text.split(',').try_fold(0, |kinds, name| Some(kinds | bit(name.trim())?))?;
+        Some(Self { kinds, assumes_written: false })
     }
 
     /// Whether `kind` is looked for.
     pub fn has(self, kind: Kind) -> bool {
-        self.0 & Self::bit(kind) != 0
+        self.kinds & Self::bit(kind) != 0
     }
 
     /// Whether anything is looked for.
     pub fn any(self) -> bool {
-        self.0 != 0
+        self.kinds != 0
+    }
+
+    /// The same checks, made quicker if `assumes_written`: for dispatches whose buffers are all defined.
+    pub fn assuming_written(self, assumes_written: bool) -> Self {
+        Self { assumes_written, ..self }
+    }
+
+    /// Whether a value from a buffer may be undefined.
+    pub(crate) fn follows_buffers(self) -> bool {
+        self.has(Kind::Uninitialized) && !self.assumes_written
     }
 
     pub(crate) fn follows_values(self) -> bool {

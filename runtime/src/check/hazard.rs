@@ -1,184 +1,208 @@
 //! Missing barriers: commands that touch the same bytes with no dependency between them.
 //!
-//! Any barrier orders earlier reads, and it orders the writes to the memory that it names. Stages and access masks
-//! are not looked at, which can hide a hazard and cannot invent one.
+//! A read must be waited for before a write. A write must be made available before any access, and visible before a
+//! read. One barrier may do the first half and a later one the second; whether their stages chain is not looked at,
+//! which can hide a hazard and cannot invent one.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::describe::Scene;
 use super::finding::{Finding, Kind, Site};
-use super::shadow::masks;
+use super::footprint::{Bits, Footprint, Mark, Mode};
 use crate::MemoryRange;
-use crate::ir::{SiteId, Touch};
 
-/// The bytes that one set of bits covers.
-const PAGE: u64 = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Mode {
-    Read,
-    Write,
-    AtomicRead,
-    AtomicWrite,
-}
-
-impl Mode {
-    pub fn of(touch: Touch) -> Self {
-        [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite]
-            [usize::from(touch.writes) + 2 * usize::from(touch.atomic.is_some())]
-    }
-
-    fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::AtomicWrite)
-    }
-
-    fn conflicts(self, other: Self) -> bool {
-        (self.writes() || other.writes()) && [self, other].iter().any(|it| matches!(it, Self::Read | Self::Write))
+bitflags::bitflags! {
+    /// The parts of the device that access memory.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Stages: u8 {
+        /// Copies, fills and clears.
+        const TRANSFER = 1;
+        /// The read of an indirect dispatch's counts.
+        const INDIRECT = 2;
+        /// Shaders.
+        const COMPUTE = 4;
     }
 }
 
-type MarkKey = (u64, Mode, Option<SiteId>);
-
-/// The bytes of a page that one instruction touched in one way.
-struct Mark {
-    key: MarkKey,
-    bits: [u64; PAGE as usize / 64],
+/// The scopes of one barrier.
+#[derive(Clone, Copy, Debug)]
+pub struct Dependency {
+    /// The earlier commands that it waits for.
+    pub waits_for: Stages,
+    /// Those of them whose writes it makes available.
+    pub flushes: Stages,
+    /// The later commands that wait for it.
+    pub blocks: Stages,
+    /// Those of them whose reads it makes writes visible to.
+    pub shows: Stages,
 }
 
-/// The bytes that a command touched.
-#[derive(Default)]
-pub struct Footprint {
-    marks: Vec<Mark>,
-    positions: FxHashMap<MarkKey, usize>,
-    last: usize,
-    pub(super) scene: Option<Scene>,
+impl Dependency {
+    /// Orders everything.
+    pub const FULL: Self =
+        Self { waits_for: Stages::all(), flushes: Stages::all(), blocks: Stages::all(), shows: Stages::all() };
 }
 
-thread_local! {
-    /// Where the transfers of this thread are being recorded.
-    static RECORDING: RefCell<Option<Footprint>> = const { RefCell::new(None) };
+/// How far barriers for all memory have ordered some commands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// The stages of the commands.
+    stages: Stages,
+    flushed: Stages,
+    shown: Stages,
 }
 
-pub(super) fn note_transfer(addresses: Range<u64>, writes: bool) {
-    let mode = if writes { Mode::Write } else { Mode::Read };
-    RECORDING.with_borrow_mut(|footprint| footprint.as_mut().map(|it| it.add(addresses, mode, None)));
-}
-
-impl Footprint {
-    /// Runs `transfer`, and gives the watched memory that it reads and writes through any [`MemoryRange`].
-    pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
-        RECORDING.set(Some(Self::default()));
-        (transfer(), RECORDING.take().unwrap_or_default())
+impl Progress {
+    /// Right after a command of `stages`.
+    pub fn new(stages: Stages) -> Self {
+        // Counts are only read, and waiting for a dispatch waits for them.
+        Self { stages: if stages.contains(Stages::INDIRECT) { Stages::COMPUTE } else { stages }, ..Self::default() }
     }
 
-    #[inline(always)]
-    pub(super) fn add(&mut self, addresses: Range<u64>, mode: Mode, site: Option<SiteId>) {
-        for page in addresses.start / PAGE..addresses.end.div_ceil(PAGE) {
-            let mark = self.mark((page, mode, site));
-            masks(within(page, &addresses)).for_each(|(word, mask)| mark.bits[word] |= mask);
+    /// Passes a barrier for all memory.
+    pub fn pass(&mut self, dependency: Dependency) {
+        self.flushed |= dependency.flushes;
+        if self.flushed.contains(self.stages) {
+            self.shown |= dependency.shows;
         }
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
-        for Mark { key, bits } in other.marks {
-            self.mark(key).bits.iter_mut().zip(bits).for_each(|(own, other)| *own |= other);
-        }
-    }
-
-    #[inline(always)]
-    fn mark(&mut self, key: MarkKey) -> &mut Mark {
-        if self.marks.get(self.last).is_none_or(|last| last.key != key) {
-            self.last = *self.positions.entry(key).or_insert_with(|| {
-                self.marks.push(Mark { key, bits: [0; _] });
-                self.marks.len() - 1
-            });
-        }
-        &mut self.marks[self.last]
+    /// Whether commands of `stages` cannot conflict with them.
+    pub fn precedes(self, stages: Stages) -> bool {
+        self.stages.is_empty() || self.shown.contains(stages)
     }
 }
 
-/// The part of `addresses` that lies in a page, from the page's start.
-#[inline(always)]
-fn within(page: u64, addresses: &Range<u64>) -> Range<u64> {
-    let clamp = |address: u64| address.saturating_sub(page * PAGE).min(PAGE);
-    clamp(addresses.start)..clamp(addresses.end)
+struct Command {
+    name: String,
+    stage: Stages,
+    scene: Option<Scene>,
+    /// The number of barriers before it.
+    barriers: usize,
 }
 
-/// The accesses of the commands that no barrier has ordered yet.
+/// The accesses that a later command may still conflict with.
 #[derive(Default)]
 pub struct Hazards {
-    /// The name of each command, and its shader.
-    commands: Vec<(String, Option<Scene>)>,
-    /// The marks on each page, with their commands.
+    commands: Vec<Command>,
+    /// With the addresses that each is for.
+    barriers: Vec<(Dependency, Range<u64>)>,
+    /// The marks on each page, with their commands. A byte keeps its last write, and the reads since.
     pages: FxHashMap<u64, Vec<(usize, Mark)>>,
+    progress: Progress,
 }
 
 impl Hazards {
-    /// Whether every access so far has been ordered.
-    pub fn is_empty(&self) -> bool {
-        self.pages.is_empty()
+    /// Whether a command of `stages` cannot conflict with any so far.
+    pub fn precedes(&self, stages: Stages) -> bool {
+        self.progress.precedes(stages)
     }
 
-    /// A barrier for all memory.
+    /// Forgets every command.
     pub fn clear(&mut self) {
-        *self = Self::default();
+        if !self.commands.is_empty() {
+            *self = Self::default();
+        }
     }
 
-    /// A barrier for the memory in `ranges`.
-    pub fn barrier(&mut self, ranges: &[MemoryRange]) {
-        self.pages.retain(|&page, marks| {
-            marks.retain_mut(|(_, mark)| {
-                let ordered =
-                    ranges.iter().map(|range| within(page, &(range.address()..range.address() + range.size())));
-                ordered.flat_map(masks).for_each(|(word, mask)| mark.bits[word] &= !mask);
-                mark.key.1.writes() && mark.bits != [0; _]
-            });
-            !marks.is_empty()
-        });
+    /// A barrier for the bytes of `range`, or for all memory.
+    pub fn barrier(&mut self, dependency: Dependency, range: Option<&MemoryRange>) {
+        if range.is_none() {
+            self.progress.pass(dependency);
+        }
+        if !self.commands.is_empty() {
+            self.barriers.push((dependency, range.map_or(0..u64::MAX, MemoryRange::addresses)));
+        }
     }
 
-    /// Adds the next command, and gives its conflicts with the earlier ones.
-    pub fn add(&mut self, name: String, footprint: Footprint) -> Vec<Finding> {
+    /// Adds the next command, which is of one stage, and gives its conflicts with the earlier ones.
+    pub fn add(&mut self, name: String, stage: Stages, Footprint { marks, scene, .. }: Footprint) -> Vec<Finding> {
+        if marks.is_empty() {
+            return Vec::new();
+        }
         let command = self.commands.len();
-        self.commands.push((name, footprint.scene));
+        self.commands.push(Command { name, stage, scene, barriers: self.barriers.len() });
+        self.progress = Progress::new(Progress::new(stage).stages | self.progress.stages);
         let (mut findings, mut known) = (Vec::<Finding>::new(), FxHashMap::default());
-        for mark in &footprint.marks {
-            let earlier = self.pages.get(&mark.key.0).into_iter().flatten();
-            for (other_command, other) in earlier.filter(|(_, other)| other.key.1.conflicts(mark.key.1)) {
-                if mark.bits.iter().zip(other.bits).any(|(own, other)| own & other != 0) {
-                    known.entry((mark.key.2, *other_command, other.key.2)).or_insert_with(|| {
-                        findings.push(self.finding([(command, mark), (*other_command, other)]));
-                    });
+        for mark in &marks {
+            for (other_command, other) in self.pages.get(&mark.page).into_iter().flatten() {
+                let parties = [(command, mark), (*other_command, other)];
+                if other.mode.conflicts(mark.mode) && self.is_unordered(parties) {
+                    let pair = (mark.site, *other_command, other.site);
+                    known.entry(pair).or_insert_with(|| findings.push(self.finding(parties)));
                 }
             }
         }
-        footprint.marks.into_iter().for_each(|mark| self.pages.entry(mark.key.0).or_default().push((command, mark)));
+        for mark in &marks {
+            let Some(earlier) = self.pages.get_mut(&mark.page) else { continue };
+            earlier.retain_mut(|(other_command, other)| {
+                if mark.mode == Mode::Write || (mark.mode == other.mode && self.commands[*other_command].stage == stage)
+                {
+                    other.bits = other.bits.without(&mark.bits);
+                }
+                !other.bits.is_empty()
+            });
+        }
+        marks.into_iter().for_each(|mark| self.pages.entry(mark.page).or_default().push((command, mark)));
         findings
     }
 
+    /// Whether the barriers between a later and an earlier mark leave any byte of both unordered.
+    fn is_unordered(&self, [(later, mark), (earlier, other)]: [(usize, &Mark); 2]) -> bool {
+        let (is_next, later, earlier) = (later == earlier + 1, &self.commands[later], &self.commands[earlier]);
+        // An indirect dispatch reads its counts before it starts.
+        if is_next && earlier.stage == Stages::INDIRECT && later.stage == Stages::COMPUTE {
+            return false;
+        }
+        let (mut left, mut released) = (mark.bits.and(&other.bits), Bits::NONE);
+        for (dependency, addresses) in &self.barriers[earlier.barriers..] {
+            if left.is_empty() {
+                break;
+            }
+            // Waiting concerns all memory, whatever the barrier names.
+            let covered = |is_for_memory: bool, waiting: Stages, memory: Stages, stage: Stages| match is_for_memory {
+                true => memory.contains(stage).then(|| Bits::of(mark.page, addresses)).flatten(),
+                false => waiting.contains(stage).then_some(Bits::ALL),
+            };
+            let is_after_write = other.mode.writes();
+            if let Some(bits) = covered(is_after_write, dependency.waits_for, dependency.flushes, earlier.stage) {
+                released = released.or(&bits);
+            }
+            if let Some(bits) = covered(!mark.mode.writes(), dependency.blocks, dependency.shows, later.stage) {
+                left = left.without(&released.and(&bits));
+            }
+        }
+        !left.is_empty()
+    }
+
     fn finding(&self, parties: [(usize, &Mark); 2]) -> Finding {
-        let sites = parties.map(|(command, &Mark { key: (_, mode, site), .. })| {
-            let (name, scene) = &self.commands[command];
-            let verb = if mode.writes() { "written" } else { "read" };
-            match scene.as_ref().zip(site) {
+        let sites = parties.map(|(command, mark)| {
+            let Command { name, scene, .. } = &self.commands[command];
+            let verb = if mark.mode.writes() { "written" } else { "read" };
+            match scene.as_ref().zip(mark.site) {
                 Some((scene, site)) => scene.site(site, None, format!("{verb} in {name}")),
                 None => Site { instruction: name.clone(), action: verb.into(), ..Site::default() },
             }
         });
-        let [(later, mark), (earlier, other)] = parties;
+        let [(later, mark), (earlier, other)] = parties.map(|(command, mark)| (&self.commands[command], mark));
+        let has_barrier = earlier.barriers < later.barriers;
         let message = format!(
-            "{} {} bytes that {} {}, with no barrier for them in between",
-            self.commands[later].0,
-            if mark.key.1.writes() { "writes" } else { "reads" },
-            self.commands[earlier].0,
-            if other.key.1.writes() { "wrote" } else { "read" },
+            "{} {} bytes that {} {}, {}",
+            later.name,
+            if mark.mode.writes() { "writes" } else { "reads" },
+            earlier.name,
+            if other.mode.writes() { "wrote" } else { "read" },
+            if has_barrier {
+                "and no barrier in between has the stages, accesses and memory for that"
+            } else {
+                "with no barrier in between"
+            },
         );
         let mut finding = Finding::new(Kind::MissingBarrier, message, sites.into());
         let mut shaders =
-            parties.iter().filter_map(|(command, mark)| self.commands[*command].1.as_ref().zip(mark.key.2));
+            [(later, mark), (earlier, other)].into_iter().filter_map(|it| it.0.scene.as_ref().zip(it.1.site));
         if let Some((scene, site)) = shaders.next() {
             (finding.memory, finding.module) = (scene.subject(site, None).1, Some(scene.module.fingerprint()));
         }

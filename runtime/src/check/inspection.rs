@@ -4,11 +4,12 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::clock::Cast;
 use super::describe::Scene;
 use super::finding::{Finding, Kind};
-use super::hazard::Footprint;
+use super::footprint::Footprint;
 use super::print::Printout;
-use super::race::{Cast, Record};
+use super::race::{Gap, Record};
 use super::roster::Who;
 use crate::Shader;
 use crate::ir::{Context, Sink, SiteId, Touch};
@@ -29,12 +30,17 @@ pub enum DescriptorFault {
 
 #[derive(Clone)]
 pub(super) enum Defect {
+    /// A runtime array has a bound of 0.
     Index {
         index: u32,
         bound: u32,
     },
     Buffer {
         touch: Touch,
+        offset: u32,
+        size: u32,
+    },
+    Shared {
         offset: u32,
         size: u32,
     },
@@ -64,6 +70,7 @@ pub(super) enum Defect {
         touch: Touch,
         offset: u32,
         earlier: Record,
+        gap: Gap,
         other: Who,
         same_value: bool,
     },
@@ -158,9 +165,12 @@ impl Inspection {
     pub fn finish(self) -> Outcome {
         let Results { hits, printout, mut footprint, scene } = std::mem::take(&mut *self.lock());
         let Some(scene) = scene else { return Outcome { findings: Vec::new(), printed: Vec::new(), footprint } };
-        let mut hits: Vec<_> = hits.into_iter().collect();
-        hits.sort_by_key(|(key, _)| (key.2 == Kind::Timeout, *key));
-        let findings = hits.into_iter().map(|(key, hit)| scene.finding(key, &hit)).collect();
+        // Writes that agree by chance, or in some components, add nothing to the worse race of the same write.
+        let is_worse = |key: &HitKey, site| key.2 == Kind::DataRace && !key.3 && (key.0 == site || key.1 == Some(site));
+        let has_worse = |&(site, _, _, same_value): &HitKey| same_value && hits.keys().any(|key| is_worse(key, site));
+        let mut hits: Vec<_> = hits.iter().filter(|(key, _)| !has_worse(key)).collect();
+        hits.sort_by_key(|(key, _)| (key.2 == Kind::Timeout, **key));
+        let findings = hits.into_iter().map(|(&key, hit)| scene.finding(key, hit)).collect();
         let printed = printout.lines(&scene);
         footprint.scene = Some(scene);
         Outcome { findings, printed, footprint }

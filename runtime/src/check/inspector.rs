@@ -2,15 +2,17 @@
 
 use std::sync::atomic::AtomicU64;
 
+use super::clock::{Cast, Clocks};
 use super::describe::{Scene, origin_kind};
 use super::device::Targets;
 use super::finding::{Checks, Kind};
 use super::inspection::{Defect, Hit, Inspection, Results};
-use super::race::{Cast, Clocks, Reach, Record};
+use super::race::{Gap, Party, Record};
 use super::roster::{Active, Layout, Roster};
 use super::shared::SharedShadow;
 use crate::Dispatch;
-use crate::image::lanes::{WIDTH, each};
+use crate::exec::simd::Simd;
+use crate::image::lanes::{WIDTH, active, each};
 use crate::ir::{Barrier, Context, Origin, Plan, Probe, Scope, SiteId, Space, Touch};
 
 /// A word for each lane.
@@ -87,30 +89,35 @@ impl<'a> Inspector<'a> {
         }))
     }
 
+    /// Whether an access to the memory of `key` can tell nothing, whatever its offsets.
     #[inline(always)]
-    pub fn observe(&mut self, probe: Probe, event: Event<'_>, result: &mut [u32]) {
-        let Probe::Access(touch) = probe else { return self.observe_other(probe, event) };
-        if touch.reads {
-            result.fill(Origin::DEFINED.0);
-        }
+    pub fn is_idle(&mut self, touch: Touch, key: u32) -> bool {
+        let is_plain_read = !touch.writes && touch.atomic.is_none();
+        touch.space == Space::Shared && touch.racer == Touch::HARMLESS && is_plain_read && self.shared.is_defined(key)
+    }
+
+    /// `result` starts as [`Origin::DEFINED`], and the offsets are varying.
+    #[inline(always)]
+    pub fn access<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, result: &mut [u32]) {
         if touch.space == Space::Shared {
-            self.access_shared(touch, event, result);
+            self.access_shared(simd, touch, event, result);
         } else {
-            self.access_device(touch, event, result);
+            self.access_device(simd, touch, event, result);
         }
         if touch.atomic.is_some() {
             self.synchronize(touch, event.active);
         }
     }
 
-    #[inline(never)]
-    fn observe_other(&mut self, probe: Probe, event: Event<'_>) {
+    /// Takes any probe but an access.
+    pub fn observe(&mut self, probe: Probe, event: Event<'_>) {
         let Event { site, active, args } = event;
         let Some(first) = active.lanes().next() else { return };
         let arg = |position: usize| args[position].at(first);
         let (kind, defect) = match probe {
             Probe::Bound => (Kind::OutOfBounds, Defect::Index { index: arg(0), bound: arg(1) }),
             Probe::Alignment => (Kind::Misaligned, Defect::Misaligned { offset: arg(0), alignment: arg(1) }),
+            Probe::Extent => (Kind::OutOfBounds, Defect::Shared { offset: arg(0), size: arg(1) }),
             Probe::Unreachable => (Kind::UndefinedOperation, Defect::Unreachable),
             Probe::Use(sink) => {
                 for lane in active.lanes() {
@@ -125,7 +132,7 @@ impl<'a> Inspector<'a> {
             Probe::Clear(size) => return self.clear_shared(size, event),
             Probe::Texel(call, touch) => return self.access_texels(call, touch, event),
             Probe::Print => return self.results.printout.add(&self.roster, event),
-            Probe::Access(_) | Probe::Read | Probe::Result | Probe::Observe(_) => return,
+            Probe::Access(_) | Probe::Limit { .. } | Probe::Read | Probe::Result | Probe::Observe(_) => return,
         };
         self.hit(kind, (site, None), first, active.count(), defect);
     }
@@ -140,62 +147,63 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// Looks for a race on each cell that one lane's access covers. `cells` holds all the writes and then all the
-    /// reads, and `at` is the access's place in the memory that they shadow. `peek` reads the memory.
+    /// Looks for a race on each cell that one lane's access covers.
+    pub(super) fn race(&mut self, touch: Touch, event: Event<'_>, lane: usize, place: Place<'_>, offset: u32) {
+        let Some(clocks) = &self.clocks else { return };
+        let ((firsts, seconds), (slot, index)) = (place.cells.split_at(place.cells.len() / 2), self.roster.seats[lane]);
+        let (party, at) = (Party::new(clocks, slot.into(), touch), place.at(slot.into(), offset));
+        let cells = at >> place.grain..=(at + usize::from(touch.size) - 1) >> place.grain;
+        let races = cells.filter_map(|cell| party.access([&firsts[cell], &seconds[cell]], index.into()));
+        if let Some(earlier) = races.last() {
+            self.report_race(touch, event, lane, place, earlier);
+        }
+    }
+
+    /// As [`Self::race`], for all lanes, whose offsets are in bounds.
     #[inline(always)]
-    pub(super) fn race(
+    pub(super) fn race_vectors<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, place: Place<'_>) {
+        let Some(clocks) = &self.clocks else { return };
+        let ((firsts, seconds), mut races) = (place.cells.split_at(place.cells.len() / 2), Vec::new());
+        for (word, mut rest, offsets) in event.active.vectors(event.args[1].words()) {
+            while rest != 0 {
+                let (slot, mask) = self.roster.first_slot(word, rest);
+                let (party, mut reported) = (Party::new(clocks, slot, touch), 0);
+                let first = (word * WIDTH).wrapping_sub(self.roster.lanes(slot).start) as u32;
+                for part in 0..u32::from(touch.size).div_ceil(1 << place.grain) {
+                    let start = place.at(slot, part << place.grain) as u32;
+                    let cells = each(|lane| offsets[lane].wrapping_add(start) >> place.grain);
+                    for bit in active(party.access_vector(simd, place.cells, &cells, mask, first)) {
+                        let cell = [&firsts[cells[bit] as usize], &seconds[cells[bit] as usize]];
+                        let race =
+                            party.access(cell, first.wrapping_add(bit as u32)).filter(|_| reported >> bit & 1 == 0);
+                        reported |= u32::from(race.is_some()) << bit;
+                        races.extend(race.map(|earlier| (word * WIDTH + bit, earlier)));
+                    }
+                }
+                rest &= !mask;
+            }
+        }
+        races.into_iter().for_each(|(lane, earlier)| self.report_race(touch, event, lane, place, earlier));
+    }
+
+    #[cold]
+    fn report_race(
         &mut self,
         touch: Touch,
         event: Event<'_>,
         lane: usize,
         place: Place<'_>,
-        peek: impl Fn() -> u32,
+        (earlier, gap): (Record, Gap),
     ) {
-        let Some(clocks) = &self.clocks else { return };
-        let (writes, reads) = place.cells.split_at(place.cells.len() / 2);
-        let reach = Reach::of(touch);
-        let (mut cell, last) = (place.at >> place.grain, (place.at + usize::from(touch.size) - 1) >> place.grain);
-        let mut earlier = None;
-        while cell <= last {
-            earlier = clocks
-                .access([&writes[cell], &reads[cell]], Record::of(touch), self.roster.seats[lane], reach)
-                .or(earlier);
-            cell += 1;
-        }
-        if let Some(earlier) = earlier {
-            self.report_race(touch, event, lane, earlier, &peek);
-        }
-    }
-
-    /// Records the accesses that plainly do not race, a vector at a time, and gives the lanes that are left for
-    /// [`Self::race`]. Every lane's offset is in bounds, and counts from `place` plus `stride` for each workgroup.
-    #[inline(always)]
-    pub(super) fn race_vectors(&self, touch: Touch, event: Event<'_>, place: Place<'_>, stride: usize) -> [u32; WIDTH] {
-        let mut left = [0; WIDTH];
-        let Some(clocks) = &self.clocks else { return left };
-        let vectors = event.active.0.iter().zip(event.args[1].words().as_chunks::<WIDTH>().0);
-        for (word, (&mask, offsets)) in vectors.enumerate().filter(|(_, (mask, _))| **mask != 0) {
-            let (seat, last) =
-                (self.roster.seats[word * WIDTH], self.roster.slot(word * WIDTH + mask.ilog2() as usize));
-            left[word] = if usize::from(seat.0) == last && u32::from(touch.size) <= 1 << place.grain {
-                let start = (place.at + last * stride) as u32;
-                let cells = each(|lane| offsets[lane].wrapping_add(start) >> place.grain);
-                clocks.access_run(place.cells, &cells, mask, Record::of(touch), seat, Reach::of(touch))
-            } else {
-                mask
-            };
-        }
-        left
-    }
-
-    #[cold]
-    fn report_race(&mut self, touch: Touch, event: Event<'_>, lane: usize, earlier: Record, peek: &dyn Fn() -> u32) {
         let Some(clocks) = &self.clocks else { return };
         let (other, other_site) =
             (self.roster.numbered(earlier.actor() - clocks.cast.base), self.plan.racers[earlier.racer()]);
         let offset = event.args[1].at(lane);
         let same_value =
             touch.writes && earlier.writes() && touch.atomic.is_none() && !earlier.is_atomic() && !touch.is_texel && {
+                let at = place.at(self.roster.slot(lane), offset);
+                // SAFETY: the access lies in the memory, which is followed by padding.
+                let peek = || unsafe { place.memory.add(at).cast::<u32>().read_unaligned() };
                 // A lane of the same step has not stored its word yet.
                 let is_alongside =
                     |&other: &usize| other_site == event.site && other < lane && event.args[1].at(other) == offset;
@@ -203,15 +211,20 @@ impl<'a> Inspector<'a> {
                     self.roster.lane(other).filter(is_alongside).map_or_else(peek, |other| event.args[2].at(other));
                 (stored ^ event.args[2].at(lane)) << (32 - 8 * touch.size.min(4)) == 0
             };
-        let defect = Defect::Race { touch, offset, earlier, other, same_value };
+        let defect = Defect::Race { touch, offset, earlier, gap, other, same_value };
         self.hit(Kind::DataRace, (event.site, Some(other_site)), lane, 1, defect);
     }
 
     #[inline(never)]
     fn synchronize(&mut self, touch: Touch, active: Active<'_>) {
-        let (Some(clocks), Some(ordering), mut last) = (&mut self.clocks, touch.atomic, None) else { return };
-        for slot in active.lanes().map(|lane| self.roster.slot(lane)).filter(|&slot| last.replace(slot) != Some(slot)) {
-            clocks.synchronize(touch, ordering, slot);
+        let Some((clocks, ordering)) = self.clocks.as_mut().filter(|it| it.can_release()).zip(touch.atomic) else {
+            return;
+        };
+        for slot in 0..self.roster.layout.workgroups {
+            let lanes = self.roster.lanes(slot);
+            if active.count_in(lanes.clone()) > 0 {
+                clocks.synchronize(touch, ordering, slot, lanes.start, active);
+            }
         }
     }
 
@@ -228,7 +241,7 @@ impl<'a> Inspector<'a> {
     fn barrier(&mut self, barrier: Barrier, Event { site, active, .. }: Event<'_>) {
         let (layout, invocations) = (self.roster.layout, self.roster.invocations as usize);
         for slot in 0..layout.workgroups {
-            let lanes = slot * layout.stride..slot * layout.stride + invocations;
+            let lanes = self.roster.lanes(slot);
             let count = active.count_in(lanes.clone());
             if count == 0 {
                 continue;
@@ -251,7 +264,7 @@ impl<'a> Inspector<'a> {
                 }
             }
             if let Some(clocks) = self.clocks.as_mut().filter(|_| is_first) {
-                clocks.barrier(barrier, slot, &self.roster, active);
+                clocks.barrier(barrier, slot, lanes.start, active);
             }
         }
     }
@@ -268,12 +281,23 @@ impl<'a> Inspector<'a> {
     }
 }
 
-/// Where an access lies in memory that has records.
+/// A variable or a descriptor's range, in memory that has records.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
+    pub memory: *const u8,
+    /// The first record of every cell of the memory, and then the second.
     pub cells: &'a [AtomicU64],
     pub grain: u32,
-    pub at: usize,
+    /// Where it starts for the batch's first workgroup, and how much later for each next one.
+    pub start: usize,
+    pub stride: usize,
+}
+
+impl Place<'_> {
+    #[inline(always)]
+    fn at(&self, slot: usize, offset: u32) -> usize {
+        self.start + slot * self.stride + offset as usize
+    }
 }
 
 impl Drop for Inspector<'_> {

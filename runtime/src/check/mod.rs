@@ -4,9 +4,11 @@
 //! shadow state, and leaves its hits in the dispatch's [`Inspection`]. Those become [`Finding`]s, which are data
 //! until the [`Reporter`] filters, renders and stores them.
 
+mod clock;
 mod describe;
 mod device;
 mod finding;
+mod footprint;
 mod hazard;
 mod inspection;
 mod inspector;
@@ -22,7 +24,8 @@ pub(crate) mod trail;
 mod unwritten;
 
 pub use self::finding::{Checks, Finding, Kind};
-pub use self::hazard::{Footprint, Hazards};
+pub use self::footprint::Footprint;
+pub use self::hazard::{Dependency, Hazards, Progress, Stages};
 pub use self::inspection::{DescriptorFault, Inspection, Outcome};
 pub(crate) use self::inspector::{Event, Inspector, Operand};
 pub(crate) use self::news::News;
@@ -30,3 +33,4 @@ pub use self::render::{counted, printable};
 pub use self::report::Reporter;
 pub(crate) use self::roster::{Active, Layout};
 pub(crate) use self::shadow::Shadow;
+pub use self::shadow::has_unwritten_memory;

@@ -30,8 +30,9 @@ struct State {
     has_news: bool,
 }
 
-/// Findings are the same if they have one kind, module and set of source lines, or of instructions without lines.
-type Identity = (Kind, Option<String>, Vec<(String, Option<u32>)>, bool);
+/// Findings are the same if they have one kind, module and set of source lines, or of instructions without lines, and
+/// agree in whether they write one value and are suppressed.
+type Identity = (Kind, Option<String>, Vec<(String, Option<u32>)>, [bool; 2]);
 
 #[derive(Debug)]
 struct Tally {
@@ -81,7 +82,7 @@ impl Reporter {
             opened.inspect_err(|error| log::warn!("HORNITO_REPORT: cannot open {path:?}: {error}")).ok()
         });
         let text = settings.suppress.as_ref().and_then(|path| {
-            let text = std::fs::read_to_string(path);
+            let text = std::fs::read(path).map(|bytes| crate::text::decode(&bytes));
             text.inspect_err(|error| log::warn!("HORNITO_SUPPRESS: cannot read {path:?}: {error}")).ok()
         });
         let lines = text.iter().flat_map(|text| text.lines()).map(str::trim);
@@ -115,7 +116,8 @@ impl Reporter {
         };
         let mut places: Vec<_> = finding.sites.iter().map(place).collect();
         places.sort();
-        let identity = (finding.kind, finding.module.clone(), places, finding.same_value);
+        let is_suppressed = self.suppresses(finding);
+        let identity = (finding.kind, finding.module.clone(), places, [finding.same_value, is_suppressed]);
         let state = &mut *self.lock();
         let is_fatal = finding.kind == Kind::Timeout;
         state.has_news |= !is_fatal;
@@ -123,7 +125,7 @@ impl Reporter {
             tally.count += finding.count;
             return None;
         }
-        let fate = match self.suppresses(finding) {
+        let fate = match is_suppressed {
             _ if is_fatal => Fate::Shown,
             true => Fate::Suppressed,
             false if state.shown >= self.most => Fate::OverCap,

@@ -5,7 +5,8 @@
 use std::ops::Range;
 
 use super::shadow::masks;
-use crate::image::lanes::{WIDTH, active};
+use crate::exec::simd::Simd;
+use crate::image::lanes::{Lanes, WIDTH, active};
 
 /// A set of lanes, with a word for each [`WIDTH`] of them.
 #[derive(Clone, Copy)]
@@ -15,6 +16,13 @@ impl Active<'_> {
     #[inline(always)]
     pub fn lanes(self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().flat_map(|(word, &mask)| active(mask).map(move |bit| word * WIDTH + bit))
+    }
+
+    /// The position, the mask and the words of each vector that has a lane in the set.
+    #[inline(always)]
+    pub(super) fn vectors(self, words: &[u32]) -> impl Iterator<Item = (usize, u32, &Lanes)> {
+        let vectors = self.0.iter().zip(words.as_chunks::<WIDTH>().0).enumerate();
+        vectors.map(|(word, (&mask, words))| (word, mask, words)).filter(|it| it.1 != 0)
     }
 
     pub fn has(self, lane: usize) -> bool {
@@ -31,18 +39,46 @@ impl Active<'_> {
         masks(lanes.start as u64..lanes.end as u64).map(|(word, mask)| (pair(word) & mask).count_ones() as usize).sum()
     }
 
-    /// Whether `test` holds for the word of any lane in the set. It is written to be vectorised.
+    /// Whether the word of any lane in the set is outside `first..=first + distance`.
     #[inline(always)]
-    pub(super) fn any(self, words: &[u32], test: impl Fn(u32) -> bool) -> bool {
+    pub(super) fn any_outside<S: Simd>(self, simd: S, words: &[u32], (first, distance): (u32, u32)) -> bool {
         let mut found = 0;
-        for (&mask, words) in self.0.iter().zip(words.as_chunks::<WIDTH>().0).filter(|(mask, _)| **mask != 0) {
-            let mut hits = 0;
-            for (bit, &word) in words.iter().enumerate() {
-                hits |= if test(word) { 1 << bit } else { 0 };
+        for (_, mask, words) in self.vectors(words) {
+            for lane in (0..WIDTH).step_by(S::LANES) {
+                // SAFETY: a vector's lanes follow.
+                let words = unsafe { simd.load(words[lane..][..S::LANES].as_ptr().cast()) };
+                found |= simd.above(simd.sub(words, simd.splat(first)), simd.splat(distance)) << lane & mask;
             }
-            found |= hits & mask;
         }
         found != 0
+    }
+}
+
+/// The bytes that the lanes of a mask access.
+#[derive(Clone, Copy)]
+pub(super) struct Spread {
+    pub least: u32,
+    /// From the least offset to the end of the last access.
+    pub length: u64,
+    /// No byte in between is left out.
+    pub is_dense: bool,
+}
+
+impl Spread {
+    /// `mask` is not empty.
+    #[inline(always)]
+    pub fn new(offsets: &Lanes, mask: u32, size: u8) -> Self {
+        let (first, size) = (mask.trailing_zeros(), u32::from(size));
+        let start = offsets[first as usize % WIDTH].wrapping_sub(first * size);
+        let (mut least, mut most, mut strays) = (u32::MAX, 0, 0);
+        for (lane, &offset) in (0..).zip(offsets) {
+            let is_active = (mask >> lane & 1u32).wrapping_neg();
+            least = least.min(offset | !is_active);
+            most = most.max(offset & is_active);
+            strays |= (offset ^ start.wrapping_add(lane * size)) & is_active;
+        }
+        let is_run = strays == 0 && most - least == (mask.count_ones() - 1) * size;
+        Self { least, length: u64::from(most - least) + u64::from(size), is_dense: is_run || least == most }
     }
 }
 
@@ -90,6 +126,20 @@ impl Roster {
     #[inline(always)]
     pub fn slot(&self, lane: usize) -> usize {
         self.seats[lane].0.into()
+    }
+
+    /// The lanes of the workgroup at `slot`.
+    #[inline(always)]
+    pub fn lanes(&self, slot: usize) -> Range<usize> {
+        slot * self.layout.stride..slot * self.layout.stride + self.invocations as usize
+    }
+
+    /// The slot of the first lane in `mask`, of the vector at `word`, and the lanes of the mask that share it.
+    #[inline(always)]
+    pub fn first_slot(&self, word: usize, mask: u32) -> (usize, u32) {
+        let slot = self.slot(word * WIDTH + mask.trailing_zeros() as usize);
+        let end = (slot + 1) * self.layout.stride - word * WIDTH;
+        (slot, if end < WIDTH { mask & ((1 << end) - 1) } else { mask })
     }
 
     pub fn who(&self, lane: usize) -> Who {

@@ -1,34 +1,54 @@
 //! What the checker remembers of an allocation. Shadows are mapped whole, and cost only the pages that are touched.
 
+use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::hazard;
+use super::footprint;
 use crate::{Memory, MemoryRange};
+
+/// The allocations of the process whose written bytes are being tracked.
+static TRACKED: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether a buffer may have bytes that count as unwritten.
+pub fn has_unwritten_memory() -> bool {
+    TRACKED.load(Relaxed) > 0
+}
+
+/// An atomic integer.
+///
+/// # Safety
+/// Any bits must be a value of it.
+pub(super) unsafe trait Word {}
+// SAFETY: it is an atomic integer.
+unsafe impl Word for AtomicU16 {}
+// SAFETY: it is an atomic integer.
+unsafe impl Word for AtomicU64 {}
 
 /// Words that start as zero.
 #[derive(Debug)]
-pub(super) struct Cells(MmapRaw);
+pub(super) struct Cells<T = AtomicU64>(MmapRaw, PhantomData<T>);
 
-impl Cells {
+impl<T: Word> Cells<T> {
     pub fn new(count: u64) -> Option<Self> {
-        let pages = MmapOptions::new().len(usize::try_from(8 * count.max(1)).ok()?).no_reserve_swap().map_anon();
+        let size = usize::try_from(count.max(1)).ok()?.checked_mul(size_of::<T>())?;
+        let pages = MmapOptions::new().len(size).no_reserve_swap().map_anon();
         let pages =
             pages.inspect_err(|error| log::warn!("some memory goes unchecked: no room for its shadow: {error}"));
-        Some(Self(pages.ok()?.into()))
+        Some(Self(pages.ok()?.into(), PhantomData))
     }
 }
 
-impl Deref for Cells {
-    type Target = [AtomicU64];
+impl<T: Word> Deref for Cells<T> {
+    type Target = [T];
 
-    fn deref(&self) -> &[AtomicU64] {
+    fn deref(&self) -> &[T] {
         // SAFETY: the pages are aligned and initialised, and are only ever reached as atomics.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / 8) }
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / size_of::<T>()) }
     }
 }
 
@@ -48,8 +68,8 @@ type Records = (u32, Arc<Cells>);
 pub(crate) struct Shadow {
     /// Unless this is set, transfers tell the checker nothing.
     is_watched: AtomicBool,
-    /// The host has had a pointer, so any byte may have been written.
-    is_mapped: AtomicBool,
+    /// Written bytes are tracked, which ends once the host has had a pointer.
+    is_tracked: AtomicBool,
     /// A bit for each byte that has been written, if that is tracked.
     written: OnceLock<Option<Cells>>,
     /// One for each grain.
@@ -62,8 +82,25 @@ impl Shadow {
     /// The bits of the written bytes, unless all count as written.
     #[inline]
     pub(super) fn written(&self) -> Option<&[AtomicU64]> {
-        self.written.get()?.as_deref().filter(|_| !self.is_mapped.load(Relaxed))
+        self.written.get()?.as_deref().filter(|_| self.is_tracked.load(Relaxed))
     }
+
+    fn stop_tracking(&self) {
+        if self.is_tracked.swap(false, Relaxed) {
+            TRACKED.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+impl Drop for Shadow {
+    fn drop(&mut self) {
+        self.stop_tracking();
+    }
+}
+
+#[inline(always)]
+pub(super) fn has_all_bits(words: &[AtomicU64], bits: Range<u64>) -> bool {
+    masks(bits).all(|(word, mask)| words[word].load(Relaxed) & mask == mask)
 }
 
 #[inline(always)]
@@ -77,12 +114,15 @@ impl Memory {
     /// Lets the checker see transfers, and if `tracks_writes`, which bytes nothing has written yet.
     pub fn watch(&self, tracks_writes: bool) {
         self.shadow.is_watched.store(true, Relaxed);
-        self.shadow.written.get_or_init(|| tracks_writes.then(|| Cells::new(self.size().div_ceil(64))).flatten());
+        if tracks_writes && self.shadow.written.set(Cells::new(self.size().div_ceil(64))).is_ok() {
+            TRACKED.fetch_add(1, Relaxed);
+            self.shadow.is_tracked.store(true, Relaxed);
+        }
     }
 
     /// Tells the checker that the host may write any byte from now on.
     pub fn note_mapped(&self) {
-        self.shadow.is_mapped.store(true, Relaxed);
+        self.shadow.stop_tracking();
     }
 
     /// Two cells for every `1 << grain` bytes.
@@ -119,6 +159,10 @@ impl MemoryRange {
         buffers.push((bytes, token));
     }
 
+    pub(super) fn addresses(&self) -> Range<u64> {
+        self.address()..self.address() + self.size()
+    }
+
     /// Tells the checker that these bytes may be written without its seeing it.
     pub(crate) fn assume_written(&self) {
         let (memory, bytes) = self.place();
@@ -133,7 +177,7 @@ impl MemoryRange {
             if writes {
                 part.assume_written();
             }
-            hazard::note_transfer(part.address()..part.address() + part.size(), writes);
+            footprint::note_transfer(part.addresses(), writes);
         }
     }
 }

@@ -6,7 +6,9 @@ use std::sync::atomic::AtomicU64;
 
 use super::finding::{Checks, Kind};
 use super::inspector::{Event, Inspector, Operand, Place};
-use super::roster::{Active, Layout};
+use super::roster::{Layout, Spread};
+use crate::exec::simd::Simd;
+use crate::image::lanes::{WIDTH, active};
 use crate::ir::{Context, Origin, Plan, Touch, Variable};
 
 pub(super) struct SharedShadow {
@@ -47,7 +49,7 @@ impl SharedShadow {
 
     /// Whether all of a variable is defined in every workgroup. Each cell is looked at about once.
     #[inline(always)]
-    fn is_defined(&mut self, key: u32) -> bool {
+    pub fn is_defined(&mut self, key: u32) -> bool {
         let (Some((slot, next)), Some(cells)) = (self.defined.get_mut(key as usize), self.variables.get(key as usize))
         else {
             return true;
@@ -64,6 +66,19 @@ impl SharedShadow {
         true
     }
 
+    /// Follows a vector of accesses that store nothing undefined, unless it must be done lane by lane.
+    #[inline(always)]
+    fn follow_run(&mut self, touch: Touch, at: usize, spread: Spread) -> bool {
+        /// Looking at more cells than this takes longer than looking at each lane.
+        const MOST: usize = 16 * WIDTH;
+        let cells = self.cells(at, spread.length as usize);
+        if spread.is_dense && !touch.reads {
+            cells.fill(Origin::DEFINED.0);
+            return true;
+        }
+        cells.len() <= MOST && cells.iter().fold(0, |all, origin| all | origin) == Origin::DEFINED.0
+    }
+
     #[inline(always)]
     fn cells(&mut self, at: usize, size: usize) -> &mut [u32] {
         self.origins.get_mut(at >> self.grain..((at + size - 1) >> self.grain) + 1).unwrap_or_default()
@@ -72,61 +87,81 @@ impl SharedShadow {
 
 impl Inspector<'_> {
     #[inline(always)]
-    pub(super) fn access_shared(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+    pub(super) fn access_shared<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, result: &mut [u32]) {
         let stores_undefined = match event.args[3] {
             Operand::Uniform(origin) => origin != 0,
-            Operand::Varying(origins) => event.active.any(origins, |origin| origin != 0),
+            Operand::Varying(origins) => event.active.any_outside(simd, origins, (0, 0)),
         };
         if stores_undefined {
             self.shared.defined.fill((0, 0));
         }
-        if stores_undefined || !matches!(event.args[0], Operand::Uniform(key) if self.shared.is_defined(key)) {
-            self.follow_shared(touch, event, result);
+        let is_followed =
+            stores_undefined || !matches!(event.args[0], Operand::Uniform(key) if self.shared.is_defined(key));
+        if !is_followed && touch.racer == Touch::HARMLESS {
+            return;
+        }
+        let start = if let Operand::Uniform(key) = event.args[0]
+            && let Some(variable) = self.context.shared.get(key as usize)
+            && let Some(last) = variable.size.checked_sub(touch.size.into())
+            && !event.active.any_outside(simd, event.args[1].words(), (0, last))
+        {
+            Some(variable.offset as usize)
+        } else {
+            None
+        };
+        if is_followed {
+            for (word, mask, offsets) in event.active.vectors(event.args[1].words()) {
+                let ((slot, own), spread) =
+                    (self.roster.first_slot(word, mask), Spread::new(offsets, mask, touch.size));
+                let is_plain = !stores_undefined && own == mask;
+                let at = start.map(|start| slot * self.roster.layout.shared_size + start + spread.least as usize);
+                if !at.is_some_and(|at| is_plain && self.shared.follow_run(touch, at, spread)) {
+                    self.follow_shared(touch, event, (word * WIDTH, mask), result);
+                }
+            }
         }
         if touch.racer == Touch::HARMLESS {
             return;
         }
-        if let Operand::Uniform(key) = event.args[0]
-            && let Some(variable) = self.context.shared.get(key as usize)
-            && let Some(last) = variable.size.checked_sub(touch.size.into())
-            && !event.active.any(event.args[1].words(), |offset| offset > last)
-        {
-            let place = Place { cells: &self.shared.records, grain: self.shared.grain, at: variable.offset as usize };
-            let left = self.race_vectors(touch, event, place, self.roster.layout.shared_size);
-            return self.race_shared(touch, Event { active: Active(&left[..event.active.0.len()]), ..event });
+        let (records, layout) = (self.shared.records.clone(), self.roster.layout);
+        let place = Place {
+            memory: layout.shared,
+            cells: &records,
+            grain: self.shared.grain,
+            start: 0,
+            stride: layout.shared_size,
+        };
+        match start {
+            Some(start) => self.race_vectors(simd, touch, event, Place { start, ..place }),
+            None => self.race_shared(touch, event, place),
         }
-        self.race_shared(touch, event);
     }
 
+    /// The lanes are the bits of a mask, from a first one.
     #[inline(never)]
-    fn follow_shared(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
-        let here = Origin::at(event.site).0;
-        event.active.lanes().for_each(|lane| {
-            let Some(at) = self.locate_shared(event, lane, touch.size.into()) else { return };
+    fn follow_shared(&mut self, touch: Touch, event: Event<'_>, (first, mask): (usize, u32), result: &mut [u32]) {
+        for lane in active(mask).map(|bit| first + bit) {
+            let Some(at) = self.locate_shared(event, lane, touch.size.into()) else { continue };
             let (cells, mut stored) = (self.shared.cells(at, touch.size.into()), event.args[3].at(lane));
-            if touch.reads {
+            if let Some(result) = result.get_mut(lane) {
                 let found = cells.iter().fold(0, |all, &origin| all.max(origin));
-                result[lane] = if found == Origin::UNWRITTEN.0 { here } else { found };
-                stored = stored.max(result[lane]);
+                *result = if found == Origin::UNWRITTEN.0 { Origin::at(event.site).0 } else { found };
+                stored = stored.max(*result);
             }
             if touch.writes {
                 cells.iter_mut().for_each(|cell| *cell = stored);
             }
-        });
+        }
     }
 
     #[inline(never)]
-    fn race_shared(&mut self, touch: Touch, event: Event<'_>) {
-        let (records, grain, memory) = (self.shared.records.clone(), self.shared.grain, self.roster.layout.shared);
-        event.active.lanes().for_each(
-            #[inline(always)]
-            |lane| {
-                let Some(at) = self.locate_shared(event, lane, touch.size.into()) else { return };
-                // SAFETY: the access lies in the batch's shared memory, which is followed by padding.
-                let peek = || unsafe { memory.add(at).cast::<u32>().read_unaligned() };
-                self.race(touch, event, lane, Place { cells: &records, grain, at }, peek);
-            },
-        );
+    fn race_shared(&mut self, touch: Touch, event: Event<'_>, place: Place<'_>) {
+        for lane in event.active.lanes() {
+            if self.locate_shared(event, lane, touch.size.into()).is_some() {
+                let start = self.context.shared[event.args[0].at(lane) as usize].offset as usize;
+                self.race(touch, event, lane, Place { start, ..place }, event.args[1].at(lane));
+            }
+        }
     }
 
     pub(super) fn clear_shared(&mut self, size: u32, event: Event<'_>) {

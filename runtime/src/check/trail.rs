@@ -67,6 +67,11 @@ impl<'m> Trail<'m> {
         self.steps.iter().any(|(step, _)| step.op == op)
     }
 
+    /// Whether nothing but indices with bounds lead from a variable to the pointer.
+    pub fn is_bounded(&self) -> bool {
+        self.has(Op::Variable) && !self.has(Op::PtrAccessChain) && !self.has(Op::InBoundsPtrAccessChain)
+    }
+
     pub fn path(&self) -> Option<Path> {
         let (module, (root, _)) = (self.module, *self.steps.first()?);
         let pointer = module.definition(root.result_type).ok().filter(|it| it.op == Op::TypePointer)?;

@@ -17,15 +17,19 @@ pub(crate) enum Probe {
     Begin,
     /// `(fails, index, bound)`.
     Bound,
+    /// `(fails, offset, size)`. An access leaves its shared variable, which has that size.
+    Extent,
     /// `(fails, offset, alignment)`.
     Alignment,
     /// `(fails, origin)`. See [`Origin`].
     Use(Sink),
     /// `(fails)`.
     Unreachable,
-    /// `(key, offset, word, origin)`, ahead of an access; the last two are of the value to store. Yields the origin
-    /// of what the memory holds.
+    /// `(matters, key, offset, word, origin)`, ahead of an access; the last two are of the value to store. May yield
+    /// the origin of what the memory holds. An access of no bytes only uses its descriptor.
     Access(Touch),
+    /// `(key)`, in the prologue. Yields the offset from which such an access to that buffer matters.
+    Limit { size: u8, may_race: bool },
     /// `(key, offset)`. So many bytes of shared memory are zeroed.
     Clear(u32),
     /// Has the operands of the image instruction that it precedes.
@@ -91,18 +95,21 @@ pub(crate) struct Plan {
     pub device_grain: u32,
     /// The keys of the buffers that are written, or `None` if any memory may be.
     pub written: Option<Vec<u32>>,
-    /// Whether a workgroup may release its writes to others.
+    /// Whether an atomic may release anything.
     pub releases: bool,
 }
 
 impl Plan {
-    pub const MOST_RACERS: usize = 1 << 13;
+    pub const MOST_RACERS: usize = 1 << 12;
 }
 
 impl Probe {
     /// Whether it only concerns the invocations for which its first operand holds.
     pub fn is_conditional(self) -> bool {
-        matches!(self, Self::Bound | Self::Alignment | Self::Use(_) | Self::Unreachable)
+        matches!(
+            self,
+            Self::Bound | Self::Extent | Self::Alignment | Self::Use(_) | Self::Unreachable | Self::Access(_)
+        )
     }
 
     pub fn fits(self, operands: &[Ty], result: Ty) -> bool {
@@ -118,8 +125,13 @@ impl Probe {
     pub fn effects(self) -> Effects {
         let only_yields = match self {
             Self::Observe(hook) => return hook.effects(),
-            Self::Access(touch) => touch.space == Space::Shared && !touch.writes && touch.racer == Touch::HARMLESS,
-            _ => matches!(self, Self::Read | Self::Result),
+            Self::Access(touch) => {
+                touch.space == Space::Shared
+                    && !touch.writes
+                    && touch.atomic.is_none()
+                    && touch.racer == Touch::HARMLESS
+            }
+            _ => matches!(self, Self::Limit { .. } | Self::Read | Self::Result),
         };
         Effects { essential: !only_yields, ..Effects::default() }
     }

@@ -126,9 +126,11 @@ impl Lowering<'_> {
         Ok(Pointer { space, key, offset, address, target: Placed { ty, layout, matrix: place.matrix }, place })
     }
 
-    /// Records an index's own bound, for checks. A runtime array has none.
+    /// Records an index's own bound, for checks. That of a runtime array is 0.
     pub(super) fn note_bound(&mut self, index: Value, length: u32) {
-        if length != 0 && self.b.function.constant(index).is_none_or(|index| index >= length.into()) {
+        if (length != 0 || self.options.checks.any())
+            && self.b.function.constant(index).is_none_or(|index| index >= length.into())
+        {
             let args = [resize(&mut self.b, index, Ty::Word, Sign::Signed), self.b.word(length)];
             self.b.emit(Kind::Bound, Ty::Void, &args);
         }

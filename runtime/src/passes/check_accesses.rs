@@ -17,11 +17,20 @@ impl Instrumenter<'_> {
         let (kind, args) = (self.function[value].kind, self.function[value].args.clone());
         let (touch, stored) = match kind {
             Kind::Load(access) => (self.touch(access.space, access.size, false, access.volatile), None),
-            Kind::Store(access) => (self.touch(access.space, access.size, true, access.volatile), Some(args[3])),
+            Kind::Store(access) => {
+                let touch = self.touch(access.space, access.size, true, access.volatile);
+                // Being volatile does not make `counter += 1` atomic.
+                (Touch { atomic: touch.atomic.filter(|_| !self.is_update(&args)), ..touch }, Some(args[3]))
+            }
             Kind::Atomic(atomic) => {
                 let touch = self.touch(atomic.space, atomic.size, atomic.op != Op::Copy, false);
                 let reads = self.instruction()?.op != spirv::Op::AtomicStore;
                 (Touch { reads, atomic: Some(atomic.ordering), ..touch }, Some(args[2]).filter(|_| touch.writes))
+            }
+            Kind::BufferSize => {
+                let (touch, zero) = (self.touch(Space::Storage, 0, false, false), self.word(0));
+                self.access(Touch { racer: Touch::HARMLESS, ..touch }, Ty::Void, [args[0], zero, zero, zero]);
+                return None;
             }
             Kind::Clear(size) => return self.probe(Probe::Clear(size), Ty::Void, &args).into(),
             Kind::Call(Call::Image(call)) => return self.before_image(call, &args),
@@ -46,14 +55,29 @@ impl Instrumenter<'_> {
         }
         // What an exchange leaves behind does not depend on what it finds, so it is a load and then a store.
         let exchanges = matches!(kind, Kind::Atomic(atomic) if atomic.op == Op::Exchange);
-        let found = self.probe(Probe::Access(touch), Ty::Word, &[args[0], args[1], word, origin]);
-        if touch.reads && touch.writes && touch.space == Space::Shared && exchanges {
-            let overwrite = Touch { reads: false, racer: Touch::HARMLESS, ..touch };
-            self.probe(Probe::Access(overwrite), Ty::Word, &[args[0], args[1], word, origin]);
-        } else if touch.reads && touch.writes && touch.space != Space::Shared && !exchanges {
+        let yields = touch.reads && self.may_be_undefined(touch.space);
+        let found = self.access(touch, if yields { Ty::Word } else { Ty::Void }, [args[0], args[1], word, origin]);
+        if yields && touch.writes && touch.space == Space::Shared && exchanges {
+            let overwrite = Touch { reads: false, atomic: None, racer: Touch::HARMLESS, ..touch };
+            self.access(overwrite, Ty::Void, [args[0], args[1], word, origin]);
+        } else if yields && touch.writes && touch.space != Space::Shared && !exchanges {
             self.require_origin(found, Sink::Buffer);
         }
-        Some(found)
+        yields.then_some(found)
+    }
+
+    /// `check_plan` says which lanes' accesses matter.
+    fn access(&mut self, touch: Touch, ty: Ty, [key, offset, word, origin]: [Value; 4]) -> Value {
+        let everyone = self.emit(Kind::Const(Ty::Bool.ones()), Ty::Bool, &[]);
+        self.probe(Probe::Access(touch), ty, &[everyone, key, offset, word, origin])
+    }
+
+    /// Whether the store with these operands writes one operation's result on what it has loaded from the same place.
+    fn is_update(&self, store: &[Value]) -> bool {
+        let is_old = |&value: &Value| {
+            matches!(self.function[value].kind, Kind::Load(_)) && self.function[value].args[..2] == store[..2]
+        };
+        matches!(self.function[store[3]].kind, Kind::Op(_)) && self.function[store[3]].args.iter().any(is_old)
     }
 
     pub fn after_barrier(&mut self, value: Value) {

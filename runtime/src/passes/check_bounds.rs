@@ -9,7 +9,7 @@ use crate::Module;
 use crate::check::trail::{Trail, is_chain};
 use crate::check::{Checks, Kind as Check};
 use crate::ir::{Builder, Call, Function, Inst, Kind, Probe, SiteId, Space, Ty, Value, build};
-use crate::spirv::{Instruction, Op};
+use crate::spirv::{Decoration, Instruction, Op};
 
 pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
     let sites = function.context.sites.clone();
@@ -34,9 +34,25 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
             _ => return copy(b, old, inst),
         };
         let operands = pointer_operands(instruction.op);
+        let trails = || (0..operands).map(|operand| Trail::new(module, &sites, site, operand));
+        let is_cooperative = matches!(instruction.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
+        if space == Space::Shared
+            && checks.has(Check::OutOfBounds)
+            && (is_cooperative || !trails().all(|trail| trail.is_bounded()))
+        {
+            check_extent(b, inst, size);
+        }
         if operands > 0 && last.replace(inst.site) != Some(inst.site) {
-            for (step, caller) in (0..operands).flat_map(|operand| Trail::new(module, &sites, site, operand).steps) {
-                pending.get(&(step.number, caller)).into_iter().flatten().for_each(|&bound| check_bound(b, bound));
+            for trail in trails() {
+                for &bound in
+                    trail.steps.iter().filter_map(|(step, caller)| pending.get(&(step.number, *caller))).flatten()
+                {
+                    if b.function.constant(bound[1]) != Some(0) {
+                        check_bound(b, bound);
+                    } else if matches!(space, Space::Storage | Space::Uniform) && operands == 1 && trail.is_bounded() {
+                        check_wrap(b, bound, inst.args[1]);
+                    }
+                }
             }
             if space == Space::Address && checks.has(Check::Misaligned) {
                 check_alignment(b, inst, declared_alignment(module, instruction).max(size.into()));
@@ -67,6 +83,24 @@ fn check_bound(b: &mut Builder, [index, bound]: [Value; 2]) {
     b.emit(Kind::Call(Call::Probe(Probe::Bound)), Ty::Void, &[fails, index, bound]);
 }
 
+/// An index into a runtime array that is negative or huge can give an offset that lies in the buffer. Unless it
+/// wraps around, no offset is less than its index.
+fn check_wrap(b: &mut Builder, [index, bound]: [Value; 2], offset: Value) {
+    if b.possible_bits(index) >> 16 != 0 {
+        let fails = build!(b, ULess(offset, UMin(index, 0x8000_0000)));
+        b.emit(Kind::Call(Call::Probe(Probe::Bound)), Ty::Void, &[fails, index, bound]);
+    }
+}
+
+/// For an access to shared memory that its indices do not keep inside its variable.
+fn check_extent(b: &mut Builder, access: &Inst, size: u8) {
+    let variable = b.function.constant(access.args[0]).and_then(|key| b.function.context.shared.get(key as usize));
+    let Some(whole) = variable.map(|it| it.size) else { return };
+    let (offset, last) = (access.args[1], b.word(whole.saturating_sub(size.into())));
+    let args = [build!(b, ULess(last, offset)), offset, b.word(whole)];
+    b.emit(Kind::Call(Call::Probe(Probe::Extent)), Ty::Void, &args);
+}
+
 /// Allocations are aligned to more than any access asks for, so the offset decides.
 fn check_alignment(b: &mut Builder, access: &Inst, alignment: u32) {
     let (offset, low_bits) = (access.args[1], b.word(alignment - 1));
@@ -81,8 +115,12 @@ fn declared_alignment(module: &Module, instruction: Instruction<'_>) -> u32 {
         Op::Store => (module.definition(instruction.operand(1)).map_or(0, |it| it.result_type), instruction.skip(2)),
         _ => return 0,
     };
-    // The first scalar of an aggregate need not lie at its start.
-    let is_aggregate = matches!(module.type_op(ty), Some(Op::TypeStruct | Op::TypeArray));
     let is_declared = operands.operand(0) & MemoryAccess::ALIGNED.bits() != 0 && operands.operand(1).is_power_of_two();
-    if is_declared && !is_aggregate { operands.operand(1) } else { 0 }
+    // The first scalar of a struct need not lie at its start.
+    let first_part = |&ty: &u32| {
+        let aggregate = module.definition(ty).ok().filter(|it| matches!(it.op, Op::TypeStruct | Op::TypeArray))?;
+        Some(aggregate.operand(0)).filter(|&part| module.definition(part).is_ok_and(|it| it.number < aggregate.number))
+    };
+    let starts_late = |ty| module.member_decoration(ty, 0, Decoration::Offset).is_some_and(|offset| offset != 0);
+    if is_declared && !std::iter::successors(Some(ty), first_part).any(starts_late) { operands.operand(1) } else { 0 }
 }

@@ -1,53 +1,66 @@
 //! Drops the checks that others cover or that cannot fail, and sums up the accesses for the shadow memory.
 //!
-//! A read of shared memory cannot race unless a write to its variable follows one of the same barriers as it does.
+//! An access to shared memory cannot race unless one that it conflicts with, to the same variable, follows one of the
+//! same barriers as it does.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Call, Function, ImageOp, Input, Kind, Plan, Probe, Scope, SiteId, Space, Touch, Ty, Value};
+use crate::ir::{Call, Function, ImageOp, Input, Kind, Op, Plan, Probe, Scope, SiteId, Space, Touch, Ty, Value};
 
 pub(super) fn run(function: &mut Function) {
     begin(function);
     drop_repeats(function);
     let phases = phases(function);
     let shared_bytes = |function: &Function, value: Value| {
-        let key = function.constant(function[value].args[0]);
+        let key = key_of(function, value);
         let variable = key.and_then(|key| function.context.shared.get(key as usize));
         variable.map_or((0, u32::MAX), |it| (it.offset, it.offset + it.size))
     };
     let mut plan = Plan { shared_grain: 2, device_grain: 2, written: Some(Vec::new()), ..Plan::default() };
-    let mut written_in: FxHashMap<(u32, u32), u128> = FxHashMap::default();
+    // For each shared variable, and whether accesses write and are atomic, the phases that have one.
+    let mut accessed_in: FxHashMap<((u32, u32), bool, bool), u128> = FxHashMap::default();
+    let (mut has_atomics, mut has_fences) = (false, function.body().any(|value| is_fence(function[value].kind)));
     for &(value, phase) in &phases {
-        let Some(touch) = touch_of(&mut function[value].kind).copied().filter(|it| it.writes) else { continue };
+        let Some(touch) = touch_of(&mut function[value].kind).copied() else { continue };
+        has_atomics |= touch.atomic.is_some();
+        has_fences |= touch.atomic.is_some_and(|it| it.releases());
+        if touch.space == Space::Shared && touch.racer != Touch::HARMLESS {
+            *accessed_in.entry((shared_bytes(function, value), touch.writes, touch.atomic.is_some())).or_default() |=
+                phase;
+        }
+        if !touch.writes {
+            continue;
+        }
         let grain = u32::from(touch.size).checked_ilog2().unwrap_or(2);
         if touch.space == Space::Shared {
             plan.shared_grain = plan.shared_grain.min(grain);
-            *written_in.entry(shared_bytes(function, value)).or_default() |= phase;
             continue;
         }
         plan.device_grain = plan.device_grain.min(grain);
-        plan.releases |= touch.atomic.is_some();
-        match (function.constant(function[value].args[0]), &mut plan.written) {
+        match (key_of(function, value), &mut plan.written) {
             (Some(key), Some(keys)) if touch.space == Space::Storage => keys.push(key as u32),
             _ => plan.written = None,
         }
     }
+    plan.releases = has_atomics && has_fences;
     plan.written.iter_mut().for_each(|keys| {
         keys.sort_unstable();
         keys.dedup();
     });
     let mut numbers = FxHashMap::default();
-    for (value, phase) in phases {
+    for &(value, phase) in &phases {
         let ((start, end), site) = (shared_bytes(function, value), function[value].site);
         let Some(touch) = touch_of(&mut function[value].kind).filter(|it| it.racer != Touch::HARMLESS) else {
             continue;
         };
-        let meets_write =
-            written_in.iter().any(|(&(from, to), phases)| from < end && start < to && phases & phase != 0);
+        let conflicts = |writes, is_atomic| (writes || touch.writes) && !(is_atomic && touch.atomic.is_some());
+        let meets_conflict = accessed_in.iter().any(|(&((from, to), writes, is_atomic), phases)| {
+            from < end && start < to && phases & phase != 0 && conflicts(writes, is_atomic)
+        });
         touch.racer = match touch.space {
-            Space::Shared if !meets_write && touch.atomic.is_none() => Touch::HARMLESS,
+            Space::Shared if !meets_conflict => Touch::HARMLESS,
             _ => *numbers.entry(site).or_insert_with(|| {
                 if plan.racers.len() == Plan::MOST_RACERS {
                     return Touch::HARMLESS;
@@ -57,7 +70,45 @@ pub(super) fn run(function: &mut Function) {
             }),
         };
     }
+    guard(function, &plan);
     function.context.plan = Some(Arc::new(plan));
+}
+
+/// Whether an instruction can make an atomic order more than a workgroup's barrier does.
+fn is_fence(kind: Kind) -> bool {
+    matches!(kind, Kind::Barrier(it) if it.execution < Scope::Workgroup || it.ordering.covers_device_memory())
+}
+
+fn key_of(function: &Function, probe: Value) -> Option<u64> {
+    let is_access = matches!(function[probe].kind, Kind::Call(Call::Probe(Probe::Access(_))));
+    is_access.then(|| function.constant(function[probe].args[1])).flatten()
+}
+
+/// Lets the shader test an access to a buffer against its bounds, where that may be all there is to do.
+fn guard(function: &mut Function, plan: &Plan) {
+    let mut limits = FxHashMap::default();
+    for id in 1..function.blocks.len() {
+        for value in std::mem::take(&mut function.blocks[id].body) {
+            let site = function[value].site;
+            if let Kind::Call(Call::Probe(Probe::Access(touch @ Touch { atomic: None, .. }))) = function[value].kind
+                && matches!(touch.space, Space::Storage | Space::Uniform)
+                && let Some(key) = key_of(function, value)
+                && let may_race = touch.racer != Touch::HARMLESS
+                && !(may_race && plan.written.as_ref().is_none_or(|keys| keys.contains(&(key as u32))))
+            {
+                let (probe, args) = (Probe::Limit { size: touch.size, may_race }, function[value].args.clone());
+                let limit = *limits.entry((key, probe)).or_insert_with(|| {
+                    let limit = function.add(Kind::Call(Call::Probe(probe)), Ty::Word, &args[1..2], site);
+                    function.blocks[0].body.push(limit);
+                    limit
+                });
+                let matters = function.add(Kind::Op(Op::ULessEqual), Ty::Bool, &[limit, args[2]], site);
+                function.blocks[id].body.push(matters);
+                function[value].args[0] = matters;
+            }
+            function.blocks[id].body.push(value);
+        }
+    }
 }
 
 /// Tells the probes of each batch which workgroups it holds.
@@ -82,7 +133,7 @@ fn touch_of(kind: &mut Kind) -> Option<&mut Touch> {
 fn drop_repeats(function: &mut Function) {
     let (homes, mut tested) = (function.homes(), FxHashSet::default());
     function.retain(|value, inst| match inst.kind {
-        Kind::Call(Call::Probe(probe)) if probe.is_conditional() => {
+        Kind::Call(Call::Probe(probe)) if probe.is_conditional() && !matches!(probe, Probe::Access(_)) => {
             tested.insert((homes[value.index()], probe, inst.args.clone()))
         }
         _ => true,

@@ -75,6 +75,14 @@ fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
     uses.into_iter().enumerate().map(shadow).collect()
 }
 
+/// If `value` is a component of a matrix product, the component that is added to it.
+fn addend(function: &Function, value: Value) -> Option<Value> {
+    let Kind::Part(part) = function[value].kind else { return None };
+    let parent = &function[function[value].args[0]];
+    let Kind::Call(Call::Product(product)) = parent.kind else { return None };
+    Some(parent.args[parent.args.len() - product.deals()[2].length() as usize + part as usize])
+}
+
 fn fill(b: &mut Builder, key: u32, origin: Origin) -> Value {
     let size = b.function.context.locals[key as usize].size;
     let (key, zero, origin) = (b.word(key), b.word(0), b.word(origin.0));
@@ -122,6 +130,15 @@ impl Instrumenter<'_> {
         self.shadows[value.index()].unwrap_or_else(|| self.word(Origin::DEFINED.0))
     }
 
+    /// Whether memory that a probe answers for may give an undefined value.
+    pub fn may_be_undefined(&self, space: Space) -> bool {
+        match space {
+            Space::Shared => self.checks.follows_values(),
+            Space::Storage | Space::Uniform | Space::Address => self.checks.follows_buffers(),
+            Space::PushConstant | Space::Table | Space::Local => false,
+        }
+    }
+
     /// Reports the invocations in which one of `values` is undefined.
     pub fn require(&mut self, values: &[Value], sink: Sink) {
         if let Some(origin) = self.merged(values) {
@@ -152,9 +169,8 @@ impl Instrumenter<'_> {
                     Space::Local => local_key(function, value)
                         .and_then(|key| self.shadow_keys[key])
                         .map_or(0, |_| TAINTED | UNWRITTEN),
-                    Space::Shared => TAINTED,
-                    Space::Storage | Space::Uniform | Space::Address => if_checked(Check::Uninitialized, TAINTED),
-                    Space::PushConstant | Space::Table => 0,
+                    _ if self.may_be_undefined(space) => TAINTED,
+                    _ => 0,
                 };
                 let taint = match function[value].kind {
                     Kind::Call(Call::Probe(Probe::Read)) => inherited.min(TAINTED),
@@ -163,7 +179,7 @@ impl Instrumenter<'_> {
                     Kind::Op(_) | Kind::Subgroup(_) => inherited,
                     Kind::Load(access) => loaded(access.space),
                     Kind::Atomic(atomic) => loaded(atomic.space),
-                    _ => 0,
+                    _ => addend(function, value).map_or(0, |addend| self.taints[addend.index()]),
                 };
                 add(&mut self.taints, value, taint);
             }
@@ -235,6 +251,7 @@ impl Instrumenter<'_> {
                 let own = build!(self, Select({ args[1] }, { self.word(here) }, 0));
                 Some(self.merged(&args).map_or(own, |older| build!(self, Select(IEqual(older, 0), own, older))))
             }
+            Kind::Part(_) => self.shadows[addend(self.function, value)?.index()],
             Kind::Subgroup(Subgroup::Shuffle) => self.shuffle(args[0], args[1]),
             Kind::Subgroup(op) => {
                 let combine = match op {

@@ -5,7 +5,7 @@
 //! is still open, and a loop is divergent if such a branch stays open beyond its latch.
 
 use super::Packing;
-use crate::ir::{BlockId, Cfg, Function, Input, Kind, Space, Value};
+use crate::ir::{BlockId, Call, Cfg, Function, Input, Kind, Probe, Space, Value};
 
 pub(crate) struct Uniformity {
     varying: Vec<bool>,
@@ -68,6 +68,7 @@ fn is_source(kind: Kind, packing: Packing) -> bool {
         Kind::Input(Input::LocalInvocationIndex) => true,
         Kind::Input(Input::WorkgroupOffset(axis)) => packing == Some(axis),
         Kind::Load(access) => access.space == Space::Local || (access.space == Space::Shared && packing.is_some()),
+        Kind::Call(Call::Probe(Probe::Limit { .. })) => false,
         Kind::Atomic(_) | Kind::Subgroup(_) | Kind::Call(_) => true,
         _ => false,
     }

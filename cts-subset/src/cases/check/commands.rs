@@ -1,11 +1,12 @@
-//! Defects that take the app's part: descriptors, device addresses, memory and the order of commands.
+//! Defects that take the app's part: descriptors, device addresses and memory.
 
 use std::ffi::CStr;
 
 use ash::{ext, vk};
 
 use super::{kernel, pair, run};
-use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, barrier, binding, ensure_eq};
+use crate::cases::image::objects::{self, Bound};
+use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, binding, ensure_eq};
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 const COPY: &str = "void main() { dst[lid] = src[lid]; }";
@@ -30,9 +31,22 @@ pub fn cases() -> Vec<Case> {
         pair("misaligned.scalar", |gpu, is_bad| through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)),
         pair("uninitialized.buffer", unwritten_buffer),
         pair("undefined_operation.indirect", indirect_beyond_limit),
-        pair("missing_barrier.between_dispatches", between_dispatches),
-        pair("missing_barrier.after_a_fill", after_a_fill),
-        pair("missing_barrier.for_another_buffer", for_another_buffer),
+        pair("descriptor.length_alone", length_alone),
+        pair("descriptor.freed_texels", freed_texels),
+        pair("misaligned.struct", misaligned_struct),
+        endless(
+            "timeout.outer_loop",
+            "uint sum(uint count) {
+                uint total = 0;
+                for (uint i = 0; i < count; i++) total += src[i];
+                return total;
+            }
+            void main() {
+                for (uint left = src[1]; left != 0; left -= @) {
+                    dst[lid] += sum(src[255]);
+                }
+            }",
+        ),
         endless(
             "timeout.counter",
             "void main() { for (uint left = src[lid]; left != 0; left -= @) atomicAdd(dst[lid], 1); }",
@@ -47,7 +61,8 @@ pub fn cases() -> Vec<Case> {
 /// A buffer of 64 words that the host has never mapped, and its memory. Nothing destroys either.
 fn unmapped(gpu: &Gpu) -> Outcome<(vk::Buffer, vk::DeviceMemory)> {
     use vk::BufferUsageFlags as Usage;
-    let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_DST | Usage::SHADER_DEVICE_ADDRESS;
+    let usage =
+        Usage::STORAGE_BUFFER | Usage::UNIFORM_TEXEL_BUFFER | Usage::TRANSFER_DST | Usage::SHADER_DEVICE_ADDRESS;
     // SAFETY: the memory is made for the buffer, and is bound once.
     unsafe {
         let buffer = gpu.device.create_buffer(&vk::BufferCreateInfo::default().size(256).usage(usage), None)?;
@@ -146,50 +161,41 @@ fn indirect_beyond_limit(gpu: &Gpu, is_bad: bool) -> Outcome {
     })
 }
 
-/// Both dispatches bind the whole of one buffer. The second reads the half that the first writes, or the other.
-fn between_dispatches(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let [src, middle, dst] = [gpu.buffer(&[0u32; 64])?, gpu.buffer(&[0u32; 128])?, gpu.buffer(&[0u32; 64])?];
-    let producer = copier(gpu, c"producer", [src.whole(), middle.whole()])?;
-    let consumer = copier(gpu, c"consumer", [middle.range(if is_bad { 192 } else { 256 }, 256), dst.whole()])?;
-    // SAFETY: the commands are being recorded.
-    gpu.execute(|commands| unsafe {
-        for (pipeline, set) in [producer, consumer] {
-            pipeline.bind(&gpu.device, commands, &[set]);
-            gpu.device.cmd_dispatch(commands, 1, 1, 1);
-        }
-    })
+/// Only asks for the length of a buffer, whose descriptor may not have been written.
+fn length_alone(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let kernel = kernel("void main() { if (lid < src.length()) dst[lid] = 1; }")?;
+    let layout = gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, STORAGE, 1)])?;
+    let set = gpu.set(layout)?;
+    for number in u32::from(is_bad)..2 {
+        gpu.write_set(set, number, STORAGE, &[gpu.buffer(&[0u32; 64])?.whole()]);
+    }
+    gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
 }
 
-/// Fills a buffer, records `between`, and copies the buffer with a dispatch.
-fn fill_then_copy(gpu: &Gpu, between: impl Fn(vk::CommandBuffer, [vk::Buffer; 2])) -> Outcome {
-    let [src, dst] = [gpu.buffer(&[0u32; 64])?, gpu.buffer(&[0u32; 64])?];
-    let (pipeline, set) = copier(gpu, c"copy", [src.whole(), dst.whole()])?;
-    // SAFETY: the commands are being recorded.
-    gpu.execute(|commands| unsafe {
-        gpu.device.cmd_fill_buffer(commands, src.handle, 0, 256, 1);
-        between(commands, [src.handle, dst.handle]);
-        pipeline.bind(&gpu.device, commands, &[set]);
-        gpu.device.cmd_dispatch(commands, 1, 1, 1);
-    })
+/// The view lives, but the memory behind it may have been freed.
+fn freed_texels(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let (info, memory) = filled(gpu, 256)?;
+    let info = vk::BufferViewCreateInfo::default().buffer(info.buffer).format(vk::Format::R32_UINT).range(256);
+    // SAFETY: the device is idle, and Hornito survives a stale view.
+    let view = unsafe {
+        let view = gpu.own(gpu.device.create_buffer_view(&info, None)?, ash::Device::destroy_buffer_view);
+        is_bad.then(|| gpu.device.free_memory(memory, None));
+        view
+    };
+    let kernel = kernel(
+        "layout(binding = 2) uniform utextureBuffer texels;
+        void main() { dst[lid] = texelFetch(texels, int(lid)).x; }",
+    )?;
+    objects::run(gpu, &kernel, &[Bound::Texels(vk::DescriptorType::UNIFORM_TEXEL_BUFFER, view)], 64).map(drop)
 }
 
-fn after_a_fill(gpu: &Gpu, is_bad: bool) -> Outcome {
-    // SAFETY: the commands are being recorded.
-    fill_then_copy(gpu, |commands, _| _ = (!is_bad).then(|| unsafe { barrier(&gpu.device, commands) }))
-}
-
-fn for_another_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
-    fill_then_copy(gpu, |commands, buffers| {
-        let named = [vk::BufferMemoryBarrier2::default()
-            .src_stage_mask(vk::PipelineStageFlags2::TRANSFER)
-            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
-            .dst_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER)
-            .dst_access_mask(vk::AccessFlags2::SHADER_READ)
-            .buffer(buffers[usize::from(is_bad)])
-            .size(vk::WHOLE_SIZE)];
-        // SAFETY: the commands are being recorded.
-        unsafe {
-            gpu.device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().buffer_memory_barriers(&named))
-        };
-    })
+fn misaligned_struct(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let kernel = kernel(
+        "struct Pair { uint first, second; };
+        layout(buffer_reference, buffer_reference_align = 8) buffer Cell { Pair pair; };
+        layout(push_constant) uniform Push { Cell cell; };
+        void main() { Pair pair = cell.pair; dst[lid] = pair.first + pair.second; }",
+    )?;
+    let address = gpu.buffer(&[0u32; 4])?.address + if is_bad { 4 } else { 8 };
+    run(gpu, &Kernel { push: vec![address as u32, (address >> 32) as u32], ..kernel }).map(drop)
 }

@@ -1,7 +1,9 @@
 //! The checker. Most cases are pairs: the corrected form must draw no finding, and the defective one must draw
 //! exactly the text in `expected/`. `CTS_BLESS=1` rewrites those files, for review.
 
+mod barriers;
 mod commands;
+mod races;
 mod settings;
 mod shaders;
 
@@ -13,7 +15,7 @@ use ash::{ext, vk};
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure};
 
 pub fn cases() -> Vec<Case> {
-    [shaders::cases, commands::cases, settings::cases].into_iter().flat_map(|area| area()).collect()
+    [shaders::cases, commands::cases, barriers::cases, settings::cases].into_iter().flat_map(|area| area()).collect()
 }
 
 /// A case in a process of its own, where all is checked, on one thread so that counts repeat.

@@ -7,21 +7,14 @@ use crate::harness::{Case, Kernel, compile};
 use ash::vk;
 
 /// A name, a number of workgroups, a source with `@` in it, and the defective and the corrected text for that.
-type Pair = (&'static str, u32, &'static str, [&'static str; 2]);
-
-const MESSAGE_PASSING: &str = "void main() {
-    if (lid != 0) return;
-    if (wid == 0) {
-        dst[1] = 7;
-        atomicStore(dst[0], 1u, gl_ScopeDevice, @);
-    } else if (atomicLoad(dst[0], gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 1) {
-        dst[2] = dst[1];
-    }
-}";
+pub type Pair = (&'static str, u32, &'static str, [&'static str; 2]);
 
 #[rustfmt::skip]
 const PAIRS: &[Pair] = &[
     ("out_of_bounds.buffer", 4, "void main() { dst[gid] = src[@]; }", ["gid + 2", "gid"]),
+    ("out_of_bounds.before_an_array", 1, "layout(binding = 0) readonly buffer List { uint count, items[]; };
+        void main() { dst[lid] = items[@]; }", ["lid - 1", "lid"]),
+    ("out_of_bounds.wrapped_offset", 1, "void main() { dst[lid] = src[src[lid] << @]; }", ["30", "2"]),
     ("out_of_bounds.inner_dimension", 1, "shared uint tile[9][8];
         void main() {
             tile[lid / 8][@] = lid;
@@ -50,47 +43,6 @@ const PAIRS: &[Pair] = &[
             if (lid == 63) atomicExchange(flag, 1);
             if (lid < @) barrier();
         }", ["60", "64"]),
-    ("data_race.write_then_read", 1, "shared uint tile[64];
-        void main() {
-            tile[lid] = src[lid];
-            @
-            dst[lid] = tile[63 - lid];
-        }", ["subgroupBarrier();", "barrier();"]),
-    ("data_race.within_a_subgroup", 1, "shared uint tile[64];
-        void main() {
-            tile[lid] = src[lid];
-            @
-            dst[lid] = tile[lid ^ 1];
-        }", ["memoryBarrierShared();", "subgroupBarrier();"]),
-    ("data_race.read_then_write", 1, "shared uint total;
-        void main() {
-            if (lid == 0) total = 1;
-            barrier();
-            dst[lid] = total;
-            @
-            if (lid == 0) total = 2;
-        }", ["", "barrier();"]),
-    ("data_race.across_workgroups", 4, "void main() { if (lid == 0) @; }", ["dst[3] += 1", "atomicAdd(dst[3], 1)"]),
-    ("data_race.counter", 1, "shared uint count;
-        void main() {
-            if (lid == 0) count = 0;
-            @
-            dst[lid] = atomicAdd(count, 1);
-        }", ["", "barrier();"]),
-    ("data_race.same_value", 1, "void main() { if (lid < @) dst[0] = 5; }", ["2", "1"]),
-    ("data_race.bytes", 1, "layout(binding = 1) buffer Bytes { uint8_t bytes[]; };
-        void main() { bytes[@] = uint8_t(lid); }", ["min(lid, 62)", "lid"]),
-    ("data_race.no_release", 2, MESSAGE_PASSING, ["0, 0", "gl_StorageSemanticsBuffer, gl_SemanticsRelease"]),
-    ("data_race.last_workgroup_sums", 3, "layout(binding = 1) coherent buffer Parts { uint done, parts[3], sum; };
-        shared bool is_last;
-        void main() {
-            if (lid == 5) parts[wid] = src[wid];
-            @
-            barrier();
-            if (lid == 0) is_last = atomicAdd(done, 1) == 2;
-            barrier();
-            if (is_last && lid == 1) sum = parts[0] + parts[1] + parts[2];
-        }", ["", "memoryBarrierBuffer();"]),
     ("uninitialized.shared", 1, "shared uint tile[128];
         void main() {
             tile[lid] = src[lid];
@@ -157,9 +109,44 @@ const UNREACHABLE: &str = r#"OpCapability Shader
     OpReturn
     OpFunctionEnd"#;
 
+/// Loads a matrix from shared memory, with the first `@` for its stride, and adds the second to a product with it.
+const MATRICES: &str = r#"OpCapability Shader OpCapability VulkanMemoryModel OpCapability Float16
+    OpCapability CooperativeMatrixKHR OpExtension "SPV_KHR_cooperative_matrix" OpMemoryModel Logical Vulkan
+    OpEntryPoint GLCompute %main "main" %tile %dst OpExecutionMode %main LocalSize 32 1 1
+    OpName %tile "tile" OpName %sum "sum"
+    OpDecorate %words ArrayStride 4 OpDecorate %Block Block OpMemberDecorate %Block 0 Offset 0
+    OpDecorate %dst DescriptorSet 0 OpDecorate %dst Binding 1
+    %void = OpTypeVoid %signature = OpTypeFunction %void
+    %uint = OpTypeInt 32 0 %half = OpTypeFloat 16 %float = OpTypeFloat 32
+    %n0 = OpConstant %uint 0 %n1 = OpConstant %uint 1 %n2 = OpConstant %uint 2 %n3 = OpConstant %uint 3
+    %n8 = OpConstant %uint 8 %n9 = OpConstant %uint 9 %n16 = OpConstant %uint 16 %n128 = OpConstant %uint 128
+    %A = OpTypeCooperativeMatrixKHR %half %n3 %n16 %n16 %n0
+    %B = OpTypeCooperativeMatrixKHR %half %n3 %n16 %n16 %n1
+    %C = OpTypeCooperativeMatrixKHR %float %n3 %n16 %n16 %n2
+    %words = OpTypeRuntimeArray %uint %Block = OpTypeStruct %words %Tile = OpTypeArray %uint %n128
+    %pBlock = OpTypePointer StorageBuffer %Block %pWord = OpTypePointer StorageBuffer %uint
+    %pTile = OpTypePointer Workgroup %Tile %pShared = OpTypePointer Workgroup %uint %pC = OpTypePointer Function %C
+    %zeros = OpConstantNull %Tile %zero = OpConstantNull %C %b = OpConstantNull %B
+    %dst = OpVariable %pBlock StorageBuffer %tile = OpVariable %pTile Workgroup %zeros
+    %main = OpFunction %void None %signature %entry = OpLabel
+    %sum = OpVariable %pC Function %unset = OpLoad %C %sum
+    %from = OpAccessChain %pShared %tile %n0 %to = OpAccessChain %pWord %dst %n0 %n0
+    %a = OpCooperativeMatrixLoadKHR %A %from %n0 @
+    %d = OpCooperativeMatrixMulAddKHR %C %a %b @
+    OpCooperativeMatrixStoreKHR %to %d %n0 %n16
+    OpReturn OpFunctionEnd"#;
+
+fn matrices(name: &'static str, defective: [&'static str; 2]) -> Case {
+    pair(name, move |gpu, is_bad| {
+        let texts = if is_bad { defective } else { ["%n8", "%zero"] };
+        let source = texts.iter().fold(MATRICES.to_string(), |source, text| source.replacen('@', text, 1));
+        run(gpu, &Kernel::new(compile::assemble(&source)?).subgroup_size(32)).map(drop)
+    })
+}
+
 pub fn cases() -> Vec<Case> {
     let form = |source: &str, [bad, good]: [&str; 2], is_bad| source.replace('@', if is_bad { bad } else { good });
-    let plain = PAIRS.iter().map(|&(name, groups, source, texts)| {
+    let plain = PAIRS.iter().chain(super::races::PAIRS).map(|&(name, groups, source, texts)| {
         pair(name, move |gpu, is_bad| run(gpu, &kernel(&form(source, texts, is_bad))?.groups(groups)).map(drop))
     });
     let with_image = IMAGE_PAIRS.iter().map(|&(name, groups, source, texts)| {
@@ -173,5 +160,12 @@ pub fn cases() -> Vec<Case> {
     let unreachable = pair("undefined_operation.unreachable", move |gpu, is_bad| {
         run(gpu, &Kernel::new(compile::assemble(&form(UNREACHABLE, ["62", "64"], is_bad))?)).map(drop)
     });
-    plain.chain(with_image).chain([unreachable]).collect()
+    plain
+        .chain(with_image)
+        .chain([
+            unreachable,
+            matrices("out_of_bounds.matrix_in_shared_memory", ["%n9", "%zero"]),
+            matrices("uninitialized.accumulator", ["%n8", "%unset"]),
+        ])
+        .collect()
 }

@@ -1,17 +1,19 @@
 //! Hands a probe's operands to the checker or an observer. A conditional probe that no active lane fails only looks
 //! at a mask.
 
+use std::mem::MaybeUninit;
+
 use smallvec::SmallVec;
 
 use crate::check::{Active, Event, Inspector, Operand};
 use crate::exec::allocate::Class;
 use crate::exec::emit::Emitter;
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE, Mask};
+use crate::exec::mask::{Bits, GRANULE, LANES, Mask};
 use crate::exec::program::Step;
 use crate::exec::registers::{Register, Registers};
 use crate::exec::simd::{Simd, Task};
-use crate::ir::{Probe, SiteId, Ty, Value};
+use crate::ir::{Origin, Probe, SiteId, Touch, Ty, Value};
 
 #[derive(Debug)]
 pub(in crate::exec) struct ProbeOperands {
@@ -25,62 +27,138 @@ impl Emitter<'_> {
     pub fn probe(&mut self, probe: Probe, value: Value) {
         let inst = &self.function[value];
         let operand = |(position, &arg): (usize, &Value)| match (probe, position) {
-            (Probe::Access(_), 1) | (Probe::Texel(..), _) => (self.vector(arg), Class::Words),
+            (Probe::Texel(..), _) => (self.vector(arg), Class::Words),
             _ => (self.register(arg), self.class(arg)),
         };
         let args = inst.args.iter().enumerate().map(operand).collect();
         let result = (inst.ty != Ty::Void).then(|| self.register(value));
-        self.push(run, Register::default(), &[], self.program.probes.len() as u32);
+        let kernel = match probe {
+            Probe::Limit { .. } => limit,
+            Probe::Access(_) => access,
+            _ => run,
+        };
+        self.push(kernel, Register::default(), &[], self.program.probes.len() as u32);
         self.program.probes.push(ProbeOperands { probe, site: inst.site, args, result });
     }
 }
 
-unsafe fn run(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
-    let program = environment.program;
-    let ProbeOperands { probe, site, args, result } = &program.probes[step.detail as usize];
-    let (mut args, lanes) = (&args[..], program.shape.lanes);
-    // SAFETY: each register has the class that it is listed with, and the result shares none with an operand.
-    let (active, args, result): (Mask, SmallVec<[_; 4]>, _) = unsafe {
-        let mut active: Mask = registers.get(Register::ACTIVE, 0);
-        match args.split_first().filter(|_| probe.is_conditional()) {
-            Some((&(fails, Class::Mask), rest)) => {
-                if Bits(live).all(|granule| registers.get::<u32>(fails, granule) & active.0[granule] == 0) {
-                    return;
-                }
-                (active, args) = (active.and(&registers.get(fails, 0)), rest);
-            }
-            Some((&(fails, _), _)) if registers.get::<u64>(fails, 0) == 0 => return,
-            Some((_, rest)) => args = rest,
-            None => {}
+unsafe fn limit(step: &Step, registers: Registers, _: u32, environment: &mut Environment<'_>) {
+    let operands = &environment.program.probes[step.detail as usize];
+    let (Probe::Limit { size, may_race }, Some(result)) = (operands.probe, operands.result) else { return };
+    // SAFETY: the key and the result are scalars.
+    unsafe {
+        let key = registers.get::<u64>(operands.args[0].0, 0) as u32;
+        let limit = environment.inspector.as_mut().map_or(u32::MAX, |it| it.limit(key, size, may_race));
+        registers.set(result, 0, u64::from(limit));
+    }
+}
+
+/// Whether no active lane fails a condition.
+///
+/// # Safety
+/// The register has that class, and `live` has the granules of the active lanes.
+#[inline(always)]
+unsafe fn passes(registers: Registers, (fails, class): (Register, Class), live: u32) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let failing = |granule| registers.get::<u32>(fails, granule) & registers.get::<u32>(Register::ACTIVE, granule);
+        match class {
+            Class::Mask => Bits(live).all(|granule| failing(granule) == 0),
+            _ => registers.get::<u64>(fails, 0) == 0,
         }
-        let operand = |&(register, class): &(Register, Class)| match class {
+    }
+}
+
+/// The active lanes that fail a condition, for which [`passes`] is false.
+///
+/// # Safety
+/// The register has that class.
+#[inline(always)]
+unsafe fn failing(registers: Registers, condition: Option<(Register, Class)>) -> Mask {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let active: Mask = registers.get(Register::ACTIVE, 0);
+        if let Some((fails, Class::Mask)) = condition { active.and(&registers.get(fails, 0)) } else { active }
+    }
+}
+
+/// # Safety
+/// The register has that class and so many lanes, and is not written while the result lives.
+#[inline(always)]
+unsafe fn operand<'a>(registers: Registers, (register, class): (Register, Class), lanes: usize) -> Operand<'a> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        match class {
             Class::Words => Operand::Varying(std::slice::from_raw_parts(registers.at(register), lanes)),
             _ => Operand::Uniform(registers.get::<u64>(register, 0) as u32),
-        };
-        let result = result.map(|result| std::slice::from_raw_parts_mut(registers.at::<u32>(result), lanes));
-        (active, args.iter().map(operand).collect(), result)
+        }
+    }
+}
+
+unsafe fn run(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
+    let ProbeOperands { probe, site, args, .. } = &environment.program.probes[step.detail as usize];
+    let (condition, args) = args.split_at(probe.is_conditional().into());
+    let (condition, lanes) = (condition.first().copied(), environment.program.shape.lanes);
+    // SAFETY: each register has the class that it is listed with.
+    let (active, args): (_, SmallVec<[_; 4]>) = unsafe {
+        if condition.is_some_and(|condition| passes(registers, condition, live)) {
+            return;
+        }
+        (failing(registers, condition), args.iter().map(|&arg| operand(registers, arg, lanes)).collect())
     };
     let event = Event { site: *site, active: Active(&active.0[..lanes / GRANULE]), args: &args };
     if let (Probe::Observe(hook), Some(relay)) = (*probe, &mut environment.relay) {
         relay.observe(hook, event, environment.inspector.as_deref());
     } else if let Some(inspector) = &mut environment.inspector {
-        program.isa.run(Observe { inspector, probe: *probe, event, result: result.unwrap_or_default() });
+        inspector.observe(*probe, event);
+    }
+}
+
+unsafe fn access(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
+    let program = environment.program;
+    let (ProbeOperands { probe, site, args, result }, lanes) =
+        (&program.probes[step.detail as usize], program.shape.lanes);
+    let (&Probe::Access(touch), &[matters, key, offset, word, origin]) = (probe, &args[..]) else { return };
+    // SAFETY: each register has the class that it is listed with, and the result shares none with an operand.
+    unsafe {
+        let result = result.map_or(&mut [][..], |it| std::slice::from_raw_parts_mut(registers.at::<u32>(it), lanes));
+        result.fill(Origin::DEFINED.0);
+        let Some(inspector) = environment.inspector.as_mut().filter(|_| !passes(registers, matters, live)) else {
+            return;
+        };
+        let key = operand(registers, key, lanes);
+        if matches!(key, Operand::Uniform(key) if inspector.is_idle(touch, key)) {
+            return;
+        }
+        let mut copies = MaybeUninit::<[u32; LANES]>::uninit();
+        let offsets = match operand(registers, offset, lanes) {
+            Operand::Uniform(offset) => {
+                let start = copies.as_mut_ptr().cast::<u32>();
+                (0..lanes).for_each(|lane| start.add(lane).write(offset));
+                Operand::Varying(std::slice::from_raw_parts(start, lanes))
+            }
+            offsets => offsets,
+        };
+        let args = [key, offsets, operand(registers, word, lanes), operand(registers, origin, lanes)];
+        let active = failing(registers, Some(matters));
+        let event = Event { site: *site, active: Active(&active.0[..lanes / GRANULE]), args: &args };
+        program.isa.run(Access { inspector, touch, event, result });
     }
 }
 
 /// Lets the checker's loops over whole vectors use the machine's widest instructions.
-struct Observe<'a, 'b> {
+struct Access<'a, 'b> {
     inspector: &'a mut Inspector<'b>,
-    probe: Probe,
+    touch: Touch,
     event: Event<'a>,
     result: &'a mut [u32],
 }
 
-impl Task for Observe<'_, '_> {
+impl Task for Access<'_, '_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, _: S) {
-        self.inspector.observe(self.probe, self.event, self.result);
+    fn run<S: Simd>(self, simd: S) {
+        self.inspector.access(simd, self.touch, self.event, self.result);
     }
 }

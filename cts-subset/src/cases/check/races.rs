@@ -1,0 +1,139 @@
+//! Races, and the idioms that avoid them.
+
+use super::shaders::Pair;
+
+const MESSAGE_PASSING: &str = "void main() {
+    if (lid != 0) return;
+    if (wid == 0) {
+        dst[1] = 7;
+        atomicStore(dst[0], 1u, gl_ScopeDevice, @);
+    } else if (atomicLoad(dst[0], gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 1) {
+        dst[2] = dst[1];
+    }
+}";
+
+/// Each workgroup writes a row. `@` hands it to the last one to finish, which sums a column.
+macro_rules! last_sums {
+    ($handover:literal) => {
+        concat!(
+            "layout(binding = 1) devicecoherent buffer Parts { uint done, sums[32], parts[3][64]; };
+            #define ARRIVE atomicAdd(done, 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)
+            #define MEET controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
+            shared uint ticket;
+            void main() {
+                parts[wid][lid] = src[gid];
+                ",
+            $handover,
+            "
+                if (ticket == 2 && lid < 32) sums[lid] = parts[0][lid] + parts[1][lid];
+            }"
+        )
+    };
+}
+
+#[rustfmt::skip]
+pub const PAIRS: &[Pair] = &[
+    ("data_race.write_then_read", 1, "shared uint tile[64];
+        void main() {
+            tile[lid] = src[lid];
+            @
+            dst[lid] = tile[63 - lid];
+        }", ["subgroupBarrier();", "barrier();"]),
+    ("data_race.within_a_subgroup", 1, "shared uint tile[64];
+        void main() {
+            tile[lid] = src[lid];
+            @
+            dst[lid] = tile[lid ^ 1];
+        }", ["memoryBarrierShared();", "subgroupBarrier();"]),
+    ("data_race.read_then_write", 1, "shared uint total;
+        void main() {
+            if (lid == 0) total = 1;
+            barrier();
+            dst[lid] = total;
+            @
+            if (lid == 0) total = 2;
+        }", ["", "barrier();"]),
+    ("data_race.across_workgroups", 4, "void main() { if (lid == 0) @; }", ["dst[3] += 1", "atomicAdd(dst[3], 1)"]),
+    ("data_race.counter", 1, "shared uint count;
+        void main() {
+            if (lid == 0) count = 0;
+            @
+            dst[lid] = atomicAdd(count, 1);
+        }", ["", "barrier();"]),
+    ("data_race.same_value", 1, "void main() { if (lid < @) dst[0] = 5; }", ["2", "1"]),
+    ("data_race.bytes", 1, "layout(binding = 1) buffer Bytes { uint8_t bytes[]; };
+        void main() { bytes[@] = uint8_t(lid); }", ["min(lid, 62)", "lid"]),
+    ("data_race.no_release", 2, MESSAGE_PASSING, ["0, 0", "gl_StorageSemanticsBuffer, gl_SemanticsRelease"]),
+    ("data_race.last_workgroup_sums", 3, "layout(binding = 1) coherent buffer Parts { uint done, parts[3], sum; };
+        shared bool is_last;
+        void main() {
+            if (lid == 5) parts[wid] = src[wid];
+            @
+            barrier();
+            if (lid == 0) is_last = atomicAdd(done, 1) == 2;
+            barrier();
+            if (is_last && lid == 1) sum = parts[0] + parts[1] + parts[2];
+        }", ["", "memoryBarrierBuffer();"]),
+    ("data_race.barrier_is_not_global", 2, "void main() {
+            if (lid == 0 && wid == 0) dst[0] = 7;
+            memoryBarrierBuffer();
+            barrier();
+            if (wid < @) dst[1 + gid] = dst[0];
+        }", ["2", "1"]),
+    ("data_race.counter_zeroed_by_one_workgroup", 2, "void main() {
+            uint counter = @;
+            if (gid == 64 * counter) dst[counter] = 0;
+            memoryBarrierBuffer();
+            barrier();
+            atomicAdd(dst[counter], 1);
+        }", ["0", "wid"]),
+    ("data_race.barrier_without_a_fence", 1, "void main() {
+            dst[lid] = src[lid];
+            @
+            barrier();
+            dst[64 + lid] = dst[63 - lid];
+        }", ["", "memoryBarrierBuffer();"]),
+    ("data_race.last_reader_writes", 1, "shared uint total;
+        void main() {
+            if (lid == 0) total = 1;
+            barrier();
+            dst[lid] = total;
+            @
+            if (lid == 63) total = 2;
+        }", ["subgroupBarrier();", "barrier();"]),
+    ("data_race.in_place_stencil", 4, "void main() {
+            uint before = dst[@];
+            barrier();
+            dst[gid] = before + 1;
+        }", ["(gid + 1) % 256", "wid * 64 + (lid + 1) % 64"]),
+    ("data_race.volatile_counter", 2, "layout(binding = 1) volatile buffer Counter { uint count; };
+        void main() { if (lid == 0) @; }", ["count += src[1]", "atomicAdd(count, src[1])"]),
+    ("data_race.narrow_scope", 2, "void main() { atomicAdd(dst[0], 1u, @, 0, 0); }", ["gl_ScopeWorkgroup", "gl_ScopeDevice"]),
+    ("data_race.release_by_one_for_all", 3, last_sums!("@ if (lid == 0) ticket = ARRIVE; MEET;"), ["", "MEET;"]),
+    ("data_race.acquire_by_one_for_all", 3,
+        last_sums!("MEET; uint ticket = lid == 0 ? ARRIVE : 0; @ ticket = subgroupBroadcastFirst(ticket);"),
+        ["", "subgroupBarrier();"]),
+    ("data_race.write_after_the_flag", 2, "layout(binding = 1) coherent buffer Box { uint flag, data, copy; };
+        void main() {
+            if (gid == 0) { @ }
+            if (gid == 64) { while (atomicOr(flag, 0) == 0) {} memoryBarrierBuffer(); copy = data; }
+        }", ["memoryBarrierBuffer(); atomicOr(flag, 1); data = 7;", "data = 7; memoryBarrierBuffer(); atomicOr(flag, 1);"]),
+    ("data_race.lock", 3, "layout(binding = 1) coherent buffer Locked { uint lock, total; };
+        void main() {
+            for (bool done = false; !done;) {
+                if (atomicCompSwap(lock, 0, 1) == 0) {
+                    memoryBarrierBuffer();
+                    @
+                    done = true;
+                }
+            }
+        }", ["atomicExchange(lock, 0); total += 1;", "total += 1; memoryBarrierBuffer(); atomicExchange(lock, 0);"]),
+    ("data_race.flag_in_shared_memory", 1, "shared uint flag, data;
+        void main() {
+            if (lid == 0) flag = 0;
+            barrier();
+            if (lid == @) data = 7;
+            if (lid == 40) atomicStore(flag, 1u, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsRelease);
+            if (atomicLoad(flag, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire) == 1) dst[lid] = data;
+        }", ["41", "40"]),
+];

@@ -1,0 +1,147 @@
+//! The bytes that a command touches, as a set of bits for each page and instruction.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::describe::Scene;
+use super::shadow::masks;
+use crate::ir::{SiteId, Touch};
+
+/// The bytes that one set of bits covers.
+const PAGE: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Mode {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Mode {
+    pub fn of(touch: Touch) -> Self {
+        [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite]
+            [usize::from(touch.writes) + 2 * usize::from(touch.atomic.is_some())]
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicWrite)
+    }
+
+    pub fn conflicts(self, other: Self) -> bool {
+        (self.writes() || other.writes()) && [self, other].iter().any(|it| matches!(it, Self::Read | Self::Write))
+    }
+}
+
+/// Some bytes of a page.
+#[derive(Clone, Copy)]
+pub(super) struct Bits([u64; PAGE as usize / 64]);
+
+impl Bits {
+    pub const NONE: Self = Self([0; _]);
+    pub const ALL: Self = Self([u64::MAX; _]);
+
+    /// The part of `addresses` that lies in a page, if any does.
+    pub fn of(page: u64, addresses: &Range<u64>) -> Option<Self> {
+        (addresses.start < (page + 1) * PAGE && page * PAGE < addresses.end).then(|| {
+            let mut bits = Self::NONE;
+            bits.add(page, addresses);
+            bits
+        })
+    }
+
+    #[inline(always)]
+    fn add(&mut self, page: u64, addresses: &Range<u64>) {
+        let clamp = |address: u64| address.saturating_sub(page * PAGE).min(PAGE);
+        masks(clamp(addresses.start)..clamp(addresses.end)).for_each(|(word, mask)| self.0[word] |= mask);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0 == Self::NONE.0
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+
+    pub fn or(&self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+}
+
+/// The bytes of a page that one instruction touched in one way.
+pub(super) struct Mark {
+    pub page: u64,
+    pub mode: Mode,
+    pub site: Option<SiteId>,
+    pub bits: Bits,
+}
+
+type MarkKey = (u64, Mode, Option<SiteId>);
+
+/// The bytes that a command touched.
+#[derive(Default)]
+pub struct Footprint {
+    pub(super) marks: Vec<Mark>,
+    positions: FxHashMap<MarkKey, usize>,
+    last: usize,
+    pub(super) scene: Option<Scene>,
+}
+
+thread_local! {
+    /// Where the transfers of this thread are being recorded.
+    static RECORDING: RefCell<Option<Footprint>> = const { RefCell::new(None) };
+}
+
+pub(super) fn note_transfer(addresses: Range<u64>, writes: bool) {
+    let mode = if writes { Mode::Write } else { Mode::Read };
+    RECORDING.with_borrow_mut(|footprint| footprint.as_mut().map(|it| it.add(addresses, mode, None)));
+}
+
+impl Footprint {
+    /// Runs `transfer`, and gives the watched memory that it reads and writes through any [`crate::MemoryRange`].
+    pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
+        RECORDING.set(Some(Self::default()));
+        (transfer(), RECORDING.take().unwrap_or_default())
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, addresses: Range<u64>, mode: Mode, site: Option<SiteId>) {
+        let (page, bit, size) = (addresses.start / PAGE, addresses.start % PAGE, addresses.end - addresses.start);
+        if size > 0 && bit % 64 + size <= 64 {
+            self.bits((page, mode, site)).0[bit as usize / 64] |= u64::MAX >> (64 - size) << (bit % 64);
+            return;
+        }
+        for page in page..addresses.end.div_ceil(PAGE) {
+            self.bits((page, mode, site)).add(page, &addresses);
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        if self.marks.is_empty() {
+            (self.marks, self.positions) = (other.marks, other.positions);
+            return;
+        }
+        for Mark { page, mode, site, bits } in other.marks {
+            let own = self.bits((page, mode, site));
+            *own = own.or(&bits);
+        }
+    }
+
+    #[inline(always)]
+    fn bits(&mut self, key @ (page, mode, site): MarkKey) -> &mut Bits {
+        if self.marks.get(self.last).is_none_or(|last| (last.page, last.mode, last.site) != key) {
+            self.last = *self.positions.entry(key).or_insert_with(|| {
+                self.marks.push(Mark { page, mode, site, bits: Bits::NONE });
+                self.marks.len() - 1
+            });
+        }
+        &mut self.marks[self.last].bits
+    }
+}
