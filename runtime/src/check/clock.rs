@@ -176,12 +176,12 @@ impl<'a> Clocks<'a> {
     /// Some invocations of the workgroup at `slot`, as for [`Self::barrier`], are about to make an atomic access.
     pub fn synchronize(&mut self, touch: Touch, ordering: Ordering, slot: usize, first: usize, lanes: Active<'_>) {
         let (clock, reach) = (&mut self.workgroups[slot], reach(ordering.scope, true));
-        let seen = Knowledge { observed: if touch.reads { clock.now } else { 0 }, ..Knowledge::default() };
         if ordering.releases() {
             clock.now = END_OF_TIME.min(clock.now + 1);
             clock.fenced[..reach].fill(clock.now);
             clock.flushed = clock.now;
         }
+        let seen = Knowledge { observed: if touch.reads { clock.now } else { 0 }, ..Knowledge::default() };
         let handed_on = clock.released_by_any;
         for indices in self.subgroups_in(first, lanes) {
             let present = indices.clone().filter(|&index| lanes.has(first + index as usize));

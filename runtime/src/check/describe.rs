@@ -114,8 +114,9 @@ impl Scene {
     }
 
     /// A phrase for the memory that a site accesses, and the facts behind it.
-    pub fn subject(&self, site: SiteId, bytes: Option<[u32; 2]>) -> (String, Memory) {
-        let trail = self.sites.get(site.0 as usize).map(|&site| Trail::new(&self.module, &self.sites, site, 0));
+    pub fn subject(&self, site: SiteId, writes: bool, bytes: Option<[u32; 2]>) -> (String, Memory) {
+        let operand = usize::from(!writes && self.instruction(site).is_some_and(|it| it.op == Op::CopyMemory));
+        let trail = self.sites.get(site.0 as usize).map(|&site| Trail::new(&self.module, &self.sites, site, operand));
         let Some(path) = trail.and_then(|trail| trail.path()) else {
             return ("memory".into(), Memory { bytes, ..Memory::default() });
         };
@@ -145,12 +146,12 @@ impl Scene {
         let (subject, mut memory) = match hit.defect {
             Defect::Buffer { touch, offset, .. }
             | Defect::Address { touch, offset, .. }
-            | Defect::Race { touch, offset, .. } => self.subject(site, bytes(touch, offset)),
+            | Defect::Race { touch, offset, .. } => self.subject(site, touch.writes, bytes(touch, offset)),
             Defect::Index { .. } | Defect::Shared { .. } | Defect::Texel { .. } | Defect::Misaligned { .. } => {
-                self.subject(site, None)
+                self.subject(site, true, None)
             }
             Defect::Use(_) if kind == Kind::Uninitialized => {
-                other_site.map(|it| self.subject(it, None)).unwrap_or_default()
+                other_site.map(|it| self.subject(it, false, None)).unwrap_or_default()
             }
             _ => Default::default(),
         };

@@ -201,10 +201,12 @@ impl Hazards {
             },
         );
         let mut finding = Finding::new(Kind::MissingBarrier, message, sites.into());
-        let mut shaders =
-            [(later, mark), (earlier, other)].into_iter().filter_map(|it| it.0.scene.as_ref().zip(it.1.site));
-        if let Some((scene, site)) = shaders.next() {
-            (finding.memory, finding.module) = (scene.subject(site, None).1, Some(scene.module.fingerprint()));
+        let mut shaders = [(later, mark), (earlier, other)]
+            .into_iter()
+            .filter_map(|it| Some((it.0.scene.as_ref()?, it.1.site?, it.1.mode)));
+        if let Some((scene, site, mode)) = shaders.next() {
+            (finding.memory, finding.module) =
+                (scene.subject(site, mode.writes(), None).1, Some(scene.module.fingerprint()));
         }
         finding
     }

@@ -204,10 +204,13 @@ impl<'a> Party<'a> {
         }
         let (clocks, time, knows) = (self.clocks, old.time(), self.clocks.knowledge(self.slot, index));
         let is_coherent = self.memory == Reach::Device { is_coherent: true };
-        let [near, far] = if is_coherent { [knows.observed; 2] } else { knows.acquired };
+        // Whoever has seen the last arrival at a counter resets it, with no more ado.
+        let resets = old.is_atomic() && self.template.is_plain_write() && knows.observed != 0;
+        let [near, far] = if is_coherent || resets { [knows.observed; 2] } else { knows.acquired };
         let within = old.actor().wrapping_sub(self.clock.first_actor);
         if within >= clocks.invocations {
-            return (far == 0 || !follows(clocks.published(old.actor()), time)).then_some(Gap::Actor);
+            let published = clocks.published(old.actor());
+            return (far == 0 || !(follows(published, time) || resets && published != 0)).then_some(Gap::Actor);
         }
         let by_barrier = follows(self.clock.barrier, time) || time == END_OF_TIME;
         let by_subgroup =

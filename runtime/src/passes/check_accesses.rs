@@ -53,8 +53,9 @@ impl Instrumenter<'_> {
                 _ => self.require(&[stored], if touch.is_texel { Sink::Image } else { Sink::Buffer }),
             }
         }
-        // What an exchange leaves behind does not depend on what it finds, so it is a load and then a store.
-        let exchanges = matches!(kind, Kind::Atomic(atomic) if atomic.op == Op::Exchange);
+        // What an exchange leaves behind does not depend on what it finds, so it is a load and then a store. So
+        // is an `And`, which is how a part of a word is cleared before it is set.
+        let exchanges = matches!(kind, Kind::Atomic(atomic) if matches!(atomic.op, Op::Exchange | Op::And));
         let yields = touch.reads && self.may_be_undefined(touch.space);
         let found = self.access(touch, if yields { Ty::Word } else { Ty::Void }, [args[0], args[1], word, origin]);
         if yields && touch.writes && touch.space == Space::Shared && exchanges {

@@ -3,10 +3,13 @@
 //! Shadows flow through operations, parameters and memory, and are tested where a value matters. A local variable
 //! gets a shadow variable; other memory is left to the probes of `check_accesses`. A whole scalar is defined or not.
 
+use super::check_choices::Choices;
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
 use crate::check::{Checks, Kind as Check};
-use crate::ir::{Access, Builder, Call, Function, Kind, Op, Origin, Probe, Sink, SiteId, Space, Subgroup};
+use crate::ir::{
+    Access, BlockId, Builder, Call, Cfg, Function, Kind, Op, Origin, Probe, Sink, SiteId, Space, Subgroup,
+};
 use crate::ir::{Ty, Value, Values, Variable, build};
 use crate::{Module, limits};
 
@@ -24,6 +27,7 @@ pub(super) struct Instrumenter<'a> {
     pub checks: Checks,
     pub site: SiteId,
     body: Vec<Value>,
+    choices: Choices,
     taints: Vec<u8>,
     shadows: Vec<Option<Value>>,
     /// The key of each local variable's shadow.
@@ -34,8 +38,8 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
     let originals = function.context.locals.len();
     let shadow_keys = if checks.follows_values() { add_shadow_variables(function) } else { vec![None; originals] };
     let (taints, shadows) = (vec![0; function.value_count()], vec![None; function.value_count()]);
-    let (site, body) = Default::default();
-    let mut this = Instrumenter { function, module, checks, site, body, taints, shadows, shadow_keys };
+    let ((site, body), choices) = (Default::default(), Choices::new(function));
+    let mut this = Instrumenter { function, module, checks, site, body, choices, taints, shadows, shadow_keys };
     while checks.follows_values() && this.propagate() {}
     this.instrument();
     let fresh = if checks.has(Check::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED };
@@ -46,26 +50,38 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
     });
 }
 
-/// Leaves out variables that only hold constants, and those whose shadows would exceed the private memory.
+/// Leaves out variables that are filled with constants before they are read, and those whose shadows would exceed
+/// the private memory.
 fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
-    // For each variable in use, the words that constants are stored to, unless anything else is stored.
-    let mut uses: Vec<Option<Option<Vec<u64>>>> = vec![None; function.context.locals.len()];
-    for value in function.body() {
-        let (Some(key), inst) = (local_key(function, value), &function[value]) else { continue };
-        let words = uses[key].get_or_insert(Some(Vec::new()));
-        if let Kind::Store(access) = inst.kind {
-            match (function.constant(inst.args[1]), function.constant(inst.args[3]), words.as_mut()) {
-                (Some(at), Some(_), Some(words)) => words.extend(at / 4..(at + u64::from(access.size)).div_ceil(4)),
-                _ => *words = None,
+    // For each variable in use, the block that stores constants and the words that it stores, unless there is more to it.
+    let mut uses: Vec<Option<Option<(BlockId, Vec<u64>)>>> = vec![None; function.context.locals.len()];
+    let mut is_read = vec![false; uses.len()];
+    let dominators = Cfg::new(function).dominators();
+    for (id, block) in function.blocks.iter().enumerate() {
+        for &value in &block.body {
+            let (Some(key), inst) = (local_key(function, value), &function[value]) else { continue };
+            if matches!(inst.kind, Kind::Declare(_)) {
+                continue;
+            }
+            let filling = uses[key].get_or_insert(Some((id, Vec::new())));
+            let Some((home, words)) = filling else { continue };
+            let constant = |position: usize| inst.args.get(position).and_then(|&arg| function.constant(arg));
+            let mut chain = std::iter::successors(Some(id), |&id| (id > *home).then(|| dominators[id]));
+            match (inst.kind, constant(1), constant(3)) {
+                (Kind::Store(access), Some(at), Some(_)) if id == *home && !is_read[key] => {
+                    words.extend(at / 4..(at + u64::from(access.size)).div_ceil(4));
+                }
+                (Kind::Load(_), ..) if chain.any(|id| id == *home) => is_read[key] = true,
+                _ => *filling = None,
             }
         }
     }
     let locals = &mut function.context.locals;
     let used: u64 = locals.iter().zip(&uses).filter(|it| it.1.is_some()).map(|it| u64::from(it.0.size)).sum();
     let mut room = u64::from(limits::PRIVATE_MEMORY).saturating_sub(used);
-    let shadow = |(key, uses): (usize, Option<Option<Vec<u64>>>)| {
+    let shadow = |(key, uses): (usize, Option<Option<(BlockId, Vec<u64>)>>)| {
         let Variable { id, size, .. } = locals[key];
-        let mut words = uses?.unwrap_or_default();
+        let mut words = uses?.unwrap_or_default().1;
         words.sort_unstable();
         words.dedup();
         room = room.checked_sub(size.into()).filter(|_| !words.into_iter().eq(0..u64::from(size / 4)))?;
@@ -162,7 +178,7 @@ impl Instrumenter<'_> {
         for value in function.values().filter(|&value| function[value].kind == Kind::Undef) {
             add(&mut self.taints, value, if_checked(Check::Uninitialized, UNWRITTEN));
         }
-        for block in &function.blocks {
+        for (id, block) in function.blocks.iter().enumerate() {
             for &value in &block.body {
                 let inherited = function[value].args.iter().fold(0, |all, arg| all | self.taints[arg.index()]);
                 let loaded = |space| match space {
@@ -184,8 +200,9 @@ impl Instrumenter<'_> {
                 add(&mut self.taints, value, taint);
             }
             for edge in block.exit.edges() {
+                let chosen = self.choices.of_edge(id, edge.target).fold(0, |all, it| all | self.taints[it.index()]);
                 for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                    let taint = self.taints[arg.index()];
+                    let taint = self.taints[arg.index()] | chosen;
                     add(&mut self.taints, param, taint);
                 }
             }
@@ -213,11 +230,16 @@ impl Instrumenter<'_> {
             }
             let mut exit = std::mem::take(&mut self.function.blocks[id].exit);
             self.site = self.function.blocks[id].site;
-            self.require(exit.condition().as_slice(), Sink::Branch);
+            if !self.choices.is_choice[id] {
+                self.require(exit.condition().as_slice(), Sink::Branch);
+            }
             for edge in exit.edges_mut() {
                 for (position, param) in params[edge.target].iter().enumerate() {
                     if self.shadows[param.index()].is_some() {
-                        edge.args.push(self.shadow(edge.args[position]));
+                        let sources: Values =
+                            self.choices.of_edge(id, edge.target).chain([edge.args[position]]).collect();
+                        let shadow = self.merged(&sources).unwrap_or_else(|| self.word(Origin::DEFINED.0));
+                        edge.args.push(shadow);
                     }
                 }
             }
@@ -283,6 +305,9 @@ impl Instrumenter<'_> {
         if args.iter().all(|arg| self.shadows[arg.index()].is_none()) {
             return None;
         }
+        if let Some(field) = self.inserted(op, args) {
+            return self.shadows[field.index()];
+        }
         match (op, args) {
             (Op::Select | Op::BoolSelect, &[condition, yes, no]) => {
                 let chosen = build!(self, Select(condition, { self.shadow(yes) }, { self.shadow(no) }));
@@ -313,6 +338,29 @@ impl Instrumenter<'_> {
             }
             _ => self.merged(args),
         }
+    }
+
+    /// If the operation puts a field into a word, that field. Words are often made so from undefined ones, and with
+    /// one shadow for all bits, the first field must make the whole word defined.
+    fn inserted(&self, op: Op, args: &[Value]) -> Option<Value> {
+        let (function, &[x, y]) = (&*self.function, args) else { return None };
+        let clears_bits = |mask: Value| {
+            let ones = function[mask].ty.ones();
+            function.constant(mask).is_some_and(|bits| bits > ones / 2)
+                || function.with_constant(mask, Op::Xor).is_some_and(|(_, bits)| bits == ones)
+        };
+        [[x, y], [y, x]].into_iter().find_map(|[one, other]| {
+            let masked: [Value; 2] = function.operands(one, Op::And)?;
+            match op {
+                Op::Or => masked.into_iter().any(clears_bits).then_some(other),
+                // `other ^ ((other ^ field) & mask)`, as a bit field is inserted.
+                Op::Xor => masked.into_iter().find_map(|it| match function.operands(it, Op::Xor)? {
+                    [word, field] | [field, word] if word == other => Some(field),
+                    _ => None,
+                }),
+                _ => None,
+            }
+        })
     }
 
     fn shuffle(&mut self, value: Value, source: Value) -> Option<Value> {

@@ -6,6 +6,7 @@
 
 mod check_accesses;
 mod check_bounds;
+mod check_choices;
 mod check_plan;
 mod check_values;
 mod lower_access;

@@ -113,6 +113,16 @@ pub const PAIRS: &[Pair] = &[
     ("data_race.acquire_by_one_for_all", 3,
         last_sums!("MEET; uint ticket = lid == 0 ? ARRIVE : 0; @ ticket = subgroupBroadcastFirst(ticket);"),
         ["", "subgroupBarrier();"]),
+    ("data_race.every_invocation_arrives", 3, "layout(binding = 1) coherent buffer Parts { uint done, sum, parts[]; };
+        void main() {
+            parts[gid] = src[gid];
+            if (atomicAdd(done, 1u, gl_ScopeDevice, @) != 191) return;
+            for (uint i = 0; i < 192; i++) sum += parts[i];
+        }", ["0, 0", "gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease"]),
+    ("data_race.counter_reset", 3, "void main() {
+            memoryBarrierBuffer();
+            if (lid == 0 && (@)) dst[0] = 0;
+        }", ["wid == 0 || atomicAdd(dst[0], 1) == 9", "atomicAdd(dst[0], 1) == 2"]),
     ("data_race.write_after_the_flag", 2, "layout(binding = 1) coherent buffer Box { uint flag, data, copy; };
         void main() {
             if (gid == 0) { @ }

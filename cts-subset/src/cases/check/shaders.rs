@@ -61,6 +61,24 @@ const PAIRS: &[Pair] = &[
             for (uint i = @; i < 100; i++) places[i] = i;
             dst[lid] = src[places[src[lid]]];
         }", ["1", "0"]),
+    ("uninitialized.constants_on_one_path", 1, "void main() {
+            uint table[4];
+            if (src[lid] >= @) table = uint[](2, 3, 5, 7);
+            dst[lid] = table[lid % 4];
+        }", ["1", "0"]),
+    ("uninitialized.fields", 1, "void main() {
+            uint word, half_word @;
+            word = bitfieldInsert(word, src[lid], 0, 16);
+            dst[lid] = word & ~0xffff0000u | half_word << 16;
+        }", ["", "= 1"]),
+    ("undefined_operation.arg_max", 1, "void main() {
+            uint best = src[lid], place = lid;
+            for (uint gap = gl_SubgroupSize / 2; gap > 0; gap /= 2) {
+                uint other = subgroupShuffleDown(best, gap), its_place = subgroupShuffleDown(place, gap);
+                if (other > best || (other == best && its_place < place)) { best = other; place = its_place; }
+            }
+            if (gl_SubgroupInvocationID == @) dst[gl_SubgroupID] = place;
+        }", ["1", "0"]),
     ("undefined_operation.division", 1, "void main() {
             uint ratio = 100 / src[lid];
             dst[lid] = lid >= @ ? ratio : 0;
