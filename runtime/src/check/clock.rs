@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU16, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64};
 
 use super::roster::{Active, Roster};
 use super::shadow::Cells;
@@ -31,6 +31,8 @@ pub(super) struct Cast {
     /// The time before which accesses have been released to the device: for each workgroup, and for each
     /// invocation that has released more than its workgroup. Absent if the shader cannot release.
     released: Option<[Cells<AtomicU16>; 2]>,
+    /// Whether any of those times has been set.
+    has_released: AtomicBool,
 }
 
 impl Cast {
@@ -44,7 +46,7 @@ impl Cast {
         let first = start(NEXT.fetch_update(Relaxed, Relaxed, |next| Some(start(next) + u64::from(count))).ok()?);
         let released =
             if releases { Some([Cells::new((count / invocations).into())?, Cells::new(count.into())?]) } else { None };
-        Some(Self { generation: (first >> 32) as u32, base: first as u32, count, released })
+        Some(Self { generation: (first >> 32) as u32, base: first as u32, count, released, has_released: false.into() })
     }
 }
 
@@ -226,6 +228,11 @@ impl<'a> Clocks<'a> {
         self.cast.released.as_ref().map_or(0, |[all, own]| time(all, number / self.invocations).max(time(own, number)))
     }
 
+    /// Whether anyone has released anything to the device.
+    pub fn has_published(&self) -> bool {
+        self.cast.has_released.load(Acquire)
+    }
+
     /// Releases what one invocation, or the whole workgroup, has done before `time` and before the last fence.
     fn release(&mut self, slot: usize, index: Option<u32>, time: u32) {
         let clock = &mut self.workgroups[slot];
@@ -242,6 +249,9 @@ impl<'a> Clocks<'a> {
         if let Some(cells) = self.cast.released.as_ref().filter(|_| far > 1) {
             let cell = &cells[usize::from(index.is_some())][at as usize];
             cell.store(cell.load(Relaxed).max(far as u16), Release);
+            if !self.has_published() {
+                self.cast.has_released.store(true, Release);
+            }
         }
     }
 

@@ -227,7 +227,7 @@ impl<'a> Party<'a> {
             Crowd::Alone => true,
             Crowd::Subgroup => by_barrier || by_subgroup || has_acquired,
             Crowd::Workgroup => by_barrier || has_acquired,
-            Crowd::Dispatch => far != 0,
+            Crowd::Dispatch => far != 0 && clocks.has_published(),
         };
         (!is_ordered).then_some(Gap::Crowd(old.crowd()))
     }

@@ -4,9 +4,9 @@ use std::ffi::CStr;
 
 use ash::{ext, vk};
 
-use super::{kernel, pair, run};
+use super::{checked, kernel, messages, pair, run};
 use crate::cases::image::objects::{self, Bound};
-use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, binding, ensure_eq};
+use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, binding, ensure, ensure_eq};
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 const COPY: &str = "void main() { dst[lid] = src[lid]; }";
@@ -34,19 +34,7 @@ pub fn cases() -> Vec<Case> {
         pair("descriptor.length_alone", length_alone),
         pair("descriptor.freed_texels", freed_texels),
         pair("misaligned.struct", misaligned_struct),
-        endless(
-            "timeout.outer_loop",
-            "uint sum(uint count) {
-                uint total = 0;
-                for (uint i = 0; i < count; i++) total += src[i];
-                return total;
-            }
-            void main() {
-                for (uint left = src[1]; left != 0; left -= @) {
-                    dst[lid] += sum(src[255]);
-                }
-            }",
-        ),
+        checked("timeout.outer_loop", outer_loop).with_setting("HORNITO_TIMEOUT", "1"),
         endless(
             "timeout.counter",
             "void main() { for (uint left = src[lid]; left != 0; left -= @) atomicAdd(dst[lid], 1); }",
@@ -56,6 +44,28 @@ pub fn cases() -> Vec<Case> {
             "void main() { atomicMax(dst[0], 1); while (lid == 9 && atomicOr(dst[0], 0) != @) {} }",
         ),
     ]
+}
+
+/// Time may run out in either loop, and the one that never ends must be named.
+fn outer_loop(gpu: &Gpu) -> Outcome {
+    let kernel = kernel(
+        "uint sum(uint count) {
+            uint total = 0;
+            for (uint i = 0; i < count; i++) total += src[i];
+            return total;
+        }
+        void main() {
+            for (uint left = src[1]; left != 0; left -= 2) {
+                dst[lid] += sum(src[250]);
+            }
+        }",
+    )?;
+    let found = messages(gpu, || {
+        ensure!(run(gpu, &kernel).is_err(), "the dispatch ends");
+        Ok(())
+    })?;
+    ensure!(found.iter().any(|text| text.contains("timeout") && text.contains("--> shader:7")), "found {found:?}");
+    Ok(())
 }
 
 /// A buffer of 64 words that the host has never mapped, and its memory. Nothing destroys either.

@@ -123,6 +123,12 @@ pub const PAIRS: &[Pair] = &[
             memoryBarrierBuffer();
             if (lid == 0 && (@)) dst[0] = 0;
         }", ["wid == 0 || atomicAdd(dst[0], 1) == 9", "atomicAdd(dst[0], 1) == 2"]),
+    ("data_race.total_read_too_early", 2, "void main() {
+            atomicAdd(dst[@], src[gid]);
+            memoryBarrierBuffer();
+            barrier();
+            if (gid == 127) dst[2] = dst[1];
+        }", ["1", "wid"]),
     ("data_race.write_after_the_flag", 2, "layout(binding = 1) coherent buffer Box { uint flag, data, copy; };
         void main() {
             if (gid == 0) { @ }
