@@ -30,9 +30,9 @@ struct State {
     has_news: bool,
 }
 
-/// Findings are the same if they have one kind, module and set of source lines, or of instructions without lines, and
-/// agree in whether they write one value and are suppressed.
-type Identity = (Kind, Option<String>, Vec<(String, Option<u32>)>, [bool; 2]);
+/// Findings are the same if they have one kind, module, variable and set of source lines, or of instructions without
+/// lines, and agree in whether they write one value and are suppressed.
+type Identity = (Kind, [Option<String>; 2], Vec<(String, Option<u32>)>, [bool; 2]);
 
 #[derive(Debug)]
 struct Tally {
@@ -117,7 +117,8 @@ impl Reporter {
         let mut places: Vec<_> = finding.sites.iter().map(place).collect();
         places.sort();
         let is_suppressed = self.suppresses(finding);
-        let identity = (finding.kind, finding.module.clone(), places, [finding.same_value, is_suppressed]);
+        let names = [finding.module.clone(), finding.memory.variable.clone()];
+        let identity = (finding.kind, names, places, [finding.same_value, is_suppressed]);
         let state = &mut *self.lock();
         let is_fatal = finding.kind == Kind::Timeout;
         state.has_news |= !is_fatal;
@@ -200,6 +201,14 @@ mod tests {
         let expected = "2 findings in 0 checked dispatches; 1 more suppressed; 1 more over HORNITO_MAX_FINDINGS\n  \
                         data-race at a.comp:1: 2 times\n  data-race at a.comp:2: 1 time";
         assert_eq!([reporter.summary(), reporter.summary()], [Some(expected.into()), None]);
+    }
+
+    #[test]
+    fn a_line_is_shown_again_for_another_variable_or_for_a_pipeline_that_is_not_suppressed() {
+        let (reporter, mut other) = (reporter(9, &["* blur"]), race("a.comp", 1).in_dispatch(Some("sharpen"), 2));
+        assert!(reporter.submit(&race("a.comp", 1)).is_none() && reporter.submit(&other).is_some());
+        other.memory.variable = Some("sums".into());
+        assert!(reporter.submit(&other).is_some() && reporter.submit(&other).is_none());
     }
 
     #[test]
