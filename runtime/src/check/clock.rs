@@ -246,7 +246,11 @@ impl<'a> Clocks<'a> {
             None => (&mut clock.released_by_all, number / self.invocations),
         };
         *released = near.max(*released);
-        if let Some(cells) = self.cast.released.as_ref().filter(|_| far > 1) {
+        // Only an invocation that is ahead of its workgroup takes up memory.
+        let is_news = |[all, _]: &&[Cells<AtomicU16>; 2]| {
+            far > u32::from(all[(number / self.invocations) as usize].load(Relaxed)).max(1)
+        };
+        if let Some(cells) = self.cast.released.as_ref().filter(is_news) {
             let cell = &cells[usize::from(index.is_some())][at as usize];
             cell.store(cell.load(Relaxed).max(far as u16), Release);
             if !self.has_published() {

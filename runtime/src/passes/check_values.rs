@@ -50,11 +50,14 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
     });
 }
 
+/// The block that stores constants to a variable and the words that it stores, unless there is more to it.
+type Filling = Option<(BlockId, Vec<u64>)>;
+
 /// Leaves out variables that are filled with constants before they are read, and those whose shadows would exceed
 /// the private memory.
 fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
-    // For each variable in use, the block that stores constants and the words that it stores, unless there is more to it.
-    let mut uses: Vec<Option<Option<(BlockId, Vec<u64>)>>> = vec![None; function.context.locals.len()];
+    // Absent for a variable that is not used.
+    let mut uses: Vec<Option<Filling>> = vec![None; function.context.locals.len()];
     let mut is_read = vec![false; uses.len()];
     let dominators = Cfg::new(function).dominators();
     for (id, block) in function.blocks.iter().enumerate() {
@@ -79,7 +82,7 @@ fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
     let locals = &mut function.context.locals;
     let used: u64 = locals.iter().zip(&uses).filter(|it| it.1.is_some()).map(|it| u64::from(it.0.size)).sum();
     let mut room = u64::from(limits::PRIVATE_MEMORY).saturating_sub(used);
-    let shadow = |(key, uses): (usize, Option<Option<(BlockId, Vec<u64>)>>)| {
+    let shadow = |(key, uses): (usize, Option<Filling>)| {
         let Variable { id, size, .. } = locals[key];
         let mut words = uses?.unwrap_or_default().1;
         words.sort_unstable();
