@@ -1,5 +1,7 @@
 //! `hornito run --debug`: holds the app at each finding, and debugs the capture of that dispatch.
 
+use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Child;
 use std::thread;
@@ -7,12 +9,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches};
+use hornito_runtime::check::Reporter;
+use hornito_runtime::script::{Host, Script};
 use hornito_runtime::session::{Count, Session};
 use hornito_runtime::settings::Settings;
+use hornito_runtime::{Dispatch, Error, Executor};
 use tempfile::TempDir;
 
 use super::Debugger;
 use crate::flags::{self, CAPTURE, CHECK, Values};
+use crate::script::Dispatcher;
 use crate::terminal;
 
 /// How often to look for a new capture.
@@ -39,9 +45,9 @@ impl AppDebugger {
         let directory = flags::value(values, CAPTURE).is_none().then(|| TempDir::with_prefix("hornito."));
         let directory = directory.transpose().context("cannot make a directory; TMPDIR chooses the place")?;
         values.extend(directory.as_ref().map(|it| (CAPTURE, it.path().to_string_lossy().into())));
-        // The app reports its findings itself, and a capture knows its subgroup size.
+        // The app reports and captures its findings itself, and a capture knows its subgroup size.
         let mut settings = Settings::get_with(values).clone();
-        (settings.report, settings.subgroup_size) = (None, None);
+        (settings.report, settings.capture, settings.subgroup_size) = (None, None, None);
         Ok(Some(Self { settings, directory }))
     }
 
@@ -70,12 +76,30 @@ impl AppDebugger {
             signal(libc::SIGSTOP);
             terminal::say("debugging a replay of that dispatch; the app goes on when it ends, or on `quit`");
             let debugger = debugger.get_or_insert_with(|| Debugger::new(&self.settings, false));
-            let result = debugger.open(Path::new(&capture), self.settings.capture_dispatch.is_empty());
+            let result = debugger.attend(self.settings.capture_dispatch.is_empty(), |dispatcher| {
+                let script = Script::read(Path::new(&capture)).with_context(|| format!("cannot read `{capture}`"))?;
+                Ok(script.run(&self.settings, &Reporter::new(&self.settings), &mut Replay(io::sink(), dispatcher))?)
+            });
             result.err().into_iter().for_each(|error| terminal::error(format_args!("{error:#}")));
             signal(libc::SIGCONT);
             if debugger.has_quit {
                 return;
             }
         }
+    }
+}
+
+/// Runs a capture in silence. The app has shown its findings, and its standard output is no place for dumps.
+struct Replay<'a, 'b>(io::Sink, &'a mut Dispatcher<'b>);
+
+impl Host for Replay<'_, '_> {
+    fn output(&mut self) -> &mut dyn Write {
+        &mut self.0
+    }
+
+    fn show(&mut self, _: &str) {}
+
+    fn dispatch(&mut self, line: u32, executor: &mut Executor, it: Dispatch<'_>) -> Result<ControlFlow<()>, Error> {
+        (self.1)(line, executor, it)
     }
 }

@@ -19,6 +19,7 @@ mod view;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
@@ -30,7 +31,8 @@ use self::breakpoints::Breakpoints;
 use self::history::History;
 use self::prompt::Prompt;
 use self::session::{Ending, Session};
-use crate::{flags, script};
+use crate::flags;
+use crate::script::{self, Dispatcher};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +45,8 @@ Type `help` at the prompt for the commands.";
 
 /// What lasts from one dispatch of a script to the next.
 struct Debugger {
-    settings: Settings,
+    /// Knows the suppressions.
+    filter: Rc<Reporter>,
     prompt: Prompt,
     breakpoints: Breakpoints,
     renumbers: bool,
@@ -80,28 +83,31 @@ const IGNORED: &[&str] = &[
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let path = arguments.get_one::<PathBuf>("FILE").expect("clap requires it");
     anyhow::ensure!(path != Path::new("-"), "the script must be a file, since commands come from standard input");
-    let mut debugger = Debugger::new(script::settings(flags::values(arguments)?), arguments.get_flag("renumber"));
-    debugger.open(path, arguments.get_flag("run")).map(|()| ExitCode::SUCCESS)
+    let mut settings = script::settings(flags::values(arguments)?).clone();
+    settings.capture = None;
+    let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"));
+    let play = |dispatcher: &mut Dispatcher<'_>| script::play(path, &settings, dispatcher).1;
+    debugger.attend(arguments.get_flag("run"), play).map(|()| ExitCode::SUCCESS)
 }
 
 impl Debugger {
     fn new(settings: &Settings, renumbers: bool) -> Self {
-        let (prompt, breakpoints, settings) = (Prompt::new(), Breakpoints::default(), settings.clone());
-        Self { settings, prompt, breakpoints, renumbers, is_running: false, has_quit: false, dispatches: 0 }
-    }
-
-    /// Debugs a script. If `is_running`, the first prompt waits for a finding.
-    fn open(&mut self, path: &Path, is_running: bool) -> Result<()> {
-        (self.is_running, self.dispatches) = (is_running, 0);
-        let (settings, mut unreported) = (self.settings.clone(), self.settings.clone());
+        let mut unreported = settings.clone();
         unreported.report = None;
-        let (filter, _interrupts) = (Reporter::new(&unreported), self.prompt.catch_interrupts());
-        script::play(path, &settings, &mut |line, _: &mut Executor, dispatch| self.debug(line, dispatch, &filter)).1
+        let (prompt, breakpoints, filter) = (Prompt::new(), Breakpoints::default(), Reporter::new(&unreported).into());
+        Self { filter, prompt, breakpoints, renumbers, is_running: false, has_quit: false, dispatches: 0 }
     }
 
-    fn debug(&mut self, line: u32, dispatch: Dispatch<'_>, filter: &Reporter) -> Result<ControlFlow<()>, Error> {
+    /// Debugs the dispatches of the script that `play` runs. If `is_running`, the first prompt waits for a finding.
+    fn attend(&mut self, is_running: bool, play: impl FnOnce(&mut Dispatcher<'_>) -> Result<()>) -> Result<()> {
+        (self.is_running, self.dispatches) = (is_running, 0);
+        let _interrupts = self.prompt.catch_interrupts();
+        play(&mut |line, _: &mut Executor, dispatch| self.debug(line, dispatch))
+    }
+
+    fn debug(&mut self, line: u32, dispatch: Dispatch<'_>) -> Result<ControlFlow<()>, Error> {
         self.dispatches += 1;
-        let (ending, result) = recorder::record(&dispatch, filter, |engine| {
+        let (ending, result) = recorder::record(&dispatch, &self.filter.clone(), |engine| {
             let history = History::new(engine, history::BUDGET)?;
             Some(Session::new(self, &dispatch, history).converse(line))
         });

@@ -1,5 +1,7 @@
 //! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to another.
 
+use std::io::{self, IsTerminal};
+
 use hornito_runtime::observe::{Frame, Step};
 
 use super::breakpoints::Location;
@@ -7,6 +9,7 @@ use super::prompt::{self, say};
 use super::recorder::Record;
 use super::session::{Ending, Next, Reply, Session};
 use super::view::triple;
+use crate::terminal;
 
 /// How far one step goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +82,7 @@ impl Session<'_> {
         let (invocation, outline, start) = (self.invocation, self.outline.clone(), self.moment);
         let is_active = self.history.get(start).and_then(|record| Next::of(record, invocation));
         if is_active == Some(Next::Return) || self.has_returned() {
-            return Err("Invocation has finished: `continue` runs the others, and `back` goes back.".into());
+            return Err("Invocation has finished. `continue` runs the others, and `back` goes back.".into());
         } else if is_active == Some(Next::Barrier) {
             say!("Invocation is at a barrier. The rest of its workgroup comes up to it.");
         }
@@ -181,7 +184,8 @@ impl Session<'_> {
     }
 
     /// Runs to the next breakpoint or finding. Within a workgroup, the followed invocation goes first and the others
-    /// follow in order, each as far as the next barrier. Then come the workgroups that have not been run through.
+    /// follow in order, each as far as the next barrier. Past that, it only stays first if the user has chosen it.
+    /// Then come the workgroups that have not been run through.
     pub fn resume(&mut self) -> Reply {
         self.resume_at(self.invocation, self.moment + 1);
         self.run_on()
@@ -203,8 +207,14 @@ impl Session<'_> {
         Ok(None)
     }
 
-    /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit. Says so.
+    /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit. Says so, and
+    /// otherwise says now and then how far a long one has come.
     fn is_interrupted(&self) -> bool {
+        if self.started.elapsed() > self.patience.get() && io::stderr().is_terminal() {
+            self.patience.set(2 * self.patience.get());
+            let at = self.history.workgroups.back().map(|workgroup| triple(workgroup.id)).unwrap_or_default();
+            terminal::say(format_args!("running workgroup {at}; Ctrl-C interrupts"));
+        }
         let is_late = self.dispatch.timeout.is_some_and(|limit| self.started.elapsed() > limit);
         let is_interrupted = prompt::take_interrupt() || is_late;
         if is_interrupted {
@@ -218,7 +228,7 @@ impl Session<'_> {
         let (outline, first) = (self.outline.clone(), self.workgroup().span.start);
         let is_barrier = |(_, record): &(usize, &Record)| matches!(record, Record::Barrier(_));
         let mut position = self.history.recorded(first..self.moment).rfind(is_barrier).map_or(first, |it| it.0 + 1);
-        let (resume, followed) = (self.workgroup().resume.clone(), self.invocation);
+        let (resume, mut followed) = (self.workgroup().resume.clone(), self.invocation);
         let mut best: Option<Hit> = None;
         loop {
             if position == self.history.span().end {
@@ -238,6 +248,7 @@ impl Session<'_> {
                 _ if has_finding && best.is_none() => return self.stop_at_finding(first..position + 1),
                 None | Some(Record::End) => break,
                 Some(record) if best.is_some() && (has_finding || matches!(record, Record::Barrier(_))) => break,
+                Some(Record::Barrier(_)) if !self.is_chosen => followed = 0,
                 Some(Record::Step(set, step)) if self.debugger.breakpoints.is_at(*step) => {
                     let (step, rank) = (&outline.steps()[*step as usize], |it: usize| (it != followed, it));
                     let is_due = |&it: &usize| resume.get(it).is_none_or(|&from| from <= position);
@@ -256,6 +267,7 @@ impl Session<'_> {
         let Some(hit) = best else { return false };
         self.announce(&hit);
         if hit.invocation != followed {
+            self.is_chosen = false;
             (0..hit.invocation).chain([followed]).for_each(|invocation| self.resume_at(invocation, position));
         }
         self.show_stop();
@@ -287,6 +299,7 @@ impl Session<'_> {
             (self.history.findings[finding].position, self.history.findings[finding].invocation);
         if self.history.span().contains(&position) {
             self.go(position, invocation);
+            self.is_chosen = true;
             self.shows_instructions = !self.outline.has_source_lines();
             self.show_stop();
         } else {
@@ -303,6 +316,7 @@ impl Session<'_> {
                 self.past(self.moment, invocation).find_map(|(at, next)| Some((at, self.step_of(next)?.number)));
             let Some((position, step)) = earlier else {
                 say!("Nothing earlier is on record for this invocation.");
+                self.skip_prologue();
                 break;
             };
             self.go(position, invocation);
@@ -344,6 +358,7 @@ impl Session<'_> {
                 }
             }
         };
+        self.is_chosen = true;
         self.enter(index, ((local[2] * size[1] + local[1]) * size[0] + local[0]) as usize);
         say!("Switched to invocation with global ID {}", triple(self.global_id(self.moment, self.invocation)));
         self.show_stop();

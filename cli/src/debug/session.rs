@@ -1,7 +1,8 @@
 //! The debugger's place in one dispatch, and its conversation with the user.
 
+use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hornito_runtime::Dispatch;
 use hornito_runtime::observe::{Frame, Outline, Step};
@@ -11,6 +12,9 @@ use super::prompt::say;
 use super::recorder::Record;
 use super::snapshot::{Scene, Snapshot};
 use super::{Debugger, commands, prompt};
+
+/// How long a command runs before it first says how far it has come.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a command gives: how the session ends if it does, or a sentence that says what was wrong.
 pub(super) type Reply = Result<Option<Ending>, String>;
@@ -50,12 +54,16 @@ pub(super) struct Session<'a> {
     pub moment: usize,
     /// The local index of the invocation that is being followed.
     pub invocation: usize,
+    /// Whether the user has asked for that one, and has not just been brought to it by a breakpoint.
+    pub is_chosen: bool,
     /// How many calls above its own function the selected frame is.
     pub frame: usize,
     /// Whether to show instructions rather than source lines.
     pub shows_instructions: bool,
     /// When the running command was given.
     pub started: Instant,
+    /// How long after that to say next how far it has come.
+    pub patience: Cell<Duration>,
     snapshot: Snapshot,
 }
 
@@ -74,9 +82,11 @@ impl<'a> Session<'a> {
             history,
             moment: 0,
             invocation: 0,
+            is_chosen: false,
             frame: 0,
             shows_instructions,
             started: Instant::now(),
+            patience: PATIENCE.into(),
             snapshot,
         }
     }
@@ -101,7 +111,7 @@ impl<'a> Session<'a> {
             let names = self.names();
             let Some(line) = self.debugger.prompt.read(names) else { return Ending::Quit };
             prompt::take_interrupt();
-            self.started = Instant::now();
+            (self.started, self.patience) = (Instant::now(), PATIENCE.into());
             reply = commands::carry_out(&mut self, &line);
         }
     }
@@ -124,11 +134,17 @@ impl<'a> Session<'a> {
         let is_new = matches!(self.history.get(moment), Some(Record::Begin(_)));
         self.go(moment.max(span.start), invocation);
         if is_new {
-            let steps = || self.future(invocation).map_while(|(position, next)| Some((position, self.step_of(next)?)));
-            let first = steps().take(1000).find(|(_, step)| self.shows_instructions || step.line().is_some());
-            let position = first.or_else(|| steps().next()).map(|(position, _)| position);
-            self.go(position.unwrap_or(self.moment), invocation);
+            self.skip_prologue();
         }
+    }
+
+    /// Moves to the followed invocation's next step, or to its next with a line if lines are being shown.
+    pub fn skip_prologue(&mut self) {
+        let steps =
+            || self.future(self.invocation).filter_map(|(position, next)| Some((position, self.step_of(next)?)));
+        let first = steps().find(|(_, step)| self.shows_instructions || step.line().is_some());
+        let position = first.or_else(|| steps().next()).map(|(position, _)| position);
+        self.go(position.unwrap_or(self.moment), self.invocation);
     }
 
     pub fn step_of(&self, next: Next) -> Option<&Step> {

@@ -1,6 +1,6 @@
 //! A profile as text.
 
-use hornito_runtime::check::printable;
+use hornito_runtime::check::{counted, printable};
 
 use super::{Pipeline, Work, percent};
 use crate::terminal::FRAME;
@@ -11,7 +11,8 @@ const TEXT: usize = 60;
 pub(super) fn render(pipelines: &[Pipeline], rows: usize, is_slowed: bool) -> String {
     let total = |part: fn(&Pipeline) -> u64| pipelines.iter().map(part).sum::<u64>();
     let (time, instructions) = (total(|it| it.nanoseconds), total(|it| it.work().instructions));
-    let mut text = format!("profile: {} dispatches took {}", total(|it| it.dispatches), duration(time));
+    let mut text =
+        format!("profile: {} took {}", counted(total(|it| it.dispatches), "dispatch", "dispatches"), duration(time));
     if pipelines.is_empty() {
         return text;
     }
@@ -38,7 +39,8 @@ pub(super) fn render(pipelines: &[Pipeline], rows: usize, is_slowed: bool) -> St
         let headings =
             ["share", "instructions", "lanes", "read", "written", "shared read", "written", "pipeline", "line", ""];
         text += &table(&headings, by_line.collect(), 3, rows);
-        text += "\n\nThe times include the counting, which slows short loops most. `--profile-counts off` only times.";
+        text +=
+            "\n\nCounting makes shaders several times slower. For true times, run again with `--profile-counts off`.";
     }
     if is_slowed {
         text += "\nChecks or plugins were on, and the times include their work.";

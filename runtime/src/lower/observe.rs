@@ -105,11 +105,11 @@ impl Lowering<'_> {
         let Some(notes) = self.notes.as_ref().filter(|_| is_step(self.module, i)) else { return Ok(()) };
         let position = |site: SiteId| notes.steps.binary_search_by_key(&site.0, |step| step.site.0).ok();
         let caller = self.caller.and_then(position).map(|position| &notes.steps[position]);
-        let follows =
-            |step: &&Step| step.instruction + 1 == i.number && self.module.instruction(i.number - 1).op != Op::Variable;
+        let follows = |step: &&Step| {
+            step.instruction + 1 == i.number && !is_prologue(self.module, self.module.instruction(step.instruction))
+        };
         let line = match (self.module.has_lines(), notes.steps.last().filter(follows)) {
-            // All of a function's variables stand at its top, whichever lines declare them.
-            (true, _) if i.op == Op::Variable => None,
+            (true, _) if is_prologue(self.module, i) => None,
             // Looking a line up walks back through its block, so that is done only where one may start.
             (true, Some(previous)) => previous.line.clone(),
             (false, Some(previous)) if previous.line.is_none() => None,
@@ -235,6 +235,13 @@ impl Lowering<'_> {
         }
         arguments.next().map_or(Ok(()), |extra| Err(refusal(format!("no parameter is left for the argument {extra}"))))
     }
+}
+
+/// Whether an instruction makes a variable or moves a parameter into one. Those are no part of any line's work.
+fn is_prologue(module: &Module, i: Instruction<'_>) -> bool {
+    let is = |operand: usize, op: Op| module.definition(i.operand(operand)).is_ok_and(|it| it.op == op);
+    let is_own = || is(0, Op::Variable) && module.definition(i.operand(0)).is_ok_and(|it| !module.is_global(it));
+    i.op == Op::Variable || (i.op == Op::Store && is(1, Op::FunctionParameter) && is_own())
 }
 
 /// Whether an instruction in a block does something, rather than describe the source.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use rspirv::spirv::GlslStd450Op;
+use rspirv::spirv::{GlslStd450Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::Region;
@@ -151,13 +151,14 @@ impl Outline {
     pub fn disassemble(&self, instruction: u32) -> String {
         let instruction = self.module.instruction(instruction);
         let mut words = instruction.spell(|id| self.id_name(id));
-        if instruction.op == Op::ExtInst
-            && self.module.instruction_set(instruction.operand(0)) == InstructionSet::Glsl
-            && let Some(name) = GlslStd450Op::from_u32(instruction.operand(1))
-        {
-            // After the result, `=`, the opcode, the type and the set.
-            words[5] = format!("{name:?}");
-        }
+        let is_glsl = || self.module.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
+        let named = match instruction.op {
+            Op::ExtInst if is_glsl() => GlslStd450Op::from_u32(instruction.operand(1)).map(|it| (1, format!("{it:?}"))),
+            Op::Variable => StorageClass::from_u32(instruction.operand(0)).map(|it| (0, format!("{it:?}"))),
+            _ => None,
+        };
+        // Operands follow the result, `=`, the opcode and the type.
+        named.into_iter().for_each(|(operand, name)| words[4 + operand] = name);
         words.join(" ")
     }
 
