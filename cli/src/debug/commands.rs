@@ -50,11 +50,11 @@ pub(super) const COMMANDS: &[Command] = &[
     command(&["continue", "c"], "", "Run to the next breakpoint, finding or dispatch",
         |session, text| nothing(text).and_then(|()| session.resume())).repeating(),
     command(&["run", "r"], "", "The same, without stopping when a dispatch starts", run),
-    command(&["back", "reverse-step", "rs"], "[N]", "Undo a step",
+    command(&["back", "rs", "reverse-step"], "[N]", "Undo a step",
         |session, text| session.step_back(Some(Stride::Line), count(text)?)).repeating(),
-    command(&["backi", "reverse-stepi", "rsi"], "[N]", "Undo an instruction",
+    command(&["backi", "rsi", "reverse-stepi"], "[N]", "Undo an instruction",
         |session, text| session.step_back(Some(Stride::Instruction), count(text)?)).repeating(),
-    command(&["rewind", "reverse-continue", "rc"], "", "Go back to this invocation's last breakpoint, or its start",
+    command(&["rewind", "rc", "reverse-continue"], "", "Go back to this invocation's last breakpoint, or its start",
         |session, text| nothing(text).and_then(|()| session.step_back(None, 1))).repeating(),
     command(&["break", "b"], "LOCATION [for X [Y [Z]]] [if CONDITION]", "Stop there, perhaps for one global ID alone",
         set_breakpoint),
@@ -310,7 +310,7 @@ fn info(session: &mut Session<'_>, text: &str) -> Reply {
 
 fn help(_: &mut Session<'_>, text: &str) -> Reply {
     if text.is_empty() {
-        COMMANDS.iter().for_each(|it| say!("  {:<16} {}", it.names[..it.names.len().min(2)].join(", "), it.help));
+        COMMANDS.iter().for_each(|it| say!("  {:<18} {}", it.names[..it.names.len().min(2)].join(", "), it.help));
         TERMS.lines().for_each(|line| say!("{line}"));
         say!("`help COMMAND` gives a command's arguments.");
     } else {

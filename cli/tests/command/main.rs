@@ -1,9 +1,14 @@
 //! The command as a user meets it.
 
 mod capture;
+mod debug;
+mod driver;
 mod install;
+mod plugins;
+mod profile;
 mod run;
 mod script;
+mod sim;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,6 +32,15 @@ fn fixture(name: &str) -> PathBuf {
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, parts: &[&str]) {
+    let mut rest = text;
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { panic!("{part:?} is missing or out of order in:\n{text}") };
+        rest = after;
+    }
 }
 
 /// A directory with the command, a file that stands in for the library, and `double.spvasm`.

@@ -1,0 +1,47 @@
+//! Plugins, the profiler and the debugger with the real driver, in the example app.
+
+use std::fs;
+use std::path::Path;
+
+use crate::{Desk, assert_has, assert_in_order, fixture};
+
+/// A desk with the real library, and the app as `./primes`.
+fn desk() -> Desk {
+    let (desk, built) = (Desk::new(), Path::new(env!("CARGO_BIN_EXE_hornito")));
+    fs::remove_file(desk.path("libhornito.so")).unwrap();
+    for (from, to) in [("libhornito.so", "libhornito.so"), ("examples/primes", "primes")] {
+        let linked = fs::hard_link(built.with_file_name(from), desk.path(to));
+        linked.unwrap_or_else(|error| panic!("{from}: {error}; `cargo build --lib --examples` makes it"));
+    }
+    desk
+}
+
+const APP: &str = "-- ./primes ./libhornito.so";
+
+#[test]
+fn the_driver_tells_plugins_and_the_profiler_of_an_apps_commands() {
+    let desk = desk();
+    desk.build_plugin(&fixture("journal.c"), &["-DCOMMANDS_ONLY"]);
+    let (code, journal, messages) = desk.run(&format!("run --plugins plugin.so --profile {APP}"));
+    assert_eq!(code, 0, "{messages}");
+    assert_in_order(&journal, &["begin 0 '' main 4096x256/32\nend 0\n", "finish context\n"]);
+    // There are 82,025 primes below 2^20, and each is four bytes of an atomic.
+    assert_has(&messages, &["1 dispatch ", "1.05 M", "328 kB", "main, block %"]);
+    assert_has(&desk.read("hornito-trace.json"), &["\"workgroups\":[4096,1,1]"]);
+}
+
+#[test]
+fn no_device_is_made_without_its_plugin() {
+    let (code, _, messages) = desk().run(&format!("run --plugins absent.so {APP}"));
+    assert_ne!(code, 0);
+    assert_has(&messages, &["HORNITO_PLUGINS: cannot load absent.so", "ERROR_INITIALIZATION_FAILED"]);
+}
+
+#[test]
+fn an_app_is_debugged_on_its_capture_and_then_goes_on() {
+    let arguments = format!("run --debug --check none --capture-dispatch 1 {APP}");
+    let arguments: Vec<_> = arguments.split(' ').collect();
+    let transcript = desk().converse(&arguments, "switch 7;step 9;print n;print count;quit");
+    assert_in_order(&transcript, &["4096x1x1 workgroups", "n = 7", "count = 0"]);
+    assert_has(&transcript, &["82025 primes"]);
+}
