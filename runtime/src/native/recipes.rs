@@ -71,6 +71,15 @@ impl Selector<'_> {
                 let highs = self.emit(Kind::Plain(SHUFFLE_TWO, Some(0b11_01_11_01)), &products);
                 self.by(SHUFFLE, highs, 0b11_01_10_00)
             }
+            Op::SMulHigh => {
+                // The unsigned product counts a negative factor as 2^32 more than it is.
+                let excesses = [(a, b), (b, a)].map(|(x, y)| {
+                    let is_negative = self.by(SAR_BY, x, 31);
+                    self.plain(AND, &[is_negative, y])
+                });
+                let terms = [self.recipe(Op::UMulHigh, args)?, self.plain(ADD, &excesses)];
+                self.plain(SUB, &terms)
+            }
             Op::SAbs => self.plain(ABS, args),
             Op::UMin => self.plain(UMIN, args),
             Op::UMax => self.plain(UMAX, args),
@@ -89,6 +98,34 @@ impl Selector<'_> {
             Op::Shl => self.shift(SHL, SHL_BY, a, b),
             Op::UShr => self.shift(SHR, SHR_BY, a, b),
             Op::SShr => self.shift(SAR, SAR_BY, a, b),
+            Op::BitCount => {
+                let mut sums = a;
+                for (width, fields) in [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)] {
+                    let halves = [sums, self.by(SHR_BY, sums, width)].map(|x| self.with(AND, x, fields));
+                    sums = self.plain(ADD, &halves);
+                }
+                let total = self.with(MUL, sums, 0x0101_0101);
+                self.by(SHR_BY, total, 24)
+            }
+            Op::BitReverse => (0..5).fold(a, |x, level| {
+                let (width, fields) = (1 << level, u32::MAX / ((1 << (1 << level)) + 1));
+                let (low, high) = (self.with(AND, x, fields), self.with(AND, x, !fields));
+                let swapped = [self.by(SHL_BY, low, width), self.by(SHR_BY, high, width)];
+                self.plain(OR, &swapped)
+            }),
+            Op::HighestBit => {
+                let filled = (0..5).fold(a, |x, level| {
+                    let shifted = self.by(SHR_BY, x, 1 << level);
+                    self.plain(OR, &[x, shifted])
+                });
+                let count = self.recipe(Op::BitCount, &[filled])?;
+                self.with(SUB, count, 1)
+            }
+            Op::LowestBit => {
+                let less = self.with(SUB, a, 1);
+                let lowest = self.plain(AND_NOT, &[less, a]);
+                self.recipe(Op::HighestBit, &[lowest])?
+            }
             Op::UBits => {
                 let (count, shifted) = (self.constant(c).filter(|&count| count < 32)?, self.shift(SHR, SHR_BY, a, b));
                 self.with(AND, shifted, (1 << count) - 1)

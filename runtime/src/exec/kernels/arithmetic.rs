@@ -31,7 +31,7 @@ pub(in crate::exec) fn lanewise(isa: Isa, op: Op, is_wide: bool, uniform: u8) ->
         fn visit<O: Operation>(self) -> Self::Output {
             macro_rules! variants {
                 ($($uniform:literal)*) => {$(
-                    if const { has_variant(Signature::of::<O>(), $uniform) } {
+                    if const { has_variant(O::OP, Signature::of::<O>(), $uniform) } {
                         if self.1 == $uniform {
                             return (self.0.kernel::<Lanewise<O, $uniform>>(), $uniform);
                         }
@@ -50,9 +50,16 @@ pub(in crate::exec) fn lanewise(isa: Isa, op: Op, is_wide: bool, uniform: u8) ->
     }
 }
 
-const fn has_variant(signature: Signature, uniform: u8) -> bool {
+/// Each variant costs build time, and saves little on an op that is slow or rare.
+const fn has_variant(op: Op, signature: Signature, uniform: u8) -> bool {
+    use Op::*;
     let is_wide = matches!(signature.operands, [Ty::Long, ..] | [_, Ty::Long, _]);
-    uniform + 1 < 1 << signature.arity() && (!is_wide || (uniform == 2 && signature.arity() == 2))
+    match op {
+        UDiv | SDiv | UMod | SRem | SMod | SMulHigh | Ldexp | Pow | Atan2 => false,
+        Exchange | CompareExchange | F16Add | F16Min | F16Max | FAtLeast | FAtMost => false,
+        UBits | SBits => uniform == 6 && !is_wide,
+        _ => uniform + 1 < 1 << signature.arity() && (!is_wide || (uniform == 2 && signature.arity() == 2)),
+    }
 }
 
 /// The kernel that copies a scalar or a vector to a vector. The masked one is a select on its first operand.
