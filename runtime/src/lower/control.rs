@@ -15,6 +15,8 @@ use crate::spirv::{Function, Id, Instruction, Op};
 
 /// The most IR values that lowering may make.
 const VALUES: u64 = 16 << 20;
+/// The most loops around an instruction, those of its callers included. Passes walk that chain for each instruction.
+const LOOP_NESTING: u64 = 256;
 
 /// Whether [`Lowering::entry_point`] itself deals with the instruction.
 pub(super) fn is_control(op: Op) -> bool {
@@ -125,6 +127,7 @@ impl<'m> Lowering<'m> {
         loop {
             let has_ended = |&mut (header, _): &mut (usize, _)| frame.order.loop_ends[header] < Some(frame.next);
             while let Some((position, header)) = frame.loops.pop_if(has_ended) {
+                self.open_loops -= 1;
                 if self.b.enter(frame.labels[position]).is_some() {
                     self.b.repeat(header, Vec::new());
                 }
@@ -136,6 +139,8 @@ impl<'m> Lowering<'m> {
                 continue;
             }
             if frame.order.loop_ends[position].is_some() {
+                self.open_loops += 1;
+                within("the nesting of loops", self.open_loops, LOOP_NESTING)?;
                 frame.loops.push((position, self.b.enter_loop(Vec::new()).0));
             }
             frame.remaining = frame.function.blocks[block].clone();

@@ -16,6 +16,8 @@ mod cooperative;
 mod glsl;
 mod image;
 mod interface;
+#[cfg(test)]
+mod limit_tests;
 mod matrix;
 mod memory;
 mod number;
@@ -120,6 +122,8 @@ struct Lowering<'m> {
     sites: Vec<Site>,
     /// The call that is being inlined.
     caller: Option<SiteId>,
+    /// The loops around the current instruction, in all of the functions that are being inlined.
+    open_loops: u64,
     /// Present if the shader is observed.
     notes: Option<observe::Notes>,
 }
@@ -139,6 +143,7 @@ impl<'m> Lowering<'m> {
             fast_math: u32::MAX,
             sites: Vec::new(),
             caller: None,
+            open_loops: 0,
             notes: None,
         };
         for instruction in module.globals() {

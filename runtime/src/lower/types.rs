@@ -11,6 +11,8 @@ use crate::spirv::{Decoration, Id, Instruction, Op};
 
 /// The most scalars that one value may be split into.
 const SCALARS: u64 = 1 << 20;
+/// The most composites within each other: twice SPIR-V's own limit for structs, so that each may be in an array.
+const NESTING: u64 = 512;
 
 /// In place of the type that an untyped pointer points to. No type has this id.
 pub(super) const UNTYPED: Id = 0;
@@ -25,6 +27,8 @@ pub(crate) struct Type {
     /// Bytes in each [`Layout`].
     sizes: [u64; 2],
     alignment: u64,
+    /// How many composites lie around its innermost scalar.
+    depth: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -230,6 +234,7 @@ impl Lowering<'_> {
             number: None,
             sizes,
             alignment: sizes[0].clamp(1, 8),
+            depth: 0,
         };
         let scalar = |number: Number| {
             let sizes = [number.bytes().into(), number.bytes().max(4).into()];
@@ -272,6 +277,7 @@ impl Lowering<'_> {
             (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, [8; 2]),
             _ => return Ok(()),
         };
+        within("the nesting of a type", ty.depth, NESTING)?;
         self.types.0.insert(if i.op == Op::TypeForwardPointer { i.operand(0) } else { i.result }, ty);
         Ok(())
     }
@@ -286,11 +292,12 @@ impl Lowering<'_> {
             number: inner.number.filter(|_| kind != Sequence::Array),
             sizes: [times(stride), times(inner.sizes[1])],
             alignment: inner.alignment,
+            depth: inner.depth + 1,
         })
     }
 
     fn struct_type(&self, i: Instruction<'_>) -> Result<Type> {
-        let mut whole = Type { shape: Shape::Void, scalars: 0, number: None, sizes: [0; 2], alignment: 1 };
+        let mut whole = Type { shape: Shape::Void, scalars: 0, number: None, sizes: [0; 2], alignment: 1, depth: 1 };
         let mut members = Vec::with_capacity(i.operands.len());
         for (index, &ty) in i.operands.iter().enumerate() {
             let decoration = |decoration| self.module.member_decoration(i.result, index as u32, decoration);
@@ -310,7 +317,7 @@ impl Lowering<'_> {
             whole.scalars = whole.scalars.saturating_add(inner.scalars);
             whole.sizes =
                 [whole.sizes[0].max(offsets[0].saturating_add(size)), offsets[1].saturating_add(inner.sizes[1])];
-            whole.alignment = whole.alignment.max(inner.alignment);
+            (whole.alignment, whole.depth) = (whole.alignment.max(inner.alignment), whole.depth.max(inner.depth + 1));
         }
         whole.sizes[0] = whole.sizes[0].checked_next_multiple_of(whole.alignment).unwrap_or(u64::MAX);
         Ok(Type { shape: Shape::Struct(members), ..whole })
