@@ -1,4 +1,4 @@
-//! Finds the driver's library, and writes a manifest that points the Vulkan loader at it.
+//! Finds or unpacks the driver's library, and writes a manifest that points the Vulkan loader at it.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,6 +11,8 @@ use anyhow::{Context, Result};
 use clap::{ArgMatches, Command};
 
 const TEMPLATE: &str = include_str!("../../manifest/hornito_icd.json");
+/// The driver that was built with this command, and its hash.
+const CARRIED: Option<(u64, &[u8])> = hornito_embed::shared_library!(driver);
 
 pub(crate) fn command() -> Command {
     Command::new("manifest")
@@ -25,32 +27,38 @@ pub(crate) fn run(_: &ArgMatches) -> Result<ExitCode> {
 
 /// The path of a manifest for the library that came with this command. It is kept in the user's cache.
 pub(crate) fn install() -> Result<PathBuf> {
-    let text = manifest_for(&find_library()?)?;
+    let text = manifest_for(&library()?)?;
     // Named for its contents, so that several builds can be in use at once.
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
+    cached(&format!("hornito_icd.{:016x}.json", hasher.finish()), text.as_bytes())
+}
+
+/// The library beside the command, as Cargo builds them, or where the packages put it. Else the one that it carries.
+fn library() -> Result<PathBuf> {
+    let command = env::current_exe().context("cannot find this command's own path")?;
+    let name = format!("{DLL_PREFIX}hornito{DLL_SUFFIX}");
+    let places = [command.with_file_name(&name), command.with_file_name("../lib/hornito").join(&name)];
+    if let Some(found) = places.iter().find_map(|place| place.canonicalize().ok()) {
+        return Ok(found);
+    }
+    let (hash, bytes) = CARRIED.with_context(|| format!("this command was built without {name}"))?;
+    cached(&format!("{DLL_PREFIX}hornito.{hash:016x}{DLL_SUFFIX}"), bytes)
+}
+
+/// The path of a file in the user's cache, which is written unless it holds `contents` already.
+fn cached(name: &str, contents: &[u8]) -> Result<PathBuf> {
     let directory = cache_directory()?;
-    let path = directory.join(format!("hornito_icd.{:016x}.json", hasher.finish()));
-    if !fs::read_to_string(&path).is_ok_and(|existing| existing == text) {
+    let path = directory.join(name);
+    if !fs::read(&path).is_ok_and(|existing| existing == contents) {
         // Renamed into place, so that no loader reads half a file.
         let draft = path.with_extension(process::id().to_string());
         fs::create_dir_all(&directory)
-            .and_then(|()| fs::write(&draft, text))
+            .and_then(|()| fs::write(&draft, contents))
             .and_then(|()| fs::rename(&draft, &path))
             .with_context(|| format!("cannot write {}; XDG_CACHE_HOME chooses the place", path.display()))?;
     }
     Ok(path)
-}
-
-/// Beside the command, as Cargo builds them, or in `lib` beside the command's `bin`.
-fn find_library() -> Result<PathBuf> {
-    let command = env::current_exe().context("cannot find this command's own path")?;
-    let name = format!("{DLL_PREFIX}hornito{DLL_SUFFIX}");
-    let places = [command.with_file_name(&name), command.with_file_name("../lib").join(&name)];
-    places.iter().find_map(|place| place.canonicalize().ok()).with_context(|| {
-        let [beside, lib] = places.each_ref().map(|place| place.display());
-        format!("the driver is at neither {beside} nor {lib}; `cargo build --release` builds it with this command")
-    })
 }
 
 fn manifest_for(library: &Path) -> Result<String> {

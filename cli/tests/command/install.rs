@@ -12,7 +12,7 @@ impl Install {
         if root.exists() {
             fs::remove_dir_all(&root).unwrap();
         }
-        for directory in ["bin", "lib"] {
+        for directory in ["bin", "lib/hornito"] {
             fs::create_dir_all(root.join(directory)).unwrap();
         }
         fs::hard_link(env!("CARGO_BIN_EXE_hornito"), root.join("bin/hornito")).unwrap();
@@ -31,7 +31,7 @@ impl Install {
 
 #[test]
 fn the_manifest_names_the_library_in_either_place() {
-    for library in ["bin/libhornito.so", "lib/libhornito.so"] {
+    for library in ["bin/libhornito.so", "lib/hornito/libhornito.so"] {
         let install = Install::new("manifest", Some(library));
         let (_, path, _) = install.run(&["manifest"]);
         let manifest: serde_json::Value = serde_json::from_slice(&fs::read(path.trim_end()).unwrap()).unwrap();
@@ -52,12 +52,28 @@ fn an_app_gets_the_driver_and_the_settings_and_gives_its_exit_code() {
 }
 
 #[test]
+fn the_command_alone_unpacks_a_working_driver_and_mends_a_damaged_one() {
+    let install = Install::new("alone", None);
+    let check_device = || {
+        let (code, output, errors) = install.run(&["run", "--", "vulkaninfo", "--summary"]);
+        assert!(code == 0 && output.contains("= Hornito"), "{code}: {output}{errors}");
+    };
+    check_device();
+    let files = fs::read_dir(install.0.join("hornito")).unwrap().map(|entry| entry.unwrap().path());
+    let libraries: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "so")).collect();
+    assert_eq!(libraries.len(), 1);
+    fs::write(&libraries[0], "damaged").unwrap();
+    check_device();
+}
+
+#[test]
 fn each_failure_has_its_exit_code_and_names_its_cause() {
-    let (whole, broken) = (Install::new("whole", Some("bin/libhornito.so")), Install::new("broken", None));
+    let (whole, blocked) = (Install::new("whole", Some("bin/libhornito.so")), Install::new("blocked", None));
+    fs::write(blocked.0.join("hornito"), "a file where the cache should be").unwrap();
     for (install, arguments, expected, cause) in [
         (&whole, &["run", "--subgroup-size", "48", "true"][..], 2, "4, 8, 16, 32, 64 or 128"),
         (&whole, &["run", "no-such-app"], 127, "no-such-app"),
-        (&broken, &["run", "true"], 1, "libhornito.so"),
+        (&blocked, &["run", "true"], 1, "XDG_CACHE_HOME"),
     ] {
         let (code, _, message) = install.run(arguments);
         assert!(code == expected && message.contains(cause), "{arguments:?}: {code}: {message}");
