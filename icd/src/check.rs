@@ -14,6 +14,7 @@ use crate::abi::Shared;
 use crate::debug_utils::Messengers;
 use crate::error::{Error, Result};
 use crate::pipeline::Pipeline;
+use crate::stderr::Stderr;
 
 /// One for the process, so that an app that makes many devices gets each finding once.
 static REPORTER: OnceLock<Reporter> = OnceLock::new();
@@ -49,7 +50,7 @@ impl Life {
 }
 
 fn show(text: &str) {
-    _ = std::io::stderr().write_all(format!("hornito: {text}\n").as_bytes());
+    _ = Stderr.write_all(format!("hornito: {text}\n").as_bytes());
 }
 
 pub(crate) fn report(messengers: &Messengers, finding: &Finding) {

@@ -12,6 +12,7 @@ use crate::abi::{Allocator, New, Owned, Tags, Valid, field, object};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::instance::Instance;
+use crate::stderr::Stderr;
 
 type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
 type MessageType = vk::DebugUtilsMessageTypeFlagsEXT;
@@ -20,10 +21,12 @@ type MessageType = vk::DebugUtilsMessageTypeFlagsEXT;
 pub(crate) fn init_logging() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
+        Stderr::is_open();
         let settings = Settings::get();
         // This fails only where the library is linked into a program with a logger, which then gets the messages.
         let _ = env_logger::Builder::new()
             .filter_level(log::LevelFilter::Warn)
+            .target(env_logger::Target::Pipe(Box::new(Stderr)))
             .parse_filters(&settings.log)
             .format(|out, record| {
                 let level = if record.level() == log::Level::Warn { "warning" } else { record.level().as_str() };

@@ -28,5 +28,6 @@ mod query_pool;
 mod queue;
 mod registry;
 mod sparse;
+mod stderr;
 mod sync;
 mod tools;

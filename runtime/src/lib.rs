@@ -43,7 +43,7 @@ mod testing;
 mod text;
 
 pub use error::Error;
-pub use exec::{Dispatch, Executor, WorkerPool};
+pub use exec::{Dispatch, Executor, FloatMode, WorkerPool};
 pub use memory::{AddressSpace, Memory, MemoryRange, SparseBind};
 pub use resources::{Descriptor, Resources};
 pub use shader::{Binding, BindingKind, Engine, Shader, ShaderOptions, Vectors, limits};

@@ -31,6 +31,12 @@ impl From<std::io::Error> for Stop {
     }
 }
 
+impl From<Box<dyn std::error::Error>> for Stop {
+    fn from(error: Box<dyn std::error::Error>) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 /// Fails the case, with a formatted message, unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {

@@ -9,7 +9,7 @@ use libloading::Library;
 const OWN_MANIFEST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../manifest/hornito_icd.json");
 
 /// Which driver to test, and how to reach it.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Driver")]
 pub struct DriverOptions {
     /// The driver's loader manifest
@@ -60,7 +60,8 @@ impl Driver {
     pub unsafe fn open(options: DriverOptions) -> Result<Self, Box<dyn Error>> {
         let manifest = options.icd.canonicalize().map_err(|error| format!("{}: {error}", options.icd.display()))?;
         let entry = if options.direct {
-            open_directly(&manifest)?
+            // SAFETY: the library is a Vulkan driver, and is never unloaded.
+            unsafe { open_directly(load(&library_path(&manifest)?)?) }?
         } else {
             // SAFETY: the caller has no other thread, and the library is a Vulkan loader.
             unsafe {
@@ -71,16 +72,34 @@ impl Driver {
         };
         Ok(Self { entry, options })
     }
+
+    pub fn library_path(&self) -> Result<PathBuf, Box<dyn Error>> {
+        library_path(&self.options.icd.canonicalize()?)
+    }
+
+    /// The same driver from another library, with no loader.
+    ///
+    /// # Safety
+    /// The library stays loaded while the result is used.
+    pub unsafe fn in_library(&self, library: &Library) -> Result<Self, Box<dyn Error>> {
+        // SAFETY: as the caller promises.
+        Ok(Self { entry: unsafe { open_directly(library) }?, options: self.options.clone() })
+    }
 }
 
-fn open_directly(manifest: &Path) -> Result<ash::Entry, Box<dyn Error>> {
+/// The library that a manifest names.
+fn library_path(manifest: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let json: serde_json::Value = serde_json::from_slice(&std::fs::read(manifest)?)?;
     let path = json["ICD"]["library_path"].as_str().ok_or("the manifest has no ICD.library_path")?;
     // A bare file name is left to the system's search; any other path is relative to the manifest.
-    let path = if path.contains('/') { manifest.with_file_name("").join(path) } else { path.into() };
-    // SAFETY: the library is a Vulkan driver, and the signatures are those of `vk_icd.h`.
+    Ok(if path.contains('/') { manifest.with_file_name("").join(path) } else { path.into() })
+}
+
+/// # Safety
+/// The library is a Vulkan driver, and stays loaded while the result is used.
+unsafe fn open_directly(library: &Library) -> Result<ash::Entry, Box<dyn Error>> {
+    // SAFETY: as the caller promises, and the signatures are those of `vk_icd.h`.
     unsafe {
-        let library = load(&path)?;
         let negotiate: unsafe extern "system" fn(&mut u32) -> vk::Result =
             *library.get(b"vk_icdNegotiateLoaderICDInterfaceVersion")?;
         negotiate(&mut 5).result()?;
@@ -95,8 +114,8 @@ fn load(path: &Path) -> Result<&'static Library, libloading::Error> {
 }
 
 /// # Safety
-/// `symbol` has the signature of `vkGetInstanceProcAddr`.
-unsafe fn entry(library: &'static Library, symbol: &[u8]) -> Result<ash::Entry, libloading::Error> {
-    // SAFETY: as the caller promises, and the library stays loaded.
+/// `symbol` has the signature of `vkGetInstanceProcAddr`, and the library stays loaded while the result is used.
+unsafe fn entry(library: &Library, symbol: &[u8]) -> Result<ash::Entry, libloading::Error> {
+    // SAFETY: as the caller promises.
     Ok(unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr: *library.get(symbol)? }) })
 }

@@ -1,7 +1,9 @@
 //! The device that a case is given. It owns what the case makes, and destroys that afterwards.
 
 use std::collections::HashSet;
+use std::error::Error;
 use std::ffi::{CStr, c_void};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use ash::{ext, vk};
@@ -104,9 +106,25 @@ impl Gpu {
 
     /// Runs `body` on a new device that is made with other options.
     pub fn with_options<T>(&self, options: &GpuOptions, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
-        let gpu = Self::new(self.driver.clone(), options)?;
-        let result = body(&gpu)?;
-        gpu.destroy().map(|()| result)
+        Self::new(self.driver.clone(), options)?.use_once(body)
+    }
+
+    pub fn library_path(&self) -> Outcome<PathBuf> {
+        Ok(self.driver.library_path()?)
+    }
+
+    /// Loads the driver at `path`, runs `body` on a device of it, and unloads it.
+    pub fn with_library<T>(&self, path: &Path, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
+        // SAFETY: the case has named a driver, which is unloaded only after its device has been destroyed or leaked.
+        unsafe {
+            let library = libloading::Library::new(path).map_err(Box::<dyn Error>::from)?;
+            Self::new(Arc::new(self.driver.in_library(&library)?), &GpuOptions::default())?.use_once(body)
+        }
+    }
+
+    fn use_once<T>(self, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
+        let result = body(&self)?;
+        self.destroy().map(|()| result)
     }
 
     /// Skips the case unless the extension or feature is enabled. `features.rs` lists the names.
@@ -138,7 +156,7 @@ impl Gpu {
     }
 
     /// Destroys the objects of the last case, and fails if it drew a validation error.
-    pub(super) fn clean_up(&self) -> Outcome {
+    pub fn clean_up(&self) -> Outcome {
         // SAFETY: the case has ended, so no other thread uses a queue.
         match unsafe { self.device.device_wait_idle() } {
             // The objects of a lost device can still be destroyed.

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk;
+use hornito_runtime::FloatMode;
 
 use super::args::Arg;
 use super::{Allocator, Name};
@@ -35,6 +36,8 @@ pub(crate) struct Call {
 impl Call {
     #[inline]
     fn run<N: Name, C: Returned>(body: impl FnOnce(&mut Self) -> Result<C>) -> C {
+        // The caller's mode may round oddly or trap. The threads that a command starts inherit this one.
+        let _mode = FloatMode::enter(true);
         let mut call = Self::default();
         let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut call)));
         outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))).unwrap_or_else(|error| {

@@ -3,8 +3,9 @@
 //! Unless a shader asks otherwise, denormals are flushed to zero, as on most GPUs. Idle lanes often hold small
 //! integers, which as floats are denormal and would make an op many times slower.
 
-/// Restores the previous mode when dropped.
-pub(crate) struct FloatMode(u64);
+/// A thread's floating-point mode, for as long as this lives. Dropping it restores the previous mode.
+#[derive(Debug)]
+pub struct FloatMode(u64);
 
 impl FloatMode {
     /// Rounds to nearest and traps on nothing.

@@ -30,7 +30,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-pub(crate) use self::float_mode::FloatMode;
+pub use self::float_mode::FloatMode;
 pub use self::pool::WorkerPool;
 pub(crate) use self::program::Program;
 use self::schedule::Schedule;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use crate::{Error, Module, Shader, ShaderOptions};
+use crate::{AddressSpace, Dispatch, Error, Module, Shader, ShaderOptions};
 
 /// Compiles a module with `globals` and with `body` as its entry point's, after which other functions may follow.
 fn compile(globals: &str, body: &str, functions: &str) -> Result<(), Error> {
@@ -16,7 +16,7 @@ fn compile(globals: &str, body: &str, functions: &str) -> Result<(), Error> {
     );
     let work = move || {
         let shader = Shader::new(Arc::new(Module::read("limits.spvasm", text.as_bytes())?), ShaderOptions::default())?;
-        shader.program([1; 3]).map(|_| ())
+        shader.program(&Dispatch::new(&shader, [1; 3], &[], &AddressSpace::default())).map(|_| ())
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap()
 }

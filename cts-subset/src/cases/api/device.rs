@@ -157,9 +157,7 @@ fn repeats_exactly(gpu: &Gpu) -> Outcome {
 }
 
 fn endless_loop_loses_the_device(gpu: &Gpu) -> Outcome {
-    let endless =
-        compile::glsl("layout(binding = 0) buffer B { uint x; }; void main() { while (x % 2 == 0) x += 2; }")?;
-    let log = Log::with(gpu, &endless, &Default::default())?;
+    let log = Log::with(gpu, &compile::glsl(super::ENDLESS)?, &Default::default())?;
     // SAFETY: the log was made on this device, and the fence lasts until the case ends.
     let waited = unsafe { gpu.device.wait_for_fences(&[gpu.submit(&[log.appending(gpu, 0)?])?], true, PATIENCE) };
     ensure_eq!(waited, Err(vk::Result::ERROR_DEVICE_LOST));

@@ -9,6 +9,7 @@ mod bad_input;
 mod commands;
 mod descriptors;
 mod device;
+mod host;
 mod memory;
 mod objects;
 mod pipelines;
@@ -26,6 +27,8 @@ const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 const APPEND: &str =
     "layout(binding = 0) buffer Log { uint words[]; }; layout(push_constant) uniform Push { uint digit; };
     void main() { words[wid] = words[wid] * 10 + digit; }";
+
+const ENDLESS: &str = "layout(binding = 0) buffer B { uint x; }; void main() { while (x % 2 == 0) x += 2; }";
 
 /// Dispatches that leave a record of the order in which they ran.
 struct Log {
@@ -94,6 +97,7 @@ pub fn cases() -> Vec<Case> {
         sparse::cases,
         sync::cases,
         bad_input::cases,
+        host::cases,
     ];
     areas.into_iter().flat_map(|area| area()).collect()
 }
