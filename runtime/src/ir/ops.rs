@@ -233,7 +233,8 @@ ops! {
         Cos(a: u32) -> u32 = transcendental::cos(Word(a)).0;
         Tanh(a: u32) -> u32 = transcendental::tanh(Word(a)).0;
         Atan2(y: u32, x: u32) -> u32 = transcendental::atan2(Word(y), Word(x)).0;
-        Sinh(a: f32) -> f32 = libm::sinhf(a);
+        /// Vulkan defines it by way of `exp`, so it overflows where that does.
+        Sinh(a: f32) -> f32 = if a.abs() > 88.722_83 { a * f32::INFINITY } else { libm::sinhf(a) };
         Asinh(a: f32) -> f32 = libm::asinhf(a);
         Acosh(a: f32) -> f32 = libm::acoshf(a);
         Atanh(a: f32) -> f32 = libm::atanhf(a);

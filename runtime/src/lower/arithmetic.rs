@@ -2,7 +2,7 @@
 
 use rspirv::spirv::FPFastMathMode;
 
-use super::number::{Number, Sign, each, magnitude, negate, reduce, resize, to_word};
+use super::number::{Number, Sign, each, magnitude, negate, reduce, resize, sign_bit, to_word};
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid};
 use crate::ir::{self, Builder, Ty, Value, Values, build};
@@ -27,8 +27,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::FSub => |l, i| l.sum(i, ir::Op::FSub, [ir::Op::FMulSub, ir::Op::FNegMulAdd]),
         Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => |l, i| l.product(i),
         Op::FDiv => each!(FDiv),
-        // The remainder of a negative number is negative even where it is zero, as in C.
-        Op::FRem => each!(|b, x, y| build!(b, Or(FNegMulAdd(y, Trunc(FDiv(x, y)), x), Xor(x, { magnitude(b, x) })))),
+        Op::FRem => each!(|b, x, y| {
+            let rest = build!(b, FNegMulAdd(y, Trunc(FDiv(x, y)), x));
+            // A zero has the sign of the dividend, as in C. Any other value must stay what Vulkan's formula gives.
+            build!(b, Select(FEqual(rest, { b.float(x, 0.0) }), And(x, { sign_bit(b, x) }), rest))
+        }),
         Op::FMod => each!(|b, x, y| build!(b, FSub(x, FMul(y, Floor(FDiv(x, y)))))),
 
         Op::ShiftLeftLogical => each!(|b, x, count| build!(b, Shl(x, { to_word(b, count) }))),

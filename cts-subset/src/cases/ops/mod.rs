@@ -9,6 +9,7 @@ mod float;
 mod formula;
 mod integer;
 mod interval;
+mod overflow;
 mod run;
 mod shader;
 mod types;
@@ -139,6 +140,7 @@ pub fn cases() -> Vec<Case> {
             cases.extend([Some(op), vector].into_iter().flatten().map(|op| op.case(area)));
         }
     }
+    cases.extend(overflow::cases());
     cases.extend(integer::signed_remainders().into_iter().map(|op| op.case("negative").hornito_only()));
     cases
 }
