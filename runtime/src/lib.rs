@@ -37,6 +37,7 @@ pub mod script;
 pub mod session;
 pub mod settings;
 mod shader;
+mod simd;
 mod spirv;
 #[cfg(test)]
 mod testing;

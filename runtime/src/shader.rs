@@ -7,12 +7,13 @@ use once_cell::sync::OnceCell;
 use crate::Module;
 use crate::check::Checks;
 use crate::error::{Result, guard, unsupported};
-use crate::exec::{Dispatch, FloatMode, Isa, Program, Traits};
+use crate::exec::{Dispatch, FloatMode, Program, Traits};
 use crate::image::Style;
 use crate::ir::Function;
 use crate::lower::{self, Interface};
 use crate::observe::{Detail, Outline, Wave};
 use crate::passes;
+use crate::simd::Isa;
 
 /// The largest shaders and allocations that the runtime accepts.
 pub mod limits {

@@ -16,10 +16,10 @@ use super::inspection::{Defect, DescriptorFault};
 use super::inspector::{Event, Inspector, Operand, Place};
 use super::roster::{Active, Spread};
 use super::shadow::{Cells, has_all_bits, masks, set_bits};
-use crate::exec::simd::Simd;
 use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
 use crate::image::{ImageView, Position};
 use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, SiteId, Space, Touch, descriptor_of};
+use crate::simd::Simd;
 use crate::{Descriptor, Memory, MemoryRange};
 
 /// Memory that a key names, and what must be done about accesses to it.

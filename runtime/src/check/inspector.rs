@@ -11,9 +11,9 @@ use super::race::{Gap, Party, Record};
 use super::roster::{Active, Layout, Roster};
 use super::shared::SharedShadow;
 use crate::Dispatch;
-use crate::exec::simd::Simd;
 use crate::image::lanes::{WIDTH, active, each};
 use crate::ir::{Barrier, Context, Origin, Plan, Probe, Scope, SiteId, Space, Touch};
+use crate::simd::Simd;
 
 /// A word for each lane.
 #[derive(Clone, Copy)]

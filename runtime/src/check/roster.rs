@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use super::shadow::masks;
-use crate::exec::simd::Simd;
 use crate::image::lanes::{Lanes, WIDTH, active};
+use crate::simd::Simd;
 
 /// A set of lanes, with a word for each [`WIDTH`] of them.
 #[derive(Clone, Copy)]

@@ -7,9 +7,9 @@ use std::sync::atomic::AtomicU64;
 use super::finding::{Checks, Kind};
 use super::inspector::{Event, Inspector, Operand, Place};
 use super::roster::{Layout, Spread};
-use crate::exec::simd::Simd;
 use crate::image::lanes::{WIDTH, active};
 use crate::ir::{Context, Origin, Plan, Touch, Variable};
+use crate::simd::Simd;
 
 pub(super) struct SharedShadow {
     grain: u32,

@@ -5,8 +5,8 @@ use super::mask::Mask;
 use super::program::{Edge, Exit, NativeLoop, Program};
 use super::registers::{Register, RegisterFile, Registers};
 use super::schedule::Watch;
-use super::simd::{Simd, Task};
 use crate::ir::SiteId;
+use crate::simd::{Simd, Task};
 
 /// Back edges between looks at the outside world.
 const PATIENCE: u32 = 128;

@@ -10,11 +10,12 @@ use super::kernels::arithmetic;
 use super::mask::Mask;
 use super::program::{Block, Edge, Exit, Preset, Program, Shape, Step, StepFn};
 use super::registers::Register;
-use super::simd::Isa;
 use crate::error::{Error, Result, within};
 use crate::ir::{self, Barrier, BlockId, Cfg, Function, Kind, Op, Scope, Space, Ty, Value};
 use crate::memory::TAIL_PADDING;
+use crate::native::Width;
 use crate::passes::{Packing, Uniformity};
+use crate::simd::Isa;
 use crate::{Engine, limits};
 
 const REGISTER_FILE_BYTES: u64 = 1 << 30;
@@ -46,7 +47,7 @@ impl Program {
         engine: Engine,
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let is_native = engine != Engine::Interpreter && isa.native_width().is_some();
+        let is_native = engine != Engine::Interpreter && Width::of(isa).is_some();
         let fusion = if is_native { Fusion::new(&mut function, uniformity) } else { Fusion::default() };
         let function = &function;
         ir::verify(function).map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;

@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 
 use super::environment::Environment;
-use super::mask::{Bits, GRANULE};
+use super::mask::GRANULE;
 use super::program::Step;
 use super::registers::{Register, RegisterFile, Registers};
 use crate::ir::Space;
-use crate::native::{Code, Profile, Region, SAMPLE_LANES, Sample};
+use crate::native::{Code, Profile, Region, SAMPLE_LANES, Sample, Width};
+use crate::simd::Bits;
 
 /// Interpreting an instruction for so many granules costs about as much as compiling it, and the second number is
 /// for the pages and system calls of a region.
@@ -62,7 +63,7 @@ impl Hot {
     /// Runs the region, unless that is left to the caller's interpreting.
     ///
     /// # Safety
-    /// As for [`Kernel::run`](super::simd::Kernel::run), where the region's steps would run next.
+    /// As for [`Kernel::run`](crate::simd::Kernel::run), where the region's steps would run next.
     #[inline]
     pub unsafe fn run(&self, registers: Registers, live: u32, environment: &mut Environment<'_>) -> bool {
         let generation = self.generation.load(Relaxed);
@@ -154,7 +155,7 @@ impl Hot {
         }
         if is_hot {
             self.codes[generation].get_or_init(|| {
-                let code = Code::compile(&self.region, &profile, program.shape.lanes, program.isa.native_width()?);
+                let code = Code::compile(&self.region, &profile, program.shape.lanes, Width::of(program.isa)?);
                 // Later generations must serve these patterns too.
                 profile.thin_out();
                 code.inspect_err(|error| log::debug!("no native code: {error}")).ok()

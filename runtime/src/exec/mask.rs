@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::simd::Simd;
+use crate::simd::{Bits, Simd};
 
 /// Lanes are skipped in groups of this many when all of them are idle. One mask word covers one granule.
 pub(crate) const GRANULE: usize = 32;
@@ -13,24 +13,6 @@ pub(crate) const LANES: usize = GRANULE * 32;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C, align(64))]
 pub(crate) struct Mask(pub [u32; LANES / GRANULE]);
-
-/// The positions of the set bits of a word, from the lowest.
-#[derive(Clone, Copy)]
-pub(crate) struct Bits(pub u32);
-
-impl Iterator for Bits {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        if self.0 == 0 {
-            return None;
-        }
-        let position = self.0.trailing_zeros();
-        self.0 &= self.0 - 1;
-        Some(position as usize)
-    }
-}
 
 impl Mask {
     pub fn insert(&mut self, lanes: Range<usize>) {

@@ -20,7 +20,6 @@ mod schedule;
 mod select;
 mod shape;
 mod shuffle;
-pub(crate) mod simd;
 mod spinning;
 #[cfg(test)]
 mod tests;
@@ -35,7 +34,6 @@ pub use self::pool::WorkerPool;
 pub(crate) use self::program::Program;
 use self::schedule::Schedule;
 pub(crate) use self::shape::Traits;
-pub(crate) use self::simd::Isa;
 use self::worker::Worker;
 use crate::check::Inspection;
 use crate::error::Result;

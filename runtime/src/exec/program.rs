@@ -8,11 +8,11 @@ use super::hot::Hot;
 use super::kernels::probe::ProbeOperands;
 use super::mask::Mask;
 use super::registers::{Register, Registers};
-use super::simd::Isa;
 use crate::ir::{self, Call, Input, SiteId, Space};
 use crate::passes::Packing;
+use crate::simd::Isa;
 
-/// See [`Kernel::run`](super::simd::Kernel::run).
+/// See [`Kernel::run`](crate::simd::Kernel::run).
 pub(super) type StepFn = unsafe fn(&Step, Registers, u32, &mut Environment<'_>);
 
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use super::{Dispatch, Executor, Isa, Program, WorkerPool};
+use super::{Dispatch, Executor, Program, WorkerPool};
 use crate::ir::{self, Access, Builder, Context, Function, Input, Kind, Op, Space, Ty, Value, build};
+use crate::simd::Isa;
 use crate::{AddressSpace, Descriptor, Engine, Memory, Module, Shader, ShaderOptions, Vectors, passes};
 
 const LANES: usize = 256;

@@ -2,7 +2,7 @@
 
 use super::blocks::Blocks;
 use super::lanes::{Lanes, Texels, active, each, get, select, set, vectorised, vectors};
-use crate::exec::simd::Simd;
+use crate::simd::Simd;
 
 /// The offset of a texel that does not exist. No allocation is large enough to hold it.
 pub(super) const OUTSIDE: u32 = u32::MAX;

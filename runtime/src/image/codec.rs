@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::format::{Field, Format, Numeric};
 use super::lanes::{Lanes, Scratch, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectorised, vectors};
-use crate::exec::simd::Simd;
+use crate::simd::Simd;
 
 pub(super) const ALPHA: usize = 3;
 

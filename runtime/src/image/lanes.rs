@@ -3,7 +3,7 @@
 /// Unlike `if`, this has both values at hand, so it never becomes a branch that keeps a loop scalar.
 pub(super) use std::hint::select_unpredictable as select;
 
-use crate::exec::simd::Simd;
+use crate::simd::Simd;
 
 /// Lanes in one step of an image operation: one for each bit of a mask.
 pub(crate) const WIDTH: usize = u32::BITS as usize;
@@ -28,15 +28,15 @@ macro_rules! vectorised {
     ($(#[$doc:meta])* $visibility:vis fn $name:ident($simd:tt: $S:ident $(, $arg:ident: $ty:ty)* $(,)?) $body:block) => {
         $(#[$doc])*
         #[inline(always)]
-        $visibility fn $name<'a>(isa: $crate::exec::simd::Isa, $($arg: $ty),*) {
+        $visibility fn $name<'a>(isa: $crate::simd::Isa, $($arg: $ty),*) {
             struct Arguments<'a> {
                 $($arg: $ty),*
             }
-            impl $crate::exec::simd::Task for Arguments<'_> {
+            impl $crate::simd::Task for Arguments<'_> {
                 type Output = ();
 
                 #[inline(always)]
-                fn run<$S: $crate::exec::simd::Simd>(self, $simd: $S) {
+                fn run<$S: $crate::simd::Simd>(self, $simd: $S) {
                     let Self { $($arg),* } = self;
                     $body
                 }

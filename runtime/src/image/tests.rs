@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 use super::*;
-use crate::exec::simd::Isa;
+use crate::simd::Isa;
 use crate::{Memory, MemoryRange};
 
 const R8_UINT: u32 = 13;

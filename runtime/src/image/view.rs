@@ -12,7 +12,7 @@ use super::lanes::{FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_ke
 use super::layout::Image;
 use crate::MemoryRange;
 use crate::error::{Result, unsupported};
-use crate::exec::simd::Isa;
+use crate::simd::Isa;
 
 /// Where a view takes a component from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

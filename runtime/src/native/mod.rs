@@ -24,6 +24,8 @@ use self::pattern::Pattern;
 pub(crate) use self::pattern::Sample;
 pub(crate) use self::region::{Exit, Family, Instruction, Memory, Operand, Region, Repeat};
 pub(crate) use self::select::supports;
+use crate::Vectors;
+use crate::simd::Isa;
 
 /// The lanes of a sample, and of the widest chunk.
 pub(crate) const SAMPLE_LANES: usize = 64;
@@ -43,6 +45,15 @@ pub(crate) enum Width {
 }
 
 impl Width {
+    /// None where no code can be generated. The code follows Unix's calling convention.
+    pub fn of(isa: Isa) -> Option<Self> {
+        match isa.vectors() {
+            Vectors::Avx2 if cfg!(unix) => Some(Self::Ymm),
+            Vectors::Avx512 if cfg!(unix) => Some(Self::Zmm),
+            _ => None,
+        }
+    }
+
     fn lanes(self) -> u32 {
         match self {
             Self::Ymm => 8,

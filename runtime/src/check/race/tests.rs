@@ -3,9 +3,9 @@
 use super::*;
 use crate::check::clock::Cast;
 use crate::check::roster::{Active, Layout, Roster};
-use crate::exec::simd::{Isa, Simd, Task};
 use crate::image::lanes::WIDTH;
 use crate::ir::{Barrier, Ordering};
+use crate::simd::{Isa, Simd, Task};
 
 const INVOCATIONS: u32 = 8;
 const SUBGROUP: u32 = 4;

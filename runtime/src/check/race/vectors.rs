@@ -4,8 +4,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Crowd, Party, Reach, Record};
-use crate::exec::simd::Simd;
 use crate::image::lanes::{Lanes, WIDTH, active, each};
+use crate::simd::Simd;
 
 /// What holds of one record in each lane, as masks.
 #[derive(Clone, Copy, Default)]

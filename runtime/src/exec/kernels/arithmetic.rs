@@ -3,12 +3,12 @@
 use std::marker::PhantomData;
 
 use super::kernel;
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
 use crate::exec::program::StepFn;
 use crate::exec::registers::{Register, Registers};
-use crate::exec::simd::{Isa, Simd};
 use crate::ir::ops::{Operation, Signature, Visitor, narrow, wide};
 use crate::ir::{Op, Scalar, Ty};
+use crate::simd::{Bits, Isa, Simd};
 
 /// The kernel for an op on scalars.
 pub(in crate::exec) fn scalar(isa: Isa, op: Op, is_wide: bool) -> StepFn {

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 use super::kernel;
 use super::locate::{Locator, Vectors, each_lane, spill};
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
 use crate::exec::program::{Key, Step, StepFn};
 use crate::exec::registers::Registers;
-use crate::exec::simd::Isa;
 use crate::ir::ops::{Operation, Visitor};
 use crate::ir::{Atomic, Op, Scalar, Space};
 use crate::memory::Region;
+use crate::simd::{Bits, Isa};
 
 pub(in crate::exec) fn kernel(isa: Isa, atomic: Atomic, is_wide: bool) -> Option<StepFn> {
     struct Pick(Isa, Atomic);

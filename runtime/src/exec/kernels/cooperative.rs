@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::call::Lanes;
 use crate::exec::mask::GRANULE;
-use crate::exec::simd::{Isa, Simd, Task};
 use crate::ir::{Deal, Product};
+use crate::simd::{Isa, Simd, Task};
 
 /// Enough independent sums to keep the multipliers busy. Every side is a multiple of it.
 const HEIGHT: usize = Product::SIDES[0] as usize;

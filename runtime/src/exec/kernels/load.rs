@@ -19,9 +19,9 @@ use crate::exec::environment::Environment;
 use crate::exec::mask::GRANULE;
 use crate::exec::program::{Access, Key, Step, StepFn};
 use crate::exec::registers::Registers;
-use crate::exec::simd::{Isa, Simd};
 use crate::ir::Space;
 use crate::memory::Region;
+use crate::simd::{Isa, Simd};
 
 pub(in crate::exec) fn varying(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
     fn pick<const SPREAD: bool>(isa: Isa, size: u32) -> StepFn {

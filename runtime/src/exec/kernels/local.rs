@@ -2,7 +2,8 @@
 
 use super::kernel;
 use super::locate::{Locator, Vectors};
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
+use crate::simd::Bits;
 
 /// A load from a uniform offset.
 pub(super) struct LoadRow;

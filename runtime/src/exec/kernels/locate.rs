@@ -3,11 +3,11 @@
 use std::mem::MaybeUninit;
 
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
 use crate::exec::program::{Access, Key, Spread, Step};
 use crate::exec::registers::Registers;
-use crate::exec::simd::Simd;
 use crate::memory::{PREFETCH_DISTANCE, Region};
+use crate::simd::{Bits, Simd};
 
 /// An access as one step runs it. Its methods are unsafe on the terms of the kernels, and need active lanes.
 #[derive(Clone, Copy)]
@@ -270,7 +270,7 @@ macro_rules! each_lane {
             #[allow(clippy::needless_range_loop, reason = "the other loop has the same body")]
             for $lane in 0..S::LANES $body
         } else {
-            for $lane in crate::exec::mask::Bits($active) $body
+            for $lane in $crate::simd::Bits($active) $body
         }
     };
 }

@@ -1,6 +1,6 @@
 //! The interpreter's instructions.
 //!
-//! Every function here that takes a step is unsafe on the terms of [`Kernel::run`](super::simd::Kernel::run):
+//! Every function here that takes a step is unsafe on the terms of [`Kernel::run`](crate::simd::Kernel::run):
 //! `select` has given the step registers of the classes that the kernel reads and writes. Access to memory needs
 //! no trust in the program, since each kernel checks every offset against its region.
 
@@ -17,12 +17,16 @@ pub(super) mod segment;
 pub(super) mod store;
 pub(super) mod subgroup;
 
-/// Implements [`Kernel`](super::simd::Kernel) for a type, with a body that is one unsafe block.
+/// Implements [`Kernel`](crate::simd::Kernel) for a type, with a body that is one unsafe block.
 macro_rules! kernel {
     ([$($generics:tt)*] $ty:ty, |$simd:tt: $S:ident, $step:tt, $registers:tt, $live:tt, $environment:tt| $body:expr) => {
-        impl<$($generics)*> $crate::exec::simd::Kernel for $ty {
+        impl<$($generics)*> $crate::simd::Kernel for $ty {
+            type Step = $crate::exec::program::Step;
+            type Registers = $crate::exec::registers::Registers;
+            type Environment<'a> = $crate::exec::environment::Environment<'a>;
+
             #[inline(always)]
-            unsafe fn run<$S: $crate::exec::simd::Simd>(
+            unsafe fn run<$S: $crate::simd::Simd>(
                 $simd: $S,
                 $step: &$crate::exec::program::Step,
                 $registers: $crate::exec::registers::Registers,

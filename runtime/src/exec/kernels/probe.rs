@@ -9,11 +9,11 @@ use crate::check::{Active, Event, Inspector, Operand};
 use crate::exec::allocate::Class;
 use crate::exec::emit::Emitter;
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE, LANES, Mask};
+use crate::exec::mask::{GRANULE, LANES, Mask};
 use crate::exec::program::Step;
 use crate::exec::registers::{Register, Registers};
-use crate::exec::simd::{Simd, Task};
 use crate::ir::{Origin, Probe, SiteId, Touch, Ty, Value};
+use crate::simd::{Bits, Simd, Task};
 
 #[derive(Debug)]
 pub(in crate::exec) struct ProbeOperands {

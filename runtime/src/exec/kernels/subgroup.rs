@@ -4,12 +4,12 @@ use super::arithmetic::get;
 use super::kernel;
 use super::locate::Vectors;
 use crate::exec::environment::Environment;
-use crate::exec::mask::{Bits, GRANULE};
+use crate::exec::mask::GRANULE;
 use crate::exec::program::{Step, StepFn};
 use crate::exec::registers::{Register, Registers};
-use crate::exec::simd::{Isa, Simd};
 use crate::ir::ops::{Operation, Visitor};
 use crate::ir::{Scalar, Subgroup};
+use crate::simd::{Bits, Isa, Simd};
 
 /// The kernel for `op` with subgroups of `size`, and its step's detail: the size of a group in the low byte, and
 /// above it the word of a ballot, or whether a scan is exclusive.

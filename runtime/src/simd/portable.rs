@@ -2,9 +2,9 @@
 
 use std::array::from_fn;
 
-use super::Simd;
-use crate::exec::mask::Bits;
-use crate::ir::ops::{Operation, narrow};
+use half::f16;
+
+use super::{Bits, Simd};
 
 const LANES: usize = 8;
 type Vector = [u32; LANES];
@@ -50,8 +50,8 @@ impl Simd for Portable {
             from_fn(|lane| if mask & 1 << lane != 0 { yes[lane] } else { no[lane] });
         permute(table: Vector, indices: Vector) -> Vector = indices.map(|index| table[index as usize % LANES]);
         transpose(rows: [Vector; 4]) -> [Vector; 4] = from_fn(|row| from_fn(|lane| rows[lane % 4][lane / 4 * 4 + row]));
-        widen_halves(a: Vector) -> Vector = a.map(|half| narrow::F16ToF32::apply(half, (), ()).to_bits());
-        narrow_to_halves(a: Vector) -> Vector = a.map(|bits| narrow::F32ToF16::apply(f32::from_bits(bits), (), ()));
+        widen_halves(a: Vector) -> Vector = a.map(|half| f16::from_bits(half as u16).to_f32_const().to_bits());
+        narrow_to_halves(a: Vector) -> Vector = a.map(|bits| f16::from_f32_const(f32::from_bits(bits)).to_bits().into());
     }
 
     #[inline(always)]

@@ -9,11 +9,7 @@ mod avx2;
 mod avx512;
 mod portable;
 
-use super::environment::Environment;
-use super::program::{Step, StepFn};
-use super::registers::Registers;
 use crate::Vectors;
-use crate::native::Width;
 
 /// A value of an implementing type proves that the processor has the instruction set. Masks have a bit per lane.
 pub(crate) trait Simd: Copy {
@@ -86,7 +82,7 @@ pub(crate) trait Simd: Copy {
         // SAFETY: no vector has more than 16 lanes, and the caller vouches for the memory.
         unsafe {
             self.store(lanes.as_mut_ptr().cast(), self.and(offsets, self.expand(mask)));
-            for lane in super::mask::Bits(mask) {
+            for lane in Bits(mask) {
                 lanes[lane] = base.wrapping_add(lanes[lane] as usize).cast::<u32>().read_unaligned();
             }
             self.load(lanes.as_ptr().cast())
@@ -112,14 +108,43 @@ pub(crate) trait Simd: Copy {
     }
 }
 
-/// One instruction of the interpreter, to be compiled for each instruction set.
-pub(super) trait Kernel {
+/// The positions of the set bits of a word, from the lowest.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits(pub u32);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        if self.0 == 0 {
+            return None;
+        }
+        let position = self.0.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(position as usize)
+    }
+}
+
+/// One instruction of an interpreter, to be compiled for each instruction set. Its arguments stay apart so that they are
+/// passed in registers.
+pub(crate) trait Kernel {
+    type Step;
+    type Registers;
+    type Environment<'a>;
+
     /// Runs `step` on the granules in `live`.
     ///
     /// # Safety
     /// `step` must have been emitted for this kernel, as part of the program that `registers` and `environment`
     /// were set up for, and `live` must hold the granules of the active mask.
-    unsafe fn run<S: Simd>(simd: S, step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>);
+    unsafe fn run<S: Simd>(
+        simd: S,
+        step: &Self::Step,
+        registers: Self::Registers,
+        live: u32,
+        environment: &mut Self::Environment<'_>,
+    );
 }
 
 /// Any other code that is to be compiled for each instruction set.
@@ -135,10 +160,10 @@ macro_rules! entries {
         /// As for [`Kernel::run`](super::Kernel::run), and the processor must have the instruction set.
         $(#[target_feature(enable = $features)])?
         pub(super) unsafe fn kernel<K: super::Kernel>(
-            step: &super::Step,
-            registers: super::Registers,
+            step: &K::Step,
+            registers: K::Registers,
             live: u32,
-            environment: &mut super::Environment<'_>,
+            environment: &mut K::Environment<'_>,
         ) {
             // SAFETY: passed on to the caller.
             unsafe { K::run($simd, step, registers, live, environment) }
@@ -184,16 +209,11 @@ impl Isa {
         })
     }
 
-    /// The vectors that the native tier uses. Its code follows Unix's calling convention.
-    pub(super) fn native_width(self) -> Option<Width> {
-        match self.0 {
-            Vectors::Avx2 if cfg!(unix) => Some(Width::Ymm),
-            Vectors::Avx512 if cfg!(unix) => Some(Width::Zmm),
-            _ => None,
-        }
+    pub fn vectors(self) -> Vectors {
+        self.0
     }
 
-    pub(super) fn kernel<K: Kernel>(self) -> StepFn {
+    pub fn kernel<K: Kernel>(self) -> unsafe fn(&K::Step, K::Registers, u32, &mut K::Environment<'_>) {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Vectors::Avx2 => avx2::kernel::<K>,
@@ -203,7 +223,7 @@ impl Isa {
         }
     }
 
-    pub(crate) fn run<T: Task>(self, task: T) -> T::Output {
+    pub fn run<T: Task>(self, task: T) -> T::Output {
         // SAFETY: an `Isa` is only made for an instruction set that the processor has.
         unsafe {
             match self.0 {
