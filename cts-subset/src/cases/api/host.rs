@@ -112,14 +112,17 @@ unsafe fn small_stack(gpu: &Gpu) -> Outcome {
     on_thread(64 << 10, || gpu.with_options(&GpuOptions::default(), |gpu| busy_kernel(gpu, 2)))
 }
 
-/// Rounds up, flushes denormals, and traps on every exception.
-#[cfg(target_arch = "x86_64")]
+/// Rounds up and flushes denormals. On x86-64 it also traps on every exception, which most Arm cores cannot.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
-    const ODD: u32 = 0xc040;
-    let swap = |new: u32| {
-        let mut old = 0;
-        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &new, options(nostack));
-        old
+    const ODD: u64 = if cfg!(target_arch = "x86_64") { 0xc040 } else { 0x340_0000 };
+    let swap = |mut mode: u64| {
+        let new = mode;
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut mode, in(reg) &new, options(nostack));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) mode, in(reg) new, options(nostack));
+        mode
     };
     let source = "layout(constant_id = 0) const float two = 2;
         void main() { float x = uintBitsToFloat(src[0]);
@@ -212,7 +215,7 @@ unsafe fn private_memory_that_the_system_refuses(gpu: &Gpu) -> Outcome {
 pub fn cases() -> Vec<Case> {
     let mut cases = named!("host": library_can_be_loaded_a_thousand_times, soak, exit_during_a_dispatch, small_stack,
         many_threads_on_many_devices);
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     cases.extend(named!("host": odd_floating_point_mode));
     let checked = |case: Case| case.with_setting("HORNITO_CHECK", "all");
     cases.extend(named!("host": closed_stderr, stderr_without_a_reader).into_iter().map(checked));
