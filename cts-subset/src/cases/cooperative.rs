@@ -4,7 +4,8 @@ use ash::khr;
 use ash::vk::{self, ComponentTypeKHR as Type};
 use half::f16;
 
-use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure, ensure_same};
+use super::subgroup::SIZES;
+use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, compile, ensure, ensure_same};
 
 /// Subgroups in a workgroup, and workgroups. Each subgroup has a product of its own, and every third one is idle.
 const SUBGROUPS: u32 = 3;
@@ -119,7 +120,8 @@ fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: 
 }
 
 fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: [bool; 3]) -> Outcome {
-    let Some(source) = shader(product, size, layouts) else { return Ok(()) };
+    let unknown = || Stop::Failed(format!("the case has no model for {:?} and {:?}", product.a_type, product.c_type));
+    let source = shader(product, size, layouts).ok_or_else(unknown)?;
     let (m, n, k) = (product.m_size, product.n_size, product.k_size);
     let [a, b, c] = [(product.a_type, m, k, 0), (product.b_type, k, n, 1), (product.c_type, m, n, 2)]
         .map(|(ty, rows, columns, index)| Matrix { ty, rows, columns, column_major: layouts[index] });
@@ -157,16 +159,16 @@ fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32,
 pub fn cases() -> Vec<Case> {
     let layouts = [("row_major", [false; 3]), ("mixed", [false, true, false]), ("column_major", [true; 3])];
     let case = |size: u32, (name, layouts): (&str, [bool; 3])| {
-        Case::new(format!("cooperative.{name}.size_{size}"), move |gpu| {
+        Case::new(format!("cooperative.{name}.size{size}"), move |gpu| {
             gpu.require("cooperative_matrix")?;
             let queries = khr::cooperative_matrix::Instance::new(gpu.entry(), &gpu.instance);
             // SAFETY: the physical device is live, and has the extension.
             let products = unsafe { queries.get_physical_device_cooperative_matrix_properties(gpu.physical) }?;
-            ensure!(products.iter().any(|it| describe(it.a_type).is_some()), "no known product is on offer");
+            ensure!(!products.is_empty(), "no product is on offer");
             products.iter().try_for_each(|product| check(gpu, product, size, layouts))
         })
         .newer_than_layer()
     };
-    let sizes = [4, 8, 16, 32, 64, 128].into_iter().enumerate();
+    let sizes = SIZES.into_iter().enumerate();
     sizes.flat_map(|(index, size)| [index, index + 1].map(|index| case(size, layouts[index % 3]))).collect()
 }

@@ -2,12 +2,14 @@
 
 mod api;
 mod atomic;
+mod builtin;
 mod check;
 mod control;
 mod cooperative;
 mod differential;
 mod image;
 mod memory;
+mod module;
 mod ops;
 mod subgroup;
 
@@ -20,6 +22,8 @@ pub fn all() -> Vec<Case> {
         control::cases,
         differential::cases,
         memory::cases,
+        builtin::cases,
+        module::cases,
         subgroup::cases,
         atomic::cases,
         image::cases,

@@ -217,9 +217,10 @@ fn check(gpu: &Gpu, ty: Scalar, size: u32, probes: &[Probe]) -> Outcome {
 
     let size = size as usize;
     let first_error = |(n, Probe(glsl, model)): (usize, &Probe)| {
+        let result = |i: usize| model(&View { inputs: &inputs[i / size * size..][..size], lane: i % size });
+        assert!((0..inputs.len()).any(|i| inputs[i].active && result(i).is_some()), "{glsl} is never defined");
         (0..inputs.len()).find_map(|i| {
-            let view = View { inputs: &inputs[i / size * size..][..size], lane: i % size };
-            let (actual, expected) = (dst[i * count + n], if inputs[i].active { model(&view)? } else { INACTIVE });
+            let (actual, expected) = (dst[i * count + n], if inputs[i].active { result(i)? } else { INACTIVE });
             (actual != expected).then(|| format!("\n  {glsl} in invocation {i} is {actual:#x}, not {expected:#x}"))
         })
     };

@@ -8,6 +8,7 @@ mod features;
 mod gpu;
 mod kernel;
 mod objects;
+mod process;
 mod runner;
 mod scalar;
 

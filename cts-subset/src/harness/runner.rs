@@ -1,17 +1,16 @@
 //! The command line, and the running of each case.
 
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use clap::Parser;
 use libtest_mimic::{Completion, Failed, Trial};
 
-use super::case::{Isolation, WORDS_MARK};
 use super::driver::{Driver, DriverOptions};
-use super::{Case, Gpu, GpuOptions, Outcome, Stop, Variants, ensure, ensure_same};
+use super::{Case, Gpu, GpuOptions, Outcome, Stop, process};
 
 #[derive(Parser)]
 #[command(about = "Runs conformance cases on a Vulkan 1.3 compute driver", long_about = None)]
@@ -35,7 +34,8 @@ struct Runner {
     driver: Arc<Driver>,
     /// Devices on which no case has failed, for the next cases to use.
     idle: Mutex<Vec<Gpu>>,
-    expected_failures: String,
+    /// The reason for each.
+    expected_failures: HashMap<String, String>,
     peer: Option<PathBuf>,
     isolated: bool,
 }
@@ -51,19 +51,26 @@ fn try_run(
     Options { selection, expected_failures, peer, isolated, driver }: Options,
     mut cases: Vec<Case>,
 ) -> Result<ExitCode, Box<dyn Error>> {
+    let mut names = HashSet::new();
+    if let Some(case) = cases.iter().find(|case| !names.insert(&*case.name)) {
+        return Err(format!("two cases are called {}", case.name).into());
+    }
+    let expected_failures = expected_failures.map(|path| read_failures(&path, &names)).transpose()?.unwrap_or_default();
+    let all = cases.len();
     cases
         .retain(|case| isolated || (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate));
     if selection.list {
         let names = cases.into_iter().map(|case| Trial::test(case.name, || Ok(())));
         return Ok(libtest_mimic::run(&selection, names.collect()).exit_code());
     }
-    let read = |path: PathBuf| std::fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()));
-    let expected_failures = expected_failures.map(read).transpose()?.unwrap_or_default();
     // SAFETY: no other thread has started yet.
     let driver = Arc::new(unsafe { Driver::open(driver) }?);
     let describe = |(Stop::Failed(why) | Stop::Lacks(why))| why;
     let gpu = Gpu::new(driver.clone(), &GpuOptions::default()).map_err(describe)?;
     println!("device: {}", gpu.properties.device_name_as_c_str()?.to_string_lossy());
+    if cases.len() < all {
+        println!("{} cases are left out: they are for Hornito alone, or not for the layer", all - cases.len());
+    }
 
     let runner = Arc::new(Runner { driver, idle: Mutex::new(vec![gpu]), expected_failures, peer, isolated });
     let trials = cases.into_iter().map(|case| {
@@ -78,16 +85,26 @@ fn try_run(
     Ok(conclusion.exit_code())
 }
 
+fn read_failures(path: &Path, cases: &HashSet<&str>) -> Result<HashMap<String, String>, String> {
+    let text = std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let entry = |line: &str| match line.split_once(' ') {
+        Some((name, why)) if cases.contains(name) => Ok((name.into(), why.trim().into())),
+        _ => Err(format!("{}: not a case's name and a reason: {line}", path.display())),
+    };
+    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(entry).collect()
+}
+
 impl Runner {
     fn judge(&self, case: &Case) -> Result<Completion, Failed> {
-        let mut lines = self.expected_failures.lines().filter_map(|line| line.split_once(' '));
-        let listed = lines.find(|&(name, _)| name == case.name).map(|(_, why)| why.trim());
+        let listed = self.expected_failures.get(&case.name);
         if let Some(why) = listed.filter(|why| why.starts_with("crashes")) {
             return Ok(Completion::ignored_with(why));
         }
         let outcome = match (&case.isolation, &case.variants) {
-            (Some(isolation), _) if !self.isolated => self.run_apart(&case.name, isolation),
-            (_, Some(variants)) if !self.isolated => self.compare(&case.name, variants),
+            (Some(isolation), _) if !self.isolated => process::run_apart(&self.driver.options, &case.name, isolation),
+            (_, Some(variants)) if !self.isolated => {
+                process::compare(&self.driver.options, self.peer.as_deref(), &case.name, variants)
+            }
             _ => self.run_here(case),
         };
         match (outcome, listed) {
@@ -98,6 +115,8 @@ impl Runner {
             (Err(Stop::Lacks(what)), _) if self.driver.options.is_hornito() => {
                 Err(format!("Hornito lacks {what}").into())
             }
+            // The parent process sees only the exit status, and would take a skip for a pass.
+            (Err(Stop::Lacks(what)), _) if self.isolated => Err(format!("the device lacks {what}").into()),
             (Err(Stop::Lacks(what)), _) => Ok(Completion::ignored_with(format!("the device lacks {what}"))),
         }
     }
@@ -115,52 +134,4 @@ impl Runner {
         }
         outcome
     }
-
-    fn run_apart(&self, name: &str, isolation: &Isolation) -> Outcome {
-        let [_, stderr] = run_process(name, self.driver.options.arguments(), &isolation.environment)?;
-        if let Some(words) = isolation.message {
-            let stderr = stderr.to_lowercase();
-            let messages = stderr.lines().filter(|line| line.contains("hornito")).count();
-            ensure!(messages == 1, "{messages} messages name Hornito, not one:\n{stderr}");
-            let names_cause = words.iter().all(|word| stderr.contains(&word.to_lowercase()));
-            ensure!(names_cause, "the message lacks one of {words:?}:\n{stderr}");
-        }
-        Ok(())
-    }
-
-    fn compare(&self, name: &str, variants: &Variants) -> Outcome {
-        let own = variants.settings.iter().map(|settings| {
-            let label: Vec<_> = settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            (label.join(" "), self.driver.options.arguments(), &settings[..])
-        });
-        let peer = self.peer.iter().filter(|_| variants.peer).map(|manifest| {
-            let arguments = vec!["--icd".into(), manifest.into(), "--device=".into(), "--direct".into()];
-            (manifest.display().to_string(), arguments, &[][..])
-        });
-        let (mut reference, mut differences) = (None, Vec::new());
-        for (label, arguments, settings) in own.chain(peer) {
-            let words = run_process(name, arguments, settings).and_then(|[stdout, _]| printed_words(&stdout));
-            let outcome = words.and_then(|words| ensure_same(&words, reference.get_or_insert_with(|| words.clone())));
-            if let Err(Stop::Failed(why) | Stop::Lacks(why)) = outcome {
-                differences.push(format!("with {label}: {why}"));
-            }
-        }
-        ensure!(differences.is_empty(), "{}", differences.join("\n"));
-        Ok(())
-    }
-}
-
-/// Runs one case in a new process, and gives its stdout and stderr.
-fn run_process(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<[String; 2]> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(driver).args(["--isolated", "--exact", name]);
-    let output = command.env_remove("HORNITO_LOG").envs(settings.iter().copied()).output()?;
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    ensure!(output.status.success(), "its process ended with {}:\n{stdout}{stderr}", output.status);
-    Ok([stdout, stderr])
-}
-
-fn printed_words(stdout: &str) -> Outcome<Vec<u32>> {
-    let line = stdout.split_once(WORDS_MARK).and_then(|(_, rest)| rest.lines().next());
-    line.and_then(|line| serde_json::from_str(line).ok()).ok_or(Stop::Failed(format!("it gave no result:\n{stdout}")))
 }

@@ -29,6 +29,8 @@ pub fn cases() -> Vec<Case> {
 }
 
 fn report(gpu: &Gpu) -> Outcome {
+    // The build may have gone to another folder than `target`.
+    std::fs::create_dir_all(std::path::Path::new(REPORT).with_file_name(""))?;
     std::fs::write(REPORT, "")?;
     let kernel = kernel("void main() {\n  dst[gid] = src[gid + 1]; // \"quoted\"\n}")?.groups(4);
     (0..2).try_for_each(|_| run(gpu, &kernel).map(drop))?;

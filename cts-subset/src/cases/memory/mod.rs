@@ -1,4 +1,4 @@
-//! How shaders reach memory: layouts, patterns of addresses, storage classes and built-in ids.
+//! How shaders reach memory: layouts, patterns of addresses and storage classes.
 
 mod layout;
 mod patterns;

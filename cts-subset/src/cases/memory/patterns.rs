@@ -133,25 +133,6 @@ fn robustly(gpu: &Gpu, body: impl FnOnce(&Gpu) -> Outcome) -> Outcome {
     gpu.with_options(&GpuOptions { robust: true }, |gpu| gpu.require("robust_buffer_access2").and_then(|()| body(gpu)))
 }
 
-/// Every built-in id, for a workgroup size and count along three axes.
-fn ids(gpu: &Gpu, size: [u32; 3], groups: [u32; 3]) -> Outcome {
-    let source = "uint pack(uvec3 v) { return v.x + v.y * 1100 + v.z * 1100000; }
-        void main() {
-            uvec3 all = gl_NumWorkGroups * gl_WorkGroupSize, id = gl_GlobalInvocationID;
-            uint at = 3 * ((id.z * all.y + id.y) * all.x + id.x);
-            dst[at] = pack(gl_LocalInvocationID); dst[at + 1] = pack(gl_WorkGroupID);
-            dst[at + 2] = gl_LocalInvocationIndex;
-        }";
-    let all = [0, 1, 2].map(|axis| size[axis] * groups[axis]);
-    let row = |i: u32| {
-        let id = [i % all[0], i / all[0] % all[1], i / all[0] / all[1]];
-        let (local, group) = ([0, 1, 2].map(|axis| id[axis] % size[axis]), [0, 1, 2].map(|axis| id[axis] / size[axis]));
-        let pack = |[x, y, z]: [u32; 3]| x + y * 1100 + z * 1100000;
-        [pack(local), pack(group), (local[2] * size[1] + local[1]) * size[0] + local[0]]
-    };
-    Kernel { groups, ..Kernel::glsl_3d(size, source)? }.check(gpu, &[0], (0..all.iter().product()).flat_map(row))
-}
-
 pub fn cases() -> Vec<Case> {
     let mut cases = vec![Case::new("access.clipped.stores", |gpu| robustly(gpu, clipped_stores))];
     for element in ELEMENTS {
@@ -161,18 +142,5 @@ pub fn cases() -> Vec<Case> {
         let clipped = move |gpu: &Gpu| robustly(gpu, |gpu| check(gpu, element, Route::Clipped));
         cases.push(Case::new(format!("access.clipped.{}", element.0), clipped));
     }
-    let shapes = [
-        ([1, 1, 1], [67, 5, 3]),
-        ([3, 5, 7], [2, 3, 4]),
-        ([8, 8, 1], [5, 1, 3]),
-        ([1, 64, 1], [3, 2, 1]),
-        ([1, 1, 33], [1, 4, 2]),
-        ([16, 16, 4], [1, 2, 1]),
-        ([1023, 1, 1], [3, 1, 1]),
-        ([2, 1, 1], [65535, 1, 1]),
-    ];
-    cases.extend(shapes.map(|(size @ [x, y, z], groups)| {
-        Case::new(format!("builtin.ids.{x}x{y}x{z}"), move |gpu| ids(gpu, size, groups))
-    }));
     cases
 }

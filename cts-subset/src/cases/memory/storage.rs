@@ -1,8 +1,8 @@
-//! Features of single storage classes, and the forms that a module may take.
+//! Features of single storage classes.
 
 use ash::vk::DescriptorType;
 
-use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure_same, noise};
+use crate::harness::{Case, Gpu, Kernel, Outcome, ensure_same, noise};
 
 fn runtime_array_length(gpu: &Gpu) -> Outcome {
     let source = "layout(binding = 2) buffer Tail { uint head; uvec3 tail[]; };
@@ -82,45 +82,8 @@ fn all_shared_memory(gpu: &Gpu) -> Outcome {
     Kernel::glsl(32, &source)?.groups(20).check(gpu, &[0], (0..640).map(|i| words - 1 - i % 32 + i / 32))
 }
 
-fn specialized_types(gpu: &Gpu) -> Outcome {
-    let source = "layout(constant_id = 0) const uint N = 1; layout(constant_id = 1) const bool FLAG = false;
-        layout(constant_id = 2) const double SCALE = 1.0; layout(constant_id = 9) const int KEPT = -4;
-        shared uint tile[N * 2 + 1];
-        void main() {
-            uint own[N + 1];
-            for (uint k = 0; k <= N; k++) own[k] = k;
-            tile[N * 2] = own[N];
-            dst[0] = tile[N * 2]; dst[1] = tile.length(); dst[2] = FLAG ? uint(SCALE * 2) : 0; dst[3] = -KEPT;
-        }";
-    let mut kernel = Kernel::glsl(1, source)?;
-    kernel.options.specialization =
-        vec![6u32.to_le_bytes().into(), 1u32.to_le_bytes().into(), 4.5f64.to_le_bytes().into()];
-    kernel.check(gpu, &[0], [6, 13, 9, 4])
-}
-
-fn clock_does_not_go_back(gpu: &Gpu) -> Outcome {
-    gpu.require("shader_device_clock")?;
-    let source = "void main() { uint64_t before = clockRealtimeEXT();
-        dst[gid] = uint(clockRealtimeEXT() >= before && before != 0); }";
-    Kernel::glsl(16, source)?.check(gpu, &[0], [1; 16])
-}
-
-/// One shader, compiled for each version of SPIR-V and with each kind of debug information.
-fn dialect(gpu: &Gpu, arguments: &[&str]) -> Outcome {
-    let source = "#version 450
-        layout(local_size_x_id = 0) in;
-        layout(binding = 0) buffer Source { uint src[]; };
-        layout(binding = 1) buffer Destination { uint dst[]; };
-        uint halve(uint x) { return x / 2; }
-        void main() { uint i = gl_GlobalInvocationID.x; dst[i] = i % 2 == 0 ? halve(src[i]) : gl_WorkGroupSize.x; }";
-    let mut kernel = Kernel::new(compile::glsl_with(arguments, source)?).groups(2);
-    kernel.options.specialization = vec![12u32.to_le_bytes().into()];
-    let src = noise(24);
-    kernel.check(gpu, &src, src.chunks(2).flat_map(|pair| [pair[0] / 2, 12]))
-}
-
 pub fn cases() -> Vec<Case> {
-    let mut cases = vec![
+    vec![
         Case::new("storage.buffer.runtime_array_length", runtime_array_length),
         Case::new("storage.buffer.aliased_bindings", aliased_bindings),
         Case::new("storage.address.linked_list", linked_list),
@@ -128,14 +91,5 @@ pub fn cases() -> Vec<Case> {
         Case::new("storage.shared.explicit_layout", explicit_workgroup_layout),
         Case::new("storage.shared.zero_initialized", zero_initialized_shared),
         Case::new("storage.shared.all_of_it", all_shared_memory),
-        Case::new("module.specialized_types", specialized_types),
-        Case::new("builtin.clock", clock_does_not_go_back),
-        Case::new("module.debug.lines", |gpu| dialect(gpu, &["-V", "-g"])),
-        Case::new("module.debug.non_semantic", |gpu| dialect(gpu, &["-V", "-gVS"])),
-    ];
-    cases.extend((0..=6).map(|minor| {
-        let version = format!("spirv1.{minor}");
-        Case::new(format!("module.{version}"), move |gpu| dialect(gpu, &["-V", "--target-env", &version]))
-    }));
-    cases
+    ]
 }
