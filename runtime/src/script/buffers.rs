@@ -101,7 +101,8 @@ impl Run<'_> {
 
     fn write_values(&mut self, form: &str, memory: &MemoryRange) -> Result {
         let is_address = self.words.option(&["ADDRESS"]).is_some();
-        let types = format_args!("a type, which is ADDRESS, {}", alternatives(NUMBERS));
+        let numbers = alternatives(NUMBERS);
+        let types = format_args!("a type, which is ADDRESS, {numbers}");
         let (name, ty) = match is_address {
             true => (String::new(), Scalar::Unsigned(8)),
             false => self.words.parse(types, |word| Some((word.to_owned(), meaning(NUMBERS, word)?)))?,
