@@ -12,7 +12,7 @@ use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_runtime::observe::{Detail, Event, Frame, Invocations, Notation, Observer, Outline, Region, Scalar};
 use hornito_runtime::observe::{State, Step, Value, Watcher, Wave};
 use hornito_runtime::settings::Settings;
-use hornito_runtime::{AddressSpace, Dispatch, Executor, Module, Shader, ShaderOptions, WorkerPool};
+use hornito_runtime::{AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool};
 
 use crate::terminal::{self, ranges};
 
@@ -132,7 +132,7 @@ impl Observer for Simulator {
         Detail::Events
     }
 
-    fn watch<'a>(&'a self, _: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(&'a self, _: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
         Box::new(Tracer { simulator: self, outline, step: None })
     }
 }

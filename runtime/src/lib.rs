@@ -22,17 +22,24 @@
 //! # Ok::<(), hornito_runtime::Error>(())
 //! ```
 
+mod binding;
 pub mod check;
+mod dispatch;
 mod error;
 mod exec;
 pub mod image;
 mod ir;
+mod launch;
+pub mod limits;
 mod lower;
 mod memory;
 mod native;
 pub mod observe;
+mod options;
 mod passes;
+mod printf;
 mod resources;
+mod scalar;
 pub mod script;
 pub mod session;
 pub mod settings;
@@ -43,9 +50,13 @@ mod spirv;
 mod testing;
 mod text;
 
+pub use binding::{Binding, BindingKind};
+pub use dispatch::{Dispatch, Executor};
 pub use error::Error;
-pub use exec::{Dispatch, Executor, FloatMode, WorkerPool};
+pub use exec::{FloatMode, WorkerPool};
+pub use launch::Launch;
 pub use memory::{AddressSpace, Memory, MemoryRange, SparseBind};
+pub use options::{Engine, ShaderOptions, Vectors};
 pub use resources::{Descriptor, Resources};
-pub use shader::{Binding, BindingKind, Engine, Shader, ShaderOptions, Vectors, limits};
+pub use shader::Shader;
 pub use spirv::Module;

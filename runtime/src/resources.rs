@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::MemoryRange;
-use crate::check::DescriptorFault;
-use crate::image::{ImageView, Sampler};
+use crate::image::{ImageView, Sampler, Style};
 
 /// One element of a binding.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +37,24 @@ impl Descriptor {
             _ => Sampler::default(),
         }
     }
+
+    pub(crate) fn style(&self) -> Style {
+        Style::new(self.view(), self.sampler())
+    }
+}
+
+/// Why a descriptor cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DescriptorFault {
+    /// The binding has only so many elements.
+    OutOfRange(u32),
+    /// No set is bound, or nothing has been written to the descriptor.
+    Unwritten,
+    /// What it refers to has been destroyed, or its memory has been freed.
+    Destroyed,
+    /// It does not have the type that the shader expects.
+    WrongType,
 }
 
 /// The descriptors of a dispatch.

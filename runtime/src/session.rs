@@ -13,10 +13,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::MmapRaw;
 
+pub use crate::settings::SESSION_VARIABLE as VARIABLE;
 use crate::settings::Settings;
-
-/// The variable that names the session's directory.
-pub const VARIABLE: &str = "HORNITO_SESSION";
 
 /// Part of the name of the file of counts, so that a driver and a command of different releases leave each other alone.
 const VERSION: u32 = 1;

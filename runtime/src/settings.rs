@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::check::Checks;
 use crate::limits::SUBGROUP_SIZES;
-use crate::{Engine, ShaderOptions, Vectors};
+use crate::options::{Checks, Engine, ShaderOptions, Vectors};
+
+/// The variable that names the directory of a [session](crate::session).
+pub const SESSION_VARIABLE: &str = "HORNITO_SESSION";
 
 /// What the user asked for through the environment.
 #[derive(Clone, Debug, PartialEq)]
@@ -278,7 +280,7 @@ impl Settings {
             profile_counts: true,
             capture: None,
             capture_dispatch: Vec::new(),
-            session: lookup(crate::session::VARIABLE).filter(|path| !path.is_empty()).map(Into::into),
+            session: lookup(SESSION_VARIABLE).filter(|path| !path.is_empty()).map(Into::into),
             strict: false,
             log: String::new(),
             complaints: Vec::new(),
@@ -300,7 +302,7 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Kind;
+    use crate::options::Kind;
 
     fn with(name: &str, value: &str) -> Settings {
         Settings::read(|asked| (asked == name).then(|| value.into()))

@@ -4,135 +4,15 @@ use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-use crate::Module;
-use crate::check::Checks;
 use crate::error::{Result, guard, unsupported};
-use crate::exec::{Dispatch, FloatMode, Program, Traits};
+use crate::exec::{FloatMode, Program, Traits};
 use crate::image::Style;
 use crate::ir::Function;
 use crate::lower::{self, Interface};
-use crate::observe::{Detail, Outline, Wave};
-use crate::passes;
+use crate::observe::{Outline, Wave};
+use crate::options::{Checks, Detail, Engine, ShaderOptions};
 use crate::simd::Isa;
-
-/// The largest shaders and allocations that the runtime accepts.
-pub mod limits {
-    /// Invocations in a workgroup, in total and along each axis.
-    pub const WORKGROUP_INVOCATIONS: u32 = 1024;
-    /// Bytes of shared memory in a workgroup.
-    pub const SHARED_MEMORY: u32 = 64 << 10;
-    /// Bytes of an invocation's own variables, apart from those that become registers.
-    pub const PRIVATE_MEMORY: u32 = 1 << 20;
-    /// Bytes of push constants.
-    pub const PUSH_CONSTANTS: u32 = 256;
-    /// Bytes in one allocation. Offsets are 32 bits wide.
-    pub const ALLOCATION_SIZE: u64 = (4 << 30) - (64 << 10);
-    /// The bytes in a block of sparse memory: whole pages on any processor.
-    pub const SPARSE_BLOCK: u64 = 64 << 10;
-    /// Texels along each axis of an image.
-    pub const IMAGE_EXTENT: u32 = 16384;
-    /// Array layers in an image.
-    pub const IMAGE_LAYERS: u32 = 2048;
-    /// Samples in a texel.
-    pub const IMAGE_SAMPLES: u32 = 8;
-    /// The subgroup sizes on offer.
-    pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
-}
-
-/// What runs a shader. Both engines give the same bits, apart from the payloads of NaNs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Engine {
-    /// The interpreter, with machine code for the parts that turn out to be hot.
-    #[default]
-    Auto,
-    /// The interpreter alone.
-    Interpreter,
-    /// Machine code for every part that can have it, hot or not.
-    Native,
-}
-
-/// A family of vector instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vectors {
-    /// What every processor of the target has. No machine code is generated for it.
-    Portable,
-    /// x86-64 with AVX2 and FMA.
-    Avx2,
-    /// x86-64 with AVX-512.
-    Avx512,
-}
-
-/// How to make a [`Shader`] from a module.
-#[derive(Clone, Debug)]
-pub struct ShaderOptions {
-    /// The name of a `GLCompute` entry point.
-    pub entry_point: String,
-    /// Specialisation constants: the `SpecId`, and the value's bytes as a little-endian number.
-    pub specialization: Vec<(u32, u64)>,
-    /// One of [`limits::SUBGROUP_SIZES`].
-    pub subgroup_size: u32,
-    /// Whether the optimising passes run. A shader means the same without them.
-    pub optimize: bool,
-    /// Where machine code cannot be had, every choice means the interpreter.
-    pub engine: Engine,
-    /// The widest vectors to use, if the processor has them.
-    pub vectors: Vectors,
-    /// The defects to look for, in dispatches that have an inspection.
-    pub checks: Checks,
-    /// Shuffles the order of workgroups and subgroups, and fills undefined memory.
-    pub seed: Option<u64>,
-}
-
-impl Default for ShaderOptions {
-    fn default() -> Self {
-        Self {
-            entry_point: "main".into(),
-            specialization: Vec::new(),
-            subgroup_size: 32,
-            optimize: true,
-            engine: Engine::Auto,
-            vectors: Vectors::Avx512,
-            checks: Checks::default(),
-            seed: None,
-        }
-    }
-}
-
-/// What a shader expects of a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BindingKind {
-    /// A uniform buffer or inline uniform block.
-    UniformBuffer,
-    /// A storage buffer.
-    StorageBuffer,
-    /// A sampler alone.
-    Sampler,
-    /// An image for sampling, alone.
-    SampledImage,
-    /// An image with its sampler.
-    CombinedImageSampler,
-    /// An image for reads, writes and atomics.
-    StorageImage,
-    /// A buffer of texels to fetch.
-    UniformTexelBuffer,
-    /// A buffer of texels for reads, writes and atomics.
-    StorageTexelBuffer,
-}
-
-/// A descriptor binding that an entry point uses. Variables that alias one binding with different kinds are
-/// listed once for each kind.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Binding {
-    /// The descriptor set's number.
-    pub set: u32,
-    /// The binding's number in that set.
-    pub binding: u32,
-    /// The kind of descriptor.
-    pub kind: BindingKind,
-    /// The variable's name, or its id where the module has no name for it.
-    pub name: String,
-}
+use crate::{Binding, Launch, Module, limits, passes};
 
 /// A compute shader that is ready to dispatch.
 #[derive(Debug)]
@@ -227,10 +107,6 @@ impl Shader {
         self.module.fingerprint() == name || self.module.source_files().any(|file| file.contains(name))
     }
 
-    pub(crate) fn checks(&self) -> Checks {
-        self.options.checks
-    }
-
     pub(crate) fn module(&self) -> &Arc<Module> {
         &self.module
     }
@@ -285,9 +161,9 @@ impl Shader {
     }
 
     /// The form that suits a dispatch's images and samplers.
-    fn form(&self, dispatch: &Dispatch<'_>) -> Result<&Form> {
+    fn form(&self, launch: &Launch<'_>) -> Result<&Form> {
         let (general, keys) = self.general()?;
-        let styles: Vec<Style> = keys.iter().map(|&key| Style::of(&dispatch.descriptor(key))).collect();
+        let styles: Vec<Style> = keys.iter().map(|&key| launch.descriptor(key).style()).collect();
         let fit = || {
             let mut function = general.function.clone();
             passes::fit_to_images(&mut function, keys, &styles);
@@ -303,10 +179,10 @@ impl Shader {
     }
 
     /// The program that suits a dispatch's descriptors and its grid of workgroups.
-    pub(crate) fn program(&self, dispatch: &Dispatch<'_>) -> Result<&Program> {
-        let Form { function, traits, programs } = self.form(dispatch)?;
+    pub(crate) fn program(&self, launch: &Launch<'_>) -> Result<&Program> {
+        let Form { function, traits, programs } = self.form(launch)?;
         let may_pack = self.options.seed.is_none() && self.detail < Detail::Events;
-        let packing = traits.packing(function, dispatch.workgroup_count).filter(|_| may_pack);
+        let packing = traits.packing(function, launch.workgroup_count).filter(|_| may_pack);
         programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let mut function = function.clone();
             compile(|| {

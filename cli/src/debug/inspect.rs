@@ -100,7 +100,7 @@ impl Session<'_> {
     /// Lists this workgroup's writes to where an expression lies, around this moment.
     pub fn show_writes(&mut self, text: &str) -> Reply {
         let (region, offset) = self.in_frame(|frame| frame.address(text))?;
-        let target = Target::new(region, region.range(self.dispatch).as_ref(), offset, 1);
+        let target = Target::new(region, region.range(&self.dispatch.launch()).as_ref(), offset, 1);
         let target = target.ok_or_else(|| format!("Nothing can write `{text}`."))?;
         let (span, mut writes) = (self.workgroup().span.clone(), Vec::new());
         for (position, record) in self.history.recorded(span) {

@@ -7,7 +7,7 @@ use std::thread;
 use hornito_runtime::check::Reporter;
 use hornito_runtime::observe::{Access, AccessKind, Detail, Event, Invocations, Observer, Outline, Region, Scope};
 use hornito_runtime::observe::{Step, Watcher};
-use hornito_runtime::{Dispatch, Error, Executor, MemoryRange, WorkerPool};
+use hornito_runtime::{Dispatch, Error, Executor, Launch, MemoryRange, WorkerPool};
 use smallvec::SmallVec;
 
 /// About how many bytes of records make a chunk.
@@ -174,11 +174,11 @@ impl Observer for Source<'_> {
         Detail::Events
     }
 
-    fn watch<'a>(&'a self, dispatch: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
         let (records, sightings, is_wanted) = (Vec::new(), Vec::new(), self.wait());
         Box::new(Recorder {
             source: self,
-            dispatch,
+            launch,
             outline,
             records,
             sightings,
@@ -191,7 +191,7 @@ impl Observer for Source<'_> {
 
 struct Recorder<'a> {
     source: &'a Source<'a>,
-    dispatch: &'a Dispatch<'a>,
+    launch: &'a Launch<'a>,
     outline: &'a Arc<Outline>,
     records: Vec<Record>,
     sightings: Vec<Sighting>,
@@ -222,7 +222,7 @@ impl Recorder<'_> {
         let write = |invocation| {
             let (region, offset) = access.place(invocation);
             if region != last.0 {
-                last = (region, region.range(self.dispatch));
+                last = (region, region.range(self.launch));
             }
             let target = Target::new(region, last.1.as_ref(), offset, access.size)?;
             let bits = match (&last.1, access.kind) {

@@ -116,7 +116,7 @@ impl Viewpoint<'_, '_> {
         if region == Region::PushConstants {
             return dispatch.push_constants.get(offset as usize).copied();
         }
-        let range = region.range(dispatch);
+        let range = region.range(&dispatch.launch());
         match Target::new(region, range.as_ref(), offset, 1)? {
             Target::Private { copy, offset } => {
                 let word = snapshot.private.get(&(copy, self.invocation as u32))?.get(&(offset / 4))?;
@@ -148,7 +148,7 @@ impl State for Viewpoint<'_, '_> {
         match region {
             Region::Shared { size, .. } | Region::Private { size, .. } => size.into(),
             Region::PushConstants => self.scene.dispatch.push_constants.len() as u64,
-            _ => region.range(self.scene.dispatch).map_or(0, |range| range.size()),
+            _ => region.range(&self.scene.dispatch.launch()).map_or(0, |range| range.size()),
         }
     }
 }

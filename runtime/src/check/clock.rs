@@ -10,8 +10,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64};
 
 use super::roster::{Active, Roster};
-use super::shadow::Cells;
 use crate::ir::{Barrier, Ordering, Scope, Touch};
+use crate::memory::cells::Cells;
 
 /// A clock stops here, and what happens from then on counts as ordered.
 pub(super) const END_OF_TIME: u32 = 0x7fff;

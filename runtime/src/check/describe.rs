@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use rspirv::spirv::StorageClass;
 
-use super::finding::{Finding, Kind, Memory, Site};
-use super::inspection::{Defect, DescriptorFault, Hit, HitKey};
+use super::finding::{Finding, Memory, Site};
+use super::inspection::{Defect, Hit, HitKey};
 use super::race::{Crowd, Gap};
 use super::roster::Who;
-use super::trail::Trail;
 use crate::ir::{self, Context, Origin, Sink, SiteId, Touch, descriptor_of};
+use crate::lower::trail::Trail;
+use crate::options::Kind;
+use crate::resources::DescriptorFault;
 use crate::spirv::{Instruction, Op};
-use crate::{Binding, Module, Shader};
+use crate::{Binding, Launch, Module};
 
 /// What it takes to describe the sites of a shader.
 pub(super) struct Scene {
@@ -54,8 +56,8 @@ fn verb(writes: bool, is_atomic: bool) -> String {
 }
 
 impl Scene {
-    pub fn new(shader: &Shader, context: &Context) -> Self {
-        let (module, bindings) = (shader.module().clone(), shader.bindings().to_vec());
+    pub fn new(launch: &Launch<'_>, context: &Context) -> Self {
+        let (module, bindings) = (launch.module.clone(), launch.bindings.to_vec());
         Self { module, sites: context.sites.clone(), bindings, workgroup_size: context.workgroup_size }
     }
 

@@ -10,15 +10,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
-use super::finding::Kind;
 use super::footprint::Mode;
-use super::inspection::{Defect, DescriptorFault};
+use super::inspection::Defect;
 use super::inspector::{Event, Inspector, Operand, Place};
 use super::roster::{Active, Spread};
-use super::shadow::{Cells, has_all_bits, masks, set_bits};
 use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
 use crate::image::{ImageView, Position};
-use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, SiteId, Space, Touch, descriptor_of};
+use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, SiteId, Space, Touch};
+use crate::memory::cells::{Cells, has_all_bits, masks, set_bits};
+use crate::options::Kind;
+use crate::resources::DescriptorFault;
 use crate::simd::Simd;
 use crate::{Descriptor, Memory, MemoryRange};
 
@@ -264,17 +265,17 @@ impl Inspector<'_> {
     }
 
     fn allocation(&self, key: u32) -> Target {
-        let Some(range) = self.dispatch.address_space.resolve(key) else { return Target::Dangling };
+        let Some(range) = self.launch.address_space.resolve(key) else { return Target::Dangling };
         let buffers = Some(range.place().0.buffers());
         Target::Region(Region { buffers, ..self.region(range, self.plan.device_grain) })
     }
 
     fn descriptor(&self, key: u32) -> Target {
-        let Some((binding, element)) = self.binding(key) else { return Target::Nothing };
-        if let Some(fault) = self.dispatch.resources.fault(binding, element) {
+        let Some((binding, element)) = self.launch.binding(key) else { return Target::Nothing };
+        if let Some(fault) = self.launch.resources.fault(binding, element) {
             return Target::Faulty(fault);
         }
-        match self.dispatch.resources.descriptor(binding, element) {
+        match self.launch.resources.descriptor(binding, element) {
             Descriptor::Buffer(range) => Target::Region(self.region(range, self.plan.device_grain)),
             Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
                 let grain = self.plan.device_grain.min(view.texel_bytes().trailing_zeros());
@@ -285,15 +286,9 @@ impl Inspector<'_> {
         }
     }
 
-    fn binding(&self, key: u32) -> Option<(usize, u32)> {
-        descriptor_of(key).filter(|&(binding, _)| binding < self.dispatch.shader.bindings().len())
-    }
-
     fn region(&self, range: MemoryRange, grain: u32) -> Region {
         let overlaps = |&key: &u32| {
-            let descriptor =
-                self.binding(key).map(|(binding, element)| self.dispatch.resources.descriptor(binding, element));
-            matches!(descriptor, Some(Descriptor::Buffer(other))
+            matches!(self.launch.descriptor(key), Descriptor::Buffer(other)
                 if other.address() < range.address() + range.size() && range.address() < other.address() + other.size())
         };
         let is_written = self.plan.written.as_ref().is_none_or(|keys| keys.iter().any(overlaps));

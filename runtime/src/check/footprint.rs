@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::describe::Scene;
-use super::shadow::masks;
 use crate::ir::{SiteId, Touch};
+use crate::memory::cells::masks;
+use crate::memory::listen_to;
 
 /// The bytes that one set of bits covers.
 const PAGE: u64 = 4096;
@@ -94,21 +96,15 @@ pub struct Footprint {
     pub(super) scene: Option<Scene>,
 }
 
-thread_local! {
-    /// Where the transfers of this thread are being recorded.
-    static RECORDING: RefCell<Option<Footprint>> = const { RefCell::new(None) };
-}
-
-pub(super) fn note_transfer(addresses: Range<u64>, writes: bool) {
-    let mode = if writes { Mode::Write } else { Mode::Read };
-    RECORDING.with_borrow_mut(|footprint| footprint.as_mut().map(|it| it.add(addresses, mode, None)));
-}
-
 impl Footprint {
     /// Runs `transfer`, and gives the watched memory that it reads and writes through any [`crate::MemoryRange`].
     pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
-        RECORDING.set(Some(Self::default()));
-        (transfer(), RECORDING.take().unwrap_or_default())
+        let footprint = Rc::new(RefCell::new(Self::default()));
+        let shared = footprint.clone();
+        let note = move |addresses, writes| {
+            shared.borrow_mut().add(addresses, if writes { Mode::Write } else { Mode::Read }, None);
+        };
+        (listen_to(transfer, Box::new(note)), footprint.take())
     }
 
     #[inline(always)]

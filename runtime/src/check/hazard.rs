@@ -9,9 +9,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::describe::Scene;
-use super::finding::{Finding, Kind, Site};
+use super::finding::{Finding, Site};
 use super::footprint::{Bits, Footprint, Mark, Mode};
 use crate::MemoryRange;
+use crate::options::Kind;
 
 bitflags::bitflags! {
     /// The parts of the device that access memory.

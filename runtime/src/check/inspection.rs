@@ -6,27 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::clock::Cast;
 use super::describe::Scene;
-use super::finding::{Finding, Kind};
+use super::finding::Finding;
 use super::footprint::Footprint;
 use super::print::Printout;
 use super::race::{Gap, Record};
 use super::roster::Who;
-use crate::Shader;
+use crate::Launch;
 use crate::ir::{Context, Sink, SiteId, Touch};
-
-/// Why a descriptor cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DescriptorFault {
-    /// The binding has only so many elements.
-    OutOfRange(u32),
-    /// No set is bound, or nothing has been written to the descriptor.
-    Unwritten,
-    /// What it refers to has been destroyed, or its memory has been freed.
-    Destroyed,
-    /// It does not have the type that the shader expects.
-    WrongType,
-}
+use crate::options::Kind;
+use crate::resources::DescriptorFault;
 
 #[derive(Clone)]
 pub(super) enum Defect {
@@ -123,7 +111,7 @@ pub struct Outcome {
 impl Outcome {
     /// What was printed, made harmless to a terminal.
     pub fn printouts(&self) -> impl Iterator<Item = String> {
-        self.printed.iter().map(|text| text.lines().map(super::printable).collect::<Vec<_>>().join("\n"))
+        self.printed.iter().map(|text| text.lines().map(crate::text::printable).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -146,13 +134,13 @@ impl Inspection {
     /// The dispatch ran out of time, in the loop that ends at `site` if in any, where `who` was running.
     pub(crate) fn time_out(
         &self,
-        shader: &Shader,
+        launch: &Launch<'_>,
         context: &Context,
         site: Option<SiteId>,
         who: Option<([u32; 3], u32)>,
     ) {
         let mut results = self.lock();
-        results.scene.get_or_insert_with(|| Scene::new(shader, context));
+        results.scene.get_or_insert_with(|| Scene::new(launch, context));
         if !results.hits.keys().any(|key| key.2 == Kind::Timeout && key.0 != u32::MAX) {
             results.hits.retain(|key, _| key.2 != Kind::Timeout);
             let who = who.map(|(workgroup, index)| Who { workgroup, index });

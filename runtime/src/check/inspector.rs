@@ -5,14 +5,14 @@ use std::sync::atomic::AtomicU64;
 use super::clock::{Cast, Clocks};
 use super::describe::{Scene, origin_kind};
 use super::device::Targets;
-use super::finding::{Checks, Kind};
 use super::inspection::{Defect, Hit, Inspection, Results};
 use super::race::{Gap, Party, Record};
 use super::roster::{Active, Layout, Roster};
 use super::shared::SharedShadow;
-use crate::Dispatch;
+use crate::Launch;
 use crate::image::lanes::{WIDTH, active, each};
 use crate::ir::{Barrier, Context, Origin, Plan, Probe, Scope, SiteId, Space, Touch};
+use crate::options::{Checks, Kind};
 use crate::simd::Simd;
 
 /// A word for each lane.
@@ -53,7 +53,7 @@ struct Arrival {
 }
 
 pub(crate) struct Inspector<'a> {
-    pub(super) dispatch: &'a Dispatch<'a>,
+    pub(super) launch: &'a Launch<'a>,
     pub(super) inspection: &'a Inspection,
     pub(super) context: &'a Context,
     pub(super) plan: &'a Plan,
@@ -68,14 +68,19 @@ pub(crate) struct Inspector<'a> {
 }
 
 impl<'a> Inspector<'a> {
-    /// Gives `None` unless the shader has probes and the dispatch an inspection.
-    pub fn new(dispatch: &'a Dispatch<'a>, context: &'a Context, layout: Layout) -> Option<Box<Self>> {
-        let (plan, inspection, checks) = (context.plan.as_deref()?, dispatch.inspection?, dispatch.shader.checks());
-        let roster = Roster::new(layout, context.invocations(), dispatch.base_workgroup, dispatch.workgroup_count);
-        let cast = || Cast::new(dispatch.workgroup_count, context.invocations(), plan.releases);
+    /// Gives `None` unless the shader has probes.
+    pub fn new(
+        launch: &'a Launch<'a>,
+        inspection: &'a Inspection,
+        context: &'a Context,
+        layout: Layout,
+    ) -> Option<Box<Self>> {
+        let (plan, checks) = (context.plan.as_deref()?, launch.options.checks);
+        let roster = Roster::new(layout, context.invocations(), launch.base_workgroup, launch.workgroup_count);
+        let cast = || Cast::new(launch.workgroup_count, context.invocations(), plan.releases);
         let cast = checks.has(Kind::DataRace).then(|| inspection.cast.get_or_init(cast).as_ref()).flatten();
         Some(Box::new(Self {
-            dispatch,
+            launch,
             inspection,
             context,
             plan,
@@ -122,7 +127,7 @@ impl<'a> Inspector<'a> {
             Probe::Use(sink) => {
                 for lane in active.lanes() {
                     let origin = Origin(args[0].at(lane));
-                    let kind = origin_kind(self.dispatch.shader.module(), &self.context.sites, origin);
+                    let kind = origin_kind(self.launch.module, &self.context.sites, origin);
                     self.hit(kind, (site, origin.site()), lane, 1, Defect::Use(sink));
                 }
                 return;
@@ -307,8 +312,8 @@ impl Drop for Inspector<'_> {
             (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
         }
         let (own, mut all) = (std::mem::take(&mut self.results), self.inspection.lock());
-        if !own.hits.is_empty() || self.inspection.wants_footprint || self.dispatch.shader.prints() {
-            all.scene.get_or_insert_with(|| Scene::new(self.dispatch.shader, self.context));
+        if !own.hits.is_empty() || self.inspection.wants_footprint || self.launch.module.prints() {
+            all.scene.get_or_insert_with(|| Scene::new(self.launch, self.context));
         }
         own.hits.into_iter().for_each(|(key, hit)| all.add(key, hit));
         all.printout.merge(own.printout);

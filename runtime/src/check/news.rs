@@ -26,7 +26,7 @@ impl News {
         if inspector.results.hits.len() == self.0.len() {
             return Vec::new();
         }
-        let scene = Scene::new(inspector.dispatch.shader, inspector.context);
+        let scene = Scene::new(inspector.launch, inspector.context);
         let mut hits: Vec<_> = inspector.results.hits.iter().filter(|(key, _)| self.0.insert(**key)).collect();
         hits.sort_by_key(|(key, _)| **key);
         let sightings = hits.into_iter().filter_map(|(&key, hit)| {

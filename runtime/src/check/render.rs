@@ -1,28 +1,10 @@
 //! Renders findings: as text for people, and as JSON lines for programs.
 
 use super::finding::{Finding, Site};
+use crate::text::{counted, printable};
 
 /// The version of the report's format.
 const VERSION: u32 = 1;
-
-/// Escapes whatever could move a terminal's cursor or turn its text around.
-pub fn printable(text: &str) -> String {
-    let escape = |it: char| match it {
-        '\t' => " ".into(),
-        _ if it.is_control() || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
-            it.escape_default().collect()
-        }
-        _ => it.to_string(),
-    };
-    text.chars().map(escape).collect()
-}
-
-/// A number with its noun, such as "4,096 times".
-pub fn counted(count: u64, one: &str, several: &str) -> String {
-    let mut digits = count.to_string();
-    (1..digits.len()).rev().skip(2).step_by(3).for_each(|position| digits.insert(position, ','));
-    format!("{digits} {}", if count == 1 { one } else { several })
-}
 
 pub(super) fn heading(site: &Site) -> String {
     site.location.as_ref().map_or_else(|| site.instruction.clone(), |(file, line)| format!("{file}:{line}"))
@@ -118,7 +100,7 @@ pub(super) fn to_json(finding: &Finding) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Kind;
+    use crate::options::Kind;
 
     #[test]
     fn text_from_a_shader_stays_text() {
@@ -126,10 +108,5 @@ mod tests {
         let finding = Finding::new(Kind::DataRace, String::new(), vec![site]);
         assert!(to_text(&finding).contains("--> \\u{1b}[2J\"\\\\n\\u{202e}\u{1f600}:1"));
         assert!(to_json(&finding).contains(r#""file":"\u001b[2J\"\\\u000a\u202e\ud83d\ude00","line":1"#));
-    }
-
-    #[test]
-    fn large_counts_have_separators() {
-        assert_eq!([999, 4096, 1234567].map(|it| counted(it, "", "x")), ["999 x", "4,096 x", "1,234,567 x"]);
     }
 }

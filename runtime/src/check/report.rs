@@ -6,10 +6,12 @@ use std::fs::File;
 use std::io::Write as _;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::finding::{Finding, Kind, Site};
-use super::render::{counted, heading, printable, to_json, to_text};
+use super::finding::{Finding, Site};
+use super::render::{heading, to_json, to_text};
+use crate::options::Kind;
 use crate::session::{self, Count};
 use crate::settings::Settings;
+use crate::text::{counted, printable};
 
 /// Shows each finding once in a process, and counts the repeats.
 #[derive(Debug)]

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::shadow::masks;
 use crate::image::lanes::{Lanes, WIDTH, active};
+use crate::memory::cells::masks;
 use crate::simd::Simd;
 
 /// A set of lanes, with a word for each [`WIDTH`] of them.

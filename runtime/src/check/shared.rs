@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
-use super::finding::{Checks, Kind};
 use super::inspector::{Event, Inspector, Operand, Place};
 use super::roster::{Layout, Spread};
 use crate::image::lanes::{WIDTH, active};
 use crate::ir::{Context, Origin, Plan, Touch, Variable};
+use crate::options::{Checks, Kind};
 use crate::simd::Simd;
 
 pub(super) struct SharedShadow {

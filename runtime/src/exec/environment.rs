@@ -3,7 +3,7 @@
 use memmap2::{MmapMut, MmapRaw};
 use rustc_hash::FxHashMap;
 
-use super::Dispatch;
+use super::Job;
 use super::mask::GRANULE;
 use super::program::Program;
 use crate::check::{Inspector, Layout};
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Space, Variable, descriptor_of};
 use crate::memory::{Region, TAIL_PADDING};
 use crate::observe::Relay;
-use crate::{BindingKind, Descriptor, MemoryRange, limits};
+use crate::{BindingKind, Descriptor, Launch, MemoryRange, limits};
 
 /// What a worker keeps between dispatches, to save allocating it again.
 #[derive(Debug, Default)]
@@ -31,7 +31,7 @@ unsafe impl Send for Storage {}
 
 pub(super) struct Environment<'a> {
     pub program: &'a Program,
-    pub dispatch: &'a Dispatch<'a>,
+    launch: &'a Launch<'a>,
     pub inspector: Option<Box<Inspector<'a>>>,
     pub relay: Option<Box<Relay<'a>>>,
     storage: &'a mut Storage,
@@ -42,8 +42,8 @@ pub(super) struct Environment<'a> {
 }
 
 impl<'a> Environment<'a> {
-    pub fn new(program: &'a Program, dispatch: &'a Dispatch<'a>, storage: &'a mut Storage) -> Result<Self> {
-        let shape = &program.shape;
+    pub fn new(program: &'a Program, job: &'a Job<'a>, storage: &'a mut Storage) -> Result<Self> {
+        let (shape, launch) = (&program.shape, &job.launch);
         let shared = limits::PUSH_CONSTANTS as usize;
         let local = (shared + shape.shared_size * shape.workgroups).next_multiple_of(64);
         // A byte at the very end of a local variable is spread to the far end of its row.
@@ -53,9 +53,9 @@ impl<'a> Environment<'a> {
             _ => MmapMut::map_anon(size.next_power_of_two()).map_err(|_| Error::OutOfMemory(size as u64))?.into(),
         };
         let start = storage.pages.insert(pages).as_mut_ptr();
-        let pushed = dispatch.push_constants.len().min(shared);
+        let pushed = launch.push_constants.len().min(shared);
         // SAFETY: the pages start with room for the largest push constants.
-        unsafe { start.copy_from_nonoverlapping(dispatch.push_constants.as_ptr(), pushed) };
+        unsafe { start.copy_from_nonoverlapping(launch.push_constants.as_ptr(), pushed) };
         let (push_constants, shared, local) =
             (Region { start, size: pushed as u32 }, start.wrapping_add(shared), start.wrapping_add(local));
         let layout = Layout {
@@ -67,9 +67,11 @@ impl<'a> Environment<'a> {
             shared_size: shape.shared_size,
             may_split: program.may_split(),
         };
-        let (inspector, relay) = (Inspector::new(dispatch, &program.context, layout), Relay::new(dispatch, layout));
+        let inspector = job.inspection.and_then(|it| Inspector::new(launch, it, &program.context, layout));
+        let relay =
+            job.observer.map(|(observer, outline)| Relay::new(observer.watch(launch, outline), outline, layout));
         let mut environment =
-            Self { program, dispatch, inspector, relay, storage, push_constants, shared, local, last: None };
+            Self { program, launch, inspector, relay, storage, push_constants, shared, local, last: None };
         for &(space, key) in &program.regions {
             let region = environment.resolve(space, key);
             environment.storage.fixed.push(region);
@@ -110,7 +112,7 @@ impl<'a> Environment<'a> {
     }
 
     fn names_image(&self, key: u32) -> bool {
-        let binding = descriptor_of(key).and_then(|(binding, _)| self.dispatch.shader.bindings().get(binding));
+        let binding = descriptor_of(key).and_then(|(binding, _)| self.launch.bindings.get(binding));
         binding.is_some_and(|it| !matches!(it.kind, BindingKind::UniformBuffer | BindingKind::StorageBuffer))
     }
 
@@ -118,7 +120,7 @@ impl<'a> Environment<'a> {
     #[inline]
     pub fn image_descriptor(&mut self, key: u32) -> &Descriptor {
         if !self.storage.images.contains_key(&key) {
-            match self.dispatch.descriptor(key) {
+            match self.launch.descriptor(key) {
                 Descriptor::Null => return &Descriptor::Null,
                 found => self.storage.images.insert(key, found),
             };
@@ -151,11 +153,11 @@ impl<'a> Environment<'a> {
             Space::Local => return variable(&context.locals, self.local, GRANULE),
             // Nothing stores to a table.
             Space::Table => return variable(&context.locals, program.tables.as_ptr().cast_mut(), 1),
-            Space::Address => self.dispatch.address_space.resolve(key),
+            Space::Address => self.launch.address_space.resolve(key),
             Space::Storage | Space::Uniform if self.names_image(key) => {
                 return self.image_descriptor(key).view().map_or(Region::EMPTY, |view| view.region(space));
             }
-            Space::Storage | Space::Uniform => match self.dispatch.descriptor(key) {
+            Space::Storage | Space::Uniform => match self.launch.descriptor(key) {
                 Descriptor::Buffer(range) => Some(range),
                 _ => None,
             },

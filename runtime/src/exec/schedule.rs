@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
-use super::Dispatch;
+use super::Job;
 use super::program::Program;
 use crate::error::{Error, Result};
 
@@ -32,7 +32,7 @@ impl Watch {
 
 pub(super) struct Schedule<'a> {
     pub program: &'a Program,
-    pub dispatch: &'a Dispatch<'a>,
+    pub job: &'a Job<'a>,
     pub watch: Watch,
     /// The workgroups in a full batch.
     pub batch_size: u32,
@@ -52,8 +52,8 @@ pub(super) struct Batch {
 
 impl<'a> Schedule<'a> {
     /// The dispatch has at least one workgroup.
-    pub fn new(program: &'a Program, dispatch: &'a Dispatch<'a>, threads: usize) -> Self {
-        let (axis, mut grid) = (usize::from(program.shape.packing.unwrap_or(0)), dispatch.workgroup_count);
+    pub fn new(program: &'a Program, job: &'a Job<'a>, threads: usize) -> Self {
+        let (axis, mut grid) = (usize::from(program.shape.packing.unwrap_or(0)), job.launch.workgroup_count);
         let volume = |grid: [u32; 3]| grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         // With few workgroups, narrower batches leave some for every thread.
         let share = volume(grid)
@@ -61,21 +61,10 @@ impl<'a> Schedule<'a> {
             .min(program.shape.workgroups as u64);
         let batch_size = grid[axis].min(share as u32);
         grid[axis] = grid[axis].div_ceil(batch_size);
-        let deadline = dispatch.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let deadline = job.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let watch = Watch { has_failed: false.into(), deadline };
         let (batches, threads) = (volume(grid), threads as u64);
-        Self {
-            program,
-            dispatch,
-            watch,
-            batch_size,
-            batches,
-            axis,
-            grid,
-            threads,
-            next: 0.into(),
-            error: OnceLock::new(),
-        }
+        Self { program, job, watch, batch_size, batches, axis, grid, threads, next: 0.into(), error: OnceLock::new() }
     }
 
     /// The next batches. Claims start short, so that their cost is soon known, and end short, so that the threads
@@ -114,7 +103,7 @@ impl Iterator for Claim<'_> {
     type Item = Batch;
 
     fn next(&mut self) -> Option<Batch> {
-        let (number, &Schedule { dispatch, axis, grid, batch_size, .. }) = (self.numbers.next()?, self.schedule);
+        let (number, &Schedule { job, axis, grid, batch_size, .. }) = (self.numbers.next()?, self.schedule);
         // Workgroups that wait for earlier ones must start in order.
         let seed = self.schedule.program.context.seed.filter(|_| !self.schedule.program.polls);
         let number = seed.map_or(number, |seed| super::shuffle::permute(seed, self.schedule.batches, number));
@@ -125,9 +114,9 @@ impl Iterator for Claim<'_> {
         let (z, y) = split(row, height);
         let mut position = [x, y, z].map(|at| at as u32);
         position[axis] *= batch_size;
-        let workgroups = batch_size.min(dispatch.workgroup_count[axis] - position[axis]) as usize;
+        let workgroups = batch_size.min(job.launch.workgroup_count[axis] - position[axis]) as usize;
         Some(Batch {
-            first: [0, 1, 2].map(|axis| dispatch.base_workgroup[axis].wrapping_add(position[axis])),
+            first: [0, 1, 2].map(|axis| job.launch.base_workgroup[axis].wrapping_add(position[axis])),
             workgroups,
         })
     }

@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
-use super::{Dispatch, Executor, Program, WorkerPool};
+use super::{Program, Runner, WorkerPool};
 use crate::ir::{self, Access, Builder, Context, Function, Input, Kind, Op, Space, Ty, Value, build};
 use crate::simd::Isa;
 use crate::{AddressSpace, Descriptor, Engine, Memory, Module, Shader, ShaderOptions, Vectors, passes};
+use crate::{Dispatch, Executor};
 
 const LANES: usize = 256;
 
@@ -117,7 +118,7 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
     let buffer = Memory::new(&space, 32 * LANES as u64).unwrap().range(0, u64::MAX);
     let resources = [Descriptor::Buffer(buffer.clone())];
     let dispatch = Dispatch::new(&shader, [1; 3], &resources, &space);
-    let mut executor = Executor::new(WorkerPool::new(1));
+    let mut runner = Runner::new(WorkerPool::new(1));
     for (seed, (&op, is_wide)) in Op::ALL.iter().flat_map(|op| [(op, false), (op, true)]).enumerate() {
         let signature = op.signature(is_wide);
         let tys = &signature.operands[..signature.arity()];
@@ -136,7 +137,7 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
             passes::optimize(&mut function, false);
             let uniformity = passes::specialize(&mut function, None, divides || seed % 4 < 2);
             let program = Program::new(function, &uniformity, None, Isa::up_to(vectors), engine).unwrap();
-            executor.run(&program, &dispatch).unwrap();
+            runner.run(&program, &dispatch.job()).unwrap();
 
             let mut results = [0; 8 * LANES];
             buffer.read(24 * LANES as u64, &mut results);

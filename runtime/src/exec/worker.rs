@@ -32,11 +32,11 @@ impl Worker {
     }
 
     fn try_work(&mut self, schedule: &Schedule<'_>, mut progress: impl FnMut(u64)) -> Result<()> {
-        let (program, dispatch) = (schedule.program, schedule.dispatch);
+        let (program, job) = (schedule.program, schedule.job);
         let Some(mut claim) = schedule.claim() else { return Ok(()) };
         let _mode = FloatMode::enter(program.context.preserve_denormals);
         self.load(program)?;
-        let mut environment = Environment::new(program, dispatch, &mut self.storage)?;
+        let mut environment = Environment::new(program, job, &mut self.storage)?;
         let set = |strand: &mut Strand, registers: &[(usize, Register)], values: [u32; 3]| {
             // SAFETY: these are scalar registers of the loaded program.
             registers
@@ -67,12 +67,9 @@ impl Worker {
             // SAFETY: every register file starts with the active mask.
             let looping: Mask = unsafe { strand.file.registers().get(Register::ACTIVE, 0) };
             note_timeout(schedule, Some(site), looping.lanes().next().map(|lane| (first, lane)));
-            Err(Error::Timeout(format!(
-                "in the loop at {}",
-                describe(dispatch.shader.module(), &program.context.sites, site)
-            )))
+            Err(Error::Timeout(format!("in the loop at {}", describe(job.launch.module, &program.context.sites, site))))
         };
-        set(&mut self.strand, &self.workgroup_count, dispatch.workgroup_count);
+        set(&mut self.strand, &self.workgroup_count, job.launch.workgroup_count);
         run(&mut self.strand, 0, Batch { first: [0; 3], workgroups: schedule.batch_size as usize })?;
         loop {
             let count = claim.remaining();
@@ -133,12 +130,12 @@ impl Worker {
 
 /// `place` is the first workgroup of a batch that was interrupted, and a lane of it that was running.
 fn note_timeout(schedule: &Schedule<'_>, site: Option<SiteId>, place: Option<([u32; 3], usize)>) {
-    let Some(inspection) = schedule.dispatch.inspection.filter(|_| schedule.watch.is_late()) else { return };
+    let Some(inspection) = schedule.job.inspection.filter(|_| schedule.watch.is_late()) else { return };
     let shape = &schedule.program.shape;
     let who = place.map(|(mut workgroup, lane)| {
         let axis = &mut workgroup[usize::from(shape.packing.unwrap_or(0))];
         *axis = axis.wrapping_add((lane / shape.stride) as u32);
         (workgroup, (lane % shape.stride) as u32)
     });
-    inspection.time_out(schedule.dispatch.shader, &schedule.program.context, site, who);
+    inspection.time_out(&schedule.job.launch, &schedule.program.context, site, who);
 }

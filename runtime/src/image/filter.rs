@@ -5,9 +5,10 @@ use super::format::Numeric;
 use super::lanes::{
     FLOAT_ONE, Floats, Lanes, Scratch, Texels, ZERO, active, clamp, each, floor, mask_of, select, vectorised,
 };
-use super::sample::{Dimension, Lookup};
+use super::sample::Lookup;
 use super::sampler::{AddressMode, Filter, Sampler};
 use super::view::{ImageView, Level};
+use crate::ir::Dimension;
 
 /// A point on a view in each lane, ready to be filtered at any level.
 pub(super) struct Footprint<'a> {

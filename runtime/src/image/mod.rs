@@ -33,7 +33,7 @@ pub(crate) use cube::CUBE_FACES;
 pub use format::{Aspect, Format, Numeric};
 pub(crate) use inline::{Style, spell_out};
 pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
-pub(crate) use sample::{Dimension, Lod, Lookup};
+pub(crate) use sample::{Lod, Lookup};
 pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};
 pub(crate) use view::Position;
 pub use view::{ImageView, Swizzle, ViewInfo};

@@ -5,27 +5,7 @@ use super::filter::Footprint;
 use super::lanes::{Floats, Lanes, Texels, WIDTH, ZERO, by_key, clamp, each, floor, mask_of, round};
 use super::sampler::{Filter, Sampler};
 use super::view::ImageView;
-
-/// How an instruction's coordinates span the image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Dimension {
-    One,
-    Two,
-    Three,
-    /// The coordinates are a direction.
-    Cube,
-}
-
-impl Dimension {
-    /// The number of axes along which texels are filtered.
-    pub(super) fn axes(self) -> usize {
-        match self {
-            Self::One => 1,
-            Self::Two | Self::Cube => 2,
-            Self::Three => 3,
-        }
-    }
-}
+use crate::ir::Dimension;
 
 /// Where to sample, in each lane.
 #[derive(Clone, Copy)]

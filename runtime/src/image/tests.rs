@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 use super::*;
+use crate::ir::Dimension;
 use crate::simd::Isa;
 use crate::{Memory, MemoryRange};
 

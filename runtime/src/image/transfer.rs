@@ -4,9 +4,10 @@
 
 use super::codec;
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
-use super::sample::{Dimension, Lod, Lookup};
+use super::sample::{Lod, Lookup};
 use super::sampler::{Filter, Reduction, Sampler};
 use super::view::{ImageView, Position};
+use crate::ir::Dimension;
 
 impl ImageView {
     /// Sets every texel of the view to `color`, whose components are integers or the bits of floats, as the

@@ -1,7 +1,17 @@
 //! Hooks: the probes through which an observer watches a shader.
 
 use super::{Builder, Call, Effects, Kind, Memories, Probe, Scope, Space, Ty, Value, Values, build};
-use crate::observe::AccessKind;
+
+/// What an access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AccessKind {
+    /// Reads.
+    Load,
+    /// Writes.
+    Store,
+    /// Reads, and writes unless it is an atomic load.
+    Atomic,
+}
 
 /// Operands are words, as [`Builder::words`] makes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

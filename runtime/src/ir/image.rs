@@ -1,7 +1,27 @@
 //! Image instructions in the IR: what each does, and which of the many possible operands it has.
 
 use super::{Effects, Memories};
-use crate::image::Dimension;
+
+/// How an instruction's coordinates span the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Dimension {
+    One,
+    Two,
+    Three,
+    /// The coordinates are a direction.
+    Cube,
+}
+
+impl Dimension {
+    /// The number of axes along which texels are filtered.
+    pub fn axes(self) -> usize {
+        match self {
+            Self::One => 1,
+            Self::Two | Self::Cube => 2,
+            Self::Three => 3,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ImageOp {

@@ -33,8 +33,9 @@ use smallvec::SmallVec;
 
 pub(crate) use self::builder::{Builder, Label, build};
 pub(crate) use self::cfg::{Cfg, Loop};
+pub use self::hook::AccessKind;
 pub(crate) use self::hook::Hook;
-pub(crate) use self::image::{ImageCall, ImageOp, ImageOperand};
+pub(crate) use self::image::{Dimension, ImageCall, ImageOp, ImageOperand};
 pub use self::kind::Scope;
 pub(crate) use self::kind::*;
 pub(crate) use self::ops::Op;

@@ -7,8 +7,8 @@ use super::number::{Sign, to_word};
 use super::pointer::physical_pointer;
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid, unsupported};
-use crate::image::{CUBE_FACES, Dimension};
-use crate::ir::{Call, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values, build};
+use crate::image::CUBE_FACES;
+use crate::ir::{Call, Dimension, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values, build};
 use crate::spirv::{Id, Instruction, Op};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {

@@ -16,7 +16,7 @@ fn compile(globals: &str, body: &str, functions: &str) -> Result<(), Error> {
     );
     let work = move || {
         let shader = Shader::new(Arc::new(Module::read("limits.spvasm", text.as_bytes())?), ShaderOptions::default())?;
-        shader.program(&Dispatch::new(&shader, [1; 3], &[], &AddressSpace::default())).map(|_| ())
+        shader.program(&Dispatch::new(&shader, [1; 3], &[], &AddressSpace::default()).launch()).map(|_| ())
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap()
 }

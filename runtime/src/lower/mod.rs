@@ -25,20 +25,23 @@ mod observe;
 mod order;
 mod pointer;
 mod probe;
+mod step;
 mod subgroup;
 mod survey;
 #[cfg(test)]
 mod tests;
+pub(crate) mod trail;
 mod types;
 mod variables;
 
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::interface::Interface;
-pub(crate) use self::number::Number;
 pub use self::observe::Wave;
 pub(crate) use self::observe::{Observed, lower_observed};
 use self::pointer::Place;
+pub use self::step::Step;
+pub(crate) use self::step::Traffic;
 pub(crate) use self::types::{Layout, MatrixLayout, Placed, Shape, Types};
 use crate::ShaderOptions;
 use crate::error::{Error, Result, invalid, unsupported};

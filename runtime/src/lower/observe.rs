@@ -7,11 +7,12 @@ use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashMap;
 
 use super::interface::Interface;
-use super::types::{Layout, MatrixLayout, Placed, Types};
-use super::{Lowering, Object};
+use super::types::{Layout, MatrixLayout, Placed, Shape, Types};
+use super::{Lowering, Object, Step, Traffic};
 use crate::error::{Error, Result};
 use crate::ir::{Context, Function, Hook, SiteId, Values};
-use crate::observe::{Detail, Scalar, Step, Traffic};
+use crate::options::Detail;
+use crate::scalar::{Scalar, ScalarType};
 use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
 use crate::{ShaderOptions, limits};
 
@@ -205,6 +206,23 @@ impl Lowering<'_> {
         Ok(traffic)
     }
 
+    /// The type of each scalar in `ty`, if it is made of nothing but numbers and booleans.
+    fn numbers_in(&self, ty: Id) -> Option<Vec<ScalarType>> {
+        // Listing the scalars' types refuses a type that has too many.
+        let (mut scalars, mut stack) = (Vec::with_capacity(self.types.scalar_types(ty).ok()?.len()), vec![ty]);
+        while let Some(ty) = stack.pop() {
+            let whole = self.types.get(ty).ok()?;
+            match &whole.shape {
+                _ if whole.scalars == 0 => {}
+                Shape::Scalar(_) => scalars.push(ScalarType::of(self.module, ty)?),
+                &Shape::Sequence { element, length, .. } => stack.extend((0..length).map(|_| element)),
+                Shape::Struct(members) => stack.extend(members.iter().rev().map(|member| member.ty)),
+                _ => return None,
+            }
+        }
+        Some(scalars)
+    }
+
     /// Gives the parameters of a wave's function their values.
     pub(super) fn pass_arguments(&mut self, interface: &Interface) -> Result<()> {
         let Some(wave) = &interface.wave else { return Ok(()) };
@@ -214,14 +232,14 @@ impl Lowering<'_> {
             let (parameter, name) = (module.definition(id)?, module.name(id));
             let pointee = self.types.pointer(parameter.result_type).ok();
             let ty = pointee.filter(|it| it.0 == StorageClass::Function).map_or(parameter.result_type, |it| it.1);
-            let zeros = Scalar::all_of(module, &self.types, ty);
-            let zeros = zeros.ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
+            let parts =
+                self.numbers_in(ty).ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
             let mut scalars = Values::new();
-            for (zero, ir_type) in zeros.into_iter().zip(self.types.scalar_types(ty)?) {
+            for (part, ir_type) in parts.into_iter().zip(self.types.scalar_types(ty)?) {
                 let text = arguments.next().ok_or_else(|| refusal(format!("too few arguments to fill {name}")))?;
-                let value = zero.parse_like(text);
+                let value = Scalar::parse_as(part, text);
                 let value = value.ok_or_else(|| refusal(format!("{text:?} does not fit the parameter {name}")))?;
-                scalars.push(match value.is_bool() {
+                scalars.push(match part == ScalarType::Bool {
                     true => self.b.boolean(value.bits() != 0),
                     false => self.b.constant(ir_type, value.bits()),
                 });

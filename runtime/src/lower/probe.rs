@@ -2,9 +2,9 @@
 
 use super::Lowering;
 use super::number::{Number, Sign, to_word};
-use crate::check::Kind as Check;
 use crate::error::Result;
 use crate::ir::{self, Builder, Call, Kind, Probe, Ty, Value, Values, build};
+use crate::options::Kind as Check;
 use crate::spirv::{Instruction, Op};
 
 impl Lowering<'_> {

@@ -2,8 +2,8 @@
 
 use super::{Outline, Scope, Step};
 use crate::check::{Active, Finding, Operand};
-use crate::ir::Space;
-use crate::{Descriptor, Dispatch, MemoryRange};
+use crate::ir::{AccessKind, Space};
+use crate::{Descriptor, Launch, MemoryRange};
 
 /// Something that happens to the invocations that it comes with.
 #[derive(Clone, Copy)]
@@ -127,27 +127,16 @@ pub enum Region {
 
 impl Region {
     /// The bytes behind a descriptor or an allocation, if there are any.
-    pub fn range(self, dispatch: &Dispatch<'_>) -> Option<MemoryRange> {
+    pub fn range(self, launch: &Launch<'_>) -> Option<MemoryRange> {
         match self {
-            Self::Descriptor { binding, element } => match dispatch.resources.descriptor(binding, element) {
+            Self::Descriptor { binding, element } => match launch.resources.descriptor(binding, element) {
                 Descriptor::Buffer(range) => Some(range),
                 _ => None,
             },
-            Self::Allocation(slot) => dispatch.address_space.resolve(slot),
+            Self::Allocation(slot) => launch.address_space.resolve(slot),
             _ => None,
         }
     }
-}
-
-/// What an access does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AccessKind {
-    /// Reads.
-    Load,
-    /// Writes.
-    Store,
-    /// Reads, and writes unless it is an atomic load.
-    Atomic,
 }
 
 /// An access by each of some invocations. It may lie outside its region, and then reads zero or is dropped.

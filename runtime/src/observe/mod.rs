@@ -11,37 +11,24 @@ mod outline;
 mod plugin;
 mod profile;
 mod relay;
-mod scalar;
 mod tools;
 mod value;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-pub use self::event::{Access, AccessKind, Event, Invocations, Region, Words};
+pub use self::event::{Access, Event, Invocations, Region, Words};
 pub use self::expression::{Frame, State};
-pub(crate) use self::outline::Traffic;
-pub use self::outline::{Outline, Step};
+pub use self::outline::Outline;
 pub use self::profile::PROFILE_VERSION;
 pub(crate) use self::relay::Relay;
-pub use self::scalar::{Notation, Scalar};
 pub use self::tools::Tools;
 pub use self::value::Value;
-use crate::error::Result;
-pub use crate::ir::Scope;
-pub use crate::lower::Wave;
-use crate::{Dispatch, Executor, WorkerPool};
-
-/// How much an observer sees. Each level includes the one before, and is slower.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Detail {
-    /// Commands alone. Shaders run as they do unobserved.
-    Commands,
-    /// How many invocations run each block. Shaders are still optimised.
-    Blocks,
-    /// Every [`Event`]. Shaders run as they are written, one workgroup at a time on each thread.
-    Events,
-}
+use crate::Launch;
+pub use crate::ir::{AccessKind, Scope};
+pub use crate::lower::{Step, Wave};
+pub use crate::options::Detail;
+pub use crate::scalar::{Notation, Scalar};
 
 /// Something that a queue does.
 #[derive(Clone, Copy)]
@@ -49,7 +36,7 @@ pub enum Command<'a> {
     /// A dispatch, whose shader is ready to run.
     Dispatch {
         /// What is dispatched.
-        dispatch: &'a Dispatch<'a>,
+        launch: &'a Launch<'a>,
         /// How long it took to get the shader ready. Only its first dispatch compiles it.
         preparation: Duration,
     },
@@ -57,7 +44,7 @@ pub enum Command<'a> {
     Transfer,
 }
 
-/// Watches the commands that it is attached to. See [`Dispatch::observer`].
+/// Watches the commands that it is attached to. See [`Dispatch::observer`](crate::Dispatch::observer).
 pub trait Observer: Sync {
     /// What it needs to see.
     fn detail(&self) -> Detail;
@@ -73,7 +60,7 @@ pub trait Observer: Sync {
     }
 
     /// The watcher for one thread's share of a dispatch. It is dropped before the command ends.
-    fn watch<'a>(&'a self, dispatch: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a>;
+    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a>;
 }
 
 /// Sees what one thread runs of a dispatch, in the order in which it runs.
@@ -110,9 +97,9 @@ impl Observer for Vec<Box<dyn Observer + '_>> {
         nest(self, command, run);
     }
 
-    fn watch<'a>(&'a self, dispatch: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
         let keen = self.iter().filter(|observer| observer.detail() > Detail::Commands);
-        Box::new(keen.map(|observer| observer.watch(dispatch, outline)).collect::<Vec<_>>())
+        Box::new(keen.map(|observer| observer.watch(launch, outline)).collect::<Vec<_>>())
     }
 }
 
@@ -128,16 +115,4 @@ impl Watcher for Vec<Box<dyn Watcher + '_>> {
     fn must_stop(&self) -> bool {
         self.iter().any(|watcher| watcher.must_stop())
     }
-}
-
-/// Runs a dispatch for its observer.
-pub(crate) fn dispatch(executor: &mut Executor, dispatch: &Dispatch<'_>, observer: &dyn Observer) -> Result<()> {
-    let start = Instant::now();
-    let dispatch = &Dispatch { shader: dispatch.shader.observed(observer.detail()), ..*dispatch };
-    let program = dispatch.shader.program(dispatch)?;
-    let mut serial = (!observer.is_parallel()).then(|| Executor::new(WorkerPool::new(1)));
-    let (executor, mut result) = (serial.as_mut().unwrap_or(executor), Ok(()));
-    let command = Command::Dispatch { dispatch, preparation: start.elapsed() };
-    observer.command(command, &mut || result = executor.run(program, dispatch));
-    result
 }

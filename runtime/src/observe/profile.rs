@@ -13,10 +13,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Command, Detail, Observer, Outline, Step, Traffic, Watcher};
+use super::{Command, Detail, Observer, Outline, Step, Watcher};
+use crate::Launch;
 use crate::check::render::{array, object, string};
+use crate::lower::Traffic;
 use crate::spirv::Op;
-use crate::{Dispatch, Shader};
 
 /// The version of the format of `HORNITO_PROFILE_DATA`.
 pub const PROFILE_VERSION: u32 = 1;
@@ -141,8 +142,8 @@ impl Profiler {
 }
 
 impl State {
-    fn pipeline(&mut self, name: Option<&str>, shader: &Shader) -> &mut Pipeline {
-        let (options, module) = (shader.options(), shader.module().fingerprint());
+    fn pipeline(&mut self, name: Option<&str>, launch: &Launch<'_>) -> &mut Pipeline {
+        let (options, module) = (launch.options, launch.module.fingerprint());
         let key = (name, &module, &options.entry_point, &options.specialization, options.subgroup_size);
         let key = FxBuildHasher.hash_one(key);
         self.pipelines.entry(key).or_insert_with(|| Pipeline {
@@ -170,16 +171,16 @@ impl Observer for Timer<'_> {
         let start = Instant::now();
         run();
         let duration = start.elapsed();
-        let Command::Dispatch { dispatch, preparation } = command else { return };
-        let (workgroups, (instant, date)) = (dispatch.workgroup_count, self.profiler.epoch);
+        let Command::Dispatch { launch, preparation } = command else { return };
+        let (workgroups, (instant, date)) = (launch.workgroup_count, self.profiler.epoch);
         let start = date + (start - instant);
         let mut state = self.profiler.lock();
         state.spans += 1;
         let span = (state.spans <= SPANS).then(|| Span { start, duration, queue: QUEUE.with(|it| *it), workgroups });
-        let record = state.pipeline(self.name.as_deref(), dispatch.shader);
+        let record = state.pipeline(self.name.as_deref(), launch);
         record.dispatches += 1;
-        record.invocations +=
-            workgroups.map(u64::from).iter().product::<u64>() * u64::from(dispatch.shader.invocations());
+        let factors = workgroups.into_iter().chain(launch.workgroup_size).map(u64::from);
+        record.invocations = record.invocations.saturating_add(factors.fold(1, u64::saturating_mul));
         record.running += duration;
         record.compiling += preparation;
         record.spans.extend(span);
@@ -189,16 +190,16 @@ impl Observer for Timer<'_> {
         }
     }
 
-    fn watch<'a>(&'a self, dispatch: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
         let blocks = outline.steps().last().map_or(0, |step| step.block + 1);
-        Box::new(Counter { timer: self, shader: dispatch.shader, outline, counts: vec![[0; 2]; blocks as usize] })
+        Box::new(Counter { timer: self, launch, outline, counts: vec![[0; 2]; blocks as usize] })
     }
 }
 
 /// One thread's counts, which it adds to its pipeline's when it is done.
 struct Counter<'a> {
     timer: &'a Timer<'a>,
-    shader: &'a Shader,
+    launch: &'a Launch<'a>,
     outline: &'a Arc<Outline>,
     counts: Vec<[u64; 2]>,
 }
@@ -212,7 +213,7 @@ impl Watcher for Counter<'_> {
 impl Drop for Counter<'_> {
     fn drop(&mut self) {
         let mut state = self.timer.profiler.lock();
-        match &mut state.pipeline(self.timer.name.as_deref(), self.shader).blocks {
+        match &mut state.pipeline(self.timer.name.as_deref(), self.launch).blocks {
             Some((_, sums)) => sums.iter_mut().zip(&self.counts).for_each(|(sum, &own)| add(sum, own, 1)),
             blocks => *blocks = Some((self.outline.clone(), std::mem::take(&mut self.counts))),
         }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Access, AccessKind, Event, Invocations, Outline, Watcher, Words};
-use crate::Dispatch;
 use crate::check::{self, Active, Inspector, Layout, News};
 use crate::image::lanes::WIDTH;
 use crate::ir::{Hook, Space};
@@ -20,20 +19,18 @@ pub(crate) struct Relay<'a> {
 }
 
 impl<'a> Relay<'a> {
-    /// Gives `None` unless the shader has an observer's probes.
-    pub fn new(dispatch: &'a Dispatch<'a>, layout: Layout) -> Option<Box<Self>> {
-        let (observer, outline) = (dispatch.observer?, dispatch.shader.outline()?);
+    pub fn new(watcher: Box<dyn Watcher + 'a>, outline: &'a Arc<Outline>, layout: Layout) -> Box<Self> {
         let size = outline.subgroup_size() as usize;
         let subgroup = |lane: usize| (lane - lane % layout.stride % size) as u16;
         let is_aligned = layout.workgroups == 1 || layout.stride.is_multiple_of(size);
-        Some(Box::new(Self {
-            watcher: observer.watch(dispatch, outline),
+        Box::new(Self {
+            watcher,
             outline,
             subgroups: (!is_aligned).then(|| (0..layout.lanes).map(subgroup).collect()),
             workgroup: [0; 3],
             running: 0,
             news: News::default(),
-        }))
+        })
     }
 
     /// Apart from blocks, a batch is one workgroup here, so a lane is a local invocation index.

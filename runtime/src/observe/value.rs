@@ -7,6 +7,7 @@ use rspirv::spirv::StorageClass;
 use super::{Notation, Outline, Region, Scalar, State};
 use crate::ir::{Space, descriptor_of};
 use crate::lower::{Layout, MatrixLayout, Placed, Shape};
+use crate::scalar::ScalarType;
 use crate::spirv::{Id, Op};
 
 /// The deepest nesting of types that is followed.
@@ -191,9 +192,9 @@ impl Reader<'_> {
         let (module, ty, length) = (&self.outline.module, place.placed.ty, self.length(place));
         let value = match self.shape(place) {
             Shape::Void => Ok(Value::Other("void".into())),
-            &Shape::Scalar(number) => {
-                self.bits(place, 0, number.bytes()).map(|bits| Value::Scalar(Scalar::new(module, ty, number, bits)))
-            }
+            &Shape::Scalar(number) => self.bits(place, 0, number.bytes()).map(|bits| {
+                ScalarType::of(module, ty).map_or(Value::Undefined, |ty| Value::Scalar(Scalar::new(ty, bits)))
+            }),
             Shape::Sequence { .. } => {
                 let shown = (0..length.min(most)).map_while(|index| (*room > 0).then(|| part(index, room)));
                 let shown: Vec<_> = shown.collect();

@@ -5,10 +5,10 @@
 use rspirv::spirv::{MemoryAccess, MemoryModel};
 
 use super::check_values::Instrumenter;
-use crate::check::Kind as Check;
-use crate::check::trail::Trail;
 use crate::ir::{Call, ImageCall, ImageOp, ImageOperand, Kind, Op, Ordering, Probe, Scope, Sink, Space, Touch};
 use crate::ir::{Ty, Value, build};
+use crate::lower::trail::Trail;
+use crate::options::Kind as Check;
 use crate::spirv;
 
 impl Instrumenter<'_> {

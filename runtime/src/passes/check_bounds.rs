@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::rewrite::{copy, rewrite};
 use crate::Module;
-use crate::check::trail::{Trail, is_chain};
-use crate::check::{Checks, Kind as Check};
 use crate::ir::{Builder, Call, Function, Inst, Kind, Probe, SiteId, Space, Ty, Value, build};
+use crate::lower::trail::{Trail, is_chain};
+use crate::options::{Checks, Kind as Check};
 use crate::spirv::{Decoration, Instruction, Op};
 
 pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {

@@ -6,11 +6,11 @@
 use super::check_choices::Choices;
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
-use crate::check::{Checks, Kind as Check};
 use crate::ir::{
     Access, BlockId, Builder, Call, Cfg, Function, Kind, Op, Origin, Probe, Sink, SiteId, Space, Subgroup,
 };
 use crate::ir::{Ty, Value, Values, Variable, build};
+use crate::options::{Checks, Kind as Check};
 use crate::{Module, limits};
 
 /// The value may have an instruction for its origin.

@@ -2,8 +2,7 @@
 
 use super::rewrite::{copy, rewrite};
 use crate::Module;
-use crate::ir::{Builder, Exit, Function, Hook, Input, Kind, SiteId, Space, Ty, Value};
-use crate::observe::AccessKind;
+use crate::ir::{AccessKind, Builder, Exit, Function, Hook, Input, Kind, SiteId, Space, Ty, Value};
 use crate::spirv::Op;
 
 pub(super) fn run(function: &mut Function, module: &Module) {

@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::sync::Arc;
 
-use super::scalar::{NUMBERS, Scalar};
+use super::scalar::NUMBERS;
 use super::words::{alternatives, meaning};
 use super::{Result, Run, cannot, mistake};
 use crate::image::Image;
+use crate::scalar::ScalarType;
 use crate::text::quoted;
 use crate::{Descriptor, Memory, MemoryRange};
 
@@ -104,7 +105,7 @@ impl Run<'_> {
         let numbers = alternatives(NUMBERS);
         let types = format_args!("a type, which is ADDRESS, {numbers}");
         let (name, ty) = match is_address {
-            true => (String::new(), Scalar::Unsigned(8)),
+            true => (String::new(), ScalarType::Unsigned(8)),
             false => self.words.parse(types, |word| Some((word.to_owned(), meaning(NUMBERS, word)?)))?,
         };
         let mut read = |role: fmt::Arguments<'_>| match is_address {

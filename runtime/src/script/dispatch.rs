@@ -9,12 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::bindings::Bound;
 use super::buffers::scratch;
-use super::scalar::{SCALARS, Scalar};
+use super::scalar::SCALARS;
 use super::words::keyword;
 use super::{Recording, Result, Run, Stop, cannot, mistake};
 use crate::check::{Inspection, printable};
 use crate::limits::{PUSH_CONSTANTS, SUBGROUP_SIZES};
 use crate::observe::Tools;
+use crate::scalar::ScalarType;
 use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::spirv::Decoration;
@@ -71,9 +72,9 @@ impl Pipeline {
 }
 
 /// The type of the specialisation constant whose `SpecId` is `id`.
-pub(super) fn constant_type(module: &Module, id: u32) -> Option<Scalar> {
+pub(super) fn constant_type(module: &Module, id: u32) -> Option<ScalarType> {
     let constant = module.globals().find(|it| module.decoration(it.result, Decoration::SpecId) == Some(id))?;
-    Scalar::of(module, constant.result_type)
+    ScalarType::of(module, constant.result_type)
 }
 
 pub(super) fn module(run: &mut Run<'_>) -> Result {

@@ -5,11 +5,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::buffers::{BLOCK, pieces, scratch};
-use super::scalar::{NUMBERS, Scalar};
+use super::scalar::NUMBERS;
 use super::words::{alternatives, meaning};
 use super::{Result, Run, Stop, cannot, mistake};
 use crate::MemoryRange;
 use crate::check::printable;
+use crate::scalar::ScalarType;
 use crate::text::quoted;
 
 fn bytes(memory: &MemoryRange) -> impl Iterator<Item = Vec<u8>> {
@@ -21,7 +22,7 @@ fn bytes(memory: &MemoryRange) -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// A type, and the number of them in a row.
-fn row(word: &str) -> Option<(Scalar, u64)> {
+fn row(word: &str) -> Option<(ScalarType, u64)> {
     let (name, width) = word.split_once('v').unwrap_or((word, "1"));
     Some((meaning(NUMBERS, name)?, width.parse().ok().filter(|&width| width > 0)?))
 }
@@ -55,7 +56,7 @@ fn show(run: &mut Run<'_>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>)
     out.flush()
 }
 
-fn typed(out: &mut dyn Write, name: &str, memory: &MemoryRange, ty: Scalar, width: u64) -> io::Result<()> {
+fn typed(out: &mut dyn Write, name: &str, memory: &MemoryRange, ty: ScalarType, width: u64) -> io::Result<()> {
     // A vector of three is padded in memory, and the padding is shown.
     let width = if width == 3 { 4 } else { width };
     let (open, close) = if width > 1 { ("(", ")") } else { ("", "") };

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::scalar::integer;
 use super::{Result, mistake};
+use crate::scalar::integer;
 use crate::text::quoted;
 
 /// Keywords, and what they stand for.

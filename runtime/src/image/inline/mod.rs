@@ -11,7 +11,6 @@ mod sample;
 use super::format::{Format, Numeric};
 use super::sampler::Sampler;
 use super::view::{ImageView, Level, Swizzle};
-use crate::Descriptor;
 use crate::ir::{Access, Builder, ImageCall, ImageOp, ImageOperand as Role, Kind, Space, Ty, Value, Values, build};
 use crate::limits::{ALLOCATION_SIZE, IMAGE_EXTENT};
 use crate::memory::{Region, TAIL_PADDING};
@@ -71,15 +70,15 @@ struct ViewStyle {
 }
 
 impl Style {
-    pub fn of(descriptor: &Descriptor) -> Self {
-        let view = descriptor.view().map(|view @ &ImageView { format, swizzle, one, .. }| ViewStyle {
+    pub fn new(view: Option<&ImageView>, sampler: Sampler) -> Self {
+        let view = view.map(|view @ &ImageView { format, swizzle, one, .. }| ViewStyle {
             format,
             swizzle,
             one,
             levels: view.level_count(),
             samples: view.sample_count(),
         });
-        Self { view, sampler: descriptor.sampler() }
+        Self { view, sampler }
     }
 }
 

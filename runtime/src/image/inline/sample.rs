@@ -3,8 +3,8 @@
 use super::{Indices, Inliner, Record, Texel};
 use crate::image::format::Numeric;
 use crate::image::lanes::ROUNDING_LIMIT;
-use crate::image::{AddressMode, Dimension, Filter, Reduction, Sampler};
-use crate::ir::{ImageOperand as Role, Value, build};
+use crate::image::{AddressMode, Filter, Reduction, Sampler};
+use crate::ir::{Dimension, ImageOperand as Role, Value, build};
 
 /// The two texels on either side of a point along one axis.
 #[derive(Clone, Copy)]

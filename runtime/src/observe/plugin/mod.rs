@@ -16,7 +16,7 @@ use libloading::Library;
 
 use self::watcher::PluginWatcher;
 use super::{Command, Detail, Observer, Outline, Watcher};
-use crate::Dispatch;
+use crate::Launch;
 
 pub(super) struct Plugin {
     table: abi::Plugin,
@@ -100,16 +100,15 @@ impl Observer for Attached<'_> {
     }
 
     fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
-        let dispatch = if let Command::Dispatch { dispatch, .. } = command { Some(dispatch) } else { None };
-        let shader = dispatch.map(|dispatch| dispatch.shader);
-        let entry_point = c_string(shader.map_or("", |shader| &shader.options().entry_point));
-        let module = c_string(shader.map(|shader| shader.module().fingerprint()).unwrap_or_default());
+        let launch = if let Command::Dispatch { launch, .. } = command { Some(launch) } else { None };
+        let entry_point = c_string(launch.map_or("", |launch| &launch.options.entry_point));
+        let module = c_string(launch.map(|launch| launch.module.fingerprint()).unwrap_or_default());
         let described = abi::Command {
-            kind: dispatch.is_none().into(),
-            subgroup_size: shader.map_or(0, |shader| shader.options().subgroup_size),
-            base_workgroup: dispatch.map_or([0; 3], |dispatch| dispatch.base_workgroup),
-            workgroup_count: dispatch.map_or([0; 3], |dispatch| dispatch.workgroup_count),
-            workgroup_size: shader.map_or([0; 3], |shader| shader.workgroup_size()),
+            kind: launch.is_none().into(),
+            subgroup_size: launch.map_or(0, |launch| launch.options.subgroup_size),
+            base_workgroup: launch.map_or([0; 3], |launch| launch.base_workgroup),
+            workgroup_count: launch.map_or([0; 3], |launch| launch.workgroup_count),
+            workgroup_size: launch.map_or([0; 3], |launch| launch.workgroup_size),
             pipeline: self.pipeline.as_ptr(),
             entry_point: entry_point.as_ptr(),
             module: module.as_ptr(),
@@ -123,13 +122,13 @@ impl Observer for Attached<'_> {
         let turn = self.plugin.take_turn();
         tell(|table| table.command_begin);
         // Any other command may be waiting for an event that another queue sets.
-        let turn = dispatch.is_some().then_some(turn);
+        let turn = launch.is_some().then_some(turn);
         run();
         let _turn = turn.unwrap_or_else(|| self.plugin.take_turn());
         tell(|table| table.command_end);
     }
 
-    fn watch<'a>(&'a self, _: &'a Dispatch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(&'a self, _: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
         Box::new(PluginWatcher::new(self.plugin.table(), outline))
     }
 }

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use super::snapshot::{Allocation, Snapshot, merged};
 use super::{Record, Recording, memory};
 use crate::check::printable;
+use crate::scalar::ScalarType;
 use crate::script::VERSION;
 use crate::script::bindings::STATES;
 use crate::script::dispatch::constant_type;
 use crate::script::images::{format_name, image_operands, sampler_options, view_options};
-use crate::script::scalar::{SCALARS, Scalar};
+use crate::script::scalar::SCALARS;
 use crate::script::words::{keyword, quote};
 use crate::spirv::{Decoration, Op};
 use crate::{Binding, Descriptor, MemoryRange, Module};
@@ -103,7 +104,7 @@ impl<'a> Writer<'a> {
         dispatch.timeout.inspect(|timeout| put!(self, "TIMEOUT {}", timeout.as_secs_f64()));
         for &(id, bits) in &options.specialization {
             let Some(ty) = constant_type(module, id) else { continue };
-            let bits = if ty == Scalar::Bool { (bits != 0).into() } else { ty.cut(bits) };
+            let bits = if ty == ScalarType::Bool { (bits != 0).into() } else { ty.cut(bits) };
             put!(self, "SPECIALIZE {id} {} {}", keyword(SCALARS, ty), ty.spell(bits));
         }
         let words: Vec<_> = dispatch.push_constants.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
@@ -244,7 +245,7 @@ impl<'a> Writer<'a> {
         hint: &str,
         operands: String,
         (allocation, bytes): (&Allocation, Range<u64>),
-        ty: Option<Scalar>,
+        ty: Option<ScalarType>,
     ) -> io::Result<String> {
         let (address, size) = (allocation.whole.address() + bytes.start, bytes.end - bytes.start);
         let key = (command, operands, address);
@@ -305,7 +306,7 @@ impl<'a> Writer<'a> {
 }
 
 /// The type of the scalars at the end of a buffer's block.
-fn element_type(module: &Module, binding: &Binding) -> Option<Scalar> {
+fn element_type(module: &Module, binding: &Binding) -> Option<ScalarType> {
     let is_bound = |id| {
         let [set, number] = [Decoration::DescriptorSet, Decoration::Binding].map(|it| module.decoration(id, it));
         set.unwrap_or(0) == binding.set && number == Some(binding.binding)
@@ -322,6 +323,6 @@ fn element_type(module: &Module, binding: &Binding) -> Option<Scalar> {
     };
     std::iter::successors(Some(block), inner)
         .take(32)
-        .find_map(|ty| Scalar::of(module, ty))
-        .filter(|&it| it != Scalar::Bool)
+        .find_map(|ty| ScalarType::of(module, ty))
+        .filter(|&it| it != ScalarType::Bool)
 }

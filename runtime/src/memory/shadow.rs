@@ -1,15 +1,13 @@
-//! What the checker remembers of an allocation. Shadows are mapped whole, and cost only the pages that are touched.
+//! What the checker remembers of an allocation.
 
-use std::marker::PhantomData;
-use std::ops::{Deref, Range};
+use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
-use memmap2::{MmapOptions, MmapRaw};
-
-use super::footprint;
-use crate::{Memory, MemoryRange};
+use super::cells::{Cells, masks, set_bits};
+use super::{Memory, MemoryRange};
 
 /// The allocations of the process whose written bytes are being tracked.
 static TRACKED: AtomicUsize = AtomicUsize::new(0);
@@ -19,46 +17,24 @@ pub fn has_unwritten_memory() -> bool {
     TRACKED.load(Relaxed) > 0
 }
 
-/// An atomic integer.
-///
-/// # Safety
-/// Any bits must be a value of it.
-pub(super) unsafe trait Word {}
-// SAFETY: it is an atomic integer.
-unsafe impl Word for AtomicU16 {}
-// SAFETY: it is an atomic integer.
-unsafe impl Word for AtomicU64 {}
+/// Is told the addresses of each access by a transfer, and whether it writes.
+type Listener = Box<dyn FnMut(Range<u64>, bool)>;
 
-/// Words that start as zero.
-#[derive(Debug)]
-pub(super) struct Cells<T = AtomicU64>(MmapRaw, PhantomData<T>);
-
-impl<T: Word> Cells<T> {
-    pub fn new(count: u64) -> Option<Self> {
-        let size = usize::try_from(count.max(1)).ok()?.checked_mul(size_of::<T>())?;
-        let pages = MmapOptions::new().len(size).no_reserve_swap().map_anon();
-        let pages =
-            pages.inspect_err(|error| log::warn!("some memory goes unchecked: no room for its shadow: {error}"));
-        Some(Self(pages.ok()?.into(), PhantomData))
-    }
+thread_local! {
+    static LISTENER: RefCell<Option<Listener>> = const { RefCell::new(None) };
 }
 
-impl<T: Word> Deref for Cells<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        // SAFETY: the pages are aligned and initialised, and are only ever reached as atomics.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / size_of::<T>()) }
+/// Runs `transfer`, and tells `listener` of the watched memory that it reaches through any [`MemoryRange`].
+pub(crate) fn listen_to<T>(transfer: impl FnOnce() -> T, listener: Listener) -> T {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            LISTENER.set(None);
+        }
     }
-}
-
-/// The words of a set of bits that hold `bits`, each with the mask of them.
-#[inline(always)]
-pub(super) fn masks(bits: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
-    (bits.start / 64..bits.end.div_ceil(64)).map(move |word| {
-        let below = |bit: u64| u64::MAX.checked_shr(64 - bit.saturating_sub(word * 64).min(64) as u32).unwrap_or(0);
-        (word as usize, below(bits.end) & !below(bits.start))
-    })
+    LISTENER.set(Some(listener));
+    let _leave = Leave;
+    transfer()
 }
 
 /// The generation of the actors, and the records of their accesses.
@@ -81,7 +57,7 @@ pub(crate) struct Shadow {
 impl Shadow {
     /// The bits of the written bytes, unless all count as written.
     #[inline]
-    pub(super) fn written(&self) -> Option<&[AtomicU64]> {
+    pub(crate) fn written(&self) -> Option<&[AtomicU64]> {
         self.written.get()?.as_deref().filter(|_| self.is_tracked.load(Relaxed))
     }
 
@@ -95,18 +71,6 @@ impl Shadow {
 impl Drop for Shadow {
     fn drop(&mut self) {
         self.stop_tracking();
-    }
-}
-
-#[inline(always)]
-pub(super) fn has_all_bits(words: &[AtomicU64], bits: Range<u64>) -> bool {
-    masks(bits).all(|(word, mask)| words[word].load(Relaxed) & mask == mask)
-}
-
-#[inline(always)]
-pub(super) fn set_bits(words: &[AtomicU64], bits: Range<u64>) {
-    for (word, mask) in masks(bits).filter(|&(word, mask)| words[word].load(Relaxed) & mask != mask) {
-        words[word].fetch_or(mask, Relaxed);
     }
 }
 
@@ -126,7 +90,7 @@ impl Memory {
     }
 
     /// Two cells for every `1 << grain` bytes.
-    pub(super) fn records(&self, grain: u32, generation: u32) -> Option<Arc<Cells>> {
+    pub(crate) fn records(&self, grain: u32, generation: u32) -> Option<Arc<Cells>> {
         let slot = &mut self.shadow.records.lock().unwrap_or_else(PoisonError::into_inner)[grain as usize];
         if slot.as_ref().is_none_or(|(current, _)| *current != generation) {
             *slot = Some((generation, Cells::new(2 * self.size().div_ceil(1 << grain))?.into()));
@@ -159,7 +123,7 @@ impl MemoryRange {
         buffers.push((bytes, token));
     }
 
-    pub(super) fn addresses(&self) -> Range<u64> {
+    pub(crate) fn addresses(&self) -> Range<u64> {
         self.address()..self.address() + self.size()
     }
 
@@ -167,6 +131,25 @@ impl MemoryRange {
     pub(crate) fn assume_written(&self) {
         let (memory, bytes) = self.place();
         memory.shadow.written().into_iter().for_each(|bits| set_bits(bits, bytes.clone()));
+    }
+
+    /// Tells the checker that nothing has written these bytes. The allocation must never have been mapped.
+    pub(crate) fn assume_unwritten(&self) {
+        let (memory, bytes) = self.place();
+        if memory.shadow.written().is_none() {
+            memory.watch(true);
+            self.allocation().assume_written();
+        }
+        if let Some(words) = memory.shadow.written() {
+            masks(bytes).for_each(|(word, mask)| _ = words[word].fetch_and(!mask, Relaxed));
+        }
+    }
+
+    /// A bit for each byte, set if it counts as unwritten; or nothing, if none can. The range starts at a multiple of 64.
+    pub(crate) fn unwritten_bits(&self) -> Vec<u8> {
+        let (memory, bytes) = self.place();
+        let Some(words) = memory.shadow.written() else { return Vec::new() };
+        masks(bytes).flat_map(|(word, mask)| (!words[word].load(Relaxed) & mask).to_le_bytes()).collect()
     }
 
     /// Tells the checker of a transfer's access to `len` bytes at `offset`.
@@ -177,19 +160,7 @@ impl MemoryRange {
             if writes {
                 part.assume_written();
             }
-            footprint::note_transfer(part.addresses(), writes);
+            LISTENER.with_borrow_mut(|listener| listener.as_mut().map(|it| it(part.addresses(), writes)));
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn masks_cover_exactly_their_bits() {
-        assert_eq!(masks(4..8).collect::<Vec<_>>(), [(0, 0xf0)]);
-        assert_eq!(masks(63..129).collect::<Vec<_>>(), [(0, 1 << 63), (1, u64::MAX), (2, 1)]);
-        assert_eq!(masks(64..64).count(), 0);
     }
 }

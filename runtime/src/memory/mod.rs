@@ -2,6 +2,8 @@
 //!
 //! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
 
+pub(crate) mod cells;
+mod shadow;
 mod sparse;
 
 use std::collections::VecDeque;
@@ -10,8 +12,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use self::shadow::Shadow;
+pub use self::shadow::has_unwritten_memory;
+pub(crate) use self::shadow::listen_to;
 pub use self::sparse::SparseBind;
-use crate::check::Shadow;
 use crate::error::{Error, Result};
 use crate::limits;
 

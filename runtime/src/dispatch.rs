@@ -1,0 +1,112 @@
+//! Dispatches: finds the program for a shader's run, and hands it to the engine.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::check::Inspection;
+use crate::error::Result;
+use crate::exec::{Job, Runner};
+use crate::observe::{Command, Observer};
+use crate::{AddressSpace, Launch, Resources, Shader, WorkerPool};
+
+/// One run of a shader over a grid of workgroups.
+#[derive(Clone, Copy)]
+pub struct Dispatch<'a> {
+    /// What to run.
+    pub shader: &'a Shader,
+    /// The id of the first workgroup.
+    pub base_workgroup: [u32; 3],
+    /// The number of workgroups along each axis.
+    pub workgroup_count: [u32; 3],
+    /// The push constants, from offset 0.
+    pub push_constants: &'a [u8],
+    /// The descriptors.
+    pub resources: &'a dyn Resources,
+    /// The allocations that device addresses may reach.
+    pub address_space: &'a AddressSpace,
+    /// How long the dispatch may take.
+    pub timeout: Option<Duration>,
+    /// Where findings and printed lines go. Without it, the shader's checks and printing do nothing.
+    pub inspection: Option<&'a Inspection>,
+    /// Watches the dispatch run.
+    pub observer: Option<&'a dyn Observer>,
+}
+
+impl<'a> Dispatch<'a> {
+    /// A dispatch from workgroup 0, with no push constants and no time limit.
+    pub fn new(
+        shader: &'a Shader,
+        workgroup_count: [u32; 3],
+        resources: &'a dyn Resources,
+        address_space: &'a AddressSpace,
+    ) -> Self {
+        Self {
+            shader,
+            base_workgroup: [0; 3],
+            workgroup_count,
+            push_constants: &[],
+            resources,
+            address_space,
+            timeout: None,
+            inspection: None,
+            observer: None,
+        }
+    }
+
+    /// What an observer is told of it.
+    pub fn launch(&self) -> Launch<'a> {
+        let &Self { shader, base_workgroup, workgroup_count, push_constants, resources, address_space, .. } = self;
+        Launch {
+            module: shader.module(),
+            options: shader.options(),
+            bindings: shader.bindings(),
+            workgroup_size: shader.workgroup_size(),
+            base_workgroup,
+            workgroup_count,
+            push_constants,
+            resources,
+            address_space,
+        }
+    }
+
+    /// A shader has its outline only once it has been compiled.
+    pub(crate) fn job(&self) -> Job<'a> {
+        let observer = self.observer.zip(self.shader.outline());
+        Job { launch: self.launch(), timeout: self.timeout, inspection: self.inspection, observer }
+    }
+}
+
+/// Runs dispatches, one at a time, on the calling thread and a pool.
+#[derive(Debug)]
+pub struct Executor(Runner);
+
+impl Executor {
+    /// An executor that shares `pool` with any others.
+    pub fn new(pool: Arc<WorkerPool>) -> Self {
+        Self(Runner::new(pool))
+    }
+
+    /// Runs every workgroup and returns when all have finished. Compiles the shader on its first dispatch.
+    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        match dispatch.observer {
+            _ if dispatch.workgroup_count.contains(&0) => Ok(()),
+            Some(observer) => self.observe(dispatch, observer),
+            None => {
+                let job = dispatch.job();
+                self.0.run(dispatch.shader.program(&job.launch)?, &job)
+            }
+        }
+    }
+
+    /// Runs the copy of the shader that has the observer's hooks.
+    fn observe(&mut self, dispatch: &Dispatch<'_>, observer: &dyn Observer) -> Result<()> {
+        let start = Instant::now();
+        let dispatch = Dispatch { shader: dispatch.shader.observed(observer.detail()), ..*dispatch };
+        let program = dispatch.shader.program(&dispatch.launch())?;
+        let mut serial = (!observer.is_parallel()).then(|| Runner::new(WorkerPool::new(1)));
+        let (runner, job, mut result) = (serial.as_mut().unwrap_or(&mut self.0), dispatch.job(), Ok(()));
+        let command = Command::Dispatch { launch: &job.launch, preparation: start.elapsed() };
+        observer.command(command, &mut || result = runner.run(program, &job));
+        result
+    }
+}

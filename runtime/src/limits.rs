@@ -1,0 +1,22 @@
+//! The largest shaders and allocations that the runtime accepts.
+
+/// Invocations in a workgroup, in total and along each axis.
+pub const WORKGROUP_INVOCATIONS: u32 = 1024;
+/// Bytes of shared memory in a workgroup.
+pub const SHARED_MEMORY: u32 = 64 << 10;
+/// Bytes of an invocation's own variables, apart from those that become registers.
+pub const PRIVATE_MEMORY: u32 = 1 << 20;
+/// Bytes of push constants.
+pub const PUSH_CONSTANTS: u32 = 256;
+/// Bytes in one allocation. Offsets are 32 bits wide.
+pub const ALLOCATION_SIZE: u64 = (4 << 30) - (64 << 10);
+/// The bytes in a block of sparse memory: whole pages on any processor.
+pub const SPARSE_BLOCK: u64 = 64 << 10;
+/// Texels along each axis of an image.
+pub const IMAGE_EXTENT: u32 = 16384;
+/// Array layers in an image.
+pub const IMAGE_LAYERS: u32 = 2048;
+/// Samples in a texel.
+pub const IMAGE_SAMPLES: u32 = 8;
+/// The subgroup sizes on offer.
+pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
