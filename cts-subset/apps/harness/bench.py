@@ -6,20 +6,20 @@ import re
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from . import report
-from .benchmarks import BENCHMARKS, CPU_BACKENDS, THREADS, BenchmarkError, Figures, Trial
+from .benchmarks import BENCHMARKS, CPU_BACKENDS, THREADS, Figures
+from .chart import chart
 from .driver import REPOSITORY, Driver
 from .install import InstallError
-from .kernels import KERNELS, Kernel, prepared
+from .kernels import KERNELS, Kernel, expect_devices, prepared
 from .options import add_peers, new_parser, one_of, positive
 from .table import table
+from .trial import BenchmarkError, Trial, or_verdict
 
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = PAGE.with_suffix(".svg")
@@ -30,7 +30,7 @@ DIVISIBLE = ("activation", "hash", "reduce_tree", "sort_bitonic")
 
 
 class Bench:
-    """Each part measures, and returns Markdown. A failure leaves out its row."""
+    """Each part measures, and returns Markdown. A failure of our own leaves out its row."""
 
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -60,12 +60,12 @@ class Bench:
         rows = []
 
         def measure(kernel: Kernel) -> None:
-            own, peers = ([*map(kernel.on, drivers)] for drivers in (self.own, self.peers))
-            rows.append(report.Row(kernel.name, own, peers))
+            own = [*map(kernel.on, self.own)]
+            rows.append(report.Row(kernel.name, own, kernel.on_peers(self.peers)))
 
         self.each(KERNELS, measure)
         own, peers = ([driver.label for driver in drivers] for drivers in (self.own, self.peers))
-        self.chart = report.chart(rows, own) if rows and peers else ""
+        self.chart = chart(rows, own)
         return report.kernel_tables(rows, own, peers)
 
     def limits(self) -> str:
@@ -105,19 +105,22 @@ class Bench:
         return table(header, rows)
 
     def app(self, name: str) -> str:
-        # Whole apps take long on other drivers, so the first peer stands for them all.
-        columns = [(it.label, it, BENCHMARKS[name]) for it in (self.driver, *self.peers[:1])]
+        def measure(run: Callable[[Trial], Figures], driver: Driver) -> Figures:
+            with tempfile.TemporaryDirectory() as folder:
+                return run(Trial(driver, self.options.cache, Path(folder)))
+
+        on = partial(measure, BENCHMARKS[name])
+        columns: list[tuple[str, Callable[[], Figures | str]]]
+        columns = [(self.driver.label, partial(on, self.driver))]
+        columns += [(peer.label, partial(or_verdict, peer, on)) for peer in self.peers]
         if name in CPU_BACKENDS:
-            columns.append(("CPU backend", self.driver, CPU_BACKENDS[name]))
-        samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in columns]
+            columns.append(("CPU backend", partial(measure, CPU_BACKENDS[name], self.driver)))
+        samples: list[list[Figures | str]] = [[] for _ in columns]
         # Drivers take turns, so that a change in the machine's load reaches them all.
-        turns = [*zip(columns, samples, strict=True)] * self.options.rounds
-        for (label, driver, run), values in turns:
-            with self.attempt(f"{name} on {label}"), tempfile.TemporaryDirectory() as folder:
-                for measure, value in run(Trial(driver, self.options.cache, Path(folder))).items():
-                    values[measure].append(value)
-        medians: list[Figures] = [{k: median(v) for k, v in it.items()} for it in samples]
-        return report.figure_table([(it[0], m) for it, m in zip(columns, medians, strict=True)])
+        for (label, run), rounds in [*zip(columns, samples, strict=True)] * self.options.rounds:
+            with self.attempt(f"{name} on {label}"):
+                rounds.append(run())
+        return report.figure_table([label for label, _ in columns], samples)
 
 
 PARTS: dict[str, Callable[[Bench], str]] = {
@@ -151,6 +154,10 @@ def hardware() -> str:
 
 def main() -> int:
     options = parse_options()
+    try:
+        expect_devices(options.peer, options.cache)
+    except (BenchmarkError, InstallError) as error:
+        sys.exit(f"a peer cannot be used: {error}")
     status = 0
     for name in options.parts or PARTS:
         bench, start = Bench(options), time.monotonic()

@@ -2,94 +2,21 @@
 
 import json
 import os
-import subprocess
-import time
 from array import array
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
-from checks.journal import Event
-
 from . import long_shader
-from .catalog import APPS, BENCH_TOOLS
-from .driver import Driver
-from .install import ROOT, Prefix, execute
-from .runner import Selection, run_check
+from .install import ROOT, execute
+from .trial import BenchmarkError, Trial
 
 #: Leaves out the ops whose cases take longer to run than to compile.
-GGML_SAMPLE = Selection(only="^(?!FLASH_ATTN|ARGSORT|TOP_K)", sample=200)
+GGML_OPS = "^(?!FLASH_ATTN|ARGSORT|TOP_K)"
 
 THREADS = len(os.sched_getaffinity(0))
 
 #: Figures by their labels.
 Figures = dict[str, float]
-
-
-class BenchmarkError(Exception):
-    """A run gave a wrong result or used the wrong device, so its time means nothing."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One run of one benchmark on one driver, with a scratch folder of its own."""
-
-    driver: Driver
-    cache: Path
-    folder: Path
-
-    def install(self, app: str) -> Prefix:
-        return APPS[app].recipe.install(app, self.cache)
-
-    def tools(self) -> Path:
-        return BENCH_TOOLS.install("bench", self.cache).path
-
-    @property
-    def settings(self) -> dict[str, str]:
-        return {"MESA_SHADER_CACHE_DIR": str(self.folder / "shader-cache")}
-
-    def check(self, app: str, selection: Selection, settings: dict[str, str]) -> float:
-        """Runs some of an app's cases, which must pass, and returns the seconds taken."""
-        python = self.install(app).python
-        start = time.monotonic()
-        progress = run_check(
-            python,
-            f"checks.{app}",
-            self.driver,
-            selection,
-            self.folder / app,
-            self.settings | settings,
-        )
-        if failures := progress.having(Event.FAILED):
-            raise BenchmarkError(f"{app} failed: {failures}")
-        return time.monotonic() - start
-
-    def measure(self, *command: str | Path, **settings: str) -> tuple[str, float]:
-        """Runs a program, and returns its output and its peak resident memory in MiB."""
-        environment = self.driver.environment() | self.settings | settings
-        log = self.folder / "errors.txt"
-        with (
-            log.open("w") as errors,
-            subprocess.Popen(
-                command,
-                env=environment,
-                cwd=self.folder,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                text=True,
-            ) as process,
-        ):
-            assert process.stdout is not None
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            raise BenchmarkError(f"{command[0]} failed: {log.read_text()[-1000:]}")
-        return output, usage.ru_maxrss / 1024
-
-    def expect_device(self, name: str) -> None:
-        if not name.startswith(self.driver.device_name):
-            raise BenchmarkError(f"the device is '{name}', not '{self.driver.device_name}...'")
 
 
 def ncnn_inference(trial: Trial, backend: str) -> Figures:
@@ -101,7 +28,7 @@ def ncnn_inference(trial: Trial, backend: str) -> Figures:
 
 
 def ncnn(trial: Trial) -> Figures:
-    seconds = trial.check("ncnn", Selection(only="convnet/default"), {})
+    seconds = trial.check("ncnn", "convnet/default")
     return {"ncnn, cold, whole process (s)": seconds} | ncnn_inference(trial, "vulkan")
 
 
@@ -141,7 +68,7 @@ def ggml_pipelines(trial: Trial) -> Figures:
     stopwatch, log = trial.folder / "stopwatch.json", trial.folder / "times.txt"
     stopwatch.write_text(json.dumps(manifest))
     settings = {"STOPWATCH_DRIVER": library, "STOPWATCH_LOG": str(log)}
-    trial.check("ggml", GGML_SAMPLE, settings | {"VK_ICD_FILENAMES": str(stopwatch)})
+    trial.check("ggml", GGML_OPS, 200, VK_ICD_FILENAMES=str(stopwatch), **settings)
     times = [[float(word) for word in line.split()] for line in log.read_text().splitlines()]
     return {
         "ggml pipelines timed": len(times),
@@ -161,7 +88,7 @@ def prepare(trial: Trial, blocks: int) -> float:
     trial.expect_device(device)
     expected = [long_shader.result(blocks, data, i) for i in range(len(data))]
     if array("I", file.with_suffix(".out").read_bytes()).tolist() != data + expected:
-        raise BenchmarkError(f"the shader of {blocks} blocks gave a wrong result")
+        raise BenchmarkError("wrong result", f"the shader of {blocks} blocks")
     return float(milliseconds)
 
 

@@ -7,12 +7,12 @@ from array import array
 from pathlib import Path
 from statistics import geometric_mean
 
-from .benchmarks import BenchmarkError, Trial
 from .driver import Driver
 from .install import InstallError, execute
-from .kernels import BASIC, prepared
+from .kernels import BASIC, Timing, expect_devices, prepared
 from .options import add_peers, new_parser, one_of, positive
 from .table import table
+from .trial import BenchmarkError, Trial
 
 WORKGROUP = 256
 MIB = 1 << 20
@@ -42,7 +42,7 @@ def checked(driver: Driver, report: Path) -> Driver:
 def expect_silence(report: Path) -> None:
     """The driver makes the report when it first checks a dispatch."""
     if findings := report.read_text() if report.exists() else "nothing was checked":
-        raise BenchmarkError(f"the report is not empty: {findings}")
+        raise BenchmarkError("the report is not empty", findings)
 
 
 def speed(driver: Driver, options: argparse.Namespace) -> str:
@@ -51,15 +51,18 @@ def speed(driver: Driver, options: argparse.Namespace) -> str:
         print(f"measuring {name}", file=sys.stderr)
         with prepared(name, options.cache, options.submissions) as kernel:
             report = kernel.folder / "report"
-            drivers = (driver, checked(driver, report), *options.peer)
-            plain, ours, *peers = (kernel.on(it).steady for it in drivers)
+            plain, ours = (kernel.on(it).steady for it in (driver, checked(driver, report)))
             expect_silence(report)
+            peers = [it.steady for it in kernel.on_peers(options.peer) if isinstance(it, Timing)]
+        if options.peer and not peers:
+            rows.append([f"`{name}`", f"{plain:.1f}", f"{ours:.1f}", "none ran it", ""])
+            continue
         best = min(peers, default=plain)
         ratios.append(best / ours)
         rows.append(
             [f"`{name}`", *(f"{it:.1f}" for it in (plain, ours, best)), f"{best / ours:.2f}"]
         )
-    rows.append(["Geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}"])
+    rows.append(["Geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}" if ratios else ""])
     rival = "Fastest peer" if options.peer else "Unchecked"
     header = ["Kernel", "Unchecked (ms)", "Checked (ms)", f"{rival} (ms)", "Share of its speed"]
     return table(header, rows)
@@ -75,7 +78,7 @@ def peak(trial: Trial, module: Path, size: int) -> float:
     output, _ = trial.measure(trial.tools() / "dispatch", module, *counts, data, result)
     trial.expect_device(output)
     if array("I", result.with_suffix(".out").read_bytes())[0] != size * MIB // 4:
-        raise BenchmarkError("the result is wrong")
+        raise BenchmarkError("wrong result", f"on {size} MiB")
     return float(output.splitlines()[-1])
 
 
@@ -109,9 +112,10 @@ def main() -> int:
     options = parser.parse_args()
     driver = Driver(options.driver, options.device_name)
     try:
+        expect_devices(options.peer, options.cache)
         for name in options.parts or PARTS:
             print(f"\n## {name}\n\n{PARTS[name](driver, options)}", flush=True)
     except (BenchmarkError, InstallError) as error:
-        print(f"FAILED {name}: {error}")
+        print(f"FAILED: {error}")
         return 1
     return 0

@@ -1,16 +1,16 @@
 """Times one kernel, on a driver or as hand-written Rust, and checks every result."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from .benchmarks import Trial
 from .catalog import BENCH_TOOLS
 from .driver import Driver
-from .install import ROOT, execute
+from .install import ROOT, InstallError, execute
+from .trial import BenchmarkError, Trial, or_verdict
 
 KERNELS = {path.stem: path for path in sorted((ROOT / "shaders/kernels").glob("*.comp"))}
 
@@ -19,6 +19,9 @@ BASIC = (
     *("activation", "blur", "hash", "histogram", "mandelbrot", "matmul_naive", "matmul_tiled"),
     *("matvec_q8", "nbody", "reduce_tree", "saxpy", "scan_subgroup", "spmv", "tiny_dispatches"),
 )
+
+#: The seconds that all of a kernel's submissions may take on one driver.
+PATIENCE = 30
 
 
 @dataclass(frozen=True)
@@ -50,23 +53,40 @@ class Kernel:
             self.tools.python, "-m", "checks.workloads", self.name, self.folder, *arguments
         )
 
+    def _check(self, workgroups: int) -> None:
+        try:
+            self._workload(str(workgroups))
+        except InstallError as error:
+            raise BenchmarkError("wrong result", str(error).splitlines()[-1]) from None
+
     def on(self, driver: Driver, divisor: int = 1) -> Timing:
         """Runs the dispatch, or its first part along x."""
-        trial = Trial(driver, self.cache, Path(tempfile.mkdtemp(dir=self.folder)))
-        x = str(self.workgroups // divisor)
-        command = (self.tools.path / "dispatch", self.module, x)
+        trial = Trial(driver, self.cache, Path(tempfile.mkdtemp(dir=self.folder)), PATIENCE)
+        x = self.workgroups // divisor
+        command = (self.tools.path / "dispatch", self.module, str(x))
         output, _ = trial.measure(*command, *self.grid, self.runs, *self.files)
         device, first, *steady, memory = output.splitlines()
         trial.expect_device(device)
-        self._workload(x)
+        self._check(x)
         return Timing(median(map(float, steady)), float(first), float(memory))
+
+    def on_peers(self, peers: Iterable[Driver]) -> list[Timing | str]:
+        """Each peer's timing, or why it has none."""
+        return [or_verdict(peer, self.on) for peer in peers]
 
     def by_hand(self, threads: int) -> float:
         """The steady milliseconds of the kernel's form in `native/limits.rs`."""
         command = (self.tools.path / "limits", self.name, str(threads), self.runs)
         _, *steady = execute(*command, *self.files).splitlines()
-        self._workload(str(self.workgroups))
+        self._check(self.workgroups)
         return median(map(float, steady))
+
+
+def expect_devices(drivers: Iterable[Driver], cache: Path) -> None:
+    """Catches a mistake in naming a peer, which must not be reported as that peer's failure."""
+    with tempfile.TemporaryDirectory() as folder:
+        for trial in (Trial(driver, cache, Path(folder)) for driver in drivers):
+            trial.expect_device(trial.measure(trial.tools() / "dispatch")[0].strip())
 
 
 @contextmanager

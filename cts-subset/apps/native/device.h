@@ -20,6 +20,7 @@ struct Gpu {
     VkQueue queue;
     VkCommandPool pool;
     VkFence fence;
+    bool has_8_bit_storage, has_16_bit_storage;
 };
 
 // Enables every core feature but robust access, and prints the device's name.
@@ -41,6 +42,8 @@ static Gpu open_gpu() {
     VkPhysicalDeviceFeatures2 features = {TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &features11};
     vkGetPhysicalDeviceFeatures2(gpu.physical, &features);
     features.features.robustBufferAccess = VK_FALSE;
+    gpu.has_8_bit_storage = features12.storageBuffer8BitAccess;
+    gpu.has_16_bit_storage = features11.storageBuffer16BitAccess;
     const float priority = 1;
     VkDeviceQueueCreateInfo queue_info = {
         TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1, .pQueuePriorities = &priority};

@@ -4,6 +4,9 @@
 //
 //   dispatch SHADER.spv X Y Z DISPATCHES SUBMISSIONS FILE...
 //
+// With no arguments it prints the name alone. If the device lacks a feature that the shader needs, the
+// exit status is 77. It stops early once the further submissions have taken three seconds.
+//
 // The files are bindings 0, 1 and so on. Every submission starts from their contents, and the last
 // binding is afterwards written to its file's name with ".out" added. A file is a storage buffer,
 // unless its name follows "storage:FORMAT:WIDTH:HEIGHT:" or the same with "sampled". It is then a 2D
@@ -125,6 +128,18 @@ static VkDescriptorSet describe(const Gpu &gpu, const std::vector<Binding> &bind
     return write.dstSet;
 }
 
+// A driver may do anything with a module that needs a feature which it lacks.
+static void require_features(const Gpu &gpu, const void *code) {
+    const uint32_t HEADER_WORDS = 5, OP_CAPABILITY = 2 << 16 | 17, STORAGE_16_BIT = 4433, STORAGE_8_BIT = 4448;
+    for (auto *word = static_cast<const uint32_t *>(code) + HEADER_WORDS; word[0] == OP_CAPABILITY; word += 2) {
+        if ((word[1] == STORAGE_16_BIT && !gpu.has_16_bit_storage) ||
+            (word[1] == STORAGE_8_BIT && !gpu.has_8_bit_storage)) {
+            fputs("the device lacks 8- or 16-bit storage\n", stderr);
+            exit(77);
+        }
+    }
+}
+
 static VkPipeline create_pipeline(const Gpu &gpu, const void *code, size_t size, VkPipelineLayout layout) {
     VkComputePipelineCreateInfo info = {
         TYPE(COMPUTE_PIPELINE_CREATE_INFO),
@@ -140,10 +155,12 @@ static VkPipeline create_pipeline(const Gpu &gpu, const void *code, size_t size,
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc < 8);
     Gpu gpu = open_gpu();
+    if (argc == 1) return 0;
+    CHECK(argc < 8);
     size_t code_size;
     const void *code = read_file(argv[1], &code_size);
+    require_features(gpu, code);
     std::vector<Binding> bindings;
     for (int i = 7; i < argc; i++) bindings.push_back(create_binding(gpu, argv[i]));
     VkPipelineLayout layout;
@@ -153,7 +170,8 @@ int main(int argc, char **argv) {
                                .dstAccessMask = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
     const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
 
-    for (int submission = 0; submission < atoi(argv[6]); submission++) {
+    double spent = 0;
+    for (int submission = 0; submission < atoi(argv[6]) && spent < 3000; submission++) {
         for (const Binding &binding : bindings) memcpy(binding.mapping, binding.contents, binding.size);
         Clock::time_point start = Clock::now();
         if (submission == 0) pipeline = create_pipeline(gpu, code, code_size, layout);
@@ -166,7 +184,9 @@ int main(int argc, char **argv) {
         }
         if (submission > 0) start = Clock::now();
         finish_commands(&gpu, commands);
-        printf("%f\n", std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+        const double milliseconds = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+        if (submission > 0) spent += milliseconds;
+        printf("%f\n", milliseconds);
     }
     double bytes = peak_bytes();
     for (const Binding &binding : bindings) bytes -= 2 * binding.size;

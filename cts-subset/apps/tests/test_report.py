@@ -3,11 +3,17 @@ from xml.etree import ElementTree
 
 from harness import report
 from harness.bench import PAGE, PARTS
+from harness.chart import chart
 from harness.kernels import BASIC, KERNELS, Timing
 
 
 def row(name, own, peers, first=1):
-    return report.Row(name, [Timing(own, first, 0)], [Timing(peer, 5, 0) for peer in peers])
+    peers = [peer if isinstance(peer, str) else Timing(peer, 5, 0) for peer in peers]
+    return report.Row(name, [Timing(own, first, 0)], peers)
+
+
+def squeezed(text):
+    return [" ".join(line.split()) for line in text.splitlines()]
 
 
 ROWS = [row("saxpy", 1, [9, 2]), row("hash", 1, [8, 20]), row("transpose", 4, [2, 3], first=6)]
@@ -15,14 +21,28 @@ ROWS = [row("saxpy", 1, [9, 2]), row("hash", 1, [8, 20]), row("transpose", 4, [2
 
 class Reports(unittest.TestCase):
     def test_each_group_is_held_against_the_fastest_peer_of_each_row(self):
-        lines = [" ".join(line.split()) for line in report.summary(ROWS, ["Own"]).splitlines()]
+        lines = squeezed(report.summary(ROWS, ["Own"]))
         self.assertIn("| Basic (2) | Own | 4.00 | 2.00 (`saxpy`) |", lines)
         self.assertIn("| Further (1) | Own | 0.50 | 0.50 (`transpose`) |", lines)
         self.assertTrue(lines[-1].endswith("on 2 of 3 rows; not on `transpose`."))
 
     def test_bars_are_as_long_as_the_logarithms_of_the_speedups(self):
-        bars = ElementTree.fromstring(report.chart(ROWS, ["Own"])).findall("{*}rect[@x]")
+        bars = ElementTree.fromstring(chart(ROWS, ["Own"])).findall("{*}rect[@x]")
         self.assertEqual([float(bar.attrib["width"]) for bar in bars], [420, 140, 140])
+
+    def test_a_failed_peer_is_shown_and_counts_in_no_mean_or_chart(self):
+        good = [row("saxpy", 1, [2, 9]), row("hash", 1, [8, 9])]
+        bad = [row("saxpy", 1, [2, "crashed"]), good[1], row("blur", 1, ["unsupported", "failed"])]
+        lines = squeezed(report.kernel_tables(bad, ["Own"], ["A", "B"]))
+        self.assertIn("| Basic (2) | Own | 4.00 | 2.00 (`saxpy`) |", lines)
+        self.assertIn("| `saxpy` | 1.00 (1.0; 0) | 2.00 (5.0; 0) | crashed | 2.0 |", lines)
+        self.assertIn("| `blur` | 1.00 (1.0; 0) | unsupported | failed | |", lines)
+        self.assertEqual(chart(bad, ["Own"]), chart(good, ["Own"]))
+
+    def test_an_app_gets_its_median_unless_a_round_failed(self):
+        rounds = [[{"ms": 1}, {"ms": 90000}, {"ms": 12345.6}], [{"ms": 1}, "timed out"], [{}]]
+        lines = squeezed(report.figure_table(["A", "B", "C"], rounds))
+        self.assertEqual(lines[2:], ["| ms | 12,346 | timed out | |"])
 
     def test_results_replace_only_their_own_part_of_a_page(self):
         page = "a\n<!-- x -->\nold\n<!-- end -->\nb\n<!-- y -->\nkept\n<!-- end -->\n"
