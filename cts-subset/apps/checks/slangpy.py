@@ -9,7 +9,7 @@ import slangpy
 from slangpy.testing import helpers
 
 from .shipped import run_tests
-from .suite import Session
+from .suite import Session, expect
 
 TESTS = Path(slangpy.__file__).parent / "tests"
 #: Patterns of the files that dispatch; the others test Slang's front end, PyTorch or graphics.
@@ -40,12 +40,12 @@ def main() -> None:
     session = Session()
     session.require_device(device_name)
     helpers.set_device_types("vulkan")
-    files = [
-        file
-        for folder, patterns in FILES.items()
-        for pattern in patterns.split()
-        for file in sorted((TESTS / folder).glob(f"test_{pattern}.py"))
-    ]
+    files = []
+    for folder, patterns in FILES.items():
+        for pattern in patterns.split():
+            found = sorted((TESTS / folder).glob(f"test_{pattern}.py"))
+            expect(found, f"SlangPy has no {folder}/test_{pattern}.py")
+            files += found
     run_tests(session, TESTS, files, wanted)
     helpers.close_all_devices()
     session.finish()

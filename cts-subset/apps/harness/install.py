@@ -35,20 +35,6 @@ def execute(*command: str | Path) -> str:
     return done.stdout
 
 
-def require_debian(*packages: str) -> None:
-    """Installs the missing Debian packages, or names them when that needs root."""
-    if not packages:
-        return
-    installed = execute("dpkg-query", "-W", "-f", "${Package}=${db:Status-Status}\n").split()
-    missing = [package for package in packages if f"{package}=installed" not in installed]
-    if not missing:
-        return
-    if os.geteuid() != 0:
-        raise InstallError(f"run `sudo apt-get install {' '.join(missing)}` first")
-    execute("apt-get", "update")
-    execute("apt-get", "install", "-y", "--no-install-recommends", *missing)
-
-
 @dataclass(frozen=True)
 class Prefix:
     """An app's folder: a Python environment, a conda environment and whatever was built."""
@@ -87,7 +73,7 @@ class Recipe:
 
     def install(self, name: str, cache: Path) -> Prefix:
         """Returns the finished prefix. Runs that share a cache wait for each other."""
-        require_debian(*self.debian)
+        execute(ROOT.parent / "need-packages", "libvulkan1", *self.debian)
         prefix = Prefix(cache / f"{name}-{self._fingerprint()}")
         finished = prefix.path / "finished"
         cache.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 import contextlib
 import io
+import select
 import sys
 import tempfile
 import unittest
@@ -19,6 +20,7 @@ for name in "ADD(n=1)", "ADD(n=1)", "SUB(n=1)", "DIV(n=0)", "SIN(n=1)", "COS(n=1
         if name == "DIV(n=0)":
             os.abort()
         if name == "COS(n=1)":
+            os.mkdir(sys.argv[1])
             time.sleep(600)
         if name == "SUB(n=1)":
             print(f"[SUB] ERR = 0.5 > 0.1   {name}: \\033[1;31mFAIL\\033[0m", flush=True)
@@ -29,13 +31,32 @@ for name in "ADD(n=1)", "ADD(n=1)", "SUB(n=1)", "DIV(n=0)", "SIN(n=1)", "COS(n=1
 """
 
 
+def select_until(marker, real=select.select):
+    """A `select` whose time is up once the program has made `marker`, however slow the machine."""
+
+    def wait(readers, writers, errors, _timeout):
+        while True:
+            hangs = marker.exists()
+            ready = real(readers, writers, errors, 0.05)
+            if ready[0]:
+                return ready
+            if hangs:
+                marker.rmdir()
+                return ready
+
+    return wait
+
+
 class ShardTest(unittest.TestCase):
     def test_every_case_is_counted_once_across_a_crash_and_a_hang(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            journal = Journal(Path(folder, "journal"))
-            options = ["--device-name=Mock", "--only=", "--sample=1", "--timeout=2"]
+            journal, marker = Journal(Path(folder, "journal")), Path(folder, "hanging")
+            options = ["--device-name=Mock", "--only=", "--sample=1", "--timeout=300"]
             with (
-                mock.patch.object(ggml, "COMMAND", (sys.executable, "-c", MOCK_PROGRAM)),
+                mock.patch.object(
+                    ggml, "COMMAND", (sys.executable, "-c", MOCK_PROGRAM, str(marker))
+                ),
+                mock.patch.object(select, "select", select_until(marker)),
                 mock.patch.object(sys, "argv", ["ggml", str(journal.path), *options]),
                 contextlib.redirect_stderr(io.StringIO()),
             ):
@@ -48,4 +69,4 @@ class ShardTest(unittest.TestCase):
         failures = progress.having(Event.FAILED)
         self.assertEqual(list(failures), ["SUB(n=1)", "DIV(n=0)", "COS(n=1)"])
         self.assertIn("ERR = 0.5", failures["SUB(n=1)"])
-        self.assertIn("no result after 2 seconds", failures["COS(n=1)"])
+        self.assertIn("no result after 300 seconds", failures["COS(n=1)"])
