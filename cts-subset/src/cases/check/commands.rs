@@ -6,7 +6,7 @@ use ash::{ext, vk};
 
 use super::{checked, kernel, messages, pair, run};
 use crate::cases::image::objects::{self, Bound};
-use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, binding, ensure, ensure_eq};
+use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, binding, ensure};
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 const COPY: &str = "void main() { dst[lid] = src[lid]; }";
@@ -15,8 +15,7 @@ pub fn cases() -> Vec<Case> {
     let endless = |name, source: &'static str| {
         let body = move |gpu: &Gpu, is_bad| {
             let outcome = run(gpu, &kernel(&source.replace('@', if is_bad { "2" } else { "1" }))?);
-            ensure_eq!(matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")), is_bad);
-            Ok(())
+            if is_bad { ensure_lost(outcome) } else { outcome.map(drop) }
         };
         pair(name, body).with_setting("HORNITO_TIMEOUT", "1").with_setting("HORNITO_CHECK", "")
     };
@@ -46,6 +45,11 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
+fn ensure_lost(outcome: Outcome<Vec<u32>>) -> Outcome {
+    ensure!(matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")), "the dispatch gave {outcome:?}");
+    Ok(())
+}
+
 /// Time may run out in either loop, and the one that never ends must be named.
 fn outer_loop(gpu: &Gpu) -> Outcome {
     let kernel = kernel(
@@ -60,10 +64,7 @@ fn outer_loop(gpu: &Gpu) -> Outcome {
             }
         }",
     )?;
-    let found = messages(gpu, || {
-        ensure!(run(gpu, &kernel).is_err(), "the dispatch ends");
-        Ok(())
-    })?;
+    let found = messages(gpu, || ensure_lost(run(gpu, &kernel)))?;
     ensure!(found.iter().any(|text| text.contains("timeout") && text.contains("--> shader:7")), "found {found:?}");
     Ok(())
 }
