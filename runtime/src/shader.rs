@@ -150,7 +150,7 @@ impl Shader {
         self.general.get_or_try_init(|| {
             compile(|| {
                 let mut function = self.lower()?;
-                passes::prepare(&mut function, &self.module, &self.options);
+                passes::prepare(&mut function, &self.module, &self.options)?;
                 // Checks and observers need image instructions to stay as they are.
                 let may_fit =
                     self.options.optimize && function.context.plan.is_none() && self.detail == Detail::Commands;
@@ -186,7 +186,7 @@ impl Shader {
         programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let mut function = function.clone();
             compile(|| {
-                let uniformity = passes::specialize(&mut function, packing, self.options.optimize);
+                let uniformity = passes::specialize(&mut function, packing, self.options.optimize)?;
                 Program::new(function, &uniformity, packing, Isa::up_to(self.options.vectors), self.options.engine)
             })
         })

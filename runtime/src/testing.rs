@@ -37,7 +37,7 @@ pub fn glsl(body: &str) -> Vec<u8> {
 pub fn specialized(body: &str) -> (Function, passes::Uniformity) {
     let (module, options) = (Arc::new(Module::parse(&glsl(body)).unwrap()), ShaderOptions::default());
     let mut function = lower::lower(&module, &options, &lower::interface(&module, &options).unwrap()).unwrap();
-    passes::optimize(&mut function, true);
-    let uniformity = passes::specialize(&mut function, None, true);
+    passes::optimize(&mut function, true).unwrap();
+    let uniformity = passes::specialize(&mut function, None, true).unwrap();
     (function, uniformity)
 }

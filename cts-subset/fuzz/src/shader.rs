@@ -8,7 +8,9 @@ use fastrand::Rng;
 use hornito_runtime::check::{Checks, Inspection, Reporter};
 use hornito_runtime::observe::{Detail, Observer, Outline, Watcher};
 use hornito_runtime::settings::Settings;
-use hornito_runtime::{Dispatch, Engine, Error, Executor, Module, Shader, ShaderOptions, Vectors, WorkerPool, limits};
+use hornito_runtime::{
+    Dispatch, Engine, Error, Executor, Launch, Module, Shader, ShaderOptions, Vectors, WorkerPool, limits,
+};
 
 use crate::resources::Arena;
 
@@ -78,7 +80,7 @@ impl Observer for Idle {
         self.0
     }
 
-    fn watch<'a>(&'a self, _: &'a Dispatch<'a>, _: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(&'a self, _: &'a Launch<'a>, _: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
         Box::new(Self(self.0))
     }
 }

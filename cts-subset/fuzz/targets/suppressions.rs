@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = hornito_fuzz::suppressions(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    hornito_fuzz::suppressions(input);
+});

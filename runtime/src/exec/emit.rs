@@ -206,24 +206,31 @@ impl Emitter<'_> {
         let mut moves: Vec<_> =
             pairs.map(|(&param, &arg)| (param, arg, self.register(param), self.register(arg))).collect();
         moves.retain(|&(_, _, to, from)| to != from);
-        let mut readers: FxHashMap<Register, usize> = FxHashMap::default();
-        moves.iter().for_each(|&(.., from)| *readers.entry(from).or_default() += 1);
-        while let Some(&(_, blocked, _, source)) = moves.first() {
-            let before = moves.len();
-            moves.retain(|&(param, arg, to, from)| {
-                if readers.get(&to).is_some_and(|&count| count > 0) {
-                    return true;
-                }
-                readers.entry(from).and_modify(|count| *count -= 1);
+        let writers: FxHashMap<Register, usize> = moves.iter().zip(0..).map(|(it, at)| (it.2, at)).collect();
+        // For each move, how many others have yet to read what it overwrites.
+        let mut readers = vec![0; moves.len()];
+        moves.iter().filter_map(|it| writers.get(&it.3)).for_each(|&writer| readers[writer] += 1);
+        let mut ready: Vec<usize> = (0..moves.len()).rev().filter(|&at| readers[at] == 0).collect();
+        let mut unseen = 0..moves.len();
+        loop {
+            let source = if let Some(at) = ready.pop() {
+                let (param, arg, to, from) = moves[at];
                 self.copy(self.function[param].ty, (to, self.class(param)), (from, self.class(arg)), masked);
-                false
-            });
-            if moves.len() == before {
-                let class = self.class(blocked);
-                let spare = self.scratch(class);
-                self.copy(self.function[blocked].ty, (spare, class), (source, class), false);
-                readers.entry(source).and_modify(|count| *count -= 1);
-                moves[0].3 = spare;
+                from
+            } else if let Some(at) = unseen.find(|&at| readers[at] > 0) {
+                // Only cycles are left. Setting one source aside opens its cycle.
+                let (_, arg, _, from) = moves[at];
+                let class = self.class(arg);
+                self.release_scratch();
+                moves[at].3 = self.scratch(class);
+                self.copy(self.function[arg].ty, (moves[at].3, class), (from, class), false);
+                from
+            } else {
+                break;
+            };
+            if let Some(&writer) = writers.get(&source) {
+                readers[writer] -= 1;
+                ready.extend((readers[writer] == 0).then_some(writer));
             }
         }
         Edge { target: numbers[edge.target], moves: start..self.program.steps.len() }

@@ -163,7 +163,8 @@ impl Judge<'_> {
         let blocks = &function.blocks[it.header..=it.latch];
         let sizes = || blocks.iter().map(|block| block.body.len() + block.params.len());
         let in_vain = sizes().zip(conditional_blocks(function, it)).filter(|it| it.1).map(|it| it.0);
-        if sizes().sum::<usize>() > LONGEST_LOOP.0 || in_vain.sum::<usize>() > LONGEST_LOOP.1 {
+        let passed_on = blocks.iter().map(|block| block.exit.uses().count()).sum::<usize>() / 4;
+        if sizes().sum::<usize>().max(passed_on) > LONGEST_LOOP.0 || in_vain.sum::<usize>() > LONGEST_LOOP.1 {
             return false;
         }
         let uniformity = self.uniformity;

@@ -134,8 +134,8 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
             buffer.write(0, &inputs);
 
             let mut function = function(op, tys, &forms);
-            passes::optimize(&mut function, false);
-            let uniformity = passes::specialize(&mut function, None, divides || seed % 4 < 2);
+            passes::optimize(&mut function, false).unwrap();
+            let uniformity = passes::specialize(&mut function, None, divides || seed % 4 < 2).unwrap();
             let program = Program::new(function, &uniformity, None, Isa::up_to(vectors), engine).unwrap();
             runner.run(&program, &dispatch.job()).unwrap();
 

@@ -6,8 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cfg::{DominatorPath, common_dominator};
-use super::{Block, BlockId, Context, Edge, Exit, Function, Kind, Memories, Op, SiteId, Ty, Value, Values, fold};
+use super::{Block, BlockId, Context, Edge, Exit, Function, Kind, Memories, Op, SiteId, Tree, Ty, Value, Values, fold};
 
 /// Builds an expression: `build!(b, IAdd(IMul(x, 4), y))`. A literal is a word; braces hold any Rust expression.
 macro_rules! build {
@@ -35,7 +34,7 @@ pub(crate) struct Builder {
     pub site: SiteId,
     /// For each label, the edges that lead to it.
     incoming: Vec<SmallVec<[(BlockId, usize); 2]>>,
-    dominators: DominatorPath,
+    dominators: Tree,
     available: FxHashMap<Identity, (Value, u32)>,
     /// The state of each of [`Memories::EACH`].
     epochs: [u32; 3],
@@ -52,7 +51,7 @@ impl Builder {
             function: Function { context, ..Function::default() },
             site: SiteId::default(),
             incoming: Vec::new(),
-            dominators: DominatorPath::default(),
+            dominators: Tree::default(),
             available: FxHashMap::default(),
             epochs: [0; 3],
             possible_bits: Vec::new(),
@@ -127,7 +126,7 @@ impl Builder {
         let epoch = Memories::EACH.iter().position(|&it| it == effects.reads).map_or(0, |it| self.epochs[it]);
         let identity = (kind, ty, [0, 1, 2].map(|index| args.get(index).copied()), epoch);
         if let Some(&(value, home)) = self.available.get(&identity)
-            && self.dominators.dominates_current(home as BlockId)
+            && self.dominators.is_ancestor(home as BlockId, self.current())
         {
             return value;
         }
@@ -175,7 +174,7 @@ impl Builder {
         if follows && previous != 0 && matches!(self.function.blocks[previous].exit, Exit::Jump(_)) {
             return Some(values);
         }
-        self.open_block(common_dominator(&self.dominators.dominators, incoming.iter().map(|edge| edge.0)));
+        self.open_block(self.dominators.common_ancestor(incoming.iter().map(|edge| edge.0)));
         if !follows {
             self.clobber_all();
         }
@@ -216,7 +215,7 @@ impl Builder {
 
     fn open_block(&mut self, dominator: BlockId) {
         self.function.blocks.push(Block::default());
-        self.dominators.advance(dominator);
+        self.dominators.push(dominator);
     }
 
     fn end_block(&mut self, exit: Exit) {

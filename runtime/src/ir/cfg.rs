@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{BlockId, Function};
+use super::{BlockId, Function, Tree};
 
 pub(crate) struct Cfg {
     /// For each block, the edges into it as the source and its edge's number, in order. A back edge comes last.
@@ -69,62 +69,12 @@ impl Cfg {
         self.loops_around(from).take_while(move |it| !it.contains(to))
     }
 
-    /// The immediate dominator of each block; 0 for blocks that no edge reaches.
-    pub fn dominators(&self) -> Vec<BlockId> {
-        let mut dominators = Vec::with_capacity(self.predecessors.len());
+    /// The tree of dominators, in which a block that no edge reaches hangs from block 0.
+    pub fn dominators(&self) -> Tree {
+        let mut tree = Tree::default();
         for (id, edges) in self.predecessors.iter().enumerate() {
-            let sources = edges.iter().map(|&(source, _)| source).filter(|&source| source < id);
-            dominators.push(common_dominator(&dominators, sources));
+            tree.push(tree.common_ancestor(edges.iter().map(|&(source, _)| source).filter(|&source| source < id)));
         }
-        dominators
-    }
-}
-
-/// The last block that dominates all of `blocks`, which are in order.
-pub(super) fn common_dominator(dominators: &[BlockId], blocks: impl DoubleEndedIterator<Item = BlockId>) -> BlockId {
-    // From the last block backwards, the answer only moves up the tree, which keeps long chains of exits linear.
-    let meet = |mut a: BlockId, mut b: BlockId| {
-        while a != b {
-            if a > b { a = dominators[a] } else { b = dominators[b] }
-        }
-        a
-    };
-    blocks.rev().reduce(meet).unwrap_or(0)
-}
-
-/// The blocks that dominate the current one, kept up to date while blocks are visited in order.
-#[derive(Default)]
-pub(super) struct DominatorPath {
-    pub dominators: Vec<BlockId>,
-    path: Vec<BlockId>,
-    on_path: Vec<bool>,
-}
-
-impl DominatorPath {
-    /// Moves on to the next block.
-    pub fn advance(&mut self, dominator: BlockId) {
-        let block = self.dominators.len();
-        self.dominators.push(dominator);
-        self.on_path.push(false);
-        let mut missing = SmallVec::<[BlockId; 4]>::new();
-        let mut ancestor = block;
-        while !self.on_path[ancestor] {
-            missing.push(ancestor);
-            if ancestor == 0 {
-                break;
-            }
-            ancestor = self.dominators[ancestor];
-        }
-        while let Some(stale) = self.path.pop_if(|top| *top != ancestor) {
-            self.on_path[stale] = false;
-        }
-        for &block in missing.iter().rev() {
-            self.on_path[block] = true;
-            self.path.push(block);
-        }
-    }
-
-    pub fn dominates_current(&self, block: BlockId) -> bool {
-        self.on_path.get(block).is_some_and(|&on_path| on_path)
+        tree
     }
 }

@@ -24,6 +24,7 @@ mod probe;
 mod product;
 mod scalar;
 pub(crate) mod transcendental;
+mod tree;
 mod verify;
 
 use std::ops::{Index, IndexMut};
@@ -42,7 +43,11 @@ pub(crate) use self::ops::Op;
 pub(crate) use self::probe::{Origin, Plan, Probe, Sink, Touch};
 pub(crate) use self::product::{Deal, Product};
 pub(crate) use self::scalar::{Bool, Scalar};
+pub(crate) use self::tree::Tree;
 pub(crate) use self::verify::verify;
+
+/// The most values that a shader may be lowered to, which bounds the memory that compiling it takes.
+pub(crate) const MOST_VALUES: u64 = 4 << 20;
 
 /// A type says how wide a value is; the operation says what the bits mean. Integers and floats narrower than 32
 /// bits are held zero-extended in a word.

@@ -3,7 +3,6 @@
 //! Lowering trusts the module's types, so this is where an ill-typed shader is caught. The interpreter sizes
 //! registers by type, and relies on this check for its memory safety.
 
-use super::cfg::DominatorPath;
 use super::{Call, Cfg, Exit, Function, Inst, Kind, SiteId, Space, Subgroup, Ty, Value};
 
 #[derive(Debug)]
@@ -18,12 +17,11 @@ const UNSTRUCTURED: &str = "a loop is entered other than through its header";
 
 pub(crate) fn verify(function: &Function) -> Result<(), Fault> {
     let cfg = Cfg::new(function);
-    let mut path = DominatorPath::default();
+    let dominators = cfg.dominators();
     let mut homes = vec![usize::MAX; function.value_count()];
-    for ((id, block), dominator) in function.blocks.iter().enumerate().zip(cfg.dominators()) {
-        path.advance(dominator);
+    for (id, block) in function.blocks.iter().enumerate() {
         let is_available = |homes: &[usize], value: Value| {
-            function[value].kind.is_floating() || path.dominates_current(homes[value.index()])
+            function[value].kind.is_floating() || dominators.is_ancestor(homes[value.index()], id)
         };
         block.params.iter().for_each(|param| homes[param.index()] = id);
         for &value in &block.body {

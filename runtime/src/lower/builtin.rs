@@ -82,7 +82,7 @@ pub(super) fn everyone(b: &mut Builder, word: u8) -> Value {
 impl Lowering<'_> {
     pub(super) fn initialize_builtin(&mut self, variable: Id) -> Result<()> {
         let (component, pointer) = (builtin(self.module, variable)?, self.pointer(variable)?);
-        let tys = self.types.scalar_types(pointer.target.ty)?;
+        let tys = self.scalar_types(pointer.target.ty)?;
         let compute = |(ty, index)| {
             let word = component(&mut self.b, index);
             resize(&mut self.b, word, ty, Sign::Unsigned)

@@ -31,12 +31,14 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::CompositeConstructReplicateEXT
         | Op::ConstantCompositeReplicateEXT
         | Op::SpecConstantCompositeReplicateEXT => |l, i| {
-            let (part, count) = (l.scalars(i.operand(0))?, l.types.scalar_types(i.result_type)?.len());
+            let (part, count) = (l.scalars(i.operand(0))?, l.scalar_types(i.result_type)?.len());
             l.define(i, part.iter().copied().cycle().take(count).collect())
         },
         Op::CompositeExtract => |l, i| {
             let part = l.part(i.operand(0), i.operands_from(1))?;
-            let scalars = Values::from_slice(&l.object(i.operand(0))?.scalars[part]);
+            l.spend(part.len() as u64)?;
+            let whole = l.materialize(i.operand(0))?;
+            let scalars = Values::from_slice(&l.objects[whole].get_or_insert_default().scalars[part]);
             l.define(i, scalars)
         },
         Op::CompositeInsert => |l, i| {
@@ -97,8 +99,8 @@ impl Lowering<'_> {
             _ => return self.declare_type(i),
         };
         let id = self.module.decoration(i.result, Decoration::SpecId);
-        let chosen = id.and_then(|id| self.options.specialization.iter().rev().find(|entry| entry.0 == id));
-        let (number, bits) = (self.types.number(i.result_type)?, chosen.map_or(default, |entry| entry.1));
+        let chosen = id.and_then(|id| self.specialization.get(&id).copied());
+        let (number, bits) = (self.types.number(i.result_type)?, chosen.unwrap_or(default));
         let value = match number {
             Number::Bool => self.b.boolean(bits != 0),
             _ => self.b.constant(number.ty(), bits & number.ones()),
@@ -118,7 +120,7 @@ impl Lowering<'_> {
     fn part(&mut self, composite: Id, path: &[u32]) -> Result<Range<usize>> {
         let (mut ty, mut start) = (self.type_of(composite)?, 0);
         // Making the object checks that its size, and so every position within it, is small.
-        self.object(composite)?;
+        self.materialize(composite)?;
         for &index in path {
             let (inner, first) = self.types.part(ty, index)?;
             (ty, start) = (inner, start + first as usize);

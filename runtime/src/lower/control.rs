@@ -1,10 +1,12 @@
 //! Walks the entry point's blocks in structured order, inlining calls. It keeps its own stack of frames.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::budget::LOOP_NESTING;
 use super::interface::Interface;
 use super::order::Order;
 use super::pointer::Pointer;
@@ -12,11 +14,6 @@ use super::{Lowering, handler};
 use crate::error::{Result, invalid, within};
 use crate::ir::{BlockId, Label, SiteId, build};
 use crate::spirv::{Function, Id, Instruction, Op};
-
-/// The most IR values that lowering may make.
-const VALUES: u64 = 16 << 20;
-/// The most loops around an instruction, those of its callers included. Passes walk that chain for each instruction.
-const LOOP_NESTING: u64 = 256;
 
 /// Whether [`Lowering::entry_point`] itself deals with the instruction.
 pub(super) fn is_control(op: Op) -> bool {
@@ -68,7 +65,7 @@ impl<'m> Lowering<'m> {
                     _ => self.instruction(frame, i).and_then(|()| self.note_result(i)).map(|()| None),
                 };
                 frames.extend(callee.map_err(|error| self.locate(error, i))?);
-                within("the shader's size after inlining", self.b.function.value_count() as u64, VALUES)?;
+                self.spend(i.operands.len() as u64)?;
             } else if !self.next_block(frame)?
                 && let Some(Frame { call: Some(call), .. }) = frames.pop()
                 && !self.finish_call(&call)?
@@ -152,8 +149,8 @@ impl<'m> Lowering<'m> {
         match i.op {
             Op::Label => frame.block = i.result,
             Op::Phi => {
-                let variable = frame.phis.get(&i.result).ok_or_else(|| invalid!("the phi does not start its block"))?;
-                let scalars = self.load(variable)?;
+                let variable = self.phi_variable(frame, i)?;
+                let scalars = self.load(&variable)?;
                 self.define(i, scalars)?;
             }
             Op::Branch => {
@@ -194,27 +191,31 @@ impl<'m> Lowering<'m> {
         if position < frame.next && !frame.loops.iter().any(|&(header, _)| header == position) {
             return Err(invalid!("a loop is entered other than through its header"));
         }
-        let instructions = self.module.instructions(frame.function.blocks[frame.order.blocks[position]].clone());
-        let leading =
-            instructions.take_while(|it| matches!(it.op, Op::Label | Op::Phi | Op::Line | Op::NoLine | Op::ExtInst));
-        for phi in leading.filter(|it| it.op == Op::Phi) {
-            let variable = match frame.phis.get(&phi.result) {
-                Some(&variable) => variable,
-                None => self.new_local(phi.result, phi.result_type)?,
-            };
-            frame.phis.insert(phi.result, variable);
-            if let Some(&[value, _]) = phi.operands.as_chunks().0.iter().find(|[_, source]| *source == frame.block) {
-                self.store_object(&variable, value)?;
-            }
+        let order = frame.order.clone();
+        for &(phi, value) in order.phis.get(&[frame.block, target]).into_iter().flatten() {
+            let variable = self.phi_variable(frame, self.module.instruction(phi))?;
+            self.store_object(&variable, value)?;
         }
         Ok(frame.labels[position])
+    }
+
+    fn phi_variable(&mut self, frame: &mut Frame<'m>, phi: Instruction<'_>) -> Result<Pointer> {
+        Ok(match frame.phis.entry(phi.result) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(self.new_local(phi.result, phi.result_type)?),
+        })
     }
 
     /// A chain of comparisons. Invocations that reach one case by different literals meet there.
     fn switch(&mut self, frame: &mut Frame<'m>, i: Instruction<'m>) -> Result<()> {
         let (selector, default) = (self.scalar(i.operand(0))?, self.leave_for(frame, i.operand(1))?);
+        let mut labels = FxHashMap::from_iter([(i.operand(1), default)]);
         for (literal, target) in self.cases(i)? {
-            let (target, otherwise) = (self.leave_for(frame, target)?, self.b.label());
+            let target = match labels.entry(target) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(self.leave_for(frame, target)?),
+            };
+            let otherwise = self.b.label();
             let matches = build!(self.b, IEqual(selector, { self.b.int(selector, literal as i64) }));
             self.b.branch(matches, (target, Vec::new()), (otherwise, Vec::new()));
             if self.b.enter(otherwise).is_none() {

@@ -12,6 +12,8 @@ use crate::{Binding, BindingKind, limits};
 #[derive(Clone, Debug)]
 pub(crate) struct Interface {
     pub(super) function: Id,
+    /// It and its callees, each with the number of times that it is inlined.
+    pub(super) functions: Vec<(Id, u64)>,
     /// The global variables in use, each with its position in `bindings` if it is a descriptor.
     pub(super) variables: Vec<(Id, Option<usize>)>,
     pub bindings: Vec<Binding>,
@@ -40,7 +42,7 @@ impl Interface {
     }
 
     fn of_function(module: &Module, function: Id) -> Result<Self> {
-        let ids = survey::used_variables(module, function)?;
+        let survey::Reach { functions, variables: ids } = survey::reach(module, function)?;
         let described = ids.iter().map(|&id| binding(module, id)).collect::<Result<Vec<_>>>()?;
         let key = |binding: &Binding| (binding.set, binding.binding, binding.kind as u8);
         let mut bindings: Vec<Binding> = described.iter().flatten().cloned().collect();
@@ -50,6 +52,7 @@ impl Interface {
         let position = |binding: Option<Binding>| bindings.binary_search_by_key(&key(&binding?), key).ok();
         Ok(Self {
             function,
+            functions,
             variables: ids.into_iter().zip(described.into_iter().map(position)).collect(),
             bindings,
             workgroup_size: [0; 3],

@@ -55,7 +55,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
-        let leaves = self.types.leaves(pointer.target)?;
+        let leaves = self.leaves(pointer.target)?;
         let Some(space) = pointer.space else { return self.load_handles(pointer, leaves.len()) };
         let mut scalars = Values::new();
         for leaf in leaves {
@@ -95,7 +95,7 @@ impl Lowering<'_> {
             return Err(invalid!("the stored object does not have the type that the pointer points to"));
         }
         let mut next = 0;
-        for leaf in self.types.leaves(pointer.target)? {
+        for leaf in self.leaves(pointer.target)? {
             next += if leaf.is_address { 3 } else { 1 };
             let (access, [key, index, base]) = self.locate_leaf(pointer, space, leaf);
             self.b.emit(Kind::Store(access), Ty::Void, &[key, index, base, scalars[next - 1]]);

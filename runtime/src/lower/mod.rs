@@ -8,6 +8,7 @@
 
 mod arithmetic;
 mod atomic;
+mod budget;
 mod builtin;
 mod composite;
 mod control;
@@ -16,8 +17,6 @@ mod cooperative;
 mod glsl;
 mod image;
 mod interface;
-#[cfg(test)]
-mod limit_tests;
 mod matrix;
 mod memory;
 mod number;
@@ -55,8 +54,11 @@ pub(crate) fn interface(module: &Module, options: &ShaderOptions) -> Result<Inte
 
 /// Evaluates the constants, which may decide the workgroup's size.
 pub(crate) fn measure(module: &Module, options: &ShaderOptions, interface: Interface) -> Result<Interface> {
-    let workgroup_size = Lowering::new(module, options, &interface)?.b.function.context.workgroup_size;
-    Ok(Interface { workgroup_size, ..interface })
+    let lowering = Lowering::new(module, options, &interface)?;
+    if lowering.forecast(&interface)? {
+        lower(module, options, &interface)?;
+    }
+    Ok(Interface { workgroup_size: lowering.b.function.context.workgroup_size, ..interface })
 }
 
 pub(crate) fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
@@ -65,10 +67,11 @@ pub(crate) fn lower(module: &Module, options: &ShaderOptions, interface: &Interf
     lowering.finish()
 }
 
-/// Names a site for a message, with the calls that lead to it.
+/// Names a site for a message, with the innermost of the calls that lead to it.
 pub(crate) fn describe(module: &Module, sites: &[Site], site: SiteId) -> String {
+    const LONGEST: usize = 16;
     let chain = std::iter::successors(sites.get(site.0 as usize), |site| sites.get(site.caller?.0 as usize));
-    chain.map(|site| module.describe(site.instruction)).collect::<Vec<_>>().join(", called from ")
+    chain.take(LONGEST).map(|site| module.describe(site.instruction)).collect::<Vec<_>>().join(", called from ")
 }
 
 type Handler = fn(&mut Lowering<'_>, Instruction<'_>) -> Result<()>;
@@ -116,10 +119,12 @@ struct Lowering<'m> {
     options: &'m ShaderOptions,
     b: Builder,
     types: Types,
-    /// By id. Inlining a function again overwrites its ids, which is safe because no function is recursive.
+    /// By the number of their instruction. Inlining a function again overwrites its objects, which is safe because no function is recursive.
     objects: Vec<Option<Object>>,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
+    /// The value that the app gave for each `SpecId`.
+    specialization: FxHashMap<u32, u64>,
     /// The fast-math flags that hold for every float type, where no decoration gives others.
     fast_math: u32,
     sites: Vec<Site>,
@@ -127,6 +132,8 @@ struct Lowering<'m> {
     caller: Option<SiteId>,
     /// The loops around the current instruction, in all of the functions that are being inlined.
     open_loops: u64,
+    /// What [`Self::spend`] has counted.
+    effort: u64,
     /// Present if the shader is observed.
     notes: Option<observe::Notes>,
 }
@@ -141,12 +148,14 @@ impl<'m> Lowering<'m> {
             options,
             b: Builder::new(context),
             types: Types::default(),
-            objects: vec![None; module.id_bound()],
+            objects: vec![None; module.instruction_count() as usize],
+            specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
             fast_math: u32::MAX,
             sites: Vec::new(),
             caller: None,
             open_loops: 0,
+            effort: 0,
             notes: None,
         };
         for instruction in module.globals() {
@@ -181,8 +190,17 @@ impl<'m> Lowering<'m> {
         self.sites.push(Site { instruction: instruction.number, caller: self.caller });
     }
 
+    /// An object that may be copied whole.
     fn object(&mut self, id: Id) -> Result<&Object> {
-        if self.objects.get(id as usize).is_none_or(Option::is_none) {
+        let position = self.materialize(id)?;
+        self.spend(self.objects[position].as_ref().map_or(0, |object| object.scalars.len() as u64))?;
+        Ok(self.objects[position].get_or_insert_default())
+    }
+
+    /// Makes sure that `id` has an object, and gives its position.
+    fn materialize(&mut self, id: Id) -> Result<usize> {
+        let position = self.module.position(id)? as usize;
+        if self.objects[position].is_none() {
             // These can be huge, and are often stored without being taken apart.
             let definition = self.module.definition(id)?;
             let kind = match definition.op {
@@ -190,11 +208,11 @@ impl<'m> Lowering<'m> {
                 Op::Undef => Kind::Undef,
                 _ => return Err(invalid!("{} is not a value that is defined here", self.module.name(id))),
             };
-            let tys = self.types.scalar_types(definition.result_type)?;
+            let tys = self.scalar_types(definition.result_type)?;
             let scalars = tys.into_iter().map(|ty| self.b.emit(kind, ty, &[])).collect();
             self.define(definition, scalars)?;
         }
-        Ok(self.objects[id as usize].get_or_insert_default())
+        Ok(position)
     }
 
     fn scalars(&mut self, id: Id) -> Result<Values> {
@@ -226,7 +244,7 @@ impl<'m> Lowering<'m> {
         if object.scalars.len() as u64 != self.types.get(instruction.result_type)?.scalars {
             return Err(invalid!("the operands do not fit the result type"));
         }
-        self.objects[instruction.result as usize] = Some(object);
+        self.objects[instruction.number as usize] = Some(object);
         Ok(())
     }
 }

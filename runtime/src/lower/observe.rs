@@ -65,8 +65,9 @@ pub(crate) fn lower_observed(
     lowering.notes = Some(Notes { detail, entry: interface.function, steps: Vec::new(), blocks: 0 });
     lowering.entry_point(interface)?;
     let (mut constants, mut matrices) = (FxHashMap::default(), FxHashMap::default());
-    for (id, object) in (0..).zip(std::mem::take(&mut lowering.objects)) {
+    for (number, object) in (0..).zip(std::mem::take(&mut lowering.objects)) {
         let Some(Object { scalars, place }) = object else { continue };
+        let id = module.instruction(number).result;
         matrices.extend(place.matrix.map(|matrix| (id, matrix)));
         let b = &mut lowering.b;
         if module.is_global(module.definition(id)?) && scalars.iter().all(|&it| b.function.constant(it).is_some()) {
@@ -208,8 +209,8 @@ impl Lowering<'_> {
 
     /// The type of each scalar in `ty`, if it is made of nothing but numbers and booleans.
     fn numbers_in(&self, ty: Id) -> Option<Vec<ScalarType>> {
-        // Listing the scalars' types refuses a type that has too many.
-        let (mut scalars, mut stack) = (Vec::with_capacity(self.types.scalar_types(ty).ok()?.len()), vec![ty]);
+        // Counting the parts refuses a type that has too many.
+        let (mut scalars, mut stack) = (Vec::with_capacity(self.types.parts(ty).ok()? as usize), vec![ty]);
         while let Some(ty) = stack.pop() {
             let whole = self.types.get(ty).ok()?;
             match &whole.shape {
@@ -235,7 +236,7 @@ impl Lowering<'_> {
             let parts =
                 self.numbers_in(ty).ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
             let mut scalars = Values::new();
-            for (part, ir_type) in parts.into_iter().zip(self.types.scalar_types(ty)?) {
+            for (part, ir_type) in parts.into_iter().zip(self.scalar_types(ty)?) {
                 let text = arguments.next().ok_or_else(|| refusal(format!("too few arguments to fill {name}")))?;
                 let value = Scalar::parse_as(part, text);
                 let value = value.ok_or_else(|| refusal(format!("{text:?} does not fit the parameter {name}")))?;

@@ -3,7 +3,7 @@
 //! It is a reverse postorder in which a construct's merge block comes after the whole construct, and a loop's
 //! continue target after the loop's body. Without merge instructions it is still a valid order.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Lowering;
@@ -17,7 +17,11 @@ pub(super) struct Order {
     pub positions: FxHashMap<Id, usize>,
     /// For each position that is a loop's header, the last position from which an edge leads back to it.
     pub loop_ends: Vec<Option<usize>>,
+    pub phis: Phis,
 }
+
+/// For the labels at the two ends of an edge, the number of each phi that it sets, and the value.
+type Phis = FxHashMap<[Id; 2], Vec<(u32, Id)>>;
 
 type Targets = SmallVec<[usize; 2]>;
 
@@ -39,8 +43,9 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn order(&self, function: &Function) -> Result<Order> {
-        let label = |block: usize| self.module.instruction(function.blocks[block].start).result;
+    pub(super) fn order(&mut self, function: &Function) -> Result<Order> {
+        let module = self.module;
+        let label = |block: usize| module.instruction(function.blocks[block].start).result;
         let numbers: FxHashMap<Id, usize> = (0..function.blocks.len()).map(|block| (label(block), block)).collect();
         let resolve = |labels: &[Id]| -> Result<Targets> {
             let number =
@@ -58,18 +63,50 @@ impl Lowering<'_> {
             });
         }
         let mut blocks = reverse_postorder(&successors, &merges);
-        for (header, end) in loop_ends(&blocks, &successors)
-            .into_iter()
-            .enumerate()
-            .filter_map(|(at, end)| Some((blocks[at], end?)))
-            .collect::<Vec<_>>()
-        {
-            if merges[header].len() < 2 {
-                gather_loop(&mut blocks, &successors, header, end);
-            }
+        let loops =
+            blocks.iter().zip(loop_ends(&blocks, &successors)).filter_map(|(&header, end)| Some((header, end?)));
+        for (header, end) in loops.filter(|&(header, _)| merges[header].len() < 2).collect::<Vec<_>>() {
+            self.gather_loop(&mut blocks[..=end], &successors, header)?;
         }
         let positions = blocks.iter().enumerate().map(|(position, &block)| (label(block), position)).collect();
-        Ok(Order { loop_ends: loop_ends(&blocks, &successors), blocks, positions })
+        Ok(Order { loop_ends: loop_ends(&blocks, &successors), blocks, positions, phis: self.phis(function)? })
+    }
+
+    fn phis(&self, function: &Function) -> Result<Phis> {
+        let (mut phis, mut target, mut is_leading) = (Phis::default(), 0, false);
+        for i in self.module.body(function) {
+            match i.op {
+                Op::Label => (target, is_leading) = (i.result, true),
+                Op::Phi if !is_leading => return Err(self.locate(invalid!("the phi does not start its block"), i)),
+                Op::Phi => {
+                    for &[value, source] in i.operands.as_chunks().0 {
+                        phis.entry([source, target]).or_default().push((i.number, value));
+                    }
+                }
+                Op::Line | Op::NoLine | Op::ExtInst => {}
+                _ => is_leading = false,
+            }
+        }
+        Ok(phis)
+    }
+
+    /// For a loop with no merge instruction, whose last block ends `blocks`: moves those that cannot lead back to
+    /// `header` behind the loop.
+    fn gather_loop(&mut self, blocks: &mut [usize], successors: &[Targets], header: usize) -> Result<()> {
+        let start = blocks.iter().rposition(|&block| block == header).unwrap_or(0);
+        let (blocks, mut is_inside, mut size) = (&mut blocks[start..], FxHashSet::from_iter([header]), 0);
+        while std::mem::replace(&mut size, is_inside.len()) < size {
+            for &block in blocks.iter().rev() {
+                self.spend(1 + successors[block].len() as u64)?;
+                if successors[block].iter().any(|target| is_inside.contains(target)) {
+                    is_inside.insert(block);
+                }
+            }
+        }
+        if blocks[0] == header {
+            blocks.sort_by_key(|block| !is_inside.contains(block));
+        }
+        Ok(())
     }
 }
 
@@ -104,21 +141,4 @@ fn loop_ends(blocks: &[usize], successors: &[Targets]) -> Vec<Option<usize>> {
             .for_each(|header: usize| ends[header] = Some(position));
     }
     ends
-}
-
-/// For a loop with no merge instruction: moves the blocks that cannot lead back to `header` behind the loop.
-fn gather_loop(blocks: &mut [usize], successors: &[Targets], header: usize, end: usize) {
-    let Some(start) = blocks[..=end].iter().position(|&block| block == header) else { return };
-    let mut is_inside = rustc_hash::FxHashSet::from_iter([header]);
-    loop {
-        let size = is_inside.len();
-        for &block in blocks[start..=end].iter().rev() {
-            if successors[block].iter().any(|target| is_inside.contains(target)) {
-                is_inside.insert(block);
-            }
-        }
-        if is_inside.len() == size {
-            return blocks[start..=end].sort_by_key(|block| !is_inside.contains(block));
-        }
-    }
 }

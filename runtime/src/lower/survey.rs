@@ -8,7 +8,7 @@ use crate::error::{Result, invalid, unsupported, within};
 use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
 
 /// The most instructions that an entry point may have, once every call is inlined.
-const INLINED_INSTRUCTIONS: u64 = 4 << 20;
+const INLINED_INSTRUCTIONS: u64 = 2 << 20;
 
 /// Refuses a module that declares what Hornito cannot do. Capabilities of the graphics stages pass, since a
 /// module may hold entry points for those too.
@@ -69,34 +69,46 @@ fn is_accepted(capability: Capability) -> bool {
     )
 }
 
-/// The global variables that the function `entry` and its callees refer to, in order of their ids.
-pub(super) fn used_variables(module: &Module, entry: Id) -> Result<Vec<Id>> {
+/// What a function and its callees use.
+pub(super) struct Reach {
+    /// Each with the number of times that it is inlined.
+    pub functions: Vec<(Id, u64)>,
+    /// The global variables, in order of their ids.
+    pub variables: Vec<Id>,
+}
+
+pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
     let mut variables = FxHashSet::default();
-    // The inlined size of each function, which is `None` while its callees are being walked.
-    let mut sizes: FxHashMap<Id, Option<u64>> = FxHashMap::from_iter([(entry, None)]);
-    let mut stack = vec![(entry, scan(module, entry, &mut variables)?)];
-    while let Some((function, (size, callees))) = stack.last_mut() {
-        let Some(&callee) = callees.last() else {
-            within("the number of instructions after inlining", *size, INLINED_INSTRUCTIONS)?;
-            sizes.insert(*function, Some(*size));
-            stack.pop();
+    // Whether each function's callees have all been walked.
+    let mut is_done = FxHashMap::from_iter([(entry, false)]);
+    let (mut stack, mut postorder) = (vec![(entry, scan(module, entry, &mut variables)?, 0)], Vec::new());
+    while let Some((function, (_, callees), next)) = stack.last_mut() {
+        let Some(&callee) = callees.get(*next) else {
+            is_done.insert(*function, true);
+            postorder.extend(stack.pop());
             continue;
         };
-        match sizes.get(&callee) {
-            Some(Some(inner)) => {
-                *size += inner;
-                callees.pop();
-            }
-            Some(None) => return Err(invalid!("the function {} is recursive", module.name(callee))),
+        *next += 1;
+        match is_done.get(&callee) {
+            Some(true) => {}
+            Some(false) => return Err(invalid!("the function {} is recursive", module.name(callee))),
             None => {
-                sizes.insert(callee, None);
-                stack.push((callee, scan(module, callee, &mut variables)?));
+                is_done.insert(callee, false);
+                stack.push((callee, scan(module, callee, &mut variables)?, 0));
             }
         }
     }
+    let (mut copies, mut total, mut functions) = (FxHashMap::from_iter([(entry, 1u64)]), 0u64, Vec::new());
+    for (function, (size, callees), _) in postorder.into_iter().rev() {
+        let count = copies[&function];
+        total = total.saturating_add(size.saturating_mul(count));
+        within("the number of instructions after inlining", total, INLINED_INSTRUCTIONS)?;
+        callees.into_iter().for_each(|callee| *copies.entry(callee).or_default() += count);
+        functions.push((function, count));
+    }
     let mut variables: Vec<Id> = variables.into_iter().collect();
     variables.sort_unstable();
-    Ok(variables)
+    Ok(Reach { functions, variables })
 }
 
 /// Checks one function's instructions. Gives their number and the function that each call is to.
@@ -104,7 +116,7 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
     let (mut size, mut callees) = (0, Vec::new());
     let is_variable =
         |it: Instruction<'_>| matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it);
-    for instruction in module.function(function)?.blocks.iter().flat_map(|block| module.instructions(block.clone())) {
+    for instruction in module.body(module.function(function)?) {
         if !is_control(instruction.op) {
             super::handler(module, instruction)?;
         }

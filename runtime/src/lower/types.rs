@@ -29,6 +29,8 @@ pub(crate) struct Type {
     alignment: u64,
     /// How many composites lie around its innermost scalar.
     depth: u64,
+    /// Its members and elements at every level, and itself.
+    parts: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -179,9 +181,17 @@ impl Types {
         Ok((Placed { ty: element, ..whole }, stride))
     }
 
+    /// How many members and elements an object has at all its levels. Fails if it is too large to be a value.
+    pub fn parts(&self, id: Id) -> Result<u64> {
+        let ty = self.get(id)?;
+        within("the number of scalars in one value", ty.scalars, SCALARS)?;
+        within("the number of members and elements in one value", ty.parts, 4 * SCALARS)?;
+        Ok(ty.parts)
+    }
+
     /// The scalars of an object in memory, in order.
-    pub fn leaves(&self, whole: Placed) -> Result<Vec<Leaf>> {
-        within("the number of scalars in one value", self.get(whole.ty)?.scalars, SCALARS)?;
+    pub(super) fn leaves(&self, whole: Placed) -> Result<Vec<Leaf>> {
+        self.parts(whole.ty)?;
         let mut leaves = Vec::new();
         let mut stack = smallvec::SmallVec::<[_; 8]>::from_elem((whole, 0u64), 1);
         while let Some((placed, offset)) = stack.pop() {
@@ -218,11 +228,6 @@ impl Types {
         }
         Ok(leaves)
     }
-
-    /// The IR type of each scalar of an object.
-    pub fn scalar_types(&self, ty: Id) -> Result<Vec<Ty>> {
-        Ok(self.leaves(Placed { ty, layout: Layout::Words, matrix: None })?.iter().map(|leaf| leaf.ty).collect())
-    }
 }
 
 impl Lowering<'_> {
@@ -235,6 +240,7 @@ impl Lowering<'_> {
             sizes,
             alignment: sizes[0].clamp(1, 8),
             depth: 0,
+            parts: 1,
         };
         let scalar = |number: Number| {
             let sizes = [number.bytes().into(), number.bytes().max(4).into()];
@@ -284,6 +290,11 @@ impl Lowering<'_> {
 
     fn sequence_type(&self, i: Instruction<'_>, kind: Sequence, element: Id, length: u32) -> Result<Type> {
         let inner = self.types.get(element)?;
+        match (kind, &inner.shape) {
+            (Sequence::Vector, Shape::Scalar(_)) | (Sequence::Array | Sequence::Cooperative { .. }, _) => {}
+            (Sequence::Matrix, Shape::Sequence { kind: Sequence::Vector, .. }) => {}
+            _ => return Err(invalid!("a vector must be made of scalars, and a matrix of vectors")),
+        }
         let stride = self.module.decoration(i.result, Decoration::ArrayStride).map_or(inner.sizes[0], u64::from);
         let times = |count: u64| count.saturating_mul(length.into());
         Ok(Type {
@@ -293,11 +304,13 @@ impl Lowering<'_> {
             sizes: [times(stride), times(inner.sizes[1])],
             alignment: inner.alignment,
             depth: inner.depth + 1,
+            parts: times(inner.parts).saturating_add(1),
         })
     }
 
     fn struct_type(&self, i: Instruction<'_>) -> Result<Type> {
-        let mut whole = Type { shape: Shape::Void, scalars: 0, number: None, sizes: [0; 2], alignment: 1, depth: 1 };
+        let mut whole =
+            Type { shape: Shape::Void, scalars: 0, number: None, sizes: [0; 2], alignment: 1, depth: 1, parts: 1 };
         let mut members = Vec::with_capacity(i.operands.len());
         for (index, &ty) in i.operands.iter().enumerate() {
             let decoration = |decoration| self.module.member_decoration(i.result, index as u32, decoration);
@@ -315,6 +328,7 @@ impl Lowering<'_> {
             };
             members.push(Member { ty, first_scalar: whole.scalars, offsets, matrix });
             whole.scalars = whole.scalars.saturating_add(inner.scalars);
+            whole.parts = whole.parts.saturating_add(inner.parts);
             whole.sizes =
                 [whole.sizes[0].max(offsets[0].saturating_add(size)), offsets[1].saturating_add(inner.sizes[1])];
             (whole.alignment, whole.depth) = (whole.alignment.max(inner.alignment), whole.depth.max(inner.depth + 1));

@@ -31,6 +31,7 @@ impl Lowering<'_> {
         // Aliased blocks of shared memory all start at 0, so the other variables must follow them.
         let mut variables = interface.variables.clone();
         variables.sort_by_key(|&(id, _)| !self.module.has(id, Decoration::Aliased));
+        let mut shared_size = 0;
         for (id, binding) in variables {
             let variable = self.module.definition(id)?;
             let (class, ty) = (self.types.pointer(variable.result_type)?.0, contents(self.module, variable)?.0);
@@ -42,7 +43,7 @@ impl Lowering<'_> {
                     place.is_uniform = interface.bindings[binding].kind == BindingKind::UniformBuffer;
                     ir::descriptor_key(binding)
                 }
-                (StorageClass::Workgroup, _) => self.shared_variable(id, ty)?,
+                (StorageClass::Workgroup, _) => self.shared_variable(id, ty, &mut shared_size)?,
                 (StorageClass::PushConstant, _) => 0,
                 _ => continue,
             };
@@ -52,11 +53,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn shared_variable(&mut self, id: Id, ty: Id) -> Result<u32> {
+    /// `used` is the size of the shared memory so far.
+    fn shared_variable(&mut self, id: Id, ty: Id, used: &mut u64) -> Result<u32> {
         let (size, context) = (self.types.size(ty, Layout::Declared)?, &mut self.b.function.context);
         let overlaps = self.module.has(ty, Decoration::Block) && self.module.has(id, Decoration::Aliased);
-        let offset = if overlaps { 0 } else { context.shared_size().next_multiple_of(self.types.alignment(ty)?) };
-        within("the shared memory of a workgroup in bytes", offset.saturating_add(size), limits::SHARED_MEMORY.into())?;
+        let offset = if overlaps { 0 } else { used.next_multiple_of(self.types.alignment(ty)?) };
+        *used = offset.saturating_add(size).max(*used);
+        within("the shared memory of a workgroup in bytes", *used, limits::SHARED_MEMORY.into())?;
         context.shared.push(Variable { id, size: size as u32, offset: offset as u32, contents: None });
         Ok(context.shared.len() as u32 - 1)
     }

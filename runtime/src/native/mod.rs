@@ -74,10 +74,12 @@ pub(crate) struct Profile {
 impl Profile {
     /// Keeps a few of the samples, from all times.
     pub fn thin_out(&mut self) {
-        const KEPT: usize = 12;
-        for samples in &mut self.samples {
-            *samples = samples.iter().step_by(samples.len().div_ceil(KEPT).max(1)).cloned().collect();
+        fn thin<T: Clone>(all: &mut Vec<T>) {
+            const KEPT: usize = 12;
+            *all = all.iter().step_by(all.len().div_ceil(KEPT).max(1)).cloned().collect();
         }
+        thin(&mut self.masks);
+        self.samples.iter_mut().for_each(thin);
     }
 
     /// Whether most vectors of the chunks that run have an active lane.

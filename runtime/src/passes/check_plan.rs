@@ -13,22 +13,23 @@ pub(super) fn run(function: &mut Function) {
     begin(function);
     drop_repeats(function);
     let phases = phases(function);
-    let shared_bytes = |function: &Function, value: Value| {
-        let key = key_of(function, value);
-        let variable = key.and_then(|key| function.context.shared.get(key as usize));
-        variable.map_or((0, u32::MAX), |it| (it.offset, it.offset + it.size))
+    // Variables overlap only if they start at the same byte.
+    let shared_start = |function: &Function, value: Value| {
+        let variable = key_of(function, value).and_then(|key| function.context.shared.get(key as usize));
+        variable.map(|it| it.offset)
     };
     let mut plan = Plan { shared_grain: 2, device_grain: 2, written: Some(Vec::new()), ..Plan::default() };
-    // For each shared variable, and whether accesses write and are atomic, the phases that have one.
-    let mut accessed_in: FxHashMap<((u32, u32), bool, bool), u128> = FxHashMap::default();
+    // The phases that have an access to each shared variable, to an unknown one, and to any.
+    let (mut accessed_in, mut anywhere) = (FxHashMap::<Option<u32>, Phases>::default(), Phases::default());
     let (mut has_atomics, mut has_fences) = (false, function.body().any(|value| is_fence(function[value].kind)));
     for &(value, phase) in &phases {
         let Some(touch) = touch_of(&mut function[value].kind).copied() else { continue };
         has_atomics |= touch.atomic.is_some();
         has_fences |= touch.atomic.is_some_and(|it| it.releases());
         if touch.space == Space::Shared && touch.racer != Touch::HARMLESS {
-            *accessed_in.entry((shared_bytes(function, value), touch.writes, touch.atomic.is_some())).or_default() |=
-                phase;
+            for phases in [accessed_in.entry(shared_start(function, value)).or_default(), &mut anywhere] {
+                phases.0[usize::from(touch.writes)][usize::from(touch.atomic.is_some())] |= phase;
+            }
         }
         if !touch.writes {
             continue;
@@ -51,14 +52,13 @@ pub(super) fn run(function: &mut Function) {
     });
     let mut numbers = FxHashMap::default();
     for &(value, phase) in &phases {
-        let ((start, end), site) = (shared_bytes(function, value), function[value].site);
+        let (start, site) = (shared_start(function, value), function[value].site);
         let Some(touch) = touch_of(&mut function[value].kind).filter(|it| it.racer != Touch::HARMLESS) else {
             continue;
         };
-        let conflicts = |writes, is_atomic| (writes || touch.writes) && !(is_atomic && touch.atomic.is_some());
-        let meets_conflict = accessed_in.iter().any(|(&((from, to), writes, is_atomic), phases)| {
-            from < end && start < to && phases & phase != 0 && conflicts(writes, is_atomic)
-        });
+        let others =
+            if start.is_some() { [start, None].map(|it| accessed_in.get(&it)) } else { [Some(&anywhere), None] };
+        let meets_conflict = others.into_iter().flatten().any(|it| it.conflicting(touch) & phase != 0);
         touch.racer = match touch.space {
             Space::Shared if !meets_conflict => Touch::HARMLESS,
             _ => *numbers.entry(site).or_insert_with(|| {
@@ -72,6 +72,17 @@ pub(super) fn run(function: &mut Function) {
     }
     guard(function, &plan);
     function.context.plan = Some(Arc::new(plan));
+}
+
+/// The phases that have an access, by whether it writes and then by whether it is atomic.
+#[derive(Default)]
+struct Phases([[u128; 2]; 2]);
+
+impl Phases {
+    fn conflicting(&self, touch: &Touch) -> u128 {
+        let of = |[plain, atomic]: [u128; 2]| plain | if touch.atomic.is_some() { 0 } else { atomic };
+        of(self.0[1]) | if touch.writes { of(self.0[0]) } else { 0 }
+    }
 }
 
 /// Whether an instruction can make an atomic order more than a workgroup's barrier does.

@@ -6,6 +6,7 @@
 use super::check_choices::Choices;
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
+use super::sweep::sweep;
 use crate::ir::{
     Access, BlockId, Builder, Call, Cfg, Function, Kind, Op, Origin, Probe, Sink, SiteId, Space, Subgroup,
 };
@@ -40,7 +41,9 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
     let (taints, shadows) = (vec![0; function.value_count()], vec![None; function.value_count()]);
     let ((site, body), choices) = (Default::default(), Choices::new(function));
     let mut this = Instrumenter { function, module, checks, site, body, choices, taints, shadows, shadow_keys };
-    while checks.follows_values() && this.propagate() {}
+    if checks.follows_values() {
+        this.propagate();
+    }
     this.instrument();
     let fresh = if checks.has(Check::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED };
     rewrite(function, &[], |b, old, inst| match inst.kind {
@@ -69,12 +72,11 @@ fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
             let filling = uses[key].get_or_insert(Some((id, Vec::new())));
             let Some((home, words)) = filling else { continue };
             let constant = |position: usize| inst.args.get(position).and_then(|&arg| function.constant(arg));
-            let mut chain = std::iter::successors(Some(id), |&id| (id > *home).then(|| dominators[id]));
             match (inst.kind, constant(1), constant(3)) {
                 (Kind::Store(access), Some(at), Some(_)) if id == *home && !is_read[key] => {
                     words.extend(at / 4..(at + u64::from(access.size)).div_ceil(4));
                 }
-                (Kind::Load(_), ..) if chain.any(|id| id == *home) => is_read[key] = true,
+                (Kind::Load(_), ..) if dominators.is_ancestor(*home, id) => is_read[key] = true,
                 _ => *filling = None,
             }
         }
@@ -170,20 +172,18 @@ impl Instrumenter<'_> {
         self.probe(Probe::Use(sink), Ty::Void, &[fails, origin]);
     }
 
-    /// One sweep of the search for values that may be undefined. Returns whether it found more.
-    fn propagate(&mut self) -> bool {
-        let (function, mut changed) = (&*self.function, false);
+    /// Finds the values that may be undefined.
+    fn propagate(&mut self) {
+        let function = &*self.function;
         let if_checked = |kind, taint| if self.checks.has(kind) { taint } else { 0 };
-        let mut add = |taints: &mut [u8], value: Value, taint: u8| {
-            changed |= taint & !taints[value.index()] != 0;
-            taints[value.index()] |= taint;
-        };
+        let mut taints = vec![0; function.value_count()];
         for value in function.values().filter(|&value| function[value].kind == Kind::Undef) {
-            add(&mut self.taints, value, if_checked(Check::Uninitialized, UNWRITTEN));
+            taints[value.index()] = if_checked(Check::Uninitialized, UNWRITTEN);
         }
-        for (id, block) in function.blocks.iter().enumerate() {
+        sweep(function, |id, must_settle| {
+            let (block, mut again) = (&function.blocks[id], None);
             for &value in &block.body {
-                let inherited = function[value].args.iter().fold(0, |all, arg| all | self.taints[arg.index()]);
+                let inherited = function[value].args.iter().fold(0, |all, arg| all | taints[arg.index()]);
                 let loaded = |space| match space {
                     Space::Local => local_key(function, value)
                         .and_then(|key| self.shadow_keys[key])
@@ -198,19 +198,25 @@ impl Instrumenter<'_> {
                     Kind::Op(_) | Kind::Subgroup(_) => inherited,
                     Kind::Load(access) => loaded(access.space),
                     Kind::Atomic(atomic) => loaded(atomic.space),
-                    _ => addend(function, value).map_or(0, |addend| self.taints[addend.index()]),
+                    _ => addend(function, value).map_or(0, |addend| taints[addend.index()]),
                 };
-                add(&mut self.taints, value, taint);
+                taints[value.index()] |= taint;
             }
             for edge in block.exit.edges() {
-                let chosen = self.choices.of_edge(id, edge.target).fold(0, |all, it| all | self.taints[it.index()]);
+                let chosen = self.choices.of_edge(id, edge.target).fold(0, |all, it| all | taints[it.index()]);
+                let is_back_edge = edge.target <= id;
+                let assumed =
+                    if is_back_edge && must_settle { TAINTED | if_checked(Check::Uninitialized, UNWRITTEN) } else { 0 };
                 for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                    let taint = self.taints[arg.index()] | chosen;
-                    add(&mut self.taints, param, taint);
+                    let taint = taints[param.index()] | taints[arg.index()] | chosen | assumed;
+                    if std::mem::replace(&mut taints[param.index()], taint) != taint && is_back_edge {
+                        again = Some(edge.target);
+                    }
                 }
             }
-        }
-        changed
+            again
+        });
+        self.taints = taints;
     }
 
     fn instrument(&mut self) {

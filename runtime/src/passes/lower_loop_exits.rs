@@ -6,9 +6,10 @@
 use rustc_hash::FxHashMap;
 
 use super::ssa::Connector;
-use crate::ir::{BlockId, Cfg, Function, Kind, Value};
+use crate::error::{Result, within};
+use crate::ir::{BlockId, Cfg, Function, Kind, MOST_VALUES, Value};
 
-pub(super) fn run(function: &mut Function) {
+pub(super) fn run(function: &mut Function) -> Result<()> {
     let (cfg, homes) = (Cfg::new(function), function.homes());
     let mut escapes: Vec<(Value, BlockId)> = Vec::new();
     for (id, block) in function.blocks.iter().enumerate() {
@@ -17,17 +18,24 @@ pub(super) fn run(function: &mut Function) {
             uses.filter(|used| cfg.loops_left(homes[used.index()], id).next().is_some()).map(|used| (used, id)),
         );
     }
+    if escapes.is_empty() {
+        return Ok(());
+    }
     escapes.sort_unstable();
     escapes.dedup();
     let mut connector = Connector::new(&cfg, true);
     let mut replacements = FxHashMap::default();
     for uses in escapes.chunk_by(|a, b| a.0 == b.0) {
-        let (value, readers) = (uses[0].0, uses.iter().map(|it| it.1).collect::<Vec<_>>());
+        let (value, readers) = (uses[0].0, uses.iter().map(|it| it.1));
         let undefined = function.add(Kind::Undef, function[value].ty, &[], function[value].site);
-        connector.connect(function, undefined, &[(homes[value.index()], value)], &readers);
-        replacements.extend(uses.iter().filter_map(|&it| Some((it, connector.on_entry(it.1)?))));
+        let copies = connector.connect(function, undefined, &[(homes[value.index()], value)], readers);
+        replacements.extend(uses.iter().copied().zip(copies));
+        within(
+            "the number of values that are carried out of loops, over all their exits",
+            connector.work,
+            MOST_VALUES,
+        )?;
     }
-    if !replacements.is_empty() {
-        function.replace_uses(|value, block| replacements.get(&(value, block)).copied().unwrap_or(value));
-    }
+    function.replace_uses(|value, block| replacements.get(&(value, block)).copied().unwrap_or(value));
+    Ok(())
 }

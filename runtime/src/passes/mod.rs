@@ -28,6 +28,7 @@ mod opt_tables;
 mod opt_unroll;
 mod rewrite;
 mod ssa;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod uniformity;
@@ -36,6 +37,7 @@ pub(crate) use self::lower_packing::Packing;
 pub(crate) use self::opt_images::image_keys;
 use self::rewrite::simplify;
 pub(crate) use self::uniformity::Uniformity;
+use crate::error::Result;
 use crate::image::Style;
 use crate::ir::{self, Function};
 use crate::{Module, ShaderOptions};
@@ -62,7 +64,7 @@ pub(crate) fn hook_events(function: &mut Function, module: &Module) {
 }
 
 /// [`optimize`], between the passes that checks, printing and a seed need.
-pub(crate) fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions) {
+pub(crate) fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions) -> Result<()> {
     if options.checks.any() {
         run!(function, check_bounds::run, module, options.checks);
         run!(function, opt_dead_code::run);
@@ -70,7 +72,7 @@ pub(crate) fn prepare(function: &mut Function, module: &Module, options: &Shader
         run!(function, opt_dead_code::run);
         run!(function, check_values::run, module, options.checks);
     }
-    optimize(function, options.optimize);
+    optimize(function, options.optimize)?;
     if options.checks.any() || module.prints() {
         run!(function, check_plan::run);
         run!(function, opt_dead_code::run);
@@ -78,9 +80,10 @@ pub(crate) fn prepare(function: &mut Function, module: &Module, options: &Shader
     if let Some(seed) = options.seed {
         run!(function, lower_undefined::run, seed);
     }
+    Ok(())
 }
 
-pub(crate) fn optimize(function: &mut Function, enabled: bool) {
+pub(crate) fn optimize(function: &mut Function, enabled: bool) -> Result<()> {
     after("lowering", function);
     if enabled {
         run!(function, opt_dead_code::run);
@@ -89,7 +92,7 @@ pub(crate) fn optimize(function: &mut Function, enabled: bool) {
             run!(function, simplify);
         }
         for _ in 0..UNROLL_ROUNDS {
-            if !run!(function, opt_unroll::run) {
+            if !run!(function, opt_unroll::run)? {
                 break;
             }
             promote_and_simplify(function);
@@ -104,6 +107,7 @@ pub(crate) fn optimize(function: &mut Function, enabled: bool) {
     }
     run!(function, lower_access::run);
     run!(function, opt_dead_code::run);
+    Ok(())
 }
 
 fn promote_and_simplify(function: &mut Function) {
@@ -124,13 +128,13 @@ pub(crate) fn fit_to_images(function: &mut Function, keys: &[u32], styles: &[Sty
 }
 
 /// Makes the function ready for the interpreter.
-pub(crate) fn specialize(function: &mut Function, packing: Packing, enabled: bool) -> Uniformity {
+pub(crate) fn specialize(function: &mut Function, packing: Packing, enabled: bool) -> Result<Uniformity> {
     run!(function, lower_packing::run, packing);
     if enabled {
-        run!(function, lower_loop_exits::run);
+        run!(function, lower_loop_exits::run)?;
         let mut uniformity = Uniformity::new(function, packing);
         if run!(function, opt_divide::run, &uniformity) {
-            run!(function, lower_loop_exits::run);
+            run!(function, lower_loop_exits::run)?;
             uniformity = Uniformity::new(function, packing);
         }
         run!(function, opt_reassociate::run, &uniformity);
@@ -140,12 +144,12 @@ pub(crate) fn specialize(function: &mut Function, packing: Packing, enabled: boo
         run!(function, opt_dead_code::run);
         run!(function, opt_hoist::run);
     }
-    run!(function, lower_loop_exits::run);
+    run!(function, lower_loop_exits::run)?;
     if enabled {
         let uniformity = Uniformity::new(function, packing);
         run!(function, opt_addressing::run, &uniformity);
         run!(function, opt_group::gather);
         run!(function, opt_dead_code::run);
     }
-    Uniformity::new(function, packing)
+    Ok(Uniformity::new(function, packing))
 }

@@ -4,6 +4,8 @@ use crate::ir::{BlockId, Cfg, Edge, Exit, Function, Kind, Op, Ty};
 
 /// The most instructions, selects included, that are run for everyone to save a branch.
 const COST: usize = 8;
+/// An empty block stays if it has more edges in, and more arguments out, than this.
+const SKIPPERS: usize = 16;
 
 /// Returns whether it changed anything.
 pub(super) fn run(function: &mut Function) -> bool {
@@ -13,7 +15,10 @@ pub(super) fn run(function: &mut Function) -> bool {
         for number in 0..function.blocks[id].exit.edges().len() {
             let target = function.blocks[id].exit.edges()[number].target;
             let is_empty = function.blocks[target].body.is_empty() && function.blocks[target].params.is_empty();
-            if let Some(onward) = onward(function, &cfg, target).filter(|_| is_empty && target > id).cloned() {
+            // Each edge that skips the block gets a copy of its arguments.
+            let is_cheap = |edge: &&Edge| cfg.predecessors[target].len().min(edge.args.len()) <= SKIPPERS;
+            if let Some(onward) = onward(function, &cfg, target).filter(|_| is_empty && target > id).filter(is_cheap) {
+                let onward = onward.clone();
                 function.blocks[id].exit.edges_mut()[number] = onward;
                 changed = true;
             }

@@ -12,6 +12,8 @@ use crate::ir::{Builder, Function, Inst, Kind, Op, Value, build};
 
 /// How far into an offset's expression to look.
 const DEPTH: u32 = 24;
+/// How many of its values to look at. Any number of accesses may share a large expression.
+const BREADTH: usize = 96;
 
 pub(super) fn run(function: &mut Function, uniformity: &Uniformity) {
     let old = function.clone();
@@ -92,7 +94,7 @@ impl Splitter {
         if let Some(&sum) = self.sums.get(&value) {
             return sum;
         }
-        let zero = b.word(0);
+        let (zero, depth) = (b.word(0), if self.sums.len() < BREADTH { depth } else { 0 });
         let nothing = Sum { varying: zero, scale: 1, uniform: zero, constant: 0 };
         let (inst, is_varying) = (b.function[value].clone(), self.is_varying(b, value, 3));
         let constant = inst.args.get(1).and_then(|&arg| b.function.constant(arg)).map(|bits| bits as u32);

@@ -5,12 +5,21 @@
 use super::opt_promote::local_key;
 use crate::ir::{Function, Kind, Space};
 
+/// A table has at most so many bytes for each store, so that making it costs no more than the code that it replaces.
+const BYTES_PER_STORE: u32 = 32;
+
 /// Returns whether it made any table.
 pub(super) fn run(function: &mut Function) -> bool {
+    let stores = function.body().filter_map(|value| match function[value].kind {
+        Kind::Store(access) => Some((value, access, local_key(function, value)?)),
+        _ => None,
+    });
+    let (stores, mut counts): (Vec<_>, _) = (stores.collect(), vec![0; function.context.locals.len()]);
+    stores.iter().for_each(|&(.., key)| counts[key] += 1);
     // The bytes stored so far in each variable, until a store disqualifies it.
-    let mut candidates: Vec<Option<Vec<Option<u8>>>> = vec![Some(Vec::new()); function.context.locals.len()];
-    for value in function.body() {
-        let (Kind::Store(access), Some(key)) = (function[value].kind, local_key(function, value)) else { continue };
+    let is_dense = function.context.locals.iter().zip(counts).map(|(it, count)| it.size / BYTES_PER_STORE < count);
+    let mut candidates: Vec<Option<Vec<Option<u8>>>> = is_dense.map(|is_dense| is_dense.then(Vec::new)).collect();
+    for (value, access, key) in stores {
         let args = &function[value].args;
         candidates[key] = candidates[key].take().and_then(|mut bytes| {
             bytes.resize(function.context.locals[key].size as usize, None);

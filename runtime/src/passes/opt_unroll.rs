@@ -2,7 +2,8 @@
 
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
-use crate::ir::{BlockId, Cfg, Exit, Function, Kind, Loop, Value};
+use crate::error::Result;
+use crate::ir::{Block, Cfg, Exit, Function, Kind, Loop, Tree, Value};
 
 const MOST_TRIPS: u32 = 256;
 /// The most instructions that a loop may unroll to.
@@ -11,22 +12,27 @@ const SIZE: usize = 768;
 const SIZE_WITH_ARRAYS: usize = 12_000;
 /// One round may multiply a function's size by this much, beyond one loop of the largest size.
 const GROWTH: usize = 8;
+/// No function grows past this size, where compiling would take longer than most shaders run.
+const LARGEST: usize = 1 << 18;
 /// The most operations between a loop's parameters and the condition that counts its trips.
 const DEPTH: u32 = 6;
 
 /// Returns whether it unrolled anything.
-pub(super) fn run(function: &mut Function) -> bool {
+pub(super) fn run(function: &mut Function) -> Result<bool> {
     let cfg = Cfg::new(function);
     let dominators = cfg.dominators();
     let mut peels = vec![0; function.blocks.len()];
     // Each header takes on the size of its whole loop, as it will be after unrolling.
-    let mut sizes: Vec<usize> = function.blocks.iter().map(|block| block.body.len() + 1).collect();
+    // Arguments mostly vanish, but copying them takes a little time.
+    let size = |block: &Block| block.body.len() + 1 + block.exit.uses().count() / 16;
+    let mut sizes: Vec<usize> = function.blocks.iter().map(size).collect();
     let indexes_array = |&value: &Value| {
         local_key(function, value).is_some()
             && function[value].args.get(1).is_some_and(|&at| function.constant(at).is_none())
     };
     let mut has_arrays: Vec<bool> = function.blocks.iter().map(|block| block.body.iter().any(indexes_array)).collect();
-    let mut budget = SIZE_WITH_ARRAYS + GROWTH * sizes.iter().sum::<usize>();
+    let whole: usize = sizes.iter().sum();
+    let mut budget = (SIZE_WITH_ARRAYS + GROWTH * whole).min(LARGEST.saturating_sub(whole));
     for it in cfg.loops().rev() {
         let size: usize = sizes[it.header..=it.latch].iter_mut().map(std::mem::take).sum();
         has_arrays[it.header] = has_arrays[it.header..=it.latch].contains(&true);
@@ -40,19 +46,20 @@ pub(super) fn run(function: &mut Function) -> bool {
         }
     }
     if peels.iter().all(|&peels| peels == 0) {
-        return false;
+        return Ok(false);
     }
-    super::lower_loop_exits::run(function);
+    super::lower_loop_exits::run(function)?;
     rewrite(function, &peels, copy);
-    true
+    Ok(true)
 }
 
 /// How many times the back edge is taken at most, if constants show that it is no more than `most`.
-fn trip_count(function: &Function, dominators: &[BlockId], it: Loop, most: u32) -> Option<u32> {
+fn trip_count(function: &Function, dominators: &Tree, it: Loop, most: u32) -> Option<u32> {
     let [initial, next] = [it.header - 1, it.latch].map(|source| &function.blocks[source].exit.edges()[0].args);
     let params = &function.blocks[it.header].params;
     let mut state: Vec<(Value, Value, u64)> =
         (0..params.len()).filter_map(|at| Some((params[at], next[at], function.constant(initial[at])?))).collect();
+    state.sort_unstable();
     // The branches that every iteration passes, with the condition's value that leaves the loop.
     let passed = std::iter::successors(Some(it.latch), |&block| (block != it.header).then(|| dominators[block]));
     let mut exits: Vec<(Value, bool)> = Vec::new();
@@ -81,7 +88,7 @@ fn evaluate(function: &Function, state: &[(Value, Value, u64)], value: Value, de
     let inst = &function[value];
     match inst.kind {
         Kind::Const(bits) => Some(bits),
-        Kind::Param => state.iter().find(|entry| entry.0 == value).map(|entry| entry.2),
+        Kind::Param => state.binary_search_by_key(&value, |entry| entry.0).ok().map(|at| state[at].2),
         Kind::Op(op) if depth > 0 => {
             let mut operands = [0; 3];
             for (operand, &arg) in operands.iter_mut().zip(&inst.args) {

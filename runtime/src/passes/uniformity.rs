@@ -5,7 +5,8 @@
 //! is still open, and a loop is divergent if such a branch stays open beyond its latch.
 
 use super::Packing;
-use crate::ir::{BlockId, Call, Cfg, Function, Input, Kind, Probe, Space, Value};
+use super::sweep::sweep;
+use crate::ir::{BlockId, Call, Cfg, Function, Input, Kind, Probe, Space, Tree, Value};
 
 pub(crate) struct Uniformity {
     varying: Vec<bool>,
@@ -15,11 +16,9 @@ pub(crate) struct Uniformity {
 
 impl Uniformity {
     pub fn new(function: &Function, packing: Packing) -> Self {
-        let cfg = Cfg::new(function);
-        let (dominators, meetings) = (cfg.dominators(), meetings(function, &cfg));
         let varying = function.values().map(|value| is_source(function[value].kind, packing)).collect();
         let mut this = Self { varying, divergent: vec![false; function.blocks.len()] };
-        while this.propagate(function, &cfg, &dominators, &meetings) {}
+        this.propagate(function);
         this
     }
 
@@ -31,12 +30,13 @@ impl Uniformity {
         self.divergent[header]
     }
 
-    /// One pass over the blocks. Returns whether a back edge carried news that needs another.
-    fn propagate(&mut self, function: &Function, cfg: &Cfg, dominators: &[BlockId], meetings: &[BlockId]) -> bool {
+    fn propagate(&mut self, function: &Function) {
+        let cfg = Cfg::new(function);
+        let (dominators, meetings) = (cfg.dominators(), meetings(function, &cfg));
         let mut open: Vec<BlockId> = Vec::new();
-        let mut again = false;
-        for (id, block) in function.blocks.iter().enumerate() {
-            while open.pop_if(|branch| meetings[*branch] < id).is_some() {}
+        sweep(function, |id, must_settle| {
+            let (block, mut again) = (&function.blocks[id], None);
+            while open.pop_if(|branch| *branch >= id || meetings[*branch] < id).is_some() {}
             if cfg.loop_at(id).is_none() && open.last().is_some_and(|&branch| branch >= dominators[id]) {
                 block.params.iter().for_each(|param| self.varying[param.index()] = true);
             }
@@ -54,12 +54,14 @@ impl Uniformity {
                     open.push(id);
                 }
                 for (param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                    let is_news = self.is_varying(arg) && !std::mem::replace(&mut self.varying[param.index()], true);
-                    again |= is_news && is_back_edge;
+                    let varies = self.is_varying(arg) || (is_back_edge && must_settle);
+                    if varies && !std::mem::replace(&mut self.varying[param.index()], true) && is_back_edge {
+                        again = Some(edge.target);
+                    }
                 }
             }
-        }
-        again
+            again
+        });
     }
 }
 
@@ -85,15 +87,11 @@ fn meetings(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
             cfg.loops_left(id, edge.target).for_each(|it| targets[it.latch].push(edge.target));
         }
     }
-    let mut meetings = vec![end; end];
-    for id in (0..end).rev() {
-        let meet = |mut a: BlockId, mut b: BlockId| {
-            while a != b && a.max(b) != end {
-                if a < b { a = meetings[a] } else { b = meetings[b] }
-            }
-            a.max(b)
-        };
-        meetings[id] = targets[id].iter().copied().reduce(meet).unwrap_or(end);
+    // Numbered from the end, the meeting places form a tree.
+    let mut tree = Tree::default();
+    tree.push(0);
+    for targets in targets.iter().rev() {
+        tree.push(tree.common_ancestor(targets.iter().map(|target| end - target)));
     }
-    meetings
+    (0..end).map(|id| end - tree[end - id]).collect()
 }

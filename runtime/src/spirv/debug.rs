@@ -1,19 +1,25 @@
 //! Names and source lines, from the core debug instructions and from `NonSemantic.Shader.DebugInfo`.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use rspirv::spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::{Id, Instruction, InstructionSet, Module, Op};
 use crate::Error;
+
+/// Names are cut to so many words, since a long one may be copied for each of many variables.
+const NAME_WORDS: usize = 256;
 
 #[derive(Debug, Default)]
 pub(super) struct DebugInfo {
     /// The `OpName` of each named id.
     names: FxHashMap<Id, u32>,
+    /// The `OpMemberName` of each named member.
+    member_names: OnceLock<FxHashMap<[u32; 2], u32>>,
+    /// The instructions at which the source line may change, in order.
+    line_marks: OnceLock<Vec<u32>>,
     fingerprint: OnceLock<u32>,
     has_lines: OnceLock<bool>,
 }
@@ -58,21 +64,30 @@ impl Module {
 
     pub(crate) fn has_lines(&self) -> bool {
         let is_line = |it: Instruction<'_>| it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine);
-        *self.debug.has_lines.get_or_init(|| self.instructions(0..self.index.len() as u32).any(is_line))
+        *self.debug.has_lines.get_or_init(|| self.instructions(0..self.instruction_count()).any(is_line))
     }
 
     pub(crate) fn given_name(&self, id: Id) -> Option<String> {
-        self.debug.names.get(&id).map(|&number| self.instruction(number).string(1)).filter(|name| !name.is_empty())
+        self.name_in(*self.debug.names.get(&id)?, 1)
     }
 
     pub(crate) fn member_name(&self, ty: Id, member: u32) -> Option<String> {
-        let name = self.globals().find(|it| it.op == Op::MemberName && it.operands.starts_with(&[ty, member]));
-        name.map(|name| name.string(2)).filter(|name| !name.is_empty())
+        let names = self.debug.member_names.get_or_init(|| {
+            let names = self.globals().filter(|it| it.op == Op::MemberName);
+            names.map(|name| ([name.operand(0), name.operand(1)], name.number)).collect()
+        });
+        self.name_in(*names.get(&[ty, member])?, 2)
     }
 
-    /// Eight hexadecimal digits that tell this module from others.
+    fn name_in(&self, number: u32, operand: usize) -> Option<String> {
+        let name = self.instruction(number).skip(operand);
+        let operands = &name.operands[..name.operands.len().min(NAME_WORDS)];
+        Some(Instruction { operands, ..name }.string(0)).filter(|name| !name.is_empty())
+    }
+
+    /// Eight hexadecimal digits that tell this module from others: its CRC-32. Users store them in suppression files.
     pub(crate) fn fingerprint(&self) -> String {
-        format!("{:08x}", self.debug.fingerprint.get_or_init(|| FxBuildHasher.hash_one(&self.words) as u32))
+        format!("{:08x}", self.debug.fingerprint.get_or_init(|| crc32fast::hash(&self.to_bytes())))
     }
 
     pub(crate) fn source_files(&self) -> impl Iterator<Item = String> {
@@ -127,19 +142,22 @@ impl Module {
         if self.listing.is_some() && !self.has_lines() {
             return self.written_line(number);
         }
-        for instruction in (0..number).rev().map(|number| self.instruction(number)) {
-            let (file, line) = match (instruction.op, self.debug_op(instruction)) {
-                (Op::Line, _) => (instruction.operand(0), instruction.operand(1)),
-                (_, Some(DebugOp::DebugLine)) => {
-                    let source = self.definition(instruction.operand(2)).ok()?;
-                    (source.operand(2), self.definition(instruction.operand(3)).ok()?.operand(0))
-                }
-                (Op::NoLine | Op::Label, _) | (_, Some(DebugOp::DebugNoLine)) => return None,
-                _ => continue,
+        let marks = self.debug.line_marks.get_or_init(|| {
+            let is_mark = |&it: &Instruction<'_>| {
+                matches!(it.op, Op::Line | Op::NoLine | Op::Label)
+                    || matches!(self.debug_op(it), Some(DebugOp::DebugLine | DebugOp::DebugNoLine))
             };
-            return Some(SourceLine { file: self.definition(file).ok()?.string(0), line });
-        }
-        None
+            self.instructions(0..self.instruction_count()).filter(is_mark).map(|it| it.number).collect()
+        });
+        let mark = self.instruction(*marks[..marks.partition_point(|&mark| mark < number)].last()?);
+        let (file, line) = match (mark.op, self.debug_op(mark)) {
+            (Op::Line, _) => (mark.operand(0), mark.operand(1)),
+            (_, Some(DebugOp::DebugLine)) => {
+                (self.definition(mark.operand(2)).ok()?.operand(2), self.definition(mark.operand(3)).ok()?.operand(0))
+            }
+            _ => return None,
+        };
+        Some(SourceLine { file: self.definition(file).ok()?.string(0), line })
     }
 
     /// Names instruction `number` for a message: by its source line if it has one, and by its text.

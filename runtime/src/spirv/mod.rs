@@ -26,10 +26,9 @@ pub struct Module {
     words: Vec<u32>,
     /// The opcode and first word of each instruction.
     index: Vec<(Op, u32)>,
-    /// For each id, the instruction that defines it, or `UNDEFINED`.
+    /// For each id, one more than the number of the instruction that defines it. Zeros take no memory.
     definitions: Vec<u32>,
-    /// The first literal of each decoration, or 0 where it has none.
-    decorations: FxHashMap<(Id, Option<u32>, u32), u32>,
+    decorations: Decorations,
     instruction_sets: FxHashMap<Id, InstructionSet>,
     functions: FxHashMap<Id, Function>,
     /// The instructions before the first function.
@@ -39,7 +38,8 @@ pub struct Module {
     listing: Option<assemble::Listing>,
 }
 
-const UNDEFINED: u32 = u32::MAX;
+/// The first literal of each decoration, or 0 where it has none, by target, member and kind.
+type Decorations = FxHashMap<(Id, Option<u32>, u32), u32>;
 
 /// What an `OpExtInstImport` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,10 +97,21 @@ impl Module {
     }
 
     pub(crate) fn definition(&self, id: Id) -> Result<Instruction<'_>> {
-        match self.definitions.get(id as usize) {
-            Some(&number) if number != UNDEFINED => Ok(self.instruction(number)),
-            _ => Err(invalid!("%{id} is used but never defined")),
-        }
+        self.position(id).map(|number| self.instruction(number))
+    }
+
+    /// The number of the instruction that defines `id`.
+    pub(crate) fn position(&self, id: Id) -> Result<u32> {
+        let number = self.definitions.get(id as usize).and_then(|number| number.checked_sub(1));
+        number.ok_or_else(|| invalid!("%{id} is used but never defined"))
+    }
+
+    pub(crate) fn instruction_count(&self) -> u32 {
+        self.index.len() as u32
+    }
+
+    pub(crate) fn body<'m>(&'m self, function: &'m Function) -> impl Iterator<Item = Instruction<'m>> {
+        function.blocks.iter().flat_map(|block| self.instructions(block.clone()))
     }
 
     pub(crate) fn is_global(&self, instruction: Instruction<'_>) -> bool {

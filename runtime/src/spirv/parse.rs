@@ -5,7 +5,7 @@ use rspirv::spirv::MAGIC_NUMBER;
 use rustc_hash::FxHashMap;
 
 use super::assemble::{Listing, Mistake, assemble};
-use super::{Function, Id, Instruction, InstructionSet, Module, Op, UNDEFINED, grammar};
+use super::{Decorations, Function, Id, Instruction, InstructionSet, Module, Op, grammar};
 use crate::error::{Result, invalid, unsupported, within};
 
 const HEADER_WORDS: usize = 5;
@@ -33,7 +33,7 @@ fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
         return Err(unsupported!("SPIR-V version {major}.{minor}"));
     }
     within("the id bound", words[3].into(), ID_BOUND)?;
-    let mut module = Module { definitions: vec![UNDEFINED; words[3] as usize], listing, ..Module::default() };
+    let mut module = Module { definitions: vec![0; words[3] as usize], listing, ..Module::default() };
     split(&mut module, &words)?;
     module.words = words;
     module.functions = functions(&module)?;
@@ -44,7 +44,7 @@ fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
     if module.functions.is_empty() {
         return Err(invalid!("the module is cut short: it has no function"));
     }
-    module.decorations = decorations(&module);
+    module.decorations = decorations(&module)?;
     module.debug = super::debug::DebugInfo::new(&module);
     Ok(module)
 }
@@ -83,12 +83,12 @@ fn split(module: &mut Module, words: &[u32]) -> Result<()> {
         if start + length > words.len() {
             return Err(invalid!("the module is cut short inside Op{op:?} at word {start}"));
         }
-        let number = module.index.len() as u32;
+        let number = module.instruction_count();
         let instruction = Instruction::new(op, number, &words[start..]);
         if shape.has_result {
             let id = instruction.result;
             match module.definitions.get_mut(id as usize).filter(|_| id != 0) {
-                Some(slot @ &mut UNDEFINED) => *slot = number,
+                Some(slot @ 0) => *slot = number + 1,
                 Some(_) => return Err(invalid!("%{id} is defined twice")),
                 None => return Err(invalid!("%{id} is outside the module's id bound")),
             }
@@ -120,7 +120,7 @@ fn functions(module: &Module) -> Result<FxHashMap<Id, Function>> {
     let mut functions = FxHashMap::default();
     let mut open: Option<(Id, Function)> = None;
     let mut label = None;
-    for instruction in module.instructions(module.globals.end..module.index.len() as u32) {
+    for instruction in module.instructions(module.globals.end..module.instruction_count()) {
         match (instruction.op, &mut open, label) {
             (Op::Function, None, _) => open = Some((instruction.result, Function::default())),
             (Op::FunctionParameter, Some((_, function)), None) => function.parameters.push(instruction.result),
@@ -146,7 +146,7 @@ fn functions(module: &Module) -> Result<FxHashMap<Id, Function>> {
 
 /// Names and decorations of ids that an optimiser has removed mean nothing, so they are let through.
 fn check_ids(module: &Module) -> Result<()> {
-    for instruction in module.instructions(0..module.index.len() as u32) {
+    for instruction in module.instructions(0..module.instruction_count()) {
         match instruction.op {
             Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate | Op::Line | Op::Source => continue,
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR
@@ -157,7 +157,7 @@ fn check_ids(module: &Module) -> Result<()> {
             _ => {}
         }
         let mut ids = instruction.id_operands().chain(Some(instruction.result_type).filter(|&id| id != 0));
-        if let Some(id) = ids.find(|&id| module.definitions.get(id as usize).is_none_or(|&n| n == UNDEFINED)) {
+        if let Some(id) = ids.find(|&id| module.position(id).is_err()) {
             let (op, id) = (instruction.op, module.name(id));
             let message = format!("Op{op:?} uses {id}, which is never defined: the module may be cut short");
             return Err(module.invalid_at(instruction.number, message));
@@ -166,11 +166,15 @@ fn check_ids(module: &Module) -> Result<()> {
     Ok(())
 }
 
-fn decorations(module: &Module) -> FxHashMap<(Id, Option<u32>, u32), u32> {
-    let mut all = FxHashMap::default();
+fn decorations(module: &Module) -> Result<Decorations> {
+    let (mut all, mut applied) = (Decorations::default(), 0);
     let mut groups: FxHashMap<Id, Vec<(u32, u32)>> = FxHashMap::default();
     for instruction in module.globals() {
         let target = instruction.operand(0);
+        if let (Op::GroupDecorate | Op::GroupMemberDecorate, Some(group)) = (instruction.op, groups.get(&target)) {
+            applied += group.len() as u64 * instruction.operands.len() as u64;
+            within("the number of decorations that groups apply", applied, ID_BOUND)?;
+        }
         let mut apply_group = |id, member| {
             for &(decoration, value) in groups.get(&target).into_iter().flatten() {
                 all.insert((id, member, decoration), value);
@@ -192,5 +196,5 @@ fn decorations(module: &Module) -> FxHashMap<(Id, Option<u32>, u32), u32> {
             _ => {}
         }
     }
-    all
+    Ok(all)
 }

@@ -109,7 +109,7 @@ impl Symbols {
 
     fn add_locals(&mut self, module: &Module, id: Id) {
         let function = &module.functions[&id];
-        let body = || function.blocks.iter().flat_map(|block| module.instructions(block.clone()));
+        let body = || module.body(function);
         let mut spans: FxHashMap<Id, RangeInclusive<u32>> = FxHashMap::default();
         let mut mention = |id: Id, at: u32| {
             let span = spans.entry(id).or_insert(at..=at);

@@ -1,0 +1,101 @@
+//! Modules at and past each stated limit, and the memory that they take. `benches/limits.rs` times the same modules.
+
+mod meter;
+mod shapes;
+
+use hornito_runtime::{Error, Module};
+
+use self::meter::measure;
+use self::shapes::{EXPLOSIVE, SCALABLE, array, create, module, repeat, run, unknown};
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T, Error>, quantity: &str) {
+    let error = outcome.err();
+    assert!(matches!(&error, Some(Error::Limit { what, .. }) if what.contains(quantity)), "{quantity}: {error:?}");
+}
+
+#[test]
+fn memory_grows_in_proportion_to_a_module() {
+    for (name, shape) in SCALABLE {
+        for is_checked in [false, true] {
+            let [small, large] = [shape(500), shape(4000)].map(|text| {
+                let (outcome, bytes) = measure(|| run(&text, is_checked));
+                assert_eq!(outcome, Ok(()), "{name}");
+                bytes
+            });
+            // Tables grow by doubling.
+            assert!(large <= 2 * 8 * small, "{name}: {small} bytes, and {large} at eight times the size");
+        }
+    }
+}
+
+#[test]
+fn modules_that_explode_are_refused_within_a_gigabyte() {
+    for (name, shape, quantity) in EXPLOSIVE {
+        let text = shape();
+        let (outcome, bytes) = measure(|| run(&text, false));
+        assert_refused(outcome, quantity);
+        assert!(bytes < 1 << 30, "{name}: {bytes} bytes");
+    }
+}
+
+#[test]
+fn types_nest_up_to_their_limit() {
+    let nested = |depth: usize| {
+        let types = repeat(1..=depth, |level| match level % 2 {
+            0 => format!("%t{level} = OpTypeStruct %t{}", level - 1),
+            _ => format!("%t{level} = OpTypeArray %t{} %one", level - 1),
+        });
+        let body = format!("%variable = OpVariable %pointer Function\n%value = OpLoad %t{depth} %variable");
+        module(&format!("{types}%pointer = OpTypePointer Function %t{depth}"), &body, "")
+    };
+    assert_eq!(measure(|| run(&nested(512), false)).0, Ok(()));
+    for depth in [513, 20_000] {
+        assert_refused(measure(|| create(&nested(depth), false)).0, "nesting of a type");
+    }
+}
+
+#[test]
+fn loops_nest_up_to_their_limit() {
+    let nested = |depth: usize| {
+        let open = repeat(0..depth, |n| {
+            format!(
+                "OpBranch %head{n}\n%head{n} = OpLabel\n{}\nOpLoopMerge %end{n} %next{n} None
+                OpBranchConditional %go{n} %body{n} %end{n}\n%body{n} = OpLabel",
+                unknown(n)
+            )
+        });
+        let close = repeat((0..depth).rev(), |n| {
+            format!("OpBranch %next{n}\n%next{n} = OpLabel\nOpBranch %head{n}\n%end{n} = OpLabel")
+        });
+        module("", &(open + &close), "")
+    };
+    assert_eq!(measure(|| run(&nested(256), false)).0, Ok(()));
+    for depth in [257, 10_000] {
+        assert_refused(measure(|| create(&nested(depth), false)).0, "nesting of loops");
+    }
+}
+
+#[test]
+fn memory_is_limited() {
+    let variable = |class: &str, words: usize| {
+        let body = "%place = OpAccessChain %element %variable %one\nOpStore %place %one";
+        module(&array(class, words), body, "")
+    };
+    for (class, words, quantity) in [("Private", 1 << 18, "variable"), ("Workgroup", 1 << 14, "shared memory")] {
+        assert_eq!(run(&variable(class, words), false), Ok(()));
+        assert_refused(create(&variable(class, words + 1), false), quantity);
+        assert_refused(create(&variable(class, u32::MAX as usize), false), quantity);
+    }
+}
+
+#[test]
+fn the_id_bound_is_limited() {
+    let with_bound = |bound: u32| {
+        let mut module = include_bytes!("../double.spv").to_vec();
+        module[12..16].copy_from_slice(&bound.to_le_bytes());
+        Module::parse(&module)
+    };
+    assert!(with_bound(1 << 22).is_ok());
+    assert_refused(with_bound((1 << 22) + 1), "id bound");
+}
