@@ -175,3 +175,11 @@ impl Module {
         DebugOp::from_u32(instruction.operand(1)).filter(|_| is_debug)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_fingerprint_is_the_crc_that_zlib_gives() {
+        assert_eq!(super::Module::parse(include_bytes!("../../tests/double.spv")).unwrap().fingerprint(), "5aeb1111");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod evaluate;
+mod large;
 mod program;
 mod random;
 mod ssa;
@@ -10,5 +11,8 @@ mod written;
 use crate::harness::Case;
 
 pub fn cases() -> Vec<Case> {
-    [written::cases, ssa::cases, barriers::cases, random::cases].into_iter().flat_map(|area| area()).collect()
+    [written::cases, large::cases, ssa::cases, barriers::cases, random::cases]
+        .into_iter()
+        .flat_map(|area| area())
+        .collect()
 }

@@ -146,9 +146,8 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// Has `access` do each leading granule of `live` whose
-    /// elements follow each other within bounds. Gives the other granules. Unless the elements are single words, all
-    /// of a granule's lanes must be active.
+    /// Has `access` do each leading granule of `live` whose elements follow each other within bounds. Gives the other
+    /// granules. Unless the elements are single words, all of a granule's lanes must be active.
     #[inline(always)]
     pub unsafe fn dense<S: Simd, const SIZE: u32>(
         &self,
