@@ -1,5 +1,7 @@
 //! The largest shaders and allocations that the runtime accepts.
 
+/// Bytes in a module.
+pub const MODULE_BYTES: u64 = 256 << 20;
 /// Invocations in a workgroup, in total and along each axis.
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 /// Bytes of shared memory in a workgroup.

@@ -66,7 +66,7 @@ impl Runner {
 
     /// The job has at least one workgroup.
     pub fn run(&mut self, program: &Program, job: &Job<'_>) -> Result<()> {
-        let schedule = Schedule::new(program, job, self.pool.threads());
+        let schedule = Schedule::new(program, job, &self.pool);
         if schedule.batches == 1 || self.pool.threads() == 1 {
             self.worker.work(&schedule, |_| {});
             return schedule.result();

@@ -3,8 +3,8 @@
 //! A general thread pool would make the caller wait for a sleeping helper to wake, if only to find nothing left.
 //! Here the caller withdraws its job when it is done, and waits only for helpers that have started on it.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -21,6 +21,7 @@ pub struct WorkerPool {
     threads: usize,
     board: Arc<Board>,
     helpers: OnceLock<Vec<JoinHandle<()>>>,
+    pub(super) is_halted: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Default)]
@@ -56,7 +57,17 @@ unsafe impl Send for JobPointer where Job<'static>: Sync {}
 impl WorkerPool {
     /// A pool with which a dispatch runs on `threads` threads, the caller's included.
     pub fn new(threads: usize) -> Arc<Self> {
-        Arc::new(Self { threads: threads.max(1), board: Arc::default(), helpers: OnceLock::new() })
+        Arc::new(Self {
+            threads: threads.max(1),
+            board: Arc::default(),
+            helpers: OnceLock::new(),
+            is_halted: Arc::default(),
+        })
+    }
+
+    /// From now on, every dispatch of this pool's executors ends as if it had run out of time.
+    pub fn halt(&self) {
+        self.is_halted.store(true, Relaxed);
     }
 
     pub(super) fn threads(&self) -> usize {

@@ -1,12 +1,13 @@
 //! Divides a dispatch into batches, which threads claim in order.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::Job;
+use super::WorkerPool;
 use super::program::Program;
 use crate::error::{Error, Result};
 
@@ -17,12 +18,13 @@ const LONGEST_CLAIM: u64 = 64;
 #[derive(Debug)]
 pub(super) struct Watch {
     has_failed: AtomicBool,
+    is_halted: Arc<AtomicBool>,
     deadline: Option<Instant>,
 }
 
 impl Watch {
     pub fn must_stop(&self) -> bool {
-        self.has_failed.load(Relaxed) || self.is_late()
+        self.has_failed.load(Relaxed) || self.is_halted.load(Relaxed) || self.is_late()
     }
 
     pub fn is_late(&self) -> bool {
@@ -52,7 +54,8 @@ pub(super) struct Batch {
 
 impl<'a> Schedule<'a> {
     /// The dispatch has at least one workgroup.
-    pub fn new(program: &'a Program, job: &'a Job<'a>, threads: usize) -> Self {
+    pub fn new(program: &'a Program, job: &'a Job<'a>, pool: &WorkerPool) -> Self {
+        let threads = pool.threads();
         let (axis, mut grid) = (usize::from(program.shape.packing.unwrap_or(0)), job.launch.workgroup_count);
         let volume = |grid: [u32; 3]| grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         // With few workgroups, narrower batches leave some for every thread.
@@ -62,7 +65,7 @@ impl<'a> Schedule<'a> {
         let batch_size = grid[axis].min(share as u32);
         grid[axis] = grid[axis].div_ceil(batch_size);
         let deadline = job.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let watch = Watch { has_failed: false.into(), deadline };
+        let watch = Watch { has_failed: false.into(), is_halted: pool.is_halted.clone(), deadline };
         let (batches, threads) = (volume(grid), threads as u64);
         Self { program, job, watch, batch_size, batches, axis, grid, threads, next: 0.into(), error: OnceLock::new() }
     }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::assemble::{Listing, Mistake, assemble};
 use super::{Decorations, Function, Id, Instruction, InstructionSet, Module, Op, grammar};
 use crate::error::{Result, invalid, unsupported, within};
+use crate::limits::MODULE_BYTES;
 
 const HEADER_WORDS: usize = 5;
-const MODULE_BYTES: u64 = 256 << 20;
 /// SPIR-V's own universal limit.
 pub(super) const ID_BOUND: u64 = 4_194_304;
 
