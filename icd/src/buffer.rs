@@ -5,9 +5,9 @@ use std::sync::Weak;
 use ash::vk;
 use hornito_runtime::limits::ALLOCATION_SIZE;
 
-use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
+use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, missing, object};
 use crate::device::Device;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result};
 use crate::memory::{self, Backing, DeviceMemory, Span};
 
 pub(crate) struct Buffer {
@@ -20,10 +20,6 @@ object!(Buffer, vk::Buffer);
 impl Buffer {
     pub(crate) fn token(&self) -> Option<Weak<()>> {
         self.backing.life.token()
-    }
-
-    pub(crate) fn tokens(&self) -> Box<[Weak<()>]> {
-        self.backing.tokens()
     }
 
     /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory is bound.
@@ -81,7 +77,7 @@ pub(crate) fn get_device_memory_requirements(
     info: &Valid<vk::DeviceBufferMemoryRequirements>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    let info = field!(info.p_create_info).pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?;
+    let info = field!(info.p_create_info).pointee().ok_or_else(|| missing("p_create_info"))?;
     memory::describe_requirements(memory::requirements(info.size, is_sparse(info)), out);
     Ok(())
 }
@@ -93,7 +89,7 @@ pub(crate) fn bind_memory(_: &Device, buffer: &Shared<Buffer>, memory: &DeviceMe
 }
 
 pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindBufferMemoryInfo>]) -> Result {
-    crate::memory::bind_each(infos, |info| {
+    memory::bind_each(infos, |info| {
         bind_memory(device, field!(info.buffer).get()?, field!(info.memory).get()?, info.memory_offset)
     })
 }

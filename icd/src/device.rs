@@ -2,20 +2,18 @@
 
 use std::ffi::CStr;
 use std::sync::Arc;
-use std::time::Instant;
 
 use ash::vk;
 use hornito_runtime::session;
-use hornito_runtime::settings::Settings;
-use hornito_runtime::{AddressSpace, WorkerPool};
 
-use crate::abi::{Allocator, New, Out, Owned, Parent, Valid, field, object};
-use crate::debug_utils::Messengers;
-use crate::error::{Error, Result, invalid};
+use crate::abi::{self, Allocator, Kind, New, Out, Owned, Parent, Valid, field, object};
+use crate::context::Context;
+use crate::error::{Error, Result, refusal};
+use crate::messengers::Messengers;
 use crate::physical_device::{PhysicalDevice, extensions, features};
 use crate::profile::Profile;
 use crate::queue::{self, Queue};
-use crate::sync::Monitor;
+use crate::{check, tools};
 
 pub(crate) struct Device {
     pub(crate) context: Arc<Context>,
@@ -26,37 +24,34 @@ pub(crate) struct Device {
     pub(crate) extensions: Vec<&'static CStr>,
     /// By family and index.
     queues: Vec<((u32, u32), Owned<Queue>)>,
+    messengers: Messengers,
     allocator: Allocator,
-}
-
-/// The part of a device that its queues' threads share.
-pub(crate) struct Context {
-    pub(crate) address_space: Arc<AddressSpace>,
-    pub(crate) workers: Arc<WorkerPool>,
-    pub(crate) monitor: Monitor,
-    pub(crate) messengers: Messengers,
-    /// The zero of timestamps.
-    pub(crate) epoch: Instant,
 }
 
 object!(Device, vk::Device as Parent);
 
 impl Parent for Device {
     fn messengers(&self) -> &Messengers {
-        &self.context.messengers
+        &self.messengers
     }
 
     fn allocator(&self) -> Allocator {
         self.allocator
     }
+
+    fn finish_command(&self) {
+        self.context.messengers.deliver();
+    }
 }
 
 impl Drop for Device {
-    /// Each queue joins its thread when it drops. Work that the app left waiting must not hold that up.
     fn drop(&mut self) {
-        self.context.monitor.lose();
-        crate::check::summarize();
-        crate::tools::get().inspect(|tools| tools.flush());
+        // Each queue joins its thread. Work that the app left waiting or running must not hold that up.
+        self.context.lose();
+        self.queues.clear();
+        self.finish_command();
+        check::summarize();
+        tools::get().inspect(|tools| tools.flush());
     }
 }
 
@@ -66,22 +61,17 @@ pub(crate) fn create(
     allocator: Allocator,
     device: New<Device>,
 ) -> Result {
-    let requested = field!(info.pp_enabled_extension_names[enabled_extension_count]);
+    let requested = field!(info.pp_enabled_extension_names[enabled_extension_count])?;
     let mut extensions = extensions::enable(extensions::of_device(&physical.profile), requested)?;
     extensions.extend(&physical.instance_extensions);
     features::check(info)?;
-    crate::tools::load()?;
+    tools::load()?;
     session::count(session::Count::Devices);
 
-    let context = Arc::new(Context {
-        address_space: Arc::default(),
-        workers: WorkerPool::new(Settings::get().threads),
-        monitor: Monitor::default(),
-        messengers: physical.messengers.clone(),
-        epoch: Instant::now(),
-    });
+    let messengers = physical.messengers.clone();
+    let context = Context::new(&messengers);
     let mut queues = Vec::new();
-    for request in field!(info.p_queue_create_infos[queue_create_info_count]) {
+    for request in field!(info.p_queue_create_infos[queue_create_info_count])? {
         let (family, count) = (request.queue_family_index, request.queue_count);
         let available = physical.queue_families().get(family as usize).map_or(0, |family| family.queue_count);
         if count > available {
@@ -89,20 +79,26 @@ pub(crate) fn create(
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, message));
         }
         for index in 0..count {
-            queues.push(((family, index), Owned::new(allocator, Queue::new(context.clone()))?));
+            queues.push(((family, index), Owned::new(allocator, Queue::new(context.clone(), messengers.clone()))?));
         }
     }
     let profile = physical.profile.clone();
     let api_version = physical.requested_version.min(profile.api_version);
-    device.create(allocator, Device { context, profile, api_version, extensions, queues, allocator })
+    device.create(allocator, Device { context, profile, api_version, extensions, queues, messengers, allocator })
 }
 
-pub(crate) fn destroy(_: Option<Owned<Device>>, _: Allocator) {}
+pub(crate) fn destroy_child<T: Kind>(
+    _: &Device,
+    child: Option<Owned<T>>,
+    callbacks: Valid<*const vk::AllocationCallbacks>,
+) {
+    abi::destroy(child, callbacks);
+}
 
 pub(crate) fn get_queue(device: &Device, family: u32, index: u32, out: Out<vk::Queue>) -> Result {
     let queue = device.queues.iter().find(|(place, _)| *place == (family, index)).map(|(_, queue)| queue.handle());
     out.set(queue.unwrap_or_default());
-    queue.map(drop).ok_or_else(|| invalid!("the device was not created with queue {index} of family {family}"))
+    queue.map(drop).ok_or_else(|| refusal!("the device was not created with queue {index} of family {family}"))
 }
 
 pub(crate) fn get_queue2(device: &Device, info: &Valid<vk::DeviceQueueInfo2>, out: Out<vk::Queue>) -> Result {

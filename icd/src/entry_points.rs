@@ -3,18 +3,25 @@
 //! A row is all that a command needs: its C function, panic guard and aliases follow from it, and it compiles only if
 //! the function's parameters match the command's (see [`crate::abi`] for the types that they may have).
 
+mod exports;
+mod lookup;
+mod row;
+
 use ash::vk;
 
-use crate::abi::{self, Capacity, EntryPoint, List, Unused, destroy, entry_points};
+use self::row::{Row, rows};
+use crate::abi::{self, Capacity, List, Unused};
 use crate::command::{self, CommandBuffer, barrier, compute, transfer};
-use crate::device::{self, Device};
-use crate::error::{Result, unsupported};
+use crate::device::{self, Device, destroy_child as destroy};
+use crate::error::{Result, refusal};
 use crate::graphics::{self, Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
 use crate::image::{self, sampler, view};
+use crate::instance::{self, Instance};
+use crate::messengers::Messenger;
 use crate::physical_device::{self, PhysicalDevice, extensions, features, properties};
-use crate::queue::{self, Queue};
+use crate::queue::{self, Queue, submit};
 use crate::sync::{event, fence, semaphore};
-use crate::{buffer, debug_utils, descriptor, format, instance, memory, pipeline, private_data, query_pool, sparse};
+use crate::{buffer, debug_utils, descriptor, format, memory, pipeline, private_data, query_pool};
 
 /// A command whose outcome does not depend on its arguments. Each `_` is one of them, after the first handle.
 macro_rules! always {
@@ -39,16 +46,16 @@ macro_rules! not_sparse {
 }
 
 fn no_ycbcr() -> Result {
-    Err(unsupported!("Y'CbCr conversion is not supported"))
+    Err(refusal!("Y'CbCr conversion is not supported"))
 }
 
-pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
+static ROWS: &[Row] = rows! {
     [API_VERSION_1_0, -] {
-        PFN_vkGetInstanceProcAddr => abi::get_instance_proc_addr;
-        PFN_vkGetDeviceProcAddr => abi::get_device_proc_addr;
+        PFN_vkGetInstanceProcAddr => lookup::for_instance;
+        PFN_vkGetDeviceProcAddr => lookup::for_device;
 
         PFN_vkCreateInstance => instance::create;
-        PFN_vkDestroyInstance => instance::destroy;
+        PFN_vkDestroyInstance => abi::destroy::<Instance>;
         PFN_vkEnumerateInstanceExtensionProperties => instance::enumerate_extensions;
         PFN_vkEnumerateInstanceLayerProperties => instance::enumerate_layers;
         PFN_vkEnumeratePhysicalDevices => instance::enumerate_physical_devices;
@@ -58,18 +65,18 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkGetPhysicalDeviceFeatures => features::get;
         PFN_vkGetPhysicalDeviceProperties => properties::get;
         PFN_vkGetPhysicalDeviceQueueFamilyProperties => physical_device::get_queue_families;
-        PFN_vkGetPhysicalDeviceMemoryProperties => memory::get_properties;
+        PFN_vkGetPhysicalDeviceMemoryProperties => memory::heap::get_properties;
         PFN_vkGetPhysicalDeviceFormatProperties => format::get_properties;
         PFN_vkGetPhysicalDeviceImageFormatProperties => format::get_image_properties;
         PFN_vkGetPhysicalDeviceSparseImageFormatProperties => not_sparse!(PhysicalDevice, _, _, _, _, _);
 
         PFN_vkCreateDevice => device::create;
-        PFN_vkDestroyDevice => device::destroy;
+        PFN_vkDestroyDevice => abi::destroy::<Device>;
         PFN_vkGetDeviceQueue => device::get_queue;
         PFN_vkDeviceWaitIdle => device::wait_idle;
-        PFN_vkQueueSubmit => queue::submit;
+        PFN_vkQueueSubmit => submit::submit;
         PFN_vkQueueWaitIdle => queue::wait_idle;
-        PFN_vkQueueBindSparse => sparse::bind;
+        PFN_vkQueueBindSparse => submit::bind_sparse;
 
         PFN_vkAllocateMemory => memory::allocate;
         PFN_vkFreeMemory => destroy::<memory::DeviceMemory>;
@@ -237,7 +244,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkGetPhysicalDeviceFeatures2 => features::get2;
         PFN_vkGetPhysicalDeviceProperties2 => properties::get2;
         PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => physical_device::get_queue_families2;
-        PFN_vkGetPhysicalDeviceMemoryProperties2 => memory::get_properties2;
+        PFN_vkGetPhysicalDeviceMemoryProperties2 => memory::heap::get_properties2;
         PFN_vkGetPhysicalDeviceFormatProperties2 => format::get_properties2;
         PFN_vkGetPhysicalDeviceImageFormatProperties2 => format::get_image_properties2;
         PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => not_sparse!(PhysicalDevice, _);
@@ -316,7 +323,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
         PFN_vkSetPrivateData => private_data::set;
     }
     [API_VERSION_1_3, (khr::synchronization2)] {
-        PFN_vkQueueSubmit2 => queue::submit2;
+        PFN_vkQueueSubmit2 => submit::submit2;
         PFN_vkCmdSetEvent2 => event::cmd_store::<true, _>;
         PFN_vkCmdResetEvent2 => event::cmd_store::<false, _>;
         PFN_vkCmdWaitEvents2 => event::cmd_wait2;
@@ -332,7 +339,7 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     }
     [-, (ext::debug_utils)] {
         PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;
-        PFN_vkDestroyDebugUtilsMessengerEXT => debug_utils::destroy_messenger;
+        PFN_vkDestroyDebugUtilsMessengerEXT => instance::destroy_child::<Messenger>;
         PFN_vkSubmitDebugUtilsMessageEXT => debug_utils::submit_message;
         PFN_vkSetDebugUtilsObjectNameEXT => debug_utils::set_object_name;
         PFN_vkSetDebugUtilsObjectTagEXT => nothing!(Device, _);
@@ -356,6 +363,8 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     [-, (khr::maintenance6)] {
         PFN_vkCmdBindDescriptorSets2KHR => compute::bind_descriptor_sets2;
         PFN_vkCmdPushConstants2KHR => compute::push_constants2;
+    }
+    [-, (khr::maintenance6 & khr::push_descriptor)] {
         PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;
         PFN_vkCmdPushDescriptorSetWithTemplate2KHR => compute::push_descriptor_set_with_template2;
     }
@@ -368,10 +377,12 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     }
     [-, (khr::push_descriptor)] {
         PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptor_set;
+    }
+    [-, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
         PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;
     }
     [-, (khr::surface)] {
-        PFN_vkDestroySurfaceKHR => graphics::destroy_surface;
+        PFN_vkDestroySurfaceKHR => instance::destroy_child::<Surface>;
         PFN_vkGetPhysicalDeviceSurfaceSupportKHR => graphics::get_surface_support;
         PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => always!(PhysicalDevice, _, _ => cannot_present());
         PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => graphics::enumerate_for_surface;
@@ -380,16 +391,20 @@ pub(crate) static ENTRY_POINTS: &[EntryPoint] = entry_points! {
     [-, (khr::swapchain)] {
         PFN_vkCreateSwapchainKHR => always!(Device, _, _, _ => cannot_present());
         PFN_vkDestroySwapchainKHR => nothing!(Device, _, _);
-        PFN_vkGetSwapchainImagesKHR => always!(Device, _, _, _ => cannot_present());
+        PFN_vkGetSwapchainImagesKHR => |_: &Device, _: Unused<_>, _: Capacity, list: List<_>| list.set([]);
         PFN_vkAcquireNextImageKHR => always!(Device, _, _, _, _, _ => cannot_present());
-        PFN_vkAcquireNextImage2KHR => always!(Device, _, _ => cannot_present());
         PFN_vkQueuePresentKHR => always!(Queue, _ => cannot_present());
+    }
+    [-, (khr::swapchain & API_VERSION_1_1 | khr::device_group & khr::swapchain)] {
+        PFN_vkAcquireNextImage2KHR => always!(Device, _, _ => cannot_present());
+    }
+    [-, (khr::swapchain & API_VERSION_1_1 | khr::device_group & khr::surface)] {
         PFN_vkGetDeviceGroupPresentCapabilitiesKHR => graphics::get_group_present_capabilities;
         PFN_vkGetDeviceGroupSurfacePresentModesKHR => always!(Device, _, _ => cannot_present());
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => graphics::enumerate_for_surface;
     }
     [-, (khr::xlib_surface)] {
-        PFN_vkCreateXlibSurfaceKHR => graphics::create::<instance::Instance, Surface, _>;
+        PFN_vkCreateXlibSurfaceKHR => graphics::create::<Instance, Surface, _>;
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => always!(PhysicalDevice, _, _, _ => vk::FALSE);
     }
 };

@@ -18,6 +18,11 @@ impl Error {
         Self { code, message: Some(message.into()) }
     }
 
+    #[cold]
+    pub(crate) fn out_of_host_memory() -> Self {
+        Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, "out of host memory")
+    }
+
     /// A bug in Hornito, from the payload of its panic.
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
@@ -38,29 +43,21 @@ impl From<vk::Result> for Error {
 
 impl From<hornito_runtime::Error> for Error {
     fn from(error: hornito_runtime::Error) -> Self {
-        let code = match error {
-            hornito_runtime::Error::Unsupported(_) => vk::Result::ERROR_FEATURE_NOT_PRESENT,
-            hornito_runtime::Error::OutOfMemory(_) => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
-            _ => vk::Result::ERROR_UNKNOWN,
-        };
+        let is_out_of_memory = matches!(error, hornito_runtime::Error::OutOfMemory(_));
+        let code = if is_out_of_memory { vk::Result::ERROR_OUT_OF_DEVICE_MEMORY } else { vk::Result::ERROR_UNKNOWN };
         Self::new(code, error.to_string())
     }
 }
 
 impl From<std::collections::TryReserveError> for Error {
-    fn from(error: std::collections::TryReserveError) -> Self {
-        Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error.to_string())
+    fn from(_: std::collections::TryReserveError) -> Self {
+        Self::out_of_host_memory()
     }
 }
 
-/// An error for a call that breaks Vulkan's rules so that it has no meaning.
-macro_rules! invalid {
+/// An error for a call that has no meaning, or asks for something that Hornito does not do. Vulkan lists the codes
+/// that each command may return, and this is the one that is on every list.
+macro_rules! refusal {
     ($($arg:tt)*) => { $crate::error::Error::new(ash::vk::Result::ERROR_UNKNOWN, format!($($arg)*)) };
 }
-
-/// An error for a call that asks for something that Hornito does not do.
-macro_rules! unsupported {
-    ($($arg:tt)*) => { $crate::error::Error::new(ash::vk::Result::ERROR_FEATURE_NOT_PRESENT, format!($($arg)*)) };
-}
-
-pub(crate) use {invalid, unsupported};
+pub(crate) use refusal;

@@ -5,12 +5,11 @@ use hornito_runtime::image::{Aspect, Format, Numeric};
 use hornito_runtime::limits::ALLOCATION_SIZE;
 
 use crate::abi::{Out, Output, Valid};
-use crate::error::{Error, Result};
+use crate::error::{Result, refusal};
 use crate::physical_device::{PhysicalDevice, limits};
 
 pub(crate) fn find(format: vk::Format) -> Result<Format> {
-    let missing = || Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, format!("format {format:?} is not supported"));
-    Format::from_vulkan(format.as_raw() as u32).ok_or_else(missing)
+    Format::from_vulkan(format.as_raw() as u32).ok_or_else(|| refusal!("format {format:?} is not supported"))
 }
 
 fn when(condition: bool, features: Features) -> Features {
@@ -124,7 +123,8 @@ fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Ima
         vk::ImageType::TYPE_2D => {
             ([limits.max_image_dimension2_d, limits.max_image_dimension2_d, 1], limits.max_image_array_layers)
         }
-        _ => ([limits.max_image_dimension3_d; 3], 1),
+        vk::ImageType::TYPE_3D => ([limits.max_image_dimension3_d; 3], 1),
+        _ => return None,
     };
     let multisampled = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL

@@ -3,10 +3,9 @@
 
 use ash::vk;
 
-use crate::abi::{Allocator, Capacity, Count, Kind, List, New, Out, OutArray, Output, Owned, Unused, Valid, object};
+use crate::abi::{Allocator, Capacity, Count, Kind, List, New, NewArray, Out, Output, Unused, Valid, object};
 use crate::device::Device;
-use crate::error::{Result, unsupported};
-use crate::instance::Instance;
+use crate::error::{Error, Result, refusal};
 use crate::physical_device::PhysicalDevice;
 
 #[derive(Default)]
@@ -21,11 +20,11 @@ object!(Framebuffer, vk::Framebuffer);
 object!(Surface, vk::SurfaceKHR);
 
 pub(crate) fn cannot_draw() -> Result {
-    Err(unsupported!("Hornito is compute-only and cannot draw"))
+    Err(refusal!("Hornito is compute-only and cannot draw"))
 }
 
 pub(crate) fn cannot_present() -> Result {
-    Err(crate::error::Error::new(vk::Result::ERROR_SURFACE_LOST_KHR, "Hornito is compute-only and cannot present"))
+    Err(Error::new(vk::Result::ERROR_SURFACE_LOST_KHR, "Hornito is compute-only and cannot present"))
 }
 
 /// Makes a `T` that does nothing, as a child of a `P`.
@@ -42,20 +41,16 @@ pub(crate) fn create_pipelines(
     _: &Device,
     _: Unused<vk::PipelineCache>,
     _: Count,
-    infos: &[Valid<vk::GraphicsPipelineCreateInfo>],
+    _: &[Unused<vk::GraphicsPipelineCreateInfo>],
     _: Allocator,
-    mut handles: OutArray<vk::Pipeline>,
+    _: NewArray<vk::Pipeline>,
 ) -> Result {
-    // SAFETY: there is a handle for each description.
-    unsafe { handles.nulled(infos.len()) };
     cannot_draw()
 }
 
 pub(crate) fn get_granularity<T>(_: &Device, _: Unused<T>, granularity: Out<vk::Extent2D>) {
     granularity.set(vk::Extent2D { width: 1, height: 1 });
 }
-
-pub(crate) fn destroy_surface(_: &Instance, _: Option<Owned<Surface>>, _: Allocator) {}
 
 pub(crate) fn get_surface_support(_: &PhysicalDevice, _: u32, _: Unused<vk::SurfaceKHR>, out: Out<vk::Bool32>) {
     out.set(vk::FALSE);

@@ -6,11 +6,12 @@ use ash::vk;
 use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
 
-use crate::abi::{Allocator, Capacity, List, New, Out, Owned, Parent, Valid, field, object};
-use crate::debug_utils::{Messengers, init_logging};
-use crate::error::Result;
+use crate::abi::{self, Allocator, Capacity, Kind, List, New, Out, Owned, Parent, Valid, field, object};
+use crate::error::{Error, Result};
+use crate::messengers::Messengers;
 use crate::physical_device::{PhysicalDevice, extensions};
 use crate::profile::{API_VERSION, Profile};
+use crate::stderr::init_logging;
 
 pub(crate) struct Instance {
     /// The only one. It holds the instance's state, since a device is made from it alone.
@@ -29,9 +30,25 @@ impl Parent for Instance {
     }
 }
 
-pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instance: New<Instance>) -> Result {
+/// A failure is reported here, to the messengers that are chained to `info`.
+pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, out: New<Instance>) -> vk::Result {
     init_logging();
     session::count(Count::Instances);
+    let Err(error) = try_create(info, allocator, out) else { return vk::Result::SUCCESS };
+    let (code, messengers) = (error.code, Messengers::default());
+    let chained = info.all_next::<vk::DebugUtilsMessengerCreateInfoEXT>();
+    // SAFETY: these callbacks are valid until the command returns.
+    let _chained: Vec<_> = chained.map(|info| unsafe { messengers.add(info) }).collect();
+    messengers.report(error.about("vkCreateInstance"));
+    code
+}
+
+fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instance: New<Instance>) -> Result {
+    // The loader keeps layers to itself, so these come from an app that does without it.
+    if let Some(layer) = field!(info.pp_enabled_layer_names[enabled_layer_count])?.first() {
+        let message = format!("the layer {:?} needs the Vulkan loader", layer.text());
+        return Err(Error::new(vk::Result::ERROR_LAYER_NOT_PRESENT, message));
+    }
     let app = field!(info.p_application_info).pointee();
     let (application, engine) =
         app.map(|app| (field!(app.p_application_name).text(), field!(app.p_engine_name).text())).unwrap_or_default();
@@ -41,7 +58,7 @@ pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator,
         requested_version: app.map_or(0, |app| app.api_version).max(vk::API_VERSION_1_0),
         instance_extensions: extensions::enable(
             extensions::of_instance(),
-            field!(info.pp_enabled_extension_names[enabled_extension_count]),
+            field!(info.pp_enabled_extension_names[enabled_extension_count])?,
         )?,
         messengers: Messengers::default(),
         allocator,
@@ -49,7 +66,13 @@ pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator,
     instance.create(allocator, Instance { physical_device: Owned::new(allocator, physical_device)? })
 }
 
-pub(crate) fn destroy(_: Option<Owned<Instance>>, _: Allocator) {}
+pub(crate) fn destroy_child<T: Kind>(
+    _: &Instance,
+    child: Option<Owned<T>>,
+    callbacks: Valid<*const vk::AllocationCallbacks>,
+) {
+    abi::destroy(child, callbacks);
+}
 
 pub(crate) fn enumerate_version(version: Out<u32>) {
     version.set(API_VERSION);

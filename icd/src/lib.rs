@@ -1,7 +1,14 @@
 //! Hornito's Vulkan driver: handles, objects, command recording and queues. Shaders are the runtime's business.
 //!
-//! [`entry_points`] lists every Vulkan command beside the safe Rust function that implements it, and [`abi`] turns
-//! each such function into a C one. Every other module is one kind of Vulkan object, with its commands.
+//! From the top down:
+//!
+//! - [`entry_points`] lists every Vulkan command beside the safe Rust function that implements it.
+//! - Most modules are one kind of Vulkan object, with its commands. Those take the [`device`], which owns queues,
+//!   which run command buffers, which name the other objects.
+//! - [`abi`] turns a safe function into a C one, and knows no kind of object.
+//! - [`context`] and [`monitor`] are what a device's threads share; [`check`] and [`tools`] reach the runtime's
+//!   checker and plugins.
+//! - [`messengers`], [`stderr`], [`signals`] and [`host_memory`] deal with the host program.
 
 // Entry points take the arguments that Vulkan gives them.
 #![allow(clippy::too_many_arguments)]
@@ -10,6 +17,7 @@ mod abi;
 mod buffer;
 mod check;
 mod command;
+mod context;
 mod debug_utils;
 mod descriptor;
 mod device;
@@ -17,9 +25,12 @@ mod entry_points;
 mod error;
 mod format;
 mod graphics;
+mod host_memory;
 mod image;
 mod instance;
 mod memory;
+mod messengers;
+mod monitor;
 mod physical_device;
 mod pipeline;
 mod private_data;
@@ -27,7 +38,7 @@ mod profile;
 mod query_pool;
 mod queue;
 mod registry;
-mod sparse;
+mod signals;
 mod stderr;
 mod sync;
 mod tools;

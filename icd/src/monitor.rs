@@ -41,7 +41,7 @@ impl Monitor {
         self.changed.notify_all();
     }
 
-    /// Makes every wait that is not yet satisfied fail, now and from now on.
+    /// Makes every wait fail, now and from now on.
     pub(crate) fn lose(&self) {
         self.update(|| self.lost.store(true, Ordering::Release));
     }
@@ -57,7 +57,8 @@ impl Monitor {
 
     /// Gives `SUCCESS` once `ready`, or `TIMEOUT`.
     pub(crate) fn wait_for(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> Result<vk::Result> {
-        let poll = || if ready() { Some(Ok(vk::Result::SUCCESS)) } else { self.check().err().map(Err) };
+        // Once one command has told of the loss, `maintenance5` wants all of them to, even if they are satisfied.
+        let poll = || self.check().map(|()| ready().then_some(vk::Result::SUCCESS)).transpose();
         let timeout = Duration::from_nanos(nanoseconds);
         let deadline = Instant::now().checked_add(timeout).filter(|_| nanoseconds < i64::MAX as u64);
         if let Some(outcome) = if timeout > SPIN { spin(poll) } else { None } {

@@ -1,16 +1,21 @@
 //! Private data slots. The values are kept with the objects, so that they go when those do.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use ash::vk;
 
 use crate::abi::{Allocator, New, Out, Tags, Unused, Valid, object};
 use crate::device::Device;
 use crate::error::Result;
+use crate::host_memory;
 
-pub(crate) struct PrivateDataSlot {
-    /// Never used twice, so a new slot cannot see the values of a destroyed one.
-    id: u64,
+/// Values are kept beside a weak reference to this, so a new slot cannot see those of a destroyed one.
+pub(crate) struct PrivateDataSlot(Arc<()>);
+
+impl PrivateDataSlot {
+    fn owns(&self, token: &Weak<()>) -> bool {
+        token.as_ptr() == Arc::as_ptr(&self.0)
+    }
 }
 
 object!(PrivateDataSlot, vk::PrivateDataSlot);
@@ -21,8 +26,7 @@ pub(crate) fn create(
     allocator: Allocator,
     slot: New<PrivateDataSlot>,
 ) -> Result {
-    static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-    slot.create(allocator, PrivateDataSlot { id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+    slot.create(allocator, PrivateDataSlot(Arc::new(())))
 }
 
 fn tags(handle: &Valid<u64>) -> Result<&Tags> {
@@ -38,8 +42,9 @@ pub(crate) fn set(
     value: u64,
 ) -> Result {
     let mut values = tags(&handle)?.private_data.lock();
-    values.retain(|&(id, _)| id != slot.id);
-    values.push((slot.id, value));
+    host_memory::grow(&mut values, 1)?;
+    values.retain(|(token, _)| token.strong_count() > 0 && !slot.owns(token));
+    values.push((Arc::downgrade(&slot.0), value));
     Ok(())
 }
 
@@ -51,6 +56,6 @@ pub(crate) fn get(
     value: Out<u64>,
 ) -> Result {
     let values = tags(&handle)?.private_data.lock();
-    value.set(values.iter().find(|&&(id, _)| id == slot.id).map_or(0, |&(_, value)| value));
+    value.set(values.iter().find(|(token, _)| slot.owns(token)).map_or(0, |&(_, value)| value));
     Ok(())
 }

@@ -9,8 +9,13 @@ use ash::vk::{self, QueryPipelineStatisticFlags as Statistics, QueryResultFlags 
 use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
-use crate::device::{Context, Device};
-use crate::error::{Result, invalid, unsupported};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Error, Result, refusal};
+use crate::host_memory;
+
+/// Each takes memory at once, so a stray count could have the system end the process.
+const MOST_QUERIES: u32 = 1 << 24;
 
 /// In place of a result. No clock gets this far.
 const UNAVAILABLE: u64 = u64::MAX;
@@ -29,7 +34,7 @@ impl QueryPool {
     fn range(&self, first: u32, count: u32) -> Result<Range<usize>> {
         let range = first as usize..(first as usize).saturating_add(count as usize);
         if range.end > self.queries.len() {
-            return Err(invalid!("queries {range:?} are not in a pool of {}", self.queries.len()));
+            return Err(refusal!("queries {range:?} are not in a pool of {}", self.queries.len()));
         }
         Ok(range)
     }
@@ -81,6 +86,10 @@ pub(crate) fn create(
     allocator: Allocator,
     pool: New<QueryPool>,
 ) -> Result {
+    if info.query_count > MOST_QUERIES {
+        let message = format!("a pool of {} queries exceeds the limit of {MOST_QUERIES}", info.query_count);
+        return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
+    }
     let values = match info.query_type {
         vk::QueryType::TIMESTAMP | vk::QueryType::OCCLUSION => vec![true],
         vk::QueryType::PIPELINE_STATISTICS => {
@@ -88,13 +97,11 @@ pub(crate) fn create(
             let wanted = all.filter(|&statistic| info.pipeline_statistics.contains(statistic));
             wanted.map(|statistic| statistic == Statistics::COMPUTE_SHADER_INVOCATIONS).collect()
         }
-        other => return Err(unsupported!("queries of type {other:?} are not supported")),
+        other => return Err(refusal!("queries of type {other:?} are not supported")),
     };
     let counts_invocations = info.query_type == vk::QueryType::PIPELINE_STATISTICS;
     // Queries always start out reset, whether or not the app asks for that.
-    let mut queries = Vec::new();
-    queries.try_reserve_exact(info.query_count as usize)?;
-    queries.resize_with(info.query_count as usize, || UNAVAILABLE.into());
+    let queries = host_memory::collect((0..info.query_count).map(|_| Ok(UNAVAILABLE.into())))?;
     pool.create(allocator, QueryPool { queries, values, counts_invocations })
 }
 
@@ -126,18 +133,20 @@ fn record_store(
     value: fn(&Context) -> u64,
 ) -> Result {
     let (queries, pool) = (pool.range(first, count)?, pool.clone());
-    commands.record(move |context| pool.store(context, queries.clone(), value(context)));
-    Ok(())
+    commands.record(move |context| pool.store(context, queries.clone(), value(context)))
 }
 
 pub(crate) fn cmd_reset(commands: &CommandBuffer, pool: &Shared<QueryPool>, first: u32, count: u32) -> Result {
     record_store(commands, pool, first, count, |_| UNAVAILABLE)
 }
 
-pub(crate) fn cmd_begin(commands: &CommandBuffer, pool: &QueryPool, _: u32, _: Unused<vk::QueryControlFlags>) {
-    if pool.counts_invocations {
-        commands.begin_count();
-    }
+pub(crate) fn cmd_begin(
+    commands: &CommandBuffer,
+    pool: &QueryPool,
+    _: u32,
+    _: Unused<vk::QueryControlFlags>,
+) -> Result {
+    if pool.counts_invocations { commands.begin_count() } else { Ok(()) }
 }
 
 pub(crate) fn cmd_end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query: u32) -> Result {
@@ -145,8 +154,7 @@ pub(crate) fn cmd_end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query:
         return record_store(commands, pool, query, 1, |_| 0);
     }
     let (queries, pool) = (pool.range(query, 1)?, pool.clone());
-    commands.end_count(move |context, invocations| pool.store(context, queries.clone(), invocations));
-    Ok(())
+    commands.end_count(move |context, invocations| pool.store(context, queries.clone(), invocations))
 }
 
 /// Both forms of the command: they differ in the type of a stage, and all earlier commands have finished anyway.
@@ -173,6 +181,5 @@ pub(crate) fn cmd_copy_results(
     commands.record_fallible(move |context| {
         let Some(target) = target.resolve() else { return Ok(()) };
         pool.read(context, queries.clone(), stride, flags, |offset, bytes| target.write(offset, bytes)).map(drop)
-    });
-    Ok(())
+    })
 }

@@ -1,51 +1,64 @@
-//! The host program's standard error, which it may have closed, or piped to a reader that has gone.
+//! Logging to the host program's standard error, which it may have closed, or piped to a reader that has gone.
+//!
+//! Nothing here is thread-local: the C library aborts if it cannot allocate a thread's copy, and one of the messages
+//! is that memory has run out.
 
-use std::io::{self, Write};
-use std::mem::MaybeUninit;
-use std::sync::LazyLock;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use std::sync::{LazyLock, Once};
 
-/// Drops what cannot be written.
-pub(crate) struct Stderr;
+use hornito_runtime::settings::Settings;
 
-impl Stderr {
-    /// The answer is fixed by the first call, which must precede the opening of any file: a new file would take the
-    /// closed descriptor's number, and then get the messages.
-    pub fn is_open() -> bool {
-        // SAFETY: this only reads the descriptor's flags.
-        static IS_OPEN: LazyLock<bool> =
-            LazyLock::new(|| unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } >= 0);
-        *IS_OPEN
+use crate::signals::without_sigpipe;
+
+/// Fixed before the driver opens any file, which would take a closed descriptor's number and then get the messages.
+// SAFETY: this only reads the descriptor's flags.
+static IS_OPEN: LazyLock<bool> = LazyLock::new(|| unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } >= 0);
+
+/// Writes a message under Hornito's name, or drops it if it cannot be written.
+pub(crate) fn show(message: impl Display) {
+    if *IS_OPEN {
+        // SAFETY: the descriptor is only borrowed, and a write to a closed one just fails.
+        let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+        without_sigpipe(|| stderr.write_all(format!("hornito: {message}\n").as_bytes()));
     }
 }
 
-impl Write for Stderr {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if Self::is_open() {
-            without_sigpipe(|| io::stderr().write_all(bytes));
-        }
-        Ok(bytes.len())
+struct Logger(env_filter::Filter);
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        self.0.enabled(metadata)
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn log(&self, record: &log::Record) {
+        if self.0.matches(record) {
+            let level = if record.level() == log::Level::Warn { "warning" } else { record.level().as_str() };
+            show(format_args!("{}: {}", level.to_lowercase(), record.args()));
+        }
     }
+
+    fn flush(&self) {}
 }
 
-/// A write to a broken pipe raises a signal that ends most programs. This holds it back, and then discards it.
-fn without_sigpipe(write: impl FnOnce() -> io::Result<()>) {
-    let [mut pipe, mut old, mut pending] = [MaybeUninit::<libc::sigset_t>::zeroed(); 3];
-    // SAFETY: the sets are initialised before they are read, and the thread's mask is restored. The signal is only
-    // waited for when it is pending.
-    unsafe {
-        libc::sigemptyset(pipe.as_mut_ptr());
-        libc::sigaddset(pipe.as_mut_ptr(), libc::SIGPIPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, pipe.as_ptr(), old.as_mut_ptr());
-        if write().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-            && libc::sigpending(pending.as_mut_ptr()) == 0
-            && libc::sigismember(pending.as_ptr(), libc::SIGPIPE) == 1
-        {
-            libc::sigwait(pipe.as_ptr(), &mut 0);
+/// Starts the logger and reports ignored settings, on the first call.
+pub(crate) fn init_logging() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        LazyLock::force(&IS_OPEN);
+        let settings = Settings::get();
+        let mut builder = env_filter::Builder::new();
+        let mistake = builder.filter_level(log::LevelFilter::Warn).try_parse(&settings.log).err();
+        let filter = builder.build();
+        let level = filter.filter();
+        // This fails only where the library is linked into a program with a logger, which then gets the messages.
+        if log::set_logger(Box::leak(Box::new(Logger(filter)))).is_ok() {
+            log::set_max_level(level);
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, old.as_ptr(), std::ptr::null_mut());
-    }
+        mistake.inspect(|mistake| log::warn!("ignoring HORNITO_LOG: {mistake}"));
+        settings.complaints.iter().for_each(|complaint| log::warn!("{complaint}"));
+    });
 }

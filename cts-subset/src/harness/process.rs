@@ -46,7 +46,7 @@ pub(super) fn compare(driver: &DriverOptions, peer: Option<&Path>, name: &str, v
 /// Runs one case in a new process, and gives its stdout and stderr.
 fn run_process(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<[String; 2]> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(driver).args(["--isolated", "--exact", name]);
+    command.args(driver).args(["--isolated", "--test-threads=1", "--exact", name]);
     let output = command.env_remove("HORNITO_LOG").envs(settings.iter().copied()).output()?;
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     ensure!(output.status.success(), "its process ended with {}:\n{stdout}{stderr}", output.status);

@@ -6,6 +6,8 @@ use std::ptr::NonNull;
 
 use ash::vk;
 
+use super::Valid;
+
 /// The most specific allocator on offer: the command's, else its parent's, else Rust's.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Allocator(Option<Callbacks>);
@@ -23,9 +25,15 @@ unsafe impl Send for Allocator {}
 unsafe impl Sync for Allocator {}
 
 impl Allocator {
-    pub(super) fn from_callbacks(callbacks: &vk::AllocationCallbacks) -> Option<Self> {
+    pub(super) fn from_callbacks(callbacks: Valid<*const vk::AllocationCallbacks>) -> Option<Self> {
+        let callbacks = callbacks.pointee()?;
         let (allocate, free) = callbacks.pfn_allocation.zip(callbacks.pfn_free)?;
         Some(Self(Some(Callbacks { user_data: callbacks.p_user_data, allocate, free })))
+    }
+
+    /// The allocator that frees this one's blocks in a command that brings `callbacks`, whose user data may differ.
+    pub(super) fn renewed(self, callbacks: Valid<*const vk::AllocationCallbacks>) -> Self {
+        self.0.and(Self::from_callbacks(callbacks)).unwrap_or(self)
     }
 
     /// Uninitialised room for a `T`.

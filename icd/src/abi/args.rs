@@ -7,6 +7,7 @@
 //! | `Valid<T>` | any `T`, such as a handle that may be null |
 //! | `&Valid<T>` | `const T *` |
 //! | `Count`, then `&[Valid<T>]` or `&[u8]` | a length, then arrays of that length |
+//! | `NewArray<vk::Fence>`, `OutArray<vk::Fence>` | new handles: as many as that length, or as a structure says |
 //! | `Out<T>`, `New<Fence>`, `&mut Output<T>` | `T *` for a value, a new handle, a structure with a chain |
 //! | `Capacity`, then `List<T>` | the `uint32_t *` and `T *` of an enumeration |
 
@@ -20,7 +21,7 @@ use super::call::Call;
 use super::handle::lookup;
 use super::valid::slice;
 use super::{Allocator, Kind, Output, Owned, Shared, Valid};
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result, refusal};
 
 pub(crate) trait Arg: Sized {
     type C;
@@ -55,9 +56,14 @@ macro_rules! plain {
 
 plain!(u32, u64, vk::Format, vk::PipelineBindPoint, vk::PipelineStageFlags, vk::QueryResultFlags);
 
+#[cold]
+fn null_pointer<T>() -> Error {
+    let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default().trim_end_matches("<'_>");
+    refusal!("the pointer to the {} is null", if name == "c_void" { "data" } else { name })
+}
+
 fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
-    let name = || std::any::type_name::<T>().rsplit("::").next().unwrap_or_default().trim_end_matches("<'_>");
-    NonNull::new(pointer.cast_mut()).ok_or_else(|| invalid!("the pointer to the {} is null", name()))
+    NonNull::new(pointer.cast_mut()).ok_or_else(null_pointer::<T>)
 }
 
 /// An argument that means nothing to this driver.
@@ -76,7 +82,7 @@ arg!([T: Kind] &Shared<T>, |c: T::Handle, _| lookup(c)?);
 arg!([T: Kind] Option<Owned<T>>, handle T::Handle, |c: T::Handle, _| Owned::from_handle(c));
 
 arg!([] Allocator, |c: *const vk::AllocationCallbacks<'static>, call| {
-    let own = c.as_ref().and_then(Allocator::from_callbacks);
+    let own = Allocator::from_callbacks(Valid::new(c));
     own.or(call.parent.map(|parent| parent.allocator())).unwrap_or_default()
 });
 
@@ -85,11 +91,11 @@ arg!([] Allocator, |c: *const vk::AllocationCallbacks<'static>, call| {
 pub(crate) struct Count<N = u32>(std::marker::PhantomData<N>);
 
 arg!([N: TryInto<usize>] Count<N>, |c: N, call| {
-    call.count = c.try_into().map_err(|_| invalid!("a size exceeds the address space"))?;
+    call.count = c.try_into().map_err(|_| refusal!("a size exceeds the address space"))?;
     Count(std::marker::PhantomData)
 });
-arg!([T] &[Valid<T>], |c: *const T, call| slice(c.cast(), call.count));
-arg!([] & [u8], |c: *const c_void, call| slice(c.cast(), call.count));
+arg!([T] &[Valid<T>], |c: *const T, call| slice(c.cast(), call.count).ok_or_else(null_pointer::<T>)?);
+arg!([] & [u8], |c: *const c_void, call| slice(c.cast(), call.count).ok_or_else(null_pointer::<c_void>)?);
 arg!([] &mut [MaybeUninit<u8>], |c: *mut c_void, call| {
     std::slice::from_raw_parts_mut(required(c)?.as_ptr().cast(), call.count)
 });
@@ -120,7 +126,7 @@ impl<T: Kind> New<T> {
     }
 }
 
-/// Where the handles of several new objects go.
+/// Where the handles of several new objects go, if a structure has their number.
 pub(crate) struct OutArray<H>(NonNull<H>);
 
 arg!([H] OutArray<H>, |c: *mut H, _| OutArray(required(c)?));
@@ -129,8 +135,8 @@ impl<H: Handle> OutArray<H> {
     /// The handles, all null.
     ///
     /// # Safety
-    /// `count` is the length that Vulkan gives this array.
-    pub(crate) unsafe fn nulled(&mut self, count: usize) -> &mut [H] {
+    /// `count` is the length that Vulkan gives this array, and the result does not outlive the command.
+    pub(crate) unsafe fn nulled<'a>(self, count: usize) -> &'a mut [H] {
         // SAFETY: the caller's promise; every element is written before the slice is made.
         unsafe {
             (0..count).for_each(|index| self.0.add(index).write(H::from_raw(0)));
@@ -138,6 +144,11 @@ impl<H: Handle> OutArray<H> {
         }
     }
 }
+
+/// Where the handles of several new objects go, if a [`Count`] has their number. They start as null.
+pub(crate) struct NewArray<'a, H>(pub(crate) &'a mut [H]);
+
+arg!([H: Handle] NewArray<'_, H>, |c: *mut H, call| NewArray(OutArray(required(c)?).nulled(call.count)));
 
 /// The count of the [`List`] that follows.
 pub(crate) struct Capacity;

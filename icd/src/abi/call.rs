@@ -5,10 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ash::vk;
 use hornito_runtime::FloatMode;
 
+use super::Allocator;
 use super::args::Arg;
-use super::{Allocator, Name};
-use crate::debug_utils::{Messengers, init_logging};
 use crate::error::{Error, Result};
+use crate::messengers::Messengers;
+use crate::stderr::init_logging;
+
+/// A command's name, as a type, so that its C function can know it.
+pub(crate) trait Name {
+    /// The name of the command's type in ash.
+    const PFN: &str;
+
+    fn name() -> &'static str {
+        &Self::PFN["PFN_".len()..]
+    }
+}
 
 /// The dispatchable object that a command is called on.
 pub(crate) trait Parent {
@@ -22,6 +33,9 @@ pub(crate) trait Parent {
 
     /// Takes the failure of a command that has no result to return it in.
     fn defer_failure(&self, _code: vk::Result) {}
+
+    /// Runs at the end of each command.
+    fn finish_command(&self) {}
 }
 
 /// What the earlier arguments of a call say about the later ones.
@@ -36,10 +50,14 @@ pub(crate) struct Call {
 impl Call {
     #[inline]
     fn run<N: Name, C: Returned>(body: impl FnOnce(&mut Self) -> Result<C>) -> C {
-        // The caller's mode may round oddly or trap. The threads that a command starts inherit this one.
+        // The caller's mode may round oddly or trap.
         let _mode = FloatMode::enter(true);
         let mut call = Self::default();
-        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut call)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let outcome = body(&mut call);
+            call.parent.inspect(|parent| parent.finish_command());
+            outcome
+        }));
         outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))).unwrap_or_else(|error| {
             let code = error.code;
             // Were the report itself to panic, there would be nobody left to tell.
@@ -146,7 +164,9 @@ macro_rules! commands {
                     const { assert!(size_of::<F>() == 0, "an entry point captures nothing") };
                     // SAFETY: `F` has no bytes, is `Copy`, and `pointer` was given one. The app promises the rest.
                     Call::run::<N, C>(|call| unsafe {
-                        std::mem::zeroed::<F>()($A::from_c($a, call)?, $($B::from_c($b, call)?),*).into_c()
+                        // Each is translated before any may fail, so that new handles are null whatever happens.
+                        let ($a, $($b),*) = ($A::from_c($a, call), $($B::from_c($b, call)),*);
+                        std::mem::zeroed::<F>()($a?, $($b?),*).into_c()
                     })
                 }
                 entry::<N, F, R, C, $A, $($B),*>
@@ -182,7 +202,9 @@ impl<P: Copy> Thunk<P> {
 mod tests {
     use super::*;
 
-    struct Test;
+    pub(crate) struct Test;
+
+    crate::abi::object!(Test, vk::DeferredOperationKHR);
 
     impl Name for Test {
         const PFN: &str = "PFN_vkTest";
@@ -197,8 +219,8 @@ mod tests {
 
     #[test]
     fn a_null_handle_is_refused_before_the_command_runs() {
-        let entry = thunk::<Test, _, vk::Result, _>(|_: &crate::device::Device| ()).pointer;
+        let entry = thunk::<Test, _, vk::Result, _>(|_: &Test| ()).pointer;
         // SAFETY: a null handle is never dereferenced.
-        assert_eq!(unsafe { entry(vk::Device::null()) }, vk::Result::ERROR_UNKNOWN);
+        assert_eq!(unsafe { entry(vk::DeferredOperationKHR::null()) }, vk::Result::ERROR_UNKNOWN);
     }
 }

@@ -7,18 +7,17 @@
 //! ```
 
 use std::cell::UnsafeCell;
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Deref;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
 use super::{Allocator, Parent, Valid};
-use crate::device::Device;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
+use crate::host_memory;
 
 /// What the loader expects in the first word of a dispatchable object.
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
@@ -57,8 +56,8 @@ pub(crate) use object;
 #[derive(Default)]
 pub(crate) struct Tags {
     pub(crate) name: Mutex<Option<Box<str>>>,
-    /// Pairs of a slot's id and its value.
-    pub(crate) private_data: Mutex<Vec<(u64, u64)>>,
+    /// Each value is beside a token of its slot.
+    pub(crate) private_data: Mutex<Vec<(Weak<()>, u64)>>,
 }
 
 impl Tags {
@@ -67,7 +66,7 @@ impl Tags {
     pub(crate) unsafe fn of<'a>(handle: u64) -> Result<&'a Self> {
         // SAFETY: every handle points to a `Header`, whose tags live as long as it does.
         let tags = unsafe { (handle as *const Header).as_ref().map(|header| &*header.tags) };
-        tags.ok_or_else(|| invalid!("the object's handle is null"))
+        tags.ok_or_else(|| refusal!("the object's handle is null"))
     }
 }
 
@@ -124,7 +123,7 @@ struct Boxed<T> {
 pub(super) unsafe fn lookup<'a, H: HandleOf>(handle: H) -> Result<&'a Shared<H::Object>> {
     // SAFETY: a handle is the address of its `Boxed`.
     let boxed = unsafe { (handle.as_raw() as *const Boxed<H::Object>).as_ref() };
-    boxed.map(|boxed| &boxed.object).ok_or_else(|| invalid!("the handle of the {} is null", kind_name::<H>()))
+    boxed.map(|boxed| &boxed.object).ok_or_else(|| refusal!("the handle of the {} is null", kind_name::<H>()))
 }
 
 /// A handle, which is destroyed on drop.
@@ -147,7 +146,8 @@ impl<T: Kind> Owned<T> {
         let header = Header { loader: LOADER_MAGIC.into(), tags: &object.tags };
         // SAFETY: the room is fresh, and sized and aligned for this type.
         unsafe { room.write(Boxed { header, allocator, object }) };
-        Ok(Self(room))
+        let owned = Self(room);
+        host_memory::check().map(|()| owned)
     }
 
     /// # Safety
@@ -182,49 +182,11 @@ impl<T: Kind> Drop for Owned<T> {
     }
 }
 
-/// The `vkDestroy*` command of any child of a device.
-pub(crate) fn destroy<T: Kind>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
-
-/// The handles that a pool has given out. They are destroyed with it.
-pub(crate) struct Children<T: Kind> {
-    allocator: Allocator,
-    live: Mutex<HashMap<u64, Owned<T>>>,
-}
-
-impl<T: Kind> Children<T> {
-    pub(crate) fn new(allocator: Allocator) -> Self {
-        Self { allocator, live: Mutex::default() }
-    }
-
-    /// Fills all of `handles` with objects that `make` builds from their positions, or fails and changes nothing.
-    pub(crate) fn allocate(&self, handles: &mut [T::Handle], mut make: impl FnMut(usize) -> Result<T>) -> Result {
-        let children = (0..handles.len()).map(|index| Owned::new(self.allocator, make(index)?));
-        let children = children.collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
-        let mut live = self.live.lock();
-        for (handle, child) in handles.iter_mut().zip(children) {
-            *handle = child.handle();
-            live.insert(handle.as_raw(), child);
-        }
-        Ok(())
-    }
-
-    /// Skips handles that are null or not this pool's.
-    pub(crate) fn free(&self, handles: &[Valid<T::Handle>]) {
-        let mut live = self.live.lock();
-        for handle in handles {
-            live.remove(&handle.as_raw());
-        }
-    }
-
-    pub(crate) fn clear(&self) {
-        self.live.lock().clear();
-    }
-
-    pub(crate) fn count(&self) -> usize {
-        self.live.lock().len()
-    }
-
-    pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
-        self.live.lock().values().for_each(|child| visit(child));
+/// What every `vkDestroy*` command comes down to.
+pub(crate) fn destroy<T: Kind>(object: Option<Owned<T>>, callbacks: Valid<*const vk::AllocationCallbacks>) {
+    if let Some(object) = object {
+        // SAFETY: this is the allocation's only owner.
+        let allocator = unsafe { &mut (*object.0.as_ptr()).allocator };
+        *allocator = allocator.renewed(callbacks);
     }
 }

@@ -6,14 +6,13 @@
 mod allocator;
 mod args;
 mod call;
-mod exports;
+mod children;
 mod handle;
-mod table;
 mod valid;
 
 pub(crate) use allocator::Allocator;
-pub(crate) use args::{Capacity, Count, List, New, Out, OutArray, Unused};
-pub(crate) use call::{Parent, thunk};
-pub(crate) use handle::{Children, HandleOf, Kind, Owned, Shared, Tags, destroy, object};
-pub(crate) use table::{EntryPoint, Name, entry_points, get_device_proc_addr, get_instance_proc_addr};
-pub(crate) use valid::{Output, Valid, field};
+pub(crate) use args::{Capacity, Count, List, New, NewArray, Out, OutArray, Unused};
+pub(crate) use call::{Name, Parent, thunk};
+pub(crate) use children::Children;
+pub(crate) use handle::{HandleOf, Kind, Owned, Shared, Tags, destroy, object};
+pub(crate) use valid::{Output, Valid, field, missing};

@@ -9,7 +9,7 @@ use ash::vk::{self, TaggedStructure};
 
 use super::handle::lookup;
 use super::{HandleOf, Shared};
-use crate::error::Result;
+use crate::error::{Error, Result, refusal};
 
 /// A value from the app, with the promise that its pointers and handles are as Vulkan requires.
 #[derive(Clone, Copy)]
@@ -22,32 +22,50 @@ pub(crate) struct Valid<T>(T);
 /// | Form | Gives |
 /// |---|---|
 /// | `field!(info.layout)` | `&Valid<_>` |
-/// | `field!(info.p_bindings[binding_count])` | `&[Valid<_>]`, empty if the pointer is null |
-/// | `field!(info.p_data[data_size] as bytes)` | `&[u8]`, likewise |
+/// | `field!(info.p_bindings[binding_count])` | `Result<&[Valid<_>]>`, which fails if elements are missing |
+/// | `field!(info.p_bindings[binding_count] if any)` | `&[Valid<_>]`, for a pointer that may be null |
+/// | `field!(info.p_data[data_size] as bytes)` | `Result<&[u8]>` |
 macro_rules! field {
     ($parent:ident . $field:ident) => {{
         let parent: &$crate::abi::Valid<_> = $parent;
         // SAFETY: a field of a valid structure is valid.
         unsafe { $crate::abi::Valid::from_ref(&parent.$field) }
     }};
-    ($parent:ident . $pointer:ident [$count:ident]) => {{
+    ($parent:ident . $pointer:ident [$count:ident]) => {
+        $crate::abi::field!(@array $parent, $pointer, $count).ok_or_else(|| $crate::abi::missing(stringify!($pointer)))
+    };
+    ($parent:ident . $pointer:ident [$count:ident] if any) => {
+        $crate::abi::field!(@array $parent, $pointer, $count).unwrap_or_default()
+    };
+    ($parent:ident . $pointer:ident [$size:ident] as bytes) => {{
+        let parent: &$crate::abi::Valid<_> = $parent;
+        // SAFETY: in a valid structure, data is as long as its size says.
+        let bytes = unsafe { parent.bytes(parent.$pointer.cast(), parent.$size as usize) };
+        bytes.ok_or_else(|| $crate::abi::missing(stringify!($pointer)))
+    }};
+    (@array $parent:ident, $pointer:ident, $count:ident) => {{
         let parent: &$crate::abi::Valid<_> = $parent;
         // SAFETY: in a valid structure, an array is as long as its count says.
         unsafe { parent.array(parent.$pointer, parent.$count as usize) }
     }};
-    ($parent:ident . $pointer:ident [$size:ident] as bytes) => {{
-        let parent: &$crate::abi::Valid<_> = $parent;
-        // SAFETY: in a valid structure, data is as long as its size says.
-        unsafe { parent.bytes(parent.$pointer.cast(), parent.$size as usize) }
-    }};
 }
 pub(crate) use field;
 
+/// The error for a pointer that must not be null. It is named as in C, where ash calls it `field`.
+#[cold]
+pub(crate) fn missing(field: &str) -> Error {
+    let mut words = field.split('_');
+    let first = words.next().unwrap_or_default().to_owned();
+    refusal!("{} is null", words.fold(first, |name, word| name + &word[..1].to_uppercase() + &word[1..]))
+}
+
+/// `None` if there should be values, and the pointer is null.
+///
 /// # Safety
 /// `start` is null, or points to `count` values that outlive `'a`, or `count` is zero.
-pub(super) unsafe fn slice<'a, T>(start: *const T, count: usize) -> &'a [T] {
+pub(super) unsafe fn slice<'a, T>(start: *const T, count: usize) -> Option<&'a [T]> {
     // SAFETY: the caller's promise.
-    if start.is_null() || count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, count) } }
+    if count == 0 { Some(&[]) } else { (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, count) }) }
 }
 
 impl<T> Valid<T> {
@@ -66,14 +84,14 @@ impl<T> Valid<T> {
 
     /// # Safety
     /// `start` and `count` are an array of this structure.
-    pub(crate) unsafe fn array<U>(&self, start: *const U, count: usize) -> &[Valid<U>] {
+    pub(crate) unsafe fn array<U>(&self, start: *const U, count: usize) -> Option<&[Valid<U>]> {
         // SAFETY: the caller's promise.
         unsafe { slice(start.cast(), count) }
     }
 
     /// # Safety
     /// `start` and `size` are the data of this structure.
-    pub(crate) unsafe fn bytes(&self, start: *const u8, size: usize) -> &[u8] {
+    pub(crate) unsafe fn bytes(&self, start: *const u8, size: usize) -> Option<&[u8]> {
         // SAFETY: the caller's promise.
         unsafe { slice(start, size) }
     }
@@ -90,19 +108,24 @@ impl<T> Deref for Valid<T> {
 impl<T: TaggedStructure> Valid<T> {
     /// The structure of type `U` in the `pNext` chain.
     pub(crate) fn next<U: TaggedStructure>(&self) -> Option<&Valid<U>> {
+        self.all_next().next()
+    }
+
+    /// Each structure of type `U` in the `pNext` chain.
+    pub(crate) fn all_next<'a, U: TaggedStructure + 'a>(&'a self) -> impl Iterator<Item = &'a Valid<U>> {
         // SAFETY: the chain is valid, and `find` has checked the type.
         unsafe { find::<T, U>(&self.0).map(|found| &*found.cast()) }
     }
 }
 
 /// # Safety
-/// `head` points to a structure with a valid `pNext` chain.
-unsafe fn find<T: TaggedStructure, U: TaggedStructure>(head: *const T) -> Option<*mut U> {
+/// `head` points to a structure with a `pNext` chain that is valid while the result is used.
+unsafe fn find<T: TaggedStructure, U: TaggedStructure>(head: *const T) -> impl Iterator<Item = *mut U> {
     // SAFETY: every structure of a chain begins as `BaseOutStructure` does.
     unsafe {
         let next = |link: &*mut vk::BaseOutStructure<'static>| Some((**link).p_next).filter(|next| !next.is_null());
-        let mut chain = successors(next(&head.cast_mut().cast()), next);
-        chain.find(|&link| (*link).s_type == U::STRUCTURE_TYPE).map(|link| link.cast())
+        let chain = successors(next(&head.cast_mut().cast()), next);
+        chain.filter(|&link| (*link).s_type == U::STRUCTURE_TYPE).map(|link| link.cast())
     }
 }
 
@@ -145,7 +168,7 @@ impl<T: TaggedStructure> Output<T> {
     /// The structure of type `U` in the `pNext` chain.
     pub(crate) fn next<U: TaggedStructure>(&mut self) -> Option<&mut U> {
         // SAFETY: the chain is valid and writable, and `find` has checked the type.
-        unsafe { find::<T, U>(&self.0).map(|found| &mut *found) }
+        unsafe { find::<T, U>(&self.0).next().map(|found| &mut *found) }
     }
 }
 
@@ -177,8 +200,10 @@ mod tests {
     }
 
     #[test]
-    fn a_null_array_is_empty_whatever_its_count() {
+    fn a_null_array_must_be_empty() {
         let info = &Valid(vk::SubmitInfo { command_buffer_count: 3, ..Default::default() });
-        assert!(field!(info.p_command_buffers[command_buffer_count]).is_empty());
+        let error = field!(info.p_command_buffers[command_buffer_count]).err().unwrap();
+        assert_eq!(error.message.unwrap(), "pCommandBuffers is null");
+        assert!(field!(info.p_wait_semaphores[wait_semaphore_count]).unwrap().is_empty());
     }
 }

@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 
 use super::recording::{Command, Recording};
 use crate::abi::{Count, Parent, Shared, Unused, Valid, object};
-use crate::debug_utils::Messengers;
+use crate::context::Context;
 use crate::descriptor::DescriptorSetLayout;
-use crate::device::Context;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
+use crate::messengers::Messengers;
 
 pub(crate) struct CommandBuffer {
-    pub(super) state: Mutex<State>,
+    state: Mutex<State>,
     level: vk::CommandBufferLevel,
     messengers: Messengers,
 }
@@ -44,45 +44,53 @@ impl Parent for CommandBuffer {
         &self.messengers
     }
 
+    /// The recording is of no more use, and its memory may be what is lacking.
     fn defer_failure(&self, code: vk::Result) {
-        self.state.lock().failure.get_or_insert(code);
+        let mut state = self.state.lock();
+        *state = State { failure: state.failure.or(Some(code)), ..State::default() };
     }
 }
 
 impl CommandBuffer {
-    pub(super) fn new(level: vk::CommandBufferLevel, messengers: Messengers) -> Self {
+    pub(crate) fn new(level: vk::CommandBufferLevel, messengers: Messengers) -> Self {
         Self { state: Mutex::default(), level, messengers }
     }
 
     /// Adds a command, which the queue's thread runs each time the buffer is submitted.
-    pub(crate) fn record(&self, action: impl Fn(&Context) + Send + Sync + 'static) {
+    pub(crate) fn record(&self, action: impl Fn(&Context) + Send + Sync + 'static) -> Result {
         self.record_fallible(move |context| {
             action(context);
             Ok(())
-        });
+        })
     }
 
-    /// As [`Self::record`]. An error loses the device.
-    pub(crate) fn record_fallible(&self, action: impl Fn(&Context) -> Result + Send + Sync + 'static) {
-        self.push(Command::Run(Box::new(action)));
+    /// As [`Self::record`]. An error of `action` loses the device.
+    pub(crate) fn record_fallible(&self, action: impl Fn(&Context) -> Result + Send + Sync + 'static) -> Result {
+        self.push(Command::Run(Box::new(action)))
     }
 
     /// Starts to count the invocations of the dispatches that follow.
-    pub(crate) fn begin_count(&self) {
-        self.push(Command::BeginCount);
+    pub(crate) fn begin_count(&self) -> Result {
+        self.push(Command::BeginCount)
     }
 
     /// Adds a command that is given the count.
-    pub(crate) fn end_count(&self, action: impl Fn(&Context, u64) + Send + Sync + 'static) {
-        self.push(Command::EndCount(Box::new(action)));
+    pub(crate) fn end_count(&self, action: impl Fn(&Context, u64) + Send + Sync + 'static) -> Result {
+        self.push(Command::EndCount(Box::new(action)))
     }
 
-    pub(super) fn push(&self, command: Command) {
-        self.state.lock().recording.commands.push(command);
+    pub(super) fn push(&self, command: Command) -> Result {
+        self.edit(|state| state.recording.push(command))
+    }
+
+    /// Every change to the recording goes through here. After a failure, none is made.
+    pub(super) fn edit(&self, change: impl FnOnce(&mut State) -> Result) -> Result {
+        let mut state = self.state.lock();
+        if state.failure.is_none() { change(&mut state) } else { Ok(()) }
     }
 
     pub(crate) fn executable(&self) -> Result<Arc<Recording>> {
-        self.state.lock().executable.clone().ok_or_else(|| invalid!("its recording has not ended, or has failed"))
+        self.state.lock().executable.clone().ok_or_else(|| refusal!("its recording has not ended, or has failed"))
     }
 
     pub(super) fn reset(&self, release_memory: bool) {
@@ -116,9 +124,9 @@ pub(crate) fn execute_commands(commands: &CommandBuffer, _: Count, others: &[Val
     for other in others {
         let other = other.get()?;
         if (commands.level, other.level) != (vk::CommandBufferLevel::PRIMARY, vk::CommandBufferLevel::SECONDARY) {
-            return Err(invalid!("only a primary command buffer can execute others, and only secondary ones"));
+            return Err(refusal!("only a primary command buffer can execute others, and only secondary ones"));
         }
-        commands.push(Command::Execute(other.executable().map_err(|error| error.about(other))?));
+        commands.push(Command::Execute(other.executable().map_err(|error| error.about(other))?))?;
     }
     Ok(())
 }

@@ -13,17 +13,20 @@ use crate::abi::{Count, Shared, Unused, Valid, field};
 use crate::buffer::Buffer;
 use crate::descriptor::Write;
 use crate::descriptor::template::UpdateTemplate;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
+use crate::host_memory;
 use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
 use crate::pipeline::Pipeline;
 use crate::pipeline::layout::PipelineLayout;
 
-pub(crate) fn bind_pipeline(commands: &CommandBuffer, point: PipelineBindPoint, pipeline: &Shared<Pipeline>) {
-    if point == PipelineBindPoint::COMPUTE {
-        let mut state = commands.state.lock();
-        state.has_pipeline = true;
-        state.recording.commands.push(Command::BindPipeline(pipeline.clone()));
+pub(crate) fn bind_pipeline(commands: &CommandBuffer, point: PipelineBindPoint, pipeline: &Shared<Pipeline>) -> Result {
+    if point != PipelineBindPoint::COMPUTE {
+        return Ok(());
     }
+    commands.edit(|state| {
+        state.has_pipeline = true;
+        state.recording.push(Command::BindPipeline(pipeline.clone()))
+    })
 }
 
 pub(crate) fn bind_descriptor_sets(
@@ -41,17 +44,18 @@ pub(crate) fn bind_descriptor_sets(
     }
     let numbers = first as usize..first as usize + sets.len();
     if numbers.end > BOUND_DESCRIPTOR_SETS {
-        return Err(invalid!("sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"));
+        return Err(refusal!("sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"));
     }
-    let recording = &mut commands.state.lock().recording;
-    let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
-    for (number, set) in numbers.zip(sets) {
-        let Some(set) = set.optional().cloned() else { continue };
-        let own_offsets = offsets.by_ref().take(set.layout.extent(0).dynamic_offsets);
-        let dynamic_offsets = append(&mut recording.dynamic_offsets, own_offsets);
-        recording.commands.push(Command::BindSet { number, set, dynamic_offsets });
-    }
-    Ok(())
+    commands.edit(|State { recording, .. }| {
+        let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
+        for (number, set) in numbers.zip(sets) {
+            let Some(set) = set.optional().cloned() else { continue };
+            let own_offsets = offsets.by_ref().take(set.layout.extent(0).dynamic_offsets);
+            let dynamic_offsets = append(&mut recording.dynamic_offsets, own_offsets)?;
+            recording.push(Command::BindSet { number, set, dynamic_offsets })?;
+        }
+        Ok(())
+    })
 }
 
 /// Records a whole new set: the one last pushed with this number, with `writes` applied.
@@ -59,21 +63,25 @@ fn push_set<'a>(
     commands: &CommandBuffer,
     layout: &PipelineLayout,
     number: u32,
-    mut writes: impl Iterator<Item = Result<Write<'a>>>,
+    mut writes: impl Iterator<Item = Write<'a>>,
 ) -> Result {
-    let layout = layout.set(number).ok_or_else(|| invalid!("the pipeline layout has no set {number}"))?;
-    let State { recording, pushed_sets, .. } = &mut *commands.state.lock();
-    let previous = pushed_sets.iter().position(|set| set.number == number).map(|index| pushed_sets.swap_remove(index));
-    let start = recording.pushed_slots.len();
-    match previous.filter(|previous| Arc::ptr_eq(&previous.layout, layout) || **previous.layout == ***layout) {
-        Some(previous) => recording.pushed_slots.extend_from_within(previous.slots),
-        None => layout.append_slots(0, &mut recording.pushed_slots)?,
-    }
-    writes.try_for_each(|write| write?.apply(layout, &mut recording.pushed_slots[start..]))?;
-    let slots = start..recording.pushed_slots.len();
-    pushed_sets.push(PushedSet { number, layout: layout.clone(), slots: slots.clone() });
-    recording.commands.push(Command::PushSet { number: number as usize, slots });
-    Ok(())
+    let layout = layout.set(number).ok_or_else(|| refusal!("the pipeline layout has no set {number}"))?;
+    commands.edit(|State { recording, pushed_sets, .. }| {
+        let previous =
+            pushed_sets.iter().position(|set| set.number == number).map(|index| pushed_sets.swap_remove(index));
+        let start = recording.pushed_slots.len();
+        match previous.filter(|previous| Arc::ptr_eq(&previous.layout, layout) || **previous.layout == ***layout) {
+            Some(previous) => {
+                host_memory::grow(&mut recording.pushed_slots, previous.slots.len())?;
+                recording.pushed_slots.extend_from_within(previous.slots);
+            }
+            None => layout.append_slots(0, &mut recording.pushed_slots)?,
+        }
+        writes.try_for_each(|write| write.apply(layout, &mut recording.pushed_slots[start..]))?;
+        let slots = start..recording.pushed_slots.len();
+        pushed_sets.push(PushedSet { number, layout: layout.clone(), slots: slots.clone() });
+        recording.push(Command::PushSet { number: number as usize, slots })
+    })
 }
 
 pub(crate) fn push_descriptor_set(
@@ -110,23 +118,21 @@ pub(crate) fn push_constants(
 ) -> Result {
     let (offset, size) = (offset as usize, values.len());
     if offset + size > PUSH_CONSTANTS as usize {
-        return Err(invalid!("{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
+        return Err(refusal!("{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
     }
-    if stages.contains(vk::ShaderStageFlags::COMPUTE) {
-        let recording = &mut commands.state.lock().recording;
-        let bytes = append(&mut recording.push_constants, values.iter().copied());
-        recording.commands.push(Command::PushConstants { offset, bytes });
+    if !stages.contains(vk::ShaderStageFlags::COMPUTE) {
+        return Ok(());
     }
-    Ok(())
+    commands.edit(|State { recording, .. }| {
+        let bytes = append(&mut recording.push_constants, values.iter().copied())?;
+        recording.push(Command::PushConstants { offset, bytes })
+    })
 }
 
 fn record_dispatch(commands: &CommandBuffer, dispatch: Command) -> Result {
-    let mut state = commands.state.lock();
-    if !state.has_pipeline {
-        return Err(invalid!("no compute pipeline is bound"));
-    }
-    state.recording.commands.push(dispatch);
-    Ok(())
+    commands.edit(|state| {
+        if state.has_pipeline { state.recording.push(dispatch) } else { Err(refusal!("no compute pipeline is bound")) }
+    })
 }
 
 pub(crate) fn dispatch_base(
@@ -161,13 +167,13 @@ fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
 
 pub(crate) fn bind_descriptor_sets2(commands: &CommandBuffer, info: &Valid<vk::BindDescriptorSetsInfoKHR>) -> Result {
     let (point, layout) = (bind_point(info.stage_flags), *field!(info.layout));
-    let sets = field!(info.p_descriptor_sets[descriptor_set_count]);
-    let offsets = field!(info.p_dynamic_offsets[dynamic_offset_count]);
+    let sets = field!(info.p_descriptor_sets[descriptor_set_count])?;
+    let offsets = field!(info.p_dynamic_offsets[dynamic_offset_count])?;
     bind_descriptor_sets(commands, point, layout, info.first_set, Count::default(), sets, Count::default(), offsets)
 }
 
 pub(crate) fn push_descriptor_set2(commands: &CommandBuffer, info: &Valid<vk::PushDescriptorSetInfoKHR>) -> Result {
-    let (layout, writes) = (field!(info.layout).get()?, field!(info.p_descriptor_writes[descriptor_write_count]));
+    let (layout, writes) = (field!(info.layout).get()?, field!(info.p_descriptor_writes[descriptor_write_count])?);
     push_descriptor_set(commands, bind_point(info.stage_flags), layout, info.set, Count::default(), writes)
 }
 
@@ -180,6 +186,6 @@ pub(crate) fn push_descriptor_set_with_template2(
 }
 
 pub(crate) fn push_constants2(commands: &CommandBuffer, info: &Valid<vk::PushConstantsInfoKHR>) -> Result {
-    let values = field!(info.p_values[size] as bytes);
+    let values = field!(info.p_values[size] as bytes)?;
     push_constants(commands, *field!(info.layout), *field!(info.stage_flags), info.offset, Count::default(), values)
 }

@@ -6,16 +6,17 @@ use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Descriptor, Dispatch, Executor, Resources};
 
-use super::barrier::Unordered;
+use super::Unordered;
+use super::inspect::{concerns, inspect};
 use super::recording::{Command, Recording};
 use crate::abi::Shared;
+use crate::context::Context;
 use crate::descriptor::{DescriptorSet, Slot, serves};
-use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::memory::Span;
 use crate::physical_device::limits::{BOUND_DESCRIPTOR_SETS, WORKGROUP_COUNT};
 use crate::pipeline::Pipeline;
-use crate::{check, tools};
+use crate::{check, host_memory, tools};
 
 #[derive(Clone, Copy)]
 enum BoundSet<'a> {
@@ -117,6 +118,7 @@ impl State<'_> {
         unordered: Option<&mut Unordered>,
     ) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
+        host_memory::check_last_resort()?;
         let observer = tools::get().map(|tools| tools.observer(pipeline.debug_name()));
         session::count(Count::Dispatches);
         let dispatch = Dispatch {
@@ -130,9 +132,8 @@ impl State<'_> {
             inspection: None,
             observer: observer.as_ref().map(|observer| observer as _),
         };
-        if check::concerns(pipeline) {
-            let (name, footprint) =
-                check::inspect(&context.messengers, executor, pipeline, dispatch, unordered.is_some())?;
+        if concerns(pipeline) {
+            let (name, footprint) = inspect(&context.messengers, executor, pipeline, dispatch, unordered.is_some())?;
             if let Some(unordered) = unordered {
                 unordered.add(&context.messengers, name, Stages::COMPUTE, footprint);
             }

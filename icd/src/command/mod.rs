@@ -8,9 +8,12 @@ pub(crate) mod barrier;
 pub(crate) mod buffer;
 pub(crate) mod compute;
 mod execute;
+mod inspect;
 pub(crate) mod pool;
 mod recording;
 pub(crate) mod transfer;
+mod unordered;
 
 pub(crate) use buffer::CommandBuffer;
 pub(crate) use recording::Recording;
+pub(crate) use unordered::Unordered;

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::CommandBuffer;
-use crate::abi::{Allocator, Children, Count, New, OutArray, Valid, field, object};
+use crate::abi::{Allocator, Children, Count, New, OutArray, Parent, Valid, field, object};
 use crate::device::Device;
 use crate::error::Result;
 
@@ -27,12 +27,12 @@ pub(crate) fn reset(_: &Device, pool: &CommandPool, flags: Valid<vk::CommandPool
 pub(crate) fn allocate_buffers(
     device: &Device,
     info: &Valid<vk::CommandBufferAllocateInfo>,
-    mut handles: OutArray<vk::CommandBuffer>,
+    handles: OutArray<vk::CommandBuffer>,
 ) -> Result {
     // SAFETY: this is the array's length.
     let handles = unsafe { handles.nulled(info.command_buffer_count as usize) };
     let pool = field!(info.command_pool).get()?;
-    pool.0.allocate(handles, |_| Ok(CommandBuffer::new(info.level, device.context.messengers.clone())))
+    pool.0.allocate(handles, |_| Ok(CommandBuffer::new(info.level, device.messengers().clone())))
 }
 
 pub(crate) fn free_buffers(_: &Device, pool: &CommandPool, _: Count, buffers: &[Valid<vk::CommandBuffer>]) {

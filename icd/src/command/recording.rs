@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use hornito_runtime::check::{Dependency, Stages};
 
 use crate::abi::Shared;
+use crate::context::Context;
 use crate::descriptor::{DescriptorSet, Slot};
-use crate::device::Context;
 use crate::error::Result;
+use crate::host_memory;
 use crate::memory::Span;
 use crate::pipeline::Pipeline;
 
@@ -57,6 +58,10 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
+    pub(super) fn push(&mut self, command: Command) -> Result {
+        host_memory::push(&mut self.commands, command)
+    }
+
     /// Keeps the capacity, for the next recording.
     pub(super) fn clear(&mut self) {
         self.commands.clear();
@@ -68,8 +73,9 @@ impl Recording {
 }
 
 /// Adds `items` to the end of `array`, and tells where they are.
-pub(super) fn append<T>(array: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Range<usize> {
+pub(super) fn append<T>(array: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<Range<usize>> {
+    host_memory::grow(array, items.len())?;
     let start = array.len();
     array.extend(items);
-    start..array.len()
+    Ok(start..array.len())
 }

@@ -3,6 +3,7 @@
 use ash::vk;
 
 use super::CommandBuffer;
+use super::recording::append;
 use crate::abi::{Count, Parent, Shared, Valid, field};
 use crate::buffer::Buffer;
 use crate::error::Result;
@@ -23,21 +24,26 @@ impl CommandBuffer {
     }
 }
 
-fn copy(commands: &CommandBuffer, source: &Shared<Buffer>, from: u64, target: &Shared<Buffer>, to: u64, size: u64) {
+fn copy(
+    commands: &CommandBuffer,
+    source: &Shared<Buffer>,
+    from: u64,
+    target: &Shared<Buffer>,
+    to: u64,
+    size: u64,
+) -> Result {
     let (source, target) = (commands.span(source, from, size), commands.span(target, to, size));
     commands.record(move |_| {
         if let Some((source, target)) = source.resolve().zip(target.resolve()) {
             target.copy_from(&source);
         }
-    });
+    })
 }
 
 pub(crate) fn copy_buffer2(commands: &CommandBuffer, info: &Valid<vk::CopyBufferInfo2>) -> Result {
     let (source, target) = (field!(info.src_buffer).get()?, field!(info.dst_buffer).get()?);
-    for region in field!(info.p_regions[region_count]) {
-        copy(commands, source, region.src_offset, target, region.dst_offset, region.size);
-    }
-    Ok(())
+    let regions = field!(info.p_regions[region_count])?;
+    regions.iter().try_for_each(|it| copy(commands, source, it.src_offset, target, it.dst_offset, it.size))
 }
 
 pub(crate) fn copy_buffer(
@@ -46,15 +52,19 @@ pub(crate) fn copy_buffer(
     target: &Shared<Buffer>,
     _: Count,
     regions: &[Valid<vk::BufferCopy>],
-) {
-    for region in regions {
-        copy(commands, source, region.src_offset, target, region.dst_offset, region.size);
-    }
+) -> Result {
+    regions.iter().try_for_each(|it| copy(commands, source, it.src_offset, target, it.dst_offset, it.size))
 }
 
-pub(crate) fn fill_buffer(commands: &CommandBuffer, buffer: &Shared<Buffer>, offset: u64, size: u64, word: u32) {
+pub(crate) fn fill_buffer(
+    commands: &CommandBuffer,
+    buffer: &Shared<Buffer>,
+    offset: u64,
+    size: u64,
+    word: u32,
+) -> Result {
     let target = commands.span(buffer, offset, size);
-    commands.record(move |_| _ = target.resolve().map(|target| target.fill(word)));
+    commands.record(move |_| _ = target.resolve().map(|target| target.fill(word)))
 }
 
 pub(crate) fn update_buffer(
@@ -63,7 +73,8 @@ pub(crate) fn update_buffer(
     offset: u64,
     _: Count<u64>,
     data: &[u8],
-) {
-    let (target, data) = (commands.span(buffer, offset, data.len() as u64), data.to_vec());
-    commands.record(move |_| _ = target.resolve().map(|target| target.write(0, &data)));
+) -> Result {
+    let (target, mut copy) = (commands.span(buffer, offset, data.len() as u64), Vec::new());
+    append(&mut copy, data.iter().copied().take(target.size() as usize))?;
+    commands.record(move |_| _ = target.resolve().map(|target| target.write(0, &copy)))
 }

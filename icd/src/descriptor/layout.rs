@@ -9,7 +9,8 @@ use super::Slot;
 use super::slot::has_sampler;
 use crate::abi::{Allocator, New, Output, Valid, field, object};
 use crate::device::Device;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
+use crate::host_memory;
 use crate::physical_device::limits::{DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE};
 
 /// How much room bindings take, or equally where the next one starts.
@@ -67,7 +68,7 @@ object!(DescriptorSetLayout, vk::DescriptorSetLayout);
 impl DescriptorSetLayout {
     fn new(info: &Valid<vk::DescriptorSetLayoutCreateInfo>) -> Result<Self> {
         let flags = info.next::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>();
-        let flags = flags.map(|flags| field!(flags.p_binding_flags[binding_count])).unwrap_or_default();
+        let flags = flags.map(|flags| field!(flags.p_binding_flags[binding_count])).transpose()?.unwrap_or_default();
         let describe = |(index, binding): (usize, &Valid<vk::DescriptorSetLayoutBinding>)| BindingLayout {
             number: binding.binding,
             ty: binding.descriptor_type,
@@ -77,21 +78,26 @@ impl DescriptorSetLayout {
                 .get(index)
                 .is_some_and(|f| f.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)),
         };
-        let mut bindings: Vec<_> = field!(info.p_bindings[binding_count]).iter().enumerate().map(describe).collect();
-        bindings.sort_by_key(|binding| binding.number);
+        let infos = field!(info.p_bindings[binding_count])?;
+        let mut bindings = host_memory::collect(infos.iter().enumerate().map(describe).map(Ok))?;
+        bindings.sort_unstable_by_key(|binding| binding.number);
         let mut end = Extent::default();
         for binding in &mut bindings {
+            if binding.is_inline() && binding.count > INLINE_UNIFORM_BLOCK_SIZE {
+                let (size, limit) = (binding.count, INLINE_UNIFORM_BLOCK_SIZE);
+                return Err(refusal!("an inline uniform block of {size} bytes exceeds the limit of {limit}"));
+            }
             binding.start = end;
             end = binding.end();
         }
         if end.slots > DESCRIPTORS as usize {
-            return Err(invalid!("a set of {} descriptors exceeds the limit of {DESCRIPTORS}", end.slots));
+            return Err(refusal!("a set of {} descriptors exceeds the limit of {DESCRIPTORS}", end.slots));
         }
         let mut layout = Self { bindings, immutable_samplers: Vec::new() };
-        for binding in field!(info.p_bindings[binding_count]).iter().filter(|b| has_sampler(b.descriptor_type)) {
+        for binding in infos.iter().filter(|b| has_sampler(b.descriptor_type)) {
             let first = layout.binding(binding.binding).map_or(0, |binding| binding.start.slots);
-            for (slot, sampler) in (first..).zip(field!(binding.p_immutable_samplers[descriptor_count])) {
-                layout.immutable_samplers.push((slot, sampler.get()?.0.clone()));
+            for (slot, sampler) in (first..).zip(field!(binding.p_immutable_samplers[descriptor_count] if any)) {
+                host_memory::push(&mut layout.immutable_samplers, (slot, sampler.get()?.state.clone()))?;
             }
         }
         Ok(layout)
@@ -113,7 +119,7 @@ impl DescriptorSetLayout {
     /// Appends the slots of a set that nothing has been written to.
     pub(crate) fn append_slots(&self, variable_count: u32, slots: &mut Vec<Slot>) -> Result {
         let count = self.extent(variable_count).slots;
-        slots.try_reserve(count)?;
+        host_memory::grow(slots, count)?;
         let start = slots.len();
         slots.resize(start + count, Slot::Unwritten);
         for (slot, sampler) in self.immutable_samplers.iter().filter(|(slot, _)| *slot < count) {

@@ -30,17 +30,18 @@ pub(crate) fn reset(_: &Device, pool: &DescriptorPool, _: Unused<vk::DescriptorP
 pub(crate) fn allocate_sets(
     device: &Device,
     info: &Valid<vk::DescriptorSetAllocateInfo>,
-    mut handles: OutArray<vk::DescriptorSet>,
+    handles: OutArray<vk::DescriptorSet>,
 ) -> Result {
-    let layouts = field!(info.p_set_layouts[descriptor_set_count]);
-    // SAFETY: there is a handle for each layout.
-    let handles = unsafe { handles.nulled(layouts.len()) };
+    // SAFETY: this is the array's length.
+    let handles = unsafe { handles.nulled(info.descriptor_set_count as usize) };
+    let layouts = field!(info.p_set_layouts[descriptor_set_count])?;
     let pool = field!(info.descriptor_pool).get()?;
     if pool.sets.count() + layouts.len() > pool.max_sets {
         return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
     }
     let counts = info.next::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>();
-    let counts = counts.map(|counts| field!(counts.p_descriptor_counts[descriptor_set_count])).unwrap_or_default();
+    let counts =
+        counts.map(|counts| field!(counts.p_descriptor_counts[descriptor_set_count])).transpose()?.unwrap_or_default();
     pool.sets.allocate(handles, |index| {
         let variable_count = counts.get(index).map_or(0, |count| **count);
         DescriptorSet::new(layouts[index].get()?, variable_count, &device.context.address_space)

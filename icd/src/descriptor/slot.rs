@@ -8,8 +8,10 @@ use hornito_runtime::image::{ImageView, Sampler};
 use hornito_runtime::{BindingKind, Descriptor};
 
 use super::update::Infos;
-use crate::abi::field;
-use crate::error::{Result, unsupported};
+use crate::abi::{Shared, field};
+use crate::error::{Result, refusal};
+use crate::image::sampler;
+use crate::image::view::View;
 use crate::memory::Span;
 
 /// No slot keeps memory alive, so a stale descriptor costs nothing and reads as null.
@@ -36,21 +38,26 @@ pub(crate) enum Slot {
 }
 
 impl Slot {
+    fn texels(view: Option<&View>, sampler: Option<&Shared<sampler::Sampler>>) -> Self {
+        let tokens = view.iter().flat_map(|view| &view.tokens).cloned().chain(sampler.and_then(|it| it.life.token()));
+        Self::Texels {
+            view: view.map(|view| Arc::downgrade(&view.texels)).unwrap_or_default(),
+            sampler: sampler.map(|sampler| sampler.state.clone()),
+            immutable: false,
+            tokens: tokens.collect(),
+        }
+    }
+
     /// Stores element `index` of an update.
     pub(super) fn write(&mut self, ty: Type, infos: &Infos, index: usize) -> Result {
-        let texels = |view: Option<&Arc<ImageView>>, sampler, tokens| Self::Texels {
-            view: view.map(Arc::downgrade).unwrap_or_default(),
-            sampler,
-            immutable: false,
-            tokens,
-        };
+        let is_immutable = matches!(self, Self::Texels { immutable: true, .. });
         let written = match ty {
             Type::UNIFORM_BUFFER
             | Type::STORAGE_BUFFER
             | Type::UNIFORM_BUFFER_DYNAMIC
             | Type::STORAGE_BUFFER_DYNAMIC => {
                 // SAFETY: this is the structure that describes descriptors of these types.
-                let info = &unsafe { infos.get::<vk::DescriptorBufferInfo>(index) };
+                let info = &unsafe { infos.get::<vk::DescriptorBufferInfo>(index) }?;
                 field!(info.buffer).optional().map_or(Self::Null, |buffer| Self::Buffer {
                     rest: buffer.span(info.offset, vk::WHOLE_SIZE),
                     range: info.range,
@@ -59,25 +66,24 @@ impl Slot {
             }
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
                 // SAFETY: a handle alone describes descriptors of these types.
-                let handle = unsafe { infos.get::<vk::BufferView>(index) };
-                let view = handle.optional();
-                texels(view.map(|view| &view.0), None, view.map(|view| view.1.clone()).unwrap_or_default())
+                let handle = unsafe { infos.get::<vk::BufferView>(index) }?;
+                Self::texels(handle.optional().map(|view| &view.0), None)
             }
+            // Pushing an immutable sampler takes no description at all.
+            Type::SAMPLER if is_immutable => return Ok(()),
             Type::SAMPLER
             | Type::COMBINED_IMAGE_SAMPLER
             | Type::SAMPLED_IMAGE
             | Type::STORAGE_IMAGE
             | Type::INPUT_ATTACHMENT => {
                 // SAFETY: this is the structure that describes descriptors of these types.
-                let info = &unsafe { infos.get::<vk::DescriptorImageInfo>(index) };
+                let info = &unsafe { infos.get::<vk::DescriptorImageInfo>(index) }?;
                 // A handle that the descriptor does not take is ignored, and may be anything.
                 let view = if ty == Type::SAMPLER { None } else { field!(info.image_view).optional() };
-                let takes_sampler = has_sampler(ty) && !matches!(self, Self::Texels { immutable: true, .. });
-                let sampler = if takes_sampler { field!(info.sampler).optional() } else { None };
-                let tokens = view.iter().flat_map(|it| &it.1).cloned().chain(sampler.and_then(|it| it.1.token()));
-                texels(view.map(|view| &view.0), sampler.map(|sampler| sampler.0.clone()), tokens.collect())
+                let sampler = if has_sampler(ty) && !is_immutable { field!(info.sampler).optional() } else { None };
+                Self::texels(view.map(|view| &view.0), sampler)
             }
-            _ => return Err(unsupported!("descriptors of type {ty:?} are not supported")),
+            _ => return Err(refusal!("descriptors of type {ty:?} are not supported")),
         };
         self.copy(written);
         Ok(())

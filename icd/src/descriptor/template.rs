@@ -8,7 +8,8 @@ use super::update::{Infos, Place};
 use super::{DescriptorSet, Write};
 use crate::abi::{Allocator, New, Shared, Valid, field, object};
 use crate::device::Device;
-use crate::error::{Result, invalid};
+use crate::error::Result;
+use crate::host_memory;
 
 pub(crate) struct UpdateTemplate {
     entries: Vec<vk::DescriptorUpdateTemplateEntry>,
@@ -19,12 +20,10 @@ pub(crate) struct UpdateTemplate {
 object!(UpdateTemplate, vk::DescriptorUpdateTemplate);
 
 impl UpdateTemplate {
-    pub(crate) fn writes<'a>(&'a self, data: &'a Valid<*const c_void>) -> impl Iterator<Item = Result<Write<'a>>> {
+    pub(crate) fn writes<'a>(&'a self, data: &'a Valid<*const c_void>) -> impl Iterator<Item = Write<'a>> {
         self.entries.iter().map(|entry| {
-            if data.is_null() {
-                return Err(invalid!("pData is null"));
-            }
-            Ok(Write {
+            let start = data.cast::<u8>().wrapping_add(if data.is_null() { 0 } else { entry.offset });
+            Write {
                 place: Place {
                     binding: entry.dst_binding,
                     element: entry.dst_array_element,
@@ -32,8 +31,8 @@ impl UpdateTemplate {
                 },
                 ty: entry.descriptor_type,
                 // SAFETY: the data that comes with a template is laid out as its entries say.
-                infos: unsafe { Infos::new(data.cast::<u8>().wrapping_add(entry.offset), entry.stride) },
-            })
+                infos: unsafe { Infos::new(start, entry.stride) },
+            }
         })
     }
 }
@@ -44,8 +43,8 @@ pub(crate) fn create(
     allocator: Allocator,
     template: New<UpdateTemplate>,
 ) -> Result {
-    let entries = field!(info.p_descriptor_update_entries[descriptor_update_entry_count]);
-    let entries = entries.iter().map(|entry| **entry).collect();
+    let entries = field!(info.p_descriptor_update_entries[descriptor_update_entry_count])?;
+    let entries = host_memory::collect(entries.iter().map(|entry| Ok(**entry)))?;
     let for_graphics = info.template_type == vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR
         && info.pipeline_bind_point != vk::PipelineBindPoint::COMPUTE;
     template.create(allocator, UpdateTemplate { entries, for_graphics })
@@ -57,5 +56,5 @@ pub(crate) fn update_set(
     template: &UpdateTemplate,
     data: Valid<*const c_void>,
 ) -> Result {
-    template.writes(&data).try_for_each(|write| write?.apply_to_set(set)).map_err(|error| error.about(set))
+    template.writes(&data).try_for_each(|write| write.apply_to_set(set)).map_err(|error| error.about(set))
 }

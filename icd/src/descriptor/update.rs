@@ -9,7 +9,7 @@ use hornito_runtime::MemoryRange;
 use super::{BindingLayout, DescriptorSet, DescriptorSetLayout, Slot};
 use crate::abi::{Count, Valid, field};
 use crate::device::Device;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
 
 /// The app's descriptions of the descriptors in a [`Write`], or the bytes for an inline uniform block.
 pub(super) struct Infos<'a> {
@@ -20,16 +20,24 @@ pub(super) struct Infos<'a> {
 
 impl Infos<'_> {
     /// # Safety
-    /// For as long as the result lives, each description that its [`Write`] counts is valid.
+    /// For as long as the result lives, `start` is null, or each description that its [`Write`] uses is valid.
     pub(super) unsafe fn new(start: *const u8, stride: usize) -> Self {
         Self { start, stride, app_data: PhantomData }
     }
 
+    fn start(&self) -> Result<*const u8> {
+        if self.start.is_null() {
+            Err(refusal!("the update brings no data for its type of descriptor"))
+        } else {
+            Ok(self.start)
+        }
+    }
+
     /// # Safety
     /// `T` is what describes descriptors of the write's type, and `index` is below the write's count.
-    pub(super) unsafe fn get<T>(&self, index: usize) -> Valid<T> {
+    pub(super) unsafe fn get<T>(&self, index: usize) -> Result<Valid<T>> {
         // SAFETY: the caller's promise, and that of `new`. A template need not keep descriptions aligned.
-        unsafe { Valid::new(self.start.add(index * self.stride).cast::<T>().read_unaligned()) }
+        Ok(unsafe { Valid::new(self.start()?.add(index * self.stride).cast::<T>().read_unaligned()) })
     }
 }
 
@@ -43,7 +51,7 @@ pub(super) struct Place {
 
 impl Place {
     fn binding(self, layout: &DescriptorSetLayout) -> Result<&BindingLayout> {
-        layout.binding(self.binding).ok_or_else(|| invalid!("the set's layout has no binding {}", self.binding))
+        layout.binding(self.binding).ok_or_else(|| refusal!("the set's layout has no binding {}", self.binding))
     }
 
     /// The run's position among `available` elements, where its binding begins at `start`.
@@ -51,18 +59,17 @@ impl Place {
         let Self { binding, element, count } = self;
         let range = start + element as usize..start + element as usize + count as usize;
         if range.end > available {
-            return Err(invalid!("{count} elements from element {element} of binding {binding} overrun the set"));
+            return Err(refusal!("{count} elements from element {element} of binding {binding} overrun the set"));
         }
         Ok(range)
     }
 
-    fn slots<'s>(self, layout: &DescriptorSetLayout, slots: &'s mut [Slot]) -> Result<&'s mut [Slot]> {
-        let range = self.range(self.binding(layout)?.start.slots, slots.len())?;
-        Ok(&mut slots[range])
+    fn slots(self, layout: &DescriptorSetLayout, slots: &[Slot]) -> Result<Range<usize>> {
+        self.range(self.binding(layout)?.start.slots, slots.len())
     }
 
     fn inline_bytes(self, set: &DescriptorSet) -> Result<MemoryRange> {
-        let data = set.inline_data.as_ref().ok_or_else(|| invalid!("the set has no inline uniform block"))?;
+        let data = set.inline_data.as_ref().ok_or_else(|| refusal!("the set has no inline uniform block"))?;
         let range = self.range(self.binding(&set.layout)?.start.inline_bytes, data.size() as usize)?;
         Ok(data.range(range.start as u64, range.len() as u64))
     }
@@ -75,7 +82,7 @@ pub(crate) struct Write<'a> {
 }
 
 impl<'a> Write<'a> {
-    pub(crate) fn new(write: &'a Valid<vk::WriteDescriptorSet>) -> Result<Self> {
+    pub(crate) fn new(write: &'a Valid<vk::WriteDescriptorSet>) -> Self {
         fn array<T>(start: *const T) -> (*const u8, usize) {
             (start.cast(), size_of::<T>())
         }
@@ -92,18 +99,15 @@ impl<'a> Write<'a> {
             }
             _ => array(write.p_image_info),
         };
-        if start.is_null() && count > 0 {
-            return Err(invalid!("the write to binding {} brings no data for its type, {ty:?}", write.dst_binding));
-        }
         let place = Place { binding: write.dst_binding, element: write.dst_array_element, count };
         // SAFETY: a valid write has `count` elements in the array that its type selects.
-        Ok(Self { place, ty, infos: unsafe { Infos::new(start, stride) } })
+        Self { place, ty, infos: unsafe { Infos::new(start, stride) } }
     }
 
     /// Updates the `slots` of a set with this `layout`.
     pub(crate) fn apply(&self, layout: &DescriptorSetLayout, slots: &mut [Slot]) -> Result {
-        let mut slots = self.place.slots(layout, slots)?.iter_mut().enumerate();
-        slots.try_for_each(|(index, slot)| slot.write(self.ty, &self.infos, index))
+        let range = self.place.slots(layout, slots)?;
+        slots[range].iter_mut().enumerate().try_for_each(|(index, slot)| slot.write(self.ty, &self.infos, index))
     }
 
     pub(super) fn apply_to_set(&self, set: &DescriptorSet) -> Result {
@@ -111,7 +115,7 @@ impl<'a> Write<'a> {
             (_, 0) => Ok(()),
             (Type::INLINE_UNIFORM_BLOCK, size) => {
                 // SAFETY: for this type the data is `size` consecutive bytes.
-                let bytes = unsafe { std::slice::from_raw_parts(self.infos.start, size as usize) };
+                let bytes = unsafe { std::slice::from_raw_parts(self.infos.start()?, size as usize) };
                 self.place.inline_bytes(set).map(|target| target.write(0, bytes))
             }
             _ => self.apply(&set.layout, &mut set.slots.write()),
@@ -121,7 +125,7 @@ impl<'a> Write<'a> {
 
 fn write(write: &Valid<vk::WriteDescriptorSet>) -> Result {
     let set = field!(write.dst_set).get()?;
-    Write::new(write).and_then(|write| write.apply_to_set(set)).map_err(|error| error.about(set))
+    Write::new(write).apply_to_set(set).map_err(|error| error.about(set))
 }
 
 fn copy(copy: &Valid<vk::CopyDescriptorSet>) -> Result {
@@ -132,9 +136,12 @@ fn copy(copy: &Valid<vk::CopyDescriptorSet>) -> Result {
         to.inline_bytes(target)?.copy_from(&from.inline_bytes(source)?);
     } else {
         // The two sets may be one, so only one is locked at a time.
-        let copies = from.slots(&source.layout, &mut source.slots.write())?.to_vec();
-        let mut slots = target.slots.write();
-        to.slots(&target.layout, &mut slots)?.iter_mut().zip(copies).for_each(|(slot, copy)| slot.copy(copy));
+        let from = from.slots(&source.layout, &source.slots.read())?;
+        let to = to.slots(&target.layout, &target.slots.read())?;
+        for (from, to) in from.zip(to) {
+            let copy = source.slots.read()[from].clone();
+            target.slots.write()[to].copy(copy);
+        }
     }
     Ok(())
 }

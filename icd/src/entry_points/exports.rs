@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_void};
 
 use ash::vk;
 
-use super::table::lookup;
-use super::{Valid, get_instance_proc_addr};
+use super::lookup;
+use crate::abi::Valid;
 
 /// From version 5 the loader checks the app's API version, and version 7 is the newest.
 const INTERFACE_VERSIONS: std::ops::RangeInclusive<u32> = 5..=7;
@@ -32,12 +32,12 @@ extern "system" fn instance_proc_addr(
     };
     // SAFETY: this is null or a function, which the loader casts back to its type before a call.
     let export = unsafe { std::mem::transmute::<*const c_void, vk::PFN_vkVoidFunction>(export) };
-    export.or_else(|| get_instance_proc_addr(instance, name))
+    export.or_else(|| lookup::for_instance(instance, name))
 }
 
 #[unsafe(export_name = "vk_icdGetPhysicalDeviceProcAddr")]
 extern "system" fn physical_device_proc_addr(_: vk::Instance, name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
-    lookup(&name.text(), |parent| parent == vk::ObjectType::PHYSICAL_DEVICE)
+    lookup::for_physical_device(name)
 }
 
 #[cfg(test)]

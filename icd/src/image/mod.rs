@@ -10,9 +10,9 @@ use std::ops::Range;
 use ash::vk;
 use hornito_runtime::image::{self as texels, Aspect, ImageInfo, ImageLayout, LevelLayout};
 
-use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, object};
+use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, missing, object};
 use crate::device::Device;
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, refusal};
 use crate::format;
 use crate::memory::{self, Backing, DeviceMemory, Span};
 
@@ -28,7 +28,7 @@ impl Image {
     /// An image with no addresses yet.
     fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
         if info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY) {
-            return Err(unsupported!("partly resident images are not supported"));
+            return Err(refusal!("partly resident images are not supported"));
         }
         let layout = ImageLayout::new(ImageInfo {
             format: format::find(info.format)?,
@@ -43,7 +43,7 @@ impl Image {
 
     /// An image that only serves to answer a query.
     fn describe(info: &Valid<*const vk::ImageCreateInfo>) -> Result<Self> {
-        Self::new(info.pointee().ok_or_else(|| invalid!("pCreateInfo is null"))?)
+        Self::new(info.pointee().ok_or_else(|| missing("p_create_info"))?)
     }
 
     fn requirements(&self) -> vk::MemoryRequirements {
@@ -61,7 +61,7 @@ impl Image {
     }
 
     fn level(&self, aspect: Aspect, level: u32) -> Result<LevelLayout> {
-        self.layout.level(aspect, level).ok_or_else(|| invalid!("the image has no level {level} of aspect {aspect:?}"))
+        self.layout.level(aspect, level).ok_or_else(|| refusal!("the image has no level {level} of aspect {aspect:?}"))
     }
 
     fn subresource_layout(&self, subresource: vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
@@ -80,7 +80,7 @@ fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
 }
 
 fn first_aspect(mask: vk::ImageAspectFlags) -> Result<Aspect> {
-    aspects(mask).next().ok_or_else(|| invalid!("the aspect mask {mask:?} names no colour, depth or stencil"))
+    aspects(mask).next().ok_or_else(|| refusal!("the aspect mask {mask:?} names no colour, depth or stencil"))
 }
 
 /// `count` levels or layers from `first`. `REMAINING_*` needs no special case, as views cut ranges to the image.
@@ -129,7 +129,7 @@ pub(crate) fn bind_memory(_: &Device, image: &Shared<Image>, memory: &DeviceMemo
 }
 
 pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindImageMemoryInfo>]) -> Result {
-    crate::memory::bind_each(infos, |info| {
+    memory::bind_each(infos, |info| {
         bind_memory(device, field!(info.image).get()?, field!(info.memory).get()?, info.memory_offset)
     })
 }
@@ -157,6 +157,6 @@ pub(crate) fn get_device_subresource_layout(
     info: &Valid<vk::DeviceImageSubresourceInfoKHR>,
     out: &mut Output<vk::SubresourceLayout2KHR>,
 ) -> Result {
-    let subresource = field!(info.p_subresource).pointee().ok_or_else(|| invalid!("pSubresource is null"))?;
+    let subresource = field!(info.p_subresource).pointee().ok_or_else(|| missing("p_subresource"))?;
     get_subresource_layout2(device, &Image::describe(field!(info.p_create_info))?, subresource, out)
 }

@@ -8,10 +8,13 @@ use hornito_runtime::image::{self as texels, AddressMode, Border, Compare, Filte
 use crate::abi::{Allocator, New, Valid, object};
 use crate::check::Life;
 use crate::device::Device;
-use crate::error::{Result, unsupported};
+use crate::error::{Result, refusal};
 use crate::physical_device::limits::SAMPLER_LOD_BIAS;
 
-pub(crate) struct Sampler(pub(crate) Arc<texels::Sampler>, pub(crate) Life);
+pub(crate) struct Sampler {
+    pub(crate) state: Arc<texels::Sampler>,
+    pub(crate) life: Life,
+}
 
 object!(Sampler, vk::Sampler);
 
@@ -19,7 +22,7 @@ pub(super) fn filter(filter: vk::Filter) -> Result<Filter> {
     match filter {
         vk::Filter::NEAREST => Ok(Filter::Nearest),
         vk::Filter::LINEAR => Ok(Filter::Linear),
-        _ => Err(unsupported!("filter {filter:?} is not supported")),
+        _ => Err(refusal!("filter {filter:?} is not supported")),
     }
 }
 
@@ -70,5 +73,5 @@ pub(crate) fn create(
         min_lod: info.min_lod,
         max_lod: info.max_lod,
     };
-    out.create(allocator, Sampler(sampler.into(), Life::default()))
+    out.create(allocator, Sampler { state: sampler.into(), life: Life::default() })
 }

@@ -26,18 +26,18 @@ macro_rules! each_pair {
         $regions.iter().try_for_each(|region| {
             let parts = [region.src_subresource, region.dst_subresource];
             for (source, target) in Region::pairs(images, parts, [region.src_offset, region.dst_offset])? {
-                $record($commands, source, target, region.extent);
+                $record($commands, source, target, region.extent)?;
             }
             Ok(())
         })
     }};
     ($record:ident, $commands:ident, $info:ident) => {{
         let (source, target) = (field!($info.src_image).get()?, field!($info.dst_image).get()?);
-        each_pair!($record, $commands, source, target, field!($info.p_regions[region_count]))
+        each_pair!($record, $commands, source, target, field!($info.p_regions[region_count])?)
     }};
 }
 
-fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) {
+fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) -> Result {
     let count = source.format.blocks(source.extent(extent));
     source.check(commands, count);
     target.check(commands, count);
@@ -45,7 +45,7 @@ fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: v
         if let Some((source, target)) = source.blocks().zip(target.blocks()) {
             target.copy_from(&source, count);
         }
-    });
+    })
 }
 
 pub(crate) fn copy2(commands: &CommandBuffer, info: &Valid<vk::CopyImageInfo2>) -> Result {
@@ -85,7 +85,7 @@ impl BufferCopy<'_> {
                     let buffer = Blocks::in_buffer(bytes, format, shape);
                     if to_image { image.copy_from(&buffer, count) } else { buffer.copy_from(&image, count) }
                 }
-            });
+            })?;
         }
         Ok(())
     }
@@ -103,13 +103,13 @@ impl BufferCopy<'_> {
 pub(crate) fn copy_from_buffer2(commands: &CommandBuffer, info: &Valid<vk::CopyBufferToImageInfo2>) -> Result {
     let (buffer, image) = (field!(info.src_buffer).get()?, field!(info.dst_image).get()?);
     let copy = BufferCopy { buffer, image, to_image: true };
-    field!(info.p_regions[region_count]).iter().try_for_each(|region| copy.record(commands, region))
+    field!(info.p_regions[region_count])?.iter().try_for_each(|region| copy.record(commands, region))
 }
 
 pub(crate) fn copy_to_buffer2(commands: &CommandBuffer, info: &Valid<vk::CopyImageToBufferInfo2>) -> Result {
     let (buffer, image) = (field!(info.dst_buffer).get()?, field!(info.src_image).get()?);
     let copy = BufferCopy { buffer, image, to_image: false };
-    field!(info.p_regions[region_count]).iter().try_for_each(|region| copy.record(commands, region))
+    field!(info.p_regions[region_count])?.iter().try_for_each(|region| copy.record(commands, region))
 }
 
 pub(crate) fn copy_from_buffer(
@@ -151,14 +151,14 @@ fn blit_region(
             if let Some((source, target)) = source.view().zip(target.view()) {
                 target.blit(to, &source, from, filter);
             }
-        });
+        })?;
     }
     Ok(())
 }
 
 pub(crate) fn blit2(commands: &CommandBuffer, info: &Valid<vk::BlitImageInfo2>) -> Result {
     let images = [field!(info.src_image).get()?, field!(info.dst_image).get()?];
-    field!(info.p_regions[region_count])
+    field!(info.p_regions[region_count])?
         .iter()
         .try_for_each(|region| blit_region(commands, images, region, info.filter))
 }
@@ -179,13 +179,13 @@ pub(crate) fn blit(
     })
 }
 
-fn resolve_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) {
+fn resolve_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) -> Result {
     let extent = source.extent(extent);
     commands.record(move |_| {
         if let Some((samples, means)) = source.view().zip(target.view()) {
             means.resolve(target.corner, &samples, source.corner, extent);
         }
-    });
+    })
 }
 
 pub(crate) fn resolve2(commands: &CommandBuffer, info: &Valid<vk::ResolveImageInfo2>) -> Result {
@@ -218,7 +218,7 @@ fn clear(
             if let Some(view) = image.view(aspect, range(part.base_mip_level, part.level_count), slices) {
                 view.clear(value);
             }
-        });
+        })?;
     }
     Ok(())
 }

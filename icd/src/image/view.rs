@@ -8,12 +8,17 @@ use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
 use super::{first_aspect, range};
 use crate::abi::{Allocator, New, Valid, field, object};
 use crate::device::Device;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
 use crate::format;
 
-/// With the tokens of what it is a view of.
-pub(crate) struct ImageView(pub(crate) Arc<texels::ImageView>, pub(crate) Box<[Weak<()>]>);
-pub(crate) struct BufferView(pub(crate) Arc<texels::ImageView>, pub(crate) Box<[Weak<()>]>);
+pub(crate) struct View {
+    pub(crate) texels: Arc<texels::ImageView>,
+    /// They die with the resource that it is a view of, and with that resource's memory.
+    pub(crate) tokens: Box<[Weak<()>]>,
+}
+
+pub(crate) struct ImageView(pub(crate) View);
+pub(crate) struct BufferView(pub(crate) View);
 
 object!(ImageView, vk::ImageView);
 object!(BufferView, vk::BufferView);
@@ -37,7 +42,7 @@ pub(crate) fn create(
     out: New<ImageView>,
 ) -> Result {
     let (image, part) = (field!(info.image).get()?, info.subresource_range);
-    let texels = image.resolve().ok_or_else(|| invalid!("{image} is not bound to memory"))?;
+    let texels = image.resolve().ok_or_else(|| refusal!("{image} is not bound to memory"))?;
     let is_volume = info.view_type == vk::ImageViewType::TYPE_3D;
     let view = ViewInfo {
         format: format::find(info.format)?,
@@ -46,7 +51,8 @@ pub(crate) fn create(
         slices: if is_volume { 0..u32::MAX } else { range(part.base_array_layer, part.layer_count) },
         swizzle: swizzle(info.components),
     };
-    out.create(allocator, ImageView(texels::ImageView::new(&texels, &view)?.into(), image.backing.tokens()))
+    let texels = texels::ImageView::new(&texels, &view)?.into();
+    out.create(allocator, ImageView(View { texels, tokens: image.backing.tokens() }))
 }
 
 pub(crate) fn create_for_buffer(
@@ -57,9 +63,7 @@ pub(crate) fn create_for_buffer(
 ) -> Result {
     let buffer = field!(info.buffer).get()?;
     let memory = buffer.span(info.offset, info.range).resolve();
-    let memory = memory.ok_or_else(|| invalid!("{buffer} is not bound to memory"))?;
-    out.create(
-        allocator,
-        BufferView(texels::ImageView::of_buffer(memory, format::find(info.format)?)?.into(), buffer.tokens()),
-    )
+    let memory = memory.ok_or_else(|| refusal!("{buffer} is not bound to memory"))?;
+    let texels = texels::ImageView::of_buffer(memory, format::find(info.format)?)?.into();
+    out.create(allocator, BufferView(View { texels, tokens: buffer.backing.tokens() }))
 }

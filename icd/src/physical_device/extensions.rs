@@ -9,7 +9,7 @@ use super::{PhysicalDevice, c_array};
 use crate::abi::{Capacity, List, Valid};
 use crate::error::{Error, Result};
 use crate::profile::Profile;
-use crate::registry;
+use crate::{host_memory, registry};
 
 /// A name and a revision.
 type Extension = (&'static CStr, u32);
@@ -68,30 +68,30 @@ const DEVICE: &[Extension] = extensions! {
 const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
 const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
 
-pub(crate) fn of_instance() -> Vec<Extension> {
-    [INSTANCE, if Settings::get().strict { &[] } else { INSTANCE_PRESENTATION }].concat()
+pub(crate) fn of_instance() -> impl Iterator<Item = Extension> + Clone {
+    [INSTANCE, if Settings::get().strict { &[] } else { INSTANCE_PRESENTATION }].into_iter().flatten().copied()
 }
 
-pub(crate) fn of_device(profile: &Profile) -> Vec<Extension> {
-    let mut offered =
-        [DEVICE, registry::EXTENSIONS, if profile.claims_graphics { DEVICE_PRESENTATION } else { &[] }].concat();
-    offered.retain(|(name, _)| !profile.hidden_extensions.contains(name));
-    offered
+pub(crate) fn of_device(profile: &Profile) -> impl Iterator<Item = Extension> + Clone {
+    let lists = [DEVICE, registry::EXTENSIONS, if profile.claims_graphics { DEVICE_PRESENTATION } else { &[] }];
+    lists.into_iter().flatten().copied().filter(|(name, _)| !profile.hidden_extensions.contains(name))
 }
 
 /// The names of the `requested` extensions, all of which must be among the `offered`.
-pub(crate) fn enable(offered: Vec<Extension>, requested: &[Valid<*const c_char>]) -> Result<Vec<&'static CStr>> {
-    let find = |wanted: &Valid<*const c_char>| {
+pub(crate) fn enable(
+    offered: impl Iterator<Item = Extension> + Clone,
+    requested: &[Valid<*const c_char>],
+) -> Result<Vec<&'static CStr>> {
+    host_memory::collect(requested.iter().map(|wanted| {
         let wanted = wanted.text();
-        let found = offered.iter().map(|&(name, _)| name).find(|name| name.to_bytes() == wanted.as_bytes());
+        let found = offered.clone().map(|(name, _)| name).find(|name| name.to_bytes() == wanted.as_bytes());
         let missing = || format!("the extension {wanted:?} is not supported");
         found.ok_or_else(|| Error::new(vk::Result::ERROR_EXTENSION_NOT_PRESENT, missing()))
-    };
-    requested.iter().map(find).collect()
+    }))
 }
 
 pub(crate) fn enumerate(
-    offered: Vec<Extension>,
+    offered: impl Iterator<Item = Extension>,
     layer: &Valid<*const c_char>,
     list: List<vk::ExtensionProperties>,
 ) -> vk::Result {
@@ -99,7 +99,7 @@ pub(crate) fn enumerate(
         return vk::Result::ERROR_LAYER_NOT_PRESENT;
     }
     list.set(
-        offered.into_iter().map(|(name, spec_version)| vk::ExtensionProperties {
+        offered.map(|(name, spec_version)| vk::ExtensionProperties {
             extension_name: c_array(name.to_bytes()),
             spec_version,
         }),

@@ -4,7 +4,7 @@
 
 use super::PhysicalDevice;
 use crate::abi::{Out, Output, Valid, field};
-use crate::error::{Result, unsupported};
+use crate::error::{Error, Result};
 use crate::registry as vk;
 
 /// Calls `$visit` with the name and field of each feature, and whether it is supported.
@@ -207,7 +207,10 @@ pub(crate) fn check(info: &Valid<vk::DeviceCreateInfo>) -> Result {
     let chained = info.next::<vk::PhysicalDeviceFeatures2>().map(|features| features.features);
     plain.into_iter().chain(chained).for_each(|mut features| visit_vulkan_1_0(&mut features, &mut note));
     visit_chain(info, &mut note);
-    if missing.is_empty() { Ok(()) } else { Err(unsupported!("unsupported features: {}", missing.join(", "))) }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format!("unsupported features: {}", missing.join(", "))))
 }
 
 pub(crate) fn get2(_: &PhysicalDevice, out: &mut Output<vk::PhysicalDeviceFeatures2>) {

@@ -9,7 +9,7 @@ pub(crate) mod properties;
 use std::ffi::{CStr, c_char};
 
 use crate::abi::{Allocator, Capacity, List, Output, Parent, Valid, object};
-use crate::debug_utils::Messengers;
+use crate::messengers::Messengers;
 use crate::profile::Profile;
 use crate::registry as vk;
 

@@ -7,13 +7,14 @@ use super::limits::{
 };
 use super::{PhysicalDevice, c_array};
 use crate::abi::{Out, Output};
-use crate::pipeline::cache;
 use crate::profile::Profile;
 use crate::registry as vk;
 
 /// Khronos has given Hornito no vendor id. This one is past those of PCI and far past those that Khronos has given.
 pub(crate) const VENDOR_ID: u32 = 0x1_484F;
 pub(crate) const DEVICE_ID: u32 = 1;
+/// Names the format of a pipeline cache's data. The last two characters are its version.
+pub(crate) const CACHE_UUID: [u8; vk::UUID_SIZE] = *b"Hornito cache 01";
 
 const INLINE_UNIFORM_BLOCKS: u32 = 32;
 
@@ -169,7 +170,7 @@ pub(crate) fn get2(device: &PhysicalDevice, out: &mut Output<vk::PhysicalDeviceP
         device_id: DEVICE_ID,
         device_type: device.profile.device_type,
         device_name: c_array(b"Hornito"),
-        pipeline_cache_uuid: cache::UUID,
+        pipeline_cache_uuid: CACHE_UUID,
         limits: limits::vulkan_1_0(),
         sparse_properties: Default::default(),
     };

@@ -8,10 +8,7 @@ use ash::vk;
 use crate::abi::{Allocator, New, Output, Valid, field, object};
 use crate::device::Device;
 use crate::error::Result;
-use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
-
-/// Names the format of a cache's data. The last two characters are its version.
-pub(crate) const UUID: [u8; vk::UUID_SIZE] = *b"Hornito cache 01";
+use crate::physical_device::properties::{CACHE_UUID, DEVICE_ID, VENDOR_ID};
 
 pub(crate) struct PipelineCache;
 
@@ -20,7 +17,7 @@ object!(PipelineCache, vk::PipelineCache);
 fn header() -> Vec<u8> {
     let size = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
     let words = [size, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, DEVICE_ID];
-    words.into_iter().flat_map(u32::to_le_bytes).chain(UUID).collect()
+    words.into_iter().flat_map(u32::to_le_bytes).chain(CACHE_UUID).collect()
 }
 
 pub(crate) fn create(
@@ -30,7 +27,7 @@ pub(crate) fn create(
     cache: New<PipelineCache>,
 ) -> Result {
     let data = field!(info.p_initial_data[initial_data_size] as bytes);
-    if !data.is_empty() && data != header() {
+    if !data.is_ok_and(|data| data.is_empty() || data == header()) {
         log::info!("ignoring a pipeline cache that is damaged, or from another driver or version");
     }
     cache.create(allocator, PipelineCache)

@@ -6,7 +6,7 @@ use hornito_runtime::Binding;
 use crate::abi::{Allocator, New, Shared, Valid, field, object};
 use crate::descriptor::{BindingLayout, DescriptorSetLayout, serves};
 use crate::device::Device;
-use crate::error::{Result, invalid};
+use crate::error::{Result, refusal};
 use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
 
 pub(crate) struct PipelineLayout {
@@ -29,7 +29,7 @@ impl PipelineLayout {
             Some(found) => format!("has type {:?} there", found.ty),
             None => "has no such binding".into(),
         };
-        Err(invalid!(
+        Err(refusal!(
             "the shader uses {name:?}, a {kind:?} at set {set}, binding {binding}, but the pipeline layout {problem}"
         ))
     }
@@ -41,9 +41,9 @@ pub(crate) fn create(
     allocator: Allocator,
     layout: New<PipelineLayout>,
 ) -> Result {
-    let sets = field!(info.p_set_layouts[set_layout_count]);
+    let sets = field!(info.p_set_layouts[set_layout_count])?;
     if sets.len() > BOUND_DESCRIPTOR_SETS {
-        return Err(invalid!("a layout of {} sets exceeds the limit of {BOUND_DESCRIPTOR_SETS}", sets.len()));
+        return Err(refusal!("a layout of {} sets exceeds the limit of {BOUND_DESCRIPTOR_SETS}", sets.len()));
     }
     layout.create(allocator, PipelineLayout { sets: sets.iter().map(|set| set.optional().cloned()).collect() })
 }

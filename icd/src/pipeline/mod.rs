@@ -11,10 +11,11 @@ use ash::vk;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Shader, ShaderOptions};
 
-use crate::abi::{Allocator, Count, OutArray, Owned, Parent, Unused, Valid, field, object};
+use crate::abi::{Allocator, Count, NewArray, Owned, Parent, Unused, Valid, field, object};
 use crate::descriptor::BindingLayout;
 use crate::device::Device;
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, refusal};
+use crate::host_memory;
 use crate::profile::Profile;
 
 pub(crate) struct Pipeline {
@@ -50,18 +51,18 @@ impl Pipeline {
 }
 
 fn specialization(info: &Valid<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
-    let data = field!(info.p_data[data_size] as bytes);
+    let data = field!(info.p_data[data_size] as bytes)?;
     let constant = |entry: &Valid<vk::SpecializationMapEntry>| {
         let vk::SpecializationMapEntry { constant_id: id, offset, size } = **entry;
         let bytes = data.get(offset as usize..).and_then(|rest| rest.get(..size)).ok_or_else(|| {
-            invalid!(
+            refusal!(
                 "specialization constant {id}, {size} bytes at offset {offset}, is outside its {} bytes of data",
                 data.len()
             )
         })?;
         Ok((id, bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))))
     };
-    field!(info.p_map_entries[map_entry_count]).iter().map(constant).collect()
+    host_memory::collect(field!(info.p_map_entries[map_entry_count])?.iter().map(constant))
 }
 
 fn subgroup_size(profile: &Profile, stage: &Valid<vk::PipelineShaderStageCreateInfo>) -> Result<u32> {
@@ -69,7 +70,7 @@ fn subgroup_size(profile: &Profile, stage: &Valid<vk::PipelineShaderStageCreateI
     let size = required.map_or(profile.subgroup_size, |required| required.required_subgroup_size);
     if !size.is_power_of_two() || !profile.subgroup_sizes.contains(&size) {
         let offered = &profile.subgroup_sizes;
-        return Err(unsupported!("subgroup size {size} is not among the powers of two in {offered:?}"));
+        return Err(refusal!("subgroup size {size} is not among the powers of two in {offered:?}"));
     }
     Ok(size)
 }
@@ -101,11 +102,10 @@ pub(crate) fn create_compute(
     _: Count,
     infos: &[Valid<vk::ComputePipelineCreateInfo>],
     allocator: Allocator,
-    mut handles: OutArray<vk::Pipeline>,
+    NewArray(handles): NewArray<vk::Pipeline>,
 ) -> vk::Result {
     let mut status = vk::Result::SUCCESS;
-    // SAFETY: there is a handle for each description.
-    for (info, handle) in infos.iter().zip(unsafe { handles.nulled(infos.len()) }) {
+    for (info, handle) in infos.iter().zip(handles) {
         let start = Instant::now();
         match Pipeline::new(&device.profile, info).and_then(|pipeline| Owned::new(allocator, pipeline)) {
             Ok(pipeline) => {

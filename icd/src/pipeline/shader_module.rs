@@ -3,28 +3,50 @@
 use std::sync::Arc;
 
 use ash::vk;
+use hornito_runtime::limits::MODULE_BYTES;
 use hornito_runtime::{Module, Shader, ShaderOptions};
 
 use crate::abi::{Allocator, New, Valid, field, object};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::host_memory;
 
-pub(crate) struct ShaderModule(Arc<Module>);
+/// A bound on the bytes that the runtime allocates for each byte of code, to parse it or to check an entry point.
+const EXPANSION: usize = 16;
+
+pub(crate) struct ShaderModule {
+    module: Arc<Module>,
+    code_size: usize,
+}
 
 object!(ShaderModule, vk::ShaderModule);
 
-fn parse(info: &Valid<vk::ShaderModuleCreateInfo>) -> Result<Arc<Module>> {
-    Ok(Arc::new(Module::parse(field!(info.p_code[code_size] as bytes))?))
+impl ShaderModule {
+    fn new(info: &Valid<vk::ShaderModuleCreateInfo>) -> Result<Self> {
+        let code = field!(info.p_code[code_size] as bytes)?;
+        expect_work(code.len())?;
+        Ok(Self { module: Arc::new(Module::parse(code)?), code_size: code.len() })
+    }
+
+    fn shader(&self, options: ShaderOptions) -> Result<Shader> {
+        expect_work(self.code_size)?;
+        Ok(Shader::new(self.module.clone(), options)?)
+    }
+}
+
+fn expect_work(code_size: usize) -> Result {
+    // Larger code is refused unread.
+    if code_size as u64 > MODULE_BYTES { Ok(()) } else { host_memory::expect(code_size * EXPANSION) }
 }
 
 /// The shader of a stage, whose code is in a module or in the stage's own chain.
 pub(super) fn shader(stage: &Valid<vk::PipelineShaderStageCreateInfo>, options: ShaderOptions) -> Result<Shader> {
     let module = field!(stage.module);
     if let (None, Some(code)) = (module.optional(), stage.next()) {
-        return Ok(Shader::new(parse(code)?, options)?);
+        return ShaderModule::new(code)?.shader(options);
     }
     let module = module.get()?;
-    Shader::new(module.0.clone(), options).map_err(|error| Error::from(error).about(module))
+    module.shader(options).map_err(|error| error.about(module))
 }
 
 pub(crate) fn create(
@@ -33,5 +55,5 @@ pub(crate) fn create(
     allocator: Allocator,
     module: New<ShaderModule>,
 ) -> Result {
-    module.create(allocator, ShaderModule(parse(info)?))
+    module.create(allocator, ShaderModule::new(info)?)
 }

@@ -7,7 +7,8 @@ use hornito_runtime::check::Dependency;
 
 use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
 use crate::command::CommandBuffer;
-use crate::device::{Context, Device};
+use crate::context::Context;
+use crate::device::Device;
 use crate::error::Result;
 
 pub(crate) struct Event(AtomicBool);
@@ -39,18 +40,17 @@ pub(crate) fn store<const SET: bool>(device: &Device, event: &Event) {
 }
 
 /// Sets or resets an event from a queue, in either form of either command.
-pub(crate) fn cmd_store<const SET: bool, T>(commands: &CommandBuffer, event: &Shared<Event>, _: Unused<T>) {
+pub(crate) fn cmd_store<const SET: bool, T>(commands: &CommandBuffer, event: &Shared<Event>, _: Unused<T>) -> Result {
     let event = event.clone();
-    commands.record(move |context| event.store(context, SET));
+    commands.record(move |context| event.store(context, SET))
 }
 
 pub(crate) fn cmd_wait2<T>(commands: &CommandBuffer, _: Count, events: &[Valid<vk::Event>], _: Unused<T>) -> Result {
     for event in events {
         let event = event.get()?.clone();
-        commands.record_fallible(move |context| context.monitor.wait(|| event.is_set()));
+        commands.record_fallible(move |context| context.monitor.wait(|| event.is_set()))?;
     }
-    commands.record_barrier(Dependency::FULL, None);
-    Ok(())
+    commands.record_barrier(Dependency::FULL, None)
 }
 
 pub(crate) fn cmd_wait(

@@ -72,7 +72,7 @@ pub(crate) fn get_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
         monitor.nap(NAP, || fence.is_signaled());
         fence.polls.lock().last = Some(Instant::now());
     }
-    if fence.is_signaled() { Ok(vk::Result::SUCCESS) } else { monitor.check().map(|()| vk::Result::NOT_READY) }
+    monitor.check().map(|()| if fence.is_signaled() { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
 }
 
 pub(crate) fn wait(

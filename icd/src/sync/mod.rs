@@ -1,10 +1,8 @@
-//! Fences, semaphores and events. Their states are atomics; waiting for them is the device's [`Monitor`]'s job.
+//! Fences, semaphores and events. Their states are atomics, and the device's monitor waits for them.
 
 pub(crate) mod event;
 pub(crate) mod fence;
-mod monitor;
 pub(crate) mod semaphore;
 
 pub(crate) use fence::Fence;
-pub(crate) use monitor::{Monitor, spin};
 pub(crate) use semaphore::Semaphore;

@@ -65,7 +65,7 @@ pub(crate) fn signal(device: &Device, info: &Valid<vk::SemaphoreSignalInfo>) -> 
 }
 
 pub(crate) fn wait(device: &Device, info: &Valid<vk::SemaphoreWaitInfo>, timeout: u64) -> Result<vk::Result> {
-    let (semaphores, values) = (field!(info.p_semaphores[semaphore_count]), field!(info.p_values[semaphore_count]));
+    let (semaphores, values) = (field!(info.p_semaphores[semaphore_count])?, field!(info.p_values[semaphore_count])?);
     semaphores.iter().try_for_each(|semaphore| semaphore.get().map(drop))?;
     device.context.monitor.wait_for(timeout, || {
         let mut reached = semaphores.iter().filter_map(Valid::optional).zip(values).map(|(s, v)| s.has_reached(**v));

@@ -3,11 +3,8 @@
 use ash::vk;
 
 use super::objects::errors_during;
-use super::{APPEND, Log, STORAGE, named};
+use super::{APPEND, Log, REFUSED, STORAGE, named};
 use crate::harness::{Case, Gpu, Kernel, Outcome, PipelineOptions, binding, compile, ensure, ensure_eq, ensure_same};
-
-const INVALID: vk::Result = vk::Result::ERROR_UNKNOWN;
-const UNSUPPORTED: vk::Result = vk::Result::ERROR_FEATURE_NOT_PRESENT;
 
 /// Tries a module with the log's layout.
 unsafe fn try_module(
@@ -21,17 +18,17 @@ unsafe fn try_module(
     gpu.try_pipeline(&module, log.pipeline.layout, options)
 }
 
-/// The module must be refused with `code`, the app's messenger must hear of it once, and the device must still work.
-fn refused_with(gpu: &Gpu, bytes: &[u8], options: &PipelineOptions, code: vk::Result) -> Outcome {
+/// The module must be refused, the app's messenger must hear of it once, and the device must still work.
+fn refused_with(gpu: &Gpu, bytes: &[u8], options: &PipelineOptions) -> Outcome {
     let (log, mut result) = (Log::new(gpu)?, None);
     // SAFETY: the log was made on this device, and Hornito takes any bytes as a module.
     let messages = unsafe { errors_during(gpu, |_| result = try_module(gpu, &log, bytes, options).err()) }?;
-    ensure_eq!((result, messages.len()), (Some(code), 1));
+    ensure_eq!((result, messages.len()), (Some(REFUSED), 1));
     log.check_runs(gpu)
 }
 
-fn refused(gpu: &Gpu, bytes: &[u8], code: vk::Result) -> Outcome {
-    refused_with(gpu, bytes, &PipelineOptions::default(), code)
+fn refused(gpu: &Gpu, bytes: &[u8]) -> Outcome {
+    refused_with(gpu, bytes, &PipelineOptions::default())
 }
 
 fn bytes(source: &str) -> Outcome<Vec<u8>> {
@@ -40,31 +37,31 @@ fn bytes(source: &str) -> Outcome<Vec<u8>> {
 
 fn cut(gpu: &Gpu, missing: usize) -> Outcome {
     let module = bytes(APPEND)?;
-    refused(gpu, &module[..module.len() - missing], INVALID)
+    refused(gpu, &module[..module.len() - missing])
 }
 
-fn assembled(gpu: &Gpu, capability: &str, body: &str, code: vk::Result) -> Outcome {
+fn assembled(gpu: &Gpu, capability: &str, body: &str) -> Outcome {
     let source = format!(
         "OpCapability Shader {capability} OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\"
         OpExecutionMode %main LocalSize 1 1 1 %void = OpTypeVoid %signature = OpTypeFunction %void
         %main = OpFunction %void None %signature %entry = OpLabel {body} OpReturn OpFunctionEnd"
     );
-    refused(gpu, bytemuck::cast_slice(&compile::assemble(&source)?), code)
+    refused(gpu, bytemuck::cast_slice(&compile::assemble(&source)?))
 }
 
 fn future_version(gpu: &Gpu) -> Outcome {
     let mut module = compile::glsl(APPEND)?;
     module[1] = 0x0002_0000;
-    refused(gpu, bytemuck::cast_slice(&module), UNSUPPORTED)
+    refused(gpu, bytemuck::cast_slice(&module))
 }
 
 fn unknown_entry_point(gpu: &Gpu) -> Outcome {
-    refused_with(gpu, &bytes(APPEND)?, &PipelineOptions { entry_point: Some(c"mian"), ..Default::default() }, INVALID)
+    refused_with(gpu, &bytes(APPEND)?, &PipelineOptions { entry_point: Some(c"mian"), ..Default::default() })
 }
 
 unsafe fn graphics_pipeline(gpu: &Gpu) -> Outcome {
     let result = gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[Default::default()], None);
-    ensure_eq!(result, Err((vec![vk::Pipeline::null()], UNSUPPORTED)));
+    ensure_eq!(result, Err((vec![vk::Pipeline::null()], REFUSED)));
     Ok(())
 }
 
@@ -135,21 +132,19 @@ const PLACES: [(&str, &str, &str); 6] = [
 pub fn cases() -> Vec<Case> {
     type Refusal = (&'static str, &'static [&'static str], unsafe fn(&Gpu) -> Outcome);
     let refusals: [Refusal; 13] = [
-        ("empty_module", &["empty"], |gpu| refused(gpu, &[], INVALID)),
-        ("not_spirv", &["not SPIR-V"], |gpu| refused(gpu, b"#version 450\nvoid main() {}\n", INVALID)),
+        ("empty_module", &["empty"], |gpu| refused(gpu, &[])),
+        ("not_spirv", &["not SPIR-V"], |gpu| refused(gpu, b"#version 450\nvoid main() {}\n")),
         ("cut_between_instructions", &["cut"], |gpu| cut(gpu, 4)),
         ("cut_inside_instruction", &["cut"], |gpu| cut(gpu, 12)),
         ("cut_inside_word", &["cut"], |gpu| cut(gpu, 1)),
         ("future_version", &["version 2.0"], future_version),
-        ("unsupported_capability", &["Kernel"], |gpu| assembled(gpu, "OpCapability Kernel", "", UNSUPPORTED)),
-        ("recursion", &["recurs"], |gpu| assembled(gpu, "", "%again = OpFunctionCall %void %main", INVALID)),
+        ("unsupported_capability", &["Kernel"], |gpu| assembled(gpu, "OpCapability Kernel", "")),
+        ("recursion", &["recurs"], |gpu| assembled(gpu, "", "%again = OpFunctionCall %void %main")),
         ("unknown_entry_point", &["mian", "main"], unknown_entry_point),
-        ("missing_binding", &["set 0", "binding 7"], |gpu| {
-            refused(gpu, &bytes(&APPEND.replace("= 0", "= 7"))?, INVALID)
-        }),
-        ("missing_set", &["set 3"], |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?, INVALID)),
+        ("missing_binding", &["set 0", "binding 7"], |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 7"))?)),
+        ("missing_set", &["set 3"], |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?)),
         ("oversized_workgroup", &["limit"], |gpu| {
-            refused(gpu, &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?, INVALID)
+            refused(gpu, &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?)
         }),
         ("graphics_pipeline", &["compute-only"], graphics_pipeline),
     ];

@@ -1,9 +1,12 @@
 //! Descriptor layouts, pools and sets, and each way of writing and binding them.
 
+use std::ptr::dangling;
+
 use ash::vk::{self, DescriptorType};
 use ash::{Device, khr};
 
 use super::{APPEND, COMPUTE, Log, STORAGE, named};
+use crate::cases::image::objects::sampler;
 use crate::harness::{
     Buffer, Case, Gpu, GpuOptions, Outcome, Pipeline, barrier, binding, compile, ensure, ensure_eq, ensure_same,
 };
@@ -142,6 +145,38 @@ unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
         push.cmd_push_descriptor_set(commands, COMPUTE, layout, 1, &[write.buffer_info(&data[..1])]);
     })?;
     reader.check(gpu, commands, [64, 192, 0, 448])
+}
+
+/// What Vulkan ignores may point anywhere: a push's set, the arrays and samplers of other types of descriptor, and
+/// the whole description of an immutable sampler.
+unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
+    gpu.require("VK_KHR_push_descriptor")?;
+    let (push, samplers) =
+        (khr::push_descriptor::Device::new(&gpu.instance, &gpu.device), [sampler(gpu, &Default::default())?]);
+    let bindings = [
+        vk::DescriptorSetLayoutBinding { p_immutable_samplers: dangling(), ..binding(0, STORAGE, 1) },
+        binding(1, DescriptorType::SAMPLER, 1).immutable_samplers(&samplers),
+    ];
+    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
+    let layout = gpu.set_layout_from(&vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&bindings))?;
+    let reader = Reader::new(gpu, &[layout], "layout(set = 1, binding = 0) buffer In { uint x; };", "x")?;
+    let wild = vk::WriteDescriptorSet {
+        dst_set: vk::Handle::from_raw(8),
+        descriptor_count: 1,
+        p_image_info: dangling(),
+        p_buffer_info: dangling(),
+        p_texel_buffer_view: dangling(),
+        ..Default::default()
+    };
+    let (info, immutable) = ([reader.part(2)], wild.dst_binding(1).descriptor_type(DescriptorType::SAMPLER));
+    let writes = [
+        wild.descriptor_type(STORAGE).buffer_info(&info),
+        immutable,
+        vk::WriteDescriptorSet { p_image_info: std::ptr::null(), ..immutable },
+    ];
+    let commands =
+        reader.record(gpu, |it| push.cmd_push_descriptor_set(it, COMPUTE, reader.pipeline.layout, 1, &writes))?;
+    reader.check(gpu, commands, [128; 4])
 }
 
 unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
@@ -312,6 +347,10 @@ pub fn cases() -> Vec<Case> {
         inline_uniform_block, indexing_with_update_after_bind, null_descriptor_reads_zero,
         pool_is_reused_after_free_and_reset, small_layout_is_supported, sampler_and_3d_image_can_be_made,
         mutable_descriptor_changes_type);
+    // Layers and other drivers read some of these fields.
+    cases.extend(
+        named!("api.descriptor": ignored_fields_are_never_read).into_iter().map(|case| case.invalid_usage().isolated()),
+    );
     cases.push(
         Case::raw("api.descriptor.bind_and_push_through_structures", bind_and_push_through_structures)
             .newer_than_layer(),

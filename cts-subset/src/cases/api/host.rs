@@ -5,12 +5,11 @@ use std::{fs, thread};
 
 use ash::vk;
 
-use super::sync::{timeline, wait};
-use super::{APPEND, ENDLESS, Log, STORAGE, named};
-use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, PATIENCE, Stop, compile, ensure, ensure_eq, ensure_same};
+use super::{APPEND, Log, named};
+use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, Stop, compile, ensure, ensure_eq};
 
 /// A number from the kernel's account of this process. Sizes are in KiB.
-fn status(field: &str) -> Outcome<u64> {
+pub fn status(field: &str) -> Outcome<u64> {
     let text = fs::read_to_string("/proc/self/status")?;
     let value = text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse().ok());
     value.ok_or_else(|| Stop::Failed(format!("the process's status lacks {field}")))
@@ -35,7 +34,7 @@ fn stays_flat(rounds: u64, mut round: impl FnMut(u64) -> Outcome) -> Outcome {
 }
 
 /// Enough workgroups for the helper threads, and enough work for machine code.
-fn busy_kernel(gpu: &Gpu, seed: u32) -> Outcome {
+pub fn busy_kernel(gpu: &Gpu, seed: u32) -> Outcome {
     let source = "void main() { uint v = gid; for (uint i = 0; i < src[1]; i++) v = v * 3 + src[0]; dst[gid] = v; }";
     let expected = (0..4096u32).map(|gid| (0..64).fold(gid, |v, _| v.wrapping_mul(3).wrapping_add(seed)));
     Kernel::glsl(64, source)?.groups(64).check(gpu, &[seed, 64], expected)
@@ -72,11 +71,7 @@ unsafe fn soak(gpu: &Gpu) -> Outcome {
 
 unsafe fn exit_during_a_dispatch(gpu: &Gpu) -> Outcome {
     busy_kernel(gpu, 1)?;
-    let log = Log::with(gpu, &compile::glsl(ENDLESS)?, &Default::default())?;
-    gpu.submit(&[log.appending(gpu, 0)?])?;
-    while log.digits() == 0 {
-        thread::yield_now();
-    }
+    super::loss::run_endless(gpu)?;
     std::process::exit(0)
 }
 
@@ -100,7 +95,7 @@ unsafe fn stderr_without_a_reader(gpu: &Gpu) -> Outcome {
     complain(gpu)
 }
 
-fn on_thread<T: Send>(stack: usize, body: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
+pub fn on_thread<T: Send>(stack: usize, body: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
     thread::scope(|scope| {
         thread::Builder::new().stack_size(stack).spawn_scoped(scope, body)?.join().expect("it panicked")
     })
@@ -134,87 +129,30 @@ unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
     outcome
 }
 
-unsafe fn many_threads_on_many_devices(gpu: &Gpu) -> Outcome {
-    let own_device = |seed| {
-        gpu.with_options(&GpuOptions::default(), |gpu| {
-            // The first two families have a queue each, and all threads make their objects on the one device.
-            let words = compile::glsl(APPEND)?;
-            let on_family = |family: u32| -> Outcome {
-                let (log, queue) =
-                    (Log::with(gpu, &words, &Default::default())?, gpu.device.get_device_queue(family, 0));
-                let (_, commands) = gpu.command_buffer(family, vk::CommandBufferLevel::PRIMARY)?;
-                gpu.record_into(commands, |commands| log.append(gpu, commands, family + 1))?;
-                for _ in 0..4 {
-                    let fence = gpu.fence(vk::FenceCreateFlags::empty())?;
-                    gpu.device.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&[commands])], fence)?;
-                    gpu.wait(fence)?;
-                }
-                ensure_eq!(log.digits(), 1111 * (family + 1));
-                Ok(())
-            };
-            together(2, on_family)?;
-            busy_kernel(gpu, seed)
-        })
-    };
-    together(8, |thread| (0..5).try_for_each(|round| own_device(8 * round + thread)))
-}
-
-fn together(threads: u32, body: impl Fn(u32) -> Outcome + Sync) -> Outcome {
-    thread::scope(|scope| {
-        let body = &body;
-        let threads: Vec<_> = (0..threads).map(|number| scope.spawn(move || body(number))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("it panicked"))
-    })
-}
-
-unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
-    let log = Log::with(gpu, &compile::glsl(ENDLESS)?, &Default::default())?;
-    let (never, unsubmitted) = (timeline(gpu, 0)?, gpu.fence(vk::FenceCreateFlags::empty())?);
-    let fence = gpu.submit(&[log.appending(gpu, 0)?])?;
-    together(4, |waiter| {
-        let waited = match waiter {
-            0 => gpu.device.wait_for_fences(&[fence], true, PATIENCE),
-            1 => gpu.device.wait_for_fences(&[unsubmitted], true, PATIENCE),
-            2 => wait(gpu, never, 1, PATIENCE),
-            _ => gpu.device.queue_wait_idle(gpu.queue),
-        };
-        ensure_eq!(waited, Err(vk::Result::ERROR_DEVICE_LOST));
-        Ok(())
-    })
-}
-
-/// Runs `body` while the process may map only 128 MiB more.
-unsafe fn short_of_memory<T>(body: impl FnOnce() -> T) -> Outcome<T> {
-    let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    ensure_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut usual), 0);
-    let tight = libc::rlimit { rlim_cur: (status("VmSize")? << 10) + (128 << 20), ..usual };
-    ensure_eq!(libc::setrlimit(libc::RLIMIT_AS, &tight), 0);
-    let result = body();
-    ensure_eq!(libc::setrlimit(libc::RLIMIT_AS, &usual), 0);
-    Ok(result)
-}
-
-unsafe fn memory_that_the_system_refuses(gpu: &Gpu) -> Outcome {
-    let info = vk::MemoryAllocateInfo::default().allocation_size(1 << 30);
-    ensure_eq!(
-        short_of_memory(|| gpu.device.allocate_memory(&info, None))?,
-        Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
-    );
-    Log::new(gpu)?.check_runs(gpu)
-}
-
-unsafe fn private_memory_that_the_system_refuses(gpu: &Gpu) -> Outcome {
-    let source = "void main() { uint big[200000]; big[src[0]] = gid; dst[gid] = big[src[1]]; }";
-    let (kernel, buffer) = (Kernel::glsl(1024, source)?, gpu.buffer(&[0u32; 1024])?);
+/// A program that waits for a signal blocks it in its own threads. Were it delivered to the driver's, it would be fatal.
+unsafe fn signals_never_reach_the_drivers_threads(gpu: &Gpu) -> Outcome {
     busy_kernel(gpu, 1)?;
-    let outcome = short_of_memory(|| kernel.dispatch(gpu, &[(STORAGE, buffer.whole()); 2]))?;
-    ensure!(matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")), "the dispatch gave {outcome:?}");
-    ensure_same(&buffer.read::<u32>(), &[0; 1024])
+    let blocks = |status: &str, signal: i32| {
+        let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigBlk:")?.trim(), 16).ok());
+        mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    };
+    let threads = fs::read_dir("/proc/self/task")?.map(|task| fs::read_to_string(task?.path().join("status")));
+    let threads = threads.collect::<Result<Vec<_>, _>>()?;
+    let own: Vec<_> = threads.iter().filter(|status| status.starts_with("Name:\thornito-")).collect();
+    ensure!(!own.is_empty(), "the driver has no thread");
+    for status in own {
+        ensure_eq!(
+            [libc::SIGTERM, libc::SIGINT, libc::SIGSEGV].map(|signal| blocks(status, signal)),
+            [true, true, false]
+        );
+    }
+    ensure!(!blocks(&fs::read_to_string("/proc/thread-self/status")?, libc::SIGTERM), "the caller's mask has changed");
+    Ok(())
 }
 
 pub fn cases() -> Vec<Case> {
     let mut cases = named!("host": library_can_be_loaded_a_thousand_times, soak, exit_during_a_dispatch, small_stack,
-        many_threads_on_many_devices);
+        signals_never_reach_the_drivers_threads);
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     cases.extend(named!("host": odd_floating_point_mode));
     let checked = |case: Case| case.with_setting("HORNITO_CHECK", "all");
@@ -222,12 +160,6 @@ pub fn cases() -> Vec<Case> {
     cases.extend([
         checked(Case::raw("host.report_that_cannot_be_opened", complain)).with_setting("HORNITO_REPORT", "/"),
         checked(Case::raw("host.report_on_a_full_disk", complain)).with_setting("HORNITO_REPORT", "/dev/full"),
-        Case::raw("host.a_lost_device_wakes_every_waiter", a_lost_device_wakes_every_waiter)
-            .with_setting("HORNITO_TIMEOUT", "0.3"),
-        Case::raw("host.memory_that_the_system_refuses", memory_that_the_system_refuses)
-            .with_message(&["out of memory"]),
-        Case::raw("host.private_memory_that_the_system_refuses", private_memory_that_the_system_refuses)
-            .with_message(&["out of memory"]),
     ]);
     cases.into_iter().map(|case| case.invalid_usage().isolated()).collect()
 }

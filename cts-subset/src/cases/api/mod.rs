@@ -5,16 +5,23 @@
 //! layer checks. Those marked `invalid_usage` break a rule on purpose, and run only on a driver that promises to cope.
 #![allow(unsafe_op_in_unsafe_fn)]
 
+mod allocator;
+mod bad_calls;
 mod bad_input;
 mod commands;
 mod descriptors;
 mod device;
 mod host;
+mod interface;
+mod loss;
 mod memory;
 mod objects;
+mod out_of_memory;
 mod pipelines;
 mod sparse;
 mod sync;
+mod threads;
+mod wild_numbers;
 
 use ash::vk;
 
@@ -22,6 +29,9 @@ use crate::harness::{Buffer, Case, Gpu, Outcome, Pipeline, PipelineOptions, comp
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+
+/// What Hornito gives for a call that has no meaning, or that asks for what it does not do.
+const REFUSED: vk::Result = vk::Result::ERROR_UNKNOWN;
 
 /// Appends a decimal digit to one word for each workgroup.
 const APPEND: &str =
@@ -78,6 +88,11 @@ impl Log {
     }
 }
 
+/// Runs `body` on a device that is reached without the loader, which would answer some commands itself.
+fn directly<T>(gpu: &Gpu, body: impl FnOnce(&Gpu) -> Outcome<T>) -> Outcome<T> {
+    gpu.with_library(&gpu.library_path()?, body)
+}
+
 /// Makes a case of each function, named after it.
 macro_rules! named {
     ($prefix:literal: $($function:ident),+ $(,)?) => {
@@ -98,6 +113,13 @@ pub fn cases() -> Vec<Case> {
         sync::cases,
         bad_input::cases,
         host::cases,
+        allocator::cases,
+        bad_calls::cases,
+        interface::cases,
+        loss::cases,
+        out_of_memory::cases,
+        threads::cases,
+        wild_numbers::cases,
     ];
     areas.into_iter().flat_map(|area| area()).collect()
 }

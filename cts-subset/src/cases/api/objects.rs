@@ -1,17 +1,14 @@
-//! Query pools, private data, debug utils and allocation callbacks.
+//! Query pools, private data, debug utils, and the order in which objects may be destroyed.
 
-use std::alloc::Layout;
-use std::collections::HashMap;
-use std::ffi::c_void;
 use std::sync::Mutex;
 
 use ash::vk::{self, QueryResultFlags};
 use ash::{Device, ext};
 
-use super::{Log, named};
-use crate::harness::{Case, Gpu, Outcome, ensure, ensure_eq};
+use super::{APPEND, Log, STORAGE, named};
+use crate::harness::{Case, Gpu, Outcome, PipelineOptions, binding, compile, ensure, ensure_eq};
 
-unsafe fn query_pool(gpu: &Gpu, info: vk::QueryPoolCreateInfo<'_>) -> Outcome<vk::QueryPool> {
+pub unsafe fn query_pool(gpu: &Gpu, info: vk::QueryPoolCreateInfo<'_>) -> Outcome<vk::QueryPool> {
     let pool = gpu.own(gpu.device.create_query_pool(&info, None)?, Device::destroy_query_pool);
     gpu.device.reset_query_pool(pool, 0, info.query_count);
     Ok(pool)
@@ -105,15 +102,19 @@ unsafe fn names_and_labels_change_no_result(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// The general errors that a messenger gets while `body` runs.
-pub unsafe fn errors_during(gpu: &Gpu, body: impl FnOnce(&ext::debug_utils::Instance)) -> Outcome<Vec<String>> {
-    let (messages, debug) = (Mutex::new(Vec::new()), ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance));
-    let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+/// A messenger that adds general errors to `messages`.
+pub fn error_messenger(messages: &Mutex<Vec<String>>) -> vk::DebugUtilsMessengerCreateInfoEXT<'_> {
+    vk::DebugUtilsMessengerCreateInfoEXT::default()
         .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
         .message_type(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
         .pfn_user_callback(Some(Gpu::collect_message))
-        .user_data((&raw const messages).cast_mut().cast());
-    let messenger = debug.create_debug_utils_messenger(&info, None)?;
+        .user_data(std::ptr::from_ref(messages).cast_mut().cast())
+}
+
+/// The general errors that a messenger gets while `body` runs.
+pub unsafe fn errors_during(gpu: &Gpu, body: impl FnOnce(&ext::debug_utils::Instance)) -> Outcome<Vec<String>> {
+    let (messages, debug) = (Mutex::new(Vec::new()), ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance));
+    let messenger = debug.create_debug_utils_messenger(&error_messenger(&messages), None)?;
     body(&debug);
     debug.destroy_debug_utils_messenger(messenger, None);
     Ok(messages.into_inner().unwrap())
@@ -143,86 +144,32 @@ unsafe fn null_handles_may_be_destroyed(gpu: &Gpu) -> Outcome {
     Log::new(gpu)?.check_runs(gpu)
 }
 
-/// An allocator that keeps its live blocks, and refuses once it has given out `allowance` of them.
-struct Heap {
-    live: HashMap<*mut c_void, Layout>,
-    allowance: usize,
-}
-
-unsafe extern "system" fn reallocate(
-    heap: *mut c_void,
-    old: *mut c_void,
-    size: usize,
-    align: usize,
-    _: vk::SystemAllocationScope,
-) -> *mut c_void {
-    let heap = &mut *heap.cast::<Heap>();
-    let mut new = std::ptr::null_mut();
-    if size > 0 {
-        let Some(allowance) = heap.allowance.checked_sub(1) else { return new };
-        let layout = Layout::from_size_align(size, align).expect("the alignment is a power of two");
-        (heap.allowance, new) = (allowance, std::alloc::alloc(layout).cast());
-        heap.live.insert(new, layout);
-    }
-    if !old.is_null() {
-        let layout = heap.live.remove(&old).expect("the block came from this allocator");
-        if size > 0 {
-            new.copy_from(old, size.min(layout.size()));
-        }
-        std::alloc::dealloc(old.cast(), layout);
-    }
-    new
-}
-
-unsafe extern "system" fn allocate(
-    heap: *mut c_void,
-    size: usize,
-    align: usize,
-    scope: vk::SystemAllocationScope,
-) -> *mut c_void {
-    reallocate(heap, std::ptr::null_mut(), size, align, scope)
-}
-
-unsafe extern "system" fn free(heap: *mut c_void, block: *mut c_void) {
-    reallocate(heap, block, 0, 1, Default::default());
-}
-
-/// Makes and destroys objects with ever larger allowances. Each attempt fails cleanly or succeeds, and leaks nothing.
-unsafe fn allocation_callbacks_balance(gpu: &Gpu) -> Outcome {
-    let device = &gpu.device;
-    let buffer = vk::BufferCreateInfo::default().size(4).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
-    macro_rules! cycle {
-        ($callbacks:expr, $($create:ident($info:expr) $destroy:ident),*) => {
-            Ok(())$(.and_then(|()| device.$create($info, $callbacks))
-                .map(|handle| device.$destroy(handle, $callbacks)))*
-        };
-    }
-    for allowance in 0..100 {
-        let mut heap = Heap { live: HashMap::new(), allowance };
-        let callbacks = vk::AllocationCallbacks::default().user_data((&raw mut heap).cast());
-        let callbacks =
-            callbacks.pfn_allocation(Some(allocate)).pfn_reallocation(Some(reallocate)).pfn_free(Some(free));
-        let result = cycle!(Some(&callbacks),
-            create_buffer(&buffer) destroy_buffer,
-            create_fence(&Default::default()) destroy_fence,
-            create_event(&Default::default()) destroy_event,
-            create_command_pool(&Default::default()) destroy_command_pool);
-        ensure!(heap.live.is_empty(), "{} blocks leaked with an allowance of {allowance}", heap.live.len());
-        if result.is_ok() {
-            ensure!(allowance > 0, "the callbacks were not used");
-            return Ok(());
-        }
-        ensure_eq!(result, Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
-    }
-    Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY.into())
+/// Its module goes in every case. Here its layouts and its cache go too, and a set that is not in use is freed with
+/// its pool after its layout.
+unsafe fn what_a_pipeline_was_made_from_may_be_destroyed(gpu: &Gpu) -> Outcome {
+    let (device, mut log, bindings) = (&gpu.device, Log::new(gpu)?, [binding(0, STORAGE, 1)]);
+    let sets =
+        [device
+            .create_descriptor_set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings), None)?];
+    let size = gpu.properties.limits.max_push_constants_size;
+    let push = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size }];
+    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&push);
+    let (layout, cache) =
+        (device.create_pipeline_layout(&info, None)?, device.create_pipeline_cache(&Default::default(), None)?);
+    let (words, options) = (compile::glsl(APPEND)?, PipelineOptions { cache, ..Default::default() });
+    log.pipeline.handle = gpu.try_pipeline(&vk::ShaderModuleCreateInfo::default().code(&words), layout, &options)?;
+    gpu.set(sets[0])?;
+    device.destroy_descriptor_set_layout(sets[0], None);
+    device.destroy_pipeline_layout(layout, None);
+    device.destroy_pipeline_cache(cache, None);
+    log.check_runs(gpu)
 }
 
 pub fn cases() -> Vec<Case> {
     let mut cases =
         named!("api.query": timestamps_rise_and_are_copied, reset_query_is_not_ready, statistics_count_invocations);
     cases.extend(named!("api.debug": names_and_labels_change_no_result, messenger_filters_by_severity));
-    cases.extend(named!("api.object": private_data_is_per_object_and_slot, null_handles_may_be_destroyed));
-    // A driver need not call the callbacks at all.
-    cases.extend(named!("api.object": allocation_callbacks_balance).into_iter().map(Case::hornito_only));
+    cases.extend(named!("api.object": private_data_is_per_object_and_slot, null_handles_may_be_destroyed,
+        what_a_pipeline_was_made_from_may_be_destroyed));
     cases
 }

@@ -1,0 +1,64 @@
+//! What a row of the table of commands holds, and how it is written.
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+/// Something that an app must have asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Need {
+    Version(u32),
+    Extension(&'static CStr),
+}
+
+/// Alternatives, each of which is met if all its needs are.
+pub(super) type Needs = &'static [&'static [Need]];
+
+pub(super) struct Row {
+    pub(super) name: fn() -> &'static str,
+    /// The version of Vulkan that has the command, if any.
+    pub(super) core: Needs,
+    /// The extensions that have it. Where the core has it too, their name for it has the first one's vendor's suffix.
+    pub(super) extensions: Needs,
+    /// The C function, and the type of handle that it is called on.
+    pub(super) function: fn() -> (vk::PFN_vkVoidFunction, vk::ObjectType),
+}
+
+/// Makes a list of [`Row`]s from sections of the form `[version, (extension)] { PFN => function; }`. Either the
+/// version or the extension may be `-`, and extensions and versions combine as in `(a & b | c)`.
+macro_rules! rows {
+    (@need $version:ident) => { row::Need::Version(ash::vk::$version) };
+    (@need $vendor:ident $extension:ident) => { row::Need::Extension(ash::$vendor::$extension::NAME) };
+    (@needs -) => { &[] };
+    (@needs $version:ident) => { rows!(@needs ($version)) };
+    (@needs ($($($($word:ident)::+)&+)|+)) => { &[$(&[$(rows!(@need $($word)+)),+]),+] };
+    ($([$core:tt, $extensions:tt] { $($pfn:ident => $function:expr;)* })*) => {
+        &[$($({
+            struct This;
+            impl $crate::abi::Name for This {
+                const PFN: &str = stringify!($pfn);
+            }
+            row::Row {
+                name: <This as $crate::abi::Name>::name,
+                core: rows!(@needs $core),
+                extensions: rows!(@needs $extensions),
+                function: || $crate::abi::thunk::<This, _, _, _>($function).erase(None::<ash::vk::$pfn>),
+            }
+        },)*)*]
+    };
+}
+pub(super) use rows;
+
+impl Row {
+    /// What it takes to use the command under `name`. `None` unless it answers to that name.
+    pub(super) fn needs(&self, name: &str) -> Option<Needs> {
+        match (name.strip_prefix((self.name)())?, self.core, self.extensions) {
+            ("", [], extensions) => Some(extensions),
+            ("", core, _) => Some(core),
+            (suffix, [_], extensions @ [[Need::Extension(first), ..], ..]) => {
+                (first.to_str().ok()?.split('_').nth(1)? == suffix).then_some(extensions)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Naming bytes of device memory without keeping them alive.
+
+use std::sync::{Arc, Weak};
+
+use ash::vk;
+use hornito_runtime::{Memory, MemoryRange};
+
+/// Bytes of an allocation, which they do not keep alive. The default has none.
+#[derive(Clone, Default)]
+pub(crate) struct Span {
+    memory: Weak<Memory>,
+    offset: u64,
+    size: u64,
+}
+
+impl Span {
+    pub(crate) fn whole(memory: &Arc<Memory>) -> Self {
+        Self { memory: Arc::downgrade(memory), offset: 0, size: memory.size() }
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The part of `offset..offset + size` that lies inside this span. `WHOLE_SIZE` needs no special case.
+    pub(crate) fn slice(&self, offset: u64, size: u64) -> Self {
+        let (offset, size) = self.clamp(offset, size);
+        Self { memory: self.memory.clone(), offset, size }
+    }
+
+    /// The bytes, unless their memory has been freed.
+    pub(crate) fn resolve(&self) -> Option<MemoryRange> {
+        self.resolve_slice(0, self.size)
+    }
+
+    /// [`Self::slice`], then [`Self::resolve`].
+    pub(crate) fn resolve_slice(&self, offset: u64, size: u64) -> Option<MemoryRange> {
+        let (offset, size) = self.clamp(offset, size);
+        Some(self.memory.upgrade()?.range(offset, size))
+    }
+
+    /// The device address of the first byte, or 0 if the memory has been freed.
+    pub(crate) fn address(&self) -> vk::DeviceAddress {
+        self.memory.upgrade().map_or(0, |memory| memory.address() + self.offset)
+    }
+
+    fn clamp(&self, offset: u64, size: u64) -> (u64, u64) {
+        let offset = offset.min(self.size);
+        (self.offset + offset, size.min(self.size - offset))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_never_leaves_its_span() {
+        let memory = Memory::new(&Arc::default(), 256).unwrap();
+        let span = Span::whole(&memory).slice(64, 100);
+        for (offset, size, start, length) in [(10, 20, 74, 20), (90, vk::WHOLE_SIZE, 154, 10), (u64::MAX, 1, 164, 0)] {
+            let slice = span.slice(offset, size);
+            assert_eq!((slice.address() - memory.address(), slice.resolve().unwrap().size()), (start, length));
+        }
+    }
+
+    #[test]
+    fn a_span_does_not_keep_its_memory_alive() {
+        let span = Span::whole(&Memory::new(&Arc::default(), 256).unwrap());
+        assert!(span.resolve().is_none());
+    }
+}
