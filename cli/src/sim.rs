@@ -1,6 +1,6 @@
 //! `hornito sim`: runs one function of a module over one wave, with the flags of LLVM's spirv-sim.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,6 +11,7 @@ use hornito_runtime::check::{Inspection, printable};
 use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_runtime::observe::{Detail, Event, Frame, Invocations, Notation, Observer, Outline, Region, Scalar};
 use hornito_runtime::observe::{State, Step, Value, Watcher, Wave};
+use hornito_runtime::script::Input;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool};
 
@@ -53,13 +54,7 @@ fn parse_list(text: &str) -> Result<Vec<String>, String> {
 }
 
 fn read_module(path: &Path) -> Result<Module> {
-    let (mut name, mut bytes) = (printable(&path.to_string_lossy()), Vec::new());
-    if name == "-" {
-        name = "<stdin>".into();
-        io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    } else {
-        bytes = std::fs::read(path).with_context(|| format!("cannot read `{name}`"))?;
-    }
+    let Input { name, bytes } = Input::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
     Ok(Module::read(&name, &bytes)?)
 }
 

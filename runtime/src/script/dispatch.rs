@@ -11,8 +11,8 @@ use super::bindings::Bound;
 use super::buffers::scratch;
 use super::scalar::SCALARS;
 use super::words::keyword;
-use super::{Recording, Result, Run, Stop, cannot, mistake};
-use crate::check::{Inspection, printable};
+use super::{Input, Recording, Result, Run, Stop, cannot, mistake};
+use crate::check::Inspection;
 use crate::limits::{PUSH_CONSTANTS, SUBGROUP_SIZES};
 use crate::observe::Tools;
 use crate::scalar::ScalarType;
@@ -80,9 +80,8 @@ pub(super) fn constant_type(module: &Module, id: u32) -> Option<ScalarType> {
 pub(super) fn module(run: &mut Run<'_>) -> Result {
     let path = run.input_path("the name of a SPIR-V file")?;
     if !run.pipeline.modules.contains_key(&path) {
-        let bytes = std::fs::read(&path).map_err(|error| cannot("read", &path, &error))?;
-        let module = Module::read(&printable(&path.to_string_lossy()), &bytes)?;
-        run.pipeline.modules.insert(path.clone(), module.into());
+        let Input { name, bytes } = Input::file(&path).map_err(|error| cannot("read", &path, &error))?;
+        run.pipeline.modules.insert(path.clone(), Module::read(&name, &bytes)?.into());
     }
     run.pipeline.choice.module = Some(path);
     Ok(())

@@ -9,20 +9,23 @@ mod capture;
 mod dispatch;
 mod dump;
 mod images;
+mod input;
 mod scalar;
 mod words;
 
-use std::io::{self, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rspirv::spirv::MAGIC_NUMBER;
 use rustc_hash::FxHashMap;
 
 use self::bindings::Bindings;
 use self::buffers::Resource;
 pub use self::capture::Recording;
 use self::dispatch::Pipeline;
+pub use self::input::Input;
 use self::words::Words;
 use crate::check::{Reporter, printable};
 use crate::settings::Settings;
@@ -31,6 +34,8 @@ use crate::{AddressSpace, Dispatch, Executor};
 
 /// The newest version of the format. Every release reads all the earlier ones.
 const VERSION: u32 = 1;
+
+const IS_MODULE: &str = "this is SPIR-V and not a script, which would name it in a MODULE command";
 
 type Command = fn(&mut Run<'_>) -> Result;
 
@@ -134,12 +139,11 @@ pub struct Script {
 impl Script {
     /// Reads the file at `path`, or standard input if that is `-`.
     pub fn read(path: &Path) -> io::Result<Self> {
-        let (name, mut bytes) = (printable(&path.to_string_lossy()), Vec::new());
-        if name == "-" {
-            io::stdin().read_to_end(&mut bytes)?;
-            return Ok(Self::new("<stdin>", Path::new(""), &bytes));
+        let Input { name, bytes } = Input::read(path)?;
+        if bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) {
+            return Err(io::Error::new(ErrorKind::InvalidData, IS_MODULE));
         }
-        Ok(Self::new(&name, path.parent().unwrap_or(path), &std::fs::read(path)?))
+        Ok(Self::new(&name, path.parent().unwrap_or(path), &bytes))
     }
 
     /// A script that messages call `name`, and whose files are in `directory`.
@@ -195,6 +199,9 @@ fn command(word: &str) -> Option<Command> {
 
 impl Run<'_> {
     fn commands(&mut self) -> Result {
+        if { self.words }.next().is_ok_and(|word| word.is_none()) {
+            log::warn!("the script has no commands");
+        }
         while let Some(word) = self.words.next()? {
             command(&word).ok_or_else(|| unknown_command(&word))?(self)?;
         }
@@ -218,6 +225,10 @@ fn cannot(action: &str, path: &Path, error: &io::Error) -> Stop {
 fn unknown_command(word: &str) -> Stop {
     let hint = if word.parse::<f64>().is_ok() {
         "the one before it already has all its values".into()
+    } else if word.starts_with("Op") || word.starts_with('%') {
+        IS_MODULE.into()
+    } else if word.starts_with(';') || word.starts_with("//") {
+        "a script's comments start with `#`, and a MODULE command names its shader".into()
     } else if command(&word.to_uppercase()).is_some() {
         "commands are written in capitals".into()
     } else {

@@ -22,12 +22,21 @@ pub(super) fn alternatives<T>(table: &Table<T>) -> String {
     words.split_last().map(|(last, others)| format!("{} or {last}", others.join(", "))).unwrap_or_default()
 }
 
+/// What may follow a backslash in quotes, and what it stands for. The backslash is first, so that it is escaped once.
+const ESCAPES: [(char, char); 4] = [('\\', '\\'), ('"', '"'), ('n', '\n'), ('r', '\r')];
+
 /// `text` as one word.
 pub(super) fn quote(text: &str) -> String {
     if text.is_empty() || text.contains(|it| ends_word(it) || it == '"') {
-        return format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+        let escape = |text: String, (name, letter): (char, char)| text.replace(letter, &format!("\\{name}"));
+        return format!("\"{}\"", ESCAPES.into_iter().fold(text.into(), escape));
     }
     text.into()
+}
+
+fn unescape(name: char) -> Result<char> {
+    let escape = ESCAPES.into_iter().find(|escape| escape.0 == name).map(|escape| escape.1);
+    escape.ok_or_else(|| mistake!("{} is no escape: write a backslash as `\\\\`", quoted(&format!("\\{name}"))))
 }
 
 fn ends_word(letter: char) -> bool {
@@ -70,7 +79,7 @@ impl<'t> Words<'t> {
         loop {
             word.push(match next()? {
                 '"' => break,
-                '\\' => next().map(|it| if it == 'n' { '\n' } else { it })?,
+                '\\' => unescape(next()?)?,
                 letter => letter,
             });
         }

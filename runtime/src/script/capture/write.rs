@@ -49,8 +49,9 @@ pub(super) fn save(recording: &Recording<'_>, record: &Record, troubles: &[Strin
 /// Makes the directory for a capture that no other run or process has made. Gives its name without the extension.
 fn claim(directory: &Path, number: u64) -> io::Result<String> {
     fs::create_dir_all(directory)?;
+    let name = format!("dispatch-{number}");
     let mut stems =
-        numbered(format!("dispatch-{number}"), '-').filter(|it| !directory.join(format!("{it}.tcf")).exists());
+        (1..).map(|nth| numbered(&name, '-', nth)).filter(|it| !directory.join(format!("{it}.tcf")).exists());
     loop {
         let stem = stems.next().ok_or(ErrorKind::AlreadyExists)?;
         match fs::create_dir(directory.join(format!("{stem}.data"))) {
@@ -60,9 +61,9 @@ fn claim(directory: &Path, number: u64) -> io::Result<String> {
     }
 }
 
-/// `name`, and then `name` with 2, 3 and so on.
-fn numbered(name: String, separator: char) -> impl Iterator<Item = String> {
-    [name.clone()].into_iter().chain((2u64..).map(move |number| format!("{name}{separator}{number}")))
+/// The first of a name has no number.
+fn numbered(name: &str, separator: char, nth: u64) -> String {
+    if nth == 1 { name.into() } else { format!("{name}{separator}{nth}") }
 }
 
 /// Memory that has been declared, and that resources can lie in.
@@ -80,6 +81,8 @@ struct Writer<'a> {
     /// The commands that follow the dispatch.
     dumps: String,
     names: BTreeSet<String>,
+    /// How many names each stem has given, so that a long array of descriptors takes linear time.
+    stems: BTreeMap<String, u64>,
     homes: Vec<Home>,
     /// The name of each resource, by its command, its operands and its address.
     declared: BTreeMap<(&'static str, String, u64), String>,
@@ -89,8 +92,8 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(recording: &'a Recording<'a>, record: &'a Record, data: &'a str) -> Self {
-        let (text, dumps, names, homes, declared, unwritten) = Default::default();
-        Self { recording, record, data, text, dumps, names, homes, declared, unwritten }
+        let (text, dumps, names, stems, homes, declared, unwritten) = Default::default();
+        Self { recording, record, data, text, dumps, names, stems, homes, declared, unwritten }
     }
 
     fn pipeline(&mut self) -> io::Result<()> {
@@ -301,7 +304,14 @@ impl<'a> Writer<'a> {
     fn name(&mut self, hint: &str) -> String {
         let name: String = hint.chars().map(|it| if it.is_alphanumeric() { it } else { '_' }).take(48).collect();
         let name = if name.starts_with(char::is_alphabetic) { name } else { format!("id{name}") };
-        numbered(name, '_').find(|name| self.names.insert(name.to_lowercase())).unwrap_or_default()
+        let uses = self.stems.entry(name.clone()).or_default();
+        loop {
+            *uses += 1;
+            let name = numbered(&name, '_', *uses);
+            if self.names.insert(name.to_lowercase()) {
+                return name;
+            }
+        }
     }
 }
 
