@@ -1,9 +1,12 @@
 //! A flag for each of the driver's settings: `--subgroup-size` for `HORNITO_SUBGROUP_SIZE`.
 
+use std::env::{self, VarError};
 use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::{self, Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint};
 use hornito_runtime::settings::{VARIABLES, Variable};
 
@@ -12,6 +15,7 @@ pub(crate) const CAPTURE: &str = "HORNITO_CAPTURE";
 pub(crate) const CAPTURE_DISPATCH: &str = "HORNITO_CAPTURE_DISPATCH";
 pub(crate) const PLUGINS: &str = "HORNITO_PLUGINS";
 pub(crate) const PROFILE_DATA: &str = "HORNITO_PROFILE_DATA";
+const REPORT: &str = "HORNITO_REPORT";
 pub(crate) const SUBGROUP_SIZE: &str = "HORNITO_SUBGROUP_SIZE";
 
 /// The heading of the flags that concern findings.
@@ -56,42 +60,86 @@ pub(crate) fn all(except: &[&str]) -> impl Iterator<Item = Arg> {
     VARIABLES.iter().filter(|variable| !except.contains(&variable.name)).map(flag)
 }
 
-/// The values that the flags give. A file that could not be used is an error now, and not a warning inside the app.
+/// The values that the flags give, and the environment where a flag is absent. A bad value or a file that cannot be
+/// used is an error now, and not a warning inside the app, which may go unseen while the run passes unchecked.
 pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
     let mut values = Values::new();
-    for variable in VARIABLES {
-        let Ok(Some(value)) = arguments.try_get_one::<String>(variable.name) else { continue };
+    for variable @ &Variable { name, .. } in VARIABLES {
+        let value = match arguments.try_get_one::<String>(name) {
+            Ok(Some(value)) => Some(value.clone()),
+            // `run` reads its list of subgroup sizes itself.
+            _ if matches!(arguments.try_contains_id(name), Ok(true)) => None,
+            _ => inherited(variable)?,
+        };
+        let Some(value) = value else { continue };
         if variable.is_path() {
-            prepare(variable.name, Path::new(value)).with_context(|| format!("cannot use `{value}`"))?;
-            // The app may change its directory.
-            values.push((variable.name, path::absolute(value)?.to_string_lossy().into()));
-        } else if variable.name == PLUGINS {
-            values.push((PLUGINS, value.split([':', ';']).map(library).collect::<Result<Vec<_>>>()?.join(":")));
+            prepare(name, Path::new(&value)).with_context(|| format!("cannot use `{value}` as {name}"))?;
+            values.push((name, path_value(Path::new(&value))?));
+        } else if name == PLUGINS {
+            values.push((name, value.split([':', ';']).map(library).collect::<Result<Vec<_>>>()?.join(":")));
         } else {
-            values.push((variable.name, value.clone()));
+            values.push((name, value));
         }
     }
     Ok(values)
 }
 
-/// A plugin's path as the app needs it. A bare name that is not here is left for the system to find.
-fn library(name: &str) -> Result<String> {
-    let found = fs::canonicalize(name).map(|path| path.to_string_lossy().into());
-    let found = found.or_else(|error| if name.contains('/') { Err(error) } else { Ok(name.into()) });
-    found.with_context(|| format!("cannot load the plugin `{name}`"))
+fn inherited(variable: &Variable) -> Result<Option<String>> {
+    let Variable { name, values, .. } = variable;
+    match env::var(name).as_deref().map(str::trim) {
+        Ok("") | Err(VarError::NotPresent) => Ok(None),
+        Ok(text) if variable.accepts(text) => Ok(Some(text.into())),
+        Ok(text) => bail!("{name}={text:?} is not valid: it must be {values}"),
+        Err(VarError::NotUnicode(text)) => bail!("{name}={text:?} is not UTF-8"),
+    }
 }
 
-fn prepare(name: &str, path: &Path) -> std::io::Result<()> {
+/// A path as a variable's value. It is absolute, since the app may change its directory.
+pub(crate) fn path_value(path: &Path) -> Result<String> {
+    let path = path::absolute(path)?;
+    let text = path.to_str().filter(|text| text.trim() == *text).map(Into::into);
+    text.with_context(|| format!("cannot use {path:?}: the driver takes paths in UTF-8, with no space at the end"))
+}
+
+/// A plugin's path as the app needs it. A bare name that is not here is left for the system to find.
+fn library(name: &str) -> Result<String> {
+    match fs::canonicalize(name) {
+        Ok(path) => path_value(&path),
+        Err(error) if name.contains('/') => Err(error).with_context(|| format!("cannot load the plugin `{name}`")),
+        Err(_) => Ok(name.into()),
+    }
+}
+
+fn prepare(name: &str, path: &Path) -> io::Result<()> {
     match name {
-        "HORNITO_REPORT" | PROFILE_DATA => File::options().create(true).append(true).open(path).map(drop),
+        REPORT | PROFILE_DATA => File::options().create(true).append(true).open(path).map(drop),
+        "HORNITO_SUPPRESS" if path.is_dir() => Err(ErrorKind::IsADirectory.into()),
         "HORNITO_SUPPRESS" => File::open(path).map(drop),
         CAPTURE => fs::create_dir_all(path),
         _ => Ok(()),
     }
 }
 
-/// The value that a variable will have: from `values`, or else from the environment.
-pub(crate) fn value(values: &Values, name: &str) -> Option<String> {
-    let given = values.iter().rfind(|it| it.0 == name).map(|it| it.1.clone());
-    given.or_else(|| std::env::var(name).ok()).filter(|value| !value.trim().is_empty())
+/// The value that a variable will have.
+pub(crate) fn value<'a>(values: &'a Values, name: &str) -> Option<&'a str> {
+    values.iter().rfind(|it| it.0 == name).map(|it| it.1.trim()).filter(|value| !value.is_empty())
+}
+
+/// Gives a variable a value, unless it has one.
+pub(crate) fn default(values: &mut Values, name: &'static str, text: &str) {
+    values.extend(value(values, name).is_none().then(|| (name, text.into())));
+}
+
+/// Whether any check will be on.
+pub(crate) fn checks(values: &Values) -> bool {
+    value(values, CHECK).is_some_and(|kinds| kinds != "none")
+}
+
+/// Whether a flag is given that would be idle without checks.
+pub(crate) fn asks_for_findings(arguments: &ArgMatches, values: &Values) -> bool {
+    let is_given = |flag| {
+        arguments.try_contains_id(flag).is_ok() && arguments.value_source(flag) == Some(ValueSource::CommandLine)
+    };
+    ["sarif", "fail-on-findings", REPORT].into_iter().any(is_given)
+        || (is_given(CAPTURE) && value(values, CAPTURE_DISPATCH).is_none())
 }

@@ -2,6 +2,7 @@
 
 mod completions;
 mod debug;
+mod files;
 mod findings;
 mod flags;
 mod manifest;
@@ -9,6 +10,7 @@ mod profile;
 mod run;
 mod sarif;
 mod script;
+mod signals;
 mod sim;
 mod terminal;
 
@@ -33,11 +35,11 @@ const SUBCOMMANDS: &[Subcommand] = &[
 const EXAMPLES: &str = "\
 Examples:
   hornito run -- vulkaninfo --summary           Run an app on Hornito
-  hornito run --check -- python app.py          Name its shaders' bugs, with their source lines
+  hornito run --check -- python app.py          Name its shaders' bugs, by line
   hornito run --capture bugs -- python app.py   Also save each faulty dispatch
   hornito script bugs/dispatch-1.tcf            Replay one without the app
   hornito debug bugs/dispatch-1.tcf             Step through it
-  hornito run --profile -- python app.py        See where the time and the work go";
+  hornito run --profile -- python app.py        See where the time goes";
 
 fn command() -> Command {
     Command::new("hornito")

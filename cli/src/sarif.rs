@@ -1,14 +1,13 @@
 //! Findings as SARIF 2.1.0, which code-scanning services and editors read.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Arg, ArgMatches, value_parser};
 use serde_json::{Value, json};
 
+use crate::files::JsonFile;
 use crate::findings::{Finding, Findings, text};
 
 pub(crate) fn flag() -> Arg {
@@ -20,19 +19,16 @@ pub(crate) fn flag() -> Arg {
         .help("Write the findings here, as SARIF")
 }
 
-/// The file is made before the work starts, so that a bad path wastes none.
-pub(crate) struct Log(File, PathBuf);
+pub(crate) struct Log(JsonFile);
 
 impl Log {
+    /// Starts the log, if the flag asks for one.
     pub fn create(arguments: &ArgMatches) -> Result<Option<Self>> {
-        let create = |path: &PathBuf| {
-            Ok(Self(File::create(path).with_context(|| format!("cannot write `{}`", path.display()))?, path.clone()))
-        };
-        arguments.get_one("sarif").map(create).transpose()
+        arguments.get_one::<PathBuf>("sarif").map(|path| JsonFile::create(path).map(Self)).transpose()
     }
 
     /// `has_finished` says whether the app or script ran to its end without an error of its own.
-    pub fn write(mut self, findings: &Findings, has_finished: bool) -> Result<()> {
+    pub fn write(self, findings: &Findings, has_finished: bool) -> Result<()> {
         let kinds: BTreeSet<_> = findings.all.iter().map(|finding| text(&finding.json["kind"])).collect();
         let rule =
             |kind: &&str| json!({"id": kind, "shortDescription": {"text": format!("A shader has a defect: {kind}")}});
@@ -49,9 +45,7 @@ impl Log {
                 "results": findings.all.iter().map(result).collect::<Value>(),
             }],
         });
-        self.0
-            .write_all(format!("{log:#}\n").as_bytes())
-            .with_context(|| format!("cannot write `{}`", self.1.display()))
+        self.0.write(|out| writeln!(out, "{log:#}"))
     }
 }
 

@@ -43,15 +43,28 @@ The exit code is 1 if the script has an error. Findings change it only with --fa
 /// Runs the dispatch on a line of the script. `Break` ends the script.
 pub(crate) type Dispatcher<'a> = dyn FnMut(u32, &mut Executor, Dispatch<'_>) -> Result<ControlFlow<()>, Error> + 'a;
 
-struct Console<'a, 'b>(io::Stdout, &'a mut Dispatcher<'b>);
+/// Where a script's results go, and what runs its dispatches.
+pub(crate) struct Console<'a, 'b> {
+    pub dumps: &'a mut dyn Write,
+    pub show: fn(&str),
+    pub dispatcher: &'a mut Dispatcher<'b>,
+}
+
+impl Console<'_, '_> {
+    /// Runs the script at `path`.
+    pub fn play(mut self, path: &Path, settings: &Settings, reporter: &Reporter) -> Result<()> {
+        let script = Script::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+        Ok(script.run(settings, reporter, &mut self)?)
+    }
+}
 
 impl Host for Console<'_, '_> {
     fn output(&mut self) -> &mut dyn Write {
-        &mut self.0
+        self.dumps
     }
 
     fn show(&mut self, text: &str) {
-        terminal::show(text);
+        (self.show)(text);
     }
 
     fn dispatch(
@@ -60,7 +73,7 @@ impl Host for Console<'_, '_> {
         executor: &mut Executor,
         dispatch: Dispatch<'_>,
     ) -> Result<ControlFlow<()>, Error> {
-        (self.1)(line, executor, dispatch)
+        (self.dispatcher)(line, executor, dispatch)
     }
 }
 
@@ -72,9 +85,9 @@ pub(crate) fn settings_flags() -> impl Iterator<Item = Arg> {
 }
 
 /// The settings of this process, from the values of those flags. Checks are on by default.
-pub(crate) fn settings(mut values: Values) -> &'static Settings {
-    values.extend(flags::value(&values, CHECK).is_none().then(|| (CHECK, "all".into())));
-    let settings = Settings::get_with(&values);
+pub(crate) fn settings(values: &mut Values) -> &'static Settings {
+    flags::default(values, CHECK, "all");
+    let settings = Settings::get_with(values);
     terminal::start_logging(settings);
     settings
 }
@@ -82,9 +95,7 @@ pub(crate) fn settings(mut values: Values) -> &'static Settings {
 /// Runs the script at `path`, and ends with a summary of its findings if it has any.
 pub(crate) fn play(path: &Path, settings: &Settings, dispatcher: &mut Dispatcher<'_>) -> (Findings, Result<()>) {
     let (reporter, mut findings) = (Reporter::new(settings), Findings::default());
-    let script = Script::read(path).with_context(|| format!("cannot read `{}`", path.display()));
-    let result =
-        script.and_then(|script| Ok(script.run(settings, &reporter, &mut Console(io::stdout(), dispatcher))?));
+    let result = Console { dumps: &mut io::stdout(), show: terminal::show, dispatcher }.play(path, settings, &reporter);
     if findings.add(&reporter.findings(), None) > 0 {
         reporter.summary().into_iter().for_each(terminal::say);
     }
@@ -111,8 +122,10 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let (mut values, log) = (flags::values(arguments)?, sarif::Log::create(arguments)?);
     let profile = Profile::start(arguments, &mut values)?;
     // Checks would be most of what a profile measures.
-    values.extend((profile.is_some() && flags::value(&values, CHECK).is_none()).then(|| (CHECK, "none".into())));
-    let (settings, tools) = (settings(values), Tools::get().map_err(anyhow::Error::msg)?);
+    if profile.is_some() && !flags::asks_for_findings(arguments, &values) {
+        flags::default(&mut values, CHECK, "none");
+    }
+    let (settings, tools) = (settings(&mut values), Tools::get().map_err(anyhow::Error::msg)?);
     let path = arguments.get_one::<PathBuf>("FILE").expect("it has a default");
     let (number, line) = (AtomicU64::new(0), AtomicU32::new(0));
     let state = || match number.load(Relaxed) {
@@ -127,7 +140,8 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let is_shown = terminal::wants_progress(arguments, path != Path::new("-"));
     let (findings, result) = terminal::with_progress(is_shown, state, || play(path, settings, &mut dispatcher));
     tools.inspect(|tools| tools.finish());
-    profile.map(Profile::finish).transpose()?;
-    log.map(|log| log.write(&findings, result.is_ok())).transpose()?;
-    result.map(|()| u8::from(arguments.get_flag("fail-on-findings") && !findings.all.is_empty()).into())
+    let profiled = profile.map_or(Ok(()), |profile| profile.finish(&values));
+    let logged = log.map_or(Ok(()), |log| log.write(&findings, result.is_ok()));
+    result.and(logged).and(profiled)?;
+    Ok(u8::from(arguments.get_flag("fail-on-findings") && !findings.all.is_empty()).into())
 }

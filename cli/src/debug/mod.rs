@@ -83,7 +83,7 @@ const IGNORED: &[&str] = &[
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let path = arguments.get_one::<PathBuf>("FILE").expect("clap requires it");
     anyhow::ensure!(path != Path::new("-"), "the script must be a file, since commands come from standard input");
-    let mut settings = script::settings(flags::values(arguments)?).clone();
+    let mut settings = script::settings(&mut flags::values(arguments)?).clone();
     settings.capture = None;
     let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"));
     let play = |dispatcher: &mut Dispatcher<'_>| script::play(path, &settings, dispatcher).1;

@@ -1,5 +1,6 @@
 //! The debugger's input and output: line editing on a terminal, plain lines from anything else, and Ctrl-C.
 
+use std::ffi::{c_int, c_void};
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -13,6 +14,7 @@ use rustyline::{
 };
 
 use super::commands::{self, COMMANDS};
+use crate::signals;
 
 const PROMPT: &str = "(hornito) ";
 
@@ -38,16 +40,6 @@ pub(super) fn take_interrupt() -> bool {
     IS_INTERRUPTED.swap(false, Relaxed)
 }
 
-/// What Ctrl-C did before the debugger caught it.
-pub(super) struct Interrupts(libc::sigaction);
-
-impl Drop for Interrupts {
-    fn drop(&mut self) {
-        // SAFETY: the action came from `sigaction`.
-        unsafe { libc::sigaction(libc::SIGINT, &self.0, std::ptr::null_mut()) };
-    }
-}
-
 pub(super) struct Prompt {
     /// Present on a terminal.
     editor: Option<Editor<Names, MemHistory>>,
@@ -63,17 +55,12 @@ impl Prompt {
     }
 
     /// On a terminal, makes Ctrl-C interrupt a command, until the result is dropped.
-    pub fn catch_interrupts(&self) -> Option<Interrupts> {
-        extern "C" fn interrupt(_: libc::c_int) {
+    pub fn catch_interrupts(&self) -> Option<signals::Change> {
+        extern "C" fn interrupt(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
             IS_INTERRUPTED.store(true, Relaxed);
         }
-        // SAFETY: all zeros are a valid `sigaction`, and the handler only stores to an atomic.
-        self.editor.as_ref().map(|_| unsafe {
-            let (mut action, mut previous): (libc::sigaction, _) = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) = (interrupt as *const () as usize, libc::SA_RESTART);
-            libc::sigaction(libc::SIGINT, &action, &mut previous);
-            Interrupts(previous)
-        })
+        // SAFETY: the handler only stores to an atomic.
+        self.editor.as_ref().map(|_| unsafe { signals::catch(libc::SIGINT, interrupt) })
     }
 
     /// The next command, or `None` when there is no more input or nobody reads the output.

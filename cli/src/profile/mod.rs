@@ -4,17 +4,18 @@ mod table;
 mod trace;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches, ValueHint, value_parser};
 use hornito_runtime::observe::PROFILE_VERSION;
 use serde_json::Value;
-use tempfile::TempPath;
+use tempfile::TempDir;
 
-use crate::flags::{self, CHECK, PLUGINS, PROFILE_DATA, Values};
+use crate::files::{self, JsonFile};
+use crate::findings::text;
+use crate::flags::{self, PLUGINS, PROFILE_DATA, Values};
 use crate::terminal;
 
 pub(crate) fn flags() -> [Arg; 2] {
@@ -36,43 +37,34 @@ pub(crate) struct Profile {
     data: PathBuf,
     /// How much the file held already.
     start: usize,
-    _temporary: Option<TempPath>,
-    trace: (PathBuf, File),
+    _scratch: Option<TempDir>,
+    trace: JsonFile,
     rows: usize,
-    /// Whether the times include the cost of checks or plugins.
-    is_slowed: bool,
 }
 
 impl Profile {
     /// If the flag asks for a profile, makes `values` turn the profiler on.
     pub fn start(arguments: &ArgMatches, values: &mut Values) -> Result<Option<Self>> {
         let Some(trace) = arguments.get_one::<PathBuf>("profile") else { return Ok(None) };
-        let file = File::create(trace).with_context(|| format!("cannot write `{}`", trace.display()))?;
-        let (data, temporary) = match flags::value(values, PROFILE_DATA) {
+        let trace = JsonFile::create(trace)?;
+        let (data, scratch) = match flags::value(values, PROFILE_DATA) {
             Some(path) => (path.into(), None),
-            None => {
-                let path = tempfile::NamedTempFile::new().context("cannot make a temporary file")?.into_temp_path();
-                values.push((PROFILE_DATA, path.to_string_lossy().into()));
-                (path.to_path_buf(), Some(path))
-            }
+            None => files::scratch_directory().map(|scratch| (scratch.path().join("profile"), Some(scratch)))?,
         };
+        values.push((PROFILE_DATA, flags::path_value(&data)?));
         let start = fs::metadata(&data).map_or(0, |it| it.len() as usize);
-        let is_on = |name| flags::value(values, name).is_some_and(|value| value != "none");
         let rows = *arguments.get_one("profile-rows").expect("it has a default");
-        let is_slowed = is_on(CHECK) || is_on(PLUGINS);
-        Ok(Some(Self { data, start, _temporary: temporary, trace: (trace.clone(), file), rows, is_slowed }))
+        Ok(Some(Self { data, start, _scratch: scratch, trace, rows }))
     }
 
-    /// Shows the tables on standard error, and writes the trace.
-    pub fn finish(self) -> Result<()> {
-        let text = fs::read(&self.data).unwrap_or_default();
-        let pipelines = read(&String::from_utf8_lossy(text.get(self.start..).unwrap_or_default()))?;
-        let ((path, file), tables) = (self.trace, table::render(&pipelines, self.rows, self.is_slowed));
-        terminal::say(tables);
-        let mut file = BufWriter::new(file);
-        let written: io::Result<()> = trace::write(&pipelines, &mut file).and_then(|()| file.flush());
-        written.with_context(|| format!("cannot write `{}`", path.display()))?;
-        terminal::say(format_args!("the trace is in {}; https://ui.perfetto.dev opens it", path.display()));
+    /// Shows the tables on standard error, and writes the trace. The work was done with these `values`.
+    pub fn finish(self, values: &Values) -> Result<()> {
+        let records = fs::read(&self.data).unwrap_or_default();
+        let pipelines = read(&String::from_utf8_lossy(records.get(self.start..).unwrap_or_default()))?;
+        let is_slowed = flags::checks(values) || flags::value(values, PLUGINS).is_some();
+        terminal::say(table::render(&pipelines, self.rows, is_slowed));
+        self.trace.write(|out| trace::write(&pipelines, out))?;
+        terminal::say(format_args!("the trace is in {}; https://ui.perfetto.dev opens it", self.trace.path.display()));
         Ok(())
     }
 }
@@ -147,14 +139,10 @@ impl Pipeline {
         for line in record["lines"].as_array().into_iter().flatten() {
             let bytes = std::array::from_fn(|at| number(&line[["device_bytes", "shared_bytes"][at / 2]][at % 2]));
             let work = Work { instructions: number(&line["instructions"]), lanes: number(&line["lanes"]), bytes };
-            let entry = self.lines.entry((text(&line["place"]), text(&line["function"]))).or_default();
-            *entry = Line { text: text(&line["text"]), work: entry.work.plus(work) };
+            let entry = self.lines.entry((text(&line["place"]).into(), text(&line["function"]).into())).or_default();
+            *entry = Line { text: text(&line["text"]).into(), work: entry.work.plus(work) };
         }
     }
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
 }
 
 /// Sums the records by pipeline. The slowest comes first.
@@ -164,7 +152,7 @@ fn read(records: &str) -> Result<Vec<Pipeline>> {
     for record in records.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let version = &record["version"];
         ensure!(*version == PROFILE_VERSION, "the profile has format version {version}, and not {PROFILE_VERSION}");
-        let pipeline = pipelines.entry(text(&record["key"])).or_default();
+        let pipeline = pipelines.entry(text(&record["key"]).into()).or_default();
         let unnamed = || format!("{} of module {}", text(&record["entry_point"]), text(&record["module"]));
         pipeline.label = record["name"].as_str().map_or_else(unnamed, Into::into);
         pipeline.add(&record);

@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 /// The id of the process that holds the lines. No system gives it out.
 const LINES: u64 = i32::MAX as u64;
 
-pub(super) fn write(pipelines: &[Pipeline], out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(pipelines: &[Pipeline], out: &mut dyn Write) -> io::Result<()> {
     let about = json!({"generator": concat!("hornito ", env!("CARGO_PKG_VERSION")), "version": VERSION});
     write!(out, r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":["#)?;
     let mut separator = "\n";

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-use std::{mem, ptr};
+
+use crate::signals;
 
 const ENDING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 
@@ -34,22 +35,17 @@ fn signal_app(signal: c_int) {
     }
 }
 
-/// A signal that was ignored stays so, for the app too.
-fn catch(signal: c_int) {
-    // SAFETY: all zeros are a valid `sigaction`, and the handler does nothing that a handler must not.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        if libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction != libc::SIG_IGN {
-            (action.sa_sigaction, action.sa_flags) =
-                (pass_on as *const () as usize, libc::SA_SIGINFO | libc::SA_RESTART);
-            libc::sigaction(signal, &action, ptr::null_mut());
-        }
-    }
+/// Until the result is dropped, signals go to the app, and the command lives on to give its summary.
+pub(super) fn pass_signals_on() -> Vec<signals::Change> {
+    // SAFETY: the handler only uses atomics and `kill`.
+    let catch = |signal| unsafe { signals::catch(signal, pass_on) };
+    let caught = ENDING.into_iter().chain([libc::SIGUSR1, libc::SIGUSR2]).map(catch);
+    // While SIGCHLD is ignored, as some supervisors leave it, the kernel throws the app's exit status away.
+    caught.chain([signals::reset(libc::SIGCHLD)]).collect()
 }
 
 /// Starts the app, calls `attend` with it, and waits for its end.
 pub(super) fn run(app: &mut Command, attend: impl FnOnce(&mut Child)) -> io::Result<ExitStatus> {
-    ENDING.into_iter().chain([libc::SIGUSR1, libc::SIGUSR2]).for_each(catch);
     // SIGKILL cannot be passed on, so the app is told to follow the command in death.
     // SAFETY: `prctl` is a bare system call, which a forked process may make.
     unsafe { app.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))) };
@@ -75,10 +71,8 @@ pub(super) fn code(status: ExitStatus) -> u8 {
 /// Dies of the signal that both the command got and the app died of. A shell stops its loop only if it sees that.
 pub(super) fn share_fate(status: ExitStatus) {
     if let Some(signal) = interruption().filter(|&signal| status.signal() == Some(signal) && signal != libc::SIGQUIT) {
-        // SAFETY: neither call has preconditions.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
+        let _fatal = signals::reset(signal);
+        // SAFETY: `raise` has no preconditions.
+        unsafe { libc::raise(signal) };
     }
 }

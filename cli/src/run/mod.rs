@@ -1,12 +1,13 @@
 //! `hornito run`: runs an app with Hornito as its only Vulkan driver, and says how that went.
 
 mod child;
+mod compare;
+mod relay;
 mod summary;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
@@ -23,24 +24,24 @@ use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values};
 use crate::profile::{self, Profile};
-use crate::{manifest, sarif, terminal};
+use crate::{files, manifest, sarif, terminal};
 
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
 
 Each setting has a flag, which sets the variable in brackets for the app and for whatever it starts. --sarif, --report \
-and --capture turn every check on, unless --check or --capture-dispatch says otherwise.";
+and --capture without --capture-dispatch turn every check on, unless --check says otherwise.";
 
 const EXAMPLES: &str = "\
 Examples:
   hornito run -- vulkaninfo --summary
-  hornito run --check -- python app.py                       Fail if a shader has a bug
-  hornito run --check --sarif hornito.sarif -- pytest        The same, for code scanning
-  hornito run --subgroup-size 8,32,64 -- ./tests             Run three times, and compare
-  hornito run --capture bugs -- python app.py                Save each faulty dispatch as a script
-  hornito run --capture bugs --capture-dispatch 12 -- ./app  Save the twelfth dispatch
-  hornito run --debug -- python app.py                       Stop in the debugger at each finding
-  hornito run --profile -- ./app                             Time each pipeline, and count each line's work
+  hornito run --check -- python app.py             Fail if a shader has a bug
+  hornito run --sarif hornito.sarif -- pytest      The same, for code scanning
+  hornito run --subgroup-size 8,32,64 -- ./tests   Run three times, and compare
+  hornito run --capture bugs -- python app.py      Save each faulty dispatch
+  hornito run --debug -- python app.py             Stop at each finding
+  hornito run --profile -- ./app                   See where the time goes
+  hornito run --capture bugs --capture-dispatch 12 -- ./app
 
 The exit code is the app's, or 1 if the app succeeds and has a finding.";
 
@@ -93,8 +94,8 @@ struct Outcome {
     subgroup_size: Option<u32>,
     status: ExitStatus,
     time: Duration,
-    /// A hash of the standard output, in a sweep.
-    output: u64,
+    /// The standard output in a sweep, if all of it could be kept.
+    output: Option<File>,
     findings: usize,
     lacks_dispatch: bool,
     session: Session,
@@ -126,34 +127,32 @@ impl Plan {
         };
         anyhow::ensure!(!(is_sweep && arguments.get_flag("debug")), "--debug takes one subgroup size");
         plan.debugger = AppDebugger::start(arguments, &mut plan.values)?;
-        let wants_findings = ["sarif", "HORNITO_REPORT"].into_iter().any(|flag| arguments.contains_id(flag))
-            || (arguments.contains_id(CAPTURE) && plan.value(CAPTURE_DISPATCH).is_none());
-        if wants_findings && plan.value(CHECK).is_none() {
-            plan.values.push((CHECK, "all".into()));
+        if flags::asks_for_findings(arguments, &plan.values) {
+            flags::default(&mut plan.values, CHECK, "all");
         }
-        plan.shows_progress = plan.debugger.is_none() && terminal::wants_progress(arguments, is_sweep || plan.checks());
+        let is_slow = is_sweep || flags::checks(&plan.values);
+        plan.shows_progress = plan.debugger.is_none() && terminal::wants_progress(arguments, is_slow);
         Ok(plan)
     }
 
-    fn value(&self, name: &str) -> Option<String> {
+    fn value(&self, name: &str) -> Option<&str> {
         flags::value(&self.values, name)
-    }
-
-    fn checks(&self) -> bool {
-        self.value(CHECK).is_some_and(|kinds| kinds != "none")
     }
 
     /// The inner error says that the app could not be started.
     fn launch(&self, subgroup_size: Option<u32>, findings: &mut Findings) -> Result<io::Result<Outcome>> {
-        let directory =
-            TempDir::with_prefix("hornito.").context("cannot make a directory; TMPDIR chooses the place")?;
+        let directory = files::scratch_directory()?;
         let session = Session::open(directory.path()).with_context(|| format!("cannot use {:?}", directory.path()))?;
         let mut app = process::Command::new(&self.app[0]);
-        app.args(&self.app[1..]).envs(self.values.iter().cloned()).env(session::VARIABLE, directory.path());
+        app.args(&self.app[1..]).envs(self.values.iter().cloned());
+        app.env(session::VARIABLE, flags::path_value(directory.path())?);
         app.envs(subgroup_size.map(|size| (SUBGROUP_SIZE, size.to_string())));
         // Newer loaders prefer the second variable, so one that was inherited would win over the first.
         app.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, &self.manifest)));
-        if self.is_sweep {
+        // These choose among the machine's drivers, and would leave none.
+        app.env_remove("VK_LOADER_DRIVERS_SELECT").env_remove("VK_LOADER_DRIVERS_DISABLE");
+        let mut output = self.is_sweep.then(|| tempfile::tempfile_in(&directory)).transpose()?;
+        if output.is_some() {
             app.stdout(Stdio::piped());
         }
 
@@ -161,10 +160,10 @@ impl Plan {
             let dispatches = counted(session.count(Count::Dispatches), "dispatch", "dispatches");
             format!("{dispatches}, {}", counted(session.count(Count::Findings), "finding", "findings"))
         };
-        let (start, mut output) = (Instant::now(), 0);
+        let start = Instant::now();
         let attend = |child: &mut Child| match &self.debugger {
             Some(debugger) => debugger.attend(child, &session),
-            None => output = relay_output(child),
+            None => output = output.take().filter(|copy| relay::relay(child, copy)),
         };
         let work = || child::run(&mut app, attend);
         Ok(terminal::with_progress(self.shows_progress, state, work).map(|status| Outcome {
@@ -180,19 +179,6 @@ impl Plan {
     }
 }
 
-/// Passes the app's standard output on, if it is piped, and gives its hash. If that fails, so do the app's writes.
-fn relay_output(app: &mut Child) -> u64 {
-    let (mut hasher, mut block, mut out) = (DefaultHasher::new(), [0; 8192], io::stdout());
-    if let Some(mut pipe) = app.stdout.take() {
-        while let Ok(size @ 1..) = pipe.read(&mut block)
-            && out.write_all(&block[..size]).and_then(|()| out.flush()).is_ok()
-        {
-            hasher.write(&block[..size]);
-        }
-    }
-    hasher.finish()
-}
-
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let sizes: Vec<_> = match arguments.get_one::<Vec<u32>>(SUBGROUP_SIZE) {
         Some(sizes) => sizes.iter().copied().map(Some).collect(),
@@ -200,6 +186,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     };
     let (mut plan, log) = (Plan::new(arguments, sizes.len() > 1)?, sarif::Log::create(arguments)?);
     let profile = Profile::start(arguments, &mut plan.values)?;
+    let _signals = child::pass_signals_on();
     // Where standard input is a file, each run reads it from the same place.
     let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
     let mut input = input.and_then(|mut file| Ok((file.stream_position()?, file)));
@@ -223,13 +210,15 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     if plan.is_sweep {
         summary::show_table(&outcomes);
     }
-    profile.map(Profile::finish).transpose()?;
+    let profiled = profile.map_or(Ok(()), |profile| profile.finish(&plan.values));
     summary::show_findings(&plan, &outcomes, &findings);
     log.map(|log| log.write(&findings, outcomes.iter().all(|outcome| outcome.status.success()))).transpose()?;
+    profiled?;
     let skipped = child::interruption().filter(|_| outcomes.len() < sizes.len()).map(|signal| 128 + signal as u8);
     let code = skipped.or(outcomes.iter().map(Outcome::code).find(|&code| code != 0)).unwrap_or(0);
-    // Dropping the outcomes removes their directories.
+    // A fatal signal would leave the directories of the outcomes and the plan behind.
     let last = outcomes.into_iter().next_back().map(|outcome| outcome.status);
+    drop(plan);
     last.into_iter().for_each(child::share_fate);
     Ok(ExitCode::from(code))
 }

@@ -1,13 +1,17 @@
 //! What the command says when the app has ended.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::io::{BufReader, Seek};
 use std::os::unix::process::ExitStatusExt;
 
 use hornito_runtime::check::{counted, printable};
 use hornito_runtime::session::Count;
 
+use super::compare::Comparison;
 use super::{Outcome, Plan, child};
 use crate::findings::{Findings, text};
+use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH};
 use crate::terminal::{self, BAD, GOOD};
 
 /// More findings than this are left to the report.
@@ -28,15 +32,24 @@ pub(super) fn tell_of(outcome: &Outcome) {
     terminal::warn(format_args!("the app never dispatched on Hornito: {why}"));
 }
 
-/// A row for each run. Runs whose standard output was the same have the same letter.
+/// Gives `None` unless there are several runs, and all of their output was kept.
+fn compare(outcomes: &[Outcome]) -> Option<Comparison> {
+    let runs = outcomes.iter().map(|outcome| {
+        let mut output = outcome.output.as_ref()?;
+        output.rewind().ok()?;
+        Some((outcome.subgroup_size?, BufReader::new(output)))
+    });
+    Comparison::of(runs.collect::<Option<_>>().filter(|_| outcomes.len() > 1)?).ok()
+}
+
+/// A row for each run, and how their standard output differs.
 pub(super) fn show_table(outcomes: &[Outcome]) {
     let mut table =
         "the run at each subgroup size\n  size  outcome  app                  dispatches  findings  output     time"
             .to_owned();
-    let mut outputs = Vec::new();
-    for outcome in outcomes {
-        outputs.extend((!outputs.contains(&outcome.output)).then_some(outcome.output));
-        let letter = ('A'..).zip(&outputs).find(|it| *it.1 == outcome.output).map_or(' ', |it| it.0);
+    let comparison = compare(outcomes);
+    for (run, outcome) in outcomes.iter().enumerate() {
+        let letter = comparison.as_ref().map_or('-', |it| it.letter(run));
         let (style, verdict) = if outcome.code() == 0 { (GOOD, "ok") } else { (BAD, "failed") };
         _ = write!(
             table,
@@ -48,31 +61,30 @@ pub(super) fn show_table(outcomes: &[Outcome]) {
             outcome.time.as_secs_f64(),
         );
     }
-    if outputs.len() > 1 {
-        table += "\n  The app's standard output was not the same at every size.";
-    }
+    table += &comparison.map_or("\n  The standard output could not be compared.".into(), |it| it.to_string());
     terminal::say(table);
 }
 
 pub(super) fn show_findings(plan: &Plan, outcomes: &[Outcome], findings: &Findings) {
     let total = |event| outcomes.iter().map(|outcome| outcome.session.count(event)).sum::<u64>();
     let (count, checked, suppressed) = (findings.all.len(), total(Count::Checked), total(Count::Suppressed));
-    if plan.checks() || count > 0 {
+    if flags::checks(&plan.values) || count > 0 {
         let style = if count == 0 { GOOD } else { BAD };
         let mut text = format!("{style}{}{style:#}", counted(count as u64, "finding", "findings"));
         _ = write!(text, " in {}", counted(checked, "checked dispatch", "checked dispatches"));
         let others = [(total(Count::Dispatches).saturating_sub(checked), "not checked"), (suppressed, "suppressed")];
         others.iter().filter(|it| it.0 > 0).for_each(|(count, why)| _ = write!(text, "; {count} {why}"));
+        let swept: BTreeSet<_> = outcomes.iter().map(|outcome| outcome.subgroup_size).collect();
         for finding in findings.all.iter().take(MOST_LISTED) {
             let sizes: Vec<_> = finding.subgroup_sizes.iter().map(u32::to_string).collect();
-            let is_partial = (1..outcomes.len()).contains(&sizes.len());
+            let is_partial = (1..swept.len()).contains(&sizes.len());
             _ = write!(text, "\n  {}", finding.line());
             text.extend(is_partial.then(|| format!(" (at subgroup size {})", sizes.join(", "))));
         }
         text.extend((count > MOST_LISTED).then(|| format!("\n  and {} more", count - MOST_LISTED)));
         terminal::say(text);
     }
-    if plan.value(crate::flags::CAPTURE).is_some() && plan.debugger.as_ref().is_none_or(|it| it.keeps_captures()) {
+    if plan.value(CAPTURE).is_some() && plan.debugger.as_ref().is_none_or(|it| it.keeps_captures()) {
         show_captures(plan, &outcomes.iter().flat_map(Outcome::captures).collect::<Vec<_>>(), findings);
     }
 }
@@ -81,7 +93,7 @@ fn show_captures(plan: &Plan, captures: &[String], findings: &Findings) {
     if !captures.is_empty() {
         let commands: String = captures.iter().map(|path| format!("\n  hornito script {}", shell_word(path))).collect();
         terminal::say(format_args!("{} to replay:{commands}", counted(captures.len() as u64, "capture", "captures")));
-    } else if let Some(choice) = plan.value(crate::flags::CAPTURE_DISPATCH) {
+    } else if let Some(choice) = plan.value(CAPTURE_DISPATCH) {
         terminal::warn(format_args!("nothing was captured: no dispatch that could be saved answers to `{choice}`"));
     } else if findings.all.is_empty() {
         terminal::say("nothing was captured, since no dispatch had a finding; --capture-dispatch chooses one");

@@ -5,14 +5,10 @@ use std::path::Path;
 
 use crate::{Desk, assert_has, assert_in_order, fixture};
 
-/// A desk with the real library, and the app as `./primes`.
+/// A desk with the app as `./primes`.
 fn desk() -> Desk {
-    let (desk, built) = (Desk::new(), Path::new(env!("CARGO_BIN_EXE_hornito")));
-    fs::remove_file(desk.path("libhornito.so")).unwrap();
-    for (from, to) in [("libhornito.so", "libhornito.so"), ("examples/primes", "primes")] {
-        let linked = fs::hard_link(built.with_file_name(from), desk.path(to));
-        linked.unwrap_or_else(|error| panic!("{from}: {error}; `cargo build --lib --examples` makes it"));
-    }
+    let (desk, app) = (Desk::new(), Path::new(env!("CARGO_BIN_EXE_hornito")).with_file_name("examples/primes"));
+    fs::hard_link(app, desk.path("primes")).expect("`cargo build --examples` makes the app");
     desk
 }
 

@@ -1,81 +1,104 @@
-//! The command, installed beside a file that stands in for the library.
+//! How the command finds its driver, however it was installed.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-struct Install(PathBuf);
+use crate::{Desk, assert_has, library, output};
+
+/// The command as `cargo install` leaves it: alone in `bin`. Its cache and temporary files are on the desk.
+struct Install(Desk);
 
 impl Install {
-    fn new(name: &str, library: Option<&str>) -> Self {
-        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cli \"{name}\" é"));
-        if root.exists() {
-            fs::remove_dir_all(&root).unwrap();
+    fn new() -> Self {
+        let desk = Desk::new();
+        for directory in ["bin", "lib/hornito", "tmp"] {
+            fs::create_dir_all(desk.path(directory)).unwrap();
         }
-        for directory in ["bin", "lib/hornito"] {
-            fs::create_dir_all(root.join(directory)).unwrap();
-        }
-        fs::hard_link(env!("CARGO_BIN_EXE_hornito"), root.join("bin/hornito")).unwrap();
-        if let Some(library) = library {
-            fs::write(root.join(library), "").unwrap();
-        }
-        Self(root.canonicalize().unwrap())
+        fs::rename(desk.path("hornito"), desk.path("bin/hornito")).unwrap();
+        std::os::unix::fs::symlink("bin/hornito", desk.path("hornito")).unwrap();
+        Self(desk)
     }
 
-    fn run(&self, arguments: &[&str]) -> crate::Output {
-        let mut command = Command::new(self.0.join("bin/hornito"));
-        command.args(arguments).env("XDG_CACHE_HOME", &self.0).env("VK_DRIVER_FILES", "other.json");
-        crate::output(command.env_remove("HORNITO_STRICT"))
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.0.command(arguments);
+        command.env("TMPDIR", self.0.path("tmp"));
+        command
+    }
+
+    /// The path of the library in the manifest, from the desk.
+    fn library(&self) -> PathBuf {
+        let (_, path, messages) = output(&mut self.command(&["manifest"]));
+        let manifest: serde_json::Value = fs::read_to_string(path.trim_end()).expect(&messages).parse().unwrap();
+        let library = Path::new(manifest["ICD"]["library_path"].as_str().unwrap()).canonicalize().unwrap();
+        library.strip_prefix(self.0.path("").canonicalize().unwrap()).unwrap().into()
+    }
+
+    fn vulkaninfo(&self) -> Command {
+        self.command(&["run", "--", "vulkaninfo", "--summary"])
+    }
+}
+
+#[track_caller]
+fn assert_finds_hornito(vulkaninfo: &mut Command) {
+    let (code, printed, messages) = output(vulkaninfo);
+    assert!(code == 0 && printed.contains("= Hornito"), "{code}: {printed}{messages}");
+}
+
+#[test]
+fn an_installed_library_is_used_even_when_it_is_stripped() {
+    for place in ["bin/libhornito.so", "lib/hornito/libhornito.so"] {
+        let install = Install::new();
+        assert_eq!(output(Command::new("strip").arg(library()).arg("-o").arg(install.0.path(place))).0, 0);
+        assert_eq!(install.library(), Path::new(place));
     }
 }
 
 #[test]
-fn the_manifest_names_the_library_in_either_place() {
-    for library in ["bin/libhornito.so", "lib/hornito/libhornito.so"] {
-        let install = Install::new("manifest", Some(library));
-        let (_, path, _) = install.run(&["manifest"]);
-        let manifest: serde_json::Value = serde_json::from_slice(&fs::read(path.trim_end()).unwrap()).unwrap();
-        assert_eq!(manifest["ICD"]["library_path"], install.0.join(library).to_str().unwrap());
-    }
-}
-
-#[test]
-fn an_app_gets_the_driver_and_the_settings_and_gives_its_exit_code() {
-    let install = Install::new("run", Some("bin/libhornito.so"));
-    let (_, manifest, _) = install.run(&["manifest"]);
-    let script = "printenv VK_ICD_FILENAMES VK_DRIVER_FILES HORNITO_SUBGROUP_SIZE HORNITO_STRICT; exit 3";
-    for (flags, settings) in [(&["--subgroup-size", "64", "--strict"][..], "64\n1\n"), (&["--subgroup-size=8"], "8\n")]
-    {
-        let (code, output, _) = install.run(&[&["run"], flags, &["--", "sh", "-c", script]].concat());
-        assert_eq!((code, output), (3, format!("{manifest}{manifest}{settings}")));
-    }
+fn a_library_of_another_build_is_never_used() {
+    let install = Install::new();
+    install.0.build_plugin(&crate::fixture("journal.c"), &[]);
+    fs::rename(install.0.path("plugin.so"), install.0.path("bin/libhornito.so")).unwrap();
+    install.0.write("lib/hornito/libhornito.so", "");
+    assert!(install.library().starts_with("cache/hornito"));
 }
 
 #[test]
 fn the_command_alone_unpacks_a_working_driver_and_mends_a_damaged_one() {
-    let install = Install::new("alone", None);
-    let check_device = || {
-        let (code, output, errors) = install.run(&["run", "--", "vulkaninfo", "--summary"]);
-        assert!(code == 0 && output.contains("= Hornito"), "{code}: {output}{errors}");
-    };
-    check_device();
-    let files = fs::read_dir(install.0.join("hornito")).unwrap().map(|entry| entry.unwrap().path());
-    let libraries: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "so")).collect();
-    assert_eq!(libraries.len(), 1);
-    fs::write(&libraries[0], "damaged").unwrap();
-    check_device();
+    let install = Install::new();
+    assert_finds_hornito(&mut install.vulkaninfo());
+    fs::write(install.0.path("").join(install.library()), "damaged").unwrap();
+    assert_finds_hornito(&mut install.vulkaninfo());
 }
 
 #[test]
-fn each_failure_has_its_exit_code_and_names_its_cause() {
-    let (whole, blocked) = (Install::new("whole", Some("bin/libhornito.so")), Install::new("blocked", None));
-    fs::write(blocked.0.join("hornito"), "a file where the cache should be").unwrap();
-    for (install, arguments, expected, cause) in [
-        (&whole, &["run", "--subgroup-size", "48", "true"][..], 2, "4, 8, 16, 32, 64 or 128"),
-        (&whole, &["run", "no-such-app"], 127, "no-such-app"),
-        (&blocked, &["run", "true"], 1, "XDG_CACHE_HOME"),
-    ] {
-        let (code, _, message) = install.run(arguments);
-        assert!(code == expected && message.contains(cause), "{arguments:?}: {code}: {message}");
-    }
+fn first_runs_at_the_same_time_leave_one_library_and_one_manifest() {
+    let install = Install::new();
+    let runs = [(); 4].map(|()| install.command(&["manifest"]).stdout(Stdio::null()).spawn().unwrap());
+    assert!(runs.map(|mut run| run.wait().unwrap().success()) == [true; 4]);
+    assert_eq!(fs::read_dir(install.0.path("cache/hornito")).unwrap().count(), 2);
+    assert!(fs::read(install.0.path("").join(install.library())).unwrap() == fs::read(library()).unwrap());
+}
+
+#[test]
+fn without_a_usable_cache_the_driver_goes_among_the_temporary_files() {
+    let install = Install::new();
+    install.0.write("cache", "a file where the cache should be");
+    assert!(install.library().starts_with("tmp"));
+    assert_finds_hornito(install.vulkaninfo().env("XDG_CACHE_HOME", install.0.path("with:colon")));
+    assert_finds_hornito(install.vulkaninfo().env_remove("XDG_CACHE_HOME").env("HOME", "/dev/null"));
+
+    let spare = install.0.path("").join(install.library().parent().unwrap());
+    fs::set_permissions(spare, Permissions::from_mode(0o777)).unwrap();
+    let (code, _, message) = output(&mut install.command(&["run", "true"]));
+    assert_eq!(code, 1);
+    assert_has(&message, &["XDG_CACHE_HOME", "cache/hornito: Not a directory", "other users can change it"]);
+}
+
+#[test]
+fn the_loaders_own_variables_do_not_hide_the_driver() {
+    let variables =
+        [("VK_DRIVER_FILES", "a.json"), ("VK_LOADER_DRIVERS_SELECT", "a"), ("VK_LOADER_DRIVERS_DISABLE", "*")];
+    assert_finds_hornito(Desk::new().command(&["run", "--", "vulkaninfo", "--summary"]).envs(variables));
 }

@@ -25,6 +25,11 @@ fn output(command: &mut Command) -> Output {
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
+/// The library that the command carries. Cargo puts it beside the command only when it is asked for by name.
+fn library() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_hornito")).with_file_name("deps/libhornito.so")
+}
+
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").join(name)
 }
@@ -43,15 +48,15 @@ fn assert_in_order(text: &str, parts: &[&str]) {
     }
 }
 
-/// A directory with the command, a file that stands in for the library, and `double.spvasm`.
+/// A directory with the command, its library and `double.spvasm`.
 struct Desk(TempDir);
 
 impl Desk {
     fn new() -> Self {
-        let desk = Self(TempDir::with_prefix_in("desk é ", env!("CARGO_TARGET_TMPDIR")).unwrap());
+        let desk = Self(TempDir::with_prefix_in("desk \"é\" ", env!("CARGO_TARGET_TMPDIR")).unwrap());
         fs::hard_link(env!("CARGO_BIN_EXE_hornito"), desk.path("hornito")).unwrap();
         fs::copy(fixture("double.spvasm"), desk.path("double.spvasm")).unwrap();
-        desk.write("libhornito.so", "");
+        fs::hard_link(library(), desk.path("libhornito.so")).unwrap();
         desk
     }
 

@@ -1,9 +1,12 @@
 //! `hornito run`. The app is `hornito script`, which tells its session what the driver would.
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::{Desk, assert_has, output, overrun};
@@ -18,6 +21,66 @@ fn desk() -> Desk {
 
 fn shell(desk: &Desk, options: &str, line: &str) -> crate::Output {
     output(desk.command(&["run"]).args(options.split_whitespace()).args(["--", "sh", "-c", line]))
+}
+
+#[test]
+fn an_app_gets_the_driver_and_the_settings_and_gives_its_exit_code() {
+    let desk = desk();
+    let (_, manifest, _) = desk.run("manifest");
+    let app = "printenv VK_ICD_FILENAMES VK_DRIVER_FILES HORNITO_SUBGROUP_SIZE HORNITO_STRICT; exit 3";
+    for (flags, settings) in [("--subgroup-size 64 --strict", "64\n1\n"), ("--subgroup-size=8", "8\n")] {
+        let (code, printed, _) = shell(&desk, flags, app);
+        assert_eq!((code, printed), (3, format!("{manifest}{manifest}{settings}")));
+    }
+    let ignoring = "run -- env --ignore-signal=CHLD ./hornito run -- sh -c";
+    assert_eq!(output(desk.command(&ignoring.split(' ').collect::<Vec<_>>()).arg("exit 3")).0, 3);
+}
+
+#[test]
+fn each_failure_has_its_exit_code_and_names_its_cause() {
+    let desk = desk();
+    for (line, expected, cause) in [
+        ("run --subgroup-size 48 true", 2, "4, 8, 16, 32, 64 or 128"),
+        ("run --suppress . true", 1, "directory"),
+        ("run ./clean.tcf", 126, "Permission denied"),
+        ("run no-such-app", 127, "no-such-app"),
+    ] {
+        let (code, _, message) = desk.run(line);
+        assert!(code == expected && message.contains(cause), "{line}: {code}: {message}");
+    }
+}
+
+#[test]
+fn a_setting_in_the_environment_is_treated_as_its_flag_is() {
+    let desk = desk();
+    let (code, printed, message) = output(desk.command(&["run", "echo", "started"]).env("HORNITO_CHECK", "races"));
+    assert_eq!((code, printed.as_str()), (1, ""));
+    assert_has(&message, &["HORNITO_CHECK=\"races\" is not valid", "data-race"]);
+    assert_eq!(output(desk.command(&["run", "--check", "--", "true"]).env("HORNITO_CHECK", "races")).0, 0);
+
+    let app = "mkdir a; cd a; ../hornito script ../faulty.tcf";
+    output(desk.command(&["run", "sh", "-c", app]).env("HORNITO_REPORT", "report"));
+    assert_eq!(desk.read("report").lines().count(), 2);
+}
+
+#[test]
+fn a_path_that_the_driver_would_misread_is_refused() {
+    let desk = desk();
+    let latin = desk.path("").join(OsStr::from_bytes(b"caf\xe9"));
+    std::fs::create_dir(&latin).unwrap();
+    let (code, _, message) = output(desk.command(&["run", "--report", "report", "true"]).current_dir(latin));
+    assert_eq!(code, 1);
+    assert_has(&message, &["UTF-8"]);
+}
+
+#[test]
+fn a_flag_that_lacks_its_value_does_not_overwrite_the_next_word() {
+    let desk = desk();
+    for line in ["script --sarif faulty.tcf", "run --sarif faulty.tcf true"] {
+        let (code, _, message) = desk.run(line);
+        assert_eq!((code, desk.read("faulty.tcf")), (1, overrun()));
+        assert_has(&message, &["`faulty.tcf` exists and is not JSON"]);
+    }
 }
 
 #[test]
@@ -76,7 +139,22 @@ fn a_sweep_tabulates_each_size() {
     let rows = messages.lines().skip_while(|line| !line.starts_with("  size")).skip(1).take(3);
     let rows: Vec<_> = rows.map(|row| row.split_whitespace().take(8).collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(rows, ["8 failed exit status 5 0 0 A", "32 failed exit status 0 1 2 B", "64 ok exit status 0 1 0 B"]);
-    assert_has(&messages, &["(at subgroup size 32)"]);
+    assert_has(&messages, &["(at subgroup size 32)", "line 1     A  odd"]);
+}
+
+#[test]
+fn a_sweep_does_not_take_times_for_differences() {
+    let (_, _, messages) = shell(&desk(), "--subgroup-size 8,32", "echo sum 7 in $HORNITO_SUBGROUP_SIZE ms");
+    assert_has(&messages, &["does not differ between the sizes, apart from 1 line where only times differ."]);
+}
+
+#[test]
+fn a_sweep_does_not_wait_for_a_daemon_that_the_app_has_started() {
+    // The daemon holds the app's standard output until this test closes its standard input.
+    let desk = desk();
+    let mut sweep = waiting(&desk, &["--subgroup-size=8,32"], "exec 3<&0; cat <&3 & echo ready; exit;");
+    let _input = sweep.stdin.take();
+    assert!(sweep.wait().unwrap().success());
 }
 
 #[test]
@@ -119,8 +197,7 @@ fn a_signal_reaches_the_app_and_ends_the_command_as_it_ends_the_app() {
     ] {
         let mut child = waiting(&desk, options, setup);
         let _input = child.stdin.take();
-        // SAFETY: `kill` has no preconditions.
-        unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
         let ended = child.wait_with_output().unwrap();
         assert_eq!((ended.status.code(), ended.status.signal()), expected);
         assert_has(&String::from_utf8_lossy(&ended.stderr), &["0 findings"]);
@@ -130,6 +207,18 @@ fn a_signal_reaches_the_app_and_ends_the_command_as_it_ends_the_app() {
     let (code, _, message) = shell(&desk, "", "kill -KILL $$");
     assert_eq!(code, 137);
     assert_has(&message, &["SIGKILL"]);
+}
+
+#[test]
+fn a_request_to_end_is_obeyed_at_the_debuggers_prompt() {
+    let desk = desk();
+    let mut command = desk.command(&["run", "--debug", "--", "./hornito", "script", "faulty.tcf"]);
+    command.env("TMPDIR", desk.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    let (_input, mut lines) = (child.stdin.take(), BufReader::new(child.stdout.take().unwrap()).lines());
+    assert!(lines.any(|line| line.unwrap().starts_with("Finding 1")));
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
 }
 
 #[test]

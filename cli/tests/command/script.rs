@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use crate::{Desk, assert_has, output, overrun};
+use crate::{Desk, assert_has, fixture, output, overrun};
 
 const DOUBLE: &str = include_str!("../scripts/double.tcf");
 const DOUBLED: &str =
@@ -72,7 +72,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("BUFFER v 4 FILL INT32 0", "the name `v` is already taken"),
         ("BUFFER a 8 IN v 12", "8 bytes at offset 12 do not fit in `v`"),
         ("BUFFER a 8 BINFILE missing", "cannot open `missing`"),
-        ("BUFFER a 8 BINFILE libhornito.so", "has fewer than 8 bytes"),
+        ("BUFFER a 8000 BINFILE test.tcf", "has fewer than 8000 bytes"),
         ("ALLOCATION a 8 0x500000000", "is taken"),
         ("DESCRIPTOR_SET 0 0 0 w", "found `w`"),
         ("DESCRIPTOR_SET 0 0 0 v WITH v", "`v` is not an image"),
@@ -86,6 +86,10 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("ENDLOOP", "this ENDLOOP has no LOOP"),
         ("MODULE test.tcf", "test.tcf:1: expected an instruction, found `MODULE`"),
         ("MODULE \"open", "a closing quote is missing"),
+        ("MODULE \"my shaders\\a.spv\"", "`\\a` is no escape"),
+        ("MODULE /dev/zero", "it is larger than 256 MiB"),
+        ("OpCapability Shader", "this is SPIR-V and not a script"),
+        ("// comment", "comments start with `#`"),
         ("PUSH_CONSTANTS 250 8 FILL INT8 0", "exceed the limit of 256"),
         ("SPECIALIZE 8 INT32 0", "no constant with the SpecId 8"),
         ("SPECIALIZE 7 INT64 0", "has the type INT32"),
@@ -104,12 +108,22 @@ fn a_mistake_is_named_with_its_file_and_line() {
 }
 
 #[test]
+fn a_file_that_is_no_script_is_called_what_it_is() {
+    let desk = Desk::new();
+    let (code, _, message) = output(desk.command(&["debug"]).arg(fixture("version-1/dispatch-1.data/module.spv")));
+    assert_eq!(code, 1);
+    assert_has(&message, &["module.spv`: this is SPIR-V and not a script"]);
+    assert_has(&desk.script("# nothing\n").2, &["warning: the script has no commands"]);
+}
+
+#[test]
 fn a_finding_names_the_assembly_and_fails_the_script_on_request() {
     let desk = Desk::new();
     let (code, dumps, findings) = desk.script(&overrun());
     assert_eq!((code, dumps.as_str()), (0, DOUBLED));
     assert_has(&findings, &["out-of-bounds: ", "--> double.spvasm:32", "%value = OpLoad %int %cell"]);
     assert_eq!(desk.run("script test.tcf --fail-on-findings").0, 1);
+    assert_eq!(desk.run("script test.tcf --fail-on-findings --profile").0, 1);
     assert_eq!(desk.run("script test.tcf --fail-on-findings --check none"), (0, DOUBLED.into(), String::new()));
 }
 

@@ -1,0 +1,45 @@
+//! The files that the command makes: its results, and scratch directories.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+/// A directory that is removed when it is dropped.
+pub(crate) fn scratch_directory() -> Result<TempDir> {
+    TempDir::with_prefix("hornito.").context("cannot make a directory; TMPDIR chooses the place")
+}
+
+/// A file for a result in JSON. It is made before the work starts, so that a bad path wastes none.
+pub(crate) struct JsonFile {
+    file: File,
+    pub path: PathBuf,
+}
+
+impl JsonFile {
+    /// A flag whose value was forgotten takes the app or the script for it, so only JSON is ever replaced.
+    pub fn create(path: &Path) -> Result<Self> {
+        ensure!(!holds_something_else(path), "`{}` exists and is not JSON, so it is left as it is", path.display());
+        Ok(Self { file: File::create(path).with_context(|| cannot_write(path))?, path: path.into() })
+    }
+
+    pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let mut out = BufWriter::new(&self.file);
+        contents(&mut out).and_then(|()| out.flush()).with_context(|| cannot_write(&self.path))
+    }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write `{}`", path.display())
+}
+
+/// A pipe must not be read, and `/dev/stdout` may lead to a log.
+fn holds_something_else(path: &Path) -> bool {
+    let mut first = [0];
+    !path.starts_with("/dev/stdout")
+        && fs::metadata(path).is_ok_and(|found| found.is_file())
+        && File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok()
+        && first != *b"{"
+}
