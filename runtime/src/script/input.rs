@@ -5,9 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use crate::check::printable;
-
-/// No module is larger. A slip may name a model's weights, or a device that never ends.
-const LARGEST: u64 = 256 << 20;
+use crate::limits::MODULE_BYTES;
 
 /// The contents of a file.
 #[derive(Debug)]
@@ -28,10 +26,12 @@ impl Input {
         Self::take(printable(&path.to_string_lossy()), File::open(path)?)
     }
 
+    /// A slip may name a model's weights, or a device that never ends.
     fn take(name: String, source: impl Read) -> io::Result<Self> {
         let mut bytes = Vec::new();
-        if source.take(LARGEST + 1).read_to_end(&mut bytes)? as u64 > LARGEST {
-            return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {} MiB", LARGEST >> 20)));
+        if source.take(MODULE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MODULE_BYTES {
+            let problem = format!("it is larger than {} MiB", MODULE_BYTES >> 20);
+            return Err(io::Error::new(ErrorKind::FileTooLarge, problem));
         }
         Ok(Self { name, bytes })
     }
