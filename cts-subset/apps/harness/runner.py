@@ -14,6 +14,7 @@ from .driver import Driver
 from .install import ROOT
 
 LOG_NAME = "log.txt"
+TIMED_OUT = "timed out"
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def run_logged(command: list[str], environment: dict[str, str], folder: Path) ->
 def describe_end(status: int, folder: Path) -> str:
     last_case = (folder / LOG_NAME).read_text(errors="replace").rpartition("=== ")[2]
     if "Timeout (" in last_case:
-        return "timed out"
+        return TIMED_OUT
     if status < 0:
         return f"killed by {signal.Signals(-status).name}"
     return f"exit status {status}: {' '.join(last_case.strip().splitlines()[-1:])}"

@@ -15,7 +15,7 @@ from checks.journal import Event
 from .catalog import APPS, BENCH_TOOLS
 from .driver import Driver
 from .install import Prefix
-from .runner import Selection, run_check
+from .runner import TIMED_OUT, Selection, run_check
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def or_verdict(peer: Driver, measure: Callable[[Driver], T]) -> T | str:
 
 
 def verdict(exit_code: int) -> str:
-    known = {UNSUPPORTED: "unsupported", -signal.SIGALRM: "timed out"}
+    known = {UNSUPPORTED: "unsupported", -signal.SIGALRM: TIMED_OUT}
     return known.get(exit_code, "crashed" if exit_code < 0 else "failed")
 
 
@@ -74,7 +74,8 @@ class Trial:
             python, f"checks.{app}", self.driver, selection, folder, self.settings | settings
         )
         if failures := progress.having(Event.FAILED):
-            raise BenchmarkError("failed", f"{app}: {failures}")
+            ending = TIMED_OUT if TIMED_OUT in failures.values() else "failed"
+            raise BenchmarkError(ending, f"{app}: {failures}")
         return time.monotonic() - start
 
     def measure(self, *command: str | Path, **settings: str) -> tuple[str, float]:
