@@ -97,7 +97,7 @@ impl Program {
 }
 
 /// Gives an offset to each local variable and table that is still used. Returns them, the tables' bytes, and the
-/// size of a lane's local memory.
+/// size of a lane's local memory. The inlined copies of a variable share one place, since no function is recursive.
 fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> {
     let mut context = function.context.clone();
     let mut is_used = vec![false; context.locals.len()];
@@ -108,14 +108,16 @@ fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> 
             is_used[key as usize] = true;
         }
     }
-    let (mut tables, mut size) = (Vec::new(), 0);
+    let (mut tables, mut size, mut places) = (Vec::new(), 0, FxHashMap::default());
     for (variable, _) in context.locals.iter_mut().zip(is_used).filter(|(_, is_used)| *is_used) {
         if let Some(contents) = &variable.contents {
             variable.offset = tables.len() as u32;
             tables.extend_from_slice(contents);
         } else {
-            variable.offset = size as u32;
-            size += u64::from(variable.size);
+            variable.offset = *places.entry((variable.id, variable.size, variable.is_shadow)).or_insert_with(|| {
+                size += u64::from(variable.size);
+                (size - u64::from(variable.size)) as u32
+            });
         }
     }
     within("the private memory of an invocation in bytes", size, limits::PRIVATE_MEMORY.into())?;

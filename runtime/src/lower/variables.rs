@@ -60,7 +60,7 @@ impl Lowering<'_> {
         let offset = if overlaps { 0 } else { used.next_multiple_of(self.types.alignment(ty)?) };
         *used = offset.saturating_add(size).max(*used);
         within("the shared memory of a workgroup in bytes", *used, limits::SHARED_MEMORY.into())?;
-        context.shared.push(Variable { id, size: size as u32, offset: offset as u32, contents: None });
+        context.shared.push(Variable { id, size: size as u32, offset: offset as u32, ..Variable::default() });
         Ok(context.shared.len() as u32 - 1)
     }
 

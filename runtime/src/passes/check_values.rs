@@ -90,7 +90,7 @@ fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
         words.sort_unstable();
         words.dedup();
         room = room.checked_sub(size.into()).filter(|_| !words.into_iter().eq(0..u64::from(size / 4)))?;
-        locals.push(Variable { id, size, ..Variable::default() });
+        locals.push(Variable { id, size, is_shadow: true, ..Variable::default() });
         Some(locals.len() as u32 - 1)
     };
     uses.into_iter().enumerate().map(shadow).collect()

@@ -90,6 +90,26 @@ fn memory_is_limited() {
 }
 
 #[test]
+fn a_function_has_its_arrays_once_however_often_it_is_called() {
+    let calling = |arrays: usize| {
+        let declare = repeat(0..arrays, |n| format!("%own{n} = OpVariable %pointer Function"));
+        let access = |n| {
+            format!("%p{n} = OpAccessChain %element %own{n} %old0\n%x{n} = OpLoad %t0 %p{n}\nOpStore %counter %x{n}")
+        };
+        let types = "%length = OpConstant %t0 65536\n%array = OpTypeArray %t0 %length
+            %pointer = OpTypePointer Function %array\n%element = OpTypePointer Function %t0";
+        let function = format!(
+            "%f = OpFunction %void None %signature\n%start = OpLabel\n{declare}{}\n{}OpReturn\nOpFunctionEnd",
+            unknown(0),
+            repeat(0..arrays, access)
+        );
+        module(types, &repeat(0..100, |n| format!("%call{n} = OpFunctionCall %void %f")), &function)
+    };
+    assert_eq!(run(&calling(4), false), Ok(()));
+    assert_refused(run(&calling(5), false), "private memory");
+}
+
+#[test]
 fn the_id_bound_is_limited() {
     let with_bound = |bound: u32| {
         let mut module = include_bytes!("../double.spv").to_vec();

@@ -140,6 +140,17 @@ const ROWS: &[Row] = &[
         |i, x| [0, 5301, 602, 903][i.wrapping_sub(x) as usize % 4] + i,
     ),
     (
+        "storage.function.arrays_of_repeated_calls",
+        "uint pick(uint seed, uint at) { uint a[40]; for (uint k = 0; k < 40; k++) a[(k + seed) % 40] = k; return a[at]; }
+        uint twice(uint seed, uint at) { uint a[40]; a[at] = pick(seed, at); a[at] += pick(seed + 1, at) << 8;
+        return a[at]; }",
+        "uint r = 0; if (i % 3 == 0) r = twice(x % 40, i % 40); return r << 16 | twice(i % 40, x % 40);",
+        |i, x| {
+            let twice = |seed: u32, at: u32| (at % 40 + 80 - seed % 40) % 40 + (((at % 40 + 79 - seed % 40) % 40) << 8);
+            (if i % 3 == 0 { twice(x, i) << 16 } else { 0 }) | twice(i, x)
+        },
+    ),
+    (
         "storage.function.dynamic_matrix",
         "",
         "mat3 m = mat3(1, 2, 3, 4, 5, 6, 7, 8, 9); m[x % 3][i % 3] = 0; return uint(dot(m[i % 3], vec3(100, 10, 1)));",
