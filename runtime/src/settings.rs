@@ -132,11 +132,8 @@ pub const VARIABLES: &[Variable] = &[
     Variable {
         name: "HORNITO_CHECK",
         meaning: "Defects to look for",
-        values: "all, none, or a comma-separated list of out-of-bounds, misaligned, descriptor, data-race, uninitialized, \
-                 barrier-divergence, undefined-operation, missing-barrier and timeout",
-        apply: |settings, text| {
-            store(&mut settings.checks, if text == "none" { Checks::default() } else { Checks::parse(text)? })
-        },
+        values: Checks::VALUES,
+        apply: |settings, text| store(&mut settings.checks, Checks::parse(text)?),
     },
     Variable {
         name: "HORNITO_CHECK_PIPELINES",

@@ -149,9 +149,7 @@ impl Scene {
             Defect::Buffer { touch, offset, .. }
             | Defect::Address { touch, offset, .. }
             | Defect::Race { touch, offset, .. } => self.subject(site, touch.writes, bytes(touch, offset)),
-            Defect::Index { .. } | Defect::Shared { .. } | Defect::Texel { .. } | Defect::Misaligned { .. } => {
-                self.subject(site, true, None)
-            }
+            Defect::Rule(..) | Defect::Texel { .. } => self.subject(site, true, None),
             Defect::Use(_) if kind == Kind::Uninitialized => {
                 other_site.map(|it| self.subject(it, false, None)).unwrap_or_default()
             }
@@ -160,16 +158,9 @@ impl Scene {
         let done = |touch: Touch| verb(touch.writes, touch.atomic.is_some());
         let mut second = None;
         let (message, action) = match hit.defect.clone() {
-            Defect::Index { index, bound } => {
-                let subject = if memory.variable.is_some() { &subject } else { "a vector" };
-                let problem = match bound {
-                    0 => "which wraps around to other bytes of the buffer".into(),
-                    _ => format!("whose length is {bound}"),
-                };
-                (format!("index {} into {subject}, {problem}", index as i32), "indexed".into())
-            }
-            Defect::Shared { offset, size } => {
-                (format!("offset {} is outside the {size} bytes of {subject}", offset as i32), "accessed".into())
+            Defect::Rule(rule, operands) => {
+                let (action, message) = rule.describe(memory.variable.as_ref().map(|_| &*subject), &operands);
+                (message, action.into())
             }
             Defect::Buffer { touch, size, .. } => {
                 (format!("{subject} is outside the descriptor's {size} bytes"), done(touch))
@@ -189,13 +180,6 @@ impl Scene {
                 (
                     format!("texel ({x},{y},{z}){parts} is outside {subject} of {width}x{height}x{slices}"),
                     verb(writes, false),
-                )
-            }
-            Defect::Misaligned { offset, alignment } => {
-                let past = offset % alignment;
-                (
-                    format!("the device address of {subject} is {past} past a multiple of its alignment, {alignment}"),
-                    "accessed".into(),
                 )
             }
             Defect::Descriptor { key, fault } => (self.descriptor(key, fault, &mut memory), "used".into()),
@@ -232,7 +216,6 @@ impl Scene {
                 };
                 (format!("{value} {effect}"), "used".into())
             }
-            Defect::Unreachable => ("`OpUnreachable` is reached".into(), "reached".into()),
             Defect::Divergence { arrived, absent } => {
                 second = Some(self.site(site, Some(absent), "not reached".into()));
                 let all: u32 = self.workgroup_size.iter().product();

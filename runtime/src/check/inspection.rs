@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::clock::Cast;
 use super::describe::Scene;
@@ -12,23 +13,16 @@ use super::print::Printout;
 use super::race::{Gap, Record};
 use super::roster::Who;
 use crate::Launch;
-use crate::ir::{Context, Sink, SiteId, Touch};
+use crate::ir::{Context, Rule, Sink, SiteId, Touch};
 use crate::options::Kind;
 use crate::resources::DescriptorFault;
 
 #[derive(Clone)]
 pub(super) enum Defect {
-    /// A runtime array has a bound of 0.
-    Index {
-        index: u32,
-        bound: u32,
-    },
+    /// With its operands.
+    Rule(Rule, SmallVec<[u32; 4]>),
     Buffer {
         touch: Touch,
-        offset: u32,
-        size: u32,
-    },
-    Shared {
         offset: u32,
         size: u32,
     },
@@ -46,10 +40,6 @@ pub(super) enum Defect {
         level: u32,
         sample: u32,
     },
-    Misaligned {
-        offset: u32,
-        alignment: u32,
-    },
     Descriptor {
         key: u32,
         fault: DescriptorFault,
@@ -63,7 +53,6 @@ pub(super) enum Defect {
         same_value: bool,
     },
     Use(Sink),
-    Unreachable,
     Divergence {
         arrived: u32,
         absent: Who,

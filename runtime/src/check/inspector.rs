@@ -119,27 +119,25 @@ impl<'a> Inspector<'a> {
         let Event { site, active, args } = event;
         let Some(first) = active.lanes().next() else { return };
         let arg = |position: usize| args[position].at(first);
-        let (kind, defect) = match probe {
-            Probe::Bound => (Kind::OutOfBounds, Defect::Index { index: arg(0), bound: arg(1) }),
-            Probe::Alignment => (Kind::Misaligned, Defect::Misaligned { offset: arg(0), alignment: arg(1) }),
-            Probe::Extent => (Kind::OutOfBounds, Defect::Shared { offset: arg(0), size: arg(1) }),
-            Probe::Unreachable => (Kind::UndefinedOperation, Defect::Unreachable),
+        match probe {
+            Probe::Rule(rule) => {
+                let defect = Defect::Rule(rule, (0..args.len()).map(arg).collect());
+                self.hit(rule.kind(), (site, None), first, active.count(), defect);
+            }
             Probe::Use(sink) => {
                 for lane in active.lanes() {
                     let origin = Origin(args[0].at(lane));
                     let kind = origin_kind(self.launch.module, &self.context.sites, origin);
                     self.hit(kind, (site, origin.site()), lane, 1, Defect::Use(sink));
                 }
-                return;
             }
-            Probe::Begin => return self.begin([0, 1, 2].map(arg)),
-            Probe::Barrier(barrier) => return self.barrier(barrier, event),
-            Probe::Clear(size) => return self.clear_shared(size, event),
-            Probe::Texel(call, touch) => return self.access_texels(call, touch, event),
-            Probe::Print => return self.results.printout.add(&self.roster, event),
-            Probe::Access(_) | Probe::Limit { .. } | Probe::Read | Probe::Result | Probe::Observe(_) => return,
-        };
-        self.hit(kind, (site, None), first, active.count(), defect);
+            Probe::Begin => self.begin([0, 1, 2].map(arg)),
+            Probe::Barrier(barrier) => self.barrier(barrier, event),
+            Probe::Clear(size) => self.clear_shared(size, event),
+            Probe::Texel(call, touch) => self.access_texels(call, touch, event),
+            Probe::Print => self.results.printout.add(&self.roster, event),
+            Probe::Access(_) | Probe::Limit { .. } | Probe::Read | Probe::Result | Probe::Observe(_) => {}
+        }
     }
 
     pub(super) fn hit(&mut self, kind: Kind, sites: (SiteId, Option<SiteId>), lane: usize, count: u64, defect: Defect) {

@@ -1,6 +1,6 @@
 //! Probes: the instructions with which the checker watches a shader, and with which a shader prints.
 
-use super::{Barrier, Effects, Hook, ImageCall, Ordering, SiteId, Space, Ty};
+use super::{Barrier, Effects, Hook, ImageCall, Ordering, Rule, SiteId, Space, Ty};
 
 /// What happens to a value at a place where it must be defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,16 +15,10 @@ pub(crate) enum Sink {
 pub(crate) enum Probe {
     /// `(x, y, z)`. A batch starts, with this first workgroup.
     Begin,
-    /// `(fails, index, bound)`.
-    Bound,
-    /// `(fails, offset, size)`. An access leaves its shared variable, which has that size.
-    Extent,
-    /// `(fails, offset, alignment)`.
-    Alignment,
+    /// `(fails, operand...)`.
+    Rule(Rule),
     /// `(fails, origin)`. See [`Origin`].
     Use(Sink),
-    /// `(fails)`.
-    Unreachable,
     /// `(matters, key, offset, word, origin)`, ahead of an access; the last two are of the value to store. May yield
     /// the origin of what the memory holds. An access of no bytes only uses its descriptor.
     Access(Touch),
@@ -106,10 +100,7 @@ impl Plan {
 impl Probe {
     /// Whether it only concerns the invocations for which its first operand holds.
     pub fn is_conditional(self) -> bool {
-        matches!(
-            self,
-            Self::Bound | Self::Extent | Self::Alignment | Self::Use(_) | Self::Unreachable | Self::Access(_)
-        )
+        matches!(self, Self::Rule(_) | Self::Use(_) | Self::Access(_))
     }
 
     pub fn fits(self, operands: &[Ty], result: Ty) -> bool {

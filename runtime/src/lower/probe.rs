@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::number::{Number, Sign, to_word};
 use crate::error::Result;
-use crate::ir::{self, Builder, Call, Kind, Probe, Ty, Value, Values, build};
+use crate::ir::{self, Builder, Call, Kind, Probe, Rule, Ty, Value, Values, build};
 use crate::options::Kind as Check;
 use crate::spirv::{Instruction, Op};
 
@@ -23,7 +23,7 @@ impl Lowering<'_> {
     pub(super) fn note_unreachable(&mut self) {
         if self.options.checks.has(Check::UndefinedOperation) {
             let fails = self.b.boolean(true);
-            self.b.emit(Kind::Call(Call::Probe(Probe::Unreachable)), Ty::Void, &[fails]);
+            self.b.check(Rule::Unreachable, fails, &[]);
         }
     }
 

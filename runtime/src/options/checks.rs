@@ -1,62 +1,73 @@
 //! The kinds of defect, and the set of them that a shader looks for.
 
-/// A kind of defect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Kind {
+/// Defines [`Kind`], and everything that lists the kinds.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident = $name:literal,)*) => {
+        /// A kind of defect.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Kind {
+            $($(#[$doc])* $kind,)*
+            /// A dispatch that outlasts its time limit.
+            Timeout,
+        }
+
+        const NAMES: &[(Kind, &str)] = &[$((Kind::$kind, $name),)* (Kind::Timeout, "timeout")];
+
+        impl Checks {
+            /// What [`Self::parse`] takes, as a phrase.
+            pub(crate) const VALUES: &str = concat!("all, none, or a comma-separated list of ", $($name, ", ",)* "and timeout");
+        }
+    };
+}
+
+kinds! {
     /// An access outside an array, a buffer or an image.
-    OutOfBounds,
+    OutOfBounds = "out-of-bounds",
     /// A device address that breaks its declared alignment.
-    Misaligned,
+    Misaligned = "misaligned",
     /// A descriptor that cannot be used.
-    Descriptor,
+    Descriptor = "descriptor",
     /// Conflicting accesses by two invocations that nothing orders.
-    DataRace,
+    DataRace = "data-race",
     /// A value that matters comes from memory that was never written.
-    Uninitialized,
+    Uninitialized = "uninitialized",
     /// A barrier that only part of a workgroup reaches.
-    BarrierDivergence,
+    BarrierDivergence = "barrier-divergence",
     /// A value that matters comes from an operation that SPIR-V leaves undefined.
-    UndefinedOperation,
+    UndefinedOperation = "undefined-operation",
     /// Conflicting accesses by two commands that nothing orders.
-    MissingBarrier,
-    /// A dispatch that outlasts its time limit.
-    Timeout,
+    MissingBarrier = "missing-barrier",
 }
 
 impl Kind {
-    const NAMES: [(Self, &str); 9] = [
-        (Self::OutOfBounds, "out-of-bounds"),
-        (Self::Misaligned, "misaligned"),
-        (Self::Descriptor, "descriptor"),
-        (Self::DataRace, "data-race"),
-        (Self::Uninitialized, "uninitialized"),
-        (Self::BarrierDivergence, "barrier-divergence"),
-        (Self::UndefinedOperation, "undefined-operation"),
-        (Self::MissingBarrier, "missing-barrier"),
-        (Self::Timeout, "timeout"),
-    ];
-
     /// The name in settings and reports.
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].1
+        NAMES[self as usize].1
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|it| it.1 == name).map(|it| it.0)
+        NAMES.iter().find(|it| it.1 == name).map(|it| it.0)
     }
 }
 
 /// The kinds of defect to look for. A timeout is found without looking, so it is never among them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checks {
-    kinds: u8,
+    kinds: u32,
     assumes_written: bool,
 }
 
 impl Checks {
-    /// Reads `all`, or a comma-separated list of names.
+    /// The bits of every kind before the timeout.
+    const ALL: u32 = (1 << Kind::Timeout as u32) - 1;
+
+    /// Reads `all`, `none`, or a comma-separated list of names.
     pub fn parse(text: &str) -> Option<Self> {
-        let bit = |name: &str| if name == "all" { Some(u8::MAX) } else { Kind::named(name).map(Self::bit) };
+        let bit = |name: &str| match name {
+            "all" => Some(Self::ALL),
+            "none" => Some(0),
+            _ => Kind::named(name).map(Self::bit),
+        };
         let kinds = text.split(',').try_fold(0, |kinds, name| Some(kinds | bit(name.trim())?))?;
         Some(Self { kinds, assumes_written: false })
     }
@@ -85,7 +96,7 @@ impl Checks {
         self.has(Kind::Uninitialized) || self.has(Kind::UndefinedOperation)
     }
 
-    fn bit(kind: Kind) -> u8 {
-        1u8.checked_shl(kind as u32).unwrap_or(0)
+    fn bit(kind: Kind) -> u32 {
+        1 << kind as u32 & Self::ALL
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::rewrite::{copy, rewrite};
 use crate::Module;
-use crate::ir::{Builder, Call, Function, Inst, Kind, Probe, SiteId, Space, Ty, Value, build};
+use crate::ir::{Builder, Call, Function, Inst, Kind, Probe, Rule, SiteId, Space, Ty, Value, build};
 use crate::lower::trail::{Trail, is_chain};
 use crate::options::{Checks, Kind as Check};
 use crate::spirv::{Decoration, Instruction, Op};
@@ -50,7 +50,7 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
                     if b.function.constant(bound[1]) != Some(0) {
                         check_bound(b, bound);
                     } else if matches!(space, Space::Storage | Space::Uniform) && operands == 1 && trail.is_bounded() {
-                        check_wrap(b, bound, inst.args[1]);
+                        check_wrap(b, bound[0], inst.args[1]);
                     }
                 }
             }
@@ -80,15 +80,15 @@ fn pointer_operands(op: Op) -> usize {
 fn check_bound(b: &mut Builder, [index, bound]: [Value; 2]) {
     let fits = build!(b, ULess(index, bound));
     let fails = b.not(fits);
-    b.emit(Kind::Call(Call::Probe(Probe::Bound)), Ty::Void, &[fails, index, bound]);
+    b.check(Rule::Index, fails, &[index, bound]);
 }
 
 /// An index into a runtime array that is negative or huge can give an offset that lies in the buffer. Unless it
 /// wraps around, no offset is less than its index.
-fn check_wrap(b: &mut Builder, [index, bound]: [Value; 2], offset: Value) {
+fn check_wrap(b: &mut Builder, index: Value, offset: Value) {
     if b.possible_bits(index) >> 16 != 0 {
         let fails = build!(b, ULess(offset, UMin(index, 0x8000_0000)));
-        b.emit(Kind::Call(Call::Probe(Probe::Bound)), Ty::Void, &[fails, index, bound]);
+        b.check(Rule::Wrap, fails, &[index]);
     }
 }
 
@@ -97,15 +97,15 @@ fn check_extent(b: &mut Builder, access: &Inst, size: u8) {
     let variable = b.function.constant(access.args[0]).and_then(|key| b.function.context.shared.get(key as usize));
     let Some(whole) = variable.map(|it| it.size) else { return };
     let (offset, last) = (access.args[1], b.word(whole.saturating_sub(size.into())));
-    let args = [build!(b, ULess(last, offset)), offset, b.word(whole)];
-    b.emit(Kind::Call(Call::Probe(Probe::Extent)), Ty::Void, &args);
+    let (fails, whole) = (build!(b, ULess(last, offset)), b.word(whole));
+    b.check(Rule::Extent, fails, &[offset, whole]);
 }
 
 /// Allocations are aligned to more than any access asks for, so the offset decides.
 fn check_alignment(b: &mut Builder, access: &Inst, alignment: u32) {
     let (offset, low_bits) = (access.args[1], b.word(alignment - 1));
-    let args = [build!(b, INotEqual(And(offset, low_bits), 0)), offset, b.word(alignment)];
-    b.emit(Kind::Call(Call::Probe(Probe::Alignment)), Ty::Void, &args);
+    let (fails, alignment) = (build!(b, INotEqual(And(offset, low_bits), 0)), b.word(alignment));
+    b.check(Rule::Alignment, fails, &[offset, alignment]);
 }
 
 /// The alignment of the first scalar that the instruction accesses, or 0.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::{BlockId, Call, Cfg, Function, Kind, Probe, Value};
+use crate::ir::{BlockId, Call, Cfg, Function, Kind, Probe, Rule, Value};
 
 /// The most blocks between a branch and the place where its paths meet.
 const LONGEST: usize = 16;
@@ -41,7 +41,9 @@ impl Choices {
 /// The blocks from `start` to where its paths meet, and that block, unless they loop or do more than compute.
 fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId>, BlockId)> {
     let only_computes = |&value: &Value| match function[value].kind {
-        Kind::Call(Call::Probe(probe)) => matches!(probe, Probe::Read | Probe::Result | Probe::Bound),
+        Kind::Call(Call::Probe(probe)) => {
+            matches!(probe, Probe::Read | Probe::Result | Probe::Rule(Rule::Index | Rule::Wrap))
+        }
         kind => kind.effects().movable,
     };
     let (mut blocks, mut frontier, mut id) = (Vec::new(), BTreeSet::new(), start);
