@@ -10,9 +10,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
+use super::event::{Event, Operand};
 use super::footprint::Mode;
 use super::inspection::Defect;
-use super::inspector::{Event, Inspector, Operand, Place};
+use super::inspector::Inspector;
+use super::race::Place;
 use super::roster::{Active, Spread};
 use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
 use crate::image::{ImageView, Position};

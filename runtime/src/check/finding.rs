@@ -53,6 +53,12 @@ impl Finding {
         Self { kind, message, sites, memory, same_value: false, count: 1, module, pipeline, dispatch }
     }
 
+    #[cfg(test)]
+    pub(super) fn race_at(file: &str, line: u32) -> Self {
+        let site = Site { location: Some((file.into(), line)), action: "read".into(), ..Site::default() };
+        Self::new(Kind::DataRace, "on shared `tile`".into(), vec![site]).in_dispatch(Some("blur"), 1)
+    }
+
     /// An indirect dispatch that asks for more workgroups than `limit`.
     pub fn indirect_dispatch(count: [u32; 3], limit: [u32; 3]) -> Self {
         let message = format!("an indirect dispatch of {count:?} workgroups exceeds the limit of {limit:?}");

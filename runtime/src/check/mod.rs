@@ -4,9 +4,11 @@
 //! shadow state, and leaves its hits in the dispatch's [`Inspection`]. Those become [`Finding`]s, which are data
 //! until the [`Reporter`] filters, renders and stores them.
 
+mod barrier;
 mod clock;
 mod describe;
 mod device;
+mod event;
 mod finding;
 mod footprint;
 mod hazard;
@@ -19,15 +21,18 @@ pub(crate) mod render;
 mod report;
 mod roster;
 mod shared;
+mod suppression;
 
+pub(crate) use self::event::{Event, Operand};
 pub use self::finding::Finding;
 pub use self::footprint::Footprint;
 pub use self::hazard::{Dependency, Hazards, Progress, Stages};
 pub use self::inspection::{Inspection, Outcome};
-pub(crate) use self::inspector::{Event, Inspector, Operand};
+pub(crate) use self::inspector::Inspector;
 pub(crate) use self::news::News;
 pub use self::report::Reporter;
 pub(crate) use self::roster::{Active, Layout};
+pub use self::suppression::Suppressions;
 pub use crate::memory::has_unwritten_memory;
 pub use crate::options::{Checks, Kind};
 pub use crate::resources::DescriptorFault;

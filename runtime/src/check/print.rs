@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::describe::Scene;
-use super::inspector::Event;
+use super::event::Event;
 use super::roster::Roster;
 use crate::Module;
 use crate::ir::SiteId;

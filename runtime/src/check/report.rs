@@ -8,15 +8,18 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::finding::{Finding, Site};
 use super::render::{heading, to_json, to_text};
+use super::suppression::Suppressions;
 use crate::options::Kind;
 use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::text::{counted, printable};
 
+const MOST_COMPLAINTS: usize = 20;
+
 /// Shows each finding once in a process, and counts the repeats.
 #[derive(Debug)]
 pub struct Reporter {
-    suppressions: Vec<Suppression>,
+    suppressions: Suppressions,
     most: usize,
     state: Mutex<State>,
 }
@@ -50,32 +53,6 @@ enum Fate {
     OverCap,
 }
 
-/// A line of a suppression file: a kind or `*`, then text that the finding must have.
-#[derive(Debug)]
-struct Suppression {
-    kind: Option<Kind>,
-    text: String,
-}
-
-impl Suppression {
-    fn parse(line: &str) -> Option<Self> {
-        let (kind, text) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        Some(Self { kind: if kind == "*" { None } else { Some(Kind::named(kind)?) }, text: text.trim().into() })
-    }
-
-    fn matches(&self, finding: &Finding) -> bool {
-        let is_here = |(file, line): &(String, u32)| {
-            [file.clone(), format!("{file}:{line}")]
-                .iter()
-                .any(|it| *it == self.text || it.ends_with(&format!("/{}", self.text)))
-        };
-        self.kind.is_none_or(|kind| kind == finding.kind)
-            && (finding.message.contains(&self.text)
-                || [&finding.pipeline, &finding.module].into_iter().flatten().any(|name| *name == self.text)
-                || finding.sites.iter().flat_map(|site| &site.location).any(is_here))
-    }
-}
-
 impl Reporter {
     /// Opens the report and reads the suppressions. What fails gets a warning and is done without.
     pub fn new(settings: &Settings) -> Self {
@@ -83,19 +60,14 @@ impl Reporter {
             let opened = File::options().create(true).append(true).open(path);
             opened.inspect_err(|error| log::warn!("HORNITO_REPORT: cannot open {path:?}: {error}")).ok()
         });
-        let text = settings.suppress.as_ref().and_then(|path| {
-            let text = std::fs::read(path).map(|bytes| crate::text::decode(&bytes));
-            text.inspect_err(|error| log::warn!("HORNITO_SUPPRESS: cannot read {path:?}: {error}")).ok()
+        let bytes = settings.suppress.as_ref().and_then(|path| {
+            std::fs::read(path).inspect_err(|error| log::warn!("HORNITO_SUPPRESS: cannot read {path:?}: {error}")).ok()
         });
-        let lines = text.iter().flat_map(|text| text.lines()).map(str::trim);
-        let suppressions = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).filter_map(|line| {
-            Suppression::parse(line).or_else(|| {
-                log::warn!("HORNITO_SUPPRESS: {line:?} is ignored: it must start with a kind of finding or *");
-                None
-            })
-        });
+        let (suppressions, complaints) = Suppressions::parse(&bytes.unwrap_or_default());
+        // A file that was named by mistake is wrong on every line.
+        complaints.iter().take(MOST_COMPLAINTS).for_each(|complaint| log::warn!("HORNITO_SUPPRESS: {complaint}"));
         let state = Mutex::new(State { file, ..State::default() });
-        Self { suppressions: suppressions.collect(), most: settings.max_findings, state }
+        Self { suppressions, most: settings.max_findings, state }
     }
 
     /// Counts a dispatch that was checked.
@@ -107,7 +79,7 @@ impl Reporter {
 
     /// Whether the file of suppressions lists a finding.
     pub fn suppresses(&self, finding: &Finding) -> bool {
-        self.suppressions.iter().any(|it| it.matches(finding))
+        self.suppressions.matches(finding)
     }
 
     /// Counts a finding. If it is to be shown, adds it to the report and gives its text.
@@ -185,20 +157,14 @@ impl Reporter {
 mod tests {
     use super::*;
 
-    fn race(file: &str, line: u32) -> Finding {
-        let site = Site { location: Some((file.into(), line)), action: "read".into(), ..Site::default() };
-        Finding::new(Kind::DataRace, "on shared `tile`".into(), vec![site]).in_dispatch(Some("blur"), 1)
-    }
-
-    fn reporter(most: usize, suppressions: &[&str]) -> Reporter {
-        let suppressions = suppressions.iter().map(|line| Suppression::parse(line).unwrap()).collect();
-        Reporter { suppressions, most, state: Mutex::default() }
+    fn reporter(most: usize, suppressions: &str) -> Reporter {
+        Reporter { suppressions: Suppressions::parse(suppressions.as_bytes()).0, most, state: Mutex::default() }
     }
 
     #[test]
     fn a_finding_is_shown_once_and_the_summary_counts_the_rest() {
-        let reporter = reporter(2, &["* a.comp:9"]);
-        let shown = [1, 1, 9, 2, 3].map(|line| reporter.submit(&race("a.comp", line)).is_some());
+        let reporter = reporter(2, "* a.comp:9");
+        let shown = [1, 1, 9, 2, 3].map(|line| reporter.submit(&Finding::race_at("a.comp", line)).is_some());
         assert_eq!(shown, [true, false, false, true, false]);
         let expected = "2 findings in 0 checked dispatches; 1 more suppressed; 1 more over HORNITO_MAX_FINDINGS\n  \
                         data-race at a.comp:1: 2 times\n  data-race at a.comp:2: 1 time";
@@ -207,17 +173,10 @@ mod tests {
 
     #[test]
     fn a_line_is_shown_again_for_another_variable_or_for_a_pipeline_that_is_not_suppressed() {
-        let (reporter, mut other) = (reporter(9, &["* blur"]), race("a.comp", 1).in_dispatch(Some("sharpen"), 2));
-        assert!(reporter.submit(&race("a.comp", 1)).is_none() && reporter.submit(&other).is_some());
+        let (reporter, mut other) =
+            (reporter(9, "* blur"), Finding::race_at("a.comp", 1).in_dispatch(Some("sharpen"), 2));
+        assert!(reporter.submit(&Finding::race_at("a.comp", 1)).is_none() && reporter.submit(&other).is_some());
         other.memory.variable = Some("sums".into());
         assert!(reporter.submit(&other).is_some() && reporter.submit(&other).is_none());
-    }
-
-    #[test]
-    fn a_suppression_names_a_line_a_file_a_pipeline_or_part_of_the_message() {
-        let matches = |line| Suppression::parse(line).unwrap().matches(&race("src/a.comp", 24));
-        assert!(["data-race", "* a.comp", "* src/a.comp:24", "data-race blur", "* `tile`"].into_iter().all(matches));
-        assert!(!["descriptor", "* a.comp:2", "* .comp", "* blu"].into_iter().any(matches));
-        assert!(Suppression::parse("races a.comp").is_none());
     }
 }

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
-use super::inspector::{Event, Inspector, Operand, Place};
+use super::event::{Event, Operand};
+use super::inspector::Inspector;
+use super::race::Place;
 use super::roster::{Layout, Spread};
 use crate::image::lanes::{WIDTH, active};
 use crate::ir::{Context, Origin, Plan, Touch, Variable};

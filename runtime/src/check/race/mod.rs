@@ -4,6 +4,7 @@
 //! of reads or atomics names the latest, and says how far from it lie the others that it stands for. So a writer
 //! always learns of a reader other than itself.
 
+mod place;
 #[cfg(test)]
 mod tests;
 mod vectors;
@@ -11,6 +12,7 @@ mod vectors;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(super) use self::place::Place;
 use super::clock::{Clock, Clocks, END_OF_TIME, follows};
 use crate::ir::{Plan, Scope, Space, Touch};
 
