@@ -29,6 +29,7 @@ mod error;
 mod exec;
 pub mod image;
 mod ir;
+mod json;
 mod launch;
 pub mod limits;
 mod lower;

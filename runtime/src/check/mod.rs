@@ -17,7 +17,7 @@ mod inspector;
 mod news;
 mod print;
 mod race;
-pub(crate) mod render;
+mod render;
 mod report;
 mod roster;
 mod shared;

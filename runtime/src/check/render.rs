@@ -1,6 +1,9 @@
 //! Renders findings: as text for people, and as JSON lines for programs.
 
+use serde::Serialize;
+
 use super::finding::{Finding, Site};
+use crate::json;
 use crate::text::{counted, printable};
 
 /// The version of the report's format.
@@ -45,56 +48,67 @@ pub(super) fn to_text(finding: &Finding) -> String {
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 
-/// A JSON string of ASCII characters.
-pub(crate) fn string(text: impl AsRef<str>) -> String {
-    let escape = |unit: u16| match u8::try_from(unit).map(char::from) {
-        Ok(it @ ('"' | '\\')) => format!("\\{it}"),
-        Ok(it @ ' '..='~') => it.into(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    format!("\"{}\"", text.as_ref().encode_utf16().map(escape).collect::<String>())
+/// A line of the report. `docs/checks.md` says what each member means.
+#[derive(Serialize)]
+struct Record<'a> {
+    version: u32,
+    kind: &'a str,
+    message: &'a str,
+    sites: Vec<SiteRecord<'a>>,
+    variable: Option<&'a str>,
+    set: Option<u32>,
+    binding: Option<u32>,
+    offset: Option<u32>,
+    size: Option<u32>,
+    same_value: bool,
+    count: u64,
+    pipeline: Option<&'a str>,
+    module: Option<&'a str>,
+    dispatch: Option<u64>,
+    process: u32,
 }
 
-pub(crate) fn array(items: impl IntoIterator<Item = impl ToString>) -> String {
-    format!("[{}]", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(","))
-}
-
-pub(crate) fn object<const N: usize>(members: [(&str, Option<String>); N]) -> String {
-    let members = members.map(|(name, value)| format!("\"{name}\":{}", value.as_deref().unwrap_or("null")));
-    format!("{{{}}}", members.join(","))
+#[derive(Serialize)]
+struct SiteRecord<'a> {
+    file: Option<&'a str>,
+    line: Option<u32>,
+    text: Option<&'a str>,
+    instruction: &'a str,
+    callers: &'a [String],
+    action: &'a str,
+    workgroup: Option<[u32; 3]>,
+    invocation: Option<[u32; 3]>,
 }
 
 pub(super) fn to_json(finding: &Finding) -> String {
-    let site = |site: &Site| {
-        object([
-            ("file", site.location.as_ref().map(|it| string(&it.0))),
-            ("line", site.location.as_ref().map(|it| it.1.to_string())),
-            ("text", site.text.as_ref().map(string)),
-            ("instruction", Some(string(&site.instruction))),
-            ("callers", Some(array(site.callers.iter().map(string)))),
-            ("action", Some(string(&site.action))),
-            ("workgroup", site.actor.map(|it| array(it[0]))),
-            ("invocation", site.actor.map(|it| array(it[1]))),
-        ])
-    };
+    let sites = finding.sites.iter().map(|site| SiteRecord {
+        file: site.location.as_ref().map(|it| &*it.0),
+        line: site.location.as_ref().map(|it| it.1),
+        text: site.text.as_deref(),
+        instruction: &site.instruction,
+        callers: &site.callers,
+        action: &site.action,
+        workgroup: site.actor.map(|it| it[0]),
+        invocation: site.actor.map(|it| it[1]),
+    });
     let memory = &finding.memory;
-    object([
-        ("version", Some(VERSION.to_string())),
-        ("kind", Some(string(finding.kind.name()))),
-        ("message", Some(string(&finding.message))),
-        ("sites", Some(array(finding.sites.iter().map(site)))),
-        ("variable", memory.variable.as_ref().map(string)),
-        ("set", memory.binding.map(|it| it[0].to_string())),
-        ("binding", memory.binding.map(|it| it[1].to_string())),
-        ("offset", memory.bytes.map(|it| it[0].to_string())),
-        ("size", memory.bytes.map(|it| it[1].to_string())),
-        ("same_value", Some(finding.same_value.to_string())),
-        ("count", Some(finding.count.to_string())),
-        ("pipeline", finding.pipeline.as_ref().map(string)),
-        ("module", finding.module.as_ref().map(string)),
-        ("dispatch", finding.dispatch.map(|it| it.to_string())),
-        ("process", Some(std::process::id().to_string())),
-    ]) + "\n"
+    json::line(&Record {
+        version: VERSION,
+        kind: finding.kind.name(),
+        message: &finding.message,
+        sites: sites.collect(),
+        variable: memory.variable.as_deref(),
+        set: memory.binding.map(|it| it[0]),
+        binding: memory.binding.map(|it| it[1]),
+        offset: memory.bytes.map(|it| it[0]),
+        size: memory.bytes.map(|it| it[1]),
+        same_value: finding.same_value,
+        count: finding.count,
+        pipeline: finding.pipeline.as_deref(),
+        module: finding.module.as_deref(),
+        dispatch: finding.dispatch,
+        process: std::process::id(),
+    })
 }
 
 #[cfg(test)]
@@ -107,6 +121,6 @@ mod tests {
         let site = Site { location: Some(("\u{1b}[2J\"\\\n\u{202e}\u{1f600}".into(), 1)), ..Site::default() };
         let finding = Finding::new(Kind::DataRace, String::new(), vec![site]);
         assert!(to_text(&finding).contains("--> \\u{1b}[2J\"\\\\n\\u{202e}\u{1f600}:1"));
-        assert!(to_json(&finding).contains(r#""file":"\u001b[2J\"\\\u000a\u202e\ud83d\ude00","line":1"#));
+        assert!(to_json(&finding).contains(r#""file":"\u001b[2J\"\\\n\u202e\ud83d\ude00","line":1"#));
     }
 }

@@ -154,7 +154,7 @@ fn with_constant(b: &mut Builder, op: Op, x: Value, constant: u64) -> Option<Val
             let [condition, yes, no] = b.function.operands(x, Op::Select)?;
             (b.function.constant(yes)? != 0 && b.function.constant(no)? == 0).then_some(condition)?
         }
-        (Op::FMul | Op::FDiv, _) if ty == Ty::Word && constant == 1f32.to_bits().into() => x,
+        (Op::FMul | Op::FDiv, _) if ty == Ty::Word && constant == u64::from(1f32.to_bits()) => x,
         // The reciprocal of a power of two is exact.
         (Op::FDiv, _) if ty == Ty::Word && constant & 0x7f_ffff == 0 && (2..253).contains(&(constant >> 23 & 0xff)) => {
             build!(b, FMul(x, { b.word(f32::from_bits(constant as u32).recip().to_bits()) }))
@@ -198,7 +198,7 @@ fn ternary(b: &mut Builder, op: Op, [x, y, z]: [Value; 3], constants: [Option<u6
             b.op(op, &[negated, z, y])
         }
         (Op::UBits, [_, Some(0), Some(count @ 1..32)]) => build!(b, And(x, { b.int(x, (1 << count) - 1) })),
-        (Op::UBits, [_, Some(offset), Some(count @ 1..)]) if offset + count == b.ty(x).bits().into() => {
+        (Op::UBits, [_, Some(offset), Some(count @ 1..)]) if offset + count == u64::from(b.ty(x).bits()) => {
             build!(b, UShr(x, y))
         }
         // Sign-extending a field that was just extracted.

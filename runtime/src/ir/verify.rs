@@ -67,7 +67,9 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
             has_key(access.space) && (fits(inst.ty, access.size) || inst.ty == Void)
         }
         (Kind::Store(access), [Word, Word, Word, value]) => has_key(access.space) && fits(*value, access.size),
-        (Kind::Store(access), [Word, Word, Word, run @ ..]) => all_words(run) && run.len() * 4 == access.size.into(),
+        (Kind::Store(access), [Word, Word, Word, run @ ..]) => {
+            all_words(run) && run.len() * 4 == usize::from(access.size)
+        }
         (Kind::Atomic(atomic), &[Word, Word, operand, comparator]) => {
             let result = atomic.op.signature(inst.ty == Long).result;
             [operand, comparator, result] == [inst.ty; 3] && fits(inst.ty, atomic.size) && atomic.size > 1

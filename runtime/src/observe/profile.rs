@@ -12,11 +12,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::Serialize;
 
 use super::{Command, Detail, Observer, Outline, Step, Watcher};
 use crate::Launch;
-use crate::check::render::{array, object, string};
-use crate::lower::Traffic;
+use crate::json;
 use crate::spirv::Op;
 
 /// The version of the format of `HORNITO_PROFILE_DATA`.
@@ -27,31 +27,29 @@ const SPANS: usize = 200_000;
 const INTERVAL: Duration = Duration::from_secs(1);
 
 /// What one process ran of one pipeline since its last record. `docs/debugging.md` gives the file's format.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 struct Pipeline {
+    version: u32,
+    process: u32,
+    key: String,
     name: Option<String>,
     entry_point: String,
     module: String,
     dispatches: u64,
     invocations: u64,
-    running: Duration,
-    compiling: Duration,
-    spans: Vec<Span>,
+    nanoseconds: u64,
+    compile_nanoseconds: u64,
+    /// For each dispatch: its start since 1970 and its duration in nanoseconds, its queue, and its workgroup counts.
+    spans: Vec<[u64; 6]>,
+    /// Made from `blocks` when the record is written.
+    lines: Vec<Line>,
     /// For each block, the invocations and the subgroups that have entered it.
+    #[serde(skip)]
     blocks: Option<(Arc<Outline>, Vec<[u64; 2]>)>,
 }
 
-/// One dispatch.
-struct Span {
-    /// Since 1970.
-    start: Duration,
-    duration: Duration,
-    queue: u32,
-    workgroups: [u32; 3],
-}
-
 /// The work of one source line, or of one block where there are no lines.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 struct Line {
     /// `file:line`, or else the block's label.
     place: String,
@@ -61,41 +59,15 @@ struct Line {
     instructions: u64,
     /// What that would be if every lane of each subgroup that ran them had been active.
     lanes: u64,
-    traffic: Traffic,
+    /// Read and written.
+    device_bytes: [u64; 2],
+    shared_bytes: [u64; 2],
 }
 
 impl Pipeline {
-    fn to_json(&self, key: u64) -> String {
-        let span = |span: &Span| {
-            let head = [span.start.as_nanos() as u64, span.duration.as_nanos() as u64, span.queue.into()];
-            array(head.into_iter().chain(span.workgroups.map(u64::from)))
-        };
-        let line = |line: Line| {
-            object([
-                ("place", Some(string(line.place))),
-                ("function", Some(string(line.function))),
-                ("text", line.text.map(string)),
-                ("instructions", Some(line.instructions.to_string())),
-                ("lanes", Some(line.lanes.to_string())),
-                ("device_bytes", Some(array(line.traffic.device))),
-                ("shared_bytes", Some(array(line.traffic.shared))),
-            ])
-        };
-        let lines = self.blocks.iter().flat_map(|(outline, counts)| lines(outline, counts));
-        object([
-            ("version", Some(PROFILE_VERSION.to_string())),
-            ("process", Some(std::process::id().to_string())),
-            ("key", Some(string(format!("{key:016x}")))),
-            ("name", self.name.as_ref().map(string)),
-            ("entry_point", Some(string(&self.entry_point))),
-            ("module", Some(string(&self.module))),
-            ("dispatches", Some(self.dispatches.to_string())),
-            ("invocations", Some(self.invocations.to_string())),
-            ("nanoseconds", Some(self.running.as_nanos().to_string())),
-            ("compile_nanoseconds", Some(self.compiling.as_nanos().to_string())),
-            ("spans", Some(array(self.spans.iter().map(span)))),
-            ("lines", Some(array(lines.map(line)))),
-        ]) + "\n"
+    fn into_json(mut self) -> String {
+        self.lines = self.blocks.iter().flat_map(|(outline, counts)| lines(outline, counts)).collect();
+        json::line(&self)
     }
 }
 
@@ -128,7 +100,7 @@ impl Profiler {
 
     pub fn flush(&self) {
         let mut state = self.lock();
-        let text: String = std::mem::take(&mut state.pipelines).iter().map(|(&key, it)| it.to_json(key)).collect();
+        let text: String = std::mem::take(&mut state.pipelines).into_values().map(Pipeline::into_json).collect();
         // One write to a file in append mode keeps the lines of several processes apart.
         if let Err(error) = state.file.write_all(text.as_bytes()) {
             log::warn!("HORNITO_PROFILE_DATA: cannot write: {error}");
@@ -147,6 +119,9 @@ impl State {
         let key = (name, &module, &options.entry_point, &options.specialization, options.subgroup_size);
         let key = FxBuildHasher.hash_one(key);
         self.pipelines.entry(key).or_insert_with(|| Pipeline {
+            version: PROFILE_VERSION,
+            process: std::process::id(),
+            key: format!("{key:016x}"),
             name: name.map(Into::into),
             entry_point: options.entry_point.clone(),
             module,
@@ -173,16 +148,18 @@ impl Observer for Timer<'_> {
         let duration = start.elapsed();
         let Command::Dispatch { launch, preparation } = command else { return };
         let (workgroups, (instant, date)) = (launch.workgroup_count, self.profiler.epoch);
-        let start = date + (start - instant);
+        let [start, duration, preparation] =
+            [date + (start - instant), duration, preparation].map(|it| it.as_nanos() as u64);
+        let [x, y, z] = workgroups.map(u64::from);
         let mut state = self.profiler.lock();
         state.spans += 1;
-        let span = (state.spans <= SPANS).then(|| Span { start, duration, queue: QUEUE.with(|it| *it), workgroups });
+        let span = (state.spans <= SPANS).then(|| [start, duration, QUEUE.with(|it| *it).into(), x, y, z]);
         let record = state.pipeline(self.name.as_deref(), launch);
         record.dispatches += 1;
         let factors = workgroups.into_iter().chain(launch.workgroup_size).map(u64::from);
         record.invocations = record.invocations.saturating_add(factors.fold(1, u64::saturating_mul));
-        record.running += duration;
-        record.compiling += preparation;
+        record.nanoseconds += duration;
+        record.compile_nanoseconds += preparation;
         record.spans.extend(span);
         if state.written.elapsed() > INTERVAL {
             drop(state);
@@ -249,8 +226,8 @@ fn lines(outline: &Outline, counts: &[[u64; 2]]) -> Vec<Line> {
             });
             entry.instructions += invocations;
             entry.lanes += subgroups * u64::from(outline.subgroup_size());
-            add(&mut entry.traffic.device, step.traffic.device, invocations);
-            add(&mut entry.traffic.shared, step.traffic.shared, invocations);
+            add(&mut entry.device_bytes, step.traffic.device, invocations);
+            add(&mut entry.shared_bytes, step.traffic.shared, invocations);
         }
     }
     lines.into_values().collect()

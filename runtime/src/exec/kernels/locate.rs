@@ -177,7 +177,7 @@ impl<'a> Locator<'a> {
                 let mut start = region.start.add(offset as usize);
                 if let Some(Spread { shift, origins }) = self.spread {
                     let origin = self.registers.get::<u32>(origins, lane);
-                    if shift != 0 || origin != self.registers.get(origins, lane + last as usize) {
+                    if shift != 0 || origin != self.registers.get::<u32>(origins, lane + last as usize) {
                         break;
                     }
                     start = start.add(origin as usize);
