@@ -51,8 +51,12 @@ impl Session {
     /// Joins the session in `directory`, or starts it if the directory is empty.
     pub fn open(directory: &Path) -> io::Result<Self> {
         let path = directory.join(format!("counts.{VERSION}"));
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        file.set_len(size_of::<[AtomicU64; COUNTS]>() as u64)?;
+        let mut file = File::options().read(true).append(true).create(true).open(path)?;
+        // On a full disk, the first count in a file that had only been given a length would raise `SIGBUS`.
+        let zeros = [0; size_of::<[AtomicU64; COUNTS]>()];
+        if file.metadata()?.len() < zeros.len() as u64 {
+            file.write_all(&zeros)?;
+        }
         Ok(Self { directory: directory.into(), counts: MmapRaw::map_raw(&file)? })
     }
 
@@ -95,4 +99,19 @@ pub(crate) fn note(event: Count, text: &str) {
     let file = current().and_then(|it| File::options().create(true).append(true).open(it.notebook(event)).ok());
     // One write keeps the notes of several processes apart. If it fails, the count still tells.
     _ = file.map(|mut file| file.write_all(format!("{text}\0").as_bytes()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_have_their_room_on_disk_before_any_is_made_and_joining_keeps_them() {
+        let directory = tempfile::tempdir().unwrap();
+        let first = Session::open(directory.path()).unwrap();
+        let file = fs::read_dir(directory.path()).unwrap().next().unwrap().unwrap();
+        assert!(std::os::unix::fs::MetadataExt::blocks(&file.metadata().unwrap()) > 0);
+        first.counter(Count::Captures).fetch_add(3, Relaxed);
+        assert_eq!(Session::open(directory.path()).unwrap().count(Count::Captures), 3);
+    }
 }
