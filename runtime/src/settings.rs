@@ -261,7 +261,7 @@ impl Settings {
     fn read(lookup: impl Fn(&str) -> Option<String>) -> Self {
         let mut settings = Self {
             subgroup_size: None,
-            threads: std::thread::available_parallelism().map_or(1, NonZero::get),
+            threads: 0,
             engine: Engine::default(),
             vectors: ShaderOptions::default().vectors,
             optimize: true,
@@ -284,13 +284,17 @@ impl Settings {
         };
         for Variable { name, values, apply, .. } in VARIABLES {
             let Some(text) = lookup(name).filter(|text| !text.trim().is_empty()) else { continue };
-            if apply(&mut settings, text.trim()).is_none() {
+            // The text of a value that is not UTF-8 would name another file.
+            if text.contains(char::REPLACEMENT_CHARACTER) {
+                settings.complaints.push(format!("{name}={text:?} is ignored: it is not UTF-8"));
+            } else if apply(&mut settings, text.trim()).is_none() {
                 settings.complaints.push(format!("{name}={text:?} is ignored: it must be {values}"));
             }
         }
-        // Threads would make a shuffled run differ from the last.
-        if settings.seed.is_some() && lookup("HORNITO_THREADS").is_none_or(|text| text.trim().is_empty()) {
-            settings.threads = 1;
+        if settings.threads == 0 {
+            // Threads would make a shuffled run differ from the last.
+            let cores = std::thread::available_parallelism().ok().filter(|_| settings.seed.is_none());
+            settings.threads = cores.map_or(1, NonZero::get);
         }
         settings
     }
@@ -332,6 +336,7 @@ mod tests {
             ("HORNITO_TIMEOUT", "nan", "seconds"),
             ("HORNITO_SEED", "x", "whole number"),
             ("HORNITO_STRICT", "yes", "0 or 1"),
+            ("HORNITO_REPORT", &String::from_utf8_lossy(b"caf\xe9.jsonl"), "UTF-8"),
         ] {
             let mut settings = with(name, value);
             let complaint = settings.complaints.pop().unwrap();
@@ -353,5 +358,7 @@ mod tests {
         assert_eq!(with("HORNITO_SEED", "7").threads, 1);
         let both = Settings::read(|name| matches!(name, "HORNITO_SEED" | "HORNITO_THREADS").then(|| "3".into()));
         assert_eq!((both.seed, both.threads), (Some(3), 3));
+        let ignored = Settings::read(|name| matches!(name, "HORNITO_SEED" | "HORNITO_THREADS").then(|| "0".into()));
+        assert_eq!((ignored.seed, ignored.threads), (Some(0), 1));
     }
 }
