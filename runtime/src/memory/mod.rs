@@ -2,16 +2,18 @@
 //!
 //! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
 
+mod address;
 pub(crate) mod cells;
 mod shadow;
 mod sparse;
 
-use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::Arc;
 
 use memmap2::{MmapOptions, MmapRaw};
 
+pub use self::address::AddressSpace;
+pub(crate) use self::address::{SLOT_SHIFT, Watcher};
 use self::shadow::Shadow;
 pub use self::shadow::has_unwritten_memory;
 pub(crate) use self::shadow::listen_to;
@@ -27,9 +29,6 @@ pub(crate) const PREFETCH_DISTANCE: u32 = 4096;
 
 /// From this size on, an allocation loses little by being paged in two megabytes at a time.
 const LARGE: usize = 8 << 20;
-
-/// The bits of a device address above this many number its allocation.
-pub(crate) const SLOT_SHIFT: u32 = 34;
 
 /// The part that an allocation can take in sparse binding.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -103,7 +102,7 @@ impl Memory {
 
     /// The device address of the first byte.
     pub fn address(&self) -> u64 {
-        u64::from(self.slot) << SLOT_SHIFT | 1 << 32
+        address::start_of(self.slot)
     }
 
     /// Fills a new allocation with bytes that depend on `seed` alone.
@@ -219,88 +218,4 @@ pub(crate) struct Region {
 
 impl Region {
     pub const EMPTY: Self = Self { start: std::ptr::null_mut(), size: 0 };
-}
-
-/// The live allocations of one device, by address.
-///
-/// The top bits of a device address number the allocation and the low 32 are the offset into it, so an address
-/// is resolved in constant time and is never a host pointer. The two bits between start as `01`, so a pointer
-/// that strays by up to 4 GiB, either way, keeps its number. Number 0 is never given out.
-#[derive(Debug, Default)]
-pub struct AddressSpace {
-    slots: Mutex<Slots>,
-}
-
-#[derive(Debug, Default)]
-struct Slots {
-    live: Vec<Weak<Memory>>,
-    freed: VecDeque<u32>,
-    /// The number of the next allocation, if it has been chosen.
-    chosen: Option<u32>,
-    watchers: Vec<Weak<Watcher>>,
-}
-
-/// Is shown an allocation before a device address reaches it.
-pub(crate) type Watcher = dyn Fn(&MemoryRange) + Send + Sync;
-
-impl AddressSpace {
-    /// How many freed numbers stay unused, so that a stale address does not soon name another allocation.
-    const QUARANTINE: usize = 4096;
-    /// The greatest number that can be chosen. Each lesser one costs a word.
-    const MOST_CHOSEN: usize = 1 << 24;
-
-    /// The allocation with the number `slot`.
-    pub(crate) fn resolve(&self, slot: u32) -> Option<MemoryRange> {
-        let slots = self.lock();
-        let whole = slots.live.get(slot.checked_sub(1)? as usize)?.upgrade()?.range(0, u64::MAX);
-        let watchers: Vec<_> = slots.watchers.iter().filter_map(Weak::upgrade).collect();
-        drop(slots);
-        watchers.iter().for_each(|watcher| watcher(&whole));
-        Some(whole)
-    }
-
-    /// Calls `watcher` for as long as the result lives.
-    pub(crate) fn watch(&self, watcher: impl Fn(&MemoryRange) + Send + Sync + 'static) -> Arc<Watcher> {
-        let (watcher, mut slots): (Arc<Watcher>, _) = (Arc::new(watcher), self.lock());
-        slots.watchers.retain(|it| it.strong_count() > 0);
-        slots.watchers.push(Arc::downgrade(&watcher));
-        watcher
-    }
-
-    /// Gives the next allocation this `address`, if one can have it and none has. No allocation may have been freed.
-    pub(crate) fn choose_next(&self, address: u64) -> bool {
-        let (slot, mut slots) = ((address >> SLOT_SHIFT) as usize, self.lock());
-        let is_start = address % (1 << SLOT_SHIFT) == 1 << 32 && (1..=Self::MOST_CHOSEN).contains(&slot);
-        let is_free = is_start && slots.live.get(slot - 1).is_none_or(|memory| memory.strong_count() == 0);
-        slots.chosen = is_free.then_some(slot as u32);
-        is_free
-    }
-
-    fn insert(&self, memory: &Weak<Memory>) -> u32 {
-        let mut slots = self.lock();
-        if let Some(slot) = slots.chosen.take() {
-            let count = slots.live.len().max(slot as usize);
-            slots.live.resize(count, Weak::new());
-            slots.live[slot as usize - 1] = memory.clone();
-            return slot;
-        }
-        if slots.freed.len() > Self::QUARANTINE
-            && let Some(slot) = slots.freed.pop_front()
-        {
-            slots.live[slot as usize - 1] = memory.clone();
-            return slot;
-        }
-        slots.live.push(memory.clone());
-        slots.live.len() as u32
-    }
-
-    fn remove(&self, slot: u32) {
-        let mut slots = self.lock();
-        slots.live[slot as usize - 1] = Weak::new();
-        slots.freed.push_back(slot);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Slots> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }

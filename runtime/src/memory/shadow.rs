@@ -117,8 +117,11 @@ impl MemoryRange {
     pub fn note_buffer(&self, token: Weak<()>) {
         let (memory, bytes) = self.place();
         let mut buffers = memory.shadow.buffers.lock().unwrap_or_else(PoisonError::into_inner);
-        if buffers.len().is_power_of_two() {
+        // Room for as many again keeps the sweeps rare, however few of the buffers have died.
+        if buffers.len() == buffers.capacity() {
             buffers.retain(|it| it.1.strong_count() > 0);
+            let live = buffers.len();
+            buffers.reserve(live);
         }
         buffers.push((bytes, token));
     }
@@ -162,5 +165,33 @@ impl MemoryRange {
             }
             LISTENER.with_borrow_mut(|listener| listener.as_mut().map(|it| it(part.addresses(), writes)));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dead_buffers_are_forgotten_and_live_ones_are_merged() {
+        let (memory, life) = (Memory::new(&Arc::default(), 64).unwrap(), Arc::new(()));
+        [8, 0, 32].into_iter().for_each(|offset| memory.range(offset, 8).note_buffer(Arc::downgrade(&life)));
+        (0..1000).for_each(|_| memory.range(16, 8).note_buffer(Weak::new()));
+        assert_eq!(memory.buffers(), [0..16, 32..40]);
+        assert!(memory.shadow.buffers.lock().unwrap().len() <= 16);
+    }
+
+    #[test]
+    fn a_listener_hears_nothing_after_its_transfer_has_panicked() {
+        let (memory, (sender, heard)) = (Memory::new(&Arc::default(), 64).unwrap(), std::sync::mpsc::channel());
+        memory.watch(false);
+        let transfer = || {
+            memory.range(4, 8).fill(0);
+            panic!("on purpose")
+        };
+        let listener = Box::new(move |addresses, writes| sender.send((addresses, writes)).unwrap());
+        assert!(crate::error::guard::<()>(|| listen_to(transfer, listener)).is_err());
+        memory.range(0, 4).fill(0);
+        assert_eq!(heard.try_iter().collect::<Vec<_>>(), [(memory.range(4, 8).addresses(), true)]);
     }
 }
