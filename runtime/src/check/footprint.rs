@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Once;
 
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,8 @@ use crate::memory::listen_to;
 
 /// The bytes that one set of bits covers.
 const PAGE: u64 = 4096;
+/// The most marks of a command, which take about 1 GiB. Leaving out the rest can hide a hazard, and cannot invent one.
+const MOST_MARKS: usize = if cfg!(test) { 64 } else { 1 << 21 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Mode {
@@ -111,11 +114,15 @@ impl Footprint {
     pub(super) fn add(&mut self, addresses: Range<u64>, mode: Mode, site: Option<SiteId>) {
         let (page, bit, size) = (addresses.start / PAGE, addresses.start % PAGE, addresses.end - addresses.start);
         if size > 0 && bit % 64 + size <= 64 {
-            self.bits((page, mode, site)).0[bit as usize / 64] |= u64::MAX >> (64 - size) << (bit % 64);
+            if let Some(bits) = self.bits((page, mode, site)) {
+                bits.0[bit as usize / 64] |= u64::MAX >> (64 - size) << (bit % 64);
+            }
             return;
         }
         for page in page..addresses.end.div_ceil(PAGE) {
-            self.bits((page, mode, site)).add(page, &addresses);
+            if let Some(bits) = self.bits((page, mode, site)) {
+                bits.add(page, &addresses);
+            }
         }
     }
 
@@ -125,19 +132,47 @@ impl Footprint {
             return;
         }
         for Mark { page, mode, site, bits } in other.marks {
-            let own = self.bits((page, mode, site));
-            *own = own.or(&bits);
+            if let Some(own) = self.bits((page, mode, site)) {
+                *own = own.or(&bits);
+            }
         }
     }
 
+    /// Gives `None` if there is no room for another mark.
     #[inline(always)]
-    fn bits(&mut self, key @ (page, mode, site): MarkKey) -> &mut Bits {
+    fn bits(&mut self, key: MarkKey) -> Option<&mut Bits> {
         if self.marks.get(self.last).is_none_or(|last| (last.page, last.mode, last.site) != key) {
-            self.last = *self.positions.entry(key).or_insert_with(|| {
-                self.marks.push(Mark { page, mode, site, bits: Bits::NONE });
-                self.marks.len() - 1
-            });
+            self.last = self.positions.get(&key).copied().or_else(|| self.push(key))?;
         }
-        &mut self.marks[self.last].bits
+        Some(&mut self.marks[self.last].bits)
+    }
+
+    #[inline(never)]
+    fn push(&mut self, key @ (page, mode, site): MarkKey) -> Option<usize> {
+        let position = self.marks.len();
+        if position == MOST_MARKS || self.marks.try_reserve(1).is_err() || self.positions.try_reserve(1).is_err() {
+            static WARNING: Once = Once::new();
+            WARNING.call_once(|| log::warn!("some accesses go unchecked for missing barriers: no room to record them"));
+            return None;
+        }
+        self.marks.push(Mark { page, mode, site, bits: Bits::NONE });
+        self.positions.insert(key, position);
+        Some(position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_footprint_takes_no_more_pages_and_still_adds_to_those_that_it_has() {
+        let (mut footprint, mut other, end) = (Footprint::default(), Footprint::default(), MOST_MARKS as u64 * PAGE);
+        footprint.add(8..2 * end, Mode::Read, None);
+        other.add(end..end + 8, Mode::Write, None);
+        other.add(0..8, Mode::Read, None);
+        footprint.merge(other);
+        assert_eq!(footprint.marks.len(), MOST_MARKS);
+        assert!(footprint.marks.iter().all(|mark| mark.mode == Mode::Read && mark.bits.0 == Bits::ALL.0));
     }
 }
