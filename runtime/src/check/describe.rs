@@ -51,6 +51,12 @@ pub(super) fn origin_kind(module: &Module, sites: &[ir::Site], origin: Origin) -
         .map_or(Kind::Uninitialized, |_| Kind::UndefinedOperation)
 }
 
+/// Offsets wrap around. One that strays from `size` bytes lies before them if that is nearer than after them.
+fn unwrapped(offset: u32, size: u32) -> i64 {
+    let (after, before) = (i64::from(offset), i64::from(offset) - (1 << 32));
+    if -before < after - i64::from(size) { before } else { after }
+}
+
 fn verb(writes: bool, is_atomic: bool) -> String {
     format!("{}{}", if writes { "written" } else { "read" }, if is_atomic { " atomically" } else { "" })
 }
@@ -115,8 +121,9 @@ impl Scene {
         }
     }
 
-    /// A phrase for the memory that a site accesses, and the facts behind it.
-    pub fn subject(&self, site: SiteId, writes: bool, bytes: Option<[u32; 2]>) -> (String, Memory) {
+    /// A phrase for the memory that a site accesses, and the facts behind it. `place` is an offset and a size.
+    pub fn subject(&self, site: SiteId, writes: bool, place: Option<(i64, u8)>) -> (String, Memory) {
+        let bytes = place.map(|(offset, size)| [offset as u32, size.into()]);
         let operand = usize::from(!writes && self.instruction(site).is_some_and(|it| it.op == Op::CopyMemory));
         let trail = self.sites.get(site.0 as usize).map(|&site| Trail::new(&self.module, &self.sites, site, operand));
         let Some(path) = trail.and_then(|trail| trail.path()) else {
@@ -132,9 +139,9 @@ impl Scene {
             _ => "buffer",
         };
         let is_descriptor_relative = path.class != Some(StorageClass::PhysicalStorageBuffer);
-        let name = match path.array.zip(bytes).filter(|_| is_descriptor_relative) {
-            Some(([start, stride], [offset, _])) => {
-                path.name.replace("[]", &format!("[{}]", (offset.wrapping_sub(start) as i32).div_euclid(stride as i32)))
+        let name = match path.array.zip(place).filter(|_| is_descriptor_relative) {
+            Some(([start, stride], (offset, _))) => {
+                path.name.replace("[]", &format!("[{}]", (offset - i64::from(start)).div_euclid(stride.into())))
             }
             None => path.name.trim_end_matches("[]").into(),
         };
@@ -144,11 +151,13 @@ impl Scene {
 
     pub fn finding(&self, (site, other_site, kind, same_value): HitKey, hit: &Hit) -> Finding {
         let (site, other_site) = (SiteId(site), other_site.map(SiteId));
-        let bytes = |touch: Touch, offset| (!touch.is_texel).then_some([offset, touch.size.into()]);
+        let accessed =
+            |touch: Touch, offset| self.subject(site, touch.writes, (!touch.is_texel).then_some((offset, touch.size)));
         let (subject, mut memory) = match hit.defect {
-            Defect::Buffer { touch, offset, .. }
-            | Defect::Address { touch, offset, .. }
-            | Defect::Race { touch, offset, .. } => self.subject(site, touch.writes, bytes(touch, offset)),
+            Defect::Buffer { touch, offset, size } => accessed(touch, unwrapped(offset, size)),
+            Defect::Address { touch, offset, .. } | Defect::Race { touch, offset, .. } => {
+                accessed(touch, offset.into())
+            }
             Defect::Rule(..) | Defect::Texel { .. } => self.subject(site, true, None),
             Defect::Use(_) if kind == Kind::Uninitialized => {
                 other_site.map(|it| self.subject(it, false, None)).unwrap_or_default()
@@ -256,5 +265,16 @@ impl Scene {
             DescriptorFault::WrongType => format!("is not a {kind:?}"),
         };
         format!("descriptor {element} of `{name}` {problem}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_offset_is_negative_only_if_it_is_nearer_the_start_of_its_buffer_than_the_end() {
+        assert_eq!([64, -4, -100_000].map(|offset: i32| unwrapped(offset as u32, 64)), [64, -4, -100_000]);
+        assert_eq!([3 << 30, u32::MAX].map(|offset| unwrapped(offset, 3 << 30)), [3 << 30, -1]);
     }
 }

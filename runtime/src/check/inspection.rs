@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::clock::Cast;
@@ -143,8 +143,9 @@ impl Inspection {
         let Results { hits, printout, mut footprint, scene } = std::mem::take(&mut *self.lock());
         let Some(scene) = scene else { return Outcome { findings: Vec::new(), printed: Vec::new(), footprint } };
         // Writes that agree by chance, or in some components, add nothing to the worse race of the same write.
-        let is_worse = |key: &HitKey, site| key.2 == Kind::DataRace && !key.3 && (key.0 == site || key.1 == Some(site));
-        let has_worse = |&(site, _, _, same_value): &HitKey| same_value && hits.keys().any(|key| is_worse(key, site));
+        let worse = hits.keys().filter(|key| key.2 == Kind::DataRace && !key.3);
+        let worse: FxHashSet<u32> = worse.flat_map(|key| key.1.into_iter().chain([key.0])).collect();
+        let has_worse = |&(site, _, _, same_value): &HitKey| same_value && worse.contains(&site);
         let mut hits: Vec<_> = hits.iter().filter(|(key, _)| !has_worse(key)).collect();
         hits.sort_by_key(|(key, _)| (key.2 == Kind::Timeout, **key));
         let findings = hits.into_iter().map(|(&key, hit)| scene.finding(key, hit)).collect();

@@ -122,7 +122,9 @@ impl Outline {
             _ => None,
         };
         // Operands follow the result, `=`, the opcode and the type.
-        named.into_iter().for_each(|(operand, name)| words[4 + operand] = name);
+        if let Some((word, name)) = named.and_then(|(operand, name)| Some((words.get_mut(4 + operand)?, name))) {
+            *word = name;
+        }
         words.join(" ")
     }
 
