@@ -47,8 +47,14 @@ impl Blocks {
 
     /// Writes `texel` to every sample of every block.
     pub(super) fn fill(&self, texel: &[u8]) {
-        let row = texel.repeat(self.count[0] as usize * self.pitch[0] as usize / texel.len());
-        self.rows(self.count[1], self.count[2]).for_each(|offset| self.memory.write(offset, &row));
+        /// A texel buffer is one row, which may be too long to make a copy of.
+        const LONGEST_RUN: u64 = 1 << 14;
+        let bytes = u64::from(self.count[0]) * self.pitch[0];
+        let run = texel.repeat((bytes / texel.len() as u64).clamp(1, LONGEST_RUN) as usize);
+        for offset in self.rows(self.count[1], self.count[2]) {
+            let row = self.memory.slice(offset, bytes);
+            (0..bytes).step_by(run.len()).for_each(|offset| row.write(offset, &run));
+        }
     }
 
     /// The offsets of the first `rows` rows in each of the first `slices` slices.
