@@ -92,9 +92,9 @@ impl Shader {
     }
 
     /// The same shader, looking for other defects.
-    pub fn with_checks(&self, checks: Checks) -> Result<Self> {
+    pub fn with_checks(&self, checks: Checks) -> Self {
         let options = ShaderOptions { checks, ..self.options.clone() };
-        Ok(Self::assemble(self.module.clone(), options, self.interface.clone(), self.detail))
+        Self::assemble(self.module.clone(), options, self.interface.clone(), self.detail)
     }
 
     /// Whether it may call `debugPrintfEXT`, which needs an inspection.

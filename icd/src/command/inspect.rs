@@ -38,12 +38,11 @@ pub(super) fn inspect(
         (settings.checks.any() && is_chosen)
             .then(|| pipeline.shader.with_checks(settings.checks.assuming_written(is_written)))
     });
-    let checked = checked.as_ref().map(|shader| shader.as_ref().map_err(Clone::clone)).transpose()?;
     if checked.is_some() {
         reporter().count_dispatch();
     }
     let inspection = Inspection::new(wants_footprint);
-    let shader = checked.unwrap_or(&pipeline.shader);
+    let shader = checked.as_ref().unwrap_or(&pipeline.shader);
     let recording = Recording::start(settings, dispatch, name.as_deref(), number);
     let resources = recording.as_ref().map_or(dispatch.resources, |recording| recording);
     let result = executor.dispatch(&Dispatch { shader, resources, inspection: Some(&inspection), ..dispatch });

@@ -22,7 +22,7 @@ pub(crate) struct Pipeline {
     pub(crate) shader: Shader,
     /// The shader with its checks, if it is to have any. That depends on the name that the app gives the pipeline.
     /// The second is for dispatches that cannot meet unwritten memory.
-    pub(crate) checked: [OnceLock<Option<std::result::Result<Shader, hornito_runtime::Error>>>; 2],
+    pub(crate) checked: [OnceLock<Option<Shader>>; 2],
     pub(crate) prints: bool,
     /// For each of the shader's bindings, the number of its set and its place there.
     pub(crate) bindings: Vec<(usize, BindingLayout)>,
