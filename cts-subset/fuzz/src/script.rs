@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use hornito_runtime::check::{Checks, Finding, Reporter};
+use hornito_runtime::check::{Checks, Finding, Reporter, Suppressions};
 use hornito_runtime::script::{Host, Script};
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error, Executor};
@@ -56,13 +56,10 @@ impl Host for Brief {
 
 /// Reads a file of suppressions, and holds a finding against it. Returns whether that was suppressed.
 pub fn suppressions(input: &[u8]) -> bool {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(input).unwrap();
-    let mut settings = Settings::get().clone();
-    settings.suppress = Some(file.path().into());
-    let reporter = Reporter::new(&settings);
     let finding = Finding::indirect_dispatch([9, 1, 1], [8; 3]).in_dispatch(Some("fuzz"), 1);
-    let is_suppressed = reporter.suppresses(&finding);
-    assert_eq!(reporter.submit(&finding).is_none(), is_suppressed);
-    is_suppressed
+    let (suppressions, complaints) = Suppressions::parse(input);
+    assert!(!complaints.concat().contains(['\n', '\x1b']), "a complaint could disturb a terminal");
+    let (followed, _) = Suppressions::parse(&[b"#\n", input, b"\n* fuzz"].concat());
+    assert!(followed.matches(&finding), "bad lines have spoilt a good one");
+    suppressions.matches(&finding)
 }
