@@ -105,7 +105,7 @@ fn guard(function: &mut Function, plan: &Plan) {
                 && matches!(touch.space, Space::Storage | Space::Uniform)
                 && let Some(key) = key_of(function, value)
                 && let may_race = touch.racer != Touch::HARMLESS
-                && !(may_race && plan.written.as_ref().is_none_or(|keys| keys.contains(&(key as u32))))
+                && !(may_race && plan.written.as_ref().is_none_or(|keys| keys.binary_search(&(key as u32)).is_ok()))
             {
                 let (probe, args) = (Probe::Limit { size: touch.size, may_race }, function[value].args.clone());
                 let limit = *limits.entry((key, probe)).or_insert_with(|| {

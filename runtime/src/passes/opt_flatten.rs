@@ -4,20 +4,23 @@ use crate::ir::{BlockId, Cfg, Edge, Exit, Function, Kind, Op, Ty};
 
 /// The most instructions, selects included, that are run for everyone to save a branch.
 const COST: usize = 8;
-/// An empty block stays if it has more edges in, and more arguments out, than this.
-const SKIPPERS: usize = 16;
+/// Each edge that skips an empty block gets a copy of its arguments. Copies may double the arguments that
+/// there are, and add this many for each block.
+const COPIES: usize = 16;
 
 /// Returns whether it changed anything.
 pub(super) fn run(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
+    let mut budget: usize = function.blocks.iter().map(|block| COPIES + block.exit.uses().count()).sum();
     let mut changed = false;
     for id in (1..function.blocks.len()).rev() {
         for number in 0..function.blocks[id].exit.edges().len() {
             let target = function.blocks[id].exit.edges()[number].target;
             let is_empty = function.blocks[target].body.is_empty() && function.blocks[target].params.is_empty();
-            // Each edge that skips the block gets a copy of its arguments.
-            let is_cheap = |edge: &&Edge| cfg.predecessors[target].len().min(edge.args.len()) <= SKIPPERS;
-            if let Some(onward) = onward(function, &cfg, target).filter(|_| is_empty && target > id).filter(is_cheap) {
+            if let Some(onward) = onward(function, &cfg, target).filter(|_| is_empty && target > id)
+                && onward.args.len() <= budget
+            {
+                budget -= onward.args.len();
                 let onward = onward.clone();
                 function.blocks[id].exit.edges_mut()[number] = onward;
                 changed = true;

@@ -3,7 +3,7 @@
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
 use crate::error::Result;
-use crate::ir::{Block, Cfg, Exit, Function, Kind, Loop, Tree, Value};
+use crate::ir::{Block, BlockId, Cfg, Exit, Function, Kind, Loop, Tree, Value};
 
 const MOST_TRIPS: u32 = 256;
 /// The most instructions that a loop may unroll to.
@@ -34,16 +34,20 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
     let whole: usize = sizes.iter().sum();
     let mut budget = (SIZE_WITH_ARRAYS + GROWTH * whole).min(LARGEST.saturating_sub(whole));
     for it in cfg.loops().rev() {
-        let size: usize = sizes[it.header..=it.latch].iter_mut().map(std::mem::take).sum();
+        let size: usize = sizes[it.header..=it.latch].iter().sum();
         has_arrays[it.header] = has_arrays[it.header..=it.latch].contains(&true);
-        sizes[it.header] = size;
         let limit = if has_arrays[it.header] { SIZE_WITH_ARRAYS } else { SIZE }.min(budget);
         let most = ((limit / size) as u32).clamp(1, MOST_TRIPS);
-        if let Some(trips) = trip_count(function, &dominators, it, most) {
-            peels[it.header] = trips + 1;
-            sizes[it.header] = size * trips.max(1) as usize;
-            budget -= sizes[it.header] - size;
+        let mut growth = 0;
+        if let Some((trips, last)) = trip_count(function, &dominators, it, most) {
+            let unrolled = size * trips as usize + sizes[it.header..=last].iter().sum::<usize>();
+            if unrolled <= size + budget {
+                (peels[it.header], growth) = (trips + 1, unrolled.saturating_sub(size));
+            }
         }
+        sizes[it.header..=it.latch].fill(0);
+        sizes[it.header] = size + growth;
+        budget -= growth;
     }
     if peels.iter().all(|&peels| peels == 0) {
         return Ok(false);
@@ -53,8 +57,9 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
     Ok(true)
 }
 
-/// How many times the back edge is taken at most, if constants show that it is no more than `most`.
-fn trip_count(function: &Function, dominators: &Tree, it: Loop, most: u32) -> Option<u32> {
+/// How many times the back edge is taken at most, if constants show that it is no more than `most`, and the
+/// block that then leaves the loop.
+fn trip_count(function: &Function, dominators: &Tree, it: Loop, most: u32) -> Option<(u32, BlockId)> {
     let [initial, next] = [it.header - 1, it.latch].map(|source| &function.blocks[source].exit.edges()[0].args);
     let params = &function.blocks[it.header].params;
     let mut state: Vec<(Value, Value, u64)> =
@@ -62,19 +67,19 @@ fn trip_count(function: &Function, dominators: &Tree, it: Loop, most: u32) -> Op
     state.sort_unstable();
     // The branches that every iteration passes, with the condition's value that leaves the loop.
     let passed = std::iter::successors(Some(it.latch), |&block| (block != it.header).then(|| dominators[block]));
-    let mut exits: Vec<(Value, bool)> = Vec::new();
+    let mut exits: Vec<(BlockId, Value, bool)> = Vec::new();
     for block in passed {
         if let Exit::Branch(condition, edges) = &function.blocks[block].exit {
-            exits.extend(edges.iter().position(|edge| !it.contains(edge.target)).map(|at| (*condition, at == 0)));
+            exits
+                .extend(edges.iter().position(|edge| !it.contains(edge.target)).map(|at| (block, *condition, at == 0)));
         }
     }
     for trips in 0..=most {
-        exits.retain(|&(condition, _)| evaluate(function, &state, condition, DEPTH).is_some());
+        exits.retain(|&(_, condition, _)| evaluate(function, &state, condition, DEPTH).is_some());
         exits.first()?;
-        let leaves =
-            |&(condition, when): &(Value, bool)| (evaluate(function, &state, condition, DEPTH) != Some(0)) == when;
-        if exits.iter().any(leaves) {
-            return Some(trips);
+        let leaves = |condition, when| (evaluate(function, &state, condition, DEPTH) != Some(0)) == when;
+        if let Some(&(block, ..)) = exits.iter().rfind(|&&(_, condition, when)| leaves(condition, when)) {
+            return Some((trips, block));
         }
         state = state
             .iter()

@@ -12,7 +12,7 @@ const SWEEPS: usize = 32;
 /// Once the second argument is true, a back edge must give its header the most cautious facts, so that it has news at
 /// most once more.
 pub(super) fn sweep(function: &Function, mut visit: impl FnMut(BlockId, bool) -> Option<BlockId>) {
-    let size = |block: &Block| 1 + block.params.len() + block.body.len();
+    let size = |block: &Block| 1 + block.params.len() + block.body.len() + block.exit.uses().count();
     let (mut fuel, mut id) = (SWEEPS * function.blocks.iter().map(size).sum::<usize>(), 0);
     while let Some(block) = function.blocks.get(id) {
         fuel = fuel.saturating_sub(size(block));

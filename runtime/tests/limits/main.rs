@@ -6,7 +6,7 @@ mod shapes;
 use hornito_runtime::{Error, Module};
 
 use self::meter::measure;
-use self::shapes::{EXPLOSIVE, SCALABLE, array, create, module, repeat, run, unknown};
+use self::shapes::{EXPLOSIVE, SCALABLE, array, conditional, create, module, repeat, run, unknown};
 
 #[track_caller]
 fn assert_refused<T>(outcome: Result<T, Error>, quantity: &str) {
@@ -74,6 +74,28 @@ fn loops_nest_up_to_their_limit() {
     for depth in [257, 10_000] {
         assert_refused(measure(|| create(&nested(depth), false)).0, "nesting of loops");
     }
+}
+
+#[test]
+fn unrolling_a_nest_of_short_loops_stops_early() {
+    const DEPTH: usize = 40;
+    let open = repeat(0..DEPTH, |n| {
+        let before = if n == 0 { "%then0".into() } else { format!("%body{}", n - 1) };
+        format!(
+            "OpBranch %head{n}\n%head{n} = OpLabel\n%count{n} = OpPhi %t0 %one {before} %more{n} %next{n}
+            OpLoopMerge %exit{n} %next{n} None\nOpBranch %body{n}\n%body{n} = OpLabel"
+        )
+    });
+    let close = repeat((0..DEPTH).rev(), |n| {
+        format!(
+            "OpBranch %next{n}\n%next{n} = OpLabel\n%more{n} = OpIAdd %t0 %count{n} %one
+            %again{n} = OpIEqual %bool %count{n} %one\nOpBranchConditional %again{n} %head{n} %exit{n}\n%exit{n} = OpLabel"
+        )
+    });
+    let nest = conditional(0, &format!("{open}{}\n{close}OpBranch %end0\n%end0 = OpLabel", unknown(1)));
+    let unreached = module("%two = OpConstant %t0 2", &format!("OpStore %counter %two\n{nest}"), "");
+    let (outcome, bytes) = measure(|| run(&unreached, false));
+    assert!(outcome.is_ok() && bytes < 1 << 28, "{outcome:?} in {bytes} bytes");
 }
 
 #[test]

@@ -12,7 +12,8 @@ pub type Fixed = fn() -> String;
 /// Shapes that are accepted at every size up to 30,000.
 pub const SCALABLE: &[(&str, Shape)] = &[
     ("straight line", straight_line),
-    ("nested conditionals", nested_conditionals),
+    ("nested conditionals", |size| module("", &nested_conditionals(size), "")),
+    ("variables set around conditionals", variables_around_conditionals),
     ("nested calls", |size| call_chain(size, 1)),
     ("early returns", early_returns),
     ("long-lived variables", long_lived_variables),
@@ -85,7 +86,7 @@ fn publish(value: &str) -> String {
     format!("OpAtomicStore %counter %one %one {value}")
 }
 
-fn conditional(n: usize, arm: &str) -> String {
+pub fn conditional(n: usize, arm: &str) -> String {
     format!(
         "{}\nOpSelectionMerge %end{n} None\nOpBranchConditional %go{n} %then{n} %end{n}\n%then{n} = OpLabel\n{arm}",
         unknown(n)
@@ -100,7 +101,13 @@ fn straight_line(size: usize) -> String {
 
 fn nested_conditionals(size: usize) -> String {
     let close = repeat((0..size).rev(), |n| format!("OpBranch %end{n}\n%end{n} = OpLabel"));
-    module("", &(repeat(0..size, |n| conditional(n, "")) + &close), "")
+    repeat(0..size, |n| conditional(n, "")) + &close
+}
+
+/// The ends of the conditionals are a chain of empty blocks, and the last passes on every variable.
+fn variables_around_conditionals(size: usize) -> String {
+    let arm = repeat(0..size, |n| format!("OpStore %v{n} %old{size}")) + &nested_conditionals(size);
+    with_variables(size, &conditional(size, &format!("{arm}OpBranch %end{size}\n%end{size} = OpLabel")))
 }
 
 /// Each of `depth` functions calls the next so many times.
