@@ -145,11 +145,13 @@ pub(crate) fn specialize(function: &mut Function, packing: Packing, enabled: boo
         run!(function, opt_hoist::run);
     }
     run!(function, lower_loop_exits::run)?;
+    let mut uniformity = Uniformity::new(function, packing);
     if enabled {
-        let uniformity = Uniformity::new(function, packing);
+        // Accesses now rely on their bases being uniform, which a second analysis might give up on.
         run!(function, opt_addressing::run, &uniformity);
         run!(function, opt_group::gather);
         run!(function, opt_dead_code::run);
+        uniformity.extend(function, packing);
     }
-    Ok(Uniformity::new(function, packing))
+    Ok(uniformity)
 }

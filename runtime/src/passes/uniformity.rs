@@ -22,6 +22,14 @@ impl Uniformity {
         this
     }
 
+    /// Takes in the values that have been added since, none of which may be a parameter or come before its operands.
+    pub fn extend(&mut self, function: &Function, packing: Packing) {
+        for value in function.values().skip(self.varying.len()) {
+            let inst = &function[value];
+            self.varying.push(is_source(inst.kind, packing) || inst.args.iter().any(|&arg| self.is_varying(arg)));
+        }
+    }
+
     pub fn is_varying(&self, value: Value) -> bool {
         self.varying[value.index()]
     }
