@@ -3,6 +3,8 @@
 //! Shadows flow through operations, parameters and memory, and are tested where a value matters. A local variable
 //! gets a shadow variable; other memory is left to the probes of `check_accesses`. A whole scalar is defined or not.
 
+use rustc_hash::FxHashSet;
+
 use super::check_choices::Choices;
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
@@ -82,14 +84,23 @@ fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
         }
     }
     let locals = &mut function.context.locals;
-    let used: u64 = locals.iter().zip(&uses).filter(|it| it.1.is_some()).map(|it| u64::from(it.0.size)).sum();
-    let mut room = u64::from(limits::PRIVATE_MEMORY).saturating_sub(used);
+    // The inlined copies of a variable share one place, and so do their shadows.
+    let used: FxHashSet<_> =
+        locals.iter().zip(&uses).filter(|it| it.1.is_some()).map(|(it, _)| (it.id, it.size)).collect();
+    let mut room = u64::from(limits::PRIVATE_MEMORY).saturating_sub(used.iter().map(|it| u64::from(it.1)).sum());
+    let mut shadowed = FxHashSet::default();
     let shadow = |(key, uses): (usize, Option<Filling>)| {
         let Variable { id, size, .. } = locals[key];
         let mut words = uses?.unwrap_or_default().1;
         words.sort_unstable();
         words.dedup();
-        room = room.checked_sub(size.into()).filter(|_| !words.into_iter().eq(0..u64::from(size / 4)))?;
+        if words.into_iter().eq(0..u64::from(size / 4)) {
+            return None;
+        }
+        if !shadowed.contains(&(id, size)) {
+            room = room.checked_sub(size.into())?;
+            shadowed.insert((id, size));
+        }
         locals.push(Variable { id, size, is_shadow: true, ..Variable::default() });
         Some(locals.len() as u32 - 1)
     };

@@ -61,6 +61,13 @@ const PAIRS: &[Pair] = &[
             for (uint i = @; i < 100; i++) places[i] = i;
             dst[lid] = src[places[src[lid]]];
         }", ["1", "0"]),
+    ("uninitialized.array_of_many_calls", 1, "uint pick(uint first) {
+            uint table[16384];
+            for (uint i = first; i < src[4]; i++) table[i] = i;
+            return table[src[lid % 4]];
+        }
+        uint four() { return pick(0) + pick(0) + pick(0) + pick(0); }
+        void main() { dst[lid] = four() + four() + four() + four() + pick(@); }", ["1", "0"]),
     ("uninitialized.constants_on_one_path", 1, "void main() {
             uint table[4];
             if (src[lid] >= @) table = uint[](2, 3, 5, 7);
