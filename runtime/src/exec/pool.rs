@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -83,12 +83,23 @@ impl WorkerPool {
     }
 
     /// A thread that the system refuses only leaves more work for the others.
+    ///
+    /// Returns once all are running. A new thread allocates, and the C library aborts if it cannot: that must not be left
+    /// for some later time, when memory may be short.
     fn start(&self) -> Vec<JoinHandle<()>> {
+        let (starting, all_started) = mpsc::channel::<()>();
         let spawn = |number| {
-            let board = self.board.clone();
-            std::thread::Builder::new().name(format!("hornito-work-{number}")).spawn(move || board.serve()).ok()
+            let (board, starting) = (self.board.clone(), starting.clone());
+            let serve = move || {
+                drop(starting);
+                board.serve();
+            };
+            std::thread::Builder::new().name(format!("hornito-work-{number}")).spawn(serve).ok()
         };
-        (1..self.threads).map_while(spawn).collect()
+        let helpers = (1..self.threads).map_while(spawn).collect();
+        drop(starting);
+        _ = all_started.recv();
+        helpers
     }
 }
 
