@@ -2,10 +2,10 @@
 //! wakes everyone.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use parking_lot::{Condvar, Mutex};
 
 use crate::error::Result;
 
@@ -25,9 +25,11 @@ pub(crate) fn spin<T>(mut poll: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
+/// Its locks are the standard library's, which need no memory. `parking_lot` gives a thread data of its own when it first
+/// sleeps, and the C library aborts if there is no room for that.
 #[derive(Default)]
 pub(crate) struct Monitor {
-    sleepers: Mutex<()>,
+    sleepers: Mutex<usize>,
     changed: Condvar,
     lost: AtomicBool,
 }
@@ -37,8 +39,10 @@ impl Monitor {
     pub(crate) fn update(&self, change: impl FnOnce()) {
         change();
         // A waiter holds the lock from its last look until it sleeps, so it either sees the change or is woken.
-        drop(self.sleepers.lock());
-        self.changed.notify_all();
+        let has_sleepers = *self.lock() > 0;
+        if has_sleepers {
+            self.changed.notify_all();
+        }
     }
 
     /// Makes every wait fail, now and from now on.
@@ -60,27 +64,37 @@ impl Monitor {
         // Once one command has told of the loss, `maintenance5` wants all of them to, even if they are satisfied.
         let poll = || self.check().map(|()| ready().then_some(vk::Result::SUCCESS)).transpose();
         let timeout = Duration::from_nanos(nanoseconds);
-        let deadline = Instant::now().checked_add(timeout).filter(|_| nanoseconds < i64::MAX as u64);
+        let start = Instant::now();
         if let Some(outcome) = if timeout > SPIN { spin(poll) } else { None } {
             return outcome;
         }
-        let mut guard = self.sleepers.lock();
+        let mut sleepers = self.lock();
         loop {
-            match (poll(), deadline) {
+            match (poll(), timeout.saturating_sub(start.elapsed())) {
                 (Some(outcome), _) => return outcome,
-                (None, Some(deadline)) if Instant::now() >= deadline => return Ok(vk::Result::TIMEOUT),
-                (None, Some(deadline)) => _ = self.changed.wait_until(&mut guard, deadline),
-                (None, None) => self.changed.wait(&mut guard),
+                (None, Duration::ZERO) => return Ok(vk::Result::TIMEOUT),
+                (None, left) => sleepers = self.sleep(sleepers, left),
             }
         }
     }
 
     /// Unless `ready`, sleeps until anything at all changes on the device, or for `longest`.
     pub(crate) fn nap(&self, longest: Duration, ready: impl Fn() -> bool) {
-        let mut guard = self.sleepers.lock();
+        let sleepers = self.lock();
         if !ready() {
-            self.changed.wait_for(&mut guard, longest);
+            drop(self.sleep(sleepers, longest));
         }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, usize> {
+        self.sleepers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn sleep<'a>(&self, mut sleepers: MutexGuard<'a, usize>, longest: Duration) -> MutexGuard<'a, usize> {
+        *sleepers += 1;
+        (sleepers, _) = self.changed.wait_timeout(sleepers, longest).unwrap_or_else(PoisonError::into_inner);
+        *sleepers -= 1;
+        sleepers
     }
 }
 

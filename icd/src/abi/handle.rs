@@ -182,7 +182,7 @@ impl<T: Kind> Drop for Owned<T> {
     }
 }
 
-/// What every `vkDestroy*` command comes down to.
+/// What every `vkDestroy*` command comes down to. The object's children are freed as they were allocated.
 pub(crate) fn destroy<T: Kind>(object: Option<Owned<T>>, callbacks: Valid<*const vk::AllocationCallbacks>) {
     if let Some(object) = object {
         // SAFETY: this is the allocation's only owner.

@@ -4,9 +4,9 @@ mod step;
 pub(crate) mod submit;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Barrier};
 use std::thread::{self, JoinHandle};
 
 use ash::vk;
@@ -101,11 +101,14 @@ impl Queue {
     }
 
     fn start(&self) -> Result<Thread> {
-        // The C library aborts if a thread gets its stack, and then nothing for its thread-local data.
+        // The C library aborts if a thread gets its stack, and then nothing for its thread-local data. So the
+        // thread starts while there is known to be room.
         host_memory::probe(STACK_SIZE)?;
-        let (sender, receiver) = channel();
+        let ((sender, receiver), started) = (channel(), Arc::new(Barrier::new(2)));
+        let starting = started.clone();
         let (context, backlog) = (self.context.clone(), self.backlog.clone());
         let work = move || {
+            starting.wait();
             let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, &receiver, &backlog)));
             // A device is lost once. What fails after that was only stopped.
             if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic)))
@@ -119,7 +122,9 @@ impl Queue {
         let builder = thread::Builder::new().name("hornito-queue".into()).stack_size(STACK_SIZE);
         let failure =
             |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start a thread: {error}"));
-        Ok((sender, signals::blocked(|| builder.spawn(work)).map_err(failure)?))
+        let thread = signals::blocked(|| builder.spawn(work)).map_err(failure)?;
+        started.wait();
+        Ok((sender, thread))
     }
 }
 

@@ -64,6 +64,7 @@ unsafe fn none_at_all(gpu: &Gpu) -> Outcome {
         let (device, log, words) = (&gpu.device, Log::new(gpu)?, compile::glsl(APPEND)?);
         let (recorded, (pool, commands)) = (log.appending(gpu, 1)?, gpu.command_buffer(0, Default::default())?);
         let (sets, signaled) = (gpu.descriptor_pool(Default::default())?, gpu.fence(vk::FenceCreateFlags::SIGNALED)?);
+        let unsignaled = gpu.fence(Default::default())?;
         let code = vk::ShaderModuleCreateInfo::default().code(&words);
         let module = gpu.own(device.create_shader_module(&code, None)?, Device::destroy_shader_module);
         let (pipeline, set_layout, buffer) = (log.pipeline, log.set_layout, log.buffer.handle);
@@ -103,12 +104,10 @@ unsafe fn none_at_all(gpu: &Gpu) -> Outcome {
         };
         let (unexpected, others) = with_spare(0, || {
             let unexpected = (0..50).map(|_| each_command()).find(|it| it.iter().any(|&it| it != Err(NO_HOST_MEMORY)));
-            (
-                unexpected,
-                [device.wait_for_fences(&[signaled], true, 0), device.reset_command_pool(pool, Default::default())],
-            )
+            let wait = |fence| device.wait_for_fences(&[fence], true, 2_000_000);
+            (unexpected, [wait(signaled), wait(unsignaled), device.reset_command_pool(pool, Default::default())])
         })?;
-        ensure_eq!((unexpected, others), (None, [Ok(()); 2]));
+        ensure_eq!((unexpected, others), (None, [Ok(()), Err(vk::Result::TIMEOUT), Ok(())]));
         log.check_runs(gpu)
     })
 }
