@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -21,8 +22,14 @@ pub(crate) struct JsonFile {
 impl JsonFile {
     /// A flag whose value was forgotten takes the app or the script for it, so only JSON is ever replaced.
     pub fn create(path: &Path) -> Result<Self> {
-        ensure!(!holds_something_else(path), "`{}` exists and is not JSON, so it is left as it is", path.display());
-        Ok(Self { file: File::create(path).with_context(|| cannot_write(path))?, path: path.into() })
+        let file = if path == Path::new("/dev/stdout") {
+            // Opening it anew would empty a log that it leads to.
+            io::stdout().as_fd().try_clone_to_owned().map(File::from)
+        } else {
+            ensure!(!holds_something_else(path), "`{}` exists and is not JSON, so it is left as it is", path.display());
+            File::create(path)
+        };
+        Ok(Self { file: file.with_context(|| cannot_write(path))?, path: path.into() })
     }
 
     pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -35,11 +42,10 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write `{}`", path.display())
 }
 
-/// A pipe must not be read, and `/dev/stdout` may lead to a log.
+/// A pipe must not be read.
 fn holds_something_else(path: &Path) -> bool {
     let mut first = [0];
-    !path.starts_with("/dev/stdout")
-        && fs::metadata(path).is_ok_and(|found| found.is_file())
+    fs::metadata(path).is_ok_and(|found| found.is_file())
         && File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok()
         && first != *b"{"
 }

@@ -20,7 +20,7 @@ const LONGEST_LINE: u64 = 1 << 20;
 /// A duration or a rate with its unit, or a time of day. Its padding changes with its length, so that belongs to it.
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"\d[\d.,]*(e[-+]?\d+)?";
-    let duration = r"[nuµμm]?s(ecs?)?|(nano|micro|milli)?seconds?|min(ute)?s?";
+    let duration = r"[nuµμm]?s(ecs?)?|(nano|micro|milli)?seconds?|minutes?";
     let rate = r"fps|[kmgt]?flops|[a-z]+(/| per )s(ec(ond)?)?";
     let amount = format!(r"\b(\d+[hm])*{number}( *(±|\+/?-) *{number})? *({duration}|{rate})\b");
     Regex::new(&format!(r"(?i) *({amount}|\d+:\d\d:\d\d([.,]\d+)?)")).expect("the pattern is valid")
@@ -163,9 +163,14 @@ mod tests {
 
     #[test]
     fn every_other_number_counts() {
-        for (a, b) in
-            [("8 in 1 ms", "32 in 2 ms"), ("8 sums", "9 sums"), ("x8s", "x9s"), ("1:10", "1:11"), ("1", "1\n")]
-        {
+        for (a, b) in [
+            ("8 in 1 ms", "32 in 2 ms"),
+            ("8 sums", "9 sums"),
+            ("x8s", "x9s"),
+            ("max=8 min=3", "max=9 min=3"),
+            ("1:10", "1:11"),
+            ("1", "1\n"),
+        ] {
             assert!(compare(&[(8, a), (32, b)]).starts_with("AB\n"), "{a}");
         }
     }

@@ -131,6 +131,13 @@ fn sarif_has_each_finding_at_its_line() {
 }
 
 #[test]
+fn sarif_on_standard_output_joins_the_log() {
+    let desk = desk();
+    shell(&desk, "", "{ echo before; ./hornito run --sarif /dev/stdout -- echo during; echo after; } >log");
+    crate::assert_in_order(&desk.read("log"), &["before\nduring\n{", "2.1.0", "after\n"]);
+}
+
+#[test]
 fn a_sweep_tabulates_each_size() {
     let desk = desk();
     let app = "case $HORNITO_SUBGROUP_SIZE in 8) echo odd; exit 5;; 32) f=faulty;; *) f=clean;; esac; ./hornito script $f.tcf";
