@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use hornito_runtime::session;
 
-use crate::abi::{self, Allocator, Kind, New, Out, Owned, Parent, Valid, field, object};
+use crate::abi::{Allocator, New, Out, Owned, Parent, Valid, field, object};
 use crate::context::Context;
 use crate::error::{Error, Result, refusal};
 use crate::messengers::Messengers;
@@ -85,14 +85,6 @@ pub(crate) fn create(
     let profile = physical.profile.clone();
     let api_version = physical.requested_version.min(profile.api_version);
     device.create(allocator, Device { context, profile, api_version, extensions, queues, messengers, allocator })
-}
-
-pub(crate) fn destroy_child<T: Kind>(
-    _: &Device,
-    child: Option<Owned<T>>,
-    callbacks: Valid<*const vk::AllocationCallbacks>,
-) {
-    abi::destroy(child, callbacks);
 }
 
 pub(crate) fn get_queue(device: &Device, family: u32, index: u32, out: Out<vk::Queue>) -> Result {

@@ -10,9 +10,9 @@ mod row;
 use ash::vk;
 
 use self::row::{Row, rows};
-use crate::abi::{self, Capacity, List, Unused};
+use crate::abi::{self, Capacity, List, Unused, destroy_child};
 use crate::command::{self, CommandBuffer, barrier, compute, transfer};
-use crate::device::{self, Device, destroy_child as destroy};
+use crate::device::{self, Device};
 use crate::error::{Result, refusal};
 use crate::graphics::{self, Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
 use crate::image::{self, sampler, view};
@@ -79,7 +79,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkQueueBindSparse => submit::bind_sparse;
 
         PFN_vkAllocateMemory => memory::allocate;
-        PFN_vkFreeMemory => destroy::<memory::DeviceMemory>;
+        PFN_vkFreeMemory => destroy_child::<Device, memory::DeviceMemory>;
         PFN_vkMapMemory => memory::map;
         PFN_vkUnmapMemory => nothing!(Device, _);
         PFN_vkFlushMappedMemoryRanges => nothing!(Device, _, _);
@@ -87,7 +87,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetDeviceMemoryCommitment => memory::get_commitment;
 
         PFN_vkCreateBuffer => buffer::create;
-        PFN_vkDestroyBuffer => destroy::<buffer::Buffer>;
+        PFN_vkDestroyBuffer => destroy_child::<Device, buffer::Buffer>;
         PFN_vkGetBufferMemoryRequirements => buffer::get_memory_requirements;
         PFN_vkBindBufferMemory => buffer::bind_memory;
         PFN_vkCmdCopyBuffer => transfer::copy_buffer;
@@ -96,16 +96,16 @@ static ROWS: &[Row] = rows! {
 
         PFN_vkGetImageSparseMemoryRequirements => not_sparse!(Device, _);
         PFN_vkCreateImage => image::create;
-        PFN_vkDestroyImage => destroy::<image::Image>;
+        PFN_vkDestroyImage => destroy_child::<Device, image::Image>;
         PFN_vkGetImageMemoryRequirements => image::get_memory_requirements;
         PFN_vkBindImageMemory => image::bind_memory;
         PFN_vkGetImageSubresourceLayout => image::get_subresource_layout;
         PFN_vkCreateImageView => view::create;
-        PFN_vkDestroyImageView => destroy::<view::ImageView>;
+        PFN_vkDestroyImageView => destroy_child::<Device, view::ImageView>;
         PFN_vkCreateBufferView => view::create_for_buffer;
-        PFN_vkDestroyBufferView => destroy::<view::BufferView>;
+        PFN_vkDestroyBufferView => destroy_child::<Device, view::BufferView>;
         PFN_vkCreateSampler => sampler::create;
-        PFN_vkDestroySampler => destroy::<sampler::Sampler>;
+        PFN_vkDestroySampler => destroy_child::<Device, sampler::Sampler>;
         PFN_vkCmdCopyImage => image::transfer::copy;
         PFN_vkCmdCopyBufferToImage => image::transfer::copy_from_buffer;
         PFN_vkCmdCopyImageToBuffer => image::transfer::copy_to_buffer;
@@ -115,14 +115,14 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdClearDepthStencilImage => image::transfer::clear_depth_stencil;
 
         PFN_vkCreateFence => fence::create;
-        PFN_vkDestroyFence => destroy::<fence::Fence>;
+        PFN_vkDestroyFence => destroy_child::<Device, fence::Fence>;
         PFN_vkResetFences => fence::reset;
         PFN_vkGetFenceStatus => fence::get_status;
         PFN_vkWaitForFences => fence::wait;
         PFN_vkCreateSemaphore => semaphore::create;
-        PFN_vkDestroySemaphore => destroy::<semaphore::Semaphore>;
+        PFN_vkDestroySemaphore => destroy_child::<Device, semaphore::Semaphore>;
         PFN_vkCreateEvent => event::create;
-        PFN_vkDestroyEvent => destroy::<event::Event>;
+        PFN_vkDestroyEvent => destroy_child::<Device, event::Event>;
         PFN_vkGetEventStatus => event::get_status;
         PFN_vkSetEvent => event::store::<true>;
         PFN_vkResetEvent => event::store::<false>;
@@ -132,7 +132,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdPipelineBarrier => barrier::pipeline_barrier;
 
         PFN_vkCreateQueryPool => query_pool::create;
-        PFN_vkDestroyQueryPool => destroy::<query_pool::QueryPool>;
+        PFN_vkDestroyQueryPool => destroy_child::<Device, query_pool::QueryPool>;
         PFN_vkGetQueryPoolResults => query_pool::get_results;
         PFN_vkCmdResetQueryPool => query_pool::cmd_reset;
         PFN_vkCmdBeginQuery => query_pool::cmd_begin;
@@ -141,27 +141,27 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdCopyQueryPoolResults => query_pool::cmd_copy_results;
 
         PFN_vkCreateShaderModule => pipeline::shader_module::create;
-        PFN_vkDestroyShaderModule => destroy::<pipeline::shader_module::ShaderModule>;
+        PFN_vkDestroyShaderModule => destroy_child::<Device, pipeline::shader_module::ShaderModule>;
         PFN_vkCreatePipelineCache => pipeline::cache::create;
-        PFN_vkDestroyPipelineCache => destroy::<pipeline::cache::PipelineCache>;
+        PFN_vkDestroyPipelineCache => destroy_child::<Device, pipeline::cache::PipelineCache>;
         PFN_vkGetPipelineCacheData => pipeline::cache::get_data;
         PFN_vkMergePipelineCaches => nothing!(Device, _, _, _);
         PFN_vkCreatePipelineLayout => pipeline::layout::create;
-        PFN_vkDestroyPipelineLayout => destroy::<pipeline::layout::PipelineLayout>;
+        PFN_vkDestroyPipelineLayout => destroy_child::<Device, pipeline::layout::PipelineLayout>;
         PFN_vkCreateComputePipelines => pipeline::create_compute;
-        PFN_vkDestroyPipeline => destroy::<pipeline::Pipeline>;
+        PFN_vkDestroyPipeline => destroy_child::<Device, pipeline::Pipeline>;
 
         PFN_vkCreateDescriptorSetLayout => descriptor::layout::create;
-        PFN_vkDestroyDescriptorSetLayout => destroy::<descriptor::DescriptorSetLayout>;
+        PFN_vkDestroyDescriptorSetLayout => destroy_child::<Device, descriptor::DescriptorSetLayout>;
         PFN_vkCreateDescriptorPool => descriptor::pool::create;
-        PFN_vkDestroyDescriptorPool => destroy::<descriptor::pool::DescriptorPool>;
+        PFN_vkDestroyDescriptorPool => destroy_child::<Device, descriptor::pool::DescriptorPool>;
         PFN_vkResetDescriptorPool => descriptor::pool::reset;
         PFN_vkAllocateDescriptorSets => descriptor::pool::allocate_sets;
         PFN_vkFreeDescriptorSets => descriptor::pool::free_sets;
         PFN_vkUpdateDescriptorSets => descriptor::update::update_sets;
 
         PFN_vkCreateCommandPool => command::pool::create;
-        PFN_vkDestroyCommandPool => destroy::<command::pool::CommandPool>;
+        PFN_vkDestroyCommandPool => destroy_child::<Device, command::pool::CommandPool>;
         PFN_vkResetCommandPool => command::pool::reset;
         PFN_vkAllocateCommandBuffers => command::pool::allocate_buffers;
         PFN_vkFreeCommandBuffers => command::pool::free_buffers;
@@ -178,9 +178,9 @@ static ROWS: &[Row] = rows! {
 
         PFN_vkCreateGraphicsPipelines => graphics::create_pipelines;
         PFN_vkCreateFramebuffer => graphics::create::<Device, Framebuffer, _>;
-        PFN_vkDestroyFramebuffer => destroy::<Framebuffer>;
+        PFN_vkDestroyFramebuffer => destroy_child::<Device, Framebuffer>;
         PFN_vkCreateRenderPass => graphics::create::<Device, RenderPass, _>;
-        PFN_vkDestroyRenderPass => destroy::<RenderPass>;
+        PFN_vkDestroyRenderPass => destroy_child::<Device, RenderPass>;
         PFN_vkGetRenderAreaGranularity => graphics::get_granularity;
         PFN_vkCmdSetViewport => nothing!(CommandBuffer, _, _, _);
         PFN_vkCmdSetScissor => nothing!(CommandBuffer, _, _, _);
@@ -215,7 +215,7 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_1, (khr::descriptor_update_template)] {
         PFN_vkCreateDescriptorUpdateTemplate => descriptor::template::create;
-        PFN_vkDestroyDescriptorUpdateTemplate => destroy::<descriptor::template::UpdateTemplate>;
+        PFN_vkDestroyDescriptorUpdateTemplate => destroy_child::<Device, descriptor::template::UpdateTemplate>;
         PFN_vkUpdateDescriptorSetWithTemplate => descriptor::template::update_set;
     }
     [API_VERSION_1_1, (khr::device_group)] {
@@ -318,7 +318,7 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_3, (ext::private_data)] {
         PFN_vkCreatePrivateDataSlot => private_data::create;
-        PFN_vkDestroyPrivateDataSlot => destroy::<private_data::PrivateDataSlot>;
+        PFN_vkDestroyPrivateDataSlot => destroy_child::<Device, private_data::PrivateDataSlot>;
         PFN_vkGetPrivateData => private_data::get;
         PFN_vkSetPrivateData => private_data::set;
     }
@@ -339,7 +339,7 @@ static ROWS: &[Row] = rows! {
     }
     [-, (ext::debug_utils)] {
         PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;
-        PFN_vkDestroyDebugUtilsMessengerEXT => instance::destroy_child::<Messenger>;
+        PFN_vkDestroyDebugUtilsMessengerEXT => destroy_child::<Instance, Messenger>;
         PFN_vkSubmitDebugUtilsMessageEXT => debug_utils::submit_message;
         PFN_vkSetDebugUtilsObjectNameEXT => debug_utils::set_object_name;
         PFN_vkSetDebugUtilsObjectTagEXT => nothing!(Device, _);
@@ -382,7 +382,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;
     }
     [-, (khr::surface)] {
-        PFN_vkDestroySurfaceKHR => instance::destroy_child::<Surface>;
+        PFN_vkDestroySurfaceKHR => destroy_child::<Instance, Surface>;
         PFN_vkGetPhysicalDeviceSurfaceSupportKHR => graphics::get_surface_support;
         PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => always!(PhysicalDevice, _, _ => cannot_present());
         PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => graphics::enumerate_for_surface;

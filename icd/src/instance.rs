@@ -6,7 +6,7 @@ use ash::vk;
 use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
 
-use crate::abi::{self, Allocator, Capacity, Kind, List, New, Out, Owned, Parent, Valid, field, object};
+use crate::abi::{Allocator, Capacity, List, New, Out, Owned, Parent, Valid, field, object};
 use crate::error::{Error, Result};
 use crate::messengers::Messengers;
 use crate::physical_device::{PhysicalDevice, extensions};
@@ -64,14 +64,6 @@ fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instan
         allocator,
     };
     instance.create(allocator, Instance { physical_device: Owned::new(allocator, physical_device)? })
-}
-
-pub(crate) fn destroy_child<T: Kind>(
-    _: &Instance,
-    child: Option<Owned<T>>,
-    callbacks: Valid<*const vk::AllocationCallbacks>,
-) {
-    abi::destroy(child, callbacks);
 }
 
 pub(crate) fn enumerate_version(version: Out<u32>) {

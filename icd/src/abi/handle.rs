@@ -190,3 +190,12 @@ pub(crate) fn destroy<T: Kind>(object: Option<Owned<T>>, callbacks: Valid<*const
         *allocator = allocator.renewed(callbacks);
     }
 }
+
+/// The same, for the commands that also name the parent.
+pub(crate) fn destroy_child<P, T: Kind>(
+    _: &P,
+    child: Option<Owned<T>>,
+    callbacks: Valid<*const vk::AllocationCallbacks>,
+) {
+    destroy(child, callbacks);
+}

@@ -14,5 +14,5 @@ pub(crate) use allocator::Allocator;
 pub(crate) use args::{Capacity, Count, List, New, NewArray, Out, OutArray, Unused};
 pub(crate) use call::{Name, Parent, thunk};
 pub(crate) use children::Children;
-pub(crate) use handle::{HandleOf, Kind, Owned, Shared, Tags, destroy, object};
+pub(crate) use handle::{HandleOf, Kind, Owned, Shared, Tags, destroy, destroy_child, object};
 pub(crate) use valid::{Output, Valid, field, missing};
