@@ -17,6 +17,8 @@ pub(super) struct Strand {
     pub file: RegisterFile,
     /// The lanes that wait at each block, with the earliest block last.
     pub waiting: Vec<(usize, Mask)>,
+    /// The back edges taken in this batch. They outlast a stop, since a loop may stop at a barrier in every iteration.
+    pub repeats: u32,
 }
 
 /// Why a strand stopped. Unless it has finished, it can be resumed.
@@ -38,7 +40,8 @@ impl Strand {
     /// lanes and blocks of that program.
     pub unsafe fn run(&mut self, environment: &mut Environment<'_>, watch: &Watch, is_split: bool) -> Stop {
         let (program, registers) = (environment.program, self.file.registers());
-        program.isa.run(Run { program, registers, waiting: &mut self.waiting, environment, watch, is_split })
+        let Self { waiting, repeats, .. } = self;
+        program.isa.run(Run { program, registers, waiting, repeats, environment, watch, is_split })
     }
 }
 
@@ -46,6 +49,7 @@ struct Run<'a, 'b> {
     program: &'a Program,
     registers: Registers,
     waiting: &'a mut Vec<(usize, Mask)>,
+    repeats: &'a mut u32,
     environment: &'a mut Environment<'b>,
     watch: &'a Watch,
     is_split: bool,
@@ -56,9 +60,9 @@ impl Task for Run<'_, '_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> Stop {
-        let mut repeats = [0; 2];
+        let mut spins = 0;
         while let Some((block, lanes)) = self.waiting.pop() {
-            if let Some(stop) = self.follow(simd, block, &lanes, &mut repeats) {
+            if let Some(stop) = self.follow(simd, block, &lanes, &mut spins) {
                 return stop;
             }
         }
@@ -67,9 +71,10 @@ impl Task for Run<'_, '_> {
 }
 
 impl Run<'_, '_> {
-    /// Runs `lanes` from `at` until they return or must let earlier lanes go first.
+    /// Runs `lanes` from `at` until they return or must let earlier lanes go first. `spins` counts the back
+    /// edges of loops that poll memory.
     #[inline(always)]
-    fn follow<S: Simd>(&mut self, simd: S, mut at: usize, lanes: &Mask, repeats: &mut [u32; 2]) -> Option<Stop> {
+    fn follow<S: Simd>(&mut self, simd: S, mut at: usize, lanes: &Mask, spins: &mut u32) -> Option<Stop> {
         let mut live = self.activate(simd, lanes);
         loop {
             let block = &self.program.blocks[at];
@@ -84,12 +89,13 @@ impl Run<'_, '_> {
                 }
                 Exit::Branch(condition, edges) => self.branch(simd, *condition, edges, &mut live),
                 Exit::Repeat { edge, polls, site } => {
-                    let (header, count) = (self.take(edge, live), &mut repeats[usize::from(*polls)]);
-                    *count = count.wrapping_add(1);
-                    if count.is_multiple_of(PATIENCE) && self.watch.must_stop() {
+                    let header = self.take(edge, live);
+                    *self.repeats = self.repeats.wrapping_add(1);
+                    if self.repeats.is_multiple_of(PATIENCE) && self.watch.must_stop() {
                         return Some(Stop::Interrupted(*site));
                     }
-                    if count.is_multiple_of(PATIENCE) && *polls {
+                    *spins += u32::from(*polls);
+                    if *spins == PATIENCE {
                         self.park(header, &self.mask(Register::ACTIVE));
                         return Some(Stop::Spinning);
                     }

@@ -34,7 +34,7 @@ pub(super) fn subgroups(strand: &mut Strand, program: &Program, random: &mut Rng
     random.shuffle(&mut starts);
     let strand = |start: usize| {
         let waiting = vec![(1, Mask::of(start..invocations.min(start + size)))];
-        Ok(Strand { file: strand.file.duplicate(program.register_file_size)?, waiting })
+        Ok(Strand { file: strand.file.duplicate(program.register_file_size)?, waiting, repeats: 0 })
     };
     starts.into_iter().map(strand).collect()
 }

@@ -98,7 +98,7 @@ fn split(turn: &mut Turn, program: &Program) -> Result<Vec<Turn>> {
         [&mut waiting, &mut turn.strand.waiting]
             .into_iter()
             .for_each(|list| list.retain(|(_, lanes)| !lanes.is_empty()));
-        let strand = Strand { file: turn.strand.file.duplicate(program.register_file_size)?, waiting };
+        let strand = Strand { file: turn.strand.file.duplicate(program.register_file_size)?, waiting, repeats: 0 };
         Ok(Turn { strand, workgroup, stop: Stop::Spinning, spinning: Mask::default() })
     };
     parts.into_iter().map(detach).collect()

@@ -54,6 +54,7 @@ impl Worker {
                     spinning::finish(strands, strand, &mut environment, &schedule.watch)?
                 } else {
                     let is_full = workgroups == schedule.batch_size as usize;
+                    strand.repeats = 0;
                     strand.waiting.push((block, if is_full { full } else { program.shape.mask(workgroups) }));
                     match strand.run(&mut environment, &schedule.watch, false) {
                         Stop::Spinning => {

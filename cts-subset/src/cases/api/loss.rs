@@ -77,6 +77,21 @@ unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
     gpu.with_options(&GpuOptions::default(), |gpu| Log::new(gpu)?.check_runs(gpu))
 }
 
+/// Lanes that have waited for each other, or that a seed has shuffled, take turns at each barrier.
+unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
+    let source = "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint x; }; shared uint flag;
+        void main() {
+            if (lid == 0) flag = 0;
+            barrier();
+            if (lid == 0) while (atomicOr(flag, 0) == 0) {}
+            if (lid == 63) atomicExchange(flag, 1);
+            for (uint left = x | 1; left != 0; left -= 2) barrier();
+        }";
+    let log = Log::with(gpu, &compile::glsl(source)?, &Default::default())?;
+    ensure_eq!(gpu.device.wait_for_fences(&[gpu.submit(&[log.appending(gpu, 0)?])?], true, PATIENCE), Err(LOST));
+    Ok(())
+}
+
 /// As an app does that has given up waiting. There is no time limit here.
 unsafe fn destroying_a_device_stops_its_dispatch(gpu: &Gpu) -> Outcome {
     run_endless(gpu)?;
@@ -87,8 +102,12 @@ unsafe fn destroying_a_device_stops_its_dispatch(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let limited = named!("host": a_lost_device_wakes_every_waiter, a_lost_device_stays_lost);
-    let limited = limited.into_iter().map(|case| case.with_setting("HORNITO_TIMEOUT", "0.3"));
+    let limited =
+        named!("host": a_lost_device_wakes_every_waiter, a_lost_device_stays_lost, a_loop_of_barriers_times_out);
+    let seeded = named!("host.seeded": a_loop_of_barriers_times_out)
+        .into_iter()
+        .map(|case| case.with_setting("HORNITO_SEED", "1"));
+    let limited = limited.into_iter().chain(seeded).map(|case| case.with_setting("HORNITO_TIMEOUT", "0.3"));
     limited
         .chain(named!("host": destroying_a_device_stops_its_dispatch))
         .map(|case| case.invalid_usage().isolated())
