@@ -274,13 +274,15 @@ impl Session<'_> {
         true
     }
 
-    /// Goes to the last step that the engine has run.
+    /// Goes to the last step that the engine has run, or to one just before it that has a source line.
     fn stop_where_running(&mut self) {
-        let last = self.history.recorded(0..usize::MAX).rev().find_map(|(position, record)| {
-            let Record::Step(set, _) = record else { return None };
-            Some((position, set.members().iter().next()?))
+        const NEARBY: usize = 64;
+        let steps = self.history.recorded(0..usize::MAX).rev().filter_map(|(position, record)| {
+            let Record::Step(set, step) = record else { return None };
+            Some((self.outline.steps()[*step as usize].line().is_none(), position, set.members().iter().next()?))
         });
-        let (position, invocation) = last.unwrap_or((self.moment, self.invocation));
+        let last = steps.take(NEARBY).min_by_key(|&(lacks_line, ..)| lacks_line);
+        let (position, invocation) = last.map_or((self.moment, self.invocation), |it| (it.1, it.2));
         self.go(position, invocation);
         self.show_stop();
     }

@@ -264,8 +264,10 @@ fn values_outlive_the_records_that_are_forgotten() {
 #[test]
 fn an_endless_loop_is_interrupted_at_the_time_limit() {
     let source = "layout(local_size_x = 1) in;\nvoid main() { uint n = 1;\nwhile (n != 0) n += 2;\nwords[0] = n; }";
-    let transcript = Desk::new().debug_glsl(source, "TIMEOUT 0.05 DISPATCH 1 1 1", "continue;list;quit");
-    assert_in_order(&transcript, &["Interrupted at the time limit", "while (n != 0)"]);
+    // Each `continue` ends at another of the loop's instructions, and some of those have no line.
+    let commands = "continue;".repeat(12) + "quit";
+    let transcript = Desk::new().debug_glsl(source, "TIMEOUT 0.02 DISPATCH 1 1 1", &commands);
+    assert_in_order(&transcript, &["Interrupted at the time limit.\nmain at test.comp:3", "while (n != 0)"].repeat(12));
 }
 
 #[test]
