@@ -10,15 +10,15 @@ use crate::harness::{Case, Gpu, GpuOptions, Outcome, PATIENCE, compile, ensure_e
 const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
 
 /// Submits a dispatch that only a time limit ends.
-unsafe fn start_endless(gpu: &Gpu) -> Outcome<(Log, vk::Fence)> {
-    let log = Log::with(gpu, &compile::glsl(ENDLESS)?, &Default::default())?;
+unsafe fn start_endless(gpu: &Gpu, source: &str) -> Outcome<(Log, vk::Fence)> {
+    let log = Log::with(gpu, &compile::glsl(source)?, &Default::default())?;
     let fence = gpu.submit(&[log.appending(gpu, 0)?])?;
     Ok((log, fence))
 }
 
 /// Returns while such a dispatch is running.
 pub unsafe fn run_endless(gpu: &Gpu) -> Outcome {
-    let (log, _) = start_endless(gpu)?;
+    let (log, _) = start_endless(gpu, ENDLESS)?;
     while log.digits() == 0 {
         std::thread::yield_now();
     }
@@ -35,7 +35,7 @@ unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
     let (never, unsubmitted, queries) = (timeline(gpu, 0)?, gpu.fence(Default::default())?, timestamp_pool(gpu)?);
     let waits = [vk::SemaphoreSubmitInfo::default().semaphore(never).value(1)];
     device.queue_submit2(other_queue, &[vk::SubmitInfo2::default().wait_semaphore_infos(&waits)], vk::Fence::null())?;
-    let (_, fence) = start_endless(gpu)?;
+    let (_, fence) = start_endless(gpu, ENDLESS)?;
     together(6, |waiter| {
         let waited = match waiter {
             0 => device.wait_for_fences(&[fence], true, PATIENCE),
@@ -55,7 +55,7 @@ unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
     let (signaled, reached) = (gpu.fence(vk::FenceCreateFlags::SIGNALED)?, timeline(gpu, 1)?);
     let event = gpu.own(device.create_event(&Default::default(), None)?, Device::destroy_event);
-    let (log, fence) = start_endless(gpu)?;
+    let (log, fence) = start_endless(gpu, ENDLESS)?;
     ensure_eq!(device.wait_for_fences(&[fence], true, PATIENCE), Err(LOST));
     let results = [
         device.wait_for_fences(&[signaled], true, 0),
@@ -87,8 +87,8 @@ unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
             if (lid == 63) atomicExchange(flag, 1);
             for (uint left = x | 1; left != 0; left -= 2) barrier();
         }";
-    let log = Log::with(gpu, &compile::glsl(source)?, &Default::default())?;
-    ensure_eq!(gpu.device.wait_for_fences(&[gpu.submit(&[log.appending(gpu, 0)?])?], true, PATIENCE), Err(LOST));
+    let (_, fence) = start_endless(gpu, source)?;
+    ensure_eq!(gpu.device.wait_for_fences(&[fence], true, PATIENCE), Err(LOST));
     Ok(())
 }
 
