@@ -8,7 +8,7 @@ use super::finding::{Finding, Memory, Site};
 use super::inspection::{Defect, Hit, HitKey};
 use super::race::{Crowd, Gap};
 use super::roster::Who;
-use crate::ir::{self, Context, Origin, Sink, SiteId, Touch, descriptor_of};
+use crate::ir::{self, Context, SiteId, Touch, descriptor_of};
 use crate::lower::trail::Trail;
 use crate::options::Kind;
 use crate::resources::DescriptorFault;
@@ -21,34 +21,6 @@ pub(super) struct Scene {
     sites: Arc<[ir::Site]>,
     bindings: Vec<Binding>,
     workgroup_size: [u32; 3],
-}
-
-/// What an instruction does wrong when its result is undefined. Any other origin reads memory.
-fn operation(op: Op) -> Option<&'static str> {
-    Some(match op {
-        Op::UDiv | Op::UMod => "a division by zero",
-        Op::SDiv | Op::SRem | Op::SMod => "a division by zero or of the least integer by -1",
-        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
-            "a shift by the type's width or more"
-        }
-        Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert => "a bit field that leaves its integer",
-        Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
-        Op::GroupNonUniformBroadcast
-        | Op::GroupNonUniformShuffle
-        | Op::GroupNonUniformShuffleXor
-        | Op::GroupNonUniformShuffleUp
-        | Op::GroupNonUniformShuffleDown
-        | Op::GroupNonUniformQuadBroadcast
-        | Op::GroupNonUniformQuadSwap
-        | Op::GroupNonUniformRotateKHR => "a read from an inactive invocation",
-        _ => return None,
-    })
-}
-
-pub(super) fn origin_kind(module: &Module, sites: &[ir::Site], origin: Origin) -> Kind {
-    let site = origin.site().and_then(|site| sites.get(site.0 as usize));
-    site.and_then(|site| operation(module.instruction(site.instruction).op))
-        .map_or(Kind::Uninitialized, |_| Kind::UndefinedOperation)
 }
 
 /// Offsets wrap around. One that strays from `size` bytes lies before them if that is nearer than after them.
@@ -208,22 +180,9 @@ impl Scene {
                 (format!("{subject} is accessed by {parties}{agreement}"), done(touch))
             }
             Defect::Use(sink) => {
-                let cause = other_site.and_then(|site| operation(self.instruction(site)?.op));
-                let action =
-                    if cause.is_some() { "the value became undefined here" } else { "read here before it was written" };
-                second = other_site.map(|site| self.site(site, None, action.into()));
-                let value = match (cause, other_site) {
-                    (Some(cause), _) => format!("the result of {cause}"),
-                    (None, Some(_)) => format!("a value from unwritten {subject}"),
-                    (None, None) => "an `OpUndef`".into(),
-                };
-                let effect = match sink {
-                    Sink::Branch => "decides a branch",
-                    Sink::Address => "is used as an index or address",
-                    Sink::Buffer => "is stored to a buffer",
-                    Sink::Image => "is stored to an image",
-                };
-                (format!("{value} {effect}"), "used".into())
+                let (message, origin) = self.undefined_use(sink, other_site, &subject);
+                second = origin;
+                (message, "used".into())
             }
             Defect::Divergence { arrived, absent } => {
                 second = Some(self.site(site, Some(absent), "not reached".into()));

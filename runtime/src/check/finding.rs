@@ -59,11 +59,15 @@ impl Finding {
         Self::new(Kind::DataRace, "on shared `tile`".into(), vec![site]).in_dispatch(Some("blur"), 1)
     }
 
+    /// A defect of a Vulkan command. `action` says what became of the command, as in "skipped".
+    pub fn of_command(kind: Kind, command: &str, action: &str, message: String) -> Self {
+        Self::new(kind, message, vec![Site { instruction: command.into(), action: action.into(), ..Site::default() }])
+    }
+
     /// An indirect dispatch that asks for more workgroups than `limit`.
     pub fn indirect_dispatch(count: [u32; 3], limit: [u32; 3]) -> Self {
         let message = format!("an indirect dispatch of {count:?} workgroups exceeds the limit of {limit:?}");
-        let site = Site { instruction: "vkCmdDispatchIndirect".into(), action: "skipped".into(), ..Site::default() };
-        Self::new(Kind::UndefinedOperation, message, vec![site])
+        Self::of_command(Kind::UndefinedOperation, "vkCmdDispatchIndirect", "skipped", message)
     }
 
     /// The kind of defect, and what is wrong in one line.

@@ -2,12 +2,13 @@
 
 use super::barrier::Arrival;
 use super::clock::{Cast, Clocks};
-use super::describe::{Scene, origin_kind};
+use super::describe::Scene;
 use super::device::Targets;
 use super::event::Event;
 use super::inspection::{Defect, Hit, Inspection, Results};
 use super::roster::{Active, Layout, Roster};
 use super::shared::SharedShadow;
+use super::undefined::origin_kind;
 use crate::Launch;
 use crate::ir::{Context, Origin, Plan, Probe, SiteId, Space, Touch};
 use crate::options::{Checks, Kind};

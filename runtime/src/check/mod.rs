@@ -22,6 +22,7 @@ mod report;
 mod roster;
 mod shared;
 mod suppression;
+mod undefined;
 
 pub(crate) use self::event::{Event, Operand};
 pub use self::finding::Finding;

@@ -9,9 +9,11 @@ macro_rules! kinds {
             $($(#[$doc])* $kind,)*
             /// A dispatch that outlasts its time limit.
             Timeout,
+            /// Something that a check was asked for and could not cover, because it lies past one of the checker's limits.
+            Unchecked,
         }
 
-        const NAMES: &[(Kind, &str)] = &[$((Kind::$kind, $name),)* (Kind::Timeout, "timeout")];
+        const NAMES: &[(Kind, &str)] = &[$((Kind::$kind, $name),)* (Kind::Timeout, "timeout"), (Kind::Unchecked, "unchecked")];
 
         impl Checks {
             /// What [`Self::parse`] takes, as a phrase.
@@ -72,9 +74,9 @@ impl Checks {
         Some(Self { kinds, assumes_written: false })
     }
 
-    /// Whether `kind` is looked for.
+    /// Whether `kind` is looked for. Whoever asks for any check is told of what goes unchecked.
     pub fn has(self, kind: Kind) -> bool {
-        self.kinds & Self::bit(kind) != 0
+        self.kinds & Self::bit(kind) != 0 || (kind == Kind::Unchecked && self.any())
     }
 
     /// Whether anything is looked for.

@@ -77,6 +77,12 @@ impl Module {
         self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
     }
 
+    /// The tool that made the module, by its number in Khronos's registry of generators.
+    #[allow(dead_code)]
+    pub(crate) fn generator(&self) -> u16 {
+        (self.words[2] >> 16) as u16
+    }
+
     /// One more than the largest id.
     pub(crate) fn id_bound(&self) -> usize {
         self.definitions.len()
