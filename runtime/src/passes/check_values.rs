@@ -115,6 +115,12 @@ fn addend(function: &Function, value: Value) -> Option<Value> {
     Some(parent.args[parent.args.len() - product.deals()[2].length() as usize + part as usize])
 }
 
+/// Whether `part` is a result of an image instruction. All its results share that instruction's shadow.
+fn is_of_image(function: &Function, part: Value) -> bool {
+    let parent = function[part].args[0];
+    matches!(function[parent].kind, Kind::Call(Call::Image(_)))
+}
+
 fn fill(b: &mut Builder, key: u32, origin: Origin) -> Value {
     let size = b.function.context.locals[key as usize].size;
     let (key, zero, origin) = (b.word(key), b.word(0), b.word(origin.0));
@@ -167,8 +173,14 @@ impl Instrumenter<'_> {
         match space {
             Space::Shared => self.checks.follows_values(),
             Space::Storage | Space::Uniform | Space::Address => self.checks.follows_buffers(),
-            Space::PushConstant | Space::Table | Space::Local => false,
+            Space::PushConstant => self.follows_push_constants(),
+            Space::Table | Space::Local => false,
         }
+    }
+
+    /// Whether a push constant may be undefined, because it was never pushed.
+    pub fn follows_push_constants(&self) -> bool {
+        self.checks.has(Check::Uninitialized)
     }
 
     /// Reports the invocations in which one of `values` is undefined.
@@ -209,6 +221,8 @@ impl Instrumenter<'_> {
                     Kind::Op(_) | Kind::Subgroup(_) => inherited,
                     Kind::Load(access) => loaded(access.space),
                     Kind::Atomic(atomic) => loaded(atomic.space),
+                    Kind::Call(Call::Image(_)) if self.checks.follows_buffers() => TAINTED,
+                    Kind::Part(_) if is_of_image(function, value) => inherited,
                     _ => addend(function, value).map_or(0, |addend| taints[addend.index()]),
                 };
                 taints[value.index()] |= taint;
@@ -293,6 +307,7 @@ impl Instrumenter<'_> {
                 let own = build!(self, Select({ args[1] }, { self.word(here) }, 0));
                 Some(self.merged(&args).map_or(own, |older| build!(self, Select(IEqual(older, 0), own, older))))
             }
+            Kind::Part(_) if is_of_image(self.function, value) => self.shadows[args[0].index()],
             Kind::Part(_) => self.shadows[addend(self.function, value)?.index()],
             Kind::Subgroup(Subgroup::Shuffle) => self.shuffle(args[0], args[1]),
             Kind::Subgroup(op) => {
