@@ -58,6 +58,6 @@ pub use exec::{FloatMode, WorkerPool};
 pub use launch::Launch;
 pub use memory::{AddressSpace, Memory, MemoryRange, SparseBind};
 pub use options::{Engine, ShaderOptions, Vectors};
-pub use resources::{Descriptor, Resources};
+pub use resources::{Descriptor, PushConstantState, Resources};
 pub use shader::Shader;
 pub use spirv::Module;

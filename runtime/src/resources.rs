@@ -57,6 +57,18 @@ pub enum DescriptorFault {
     WrongType,
 }
 
+/// Whether a shader may rely on a byte of the push constants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PushConstantState {
+    /// It has the value that the app gave it.
+    #[default]
+    Pushed,
+    /// The command buffer has not pushed it for the compute stage, so its value is undefined.
+    NeverPushed,
+    /// No range that the pipeline's layout gives the compute stage holds it.
+    OutsideRange,
+}
+
 /// The descriptors of a dispatch.
 ///
 /// Array elements are asked for only when an invocation uses them, from any worker thread.
@@ -68,6 +80,11 @@ pub trait Resources: Sync {
     /// Why a shader must not use that element, if it must not. Only the checker asks.
     fn fault(&self, _binding: usize, _element: u32) -> Option<DescriptorFault> {
         None
+    }
+
+    /// Whether a shader may rely on the byte at `offset` of the push constants. Only the checker asks.
+    fn push_constant(&self, _offset: u32) -> PushConstantState {
+        PushConstantState::Pushed
     }
 }
 

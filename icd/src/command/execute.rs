@@ -4,7 +4,7 @@ use hornito_runtime::check::{DescriptorFault, Finding, Kind, Stages};
 use hornito_runtime::limits::PUSH_CONSTANTS;
 use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
-use hornito_runtime::{Descriptor, Dispatch, Executor, Resources};
+use hornito_runtime::{Descriptor, Dispatch, Executor, PushConstantState, Resources};
 
 use super::Unordered;
 use super::inspect::{concerns, inspect};
@@ -32,6 +32,8 @@ struct State<'a> {
     pipeline: Option<&'a Shared<Pipeline>>,
     sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
     push_constants: [u8; PUSH_CONSTANTS as usize],
+    /// Which bytes of `push_constants` have a value that the app may rely on.
+    is_pushed: [bool; PUSH_CONSTANTS as usize],
     /// Invocations dispatched so far.
     invocations: u64,
 }
@@ -39,8 +41,13 @@ struct State<'a> {
 impl Recording {
     /// Gives the number of invocations that were dispatched.
     pub(crate) fn execute(&self, context: &Context, executor: &mut Executor, unordered: &mut Unordered) -> Result<u64> {
-        let mut state =
-            State { pipeline: None, sets: [BoundSet::Pushed(&[]); _], push_constants: [0; _], invocations: 0 };
+        let mut state = State {
+            pipeline: None,
+            sets: [BoundSet::Pushed(&[]); _],
+            push_constants: [0; _],
+            is_pushed: [false; _],
+            invocations: 0,
+        };
         let mut before_count = 0;
         for (position, command) in self.commands.iter().enumerate() {
             let is_exposed = |unordered: &Unordered| unordered.is_exposed(self, position);
@@ -56,6 +63,7 @@ impl Recording {
                 }
                 Command::PushConstants { offset, bytes } => {
                     state.push_constants[*offset..][..bytes.len()].copy_from_slice(&self.push_constants[bytes.clone()]);
+                    state.is_pushed[*offset..][..bytes.len()].fill(true);
                 }
                 Command::Dispatch { base, count } => {
                     state.dispatch(context, executor, *base, *count, is_exposed(unordered).then_some(unordered))?;
@@ -78,6 +86,8 @@ impl Recording {
                     unordered.sequel = unordered.stages_after(self, position);
                     state.invocations += secondary.execute(context, executor, unordered)?;
                     unordered.sequel = own_sequel;
+                    // A secondary command buffer leaves the primary one's state undefined.
+                    state.is_pushed.fill(false);
                 }
                 Command::Run(action) => {
                     let action = || tools::transfer(|| action(context));
@@ -182,6 +192,15 @@ impl Resources for State<'_> {
                 _ => judge(&set.slots.read()),
             },
             BoundSet::Pushed(slots) => judge(slots),
+        }
+    }
+
+    fn push_constant(&self, offset: u32) -> PushConstantState {
+        let is_in_range = self.pipeline.is_some_and(|pipeline| pipeline.push_constants.contains(&offset));
+        match self.is_pushed.get(offset as usize) {
+            Some(true) if is_in_range => PushConstantState::Pushed,
+            Some(false) if is_in_range => PushConstantState::NeverPushed,
+            _ => PushConstantState::OutsideRange,
         }
     }
 }

@@ -1,4 +1,6 @@
-//! Pipeline layouts. Every shader sees all the push constants, so their ranges are not kept.
+//! Pipeline layouts.
+
+use std::ops::Range;
 
 use ash::vk;
 use hornito_runtime::Binding;
@@ -11,6 +13,8 @@ use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
 
 pub(crate) struct PipelineLayout {
     sets: Vec<Option<Shared<DescriptorSetLayout>>>,
+    /// The bytes of the push constants that the compute stage may read.
+    pub(crate) push_constants: Range<u32>,
 }
 
 object!(PipelineLayout, vk::PipelineLayout);
@@ -45,5 +49,17 @@ pub(crate) fn create(
     if sets.len() > BOUND_DESCRIPTOR_SETS {
         return Err(refusal!("a layout of {} sets exceeds the limit of {BOUND_DESCRIPTOR_SETS}", sets.len()));
     }
-    layout.create(allocator, PipelineLayout { sets: sets.iter().map(|set| set.optional().cloned()).collect() })
+    let sets = sets.iter().map(|set| set.optional().cloned()).collect();
+    let push_constants = compute_range(field!(info.p_push_constant_ranges[push_constant_range_count])?);
+    layout.create(allocator, PipelineLayout { sets, push_constants })
+}
+
+/// Vulkan allows one range for each stage. If an app gives several all the same, the result spans them.
+fn compute_range(ranges: &[Valid<vk::PushConstantRange>]) -> Range<u32> {
+    ranges
+        .iter()
+        .filter(|range| range.stage_flags.contains(vk::ShaderStageFlags::COMPUTE))
+        .map(|range| range.offset..range.offset.saturating_add(range.size))
+        .reduce(|first, second| first.start.min(second.start)..first.end.max(second.end))
+        .unwrap_or_default()
 }

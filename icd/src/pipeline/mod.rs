@@ -26,6 +26,8 @@ pub(crate) struct Pipeline {
     pub(crate) prints: bool,
     /// For each of the shader's bindings, the number of its set and its place there.
     pub(crate) bindings: Vec<(usize, BindingLayout)>,
+    /// The bytes of the push constants that its layout lets it read.
+    pub(crate) push_constants: std::ops::Range<u32>,
 }
 
 object!(Pipeline, vk::Pipeline);
@@ -46,7 +48,8 @@ impl Pipeline {
         let shader = shader_module::shader(stage, options)?;
         let layout = field!(info.layout).get()?;
         let bindings = shader.bindings().iter().map(|binding| layout.locate(binding)).collect::<Result<_>>()?;
-        Ok(Self { checked: Default::default(), prints: shader.prints(), shader, bindings })
+        let push_constants = layout.push_constants.clone();
+        Ok(Self { checked: Default::default(), prints: shader.prints(), shader, bindings, push_constants })
     }
 }
 
