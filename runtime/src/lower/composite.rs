@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::number::{Number, Sign, select};
+use super::pointer::saturated_index;
 use super::{Handler, Lowering, Object};
 use crate::error::{Result, invalid};
 use crate::ir::{Kind, Values, build};
@@ -130,7 +131,9 @@ impl Lowering<'_> {
 
     /// For each component of `vector`, whether `index` picks it.
     fn is_component(&mut self, vector: Id, index: Id) -> Result<Values> {
-        let (length, index) = (self.numbers(vector, Sign::Unsigned)?.len() as u32, self.word(index, Sign::Signed)?);
+        let length = self.numbers(vector, Sign::Unsigned)?.len() as u32;
+        let index = self.numbers(index, Sign::Signed)?[0];
+        let index = saturated_index(&mut self.b, index);
         self.note_bound(index, length);
         Ok((0..length).map(|at| build!(self.b, IEqual(index, { self.b.word(at) }))).collect())
     }

@@ -2,8 +2,8 @@
 
 use rspirv::spirv::{FPRoundingMode, StorageClass};
 
+use super::address::physical_pointer;
 use super::number::{Number, Sign, each, magnitude, resize};
-use super::pointer::physical_pointer;
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid};
 use crate::ir::{self, Builder, Ty, Value, Values, build};

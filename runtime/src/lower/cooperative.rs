@@ -7,13 +7,13 @@
 use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands as Operands, CooperativeMatrixUse, Scope};
 
 use super::arithmetic::saturating_add;
-use super::number::{Number, Sign};
+use super::number::{Number, Sign, resize};
 use super::pointer::Pointer;
 use super::subgroup::invocation_id;
 use super::types::{Placed, Sequence, Shape};
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid, unsupported};
-use crate::ir::{Builder, Call, Deal, Kind, Product, Values, build};
+use crate::ir::{Builder, Call, Deal, Kind, Product, Value, Values, build};
 use crate::spirv::{Id, Instruction, Op};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -47,6 +47,42 @@ pub(super) struct Cooperative {
     /// It is the left factor of products.
     is_left: bool,
     pub deal: Deal,
+}
+
+/// How a matrix lies in memory: as lines of neighbouring components.
+struct Lines {
+    deal: Deal,
+    /// Whether the lines are the rows of the deal, or its columns.
+    are_rows: bool,
+    /// The distance from one line to the next, in units of `unit` bytes.
+    stride: Value,
+    unit: u64,
+    component_size: u8,
+}
+
+impl Lines {
+    /// The place of each of this invocation's components. `start` is an offset or an address, and so are the results.
+    fn places(&self, b: &mut Builder, start: Value) -> Vec<Value> {
+        let ty = b.ty(start);
+        let along = b.constant(ty, self.component_size.into());
+        let across = build!(b, IMul({ resize(b, self.stride, ty, Sign::Unsigned) }, { b.constant(ty, self.unit) }));
+        let advance = |b: &mut Builder, from: Value, row: Value, column: Value| {
+            let (line, within) = if self.are_rows { (row, column) } else { (column, row) };
+            let [line, within] = [line, within].map(|count| resize(b, count, ty, Sign::Unsigned));
+            build!(b, IAdd(IAdd(from, IMul(line, across)), IMul(within, along)))
+        };
+        let invocation = invocation_id(b);
+        let abreast = b.word(self.deal.abreast);
+        let row = build!(b, IMul(UDiv(invocation, abreast), { b.word(self.deal.band_height) }));
+        let column = build!(b, UMod(invocation, abreast));
+        let first = advance(b, start, row, column);
+        let place = |component: u32| {
+            let (row, column) = self.deal.position(component);
+            let [row, column] = [row, column].map(|count| b.word(count));
+            advance(b, first, row, column)
+        };
+        (0..self.deal.length()).map(place).collect()
+    }
 }
 
 impl Lowering<'_> {
@@ -85,30 +121,28 @@ impl Lowering<'_> {
     /// Where this invocation's components lie. The operands of `i` are the layout, the stride and the memory access.
     fn component_pointers(&mut self, ty: Id, pointer: Id, i: Instruction<'_>) -> Result<Vec<Pointer>> {
         let (matrix, start) = (self.cooperative(ty)?, self.accessed(pointer, i.operand(2))?);
-        let (layout, stride) = (self.constant(i.operand(0))?, self.word(i.operand(1), Sign::Unsigned)?);
-        // The stride counts what the pointer points to, which need not be the component type, or else bytes.
-        let unit = if start.is_untyped() { 1 } else { self.types.size(start.target.ty, start.target.layout)? as u32 };
-        let component_size = self.types.number(matrix.component)?.bytes();
-        let b = &mut self.b;
-        let (along, across) = (b.word(component_size.into()), build!(b, IMul(stride, { b.word(unit) })));
-        let (row_step, column_step) = match CooperativeMatrixLayout::from_u32(layout as u32) {
-            Some(CooperativeMatrixLayout::RowMajorKHR) => (across, along),
-            Some(CooperativeMatrixLayout::ColumnMajorKHR) => (along, across),
+        let layout = self.constant(i.operand(0))?;
+        let is_row_major = match CooperativeMatrixLayout::from_u32(layout as u32) {
+            Some(CooperativeMatrixLayout::RowMajorKHR) => true,
+            Some(CooperativeMatrixLayout::ColumnMajorKHR) => false,
             _ => return Err(unsupported!("the cooperative matrix layout {layout}")),
         };
-        let (down, aside) = if matrix.is_left { (column_step, row_step) } else { (row_step, column_step) };
-        let offset_of = |b: &mut Builder, row, column| build!(b, IAdd(IMul(row, down), IMul(column, aside)));
-        let (deal, invocation) = (matrix.deal, invocation_id(b));
-        let row = build!(b, IMul(UDiv(invocation, { b.word(deal.abreast) }), { b.word(deal.band_height) }));
-        let column = build!(b, UMod(invocation, { b.word(deal.abreast) }));
-        let own = build!(b, IAdd({ start.offset }, { offset_of(b, row, column) }));
-        let target = Placed { ty: matrix.component, matrix: None, ..start.target };
-        let pointer_to = |component: u32| {
-            let (row, column) = deal.position(component);
-            let (row, column) = (b.word(row), b.word(column));
-            Pointer { offset: build!(b, IAdd(own, { offset_of(b, row, column) })), address: None, target, ..start }
+        let lines = Lines {
+            deal: matrix.deal,
+            are_rows: is_row_major != matrix.is_left,
+            stride: self.numbers(i.operand(1), Sign::Unsigned)?[0],
+            // The stride counts what the pointer points to, which need not be the component type, or else bytes.
+            unit: if start.is_untyped() { 1 } else { self.types.size(start.target.ty, start.target.layout)? },
+            component_size: self.types.number(matrix.component)?.bytes(),
         };
-        Ok((0..deal.length()).map(pointer_to).collect())
+        let offsets = lines.places(&mut self.b, start.offset);
+        let addresses = start.address.map(|address| lines.places(&mut self.b, address));
+        let target = Placed { ty: matrix.component, matrix: None, ..start.target };
+        let pointer_to = |(component, offset)| {
+            let address = addresses.as_ref().map(|addresses: &Vec<Value>| addresses[component]);
+            Pointer { offset, address, target, ..start }
+        };
+        Ok(offsets.into_iter().enumerate().map(pointer_to).collect())
     }
 
     fn multiply_add(&mut self, i: Instruction<'_>) -> Result<()> {

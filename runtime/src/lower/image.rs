@@ -3,8 +3,8 @@
 
 use rspirv::spirv::{Dim, ImageOperands};
 
+use super::address::physical_pointer;
 use super::number::{Sign, to_word};
-use super::pointer::physical_pointer;
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid, unsupported};
 use crate::image::CUBE_FACES;

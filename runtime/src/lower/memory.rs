@@ -2,12 +2,13 @@
 
 use rspirv::spirv::MemoryAccess;
 
-use super::number::Sign;
-use super::pointer::{Pointer, physical_pointer};
+use super::address::{Guard, physical_pointer};
+use super::number::{Sign, select};
+use super::pointer::Pointer;
 use super::types::Leaf;
 use super::{Handler, Lowering};
 use crate::error::{Result, invalid};
-use crate::ir::{Access, Kind, Space, Ty, Value, Values, build};
+use crate::ir::{Access, Builder, Kind, Space, Ty, Value, Values, build};
 use crate::spirv::{Id, Op};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -43,9 +44,9 @@ fn writable_space(pointer: &Pointer) -> Result<Space> {
 }
 
 impl Lowering<'_> {
-    /// The pointer of an access with the given memory operands.
+    /// The pointer of an access with the given memory operands, for [`Self::load`] or [`Self::store`] to guard.
     pub(super) fn accessed(&mut self, id: Id, operands: u32) -> Result<Pointer> {
-        let mut pointer = self.pointer(id)?;
+        let mut pointer = self.unguarded_pointer(id)?;
         // Under Vulkan's memory model every load of shared memory is made visible, which without a barrier or an
         // atomic promises nothing.
         let mut sees_others = MemoryAccess::VOLATILE;
@@ -59,8 +60,7 @@ impl Lowering<'_> {
         let Some(space) = pointer.space else { return self.load_handles(pointer, leaves.len()) };
         let mut scalars = Values::new();
         for leaf in leaves {
-            let (access, args) = self.locate_leaf(pointer, space, leaf);
-            let value = self.b.emit(Kind::Load(access), leaf.ty, &args);
+            let value = self.load_leaf(pointer, space, leaf);
             if leaf.is_address { scalars.extend(physical_pointer(&mut self.b, value)) } else { scalars.push(value) }
         }
         Ok(scalars)
@@ -97,8 +97,7 @@ impl Lowering<'_> {
         let mut next = 0;
         for leaf in self.leaves(pointer.target)? {
             next += if leaf.is_address { 3 } else { 1 };
-            let (access, [key, index, base]) = self.locate_leaf(pointer, space, leaf);
-            self.b.emit(Kind::Store(access), Ty::Void, &[key, index, base, scalars[next - 1]]);
+            self.store_leaf(pointer, space, leaf, scalars[next - 1]);
         }
         Ok(())
     }
@@ -118,12 +117,9 @@ impl Lowering<'_> {
         self.b.branch(more, (body, Vec::new()), (done, Vec::new()));
         if self.b.enter(body).is_some() {
             let leaf = Leaf { offset: 0, ty: Ty::Word, size, is_address: false };
-            let [target, source] =
-                [target, source].map(|it| Pointer { offset: build!(self.b, IAdd({ it.offset }, at)), ..it });
-            let (access, args) = self.locate_leaf(&source, spaces.1, leaf);
-            let value = self.b.emit(Kind::Load(access), Ty::Word, &args);
-            let (access, [key, index, base]) = self.locate_leaf(&target, spaces.0, leaf);
-            self.b.emit(Kind::Store(access), Ty::Void, &[key, index, base, value]);
+            let [target, source] = [target, source].map(|it| it.displaced(&mut self.b, at));
+            let value = self.load_leaf(&source, spaces.1, leaf);
+            self.store_leaf(&target, spaces.0, leaf, value);
             let next = build!(self.b, IAdd(at, { self.b.word(size.into()) }));
             self.b.repeat(header, vec![next]);
         }
@@ -131,9 +127,50 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn locate_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> (Access, [Value; 3]) {
-        let volatile = pointer.place.is_volatile && matches!(space, Space::Storage | Space::Address | Space::Shared);
-        let offset = build!(self.b, IAdd({ pointer.offset }, { self.b.word(leaf.offset) }));
-        (Access { volatile, ..Access::new(space, leaf.size) }, [pointer.key, offset, self.b.word(0)])
+    fn load_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> Value {
+        let Location { access, offset, guard } = self.locate_leaf(pointer, space, leaf);
+        let (is_watched, b) = (self.is_watched(), &mut self.b);
+        let load = |b: &mut Builder, offset| {
+            let base = b.word(0);
+            b.emit(Kind::Load(access), leaf.ty, &[pointer.key, offset, base])
+        };
+        match guard {
+            None => load(b, offset),
+            // Reading at a wrapped offset does no harm if the value is dropped. The optimiser can then still split the
+            // offset into its uniform and varying parts, and merge the loads of neighbouring elements.
+            Some(guard) if guard.is_indexed && !is_watched => {
+                let value = load(b, offset);
+                let zero = b.constant(leaf.ty, 0);
+                select(b, guard.is_near, value, zero)
+            }
+            Some(guard) => {
+                let offset = guard.apply(b, offset, is_watched);
+                load(b, offset)
+            }
+        }
     }
+
+    fn store_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf, value: Value) {
+        let Location { access, offset, guard } = self.locate_leaf(pointer, space, leaf);
+        let (is_watched, b) = (self.is_watched(), &mut self.b);
+        let offset = guard.map_or(offset, |guard| guard.apply(b, offset, is_watched));
+        let base = b.word(0);
+        b.emit(Kind::Store(access), Ty::Void, &[pointer.key, offset, base, value]);
+    }
+
+    fn locate_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> Location {
+        let volatile = pointer.place.is_volatile && matches!(space, Space::Storage | Space::Address | Space::Shared);
+        let start = self.b.word(leaf.offset);
+        let Pointer { key, offset, address, .. } = pointer.displaced(&mut self.b, start);
+        let guard = address.map(|address| Guard::new(&mut self.b, key, address));
+        Location { access: Access { volatile, ..Access::new(space, leaf.size) }, offset, guard }
+    }
+}
+
+/// Where one scalar of an object lies.
+struct Location {
+    access: Access,
+    offset: Value,
+    /// Present for a device address, whose offset may have wrapped.
+    guard: Option<Guard>,
 }

@@ -6,6 +6,7 @@
 //! Each file lowers one family of instructions and lists them in its `handler` function. An instruction is
 //! supported exactly if one of those knows it.
 
+mod address;
 mod arithmetic;
 mod atomic;
 mod budget;

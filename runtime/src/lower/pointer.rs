@@ -1,16 +1,16 @@
 //! Pointers and access chains.
 //!
 //! A pointer is a key and a byte offset, both ordinary values, so variable pointers need nothing special. A
-//! physical pointer also carries its exact address, which is dropped as dead code unless the shader looks at it.
+//! physical pointer also carries its exact address, against which `address` tests each access.
 
 use rspirv::spirv::StorageClass;
 
+use super::address::{FAR_OFFSET, Guard, allocation};
 use super::number::{Sign, resize};
 use super::types::{Layout, MatrixLayout, Placed, Shape, UNTYPED};
 use super::{Handler, Lowering, Object};
 use crate::error::{Result, invalid, unsupported};
-use crate::ir::{Builder, ELEMENT_BITS, Kind, Space, Ty, Value, Values, build};
-use crate::memory::SLOT_SHIFT;
+use crate::ir::{self, Builder, ELEMENT_BITS, Kind, Space, Ty, Value, build};
 use crate::spirv::{Decoration, Id, Instruction, Op};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -25,15 +25,19 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ArrayLength => |l, i| l.array_length(i, None),
         Op::UntypedArrayLengthKHR => |l, i| l.array_length(i.skip(1), Some(i.operand(0))),
         Op::PtrEqual | Op::PtrNotEqual => |l, i| {
-            let (p, q, b) = (l.pointer(i.operand(0))?, l.pointer(i.operand(1))?, &mut l.b);
-            let equal = build!(b, BoolAnd(IEqual({ p.key }, { q.key }), IEqual({ p.offset }, { q.offset })));
+            let (p, q, b) = (l.unguarded_pointer(i.operand(0))?, l.unguarded_pointer(i.operand(1))?, &mut l.b);
+            let equal = match p.address.zip(q.address) {
+                Some((first, second)) => build!(b, IEqual(first, second)),
+                None => build!(b, BoolAnd(IEqual({ p.key }, { q.key }), IEqual({ p.offset }, { q.offset }))),
+            };
             let result = if i.op == Op::PtrEqual { equal } else { b.not(equal) };
             l.define_numbers(i, [result])
         },
         Op::PtrDiff => |l, i| {
-            let (p, q) = (l.pointer(i.operand(0))?, l.pointer(i.operand(1))?);
-            let stride = if p.is_untyped() { 1 } else { l.pointer_stride(i.operand(0), &p)? as u32 };
-            let distance = build!(l.b, SDiv(ISub({ p.offset }, { q.offset }), { l.b.word(stride) }));
+            let (p, q) = (l.unguarded_pointer(i.operand(0))?, l.unguarded_pointer(i.operand(1))?);
+            let stride = if p.is_untyped() { 1 } else { l.pointer_stride(i.operand(0), &p)? };
+            let (end, start) = p.address.zip(q.address).unwrap_or((p.offset, q.offset));
+            let distance = build!(l.b, SDiv(ISub(end, start), { l.b.int(end, stride as i64) }));
             l.define_integers(i, Sign::Signed, &[distance])
         },
         _ => return None,
@@ -63,13 +67,19 @@ pub(super) struct Pointer {
     pub place: Place,
 }
 
-/// The scalars of the physical pointer at `address`.
-pub(super) fn physical_pointer(b: &mut Builder, address: Value) -> Values {
-    Values::from_slice(&[allocation(b, address), build!(b, Low(address)), address])
+/// A signed index as a word. One that needs more bits becomes the nearest that does not, and so is still out of bounds.
+pub(super) fn saturated_index(b: &mut Builder, index: Value) -> Value {
+    if !may_need_64_bits(b, index) {
+        return resize(b, index, Ty::Word, Sign::Signed);
+    }
+    let least = b.int(index, i32::MIN.into());
+    let greatest = b.int(index, i32::MAX.into());
+    build!(b, Low(SMin(SMax(index, least), greatest)))
 }
 
-fn allocation(b: &mut Builder, address: Value) -> Value {
-    build!(b, UShr(High(address), { b.word(SLOT_SHIFT - 32) }))
+fn may_need_64_bits(b: &Builder, index: Value) -> bool {
+    let is_extended = b.function.operands::<1>(index, ir::Op::SExtend).is_some() || b.possible_bits(index) >> 32 == 0;
+    b.ty(index) == Ty::Long && !is_extended
 }
 
 impl Space {
@@ -109,12 +119,39 @@ impl Pointer {
             if b.ty(index) == Ty::Long {
                 self.key = allocation(b, *address);
             }
+        } else if may_need_64_bits(b, index) {
+            // The offset has only the low half of the product, which must not pass for the whole.
+            let reach = (1 << 31) / stride.clamp(1, 1 << 31) as i64;
+            let fits = build!(b, ULess(IAdd(index, { b.int(index, reach) }), { b.int(index, 3 * reach) }));
+            self.offset = build!(b, Select(fits, { self.offset }, { b.word(FAR_OFFSET) }));
         }
+    }
+
+    /// Moves forward by `bytes`, which is an unsigned word.
+    pub fn displaced(self, b: &mut Builder, bytes: Value) -> Self {
+        let offset = build!(b, IAdd({ self.offset }, bytes));
+        let address = self.address.map(|address| build!(b, IAdd(address, Pack(bytes, 0))));
+        Self { offset, address, ..self }
     }
 }
 
 impl Lowering<'_> {
+    /// The pointer `id`, with a key and an offset that an access to a scalar or a vector may use as they are.
     pub(super) fn pointer(&mut self, id: Id) -> Result<Pointer> {
+        let pointer = self.unguarded_pointer(id)?;
+        let Some(address) = pointer.address else { return Ok(pointer) };
+        let is_watched = self.is_watched();
+        let offset = Guard::new(&mut self.b, pointer.key, address).apply(&mut self.b, pointer.offset, is_watched);
+        Ok(Pointer { offset, address: None, ..pointer })
+    }
+
+    /// Whether a check or an observer will look at the operands of each access.
+    pub(super) fn is_watched(&self) -> bool {
+        self.options.checks.any() || self.notes.is_some()
+    }
+
+    /// The pointer `id`. If it has an address, its offset may have wrapped, so an access needs a [`Guard`].
+    pub(super) fn unguarded_pointer(&mut self, id: Id) -> Result<Pointer> {
         let (class, ty) = self.types.pointer(self.type_of(id)?)?;
         let Object { scalars, place } = self.object(id)?;
         let (key, offset, address, place) = (scalars[0], scalars[1], scalars.get(2).copied(), *place);
@@ -131,7 +168,7 @@ impl Lowering<'_> {
         if (length != 0 || self.options.checks.any())
             && self.b.function.constant(index).is_none_or(|index| index >= length.into())
         {
-            let args = [resize(&mut self.b, index, Ty::Word, Sign::Signed), self.b.word(length)];
+            let args = [saturated_index(&mut self.b, index), self.b.word(length)];
             self.b.emit(Kind::Bound, Ty::Void, &args);
         }
     }
@@ -146,7 +183,7 @@ impl Lowering<'_> {
 
     /// The pointer `id`, as one to `ty` if the instruction names a type of its own.
     fn base(&mut self, id: Id, ty: Option<Id>) -> Result<Pointer> {
-        let pointer = self.pointer(id)?;
+        let pointer = self.unguarded_pointer(id)?;
         Ok(Pointer { target: Placed { ty: ty.unwrap_or(pointer.target.ty), ..pointer.target }, ..pointer })
     }
 
@@ -202,7 +239,7 @@ impl Lowering<'_> {
 
     fn select_descriptor(&mut self, pointer: &mut Pointer, index: Value) {
         let (b, last) = (&mut self.b, (1 << ELEMENT_BITS) - 1);
-        let (key, index, last) = (pointer.key, resize(b, index, Ty::Word, Sign::Signed), b.word(last));
+        let (key, index, last) = (pointer.key, saturated_index(b, index), b.word(last));
         let element = build!(b, And(key, last));
         pointer.key = build!(b, IAdd(ISub(key, element), UMin(IAdd(element, index), last)));
     }

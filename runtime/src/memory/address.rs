@@ -10,14 +10,15 @@ pub(crate) const SLOT_SHIFT: u32 = 34;
 
 /// The address of the first byte of the allocation with the number `slot`.
 pub(super) fn start_of(slot: u32) -> u64 {
-    u64::from(slot) << SLOT_SHIFT | 1 << 32
+    u64::from(slot) << SLOT_SHIFT | u64::from(AddressSpace::HIGH_HALF) << 32
 }
 
 /// The live allocations of one device, by address.
 ///
 /// The top bits of a device address number the allocation and the low 32 are the offset into it, so an address
 /// is resolved in constant time and is never a host pointer. The two bits between start as `01`, so a pointer
-/// that strays by up to 4 GiB, either way, keeps its number. Number 0 is never given out.
+/// that strays by up to 4 GiB, either way, keeps its number. It reaches memory only while those bits are `01`, which
+/// `lower/address.rs` sees to. Number 0 is never given out.
 #[derive(Debug, Default)]
 pub struct AddressSpace {
     slots: Mutex<Slots>,
@@ -40,6 +41,9 @@ impl AddressSpace {
     const QUARANTINE: usize = 4096;
     /// The greatest number that can be chosen. Each lesser one costs a word.
     const MOST_CHOSEN: usize = 1 << 24;
+
+    /// The high half of every address in the allocation with the number 0. Other numbers are added above it.
+    pub(crate) const HIGH_HALF: u32 = 1;
 
     /// The allocation with the number `slot`.
     pub(crate) fn resolve(&self, slot: u32) -> Option<MemoryRange> {

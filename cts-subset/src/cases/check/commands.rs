@@ -26,6 +26,16 @@ pub fn cases() -> Vec<Case> {
         pair("descriptor.wrong_type", wrong_type),
         pair("out_of_bounds.address", |gpu, is_bad| through_address(gpu, 4, if is_bad { 4 } else { 0 }, false)),
         pair("out_of_bounds.freed_address", |gpu, is_bad| through_address(gpu, 4, 0, is_bad)),
+        pair("out_of_bounds.wrapped_address", |gpu, is_bad| {
+            let step = if is_bad { "uint(back)" } else { "back" };
+            with_address(gpu, &format!("int back = -4; dst[lid] = Words(base + 8 + {step}).v[0];"))
+        }),
+        pair("out_of_bounds.wrapped_address_index", |gpu, is_bad| {
+            with_address(gpu, &format!("Words(base).v[lid + {}] = 1;", if is_bad { "0x40000000" } else { "0" }))
+        }),
+        pair("out_of_bounds.wrapped_address_atomic", |gpu, is_bad| {
+            with_address(gpu, &format!("atomicAdd(Words(base).v[{}], 1);", if is_bad { "0x40000001" } else { "1" }))
+        }),
         pair("misaligned.declared", |gpu, is_bad| through_address(gpu, 16, if is_bad { -4 } else { -16 }, false)),
         pair("misaligned.scalar", |gpu, is_bad| through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)),
         pair("uninitialized.buffer", unwritten_buffer),
@@ -151,6 +161,17 @@ fn through_address(gpu: &Gpu, alignment: u64, distance: i64, is_freed: bool) -> 
     ))?;
     let address = (start + 256 - alignment).wrapping_add_signed(distance);
     run(gpu, &Kernel { push: vec![address as u32, (address >> 32) as u32], ..kernel }).map(drop)
+}
+
+/// Runs statements that have `base`, the address of 64 words.
+fn with_address(gpu: &Gpu, statements: &str) -> Outcome {
+    let kernel = kernel(&format!(
+        "layout(buffer_reference, buffer_reference_align = 4) buffer Words {{ uint v[]; }};
+        layout(push_constant) uniform Push {{ uint64_t base; }};
+        void main() {{ {statements} }}"
+    ))?;
+    let push = bytemuck::pod_collect_to_vec(&[gpu.buffer(&[0u32; 64])?.address]);
+    run(gpu, &Kernel { push, ..kernel }).map(drop)
 }
 
 fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {

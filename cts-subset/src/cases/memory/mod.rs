@@ -1,5 +1,6 @@
 //! How shaders reach memory: layouts, patterns of addresses and storage classes.
 
+mod address;
 mod layout;
 mod patterns;
 mod storage;
@@ -7,5 +8,5 @@ mod storage;
 use crate::harness::Case;
 
 pub fn cases() -> Vec<Case> {
-    [layout::cases, patterns::cases, storage::cases].into_iter().flat_map(|area| area()).collect()
+    [address::cases, layout::cases, patterns::cases, storage::cases].into_iter().flat_map(|area| area()).collect()
 }
