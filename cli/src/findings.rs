@@ -34,16 +34,33 @@ impl Finding {
         self.json["sites"].as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// What it has in common with the same defect in another process.
+    /// What it has in common with the same defect in another process. The driver tells findings apart in the same way.
     fn identity(&self) -> String {
-        let places: BTreeSet<_> = self.sites().iter().map(place).collect();
-        format!("{} {} {} {places:?}", self.json["kind"], self.json["module"], self.json["same_value"])
+        let [kind, module, variable, same_value] =
+            ["kind", "module", "variable", "same_value"].map(|key| &self.json[key]);
+        // Unwritten memory that reaches one use is one defect, whichever of several reads fetched it.
+        let telling_sites = if kind == "uninitialized" && !variable.is_null() { 1 } else { usize::MAX };
+        let places: BTreeSet<_> = self.sites().iter().take(telling_sites).map(place).collect();
+        let subject = if kind == "unchecked" { text(&self.json["message"]) } else { "" };
+        format!("{kind} {module} {variable} {same_value} {places:?} {subject}")
     }
 
     /// One line for a summary.
     pub fn line(&self) -> String {
         let place = self.sites().first().map(place).unwrap_or_default();
         printable(&format!("{} at {place}: {}", text(&self.json["kind"]), text(&self.json["message"])))
+    }
+
+    /// What tells it from others with the same line.
+    pub fn distinction(&self) -> String {
+        let other_site = self.sites().get(1).map(|site| format!("with {}", place(site)));
+        let module = self.json["module"].as_str().map(|module| format!("module {module}"));
+        printable(&other_site.into_iter().chain(module).collect::<Vec<_>>().join("; "))
+    }
+
+    /// Whether the module's fingerprint stands in for the name of its file.
+    pub fn lacks_file_name(&self) -> bool {
+        self.sites().iter().any(|site| site["file"].is_string() && site["file"] == self.json["module"])
     }
 }
 

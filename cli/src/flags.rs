@@ -1,6 +1,6 @@
 //! A flag for each of the driver's settings: `--subgroup-size` for `HORNITO_SUBGROUP_SIZE`.
 
-use std::env::{self, VarError};
+use std::env;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path};
@@ -8,9 +8,10 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, bail};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint};
-use hornito_runtime::settings::{VARIABLES, Variable};
+use hornito_runtime::settings::{Settings, VARIABLES, Variable};
 
 pub(crate) const CHECK: &str = "HORNITO_CHECK";
+pub(crate) const CHECK_PIPELINES: &str = "HORNITO_CHECK_PIPELINES";
 pub(crate) const CAPTURE: &str = "HORNITO_CAPTURE";
 pub(crate) const CAPTURE_DISPATCH: &str = "HORNITO_CAPTURE_DISPATCH";
 pub(crate) const PLUGINS: &str = "HORNITO_PLUGINS";
@@ -25,9 +26,13 @@ pub(crate) const PROFILING: &str = "Profiling and plugins";
 /// Values for variables. A later one overrides an earlier.
 pub(crate) type Values = Vec<(&'static str, String)>;
 
+fn long_name(id: &str) -> String {
+    id.trim_start_matches("HORNITO_").to_lowercase().replace('_', "-")
+}
+
 fn flag(variable: &'static Variable) -> Arg {
     let Variable { name, meaning, values, .. } = variable;
-    let long = name.trim_start_matches("HORNITO_").to_lowercase().replace('_', "-");
+    let long = long_name(name);
     let is_checking = ["check", "capture", "report", "suppress", "max-findings", "timeout", "seed"];
     let heading = if is_checking.iter().any(|it| long.starts_with(it)) { CHECKING } else { "Driver" };
     let heading = if long.starts_with("profile") || *name == PLUGINS { PROFILING } else { heading };
@@ -36,8 +41,13 @@ fn flag(variable: &'static Variable) -> Arg {
         return flag.help(format!("{meaning} [{name}=1]")).num_args(0).default_missing_value("1");
     }
     let hint = if *name == CHECK { "; put `--` between the options and an app" } else { "" };
-    let parse =
-        move |text: &str| variable.accepts(text).then(|| text.to_owned()).ok_or(format!("it must be {values}{hint}"));
+    let parse = move |text: &str| match text.trim() {
+        // A shell's unset variable gives an empty value, which means what no value does.
+        "" if *name == CHECK => Ok("all".to_owned()),
+        "" => Ok(String::new()),
+        _ if variable.accepts(text) => Ok(text.to_owned()),
+        _ => Err(format!("it must be {values}{hint}")),
+    };
     let flag = flag.value_parser(parse);
     if variable.is_path() {
         let is_directory = values.ends_with("directory");
@@ -60,8 +70,8 @@ pub(crate) fn all(except: &[&str]) -> impl Iterator<Item = Arg> {
     VARIABLES.iter().filter(|variable| !except.contains(&variable.name)).map(flag)
 }
 
-/// The values that the flags give, and the environment where a flag is absent. A bad value or a file that cannot be
-/// used is an error now, and not a warning inside the app, which may go unseen while the run passes unchecked.
+/// The values that the flags give, and the environment where a flag is absent. Paths are made absolute, and one that
+/// cannot be used is an error now, before any work is done.
 pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
     let mut values = Values::new();
     for variable @ &Variable { name, .. } in VARIABLES {
@@ -69,29 +79,33 @@ pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
             Ok(Some(value)) => Some(value.clone()),
             // `run` reads its list of subgroup sizes itself.
             _ if matches!(arguments.try_contains_id(name), Ok(true)) => None,
-            _ => inherited(variable)?,
+            _ => inherited(variable),
         };
         let Some(value) = value else { continue };
-        if variable.is_path() {
+        if value.is_empty() {
+            values.push((name, value));
+        } else if variable.is_path() {
             prepare(name, Path::new(&value)).with_context(|| format!("cannot use `{value}` as {name}"))?;
             values.push((name, path_value(Path::new(&value))?));
         } else if name == PLUGINS {
-            values.push((name, value.split([':', ';']).map(library).collect::<Result<Vec<_>>>()?.join(":")));
+            values.push((
+                name,
+                value.split([':', ';']).map(str::trim).map(library).collect::<Result<Vec<_>>>()?.join(":"),
+            ));
         } else {
             values.push((name, value));
         }
     }
+    if overrides_no_checks(arguments, &values) {
+        values.push((CHECK, "all".into()));
+    }
     Ok(values)
 }
 
-fn inherited(variable: &Variable) -> Result<Option<String>> {
-    let Variable { name, values, .. } = variable;
-    match env::var(name).as_deref().map(str::trim) {
-        Ok("") | Err(VarError::NotPresent) => Ok(None),
-        Ok(text) if variable.accepts(text) => Ok(Some(text.into())),
-        Ok(text) => bail!("{name}={text:?} is not valid: it must be {values}"),
-        Err(VarError::NotUnicode(text)) => bail!("{name}={text:?} is not UTF-8"),
-    }
+/// A value that is not valid stays in the environment, where [`Settings::validate`] finds it.
+fn inherited(variable: &Variable) -> Option<String> {
+    let text = env::var(variable.name).ok()?.trim().to_owned();
+    (!text.is_empty() && variable.accepts(&text)).then_some(text)
 }
 
 /// A path as a variable's value. It is absolute, since the app may change its directory.
@@ -125,21 +139,45 @@ pub(crate) fn value<'a>(values: &'a Values, name: &str) -> Option<&'a str> {
     values.iter().rfind(|it| it.0 == name).map(|it| it.1.trim()).filter(|value| !value.is_empty())
 }
 
-/// Gives a variable a value, unless it has one.
+/// Gives a variable a value, unless the user has given it one.
 pub(crate) fn default(values: &mut Values, name: &'static str, text: &str) {
-    values.extend(value(values, name).is_none().then(|| (name, text.into())));
+    values.extend((value(values, name).is_none() && !is_set(name)).then(|| (name, text.into())));
 }
 
 /// Whether any check will be on.
 pub(crate) fn checks(values: &Values) -> bool {
-    value(values, CHECK).is_some_and(|kinds| kinds != "none")
+    Settings::preview(values).checks.any()
 }
 
-/// Whether a flag is given that would be idle without checks.
-pub(crate) fn asks_for_findings(arguments: &ArgMatches, values: &Values) -> bool {
-    let is_given = |flag| {
-        arguments.try_contains_id(flag).is_ok() && arguments.value_source(flag) == Some(ValueSource::CommandLine)
-    };
-    ["sarif", "fail-on-findings", REPORT].into_iter().any(is_given)
-        || (is_given(CAPTURE) && value(values, CAPTURE_DISPATCH).is_none())
+/// Whether the environment has a value for a variable, valid or not.
+fn is_set(name: &str) -> bool {
+    env::var_os(name).is_some_and(|value| !value.to_string_lossy().trim().is_empty())
+}
+
+fn is_given(arguments: &ArgMatches, flag: &str) -> bool {
+    arguments.try_contains_id(flag).is_ok() && arguments.value_source(flag) == Some(ValueSource::CommandLine)
+}
+
+/// A flag that was given and would be idle without checks.
+fn flag_for_findings(arguments: &ArgMatches, values: &Values) -> Option<String> {
+    let has_value = |name: &&str| !name.starts_with("HORNITO_") || value(values, name).is_some();
+    // These two act on chosen dispatches if there are any, and else on those with findings.
+    let captures: &[&str] = if value(values, CAPTURE_DISPATCH).is_none() { &["debug", CAPTURE] } else { &[] };
+    let flags = ["sarif", "fail-on-findings", REPORT, CHECK_PIPELINES].into_iter().chain(captures.iter().copied());
+    flags.filter(has_value).find(|flag| is_given(arguments, flag)).map(long_name)
+}
+
+/// A flag that needs checks turns them on, even against `HORNITO_CHECK=none`, as any flag overrides the environment.
+fn overrides_no_checks(arguments: &ArgMatches, values: &Values) -> bool {
+    let is_off = value(values, CHECK).is_some() && !Settings::preview(values).asks_for_checks;
+    !is_given(arguments, CHECK) && (!is_set(CHECK) || is_off) && flag_for_findings(arguments, values).is_some()
+}
+
+/// Fails if the driver would refuse the settings, or if a flag waits for findings that nothing looks for.
+pub(crate) fn validate(arguments: &ArgMatches, values: &Values, settings: &Settings) -> Result<()> {
+    settings.validate().map_err(anyhow::Error::msg)?;
+    match flag_for_findings(arguments, values) {
+        Some(flag) if !settings.can_find() => bail!("--{flag} asks for findings, but --check turns every check off"),
+        _ => Ok(()),
+    }
 }

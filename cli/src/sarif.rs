@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, value_parser};
+use hornito_runtime::check::Kind;
 use serde_json::{Value, json};
 
 use crate::files::JsonFile;
@@ -27,11 +28,12 @@ impl Log {
         arguments.get_one::<PathBuf>("sarif").map(|path| JsonFile::create(path).map(Self)).transpose()
     }
 
-    /// `has_finished` says whether the app or script ran to its end without an error of its own.
-    pub fn write(self, findings: &Findings, has_finished: bool) -> Result<()> {
-        let kinds: BTreeSet<_> = findings.all.iter().map(|finding| text(&finding.json["kind"])).collect();
-        let rule =
-            |kind: &&str| json!({"id": kind, "shortDescription": {"text": format!("A shader has a defect: {kind}")}});
+    /// `has_finished` says whether the app or script ran to its end without an error of its own. `failures` are the
+    /// reasons why the findings may be incomplete.
+    pub fn write(self, findings: &Findings, has_finished: bool, failures: &[String]) -> Result<()> {
+        let kinds: BTreeSet<_> = findings.all.iter().filter_map(|it| Kind::named(text(&it.json["kind"]))).collect();
+        let rule = |kind: &Kind| json!({"id": kind.name(), "shortDescription": {"text": kind.description()}});
+        let notification = |failure| json!({"level": "error", "message": {"text": failure}});
         let log = json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
@@ -41,7 +43,10 @@ impl Log {
                     "version": env!("CARGO_PKG_VERSION"),
                     "rules": kinds.iter().map(rule).collect::<Value>(),
                 }},
-                "invocations": [{"executionSuccessful": has_finished}],
+                "invocations": [{
+                    "executionSuccessful": has_finished && failures.is_empty(),
+                    "toolExecutionNotifications": failures.iter().map(notification).collect::<Value>(),
+                }],
                 "results": findings.all.iter().map(result).collect::<Value>(),
             }],
         });

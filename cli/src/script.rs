@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::Reporter;
 use hornito_runtime::observe::Tools;
-use hornito_runtime::script::{Host, Script};
+use hornito_runtime::script::{Host, Recording, Script};
+use hornito_runtime::session;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error, Executor};
 
@@ -38,7 +39,8 @@ A script:
   DISPATCH 1 1 1
   DUMP INT32 values
 
-The exit code is 1 if the script has an error. Findings change it only with --fail-on-findings.";
+The exit code is 1 if the script has an error. It is also 1 for a finding, if a flag or a variable asks for checks or \
+the script starts with VERSION, as a capture does.";
 
 /// Runs the dispatch on a line of the script. `Break` ends the script.
 pub(crate) type Dispatcher<'a> = dyn FnMut(u32, &mut Executor, Dispatch<'_>) -> Result<ControlFlow<()>, Error> + 'a;
@@ -48,14 +50,6 @@ pub(crate) struct Console<'a, 'b> {
     pub dumps: &'a mut dyn Write,
     pub show: fn(&str),
     pub dispatcher: &'a mut Dispatcher<'b>,
-}
-
-impl Console<'_, '_> {
-    /// Runs the script at `path`.
-    pub fn play(mut self, path: &Path, settings: &Settings, reporter: &Reporter) -> Result<()> {
-        let script = Script::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
-        Ok(script.run(settings, reporter, &mut self)?)
-    }
 }
 
 impl Host for Console<'_, '_> {
@@ -81,25 +75,38 @@ impl Host for Console<'_, '_> {
 pub(crate) fn settings_flags() -> impl Iterator<Item = Arg> {
     // A bare `--check` would take the script's name as its value, and checks are on anyway.
     let needs_value = |flag: Arg| if flag.get_id() == CHECK { flag.num_args(1) } else { flag };
-    flags::all(&["HORNITO_CHECK_PIPELINES", "HORNITO_STRICT"]).map(needs_value)
+    flags::all(&[flags::CHECK_PIPELINES, "HORNITO_STRICT"]).map(needs_value)
 }
 
 /// The settings of this process, from the values of those flags. Checks are on by default.
-pub(crate) fn settings(values: &mut Values) -> &'static Settings {
+pub(crate) fn settings(arguments: &ArgMatches, values: &mut Values) -> Result<&'static Settings> {
     flags::default(values, CHECK, "all");
     let settings = Settings::get_with(values);
     terminal::start_logging(settings);
-    settings
+    session::join().map_err(anyhow::Error::msg)?;
+    flags::validate(arguments, values, settings).inspect_err(|problem| session::fail(&problem.to_string()))?;
+    Ok(settings)
 }
 
-/// Runs the script at `path`, and ends with a summary of its findings if it has any.
-pub(crate) fn play(path: &Path, settings: &Settings, dispatcher: &mut Dispatcher<'_>) -> (Findings, Result<()>) {
-    let (reporter, mut findings) = (Reporter::new(settings), Findings::default());
-    let result = Console { dumps: &mut io::stdout(), show: terminal::show, dispatcher }.play(path, settings, &reporter);
-    if findings.add(&reporter.findings(), None) > 0 {
-        reporter.summary().into_iter().for_each(terminal::say);
-    }
-    (findings, result)
+pub(crate) fn read(path: &Path) -> Result<Script> {
+    Script::read(path).with_context(|| format!("cannot read `{}`", path.display()))
+}
+
+pub(crate) fn reporter(settings: &Settings) -> Result<Reporter> {
+    Reporter::open(settings).map_err(anyhow::Error::msg)
+}
+
+/// Runs a script, and ends with a summary of its findings if it has any.
+pub(crate) fn play(
+    script: &Script,
+    settings: &Settings,
+    reporter: &Reporter,
+    dispatcher: &mut Dispatcher<'_>,
+) -> Result<()> {
+    let mut console = Console { dumps: &mut io::stdout(), show: terminal::show, dispatcher };
+    let result = script.run(settings, reporter, &mut console);
+    reporter.summary().filter(|_| reporter.totals().findings > 0).into_iter().for_each(terminal::say);
+    Ok(result?)
 }
 
 pub(crate) fn command() -> Command {
@@ -114,18 +121,22 @@ pub(crate) fn command() -> Command {
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
         .arg(sarif::flag())
         .args(profile::flags())
-        .arg(fail.help_heading(flags::CHECKING).help("Exit with 1 if a shader has a finding"))
+        .arg(fail.help_heading(flags::CHECKING).help("Exit with 1 if a shader has a finding, as --check all does"))
         .after_help(EXAMPLES)
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let (mut values, log) = (flags::values(arguments)?, sarif::Log::create(arguments)?);
     let profile = Profile::start(arguments, &mut values)?;
+    let asks_for_checks = Settings::preview(&values).asks_for_checks;
     // Checks would be most of what a profile measures.
-    if profile.is_some() && !flags::asks_for_findings(arguments, &values) {
+    if profile.is_some() && !asks_for_checks {
         flags::default(&mut values, CHECK, "none");
     }
-    let (settings, tools) = (settings(&mut values), Tools::get().map_err(anyhow::Error::msg)?);
+    let settings = settings(arguments, &mut values)?;
+    let reporter = reporter(settings)?;
+    let tools = Tools::get().map_err(anyhow::Error::msg)?;
+    Recording::prepare(settings).map_err(anyhow::Error::msg)?;
     let path = arguments.get_one::<PathBuf>("FILE").expect("it has a default");
     let (number, line) = (AtomicU64::new(0), AtomicU32::new(0));
     let state = || match number.load(Relaxed) {
@@ -138,10 +149,19 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         executor.dispatch(&dispatch).map(ControlFlow::Continue)
     };
     let is_shown = terminal::wants_progress(arguments, path != Path::new("-"));
-    let (findings, result) = terminal::with_progress(is_shown, state, || play(path, settings, &mut dispatcher));
+    let mut fails_on_findings = asks_for_checks || arguments.get_flag("fail-on-findings");
+    let result = terminal::with_progress(is_shown, state, || {
+        let script = read(path)?;
+        fails_on_findings |= script.has_version();
+        play(&script, settings, &reporter, &mut dispatcher)
+    });
     tools.inspect(|tools| tools.finish());
+    let mut findings = Findings::default();
+    findings.add(&reporter.findings(), None);
+    let failures = Vec::from_iter(session::failure());
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&values));
-    let logged = log.map_or(Ok(()), |log| log.write(&findings, result.is_ok()));
+    let logged = log.map_or(Ok(()), |log| log.write(&findings, result.is_ok(), &failures));
     result.and(logged).and(profiled)?;
-    Ok(u8::from(arguments.get_flag("fail-on-findings") && !findings.all.is_empty()).into())
+    let has_failed = !failures.is_empty() || (fails_on_findings && !findings.all.is_empty());
+    Ok(u8::from(has_failed).into())
 }

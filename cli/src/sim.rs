@@ -63,6 +63,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let (function, width): (&String, u32) =
         arguments.get_one("function").zip(arguments.get_one("wave").copied()).expect("clap gives both");
     let settings = Settings::get();
+    settings.validate().map_err(anyhow::Error::msg)?;
     terminal::start_logging(settings);
     let module = read_module(arguments.get_one::<PathBuf>("input").expect("it has a default"))?;
     let wave = Wave { function: function.clone(), width, arguments: list("arguments").cloned().unwrap_or_default() };

@@ -77,7 +77,6 @@ pub(crate) fn start_logging(settings: &Settings) {
             Ok(())
         })
         .try_init();
-    settings.complaints.iter().for_each(warn);
 }
 
 pub(crate) fn progress_flag() -> Arg {

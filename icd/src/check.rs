@@ -1,26 +1,33 @@
 //! The driver's side of the checker: what it is told of memory and of lifetimes, and where findings go.
 
+mod exit;
+mod summary;
+
 use std::sync::{Arc, OnceLock, Weak};
 
+use hornito_runtime::Memory;
 use hornito_runtime::check::{Finding, Kind, Reporter};
 use hornito_runtime::settings::Settings;
-use hornito_runtime::{Memory, session};
 
+pub(crate) use self::summary::summarize;
 use crate::messengers::Messengers;
 use crate::stderr::show;
 
 /// One for the process, so that an app that makes many devices gets each finding once.
-static REPORTER: OnceLock<Reporter> = OnceLock::new();
+static REPORTER: OnceLock<Result<Reporter, String>> = OnceLock::new();
+
+/// Opens the report and reads the suppressions, on the first call.
+pub(crate) fn open_reporter() -> Result<&'static Reporter, &'static str> {
+    REPORTER.get_or_init(|| Reporter::open(Settings::get())).as_ref().map_err(String::as_str)
+}
 
 pub(crate) fn reporter() -> &'static Reporter {
-    extern "C" fn at_exit() {
-        _ = std::panic::catch_unwind(summarize);
-    }
-    REPORTER.get_or_init(|| {
-        // SAFETY: the library is never unloaded. Many apps exit without destroying their device.
-        unsafe { libc::atexit(at_exit) };
-        Reporter::new(Settings::get())
-    })
+    open_reporter().expect("no instance is made without the reporter")
+}
+
+/// The reporter, if an instance has opened it.
+fn opened_reporter() -> Option<&'static Reporter> {
+    REPORTER.get()?.as_ref().ok()
 }
 
 pub(crate) fn is_on(kind: Kind) -> bool {
@@ -52,13 +59,6 @@ pub(crate) fn report_if_new(messengers: &Messengers, finding: &Finding) -> bool 
     show(&text);
     messengers.send_finding(&text);
     true
-}
-
-/// Shows the totals, if they have changed. In a session, the command shows those of all its processes instead.
-pub(crate) fn summarize() {
-    if let Some(text) = REPORTER.get().and_then(Reporter::summary).filter(|_| session::current().is_none()) {
-        show(&text);
-    }
 }
 
 /// Prepares an allocation that the app has asked for.

@@ -3,6 +3,8 @@
 use std::ffi::c_char;
 
 use ash::vk;
+use hornito_runtime::observe::Tools;
+use hornito_runtime::script::Recording;
 use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
 
@@ -12,6 +14,7 @@ use crate::messengers::Messengers;
 use crate::physical_device::{PhysicalDevice, extensions};
 use crate::profile::{API_VERSION, Profile};
 use crate::stderr::init_logging;
+use crate::{check, tools};
 
 pub(crate) struct Instance {
     /// The only one. It holds the instance's state, since a device is made from it alone.
@@ -43,7 +46,24 @@ pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator,
     code
 }
 
+/// Opens all that the settings name. No instance is made without it, since the user would take silence for a result.
+fn honour_settings() -> std::result::Result<(), String> {
+    let settings = Settings::get();
+    settings.validate()?;
+    session::join()?;
+    check::open_reporter()?;
+    Recording::prepare(settings)?;
+    Tools::get()?;
+    Ok(())
+}
+
 fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instance: New<Instance>) -> Result {
+    if let Err(problem) = honour_settings() {
+        // The app may well carry on with another driver, or with none.
+        session::fail(&problem);
+        return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem));
+    }
+    tools::load()?;
     // The loader keeps layers to itself, so these come from an app that does without it.
     if let Some(layer) = field!(info.pp_enabled_layer_names[enabled_layer_count])?.first() {
         let message = format!("the layer {:?} needs the Vulkan loader", layer.text());

@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::sync::{LazyLock, Once};
 
 use hornito_runtime::settings::Settings;
@@ -20,11 +21,26 @@ static IS_OPEN: LazyLock<bool> = LazyLock::new(|| unsafe { libc::fcntl(libc::STD
 
 /// Writes a message under Hornito's name, or drops it if it cannot be written.
 pub(crate) fn show(message: impl Display) {
-    if *IS_OPEN {
-        // SAFETY: the descriptor is only borrowed, and a write to a closed one just fails.
-        let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    if let Some(mut stderr) = borrow() {
         without_sigpipe(|| stderr.write_all(format!("hornito: {message}\n").as_bytes()));
     }
+}
+
+/// The file, pipe or terminal that standard error leads to.
+#[derive(PartialEq)]
+pub(crate) struct Destination {
+    device: u64,
+    inode: u64,
+}
+
+pub(crate) fn destination() -> Option<Destination> {
+    let metadata = borrow()?.metadata().ok()?;
+    Some(Destination { device: metadata.dev(), inode: metadata.ino() })
+}
+
+fn borrow() -> Option<ManuallyDrop<File>> {
+    // SAFETY: the descriptor is only borrowed, and any use of a closed one just fails.
+    IS_OPEN.then(|| ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }))
 }
 
 struct Logger(env_filter::Filter);
@@ -44,21 +60,17 @@ impl log::Log for Logger {
     fn flush(&self) {}
 }
 
-/// Starts the logger and reports ignored settings, on the first call.
+/// Starts the logger, on the first call.
 pub(crate) fn init_logging() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         LazyLock::force(&IS_OPEN);
-        let settings = Settings::get();
-        let mut builder = env_filter::Builder::new();
-        let mistake = builder.filter_level(log::LevelFilter::Warn).try_parse(&settings.log).err();
-        let filter = builder.build();
+        let filter =
+            env_filter::Builder::new().filter_level(log::LevelFilter::Warn).parse(&Settings::get().log).build();
         let level = filter.filter();
         // This fails only where the library is linked into a program with a logger, which then gets the messages.
         if log::set_logger(Box::leak(Box::new(Logger(filter)))).is_ok() {
             log::set_max_level(level);
         }
-        mistake.inspect(|mistake| log::warn!("ignoring HORNITO_LOG: {mistake}"));
-        settings.complaints.iter().for_each(|complaint| log::warn!("{complaint}"));
     });
 }

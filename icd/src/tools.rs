@@ -7,7 +7,7 @@ use hornito_runtime::observe::Tools;
 
 use crate::error::{Error, Result};
 
-/// Loads what the settings ask for. No device is made without it, since the user would take silence for a result.
+/// Loads what the settings ask for, and has it finished at exit.
 pub(crate) fn load() -> Result {
     static AT_EXIT: Once = Once::new();
     extern "C" fn at_exit() {

@@ -4,20 +4,21 @@
 //! there, which all of them map, and appends details to others. So nothing is lost when an app crashes or hides its
 //! standard error, and counting a dispatch costs one addition.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use memmap2::MmapRaw;
 
 pub use crate::settings::SESSION_VARIABLE as VARIABLE;
-use crate::settings::Settings;
+use crate::settings::{RUN_FILE, Settings};
 
-/// Part of the name of the file of counts, so that a driver and a command of different releases leave each other alone.
-const VERSION: u32 = 1;
+/// Part of the name of the file of counts, so that a driver cannot join a command that counts in another way.
+const VERSION: u32 = 2;
 
 /// A kind of event.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +35,8 @@ pub enum Count {
     Findings,
     /// Findings that were suppressed.
     Suppressed,
+    /// Things that were asked for and could not be done. Each has its message as a note.
+    Failures,
     /// Each has the path of its script as a note.
     Captures,
 }
@@ -45,19 +48,33 @@ const COUNTS: usize = Count::Captures as usize + 1;
 pub struct Session {
     directory: PathBuf,
     counts: MmapRaw,
+    /// The command keeps this open, so that a process that has lost its environment can still find the session.
+    _run_file: Option<File>,
 }
 
 impl Session {
-    /// Joins the session in `directory`, or starts it if the directory is empty.
-    pub fn open(directory: &Path) -> io::Result<Self> {
-        let path = directory.join(format!("counts.{VERSION}"));
-        let mut file = File::options().read(true).append(true).create(true).open(path)?;
+    /// Starts a session in an empty directory, for an app that is to have these variables.
+    pub fn start(directory: &Path, variables: &[(&str, String)]) -> io::Result<Self> {
         // On a full disk, the first count in a file that had only been given a length would raise `SIGBUS`.
-        let zeros = [0; size_of::<[AtomicU64; COUNTS]>()];
-        if file.metadata()?.len() < zeros.len() as u64 {
-            file.write_all(&zeros)?;
+        fs::write(counts_file(directory), [0; size_of::<[AtomicU64; COUNTS]>()])?;
+        let mut run_file = File::create(directory.join(RUN_FILE))?;
+        let variables: BTreeMap<_, _> = variables.iter().cloned().collect();
+        run_file.write_all(&serde_json::to_vec(&variables)?)?;
+        Ok(Self { _run_file: Some(run_file), ..Self::join(directory)? })
+    }
+
+    fn join(directory: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).open(counts_file(directory))?;
+        let counts = MmapRaw::map_raw(&file)?;
+        if counts.len() < size_of::<[AtomicU64; COUNTS]>() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        Ok(Self { directory: directory.into(), counts: MmapRaw::map_raw(&file)? })
+        Ok(Self { directory: directory.into(), counts, _run_file: None })
+    }
+
+    /// Whether processes can still join it and leave notes. The command removes the directory when the app has ended.
+    pub fn is_open(&self) -> bool {
+        counts_file(&self.directory).exists()
     }
 
     /// How many such events there have been.
@@ -81,10 +98,40 @@ impl Session {
     }
 }
 
-/// The session of this process, if the command started it.
+fn counts_file(directory: &Path) -> PathBuf {
+    directory.join(format!("counts.{VERSION}"))
+}
+
+/// Joins the session of this process, if the command started it. Only the first call does anything.
+pub fn join() -> Result<Option<&'static Session>, &'static str> {
+    static SESSION: LazyLock<Result<Option<Session>, String>> = LazyLock::new(|| {
+        let Some(directory) = &Settings::get().session else { return Ok(None) };
+        Session::join(directory).map(Some).map_err(|error| format!("{VARIABLE}: cannot use {directory:?}: {error}"))
+    });
+    SESSION.as_ref().map(Option::as_ref).map_err(String::as_str)
+}
+
+/// The session that this process has joined.
 pub fn current() -> Option<&'static Session> {
-    static SESSION: LazyLock<Option<Session>> = LazyLock::new(|| Session::open(Settings::get().session.as_ref()?).ok());
-    SESSION.as_ref()
+    join().ok().flatten()
+}
+
+/// The last process to call [`fail`]. A forked child inherits this, and is not to blame for it.
+static FAILED_PROCESS: AtomicU32 = AtomicU32::new(0);
+static LAST_FAILURE: Mutex<String> = Mutex::new(String::new());
+
+/// Records that something the user asked for could not be done, so that the run fails even if the app carries on.
+/// The caller shows the message.
+pub fn fail(message: &str) {
+    *LAST_FAILURE.lock().unwrap_or_else(PoisonError::into_inner) = message.into();
+    FAILED_PROCESS.store(std::process::id(), Relaxed);
+    note(Count::Failures, message);
+}
+
+/// The message that this process last gave to [`fail`].
+pub fn failure() -> Option<String> {
+    let has_failed = FAILED_PROCESS.load(Relaxed) == std::process::id();
+    has_failed.then(|| LAST_FAILURE.lock().unwrap_or_else(PoisonError::into_inner).clone())
 }
 
 /// Counts an event in this process's session, if it has one.
@@ -108,10 +155,9 @@ mod tests {
     #[test]
     fn counts_have_their_room_on_disk_before_any_is_made_and_joining_keeps_them() {
         let directory = tempfile::tempdir().unwrap();
-        let first = Session::open(directory.path()).unwrap();
-        let file = fs::read_dir(directory.path()).unwrap().next().unwrap().unwrap();
-        assert!(std::os::unix::fs::MetadataExt::blocks(&file.metadata().unwrap()) > 0);
+        let first = Session::start(directory.path(), &[]).unwrap();
+        assert!(std::os::unix::fs::MetadataExt::blocks(&counts_file(directory.path()).metadata().unwrap()) > 0);
         first.counter(Count::Captures).fetch_add(3, Relaxed);
-        assert_eq!(Session::open(directory.path()).unwrap().count(Count::Captures), 3);
+        assert_eq!(Session::join(directory.path()).unwrap().count(Count::Captures), 3);
     }
 }

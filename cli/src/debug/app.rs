@@ -7,7 +7,6 @@ use std::{io, thread};
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches};
-use hornito_runtime::check::Reporter;
 use hornito_runtime::session::{Count, Session};
 use hornito_runtime::settings::Settings;
 use rustix::process::{Pid, Signal, kill_process};
@@ -15,7 +14,7 @@ use tempfile::TempDir;
 
 use super::Debugger;
 use crate::flags::{self, CAPTURE, CHECK, Values};
-use crate::script::Console;
+use crate::script::{self, Console};
 use crate::{files, signals, terminal};
 
 /// How often to look for a new capture.
@@ -44,7 +43,7 @@ impl AppDebugger {
             values.push((CAPTURE, flags::path_value(directory.path())?));
         }
         // The app reports and captures its findings itself, and a capture knows its subgroup size.
-        let mut settings = Settings::get_with(values).clone();
+        let mut settings = Settings::preview(values);
         (settings.report, settings.capture, settings.subgroup_size) = (None, None, None);
         Ok(Some(Self { settings, directory }))
     }
@@ -73,17 +72,25 @@ impl AppDebugger {
             // A paused app cannot answer a request to end, so the command must.
             let _fatal = signals::reset(libc::SIGTERM);
             terminal::say("debugging a replay of that dispatch; the app goes on when it ends, or on `quit`");
-            let debugger = debugger.get_or_insert_with(|| Debugger::new(&self.settings, false));
-            let result = debugger.attend(self.settings.capture_dispatch.is_empty(), |dispatcher| {
-                // The app has shown its findings, and its standard output is no place for dumps.
-                let console = Console { dumps: &mut io::sink(), show: |_| {}, dispatcher };
-                console.play(Path::new(&capture), &self.settings, &Reporter::new(&self.settings))
-            });
+            let result = self.debug(&mut debugger, Path::new(&capture));
             result.err().into_iter().for_each(|error| terminal::error(format_args!("{error:#}")));
             signal(Signal::CONT);
-            if debugger.has_quit {
+            if debugger.as_ref().is_some_and(|debugger| debugger.has_quit) {
                 return;
             }
         }
+    }
+
+    /// Debugs one capture. The first makes the `debugger`, which keeps its breakpoints for the next.
+    fn debug(&self, debugger: &mut Option<Debugger>, capture: &Path) -> Result<()> {
+        let debugger = match debugger {
+            Some(debugger) => debugger,
+            None => debugger.insert(Debugger::new(&self.settings, false)?),
+        };
+        debugger.attend(self.settings.capture_dispatch.is_empty(), |dispatcher| {
+            // The app has shown its findings, and its standard output is no place for dumps.
+            let mut console = Console { dumps: &mut io::sink(), show: |_| {}, dispatcher };
+            Ok(script::read(capture)?.run(&self.settings, &script::reporter(&self.settings)?, &mut console)?)
+        })
     }
 }

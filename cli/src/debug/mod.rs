@@ -83,19 +83,28 @@ const IGNORED: &[&str] = &[
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let path = arguments.get_one::<PathBuf>("FILE").expect("clap requires it");
     anyhow::ensure!(path != Path::new("-"), "the script must be a file, since commands come from standard input");
-    let mut settings = script::settings(&mut flags::values(arguments)?).clone();
+    let mut settings = script::settings(arguments, &mut flags::values(arguments)?)?.clone();
     settings.capture = None;
-    let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"));
-    let play = |dispatcher: &mut Dispatcher<'_>| script::play(path, &settings, dispatcher).1;
+    let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"))?;
+    let script = script::read(path)?;
+    let reporter = script::reporter(&settings)?;
+    let play = |dispatcher: &mut Dispatcher<'_>| script::play(&script, &settings, &reporter, dispatcher);
     debugger.attend(arguments.get_flag("run"), play).map(|()| ExitCode::SUCCESS)
 }
 
 impl Debugger {
-    fn new(settings: &Settings, renumbers: bool) -> Self {
+    fn new(settings: &Settings, renumbers: bool) -> Result<Self> {
         let mut unreported = settings.clone();
         unreported.report = None;
-        let (prompt, breakpoints, filter) = (Prompt::new(), Breakpoints::default(), Reporter::new(&unreported).into());
-        Self { filter, prompt, breakpoints, renumbers, is_running: false, has_quit: false, dispatches: 0 }
+        Ok(Self {
+            filter: script::reporter(&unreported)?.into(),
+            prompt: Prompt::new(),
+            breakpoints: Breakpoints::default(),
+            renumbers,
+            is_running: false,
+            has_quit: false,
+            dispatches: 0,
+        })
     }
 
     /// Debugs the dispatches of the script that `play` runs. If `is_running`, the first prompt waits for a finding.

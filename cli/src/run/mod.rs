@@ -2,6 +2,7 @@
 
 mod child;
 mod compare;
+mod demand;
 mod relay;
 mod summary;
 
@@ -14,12 +15,15 @@ use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, ValueHint, value_parser};
-use hornito_runtime::check::counted;
+use clap::{Arg, ArgGroup, ArgMatches, Command, ValueHint, value_parser};
+use hornito_runtime::check::{Suppressions, counted};
 use hornito_runtime::limits::SUBGROUP_SIZES;
+use hornito_runtime::script::Recording;
 use hornito_runtime::session::{self, Count, Session};
+use hornito_runtime::settings::Settings;
 use tempfile::TempDir;
 
+use self::demand::Demand;
 use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values};
@@ -29,8 +33,8 @@ use crate::{files, manifest, sarif, terminal};
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
 
-Each setting has a flag, which sets the variable in brackets for the app and for whatever it starts. --sarif, --report \
-and --capture without --capture-dispatch turn every check on, unless --check says otherwise.";
+Each setting has a flag, which sets the variable in brackets for the app and for whatever it starts. The flags that need \
+findings, such as --sarif, --report and --capture, turn every check on, unless --check names some.";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,11 +47,10 @@ Examples:
   hornito run --profile -- ./app                   See where the time goes
   hornito run --capture bugs --capture-dispatch 12 -- ./app
 
-The exit code is the app's, or 1 if the app succeeds and has a finding.";
+The exit code is the app's, or 1 if the app succeeds and has a finding, or nothing was checked.";
 
 pub(crate) fn command() -> Command {
     let app = Arg::new("APP").help("The program to run, and its arguments").required(true).num_args(1..);
-    let require = Arg::new("require-dispatch").long("require-dispatch").action(ArgAction::SetTrue);
     Command::new("run")
         .about(ABOUT.lines().next())
         .long_about(ABOUT)
@@ -68,13 +71,17 @@ pub(crate) fn command() -> Command {
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires("capturing"))
         .args(profile::flags())
         .arg(sarif::flag())
-        .arg(require.help_heading(flags::CHECKING).help("Fail if the app never dispatches on Hornito"))
+        .args(demand::flags())
         .after_help(EXAMPLES)
 }
 
 fn subgroup_sizes(text: &str) -> Result<Vec<u32>, &'static str> {
     let size = |word: &str| word.trim().parse().ok().filter(|size| SUBGROUP_SIZES.contains(size));
-    let sizes = if text == "all" { Some(SUBGROUP_SIZES.into()) } else { text.split(',').map(size).collect() };
+    let sizes = if text.trim().eq_ignore_ascii_case("all") {
+        Some(SUBGROUP_SIZES.into())
+    } else {
+        text.split(',').map(size).collect()
+    };
     sizes.ok_or("it must be 4, 8, 16, 32, 64 or 128, a comma-separated list of those, or all")
 }
 
@@ -84,7 +91,9 @@ struct Plan {
     manifest: PathBuf,
     values: Values,
     is_sweep: bool,
-    requires_dispatch: bool,
+    /// What those values mean.
+    settings: Settings,
+    demand: Demand,
     shows_progress: bool,
     debugger: Option<AppDebugger>,
 }
@@ -97,14 +106,15 @@ struct Outcome {
     /// The standard output in a sweep, if all of it could be kept.
     output: Option<File>,
     findings: usize,
-    lacks_dispatch: bool,
+    /// Why the run fails, besides the app's status and its findings.
+    failures: Vec<String>,
     session: Session,
     _directory: TempDir,
 }
 
 impl Outcome {
     fn code(&self) -> u8 {
-        let has_failed = self.lacks_dispatch || self.session.count(Count::Findings) > 0;
+        let has_failed = !self.failures.is_empty() || self.session.count(Count::Findings) > 0;
         if self.status.success() { has_failed.into() } else { child::code(self.status) }
     }
 
@@ -115,24 +125,34 @@ impl Outcome {
 }
 
 impl Plan {
-    fn new(arguments: &ArgMatches, is_sweep: bool) -> Result<Self> {
-        let mut plan = Self {
+    fn new(arguments: &ArgMatches, sizes: &[Option<u32>]) -> Result<Self> {
+        let is_sweep = sizes.len() > 1;
+        anyhow::ensure!(!(is_sweep && arguments.get_flag("debug")), "--debug takes one subgroup size");
+        let mut values = flags::values(arguments)?;
+        values.extend(sizes[0].map(|size| (SUBGROUP_SIZE, size.to_string())));
+        let debugger = AppDebugger::start(arguments, &mut values)?;
+        let settings = Settings::preview(&values);
+        flags::validate(arguments, &values, &settings)?;
+        Recording::prepare(&settings).map_err(anyhow::Error::msg)?;
+        // Reading a pipe would leave nothing for the app.
+        if let Some(path) = settings.suppress.as_ref().filter(|path| path.is_file()) {
+            Suppressions::read(path).map_err(anyhow::Error::msg)?;
+        }
+        // Checks that other settings imply are spelt out, so that no process of the app can turn them off.
+        if settings.checks.any() {
+            flags::default(&mut values, CHECK, "all");
+        }
+        let is_slow = is_sweep || settings.checks.any();
+        Ok(Self {
             app: arguments.get_many("APP").into_iter().flatten().cloned().collect(),
             manifest: manifest::install()?,
-            values: flags::values(arguments)?,
+            demand: Demand::new(arguments, &settings, is_sweep),
+            shows_progress: debugger.is_none() && terminal::wants_progress(arguments, is_slow),
+            values,
+            settings,
             is_sweep,
-            requires_dispatch: arguments.get_flag("require-dispatch"),
-            shows_progress: false,
-            debugger: None,
-        };
-        anyhow::ensure!(!(is_sweep && arguments.get_flag("debug")), "--debug takes one subgroup size");
-        plan.debugger = AppDebugger::start(arguments, &mut plan.values)?;
-        if flags::asks_for_findings(arguments, &plan.values) {
-            flags::default(&mut plan.values, CHECK, "all");
-        }
-        let is_slow = is_sweep || flags::checks(&plan.values);
-        plan.shows_progress = plan.debugger.is_none() && terminal::wants_progress(arguments, is_slow);
-        Ok(plan)
+            debugger,
+        })
     }
 
     fn value(&self, name: &str) -> Option<&str> {
@@ -142,11 +162,13 @@ impl Plan {
     /// The inner error says that the app could not be started.
     fn launch(&self, subgroup_size: Option<u32>, findings: &mut Findings) -> Result<io::Result<Outcome>> {
         let directory = files::scratch_directory()?;
-        let session = Session::open(directory.path()).with_context(|| format!("cannot use {:?}", directory.path()))?;
+        let mut values = self.values.clone();
+        values.extend(subgroup_size.map(|size| (SUBGROUP_SIZE, size.to_string())));
+        let session =
+            Session::start(directory.path(), &values).with_context(|| format!("cannot use {:?}", directory.path()))?;
         let mut app = process::Command::new(&self.app[0]);
-        app.args(&self.app[1..]).envs(self.values.iter().cloned());
+        app.args(&self.app[1..]).envs(values);
         app.env(session::VARIABLE, flags::path_value(directory.path())?);
-        app.envs(subgroup_size.map(|size| (SUBGROUP_SIZE, size.to_string())));
         // Newer loaders prefer the second variable, so one that was inherited would win over the first.
         app.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, &self.manifest)));
         // These choose among the machine's drivers, and would leave none.
@@ -172,7 +194,7 @@ impl Plan {
             time: start.elapsed(),
             output,
             findings: findings.add(&session.notes(Count::Findings), subgroup_size.filter(|_| self.is_sweep)),
-            lacks_dispatch: self.requires_dispatch && session.count(Count::Dispatches) == 0,
+            failures: demand::failures(self.demand, &session, &self.settings),
             session,
             _directory: directory,
         }))
@@ -184,7 +206,8 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         Some(sizes) => sizes.iter().copied().map(Some).collect(),
         None => vec![None],
     };
-    let (mut plan, log) = (Plan::new(arguments, sizes.len() > 1)?, sarif::Log::create(arguments)?);
+    let mut plan = Plan::new(arguments, &sizes)?;
+    let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut plan.values)?;
     let _signals = child::pass_signals_on();
     // Where standard input is a file, each run reads it from the same place.
@@ -200,7 +223,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
             Ok(outcome) => outcomes.push(outcome),
             Err(error) => {
                 terminal::error(format_args!("cannot run {:?}: {error}", plan.app[0]));
-                log.map(|log| log.write(&findings, false)).transpose()?;
+                log.map(|log| log.write(&findings, false, &[])).transpose()?;
                 return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
             }
         }
@@ -212,7 +235,9 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     }
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&plan.values));
     summary::show_findings(&plan, &outcomes, &findings);
-    log.map(|log| log.write(&findings, outcomes.iter().all(|outcome| outcome.status.success()))).transpose()?;
+    let has_finished = outcomes.iter().all(|outcome| outcome.status.success());
+    let failures: Vec<_> = outcomes.iter().flat_map(|outcome| outcome.failures.clone()).collect();
+    log.map(|log| log.write(&findings, has_finished, &failures)).transpose()?;
     profiled?;
     let skipped = child::interruption().filter(|_| outcomes.len() < sizes.len()).map(|signal| 128 + signal as u8);
     let code = skipped.or(outcomes.iter().map(Outcome::code).find(|&code| code != 0)).unwrap_or(0);

@@ -5,13 +5,13 @@ use std::fmt::Write;
 use std::io::{BufReader, Seek};
 use std::os::unix::process::ExitStatusExt;
 
-use hornito_runtime::check::{counted, printable};
+use hornito_runtime::check::{Finding, counted, printable};
 use hornito_runtime::session::Count;
 
 use super::compare::Comparison;
-use super::{Outcome, Plan, child};
+use super::{Outcome, Plan, child, demand};
 use crate::findings::{Findings, text};
-use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH};
+use crate::flags::{CAPTURE, CAPTURE_DISPATCH};
 use crate::terminal::{self, BAD, GOOD};
 
 /// More findings than this are left to the report.
@@ -22,14 +22,10 @@ pub(super) fn tell_of(outcome: &Outcome) {
     if outcome.status.signal().is_some_and(|signal| signal != libc::SIGPIPE && Some(signal) != child::interruption()) {
         terminal::error(format_args!("the app was ended by {}", outcome.status.to_string().replace(':', "")));
     }
-    let why = match [Count::Dispatches, Count::Devices, Count::Instances].map(|event| outcome.session.count(event) > 0)
-    {
-        [true, ..] => return,
-        [_, true, _] => "it made a device, but ran no compute shader",
-        [_, _, true] => "it saw the device but did not use it; some apps skip CPU devices unless they are told not to",
-        _ => "it did not load the driver; it may have used another API, or have cleared its environment",
-    };
-    terminal::warn(format_args!("the app never dispatched on Hornito: {why}"));
+    outcome.failures.iter().for_each(terminal::error);
+    if outcome.failures.is_empty() && outcome.session.count(Count::Dispatches) == 0 {
+        terminal::warn(demand::never_dispatched(&outcome.session));
+    }
 }
 
 /// Gives `None` unless there are several runs, and all of their output was kept.
@@ -68,20 +64,25 @@ pub(super) fn show_table(outcomes: &[Outcome]) {
 pub(super) fn show_findings(plan: &Plan, outcomes: &[Outcome], findings: &Findings) {
     let total = |event| outcomes.iter().map(|outcome| outcome.session.count(event)).sum::<u64>();
     let (count, checked, suppressed) = (findings.all.len(), total(Count::Checked), total(Count::Suppressed));
-    if flags::checks(&plan.values) || count > 0 {
-        let style = if count == 0 { GOOD } else { BAD };
+    if plan.settings.checks.any() || count > 0 {
+        let style = if count == 0 && outcomes.iter().all(|outcome| outcome.failures.is_empty()) { GOOD } else { BAD };
         let mut text = format!("{style}{}{style:#}", counted(count as u64, "finding", "findings"));
         _ = write!(text, " in {}", counted(checked, "checked dispatch", "checked dispatches"));
         let others = [(total(Count::Dispatches).saturating_sub(checked), "not checked"), (suppressed, "suppressed")];
         others.iter().filter(|it| it.0 > 0).for_each(|(count, why)| _ = write!(text, "; {count} {why}"));
         let swept: BTreeSet<_> = outcomes.iter().map(|outcome| outcome.subgroup_size).collect();
-        for finding in findings.all.iter().take(MOST_LISTED) {
+        let lines: Vec<_> = findings.all.iter().take(MOST_LISTED).map(|finding| finding.line()).collect();
+        for (finding, line) in findings.all.iter().zip(&lines) {
             let sizes: Vec<_> = finding.subgroup_sizes.iter().map(u32::to_string).collect();
             let is_partial = (1..swept.len()).contains(&sizes.len());
-            _ = write!(text, "\n  {}", finding.line());
+            let has_twin = lines.iter().filter(|other| *other == line).count() > 1;
+            _ = write!(text, "\n  {line}");
+            text.extend(has_twin.then(|| format!(" ({})", finding.distinction())));
             text.extend(is_partial.then(|| format!(" (at subgroup size {})", sizes.join(", "))));
         }
         text.extend((count > MOST_LISTED).then(|| format!("\n  and {} more", count - MOST_LISTED)));
+        let lacks_file_name = findings.all.iter().any(|finding| finding.lacks_file_name());
+        text.extend(lacks_file_name.then(|| format!("\n  = {}", Finding::HOW_TO_LABEL)));
         terminal::say(text);
     }
     if plan.value(CAPTURE).is_some() && plan.debugger.as_ref().is_none_or(|it| it.keeps_captures()) {

@@ -18,11 +18,13 @@ fn round_trip(desk: &Desk, script: &str) -> (String, String) {
     desk.write("test.tcf", script);
     let (code, _, original) = desk.run("script test.tcf --threads 1 --capture saved --capture-dispatch 1");
     assert_eq!(code, 0, "{original}");
+    let expected_code = original.contains(" checked dispatch").into();
     let capture = desk.read("saved/dispatch-1.tcf");
     assert_has(&capture, &["# EXPECT "]);
     desk.write("saved/dispatch-1.tcf", capture.replace("# EXPECT ", "EXPECT "));
     let (code, _, replayed) = desk.run("script saved/dispatch-1.tcf --threads 1");
-    assert_eq!((code, findings(&replayed)), (0, findings(&original)), "{capture}{replayed}");
+    assert_eq!((code, findings(&replayed)), (expected_code, findings(&original)), "{capture}{replayed}");
+    assert!(!replayed.contains("error: "), "{replayed}");
     (capture, replayed)
 }
 
@@ -93,6 +95,6 @@ fn a_capture_of_format_version_1_still_replays() {
     let (code, dumps, findings) = output(Desk::new().command(&["script"]).arg(fixture("version-1/dispatch-1.tcf")));
     let results =
         dumps.lines().filter(|line| line.starts_with("  Results[")).filter_map(|line| line.split(" = ").nth(1));
-    assert_eq!((code, results.collect::<Vec<_>>().join(" ")), (0, "1.5 8 10 21 2 31 43 50 0".into()), "{findings}");
+    assert_eq!((code, results.collect::<Vec<_>>().join(" ")), (1, "1.5 8 10 21 2 31 43 50 0".into()), "{findings}");
     assert_has(&findings, &["uninitialized: ", "--> everything.comp:30", "pipeline \"one of each\""]);
 }

@@ -27,7 +27,7 @@ fn the_driver_tells_plugins_and_the_profiler_of_an_apps_commands() {
 }
 
 #[test]
-fn no_device_is_made_without_its_plugin() {
+fn no_instance_is_made_without_its_plugin() {
     let (code, _, messages) = desk().run(&format!("run --plugins absent.so {APP}"));
     assert_ne!(code, 0);
     assert_has(&messages, &["HORNITO_PLUGINS: cannot load absent.so", "ERROR_INITIALIZATION_FAILED"]);
@@ -40,4 +40,19 @@ fn an_app_is_debugged_on_its_capture_and_then_goes_on() {
     let transcript = desk().converse(&arguments, "switch 7;step 9;print n;print count;quit");
     assert_in_order(&transcript, &["4096x1x1 workgroups", "n = 7", "count = 0"]);
     assert_has(&transcript, &["82025 primes"]);
+}
+
+#[test]
+fn a_setting_that_the_driver_refuses_fails_a_run_whose_app_carries_on() {
+    let app = "HORNITO_THREADS=many ./primes ./libhornito.so 2>/dev/null; ./primes ./libhornito.so";
+    let (code, printed, messages) = crate::run::shell(&desk(), "", app);
+    assert_eq!((code, printed.matches("82025 primes").count()), (1, 1));
+    assert_has(&messages, &["error: HORNITO_THREADS=\"many\" is not valid"]);
+}
+
+#[test]
+fn a_choice_of_pipelines_that_matches_none_fails_the_run() {
+    let (code, _, messages) = desk().run(&format!("run --check --check-pipelines nosuch --require-dispatch {APP}"));
+    assert_eq!(code, 1);
+    assert_has(&messages, &["nothing was checked: the app ran 1 dispatch", "nosuch"]);
 }

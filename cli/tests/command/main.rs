@@ -9,6 +9,7 @@ mod profile;
 mod run;
 mod script;
 mod sim;
+mod verdict;
 
 use std::fs;
 use std::path::{Path, PathBuf};

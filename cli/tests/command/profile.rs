@@ -8,7 +8,7 @@ const SOURCE: &str = "#version 450
     layout(local_size_x = 24) in; layout(binding = 0) buffer B { uvec2 cells[]; }; shared uint tile[24];
     void main() { uint lid = gl_LocalInvocationIndex;
         if (lid % 8 < 2)
-            tile[lid] = cells[lid].x;
+            tile[lid] = cells[gl_GlobalInvocationID.x].x;
         for (uint i = 0; i < 3; i++)
             cells[gl_GlobalInvocationID.x] += uvec2(i);
     }";

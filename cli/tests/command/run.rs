@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 use crate::{Desk, assert_has, output, overrun};
 
 /// `clean.tcf` has no finding, and `faulty.tcf` has two.
-fn desk() -> Desk {
+pub(crate) fn desk() -> Desk {
     let desk = Desk::new();
     desk.write("clean.tcf", include_str!("../scripts/double.tcf"));
     desk.write("faulty.tcf", overrun());
     desk
 }
 
-fn shell(desk: &Desk, options: &str, line: &str) -> crate::Output {
+pub(crate) fn shell(desk: &Desk, options: &str, line: &str) -> crate::Output {
     output(desk.command(&["run"]).args(options.split_whitespace()).args(["--", "sh", "-c", line]))
 }
 
@@ -56,7 +56,10 @@ fn a_setting_in_the_environment_is_treated_as_its_flag_is() {
     let (code, printed, message) = output(desk.command(&["run", "echo", "started"]).env("HORNITO_CHECK", "races"));
     assert_eq!((code, printed.as_str()), (1, ""));
     assert_has(&message, &["HORNITO_CHECK=\"races\" is not valid", "data-race"]);
-    assert_eq!(output(desk.command(&["run", "--check", "--", "true"]).env("HORNITO_CHECK", "races")).0, 0);
+    assert_eq!(
+        output(desk.command(&["run", "--check", "--allow-no-dispatch", "--", "true"]).env("HORNITO_CHECK", "races")).0,
+        0
+    );
 
     let app = "mkdir a; cd a; ../hornito script ../faulty.tcf";
     output(desk.command(&["run", "sh", "-c", app]).env("HORNITO_REPORT", "report"));
@@ -159,7 +162,8 @@ fn a_sweep_does_not_take_times_for_differences() {
 fn a_sweep_does_not_wait_for_a_daemon_that_the_app_has_started() {
     // The daemon holds the app's standard output until this test closes its standard input.
     let desk = desk();
-    let mut sweep = waiting(&desk, &["--subgroup-size=8,32"], "exec 3<&0; cat <&3 & echo ready; exit;");
+    let mut sweep =
+        waiting(&desk, &["--subgroup-size=8,32", "--allow-no-dispatch"], "exec 3<&0; cat <&3 & echo ready; exit;");
     let _input = sweep.stdin.take();
     assert!(sweep.wait().unwrap().success());
 }

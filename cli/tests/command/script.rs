@@ -124,7 +124,7 @@ fn a_finding_names_the_assembly_and_fails_the_script_on_request() {
     assert_has(&findings, &["out-of-bounds: ", "--> double.spvasm:32", "%value = OpLoad %int %cell"]);
     assert_eq!(desk.run("script test.tcf --fail-on-findings").0, 1);
     assert_eq!(desk.run("script test.tcf --fail-on-findings --profile").0, 1);
-    assert_eq!(desk.run("script test.tcf --fail-on-findings --check none"), (0, DOUBLED.into(), String::new()));
+    assert_eq!(desk.run("script test.tcf --check none"), (0, DOUBLED.into(), String::new()));
 }
 
 #[test]

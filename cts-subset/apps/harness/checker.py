@@ -40,8 +40,8 @@ def checked(driver: Driver, report: Path) -> Driver:
 
 
 def expect_silence(report: Path) -> None:
-    """The driver makes the report when it first checks a dispatch."""
-    if findings := report.read_text() if report.exists() else "nothing was checked":
+    """The driver makes the report when the app creates its instance."""
+    if findings := report.read_text() if report.exists() else "the driver was not loaded":
         raise BenchmarkError("the report is not empty", findings)
 
 

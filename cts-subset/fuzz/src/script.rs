@@ -20,7 +20,7 @@ pub fn script(input: &[u8]) -> bool {
     (settings.threads, settings.timeout, settings.checks) = (1, Some(TIMEOUT), Checks::parse("all").unwrap());
     let mut host = Brief { output: Cursor::new([0; 1 << 14]), dispatches: 0 };
     let script = Script::new("fuzz.tcf", Path::new(SCRIPTS), input);
-    is_harmless(input) && script.run(&settings, &Reporter::new(&settings), &mut host).is_ok()
+    is_harmless(input) && script.run(&settings, &Reporter::open(&settings).unwrap(), &mut host).is_ok()
 }
 
 /// A script is a program: it may rightly write files, read any path, or run for hours. Those that might are left out.
@@ -57,9 +57,11 @@ impl Host for Brief {
 /// Reads a file of suppressions, and holds a finding against it. Returns whether that was suppressed.
 pub fn suppressions(input: &[u8]) -> bool {
     let finding = Finding::indirect_dispatch([9, 1, 1], [8; 3]).in_dispatch(Some("fuzz"), 1);
-    let (suppressions, complaints) = Suppressions::parse(input);
-    assert!(!complaints.concat().contains(['\n', '\x1b']), "a complaint could disturb a terminal");
-    let (followed, _) = Suppressions::parse(&[b"#\n", input, b"\n* fuzz"].concat());
-    assert!(followed.matches(&finding), "bad lines have spoilt a good one");
-    suppressions.matches(&finding)
+    match Suppressions::parse(input) {
+        Ok(suppressions) => suppressions.matches(&finding),
+        Err(problem) => {
+            assert!(!problem.contains(['\n', '\x1b']), "the message could disturb a terminal");
+            false
+        }
+    }
 }

@@ -50,7 +50,7 @@ fn run(module: Module, settings: Option<&[u8]>) -> Result<(), Error> {
         ..Dispatch::new(&shader, workgroups, &arena, &arena.addresses)
     });
     arena.assert_gaps_untouched();
-    let reporter = Reporter::new(Settings::get());
+    let reporter = Reporter::open(Settings::get()).unwrap();
     inspection.finish().findings.iter().for_each(|finding| _ = reporter.submit(finding));
     outcome
 }

@@ -79,7 +79,7 @@ fn damaged_caches_are_ignored() {
 }
 
 #[test]
-fn damaged_suppressions_are_ignored() {
+fn damaged_suppressions_are_read_or_refused() {
     let sample = "# Known\r\ndata-race a.comp:3\nundefined-operation fuzz\n";
     survives(crate::suppressions, mutate::text, &[sample.into()], 200);
 }

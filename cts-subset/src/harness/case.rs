@@ -85,6 +85,17 @@ pub(super) struct Isolation {
     pub environment: Vec<(&'static str, &'static str)>,
     /// Words that the driver's only message on stderr must hold.
     pub message: Option<&'static [&'static str]>,
+    /// How the process must end. Without this, it may succeed or be failed by the driver for its findings.
+    pub ending: Option<Ending>,
+}
+
+/// How a case's process must end.
+pub struct Ending {
+    pub code: i32,
+    /// Text that its stdout must hold.
+    pub stdout: &'static str,
+    /// Text that its stderr must hold.
+    pub stderr: &'static str,
 }
 
 /// The ways of running a case that must all give the same words. Each gets a process of its own.
@@ -162,6 +173,12 @@ impl Case {
     /// Runs the case in a process of its own, with one of Hornito's settings.
     pub fn with_setting(mut self, name: &'static str, value: &'static str) -> Self {
         self.isolation.get_or_insert_default().environment.push((name, value));
+        self.hornito_only()
+    }
+
+    /// Runs the case in a process of its own, which must end in this way.
+    pub fn with_ending(mut self, ending: Ending) -> Self {
+        self.isolation.get_or_insert_default().ending = Some(ending);
         self.hornito_only()
     }
 

@@ -12,7 +12,7 @@ mod process;
 mod runner;
 mod scalar;
 
-pub use case::{Case, Outcome, Stop, Variants, ensure_same, seeds};
+pub use case::{Case, Ending, Outcome, Stop, Variants, ensure_same, seeds};
 pub(crate) use case::{ensure, ensure_eq};
 pub use commands::{PATIENCE, barrier};
 pub use gpu::{Gpu, GpuOptions};

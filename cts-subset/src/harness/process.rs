@@ -2,17 +2,21 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
-use super::case::{Isolation, WORDS_MARK};
+use super::case::{Ending, Isolation, WORDS_MARK};
 use super::driver::DriverOptions;
 use super::{Outcome, Stop, Variants, ensure, ensure_same};
 
 /// Runs a case in a new process, and checks what the driver printed there.
 pub(super) fn run_apart(driver: &DriverOptions, name: &str, isolation: &Isolation) -> Outcome {
-    let [_, stderr] = run_process(name, driver.arguments(), &isolation.environment)?;
+    let process = Process::run(name, driver.arguments(), &isolation.environment)?;
+    match &isolation.ending {
+        Some(ending) => process.ensure_ending(ending)?,
+        None => process.ensure_passed()?,
+    }
     if let Some(words) = isolation.message {
-        let stderr = stderr.to_lowercase();
+        let stderr = process.stderr.to_lowercase();
         let messages = stderr.lines().filter(|line| line.contains("hornito")).count();
         ensure!(messages == 1, "{messages} messages name Hornito, not one:\n{stderr}");
         let names_cause = words.iter().all(|word| stderr.contains(&word.to_lowercase()));
@@ -33,7 +37,10 @@ pub(super) fn compare(driver: &DriverOptions, peer: Option<&Path>, name: &str, v
     });
     let (mut reference, mut differences) = (None, Vec::new());
     for (label, arguments, settings) in own.chain(peer) {
-        let words = run_process(name, arguments, settings).and_then(|[stdout, _]| printed_words(&stdout));
+        let words = Process::run(name, arguments, settings).and_then(|process| {
+            process.ensure_passed()?;
+            printed_words(&process.stdout)
+        });
         let outcome = words.and_then(|words| ensure_same(&words, reference.get_or_insert_with(|| words.clone())));
         if let Err(Stop::Failed(why) | Stop::Lacks(why)) = outcome {
             differences.push(format!("with {label}: {why}"));
@@ -43,14 +50,42 @@ pub(super) fn compare(driver: &DriverOptions, peer: Option<&Path>, name: &str, v
     Ok(())
 }
 
-/// Runs one case in a new process, and gives its stdout and stderr.
-fn run_process(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<[String; 2]> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(driver).args(["--isolated", "--test-threads=1", "--exact", name]);
-    let output = command.env_remove("HORNITO_LOG").envs(settings.iter().copied()).output()?;
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    ensure!(output.status.success(), "its process ended with {}:\n{stdout}{stderr}", output.status);
-    Ok([stdout, stderr])
+/// A process that has run one case.
+struct Process {
+    status: ExitStatus,
+    stdout: String,
+    stderr: String,
+    has_checks: bool,
+}
+
+impl Process {
+    fn run(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(driver).args(["--isolated", "--test-threads=1", "--exact", name]);
+        let output = command.env_remove("HORNITO_LOG").envs(settings.iter().copied()).output()?;
+        Ok(Self {
+            status: output.status,
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            has_checks: settings.iter().any(|&(name, _)| name == "HORNITO_CHECK"),
+        })
+    }
+
+    /// The driver exits with 1 for a process that passed and had findings. A case that fails gives 101.
+    fn ensure_passed(&self) -> Outcome {
+        let Self { status, stdout, stderr, has_checks } = self;
+        let has_passed = status.success() || (*has_checks && status.code() == Some(1));
+        ensure!(has_passed, "its process ended with {status}:\n{stdout}{stderr}");
+        Ok(())
+    }
+
+    fn ensure_ending(&self, ending: &Ending) -> Outcome {
+        let Self { status, stdout, stderr, .. } = self;
+        ensure!(status.code() == Some(ending.code), "its process ended with {status}:\n{stdout}{stderr}");
+        ensure!(stdout.contains(ending.stdout), "its stdout lacks {:?}:\n{stdout}", ending.stdout);
+        ensure!(stderr.contains(ending.stderr), "its stderr lacks {:?}:\n{stderr}", ending.stderr);
+        Ok(())
+    }
 }
 
 fn printed_words(stdout: &str) -> Outcome<Vec<u32>> {

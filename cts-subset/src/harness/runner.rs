@@ -43,7 +43,8 @@ struct Runner {
 pub fn run(cases: Vec<Case>) -> ExitCode {
     try_run(Options::parse(), cases).unwrap_or_else(|error| {
         eprintln!("cts-subset: {error}");
-        ExitCode::FAILURE
+        // The driver turns 0 into 1 after a finding, so 1 must not mean a failure of the runner's.
+        ExitCode::from(2)
     })
 }
 

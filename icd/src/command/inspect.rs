@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hornito_runtime::check::{Footprint, Inspection, has_unwritten_memory};
-use hornito_runtime::script::Recording;
+use hornito_runtime::script::{Recording, is_called};
+use hornito_runtime::session;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error as Failure, Executor};
 
@@ -32,14 +33,15 @@ pub(super) fn inspect(
     let (settings, number, name) = (Settings::get(), DISPATCHES.fetch_add(1, Ordering::Relaxed), pipeline.debug_name());
     let is_written = !has_unwritten_memory();
     let checked = pipeline.checked[usize::from(is_written)].get_or_init(|| {
-        let is_named =
-            |it: &String| name.as_ref().is_some_and(|name| name.contains(it)) || pipeline.shader.answers_to(it);
+        let is_named = |choice: &String| is_called(&pipeline.shader, name.as_deref(), choice);
         let is_chosen = settings.check_pipelines.is_empty() || settings.check_pipelines.iter().any(is_named);
         (settings.checks.any() && is_chosen)
             .then(|| pipeline.shader.with_checks(settings.checks.assuming_written(is_written)))
     });
     if checked.is_some() {
         reporter().count_dispatch();
+    } else if settings.checks.any() {
+        reporter().count_passed_over();
     }
     let inspection = Inspection::new(wants_footprint);
     let shader = checked.as_ref().unwrap_or(&pipeline.shader);
@@ -61,6 +63,12 @@ pub(super) fn inspect(
         }
         // Its finding has said all.
         Err(Failure::Timeout(_)) => Err(ash::vk::Result::ERROR_DEVICE_LOST.into()),
-        Err(failure) => Err(Error::from(failure).about(pipeline)),
+        Err(failure) => {
+            // An app may answer a lost device by falling back to other code.
+            if checked.is_some() {
+                session::fail(&format!("dispatch {number} could not be checked: {failure}"));
+            }
+            Err(Error::from(failure).about(pipeline))
+        }
     }
 }

@@ -48,6 +48,10 @@ pub(super) struct Site {
 }
 
 impl Finding {
+    /// The advice for a finding whose file is called by the module's fingerprint.
+    pub const HOW_TO_LABEL: &str = "a fingerprint stands in for a missing file name; \
+                                    in wgpu, give the shader module its file's path as its `label`";
+
     pub(super) fn new(kind: Kind, message: String, sites: Vec<Site>) -> Self {
         let (memory, module, pipeline, dispatch) = Default::default();
         Self { kind, message, sites, memory, same_value: false, count: 1, module, pipeline, dispatch }
@@ -73,6 +77,11 @@ impl Finding {
     /// The kind of defect, and what is wrong in one line.
     pub(crate) fn headline(&self) -> String {
         format!("{}: {}", self.kind.name(), self.message)
+    }
+
+    /// Whether the module has source lines, but no name for their file.
+    pub(super) fn lacks_file_name(&self) -> bool {
+        self.sites.iter().flat_map(|site| &site.location).any(|(file, _)| Some(file) == self.module.as_ref())
     }
 
     /// Says which dispatch showed the defect.

@@ -45,6 +45,7 @@ pub(super) fn to_text(finding: &Finding) -> String {
     ];
     let notes = [&memory[..], &context].map(|parts| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", "));
     lines.extend(notes.iter().filter(|note| !note.is_empty()).map(|note| format!("   = {note}")));
+    lines.extend(finding.lacks_file_name().then(|| format!("   = {}", Finding::HOW_TO_LABEL)));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 

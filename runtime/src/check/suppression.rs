@@ -1,28 +1,43 @@
 //! The file of suppressions.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use super::finding::Finding;
 use crate::options::Kind;
 use crate::text::{decode, quoted};
+
+/// A slip may name a model's weights, or a device that never ends.
+const MOST_BYTES: u64 = 16 << 20;
 
 /// The findings that a user does not want to see.
 #[derive(Debug, Default)]
 pub struct Suppressions(Vec<Suppression>);
 
 impl Suppressions {
-    /// Reads the bytes of a file. Also gives a complaint about each line that means nothing, which is left out.
-    pub fn parse(bytes: &[u8]) -> (Self, Vec<String>) {
-        let (text, mut suppressions, mut complaints) = (decode(bytes), Vec::new(), Vec::new());
+    /// Reads the file that `HORNITO_SUPPRESS` names.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let mut bytes = Vec::new();
+        let parsed = match File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(size) if size as u64 > MOST_BYTES => Err(format!("it is larger than {} MiB", MOST_BYTES >> 20)),
+            Ok(_) => Self::parse(&bytes),
+            Err(error) => Err(error.to_string()),
+        };
+        parsed.map_err(|problem| format!("HORNITO_SUPPRESS: cannot use {path:?}: {problem}"))
+    }
+
+    /// Reads the bytes of a file. The error names the first line that means nothing.
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let text = decode(bytes);
         let lines = (1u64..).zip(text.lines().map(str::trim));
-        for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
-            match Suppression::parse(line) {
-                Some(suppression) => suppressions.push(suppression),
-                None => complaints.push(format!(
-                    "line {number}, {}, is ignored: it must start with a kind of finding or *",
-                    quoted(line)
-                )),
-            }
-        }
-        (Self(suppressions), complaints)
+        let parse = |(number, line)| {
+            Suppression::parse(line).ok_or_else(|| {
+                format!("line {number}, {}, must start with * or a kind of finding, such as data-race", quoted(line))
+            })
+        };
+        let rules = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+        rules.map(parse).collect::<Result<_, _>>().map(Self)
     }
 
     /// Whether any line matches the finding.
@@ -35,24 +50,31 @@ impl Suppressions {
 #[derive(Debug)]
 struct Suppression {
     kind: Option<Kind>,
+    /// In lower case.
     text: String,
 }
 
 impl Suppression {
     fn parse(line: &str) -> Option<Self> {
         let (kind, text) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        Some(Self { kind: if kind == "*" { None } else { Some(Kind::named(kind)?) }, text: text.trim().into() })
+        // A line that is copied from a finding has a colon after its kind.
+        let kind = match kind.strip_suffix(':').unwrap_or(kind) {
+            "*" => None,
+            name => Some(Kind::named(name)?),
+        };
+        Some(Self { kind, text: text.trim().to_lowercase() })
     }
 
     fn matches(&self, finding: &Finding) -> bool {
-        let is_here = |(file, line): &(String, u32)| {
-            [file.clone(), format!("{file}:{line}")]
-                .iter()
-                .any(|it| *it == self.text || it.ends_with(&format!("/{}", self.text)))
+        let is_path = |path: &str| {
+            let path = path.to_lowercase();
+            path.strip_suffix(&self.text).is_some_and(|start| start.is_empty() || start.ends_with('/'))
         };
+        let is_here = |(file, line): &(String, u32)| is_path(file) || is_path(&format!("{file}:{line}"));
+        let mut names = [&finding.pipeline, &finding.module].into_iter().flatten();
         self.kind.is_none_or(|kind| kind == finding.kind)
-            && (finding.message.contains(&self.text)
-                || [&finding.pipeline, &finding.module].into_iter().flatten().any(|name| *name == self.text)
+            && (finding.message.to_lowercase().contains(&self.text)
+                || names.any(|name| name.to_lowercase() == self.text)
                 || finding.sites.iter().flat_map(|site| &site.location).any(is_here))
     }
 }
@@ -61,18 +83,24 @@ impl Suppression {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_suppression_names_a_line_a_file_a_pipeline_or_part_of_the_message() {
-        let matches = |line| Suppression::parse(line).unwrap().matches(&Finding::race_at("src/a.comp", 24));
-        assert!(["data-race", "* a.comp", "* src/a.comp:24", "data-race blur", "* `tile`"].into_iter().all(matches));
-        assert!(!["descriptor", "* a.comp:2", "* .comp", "* blu"].into_iter().any(matches));
+    fn matches(line: &str) -> bool {
+        Suppression::parse(line).unwrap().matches(&Finding::race_at("src/a.comp", 24))
     }
 
     #[test]
-    fn a_line_that_means_nothing_is_named_and_the_others_hold() {
-        let (suppressions, complaints) = Suppressions::parse(b"\xef\xbb\xbf# races\r\n\r\nraces \x1b\xff\r\n* a.comp");
-        let expected = "line 3, `races \\u{1b}\u{fffd}`, is ignored: it must start with a kind of finding or *";
-        assert_eq!(complaints, [expected]);
-        assert_eq!(["a.comp", "b.comp"].map(|file| suppressions.matches(&Finding::race_at(file, 1))), [true, false]);
+    fn a_suppression_names_a_line_a_file_a_pipeline_or_part_of_the_message() {
+        assert!(["data-race", "* a.comp", "* src/a.comp:24", "data-race blur", "* `tile`"].into_iter().all(matches));
+        assert!(!["descriptor", "unchecked", "* a.comp:2", "* .comp", "* blu"].into_iter().any(matches));
+    }
+
+    #[test]
+    fn letter_case_and_a_colon_make_no_difference() {
+        assert!(["DATA-RACE", "Data_Race: On Shared", "* A.COMP:24", "* Blur"].into_iter().all(matches));
+    }
+
+    #[test]
+    fn a_line_that_means_nothing_is_named() {
+        let problem = Suppressions::parse(b"\xef\xbb\xbf# races\r\n\r\nraces \x1b\xff\r\n* a.comp").unwrap_err();
+        assert!(problem.starts_with("line 3, `races \\u{1b}\u{fffd}`, must start with"), "{problem}");
     }
 }

@@ -103,7 +103,9 @@ impl Profiler {
         let text: String = std::mem::take(&mut state.pipelines).into_values().map(Pipeline::into_json).collect();
         // One write to a file in append mode keeps the lines of several processes apart.
         if let Err(error) = state.file.write_all(text.as_bytes()) {
-            log::warn!("HORNITO_PROFILE_DATA: cannot write: {error}");
+            let message = format!("HORNITO_PROFILE_DATA: cannot write: {error}");
+            log::error!("{message}");
+            crate::session::fail(&message);
         }
         state.written = Instant::now();
     }

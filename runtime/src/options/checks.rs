@@ -2,26 +2,39 @@
 
 /// Defines [`Kind`], and everything that lists the kinds.
 macro_rules! kinds {
-    ($($(#[$doc:meta])* $kind:ident = $name:literal,)*) => {
+    ($(#[doc = $doc:literal] $kind:ident = $name:literal,)*) => {
         /// A kind of defect.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum Kind {
-            $($(#[$doc])* $kind,)*
-            /// A dispatch that outlasts its time limit.
-            Timeout,
-            /// Something that a check was asked for and could not cover, because it lies past one of the checker's limits.
-            Unchecked,
+            $(#[doc = $doc] $kind,)*
         }
 
-        const NAMES: &[(Kind, &str)] = &[$((Kind::$kind, $name),)* (Kind::Timeout, "timeout"), (Kind::Unchecked, "unchecked")];
+        impl Kind {
+            const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            /// The name in settings and reports.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $name,)*
+                }
+            }
+
+            /// What it means, in one sentence.
+            pub fn description(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $doc.trim(),)*
+                }
+            }
+        }
 
         impl Checks {
             /// What [`Self::parse`] takes, as a phrase.
-            pub(crate) const VALUES: &str = concat!("all, none, or a comma-separated list of ", $($name, ", ",)* "and timeout");
+            pub(crate) const VALUES: &str = concat!("all, none, or a comma-separated list of these kinds:", $(" ", $name,)*);
         }
     };
 }
 
+// The kinds before `Timeout` are those that a shader looks for.
 kinds! {
     /// An access outside an array, a buffer or an image.
     OutOfBounds = "out-of-bounds",
@@ -39,22 +52,24 @@ kinds! {
     UndefinedOperation = "undefined-operation",
     /// Conflicting accesses by two commands that nothing orders.
     MissingBarrier = "missing-barrier",
+    /// A dispatch that outlasts its time limit.
+    Timeout = "timeout",
+    /// Work that a check was asked for and could not cover, because it lies past one of the checker's limits.
+    Unchecked = "unchecked",
 }
 
 impl Kind {
-    /// The name in settings and reports.
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize].1
-    }
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        NAMES.iter().find(|it| it.1 == name).map(|it| it.0)
+    /// The kind with this name, in any letter case, with underscores for hyphens or in British spelling.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase().replace('_', "-").replace("ised", "ized");
+        Self::ALL.iter().copied().find(|kind| kind.name() == name)
     }
 }
 
-/// The kinds of defect to look for. A timeout is found without looking, so it is never among them.
+/// The kinds of defect to look for. A timeout is found without looking, so naming it turns no check on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checks {
+    /// A bit for each kind that was named.
     kinds: u32,
     assumes_written: bool,
 }
@@ -63,25 +78,35 @@ impl Checks {
     /// The bits of every kind before the timeout.
     const ALL: u32 = (1 << Kind::Timeout as u32) - 1;
 
+    /// Every check.
+    pub fn all() -> Self {
+        Self { kinds: Self::ALL, assumes_written: false }
+    }
+
     /// Reads `all`, `none`, or a comma-separated list of names.
     pub fn parse(text: &str) -> Option<Self> {
-        let bit = |name: &str| match name {
+        let bits = |name: &str| match name.to_ascii_lowercase().as_str() {
             "all" => Some(Self::ALL),
             "none" => Some(0),
             _ => Kind::named(name).map(Self::bit),
         };
-        let kinds = text.split(',').try_fold(0, |kinds, name| Some(kinds | bit(name.trim())?))?;
+        let kinds = text.split(',').try_fold(0, |kinds, name| Some(kinds | bits(name.trim())?))?;
         Some(Self { kinds, assumes_written: false })
+    }
+
+    /// Whether no kind was named, not even one that needs no check.
+    pub(crate) fn is_none(self) -> bool {
+        self.kinds == 0
     }
 
     /// Whether `kind` is looked for. Whoever asks for any check is told of what goes unchecked.
     pub fn has(self, kind: Kind) -> bool {
-        self.kinds & Self::bit(kind) != 0 || (kind == Kind::Unchecked && self.any())
+        self.kinds & Self::ALL & Self::bit(kind) != 0 || (kind == Kind::Unchecked && self.any())
     }
 
     /// Whether anything is looked for.
     pub fn any(self) -> bool {
-        self.kinds != 0
+        self.kinds & Self::ALL != 0
     }
 
     /// The same checks, made quicker if `assumes_written`: for dispatches whose buffers are all defined.
@@ -99,6 +124,6 @@ impl Checks {
     }
 
     fn bit(kind: Kind) -> u32 {
-        1 << kind as u32 & Self::ALL
+        1 << kind as u32
     }
 }

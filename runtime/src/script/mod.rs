@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 
 use self::bindings::Bindings;
 use self::buffers::Resource;
-pub use self::capture::Recording;
+pub use self::capture::{Recording, is_called};
 use self::dispatch::Pipeline;
 pub use self::input::Input;
 use self::words::Words;
@@ -149,6 +149,11 @@ impl Script {
     /// A script that messages call `name`, and whose files are in `directory`.
     pub fn new(name: &str, directory: &Path, bytes: &[u8]) -> Self {
         Self { name: name.into(), directory: directory.into(), text: crate::text::decode(bytes) }
+    }
+
+    /// Whether it starts with `VERSION`, as every capture does and no script of Talvos's.
+    pub fn has_version(&self) -> bool {
+        Words::new(&self.text).next().is_ok_and(|word| word.is_some_and(|word| &*word == "VERSION"))
     }
 
     /// Runs the commands. A subgroup size, seed or timeout in `settings` overrides the script's own.

@@ -93,7 +93,14 @@ impl Module {
     pub(crate) fn source_files(&self) -> impl Iterator<Item = String> {
         let sources =
             self.globals().filter(|&it| it.op == Op::Source || self.debug_op(it) == Some(DebugOp::DebugSource));
-        sources.filter_map(|source| Some(self.definition(source.operand(2)).ok()?.string(0)))
+        sources.filter_map(|source| self.file_name(source.operand(2)))
+    }
+
+    /// The name of a source file, from its `OpString`. wgpu leaves that empty for a module without a label, and the
+    /// fingerprint then stands in.
+    fn file_name(&self, string: Id) -> Option<String> {
+        let name = self.definition(string).ok().filter(|it| it.op == Op::String)?.string(0);
+        Some(if name.trim().is_empty() { self.fingerprint() } else { name })
     }
 
     /// The text of a line, if the module holds its file.
@@ -109,7 +116,7 @@ impl Module {
         let string = |id| self.definition(id).ok().filter(|it| it.op == Op::String).map(|it| it.string(0));
         let (mut source, mut is_inside) = (String::new(), false);
         for instruction in self.globals() {
-            let is_file = || source.is_empty() && string(instruction.operand(2)).is_some_and(|it| it == file);
+            let is_file = || source.is_empty() && self.file_name(instruction.operand(2)).is_some_and(|it| it == file);
             let part = match (instruction.op, self.debug_op(instruction)) {
                 (Op::Source, _) | (_, Some(DebugOp::DebugSource)) => {
                     is_inside = is_file();
@@ -157,7 +164,7 @@ impl Module {
             }
             _ => return None,
         };
-        Some(SourceLine { file: self.definition(file).ok()?.string(0), line })
+        Some(SourceLine { file: self.file_name(file)?, line })
     }
 
     /// Names instruction `number` for a message: by its source line if it has one, and by its text.

@@ -188,13 +188,7 @@ pub fn cases() -> Vec<Case> {
         Case::raw("settings.strict.on", profile::<true>).with_setting("HORNITO_STRICT", "1"),
         Case::new("settings.subgroup_size.4", |gpu| check_subgroup_sizes(gpu, [4; 3])).with_setting(SIZE, "4"),
         Case::new("settings.subgroup_size.128", |gpu| check_subgroup_sizes(gpu, [128; 3])).with_setting(SIZE, "128"),
-        Case::new("settings.subgroup_size.bad_value", |gpu| check_subgroup_sizes(gpu, [4, 32, 128]))
-            .with_setting(SIZE, "48")
-            .with_message(&[SIZE, "48", "16", "128"]),
         Case::new("settings.threads.one", repeats_exactly).with_setting("HORNITO_THREADS", "1"),
-        Case::new("settings.threads.bad_value", |gpu| Log::new(gpu)?.check_runs(gpu))
-            .with_setting("HORNITO_THREADS", "many")
-            .with_message(&["HORNITO_THREADS", "many", "number"]),
         Case::new("settings.timeout", endless_loop_loses_the_device)
             .with_setting("HORNITO_TIMEOUT", "0.2")
             .with_message(&["time limit"])

@@ -157,9 +157,5 @@ pub fn cases() -> Vec<Case> {
     cases.extend(named!("host": odd_floating_point_mode));
     let checked = |case: Case| case.with_setting("HORNITO_CHECK", "all");
     cases.extend(named!("host": closed_stderr, stderr_without_a_reader).into_iter().map(checked));
-    cases.extend([
-        checked(Case::raw("host.report_that_cannot_be_opened", complain)).with_setting("HORNITO_REPORT", "/"),
-        checked(Case::raw("host.report_on_a_full_disk", complain)).with_setting("HORNITO_REPORT", "/dev/full"),
-    ]);
     cases.into_iter().map(|case| case.invalid_usage().isolated()).collect()
 }

@@ -21,6 +21,7 @@ mod pipelines;
 mod sparse;
 mod sync;
 mod threads;
+mod verdict;
 mod wild_numbers;
 
 use ash::vk;
@@ -119,6 +120,7 @@ pub fn cases() -> Vec<Case> {
         loss::cases,
         out_of_memory::cases,
         threads::cases,
+        verdict::cases,
         wild_numbers::cases,
     ];
     areas.into_iter().flat_map(|area| area()).collect()

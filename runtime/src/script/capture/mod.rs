@@ -50,6 +50,13 @@ pub struct Recording<'a> {
 }
 
 impl<'a> Recording<'a> {
+    /// Makes the directory for captures, if `settings` name one, and fails unless files can be made there.
+    pub fn prepare(settings: &Settings) -> Result<(), String> {
+        let Some(directory) = &settings.capture else { return Ok(()) };
+        let trial = std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory));
+        trial.map(drop).map_err(|error| format!("HORNITO_CAPTURE: cannot use {directory:?}: {error}"))
+    }
+
     /// Starts to record the process's dispatch `number`, unless `settings` rule out saving it.
     pub fn start(
         settings: &'a Settings,
@@ -84,11 +91,23 @@ impl<'a> Recording<'a> {
         let is_last = !self.is_chosen && UNCHOSEN.fetch_add(1, Relaxed) + 1 == MOST_UNCHOSEN;
         let saved = write::save(&self, &lock(&self.record), &troubles);
         let (number, directory) = (self.number, self.directory);
-        let path = saved.inspect_err(|error| log::error!("cannot capture dispatch {number} in {directory:?}: {error}"));
+        let path = saved.inspect_err(|error| {
+            let message = format!("cannot capture dispatch {number} in {directory:?}: {error}");
+            log::error!("{message}");
+            session::fail(&message);
+        });
         let path = path.ok()?.display().to_string();
         session::note(Count::Captures, &path);
         Some(format!("captured dispatch {number} as {path}{}", if is_last { "; no more will be captured" } else { "" }))
     }
+}
+
+/// Whether a user's `name` is part of the pipeline's, or one that its shader answers to. It may be in capitals.
+pub fn is_called(shader: &Shader, pipeline: Option<&str>, name: &str) -> bool {
+    let lower_case = name.to_lowercase();
+    pipeline.is_some_and(|pipeline| pipeline.to_lowercase().contains(&lower_case))
+        || shader.answers_to(name)
+        || shader.answers_to(&lower_case)
 }
 
 /// A number chooses that dispatch. A name chooses the first dispatch of a pipeline that answers to it.
@@ -97,7 +116,7 @@ fn chooses(choice: &str, shader: &Shader, pipeline: Option<&str>, number: u64) -
     let is_named = match choice.parse::<u64>() {
         Ok(chosen) if chosen == number => return true,
         Ok(_) => shader.module().fingerprint() == choice,
-        Err(_) => pipeline.is_some_and(|name| name.contains(choice)) || shader.answers_to(choice),
+        Err(_) => is_called(shader, pipeline, choice),
     };
     is_named && lock(&USED).insert(choice.into())
 }
