@@ -7,7 +7,7 @@ use hornito_runtime::limits::ALLOCATION_SIZE;
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, missing, object};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, defect};
 use crate::memory::{self, Backing, DeviceMemory, Span};
 
 pub(crate) struct Buffer {
@@ -39,6 +39,18 @@ impl Buffer {
             bytes.note_buffer(token);
         }
     }
+}
+
+/// The `size` bytes at `offset` that a command names, all of which must be there.
+pub(crate) fn bytes_of(buffer: &Shared<Buffer>, offset: u64, size: u64) -> Result<Span> {
+    if !buffer.backing.is_bound() {
+        return Err(defect!(OutOfBounds, "{buffer} is not bound to memory"));
+    }
+    let span = buffer.span(offset, size);
+    if span.size() < size {
+        return Err(defect!(OutOfBounds, "{size} bytes at offset {offset} overrun the {} of {buffer}", buffer.size));
+    }
+    Ok(span)
 }
 
 fn is_sparse(info: &vk::BufferCreateInfo) -> bool {

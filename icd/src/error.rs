@@ -3,19 +3,25 @@
 use std::any::Any;
 
 use ash::vk;
+use hornito_runtime::check::{Finding, Kind};
+
+use crate::check;
+use crate::messengers::Messengers;
 
 #[derive(Debug)]
 pub(crate) struct Error {
     pub(crate) code: vk::Result,
     /// Absent where the code is an answer that apps expect, or where the cause has been reported already.
     pub(crate) message: Option<String>,
+    /// The kind of finding that it is, if the app asked for work that cannot be done.
+    pub(crate) defect: Option<Kind>,
 }
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(code: vk::Result, message: impl Into<String>) -> Self {
-        Self { code, message: Some(message.into()) }
+        Self { code, message: Some(message.into()), defect: None }
     }
 
     #[cold]
@@ -33,11 +39,21 @@ impl Error {
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
         Self { message: self.message.map(|message| format!("{subject}: {message}")), ..self }
     }
+
+    /// Reports it as a finding about `command`, if it is of a kind that is looked for. Gives whether that was shown.
+    pub(crate) fn show_finding(&self, command: &str, messengers: &Messengers) -> bool {
+        match (self.defect, &self.message) {
+            (Some(kind), Some(message)) if check::is_on(kind) => {
+                check::report_if_new(messengers, &Finding::of_command(kind, command, "refused", message.clone()))
+            }
+            _ => false,
+        }
+    }
 }
 
 impl From<vk::Result> for Error {
     fn from(code: vk::Result) -> Self {
-        Self { code, message: None }
+        Self { code, message: None, defect: None }
     }
 }
 
@@ -61,3 +77,14 @@ macro_rules! refusal {
     ($($arg:tt)*) => { $crate::error::Error::new(ash::vk::Result::ERROR_UNKNOWN, format!($($arg)*)) };
 }
 pub(crate) use refusal;
+
+/// A refusal of work that could be done only in part, or not at all. The checker reports it as a finding of `$kind`.
+macro_rules! defect {
+    ($kind:ident, $($arg:tt)*) => {
+        $crate::error::Error {
+            defect: Some(hornito_runtime::check::Kind::$kind),
+            ..$crate::error::refusal!($($arg)*)
+        }
+    };
+}
+pub(crate) use defect;

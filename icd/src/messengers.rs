@@ -84,11 +84,6 @@ impl Messengers {
         }
     }
 
-    pub(crate) fn warn(&self, message: &str) {
-        log::warn!("{message}");
-        self.send_text(Severity::WARNING, MessageType::GENERAL, message);
-    }
-
     pub(crate) fn send_finding(&self, text: &str) {
         self.send_text(Severity::ERROR, MessageType::GENERAL | MessageType::VALIDATION, text);
     }

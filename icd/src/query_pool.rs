@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ash::vk::{self, QueryPipelineStatisticFlags as Statistics, QueryResultFlags as Flags};
 
 use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, bytes_of};
 use crate::command::CommandBuffer;
 use crate::context::Context;
 use crate::device::Device;
-use crate::error::{Error, Result, refusal};
+use crate::error::{Error, Result, defect, refusal};
 use crate::host_memory;
 
 /// Each takes memory at once, so a stray count could have the system end the process.
@@ -34,13 +34,20 @@ impl QueryPool {
     fn range(&self, first: u32, count: u32) -> Result<Range<usize>> {
         let range = first as usize..(first as usize).saturating_add(count as usize);
         if range.end > self.queries.len() {
-            return Err(refusal!("queries {range:?} are not in a pool of {}", self.queries.len()));
+            return Err(defect!(OutOfBounds, "queries {range:?} are not in a pool of {}", self.queries.len()));
         }
         Ok(range)
     }
 
     fn store(&self, context: &Context, queries: Range<usize>, value: u64) {
         context.monitor.update(|| self.queries[queries].iter().for_each(|query| query.store(value, Ordering::Release)));
+    }
+
+    /// The bytes from the start of the first of `count` results to the end of the last.
+    fn reach(&self, count: u32, stride: u64, flags: Flags) -> u64 {
+        let values = self.values.len() + usize::from(flags.contains(Flags::WITH_AVAILABILITY));
+        let result_size = (values * value_size(flags)) as u64;
+        count.checked_sub(1).map_or(0, |last| stride.saturating_mul(last.into()).saturating_add(result_size))
     }
 
     /// Passes results to `write` with their offsets, laid out as `flags` asks. Gives `NOT_READY` if any is missing.
@@ -52,7 +59,7 @@ impl QueryPool {
         flags: Flags,
         mut write: impl FnMut(u64, &[u8]),
     ) -> Result<vk::Result> {
-        let width = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
+        let width = value_size(flags);
         let mut status = vk::Result::SUCCESS;
         for (index, query) in self.queries[queries].iter().enumerate() {
             if flags.contains(Flags::WAIT) {
@@ -78,6 +85,10 @@ impl QueryPool {
         }
         Ok(status)
     }
+}
+
+fn value_size(flags: Flags) -> usize {
+    if flags.contains(Flags::TYPE_64) { 8 } else { 4 }
 }
 
 pub(crate) fn create(
@@ -120,7 +131,12 @@ pub(crate) fn get_results(
     flags: Flags,
 ) -> Result<vk::Result> {
     device.context.monitor.check()?;
-    pool.read(&device.context, pool.range(first, count)?, stride, flags, |offset, bytes| {
+    let queries = pool.range(first, count)?;
+    let size = pool.reach(count, stride, flags);
+    if size > data.len() as u64 {
+        return Err(defect!(OutOfBounds, "results of {size} bytes overrun the {} that there is room for", data.len()));
+    }
+    pool.read(&device.context, queries, stride, flags, |offset, bytes| {
         data.iter_mut().skip(offset as usize).zip(bytes).for_each(|(target, &byte)| _ = target.write(byte));
     })
 }
@@ -143,9 +159,10 @@ pub(crate) fn cmd_reset(commands: &CommandBuffer, pool: &Shared<QueryPool>, firs
 pub(crate) fn cmd_begin(
     commands: &CommandBuffer,
     pool: &QueryPool,
-    _: u32,
+    query: u32,
     _: Unused<vk::QueryControlFlags>,
 ) -> Result {
+    pool.range(query, 1)?;
     if pool.counts_invocations { commands.begin_count() } else { Ok(()) }
 }
 
@@ -172,14 +189,16 @@ pub(crate) fn cmd_copy_results(
     pool: &Shared<QueryPool>,
     first: u32,
     count: u32,
-    buffer: &Buffer,
+    buffer: &Shared<Buffer>,
     offset: u64,
     stride: u64,
     flags: Flags,
 ) -> Result {
-    let (queries, pool, target) = (pool.range(first, count)?, pool.clone(), buffer.span(offset, vk::WHOLE_SIZE));
+    let queries = pool.range(first, count)?;
+    let target = bytes_of(buffer, offset, pool.reach(count, stride, flags))?;
+    let pool = pool.clone();
     commands.record_fallible(move |context| {
-        let Some(target) = target.resolve() else { return Ok(()) };
+        let target = target.require()?;
         pool.read(context, queries.clone(), stride, flags, |offset, bytes| target.write(offset, bytes)).map(drop)
     })
 }

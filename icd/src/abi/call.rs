@@ -69,7 +69,11 @@ impl Call {
     #[cold]
     fn report(&self, command: &str, error: Error) {
         init_logging();
-        self.parent.map_or(&Messengers::default(), Parent::messengers).report(error.about(command));
+        let nobody = Messengers::default();
+        let messengers = self.parent.map_or(&nobody, Parent::messengers);
+        if !error.show_finding(command, messengers) {
+            messengers.report(error.about(command));
+        }
     }
 }
 

@@ -10,10 +10,10 @@ use super::CommandBuffer;
 use super::buffer::{PushedSet, State};
 use super::recording::{Command, append};
 use crate::abi::{Count, Shared, Unused, Valid, field};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, bytes_of};
 use crate::descriptor::Write;
 use crate::descriptor::template::UpdateTemplate;
-use crate::error::{Result, refusal};
+use crate::error::{Result, defect, refusal};
 use crate::host_memory;
 use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
 use crate::pipeline::Pipeline;
@@ -44,7 +44,12 @@ pub(crate) fn bind_descriptor_sets(
     }
     let numbers = first as usize..first as usize + sets.len();
     if numbers.end > BOUND_DESCRIPTOR_SETS {
-        return Err(refusal!("sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"));
+        return Err(defect!(Descriptor, "sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"));
+    }
+    let needed: usize = sets.iter().filter_map(Valid::optional).map(|set| set.layout.extent(0).dynamic_offsets).sum();
+    if dynamic_offsets.len() != needed {
+        let given = dynamic_offsets.len();
+        return Err(defect!(Descriptor, "the number of dynamic offsets is {given}, but the sets take {needed}"));
     }
     commands.edit(|State { recording, .. }| {
         let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
@@ -65,7 +70,7 @@ fn push_set<'a>(
     number: u32,
     mut writes: impl Iterator<Item = Write<'a>>,
 ) -> Result {
-    let layout = layout.set(number).ok_or_else(|| refusal!("the pipeline layout has no set {number}"))?;
+    let layout = layout.set(number).ok_or_else(|| defect!(Descriptor, "the pipeline layout has no set {number}"))?;
     commands.edit(|State { recording, pushed_sets, .. }| {
         let previous =
             pushed_sets.iter().position(|set| set.number == number).map(|index| pushed_sets.swap_remove(index));
@@ -118,7 +123,7 @@ pub(crate) fn push_constants(
 ) -> Result {
     let (offset, size) = (offset as usize, values.len());
     if offset + size > PUSH_CONSTANTS as usize {
-        return Err(refusal!("{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
+        return Err(defect!(OutOfBounds, "{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
     }
     if !stages.contains(vk::ShaderStageFlags::COMPUTE) {
         return Ok(());
@@ -152,7 +157,7 @@ pub(crate) fn dispatch(commands: &CommandBuffer, x: u32, y: u32, z: u32) -> Resu
 }
 
 pub(crate) fn dispatch_indirect(commands: &CommandBuffer, buffer: &Shared<Buffer>, offset: u64) -> Result {
-    let counts = commands.span(buffer, offset, size_of::<vk::DispatchIndirectCommand>() as u64);
+    let counts = bytes_of(buffer, offset, size_of::<vk::DispatchIndirectCommand>() as u64)?;
     record_dispatch(commands, Command::DispatchIndirect(counts))
 }
 

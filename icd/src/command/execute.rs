@@ -12,7 +12,7 @@ use super::recording::{Command, Recording};
 use crate::abi::Shared;
 use crate::context::Context;
 use crate::descriptor::{DescriptorSet, Slot, serves};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refusal};
 use crate::memory::Span;
 use crate::physical_device::limits::{BOUND_DESCRIPTOR_SETS, WORKGROUP_COUNT};
 use crate::pipeline::Pipeline;
@@ -73,7 +73,7 @@ impl Recording {
                     let count =
                         unordered.run(messengers, ("an indirect dispatch", Stages::INDIRECT), is_exposed, || {
                             read_counts(counts)
-                        });
+                        })?;
                     if check::is_on(Kind::UndefinedOperation) && (0..3).any(|axis| count[axis] > WORKGROUP_COUNT[axis])
                     {
                         check::report(messengers, &Finding::indirect_dispatch(count, WORKGROUP_COUNT));
@@ -109,12 +109,10 @@ impl Recording {
     }
 }
 
-fn read_counts(span: &Span) -> [u32; 3] {
+fn read_counts(span: &Span) -> Result<[u32; 3]> {
     let mut words = [[0; 4]; 3];
-    if let Some(range) = span.resolve() {
-        range.read(0, words.as_flattened_mut());
-    }
-    words.map(u32::from_ne_bytes)
+    span.require()?.read(0, words.as_flattened_mut());
+    Ok(words.map(u32::from_ne_bytes))
 }
 
 impl State<'_> {
@@ -129,6 +127,7 @@ impl State<'_> {
     ) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
         host_memory::check_last_resort()?;
+        self.check_sets(pipeline)?;
         let observer = tools::get().map(|tools| tools.observer(pipeline.debug_name()));
         session::count(Count::Dispatches);
         let dispatch = Dispatch {
@@ -152,6 +151,18 @@ impl State<'_> {
         }
         self.invocations +=
             count.into_iter().map(u64::from).product::<u64>() * u64::from(pipeline.shader.invocations());
+        Ok(())
+    }
+
+    /// Fails if the pipeline uses a set whose update was refused. The updating call had no result to fail with.
+    fn check_sets(&self, pipeline: &Shared<Pipeline>) -> Result {
+        for &(number, _) in &pipeline.bindings {
+            if let BoundSet::Allocated { set, .. } = self.sets[number]
+                && let Some(cause) = set.refused_update.get()
+            {
+                return Err(refusal!("{pipeline} uses set {number}, an update of which was refused: {cause}"));
+            }
+        }
         Ok(())
     }
 

@@ -1,28 +1,14 @@
 //! Recording copies, fills and updates of buffers.
 
 use ash::vk;
+use hornito_runtime::check::{Finding, Kind};
 
 use super::CommandBuffer;
 use super::recording::append;
 use crate::abi::{Count, Parent, Shared, Valid, field};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, bytes_of};
+use crate::check;
 use crate::error::Result;
-use crate::memory::Span;
-
-impl CommandBuffer {
-    /// The bytes of `buffer` that a command names. Those that are not there are left out, with a warning.
-    pub(crate) fn span(&self, buffer: &Shared<Buffer>, offset: u64, size: u64) -> Span {
-        let span = buffer.span(offset, size);
-        if span.size() < size && size != vk::WHOLE_SIZE {
-            let bound = buffer.span(0, vk::WHOLE_SIZE).size();
-            self.messengers().warn(&format!(
-                "{buffer}: a command names {size} bytes at offset {offset}, but only {bound} are bound to memory; \
-                 it is cut short"
-            ));
-        }
-        span
-    }
-}
 
 fn copy(
     commands: &CommandBuffer,
@@ -32,11 +18,11 @@ fn copy(
     to: u64,
     size: u64,
 ) -> Result {
-    let (source, target) = (commands.span(source, from, size), commands.span(target, to, size));
-    commands.record(move |_| {
-        if let Some((source, target)) = source.resolve().zip(target.resolve()) {
-            target.copy_from(&source);
-        }
+    let source = bytes_of(source, from, size)?;
+    let target = bytes_of(target, to, size)?;
+    commands.record_fallible(move |_| {
+        target.require()?.copy_from(&source.require()?);
+        Ok(())
     })
 }
 
@@ -63,8 +49,26 @@ pub(crate) fn fill_buffer(
     size: u64,
     word: u32,
 ) -> Result {
-    let target = commands.span(buffer, offset, size);
-    commands.record(move |_| _ = target.resolve().map(|target| target.fill(word)))
+    let size = if size == vk::WHOLE_SIZE {
+        // The fill must start inside the buffer, and ends with its last whole word.
+        bytes_of(buffer, offset, 1)?;
+        buffer.span(offset, size).size() / 4 * 4
+    } else {
+        size
+    };
+    let target = bytes_of(buffer, offset, size)?;
+    // Vulkan forbids this, but apps fill arrays of bytes so, and all that they ask for can be done.
+    if !size.is_multiple_of(4) && check::is_on(Kind::Misaligned) {
+        let message = format!("a fill of {size} bytes of {buffer} ends in part of a word, which a GPU may leave out");
+        let finding = Finding::of_command(Kind::Misaligned, "vkCmdFillBuffer", "recorded", message);
+        check::report(commands.messengers(), &finding);
+    }
+    commands.record_fallible(move |_| {
+        let target = target.require()?;
+        target.fill(word);
+        target.write(size / 4 * 4, &word.to_ne_bytes());
+        Ok(())
+    })
 }
 
 pub(crate) fn update_buffer(
@@ -74,7 +78,8 @@ pub(crate) fn update_buffer(
     _: Count<u64>,
     data: &[u8],
 ) -> Result {
-    let (target, mut copy) = (commands.span(buffer, offset, data.len() as u64), Vec::new());
-    append(&mut copy, data.iter().copied().take(target.size() as usize))?;
-    commands.record(move |_| _ = target.resolve().map(|target| target.write(0, &copy)))
+    let target = bytes_of(buffer, offset, data.len() as u64)?;
+    let mut copy = Vec::new();
+    append(&mut copy, data.iter().copied())?;
+    commands.record_fallible(move |_| target.require().map(|target| target.write(0, &copy)))
 }

@@ -1,14 +1,15 @@
 //! Descriptor sets.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
+use hornito_runtime::check::Kind;
 use hornito_runtime::{AddressSpace, Memory};
 use parking_lot::RwLock;
 
 use super::{DescriptorSetLayout, Slot};
 use crate::abi::{Shared, object};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::Span;
 
 pub(crate) struct DescriptorSet {
@@ -17,6 +18,8 @@ pub(crate) struct DescriptorSet {
     pub(crate) slots: RwLock<Vec<Slot>>,
     /// The bytes of all its inline uniform blocks, end to end.
     pub(super) inline_data: Option<Arc<Memory>>,
+    /// Why an update was refused, if one was. The set then lacks what the app meant it to hold, and cannot be used.
+    pub(crate) refused_update: OnceLock<String>,
 }
 
 object!(DescriptorSet, vk::DescriptorSet);
@@ -37,6 +40,14 @@ impl DescriptorSet {
                 *slot = Slot::Buffer { rest, range: block.count.into(), buffer: None };
             }
         }
-        Ok(Self { layout: layout.clone(), slots: slots.into(), inline_data })
+        Ok(Self { layout: layout.clone(), slots: slots.into(), inline_data, refused_update: OnceLock::new() })
     }
+}
+
+/// Passes on the `outcome` of an update of `set`, and keeps a failure for the dispatches that use the set.
+pub(super) fn finish_update(set: &Shared<DescriptorSet>, outcome: Result) -> Result {
+    outcome.map_err(|error| {
+        set.refused_update.get_or_init(|| error.message.clone().unwrap_or_default());
+        Error { defect: Some(Kind::Descriptor), ..error.about(set) }
+    })
 }

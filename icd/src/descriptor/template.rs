@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
+use super::set::finish_update;
 use super::update::{Infos, Place};
 use super::{DescriptorSet, Write};
 use crate::abi::{Allocator, New, Shared, Valid, field, object};
@@ -56,5 +57,5 @@ pub(crate) fn update_set(
     template: &UpdateTemplate,
     data: Valid<*const c_void>,
 ) -> Result {
-    template.writes(&data).try_for_each(|write| write.apply_to_set(set)).map_err(|error| error.about(set))
+    finish_update(set, template.writes(&data).try_for_each(|write| write.apply_to_set(set)))
 }

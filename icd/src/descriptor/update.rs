@@ -6,10 +6,11 @@ use std::ops::Range;
 use ash::vk::{self, DescriptorType as Type};
 use hornito_runtime::MemoryRange;
 
+use super::set::finish_update;
 use super::{BindingLayout, DescriptorSet, DescriptorSetLayout, Slot};
 use crate::abi::{Count, Valid, field};
 use crate::device::Device;
-use crate::error::{Result, refusal};
+use crate::error::{Result, defect};
 
 /// The app's descriptions of the descriptors in a [`Write`], or the bytes for an inline uniform block.
 pub(super) struct Infos<'a> {
@@ -27,7 +28,7 @@ impl Infos<'_> {
 
     fn start(&self) -> Result<*const u8> {
         if self.start.is_null() {
-            Err(refusal!("the update brings no data for its type of descriptor"))
+            Err(defect!(Descriptor, "the update brings no data for its type of descriptor"))
         } else {
             Ok(self.start)
         }
@@ -51,7 +52,9 @@ pub(super) struct Place {
 
 impl Place {
     fn binding(self, layout: &DescriptorSetLayout) -> Result<&BindingLayout> {
-        layout.binding(self.binding).ok_or_else(|| refusal!("the set's layout has no binding {}", self.binding))
+        layout
+            .binding(self.binding)
+            .ok_or_else(|| defect!(Descriptor, "the set's layout has no binding {}", self.binding))
     }
 
     /// The run's position among `available` elements, where its binding begins at `start`.
@@ -59,18 +62,52 @@ impl Place {
         let Self { binding, element, count } = self;
         let range = start + element as usize..start + element as usize + count as usize;
         if range.end > available {
-            return Err(refusal!("{count} elements from element {element} of binding {binding} overrun the set"));
+            return Err(defect!(
+                Descriptor,
+                "{count} elements from element {element} of binding {binding} overrun the set"
+            ));
         }
         Ok(range)
     }
 
+    /// Fails if the run goes on past its binding into one of another type, which could not hold what is written.
+    fn check_types(self, layout: &DescriptorSetLayout) -> Result {
+        let Self { binding, element, count } = self;
+        let first = self.binding(layout)?;
+        let mut left = (u64::from(element) + u64::from(count)).saturating_sub(first.count.into());
+        let later = &layout.bindings[layout.bindings.partition_point(|other| other.number <= binding)..];
+        for next in later.iter().filter(|next| next.count > 0) {
+            if left == 0 {
+                break;
+            }
+            if next.ty != first.ty {
+                return Err(defect!(
+                    Descriptor,
+                    "{count} elements from element {element} of binding {binding} overrun into binding {}, \
+                     which has another type",
+                    next.number
+                ));
+            }
+            left = left.saturating_sub(next.count.into());
+        }
+        Ok(())
+    }
+
     fn slots(self, layout: &DescriptorSetLayout, slots: &[Slot]) -> Result<Range<usize>> {
-        self.range(self.binding(layout)?.start.slots, slots.len())
+        let binding = self.binding(layout)?;
+        if binding.is_inline() {
+            return Err(defect!(Descriptor, "binding {} is an inline uniform block, which holds bytes", self.binding));
+        }
+        self.check_types(layout)?;
+        self.range(binding.start.slots, slots.len())
     }
 
     fn inline_bytes(self, set: &DescriptorSet) -> Result<MemoryRange> {
-        let data = set.inline_data.as_ref().ok_or_else(|| refusal!("the set has no inline uniform block"))?;
-        let range = self.range(self.binding(&set.layout)?.start.inline_bytes, data.size() as usize)?;
+        let binding = self.binding(&set.layout)?;
+        let data = set.inline_data.as_ref().filter(|_| binding.is_inline());
+        let data = data.ok_or_else(|| defect!(Descriptor, "binding {} is no inline uniform block", self.binding))?;
+        self.check_types(&set.layout)?;
+        let range = self.range(binding.start.inline_bytes, data.size() as usize)?;
         Ok(data.range(range.start as u64, range.len() as u64))
     }
 }
@@ -125,11 +162,21 @@ impl<'a> Write<'a> {
 
 fn write(write: &Valid<vk::WriteDescriptorSet>) -> Result {
     let set = field!(write.dst_set).get()?;
-    Write::new(write).apply_to_set(set).map_err(|error| error.about(set))
+    finish_update(set, Write::new(write).apply_to_set(set))
 }
 
 fn copy(copy: &Valid<vk::CopyDescriptorSet>) -> Result {
-    let (source, target) = (field!(copy.src_set).get()?, field!(copy.dst_set).get()?);
+    let target = field!(copy.dst_set).get()?;
+    finish_update(target, field!(copy.src_set).get().and_then(|source| copy_between(source, target, copy)))
+}
+
+fn copy_between(source: &DescriptorSet, target: &DescriptorSet, copy: &vk::CopyDescriptorSet) -> Result {
+    if copy.descriptor_count == 0 {
+        return Ok(());
+    }
+    if let Some(cause) = source.refused_update.get() {
+        return Err(defect!(Descriptor, "an update of the set that it copies was refused: {cause}"));
+    }
     let from = Place { binding: copy.src_binding, element: copy.src_array_element, count: copy.descriptor_count };
     let to = Place { binding: copy.dst_binding, element: copy.dst_array_element, ..from };
     if from.binding(&source.layout)?.is_inline() {

@@ -12,7 +12,7 @@ use hornito_runtime::image::{self as texels, Aspect, ImageInfo, ImageLayout, Lev
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, missing, object};
 use crate::device::Device;
-use crate::error::{Result, refusal};
+use crate::error::{Result, defect, refusal};
 use crate::format;
 use crate::memory::{self, Backing, DeviceMemory, Span};
 
@@ -55,13 +55,15 @@ impl Image {
         self.backing.span(0, vk::WHOLE_SIZE)
     }
 
-    /// The texels, unless no memory is bound or it has been freed.
-    fn resolve(&self) -> Option<texels::Image> {
-        Some(texels::Image::new(self.layout.clone(), &self.span().resolve()?))
+    /// The texels. Fails if no memory is bound, or it has been freed.
+    fn resolve(&self) -> Result<texels::Image> {
+        Ok(texels::Image::new(self.layout.clone(), &self.span().require()?))
     }
 
     fn level(&self, aspect: Aspect, level: u32) -> Result<LevelLayout> {
-        self.layout.level(aspect, level).ok_or_else(|| refusal!("the image has no level {level} of aspect {aspect:?}"))
+        self.layout
+            .level(aspect, level)
+            .ok_or_else(|| defect!(OutOfBounds, "the image has no level {level} of aspect {aspect:?}"))
     }
 
     fn subresource_layout(&self, subresource: vk::ImageSubresource) -> Result<vk::SubresourceLayout> {

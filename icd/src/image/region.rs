@@ -1,14 +1,13 @@
-//! The part of an image that a transfer command names.
+//! The part of an image that a transfer command names. A command is refused unless all of that part is there.
 
 use std::ops::Range;
 
 use ash::vk;
 use hornito_runtime::image::{Aspect, Blocks, Format, ImageView, Swizzle, ViewInfo};
 
-use super::{Image, aspects, range};
-use crate::abi::{Parent, Shared};
-use crate::command::CommandBuffer;
-use crate::error::Result;
+use super::{Image, aspects, first_aspect, range};
+use crate::abi::Shared;
+use crate::error::{Result, defect};
 
 /// One aspect of one mip level of an image, from a corner on. It does not keep the image's memory alive.
 pub(super) struct Region {
@@ -29,14 +28,14 @@ impl Region {
         let (info, level) = (image.layout.info(), part.mip_level);
         let [x, y, z] = coordinates(offset);
         let corner = [x, y, z.saturating_add(part.base_array_layer)];
-        let layers = part.layer_count.min(info.layers.saturating_sub(part.base_array_layer));
+        let layers = layers_of(image, part.base_array_layer, part.layer_count)?.len() as u32;
         let region = |aspect| {
-            let extent = image.level(aspect, level)?.extent;
+            let extent = image.level(aspect, level).map_err(|error| error.about(image))?.extent;
             let room = [0, 1, 2].map(|axis| extent[axis].saturating_sub(corner[axis]));
             let format = info.format.plane(aspect).unwrap_or(info.format);
             Ok(Self { image: image.clone(), aspect, format, level, corner, room, layers })
         };
-        aspects(part.aspect_mask).map(region).collect::<Result<_>>().map_err(|error| error.about(image))
+        aspects_of(image, part.aspect_mask)?.map(region).collect()
     }
 
     /// The regions of a transfer between images, as a source and a target for each aspect.
@@ -45,7 +44,12 @@ impl Region {
         parts: [vk::ImageSubresourceLayers; 2],
         offsets: [vk::Offset3D; 2],
     ) -> Result<impl Iterator<Item = (Self, Self)>> {
-        Ok(Self::each(source, parts[0], offsets[0])?.into_iter().zip(Self::each(target, parts[1], offsets[1])?))
+        let sources = Self::each(source, parts[0], offsets[0])?;
+        let targets = Self::each(target, parts[1], offsets[1])?;
+        if sources.len() != targets.len() {
+            return Err(defect!(OutOfBounds, "{source} and {target} are given different numbers of aspects"));
+        }
+        Ok(sources.into_iter().zip(targets))
     }
 
     /// The texels that a command with `extent` covers. Either its depth or the number of layers is 1.
@@ -53,34 +57,66 @@ impl Region {
         [extent.width, extent.height, extent.depth.max(self.layers)]
     }
 
-    /// Warns if a command covers more `blocks` than there are. It will leave them out.
-    pub fn check(&self, commands: &CommandBuffer, blocks: [u32; 3]) {
+    /// Fails if a command covers more `blocks` than there are.
+    pub fn check(&self, blocks: [u32; 3]) -> Result {
         let Self { image, level, corner, .. } = self;
         let room = self.format.blocks(self.room);
         if (0..3).any(|axis| blocks[axis] > room[axis]) {
-            commands.messengers().warn(&format!(
-                "{image}: a command names {blocks:?} texel blocks from {corner:?} in level {level}, but only {room:?} \
-                 are there; it is cut short"
+            return Err(defect!(
+                OutOfBounds,
+                "{blocks:?} texel blocks from {corner:?} overrun the {room:?} in level {level} of {image}"
             ));
         }
+        Ok(())
     }
 
-    pub fn blocks(&self) -> Option<Blocks> {
-        self.image.resolve()?.blocks(self.aspect, self.level, self.corner)
+    /// The bytes of a texel block, with all its samples.
+    pub fn block_size(&self) -> u32 {
+        self.format.block_bytes() * self.image.layout.info().samples
+    }
+
+    pub fn blocks(&self) -> Result<Blocks> {
+        let blocks = self.image.resolve()?.blocks(self.aspect, self.level, self.corner);
+        Ok(blocks.expect("a region is made only of a level that its image has"))
     }
 
     /// A view of the whole level.
-    pub fn view(&self) -> Option<ImageView> {
+    pub fn view(&self) -> Result<ImageView> {
         self.image.view(self.aspect, range(self.level, 1), 0..u32::MAX)
     }
 }
 
 impl Image {
-    /// A view in the image's own format, unless it would be empty or the memory is gone.
-    pub(super) fn view(&self, aspect: Aspect, levels: Range<u32>, slices: Range<u32>) -> Option<ImageView> {
+    /// A view in the image's own format.
+    pub(super) fn view(&self, aspect: Aspect, levels: Range<u32>, slices: Range<u32>) -> Result<ImageView> {
         let info = ViewInfo { format: self.layout.info().format, aspect, levels, slices, swizzle: Swizzle::IDENTITY };
-        ImageView::new(&self.resolve()?, &info).ok()
+        Ok(ImageView::new(&self.resolve()?, &info)?)
     }
+}
+
+/// The aspects that a command names. Fails if there are none, or the image has no memory for them.
+pub(super) fn aspects_of(image: &Shared<Image>, mask: vk::ImageAspectFlags) -> Result<impl Iterator<Item = Aspect>> {
+    if !image.backing.is_bound() {
+        return Err(defect!(OutOfBounds, "{image} is not bound to memory"));
+    }
+    first_aspect(mask).map(|_| aspects(mask))
+}
+
+pub(super) fn layers_of(image: &Shared<Image>, first: u32, count: u32) -> Result<Range<u32>> {
+    within(image, "layers", first, count, image.layout.info().layers)
+}
+
+pub(super) fn levels_of(image: &Shared<Image>, first: u32, count: u32) -> Result<Range<u32>> {
+    within(image, "levels", first, count, image.layout.info().levels)
+}
+
+/// `count` of an image's `total` levels or layers, from `first` on. Both kinds have one value for all that remain.
+fn within(image: &Shared<Image>, things: &str, first: u32, count: u32, total: u32) -> Result<Range<u32>> {
+    let named = if count == vk::REMAINING_ARRAY_LAYERS { first..total } else { range(first, count) };
+    if named.is_empty() || named.end > total {
+        return Err(defect!(OutOfBounds, "{things} {named:?} are not among the {total} of {image}"));
+    }
+    Ok(named)
 }
 
 /// Negative coordinates become large ones, which lie outside every image.

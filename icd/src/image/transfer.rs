@@ -1,14 +1,14 @@
 //! Recording copies, blits, resolves and clears of images. The older commands are written through their `2` regions.
 
 use ash::vk;
-use hornito_runtime::image::{Aspect, Blocks};
+use hornito_runtime::image::{Aspect, Blocks, Format};
 
-use super::region::{Region, coordinates};
-use super::{Image, aspects, range, sampler};
+use super::region::{Region, aspects_of, coordinates, layers_of, levels_of};
+use super::{Image, sampler};
 use crate::abi::{Count, Shared, Unused, Valid, field};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, bytes_of};
 use crate::command::CommandBuffer;
-use crate::error::Result;
+use crate::error::{Result, defect, refusal};
 
 type Layout = Unused<vk::ImageLayout>;
 
@@ -39,13 +39,25 @@ macro_rules! each_pair {
 
 fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) -> Result {
     let count = source.format.blocks(source.extent(extent));
-    source.check(commands, count);
-    target.check(commands, count);
-    commands.record(move |_| {
-        if let Some((source, target)) = source.blocks().zip(target.blocks()) {
-            target.copy_from(&source, count);
-        }
+    source.check(count)?;
+    target.check(count)?;
+    check_block_sizes(source.block_size(), target.block_size())?;
+    commands.record_fallible(move |_| {
+        target.blocks()?.copy_from(&source.blocks()?, count);
+        Ok(())
     })
+}
+
+fn check_block_sizes(one: u32, other: u32) -> Result {
+    if one != other {
+        return Err(defect!(OutOfBounds, "one side of the copy has texel blocks of {one} bytes, the other of {other}"));
+    }
+    Ok(())
+}
+
+/// Fails if texels cannot be converted to `format`, as those of a blit, a resolve or a clear are.
+fn check_writable(format: Format) -> Result {
+    if format.is_compressed() { Err(refusal!("only a copy can write to a compressed image")) } else { Ok(()) }
 }
 
 pub(crate) fn copy2(commands: &CommandBuffer, info: &Valid<vk::CopyImageInfo2>) -> Result {
@@ -75,16 +87,30 @@ impl BufferCopy<'_> {
     fn record(&self, commands: &CommandBuffer, region: &vk::BufferImageCopy2) -> Result {
         for texels in Region::each(self.image, region.image_subresource, region.image_offset)? {
             let [width, height, slices] = texels.extent(region.image_extent);
-            let shape = [region.buffer_row_length.max(width), region.buffer_image_height.max(height), slices];
+            let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
+            let row_length = or_packed(region.buffer_row_length, width);
+            let image_height = or_packed(region.buffer_image_height, height);
+            if row_length < width || image_height < height {
+                return Err(defect!(
+                    OutOfBounds,
+                    "{width} by {height} texels overrun the buffer's slices of {row_length} by {image_height}"
+                ));
+            }
+            let shape = [row_length, image_height, slices];
             let (format, to_image) = (texels.format, self.to_image);
             let count = format.blocks([width, height, slices]);
-            texels.check(commands, count);
-            let bytes = commands.span(self.buffer, region.buffer_offset, Blocks::reach(format, shape, count));
-            commands.record(move |_| {
-                if let Some((bytes, image)) = bytes.resolve().zip(texels.blocks()) {
-                    let buffer = Blocks::in_buffer(bytes, format, shape);
-                    if to_image { image.copy_from(&buffer, count) } else { buffer.copy_from(&image, count) }
+            texels.check(count)?;
+            check_block_sizes(format.block_bytes(), texels.block_size())?;
+            let bytes = bytes_of(self.buffer, region.buffer_offset, Blocks::reach(format, shape, count))?;
+            commands.record_fallible(move |_| {
+                let buffer = Blocks::in_buffer(bytes.require()?, format, shape);
+                let image = texels.blocks()?;
+                if to_image {
+                    image.copy_from(&buffer, count)
+                } else {
+                    buffer.copy_from(&image, count)
                 }
+                Ok(())
             })?;
         }
         Ok(())
@@ -147,10 +173,14 @@ fn blit_region(
     };
     for (source, target) in Region::pairs(images, parts, Default::default())? {
         let (from, to) = (corners(&source, region.src_offsets), corners(&target, region.dst_offsets));
-        commands.record(move |_| {
-            if let Some((source, target)) = source.view().zip(target.view()) {
-                target.blit(to, &source, from, filter);
-            }
+        for (side, [one, other]) in [(&source, from), (&target, to)] {
+            let extent = [0, 1, 2].map(|axis| one[axis].max(other[axis]) - side.corner[axis]);
+            side.check(side.format.blocks(extent))?;
+        }
+        check_writable(target.format)?;
+        commands.record_fallible(move |_| {
+            target.view()?.blit(to, &source.view()?, from, filter);
+            Ok(())
         })?;
     }
     Ok(())
@@ -181,10 +211,12 @@ pub(crate) fn blit(
 
 fn resolve_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) -> Result {
     let extent = source.extent(extent);
-    commands.record(move |_| {
-        if let Some((samples, means)) = source.view().zip(target.view()) {
-            means.resolve(target.corner, &samples, source.corner, extent);
-        }
+    source.check(extent)?;
+    target.check(extent)?;
+    check_writable(target.format)?;
+    commands.record_fallible(move |_| {
+        target.view()?.resolve(target.corner, &source.view()?, source.corner, extent);
+        Ok(())
     })
 }
 
@@ -210,15 +242,20 @@ fn clear(
     parts: &[Valid<vk::ImageSubresourceRange>],
     value: impl Fn(Aspect) -> [u32; 4],
 ) -> Result {
-    for (part, aspect) in parts.iter().flat_map(|part| aspects(part.aspect_mask).map(|aspect| (**part, aspect))) {
-        image.level(aspect, part.base_mip_level).map_err(|error| error.about(image))?;
-        let (image, value, is_volume) = (image.clone(), value(aspect), image.layout.info().extent[2] > 1);
-        commands.record(move |_| {
-            let slices = if is_volume { 0..u32::MAX } else { range(part.base_array_layer, part.layer_count) };
-            if let Some(view) = image.view(aspect, range(part.base_mip_level, part.level_count), slices) {
-                view.clear(value);
-            }
-        })?;
+    let info = image.layout.info();
+    check_writable(info.format)?;
+    for part in parts {
+        let levels = levels_of(image, part.base_mip_level, part.level_count)?;
+        let layers = layers_of(image, part.base_array_layer, part.layer_count)?;
+        let slices = if info.extent[2] > 1 { 0..u32::MAX } else { layers };
+        for aspect in aspects_of(image, part.aspect_mask)? {
+            image.level(aspect, levels.start).map_err(|error| error.about(image))?;
+            let (image, levels, slices) = (image.clone(), levels.clone(), slices.clone());
+            let value = value(aspect);
+            commands.record_fallible(move |_| {
+                image.view(aspect, levels.clone(), slices.clone()).map(|view| view.clear(value))
+            })?;
+        }
     }
     Ok(())
 }

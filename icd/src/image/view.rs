@@ -42,7 +42,7 @@ pub(crate) fn create(
     out: New<ImageView>,
 ) -> Result {
     let (image, part) = (field!(info.image).get()?, info.subresource_range);
-    let texels = image.resolve().ok_or_else(|| refusal!("{image} is not bound to memory"))?;
+    let texels = image.resolve().map_err(|_| refusal!("{image} is not bound to memory"))?;
     let is_volume = info.view_type == vk::ImageViewType::TYPE_3D;
     let view = ViewInfo {
         format: format::find(info.format)?,

@@ -41,6 +41,10 @@ impl Backing {
         self.sparse.is_some()
     }
 
+    pub(crate) fn is_bound(&self) -> bool {
+        self.span.get().is_some()
+    }
+
     /// The addresses that a sparse bind names. They may run past the resource, to the end of its last block.
     pub(crate) fn sparse_range(&self, offset: u64, size: u64) -> Result<MemoryRange> {
         let memory = self.sparse.as_ref().ok_or_else(|| refusal!("it is not sparse"))?;

@@ -5,6 +5,8 @@ use std::sync::{Arc, Weak};
 use ash::vk;
 use hornito_runtime::{Memory, MemoryRange};
 
+use crate::error::{Result, defect};
+
 /// Bytes of an allocation, which they do not keep alive. The default has none.
 #[derive(Clone, Default)]
 pub(crate) struct Span {
@@ -31,6 +33,11 @@ impl Span {
     /// The bytes, unless their memory has been freed.
     pub(crate) fn resolve(&self) -> Option<MemoryRange> {
         self.resolve_slice(0, self.size)
+    }
+
+    /// The bytes, for a command that cannot run without them.
+    pub(crate) fn require(&self) -> Result<MemoryRange> {
+        self.resolve().ok_or_else(|| defect!(OutOfBounds, "a command uses memory that has been freed"))
     }
 
     /// [`Self::slice`], then [`Self::resolve`].

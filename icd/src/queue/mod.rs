@@ -115,6 +115,7 @@ impl Queue {
                 && context.monitor.check().is_ok()
             {
                 // The message comes first: an app may exit as soon as it sees the loss.
+                error.show_finding("a submitted command", &context.messengers);
                 context.messengers.report(error.about("the device is lost"));
                 context.lose();
             }

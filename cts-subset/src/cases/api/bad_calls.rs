@@ -106,16 +106,6 @@ unsafe fn unfinished_command_buffer(gpu: &Gpu) -> Outcome {
     log.check_runs(gpu)
 }
 
-/// The good write of the same call is made.
-unsafe fn write_to_a_missing_binding(gpu: &Gpu) -> Outcome {
-    let (log, other) = (Log::new(gpu)?, gpu.buffer(&[1u32])?);
-    let info = [other.whole()];
-    let write = vk::WriteDescriptorSet::default().dst_set(log.set).descriptor_type(STORAGE).buffer_info(&info);
-    gpu.device.update_descriptor_sets(&[write.dst_binding(9), write], &[]);
-    gpu.execute(|commands| log.append(gpu, commands, 2))?;
-    ensure_same(&other.read(), &[12u32])
-}
-
 unsafe fn dispatch_without_its_set(gpu: &Gpu) -> Outcome {
     let log = Log::new(gpu)?;
     gpu.dispatch(log.pipeline, &[], &[1], [4, 1, 1])?;
@@ -123,31 +113,21 @@ unsafe fn dispatch_without_its_set(gpu: &Gpu) -> Outcome {
     log.check_runs(gpu)
 }
 
-/// Shaders and transfers find no bytes in it.
+/// Shaders find no bytes in it.
 unsafe fn buffer_without_memory(gpu: &Gpu) -> Outcome {
     let (log, unbound) = (Log::new(gpu)?, gpu.unbound_buffer(16)?);
     let (_, set) = gpu.buffer_set(&[(STORAGE, vk::DescriptorBufferInfo::default().buffer(unbound).range(16))])?;
-    log.buffer.write(&[5u32; 4]);
-    gpu.execute(|commands| {
-        log.pipeline.bind(&gpu.device, commands, &[set]);
-        gpu.device.cmd_dispatch(commands, 4, 1, 1);
-        gpu.device.cmd_dispatch_indirect(commands, unbound, 0);
-        gpu.device.cmd_fill_buffer(commands, unbound, 0, 16, 1);
-        gpu.device.cmd_copy_buffer(commands, unbound, log.buffer.handle, &[vk::BufferCopy::default().size(16)]);
-    })?;
-    ensure_same(&log.buffer.read(), &[5u32; 4])
+    gpu.dispatch(log.pipeline, &[set], &[1], [4, 1, 1])?;
+    log.check_runs(gpu)
 }
 
-/// A recording keeps what it names, except for memory, which it then finds empty.
+/// A recording keeps what it names, except for memory, which a shader then finds empty.
 unsafe fn memory_freed_before_its_use(gpu: &Gpu) -> Outcome {
     let (device, log, buffer) = (&gpu.device, Log::new(gpu)?, gpu.unbound_buffer(16)?);
     let memory = device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(64), None)?;
     device.bind_buffer_memory(buffer, memory, 0)?;
     gpu.write_set(log.set, 0, STORAGE, &[vk::DescriptorBufferInfo::default().buffer(buffer).range(16)]);
-    let commands = gpu.record(|commands| {
-        log.append(gpu, commands, 1);
-        device.cmd_copy_buffer(commands, buffer, log.buffer.handle, &[vk::BufferCopy::default().size(16)]);
-    })?;
+    let commands = log.appending(gpu, 1)?;
     device.free_memory(memory, None);
     gpu.wait(gpu.submit(&[commands])?)?;
     ensure_same(&log.buffer.read(), &[0u32; 4])
@@ -155,10 +135,9 @@ unsafe fn memory_freed_before_its_use(gpu: &Gpu) -> Outcome {
 
 pub fn cases() -> Vec<Case> {
     let mut cases = named!("bad_input": dispatch_without_its_set, buffer_without_memory, memory_freed_before_its_use);
-    cases.extend([
+    cases.push(
         Case::raw("bad_input.unfinished_command_buffer", unfinished_command_buffer).with_message(&["has not ended"]),
-        Case::raw("bad_input.write_to_a_missing_binding", write_to_a_missing_binding).with_message(&["no binding 9"]),
-    ]);
+    );
     cases.extend(CALLS.iter().map(|&(name, words, call)| {
         // SAFETY: the runner gives the case a live, idle device.
         Case::new(format!("bad_input.{name}"), move |gpu| unsafe { refused(gpu, call) }).with_message(words)

@@ -17,6 +17,7 @@ mod loss;
 mod memory;
 mod objects;
 mod out_of_memory;
+mod overruns;
 mod pipelines;
 mod sparse;
 mod sync;
@@ -119,6 +120,7 @@ pub fn cases() -> Vec<Case> {
         interface::cases,
         loss::cases,
         out_of_memory::cases,
+        overruns::cases,
         threads::cases,
         verdict::cases,
         wild_numbers::cases,

@@ -15,7 +15,6 @@ pub fn cases() -> Vec<Case> {
         Case::raw("image.transfer.clear", clear),
         Case::raw("image.transfer.blit", blit),
         Case::raw("image.transfer.resolve", resolve),
-        Case::raw("image.transfer.copy_past_the_edge", copy_past_the_edge).invalid_usage().with_message(&["cut short"]),
     ]
 }
 
@@ -50,12 +49,6 @@ unsafe fn buffer_pitches(gpu: &Gpu) -> Outcome {
     // SAFETY: the region lies inside both.
     let texels = unsafe { copy_bytes(gpu, region.image_offset(offset([1, 0, 0])).image_extent(extent([2; 3]))) }?;
     ensure_same(&texels, &[0, 5, 6, 0, 10, 11, 0, 20, 21, 0, 25, 26])
-}
-
-unsafe fn copy_past_the_edge(gpu: &Gpu) -> Outcome {
-    let region = vk::BufferImageCopy::default().image_offset(offset([2, 1, 0])).image_extent(extent([4, 4, 1]));
-    // SAFETY: Hornito leaves out what lies outside the image.
-    ensure_same(&unsafe { copy_bytes(gpu, region) }?, &[0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0])
 }
 
 unsafe fn copy(gpu: &Gpu, source: &Image<'_>, target: &Image<'_>, region: vk::ImageCopy) -> Outcome {
