@@ -1,6 +1,7 @@
 //! The driver's side of the checker: what it is told of memory and of lifetimes, and where findings go.
 
 mod exit;
+mod imports;
 mod summary;
 
 use std::sync::{Arc, OnceLock, Weak};
@@ -9,9 +10,9 @@ use hornito_runtime::Memory;
 use hornito_runtime::check::{Finding, Kind, Reporter};
 use hornito_runtime::settings::Settings;
 
+pub(crate) use self::exit::watch_immediate_exits;
 pub(crate) use self::summary::summarize;
 use crate::messengers::Messengers;
-use crate::stderr::show;
 
 /// One for the process, so that an app that makes many devices gets each finding once.
 static REPORTER: OnceLock<Result<Reporter, String>> = OnceLock::new();
@@ -55,8 +56,10 @@ pub(crate) fn report(messengers: &Messengers, finding: &Finding) {
 
 /// Gives whether the finding is shown.
 pub(crate) fn report_if_new(messengers: &Messengers, finding: &Finding) -> bool {
-    let Some(text) = reporter().submit(finding) else { return false };
-    show(&text);
+    let text = reporter().submit(finding);
+    watch_immediate_exits();
+    let Some(text) = text else { return false };
+    summary::show_finding(&text);
     messengers.send_finding(&text);
     true
 }

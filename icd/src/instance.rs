@@ -61,6 +61,7 @@ fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instan
     if let Err(problem) = honour_settings() {
         // The app may well carry on with another driver, or with none.
         session::fail(&problem);
+        check::watch_immediate_exits();
         return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem));
     }
     tools::load()?;

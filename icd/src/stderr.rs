@@ -21,13 +21,18 @@ static IS_OPEN: LazyLock<bool> = LazyLock::new(|| unsafe { libc::fcntl(libc::STD
 
 /// Writes a message under Hornito's name, or drops it if it cannot be written.
 pub(crate) fn show(message: impl Display) {
+    write(&format!("hornito: {message}\n"));
+}
+
+/// Writes text as it is. This takes no lock and no memory, so a signal handler may call it.
+pub(crate) fn write(text: &str) {
     if let Some(mut stderr) = borrow() {
-        without_sigpipe(|| stderr.write_all(format!("hornito: {message}\n").as_bytes()));
+        without_sigpipe(|| stderr.write_all(text.as_bytes()));
     }
 }
 
 /// The file, pipe or terminal that standard error leads to.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Destination {
     device: u64,
     inode: u64,

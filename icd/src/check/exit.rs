@@ -3,20 +3,26 @@
 //! The verdict comes after all of the app's exit handlers and destructors, since those may still run shaders. The
 //! library is never unloaded, so its destructor runs among those of the other libraries at exit. It registers one more
 //! exit handler, which the C library calls once they are done.
+//!
+//! `_exit` and its like run no handlers, and Python's `multiprocessing` ends every forked child so. Once a process is
+//! sure to fail, its calls of those are led here.
 
 use std::ffi::{c_int, c_void};
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use hornito_runtime::check::{Reporter, counted};
 use hornito_runtime::session;
 use hornito_runtime::settings::Settings;
 
-use super::opened_reporter;
 use super::summary::{has_command, summarize};
-use crate::stderr::show;
+use super::{imports, opened_reporter};
+use crate::stderr::{self, show};
 
 unsafe extern "C" {
     /// glibc's form of `atexit`, whose handler is told the exit status.
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    fn quick_exit(status: c_int) -> !;
 }
 
 #[used]
@@ -35,7 +41,7 @@ extern "C" fn give_verdict(status: c_int, _: *mut c_void) {
         // Many apps exit without destroying their device.
         summarize();
         // The parent sees only the lowest byte.
-        let reason = reason_to_fail().filter(|_| status as u8 == 0);
+        let reason = lasting_fault().or_else(idleness).filter(|_| status as u8 == 0);
         reason.inspect(|reason| show(format_args!("error: exiting with 1 instead of 0: {reason}"))).is_some()
     });
     if must_fail.unwrap_or(false) {
@@ -45,7 +51,8 @@ extern "C" fn give_verdict(status: c_int, _: *mut c_void) {
     }
 }
 
-fn reason_to_fail() -> Option<String> {
+/// Why the process must fail, whatever it does from now on.
+fn lasting_fault() -> Option<String> {
     let settings = Settings::get();
     if has_command() {
         return None;
@@ -54,11 +61,44 @@ fn reason_to_fail() -> Option<String> {
         return Some(message);
     }
     let totals = opened_reporter().filter(|_| settings.asks_for_checks).map(Reporter::totals)?;
-    let has_report = settings.report.is_some();
     // With `HORNITO_MAX_FINDINGS=0`, the report stays empty.
-    if totals.findings > 0 && !(has_report && totals.shown > 0) {
-        return Some(format!("the process had {}", counted(totals.findings as u64, "finding", "findings")));
-    }
-    let is_idle = !has_report && totals.checked == 0 && totals.passed_over > 0;
+    let is_reported = settings.report.is_some() && totals.shown > 0;
+    (totals.findings > 0 && !is_reported)
+        .then(|| format!("the process had {}", counted(totals.findings as u64, "finding", "findings")))
+}
+
+/// Says so if the process ran dispatches and none was chosen for checking. The command and a report gather several
+/// processes, and then another may have run the chosen pipeline.
+fn idleness() -> Option<String> {
+    let totals = opened_reporter().map(Reporter::totals)?;
+    let is_idle = totals.checked == 0 && totals.passed_over > 0 && Settings::get().report.is_none() && !has_command();
     is_idle.then(|| "nothing was checked, since no pipeline answers to HORNITO_CHECK_PIPELINES".into())
+}
+
+/// The process that is sure to fail. A forked child inherits this, and is not to blame.
+static FAULTY_PROCESS: AtomicU32 = AtomicU32::new(0);
+
+/// To be called after a finding or a failure. If that must fail the process, `_exit(0)` will too.
+pub(crate) fn watch_immediate_exits() {
+    extern "C" fn exit_now(status: c_int) -> ! {
+        // SAFETY: the host program has asked for this call.
+        unsafe { libc::_exit(immediate_verdict(status)) }
+    }
+    extern "C" fn exit_quickly(status: c_int) -> ! {
+        // SAFETY: as above.
+        unsafe { quick_exit(immediate_verdict(status)) }
+    }
+    if FAULTY_PROCESS.load(Relaxed) != process::id() && lasting_fault().is_some() {
+        FAULTY_PROCESS.store(process::id(), Relaxed);
+        imports::redirect(&[("_exit", exit_now), ("_Exit", exit_now), ("quick_exit", exit_quickly)]);
+    }
+}
+
+/// This may run in a signal handler, so it cannot build a summary.
+fn immediate_verdict(status: c_int) -> c_int {
+    if status as u8 != 0 || FAULTY_PROCESS.load(Relaxed) != process::id() {
+        return status;
+    }
+    stderr::write("hornito: error: exiting with 1 instead of 0: the process had findings or errors\n");
+    1
 }

@@ -1,4 +1,9 @@
-//! The summary of a process's findings, for when no `hornito run` gives one.
+//! Shows a process's findings, and their summary if no `hornito run` gives one.
+//!
+//! Test runners lead standard error to a file of their own during a test, and throw that away if the test passes. So
+//! whatever went to another place than where standard error leads at the summary is shown again then.
+
+use std::process;
 
 use hornito_runtime::check::Reporter;
 use hornito_runtime::session::{self, Session};
@@ -14,15 +19,40 @@ struct Summary {
     destination: Option<Destination>,
 }
 
+struct ShownFinding {
+    text: String,
+    destination: Option<Destination>,
+    /// A forked child inherits its parent's findings.
+    process: u32,
+}
+
+static SHOWN: Mutex<Vec<ShownFinding>> = Mutex::new(Vec::new());
+
+pub(super) fn show_finding(text: &str) {
+    stderr::show(text);
+    SHOWN.lock().push(ShownFinding { text: text.into(), destination: stderr::destination(), process: process::id() });
+}
+
+/// Shows each finding again that did not go where standard error leads now.
+fn repeat_hidden_findings() {
+    // A thread that held the lock when the process was forked will never release it here.
+    let Some(mut shown) = SHOWN.try_lock() else { return };
+    let destination = stderr::destination();
+    for finding in shown.iter_mut().filter(|it| it.process == process::id() && it.destination != destination) {
+        stderr::show(&finding.text);
+        finding.destination = destination;
+    }
+}
+
 /// Whether `hornito run` will hear of this process's findings and failures.
 pub(super) fn has_command() -> bool {
     session::current().is_some_and(Session::is_open)
 }
 
-/// Shows the totals, unless they have been shown in the same place. Test runners lead standard error to a file of
-/// their own during a test and throw that away, so a summary that went there is shown again at exit.
+/// Shows the totals, unless they have been shown in the same place.
 pub(crate) fn summarize() {
     static LAST: Mutex<Option<Summary>> = Mutex::new(None);
+    repeat_hidden_findings();
     // A timeout that is found with checks off has said all.
     if !Settings::get().asks_for_checks || has_command() {
         return;

@@ -9,7 +9,7 @@ use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error as Failure, Executor};
 
 use crate::abi::Shared;
-use crate::check::{report_if_new, reporter};
+use crate::check::{report_if_new, reporter, watch_immediate_exits};
 use crate::error::{Error, Result};
 use crate::messengers::Messengers;
 use crate::pipeline::Pipeline;
@@ -67,6 +67,7 @@ pub(super) fn inspect(
             // An app may answer a lost device by falling back to other code.
             if checked.is_some() {
                 session::fail(&format!("dispatch {number} could not be checked: {failure}"));
+                watch_immediate_exits();
             }
             Err(Error::from(failure).about(pipeline))
         }

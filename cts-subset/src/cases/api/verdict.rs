@@ -38,15 +38,31 @@ unsafe fn own_failure(gpu: &Gpu) -> Outcome {
     libc::exit(7)
 }
 
+/// Ends as Python's `os._exit` does, with no exit handler run.
+unsafe fn immediate_exit<const INDEX: u32, const STATUS: i32>(gpu: &Gpu) -> Outcome {
+    read_at(gpu, INDEX)?;
+    libc::_exit(STATUS)
+}
+
+unsafe fn quick_exit(gpu: &Gpu) -> Outcome {
+    unsafe extern "C" {
+        fn quick_exit(status: i32) -> !;
+    }
+    faulty(gpu)?;
+    quick_exit(0)
+}
+
 unsafe fn forked_child_is_not_to_blame(gpu: &Gpu) -> Outcome {
     faulty(gpu)?;
-    let child = libc::fork();
-    if child == 0 {
-        libc::exit(0);
+    for is_immediate in [false, true] {
+        let child = libc::fork();
+        if child == 0 {
+            if is_immediate { libc::_exit(0) } else { libc::exit(0) }
+        }
+        let mut status = -1;
+        ensure_eq!(libc::waitpid(child, &mut status, 0), child);
+        ensure_eq!(status, 0);
     }
-    let mut status = -1;
-    ensure_eq!(libc::waitpid(child, &mut status, 0), child);
-    ensure_eq!(status, 0);
     Ok(())
 }
 
@@ -65,17 +81,23 @@ pub fn cases() -> Vec<Case> {
         Case::raw(format!("verdict.{name}"), body).invalid_usage().with_setting(CHECK, "1")
     };
     let passed = |code, stderr| Ending { code, stdout: "1 passed", stderr };
+    let ended = |code, stderr| Ending { code, stdout: "", stderr };
     // The runner cannot make its first instance.
     let refused = |name: &str, variable, value, stderr| {
         let case = Case::new(format!("verdict.refused.{name}"), clean).with_setting(variable, value);
-        case.with_ending(Ending { code: 2, stdout: "", stderr })
+        case.with_ending(ended(2, stderr))
     };
     vec![
         checked("clean", clean).with_ending(passed(0, "0 findings in 1 checked dispatch")),
         checked("finding", faulty).with_ending(passed(1, SUMMARY)),
         checked("hidden_stderr", hidden_stderr).with_ending(passed(1, SUMMARY)),
+        checked("hidden_finding", hidden_stderr).with_ending(passed(1, "hornito: out-of-bounds: ")),
+        checked("immediate_exit.finding", immediate_exit::<100, 0>).with_ending(ended(1, "exiting with 1")),
+        checked("immediate_exit.clean", immediate_exit::<0, 0>).with_ending(ended(0, "")),
+        checked("immediate_exit.own_failure", immediate_exit::<100, 7>).with_ending(ended(7, "out-of-bounds")),
+        checked("immediate_exit.quick", quick_exit).with_ending(ended(1, "exiting with 1")),
         checked("fork", forked_child_is_not_to_blame).with_ending(passed(1, SUMMARY)),
-        checked("own_failure", own_failure).with_ending(Ending { code: 7, stdout: "", stderr: SUMMARY }),
+        checked("own_failure", own_failure).with_ending(ended(7, SUMMARY)),
         checked("buffered_output", exit_with_buffered_output).with_ending(Ending {
             code: 1,
             stdout: "from the app and from a handler",
