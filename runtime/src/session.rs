@@ -41,6 +41,10 @@ pub enum Count {
     Captures,
 }
 
+const EVENTS: [Count; COUNTS] = {
+    use Count::*;
+    [Instances, Devices, Dispatches, Checked, Findings, Suppressed, Failures, Captures]
+};
 const COUNTS: usize = Count::Captures as usize + 1;
 
 /// The events of one run of an app.
@@ -86,6 +90,22 @@ impl Session {
     pub fn notes(&self, event: Count) -> Vec<String> {
         let text = fs::read(self.notebook(event)).unwrap_or_default();
         String::from_utf8_lossy(&text).split_terminator('\0').map(Into::into).collect()
+    }
+
+    /// Adds this session's events to those of the session that this process has joined. So a `hornito run` inside
+    /// another, such as one in a project's test script, hides nothing from the outer one.
+    pub fn pass_on(&self) {
+        let Some(outer) = current() else { return };
+        for event in EVENTS {
+            outer.counter(event).fetch_add(self.count(event), Relaxed);
+            self.notes(event).iter().for_each(|text| outer.append_note(event, text));
+        }
+    }
+
+    fn append_note(&self, event: Count, text: &str) {
+        let file = File::options().create(true).append(true).open(self.notebook(event));
+        // One write keeps the notes of several processes apart. If it fails, the count still tells.
+        _ = file.map(|mut file| file.write_all(format!("{text}\0").as_bytes()));
     }
 
     fn counter(&self, event: Count) -> &AtomicU64 {
@@ -143,9 +163,7 @@ pub fn count(event: Count) {
 /// Counts an event, and keeps `text` with it.
 pub(crate) fn note(event: Count, text: &str) {
     count(event);
-    let file = current().and_then(|it| File::options().create(true).append(true).open(it.notebook(event)).ok());
-    // One write keeps the notes of several processes apart. If it fails, the count still tells.
-    _ = file.map(|mut file| file.write_all(format!("{text}\0").as_bytes()));
+    current().inspect(|session| session.append_note(event, text));
 }
 
 #[cfg(test)]

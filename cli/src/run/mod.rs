@@ -6,6 +6,7 @@ mod demand;
 mod relay;
 mod summary;
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom};
@@ -188,7 +189,9 @@ impl Plan {
             None => output = output.take().filter(|copy| relay::relay(child, copy)),
         };
         let work = || child::run(&mut app, attend);
-        Ok(terminal::with_progress(self.shows_progress, state, work).map(|status| Outcome {
+        let status = terminal::with_progress(self.shows_progress, state, work);
+        session.pass_on();
+        Ok(status.map(|status| Outcome {
             subgroup_size,
             status,
             time: start.elapsed(),
@@ -202,8 +205,9 @@ impl Plan {
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let sizes: Vec<_> = match arguments.get_one::<Vec<u32>>(SUBGROUP_SIZE) {
-        Some(sizes) => sizes.iter().copied().map(Some).collect(),
+    let inherited_sizes = || subgroup_sizes(&env::var(SUBGROUP_SIZE).ok()?).ok();
+    let sizes: Vec<_> = match arguments.get_one::<Vec<u32>>(SUBGROUP_SIZE).cloned().or_else(inherited_sizes) {
+        Some(sizes) => sizes.into_iter().map(Some).collect(),
         None => vec![None],
     };
     let mut plan = Plan::new(arguments, &sizes)?;

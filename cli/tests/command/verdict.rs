@@ -5,6 +5,8 @@ use serde_json::Value;
 use crate::run::{desk, shell};
 use crate::{assert_has, output, overrun};
 
+const SIZE: &str = "HORNITO_SUBGROUP_SIZE";
+
 #[test]
 fn a_run_that_checks_nothing_fails_and_says_why() {
     let desk = desk();
@@ -36,6 +38,24 @@ fn a_sweep_fails_if_one_size_dispatches_nothing() {
     let (code, _, table) = shell(&desk(), "--subgroup-size 8,32", app);
     assert_eq!(code, 1);
     assert_has(&table, &[" 8  failed", "32  ok"]);
+}
+
+#[test]
+fn the_variable_for_the_subgroup_size_takes_a_list_as_its_flag_does() {
+    let desk = desk();
+    let mut command = desk.command(&["run", "sh", "-c", "./hornito script clean.tcf >/dev/null; printenv $0", SIZE]);
+    let (code, printed, _) = output(command.env(SIZE, "8, 32"));
+    assert_eq!((code, printed.as_str()), (0, "8\n32\n"));
+}
+
+#[test]
+fn a_run_inside_another_counts_for_both() {
+    let desk = desk();
+    assert_eq!(shell(&desk, "--check", "./hornito run -- ./hornito script clean.tcf").0, 0);
+    let app = "./hornito script clean.tcf; ./hornito run -- ./hornito script faulty.tcf 2>/dev/null; true";
+    let (code, _, summary) = shell(&desk, "--check", app);
+    assert_eq!(code, 1);
+    assert_has(&summary, &["2 findings in 2 checked dispatches"]);
 }
 
 #[test]
