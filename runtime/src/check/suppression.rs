@@ -56,6 +56,8 @@ struct Suppression {
 
 impl Suppression {
     fn parse(line: &str) -> Option<Self> {
+        let starts_comment = |&(at, _): &(usize, &str)| line[..at].ends_with(char::is_whitespace);
+        let line = line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| &line[..at]);
         let (kind, text) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         // A line that is copied from a finding has a colon after its kind.
         let kind = match kind.strip_suffix(':').unwrap_or(kind) {
@@ -96,6 +98,12 @@ mod tests {
     #[test]
     fn letter_case_and_a_colon_make_no_difference() {
         assert!(["DATA-RACE", "Data_Race: On Shared", "* A.COMP:24", "* Blur"].into_iter().all(matches));
+    }
+
+    #[test]
+    fn a_comment_may_follow_after_a_space() {
+        assert!(["data-race a.comp:24 # benign", "* blur\t#12"].into_iter().all(matches));
+        assert!(!["* b.comp # a.comp", "* a.comp#2"].into_iter().any(matches));
     }
 
     #[test]

@@ -7,18 +7,8 @@ use crate::text::printable;
 
 const PREFIX: &str = "HORNITO";
 
-/// The command's flags that have no variable.
-const FLAGS: &[&str] = &[
-    "allow-no-dispatch",
-    "color",
-    "debug",
-    "fail-on-findings",
-    "profile",
-    "profile-rows",
-    "progress",
-    "require-dispatch",
-    "sarif",
-];
+/// The command's flags that have no variable, and without which a run would lack a verdict or a result.
+const FLAGS: &[&str] = &["allow-no-dispatch", "fail-on-findings", "profile", "require-dispatch", "sarif"];
 
 /// What people add to any name, and to the name of a path.
 const ENDINGS: &[&str] = &["ER", "ED", "ING", "GING", "ION", "IONS", "ALL", "LEVEL", "MODE", "SECONDS"];

@@ -76,7 +76,7 @@ fn what_cannot_be_honoured_is_refused_with_its_remedy() {
 
 #[test]
 fn a_users_own_variables_are_left_alone() {
-    for name in ["VERSION", "REPO", "LIB", "BIN", "DIR", "HOME", "ICD", "CHECKOUT", "LOG_DIR", "MANIFEST"] {
+    for name in ["VERSION", "REPO", "LIB", "BIN", "DIR", "HOME", "ICD", "CHECKOUT", "LOG_DIR", "MANIFEST", "DEBUG"] {
         assert_eq!(read(&format!("HORNITO_{name}=x;HORNITO=x;HOME=x")).validate(), Ok(()));
     }
     assert_eq!(read("HORNITO_REPORT_DIR=a;HORNITO_REPORT=a/b").validate(), Ok(()));
