@@ -1,5 +1,6 @@
 //! Barriers: whether a whole workgroup reaches one, and the tick that it gives the clocks.
 
+use super::clock::Attendance;
 use super::event::Event;
 use super::inspection::Defect;
 use super::inspector::Inspector;
@@ -43,7 +44,7 @@ impl Inspector<'_> {
                 }
             }
             if let Some(clocks) = self.clocks.as_mut().filter(|_| is_first) {
-                clocks.barrier(barrier, slot, lanes.start, active);
+                clocks.barrier(barrier, Attendance { slot, first: lanes.start, lanes: active });
             }
         }
     }

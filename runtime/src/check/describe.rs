@@ -5,8 +5,7 @@ use std::sync::Arc;
 use rspirv::spirv::StorageClass;
 
 use super::finding::{Finding, Memory, Site};
-use super::inspection::{Defect, Hit, HitKey};
-use super::race::{Crowd, Gap};
+use super::inspection::{Defect, Hit, HitKey, Race};
 use super::roster::Who;
 use crate::ir::{self, Context, SiteId, Touch, descriptor_of};
 use crate::lower::trail::Trail;
@@ -127,9 +126,9 @@ impl Scene {
             |touch: Touch, offset| self.subject(site, touch.writes, (!touch.is_texel).then_some((offset, touch.size)));
         let (subject, mut memory) = match hit.defect {
             Defect::Buffer { touch, offset, size } => accessed(touch, unwrapped(offset, size)),
-            Defect::Address { touch, offset, .. } | Defect::Race { touch, offset, .. } => {
-                accessed(touch, offset.into())
-            }
+            Defect::Address { touch, offset, .. }
+            | Defect::Race(Race { touch, offset, .. })
+            | Defect::EarlyAtomic { touch, offset, .. } => accessed(touch, offset.into()),
             Defect::Rule(..) | Defect::Texel { .. } => self.subject(site, true, None),
             Defect::Use(_) if kind == Kind::Uninitialized => {
                 other_site.map(|it| self.subject(it, false, None)).unwrap_or_default()
@@ -164,21 +163,18 @@ impl Scene {
                 )
             }
             Defect::Descriptor { key, fault } => (self.descriptor(key, fault, &mut memory), "used".into()),
-            Defect::Race { touch, earlier, gap, other, .. } => {
-                let action = verb(earlier.writes(), earlier.is_atomic());
-                second = other_site.map(|site| match gap {
-                    Gap::Crowd(_) => self.site(site, None, format!("{action} by another invocation, here or earlier")),
-                    _ => self.site(site, Some(other), action),
-                });
-                let is_near = hit.who.is_some_and(|who| who.workgroup == other.workgroup);
-                let parties = match gap {
-                    Gap::Fence => "two invocations, with a barrier between that orders only shared memory",
-                    _ if is_near && gap != Gap::Crowd(Crowd::Dispatch) => "two invocations, with no barrier between",
-                    _ => "two workgroups",
-                };
-                let agreement = if same_value { "; both write the same value" } else { "" };
-                (format!("{subject} is accessed by {parties}{agreement}"), done(touch))
+            Defect::Race(race) => {
+                second = other_site.map(|site| self.site(site, Some(race.other), done(race.earlier)));
+                let is_near = hit.who.is_some_and(|who| who.workgroup == race.other.workgroup);
+                (race.message(&subject, is_near), done(race.touch))
             }
+            Defect::EarlyAtomic { touch, writer, .. } => {
+                second = other_site.map(|site| self.site(site, Some(writer), "first written".into()));
+                let message =
+                    format!("{subject} may still be unwritten: nothing orders this atomic after its first write");
+                (message, done(touch))
+            }
+            Defect::Unchecked(message) => (message, "not fully checked".into()),
             Defect::Use(sink) => {
                 let (message, origin) = self.undefined_use(sink, other_site, &subject);
                 second = origin;

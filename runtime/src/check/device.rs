@@ -10,11 +10,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
+use super::atomics::Location;
 use super::event::{Event, Operand};
 use super::footprint::Mode;
 use super::inspection::Defect;
 use super::inspector::Inspector;
-use super::race::Place;
+use super::race::{Place, Planes};
 use super::roster::{Active, Spread};
 use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
 use crate::image::{ImageView, Position};
@@ -133,6 +134,23 @@ impl Inspector<'_> {
             _ => return,
         };
         self.hit(kind, (event.site, None), first, event.active.count(), defect);
+    }
+
+    pub(super) fn device_location(
+        &mut self,
+        space: Space,
+        event: Event<'_>,
+        lane: usize,
+        size: u8,
+    ) -> Option<Location> {
+        let Target::Region(region) = &*self.target(space == Space::Address, event.args[0].at(lane)) else {
+            return None;
+        };
+        let (memory, whole) = region.range.place();
+        let start = whole.start + u64::from(event.args[1].at(lane));
+        let bytes = Some(start..start + u64::from(size)).filter(|bytes| bytes.end <= whole.end)?;
+        let is_unwritten = memory.shadow.written().is_some_and(|bits| !has_all_bits(bits, bytes));
+        Some(Location { address: memory.as_ptr().addr() + start as usize, is_unwritten })
     }
 
     fn race_lane(&mut self, touch: Touch, event: Event<'_>, lane: usize, region: &Region, offset: u32) {
@@ -266,13 +284,13 @@ impl Inspector<'_> {
         target
     }
 
-    fn allocation(&self, key: u32) -> Target {
+    fn allocation(&mut self, key: u32) -> Target {
         let Some(range) = self.launch.address_space.resolve(key) else { return Target::Dangling };
         let buffers = Some(range.place().0.buffers());
         Target::Region(Region { buffers, ..self.region(range, self.plan.device_grain) })
     }
 
-    fn descriptor(&self, key: u32) -> Target {
+    fn descriptor(&mut self, key: u32) -> Target {
         let Some((binding, element)) = self.launch.binding(key) else { return Target::Nothing };
         if let Some(fault) = self.launch.resources.fault(binding, element) {
             return Target::Faulty(fault);
@@ -288,15 +306,21 @@ impl Inspector<'_> {
         }
     }
 
-    fn region(&self, range: MemoryRange, grain: u32) -> Region {
+    fn region(&mut self, range: MemoryRange, grain: u32) -> Region {
         let overlaps = |&key: &u32| {
             matches!(self.launch.descriptor(key), Descriptor::Buffer(other)
                 if other.address() < range.address() + range.size() && range.address() < other.address() + other.size())
         };
         let is_written = self.plan.written.as_ref().is_none_or(|keys| keys.iter().any(overlaps));
         let memory = range.place().0;
-        let records =
-            self.clocks.as_ref().filter(|_| is_written).and_then(|it| memory.records(grain, it.cast.generation));
+        let clocks = self.clocks.as_ref().filter(|_| is_written && self.checks.has(Kind::DataRace));
+        let records = clocks.and_then(|it| memory.records(Planes::COUNT, grain, it.stage.cast.generation));
+        if clocks.is_some() && records.is_none() {
+            let size = memory.size();
+            self.leave_unchecked(format!(
+                "races were not looked for in an allocation of {size} bytes: its shadow has no room"
+            ));
+        }
         let is_followed = self.inspection.wants_footprint || memory.shadow.written().is_some();
         Region { range, records, grain, buffers: None, is_followed }
     }
@@ -308,7 +332,13 @@ impl Region {
     fn place(&self, touch: Touch) -> Option<Place<'_>> {
         let (cells, (memory, bytes)) =
             (self.records.as_deref().filter(|_| touch.racer != Touch::HARMLESS)?, self.range.place());
-        Some(Place { memory: memory.as_ptr(), cells, grain: self.grain, start: bytes.start as usize, stride: 0 })
+        Some(Place {
+            memory: memory.as_ptr(),
+            planes: Planes(cells),
+            grain: self.grain,
+            start: bytes.start as usize,
+            stride: 0,
+        })
     }
 
     /// The run of offsets around `offset` at which the access is in bounds, as the first and the distance to the last.

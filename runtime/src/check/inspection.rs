@@ -10,7 +10,7 @@ use super::describe::Scene;
 use super::finding::Finding;
 use super::footprint::Footprint;
 use super::print::Printout;
-use super::race::{Gap, Record};
+use super::race::Gap;
 use super::roster::Who;
 use crate::Launch;
 use crate::ir::{Context, Rule, Sink, SiteId, Touch};
@@ -44,20 +44,33 @@ pub(super) enum Defect {
         key: u32,
         fault: DescriptorFault,
     },
-    Race {
+    Race(Race),
+    /// An atomic access that may come before the atomic store by `writer`, which first defines the memory.
+    EarlyAtomic {
         touch: Touch,
         offset: u32,
-        earlier: Record,
-        gap: Gap,
-        other: Who,
-        same_value: bool,
+        writer: Who,
     },
+    /// Says what goes unchecked in the whole dispatch, and why.
+    Unchecked(String),
     Use(Sink),
     Divergence {
         arrived: u32,
         absent: Who,
     },
     Timeout,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Race {
+    pub touch: Touch,
+    pub offset: u32,
+    pub earlier: Touch,
+    /// Who made the earlier access.
+    pub other: Who,
+    pub gap: Gap,
+    /// Both store one value.
+    pub same_value: bool,
 }
 
 /// The first time that a defect showed at a site or pair of sites, and how often it has.

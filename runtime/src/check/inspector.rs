@@ -1,12 +1,14 @@
 //! One worker's share of the checking: it takes each probe to the state that judges it.
 
+use super::atomics::FirstWrites;
 use super::barrier::Arrival;
-use super::clock::{Cast, Clocks};
+use super::clock::{Cast, Clocks, MOST_INVOCATIONS};
 use super::describe::Scene;
 use super::device::Targets;
 use super::event::Event;
-use super::inspection::{Defect, Hit, Inspection, Results};
-use super::roster::{Active, Layout, Roster};
+use super::inspection::{Defect, Hit, Inspection, Race, Results};
+use super::race::Format;
+use super::roster::{Layout, Roster};
 use super::shared::SharedShadow;
 use super::undefined::origin_kind;
 use crate::Launch;
@@ -21,8 +23,11 @@ pub(crate) struct Inspector<'a> {
     pub(super) plan: &'a Plan,
     pub(super) checks: Checks,
     pub(super) roster: Roster,
-    /// Absent unless races are looked for.
+    /// Absent unless the order of some accesses is judged.
     pub(super) clocks: Option<Clocks<'a>>,
+    pub(super) format: Format,
+    /// Those of the batch's shared memory.
+    pub(super) first_writes: FirstWrites,
     pub(super) shared: SharedShadow,
     pub(super) targets: Targets,
     pub(super) results: Results,
@@ -39,21 +44,33 @@ impl<'a> Inspector<'a> {
     ) -> Option<Box<Self>> {
         let (plan, checks) = (context.plan.as_deref()?, launch.options.checks);
         let roster = Roster::new(layout, context.invocations(), launch.base_workgroup, launch.workgroup_count);
-        let cast = || Cast::new(launch.workgroup_count, context.invocations(), plan.releases);
-        let cast = checks.has(Kind::DataRace).then(|| inspection.cast.get_or_init(cast).as_ref()).flatten();
-        Some(Box::new(Self {
+        let format = Format::new(plan);
+        let needs_clocks = plan.orders.tracks().next().is_some();
+        let cast = || Cast::new(launch.workgroup_count, context.invocations());
+        let cast = needs_clocks.then(|| inspection.cast.get_or_init(cast).as_ref()).flatten();
+        let clocks =
+            cast.map(|cast| Clocks::new(cast, &plan.orders, &roster, context.subgroup_size, format.longest_shift()));
+        let mut inspector = Box::new(Self {
             launch,
             inspection,
             context,
             plan,
             checks,
-            clocks: cast.map(|cast| Clocks::new(cast, &roster, context.subgroup_size)),
+            clocks,
+            format,
+            first_writes: FirstWrites::default(),
             shared: SharedShadow::new(context, plan, layout, checks),
             roster,
             targets: Targets::default(),
             results: Results::default(),
             arrivals: (0..layout.workgroups).map(|_| None).collect(),
-        }))
+        });
+        if needs_clocks && cast.is_none() {
+            let limit = MOST_INVOCATIONS;
+            inspector
+                .leave_unchecked(format!("races were not looked for: the dispatch has more than {limit} invocations"));
+        }
+        Some(inspector)
     }
 
     /// Whether an access to the memory of `key` can tell nothing, whatever its offsets.
@@ -66,13 +83,17 @@ impl<'a> Inspector<'a> {
     /// `result` starts as [`Origin::DEFINED`], and the offsets are varying.
     #[inline(always)]
     pub fn access<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+        if touch.atomic.is_some() {
+            self.before_atomic(touch, event);
+        }
         if touch.space == Space::Shared {
             self.access_shared(simd, touch, event, result);
         } else {
             self.access_device(simd, touch, event, result);
         }
-        if touch.atomic.is_some() {
-            self.synchronize(touch, event.active);
+        let awaits_handover = touch.atomic.is_some() && self.plan.orders.uses_atomics();
+        if !awaits_handover {
+            self.release_ledger();
         }
     }
 
@@ -95,15 +116,17 @@ impl<'a> Inspector<'a> {
             }
             Probe::Begin => self.begin([0, 1, 2].map(arg)),
             Probe::Barrier(barrier) => self.barrier(barrier, event),
+            Probe::Handover(atomic) => self.hand_over(atomic, event),
             Probe::Clear(size) => self.clear_shared(size, event),
             Probe::Texel(call, touch) => self.access_texels(call, touch, event),
             Probe::Print => self.results.printout.add(&self.roster, event),
             Probe::Access(_) | Probe::Limit { .. } | Probe::Read | Probe::Result | Probe::Observe(_) => {}
         }
+        self.release_ledger();
     }
 
     pub(super) fn hit(&mut self, kind: Kind, sites: (SiteId, Option<SiteId>), lane: usize, count: u64, defect: Defect) {
-        let same_value = matches!(defect, Defect::Race { same_value: true, .. });
+        let same_value = matches!(defect, Defect::Race(Race { same_value: true, .. }));
         let key = (sites.0.0, sites.1.map(|site| site.0), kind, same_value);
         if let Some(known) = self.results.hits.get_mut(&key) {
             known.count += count;
@@ -112,16 +135,20 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    #[inline(never)]
-    fn synchronize(&mut self, touch: Touch, active: Active<'_>) {
-        let Some((clocks, ordering)) = self.clocks.as_mut().filter(|it| it.can_release()).zip(touch.atomic) else {
-            return;
-        };
-        for slot in 0..self.roster.layout.workgroups {
-            let lanes = self.roster.lanes(slot);
-            if active.count_in(lanes.clone()) > 0 {
-                clocks.synchronize(touch, ordering, slot, lanes.start, active);
-            }
+    /// Reports that something goes unchecked in the whole dispatch.
+    pub(super) fn leave_unchecked(&mut self, message: String) {
+        let hit = Hit { defect: Defect::Unchecked(message), who: None, count: 1 };
+        self.results.hits.entry((u32::MAX, None, Kind::Unchecked, false)).or_insert(hit);
+    }
+
+    /// Lets other workers at the ledger, and stops following the order of accesses if that has run out of room.
+    #[inline(always)]
+    fn release_ledger(&mut self) {
+        let Some(clocks) = &mut self.clocks else { return };
+        clocks.stage.desk.close();
+        if clocks.stage.cast.is_exhausted() {
+            self.clocks = None;
+            self.leave_unchecked("races were not looked for to the end: there was no room for more records".into());
         }
     }
 
@@ -132,12 +159,14 @@ impl<'a> Inspector<'a> {
             self.roster.first = Some(first);
             self.clocks.iter_mut().for_each(|clocks| clocks.begin(&self.roster));
             self.shared.begin();
+            self.first_writes.clear();
         }
     }
 }
 
 impl Drop for Inspector<'_> {
     fn drop(&mut self) {
+        self.release_ledger();
         // Invocations that were interrupted might still have come.
         if !self.inspection.lock().hits.keys().any(|key| key.2 == Kind::Timeout) {
             (0..self.arrivals.len()).for_each(|slot| self.settle(slot));

@@ -4,6 +4,7 @@
 //! shadow state, and leaves its hits in the dispatch's [`Inspection`]. Those become [`Finding`]s, which are data
 //! until the [`Reporter`] filters, renders and stores them.
 
+mod atomics;
 mod barrier;
 mod clock;
 mod describe;

@@ -1,9 +1,8 @@
 //! Who runs in each lane of a batch.
-//!
-//! An actor is an invocation's number in its dispatch, plus a base that sets it apart from earlier dispatches.
 
 use std::ops::Range;
 
+use super::clock::Moment;
 use crate::image::lanes::{Lanes, WIDTH, active};
 use crate::memory::cells::masks;
 use crate::simd::Simd;
@@ -162,15 +161,15 @@ impl Roster {
             .fold(0, |number: u64, axis: usize| number.wrapping_mul(self.count[axis].into()).wrapping_add(within(axis)))
     }
 
-    /// The invocation with this number in the dispatch.
-    pub fn numbered(&self, number: u32) -> Who {
-        let mut rest = number / self.invocations;
+    /// The invocation of a moment.
+    pub fn at(&self, moment: Moment) -> Who {
+        let mut rest = moment.workgroup;
         let workgroup = [0, 1, 2].map(|axis: usize| {
             let within = rest % self.count[axis];
             rest /= self.count[axis];
             self.base[axis].wrapping_add(within)
         });
-        Who { workgroup, index: number % self.invocations }
+        Who { workgroup, index: moment.index }
     }
 
     fn workgroup(&self, slot: usize) -> [u32; 3] {

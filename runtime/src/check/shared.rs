@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
+use super::atomics::Location;
 use super::event::{Event, Operand};
 use super::inspector::Inspector;
-use super::race::Place;
+use super::race::{Place, Planes};
 use super::roster::{Layout, Spread};
 use crate::image::lanes::{WIDTH, active};
-use crate::ir::{Context, Origin, Plan, Touch, Variable};
+use crate::ir::{Context, Origin, Plan, Space, Touch, Variable};
 use crate::options::{Checks, Kind};
 use crate::simd::Simd;
 
@@ -33,6 +34,7 @@ impl SharedShadow {
         let (grain, stride) = (plan.shared_grain, layout.shared_size >> plan.shared_grain);
         let cells = |is_needed| if is_needed { stride * layout.workgroups } else { 0 };
         let range = |it: &Variable| (it.offset >> grain) as usize..(it.offset + it.size).div_ceil(1 << grain) as usize;
+        let has_racers = plan.racers.iter().any(|racer| racer.touch.space == Space::Shared);
         Self {
             grain,
             fresh: if checks.has(Kind::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED },
@@ -40,7 +42,7 @@ impl SharedShadow {
             variables: context.shared.iter().map(range).collect(),
             defined: vec![(0, 0); context.shared.len()],
             stride,
-            records: (0..2 * cells(checks.has(Kind::DataRace))).map(|_| AtomicU64::new(0)).collect(),
+            records: (0..Planes::COUNT * cells(has_racers)).map(|_| AtomicU64::new(0)).collect(),
         }
     }
 
@@ -128,7 +130,7 @@ impl Inspector<'_> {
         let (records, layout) = (self.shared.records.clone(), self.roster.layout);
         let place = Place {
             memory: layout.shared,
-            cells: &records,
+            planes: Planes(&records),
             grain: self.shared.grain,
             start: 0,
             stride: layout.shared_size,
@@ -173,6 +175,12 @@ impl Inspector<'_> {
                 self.shared.cells(at, size as usize).fill(Origin::DEFINED.0);
             }
         }
+    }
+
+    pub(super) fn shared_location(&mut self, event: Event<'_>, lane: usize, size: u8) -> Option<Location> {
+        let at = self.locate_shared(event, lane, size.into())?;
+        let is_unwritten = self.shared.cells(at, size.into()).contains(&Origin::UNWRITTEN.0);
+        Some(Location { address: self.roster.layout.shared.addr() + at, is_unwritten })
     }
 
     /// Where a lane's access lies in the batch's memory. One that is out of bounds has failed its index's check.

@@ -1,6 +1,7 @@
 //! Probes: the instructions with which the checker watches a shader, and with which a shader prints.
 
-use super::{Barrier, Effects, Hook, ImageCall, Ordering, Rule, SiteId, Space, Ty};
+use super::{Barrier, Effects, Hook, ImageCall, Model, Ordering, Orders, Rule, Scope, SiteId, Space};
+use super::{Storage, Track, Ty};
 
 /// What happens to a value at a place where it must be defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +29,8 @@ pub(crate) enum Probe {
     Clear(u32),
     /// Has the operands of the image instruction that it precedes.
     Texel(ImageCall, Touch),
+    /// `(key, offset, has_written)`. Directly follows an atomic access, and takes the releases that go through it.
+    Handover(Handover),
     /// Follows a barrier.
     Barrier(Barrier),
     /// Has a word for each component of the arguments of a `DebugPrintf`, and two for a 64-bit one.
@@ -48,17 +51,65 @@ pub(crate) struct Touch {
     pub reads: bool,
     pub writes: bool,
     pub atomic: Option<Ordering>,
-    /// It sees what others have released without an acquire, as `coherent` memory does in GLSL's memory model.
-    pub is_coherent: bool,
+    pub model: Model,
+    /// Nothing that a shader does can order it with another invocation's access.
+    pub is_private: bool,
+    /// The scope to which it makes its write available, and from which it makes writes visible to its read.
+    pub coherence: Scope,
     /// The address is that of a texel, whose bounds have been checked.
     pub is_texel: bool,
+    pub first_write: FirstWrite,
     /// Its position in [`Plan::racers`], or [`Touch::HARMLESS`].
-    pub racer: u16,
+    pub racer: u32,
 }
 
 impl Touch {
     /// No other access can race with it, or races are not looked for.
-    pub const HARMLESS: u16 = u16::MAX;
+    pub const HARMLESS: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn storage(self) -> Storage {
+        match self.space {
+            Space::Shared => Storage::Shared,
+            _ if self.is_texel => Storage::Images,
+            _ => Storage::Buffers,
+        }
+    }
+
+    /// The track on which it must be ordered before a later access.
+    #[inline(always)]
+    pub fn track(self) -> Track {
+        let is_eased = self.model == Model::Glsl && !self.writes && self.space != Space::Shared;
+        if is_eased { Track::Reads } else { Track::of(self.storage()) }
+    }
+
+    /// Whether anything asks what orders it.
+    pub fn is_judged(self) -> bool {
+        self.racer != Self::HARMLESS || self.first_write != FirstWrite::Unconcerned
+    }
+}
+
+/// An atomic's part in giving memory its first value. Atomics do not race, yet an update may come before that value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FirstWrite {
+    Unconcerned,
+    /// What it leaves in memory does not depend on what it finds there.
+    Gives,
+    /// It loads or updates the value.
+    Needs,
+}
+
+/// An atomic access, as a link between a release and an acquire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Handover {
+    pub space: Space,
+    pub storage: Storage,
+    pub reads: bool,
+    /// Whether it can write. A compare-exchange that fails does not.
+    pub writes: bool,
+    pub ordering: Ordering,
+    /// The semantics in an invocation that does not write.
+    pub unwritten_semantics: u16,
 }
 
 /// A word that accompanies a value and says where it became undefined. Of two, the larger is kept.
@@ -79,22 +130,23 @@ impl Origin {
     }
 }
 
+/// An access that may race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Racer {
+    pub site: SiteId,
+    pub touch: Touch,
+}
+
 /// What the checker knows of a shader's accesses before it runs.
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
-    /// The sites of the accesses that may race.
-    pub racers: Vec<SiteId>,
+    pub racers: Vec<Racer>,
     /// The logarithm of the bytes that share a shadow cell. No store is smaller.
     pub shared_grain: u32,
     pub device_grain: u32,
     /// The keys of the buffers that are written, or `None` if any memory may be.
     pub written: Option<Vec<u32>>,
-    /// Whether an atomic may release anything.
-    pub releases: bool,
-}
-
-impl Plan {
-    pub const MOST_RACERS: usize = 1 << 12;
+    pub orders: Orders,
 }
 
 impl Probe {
@@ -125,20 +177,5 @@ impl Probe {
             _ => matches!(self, Self::Limit { .. } | Self::Read | Self::Result),
         };
         Effects { essential: !only_yields, ..Effects::default() }
-    }
-}
-
-impl Ordering {
-    pub fn acquires(self) -> bool {
-        self.semantics & 0b1_1010 != 0
-    }
-
-    pub fn releases(self) -> bool {
-        self.semantics & 0b1_1100 != 0
-    }
-
-    /// Whether it orders buffers or images.
-    pub fn covers_device_memory(self) -> bool {
-        self.semantics & 0x840 != 0
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Path {
     /// Where the only array on the path starts, and its stride.
     pub array: Option<[u32; 2]>,
     pub is_volatile: bool,
+    pub is_coherent: bool,
 }
 
 pub(crate) fn is_chain(op: Op) -> bool {
@@ -83,6 +84,7 @@ impl<'m> Trail<'m> {
             binding: binding.map(|it| [module.decoration(root.result, Decoration::DescriptorSet).unwrap_or(0), it]),
             array: None,
             is_volatile: module.has(root.result, Decoration::Volatile),
+            is_coherent: module.has(root.result, Decoration::Coherent),
         };
         let (mut start, mut arrays) = (0, 0);
         let chains = self.steps.iter().map(|(step, _)| step).filter(|step| is_chain(step.op));
@@ -130,6 +132,7 @@ impl Path {
     /// The members of a block without an instance name go by their own names.
     fn enter(&mut self, module: &Module, ty: Id, member: u32, root: Id) {
         self.is_volatile |= module.member_decoration(ty, member, Decoration::Volatile).is_some();
+        self.is_coherent |= module.member_decoration(ty, member, Decoration::Coherent).is_some();
         match module.member_name(ty, member) {
             Some(name) if self.name.is_empty() => self.name = name,
             name => {

@@ -89,11 +89,11 @@ impl Memory {
         self.shadow.stop_tracking();
     }
 
-    /// Two cells for every `1 << grain` bytes.
-    pub(crate) fn records(&self, grain: u32, generation: u32) -> Option<Arc<Cells>> {
+    /// So many planes of one word for every `1 << grain` bytes.
+    pub(crate) fn records(&self, planes: usize, grain: u32, generation: u32) -> Option<Arc<Cells>> {
         let slot = &mut self.shadow.records.lock().unwrap_or_else(PoisonError::into_inner)[grain as usize];
         if slot.as_ref().is_none_or(|(current, _)| *current != generation) {
-            *slot = Some((generation, Cells::new(2 * self.size().div_ceil(1 << grain))?.into()));
+            *slot = Some((generation, Cells::new(planes as u64 * self.size().div_ceil(1 << grain))?.into()));
         }
         slot.as_ref().map(|(_, cells)| cells.clone())
     }

@@ -1,13 +1,13 @@
-//! Puts a probe before each access to memory that other invocations can reach, and after each barrier.
+//! Puts a probe before each access to memory that other invocations can reach, and after each barrier and atomic.
 //!
 //! Probes stay where the shader has its accesses, so the accesses themselves may still be moved and merged.
 
-use rspirv::spirv::{MemoryAccess, MemoryModel};
+mod qualifiers;
 
+use self::qualifiers::{Accessor, constant, model};
 use super::check_values::Instrumenter;
-use crate::ir::{Call, ImageCall, ImageOp, ImageOperand, Kind, Op, Ordering, Probe, Scope, Sink, Space, Touch};
-use crate::ir::{Ty, Value, build};
-use crate::lower::trail::Trail;
+use crate::ir::{Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Op, Ordering, Probe, Scope};
+use crate::ir::{Sink, Space, Touch, Ty, Value, build};
 use crate::options::Kind as Check;
 use crate::spirv;
 
@@ -15,20 +15,12 @@ impl Instrumenter<'_> {
     /// Gives the shadow of what the instruction reads, if it is an access that a probe answers for.
     pub fn before_access(&mut self, value: Value) -> Option<Value> {
         let (kind, args) = (self.function[value].kind, self.function[value].args.clone());
-        let (touch, stored) = match kind {
-            Kind::Load(access) => (self.touch(access.space, access.size, false, access.volatile), None),
-            Kind::Store(access) => {
-                let touch = self.touch(access.space, access.size, true, access.volatile);
-                // Being volatile does not make `counter += 1` atomic.
-                (Touch { atomic: touch.atomic.filter(|_| !self.is_update(&args)), ..touch }, Some(args[3]))
-            }
-            Kind::Atomic(atomic) => {
-                let touch = self.touch(atomic.space, atomic.size, atomic.op != Op::Copy, false);
-                let reads = self.instruction()?.op != spirv::Op::AtomicStore;
-                (Touch { reads, atomic: Some(atomic.ordering), ..touch }, Some(args[2]).filter(|_| touch.writes))
-            }
+        let stored = match kind {
+            Kind::Load(_) => None,
+            Kind::Store(_) => Some(args[3]),
+            Kind::Atomic(atomic) => (atomic.op != Op::Copy).then_some(args[2]),
             Kind::BufferSize => {
-                let (touch, zero) = (self.touch(Space::Storage, 0, false, false), self.word(0));
+                let (touch, zero) = (self.touch(Space::Storage, 0, false), self.word(0));
                 self.access(Touch { racer: Touch::HARMLESS, ..touch }, Ty::Void, [args[0], zero, zero, zero]);
                 return None;
             }
@@ -37,9 +29,7 @@ impl Instrumenter<'_> {
             _ => return None,
         };
         self.require(&args[..2], Sink::Address);
-        if matches!(touch.space, Space::Local | Space::Table | Space::PushConstant) {
-            return None;
-        }
+        let touch = self.touch_of(value)?;
         let zero = self.word(0);
         let (mut word, mut origin) = (zero, zero);
         if let Some(stored) = stored {
@@ -59,7 +49,13 @@ impl Instrumenter<'_> {
         let yields = touch.reads && self.may_be_undefined(touch.space);
         let found = self.access(touch, if yields { Ty::Word } else { Ty::Void }, [args[0], args[1], word, origin]);
         if yields && touch.writes && touch.space == Space::Shared && exchanges {
-            let overwrite = Touch { reads: false, atomic: None, racer: Touch::HARMLESS, ..touch };
+            let overwrite = Touch {
+                reads: false,
+                atomic: None,
+                first_write: FirstWrite::Unconcerned,
+                racer: Touch::HARMLESS,
+                ..touch
+            };
             self.access(overwrite, Ty::Void, [args[0], args[1], word, origin]);
         } else if yields && touch.writes && touch.space != Space::Shared && !exchanges {
             self.require_origin(found, Sink::Buffer);
@@ -81,12 +77,39 @@ impl Instrumenter<'_> {
         matches!(self.function[store[3]].kind, Kind::Op(_)) && self.function[store[3]].args.iter().any(is_old)
     }
 
+    /// Follows a barrier or an atomic access with the probe that takes what it orders.
     pub fn after_barrier(&mut self, value: Value) {
-        if let Kind::Barrier(barrier) = self.function[value].kind
-            && (self.checks.has(Check::DataRace) || self.checks.has(Check::BarrierDivergence))
-        {
-            self.probe(Probe::Barrier(barrier), Ty::Void, &[]);
+        let follows_order = self.checks.has(Check::DataRace) || self.checks.has(Check::Uninitialized);
+        match self.function[value].kind {
+            Kind::Barrier(barrier) if follows_order || self.checks.has(Check::BarrierDivergence) => {
+                self.probe(Probe::Barrier(barrier), Ty::Void, &[]);
+            }
+            Kind::Load(access) | Kind::Store(access) if follows_order && access.volatile => self.hand_over(value),
+            Kind::Atomic(_) if follows_order => self.hand_over(value),
+            _ => {}
         }
+    }
+
+    fn hand_over(&mut self, value: Value) {
+        let Some(touch @ Touch { atomic: Some(ordering), space, reads, writes, .. }) = self.touch_of(value) else {
+            return;
+        };
+        let args = self.function[value].args.clone();
+        let mut handover = Handover {
+            space,
+            storage: touch.storage(),
+            reads,
+            writes,
+            ordering,
+            unwritten_semantics: ordering.semantics,
+        };
+        let mut has_written = self.word(writes.into());
+        if matches!(self.function[value].kind, Kind::Atomic(atomic) if atomic.op == Op::CompareExchange) {
+            let unequal = self.instruction().and_then(|it| constant(self.module, it.operand(3)));
+            handover.unwritten_semantics = unequal.map_or(ordering.semantics, |bits| bits as u16);
+            has_written = build!(self, Select(IEqual(value, { args[3] }), 1, 0));
+        }
+        self.probe(Probe::Handover(handover), Ty::Void, &[args[0], args[1], has_written]);
     }
 
     fn before_image(&mut self, call: ImageCall, args: &[Value]) -> Option<Value> {
@@ -94,7 +117,7 @@ impl Instrumenter<'_> {
         self.require(place, Sink::Address);
         // The components that the format lacks are dropped, and every format has the first.
         self.require(&texel[..texel.len().min(1)], Sink::Image);
-        let touch = self.touch(Space::Address, 0, call.op == ImageOp::Write, call.is_volatile());
+        let touch = self.touch(Space::Address, 0, call.op == ImageOp::Write);
         self.probe(Probe::Texel(call, Touch { is_texel: true, ..touch }), Ty::Void, args);
         None
     }
@@ -103,29 +126,63 @@ impl Instrumenter<'_> {
         Some(self.module.instruction(self.function.context.sites.get(self.site.0 as usize)?.instruction))
     }
 
-    /// `sees_others` is set for both coherent and volatile accesses.
-    fn touch(&self, space: Space, size: u8, writes: bool, sees_others: bool) -> Touch {
-        let (module, sites) = (self.module, &self.function.context.sites);
-        let racer = if self.checks.has(Check::DataRace) { 0 } else { Touch::HARMLESS };
-        let mut touch =
-            Touch { space, size, reads: !writes, writes, atomic: None, is_coherent: false, is_texel: false, racer };
-        let Some(&site) = sites.get(self.site.0 as usize).filter(|_| sees_others || space == Space::Address) else {
-            return touch;
-        };
-        let (trail, instruction) = (Trail::new(module, sites, site, 0), module.instruction(site.instruction));
-        touch.is_texel = trail.has(spirv::Op::ImageTexelPointer);
-        if sees_others && space != Space::Shared {
-            let model = module.globals().find(|it| it.op == spirv::Op::MemoryModel);
-            touch.is_coherent = model.is_none_or(|it| it.operand(1) != MemoryModel::Vulkan as u32);
-            let operands = match instruction.op {
-                spirv::Op::Load => instruction.operand(1),
-                spirv::Op::Store => instruction.operand(2),
-                _ => 0,
-            };
-            // Shaders from before atomic loads and stores use volatile ones for their flags.
-            if operands & MemoryAccess::VOLATILE.bits() != 0 || trail.path().is_some_and(|path| path.is_volatile) {
-                touch.atomic = Some(Ordering { scope: Scope::Device, semantics: 0 });
+    /// Describes a load, a store or an atomic, unless its memory is the invocation's own or cannot change.
+    fn touch_of(&self, value: Value) -> Option<Touch> {
+        let is_common = |space| !matches!(space, Space::Local | Space::Table | Space::PushConstant);
+        let mut touch = match self.function[value].kind {
+            Kind::Load(access) if is_common(access.space) => self.touch(access.space, access.size, false),
+            Kind::Store(access) if is_common(access.space) => {
+                let touch = self.touch(access.space, access.size, true);
+                // Being volatile does not make `counter += 1` atomic.
+                Touch { atomic: touch.atomic.filter(|_| !self.is_update(&self.function[value].args)), ..touch }
             }
+            Kind::Atomic(atomic) => Touch {
+                reads: self.instruction()?.op != spirv::Op::AtomicStore,
+                atomic: Some(atomic.ordering),
+                is_private: false,
+                coherence: atomic.ordering.scope,
+                ..self.touch(atomic.space, atomic.size, atomic.op != Op::Copy)
+            },
+            _ => return None,
+        };
+        if self.checks.has(Check::Uninitialized) && self.may_be_undefined(touch.space) {
+            touch.first_write = match self.function[value].kind {
+                // An `And` is how a part of a word is cleared before it is set.
+                Kind::Atomic(atomic) if matches!(atomic.op, Op::Exchange | Op::And) => FirstWrite::Gives,
+                Kind::Atomic(_) => FirstWrite::Needs,
+                Kind::Store(_) if touch.atomic.is_some() => FirstWrite::Gives,
+                _ => FirstWrite::Unconcerned,
+            };
+        }
+        Some(touch)
+    }
+
+    /// Describes an access that is not an atomic instruction.
+    fn touch(&self, space: Space, size: u8, writes: bool) -> Touch {
+        let mut touch = Touch {
+            space,
+            size,
+            reads: !writes,
+            writes,
+            atomic: None,
+            model: model(self.module),
+            is_private: false,
+            coherence: Scope::Device,
+            is_texel: false,
+            first_write: FirstWrite::Unconcerned,
+            racer: if self.checks.has(Check::DataRace) { 0 } else { Touch::HARMLESS },
+        };
+        let sites = &self.function.context.sites;
+        let Some(&site) = sites.get(self.site.0 as usize) else { return touch };
+        let accessor = Accessor { module: self.module, sites, site, space, writes };
+        let qualifiers = accessor.qualifiers(touch.model);
+        touch.is_texel = space == Space::Address && accessor.trail().has(spirv::Op::ImageTexelPointer);
+        if qualifiers.is_volatile && space != Space::Shared {
+            // Shaders from before atomic loads and stores use volatile ones for their flags.
+            touch.atomic = Some(Ordering::relaxed(Scope::Device));
+        } else {
+            touch.is_private = qualifiers.is_private;
+            touch.coherence = qualifiers.coherence;
         }
         touch
     }

@@ -2,13 +2,14 @@
 
 use super::shaders::Pair;
 
-const MESSAGE_PASSING: &str = "void main() {
+const MESSAGE_PASSING: &str = "layout(binding = 1) coherent buffer Box { uint flag, data; };
+void main() {
     if (lid != 0) return;
     if (wid == 0) {
-        dst[1] = 7;
-        atomicStore(dst[0], 1u, gl_ScopeDevice, @);
-    } else if (atomicLoad(dst[0], gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 1) {
-        dst[2] = dst[1];
+        data = 7;
+        atomicStore(flag, 1u, gl_ScopeDevice, @);
+    } else if (atomicLoad(flag, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 1) {
+        dst[2] = data;
     }
 }";
 
@@ -16,7 +17,7 @@ const MESSAGE_PASSING: &str = "void main() {
 macro_rules! last_sums {
     ($handover:literal) => {
         concat!(
-            "layout(binding = 1) devicecoherent buffer Parts { uint done, sums[32], parts[3][64]; };
+            "layout(binding = 1) coherent buffer Parts { uint done, sums[32], parts[3][64]; };
             #define ARRIVE atomicAdd(done, 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)
             #define MEET controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
             shared uint ticket;
@@ -30,6 +31,32 @@ macro_rules! last_sums {
         )
     };
 }
+
+/// Each workgroup writes a part, and the last one to finish reads them. The arguments qualify the two.
+macro_rules! last_reads {
+    ($write:literal, $read:literal) => {
+        concat!(
+            "layout(binding = 1) ",
+            $write,
+            " buffer Out { uint done, sum, parts[]; };
+            layout(binding = 1) ",
+            $read,
+            " buffer In { uint skipped[2], parts[]; } others;
+            void main() {
+                if (lid != 0) return;
+                parts[wid] = src[wid];
+                memoryBarrierBuffer();
+                if (atomicAdd(done, 1) == 2) sum = others.parts[0];
+            }"
+        )
+    };
+}
+
+const FENCED: &str = "void main() {
+    if (lid == 9) dst[0] = 7;
+    @
+    dst[1 + lid] = dst[0];
+}";
 
 #[rustfmt::skip]
 pub const PAIRS: &[Pair] = &[
@@ -152,4 +179,75 @@ pub const PAIRS: &[Pair] = &[
             if (lid == 40) atomicStore(flag, 1u, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsRelease);
             if (atomicLoad(flag, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire) == 1) dst[lid] = data;
         }", ["41", "40"]),
+    ("data_race.barrier_for_buffers_alone", 1, "shared uint tile[64];
+        void main() {
+            tile[lid] = src[lid];
+            controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, @, gl_SemanticsAcquireRelease);
+            dst[lid] = tile[63 - lid];
+        }", ["gl_StorageSemanticsBuffer", "gl_StorageSemanticsShared"]),
+    ("data_race.fence_for_images", 1, FENCED, ["memoryBarrierImage(); barrier();", "groupMemoryBarrier(); barrier();"]),
+    ("data_race.fence_after_the_barrier", 1, FENCED, ["barrier(); memoryBarrier();", "memoryBarrier(); barrier();"]),
+    ("data_race.fence_by_another", 1, FENCED,
+        ["if (lid != 9) memoryBarrierBuffer(); barrier();", "if (lid == 9) memoryBarrierBuffer(); barrier();"]),
+    ("data_race.write_not_coherent", 3, last_reads!("@", "coherent"), ["", "coherent"]),
+    ("data_race.read_not_coherent", 3, last_reads!("coherent", "@"), ["", "coherent"]),
+    ("data_race.private", 1, "#pragma use_vulkan_memory_model
+        layout(binding = 1) buffer Data { @ uint data[]; };
+        void main() {
+            data[lid] = src[lid];
+            controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer,
+                gl_SemanticsAcquireRelease | gl_SemanticsMakeAvailable | gl_SemanticsMakeVisible);
+            data[64 + lid] = data[63 - lid];
+        }", ["", "nonprivate"]),
+    ("data_race.wrong_lock", 2, "layout(binding = 1) coherent buffer Locked { uint locks[2], total; };
+        void main() {
+            if (lid != 0) return;
+            while (atomicCompSwap(locks[@], 0, 1) != 0) {}
+            memoryBarrierBuffer();
+            total += 1;
+            memoryBarrierBuffer();
+            atomicExchange(locks[@], 0);
+        }", ["wid", "0"]),
+    ("data_race.one_reader_of_many", 1, "shared uint total;
+        void main() {
+            if (lid == 0) total = 1;
+            barrier();
+            if (lid == 7) dst[64] = total;
+            @
+            if (lid >= 32) dst[lid] = total;
+            subgroupBarrier();
+            if (lid == 63) total = 2;
+        }", ["", "barrier(); if (lid < 63) return;"]),
+    ("data_race.third_kind", 1, "void main() {
+            if (lid == 1) dst[1] = atomicLoad(dst[0], gl_ScopeDevice, 0, 0);
+            if (lid == 2) dst[2] = dst[0];
+            if (lid == 2) atomicAdd(dst[0], 1);
+            if (lid == 2 && src[@] != 0) dst[0] = 3;
+        }", ["1", "0"]),
+    ("data_race.after_many_barriers", 1, "shared uint tile[64];
+        void main() {
+            for (uint i = 0; i < 33000; i++) barrier();
+            tile[lid] = src[lid];
+            @
+            dst[lid] = tile[63 - lid];
+        }", ["", "barrier();"]),
+    ("data_race.after_many_instructions", 1, "#define TWICE(it) it it
+        #define SIXTEEN(it) TWICE(TWICE(TWICE(TWICE(it))))
+        void main() {
+            SIXTEEN(SIXTEEN(SIXTEEN(dst[lid] += 1;)))
+            dst[64 + @] = lid;
+        }", ["lid / 2", "lid"]),
+    ("uninitialized.atomic_before_first_store", 1, "shared uint bins[64];
+        void main() {
+            atomicStore(bins[lid], 0u, gl_ScopeWorkgroup, 0, 0);
+            @
+            atomicAdd(bins[src[63 - lid]], 1);
+            barrier();
+            dst[lid] = bins[lid];
+        }", ["", "barrier();"]),
+    ("uninitialized.atomic_without_its_own_store", 1, "shared uint count;
+        void main() {
+            if (lid < @) atomicExchange(count, 0);
+            dst[lid] = atomicAdd(count, 1);
+        }", ["63", "64"]),
 ];

@@ -1,13 +1,12 @@
 //! Takes an access to the cells that it covers, and makes hits of the races that they show.
 
-use std::sync::atomic::AtomicU64;
-
-use super::{Gap, Party, Record};
+use super::{Conflict, Gap, Party, Planes};
 use crate::check::event::Event;
-use crate::check::inspection::Defect;
+use crate::check::inspection::{Defect, Race};
 use crate::check::inspector::Inspector;
+use crate::check::roster::Who;
 use crate::image::lanes::{WIDTH, active, each};
-use crate::ir::Touch;
+use crate::ir::{Racer, Touch};
 use crate::options::Kind;
 use crate::simd::Simd;
 
@@ -15,8 +14,7 @@ use crate::simd::Simd;
 #[derive(Clone, Copy)]
 pub(in crate::check) struct Place<'a> {
     pub memory: *const u8,
-    /// The first record of every cell of the memory, and then the second.
-    pub cells: &'a [AtomicU64],
+    pub planes: Planes<'a>,
     pub grain: u32,
     /// Where it starts for the batch's first workgroup, and how much later for each next one.
     pub start: usize,
@@ -41,12 +39,12 @@ impl Inspector<'_> {
         offset: u32,
     ) {
         let Some(clocks) = &self.clocks else { return };
-        let ((firsts, seconds), (slot, index)) = (place.cells.split_at(place.cells.len() / 2), self.roster.seats[lane]);
-        let (party, at) = (Party::new(clocks, slot.into(), touch), place.at(slot.into(), offset));
+        let (slot, index) = self.roster.seats[lane];
+        let party = Party::new(clocks, self.plan, self.format, slot.into(), touch);
+        let at = place.at(slot.into(), offset);
         let cells = at >> place.grain..=(at + usize::from(touch.size) - 1) >> place.grain;
-        let races = cells.filter_map(|cell| party.access([&firsts[cell], &seconds[cell]], index.into()));
-        if let Some(earlier) = races.last() {
-            self.report_race(touch, event, lane, place, earlier);
+        if let Some(conflict) = cells.filter_map(|cell| party.access(place.planes.cell(cell), index.into())).last() {
+            self.report_race(touch, event, lane, place, conflict);
         }
     }
 
@@ -60,55 +58,62 @@ impl Inspector<'_> {
         place: Place<'_>,
     ) {
         let Some(clocks) = &self.clocks else { return };
-        let ((firsts, seconds), mut races) = (place.cells.split_at(place.cells.len() / 2), Vec::new());
+        let mut races = Vec::new();
         for (word, mut rest, offsets) in event.active.vectors(event.args[1].words()) {
             while rest != 0 {
                 let (slot, mask) = self.roster.first_slot(word, rest);
-                let (party, mut reported) = (Party::new(clocks, slot, touch), 0);
+                let party = Party::new(clocks, self.plan, self.format, slot, touch);
                 let first = (word * WIDTH).wrapping_sub(self.roster.lanes(slot).start) as u32;
+                let mut reported = 0;
                 for part in 0..u32::from(touch.size).div_ceil(1 << place.grain) {
                     let start = place.at(slot, part << place.grain) as u32;
                     let cells = each(|lane| offsets[lane].wrapping_add(start) >> place.grain);
-                    for bit in active(party.access_vector(simd, place.cells, &cells, mask, first)) {
-                        let cell = [&firsts[cells[bit] as usize], &seconds[cells[bit] as usize]];
-                        let race =
-                            party.access(cell, first.wrapping_add(bit as u32)).filter(|_| reported >> bit & 1 == 0);
-                        reported |= u32::from(race.is_some()) << bit;
-                        races.extend(race.map(|earlier| (word * WIDTH + bit, earlier)));
+                    for bit in active(party.access_vector(simd, place.planes, &cells, mask, first)) {
+                        let conflict =
+                            party.access(place.planes.cell(cells[bit] as usize), first.wrapping_add(bit as u32));
+                        if let Some(conflict) = conflict.filter(|_| reported >> bit & 1 == 0) {
+                            reported |= 1u32 << bit;
+                            races.push((word * WIDTH + bit, conflict));
+                        }
                     }
                 }
                 rest &= !mask;
             }
         }
-        races.into_iter().for_each(|(lane, earlier)| self.report_race(touch, event, lane, place, earlier));
+        races.into_iter().for_each(|(lane, conflict)| self.report_race(touch, event, lane, place, conflict));
     }
 
     #[cold]
-    fn report_race(
-        &mut self,
+    fn report_race(&mut self, touch: Touch, event: Event<'_>, lane: usize, place: Place<'_>, conflict: Conflict) {
+        let Conflict { racer, moment, gap } = conflict;
+        let other = self.roster.at(moment);
+        let is_store = |touch: Touch| touch.writes && touch.atomic.is_none() && !touch.is_texel;
+        let same_value = is_store(touch)
+            && is_store(racer.touch)
+            && self.stores_same_value(touch, event, lane, place, (racer, other));
+        let offset = event.args[1].at(lane);
+        let race = Race { touch, offset, earlier: racer.touch, other, gap, same_value };
+        let kind = if gap == Gap::Unknown { Kind::Unchecked } else { Kind::DataRace };
+        self.hit(kind, (event.site, Some(racer.site)), lane, 1, Defect::Race(race));
+    }
+
+    /// Whether a lane is about to store what `other` has stored.
+    fn stores_same_value(
+        &self,
         touch: Touch,
         event: Event<'_>,
         lane: usize,
         place: Place<'_>,
-        (earlier, gap): (Record, Gap),
-    ) {
-        let Some(clocks) = &self.clocks else { return };
-        let (other, other_site) =
-            (self.roster.numbered(earlier.actor() - clocks.cast.base), self.plan.racers[earlier.racer()]);
+        (racer, other): (Racer, Who),
+    ) -> bool {
         let offset = event.args[1].at(lane);
-        let same_value =
-            touch.writes && earlier.writes() && touch.atomic.is_none() && !earlier.is_atomic() && !touch.is_texel && {
-                let at = place.at(self.roster.slot(lane), offset);
-                // SAFETY: the access lies in the memory, which is followed by padding.
-                let peek = || unsafe { place.memory.add(at).cast::<u32>().read_unaligned() };
-                // A lane of the same step has not stored its word yet.
-                let is_alongside =
-                    |&other: &usize| other_site == event.site && other < lane && event.args[1].at(other) == offset;
-                let stored =
-                    self.roster.lane(other).filter(is_alongside).map_or_else(peek, |other| event.args[2].at(other));
-                (stored ^ event.args[2].at(lane)) << (32 - 8 * touch.size.min(4)) == 0
-            };
-        let defect = Defect::Race { touch, offset, earlier, gap, other, same_value };
-        self.hit(Kind::DataRace, (event.site, Some(other_site)), lane, 1, defect);
+        let at = place.at(self.roster.slot(lane), offset);
+        // SAFETY: the access lies in the memory, which is followed by padding.
+        let peek = || unsafe { place.memory.add(at).cast::<u32>().read_unaligned() };
+        // A lane of the same step has not stored its word yet.
+        let is_alongside =
+            |&other: &usize| racer.site == event.site && other < lane && event.args[1].at(other) == offset;
+        let stored = self.roster.lane(other).filter(is_alongside).map_or_else(peek, |other| event.args[2].at(other));
+        (stored ^ event.args[2].at(lane)) << (32 - 8 * touch.size.min(4)) == 0
     }
 }

@@ -1,14 +1,18 @@
 //! Random histories of one word, judged by the records and by comparing every pair of accesses.
 
+use std::sync::atomic::AtomicU64;
+
 use super::*;
-use crate::check::clock::Cast;
+use crate::check::clock::{Attendance, Cast};
 use crate::check::roster::{Active, Layout, Roster};
 use crate::image::lanes::WIDTH;
-use crate::ir::{Barrier, Ordering};
+use crate::ir::{Barrier, FirstWrite, Model, Ordering, Orders, Scope, Scopes, SiteId, TrackPlan};
 use crate::simd::{Isa, Simd, Task};
 
 const INVOCATIONS: u32 = 8;
 const SUBGROUP: u32 = 4;
+/// Acquire and release, of buffers and shared memory.
+const SEMANTICS: u16 = 0x148;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -18,16 +22,29 @@ enum Step {
     Barrier(u32, Scope),
 }
 
+fn touch(space: Space, writes: bool, is_atomic: bool) -> Touch {
+    Touch {
+        space,
+        size: 4,
+        reads: !writes,
+        writes,
+        atomic: is_atomic.then_some(Ordering::relaxed(Scope::Device)),
+        model: Model::Glsl,
+        is_private: false,
+        coherence: Scope::Device,
+        is_texel: false,
+        first_write: FirstWrite::Unconcerned,
+        racer: 2 * u32::from(is_atomic) + u32::from(writes),
+    }
+}
+
 impl Step {
     fn random(random: &mut fastrand::Rng, space: Space, lanes: &[u32]) -> Self {
-        let (lane, writes) = (lanes[random.usize(..lanes.len())], random.u32(..3) == 0);
-        let atomic = (random.u32(..4) == 0).then_some(Ordering { scope: Scope::Device, semantics: 0 });
-        let touch =
-            Touch { space, size: 4, reads: !writes, writes, atomic, is_coherent: false, is_texel: false, racer: 0 };
+        let lane = lanes[random.usize(..lanes.len())];
         match random.u32(..5) {
             0 => Self::Barrier(lane, Scope::Workgroup),
             1 => Self::Barrier(lane, Scope::Subgroup),
-            _ => Self::Access(lane, touch),
+            _ => Self::Access(lane, touch(space, random.u32(..4) == 0, random.u32(..3) == 0)),
         }
     }
 }
@@ -36,25 +53,27 @@ fn width(scope: Scope) -> u32 {
     if scope == Scope::Subgroup { SUBGROUP } else { INVOCATIONS }
 }
 
-/// Whether the last step races with any before it.
-fn races(steps: &[Step]) -> bool {
-    let [earlier @ .., Step::Access(lane, touch)] = steps else { return false };
+/// The lanes of the steps that the last one races with.
+fn racing_lanes(steps: &[Step]) -> Vec<u32> {
+    let [earlier @ .., Step::Access(lane, touch)] = steps else { return Vec::new() };
     let mut nearest = 1;
-    earlier.iter().rev().any(|step| match *step {
+    let racing = earlier.iter().rev().filter_map(|step| match *step {
         Step::Barrier(other, scope) => {
             nearest = nearest.max(if other / width(scope) == lane / width(scope) { width(scope) } else { 1 });
-            false
+            None
         }
         Step::Access(other, old) => {
-            other / nearest != lane / nearest && (old.writes || touch.writes) && old.atomic.and(touch.atomic).is_none()
+            let conflicts = (old.writes || touch.writes) && old.atomic.and(touch.atomic).is_none();
+            (conflicts && other / nearest != lane / nearest).then_some(other)
         }
-    })
+    });
+    racing.collect()
 }
 
 /// Whether an invocation's access is left over.
-struct InVector<'a>(&'a Party<'a>, &'a [AtomicU64], u32);
+struct InVector<'a, 'b>(&'a Party<'a, 'b>, Planes<'a>, u32);
 
-impl Task for InVector<'_> {
+impl Task for InVector<'_, '_> {
     type Output = bool;
 
     fn run<S: Simd>(self, simd: S) -> bool {
@@ -62,45 +81,70 @@ impl Task for InVector<'_> {
     }
 }
 
-/// The position of the first step that is reported.
-fn first_report(steps: &[Step], takes_vectors: bool) -> Option<usize> {
-    let (shared, stride) = (std::ptr::null(), INVOCATIONS as usize);
-    let layout = Layout { axis: 0, workgroups: 2, stride, lanes: WIDTH, shared, shared_size: 0, may_split: false };
+/// The position of the first step that is reported, and the lane that it is said to race with.
+fn first_report(steps: &[Step], space: Space, format: Format, takes_vectors: bool) -> Option<(usize, u32)> {
+    let stride = INVOCATIONS as usize;
+    let layout = Layout {
+        axis: 0,
+        workgroups: 2,
+        stride,
+        lanes: WIDTH,
+        shared: std::ptr::null(),
+        shared_size: 0,
+        may_split: false,
+    };
     let roster = Roster::new(layout, INVOCATIONS, [0; 3], [2, 1, 1]);
-    let cast = Cast::new([2, 1, 1], INVOCATIONS, false).unwrap();
-    let (mut clocks, cell) = (Clocks::new(&cast, &roster, SUBGROUP), [0, 0].map(AtomicU64::new));
+    let racers = (0..4).map(|number| Racer { site: SiteId(number), touch: touch(space, number & 1 != 0, number > 1) });
+    let track = TrackPlan { scopes: Scopes::ALL, ..TrackPlan::default() };
+    let orders = Orders { tracks: [Some(track); Track::ALL.len()], ..Orders::default() };
+    let plan = Plan { racers: racers.collect(), orders, ..Plan::default() };
+    let cast = Cast::new([2, 1, 1], INVOCATIONS).unwrap();
+    let mut clocks = Clocks::new(&cast, &plan.orders, &roster, SUBGROUP, format.longest_shift());
+    let words = [0; Planes::COUNT].map(AtomicU64::new);
     clocks.begin(&roster);
-    steps.iter().position(|step| match *step {
-        Step::Barrier(lane, execution) => {
-            let (slot, width) = ((lane / INVOCATIONS) as usize, width(execution));
-            let barrier = Barrier { execution, ordering: Ordering { scope: execution, semantics: 0x148 } };
-            clocks.barrier(barrier, slot, slot * stride, Active(&[((1 << width) - 1) << (lane / width * width)]));
-            false
+    for (position, &step) in steps.iter().enumerate() {
+        match step {
+            Step::Barrier(lane, execution) => {
+                let slot = (lane / INVOCATIONS) as usize;
+                let lanes = [((1 << width(execution)) - 1) << (lane / width(execution) * width(execution))];
+                let barrier = Barrier { execution, ordering: Ordering { scope: execution, semantics: SEMANTICS } };
+                clocks.barrier(barrier, Attendance { slot, first: slot * stride, lanes: Active(&lanes) });
+            }
+            Step::Access(lane, touch) => {
+                let party = Party::new(&clocks, &plan, format, (lane / INVOCATIONS) as usize, touch);
+                let index = lane % INVOCATIONS;
+                let is_left = !takes_vectors || Isa::best().run(InVector(&party, Planes(&words), index));
+                if is_left && let Some(Conflict { moment, .. }) = party.access(Planes(&words).cell(0), index) {
+                    return Some((position, moment.workgroup * INVOCATIONS + moment.index));
+                }
+            }
         }
-        Step::Access(lane, touch) => {
-            let (party, index) = (Party::new(&clocks, (lane / INVOCATIONS) as usize, touch), lane % INVOCATIONS);
-            let is_left = !takes_vectors || Isa::best().run(InVector(&party, &cell, index));
-            is_left && party.access([&cell[0], &cell[1]], index).is_some()
-        }
-    })
+    }
+    assert!(!cast.is_exhausted());
+    None
 }
 
 #[test]
-fn the_records_never_invent_a_race_and_seldom_hide_one() {
+fn the_first_race_is_reported_with_an_invocation_that_it_is_with() {
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut racy, mut missed, mut clean) = (0, 0, 0);
-    for _ in 0..50_000 {
-        let (space, count) =
-            if random.bool() { (Space::Shared, INVOCATIONS) } else { (Space::Storage, 2 * INVOCATIONS) };
-        let lanes = [0; 3].map(|_| random.u32(..count));
-        let steps = [0; 7].map(|_| Step::random(&mut random, space, &lanes));
-        let report = first_report(&steps, random.bool());
-        assert!(report.is_none_or(|at| races(&steps[..=at])), "step {report:?} of {steps:#?}");
-        if (1..=steps.len()).any(|end| races(&steps[..end])) {
-            (racy, missed) = (racy + 1, missed + u32::from(report.is_none()));
-        } else {
-            clean += 1;
+    let (mut racy, mut clean) = (0, 0);
+    for _ in 0..20_000 {
+        let space = if random.bool() { Space::Shared } else { Space::Storage };
+        let count = if space == Space::Shared || random.bool() { INVOCATIONS } else { 2 * INVOCATIONS };
+        let lanes = [0; 4].map(|_| random.u32(..count));
+        let steps = [0; 10].map(|_| Step::random(&mut random, space, &lanes));
+        // With the most racers, a record's time runs out at every second barrier.
+        let format = Format::for_racers(if random.bool() { 4 } else { 1 << 25 });
+        let report = first_report(&steps, space, format, random.bool());
+        let first = (0..steps.len()).find(|&last| !racing_lanes(&steps[..=last]).is_empty());
+        assert_eq!(report.map(|it| it.0), first, "{steps:#?}");
+        match report {
+            Some((last, lane)) => {
+                assert!(racing_lanes(&steps[..=last]).contains(&lane), "lane {lane} of {steps:#?}");
+                racy += 1;
+            }
+            None => clean += 1,
         }
     }
-    assert!(racy > 10_000 && clean > 10_000 && missed * 100 < racy, "{missed} of {racy} missed, and {clean} clean");
+    assert!(racy > 4000 && clean > 4000, "{racy} racy and {clean} clean");
 }

@@ -3,32 +3,42 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Crowd, Party, Reach, Record};
+use super::record::Crowd;
+use super::{Party, Planes, Record};
 use crate::image::lanes::{Lanes, WIDTH, active, each};
 use crate::simd::Simd;
 
-/// What holds of one record in each lane, as masks.
+/// What holds of one slot in each lane, as masks.
 #[derive(Clone, Copy, Default)]
 struct Verdicts {
-    /// As [`Party::is_plainly_ordered`].
+    /// Its accesses are the lane's own, or a barrier has ordered them, or it has none.
     ordered: u32,
-    /// As [`Party::makes_way`].
-    makes_way: u32,
-    /// The record stands for this access already, as one of a crowd.
+    /// Nothing can race with its accesses.
+    dead: u32,
+    /// Its accesses are of the same kind as the lane's.
+    alike: u32,
+    /// It stands for the lane's access already.
     covers: u32,
 }
 
-impl Party<'_> {
+impl Party<'_, '_> {
     /// The common cases of [`Self::access`], for lanes whose local indices start at `first`. Each lane of `mask`
-    /// accesses the one cell that `cells` names. Gives the lanes that are left. `records` holds the first record of
-    /// every cell, and then the second.
+    /// accesses the one cell that `cells` names. Gives the lanes that are left.
     #[inline(always)]
-    pub fn access_vector<S: Simd>(&self, simd: S, records: &[AtomicU64], cells: &Lanes, mask: u32, first: u32) -> u32 {
-        let ((firsts, seconds), lowest) = (records.split_at(records.len() / 2), mask.trailing_zeros());
+    pub(super) fn access_vector<S: Simd>(
+        &self,
+        simd: S,
+        planes: Planes<'_>,
+        cells: &Lanes,
+        mask: u32,
+        first: u32,
+    ) -> u32 {
+        let [firsts, seconds] = [planes.plane(0), planes.plane(1)];
+        let lowest = mask.trailing_zeros();
         let start = cells[lowest as usize % WIDTH].wrapping_sub(lowest);
         let mut strays = 0;
         for lane in (0..WIDTH).step_by(S::LANES) {
-            // SAFETY: a vector's lanes follow.
+            // SAFETY: the slice has a vector's lanes.
             let own = unsafe { simd.load(cells[lane..][..S::LANES].as_ptr().cast()) };
             let expected = simd.add(simd.iota(), simd.splat(start.wrapping_add(lane as u32)));
             strays |= simd.test(simd.sub(own, expected), u32::MAX) << lane;
@@ -42,12 +52,16 @@ impl Party<'_> {
             copies = [gather(firsts, cells, mask), gather(seconds, cells, mask)];
             [&copies[0][..], &copies[1]]
         };
-        let (one, other) = (self.verdicts(simd, olds[0], first), self.verdicts(simd, olds[1], first));
+        let one = self.verdicts(simd, olds[0], first);
+        let other = self.verdicts(simd, olds[1], first);
+
         let free = mask & one.ordered & other.ordered;
-        let to_first = if self.template.is_plain_write() { free } else { free & one.makes_way };
-        let mut left = mask & !(free | one.covers & other.ordered | other.covers & one.ordered);
-        let new = |lane: usize| self.record(first).0.wrapping_add((lane as u64) << 32);
-        for (records, old, lanes) in [(firsts, olds[0], to_first), (seconds, olds[1], free & !to_first)] {
+        let is_write = self.template.is_plain_write();
+        let to_first = if is_write { free } else { free & (one.dead | one.alike) };
+        let to_second = free & !to_first & (other.dead | other.alike);
+        let mut left = mask & !(to_first | to_second | one.covers & other.ordered | other.covers & one.ordered);
+        let new = |lane: usize| self.template.by(first.wrapping_add(lane as u32)).0;
+        for (records, old, lanes) in [(firsts, olds[0], to_first), (seconds, olds[1], to_second)] {
             if is_run && lanes == u32::MAX {
                 let run = records[run.clone()].as_ptr().cast::<[u64; WIDTH]>().cast_mut();
                 // SAFETY: atomics may be written through a shared reference, and vector stores do not tear them.
@@ -62,43 +76,60 @@ impl Party<'_> {
                 }
             }
         }
+        if is_write {
+            active(free & !other.dead).for_each(|lane| seconds[cells[lane] as usize].store(Record::NONE.0, Relaxed));
+        }
         left
     }
 
     #[inline(always)]
     fn verdicts<S: Simd>(&self, simd: S, records: &[AtomicU64], first: u32) -> Verdicts {
-        let (mut all, kind) = (Verdicts::default(), self.template.kind() as u32);
-        let (evens, upper) = (simd.add(simd.iota(), simd.iota()), S::ALL >> (S::LANES / 2) << (S::LANES / 2));
+        let shift = self.clock.shift;
+        let least_at = |time: u32| simd.splat(self.format.least_at(time.saturating_sub(shift.start)));
+        let (first_current, current_count) = self.current_actors();
+        let evens = simd.add(simd.iota(), simd.iota());
         let odds = simd.add(evens, simd.splat(1));
+        let upper = S::ALL >> (S::LANES / 2) << (S::LANES / 2);
+        let mut all = Verdicts::default();
         for lane in (0..WIDTH).step_by(S::LANES) {
             let pairs = records[lane..lane + S::LANES].as_ptr();
             // SAFETY: the records fill two vectors, and vector loads do not tear them.
             let (low, high) = unsafe { (simd.load(pairs.cast()), simd.load(pairs.add(S::LANES / 2).cast())) };
             let actors = simd.blend(upper, simd.permute(high, odds), simd.permute(low, odds));
-            let current = simd.above(simd.splat(self.actors.1), simd.sub(actors, simd.splat(self.actors.0)));
+            let current = simd.above(simd.splat(current_count), simd.sub(actors, simd.splat(first_current)));
             let stale = S::ALL & !current;
             if current == 0 {
-                (all.ordered, all.makes_way) = (all.ordered | stale << lane, all.makes_way | stale << lane);
+                all.ordered |= stale << lane;
+                all.dead |= stale << lane;
                 continue;
             }
             let rest = simd.blend(upper, simd.permute(high, evens), simd.permute(low, evens));
-            let within = simd.sub(actors, simd.splat(self.clock.first_actor));
-            let near = simd.above(simd.splat(self.clocks.invocations), within);
+            let within = simd.sub(actors, simd.splat(shift.first_actor));
+            let near = simd.above(simd.splat(self.stage.invocations), within);
             let indices = simd.add(simd.iota(), simd.splat(first.wrapping_add(lane as u32)));
-            let own = !simd.test(simd.sub(within, indices), u32::MAX) & !simd.test(rest, Record::CROWD as u32);
-            let large = simd.test(rest, (Crowd::Workgroup as u32) << Record::CROWD_SHIFT);
-            let widest = large & simd.test(rest, (Crowd::Subgroup as u32) << Record::CROWD_SHIFT);
-            let past = near & !widest & simd.above(simd.splat(self.shown << Record::TIME_SHIFT), rest);
-            let alike =
-                !simd.test(simd.sub(simd.and(rest, simd.splat(Record::KIND as u32)), simd.splat(kind)), u32::MAX);
-            let present = near & !simd.above(simd.splat(self.clock.now << Record::TIME_SHIFT), rest);
-            let dead = if self.memory == Reach::Workgroup { stale | past } else { stale };
-            all.ordered |= (S::ALL & (stale | past | own)) << lane;
-            all.makes_way |= (S::ALL & (dead | alike)) << lane;
-            all.covers |= (current & alike & (widest | large & present)) << lane;
+            let own = near & !simd.test(simd.sub(within, indices), u32::MAX) & !simd.test(rest, Record::CROWD);
+
+            // The two bits of a crowd are those of `Workgroup` and `Pair`, and `Dispatch` has both.
+            let spans_subgroups = simd.test(rest, (Crowd::Workgroup as u32) << Record::CROWD_SHIFT);
+            let spans_workgroups = spans_subgroups & simd.test(rest, (Crowd::Pair as u32) << Record::CROWD_SHIFT);
+            let writes = simd.test(rest, Record::WRITES);
+            let settled = simd.blend(writes, least_at(self.settled(true)), least_at(self.settled(false)));
+            let past = near & !spans_workgroups & simd.above(settled, rest);
+            let kind = simd.and(rest, simd.splat(Record::KIND));
+            let alike = current & !simd.test(simd.sub(kind, simd.splat(self.template.kind())), u32::MAX);
+
+            all.ordered |= (stale | past | own) << lane;
+            all.dead |= (if self.is_shared() { stale | past } else { stale }) << lane;
+            all.alike |= alike << lane;
+            if alike & spans_subgroups != 0 && !self.template.may_conflict(self.template) {
+                let track = self.touch.track();
+                let present = near & !simd.above(least_at(self.clock.now), rest);
+                let by_workgroup = if self.is_uneven(track) { 0 } else { spans_subgroups & present };
+                let by_dispatch = if self.crosses_workgroups(track) { 0 } else { spans_workgroups };
+                all.covers |= (alike & (by_workgroup | by_dispatch)) << lane;
+            }
         }
-        let conflicts_with_itself = self.template.writes() && self.template.0 & Record::DEVICE == 0;
-        Verdicts { covers: if conflicts_with_itself { 0 } else { all.covers }, ..all }
+        all
     }
 }
 
