@@ -134,9 +134,10 @@ pub(crate) struct Atomic {
 }
 
 /// A set of invocations around one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scope {
     /// Itself alone.
+    #[default]
     Invocation,
     /// Its subgroup.
     Subgroup,

@@ -179,6 +179,8 @@ pub(crate) struct TrackPlan {
     pub uses_atomics: bool,
     /// Whether a memory barrier can order anything that the control barriers do not order by themselves.
     pub uses_fences: bool,
+    /// The widest scope in which some invocations' accesses may get ordered while their neighbours' do not.
+    pub uneven_within: Scope,
     /// Whether some access relies on `MakeAvailable` or `MakeVisible` semantics even within its workgroup.
     pub needs_flushes: bool,
     /// Whether such semantics occur, and could matter to some access.

@@ -1,7 +1,6 @@
 //! What control barriers and memory barriers do to the views of the invocations that run them.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
@@ -72,15 +71,23 @@ impl Passage<'_, '_> {
             return;
         }
         self.log_flush(states, Direction::Available);
-        if self.fence.release > Scope::Invocation {
-            self.change(states, |state| self.release(state));
-        }
-        if self.barrier.meeting() > Scope::Invocation {
+        // A barrier is one operation, so it releases all that it acquires: what atomics have brought before it, and
+        // what the others bring to the meeting. They may have released that to a narrower scope than the barrier's.
+        let passes_on = self.fence.orders() > Scope::Invocation;
+        let widens = passes_on && self.plan.scopes.up_to(self.fence.release).count() > 1;
+        let meetings = if self.barrier.meeting() == Scope::Invocation { 0 } else { 1 + u32::from(widens) };
+        self.change(states, |state| self.acquire_and_release(state));
+        for _ in 0..meetings {
             self.meet(states);
+            self.change(states, |state| self.acquire_and_release(state));
         }
-        if self.fence.acquire > Scope::Invocation {
-            self.change(states, |state| self.acquire(state));
-        }
+        let delivered = self.delivered();
+        self.change(states, |state| {
+            let has_met = |parcel: &Parcel| {
+                self.barrier.meeting() == Scope::Workgroup && parcel.carrier == Carrier::ControlBarrier
+            };
+            state.outgoing.0.retain(|parcel| parcel.scope > delivered && !has_met(parcel));
+        });
         self.log_flush(states, Direction::Visible);
         if self.attendance.is_none() {
             states.gather();
@@ -133,6 +140,13 @@ impl Passage<'_, '_> {
         }
     }
 
+    fn acquire_and_release(&self, state: &mut State) {
+        if self.fence.acquire > Scope::Invocation {
+            self.acquire(state);
+        }
+        self.release(state);
+    }
+
     fn release(&self, state: &mut State) {
         let view = View { own: self.now, ..state.knows };
         let carriers = Storage::ALL.map(Carrier::Atomic).into_iter().chain([Carrier::ControlBarrier]);
@@ -144,7 +158,6 @@ impl Passage<'_, '_> {
     }
 
     fn acquire(&self, state: &mut State) {
-        let meeting = self.barrier.meeting();
         let declared = self.barrier.ordering.on(self.track).acquire;
         let reach = |carrier| match carrier {
             Carrier::ControlBarrier if self.stage.orders.model == Model::Glsl => Scope::Device,
@@ -158,12 +171,13 @@ impl Passage<'_, '_> {
                 state.incoming.0.push(parcel);
             }
         }
-        // Whoever could get these parcels was at the barrier, and has acquired them.
+    }
+
+    /// The scope whose parcels are of no more use: whoever could get them was at the barrier, and has acquired them.
+    fn delivered(&self) -> Scope {
+        let meeting = self.barrier.meeting();
         let is_whole = self.attendance.is_none() || meeting == Scope::Subgroup && self.has_whole_subgroups();
-        let delivered = if is_whole { self.fence.orders().min(meeting) } else { Scope::Invocation };
-        state.outgoing.0.retain(|parcel| {
-            parcel.scope > delivered && !(meeting == Scope::Workgroup && parcel.carrier == Carrier::ControlBarrier)
-        });
+        if is_whole { self.fence.orders().min(meeting) } else { Scope::Invocation }
     }
 
     fn has_whole_subgroups(&self) -> bool {
@@ -232,7 +246,6 @@ impl Passage<'_, '_> {
                 (view.own > covered.max(view.subgroup)).then_some(Fact { group: invocation, before: view.own }),
             ];
             for fact in facts.into_iter().flatten() {
-                stage.cast.is_uneven[self.track as usize].store(true, Relaxed);
                 pooled.node = stage.desk.open().graph.add(fact, [pooled.node, NodeId::EMPTY]);
             }
         }
@@ -247,7 +260,9 @@ impl Stage<'_> {
         if self.orders.model == Model::Glsl {
             for carrier in plan.uses_atomics.then_some(Carrier::ANY_ATOMIC).into_iter().chain([Carrier::ControlBarrier])
             {
-                state.outgoing.add(Parcel { scope, carrier, view }, &self.desk);
+                for scope in plan.scopes.up_to(scope) {
+                    state.outgoing.add(Parcel { scope, carrier, view }, &self.desk);
+                }
             }
         }
     }

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use super::ledger::Ledger;
-use crate::ir::Track;
 
 /// The most invocations in a dispatch that can be numbered.
 pub(in crate::check) const MOST_INVOCATIONS: u32 = 1 << 31;
@@ -47,8 +46,6 @@ pub(in crate::check) struct Cast {
     /// In the order of their actors.
     reliefs: RwLock<Vec<Shift>>,
     pub(super) ledger: Mutex<Ledger>,
-    /// By track: whether some invocations have been ordered apart from the rest of their subgroup or workgroup.
-    pub(super) is_uneven: [AtomicBool; Track::ALL.len()],
     is_exhausted: AtomicBool,
 }
 
@@ -69,7 +66,6 @@ impl Cast {
             invocations,
             reliefs: RwLock::default(),
             ledger: Mutex::default(),
-            is_uneven: Default::default(),
             is_exhausted: false.into(),
         })
     }
@@ -108,9 +104,5 @@ impl Cast {
 
     pub fn is_exhausted(&self) -> bool {
         self.is_exhausted.load(Relaxed)
-    }
-
-    pub fn is_uneven(&self, track: Track) -> bool {
-        self.is_uneven[track as usize].load(Relaxed)
     }
 }

@@ -7,7 +7,6 @@ use super::record::Cell;
 use super::slots::Slot;
 use super::{Conflict, Party, Record, Witness};
 use crate::check::clock::NodeId;
-use crate::ir::Scope;
 
 /// The most records in all histories of a dispatch, which take 512 MiB.
 const MOST_RECORDS: usize = if cfg!(test) { 1 << 12 } else { 1 << 26 };
@@ -125,14 +124,13 @@ impl Party<'_, '_> {
         conflict
     }
 
-    /// Two accesses of workgroups that nothing can order stand for all others of their kind.
+    /// The slot that can take the history's place, if it has one kind and `new` is far enough from the others.
     fn as_slot(&self, history: &History, new: Witness) -> Option<Slot> {
         let [accesses] = &history.0[..] else { return None };
-        let partner = self.witness(*accesses.records.last()?)?;
+        let partner = self.witness(*accesses.records.last()?).filter(|&old| !self.outranks(new, old))?;
         let is_enough = accesses.kind == new.record.kind()
             && !new.record.is_plain_write()
-            && self.stage.distance(partner.moment, new.moment) == Scope::Device
-            && !self.crosses_workgroups(self.touch.track());
+            && self.is_pair_enough(self.touch.writes, self.stage.distance(partner.moment, new.moment));
         is_enough.then_some(Slot { newest: new, partner: Some(partner) })
     }
 

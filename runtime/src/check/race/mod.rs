@@ -26,7 +26,7 @@ pub(super) use self::place::Place;
 use self::record::{Cell, Record};
 pub(super) use self::record::{Format, Planes};
 use super::clock::{Clock, Clocks, Moment, Stage};
-use crate::ir::{Plan, Racer, Space, Touch, Track};
+use crate::ir::{Plan, Racer, Scope, Space, Touch, Track};
 
 /// An earlier access of this dispatch.
 #[derive(Clone, Copy)]
@@ -146,15 +146,9 @@ impl<'a, 'b> Party<'a, 'b> {
             && (!old.record.is_private() || old.moment.index == new.moment.index)
     }
 
-    /// Whether an access on `track` can be ordered before one of another workgroup.
+    /// Whether two reads, or writes, that are so far apart stand for all others that are no farther apart.
     #[inline(always)]
-    fn crosses_workgroups(&self, track: Track) -> bool {
-        self.stage.orders.track(track).uses_atomics
-    }
-
-    /// Whether some accesses on `track` may be ordered while their neighbours' are not.
-    #[inline(always)]
-    fn is_uneven(&self, track: Track) -> bool {
-        self.crosses_workgroups(track) || self.stage.cast.is_uneven(track)
+    fn is_pair_enough(&self, writes: bool, distance: Scope) -> bool {
+        distance > self.stage.orders.track(self.track(writes)).uneven_within
     }
 }

@@ -43,7 +43,8 @@ impl Inspector<'_> {
         let party = Party::new(clocks, self.plan, self.format, slot.into(), touch);
         let at = place.at(slot.into(), offset);
         let cells = at >> place.grain..=(at + usize::from(touch.size) - 1) >> place.grain;
-        if let Some(conflict) = cells.filter_map(|cell| party.access(place.planes.cell(cell), index.into())).last() {
+        let conflicts = cells.map(|cell| party.access(place.planes.cell(cell), index.into()));
+        if let Some(conflict) = conflicts.fold(None, Option::or) {
             self.report_race(touch, event, lane, place, conflict);
         }
     }

@@ -64,8 +64,9 @@ impl Party<'_, '_> {
     /// A slot that should have become a history, but for want of room, may have dropped an access that races.
     fn doubt_about(&self, slot: Slot) -> Option<Conflict> {
         let partner = slot.partner.filter(|_| !slot.members().all(|it| self.is_settled(it)))?;
+        let distance = self.stage.distance(partner.moment, slot.newest.moment);
         let is_in_doubt =
-            self.is_uneven(self.track(partner.record.writes())) && self.stage.desk.open().histories.is_full();
+            !self.is_pair_enough(partner.record.writes(), distance) && self.stage.desk.open().histories.is_full();
         is_in_doubt.then(|| self.unknown(partner))
     }
 
@@ -92,25 +93,16 @@ impl Party<'_, '_> {
     /// Adds `new` to the slot of its kind, which is `slots[at]`.
     #[inline(always)]
     fn join(&self, cell: Cell<'_>, slots: Slots, at: usize, slot: Slot, new: Witness) {
-        let track = self.touch.track();
         // Whoever conflicts with these races with one of the two workgroups. Threads need not fight over the cell.
-        if slot.newest.record.crowd() == Crowd::Dispatch && !self.crosses_workgroups(track) {
+        if slot.newest.record.crowd() == Crowd::Dispatch && self.is_pair_enough(self.touch.writes, Scope::Device) {
             return;
         }
         let mut others = slot.members().filter(|&old| !self.outranks(new, old));
         let partner = match [others.next(), others.next()] {
             [Some(newer), Some(older)] => {
                 let distance = |old: Witness| self.stage.distance(old.moment, new.moment);
-                let [kept, dropped] = if distance(older) > distance(newer) { [older, newer] } else { [newer, older] };
-                let stands_for_both = if distance(kept) == Scope::Device {
-                    !self.crosses_workgroups(track)
-                } else {
-                    // A fence between the two would let a later barrier order the older alone.
-                    let may_be_fenced =
-                        kept.moment.time < dropped.moment.time && self.stage.orders.track(track).uses_fences;
-                    !self.is_uneven(track) && !may_be_fenced
-                };
-                if !stands_for_both && self.start_history(cell, slots, new) {
+                let kept = if distance(older) > distance(newer) { older } else { newer };
+                if !self.is_pair_enough(self.touch.writes, distance(kept)) && self.start_history(cell, slots, new) {
                     return;
                 }
                 Some(kept)
@@ -127,7 +119,7 @@ impl Party<'_, '_> {
             // Only other workgroups can race with a settled access, and they race with the write too.
             let is_behind_write = self.is_settled(old)
                 && write.moment.workgroup == old.moment.workgroup
-                && !self.crosses_workgroups(self.track(true));
+                && self.is_pair_enough(true, Scope::Device);
             old.moment == write.moment && !old.record.is_private() || is_behind_write
         };
         (write.record.is_plain_write() && other.members().all(is_covered)).then_some(1)

@@ -82,7 +82,13 @@ impl Task for InVector<'_, '_> {
 }
 
 /// The position of the first step that is reported, and the lane that it is said to race with.
-fn first_report(steps: &[Step], space: Space, format: Format, takes_vectors: bool) -> Option<(usize, u32)> {
+fn first_report(
+    steps: &[Step],
+    space: Space,
+    format: Format,
+    uneven_within: Scope,
+    takes_vectors: bool,
+) -> Option<(usize, u32)> {
     let stride = INVOCATIONS as usize;
     let layout = Layout {
         axis: 0,
@@ -95,7 +101,7 @@ fn first_report(steps: &[Step], space: Space, format: Format, takes_vectors: boo
     };
     let roster = Roster::new(layout, INVOCATIONS, [0; 3], [2, 1, 1]);
     let racers = (0..4).map(|number| Racer { site: SiteId(number), touch: touch(space, number & 1 != 0, number > 1) });
-    let track = TrackPlan { scopes: Scopes::ALL, ..TrackPlan::default() };
+    let track = TrackPlan { scopes: Scopes::ALL, uneven_within, ..TrackPlan::default() };
     let orders = Orders { tracks: [Some(track); Track::ALL.len()], ..Orders::default() };
     let plan = Plan { racers: racers.collect(), orders, ..Plan::default() };
     let cast = Cast::new([2, 1, 1], INVOCATIONS).unwrap();
@@ -135,7 +141,9 @@ fn the_first_race_is_reported_with_an_invocation_that_it_is_with() {
         let steps = [0; 10].map(|_| Step::random(&mut random, space, &lanes));
         // With the most racers, a record's time runs out at every second barrier.
         let format = Format::for_racers(if random.bool() { 4 } else { 1 << 25 });
-        let report = first_report(&steps, space, format, random.bool());
+        // These histories are even, but the verdict must be the same whichever cells get a history.
+        let uneven_within = [Scope::Invocation, Scope::Subgroup, Scope::Workgroup, Scope::Device][random.usize(..4)];
+        let report = first_report(&steps, space, format, uneven_within, random.bool());
         let first = (0..steps.len()).find(|&last| !racing_lanes(&steps[..=last]).is_empty());
         assert_eq!(report.map(|it| it.0), first, "{steps:#?}");
         match report {

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::record::Crowd;
 use super::{Party, Planes, Record};
 use crate::image::lanes::{Lanes, WIDTH, active, each};
+use crate::ir::Scope;
 use crate::simd::Simd;
 
 /// What holds of one slot in each lane, as masks.
@@ -122,10 +123,10 @@ impl Party<'_, '_> {
             all.dead |= (if self.is_shared() { stale | past } else { stale }) << lane;
             all.alike |= alike << lane;
             if alike & spans_subgroups != 0 && !self.template.may_conflict(self.template) {
-                let track = self.touch.track();
+                let is_enough = |distance| self.is_pair_enough(self.touch.writes, distance);
                 let present = near & !simd.above(least_at(self.clock.now), rest);
-                let by_workgroup = if self.is_uneven(track) { 0 } else { spans_subgroups & present };
-                let by_dispatch = if self.crosses_workgroups(track) { 0 } else { spans_workgroups };
+                let by_workgroup = if is_enough(Scope::Workgroup) { spans_subgroups & present } else { 0 };
+                let by_dispatch = if is_enough(Scope::Device) { spans_workgroups } else { 0 };
                 all.covers |= (alike & (by_workgroup | by_dispatch)) << lane;
             }
         }

@@ -54,7 +54,29 @@ impl Survey<'_> {
         // Without atomics, nothing leaves a workgroup.
         let widest = if uses_atomics { track.reach() } else { Scope::Workgroup };
         of_barriers.chain(of_atomics).for_each(|scope| plan.scopes.insert(scope.min(widest)));
+        plan.uneven_within = if uses_atomics { track.reach() } else { self.uneven_within(track, plan.uses_fences) };
         Some(plan)
+    }
+
+    /// A release may be run by only some invocations, or cover only some of the accesses between two workgroup
+    /// barriers, unless it is part of such a barrier or directly precedes one.
+    fn uneven_within(&self, track: Track, uses_fences: bool) -> Scope {
+        let mut widest = Scope::Invocation;
+        for block in &self.function.blocks {
+            let mut precedes_meeting = false;
+            for &value in block.body.iter().rev() {
+                match self.function[value].kind {
+                    Kind::Barrier(barrier) if barrier.meeting() == Scope::Workgroup => precedes_meeting = true,
+                    Kind::Barrier(barrier) if !precedes_meeting => {
+                        let reach = if uses_fences { Scope::Workgroup } else { barrier.meeting() };
+                        widest = widest.max(barrier.on(track, self.model).release.min(reach));
+                    }
+                    kind if touch_of(kind).is_some() => precedes_meeting = false,
+                    _ => {}
+                }
+            }
+        }
+        widest
     }
 
     /// Whether an atomic write can follow a release that holds news for someone.
