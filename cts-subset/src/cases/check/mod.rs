@@ -3,6 +3,7 @@
 
 mod barriers;
 mod commands;
+mod litmus;
 mod races;
 mod settings;
 mod shaders;
@@ -15,7 +16,10 @@ use ash::{ext, vk};
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure};
 
 pub fn cases() -> Vec<Case> {
-    [shaders::cases, commands::cases, barriers::cases, settings::cases].into_iter().flat_map(|area| area()).collect()
+    [shaders::cases, commands::cases, barriers::cases, litmus::cases, settings::cases]
+        .into_iter()
+        .flat_map(|area| area())
+        .collect()
 }
 
 /// A case in a process of its own, where all is checked, on one thread so that counts repeat.
