@@ -22,6 +22,7 @@ pub(crate) struct Device {
     pub(crate) api_version: u32,
     /// Those enabled on the device and on its instance.
     pub(crate) extensions: Vec<&'static CStr>,
+    pub(crate) has_maintenance8: bool,
     /// By family and index.
     queues: Vec<((u32, u32), Owned<Queue>)>,
     messengers: Messengers,
@@ -84,7 +85,11 @@ pub(crate) fn create(
     }
     let profile = physical.profile.clone();
     let api_version = physical.requested_version.min(profile.api_version);
-    device.create(allocator, Device { context, profile, api_version, extensions, queues, messengers, allocator })
+    let has_maintenance8 = features::is_enabled(info, "maintenance8");
+    device.create(
+        allocator,
+        Device { context, profile, api_version, extensions, has_maintenance8, queues, messengers, allocator },
+    )
 }
 
 pub(crate) fn get_queue(device: &Device, family: u32, index: u32, out: Out<vk::Queue>) -> Result {

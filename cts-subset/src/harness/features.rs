@@ -12,6 +12,9 @@ use super::{GpuOptions, Outcome};
 const PLAIN_EXTENSIONS: [&CStr; 3] =
     [khr::push_descriptor::NAME, ext::memory_budget::NAME, khr::shader_non_semantic_info::NAME];
 
+const MAINTENANCE_8: &CStr = c"VK_KHR_maintenance8";
+const MAINTENANCE_8_FEATURES: vk::StructureType = vk::StructureType::from_raw(1_000_574_000);
+
 /// The feature that a module needs in order to declare `capability`, where it is optional in Vulkan 1.3.
 pub fn feature_for(capability: Capability) -> Option<&'static str> {
     Some(match capability {
@@ -98,6 +101,13 @@ pub fn create_device(
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);
     enable!(PhysicalDeviceMaintenance5FeaturesKHR of khr::maintenance5::NAME, if !validate; maintenance5);
+    // It is newer than `ash`, and has the layout of any structure with one feature.
+    let mut maintenance8 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
+    maintenance8.s_type = MAINTENANCE_8_FEATURES;
+    if options.maintenance8 && offers(MAINTENANCE_8) {
+        extensions.push(MAINTENANCE_8);
+        info = info.push_next(&mut maintenance8);
+    }
 
     // SAFETY: `physical` belongs to the live `instance`.
     let core = unsafe { instance.get_physical_device_features(physical) }.robust_buffer_access(options.robust);

@@ -15,6 +15,12 @@ use super::{Outcome, Stop, ensure, features};
 pub struct GpuOptions {
     /// Enables robust access and null descriptors.
     pub robust: bool,
+    /// Enables the feature of that name, where the device has it.
+    pub maintenance8: bool,
+}
+
+impl GpuOptions {
+    pub const ROBUST: Self = Self { robust: true, maintenance8: false };
 }
 
 type Destructor = Box<dyn FnOnce(&ash::Device) + Send>;

@@ -213,6 +213,13 @@ pub(crate) fn check(info: &Valid<vk::DeviceCreateInfo>) -> Result {
     Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format!("unsupported features: {}", missing.join(", "))))
 }
 
+/// Whether the app enables a feature of one of the chained structures, by the name of its field.
+pub(crate) fn is_enabled(info: &Valid<vk::DeviceCreateInfo>, feature: &str) -> bool {
+    let mut is_enabled = false;
+    visit_chain(info, &mut |name, requested, _| is_enabled |= name == feature && *requested != vk::FALSE);
+    is_enabled
+}
+
 pub(crate) fn get2(_: &PhysicalDevice, out: &mut Output<vk::PhysicalDeviceFeatures2>) {
     visit_vulkan_1_0(&mut out.features, &mut describe);
     describe_chain(out);

@@ -33,17 +33,18 @@ pub(crate) struct Pipeline {
 object!(Pipeline, vk::Pipeline);
 
 impl Pipeline {
-    fn new(profile: &Profile, info: &Valid<vk::ComputePipelineCreateInfo>) -> Result<Self> {
+    fn new(device: &Device, info: &Valid<vk::ComputePipelineCreateInfo>) -> Result<Self> {
         let (stage, settings) = (field!(info.stage), Settings::get());
         let options = ShaderOptions {
             entry_point: field!(stage.p_name).text().into(),
             specialization: field!(stage.p_specialization_info).pointee().map_or(Ok(Vec::new()), specialization)?,
-            subgroup_size: subgroup_size(profile, stage)?,
+            subgroup_size: subgroup_size(&device.profile, stage)?,
             engine: settings.engine,
             vectors: settings.vectors,
             optimize: settings.optimize,
             checks: Default::default(),
             seed: settings.seed,
+            has_maintenance8: device.has_maintenance8,
         };
         let shader = shader_module::shader(stage, options)?;
         let layout = field!(info.layout).get()?;
@@ -110,7 +111,7 @@ pub(crate) fn create_compute(
     let mut status = vk::Result::SUCCESS;
     for (info, handle) in infos.iter().zip(handles) {
         let start = Instant::now();
-        match Pipeline::new(&device.profile, info).and_then(|pipeline| Owned::new(allocator, pipeline)) {
+        match Pipeline::new(device, info).and_then(|pipeline| Owned::new(allocator, pipeline)) {
             Ok(pipeline) => {
                 *handle = pipeline.into_handle();
                 give_feedback(info, start);

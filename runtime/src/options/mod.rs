@@ -46,6 +46,8 @@ pub struct ShaderOptions {
     pub checks: Checks,
     /// Shuffles the order of workgroups and subgroups, and fills undefined memory.
     pub seed: Option<u64>,
+    /// The device has `maintenance8` enabled, which defines a signed remainder of negative operands.
+    pub has_maintenance8: bool,
 }
 
 impl Default for ShaderOptions {
@@ -59,6 +61,7 @@ impl Default for ShaderOptions {
             vectors: Vectors::Avx512,
             checks: Checks::default(),
             seed: None,
+            has_maintenance8: false,
         }
     }
 }

@@ -29,6 +29,7 @@ struct Choice {
     specialization: BTreeMap<u32, u64>,
     subgroup_size: Option<u32>,
     seed: Option<u64>,
+    has_maintenance8: bool,
 }
 
 #[derive(Default)]
@@ -64,6 +65,7 @@ impl Pipeline {
             vectors: settings.vectors,
             checks: settings.checks,
             seed: settings.seed.or(choice.seed),
+            has_maintenance8: choice.has_maintenance8,
         };
         let shader = Arc::new(Shader::new(module, options)?);
         self.shaders.insert(self.choice.clone(), shader.clone());
@@ -120,6 +122,11 @@ pub(super) fn seed(run: &mut Run<'_>) -> Result {
     run.pipeline.choice.seed = Some(run.words.number("a seed")?);
     // Threads would make a shuffled run differ from the last.
     run.pipeline.executor = Some(Executor::new(WorkerPool::new(1)));
+    Ok(())
+}
+
+pub(super) fn feature(run: &mut Run<'_>) -> Result {
+    run.pipeline.choice.has_maintenance8 = run.words.choice(&[("maintenance8", true)])?;
     Ok(())
 }
 

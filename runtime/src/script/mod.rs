@@ -51,6 +51,7 @@ const COMMANDS: &[(&str, Command)] = &[
     ("ENDLOOP", end_loop),
     ("ENTRY", dispatch::entry),
     ("EXPECT", dump::expect),
+    ("FEATURE", dispatch::feature),
     ("IMAGE", images::image),
     ("IMAGE_VIEW", images::view),
     ("LOOP", start_loop),

@@ -243,7 +243,7 @@ unsafe fn indexing_with_update_after_bind(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn null_descriptor_reads_zero(gpu: &Gpu) -> Outcome {
-    gpu.with_options(&GpuOptions { robust: true }, |gpu| {
+    gpu.with_options(&GpuOptions::ROBUST, |gpu| {
         gpu.require("null_descriptor")?;
         let (reader, layout) = array_of_four(gpu)?;
         let (set, null) = (gpu.set(layout)?, vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE));

@@ -66,7 +66,7 @@ pub fn cases() -> Vec<Case> {
     let case = |seed| {
         let exact = seed % 2 == 0;
         Case::compared(format!("differential.{seed}"), variants(exact), move |gpu| {
-            gpu.with_options(&GpuOptions { robust: true }, |gpu| run(gpu, seed, exact))
+            gpu.with_options(&GpuOptions::ROBUST, |gpu| run(gpu, seed, exact))
         })
     };
     seeds().map(case).collect()

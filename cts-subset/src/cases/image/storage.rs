@@ -19,8 +19,8 @@ pub fn cases() -> Vec<Case> {
         Case::new("image.atomic.integer", integer_atomics),
         Case::new("image.atomic.float", float_atomics),
         Case::new("image.atomic.int64", wide_atomics),
-        Case::new("image.robust.outside", |gpu| gpu.with_options(&GpuOptions { robust: true }, outside)),
-        Case::new("image.robust.null", |gpu| gpu.with_options(&GpuOptions { robust: true }, null)),
+        Case::new("image.robust.outside", |gpu| gpu.with_options(&GpuOptions::ROBUST, outside)),
+        Case::new("image.robust.null", |gpu| gpu.with_options(&GpuOptions::ROBUST, null)),
     ];
     // The GLSL type, the coordinates of texel `p`, the size as three numbers, and the shape.
     for (name, at, size, kind, extent) in [

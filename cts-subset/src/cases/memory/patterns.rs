@@ -130,7 +130,7 @@ fn clipped_stores(gpu: &Gpu) -> Outcome {
 }
 
 fn robustly(gpu: &Gpu, body: impl FnOnce(&Gpu) -> Outcome) -> Outcome {
-    gpu.with_options(&GpuOptions { robust: true }, |gpu| gpu.require("robust_buffer_access2").and_then(|()| body(gpu)))
+    gpu.with_options(&GpuOptions::ROBUST, |gpu| gpu.require("robust_buffer_access2").and_then(|()| body(gpu)))
 }
 
 pub fn cases() -> Vec<Case> {

@@ -103,6 +103,9 @@ impl<'a> Writer<'a> {
         put!(self, "MODULE {file}\nENTRY {}", quote(&options.entry_point));
         self.recording.pipeline.inspect(|name| put!(self, "PIPELINE {}", quote(name)));
         put!(self, "SUBGROUP_SIZE {}", options.subgroup_size);
+        if options.has_maintenance8 {
+            put!(self, "FEATURE maintenance8");
+        }
         options.seed.inspect(|seed| put!(self, "SEED {seed}"));
         dispatch.timeout.inspect(|timeout| put!(self, "TIMEOUT {}", timeout.as_secs_f64()));
         for &(id, bits) in &options.specialization {
