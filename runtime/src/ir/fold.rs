@@ -1,6 +1,6 @@
 //! Local simplifications, applied to each instruction as it is built. None changes a result, NaN payloads apart.
 
-use super::{Access, Builder, Call, Input, Kind, Op, Space, Ty, Value, build};
+use super::{Access, Builder, Call, Input, Kind, Op, Origin, Space, Ty, Value, build};
 
 /// Rules build further instructions, which are folded in turn. This bounds the recursion.
 const DEPTH: u32 = 12;
@@ -11,7 +11,8 @@ pub(super) fn fold(b: &mut Builder, kind: Kind, ty: Ty, args: &[Value]) -> Optio
         Kind::Op(op) => op,
         Kind::Load(access @ Access { space: Space::Table, .. }) => return table_entry(b, access, ty, args),
         Kind::Call(Call::Probe(probe)) if probe.is_conditional() => {
-            return (b.function.constant(args[0]) == Some(0)).then_some(args[0]);
+            // One that concerns no invocation yields what it does for those that it leaves out: a defined origin.
+            return (b.function.constant(args[0]) == Some(0)).then(|| b.word(Origin::DEFINED.0));
         }
         _ => return None,
     };
