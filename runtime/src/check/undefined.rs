@@ -1,44 +1,74 @@
 //! Says where an undefined value came from, and what it was used for.
 
+use rspirv::spirv::GlslStd450Op as Glsl;
+
 use super::describe::Scene;
 use super::finding::Site;
 use crate::Module;
 use crate::ir::{self, Origin, Sink, SiteId};
 use crate::options::Kind;
-use crate::spirv::Op;
+use crate::spirv::{Decoration, Instruction, Op, is_subgroup_arithmetic};
+
+const WRAP: &str = "an operation that wraps around although it is decorated not to";
+
+/// wgpu-native turns off naga's zeroing of workgroup memory, and a WGSL programmer has reason to rely on it.
+const BROKEN_PROMISE: &str = "; WGSL promises that workgroup memory starts as zeros, but this module was compiled \
+    without the code that keeps the promise, as wgpu-native does, so zero the variable yourself";
 
 /// What an instruction does wrong when its result is undefined. Any other origin reads memory.
-fn operation(op: Op) -> Option<&'static str> {
-    Some(match op {
+fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static str> {
+    Some(match instruction.op {
         Op::UDiv | Op::UMod => "a division by zero",
-        Op::SDiv | Op::SRem | Op::SMod => "a division by zero or of the least integer by -1",
+        Op::SDiv => "a division by zero or of the least integer by -1",
+        Op::SRem | Op::SMod => "a signed remainder with a negative operand or by zero",
+        Op::ShiftLeftLogical if promises_no_wrap(module, instruction) => {
+            "a shift by the type's width or more, or that wraps around although it is decorated not to"
+        }
+        Op::IAdd | Op::ISub | Op::IMul | Op::SNegate => WRAP,
+        Op::UDotAccSat | Op::SDotAccSat | Op::SUDotAccSat => "a dot product that overflows before it saturates",
         Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
             "a shift by the type's width or more"
         }
         Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert => "a bit field that leaves its integer",
         Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
-        Op::GroupNonUniformBroadcast
-        | Op::GroupNonUniformShuffle
+        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
+            "a broadcast from an inactive invocation, or from one that the invocations disagree on"
+        }
+        Op::GroupNonUniformRotateKHR => {
+            "a rotation from an inactive invocation, by a distance that varies, or in a cluster larger than the subgroup"
+        }
+        Op::GroupNonUniformShuffle
         | Op::GroupNonUniformShuffleXor
         | Op::GroupNonUniformShuffleUp
         | Op::GroupNonUniformShuffleDown
-        | Op::GroupNonUniformQuadBroadcast
-        | Op::GroupNonUniformQuadSwap
-        | Op::GroupNonUniformRotateKHR => "a read from an inactive invocation",
-        _ => return None,
+        | Op::GroupNonUniformQuadSwap => "a read from an inactive invocation",
+        Op::GroupNonUniformBallotBitExtract => "a look at a ballot's bit beyond the subgroup",
+        Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => "a search of an empty ballot",
+        Op::GroupNonUniformInverseBallot => "an inverse of a ballot that the invocations disagree on",
+        op if is_subgroup_arithmetic(op) => "a reduction of a cluster larger than the subgroup",
+        _ => match module.glsl_op(instruction)? {
+            Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => "a clamp with its bounds reversed",
+            Glsl::SmoothStep => "a `smoothstep` whose first edge is not below its second",
+            Glsl::SAbs => WRAP,
+            _ => return None,
+        },
     })
+}
+
+fn promises_no_wrap(module: &Module, instruction: Instruction<'_>) -> bool {
+    [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap].into_iter().any(|it| module.has(instruction.result, it))
 }
 
 pub(super) fn origin_kind(module: &Module, sites: &[ir::Site], origin: Origin) -> Kind {
     let site = origin.site().and_then(|site| sites.get(site.0 as usize));
-    site.and_then(|site| operation(module.instruction(site.instruction).op))
+    site.and_then(|site| operation(module, module.instruction(site.instruction)))
         .map_or(Kind::Uninitialized, |_| Kind::UndefinedOperation)
 }
 
 impl Scene {
     /// The message for a use of an undefined value, and the site of its origin. `subject` names the memory read there.
     pub(super) fn undefined_use(&self, sink: Sink, origin: Option<SiteId>, subject: &str) -> (String, Option<Site>) {
-        let cause = origin.and_then(|site| operation(self.instruction(site)?.op));
+        let cause = origin.and_then(|site| operation(&self.module, self.instruction(site)?));
         let action =
             if cause.is_some() { "the value became undefined here" } else { "read here before it was written" };
         let value = match (cause, origin) {
@@ -52,6 +82,8 @@ impl Scene {
             Sink::Buffer => "is stored to a buffer",
             Sink::Image => "is stored to an image",
         };
-        (format!("{value} {effect}"), origin.map(|site| self.site(site, None, action.into())))
+        let is_wgsl_workgroup = self.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ");
+        let remark = if is_wgsl_workgroup { BROKEN_PROMISE } else { "" };
+        (format!("{value} {effect}{remark}"), origin.map(|site| self.site(site, None, action.into())))
     }
 }

@@ -120,7 +120,10 @@ fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> 
             });
         }
     }
-    within("the private memory of an invocation in bytes", size, limits::PRIVATE_MEMORY.into())?;
+    // The checker's shadows come on top of what the shader itself may have.
+    let own_size = places.keys().filter(|&&(_, _, is_shadow)| !is_shadow).map(|&(_, size, _)| u64::from(size)).sum();
+    within("the private memory of an invocation in bytes", own_size, limits::PRIVATE_MEMORY.into())?;
+    within("the private memory of a checked invocation in bytes", size, 4 * u64::from(limits::PRIVATE_MEMORY))?;
     tables.extend([0; TAIL_PADDING]);
     Ok((context, tables, size as usize))
 }

@@ -1,9 +1,9 @@
 //! The checks that are a condition on an invocation's own values.
 //!
-//! A new one is a row here, and a call of [`Builder::check`] where the condition is known: in `lower/probe.rs` or in
-//! `passes/check_bounds.rs`. Its folding, its probe and its finding follow from the row.
+//! A new one is a row here, and a call of [`Builder::check`] where the condition is known: in `lower/probe.rs`,
+//! `passes/check_bounds.rs` or their submodules. Its folding, its probe and its finding follow from the row.
 
-use super::{Builder, Call, Kind, Probe, Ty, Value, Values};
+use super::{Builder, Call, Kind, Probe, Subgroup, Ty, Value, Values, build};
 use crate::options::Kind as Check;
 
 /// A row gives a rule's operands, its kind of finding, what the invocation did, and the message. That may use the
@@ -38,6 +38,13 @@ rules! {
     /// An index into an array, a matrix or a vector is less than its length.
     Index(index, length): OutOfBounds, "indexed",
         format!("index {} into {}, whose length is {length}", index as i32, memory.unwrap_or("a vector"));
+    /// A coordinate or level that a WGSL compiler has clamped was inside its image.
+    Coordinate(coordinate, extent): OutOfBounds, "read",
+        format!(
+            "coordinate or level {} of {}, whose extent there is {extent}",
+            coordinate as i32,
+            memory.unwrap_or("an image"),
+        );
     /// The offset of an element of a runtime array fits 32 bits.
     Wrap(index): OutOfBounds, "indexed",
         format!(
@@ -55,8 +62,50 @@ rules! {
             memory.unwrap_or("memory"),
             offset % alignment,
         );
+    /// An access through an untyped pointer is aligned to the size of its scalars.
+    Untyped(offset, size): Misaligned, "accessed",
+        format!("an untyped pointer accesses a scalar of {size} bytes at offset {offset}");
+    /// A cooperative matrix starts at a multiple of 16 bytes, or of the size of a row if that is less.
+    MatrixStart(offset, alignment): Misaligned, "accessed",
+        format!(
+            "a cooperative matrix in {} starts {} past a multiple of {alignment} bytes",
+            memory.unwrap_or("memory"),
+            offset % alignment,
+        );
+    /// So does each of its further rows.
+    MatrixStride(stride, alignment): Misaligned, "accessed",
+        format!(
+            "a cooperative matrix in {} has a stride of {stride} bytes, which is no multiple of {alignment}",
+            memory.unwrap_or("memory"),
+        );
+    /// All invocations of a subgroup take part in an instruction on cooperative matrices.
+    PartialSubgroup(active, size): UndefinedOperation, "reached",
+        format!("only {active} of a subgroup's {size} invocations reach this use of a cooperative matrix together");
+    /// They agree on where the matrix lies.
+    MatrixOffsets(offset, other): UndefinedOperation, "accessed",
+        format!(
+            "one subgroup gives a cooperative matrix in {} both the offsets {other} and {offset}",
+            memory.unwrap_or("memory"),
+        );
+    MatrixStrides(stride, other): UndefinedOperation, "accessed",
+        format!(
+            "one subgroup gives a cooperative matrix in {} both the strides {other} and {stride}",
+            memory.unwrap_or("memory"),
+        );
+    /// The invocations of a subgroup use the same descriptor of an array, unless the shader says that they may not.
+    NonUniform(element, other): Descriptor, "used",
+        format!(
+            "one subgroup uses descriptors {other} and {element} of {}, and the index is not marked as non-uniform",
+            memory.unwrap_or("an array"),
+        );
     /// No invocation reaches `OpUnreachable`.
     Unreachable(): UndefinedOperation, "reached", "`OpUnreachable` is reached".into();
+    /// The condition of an `OpAssumeTrueKHR` holds.
+    Assumption(): UndefinedOperation, "assumed", "the condition of `OpAssumeTrueKHR` is false".into();
+    /// Not reported: it tells `check_values` where a WGSL compiler's clamp has changed an index of the access that follows.
+    Diverted(): OutOfBounds, "indexed", String::new();
+    /// Not reported: it keeps a load alive until `check_values` has put a probe before it.
+    Unused(_word): OutOfBounds, "read", String::new();
 }
 
 impl Builder {
@@ -64,5 +113,23 @@ impl Builder {
     pub fn check(&mut self, rule: Rule, fails: Value, operands: &[Value]) {
         let args: Values = [fails].iter().chain(operands).copied().collect();
         self.emit(Kind::Call(Call::Probe(Probe::Rule(rule))), Ty::Void, &args);
+    }
+
+    /// Reports the invocations whose `word` is not that of their subgroup's first. The two are the rule's operands.
+    pub fn check_same_in_subgroup(&mut self, rule: Rule, word: Value) {
+        if self.function.constant(word).is_some() {
+            return;
+        }
+        let first = self.emit(Kind::Subgroup(Subgroup::First), Ty::Word, &[]);
+        let other = self.emit(Kind::Subgroup(Subgroup::Shuffle), Ty::Word, &[word, first]);
+        let fails = build!(self, INotEqual(word, other));
+        self.check(rule, fails, &[word, other]);
+    }
+
+    /// Reports the invocations whose `bytes` are no multiple of `alignment`, a power of two. Both are the rule's operands.
+    pub fn check_multiple(&mut self, rule: Rule, bytes: Value, alignment: u32) {
+        let fails = build!(self, INotEqual(And(bytes, { self.word(alignment - 1) }), 0));
+        let alignment = self.word(alignment);
+        self.check(rule, fails, &[bytes, alignment]);
     }
 }

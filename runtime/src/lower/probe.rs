@@ -1,9 +1,20 @@
-//! What only lowering can tell the checker: where SPIR-V leaves a result undefined. Also `DebugPrintf`.
+//! What only lowering can tell the checker, because it takes the SPIR-V instruction to know. Also `DebugPrintf`.
+//!
+//! `integers`, `floats` and `subgroups` say when an instruction's result is undefined. `check/undefined.rs` has the
+//! words for each such case.
+
+mod alignment;
+mod floats;
+mod integers;
+mod matrices;
+mod subgroups;
+mod wgsl;
 
 use super::Lowering;
-use super::number::{Number, Sign, to_word};
+use super::convert::regroup;
+use super::number::{Number, Sign};
 use crate::error::Result;
-use crate::ir::{self, Builder, Call, Kind, Probe, Rule, Ty, Value, Values, build};
+use crate::ir::{Call, Kind, Probe, Rule, Ty, Value, Values};
 use crate::options::Kind as Check;
 use crate::spirv::{Instruction, Op};
 
@@ -27,60 +38,75 @@ impl Lowering<'_> {
         }
     }
 
-    /// Marks the components of the result of `i`, which has just been lowered, that may be undefined.
+    /// Adds what the checks need to know of `i`, which has just been lowered.
     pub(super) fn note_undefined(&mut self, i: Instruction<'_>) -> Result<()> {
-        if !self.options.checks.has(Check::UndefinedOperation) {
-            return Ok(());
+        let checks = self.options.checks;
+        if checks.has(Check::OutOfBounds) {
+            self.note_clamped_indices(i)?;
         }
-        let Some(conditions) = self.undefined_if(i)? else { return Ok(()) };
-        let mut scalars = self.scalars(i.result)?;
+        if checks.has(Check::Misaligned) {
+            self.note_alignment(i)?;
+        }
+        if checks.follows_values() {
+            self.note_widening(i)?;
+        }
+        if checks.has(Check::UndefinedOperation) {
+            self.note_assumption(i)?;
+            self.note_cooperation(i)?;
+            self.note_undefined_result(i)?;
+        }
+        Ok(())
+    }
+
+    /// Marks each of `scalars` as undefined where its condition holds. A single condition stands for all of them.
+    fn mark_undefined(&mut self, scalars: &mut [Value], conditions: &[Value]) {
         for (scalar, &condition) in scalars.iter_mut().zip(conditions.iter().cycle()) {
             if self.b.function.constant(condition) != Some(0) {
                 let ty = self.b.ty(*scalar);
                 *scalar = self.b.emit(Kind::Call(Call::Probe(Probe::Result)), ty, &[*scalar, condition]);
             }
         }
-        self.define(i, scalars)
     }
 
-    fn undefined_if(&mut self, i: Instruction<'_>) -> Result<Option<Values>> {
-        let number = |this: &Self| this.types.number(i.result_type);
-        Ok(Some(match i.op {
-            Op::UDiv | Op::UMod => self.zip(i, Sign::Unsigned, |b, [_, y]| build!(b, IEqual(y, { b.int(y, 0) })))?,
-            Op::SDiv | Op::SRem | Op::SMod => {
-                let least = i64::MIN >> (64 - number(self)?.bits());
-                self.zip(i, Sign::Signed, |b, [x, y]| {
-                    let overflows = build!(b, BoolAnd(IEqual(x, { b.int(x, least) }), IEqual(y, { b.int(y, -1) })));
-                    build!(b, BoolOr(IEqual(y, { b.int(y, 0) }), overflows))
-                })?
+    fn note_undefined_result(&mut self, i: Instruction<'_>) -> Result<()> {
+        for family in [Self::integer_undefined_if, Self::float_undefined_if, Self::subgroup_undefined_if] {
+            if let Some(conditions) = family(self, i)? {
+                let mut scalars = self.scalars(i.result)?;
+                self.mark_undefined(&mut scalars, &conditions);
+                return self.define(i, scalars);
             }
-            Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
-                let bits = number(self)?.bits().into();
-                self.zip(i, Sign::Unsigned, |b, [_, count]| {
-                    let fits = build!(b, ULess(count, { b.int(count, bits) }));
-                    b.not(fits)
-                })?
-            }
-            Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert => {
-                let (bits, field) = (number(self)?.bits(), i.skip(if i.op == Op::BitFieldInsert { 2 } else { 1 }));
-                self.zip(field, Sign::Unsigned, |b, [offset, count]| {
-                    let (offset, count, bits) = (to_word(b, offset), to_word(b, count), b.word(bits));
-                    build!(b, ULess(bits, UMax(UMax(offset, count), IAdd(offset, count))))
-                })?
-            }
-            Op::ConvertFToU | Op::ConvertFToS => {
-                let number = number(self)?;
-                self.zip(i, Sign::Unsigned, |b, [x]| exceeds(b, x, number, i.op == Op::ConvertFToS))?
-            }
-            _ => return Ok(None),
-        }))
+        }
+        Ok(())
     }
-}
 
-/// Whether the float `x` is NaN, or has a whole part that the integer type cannot hold.
-fn exceeds(b: &mut Builder, x: Value, number: Number, is_signed: bool) -> Value {
-    let end = f64::from(number.bits() - u32::from(is_signed)).exp2();
-    let (whole, start) = (b.op(ir::Op::Trunc, &[x]), b.float(x, if is_signed { -end } else { 0.0 }));
-    let fits = build!(b, BoolAnd(FLessEqual(start, whole), FLess(whole, { b.float(x, end) })));
-    b.not(fits)
+    fn note_assumption(&mut self, i: Instruction<'_>) -> Result<()> {
+        if i.op == Op::AssumeTrueKHR {
+            let holds = self.scalar(i.operand(0))?;
+            let fails = self.b.not(holds);
+            self.b.check(Rule::Assumption, fails, &[]);
+        }
+        Ok(())
+    }
+
+    /// An 8-bit or 16-bit value is held in a word whose upper bits are zero, so widening it takes no op. If the value is
+    /// undefined, those zeros would count as undefined too. Masking them changes no result, and tells the checker.
+    fn note_widening(&mut self, i: Instruction<'_>) -> Result<()> {
+        if !matches!(i.op, Op::UConvert | Op::Bitcast) {
+            return Ok(());
+        }
+        // Either may be a pointer.
+        let (Ok(from), Ok(to)) = (self.number_of(i.operand(0)), self.types.number(i.result_type)) else {
+            return Ok(());
+        };
+        if from.bits() >= to.bits().min(32) {
+            return Ok(());
+        }
+        let narrow = Number::Int(from.bits() as u8);
+        let fields: Values = self.scalars(i.operand(0))?.into_iter().map(|it| narrow.narrow(&mut self.b, it)).collect();
+        if i.op == Op::UConvert {
+            return self.define_integers(i, Sign::Unsigned, &fields);
+        }
+        let joined = regroup(&mut self.b, fields, from.bits(), to.bits());
+        self.define(i, joined)
+    }
 }

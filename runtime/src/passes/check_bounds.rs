@@ -1,69 +1,184 @@
-//! The checks that must see a shader as it was lowered: each index against its own bound, and each device address
-//! against its declared alignment. It also marks the reads of local variables, which are about to become values.
+//! The checks that must see a shader as it was lowered: each index against its own bound, each device address against
+//! the size of its scalars, and each index into an array of descriptors.
+//!
+//! It also leaves two marks for `check_values`: on the reads of local variables, which are about to become values, and
+//! on the loads that nothing uses, which are about to be dropped.
 
-use rspirv::spirv::MemoryAccess;
+mod descriptors;
+mod extents;
+
 use rustc_hash::FxHashMap;
 
+use self::extents::Extents;
 use super::rewrite::{copy, rewrite};
 use crate::Module;
-use crate::ir::{Builder, Call, Function, Inst, Kind, Probe, Rule, SiteId, Space, Ty, Value, build};
+use crate::ir::{Builder, Call, Function, ImageOp, Inst, Kind, Probe, Rule, Site, SiteId, Space, Ty, Value, build};
 use crate::lower::trail::{Trail, is_chain};
 use crate::options::{Checks, Kind as Check};
-use crate::spirv::{Decoration, Instruction, Op};
+use crate::spirv::{Instruction, Op, Usage, declared_alignment};
 
-pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
+/// The bits that may be set in each value, as the builder knew them. Folding has already relied on the others being zero.
+pub(super) struct PossibleBits(Vec<u64>);
+
+impl PossibleBits {
+    pub fn of(&self, function: &Function, value: Value) -> u64 {
+        let known = function.constant(value).or(self.0.get(value.index()).copied());
+        known.unwrap_or(u64::MAX) & function[value].ty.ones()
+    }
+
+    fn note(&mut self, b: &Builder, value: Value) {
+        self.0.resize(b.function.value_count(), u64::MAX);
+        self.0[value.index()] = b.possible_bits(value);
+    }
+}
+
+/// An index, and the length of what it indexes. That of a runtime array is 0.
+#[derive(Clone, Copy)]
+struct Bound {
+    index: Value,
+    length: Value,
+}
+
+/// One inlined copy of an access chain.
+#[derive(PartialEq, Eq, Hash)]
+struct Chain {
+    instruction: u32,
+    caller: Option<SiteId>,
+}
+
+struct Checker<'a> {
+    module: &'a Module,
+    checks: Checks,
+    sites: &'a [Site],
+    /// Absent unless bounds are checked.
+    usage: Option<Usage>,
+    /// An access chain may leave its array as long as nothing is accessed through it, so its bounds wait here.
+    pending: FxHashMap<Chain, Vec<Bound>>,
+    extents: Extents,
+    /// The site of the latest access. An instruction has an access for each scalar, and its pointers are checked once.
+    latest: Option<SiteId>,
+}
+
+pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> PossibleBits {
     let sites = function.context.sites.clone();
-    // An access chain may leave its array as long as nothing is accessed through it, so its bounds wait here.
-    let mut pending: FxHashMap<(u32, Option<SiteId>), Vec<[Value; 2]>> = FxHashMap::default();
-    let mut last = None;
+    let mut checker = Checker {
+        module,
+        checks,
+        sites: &sites,
+        usage: checks.has(Check::OutOfBounds).then(|| Usage::new(module)),
+        pending: FxHashMap::default(),
+        extents: Extents::default(),
+        latest: None,
+    };
+    let mut possible_bits = PossibleBits(Vec::new());
     rewrite(function, &[], |b, old, inst| {
-        let Some(&site) = sites.get(inst.site.0 as usize) else { return copy(b, old, inst) };
-        let instruction = module.instruction(site.instruction);
-        let (space, size) = match inst.kind {
-            Kind::Bound if checks.has(Check::OutOfBounds) => {
-                let bound = [inst.args[0], inst.args[1]];
-                if is_chain(instruction.op) {
-                    pending.entry((site.instruction, site.caller)).or_default().push(bound);
-                } else {
-                    check_bound(b, bound);
-                }
-                return copy(b, old, inst);
-            }
-            Kind::Load(access) | Kind::Store(access) => (access.space, access.size),
-            Kind::Atomic(atomic) => (atomic.space, atomic.size),
-            _ => return copy(b, old, inst),
-        };
-        let operands = pointer_operands(instruction.op);
-        let trails = || (0..operands).map(|operand| Trail::new(module, &sites, site, operand));
-        let is_cooperative = matches!(instruction.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
-        if space == Space::Shared
-            && checks.has(Check::OutOfBounds)
-            && (is_cooperative || !trails().all(|trail| trail.is_bounded()))
-        {
-            check_extent(b, inst, size);
-        }
-        if operands > 0 && last.replace(inst.site) != Some(inst.site) {
-            for trail in trails() {
-                for &bound in
-                    trail.steps.iter().filter_map(|(step, caller)| pending.get(&(step.number, *caller))).flatten()
-                {
-                    if b.function.constant(bound[1]) != Some(0) {
-                        check_bound(b, bound);
-                    } else if matches!(space, Space::Storage | Space::Uniform) && operands == 1 && trail.is_bounded() {
-                        check_wrap(b, bound[0], inst.args[1]);
-                    }
-                }
-            }
-            if space == Space::Address && checks.has(Check::Misaligned) {
-                check_alignment(b, inst, declared_alignment(module, instruction).max(size.into()));
-            }
+        let site = sites.get(inst.site.0 as usize).copied();
+        if let Some(site) = site {
+            checker.check(b, inst, site);
         }
         let value = copy(b, old, inst);
-        if space == Space::Local && operands > 0 && inst.ty != Ty::Void && checks.has(Check::Uninitialized) {
-            return b.emit(Kind::Call(Call::Probe(Probe::Read)), inst.ty, &[value]);
+        possible_bits.note(b, value);
+        site.map_or(value, |site| checker.mark(b, inst, value, module.instruction(site.instruction)))
+    });
+    possible_bits
+}
+
+impl Checker<'_> {
+    fn check(&mut self, b: &mut Builder, inst: &Inst, site: Site) {
+        match inst.kind {
+            Kind::Bound if self.checks.has(Check::OutOfBounds) => {
+                let bound = Bound { index: inst.args[0], length: inst.args[1] };
+                if is_chain(self.module.instruction(site.instruction).op) {
+                    let chain = Chain { instruction: site.instruction, caller: site.caller };
+                    self.pending.entry(chain).or_default().push(bound);
+                } else if b.function.constant(bound.length) != Some(0) {
+                    check_bound(b, bound);
+                }
+            }
+            Kind::Load(access) | Kind::Store(access) => self.check_access(b, inst, site, access.space, access.size),
+            Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
+            Kind::Call(Call::Image(call)) if !matches!(call.op, ImageOp::Extent | ImageOp::Counts) => {
+                self.check_descriptor(b, inst.args[0], site);
+            }
+            _ => {}
+        }
+    }
+
+    fn check_access(&mut self, b: &mut Builder, access: &Inst, site: Site, space: Space, size: u8) {
+        let (module, sites) = (self.module, self.sites);
+        let instruction = module.instruction(site.instruction);
+        let pointers = pointer_operands(instruction.op);
+        let trails = || (0..pointers).map(|operand| Trail::new(module, sites, site, operand));
+        let is_cooperative = matches!(instruction.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
+        if space == Space::Shared
+            && self.checks.has(Check::OutOfBounds)
+            && (is_cooperative || !trails().all(|trail| trail.is_bounded()))
+        {
+            self.extents.check(b, access, size);
+        }
+        if pointers == 0 || self.latest.replace(access.site) == Some(access.site) {
+            return;
+        }
+        let has_descriptor = matches!(space, Space::Storage | Space::Uniform) && pointers == 1;
+        let mut is_outside = b.boolean(false);
+        for trail in trails() {
+            for bound in self.bounds_along(&trail) {
+                if b.function.constant(bound.length) != Some(0) {
+                    is_outside = build!(b, BoolOr(is_outside, { check_bound(b, bound) }));
+                } else if has_descriptor && trail.is_bounded() {
+                    check_wrap(b, bound.index, access.args[1]);
+                }
+            }
+        }
+        let is_clamped = |trail: Trail<'_>| trail.steps.iter().any(|it| !module.compilers_clamps(it.0).is_empty());
+        if space != Space::Local && trails().any(is_clamped) {
+            b.check(Rule::Diverted, is_outside, &[]);
+        }
+        if has_descriptor {
+            self.check_descriptor(b, access.args[0], site);
+        }
+        // Lowering checks the alignment that an access declares, and one finding is enough.
+        if self.checks.has(Check::Misaligned) {
+            if space == Space::Address && alignment_of(instruction) < size.into() {
+                b.check_multiple(Rule::Alignment, access.args[1], size.into());
+            } else if space != Space::Address && has_untyped_pointer(module, instruction) {
+                b.check_multiple(Rule::Untyped, access.args[1], size.into());
+            }
+        }
+    }
+
+    fn bounds_along(&self, trail: &Trail<'_>) -> impl Iterator<Item = Bound> {
+        let chains = trail.steps.iter().map(|&(step, caller)| Chain { instruction: step.number, caller });
+        chains.filter_map(|chain| self.pending.get(&chain)).flatten().copied()
+    }
+
+    fn check_descriptor(&self, b: &mut Builder, key: Value, site: Site) {
+        if self.checks.has(Check::Descriptor) && b.function.constant(key).is_none() {
+            descriptors::check_uniform(b, key, self.module, &Trail::new(self.module, self.sites, site, 0));
+        }
+    }
+
+    /// Gives what stands for `value`, the copy of `inst`, from now on.
+    fn mark(&self, b: &mut Builder, inst: &Inst, value: Value, instruction: Instruction<'_>) -> Value {
+        let reads_device = match inst.kind {
+            Kind::Load(access) if access.space == Space::Local => {
+                let is_read = pointer_operands(instruction.op) > 0 && self.checks.has(Check::Uninitialized);
+                return if is_read { b.emit(Kind::Call(Call::Probe(Probe::Read)), inst.ty, &[value]) } else { value };
+            }
+            Kind::Load(access) => {
+                instruction.op == Op::Load && matches!(access.space, Space::Storage | Space::Uniform | Space::Address)
+            }
+            // Nothing may come between the parts of a texel, so the mark follows the last.
+            Kind::Part(3) => matches!(instruction.op, Op::ImageRead | Op::ImageFetch),
+            _ => false,
+        };
+        // A load that only specialisation has made useless is left to be dropped. Shaders read optional inputs that way,
+        // and apps bind a stand-in of any size for them.
+        if reads_device && self.usage.as_ref().is_some_and(|usage| !usage.is_used(instruction)) {
+            keep_alive(b, value);
         }
         value
-    });
+    }
 }
 
 /// How many of the first operands are pointers that the instruction accesses. Lowering also makes accesses of its
@@ -77,10 +192,27 @@ fn pointer_operands(op: Op) -> usize {
     }
 }
 
-fn check_bound(b: &mut Builder, [index, bound]: [Value; 2]) {
-    let fits = build!(b, ULess(index, bound));
+fn has_untyped_pointer(module: &Module, access: Instruction<'_>) -> bool {
+    let ty = module.definition(access.operand(0)).ok().and_then(|pointer| module.type_op(pointer.result_type));
+    ty == Some(Op::TypeUntypedPointerKHR)
+}
+
+/// The alignment that a load or a store declares, or 0.
+fn alignment_of(instruction: Instruction<'_>) -> u32 {
+    let memory_operands = match instruction.op {
+        Op::Load => instruction.operands_from(1),
+        Op::Store => instruction.operands_from(2),
+        _ => &[],
+    };
+    declared_alignment(memory_operands).unwrap_or(0)
+}
+
+/// Gives the condition under which the check fails.
+fn check_bound(b: &mut Builder, Bound { index, length }: Bound) -> Value {
+    let fits = build!(b, ULess(index, length));
     let fails = b.not(fits);
-    b.check(Rule::Index, fails, &[index, bound]);
+    b.check(Rule::Index, fails, &[index, length]);
+    fails
 }
 
 /// An index into a runtime array that is negative or huge can give an offset that lies in the buffer. Unless it
@@ -92,35 +224,12 @@ fn check_wrap(b: &mut Builder, index: Value, offset: Value) {
     }
 }
 
-/// For an access to shared memory that its indices do not keep inside its variable.
-fn check_extent(b: &mut Builder, access: &Inst, size: u8) {
-    let variable = b.function.constant(access.args[0]).and_then(|key| b.function.context.shared.get(key as usize));
-    let Some(whole) = variable.map(|it| it.size) else { return };
-    let (offset, last) = (access.args[1], b.word(whole.saturating_sub(size.into())));
-    let (fails, whole) = (build!(b, ULess(last, offset)), b.word(whole));
-    b.check(Rule::Extent, fails, &[offset, whole]);
-}
-
-/// Allocations are aligned to more than any access asks for, so the offset decides.
-fn check_alignment(b: &mut Builder, access: &Inst, alignment: u32) {
-    let (offset, low_bits) = (access.args[1], b.word(alignment - 1));
-    let (fails, alignment) = (build!(b, INotEqual(And(offset, low_bits), 0)), b.word(alignment));
-    b.check(Rule::Alignment, fails, &[offset, alignment]);
-}
-
-/// The alignment of the first scalar that the instruction accesses, or 0.
-fn declared_alignment(module: &Module, instruction: Instruction<'_>) -> u32 {
-    let (ty, operands) = match instruction.op {
-        Op::Load => (instruction.result_type, instruction.skip(1)),
-        Op::Store => (module.definition(instruction.operand(1)).map_or(0, |it| it.result_type), instruction.skip(2)),
-        _ => return 0,
+fn keep_alive(b: &mut Builder, value: Value) {
+    let word = match b.ty(value) {
+        Ty::Long => build!(b, Low(value)),
+        Ty::Bool => build!(b, Select(value, 1, 0)),
+        _ => value,
     };
-    let is_declared = operands.operand(0) & MemoryAccess::ALIGNED.bits() != 0 && operands.operand(1).is_power_of_two();
-    // The first scalar of a struct need not lie at its start.
-    let first_part = |&ty: &u32| {
-        let aggregate = module.definition(ty).ok().filter(|it| matches!(it.op, Op::TypeStruct | Op::TypeArray))?;
-        Some(aggregate.operand(0)).filter(|&part| module.definition(part).is_ok_and(|it| it.number < aggregate.number))
-    };
-    let starts_late = |ty| module.member_decoration(ty, 0, Decoration::Offset).is_some_and(|offset| offset != 0);
-    if is_declared && !std::iter::successors(Some(ty), first_part).any(starts_late) { operands.operand(1) } else { 0 }
+    let always = b.boolean(true);
+    b.check(Rule::Unused, always, &[word]);
 }

@@ -42,7 +42,10 @@ impl Choices {
 fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId>, BlockId)> {
     let only_computes = |&value: &Value| match function[value].kind {
         Kind::Call(Call::Probe(probe)) => {
-            matches!(probe, Probe::Read | Probe::Result | Probe::Rule(Rule::Index | Rule::Wrap))
+            matches!(
+                probe,
+                Probe::Read | Probe::Result | Probe::Rule(Rule::Index | Rule::Wrap | Rule::Unused | Rule::Diverted)
+            )
         }
         kind => kind.effects().movable,
     };

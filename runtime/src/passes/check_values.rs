@@ -1,148 +1,103 @@
-//! Gives each value that may be undefined a shadow: a word that holds its [`Origin`], computed with ordinary ops.
+//! Gives each value that may be undefined a [`Shadow`], computed with ordinary ops, and tests it where the value matters.
 //!
-//! Shadows flow through operations, parameters and memory, and are tested where a value matters. A local variable
-//! gets a shadow variable; other memory is left to the probes of `check_accesses`. A whole scalar is defined or not.
+//! | File | Job |
+//! |---|---|
+//! | `flow` | Says how undefined bits pass through each op. |
+//! | `taint` | Finds, before the shader runs, the values that may be undefined, and which bits of them. |
+//! | `operations`, `subgroups` | Emit the shadows of ops, and of instructions that work across a subgroup. |
+//! | `variables` | Gives each local variable a shadow variable. |
+//! | `memory` | Carries shadows through those, and to and from the probes of `check_accesses`. |
 
-use rustc_hash::FxHashSet;
+mod flow;
+mod memory;
+mod operations;
+mod subgroups;
+mod taint;
+mod variables;
 
+use std::cell::Cell;
+
+use self::memory::Homes;
+use self::taint::Taint;
+use self::variables::ShadowVariables;
+use super::check_bounds::PossibleBits;
 use super::check_choices::Choices;
-use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
-use super::sweep::sweep;
-use crate::ir::{
-    Access, BlockId, Builder, Call, Cfg, Function, Kind, Op, Origin, Probe, Sink, SiteId, Space, Subgroup,
-};
-use crate::ir::{Ty, Value, Values, Variable, build};
+use crate::Module;
+use crate::ir::{BlockId, Call, Edge, Function, Kind, Op, Origin, Probe, Rule, Sink, SiteId, Space, Subgroup};
+use crate::ir::{Ty, Value, Values, build};
 use crate::options::{Checks, Kind as Check};
-use crate::{Module, limits};
 
-/// The value may have an instruction for its origin.
-const TAINTED: u8 = 1;
-/// Its origin may be [`Origin::UNWRITTEN`].
-const UNWRITTEN: u8 = 2;
-/// A shadow variable of more words than this is filled by a loop.
-const UNROLLED_FILL: u32 = 64;
+/// What the running shader knows of whether a value is defined.
+#[derive(Clone, Copy)]
+struct Shadow {
+    /// A word that holds an [`Origin`]. It is [`Origin::DEFINED`] exactly if every bit of the value is defined.
+    origin: Value,
+    /// The mask of the undefined bits, as wide as the value. Only present if they vary.
+    bits: Option<Value>,
+}
 
-/// Inserts instructions in place, since a [`Builder`] cannot add parameters. Folding follows.
+impl Shadow {
+    fn from_origin(origin: Value) -> Self {
+        Self { origin, bits: None }
+    }
+
+    fn values(self) -> impl Iterator<Item = Value> {
+        [self.origin].into_iter().chain(self.bits)
+    }
+}
+
+/// Inserts instructions in place, since a builder cannot add parameters. Folding follows, and so does the removal of
+/// the many masks that nothing asks for.
 pub(super) struct Instrumenter<'a> {
     pub function: &'a mut Function,
     pub module: &'a Module,
     pub checks: Checks,
     pub site: SiteId,
+    /// The current block's instructions so far.
     body: Vec<Value>,
     choices: Choices,
-    taints: Vec<u8>,
-    shadows: Vec<Option<Value>>,
-    /// The key of each local variable's shadow.
-    shadow_keys: Vec<Option<u32>>,
+    possible_bits: PossibleBits,
+    /// For each of the shader's own values. Absent for one that is always defined, as its shadow is.
+    taints: Vec<Cell<Option<Taint>>>,
+    shadows: Vec<Option<Shadow>>,
+    variables: ShadowVariables,
+    homes: Homes,
+    /// The origins of the results of the latest matrix product.
+    part_origins: Vec<Option<Value>>,
+    /// A site whose accesses a WGSL compiler's clamp may divert to another element, and where it does.
+    diversion: Option<(SiteId, Value)>,
 }
 
-pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) {
-    let originals = function.context.locals.len();
-    let shadow_keys = if checks.follows_values() { add_shadow_variables(function) } else { vec![None; originals] };
-    let (taints, shadows) = (vec![0; function.value_count()], vec![None; function.value_count()]);
-    let ((site, body), choices) = (Default::default(), Choices::new(function));
-    let mut this = Instrumenter { function, module, checks, site, body, choices, taints, shadows, shadow_keys };
+pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, possible_bits: PossibleBits) {
+    let own_variables = function.context.locals.len();
+    let mut instrumenter = Instrumenter {
+        module,
+        checks,
+        site: SiteId::default(),
+        body: Vec::new(),
+        choices: Choices::new(function),
+        possible_bits,
+        taints: vec![Cell::new(None); function.value_count()],
+        shadows: vec![None; function.value_count()],
+        variables: if checks.follows_values() { ShadowVariables::add(function) } else { ShadowVariables::default() },
+        homes: Homes::new(function),
+        part_origins: Vec::new(),
+        diversion: None,
+        function,
+    };
     if checks.follows_values() {
-        this.propagate();
+        instrumenter.find_taints();
     }
-    this.instrument();
+    instrumenter.instrument();
     let fresh = if checks.has(Check::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED };
     rewrite(function, &[], |b, old, inst| match inst.kind {
-        Kind::Call(Call::Probe(Probe::Read | Probe::Result)) => inst.args[0],
-        Kind::Declare(key) if key as usize >= originals => fill(b, key, fresh),
+        Kind::Call(Call::Probe(Probe::Read | Probe::Result | Probe::Rule(Rule::Unused | Rule::Diverted))) => {
+            inst.args[0]
+        }
+        Kind::Declare(key) if key as usize >= own_variables => variables::fill(b, key, fresh),
         _ => copy(b, old, inst),
     });
-}
-
-/// The block that stores constants to a variable and the words that it stores, unless there is more to it.
-type Filling = Option<(BlockId, Vec<u64>)>;
-
-/// Leaves out variables that are filled with constants before they are read, and those whose shadows would exceed
-/// the private memory.
-fn add_shadow_variables(function: &mut Function) -> Vec<Option<u32>> {
-    // Absent for a variable that is not used.
-    let mut uses: Vec<Option<Filling>> = vec![None; function.context.locals.len()];
-    let mut is_read = vec![false; uses.len()];
-    let dominators = Cfg::new(function).dominators();
-    for (id, block) in function.blocks.iter().enumerate() {
-        for &value in &block.body {
-            let (Some(key), inst) = (local_key(function, value), &function[value]) else { continue };
-            if matches!(inst.kind, Kind::Declare(_)) {
-                continue;
-            }
-            let filling = uses[key].get_or_insert(Some((id, Vec::new())));
-            let Some((home, words)) = filling else { continue };
-            let constant = |position: usize| inst.args.get(position).and_then(|&arg| function.constant(arg));
-            match (inst.kind, constant(1), constant(3)) {
-                (Kind::Store(access), Some(at), Some(_)) if id == *home && !is_read[key] => {
-                    words.extend(at / 4..(at + u64::from(access.size)).div_ceil(4));
-                }
-                (Kind::Load(_), ..) if dominators.is_ancestor(*home, id) => is_read[key] = true,
-                _ => *filling = None,
-            }
-        }
-    }
-    let locals = &mut function.context.locals;
-    // The inlined copies of a variable share one place, and so do their shadows.
-    let used: FxHashSet<_> =
-        locals.iter().zip(&uses).filter(|it| it.1.is_some()).map(|(it, _)| (it.id, it.size)).collect();
-    let mut room = u64::from(limits::PRIVATE_MEMORY).saturating_sub(used.iter().map(|it| u64::from(it.1)).sum());
-    let mut shadowed = FxHashSet::default();
-    let shadow = |(key, uses): (usize, Option<Filling>)| {
-        let Variable { id, size, .. } = locals[key];
-        let mut words = uses?.unwrap_or_default().1;
-        words.sort_unstable();
-        words.dedup();
-        if words.into_iter().eq(0..u64::from(size / 4)) {
-            return None;
-        }
-        if !shadowed.contains(&(id, size)) {
-            room = room.checked_sub(size.into())?;
-            shadowed.insert((id, size));
-        }
-        locals.push(Variable { id, size, is_shadow: true, ..Variable::default() });
-        Some(locals.len() as u32 - 1)
-    };
-    uses.into_iter().enumerate().map(shadow).collect()
-}
-
-/// If `value` is a component of a matrix product, the component that is added to it.
-fn addend(function: &Function, value: Value) -> Option<Value> {
-    let Kind::Part(part) = function[value].kind else { return None };
-    let parent = &function[function[value].args[0]];
-    let Kind::Call(Call::Product(product)) = parent.kind else { return None };
-    Some(parent.args[parent.args.len() - product.deals()[2].length() as usize + part as usize])
-}
-
-/// Whether `part` is a result of an image instruction. All its results share that instruction's shadow.
-fn is_of_image(function: &Function, part: Value) -> bool {
-    let parent = function[part].args[0];
-    matches!(function[parent].kind, Kind::Call(Call::Image(_)))
-}
-
-fn fill(b: &mut Builder, key: u32, origin: Origin) -> Value {
-    let size = b.function.context.locals[key as usize].size;
-    let (key, zero, origin) = (b.word(key), b.word(0), b.word(origin.0));
-    let store = |b: &mut Builder, offset| {
-        b.emit(Kind::Store(Access::new(Space::Local, 4)), Ty::Void, &[key, offset, zero, origin]);
-    };
-    if size <= 4 * UNROLLED_FILL {
-        for offset in (0..size).step_by(4) {
-            let offset = b.word(offset);
-            store(b, offset);
-        }
-        return zero;
-    }
-    let ((header, params), again, done) = (b.enter_loop(vec![zero]), b.label(), b.label());
-    store(b, params[0]);
-    let next = build!(b, IAdd({ params[0] }, 4));
-    let continues = build!(b, ULess(next, { b.word(size) }));
-    b.branch(continues, (again, Vec::new()), (done, Vec::new()));
-    b.enter(again);
-    b.repeat(header, vec![next]);
-    b.enter(done);
-    zero
 }
 
 impl Instrumenter<'_> {
@@ -162,10 +117,6 @@ impl Instrumenter<'_> {
 
     pub fn probe(&mut self, probe: Probe, ty: Ty, args: &[Value]) -> Value {
         self.emit(Kind::Call(Call::Probe(probe)), ty, args)
-    }
-
-    pub fn shadow(&mut self, value: Value) -> Value {
-        self.shadows[value.index()].unwrap_or_else(|| self.word(Origin::DEFINED.0))
     }
 
     /// Whether memory that a probe answers for may give an undefined value.
@@ -195,72 +146,74 @@ impl Instrumenter<'_> {
         self.probe(Probe::Use(sink), Ty::Void, &[fails, origin]);
     }
 
-    /// Finds the values that may be undefined.
-    fn propagate(&mut self) {
-        let function = &*self.function;
-        let if_checked = |kind, taint| if self.checks.has(kind) { taint } else { 0 };
-        let mut taints = vec![0; function.value_count()];
-        for value in function.values().filter(|&value| function[value].kind == Kind::Undef) {
-            taints[value.index()] = if_checked(Check::Uninitialized, UNWRITTEN);
+    fn constant(&mut self, ty: Ty, bits: u64) -> Value {
+        self.emit(Kind::Const(bits & ty.ones()), ty, &[])
+    }
+
+    /// The origin of a value that became undefined at the current instruction.
+    fn here(&mut self) -> Value {
+        self.word(Origin::at(self.site).0)
+    }
+
+    fn taint(&self, value: Value) -> Option<Taint> {
+        self.taints.get(value.index())?.get()
+    }
+
+    fn shadow_of(&self, value: Value) -> Option<Shadow> {
+        self.shadows.get(value.index()).copied().flatten()
+    }
+
+    fn origin(&mut self, value: Value) -> Value {
+        self.shadow_of(value).map_or_else(|| self.word(Origin::DEFINED.0), |shadow| shadow.origin)
+    }
+
+    /// The origin that stands for all of `values`, unless they are always defined.
+    fn merged(&mut self, values: &[Value]) -> Option<Value> {
+        let origins: Values = values.iter().filter_map(|&value| Some(self.shadow_of(value)?.origin)).collect();
+        self.combined(Op::UMax, origins)
+    }
+
+    fn combined(&mut self, op: Op, values: Values) -> Option<Value> {
+        values.into_iter().reduce(|x, y| self.op(op, &[x, y]))
+    }
+
+    /// `mask` where `origin` is that of an undefined value, and no bits elsewhere.
+    fn mask_if_undefined(&mut self, origin: Value, ty: Ty, mask: u64) -> Value {
+        build!(self, Select(IEqual(origin, 0), { self.constant(ty, 0) }, { self.constant(ty, mask) }))
+    }
+
+    /// The mask of the undefined bits of a word or a long.
+    fn undefined_bits(&mut self, value: Value) -> Value {
+        let ty = self.function[value].ty;
+        match self.shadow_of(value) {
+            None => self.constant(ty, 0),
+            Some(Shadow { bits: Some(bits), .. }) => bits,
+            Some(Shadow { origin, .. }) => {
+                let mask = self.taint(value).map_or(u64::MAX, |taint| taint.bits.possible);
+                self.mask_if_undefined(origin, ty, mask)
+            }
         }
-        sweep(function, |id, must_settle| {
-            let (block, mut again) = (&function.blocks[id], None);
-            for &value in &block.body {
-                let inherited = function[value].args.iter().fold(0, |all, arg| all | taints[arg.index()]);
-                let loaded = |space| match space {
-                    Space::Local => local_key(function, value)
-                        .and_then(|key| self.shadow_keys[key])
-                        .map_or(0, |_| TAINTED | UNWRITTEN),
-                    _ if self.may_be_undefined(space) => TAINTED,
-                    _ => 0,
-                };
-                let taint = match function[value].kind {
-                    Kind::Call(Call::Probe(Probe::Read)) => inherited.min(TAINTED),
-                    Kind::Call(Call::Probe(Probe::Result)) => inherited | TAINTED,
-                    Kind::Subgroup(Subgroup::Shuffle) => inherited | if_checked(Check::UndefinedOperation, TAINTED),
-                    Kind::Op(_) | Kind::Subgroup(_) => inherited,
-                    Kind::Load(access) => loaded(access.space),
-                    Kind::Atomic(atomic) => loaded(atomic.space),
-                    Kind::Call(Call::Image(_)) if self.checks.follows_buffers() => TAINTED,
-                    Kind::Part(_) if is_of_image(function, value) => inherited,
-                    _ => addend(function, value).map_or(0, |addend| taints[addend.index()]),
-                };
-                taints[value.index()] |= taint;
-            }
-            for edge in block.exit.edges() {
-                let chosen = self.choices.of_edge(id, edge.target).fold(0, |all, it| all | taints[it.index()]);
-                let is_back_edge = edge.target <= id;
-                let assumed =
-                    if is_back_edge && must_settle { TAINTED | if_checked(Check::Uninitialized, UNWRITTEN) } else { 0 };
-                for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                    let taint = taints[param.index()] | taints[arg.index()] | chosen | assumed;
-                    if std::mem::replace(&mut taints[param.index()], taint) != taint && is_back_edge {
-                        again = Some(edge.target);
-                    }
-                }
-            }
-            again
+    }
+
+    /// `shadow`, with all bits undefined wherever `origin` is that of an undefined value.
+    fn spoiled(&mut self, shadow: Shadow, origin: Value) -> Shadow {
+        let bits = shadow.bits.map(|bits| {
+            let all = self.mask_if_undefined(origin, self.function[bits].ty, u64::MAX);
+            build!(self, Or(bits, all))
         });
-        self.taints = taints;
+        Shadow { origin: build!(self, UMax({ shadow.origin }, origin)), bits }
+    }
+
+    fn has_varying_bits(&self, value: Value) -> bool {
+        self.taint(value).is_some_and(|taint| taint.bits.vary())
     }
 
     fn instrument(&mut self) {
-        for value in self.function.values().filter(|value| self.taints[value.index()] != 0).collect::<Vec<_>>() {
-            self.shadows[value.index()] = match self.function[value].kind {
-                Kind::Undef => Some(self.word(Origin::UNWRITTEN.0)),
-                Kind::Param => Some(self.function.add(Kind::Param, Ty::Word, &[], self.function[value].site)),
-                _ => None,
-            };
-        }
+        self.shadow_params_and_undefs();
         let params: Vec<Vec<Value>> = self.function.blocks.iter().map(|block| block.params.clone()).collect();
         for id in 0..params.len() {
             for value in std::mem::take(&mut self.function.blocks[id].body) {
-                self.site = self.function[value].site;
-                let loaded = self.before_access(value);
-                self.body.push(value);
-                self.after_barrier(value);
-                let shadow = self.follow(value).or(loaded);
-                self.shadows[value.index()] = shadow.filter(|_| self.taints[value.index()] != 0);
+                self.instrument_value(value);
             }
             let mut exit = std::mem::take(&mut self.function.blocks[id].exit);
             self.site = self.function.blocks[id].site;
@@ -268,150 +221,84 @@ impl Instrumenter<'_> {
                 self.require(exit.condition().as_slice(), Sink::Branch);
             }
             for edge in exit.edges_mut() {
-                for (position, param) in params[edge.target].iter().enumerate() {
-                    if self.shadows[param.index()].is_some() {
-                        let sources: Values =
-                            self.choices.of_edge(id, edge.target).chain([edge.args[position]]).collect();
-                        let shadow = self.merged(&sources).unwrap_or_else(|| self.word(Origin::DEFINED.0));
-                        edge.args.push(shadow);
-                    }
-                }
+                self.pass_shadows(id, edge, &params[edge.target]);
             }
+            let shadows = params[id].iter().filter_map(|param| self.shadows[param.index()]);
             let block = &mut self.function.blocks[id];
-            block.params.extend(params[id].iter().filter_map(|param| self.shadows[param.index()]));
-            (block.body, block.exit) = (std::mem::take(&mut self.body), exit);
+            block.params.extend(shadows.flat_map(Shadow::values));
+            block.body = std::mem::take(&mut self.body);
+            block.exit = exit;
         }
     }
 
-    fn merged(&mut self, values: &[Value]) -> Option<Value> {
-        let shadows: Values = values.iter().filter_map(|value| self.shadows[value.index()]).collect();
-        shadows.into_iter().reduce(|x, y| build!(self, UMax(x, y)))
-    }
-
-    /// Emits the shadow of an instruction, and its effect on shadow variables.
-    fn follow(&mut self, value: Value) -> Option<Value> {
-        let (kind, args) = (self.function[value].kind, self.function[value].args.clone());
-        let here = Origin::at(self.site).0;
-        match kind {
-            Kind::Op(op) => self.operation(op, &args),
-            Kind::Call(Call::Probe(Probe::Read)) => {
-                let shadow = self.shadows[args[0].index()]?;
-                if self.taints[args[0].index()] & UNWRITTEN == 0 {
-                    return Some(shadow);
-                }
-                let is_unwritten = build!(self, IEqual(shadow, { self.word(Origin::UNWRITTEN.0) }));
-                Some(build!(self, Select(is_unwritten, { self.word(here) }, shadow)))
+    /// These belong to no block's body, and a loop's back edge needs them before it is reached.
+    fn shadow_params_and_undefs(&mut self) {
+        for value in self.function.values() {
+            if self.taint(value).is_none() {
+                continue;
             }
-            // An operation on undefined operands is not to blame for what they happen to be.
-            Kind::Call(Call::Probe(Probe::Result)) => {
-                let own = build!(self, Select({ args[1] }, { self.word(here) }, 0));
-                Some(self.merged(&args).map_or(own, |older| build!(self, Select(IEqual(older, 0), own, older))))
-            }
-            Kind::Part(_) if is_of_image(self.function, value) => self.shadows[args[0].index()],
-            Kind::Part(_) => self.shadows[addend(self.function, value)?.index()],
-            Kind::Subgroup(Subgroup::Shuffle) => self.shuffle(args[0], args[1]),
-            Kind::Subgroup(op) => {
-                let combine = match op {
-                    Subgroup::Reduce(_, cluster) => Subgroup::Reduce(Op::UMax, cluster),
-                    Subgroup::InclusiveScan(_) => Subgroup::InclusiveScan(Op::UMax),
-                    Subgroup::ExclusiveScan(_) => Subgroup::ExclusiveScan(Op::UMax),
-                    // Of a ballot, an invocation may well use only the bits that are defined.
-                    _ => return self.merged(&args),
-                };
-                let args = [self.merged(&args)?, self.word(0)];
-                Some(self.emit(Kind::Subgroup(combine), Ty::Word, &args))
-            }
-            _ => {
-                let key = self.shadow_keys[local_key(self.function, value)?]?;
-                let (access, key_word) = (Access::new(Space::Local, 4), self.word(key));
-                Some(match kind {
-                    Kind::Load(_) => self.emit(Kind::Load(access), Ty::Word, &[key_word, args[1], args[2]]),
-                    Kind::Store(_) => {
-                        let shadow = self.shadow(args[3]);
-                        self.emit(Kind::Store(access), Ty::Void, &[key_word, args[1], args[2], shadow])
-                    }
-                    _ => self.emit(Kind::Declare(key), Ty::Void, &[]),
-                })
-            }
-        }
-    }
-
-    fn operation(&mut self, op: Op, args: &[Value]) -> Option<Value> {
-        if args.iter().all(|arg| self.shadows[arg.index()].is_none()) {
-            return None;
-        }
-        if let Some(field) = self.inserted(op, args) {
-            return self.shadows[field.index()];
-        }
-        match (op, args) {
-            (Op::Select | Op::BoolSelect, &[condition, yes, no]) => {
-                let chosen = build!(self, Select(condition, { self.shadow(yes) }, { self.shadow(no) }));
-                Some(build!(self, UMax(chosen, { self.shadow(condition) })))
-            }
-            // One defined operand can decide the result alone.
-            (Op::BoolAnd | Op::BoolOr | Op::And | Op::IMul, &[x, y]) => {
-                let mut shadow = self.merged(args)?;
-                for operand in [x, y] {
-                    let decides = match op {
-                        Op::BoolOr => operand,
-                        _ => {
-                            let zero = self.emit(Kind::Const(0), self.function[operand].ty, &[]);
-                            if op == Op::BoolAnd {
-                                let all = self.emit(Kind::Const(Ty::Bool.ones()), Ty::Bool, &[]);
-                                build!(self, BoolXor(operand, all))
-                            } else {
-                                build!(self, IEqual(operand, zero))
-                            }
-                        }
-                    };
-                    let other = if operand == x { y } else { x };
-                    if self.shadows[other.index()].is_some() {
-                        shadow = build!(self, Select(BoolAnd(decides, IEqual({ self.shadow(operand) }, 0)), 0, shadow));
-                    }
-                }
-                Some(shadow)
-            }
-            _ => self.merged(args),
-        }
-    }
-
-    /// If the operation puts a field into a word, that field. Words are often made so from undefined ones, and with
-    /// one shadow for all bits, the first field must make the whole word defined.
-    fn inserted(&self, op: Op, args: &[Value]) -> Option<Value> {
-        let (function, &[x, y]) = (&*self.function, args) else { return None };
-        let clears_bits = |mask: Value| {
-            let ones = function[mask].ty.ones();
-            function.constant(mask).is_some_and(|bits| bits > ones / 2)
-                || function.with_constant(mask, Op::Xor).is_some_and(|(_, bits)| bits == ones)
-        };
-        [[x, y], [y, x]].into_iter().find_map(|[one, other]| {
-            let masked: [Value; 2] = function.operands(one, Op::And)?;
-            match op {
-                Op::Or => masked.into_iter().any(clears_bits).then_some(other),
-                // `other ^ ((other ^ field) & mask)`, as a bit field is inserted.
-                Op::Xor => masked.into_iter().find_map(|it| match function.operands(it, Op::Xor)? {
-                    [word, field] | [field, word] if word == other => Some(field),
-                    _ => None,
+            let (ty, site) = (self.function[value].ty, self.function[value].site);
+            self.shadows[value.index()] = match self.function[value].kind {
+                Kind::Undef => Some(Shadow::from_origin(self.word(Origin::UNWRITTEN.0))),
+                Kind::Param => Some(Shadow {
+                    origin: self.function.add(Kind::Param, Ty::Word, &[], site),
+                    bits: self.has_varying_bits(value).then(|| self.function.add(Kind::Param, ty, &[], site)),
                 }),
                 _ => None,
-            }
-        })
+            };
+        }
     }
 
-    fn shuffle(&mut self, value: Value, source: Value) -> Option<Value> {
-        let shuffled = |this: &mut Self, word| this.emit(Kind::Subgroup(Subgroup::Shuffle), Ty::Word, &[word, source]);
-        let moved = self.shadows[value.index()].map(|shadow| shuffled(self, shadow));
-        let mut shadow = moved.unwrap_or_else(|| self.word(0));
-        if self.checks.has(Check::UndefinedOperation) {
-            let (size, everyone) = (self.function.context.subgroup_size, Kind::Const(Ty::Bool.ones()));
-            let (everyone, mut active) = (self.emit(everyone, Ty::Bool, &[]), self.word(0));
-            for word in 0..size.div_ceil(32) {
-                let ballot = self.emit(Kind::Subgroup(Subgroup::Ballot(word as u8)), Ty::Word, &[everyone]);
-                active = build!(self, Select(IEqual(UShr(source, 5), { self.word(word) }), ballot, active));
-            }
-            let here = self.word(Origin::at(self.site).0);
-            shadow = build!(self, Select(IEqual(And(UShr(active, source), 1), 0), here, shadow));
+    fn instrument_value(&mut self, value: Value) {
+        self.site = self.function[value].site;
+        let first_probe = self.body.len();
+        let found = self.before_access(value);
+        self.skip_diverted(value, first_probe);
+        self.before_product(value);
+        self.body.push(value);
+        self.after_barrier(value);
+        let found = found.or_else(|| self.access_shadow_variable(value));
+        if self.taint(value).is_none() {
+            return;
         }
-        Some(build!(self, UMax(shadow, { self.shadow(source) })))
+        let args = self.function[value].args.clone();
+        self.shadows[value.index()] = match self.function[value].kind {
+            Kind::Op(op) => self.operation(value, op),
+            Kind::Call(Call::Probe(Probe::Read)) => self.read(value),
+            Kind::Call(Call::Probe(Probe::Result)) => Some(self.result(value)),
+            Kind::Subgroup(Subgroup::Shuffle) => Some(self.shuffle(value)),
+            Kind::Subgroup(op) => self.across_subgroup(op, &args).map(Shadow::from_origin),
+            Kind::Part(part) => self.part(value, part),
+            _ => found.map(|word| self.recalled(value, word)),
+        };
+    }
+
+    /// An index that a compiler has clamped is reported as out of bounds. The access that then lands on the last element
+    /// is not the author's, and must not race there. So the probes from `first_probe` on leave those invocations out.
+    fn skip_diverted(&mut self, value: Value, first_probe: usize) {
+        if self.function[value].kind == Kind::Call(Call::Probe(Probe::Rule(Rule::Diverted))) {
+            self.diversion = Some((self.site, self.function[value].args[0]));
+        }
+        let Some((_, is_diverted)) = self.diversion.filter(|&(site, _)| site == self.site) else { return };
+        for emitted in self.body.split_off(first_probe) {
+            if let Kind::Call(Call::Probe(Probe::Access(_))) = self.function[emitted].kind {
+                let is_as_written = build!(self, BoolXor(is_diverted, { self.constant(Ty::Bool, u64::MAX) }));
+                self.function[emitted].args[0] =
+                    build!(self, BoolAnd({ self.function[emitted].args[0] }, is_as_written));
+            }
+            self.body.push(emitted);
+        }
+    }
+
+    /// Adds to an edge an argument for each shadow of its target's `params`.
+    fn pass_shadows(&mut self, source: BlockId, edge: &mut Edge, params: &[Value]) {
+        let conditions: Values = self.choices.of_edge(source, edge.target).collect();
+        let choice = self.merged(&conditions);
+        for (position, &param) in params.iter().enumerate() {
+            let Some(shadow) = self.shadow_of(param) else { continue };
+            let arg = edge.args[position];
+            let own = Shadow { origin: self.origin(arg), bits: shadow.bits.map(|_| self.undefined_bits(arg)) };
+            edge.args.extend(choice.map_or(own, |choice| self.spoiled(own, choice)).values());
+        }
     }
 }

@@ -66,11 +66,11 @@ pub(crate) fn hook_events(function: &mut Function, module: &Module) {
 /// [`optimize`], between the passes that checks, printing and a seed need.
 pub(crate) fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions) -> Result<()> {
     if options.checks.any() {
-        run!(function, check_bounds::run, module, options.checks);
+        let possible_bits = run!(function, check_bounds::run, module, options.checks);
         run!(function, opt_dead_code::run);
         run!(function, opt_promote::run);
         run!(function, opt_dead_code::run);
-        run!(function, check_values::run, module, options.checks);
+        run!(function, check_values::run, module, options.checks, possible_bits);
     }
     optimize(function, options.optimize)?;
     if options.checks.any() || module.prints() {

@@ -49,7 +49,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The operands that are ids, up to the first one whose length depends on its value.
-    pub fn id_operands(&self) -> impl Iterator<Item = Id> + 'm {
+    pub fn id_operands(self) -> impl Iterator<Item = Id> + 'm {
         let shape = grammar::shape(self.op);
         self.operands.iter().enumerate().filter(move |&(index, _)| shape.is_id(index)).map(|(_, &id)| id)
     }

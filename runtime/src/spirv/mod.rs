@@ -9,15 +9,20 @@ mod grammar;
 mod instruction;
 mod parse;
 mod symbols;
+mod unused;
+mod wgsl;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub(crate) use rspirv::spirv::{Decoration, ExecutionMode, Op};
-use rustc_hash::FxHashMap;
+use rspirv::spirv::{GlslStd450Op, MemoryAccess};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::debug::SourceLine;
 pub(crate) use self::instruction::{Id, Instruction};
 pub(crate) use self::symbols::{Assignment, Home, Path, Symbol, Symbols};
+pub(crate) use self::unused::Usage;
 use crate::error::{Result, invalid};
 
 /// A parsed and checked SPIR-V module.
@@ -36,6 +41,8 @@ pub struct Module {
     debug: debug::DebugInfo,
     /// Present if the module was read from assembly.
     listing: Option<assemble::Listing>,
+    /// The results that clamp an index, and that a WGSL compiler put in. Found when a check first asks.
+    clamps: OnceLock<FxHashSet<Id>>,
 }
 
 /// The first literal of each decoration, or 0 where it has none, by target, member and kind.
@@ -60,6 +67,17 @@ pub(crate) struct Function {
     pub blocks: Vec<Range<u32>>,
 }
 
+/// Whether an instruction is a reduction or a scan across a subgroup. Their opcodes are consecutive.
+pub(crate) fn is_subgroup_arithmetic(op: Op) -> bool {
+    (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
+}
+
+/// The `Aligned` among an access's memory operands, which start with their mask.
+pub(crate) fn declared_alignment(memory_operands: &[u32]) -> Option<u32> {
+    let &[mask, alignment, ..] = memory_operands else { return None };
+    (mask & MemoryAccess::ALIGNED.bits() != 0 && alignment.is_power_of_two()).then_some(alignment)
+}
+
 impl Module {
     /// Reads a binary module in either byte order.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -75,12 +93,6 @@ impl Module {
     /// The module as a little-endian binary.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
-    }
-
-    /// The tool that made the module, by its number in Khronos's registry of generators.
-    #[allow(dead_code)]
-    pub(crate) fn generator(&self) -> u16 {
-        (self.words[2] >> 16) as u16
     }
 
     /// One more than the largest id.
@@ -131,6 +143,13 @@ impl Module {
 
     pub(crate) fn instruction_set(&self, id: Id) -> InstructionSet {
         self.instruction_sets.get(&id).copied().unwrap_or(InstructionSet::Unknown)
+    }
+
+    /// Which instruction of `GLSL.std.450` this is, if any. Its own operands start at position 2.
+    pub(crate) fn glsl_op(&self, instruction: Instruction<'_>) -> Option<GlslStd450Op> {
+        let is_glsl =
+            instruction.op == Op::ExtInst && self.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
+        GlslStd450Op::from_u32(instruction.operand(1)).filter(|_| is_glsl)
     }
 
     /// Whether the module imports `NonSemantic.DebugPrintf`.

@@ -1,5 +1,10 @@
 //! Defects that lie in a shader alone.
 
+mod operations;
+mod packs;
+mod pointers;
+mod wgsl;
+
 use super::{kernel, pair, run};
 use crate::cases::image::objects::{self, Bound, Image, Shape};
 use crate::harness::{Case, Kernel, compile};
@@ -29,6 +34,7 @@ const PAIRS: &[Pair] = &[
     ("out_of_bounds.vector", 1, "void main() { uvec3 v = uvec3(src[1], 2, 3); dst[lid] = v[lid % @]; }", ["4", "3"]),
     ("out_of_bounds.push_constants", 1, "layout(push_constant) uniform Push { uint weights[3]; } push;
         void main() { dst[lid] = push.weights[lid % @]; }", ["4", "3"]),
+    ("out_of_bounds.unused_load", 1, "void main() { uint unused = src[lid + @]; dst[lid] = 1; }", ["200", "100"]),
     ("barrier_divergence.early_return", 2, "void main() {
             if (@ >= 1) return;
             barrier();
@@ -68,6 +74,12 @@ const PAIRS: &[Pair] = &[
         }
         uint four() { return pick(0) + pick(0) + pick(0) + pick(0); }
         void main() { dst[lid] = four() + four() + four() + four() + pick(@); }", ["1", "0"]),
+    ("uninitialized.largest_array", 1, "uint table[250000];
+        void main() {
+            if (lid != 0) return;
+            for (uint i = @; i < src[4]; i++) table[i] = i;
+            dst[0] = table[src[0]];
+        }", ["1", "0"]),
     ("uninitialized.constants_on_one_path", 1, "void main() {
             uint table[4];
             if (src[lid] >= @) table = uint[](2, 3, 5, 7);
@@ -144,7 +156,8 @@ const MATRICES: &str = r#"OpCapability Shader OpCapability VulkanMemoryModel OpC
     %void = OpTypeVoid %signature = OpTypeFunction %void
     %uint = OpTypeInt 32 0 %half = OpTypeFloat 16 %float = OpTypeFloat 32
     %n0 = OpConstant %uint 0 %n1 = OpConstant %uint 1 %n2 = OpConstant %uint 2 %n3 = OpConstant %uint 3
-    %n8 = OpConstant %uint 8 %n9 = OpConstant %uint 9 %n16 = OpConstant %uint 16 %n128 = OpConstant %uint 128
+    %n6 = OpConstant %uint 6 %n8 = OpConstant %uint 8 %n12 = OpConstant %uint 12 %n16 = OpConstant %uint 16
+    %n128 = OpConstant %uint 128
     %A = OpTypeCooperativeMatrixKHR %half %n3 %n16 %n16 %n0
     %B = OpTypeCooperativeMatrixKHR %half %n3 %n16 %n16 %n1
     %C = OpTypeCooperativeMatrixKHR %float %n3 %n16 %n16 %n2
@@ -169,11 +182,33 @@ fn matrices(name: &'static str, defective: [&'static str; 2]) -> Case {
     })
 }
 
+/// The source with its defective or its corrected text.
+fn form(source: &str, [bad, good]: [&str; 2], is_bad: bool) -> String {
+    source.replace('@', if is_bad { bad } else { good })
+}
+
+/// `defect` gives the load of a matrix in [`MATRICES`] something that depends on `%own`, the invocation's index.
+fn divided_subgroup(name: &'static str, defect: &'static [(&str, &str)]) -> Case {
+    const INDEX: [(&str, &str); 4] = [
+        ("%tile %dst OpExec", "%tile %dst %index OpExec"),
+        ("OpDecorate %words", "OpDecorate %index BuiltIn LocalInvocationIndex OpDecorate %words"),
+        ("%dst = ", "%bool = OpTypeBool %pInput = OpTypePointer Input %uint %index = OpVariable %pInput Input %dst = "),
+        ("%from = ", "%own = OpLoad %uint %index %from = "),
+    ];
+    pair(name, move |gpu, is_bad| {
+        let source = MATRICES.replacen('@', "%n0", 1).replacen('@', "%zero", 1);
+        let changes = INDEX.iter().chain(defect.iter().filter(|_| is_bad));
+        let source = changes.fold(source, |source, (old, new)| source.replacen(old, new, 1));
+        run(gpu, &Kernel::new(compile::assemble(&source)?).subgroup_size(32)).map(drop)
+    })
+}
+
 pub fn cases() -> Vec<Case> {
-    let form = |source: &str, [bad, good]: [&str; 2], is_bad| source.replace('@', if is_bad { bad } else { good });
-    let plain = PAIRS.iter().chain(super::races::PAIRS).map(|&(name, groups, source, texts)| {
-        pair(name, move |gpu, is_bad| run(gpu, &kernel(&form(source, texts, is_bad))?.groups(groups)).map(drop))
-    });
+    let plain = PAIRS.iter().chain(super::races::PAIRS).chain(operations::PAIRS).chain(packs::PAIRS).map(
+        |&(name, groups, source, texts)| {
+            pair(name, move |gpu, is_bad| run(gpu, &kernel(&form(source, texts, is_bad))?.groups(groups)).map(drop))
+        },
+    );
     let with_image = IMAGE_PAIRS.iter().map(|&(name, groups, source, texts)| {
         pair(name, move |gpu, is_bad| {
             let source =
@@ -189,8 +224,23 @@ pub fn cases() -> Vec<Case> {
         .chain(with_image)
         .chain([
             unreachable,
-            matrices("out_of_bounds.matrix_in_shared_memory", ["%n9", "%zero"]),
+            matrices("out_of_bounds.matrix_in_shared_memory", ["%n12", "%zero"]),
+            divided_subgroup("undefined_operation.matrix_offsets", &[
+                ("%from = ", "%start = OpBitwiseAnd %uint %own %n16 %from = "),
+                ("%tile %n0", "%tile %start"),
+            ]),
+            divided_subgroup("undefined_operation.matrix_strides", &[
+                ("%from = ", "%stride = OpBitwiseAnd %uint %own %n8 %from = "),
+                ("%from %n0 %n0", "%from %n0 %stride"),
+            ]),
+            divided_subgroup("undefined_operation.matrix_in_part_of_a_subgroup", &[(
+                "OpCooperativeMatrixStoreKHR",
+                "%early = OpULessThan %bool %own %n16 OpSelectionMerge %stay None OpBranchConditional %early %leave %stay
+                %leave = OpLabel OpReturn %stay = OpLabel OpCooperativeMatrixStoreKHR",
+            )]),
+            matrices("misaligned.matrix_stride", ["%n6", "%zero"]),
             matrices("uninitialized.accumulator", ["%n8", "%unset"]),
         ])
+        .chain([operations::cases, pointers::cases, wgsl::cases].into_iter().flat_map(|area| area()))
         .collect()
 }
