@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use hornito_runtime::check::Kind;
 use hornito_runtime::settings::Settings;
 use hornito_runtime::{AddressSpace, WorkerPool};
 
+use crate::check;
 use crate::messengers::Messengers;
 use crate::monitor::Monitor;
+use crate::ordering::Tracker;
 
 pub(crate) struct Context {
     pub(crate) address_space: Arc<AddressSpace>,
@@ -15,6 +18,8 @@ pub(crate) struct Context {
     pub(crate) monitor: Monitor,
     /// What the queues' threads have to say waits here for the app's next command on the device.
     pub(crate) messengers: Messengers,
+    /// Present if missing barriers are looked for.
+    pub(crate) tracker: Option<Tracker>,
     /// The zero of timestamps.
     pub(crate) epoch: Instant,
 }
@@ -26,8 +31,16 @@ impl Context {
             workers: WorkerPool::new(Settings::get().threads),
             monitor: Monitor::default(),
             messengers: messengers.deferred(),
+            tracker: check::is_on(Kind::MissingBarrier).then(Tracker::default),
             epoch: Instant::now(),
         })
+    }
+
+    /// Tells the tracker, if there is one, of a call of the app. A queue may have been waiting for that call.
+    pub(crate) fn track(&self, tell: impl FnOnce(&Tracker)) {
+        if let Some(tracker) = &self.tracker {
+            self.monitor.update(|| tell(tracker));
+        }
     }
 
     /// Wakes every waiter, and stops the dispatches of every queue: one may be spinning on what now never comes.

@@ -80,9 +80,14 @@ pub(crate) fn create(
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, message));
         }
         for index in 0..count {
-            queues.push(((family, index), Owned::new(allocator, Queue::new(context.clone(), messengers.clone()))?));
+            // An app may ask for one family twice, and gets the same queues.
+            if queues.iter().all(|(place, _)| *place != (family, index)) {
+                let queue = Queue::new(context.clone(), messengers.clone(), queues.len());
+                queues.push(((family, index), Owned::new(allocator, queue)?));
+            }
         }
     }
+    context.track(|tracker| tracker.set_queue_count(queues.len()));
     let profile = physical.profile.clone();
     let api_version = physical.requested_version.min(profile.api_version);
     let has_maintenance8 = features::is_enabled(info, "maintenance8");
@@ -108,6 +113,8 @@ pub(crate) fn get_queue2(device: &Device, info: &Valid<vk::DeviceQueueInfo2>, ou
 }
 
 pub(crate) fn wait_idle(device: &Device) -> Result {
+    // One queue may be waiting for another, so all must know that the app waits.
+    device.queues.iter().for_each(|(_, queue)| queue.expect_idle());
     device.queues.iter().try_for_each(|(_, queue)| queue::wait_idle(queue))
 }
 

@@ -124,11 +124,11 @@ static ROWS: &[Row] = rows! {
         PFN_vkCreateEvent => event::create;
         PFN_vkDestroyEvent => destroy_child::<Device, event::Event>;
         PFN_vkGetEventStatus => event::get_status;
-        PFN_vkSetEvent => event::store::<true>;
-        PFN_vkResetEvent => event::store::<false>;
-        PFN_vkCmdSetEvent => event::cmd_store::<true, _>;
-        PFN_vkCmdResetEvent => event::cmd_store::<false, _>;
-        PFN_vkCmdWaitEvents => event::cmd_wait;
+        PFN_vkSetEvent => event::set;
+        PFN_vkResetEvent => event::reset;
+        PFN_vkCmdSetEvent => barrier::set_event;
+        PFN_vkCmdResetEvent => event::cmd_reset;
+        PFN_vkCmdWaitEvents => barrier::wait_events;
         PFN_vkCmdPipelineBarrier => barrier::pipeline_barrier;
 
         PFN_vkCreateQueryPool => query_pool::create;
@@ -324,9 +324,9 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_3, (khr::synchronization2)] {
         PFN_vkQueueSubmit2 => submit::submit2;
-        PFN_vkCmdSetEvent2 => event::cmd_store::<true, _>;
-        PFN_vkCmdResetEvent2 => event::cmd_store::<false, _>;
-        PFN_vkCmdWaitEvents2 => event::cmd_wait2;
+        PFN_vkCmdSetEvent2 => barrier::set_event2;
+        PFN_vkCmdResetEvent2 => event::cmd_reset;
+        PFN_vkCmdWaitEvents2 => barrier::wait_events2;
         PFN_vkCmdPipelineBarrier2 => barrier::pipeline_barrier2;
         PFN_vkCmdWriteTimestamp2 => query_pool::cmd_write_timestamp;
     }

@@ -7,7 +7,7 @@
 //!   which run command buffers, which name the other objects.
 //! - [`abi`] turns a safe function into a C one, and knows no kind of object.
 //! - [`context`] and [`monitor`] are what a device's threads share; [`check`] and [`tools`] reach the runtime's
-//!   checker and plugins.
+//!   checker and plugins, and [`ordering`] tells the checker what orders submissions.
 //! - [`messengers`], [`stderr`], [`signals`] and [`host_memory`] deal with the host program.
 
 // Entry points take the arguments that Vulkan gives them.
@@ -31,6 +31,7 @@ mod instance;
 mod memory;
 mod messengers;
 mod monitor;
+mod ordering;
 mod physical_device;
 mod pipeline;
 mod private_data;

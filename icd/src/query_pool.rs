@@ -8,11 +8,12 @@ use ash::vk::{self, QueryPipelineStatisticFlags as Statistics, QueryResultFlags 
 
 use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
 use crate::buffer::{Buffer, bytes_of};
-use crate::command::CommandBuffer;
+use crate::command::{CommandBuffer, Transfer};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Error, Result, defect, refusal};
 use crate::host_memory;
+use crate::ordering::Tracker;
 
 /// Each takes memory at once, so a stray count could have the system end the process.
 const MOST_QUERIES: u32 = 1 << 24;
@@ -136,6 +137,9 @@ pub(crate) fn get_results(
     if size > data.len() as u64 {
         return Err(defect!(OutOfBounds, "results of {size} bytes overrun the {} that there is room for", data.len()));
     }
+    if pool.queries[queries.clone()].iter().any(|query| query.load(Ordering::Acquire) == UNAVAILABLE) {
+        device.context.track(Tracker::hurry);
+    }
     pool.read(&device.context, queries, stride, flags, |offset, bytes| {
         data.iter_mut().skip(offset as usize).zip(bytes).for_each(|(target, &byte)| _ = target.write(byte));
     })
@@ -197,7 +201,7 @@ pub(crate) fn cmd_copy_results(
     let queries = pool.range(first, count)?;
     let target = bytes_of(buffer, offset, pool.reach(count, stride, flags))?;
     let pool = pool.clone();
-    commands.record_fallible(move |context| {
+    commands.record_transfer(&Transfer::COPY_RESULTS, move |context| {
         let target = target.require()?;
         pool.read(context, queries.clone(), stride, flags, |offset, bytes| target.write(offset, bytes)).map(drop)
     })

@@ -1,63 +1,131 @@
-//! Pipeline barriers. Commands run one after another, so only the check for missing barriers has a use for them.
+//! Recording pipeline barriers and waits for events. Commands run one after another, so only the checker has a use for
+//! the barriers: they order commands, and a transition from the undefined layout discards an image's contents.
 
 use ash::vk;
-use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stage};
-use hornito_runtime::check::{Dependency, Kind, Stages};
+use hornito_runtime::check::{Dependency, Kind};
 
 use super::CommandBuffer;
-use super::recording::Command;
-use crate::abi::{Count, Unused, Valid, field};
-use crate::check;
+use super::recording::{Command, append};
+use super::stages::{Scope, dependency, finished_by, widen};
+use crate::abi::{Count, Shared, Unused, Valid, field};
 use crate::error::Result;
 use crate::memory::Span;
+use crate::sync::Event;
+use crate::{check, host_memory};
 
-impl CommandBuffer {
-    /// Records a barrier for `span`, or for all memory.
-    pub(crate) fn record_barrier(&self, dependency: Dependency, span: Option<Span>) -> Result {
-        if check::is_on(Kind::MissingBarrier) { self.push(Command::Barrier(dependency, span)) } else { Ok(()) }
+/// One memory barrier, or its part for one run of an image's bytes.
+pub(super) struct Barrier {
+    pub dependency: Dependency,
+    /// The bytes that it is for, unless it is for all memory.
+    pub span: Option<Span>,
+    /// Whether it changes the layout of those bytes.
+    pub is_transition: bool,
+}
+
+/// The barriers of one command. It stays empty unless a check needs them.
+#[derive(Default)]
+struct Barriers {
+    all: Vec<Barrier>,
+    discarded: Vec<Span>,
+}
+
+/// Adds a buffer's or an image's barrier, whose older and newer structures have the same fields for this.
+macro_rules! add {
+    ($barriers:ident, $dependency:expr, buffer $it:ident) => {{
+        let span = field!($it.buffer).optional().map(|buffer| buffer.span($it.offset, $it.size));
+        $barriers.add($dependency, Some(span.unwrap_or_default()), false)
+    }};
+    ($barriers:ident, $dependency:expr, image $it:ident) => {{
+        let spans = field!($it.image).optional().map(|image| image.spans(&$it.subresource_range));
+        // A transfer between queue families names its one transition twice, and is taken for neither.
+        let is_transition =
+            $it.old_layout != $it.new_layout && $it.src_queue_family_index == $it.dst_queue_family_index;
+        $barriers.add_image($dependency, spans.unwrap_or_default(), is_transition.then_some($it.old_layout))
+    }};
+}
+
+fn are_needed() -> bool {
+    check::is_on(Kind::MissingBarrier) || check::is_on(Kind::Uninitialized)
+}
+
+impl Barriers {
+    fn of_older(
+        [source, target]: [vk::PipelineStageFlags; 2],
+        global: &[Valid<vk::MemoryBarrier>],
+        buffers: &[Valid<vk::BufferMemoryBarrier>],
+        images: &[Valid<vk::ImageMemoryBarrier>],
+    ) -> Result<Self> {
+        let mut barriers = Self::default();
+        if !are_needed() {
+            return Ok(barriers);
+        }
+        let scopes = |from, to| dependency(Scope::of_older(source, from), Scope::of_older(target, to));
+        if global.len() + buffers.len() + images.len() == 0 {
+            barriers.add(scopes(vk::AccessFlags::NONE, vk::AccessFlags::NONE), None, false)?;
+        }
+        for it in global {
+            barriers.add(scopes(it.src_access_mask, it.dst_access_mask), None, false)?;
+        }
+        for it in buffers {
+            add!(barriers, scopes(it.src_access_mask, it.dst_access_mask), buffer it)?;
+        }
+        for it in images {
+            add!(barriers, scopes(it.src_access_mask, it.dst_access_mask), image it)?;
+        }
+        Ok(barriers)
     }
-}
 
-/// The stages that a mask names.
-fn named(mask: Stage) -> Stages {
-    let transfers = Stage::ALL_TRANSFER | Stage::COPY | Stage::BLIT | Stage::RESOLVE | Stage::CLEAR;
-    let table = [
-        (Stage::ALL_COMMANDS, Stages::all()),
-        (transfers, Stages::TRANSFER),
-        (Stage::DRAW_INDIRECT | Stage::ALL_GRAPHICS, Stages::INDIRECT),
-        (Stage::COMPUTE_SHADER, Stages::COMPUTE),
-    ];
-    table.into_iter().filter(|row| mask.intersects(row.0)).map(|row| row.1).collect()
-}
-
-/// The stages of `mask` whose kind of access is in `access`. `kinds` has those of transfers, counts and shaders.
-fn accessing(mask: Stage, access: Access, any: Access, kinds: [Access; 3]) -> Stages {
-    let rows = [Stages::TRANSFER, Stages::INDIRECT, Stages::COMPUTE].into_iter().zip(kinds);
-    named(mask) & rows.filter(|row| access.intersects(any | row.1)).map(|row| row.0).collect()
-}
-
-fn dependency(source: (Stage, Access), target: (Stage, Access)) -> Dependency {
-    let (mut waits_for, mut blocks) = (named(source.0), named(target.0));
-    // A wait takes in the stages that come logically earlier or later.
-    waits_for.set(Stages::INDIRECT, waits_for.intersects(Stages::INDIRECT | Stages::COMPUTE));
-    blocks.set(Stages::COMPUTE, blocks.intersects(Stages::INDIRECT | Stages::COMPUTE));
-    let writes = [Access::TRANSFER_WRITE, Access::NONE, Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE];
-    let by_shaders = Access::SHADER_READ | Access::SHADER_STORAGE_READ | Access::SHADER_SAMPLED_READ;
-    let reads = [Access::TRANSFER_READ, Access::INDIRECT_COMMAND_READ, by_shaders | Access::UNIFORM_READ];
-    Dependency {
-        waits_for: if source.0.contains(Stage::BOTTOM_OF_PIPE) { Stages::all() } else { waits_for },
-        flushes: accessing(source.0, source.1, Access::MEMORY_WRITE, writes),
-        blocks: if target.0.contains(Stage::TOP_OF_PIPE) { Stages::all() } else { blocks },
-        shows: accessing(target.0, target.1, Access::MEMORY_READ, reads),
+    fn new(info: &Valid<vk::DependencyInfo>) -> Result<Self> {
+        let mut barriers = Self::default();
+        if !are_needed() {
+            return Ok(barriers);
+        }
+        macro_rules! scopes {
+            ($it:ident) => {
+                dependency(
+                    Scope { stages: $it.src_stage_mask, access: $it.src_access_mask },
+                    Scope { stages: $it.dst_stage_mask, access: $it.dst_access_mask },
+                )
+            };
+        }
+        for it in field!(info.p_memory_barriers[memory_barrier_count])? {
+            barriers.add(scopes!(it), None, false)?;
+        }
+        for it in field!(info.p_buffer_memory_barriers[buffer_memory_barrier_count])? {
+            add!(barriers, scopes!(it), buffer it)?;
+        }
+        for it in field!(info.p_image_memory_barriers[image_memory_barrier_count])? {
+            add!(barriers, scopes!(it), image it)?;
+        }
+        Ok(barriers)
     }
-}
 
-fn buffer_span(buffer: &Valid<vk::Buffer>, offset: u64, size: u64) -> Option<Span> {
-    Some(buffer.optional().map(|buffer| buffer.span(offset, size)).unwrap_or_default())
-}
+    fn add(&mut self, dependency: Dependency, span: Option<Span>, is_transition: bool) -> Result {
+        host_memory::push(&mut self.all, Barrier { dependency, span, is_transition })
+    }
 
-fn image_span(image: &Valid<vk::Image>) -> Option<Span> {
-    Some(image.optional().map(|image| image.span()).unwrap_or_default())
+    /// `old_layout` is given for a transition.
+    fn add_image(&mut self, dependency: Dependency, spans: Vec<Span>, old_layout: Option<vk::ImageLayout>) -> Result {
+        if spans.is_empty() {
+            return self.add(dependency, Some(Span::default()), false);
+        }
+        if old_layout == Some(vk::ImageLayout::UNDEFINED) {
+            append(&mut self.discarded, spans.iter().cloned())?;
+        }
+        spans.into_iter().try_for_each(|span| self.add(dependency, Some(span), old_layout.is_some()))
+    }
+
+    /// Records them. They wait for `events`, or for the earlier commands if there are none.
+    fn record(self, commands: &CommandBuffer, events: Vec<Shared<Event>>) -> Result {
+        let Self { all, discarded } = self;
+        if !all.is_empty() || !events.is_empty() {
+            commands.push(Command::Barriers { barriers: all.into(), events: events.into() })?;
+        }
+        if discarded.is_empty() {
+            return Ok(());
+        }
+        commands.record(move |_| discarded.iter().filter_map(Span::resolve).for_each(|bytes| bytes.note_discarded()))
+    }
 }
 
 pub(crate) fn pipeline_barrier(
@@ -72,41 +140,47 @@ pub(crate) fn pipeline_barrier(
     _: Count,
     images: &[Valid<vk::ImageMemoryBarrier>],
 ) -> Result {
-    if !check::is_on(Kind::MissingBarrier) {
-        return Ok(());
-    }
-    let widen = |stages: vk::PipelineStageFlags, access: vk::AccessFlags| {
-        (Stage::from_raw(stages.as_raw().into()), Access::from_raw(access.as_raw().into()))
-    };
-    let record = |from, to, span| commands.record_barrier(dependency(widen(source, from), widen(target, to)), span);
-    global.iter().try_for_each(|it| record(it.src_access_mask, it.dst_access_mask, None))?;
-    for it in buffers {
-        record(it.src_access_mask, it.dst_access_mask, buffer_span(field!(it.buffer), it.offset, it.size))?;
-    }
-    images.iter().try_for_each(|it| record(it.src_access_mask, it.dst_access_mask, image_span(field!(it.image))))?;
-    if global.len() + buffers.len() + images.len() == 0 {
-        record(vk::AccessFlags::NONE, vk::AccessFlags::NONE, None)?;
-    }
-    Ok(())
+    Barriers::of_older([source, target], global, buffers, images)?.record(commands, Vec::new())
 }
 
 pub(crate) fn pipeline_barrier2(commands: &CommandBuffer, info: &Valid<vk::DependencyInfo>) -> Result {
-    if !check::is_on(Kind::MissingBarrier) {
-        return Ok(());
-    }
-    macro_rules! scopes {
-        ($it:ident) => {
-            dependency(($it.src_stage_mask, $it.src_access_mask), ($it.dst_stage_mask, $it.dst_access_mask))
-        };
-    }
-    for it in field!(info.p_memory_barriers[memory_barrier_count])? {
-        commands.record_barrier(scopes!(it), None)?;
-    }
-    for it in field!(info.p_buffer_memory_barriers[buffer_memory_barrier_count])? {
-        commands.record_barrier(scopes!(it), buffer_span(field!(it.buffer), it.offset, it.size))?;
-    }
-    for it in field!(info.p_image_memory_barriers[image_memory_barrier_count])? {
-        commands.record_barrier(scopes!(it), image_span(field!(it.image)))?;
+    Barriers::new(info)?.record(commands, Vec::new())
+}
+
+pub(crate) fn set_event(commands: &CommandBuffer, event: &Shared<Event>, stages: vk::PipelineStageFlags) -> Result {
+    commands.push(Command::SetEvent(event.clone(), finished_by(widen(stages))))
+}
+
+pub(crate) fn set_event2(commands: &CommandBuffer, event: &Shared<Event>, info: &Valid<vk::DependencyInfo>) -> Result {
+    let stages = Barriers::new(info)?.all.iter().map(|barrier| barrier.dependency.waits_for).collect();
+    commands.push(Command::SetEvent(event.clone(), stages))
+}
+
+pub(crate) fn wait_events(
+    commands: &CommandBuffer,
+    _: Count,
+    events: &[Valid<vk::Event>],
+    source: vk::PipelineStageFlags,
+    target: vk::PipelineStageFlags,
+    _: Count,
+    global: &[Valid<vk::MemoryBarrier>],
+    _: Count,
+    buffers: &[Valid<vk::BufferMemoryBarrier>],
+    _: Count,
+    images: &[Valid<vk::ImageMemoryBarrier>],
+) -> Result {
+    let events = host_memory::collect(events.iter().map(|event| event.get().cloned()))?;
+    Barriers::of_older([source, target], global, buffers, images)?.record(commands, events)
+}
+
+pub(crate) fn wait_events2(
+    commands: &CommandBuffer,
+    _: Count,
+    events: &[Valid<vk::Event>],
+    infos: &[Valid<vk::DependencyInfo>],
+) -> Result {
+    for (event, info) in events.iter().zip(infos) {
+        Barriers::new(info)?.record(commands, vec![event.get()?.clone()])?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::recording::{Command, Recording};
+use super::recording::{Command, Recording, Transfer};
 use crate::abi::{Count, Parent, Shared, Unused, Valid, object};
 use crate::context::Context;
 use crate::descriptor::DescriptorSetLayout;
@@ -58,15 +58,16 @@ impl CommandBuffer {
 
     /// Adds a command, which the queue's thread runs each time the buffer is submitted.
     pub(crate) fn record(&self, action: impl Fn(&Context) + Send + Sync + 'static) -> Result {
-        self.record_fallible(move |context| {
-            action(context);
-            Ok(())
-        })
+        self.push(Command::Run(Box::new(action)))
     }
 
-    /// As [`Self::record`]. An error of `action` loses the device.
-    pub(crate) fn record_fallible(&self, action: impl Fn(&Context) -> Result + Send + Sync + 'static) -> Result {
-        self.push(Command::Run(Box::new(action)))
+    /// As [`Self::record`], for a command that accesses buffers or images. An error of `action` loses the device.
+    pub(crate) fn record_transfer(
+        &self,
+        transfer: &'static Transfer,
+        action: impl Fn(&Context) -> Result + Send + Sync + 'static,
+    ) -> Result {
+        self.push(Command::Transfer(transfer, Box::new(action)))
     }
 
     /// Starts to count the invocations of the dispatches that follow.

@@ -40,7 +40,12 @@ struct State<'a> {
 
 impl Recording {
     /// Gives the number of invocations that were dispatched.
-    pub(crate) fn execute(&self, context: &Context, executor: &mut Executor, unordered: &mut Unordered) -> Result<u64> {
+    pub(crate) fn execute(
+        &self,
+        context: &Context,
+        executor: &mut Executor,
+        unordered: &mut Unordered<'_>,
+    ) -> Result<u64> {
         let mut state = State {
             pipeline: None,
             sets: [BoundSet::Pushed(&[]); _],
@@ -50,7 +55,7 @@ impl Recording {
         };
         let mut before_count = 0;
         for (position, command) in self.commands.iter().enumerate() {
-            let is_exposed = |unordered: &Unordered| unordered.is_exposed(self, position);
+            let is_exposed = |unordered: &Unordered<'_>| unordered.is_exposed(self, position);
             context.monitor.check()?;
             match command {
                 Command::BindPipeline(pipeline) => state.pipeline = Some(pipeline),
@@ -69,38 +74,34 @@ impl Recording {
                     state.dispatch(context, executor, *base, *count, is_exposed(unordered).then_some(unordered))?;
                 }
                 Command::DispatchIndirect(counts) => {
-                    let (messengers, is_exposed) = (&context.messengers, is_exposed(unordered));
-                    let count =
-                        unordered.run(messengers, ("an indirect dispatch", Stages::INDIRECT), is_exposed, || {
-                            read_counts(counts)
-                        })?;
+                    let is_exposed = is_exposed(unordered);
+                    let read = || read_counts(counts);
+                    let count = unordered.run("vkCmdDispatchIndirect", Stages::INDIRECT, is_exposed, read)?;
                     if check::is_on(Kind::UndefinedOperation) && (0..3).any(|axis| count[axis] > WORKGROUP_COUNT[axis])
                     {
-                        check::report(messengers, &Finding::indirect_dispatch(count, WORKGROUP_COUNT));
+                        check::report(&context.messengers, &Finding::indirect_dispatch(count, WORKGROUP_COUNT));
                     } else {
                         state.dispatch(context, executor, [0; 3], count, is_exposed.then_some(unordered))?;
                     }
                 }
                 Command::Execute(secondary) => {
-                    let own_sequel = unordered.sequel;
-                    unordered.sequel = unordered.stages_after(self, position);
+                    let own_sequel = unordered.outlook.sequel;
+                    unordered.outlook.sequel = unordered.stages_after(self, position);
                     state.invocations += secondary.execute(context, executor, unordered)?;
-                    unordered.sequel = own_sequel;
+                    unordered.outlook.sequel = own_sequel;
                     // A secondary command buffer leaves the primary one's state undefined.
                     state.is_pushed.fill(false);
                 }
-                Command::Run(action) => {
+                Command::Transfer(transfer, action) => {
                     let action = || tools::transfer(|| action(context));
-                    unordered.run(
-                        &context.messengers,
-                        ("a transfer command", Stages::TRANSFER),
-                        is_exposed(unordered),
-                        action,
-                    )?;
+                    unordered.run(transfer.name, transfer.stage, is_exposed(unordered), action)?;
                 }
-                Command::Barrier(dependency, span) => {
-                    unordered.barrier(*dependency, span.as_ref(), unordered.stages_after(self, position));
+                Command::Run(action) => action(context),
+                Command::Barriers { barriers, events } => {
+                    events.iter().try_for_each(|event| context.monitor.wait(|| event.is_set()))?;
+                    unordered.pass(barriers, events, is_exposed(unordered));
                 }
+                Command::SetEvent(event, stages) => event.set(context, unordered.event_scope(*stages)),
                 Command::BeginCount => before_count = state.invocations,
                 Command::EndCount(action) => action(context, state.invocations - before_count),
             }
@@ -123,7 +124,7 @@ impl State<'_> {
         executor: &mut Executor,
         base: [u32; 3],
         count: [u32; 3],
-        unordered: Option<&mut Unordered>,
+        unordered: Option<&Unordered<'_>>,
     ) -> Result {
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
         host_memory::check_last_resort()?;
@@ -144,7 +145,7 @@ impl State<'_> {
         if concerns(pipeline) {
             let (name, footprint) = inspect(&context.messengers, executor, pipeline, dispatch, unordered.is_some())?;
             if let Some(unordered) = unordered {
-                unordered.add(&context.messengers, name, Stages::COMPUTE, footprint);
+                unordered.add(name, Stages::COMPUTE, footprint);
             }
         } else {
             executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))?;

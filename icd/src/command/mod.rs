@@ -11,9 +11,10 @@ mod execute;
 mod inspect;
 pub(crate) mod pool;
 mod recording;
+pub(crate) mod stages;
 pub(crate) mod transfer;
 mod unordered;
 
 pub(crate) use buffer::CommandBuffer;
-pub(crate) use recording::Recording;
+pub(crate) use recording::{Recording, Transfer};
 pub(crate) use unordered::Unordered;

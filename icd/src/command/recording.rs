@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use hornito_runtime::check::{Dependency, Stages};
+use hornito_runtime::check::Stages;
 
+use super::barrier::Barrier;
 use crate::abi::Shared;
 use crate::context::Context;
 use crate::descriptor::{DescriptorSet, Slot};
@@ -12,9 +13,31 @@ use crate::error::Result;
 use crate::host_memory;
 use crate::memory::Span;
 use crate::pipeline::Pipeline;
+use crate::sync::Event;
 
 type Action = dyn Fn(&Context) -> Result + Send + Sync;
+type PlainAction = dyn Fn(&Context) + Send + Sync;
 type CountAction = dyn Fn(&Context, u64) + Send + Sync;
+
+/// A kind of transfer command, as the checker sees it.
+pub(crate) struct Transfer {
+    pub(super) name: &'static str,
+    pub(super) stage: Stages,
+}
+
+impl Transfer {
+    pub(crate) const COPY_BUFFER: Self = Self { name: "vkCmdCopyBuffer", stage: Stages::COPY };
+    pub(crate) const COPY_IMAGE: Self = Self { name: "vkCmdCopyImage", stage: Stages::COPY };
+    pub(crate) const COPY_TO_IMAGE: Self = Self { name: "vkCmdCopyBufferToImage", stage: Stages::COPY };
+    pub(crate) const COPY_TO_BUFFER: Self = Self { name: "vkCmdCopyImageToBuffer", stage: Stages::COPY };
+    pub(crate) const COPY_RESULTS: Self = Self { name: "vkCmdCopyQueryPoolResults", stage: Stages::COPY };
+    pub(crate) const BLIT: Self = Self { name: "vkCmdBlitImage", stage: Stages::BLIT };
+    pub(crate) const RESOLVE: Self = Self { name: "vkCmdResolveImage", stage: Stages::RESOLVE };
+    pub(crate) const FILL: Self = Self { name: "vkCmdFillBuffer", stage: Stages::CLEAR };
+    pub(crate) const UPDATE: Self = Self { name: "vkCmdUpdateBuffer", stage: Stages::CLEAR };
+    pub(crate) const CLEAR_COLOR: Self = Self { name: "vkCmdClearColorImage", stage: Stages::CLEAR };
+    pub(crate) const CLEAR_DEPTH: Self = Self { name: "vkCmdClearDepthStencilImage", stage: Stages::CLEAR };
+}
 
 /// Ranges are into the arrays of the [`Recording`]. Set numbers and push constants are within the device's limits.
 pub(super) enum Command {
@@ -39,9 +62,16 @@ pub(super) enum Command {
     DispatchIndirect(Span),
     /// A secondary command buffer, which has none of its own.
     Execute(Arc<Recording>),
-    Run(Box<Action>),
-    /// For these bytes, or for all memory.
-    Barrier(Dependency, Option<Span>),
+    Transfer(&'static Transfer, Box<Action>),
+    /// A command that accesses no buffer or image.
+    Run(Box<PlainAction>),
+    /// They wait for the events, or for the earlier commands if there are none.
+    Barriers {
+        barriers: Box<[Barrier]>,
+        events: Box<[Shared<Event>]>,
+    },
+    /// After these stages.
+    SetEvent(Shared<Event>, Stages),
     BeginCount,
     EndCount(Box<CountAction>),
 }

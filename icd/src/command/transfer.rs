@@ -4,7 +4,7 @@ use ash::vk;
 use hornito_runtime::check::{Finding, Kind};
 
 use super::CommandBuffer;
-use super::recording::append;
+use super::recording::{Transfer, append};
 use crate::abi::{Count, Parent, Shared, Valid, field};
 use crate::buffer::{Buffer, bytes_of};
 use crate::check;
@@ -20,7 +20,7 @@ fn copy(
 ) -> Result {
     let source = bytes_of(source, from, size)?;
     let target = bytes_of(target, to, size)?;
-    commands.record_fallible(move |_| {
+    commands.record_transfer(&Transfer::COPY_BUFFER, move |_| {
         target.require()?.copy_from(&source.require()?);
         Ok(())
     })
@@ -63,7 +63,7 @@ pub(crate) fn fill_buffer(
         let finding = Finding::of_command(Kind::Misaligned, "vkCmdFillBuffer", "recorded", message);
         check::report(commands.messengers(), &finding);
     }
-    commands.record_fallible(move |_| {
+    commands.record_transfer(&Transfer::FILL, move |_| {
         let target = target.require()?;
         target.fill(word);
         target.write(size / 4 * 4, &word.to_ne_bytes());
@@ -81,5 +81,5 @@ pub(crate) fn update_buffer(
     let target = bytes_of(buffer, offset, data.len() as u64)?;
     let mut copy = Vec::new();
     append(&mut copy, data.iter().copied())?;
-    commands.record_fallible(move |_| target.require().map(|target| target.write(0, &copy)))
+    commands.record_transfer(&Transfer::UPDATE, move |_| target.require().map(|target| target.write(0, &copy)))
 }

@@ -51,8 +51,29 @@ impl Image {
     }
 
     /// The bytes of the whole image.
-    pub(crate) fn span(&self) -> Span {
+    fn span(&self) -> Span {
         self.backing.span(0, vk::WHOLE_SIZE)
+    }
+
+    /// The bytes of those levels and layers of `part` that the image has.
+    pub(crate) fn spans(&self, part: &vk::ImageSubresourceRange) -> Vec<Span> {
+        let info = self.layout.info();
+        let mut spans = Vec::new();
+        for aspect in aspects(part.aspect_mask) {
+            let levels = range(part.base_mip_level, part.level_count);
+            for LevelLayout { offset, pitch, extent, .. } in levels.map_while(|it| self.layout.level(aspect, it)) {
+                let layer_size = pitch[2] * u64::from(extent[2] / info.layers);
+                let level = self.backing.span(offset, layer_size * u64::from(info.layers));
+                let bytes = |layers: u32| layer_size * u64::from(layers);
+                let is_volume = info.extent[2] > 1;
+                spans.push(if is_volume {
+                    level
+                } else {
+                    level.slice(bytes(part.base_array_layer), bytes(part.layer_count))
+                });
+            }
+        }
+        spans
     }
 
     /// The texels. Fails if no memory is bound, or it has been freed.

@@ -7,7 +7,7 @@ use super::region::{Region, aspects_of, coordinates, layers_of, levels_of};
 use super::{Image, sampler};
 use crate::abi::{Count, Shared, Unused, Valid, field};
 use crate::buffer::{Buffer, bytes_of};
-use crate::command::CommandBuffer;
+use crate::command::{CommandBuffer, Transfer};
 use crate::error::{Result, defect, refusal};
 
 type Layout = Unused<vk::ImageLayout>;
@@ -42,7 +42,7 @@ fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: v
     source.check(count)?;
     target.check(count)?;
     check_block_sizes(source.block_size(), target.block_size())?;
-    commands.record_fallible(move |_| {
+    commands.record_transfer(&Transfer::COPY_IMAGE, move |_| {
         target.blocks()?.copy_from(&source.blocks()?, count);
         Ok(())
     })
@@ -102,7 +102,8 @@ impl BufferCopy<'_> {
             texels.check(count)?;
             check_block_sizes(format.block_bytes(), texels.block_size())?;
             let bytes = bytes_of(self.buffer, region.buffer_offset, Blocks::reach(format, shape, count))?;
-            commands.record_fallible(move |_| {
+            let transfer = if to_image { &Transfer::COPY_TO_IMAGE } else { &Transfer::COPY_TO_BUFFER };
+            commands.record_transfer(transfer, move |_| {
                 let buffer = Blocks::in_buffer(bytes.require()?, format, shape);
                 let image = texels.blocks()?;
                 if to_image {
@@ -178,7 +179,7 @@ fn blit_region(
             side.check(side.format.blocks(extent))?;
         }
         check_writable(target.format)?;
-        commands.record_fallible(move |_| {
+        commands.record_transfer(&Transfer::BLIT, move |_| {
             target.view()?.blit(to, &source.view()?, from, filter);
             Ok(())
         })?;
@@ -214,7 +215,7 @@ fn resolve_pair(commands: &CommandBuffer, source: Region, target: Region, extent
     source.check(extent)?;
     target.check(extent)?;
     check_writable(target.format)?;
-    commands.record_fallible(move |_| {
+    commands.record_transfer(&Transfer::RESOLVE, move |_| {
         target.view()?.resolve(target.corner, &source.view()?, source.corner, extent);
         Ok(())
     })
@@ -252,7 +253,8 @@ fn clear(
             image.level(aspect, levels.start).map_err(|error| error.about(image))?;
             let (image, levels, slices) = (image.clone(), levels.clone(), slices.clone());
             let value = value(aspect);
-            commands.record_fallible(move |_| {
+            let transfer = if aspect == Aspect::Color { &Transfer::CLEAR_COLOR } else { &Transfer::CLEAR_DEPTH };
+            commands.record_transfer(transfer, move |_| {
                 image.view(aspect, levels.clone(), slices.clone()).map(|view| view.clear(value))
             })?;
         }

@@ -4,13 +4,12 @@ mod step;
 pub(crate) mod submit;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Barrier};
 use std::thread::{self, JoinHandle};
 
 use ash::vk;
-use hornito_runtime::check::{Kind, Stages};
 use hornito_runtime::{Executor, FloatMode};
 use parking_lot::Mutex;
 
@@ -21,45 +20,29 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::messengers::Messengers;
 use crate::monitor::spin;
-use crate::{check, host_memory, signals};
+use crate::ordering::Start;
+use crate::{host_memory, signals};
 
 /// Shaders are compiled on this stack. Only the pages that are touched cost anything.
 const STACK_SIZE: usize = 64 << 20;
 
-type Thread = (Sender<Vec<Step>>, JoinHandle<()>);
+struct Submission {
+    /// Present if missing barriers are looked for.
+    start: Option<Box<Start>>,
+    steps: Vec<Step>,
+}
+
+type Thread = (Sender<Submission>, JoinHandle<()>);
 
 pub(crate) struct Queue {
     context: Arc<Context>,
     messengers: Messengers,
     /// Started by the first submission.
     thread: Mutex<Option<Thread>>,
-    backlog: Arc<Backlog>,
-}
-
-#[derive(Default)]
-struct Backlog {
+    /// Its place among the device's queues.
+    number: usize,
     /// Submissions that have not finished.
-    pending: AtomicU64,
-    /// The app has begun to wait for the queue since its last submission.
-    is_awaited: AtomicBool,
-}
-
-impl Backlog {
-    /// The stages of the commands that may follow a recording with nothing to order them. `rest` is what is left
-    /// of its submission. The app is taken to wait for whatever it has asked to be signalled.
-    fn sequel(&self, rest: &[Step]) -> Stages {
-        if !check::is_on(Kind::MissingBarrier) {
-            return Stages::empty();
-        }
-        let mut stages = Stages::empty();
-        for step in rest {
-            let Step::Execute(recording) = step else { return stages };
-            stages |= recording.stages();
-        }
-        // Waiting a moment for the app's next call only saves work: that call decides what is reported.
-        let is_last = || self.is_awaited.load(Ordering::Acquire) && self.pending.load(Ordering::Acquire) == 1;
-        spin(|| is_last().then_some(stages)).unwrap_or(stages | Stages::TRANSFER | Stages::COMPUTE)
-    }
+    pending: Arc<AtomicU64>,
 }
 
 object!(Queue, vk::Queue as Parent);
@@ -75,29 +58,32 @@ impl Parent for Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(context: Arc<Context>, messengers: Messengers) -> Self {
-        Self { context, messengers, thread: Mutex::default(), backlog: Arc::default() }
+    pub(crate) fn new(context: Arc<Context>, messengers: Messengers, number: usize) -> Self {
+        Self { context, messengers, thread: Mutex::default(), number, pending: Arc::default() }
+    }
+
+    /// Tells the checker that the app is about to wait for all that the queue has.
+    pub(crate) fn expect_idle(&self) {
+        self.context.track(|tracker| tracker.expect_idle(self.number));
     }
 
     fn enqueue(&self, mut steps: Vec<Step>) -> Result {
-        let marks_idleness = check::is_on(Kind::MissingBarrier);
-        host_memory::grow(&mut steps, marks_idleness.into())?;
+        host_memory::check()?;
         let mut thread = self.thread.lock();
         let (sender, _) = match &mut *thread {
             Some(running) => running,
             idle => idle.insert(self.start()?),
         };
         // Nothing can fail from here on, so a refused submission leaves its semaphores as they were.
-        for step in &mut steps {
-            if let Step::Wait(semaphore, value) = step {
-                *value = semaphore.enqueue_wait(*value);
-            }
-        }
-        if self.backlog.is_awaited.swap(false, Ordering::AcqRel) && marks_idleness {
-            steps.insert(0, Step::Idle);
-        }
-        self.backlog.pending.fetch_add(1, Ordering::Release);
-        sender.send(steps).map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
+        steps.iter_mut().for_each(Step::enqueue);
+        let mut start = None;
+        self.context.track(|tracker| {
+            let mut planner = tracker.plan(self.number);
+            steps.iter().for_each(|step| step.plan(&mut planner));
+            start = Some(Box::new(planner.finish()));
+        });
+        self.pending.fetch_add(1, Ordering::Release);
+        sender.send(Submission { start, steps }).map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
     }
 
     fn start(&self) -> Result<Thread> {
@@ -106,10 +92,10 @@ impl Queue {
         host_memory::probe(STACK_SIZE)?;
         let ((sender, receiver), started) = (channel(), Arc::new(Barrier::new(2)));
         let starting = started.clone();
-        let (context, backlog) = (self.context.clone(), self.backlog.clone());
+        let (context, number, pending) = (self.context.clone(), self.number, self.pending.clone());
         let work = move || {
             starting.wait();
-            let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, &receiver, &backlog)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, number, &receiver, &pending)));
             // A device is lost once. What fails after that was only stopped.
             if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic)))
                 && context.monitor.check().is_ok()
@@ -140,25 +126,30 @@ impl Drop for Queue {
 }
 
 /// Runs submissions until the queue is destroyed or one of them fails.
-fn serve(context: &Context, submissions: &Receiver<Vec<Step>>, backlog: &Backlog) -> Result {
+fn serve(context: &Context, number: usize, submissions: &Receiver<Submission>, pending: &AtomicU64) -> Result {
     let _mode = FloatMode::enter(true);
-    let (mut executor, mut unordered) = (Executor::new(context.workers.clone()), Unordered::default());
-    while let Some(steps) = spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok()) {
-        let mut steps = steps.into_iter();
-        while let Some(step) = steps.next() {
-            if matches!(step, Step::Execute(_)) {
-                unordered.sequel = backlog.sequel(steps.as_slice());
-            }
-            step.run(context, &mut executor, &mut unordered)?;
+    let mut executor = Executor::new(context.workers.clone());
+    let mut unordered = Unordered::new(context, number);
+    while let Some(submission) = spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok()) {
+        let tracking = context.tracker.as_ref().zip(submission.start);
+        if let Some((tracker, start)) = &tracking {
+            tracker.begin_submission(number, start);
+            unordered.submission = start.number;
         }
-        context.monitor.update(|| _ = backlog.pending.fetch_sub(1, Ordering::Release));
+        submission.steps.into_iter().try_for_each(|step| step.run(context, &mut executor, &mut unordered))?;
+        if let Some((tracker, start)) = &tracking {
+            tracker.end_submission(start.number);
+        }
+        context.monitor.update(|| _ = pending.fetch_sub(1, Ordering::Release));
     }
     Ok(())
 }
 
 pub(crate) fn wait_idle(queue: &Queue) -> Result {
-    queue.backlog.is_awaited.store(true, Ordering::Release);
-    queue.context.monitor.wait(|| queue.backlog.pending.load(Ordering::Acquire) == 0)
+    queue.expect_idle();
+    queue.context.monitor.wait(|| queue.pending.load(Ordering::Acquire) == 0)?;
+    queue.context.track(|tracker| tracker.learn_idle(queue.number));
+    Ok(())
 }
 
 #[cfg(test)]
@@ -172,7 +163,7 @@ mod tests {
         let commands = CommandBuffer::new(vk::CommandBufferLevel::PRIMARY, messengers.clone());
         commands.record(|_| panic!("on purpose")).unwrap();
         assert_eq!(buffer::end(&commands), vk::Result::SUCCESS);
-        let queue = Queue::new(Context::new(&messengers), messengers);
+        let queue = Queue::new(Context::new(&messengers), messengers, 0);
         queue.enqueue(vec![Step::Execute(commands.executable().unwrap())]).unwrap();
         assert_eq!(wait_idle(&queue).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
     }

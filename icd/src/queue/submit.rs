@@ -4,18 +4,17 @@ use ash::vk;
 use hornito_runtime::SparseBind;
 
 use super::Queue;
-use super::step::Step;
-use crate::abi::{Count, Shared, Valid, field};
+use super::step::{Operation, Step};
+use crate::abi::{Count, Valid, field};
+use crate::command::stages::{blocked_by, finished_by, widen};
 use crate::error::{Result, refusal};
 use crate::host_memory;
 use crate::memory::Backing;
-use crate::sync::Semaphore;
 
 #[derive(Default)]
 struct Steps(Vec<Step>);
 
-/// [`Step::Wait`] or [`Step::Signal`].
-type Operation = fn(Shared<Semaphore>, u64) -> Step;
+type Mask = vk::PipelineStageFlags2;
 
 impl Steps {
     fn push(&mut self, step: Step) -> Result {
@@ -27,37 +26,36 @@ impl Steps {
         self.push(Step::Execute(commands.executable().map_err(|error| error.about(commands))?))
     }
 
-    fn semaphores(&mut self, operation: Operation, infos: &[Valid<vk::SemaphoreSubmitInfo>]) -> Result {
-        infos.iter().try_for_each(|info| self.push(operation(field!(info.semaphore).get()?.clone(), info.value)))
+    fn wait(&mut self, semaphore: &Valid<vk::Semaphore>, value: u64, mask: Mask) -> Result {
+        self.push(Step::Wait(Operation { semaphore: semaphore.get()?.clone(), value, stages: blocked_by(mask) }))
     }
 
-    /// A batch whose semaphores have their values in a structure apart, and whose work `body` adds.
+    fn signal(&mut self, semaphore: &Valid<vk::Semaphore>, value: u64, mask: Mask) -> Result {
+        self.push(Step::Signal(Operation { semaphore: semaphore.get()?.clone(), value, stages: finished_by(mask) }))
+    }
+
+    /// A batch whose semaphores have their values and stages apart, and whose work `body` adds.
     fn older_batch(
         &mut self,
         [waits, signals]: [&[Valid<vk::Semaphore>]; 2],
+        wait_masks: &[Valid<vk::PipelineStageFlags>],
         timeline: Option<&Valid<vk::TimelineSemaphoreSubmitInfo>>,
         body: impl FnOnce(&mut Self) -> Result,
     ) -> Result {
-        let add = |steps: &mut Self,
-                   operation: Operation,
-                   semaphores: &[Valid<vk::Semaphore>],
-                   values: Option<&[Valid<u64>]>| {
-            let values = values.into_iter().flatten().map(|value| **value).chain(std::iter::repeat(0));
-            semaphores.iter().zip(values).try_for_each(|(it, value)| steps.push(operation(it.get()?.clone(), value)))
-        };
-        add(
-            self,
-            Step::Wait,
-            waits,
-            timeline.map(|it| field!(it.p_wait_semaphore_values[wait_semaphore_value_count] if any)),
-        )?;
+        let wait_values = timeline.map(|it| field!(it.p_wait_semaphore_values[wait_semaphore_value_count] if any));
+        let signal_values =
+            timeline.map(|it| field!(it.p_signal_semaphore_values[signal_semaphore_value_count] if any));
+        let value =
+            |values: Option<&[Valid<u64>]>, index: usize| values.and_then(|it| it.get(index)).map_or(0, |it| **it);
+        for (index, semaphore) in waits.iter().enumerate() {
+            let mask = wait_masks.get(index).map_or(Mask::ALL_COMMANDS, |mask| widen(**mask));
+            self.wait(semaphore, value(wait_values, index), mask)?;
+        }
         body(self)?;
-        add(
-            self,
-            Step::Signal,
-            signals,
-            timeline.map(|it| field!(it.p_signal_semaphore_values[signal_semaphore_value_count] if any)),
-        )
+        for (index, semaphore) in signals.iter().enumerate() {
+            self.signal(semaphore, value(signal_values, index), Mask::ALL_COMMANDS)?;
+        }
+        Ok(())
     }
 
     /// A sparse resource has addresses of its own, so what was made from it earlier follows every bind.
@@ -88,11 +86,16 @@ fn submit_each<T>(
 
 pub(crate) fn submit2(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo2>], fence: Valid<vk::Fence>) -> Result {
     submit_each(queue, batches, fence, |steps, batch| {
-        steps.semaphores(Step::Wait, field!(batch.p_wait_semaphore_infos[wait_semaphore_info_count])?)?;
+        for info in field!(batch.p_wait_semaphore_infos[wait_semaphore_info_count])? {
+            steps.wait(field!(info.semaphore), info.value, info.stage_mask)?;
+        }
         for info in field!(batch.p_command_buffer_infos[command_buffer_info_count])? {
             steps.execute(field!(info.command_buffer))?;
         }
-        steps.semaphores(Step::Signal, field!(batch.p_signal_semaphore_infos[signal_semaphore_info_count])?)
+        for info in field!(batch.p_signal_semaphore_infos[signal_semaphore_info_count])? {
+            steps.signal(field!(info.semaphore), info.value, info.stage_mask)?;
+        }
+        Ok(())
     })
 }
 
@@ -100,7 +103,8 @@ pub(crate) fn submit(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo>],
     submit_each(queue, batches, fence, |steps, batch| {
         let waits = field!(batch.p_wait_semaphores[wait_semaphore_count])?;
         let signals = field!(batch.p_signal_semaphores[signal_semaphore_count])?;
-        steps.older_batch([waits, signals], batch.next(), |steps| {
+        let masks = field!(batch.p_wait_dst_stage_mask[wait_semaphore_count] if any);
+        steps.older_batch([waits, signals], masks, batch.next(), |steps| {
             field!(batch.p_command_buffers[command_buffer_count])?.iter().try_for_each(|it| steps.execute(it))
         })
     })
@@ -118,7 +122,7 @@ pub(crate) fn bind_sparse(
         }
         let waits = field!(batch.p_wait_semaphores[wait_semaphore_count])?;
         let signals = field!(batch.p_signal_semaphores[signal_semaphore_count])?;
-        steps.older_batch([waits, signals], batch.next(), |steps| {
+        steps.older_batch([waits, signals], &[], batch.next(), |steps| {
             for info in field!(batch.p_buffer_binds[buffer_bind_count])? {
                 let buffer = field!(info.buffer).get()?;
                 steps.bind(&buffer.backing, field!(info.p_binds[bind_count])?).map_err(|error| error.about(buffer))?;

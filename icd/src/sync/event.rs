@@ -1,70 +1,74 @@
-//! Events. Commands run one after another, so the stages and barriers that come with an event change nothing.
+//! Events. The commands that set them and wait for them come with barriers, and are in `command/barrier.rs`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ash::vk;
-use hornito_runtime::check::Dependency;
+use hornito_runtime::check::EventScope;
+use parking_lot::Mutex;
 
-use crate::abi::{Allocator, Count, New, Shared, Unused, Valid, object};
+use crate::abi::{Allocator, New, Shared, Unused, Valid, object};
 use crate::command::CommandBuffer;
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::Result;
+use crate::ordering::Tracker;
 
-pub(crate) struct Event(AtomicBool);
+#[derive(Default)]
+pub(crate) struct Event {
+    is_set: AtomicBool,
+    /// What had finished when it was last set, if missing barriers are looked for.
+    scope: Mutex<Option<Box<EventScope>>>,
+}
 
 object!(Event, vk::Event);
 
 impl Event {
-    fn store(&self, context: &Context, set: bool) {
-        context.monitor.update(|| self.0.store(set, Ordering::Release));
+    pub(crate) fn set(&self, context: &Context, scope: Option<EventScope>) {
+        // Setting an event that is set has no effect, so a waiter cannot rely on the later scope.
+        if !self.is_set() {
+            *self.scope.lock() = scope.map(Box::new);
+            context.monitor.update(|| self.is_set.store(true, Ordering::Release));
+        }
     }
 
-    fn is_set(&self) -> bool {
-        self.0.load(Ordering::Acquire)
+    fn reset(&self) {
+        self.is_set.store(false, Ordering::Release);
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.is_set.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn scope(&self) -> EventScope {
+        self.scope.lock().as_deref().cloned().unwrap_or_default()
     }
 }
 
 pub(crate) fn create(_: &Device, _: &Valid<vk::EventCreateInfo>, allocator: Allocator, event: New<Event>) -> Result {
-    event.create(allocator, Event(false.into()))
+    event.create(allocator, Event::default())
 }
 
 pub(crate) fn get_status(device: &Device, event: &Event) -> Result<vk::Result> {
     device.context.monitor.check()?;
-    Ok(if event.is_set() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
-}
-
-/// Sets or resets an event from the host.
-pub(crate) fn store<const SET: bool>(device: &Device, event: &Event) {
-    event.store(&device.context, SET);
-}
-
-/// Sets or resets an event from a queue, in either form of either command.
-pub(crate) fn cmd_store<const SET: bool, T>(commands: &CommandBuffer, event: &Shared<Event>, _: Unused<T>) -> Result {
-    let event = event.clone();
-    commands.record(move |context| event.store(context, SET))
-}
-
-pub(crate) fn cmd_wait2<T>(commands: &CommandBuffer, _: Count, events: &[Valid<vk::Event>], _: Unused<T>) -> Result {
-    for event in events {
-        let event = event.get()?.clone();
-        commands.record_fallible(move |context| context.monitor.wait(|| event.is_set()))?;
+    if event.is_set() {
+        device.context.track(|tracker| tracker.learn_event(&event.scope()));
+        Ok(vk::Result::EVENT_SET)
+    } else {
+        device.context.track(Tracker::hurry);
+        Ok(vk::Result::EVENT_RESET)
     }
-    commands.record_barrier(Dependency::FULL, None)
 }
 
-pub(crate) fn cmd_wait(
-    commands: &CommandBuffer,
-    count: Count,
-    events: &[Valid<vk::Event>],
-    stages: Unused<vk::PipelineStageFlags>,
-    _: Unused<vk::PipelineStageFlags>,
-    _: Count,
-    _: &[Unused<vk::MemoryBarrier>],
-    _: Count,
-    _: &[Unused<vk::BufferMemoryBarrier>],
-    _: Count,
-    _: &[Unused<vk::ImageMemoryBarrier>],
-) -> Result {
-    cmd_wait2(commands, count, events, stages)
+pub(crate) fn set(device: &Device, event: &Event) {
+    event.set(&device.context, device.context.tracker.as_ref().map(Tracker::host_event));
+}
+
+pub(crate) fn reset(_: &Device, event: &Event) {
+    event.reset();
+}
+
+/// Either form of the command.
+pub(crate) fn cmd_reset<Stages>(commands: &CommandBuffer, event: &Shared<Event>, _: Unused<Stages>) -> Result {
+    let event = event.clone();
+    commands.record(move |_| event.reset())
 }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use crate::abi::{Allocator, Count, New, Valid, object};
 use crate::device::Device;
 use crate::error::Result;
+use crate::ordering::Signals;
 
 /// The longest that `vkGetFenceStatus` holds up an app that spins on it.
 const NAP: Duration = Duration::from_millis(1);
@@ -16,11 +17,15 @@ const NAP: Duration = Duration::from_millis(1);
 pub(crate) struct Fence {
     signaled: AtomicBool,
     polls: Mutex<Polls>,
+    pub(crate) signals: Signals,
 }
 
 object!(Fence, vk::Fence);
 
 impl Fence {
+    /// To the checker, a fence is a timeline with one value.
+    pub(crate) const SIGNALED: u64 = 1;
+
     pub(crate) fn signal(&self) {
         self.signaled.store(true, Ordering::Release);
     }
@@ -54,7 +59,7 @@ impl Polls {
 
 pub(crate) fn create(_: &Device, info: &Valid<vk::FenceCreateInfo>, allocator: Allocator, fence: New<Fence>) -> Result {
     let signaled = info.flags.contains(vk::FenceCreateFlags::SIGNALED).into();
-    fence.create(allocator, Fence { signaled, polls: Mutex::default() })
+    fence.create(allocator, Fence { signaled, polls: Mutex::default(), signals: Signals::default() })
 }
 
 pub(crate) fn reset(_: &Device, _: Count, fences: &[Valid<vk::Fence>]) -> Result {
@@ -62,6 +67,7 @@ pub(crate) fn reset(_: &Device, _: Count, fences: &[Valid<vk::Fence>]) -> Result
         let fence = fence.get()?;
         fence.signaled.store(false, Ordering::Release);
         *fence.polls.lock() = Polls::default();
+        fence.signals.forget(Fence::SIGNALED);
         Ok(())
     })
 }
@@ -72,7 +78,14 @@ pub(crate) fn get_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
         monitor.nap(NAP, || fence.is_signaled());
         fence.polls.lock().last = Some(Instant::now());
     }
-    monitor.check().map(|()| if fence.is_signaled() { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+    monitor.check()?;
+    if fence.is_signaled() {
+        device.context.track(|tracker| tracker.learn(&fence.signals, Fence::SIGNALED));
+        Ok(vk::Result::SUCCESS)
+    } else {
+        device.context.track(|tracker| tracker.expect(&fence.signals, Fence::SIGNALED, false));
+        Ok(vk::Result::NOT_READY)
+    }
 }
 
 pub(crate) fn wait(
@@ -83,10 +96,21 @@ pub(crate) fn wait(
     timeout: u64,
 ) -> Result<vk::Result> {
     fences.iter().try_for_each(|fence| fence.get().map(drop))?;
-    device.context.monitor.wait_for(timeout, || {
-        let mut fences = fences.iter().filter_map(Valid::optional);
-        if wait_all == vk::FALSE { fences.any(|f| f.is_signaled()) } else { fences.all(|f| f.is_signaled()) }
-    })
+    let fences = || fences.iter().filter_map(Valid::optional);
+    device.context.track(|tracker| {
+        let unsignaled = fences().filter(|fence| !fence.is_signaled());
+        unsignaled.for_each(|fence| tracker.expect(&fence.signals, Fence::SIGNALED, timeout > 0));
+    });
+    let status = device.context.monitor.wait_for(timeout, || {
+        if wait_all == vk::FALSE { fences().any(|f| f.is_signaled()) } else { fences().all(|f| f.is_signaled()) }
+    })?;
+    if status == vk::Result::SUCCESS {
+        device.context.track(|tracker| {
+            let signaled = fences().filter(|fence| fence.is_signaled());
+            signaled.for_each(|fence| tracker.learn(&fence.signals, Fence::SIGNALED));
+        });
+    }
+    Ok(status)
 }
 
 #[cfg(test)]

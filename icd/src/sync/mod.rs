@@ -4,5 +4,6 @@ pub(crate) mod event;
 pub(crate) mod fence;
 pub(crate) mod semaphore;
 
+pub(crate) use event::Event;
 pub(crate) use fence::Fence;
 pub(crate) use semaphore::Semaphore;

@@ -1,4 +1,4 @@
-//! Semaphores. A binary one is a timeline too: it counts its signals, and its nth wait waits for n.
+//! Semaphores. A binary one is a timeline too: its nth signal sets it to n, and its nth wait waits for n.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,34 +7,50 @@ use ash::vk;
 use crate::abi::{Allocator, New, Out, Valid, field, object};
 use crate::device::Device;
 use crate::error::Result;
+use crate::ordering::Signals;
 
 pub(crate) struct Semaphore {
     value: AtomicU64,
-    /// The waits submitted so far, if the semaphore is binary.
-    binary_waits: Option<AtomicU64>,
+    /// Present if the semaphore is binary.
+    turns: Option<Turns>,
+    pub(crate) signals: Signals,
+}
+
+/// How many operations have been submitted.
+#[derive(Default)]
+struct Turns {
+    waits: AtomicU64,
+    signals: AtomicU64,
 }
 
 object!(Semaphore, vk::Semaphore);
 
 impl Semaphore {
     fn new(timeline_value: Option<u64>) -> Self {
-        Self {
-            value: timeline_value.unwrap_or(0).into(),
-            binary_waits: timeline_value.is_none().then(AtomicU64::default),
-        }
+        let value = timeline_value.unwrap_or(0);
+        let turns = timeline_value.is_none().then(Turns::default);
+        Self { value: value.into(), turns, signals: Signals::starting_at(value) }
     }
 
     /// The value that a newly submitted wait must see. A binary semaphore ignores the one `requested`.
     pub(crate) fn enqueue_wait(&self, requested: u64) -> u64 {
-        self.binary_waits.as_ref().map_or(requested, |waits| waits.fetch_add(1, Ordering::Relaxed) + 1)
+        self.turns.as_ref().map_or(requested, |turns| turns.waits.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
-    /// A binary semaphore ignores `value`.
+    /// The value that a newly submitted signal will set. A binary semaphore ignores the one `requested`.
+    pub(crate) fn enqueue_signal(&self, requested: u64) -> u64 {
+        self.turns.as_ref().map_or(requested, |turns| turns.signals.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
     pub(crate) fn signal(&self, value: u64) {
-        match self.binary_waits {
-            Some(_) => self.value.fetch_add(1, Ordering::AcqRel),
-            None => self.value.fetch_max(value, Ordering::AcqRel),
-        };
+        self.value.fetch_max(value, Ordering::AcqRel);
+    }
+
+    /// A wait uses up the signal of a binary semaphore.
+    pub(crate) fn finish_wait(&self, value: u64) {
+        if self.turns.is_some() {
+            self.signals.forget(value);
+        }
     }
 
     pub(crate) fn has_reached(&self, value: u64) -> bool {
@@ -54,23 +70,42 @@ pub(crate) fn create(
 }
 
 pub(crate) fn get_counter_value(device: &Device, semaphore: &Semaphore, value: Out<u64>) -> Result {
-    value.set(semaphore.value.load(Ordering::Acquire));
+    let current = semaphore.value.load(Ordering::Acquire);
+    value.set(current);
+    device.context.track(|tracker| {
+        tracker.learn(&semaphore.signals, current);
+        tracker.expect(&semaphore.signals, current.saturating_add(1), false);
+    });
     device.context.monitor.check()
 }
 
 pub(crate) fn signal(device: &Device, info: &Valid<vk::SemaphoreSignalInfo>) -> Result {
     let semaphore = field!(info.semaphore).get()?;
-    device.context.monitor.update(|| semaphore.signal(info.value));
+    let value = semaphore.enqueue_signal(info.value);
+    device.context.track(|tracker| tracker.signal_from_host(&semaphore.signals, value));
+    device.context.monitor.update(|| semaphore.signal(value));
     Ok(())
 }
 
 pub(crate) fn wait(device: &Device, info: &Valid<vk::SemaphoreWaitInfo>, timeout: u64) -> Result<vk::Result> {
     let (semaphores, values) = (field!(info.p_semaphores[semaphore_count])?, field!(info.p_values[semaphore_count])?);
     semaphores.iter().try_for_each(|semaphore| semaphore.get().map(drop))?;
-    device.context.monitor.wait_for(timeout, || {
-        let mut reached = semaphores.iter().filter_map(Valid::optional).zip(values).map(|(s, v)| s.has_reached(**v));
+    let goals = || semaphores.iter().filter_map(Valid::optional).zip(values.iter().map(|value| **value));
+    device.context.track(|tracker| {
+        let unreached = goals().filter(|(semaphore, value)| !semaphore.has_reached(*value));
+        unreached.for_each(|(semaphore, value)| tracker.expect(&semaphore.signals, value, timeout > 0));
+    });
+    let status = device.context.monitor.wait_for(timeout, || {
+        let mut reached = goals().map(|(semaphore, value)| semaphore.has_reached(value));
         if info.flags.contains(vk::SemaphoreWaitFlags::ANY) { reached.any(|yes| yes) } else { reached.all(|yes| yes) }
-    })
+    })?;
+    if status == vk::Result::SUCCESS {
+        device.context.track(|tracker| {
+            let reached = goals().filter(|(semaphore, value)| semaphore.has_reached(*value));
+            reached.for_each(|(semaphore, value)| tracker.learn(&semaphore.signals, value));
+        });
+    }
+    Ok(status)
 }
 
 #[cfg(test)]
@@ -83,7 +118,7 @@ mod tests {
         let waits = [semaphore.enqueue_wait(0), semaphore.enqueue_wait(0)];
         for expected in [[false, false], [true, false], [true, true]] {
             assert_eq!(waits.map(|wait| semaphore.has_reached(wait)), expected);
-            semaphore.signal(99);
+            semaphore.signal(semaphore.enqueue_signal(99));
         }
     }
 }

@@ -1,214 +1,356 @@
 //! Missing barriers: commands that touch the same bytes with no dependency between them.
 //!
-//! A read must be waited for before a write. A write must be made available before any access, and visible before a
-//! read. One barrier may do the first half and a later one the second; whether their stages chain is not looked at,
-//! which can hide a hazard and cannot invent one.
+//! A read must have finished before a write starts. A write must be made available before any access, and visible
+//! before a read. Each queue keeps, for each stage, a [`Clock`] of the commands that are certain to come before it.
+//! Barriers, events and semaphores pass clocks from stage to stage and from queue to queue, so dependencies chain
+//! as they do in Vulkan's chapter on synchronization. Which thread ran first plays no part in a verdict.
+//!
+//! A shader's reads are not told apart by their kind of descriptor, which can hide a hazard and cannot invent one.
+
+mod accesses;
+mod clock;
+mod ranged;
+mod stages;
+#[cfg(test)]
+mod tests;
+mod wording;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::describe::Scene;
-use super::finding::{Finding, Site};
-use super::footprint::{Bits, Footprint, Mark, Mode};
+pub use self::accesses::Command;
+use self::accesses::{Access, Accesses, Actor};
+pub use self::clock::{Clock, MOST_QUEUES};
+use self::clock::{Past, Stamp};
+use self::ranged::{Follower, RangedBarrier, RangedBarriers};
+pub use self::stages::{Dependency, Progress, Stages};
+use super::finding::Finding;
+use super::footprint::{Footprint, Mode};
 use crate::MemoryRange;
-use crate::options::Kind;
 
-bitflags::bitflags! {
-    /// The parts of the device that access memory.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u8 {
-        /// Copies, fills and clears.
-        const TRANSFER = 1;
-        /// The read of an indirect dispatch's counts.
-        const INDIRECT = 2;
-        /// Shaders.
-        const COMPUTE = 4;
+/// One memory barrier of a command.
+pub struct Barrier<'a> {
+    /// Its scopes.
+    pub dependency: Dependency,
+    /// The bytes that it is for, unless it is for all memory.
+    pub range: Option<MemoryRange>,
+    /// Whether it changes the layout of those bytes, which writes them.
+    pub is_transition: bool,
+    /// The event that it waits for. Without one, it waits for the commands before it.
+    pub event: Option<&'a EventScope>,
+}
+
+/// What had to finish before an event was set.
+#[derive(Clone, Debug, Default)]
+pub struct EventScope {
+    past: Past,
+    /// The commands that the event's own stage mask names, as opposed to those that it follows through a chain.
+    named: Clock,
+}
+
+impl EventScope {
+    /// The scope of an event that the host sets, when it knows that the commands of `complete` are over.
+    pub fn of_host(complete: &Clock) -> Self {
+        let mut scope = Self::default();
+        scope.past.join_complete(complete);
+        scope
+    }
+
+    /// The scope of a wait for both events.
+    pub fn joined(mut self, other: Self) -> Self {
+        self.past.join(&other.past);
+        self.named.join(&other.named);
+        self
+    }
+
+    /// The commands that are over once the event is set.
+    pub fn finished(&self) -> &Clock {
+        &self.past.finished
     }
 }
 
-/// The scopes of one barrier.
-#[derive(Clone, Copy, Debug)]
-pub struct Dependency {
-    /// The earlier commands that it waits for.
-    pub waits_for: Stages,
-    /// Those of them whose writes it makes available.
-    pub flushes: Stages,
-    /// The later commands that wait for it.
-    pub blocks: Stages,
-    /// Those of them whose reads it makes writes visible to.
-    pub shows: Stages,
+#[derive(Default)]
+struct Queue {
+    /// For each stage, what is certain when it starts.
+    before: [Past; Stages::COUNT],
+    /// For each stage, what was certain at the barriers for all memory that show writes to its reads.
+    shown: [Past; Stages::COUNT],
+    /// The commands that its signals have covered so far. A signal follows the earlier ones, whatever its stages.
+    signaled: Clock,
+    /// For each stage, the last recorded transition whose own barrier does not show it to that stage.
+    hidden_transition: [Option<Stamp>; Stages::COUNT],
+    last_barrier: Stamp,
+    /// The read of counts that the next command, their dispatch, is certain to follow.
+    counts: Option<Stamp>,
 }
 
-impl Dependency {
-    /// Orders everything.
-    pub const FULL: Self =
-        Self { waits_for: Stages::all(), flushes: Stages::all(), blocks: Stages::all(), shows: Stages::all() };
-}
-
-/// How far barriers for all memory have ordered some commands.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    /// The stages of the commands.
-    stages: Stages,
-    flushed: Stages,
-    shown: Stages,
-}
-
-impl Progress {
-    /// Right after a command of `stages`.
-    pub fn new(stages: Stages) -> Self {
-        // Counts are only read, and waiting for a dispatch waits for them.
-        Self { stages: if stages.contains(Stages::INDIRECT) { Stages::COMPUTE } else { stages }, ..Self::default() }
-    }
-
-    /// Passes a barrier for all memory.
-    pub fn pass(&mut self, dependency: Dependency) {
-        self.flushed |= dependency.flushes;
-        if self.flushed.contains(self.stages) {
-            self.shown |= dependency.shows;
-        }
-    }
-
-    /// Whether commands of `stages` cannot conflict with them.
-    pub fn precedes(self, stages: Stages) -> bool {
-        self.stages.is_empty() || self.shown.contains(stages)
-    }
-}
-
-struct Command {
-    name: String,
-    stage: Stages,
-    scene: Option<Scene>,
-    /// The number of barriers before it.
-    barriers: usize,
-}
-
-/// The accesses that a later command may still conflict with.
+/// The commands of a device that a later one may still conflict with, and what orders them.
 #[derive(Default)]
 pub struct Hazards {
-    commands: Vec<Command>,
-    /// With the addresses that each is for.
-    barriers: Vec<(Dependency, Range<u64>)>,
-    /// The marks on each page, with their commands. A byte keeps its last write, and the reads since.
-    pages: FxHashMap<u64, Vec<(usize, Mark)>>,
-    progress: Progress,
+    queues: [Queue; MOST_QUEUES],
+    stamp: Stamp,
+    accesses: Accesses,
+    ranged: RangedBarriers,
+    /// These hold the commands in `accesses` that read, that write, and that are transitions.
+    readers: Clock,
+    writers: Clock,
+    transitions: [Option<Stamp>; MOST_QUEUES],
+    /// How many more accesses and barriers may be added before those that no longer matter are swept out.
+    until_sweep: usize,
 }
 
 impl Hazards {
-    /// Whether a command of `stages` cannot conflict with any so far.
-    pub fn precedes(&self, stages: Stages) -> bool {
-        self.progress.precedes(stages)
+    /// Whether no command is remembered. Barriers then have nothing to order, and may be left out.
+    pub fn is_empty(&self) -> bool {
+        self.accesses.is_empty()
+    }
+
+    /// Whether the next commands of `queue` and `stages` cannot conflict with any so far.
+    pub fn precedes(&self, queue: usize, stages: Stages) -> bool {
+        let own = &self.queues[queue];
+        let follows_all = |stage: usize| {
+            // A transition needs nothing shown to it, and starts after the top of the pipe.
+            let is_transition = stage == Stages::TRANSITION.index();
+            let before = &own.before[if is_transition { Stages::TOP.index() } else { stage }];
+            let shown = if is_transition { before } else { &own.shown[stage] };
+            let follows_transitions = |other: usize| {
+                let last = if other == queue { own.hidden_transition[stage] } else { self.transitions[other] };
+                last.is_none_or(|stamp| shown.available.has(other, Stages::TRANSITION, stamp))
+            };
+            before.finished.includes(&self.readers)
+                && shown.available.includes(&self.writers)
+                && (0..MOST_QUEUES).all(follows_transitions)
+        };
+        self.is_empty() || stages.indices().all(follows_all)
     }
 
     /// Forgets every command.
-    pub fn clear(&mut self) {
-        if !self.commands.is_empty() {
-            *self = Self::default();
+    fn clear(&mut self) {
+        if !self.is_empty() {
+            *self = Self { stamp: self.stamp, ..Self::default() };
         }
     }
 
-    /// A barrier for the bytes of `range`, or for all memory.
-    pub fn barrier(&mut self, dependency: Dependency, range: Option<&MemoryRange>) {
-        if range.is_none() {
-            self.progress.pass(dependency);
-        }
-        if !self.commands.is_empty() {
-            self.barriers.push((dependency, range.map_or(0..u64::MAX, MemoryRange::addresses)));
+    /// Lets go of the commands in `complete`, which every command to come is certain to follow.
+    pub fn retire(&mut self, complete: &Clock) {
+        let has_transitions =
+            |queue: usize| self.transitions[queue].is_none_or(|stamp| complete.has(queue, Stages::TRANSITION, stamp));
+        if complete.includes(&self.readers) && complete.includes(&self.writers) && (0..MOST_QUEUES).all(has_transitions)
+        {
+            self.clear();
+        } else if self.until_sweep == 0 {
+            self.accesses.retain(|actor| !complete.has(actor.command.queue, actor.command.stage, actor.stamp));
+            let oldest = self.accesses.iter().map(|access| access.actor.stamp).min();
+            self.ranged.forget_before(oldest.unwrap_or(self.stamp));
+            // Waiting for as many again keeps the cost of sweeps in proportion to that of adding.
+            self.until_sweep = self.accesses.iter().count() + self.ranged.count();
         }
     }
 
-    /// Adds the next command, which is of one stage, and gives its conflicts with the earlier ones.
-    pub fn add(&mut self, name: String, stage: Stages, Footprint { marks, scene, .. }: Footprint) -> Vec<Finding> {
-        if marks.is_empty() {
-            return Vec::new();
+    /// Adds the next command of its queue, and gives its conflicts with the earlier ones of all queues.
+    pub fn add(&mut self, command: Command, footprint: Footprint) -> Vec<Finding> {
+        let queue = &self.queues[command.queue];
+        let stage = command.stage.index();
+        let pasts = Pasts { of_writes: queue.before[stage].clone(), of_reads: queue.shown[stage].clone() };
+        self.add_after(command, footprint, &pasts)
+    }
+
+    /// What an event that `queue` sets now, after `stages`, stands for.
+    pub fn set_event(&mut self, queue: usize, stages: Stages) -> EventScope {
+        let stamp = self.next_stamp();
+        let mut named = Clock::default();
+        named.extend(queue, stages, stamp);
+        EventScope { past: self.past_of(queue, stages, stamp), named }
+    }
+
+    /// The commands that a fence or a semaphore covers, if `queue` signals it now, after `stages`.
+    pub fn signal(&mut self, queue: usize, stages: Stages) -> Clock {
+        let stamp = self.next_stamp();
+        let past = self.past_of(queue, stages, stamp);
+        self.queues[queue].signaled.join(&past.finished);
+        self.queues[queue].signaled.clone()
+    }
+
+    /// Makes `stages` of the later commands of `queue` follow those of `complete`, and see their writes.
+    pub fn wait(&mut self, queue: usize, stages: Stages, complete: &Clock) {
+        if self.is_empty() {
+            return;
         }
-        let command = self.commands.len();
-        self.commands.push(Command { name, stage, scene, barriers: self.barriers.len() });
-        self.progress = Progress::new(Progress::new(stage).stages | self.progress.stages);
-        let (mut findings, mut known) = (Vec::<Finding>::new(), FxHashMap::default());
-        for mark in &marks {
-            for (other_command, other) in self.pages.get(&mark.page).into_iter().flatten() {
-                let parties = [(command, mark), (*other_command, other)];
-                if other.mode.conflicts(mark.mode) && self.is_unordered(parties) {
-                    let pair = (mark.site, *other_command, other.site);
-                    known.entry(pair).or_insert_with(|| findings.push(self.finding(parties)));
+        let queue = &mut self.queues[queue];
+        queue.signaled.join(complete);
+        for stage in stages.indices() {
+            queue.before[stage].join_complete(complete);
+            queue.shown[stage].join_complete(complete);
+        }
+    }
+
+    /// Passes the barriers of one command, and gives the conflicts of its transitions. `submission` is as in
+    /// [`Command`]. The transitions are only looked at if `records_transitions`.
+    pub fn barrier(
+        &mut self,
+        queue: usize,
+        submission: u64,
+        barriers: &[Barrier<'_>],
+        records_transitions: bool,
+    ) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if records_transitions {
+            findings = self.add_transitions(queue, submission, barriers);
+        }
+        if self.is_empty() {
+            return findings;
+        }
+        let stamp = self.next_stamp();
+        let has_transition = barriers.iter().any(|barrier| barrier.is_transition);
+        // The barriers of one command do not chain, so all look back before any takes effect.
+        let pasts: Vec<Past> = barriers.iter().map(|barrier| self.first_scope(queue, barrier, stamp)).collect();
+        let own = &mut self.queues[queue];
+        own.last_barrier = stamp;
+        for (barrier, mut past) in barriers.iter().zip(pasts) {
+            let dependency = barrier.dependency;
+            if has_transition {
+                past.finished.extend(queue, Stages::TRANSITION, stamp);
+                past.available.extend(queue, Stages::TRANSITION, stamp);
+            }
+            for stage in dependency.blocks.indices() {
+                own.before[stage].join(&past);
+            }
+            match &barrier.range {
+                None => dependency.shows.indices().for_each(|stage| own.shown[stage].join(&past)),
+                Some(range) => {
+                    self.ranged.push(RangedBarrier { queue, stamp, addresses: range.addresses(), dependency, past });
+                    self.until_sweep = self.until_sweep.saturating_sub(1);
                 }
             }
         }
-        for mark in &marks {
-            let Some(earlier) = self.pages.get_mut(&mark.page) else { continue };
-            earlier.retain_mut(|(other_command, other)| {
-                if mark.mode == Mode::Write || (mark.mode == other.mode && self.commands[*other_command].stage == stage)
-                {
-                    other.bits = other.bits.without(&mark.bits);
-                }
-                !other.bits.is_empty()
-            });
-        }
-        marks.into_iter().for_each(|mark| self.pages.entry(mark.page).or_default().push((command, mark)));
         findings
     }
 
-    /// Whether the barriers between a later and an earlier mark leave any byte of both unordered.
-    fn is_unordered(&self, [(later, mark), (earlier, other)]: [(usize, &Mark); 2]) -> bool {
-        let (is_next, later, earlier) = (later == earlier + 1, &self.commands[later], &self.commands[earlier]);
-        // An indirect dispatch reads its counts before it starts.
-        if is_next && earlier.stage == Stages::INDIRECT && later.stage == Stages::COMPUTE {
-            return false;
-        }
-        let (mut left, mut released) = (mark.bits.and(&other.bits), Bits::NONE);
-        for (dependency, addresses) in &self.barriers[earlier.barriers..] {
-            if left.is_empty() {
-                break;
-            }
-            // Waiting concerns all memory, whatever the barrier names.
-            let covered = |is_for_memory: bool, waiting: Stages, memory: Stages, stage: Stages| match is_for_memory {
-                true => memory.contains(stage).then(|| Bits::of(mark.page, addresses)).flatten(),
-                false => waiting.contains(stage).then_some(Bits::ALL),
-            };
-            let is_after_write = other.mode.writes();
-            if let Some(bits) = covered(is_after_write, dependency.waits_for, dependency.flushes, earlier.stage) {
-                released = released.or(&bits);
-            }
-            if let Some(bits) = covered(!mark.mode.writes(), dependency.blocks, dependency.shows, later.stage) {
-                left = left.without(&released.and(&bits));
-            }
-        }
-        !left.is_empty()
+    fn next_stamp(&mut self) -> Stamp {
+        self.stamp += 1;
+        self.stamp
     }
 
-    fn finding(&self, parties: [(usize, &Mark); 2]) -> Finding {
-        let sites = parties.map(|(command, mark)| {
-            let Command { name, scene, .. } = &self.commands[command];
-            let verb = if mark.mode.writes() { "written" } else { "read" };
-            match scene.as_ref().zip(mark.site) {
-                Some((scene, site)) => scene.site(site, None, format!("{verb} in {name}")),
-                None => Site { instruction: name.clone(), action: verb.into(), ..Site::default() },
-            }
-        });
-        let [(later, mark), (earlier, other)] = parties.map(|(command, mark)| (&self.commands[command], mark));
-        let has_barrier = earlier.barriers < later.barriers;
-        let message = format!(
-            "{} {} bytes that {} {}, {}",
-            later.name,
-            if mark.mode.writes() { "writes" } else { "reads" },
-            earlier.name,
-            if other.mode.writes() { "wrote" } else { "read" },
-            if has_barrier {
-                "and no barrier in between has the stages, accesses and memory for that"
-            } else {
-                "with no barrier in between"
-            },
-        );
-        let mut finding = Finding::new(Kind::MissingBarrier, message, sites.into());
-        let mut shaders = [(later, mark), (earlier, other)]
-            .into_iter()
-            .filter_map(|it| Some((it.0.scene.as_ref()?, it.1.site?, it.1.mode)));
-        if let Some((scene, site, mode)) = shaders.next() {
-            (finding.memory, finding.module) =
-                (scene.subject(site, mode.writes(), None).1, Some(scene.module.fingerprint()));
+    /// What is certain once `stages` of the commands of `queue` before `stamp` have finished.
+    fn past_of(&self, queue: usize, stages: Stages, stamp: Stamp) -> Past {
+        let mut past = Past::default();
+        if !self.is_empty() {
+            stages.indices().for_each(|stage| past.join(&self.queues[queue].before[stage]));
         }
-        finding
+        past.finished.extend(queue, stages, stamp);
+        past
     }
+
+    /// What a barrier waits for, and what it makes available in all memory.
+    fn first_scope(&self, queue: usize, barrier: &Barrier<'_>, stamp: Stamp) -> Past {
+        let flushes = if barrier.range.is_none() { barrier.dependency.flushes } else { Stages::empty() };
+        match barrier.event {
+            Some(event) => {
+                let mut past = event.past.clone();
+                past.available.join(&event.named.only(flushes));
+                past
+            }
+            None => {
+                let mut past = self.past_of(queue, barrier.dependency.waits_for, stamp);
+                past.available.extend(queue, flushes, stamp);
+                past
+            }
+        }
+    }
+
+    fn add_transitions(&mut self, queue: usize, submission: u64, barriers: &[Barrier<'_>]) -> Vec<Finding> {
+        let stamp = self.next_stamp();
+        // A transition follows its own barrier's first half, and those of the command's barriers for all memory.
+        let mut common = Past::default();
+        let mut shown_by_all = Stages::TRANSITION;
+        for barrier in barriers.iter().filter(|barrier| barrier.range.is_none()) {
+            common.join(&self.first_scope(queue, barrier, stamp));
+            shown_by_all |= barrier.dependency.shows;
+        }
+        let mut findings = Vec::new();
+        for barrier in barriers.iter().filter(|barrier| barrier.is_transition) {
+            let Some(range) = &barrier.range else { continue };
+            // Only its own bytes are looked at, so for it the barrier might as well be for all memory.
+            let mut past = self.first_scope(queue, &Barrier { range: None, ..*barrier }, stamp);
+            past.join(&common);
+            // The transitions of a queue run in order.
+            past.available.extend(queue, Stages::TRANSITION, Stamp::MAX);
+            let mut footprint = Footprint::default();
+            footprint.add(range.addresses(), Mode::Write, None);
+            let command = Command { name: "a layout transition".into(), queue, submission, stage: Stages::TRANSITION };
+            self.queues[queue].last_barrier = stamp;
+            findings.extend(self.add_after(command, footprint, &Pasts { of_writes: past, of_reads: Past::default() }));
+            self.transitions[queue] = Some(self.stamp);
+            for stage in (shown_by_all | barrier.dependency.shows).complement().indices() {
+                self.queues[queue].hidden_transition[stage] = Some(self.stamp);
+            }
+        }
+        findings
+    }
+
+    fn add_after(&mut self, command: Command, mut footprint: Footprint, pasts: &Pasts) -> Vec<Finding> {
+        let stamp = self.next_stamp();
+        let queue = command.queue;
+        let stage = command.stage;
+        let is_counts = stage == Stages::INDIRECT;
+        let own_counts = std::mem::replace(&mut self.queues[queue].counts, is_counts.then_some(stamp));
+        let own_counts = own_counts.filter(|_| stage == Stages::COMPUTE);
+        let mut findings = Vec::from_iter(footprint.is_incomplete().then(|| wording::unrecorded(&command.name)));
+        let actor = Arc::new(Actor { command, stamp, scene: footprint.scene.take() });
+        let touched = footprint.into_pages();
+
+        let mut reported = FxHashSet::default();
+        let mut ordered: FxHashMap<(Stamp, bool), Range<u64>> = FxHashMap::default();
+        let mut accesses = Vec::with_capacity(touched.len());
+        for part in touched {
+            let access = Access { actor: actor.clone(), mode: part.mode, site: part.site, bits: part.bits };
+            for earlier in self.accesses.on_page(part.page) {
+                let pair = (access.site, earlier.actor.stamp, earlier.site);
+                if !earlier.mode.conflicts(access.mode) || Some(earlier.actor.stamp) == own_counts {
+                    continue;
+                }
+                let known = ordered.entry((earlier.actor.stamp, access.mode.writes())).or_default();
+                if !reported.contains(&pair) && !self.is_ordered(earlier, &access, part.page, pasts, known) {
+                    reported.insert(pair);
+                    let has_barrier = self.queues[queue].last_barrier > earlier.actor.stamp;
+                    findings.push(wording::conflict(&access, earlier, has_barrier));
+                }
+            }
+            accesses.push((part.page, access));
+        }
+
+        self.until_sweep = self.until_sweep.saturating_sub(accesses.len());
+        for (page, access) in accesses {
+            if stage != Stages::TRANSITION {
+                let clock = if access.mode.writes() { &mut self.writers } else { &mut self.readers };
+                clock.extend(queue, stage, stamp + 1);
+            }
+            self.accesses.insert(page, access);
+        }
+        findings
+    }
+
+    /// Whether the bytes of a page that two conflicting accesses share, if any, are ordered.
+    fn is_ordered(&self, earlier: &Access, later: &Access, page: u64, pasts: &Pasts, known: &mut Range<u64>) -> bool {
+        let writes = later.mode.writes();
+        let past = if writes { &pasts.of_writes } else { &pasts.of_reads };
+        let needed = if earlier.mode.writes() { &past.available } else { &past.finished };
+        if needed.has(earlier.actor.command.queue, earlier.actor.command.stage, earlier.actor.stamp) {
+            return true;
+        }
+        let shared = earlier.bits.and(&later.bits);
+        let Command { queue, stage, .. } = later.actor.command;
+        let follower = Follower { queue, stage, writes, past };
+        shared.is_empty()
+            || (earlier.mode.writes() && self.ranged.order(&earlier.actor, &follower, page, shared, known))
+    }
+}
+
+/// What a command's accesses are certain to follow.
+struct Pasts {
+    of_writes: Past,
+    /// Less than for writes, since a read also needs the earlier write shown to it.
+    of_reads: Past,
 }

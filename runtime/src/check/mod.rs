@@ -28,7 +28,7 @@ mod undefined;
 pub(crate) use self::event::{Event, Operand};
 pub use self::finding::Finding;
 pub use self::footprint::Footprint;
-pub use self::hazard::{Dependency, Hazards, Progress, Stages};
+pub use self::hazard::{Barrier, Clock, Command, Dependency, EventScope, Hazards, MOST_QUEUES, Progress, Stages};
 pub use self::inspection::{Inspection, Outcome};
 pub(crate) use self::inspector::Inspector;
 pub(crate) use self::news::News;

@@ -108,9 +108,7 @@ pub struct Image {
 impl Image {
     /// The image whose first byte is the first of `memory`.
     pub fn new(layout: ImageLayout, memory: &MemoryRange) -> Self {
-        let memory = memory.slice(0, layout.size);
-        memory.assume_written();
-        Self { memory, layout }
+        Self { memory: memory.slice(0, layout.size), layout }
     }
 
     pub(crate) fn info(&self) -> &ImageInfo {

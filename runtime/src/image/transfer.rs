@@ -7,7 +7,30 @@ use super::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 use super::sample::{Lod, Lookup};
 use super::sampler::{Filter, Reduction, Sampler};
 use super::view::{ImageView, Position};
+use crate::MemoryRange;
 use crate::ir::Dimension;
+
+/// A box of texels in the first level of a view.
+#[derive(Clone, Copy)]
+struct TexelBox {
+    first: [u32; 3],
+    extent: [u32; 3],
+}
+
+impl TexelBox {
+    fn between([one, other]: [[u32; 3]; 2]) -> Self {
+        let first = [0, 1, 2].map(|axis| one[axis].min(other[axis]));
+        let extent = [0, 1, 2].map(|axis| one[axis].abs_diff(other[axis]));
+        Self { first, extent }
+    }
+
+    /// The first texel of each of its rows, within a level of the size `limit`.
+    fn rows(self, limit: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
+        let along =
+            move |axis: usize| self.first[axis]..self.first[axis].saturating_add(self.extent[axis]).min(limit[axis]);
+        along(2).flat_map(move |slice| along(1).map(move |row| [self.first[0], row, slice]))
+    }
+}
 
 impl ImageView {
     /// Sets every texel of the view to `color`, whose components are integers or the bits of floats, as the
@@ -28,8 +51,7 @@ impl ImageView {
         let sampler = Sampler { mag_filter: filter, min_filter: filter, unnormalized: true, ..Sampler::default() };
         let [to_start, to_end, from_start, from_end] = [to[0], to[1], from[0], from[1]].map(|c| c.map(f64::from));
         let scale = [0, 1, 2].map(|axis| (from_end[axis] - from_start[axis]) / (to_end[axis] - to_start[axis]));
-        let first = [0, 1, 2].map(|axis| to[0][axis].min(to[1][axis]));
-        let extent = [0, 1, 2].map(|axis| to[0][axis].abs_diff(to[1][axis]));
+        let TexelBox { first, extent } = TexelBox::between(to);
         self.write_box(first, extent, |target, mask, texels| {
             let [u, v, w] = [0, 1, 2].map(|axis| {
                 let centre = |lane: usize| f64::from(target[axis][lane]) + 0.5 - to_start[axis];
@@ -45,6 +67,11 @@ impl ImageView {
             let lookup = Lookup { dimension, coordinates, layer: layer.as_ref(), offset: None, reference: None };
             source.sample(&sampler, &lookup, Lod::Explicit(&ZERO), mask, texels);
         });
+        let nearest = |target: [u32; 3]| {
+            [0, 1, 2]
+                .map(|axis| ((f64::from(target[axis]) + 0.5 - to_start[axis]) * scale[axis] + from_start[axis]) as u32)
+        };
+        self.note_conversion(TexelBox::between(to), source, TexelBox::between(from), nearest);
     }
 
     /// Sets the `extent` texels from `to` on to the average of the samples of those of `source` from `from` on.
@@ -64,6 +91,39 @@ impl ImageView {
                 }
             }
         });
+        let origin = |target: [u32; 3]| [0, 1, 2].map(|axis| (target[axis] - to[axis]).saturating_add(from[axis]));
+        self.note_conversion(TexelBox { first: to, extent }, source, TexelBox { first: from, extent }, origin);
+    }
+
+    /// Tells the checker that the box `to` was made from the box `from` of `source`. A texel counts as unwritten
+    /// if the one that `origin` gives for it does.
+    fn note_conversion(&self, to: TexelBox, source: &Self, from: TexelBox, origin: impl Fn([u32; 3]) -> [u32; 3]) {
+        let mut has_unwritten = false;
+        for start in from.rows(source.extent(0)) {
+            let row = source.run(start, from.extent[0]);
+            row.note_transfer(0, row.size() as usize, false);
+            has_unwritten |= row.has_unwritten();
+        }
+        for [first, y, z] in to.rows(self.extent(0)) {
+            let row = self.run([first, y, z], to.extent[0]);
+            row.note_transfer(0, row.size() as usize, true);
+            if has_unwritten {
+                let columns = first..first.saturating_add(to.extent[0]).min(self.extent(0)[0]);
+                for x in columns.filter(|&x| source.run(origin([x, y, z]), 1).is_unwritten()) {
+                    self.run([x, y, z], 1).note_discarded();
+                }
+            }
+        }
+    }
+
+    /// The bytes of the blocks that hold `width` texels of a row of the first level, from `start` on.
+    fn run(&self, start: [u32; 3], width: u32) -> MemoryRange {
+        let blocks = &self.levels[0].blocks;
+        // `blocks` rounds up, so the block that holds a texel is the last of those that reach past it.
+        let first = self.format.blocks(start.map(|texel| texel.saturating_add(1))).map(|count| count - 1);
+        let end = self.format.blocks([start[0].saturating_add(width), 1, 1])[0];
+        let part = blocks.part(first, [end.saturating_sub(first[0]), 1, 1]);
+        part.memory.slice(0, u64::from(part.count[0]) * part.pitch[0])
     }
 
     /// Writes what `fill` makes of each run of coordinates in a box of the first level.

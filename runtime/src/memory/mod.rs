@@ -185,8 +185,7 @@ impl MemoryRange {
 
     /// Copies as much of `source` as fits to the start of this range. The two may overlap.
     pub fn copy_from(&self, source: &Self) {
-        source.note_transfer(0, self.len, false);
-        self.note_transfer(0, source.len, true);
+        self.note_copy(source);
         // SAFETY: both ranges lie inside live allocations, and the count is the shorter of their lengths.
         unsafe { self.as_ptr().copy_from(source.as_ptr(), self.len.min(source.len)) };
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
-use super::cells::{Cells, masks, set_bits};
+use super::cells::{Cells, has_all_bits, masks, set_bits};
 use super::{Memory, MemoryRange};
 
 /// The allocations of the process whose written bytes are being tracked.
@@ -138,14 +138,35 @@ impl MemoryRange {
 
     /// Tells the checker that nothing has written these bytes. The allocation must never have been mapped.
     pub(crate) fn assume_unwritten(&self) {
-        let (memory, bytes) = self.place();
+        let memory = self.place().0;
         if memory.shadow.written().is_none() {
             memory.watch(true);
             self.allocation().assume_written();
         }
+        self.note_discarded();
+    }
+
+    /// Tells the checker that the contents of these bytes are lost, if it follows which have been written.
+    pub fn note_discarded(&self) {
+        let (memory, bytes) = self.place();
         if let Some(words) = memory.shadow.written() {
-            masks(bytes).for_each(|(word, mask)| _ = words[word].fetch_and(!mask, Relaxed));
+            masks(bytes).for_each(|(word, mask)| store_bits(&words[word], mask, 0));
         }
+    }
+
+    /// Whether any of these bytes counts as unwritten.
+    pub(crate) fn has_unwritten(&self) -> bool {
+        let (memory, bytes) = self.place();
+        memory.shadow.written().is_some_and(|words| !has_all_bits(words, bytes))
+    }
+
+    /// Whether all of these bytes count as unwritten.
+    pub(crate) fn is_unwritten(&self) -> bool {
+        let (memory, bytes) = self.place();
+        memory
+            .shadow
+            .written()
+            .is_some_and(|words| masks(bytes).all(|(word, mask)| words[word].load(Relaxed) & mask == 0))
     }
 
     /// A bit for each byte, set if it counts as unwritten; or nothing, if none can. The range starts at a multiple of 64.
@@ -163,8 +184,49 @@ impl MemoryRange {
             if writes {
                 part.assume_written();
             }
-            LISTENER.with_borrow_mut(|listener| listener.as_mut().map(|it| it(part.addresses(), writes)));
+            part.tell_listener(writes);
         }
+    }
+
+    /// Tells the checker that as much of `source` as fits is copied here. Each byte stays written or unwritten.
+    #[inline]
+    pub(super) fn note_copy(&self, source: &Self) {
+        source.note_transfer(0, self.len, false);
+        if !self.memory.shadow.is_watched.load(Relaxed) {
+            return;
+        }
+        let target = self.slice(0, source.size());
+        target.tell_listener(true);
+        let Some((from, to)) = source.memory.shadow.written().zip(target.memory.shadow.written()) else {
+            return target.assume_written();
+        };
+        let distance = source.offset as i64 - target.offset as i64;
+        for (word, mask) in masks(target.place().1) {
+            store_bits(&to[word], mask, bits_from(from, word as i64 * 64 + distance));
+        }
+    }
+
+    fn tell_listener(&self, writes: bool) {
+        LISTENER.with_borrow_mut(|listener| listener.as_mut().map(|it| it(self.addresses(), writes)));
+    }
+}
+
+/// The 64 bits from the bit `first` on. Those that lie outside `words` are zero.
+fn bits_from(words: &[AtomicU64], first: i64) -> u64 {
+    let load = |word: i64| usize::try_from(word).ok().and_then(|word| words.get(word)).map_or(0, |it| it.load(Relaxed));
+    let word = first.div_euclid(64);
+    let pair = u128::from(load(word + 1)) << 64 | u128::from(load(word));
+    (pair >> first.rem_euclid(64)) as u64
+}
+
+/// Sets the bits of `mask` to those of `bits`. A word that is right already is not written, so its page stays unused.
+fn store_bits(word: &AtomicU64, mask: u64, bits: u64) {
+    let wrong = (word.load(Relaxed) ^ bits) & mask;
+    if wrong & bits != 0 {
+        word.fetch_or(wrong & bits, Relaxed);
+    }
+    if wrong & !bits != 0 {
+        word.fetch_and(!(wrong & !bits), Relaxed);
     }
 }
 
@@ -179,6 +241,24 @@ mod tests {
         (0..1000).for_each(|_| memory.range(16, 8).note_buffer(Weak::new()));
         assert_eq!(memory.buffers(), [0..16, 32..40]);
         assert!(memory.shadow.buffers.lock().unwrap().len() <= 16);
+    }
+
+    #[test]
+    fn a_copy_keeps_each_byte_written_or_unwritten_at_any_alignment() {
+        let is_written_at_first = |byte: u64| byte % 7 < 3;
+        for (from, to, size) in [(0, 0, 256), (3, 70, 150), (129, 1, 127), (5, 9, 2)] {
+            let [source, target] = [(); 2].map(|()| Memory::new(&Arc::default(), 256).unwrap());
+            source.watch(true);
+            target.watch(true);
+            (0..256).filter(|&byte| is_written_at_first(byte)).for_each(|byte| source.range(byte, 1).write(0, &[1]));
+            target.range(0, 100).fill(0);
+            target.range(to, size).copy_from(&source.range(from, size));
+            for byte in 0..256 {
+                let is_copied = (to..to + size).contains(&byte);
+                let expected = if is_copied { is_written_at_first(byte - to + from) } else { byte < 100 };
+                assert_eq!(!target.range(byte, 1).is_unwritten(), expected, "byte {byte} of {from}, {to}, {size}");
+            }
+        }
     }
 
     #[test]

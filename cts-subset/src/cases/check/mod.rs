@@ -3,7 +3,9 @@
 
 mod barriers;
 mod commands;
+mod images;
 mod litmus;
+mod queues;
 mod races;
 mod settings;
 mod shaders;
@@ -16,7 +18,7 @@ use ash::{ext, vk};
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure};
 
 pub fn cases() -> Vec<Case> {
-    [shaders::cases, commands::cases, barriers::cases, litmus::cases, settings::cases]
+    [shaders::cases, commands::cases, barriers::cases, queues::cases, images::cases, litmus::cases, settings::cases]
         .into_iter()
         .flat_map(|area| area())
         .collect()

@@ -1,0 +1,86 @@
+//! Vulkan's stage and access masks, in the checker's terms.
+
+use ash::vk;
+use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Mask};
+use hornito_runtime::check::{Dependency, Stages};
+
+/// One side of a barrier.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub stages: Mask,
+    pub access: Access,
+}
+
+impl Scope {
+    pub fn of_older(stages: vk::PipelineStageFlags, access: vk::AccessFlags) -> Self {
+        Self { stages: widen(stages), access: Access::from_raw(access.as_raw().into()) }
+    }
+
+    /// Those of the stages that it names whose access, by `table`, it names too. `any` stands for every such access.
+    fn accessing(self, any: Access, table: &[(Stages, Access)]) -> Stages {
+        let rows = table.iter().filter(|(_, access)| self.access.intersects(any | *access));
+        named(self.stages) & rows.map(|&(stages, _)| stages).collect()
+    }
+}
+
+/// The older flags have the values of their successors.
+pub(crate) fn widen(stages: vk::PipelineStageFlags) -> Mask {
+    Mask::from_raw(stages.as_raw().into())
+}
+
+/// The stages that a mask itself names.
+fn named(mask: Mask) -> Stages {
+    let table = [
+        (Mask::ALL_COMMANDS, Stages::all()),
+        (Mask::ALL_TRANSFER, Stages::TRANSFER),
+        (Mask::COPY, Stages::COPY),
+        (Mask::BLIT, Stages::BLIT),
+        (Mask::RESOLVE, Stages::RESOLVE),
+        (Mask::CLEAR, Stages::CLEAR),
+        (Mask::DRAW_INDIRECT, Stages::INDIRECT),
+        (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
+        (Mask::COMPUTE_SHADER, Stages::COMPUTE),
+        (Mask::TOP_OF_PIPE | Mask::BOTTOM_OF_PIPE, Stages::empty()),
+    ];
+    let mut stages = Stages::empty();
+    let mut rest = mask;
+    for (bits, row) in table.into_iter().filter(|&(bits, _)| mask.intersects(bits)) {
+        stages |= row;
+        rest &= !bits;
+    }
+    if rest.is_empty() { stages } else { stages | Stages::OTHER }
+}
+
+/// The stages that have finished when those of `mask` have: they, and the ones that come logically earlier.
+pub(crate) fn finished_by(mask: Mask) -> Stages {
+    let mut stages = if mask.contains(Mask::BOTTOM_OF_PIPE) { Stages::all() } else { named(mask) | Stages::TOP };
+    stages.set(Stages::INDIRECT, stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER));
+    stages
+}
+
+/// The stages that wait when those of `mask` do: they, and the ones that come logically later.
+pub(crate) fn blocked_by(mask: Mask) -> Stages {
+    let stages = if mask.contains(Mask::TOP_OF_PIPE) { Stages::all() } else { named(mask) | Stages::BOTTOM };
+    if stages.contains(Stages::INDIRECT) { stages | Stages::COMPUTE | Stages::OTHER } else { stages }
+}
+
+pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
+    let writes = [
+        (Stages::TRANSFER, Access::TRANSFER_WRITE),
+        (Stages::COMPUTE, Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE),
+    ];
+    let shader_reads = Access::SHADER_READ | Access::SHADER_STORAGE_READ | Access::SHADER_SAMPLED_READ;
+    let reads = [
+        (Stages::TRANSFER, Access::TRANSFER_READ),
+        (Stages::INDIRECT, Access::INDIRECT_COMMAND_READ),
+        (Stages::COMPUTE, shader_reads | Access::UNIFORM_READ),
+    ];
+    let waits_for = finished_by(source.stages);
+    Dependency {
+        waits_for,
+        // What a transition writes is made available without an access mask.
+        flushes: source.accessing(Access::MEMORY_WRITE, &writes) | (waits_for & Stages::TRANSITION),
+        blocks: blocked_by(target.stages),
+        shows: target.accessing(Access::MEMORY_READ, &reads),
+    }
+}
