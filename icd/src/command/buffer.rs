@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
+use hornito_runtime::check::Stages;
 use parking_lot::Mutex;
 
 use super::recording::{Command, Recording, Transfer};
@@ -22,7 +23,8 @@ pub(crate) struct CommandBuffer {
 #[derive(Default)]
 pub(super) struct State {
     pub(super) recording: Recording,
-    pub(super) has_pipeline: bool,
+    /// Those of a dispatch of the bound pipeline, if there is one.
+    pub(super) dispatch_stages: Option<Stages>,
     /// For each set number that descriptors were pushed to, the latest such set: the next push starts from it.
     pub(super) pushed_sets: Vec<PushedSet>,
     /// The first command that failed while recording, for `vkEndCommandBuffer` to return.

@@ -4,11 +4,13 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk::{self, PipelineBindPoint};
+use hornito_runtime::check::Stages;
 use hornito_runtime::limits::PUSH_CONSTANTS;
 
 use super::CommandBuffer;
 use super::buffer::{PushedSet, State};
 use super::recording::{Command, append};
+use super::stages;
 use crate::abi::{Count, Shared, Unused, Valid, field};
 use crate::buffer::{Buffer, bytes_of};
 use crate::descriptor::Write;
@@ -24,7 +26,7 @@ pub(crate) fn bind_pipeline(commands: &CommandBuffer, point: PipelineBindPoint, 
         return Ok(());
     }
     commands.edit(|state| {
-        state.has_pipeline = true;
+        state.dispatch_stages = Some(stages::of_shader(pipeline.shader.bindings()));
         state.recording.push(Command::BindPipeline(pipeline.clone()))
     })
 }
@@ -134,9 +136,10 @@ pub(crate) fn push_constants(
     })
 }
 
-fn record_dispatch(commands: &CommandBuffer, dispatch: Command) -> Result {
+fn record_dispatch(commands: &CommandBuffer, dispatch: impl FnOnce(Stages) -> Command) -> Result {
     commands.edit(|state| {
-        if state.has_pipeline { state.recording.push(dispatch) } else { Err(refusal!("no compute pipeline is bound")) }
+        let stages = state.dispatch_stages.ok_or_else(|| refusal!("no compute pipeline is bound"))?;
+        state.recording.push(dispatch(stages))
     })
 }
 
@@ -149,7 +152,7 @@ pub(crate) fn dispatch_base(
     y: u32,
     z: u32,
 ) -> Result {
-    record_dispatch(commands, Command::Dispatch { base: [base_x, base_y, base_z], count: [x, y, z] })
+    record_dispatch(commands, |stages| Command::Dispatch { base: [base_x, base_y, base_z], count: [x, y, z], stages })
 }
 
 pub(crate) fn dispatch(commands: &CommandBuffer, x: u32, y: u32, z: u32) -> Result {
@@ -158,7 +161,7 @@ pub(crate) fn dispatch(commands: &CommandBuffer, x: u32, y: u32, z: u32) -> Resu
 
 pub(crate) fn dispatch_indirect(commands: &CommandBuffer, buffer: &Shared<Buffer>, offset: u64) -> Result {
     let counts = bytes_of(buffer, offset, size_of::<vk::DispatchIndirectCommand>() as u64)?;
-    record_dispatch(commands, Command::DispatchIndirect(counts))
+    record_dispatch(commands, |stages| Command::DispatchIndirect { counts, stages })
 }
 
 /// The bind point that matters among those of `stages`.

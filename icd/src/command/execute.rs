@@ -70,10 +70,10 @@ impl Recording {
                     state.push_constants[*offset..][..bytes.len()].copy_from_slice(&self.push_constants[bytes.clone()]);
                     state.is_pushed[*offset..][..bytes.len()].fill(true);
                 }
-                Command::Dispatch { base, count } => {
+                Command::Dispatch { base, count, .. } => {
                     state.dispatch(context, executor, *base, *count, is_exposed(unordered).then_some(unordered))?;
                 }
-                Command::DispatchIndirect(counts) => {
+                Command::DispatchIndirect { counts, .. } => {
                     let is_exposed = is_exposed(unordered);
                     let read = || read_counts(counts);
                     let count = unordered.run("vkCmdDispatchIndirect", Stages::INDIRECT, is_exposed, read)?;

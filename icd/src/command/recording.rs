@@ -58,8 +58,12 @@ pub(super) enum Command {
     Dispatch {
         base: [u32; 3],
         count: [u32; 3],
+        stages: Stages,
     },
-    DispatchIndirect(Span),
+    DispatchIndirect {
+        counts: Span,
+        stages: Stages,
+    },
     /// A secondary command buffer, which has none of its own.
     Execute(Arc<Recording>),
     Transfer(&'static Transfer, Box<Action>),

@@ -2,6 +2,7 @@
 
 use ash::vk;
 use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Mask};
+use hornito_runtime::Binding;
 use hornito_runtime::check::{Dependency, Stages};
 
 /// One side of a barrier.
@@ -39,7 +40,7 @@ fn named(mask: Mask) -> Stages {
         (Mask::CLEAR, Stages::CLEAR),
         (Mask::DRAW_INDIRECT, Stages::INDIRECT),
         (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
-        (Mask::COMPUTE_SHADER, Stages::COMPUTE),
+        (Mask::COMPUTE_SHADER, Stages::SHADERS),
         (Mask::TOP_OF_PIPE | Mask::BOTTOM_OF_PIPE, Stages::empty()),
     ];
     let mut stages = Stages::empty();
@@ -61,7 +62,12 @@ pub(crate) fn finished_by(mask: Mask) -> Stages {
 /// The stages that wait when those of `mask` do: they, and the ones that come logically later.
 pub(crate) fn blocked_by(mask: Mask) -> Stages {
     let stages = if mask.contains(Mask::TOP_OF_PIPE) { Stages::all() } else { named(mask) | Stages::BOTTOM };
-    if stages.contains(Stages::INDIRECT) { stages | Stages::COMPUTE | Stages::OTHER } else { stages }
+    if stages.contains(Stages::INDIRECT) { stages | Stages::SHADERS | Stages::OTHER } else { stages }
+}
+
+/// The stages of a dispatch whose shader has these `bindings`.
+pub(super) fn of_shader(bindings: &[Binding]) -> Stages {
+    bindings.iter().map(|binding| Stages::reading(binding.kind)).fold(Stages::COMPUTE, Stages::union)
 }
 
 pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
@@ -69,11 +75,13 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
         (Stages::TRANSFER, Access::TRANSFER_WRITE),
         (Stages::COMPUTE, Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE),
     ];
-    let shader_reads = Access::SHADER_READ | Access::SHADER_STORAGE_READ | Access::SHADER_SAMPLED_READ;
+    // Apps rely on `SHADER_READ` for uniform buffers too, which drivers allow.
     let reads = [
         (Stages::TRANSFER, Access::TRANSFER_READ),
         (Stages::INDIRECT, Access::INDIRECT_COMMAND_READ),
-        (Stages::COMPUTE, shader_reads | Access::UNIFORM_READ),
+        (Stages::COMPUTE, Access::SHADER_READ | Access::SHADER_STORAGE_READ),
+        (Stages::UNIFORM_READS, Access::SHADER_READ | Access::UNIFORM_READ),
+        (Stages::SAMPLED_READS, Access::SHADER_READ | Access::SHADER_SAMPLED_READ),
     ];
     let waits_for = finished_by(source.stages);
     Dependency {

@@ -31,8 +31,8 @@ impl Command {
     /// The stages in which it accesses memory.
     fn stages(&self) -> Stages {
         match self {
-            Self::Dispatch { .. } => Stages::COMPUTE,
-            Self::DispatchIndirect(_) => Stages::INDIRECT | Stages::COMPUTE,
+            Self::Dispatch { stages, .. } => *stages,
+            Self::DispatchIndirect { stages, .. } => Stages::INDIRECT | *stages,
             Self::Execute(secondary) => secondary.stages(),
             Self::Transfer(transfer, _) => transfer.stage,
             Self::Barriers { barriers, .. } if barriers.iter().any(|it| it.is_transition) => Stages::TRANSITION,
@@ -79,8 +79,8 @@ impl<'a> Unordered<'a> {
             return true;
         }
         let later = self.stages_after(recording, position);
-        // Counts are only read, and waiting for a dispatch waits for them.
-        let mut progress = Progress::new(own - Stages::INDIRECT);
+        // Waiting for a dispatch waits for its counts and for all its reads.
+        let mut progress = Progress::new(if own.contains(Stages::COMPUTE) { Stages::COMPUTE } else { own });
         for command in recording.commands[position + 1..].iter().take(LOOKAHEAD) {
             if progress.precedes(later) || !progress.precedes(command.stages()) {
                 break;

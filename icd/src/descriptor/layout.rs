@@ -1,12 +1,11 @@
 //! Descriptor set layouts: where each binding lies in a set.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use ash::vk::{self, DescriptorType as Type};
-use hornito_runtime::image::Sampler;
 
 use super::Slot;
-use super::slot::has_sampler;
+use super::slot::{SamplerUse, has_sampler};
 use crate::abi::{Allocator, New, Output, Valid, field, object};
 use crate::device::Device;
 use crate::error::{Result, refusal};
@@ -60,7 +59,7 @@ pub(crate) struct DescriptorSetLayout {
     /// In order of their numbers.
     pub(super) bindings: Vec<BindingLayout>,
     /// Each with the slot that it belongs to.
-    immutable_samplers: Vec<(usize, Arc<Sampler>)>,
+    immutable_samplers: Vec<(usize, SamplerUse)>,
 }
 
 object!(DescriptorSetLayout, vk::DescriptorSetLayout);
@@ -97,7 +96,7 @@ impl DescriptorSetLayout {
         for binding in infos.iter().filter(|b| has_sampler(b.descriptor_type)) {
             let first = layout.binding(binding.binding).map_or(0, |binding| binding.start.slots);
             for (slot, sampler) in (first..).zip(field!(binding.p_immutable_samplers[descriptor_count] if any)) {
-                host_memory::push(&mut layout.immutable_samplers, (slot, sampler.get()?.state.clone()))?;
+                host_memory::push(&mut layout.immutable_samplers, (slot, SamplerUse::new(sampler.get()?)))?;
             }
         }
         Ok(layout)

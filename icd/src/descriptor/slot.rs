@@ -29,22 +29,41 @@ pub(crate) enum Slot {
     /// An image, a texel buffer, a sampler, or an image with a sampler.
     Texels {
         view: Weak<ImageView>,
-        sampler: Option<Arc<Sampler>>,
+        sampler: Option<SamplerUse>,
         /// The sampler is the layout's, and no update changes it.
         immutable: bool,
-        /// They die with the sampler, and with the resource and the memory behind the view. Only the checker needs them.
+        /// They die with the resource and the memory behind the view. Only the checker needs them.
         tokens: Box<[Weak<()>]>,
     },
 }
 
+/// A sampler as a descriptor or a layout holds it, which may outlive the app's.
+#[derive(Clone)]
+pub(crate) struct SamplerUse {
+    state: Arc<Sampler>,
+    /// Dies with the app's sampler. Only the checker needs it.
+    token: Option<Weak<()>>,
+}
+
+impl SamplerUse {
+    pub(super) fn new(sampler: &sampler::Sampler) -> Self {
+        Self { state: sampler.state.clone(), token: sampler.life.token() }
+    }
+}
+
+impl PartialEq for SamplerUse {
+    fn eq(&self, other: &Self) -> bool {
+        self.state == other.state
+    }
+}
+
 impl Slot {
     fn texels(view: Option<&View>, sampler: Option<&Shared<sampler::Sampler>>) -> Self {
-        let tokens = view.iter().flat_map(|view| &view.tokens).cloned().chain(sampler.and_then(|it| it.life.token()));
         Self::Texels {
             view: view.map(|view| Arc::downgrade(&view.texels)).unwrap_or_default(),
-            sampler: sampler.map(|sampler| sampler.state.clone()),
+            sampler: sampler.map(|sampler| SamplerUse::new(sampler)),
             immutable: false,
-            tokens: tokens.collect(),
+            tokens: view.map(|view| view.tokens.clone()).unwrap_or_default(),
         }
     }
 
@@ -112,9 +131,10 @@ impl Slot {
             Self::Buffer { rest, buffer, .. } if wants_buffer => {
                 rest.resolve().is_none() || buffer.as_ref().is_some_and(|token| token.strong_count() == 0)
             }
-            Self::Texels { view, tokens, .. } if !wants_buffer => {
+            Self::Texels { view, sampler, tokens, .. } if !wants_buffer => {
+                let sampler_token = sampler.iter().flat_map(|sampler| &sampler.token);
                 (kind != BindingKind::Sampler && view.strong_count() == 0 && !view.ptr_eq(&Weak::new()))
-                    || tokens.iter().any(|token| token.strong_count() == 0)
+                    || tokens.iter().chain(sampler_token).any(|token| token.strong_count() == 0)
             }
             _ => return Some(DescriptorFault::WrongType),
         };
@@ -127,10 +147,12 @@ impl Slot {
             Self::Buffer { rest, range, .. } => {
                 rest.resolve_slice(dynamic_offset.into(), *range).map(Descriptor::Buffer)
             }
-            Self::Texels { view, sampler, .. } => match (view.upgrade(), sampler.as_deref().copied()) {
-                (Some(view), Some(sampler)) => Some(Descriptor::CombinedImageSampler(view, sampler)),
-                (view, sampler) => view.map(Descriptor::Image).or(sampler.map(Descriptor::Sampler)),
-            },
+            Self::Texels { view, sampler, .. } => {
+                match (view.upgrade(), sampler.as_ref().map(|sampler| *sampler.state)) {
+                    (Some(view), Some(sampler)) => Some(Descriptor::CombinedImageSampler(view, sampler)),
+                    (view, sampler) => view.map(Descriptor::Image).or(sampler.map(Descriptor::Sampler)),
+                }
+            }
         }
         .unwrap_or_default()
     }

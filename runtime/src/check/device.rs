@@ -1,4 +1,4 @@
-//! Judges accesses to buffers, device addresses and images.
+//! Judges accesses to buffers and device addresses, and finds the memory behind each key.
 //!
 //! Most accesses only need their bounds checked: their memory has been mapped, so it is all defined, and the shader
 //! cannot write it, so nothing races on it. The shader does that itself, against [`Inspector::limit`].
@@ -13,21 +13,23 @@ use rustc_hash::FxHashMap;
 use super::atomics::Location;
 use super::event::{Event, Operand};
 use super::footprint::Mode;
+use super::hazard::Stages;
 use super::inspection::Defect;
 use super::inspector::Inspector;
 use super::race::{Place, Planes};
 use super::roster::{Active, Spread};
-use crate::image::lanes::{Lanes, WIDTH, ZERO, active, groups};
-use crate::image::{ImageView, Position};
-use crate::ir::{ImageCall, ImageOp, ImageOperand, Origin, SiteId, Space, Touch};
+use super::texels::Texels;
+use crate::image::Sampler;
+use crate::image::lanes::{WIDTH, active, groups};
+use crate::ir::{Origin, SiteId, Space, Touch};
 use crate::memory::cells::{Cells, has_all_bits, masks, set_bits};
 use crate::options::Kind;
 use crate::resources::DescriptorFault;
 use crate::simd::Simd;
-use crate::{Descriptor, Memory, MemoryRange};
+use crate::{Descriptor, MemoryRange};
 
 /// Memory that a key names, and what must be done about accesses to it.
-struct Region {
+pub(super) struct Region {
     range: MemoryRange,
     /// Present if the shader may write it.
     records: Option<Arc<Cells>>,
@@ -36,17 +38,29 @@ struct Region {
     buffers: Option<Vec<Range<u64>>>,
     /// Whether each lane's access matters, even if it is in bounds and does not race.
     is_followed: bool,
+    /// The kind of a plain read through its descriptor.
+    read_mode: Mode,
 }
 
-enum Target {
+pub(super) enum Target {
     Region(Region),
-    /// With the region of each level.
-    Image(Arc<ImageView>, Vec<Region>),
+    /// With the descriptor's sampler, or the default one.
+    Image(Texels, Sampler),
+    Sampler(Sampler),
     Faulty(DescriptorFault),
     /// A device address that lies in no allocation.
     Dangling,
-    /// A null descriptor or a sampler.
+    /// A null descriptor.
     Nothing,
+}
+
+impl Target {
+    pub fn sampler(&self) -> Sampler {
+        match self {
+            Self::Image(_, sampler) | Self::Sampler(sampler) => *sampler,
+            _ => Sampler::default(),
+        }
+    }
 }
 
 /// By whether the key is that of an allocation, and the key.
@@ -153,7 +167,7 @@ impl Inspector<'_> {
         Some(Location { address: memory.as_ptr().addr() + start as usize, is_unwritten })
     }
 
-    fn race_lane(&mut self, touch: Touch, event: Event<'_>, lane: usize, region: &Region, offset: u32) {
+    pub(super) fn race_lane(&mut self, touch: Touch, event: Event<'_>, lane: usize, region: &Region, offset: u32) {
         if let Some(place) = region.place(touch) {
             self.race(touch, event, lane, place, offset);
         }
@@ -171,7 +185,7 @@ impl Inspector<'_> {
             let written = memory.shadow.written();
             let is_defined = written.is_none_or(|bits| length <= MOST && has_all_bits(bits, bytes.clone()));
             if is_dense && (is_defined || !touch.reads) {
-                self.note_footprint(touch, event.site, memory, bytes.clone());
+                self.note_footprint(touch, event.site, region, bytes.clone());
                 written.into_iter().filter(|_| !is_defined).for_each(|bits| set_bits(bits, bytes.clone()));
             } else if !is_defined || self.inspection.wants_footprint {
                 for bit in active(mask) {
@@ -183,11 +197,18 @@ impl Inspector<'_> {
 
     /// Notes which bytes an access touches and defines, and sets `origin` if it reads ones that were never written.
     #[inline(always)]
-    fn follow_lane(&mut self, touch: Touch, site: SiteId, region: &Region, offset: u32, origin: Option<&mut u32>) {
+    pub(super) fn follow_lane(
+        &mut self,
+        touch: Touch,
+        site: SiteId,
+        region: &Region,
+        offset: u32,
+        origin: Option<&mut u32>,
+    ) {
         let (memory, whole) = region.range.place();
         let bytes = whole.start + u64::from(offset)..whole.start + u64::from(offset) + u64::from(touch.size);
-        self.note_footprint(touch, site, memory, bytes.clone());
-        let Some(written) = memory.shadow.written().filter(|_| !touch.is_texel) else { return };
+        self.note_footprint(touch, site, region, bytes.clone());
+        let Some(written) = memory.shadow.written() else { return };
         // A word of which a part was written is often read whole, and only that part used.
         if let Some(origin) = origin
             && masks(bytes.clone()).all(|(word, mask)| written[word].load(Relaxed) & mask == 0)
@@ -200,79 +221,16 @@ impl Inspector<'_> {
     }
 
     #[inline(always)]
-    fn note_footprint(&mut self, touch: Touch, site: SiteId, memory: &Memory, bytes: Range<u64>) {
+    fn note_footprint(&mut self, touch: Touch, site: SiteId, region: &Region, bytes: Range<u64>) {
         if self.inspection.wants_footprint {
-            let addresses = memory.address() + bytes.start..memory.address() + bytes.end;
-            self.results.footprint.add(addresses, Mode::of(touch), Some(site));
-        }
-    }
-
-    pub(super) fn access_texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>) {
-        for (word, &mask) in event.active.0.iter().enumerate().filter(|(_, mask)| **mask != 0) {
-            let get = |role: ImageOperand, component: usize| -> Option<&Lanes> {
-                call.position(role as usize + component)
-                    .map(|at| &event.args[usize::from(at)].words().as_chunks().0[word])
-            };
-            let coordinates = &[0, 1, 2].map(|axis| get(ImageOperand::Coordinates, axis).unwrap_or(&ZERO));
-            let position =
-                Position { coordinates, level: get(ImageOperand::Lod, 0), sample: get(ImageOperand::Sample, 0) };
-            let keys = [ImageOperand::Image, ImageOperand::Sampler].into_iter().filter_map(|role| get(role, 0));
-            for (key, mask) in keys.flat_map(|keys| groups(keys, mask)) {
-                match &*self.target(false, key) {
-                    Target::Faulty(fault) => {
-                        let (lane, defect) =
-                            (mask.trailing_zeros() as usize, Defect::Descriptor { key, fault: fault.clone() });
-                        self.hit(
-                            Kind::Descriptor,
-                            (event.site, None),
-                            word * WIDTH + lane,
-                            mask.count_ones().into(),
-                            defect,
-                        );
-                    }
-                    Target::Image(view, levels)
-                        if matches!(call.op, ImageOp::Read { .. } | ImageOp::Write | ImageOp::Address(_)) =>
-                    {
-                        // The atomic that follows an address has a probe of its own.
-                        let levels = if matches!(call.op, ImageOp::Address(_)) { &[] } else { &levels[..] };
-                        self.access_view((view, levels), position, touch, event, (word * WIDTH, mask));
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    /// The lanes are the bits of a mask, from a first one.
-    fn access_view(
-        &mut self,
-        (view, levels): (&ImageView, &[Region]),
-        position: Position<'_>,
-        touch: Touch,
-        event: Event<'_>,
-        (first, mask): (usize, u32),
-    ) {
-        let touch = Touch { size: view.texel_bytes(), ..touch };
-        for (level, mask) in groups(position.level.unwrap_or(&ZERO), mask) {
-            let (extent, offsets) = (view.extent(level), view.texel_offsets(level, &position));
-            for bit in active(mask) {
-                let (coordinates, sample) =
-                    (position.coordinates.map(|axis| axis[bit]), position.sample.map_or(0, |it| it[bit]));
-                if (0..3).any(|axis| coordinates[axis] >= extent[axis]) || sample >= view.sample_count() {
-                    let defect = Defect::Texel { writes: touch.writes, coordinates, extent, level, sample };
-                    self.hit(Kind::OutOfBounds, (event.site, None), first + bit, 1, defect);
-                } else if let Some((region, offsets)) = levels.get(level as usize).zip(offsets.as_ref())
-                    && region.around(offsets[bit], touch).is_some()
-                {
-                    self.race_lane(touch, event, first + bit, region, offsets[bit]);
-                    self.follow_lane(touch, event.site, region, offsets[bit], None);
-                }
-            }
+            let start = region.range.place().0.address();
+            let mode = Mode::of(touch, region.read_mode);
+            self.results.footprint.add(start + bytes.start..start + bytes.end, mode, Some(site));
         }
     }
 
     #[inline(never)]
-    fn target(&mut self, is_address: bool, key: u32) -> Rc<Target> {
+    pub(super) fn target(&mut self, is_address: bool, key: u32) -> Rc<Target> {
         if let Some(known) = self.targets.0.get(&(is_address, key)) {
             return known.clone();
         }
@@ -287,7 +245,7 @@ impl Inspector<'_> {
     fn allocation(&mut self, key: u32) -> Target {
         let Some(range) = self.launch.address_space.resolve(key) else { return Target::Dangling };
         let buffers = Some(range.place().0.buffers());
-        Target::Region(Region { buffers, ..self.region(range, self.plan.device_grain) })
+        Target::Region(Region { buffers, ..self.region(range, self.plan.device_grain, Mode::Read) })
     }
 
     fn descriptor(&mut self, key: u32) -> Target {
@@ -295,18 +253,26 @@ impl Inspector<'_> {
         if let Some(fault) = self.launch.resources.fault(binding, element) {
             return Target::Faulty(fault);
         }
-        match self.launch.resources.descriptor(binding, element) {
-            Descriptor::Buffer(range) => Target::Region(self.region(range, self.plan.device_grain)),
+        let read_mode = match Stages::reading(self.launch.bindings[binding].kind) {
+            Stages::UNIFORM_READS => Mode::UniformRead,
+            Stages::SAMPLED_READS => Mode::SampledRead,
+            _ => Mode::Read,
+        };
+        let descriptor = self.launch.resources.descriptor(binding, element);
+        let sampler = descriptor.sampler();
+        match descriptor {
+            Descriptor::Buffer(range) => Target::Region(self.region(range, self.plan.device_grain, read_mode)),
             Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
                 let grain = self.plan.device_grain.min(view.texel_bytes().trailing_zeros());
-                let levels = view.level_memories().map(|range| self.region(range.clone(), grain)).collect();
-                Target::Image(view, levels)
+                let levels = view.level_memories().map(|range| self.region(range.clone(), grain, read_mode)).collect();
+                Target::Image(Texels::new(view, levels), sampler)
             }
-            _ => Target::Nothing,
+            Descriptor::Sampler(_) => Target::Sampler(sampler),
+            Descriptor::Null => Target::Nothing,
         }
     }
 
-    fn region(&mut self, range: MemoryRange, grain: u32) -> Region {
+    fn region(&mut self, range: MemoryRange, grain: u32, read_mode: Mode) -> Region {
         let overlaps = |&key: &u32| {
             matches!(self.launch.descriptor(key), Descriptor::Buffer(other)
                 if other.address() < range.address() + range.size() && range.address() < other.address() + other.size())
@@ -321,8 +287,14 @@ impl Inspector<'_> {
                 "races were not looked for in an allocation of {size} bytes: its shadow has no room"
             ));
         }
+        if memory.shadow.lacks_written_bits() {
+            let size = memory.size();
+            self.leave_unchecked(format!(
+                "unwritten bytes were not looked for in an allocation of {size} bytes: its shadow has no room"
+            ));
+        }
         let is_followed = self.inspection.wants_footprint || memory.shadow.written().is_some();
-        Region { range, records, grain, buffers: None, is_followed }
+        Region { range, records, grain, buffers: None, is_followed, read_mode }
     }
 }
 
@@ -343,7 +315,7 @@ impl Region {
 
     /// The run of offsets around `offset` at which the access is in bounds, as the first and the distance to the last.
     #[inline(always)]
-    fn around(&self, offset: u32, touch: Touch) -> Option<(u32, u32)> {
+    pub fn around(&self, offset: u32, touch: Touch) -> Option<(u32, u32)> {
         let bytes = match self.buffers.as_ref().filter(|_| !touch.is_texel) {
             Some(buffers) => buffers.get(buffers.partition_point(|it| it.end <= offset.into()))?.clone(),
             None => 0..self.range.size(),

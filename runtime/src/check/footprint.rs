@@ -12,6 +12,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::describe::Scene;
+use super::hazard::Stages;
 use crate::ir::{SiteId, Touch};
 use crate::memory::cells::masks;
 use crate::memory::listen_to;
@@ -27,16 +28,34 @@ const FEW_SETS: usize = if cfg!(test) { 8 } else { 1 << 13 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Mode {
+    /// By a transfer, or through a storage descriptor or a device address.
     Read,
+    UniformRead,
+    /// Of a sampled image or a uniform texel buffer.
+    SampledRead,
     Write,
     AtomicRead,
     AtomicWrite,
 }
 
 impl Mode {
-    pub fn of(touch: Touch) -> Self {
-        [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite]
-            [usize::from(touch.writes) + 2 * usize::from(touch.atomic.is_some())]
+    /// `read` is the mode of a plain read of that memory.
+    pub fn of(touch: Touch, read: Self) -> Self {
+        match (touch.writes, touch.atomic) {
+            (false, None) => read,
+            (true, None) => Self::Write,
+            (false, Some(_)) => Self::AtomicRead,
+            (true, Some(_)) => Self::AtomicWrite,
+        }
+    }
+
+    /// What a barrier must show a write to, before a command of `stage` reads it in this way.
+    pub fn reader(self, stage: Stages) -> Stages {
+        match self {
+            Self::UniformRead => Stages::UNIFORM_READS,
+            Self::SampledRead => Stages::SAMPLED_READS,
+            _ => stage,
+        }
     }
 
     pub fn writes(self) -> bool {
@@ -44,7 +63,8 @@ impl Mode {
     }
 
     pub fn conflicts(self, other: Self) -> bool {
-        (self.writes() || other.writes()) && [self, other].iter().any(|it| matches!(it, Self::Read | Self::Write))
+        let is_atomic = |mode| matches!(mode, Self::AtomicRead | Self::AtomicWrite);
+        (self.writes() || other.writes()) && !(is_atomic(self) && is_atomic(other))
     }
 }
 

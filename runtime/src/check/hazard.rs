@@ -4,8 +4,6 @@
 //! before a read. Each queue keeps, for each stage, a [`Clock`] of the commands that are certain to come before it.
 //! Barriers, events and semaphores pass clocks from stage to stage and from queue to queue, so dependencies chain
 //! as they do in Vulkan's chapter on synchronization. Which thread ran first plays no part in a verdict.
-//!
-//! A shader's reads are not told apart by their kind of descriptor, which can hide a hazard and cannot invent one.
 
 mod accesses;
 mod clock;
@@ -151,10 +149,8 @@ impl Hazards {
 
     /// Adds the next command of its queue, and gives its conflicts with the earlier ones of all queues.
     pub fn add(&mut self, command: Command, footprint: Footprint) -> Vec<Finding> {
-        let queue = &self.queues[command.queue];
-        let stage = command.stage.index();
-        let pasts = Pasts { of_writes: queue.before[stage].clone(), of_reads: queue.shown[stage].clone() };
-        self.add_after(command, footprint, &pasts)
+        let before = self.queues[command.queue].before[command.stage.index()].clone();
+        self.add_after(command, footprint, &before)
     }
 
     /// What an event that `queue` sets now, after `stages`, stands for.
@@ -281,7 +277,7 @@ impl Hazards {
             footprint.add(range.addresses(), Mode::Write, None);
             let command = Command { name: "a layout transition".into(), queue, submission, stage: Stages::TRANSITION };
             self.queues[queue].last_barrier = stamp;
-            findings.extend(self.add_after(command, footprint, &Pasts { of_writes: past, of_reads: Past::default() }));
+            findings.extend(self.add_after(command, footprint, &past));
             self.transitions[queue] = Some(self.stamp);
             for stage in (shown_by_all | barrier.dependency.shows).complement().indices() {
                 self.queues[queue].hidden_transition[stage] = Some(self.stamp);
@@ -290,7 +286,8 @@ impl Hazards {
         findings
     }
 
-    fn add_after(&mut self, command: Command, mut footprint: Footprint, pasts: &Pasts) -> Vec<Finding> {
+    /// `before` is what the command is certain to follow.
+    fn add_after(&mut self, command: Command, mut footprint: Footprint, before: &Past) -> Vec<Finding> {
         let stamp = self.next_stamp();
         let queue = command.queue;
         let stage = command.stage;
@@ -302,7 +299,7 @@ impl Hazards {
         let touched = footprint.into_pages();
 
         let mut reported = FxHashSet::default();
-        let mut ordered: FxHashMap<(Stamp, bool), Range<u64>> = FxHashMap::default();
+        let mut ordered: FxHashMap<(Stamp, Mode), Range<u64>> = FxHashMap::default();
         let mut accesses = Vec::with_capacity(touched.len());
         for part in touched {
             let access = Access { actor: actor.clone(), mode: part.mode, site: part.site, bits: part.bits };
@@ -311,8 +308,8 @@ impl Hazards {
                 if !earlier.mode.conflicts(access.mode) || Some(earlier.actor.stamp) == own_counts {
                     continue;
                 }
-                let known = ordered.entry((earlier.actor.stamp, access.mode.writes())).or_default();
-                if !reported.contains(&pair) && !self.is_ordered(earlier, &access, part.page, pasts, known) {
+                let known = ordered.entry((earlier.actor.stamp, access.mode)).or_default();
+                if !reported.contains(&pair) && !self.is_ordered(earlier, &access, part.page, before, known) {
                     reported.insert(pair);
                     let has_barrier = self.queues[queue].last_barrier > earlier.actor.stamp;
                     findings.push(wording::conflict(&access, earlier, has_barrier));
@@ -333,24 +330,19 @@ impl Hazards {
     }
 
     /// Whether the bytes of a page that two conflicting accesses share, if any, are ordered.
-    fn is_ordered(&self, earlier: &Access, later: &Access, page: u64, pasts: &Pasts, known: &mut Range<u64>) -> bool {
+    fn is_ordered(&self, earlier: &Access, later: &Access, page: u64, before: &Past, known: &mut Range<u64>) -> bool {
         let writes = later.mode.writes();
-        let past = if writes { &pasts.of_writes } else { &pasts.of_reads };
+        let queue = later.actor.command.queue;
+        let stage = later.mode.reader(later.actor.command.stage);
+        // A read also needs the earlier write shown to it.
+        let past = if writes { before } else { &self.queues[queue].shown[stage.index()] };
         let needed = if earlier.mode.writes() { &past.available } else { &past.finished };
         if needed.has(earlier.actor.command.queue, earlier.actor.command.stage, earlier.actor.stamp) {
             return true;
         }
         let shared = earlier.bits.and(&later.bits);
-        let Command { queue, stage, .. } = later.actor.command;
         let follower = Follower { queue, stage, writes, past };
         shared.is_empty()
             || (earlier.mode.writes() && self.ranged.order(&earlier.actor, &follower, page, shared, known))
     }
-}
-
-/// What a command's accesses are certain to follow.
-struct Pasts {
-    of_writes: Past,
-    /// Less than for writes, since a read also needs the earlier write shown to it.
-    of_reads: Past,
 }

@@ -97,7 +97,7 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// Takes any probe but an access.
+    /// Takes any probe but an access or an image instruction.
     pub fn observe(&mut self, probe: Probe, event: Event<'_>) {
         let Event { site, active, args } = event;
         let Some(first) = active.lanes().next() else { return };
@@ -118,9 +118,13 @@ impl<'a> Inspector<'a> {
             Probe::Barrier(barrier) => self.barrier(barrier, event),
             Probe::Handover(atomic) => self.hand_over(atomic, event),
             Probe::Clear(size) => self.clear_shared(size, event),
-            Probe::Texel(call, touch) => self.access_texels(call, touch, event),
             Probe::Print => self.results.printout.add(&self.roster, event),
-            Probe::Access(_) | Probe::Limit { .. } | Probe::Read | Probe::Result | Probe::Observe(_) => {}
+            Probe::Access(_)
+            | Probe::Texel(..)
+            | Probe::Limit { .. }
+            | Probe::Read
+            | Probe::Result
+            | Probe::Observe(_) => {}
         }
         self.release_ledger();
     }
@@ -143,7 +147,7 @@ impl<'a> Inspector<'a> {
 
     /// Lets other workers at the ledger, and stops following the order of accesses if that has run out of room.
     #[inline(always)]
-    fn release_ledger(&mut self) {
+    pub(super) fn release_ledger(&mut self) {
         let Some(clocks) = &mut self.clocks else { return };
         clocks.stage.desk.close();
         if clocks.stage.cast.is_exhausted() {

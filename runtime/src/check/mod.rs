@@ -23,6 +23,7 @@ mod report;
 mod roster;
 mod shared;
 mod suppression;
+mod texels;
 mod undefined;
 
 pub(crate) use self::event::{Event, Operand};

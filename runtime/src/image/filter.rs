@@ -7,8 +7,14 @@ use super::lanes::{
 };
 use super::sample::Lookup;
 use super::sampler::{AddressMode, Filter, Sampler};
-use super::view::{ImageView, Level};
+use super::view::{ImageView, Level, Position};
 use crate::ir::Dimension;
+
+/// Is told a level's number, and the texels there that the lanes of a mask take.
+pub(crate) type Visitor<'a> = &'a dyn Fn(usize, &Position<'_>, u32);
+
+/// GPUs keep 8 bits of a filter's weights, so a texel with less weight than this plays no part there.
+const LEAST_WEIGHT: f32 = 1.0 / 512.0;
 
 /// A point on a view in each lane, ready to be filtered at any level.
 pub(super) struct Footprint<'a> {
@@ -19,6 +25,8 @@ pub(super) struct Footprint<'a> {
     pub point: [&'a Lanes; 3],
     /// The layer or face. A 3D image has its third coordinate instead.
     pub slice: &'a Lanes,
+    /// If present, it is told of the texels, and none is read.
+    pub visitor: Option<Visitor<'a>>,
 }
 
 /// The two texels on either side of a point along one axis.
@@ -104,7 +112,9 @@ impl Footprint<'_> {
             return self.texels(level, &[&x.indices[0], &y.indices[0], slice], mask, texels);
         }
         if self.is_cube() {
-            let [top, top_right, bottom, bottom_right] = &mut self.seamless_square(level, x, y, mask);
+            let [columns, rows] = [x, y].map(|span| self.split(mask, &span.weight));
+            let masks = [0, 1, 2, 3].map(|corner| columns[corner % 2] & rows[corner / 2]);
+            let [top, top_right, bottom, bottom_right] = &mut self.seamless_square(level, x, y, masks);
             self.combine(top, top_right, &x.weight);
             self.combine(bottom, bottom_right, &x.weight);
             self.combine(top, bottom, &y.weight);
@@ -119,7 +129,7 @@ impl Footprint<'_> {
         locate(self.view.isa, self, level, 0, Filter::Linear, &mut x);
         locate(self.view.isa, self, level, 1, Filter::Linear, &mut y);
         if self.is_cube() {
-            return self.seamless_square(level, &x, &y, mask);
+            return self.seamless_square(level, &x, &y, [mask; 4]);
         }
         let mut square = [[ZERO; 4]; 4];
         for (corner, texels) in square.iter_mut().enumerate() {
@@ -128,9 +138,19 @@ impl Footprint<'_> {
         square
     }
 
+    /// Of two neighbours, the second has `weight`. Gives the lanes of `mask` that need the first, and the second.
+    pub fn split(&self, mask: u32, weight: &Floats) -> [u32; 2] {
+        if self.visitor.is_none() {
+            return [mask; 2];
+        }
+        [mask & mask_of(|lane| weight[lane] < 1.0 - LEAST_WEIGHT), mask & mask_of(|lane| weight[lane] > LEAST_WEIGHT)]
+    }
+
     /// Combines `b`, which has `weight`, into `a`.
     pub fn combine(&self, a: &mut Texels, b: &Texels, weight: &Floats) {
-        combine(self.view.isa, self, a, b, weight);
+        if self.visitor.is_none() {
+            combine(self.view.isa, self, a, b, weight);
+        }
     }
 
     /// Filters along the axes of `spans`, at `indices` along the later ones.
@@ -144,20 +164,22 @@ impl Footprint<'_> {
     ) {
         let Some((span, earlier)) = spans.split_last() else { return self.texels(level, indices, mask, texels) };
         let second = &mut Scratch::default().0;
-        for (index, texels) in span.indices.iter().zip([&mut *texels, &mut *second]) {
+        let masks = self.split(mask, &span.weight);
+        for ((index, mask), texels) in span.indices.iter().zip(masks).zip([&mut *texels, &mut *second]) {
             indices[earlier.len()] = index;
             self.linear(level, earlier, indices, mask, texels);
         }
         self.combine(texels, second, &span.weight);
     }
 
-    /// A square that may reach over the edges of a cube's face.
-    fn seamless_square(&self, level: &Level, x: &Span, y: &Span, mask: u32) -> Square {
+    /// A square that may reach over the edges of a cube's face. Each corner has a mask of its own.
+    fn seamless_square(&self, level: &Level, x: &Span, y: &Span, masks: [u32; 4]) -> Square {
         let size = level.extent[0];
         // Where three faces meet, the square's fourth texel does not exist.
         let mut missing = [0; 4];
         let mut square: Square = std::array::from_fn(|corner| {
             let [mut x, mut y, mut slice] = [x.indices[corner % 2], y.indices[corner / 2], *self.slice];
+            let mask = masks[corner];
             missing[corner] = mask & mask_of(|lane| x[lane] >= size && y[lane] >= size);
             for lane in active(mask & mask_of(|lane| x[lane] >= size || y[lane] >= size)) {
                 let face = Face(slice[lane] % CUBE_FACES);
@@ -183,6 +205,10 @@ impl Footprint<'_> {
     /// Single texels, after border replacement and depth comparison.
     fn texels(&self, level: &Level, indices: &[&Lanes; 3], mask: u32, texels: &mut Texels) {
         let (view, sampler) = (self.view, self.sampler);
+        if let Some(visit) = self.visitor {
+            let number = view.levels.iter().position(|own| std::ptr::eq(own, level));
+            return visit(number.expect("only a view's own levels are filtered"), &indices.into(), mask);
+        }
         view.load(level, &indices.into(), mask, texels);
         view.decode(texels);
         if self.lookup.reference.is_some() || sampler.address_modes[..self.axes()].contains(&AddressMode::ClampToBorder)

@@ -21,6 +21,7 @@ mod format;
 mod inline;
 pub(crate) mod lanes;
 mod layout;
+mod operands;
 mod sample;
 mod sampler;
 #[cfg(test)]
@@ -33,7 +34,7 @@ pub(crate) use cube::CUBE_FACES;
 pub use format::{Aspect, Format, Numeric};
 pub(crate) use inline::{Style, spell_out};
 pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
-pub(crate) use sample::{Lod, Lookup};
+pub(crate) use operands::{Granule, Positions};
 pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};
 pub(crate) use view::Position;
 pub use view::{ImageView, Swizzle, ViewInfo};

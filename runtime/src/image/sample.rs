@@ -1,7 +1,7 @@
 //! Sampling and gathering: from an instruction's operands to a point on the image and its mip levels.
 
 use super::cube::{CUBE_FACES, Face};
-use super::filter::Footprint;
+use super::filter::{Footprint, Visitor};
 use super::lanes::{Floats, Lanes, Texels, WIDTH, ZERO, by_key, clamp, each, floor, mask_of, round};
 use super::sampler::{Filter, Sampler};
 use super::view::ImageView;
@@ -41,25 +41,54 @@ fn vector(components: [&Lanes; 3], lane: usize) -> [f32; 3] {
 impl ImageView {
     /// Filters the texels at `lookup`. Lanes outside `mask` get anything.
     pub(crate) fn sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
-        self.with_footprint(sampler, lookup, |footprint| {
-            if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
-                footprint.filter(&self.levels[0], sampler.mag_filter, mask, texels);
-            } else {
-                self.filter_levels(footprint, &self.level_of_detail(footprint, lod), mask, texels);
-            }
-        });
+        self.with_footprint(sampler, lookup, None, |footprint| self.filter(footprint, lod, mask, texels));
         self.apply_swizzle(texels);
     }
 
     /// One component of each of the four texels that a linear filter would take from the first level.
     pub(crate) fn gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, component: usize, mask: u32) -> Texels {
-        let square = self.with_footprint(sampler, lookup, |footprint| footprint.gather(&self.levels[0], mask));
+        let square = self.with_footprint(sampler, lookup, None, |footprint| footprint.gather(&self.levels[0], mask));
         [2, 3, 1, 0].map(|corner| self.component(&square[corner], self.swizzle[component % 4]))
+    }
+
+    /// Tells `visit` of the texels that count in the result of [`Self::sample`].
+    pub(crate) fn visit_sample(
+        &self,
+        sampler: &Sampler,
+        lookup: &Lookup<'_>,
+        lod: Lod<'_>,
+        mask: u32,
+        visit: Visitor<'_>,
+    ) {
+        self.with_footprint(sampler, lookup, Some(visit), |footprint| {
+            self.filter(footprint, lod, mask, &mut [ZERO; 4])
+        });
+    }
+
+    /// Tells `visit` of the texels that [`Self::gather`] takes.
+    pub(crate) fn visit_gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, mask: u32, visit: Visitor<'_>) {
+        self.with_footprint(sampler, lookup, Some(visit), |footprint| footprint.gather(&self.levels[0], mask));
+    }
+
+    #[inline(always)]
+    fn filter(&self, footprint: &Footprint<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
+        let sampler = footprint.sampler;
+        if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
+            footprint.filter(&self.levels[0], sampler.mag_filter, mask, texels);
+        } else {
+            self.filter_levels(footprint, &self.level_of_detail(footprint, lod), mask, texels);
+        }
     }
 
     /// Selects the layer and the cube's face.
     #[inline(always)]
-    fn with_footprint<R>(&self, sampler: &Sampler, lookup: &Lookup<'_>, then: impl FnOnce(&Footprint<'_>) -> R) -> R {
+    fn with_footprint<R>(
+        &self,
+        sampler: &Sampler,
+        lookup: &Lookup<'_>,
+        visitor: Option<Visitor<'_>>,
+        then: impl FnOnce(&Footprint<'_>) -> R,
+    ) -> R {
         let is_cube = lookup.dimension == Dimension::Cube;
         let layers = self.levels[0].extent[2] / if is_cube { CUBE_FACES } else { 1 };
         let last = layers.saturating_sub(1) as f32;
@@ -68,7 +97,7 @@ impl ImageView {
             None => ZERO,
         };
         if !is_cube {
-            return then(&Footprint { view: self, sampler, lookup, point: lookup.coordinates, slice: &slice });
+            return then(&Footprint { view: self, sampler, lookup, point: lookup.coordinates, slice: &slice, visitor });
         }
         let (mut s, mut t) = (ZERO, ZERO);
         for lane in 0..WIDTH {
@@ -77,7 +106,7 @@ impl ImageView {
             [s[lane], t[lane]] = face.project(direction).map(|x| clamp(x, 0.0, 1.0).to_bits());
             slice[lane] = slice[lane] * CUBE_FACES + face.0;
         }
-        then(&Footprint { view: self, sampler, lookup, point: [&s, &t, &ZERO], slice: &slice })
+        then(&Footprint { view: self, sampler, lookup, point: [&s, &t, &ZERO], slice: &slice, visitor })
     }
 
     /// The level of detail, with the sampler's bias and bounds.
@@ -124,9 +153,10 @@ impl ImageView {
             // Halves round down.
             return filter(&each(|lane| key(lane, -floor(0.5 - level[lane]))), mask, texels);
         }
-        filter(&each(|lane| key(lane, floor(level[lane]))), mask, texels);
         let weight = each(|lane| level[lane] - floor(level[lane]) as f32);
-        let between = mask & mask_of(|lane| weight[lane] > 0.0);
+        let [in_larger, in_smaller] = footprint.split(mask, &weight);
+        filter(&each(|lane| key(lane, floor(level[lane]))), in_larger, texels);
+        let between = in_smaller & mask_of(|lane| weight[lane] > 0.0);
         if between != 0 {
             let mut smaller = [ZERO; 4];
             filter(&each(|lane| key(lane, floor(level[lane]) + 1)), between, &mut smaller);

@@ -120,7 +120,6 @@ impl ImageView {
         if format.is_compressed() || format.plane(Aspect::Color).is_none() {
             return Err(unsupported!("a texel buffer with a compressed, depth or stencil format"));
         }
-        memory.assume_written();
         let extent = [(memory.size() / u64::from(format.block_bytes())) as u32, 1, 1];
         let level = Level { blocks: Blocks::in_buffer(memory, format, extent), extent };
         Ok(Self::of_levels(format, vec![level], Swizzle::IDENTITY, 1))
@@ -217,10 +216,21 @@ impl ImageView {
         self.levels.iter().map(|level| &level.blocks.memory)
     }
 
-    /// Where texels lie in their level's memory, unless they are compressed.
-    pub(crate) fn texel_offsets(&self, level: u32, position: &Position<'_>) -> Option<Lanes> {
-        let level = self.levels.get(level as usize).filter(|_| !self.format.is_compressed())?;
-        Some(self.places(level, position).offsets())
+    /// For each level, the memory of its texels alone.
+    pub(crate) fn level_texels(&self) -> impl Iterator<Item = MemoryRange> {
+        self.levels
+            .iter()
+            .map(|Level { blocks, .. }| blocks.memory.slice(0, blocks.pitch[2] * u64::from(blocks.count[2])))
+    }
+
+    /// Where the blocks that hold texels lie in the memory of a level that the view has. A texel that does not exist
+    /// gets an offset beyond all memory.
+    pub(crate) fn block_offsets(&self, level: usize, position: &Position<'_>) -> Lanes {
+        let level = &self.levels[level];
+        match self.format.compression {
+            Some(compression) => level.compressed_offsets(compression, *position.coordinates),
+            None => self.places(level, position).offsets(),
+        }
     }
 
     /// Reads the raw words of texels in `level`.
@@ -261,12 +271,16 @@ impl ImageView {
 }
 
 impl Level {
+    fn compressed_offsets(&self, compression: Compression, [x, y, slice]: [&Lanes; 3]) -> Lanes {
+        let coordinates = &[&x.map(|x| x / Compression::SIDE), &y.map(|y| y / Compression::SIDE), slice];
+        Places { blocks: &self.blocks, coordinates, sample: None, bytes: compression.block_bytes().into() }.offsets()
+    }
+
     /// The raw words of compressed texels. Neighbouring lanes mostly share a block, which is unpacked once.
     fn unpack(&self, compression: Compression, [x, y, slice]: [&Lanes; 3], mask: u32) -> Texels {
         const SIDE: u32 = Compression::SIDE;
-        let (coordinates, bytes) =
-            (&[&x.map(|x| x / SIDE), &y.map(|y| y / SIDE), slice], compression.block_bytes().into());
-        let offsets = Places { blocks: &self.blocks, coordinates, sample: None, bytes }.offsets();
+        let bytes = compression.block_bytes();
+        let offsets = self.compressed_offsets(compression, [x, y, slice]);
         let mut words = [ZERO; 4];
         for (offset, lanes) in groups(&offsets, mask).filter(|&(offset, _)| offset != OUTSIDE) {
             let mut block = [0; 16];

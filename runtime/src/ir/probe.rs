@@ -27,7 +27,7 @@ pub(crate) enum Probe {
     Limit { size: u8, may_race: bool },
     /// `(key, offset)`. So many bytes of shared memory are zeroed.
     Clear(u32),
-    /// Has the operands of the image instruction that it precedes.
+    /// Has the operands of the image instruction that it precedes. May yield the origin of the texels that it reads.
     Texel(ImageCall, Touch),
     /// `(key, offset, has_written)`. Directly follows an atomic access, and takes the releases that go through it.
     Handover(Handover),

@@ -22,11 +22,10 @@ unsafe impl Word for AtomicU64 {}
 pub(crate) struct Cells<T = AtomicU64>(MmapRaw, PhantomData<T>);
 
 impl<T: Word> Cells<T> {
+    /// Gives `None` if the system has no room. The caller must report what then goes unchecked.
     pub fn new(count: u64) -> Option<Self> {
         let size = usize::try_from(count.max(1)).ok()?.checked_mul(size_of::<T>())?;
         let pages = MmapOptions::new().len(size).no_reserve_swap().map_anon();
-        let pages =
-            pages.inspect_err(|error| log::warn!("some memory goes unchecked: no room for its shadow: {error}"));
         Some(Self(pages.ok()?.into(), PhantomData))
     }
 }

@@ -12,7 +12,7 @@ use super::{Memory, MemoryRange};
 /// The allocations of the process whose written bytes are being tracked.
 static TRACKED: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether a buffer may have bytes that count as unwritten.
+/// Whether a buffer or an image may have bytes that count as unwritten.
 pub fn has_unwritten_memory() -> bool {
     TRACKED.load(Relaxed) > 0
 }
@@ -59,6 +59,11 @@ impl Shadow {
     #[inline]
     pub(crate) fn written(&self) -> Option<&[AtomicU64]> {
         self.written.get()?.as_deref().filter(|_| self.is_tracked.load(Relaxed))
+    }
+
+    /// Whether written bytes should be tracked, but there was no room for their bits.
+    pub(crate) fn lacks_written_bits(&self) -> bool {
+        matches!(self.written.get(), Some(None)) && self.is_tracked.load(Relaxed)
     }
 
     fn stop_tracking(&self) {

@@ -118,8 +118,11 @@ impl Instrumenter<'_> {
         // The components that the format lacks are dropped, and every format has the first.
         self.require(&texel[..texel.len().min(1)], Sink::Image);
         let touch = self.touch(Space::Address, 0, call.op == ImageOp::Write);
-        self.probe(Probe::Texel(call, Touch { is_texel: true, ..touch }), Ty::Void, args);
-        None
+        let reads = matches!(call.op, ImageOp::Read { .. } | ImageOp::Sample(_) | ImageOp::Gather(..));
+        let yields = reads && self.may_be_undefined(touch.space);
+        let probe = Probe::Texel(call, Touch { is_texel: true, ..touch });
+        let found = self.probe(probe, if yields { Ty::Word } else { Ty::Void }, args);
+        yields.then_some(found)
     }
 
     fn instruction(&self) -> Option<spirv::Instruction<'_>> {

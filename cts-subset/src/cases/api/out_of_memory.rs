@@ -8,6 +8,7 @@ use std::ptr::{null, null_mut};
 use ash::{Device, vk};
 
 use super::host::{busy_kernel, on_thread, status};
+use super::objects::errors_during;
 use super::{APPEND, Log, STORAGE, directly, named};
 use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, binding, compile, ensure, ensure_eq, ensure_same};
 
@@ -216,13 +217,30 @@ unsafe fn private_memory(gpu: &Gpu) -> Outcome {
     ensure_same(&buffer.read::<u32>(), &[0; 1024])
 }
 
+/// The allocation fits, but not the 64 MiB of bits that tell which of its bytes are written.
+unsafe fn shadow_of_written_bytes(gpu: &Gpu) -> Outcome {
+    const SIZE: u64 = 512 << 20;
+    let (log, buffer) = (Log::new(gpu)?, gpu.unbound_buffer(16)?);
+    let info = vk::MemoryAllocateInfo::default().allocation_size(SIZE);
+    let memory = with_spare(SIZE + (32 << 20), || gpu.device.allocate_memory(&info, None))??;
+    gpu.device.bind_buffer_memory(buffer, gpu.own(memory, Device::free_memory), 0)?;
+    gpu.write_set(log.set, 0, STORAGE, &[vk::DescriptorBufferInfo::default().buffer(buffer).range(16)]);
+    let mut outcome = Ok(());
+    let messages = errors_during(gpu, |_| outcome = gpu.execute(|commands| log.append(gpu, commands, 1)))?;
+    let is_told = messages.len() == 1 && messages[0].starts_with("Hornito: unchecked: unwritten bytes");
+    ensure!(is_told, "the messages are {messages:?}");
+    outcome
+}
+
 pub fn cases() -> Vec<Case> {
     let host = named!("host.out_of_memory": queue_thread, many_objects, many_command_buffers, query_pool, descriptor_set,
         descriptor_set_layout, update_template, shader_module, submission, recorded_dispatches, recorded_updates);
     let device = named!("host.out_of_memory": device_memory, private_memory);
     let host = host.into_iter().map(|case| case.with_message(&["out of host memory"]));
     let device = device.into_iter().map(|case| case.with_message(&["out of memory"]));
+    let shadow = Case::raw("host.out_of_memory.shadow_of_written_bytes", shadow_of_written_bytes);
     host.chain(device)
+        .chain([shadow.with_setting("HORNITO_CHECK", "uninitialized")])
         .chain(named!("host.out_of_memory": none_at_all))
         .map(|case| case.invalid_usage().isolated())
         .collect()

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ash::{ext, vk};
 
 use super::{checked, kernel, messages, pair, run};
-use crate::cases::image::objects::{self, Bound};
+use crate::cases::image::objects::{self, Bound, Descriptors, Image, Shape};
 use crate::harness::{Case, Gpu, Kernel, Outcome, Pipeline, Stop, binding, ensure};
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
@@ -39,6 +39,9 @@ pub fn cases() -> Vec<Case> {
         pair("misaligned.declared", |gpu, is_bad| through_address(gpu, 16, if is_bad { -4 } else { -16 }, false)),
         pair("misaligned.scalar", |gpu, is_bad| through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)),
         pair("uninitialized.buffer", unwritten_buffer),
+        pair("uninitialized.copied_bytes", copied_bytes),
+        pair("uninitialized.texel_buffer", unwritten_texels),
+        pair("descriptor.immutable_sampler", destroyed_immutable_sampler),
         pair("undefined_operation.indirect", indirect_beyond_limit),
         pair("descriptor.length_alone", length_alone),
         pair("descriptor.freed_texels", freed_texels),
@@ -82,8 +85,11 @@ fn outer_loop(gpu: &Gpu) -> Outcome {
 /// A buffer of 64 words that the host has never mapped, and its memory. Nothing destroys either.
 fn unmapped(gpu: &Gpu) -> Outcome<(vk::Buffer, vk::DeviceMemory)> {
     use vk::BufferUsageFlags as Usage;
-    let usage =
-        Usage::STORAGE_BUFFER | Usage::UNIFORM_TEXEL_BUFFER | Usage::TRANSFER_DST | Usage::SHADER_DEVICE_ADDRESS;
+    let usage = Usage::STORAGE_BUFFER
+        | Usage::UNIFORM_TEXEL_BUFFER
+        | Usage::TRANSFER_SRC
+        | Usage::TRANSFER_DST
+        | Usage::SHADER_DEVICE_ADDRESS;
     // SAFETY: the memory is made for the buffer, and is bound once.
     unsafe {
         let buffer = gpu.device.create_buffer(&vk::BufferCreateInfo::default().size(256).usage(usage), None)?;
@@ -183,6 +189,36 @@ fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
     Ok(())
 }
 
+/// The copy may take the last word that was filled, or the one after it, over a buffer that was written whole.
+fn copied_bytes(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let ((source, _), (target, _)) = (filled(gpu, 100)?, filled(gpu, 256)?);
+    let region = vk::BufferCopy { src_offset: if is_bad { 64 } else { 60 }, dst_offset: 8, size: 40 };
+    // SAFETY: the commands are being recorded.
+    gpu.execute(|commands| unsafe { gpu.device.cmd_copy_buffer(commands, source.buffer, target.buffer, &[region]) })?;
+    let (pipeline, set) = copier(gpu, c"copy", [target, gpu.buffer(&[0u32; 64])?.whole()])?;
+    gpu.dispatch(pipeline, &[set], &[], [1; 3])
+}
+
+fn destroyed_immutable_sampler(gpu: &Gpu, is_bad: bool) -> Outcome {
+    let shape = Shape::flat(vk::Format::R32_UINT, 1, 1);
+    let view = Image::holding(gpu, shape, vk::ImageUsageFlags::SAMPLED, &[7u32])?.view()?;
+    let kernel = kernel(
+        "layout(binding = 2) uniform usampler2D image;
+        void main() { dst[lid] = textureLod(image, vec2(0), 0).x; }",
+    )?;
+    // SAFETY: the device is idle when the sampler is destroyed, and Hornito survives a stale one.
+    unsafe {
+        let sampler = gpu.device.create_sampler(&Default::default(), None)?;
+        let Descriptors { layout, set, .. } = Descriptors::new(gpu, &[Bound::Immutable(view, sampler)], 64)?;
+        if is_bad {
+            gpu.device.destroy_sampler(sampler, None);
+        } else {
+            gpu.own(sampler, ash::Device::destroy_sampler);
+        }
+        gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
+    }
+}
+
 fn indirect_beyond_limit(gpu: &Gpu, is_bad: bool) -> Outcome {
     let (pipeline, set) = copier(gpu, c"copy", [gpu.buffer(&[0u32; 64])?.whole(), gpu.buffer(&[0u32; 64])?.whole()])?;
     let counts = gpu.buffer(&[1, if is_bad { 65536 } else { 1 }, 1u32])?;
@@ -206,12 +242,21 @@ fn length_alone(gpu: &Gpu, is_bad: bool) -> Outcome {
 
 /// The view lives, but the memory behind it may have been freed.
 fn freed_texels(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let (info, memory) = filled(gpu, 256)?;
+    fetch_texels(gpu, 256, is_bad)
+}
+
+fn unwritten_texels(gpu: &Gpu, is_bad: bool) -> Outcome {
+    fetch_texels(gpu, if is_bad { 252 } else { 256 }, false)
+}
+
+/// Fetches 64 words through a view of a buffer whose first `bytes` bytes are filled.
+fn fetch_texels(gpu: &Gpu, bytes: u64, is_freed: bool) -> Outcome {
+    let (info, memory) = filled(gpu, bytes)?;
     let info = vk::BufferViewCreateInfo::default().buffer(info.buffer).format(vk::Format::R32_UINT).range(256);
     // SAFETY: the device is idle, and Hornito survives a stale view.
     let view = unsafe {
         let view = gpu.own(gpu.device.create_buffer_view(&info, None)?, ash::Device::destroy_buffer_view);
-        is_bad.then(|| gpu.device.free_memory(memory, None));
+        is_freed.then(|| gpu.device.free_memory(memory, None));
         view
     };
     let kernel = kernel(

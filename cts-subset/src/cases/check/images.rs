@@ -12,6 +12,11 @@ const NOTHING: Scope = (Stage::NONE, Access::NONE);
 const CLEAR: Scope = (Stage::CLEAR, Access::TRANSFER_WRITE);
 const BLIT_FROM: Scope = (Stage::BLIT, Access::TRANSFER_READ);
 const COPY_FROM: Scope = (Stage::COPY, Access::TRANSFER_READ);
+const STORAGE_READ: Scope = (Stage::COMPUTE_SHADER, Access::SHADER_STORAGE_READ);
+
+const LOAD: &str = "imageLoad(storage, at)";
+const SAMPLE: &str = "textureLod(sampled, vec3(at) / 8, 0)";
+const LEFT_HALF: &str = "if (at.x < 4) imageStore(storage, at, vec4(1))";
 
 /// The commands concern the first of two images of 8 by 8 texels and two layers.
 #[derive(Clone, Copy)]
@@ -26,6 +31,8 @@ enum Step {
     Resolve,
     /// A dispatch stores this expression of the first image's `storage` and `sampled`, and of the second's `other`.
     Read(&'static str),
+    /// A dispatch runs this statement.
+    Write(&'static str),
     /// A barrier for all stages and all memory.
     Barrier,
     /// A barrier for one layer.
@@ -53,6 +60,34 @@ pub fn cases() -> Vec<Case> {
         ("missing_barrier.after_a_transition", [
             &[Transition(Layout::UNDEFINED, NOTHING, BLIT_FROM), Clear(0)],
             &[Clear(1), Transition(Layout::UNDEFINED, NOTHING, CLEAR), Clear(0)]]),
+        ("missing_barrier.sample", [
+            &[Clear(0), Read(SAMPLE)],
+            &[Clear(0), Barrier, Clear(1), Read(SAMPLE)]]),
+        ("missing_barrier.after_a_gather", [
+            &[Clear(0), Barrier, Read("textureGather(sampled, vec3(0.5, 0.5, 0))"), Clear(0)],
+            &[Clear(0), Barrier, Read("textureGather(sampled, vec3(0.5, 0.5, 0))"), Clear(1)]]),
+        ("missing_barrier.kind_of_read", [
+            &[Clear(0), LayerBarrier(0, CLEAR, STORAGE_READ), Read(SAMPLE)],
+            &[Clear(0), LayerBarrier(0, CLEAR, STORAGE_READ), Read(LOAD)]]),
+        ("uninitialized.storage_image", [
+            &[Clear(1), Barrier, Read(LOAD)],
+            &[Write("imageStore(storage, at, vec4(1))"), Barrier, Read(LOAD)]]),
+        ("uninitialized.fetched_texel", [
+            &[Clear(1), Barrier, Read("texelFetch(sampled, at, 0)")],
+            &[Clear(0), Barrier, Read("texelFetch(sampled, at, 0)")]]),
+        // At a texel's centre its neighbours have no weight.
+        ("uninitialized.filtered_texel", [
+            &[Write(LEFT_HALF), Barrier, Read("textureLod(sampled, vec3(3.6 / 8, 0.5, 0), 0)")],
+            &[Write(LEFT_HALF), Barrier, Read("textureLod(sampled, vec3(3.5 / 8, 0.5, 0), 0)")]]),
+        ("uninitialized.texel_atomic", [
+            &[Clear(1), Barrier, Read("vec2(imageAtomicExchange(storage, at, 1.0))")],
+            &[Write("imageAtomicExchange(storage, at, 1.0)"), Barrier, Read(LOAD)]]),
+        ("uninitialized.blitted_texel", [
+            &[Write(LEFT_HALF), Barrier, Blit, Barrier, Read("imageLoad(other, at)")],
+            &[Write(LEFT_HALF), Barrier, Blit, Barrier, Read("imageLoad(other, at & 3)")]]),
+        ("uninitialized.discarded_texel", [
+            &[Clear(0), Transition(Layout::UNDEFINED, CLEAR, STORAGE_READ), Read(LOAD)],
+            &[Clear(0), Transition(Layout::TRANSFER_DST_OPTIMAL, CLEAR, STORAGE_READ), Read(LOAD)]]),
     ];
     let case = |&(name, [bad, good]): &(_, [&'static [Step]; 2])| {
         pair(name, move |gpu, is_bad| take(gpu, if is_bad { bad } else { good }))
@@ -70,16 +105,21 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     let bound =
         [Bound::Storage(&views[..1]), Bound::Combined(views[0], sampler(gpu, &linear)?), Bound::Storage(&views[1..])];
     let Descriptors { layout, set, .. } = Descriptors::new(gpu, &bound, 64)?;
-    let reader = |step: &Step| {
-        let Step::Read(texel) = step else { return None };
+    let pipeline = |step: &Step| {
+        let statement = match step {
+            Step::Read(texel) => format!("dst[lid] = floatBitsToUint({texel}.x)"),
+            Step::Write(statement) => statement.to_string(),
+            _ => return None,
+        };
         let kernel = kernel(&format!(
             "layout(binding = 2, r32f) uniform image2DArray storage; layout(binding = 3) uniform sampler2DArray sampled;
             layout(binding = 4, r32f) uniform image2DArray other;
-            void main() {{ ivec3 at = ivec3(lid % 8, lid / 8, 0); dst[lid] = floatBitsToUint({texel}.x); }}"
+            void main() {{ ivec3 at = ivec3(lid % 8, lid / 8, 0);
+            {statement}; }}"
         ));
         Some(kernel.and_then(|kernel| gpu.pipeline(&kernel.words, &[layout], &kernel.options)))
     };
-    let mut readers = steps.iter().filter_map(reader).collect::<Outcome<Vec<_>>>()?.into_iter();
+    let mut pipelines = steps.iter().filter_map(pipeline).collect::<Outcome<Vec<_>>>()?.into_iter();
 
     let device = &gpu.device;
     let layer = |number| shape.whole().base_array_layer(number).layer_count(1);
@@ -111,8 +151,8 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                     let region = [region.extent(shape.extent(0))];
                     device.cmd_resolve_image(it, samples.handle, LAYOUT, image.handle, LAYOUT, &region);
                 }
-                Step::Read(_) => {
-                    readers.next().expect("each read has a pipeline").bind(device, it, &[set]);
+                Step::Read(_) | Step::Write(_) => {
+                    pipelines.next().expect("each dispatch has a pipeline").bind(device, it, &[set]);
                     device.cmd_dispatch(it, 1, 1, 1);
                 }
                 Step::Barrier => barrier(device, it),

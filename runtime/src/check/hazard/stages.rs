@@ -1,5 +1,7 @@
 //! Pipeline stages, the scopes of a barrier, and a quick test of whether barriers order a command before all others.
 
+use crate::BindingKind;
+
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +26,10 @@ bitflags::bitflags! {
         const BOTTOM = 1 << 8;
         /// Drawing and the host. Nothing runs in them here, but barriers can chain through them.
         const OTHER = 1 << 9;
+        /// Shaders' reads of uniform buffers. They are part of `COMPUTE`, but a barrier shows writes to them apart.
+        const UNIFORM_READS = 1 << 10;
+        /// The same for sampled images and uniform texel buffers.
+        const SAMPLED_READS = 1 << 11;
     }
 }
 
@@ -32,8 +38,21 @@ impl Stages {
     pub const COUNT: usize = Self::all().bits().count_ones() as usize;
     /// The stages of all transfer commands.
     pub const TRANSFER: Self = Self::COPY.union(Self::BLIT).union(Self::RESOLVE).union(Self::CLEAR);
+    /// Shaders, with all their kinds of read.
+    pub const SHADERS: Self = Self::COMPUTE.union(Self::UNIFORM_READS).union(Self::SAMPLED_READS);
     /// The stages that access memory.
-    pub const ACCESSING: Self = Self::TRANSFER.union(Self::INDIRECT).union(Self::COMPUTE).union(Self::TRANSITION);
+    pub const ACCESSING: Self = Self::TRANSFER.union(Self::INDIRECT).union(Self::SHADERS).union(Self::TRANSITION);
+
+    /// What reads a descriptor of this kind.
+    pub fn reading(kind: BindingKind) -> Self {
+        match kind {
+            BindingKind::UniformBuffer => Self::UNIFORM_READS,
+            BindingKind::SampledImage | BindingKind::CombinedImageSampler | BindingKind::UniformTexelBuffer => {
+                Self::SAMPLED_READS
+            }
+            _ => Self::COMPUTE,
+        }
+    }
 
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {

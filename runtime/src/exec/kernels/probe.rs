@@ -35,6 +35,7 @@ impl Emitter<'_> {
         let kernel = match probe {
             Probe::Limit { .. } => limit,
             Probe::Access(_) => access,
+            Probe::Texel(..) => texels,
             _ => run,
         };
         self.push(kernel, Register::default(), &[], self.program.probes.len() as u32);
@@ -114,6 +115,33 @@ unsafe fn run(step: &Step, registers: Registers, live: u32, environment: &mut En
     }
 }
 
+unsafe fn texels(step: &Step, registers: Registers, _: u32, environment: &mut Environment<'_>) {
+    let ProbeOperands { probe, site, args, result } = &environment.program.probes[step.detail as usize];
+    let Probe::Texel(call, touch) = *probe else { return };
+    let lanes = environment.program.shape.lanes;
+    // SAFETY: each register has the class that it is listed with, and the result shares none with an operand.
+    unsafe {
+        let origins = defined_origins(registers, *result, lanes);
+        let Some(inspector) = &mut environment.inspector else { return };
+        let args: SmallVec<[_; 8]> = args.iter().map(|&arg| operand(registers, arg, lanes)).collect();
+        let active = failing(registers, None);
+        let event = Event { site: *site, active: Active(&active.0[..lanes / GRANULE]), args: &args };
+        inspector.access_texels(call, touch, event, origins);
+    }
+}
+
+/// The origins that a probe yields, set to [`Origin::DEFINED`]. They are empty if it has no `result`.
+///
+/// # Safety
+/// The register has so many words, and nothing else uses it while they live.
+#[inline(always)]
+unsafe fn defined_origins<'a>(registers: Registers, result: Option<Register>, lanes: usize) -> &'a mut [u32] {
+    // SAFETY: passed on to the caller.
+    let origins = result.map_or(&mut [][..], |it| unsafe { std::slice::from_raw_parts_mut(registers.at(it), lanes) });
+    origins.fill(Origin::DEFINED.0);
+    origins
+}
+
 unsafe fn access(step: &Step, registers: Registers, live: u32, environment: &mut Environment<'_>) {
     let program = environment.program;
     let (ProbeOperands { probe, site, args, result }, lanes) =
@@ -121,8 +149,7 @@ unsafe fn access(step: &Step, registers: Registers, live: u32, environment: &mut
     let (&Probe::Access(touch), &[matters, key, offset, word, origin]) = (probe, &args[..]) else { return };
     // SAFETY: each register has the class that it is listed with, and the result shares none with an operand.
     unsafe {
-        let result = result.map_or(&mut [][..], |it| std::slice::from_raw_parts_mut(registers.at::<u32>(it), lanes));
-        result.fill(Origin::DEFINED.0);
+        let result = defined_origins(registers, *result, lanes);
         let Some(inspector) = environment.inspector.as_mut().filter(|_| !passes(registers, matters, live)) else {
             return;
         };
