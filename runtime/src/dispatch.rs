@@ -88,8 +88,11 @@ impl Executor {
 
     /// Runs every workgroup and returns when all have finished. Compiles the shader on its first dispatch.
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        if dispatch.workgroup_count.contains(&0) {
+            return Ok(());
+        }
+        let dispatch = &Dispatch { shader: dispatch.shader.for_push_constants(dispatch.resources), ..*dispatch };
         match dispatch.observer {
-            _ if dispatch.workgroup_count.contains(&0) => Ok(()),
             Some(observer) => self.observe(dispatch, observer),
             None => {
                 let job = dispatch.job();

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::MemoryRange;
 use crate::image::{ImageView, Sampler, Style};
+use crate::{MemoryRange, PushWords};
 
 /// One element of a binding.
 #[derive(Clone, Debug, Default)]
@@ -57,18 +57,6 @@ pub enum DescriptorFault {
     WrongType,
 }
 
-/// Whether a shader may rely on a byte of the push constants.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum PushConstantState {
-    /// It has the value that the app gave it.
-    #[default]
-    Pushed,
-    /// The command buffer has not pushed it for the compute stage, so its value is undefined.
-    NeverPushed,
-    /// No range that the pipeline's layout gives the compute stage holds it.
-    OutsideRange,
-}
-
 /// The descriptors of a dispatch.
 ///
 /// Array elements are asked for only when an invocation uses them, from any worker thread.
@@ -82,9 +70,10 @@ pub trait Resources: Sync {
         None
     }
 
-    /// Whether a shader may rely on the byte at `offset` of the push constants. Only the checker asks.
-    fn push_constant(&self, _offset: u32) -> PushConstantState {
-        PushConstantState::Pushed
+    /// The push constants that were never pushed, or lie outside the range of the pipeline's layout. Only the checker
+    /// asks.
+    fn unpushed(&self) -> PushWords {
+        PushWords::NONE
     }
 }
 

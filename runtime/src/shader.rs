@@ -10,9 +10,9 @@ use crate::image::Style;
 use crate::ir::Function;
 use crate::lower::{self, Interface};
 use crate::observe::{Outline, Wave};
-use crate::options::{Checks, Detail, Engine, ShaderOptions};
+use crate::options::{Checks, Detail, Engine, Kind, PushWords, ShaderOptions};
 use crate::simd::Isa;
-use crate::{Binding, Launch, Module, limits, passes};
+use crate::{Binding, Launch, Module, Resources, limits, passes};
 
 /// A compute shader that is ready to dispatch.
 #[derive(Debug)]
@@ -29,6 +29,10 @@ pub struct Shader {
     outline: OnceCell<Arc<Outline>>,
     /// Its copies for observers of blocks and of events.
     observed: [OnceCell<Box<Self>>; 2],
+    /// The push constants that it may read. Only worked out if uninitialised values are looked for.
+    push_words: OnceCell<PushWords>,
+    /// The next in a list of its copies, one for each set of those that a dispatch has left undefined.
+    unpushed_copy: OnceCell<Box<Self>>,
 }
 
 /// Optimised IR, and its programs.
@@ -73,7 +77,18 @@ impl Shader {
 
     fn assemble(module: Arc<Module>, options: ShaderOptions, interface: Interface, detail: Detail) -> Self {
         let (general, fitted, outline, observed) = Default::default();
-        Self { module, options, interface, general, fitted, detail, outline, observed }
+        Self {
+            module,
+            options,
+            interface,
+            general,
+            fitted,
+            detail,
+            outline,
+            observed,
+            push_words: OnceCell::new(),
+            unpushed_copy: OnceCell::new(),
+        }
     }
 
     /// The bindings that the entry point uses, ordered by set and binding.
@@ -113,6 +128,21 @@ impl Shader {
 
     pub(crate) fn options(&self) -> &ShaderOptions {
         &self.options
+    }
+
+    /// Itself, or the copy that follows the push constants which it reads and `resources` leaves undefined.
+    pub(crate) fn for_push_constants(&self, resources: &dyn Resources) -> &Self {
+        let checks = self.options.checks;
+        if !checks.has(Kind::Uninitialized) {
+            return self;
+        }
+        let read = || self.general().map_or(PushWords::ALL, |(form, _)| passes::push_words_read(&form.function));
+        let unpushed = resources.unpushed().intersection(*self.push_words.get_or_init(read));
+        let mut shader = self;
+        while shader.options.checks.unpushed() != unpushed {
+            shader = shader.unpushed_copy.get_or_init(|| Box::new(self.with_checks(checks.with_unpushed(unpushed))));
+        }
+        shader
     }
 
     /// The copy that has the hooks for an observer.

@@ -64,6 +64,7 @@ fn a_capture_keeps_the_faults_of_descriptors_and_addresses() {
         ("DESCRIPTOR_STATE 0 3 0 NULL", "1 finding in"),
         ("PUSH_CONSTANTS 0 8 DATA UINT64 0x100000000000", "is in no allocation"),
         ("ALLOCATION heap 64 0x100100000000 PUSH_CONSTANTS 0 8 DATA ADDRESS heap", "outside the live buffers"),
+        ("UNPUSHED 8 4", "never pushed"),
         ("UNWRITTEN fresh 0 8 DATA UINT8 0x0f", "results[7] = fresh[0];"),
         (r#"PIPELINE "a\r\n\"b\" \\n #""#, r#"pipeline "a\r\n"b" \n #""#),
         ("SEED 5 TIMEOUT 1000", "1 finding in"),

@@ -4,7 +4,7 @@ use hornito_runtime::check::{DescriptorFault, Finding, Kind, Stages};
 use hornito_runtime::limits::PUSH_CONSTANTS;
 use hornito_runtime::session::{self, Count};
 use hornito_runtime::settings::Settings;
-use hornito_runtime::{Descriptor, Dispatch, Executor, PushConstantState, Resources};
+use hornito_runtime::{Descriptor, Dispatch, Executor, PushWords, Resources};
 
 use super::Unordered;
 use super::inspect::{concerns, inspect};
@@ -32,8 +32,8 @@ struct State<'a> {
     pipeline: Option<&'a Shared<Pipeline>>,
     sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
     push_constants: [u8; PUSH_CONSTANTS as usize],
-    /// Which bytes of `push_constants` have a value that the app may rely on.
-    is_pushed: [bool; PUSH_CONSTANTS as usize],
+    /// Which words of `push_constants` have a value that the app may rely on.
+    pushed: PushWords,
     /// Invocations dispatched so far.
     invocations: u64,
 }
@@ -50,7 +50,7 @@ impl Recording {
             pipeline: None,
             sets: [BoundSet::Pushed(&[]); _],
             push_constants: [0; _],
-            is_pushed: [false; _],
+            pushed: PushWords::NONE,
             invocations: 0,
         };
         let mut before_count = 0;
@@ -68,7 +68,8 @@ impl Recording {
                 }
                 Command::PushConstants { offset, bytes } => {
                     state.push_constants[*offset..][..bytes.len()].copy_from_slice(&self.push_constants[bytes.clone()]);
-                    state.is_pushed[*offset..][..bytes.len()].fill(true);
+                    state.pushed =
+                        state.pushed.union(PushWords::of_bytes(*offset as u64..(offset + bytes.len()) as u64));
                 }
                 Command::Dispatch { base, count, .. } => {
                     state.dispatch(context, executor, *base, *count, is_exposed(unordered).then_some(unordered))?;
@@ -90,7 +91,7 @@ impl Recording {
                     state.invocations += secondary.execute(context, executor, unordered)?;
                     unordered.outlook.sequel = own_sequel;
                     // A secondary command buffer leaves the primary one's state undefined.
-                    state.is_pushed.fill(false);
+                    state.pushed = PushWords::NONE;
                 }
                 Command::Transfer(transfer, action) => {
                     let action = || tools::transfer(|| action(context));
@@ -207,12 +208,8 @@ impl Resources for State<'_> {
         }
     }
 
-    fn push_constant(&self, offset: u32) -> PushConstantState {
-        let is_in_range = self.pipeline.is_some_and(|pipeline| pipeline.push_constants.contains(&offset));
-        match self.is_pushed.get(offset as usize) {
-            Some(true) if is_in_range => PushConstantState::Pushed,
-            Some(false) if is_in_range => PushConstantState::NeverPushed,
-            _ => PushConstantState::OutsideRange,
-        }
+    fn unpushed(&self) -> PushWords {
+        let in_range = self.pipeline.map_or(PushWords::NONE, |pipeline| pipeline.push_constants);
+        self.pushed.intersection(in_range).complement()
     }
 }

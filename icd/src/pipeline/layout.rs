@@ -1,9 +1,7 @@
 //! Pipeline layouts.
 
-use std::ops::Range;
-
 use ash::vk;
-use hornito_runtime::Binding;
+use hornito_runtime::{Binding, PushWords};
 
 use crate::abi::{Allocator, New, Shared, Valid, field, object};
 use crate::descriptor::{BindingLayout, DescriptorSetLayout, serves};
@@ -13,8 +11,8 @@ use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
 
 pub(crate) struct PipelineLayout {
     sets: Vec<Option<Shared<DescriptorSetLayout>>>,
-    /// The bytes of the push constants that the compute stage may read.
-    pub(crate) push_constants: Range<u32>,
+    /// The push constants that the compute stage may read.
+    pub(crate) push_constants: PushWords,
 }
 
 object!(PipelineLayout, vk::PipelineLayout);
@@ -54,12 +52,11 @@ pub(crate) fn create(
     layout.create(allocator, PipelineLayout { sets, push_constants })
 }
 
-/// Vulkan allows one range for each stage. If an app gives several all the same, the result spans them.
-fn compute_range(ranges: &[Valid<vk::PushConstantRange>]) -> Range<u32> {
+/// Vulkan allows one range for each stage. If an app gives several all the same, the result has them all.
+fn compute_range(ranges: &[Valid<vk::PushConstantRange>]) -> PushWords {
     ranges
         .iter()
         .filter(|range| range.stage_flags.contains(vk::ShaderStageFlags::COMPUTE))
-        .map(|range| range.offset..range.offset.saturating_add(range.size))
-        .reduce(|first, second| first.start.min(second.start)..first.end.max(second.end))
-        .unwrap_or_default()
+        .map(|range| PushWords::of_bytes(range.offset.into()..u64::from(range.offset) + u64::from(range.size)))
+        .fold(PushWords::NONE, PushWords::union)
 }

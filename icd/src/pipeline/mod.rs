@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use ash::vk;
 use hornito_runtime::settings::Settings;
-use hornito_runtime::{Shader, ShaderOptions};
+use hornito_runtime::{PushWords, Shader, ShaderOptions};
 
 use crate::abi::{Allocator, Count, NewArray, Owned, Parent, Unused, Valid, field, object};
 use crate::descriptor::BindingLayout;
@@ -26,8 +26,8 @@ pub(crate) struct Pipeline {
     pub(crate) prints: bool,
     /// For each of the shader's bindings, the number of its set and its place there.
     pub(crate) bindings: Vec<(usize, BindingLayout)>,
-    /// The bytes of the push constants that its layout lets it read.
-    pub(crate) push_constants: std::ops::Range<u32>,
+    /// The push constants that its layout lets it read.
+    pub(crate) push_constants: PushWords,
 }
 
 object!(Pipeline, vk::Pipeline);
@@ -49,7 +49,7 @@ impl Pipeline {
         let shader = shader_module::shader(stage, options)?;
         let layout = field!(info.layout).get()?;
         let bindings = shader.bindings().iter().map(|binding| layout.locate(binding)).collect::<Result<_>>()?;
-        let push_constants = layout.push_constants.clone();
+        let push_constants = layout.push_constants;
         Ok(Self { checked: Default::default(), prints: shader.prints(), shader, bindings, push_constants })
     }
 }

@@ -69,8 +69,13 @@ impl Scene {
     /// The message for a use of an undefined value, and the site of its origin. `subject` names the memory read there.
     pub(super) fn undefined_use(&self, sink: Sink, origin: Option<SiteId>, subject: &str) -> (String, Option<Site>) {
         let cause = origin.and_then(|site| operation(&self.module, self.instruction(site)?));
-        let action =
-            if cause.is_some() { "the value became undefined here" } else { "read here before it was written" };
+        let action = match cause {
+            Some(_) => "the value became undefined here",
+            None if subject.starts_with("push constant ") => {
+                "read here, but never pushed or outside the layout's range"
+            }
+            None => "read here before it was written",
+        };
         let value = match (cause, origin) {
             (Some(cause), _) => format!("the result of {cause}"),
             (None, Some(_)) => format!("a value from unwritten {subject}"),

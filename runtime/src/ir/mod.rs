@@ -189,6 +189,8 @@ pub(crate) struct Context {
     pub shared: Vec<Variable>,
     /// Indexed by the keys of [`Space::Local`] and [`Space::Table`].
     pub locals: Vec<Variable>,
+    /// The declared size of the push constants, in bytes.
+    pub push_constant_size: u64,
     pub sites: Arc<[Site]>,
     /// Present if the function has probes.
     pub plan: Option<Arc<Plan>>,

@@ -44,7 +44,10 @@ impl Lowering<'_> {
                     ir::descriptor_key(binding)
                 }
                 (StorageClass::Workgroup, _) => self.shared_variable(id, ty, &mut shared_size)?,
-                (StorageClass::PushConstant, _) => 0,
+                (StorageClass::PushConstant, _) => {
+                    self.b.function.context.push_constant_size = self.types.size(ty, Layout::Declared)?;
+                    0
+                }
                 _ => continue,
             };
             let scalars = Values::from_slice(&[self.b.word(key), self.b.word(0)]);

@@ -1,5 +1,7 @@
 //! The kinds of defect, and the set of them that a shader looks for.
 
+use super::PushWords;
+
 /// Defines [`Kind`], and everything that lists the kinds.
 macro_rules! kinds {
     ($(#[doc = $doc:literal] $kind:ident = $name:literal,)*) => {
@@ -72,6 +74,7 @@ pub struct Checks {
     /// A bit for each kind that was named.
     kinds: u32,
     assumes_written: bool,
+    unpushed: PushWords,
 }
 
 impl Checks {
@@ -80,7 +83,7 @@ impl Checks {
 
     /// Every check.
     pub fn all() -> Self {
-        Self { kinds: Self::ALL, assumes_written: false }
+        Self { kinds: Self::ALL, ..Self::default() }
     }
 
     /// Reads `all`, `none`, or a comma-separated list of names.
@@ -91,7 +94,7 @@ impl Checks {
             _ => Kind::named(name).map(Self::bit),
         };
         let kinds = text.split(',').try_fold(0, |kinds, name| Some(kinds | bits(name.trim())?))?;
-        Some(Self { kinds, assumes_written: false })
+        Some(Self { kinds, ..Self::default() })
     }
 
     /// Whether no kind was named, not even one that needs no check.
@@ -112,6 +115,15 @@ impl Checks {
     /// The same checks, made quicker if `assumes_written`: for dispatches whose buffers are all defined.
     pub fn assuming_written(self, assumes_written: bool) -> Self {
         Self { assumes_written, ..self }
+    }
+
+    /// The same checks, for dispatches in which these push constants are undefined.
+    pub(crate) fn with_unpushed(self, unpushed: PushWords) -> Self {
+        Self { unpushed, ..self }
+    }
+
+    pub(crate) fn unpushed(self) -> PushWords {
+        self.unpushed
     }
 
     /// Whether a value from a buffer may be undefined.

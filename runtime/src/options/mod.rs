@@ -1,8 +1,10 @@
 //! The choices that decide how a shader is compiled.
 
 mod checks;
+mod push_words;
 
 pub use self::checks::{Checks, Kind};
+pub use self::push_words::PushWords;
 
 /// What runs a shader. Both engines give the same bits, apart from the payloads of NaNs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

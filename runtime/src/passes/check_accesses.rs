@@ -6,8 +6,8 @@ mod qualifiers;
 
 use self::qualifiers::{Accessor, constant, model};
 use super::check_values::Instrumenter;
+use crate::ir::{Access, Sink, Space, Touch, Ty, Value, build};
 use crate::ir::{Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Op, Ordering, Probe, Scope};
-use crate::ir::{Sink, Space, Touch, Ty, Value, build};
 use crate::options::Kind as Check;
 use crate::spirv;
 
@@ -29,6 +29,9 @@ impl Instrumenter<'_> {
             _ => return None,
         };
         self.require(&args[..2], Sink::Address);
+        if let Kind::Load(Access { space: space @ Space::PushConstant, size, .. }) = kind {
+            return self.may_be_undefined(space).then(|| self.push_constant_origin(args[1], size));
+        }
         let touch = self.touch_of(value)?;
         let zero = self.word(0);
         let (mut word, mut origin) = (zero, zero);

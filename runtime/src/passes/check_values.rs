@@ -26,7 +26,7 @@ use super::rewrite::{copy, rewrite};
 use crate::Module;
 use crate::ir::{BlockId, Call, Edge, Function, Kind, Op, Origin, Probe, Rule, Sink, SiteId, Space, Subgroup};
 use crate::ir::{Ty, Value, Values, build};
-use crate::options::{Checks, Kind as Check};
+use crate::options::{Checks, Kind as Check, PushWords};
 
 /// What the running shader knows of whether a value is defined.
 #[derive(Clone, Copy)]
@@ -124,14 +124,9 @@ impl Instrumenter<'_> {
         match space {
             Space::Shared => self.checks.follows_values(),
             Space::Storage | Space::Uniform | Space::Address => self.checks.follows_buffers(),
-            Space::PushConstant => self.follows_push_constants(),
+            Space::PushConstant => self.checks.unpushed() != PushWords::NONE,
             Space::Table | Space::Local => false,
         }
-    }
-
-    /// Whether a push constant may be undefined, because it was never pushed.
-    pub fn follows_push_constants(&self) -> bool {
-        self.checks.has(Check::Uninitialized)
     }
 
     /// Reports the invocations in which one of `values` is undefined.

@@ -8,6 +8,7 @@ mod check_accesses;
 mod check_bounds;
 mod check_choices;
 mod check_plan;
+mod check_pushes;
 mod check_values;
 mod lower_access;
 mod lower_loop_exits;
@@ -33,6 +34,7 @@ mod sweep;
 mod tests;
 mod uniformity;
 
+pub(crate) use self::check_pushes::push_words_read;
 pub(crate) use self::lower_packing::Packing;
 pub(crate) use self::opt_images::image_keys;
 use self::rewrite::simplify;

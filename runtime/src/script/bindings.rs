@@ -6,7 +6,7 @@ use super::words::Table;
 use super::{Result, Run, mistake};
 use crate::check::DescriptorFault;
 use crate::text::quoted;
-use crate::{Binding, BindingKind, Descriptor, Resources};
+use crate::{Binding, BindingKind, Descriptor, PushWords, Resources};
 
 /// The states of a descriptor that no resource can express.
 pub(super) const STATES: &Table<Option<&DescriptorFault>> = &[
@@ -24,6 +24,7 @@ pub(super) struct Bindings {
     pub slots: FxHashMap<[u32; 3], Slot>,
     /// By set and binding. A binding that has no count has any number of elements.
     pub counts: FxHashMap<[u32; 2], u32>,
+    pub unpushed: PushWords,
 }
 
 /// The descriptors, as one shader numbers its bindings.
@@ -50,6 +51,10 @@ impl Resources for Bound<'_> {
             Ok((_, Some(fault))) => Some(fault.clone()),
             Ok((descriptor, None)) => (!serves(descriptor, self.1[binding].kind)).then_some(DescriptorFault::WrongType),
         }
+    }
+
+    fn unpushed(&self) -> PushWords {
+        self.0.unpushed
     }
 }
 

@@ -19,7 +19,7 @@ use crate::scalar::ScalarType;
 use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::spirv::Decoration;
-use crate::{Dispatch, Error, Executor, Module, Shader, ShaderOptions, WorkerPool};
+use crate::{Dispatch, Error, Executor, Module, PushWords, Shader, ShaderOptions, WorkerPool};
 
 /// What tells one shader of a script from another.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -150,6 +150,14 @@ pub(super) fn push_constants(run: &mut Run<'_>) -> Result {
     run.initialize(&values)?;
     run.pipeline.push_constants.resize(PUSH_CONSTANTS as usize, 0);
     values.read(0, &mut run.pipeline.push_constants[offset as usize..][..size as usize]);
+    let pushed = PushWords::of_bytes(offset.into()..(offset + size).into());
+    run.bindings.unpushed = run.bindings.unpushed.intersection(pushed.complement());
+    Ok(())
+}
+
+pub(super) fn unpushed(run: &mut Run<'_>) -> Result {
+    let [offset, size] = run.words.numbers(["an offset in bytes", "a size in bytes"])?.map(u64::from);
+    run.bindings.unpushed = run.bindings.unpushed.union(PushWords::of_bytes(offset..offset + size));
     Ok(())
 }
 

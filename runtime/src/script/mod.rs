@@ -65,6 +65,7 @@ const COMMANDS: &[(&str, Command)] = &[
     ("SUBGROUP_SIZE", dispatch::subgroup_size),
     ("TEXEL_BUFFER", images::texel_buffer),
     ("TIMEOUT", dispatch::timeout),
+    ("UNPUSHED", dispatch::unpushed),
     ("UNWRITTEN", buffers::unwritten),
     ("VERSION", version),
     ("WRITE", buffers::write),

@@ -39,6 +39,14 @@ pub fn cases() -> Vec<Case> {
         pair("misaligned.declared", |gpu, is_bad| through_address(gpu, 16, if is_bad { -4 } else { -16 }, false)),
         pair("misaligned.scalar", |gpu, is_bad| through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)),
         pair("uninitialized.buffer", unwritten_buffer),
+        pair("uninitialized.push_constant", |gpu, is_bad| push(gpu, "last", 16, if is_bad { 3 } else { 4 })),
+        pair("uninitialized.push_constant_range", |gpu, is_bad| push(gpu, "last", if is_bad { 12 } else { 16 }, 4)),
+        pair("uninitialized.indexed_push_constant", |gpu, is_bad| {
+            push(gpu, "first[lid % 2]", 16, if is_bad { 1 } else { 2 })
+        }),
+        pair("uninitialized.push_constant_on_a_branch", |gpu, is_bad| {
+            push(gpu, if is_bad { "lid < 63 ? first[0] : last" } else { "lid < src[64] ? first[0] : last" }, 16, 1)
+        }),
         pair("uninitialized.copied_bytes", copied_bytes),
         pair("uninitialized.texel_buffer", unwritten_texels),
         pair("descriptor.immutable_sampler", destroyed_immutable_sampler),
@@ -197,6 +205,25 @@ fn copied_bytes(gpu: &Gpu, is_bad: bool) -> Outcome {
     gpu.execute(|commands| unsafe { gpu.device.cmd_copy_buffer(commands, source.buffer, target.buffer, &[region]) })?;
     let (pipeline, set) = copier(gpu, c"copy", [target, gpu.buffer(&[0u32; 64])?.whole()])?;
     gpu.dispatch(pipeline, &[set], &[], [1; 3])
+}
+
+/// Stores `value`, with a layout whose range has `range` bytes, after so many `words` have been pushed.
+fn push(gpu: &Gpu, value: &str, range: u32, words: usize) -> Outcome {
+    let kernel = kernel(&format!(
+        "layout(push_constant) uniform Push {{ uint first[3], last, unused; }};
+        void main() {{ dst[lid] = {value}; }}"
+    ))?;
+    let buffers = [gpu.buffer(&[64u32; 65])?, gpu.buffer(&[0u32; 64])?];
+    let (set_layout, set) = gpu.buffer_set(&buffers.map(|buffer| (STORAGE, buffer.whole())))?;
+    let ranges = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: range }];
+    let set_layouts = [set_layout];
+    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&ranges);
+    // SAFETY: the structure is complete, and the layout is new.
+    let layout =
+        unsafe { gpu.own(gpu.device.create_pipeline_layout(&info, None)?, ash::Device::destroy_pipeline_layout) };
+    let handle =
+        gpu.try_pipeline(&vk::ShaderModuleCreateInfo::default().code(&kernel.words), layout, &kernel.options)?;
+    gpu.dispatch(Pipeline { handle, layout }, &[set], &vec![1; words], [1; 3])
 }
 
 fn destroyed_immutable_sampler(gpu: &Gpu, is_bad: bool) -> Outcome {

@@ -72,12 +72,13 @@ fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
     Ok(texts.into_inner().unwrap().iter().map(|text| text.lines().map(plain).collect::<Vec<_>>().join("\n")).collect())
 }
 
-/// A shader of 64 invocations with `uint src[]` and `uint dst[]`. Its own text starts on line 1.
+/// A shader of 64 invocations with `uint src[]` and `uint dst[]`, and 16 pushed zeros. Its own text starts on line 1.
 fn kernel(source: &str) -> Outcome<Kernel> {
     let head = "layout(local_size_x = 64) in;
         layout(binding = 0) readonly buffer Source { uint src[]; };
         layout(binding = 1) buffer Destination { uint dst[]; };";
-    Ok(Kernel::new(compile::glsl_with_lines(&format!("#line 900\n{head}\n#line 1\n{source}"))?))
+    let words = compile::glsl_with_lines(&format!("#line 900\n{head}\n#line 1\n{source}"))?;
+    Ok(Kernel { push: vec![0; 16], ..Kernel::new(words) })
 }
 
 /// Runs with `src[i] = i` and as many zeros in `dst`, and gives `dst`.

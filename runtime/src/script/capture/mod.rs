@@ -20,7 +20,7 @@ use crate::check::{DescriptorFault, Finding};
 use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::spirv::Op;
-use crate::{Binding, Descriptor, Dispatch, Error, MemoryRange, Resources, Shader};
+use crate::{Binding, Descriptor, Dispatch, Error, MemoryRange, PushWords, Resources, Shader};
 
 /// The most dispatches that a process saves without their having been chosen.
 const MOST_UNCHOSEN: usize = 20;
@@ -153,5 +153,9 @@ impl Resources for Recording<'_> {
 
     fn fault(&self, position: usize, element: u32) -> Option<DescriptorFault> {
         self.dispatch.resources.fault(position, element).inspect(|_| _ = self.descriptor(position, element))
+    }
+
+    fn unpushed(&self) -> PushWords {
+        self.dispatch.resources.unpushed()
     }
 }

@@ -122,6 +122,8 @@ impl<'a> Writer<'a> {
                 .chunks(8)
                 .for_each(|row| put!(self, "  {}", row.iter().map(spell).collect::<Vec<_>>().join(" ")));
         }
+        let unpushed = dispatch.shader.for_push_constants(dispatch.resources).options().checks.unpushed();
+        unpushed.byte_runs().for_each(|bytes| put!(self, "UNPUSHED {} {}", bytes.start, bytes.len()));
         put!(self, "");
         Ok(())
     }
