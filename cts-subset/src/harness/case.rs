@@ -13,6 +13,8 @@ pub enum Stop {
     Failed(String),
     /// The device lacks the named feature.
     Lacks(String),
+    /// This machine cannot run the case, for the given reason.
+    Skipped(String),
 }
 
 pub type Outcome<T = ()> = Result<T, Stop>;

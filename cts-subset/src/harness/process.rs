@@ -42,7 +42,7 @@ pub(super) fn compare(driver: &DriverOptions, peer: Option<&Path>, name: &str, v
             printed_words(&process.stdout)
         });
         let outcome = words.and_then(|words| ensure_same(&words, reference.get_or_insert_with(|| words.clone())));
-        if let Err(Stop::Failed(why) | Stop::Lacks(why)) = outcome {
+        if let Err(Stop::Failed(why) | Stop::Lacks(why) | Stop::Skipped(why)) = outcome {
             differences.push(format!("with {label}: {why}"));
         }
     }

@@ -66,7 +66,7 @@ fn try_run(
     }
     // SAFETY: no other thread has started yet.
     let driver = Arc::new(unsafe { Driver::open(driver) }?);
-    let describe = |(Stop::Failed(why) | Stop::Lacks(why))| why;
+    let describe = |(Stop::Failed(why) | Stop::Lacks(why) | Stop::Skipped(why))| why;
     let gpu = Gpu::new(driver.clone(), &GpuOptions::default()).map_err(describe)?;
     println!("device: {}", gpu.properties.device_name_as_c_str()?.to_string_lossy());
     if cases.len() < all {
@@ -119,6 +119,8 @@ impl Runner {
             // The parent process sees only the exit status, and would take a skip for a pass.
             (Err(Stop::Lacks(what)), _) if self.isolated => Err(format!("the device lacks {what}").into()),
             (Err(Stop::Lacks(what)), _) => Ok(Completion::ignored_with(format!("the device lacks {what}"))),
+            (Err(Stop::Skipped(why)), _) if self.isolated => Err(why.into()),
+            (Err(Stop::Skipped(why)), _) => Ok(Completion::ignored_with(why)),
         }
     }
 
