@@ -52,12 +52,33 @@ pub(super) struct Hot {
     heat: AtomicU32,
     debt: AtomicI64,
     profile: Mutex<Profile>,
+    /// How often machine code has run.
+    #[cfg(test)]
+    runs: AtomicU32,
 }
 
 impl Hot {
     pub fn new(region: Region, steps: Vec<Step>, probes: Vec<Probe>, keyed: Vec<Keyed>) -> Self {
         let (generation, codes, heat, debt, profile) = Default::default();
-        Self { region, steps, probes, keyed, generation, codes, heat, debt, profile }
+        Self {
+            region,
+            steps,
+            probes,
+            keyed,
+            generation,
+            codes,
+            heat,
+            debt,
+            profile,
+            #[cfg(test)]
+            runs: AtomicU32::new(0),
+        }
+    }
+
+    /// The region, if it has run as machine code.
+    #[cfg(test)]
+    pub fn compiled_region(&self) -> Option<&Region> {
+        (self.runs.load(Relaxed) > 0).then_some(&self.region)
     }
 
     /// Runs the region, unless that is left to the caller's interpreting.
@@ -74,6 +95,8 @@ impl Hot {
                     self.find_regions(registers, environment);
                     let excess = code.run(registers.at(Register::ACTIVE), live, environment.fixed_regions());
                     self.account(generation, excess);
+                    #[cfg(test)]
+                    self.runs.fetch_add(1, Relaxed);
                     true
                 }
                 Some(None) => false,

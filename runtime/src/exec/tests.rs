@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Program, Runner, WorkerPool};
 use crate::ir::{self, Access, Builder, Context, Function, Input, Kind, Op, Space, Ty, Value, build};
+use crate::native::Instruction;
 use crate::simd::Isa;
 use crate::{AddressSpace, Descriptor, Engine, Memory, Module, Shader, ShaderOptions, Vectors, passes};
 use crate::{Dispatch, Executor};
@@ -112,7 +113,26 @@ fn yields_float(op: Op) -> bool {
     (name.starts_with('F') && !name.starts_with("FTo")) || functions.split(' ').any(|function| function == name)
 }
 
+/// The 32-bit ops that have no machine code when all their operands vary. Every other one must have run as such.
+#[rustfmt::skip]
+const INTERPRETED: &[Op] = {
+    use Op::*;
+    &[
+        Copy, Exchange, CompareExchange, UDiv, SDiv, UMod, SRem, SMod, UBits, SBits, Ldexp, Significand, Exponent,
+        BoolCopy, F16Add, F16Min, F16Max, Sinh, Asinh, Acosh, Atanh,
+    ]
+};
+
+/// Whether `op` was among the instructions that ran as machine code. Fails if a region was left to the interpreter.
+fn ran_as_machine_code(program: &Program, op: Op) -> bool {
+    let regions = program.segments.iter().map(|it| it.compiled_region().expect("a region has not run as machine code"));
+    let instructions: Vec<_> = regions.flat_map(|region| &region.instructions).collect();
+    instructions.iter().any(|it| matches!(it, Instruction::Op { op: compiled, .. } if *compiled == op))
+}
+
 fn check_every_op(vectors: Vectors, engine: Engine) {
+    let Some(isa) = Isa::or_skip(vectors) else { return };
+    let mut interpreted = Vec::new();
     let module = Arc::new(Module::parse(include_bytes!("../../tests/double.spv")).unwrap());
     let (shader, space) = (Shader::new(module, ShaderOptions::default()).unwrap(), Arc::new(AddressSpace::default()));
     let buffer = Memory::new(&space, 32 * LANES as u64).unwrap().range(0, u64::MAX);
@@ -136,8 +156,13 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
             let mut function = function(op, tys, &forms);
             passes::optimize(&mut function, false).unwrap();
             let uniformity = passes::specialize(&mut function, None, divides || seed % 4 < 2).unwrap();
-            let program = Program::new(function, &uniformity, None, Isa::up_to(vectors), engine).unwrap();
+            let program = Program::new(function, &uniformity, None, isa, engine).unwrap();
             runner.run(&program, &dispatch.job()).unwrap();
+            let is_compiled = ran_as_machine_code(&program, op);
+            assert!(engine == Engine::Native || program.segments.is_empty(), "the interpreter ran machine code");
+            if !is_compiled && !is_wide && signature.result != Ty::Long && forms.iter().all(|&it| it == Form::Varying) {
+                interpreted.push(op);
+            }
 
             let mut results = [0; 8 * LANES];
             buffer.read(24 * LANES as u64, &mut results);
@@ -152,6 +177,9 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
                 );
             }
         }
+    }
+    if engine == Engine::Native {
+        assert_eq!(interpreted, INTERPRETED);
     }
 }
 
@@ -171,12 +199,12 @@ fn avx2_machine_code_follows_the_table() {
 }
 
 #[test]
-fn the_widest_kernels_follow_the_table() {
+fn avx512_kernels_follow_the_table() {
     check_every_op(Vectors::Avx512, Engine::Interpreter);
 }
 
 #[test]
-fn the_widest_machine_code_follows_the_table() {
+fn avx512_machine_code_follows_the_table() {
     check_every_op(Vectors::Avx512, Engine::Native);
 }
 

@@ -146,7 +146,6 @@ impl Code {
             expected += misses * family.sizes.len() as f32;
             patterns.push(pattern);
         }
-        log::debug!("compiling {} instructions for {copies} {width:?}, with {patterns:?}", region.instructions.len());
 
         let reads_buffers = region.families.iter().any(|family| family.memory == Memory::Common { is_buffer: true });
         let body = select::select(region, &patterns, width, copies).ok_or(NO_RECIPE)?;
@@ -160,7 +159,9 @@ impl Code {
         );
         // A miss costs as much as some fifty instructions of the region, of which a fifth may go on surprises.
         let tolerance = copies as f32 * (1.5 * expected + region.instructions.len() as f32 / 250.0);
-        Ok(Self { pages: pages.make_exec()?, entry, tolerance })
+        let pages = pages.make_exec()?;
+        log::debug!("compiled {} instructions for {copies} {width:?}, with {patterns:?}", region.instructions.len());
+        Ok(Self { pages, entry, tolerance })
     }
 
     /// Runs the region on the granules in `live`, which is not empty. Gives the number of vectors that broke their

@@ -189,13 +189,30 @@ impl Isa {
         Self::up_to(Vectors::Avx512)
     }
 
-    /// From the narrowest to the widest.
+    /// From the narrowest to the widest. Says which ones the test skips.
     #[cfg(test)]
     pub fn available() -> impl Iterator<Item = Self> {
-        [Vectors::Portable, Vectors::Avx2, Vectors::Avx512]
-            .into_iter()
-            .map(Self)
-            .filter(|&isa| Self::up_to(isa.0) == isa)
+        [Vectors::Portable, Vectors::Avx2, Vectors::Avx512].into_iter().filter_map(Self::or_skip)
+    }
+
+    /// Exactly these vectors, if the processor has them. The test runner cannot be told of a skip once a test has
+    /// started, so the reason goes straight to standard error, where it is not captured.
+    #[cfg(test)]
+    pub fn or_skip(vectors: Vectors) -> Option<Self> {
+        use std::io::Write;
+        static SHOWN: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+
+        if Self::up_to(vectors).0 == vectors {
+            return Some(Self(vectors));
+        }
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        let line = format!("\nSKIPPED {vectors:?} in {test}: this processor lacks it\n");
+        let mut shown = SHOWN.lock().unwrap();
+        if !shown.contains(&line) {
+            std::io::stderr().write_all(line.as_bytes()).unwrap();
+            shown.push(line);
+        }
+        None
     }
 
     /// The widest that the processor has, up to `limit`.

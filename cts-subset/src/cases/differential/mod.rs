@@ -8,6 +8,7 @@ mod code;
 mod flow;
 mod program;
 mod values;
+mod vectors;
 
 use ash::vk::DescriptorType;
 
@@ -30,8 +31,11 @@ const SETTINGS: &[[&str; 5]] = &[
 ];
 
 pub fn variants(peer: bool) -> Variants {
-    let settings = SETTINGS.iter().map(|row| NAMES.into_iter().zip(*row).collect()).collect();
-    Variants { settings, peer }
+    // A row asks for the vectors that will really run, so that a failure names those.
+    let settings = |&[engine, kind, optimize, subgroup_size, threads]: &[&'static str; 5]| {
+        NAMES.into_iter().zip([engine, vectors::widest_up_to(kind), optimize, subgroup_size, threads]).collect()
+    };
+    Variants { settings: SETTINGS.iter().map(settings).collect(), peer }
 }
 
 /// The strides of successive dispatches. Code that was compiled for one pattern of addresses then meets others.
@@ -69,5 +73,5 @@ pub fn cases() -> Vec<Case> {
             gpu.with_options(&GpuOptions::ROBUST, |gpu| run(gpu, seed, exact))
         })
     };
-    seeds().map(case).collect()
+    seeds().map(case).chain(vectors::cases()).collect()
 }
