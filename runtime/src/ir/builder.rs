@@ -3,7 +3,9 @@
 //! It folds operations, reuses values that are already available, drops branches on constants and the blocks
 //! that they cut off, joins blocks that follow each other, and makes a parameter only where the edges disagree.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Block, BlockId, Context, Edge, Exit, Function, Kind, Memories, Op, SiteId, Tree, Ty, Value, Values, fold};
@@ -25,8 +27,12 @@ pub(crate) use build;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Label(usize);
 
-/// What makes two movable instructions the same. The number counts the writes to the memory that they read.
-type Identity = (Kind, Ty, [Option<Value>; 3], u32);
+/// A movable instruction that later ones may reuse, if its block dominates theirs.
+#[derive(Clone, Copy)]
+struct Available {
+    value: Value,
+    home: u32,
+}
 
 pub(crate) struct Builder {
     pub function: Function,
@@ -35,7 +41,9 @@ pub(crate) struct Builder {
     /// For each label, the edges that lead to it.
     incoming: Vec<SmallVec<[(BlockId, usize); 2]>>,
     dominators: Tree,
-    available: FxHashMap<Identity, (Value, u32)>,
+    /// By a hash of the instruction, plus the number of writes to the memory that it reads. Keeping whole instructions
+    /// as keys would make this larger than the function.
+    available: FxHashMap<u64, Available>,
     /// The state of each of [`Memories::EACH`].
     epochs: [u32; 3],
     /// For each value, the bits that may be set in it.
@@ -124,14 +132,19 @@ impl Builder {
             return self.append(kind, ty, args);
         }
         let epoch = Memories::EACH.iter().position(|&it| it == effects.reads).map_or(0, |it| self.epochs[it]);
-        let identity = (kind, ty, [0, 1, 2].map(|index| args.get(index).copied()), epoch);
-        if let Some(&(value, home)) = self.available.get(&identity)
+        let key = FxBuildHasher.hash_one((kind, ty, args)).wrapping_add(epoch.into());
+        if let Some(&Available { value, home }) = self.available.get(&key)
+            // Two instructions may have one key. If they are equal, so are their hashes, and hence their epochs.
+            && self.function[value].kind == kind
+            && self.function[value].ty == ty
+            && self.function[value].args[..] == *args
             && self.dominators.is_ancestor(home as BlockId, self.current())
         {
             return value;
         }
         let value = self.append(kind, ty, args);
-        self.available.insert(identity, (value, if kind.is_floating() { 0 } else { self.current() as u32 }));
+        let home = if kind.is_floating() { 0 } else { self.current() as u32 };
+        self.available.insert(key, Available { value, home });
         value
     }
 
