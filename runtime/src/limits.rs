@@ -8,6 +8,12 @@ pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const SHARED_MEMORY: u32 = 64 << 10;
 /// Bytes of an invocation's own variables, apart from those that become registers.
 pub const PRIVATE_MEMORY: u32 = 1 << 20;
+/// Bytes of all the variables that an invocation reads, with those that the optimiser would turn into registers.
+pub(crate) const PRIVATE_VARIABLES: u64 = 5 << 18;
+/// Bytes of registers for the invocations that run together.
+pub(crate) const REGISTER_BYTES: u64 = 1 << 30;
+/// Values that are carried out of loops, each counted once for every exit that it may take.
+pub(crate) const CARRIED_VALUES: u64 = 1 << 20;
 /// Bytes of push constants.
 pub const PUSH_CONSTANTS: u32 = 256;
 /// Bytes in one allocation. Offsets are 32 bits wide.

@@ -1,10 +1,17 @@
-//! An entry point with its specialisation: checked when it is made, compiled when it is first dispatched.
+//! An entry point with its specialisation.
+//!
+//! Creating a shader lowers it and holds it to the limits, which is all that can refuse it. The rest of compiling takes
+//! far longer, and waits for its first dispatch.
+
+mod admission;
+mod shelf;
 
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-use crate::error::{Result, guard, unsupported};
+use self::shelf::Ticket;
+use crate::error::{Error, Result, guard, unsupported};
 use crate::exec::{FloatMode, Program, Traits};
 use crate::image::Style;
 use crate::ir::Function;
@@ -20,6 +27,8 @@ pub struct Shader {
     module: Arc<Module>,
     options: ShaderOptions,
     interface: Interface,
+    /// Stands for the IR that was lowered to create it.
+    lowered: Option<Ticket>,
     /// The form that suits any descriptors, and the keys of those whose styles could make it faster.
     general: OnceCell<(Form, Vec<u32>)>,
     /// Forms for the first few sets of styles that it is dispatched with.
@@ -33,6 +42,20 @@ pub struct Shader {
     push_words: OnceCell<PushWords>,
     /// The next in a list of its copies, one for each set of those that a dispatch has left undefined.
     unpushed_copy: OnceCell<Box<Self>>,
+    attempt: Attempt,
+    /// The copy that runs in its place, once one of its own programs has outgrown the engine.
+    substitute: OnceCell<Box<Self>>,
+}
+
+/// Packing and optimising can make a program larger, and so can leaving it unoptimised. A shader that has been created
+/// must run, so one that outgrows the engine is compiled in the next of these ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Attempt {
+    AsAsked,
+    /// With one workgroup in a batch, and not fitted to its images.
+    General,
+    /// The same, with the optimiser switched the other way.
+    OtherOptimization,
 }
 
 /// Optimised IR, and its programs.
@@ -63,7 +86,7 @@ impl Shader {
             return Err(unsupported!("the subgroup size {}", options.subgroup_size));
         }
         let interface = compile(|| lower::interface(&module, &options))?;
-        Ok(Self::assemble(module, options, interface, Detail::Commands))
+        Self::admit(module, options, interface)
     }
 
     /// A shader whose workgroup is one wave that runs any function. The options' entry point and subgroup size are
@@ -71,24 +94,48 @@ impl Shader {
     pub fn for_wave(module: Arc<Module>, options: ShaderOptions, wave: Wave) -> Result<Self> {
         let subgroup_size = wave.subgroup_size().ok_or_else(|| unsupported!("a wave of {} lanes", wave.width))?;
         let options = ShaderOptions { entry_point: wave.function.clone(), subgroup_size, ..options };
-        let interface = compile(|| lower::measure(&module, &options, Interface::of_wave(&module, wave)?))?;
-        Ok(Self::assemble(module, options, interface, Detail::Commands))
+        let interface = compile(|| Interface::of_wave(&module, wave))?;
+        Self::admit(module, options, interface)
+    }
+
+    /// The verdict is on the shader without checks, so that no setting changes it.
+    fn admit(module: Arc<Module>, options: ShaderOptions, mut interface: Interface) -> Result<Self> {
+        let plain_options = ShaderOptions { checks: Checks::default(), ..options.clone() };
+        let function = compile(|| lower::lower(&module, &plain_options, &interface))?;
+        compile(|| admission::judge(&function))?;
+        interface.workgroup_size = function.context.workgroup_size;
+        interface.is_admitted = true;
+        let lowered = (!options.checks.any()).then(|| Ticket::keep(function));
+        Ok(Self { lowered, ..Self::assemble(module, options, interface, Detail::Commands) })
     }
 
     fn assemble(module: Arc<Module>, options: ShaderOptions, interface: Interface, detail: Detail) -> Self {
-        let (general, fitted, outline, observed) = Default::default();
         Self {
             module,
             options,
             interface,
-            general,
-            fitted,
+            lowered: None,
+            general: OnceCell::new(),
+            fitted: Default::default(),
             detail,
-            outline,
-            observed,
+            outline: OnceCell::new(),
+            observed: Default::default(),
             push_words: OnceCell::new(),
             unpushed_copy: OnceCell::new(),
+            attempt: Attempt::AsAsked,
+            substitute: OnceCell::new(),
         }
+    }
+
+    /// The same entry point, to be compiled in another way.
+    fn copy(&self, options: ShaderOptions, detail: Detail) -> Self {
+        // The copy is what will be dispatched, and it is lowered anew.
+        drop(self.take_lowered());
+        Self::assemble(self.module.clone(), options, self.interface.clone(), detail)
+    }
+
+    fn take_lowered(&self) -> Option<Function> {
+        self.lowered.as_ref().and_then(Ticket::take)
     }
 
     /// The bindings that the entry point uses, ordered by set and binding.
@@ -108,8 +155,7 @@ impl Shader {
 
     /// The same shader, looking for other defects.
     pub fn with_checks(&self, checks: Checks) -> Self {
-        let options = ShaderOptions { checks, ..self.options.clone() };
-        Self::assemble(self.module.clone(), options, self.interface.clone(), self.detail)
+        self.copy(ShaderOptions { checks, ..self.options.clone() }, self.detail)
     }
 
     /// Whether it may call `debugPrintfEXT`, which needs an inspection.
@@ -155,7 +201,7 @@ impl Shader {
             // Between the hooks of each instruction there is nothing worth machine code.
             let engine = if detail < Detail::Events { self.options.engine } else { Engine::Interpreter };
             let options = ShaderOptions { optimize, engine, ..self.options.clone() };
-            Box::new(Self::assemble(self.module.clone(), options, self.interface.clone(), detail))
+            Box::new(self.copy(options, detail))
         })
     }
 
@@ -166,7 +212,7 @@ impl Shader {
 
     fn lower(&self) -> Result<Function> {
         if self.detail == Detail::Commands {
-            return lower::lower(&self.module, &self.options, &self.interface);
+            return self.take_lowered().map_or_else(|| lower::lower(&self.module, &self.options, &self.interface), Ok);
         }
         let (mut function, lowered) = lower::lower_observed(&self.module, &self.options, &self.interface, self.detail)?;
         if self.detail == Detail::Events {
@@ -184,7 +230,11 @@ impl Shader {
                 // Checks and observers need image instructions to stay as they are.
                 let may_fit =
                     self.options.optimize && function.context.plan.is_none() && self.detail == Detail::Commands;
-                let keys = if may_fit { passes::image_keys(&function) } else { Vec::new() };
+                let keys = if may_fit && self.attempt == Attempt::AsAsked {
+                    passes::image_keys(&function)
+                } else {
+                    Vec::new()
+                };
                 Ok((Form::new(function), keys))
             })
         })
@@ -210,11 +260,25 @@ impl Shader {
 
     /// The program that suits a dispatch's descriptors and its grid of workgroups.
     pub(crate) fn program(&self, launch: &Launch<'_>) -> Result<&Program> {
-        let Form { function, traits, programs } = self.form(launch)?;
-        let may_pack = self.options.seed.is_none() && self.detail < Detail::Events;
-        let packing = traits.packing(function, launch.workgroup_count).filter(|_| may_pack);
-        programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
-            let mut function = function.clone();
+        if let Some(substitute) = self.substitute.get() {
+            return substitute.program(launch);
+        }
+        let program = self.own_program(launch);
+        let (attempt, optimize) = match (&program, self.attempt) {
+            (Err(Error::Limit { .. }), Attempt::AsAsked) => (Attempt::General, self.options.optimize),
+            (Err(Error::Limit { .. }), Attempt::General) => (Attempt::OtherOptimization, !self.options.optimize),
+            _ => return program,
+        };
+        let options = ShaderOptions { optimize, ..self.options.clone() };
+        self.substitute.get_or_init(|| Box::new(Self { attempt, ..self.copy(options, self.detail) })).program(launch)
+    }
+
+    fn own_program(&self, launch: &Launch<'_>) -> Result<&Program> {
+        let form = self.form(launch)?;
+        let may_pack = self.options.seed.is_none() && self.detail < Detail::Events && self.attempt == Attempt::AsAsked;
+        let packing = form.traits.packing(&form.function, launch.workgroup_count).filter(|_| may_pack);
+        form.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
+            let mut function = form.function.clone();
             compile(|| {
                 let uniformity = passes::specialize(&mut function, packing, self.options.optimize)?;
                 Program::new(function, &uniformity, packing, Isa::up_to(self.options.vectors), self.options.engine)

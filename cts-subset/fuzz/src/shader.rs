@@ -49,6 +49,8 @@ fn run(module: Module, settings: Option<&[u8]>) -> Result<(), Error> {
         observer: observer.as_ref().map(|observer| observer as _),
         ..Dispatch::new(&shader, workgroups, &arena, &arena.addresses)
     });
+    let is_refused = matches!(outcome, Err(Error::Invalid(_) | Error::Unsupported(_) | Error::Limit { .. }));
+    assert!(!is_refused, "only creating a shader may refuse it: {outcome:?}");
     arena.assert_gaps_untouched();
     let reporter = Reporter::open(Settings::get()).unwrap();
     inspection.finish().findings.iter().for_each(|finding| _ = reporter.submit(finding));

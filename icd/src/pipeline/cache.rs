@@ -1,5 +1,5 @@
-//! Pipeline caches. Making a pipeline compiles nothing, so a cache has nothing to hold: its data is the header that
-//! Vulkan requires, and no blob, whether whole, damaged or foreign, can affect a pipeline.
+//! Pipeline caches. Making a pipeline only lowers its shader, so a cache has nothing to hold: its data is the header
+//! that Vulkan requires, and no blob, whether whole, damaged or foreign, can affect a pipeline.
 
 use std::ffi::c_void;
 

@@ -1,4 +1,4 @@
-//! Compute pipelines. Making one only checks it: the runtime compiles a shader when it is first dispatched.
+//! Compute pipelines. Making one finds all that can refuse its shader, which is optimised when it is first dispatched.
 
 pub(crate) mod cache;
 pub(crate) mod layout;

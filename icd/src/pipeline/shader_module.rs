@@ -11,7 +11,8 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::host_memory;
 
-/// A bound on the bytes that the runtime allocates for each byte of code, to parse it or to check an entry point.
+/// The bytes that the runtime allocates for each byte of code, to parse it or to lower an entry point. Inlining can
+/// take more, which comes out of the driver's reserve.
 const EXPANSION: usize = 16;
 
 pub(crate) struct ShaderModule {

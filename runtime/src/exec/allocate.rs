@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::mask::Mask;
 use crate::ir::{BlockId, Cfg, Function, Kind, Ty, Value};
 use crate::passes::Uniformity;
 
@@ -17,7 +18,20 @@ pub(super) enum Class {
     Longs,
 }
 
+pub(super) const CLASSES: [Class; 4] = [Class::Mask, Class::Scalar, Class::Words, Class::Longs];
+
 impl Class {
+    /// The bytes from one register to the next, in a batch of so many lanes.
+    pub fn width(self, lanes: usize) -> u64 {
+        match self {
+            Self::Mask => size_of::<Mask>() as u64,
+            Self::Scalar => 8,
+            // The extra cache line keeps the same lanes of different registers out of the same cache set.
+            Self::Words => 4 * lanes as u64 + 64,
+            Self::Longs => 8 * lanes as u64 + 64,
+        }
+    }
+
     pub fn varying(ty: Ty) -> Self {
         match ty {
             Ty::Bool => Self::Mask,

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
 
-use super::allocate::{Allocation, Class, allocate, is_masked};
+use super::allocate::{Allocation, CLASSES, Class, allocate, is_masked};
 use super::fuse::Fusion;
 use super::kernels::arithmetic;
-use super::mask::Mask;
+use super::mask::{LANES, Mask};
 use super::program::{Block, Edge, Exit, Preset, Program, Shape, Step, StepFn};
 use super::registers::Register;
 use crate::error::{Error, Result, within};
@@ -18,7 +18,15 @@ use crate::passes::{Packing, Uniformity};
 use crate::simd::Isa;
 use crate::{Engine, limits};
 
-const REGISTER_FILE_BYTES: u64 = 1 << 30;
+/// What 32-bit offsets can reach, in a batch of the most lanes. A shader is held to [`limits`] when it is created, which
+/// are lower, so that checks and observers can add to it.
+const REGISTER_FILE_BYTES: u64 = u32::MAX as u64;
+const LOCAL_BYTES: u64 = u32::MAX as u64 / LANES as u64;
+
+// The checker's shadows are as large as their variables.
+const _: () = assert!(2 * limits::PRIVATE_VARIABLES <= LOCAL_BYTES);
+
+const REGISTERS: &str = "the size of the registers in bytes";
 
 pub(super) struct Emitter<'a> {
     pub function: &'a Function,
@@ -56,10 +64,16 @@ impl Program {
         let (context, tables, local_size) = lay_out_locals(function)?;
         let register_bytes =
             4 * allocation.counts[Class::Words as usize] + 8 * allocation.counts[Class::Longs as usize];
+        let shape = Shape::new(function, packing, register_bytes as usize, local_size, is_native);
+        // Machine code reaches registers and private memory by signed 32-bit displacements.
+        let file_bytes: u64 =
+            CLASSES.map(|it| u64::from(allocation.counts[it as usize]) * it.width(shape.lanes)).iter().sum();
+        let is_in_reach = file_bytes <= limits::REGISTER_BYTES && local_size * shape.lanes < 1 << 31;
+        let fusion = if is_in_reach { fusion } else { Fusion::default() };
         let program = Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             isa,
-            shape: Shape::new(function, packing, register_bytes as usize, local_size, is_native),
+            shape,
             context,
             blocks: Vec::new(),
             steps: Vec::new(),
@@ -94,6 +108,11 @@ impl Program {
         }
         .finish(&fusion)
     }
+
+    /// The size of a register that holds a value of type `ty` for each of so many lanes.
+    pub fn register_bytes(ty: Ty, lanes: usize) -> u64 {
+        Class::varying(ty).width(lanes)
+    }
 }
 
 /// Gives an offset to each local variable and table that is still used. Returns them, the tables' bytes, and the
@@ -120,19 +139,17 @@ fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> 
             });
         }
     }
-    // The checker's shadows come on top of what the shader itself may have.
-    let own_size = places.keys().filter(|&&(_, _, is_shadow)| !is_shadow).map(|&(_, size, _)| u64::from(size)).sum();
-    within("the private memory of an invocation in bytes", own_size, limits::PRIVATE_MEMORY.into())?;
-    within("the private memory of a checked invocation in bytes", size, 4 * u64::from(limits::PRIVATE_MEMORY))?;
+    within("the private memory of an invocation in bytes", size, LOCAL_BYTES)?;
     tables.extend([0; TAIL_PADDING]);
     Ok((context, tables, size as usize))
 }
 
 impl Emitter<'_> {
     fn finish(mut self, fusion: &Fusion) -> Result<Program> {
-        for class in [Class::Mask, Class::Scalar, Class::Words, Class::Longs] {
+        for class in CLASSES {
             self.origins[class as usize] = self.reserve(class, self.allocation.counts[class as usize]).0.into();
         }
+        within(REGISTERS, self.size, REGISTER_FILE_BYTES)?;
         let (function, may_split) = (self.function, self.program.may_split());
         let splits = |&value: &Value| {
             may_split
@@ -173,7 +190,7 @@ impl Emitter<'_> {
                 self.native_loop(it, loop_start, &numbers);
             }
         }
-        within("the size of the registers in bytes", self.size, REGISTER_FILE_BYTES)?;
+        within(REGISTERS, self.size, REGISTER_FILE_BYTES)?;
         log::debug!(
             "{} steps, {:?} registers, {:?}",
             self.program.steps.len(),
@@ -320,13 +337,7 @@ impl Emitter<'_> {
     }
 
     fn width(&self, class: Class) -> u64 {
-        match class {
-            Class::Mask => size_of::<Mask>() as u64,
-            Class::Scalar => 8,
-            // The extra cache line keeps the same lanes of different registers out of the same cache set.
-            Class::Words => 4 * self.program.shape.lanes as u64 + 64,
-            Class::Longs => 8 * self.program.shape.lanes as u64 + 64,
-        }
+        class.width(self.program.shape.lanes)
     }
 
     /// Adds `count` registers to the file, and gives the first.

@@ -50,7 +50,7 @@ pub(crate) use self::scalar::{Bool, Scalar};
 pub(crate) use self::tree::Tree;
 pub(crate) use self::verify::verify;
 
-/// The most values that a shader may be lowered to, which bounds the memory that compiling it takes.
+/// The most values that lowering loop exits may add to a function, which bounds the memory that compiling it takes.
 pub(crate) const MOST_VALUES: u64 = 4 << 20;
 
 /// A type says how wide a value is; the operation says what the bits mean. Integers and floats narrower than 32
@@ -234,6 +234,12 @@ impl Function {
     /// The instructions of all blocks, in order.
     pub fn body(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|block| block.body.iter().copied())
+    }
+
+    /// Gives back the room that building has reserved.
+    pub fn shrink_to_fit(&mut self) {
+        self.insts.shrink_to_fit();
+        self.blocks.shrink_to_fit();
     }
 
     /// Makes a value, without placing it in a block.

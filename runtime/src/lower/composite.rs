@@ -39,7 +39,7 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             let part = l.part(i.operand(0), i.operands_from(1))?;
             l.spend(part.len() as u64)?;
             let whole = l.materialize(i.operand(0))?;
-            let scalars = Values::from_slice(&l.objects[whole].get_or_insert_default().scalars[part]);
+            let scalars = Values::from_slice(&l.objects[whole].scalars[part]);
             l.define(i, scalars)
         },
         Op::CompositeInsert => |l, i| {
@@ -77,6 +77,7 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::Select => |l, i| {
             let (conditions, no) = (l.numbers(i.operand(0), Sign::Unsigned)?, l.scalars(i.operand(2))?);
             let Object { scalars: yes, place } = l.object(i.operand(1))?.clone();
+            l.expect_operations(yes.len())?;
             let operands = conditions.iter().cycle().zip(yes.into_iter().zip(no));
             let scalars = operands.map(|(&condition, (yes, no))| select(&mut l.b, condition, yes, no)).collect();
             l.define_object(i, Object { scalars, place })

@@ -17,8 +17,10 @@ pub(crate) struct Interface {
     /// The global variables in use, each with its position in `bindings` if it is a descriptor.
     pub(super) variables: Vec<(Id, Option<usize>)>,
     pub bindings: Vec<Binding>,
-    /// Known once the constants have been evaluated.
+    /// Known once the shader has been admitted.
     pub workgroup_size: [u32; 3],
+    /// The shader has been lowered within the limits, so it is not refused for what checks or hooks add.
+    pub is_admitted: bool,
     /// Present if the function is run as a wave, and need not be an entry point.
     pub(super) wave: Option<Wave>,
 }
@@ -56,6 +58,7 @@ impl Interface {
             variables: ids.into_iter().zip(described.into_iter().map(position)).collect(),
             bindings,
             workgroup_size: [0; 3],
+            is_admitted: false,
             wave: None,
         })
     }

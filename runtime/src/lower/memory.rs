@@ -60,6 +60,7 @@ impl Lowering<'_> {
         let Some(space) = pointer.space else { return self.load_handles(pointer, leaves.len()) };
         let mut scalars = Values::new();
         for leaf in leaves {
+            self.expect_operations(1)?;
             let value = self.load_leaf(pointer, space, leaf);
             if leaf.is_address { scalars.extend(physical_pointer(&mut self.b, value)) } else { scalars.push(value) }
         }
@@ -69,6 +70,7 @@ impl Lowering<'_> {
     /// An image or sampler is its descriptor's key.
     fn load_handles(&mut self, pointer: &Pointer, count: usize) -> Result<Values> {
         let ty = self.types.sequence(pointer.target.ty).map_or(pointer.target.ty, |(element, _)| element);
+        self.expect_operations(2 * count)?;
         let each = self.types.get(ty)?.scalars.max(1) as u32;
         Ok((0..count as u32)
             .map(|index| build!(self.b, IAdd({ pointer.key }, { self.b.word(index / each) })))
@@ -96,6 +98,7 @@ impl Lowering<'_> {
         }
         let mut next = 0;
         for leaf in self.leaves(pointer.target)? {
+            self.expect_operations(1)?;
             next += if leaf.is_address { 3 } else { 1 };
             self.store_leaf(pointer, space, leaf, scalars[next - 1]);
         }

@@ -21,6 +21,7 @@ mod interface;
 mod matrix;
 mod memory;
 mod number;
+mod objects;
 mod observe;
 mod order;
 mod pointer;
@@ -37,6 +38,7 @@ mod variables;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::interface::Interface;
+use self::objects::{Object, Objects};
 pub use self::observe::Wave;
 pub(crate) use self::observe::{Observed, lower_observed};
 use self::pointer::Place;
@@ -48,22 +50,17 @@ use crate::error::{Error, Result, invalid, unsupported};
 use crate::ir::{self, Builder, Function, Kind, Site, SiteId, Value, Values};
 use crate::spirv::{Id, Instruction, InstructionSet, Module, Op};
 
-/// Checks what can be checked without lowering a function's body.
+/// Checks what can be checked without lowering.
 pub(crate) fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
-    measure(module, options, Interface::new(module, &options.entry_point)?)
+    Interface::new(module, &options.entry_point)
 }
 
-/// Evaluates the constants, which may decide the workgroup's size.
-pub(crate) fn measure(module: &Module, options: &ShaderOptions, interface: Interface) -> Result<Interface> {
-    let lowering = Lowering::new(module, options, &interface)?;
-    if lowering.forecast(&interface)? {
-        lower(module, options, &interface)?;
-    }
-    Ok(Interface { workgroup_size: lowering.b.function.context.workgroup_size, ..interface })
-}
-
+/// Fails for a type error, and past the limits of [`budget`] unless the interface has been admitted.
 pub(crate) fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
     let mut lowering = Lowering::new(module, options, interface)?;
+    if !interface.is_admitted {
+        lowering.forecast(interface)?;
+    }
     lowering.entry_point(interface)?;
     lowering.finish()
 }
@@ -106,22 +103,12 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
     }
 }
 
-/// What a SPIR-V id stands for.
-#[derive(Clone, Debug, Default)]
-struct Object {
-    /// Its scalars, in the order of its type's members.
-    scalars: Values,
-    /// For a pointer, what is known of its target beyond its type.
-    place: Place,
-}
-
 struct Lowering<'m> {
     module: &'m Module,
     options: &'m ShaderOptions,
     b: Builder,
     types: Types,
-    /// By the number of their instruction. Inlining a function again overwrites its objects, which is safe because no function is recursive.
-    objects: Vec<Option<Object>>,
+    objects: Objects,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
     /// The value that the app gave for each `SpecId`.
@@ -135,6 +122,8 @@ struct Lowering<'m> {
     open_loops: u64,
     /// What [`Self::spend`] has counted.
     effort: u64,
+    /// See [`Interface::is_admitted`].
+    is_admitted: bool,
     /// Present if the shader is observed.
     notes: Option<observe::Notes>,
 }
@@ -149,7 +138,7 @@ impl<'m> Lowering<'m> {
             options,
             b: Builder::new(context),
             types: Types::default(),
-            objects: vec![None; module.instruction_count() as usize],
+            objects: Objects::new(module.instruction_count()),
             specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
             fast_math: u32::MAX,
@@ -157,10 +146,12 @@ impl<'m> Lowering<'m> {
             caller: None,
             open_loops: 0,
             effort: 0,
+            is_admitted: interface.is_admitted,
             notes: None,
         };
         for instruction in module.globals() {
             lowering.global(instruction).map_err(|error| lowering.locate(error, instruction))?;
+            lowering.spend(1)?;
         }
         let context = &mut lowering.b.function.context;
         match &interface.wave {
@@ -171,11 +162,14 @@ impl<'m> Lowering<'m> {
         Ok(lowering)
     }
 
-    fn finish(self) -> Result<Function> {
-        let mut function = self.b.function;
-        function.context.sites = self.sites.into();
+    fn finish(mut self) -> Result<Function> {
+        let module = self.module;
+        let mut function = std::mem::take(&mut self.b.function);
+        function.context.sites = std::mem::take(&mut self.sites).into();
+        // Verifying can then use the memory that the builder's tables took.
+        drop(self);
         let Err(fault) = ir::verify(&function) else { return Ok(function) };
-        Err(invalid!("{}, at {}", fault.problem, describe(self.module, &function.context.sites, fault.site)))
+        Err(invalid!("{}, at {}", fault.problem, describe(module, &function.context.sites, fault.site)))
     }
 
     fn locate(&self, error: Error, instruction: Instruction<'_>) -> Error {
@@ -193,15 +187,15 @@ impl<'m> Lowering<'m> {
 
     /// An object that may be copied whole.
     fn object(&mut self, id: Id) -> Result<&Object> {
-        let position = self.materialize(id)?;
-        self.spend(self.objects[position].as_ref().map_or(0, |object| object.scalars.len() as u64))?;
-        Ok(self.objects[position].get_or_insert_default())
+        let number = self.materialize(id)?;
+        self.spend(self.objects[number].scalars.len() as u64)?;
+        Ok(&self.objects[number])
     }
 
-    /// Makes sure that `id` has an object, and gives its position.
-    fn materialize(&mut self, id: Id) -> Result<usize> {
-        let position = self.module.position(id)? as usize;
-        if self.objects[position].is_none() {
+    /// Makes sure that `id` has an object, and gives the number of its instruction.
+    fn materialize(&mut self, id: Id) -> Result<u32> {
+        let number = self.module.position(id)?;
+        if self.objects.get(number).is_none() {
             // These can be huge, and are often stored without being taken apart.
             let definition = self.module.definition(id)?;
             let kind = match definition.op {
@@ -213,7 +207,7 @@ impl<'m> Lowering<'m> {
             let scalars = tys.into_iter().map(|ty| self.b.emit(kind, ty, &[])).collect();
             self.define(definition, scalars)?;
         }
-        Ok(position)
+        Ok(number)
     }
 
     fn scalars(&mut self, id: Id) -> Result<Values> {
@@ -234,7 +228,10 @@ impl<'m> Lowering<'m> {
     }
 
     fn type_of(&self, id: Id) -> Result<Id> {
-        Ok(self.module.definition(id)?.result_type)
+        match self.module.definition(id)?.result_type {
+            0 => Err(invalid!("{} is not a value", self.module.name(id))),
+            ty => Ok(ty),
+        }
     }
 
     fn define(&mut self, instruction: Instruction<'_>, scalars: Values) -> Result<()> {
@@ -245,7 +242,7 @@ impl<'m> Lowering<'m> {
         if object.scalars.len() as u64 != self.types.get(instruction.result_type)?.scalars {
             return Err(invalid!("the operands do not fit the result type"));
         }
-        self.objects[instruction.number as usize] = Some(object);
+        self.objects.set(instruction.number, object);
         Ok(())
     }
 }

@@ -65,13 +65,12 @@ pub(crate) fn lower_observed(
     lowering.notes = Some(Notes { detail, entry: interface.function, steps: Vec::new(), blocks: 0 });
     lowering.entry_point(interface)?;
     let (mut constants, mut matrices) = (FxHashMap::default(), FxHashMap::default());
-    for (number, object) in (0..).zip(std::mem::take(&mut lowering.objects)) {
-        let Some(Object { scalars, place }) = object else { continue };
+    for (number, Object { scalars, place }) in std::mem::take(&mut lowering.objects).iter() {
         let id = module.instruction(number).result;
         matrices.extend(place.matrix.map(|matrix| (id, matrix)));
         let b = &mut lowering.b;
         if module.is_global(module.definition(id)?) && scalars.iter().all(|&it| b.function.constant(it).is_some()) {
-            let words = b.words(&scalars).into_iter().filter_map(|word| b.function.constant(word));
+            let words = b.words(scalars).into_iter().filter_map(|word| b.function.constant(word));
             constants.insert(id, words.map(|word| word as u32).collect());
         }
     }
@@ -100,7 +99,9 @@ impl Lowering<'_> {
         if i.op == Op::Label {
             self.note_block();
         } else if self.sees_events()
-            && let Some(value) = self.module.debug_value(i).filter(|&value| self.object(value).is_ok())
+            && let Some(value) = self.module.debug_value(i)
+            && self.type_of(value).is_ok_and(|ty| self.can_show(ty))
+            && self.object(value).is_ok()
         {
             self.note_value(i.result, value)?;
         }
@@ -152,7 +153,7 @@ impl Lowering<'_> {
 
     /// Tells that `id` now holds the value of `source`.
     fn note_value(&mut self, id: Id, source: Id) -> Result<()> {
-        if self.sees_events() {
+        if self.sees_events() && self.can_show(self.type_of(source)?) {
             let scalars = self.scalars(source)?;
             self.b.observe(Hook::Result(id), &scalars);
         }

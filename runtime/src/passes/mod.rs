@@ -37,6 +37,7 @@ mod uniformity;
 pub(crate) use self::check_pushes::push_words_read;
 pub(crate) use self::lower_packing::Packing;
 pub(crate) use self::opt_images::image_keys;
+pub(crate) use self::opt_tables::table_variables;
 use self::rewrite::simplify;
 pub(crate) use self::uniformity::Uniformity;
 use crate::error::Result;

@@ -8,8 +8,16 @@ use crate::ir::{Function, Kind, Space};
 /// A table has at most so many bytes for each store, so that making it costs no more than the code that it replaces.
 const BYTES_PER_STORE: u32 = 32;
 
-/// Returns whether it made any table.
-pub(super) fn run(function: &mut Function) -> bool {
+/// The bytes that have been stored in a variable.
+type Contents = Vec<Option<u8>>;
+
+/// For each local variable, whether it can become a table.
+pub(crate) fn table_variables(function: &Function) -> Vec<bool> {
+    find_tables(function).iter().map(Option::is_some).collect()
+}
+
+/// For each local variable that can become a table, its contents.
+fn find_tables(function: &Function) -> Vec<Option<Contents>> {
     let stores = function.body().filter_map(|value| match function[value].kind {
         Kind::Store(access) => Some((value, access, local_key(function, value)?)),
         _ => None,
@@ -18,7 +26,7 @@ pub(super) fn run(function: &mut Function) -> bool {
     stores.iter().for_each(|&(.., key)| counts[key] += 1);
     // The bytes stored so far in each variable, until a store disqualifies it.
     let is_dense = function.context.locals.iter().zip(counts).map(|(it, count)| it.size / BYTES_PER_STORE < count);
-    let mut candidates: Vec<Option<Vec<Option<u8>>>> = is_dense.map(|is_dense| is_dense.then(Vec::new)).collect();
+    let mut candidates: Vec<Option<Contents>> = is_dense.map(|is_dense| is_dense.then(Vec::new)).collect();
     for (value, access, key) in stores {
         let args = &function[value].args;
         candidates[key] = candidates[key].take().and_then(|mut bytes| {
@@ -29,9 +37,14 @@ pub(super) fn run(function: &mut Function) -> bool {
             agrees.then_some(bytes)
         });
     }
-    let mut is_table = vec![false; candidates.len()];
-    for (key, bytes) in candidates.into_iter().enumerate() {
-        if let Some(bytes) = bytes.filter(|bytes| !bytes.is_empty()) {
+    candidates.into_iter().map(|bytes| bytes.filter(|bytes| !bytes.is_empty())).collect()
+}
+
+/// Returns whether it made any table.
+pub(super) fn run(function: &mut Function) -> bool {
+    let mut is_table = vec![false; function.context.locals.len()];
+    for (key, bytes) in find_tables(function).into_iter().enumerate() {
+        if let Some(bytes) = bytes {
             function.context.locals[key].contents = Some(bytes.into_iter().map(Option::unwrap_or_default).collect());
             is_table[key] = true;
         }

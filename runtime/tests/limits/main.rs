@@ -1,12 +1,13 @@
 //! Modules at and past each stated limit, and the memory that they take. `benches/limits.rs` times the same modules.
 
+mod creation;
 mod meter;
 mod shapes;
 
 use hornito_runtime::{Error, Module};
 
 use self::meter::measure;
-use self::shapes::{EXPLOSIVE, SCALABLE, array, conditional, create, module, repeat, run, unknown};
+use self::shapes::{EXPLOSIVE, SCALABLE, array, conditional, create, indexed_arrays, module, repeat, run, unknown};
 
 #[track_caller]
 fn assert_refused<T>(outcome: Result<T, Error>, quantity: &str) {
@@ -30,12 +31,12 @@ fn memory_grows_in_proportion_to_a_module() {
 }
 
 #[test]
-fn modules_that_explode_are_refused_within_a_gigabyte() {
+fn modules_that_explode_are_refused_at_creation_within_256_mebibytes() {
     for (name, shape, quantity) in EXPLOSIVE {
         let text = shape();
-        let (outcome, bytes) = measure(|| run(&text, false));
+        let (outcome, bytes) = measure(|| create(&text, false));
         assert_refused(outcome, quantity);
-        assert!(bytes < 1 << 30, "{name}: {bytes} bytes");
+        assert!(bytes < 256 << 20, "{name}: {bytes} bytes");
     }
 }
 
@@ -113,22 +114,8 @@ fn memory_is_limited() {
 
 #[test]
 fn a_function_has_its_arrays_once_however_often_it_is_called() {
-    let calling = |arrays: usize| {
-        let declare = repeat(0..arrays, |n| format!("%own{n} = OpVariable %pointer Function"));
-        let access = |n| {
-            format!("%p{n} = OpAccessChain %element %own{n} %old0\n%x{n} = OpLoad %t0 %p{n}\nOpStore %counter %x{n}")
-        };
-        let types = "%length = OpConstant %t0 65536\n%array = OpTypeArray %t0 %length
-            %pointer = OpTypePointer Function %array\n%element = OpTypePointer Function %t0";
-        let function = format!(
-            "%f = OpFunction %void None %signature\n%start = OpLabel\n{declare}{}\n{}OpReturn\nOpFunctionEnd",
-            unknown(0),
-            repeat(0..arrays, access)
-        );
-        module(types, &repeat(0..100, |n| format!("%call{n} = OpFunctionCall %void %f")), &function)
-    };
-    assert_eq!(run(&calling(4), false), Ok(()));
-    assert_refused(run(&calling(5), false), "private memory");
+    assert_eq!(run(&indexed_arrays(4), false), Ok(()));
+    assert_refused(create(&indexed_arrays(5), false), "private memory");
 }
 
 #[test]

@@ -116,6 +116,10 @@ fn out_of_range(gpu: &Gpu, declaration: &str, place: &str) -> Outcome {
     ensure_same(&words, &(0..512).map(|i| u32::from((64..128).contains(&i))).collect::<Vec<_>>())
 }
 
+const TWO_LARGE_ARRAYS: &str = "layout(local_size_x = 1) in; layout(binding = 0) buffer B { uint x; };
+    uint a[200000], b[200000];
+    void main() { a[x] = 1; b[x] = 2; x = a[x + 1] + b[x + 2]; }";
+
 const PLACES: [(&str, &str, &str); 6] = [
     ("buffer", "layout(binding = 2) buffer B { uint data[]; };", "data[at]"),
     ("buffer_vector", "layout(binding = 2) buffer B { uvec4 data[]; };", "data[at][at]"),
@@ -131,7 +135,7 @@ const PLACES: [(&str, &str, &str); 6] = [
 
 pub fn cases() -> Vec<Case> {
     type Refusal = (&'static str, &'static [&'static str], unsafe fn(&Gpu) -> Outcome);
-    let refusals: [Refusal; 13] = [
+    let refusals: [Refusal; 16] = [
         ("empty_module", &["empty"], |gpu| refused(gpu, &[])),
         ("not_spirv", &["not SPIR-V"], |gpu| refused(gpu, b"#version 450\nvoid main() {}\n")),
         ("cut_between_instructions", &["cut"], |gpu| cut(gpu, 4)),
@@ -145,6 +149,15 @@ pub fn cases() -> Vec<Case> {
         ("missing_set", &["set 3"], |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?)),
         ("oversized_workgroup", &["limit"], |gpu| {
             refused(gpu, &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?)
+        }),
+        ("type_error", &["OpLoad", "not a value"], |gpu| assembled(gpu, "", "%x = OpLoad %void %entry")),
+        ("too_much_private_memory", &["private memory", "limit"], |gpu| refused(gpu, &bytes(TWO_LARGE_ARRAYS)?)),
+        ("too_many_operations", &["scalar operations", "limit"], |gpu| {
+            let copies = "a = b; b = a;".repeat(20);
+            refused(
+                gpu,
+                &bytes(&format!("layout(local_size_x = 1) in; uint a[30000], b[30000]; void main() {{ {copies} }}"))?,
+            )
         }),
         ("graphics_pipeline", &["compute-only"], graphics_pipeline),
     ];
