@@ -90,7 +90,12 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
     ];
     let nothing: Handler = |_, _| Ok(());
     match instruction.op {
-        Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge | Op::AssumeTrueKHR => Ok(nothing),
+        Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => Ok(nothing),
+        // Only the checker uses the condition, but a wrong one must be refused before any check is compiled.
+        Op::AssumeTrueKHR => Ok(|l, i| {
+            let condition = l.scalar(i.operand(0))?;
+            if l.b.ty(condition) == ir::Ty::Bool { Ok(()) } else { Err(invalid!("the condition is not a boolean")) }
+        }),
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match module.instruction_set(instruction.operand(0)) {
             InstructionSet::Glsl => glsl::handler(instruction.operand(1)),
             InstructionSet::DebugPrintf => Ok(|l, i| l.print(i)),

@@ -20,6 +20,7 @@ fn a_type_error_in_a_function_is_found_at_creation() {
         "%x = OpIAdd %t0 %old0 %go0".to_owned(),
         "%x = OpIAdd %pair %old0 %old0".into(),
         "%x = OpLoad %t0 %old0".into(),
+        "OpAssumeTrueKHR %old0".into(),
         "%x = OpCompositeExtract %t0 %old0 3".into(),
         "%x = OpUConvert %long %old0\nOpStore %counter %x".into(),
         format!("{undominated}\nOpStore %counter %inner"),
