@@ -34,6 +34,8 @@ pub(super) struct Region {
     /// Present if the shader may write it.
     records: Option<Arc<Cells>>,
     grain: u32,
+    /// As [`Place::aliases`].
+    aliases: Vec<u32>,
     /// The parts that a device address may reach, unless that is all of it.
     buffers: Option<Vec<Range<u64>>>,
     /// Whether each lane's access matters, even if it is in bounds and does not race.
@@ -261,7 +263,11 @@ impl Inspector<'_> {
         let descriptor = self.launch.resources.descriptor(binding, element);
         let sampler = descriptor.sampler();
         match descriptor {
-            Descriptor::Buffer(range) => Target::Region(self.region(range, self.plan.device_grain, read_mode)),
+            Descriptor::Buffer(range) => {
+                let others = self.plan.unaliased.iter().copied().filter(|&other| other != key);
+                let aliases = others.filter(|&other| self.overlaps(other, &range)).collect();
+                Target::Region(Region { aliases, ..self.region(range, self.plan.device_grain, read_mode) })
+            }
             Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
                 let grain = self.plan.device_grain.min(view.texel_bytes().trailing_zeros());
                 let levels = view.level_memories().map(|range| self.region(range.clone(), grain, read_mode)).collect();
@@ -272,12 +278,15 @@ impl Inspector<'_> {
         }
     }
 
+    /// Whether the buffer of a descriptor shares a byte with `range`.
+    fn overlaps(&self, key: u32, range: &MemoryRange) -> bool {
+        matches!(self.launch.descriptor(key), Descriptor::Buffer(other)
+            if other.address() < range.address() + range.size() && range.address() < other.address() + other.size())
+    }
+
     fn region(&mut self, range: MemoryRange, grain: u32, read_mode: Mode) -> Region {
-        let overlaps = |&key: &u32| {
-            matches!(self.launch.descriptor(key), Descriptor::Buffer(other)
-                if other.address() < range.address() + range.size() && range.address() < other.address() + other.size())
-        };
-        let is_written = self.plan.written.as_ref().is_none_or(|keys| keys.iter().any(overlaps));
+        let is_written =
+            self.plan.written.as_ref().is_none_or(|keys| keys.iter().any(|&key| self.overlaps(key, &range)));
         let memory = range.place().0;
         let clocks = self.clocks.as_ref().filter(|_| is_written && self.checks.has(Kind::DataRace));
         let records = clocks.and_then(|it| memory.records(Planes::COUNT, grain, it.stage.cast.generation));
@@ -294,7 +303,7 @@ impl Inspector<'_> {
             ));
         }
         let is_followed = self.inspection.wants_footprint || memory.shadow.written().is_some();
-        Region { range, records, grain, buffers: None, is_followed, read_mode }
+        Region { range, records, grain, aliases: Vec::new(), buffers: None, is_followed, read_mode }
     }
 }
 
@@ -308,6 +317,7 @@ impl Region {
             memory: memory.as_ptr(),
             planes: Planes(cells),
             grain: self.grain,
+            aliases: &self.aliases,
             start: bytes.start as usize,
             stride: 0,
         })

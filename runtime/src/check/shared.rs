@@ -132,6 +132,7 @@ impl Inspector<'_> {
             memory: layout.shared,
             planes: Planes(&records),
             grain: self.shared.grain,
+            aliases: &[],
             start: 0,
             stride: layout.shared_size,
         };

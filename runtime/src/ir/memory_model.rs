@@ -18,6 +18,7 @@ pub(crate) enum Model {
     /// - A control barrier orders the reads of buffers and images before it, whatever it names.
     /// - A fence pairs with an atomic of any storage class.
     /// - Unless the shader spells out an atomic's semantics, reading an atomic acquires buffers and images.
+    /// - Two descriptors may reach the same memory, unless one is `Restrict`.
     #[default]
     Glsl,
     Vulkan,

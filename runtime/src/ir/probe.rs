@@ -56,6 +56,8 @@ pub(crate) struct Touch {
     pub is_private: bool,
     /// The scope to which it makes its write available, and from which it makes writes visible to its read.
     pub coherence: Scope,
+    /// It may assume that no other descriptor reaches its memory.
+    pub is_restrict: bool,
     /// The address is that of a texel, whose bounds have been checked.
     pub is_texel: bool,
     pub first_write: FirstWrite,
@@ -135,6 +137,8 @@ impl Origin {
 pub(crate) struct Racer {
     pub site: SiteId,
     pub touch: Touch,
+    /// The key of its buffer's descriptor, if that is a constant.
+    pub descriptor: Option<u32>,
 }
 
 /// What the checker knows of a shader's accesses before it runs.
@@ -146,6 +150,8 @@ pub(crate) struct Plan {
     pub device_grain: u32,
     /// The keys of the buffers that are written, or `None` if any memory may be.
     pub written: Option<Vec<u32>>,
+    /// The keys of the buffers whose writes must not be read through another descriptor, as far as they are constant.
+    pub unaliased: Vec<u32>,
     pub orders: Orders,
 }
 

@@ -27,6 +27,7 @@ pub(crate) struct Path {
     pub array: Option<[u32; 2]>,
     pub is_volatile: bool,
     pub is_coherent: bool,
+    pub is_restrict: bool,
 }
 
 pub(crate) fn is_chain(op: Op) -> bool {
@@ -85,6 +86,7 @@ impl<'m> Trail<'m> {
             array: None,
             is_volatile: module.has(root.result, Decoration::Volatile),
             is_coherent: module.has(root.result, Decoration::Coherent),
+            is_restrict: module.has(root.result, Decoration::Restrict),
         };
         let (mut start, mut arrays) = (0, 0);
         let chains = self.steps.iter().map(|(step, _)| step).filter(|step| is_chain(step.op));
@@ -133,6 +135,7 @@ impl Path {
     fn enter(&mut self, module: &Module, ty: Id, member: u32, root: Id) {
         self.is_volatile |= module.member_decoration(ty, member, Decoration::Volatile).is_some();
         self.is_coherent |= module.member_decoration(ty, member, Decoration::Coherent).is_some();
+        self.is_restrict |= module.member_decoration(ty, member, Decoration::Restrict).is_some();
         match module.member_name(ty, member) {
             Some(name) if self.name.is_empty() => self.name = name,
             name => {

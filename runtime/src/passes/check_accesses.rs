@@ -6,7 +6,7 @@ mod qualifiers;
 
 use self::qualifiers::{Accessor, constant, model};
 use super::check_values::Instrumenter;
-use crate::ir::{Access, Sink, Space, Touch, Ty, Value, build};
+use crate::ir::{Access, Model, Sink, Space, Touch, Ty, Value, build};
 use crate::ir::{Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Op, Ordering, Probe, Scope};
 use crate::options::Kind as Check;
 use crate::spirv;
@@ -174,6 +174,7 @@ impl Instrumenter<'_> {
             model: model(self.module),
             is_private: false,
             coherence: Scope::Device,
+            is_restrict: false,
             is_texel: false,
             first_write: FirstWrite::Unconcerned,
             racer: if self.checks.has(Check::DataRace) { 0 } else { Touch::HARMLESS },
@@ -183,6 +184,8 @@ impl Instrumenter<'_> {
         let accessor = Accessor { module: self.module, sites, site, space, writes };
         let qualifiers = accessor.qualifiers(touch.model);
         touch.is_texel = space == Space::Address && accessor.trail().has(spirv::Op::ImageTexelPointer);
+        touch.is_restrict = space == Space::Storage
+            && (touch.model == Model::Vulkan || accessor.trail().path().is_some_and(|path| path.is_restrict));
         if qualifiers.is_volatile && space != Space::Shared {
             // Shaders from before atomic loads and stores use volatile ones for their flags.
             touch.atomic = Some(Ordering::relaxed(Scope::Device));

@@ -22,7 +22,8 @@ pub(super) fn run(function: &mut Function) {
             note_write(&mut plan, *touch, key);
         }
         if touch.racer != Touch::HARMLESS {
-            let racer = Racer { site, touch: *touch };
+            let descriptor = key.filter(|_| touch.space == Space::Storage).map(|key| key as u32);
+            let racer = Racer { site, touch: *touch, descriptor };
             touch.racer = *numbers.entry(racer).or_insert_with(|| {
                 plan.racers.push(racer);
                 plan.racers.len() as u32 - 1
@@ -32,6 +33,10 @@ pub(super) fn run(function: &mut Function) {
     if let Some(keys) = &mut plan.written {
         keys.sort_unstable();
         keys.dedup();
+    }
+    if plan.racers.iter().any(|racer| racer.touch.is_restrict) {
+        let keys = plan.racers.iter().filter(|racer| racer.touch.writes).filter_map(|racer| racer.descriptor);
+        plan.unaliased = keys.collect::<FxHashSet<_>>().into_iter().collect();
     }
     plan.orders = orders::plan(function);
     if !plan.orders.uses_atomics() {

@@ -18,10 +18,19 @@ use ash::{ext, vk};
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure};
 
 pub fn cases() -> Vec<Case> {
-    [shaders::cases, commands::cases, barriers::cases, queues::cases, images::cases, litmus::cases, settings::cases]
-        .into_iter()
-        .flat_map(|area| area())
-        .collect()
+    [
+        shaders::cases,
+        commands::cases,
+        barriers::cases,
+        queues::cases,
+        images::cases,
+        races::cases,
+        litmus::cases,
+        settings::cases,
+    ]
+    .into_iter()
+    .flat_map(|area| area())
+    .collect()
 }
 
 /// A case in a process of its own, where all is checked, on one thread so that counts repeat.

@@ -1,6 +1,30 @@
 //! Races, and the idioms that avoid them.
 
+use ash::vk;
+
 use super::shaders::Pair;
+use super::{kernel, pair};
+use crate::harness::{Case, Kernel};
+
+/// Those that need more than a source and a number of workgroups.
+pub fn cases() -> Vec<Case> {
+    let aliases = pair("data_race.two_descriptors", |gpu, is_bad| {
+        let source = "layout(binding = 2) @ buffer Other { uint other[]; };
+            void main() {
+                other[lid] = lid;
+                dst[64 + lid] = dst[lid];
+            }";
+        let buffer = gpu.buffer(&[0u32; 128])?;
+        let kernel = kernel(&source.replace('@', if is_bad { "restrict" } else { "" }))?;
+        kernel.dispatch(gpu, &[(vk::DescriptorType::STORAGE_BUFFER, buffer.whole()); 3])
+    });
+    let too_many = pair("unchecked.invocations", |gpu, is_bad| {
+        let kernel = Kernel::glsl(1024, "void main() { if (wid + gl_WorkGroupID.y == 0) dst[lid] = 1; }")?;
+        let kernel = Kernel { groups: if is_bad { [32768, 65, 1] } else { [2, 2, 1] }, ..kernel };
+        kernel.run(gpu, &[0u32], &[0u32; 1024]).map(drop)
+    });
+    vec![aliases, too_many]
+}
 
 const MESSAGE_PASSING: &str = "layout(binding = 1) coherent buffer Box { uint flag, data; };
 void main() {
@@ -224,6 +248,11 @@ pub const PAIRS: &[Pair] = &[
             if (lid == 2) atomicAdd(dst[0], 1);
             if (lid == 2 && src[@] != 0) dst[0] = 3;
         }", ["1", "0"]),
+    ("data_race.atomics_of_two_sizes", 1, "layout(binding = 1) buffer Longs { uint64_t longs[]; };
+        void main() {
+            atomicAdd(longs[0], 1ul);
+            if (lid == 0) atomicAdd(dst[@], 1);
+        }", ["1", "2"]),
     ("data_race.after_many_barriers", 1, "shared uint tile[64];
         void main() {
             for (uint i = 0; i < 33000; i++) barrier();

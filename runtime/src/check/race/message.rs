@@ -27,6 +27,8 @@ impl Race {
                 }
             }
             Gap::AtomicScope => ", with an atomic whose scope is too narrow".into(),
+            Gap::AtomicSize => ", with atomics of two sizes".into(),
+            Gap::Reference => return format!("{subject} is written and then read through two descriptors"),
             Gap::NonPrivate => {
                 let access = if self.earlier.is_private { "first" } else { "second" };
                 format!(", and the {access} access is private: it must be coherent or nonprivate")

@@ -53,6 +53,8 @@ struct Party<'a, 'b> {
     touch: Touch,
     /// The record of the first invocation's access.
     template: Record,
+    /// For a read, the keys of the other descriptors through which its memory may have been written.
+    aliases: &'a [u32],
 }
 
 impl<'a, 'b> Party<'a, 'b> {
@@ -60,7 +62,12 @@ impl<'a, 'b> Party<'a, 'b> {
     fn new(clocks: &'a Clocks<'b>, plan: &'a Plan, format: Format, slot: usize, touch: Touch) -> Self {
         let clock = &clocks.workgroups[slot];
         let template = format.record(touch, clock.shift.first_actor, clock.now - clock.shift.start);
-        Self { stage: &clocks.stage, clock, racers: &plan.racers, format, touch, template }
+        Self { stage: &clocks.stage, clock, racers: &plan.racers, format, touch, template, aliases: &[] }
+    }
+
+    #[inline(always)]
+    fn with_aliases(self, aliases: &'a [u32]) -> Self {
+        if self.touch.reads { Self { aliases, ..self } } else { self }
     }
 
     /// Records the access of the invocation with the local index `index`, and gives an access that it races with.

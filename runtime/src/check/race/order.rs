@@ -16,6 +16,10 @@ pub(in crate::check) enum Gap {
     Semantics(Barrier),
     /// Both are atomic, but the scope of one leaves out the other's invocation.
     AtomicScope,
+    /// Both are atomic, but they differ in size.
+    AtomicSize,
+    /// A write through one descriptor is read through another, and one of them assumes that it is alone.
+    Reference,
     /// One happens before the other, but that orders no private access.
     NonPrivate,
     /// The write is not made available to a scope that holds both invocations.
@@ -30,16 +34,23 @@ impl Party<'_, '_> {
     /// `is_reset` says that `new` is a plain write that follows the cell's newest atomic access.
     #[inline(always)]
     pub(super) fn conflict(&self, old: Witness, new: Witness, is_reset: bool) -> Option<Conflict> {
+        let racer = &self.racers[self.format.racer(old.record)];
+        let is_aliased = racer.descriptor.is_some_and(|key| self.aliases.contains(&key));
+        if is_aliased && racer.touch.writes && (racer.touch.is_restrict || self.touch.is_restrict) {
+            return Some(Conflict { racer: *racer, moment: old.moment, gap: Gap::Reference });
+        }
         let distance = self.stage.distance(old.moment, new.moment);
         if distance == Scope::Invocation || self.is_settled(old) {
             return None;
         }
-        let racer = self.racers[self.format.racer(old.record)];
+        let racer = *racer;
         let atomic_scope = racer.touch.atomic.zip(self.touch.atomic).map(|(one, other)| one.scope.min(other.scope));
-        if atomic_scope.is_some_and(|scope| scope >= distance) {
+        let is_in_scope = atomic_scope.is_some_and(|scope| scope >= distance);
+        if is_in_scope && old.record.has_size_of(new.record) {
             return None;
         }
         let gap = match self.gap(old, racer, new.moment.index, is_reset)? {
+            Gap::Order if is_in_scope => Gap::AtomicSize,
             Gap::Order if atomic_scope.is_some() => Gap::AtomicScope,
             gap => gap,
         };

@@ -16,6 +16,8 @@ pub(in crate::check) struct Place<'a> {
     pub memory: *const u8,
     pub planes: Planes<'a>,
     pub grain: u32,
+    /// The keys of other descriptors that write the same memory, where that may be a fault.
+    pub aliases: &'a [u32],
     /// Where it starts for the batch's first workgroup, and how much later for each next one.
     pub start: usize,
     pub stride: usize,
@@ -40,7 +42,7 @@ impl Inspector<'_> {
     ) {
         let Some(clocks) = &self.clocks else { return };
         let (slot, index) = self.roster.seats[lane];
-        let party = Party::new(clocks, self.plan, self.format, slot.into(), touch);
+        let party = Party::new(clocks, self.plan, self.format, slot.into(), touch).with_aliases(place.aliases);
         let at = place.at(slot.into(), offset);
         let cells = at >> place.grain..=(at + usize::from(touch.size) - 1) >> place.grain;
         let conflicts = cells.map(|cell| party.access(place.planes.cell(cell), index.into()));
@@ -63,7 +65,7 @@ impl Inspector<'_> {
         for (word, mut rest, offsets) in event.active.vectors(event.args[1].words()) {
             while rest != 0 {
                 let (slot, mask) = self.roster.first_slot(word, rest);
-                let party = Party::new(clocks, self.plan, self.format, slot, touch);
+                let party = Party::new(clocks, self.plan, self.format, slot, touch).with_aliases(place.aliases);
                 let first = (word * WIDTH).wrapping_sub(self.roster.lanes(slot).start) as u32;
                 let mut reported = 0;
                 for part in 0..u32::from(touch.size).div_ceil(1 << place.grain) {

@@ -21,7 +21,7 @@ pub(super) enum Crowd {
 /// An access. The shader decides how the bits are split between time and racer: see [`Format`].
 ///
 /// ```text
-/// | actor: 32 | private: 1 | time and racer: 26 | crowd: 2 | atomic for all who can reach it: 1 | atomic: 1 | writes: 1 |
+/// | actor: 32 | private: 1 | time and racer: 25 | crowd: 2 | atomic for all: 1 | atomic size: 2 | writes: 1 |
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Record(pub u64);
@@ -30,11 +30,14 @@ impl Record {
     pub const NONE: Self = Self(0);
 
     pub const WRITES: u32 = 1;
-    const ATOMIC: u32 = 1 << 1;
-    const ATOMIC_FOR_ALL: u32 = 1 << 2;
-    pub const CROWD_SHIFT: u32 = 3;
+    /// The logarithm of an atomic's bytes, of which it has at least two. Zero for a plain access.
+    const ATOMIC: u32 = 3 << Self::ATOMIC_SHIFT;
+    const ATOMIC_SHIFT: u32 = 1;
+    /// The atomic's scope holds all who can reach the memory.
+    const ATOMIC_FOR_ALL: u32 = 1 << 3;
+    pub const CROWD_SHIFT: u32 = 4;
     pub const CROWD: u32 = 3 << Self::CROWD_SHIFT;
-    const RACER_SHIFT: u32 = 5;
+    const RACER_SHIFT: u32 = 6;
     /// It lies above the time, so that a private access seems later than any barrier.
     const PRIVATE: u32 = 1 << 31;
     pub const KIND: u32 = Self::WRITES | Self::ATOMIC | Self::ATOMIC_FOR_ALL | Self::PRIVATE;
@@ -90,7 +93,14 @@ impl Record {
     /// Whether accesses of the two kinds can race.
     #[inline(always)]
     pub fn may_conflict(self, other: Self) -> bool {
-        (self.writes() || other.writes()) && self.bits(Self::ATOMIC_FOR_ALL) & other.bits(Self::ATOMIC_FOR_ALL) == 0
+        let are_for_all = self.bits(Self::ATOMIC_FOR_ALL) & other.bits(Self::ATOMIC_FOR_ALL) != 0;
+        (self.writes() || other.writes()) && !(are_for_all && self.has_size_of(other))
+    }
+
+    /// Whether two atomics have the same size.
+    #[inline(always)]
+    pub fn has_size_of(self, other: Self) -> bool {
+        self.bits(Self::ATOMIC) == other.bits(Self::ATOMIC)
     }
 
     /// Says that the cell's accesses are in a history. It is a plain write with a crowd, which no access can be.
@@ -136,7 +146,7 @@ impl Format {
     pub(super) fn record(self, touch: Touch, actor: u32, time: u32) -> Record {
         let bit = |bit, is_set| if is_set { bit } else { 0 };
         let kind = bit(Record::WRITES, touch.writes)
-            | bit(Record::ATOMIC, touch.atomic.is_some())
+            | bit(u32::from(touch.size).clamp(2, 8).ilog2() << Record::ATOMIC_SHIFT, touch.atomic.is_some())
             | bit(Record::ATOMIC_FOR_ALL, touch.atomic.is_some_and(|it| it.scope >= touch.track().reach()))
             | bit(Record::PRIVATE, touch.is_private);
         Record(u64::from(actor) << 32 | u64::from(self.least_at(time) | touch.racer << Record::RACER_SHIFT | kind))

@@ -32,6 +32,7 @@ fn touch(space: Space, writes: bool, is_atomic: bool) -> Touch {
         model: Model::Glsl,
         is_private: false,
         coherence: Scope::Device,
+        is_restrict: false,
         is_texel: false,
         first_write: FirstWrite::Unconcerned,
         racer: 2 * u32::from(is_atomic) + u32::from(writes),
@@ -100,7 +101,11 @@ fn first_report(
         may_split: false,
     };
     let roster = Roster::new(layout, INVOCATIONS, [0; 3], [2, 1, 1]);
-    let racers = (0..4).map(|number| Racer { site: SiteId(number), touch: touch(space, number & 1 != 0, number > 1) });
+    let racers = (0..4).map(|number| Racer {
+        site: SiteId(number),
+        touch: touch(space, number & 1 != 0, number > 1),
+        descriptor: None,
+    });
     let track = TrackPlan { scopes: Scopes::ALL, uneven_within, ..TrackPlan::default() };
     let orders = Orders { tracks: [Some(track); Track::ALL.len()], ..Orders::default() };
     let plan = Plan { racers: racers.collect(), orders, ..Plan::default() };
@@ -140,7 +145,7 @@ fn the_first_race_is_reported_with_an_invocation_that_it_is_with() {
         let lanes = [0; 4].map(|_| random.u32(..count));
         let steps = [0; 10].map(|_| Step::random(&mut random, space, &lanes));
         // With the most racers, a record's time runs out at every second barrier.
-        let format = Format::for_racers(if random.bool() { 4 } else { 1 << 25 });
+        let format = Format::for_racers(if random.bool() { 4 } else { 1 << 24 });
         // These histories are even, but the verdict must be the same whichever cells get a history.
         let uneven_within = [Scope::Invocation, Scope::Subgroup, Scope::Workgroup, Scope::Device][random.usize(..4)];
         let report = first_report(&steps, space, format, uneven_within, random.bool());

@@ -34,6 +34,9 @@ impl Party<'_, '_> {
         mask: u32,
         first: u32,
     ) -> u32 {
+        if !self.aliases.is_empty() {
+            return mask;
+        }
         let [firsts, seconds] = [planes.plane(0), planes.plane(1)];
         let lowest = mask.trailing_zeros();
         let start = cells[lowest as usize % WIDTH].wrapping_sub(lowest);
