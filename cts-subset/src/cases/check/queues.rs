@@ -81,8 +81,8 @@ pub fn cases() -> Vec<Case> {
             &[Fill, SetEvent(COMPUTE), WaitEvent(COMPUTE), Read, Submit(0)],
             &[Fill, SetEvent(Stage::CLEAR), WaitEvent(Stage::CLEAR), Read, Submit(0)]]),
     ];
-    // SAFETY: each list waits only for what it signals.
     let case = |&(name, [bad, good]): &(_, [&'static [Step]; 2])| {
+        // SAFETY: each list waits only for what it signals.
         pair(name, move |gpu, is_bad| unsafe { take(gpu, if is_bad { bad } else { good }) })
     };
     PAIRS.iter().map(case).collect()
