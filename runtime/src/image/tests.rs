@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::lanes::{Lanes, Texels, WIDTH, ZERO, active, each};
+use super::sample::{Lod, Lookup};
 use super::*;
 use crate::ir::Dimension;
 use crate::simd::Isa;

@@ -66,10 +66,12 @@ impl<'a> Things<'a> {
         vk::BufferImageCopy::default().image_subresource(self.first_layer()).image_extent(extent(width))
     }
 
-    fn blit(&self, source_width: u32, target_width: u32) -> vk::ImageBlit {
+    unsafe fn blit(&self, commands: vk::CommandBuffer, source_width: u32, target_width: u32) {
         let corners = |width: u32| [vk::Offset3D::default(), vk::Offset3D { x: width as i32, y: 4, z: 1 }];
         let blit = vk::ImageBlit::default().src_subresource(self.first_layer()).dst_subresource(self.first_layer());
-        blit.src_offsets(corners(source_width)).dst_offsets(corners(target_width))
+        let regions = [blit.src_offsets(corners(source_width)).dst_offsets(corners(target_width))];
+        let [source, target] = [self.wide.handle, self.image.handle];
+        self.gpu.device.cmd_blit_image(commands, source, LAYOUT, target, LAYOUT, &regions, vk::Filter::NEAREST);
     }
 }
 
@@ -144,30 +146,8 @@ const COMMANDS: &[(&str, &str, Command)] = &[
         let region = region.extent(extent(4 + excess));
         device.cmd_copy_image(it, things.wide.handle, LAYOUT, things.image.handle, LAYOUT, &[region]);
     }),
-    ("blit_source", "out-of-bounds", |device, it, things, excess| unsafe {
-        let region = [things.blit(8 + excess, 4)];
-        device.cmd_blit_image(
-            it,
-            things.wide.handle,
-            LAYOUT,
-            things.image.handle,
-            LAYOUT,
-            &region,
-            vk::Filter::NEAREST,
-        );
-    }),
-    ("blit_target", "out-of-bounds", |device, it, things, excess| unsafe {
-        let region = [things.blit(8, 4 + excess)];
-        device.cmd_blit_image(
-            it,
-            things.wide.handle,
-            LAYOUT,
-            things.image.handle,
-            LAYOUT,
-            &region,
-            vk::Filter::NEAREST,
-        );
-    }),
+    ("blit_source", "out-of-bounds", |_, it, things, excess| unsafe { things.blit(it, 8 + excess, 4) }),
+    ("blit_target", "out-of-bounds", |_, it, things, excess| unsafe { things.blit(it, 8, 4 + excess) }),
     ("resolve", "out-of-bounds", |device, it, things, excess| unsafe {
         let layer = things.first_layer();
         let region =
