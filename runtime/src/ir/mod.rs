@@ -171,7 +171,7 @@ pub(crate) struct Variable {
     pub size: u32,
     /// Where a shared variable starts in its workgroup's memory. Explicitly laid out blocks overlap.
     pub offset: u32,
-    /// It holds the checker's record of the local variable with the same id.
+    /// It holds the checker's record of another local variable.
     pub is_shadow: bool,
     /// The bytes of a variable in [`Space::Table`].
     pub contents: Option<Arc<[u8]>>,

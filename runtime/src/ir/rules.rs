@@ -104,6 +104,8 @@ rules! {
     Assumption(): UndefinedOperation, "assumed", "the condition of `OpAssumeTrueKHR` is false".into();
     /// Not reported: it tells `check_values` where a WGSL compiler's clamp has changed an index of the access that follows.
     Diverted(): OutOfBounds, "indexed", String::new();
+    /// Not reported: it tells `check_values` where the store that follows puts back what it found.
+    WrittenBack(): Uninitialized, "written", String::new();
     /// Not reported: it keeps a load alive until `check_values` has put a probe before it.
     Unused(_word): OutOfBounds, "read", String::new();
 }

@@ -65,8 +65,9 @@ pub(super) struct Instrumenter<'a> {
     homes: Homes,
     /// The origins of the results of the latest matrix product.
     part_origins: Vec<Option<Value>>,
-    /// A site whose accesses a WGSL compiler's clamp may divert to another element, and where it does.
-    diversion: Option<(SiteId, Value)>,
+    /// The latest marks of [`Rule::Diverted`] and of [`Rule::WrittenBack`].
+    diverted: Option<Value>,
+    written_back: Option<Value>,
 }
 
 pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, possible_bits: PossibleBits) {
@@ -83,7 +84,8 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, poss
         variables: if checks.follows_values() { ShadowVariables::add(function) } else { ShadowVariables::default() },
         homes: Homes::new(function),
         part_origins: Vec::new(),
-        diversion: None,
+        diverted: None,
+        written_back: None,
         function,
     };
     if checks.follows_values() {
@@ -92,9 +94,9 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, poss
     instrumenter.instrument();
     let fresh = if checks.has(Check::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED };
     rewrite(function, &[], |b, old, inst| match inst.kind {
-        Kind::Call(Call::Probe(Probe::Read | Probe::Result | Probe::Rule(Rule::Unused | Rule::Diverted))) => {
-            inst.args[0]
-        }
+        Kind::Call(Call::Probe(
+            Probe::Read | Probe::Result | Probe::Rule(Rule::Unused | Rule::Diverted | Rule::WrittenBack),
+        )) => inst.args[0],
         Kind::Declare(key) if key as usize >= own_variables => variables::fill(b, key, fresh),
         _ => copy(b, old, inst),
     });
@@ -248,7 +250,7 @@ impl Instrumenter<'_> {
         self.site = self.function[value].site;
         let first_probe = self.body.len();
         let found = self.before_access(value);
-        self.skip_diverted(value, first_probe);
+        self.excuse(value, first_probe);
         self.before_product(value);
         self.body.push(value);
         self.after_barrier(value);
@@ -268,18 +270,29 @@ impl Instrumenter<'_> {
         };
     }
 
-    /// An index that a compiler has clamped is reported as out of bounds. The access that then lands on the last element
-    /// is not the author's, and must not race there. So the probes from `first_probe` on leave those invocations out.
-    fn skip_diverted(&mut self, value: Value, first_probe: usize) {
-        if self.function[value].kind == Kind::Call(Call::Probe(Probe::Rule(Rule::Diverted))) {
-            self.diversion = Some((self.site, self.function[value].args[0]));
+    /// Takes note of `value` if it is a mark that excuses some invocations. If it is the access that follows such a mark,
+    /// leaves them out of its probes, which are those from `first_probe` on.
+    fn excuse(&mut self, value: Value, first_probe: usize) {
+        let kind = self.function[value].kind;
+        match kind {
+            Kind::Call(Call::Probe(Probe::Rule(Rule::Diverted))) => self.diverted = Some(value),
+            Kind::Call(Call::Probe(Probe::Rule(Rule::WrittenBack))) => self.written_back = Some(value),
+            _ => {}
         }
-        let Some((_, is_diverted)) = self.diversion.filter(|&(site, _)| site == self.site) else { return };
+        let written_back = self.written_back.take_if(|_| matches!(kind, Kind::Store(_)));
+        // An instruction has an access for each scalar, and one mark stands for all of them.
+        let diverted = self.diverted.filter(|&mark| self.function[mark].site == self.site);
         for emitted in self.body.split_off(first_probe) {
-            if let Kind::Call(Call::Probe(Probe::Access(_))) = self.function[emitted].kind {
-                let is_as_written = build!(self, BoolXor(is_diverted, { self.constant(Ty::Bool, u64::MAX) }));
-                self.function[emitted].args[0] =
-                    build!(self, BoolAnd({ self.function[emitted].args[0] }, is_as_written));
+            let mark = match self.function[emitted].kind {
+                // The index is reported. The access to the last element is not the author's, and must not race there.
+                Kind::Call(Call::Probe(Probe::Access(_))) => diverted,
+                Kind::Call(Call::Probe(Probe::Use(Sink::Buffer))) => written_back,
+                _ => None,
+            };
+            if let Some(mark) = mark {
+                let matters =
+                    build!(self, BoolXor({ self.function[mark].args[0] }, { self.constant(Ty::Bool, u64::MAX) }));
+                self.function[emitted].args[0] = build!(self, BoolAnd({ self.function[emitted].args[0] }, matters));
             }
             self.body.push(emitted);
         }

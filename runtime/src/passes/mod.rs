@@ -10,6 +10,7 @@ mod check_choices;
 mod check_plan;
 mod check_pushes;
 mod check_values;
+mod check_write_backs;
 mod lower_access;
 mod lower_loop_exits;
 mod lower_packing;
@@ -69,6 +70,9 @@ pub(crate) fn hook_events(function: &mut Function, module: &Module) {
 /// [`optimize`], between the passes that checks, printing and a seed need.
 pub(crate) fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions) -> Result<()> {
     if options.checks.any() {
+        if options.checks.follows_buffers() {
+            run!(function, check_write_backs::run);
+        }
         let possible_bits = run!(function, check_bounds::run, module, options.checks);
         run!(function, opt_dead_code::run);
         run!(function, opt_promote::run);

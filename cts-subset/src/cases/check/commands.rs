@@ -91,7 +91,7 @@ fn outer_loop(gpu: &Gpu) -> Outcome {
 }
 
 /// A buffer of 64 words that the host has never mapped, and its memory. Nothing destroys either.
-fn unmapped(gpu: &Gpu) -> Outcome<(vk::Buffer, vk::DeviceMemory)> {
+pub(super) fn unmapped(gpu: &Gpu) -> Outcome<(vk::Buffer, vk::DeviceMemory)> {
     use vk::BufferUsageFlags as Usage;
     let usage = Usage::STORAGE_BUFFER
         | Usage::UNIFORM_TEXEL_BUFFER

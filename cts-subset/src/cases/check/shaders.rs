@@ -4,6 +4,7 @@ mod operations;
 mod packs;
 mod pointers;
 mod wgsl;
+mod write_backs;
 
 use super::{kernel, pair, run};
 use crate::cases::image::objects::{self, Bound, Image, Shape};
@@ -241,6 +242,6 @@ pub fn cases() -> Vec<Case> {
             matrices("misaligned.matrix_stride", ["%n6", "%zero"]),
             matrices("uninitialized.accumulator", ["%n8", "%unset"]),
         ])
-        .chain([operations::cases, pointers::cases, wgsl::cases].into_iter().flat_map(|area| area()))
+        .chain([operations::cases, pointers::cases, wgsl::cases, write_backs::cases].into_iter().flat_map(|area| area()))
         .collect()
 }

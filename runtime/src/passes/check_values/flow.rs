@@ -186,7 +186,12 @@ impl Instrumenter<'_> {
 
     /// Whether the op puts fields side by side.
     pub(super) fn joins_fields(&self, value: Value, op: Op) -> bool {
-        matches!(op, Op::Or | Op::IAdd) || Insertion::of(self.function, value).is_some()
+        let is_shifted = |operand| self.function[unmarked(self.function, operand)].kind == Kind::Op(Op::Shl);
+        match (op, &self.function[value].args[..]) {
+            _ if Insertion::of(self.function, value).is_some() => true,
+            (Op::Or | Op::IAdd, &[x, y]) => is_shifted(x) || is_shifted(y) || self.possible(x) & self.possible(y) == 0,
+            _ => false,
+        }
     }
 
     fn is_all_or_nothing(&self, value: Value) -> bool {

@@ -207,7 +207,14 @@ impl Instrumenter<'_> {
             Path::SpreadUnlessDecided(_) => spread(true),
             Path::InPlace | Path::LowHalf => kept(taint.bits),
             Path::HighHalf => kept(taint.bits.map(|mask| mask << 32)),
-            Path::Carried => kept(taint.bits.map(|mask| (mask | mask.wrapping_neg()) & self.function[value].ty.ones())),
+            Path::Carried => {
+                let ones = self.function[value].ty.ones();
+                let carried = |mask: u64| (mask | mask.wrapping_neg()) & ones;
+                // Whichever bit is undefined, it carries into those above the highest that can be.
+                let highest = 1 << taint.bits.possible.ilog2();
+                let bits = Bits { certain: taint.bits.certain | highest, ..taint.bits }.map(carried);
+                Share { taint: Taint { bits, is_pack: false, ..taint }, may_vanish: false }
+            }
             Path::Moved(op) => match self.moved(value, op, taint.bits) {
                 Some(bits) => filtered(bits),
                 // No shift to the left drops the lowest bit.

@@ -29,7 +29,7 @@ impl ShadowVariables {
         let uses = survey(function);
         let locals = &mut function.context.locals;
         let shadow = |(key, used): (usize, Use)| {
-            let Variable { id, size, .. } = locals[key];
+            let Variable { id, size, is_shadow, .. } = locals[key];
             let is_always_defined = match used {
                 Use::Nothing => true,
                 Use::Constants { mut words, .. } => {
@@ -39,7 +39,7 @@ impl ShadowVariables {
                 }
                 Use::More => false,
             };
-            (!is_always_defined).then(|| {
+            (!is_always_defined && !is_shadow).then(|| {
                 locals.push(Variable { id, size, is_shadow: true, ..Variable::default() });
                 locals.len() as u32 - 1
             })
