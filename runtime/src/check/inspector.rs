@@ -10,7 +10,7 @@ use super::inspection::{Defect, Hit, Inspection, Race, Results};
 use super::race::Format;
 use super::roster::{Layout, Roster};
 use super::shared::SharedShadow;
-use super::undefined::origin_kind;
+use super::undefined::use_kind;
 use crate::Launch;
 use crate::ir::{Context, Origin, Plan, Probe, SiteId, Space, Touch};
 use crate::options::{Checks, Kind};
@@ -110,8 +110,9 @@ impl<'a> Inspector<'a> {
             Probe::Use(sink) => {
                 for lane in active.lanes() {
                     let origin = Origin(args[0].at(lane));
-                    let kind = origin_kind(self.launch.module, &self.context.sites, origin);
-                    self.hit(kind, (site, origin.site()), lane, 1, Defect::Use(sink));
+                    if let Some(kind) = use_kind(self.launch.module, &self.context.sites, origin, sink) {
+                        self.hit(kind, (site, origin.site()), lane, 1, Defect::Use(sink));
+                    }
                 }
             }
             Probe::Begin => self.begin([0, 1, 2].map(arg)),

@@ -59,10 +59,16 @@ fn promises_no_wrap(module: &Module, instruction: Instruction<'_>) -> bool {
     [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap].into_iter().any(|it| module.has(instruction.result, it))
 }
 
-pub(super) fn origin_kind(module: &Module, sites: &[ir::Site], origin: Origin) -> Kind {
+/// The kind of finding for a use of an undefined value, unless the use is taken to be harmless.
+pub(super) fn use_kind(module: &Module, sites: &[ir::Site], origin: Origin, sink: Sink) -> Option<Kind> {
     let site = origin.site().and_then(|site| sites.get(site.0 as usize));
-    site.and_then(|site| operation(module, module.instruction(site.instruction)))
-        .map_or(Kind::Uninitialized, |_| Kind::UndefinedOperation)
+    match site.map(|site| module.instruction(site.instruction)) {
+        Some(cause) if operation(module, cause).is_some() => Some(Kind::UndefinedOperation),
+        // Matrices come in a few sizes, so shaders pad them with unwritten rows. Those go through the same code as the
+        // real ones, branches included, and are dropped at the end.
+        Some(load) if load.op == Op::CooperativeMatrixLoadKHR && sink == Sink::Branch => None,
+        _ => Some(Kind::Uninitialized),
+    }
 }
 
 impl Scene {

@@ -72,6 +72,21 @@ fn undefined_factor(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+/// Padding may decide a branch, as long as it is not stored.
+fn branch_on_padding(gpu: &Gpu) -> Outcome {
+    const BRANCH: &str = "%is_less = OpFOrdLessThan %bool %element %element OpSelectionMerge %end None
+        OpBranchConditional %is_less %then %end %then = OpLabel OpControlBarrier %n3 %n3 %n0 OpBranch %end %end = OpLabel";
+    let source = FACTORS.replace("SIZE", "32").replace("UNSET", "0").replace("WANTED", "0");
+    // Nothing writes the factors.
+    let source = source.replace("Workgroup %zeros", "Workgroup").replace("OpStore %hole %nothing", "");
+    for (last, is_defective) in [(BRANCH, false), ("OpStore %out %element", true)] {
+        let words = compile::assemble(&source.replace("OpStore %out %element", last))?;
+        let found = messages(gpu, || run(gpu, &Kernel::new(words).subgroup_size(32)).map(drop))?;
+        ensure!(found.is_empty() != is_defective, "`{last}` draws {found:?}");
+    }
+    Ok(())
+}
+
 fn varying_descriptor(gpu: &Gpu, index: &str) -> Outcome {
     const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
     let kernel = kernel(&format!(
@@ -118,6 +133,7 @@ pub fn cases() -> Vec<Case> {
         }),
         // Every invocation stores the same words, which is a race.
         checked("uninitialized.matrix_factors", undefined_factor).with_setting("HORNITO_CHECK", "uninitialized"),
+        checked("uninitialized.matrix_padding", branch_on_padding).with_setting("HORNITO_CHECK", "uninitialized"),
         pair("descriptor.not_marked_non_uniform", |gpu, is_bad| {
             varying_descriptor(gpu, if is_bad { "lid % 2" } else { "gl_SubgroupID % 2" })
         }),

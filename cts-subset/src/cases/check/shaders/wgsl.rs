@@ -4,8 +4,11 @@ use std::io::ErrorKind;
 use std::process::Command;
 use std::{env, fs, process};
 
+use ash::vk;
+
 use super::form;
 use crate::cases::check::{checked, messages, run};
+use crate::cases::image::objects::{self, Bound, Image, Shape};
 use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, compile, ensure};
 
 /// Where a module's header names its generator, and what Tint puts there.
@@ -46,6 +49,7 @@ fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Ve
     let source = format!(
         "@group(0) @binding(0) var<storage, read> src: array<u32>;
         @group(0) @binding(1) var<storage, read_write> dst: array<u32>;
+        @group(0) @binding(2) var picture: texture_2d<u32>;
         var<workgroup> bins: array<u32, 16>;
         var<workgroup> counts: array<atomic<u32>, 16>;
         var<workgroup> grid: array<array<u32, 4>, 4>;
@@ -55,7 +59,11 @@ fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Ve
     let module = input.with_extension("spv");
     fs::write(&input, source)?;
     let policies = ["--index-bounds-check-policy", index_policy, "--buffer-bounds-check-policy", buffer_policy];
-    let output = Command::new("naga").arg("-g").args(policies).args([&input, &module]).output();
+    let output = Command::new("naga")
+        .args(["-g", "--image-load-bounds-check-policy", index_policy])
+        .args(policies)
+        .args([&input, &module])
+        .output();
     fs::remove_file(&input)?;
     let output = match output {
         Err(error) if error.kind() == ErrorKind::NotFound => return Err(Stop::Lacks("the naga command".into())),
@@ -67,10 +75,13 @@ fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Ve
     Ok(words)
 }
 
-/// Fails unless the module draws one finding that contains `expected`, or none if that is absent.
 fn ensure_draws(gpu: &Gpu, name: &str, words: Vec<u32>, expected: Option<&str>) -> Outcome {
-    let found = messages(gpu, || run(gpu, &Kernel::new(words)).map(drop))?;
-    let is_right = match (&found[..], expected) {
+    ensure_found(name, &messages(gpu, || run(gpu, &Kernel::new(words)).map(drop))?, expected)
+}
+
+/// Fails unless there is one finding that contains `expected`, or none if that is absent.
+fn ensure_found(name: &str, found: &[String], expected: Option<&str>) -> Outcome {
+    let is_right = match (found, expected) {
         ([only], Some(expected)) => only.contains(expected),
         (found, expected) => found.is_empty() && expected.is_none(),
     };
@@ -80,6 +91,23 @@ fn ensure_draws(gpu: &Gpu, name: &str, words: Vec<u32>, expected: Option<&str>) 
 
 fn clamps_of_naga(gpu: &Gpu) -> Outcome {
     SHADERS.iter().try_for_each(|&(policies, text, expected)| ensure_draws(gpu, text, naga(policies, text)?, expected))
+}
+
+fn clamped_texels(gpu: &Gpu) -> Outcome {
+    const READS: [(Policies, &str, Option<&str>); 4] = [
+        (ALL_CLAMPED, "vec2(lid, 0), 0", Some("coordinate or level 8 of image `picture`, whose extent there is 8")),
+        (ALL_CLAMPED, "vec2(0), lid % 2", Some("coordinate or level 1 of image `picture`")),
+        (ALL_CLAMPED, "min(vec2(lid, 0), textureDimensions(picture) - 1), 0", None),
+        (UNCHECKED, "min(vec2(lid, 0), textureDimensions(picture) - 1), 0", None),
+    ];
+    let shape = Shape::flat(vk::Format::R32_UINT, 8, 8);
+    let picture = Image::holding(gpu, shape, vk::ImageUsageFlags::SAMPLED, &[0u32; 64])?.view()?;
+    for (policies, place, expected) in READS {
+        let kernel = Kernel::new(naga(policies, &format!("dst[lid] = textureLoad(picture, {place}).x;"))?);
+        let found = messages(gpu, || objects::run(gpu, &kernel, &[Bound::Sampled(&[picture])], 16).map(drop))?;
+        ensure_found(place, &found, expected)?;
+    }
+    Ok(())
 }
 
 fn from_tint(source: &str) -> Outcome<Vec<u32>> {
@@ -115,6 +143,7 @@ fn unzeroed_workgroup_memory(gpu: &Gpu) -> Outcome {
 pub fn cases() -> Vec<Case> {
     vec![
         checked("wgsl.clamps_of_naga", clamps_of_naga),
+        checked("wgsl.clamped_texels", clamped_texels),
         checked("wgsl.clamps_of_tint", clamps_of_tint),
         checked("wgsl.unzeroed_workgroup_memory", unzeroed_workgroup_memory),
     ]
