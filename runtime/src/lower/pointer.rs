@@ -197,7 +197,7 @@ impl Lowering<'_> {
                 | Op::UntypedPtrAccessChainKHR
                 | Op::UntypedInBoundsPtrAccessChainKHR
         ) {
-            let element = self.numbers(i.operand(1), Sign::Signed)?[0];
+            let element = self.index(i.operand(1))?;
             let is_block = self.module.has(pointer.target.ty, Decoration::Block);
             if is_block && pointer.space == Some(Space::Storage) {
                 self.select_descriptor(&mut pointer, element);
@@ -214,6 +214,12 @@ impl Lowering<'_> {
         self.define_object(i, Object { scalars, place: Place { matrix: pointer.target.matrix, ..pointer.place } })
     }
 
+    /// An index, widened. Folding could hide a wrong type from the verifier, until a check came to use the index.
+    fn index(&mut self, id: Id) -> Result<Value> {
+        let index = self.numbers(id, Sign::Signed)?[0];
+        if self.b.ty(index) == Ty::Bool { Err(invalid!("an index is a boolean")) } else { Ok(index) }
+    }
+
     fn descend(&mut self, pointer: &mut Pointer, index: Id) -> Result<()> {
         let whole = pointer.target;
         let Shape::Sequence { length, .. } = self.types.get(whole.ty)?.shape else {
@@ -226,7 +232,7 @@ impl Lowering<'_> {
             pointer.advance(&mut self.b, one, offset);
             return Ok(());
         };
-        let (index, stride) = (self.numbers(index, Sign::Signed)?[0], self.types.element(whole)?);
+        let (index, stride) = (self.index(index)?, self.types.element(whole)?);
         pointer.target = stride.0;
         if std::mem::take(&mut pointer.place.is_descriptor_array) {
             self.select_descriptor(pointer, index);

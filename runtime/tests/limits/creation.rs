@@ -14,13 +14,15 @@ use super::shapes::{
 
 #[test]
 fn a_type_error_in_a_function_is_found_at_creation() {
-    let types = "%long = OpTypeInt 64 0\n%pair = OpTypeVector %t0 2";
+    let types = "%long = OpTypeInt 64 0\n%pair = OpTypeVector %t0 2\n%no = OpConstantFalse %bool
+        %to_pair = OpTypePointer Workgroup %pair\n%both = OpVariable %to_pair Workgroup";
     let undominated = conditional(1, "%inner = OpIAdd %t0 %old1 %old1\nOpBranch %end1\n%end1 = OpLabel");
     let faults = [
         "%x = OpIAdd %t0 %old0 %go0".to_owned(),
         "%x = OpIAdd %pair %old0 %old0".into(),
         "%x = OpLoad %t0 %old0".into(),
         "OpAssumeTrueKHR %old0".into(),
+        "%x = OpAccessChain %shared %both %no".into(),
         "%x = OpCompositeExtract %t0 %old0 3".into(),
         "%x = OpUConvert %long %old0\nOpStore %counter %x".into(),
         format!("{undominated}\nOpStore %counter %inner"),
