@@ -105,7 +105,7 @@ fn the_longest_module_that_is_lowered_is_refused_within_256_mebibytes() {
 fn a_shader_that_has_been_created_runs_however_it_is_compiled() {
     let shapes = [
         ("full private memory", full_private_memory()),
-        ("indexed arrays", indexed_arrays(4)),
+        ("indexed arrays", indexed_arrays(4, 2)),
         ("unused arrays", unused_arrays(50)),
         ("unused huge value", unused_huge_value()),
     ];

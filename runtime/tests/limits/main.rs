@@ -114,8 +114,8 @@ fn memory_is_limited() {
 
 #[test]
 fn a_function_has_its_arrays_once_however_often_it_is_called() {
-    assert_eq!(run(&indexed_arrays(4), false), Ok(()));
-    assert_refused(create(&indexed_arrays(5), false), "private memory");
+    assert_eq!(run(&indexed_arrays(4, 100), false), Ok(()));
+    assert_refused(create(&indexed_arrays(5, 100), false), "private memory");
 }
 
 #[test]

@@ -48,7 +48,7 @@ pub const EXPLOSIVE: &[(&str, Fixed, &str)] = &[
     ("nulls stored to a large array", || large_array(|_| "OpStore %variable %null".into()), "scalar operations"),
     ("values out of nested loops", || values_in_nested_loops(250, 20_000), "carried out of loops"),
     ("one value of millions of scalars", huge_value, "scalars in one value"),
-    ("large arrays that are indexed", || indexed_arrays(5), "private memory"),
+    ("large arrays that are indexed", || indexed_arrays(5, 100), "private memory"),
     ("large arrays at fixed indices", fixed_indices, "private variables"),
     ("registers that a loop keeps", registers_across_loops, "registers"),
     ("a large array in registers", array_in_registers, "registers"),
@@ -296,8 +296,8 @@ fn huge_value() -> String {
     module(types, "%copy = OpCopyObject %array %null", "")
 }
 
-/// A function with so many arrays of 256 KiB, which is called a hundred times.
-pub fn indexed_arrays(count: usize) -> String {
+/// A function with so many arrays of 256 KiB, which is called so many times.
+pub fn indexed_arrays(count: usize, calls: usize) -> String {
     let declare = repeat(0..count, |n| format!("%own{n} = OpVariable %pointer Function"));
     let access =
         |n| format!("%p{n} = OpAccessChain %element %own{n} %old0\n%x{n} = OpLoad %t0 %p{n}\nOpStore %counter %x{n}");
@@ -308,7 +308,7 @@ pub fn indexed_arrays(count: usize) -> String {
         unknown(0),
         repeat(0..count, access)
     );
-    module(types, &repeat(0..100, |n| format!("%call{n} = OpFunctionCall %void %f")), &function)
+    module(types, &repeat(0..calls, |n| format!("%call{n} = OpFunctionCall %void %f")), &function)
 }
 
 /// Each of 1,024 invocations holds a mebibyte as one value.
