@@ -1,14 +1,20 @@
 //! A flag for each of the driver's settings: `--subgroup-size` for `HORNITO_SUBGROUP_SIZE`.
 
 use std::env;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::{self, Path};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    ErrorKind, {self},
+};
+use std::path::{
+    Path, {self},
+};
 
 use anyhow::{Context, Result, bail};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint};
-use hornito_runtime::settings::{Settings, VARIABLES, Variable};
+use hornito_tools::settings::{Settings, VARIABLES, Variable};
 
 pub(crate) const CHECK: &str = "HORNITO_CHECK";
 pub(crate) const CHECK_PIPELINES: &str = "HORNITO_CHECK_PIPELINES";

@@ -1,23 +1,28 @@
 //! `hornito script`: runs a script in this process, with no app and no loader.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
-use hornito_runtime::check::Reporter;
-use hornito_runtime::observe::Tools;
-use hornito_runtime::script::{Host, Recording, Script};
-use hornito_runtime::session;
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error, Executor};
+use hornito_tools::script::{Host, Recording, Script};
+use hornito_tools::settings::Settings;
+use hornito_tools::{Reporter, Tools, session};
 
 use crate::findings::Findings;
-use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
-use crate::profile::{self, Profile};
+use crate::flags::{
+    CAPTURE, CAPTURE_DISPATCH, CHECK, Values, {self},
+};
+use crate::profile::{
+    Profile, {self},
+};
 use crate::{sarif, terminal};
 
 const ABOUT: &str = "\

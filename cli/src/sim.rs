@@ -1,6 +1,8 @@
 //! `hornito sim`: runs one function of a module over one wave, with the flags of LLVM's spirv-sim.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,13 +11,17 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::{Inspection, printable};
 use hornito_runtime::limits::SUBGROUP_SIZES;
-use hornito_runtime::observe::{Detail, Event, Frame, Invocations, Notation, Observer, Outline, Region, Scalar};
-use hornito_runtime::observe::{State, Step, Value, Watcher, Wave};
-use hornito_runtime::script::Input;
-use hornito_runtime::settings::Settings;
+use hornito_runtime::observe::{
+    Detail, Event, Invocations, Notation, Observer, Outline, Region, Scalar, Step, Watcher, Wave,
+};
 use hornito_runtime::{AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool};
+use hornito_tools::script::Input;
+use hornito_tools::settings::Settings;
+use hornito_tools::{Frame, State, Value};
 
-use crate::terminal::{self, ranges};
+use crate::terminal::{
+    ranges, {self},
+};
 
 const EXAMPLES: &str = "\
 Examples:

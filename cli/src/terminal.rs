@@ -1,15 +1,19 @@
 //! What the command says on standard error: messages, colour and progress.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::io::{
+    IsTerminal, Write, {self},
+};
+use std::sync::mpsc::{
+    RecvTimeoutError, {self},
+};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use clap::{Arg, ArgMatches, value_parser};
-use hornito_runtime::settings::Settings;
+use hornito_tools::settings::Settings;
 
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();

@@ -3,12 +3,15 @@
 use std::sync::Weak;
 
 use ash::vk;
+use hornito_runtime::check::ShadowedRange;
 use hornito_runtime::limits::ALLOCATION_SIZE;
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, missing, object};
 use crate::device::Device;
 use crate::error::{Error, Result, defect};
-use crate::memory::{self, Backing, DeviceMemory, Span};
+use crate::memory::{
+    Backing, DeviceMemory, Span, {self},
+};
 
 pub(crate) struct Buffer {
     size: u64,

@@ -7,8 +7,9 @@ mod summary;
 use std::sync::{Arc, OnceLock, Weak};
 
 use hornito_runtime::Memory;
-use hornito_runtime::check::{Finding, Kind, Reporter};
-use hornito_runtime::settings::Settings;
+use hornito_runtime::check::{Finding, Kind, ShadowedMemory};
+use hornito_tools::Reporter;
+use hornito_tools::settings::Settings;
 
 pub(crate) use self::exit::watch_immediate_exits;
 pub(crate) use self::summary::summarize;

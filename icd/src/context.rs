@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hornito_runtime::check::Kind;
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{AddressSpace, WorkerPool};
+use hornito_tools::settings::Settings;
 
 use crate::check;
 use crate::messengers::Messengers;

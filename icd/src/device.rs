@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use ash::vk;
-use hornito_runtime::session;
+use hornito_tools::session;
 
 use crate::abi::{Allocator, New, Out, Owned, Parent, Valid, field, object};
 use crate::context::Context;
@@ -12,7 +12,9 @@ use crate::error::{Error, Result, refusal};
 use crate::messengers::Messengers;
 use crate::physical_device::{PhysicalDevice, extensions, features};
 use crate::profile::Profile;
-use crate::queue::{self, Queue};
+use crate::queue::{
+    Queue, {self},
+};
 use crate::{check, tools};
 
 pub(crate) struct Device {

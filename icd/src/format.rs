@@ -1,6 +1,8 @@
 //! What each format can be used for. The formats themselves are rows of the runtime's table.
 
-use ash::vk::{self, FormatFeatureFlags2 as Features, ImageCreateFlags as Create, ImageUsageFlags as Usage};
+use ash::vk::{
+    FormatFeatureFlags2 as Features, ImageCreateFlags as Create, ImageUsageFlags as Usage, {self},
+};
 use hornito_runtime::image::{Aspect, Format, Numeric};
 use hornito_runtime::limits::ALLOCATION_SIZE;
 

@@ -3,10 +3,12 @@
 use std::ffi::c_char;
 
 use ash::vk;
-use hornito_runtime::observe::Tools;
-use hornito_runtime::script::Recording;
-use hornito_runtime::session::{self, Count};
-use hornito_runtime::settings::Settings;
+use hornito_tools::Tools;
+use hornito_tools::script::Recording;
+use hornito_tools::session::{
+    Count, {self},
+};
+use hornito_tools::settings::Settings;
 
 use crate::abi::{Allocator, Capacity, List, New, Out, Owned, Parent, Valid, field, object};
 use crate::error::{Error, Result};

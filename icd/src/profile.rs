@@ -4,8 +4,8 @@ use std::ffi::CStr;
 use std::ops::RangeInclusive;
 
 use ash::{khr, vk};
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{ShaderOptions, limits};
+use hornito_tools::settings::Settings;
 
 pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VERSION);
 

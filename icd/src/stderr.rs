@@ -11,7 +11,7 @@ use std::os::fd::FromRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{LazyLock, Once};
 
-use hornito_runtime::settings::Settings;
+use hornito_tools::settings::Settings;
 
 use crate::signals::without_sigpipe;
 

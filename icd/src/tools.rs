@@ -3,7 +3,7 @@
 use std::sync::Once;
 
 use ash::vk;
-use hornito_runtime::observe::Tools;
+use hornito_tools::Tools;
 
 use crate::error::{Error, Result};
 

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::check::Inspection;
-use crate::error::Result;
-use crate::exec::{Job, Runner};
+use hornito_base::Result;
+use hornito_checker::Inspection;
+use hornito_engine::{Job, Launch, Program, Runner, WorkerPool};
+use hornito_memory::{AddressSpace, Resources};
+
+use crate::Shader;
 use crate::observe::{Command, Observer};
-use crate::{AddressSpace, Launch, Resources, Shader, WorkerPool};
+use crate::watchers::Watchers;
 
 /// One run of a shader over a grid of workgroups.
 #[derive(Clone, Copy)]
@@ -69,10 +72,10 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    /// A shader has its outline only once it has been compiled.
-    pub(crate) fn job(&self) -> Job<'a> {
-        let observer = self.observer.zip(self.shader.outline());
-        Job { launch: self.launch(), timeout: self.timeout, inspection: self.inspection, observer }
+    /// Runs `program`, which must be its shader's. A shader has its outline only once it has been compiled.
+    fn run(&self, program: &Program, runner: &mut Runner) -> Result<()> {
+        let watchers = Watchers { inspection: self.inspection, observer: self.observer.zip(self.shader.outline()) };
+        runner.run(program, &Job { launch: self.launch(), timeout: self.timeout, watcher: Some(&watchers) })
     }
 }
 
@@ -94,10 +97,7 @@ impl Executor {
         let dispatch = &Dispatch { shader: dispatch.shader.for_push_constants(dispatch.resources), ..*dispatch };
         match dispatch.observer {
             Some(observer) => self.observe(dispatch, observer),
-            None => {
-                let job = dispatch.job();
-                self.0.run(dispatch.shader.program(&job.launch)?, &job)
-            }
+            None => dispatch.run(dispatch.shader.program(&dispatch.launch())?, &mut self.0),
         }
     }
 
@@ -107,9 +107,10 @@ impl Executor {
         let dispatch = Dispatch { shader: dispatch.shader.observed(observer.detail()), ..*dispatch };
         let program = dispatch.shader.program(&dispatch.launch())?;
         let mut serial = (!observer.is_parallel()).then(|| Runner::new(WorkerPool::new(1)));
-        let (runner, job, mut result) = (serial.as_mut().unwrap_or(&mut self.0), dispatch.job(), Ok(()));
-        let command = Command::Dispatch { launch: &job.launch, preparation: start.elapsed() };
-        observer.command(command, &mut || result = runner.run(program, &job));
+        let runner = serial.as_mut().unwrap_or(&mut self.0);
+        let mut result = Ok(());
+        let command = Command::Dispatch { launch: &dispatch.launch(), preparation: start.elapsed() };
+        observer.command(command, &mut || result = dispatch.run(program, runner));
         result
     }
 }

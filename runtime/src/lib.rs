@@ -22,42 +22,20 @@
 //! # Ok::<(), hornito_runtime::Error>(())
 //! ```
 
-mod binding;
+#![forbid(unsafe_code)]
+
 pub mod check;
 mod dispatch;
-mod error;
-mod exec;
-pub mod image;
-mod ir;
-mod json;
-mod launch;
-pub mod limits;
-mod lower;
-mod memory;
-mod native;
 pub mod observe;
-mod options;
-mod passes;
-mod printf;
-mod resources;
-mod scalar;
-pub mod script;
-pub mod session;
-pub mod settings;
 mod shader;
-mod simd;
-mod spirv;
-#[cfg(test)]
-mod testing;
-mod text;
+mod watchers;
 
-pub use binding::{Binding, BindingKind};
-pub use dispatch::{Dispatch, Executor};
-pub use error::Error;
-pub use exec::{FloatMode, WorkerPool};
-pub use launch::Launch;
-pub use memory::{AddressSpace, Memory, MemoryRange, SparseBind};
-pub use options::{Engine, PushWords, ShaderOptions, Vectors};
-pub use resources::{Descriptor, Resources};
-pub use shader::Shader;
-pub use spirv::Module;
+pub use hornito_base::options::{Engine, PushWords, ShaderOptions, Vectors};
+pub use hornito_base::{Binding, BindingKind, Error, limits};
+pub use hornito_engine::{Launch, WorkerPool};
+pub use hornito_memory::{AddressSpace, Descriptor, Memory, MemoryRange, Resources, SparseBind, image};
+pub use hornito_simd::FloatMode;
+pub use hornito_spirv::Module;
+
+pub use self::dispatch::{Dispatch, Executor};
+pub use self::shader::Shader;

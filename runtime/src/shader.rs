@@ -8,18 +8,23 @@ mod shelf;
 
 use std::sync::Arc;
 
+use hornito_base::error::guard;
+use hornito_base::options::{Checks, Detail, Engine, Kind, PushWords, ShaderOptions};
+use hornito_base::{Binding, Error, Result, limits, unsupported};
+use hornito_compiler::lower::{
+    Interface, {self},
+};
+use hornito_compiler::passes;
+use hornito_engine::{Launch, Program, Traits};
+use hornito_ir::Function;
+use hornito_memory::Resources;
+use hornito_memory::image::{Style, spell_out};
+use hornito_simd::{FloatMode, Isa};
+use hornito_spirv::Module;
 use once_cell::sync::OnceCell;
 
 use self::shelf::Ticket;
-use crate::error::{Error, Result, guard, unsupported};
-use crate::exec::{FloatMode, Program, Traits};
-use crate::image::Style;
-use crate::ir::Function;
-use crate::lower::{self, Interface};
 use crate::observe::{Outline, Wave};
-use crate::options::{Checks, Detail, Engine, Kind, PushWords, ShaderOptions};
-use crate::simd::Isa;
-use crate::{Binding, Launch, Module, Resources, limits, passes};
 
 /// A compute shader that is ready to dispatch.
 #[derive(Debug)]
@@ -168,16 +173,16 @@ impl Shader {
         self.module.fingerprint() == name || self.module.source_files().any(|file| file.contains(name))
     }
 
-    pub(crate) fn module(&self) -> &Arc<Module> {
+    pub fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
-    pub(crate) fn options(&self) -> &ShaderOptions {
+    pub fn options(&self) -> &ShaderOptions {
         &self.options
     }
 
     /// Itself, or the copy that follows the push constants which it reads and `resources` leaves undefined.
-    pub(crate) fn for_push_constants(&self, resources: &dyn Resources) -> &Self {
+    pub fn for_push_constants(&self, resources: &dyn Resources) -> &Self {
         let checks = self.options.checks;
         if !checks.has(Kind::Uninitialized) {
             return self;
@@ -246,7 +251,8 @@ impl Shader {
         let styles: Vec<Style> = keys.iter().map(|&key| launch.descriptor(key).style()).collect();
         let fit = || {
             let mut function = general.function.clone();
-            passes::fit_to_images(&mut function, keys, &styles);
+            let style = |key| Some(styles[keys.binary_search(&key).ok()?]);
+            passes::fit_to_images(&mut function, &|builder, call, args| spell_out(builder, call, args, style));
             Ok(Box::new(Fitted { form: Form::new(function), styles: styles.clone() }))
         };
         for slot in self.fitted.iter().take_while(|_| !keys.is_empty()) {

@@ -7,14 +7,18 @@ use std::{io, thread};
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches};
-use hornito_runtime::session::{Count, Session};
-use hornito_runtime::settings::Settings;
+use hornito_tools::session::{Count, Session};
+use hornito_tools::settings::Settings;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::Debugger;
-use crate::flags::{self, CAPTURE, CHECK, Values};
-use crate::script::{self, Console};
+use crate::flags::{
+    CAPTURE, CHECK, Values, {self},
+};
+use crate::script::{
+    Console, {self},
+};
 use crate::{files, signals, terminal};
 
 /// How often to look for a new capture.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use hornito_runtime::observe::{Frame, Notation, Scalar, State, Value};
+use hornito_runtime::observe::{Notation, Scalar};
+use hornito_tools::{Frame, State, Value};
 
 use super::prompt::say;
 use super::recorder::{Record, Target};

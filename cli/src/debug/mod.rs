@@ -23,16 +23,18 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
-use hornito_runtime::check::Reporter;
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error, Executor};
+use hornito_tools::Reporter;
+use hornito_tools::settings::Settings;
 
 use self::breakpoints::Breakpoints;
 use self::history::History;
 use self::prompt::Prompt;
 use self::session::{Ending, Session};
 use crate::flags;
-use crate::script::{self, Dispatcher};
+use crate::script::{
+    Dispatcher, {self},
+};
 
 const EXAMPLES: &str = "\
 Examples:

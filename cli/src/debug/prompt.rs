@@ -1,19 +1,25 @@
 //! The debugger's input and output: line editing on a terminal, plain lines from anything else, and Ctrl-C.
 
 use std::ffi::{c_int, c_void};
-use std::io::{self, BufRead, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::io::{
+    BufRead, IsTerminal, Write, {self},
+};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anstyle::Style;
 use hornito_runtime::check::printable;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
+use rustyline::highlight::Highlighter;
+use rustyline::hint::Hinter;
 use rustyline::history::MemHistory;
-use rustyline::{
-    CompletionType, Config, Context, Editor, Helper, highlight::Highlighter, hint::Hinter, validate::Validator,
-};
+use rustyline::validate::Validator;
+use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
-use super::commands::{self, COMMANDS};
+use super::commands::{
+    COMMANDS, {self},
+};
 use crate::signals;
 
 const PROMPT: &str = "(hornito) ";

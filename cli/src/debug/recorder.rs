@@ -1,13 +1,16 @@
 //! Runs a dispatch on a thread of its own, and hands over its events a chunk at a time, when they are asked for.
 
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{
+    Receiver, Sender, {self},
+};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
-use hornito_runtime::check::Reporter;
-use hornito_runtime::observe::{Access, AccessKind, Detail, Event, Invocations, Observer, Outline, Region, Scope};
-use hornito_runtime::observe::{Step, Watcher};
+use hornito_runtime::observe::{
+    Access, AccessKind, Detail, Event, Invocations, Observer, Outline, Region, Scope, Step, Watcher,
+};
 use hornito_runtime::{Dispatch, Error, Executor, Launch, MemoryRange, WorkerPool};
+use hornito_tools::Reporter;
 use smallvec::SmallVec;
 
 /// About how many bytes of records make a chunk.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hornito_runtime::Dispatch;
-use hornito_runtime::observe::{Frame, Outline, Step};
+use hornito_runtime::observe::{Outline, Step};
+use hornito_tools::Frame;
 
 use super::history::{History, Workgroup};
 use super::prompt::say;

@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 
 use hornito_runtime::Dispatch;
-use hornito_runtime::observe::{Region, State};
+use hornito_runtime::observe::Region;
+use hornito_tools::State;
 use rustc_hash::FxHashMap;
 
 use super::history::History;

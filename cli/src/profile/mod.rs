@@ -9,13 +9,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches, ValueHint, value_parser};
-use hornito_runtime::observe::PROFILE_VERSION;
+use hornito_tools::PROFILE_VERSION;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::files::{self, JsonFile};
+use crate::files::{
+    JsonFile, {self},
+};
 use crate::findings::text;
-use crate::flags::{self, PLUGINS, PROFILE_DATA, Values};
+use crate::flags::{
+    PLUGINS, PROFILE_DATA, Values, {self},
+};
 use crate::terminal;
 
 pub(crate) fn flags() -> [Arg; 2] {

@@ -3,8 +3,12 @@
 //! Much output differs from run to run whatever the size. So times are left out, and so is any line that differs
 //! between two runs at one size. What remains is quoted, since only the user can tell a result from noise.
 
-use std::fmt::{self, Display};
-use std::io::{self, BufRead, Read};
+use std::fmt::{
+    Display, {self},
+};
+use std::io::{
+    BufRead, Read, {self},
+};
 use std::sync::LazyLock;
 
 use hornito_runtime::check::{counted, printable};

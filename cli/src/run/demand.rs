@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use clap::{Arg, ArgAction, ArgMatches};
 use hornito_runtime::check::{counted, printable};
-use hornito_runtime::session::{Count, Session};
-use hornito_runtime::settings::Settings;
+use hornito_tools::session::{Count, Session};
+use hornito_tools::settings::Settings;
 
 use crate::flags::CHECKING;
 

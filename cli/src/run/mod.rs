@@ -9,26 +9,39 @@ mod summary;
 use std::env;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, ErrorKind, Seek, SeekFrom};
+use std::io::{
+    ErrorKind, Seek, SeekFrom, {self},
+};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
+use std::process::{
+    Child, ExitCode, ExitStatus, Stdio, {self},
+};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgGroup, ArgMatches, Command, ValueHint, value_parser};
-use hornito_runtime::check::{Suppressions, counted};
+use hornito_runtime::check::counted;
 use hornito_runtime::limits::SUBGROUP_SIZES;
-use hornito_runtime::script::Recording;
-use hornito_runtime::session::{self, Count, Session};
-use hornito_runtime::settings::Settings;
+use hornito_tools::Suppressions;
+use hornito_tools::script::Recording;
+use hornito_tools::session::{
+    Count, Session, {self},
+};
+use hornito_tools::settings::Settings;
 use tempfile::TempDir;
 
 use self::demand::Demand;
-use crate::debug::app::{self, AppDebugger};
+use crate::debug::app::{
+    AppDebugger, {self},
+};
 use crate::findings::Findings;
-use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values};
-use crate::profile::{self, Profile};
+use crate::flags::{
+    CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values, {self},
+};
+use crate::profile::{
+    Profile, {self},
+};
 use crate::{files, manifest, sarif, terminal};
 
 const ABOUT: &str = "\

@@ -6,13 +6,15 @@ use std::io::{BufReader, Seek};
 use std::os::unix::process::ExitStatusExt;
 
 use hornito_runtime::check::{Finding, counted, printable};
-use hornito_runtime::session::Count;
+use hornito_tools::session::Count;
 
 use super::compare::Comparison;
 use super::{Outcome, Plan, child, demand};
 use crate::findings::{Findings, text};
 use crate::flags::{CAPTURE, CAPTURE_DISPATCH};
-use crate::terminal::{self, BAD, GOOD};
+use crate::terminal::{
+    BAD, GOOD, {self},
+};
 
 /// More findings than this are left to the report.
 const MOST_LISTED: usize = 100;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use hornito_runtime::image::{AddressMode, Filter, Format, Image, ImageInfo, ImageLayout, ImageView};
-use hornito_runtime::image::{Sampler, Swizzle, ViewInfo};
+use hornito_runtime::image::{
+    AddressMode, Filter, Format, Image, ImageInfo, ImageLayout, ImageView, Sampler, Swizzle, ViewInfo,
+};
 use hornito_runtime::{AddressSpace, Binding, BindingKind, Descriptor, Memory, MemoryRange, Resources};
 
 use crate::shader::pick;

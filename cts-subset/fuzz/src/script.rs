@@ -4,10 +4,11 @@ use std::io::{Cursor, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use hornito_runtime::check::{Checks, Finding, Reporter, Suppressions};
-use hornito_runtime::script::{Host, Script};
-use hornito_runtime::settings::Settings;
+use hornito_runtime::check::{Checks, Finding};
 use hornito_runtime::{Dispatch, Error, Executor};
+use hornito_tools::script::{Host, Script};
+use hornito_tools::settings::Settings;
+use hornito_tools::{Reporter, Suppressions};
 
 use crate::shader::{TIMEOUT, judge};
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use hornito_runtime::check::{Checks, Inspection, Reporter};
+use hornito_runtime::check::{Checks, Inspection};
 use hornito_runtime::observe::{Detail, Observer, Outline, Watcher};
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{
     Dispatch, Engine, Error, Executor, Launch, Module, Shader, ShaderOptions, Vectors, WorkerPool, limits,
 };
+use hornito_tools::Reporter;
+use hornito_tools::settings::Settings;
 
 use crate::resources::Arena;
 

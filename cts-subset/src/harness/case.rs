@@ -63,7 +63,8 @@ macro_rules! ensure_eq {
     }};
 }
 
-pub(crate) use {ensure, ensure_eq};
+pub(crate) use ensure;
+pub(crate) use ensure_eq;
 
 /// Fails the case unless the slices are equal, and shows the first few differences.
 pub fn ensure_same<T: PartialEq + Debug>(actual: &[T], expected: &[T]) -> Outcome {

@@ -9,15 +9,18 @@
 
 use std::ffi::{c_int, c_void};
 use std::process;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-use hornito_runtime::check::{Reporter, counted};
-use hornito_runtime::session;
-use hornito_runtime::settings::Settings;
+use hornito_runtime::check::counted;
+use hornito_tools::settings::Settings;
+use hornito_tools::{Reporter, session};
 
 use super::summary::{has_command, summarize};
 use super::{imports, opened_reporter};
-use crate::stderr::{self, show};
+use crate::stderr::{
+    show, {self},
+};
 
 unsafe extern "C" {
     /// glibc's form of `atexit`, whose handler is told the exit status.

@@ -5,13 +5,17 @@
 
 use std::process;
 
-use hornito_runtime::check::Reporter;
-use hornito_runtime::session::{self, Session};
-use hornito_runtime::settings::Settings;
+use hornito_tools::Reporter;
+use hornito_tools::session::{
+    Session, {self},
+};
+use hornito_tools::settings::Settings;
 use parking_lot::Mutex;
 
 use super::opened_reporter;
-use crate::stderr::{self, Destination};
+use crate::stderr::{
+    Destination, {self},
+};
 
 #[derive(PartialEq)]
 struct Summary {

@@ -2,7 +2,7 @@
 //! the barriers: they order commands, and a transition from the undefined layout discards an image's contents.
 
 use ash::vk;
-use hornito_runtime::check::{Dependency, Kind};
+use hornito_runtime::check::{Dependency, Kind, ShadowedRange};
 
 use super::CommandBuffer;
 use super::recording::{Command, append};

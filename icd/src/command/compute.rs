@@ -3,14 +3,15 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ash::vk::{self, PipelineBindPoint};
+use ash::vk::{
+    PipelineBindPoint, {self},
+};
 use hornito_runtime::check::Stages;
 use hornito_runtime::limits::PUSH_CONSTANTS;
 
-use super::CommandBuffer;
 use super::buffer::{PushedSet, State};
 use super::recording::{Command, append};
-use super::stages;
+use super::{CommandBuffer, stages};
 use crate::abi::{Count, Shared, Unused, Valid, field};
 use crate::buffer::{Buffer, bytes_of};
 use crate::descriptor::Write;

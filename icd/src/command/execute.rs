@@ -2,9 +2,11 @@
 
 use hornito_runtime::check::{DescriptorFault, Finding, Kind, Stages};
 use hornito_runtime::limits::PUSH_CONSTANTS;
-use hornito_runtime::session::{self, Count};
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{Descriptor, Dispatch, Executor, PushWords, Resources};
+use hornito_tools::session::{
+    Count, {self},
+};
+use hornito_tools::settings::Settings;
 
 use super::Unordered;
 use super::inspect::{concerns, inspect};

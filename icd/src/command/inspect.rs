@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hornito_runtime::check::{Footprint, Inspection, has_unwritten_memory};
-use hornito_runtime::script::{Recording, is_called};
-use hornito_runtime::session;
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{Dispatch, Error as Failure, Executor};
+use hornito_tools::script::{Recording, is_called};
+use hornito_tools::session;
+use hornito_tools::settings::Settings;
 
 use crate::abi::Shared;
 use crate::check::{report_if_new, reporter, watch_immediate_exits};

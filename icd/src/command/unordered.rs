@@ -3,7 +3,9 @@
 //! Recording the bytes that a command touches is slow. So it is done only for a command that is *exposed*: one that
 //! the barriers for all memory around it leave room for a conflict with.
 
-use hornito_runtime::check::{self as checker, EventScope, Finding, Footprint, Kind, Progress, Stages};
+use hornito_runtime::check::{
+    EventScope, Finding, Footprint, Kind, Progress, Stages, {self as checker},
+};
 
 use super::barrier::Barrier;
 use super::recording::{Command, Recording};

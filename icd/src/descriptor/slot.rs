@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use ash::vk::{self, DescriptorType as Type};
+use ash::vk::{
+    DescriptorType as Type, {self},
+};
 use hornito_runtime::check::DescriptorFault;
 use hornito_runtime::image::{ImageView, Sampler};
 use hornito_runtime::{BindingKind, Descriptor};

@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use ash::vk::{self, DescriptorType as Type};
+use ash::vk::{
+    DescriptorType as Type, {self},
+};
 use hornito_runtime::MemoryRange;
 
 use super::set::finish_update;

@@ -8,13 +8,17 @@ pub(crate) mod view;
 use std::ops::Range;
 
 use ash::vk;
-use hornito_runtime::image::{self as texels, Aspect, ImageInfo, ImageLayout, LevelLayout};
+use hornito_runtime::image::{
+    Aspect, ImageInfo, ImageLayout, LevelLayout, {self as texels},
+};
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, field, missing, object};
 use crate::device::Device;
 use crate::error::{Result, defect, refusal};
 use crate::format;
-use crate::memory::{self, Backing, DeviceMemory, Span};
+use crate::memory::{
+    Backing, DeviceMemory, Span, {self},
+};
 
 pub(crate) struct Image {
     layout: ImageLayout,

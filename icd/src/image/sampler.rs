@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
-use hornito_runtime::image::{self as texels, AddressMode, Border, Compare, Filter, Reduction};
+use hornito_runtime::image::{
+    AddressMode, Border, Compare, Filter, Reduction, {self as texels},
+};
 
 use crate::abi::{Allocator, New, Valid, object};
 use crate::check::Life;

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Weak};
 
 use ash::vk;
-use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
+use hornito_runtime::image::{
+    Swizzle, ViewInfo, {self as texels},
+};
 
 use super::{first_aspect, range};
 use crate::abi::{Allocator, New, Valid, field, object};

@@ -9,7 +9,9 @@ use hornito_runtime::{Memory, MemoryRange};
 use super::heap::{ORDINARY_TYPE, SPARSE_TYPE};
 use super::{DeviceMemory, Span};
 use crate::abi::{Output, Valid};
-use crate::check::{self, Life};
+use crate::check::{
+    Life, {self},
+};
 use crate::device::Device;
 use crate::error::{Result, refusal};
 

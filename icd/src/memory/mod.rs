@@ -8,13 +8,16 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk;
+use hornito_runtime::check::ShadowedMemory;
 use hornito_runtime::{Memory, MemoryRange};
 
 pub(crate) use self::backing::{Backing, bind_each, describe_requirements, requirements};
 use self::heap::{ORDINARY_TYPE, SPARSE_TYPE, Share};
 pub(crate) use self::span::Span;
 use crate::abi::{Allocator, New, Out, Unused, Valid, field, object};
-use crate::check::{self, Life};
+use crate::check::{
+    Life, {self},
+};
 use crate::device::Device;
 use crate::error::{Error, Result, refusal};
 

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use ash::vk;
-use hornito_runtime::settings::Settings;
+use hornito_tools::settings::Settings;
 
 use super::{PhysicalDevice, c_array};
 use crate::abi::{Capacity, List, Valid};

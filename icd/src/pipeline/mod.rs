@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use ash::vk;
-use hornito_runtime::settings::Settings;
 use hornito_runtime::{PushWords, Shader, ShaderOptions};
+use hornito_tools::settings::Settings;
 
 use crate::abi::{Allocator, Count, NewArray, Owned, Parent, Unused, Valid, field, object};
 use crate::descriptor::BindingLayout;

@@ -1,13 +1,15 @@
 //! What a watcher is told.
 
+use hornito_checker::Finding;
+use hornito_engine::Launch;
+use hornito_engine::probe::{Active, Operand};
+use hornito_ir::{AccessKind, Space};
+use hornito_memory::{Descriptor, MemoryRange};
+
 use super::{Outline, Scope, Step};
-use crate::check::{Active, Finding, Operand};
-use crate::ir::{AccessKind, Space};
-use crate::{Descriptor, Launch, MemoryRange};
 
 /// Something that happens to the invocations that it comes with.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub enum Event<'a> {
     /// Their workgroup starts.
     WorkgroupBegin,

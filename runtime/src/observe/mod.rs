@@ -6,29 +6,21 @@
 //! [`Event`]s for that worker's [`Watcher`].
 
 mod event;
-mod expression;
 mod outline;
-mod plugin;
-mod profile;
 mod relay;
-mod tools;
-mod value;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use hornito_base::options::Detail;
+pub use hornito_compiler::lower::{Step, Wave};
+use hornito_engine::Launch;
+pub use hornito_ir::{AccessKind, Scope};
+pub use hornito_spirv::scalar::{Notation, Scalar};
+
 pub use self::event::{Access, Event, Invocations, Region, Words};
-pub use self::expression::{Frame, State};
 pub use self::outline::Outline;
-pub use self::profile::PROFILE_VERSION;
 pub(crate) use self::relay::Relay;
-pub use self::tools::Tools;
-pub use self::value::Value;
-use crate::Launch;
-pub use crate::ir::{AccessKind, Scope};
-pub use crate::lower::{Step, Wave};
-pub use crate::options::Detail;
-pub use crate::scalar::{Notation, Scalar};
 
 /// Something that a queue does.
 #[derive(Clone, Copy)]

@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use hornito_base::Binding;
+use hornito_compiler::lower::{Observed, Step};
+use hornito_ir::{SiteId, Space, descriptor_of};
+use hornito_spirv::{Id, InstructionSet, Module, Op, Symbols};
 use rspirv::spirv::{GlslStd450Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::Region;
-use crate::ir::{SiteId, Space, descriptor_of};
-use crate::lower::{Observed, Step};
-use crate::spirv::{Id, InstructionSet, Op, Symbols};
-use crate::{Binding, Module};
 
 /// Describes a shader whose dispatch is observed.
 pub struct Outline {
-    pub(super) module: Arc<Module>,
-    pub(super) bindings: Vec<Binding>,
-    pub(super) lowered: Observed,
+    pub module: Arc<Module>,
+    pub bindings: Vec<Binding>,
+    pub lowered: Observed,
     symbols: OnceLock<Symbols>,
     /// The numbers to show for ids, if not their own.
     numbers: OnceLock<FxHashMap<Id, u32>>,
@@ -143,7 +143,7 @@ impl Outline {
         self.module.definition(id).ok().map(|it| it.number)
     }
 
-    pub(super) fn opcode(&self, step: &Step) -> Op {
+    pub fn opcode(&self, step: &Step) -> Op {
         self.module.instruction(step.instruction).op
     }
 
@@ -175,7 +175,7 @@ impl Outline {
         }
     }
 
-    pub(super) fn region(&self, space: Space, key: u32) -> Region {
+    pub fn region(&self, space: Space, key: u32) -> Region {
         let context = &self.lowered.context;
         let region = match space {
             Space::Storage | Space::Uniform => descriptor_of(key)
@@ -200,7 +200,7 @@ impl Outline {
         self.steps()[..self.steps().partition_point(|step| step.site.0 <= site.0)].last()
     }
 
-    pub(super) fn symbols(&self) -> &Symbols {
+    pub fn symbols(&self) -> &Symbols {
         self.symbols.get_or_init(|| Symbols::new(&self.module))
     }
 }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use hornito_checker::{Inspector, News};
+use hornito_engine::probe;
+use hornito_engine::probe::{Active, Layout};
+use hornito_ir::{Hook, Space};
+use hornito_simd::lanes::WIDTH;
+
 use super::{Access, AccessKind, Event, Invocations, Outline, Watcher, Words};
-use crate::check::{self, Active, Inspector, Layout, News};
-use crate::image::lanes::WIDTH;
-use crate::ir::{Hook, Space};
 
 pub(crate) struct Relay<'a> {
     watcher: Box<dyn Watcher + 'a>,
@@ -34,8 +37,8 @@ impl<'a> Relay<'a> {
     }
 
     /// Apart from blocks, a batch is one workgroup here, so a lane is a local invocation index.
-    pub fn observe(&mut self, hook: Hook, probe: check::Event<'_>, inspector: Option<&Inspector<'_>>) {
-        let (check::Event { active, args, .. }, outline) = (probe, &**self.outline);
+    pub fn observe(&mut self, hook: Hook, probe: probe::Event<'_>, inspector: Option<&Inspector<'_>>) {
+        let (probe::Event { active, args, .. }, outline) = (probe, &**self.outline);
         if let (Hook::Begin | Hook::Step(_) | Hook::End, Some(inspector)) = (hook, inspector) {
             self.tell_findings(inspector);
         }

@@ -3,13 +3,13 @@
 //! The limits apply to the IR as it is lowered, with no checks. So they are the same whatever the settings, and a few
 //! sweeps decide them. The engine accepts several times as much, which leaves room for checks, observers and packing.
 
+use hornito_base::Result;
+use hornito_base::error::within;
+use hornito_base::limits::{CARRIED_VALUES, PRIVATE_MEMORY, PRIVATE_VARIABLES, REGISTER_BYTES};
+use hornito_compiler::passes;
+use hornito_engine::Program;
+use hornito_ir::{Cfg, Function, Kind, Loop, Space, Ty};
 use rustc_hash::FxHashSet;
-
-use crate::error::{Result, within};
-use crate::exec::Program;
-use crate::ir::{Cfg, Function, Kind, Loop, Space, Ty};
-use crate::limits::{CARRIED_VALUES, PRIVATE_MEMORY, PRIVATE_VARIABLES, REGISTER_BYTES};
-use crate::passes;
 
 /// A batch whose registers are near their limit has no more lanes than this, or than one workgroup needs.
 const FEWEST_LANES: u32 = 128;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::ir::{Block, Function, Inst, Site, Value};
+use hornito_ir::{Block, Function, Inst, Site, Value};
 
 const BUDGET_BYTES: usize = 32 << 20;
 

@@ -6,11 +6,11 @@ mod pointers;
 mod wgsl;
 mod write_backs;
 
+use ash::vk;
+
 use super::{kernel, pair, run};
 use crate::cases::image::objects::{self, Bound, Image, Shape};
 use crate::harness::{Case, Kernel, compile};
-
-use ash::vk;
 
 /// A name, a number of workgroups, a source with `@` in it, and the defective and the corrected text for that.
 pub type Pair = (&'static str, u32, &'static str, [&'static str; 2]);

@@ -57,7 +57,7 @@ fn case(kind: &'static str, logged: &'static [&'static str]) -> Case {
         .with_setting("HORNITO_ENGINE", "native")
         .with_setting("HORNITO_VECTORS", kind)
         .with_setting("HORNITO_OPTIMIZE", "on")
-        .with_setting("HORNITO_LOG", "hornito_runtime::native=debug")
+        .with_setting("HORNITO_LOG", "hornito_codegen=debug")
         .with_message(logged)
 }
 

@@ -16,8 +16,9 @@ mod types;
 
 use std::sync::Arc;
 
-use crate::harness::{Case, Scalar, Value};
 use types::Type;
+
+use crate::harness::{Case, Scalar, Value};
 
 const INT_WIDTHS: [u32; 4] = [8, 16, 32, 64];
 const FLOAT_WIDTHS: [u32; 3] = [16, 32, 64];

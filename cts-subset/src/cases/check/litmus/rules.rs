@@ -177,7 +177,8 @@ impl<'a> Run<'a> {
                 let class = later.place().expect("an access has a place").class;
                 let is_reset = earlier.is_atomic() && later.writes() && !later.is_atomic();
                 let conflicts = (earlier.writes() || later.writes()) && !earlier.is_mutually_ordered_with(later);
-                if conflicts && !(is_reset && excuses_resets) && !is_ordered(x, y, class) && !is_ordered(y, x, class) {
+                let counts = conflicts && !(is_reset && excuses_resets);
+                if counts && !(is_ordered(x, y, class) || is_ordered(y, x, class)) {
                     races.insert([earlier.step, later.step]);
                 }
             }

@@ -1,0 +1,7 @@
+//! How a device address is laid out. The compiler and the allocator must agree on it.
+
+/// The bits of a device address above this many number its allocation.
+pub const SLOT_SHIFT: u32 = 34;
+
+/// The high half of every address in the allocation with the number 0. Other numbers are added above it.
+pub const HIGH_HALF: u32 = 1;

@@ -1,0 +1,80 @@
+//! The choices that decide how a shader is compiled.
+
+mod checks;
+mod push_words;
+
+pub use self::checks::{Checks, Kind};
+pub use self::push_words::PushWords;
+
+/// What runs a shader. Both engines give the same bits, apart from the payloads of NaNs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The interpreter, with machine code for the parts that turn out to be hot.
+    #[default]
+    Auto,
+    /// The interpreter alone.
+    Interpreter,
+    /// Machine code for every part that can have it, hot or not.
+    Native,
+}
+
+/// A family of vector instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Vectors {
+    /// What every processor of the target has. No machine code is generated for it.
+    Portable,
+    /// x86-64 with AVX2 and FMA.
+    Avx2,
+    /// x86-64 with AVX-512.
+    Avx512,
+}
+
+/// How to make a [`Shader`](hornito_runtime::Shader) from a module.
+#[derive(Clone, Debug)]
+pub struct ShaderOptions {
+    /// The name of a `GLCompute` entry point.
+    pub entry_point: String,
+    /// Specialisation constants: the `SpecId`, and the value's bytes as a little-endian number.
+    pub specialization: Vec<(u32, u64)>,
+    /// One of [`SUBGROUP_SIZES`](crate::limits::SUBGROUP_SIZES).
+    pub subgroup_size: u32,
+    /// Whether the optimising passes run. A shader means the same without them.
+    pub optimize: bool,
+    /// Where machine code cannot be had, every choice means the interpreter.
+    pub engine: Engine,
+    /// The widest vectors to use, if the processor has them.
+    pub vectors: Vectors,
+    /// The defects to look for, in dispatches that have an inspection.
+    pub checks: Checks,
+    /// Shuffles the order of workgroups and subgroups, and fills undefined memory.
+    pub seed: Option<u64>,
+    /// The device has `maintenance8` enabled, which defines a signed remainder of negative operands.
+    pub has_maintenance8: bool,
+}
+
+impl Default for ShaderOptions {
+    fn default() -> Self {
+        Self {
+            entry_point: "main".into(),
+            specialization: Vec::new(),
+            subgroup_size: 32,
+            optimize: true,
+            engine: Engine::Auto,
+            vectors: Vectors::Avx512,
+            checks: Checks::default(),
+            seed: None,
+            has_maintenance8: false,
+        }
+    }
+}
+
+/// How much an observer sees. Each level includes the one before, and is slower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Commands alone. Shaders run as they do unobserved.
+    Commands,
+    /// How many invocations run each block. Shaders are still optimised.
+    Blocks,
+    /// Every [`Event`](hornito_runtime::observe::Event). Shaders run as they are written, one workgroup at a time on each thread.
+    Events,
+}

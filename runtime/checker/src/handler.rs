@@ -1,0 +1,47 @@
+//! Leads the engine's probes to the [`Inspector`].
+
+use hornito_engine::ProbeHandler;
+use hornito_engine::probe::Event;
+use hornito_ir::{ImageCall, Probe, Touch};
+use hornito_simd::{Simd, Task};
+
+use crate::inspector::Inspector;
+
+impl ProbeHandler for Inspector<'_> {
+    fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32 {
+        self.buffer_limit(key, size, may_race)
+    }
+
+    fn is_idle(&mut self, touch: Touch, key: u32) -> bool {
+        self.can_skip(touch, key)
+    }
+
+    fn access(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+        self.roster.layout.isa.run(Access { inspector: self, touch, event, result });
+    }
+
+    fn texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>, origins: &mut [u32]) {
+        self.access_texels(call, touch, event, origins);
+    }
+
+    fn probe(&mut self, probe: Probe, event: Event<'_>) {
+        self.observe(probe, event);
+    }
+}
+
+/// Lets the checker's loops over whole vectors use the machine's widest instructions.
+struct Access<'a, 'b> {
+    inspector: &'a mut Inspector<'b>,
+    touch: Touch,
+    event: Event<'a>,
+    result: &'a mut [u32],
+}
+
+impl Task for Access<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        self.inspector.access_with(simd, self.touch, self.event, self.result);
+    }
+}

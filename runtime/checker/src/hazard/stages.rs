@@ -1,0 +1,125 @@
+//! Pipeline stages, the scopes of a barrier, and a quick test of whether barriers order a command before all others.
+
+use hornito_base::BindingKind;
+
+bitflags::bitflags! {
+    /// The pipeline stages that the checker tells apart.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Stages: u16 {
+        /// Copies, including those of query results.
+        const COPY = 1;
+        /// Blits.
+        const BLIT = 1 << 1;
+        /// Resolves.
+        const RESOLVE = 1 << 2;
+        /// Clears, fills and updates.
+        const CLEAR = 1 << 3;
+        /// The read of an indirect dispatch's counts.
+        const INDIRECT = 1 << 4;
+        /// Shaders.
+        const COMPUTE = 1 << 5;
+        /// Image layout transitions. Only a mask for all commands names them, and those of one queue run in order.
+        const TRANSITION = 1 << 6;
+        /// The top of the pipe, which comes before every other stage. It accesses nothing.
+        const TOP = 1 << 7;
+        /// The bottom of the pipe, which comes after every other stage. It accesses nothing.
+        const BOTTOM = 1 << 8;
+        /// Drawing and the host. Nothing runs in them here, but barriers can chain through them.
+        const OTHER = 1 << 9;
+        /// Shaders' reads of uniform buffers. They are part of `COMPUTE`, but a barrier shows writes to them apart.
+        const UNIFORM_READS = 1 << 10;
+        /// The same for sampled images and uniform texel buffers.
+        const SAMPLED_READS = 1 << 11;
+    }
+}
+
+impl Stages {
+    /// How many stages there are.
+    pub const COUNT: usize = Self::all().bits().count_ones() as usize;
+    /// The stages of all transfer commands.
+    pub const TRANSFER: Self = Self::COPY.union(Self::BLIT).union(Self::RESOLVE).union(Self::CLEAR);
+    /// Shaders, with all their kinds of read.
+    pub const SHADERS: Self = Self::COMPUTE.union(Self::UNIFORM_READS).union(Self::SAMPLED_READS);
+    /// The stages that access memory.
+    pub const ACCESSING: Self = Self::TRANSFER.union(Self::INDIRECT).union(Self::SHADERS).union(Self::TRANSITION);
+
+    /// What reads a descriptor of this kind.
+    pub fn reading(kind: BindingKind) -> Self {
+        match kind {
+            BindingKind::UniformBuffer => Self::UNIFORM_READS,
+            BindingKind::SampledImage | BindingKind::CombinedImageSampler | BindingKind::UniformTexelBuffer => {
+                Self::SAMPLED_READS
+            }
+            _ => Self::COMPUTE,
+        }
+    }
+
+    /// A number below [`Self::COUNT`] for each stage in the set.
+    pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
+        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let remainders = std::iter::successors(Some(self.bits()), without_lowest);
+        remainders.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+    }
+
+    /// The number of a single stage.
+    pub fn index(self) -> usize {
+        self.bits().trailing_zeros() as usize
+    }
+}
+
+/// The scopes of one memory barrier.
+#[derive(Clone, Copy, Debug)]
+pub struct Dependency {
+    /// The stages of earlier commands that it waits for.
+    pub waits_for: Stages,
+    /// Those of them whose writes it makes available.
+    pub flushes: Stages,
+    /// The stages of later commands that wait for it.
+    pub blocks: Stages,
+    /// Those of them whose reads it makes writes visible to.
+    pub shows: Stages,
+}
+
+impl Dependency {
+    /// The part that is not about memory.
+    pub fn execution_only(self) -> Self {
+        Self { flushes: Stages::empty(), shows: Stages::empty(), ..self }
+    }
+}
+
+/// How far the barriers after a command have ordered it, whatever bytes it touches.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    stage: Stages,
+    /// The stages that start after its writes have been made available.
+    after_flush: Stages,
+    /// The stages that can read its writes.
+    shown: Stages,
+}
+
+impl Progress {
+    /// Right after a command of one `stage`.
+    pub fn new(stage: Stages) -> Self {
+        Self { stage, after_flush: Stages::empty(), shown: Stages::empty() }
+    }
+
+    /// Passes the barriers of one command, each of which covers all the bytes touched. They do not chain.
+    pub fn pass(&mut self, dependencies: impl Iterator<Item = Dependency>) {
+        let after_flush = self.after_flush;
+        for dependency in dependencies {
+            if dependency.flushes.contains(self.stage) || dependency.waits_for.intersects(after_flush) {
+                self.after_flush |= dependency.blocks;
+                self.shown |= dependency.shows;
+            }
+        }
+        // Whatever its own barrier waits for, a transition starts after the top of the pipe.
+        if self.after_flush.contains(Stages::TOP) {
+            self.shown |= Stages::TRANSITION;
+        }
+    }
+
+    /// Whether commands of `stages` cannot conflict with the command.
+    pub fn precedes(self, stages: Stages) -> bool {
+        self.shown.contains(stages)
+    }
+}

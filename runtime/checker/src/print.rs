@@ -1,0 +1,81 @@
+//! `debugPrintfEXT`: lines are kept as words while a dispatch runs, and are sorted and formatted at its end.
+
+use hornito_base::printf::{Component, format};
+use hornito_engine::probe::Event;
+use hornito_ir::SiteId;
+use hornito_spirv::{Id, Module, Op};
+use smallvec::SmallVec;
+
+use super::describe::Scene;
+use super::roster::Roster;
+
+/// The most lines that one dispatch prints. They are the first in order.
+const MOST_LINES: usize = 1 << 16;
+
+struct Line {
+    /// The number of the workgroup, and the local index.
+    author: (u64, u32),
+    site: SiteId,
+    words: SmallVec<[u32; 6]>,
+}
+
+#[derive(Default)]
+pub(crate) struct Printout {
+    lines: Vec<Line>,
+    dropped: usize,
+}
+
+impl Printout {
+    pub fn add(&mut self, roster: &Roster, event: Event<'_>) {
+        for lane in event.active.lanes() {
+            let author = (roster.number(roster.slot(lane)), roster.who(lane).index);
+            self.lines.push(Line {
+                author,
+                site: event.site,
+                words: event.args.iter().map(|it| it.at(lane)).collect(),
+            });
+        }
+        if self.lines.len() > 2 * MOST_LINES {
+            self.trim();
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.lines.extend(other.lines);
+        self.dropped += other.dropped;
+        self.trim();
+    }
+
+    /// The sort is stable, and one invocation's lines come from one worker.
+    fn trim(&mut self) {
+        self.lines.sort_by_key(|line| line.author);
+        self.dropped += self.lines.len().saturating_sub(MOST_LINES);
+        self.lines.truncate(MOST_LINES);
+    }
+
+    pub fn lines(self, scene: &Scene) -> Vec<String> {
+        let text = |line: &Line| {
+            let (call, mut words) = (scene.instruction(line.site)?, line.words.iter().copied());
+            let arguments = call.operands_from(3).iter().map(|&id| argument(&scene.module, id, &mut words));
+            Some(format(&scene.module.definition(call.operand(2)).ok()?.string(0), arguments))
+        };
+        let rest = (self.dropped > 0).then(|| format!("({} more lines of this dispatch are left out)", self.dropped));
+        self.lines.iter().filter_map(text).chain(rest).collect()
+    }
+}
+
+fn argument(module: &Module, id: Id, words: &mut impl Iterator<Item = u32>) -> Vec<Component> {
+    let shape = || {
+        let ty = module.definition(module.definition(id).ok()?.result_type).ok()?;
+        let (ty, count) =
+            if ty.op == Op::TypeVector { (module.definition(ty.operand(0)).ok()?, ty.operand(1)) } else { (ty, 1) };
+        Some(match ty.op {
+            Op::TypeInt | Op::TypeFloat => (ty.operand(0), count),
+            Op::TypePointer => (64, count),
+            _ => (32, count),
+        })
+    };
+    let (bits, count) = shape().unwrap_or((32, 1));
+    let mut word = || u64::from(words.next().unwrap_or(0));
+    (0..count).map(|_| (if bits == 64 { word() | word() << 32 } else { word() }, bits)).collect()
+}

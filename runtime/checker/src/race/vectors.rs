@@ -1,0 +1,148 @@
+//! The accesses that plainly do not race, judged a vector at a time.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hornito_ir::Scope;
+use hornito_simd::Simd;
+use hornito_simd::lanes::{Lanes, WIDTH, active, each};
+
+use super::record::Crowd;
+use super::{Party, Planes, Record};
+
+/// What holds of one slot in each lane, as masks.
+#[derive(Clone, Copy, Default)]
+struct Verdicts {
+    /// Its accesses are the lane's own, or a barrier has ordered them, or it has none.
+    ordered: u32,
+    /// Nothing can race with its accesses.
+    dead: u32,
+    /// Its accesses are of the same kind as the lane's.
+    alike: u32,
+    /// It stands for the lane's access already.
+    covers: u32,
+}
+
+impl Party<'_, '_> {
+    /// The common cases of [`Self::access`], for lanes whose local indices start at `first`. Each lane of `mask`
+    /// accesses the one cell that `cells` names. Gives the lanes that are left.
+    #[inline(always)]
+    pub(super) fn access_vector<S: Simd>(
+        &self,
+        simd: S,
+        planes: Planes<'_>,
+        cells: &Lanes,
+        mask: u32,
+        first: u32,
+    ) -> u32 {
+        if !self.aliases.is_empty() {
+            return mask;
+        }
+        let [firsts, seconds] = [planes.plane(0), planes.plane(1)];
+        let lowest = mask.trailing_zeros();
+        let start = cells[lowest as usize % WIDTH].wrapping_sub(lowest);
+        let mut strays = 0;
+        for lane in (0..WIDTH).step_by(S::LANES) {
+            // SAFETY: the slice has a vector's lanes.
+            let own = unsafe { simd.load(cells[lane..][..S::LANES].as_ptr().cast()) };
+            let expected = simd.add(simd.iota(), simd.splat(start.wrapping_add(lane as u32)));
+            strays |= simd.test(simd.sub(own, expected), u32::MAX) << lane;
+        }
+        let run = start as usize..start as usize + WIDTH;
+        let is_run = strays & mask == 0 && run.end <= firsts.len();
+        let copies;
+        let olds = if is_run {
+            [&firsts[run.clone()], &seconds[run.clone()]]
+        } else {
+            copies = [gather(firsts, cells, mask), gather(seconds, cells, mask)];
+            [&copies[0][..], &copies[1]]
+        };
+        let one = self.verdicts(simd, olds[0], first);
+        let other = self.verdicts(simd, olds[1], first);
+
+        let free = mask & one.ordered & other.ordered;
+        let is_write = self.template.is_plain_write();
+        let to_first = if is_write { free } else { free & (one.dead | one.alike) };
+        let to_second = free & !to_first & (other.dead | other.alike);
+        let mut left = mask & !(to_first | to_second | one.covers & other.ordered | other.covers & one.ordered);
+        let new = |lane: usize| self.template.by(first.wrapping_add(lane as u32)).0;
+        for (records, old, lanes) in [(firsts, olds[0], to_first), (seconds, olds[1], to_second)] {
+            if is_run && lanes == u32::MAX {
+                let run = records[run.clone()].as_ptr().cast::<[u64; WIDTH]>().cast_mut();
+                // SAFETY: atomics may be written through a shared reference, and vector stores do not tear them.
+                unsafe { run.write(each(new)) };
+                continue;
+            }
+            for lane in active(lanes) {
+                // An earlier lane may have had the same cell.
+                match &records[cells[lane] as usize] {
+                    cell if cell.load(Relaxed) == old[lane].load(Relaxed) => cell.store(new(lane), Relaxed),
+                    _ => left |= 1 << lane,
+                }
+            }
+        }
+        if is_write {
+            active(free & !other.dead).for_each(|lane| seconds[cells[lane] as usize].store(Record::NONE.0, Relaxed));
+        }
+        left
+    }
+
+    #[inline(always)]
+    fn verdicts<S: Simd>(&self, simd: S, records: &[AtomicU64], first: u32) -> Verdicts {
+        let shift = self.clock.shift;
+        let least_at = |time: u32| simd.splat(self.format.least_at(time.saturating_sub(shift.start)));
+        let (first_current, current_count) = self.current_actors();
+        let evens = simd.add(simd.iota(), simd.iota());
+        let odds = simd.add(evens, simd.splat(1));
+        let upper = S::ALL >> (S::LANES / 2) << (S::LANES / 2);
+        let mut all = Verdicts::default();
+        for lane in (0..WIDTH).step_by(S::LANES) {
+            let pairs = records[lane..lane + S::LANES].as_ptr();
+            // SAFETY: the records fill two vectors, and vector loads do not tear them.
+            let (low, high) = unsafe { (simd.load(pairs.cast()), simd.load(pairs.add(S::LANES / 2).cast())) };
+            let actors = simd.blend(upper, simd.permute(high, odds), simd.permute(low, odds));
+            let current = simd.above(simd.splat(current_count), simd.sub(actors, simd.splat(first_current)));
+            let stale = S::ALL & !current;
+            if current == 0 {
+                all.ordered |= stale << lane;
+                all.dead |= stale << lane;
+                continue;
+            }
+            let rest = simd.blend(upper, simd.permute(high, evens), simd.permute(low, evens));
+            let within = simd.sub(actors, simd.splat(shift.first_actor));
+            let near = simd.above(simd.splat(self.stage.invocations), within);
+            let indices = simd.add(simd.iota(), simd.splat(first.wrapping_add(lane as u32)));
+            let own = near & !simd.test(simd.sub(within, indices), u32::MAX) & !simd.test(rest, Record::CROWD);
+
+            // The two bits of a crowd are those of `Workgroup` and `Pair`, and `Dispatch` has both.
+            let spans_subgroups = simd.test(rest, (Crowd::Workgroup as u32) << Record::CROWD_SHIFT);
+            let spans_workgroups = spans_subgroups & simd.test(rest, (Crowd::Pair as u32) << Record::CROWD_SHIFT);
+            let writes = simd.test(rest, Record::WRITES);
+            let settled = simd.blend(writes, least_at(self.settled(true)), least_at(self.settled(false)));
+            let past = near & !spans_workgroups & simd.above(settled, rest);
+            let kind = simd.and(rest, simd.splat(Record::KIND));
+            let alike = current & !simd.test(simd.sub(kind, simd.splat(self.template.kind())), u32::MAX);
+
+            all.ordered |= (stale | past | own) << lane;
+            all.dead |= (if self.is_shared() { stale | past } else { stale }) << lane;
+            all.alike |= alike << lane;
+            if alike & spans_subgroups != 0 && !self.template.may_conflict(self.template) {
+                let is_enough = |distance| self.is_pair_enough(self.touch.writes, distance);
+                let present = near & !simd.above(least_at(self.clock.now), rest);
+                let by_workgroup = if is_enough(Scope::Workgroup) { spans_subgroups & present } else { 0 };
+                let by_dispatch = if is_enough(Scope::Device) { spans_workgroups } else { 0 };
+                all.covers |= (alike & (by_workgroup | by_dispatch)) << lane;
+            }
+        }
+        all
+    }
+}
+
+#[inline(always)]
+fn gather(records: &[AtomicU64], cells: &Lanes, mask: u32) -> [AtomicU64; WIDTH] {
+    let mut copies = [const { AtomicU64::new(0) }; WIDTH];
+    for lane in active(mask) {
+        *copies[lane].get_mut() = records[cells[lane] as usize].load(Relaxed);
+    }
+    copies
+}

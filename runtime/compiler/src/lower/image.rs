@@ -1,0 +1,265 @@
+//! Image instructions. Projection, 64-bit components and gathers with four offsets are spelt out here, so that
+//! the IR needs none of them.
+
+use hornito_base::{Result, invalid, unsupported};
+use hornito_ir::{
+    CUBE_FACES, Call, Dimension, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values, build,
+};
+use hornito_spirv::{Id, Instruction, Op};
+use rspirv::spirv::{Dim, ImageOperands};
+
+use super::address::physical_pointer;
+use super::number::{Sign, to_word};
+use super::{Handler, Lowering};
+
+pub(super) fn handler(op: Op) -> Option<Handler> {
+    Some(match op {
+        Op::SampledImage => |l, i| {
+            let keys = [l.scalar(i.operand(0))?, l.scalar(i.operand(1))?];
+            l.define(i, Values::from_slice(&keys))
+        },
+        Op::Image => |l, i| {
+            let [image, _] = l.array(i.operand(0))?;
+            l.define(i, Values::from_slice(&[image]))
+        },
+        Op::ImageFetch | Op::ImageRead => |l, i| l.read_texel(i),
+        Op::ImageWrite => |l, i| l.write_texel(i),
+        Op::ImageTexelPointer => |l, i| l.texel_pointer(i),
+        Op::ImageSampleExplicitLod
+        | Op::ImageSampleDrefExplicitLod
+        | Op::ImageSampleProjExplicitLod
+        | Op::ImageSampleProjDrefExplicitLod => |l, i| l.sample(i),
+        Op::ImageGather | Op::ImageDrefGather => |l, i| l.gather(i),
+        Op::ImageQuerySize | Op::ImageQuerySizeLod => |l, i| l.query_size(i),
+        Op::ImageQueryLevels | Op::ImageQuerySamples => |l, i| {
+            let access = l.image_access(i.operand(0))?;
+            let counts = l.call_image(&access, ImageOp::Counts, false);
+            l.define_integers(i, Sign::Unsigned, &[counts[usize::from(i.op == Op::ImageQuerySamples)]])
+        },
+        _ => return None,
+    })
+}
+
+/// An image instruction's operands, as they are collected.
+struct Access {
+    dimension: Dimension,
+    is_arrayed: bool,
+    is_volatile: bool,
+    places: [Option<Value>; Role::PLACES],
+    /// The four pairs of a gather's `ConstOffsets`.
+    offsets: Values,
+}
+
+impl Access {
+    fn set(&mut self, role: Role, values: &[Value]) {
+        self.places[role as usize..].iter_mut().zip(values).for_each(|(place, &value)| *place = Some(value));
+    }
+
+    /// The number of coordinates, apart from the layer.
+    fn axes(&self) -> usize {
+        match self.dimension {
+            Dimension::One => 1,
+            Dimension::Two => 2,
+            Dimension::Three | Dimension::Cube => 3,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Starts an access to the image or sampled image with these `keys` and this type.
+    fn access_to(&self, ty: Id, keys: &[Value]) -> Result<Access> {
+        let ty = self.module.definition(ty)?;
+        let image = if ty.op == Op::TypeSampledImage { self.module.definition(ty.operand(0))? } else { ty };
+        if image.op != Op::TypeImage {
+            return Err(invalid!("%{} should be an image type", ty.result));
+        }
+        let dimension = match Dim::from_u32(image.operand(1)) {
+            Some(Dim::Dim1D | Dim::DimBuffer) => Dimension::One,
+            Some(Dim::Dim2D | Dim::DimRect) => Dimension::Two,
+            Some(Dim::Dim3D) => Dimension::Three,
+            Some(Dim::DimCube) => Dimension::Cube,
+            _ => return Err(unsupported!("an image of Dim {}", image.operand(1))),
+        };
+        let (is_arrayed, places) = (image.operand(3) != 0, [None; Role::PLACES]);
+        let mut access = Access { dimension, is_arrayed, is_volatile: false, places, offsets: Values::new() };
+        access.set(Role::Image, keys);
+        Ok(access)
+    }
+
+    fn image_access(&mut self, image: Id) -> Result<Access> {
+        let keys = self.scalars(image)?;
+        self.access_to(self.type_of(image)?, &keys)
+    }
+
+    /// The first `count` components of a vector, as words.
+    fn components(&mut self, id: Id, count: usize) -> Result<Values> {
+        let values = self.numbers(id, Sign::Signed)?;
+        let values = values.get(..count).ok_or_else(|| invalid!("%{id} should have {count} components"))?;
+        Ok(values.iter().map(|&value| to_word(&mut self.b, value)).collect())
+    }
+
+    /// Reads the optional image operands, which start with their mask.
+    fn image_operands(&mut self, access: &mut Access, i: Instruction<'_>) -> Result<()> {
+        let mut ids = i.operands_from(1).iter().copied();
+        let mut next = || ids.next().unwrap_or(0);
+        for operand in ImageOperands::from_bits_retain(i.operand(0)) {
+            let (roles, count): (&[Role], _) = match operand {
+                ImageOperands::LOD => (&[Role::Lod], 1),
+                ImageOperands::GRAD => (&[Role::GradientX, Role::GradientY], access.axes()),
+                ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => (&[Role::Offset], access.axes()),
+                ImageOperands::SAMPLE => (&[Role::Sample], 1),
+                ImageOperands::MIN_LOD => (&[Role::MinLod], 1),
+                ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS => {
+                    access.offsets = Values::from_slice(&self.array::<8>(next())?);
+                    continue;
+                }
+                ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {
+                    let _scope = next();
+                    access.is_volatile = true;
+                    continue;
+                }
+                ImageOperands::VOLATILE_TEXEL => {
+                    access.is_volatile = true;
+                    continue;
+                }
+                // The view's format says how a texel is extended.
+                ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND => continue,
+                ImageOperands::NON_PRIVATE_TEXEL | ImageOperands::NONTEMPORAL => continue,
+                _ => return Err(unsupported!("the image operand {operand:?}")),
+            };
+            for &role in roles {
+                access.set(role, &self.components(next(), count)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets the column, row and slice, with any offset added. A cube's third coordinate counts all its faces.
+    fn integer_coordinates(&mut self, access: &mut Access, id: Id) -> Result<()> {
+        let has_layer = access.is_arrayed && access.axes() < 3;
+        let given = self.components(id, access.axes() + usize::from(has_layer))?;
+        for (axis, &value) in given.iter().enumerate() {
+            let place = if axis == access.axes() { 2 } else { axis };
+            let offset = access.places[Role::Offset as usize + axis].take();
+            let moved = offset.map_or(value, |offset| build!(self.b, IAdd(value, offset)));
+            access.places[Role::Coordinates as usize + place] = Some(moved);
+        }
+        Ok(())
+    }
+
+    fn call_image(&mut self, access: &Access, op: ImageOp, high_words: bool) -> Values {
+        let places = access.places.iter().rev().fold(0, |places, value| places << 1 | u32::from(value.is_some()));
+        let args: Values = access.places.into_iter().flatten().collect();
+        self.b.emit_parts(Kind::Call(Call::Image(ImageCall { op, places, high_words })), &args, op.results())
+    }
+
+    /// The four components that `op` yields, as wide as those of the result of `i`.
+    fn texel(&mut self, i: Instruction<'_>, access: &Access, op: ImageOp) -> Result<Values> {
+        let low = self.call_image(access, op, false);
+        if self.types.number(i.result_type)?.ty() != Ty::Long {
+            return Ok(low);
+        }
+        let high = self.call_image(access, op, true);
+        Ok(low.into_iter().zip(high).map(|(low, high)| build!(self.b, Pack(low, high))).collect())
+    }
+
+    /// Makes as much of a texel the result as its type holds.
+    fn define_texel(&mut self, i: Instruction<'_>, mut texel: Values) -> Result<()> {
+        texel.truncate(self.types.get(i.result_type)?.scalars as usize);
+        self.define_numbers(i, texel)
+    }
+
+    fn read_texel(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut access = self.image_access(i.operand(0))?;
+        self.image_operands(&mut access, i.skip(2))?;
+        self.integer_coordinates(&mut access, i.operand(1))?;
+        // Without the Vulkan memory model, it is the variable that is declared coherent.
+        let source = self.module.definition(i.operand(0))?;
+        let volatile =
+            access.is_volatile || (source.op == Op::Load && self.pointer(source.operand(0))?.place.is_volatile);
+        let texel = self.texel(i, &access, ImageOp::Read { volatile })?;
+        self.define_texel(i, texel)
+    }
+
+    fn write_texel(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut access = self.image_access(i.operand(0))?;
+        self.image_operands(&mut access, i.skip(3))?;
+        self.integer_coordinates(&mut access, i.operand(1))?;
+        let texel = self.numbers(i.operand(2), Sign::Unsigned)?;
+        match texel[0] {
+            wide if self.b.ty(wide) == Ty::Long => {
+                access.set(Role::Texel, &[build!(self.b, Low(wide)), build!(self.b, High(wide))]);
+            }
+            _ => access.set(Role::Texel, &texel),
+        }
+        self.call_image(&access, ImageOp::Write, false);
+        Ok(())
+    }
+
+    /// A texel's pointer is a device address, so that atomics on it are those on any other memory.
+    fn texel_pointer(&mut self, i: Instruction<'_>) -> Result<()> {
+        let image = self.pointer(i.operand(0))?;
+        let mut access = self.access_to(image.target.ty, &[image.key])?;
+        self.integer_coordinates(&mut access, i.operand(1))?;
+        access.set(Role::Sample, &self.components(i.operand(2), 1)?);
+        let bytes = self.types.number(self.module.definition(image.target.ty)?.operand(0))?.bytes();
+        let words = self.call_image(&access, ImageOp::Address(bytes), false);
+        let address = build!(self.b, Pack({ words[0] }, { words[1] }));
+        let pointer = physical_pointer(&mut self.b, address);
+        self.define(i, Values::from_slice(&pointer[..2]))
+    }
+
+    /// Collects the operands of an instruction that takes a sampled image.
+    fn sampled_access(&mut self, i: Instruction<'_>) -> Result<Access> {
+        let is_projective = matches!(i.op, Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod);
+        let compares =
+            matches!(i.op, Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod | Op::ImageDrefGather);
+        let mut access = self.image_access(i.operand(0))?;
+        self.image_operands(&mut access, i.skip(if compares || i.op == Op::ImageGather { 3 } else { 2 }))?;
+        let axes = access.axes();
+        let mut point = self.components(i.operand(1), axes + usize::from(access.is_arrayed || is_projective))?;
+        let mut reference = if compares { self.components(i.operand(2), 1)? } else { Values::new() };
+        let (point, last) = point.split_at_mut(axes);
+        if is_projective {
+            point.iter_mut().chain(&mut reference).for_each(|x| *x = build!(self.b, FDiv({ *x }, { last[0] })));
+        } else {
+            access.set(Role::Layer, last);
+        }
+        access.set(Role::Coordinates, point);
+        access.set(Role::Reference, &reference);
+        Ok(access)
+    }
+
+    fn sample(&mut self, i: Instruction<'_>) -> Result<()> {
+        let access = self.sampled_access(i)?;
+        let texel = self.texel(i, &access, ImageOp::Sample(access.dimension))?;
+        self.define_texel(i, texel)
+    }
+
+    fn gather(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut access = self.sampled_access(i)?;
+        let component = if i.op == Op::ImageGather { self.constant(i.operand(2))? } else { 0 };
+        let op = ImageOp::Gather(access.dimension, component as u8);
+        let mut texels = Values::new();
+        for offset in std::mem::take(&mut access.offsets).chunks(2) {
+            // The last texel of a gather is the one that the offset leads to.
+            access.set(Role::Offset, offset);
+            texels.push(self.texel(i, &access, op)?[3]);
+        }
+        let texels = if texels.is_empty() { self.texel(i, &access, op)? } else { texels };
+        self.define_texel(i, texels)
+    }
+
+    fn query_size(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut access = self.image_access(i.operand(0))?;
+        if i.op == Op::ImageQuerySizeLod {
+            access.set(Role::Lod, &self.components(i.operand(1), 1)?);
+        }
+        let mut size = self.call_image(&access, ImageOp::Extent, false);
+        let is_cube = access.dimension == Dimension::Cube;
+        let layers = if is_cube { build!(self.b, UDiv({ size[2] }, { self.b.word(CUBE_FACES) })) } else { size[2] };
+        size.truncate(if is_cube { 2 } else { access.axes() });
+        size.extend(access.is_arrayed.then_some(layers));
+        self.define_integers(i, Sign::Unsigned, &size)
+    }
+}

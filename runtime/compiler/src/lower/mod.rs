@@ -1,0 +1,251 @@
+//! From a module and its specialisation to IR.
+//!
+//! Calls are inlined, composites are split into scalars and access chains become offsets. Variables, phis and
+//! return values all become local memory, which a later pass turns into SSA values.
+//!
+//! Each file lowers one family of instructions and lists them in its `handler` function. An instruction is
+//! supported exactly if one of those knows it.
+
+mod address;
+mod arithmetic;
+mod atomic;
+mod budget;
+mod builtin;
+mod composite;
+mod control;
+mod convert;
+mod cooperative;
+mod glsl;
+mod image;
+mod interface;
+mod matrix;
+mod memory;
+mod number;
+mod objects;
+mod observe;
+mod order;
+mod pointer;
+mod probe;
+mod step;
+mod subgroup;
+mod survey;
+#[cfg(test)]
+mod tests;
+pub mod trail;
+mod types;
+mod variables;
+
+use hornito_base::options::ShaderOptions;
+use hornito_base::{Error, Result, invalid, unsupported};
+use hornito_ir as ir;
+use hornito_ir::{Builder, Function, Kind, Site, SiteId, Value, Values};
+use hornito_spirv::{Id, Instruction, InstructionSet, Module, Op};
+use rustc_hash::FxHashMap;
+
+pub use self::interface::Interface;
+use self::objects::{Object, Objects};
+pub use self::observe::{Observed, Wave, lower_observed};
+use self::pointer::Place;
+pub use self::pointer::space_of;
+pub use self::step::{Step, Traffic};
+pub use self::types::{Layout, MatrixLayout, Placed, Shape, Types};
+
+/// Checks what can be checked without lowering.
+pub fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
+    Interface::new(module, &options.entry_point)
+}
+
+/// Fails for a type error, and past the limits of [`budget`] unless the interface has been admitted.
+pub fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
+    let mut lowering = Lowering::new(module, options, interface)?;
+    if !interface.is_admitted {
+        lowering.forecast(interface)?;
+    }
+    lowering.entry_point(interface)?;
+    lowering.finish()
+}
+
+/// Names a site for a message, with the innermost of the calls that lead to it.
+pub fn describe(module: &Module, sites: &[Site], site: SiteId) -> String {
+    site.describe(sites, |instruction| module.describe(instruction))
+}
+
+type Handler = fn(&mut Lowering<'_>, Instruction<'_>) -> Result<()>;
+
+fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
+    const FAMILIES: &[fn(Op) -> Option<Handler>] = &[
+        memory::handler,
+        pointer::handler,
+        arithmetic::handler,
+        composite::handler,
+        convert::handler,
+        variables::handler,
+        matrix::handler,
+        atomic::handler,
+        subgroup::handler,
+        image::handler,
+        cooperative::handler,
+    ];
+    let nothing: Handler = |_, _| Ok(());
+    match instruction.op {
+        Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => Ok(nothing),
+        // Only the checker uses the condition, but a wrong one must be refused before any check is compiled.
+        Op::AssumeTrueKHR => Ok(|l, i| {
+            let condition = l.scalar(i.operand(0))?;
+            if l.b.ty(condition) == ir::Ty::Bool { Ok(()) } else { Err(invalid!("the condition is not a boolean")) }
+        }),
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match module.instruction_set(instruction.operand(0)) {
+            InstructionSet::Glsl => glsl::handler(instruction.operand(1)),
+            InstructionSet::DebugPrintf => Ok(|l, i| l.print(i)),
+            InstructionSet::ShaderDebugInfo | InstructionSet::NonSemantic => Ok(nothing),
+            InstructionSet::Unknown => {
+                Err(unsupported!("the instruction set {:?}", module.definition(instruction.operand(0))?.string(0)))
+            }
+        },
+        op => FAMILIES.iter().find_map(|family| family(op)).ok_or_else(|| unsupported!("the instruction Op{op:?}")),
+    }
+}
+
+struct Lowering<'m> {
+    module: &'m Module,
+    options: &'m ShaderOptions,
+    b: Builder,
+    types: Types,
+    objects: Objects,
+    /// The factors of each float product that may be fused into an addition.
+    products: FxHashMap<Id, [Values; 2]>,
+    /// The value that the app gave for each `SpecId`.
+    specialization: FxHashMap<u32, u64>,
+    /// The fast-math flags that hold for every float type, where no decoration gives others.
+    fast_math: u32,
+    sites: Vec<Site>,
+    /// The call that is being inlined.
+    caller: Option<SiteId>,
+    /// The loops around the current instruction, in all of the functions that are being inlined.
+    open_loops: u64,
+    /// What [`Self::spend`] has counted.
+    effort: u64,
+    /// See [`Interface::is_admitted`].
+    is_admitted: bool,
+    /// Present if the shader is observed.
+    notes: Option<observe::Notes>,
+}
+
+impl<'m> Lowering<'m> {
+    /// Evaluates the types and constants, and lays out the entry point's resources.
+    fn new(module: &'m Module, options: &'m ShaderOptions, interface: &Interface) -> Result<Self> {
+        let context =
+            ir::Context { subgroup_size: options.subgroup_size, seed: options.seed, ..ir::Context::default() };
+        let mut lowering = Self {
+            module,
+            options,
+            b: Builder::new(context),
+            types: Types::default(),
+            objects: Objects::new(module.instruction_count()),
+            specialization: options.specialization.iter().copied().collect(),
+            products: FxHashMap::default(),
+            fast_math: u32::MAX,
+            sites: Vec::new(),
+            caller: None,
+            open_loops: 0,
+            effort: 0,
+            is_admitted: interface.is_admitted,
+            notes: None,
+        };
+        for instruction in module.globals() {
+            lowering.global(instruction).map_err(|error| lowering.locate(error, instruction))?;
+            lowering.spend(1)?;
+        }
+        let context = &mut lowering.b.function.context;
+        match &interface.wave {
+            Some(wave) => (context.workgroup_size, context.is_wave) = ([wave.width, 1, 1], true),
+            None => lowering.execution_modes(interface.function)?,
+        }
+        lowering.declare_resources(interface)?;
+        Ok(lowering)
+    }
+
+    fn finish(mut self) -> Result<Function> {
+        let module = self.module;
+        let mut function = std::mem::take(&mut self.b.function);
+        function.context.sites = std::mem::take(&mut self.sites).into();
+        // Verifying can then use the memory that the builder's tables took.
+        drop(self);
+        let Err(fault) = ir::verify(&function) else { return Ok(function) };
+        Err(invalid!("{}, at {}", fault.problem, describe(module, &function.context.sites, fault.site)))
+    }
+
+    fn locate(&self, error: Error, instruction: Instruction<'_>) -> Error {
+        match error {
+            Error::Invalid(problem) => invalid!("{problem}, at {}", self.module.describe(instruction.number)),
+            other => other,
+        }
+    }
+
+    /// Attributes what is built from now on to `instruction`.
+    fn mark(&mut self, instruction: Instruction<'_>) {
+        self.b.site = SiteId(self.sites.len() as u32);
+        self.sites.push(Site { instruction: instruction.number, caller: self.caller });
+    }
+
+    /// An object that may be copied whole.
+    fn object(&mut self, id: Id) -> Result<&Object> {
+        let number = self.materialize(id)?;
+        self.spend(self.objects[number].scalars.len() as u64)?;
+        Ok(&self.objects[number])
+    }
+
+    /// Makes sure that `id` has an object, and gives the number of its instruction.
+    fn materialize(&mut self, id: Id) -> Result<u32> {
+        let number = self.module.position(id)?;
+        if self.objects.get(number).is_none() {
+            // These can be huge, and are often stored without being taken apart.
+            let definition = self.module.definition(id)?;
+            let kind = match definition.op {
+                Op::ConstantNull => Kind::Const(0),
+                Op::Undef => Kind::Undef,
+                _ => return Err(invalid!("{} is not a value that is defined here", self.module.name(id))),
+            };
+            let tys = self.scalar_types(definition.result_type)?;
+            let scalars = tys.into_iter().map(|ty| self.b.emit(kind, ty, &[])).collect();
+            self.define(definition, scalars)?;
+        }
+        Ok(number)
+    }
+
+    fn scalars(&mut self, id: Id) -> Result<Values> {
+        Ok(self.object(id)?.scalars.clone())
+    }
+
+    fn array<const N: usize>(&mut self, id: Id) -> Result<[Value; N]> {
+        self.object(id)?.scalars[..].try_into().map_err(|_| invalid!("%{id} should have {N} components"))
+    }
+
+    fn scalar(&mut self, id: Id) -> Result<Value> {
+        Ok(self.array::<1>(id)?[0])
+    }
+
+    fn constant(&mut self, id: Id) -> Result<u64> {
+        let value = self.scalar(id)?;
+        self.b.function.constant(value).ok_or_else(|| invalid!("%{id} should be a constant"))
+    }
+
+    fn type_of(&self, id: Id) -> Result<Id> {
+        match self.module.definition(id)?.result_type {
+            0 => Err(invalid!("{} is not a value", self.module.name(id))),
+            ty => Ok(ty),
+        }
+    }
+
+    fn define(&mut self, instruction: Instruction<'_>, scalars: Values) -> Result<()> {
+        self.define_object(instruction, Object { scalars, place: Place::default() })
+    }
+
+    fn define_object(&mut self, instruction: Instruction<'_>, object: Object) -> Result<()> {
+        if object.scalars.len() as u64 != self.types.get(instruction.result_type)?.scalars {
+            return Err(invalid!("the operands do not fit the result type"));
+        }
+        self.objects.set(instruction.number, object);
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! What each SPIR-V id stands for while a shader is lowered.
+
+use hornito_ir::Values;
+
+use super::pointer::Place;
+
+/// What a SPIR-V id stands for.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Object {
+    /// Its scalars, in the order of its type's members.
+    pub scalars: Values,
+    /// For a pointer, what is known of its target beyond its type.
+    pub place: Place,
+}
+
+/// Objects by the number of the instruction that defines them. An instruction that defines none, or that the entry
+/// point never reaches, takes only a word.
+#[derive(Default)]
+pub(super) struct Objects {
+    /// For each instruction, one more than its object's position, or 0.
+    slots: Vec<u32>,
+    objects: Vec<Object>,
+}
+
+impl Objects {
+    pub fn new(instruction_count: u32) -> Self {
+        Self { slots: vec![0; instruction_count as usize], objects: Vec::new() }
+    }
+
+    pub fn get(&self, number: u32) -> Option<&Object> {
+        Some(&self.objects[self.position(number)?])
+    }
+
+    /// Inlining a function again overwrites its objects, which is safe because no function is recursive.
+    pub fn set(&mut self, number: u32, object: Object) {
+        if let Some(position) = self.position(number) {
+            self.objects[position] = object;
+        } else {
+            self.objects.push(object);
+            self.slots[number as usize] = self.objects.len() as u32;
+        }
+    }
+
+    /// Each object with the number of its instruction, in the module's order.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Object)> {
+        (0..self.slots.len() as u32).filter_map(|number| Some((number, self.get(number)?)))
+    }
+
+    fn position(&self, number: u32) -> Option<usize> {
+        (self.slots[number as usize] as usize).checked_sub(1)
+    }
+}
+
+impl std::ops::Index<u32> for Objects {
+    type Output = Object;
+
+    fn index(&self, number: u32) -> &Object {
+        self.get(number).expect("the instruction has been lowered")
+    }
+}

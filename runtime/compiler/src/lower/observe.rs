@@ -1,0 +1,275 @@
+//! What only lowering can tell an observer: where each SPIR-V instruction starts, and what each id holds. Also the
+//! start and end of a function that is run as a wave.
+
+use std::sync::Arc;
+
+use hornito_base::options::{Detail, ShaderOptions};
+use hornito_base::{Error, Result, limits};
+use hornito_ir::{Context, Function, Hook, SiteId, Values};
+use hornito_spirv::scalar::{Scalar, ScalarType};
+use hornito_spirv::{Id, Instruction, InstructionSet, Module, Op};
+use rspirv::spirv::StorageClass;
+use rustc_hash::FxHashMap;
+
+use super::interface::Interface;
+use super::types::{Layout, MatrixLayout, Placed, Shape, Types};
+use super::{Lowering, Object, Step, Traffic};
+
+/// Any function of a module, to be run by one subgroup in place of an entry point. What it returns is the
+/// [result](hornito_runtime::observe::Event::Result) of the function's own id.
+#[derive(Clone, Debug)]
+pub struct Wave {
+    /// A name from [`Module::function_names`].
+    pub function: String,
+    /// The number of invocations, from 1 to the largest of [`limits::SUBGROUP_SIZES`].
+    pub width: u32,
+    /// The scalars of all parameters, in order. A pointer stands for what it points to.
+    pub arguments: Vec<String>,
+}
+
+impl Wave {
+    /// The size of the subgroup whose first lanes the wave takes.
+    pub fn subgroup_size(&self) -> Option<u32> {
+        limits::SUBGROUP_SIZES.into_iter().find(|&size| (1..=size).contains(&self.width))
+    }
+}
+
+/// What lowering notes as it inserts hooks.
+pub(super) struct Notes {
+    detail: Detail,
+    entry: Id,
+    steps: Vec<Step>,
+    blocks: u32,
+}
+
+/// What an observer needs to make sense of its hooks.
+pub struct Observed {
+    pub context: Context,
+    /// In the order of their sites.
+    pub steps: Vec<Step>,
+    pub types: Types,
+    /// The words of each constant and global pointer that the shader uses.
+    pub constants: FxHashMap<Id, Vec<u32>>,
+    /// For pointers into matrices, how those are laid out.
+    pub matrices: FxHashMap<Id, MatrixLayout>,
+}
+
+pub fn lower_observed(
+    module: &Module,
+    options: &ShaderOptions,
+    interface: &Interface,
+    detail: Detail,
+) -> Result<(Function, Observed)> {
+    let mut lowering = Lowering::new(module, options, interface)?;
+    lowering.notes = Some(Notes { detail, entry: interface.function, steps: Vec::new(), blocks: 0 });
+    lowering.entry_point(interface)?;
+    let (mut constants, mut matrices) = (FxHashMap::default(), FxHashMap::default());
+    for (number, Object { scalars, place }) in std::mem::take(&mut lowering.objects).iter() {
+        let id = module.instruction(number).result;
+        matrices.extend(place.matrix.map(|matrix| (id, matrix)));
+        let b = &mut lowering.b;
+        if module.is_global(module.definition(id)?) && scalars.iter().all(|&it| b.function.constant(it).is_some()) {
+            let words = b.words(scalars).into_iter().filter_map(|word| b.function.constant(word));
+            constants.insert(id, words.map(|word| word as u32).collect());
+        }
+    }
+    let steps = lowering.notes.take().map(|notes| notes.steps).unwrap_or_default();
+    let types = std::mem::take(&mut lowering.types);
+    let function = lowering.finish()?;
+    let context = function.context.clone();
+    Ok((function, Observed { context, steps, types, constants, matrices }))
+}
+
+impl Lowering<'_> {
+    fn sees_events(&self) -> bool {
+        self.notes.as_ref().is_some_and(|notes| notes.detail == Detail::Events)
+    }
+
+    /// Starts a run of steps that the same invocations take: at a label, and after a call.
+    pub(super) fn note_block(&mut self) {
+        if let Some(notes) = &mut self.notes {
+            self.b.observe(Hook::Block(notes.blocks), &[]);
+            notes.blocks += 1;
+        }
+    }
+
+    /// Comes before `i` is lowered.
+    pub(super) fn note_step(&mut self, i: Instruction<'_>) -> Result<()> {
+        if i.op == Op::Label {
+            self.note_block();
+        } else if self.sees_events()
+            && let Some(value) = self.module.debug_value(i)
+            && self.type_of(value).is_ok_and(|ty| self.can_show(ty))
+            && self.object(value).is_ok()
+        {
+            self.note_value(i.result, value)?;
+        }
+        let Some(notes) = self.notes.as_ref().filter(|_| is_step(self.module, i)) else { return Ok(()) };
+        let position = |site: SiteId| notes.steps.binary_search_by_key(&site.0, |step| step.site.0).ok();
+        let caller = self.caller.and_then(position).map(|position| &notes.steps[position]);
+        let follows = |step: &&Step| {
+            step.instruction + 1 == i.number && !is_prologue(self.module, self.module.instruction(step.instruction))
+        };
+        let line = match (self.module.has_lines(), notes.steps.last().filter(follows)) {
+            (true, _) if is_prologue(self.module, i) => None,
+            // Looking a line up walks back through its block, so that is done only where one may start.
+            (true, Some(previous)) => previous.line.clone(),
+            (false, Some(previous)) if previous.line.is_none() => None,
+            _ => self.module.source_line(i.number).map(Arc::new),
+        };
+        let step = Step {
+            number: notes.steps.len() as u32,
+            block: notes.blocks - 1,
+            instruction: i.number,
+            result: i.result,
+            function: caller.map_or(notes.entry, |call| self.module.instruction(call.instruction).operand(0)),
+            caller: caller.map(|call| call.number),
+            depth: caller.map_or(0, |call| call.depth + 1),
+            line,
+            site: self.b.site,
+            traffic: self.traffic(i).unwrap_or_default(),
+        };
+        if self.sees_events() {
+            self.b.observe(Hook::Step(step.number), &[]);
+        }
+        match (i.op, step.caller) {
+            (Op::FunctionCall, _) => {
+                let mut pairs = self.module.function(i.operand(0))?.parameters.iter().zip(i.operands_from(1));
+                pairs.try_for_each(|(&parameter, &argument)| self.note_value(parameter, argument))?;
+            }
+            (Op::ReturnValue, None) => self.note_value(step.function, i.operand(0))?,
+            _ => {}
+        }
+        self.notes.iter_mut().for_each(|notes| notes.steps.push(step.clone()));
+        Ok(())
+    }
+
+    /// Comes after `i` has been lowered.
+    pub(super) fn note_result(&mut self, i: Instruction<'_>) -> Result<()> {
+        let has_value = self.sees_events() && self.types.get(i.result_type).is_ok_and(|ty| ty.scalars > 0);
+        if has_value && is_step(self.module, i) { self.note_value(i.result, i.result) } else { Ok(()) }
+    }
+
+    /// Tells that `id` now holds the value of `source`.
+    fn note_value(&mut self, id: Id, source: Id) -> Result<()> {
+        if self.sees_events() && self.can_show(self.type_of(source)?) {
+            let scalars = self.scalars(source)?;
+            self.b.observe(Hook::Result(id), &scalars);
+        }
+        Ok(())
+    }
+
+    /// The bytes that one invocation moves in `i`. Texels count at the size that the shader sees.
+    fn traffic(&self, i: Instruction<'_>) -> Result<Traffic> {
+        let bytes = |ty: Id| -> Result<u64> {
+            let leaves = self.types.leaves(Placed { ty, layout: Layout::Declared, matrix: None })?;
+            Ok(leaves.iter().map(|leaf| u64::from(leaf.size)).sum())
+        };
+        let operand_type = |operand: usize| self.type_of(i.operand(operand));
+        let pointer = |operand: usize| self.types.pointer(operand_type(operand)?);
+        let mut traffic = Traffic::default();
+        let mut add = |class: StorageClass, writes: bool, bytes: u64| match class {
+            StorageClass::Workgroup => traffic.shared[usize::from(writes)] += bytes,
+            StorageClass::Uniform
+            | StorageClass::StorageBuffer
+            | StorageClass::PhysicalStorageBuffer
+            | StorageClass::Image => traffic.device[usize::from(writes)] += bytes,
+            _ => {}
+        };
+        match i.op {
+            Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR => {
+                add(pointer(0)?.0, false, bytes(i.result_type)?)
+            }
+            Op::Store | Op::CooperativeMatrixStoreKHR => add(pointer(0)?.0, true, bytes(operand_type(1)?)?),
+            Op::AtomicStore => add(pointer(0)?.0, true, bytes(operand_type(3)?)?),
+            Op::CopyMemory => {
+                let size = bytes(pointer(0)?.1).or_else(|_| bytes(pointer(1)?.1))?;
+                add(pointer(0)?.0, true, size);
+                add(pointer(1)?.0, false, size);
+            }
+            Op::ImageWrite => add(StorageClass::Image, true, bytes(operand_type(2)?)?),
+            Op::ImageRead
+            | Op::ImageFetch
+            | Op::ImageGather
+            | Op::ImageDrefGather
+            | Op::ImageSampleExplicitLod
+            | Op::ImageSampleDrefExplicitLod
+            | Op::ImageSampleProjExplicitLod
+            | Op::ImageSampleProjDrefExplicitLod => add(StorageClass::Image, false, bytes(i.result_type)?),
+            // Of the instructions in that file, only atomics have both a result and a pointer.
+            op if super::atomic::handler(op).is_some() => {
+                let (class, size) = (pointer(0)?.0, bytes(i.result_type)?);
+                add(class, false, size);
+                add(class, true, size);
+            }
+            _ => {}
+        }
+        Ok(traffic)
+    }
+
+    /// The type of each scalar in `ty`, if it is made of nothing but numbers and booleans.
+    fn numbers_in(&self, ty: Id) -> Option<Vec<ScalarType>> {
+        // Counting the parts refuses a type that has too many.
+        let (mut scalars, mut stack) = (Vec::with_capacity(self.types.parts(ty).ok()? as usize), vec![ty]);
+        while let Some(ty) = stack.pop() {
+            let whole = self.types.get(ty).ok()?;
+            match &whole.shape {
+                _ if whole.scalars == 0 => {}
+                Shape::Scalar(_) => scalars.push(ScalarType::of(self.module, ty)?),
+                &Shape::Sequence { element, length, .. } => stack.extend((0..length).map(|_| element)),
+                Shape::Struct(members) => stack.extend(members.iter().rev().map(|member| member.ty)),
+                _ => return None,
+            }
+        }
+        Some(scalars)
+    }
+
+    /// Gives the parameters of a wave's function their values.
+    pub(super) fn pass_arguments(&mut self, interface: &Interface) -> Result<()> {
+        let Some(wave) = &interface.wave else { return Ok(()) };
+        let (module, mut arguments) = (self.module, wave.arguments.iter());
+        let refusal = |problem: String| Error::Arguments(format!("{}: {problem}", wave.function));
+        for &id in &module.function(interface.function)?.parameters {
+            let (parameter, name) = (module.definition(id)?, module.name(id));
+            let pointee = self.types.pointer(parameter.result_type).ok();
+            let ty = pointee.filter(|it| it.0 == StorageClass::Function).map_or(parameter.result_type, |it| it.1);
+            let parts =
+                self.numbers_in(ty).ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
+            let mut scalars = Values::new();
+            for (part, ir_type) in parts.into_iter().zip(self.scalar_types(ty)?) {
+                let text = arguments.next().ok_or_else(|| refusal(format!("too few arguments to fill {name}")))?;
+                let value = Scalar::parse_as(part, text);
+                let value = value.ok_or_else(|| refusal(format!("{text:?} does not fit the parameter {name}")))?;
+                scalars.push(match part == ScalarType::Bool {
+                    true => self.b.boolean(value.bits() != 0),
+                    false => self.b.constant(ir_type, value.bits()),
+                });
+            }
+            if pointee.is_some() {
+                let variable = self.new_local(id, ty)?;
+                self.store(&variable, &scalars)?;
+                scalars = Values::from_slice(&[variable.key, variable.offset]);
+            }
+            self.define(parameter, scalars)?;
+        }
+        arguments.next().map_or(Ok(()), |extra| Err(refusal(format!("no parameter is left for the argument {extra}"))))
+    }
+}
+
+/// Whether an instruction makes a variable or moves a parameter into one. Those are no part of any line's work.
+fn is_prologue(module: &Module, i: Instruction<'_>) -> bool {
+    let is = |operand: usize, op: Op| module.definition(i.operand(operand)).is_ok_and(|it| it.op == op);
+    let is_own = || is(0, Op::Variable) && module.definition(i.operand(0)).is_ok_and(|it| !module.is_global(it));
+    i.op == Op::Variable || (i.op == Op::Store && is(1, Op::FunctionParameter) && is_own())
+}
+
+/// Whether an instruction in a block does something, rather than describe the source.
+fn is_step(module: &Module, i: Instruction<'_>) -> bool {
+    match i.op {
+        Op::Label | Op::Nop | Op::Line | Op::NoLine => false,
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+            matches!(module.instruction_set(i.operand(0)), InstructionSet::Glsl | InstructionSet::DebugPrintf)
+        }
+        _ => true,
+    }
+}

@@ -1,0 +1,133 @@
+//! A quick walk over the functions that an entry point reaches, to refuse what could never be lowered.
+
+use hornito_base::error::within;
+use hornito_base::{Result, invalid, unsupported};
+use hornito_spirv::{Id, Instruction, InstructionSet, Module, Op};
+use rspirv::spirv::{AddressingModel, Capability};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::control::is_control;
+
+/// The most instructions that an entry point may have, once every call is inlined.
+const INLINED_INSTRUCTIONS: u64 = 2 << 20;
+
+/// Refuses a module that declares what Hornito cannot do. Capabilities of the graphics stages pass, since a
+/// module may hold entry points for those too.
+pub(super) fn check_declarations(module: &Module) -> Result<()> {
+    for instruction in module.globals() {
+        let operand = instruction.operand(0);
+        match instruction.op {
+            Op::Capability => match Capability::from_u32(operand) {
+                Some(capability) if is_accepted(capability) => {}
+                Some(capability) => return Err(unsupported!("the capability {capability:?}")),
+                None => return Err(unsupported!("the unknown capability {operand}")),
+            },
+            Op::MemoryModel => match AddressingModel::from_u32(operand) {
+                Some(AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) => {}
+                Some(model) => return Err(unsupported!("the addressing model {model:?}")),
+                None => return Err(unsupported!("the unknown addressing model {operand}")),
+            },
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+#[rustfmt::skip]
+fn is_accepted(capability: Capability) -> bool {
+    use Capability::*;
+    matches!(capability,
+        Matrix | Shader | Linkage | Float16 | Float64 | Int8 | Int16 | Int64 | DeviceGroup
+        | StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16
+        | StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8
+        | VariablePointersStorageBuffer | VariablePointers | PhysicalStorageBufferAddresses
+        | WorkgroupMemoryExplicitLayoutKHR | WorkgroupMemoryExplicitLayout8BitAccessKHR
+        | WorkgroupMemoryExplicitLayout16BitAccessKHR | VulkanMemoryModel | VulkanMemoryModelDeviceScope
+        | DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE | ShaderClockKHR | ExpectAssumeKHR
+        | DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked
+        | Int64Atomics | AtomicFloat16AddEXT | AtomicFloat32AddEXT | AtomicFloat64AddEXT
+        | AtomicFloat16MinMaxEXT | AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT
+        | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
+        | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
+        | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
+        // Arrays of descriptors.
+        | ShaderNonUniform | RuntimeDescriptorArray
+        | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
+        | StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing
+        | SampledImageArrayDynamicIndexing | SampledImageArrayNonUniformIndexing
+        | StorageImageArrayDynamicIndexing | StorageImageArrayNonUniformIndexing
+        | UniformTexelBufferArrayDynamicIndexing | UniformTexelBufferArrayNonUniformIndexing
+        | StorageTexelBufferArrayDynamicIndexing | StorageTexelBufferArrayNonUniformIndexing
+        // Images.
+        | Sampled1D | Image1D | SampledCubeArray | ImageCubeArray | SampledBuffer | ImageBuffer | ImageQuery
+        | ImageGatherExtended | StorageImageExtendedFormats | StorageImageReadWithoutFormat
+        | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray | Int64ImageEXT | MinLod | ImageReadWriteLodAMD
+        // Other stages.
+        | Geometry | GeometryPointSize | GeometryStreams | Tessellation | TessellationPointSize | ClipDistance
+        | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction
+        | TransformFeedback | MultiViewport | MultiView | DrawParameters | ShaderLayer | ShaderViewportIndex
+        | StorageInputOutput16 | DemoteToHelperInvocation
+    )
+}
+
+/// What a function and its callees use.
+pub(super) struct Reach {
+    /// Each with the number of times that it is inlined.
+    pub functions: Vec<(Id, u64)>,
+    /// The global variables, in order of their ids.
+    pub variables: Vec<Id>,
+}
+
+pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
+    let mut variables = FxHashSet::default();
+    // Whether each function's callees have all been walked.
+    let mut is_done = FxHashMap::from_iter([(entry, false)]);
+    let (mut stack, mut postorder) = (vec![(entry, scan(module, entry, &mut variables)?, 0)], Vec::new());
+    while let Some((function, (_, callees), next)) = stack.last_mut() {
+        let Some(&callee) = callees.get(*next) else {
+            is_done.insert(*function, true);
+            postorder.extend(stack.pop());
+            continue;
+        };
+        *next += 1;
+        match is_done.get(&callee) {
+            Some(true) => {}
+            Some(false) => return Err(invalid!("the function {} is recursive", module.name(callee))),
+            None => {
+                is_done.insert(callee, false);
+                stack.push((callee, scan(module, callee, &mut variables)?, 0));
+            }
+        }
+    }
+    let (mut copies, mut total, mut functions) = (FxHashMap::from_iter([(entry, 1u64)]), 0u64, Vec::new());
+    for (function, (size, callees), _) in postorder.into_iter().rev() {
+        let count = copies[&function];
+        total = total.saturating_add(size.saturating_mul(count));
+        within("the number of instructions after inlining", total, INLINED_INSTRUCTIONS)?;
+        callees.into_iter().for_each(|callee| *copies.entry(callee).or_default() += count);
+        functions.push((function, count));
+    }
+    let mut variables: Vec<Id> = variables.into_iter().collect();
+    variables.sort_unstable();
+    Ok(Reach { functions, variables })
+}
+
+/// Checks one function's instructions. Gives their number and the function that each call is to.
+fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<(u64, Vec<Id>)> {
+    let (mut size, mut callees) = (0, Vec::new());
+    let is_variable =
+        |it: Instruction<'_>| matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it);
+    for instruction in module.body(module.function(function)?) {
+        if !is_control(instruction.op) {
+            super::handler(module, instruction)?;
+        }
+        size += 1;
+        match instruction.op {
+            Op::FunctionCall => callees.push(instruction.operand(0)),
+            Op::ExtInst if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl => continue,
+            _ => {}
+        }
+        variables.extend(instruction.id_operands().filter(|&id| module.definition(id).is_ok_and(is_variable)));
+    }
+    Ok((size, callees))
+}

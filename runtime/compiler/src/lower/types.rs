@@ -1,0 +1,340 @@
+//! SPIR-V's types, as lists of scalars and as layouts in memory.
+
+use hornito_base::error::within;
+use hornito_base::{Result, invalid, unsupported};
+use hornito_ir::Ty;
+use hornito_spirv::{Decoration, Id, Instruction, Op};
+use rspirv::spirv::StorageClass;
+use rustc_hash::FxHashMap;
+
+use super::Lowering;
+use super::number::Number;
+
+/// The most scalars that one value may be split into.
+const SCALARS: u64 = 1 << 20;
+/// The most composites within each other: twice SPIR-V's own limit for structs, so that each may be in an array.
+const NESTING: u64 = 512;
+
+/// In place of the type that an untyped pointer points to. No type has this id.
+pub(super) const UNTYPED: Id = 0;
+
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub shape: Shape,
+    /// How many IR values an object of this type is.
+    pub scalars: u64,
+    /// The scalar type of a scalar, vector or matrix.
+    pub number: Option<Number>,
+    /// Bytes in each [`Layout`].
+    sizes: [u64; 2],
+    alignment: u64,
+    /// How many composites lie around its innermost scalar.
+    depth: u64,
+    /// Its members and elements at every level, and itself.
+    parts: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Void,
+    Scalar(Number),
+    /// Elements of one type. A runtime array has length 0.
+    Sequence {
+        kind: Sequence,
+        element: Id,
+        length: u32,
+        stride: u64,
+    },
+    Struct(Vec<Member>),
+    /// A key and an offset, and then the address if it is a physical pointer.
+    Pointer {
+        class: StorageClass,
+        pointee: Id,
+    },
+    /// The keys of descriptors: one for an image or a sampler, two for a sampled image.
+    Handle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sequence {
+    Vector,
+    Matrix,
+    Array,
+    /// An invocation's share of a cooperative matrix.
+    Cooperative {
+        rows: u8,
+        columns: u8,
+        is_left: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub ty: Id,
+    pub(crate) first_scalar: u64,
+    offsets: [u64; 2],
+    matrix: Option<MatrixLayout>,
+}
+
+/// How the matrices within a struct's member lie in memory.
+#[derive(Clone, Copy, Debug)]
+pub struct MatrixLayout {
+    stride: u32,
+    row_major: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// As the decorations say, and otherwise with each scalar at its natural alignment.
+    Declared,
+    /// For an invocation's own memory: every scalar takes one or two whole words.
+    Words,
+}
+
+/// A type as it lies at some place in memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Placed {
+    pub ty: Id,
+    pub layout: Layout,
+    pub matrix: Option<MatrixLayout>,
+}
+
+/// One scalar of an object in memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf {
+    pub offset: u32,
+    pub ty: Ty,
+    pub size: u8,
+    /// The eight bytes are a device address, which is three scalars when loaded.
+    pub is_address: bool,
+}
+
+#[derive(Default)]
+pub struct Types(FxHashMap<Id, Type>);
+
+impl Types {
+    pub fn get(&self, id: Id) -> Result<&Type> {
+        self.0.get(&id).ok_or_else(|| invalid!("%{id} is not a type that a compute shader can use"))
+    }
+
+    pub fn number(&self, id: Id) -> Result<Number> {
+        self.get(id)?.number.ok_or_else(|| invalid!("%{id} should be a scalar, vector or matrix type"))
+    }
+
+    pub fn pointer(&self, id: Id) -> Result<(StorageClass, Id)> {
+        match self.get(id)?.shape {
+            Shape::Pointer { class, pointee } => Ok((class, pointee)),
+            _ => Err(invalid!("%{id} should be a pointer type")),
+        }
+    }
+
+    /// The element type and length of a vector, matrix or array.
+    pub fn sequence(&self, id: Id) -> Result<(Id, u32)> {
+        match self.get(id)?.shape {
+            Shape::Sequence { element, length, .. } => Ok((element, length)),
+            _ => Err(invalid!("%{id} should be a vector, matrix or array type")),
+        }
+    }
+
+    pub fn size(&self, id: Id, layout: Layout) -> Result<u64> {
+        Ok(self.get(id)?.sizes[layout as usize])
+    }
+
+    pub fn alignment(&self, id: Id) -> Result<u64> {
+        Ok(self.get(id)?.alignment)
+    }
+
+    /// The type of a composite's part number `index`, and the position of its first scalar.
+    pub fn part(&self, id: Id, index: u32) -> Result<(Id, u64)> {
+        match &self.get(id)?.shape {
+            &Shape::Sequence { element, length, .. } if index < length => {
+                Ok((element, self.get(element)?.scalars.saturating_mul(index.into())))
+            }
+            Shape::Struct(members) if (index as usize) < members.len() => {
+                Ok((members[index as usize].ty, members[index as usize].first_scalar))
+            }
+            _ => Err(invalid!("type %{id} has no part number {index}")),
+        }
+    }
+
+    /// A struct's member number `index`, and its offset.
+    pub fn member(&self, whole: Placed, index: u64) -> Result<(Placed, u64)> {
+        let member = match &self.get(whole.ty)?.shape {
+            Shape::Struct(members) => members.get(index as usize),
+            _ => None,
+        };
+        let member = member.ok_or_else(|| invalid!("type %{} has no member number {index}", whole.ty))?;
+        Ok((Placed { ty: member.ty, matrix: member.matrix, ..whole }, member.offsets[whole.layout as usize]))
+    }
+
+    /// A sequence's elements, and the distance between them.
+    pub fn element(&self, whole: Placed) -> Result<(Placed, u64)> {
+        let Shape::Sequence { kind, element, stride, .. } = self.get(whole.ty)?.shape else {
+            return Err(invalid!("type %{} cannot be indexed", whole.ty));
+        };
+        let stride = match (whole.layout, kind, whole.matrix) {
+            (Layout::Words, ..) => self.size(element, Layout::Words)?,
+            (_, Sequence::Matrix, Some(MatrixLayout { row_major: true, .. })) => self.number(element)?.bytes().into(),
+            (_, Sequence::Matrix, Some(matrix))
+            | (_, Sequence::Vector, Some(matrix @ MatrixLayout { row_major: true, .. })) => matrix.stride.into(),
+            _ => stride,
+        };
+        Ok((Placed { ty: element, ..whole }, stride))
+    }
+
+    /// How many members and elements an object has at all its levels. Fails if it is too large to be a value.
+    pub fn parts(&self, id: Id) -> Result<u64> {
+        let ty = self.get(id)?;
+        within("the number of scalars in one value", ty.scalars, SCALARS)?;
+        within("the number of members and elements in one value", ty.parts, 4 * SCALARS)?;
+        Ok(ty.parts)
+    }
+
+    /// The scalars of an object in memory, in order.
+    pub(super) fn leaves(&self, whole: Placed) -> Result<Vec<Leaf>> {
+        self.parts(whole.ty)?;
+        let mut leaves = Vec::new();
+        let mut stack = smallvec::SmallVec::<[_; 8]>::from_elem((whole, 0u64), 1);
+        while let Some((placed, offset)) = stack.pop() {
+            let leaf = |delta: u32, ty: Ty| Leaf {
+                offset: (offset as u32).wrapping_add(delta),
+                ty,
+                size: (ty.bits() / 8) as u8,
+                is_address: false,
+            };
+            let ty = self.get(placed.ty)?;
+            match (&ty.shape, placed.layout) {
+                _ if ty.scalars == 0 => {}
+                (Shape::Scalar(number), Layout::Words) => leaves.push(leaf(0, number.ty())),
+                (Shape::Scalar(number), _) => leaves.push(Leaf { size: number.bytes(), ..leaf(0, number.ty()) }),
+                (Shape::Pointer { class: StorageClass::PhysicalStorageBuffer, .. }, Layout::Declared) => {
+                    leaves.push(Leaf { is_address: true, ..leaf(0, Ty::Long) });
+                }
+                (Shape::Void | Shape::Pointer { .. } | Shape::Handle, _) => {
+                    let parts = [leaf(0, Ty::Word), leaf(4, Ty::Word), leaf(8, Ty::Long)];
+                    leaves.extend(parts.into_iter().take(ty.scalars as usize));
+                }
+                (&Shape::Sequence { length, .. }, _) => {
+                    let (element, stride) = self.element(placed)?;
+                    let at = |index: u32| (element, offset.wrapping_add(stride.wrapping_mul(index.into())));
+                    stack.extend((0..length).rev().map(at));
+                }
+                (Shape::Struct(members), _) => {
+                    for index in (0..members.len() as u64).rev() {
+                        let (member, start) = self.member(placed, index)?;
+                        stack.push((member, offset.wrapping_add(start)));
+                    }
+                }
+            }
+        }
+        Ok(leaves)
+    }
+}
+
+impl Lowering<'_> {
+    /// Records a type. Those that compute shaders cannot use are left out, so that only their use is an error.
+    pub(super) fn declare_type(&mut self, i: Instruction<'_>) -> Result<()> {
+        let plain = |shape, scalars: u64, sizes: [u64; 2]| Type {
+            shape,
+            scalars,
+            number: None,
+            sizes,
+            alignment: sizes[0].clamp(1, 8),
+            depth: 0,
+            parts: 1,
+        };
+        let scalar = |number: Number| {
+            let sizes = [number.bytes().into(), number.bytes().max(4).into()];
+            Type { number: Some(number), ..plain(Shape::Scalar(number), 1, sizes) }
+        };
+        let pointer = |class: u32, pointee| -> Result<Type> {
+            let class = StorageClass::from_u32(class).ok_or_else(|| unsupported!("storage class {class}"))?;
+            let (scalars, words) = if class == StorageClass::PhysicalStorageBuffer { (3, 16) } else { (2, 8) };
+            Ok(plain(Shape::Pointer { class, pointee }, scalars, [8, words]))
+        };
+        let ty = match (i.op, i.operands) {
+            (Op::TypeVoid, _) => plain(Shape::Void, 0, [0; 2]),
+            (Op::TypeBool, _) => scalar(Number::Bool),
+            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), ..]) => scalar(Number::Int(bits as u8)),
+            (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => scalar(Number::Float(bits as u8)),
+            (Op::TypeInt | Op::TypeFloat, _) => return Err(unsupported!("the type `{i}`")),
+            (Op::TypeVector, &[element, length @ 1..=16]) => {
+                self.sequence_type(i, Sequence::Vector, element, length)?
+            }
+            (Op::TypeMatrix, &[column, length @ 1..=4]) => self.sequence_type(i, Sequence::Matrix, column, length)?,
+            (Op::TypeArray | Op::TypeRuntimeArray, &[element, ..]) if !self.types.0.contains_key(&element) => {
+                return Ok(());
+            }
+            (Op::TypeArray, &[element, length]) => {
+                let length = self.constant(length)?;
+                within("the length of an array", length, u32::MAX.into())?;
+                self.sequence_type(i, Sequence::Array, element, length as u32)?
+            }
+            (Op::TypeRuntimeArray, &[element]) => self.sequence_type(i, Sequence::Array, element, 0)?,
+            (Op::TypeCooperativeMatrixKHR, &[component, ..]) => {
+                let (kind, length) = self.cooperative_sequence(i)?;
+                self.sequence_type(i, kind, component, length)?
+            }
+            (Op::TypeStruct, _) => self.struct_type(i)?,
+            (Op::TypePointer, &[class, pointee]) | (Op::TypeForwardPointer, &[pointee, class]) => {
+                pointer(class, pointee)?
+            }
+            (Op::TypeUntypedPointerKHR, &[class]) => pointer(class, UNTYPED)?,
+            (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, [4; 2]),
+            (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, [8; 2]),
+            _ => return Ok(()),
+        };
+        within("the nesting of a type", ty.depth, NESTING)?;
+        self.types.0.insert(if i.op == Op::TypeForwardPointer { i.operand(0) } else { i.result }, ty);
+        Ok(())
+    }
+
+    fn sequence_type(&self, i: Instruction<'_>, kind: Sequence, element: Id, length: u32) -> Result<Type> {
+        let inner = self.types.get(element)?;
+        match (kind, &inner.shape) {
+            (Sequence::Vector, Shape::Scalar(_)) | (Sequence::Array | Sequence::Cooperative { .. }, _) => {}
+            (Sequence::Matrix, Shape::Sequence { kind: Sequence::Vector, .. }) => {}
+            _ => return Err(invalid!("a vector must be made of scalars, and a matrix of vectors")),
+        }
+        let stride = self.module.decoration(i.result, Decoration::ArrayStride).map_or(inner.sizes[0], u64::from);
+        let times = |count: u64| count.saturating_mul(length.into());
+        Ok(Type {
+            shape: Shape::Sequence { kind, element, length, stride },
+            scalars: times(inner.scalars),
+            number: inner.number.filter(|_| kind != Sequence::Array),
+            sizes: [times(stride), times(inner.sizes[1])],
+            alignment: inner.alignment,
+            depth: inner.depth + 1,
+            parts: times(inner.parts).saturating_add(1),
+        })
+    }
+
+    fn struct_type(&self, i: Instruction<'_>) -> Result<Type> {
+        let mut whole =
+            Type { shape: Shape::Void, scalars: 0, number: None, sizes: [0; 2], alignment: 1, depth: 1, parts: 1 };
+        let mut members = Vec::with_capacity(i.operands.len());
+        for (index, &ty) in i.operands.iter().enumerate() {
+            let decoration = |decoration| self.module.member_decoration(i.result, index as u32, decoration);
+            let inner = self.types.get(ty)?;
+            let natural = whole.sizes[0].checked_next_multiple_of(inner.alignment).unwrap_or(u64::MAX);
+            let offsets = [decoration(Decoration::Offset).map_or(natural, u64::from), whole.sizes[1]];
+            let row_major = decoration(Decoration::RowMajor).is_some();
+            let matrix = decoration(Decoration::MatrixStride).map(|stride| MatrixLayout { stride, row_major });
+            let size = match (matrix, &inner.shape) {
+                (Some(matrix), &Shape::Sequence { kind: Sequence::Matrix, element, length, .. }) => {
+                    u64::from(matrix.stride)
+                        * u64::from(if row_major { self.types.sequence(element)?.1 } else { length })
+                }
+                _ => inner.sizes[0],
+            };
+            members.push(Member { ty, first_scalar: whole.scalars, offsets, matrix });
+            whole.scalars = whole.scalars.saturating_add(inner.scalars);
+            whole.parts = whole.parts.saturating_add(inner.parts);
+            whole.sizes =
+                [whole.sizes[0].max(offsets[0].saturating_add(size)), offsets[1].saturating_add(inner.sizes[1])];
+            (whole.alignment, whole.depth) = (whole.alignment.max(inner.alignment), whole.depth.max(inner.depth + 1));
+        }
+        whole.sizes[0] = whole.sizes[0].checked_next_multiple_of(whole.alignment).unwrap_or(u64::MAX);
+        Ok(Type { shape: Shape::Struct(members), ..whole })
+    }
+}

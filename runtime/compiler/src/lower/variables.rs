@@ -1,0 +1,123 @@
+//! Gives each variable its key.
+
+use hornito_base::error::within;
+use hornito_base::{BindingKind, Result, limits};
+use hornito_ir as ir;
+use hornito_ir::{Barrier, Kind, Ordering, Scope, Space, Ty, Values, Variable};
+use hornito_spirv::{Decoration, Id, Instruction, Module, Op};
+use rspirv::spirv::StorageClass;
+
+use super::interface::Interface;
+use super::pointer::{Place, Pointer};
+use super::types::{Layout, Placed};
+use super::{Handler, Lowering, Object};
+
+pub(super) fn handler(op: Op) -> Option<Handler> {
+    (op == Op::Variable).then_some(|l, i| l.local_variable(i))
+}
+
+/// The type of what a variable holds, and its initialiser.
+pub(super) fn contents(module: &Module, variable: Instruction<'_>) -> Result<(Id, Option<Id>)> {
+    Ok(match variable.op {
+        Op::UntypedVariableKHR => (variable.operand(1), variable.operands.get(2).copied()),
+        _ => (module.definition(variable.result_type)?.operand(1), variable.operands.get(1).copied()),
+    })
+}
+
+impl Lowering<'_> {
+    /// Defines the global variables that need no code: descriptors, push constants and shared memory.
+    pub(super) fn declare_resources(&mut self, interface: &Interface) -> Result<()> {
+        // Key 0 is what a null pointer holds.
+        self.b.function.context.shared.push(Variable::default());
+        // Aliased blocks of shared memory all start at 0, so the other variables must follow them.
+        let mut variables = interface.variables.clone();
+        variables.sort_by_key(|&(id, _)| !self.module.has(id, Decoration::Aliased));
+        let mut shared_size = 0;
+        for (id, binding) in variables {
+            let variable = self.module.definition(id)?;
+            let (class, ty) = (self.types.pointer(variable.result_type)?.0, contents(self.module, variable)?.0);
+            let is_volatile = self.module.has(id, Decoration::Volatile) || self.module.has(id, Decoration::Coherent);
+            let mut place = Place { is_volatile, ..Place::default() };
+            let key = match (class, binding) {
+                (_, Some(binding)) => {
+                    place.is_descriptor_array = self.types.sequence(ty).is_ok();
+                    place.is_uniform = interface.bindings[binding].kind == BindingKind::UniformBuffer;
+                    ir::descriptor_key(binding)
+                }
+                (StorageClass::Workgroup, _) => self.shared_variable(id, ty, &mut shared_size)?,
+                (StorageClass::PushConstant, _) => {
+                    self.b.function.context.push_constant_size = self.types.size(ty, Layout::Declared)?;
+                    0
+                }
+                _ => continue,
+            };
+            let scalars = Values::from_slice(&[self.b.word(key), self.b.word(0)]);
+            self.define_object(variable, Object { scalars, place })?;
+        }
+        Ok(())
+    }
+
+    /// `used` is the size of the shared memory so far.
+    fn shared_variable(&mut self, id: Id, ty: Id, used: &mut u64) -> Result<u32> {
+        let (size, context) = (self.types.size(ty, Layout::Declared)?, &mut self.b.function.context);
+        let overlaps = self.module.has(ty, Decoration::Block) && self.module.has(id, Decoration::Aliased);
+        let offset = if overlaps { 0 } else { used.next_multiple_of(self.types.alignment(ty)?) };
+        *used = offset.saturating_add(size).max(*used);
+        within("the shared memory of a workgroup in bytes", *used, limits::SHARED_MEMORY.into())?;
+        context.shared.push(Variable { id, size: size as u32, offset: offset as u32, ..Variable::default() });
+        Ok(context.shared.len() as u32 - 1)
+    }
+
+    /// Emits the code that gives the remaining global variables their first values.
+    pub(super) fn initialize_globals(&mut self, interface: &Interface) -> Result<()> {
+        let mut clears_shared = false;
+        for &(id, _) in &interface.variables {
+            let variable = self.module.definition(id)?;
+            let (ty, initializer) = contents(self.module, variable)?;
+            self.mark(variable);
+            match self.types.pointer(variable.result_type)?.0 {
+                StorageClass::Private => self.local_variable(variable)?,
+                StorageClass::Input => {
+                    self.local_variable(variable)?;
+                    self.initialize_builtin(id)?;
+                }
+                StorageClass::Workgroup if initializer.is_some() => {
+                    let pointer = self.pointer(id)?;
+                    let size = self.types.size(ty, Layout::Declared)? as u32;
+                    self.b.emit(Kind::Clear(size), Ty::Void, &[pointer.key, pointer.offset]);
+                    clears_shared = true;
+                }
+                _ => {}
+            }
+        }
+        if clears_shared {
+            let ordering = Ordering { scope: Scope::Workgroup, semantics: super::atomic::SHARED_ACQUIRE_RELEASE };
+            self.b.emit(Kind::Barrier(Barrier { execution: Scope::Workgroup, ordering }), Ty::Void, &[]);
+        }
+        Ok(())
+    }
+
+    fn local_variable(&mut self, i: Instruction<'_>) -> Result<()> {
+        let pointer = self.new_local(i.result, self.types.pointer(i.result_type)?.1)?;
+        self.define(i, Values::from_slice(&[pointer.key, pointer.offset]))?;
+        self.b.emit(Kind::Declare(self.b.function.context.locals.len() as u32 - 1), Ty::Void, &[]);
+        i.operands.get(1).map_or(Ok(()), |&initializer| self.store_object(&pointer, initializer))
+    }
+
+    /// Makes a local variable of type `ty`, named after `id`.
+    pub(super) fn new_local(&mut self, id: Id, ty: Id) -> Result<Pointer> {
+        let size = self.types.size(ty, Layout::Words)?;
+        within("the size of a variable in bytes", size, limits::PRIVATE_MEMORY.into())?;
+        let locals = &mut self.b.function.context.locals;
+        locals.push(Variable { id, size: size as u32, ..Variable::default() });
+        let key = locals.len() as u32 - 1;
+        Ok(Pointer {
+            space: Some(Space::Local),
+            key: self.b.word(key),
+            offset: self.b.word(0),
+            address: None,
+            target: Placed { ty, layout: Layout::Words, matrix: None },
+            place: Place::default(),
+        })
+    }
+}

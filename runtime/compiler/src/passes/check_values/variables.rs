@@ -1,0 +1,109 @@
+//! Gives each local variable that stays in memory a shadow variable, with a word for each of its own.
+
+use hornito_ir::{Access, BlockId, Builder, Cfg, Function, Kind, Origin, Space, Ty, Value, Variable, build};
+
+use crate::passes::opt_promote::local_key;
+
+/// A shadow variable of more words than this is filled by a loop.
+const UNROLLED_FILL: u32 = 64;
+
+/// For each of the shader's own variables, the key of its shadow.
+#[derive(Default)]
+pub(super) struct ShadowVariables(Vec<Option<u32>>);
+
+/// What the function does with a variable, as far as it has been read.
+#[derive(Clone)]
+enum Use {
+    Nothing,
+    /// One block stores constants to these words, and all loads come after that.
+    Constants {
+        block: BlockId,
+        words: Vec<u64>,
+        is_read: bool,
+    },
+    More,
+}
+
+impl ShadowVariables {
+    /// Leaves out the variables that are filled with constants before they are read.
+    pub fn add(function: &mut Function) -> Self {
+        let uses = survey(function);
+        let locals = &mut function.context.locals;
+        let shadow = |(key, used): (usize, Use)| {
+            let Variable { id, size, is_shadow, .. } = locals[key];
+            let is_always_defined = match used {
+                Use::Nothing => true,
+                Use::Constants { mut words, .. } => {
+                    words.sort_unstable();
+                    words.dedup();
+                    words.into_iter().eq(0..u64::from(size / 4))
+                }
+                Use::More => false,
+            };
+            (!is_always_defined && !is_shadow).then(|| {
+                locals.push(Variable { id, size, is_shadow: true, ..Variable::default() });
+                locals.len() as u32 - 1
+            })
+        };
+        Self(uses.into_iter().enumerate().map(shadow).collect())
+    }
+
+    /// The key of the shadow of the variable that an instruction loads, stores or declares.
+    pub(crate) fn key_for(&self, function: &Function, value: Value) -> Option<u32> {
+        *self.0.get(local_key(function, value)?)?
+    }
+}
+
+fn survey(function: &Function) -> Vec<Use> {
+    let mut uses = vec![Use::Nothing; function.context.locals.len()];
+    let dominators = Cfg::new(function).dominators();
+    for (id, block) in function.blocks.iter().enumerate() {
+        for &value in &block.body {
+            let inst = &function[value];
+            let Some(key) = local_key(function, value).filter(|_| !matches!(inst.kind, Kind::Declare(_))) else {
+                continue;
+            };
+            if matches!(uses[key], Use::Nothing) {
+                uses[key] = Use::Constants { block: id, words: Vec::new(), is_read: false };
+            }
+            let Use::Constants { block: home, words, is_read } = &mut uses[key] else { continue };
+            let constant = |position: usize| inst.args.get(position).and_then(|&arg| function.constant(arg));
+            match (inst.kind, constant(1), constant(3)) {
+                (Kind::Store(access), Some(offset), Some(_)) if id == *home && !*is_read => {
+                    words.extend(offset / 4..(offset + u64::from(access.size)).div_ceil(4));
+                }
+                (Kind::Load(_), ..) if dominators.is_ancestor(*home, id) => *is_read = true,
+                _ => uses[key] = Use::More,
+            }
+        }
+    }
+    uses
+}
+
+/// Gives every word of the shadow variable `key` the same origin.
+pub(super) fn fill(b: &mut Builder, key: u32, origin: Origin) -> Value {
+    let size = b.function.context.locals[key as usize].size;
+    let key = b.word(key);
+    let zero = b.word(0);
+    let origin = b.word(origin.0);
+    let store = |b: &mut Builder, offset| {
+        b.emit(Kind::Store(Access::new(Space::Local, 4)), Ty::Void, &[key, offset, zero, origin]);
+    };
+    if size <= 4 * UNROLLED_FILL {
+        for offset in (0..size).step_by(4) {
+            let offset = b.word(offset);
+            store(b, offset);
+        }
+        return zero;
+    }
+    let (header, params) = b.enter_loop(vec![zero]);
+    let [again, done] = [b.label(), b.label()];
+    store(b, params[0]);
+    let next = build!(b, IAdd({ params[0] }, 4));
+    let continues = build!(b, ULess(next, { b.word(size) }));
+    b.branch(continues, (again, Vec::new()), (done, Vec::new()));
+    b.enter(again);
+    b.repeat(header, vec![next]);
+    b.enter(done);
+    zero
+}

@@ -1,0 +1,104 @@
+//! What one run of a probe sees. Probes are the instructions with which a [`Watcher`](crate::Watcher) follows a shader.
+
+use std::ops::Range;
+
+use hornito_ir::SiteId;
+use hornito_simd::lanes::{Lanes, WIDTH, active};
+use hornito_simd::{Isa, Simd};
+
+/// A word for each lane.
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    Uniform(u32),
+    Varying(&'a [u32]),
+}
+
+impl<'a> Operand<'a> {
+    #[inline(always)]
+    pub fn at(self, lane: usize) -> u32 {
+        match self {
+            Self::Uniform(word) => word,
+            Self::Varying(words) => words[lane],
+        }
+    }
+
+    /// The words of an operand that is always varying.
+    pub fn words(self) -> &'a [u32] {
+        if let Self::Varying(words) = self { words } else { &[] }
+    }
+}
+
+/// One run of a probe. Of a conditional one, only the lanes that fail are active, and the condition is left out.
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    pub site: SiteId,
+    pub active: Active<'a>,
+    pub args: &'a [Operand<'a>],
+}
+
+/// A set of lanes, with a word for each [`WIDTH`] of them.
+#[derive(Clone, Copy)]
+pub struct Active<'a>(pub &'a [u32]);
+
+impl Active<'_> {
+    #[inline(always)]
+    pub fn lanes(self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(word, &mask)| active(mask).map(move |bit| word * WIDTH + bit))
+    }
+
+    /// The position, the mask and the words of each vector that has a lane in the set.
+    #[inline(always)]
+    pub fn vectors(self, words: &[u32]) -> impl Iterator<Item = (usize, u32, &Lanes)> {
+        let vectors = self.0.iter().zip(words.as_chunks::<WIDTH>().0).enumerate();
+        vectors.map(|(word, (&mask, words))| (word, mask, words)).filter(|it| it.1 != 0)
+    }
+
+    pub fn has(self, lane: usize) -> bool {
+        self.0.get(lane / WIDTH).is_some_and(|mask| mask >> (lane % WIDTH) & 1 != 0)
+    }
+
+    pub fn count(self) -> u64 {
+        self.0.iter().map(|mask| u64::from(mask.count_ones())).sum()
+    }
+
+    pub fn count_in(self, lanes: Range<usize>) -> usize {
+        let words = lanes.start / WIDTH..lanes.end.div_ceil(WIDTH);
+        let count = |word: usize| {
+            let below = |lane: usize| (1u64 << lane.saturating_sub(word * WIDTH).min(WIDTH)) - 1;
+            (u64::from(self.0[word]) & below(lanes.end) & !below(lanes.start)).count_ones() as usize
+        };
+        words.map(count).sum()
+    }
+
+    /// Whether the word of any lane in the set is outside `first..=first + distance`.
+    #[inline(always)]
+    pub fn any_outside<S: Simd>(self, simd: S, words: &[u32], (first, distance): (u32, u32)) -> bool {
+        let mut found = 0;
+        for (_, mask, words) in self.vectors(words) {
+            for lane in (0..WIDTH).step_by(S::LANES) {
+                // SAFETY: a vector's lanes follow.
+                let words = unsafe { simd.load(words[lane..][..S::LANES].as_ptr().cast()) };
+                found |= simd.above(simd.sub(words, simd.splat(first)), simd.splat(distance)) << lane & mask;
+            }
+        }
+        found != 0
+    }
+}
+
+/// How a program lays its batches out.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The axis along which a batch's workgroups are neighbours.
+    pub axis: usize,
+    pub workgroups: usize,
+    /// The lanes from one workgroup to the next.
+    pub stride: usize,
+    pub lanes: usize,
+    /// The first workgroup's shared memory, and the bytes from one to the next.
+    pub shared: *const u8,
+    pub shared_size: usize,
+    /// Whether a workgroup's invocations may pass a barrier in turns.
+    pub may_split: bool,
+    /// The vector instructions that the program runs with.
+    pub isa: Isa,
+}

@@ -1,0 +1,47 @@
+//! All that the engine knows of the checker and of observers.
+
+use hornito_ir::{Context, ImageCall, Probe, SiteId, Touch};
+
+use crate::launch::Launch;
+use crate::probe::{Event, Layout};
+
+/// Watches one dispatch.
+pub trait Watcher: Sync {
+    /// What takes the probes that one thread runs. It is dropped before the dispatch ends.
+    fn handler<'a>(
+        &'a self,
+        launch: &'a Launch<'a>,
+        context: &'a Context,
+        layout: Layout,
+    ) -> Option<Box<dyn ProbeHandler + 'a>>;
+
+    /// The dispatch has run out of time.
+    fn time_out(&self, launch: &Launch<'_>, context: &Context, interruption: Interruption);
+}
+
+/// Where a dispatch was when it ran out of time.
+#[derive(Clone, Copy)]
+pub struct Interruption {
+    /// The end of the loop that was running, if one was.
+    pub site: Option<SiteId>,
+    /// The workgroup's id and the local index of an invocation in that loop.
+    pub invocation: Option<([u32; 3], u32)>,
+}
+
+/// Takes one thread's probes, in the order in which they run. Each call covers a whole batch.
+pub trait ProbeHandler {
+    /// Answers [`Probe::Limit`].
+    fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32;
+
+    /// Whether an access to the memory of `key` can tell nothing, so that the engine need not gather its operands.
+    fn is_idle(&mut self, touch: Touch, key: u32) -> bool;
+
+    /// Takes [`Probe::Access`], whose offsets are varying. `origins` is its result, and starts as all defined.
+    fn access(&mut self, touch: Touch, event: Event<'_>, origins: &mut [u32]);
+
+    /// Takes [`Probe::Texel`], with `origins` as for an access.
+    fn texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>, origins: &mut [u32]);
+
+    /// Takes any other probe.
+    fn probe(&mut self, probe: Probe, event: Event<'_>);
+}

@@ -1,0 +1,188 @@
+//! Probes: the instructions with which the checker watches a shader, and with which a shader prints.
+
+use super::{
+    Barrier, Effects, Hook, ImageCall, Model, Ordering, Orders, Rule, Scope, SiteId, Space, Storage, Track, Ty,
+};
+
+/// What happens to a value at a place where it must be defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sink {
+    Branch,
+    Address,
+    Buffer,
+    Image,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Probe {
+    /// `(x, y, z)`. A batch starts, with this first workgroup.
+    Begin,
+    /// `(fails, operand...)`.
+    Rule(Rule),
+    /// `(fails, origin)`. See [`Origin`].
+    Use(Sink),
+    /// `(matters, key, offset, word, origin)`, ahead of an access; the last two are of the value to store. May yield
+    /// the origin of what the memory holds. An access of no bytes only uses its descriptor.
+    Access(Touch),
+    /// `(key)`, in the prologue. Yields the offset from which such an access to that buffer matters.
+    Limit { size: u8, may_race: bool },
+    /// `(key, offset)`. So many bytes of shared memory are zeroed.
+    Clear(u32),
+    /// Has the operands of the image instruction that it precedes. May yield the origin of the texels that it reads.
+    Texel(ImageCall, Touch),
+    /// `(key, offset, has_written)`. Directly follows an atomic access, and takes the releases that go through it.
+    Handover(Handover),
+    /// Follows a barrier.
+    Barrier(Barrier),
+    /// Has a word for each component of the arguments of a `DebugPrintf`, and two for a 64-bit one.
+    Print,
+    /// `(value)`. Yields a value that was read from a local variable. `check_values` takes it out.
+    Read,
+    /// `(value, is_undefined)`. Yields the result of an operation. `check_values` takes it out.
+    Result,
+    /// For an observer, and not for the checker.
+    Observe(Hook),
+}
+
+/// An access to memory that other invocations can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Touch {
+    pub space: Space,
+    pub size: u8,
+    pub reads: bool,
+    pub writes: bool,
+    pub atomic: Option<Ordering>,
+    pub model: Model,
+    /// Nothing that a shader does can order it with another invocation's access.
+    pub is_private: bool,
+    /// The scope to which it makes its write available, and from which it makes writes visible to its read.
+    pub coherence: Scope,
+    /// It may assume that no other descriptor reaches its memory.
+    pub is_restrict: bool,
+    /// The address is that of a texel, whose bounds have been checked.
+    pub is_texel: bool,
+    pub first_write: FirstWrite,
+    /// Its position in [`Plan::racers`], or [`Touch::HARMLESS`].
+    pub racer: u32,
+}
+
+impl Touch {
+    /// No other access can race with it, or races are not looked for.
+    pub const HARMLESS: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn storage(self) -> Storage {
+        match self.space {
+            Space::Shared => Storage::Shared,
+            _ if self.is_texel => Storage::Images,
+            _ => Storage::Buffers,
+        }
+    }
+
+    /// The track on which it must be ordered before a later access.
+    #[inline(always)]
+    pub fn track(self) -> Track {
+        let is_eased = self.model == Model::Glsl && !self.writes && self.space != Space::Shared;
+        if is_eased { Track::Reads } else { Track::of(self.storage()) }
+    }
+
+    /// Whether anything asks what orders it.
+    pub fn is_judged(self) -> bool {
+        self.racer != Self::HARMLESS || self.first_write != FirstWrite::Unconcerned
+    }
+}
+
+/// An atomic's part in giving memory its first value. Atomics do not race, yet an update may come before that value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FirstWrite {
+    Unconcerned,
+    /// What it leaves in memory does not depend on what it finds there.
+    Gives,
+    /// It loads or updates the value.
+    Needs,
+}
+
+/// An atomic access, as a link between a release and an acquire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Handover {
+    pub space: Space,
+    pub storage: Storage,
+    pub reads: bool,
+    /// Whether it can write. A compare-exchange that fails does not.
+    pub writes: bool,
+    pub ordering: Ordering,
+    /// The semantics in an invocation that does not write.
+    pub unwritten_semantics: u16,
+}
+
+/// A word that accompanies a value and says where it became undefined. Of two, the larger is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin(pub u32);
+
+impl Origin {
+    pub const DEFINED: Self = Self(0);
+    /// Nothing was ever written. The instruction that reads it becomes the origin.
+    pub const UNWRITTEN: Self = Self(1);
+
+    pub fn at(site: SiteId) -> Self {
+        Self(site.0 + 2)
+    }
+
+    pub fn site(self) -> Option<SiteId> {
+        self.0.checked_sub(2).map(SiteId)
+    }
+}
+
+/// An access that may race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Racer {
+    pub site: SiteId,
+    pub touch: Touch,
+    /// The key of its buffer's descriptor, if that is a constant.
+    pub descriptor: Option<u32>,
+}
+
+/// What the checker knows of a shader's accesses before it runs.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub racers: Vec<Racer>,
+    /// The logarithm of the bytes that share a shadow cell. No store is smaller.
+    pub shared_grain: u32,
+    pub device_grain: u32,
+    /// The keys of the buffers that are written, or `None` if any memory may be.
+    pub written: Option<Vec<u32>>,
+    /// The keys of the buffers whose writes must not be read through another descriptor, as far as they are constant.
+    pub unaliased: Vec<u32>,
+    pub orders: Orders,
+}
+
+impl Probe {
+    /// Whether it only concerns the invocations for which its first operand holds.
+    pub fn is_conditional(self) -> bool {
+        matches!(self, Self::Rule(_) | Self::Use(_) | Self::Access(_))
+    }
+
+    pub fn fits(self, operands: &[Ty], result: Ty) -> bool {
+        let words = match (self, operands) {
+            (Self::Read | Self::Result, [value, ..]) => return *value == result,
+            (_, [Ty::Bool, rest @ ..]) if self.is_conditional() => rest,
+            _ if self.is_conditional() => return false,
+            _ => operands,
+        };
+        words.iter().all(|&ty| ty == Ty::Word) && matches!(result, Ty::Void | Ty::Word)
+    }
+
+    pub fn effects(self) -> Effects {
+        let only_yields = match self {
+            Self::Observe(hook) => return hook.effects(),
+            Self::Access(touch) => {
+                touch.space == Space::Shared
+                    && !touch.writes
+                    && touch.atomic.is_none()
+                    && touch.racer == Touch::HARMLESS
+            }
+            _ => matches!(self, Self::Limit { .. } | Self::Read | Self::Result),
+        };
+        Effects { essential: !only_yields, ..Effects::default() }
+    }
+}

@@ -1,0 +1,138 @@
+//! The checks that are a condition on an invocation's own values.
+//!
+//! A new one is a row here, and a call of [`Builder::check`] where the condition is known: in `lower/probe.rs`,
+//! `passes/check_bounds.rs` or their submodules. Its folding, its probe and its finding follow from the row.
+
+use hornito_base::options::Kind as Check;
+
+use super::{Builder, Call, Kind, Probe, Subgroup, Ty, Value, Values, build};
+
+/// A row gives a rule's operands, its kind of finding, what the invocation did, and the message. That may use the
+/// operands and `memory`, a phrase for what the instruction accesses if that is known.
+macro_rules! rules {
+    ($memory:ident; $($(#[$doc:meta])* $rule:ident($($operand:ident),*): $kind:ident, $action:literal, $message:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Rule {
+            $($(#[$doc])* $rule,)*
+        }
+
+        impl Rule {
+            pub fn kind(self) -> Check {
+                match self {
+                    $(Self::$rule => Check::$kind,)*
+                }
+            }
+
+            /// The action and the message.
+            pub fn describe(self, $memory: Option<&str>, operands: &[u32]) -> (&'static str, String) {
+                match (self, operands) {
+                    $((Self::$rule, &[$($operand),*]) => ($action, $message),)*
+                    _ => unreachable!("{self:?} was given {} operands", operands.len()),
+                }
+            }
+        }
+    };
+}
+
+rules! {
+    memory;
+    /// An index into an array, a matrix or a vector is less than its length.
+    Index(index, length): OutOfBounds, "indexed",
+        format!("index {} into {}, whose length is {length}", index as i32, memory.unwrap_or("a vector"));
+    /// A coordinate or level that a WGSL compiler has clamped was inside its image.
+    Coordinate(coordinate, extent): OutOfBounds, "read",
+        format!(
+            "coordinate or level {} of {}, whose extent there is {extent}",
+            coordinate as i32,
+            memory.unwrap_or("an image"),
+        );
+    /// The offset of an element of a runtime array fits 32 bits.
+    Wrap(index): OutOfBounds, "indexed",
+        format!(
+            "index {} into {}, which wraps around to other bytes of the buffer",
+            index as i32,
+            memory.unwrap_or("an array"),
+        );
+    /// An access stays in its shared variable.
+    Extent(offset, size): OutOfBounds, "accessed",
+        format!("offset {} is outside the {size} bytes of {}", offset as i32, memory.unwrap_or("memory"));
+    /// A device address has the alignment that its access declares.
+    Alignment(offset, alignment): Misaligned, "accessed",
+        format!(
+            "the device address of {} is {} past a multiple of its alignment, {alignment}",
+            memory.unwrap_or("memory"),
+            offset % alignment,
+        );
+    /// An access through an untyped pointer is aligned to the size of its scalars.
+    Untyped(offset, size): Misaligned, "accessed",
+        format!("an untyped pointer accesses a scalar of {size} bytes at offset {offset}");
+    /// A cooperative matrix starts at a multiple of 16 bytes, or of the size of a row if that is less.
+    MatrixStart(offset, alignment): Misaligned, "accessed",
+        format!(
+            "a cooperative matrix in {} starts {} past a multiple of {alignment} bytes",
+            memory.unwrap_or("memory"),
+            offset % alignment,
+        );
+    /// So does each of its further rows.
+    MatrixStride(stride, alignment): Misaligned, "accessed",
+        format!(
+            "a cooperative matrix in {} has a stride of {stride} bytes, which is no multiple of {alignment}",
+            memory.unwrap_or("memory"),
+        );
+    /// All invocations of a subgroup take part in an instruction on cooperative matrices.
+    PartialSubgroup(active, size): UndefinedOperation, "reached",
+        format!("only {active} of a subgroup's {size} invocations reach this use of a cooperative matrix together");
+    /// They agree on where the matrix lies.
+    MatrixOffsets(offset, other): UndefinedOperation, "accessed",
+        format!(
+            "one subgroup gives a cooperative matrix in {} both the offsets {other} and {offset}",
+            memory.unwrap_or("memory"),
+        );
+    MatrixStrides(stride, other): UndefinedOperation, "accessed",
+        format!(
+            "one subgroup gives a cooperative matrix in {} both the strides {other} and {stride}",
+            memory.unwrap_or("memory"),
+        );
+    /// The invocations of a subgroup use the same descriptor of an array, unless the shader says that they may not.
+    NonUniform(element, other): Descriptor, "used",
+        format!(
+            "one subgroup uses descriptors {other} and {element} of {}, and the index is not marked as non-uniform",
+            memory.unwrap_or("an array"),
+        );
+    /// No invocation reaches `OpUnreachable`.
+    Unreachable(): UndefinedOperation, "reached", "`OpUnreachable` is reached".into();
+    /// The condition of an `OpAssumeTrueKHR` holds.
+    Assumption(): UndefinedOperation, "assumed", "the condition of `OpAssumeTrueKHR` is false".into();
+    /// Not reported: it tells `check_values` where a WGSL compiler's clamp has changed an index of the access that follows.
+    Diverted(): OutOfBounds, "indexed", String::new();
+    /// Not reported: it tells `check_values` where the store that follows puts back what it found.
+    WrittenBack(): Uninitialized, "written", String::new();
+    /// Not reported: it keeps a load alive until `check_values` has put a probe before it.
+    Unused(_word): OutOfBounds, "read", String::new();
+}
+
+impl Builder {
+    /// Reports the invocations for which `fails` holds. The operands are words, as the rule's row lists them.
+    pub fn check(&mut self, rule: Rule, fails: Value, operands: &[Value]) {
+        let args: Values = [fails].iter().chain(operands).copied().collect();
+        self.emit(Kind::Call(Call::Probe(Probe::Rule(rule))), Ty::Void, &args);
+    }
+
+    /// Reports the invocations whose `word` is not that of their subgroup's first. The two are the rule's operands.
+    pub fn check_same_in_subgroup(&mut self, rule: Rule, word: Value) {
+        if self.function.constant(word).is_some() {
+            return;
+        }
+        let first = self.emit(Kind::Subgroup(Subgroup::First), Ty::Word, &[]);
+        let other = self.emit(Kind::Subgroup(Subgroup::Shuffle), Ty::Word, &[word, first]);
+        let fails = build!(self, INotEqual(word, other));
+        self.check(rule, fails, &[word, other]);
+    }
+
+    /// Reports the invocations whose `bytes` are no multiple of `alignment`, a power of two. Both are the rule's operands.
+    pub fn check_multiple(&mut self, rule: Rule, bytes: Value, alignment: u32) {
+        let fails = build!(self, INotEqual(And(bytes, { self.word(alignment - 1) }), 0));
+        let alignment = self.word(alignment);
+        self.check(rule, fails, &[bytes, alignment]);
+    }
+}

@@ -1,0 +1,116 @@
+//! Device addresses, and the allocations that they name.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use hornito_base::address::{HIGH_HALF, SLOT_SHIFT};
+
+use super::{Memory, MemoryRange};
+
+/// The address of the first byte of the allocation with the number `slot`.
+pub(super) fn start_of(slot: u32) -> u64 {
+    u64::from(slot) << SLOT_SHIFT | u64::from(HIGH_HALF) << 32
+}
+
+/// The live allocations of one device, by address.
+///
+/// The top bits of a device address number the allocation and the low 32 are the offset into it, so an address
+/// is resolved in constant time and is never a host pointer. The two bits between start as `01`, so a pointer
+/// that strays by up to 4 GiB, either way, keeps its number. It reaches memory only while those bits are `01`, which
+/// `lower/address.rs` sees to. Number 0 is never given out.
+#[derive(Debug, Default)]
+pub struct AddressSpace {
+    slots: Mutex<Slots>,
+}
+
+#[derive(Debug, Default)]
+struct Slots {
+    live: Vec<Weak<Memory>>,
+    freed: VecDeque<u32>,
+    /// The number of the next allocation, if it has been chosen.
+    chosen: Option<u32>,
+    watchers: Vec<Weak<Watcher>>,
+}
+
+/// Is shown an allocation before a device address reaches it.
+pub type Watcher = dyn Fn(&MemoryRange) + Send + Sync;
+
+impl AddressSpace {
+    /// How many freed numbers stay unused, so that a stale address does not soon name another allocation.
+    const QUARANTINE: usize = 4096;
+    /// The greatest number that can be chosen. Each lesser one costs a word.
+    const MOST_CHOSEN: usize = 1 << 24;
+
+    /// The allocation with the number `slot`.
+    pub fn resolve(&self, slot: u32) -> Option<MemoryRange> {
+        let slots = self.lock();
+        let whole = slots.live.get(slot.checked_sub(1)? as usize)?.upgrade()?.range(0, u64::MAX);
+        let watchers: Vec<_> = slots.watchers.iter().filter_map(Weak::upgrade).collect();
+        drop(slots);
+        watchers.iter().for_each(|watcher| watcher(&whole));
+        Some(whole)
+    }
+
+    /// Calls `watcher` for as long as the result lives.
+    pub fn watch(&self, watcher: impl Fn(&MemoryRange) + Send + Sync + 'static) -> Arc<Watcher> {
+        let (watcher, mut slots): (Arc<Watcher>, _) = (Arc::new(watcher), self.lock());
+        slots.watchers.retain(|it| it.strong_count() > 0);
+        slots.watchers.push(Arc::downgrade(&watcher));
+        watcher
+    }
+
+    /// Gives the next allocation this `address`, if one can have it and none has.
+    pub fn choose_next(&self, address: u64) -> bool {
+        let (slot, mut slots) = ((address >> SLOT_SHIFT) as usize, self.lock());
+        let is_start = address == start_of(slot as u32) && (1..=Self::MOST_CHOSEN).contains(&slot);
+        let is_free = is_start && slots.live.get(slot - 1).is_none_or(|memory| memory.strong_count() == 0);
+        slots.chosen = is_free.then_some(slot as u32);
+        is_free
+    }
+
+    pub(super) fn insert(&self, memory: &Weak<Memory>) -> u32 {
+        let mut slots = self.lock();
+        if let Some(slot) = slots.chosen.take() {
+            slots.freed.retain(|&freed| freed != slot);
+            let count = slots.live.len().max(slot as usize);
+            slots.live.resize(count, Weak::new());
+            slots.live[slot as usize - 1] = memory.clone();
+            return slot;
+        }
+        if slots.freed.len() > Self::QUARANTINE
+            && let Some(slot) = slots.freed.pop_front()
+        {
+            slots.live[slot as usize - 1] = memory.clone();
+            return slot;
+        }
+        slots.live.push(memory.clone());
+        slots.live.len() as u32
+    }
+
+    pub(super) fn remove(&self, slot: u32) {
+        let mut slots = self.lock();
+        slots.live[slot as usize - 1] = Weak::new();
+        slots.freed.push_back(slot);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Slots> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_live_allocations_share_an_address_even_if_one_chose_a_freed_one() {
+        let space = Arc::new(AddressSpace::default());
+        let allocate = || Memory::new(&space, 1).unwrap();
+        let freed = allocate().address();
+        assert!(space.resolve((freed >> SLOT_SHIFT) as u32).is_none() && space.choose_next(freed));
+        let chosen = allocate();
+        assert!(chosen.address() == freed && !space.choose_next(freed));
+        assert!((0..2 * AddressSpace::QUARANTINE).all(|_| allocate().address() != freed));
+        assert!(space.lock().live.len() <= AddressSpace::QUARANTINE + 2);
+    }
+}

@@ -1,0 +1,220 @@
+//! Allocations that shaders and the host share, and the device addresses that name them.
+//!
+//! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
+
+mod address;
+mod sparse;
+mod tracker;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use hornito_base::{Error, Result, limits};
+use memmap2::{MmapOptions, MmapRaw};
+
+pub use self::address::{AddressSpace, Watcher};
+pub use self::sparse::SparseBind;
+pub use self::tracker::Tracker;
+
+/// Readable bytes after the end of every allocation, so that any element can be fetched as part of a whole vector.
+pub const TAIL_PADDING: usize = 128;
+
+/// How far ahead of lanes that go straight through a buffer, in bytes, the cache is asked for more.
+pub const PREFETCH_DISTANCE: u32 = 4096;
+
+/// From this size on, an allocation loses little by being paged in two megabytes at a time.
+const LARGE: usize = 8 << 20;
+
+/// The part that an allocation can take in sparse binding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pages {
+    /// None.
+    Private,
+    /// They can appear in sparse memory too.
+    Shareable,
+    /// They stand in for blocks that are not bound.
+    Sparse,
+}
+
+impl Pages {
+    fn map(self, size: usize) -> std::io::Result<MmapRaw> {
+        let mut options = MmapOptions::new();
+        if self == Self::Sparse {
+            options.no_reserve_swap();
+        }
+        let pages = MmapRaw::from(options.len(size + TAIL_PADDING).map_anon()?);
+        match self {
+            // SAFETY: the pages are new.
+            Self::Shareable => unsafe { sparse::replace_pages(pages.as_mut_ptr(), pages.len(), libc::MAP_SHARED) }?,
+            // Only a hint: it saves page faults and TLB misses where the system has huge pages to give.
+            Self::Private if size >= LARGE => _ = pages.advise(memmap2::Advice::HugePage),
+            Self::Private | Self::Sparse => {}
+        }
+        Ok(pages)
+    }
+}
+
+/// A zero-filled, page-aligned allocation. Pages cost nothing until they are touched.
+#[derive(Debug)]
+pub struct Memory {
+    pages: MmapRaw,
+    kind: Pages,
+    len: usize,
+    space: Arc<AddressSpace>,
+    slot: u32,
+    tracker: OnceLock<Arc<dyn Tracker>>,
+}
+
+impl Memory {
+    /// Allocates `len` bytes, at most [`limits::ALLOCATION_SIZE`], and gives them an address in `space`.
+    pub fn new(space: &Arc<AddressSpace>, len: u64) -> Result<Arc<Self>> {
+        Self::allocate(space, len, Pages::Private)
+    }
+
+    fn allocate(space: &Arc<AddressSpace>, len: u64, kind: Pages) -> Result<Arc<Self>> {
+        let size = usize::try_from(len).ok().filter(|_| len <= limits::ALLOCATION_SIZE);
+        let size = size.ok_or(Error::OutOfMemory(len))?;
+        let pages = kind.map(size).map_err(|_| Error::OutOfMemory(len))?;
+        Ok(Arc::new_cyclic(|memory| Self {
+            pages,
+            kind,
+            len: size,
+            space: space.clone(),
+            slot: space.insert(memory),
+            tracker: OnceLock::new(),
+        }))
+    }
+
+    /// The first byte, for mapping into the host program.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.pages.as_mut_ptr()
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.len as u64
+    }
+
+    /// The device address of the first byte.
+    pub fn address(&self) -> u64 {
+        address::start_of(self.slot)
+    }
+
+    /// Fills a new allocation with bytes that depend on `seed` alone.
+    pub fn scramble(self: &Arc<Self>, seed: u64) {
+        let (mut random, mut block, whole) = (fastrand::Rng::with_seed(seed), [0; 4096], self.range(0, u64::MAX));
+        for offset in (0..self.size()).step_by(block.len()) {
+            random.fill(&mut block);
+            whole.write(offset, &block);
+        }
+    }
+
+    /// The part of `offset..offset + len` that lies inside this allocation.
+    pub fn range(self: &Arc<Self>, offset: u64, len: u64) -> MemoryRange {
+        MemoryRange { memory: self.clone(), offset: 0, len: self.len }.slice(offset, len)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.space.remove(self.slot);
+    }
+}
+
+/// Bytes of an allocation, which they keep alive. No operation reaches outside them.
+#[derive(Clone, Debug)]
+pub struct MemoryRange {
+    memory: Arc<Memory>,
+    offset: usize,
+    len: usize,
+}
+
+impl MemoryRange {
+    /// The part of `offset..offset + len` that lies inside this range.
+    pub fn slice(&self, offset: u64, len: u64) -> Self {
+        let (offset, len) = self.clamp(offset, len);
+        Self { memory: self.memory.clone(), offset: self.offset + offset, len }
+    }
+
+    /// The first byte.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.memory.as_ptr().wrapping_add(self.offset)
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.len as u64
+    }
+
+    /// The device address of the first byte.
+    pub fn address(&self) -> u64 {
+        self.memory.address() + self.offset as u64
+    }
+
+    /// The device addresses of its bytes.
+    pub fn addresses(&self) -> Range<u64> {
+        self.address()..self.address() + self.size()
+    }
+
+    /// All the bytes of its allocation.
+    pub fn allocation(&self) -> Self {
+        self.memory.range(0, u64::MAX)
+    }
+
+    /// The allocation, and which of its bytes these are.
+    pub fn place(&self) -> (&Memory, Range<u64>) {
+        (&self.memory, self.offset as u64..(self.offset + self.len) as u64)
+    }
+
+    /// Copies the bytes at `offset` into `bytes`. Those past the end read as zero.
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) {
+        let (offset, len) = self.clamp(offset, bytes.len() as u64);
+        self.note_transfer(offset, len, false);
+        // SAFETY: `clamp` keeps the source inside the allocation, and `len` is at most the length of `bytes`.
+        unsafe { self.as_ptr().add(offset).copy_to(bytes.as_mut_ptr(), len) };
+        bytes[len..].fill(0);
+    }
+
+    /// Copies `bytes` to `offset`. Those past the end are dropped.
+    pub fn write(&self, offset: u64, bytes: &[u8]) {
+        let (offset, len) = self.clamp(offset, bytes.len() as u64);
+        self.note_transfer(offset, len, true);
+        // SAFETY: `clamp` keeps the target inside the allocation, and `len` is at most the length of `bytes`.
+        unsafe { self.as_ptr().add(offset).copy_from(bytes.as_ptr(), len) };
+    }
+
+    /// Copies as much of `source` as fits to the start of this range. The two may overlap.
+    pub fn copy_from(&self, source: &Self) {
+        self.note_copy(source);
+        // SAFETY: both ranges lie inside live allocations, and the count is the shorter of their lengths.
+        unsafe { self.as_ptr().copy_from(source.as_ptr(), self.len.min(source.len)) };
+    }
+
+    /// Repeats `word` over every whole four bytes.
+    pub fn fill(&self, word: u32) {
+        self.note_transfer(0, self.len / 4 * 4, true);
+        let words = self.as_ptr().cast::<u32>();
+        for i in 0..self.len / 4 {
+            // SAFETY: word `i` lies inside the range.
+            unsafe { words.add(i).write_unaligned(word) };
+        }
+    }
+
+    fn clamp(&self, offset: u64, len: u64) -> (usize, usize) {
+        let offset = offset.min(self.size());
+        (offset as usize, len.min(self.size() - offset) as usize)
+    }
+}
+
+/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read. In shared and local
+/// memory, it is the part of a batch's first lane.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Region {
+    pub start: *mut u8,
+    pub size: u32,
+}
+
+impl Region {
+    pub const EMPTY: Self = Self { start: std::ptr::null_mut(), size: 0 };
+}

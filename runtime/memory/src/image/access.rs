@@ -1,0 +1,128 @@
+//! Moves texels' raw words between memory and lanes. Each access is checked here against the memory's size.
+
+use hornito_simd::lanes::{Lanes, Texels, active, each, get, select, set, vectors};
+use hornito_simd::{Simd, vectorised};
+
+use super::blocks::Blocks;
+
+/// The offset of a texel that does not exist. No allocation is large enough to hold it.
+pub(super) const OUTSIDE: u32 = u32::MAX;
+
+/// A block, or a sample of a texel, in each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Places<'a> {
+    pub blocks: &'a Blocks,
+    pub coordinates: &'a [&'a Lanes; 3],
+    pub sample: Option<&'a Lanes>,
+    /// The size of each, from 1 to 16.
+    pub bytes: u32,
+}
+
+impl Places<'_> {
+    /// The byte offsets, with [`OUTSIDE`] for each place that does not exist or does not lie wholly in the memory.
+    #[inline(always)]
+    pub fn offsets(&self) -> Lanes {
+        // Whatever exists lies in one allocation, so its offset fits 32 bits.
+        let (Blocks { count, pitch, memory }, [x, y, slice]) = (self.blocks, self.coordinates);
+        let (block, row, plane) = (pitch[0] as u32, pitch[1] as u32, pitch[2] as u32);
+        let end = (memory.size() + 1).saturating_sub(self.bytes.into()) as u32;
+        let mut offsets = each(|lane| {
+            let (x, y, slice) = (x[lane], y[lane], slice[lane]);
+            let offset =
+                x.wrapping_mul(block).wrapping_add(y.wrapping_mul(row)).wrapping_add(slice.wrapping_mul(plane));
+            select((x < count[0]) & (y < count[1]) & (slice < count[2]), offset, OUTSIDE)
+        });
+        if let Some(sample) = self.sample {
+            let samples = block / self.bytes;
+            offsets = each(|lane| {
+                let offset = offsets[lane].saturating_add(sample[lane].wrapping_mul(self.bytes));
+                select(sample[lane] < samples, offset, OUTSIDE)
+            });
+        }
+        each(|lane| select(offsets[lane] < end, offsets[lane], OUTSIDE))
+    }
+}
+
+/// One vector of offsets.
+struct Run<S: Simd> {
+    offsets: S::Vector,
+    /// The lanes that are active and inside the memory.
+    mask: u32,
+    /// Whether that is all of them, and they are consecutive words.
+    is_consecutive: bool,
+}
+
+impl<S: Simd> Run<S> {
+    #[inline(always)]
+    fn new(simd: S, offsets: &Lanes, first: usize, mask: u32, bytes: u32) -> Self {
+        let (start, offsets) = (simd.splat(offsets[first]), get(simd, offsets, first));
+        let mask = mask >> first & simd.above(simd.splat(OUTSIDE), offsets);
+        let gaps = simd.sub(offsets, simd.add(start, simd.shl(simd.iota(), simd.splat(2))));
+        Self { offsets, mask, is_consecutive: bytes == 4 && mask == S::ALL && simd.test(gaps, u32::MAX) == 0 }
+    }
+}
+
+vectorised! {
+    /// Reads the words of the places in `mask`. Those outside are zero. Bits past a place's end hold anything.
+    pub(super) fn load(simd: S, places: &'a Places<'a>, mask: u32, words: &'a mut Texels) {
+        let (base, bytes, offsets) = (places.blocks.memory.as_ptr(), places.bytes, places.offsets());
+        for first in vectors::<S>() {
+            let run = Run::new(simd, &offsets, first, mask, bytes);
+            // SAFETY: the lanes of `run.mask` start inside the memory, and at most 16 bytes are read for each,
+            // which the padding after every allocation covers.
+            unsafe {
+                if run.is_consecutive {
+                    set(simd, &mut words[0], first, simd.load(base.add(offsets[first] as usize)));
+                } else if bytes > 8 && run.mask == S::ALL {
+                    let at = offsets.as_ptr().add(first);
+                    let (a, b) = (simd.load_quads(base, at), simd.load_quads(base, at.add(1)));
+                    let (c, d) = (simd.load_quads(base, at.add(2)), simd.load_quads(base, at.add(3)));
+                    for (word, vector) in words.iter_mut().zip(simd.transpose([a, b, c, d])) {
+                        set(simd, word, first, vector);
+                    }
+                } else {
+                    for (index, word) in words.iter_mut().enumerate().take(bytes.div_ceil(4) as usize) {
+                        let vector = simd.gather(base.wrapping_add(4 * index), run.offsets, run.mask);
+                        set(simd, word, first, simd.and(vector, simd.expand(run.mask)));
+                    }
+                }
+            }
+        }
+    }
+}
+
+vectorised! {
+    /// Writes `words` to the places in `mask` that exist. Where lanes collide, the highest wins.
+    pub(super) fn store(simd: S, places: &'a Places<'a>, mask: u32, words: &'a Texels) {
+        let (base, bytes, offsets) = (places.blocks.memory.as_ptr(), places.bytes, places.offsets());
+        for first in vectors::<S>() {
+            let run = Run::new(simd, &offsets, first, mask, bytes);
+            let lanes = run.mask << first;
+            // SAFETY: each lane of `run.mask` has `bytes` bytes inside the memory.
+            unsafe {
+                match bytes {
+                    _ if run.is_consecutive => simd.store(base.add(offsets[first] as usize), get(simd, &words[0], first)),
+                    1 => scatter(base, &offsets, lanes, words, 1),
+                    2 => scatter(base, &offsets, lanes, words, 2),
+                    4 => scatter(base, &offsets, lanes, words, 4),
+                    8 => scatter(base, &offsets, lanes, words, 8),
+                    16 => scatter(base, &offsets, lanes, words, 16),
+                    _ => scatter(base, &offsets, lanes, words, bytes.min(16) as usize),
+                }
+            }
+        }
+    }
+}
+
+/// Writes the first `bytes` bytes of each lane's words. Inlined, so that a constant size needs no call.
+///
+/// # Safety
+/// `bytes` is at most 16, and that many are writable at the offset of each lane in `mask`.
+#[inline(always)]
+unsafe fn scatter(base: *mut u8, offsets: &Lanes, mask: u32, [a, b, c, d]: &Texels, bytes: usize) {
+    for lane in active(mask) {
+        let texel = [a[lane], b[lane], c[lane], d[lane]];
+        // SAFETY: passed on to the caller.
+        unsafe { base.add(offsets[lane] as usize).copy_from_nonoverlapping(texel.as_ptr().cast(), bytes) };
+    }
+}

@@ -1,0 +1,37 @@
+//! Texel formats, image memory, and everything that shaders and transfer commands do with them.
+//!
+//! An [`Image`] is an [`ImageLayout`] bound to memory. Shaders reach it through an [`ImageView`], which also
+//! stands for a texel buffer. Array layers, cube faces and the depth of a 3D image are all *slices* here, so
+//! a texel always has three coordinates.
+//!
+//! Shader operations take 32 lanes at a time through a series of loops: coordinates become byte offsets,
+//! offsets become raw words, and words become components. The format is looked at between the loops, never
+//! inside one. Every access is bounded: outside the image, reads see zero
+//! bits and writes are dropped, as `robustImageAccess2` asks.
+//!
+//! Those operations serve any view. `inline/` spells the common ones out as IR, for the views that a dispatch has.
+
+mod access;
+mod blocks;
+mod codec;
+mod compressed;
+mod cube;
+mod filter;
+mod format;
+mod inline;
+mod layout;
+mod operands;
+mod sample;
+mod sampler;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod view;
+
+pub use blocks::Blocks;
+pub use format::{Aspect, Format, Numeric};
+pub use inline::{Style, spell_out};
+pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
+pub use operands::{Granule, Positions};
+pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};
+pub use view::{ImageView, Position, Swizzle, ViewInfo};

@@ -1,0 +1,10 @@
+//! Allocations, descriptors, texels and sampling.
+
+mod allocation;
+pub mod image;
+mod resources;
+
+pub use self::allocation::{
+    AddressSpace, Memory, MemoryRange, PREFETCH_DISTANCE, Region, SparseBind, TAIL_PADDING, Tracker, Watcher,
+};
+pub use self::resources::{Descriptor, DescriptorFault, Resources};

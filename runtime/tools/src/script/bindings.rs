@@ -1,0 +1,104 @@
+//! The commands that write descriptors, and what a dispatch sees of them.
+
+use hornito_base::options::PushWords;
+use hornito_base::text::quoted;
+use hornito_base::{Binding, BindingKind};
+use hornito_memory::{Descriptor, DescriptorFault, Resources};
+use rustc_hash::FxHashMap;
+
+use super::words::Table;
+use super::{Result, Run, mistake};
+
+/// The states of a descriptor that no resource can express.
+pub(super) const STATES: &Table<Option<&DescriptorFault>> = &[
+    ("NULL", None),
+    ("DESTROYED", Some(&DescriptorFault::Destroyed)),
+    ("WRONG_TYPE", Some(&DescriptorFault::WrongType)),
+];
+
+/// A descriptor, and why it must not be used.
+pub(super) type Slot = (Descriptor, Option<DescriptorFault>);
+
+#[derive(Default)]
+pub(super) struct Bindings {
+    /// By set, binding and element.
+    pub slots: FxHashMap<[u32; 3], Slot>,
+    /// By set and binding. A binding that has no count has any number of elements.
+    pub counts: FxHashMap<[u32; 2], u32>,
+    pub unpushed: PushWords,
+}
+
+/// The descriptors, as one shader numbers its bindings.
+pub(super) struct Bound<'a>(pub &'a Bindings, pub &'a [Binding]);
+
+impl Bound<'_> {
+    fn slot(&self, binding: usize, element: u32) -> Result<&Slot, DescriptorFault> {
+        let &Binding { set, binding, .. } = self.1.get(binding).ok_or(DescriptorFault::Unwritten)?;
+        match self.0.counts.get(&[set, binding]) {
+            Some(&count) if element >= count => Err(DescriptorFault::OutOfRange(count)),
+            _ => self.0.slots.get(&[set, binding, element]).ok_or(DescriptorFault::Unwritten),
+        }
+    }
+}
+
+impl Resources for Bound<'_> {
+    fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
+        self.slot(binding, element).map(|slot| slot.0.clone()).unwrap_or_default()
+    }
+
+    fn fault(&self, binding: usize, element: u32) -> Option<DescriptorFault> {
+        match self.slot(binding, element) {
+            Err(fault) => Some(fault),
+            Ok((_, Some(fault))) => Some(fault.clone()),
+            Ok((descriptor, None)) => (!serves(descriptor, self.1[binding].kind)).then_some(DescriptorFault::WrongType),
+        }
+    }
+
+    fn unpushed(&self) -> PushWords {
+        self.0.unpushed
+    }
+}
+
+fn serves(descriptor: &Descriptor, kind: BindingKind) -> bool {
+    use BindingKind::*;
+    match descriptor {
+        Descriptor::Null => true,
+        Descriptor::Buffer(_) => matches!(kind, UniformBuffer | StorageBuffer),
+        // A combined descriptor whose image is null has only its sampler.
+        Descriptor::Sampler(_) => matches!(kind, Sampler | CombinedImageSampler),
+        Descriptor::Image(view) if view.origin().is_none() => matches!(kind, UniformTexelBuffer | StorageTexelBuffer),
+        Descriptor::Image(_) => matches!(kind, SampledImage | StorageImage),
+        Descriptor::CombinedImageSampler(..) => matches!(kind, Sampler | SampledImage | CombinedImageSampler),
+    }
+}
+
+fn place(run: &mut Run<'_>) -> Result<[u32; 3]> {
+    run.words.numbers(["the set's number", "the binding's number", "the array element"])
+}
+
+pub(super) fn set(run: &mut Run<'_>) -> Result {
+    let place = place(run)?;
+    let (name, mut descriptor) = run.resource("a buffer, image or sampler", |it| Some(it.descriptor.clone()))?;
+    if run.words.option(&["WITH"]).is_some() {
+        let Descriptor::Image(view) = descriptor else { return Err(mistake!("{} is not an image", quoted(&name))) };
+        let (_, sampler) =
+            run.resource("a sampler", |it| if let Descriptor::Sampler(it) = it.descriptor { Some(it) } else { None })?;
+        descriptor = Descriptor::CombinedImageSampler(view, sampler);
+    }
+    run.bindings.slots.insert(place, (descriptor, None));
+    Ok(())
+}
+
+/// A descriptor with a fault keeps its resource, as one for a destroyed buffer keeps its memory.
+pub(super) fn state(run: &mut Run<'_>) -> Result {
+    let (place, fault) = (place(run)?, run.words.choice(STATES)?);
+    let descriptor = run.bindings.slots.remove(&place).filter(|_| fault.is_some()).unwrap_or_default().0;
+    run.bindings.slots.insert(place, (descriptor, fault.cloned()));
+    Ok(())
+}
+
+pub(super) fn count(run: &mut Run<'_>) -> Result {
+    let [set, binding, count] = run.words.numbers(["the set's number", "the binding's number", "the count"])?;
+    run.bindings.counts.insert([set, binding], count);
+    Ok(())
+}

@@ -1,0 +1,167 @@
+//! Saves a dispatch as a script.
+//!
+//! Whether a dispatch has a finding is known only when it has run, and by then it has changed its inputs. So a
+//! [`Recording`] stands between the dispatch and its descriptors, and copies memory just before the shader is first
+//! given a way to reach it. Elements of a descriptor array that are never used cost nothing.
+
+mod snapshot;
+mod write;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hornito_base::options::PushWords;
+use hornito_base::{Binding, Error};
+use hornito_checker::Finding;
+use hornito_memory::{Descriptor, DescriptorFault, MemoryRange, Resources};
+use hornito_runtime::{Dispatch, Shader};
+use hornito_spirv::Op;
+use rspirv::spirv::Capability;
+
+use self::snapshot::Snapshot;
+use super::bindings::Bindings;
+use crate::session::{
+    Count, {self},
+};
+use crate::settings::Settings;
+
+/// The most dispatches that a process saves without their having been chosen.
+const MOST_UNCHOSEN: usize = 20;
+
+static UNCHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Default)]
+struct Record {
+    bindings: Bindings,
+    snapshot: Snapshot,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A dispatch's inputs, as they were before it ran. The dispatch must take this as its `resources`.
+pub struct Recording<'a> {
+    dispatch: Dispatch<'a>,
+    directory: &'a Path,
+    pipeline: Option<&'a str>,
+    number: u64,
+    is_chosen: bool,
+    record: Arc<Mutex<Record>>,
+    /// Present if the shader can use device addresses.
+    address_watcher: Option<Arc<hornito_memory::Watcher>>,
+}
+
+impl<'a> Recording<'a> {
+    /// Makes the directory for captures, if `settings` name one, and fails unless files can be made there.
+    pub fn prepare(settings: &Settings) -> Result<(), String> {
+        let Some(directory) = &settings.capture else { return Ok(()) };
+        let trial = std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory));
+        trial.map(drop).map_err(|error| format!("HORNITO_CAPTURE: cannot use {directory:?}: {error}"))
+    }
+
+    /// Starts to record the process's dispatch `number`, unless `settings` rule out saving it.
+    pub fn start(
+        settings: &'a Settings,
+        dispatch: Dispatch<'a>,
+        pipeline: Option<&'a str>,
+        number: u64,
+    ) -> Option<Self> {
+        let directory = settings.capture.as_deref()?;
+        let choices = settings.capture_dispatch.iter();
+        let is_chosen = choices.filter(|choice| chooses(choice, dispatch.shader, pipeline, number)).count() > 0;
+        (is_chosen || (settings.capture_dispatch.is_empty() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN)).then_some(())?;
+
+        let record = Arc::new(Mutex::new(Record::default()));
+        let addresses = Capability::PhysicalStorageBufferAddresses as u32;
+        let has_addresses =
+            dispatch.shader.module().globals().any(|it| it.op == Op::Capability && it.operand(0) == addresses);
+        let address_watcher = has_addresses.then(|| {
+            let (record, is_checked) = (record.clone(), settings.checks.any());
+            dispatch.address_space.watch(move |allocation| lock(&record).snapshot.keep_buffers(allocation, is_checked))
+        });
+        let recording = Self { dispatch, directory, pipeline, number, is_chosen, record, address_watcher };
+        // A replay with other settings may take a path that this run does not.
+        (0..dispatch.shader.bindings().len()).for_each(|binding| _ = recording.descriptor(binding, 0));
+        Some(recording)
+    }
+
+    /// Saves the dispatch if it was chosen, has new `findings` or has ended in an `error`. Gives a message that says
+    /// where.
+    pub fn finish(self, findings: &[Finding], error: Option<&Error>) -> Option<String> {
+        let troubles: Vec<_> = findings.iter().map(Finding::headline).chain(error.map(Error::to_string)).collect();
+        (self.is_chosen || !troubles.is_empty()).then_some(())?;
+        let is_last = !self.is_chosen && UNCHOSEN.fetch_add(1, Relaxed) + 1 == MOST_UNCHOSEN;
+        let saved = write::save(&self, &lock(&self.record), &troubles);
+        let (number, directory) = (self.number, self.directory);
+        let path = saved.inspect_err(|error| {
+            let message = format!("cannot capture dispatch {number} in {directory:?}: {error}");
+            log::error!("{message}");
+            session::fail(&message);
+        });
+        let path = path.ok()?.display().to_string();
+        session::note(Count::Captures, &path);
+        Some(format!("captured dispatch {number} as {path}{}", if is_last { "; no more will be captured" } else { "" }))
+    }
+}
+
+/// Whether a user's `name` is part of the pipeline's, or one that its shader answers to. It may be in capitals.
+pub fn is_called(shader: &Shader, pipeline: Option<&str>, name: &str) -> bool {
+    let lower_case = name.to_lowercase();
+    pipeline.is_some_and(|pipeline| pipeline.to_lowercase().contains(&lower_case))
+        || shader.answers_to(name)
+        || shader.answers_to(&lower_case)
+}
+
+/// A number chooses that dispatch. A name chooses the first dispatch of a pipeline that answers to it.
+fn chooses(choice: &str, shader: &Shader, pipeline: Option<&str>, number: u64) -> bool {
+    static USED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let is_named = match choice.parse::<u64>() {
+        Ok(chosen) if chosen == number => return true,
+        Ok(_) => shader.module().fingerprint() == choice,
+        Err(_) => is_called(shader, pipeline, choice),
+    };
+    is_named && lock(&USED).insert(choice.into())
+}
+
+/// The memory behind a descriptor.
+fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
+    match descriptor {
+        Descriptor::Buffer(memory) => Some(memory.clone()),
+        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
+            view.origin().map(|(image, _)| image.texels()).or_else(|| view.level_memories().next().cloned())
+        }
+        Descriptor::Null | Descriptor::Sampler(_) => None,
+    }
+}
+
+impl Resources for Recording<'_> {
+    fn descriptor(&self, position: usize, element: u32) -> Descriptor {
+        let resources = self.dispatch.resources;
+        let (descriptor, fault) = (resources.descriptor(position, element), resources.fault(position, element));
+        let Some(&Binding { set, binding, .. }) = self.dispatch.shader.bindings().get(position) else {
+            return descriptor;
+        };
+        let Record { bindings, snapshot } = &mut *lock(&self.record);
+        match fault {
+            Some(DescriptorFault::Unwritten) => {}
+            Some(DescriptorFault::OutOfRange(count)) => _ = bindings.counts.insert([set, binding], count),
+            fault => {
+                memory(&descriptor).inspect(|memory| _ = snapshot.keep(memory));
+                bindings.slots.entry([set, binding, element]).or_insert((descriptor.clone(), fault));
+            }
+        }
+        descriptor
+    }
+
+    fn fault(&self, position: usize, element: u32) -> Option<DescriptorFault> {
+        self.dispatch.resources.fault(position, element).inspect(|_| _ = self.descriptor(position, element))
+    }
+
+    fn unpushed(&self) -> PushWords {
+        self.dispatch.resources.unpushed()
+    }
+}

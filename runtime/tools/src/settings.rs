@@ -1,0 +1,203 @@
+//! The `HORNITO_*` environment variables. They are read here, once, and nowhere else.
+
+mod near_miss;
+mod run;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use hornito_base::options::{Checks, Engine, ShaderOptions, Vectors};
+
+pub(crate) use self::run::RUN_FILE;
+use self::run::Run;
+use self::variables::CHECK;
+pub use self::variables::{VARIABLES, Variable};
+
+/// The variable that names the directory of a [session](crate::session).
+pub const SESSION_VARIABLE: &str = "HORNITO_SESSION";
+
+/// Variables by their names. An empty value counts as none, so it is left out.
+type Environment = BTreeMap<String, String>;
+
+/// What the user asked for through the environment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// The only subgroup size to offer, if the user chose one.
+    pub subgroup_size: Option<u32>,
+    /// How many threads run a dispatch.
+    pub threads: usize,
+    /// What runs shaders.
+    pub engine: Engine,
+    /// The widest vectors to use.
+    pub vectors: Vectors,
+    /// Whether shaders are optimised.
+    pub optimize: bool,
+    /// How long one dispatch may take.
+    pub timeout: Option<Duration>,
+    /// The defects to look for.
+    pub checks: Checks,
+    /// Whether the user wants findings: of those checks, or else of the timeout alone.
+    pub asks_for_checks: bool,
+    /// Names of the pipelines to check. If there is none, all are checked.
+    pub check_pipelines: Vec<String>,
+    /// The file that findings are appended to.
+    pub report: Option<PathBuf>,
+    /// The file of suppressions.
+    pub suppress: Option<PathBuf>,
+    /// The most findings to show.
+    pub(crate) max_findings: usize,
+    /// Shuffles the schedule and fills undefined memory.
+    pub seed: Option<u64>,
+    /// The libraries of plugins.
+    pub plugins: Vec<PathBuf>,
+    /// The file that the profile is appended to.
+    pub(crate) profile_data: Option<PathBuf>,
+    /// Whether the profile counts instructions, besides timing dispatches.
+    pub(crate) profile_counts: bool,
+    /// The directory that dispatches are saved in.
+    pub capture: Option<PathBuf>,
+    /// Numbers of dispatches to save, or names of pipelines. If there is none, those with findings are saved.
+    pub capture_dispatch: Vec<String>,
+    /// The directory of the [session](crate::session) that this process belongs to.
+    pub session: Option<PathBuf>,
+    /// Whether to describe a pure compute device, with no accommodation for any app.
+    pub strict: bool,
+    /// An `env_logger` filter.
+    pub log: String,
+    /// A message for each thing that was asked for and cannot be done. See [`Self::validate`].
+    problems: Vec<String>,
+}
+
+impl Settings {
+    /// The settings of this process.
+    pub fn get() -> &'static Self {
+        Self::get_with(&[])
+    }
+
+    /// The same, with `values` in place of the variables that they name. Only the first call reads anything.
+    pub fn get_with(values: &[(&str, String)]) -> &'static Self {
+        static SETTINGS: OnceLock<Settings> = OnceLock::new();
+        SETTINGS.get_or_init(|| {
+            let mut environment = environment(values);
+            let run = Run::find(&environment);
+            if let Ok(Some(run)) = &run {
+                run.impose_on(&mut environment);
+            }
+            let mut settings = Self::read(&environment);
+            match run {
+                Ok(run) => settings.session = run.map(|run| run.directory),
+                Err(problem) => settings.problems.push(problem),
+            }
+            settings
+        })
+    }
+
+    /// The settings that the environment would give with `values` in place of the variables that they name.
+    pub fn preview(values: &[(&str, String)]) -> Self {
+        Self::read(&environment(values))
+    }
+
+    /// Fails if a setting cannot be honoured. No shader may run then, since the user would take silence for a result.
+    pub fn validate(&self) -> Result<(), String> {
+        if self.problems.is_empty() { Ok(()) } else { Err(self.problems.join("; ")) }
+    }
+
+    /// Whether any finding is possible.
+    pub fn can_find(&self) -> bool {
+        self.checks.any() || self.timeout.is_some()
+    }
+
+    fn defaults() -> Self {
+        Self {
+            subgroup_size: None,
+            threads: 0,
+            engine: Engine::default(),
+            vectors: ShaderOptions::default().vectors,
+            optimize: true,
+            timeout: None,
+            checks: Checks::default(),
+            asks_for_checks: false,
+            check_pipelines: Vec::new(),
+            report: None,
+            suppress: None,
+            max_findings: 100,
+            seed: None,
+            plugins: Vec::new(),
+            profile_data: None,
+            profile_counts: true,
+            capture: None,
+            capture_dispatch: Vec::new(),
+            session: None,
+            strict: false,
+            log: String::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    fn read(environment: &Environment) -> Self {
+        let mut settings = Self::defaults();
+        for Variable { name, values, apply, .. } in VARIABLES {
+            let Some(text) = environment.get(*name) else { continue };
+            // The text of a value that is not UTF-8 would name another file.
+            if text.contains(char::REPLACEMENT_CHARACTER) {
+                settings.problems.push(format!("{name}={text:?} is not UTF-8"));
+            } else if apply(&mut settings, text).is_none() {
+                settings.problems.push(format!("{name}={text:?} is not valid: it must be {values}"));
+            }
+        }
+        // A value that was refused would only lead to further complaints about the default that took its place.
+        if settings.problems.is_empty() {
+            settings.settle_checks(environment.get(CHECK));
+        }
+        settings.problems.extend(near_miss::problems(environment));
+        if settings.threads == 0 {
+            // Threads would make a shuffled run differ from the last.
+            let cores = std::thread::available_parallelism().ok().filter(|_| settings.seed.is_none());
+            settings.threads = cores.map_or(1, NonZero::get);
+        }
+        settings
+    }
+
+    /// Turns checks on for the settings that need them, and refuses those that wait for findings in vain.
+    /// `kinds` is the value of `HORNITO_CHECK`.
+    fn settle_checks(&mut self, kinds: Option<&String>) {
+        let captures_findings = self.capture.is_some() && self.capture_dispatch.is_empty();
+        let collector = match self.report {
+            Some(_) => Some("HORNITO_REPORT"),
+            None => captures_findings.then_some("HORNITO_CAPTURE"),
+        };
+        if kinds.is_none() && (collector.is_some() || self.suppress.is_some() || !self.check_pipelines.is_empty()) {
+            self.checks = Checks::all();
+        }
+        self.asks_for_checks = !self.checks.is_none();
+
+        if let Some(kinds) = kinds.filter(|_| !self.can_find()) {
+            if self.asks_for_checks {
+                let problem = "looks for nothing: name another kind, or for timeouts set HORNITO_TIMEOUT";
+                self.problems.push(format!("{CHECK}={kinds:?} {problem}"));
+            } else if let Some(collector) = collector {
+                self.problems.push(format!("{collector} asks for findings, but {CHECK}={kinds:?} looks for none"));
+            }
+        }
+        if self.capture.is_none() && !self.capture_dispatch.is_empty() {
+            self.problems.push("HORNITO_CAPTURE_DISPATCH needs a directory in HORNITO_CAPTURE".into());
+        }
+    }
+}
+
+/// The process's environment, with `values` in place of the variables that they name.
+fn environment(values: &[(&str, String)]) -> Environment {
+    let inherited = std::env::vars_os()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().trim().to_owned()));
+    let given = values.iter().map(|(name, value)| ((*name).to_owned(), value.trim().to_owned()));
+    let mut environment = Environment::new();
+    environment.extend(inherited.chain(given));
+    environment.retain(|_, value| !value.is_empty());
+    environment
+}
