@@ -1,5 +1,5 @@
-//! Keeps the library mapped after `dlclose`: thread-local destructors, and the threads of a device that the host
-//! program never destroyed, still point into it.
+//! Keeps the library mapped after `dlclose`: thread-local destructors, and the threads of a device
+//! that the host program never destroyed, still point into it.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

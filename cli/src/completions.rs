@@ -16,12 +16,22 @@ Examples:
 pub(crate) fn command() -> Command {
     Command::new("completions")
         .about("Print completions for a shell")
-        .arg(Arg::new("SHELL").help("The shell to complete for").required(true).value_parser(value_parser!(Shell)))
+        .arg(
+            Arg::new("SHELL")
+                .help("The shell to complete for")
+                .required(true)
+                .value_parser(value_parser!(Shell)),
+        )
         .after_help(EXAMPLES)
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let (&shell, mut script) = (arguments.get_one::<Shell>("SHELL").expect("clap requires a shell"), Vec::new());
+    let (&shell, mut script) = (
+        arguments
+            .get_one::<Shell>("SHELL")
+            .expect("clap requires a shell"),
+        Vec::new(),
+    );
     clap_complete::generate(shell, &mut crate::command(), "hornito", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)

@@ -20,21 +20,31 @@ pub(crate) struct JsonFile {
 }
 
 impl JsonFile {
-    /// A flag whose value was forgotten takes the app or the script for it, so only JSON is ever replaced.
+    /// A flag whose value was forgotten takes the app or the script for it, so only JSON is ever
+    /// replaced.
     pub fn create(path: &Path) -> Result<Self> {
         let file = if path == Path::new("/dev/stdout") {
             // Opening it anew would empty a log that it leads to.
             io::stdout().as_fd().try_clone_to_owned().map(File::from)
         } else {
-            ensure!(!holds_something_else(path), "`{}` exists and is not JSON, so it is left as it is", path.display());
+            ensure!(
+                !holds_something_else(path),
+                "`{}` exists and is not JSON, so it is left as it is",
+                path.display()
+            );
             File::create(path)
         };
-        Ok(Self { file: file.with_context(|| cannot_write(path))?, path: path.into() })
+        Ok(Self {
+            file: file.with_context(|| cannot_write(path))?,
+            path: path.into(),
+        })
     }
 
     pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let mut out = BufWriter::new(&self.file);
-        contents(&mut out).and_then(|()| out.flush()).with_context(|| cannot_write(&self.path))
+        contents(&mut out)
+            .and_then(|()| out.flush())
+            .with_context(|| cannot_write(&self.path))
     }
 }
 
@@ -46,6 +56,8 @@ fn cannot_write(path: &Path) -> String {
 fn holds_something_else(path: &Path) -> bool {
     let mut first = [0];
     fs::metadata(path).is_ok_and(|found| found.is_file())
-        && File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok()
+        && File::open(path)
+            .and_then(|mut file| file.read_exact(&mut first))
+            .is_ok()
         && first != *b"{"
 }

@@ -25,7 +25,10 @@ pub(crate) fn text(value: &Value) -> &str {
 
 /// The file and line of a finding's site, or else its instruction.
 fn place(site: &Value) -> String {
-    site["file"].as_str().map_or_else(|| text(&site["instruction"]).into(), |file| format!("{file}:{}", site["line"]))
+    site["file"].as_str().map_or_else(
+        || text(&site["instruction"]).into(),
+        |file| format!("{file}:{}", site["line"]),
+    )
 }
 
 impl Finding {
@@ -34,33 +37,60 @@ impl Finding {
         self.json["sites"].as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// What it has in common with the same defect in another process. The driver tells findings apart in the same way.
+    /// What it has in common with the same defect in another process. The driver tells findings
+    /// apart in the same way.
     fn identity(&self) -> String {
         let [kind, module, variable, same_value] =
             ["kind", "module", "variable", "same_value"].map(|key| &self.json[key]);
-        // Unwritten memory that reaches one use is one defect, whichever of several reads fetched it.
-        let telling_sites = if kind == "uninitialized" && !variable.is_null() { 1 } else { usize::MAX };
+        // Unwritten memory that reaches one use is one defect, whichever of several reads fetched
+        // it.
+        let telling_sites = if kind == "uninitialized" && !variable.is_null() {
+            1
+        } else {
+            usize::MAX
+        };
         let places: BTreeSet<_> = self.sites().iter().take(telling_sites).map(place).collect();
-        let subject = if kind == "unchecked" { text(&self.json["message"]) } else { "" };
+        let subject = if kind == "unchecked" {
+            text(&self.json["message"])
+        } else {
+            ""
+        };
         format!("{kind} {module} {variable} {same_value} {places:?} {subject}")
     }
 
     /// One line for a summary.
     pub fn line(&self) -> String {
         let place = self.sites().first().map(place).unwrap_or_default();
-        printable(&format!("{} at {place}: {}", text(&self.json["kind"]), text(&self.json["message"])))
+        printable(&format!(
+            "{} at {place}: {}",
+            text(&self.json["kind"]),
+            text(&self.json["message"])
+        ))
     }
 
     /// What tells it from others with the same line.
     pub fn distinction(&self) -> String {
-        let other_site = self.sites().get(1).map(|site| format!("with {}", place(site)));
-        let module = self.json["module"].as_str().map(|module| format!("module {module}"));
-        printable(&other_site.into_iter().chain(module).collect::<Vec<_>>().join("; "))
+        let other_site = self
+            .sites()
+            .get(1)
+            .map(|site| format!("with {}", place(site)));
+        let module = self.json["module"]
+            .as_str()
+            .map(|module| format!("module {module}"));
+        printable(
+            &other_site
+                .into_iter()
+                .chain(module)
+                .collect::<Vec<_>>()
+                .join("; "),
+        )
     }
 
     /// Whether the module's fingerprint stands in for the name of its file.
     pub fn lacks_file_name(&self) -> bool {
-        self.sites().iter().any(|site| site["file"].is_string() && site["file"] == self.json["module"])
+        self.sites()
+            .iter()
+            .any(|site| site["file"].is_string() && site["file"] == self.json["module"])
     }
 }
 
@@ -68,10 +98,20 @@ impl Findings {
     /// Adds lines of the report. Gives the number of different findings among them.
     pub fn add(&mut self, lines: &[String], subgroup_size: Option<u32>) -> usize {
         let mut different = BTreeSet::new();
-        for json in lines.iter().filter_map(|line| serde_json::from_str(line).ok()) {
-            let finding = Finding { json, subgroup_sizes: BTreeSet::new() };
-            let position = *self.positions.entry(finding.identity()).or_insert(self.all.len());
-            self.all.extend((position == self.all.len()).then_some(finding));
+        for json in lines
+            .iter()
+            .filter_map(|line| serde_json::from_str(line).ok())
+        {
+            let finding = Finding {
+                json,
+                subgroup_sizes: BTreeSet::new(),
+            };
+            let position = *self
+                .positions
+                .entry(finding.identity())
+                .or_insert(self.all.len());
+            self.all
+                .extend((position == self.all.len()).then_some(finding));
             self.all[position].subgroup_sizes.extend(subgroup_size);
             different.insert(position);
         }

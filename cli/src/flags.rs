@@ -33,20 +33,54 @@ pub(crate) const PROFILING: &str = "Profiling and plugins";
 pub(crate) type Values = Vec<(&'static str, String)>;
 
 fn long_name(id: &str) -> String {
-    id.trim_start_matches("HORNITO_").to_lowercase().replace('_', "-")
+    id.trim_start_matches("HORNITO_")
+        .to_lowercase()
+        .replace('_', "-")
 }
 
 fn flag(variable: &'static Variable) -> Arg {
-    let Variable { name, meaning, values, .. } = variable;
+    let Variable {
+        name,
+        meaning,
+        values,
+        ..
+    } = variable;
     let long = long_name(name);
-    let is_checking = ["check", "capture", "report", "suppress", "max-findings", "timeout", "seed"];
-    let heading = if is_checking.iter().any(|it| long.starts_with(it)) { CHECKING } else { "Driver" };
-    let heading = if long.starts_with("profile") || *name == PLUGINS { PROFILING } else { heading };
-    let flag = Arg::new(name).long(long).help_heading(heading).action(ArgAction::Set).overrides_with(name);
+    let is_checking = [
+        "check",
+        "capture",
+        "report",
+        "suppress",
+        "max-findings",
+        "timeout",
+        "seed",
+    ];
+    let heading = if is_checking.iter().any(|it| long.starts_with(it)) {
+        CHECKING
+    } else {
+        "Driver"
+    };
+    let heading = if long.starts_with("profile") || *name == PLUGINS {
+        PROFILING
+    } else {
+        heading
+    };
+    let flag = Arg::new(name)
+        .long(long)
+        .help_heading(heading)
+        .action(ArgAction::Set)
+        .overrides_with(name);
     if variable.is_switch() {
-        return flag.help(format!("{meaning} [{name}=1]")).num_args(0).default_missing_value("1");
+        return flag
+            .help(format!("{meaning} [{name}=1]"))
+            .num_args(0)
+            .default_missing_value("1");
     }
-    let hint = if *name == CHECK { "; put `--` between the options and an app" } else { "" };
+    let hint = if *name == CHECK {
+        "; put `--` between the options and an app"
+    } else {
+        ""
+    };
     let parse = move |text: &str| match text.trim() {
         // A shell's unset variable gives an empty value, which means what no value does.
         "" if *name == CHECK => Ok("all".to_owned()),
@@ -57,15 +91,29 @@ fn flag(variable: &'static Variable) -> Arg {
     let flag = flag.value_parser(parse);
     if variable.is_path() {
         let is_directory = values.ends_with("directory");
-        let (noun, hint) = if is_directory { ("DIR", ValueHint::DirPath) } else { ("FILE", ValueHint::FilePath) };
-        return flag.help(format!("{meaning} [{name}]")).value_name(noun).value_hint(hint);
+        let (noun, hint) = if is_directory {
+            ("DIR", ValueHint::DirPath)
+        } else {
+            ("FILE", ValueHint::FilePath)
+        };
+        return flag
+            .help(format!("{meaning} [{name}]"))
+            .value_name(noun)
+            .value_hint(hint);
     }
-    let flag = flag.help(format!("{meaning}: {values} [{name}]")).value_hint(ValueHint::Other);
+    let flag = flag
+        .help(format!("{meaning}: {values} [{name}]"))
+        .value_hint(ValueHint::Other);
     match *name {
-        CHECK => flag.value_name("KINDS").num_args(0..=1).default_missing_value("all"),
+        CHECK => flag
+            .value_name("KINDS")
+            .num_args(0..=1)
+            .default_missing_value("all"),
         PLUGINS => flag.value_name("LIBRARIES").value_hint(ValueHint::FilePath),
         _ if values.contains("seconds") => flag.value_name("SECONDS"),
-        _ if values.contains("number ") || values.ends_with("number") || *name == SUBGROUP_SIZE => flag.value_name("N"),
+        _ if values.contains("number ") || values.ends_with("number") || *name == SUBGROUP_SIZE => {
+            flag.value_name("N")
+        }
         _ if values.contains("list") || values.starts_with("paths") => flag.value_name("LIST"),
         _ => flag.value_name("VALUE"),
     }
@@ -73,11 +121,14 @@ fn flag(variable: &'static Variable) -> Arg {
 
 /// The flags for all variables but those in `except`.
 pub(crate) fn all(except: &[&str]) -> impl Iterator<Item = Arg> {
-    VARIABLES.iter().filter(|variable| !except.contains(&variable.name)).map(flag)
+    VARIABLES
+        .iter()
+        .filter(|variable| !except.contains(&variable.name))
+        .map(flag)
 }
 
-/// The values that the flags give, and the environment where a flag is absent. Paths are made absolute, and one that
-/// cannot be used is an error now, before any work is done.
+/// The values that the flags give, and the environment where a flag is absent. Paths are made
+/// absolute, and one that cannot be used is an error now, before any work is done.
 pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
     let mut values = Values::new();
     for variable @ &Variable { name, .. } in VARIABLES {
@@ -91,12 +142,18 @@ pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
         if value.is_empty() {
             values.push((name, value));
         } else if variable.is_path() {
-            prepare(name, Path::new(&value)).with_context(|| format!("cannot use `{value}` as {name}"))?;
+            prepare(name, Path::new(&value))
+                .with_context(|| format!("cannot use `{value}` as {name}"))?;
             values.push((name, path_value(Path::new(&value))?));
         } else if name == PLUGINS {
             values.push((
                 name,
-                value.split([':', ';']).map(str::trim).map(library).collect::<Result<Vec<_>>>()?.join(":"),
+                value
+                    .split([':', ';'])
+                    .map(str::trim)
+                    .map(library)
+                    .collect::<Result<Vec<_>>>()?
+                    .join(":"),
             ));
         } else {
             values.push((name, value));
@@ -117,22 +174,34 @@ fn inherited(variable: &Variable) -> Option<String> {
 /// A path as a variable's value. It is absolute, since the app may change its directory.
 pub(crate) fn path_value(path: &Path) -> Result<String> {
     let path = path::absolute(path)?;
-    let text = path.to_str().filter(|text| text.trim() == *text).map(Into::into);
-    text.with_context(|| format!("cannot use {path:?}: the driver takes paths in UTF-8, with no space at the end"))
+    let text = path
+        .to_str()
+        .filter(|text| text.trim() == *text)
+        .map(Into::into);
+    text.with_context(|| {
+        format!("cannot use {path:?}: the driver takes paths in UTF-8, with no space at the end")
+    })
 }
 
-/// A plugin's path as the app needs it. A bare name that is not here is left for the system to find.
+/// A plugin's path as the app needs it. A bare name that is not here is left for the system to
+/// find.
 fn library(name: &str) -> Result<String> {
     match fs::canonicalize(name) {
         Ok(path) => path_value(&path),
-        Err(error) if name.contains('/') => Err(error).with_context(|| format!("cannot load the plugin `{name}`")),
+        Err(error) if name.contains('/') => {
+            Err(error).with_context(|| format!("cannot load the plugin `{name}`"))
+        }
         Err(_) => Ok(name.into()),
     }
 }
 
 fn prepare(name: &str, path: &Path) -> io::Result<()> {
     match name {
-        REPORT | PROFILE_DATA => File::options().create(true).append(true).open(path).map(drop),
+        REPORT | PROFILE_DATA => File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .map(drop),
         "HORNITO_SUPPRESS" if path.is_dir() => Err(ErrorKind::IsADirectory.into()),
         "HORNITO_SUPPRESS" => File::open(path).map(drop),
         CAPTURE => fs::create_dir_all(path),
@@ -142,7 +211,11 @@ fn prepare(name: &str, path: &Path) -> io::Result<()> {
 
 /// The value that a variable will have.
 pub(crate) fn value<'a>(values: &'a Values, name: &str) -> Option<&'a str> {
-    values.iter().rfind(|it| it.0 == name).map(|it| it.1.trim()).filter(|value| !value.is_empty())
+    values
+        .iter()
+        .rfind(|it| it.0 == name)
+        .map(|it| it.1.trim())
+        .filter(|value| !value.is_empty())
 }
 
 /// Gives a variable a value, unless the user has given it one.
@@ -161,29 +234,45 @@ fn is_set(name: &str) -> bool {
 }
 
 fn is_given(arguments: &ArgMatches, flag: &str) -> bool {
-    arguments.try_contains_id(flag).is_ok() && arguments.value_source(flag) == Some(ValueSource::CommandLine)
+    arguments.try_contains_id(flag).is_ok()
+        && arguments.value_source(flag) == Some(ValueSource::CommandLine)
 }
 
 /// A flag that was given and would be idle without checks.
 fn flag_for_findings(arguments: &ArgMatches, values: &Values) -> Option<String> {
     let has_value = |name: &&str| !name.starts_with("HORNITO_") || value(values, name).is_some();
     // These two act on chosen dispatches if there are any, and else on those with findings.
-    let captures: &[&str] = if value(values, CAPTURE_DISPATCH).is_none() { &["debug", CAPTURE] } else { &[] };
-    let flags = ["sarif", "fail-on-findings", REPORT, CHECK_PIPELINES].into_iter().chain(captures.iter().copied());
-    flags.filter(has_value).find(|flag| is_given(arguments, flag)).map(long_name)
+    let captures: &[&str] = if value(values, CAPTURE_DISPATCH).is_none() {
+        &["debug", CAPTURE]
+    } else {
+        &[]
+    };
+    let flags = ["sarif", "fail-on-findings", REPORT, CHECK_PIPELINES]
+        .into_iter()
+        .chain(captures.iter().copied());
+    flags
+        .filter(has_value)
+        .find(|flag| is_given(arguments, flag))
+        .map(long_name)
 }
 
-/// A flag that needs checks turns them on, even against `HORNITO_CHECK=none`, as any flag overrides the environment.
+/// A flag that needs checks turns them on, even against `HORNITO_CHECK=none`, as any flag overrides
+/// the environment.
 fn overrides_no_checks(arguments: &ArgMatches, values: &Values) -> bool {
     let is_off = value(values, CHECK).is_some() && !Settings::preview(values).asks_for_checks;
-    !is_given(arguments, CHECK) && (!is_set(CHECK) || is_off) && flag_for_findings(arguments, values).is_some()
+    !is_given(arguments, CHECK)
+        && (!is_set(CHECK) || is_off)
+        && flag_for_findings(arguments, values).is_some()
 }
 
-/// Fails if the driver would refuse the settings, or if a flag waits for findings that nothing looks for.
+/// Fails if the driver would refuse the settings, or if a flag waits for findings that nothing
+/// looks for.
 pub(crate) fn validate(arguments: &ArgMatches, values: &Values, settings: &Settings) -> Result<()> {
     settings.validate().map_err(anyhow::Error::msg)?;
     match flag_for_findings(arguments, values) {
-        Some(flag) if !settings.can_find() => bail!("--{flag} asks for findings, but --check turns every check off"),
+        Some(flag) if !settings.can_find() => {
+            bail!("--{flag} asks for findings, but --check turns every check off")
+        }
         _ => Ok(()),
     }
 }

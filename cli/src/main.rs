@@ -56,11 +56,18 @@ fn command() -> Command {
 fn main() -> ExitCode {
     let matches = command().get_matches();
     let (name, arguments) = matches.subcommand().expect("clap requires a subcommand");
-    let (_, run) = SUBCOMMANDS.iter().find(|(command, _)| command().get_name() == name).expect("clap knows no other");
+    let (_, run) = SUBCOMMANDS
+        .iter()
+        .find(|(command, _)| command().get_name() == name)
+        .expect("clap knows no other");
     terminal::choose_color(arguments);
     run(arguments).unwrap_or_else(|error| {
         // The reader of a pipe has seen enough.
-        if error.root_cause().downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) {
+        if error
+            .root_cause()
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)
+        {
             return ExitCode::from(128 + libc::SIGPIPE as u8);
         }
         terminal::error(format_args!("{error:#}"));

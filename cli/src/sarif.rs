@@ -25,13 +25,20 @@ pub(crate) struct Log(JsonFile);
 impl Log {
     /// Starts the log, if the flag asks for one.
     pub fn create(arguments: &ArgMatches) -> Result<Option<Self>> {
-        arguments.get_one::<PathBuf>("sarif").map(|path| JsonFile::create(path).map(Self)).transpose()
+        arguments
+            .get_one::<PathBuf>("sarif")
+            .map(|path| JsonFile::create(path).map(Self))
+            .transpose()
     }
 
-    /// `has_finished` says whether the app or script ran to its end without an error of its own. `failures` are the
-    /// reasons why the findings may be incomplete.
+    /// `has_finished` says whether the app or script ran to its end without an error of its own.
+    /// `failures` are the reasons why the findings may be incomplete.
     pub fn write(self, findings: &Findings, has_finished: bool, failures: &[String]) -> Result<()> {
-        let kinds: BTreeSet<_> = findings.all.iter().filter_map(|it| Kind::named(text(&it.json["kind"]))).collect();
+        let kinds: BTreeSet<_> = findings
+            .all
+            .iter()
+            .filter_map(|it| Kind::named(text(&it.json["kind"])))
+            .collect();
         let rule = |kind: &Kind| json!({"id": kind.name(), "shortDescription": {"text": kind.description()}});
         let notification = |failure| json!({"level": "error", "message": {"text": failure}});
         let log = json!({
@@ -57,9 +64,15 @@ impl Log {
 fn result(finding: &Finding) -> Value {
     let locations: Vec<_> = finding.sites().iter().enumerate().map(location).collect();
     let (first, related) = locations.split_at(locations.len().min(1));
-    let names = ["variable", "set", "binding", "offset", "size", "count", "pipeline", "module", "dispatch"];
-    let known = names.into_iter().map(|name| (name, finding.json[name].clone())).filter(|it| !it.1.is_null());
-    let sizes = (!finding.subgroup_sizes.is_empty()).then(|| ("subgroupSizes", json!(finding.subgroup_sizes)));
+    let names = [
+        "variable", "set", "binding", "offset", "size", "count", "pipeline", "module", "dispatch",
+    ];
+    let known = names
+        .into_iter()
+        .map(|name| (name, finding.json[name].clone()))
+        .filter(|it| !it.1.is_null());
+    let sizes = (!finding.subgroup_sizes.is_empty())
+        .then(|| ("subgroupSizes", json!(finding.subgroup_sizes)));
     json!({
         "ruleId": finding.json["kind"],
         "level": "error",
@@ -73,16 +86,20 @@ fn result(finding: &Finding) -> Value {
 fn location((id, site): (usize, &Value)) -> Value {
     let mut action = text(&site["action"]).to_owned();
     if !site["invocation"].is_null() {
-        action += &format!(" by invocation {} of workgroup {}", site["invocation"], site["workgroup"]);
+        action += &format!(
+            " by invocation {} of workgroup {}",
+            site["invocation"], site["workgroup"]
+        );
     }
-    let mut location =
-        json!({"id": id, "message": {"text": action}, "logicalLocations": [{"name": site["instruction"]}]});
+    let mut location = json!({"id": id, "message": {"text": action}, "logicalLocations": [{"name": site["instruction"]}]});
     if let Some(file) = site["file"].as_str() {
         location["physicalLocation"] = json!({"artifactLocation": {"uri": uri(Path::new(file))}});
         if site["line"].as_u64().is_some_and(|line| line > 0) {
             let region = &mut location["physicalLocation"]["region"];
             region["startLine"] = site["line"].clone();
-            site["text"].as_str().inspect(|text| region["snippet"] = json!({"text": text}));
+            site["text"]
+                .as_str()
+                .inspect(|text| region["snippet"] = json!({"text": text}));
         }
     }
     location
@@ -90,11 +107,25 @@ fn location((id, site): (usize, &Value)) -> Value {
 
 /// Relative where it can be, since that is how a service finds the file in its repository.
 fn uri(path: &Path) -> String {
-    let path = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
+    let path = std::env::current_dir()
+        .ok()
+        .and_then(|here| path.strip_prefix(here).ok())
+        .unwrap_or(path);
     let escape = |&byte: &u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
-    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(escape).collect();
-    if path.is_absolute() { format!("file://{escaped}") } else { escaped }
+    let escaped: String = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .iter()
+        .map(escape)
+        .collect();
+    if path.is_absolute() {
+        format!("file://{escaped}")
+    } else {
+        escaped
+    }
 }

@@ -48,7 +48,8 @@ The exit code is 1 if the script has an error. It is also 1 for a finding, if a 
 the script starts with VERSION, as a capture does.";
 
 /// Runs the dispatch on a line of the script. `Break` ends the script.
-pub(crate) type Dispatcher<'a> = dyn FnMut(u32, &mut Executor, Dispatch<'_>) -> Result<ControlFlow<()>, Error> + 'a;
+pub(crate) type Dispatcher<'a> =
+    dyn FnMut(u32, &mut Executor, Dispatch<'_>) -> Result<ControlFlow<()>, Error> + 'a;
 
 /// Where a script's results go, and what runs its dispatches.
 pub(crate) struct Console<'a, 'b> {
@@ -79,7 +80,13 @@ impl Host for Console<'_, '_> {
 /// The flags for the settings that mean something without an app.
 pub(crate) fn settings_flags() -> impl Iterator<Item = Arg> {
     // A bare `--check` would take the script's name as its value, and checks are on anyway.
-    let needs_value = |flag: Arg| if flag.get_id() == CHECK { flag.num_args(1) } else { flag };
+    let needs_value = |flag: Arg| {
+        if flag.get_id() == CHECK {
+            flag.num_args(1)
+        } else {
+            flag
+        }
+    };
     flags::all(&[flags::CHECK_PIPELINES, "HORNITO_STRICT"]).map(needs_value)
 }
 
@@ -89,7 +96,8 @@ pub(crate) fn settings(arguments: &ArgMatches, values: &mut Values) -> Result<&'
     let settings = Settings::get_with(values);
     terminal::start_logging(settings);
     session::join().map_err(anyhow::Error::msg)?;
-    flags::validate(arguments, values, settings).inspect_err(|problem| session::fail(&problem.to_string()))?;
+    flags::validate(arguments, values, settings)
+        .inspect_err(|problem| session::fail(&problem.to_string()))?;
     Ok(settings)
 }
 
@@ -108,25 +116,43 @@ pub(crate) fn play(
     reporter: &Reporter,
     dispatcher: &mut Dispatcher<'_>,
 ) -> Result<()> {
-    let mut console = Console { dumps: &mut io::stdout(), show: terminal::show, dispatcher };
+    let mut console = Console {
+        dumps: &mut io::stdout(),
+        show: terminal::show,
+        dispatcher,
+    };
     let result = script.run(settings, reporter, &mut console);
-    reporter.summary().filter(|_| reporter.totals().findings > 0).into_iter().for_each(terminal::say);
+    reporter
+        .summary()
+        .filter(|_| reporter.totals().findings > 0)
+        .into_iter()
+        .for_each(terminal::say);
     Ok(result?)
 }
 
 pub(crate) fn command() -> Command {
-    let file = Arg::new("FILE").help("The script, or - for standard input").default_value("-");
-    let fail = Arg::new("fail-on-findings").long("fail-on-findings").action(ArgAction::SetTrue);
+    let file = Arg::new("FILE")
+        .help("The script, or - for standard input")
+        .default_value("-");
+    let fail = Arg::new("fail-on-findings")
+        .long("fail-on-findings")
+        .action(ArgAction::SetTrue);
     Command::new("script")
         .about(ABOUT.lines().next())
         .long_about(ABOUT)
-        .arg(file.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::FilePath))
+        .arg(
+            file.value_parser(value_parser!(PathBuf))
+                .value_hint(ValueHint::FilePath),
+        )
         .arg(terminal::progress_flag())
         .args(settings_flags())
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
         .arg(sarif::flag())
         .args(profile::flags())
-        .arg(fail.help_heading(flags::CHECKING).help("Exit with 1 if a shader has a finding, as --check all does"))
+        .arg(
+            fail.help_heading(flags::CHECKING)
+                .help("Exit with 1 if a shader has a finding, as --check all does"),
+        )
         .after_help(EXAMPLES)
 }
 
@@ -142,7 +168,9 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let reporter = reporter(settings)?;
     let tools = Tools::get().map_err(anyhow::Error::msg)?;
     Recording::prepare(settings).map_err(anyhow::Error::msg)?;
-    let path = arguments.get_one::<PathBuf>("FILE").expect("it has a default");
+    let path = arguments
+        .get_one::<PathBuf>("FILE")
+        .expect("it has a default");
     let (number, line) = (AtomicU64::new(0), AtomicU32::new(0));
     let state = || match number.load(Relaxed) {
         0 => "reading the script and its files".into(),
@@ -165,7 +193,9 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     findings.add(&reporter.findings(), None);
     let failures = Vec::from_iter(session::failure());
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&values));
-    let logged = log.map_or(Ok(()), |log| log.write(&findings, result.is_ok(), &failures));
+    let logged = log.map_or(Ok(()), |log| {
+        log.write(&findings, result.is_ok(), &failures)
+    });
     result.and(logged).and(profiled)?;
     let has_failed = !failures.is_empty() || (fails_on_findings && !findings.all.is_empty());
     Ok(u8::from(has_failed).into())

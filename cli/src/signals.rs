@@ -17,7 +17,8 @@ pub(crate) unsafe fn catch(signal: c_int, handler: Handler) -> Change {
     let change = remember(signal);
     if change.1.sa_sigaction != libc::SIG_IGN {
         let mut action = change.1;
-        (action.sa_sigaction, action.sa_flags) = (handler as usize, libc::SA_SIGINFO | libc::SA_RESTART);
+        (action.sa_sigaction, action.sa_flags) =
+            (handler as usize, libc::SA_SIGINFO | libc::SA_RESTART);
         // SAFETY: the flags suit the handler's type, and the caller vouches for the handler.
         unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
     }

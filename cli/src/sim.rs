@@ -14,7 +14,9 @@ use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_runtime::observe::{
     Detail, Event, Invocations, Notation, Observer, Outline, Region, Scalar, Step, Watcher, Wave,
 };
-use hornito_runtime::{AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool};
+use hornito_runtime::{
+    AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool,
+};
 use hornito_tools::script::Input;
 use hornito_tools::settings::Settings;
 use hornito_tools::{Frame, State, Value};
@@ -32,20 +34,48 @@ Examples:
 Without --expects the results are printed. The exit code is 1 if they are not those expected.";
 
 pub(crate) fn command() -> Command {
-    let flag =
-        |name: &'static str, short, value: &'static str| Arg::new(name).short(short).long(name).value_name(value);
-    let list = |name, short| flag(name, short, "LIST").allow_hyphen_values(true).value_parser(parse_list);
+    let flag = |name: &'static str, short, value: &'static str| {
+        Arg::new(name).short(short).long(name).value_name(value)
+    };
+    let list = |name, short| {
+        flag(name, short, "LIST")
+            .allow_hyphen_values(true)
+            .value_parser(parse_list)
+    };
     let widest = SUBGROUP_SIZES.into_iter().max().unwrap_or(1);
-    let input = flag("input", 'i', "FILE").value_parser(value_parser!(PathBuf)).value_hint(ValueHint::FilePath);
-    let wave = flag("wave", 'w', "LANES").value_parser(value_parser!(u32).range(1..=i64::from(widest)));
-    let verbose = Arg::new("verbose").short('v').long("verbose").action(ArgAction::SetTrue);
+    let input = flag("input", 'i', "FILE")
+        .value_parser(value_parser!(PathBuf))
+        .value_hint(ValueHint::FilePath);
+    let wave =
+        flag("wave", 'w', "LANES").value_parser(value_parser!(u32).range(1..=i64::from(widest)));
+    let verbose = Arg::new("verbose")
+        .short('v')
+        .long("verbose")
+        .action(ArgAction::SetTrue);
     Command::new("sim")
         .about("Run one function of a module over one wave, and compare what each lane returns")
-        .arg(input.default_value("-").help("SPIR-V, as assembly or binary; - is standard input"))
-        .arg(flag("function", 'f', "NAME").required(true).help("The function: its OpName, entry point name or %id"))
-        .arg(wave.default_value("32").help(format!("The wave's width, from 1 to {widest}")))
-        .arg(list("expects", 'e').help("Each lane's result, such as 1,2,3; a composite gives its scalars in order"))
-        .arg(list("arguments", 'a').help("The scalars of the function's parameters, the same for every lane"))
+        .arg(
+            input
+                .default_value("-")
+                .help("SPIR-V, as assembly or binary; - is standard input"),
+        )
+        .arg(
+            flag("function", 'f', "NAME")
+                .required(true)
+                .help("The function: its OpName, entry point name or %id"),
+        )
+        .arg(
+            wave.default_value("32")
+                .help(format!("The wave's width, from 1 to {widest}")),
+        )
+        .arg(
+            list("expects", 'e')
+                .help("Each lane's result, such as 1,2,3; a composite gives its scalars in order"),
+        )
+        .arg(
+            list("arguments", 'a')
+                .help("The scalars of the function's parameters, the same for every lane"),
+        )
         .arg(verbose.help("Trace each instruction, with its active lanes and their values"))
         .after_help(EXAMPLES)
 }
@@ -60,27 +90,47 @@ fn parse_list(text: &str) -> Result<Vec<String>, String> {
 }
 
 fn read_module(path: &Path) -> Result<Module> {
-    let Input { name, bytes } = Input::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+    let Input { name, bytes } =
+        Input::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
     Ok(Module::read(&name, &bytes)?)
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let list = |name| arguments.get_one::<Vec<String>>(name);
-    let (function, width): (&String, u32) =
-        arguments.get_one("function").zip(arguments.get_one("wave").copied()).expect("clap gives both");
+    let (function, width): (&String, u32) = arguments
+        .get_one("function")
+        .zip(arguments.get_one("wave").copied())
+        .expect("clap gives both");
     let settings = Settings::get();
     settings.validate().map_err(anyhow::Error::msg)?;
     terminal::start_logging(settings);
-    let module = read_module(arguments.get_one::<PathBuf>("input").expect("it has a default"))?;
-    let wave = Wave { function: function.clone(), width, arguments: list("arguments").cloned().unwrap_or_default() };
-    let options = ShaderOptions { vectors: settings.vectors, ..ShaderOptions::default() };
+    let module = read_module(
+        arguments
+            .get_one::<PathBuf>("input")
+            .expect("it has a default"),
+    )?;
+    let wave = Wave {
+        function: function.clone(),
+        width,
+        arguments: list("arguments").cloned().unwrap_or_default(),
+    };
+    let options = ShaderOptions {
+        vectors: settings.vectors,
+        ..ShaderOptions::default()
+    };
     let shader = Shader::for_wave(module.into(), options, wave)?;
     for binding in shader.bindings() {
-        terminal::warn(format_args!("nothing is bound to `{}`: reads give zero", printable(&binding.name)));
+        terminal::warn(format_args!(
+            "nothing is bound to `{}`: reads give zero",
+            printable(&binding.name)
+        ));
     }
 
     let results = vec![Value::Undefined; width as usize];
-    let simulator = Simulator { is_verbose: arguments.get_flag("verbose"), outcome: Mutex::new(Ok(results)) };
+    let simulator = Simulator {
+        is_verbose: arguments.get_flag("verbose"),
+        outcome: Mutex::new(Ok(results)),
+    };
     let (addresses, inspection) = (AddressSpace::default(), Inspection::new(false));
     let result = Executor::new(WorkerPool::new(1)).dispatch(&Dispatch {
         timeout: settings.timeout,
@@ -88,8 +138,14 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         observer: Some(&simulator),
         ..Dispatch::new(&shader, [1; 3], &[], &addresses)
     });
-    inspection.finish().printouts().for_each(|line| terminal::say(format_args!("printf: {line}")));
-    let results = simulator.outcome.into_inner().unwrap_or_else(PoisonError::into_inner)?;
+    inspection
+        .finish()
+        .printouts()
+        .for_each(|line| terminal::say(format_args!("printf: {line}")));
+    let results = simulator
+        .outcome
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)?;
     result?;
     match list("expects") {
         Some(expected) => compare(function, expected, &results)?,
@@ -100,27 +156,63 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
 }
 
 fn show(values: &[Value]) -> String {
-    values.iter().map(|value| value.show(Notation::Exact)).collect::<Vec<_>>().join(", ")
+    values
+        .iter()
+        .map(|value| value.show(Notation::Exact))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn compare(function: &str, expected: &[String], results: &[Value]) -> Result<()> {
     let (lanes, given) = (results.len(), expected.len());
-    let each = results.iter().map(|result| result.scalars().len()).max().unwrap_or(0);
-    ensure!(each > 0, "`{function}` has returned no number to compare with --expects");
-    let scalars = if each > 1 { format!(" of {each} scalars each") } else { String::new() };
-    ensure!(given == lanes * each, "the wave has {lanes} results{scalars}, but --expects lists {given}");
+    let each = results
+        .iter()
+        .map(|result| result.scalars().len())
+        .max()
+        .unwrap_or(0);
+    ensure!(
+        each > 0,
+        "`{function}` has returned no number to compare with --expects"
+    );
+    let scalars = if each > 1 {
+        format!(" of {each} scalars each")
+    } else {
+        String::new()
+    };
+    ensure!(
+        given == lanes * each,
+        "the wave has {lanes} results{scalars}, but --expects lists {given}"
+    );
     let differs = |&lane: &usize| {
         let scalars = results[lane].scalars();
-        scalars.len() != each || !scalars.iter().zip(&expected[lane * each..]).all(|(scalar, text)| scalar.is(text))
+        scalars.len() != each
+            || !scalars
+                .iter()
+                .zip(&expected[lane * each..])
+                .all(|(scalar, text)| scalar.is(text))
     };
     let wrong: Vec<_> = (0..lanes).filter(differs).collect();
     if wrong.is_empty() {
         return Ok(());
     }
-    let lane = |scalars: &[String]| if each > 1 { format!("{{{}}}", scalars.join(", ")) } else { scalars.concat() };
-    let expected = expected.chunks(each).map(lane).collect::<Vec<_>>().join(", ");
+    let lane = |scalars: &[String]| {
+        if each > 1 {
+            format!("{{{}}}", scalars.join(", "))
+        } else {
+            scalars.concat()
+        }
+    };
+    let expected = expected
+        .chunks(each)
+        .map(lane)
+        .collect::<Vec<_>>()
+        .join(", ");
     let noun = if wrong.len() == 1 { "lane" } else { "lanes" };
-    bail!("the results differ in {noun} {}\n  expected [{expected}]\n  observed [{}]", ranges(wrong), show(results))
+    bail!(
+        "the results differ in {noun} {}\n  expected [{expected}]\n  observed [{}]",
+        ranges(wrong),
+        show(results)
+    )
 }
 
 struct Simulator {
@@ -135,7 +227,11 @@ impl Observer for Simulator {
     }
 
     fn watch<'a>(&'a self, _: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
-        Box::new(Tracer { simulator: self, outline, step: None })
+        Box::new(Tracer {
+            simulator: self,
+            outline,
+            step: None,
+        })
     }
 }
 
@@ -150,7 +246,11 @@ impl Tracer<'_> {
         if self.simulator.is_verbose
             && let Err(error) = writeln!(io::stdout(), "{}", printable(&line()))
         {
-            *self.simulator.outcome.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);
+            *self
+                .simulator
+                .outcome
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner) = Err(error);
         }
     }
 }
@@ -163,19 +263,38 @@ impl Watcher for Tracer<'_> {
                 self.step = Some(&outline.steps()[step.number as usize]);
                 let lanes = || format!("lanes {}", ranges(lanes.iter()));
                 self.trace(|| {
-                    format!("{:<16} {:2$}{3}", lanes(), "", indent(step), outline.disassemble(step.instruction))
+                    format!(
+                        "{:<16} {:2$}{3}",
+                        lanes(),
+                        "",
+                        indent(step),
+                        outline.disassemble(step.instruction)
+                    )
                 });
             }
-            (Event::Result { id, words }, Some(step)) if self.simulator.is_verbose || id == step.function => {
-                let value = |lane| Frame::new(outline, step, &Latest(words.of(lane).collect())).result(id);
+            (Event::Result { id, words }, Some(step))
+                if self.simulator.is_verbose || id == step.function =>
+            {
+                let value =
+                    |lane| Frame::new(outline, step, &Latest(words.of(lane).collect())).result(id);
                 let values: Vec<_> = lanes.iter().map(value).collect();
                 let is_returned = id == step.function;
                 if is_returned || outline.steps().iter().any(|step| step.result == id) {
-                    let name = if is_returned { "returns".into() } else { format!("{} =", outline.id_name(id)) };
-                    self.trace(|| format!("{:1$}{name} [{2}]", "", 21 + indent(step), show(&values)));
+                    let name = if is_returned {
+                        "returns".into()
+                    } else {
+                        format!("{} =", outline.id_name(id))
+                    };
+                    self.trace(|| {
+                        format!("{:1$}{name} [{2}]", "", 21 + indent(step), show(&values))
+                    });
                 }
-                if is_returned && let Ok(Ok(results)) = self.simulator.outcome.lock().as_deref_mut() {
-                    lanes.iter().zip(values).for_each(|(lane, value)| results[lane] = value);
+                if is_returned && let Ok(Ok(results)) = self.simulator.outcome.lock().as_deref_mut()
+                {
+                    lanes
+                        .iter()
+                        .zip(values)
+                        .for_each(|(lane, value)| results[lane] = value);
                 }
             }
             _ => {}
@@ -183,7 +302,10 @@ impl Watcher for Tracer<'_> {
     }
 
     fn must_stop(&self) -> bool {
-        self.simulator.outcome.lock().is_ok_and(|outcome| outcome.is_err())
+        self.simulator
+            .outcome
+            .lock()
+            .is_ok_and(|outcome| outcome.is_err())
     }
 }
 

@@ -21,11 +21,17 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const FRAME: Style = AnsiColor::Blue.on_default().bold();
 
 fn when(name: &'static str) -> Arg {
-    Arg::new(name).long(name).value_name("WHEN").value_parser(value_parser!(clap::ColorChoice)).default_value("auto")
+    Arg::new(name)
+        .long(name)
+        .value_name("WHEN")
+        .value_parser(value_parser!(clap::ColorChoice))
+        .default_value("auto")
 }
 
 pub(crate) fn color_flag() -> Arg {
-    when("color").global(true).help("Colour the command's messages; auto means on a terminal, unless NO_COLOR is set")
+    when("color")
+        .global(true)
+        .help("Colour the command's messages; auto means on a terminal, unless NO_COLOR is set")
 }
 
 pub(crate) fn choose_color(arguments: &ArgMatches) {
@@ -51,11 +57,21 @@ pub(crate) fn warn(message: impl Display) {
 
 /// Shows what the runtime has rendered, in colour if it is a finding.
 pub(crate) fn show(text: &str) {
-    let Some((kind, rest)) = text.split_once(' ').filter(|it| it.0.ends_with(':') && it.0 != "printf:") else {
+    let Some((kind, rest)) = text
+        .split_once(' ')
+        .filter(|it| it.0.ends_with(':') && it.0 != "printf:")
+    else {
         return say(text);
     };
-    let frame = |text: String, mark| text.replace(&format!("\n{mark}"), &format!("\n{FRAME}{mark}{FRAME:#}"));
-    say(format_args!("{BAD}{kind}{BAD:#} {}", ["  -->", "   |", "   ="].into_iter().fold(rest.into(), frame)));
+    let frame = |text: String, mark| {
+        text.replace(&format!("\n{mark}"), &format!("\n{FRAME}{mark}{FRAME:#}"))
+    };
+    say(format_args!(
+        "{BAD}{kind}{BAD:#} {}",
+        ["  -->", "   |", "   ="]
+            .into_iter()
+            .fold(rest.into(), frame)
+    ));
 }
 
 /// Writes ascending numbers as `0-3,8`.
@@ -64,7 +80,13 @@ pub(crate) fn ranges(numbers: impl IntoIterator<Item = usize>) -> String {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
     };
-    numbers.into_iter().collect::<Vec<_>>().chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+    numbers
+        .into_iter()
+        .collect::<Vec<_>>()
+        .chunk_by(|a, b| a + 1 == *b)
+        .map(range)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// Lets the runtime's warnings through, for a subcommand that runs shaders in this process.
@@ -76,7 +98,11 @@ pub(crate) fn start_logging(settings: &Settings) {
             match record.level() {
                 log::Level::Error => error(record.args()),
                 log::Level::Warn => warn(record.args()),
-                level => say(format_args!("{}: {}", level.as_str().to_lowercase(), record.args())),
+                level => say(format_args!(
+                    "{}: {}",
+                    level.as_str().to_lowercase(),
+                    record.args()
+                )),
             }
             Ok(())
         })
@@ -95,15 +121,24 @@ pub(crate) fn wants_progress(arguments: &ArgMatches, is_slow: bool) -> bool {
     }
 }
 
-/// Does `work`, and meanwhile shows its `state` at growing intervals if `is_shown`. Each is a line of its own, since an
-/// app's output shares the terminal and a line that is redrawn would overwrite it.
-pub(crate) fn with_progress<T>(is_shown: bool, state: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+/// Does `work`, and meanwhile shows its `state` at growing intervals if `is_shown`. Each is a line
+/// of its own, since an app's output shares the terminal and a line that is redrawn would overwrite
+/// it.
+pub(crate) fn with_progress<T>(
+    is_shown: bool,
+    state: impl Fn() -> String + Send,
+    work: impl FnOnce() -> T,
+) -> T {
     let (start, (running, ended)) = (Instant::now(), mpsc::channel::<()>());
     thread::scope(|scope| {
         scope.spawn(move || {
             let mut interval = Duration::from_secs(2);
             while is_shown && ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-                say(format_args!("{FRAME}after {} s:{FRAME:#} {}", start.elapsed().as_secs(), state()));
+                say(format_args!(
+                    "{FRAME}after {} s:{FRAME:#} {}",
+                    start.elapsed().as_secs(),
+                    state()
+                ));
                 interval = Duration::from_secs(60).min(2 * interval);
             }
         });

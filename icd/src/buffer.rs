@@ -25,7 +25,8 @@ impl Buffer {
         self.backing.life.token()
     }
 
-    /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory is bound.
+    /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory
+    /// is bound.
     pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
         self.backing.span(offset, size)
     }
@@ -51,7 +52,11 @@ pub(crate) fn bytes_of(buffer: &Shared<Buffer>, offset: u64, size: u64) -> Resul
     }
     let span = buffer.span(offset, size);
     if span.size() < size {
-        return Err(defect!(OutOfBounds, "{size} bytes at offset {offset} overrun the {} of {buffer}", buffer.size));
+        return Err(defect!(
+            OutOfBounds,
+            "{size} bytes at offset {offset} overrun the {} of {buffer}",
+            buffer.size
+        ));
     }
     Ok(span)
 }
@@ -67,15 +72,25 @@ pub(crate) fn create(
     out: New<Buffer>,
 ) -> Result {
     if info.size > ALLOCATION_SIZE {
-        let message = format!("a buffer of {} bytes exceeds the limit of {ALLOCATION_SIZE}", info.size);
+        let message = format!(
+            "a buffer of {} bytes exceeds the limit of {ALLOCATION_SIZE}",
+            info.size
+        );
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
     }
-    let buffer = Buffer { size: info.size, backing: Backing::new(device, info.size, is_sparse(info))? };
+    let buffer = Buffer {
+        size: info.size,
+        backing: Backing::new(device, info.size, is_sparse(info))?,
+    };
     buffer.note_addresses();
     out.create(allocator, buffer)
 }
 
-pub(crate) fn get_memory_requirements(_: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
+pub(crate) fn get_memory_requirements(
+    _: &Device,
+    buffer: &Buffer,
+    out: Out<vk::MemoryRequirements>,
+) {
     out.set(buffer.requirements());
 }
 
@@ -84,7 +99,9 @@ pub(crate) fn get_memory_requirements2(
     info: &Valid<vk::BufferMemoryRequirementsInfo2>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    field!(info.buffer).get().map(|buffer| memory::describe_requirements(buffer.requirements(), out))
+    field!(info.buffer)
+        .get()
+        .map(|buffer| memory::describe_requirements(buffer.requirements(), out))
 }
 
 pub(crate) fn get_device_memory_requirements(
@@ -92,23 +109,47 @@ pub(crate) fn get_device_memory_requirements(
     info: &Valid<vk::DeviceBufferMemoryRequirements>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    let info = field!(info.p_create_info).pointee().ok_or_else(|| missing("p_create_info"))?;
+    let info = field!(info.p_create_info)
+        .pointee()
+        .ok_or_else(|| missing("p_create_info"))?;
     memory::describe_requirements(memory::requirements(info.size, is_sparse(info)), out);
     Ok(())
 }
 
-pub(crate) fn bind_memory(_: &Device, buffer: &Shared<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
-    buffer.backing.bind(memory, offset, buffer.size).map_err(|error| error.about(buffer))?;
+pub(crate) fn bind_memory(
+    _: &Device,
+    buffer: &Shared<Buffer>,
+    memory: &DeviceMemory,
+    offset: u64,
+) -> Result {
+    buffer
+        .backing
+        .bind(memory, offset, buffer.size)
+        .map_err(|error| error.about(buffer))?;
     buffer.note_addresses();
     Ok(())
 }
 
-pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindBufferMemoryInfo>]) -> Result {
+pub(crate) fn bind_memory2(
+    device: &Device,
+    _: Count,
+    infos: &[Valid<vk::BindBufferMemoryInfo>],
+) -> Result {
     memory::bind_each(infos, |info| {
-        bind_memory(device, field!(info.buffer).get()?, field!(info.memory).get()?, info.memory_offset)
+        bind_memory(
+            device,
+            field!(info.buffer).get()?,
+            field!(info.memory).get()?,
+            info.memory_offset,
+        )
     })
 }
 
-pub(crate) fn get_device_address(_: &Device, info: &Valid<vk::BufferDeviceAddressInfo>) -> vk::DeviceAddress {
-    field!(info.buffer).optional().map_or(0, |buffer| buffer.span(0, 0).address())
+pub(crate) fn get_device_address(
+    _: &Device,
+    info: &Valid<vk::BufferDeviceAddressInfo>,
+) -> vk::DeviceAddress {
+    field!(info.buffer)
+        .optional()
+        .map_or(0, |buffer| buffer.span(0, 0).address())
 }

@@ -1,4 +1,5 @@
-//! The driver's side of the checker: what it is told of memory and of lifetimes, and where findings go.
+//! The driver's side of the checker: what it is told of memory and of lifetimes, and where findings
+//! go.
 
 mod exit;
 mod imports;
@@ -20,7 +21,10 @@ static REPORTER: OnceLock<Result<Reporter, String>> = OnceLock::new();
 
 /// Opens the report and reads the suppressions, on the first call.
 pub(crate) fn open_reporter() -> Result<&'static Reporter, &'static str> {
-    REPORTER.get_or_init(|| Reporter::open(Settings::get())).as_ref().map_err(String::as_str)
+    REPORTER
+        .get_or_init(|| Reporter::open(Settings::get()))
+        .as_ref()
+        .map_err(String::as_str)
 }
 
 pub(crate) fn reporter() -> &'static Reporter {
@@ -77,7 +81,8 @@ pub(crate) fn adopt(memory: &Arc<Memory>) {
     }
 }
 
-/// Prepares the addresses of a sparse resource. What is bound there later may have been written anywhere.
+/// Prepares the addresses of a sparse resource. What is bound there later may have been written
+/// anywhere.
 pub(crate) fn adopt_sparse(memory: &Memory) {
     if Settings::get().checks.any() {
         memory.watch(false);

@@ -36,14 +36,16 @@ impl Context {
         })
     }
 
-    /// Tells the tracker, if there is one, of a call of the app. A queue may have been waiting for that call.
+    /// Tells the tracker, if there is one, of a call of the app. A queue may have been waiting for
+    /// that call.
     pub(crate) fn track(&self, tell: impl FnOnce(&Tracker)) {
         if let Some(tracker) = &self.tracker {
             self.monitor.update(|| tell(tracker));
         }
     }
 
-    /// Wakes every waiter, and stops the dispatches of every queue: one may be spinning on what now never comes.
+    /// Wakes every waiter, and stops the dispatches of every queue: one may be spinning on what now
+    /// never comes.
     pub(crate) fn lose(&self) {
         self.monitor.lose();
         self.workers.halt();

@@ -49,7 +49,8 @@ impl Parent for Device {
 
 impl Drop for Device {
     fn drop(&mut self) {
-        // Each queue joins its thread. Work that the app left waiting or running must not hold that up.
+        // Each queue joins its thread. Work that the app left waiting or running must not hold that
+        // up.
         self.context.lose();
         self.queues.clear();
         self.finish_command();
@@ -76,7 +77,10 @@ pub(crate) fn create(
     let mut queues = Vec::new();
     for request in field!(info.p_queue_create_infos[queue_create_info_count])? {
         let (family, count) = (request.queue_family_index, request.queue_count);
-        let available = physical.queue_families().get(family as usize).map_or(0, |family| family.queue_count);
+        let available = physical
+            .queue_families()
+            .get(family as usize)
+            .map_or(0, |family| family.queue_count);
         if count > available {
             let message = format!("queue family {family} has {available} queues, not {count}");
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, message));
@@ -95,17 +99,36 @@ pub(crate) fn create(
     let has_maintenance8 = features::is_enabled(info, "maintenance8");
     device.create(
         allocator,
-        Device { context, profile, api_version, extensions, has_maintenance8, queues, messengers, allocator },
+        Device {
+            context,
+            profile,
+            api_version,
+            extensions,
+            has_maintenance8,
+            queues,
+            messengers,
+            allocator,
+        },
     )
 }
 
 pub(crate) fn get_queue(device: &Device, family: u32, index: u32, out: Out<vk::Queue>) -> Result {
-    let queue = device.queues.iter().find(|(place, _)| *place == (family, index)).map(|(_, queue)| queue.handle());
+    let queue = device
+        .queues
+        .iter()
+        .find(|(place, _)| *place == (family, index))
+        .map(|(_, queue)| queue.handle());
     out.set(queue.unwrap_or_default());
-    queue.map(drop).ok_or_else(|| refusal!("the device was not created with queue {index} of family {family}"))
+    queue
+        .map(drop)
+        .ok_or_else(|| refusal!("the device was not created with queue {index} of family {family}"))
 }
 
-pub(crate) fn get_queue2(device: &Device, info: &Valid<vk::DeviceQueueInfo2>, out: Out<vk::Queue>) -> Result {
+pub(crate) fn get_queue2(
+    device: &Device,
+    info: &Valid<vk::DeviceQueueInfo2>,
+    out: Out<vk::Queue>,
+) -> Result {
     // The only flag is for protected queues, of which there are none.
     if !info.flags.is_empty() {
         out.set(vk::Queue::null());
@@ -116,11 +139,23 @@ pub(crate) fn get_queue2(device: &Device, info: &Valid<vk::DeviceQueueInfo2>, ou
 
 pub(crate) fn wait_idle(device: &Device) -> Result {
     // One queue may be waiting for another, so all must know that the app waits.
-    device.queues.iter().for_each(|(_, queue)| queue.expect_idle());
-    device.queues.iter().try_for_each(|(_, queue)| queue::wait_idle(queue))
+    device
+        .queues
+        .iter()
+        .for_each(|(_, queue)| queue.expect_idle());
+    device
+        .queues
+        .iter()
+        .try_for_each(|(_, queue)| queue::wait_idle(queue))
 }
 
-pub(crate) fn get_peer_memory_features(_: &Device, _: u32, _: u32, _: u32, out: Out<vk::PeerMemoryFeatureFlags>) {
+pub(crate) fn get_peer_memory_features(
+    _: &Device,
+    _: u32,
+    _: u32,
+    _: u32,
+    out: Out<vk::PeerMemoryFeatureFlags>,
+) {
     use vk::PeerMemoryFeatureFlags as Flags;
     out.set(Flags::COPY_SRC | Flags::COPY_DST | Flags::GENERIC_SRC | Flags::GENERIC_DST);
 }

@@ -1,7 +1,8 @@
 //! Every Vulkan command, beside the function that implements it.
 //!
-//! A row is all that a command needs: its C function, panic guard and aliases follow from it, and it compiles only if
-//! the function's parameters match the command's (see [`crate::abi`] for the types that they may have).
+//! A row is all that a command needs: its C function, panic guard and aliases follow from it, and
+//! it compiles only if the function's parameters match the command's (see [`crate::abi`] for the
+//! types that they may have).
 
 mod exports;
 mod lookup;
@@ -23,7 +24,8 @@ use crate::queue::{self, Queue, submit};
 use crate::sync::{event, fence, semaphore};
 use crate::{buffer, debug_utils, descriptor, format, memory, pipeline, private_data, query_pool};
 
-/// A command whose outcome does not depend on its arguments. Each `_` is one of them, after the first handle.
+/// A command whose outcome does not depend on its arguments. Each `_` is one of them, after the
+/// first handle.
 macro_rules! always {
     ($parent:ident $(, $argument:tt)* => $outcome:expr) => { |_: &$parent, $(_: Unused<$argument>),*| $outcome };
 }

@@ -11,7 +11,8 @@ use crate::messengers::Messengers;
 #[derive(Debug)]
 pub(crate) struct Error {
     pub(crate) code: vk::Result,
-    /// Absent where the code is an answer that apps expect, or where the cause has been reported already.
+    /// Absent where the code is an answer that apps expect, or where the cause has been reported
+    /// already.
     pub(crate) message: Option<String>,
     /// The kind of finding that it is, if the app asked for work that cannot be done.
     pub(crate) defect: Option<Kind>,
@@ -21,7 +22,11 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(code: vk::Result, message: impl Into<String>) -> Self {
-        Self { code, message: Some(message.into()), defect: None }
+        Self {
+            code,
+            message: Some(message.into()),
+            defect: None,
+        }
     }
 
     #[cold]
@@ -31,21 +36,29 @@ impl Error {
 
     /// A bug in Hornito, from the payload of its panic.
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         hornito_runtime::Error::Internal(text.unwrap_or("panic").into()).into()
     }
 
     /// Says what the message is about.
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
-        Self { message: self.message.map(|message| format!("{subject}: {message}")), ..self }
+        Self {
+            message: self.message.map(|message| format!("{subject}: {message}")),
+            ..self
+        }
     }
 
-    /// Reports it as a finding about `command`, if it is of a kind that is looked for. Gives whether that was shown.
+    /// Reports it as a finding about `command`, if it is of a kind that is looked for. Gives
+    /// whether that was shown.
     pub(crate) fn show_finding(&self, command: &str, messengers: &Messengers) -> bool {
         match (self.defect, &self.message) {
-            (Some(kind), Some(message)) if check::is_on(kind) => {
-                check::report_if_new(messengers, &Finding::of_command(kind, command, "refused", message.clone()))
-            }
+            (Some(kind), Some(message)) if check::is_on(kind) => check::report_if_new(
+                messengers,
+                &Finding::of_command(kind, command, "refused", message.clone()),
+            ),
             _ => false,
         }
     }
@@ -53,14 +66,22 @@ impl Error {
 
 impl From<vk::Result> for Error {
     fn from(code: vk::Result) -> Self {
-        Self { code, message: None, defect: None }
+        Self {
+            code,
+            message: None,
+            defect: None,
+        }
     }
 }
 
 impl From<hornito_runtime::Error> for Error {
     fn from(error: hornito_runtime::Error) -> Self {
         let is_out_of_memory = matches!(error, hornito_runtime::Error::OutOfMemory(_));
-        let code = if is_out_of_memory { vk::Result::ERROR_OUT_OF_DEVICE_MEMORY } else { vk::Result::ERROR_UNKNOWN };
+        let code = if is_out_of_memory {
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+        } else {
+            vk::Result::ERROR_UNKNOWN
+        };
         Self::new(code, error.to_string())
     }
 }
@@ -71,14 +92,15 @@ impl From<std::collections::TryReserveError> for Error {
     }
 }
 
-/// An error for a call that has no meaning, or asks for something that Hornito does not do. Vulkan lists the codes
-/// that each command may return, and this is the one that is on every list.
+/// An error for a call that has no meaning, or asks for something that Hornito does not do. Vulkan
+/// lists the codes that each command may return, and this is the one that is on every list.
 macro_rules! refusal {
     ($($arg:tt)*) => { $crate::error::Error::new(ash::vk::Result::ERROR_UNKNOWN, format!($($arg)*)) };
 }
 pub(crate) use refusal;
 
-/// A refusal of work that could be done only in part, or not at all. The checker reports it as a finding of `$kind`.
+/// A refusal of work that could be done only in part, or not at all. The checker reports it as a
+/// finding of `$kind`.
 macro_rules! defect {
     ($kind:ident, $($arg:tt)*) => {
         $crate::error::Error {

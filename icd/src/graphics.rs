@@ -1,9 +1,11 @@
-//! What a compute-only device makes of graphics and presentation: objects that only describe drawing can be made,
-//! and do nothing; whatever would draw or present is refused.
+//! What a compute-only device makes of graphics and presentation: objects that only describe
+//! drawing can be made, and do nothing; whatever would draw or present is refused.
 
 use ash::vk;
 
-use crate::abi::{Allocator, Capacity, Count, Kind, List, New, NewArray, Out, Output, Unused, Valid, object};
+use crate::abi::{
+    Allocator, Capacity, Count, Kind, List, New, NewArray, Out, Output, Unused, Valid, object,
+};
 use crate::device::Device;
 use crate::error::{Error, Result, refusal};
 use crate::physical_device::PhysicalDevice;
@@ -24,7 +26,10 @@ pub(crate) fn cannot_draw() -> Result {
 }
 
 pub(crate) fn cannot_present() -> Result {
-    Err(Error::new(vk::Result::ERROR_SURFACE_LOST_KHR, "Hornito is compute-only and cannot present"))
+    Err(Error::new(
+        vk::Result::ERROR_SURFACE_LOST_KHR,
+        "Hornito is compute-only and cannot present",
+    ))
 }
 
 /// Makes a `T` that does nothing, as a child of a `P`.
@@ -49,10 +54,18 @@ pub(crate) fn create_pipelines(
 }
 
 pub(crate) fn get_granularity<T>(_: &Device, _: Unused<T>, granularity: Out<vk::Extent2D>) {
-    granularity.set(vk::Extent2D { width: 1, height: 1 });
+    granularity.set(vk::Extent2D {
+        width: 1,
+        height: 1,
+    });
 }
 
-pub(crate) fn get_surface_support(_: &PhysicalDevice, _: u32, _: Unused<vk::SurfaceKHR>, out: Out<vk::Bool32>) {
+pub(crate) fn get_surface_support(
+    _: &PhysicalDevice,
+    _: u32,
+    _: Unused<vk::SurfaceKHR>,
+    out: Out<vk::Bool32>,
+) {
     out.set(vk::FALSE);
 }
 
@@ -66,7 +79,10 @@ pub(crate) fn enumerate_for_surface<T>(
     list.set([])
 }
 
-pub(crate) fn get_group_present_capabilities(_: &Device, out: &mut Output<vk::DeviceGroupPresentCapabilitiesKHR>) {
+pub(crate) fn get_group_present_capabilities(
+    _: &Device,
+    out: &mut Output<vk::DeviceGroupPresentCapabilitiesKHR>,
+) {
     out.present_mask = Default::default();
     // Vulkan requires this mode even of a group in which no device presents.
     out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;

@@ -36,19 +36,28 @@ impl Parent for Instance {
 }
 
 /// A failure is reported here, to the messengers that are chained to `info`.
-pub(crate) fn create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, out: New<Instance>) -> vk::Result {
+pub(crate) fn create(
+    info: &Valid<vk::InstanceCreateInfo>,
+    allocator: Allocator,
+    out: New<Instance>,
+) -> vk::Result {
     init_logging();
     session::count(Count::Instances);
-    let Err(error) = try_create(info, allocator, out) else { return vk::Result::SUCCESS };
+    let Err(error) = try_create(info, allocator, out) else {
+        return vk::Result::SUCCESS;
+    };
     let (code, messengers) = (error.code, Messengers::default());
     let chained = info.all_next::<vk::DebugUtilsMessengerCreateInfoEXT>();
     // SAFETY: these callbacks are valid until the command returns.
-    let _chained: Vec<_> = chained.map(|info| unsafe { messengers.add(info) }).collect();
+    let _chained: Vec<_> = chained
+        .map(|info| unsafe { messengers.add(info) })
+        .collect();
     messengers.report(error.about("vkCreateInstance"));
     code
 }
 
-/// Opens all that the settings name. No instance is made without it, since the user would take silence for a result.
+/// Opens all that the settings name. No instance is made without it, since the user would take
+/// silence for a result.
 fn honour_settings() -> std::result::Result<(), String> {
     let settings = Settings::get();
     settings.validate()?;
@@ -59,7 +68,11 @@ fn honour_settings() -> std::result::Result<(), String> {
     Ok(())
 }
 
-fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instance: New<Instance>) -> Result {
+fn try_create(
+    info: &Valid<vk::InstanceCreateInfo>,
+    allocator: Allocator,
+    instance: New<Instance>,
+) -> Result {
     if let Err(problem) = honour_settings() {
         // The app may well carry on with another driver, or with none.
         session::fail(&problem);
@@ -73,12 +86,20 @@ fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instan
         return Err(Error::new(vk::Result::ERROR_LAYER_NOT_PRESENT, message));
     }
     let app = field!(info.p_application_info).pointee();
-    let (application, engine) =
-        app.map(|app| (field!(app.p_application_name).text(), field!(app.p_engine_name).text())).unwrap_or_default();
+    let (application, engine) = app
+        .map(|app| {
+            (
+                field!(app.p_application_name).text(),
+                field!(app.p_engine_name).text(),
+            )
+        })
+        .unwrap_or_default();
     log::debug!("new instance for application {application:?}, engine {engine:?}");
     let physical_device = PhysicalDevice {
         profile: Profile::new(Settings::get(), &application, &engine),
-        requested_version: app.map_or(0, |app| app.api_version).max(vk::API_VERSION_1_0),
+        requested_version: app
+            .map_or(0, |app| app.api_version)
+            .max(vk::API_VERSION_1_0),
         instance_extensions: extensions::enable(
             extensions::of_instance(),
             field!(info.pp_enabled_extension_names[enabled_extension_count])?,
@@ -86,7 +107,12 @@ fn try_create(info: &Valid<vk::InstanceCreateInfo>, allocator: Allocator, instan
         messengers: Messengers::default(),
         allocator,
     };
-    instance.create(allocator, Instance { physical_device: Owned::new(allocator, physical_device)? })
+    instance.create(
+        allocator,
+        Instance {
+            physical_device: Owned::new(allocator, physical_device)?,
+        },
+    )
 }
 
 pub(crate) fn enumerate_version(version: Out<u32>) {

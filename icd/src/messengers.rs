@@ -20,7 +20,8 @@ struct Callback {
     user_data: *mut c_void,
 }
 
-// SAFETY: a messenger is called from within the app's own commands, which may come from several threads at once.
+// SAFETY: a messenger is called from within the app's own commands, which may come from several
+// threads at once.
 unsafe impl Send for Callback {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Callback {}
@@ -47,20 +48,30 @@ pub(crate) struct Messengers {
 }
 
 impl Messengers {
-    /// The same messengers, for the driver's own threads. Vulkan promises callbacks on the app's threads, and one
-    /// may need a lock that the app holds while it waits for the device. So messages are kept for [`Self::deliver`].
+    /// The same messengers, for the driver's own threads. Vulkan promises callbacks on the app's
+    /// threads, and one may need a lock that the app holds while it waits for the device. So
+    /// messages are kept for [`Self::deliver`].
     pub(crate) fn deferred(&self) -> Self {
-        Self { callbacks: self.callbacks.clone(), mailbox: Some(Arc::default()) }
+        Self {
+            callbacks: self.callbacks.clone(),
+            mailbox: Some(Arc::default()),
+        }
     }
 
     /// Sends the messages that were kept.
     pub(crate) fn deliver(&self) {
-        if let Some(mailbox) = self.mailbox.as_ref().filter(|mailbox| mailbox.has_messages.load(Ordering::Acquire)) {
+        if let Some(mailbox) = self
+            .mailbox
+            .as_ref()
+            .filter(|mailbox| mailbox.has_messages.load(Ordering::Acquire))
+        {
             let mut kept = mailbox.messages.lock();
             mailbox.has_messages.store(false, Ordering::Release);
             let messages = std::mem::take(&mut *kept);
             drop(kept);
-            messages.into_iter().for_each(|(severity, types, text)| self.send_own(severity, types, &text));
+            messages
+                .into_iter()
+                .for_each(|(severity, types, text)| self.send_own(severity, types, &text));
         }
     }
 
@@ -74,7 +85,10 @@ impl Messengers {
             user_data: info.p_user_data,
         });
         self.callbacks.write().push(callback.clone());
-        Messenger { all: self.clone(), callback }
+        Messenger {
+            all: self.clone(),
+            callback,
+        }
     }
 
     pub(crate) fn report(&self, error: Error) {
@@ -85,20 +99,36 @@ impl Messengers {
     }
 
     pub(crate) fn send_finding(&self, text: &str) {
-        self.send_text(Severity::ERROR, MessageType::GENERAL | MessageType::VALIDATION, text);
+        self.send_text(
+            Severity::ERROR,
+            MessageType::GENERAL | MessageType::VALIDATION,
+            text,
+        );
     }
 
     /// Sends a line of `debugPrintfEXT` as the validation layer does.
     pub(crate) fn send_printed(&self, line: &str) {
-        self.send_text(Severity::INFO, MessageType::GENERAL | MessageType::VALIDATION, line);
+        self.send_text(
+            Severity::INFO,
+            MessageType::GENERAL | MessageType::VALIDATION,
+            line,
+        );
     }
 
     fn send_text(&self, severity: Severity, types: MessageType, message: &str) {
-        if !self.callbacks.read_recursive().iter().any(|callback| callback.wants(severity, types)) {
+        if !self
+            .callbacks
+            .read_recursive()
+            .iter()
+            .any(|callback| callback.wants(severity, types))
+        {
             return;
         }
-        let text = CString::new(format!("Hornito: {message}").replace('\0', "")).unwrap_or_default();
-        let Some(mailbox) = &self.mailbox else { return self.send_own(severity, types, &text) };
+        let text =
+            CString::new(format!("Hornito: {message}").replace('\0', "")).unwrap_or_default();
+        let Some(mailbox) = &self.mailbox else {
+            return self.send_own(severity, types, &text);
+        };
         let mut kept = mailbox.messages.lock();
         // A message that there is no room for has still reached standard error.
         if kept.try_reserve(1).is_ok() && host_memory::check_last_resort().is_ok() {
@@ -108,15 +138,29 @@ impl Messengers {
     }
 
     fn send_own(&self, severity: Severity, types: MessageType, text: &CString) {
-        let data = vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(c"Hornito").message(text);
+        let data = vk::DebugUtilsMessengerCallbackDataEXT::default()
+            .message_id_name(c"Hornito")
+            .message(text);
         self.send(severity, types, &data);
     }
 
     /// Calls the messengers that want this message, on this thread.
-    pub(crate) fn send(&self, severity: Severity, types: MessageType, data: &vk::DebugUtilsMessengerCallbackDataEXT) {
-        for callback in self.callbacks.read_recursive().iter().filter(|callback| callback.wants(severity, types)) {
+    pub(crate) fn send(
+        &self,
+        severity: Severity,
+        types: MessageType,
+        data: &vk::DebugUtilsMessengerCallbackDataEXT,
+    ) {
+        for callback in self
+            .callbacks
+            .read_recursive()
+            .iter()
+            .filter(|callback| callback.wants(severity, types))
+        {
             // SAFETY: `add` was promised a valid callback.
-            callback.function.map(|function| unsafe { function(severity, types, data, callback.user_data) });
+            callback
+                .function
+                .map(|function| unsafe { function(severity, types, data, callback.user_data) });
         }
     }
 }
@@ -129,6 +173,9 @@ pub(crate) struct Messenger {
 
 impl Drop for Messenger {
     fn drop(&mut self) {
-        self.all.callbacks.write().retain(|callback| !Arc::ptr_eq(callback, &self.callback));
+        self.all
+            .callbacks
+            .write()
+            .retain(|callback| !Arc::ptr_eq(callback, &self.callback));
     }
 }

@@ -1,5 +1,5 @@
-//! The one place where a device's waiters sleep, so that a wait for several objects is simple and a lost device
-//! wakes everyone.
+//! The one place where a device's waiters sleep, so that a wait for several objects is simple and a
+//! lost device wakes everyone.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -25,8 +25,8 @@ pub(crate) fn spin<T>(mut poll: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
-/// Its locks are the standard library's, which need no memory. `parking_lot` gives a thread data of its own when it first
-/// sleeps, and the C library aborts if there is no room for that.
+/// Its locks are the standard library's, which need no memory. `parking_lot` gives a thread data of
+/// its own when it first sleeps, and the C library aborts if there is no room for that.
 #[derive(Default)]
 pub(crate) struct Monitor {
     sleepers: Mutex<usize>,
@@ -38,7 +38,8 @@ impl Monitor {
     /// Makes a change that someone may be waiting for.
     pub(crate) fn update(&self, change: impl FnOnce()) {
         change();
-        // A waiter holds the lock from its last look until it sleeps, so it either sees the change or is woken.
+        // A waiter holds the lock from its last look until it sleeps, so it either sees the change
+        // or is woken.
         let has_sleepers = *self.lock() > 0;
         if has_sleepers {
             self.changed.notify_all();
@@ -52,7 +53,11 @@ impl Monitor {
 
     /// Fails if the device is lost.
     pub(crate) fn check(&self) -> Result {
-        if self.lost.load(Ordering::Acquire) { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
+        if self.lost.load(Ordering::Acquire) {
+            Err(vk::Result::ERROR_DEVICE_LOST.into())
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn wait(&self, ready: impl Fn() -> bool) -> Result {
@@ -60,9 +65,18 @@ impl Monitor {
     }
 
     /// Gives `SUCCESS` once `ready`, or `TIMEOUT`.
-    pub(crate) fn wait_for(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> Result<vk::Result> {
-        // Once one command has told of the loss, `maintenance5` wants all of them to, even if they are satisfied.
-        let poll = || self.check().map(|()| ready().then_some(vk::Result::SUCCESS)).transpose();
+    pub(crate) fn wait_for(
+        &self,
+        nanoseconds: u64,
+        ready: impl Fn() -> bool,
+    ) -> Result<vk::Result> {
+        // Once one command has told of the loss, `maintenance5` wants all of them to, even if they
+        // are satisfied.
+        let poll = || {
+            self.check()
+                .map(|()| ready().then_some(vk::Result::SUCCESS))
+                .transpose()
+        };
         let timeout = Duration::from_nanos(nanoseconds);
         let start = Instant::now();
         if let Some(outcome) = if timeout > SPIN { spin(poll) } else { None } {
@@ -90,9 +104,16 @@ impl Monitor {
         self.sleepers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn sleep<'a>(&self, mut sleepers: MutexGuard<'a, usize>, longest: Duration) -> MutexGuard<'a, usize> {
+    fn sleep<'a>(
+        &self,
+        mut sleepers: MutexGuard<'a, usize>,
+        longest: Duration,
+    ) -> MutexGuard<'a, usize> {
         *sleepers += 1;
-        (sleepers, _) = self.changed.wait_timeout(sleepers, longest).unwrap_or_else(PoisonError::into_inner);
+        (sleepers, _) = self
+            .changed
+            .wait_timeout(sleepers, longest)
+            .unwrap_or_else(PoisonError::into_inner);
         *sleepers -= 1;
         sleepers
     }
@@ -115,19 +136,31 @@ mod tests {
 
     #[test]
     fn an_update_wakes_a_sleeper() {
-        assert_eq!(wait_while(|monitor, flag| monitor.update(|| flag.store(true, Ordering::Release))), Ok(()));
+        assert_eq!(
+            wait_while(|monitor, flag| monitor.update(|| flag.store(true, Ordering::Release))),
+            Ok(())
+        );
     }
 
     #[test]
     fn losing_the_device_wakes_a_sleeper() {
-        assert_eq!(wait_while(|monitor, _| monitor.lose()), Err(vk::Result::ERROR_DEVICE_LOST));
+        assert_eq!(
+            wait_while(|monitor, _| monitor.lose()),
+            Err(vk::Result::ERROR_DEVICE_LOST)
+        );
     }
 
     #[test]
     fn a_wait_times_out_only_if_it_is_not_satisfied() {
         for nanoseconds in [0, 1_000_000] {
-            assert_eq!(Monitor::default().wait_for(nanoseconds, || false).unwrap(), vk::Result::TIMEOUT);
-            assert_eq!(Monitor::default().wait_for(nanoseconds, || true).unwrap(), vk::Result::SUCCESS);
+            assert_eq!(
+                Monitor::default().wait_for(nanoseconds, || false).unwrap(),
+                vk::Result::TIMEOUT
+            );
+            assert_eq!(
+                Monitor::default().wait_for(nanoseconds, || true).unwrap(),
+                vk::Result::SUCCESS
+            );
         }
     }
 }

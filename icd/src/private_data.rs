@@ -9,7 +9,8 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::host_memory;
 
-/// Values are kept beside a weak reference to this, so a new slot cannot see those of a destroyed one.
+/// Values are kept beside a weak reference to this, so a new slot cannot see those of a destroyed
+/// one.
 pub(crate) struct PrivateDataSlot(Arc<()>);
 
 impl PrivateDataSlot {
@@ -56,6 +57,11 @@ pub(crate) fn get(
     value: Out<u64>,
 ) -> Result {
     let values = tags(&handle)?.private_data.lock();
-    value.set(values.iter().find(|(token, _)| slot.owns(token)).map_or(0, |&(_, value)| value));
+    value.set(
+        values
+            .iter()
+            .find(|(token, _)| slot.owns(token))
+            .map_or(0, |&(_, value)| value),
+    );
     Ok(())
 }

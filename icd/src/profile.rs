@@ -13,7 +13,8 @@ pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VER
 pub(crate) struct Profile {
     pub(crate) api_version: u32,
     pub(crate) device_type: vk::PhysicalDeviceType,
-    /// Whether to claim graphics and presentation, without which many apps refuse a device that they only compute on.
+    /// Whether to claim graphics and presentation, without which many apps refuse a device that
+    /// they only compute on.
     pub(crate) claims_graphics: bool,
     pub(crate) hidden_extensions: &'static [&'static CStr],
     /// The size of a subgroup, unless a pipeline requires another.
@@ -69,14 +70,22 @@ impl Profile {
             device_type: vk::PhysicalDeviceType::CPU,
             claims_graphics: !settings.strict,
             hidden_extensions: &[],
-            subgroup_size: settings.subgroup_size.unwrap_or(ShaderOptions::default().subgroup_size),
-            subgroup_sizes: settings.subgroup_size.map_or(smallest..=largest, |size| size..=size),
+            subgroup_size: settings
+                .subgroup_size
+                .unwrap_or(ShaderOptions::default().subgroup_size),
+            subgroup_sizes: settings
+                .subgroup_size
+                .map_or(smallest..=largest, |size| size..=size),
         };
         let applies = |accommodation: &&Accommodation| match accommodation.app {
             App::Application(name) => name == application,
             App::Engine(name) => name == engine,
         };
-        for accommodation in ACCOMMODATIONS.iter().filter(|_| !settings.strict).filter(applies) {
+        for accommodation in ACCOMMODATIONS
+            .iter()
+            .filter(|_| !settings.strict)
+            .filter(applies)
+        {
             if (accommodation.is_needed)(&profile) {
                 log::info!("{}", accommodation.summary);
                 (accommodation.apply)(&mut profile);
@@ -98,22 +107,31 @@ mod tests {
 
     #[test]
     fn an_accommodation_applies_to_its_own_app_alone() {
-        let profile = |application, engine| Profile::new(&settings(false, None), application, engine);
-        assert_eq!(profile("ggml-vulkan", "").device_type, vk::PhysicalDeviceType::VIRTUAL_GPU);
-        assert_eq!(vk::api_version_minor(profile("", "wgpu-hal").api_version), 1);
+        let profile =
+            |application, engine| Profile::new(&settings(false, None), application, engine);
+        assert_eq!(
+            profile("ggml-vulkan", "").device_type,
+            vk::PhysicalDeviceType::VIRTUAL_GPU
+        );
+        assert_eq!(
+            vk::api_version_minor(profile("", "wgpu-hal").api_version),
+            1
+        );
         assert_eq!(profile("wgpu-hal", "ggml-vulkan"), profile("", ""));
     }
 
     #[test]
     fn ggml_gets_cooperative_matrices_only_with_subgroups_that_fill_a_tile() {
-        let hidden = |size| Profile::new(&settings(false, Some(size)), "ggml-vulkan", "").hidden_extensions;
+        let hidden =
+            |size| Profile::new(&settings(false, Some(size)), "ggml-vulkan", "").hidden_extensions;
         assert_eq!(hidden(8), [khr::cooperative_matrix::NAME]);
         assert!(hidden(16).is_empty());
     }
 
     #[test]
     fn the_strict_device_accommodates_nobody() {
-        let profile = |application, engine| Profile::new(&settings(true, None), application, engine);
+        let profile =
+            |application, engine| Profile::new(&settings(true, None), application, engine);
         assert_eq!(profile("ggml-vulkan", "wgpu-hal"), profile("", ""));
         assert!(!profile("", "").claims_graphics);
     }

@@ -1,4 +1,5 @@
-//! Query pools: timestamps, in nanoseconds, and counts of invocations. All other counts are zero, as nothing is drawn.
+//! Query pools: timestamps, in nanoseconds, and counts of invocations. All other counts are zero,
+//! as nothing is drawn.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -35,23 +36,36 @@ impl QueryPool {
     fn range(&self, first: u32, count: u32) -> Result<Range<usize>> {
         let range = first as usize..(first as usize).saturating_add(count as usize);
         if range.end > self.queries.len() {
-            return Err(defect!(OutOfBounds, "queries {range:?} are not in a pool of {}", self.queries.len()));
+            return Err(defect!(
+                OutOfBounds,
+                "queries {range:?} are not in a pool of {}",
+                self.queries.len()
+            ));
         }
         Ok(range)
     }
 
     fn store(&self, context: &Context, queries: Range<usize>, value: u64) {
-        context.monitor.update(|| self.queries[queries].iter().for_each(|query| query.store(value, Ordering::Release)));
+        context.monitor.update(|| {
+            self.queries[queries]
+                .iter()
+                .for_each(|query| query.store(value, Ordering::Release))
+        });
     }
 
     /// The bytes from the start of the first of `count` results to the end of the last.
     fn reach(&self, count: u32, stride: u64, flags: Flags) -> u64 {
         let values = self.values.len() + usize::from(flags.contains(Flags::WITH_AVAILABILITY));
         let result_size = (values * value_size(flags)) as u64;
-        count.checked_sub(1).map_or(0, |last| stride.saturating_mul(last.into()).saturating_add(result_size))
+        count.checked_sub(1).map_or(0, |last| {
+            stride
+                .saturating_mul(last.into())
+                .saturating_add(result_size)
+        })
     }
 
-    /// Passes results to `write` with their offsets, laid out as `flags` asks. Gives `NOT_READY` if any is missing.
+    /// Passes results to `write` with their offsets, laid out as `flags` asks. Gives `NOT_READY` if
+    /// any is missing.
     fn read(
         &self,
         context: &Context,
@@ -64,18 +78,24 @@ impl QueryPool {
         let mut status = vk::Result::SUCCESS;
         for (index, query) in self.queries[queries].iter().enumerate() {
             if flags.contains(Flags::WAIT) {
-                context.monitor.wait(|| query.load(Ordering::Acquire) != UNAVAILABLE)?;
+                context
+                    .monitor
+                    .wait(|| query.load(Ordering::Acquire) != UNAVAILABLE)?;
             }
             let result = Some(query.load(Ordering::Acquire)).filter(|&value| value != UNAVAILABLE);
             let mut put = |position: usize, value: u64| {
-                let offset = stride.saturating_mul(index as u64).saturating_add((position * width) as u64);
+                let offset = stride
+                    .saturating_mul(index as u64)
+                    .saturating_add((position * width) as u64);
                 write(offset, &value.to_le_bytes()[..width]);
             };
             if let Some(number) = result.or(flags.contains(Flags::PARTIAL).then_some(0)) {
                 self.values
                     .iter()
                     .enumerate()
-                    .for_each(|(position, &is_number)| put(position, number * u64::from(is_number)));
+                    .for_each(|(position, &is_number)| {
+                        put(position, number * u64::from(is_number))
+                    });
             }
             if flags.contains(Flags::WITH_AVAILABILITY) {
                 put(self.values.len(), result.is_some().into());
@@ -99,7 +119,10 @@ pub(crate) fn create(
     pool: New<QueryPool>,
 ) -> Result {
     if info.query_count > MOST_QUERIES {
-        let message = format!("a pool of {} queries exceeds the limit of {MOST_QUERIES}", info.query_count);
+        let message = format!(
+            "a pool of {} queries exceeds the limit of {MOST_QUERIES}",
+            info.query_count
+        );
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
     }
     let values = match info.query_type {
@@ -107,18 +130,28 @@ pub(crate) fn create(
         vk::QueryType::PIPELINE_STATISTICS => {
             let all = (0..u32::BITS).map(|bit| Statistics::from_raw(1 << bit));
             let wanted = all.filter(|&statistic| info.pipeline_statistics.contains(statistic));
-            wanted.map(|statistic| statistic == Statistics::COMPUTE_SHADER_INVOCATIONS).collect()
+            wanted
+                .map(|statistic| statistic == Statistics::COMPUTE_SHADER_INVOCATIONS)
+                .collect()
         }
         other => return Err(refusal!("queries of type {other:?} are not supported")),
     };
     let counts_invocations = info.query_type == vk::QueryType::PIPELINE_STATISTICS;
     // Queries always start out reset, whether or not the app asks for that.
     let queries = host_memory::collect((0..info.query_count).map(|_| Ok(UNAVAILABLE.into())))?;
-    pool.create(allocator, QueryPool { queries, values, counts_invocations })
+    pool.create(
+        allocator,
+        QueryPool {
+            queries,
+            values,
+            counts_invocations,
+        },
+    )
 }
 
 pub(crate) fn reset(device: &Device, pool: &QueryPool, first: u32, count: u32) -> Result {
-    pool.range(first, count).map(|queries| pool.store(&device.context, queries, UNAVAILABLE))
+    pool.range(first, count)
+        .map(|queries| pool.store(&device.context, queries, UNAVAILABLE))
 }
 
 pub(crate) fn get_results(
@@ -135,13 +168,23 @@ pub(crate) fn get_results(
     let queries = pool.range(first, count)?;
     let size = pool.reach(count, stride, flags);
     if size > data.len() as u64 {
-        return Err(defect!(OutOfBounds, "results of {size} bytes overrun the {} that there is room for", data.len()));
+        return Err(defect!(
+            OutOfBounds,
+            "results of {size} bytes overrun the {} that there is room for",
+            data.len()
+        ));
     }
-    if pool.queries[queries.clone()].iter().any(|query| query.load(Ordering::Acquire) == UNAVAILABLE) {
+    if pool.queries[queries.clone()]
+        .iter()
+        .any(|query| query.load(Ordering::Acquire) == UNAVAILABLE)
+    {
         device.context.track(Tracker::hurry);
     }
     pool.read(&device.context, queries, stride, flags, |offset, bytes| {
-        data.iter_mut().skip(offset as usize).zip(bytes).for_each(|(target, &byte)| _ = target.write(byte));
+        data.iter_mut()
+            .skip(offset as usize)
+            .zip(bytes)
+            .for_each(|(target, &byte)| _ = target.write(byte));
     })
 }
 
@@ -156,7 +199,12 @@ fn record_store(
     commands.record(move |context| pool.store(context, queries.clone(), value(context)))
 }
 
-pub(crate) fn cmd_reset(commands: &CommandBuffer, pool: &Shared<QueryPool>, first: u32, count: u32) -> Result {
+pub(crate) fn cmd_reset(
+    commands: &CommandBuffer,
+    pool: &Shared<QueryPool>,
+    first: u32,
+    count: u32,
+) -> Result {
     record_store(commands, pool, first, count, |_| UNAVAILABLE)
 }
 
@@ -167,7 +215,11 @@ pub(crate) fn cmd_begin(
     _: Unused<vk::QueryControlFlags>,
 ) -> Result {
     pool.range(query, 1)?;
-    if pool.counts_invocations { commands.begin_count() } else { Ok(()) }
+    if pool.counts_invocations {
+        commands.begin_count()
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn cmd_end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query: u32) -> Result {
@@ -175,17 +227,21 @@ pub(crate) fn cmd_end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query:
         return record_store(commands, pool, query, 1, |_| 0);
     }
     let (queries, pool) = (pool.range(query, 1)?, pool.clone());
-    commands.end_count(move |context, invocations| pool.store(context, queries.clone(), invocations))
+    commands
+        .end_count(move |context, invocations| pool.store(context, queries.clone(), invocations))
 }
 
-/// Both forms of the command: they differ in the type of a stage, and all earlier commands have finished anyway.
+/// Both forms of the command: they differ in the type of a stage, and all earlier commands have
+/// finished anyway.
 pub(crate) fn cmd_write_timestamp<Stage>(
     commands: &CommandBuffer,
     _: Unused<Stage>,
     pool: &Shared<QueryPool>,
     query: u32,
 ) -> Result {
-    record_store(commands, pool, query, 1, |context| context.epoch.elapsed().as_nanos() as u64)
+    record_store(commands, pool, query, 1, |context| {
+        context.epoch.elapsed().as_nanos() as u64
+    })
 }
 
 pub(crate) fn cmd_copy_results(
@@ -203,6 +259,9 @@ pub(crate) fn cmd_copy_results(
     let pool = pool.clone();
     commands.record_transfer(&Transfer::COPY_RESULTS, move |context| {
         let target = target.require()?;
-        pool.read(context, queries.clone(), stride, flags, |offset, bytes| target.write(offset, bytes)).map(drop)
+        pool.read(context, queries.clone(), stride, flags, |offset, bytes| {
+            target.write(offset, bytes)
+        })
+        .map(drop)
     })
 }

@@ -1,4 +1,5 @@
-//! Vulkan's types, with those that its registry has gained since the version that ash was generated from.
+//! Vulkan's types, with those that its registry has gained since the version that ash was generated
+//! from.
 
 use std::ffi::{CStr, c_void};
 
@@ -6,7 +7,8 @@ pub(crate) use ash::vk::*;
 
 pub(crate) const DEFAULT_VERTEX_ATTRIBUTE_ZERO_ZERO_ZERO_ONE: u32 = 1;
 
-/// Declares extensions at their first revision, each with its number and its structures, whose fields are all 32 bits.
+/// Declares extensions at their first revision, each with its number and its structures, whose
+/// fields are all 32 bits.
 macro_rules! extensions {
     ($($name:literal = $number:literal { $($structure:ident = $offset:literal { $($field:ident),* })* })*) => {
         pub(crate) const EXTENSIONS: &[(&CStr, u32)] = &[$(($name, 1)),*];
@@ -19,7 +21,8 @@ macro_rules! extensions {
                 $(pub $field: u32,)*
             }
 
-            // SAFETY: the structure is laid out as in C, and its type follows the registry's formula.
+            // SAFETY: the structure is laid out as in C, and its type follows the registry's
+            // formula.
             unsafe impl TaggedStructure for $structure {
                 const STRUCTURE_TYPE: StructureType = StructureType::from_raw(1_000_000_000 + 1000 * ($number - 1) + $offset);
             }

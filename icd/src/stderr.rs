@@ -1,7 +1,8 @@
-//! Logging to the host program's standard error, which it may have closed, or piped to a reader that has gone.
+//! Logging to the host program's standard error, which it may have closed, or piped to a reader
+//! that has gone.
 //!
-//! Nothing here is thread-local: the C library aborts if it cannot allocate a thread's copy, and one of the messages
-//! is that memory has run out.
+//! Nothing here is thread-local: the C library aborts if it cannot allocate a thread's copy, and
+//! one of the messages is that memory has run out.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -15,9 +16,11 @@ use hornito_tools::settings::Settings;
 
 use crate::signals::without_sigpipe;
 
-/// Fixed before the driver opens any file, which would take a closed descriptor's number and then get the messages.
+/// Fixed before the driver opens any file, which would take a closed descriptor's number and then
+/// get the messages.
 // SAFETY: this only reads the descriptor's flags.
-static IS_OPEN: LazyLock<bool> = LazyLock::new(|| unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } >= 0);
+static IS_OPEN: LazyLock<bool> =
+    LazyLock::new(|| unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } >= 0);
 
 /// Writes a message under Hornito's name, or drops it if it cannot be written.
 pub(crate) fn show(message: impl Display) {
@@ -40,7 +43,10 @@ pub(crate) struct Destination {
 
 pub(crate) fn destination() -> Option<Destination> {
     let metadata = borrow()?.metadata().ok()?;
-    Some(Destination { device: metadata.dev(), inode: metadata.ino() })
+    Some(Destination {
+        device: metadata.dev(),
+        inode: metadata.ino(),
+    })
 }
 
 fn borrow() -> Option<ManuallyDrop<File>> {
@@ -57,7 +63,11 @@ impl log::Log for Logger {
 
     fn log(&self, record: &log::Record) {
         if self.0.matches(record) {
-            let level = if record.level() == log::Level::Warn { "warning" } else { record.level().as_str() };
+            let level = if record.level() == log::Level::Warn {
+                "warning"
+            } else {
+                record.level().as_str()
+            };
             show(format_args!("{}: {}", level.to_lowercase(), record.args()));
         }
     }
@@ -70,10 +80,13 @@ pub(crate) fn init_logging() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         LazyLock::force(&IS_OPEN);
-        let filter =
-            env_filter::Builder::new().filter_level(log::LevelFilter::Warn).parse(&Settings::get().log).build();
+        let filter = env_filter::Builder::new()
+            .filter_level(log::LevelFilter::Warn)
+            .parse(&Settings::get().log)
+            .build();
         let level = filter.filter();
-        // This fails only where the library is linked into a program with a logger, which then gets the messages.
+        // This fails only where the library is linked into a program with a logger, which then gets
+        // the messages.
         if log::set_logger(Box::leak(Box::new(Logger(filter)))).is_ok() {
             log::set_max_level(level);
         }

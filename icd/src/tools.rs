@@ -13,8 +13,12 @@ pub(crate) fn load() -> Result {
     extern "C" fn at_exit() {
         _ = std::panic::catch_unwind(|| get().map(Tools::finish));
     }
-    if Tools::get().map_err(|problem| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem))?.is_some() {
-        // SAFETY: the library is never unloaded. The plugins have been loaded, so this runs before their destructors.
+    if Tools::get()
+        .map_err(|problem| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem))?
+        .is_some()
+    {
+        // SAFETY: the library is never unloaded. The plugins have been loaded, so this runs before
+        // their destructors.
         AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
     }
     Ok(())

@@ -29,7 +29,8 @@ pub struct Dispatch<'a> {
     pub address_space: &'a AddressSpace,
     /// How long the dispatch may take.
     pub timeout: Option<Duration>,
-    /// Where findings and printed lines go. Without it, the shader's checks and printing do nothing.
+    /// Where findings and printed lines go. Without it, the shader's checks and printing do
+    /// nothing.
     pub inspection: Option<&'a Inspection>,
     /// Watches the dispatch run.
     pub observer: Option<&'a dyn Observer>,
@@ -58,7 +59,15 @@ impl<'a> Dispatch<'a> {
 
     /// What an observer is told of it.
     pub fn launch(&self) -> Launch<'a> {
-        let &Self { shader, base_workgroup, workgroup_count, push_constants, resources, address_space, .. } = self;
+        let &Self {
+            shader,
+            base_workgroup,
+            workgroup_count,
+            push_constants,
+            resources,
+            address_space,
+            ..
+        } = self;
         Launch {
             module: shader.module(),
             options: shader.options(),
@@ -72,10 +81,21 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    /// Runs `program`, which must be its shader's. A shader has its outline only once it has been compiled.
+    /// Runs `program`, which must be its shader's. A shader has its outline only once it has been
+    /// compiled.
     fn run(&self, program: &Program, runner: &mut Runner) -> Result<()> {
-        let watchers = Watchers { inspection: self.inspection, observer: self.observer.zip(self.shader.outline()) };
-        runner.run(program, &Job { launch: self.launch(), timeout: self.timeout, watcher: Some(&watchers) })
+        let watchers = Watchers {
+            inspection: self.inspection,
+            observer: self.observer.zip(self.shader.outline()),
+        };
+        runner.run(
+            program,
+            &Job {
+                launch: self.launch(),
+                timeout: self.timeout,
+                watcher: Some(&watchers),
+            },
+        )
     }
 }
 
@@ -89,12 +109,16 @@ impl Executor {
         Self(Runner::new(pool))
     }
 
-    /// Runs every workgroup and returns when all have finished. Compiles the shader on its first dispatch.
+    /// Runs every workgroup and returns when all have finished. Compiles the shader on its first
+    /// dispatch.
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         if dispatch.workgroup_count.contains(&0) {
             return Ok(());
         }
-        let dispatch = &Dispatch { shader: dispatch.shader.for_push_constants(dispatch.resources), ..*dispatch };
+        let dispatch = &Dispatch {
+            shader: dispatch.shader.for_push_constants(dispatch.resources),
+            ..*dispatch
+        };
         match dispatch.observer {
             Some(observer) => self.observe(dispatch, observer),
             None => dispatch.run(dispatch.shader.program(&dispatch.launch())?, &mut self.0),
@@ -104,12 +128,18 @@ impl Executor {
     /// Runs the copy of the shader that has the observer's hooks.
     fn observe(&mut self, dispatch: &Dispatch<'_>, observer: &dyn Observer) -> Result<()> {
         let start = Instant::now();
-        let dispatch = Dispatch { shader: dispatch.shader.observed(observer.detail()), ..*dispatch };
+        let dispatch = Dispatch {
+            shader: dispatch.shader.observed(observer.detail()),
+            ..*dispatch
+        };
         let program = dispatch.shader.program(&dispatch.launch())?;
         let mut serial = (!observer.is_parallel()).then(|| Runner::new(WorkerPool::new(1)));
         let runner = serial.as_mut().unwrap_or(&mut self.0);
         let mut result = Ok(());
-        let command = Command::Dispatch { launch: &dispatch.launch(), preparation: start.elapsed() };
+        let command = Command::Dispatch {
+            launch: &dispatch.launch(),
+            preparation: start.elapsed(),
+        };
         observer.command(command, &mut || result = dispatch.run(program, runner));
         result
     }

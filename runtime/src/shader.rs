@@ -1,7 +1,7 @@
 //! An entry point with its specialisation.
 //!
-//! Creating a shader lowers it and holds it to the limits, which is all that can refuse it. The rest of compiling takes
-//! far longer, and waits for its first dispatch.
+//! Creating a shader lowers it and holds it to the limits, which is all that can refuse it. The
+//! rest of compiling takes far longer, and waits for its first dispatch.
 
 mod admission;
 mod shelf;
@@ -34,7 +34,8 @@ pub struct Shader {
     interface: Interface,
     /// Stands for the IR that was lowered to create it.
     lowered: Option<Ticket>,
-    /// The form that suits any descriptors, and the keys of those whose styles could make it faster.
+    /// The form that suits any descriptors, and the keys of those whose styles could make it
+    /// faster.
     general: OnceCell<(Form, Vec<u32>)>,
     /// Forms for the first few sets of styles that it is dispatched with.
     fitted: [OnceCell<Box<Fitted>>; 16],
@@ -45,15 +46,17 @@ pub struct Shader {
     observed: [OnceCell<Box<Self>>; 2],
     /// The push constants that it may read. Only worked out if uninitialised values are looked for.
     push_words: OnceCell<PushWords>,
-    /// The next in a list of its copies, one for each set of those that a dispatch has left undefined.
+    /// The next in a list of its copies, one for each set of those that a dispatch has left
+    /// undefined.
     unpushed_copy: OnceCell<Box<Self>>,
     attempt: Attempt,
     /// The copy that runs in its place, once one of its own programs has outgrown the engine.
     substitute: OnceCell<Box<Self>>,
 }
 
-/// Packing and optimising can make a program larger, and so can leaving it unoptimised. A shader that has been created
-/// must run, so one that outgrows the engine is compiled in the next of these ways.
+/// Packing and optimising can make a program larger, and so can leaving it unoptimised. A shader
+/// that has been created must run, so one that outgrows the engine is compiled in the next of these
+/// ways.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Attempt {
     AsAsked,
@@ -80,7 +83,11 @@ struct Fitted {
 
 impl Form {
     fn new(function: Function) -> Self {
-        Self { traits: Traits::new(&function), function, programs: Default::default() }
+        Self {
+            traits: Traits::new(&function),
+            function,
+            programs: Default::default(),
+        }
     }
 }
 
@@ -94,27 +101,48 @@ impl Shader {
         Self::admit(module, options, interface)
     }
 
-    /// A shader whose workgroup is one wave that runs any function. The options' entry point and subgroup size are
-    /// ignored.
+    /// A shader whose workgroup is one wave that runs any function. The options' entry point and
+    /// subgroup size are ignored.
     pub fn for_wave(module: Arc<Module>, options: ShaderOptions, wave: Wave) -> Result<Self> {
-        let subgroup_size = wave.subgroup_size().ok_or_else(|| unsupported!("a wave of {} lanes", wave.width))?;
-        let options = ShaderOptions { entry_point: wave.function.clone(), subgroup_size, ..options };
+        let subgroup_size = wave
+            .subgroup_size()
+            .ok_or_else(|| unsupported!("a wave of {} lanes", wave.width))?;
+        let options = ShaderOptions {
+            entry_point: wave.function.clone(),
+            subgroup_size,
+            ..options
+        };
         let interface = compile(|| Interface::of_wave(&module, wave))?;
         Self::admit(module, options, interface)
     }
 
     /// The verdict is on the shader without checks, so that no setting changes it.
-    fn admit(module: Arc<Module>, options: ShaderOptions, mut interface: Interface) -> Result<Self> {
-        let plain_options = ShaderOptions { checks: Checks::default(), ..options.clone() };
+    fn admit(
+        module: Arc<Module>,
+        options: ShaderOptions,
+        mut interface: Interface,
+    ) -> Result<Self> {
+        let plain_options = ShaderOptions {
+            checks: Checks::default(),
+            ..options.clone()
+        };
         let function = compile(|| lower::lower(&module, &plain_options, &interface))?;
         compile(|| admission::judge(&function))?;
         interface.workgroup_size = function.context.workgroup_size;
         interface.is_admitted = true;
         let lowered = (!options.checks.any()).then(|| Ticket::keep(function));
-        Ok(Self { lowered, ..Self::assemble(module, options, interface, Detail::Commands) })
+        Ok(Self {
+            lowered,
+            ..Self::assemble(module, options, interface, Detail::Commands)
+        })
     }
 
-    fn assemble(module: Arc<Module>, options: ShaderOptions, interface: Interface, detail: Detail) -> Self {
+    fn assemble(
+        module: Arc<Module>,
+        options: ShaderOptions,
+        interface: Interface,
+        detail: Detail,
+    ) -> Self {
         Self {
             module,
             options,
@@ -160,7 +188,13 @@ impl Shader {
 
     /// The same shader, looking for other defects.
     pub fn with_checks(&self, checks: Checks) -> Self {
-        self.copy(ShaderOptions { checks, ..self.options.clone() }, self.detail)
+        self.copy(
+            ShaderOptions {
+                checks,
+                ..self.options.clone()
+            },
+            self.detail,
+        )
     }
 
     /// Whether it may call `debugPrintfEXT`, which needs an inspection.
@@ -168,9 +202,11 @@ impl Shader {
         self.module.prints()
     }
 
-    /// Whether `name` is its module's fingerprint, or part of the name of one of the module's source files.
+    /// Whether `name` is its module's fingerprint, or part of the name of one of the module's
+    /// source files.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.module.fingerprint() == name || self.module.source_files().any(|file| file.contains(name))
+        self.module.fingerprint() == name
+            || self.module.source_files().any(|file| file.contains(name))
     }
 
     pub fn module(&self) -> &Arc<Module> {
@@ -181,17 +217,26 @@ impl Shader {
         &self.options
     }
 
-    /// Itself, or the copy that follows the push constants which it reads and `resources` leaves undefined.
+    /// Itself, or the copy that follows the push constants which it reads and `resources` leaves
+    /// undefined.
     pub fn for_push_constants(&self, resources: &dyn Resources) -> &Self {
         let checks = self.options.checks;
         if !checks.has(Kind::Uninitialized) {
             return self;
         }
-        let read = || self.general().map_or(PushWords::ALL, |(form, _)| passes::push_words_read(&form.function));
-        let unpushed = resources.unpushed().intersection(*self.push_words.get_or_init(read));
+        let read = || {
+            self.general().map_or(PushWords::ALL, |(form, _)| {
+                passes::push_words_read(&form.function)
+            })
+        };
+        let unpushed = resources
+            .unpushed()
+            .intersection(*self.push_words.get_or_init(read));
         let mut shader = self;
         while shader.options.checks.unpushed() != unpushed {
-            shader = shader.unpushed_copy.get_or_init(|| Box::new(self.with_checks(checks.with_unpushed(unpushed))));
+            shader = shader
+                .unpushed_copy
+                .get_or_init(|| Box::new(self.with_checks(checks.with_unpushed(unpushed))));
         }
         shader
     }
@@ -204,8 +249,16 @@ impl Shader {
         self.observed[usize::from(detail == Detail::Events)].get_or_init(|| {
             let optimize = self.options.optimize && detail < Detail::Events;
             // Between the hooks of each instruction there is nothing worth machine code.
-            let engine = if detail < Detail::Events { self.options.engine } else { Engine::Interpreter };
-            let options = ShaderOptions { optimize, engine, ..self.options.clone() };
+            let engine = if detail < Detail::Events {
+                self.options.engine
+            } else {
+                Engine::Interpreter
+            };
+            let options = ShaderOptions {
+                optimize,
+                engine,
+                ..self.options.clone()
+            };
             Box::new(self.copy(options, detail))
         })
     }
@@ -217,13 +270,23 @@ impl Shader {
 
     fn lower(&self) -> Result<Function> {
         if self.detail == Detail::Commands {
-            return self.take_lowered().map_or_else(|| lower::lower(&self.module, &self.options, &self.interface), Ok);
+            return self.take_lowered().map_or_else(
+                || lower::lower(&self.module, &self.options, &self.interface),
+                Ok,
+            );
         }
-        let (mut function, lowered) = lower::lower_observed(&self.module, &self.options, &self.interface, self.detail)?;
+        let (mut function, lowered) =
+            lower::lower_observed(&self.module, &self.options, &self.interface, self.detail)?;
         if self.detail == Detail::Events {
             passes::hook_events(&mut function, &self.module);
         }
-        self.outline.get_or_init(|| Arc::new(Outline::new(self.module.clone(), self.bindings().to_vec(), lowered)));
+        self.outline.get_or_init(|| {
+            Arc::new(Outline::new(
+                self.module.clone(),
+                self.bindings().to_vec(),
+                lowered,
+            ))
+        });
         Ok(function)
     }
 
@@ -233,8 +296,9 @@ impl Shader {
                 let mut function = self.lower()?;
                 passes::prepare(&mut function, &self.module, &self.options)?;
                 // Checks and observers need image instructions to stay as they are.
-                let may_fit =
-                    self.options.optimize && function.context.plan.is_none() && self.detail == Detail::Commands;
+                let may_fit = self.options.optimize
+                    && function.context.plan.is_none()
+                    && self.detail == Detail::Commands;
                 let keys = if may_fit && self.attempt == Attempt::AsAsked {
                     passes::image_keys(&function)
                 } else {
@@ -248,12 +312,20 @@ impl Shader {
     /// The form that suits a dispatch's images and samplers.
     fn form(&self, launch: &Launch<'_>) -> Result<&Form> {
         let (general, keys) = self.general()?;
-        let styles: Vec<Style> = keys.iter().map(|&key| launch.descriptor(key).style()).collect();
+        let styles: Vec<Style> = keys
+            .iter()
+            .map(|&key| launch.descriptor(key).style())
+            .collect();
         let fit = || {
             let mut function = general.function.clone();
             let style = |key| Some(styles[keys.binary_search(&key).ok()?]);
-            passes::fit_to_images(&mut function, &|builder, call, args| spell_out(builder, call, args, style));
-            Ok(Box::new(Fitted { form: Form::new(function), styles: styles.clone() }))
+            passes::fit_to_images(&mut function, &|builder, call, args| {
+                spell_out(builder, call, args, style)
+            });
+            Ok(Box::new(Fitted {
+                form: Form::new(function),
+                styles: styles.clone(),
+            }))
         };
         for slot in self.fitted.iter().take_while(|_| !keys.is_empty()) {
             let fitted = slot.get_or_try_init(|| compile(fit))?;
@@ -271,23 +343,48 @@ impl Shader {
         }
         let program = self.own_program(launch);
         let (attempt, optimize) = match (&program, self.attempt) {
-            (Err(Error::Limit { .. }), Attempt::AsAsked) => (Attempt::General, self.options.optimize),
-            (Err(Error::Limit { .. }), Attempt::General) => (Attempt::OtherOptimization, !self.options.optimize),
+            (Err(Error::Limit { .. }), Attempt::AsAsked) => {
+                (Attempt::General, self.options.optimize)
+            }
+            (Err(Error::Limit { .. }), Attempt::General) => {
+                (Attempt::OtherOptimization, !self.options.optimize)
+            }
             _ => return program,
         };
-        let options = ShaderOptions { optimize, ..self.options.clone() };
-        self.substitute.get_or_init(|| Box::new(Self { attempt, ..self.copy(options, self.detail) })).program(launch)
+        let options = ShaderOptions {
+            optimize,
+            ..self.options.clone()
+        };
+        self.substitute
+            .get_or_init(|| {
+                Box::new(Self {
+                    attempt,
+                    ..self.copy(options, self.detail)
+                })
+            })
+            .program(launch)
     }
 
     fn own_program(&self, launch: &Launch<'_>) -> Result<&Program> {
         let form = self.form(launch)?;
-        let may_pack = self.options.seed.is_none() && self.detail < Detail::Events && self.attempt == Attempt::AsAsked;
-        let packing = form.traits.packing(&form.function, launch.workgroup_count).filter(|_| may_pack);
+        let may_pack = self.options.seed.is_none()
+            && self.detail < Detail::Events
+            && self.attempt == Attempt::AsAsked;
+        let packing = form
+            .traits
+            .packing(&form.function, launch.workgroup_count)
+            .filter(|_| may_pack);
         form.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let mut function = form.function.clone();
             compile(|| {
                 let uniformity = passes::specialize(&mut function, packing, self.options.optimize)?;
-                Program::new(function, &uniformity, packing, Isa::up_to(self.options.vectors), self.options.engine)
+                Program::new(
+                    function,
+                    &uniformity,
+                    packing,
+                    Isa::up_to(self.options.vectors),
+                    self.options.engine,
+                )
             })
         })
     }

@@ -22,8 +22,12 @@ impl Watcher for Watchers<'_> {
         context: &'a Context,
         layout: Layout,
     ) -> Option<Box<dyn ProbeHandler + 'a>> {
-        let inspector = self.inspection.and_then(|inspection| Inspector::new(launch, inspection, context, layout));
-        let Some((observer, outline)) = self.observer else { return Some(inspector?) };
+        let inspector = self
+            .inspection
+            .and_then(|inspection| Inspector::new(launch, inspection, context, layout));
+        let Some((observer, outline)) = self.observer else {
+            return Some(inspector?);
+        };
         let relay = Relay::new(observer.watch(launch, outline), outline, layout);
         Some(Box::new(Observed { inspector, relay }))
     }
@@ -43,11 +47,15 @@ struct Observed<'a> {
 
 impl ProbeHandler for Observed<'_> {
     fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32 {
-        self.inspector.as_mut().map_or(u32::MAX, |inspector| inspector.limit(key, size, may_race))
+        self.inspector
+            .as_mut()
+            .map_or(u32::MAX, |inspector| inspector.limit(key, size, may_race))
     }
 
     fn is_idle(&mut self, touch: Touch, key: u32) -> bool {
-        self.inspector.as_mut().is_none_or(|inspector| inspector.is_idle(touch, key))
+        self.inspector
+            .as_mut()
+            .is_none_or(|inspector| inspector.is_idle(touch, key))
     }
 
     fn access(&mut self, touch: Touch, event: Event<'_>, origins: &mut [u32]) {
@@ -64,7 +72,9 @@ impl ProbeHandler for Observed<'_> {
 
     fn probe(&mut self, probe: Probe, event: Event<'_>) {
         match (probe, &mut self.inspector) {
-            (Probe::Observe(hook), inspector) => self.relay.observe(hook, event, inspector.as_deref()),
+            (Probe::Observe(hook), inspector) => {
+                self.relay.observe(hook, event, inspector.as_deref())
+            }
             (_, Some(inspector)) => inspector.probe(probe, event),
             (_, None) => {}
         }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use hornito_runtime::{
-    AddressSpace, Descriptor, Dispatch, Error, Executor, Memory, Module, Resources, Shader, ShaderOptions, WorkerPool,
+    AddressSpace, Descriptor, Dispatch, Error, Executor, Memory, Module, Resources, Shader,
+    ShaderOptions, WorkerPool,
 };
 
 #[test]
@@ -15,14 +16,27 @@ fn a_panic_in_any_worker_fails_the_dispatch_and_no_later_one() {
         }
     }
     let module = Arc::new(Module::parse(include_bytes!("double.spv")).unwrap());
-    let (shader, space) = (Shader::new(module, ShaderOptions::default()).unwrap(), Arc::new(AddressSpace::default()));
+    let (shader, space) = (
+        Shader::new(module, ShaderOptions::default()).unwrap(),
+        Arc::new(AddressSpace::default()),
+    );
     let mut executor = Executor::new(WorkerPool::new(4));
     let failure = executor.dispatch(&Dispatch::new(&shader, [60_000, 1, 1], &Faulty, &space));
     assert_eq!(failure, Err(Error::Internal("on purpose".into())));
 
-    let (buffer, mut last) = (Memory::new(&space, 960_000).unwrap().range(0, u64::MAX), [0; 4]);
+    let (buffer, mut last) = (
+        Memory::new(&space, 960_000).unwrap().range(0, u64::MAX),
+        [0; 4],
+    );
     buffer.fill(21);
-    executor.dispatch(&Dispatch::new(&shader, [60_000, 1, 1], &[Descriptor::Buffer(buffer.clone())], &space)).unwrap();
+    executor
+        .dispatch(&Dispatch::new(
+            &shader,
+            [60_000, 1, 1],
+            &[Descriptor::Buffer(buffer.clone())],
+            &space,
+        ))
+        .unwrap();
     buffer.read(959_996, &mut last);
     assert_eq!(u32::from_le_bytes(last), 42);
 }

@@ -25,8 +25,13 @@ use crate::{files, signals, terminal};
 const INTERVAL: Duration = Duration::from_millis(20);
 
 pub(crate) fn flag() -> Arg {
-    let flag = Arg::new("debug").long("debug").action(ArgAction::SetTrue).help_heading(flags::CHECKING);
-    flag.help("Stop in the debugger at each finding, or at each dispatch that --capture-dispatch names")
+    let flag = Arg::new("debug")
+        .long("debug")
+        .action(ArgAction::SetTrue)
+        .help_heading(flags::CHECKING);
+    flag.help(
+        "Stop in the debugger at each finding, or at each dispatch that --capture-dispatch names",
+    )
 }
 
 pub(crate) struct AppDebugger {
@@ -42,21 +47,28 @@ impl AppDebugger {
             return Ok(None);
         }
         flags::default(values, CHECK, "all");
-        let directory = flags::value(values, CAPTURE).is_none().then(files::scratch_directory).transpose()?;
+        let directory = flags::value(values, CAPTURE)
+            .is_none()
+            .then(files::scratch_directory)
+            .transpose()?;
         if let Some(directory) = &directory {
             values.push((CAPTURE, flags::path_value(directory.path())?));
         }
         // The app reports and captures its findings itself, and a capture knows its subgroup size.
         let mut settings = Settings::preview(values);
         (settings.report, settings.capture, settings.subgroup_size) = (None, None, None);
-        Ok(Some(Self { settings, directory }))
+        Ok(Some(Self {
+            settings,
+            directory,
+        }))
     }
 
     pub fn keeps_captures(&self) -> bool {
         self.directory.is_none()
     }
 
-    /// Debugs each capture of the session as it appears, until the app has ended or the user has quit.
+    /// Debugs each capture of the session as it appears, until the app has ended or the user has
+    /// quit.
     pub fn attend(&self, app: &mut Child, session: &Session) {
         let (mut debugger, mut done) = (None, 0);
         loop {
@@ -64,7 +76,10 @@ impl AppDebugger {
             // Once the app has been waited for, its id may be another's.
             let signal = |signal| _ = is_alive.then(|| kill_process(Pid::from_child(app), signal));
             let has_news = session.count(Count::Captures) > done as u64;
-            let Some(capture) = has_news.then(|| session.notes(Count::Captures).into_iter().nth(done)).flatten() else {
+            let Some(capture) = has_news
+                .then(|| session.notes(Count::Captures).into_iter().nth(done))
+                .flatten()
+            else {
                 if !is_alive {
                     return;
                 }
@@ -75,9 +90,14 @@ impl AppDebugger {
             signal(Signal::STOP);
             // A paused app cannot answer a request to end, so the command must.
             let _fatal = signals::reset(libc::SIGTERM);
-            terminal::say("debugging a replay of that dispatch; the app goes on when it ends, or on `quit`");
+            terminal::say(
+                "debugging a replay of that dispatch; the app goes on when it ends, or on `quit`",
+            );
             let result = self.debug(&mut debugger, Path::new(&capture));
-            result.err().into_iter().for_each(|error| terminal::error(format_args!("{error:#}")));
+            result
+                .err()
+                .into_iter()
+                .for_each(|error| terminal::error(format_args!("{error:#}")));
             signal(Signal::CONT);
             if debugger.as_ref().is_some_and(|debugger| debugger.has_quit) {
                 return;
@@ -85,7 +105,8 @@ impl AppDebugger {
         }
     }
 
-    /// Debugs one capture. The first makes the `debugger`, which keeps its breakpoints for the next.
+    /// Debugs one capture. The first makes the `debugger`, which keeps its breakpoints for the
+    /// next.
     fn debug(&self, debugger: &mut Option<Debugger>, capture: &Path) -> Result<()> {
         let debugger = match debugger {
             Some(debugger) => debugger,
@@ -93,8 +114,16 @@ impl AppDebugger {
         };
         debugger.attend(self.settings.capture_dispatch.is_empty(), |dispatcher| {
             // The app has shown its findings, and its standard output is no place for dumps.
-            let mut console = Console { dumps: &mut io::sink(), show: |_| {}, dispatcher };
-            Ok(script::read(capture)?.run(&self.settings, &script::reporter(&self.settings)?, &mut console)?)
+            let mut console = Console {
+                dumps: &mut io::sink(),
+                show: |_| {},
+                dispatcher,
+            };
+            Ok(script::read(capture)?.run(
+                &self.settings,
+                &script::reporter(&self.settings)?,
+                &mut console,
+            )?)
         })
     }
 }

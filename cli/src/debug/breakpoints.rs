@@ -22,24 +22,48 @@ pub(super) enum Location {
 }
 
 impl Location {
-    /// Reads `%id`, `file:line`, `line` or a function's name. A bare line is in the file of `current`.
+    /// Reads `%id`, `file:line`, `line` or a function's name. A bare line is in the file of
+    /// `current`.
     pub fn parse(text: &str, outline: &Outline, current: Option<&Step>) -> Result<Self, String> {
         if text.starts_with('%') {
-            let id = outline.id(text).filter(|&id| outline.definition(id).is_some());
+            let id = outline
+                .id(text)
+                .filter(|&id| outline.definition(id).is_some());
             let id = id.ok_or_else(|| format!("Invalid result ID '{text}'."))?;
-            let location = Self::Id { module: outline.fingerprint(), id, name: outline.id_name(id) };
+            let location = Self::Id {
+                module: outline.fingerprint(),
+                id,
+                name: outline.id_name(id),
+            };
             let is_run = !location.steps(outline).is_empty();
-            return is_run
-                .then_some(location)
-                .ok_or_else(|| format!("{text} is not an instruction that this dispatch can run."));
+            return is_run.then_some(location).ok_or_else(|| {
+                format!("{text} is not an instruction that this dispatch can run.")
+            });
         }
-        let (file, line) = text.rsplit_once(':').map_or((None, text), |(file, line)| (Some(file), line));
-        let Ok(line) = line.parse() else { return Ok(Self::Function(text.into())) };
-        let near = current.into_iter().chain(outline.steps()).find_map(Step::line).map(|(file, _)| file);
-        let file = file.or(near).ok_or("This module has no source lines. Compile it with -g, or break on a %id.")?;
+        let (file, line) = text
+            .rsplit_once(':')
+            .map_or((None, text), |(file, line)| (Some(file), line));
+        let Ok(line) = line.parse() else {
+            return Ok(Self::Function(text.into()));
+        };
+        let near = current
+            .into_iter()
+            .chain(outline.steps())
+            .find_map(Step::line)
+            .map(|(file, _)| file);
+        let file = file
+            .or(near)
+            .ok_or("This module has no source lines. Compile it with -g, or break on a %id.")?;
         // As a line without code is never reached, the next that has some stands in for it.
-        let lines = outline.steps().iter().filter_map(Step::line).filter(|it| is_named(it.0, file) && it.1 >= line);
-        Ok(Self::Line(file.into(), lines.map(|it| it.1).min().unwrap_or(line)))
+        let lines = outline
+            .steps()
+            .iter()
+            .filter_map(Step::line)
+            .filter(|it| is_named(it.0, file) && it.1 >= line);
+        Ok(Self::Line(
+            file.into(),
+            lines.map(|it| it.1).min().unwrap_or(line),
+        ))
     }
 
     pub fn is_line(&self) -> bool {
@@ -49,30 +73,56 @@ impl Location {
     /// The numbers of its steps: all of a line's, and otherwise one for each call that leads there.
     pub fn steps(&self, outline: &Outline) -> FxHashSet<u32> {
         let chosen = |is_chosen: &dyn Fn(&Step) -> bool| {
-            outline.steps().iter().filter(|step| is_chosen(step)).map(|step| step.number).collect::<FxHashSet<_>>()
+            outline
+                .steps()
+                .iter()
+                .filter(|step| is_chosen(step))
+                .map(|step| step.number)
+                .collect::<FxHashSet<_>>()
         };
         let functions: FxHashSet<_> = outline.steps().iter().map(|step| step.function).collect();
         let entry = |function: u32| {
-            let steps = || outline.steps().iter().filter(|step| step.function == function);
-            steps().find(|step| step.line().is_some()).or_else(|| steps().next()).map(|step| step.instruction)
+            let steps = || {
+                outline
+                    .steps()
+                    .iter()
+                    .filter(|step| step.function == function)
+            };
+            steps()
+                .find(|step| step.line().is_some())
+                .or_else(|| steps().next())
+                .map(|step| step.instruction)
         };
         let instructions: Vec<u32> = match self {
             Self::Line(file, line) => {
-                return chosen(&|step| step.line().is_some_and(|it| it.1 == *line && is_named(it.0, file)));
+                return chosen(&|step| {
+                    step.line()
+                        .is_some_and(|it| it.1 == *line && is_named(it.0, file))
+                });
             }
             Self::Function(name) => {
-                let is_it = |&function: &u32| outline.function_name(function).split('(').next() == Some(name);
-                functions.into_iter().filter(is_it).filter_map(entry).collect()
+                let is_it = |&function: &u32| {
+                    outline.function_name(function).split('(').next() == Some(name)
+                };
+                functions
+                    .into_iter()
+                    .filter(is_it)
+                    .filter_map(entry)
+                    .collect()
             }
             Self::Id { module, .. } if *module != outline.fingerprint() => Vec::new(),
             Self::Id { id, .. } if functions.contains(id) => entry(*id).into_iter().collect(),
             Self::Id { id, .. } => {
                 // A label is no step, so the instruction after it stands in.
-                let (listings, own) =
-                    (functions.into_iter().map(|it| outline.instructions(it)), outline.definition(*id));
+                let (listings, own) = (
+                    functions.into_iter().map(|it| outline.instructions(it)),
+                    outline.definition(*id),
+                );
                 let is_step = outline.steps().iter().any(|step| step.result == *id);
                 let place = |listing: Vec<u32>| {
-                    listing.get(listing.binary_search(&own?).ok()? + usize::from(!is_step)).copied()
+                    listing
+                        .get(listing.binary_search(&own?).ok()? + usize::from(!is_step))
+                        .copied()
                 };
                 listings.filter_map(place).collect()
             }
@@ -82,7 +132,8 @@ impl Location {
 }
 
 fn is_named(path: &str, name: &str) -> bool {
-    path.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '\\']))
+    path.strip_suffix(name)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '\\']))
 }
 
 impl fmt::Display for Location {
@@ -121,17 +172,29 @@ impl Breakpoints {
         let (number, steps) = (self.made, location.steps(outline));
         match location {
             _ if steps.is_empty() => {
-                say!("Breakpoint {number} waits for a later dispatch: this shader has no code at {location}.")
+                say!(
+                    "Breakpoint {number} waits for a later dispatch: this shader has no code at {location}."
+                )
             }
             Location::Id { .. } => say!("Breakpoint {number} set for result ID {location}"),
             _ => say!("Breakpoint {number} set at {location}"),
         }
-        self.all.push((Rc::new(Breakpoint { number, location, invocation, condition }), steps));
+        self.all.push((
+            Rc::new(Breakpoint {
+                number,
+                location,
+                invocation,
+                condition,
+            }),
+            steps,
+        ));
     }
 
     /// Finds each breakpoint's steps in the shader of a new dispatch.
     pub fn resolve(&mut self, outline: &Outline) {
-        self.all.iter_mut().for_each(|(breakpoint, steps)| *steps = breakpoint.location.steps(outline));
+        self.all
+            .iter_mut()
+            .for_each(|(breakpoint, steps)| *steps = breakpoint.location.steps(outline));
     }
 
     pub fn is_at(&self, step: u32) -> bool {
@@ -139,27 +202,49 @@ impl Breakpoints {
     }
 
     pub fn at(&self, step: &Step) -> Vec<Rc<Breakpoint>> {
-        self.all.iter().filter(|(_, steps)| steps.contains(&step.number)).map(|(it, _)| it.clone()).collect()
+        self.all
+            .iter()
+            .filter(|(_, steps)| steps.contains(&step.number))
+            .map(|(it, _)| it.clone())
+            .collect()
     }
 
     pub fn is_on_id(&self, number: u32) -> bool {
-        self.all.iter().any(|(it, _)| it.number == number && matches!(it.location, Location::Id { .. }))
+        self.all
+            .iter()
+            .any(|(it, _)| it.number == number && matches!(it.location, Location::Id { .. }))
     }
 
     pub fn list(&self) {
         if self.all.is_empty() {
             say!("No breakpoints.");
         }
-        for Breakpoint { number, location, invocation, condition } in self.all.iter().map(|it| &*it.0) {
-            let invocation = invocation.map(|id| format!(" for invocation {}", triple(id))).unwrap_or_default();
-            let condition = condition.as_ref().map(|condition| format!(" if {condition}")).unwrap_or_default();
+        for Breakpoint {
+            number,
+            location,
+            invocation,
+            condition,
+        } in self.all.iter().map(|it| &*it.0)
+        {
+            let invocation = invocation
+                .map(|id| format!(" for invocation {}", triple(id)))
+                .unwrap_or_default();
+            let condition = condition
+                .as_ref()
+                .map(|condition| format!(" if {condition}"))
+                .unwrap_or_default();
             say!("Breakpoint {number}: {location}{invocation}{condition}");
         }
     }
 
     pub fn delete(&mut self, text: &str) -> Result<(), String> {
-        let position = self.all.iter().position(|(it, _)| text.parse() == Ok(it.number));
-        let (deleted, _) = self.all.remove(position.ok_or_else(|| format!("Invalid breakpoint ID '{text}'."))?);
+        let position = self
+            .all
+            .iter()
+            .position(|(it, _)| text.parse() == Ok(it.number));
+        let (deleted, _) = self
+            .all
+            .remove(position.ok_or_else(|| format!("Invalid breakpoint ID '{text}'."))?);
         say!("Breakpoint {} deleted.", deleted.number);
         Ok(())
     }

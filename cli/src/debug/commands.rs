@@ -24,12 +24,21 @@ const fn command(
     help: &'static str,
     run: fn(&mut Session<'_>, &str) -> Reply,
 ) -> Command {
-    Command { names, usage, help, repeats: false, run }
+    Command {
+        names,
+        usage,
+        help,
+        repeats: false,
+        run,
+    }
 }
 
 impl Command {
     const fn repeating(self) -> Self {
-        Self { repeats: true, ..self }
+        Self {
+            repeats: true,
+            ..self
+        }
     }
 }
 
@@ -100,14 +109,29 @@ A CONDITION compares expressions or numbers with ==, !=, <, <=, > or >=, and joi
 
 /// The command that a line starts with, and the rest of the line.
 pub(super) fn find(line: &str) -> (Result<&'static Command, &str>, &str) {
-    let (name, rest) = line.split_at(line.find(|it: char| it.is_whitespace() || it == '/').unwrap_or(line.len()));
-    (COMMANDS.iter().find(|command| command.names.contains(&name)).ok_or(name), rest.trim())
+    let (name, rest) = line.split_at(
+        line.find(|it: char| it.is_whitespace() || it == '/')
+            .unwrap_or(line.len()),
+    );
+    (
+        COMMANDS
+            .iter()
+            .find(|command| command.names.contains(&name))
+            .ok_or(name),
+        rest.trim(),
+    )
 }
 
 pub(super) fn carry_out(session: &mut Session<'_>, line: &str) -> Reply {
     let (command, arguments) = find(line);
     let command = command.map_err(unknown)?;
-    (command.run)(session, arguments).map_err(|problem| if problem.is_empty() { usage(command) } else { problem })
+    (command.run)(session, arguments).map_err(|problem| {
+        if problem.is_empty() {
+            usage(command)
+        } else {
+            problem
+        }
+    })
 }
 
 fn unknown(name: &str) -> String {
@@ -115,7 +139,9 @@ fn unknown(name: &str) -> String {
 }
 
 fn usage(command: &Command) -> String {
-    format!("Usage: {} {}", command.names[0], command.usage).trim_end().into()
+    format!("Usage: {} {}", command.names[0], command.usage)
+        .trim_end()
+        .into()
 }
 
 fn nothing(text: &str) -> Result<(), String> {
@@ -123,7 +149,9 @@ fn nothing(text: &str) -> Result<(), String> {
 }
 
 fn something(text: &str) -> Result<&str, String> {
-    Some(text).filter(|text| !text.is_empty()).ok_or_else(String::new)
+    Some(text)
+        .filter(|text| !text.is_empty())
+        .ok_or_else(String::new)
 }
 
 fn number(text: &str) -> Result<u32, String> {
@@ -136,22 +164,35 @@ fn count(text: &str) -> Result<u32, String> {
 
 /// Splits off the first word.
 fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+    text.split_once(char::is_whitespace)
+        .map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
 /// Reads one to three numbers. They may be written as a finding writes them.
 fn id(text: &str, what: &str) -> Result<[u32; 3], String> {
-    let words: Vec<_> = text.split([' ', '\t', ',', '(', ')']).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split([' ', '\t', ',', '(', ')'])
+        .filter(|word| !word.is_empty())
+        .collect();
     let mut id = [0; 3];
-    (1..=3).contains(&words.len()).then_some(()).ok_or_else(String::new)?;
+    (1..=3)
+        .contains(&words.len())
+        .then_some(())
+        .ok_or_else(String::new)?;
     for (axis, word) in id.iter_mut().zip(words) {
-        *axis = word.parse().map_err(|_| format!("Invalid {what} ID '{word}'."))?;
+        *axis = word
+            .parse()
+            .map_err(|_| format!("Invalid {what} ID '{word}'."))?;
     }
     Ok(id)
 }
 
 fn location(session: &Session<'_>, text: &str) -> Result<Location, String> {
-    Location::parse(something(text)?, &session.outline, session.selected_step().ok())
+    Location::parse(
+        something(text)?,
+        &session.outline,
+        session.selected_step().ok(),
+    )
 }
 
 fn run(session: &mut Session<'_>, text: &str) -> Reply {
@@ -161,14 +202,25 @@ fn run(session: &mut Session<'_>, text: &str) -> Reply {
 }
 
 fn set_breakpoint(session: &mut Session<'_>, text: &str) -> Reply {
-    let (text, condition) =
-        text.split_once(" if ").map_or((text, None), |(text, rest)| (text, Some(rest.trim().into())));
-    let (text, who) = text.split_once(" for ").map_or((text, None), |(text, rest)| (text, Some(rest)));
-    let (location, who) = (location(session, text.trim())?, who.map(|who| id(who, "global")).transpose()?);
+    let (text, condition) = text
+        .split_once(" if ")
+        .map_or((text, None), |(text, rest)| {
+            (text, Some(rest.trim().into()))
+        });
+    let (text, who) = text
+        .split_once(" for ")
+        .map_or((text, None), |(text, rest)| (text, Some(rest)));
+    let (location, who) = (
+        location(session, text.trim())?,
+        who.map(|who| id(who, "global")).transpose()?,
+    );
     if matches!(&location, Location::Function(name) if name.contains(char::is_whitespace)) {
         return Err(String::new());
     }
-    session.debugger.breakpoints.add(&session.outline, location, who, condition);
+    session
+        .debugger
+        .breakpoints
+        .add(&session.outline, location, who, condition);
     Ok(None)
 }
 
@@ -178,7 +230,9 @@ fn manage_breakpoints(session: &mut Session<'_>, text: &str) -> Reply {
         ("list", "") => breakpoints.list(),
         ("clear", "") => breakpoints.clear(),
         ("delete", "") => return Err("Usage: breakpoint delete N".into()),
-        ("delete", numbers) => numbers.split_whitespace().try_for_each(|number| breakpoints.delete(number))?,
+        ("delete", numbers) => numbers
+            .split_whitespace()
+            .try_for_each(|number| breakpoints.delete(number))?,
         _ => return Err(String::new()),
     }
     Ok(None)
@@ -192,11 +246,19 @@ fn switch(session: &mut Session<'_>, text: &str) -> Reply {
         ("lane", text) => {
             let invocation = session.subgroup().nth(number(text)? as usize);
             let lanes = session.subgroup().len();
-            (current, session.local_id(invocation.ok_or_else(|| format!("This subgroup has {lanes} lanes."))?))
+            (
+                current,
+                session.local_id(
+                    invocation.ok_or_else(|| format!("This subgroup has {lanes} lanes."))?,
+                ),
+            )
         }
         _ => {
             let global = id(text, "global")?;
-            ([0, 1, 2].map(|axis| global[axis] / size[axis]), [0, 1, 2].map(|axis| global[axis] % size[axis]))
+            (
+                [0, 1, 2].map(|axis| global[axis] / size[axis]),
+                [0, 1, 2].map(|axis| global[axis] % size[axis]),
+            )
         }
     };
     session.switch(workgroup, local)
@@ -216,7 +278,11 @@ fn print(session: &mut Session<'_>, text: &str) -> Reply {
             'e' => notation = Notation::Exact,
             's' => across = Some((session.subgroup(), "lane")),
             'w' => across = Some((0..session.outline.invocations(), "index")),
-            _ => return Err(format!("Unknown option '{letter}': there are x, e, s and w.")),
+            _ => {
+                return Err(format!(
+                    "Unknown option '{letter}': there are x, e, s and w."
+                ));
+            }
         }
     }
     match across {
@@ -226,13 +292,20 @@ fn print(session: &mut Session<'_>, text: &str) -> Reply {
 }
 
 fn whatis(session: &mut Session<'_>, text: &str) -> Reply {
-    say!("  {text}: {}", session.in_frame(|frame| frame.type_of(something(text)?))?);
+    say!(
+        "  {text}: {}",
+        session.in_frame(|frame| frame.type_of(something(text)?))?
+    );
     Ok(None)
 }
 
 fn examine(session: &mut Session<'_>, text: &str) -> Reply {
     let (letters, text) = options(text)?;
-    let (digits, format) = letters.split_at(letters.find(|it: char| !it.is_ascii_digit()).unwrap_or(letters.len()));
+    let (digits, format) = letters.split_at(
+        letters
+            .find(|it: char| !it.is_ascii_digit())
+            .unwrap_or(letters.len()),
+    );
     let (like, notation) = match format {
         "" | "x" => (Scalar::integer_zero(32, false), Notation::Hexadecimal),
         "u" | "d" => (Scalar::integer_zero(32, format == "d"), Notation::Short),
@@ -240,14 +313,31 @@ fn examine(session: &mut Session<'_>, text: &str) -> Reply {
         "h" => (Scalar::float_zero(16), Notation::Short),
         "b" => (Scalar::integer_zero(8, false), Notation::Hexadecimal),
         "g" => (Scalar::integer_zero(64, false), Notation::Hexadecimal),
-        _ => return Err(format!("Unknown format '{format}': there are x, u, d, f, h, b and g.")),
+        _ => {
+            return Err(format!(
+                "Unknown format '{format}': there are x, u, d, f, h, b and g."
+            ));
+        }
     };
-    session.examine(text, if digits.is_empty() { 8 } else { number(digits)? }, like, notation)
+    session.examine(
+        text,
+        if digits.is_empty() {
+            8
+        } else {
+            number(digits)?
+        },
+        like,
+        notation,
+    )
 }
 
 fn select_frame(session: &mut Session<'_>, frame: Option<usize>) -> Reply {
-    let depth = session.step(session.invocation).map_or(0, |step| step.depth as usize);
-    session.frame = frame.filter(|&frame| frame <= depth).ok_or("There is no such frame: `backtrace` lists them.")?;
+    let depth = session
+        .step(session.invocation)
+        .map_or(0, |step| step.depth as usize);
+    session.frame = frame
+        .filter(|&frame| frame <= depth)
+        .ok_or("There is no such frame: `backtrace` lists them.")?;
     session.show_stop();
     Ok(None)
 }
@@ -258,13 +348,21 @@ fn list(session: &mut Session<'_>, text: &str) -> Reply {
     let step = match text {
         "" => current,
         _ => {
-            let first = location(session, text)?.steps(&session.outline).into_iter().min();
-            &session.outline.steps()[first.ok_or_else(|| format!("This shader has no code at {text}."))? as usize]
+            let first = location(session, text)?
+                .steps(&session.outline)
+                .into_iter()
+                .min();
+            &session.outline.steps()
+                [first.ok_or_else(|| format!("This shader has no code at {text}."))? as usize]
         }
     };
     let is_shown = step.line().is_some_and(|(file, line)| {
         let mark = current.line().filter(|it| it.0 == file).map(|it| it.1);
-        session.show_source(file, line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT), mark)
+        session.show_source(
+            file,
+            line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT),
+            mark,
+        )
     });
     if !is_shown {
         say!("There is no source text for this, so here are its instructions.");
@@ -280,13 +378,24 @@ fn disassemble(session: &mut Session<'_>, text: &str) -> Reply {
 }
 
 fn finding(session: &mut Session<'_>, text: &str) -> Reply {
-    let shown = || (1..).zip(&session.history.findings).filter(|(_, finding)| finding.is_shown);
+    let shown = || {
+        (1..)
+            .zip(&session.history.findings)
+            .filter(|(_, finding)| finding.is_shown)
+    };
     if !text.is_empty() {
         let number = number(text)? as usize;
-        shown().find(|it| it.0 == number).ok_or_else(|| format!("There is no finding {number}."))?;
+        shown()
+            .find(|it| it.0 == number)
+            .ok_or_else(|| format!("There is no finding {number}."))?;
         session.visit_finding(number - 1);
     } else if shown()
-        .map(|(number, it)| say!("Finding {number}: {}", it.text.lines().next().unwrap_or_default()))
+        .map(|(number, it)| {
+            say!(
+                "Finding {number}: {}",
+                it.text.lines().next().unwrap_or_default()
+            )
+        })
         .count()
         == 0
     {
@@ -300,8 +409,15 @@ fn info(session: &mut Session<'_>, text: &str) -> Reply {
         "locals" | "globals" | "lanes" | "findings" => carry_out(session, text),
         "breakpoints" | "break" | "b" => manage_breakpoints(session, "list"),
         "dispatch" => {
-            say!("Dispatch {}: {}", session.debugger.dispatches, session.describe_dispatch());
-            say!("Following {}", session.describe_invocation(session.invocation));
+            say!(
+                "Dispatch {}: {}",
+                session.debugger.dispatches,
+                session.describe_dispatch()
+            );
+            say!(
+                "Following {}",
+                session.describe_invocation(session.invocation)
+            );
             Ok(None)
         }
         _ => Err(String::new()),
@@ -310,7 +426,13 @@ fn info(session: &mut Session<'_>, text: &str) -> Reply {
 
 fn help(_: &mut Session<'_>, text: &str) -> Reply {
     if text.is_empty() {
-        COMMANDS.iter().for_each(|it| say!("  {:<18} {}", it.names[..it.names.len().min(2)].join(", "), it.help));
+        COMMANDS.iter().for_each(|it| {
+            say!(
+                "  {:<18} {}",
+                it.names[..it.names.len().min(2)].join(", "),
+                it.help
+            )
+        });
         TERMS.lines().for_each(|line| say!("{line}"));
         say!("`help COMMAND` gives a command's arguments.");
     } else {

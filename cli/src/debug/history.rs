@@ -1,7 +1,9 @@
-//! The records of a dispatch so far, in one line of time. A position counts them from the dispatch's start.
+//! The records of a dispatch so far, in one line of time. A position counts them from the
+//! dispatch's start.
 //!
-//! The oldest are forgotten when they outgrow a budget. Device memory at any position that remains follows from what
-//! the engine holds now, since every later write is on record with what it overwrote.
+//! The oldest are forgotten when they outgrow a budget. Device memory at any position that remains
+//! follows from what the engine holds now, since every later write is on record with what it
+//! overwrote.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -55,11 +57,26 @@ pub(super) struct History {
 impl History {
     /// Gives `None` if the dispatch ends before any workgroup starts.
     pub fn new(engine: Engine, budget: usize) -> Option<Self> {
-        let chunk = engine.next_chunk().filter(|chunk| !chunk.records.is_empty())?;
-        let (outline, base) = (chunk.outline.clone(), Snapshot::empty(0, chunk.outline.invocations()));
+        let chunk = engine
+            .next_chunk()
+            .filter(|chunk| !chunk.records.is_empty())?;
+        let (outline, base) = (
+            chunk.outline.clone(),
+            Snapshot::empty(0, chunk.outline.invocations()),
+        );
         let (workgroups, findings, records, forgotten) = Default::default();
-        let mut history =
-            Self { outline, workgroups, findings, engine, records, base, forgotten, passed: 0, bytes: 0, budget };
+        let mut history = Self {
+            outline,
+            workgroups,
+            findings,
+            engine,
+            records,
+            base,
+            forgotten,
+            passed: 0,
+            bytes: 0,
+            budget,
+        };
         history.add(chunk);
         Some(history)
     }
@@ -74,7 +91,10 @@ impl History {
     }
 
     /// Those of some positions that are on record, with their records.
-    pub fn recorded(&self, positions: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, &Record)> {
+    pub fn recorded(
+        &self,
+        positions: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = (usize, &Record)> {
         let (span, first) = (self.span(), self.base.position);
         let start = positions.start.clamp(span.start, span.end);
         let end = positions.end.clamp(start, span.end);
@@ -83,22 +103,32 @@ impl History {
 
     /// Lets the engine run on, and gives whether it had more to do. Old records may be forgotten.
     pub fn extend(&mut self) -> bool {
-        let Some(chunk) = self.engine.next_chunk() else { return false };
+        let Some(chunk) = self.engine.next_chunk() else {
+            return false;
+        };
         self.forget();
         self.add(chunk);
         true
     }
 
-    /// The index of the workgroup that a position belongs to. A forgotten position counts as the first.
+    /// The index of the workgroup that a position belongs to. A forgotten position counts as the
+    /// first.
     pub fn workgroup_at(&self, position: usize) -> usize {
-        self.workgroups.partition_point(|workgroup| workgroup.span.start <= position).saturating_sub(1)
+        self.workgroups
+            .partition_point(|workgroup| workgroup.span.start <= position)
+            .saturating_sub(1)
     }
 
-    /// Notes that `continue` has been through a workgroup, and gives the first that it has not, if one is left.
+    /// Notes that `continue` has been through a workgroup, and gives the first that it has not, if
+    /// one is left.
     pub fn pass(&mut self, workgroup: usize) -> Option<usize> {
         self.workgroups[workgroup].is_passed = true;
         loop {
-            match self.workgroups.get(self.passed).map(|workgroup| workgroup.is_passed) {
+            match self
+                .workgroups
+                .get(self.passed)
+                .map(|workgroup| workgroup.is_passed)
+            {
                 Some(true) => self.passed += 1,
                 Some(false) => return Some(self.passed),
                 None => self.extend().then_some(())?,
@@ -115,12 +145,22 @@ impl History {
         let start = self.workgroups[self.workgroup_at(position)].span.start;
         if !(start + 1..=position).contains(&snapshot.position) {
             let is_first = start == self.base.position;
-            *snapshot = if is_first { self.base.clone() } else { Snapshot::empty(start, self.outline.invocations()) };
+            *snapshot = if is_first {
+                self.base.clone()
+            } else {
+                Snapshot::empty(start, self.outline.invocations())
+            };
         }
-        self.recorded(snapshot.position..position).for_each(|(_, record)| snapshot.apply(record));
+        self.recorded(snapshot.position..position)
+            .for_each(|(_, record)| snapshot.apply(record));
     }
 
-    fn add(&mut self, Chunk { records, sightings, .. }: Chunk) {
+    fn add(
+        &mut self,
+        Chunk {
+            records, sightings, ..
+        }: Chunk,
+    ) {
         let start = self.span().end;
         for (position, record) in (start..).zip(records) {
             if let Record::Begin(id) = record {
@@ -133,16 +173,38 @@ impl History {
                     is_passed: false,
                 });
             }
-            self.workgroups.back_mut().expect("a workgroup's first record is its start").span.end += 1;
+            self.workgroups
+                .back_mut()
+                .expect("a workgroup's first record is its start")
+                .span
+                .end += 1;
             self.bytes += record.bytes();
             self.records.push_back(record);
         }
-        for Sighting { text, workgroup, invocation, step, after } in sightings {
-            let span = self.workgroups.iter().rfind(|it| it.id == workgroup).map_or(0..0, |it| it.span.clone());
+        for Sighting {
+            text,
+            workgroup,
+            invocation,
+            step,
+            after,
+        } in sightings
+        {
+            let span = self
+                .workgroups
+                .iter()
+                .rfind(|it| it.id == workgroup)
+                .map_or(0..0, |it| it.span.clone());
             let is_it = |record: &Record| matches!(record, Record::Step(set, it) if *it == step && set.members().has(invocation));
-            let found = self.recorded(span.start..span.end.min(start + after)).rfind(|(_, record)| is_it(record));
+            let found = self
+                .recorded(span.start..span.end.min(start + after))
+                .rfind(|(_, record)| is_it(record));
             let position = found.map_or(span.start, |(position, _)| position);
-            self.findings.push(Finding { text, position, invocation, is_shown: false });
+            self.findings.push(Finding {
+                text,
+                position,
+                invocation,
+                is_shown: false,
+            });
         }
     }
 

@@ -1,8 +1,9 @@
 //! `hornito debug`: steps through the dispatches of a script.
 //!
-//! The engine runs a dispatch as it always does, on a thread of its own, while the [`recorder`] writes down every
-//! event. It only runs ahead when more of that [`history`] is needed. The debugger moves through the history, so it
-//! can follow one invocation at a time, visit workgroups in any order, stop ahead of a faulty instruction, and go back.
+//! The engine runs a dispatch as it always does, on a thread of its own, while the [`recorder`]
+//! writes down every event. It only runs ahead when more of that [`history`] is needed. The
+//! debugger moves through the history, so it can follow one invocation at a time, visit workgroups
+//! in any order, stop ahead of a faulty instruction, and go back.
 
 pub(crate) mod app;
 mod breakpoints;
@@ -59,13 +60,21 @@ struct Debugger {
 }
 
 pub(crate) fn command() -> Command {
-    let file = Arg::new("FILE").help("The script or capture").required(true);
+    let file = Arg::new("FILE")
+        .help("The script or capture")
+        .required(true);
     let switch = |name: &'static str| Arg::new(name).long(name).action(ArgAction::SetTrue);
     Command::new("debug")
         .about("Step through a script or a capture, and look at its values")
-        .arg(file.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::FilePath))
+        .arg(
+            file.value_parser(value_parser!(PathBuf))
+                .value_hint(ValueHint::FilePath),
+        )
         .arg(switch("run").help("Run to the first finding before the first prompt"))
-        .arg(switch("renumber").help("Number the ids of SPIR-V assembly afresh, as spirv-as and Talvos do"))
+        .arg(
+            switch("renumber")
+                .help("Number the ids of SPIR-V assembly afresh, as spirv-as and Talvos do"),
+        )
         .args(script::settings_flags().filter(|flag| !IGNORED.contains(&flag.get_id().as_str())))
         .after_help(EXAMPLES)
 }
@@ -83,15 +92,23 @@ const IGNORED: &[&str] = &[
 ];
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let path = arguments.get_one::<PathBuf>("FILE").expect("clap requires it");
-    anyhow::ensure!(path != Path::new("-"), "the script must be a file, since commands come from standard input");
+    let path = arguments
+        .get_one::<PathBuf>("FILE")
+        .expect("clap requires it");
+    anyhow::ensure!(
+        path != Path::new("-"),
+        "the script must be a file, since commands come from standard input"
+    );
     let mut settings = script::settings(arguments, &mut flags::values(arguments)?)?.clone();
     settings.capture = None;
     let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"))?;
     let script = script::read(path)?;
     let reporter = script::reporter(&settings)?;
-    let play = |dispatcher: &mut Dispatcher<'_>| script::play(&script, &settings, &reporter, dispatcher);
-    debugger.attend(arguments.get_flag("run"), play).map(|()| ExitCode::SUCCESS)
+    let play =
+        |dispatcher: &mut Dispatcher<'_>| script::play(&script, &settings, &reporter, dispatcher);
+    debugger
+        .attend(arguments.get_flag("run"), play)
+        .map(|()| ExitCode::SUCCESS)
 }
 
 impl Debugger {
@@ -109,8 +126,13 @@ impl Debugger {
         })
     }
 
-    /// Debugs the dispatches of the script that `play` runs. If `is_running`, the first prompt waits for a finding.
-    fn attend(&mut self, is_running: bool, play: impl FnOnce(&mut Dispatcher<'_>) -> Result<()>) -> Result<()> {
+    /// Debugs the dispatches of the script that `play` runs. If `is_running`, the first prompt
+    /// waits for a finding.
+    fn attend(
+        &mut self,
+        is_running: bool,
+        play: impl FnOnce(&mut Dispatcher<'_>) -> Result<()>,
+    ) -> Result<()> {
         (self.is_running, self.dispatches) = (is_running, 0);
         let _interrupts = self.prompt.catch_interrupts();
         play(&mut |line, _: &mut Executor, dispatch| self.debug(line, dispatch))
@@ -123,6 +145,10 @@ impl Debugger {
             Some(Session::new(self, &dispatch, history).converse(line))
         });
         self.has_quit = matches!(ending, Some(Ending::Quit));
-        if self.has_quit { Ok(ControlFlow::Break(())) } else { result.map(ControlFlow::Continue) }
+        if self.has_quit {
+            Ok(ControlFlow::Break(()))
+        } else {
+            result.map(ControlFlow::Continue)
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to another.
+//! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to
+//! another.
 
 use std::io::{
     IsTerminal, {self},
@@ -42,7 +43,10 @@ impl Session<'_> {
                 Some(step) => (enters_calls || step.depth <= depth) && this.is_stop(position, step),
                 None => {
                     this.shows_instructions
-                        && (enters_calls || this.step(this.invocation).is_some_and(|it| it.depth <= depth))
+                        && (enters_calls
+                            || this
+                                .step(this.invocation)
+                                .is_some_and(|it| it.depth <= depth))
                 }
             };
             if !self.follow(is_far_enough)? {
@@ -56,7 +60,11 @@ impl Session<'_> {
     /// Runs until the selected frame's function returns.
     pub fn finish(&mut self) -> Reply {
         let step = self.selected_step()?;
-        let (depth, call) = (step.depth, step.caller.map(|call| self.outline.steps()[call as usize].result));
+        let (depth, call) = (
+            step.depth,
+            step.caller
+                .map(|call| self.outline.steps()[call as usize].result),
+        );
         if self.follow(|_, _, step| step.is_some_and(|step| step.depth < depth))?
             && let Some(id) = call
         {
@@ -74,27 +82,38 @@ impl Session<'_> {
         }
         self.follow(|this, position, step| {
             let is_there = |step: &&Step| steps.contains(&step.number);
-            step.filter(is_there)
-                .is_some_and(|step| !location.is_line() || this.enters_line(position, this.invocation, step))
+            step.filter(is_there).is_some_and(|step| {
+                !location.is_line() || this.enters_line(position, this.invocation, step)
+            })
         })?;
         self.show_stop();
         Ok(None)
     }
 
-    /// Moves the followed invocation on until `is_goal` holds of a step or a barrier. Gives false if something else
-    /// stops it first.
-    fn follow(&mut self, is_goal: impl Fn(&Self, usize, Option<&Step>) -> bool) -> Result<bool, String> {
+    /// Moves the followed invocation on until `is_goal` holds of a step or a barrier. Gives false
+    /// if something else stops it first.
+    fn follow(
+        &mut self,
+        is_goal: impl Fn(&Self, usize, Option<&Step>) -> bool,
+    ) -> Result<bool, String> {
         let (invocation, outline, start) = (self.invocation, self.outline.clone(), self.moment);
-        let is_active = self.history.get(start).and_then(|record| Next::of(record, invocation));
+        let is_active = self
+            .history
+            .get(start)
+            .and_then(|record| Next::of(record, invocation));
         if is_active == Some(Next::Return) || self.has_returned() {
-            return Err("Invocation has finished. `continue` runs the others, and `back` goes back.".into());
+            return Err(
+                "Invocation has finished. `continue` runs the others, and `back` goes back.".into(),
+            );
         } else if is_active == Some(Next::Barrier) {
             say!("Invocation is at a barrier. The rest of its workgroup comes up to it.");
         }
         let mut position = start;
         let has_arrived = loop {
             position += 1;
-            if position == self.history.span().end && (self.is_interrupted() || !self.history.extend()) {
+            if position == self.history.span().end
+                && (self.is_interrupted() || !self.history.extend())
+            {
                 break false;
             }
             let next = match self.history.get(position) {
@@ -103,7 +122,11 @@ impl Session<'_> {
             };
             let Some(next) = next else { continue };
             self.go(position, invocation);
-            let step = if let Next::Step(step) = next { Some(&outline.steps()[step as usize]) } else { None };
+            let step = if let Next::Step(step) = next {
+                Some(&outline.steps()[step as usize])
+            } else {
+                None
+            };
             if next == Next::Return {
                 break false;
             } else if is_goal(self, position, step) {
@@ -125,33 +148,43 @@ impl Session<'_> {
     }
 
     fn has_returned(&self) -> bool {
-        self.past(self.moment, self.invocation).next().is_some_and(|(_, next)| next == Next::Return)
+        self.past(self.moment, self.invocation)
+            .next()
+            .is_some_and(|(_, next)| next == Next::Return)
     }
 
-    /// Whether a step of the followed invocation is one to stop at, for the stride that is being shown.
+    /// Whether a step of the followed invocation is one to stop at, for the stride that is being
+    /// shown.
     fn is_stop(&self, position: usize, step: &Step) -> bool {
         self.shows_instructions || self.enters_line(position, self.invocation, step)
     }
 
-    /// Whether an invocation comes to a line with the step at a position, or goes round a loop within one.
+    /// Whether an invocation comes to a line with the step at a position, or goes round a loop
+    /// within one.
     fn enters_line(&self, position: usize, invocation: usize, step: &Step) -> bool {
         if step.line().is_none() {
             return false;
         }
-        let earlier = self.past(position, invocation).filter_map(|(_, next)| self.step_of(next));
+        let earlier = self
+            .past(position, invocation)
+            .filter_map(|(_, next)| self.step_of(next));
         let earlier = earlier.take_while(|it| it.depth >= step.depth);
         let mut same_line = earlier
             .filter(|it| it.caller == step.caller && it.line().is_some())
             .take_while(|it| it.line() == step.line())
             .peekable();
-        same_line.peek().is_none_or(|previous| previous.number >= step.number)
+        same_line
+            .peek()
+            .is_none_or(|previous| previous.number >= step.number)
             && (same_line.peek().is_none() || same_line.any(|it| it.number == step.number))
     }
 
     /// The first breakpoint that stops an invocation at the step at a position.
     fn hit(&mut self, position: usize, invocation: usize, step: &Step) -> Option<Hit> {
         for breakpoint in self.debugger.breakpoints.at(step) {
-            if breakpoint.invocation.is_some_and(|id| id != self.global_id(position, invocation))
+            if breakpoint
+                .invocation
+                .is_some_and(|id| id != self.global_id(position, invocation))
                 || (breakpoint.location.is_line() && !self.enters_line(position, invocation, step))
             {
                 continue;
@@ -162,7 +195,12 @@ impl Session<'_> {
                 })
             });
             if holds != Ok(false) {
-                return Some(Hit { breakpoint: breakpoint.number, position, invocation, problem: holds.err() });
+                return Some(Hit {
+                    breakpoint: breakpoint.number,
+                    position,
+                    invocation,
+                    problem: holds.err(),
+                });
             }
         }
         None
@@ -177,7 +215,9 @@ impl Session<'_> {
             hit.breakpoint,
             triple(self.global_id(hit.position, hit.invocation))
         );
-        hit.problem.iter().for_each(|problem| say!("Its condition cannot be tested. {problem}"));
+        hit.problem
+            .iter()
+            .for_each(|problem| say!("Its condition cannot be tested. {problem}"));
     }
 
     /// Lets breakpoints stop an invocation of the current workgroup from a position on.
@@ -188,9 +228,10 @@ impl Session<'_> {
         resume[invocation] = position;
     }
 
-    /// Runs to the next breakpoint or finding. Within a workgroup, the followed invocation goes first and the others
-    /// follow in order, each as far as the next barrier. Past that, it only stays first if the user has chosen it.
-    /// Then come the workgroups that have not been run through.
+    /// Runs to the next breakpoint or finding. Within a workgroup, the followed invocation goes
+    /// first and the others follow in order, each as far as the next barrier. Past that, it only
+    /// stays first if the user has chosen it. Then come the workgroups that have not been run
+    /// through.
     pub fn resume(&mut self) -> Reply {
         self.resume_at(self.invocation, self.moment + 1);
         self.run_on()
@@ -212,18 +253,29 @@ impl Session<'_> {
         Ok(None)
     }
 
-    /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit. Says so, and
-    /// otherwise says now and then how far a long one has come.
+    /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit.
+    /// Says so, and otherwise says now and then how far a long one has come.
     fn is_interrupted(&self) -> bool {
         if self.started.elapsed() > self.patience.get() && io::stderr().is_terminal() {
             self.patience.set(2 * self.patience.get());
-            let at = self.history.workgroups.back().map(|workgroup| triple(workgroup.id)).unwrap_or_default();
+            let at = self
+                .history
+                .workgroups
+                .back()
+                .map(|workgroup| triple(workgroup.id))
+                .unwrap_or_default();
             terminal::say(format_args!("running workgroup {at}; Ctrl-C interrupts"));
         }
-        let is_late = self.dispatch.timeout.is_some_and(|limit| self.started.elapsed() > limit);
+        let is_late = self
+            .dispatch
+            .timeout
+            .is_some_and(|limit| self.started.elapsed() > limit);
         let is_interrupted = prompt::take_interrupt() || is_late;
         if is_interrupted {
-            say!("Interrupted{}.", if is_late { " at the time limit" } else { "" });
+            say!(
+                "Interrupted{}.",
+                if is_late { " at the time limit" } else { "" }
+            );
         }
         is_interrupted
     }
@@ -232,7 +284,11 @@ impl Session<'_> {
     fn search_workgroup(&mut self) -> bool {
         let (outline, first) = (self.outline.clone(), self.workgroup().span.start);
         let is_barrier = |(_, record): &(usize, &Record)| matches!(record, Record::Barrier(_));
-        let mut position = self.history.recorded(first..self.moment).rfind(is_barrier).map_or(first, |it| it.0 + 1);
+        let mut position = self
+            .history
+            .recorded(first..self.moment)
+            .rfind(is_barrier)
+            .map_or(first, |it| it.0 + 1);
         let (resume, mut followed) = (self.workgroup().resume.clone(), self.invocation);
         let mut best: Option<Hit> = None;
         loop {
@@ -247,21 +303,46 @@ impl Session<'_> {
                 }
                 continue;
             }
-            let has_finding =
-                self.history.findings.iter().any(|it| !it.is_shown && (first..=position).contains(&it.position));
+            let has_finding = self
+                .history
+                .findings
+                .iter()
+                .any(|it| !it.is_shown && (first..=position).contains(&it.position));
             match self.history.get(position) {
-                _ if has_finding && best.is_none() => return self.stop_at_finding(first..position + 1),
+                _ if has_finding && best.is_none() => {
+                    return self.stop_at_finding(first..position + 1);
+                }
                 None | Some(Record::End) => break,
-                Some(record) if best.is_some() && (has_finding || matches!(record, Record::Barrier(_))) => break,
+                Some(record)
+                    if best.is_some() && (has_finding || matches!(record, Record::Barrier(_))) =>
+                {
+                    break;
+                }
                 Some(Record::Barrier(_)) if !self.is_chosen => followed = 0,
                 Some(Record::Step(set, step)) if self.debugger.breakpoints.is_at(*step) => {
-                    let (step, rank) = (&outline.steps()[*step as usize], |it: usize| (it != followed, it));
+                    let (step, rank) = (&outline.steps()[*step as usize], |it: usize| {
+                        (it != followed, it)
+                    });
                     let is_due = |&it: &usize| resume.get(it).is_none_or(|&from| from <= position);
-                    let is_better = |&it: &usize| best.as_ref().is_none_or(|best| rank(it) < rank(best.invocation));
-                    let mut invocations: Vec<_> = set.members().iter().filter(is_due).filter(is_better).collect();
+                    let is_better = |&it: &usize| {
+                        best.as_ref()
+                            .is_none_or(|best| rank(it) < rank(best.invocation))
+                    };
+                    let mut invocations: Vec<_> = set
+                        .members()
+                        .iter()
+                        .filter(is_due)
+                        .filter(is_better)
+                        .collect();
                     invocations.sort_by_key(|&it| rank(it));
-                    best = invocations.into_iter().find_map(|it| self.hit(position, it, step)).or(best);
-                    if best.as_ref().is_some_and(|best| best.invocation == followed) {
+                    best = invocations
+                        .into_iter()
+                        .find_map(|it| self.hit(position, it, step))
+                        .or(best);
+                    if best
+                        .as_ref()
+                        .is_some_and(|best| best.invocation == followed)
+                    {
                         break;
                     }
                 }
@@ -273,20 +354,35 @@ impl Session<'_> {
         self.announce(&hit);
         if hit.invocation != followed {
             self.is_chosen = false;
-            (0..hit.invocation).chain([followed]).for_each(|invocation| self.resume_at(invocation, position));
+            (0..hit.invocation)
+                .chain([followed])
+                .for_each(|invocation| self.resume_at(invocation, position));
         }
         self.show_stop();
         true
     }
 
-    /// Goes to the last step that the engine has run, or to one just before it that has a source line.
+    /// Goes to the last step that the engine has run, or to one just before it that has a source
+    /// line.
     fn stop_where_running(&mut self) {
         const NEARBY: usize = 64;
-        let steps = self.history.recorded(0..usize::MAX).rev().filter_map(|(position, record)| {
-            let Record::Step(set, step) = record else { return None };
-            Some((self.outline.steps()[*step as usize].line().is_none(), position, set.members().iter().next()?))
-        });
-        let last = steps.take(NEARBY).min_by_key(|&(lacks_line, ..)| lacks_line);
+        let steps = self
+            .history
+            .recorded(0..usize::MAX)
+            .rev()
+            .filter_map(|(position, record)| {
+                let Record::Step(set, step) = record else {
+                    return None;
+                };
+                Some((
+                    self.outline.steps()[*step as usize].line().is_none(),
+                    position,
+                    set.members().iter().next()?,
+                ))
+            });
+        let last = steps
+            .take(NEARBY)
+            .min_by_key(|&(lacks_line, ..)| lacks_line);
         let (position, invocation) = last.map_or((self.moment, self.invocation), |it| (it.1, it.2));
         self.go(position, invocation);
         self.show_stop();
@@ -295,15 +391,21 @@ impl Session<'_> {
     /// Goes to the first finding at some positions that has not been shown, if there is one.
     fn stop_at_finding(&mut self, positions: std::ops::Range<usize>) -> bool {
         let findings = self.history.findings.iter().enumerate();
-        let first =
-            findings.filter(|(_, it)| !it.is_shown && positions.contains(&it.position)).min_by_key(|it| it.1.position);
-        first.map(|(finding, _)| finding).inspect(|&finding| self.visit_finding(finding)).is_some()
+        let first = findings
+            .filter(|(_, it)| !it.is_shown && positions.contains(&it.position))
+            .min_by_key(|it| it.1.position);
+        first
+            .map(|(finding, _)| finding)
+            .inspect(|&finding| self.visit_finding(finding))
+            .is_some()
     }
 
     pub fn visit_finding(&mut self, finding: usize) {
         self.show_finding(finding);
-        let (position, invocation) =
-            (self.history.findings[finding].position, self.history.findings[finding].invocation);
+        let (position, invocation) = (
+            self.history.findings[finding].position,
+            self.history.findings[finding].invocation,
+        );
         if self.history.span().contains(&position) {
             self.go(position, invocation);
             self.is_chosen = true;
@@ -314,13 +416,16 @@ impl Session<'_> {
         }
     }
 
-    /// Takes the followed invocation back by `count` strides, or to its last breakpoint if there is no stride.
+    /// Takes the followed invocation back by `count` strides, or to its last breakpoint if there is
+    /// no stride.
     pub fn step_back(&mut self, stride: Option<Stride>, count: u32) -> Reply {
-        self.shows_instructions = stride == Some(Stride::Instruction) || !self.outline.has_source_lines();
+        self.shows_instructions =
+            stride == Some(Stride::Instruction) || !self.outline.has_source_lines();
         let (invocation, outline, mut left) = (self.invocation, self.outline.clone(), count);
         while left > 0 {
-            let earlier =
-                self.past(self.moment, invocation).find_map(|(at, next)| Some((at, self.step_of(next)?.number)));
+            let earlier = self
+                .past(self.moment, invocation)
+                .find_map(|(at, next)| Some((at, self.step_of(next)?.number)));
             let Some((position, step)) = earlier else {
                 say!("Nothing earlier is on record for this invocation.");
                 self.skip_prologue();
@@ -336,7 +441,10 @@ impl Session<'_> {
             }
         }
         let moment = self.moment;
-        self.workgroup().resume.iter_mut().for_each(|from| *from = moment.min(*from));
+        self.workgroup()
+            .resume
+            .iter_mut()
+            .for_each(|from| *from = moment.min(*from));
         self.show_stop();
         Ok(None)
     }
@@ -344,7 +452,9 @@ impl Session<'_> {
     /// Follows another invocation. Within a workgroup, the moment stays the same.
     pub fn switch(&mut self, workgroup: [u32; 3], local: [u32; 3]) -> Reply {
         let (size, base) = (self.outline.workgroup_size(), self.dispatch.base_workgroup);
-        let is_outside = |axis: usize| workgroup[axis].wrapping_sub(base[axis]) >= self.dispatch.workgroup_count[axis];
+        let is_outside = |axis: usize| {
+            workgroup[axis].wrapping_sub(base[axis]) >= self.dispatch.workgroup_count[axis]
+        };
         if (0..3).any(is_outside) {
             return Err("Global ID is out of the bounds of the current dispatch.".into());
         } else if (0..3).any(|axis| local[axis] >= size[axis]) {
@@ -356,7 +466,12 @@ impl Session<'_> {
         }
         self.resume_at(self.invocation, self.moment + 1);
         let index = loop {
-            match self.history.workgroups.iter().rposition(|it| it.id == workgroup) {
+            match self
+                .history
+                .workgroups
+                .iter()
+                .rposition(|it| it.id == workgroup)
+            {
                 Some(index) => break index,
                 None if !self.is_interrupted() && self.history.extend() => {}
                 None => {
@@ -366,8 +481,14 @@ impl Session<'_> {
             }
         };
         self.is_chosen = true;
-        self.enter(index, ((local[2] * size[1] + local[1]) * size[0] + local[0]) as usize);
-        say!("Switched to invocation with global ID {}", triple(self.global_id(self.moment, self.invocation)));
+        self.enter(
+            index,
+            ((local[2] * size[1] + local[1]) * size[0] + local[0]) as usize,
+        );
+        say!(
+            "Switched to invocation with global ID {}",
+            triple(self.global_id(self.moment, self.invocation))
+        );
         self.show_stop();
         Ok(None)
     }

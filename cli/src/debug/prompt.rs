@@ -1,4 +1,5 @@
-//! The debugger's input and output: line editing on a terminal, plain lines from anything else, and Ctrl-C.
+//! The debugger's input and output: line editing on a terminal, plain lines from anything else, and
+//! Ctrl-C.
 
 use std::ffi::{c_int, c_void};
 use std::io::{
@@ -55,8 +56,14 @@ pub(super) struct Prompt {
 
 impl Prompt {
     pub fn new() -> Self {
-        let config = Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
-        let editor = io::stdin().is_terminal().then(|| Editor::with_history(config, MemHistory::new()).ok()).flatten();
+        let config = Config::builder()
+            .auto_add_history(true)
+            .completion_type(CompletionType::List)
+            .build();
+        let editor = io::stdin()
+            .is_terminal()
+            .then(|| Editor::with_history(config, MemHistory::new()).ok())
+            .flatten();
         Self { editor, last: None }
     }
 
@@ -66,21 +73,30 @@ impl Prompt {
             IS_INTERRUPTED.store(true, Relaxed);
         }
         // SAFETY: the handler only stores to an atomic.
-        self.editor.as_ref().map(|_| unsafe { signals::catch(libc::SIGINT, interrupt) })
+        self.editor
+            .as_ref()
+            .map(|_| unsafe { signals::catch(libc::SIGINT, interrupt) })
     }
 
     /// The next command, or `None` when there is no more input or nobody reads the output.
     pub fn read(&mut self, names: Vec<String>) -> Option<String> {
-        self.editor.iter_mut().for_each(|editor| editor.set_helper(Some(Names(names.clone()))));
+        self.editor
+            .iter_mut()
+            .for_each(|editor| editor.set_helper(Some(Names(names.clone()))));
         while !IS_UNHEARD.load(Relaxed) {
             let line = match self.editor.as_mut().map(|editor| editor.readline(PROMPT)) {
                 Some(Err(ReadlineError::Interrupted)) => continue,
-                Some(line) => {
-                    Some(line.ok()?).filter(|line| !line.trim().is_empty()).or(self.last.take()).unwrap_or_default()
-                }
+                Some(line) => Some(line.ok()?)
+                    .filter(|line| !line.trim().is_empty())
+                    .or(self.last.take())
+                    .unwrap_or_default(),
                 None => {
                     let mut bytes = Vec::new();
-                    io::stdin().lock().read_until(b'\n', &mut bytes).ok().filter(|&length| length > 0)?;
+                    io::stdin()
+                        .lock()
+                        .read_until(b'\n', &mut bytes)
+                        .ok()
+                        .filter(|&length| length > 0)?;
                     String::from_utf8_lossy(&bytes).into_owned()
                 }
             };
@@ -89,7 +105,10 @@ impl Prompt {
                 if self.editor.is_none() {
                     say!("{PROMPT}{line}");
                 }
-                self.last = commands::find(line).0.is_ok_and(|command| command.repeats).then(|| line.into());
+                self.last = commands::find(line)
+                    .0
+                    .is_ok_and(|command| command.repeats)
+                    .then(|| line.into());
                 return Some(line.into());
             }
         }
@@ -103,13 +122,29 @@ struct Names(Vec<String>);
 impl Completer for Names {
     type Candidate = String;
 
-    fn complete(&self, line: &str, position: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
-        let before = line[..position].trim_end_matches(|it: char| it.is_alphanumeric() || it == '_');
+    fn complete(
+        &self,
+        line: &str,
+        position: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let before =
+            line[..position].trim_end_matches(|it: char| it.is_alphanumeric() || it == '_');
         let commands = COMMANDS.iter().map(|command| command.names[0]);
-        let words: Vec<&str> =
-            if before.trim().is_empty() { commands.collect() } else { self.0.iter().map(String::as_str).collect() };
+        let words: Vec<&str> = if before.trim().is_empty() {
+            commands.collect()
+        } else {
+            self.0.iter().map(String::as_str).collect()
+        };
         let typed = &line[before.len()..position];
-        Ok((before.len(), words.into_iter().filter(|word| word.starts_with(typed)).map(Into::into).collect()))
+        Ok((
+            before.len(),
+            words
+                .into_iter()
+                .filter(|word| word.starts_with(typed))
+                .map(Into::into)
+                .collect(),
+        ))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Runs a dispatch on a thread of its own, and hands over its events a chunk at a time, when they are asked for.
+//! Runs a dispatch on a thread of its own, and hands over its events a chunk at a time, when they
+//! are asked for.
 
 use std::sync::mpsc::{
     Receiver, Sender, {self},
@@ -67,12 +68,25 @@ pub(super) enum Target {
 }
 
 impl Target {
-    /// Where `size` bytes at `offset` start, if they lie inside `region`. `range` is the region's, if it has one.
-    pub fn new(region: Region, range: Option<&MemoryRange>, offset: u32, size: u32) -> Option<Self> {
+    /// Where `size` bytes at `offset` start, if they lie inside `region`. `range` is the region's,
+    /// if it has one.
+    pub fn new(
+        region: Region,
+        range: Option<&MemoryRange>,
+        offset: u32,
+        size: u32,
+    ) -> Option<Self> {
         let (target, length) = match (region, range) {
-            (Region::Private { copy, size, .. }, _) => (Self::Private { copy, offset }, size.into()),
-            (Region::Shared { start, size, .. }, _) => (Self::Shared(start.checked_add(offset)?), size.into()),
-            (_, range) => (Self::Device(range?.as_ptr().addr().wrapping_add(offset as usize)), range?.size()),
+            (Region::Private { copy, size, .. }, _) => {
+                (Self::Private { copy, offset }, size.into())
+            }
+            (Region::Shared { start, size, .. }, _) => {
+                (Self::Shared(start.checked_add(offset)?), size.into())
+            }
+            (_, range) => (
+                Self::Device(range?.as_ptr().addr().wrapping_add(offset as usize)),
+                range?.size(),
+            ),
         };
         (u64::from(offset) + u64::from(size) <= length).then_some(target)
     }
@@ -80,9 +94,13 @@ impl Target {
     /// Whether `other` is among the `size` bytes that start here.
     pub fn covers(self, size: u32, other: Self) -> bool {
         let distance = match (self, other) {
-            (Self::Private { copy, offset }, Self::Private { copy: same, offset: at }) if copy == same => {
-                at.wrapping_sub(offset) as usize
-            }
+            (
+                Self::Private { copy, offset },
+                Self::Private {
+                    copy: same,
+                    offset: at,
+                },
+            ) if copy == same => at.wrapping_sub(offset) as usize,
             (Self::Shared(start), Self::Shared(at)) => at.wrapping_sub(start) as usize,
             (Self::Device(start), Self::Device(at)) => at.wrapping_sub(start),
             _ => return false,
@@ -96,7 +114,10 @@ impl Record {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Step(set, _) | Self::Declare(set, _) | Self::Barrier(set) | Self::Return(set) => 4 * set.0.len(),
+                Self::Step(set, _)
+                | Self::Declare(set, _)
+                | Self::Barrier(set)
+                | Self::Return(set) => 4 * set.0.len(),
                 Self::Result(set, _, words) => 4 * (set.0.len() + words.len()),
                 Self::Writes(_, writes) => size_of_val(&**writes),
                 Self::Begin(_) | Self::End => 0,
@@ -121,7 +142,8 @@ pub(super) struct Chunk {
     pub sightings: Vec<Sighting>,
 }
 
-/// A dispatch that stands still unless a chunk is being asked for. Dropping it gives the dispatch up.
+/// A dispatch that stands still unless a chunk is being asked for. Dropping it gives the dispatch
+/// up.
 pub(super) struct Engine {
     requests: Sender<()>,
     chunks: Receiver<Chunk>,
@@ -135,7 +157,8 @@ impl Engine {
     }
 }
 
-/// Gives `consumer` an engine for the dispatch. Returns what that gives, and how the dispatch ended.
+/// Gives `consumer` an engine for the dispatch. Returns what that gives, and how the dispatch
+/// ended.
 pub(super) fn record<T>(
     dispatch: &Dispatch<'_>,
     filter: &Reporter,
@@ -144,7 +167,11 @@ pub(super) fn record<T>(
     let ((requests, requested), (sender, chunks)) = (mpsc::channel(), mpsc::channel());
     thread::scope(|scope| {
         let worker = scope.spawn(move || {
-            let source = Source { requests: Mutex::new(requested), chunks: sender, filter };
+            let source = Source {
+                requests: Mutex::new(requested),
+                chunks: sender,
+                filter,
+            };
             // Time stands still at the prompt, but a deadline would not.
             Executor::new(WorkerPool::new(1)).dispatch(&Dispatch {
                 timeout: None,
@@ -153,7 +180,12 @@ pub(super) fn record<T>(
             })
         });
         let outcome = consumer(Engine { requests, chunks });
-        (outcome, worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            outcome,
+            worker
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     })
 }
 
@@ -168,7 +200,11 @@ struct Source<'a> {
 impl Source<'_> {
     /// Gives whether another chunk is wanted.
     fn wait(&self) -> bool {
-        self.requests.lock().unwrap_or_else(PoisonError::into_inner).recv().is_ok()
+        self.requests
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .recv()
+            .is_ok()
     }
 }
 
@@ -177,7 +213,11 @@ impl Observer for Source<'_> {
         Detail::Events
     }
 
-    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(
+        &'a self,
+        launch: &'a Launch<'a>,
+        outline: &'a Arc<Outline>,
+    ) -> Box<dyn Watcher + 'a> {
         let (records, sightings, is_wanted) = (Vec::new(), Vec::new(), self.wait());
         Box::new(Recorder {
             source: self,
@@ -206,8 +246,15 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn send(&mut self) {
-        let (records, sightings) = (std::mem::take(&mut self.records), std::mem::take(&mut self.sightings));
-        _ = self.source.chunks.send(Chunk { outline: self.outline.clone(), records, sightings });
+        let (records, sightings) = (
+            std::mem::take(&mut self.records),
+            std::mem::take(&mut self.sightings),
+        );
+        _ = self.source.chunks.send(Chunk {
+            outline: self.outline.clone(),
+            records,
+            sightings,
+        });
         self.bytes = 0;
     }
 
@@ -237,7 +284,11 @@ impl Recorder<'_> {
                     u64::from_le_bytes(old)
                 }
             };
-            Some(Write { invocation: invocation as u32, target, bits })
+            Some(Write {
+                invocation: invocation as u32,
+                target,
+                bits,
+            })
         };
         Record::Writes(access.size, invocations.iter().filter_map(write).collect())
     }
@@ -251,18 +302,31 @@ impl Watcher for Recorder<'_> {
             Event::Step(step) => self.step(invocations, step),
             Event::Result { id, words } => {
                 let mut all = Vec::with_capacity(invocations.count() * words.count());
-                invocations.iter().for_each(|invocation| all.extend(words.of(invocation)));
+                invocations
+                    .iter()
+                    .for_each(|invocation| all.extend(words.of(invocation)));
                 Record::Result(Set::of(invocations), id, all.into())
             }
-            Event::Declare(Region::Private { copy, .. }) => Record::Declare(Set::of(invocations), copy),
-            Event::Access(access) if access.kind != AccessKind::Load => self.writes(invocations, access),
+            Event::Declare(Region::Private { copy, .. }) => {
+                Record::Declare(Set::of(invocations), copy)
+            }
+            Event::Access(access) if access.kind != AccessKind::Load => {
+                self.writes(invocations, access)
+            }
             Event::Barrier(scope) if scope >= Scope::Workgroup && self.has_stepped => {
                 Record::Barrier(Set::of(invocations))
             }
             Event::Finding(finding, step) if !self.source.filter.suppresses(finding) => {
-                let (invocation, after) = (invocations.iter().next().unwrap_or(0), self.records.len());
+                let (invocation, after) =
+                    (invocations.iter().next().unwrap_or(0), self.records.len());
                 let text = finding.to_string();
-                return self.sightings.push(Sighting { text, workgroup, invocation, step: step.number, after });
+                return self.sightings.push(Sighting {
+                    text,
+                    workgroup,
+                    invocation,
+                    step: step.number,
+                    after,
+                });
             }
             Event::InvocationsEnd => Record::Return(Set::of(invocations)),
             Event::WorkgroupEnd => Record::End,

@@ -51,11 +51,13 @@ pub(super) struct Session<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub outline: Arc<Outline>,
     pub history: History,
-    /// The position of the next record to take effect. It also says which workgroup is being looked at.
+    /// The position of the next record to take effect. It also says which workgroup is being looked
+    /// at.
     pub moment: usize,
     /// The local index of the invocation that is being followed.
     pub invocation: usize,
-    /// Whether the user has asked for that one, and has not just been brought to it by a breakpoint.
+    /// Whether the user has asked for that one, and has not just been brought to it by a
+    /// breakpoint.
     pub is_chosen: bool,
     /// How many calls above its own function the selected frame is.
     pub frame: usize,
@@ -99,7 +101,11 @@ impl<'a> Session<'a> {
         if self.debugger.is_running {
             reply = self.run_on();
         } else {
-            say!("Dispatch {}, on line {line}: {}", self.debugger.dispatches, self.describe_dispatch());
+            say!(
+                "Dispatch {}, on line {line}: {}",
+                self.debugger.dispatches,
+                self.describe_dispatch()
+            );
             self.show_stop();
         }
         loop {
@@ -110,7 +116,9 @@ impl<'a> Session<'a> {
             }
             self.debugger.is_running = false;
             let names = self.names();
-            let Some(line) = self.debugger.prompt.read(names) else { return Ending::Quit };
+            let Some(line) = self.debugger.prompt.read(names) else {
+                return Ending::Quit;
+            };
             prompt::take_interrupt();
             (self.started, self.patience) = (Instant::now(), PATIENCE.into());
             reply = commands::carry_out(&mut self, &line);
@@ -125,13 +133,16 @@ impl<'a> Session<'a> {
     /// Moves to a position, or to the first that is on record, and follows `invocation` from there.
     pub fn go(&mut self, position: usize, invocation: usize) {
         let span = self.history.span();
-        (self.moment, self.invocation, self.frame) = (position.clamp(span.start, span.end - 1), invocation, 0);
+        (self.moment, self.invocation, self.frame) =
+            (position.clamp(span.start, span.end - 1), invocation, 0);
         self.workgroup().moment = self.moment;
     }
 
     /// Moves to where a workgroup was left, or else to where the invocation's work starts.
     pub fn enter(&mut self, workgroup: usize, invocation: usize) {
-        let Workgroup { moment, ref span, .. } = self.history.workgroups[workgroup];
+        let Workgroup {
+            moment, ref span, ..
+        } = self.history.workgroups[workgroup];
         let is_new = matches!(self.history.get(moment), Some(Record::Begin(_)));
         self.go(moment.max(span.start), invocation);
         if is_new {
@@ -139,22 +150,33 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Moves to the followed invocation's next step, or to its next with a line if lines are being shown.
+    /// Moves to the followed invocation's next step, or to its next with a line if lines are being
+    /// shown.
     pub fn skip_prologue(&mut self) {
-        let steps =
-            || self.future(self.invocation).filter_map(|(position, next)| Some((position, self.step_of(next)?)));
+        let steps = || {
+            self.future(self.invocation)
+                .filter_map(|(position, next)| Some((position, self.step_of(next)?)))
+        };
         let first = steps().find(|(_, step)| self.shows_instructions || step.line().is_some());
-        let position = first.or_else(|| steps().next()).map(|(position, _)| position);
+        let position = first
+            .or_else(|| steps().next())
+            .map(|(position, _)| position);
         self.go(position.unwrap_or(self.moment), self.invocation);
     }
 
     pub fn step_of(&self, next: Next) -> Option<&Step> {
-        if let Next::Step(step) = next { self.outline.steps().get(step as usize) } else { None }
+        if let Next::Step(step) = next {
+            self.outline.steps().get(step as usize)
+        } else {
+            None
+        }
     }
 
     /// What an invocation is on record to do, from this moment on.
     pub fn future(&self, invocation: usize) -> impl Iterator<Item = (usize, Next)> {
-        let end = self.history.workgroups[self.history.workgroup_at(self.moment)].span.end;
+        let end = self.history.workgroups[self.history.workgroup_at(self.moment)]
+            .span
+            .end;
         self.history
             .recorded(self.moment..end)
             .filter_map(move |(at, record)| Some((at, Next::of(record, invocation)?)))
@@ -162,47 +184,77 @@ impl<'a> Session<'a> {
 
     /// What an invocation is on record to have done before a position, from the latest.
     pub fn past(&self, position: usize, invocation: usize) -> impl Iterator<Item = (usize, Next)> {
-        let start = self.history.workgroups[self.history.workgroup_at(position)].span.start;
+        let start = self.history.workgroups[self.history.workgroup_at(position)]
+            .span
+            .start;
         let records = self.history.recorded(start..position).rev();
         records.filter_map(move |(at, record)| Some((at, Next::of(record, invocation)?)))
     }
 
     /// The step that an invocation takes next, or else the last that it took.
     pub fn step(&self, invocation: usize) -> Option<&Step> {
-        let next = self.future(invocation).next().and_then(|(_, next)| self.step_of(next));
-        next.or_else(|| self.past(self.moment, invocation).find_map(|(_, next)| self.step_of(next)))
+        let next = self
+            .future(invocation)
+            .next()
+            .and_then(|(_, next)| self.step_of(next));
+        next.or_else(|| {
+            self.past(self.moment, invocation)
+                .find_map(|(_, next)| self.step_of(next))
+        })
     }
 
     /// The step of the selected frame.
     pub fn selected_step(&self) -> Result<&Step, String> {
-        let selected = self.step(self.invocation).and_then(|step| self.outline.call_stack(step).nth(self.frame));
-        selected.ok_or_else(|| "This invocation has no step on record here: `step` goes to its next.".into())
+        let selected = self
+            .step(self.invocation)
+            .and_then(|step| self.outline.call_stack(step).nth(self.frame));
+        selected.ok_or_else(|| {
+            "This invocation has no step on record here: `step` goes to its next.".into()
+        })
     }
 
     /// Looks at what there is to see at a position.
     pub fn look<T>(&mut self, position: usize, look: impl FnOnce(&Self, &Scene<'_>) -> T) -> T {
         self.history.replay(&mut self.snapshot, position);
-        look(self, &Scene::new(self.dispatch, &self.history, &self.snapshot))
+        look(
+            self,
+            &Scene::new(self.dispatch, &self.history, &self.snapshot),
+        )
     }
 
     /// Looks at the selected frame.
-    pub fn in_frame<T>(&mut self, look: impl FnOnce(Frame<'_>) -> Result<T, String>) -> Result<T, String> {
+    pub fn in_frame<T>(
+        &mut self,
+        look: impl FnOnce(Frame<'_>) -> Result<T, String>,
+    ) -> Result<T, String> {
         self.look(self.moment, |this, scene| {
-            look(Frame::new(&this.outline, this.selected_step()?, &scene.seen_by(this.invocation)))
+            look(Frame::new(
+                &this.outline,
+                this.selected_step()?,
+                &scene.seen_by(this.invocation),
+            ))
         })
     }
 
     /// The local id of the invocation with this index.
     pub fn local_id(&self, invocation: usize) -> [u32; 3] {
         let ([width, height, _], index) = (self.outline.workgroup_size(), invocation as u32);
-        [index % width, index / width % height, index / width / height]
+        [
+            index % width,
+            index / width % height,
+            index / width / height,
+        ]
     }
 
     /// The global id of an invocation of the workgroup that runs at a position.
     pub fn global_id(&self, position: usize, invocation: usize) -> [u32; 3] {
         let workgroup = self.history.workgroups[self.history.workgroup_at(position)].id;
         let (size, local) = (self.outline.workgroup_size(), self.local_id(invocation));
-        [0, 1, 2].map(|axis| workgroup[axis].wrapping_mul(size[axis]).wrapping_add(local[axis]))
+        [0, 1, 2].map(|axis| {
+            workgroup[axis]
+                .wrapping_mul(size[axis])
+                .wrapping_add(local[axis])
+        })
     }
 
     /// The invocations of the followed one's subgroup.
@@ -214,6 +266,8 @@ impl<'a> Session<'a> {
 
     /// What the prompt offers to complete, besides commands.
     fn names(&self) -> Vec<String> {
-        self.selected_step().map(|step| self.outline.names(step)).unwrap_or_default()
+        self.selected_step()
+            .map(|step| self.outline.names(step))
+            .unwrap_or_default()
     }
 }

@@ -31,7 +31,11 @@ struct Results {
 impl Snapshot {
     /// Before the first record of a workgroup.
     pub fn empty(position: usize, invocations: usize) -> Self {
-        Self { position, invocations, ..Self::default() }
+        Self {
+            position,
+            invocations,
+            ..Self::default()
+        }
     }
 
     /// Moves past the record at its position.
@@ -40,7 +44,10 @@ impl Snapshot {
             Record::Begin(_) => *self = Self::empty(self.position, self.invocations),
             Record::Result(set, id, words) if !words.is_empty() => {
                 let (count, each) = (self.invocations, words.len() / set.members().count());
-                let new = || Results { positions: vec![None; count], words: vec![0; count * each] };
+                let new = || Results {
+                    positions: vec![None; count],
+                    words: vec![0; count * each],
+                };
                 let results = self.results.entry(*id).or_insert_with(new);
                 for (invocation, words) in set.members().iter().zip(words.chunks(each)) {
                     results.positions[invocation] = Some(self.position);
@@ -48,10 +55,14 @@ impl Snapshot {
                 }
             }
             Record::Declare(set, copy) => {
-                set.members().iter().for_each(|invocation| _ = self.private.remove(&(*copy, invocation as u32)));
+                set.members()
+                    .iter()
+                    .for_each(|invocation| _ = self.private.remove(&(*copy, invocation as u32)));
             }
             Record::Writes(size, writes) => {
-                writes.iter().for_each(|write| self.write(write.invocation, write.target, *size, write.bits));
+                writes.iter().for_each(|write| {
+                    self.write(write.invocation, write.target, *size, write.bits)
+                });
             }
             _ => {}
         }
@@ -61,14 +72,22 @@ impl Snapshot {
     fn write(&mut self, invocation: u32, target: Target, size: u32, bits: u64) {
         match target {
             Target::Private { copy, offset } => {
-                let words = (offset / 4..).zip([bits as u32, (bits >> 32) as u32]).take(size.div_ceil(4) as usize);
-                self.private.entry((copy, invocation)).or_default().extend(words);
+                let words = (offset / 4..)
+                    .zip([bits as u32, (bits >> 32) as u32])
+                    .take(size.div_ceil(4) as usize);
+                self.private
+                    .entry((copy, invocation))
+                    .or_default()
+                    .extend(words);
             }
             Target::Shared(start) => {
                 let bytes = start as usize..(start + size) as usize;
                 self.shared.resize(self.shared.len().max(bytes.end), None);
                 let values = bits.to_le_bytes().into_iter().chain(std::iter::repeat(0));
-                self.shared[bytes].iter_mut().zip(values).for_each(|(byte, value)| *byte = Some(value));
+                self.shared[bytes]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(byte, value)| *byte = Some(value));
             }
             Target::Device(_) => {}
         }
@@ -86,19 +105,35 @@ pub(super) struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, history: &'a History, snapshot: &'a Snapshot) -> Self {
-        Self { dispatch, history, snapshot, undone: OnceCell::new() }
+        Self {
+            dispatch,
+            history,
+            snapshot,
+            undone: OnceCell::new(),
+        }
     }
 
     pub fn seen_by(&self, invocation: usize) -> impl State {
-        Viewpoint { scene: self, invocation }
+        Viewpoint {
+            scene: self,
+            invocation,
+        }
     }
 
     fn undo(&self) -> FxHashMap<usize, u8> {
         let mut bytes = FxHashMap::default();
-        for (_, record) in self.history.recorded(self.snapshot.position..usize::MAX).rev() {
-            let Record::Writes(size, writes) = record else { continue };
+        for (_, record) in self
+            .history
+            .recorded(self.snapshot.position..usize::MAX)
+            .rev()
+        {
+            let Record::Writes(size, writes) = record else {
+                continue;
+            };
             for write in writes.iter().rev() {
-                let Target::Device(start) = write.target else { break };
+                let Target::Device(start) = write.target else {
+                    break;
+                };
                 bytes.extend((start..start + *size as usize).zip(write.bits.to_le_bytes()));
             }
         }
@@ -113,21 +148,35 @@ struct Viewpoint<'a, 'b> {
 
 impl Viewpoint<'_, '_> {
     fn byte(&self, region: Region, offset: u32) -> Option<u8> {
-        let Scene { dispatch, snapshot, undone, .. } = self.scene;
+        let Scene {
+            dispatch,
+            snapshot,
+            undone,
+            ..
+        } = self.scene;
         if region == Region::PushConstants {
             return dispatch.push_constants.get(offset as usize).copied();
         }
         let range = region.range(&dispatch.launch());
         match Target::new(region, range.as_ref(), offset, 1)? {
             Target::Private { copy, offset } => {
-                let word = snapshot.private.get(&(copy, self.invocation as u32))?.get(&(offset / 4))?;
+                let word = snapshot
+                    .private
+                    .get(&(copy, self.invocation as u32))?
+                    .get(&(offset / 4))?;
                 Some(word.to_le_bytes()[offset as usize % 4])
             }
             Target::Shared(at) => *snapshot.shared.get(at as usize)?,
             Target::Device(address) => {
                 let mut now = [0];
                 range?.read(offset.into(), &mut now);
-                Some(undone.get_or_init(|| self.scene.undo()).get(&address).copied().unwrap_or(now[0]))
+                Some(
+                    undone
+                        .get_or_init(|| self.scene.undo())
+                        .get(&address)
+                        .copied()
+                        .unwrap_or(now[0]),
+                )
             }
         }
     }
@@ -137,19 +186,26 @@ impl State for Viewpoint<'_, '_> {
     fn result(&self, id: u32) -> Option<(usize, Vec<u32>)> {
         let Results { positions, words } = self.scene.snapshot.results.get(&id)?;
         let each = words.len() / positions.len();
-        Some((positions[self.invocation]?, words[self.invocation * each..][..each].to_vec()))
+        Some((
+            positions[self.invocation]?,
+            words[self.invocation * each..][..each].to_vec(),
+        ))
     }
 
     fn read(&self, region: Region, offset: u32, size: u8) -> Option<u64> {
         let mut offsets = (0..size).rev().map(|byte| offset.checked_add(byte.into()));
-        offsets.try_fold(0, |bits, offset| Some(bits << 8 | u64::from(self.byte(region, offset?)?)))
+        offsets.try_fold(0, |bits, offset| {
+            Some(bits << 8 | u64::from(self.byte(region, offset?)?))
+        })
     }
 
     fn size(&self, region: Region) -> u64 {
         match region {
             Region::Shared { size, .. } | Region::Private { size, .. } => size.into(),
             Region::PushConstants => self.scene.dispatch.push_constants.len() as u64,
-            _ => region.range(&self.scene.dispatch.launch()).map_or(0, |range| range.size()),
+            _ => region
+                .range(&self.scene.dispatch.launch())
+                .map_or(0, |range| range.size()),
         }
     }
 }

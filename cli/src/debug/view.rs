@@ -1,4 +1,5 @@
-//! Showing where the followed invocation is: in its source, among its instructions, and beside the other lanes.
+//! Showing where the followed invocation is: in its source, among its instructions, and beside the
+//! other lanes.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -17,23 +18,38 @@ pub(super) fn triple([x, y, z]: [u32; 3]) -> String {
 }
 
 fn say_line(is_current: bool, text: &str) {
-    if is_current { say_styled(GOOD, &format!("->  {text}")) } else { say!("    {text}") }
+    if is_current {
+        say_styled(GOOD, &format!("->  {text}"))
+    } else {
+        say!("    {text}")
+    }
 }
 
 impl Session<'_> {
     pub fn describe_dispatch(&self) -> String {
-        let entry =
-            self.outline.steps().first().map(|step| self.outline.function_name(step.function)).unwrap_or_default();
-        let [count, size] =
-            [self.dispatch.workgroup_count, self.outline.workgroup_size()].map(|[x, y, z]| format!("{x}x{y}x{z}"));
-        format!("{entry}, {count} workgroups of {size}, subgroups of {}", self.outline.subgroup_size())
+        let entry = self
+            .outline
+            .steps()
+            .first()
+            .map(|step| self.outline.function_name(step.function))
+            .unwrap_or_default();
+        let [count, size] = [self.dispatch.workgroup_count, self.outline.workgroup_size()]
+            .map(|[x, y, z]| format!("{x}x{y}x{z}"));
+        format!(
+            "{entry}, {count} workgroups of {size}, subgroups of {}",
+            self.outline.subgroup_size()
+        )
     }
 
     /// Names an invocation of the current workgroup both ways, since findings give local ids.
     pub fn describe_invocation(&self, invocation: usize) -> String {
         let workgroup = self.history.workgroups[self.history.workgroup_at(self.moment)].id;
-        let [global, local, workgroup] =
-            [self.global_id(self.moment, invocation), self.local_id(invocation), workgroup].map(triple);
+        let [global, local, workgroup] = [
+            self.global_id(self.moment, invocation),
+            self.local_id(invocation),
+            workgroup,
+        ]
+        .map(triple);
         format!("invocation {global}, local {local} of workgroup {workgroup}")
     }
 
@@ -49,14 +65,24 @@ impl Session<'_> {
     pub fn show_stop(&self) {
         let who = self.describe_invocation(self.invocation);
         let next = self.future(self.invocation).next();
-        let has_returned = self.past(self.moment, self.invocation).next().is_some_and(|it| it.1 == Next::Return);
+        let has_returned = self
+            .past(self.moment, self.invocation)
+            .next()
+            .is_some_and(|it| it.1 == Next::Return);
         let step = self.selected_step().ok();
         let place = step.map(|step| match step.line() {
-            Some((file, line)) => format!("{} at {file}:{line}: ", self.outline.function_name(step.function)),
+            Some((file, line)) => format!(
+                "{} at {file}:{line}: ",
+                self.outline.function_name(step.function)
+            ),
             None => format!("{}: ", self.outline.function_name(step.function)),
         });
         let is_waiting = !has_returned && next.is_none_or(|(position, _)| position != self.moment);
-        let state = if is_waiting { ", waiting while others run" } else { "" };
+        let state = if is_waiting {
+            ", waiting while others run"
+        } else {
+            ""
+        };
         say_styled(FRAME, &format!("{}{who}{state}", place.unwrap_or_default()));
         match (next, step) {
             (Some((_, Next::Return)), _) => say_line(true, "<finished>"),
@@ -66,7 +92,11 @@ impl Session<'_> {
                 let context = if self.shows_instructions { 0 } else { CONTEXT };
                 let line = step.line().filter(|_| self.outline.has_source_lines());
                 let has_text = line.is_some_and(|(file, line)| {
-                    self.show_source(file, line.saturating_sub(context)..=line.saturating_add(context), Some(line))
+                    self.show_source(
+                        file,
+                        line.saturating_sub(context)..=line.saturating_add(context),
+                        Some(line),
+                    )
                 });
                 if self.shows_instructions || !has_text {
                     self.show_instructions(step, CONTEXT as usize);
@@ -76,15 +106,27 @@ impl Session<'_> {
         }
     }
 
-    /// Shows the lines of a file from the module, or else from the disk. Gives whether it has any of them.
-    pub fn show_source(&self, file: &str, lines: RangeInclusive<u32>, current: Option<u32>) -> bool {
+    /// Shows the lines of a file from the module, or else from the disk. Gives whether it has any
+    /// of them.
+    pub fn show_source(
+        &self,
+        file: &str,
+        lines: RangeInclusive<u32>,
+        current: Option<u32>,
+    ) -> bool {
         let mut source = self.outline.source(file);
         if source.is_empty() && std::path::Path::new(file).is_file() {
-            let text = String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
-            source = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(Into::into)).collect();
+            let text =
+                String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
+            source = (1..)
+                .zip(text.trim_start_matches('\u{feff}').lines().map(Into::into))
+                .collect();
         }
         let shown = |(&line, text): (&u32, &String)| {
-            say_line(Some(line) == current, format!("{line:>4}  {}", text.replace('\t', "    ")).trim_end());
+            say_line(
+                Some(line) == current,
+                format!("{line:>4}  {}", text.replace('\t', "    ")).trim_end(),
+            );
         };
         source.range(lines).map(shown).count() > 0
     }
@@ -93,10 +135,15 @@ impl Session<'_> {
     pub fn show_instructions(&self, step: &Step, context: usize) {
         let listing = self.outline.instructions(step.function);
         let at = listing.binary_search(&step.instruction).unwrap_or(0);
-        for &instruction in
-            listing.iter().take(at.saturating_add(context).saturating_add(1)).skip(at.saturating_sub(context))
+        for &instruction in listing
+            .iter()
+            .take(at.saturating_add(context).saturating_add(1))
+            .skip(at.saturating_sub(context))
         {
-            say_line(instruction == step.instruction, &self.outline.disassemble(instruction));
+            say_line(
+                instruction == step.instruction,
+                &self.outline.disassemble(instruction),
+            );
         }
     }
 
@@ -104,7 +151,14 @@ impl Session<'_> {
         let finding = &mut self.history.findings[number];
         finding.is_shown = true;
         let mut lines = finding.text.lines();
-        say_styled(BAD, &format!("Finding {}: {}", number + 1, lines.next().unwrap_or_default()));
+        say_styled(
+            BAD,
+            &format!(
+                "Finding {}: {}",
+                number + 1,
+                lines.next().unwrap_or_default()
+            ),
+        );
         // The last line counts the accesses, which only the end of the dispatch can do.
         lines.next_back();
         lines.for_each(|line| say!("{line}"));
@@ -112,16 +166,25 @@ impl Session<'_> {
 
     pub fn backtrace(&self) -> Reply {
         self.selected_step()?;
-        let stack = self.step(self.invocation).into_iter().flat_map(|step| self.outline.call_stack(step));
+        let stack = self
+            .step(self.invocation)
+            .into_iter()
+            .flat_map(|step| self.outline.call_stack(step));
         for (frame, step) in stack.enumerate() {
-            say_line(frame == self.frame, &format!("#{frame} {}", self.describe_step(step)));
+            say_line(
+                frame == self.frame,
+                &format!("#{frame} {}", self.describe_step(step)),
+            );
         }
         Ok(None)
     }
 
     /// Whether an invocation runs the instruction at this moment.
     pub fn is_active(&self, invocation: usize) -> bool {
-        self.history.get(self.moment).and_then(|record| Next::of(record, invocation)).is_some()
+        self.history
+            .get(self.moment)
+            .and_then(|record| Next::of(record, invocation))
+            .is_some()
     }
 
     /// Says where each lane of the subgroup is.
@@ -130,21 +193,36 @@ impl Session<'_> {
         let mut places: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for invocation in subgroup.clone() {
             let last = self.past(self.moment, invocation).next().map(|it| it.1);
-            let state = match (self.future(invocation).next().map(|it| it.1), self.step(invocation)) {
+            let state = match (
+                self.future(invocation).next().map(|it| it.1),
+                self.step(invocation),
+            ) {
                 _ if last == Some(Next::Return) => "finished".into(),
                 (Some(Next::Return), _) => "finished".into(),
                 (_, None) => "not started".into(),
-                (_, Some(step)) if self.is_active(invocation) => format!("active in {}", self.describe_step(step)),
+                (_, Some(step)) if self.is_active(invocation) => {
+                    format!("active in {}", self.describe_step(step))
+                }
                 (None, Some(step)) => format!("waiting after {}", self.describe_step(step)),
                 (_, Some(step)) => format!("waiting in {}", self.describe_step(step)),
             };
-            places.entry(state).or_default().push(invocation - subgroup.start);
+            places
+                .entry(state)
+                .or_default()
+                .push(invocation - subgroup.start);
         }
-        let mask: String =
-            subgroup.clone().map(|invocation| if self.is_active(invocation) { '1' } else { '.' }).collect();
+        let mask: String = subgroup
+            .clone()
+            .map(|invocation| if self.is_active(invocation) { '1' } else { '.' })
+            .collect();
         let number = subgroup.start / self.outline.subgroup_size() as usize;
-        say!("Subgroup {number}, following lane {}. Active, from lane 0: {mask}", self.invocation - subgroup.start);
-        places.into_iter().for_each(|(state, lanes)| say!("  lanes {}: {state}", ranges(lanes)));
+        say!(
+            "Subgroup {number}, following lane {}. Active, from lane 0: {mask}",
+            self.invocation - subgroup.start
+        );
+        places
+            .into_iter()
+            .for_each(|(state, lanes)| say!("  lanes {}: {state}", ranges(lanes)));
         Ok(None)
     }
 }

@@ -23,12 +23,25 @@ use crate::flags::{
 use crate::terminal;
 
 pub(crate) fn flags() -> [Arg; 2] {
-    // The flag's value is optional, so a slip could make it the app, which the trace would then overwrite.
-    let parse =
-        |text: &str| text.ends_with(".json").then(|| PathBuf::from(text)).ok_or("the trace's name must end in .json");
-    let profile = Arg::new("profile").long("profile").value_name("TRACE").num_args(0..=1).value_parser(parse);
-    let profile = profile.default_missing_value("hornito-trace.json").value_hint(ValueHint::FilePath);
-    let rows = Arg::new("profile-rows").long("profile-rows").value_name("N").value_parser(value_parser!(usize));
+    // The flag's value is optional, so a slip could make it the app, which the trace would then
+    // overwrite.
+    let parse = |text: &str| {
+        text.ends_with(".json")
+            .then(|| PathBuf::from(text))
+            .ok_or("the trace's name must end in .json")
+    };
+    let profile = Arg::new("profile")
+        .long("profile")
+        .value_name("TRACE")
+        .num_args(0..=1)
+        .value_parser(parse);
+    let profile = profile
+        .default_missing_value("hornito-trace.json")
+        .value_hint(ValueHint::FilePath);
+    let rows = Arg::new("profile-rows")
+        .long("profile-rows")
+        .value_name("N")
+        .value_parser(value_parser!(usize));
     [
         profile.help("Show time by pipeline and work by source line, and write a trace for Perfetto [default: hornito-trace.json]"),
         rows.default_value("20").help("The most rows in each of the profile's tables"),
@@ -49,26 +62,41 @@ pub(crate) struct Profile {
 impl Profile {
     /// If the flag asks for a profile, makes `values` turn the profiler on.
     pub fn start(arguments: &ArgMatches, values: &mut Values) -> Result<Option<Self>> {
-        let Some(trace) = arguments.get_one::<PathBuf>("profile") else { return Ok(None) };
+        let Some(trace) = arguments.get_one::<PathBuf>("profile") else {
+            return Ok(None);
+        };
         let trace = JsonFile::create(trace)?;
         let (data, scratch) = match flags::value(values, PROFILE_DATA) {
             Some(path) => (path.into(), None),
-            None => files::scratch_directory().map(|scratch| (scratch.path().join("profile"), Some(scratch)))?,
+            None => files::scratch_directory()
+                .map(|scratch| (scratch.path().join("profile"), Some(scratch)))?,
         };
         values.push((PROFILE_DATA, flags::path_value(&data)?));
         let start = fs::metadata(&data).map_or(0, |it| it.len() as usize);
         let rows = *arguments.get_one("profile-rows").expect("it has a default");
-        Ok(Some(Self { data, start, _scratch: scratch, trace, rows }))
+        Ok(Some(Self {
+            data,
+            start,
+            _scratch: scratch,
+            trace,
+            rows,
+        }))
     }
 
-    /// Shows the tables on standard error, and writes the trace. The work was done with these `values`.
+    /// Shows the tables on standard error, and writes the trace. The work was done with these
+    /// `values`.
     pub fn finish(self, values: &Values) -> Result<()> {
         let records = fs::read(&self.data).unwrap_or_default();
-        let pipelines = read(&String::from_utf8_lossy(records.get(self.start..).unwrap_or_default()))?;
+        let pipelines = read(&String::from_utf8_lossy(
+            records.get(self.start..).unwrap_or_default(),
+        ))?;
         let is_slowed = flags::checks(values) || flags::value(values, PLUGINS).is_some();
         terminal::say(table::render(&pipelines, self.rows, is_slowed));
         self.trace.write(|out| trace::write(&pipelines, out))?;
-        terminal::say(format_args!("the trace is in {}; https://ui.perfetto.dev opens it", self.trace.path.display()));
+        terminal::say(format_args!(
+            "the trace is in {}; https://ui.perfetto.dev opens it",
+            self.trace.path.display()
+        ));
         Ok(())
     }
 }
@@ -112,7 +140,11 @@ struct Work {
 impl Work {
     fn plus(self, other: Self) -> Self {
         let bytes = std::array::from_fn(|at| self.bytes[at] + other.bytes[at]);
-        Self { instructions: self.instructions + other.instructions, lanes: self.lanes + other.lanes, bytes }
+        Self {
+            instructions: self.instructions + other.instructions,
+            lanes: self.lanes + other.lanes,
+            bytes,
+        }
     }
 
     /// The percentage of lanes that were active.
@@ -127,7 +159,10 @@ fn percent(part: u64, whole: u64) -> f64 {
 
 impl Pipeline {
     fn work(&self) -> Work {
-        self.lines.values().map(|line| line.work).fold(Work::default(), Work::plus)
+        self.lines
+            .values()
+            .map(|line| line.work)
+            .fold(Work::default(), Work::plus)
     }
 
     fn add(&mut self, record: &Value) {
@@ -137,14 +172,33 @@ impl Pipeline {
         self.nanoseconds += number(&record["nanoseconds"]);
         self.compile_nanoseconds += number(&record["compile_nanoseconds"]);
         for span in record["spans"].as_array().into_iter().flatten() {
-            let [start, nanoseconds, queue, workgroups @ ..]: [u64; 6] = std::array::from_fn(|at| number(&span[at]));
-            self.spans.push(Span { process: number(&record["process"]), queue, start, nanoseconds, workgroups });
+            let [start, nanoseconds, queue, workgroups @ ..]: [u64; 6] =
+                std::array::from_fn(|at| number(&span[at]));
+            self.spans.push(Span {
+                process: number(&record["process"]),
+                queue,
+                start,
+                nanoseconds,
+                workgroups,
+            });
         }
         for line in record["lines"].as_array().into_iter().flatten() {
-            let bytes = std::array::from_fn(|at| number(&line[["device_bytes", "shared_bytes"][at / 2]][at % 2]));
-            let work = Work { instructions: number(&line["instructions"]), lanes: number(&line["lanes"]), bytes };
-            let entry = self.lines.entry((text(&line["place"]).into(), text(&line["function"]).into())).or_default();
-            *entry = Line { text: text(&line["text"]).into(), work: entry.work.plus(work) };
+            let bytes = std::array::from_fn(|at| {
+                number(&line[["device_bytes", "shared_bytes"][at / 2]][at % 2])
+            });
+            let work = Work {
+                instructions: number(&line["instructions"]),
+                lanes: number(&line["lanes"]),
+                bytes,
+            };
+            let entry = self
+                .lines
+                .entry((text(&line["place"]).into(), text(&line["function"]).into()))
+                .or_default();
+            *entry = Line {
+                text: text(&line["text"]).into(),
+                work: entry.work.plus(work),
+            };
         }
     }
 }
@@ -153,11 +207,23 @@ impl Pipeline {
 fn read(records: &str) -> Result<Vec<Pipeline>> {
     let mut pipelines: BTreeMap<String, Pipeline> = BTreeMap::new();
     // A process that is killed may leave half a line.
-    for record in records.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+    for record in records
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+    {
         let version = &record["version"];
-        ensure!(*version == PROFILE_VERSION, "the profile has format version {version}, and not {PROFILE_VERSION}");
+        ensure!(
+            *version == PROFILE_VERSION,
+            "the profile has format version {version}, and not {PROFILE_VERSION}"
+        );
         let pipeline = pipelines.entry(text(&record["key"]).into()).or_default();
-        let unnamed = || format!("{} of module {}", text(&record["entry_point"]), text(&record["module"]));
+        let unnamed = || {
+            format!(
+                "{} of module {}",
+                text(&record["entry_point"]),
+                text(&record["module"])
+            )
+        };
         pipeline.label = record["name"].as_str().map_or_else(unnamed, Into::into);
         pipeline.add(&record);
     }

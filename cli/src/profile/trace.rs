@@ -1,7 +1,8 @@
 //! A profile as a trace, in the JSON format of Chrome's trace events, which Perfetto reads.
 //!
-//! Each queue is a track of dispatches. Lines have no times of their own, so they get a separate process, with a
-//! track for each pipeline on which its total time is shared out among its lines by their instructions.
+//! Each queue is a track of dispatches. Lines have no times of their own, so they get a separate
+//! process, with a track for each pipeline on which its total time is shared out among its lines by
+//! their instructions.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -16,29 +17,59 @@ const VERSION: u32 = 1;
 const LINES: u64 = i32::MAX as u64;
 
 pub(super) fn write(pipelines: &[Pipeline], out: &mut dyn Write) -> io::Result<()> {
-    let about = json!({"generator": concat!("hornito ", env!("CARGO_PKG_VERSION")), "version": VERSION});
-    write!(out, r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":["#)?;
+    let about =
+        json!({"generator": concat!("hornito ", env!("CARGO_PKG_VERSION")), "version": VERSION});
+    write!(
+        out,
+        r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":["#
+    )?;
     let mut separator = "\n";
-    let mut emit = |event: Value| write!(out, "{}{event}", std::mem::replace(&mut separator, ",\n"));
-    let spans = || pipelines.iter().flat_map(|pipeline| pipeline.spans.iter().map(move |span| (pipeline, span)));
+    let mut emit =
+        |event: Value| write!(out, "{}{event}", std::mem::replace(&mut separator, ",\n"));
+    let spans = || {
+        pipelines
+            .iter()
+            .flat_map(|pipeline| pipeline.spans.iter().map(move |span| (pipeline, span)))
+    };
     let origin = spans().map(|(_, span)| span.start).min().unwrap_or(0);
-    for (process, queue) in spans().map(|(_, span)| (span.process, span.queue)).collect::<BTreeSet<_>>() {
+    for (process, queue) in spans()
+        .map(|(_, span)| (span.process, span.queue))
+        .collect::<BTreeSet<_>>()
+    {
         emit(name("process_name", [process, queue], "Dispatches"))?;
         emit(name("thread_name", [process, queue], "Queue"))?;
     }
     for (pipeline, span) in spans() {
         let details = json!({"workgroups": span.workgroups});
-        emit(slice(&pipeline.label, [span.process, span.queue], [span.start - origin, span.nanoseconds], details))?;
+        emit(slice(
+            &pipeline.label,
+            [span.process, span.queue],
+            [span.start - origin, span.nanoseconds],
+            details,
+        ))?;
     }
-    for (track, pipeline) in (1..).zip(pipelines).filter(|(_, pipeline)| !pipeline.lines.is_empty()) {
+    for (track, pipeline) in (1..)
+        .zip(pipelines)
+        .filter(|(_, pipeline)| !pipeline.lines.is_empty())
+    {
         let (track, total) = ([LINES, track], pipeline.work());
-        emit(name("process_name", track, "Source lines, as wide as their share of instructions"))?;
+        emit(name(
+            "process_name",
+            track,
+            "Source lines, as wide as their share of instructions",
+        ))?;
         emit(name("thread_name", track, &pipeline.label))?;
-        emit(slice(&pipeline.label, track, [0, pipeline.nanoseconds], details(total)))?;
+        emit(slice(
+            &pipeline.label,
+            track,
+            [0, pipeline.nanoseconds],
+            details(total),
+        ))?;
         let mut lines: Vec<_> = pipeline.lines.iter().collect();
         lines.sort_by_key(|(_, line)| std::cmp::Reverse(line.work.instructions));
         let time = |count: u64| {
-            (u128::from(pipeline.nanoseconds) * u128::from(count) / u128::from(total.instructions.max(1))) as u64
+            (u128::from(pipeline.nanoseconds) * u128::from(count)
+                / u128::from(total.instructions.max(1))) as u64
         };
         let mut done = 0;
         for ((place, function), line) in lines {

@@ -36,12 +36,17 @@ fn signal_app(signal: c_int) {
     }
 }
 
-/// Until the result is dropped, signals go to the app, and the command lives on to give its summary.
+/// Until the result is dropped, signals go to the app, and the command lives on to give its
+/// summary.
 pub(super) fn pass_signals_on() -> Vec<signals::Change> {
     // SAFETY: the handler only uses atomics and `kill`.
     let catch = |signal| unsafe { signals::catch(signal, pass_on) };
-    let caught = ENDING.into_iter().chain([libc::SIGUSR1, libc::SIGUSR2]).map(catch);
-    // While SIGCHLD is ignored, as some supervisors leave it, the kernel throws the app's exit status away.
+    let caught = ENDING
+        .into_iter()
+        .chain([libc::SIGUSR1, libc::SIGUSR2])
+        .map(catch);
+    // While SIGCHLD is ignored, as some supervisors leave it, the kernel throws the app's exit
+    // status away.
     caught.chain([signals::reset(libc::SIGCHLD)]).collect()
 }
 
@@ -66,12 +71,18 @@ pub(super) fn interruption() -> Option<c_int> {
 
 /// The exit code that a shell would give.
 pub(super) fn code(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1) as u8
 }
 
-/// Dies of the signal that both the command got and the app died of. A shell stops its loop only if it sees that.
+/// Dies of the signal that both the command got and the app died of. A shell stops its loop only if
+/// it sees that.
 pub(super) fn share_fate(status: ExitStatus) {
-    if let Some(signal) = interruption().filter(|&signal| status.signal() == Some(signal) && signal != libc::SIGQUIT) {
+    if let Some(signal) =
+        interruption().filter(|&signal| status.signal() == Some(signal) && signal != libc::SIGQUIT)
+    {
         let _fatal = signals::reset(signal);
         // SAFETY: `raise` has no preconditions.
         unsafe { libc::raise(signal) };

@@ -1,7 +1,8 @@
 //! Compares the standard output of a sweep's runs, line by line.
 //!
-//! Much output differs from run to run whatever the size. So times are left out, and so is any line that differs
-//! between two runs at one size. What remains is quoted, since only the user can tell a result from noise.
+//! Much output differs from run to run whatever the size. So times are left out, and so is any line
+//! that differs between two runs at one size. What remains is quoted, since only the user can tell
+//! a result from noise.
 
 use std::fmt::{
     Display, {self},
@@ -21,7 +22,8 @@ const QUOTE: usize = 90;
 /// A longer line is compared in pieces of so many bytes.
 const LONGEST_LINE: u64 = 1 << 20;
 
-/// A duration or a rate with its unit, or a time of day. Its padding changes with its length, so that belongs to it.
+/// A duration or a rate with its unit, or a time of day. Its padding changes with its length, so
+/// that belongs to it.
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"\d[\d.,]*(e[-+]?\d+)?";
     let duration = r"[nuµμm]?s(ecs?)?|(nano|micro|milli)?seconds?|minutes?";
@@ -50,20 +52,35 @@ impl Comparison {
     /// Each run has its subgroup size and its output.
     pub fn of(mut runs: Vec<(u32, impl BufRead)>) -> io::Result<Self> {
         let sizes: Vec<_> = runs.iter().map(|run| run.0).collect();
-        let mut comparison = Self { likes: vec![0; runs.len()], ..Self::default() };
+        let mut comparison = Self {
+            likes: vec![0; runs.len()],
+            ..Self::default()
+        };
         for number in 1.. {
-            let lines = runs.iter_mut().map(|run| next_line(&mut run.1)).collect::<io::Result<Vec<_>>>()?;
+            let lines = runs
+                .iter_mut()
+                .map(|run| next_line(&mut run.1))
+                .collect::<io::Result<Vec<_>>>()?;
             if lines.iter().all(Vec::is_empty) {
                 break;
             } else if !are_alike(&lines) {
-                comparison.add(number, &sizes, lines.into_iter().map(without_times).collect());
+                comparison.add(
+                    number,
+                    &sizes,
+                    lines.into_iter().map(without_times).collect(),
+                );
             }
         }
         Ok(comparison)
     }
 
     fn add(&mut self, number: u64, sizes: &[u32], lines: Vec<Line>) {
-        let is_unsteady = || firsts(sizes).into_iter().zip(&lines).any(|(first, line)| lines[first] != *line);
+        let is_unsteady = || {
+            firsts(sizes)
+                .into_iter()
+                .zip(&lines)
+                .any(|(first, line)| lines[first] != *line)
+        };
         if are_alike(&lines) {
             self.timed += 1;
         } else if is_unsteady() {
@@ -71,13 +88,16 @@ impl Comparison {
         } else {
             self.different += 1;
             self.likes = firsts(&self.likes.iter().zip(&lines).collect::<Vec<_>>());
-            self.quoted.extend((self.quoted.len() < MOST_QUOTED).then_some((number, lines)));
+            self.quoted
+                .extend((self.quoted.len() < MOST_QUOTED).then_some((number, lines)));
         }
     }
 
     /// Runs whose output is alike have the same letter.
     pub fn letter(&self, run: usize) -> char {
-        let earlier = (0..self.likes[run]).filter(|&other| self.likes[other] == other).count();
+        let earlier = (0..self.likes[run])
+            .filter(|&other| self.likes[other] == other)
+            .count();
         ('A'..='Z').nth(earlier).unwrap_or('?')
     }
 }
@@ -87,19 +107,41 @@ impl Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lines = |count| counted(count, "line", "lines");
         match self.different {
-            0 => write!(out, "\n  The standard output does not differ between the sizes")?,
+            0 => write!(
+                out,
+                "\n  The standard output does not differ between the sizes"
+            )?,
             count => write!(out, "\n  The standard output differs in {}", lines(count))?,
         }
-        let left_out = [(self.timed, "where only times differ"), (self.unsteady, "where runs at one size differ")];
-        let left_out = left_out.iter().filter(|it| it.0 > 0).map(|(count, why)| format!("{} {why}", lines(*count)));
+        let left_out = [
+            (self.timed, "where only times differ"),
+            (self.unsteady, "where runs at one size differ"),
+        ];
+        let left_out = left_out
+            .iter()
+            .filter(|it| it.0 > 0)
+            .map(|(count, why)| format!("{} {why}", lines(*count)));
         let left_out = left_out.collect::<Vec<_>>().join(" and ");
-        let separator = if left_out.is_empty() { "" } else { ", apart from " };
-        write!(out, "{separator}{left_out}{}", if self.different == 0 { '.' } else { ':' })?;
+        let separator = if left_out.is_empty() {
+            ""
+        } else {
+            ", apart from "
+        };
+        write!(
+            out,
+            "{separator}{left_out}{}",
+            if self.different == 0 { '.' } else { ':' }
+        )?;
         for (number, lines) in &self.quoted {
             let mut heading = format!("line {number}");
             for run in (0..lines.len()).filter(|&run| self.likes[run] == run) {
                 let heading = std::mem::take(&mut heading);
-                write!(out, "\n    {heading:<10} {}  {}", self.letter(run), quote(&lines[run], lines))?;
+                write!(
+                    out,
+                    "\n    {heading:<10} {}  {}",
+                    self.letter(run),
+                    quote(&lines[run], lines)
+                )?;
             }
         }
         Ok(())
@@ -108,7 +150,10 @@ impl Display for Comparison {
 
 fn next_line(output: &mut impl BufRead) -> io::Result<Line> {
     let mut line = Line::new();
-    output.take(LONGEST_LINE).read_until(b'\n', &mut line).map(|_| line)
+    output
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+        .map(|_| line)
 }
 
 fn are_alike<T: PartialEq>(items: &[T]) -> bool {
@@ -117,12 +162,17 @@ fn are_alike<T: PartialEq>(items: &[T]) -> bool {
 
 /// For each item, the position of the first that equals it.
 fn firsts<T: PartialEq>(items: &[T]) -> Vec<usize> {
-    items.iter().map(|item| items.iter().take_while(|other| *other != item).count()).collect()
+    items
+        .iter()
+        .map(|item| items.iter().take_while(|other| *other != item).count())
+        .collect()
 }
 
 /// What is not text has no times.
 fn without_times(line: Line) -> Line {
-    str::from_utf8(&line).map(|text| TIME.replace_all(text, " <time>").into_owned().into()).unwrap_or(line)
+    str::from_utf8(&line)
+        .map(|text| TIME.replace_all(text, " <time>").into_owned().into())
+        .unwrap_or(line)
 }
 
 /// The part of `line` around the first place at which any of `all` differ.
@@ -130,13 +180,28 @@ fn quote(line: &Line, all: &[Line]) -> String {
     if line.is_empty() {
         return "<end of output>".into();
     }
-    let text = |line: &Line| String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(line)).into_owned();
+    let text = |line: &Line| {
+        String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(line)).into_owned()
+    };
     let own = text(line);
-    let shared = |other: &Line| own.chars().zip(text(other).chars()).take_while(|(a, b)| a == b).count();
-    let start = all.iter().map(shared).min().unwrap_or(0).saturating_sub(QUOTE * 2 / 3);
-    let [before, after] =
-        [start > 0, own.chars().count() > start + QUOTE].map(|is_cut| if is_cut { "..." } else { "" });
-    format!("{before}{}{after}", printable(&own.chars().skip(start).take(QUOTE).collect::<String>()))
+    let shared = |other: &Line| {
+        own.chars()
+            .zip(text(other).chars())
+            .take_while(|(a, b)| a == b)
+            .count()
+    };
+    let start = all
+        .iter()
+        .map(shared)
+        .min()
+        .unwrap_or(0)
+        .saturating_sub(QUOTE * 2 / 3);
+    let [before, after] = [start > 0, own.chars().count() > start + QUOTE]
+        .map(|is_cut| if is_cut { "..." } else { "" });
+    format!(
+        "{before}{}{after}",
+        printable(&own.chars().skip(start).take(QUOTE).collect::<String>())
+    )
 }
 
 #[cfg(test)]
@@ -145,8 +210,18 @@ mod tests {
 
     /// The runs' letters, and then the verdict.
     fn compare(runs: &[(u32, &str)]) -> String {
-        let comparison = Comparison::of(runs.iter().map(|(size, text)| (*size, text.as_bytes())).collect()).unwrap();
-        format!("{}{comparison}", (0..runs.len()).map(|run| comparison.letter(run)).collect::<String>())
+        let comparison = Comparison::of(
+            runs.iter()
+                .map(|(size, text)| (*size, text.as_bytes()))
+                .collect(),
+        )
+        .unwrap();
+        format!(
+            "{}{comparison}",
+            (0..runs.len())
+                .map(|run| comparison.letter(run))
+                .collect::<String>()
+        )
     }
 
     #[test]
@@ -156,9 +231,18 @@ mod tests {
             ("[ OK ] sum (9 ms)", "[ OK ] sum (12 ms)"),
             ("took 999.2µs", "took 1.01ms"),
             ("real\t0m59.003s", "real\t1m2.950s"),
-            ("eval =   9.50 ms,  8.91 tokens per second", "eval =  19.50 ms, 10.20 tokens per second"),
-            ("1.2 ± 0.1 GB/s, 3e+02 GFLOPS", "1.4 ± 0.3 GB/s, 2.9e+02 GFLOPS"),
-            ("2025-01-01T09:59:59.950Z done", "2025-01-01T10:00:00.003Z done"),
+            (
+                "eval =   9.50 ms,  8.91 tokens per second",
+                "eval =  19.50 ms, 10.20 tokens per second",
+            ),
+            (
+                "1.2 ± 0.1 GB/s, 3e+02 GFLOPS",
+                "1.4 ± 0.3 GB/s, 2.9e+02 GFLOPS",
+            ),
+            (
+                "2025-01-01T09:59:59.950Z done",
+                "2025-01-01T10:00:00.003Z done",
+            ),
         ] {
             let expected = "AA\n  The standard output does not differ between the sizes, apart from 1 line where only times differ.";
             assert_eq!(compare(&[(8, a), (32, b)]), expected, "{a}");
@@ -181,8 +265,12 @@ mod tests {
 
     #[test]
     fn the_lines_that_differ_are_quoted() {
-        let runs =
-            [(4, "go\nsum 6 in 2 ms\n"), (8, "go\nsum 28 in 1 ms\nmore\n"), (16, "go\nsum 6 in 3 ms\n"), (32, "go\n")];
+        let runs = [
+            (4, "go\nsum 6 in 2 ms\n"),
+            (8, "go\nsum 28 in 1 ms\nmore\n"),
+            (16, "go\nsum 6 in 3 ms\n"),
+            (32, "go\n"),
+        ];
         let expected = "ABAC
   The standard output differs in 2 lines:
     line 2     A  sum 6 in <time>
@@ -198,13 +286,23 @@ mod tests {
     fn a_long_line_is_quoted_where_it_differs() {
         let [a, b] = ["left", "right"].map(|word| format!("{0}{word}{0}", "é".repeat(500)));
         let verdict = compare(&[(8, &a), (32, &b)]);
-        assert!(verdict.contains("éleft") && verdict.contains("éright") && verdict.len() < 600, "{verdict}");
+        assert!(
+            verdict.contains("éleft") && verdict.contains("éright") && verdict.len() < 600,
+            "{verdict}"
+        );
     }
 
     #[test]
     fn a_line_that_differs_at_one_size_does_not_count() {
-        let verdict = compare(&[(8, "pid 1\nsum 4\n"), (8, "pid 2\nsum 4\n"), (32, "pid 3\nsum 5\n")]);
+        let verdict = compare(&[
+            (8, "pid 1\nsum 4\n"),
+            (8, "pid 2\nsum 4\n"),
+            (32, "pid 3\nsum 5\n"),
+        ]);
         let expected = "AAB\n  The standard output differs in 1 line, apart from 1 line where runs at one size differ:";
-        assert!(verdict.starts_with(expected) && !verdict.contains("pid"), "{verdict}");
+        assert!(
+            verdict.starts_with(expected) && !verdict.contains("pid"),
+            "{verdict}"
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! What a run must have done to pass, besides having no finding.
 //!
-//! Apps fall back to another driver or to their own CPU code without a word, and test runners swallow errors. So a
-//! run passes only on the evidence that the driver has left in the session.
+//! Apps fall back to another driver or to their own CPU code without a word, and test runners
+//! swallow errors. So a run passes only on the evidence that the driver has left in the session.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,12 @@ const REQUIRE: &str = "require-dispatch";
 const ALLOW: &str = "allow-no-dispatch";
 
 pub(super) fn flags() -> [Arg; 2] {
-    let switch = |name: &'static str| Arg::new(name).long(name).action(ArgAction::SetTrue).help_heading(CHECKING);
+    let switch = |name: &'static str| {
+        Arg::new(name)
+            .long(name)
+            .action(ArgAction::SetTrue)
+            .help_heading(CHECKING)
+    };
     [
         switch(REQUIRE).help("Fail if the app never dispatches on Hornito, even without checks"),
         switch(ALLOW)
@@ -51,17 +56,27 @@ impl Demand {
 pub(super) fn failures(demand: Demand, session: &Session, settings: &Settings) -> Vec<String> {
     // Every process of the app may have met the same problem.
     let notes = session.notes(Count::Failures);
-    let mut failures = Vec::from_iter(notes.iter().map(|note| printable(note)).collect::<BTreeSet<_>>());
+    let mut failures = Vec::from_iter(
+        notes
+            .iter()
+            .map(|note| printable(note))
+            .collect::<BTreeSet<_>>(),
+    );
 
     let lacks_notes = |event| (session.notes(event).len() as u64) < session.count(event);
     if !session.is_open() || lacks_notes(Count::Findings) || lacks_notes(Count::Failures) {
-        failures.push("results were lost: the directory in HORNITO_SESSION was removed, or its disk is full".into());
+        failures.push(
+            "results were lost: the directory in HORNITO_SESSION was removed, or its disk is full"
+                .into(),
+        );
     }
 
     let dispatches = session.count(Count::Dispatches);
     let shortfall = match demand {
         Demand::Dispatch if dispatches == 0 => never_dispatched(session),
-        Demand::CheckedDispatch if dispatches == 0 => format!("nothing was checked: {}", never_dispatched(session)),
+        Demand::CheckedDispatch if dispatches == 0 => {
+            format!("nothing was checked: {}", never_dispatched(session))
+        }
         Demand::CheckedDispatch if session.count(Count::Checked) == 0 => format!(
             "nothing was checked: the app ran {}, and no pipeline's name, source file or fingerprint answers to \
              --check-pipelines {}",
@@ -72,7 +87,9 @@ pub(super) fn failures(demand: Demand, session: &Session, settings: &Settings) -
     };
     // A refused setting is cause enough, and no flag would help.
     if failures.is_empty() {
-        failures.push(format!("{shortfall}\n  If that is as it should be, --{ALLOW} lets the run pass."));
+        failures.push(format!(
+            "{shortfall}\n  If that is as it should be, --{ALLOW} lets the run pass."
+        ));
     }
     failures
 }

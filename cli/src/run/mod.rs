@@ -64,7 +64,10 @@ Examples:
 The exit code is the app's, or 1 if the app succeeds and has a finding, or nothing was checked.";
 
 pub(crate) fn command() -> Command {
-    let app = Arg::new("APP").help("The program to run, and its arguments").required(true).num_args(1..);
+    let app = Arg::new("APP")
+        .help("The program to run, and its arguments")
+        .required(true)
+        .num_args(1..);
     Command::new("run")
         .about(ABOUT.lines().next())
         .long_about(ABOUT)
@@ -76,12 +79,20 @@ pub(crate) fn command() -> Command {
         .arg(terminal::progress_flag())
         .args(flags::all(&[]))
         .mut_arg(SUBGROUP_SIZE, |flag| {
-            let help =
-                format!("{}; a comma-separated list, or all, repeats the run", flag.get_help().unwrap_or_default());
-            flag.value_name("SIZES").value_parser(subgroup_sizes).help(help)
+            let help = format!(
+                "{}; a comma-separated list, or all, repeats the run",
+                flag.get_help().unwrap_or_default()
+            );
+            flag.value_name("SIZES")
+                .value_parser(subgroup_sizes)
+                .help(help)
         })
         .arg(app::flag())
-        .group(ArgGroup::new("capturing").args([CAPTURE, "debug"]).multiple(true))
+        .group(
+            ArgGroup::new("capturing")
+                .args([CAPTURE, "debug"])
+                .multiple(true),
+        )
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires("capturing"))
         .args(profile::flags())
         .arg(sarif::flag())
@@ -90,7 +101,12 @@ pub(crate) fn command() -> Command {
 }
 
 fn subgroup_sizes(text: &str) -> Result<Vec<u32>, &'static str> {
-    let size = |word: &str| word.trim().parse().ok().filter(|size| SUBGROUP_SIZES.contains(size));
+    let size = |word: &str| {
+        word.trim()
+            .parse()
+            .ok()
+            .filter(|size| SUBGROUP_SIZES.contains(size))
+    };
     let sizes = if text.trim().eq_ignore_ascii_case("all") {
         Some(SUBGROUP_SIZES.into())
     } else {
@@ -129,7 +145,11 @@ struct Outcome {
 impl Outcome {
     fn code(&self) -> u8 {
         let has_failed = !self.failures.is_empty() || self.session.count(Count::Findings) > 0;
-        if self.status.success() { has_failed.into() } else { child::code(self.status) }
+        if self.status.success() {
+            has_failed.into()
+        } else {
+            child::code(self.status)
+        }
     }
 
     /// The paths of the scripts that were saved.
@@ -141,7 +161,10 @@ impl Outcome {
 impl Plan {
     fn new(arguments: &ArgMatches, sizes: &[Option<u32>]) -> Result<Self> {
         let is_sweep = sizes.len() > 1;
-        anyhow::ensure!(!(is_sweep && arguments.get_flag("debug")), "--debug takes one subgroup size");
+        anyhow::ensure!(
+            !(is_sweep && arguments.get_flag("debug")),
+            "--debug takes one subgroup size"
+        );
         let mut values = flags::values(arguments)?;
         values.extend(sizes[0].map(|size| (SUBGROUP_SIZE, size.to_string())));
         let debugger = AppDebugger::start(arguments, &mut values)?;
@@ -152,13 +175,19 @@ impl Plan {
         if let Some(path) = settings.suppress.as_ref().filter(|path| path.is_file()) {
             Suppressions::read(path).map_err(anyhow::Error::msg)?;
         }
-        // Checks that other settings imply are spelt out, so that no process of the app can turn them off.
+        // Checks that other settings imply are spelt out, so that no process of the app can turn
+        // them off.
         if settings.checks.any() {
             flags::default(&mut values, CHECK, "all");
         }
         let is_slow = is_sweep || settings.checks.any();
         Ok(Self {
-            app: arguments.get_many("APP").into_iter().flatten().cloned().collect(),
+            app: arguments
+                .get_many("APP")
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
             manifest: manifest::install()?,
             demand: Demand::new(arguments, &settings, is_sweep),
             shows_progress: debugger.is_none() && terminal::wants_progress(arguments, is_slow),
@@ -174,27 +203,39 @@ impl Plan {
     }
 
     /// The inner error says that the app could not be started.
-    fn launch(&self, subgroup_size: Option<u32>, findings: &mut Findings) -> Result<io::Result<Outcome>> {
+    fn launch(
+        &self,
+        subgroup_size: Option<u32>,
+        findings: &mut Findings,
+    ) -> Result<io::Result<Outcome>> {
         let directory = files::scratch_directory()?;
         let mut values = self.values.clone();
         values.extend(subgroup_size.map(|size| (SUBGROUP_SIZE, size.to_string())));
-        let session =
-            Session::start(directory.path(), &values).with_context(|| format!("cannot use {:?}", directory.path()))?;
+        let session = Session::start(directory.path(), &values)
+            .with_context(|| format!("cannot use {:?}", directory.path()))?;
         let mut app = process::Command::new(&self.app[0]);
         app.args(&self.app[1..]).envs(values);
         app.env(session::VARIABLE, flags::path_value(directory.path())?);
-        // Newer loaders prefer the second variable, so one that was inherited would win over the first.
+        // Newer loaders prefer the second variable, so one that was inherited would win over the
+        // first.
         app.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, &self.manifest)));
         // These choose among the machine's drivers, and would leave none.
-        app.env_remove("VK_LOADER_DRIVERS_SELECT").env_remove("VK_LOADER_DRIVERS_DISABLE");
-        let mut output = self.is_sweep.then(|| tempfile::tempfile_in(&directory)).transpose()?;
+        app.env_remove("VK_LOADER_DRIVERS_SELECT")
+            .env_remove("VK_LOADER_DRIVERS_DISABLE");
+        let mut output = self
+            .is_sweep
+            .then(|| tempfile::tempfile_in(&directory))
+            .transpose()?;
         if output.is_some() {
             app.stdout(Stdio::piped());
         }
 
         let state = || {
             let dispatches = counted(session.count(Count::Dispatches), "dispatch", "dispatches");
-            format!("{dispatches}, {}", counted(session.count(Count::Findings), "finding", "findings"))
+            format!(
+                "{dispatches}, {}",
+                counted(session.count(Count::Findings), "finding", "findings")
+            )
         };
         let start = Instant::now();
         let attend = |child: &mut Child| match &self.debugger {
@@ -209,7 +250,10 @@ impl Plan {
             status,
             time: start.elapsed(),
             output,
-            findings: findings.add(&session.notes(Count::Findings), subgroup_size.filter(|_| self.is_sweep)),
+            findings: findings.add(
+                &session.notes(Count::Findings),
+                subgroup_size.filter(|_| self.is_sweep),
+            ),
             failures: demand::failures(self.demand, &session, &self.settings),
             session,
             _directory: directory,
@@ -219,7 +263,11 @@ impl Plan {
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let inherited_sizes = || subgroup_sizes(&env::var(SUBGROUP_SIZE).ok()?).ok();
-    let sizes: Vec<_> = match arguments.get_one::<Vec<u32>>(SUBGROUP_SIZE).cloned().or_else(inherited_sizes) {
+    let sizes: Vec<_> = match arguments
+        .get_one::<Vec<u32>>(SUBGROUP_SIZE)
+        .cloned()
+        .or_else(inherited_sizes)
+    {
         Some(sizes) => sizes.into_iter().map(Some).collect(),
         None => vec![None],
     };
@@ -231,17 +279,32 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
     let mut input = input.and_then(|mut file| Ok((file.stream_position()?, file)));
     let (mut outcomes, mut findings) = (Vec::new(), Findings::default());
-    for (number, &size) in sizes.iter().enumerate().take_while(|_| child::interruption().is_none()) {
+    for (number, &size) in sizes
+        .iter()
+        .enumerate()
+        .take_while(|_| child::interruption().is_none())
+    {
         if let Some(size) = size.filter(|_| plan.is_sweep) {
-            terminal::say(format_args!("run {} of {}: subgroup size {size}", number + 1, sizes.len()));
-            _ = input.as_mut().map(|(start, file)| file.seek(SeekFrom::Start(*start)));
+            terminal::say(format_args!(
+                "run {} of {}: subgroup size {size}",
+                number + 1,
+                sizes.len()
+            ));
+            _ = input
+                .as_mut()
+                .map(|(start, file)| file.seek(SeekFrom::Start(*start)));
         }
         match plan.launch(size, &mut findings)? {
             Ok(outcome) => outcomes.push(outcome),
             Err(error) => {
                 terminal::error(format_args!("cannot run {:?}: {error}", plan.app[0]));
-                log.map(|log| log.write(&findings, false, &[])).transpose()?;
-                return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+                log.map(|log| log.write(&findings, false, &[]))
+                    .transpose()?;
+                return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
+                    127
+                } else {
+                    126
+                }));
             }
         }
         outcomes.last().into_iter().for_each(summary::tell_of);
@@ -253,13 +316,24 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&plan.values));
     summary::show_findings(&plan, &outcomes, &findings);
     let has_finished = outcomes.iter().all(|outcome| outcome.status.success());
-    let failures: Vec<_> = outcomes.iter().flat_map(|outcome| outcome.failures.clone()).collect();
-    log.map(|log| log.write(&findings, has_finished, &failures)).transpose()?;
+    let failures: Vec<_> = outcomes
+        .iter()
+        .flat_map(|outcome| outcome.failures.clone())
+        .collect();
+    log.map(|log| log.write(&findings, has_finished, &failures))
+        .transpose()?;
     profiled?;
-    let skipped = child::interruption().filter(|_| outcomes.len() < sizes.len()).map(|signal| 128 + signal as u8);
-    let code = skipped.or(outcomes.iter().map(Outcome::code).find(|&code| code != 0)).unwrap_or(0);
+    let skipped = child::interruption()
+        .filter(|_| outcomes.len() < sizes.len())
+        .map(|signal| 128 + signal as u8);
+    let code = skipped
+        .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
+        .unwrap_or(0);
     // A fatal signal would leave the directories of the outcomes and the plan behind.
-    let last = outcomes.into_iter().next_back().map(|outcome| outcome.status);
+    let last = outcomes
+        .into_iter()
+        .next_back()
+        .map(|outcome| outcome.status);
     drop(plan);
     last.into_iter().for_each(child::share_fate);
     Ok(ExitCode::from(code))

@@ -7,18 +7,34 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-/// How long after the app's end to wait for the processes that it has left behind. A daemon never closes the pipe.
+/// How long after the app's end to wait for the processes that it has left behind. A daemon never
+/// closes the pipe.
 const GRACE: Duration = Duration::from_secs(1);
 /// How often to look whether a silent app has ended.
-const INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const INTERVAL: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 100_000_000,
+};
 
-/// Returns when the app's output has ended, and gives whether all of it was copied. If the command's own output fails,
-/// so do the app's writes.
+/// Returns when the app's output has ended, and gives whether all of it was copied. If the
+/// command's own output fails, so do the app's writes.
 pub(super) fn relay(app: &mut Child, copy: impl Write) -> bool {
-    let Some(pipe) = app.stdout.take() else { return false };
-    let (mut relay, mut end) = (Relay { pipe, copy, is_whole: true }, None);
+    let Some(pipe) = app.stdout.take() else {
+        return false;
+    };
+    let (mut relay, mut end) = (
+        Relay {
+            pipe,
+            copy,
+            is_whole: true,
+        },
+        None,
+    );
     while end.is_none_or(|end: Instant| end.elapsed() < GRACE) {
-        let is_ready = poll(&mut [PollFd::new(&relay.pipe, PollFlags::IN)], Some(&INTERVAL)) == Ok(1);
+        let is_ready = poll(
+            &mut [PollFd::new(&relay.pipe, PollFlags::IN)],
+            Some(&INTERVAL),
+        ) == Ok(1);
         if is_ready && !relay.pass_on(64 << 10) {
             return relay.is_whole;
         }
@@ -28,7 +44,11 @@ pub(super) fn relay(app: &mut Child, copy: impl Write) -> bool {
     if let Ok(left @ 1..) = rustix::io::ioctl_fionread(&relay.pipe) {
         relay.pass_on(left as usize);
     }
-    let mut rest = Relay { pipe: relay.pipe, copy: io::sink(), is_whole: false };
+    let mut rest = Relay {
+        pipe: relay.pipe,
+        copy: io::sink(),
+        is_whole: false,
+    };
     thread::spawn(move || while rest.pass_on(64 << 10) {});
     relay.is_whole
 }
@@ -43,8 +63,13 @@ impl<W: Write> Relay<W> {
     /// Passes on up to `most` bytes. Gives whether more may follow.
     fn pass_on(&mut self, most: usize) -> bool {
         let (mut block, mut out) = (vec![0; most], io::stdout());
-        let Ok(size @ 1..) = self.pipe.read(&mut block) else { return false };
-        let is_heard = out.write_all(&block[..size]).and_then(|()| out.flush()).is_ok();
+        let Ok(size @ 1..) = self.pipe.read(&mut block) else {
+            return false;
+        };
+        let is_heard = out
+            .write_all(&block[..size])
+            .and_then(|()| out.flush())
+            .is_ok();
         self.is_whole = self.is_whole && is_heard && self.copy.write_all(&block[..size]).is_ok();
         is_heard
     }

@@ -1,4 +1,5 @@
-//! Captures. A script's dispatches are saved by the same code as an app's, so scripts stand in for apps.
+//! Captures. A script's dispatches are saved by the same code as an app's, so scripts stand in for
+//! apps.
 
 use std::fs;
 
@@ -6,24 +7,35 @@ use crate::{Desk, assert_has, fixture, output};
 
 /// What a run says of its findings, without the numbers of dispatches.
 fn findings(messages: &str) -> Vec<&str> {
-    let lines =
-        messages.lines().take_while(|line| !line.starts_with("hornito: captured") && !line.contains(" checked "));
-    lines.map(|line| line.split(", dispatch ").next().unwrap_or(line)).collect()
+    let lines = messages
+        .lines()
+        .take_while(|line| !line.starts_with("hornito: captured") && !line.contains(" checked "));
+    lines
+        .map(|line| line.split(", dispatch ").next().unwrap_or(line))
+        .collect()
 }
 
-/// Captures the first dispatch of `script`, and asserts that its replay has the same findings and results. Gives the
-/// capture and the findings.
+/// Captures the first dispatch of `script`, and asserts that its replay has the same findings and
+/// results. Gives the capture and the findings.
 fn round_trip(desk: &Desk, script: &str) -> (String, String) {
     _ = fs::remove_dir_all(desk.path("saved"));
     desk.write("test.tcf", script);
-    let (code, _, original) = desk.run("script test.tcf --threads 1 --capture saved --capture-dispatch 1");
+    let (code, _, original) =
+        desk.run("script test.tcf --threads 1 --capture saved --capture-dispatch 1");
     assert_eq!(code, 0, "{original}");
     let expected_code = original.contains(" checked dispatch").into();
     let capture = desk.read("saved/dispatch-1.tcf");
     assert_has(&capture, &["# EXPECT "]);
-    desk.write("saved/dispatch-1.tcf", capture.replace("# EXPECT ", "EXPECT "));
+    desk.write(
+        "saved/dispatch-1.tcf",
+        capture.replace("# EXPECT ", "EXPECT "),
+    );
     let (code, _, replayed) = desk.run("script saved/dispatch-1.tcf --threads 1");
-    assert_eq!((code, findings(&replayed)), (expected_code, findings(&original)), "{capture}{replayed}");
+    assert_eq!(
+        (code, findings(&replayed)),
+        (expected_code, findings(&original)),
+        "{capture}{replayed}"
+    );
     assert!(!replayed.contains("error: "), "{replayed}");
     (capture, replayed)
 }
@@ -37,18 +49,44 @@ fn everything(desk: &Desk) -> &'static str {
 fn a_capture_holds_every_kind_of_input_as_it_was_before_the_dispatch() {
     let desk = Desk::new();
     let (capture, findings) = round_trip(&desk, everything(&desk));
-    assert_has(&capture, &["VERSION 1", "ALLOCATION ", "DISPATCH_BASE 0 3 0 1 1 1"]);
-    assert_has(&findings, &["uninitialized: ", "results[8] = fresh[1];", "pipeline \"one of each\"", "1 finding in"]);
+    assert_has(
+        &capture,
+        &["VERSION 1", "ALLOCATION ", "DISPATCH_BASE 0 3 0 1 1 1"],
+    );
+    assert_has(
+        &findings,
+        &[
+            "uninitialized: ",
+            "results[8] = fresh[1];",
+            "pipeline \"one of each\"",
+            "1 finding in",
+        ],
+    );
 }
 
 #[test]
 fn a_shader_without_addresses_gets_only_the_bytes_that_are_bound() {
     let desk = Desk::new();
-    let script = everything(&desk).replace("BUFFER both 12", "BUFFER both 100000").replace("both 4", "both 20");
-    let source = desk.read("everything.comp").replace("Cell cell;", "uvec2 cell;").replace("cell.value", "results[2]");
-    desk.compile("everything", &source.replace("layout(buffer_reference", "// "));
+    let script = everything(&desk)
+        .replace("BUFFER both 12", "BUFFER both 100000")
+        .replace("both 4", "both 20");
+    let source = desk
+        .read("everything.comp")
+        .replace("Cell cell;", "uvec2 cell;")
+        .replace("cell.value", "results[2]");
+    desk.compile(
+        "everything",
+        &source.replace("layout(buffer_reference", "// "),
+    );
     let (capture, _) = round_trip(&desk, &script.replace("10 21", "0 25"));
-    assert_has(&capture, &["BUFFER memory 12 ", "BUFFER parts 4 IN memory 4", "BUFFER parts_2 8 IN memory 4"]);
+    assert_has(
+        &capture,
+        &[
+            "BUFFER memory 12 ",
+            "BUFFER parts 4 IN memory 4",
+            "BUFFER parts_2 8 IN memory 4",
+        ],
+    );
     assert!(!capture.contains("ALLOCATION"), "{capture}");
 }
 
@@ -62,14 +100,29 @@ fn a_capture_keeps_the_faults_of_descriptors_and_addresses() {
         ("DESCRIPTOR_STATE 0 1 5 DESTROYED", "has been destroyed"),
         ("DESCRIPTOR_SET 0 3 0 results", "is not a StorageImage"),
         ("DESCRIPTOR_STATE 0 3 0 NULL", "1 finding in"),
-        ("PUSH_CONSTANTS 0 8 DATA UINT64 0x100000000000", "is in no allocation"),
-        ("ALLOCATION heap 64 0x100100000000 PUSH_CONSTANTS 0 8 DATA ADDRESS heap", "outside the live buffers"),
+        (
+            "PUSH_CONSTANTS 0 8 DATA UINT64 0x100000000000",
+            "is in no allocation",
+        ),
+        (
+            "ALLOCATION heap 64 0x100100000000 PUSH_CONSTANTS 0 8 DATA ADDRESS heap",
+            "outside the live buffers",
+        ),
         ("UNPUSHED 8 4", "never pushed"),
-        ("UNWRITTEN fresh 0 8 DATA UINT8 0x0f", "results[7] = fresh[0];"),
-        (r#"PIPELINE "a\r\n\"b\" \\n #""#, r#"pipeline "a\r\n"b" \n #""#),
+        (
+            "UNWRITTEN fresh 0 8 DATA UINT8 0x0f",
+            "results[7] = fresh[0];",
+        ),
+        (
+            r#"PIPELINE "a\r\n\"b\" \\n #""#,
+            r#"pipeline "a\r\n"b" \n #""#,
+        ),
         ("SEED 5 TIMEOUT 1000", "1 finding in"),
     ] {
-        let (_, findings) = round_trip(&desk, &script.replace("DISPATCH_BASE", &format!("{change}\nDISPATCH_BASE")));
+        let (_, findings) = round_trip(
+            &desk,
+            &script.replace("DISPATCH_BASE", &format!("{change}\nDISPATCH_BASE")),
+        );
         assert_has(&findings, &[expected]);
     }
 }
@@ -83,19 +136,46 @@ fn a_dispatch_is_saved_for_a_new_finding_or_by_choice_and_never_over_another() {
     );
     desk.run("script test.tcf --capture saved");
     desk.run("script test.tcf --capture saved --capture-dispatch 2,sec,5");
-    let names = fs::read_dir(desk.path("saved")).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+    let names = fs::read_dir(desk.path("saved"))
+        .unwrap()
+        .map(|it| it.unwrap().file_name().into_string().unwrap());
     let mut names: Vec<_> = names.filter(|name| name.ends_with(".tcf")).collect();
     names.sort();
-    assert_eq!(names, ["dispatch-2-2.tcf", "dispatch-2.tcf", "dispatch-3.tcf", "dispatch-5.tcf"]);
+    assert_eq!(
+        names,
+        [
+            "dispatch-2-2.tcf",
+            "dispatch-2.tcf",
+            "dispatch-3.tcf",
+            "dispatch-5.tcf"
+        ]
+    );
     assert_has(&desk.run("script saved/dispatch-5.tcf").1, &["[3] = 32"]);
 }
 
 /// Never regenerate these files. A later version of the format gets its own beside them.
 #[test]
 fn a_capture_of_format_version_1_still_replays() {
-    let (code, dumps, findings) = output(Desk::new().command(&["script"]).arg(fixture("version-1/dispatch-1.tcf")));
-    let results =
-        dumps.lines().filter(|line| line.starts_with("  Results[")).filter_map(|line| line.split(" = ").nth(1));
-    assert_eq!((code, results.collect::<Vec<_>>().join(" ")), (1, "1.5 8 10 21 2 31 43 50 0".into()), "{findings}");
-    assert_has(&findings, &["uninitialized: ", "--> everything.comp:30", "pipeline \"one of each\""]);
+    let (code, dumps, findings) = output(
+        Desk::new()
+            .command(&["script"])
+            .arg(fixture("version-1/dispatch-1.tcf")),
+    );
+    let results = dumps
+        .lines()
+        .filter(|line| line.starts_with("  Results["))
+        .filter_map(|line| line.split(" = ").nth(1));
+    assert_eq!(
+        (code, results.collect::<Vec<_>>().join(" ")),
+        (1, "1.5 8 10 21 2 31 43 50 0".into()),
+        "{findings}"
+    );
+    assert_has(
+        &findings,
+        &[
+            "uninitialized: ",
+            "--> everything.comp:30",
+            "pipeline \"one of each\"",
+        ],
+    );
 }

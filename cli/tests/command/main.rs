@@ -23,28 +23,39 @@ type Output = (i32, String, String);
 fn output(command: &mut Command) -> Output {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    (
+        output.status.code().unwrap(),
+        text(output.stdout),
+        text(output.stderr),
+    )
 }
 
-/// The library that the command carries. Cargo puts it beside the command only when it is asked for by name.
+/// The library that the command carries. Cargo puts it beside the command only when it is asked for
+/// by name.
 fn library() -> PathBuf {
     Path::new(env!("CARGO_BIN_EXE_hornito")).with_file_name("deps/libhornito.so")
 }
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/scripts")
+        .join(name)
 }
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
 }
 
 #[track_caller]
 fn assert_in_order(text: &str, parts: &[&str]) {
     let mut rest = text;
     for part in parts {
-        let Some((_, after)) = rest.split_once(part) else { panic!("{part:?} is missing or out of order in:\n{text}") };
+        let Some((_, after)) = rest.split_once(part) else {
+            panic!("{part:?} is missing or out of order in:\n{text}")
+        };
         rest = after;
     }
 }
@@ -54,7 +65,8 @@ struct Desk(TempDir);
 
 impl Desk {
     fn new() -> Self {
-        let desk = Self(TempDir::with_prefix_in("desk \"é\" ", env!("CARGO_TARGET_TMPDIR")).unwrap());
+        let desk =
+            Self(TempDir::with_prefix_in("desk \"é\" ", env!("CARGO_TARGET_TMPDIR")).unwrap());
         fs::hard_link(env!("CARGO_BIN_EXE_hornito"), desk.path("hornito")).unwrap();
         fs::copy(fixture("double.spvasm"), desk.path("double.spvasm")).unwrap();
         fs::hard_link(library(), desk.path("libhornito.so")).unwrap();
@@ -78,15 +90,24 @@ impl Desk {
         let (input, binary) = (format!("{name}.comp"), format!("{name}.spv"));
         self.write(&input, source);
         let mut compiler = Command::new("glslangValidator");
-        let (code, log, _) =
-            output(compiler.args(["-g", "--target-env", "vulkan1.2", &input, "-o", &binary]).current_dir(&self.0));
+        let (code, log, _) = output(
+            compiler
+                .args(["-g", "--target-env", "vulkan1.2", &input, "-o", &binary])
+                .current_dir(&self.0),
+        );
         assert_eq!(code, 0, "{log}");
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.path("hornito"));
-        command.args(arguments).current_dir(&self.0).stdin(Stdio::null()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("XDG_CACHE_HOME", self.path("cache"));
+        command
+            .args(arguments)
+            .current_dir(&self.0)
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("XDG_CACHE_HOME", self.path("cache"));
         command
     }
 

@@ -9,8 +9,19 @@ impl Desk {
     /// Makes `plugin.so`.
     pub fn build_plugin(&self, source: &Path, flags: &[&str]) {
         let mut compiler = Command::new("cc");
-        compiler.args(["-shared", "-fPIC", "-I", concat!(env!("CARGO_MANIFEST_DIR"), "/../runtime/include")]);
-        let (code, _, log) = output(compiler.args(flags).arg(source).arg("-o").arg(self.path("plugin.so")));
+        compiler.args([
+            "-shared",
+            "-fPIC",
+            "-I",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../runtime/include"),
+        ]);
+        let (code, _, log) = output(
+            compiler
+                .args(flags)
+                .arg(source)
+                .arg("-o")
+                .arg(self.path("plugin.so")),
+        );
         assert_eq!(code, 0, "{log}");
     }
 }
@@ -21,11 +32,17 @@ fn watch(plugin: &Path, flags: &[&str], source: &str, settings: &str) -> (String
     desk.build_plugin(plugin, flags);
     desk.compile(
         "test",
-        &format!("#version 450\nlayout(binding = 3) buffer B {{ uint words[]; }};\n#line 1\n{source}"),
+        &format!(
+            "#version 450\nlayout(binding = 3) buffer B {{ uint words[]; }};\n#line 1\n{source}"
+        ),
     );
     let script = "MODULE test.spv ENTRY main BUFFER words 4096 SERIES UINT32 10 1 DESCRIPTOR_SET 0 3 0 words";
-    desk.write("test.tcf", format!("{script} PIPELINE watched DISPATCH 2 1 1"));
-    let (code, journal, messages) = desk.run(format!("script test.tcf --plugins plugin.so {settings}").trim());
+    desk.write(
+        "test.tcf",
+        format!("{script} PIPELINE watched DISPATCH 2 1 1"),
+    );
+    let (code, journal, messages) =
+        desk.run(format!("script test.tcf --plugins plugin.so {settings}").trim());
     assert_eq!(code, 0, "{messages}");
     (journal, messages)
 }
@@ -54,20 +71,40 @@ fn a_plugin_hears_every_event_in_order() {
         "return w0 i4+2\nworkgroup 0 done\nworkgroup 1\n",
         "workgroup 1 done\nend 0\nfinish context\n",
     ];
-    assert_in_order(&watch(&fixture("journal.c"), &[], SOURCE, "--threads 4").0, &expected);
+    assert_in_order(
+        &watch(&fixture("journal.c"), &[], SOURCE, "--threads 4").0,
+        &expected,
+    );
 }
 
 #[test]
 fn a_shuffled_workgroup_still_begins_and_ends_once() {
-    let (journal, _) = watch(&fixture("journal.c"), &[], SOURCE, "--seed 1 --subgroup-size 4");
-    let count = |start: &str| journal.lines().filter(|line| line.starts_with(start)).count();
-    assert_eq!([count("workgroup"), count("start"), count("barrier")], [4, 4, 4], "{journal}");
+    let (journal, _) = watch(
+        &fixture("journal.c"),
+        &[],
+        SOURCE,
+        "--seed 1 --subgroup-size 4",
+    );
+    let count = |start: &str| {
+        journal
+            .lines()
+            .filter(|line| line.starts_with(start))
+            .count()
+    };
+    assert_eq!(
+        [count("workgroup"), count("start"), count("barrier")],
+        [4, 4, 4],
+        "{journal}"
+    );
 }
 
 #[test]
 fn a_plugin_may_watch_commands_alone() {
     let (journal, _) = watch(&fixture("journal.c"), &["-DCOMMANDS_ONLY"], SOURCE, "");
-    assert_eq!(journal, "begin 0 'watched' main 2x6/32\nend 0\nfinish context\n");
+    assert_eq!(
+        journal,
+        "begin 0 'watched' main 2x6/32\nend 0\nfinish context\n"
+    );
 }
 
 #[test]
@@ -77,9 +114,13 @@ fn the_example_finds_bank_conflicts() {
             tile[lid][0] = lid;
             padded[lid][0] = lid;
         }";
-    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/examples/bank_conflicts.c");
+    let example =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/examples/bank_conflicts.c");
     let (_, messages) = watch(&example, &["-Wall", "-Wextra", "-Werror"], source, "");
-    assert_eq!(messages, "bank conflicts at test.comp:3: 4 accesses take 128 turns\n");
+    assert_eq!(
+        messages,
+        "bank conflicts at test.comp:3: 4 accesses take 128 turns\n"
+    );
 }
 
 #[test]
@@ -90,8 +131,16 @@ fn a_plugin_that_cannot_be_used_is_named_with_the_reason() {
         ("./absent.so", "-w", "No such file"),
         ("absent.so", "-w", "cannot load absent.so"),
         ("double.spvasm", "-w", "cannot load"),
-        ("plugin.so", "-Dhornito_plugin_version=other", "does not export `hornito_plugin_version`"),
-        ("plugin.so", "-DNO_INIT", "does not export `hornito_plugin_init`"),
+        (
+            "plugin.so",
+            "-Dhornito_plugin_version=other",
+            "does not export `hornito_plugin_version`",
+        ),
+        (
+            "plugin.so",
+            "-DNO_INIT",
+            "does not export `hornito_plugin_init`",
+        ),
         ("plugin.so", "-DVERSION=99", "built for version 99"),
         ("plugin.so", "-DSTATUS=5", "returned 5"),
     ] {

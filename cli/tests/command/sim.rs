@@ -25,12 +25,22 @@ fn desk() -> Desk {
 fn a_wave_has_any_width_up_to_128() {
     let desk = desk();
     for width in [1, 2, 3, 5, 32, 33, 100, 128] {
-        let list =
-            |value: &dyn Fn(u32) -> u32| (0..width).map(|lane| value(lane).to_string()).collect::<Vec<_>>().join(",");
+        let list = |value: &dyn Fn(u32) -> u32| {
+            (0..width)
+                .map(|lane| value(lane).to_string())
+                .collect::<Vec<_>>()
+                .join(",")
+        };
         let totals = list(&|_| width * (width - 1) / 2 + 1000 * width);
         for (function, expected) in [("total", totals), ("above", list(&|lane| width - 1 - lane))] {
-            let outcome = desk.run(&format!("sim -i wave.spv -f {function} -w {width} -e {expected}"));
-            assert_eq!(outcome, (0, String::new(), String::new()), "{function} at {width}");
+            let outcome = desk.run(&format!(
+                "sim -i wave.spv -f {function} -w {width} -e {expected}"
+            ));
+            assert_eq!(
+                outcome,
+                (0, String::new(), String::new()),
+                "{function} at {width}"
+            );
         }
     }
 }
@@ -38,9 +48,19 @@ fn a_wave_has_any_width_up_to_128() {
 #[test]
 fn results_are_printed_by_type_and_arguments_are_passed() {
     let desk = desk();
-    assert_eq!(desk.run("sim -i wave.spv -f odd -w 5").1, "[0, -2, 0, -2, 0]\n");
-    assert_eq!(desk.run("sim -i wave.spv -f scaled -w 2 -a 0.1,true").1, "[{0, -0.1}, {0.1, -0.1}]\n");
-    assert_eq!(desk.run("sim --input=wave.spv --function=scaled --wave=1 --arguments=-3,0 --expects=0,-3").0, 0);
+    assert_eq!(
+        desk.run("sim -i wave.spv -f odd -w 5").1,
+        "[0, -2, 0, -2, 0]\n"
+    );
+    assert_eq!(
+        desk.run("sim -i wave.spv -f scaled -w 2 -a 0.1,true").1,
+        "[{0, -0.1}, {0.1, -0.1}]\n"
+    );
+    assert_eq!(
+        desk.run("sim --input=wave.spv --function=scaled --wave=1 --arguments=-3,0 --expects=0,-3")
+            .0,
+        0
+    );
 }
 
 #[test]
@@ -67,17 +87,35 @@ fn assembly_comes_from_standard_input_by_default() {
         OpReturnValue %six\nOpFunctionEnd";
     desk.write("input", text);
     let mut command = desk.command(&["sim", "-f", "größe", "-w", "2", "-e", "6, 0x6"]);
-    assert_eq!(output(command.stdin(File::open(desk.path("input")).unwrap())), (0, String::new(), String::new()));
+    assert_eq!(
+        output(command.stdin(File::open(desk.path("input")).unwrap())),
+        (0, String::new(), String::new())
+    );
 }
 
 #[test]
 fn each_failure_has_its_exit_code_and_names_its_cause() {
     let desk = desk();
     for (flags, expected, causes) in [
-        ("-f odd -w 2 -e 0,1", 1, &["lane 1", "expected [0, 1]", "observed [0, -1]"][..]),
-        ("-f even", 1, &["\"even\"", "  - main\n  - total\n  - above\n  - odd\n  - scaled"]),
+        (
+            "-f odd -w 2 -e 0,1",
+            1,
+            &["lane 1", "expected [0, 1]", "observed [0, -1]"][..],
+        ),
+        (
+            "-f even",
+            1,
+            &[
+                "\"even\"",
+                "  - main\n  - total\n  - above\n  - odd\n  - scaled",
+            ],
+        ),
         ("-f odd -w 2 -e 0", 1, &["2 results", "lists 1"]),
-        ("-f main -w 1 -e 0", 1, &["nothing is bound to `B`", "no number"]),
+        (
+            "-f main -w 1 -e 0",
+            1,
+            &["nothing is bound to `B`", "no number"],
+        ),
         ("-f scaled -a 1", 1, &["too few arguments", "flips"]),
         ("-f scaled -a 1,7", 1, &["\"7\" does not fit"]),
         ("-f odd -a 1", 1, &["no parameter is left"]),

@@ -1,4 +1,5 @@
-//! Some of the benchmark's kernels, written for vectors by hand: what a driver can at best hope for.
+//! Some of the benchmark's kernels, written for vectors by hand: what a driver can at best hope
+//! for.
 //!
 //!     limits KERNEL THREADS RUNS FILE...
 //!
@@ -20,7 +21,8 @@ fn lanes<T: Copy + Default, const N: usize>(value: impl Fn(usize) -> T) -> [T; N
     lanes
 }
 
-/// Each kernel fills the part of the last buffer that starts at word `first`. Floats are held as their bits.
+/// Each kernel fills the part of the last buffer that starts at word `first`. Floats are held as
+/// their bits.
 type Kernel = fn(inputs: &[Vec<u32>], first: usize, part: &mut [u32]);
 
 fn saxpy(inputs: &[Vec<u32>], first: usize, y: &mut [u32]) {

@@ -1,7 +1,8 @@
-//! One function for each kind of input that Hornito parses. Each takes any bytes, panics if Hornito misbehaves, and
-//! returns whether they were accepted.
+//! One function for each kind of input that Hornito parses. Each takes any bytes, panics if Hornito
+//! misbehaves, and returns whether they were accepted.
 //!
-//! `targets/` hands these functions to libFuzzer, and the tests give them a few thousand seeded mutations.
+//! `targets/` hands these functions to libFuzzer, and the tests give them a few thousand seeded
+//! mutations.
 
 mod cache;
 pub mod mutate;

@@ -9,14 +9,43 @@ use crate::shader::pick;
 pub type Mutation = fn(&[u8], &mut Rng) -> Vec<u8>;
 
 const HEADER: usize = 5;
-const EDGES: &[u32] =
-    &[0, 1, 2, 3, 4, 7, 8, 16, 31, 32, 33, 64, 255, 1024, 0xffff, 1 << 20, 1 << 30, 1 << 31, !0 >> 1, !3, !0];
+const EDGES: &[u32] = &[
+    0,
+    1,
+    2,
+    3,
+    4,
+    7,
+    8,
+    16,
+    31,
+    32,
+    33,
+    64,
+    255,
+    1024,
+    0xffff,
+    1 << 20,
+    1 << 30,
+    1 << 31,
+    !0 >> 1,
+    !3,
+    !0,
+];
 
 /// Serves libFuzzer's hook. `None` leaves the turn to libFuzzer's own mutations.
-pub fn in_place(mutation: Mutation, input: &mut [u8], [size, most]: [usize; 2], seed: u32) -> Option<usize> {
+pub fn in_place(
+    mutation: Mutation,
+    input: &mut [u8],
+    [size, most]: [usize; 2],
+    seed: u32,
+) -> Option<usize> {
     let mut random = Rng::with_seed(seed.into());
     let changed = (random.u8(..8) > 0).then(|| mutation(&input[..size], &mut random))?;
-    input.get_mut(..changed.len()).filter(|_| changed.len() <= most)?.copy_from_slice(&changed);
+    input
+        .get_mut(..changed.len())
+        .filter(|_| changed.len() <= most)?
+        .copy_from_slice(&changed);
     Some(changed.len())
 }
 
@@ -32,9 +61,17 @@ pub fn bytes(input: &[u8], random: &mut Rng) -> Vec<u8> {
 
 /// Changes one instruction of a binary module, or the word that chooses the settings.
 pub fn module(input: &[u8], random: &mut Rng) -> Vec<u8> {
-    let mut words: Vec<u32> = input.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let mut words: Vec<u32> = input
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u32::from_le_bytes(word))
+        .collect();
     let (mut rest, mut list) = (words.get(HEADER..).unwrap_or_default(), Vec::new());
-    while let Some(instruction) = rest.first().and_then(|first| rest.get(..(first >> 16).max(1) as usize)) {
+    while let Some(instruction) = rest
+        .first()
+        .and_then(|first| rest.get(..(first >> 16).max(1) as usize))
+    {
         list.push(instruction.to_vec());
         rest = &rest[instruction.len()..];
     }
@@ -56,35 +93,78 @@ pub fn module(input: &[u8], random: &mut Rng) -> Vec<u8> {
         12 => list[at][position] = random.u32(..words[3].max(1)),
         // What a like instruction has in that place is often of the right kind.
         _ => {
-            let alike = list.iter().filter(|other| opcode(other) == opcode(&list[at]));
-            let others: Vec<u32> = alike.filter_map(|other| other.get(position).copied()).collect();
+            let alike = list
+                .iter()
+                .filter(|other| opcode(other) == opcode(&list[at]));
+            let others: Vec<u32> = alike
+                .filter_map(|other| other.get(position).copied())
+                .collect();
             list[at][position] = pick(random, &others);
         }
     }
-    list.iter_mut().for_each(|it| it[0] = u32::from(opcode(it)) | (it.len() as u32) << 16);
+    list.iter_mut()
+        .for_each(|it| it[0] = u32::from(opcode(it)) | (it.len() as u32) << 16);
     words.truncate(HEADER);
-    words.into_iter().chain(list.concat()).flat_map(u32::to_le_bytes).collect()
+    words
+        .into_iter()
+        .chain(list.concat())
+        .flat_map(u32::to_le_bytes)
+        .collect()
 }
 
-/// Another opcode, which has a result and a type only if this one has. Neighbours tend to be of one family.
+/// Another opcode, which has a result and a type only if this one has. Neighbours tend to be of one
+/// family.
 fn sibling(opcode: u16, random: &mut Rng) -> u16 {
     let results = |opcode: u16| {
-        let operands = INSTRUCTION_TABLE.lookup_opcode(opcode.into())?.operands.iter();
-        Some(operands.filter(|it| matches!(it.kind, OperandKind::IdResult | OperandKind::IdResultType)).count())
+        let operands = INSTRUCTION_TABLE
+            .lookup_opcode(opcode.into())?
+            .operands
+            .iter();
+        Some(
+            operands
+                .filter(|it| matches!(it.kind, OperandKind::IdResult | OperandKind::IdResultType))
+                .count(),
+        )
     };
     let reach = pick(random, &[4, 16, 256]);
     let mut candidates = (0..8).map(|_| opcode.wrapping_add_signed(random.i16(-reach..=reach)));
-    candidates.find(|&other| results(other) == results(opcode)).unwrap_or(opcode)
+    candidates
+        .find(|&other| results(other) == results(opcode))
+        .unwrap_or(opcode)
 }
 
 /// Changes one line of a text, or one word of it.
 pub fn text(input: &[u8], random: &mut Rng) -> Vec<u8> {
-    const ODD: &[&str] = &["-1", "-0", "1e999", "nan", "0x", "0x1p-1080", "18446744073709551616", "\"", "%", "!7", "é"];
+    const ODD: &[&str] = &[
+        "-1",
+        "-0",
+        "1e999",
+        "nan",
+        "0x",
+        "0x1p-1080",
+        "18446744073709551616",
+        "\"",
+        "%",
+        "!7",
+        "é",
+    ];
     let source = String::from_utf8_lossy(input);
-    let mut lines: Vec<Vec<&str>> = source.lines().map(|line| line.split_whitespace().collect()).collect();
-    let Some(at) = random.choice(0..lines.len()) else { return bytes(input, random) };
-    let (position, number) = (random.usize(..lines[at].len().max(1)), pick(random, EDGES).to_string());
-    let alike = |word: &&str| lines[at].get(position).is_some_and(|own| own.chars().next() == word.chars().next());
+    let mut lines: Vec<Vec<&str>> = source
+        .lines()
+        .map(|line| line.split_whitespace().collect())
+        .collect();
+    let Some(at) = random.choice(0..lines.len()) else {
+        return bytes(input, random);
+    };
+    let (position, number) = (
+        random.usize(..lines[at].len().max(1)),
+        pick(random, EDGES).to_string(),
+    );
+    let alike = |word: &&str| {
+        lines[at]
+            .get(position)
+            .is_some_and(|own| own.chars().next() == word.chars().next())
+    };
     let others: Vec<&str> = lines.iter().flatten().copied().filter(alike).collect();
     match random.u8(..12) {
         0 => lines.insert(0, vec![";", &number]),
@@ -96,13 +176,23 @@ pub fn text(input: &[u8], random: &mut Rng) -> Vec<u8> {
         8 => lines[at].insert(position, pick(random, &others)),
         _ => lines[at][position] = pick(random, &others),
     }
-    lines.iter().flat_map(|line| (line.join(" ") + "\n").into_bytes()).collect()
+    lines
+        .iter()
+        .flat_map(|line| (line.join(" ") + "\n").into_bytes())
+        .collect()
 }
 
 /// Drops, repeats or moves an item.
 fn rearrange<T: Clone>(items: &mut Vec<T>, at: usize, random: &mut Rng) {
-    let item = if random.bool() { items.remove(at) } else { items[at].clone() };
+    let item = if random.bool() {
+        items.remove(at)
+    } else {
+        items[at].clone()
+    };
     if random.u8(..3) > 0 {
-        items.insert((at + random.usize(..16)).saturating_sub(8).min(items.len()), item);
+        items.insert(
+            (at + random.usize(..16)).saturating_sub(8).min(items.len()),
+            item,
+        );
     }
 }

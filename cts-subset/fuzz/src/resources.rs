@@ -1,12 +1,16 @@
-//! Small random resources for whatever a shader binds, with gaps around them that no shader may write.
+//! Small random resources for whatever a shader binds, with gaps around them that no shader may
+//! write.
 
 use std::sync::Arc;
 
 use fastrand::Rng;
 use hornito_runtime::image::{
-    AddressMode, Filter, Format, Image, ImageInfo, ImageLayout, ImageView, Sampler, Swizzle, ViewInfo,
+    AddressMode, Filter, Format, Image, ImageInfo, ImageLayout, ImageView, Sampler, Swizzle,
+    ViewInfo,
 };
-use hornito_runtime::{AddressSpace, Binding, BindingKind, Descriptor, Memory, MemoryRange, Resources};
+use hornito_runtime::{
+    AddressSpace, Binding, BindingKind, Descriptor, Memory, MemoryRange, Resources,
+};
 
 use crate::shader::pick;
 
@@ -41,21 +45,34 @@ impl Arena {
             descriptors.push(descriptor);
         }
         let push_constants = contents(pick(random, &[8, 128, 256]), addressable.address(), random);
-        Self { addresses, push_constants, descriptors, gaps, _addressable: addressable }
+        Self {
+            addresses,
+            push_constants,
+            descriptors,
+            gaps,
+            _addressable: addressable,
+        }
     }
 
     pub fn assert_gaps_untouched(&self) {
         for gap in &self.gaps {
             let mut bytes = vec![0; gap.size() as usize];
             gap.read(0, &mut bytes);
-            assert!(bytes == vec![UNTOUCHED; bytes.len()], "the shader wrote outside its resources");
+            assert!(
+                bytes == vec![UNTOUCHED; bytes.len()],
+                "the shader wrote outside its resources"
+            );
         }
     }
 }
 
 impl Resources for Arena {
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
-        self.descriptors.get(binding).filter(|_| element < 3).cloned().unwrap_or_default()
+        self.descriptors
+            .get(binding)
+            .filter(|_| element < 3)
+            .cloned()
+            .unwrap_or_default()
     }
 }
 
@@ -70,7 +87,8 @@ fn contents(size: u64, address: u64, random: &mut Rng) -> Vec<u8> {
     period.repeat(size.div_ceil(period.len() as u64) as usize)[..size as usize].to_vec()
 }
 
-/// A descriptor for the start of `room`, and how many bytes that is. An image need not suit the shader's type.
+/// A descriptor for the start of `room`, and how many bytes that is. An image need not suit the
+/// shader's type.
 fn describe(kind: BindingKind, room: MemoryRange, random: &mut Rng) -> (Descriptor, u64) {
     let size = pick(random, &[LARGEST, LARGEST, 256, 130, 67, 3]);
     let format = random.choice(Format::all().collect::<Vec<_>>()).unwrap();
@@ -84,26 +102,71 @@ fn describe(kind: BindingKind, room: MemoryRange, random: &mut Rng) -> (Descript
         }
         _ => image(&room, format, random).map_or((None, 0), |(view, size)| (Some(view), size)),
     };
-    (view.map_or(Descriptor::Null, |view| Descriptor::CombinedImageSampler(view.into(), sampler(random))), size)
+    (
+        view.map_or(Descriptor::Null, |view| {
+            Descriptor::CombinedImageSampler(view.into(), sampler(random))
+        }),
+        size,
+    )
 }
 
 fn image(room: &MemoryRange, format: Format, random: &mut Rng) -> Option<(ImageView, u64)> {
     let (extent, layers, levels, samples) = pick(
         random,
-        &[([7, 5, 1], 1, 1, 1), ([8, 4, 1], 2, 3, 1), ([4, 4, 1], 6, 2, 1), ([3, 4, 5], 1, 2, 1), ([3, 2, 1], 2, 1, 4)],
+        &[
+            ([7, 5, 1], 1, 1, 1),
+            ([8, 4, 1], 2, 3, 1),
+            ([4, 4, 1], 6, 2, 1),
+            ([3, 4, 5], 1, 2, 1),
+            ([3, 2, 1], 2, 1, 4),
+        ],
     );
-    let layout = ImageLayout::new(ImageInfo { format, extent, layers, levels, samples }).ok()?;
-    let (size, aspect) = (Some(layout.size()).filter(|&size| size <= LARGEST)?, format.aspects().next()?);
-    let info =
-        ViewInfo { format, aspect, levels: 0..levels, slices: 0..layers * extent[2], swizzle: Swizzle::IDENTITY };
+    let layout = ImageLayout::new(ImageInfo {
+        format,
+        extent,
+        layers,
+        levels,
+        samples,
+    })
+    .ok()?;
+    let (size, aspect) = (
+        Some(layout.size()).filter(|&size| size <= LARGEST)?,
+        format.aspects().next()?,
+    );
+    let info = ViewInfo {
+        format,
+        aspect,
+        levels: 0..levels,
+        slices: 0..layers * extent[2],
+        swizzle: Swizzle::IDENTITY,
+    };
     Some((ImageView::new(&Image::new(layout, room), &info).ok()?, size))
 }
 
 fn sampler(random: &mut Rng) -> Sampler {
     use AddressMode::*;
-    let [mag_filter, min_filter, mipmap_filter] = [(); 3].map(|()| pick(random, &[Filter::Nearest, Filter::Linear]));
-    let address_modes =
-        [(); 3].map(|()| pick(random, &[Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, MirrorClampToEdge]));
+    let [mag_filter, min_filter, mipmap_filter] =
+        [(); 3].map(|()| pick(random, &[Filter::Nearest, Filter::Linear]));
+    let address_modes = [(); 3].map(|()| {
+        pick(
+            random,
+            &[
+                Repeat,
+                MirroredRepeat,
+                ClampToEdge,
+                ClampToBorder,
+                MirrorClampToEdge,
+            ],
+        )
+    });
     let (unnormalized, max_lod) = (random.u8(..4) == 0, pick(random, &[0.0, 1000.0]));
-    Sampler { mag_filter, min_filter, mipmap_filter, address_modes, unnormalized, max_lod, ..Sampler::default() }
+    Sampler {
+        mag_filter,
+        min_filter,
+        mipmap_filter,
+        address_modes,
+        unnormalized,
+        max_lod,
+        ..Sampler::default()
+    }
 }

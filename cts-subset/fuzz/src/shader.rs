@@ -8,7 +8,8 @@ use fastrand::Rng;
 use hornito_runtime::check::{Checks, Inspection};
 use hornito_runtime::observe::{Detail, Observer, Outline, Watcher};
 use hornito_runtime::{
-    Dispatch, Engine, Error, Executor, Launch, Module, Shader, ShaderOptions, Vectors, WorkerPool, limits,
+    Dispatch, Engine, Error, Executor, Launch, Module, Shader, ShaderOptions, Vectors, WorkerPool,
+    limits,
 };
 use hornito_tools::Reporter;
 use hornito_tools::settings::Settings;
@@ -24,7 +25,10 @@ pub fn spirv_binary(input: &[u8]) -> bool {
 
 /// The first line chooses the settings.
 pub fn spirv_text(input: &[u8]) -> bool {
-    judge(Module::read("fuzz.spvasm", input).and_then(|module| run(module, input.split(|&it| it == b'\n').next())))
+    judge(
+        Module::read("fuzz.spvasm", input)
+            .and_then(|module| run(module, input.split(|&it| it == b'\n').next())),
+    )
 }
 
 /// Any refusal is fine, but for the one that stands for a caught panic.
@@ -40,8 +44,12 @@ fn run(module: Module, settings: Option<&[u8]>) -> Result<(), Error> {
     settings.hash(&mut hasher);
     let random = &mut Rng::with_seed(hasher.finish());
     let shader = Shader::new(Arc::new(module), options(random))?;
-    let (arena, inspection) = (Arena::new(shader.bindings(), random), Inspection::new(random.bool()));
-    let observer = (random.u8(..8) == 0).then(|| Idle(pick(random, &[Detail::Blocks, Detail::Events])));
+    let (arena, inspection) = (
+        Arena::new(shader.bindings(), random),
+        Inspection::new(random.bool()),
+    );
+    let observer =
+        (random.u8(..8) == 0).then(|| Idle(pick(random, &[Detail::Blocks, Detail::Events])));
     let workgroups = pick(random, &[[1, 1, 1], [3, 1, 1], [1, 2, 2]]);
     let outcome = Executor::new(WorkerPool::new(1)).dispatch(&Dispatch {
         push_constants: &arena.push_constants,
@@ -50,11 +58,21 @@ fn run(module: Module, settings: Option<&[u8]>) -> Result<(), Error> {
         observer: observer.as_ref().map(|observer| observer as _),
         ..Dispatch::new(&shader, workgroups, &arena, &arena.addresses)
     });
-    let is_refused = matches!(outcome, Err(Error::Invalid(_) | Error::Unsupported(_) | Error::Limit { .. }));
-    assert!(!is_refused, "only creating a shader may refuse it: {outcome:?}");
+    let is_refused = matches!(
+        outcome,
+        Err(Error::Invalid(_) | Error::Unsupported(_) | Error::Limit { .. })
+    );
+    assert!(
+        !is_refused,
+        "only creating a shader may refuse it: {outcome:?}"
+    );
     arena.assert_gaps_untouched();
     let reporter = Reporter::open(Settings::get()).unwrap();
-    inspection.finish().findings.iter().for_each(|finding| _ = reporter.submit(finding));
+    inspection
+        .finish()
+        .findings
+        .iter()
+        .for_each(|finding| _ = reporter.submit(finding));
     outcome
 }
 
@@ -64,12 +82,19 @@ pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
 
 fn options(random: &mut Rng) -> ShaderOptions {
     ShaderOptions {
-        specialization: (0..random.u32(..2) * 16).map(|id| (id, 1 << random.u32(..6))).collect(),
+        specialization: (0..random.u32(..2) * 16)
+            .map(|id| (id, 1 << random.u32(..6)))
+            .collect(),
         subgroup_size: pick(random, &limits::SUBGROUP_SIZES),
         optimize: random.u8(..4) > 0,
-        engine: pick(random, &[Engine::Interpreter, Engine::Native, Engine::Native]),
+        engine: pick(
+            random,
+            &[Engine::Interpreter, Engine::Native, Engine::Native],
+        ),
         vectors: pick(random, &[Vectors::Portable, Vectors::Avx2, Vectors::Avx512]),
-        checks: Checks::parse("all").filter(|_| random.u8(..3) == 0).unwrap_or_default(),
+        checks: Checks::parse("all")
+            .filter(|_| random.u8(..3) == 0)
+            .unwrap_or_default(),
         seed: (random.u8(..8) == 0).then(|| random.u64(..)),
         ..ShaderOptions::default()
     }

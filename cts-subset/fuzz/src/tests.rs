@@ -1,4 +1,5 @@
-//! Seeded mutations of the repository's own shaders and scripts. `FUZZ_ROUNDS` multiplies their number.
+//! Seeded mutations of the repository's own shaders and scripts. `FUZZ_ROUNDS` multiplies their
+//! number.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,7 +10,9 @@ use crate::script::SCRIPTS;
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../apps/shaders/kernels");
 
 fn files(extension: &str) -> Vec<PathBuf> {
-    let entries = [KERNELS, SCRIPTS].into_iter().flat_map(|directory| std::fs::read_dir(directory).unwrap());
+    let entries = [KERNELS, SCRIPTS]
+        .into_iter()
+        .flat_map(|directory| std::fs::read_dir(directory).unwrap());
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|it| it == extension));
     paths.sort();
@@ -19,13 +22,29 @@ fn files(extension: &str) -> Vec<PathBuf> {
 /// What a tool writes to the file that follows its `-o`.
 fn convert(tool: &str, options: &[&str], input: &Path) -> Vec<u8> {
     let output = tempfile::NamedTempFile::new().unwrap();
-    let status = Command::new(tool).args(options).arg(input).arg("-o").arg(output.path()).status();
-    assert!(status.unwrap_or_else(|_| panic!("the tests need {tool}")).success(), "{tool} refused {input:?}");
+    let status = Command::new(tool)
+        .args(options)
+        .arg(input)
+        .arg("-o")
+        .arg(output.path())
+        .status();
+    assert!(
+        status
+            .unwrap_or_else(|_| panic!("the tests need {tool}"))
+            .success(),
+        "{tool} refused {input:?}"
+    );
     std::fs::read(output.path()).unwrap()
 }
 
 fn modules() -> Vec<Vec<u8>> {
-    let compile = |path: &PathBuf| convert("glslangValidator", &["--quiet", "-g", "--target-env", "vulkan1.2"], path);
+    let compile = |path: &PathBuf| {
+        convert(
+            "glslangValidator",
+            &["--quiet", "-g", "--target-env", "vulkan1.2"],
+            path,
+        )
+    };
     files("comp").iter().map(compile).collect()
 }
 
@@ -36,13 +55,23 @@ fn survives(target: fn(&[u8]) -> bool, mutation: Mutation, samples: &[Vec<u8>], 
     for (number, sample) in samples.iter().enumerate() {
         for seed in 0..count * rounds {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mutation = if seed % 8 == 7 { mutate::bytes } else { mutation };
-            let input = (0..seed % 4).fold(sample.clone(), |input, _| mutation(&input, &mut random));
+            let mutation = if seed % 8 == 7 {
+                mutate::bytes
+            } else {
+                mutation
+            };
+            let input =
+                (0..seed % 4).fold(sample.clone(), |input, _| mutation(&input, &mut random));
             let verdict = std::panic::catch_unwind(|| target(&input));
-            verdicts[usize::from(verdict.unwrap_or_else(|_| panic!("sample {number} failed with seed {seed}")))] += 1;
+            verdicts[usize::from(
+                verdict.unwrap_or_else(|_| panic!("sample {number} failed with seed {seed}")),
+            )] += 1;
         }
     }
-    assert!(!verdicts.contains(&0), "[refused, accepted] is {verdicts:?}");
+    assert!(
+        !verdicts.contains(&0),
+        "[refused, accepted] is {verdicts:?}"
+    );
 }
 
 #[test]
@@ -57,24 +86,40 @@ fn damaged_assembly_runs_or_is_refused() {
         std::fs::write(&file, module).unwrap();
         convert("spirv-dis", &[], file.path())
     };
-    survives(crate::spirv_text, mutate::text, &modules().into_iter().map(disassemble).collect::<Vec<_>>(), 50);
+    survives(
+        crate::spirv_text,
+        mutate::text,
+        &modules().into_iter().map(disassemble).collect::<Vec<_>>(),
+        50,
+    );
 }
 
 #[test]
 fn damaged_scripts_run_or_are_refused() {
     let compiled = "version-1/dispatch-1.data/module.spv";
-    let read = |path: &PathBuf| std::fs::read_to_string(path).unwrap().replace("everything.spv", compiled);
+    let read = |path: &PathBuf| {
+        std::fs::read_to_string(path)
+            .unwrap()
+            .replace("everything.spv", compiled)
+    };
     survives(
         crate::script,
         mutate::text,
-        &files("tcf").iter().map(|it| read(it).into_bytes()).collect::<Vec<_>>(),
+        &files("tcf")
+            .iter()
+            .map(|it| read(it).into_bytes())
+            .collect::<Vec<_>>(),
         500,
     );
 }
 
 #[test]
 fn damaged_caches_are_ignored() {
-    let header = [32, 1, 0x1_484f, 1].into_iter().flat_map(u32::to_le_bytes).chain(*b"Hornito cache 01").collect();
+    let header = [32, 1, 0x1_484f, 1]
+        .into_iter()
+        .flat_map(u32::to_le_bytes)
+        .chain(*b"Hornito cache 01")
+        .collect();
     survives(crate::cache, mutate::bytes, &[header], 200);
 }
 

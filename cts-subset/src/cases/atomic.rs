@@ -1,7 +1,7 @@
 //! Atomics of every type, on buffers, device addresses and shared memory.
 //!
-//! Many invocations apply each operation to a few cells and record the value that they saw. Those records must
-//! chain into one history for each cell, from its first value to its last.
+//! Many invocations apply each operation to a few cells and record the value that they saw. Those
+//! records must chain into one history for each cell, from its first value to its last.
 
 use std::collections::HashMap;
 
@@ -27,22 +27,45 @@ const EXCHANGE: Operation = ("atomicExchange(CELL, x)", |_, x| x);
 
 const INTEGER: &[Operation] = &[
     EXCHANGE,
-    ("atomicAdd(CELL, x)", |old, x| old.ty.wrap(old.bits.wrapping_add(x.bits))),
-    ("atomicAdd(CELL, 3)", |old, _| old.ty.wrap(old.bits.wrapping_add(3))),
-    ("atomicMin(CELL, x)", |old, x| if x.integer() < old.integer() { x } else { old }),
-    ("atomicMax(CELL, x)", |old, x| if x.integer() > old.integer() { x } else { old }),
-    ("atomicAnd(CELL, x)", |old, x| old.ty.wrap(old.bits & x.bits)),
+    ("atomicAdd(CELL, x)", |old, x| {
+        old.ty.wrap(old.bits.wrapping_add(x.bits))
+    }),
+    ("atomicAdd(CELL, 3)", |old, _| {
+        old.ty.wrap(old.bits.wrapping_add(3))
+    }),
+    ("atomicMin(CELL, x)", |old, x| {
+        if x.integer() < old.integer() { x } else { old }
+    }),
+    ("atomicMax(CELL, x)", |old, x| {
+        if x.integer() > old.integer() { x } else { old }
+    }),
+    ("atomicAnd(CELL, x)", |old, x| {
+        old.ty.wrap(old.bits & x.bits)
+    }),
     ("atomicOr(CELL, x)", |old, x| old.ty.wrap(old.bits | x.bits)),
-    ("atomicXor(CELL, x)", |old, x| old.ty.wrap(old.bits ^ x.bits)),
-    ("atomicCompSwap(CELL, 7, x)", |old, x| if old.bits == 7 { x } else { old }),
+    ("atomicXor(CELL, x)", |old, x| {
+        old.ty.wrap(old.bits ^ x.bits)
+    }),
+    ("atomicCompSwap(CELL, 7, x)", |old, x| {
+        if old.bits == 7 { x } else { old }
+    }),
     ("atomicLoad(CELL, gl_ScopeWorkgroup, 0, 0)", |old, _| old),
 ];
 
-const FLOAT_ADD: &[Operation] = &[EXCHANGE, ("atomicAdd(CELL, x)", |old, x| old.ty.number(old.float() + x.float()))];
+const FLOAT_ADD: &[Operation] = &[
+    EXCHANGE,
+    ("atomicAdd(CELL, x)", |old, x| {
+        old.ty.number(old.float() + x.float())
+    }),
+];
 
 const FLOAT_MIN_MAX: &[Operation] = &[
-    ("atomicMin(CELL, x)", |old, x| if x.float() < old.float() { x } else { old }),
-    ("atomicMax(CELL, x)", |old, x| if x.float() > old.float() { x } else { old }),
+    ("atomicMin(CELL, x)", |old, x| {
+        if x.float() < old.float() { x } else { old }
+    }),
+    ("atomicMax(CELL, x)", |old, x| {
+        if x.float() > old.float() { x } else { old }
+    }),
 ];
 
 fn shader(ty: Scalar, place: Place, operations: &[Operation]) -> String {
@@ -78,9 +101,11 @@ fn shader(ty: Scalar, place: Place, operations: &[Operation]) -> String {
     )
 }
 
-/// Whether the steps, as pairs of old and new bits, can be put in an order that leads from `first` to `last`.
+/// Whether the steps, as pairs of old and new bits, can be put in an order that leads from `first`
+/// to `last`.
 fn is_history(first: u64, last: u64, steps: &[(u64, u64)]) -> bool {
-    // Such an order is an Euler trail: as many steps leave each value as reach it, and all are connected.
+    // Such an order is an Euler trail: as many steps leave each value as reach it, and all are
+    // connected.
     let mut balance: HashMap<u64, i32> = HashMap::new();
     for &(old, new) in steps.iter().chain([&(last, first)]) {
         *balance.entry(old).or_default() -= 1;
@@ -88,7 +113,10 @@ fn is_history(first: u64, last: u64, steps: &[(u64, u64)]) -> bool {
     }
     let (mut left, mut reached) = (steps.to_vec(), vec![first]);
     while let Some(value) = reached.pop() {
-        reached.extend(left.extract_if(.., |step| step.0 == value).map(|step| step.1));
+        reached.extend(
+            left.extract_if(.., |step| step.0 == value)
+                .map(|step| step.1),
+        );
     }
     left.is_empty() && balance.values().all(|&surplus| surplus == 0)
 }
@@ -101,20 +129,36 @@ fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outco
     let operands: Vec<Value> = noise(2 * SIZE * GROUPS).chunks(2).map(operand).collect();
     let (first, count) = (ty.number(7.0), operations.len());
     let copies = if place == Place::Shared { GROUPS } else { 1 };
-    let upload = |values: &[Value]| gpu.buffer(&values.iter().flat_map(|value| value.bytes()).collect::<Vec<u8>>());
+    let upload = |values: &[Value]| {
+        gpu.buffer(
+            &values
+                .iter()
+                .flat_map(|value| value.bytes())
+                .collect::<Vec<u8>>(),
+        )
+    };
     let buffers = [
         upload(&operands)?,
         upload(&vec![first; copies * count * CELLS])?,
         upload(&vec![first; operands.len() * count])?,
     ];
-    let mut kernel = Kernel::new(compile::glsl(&shader(ty, place, operations))?).groups(GROUPS as u32);
+    let mut kernel =
+        Kernel::new(compile::glsl(&shader(ty, place, operations))?).groups(GROUPS as u32);
     kernel.push = bytemuck::cast_slice(&[buffers[1].address]).to_vec();
-    kernel
-        .dispatch(gpu, &buffers.each_ref().map(|buffer| (ash::vk::DescriptorType::STORAGE_BUFFER, buffer.whole())))?;
+    kernel.dispatch(
+        gpu,
+        &buffers
+            .each_ref()
+            .map(|buffer| (ash::vk::DescriptorType::STORAGE_BUFFER, buffer.whole())),
+    )?;
 
     let [cells, seen] = [&buffers[1], &buffers[2]].map(|buffer| ty.decode(&buffer.read::<u8>()));
     let mut steps = vec![Vec::new(); cells.len()];
-    for (i, &x) in operands.iter().enumerate().filter(|(i, _)| i % SIZE % 7 != 3) {
+    for (i, &x) in operands
+        .iter()
+        .enumerate()
+        .filter(|(i, _)| i % SIZE % 7 != 3)
+    {
         let (group, lid) = (i / SIZE, i % SIZE);
         let cell = if group == 0 { 0 } else { lid * lid / 3 % CELLS };
         for (n, (_, model)) in operations.iter().enumerate() {
@@ -124,7 +168,10 @@ fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outco
     }
     for (i, (steps, last)) in steps.iter().zip(cells).enumerate() {
         let glsl = operations[i / CELLS % count].0;
-        ensure!(is_history(first.bits, last.bits, steps), "no order of {glsl} gives cell {i} {last:?}: {steps:x?}");
+        ensure!(
+            is_history(first.bits, last.bits, steps),
+            "no order of {glsl} gives cell {i} {last:?}: {steps:x?}"
+        );
     }
     Ok(())
 }
@@ -138,7 +185,9 @@ fn retry_loop(gpu: &Gpu) -> Outcome {
         }";
     let sum = |cell| (cell..64 * 300).step_by(3).sum::<u32>();
     ensure_same(
-        &Kernel::glsl(64, source)?.groups(300).run(gpu, &[0u32], &[0u32; 5])?,
+        &Kernel::glsl(64, source)?
+            .groups(300)
+            .run(gpu, &[0u32], &[0u32; 5])?,
         &[sum(0), sum(1), sum(2), 9600, 9600],
     )
 }
@@ -156,14 +205,29 @@ fn release_acquire(gpu: &Gpu) -> Outcome {
                 atomicStore(total, sum, gl_ScopeQueueFamily, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
             }
         }";
-    ensure_same(&Kernel::glsl(1, source)?.groups(500).run(gpu, &[0u32], &[0u32; 502])?[..2], &[500, 500 * 501 / 2])
+    ensure_same(
+        &Kernel::glsl(1, source)?
+            .groups(500)
+            .run(gpu, &[0u32], &[0u32; 502])?[..2],
+        &[500, 500 * 501 / 2],
+    )
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases =
-        vec![Case::new("atomic.retry_loop", retry_loop), Case::new("atomic.release_acquire", release_acquire)];
-    for (name, place) in [("buffer", Place::Buffer), ("address", Place::Address), ("shared", Place::Shared)] {
-        let storage = if place == Place::Shared { "shared" } else { "buffer" };
+    let mut cases = vec![
+        Case::new("atomic.retry_loop", retry_loop),
+        Case::new("atomic.release_acquire", release_acquire),
+    ];
+    for (name, place) in [
+        ("buffer", Place::Buffer),
+        ("address", Place::Address),
+        ("shared", Place::Shared),
+    ] {
+        let storage = if place == Place::Shared {
+            "shared"
+        } else {
+            "buffer"
+        };
         cases.extend([Uint(32), Sint(32), Uint(64), Sint(64)].map(|ty| {
             Case::new(format!("atomic.{name}.{ty}"), move |gpu| {
                 if ty.width() == 64 {

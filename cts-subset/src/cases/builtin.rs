@@ -14,11 +14,22 @@ fn ids(gpu: &Gpu, size: [u32; 3], groups: [u32; 3]) -> Outcome {
     let all = [0, 1, 2].map(|axis| size[axis] * groups[axis]);
     let row = |i: u32| {
         let id = [i % all[0], i / all[0] % all[1], i / all[0] / all[1]];
-        let (local, group) = ([0, 1, 2].map(|axis| id[axis] % size[axis]), [0, 1, 2].map(|axis| id[axis] / size[axis]));
+        let (local, group) = (
+            [0, 1, 2].map(|axis| id[axis] % size[axis]),
+            [0, 1, 2].map(|axis| id[axis] / size[axis]),
+        );
         let pack = |[x, y, z]: [u32; 3]| x + y * 1100 + z * 1100000;
-        [pack(local), pack(group), (local[2] * size[1] + local[1]) * size[0] + local[0]]
+        [
+            pack(local),
+            pack(group),
+            (local[2] * size[1] + local[1]) * size[0] + local[0],
+        ]
     };
-    Kernel { groups, ..Kernel::glsl_3d(size, source)? }.check(gpu, &[0], (0..all.iter().product()).flat_map(row))
+    Kernel {
+        groups,
+        ..Kernel::glsl_3d(size, source)?
+    }
+    .check(gpu, &[0], (0..all.iter().product()).flat_map(row))
 }
 
 fn clock_does_not_go_back(gpu: &Gpu) -> Outcome {
@@ -41,7 +52,9 @@ pub fn cases() -> Vec<Case> {
         ([2, 1, 1], [65535, 1, 1]),
     ];
     cases.extend(shapes.map(|(size @ [x, y, z], groups)| {
-        Case::new(format!("builtin.ids.{x}x{y}x{z}"), move |gpu| ids(gpu, size, groups))
+        Case::new(format!("builtin.ids.{x}x{y}x{z}"), move |gpu| {
+            ids(gpu, size, groups)
+        })
     }));
     cases
 }

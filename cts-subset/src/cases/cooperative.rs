@@ -1,4 +1,5 @@
-//! Cooperative matrices: each product that the device offers, at each subgroup size, in both layouts.
+//! Cooperative matrices: each product that the device offers, at each subgroup size, in both
+//! layouts.
 
 use ash::khr;
 use ash::vk::{self, ComponentTypeKHR as Type};
@@ -7,7 +8,8 @@ use half::f16;
 use super::subgroup::SIZES;
 use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, compile, ensure, ensure_same};
 
-/// Subgroups in a workgroup, and workgroups. Each subgroup has a product of its own, and every third one is idle.
+/// Subgroups in a workgroup, and workgroups. Each subgroup has a product of its own, and every
+/// third one is idle.
 const SUBGROUPS: u32 = 3;
 const WORKGROUPS: u32 = 2;
 /// The words from one row or column to the next, and from one matrix to the next.
@@ -40,24 +42,41 @@ impl Matrix {
     /// Writes the matrix to slot number `slot`.
     fn put(self, bytes: &mut [u8], slot: u32, element: impl Fn(u32, u32) -> i64) {
         let size = describe(self.ty).map_or(0, |it| it.1);
-        for (row, column) in (0..self.rows).flat_map(|row| (0..self.columns).map(move |column| (row, column))) {
+        for (row, column) in
+            (0..self.rows).flat_map(|row| (0..self.columns).map(move |column| (row, column)))
+        {
             let value = element(row, column);
             let bits = match self.ty {
                 Type::FLOAT16 => f16::from_f32(value as f32).to_bits().into(),
                 Type::FLOAT32 => (value as f32).to_bits(),
                 _ => value as u32,
             };
-            let (outer, inner) = if self.column_major { (column, row) } else { (row, column) };
+            let (outer, inner) = if self.column_major {
+                (column, row)
+            } else {
+                (row, column)
+            };
             let at = 4 * (slot * SLOT + outer * STRIDE) as usize + inner as usize * size;
             bytes[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
         }
     }
 }
 
-/// Stores `a * b + (c + 1)`, where the 1 is a constant matrix times a scalar, and is added one component at a time.
-fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: [bool; 3]) -> Option<String> {
-    let ((factor, _, signed), (sum, _, signed_sum)) = (describe(product.a_type)?, describe(product.c_type)?);
-    let (m, n, k, invocations) = (product.m_size, product.n_size, product.k_size, size * SUBGROUPS);
+/// Stores `a * b + (c + 1)`, where the 1 is a constant matrix times a scalar, and is added one
+/// component at a time.
+fn shader(
+    product: &vk::CooperativeMatrixPropertiesKHR<'_>,
+    size: u32,
+    layouts: [bool; 3],
+) -> Option<String> {
+    let ((factor, _, signed), (sum, _, signed_sum)) =
+        (describe(product.a_type)?, describe(product.c_type)?);
+    let (m, n, k, invocations) = (
+        product.m_size,
+        product.n_size,
+        product.k_size,
+        size * SUBGROUPS,
+    );
     let operands = u32::from(signed == Some(true)) * 0x3
         + u32::from(signed_sum == Some(true)) * 0xc
         + product.saturating_accumulation * 0x10;
@@ -119,29 +138,68 @@ fn shader(product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: 
     ))
 }
 
-fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32, layouts: [bool; 3]) -> Outcome {
-    let unknown = || Stop::Failed(format!("the case has no model for {:?} and {:?}", product.a_type, product.c_type));
+fn check(
+    gpu: &Gpu,
+    product: &vk::CooperativeMatrixPropertiesKHR<'_>,
+    size: u32,
+    layouts: [bool; 3],
+) -> Outcome {
+    let unknown = || {
+        Stop::Failed(format!(
+            "the case has no model for {:?} and {:?}",
+            product.a_type, product.c_type
+        ))
+    };
     let source = shader(product, size, layouts).ok_or_else(unknown)?;
     let (m, n, k) = (product.m_size, product.n_size, product.k_size);
-    let [a, b, c] = [(product.a_type, m, k, 0), (product.b_type, k, n, 1), (product.c_type, m, n, 2)]
-        .map(|(ty, rows, columns, index)| Matrix { ty, rows, columns, column_major: layouts[index] });
+    let [a, b, c] = [
+        (product.a_type, m, k, 0),
+        (product.b_type, k, n, 1),
+        (product.c_type, m, n, 2),
+    ]
+    .map(|(ty, rows, columns, index)| Matrix {
+        ty,
+        rows,
+        columns,
+        column_major: layouts[index],
+    });
     // Floats stay small enough to be exact. Integer sums start near the ends of their range.
     let range = |ty, float_range| match describe(ty) {
         Some((_, size, Some(true))) => -(1 << (8 * size - 1))..=(1 << (8 * size - 1)) - 1,
         Some((_, size, Some(false))) => 0..=(1i64 << (8 * size)) - 1,
         _ => float_range,
     };
-    let (factors, sums) = (range(product.a_type, -7..=7), range(product.c_type, -500..=500));
-    let (low, high, margin) = (*sums.start(), *sums.end() - 1, (sums.end() - sums.start()).min(1 << 20) - 1);
+    let (factors, sums) = (
+        range(product.a_type, -7..=7),
+        range(product.c_type, -500..=500),
+    );
+    let (low, high, margin) = (
+        *sums.start(),
+        *sums.end() - 1,
+        (sums.end() - sums.start()).min(1 << 20) - 1,
+    );
     let slots = SUBGROUPS * WORKGROUPS;
     let mut src = vec![UNTOUCHED; (12 * slots * SLOT) as usize];
     let mut expected = vec![UNTOUCHED; (4 * slots * SLOT) as usize];
     let mut random = fastrand::Rng::with_seed(size.into());
     for slot in (0..slots).filter(|slot| slot % SUBGROUPS != 1) {
-        let [x, y] = [m * k, k * n].map(|count| (0..count).map(|_| random.i64(factors.clone())).collect::<Vec<_>>());
-        let near_an_end = |_| if random.bool() { low + random.i64(0..margin) } else { high - random.i64(0..margin) };
+        let [x, y] = [m * k, k * n].map(|count| {
+            (0..count)
+                .map(|_| random.i64(factors.clone()))
+                .collect::<Vec<_>>()
+        });
+        let near_an_end = |_| {
+            if random.bool() {
+                low + random.i64(0..margin)
+            } else {
+                high - random.i64(0..margin)
+            }
+        };
         let z: Vec<i64> = (0..m * n).map(near_an_end).collect();
-        let (x, y) = (|row, column| x[(row * k + column) as usize], |row, column| y[(row * n + column) as usize]);
+        let (x, y) = (
+            |row, column| x[(row * k + column) as usize],
+            |row, column| y[(row * n + column) as usize],
+        );
         let z = |row, column| z[(row * n + column) as usize];
         a.put(&mut src, 3 * slot, x);
         b.put(&mut src, 3 * slot + 1, y);
@@ -149,26 +207,44 @@ fn check(gpu: &Gpu, product: &vk::CooperativeMatrixPropertiesKHR<'_>, size: u32,
         c.put(&mut expected, slot, |row, column| {
             let terms = (0..k).map(|step| x(row, step).wrapping_mul(y(step, column)));
             let sum = terms.fold(z(row, column) + 1, i64::wrapping_add);
-            if product.saturating_accumulation == vk::TRUE { sum.clamp(*sums.start(), *sums.end()) } else { sum }
+            if product.saturating_accumulation == vk::TRUE {
+                sum.clamp(*sums.start(), *sums.end())
+            } else {
+                sum
+            }
         });
     }
-    let kernel = Kernel::new(compile::assemble(&source)?).groups(WORKGROUPS).subgroup_size(size);
-    ensure_same(&kernel.run(gpu, &src, &vec![UNTOUCHED; expected.len()])?, &expected)
+    let kernel = Kernel::new(compile::assemble(&source)?)
+        .groups(WORKGROUPS)
+        .subgroup_size(size);
+    ensure_same(
+        &kernel.run(gpu, &src, &vec![UNTOUCHED; expected.len()])?,
+        &expected,
+    )
 }
 
 pub fn cases() -> Vec<Case> {
-    let layouts = [("row_major", [false; 3]), ("mixed", [false, true, false]), ("column_major", [true; 3])];
+    let layouts = [
+        ("row_major", [false; 3]),
+        ("mixed", [false, true, false]),
+        ("column_major", [true; 3]),
+    ];
     let case = |size: u32, (name, layouts): (&str, [bool; 3])| {
         Case::new(format!("cooperative.{name}.size{size}"), move |gpu| {
             gpu.require("cooperative_matrix")?;
             let queries = khr::cooperative_matrix::Instance::new(gpu.entry(), &gpu.instance);
             // SAFETY: the physical device is live, and has the extension.
-            let products = unsafe { queries.get_physical_device_cooperative_matrix_properties(gpu.physical) }?;
+            let products =
+                unsafe { queries.get_physical_device_cooperative_matrix_properties(gpu.physical) }?;
             ensure!(!products.is_empty(), "no product is on offer");
-            products.iter().try_for_each(|product| check(gpu, product, size, layouts))
+            products
+                .iter()
+                .try_for_each(|product| check(gpu, product, size, layouts))
         })
         .newer_than_layer()
     };
     let sizes = SIZES.into_iter().enumerate();
-    sizes.flat_map(|(index, size)| [index, index + 1].map(|index| case(size, layouts[index % 3]))).collect()
+    sizes
+        .flat_map(|(index, size)| [index, index + 1].map(|index| case(size, layouts[index % 3])))
+        .collect()
 }

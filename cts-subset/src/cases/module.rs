@@ -13,8 +13,11 @@ fn specialized_types(gpu: &Gpu) -> Outcome {
             dst[0] = tile[N * 2]; dst[1] = tile.length(); dst[2] = FLAG ? uint(SCALE * 2) : 0; dst[3] = -KEPT;
         }";
     let mut kernel = Kernel::glsl(1, source)?;
-    kernel.options.specialization =
-        vec![6u32.to_le_bytes().into(), 1u32.to_le_bytes().into(), 4.5f64.to_le_bytes().into()];
+    kernel.options.specialization = vec![
+        6u32.to_le_bytes().into(),
+        1u32.to_le_bytes().into(),
+        4.5f64.to_le_bytes().into(),
+    ];
     kernel.check(gpu, &[0], [6, 13, 9, 4])
 }
 
@@ -36,11 +39,15 @@ pub fn cases() -> Vec<Case> {
     let mut cases = vec![
         Case::new("module.specialized_types", specialized_types),
         Case::new("module.debug.lines", |gpu| dialect(gpu, &["-V", "-g"])),
-        Case::new("module.debug.non_semantic", |gpu| dialect(gpu, &["-V", "-gVS"])),
+        Case::new("module.debug.non_semantic", |gpu| {
+            dialect(gpu, &["-V", "-gVS"])
+        }),
     ];
     cases.extend((0..=6).map(|minor| {
         let version = format!("spirv1.{minor}");
-        Case::new(format!("module.{version}"), move |gpu| dialect(gpu, &["-V", "--target-env", &version]))
+        Case::new(format!("module.{version}"), move |gpu| {
+            dialect(gpu, &["-V", "--target-env", &version])
+        })
     }));
     cases
 }

@@ -69,15 +69,28 @@ pub(crate) use ensure_eq;
 /// Fails the case unless the slices are equal, and shows the first few differences.
 pub fn ensure_same<T: PartialEq + Debug>(actual: &[T], expected: &[T]) -> Outcome {
     ensure_eq!(actual.len(), expected.len());
-    let wrong: Vec<usize> = (0..actual.len()).filter(|&i| actual[i] != expected[i]).collect();
-    let shown = wrong.iter().take(6).map(|&i| format!("\n  [{i}] is {:x?}, not {:x?}", actual[i], expected[i]));
-    ensure!(wrong.is_empty(), "{} of {} values (hex) differ:{}", wrong.len(), actual.len(), shown.collect::<String>());
+    let wrong: Vec<usize> = (0..actual.len())
+        .filter(|&i| actual[i] != expected[i])
+        .collect();
+    let shown = wrong
+        .iter()
+        .take(6)
+        .map(|&i| format!("\n  [{i}] is {:x?}, not {:x?}", actual[i], expected[i]));
+    ensure!(
+        wrong.is_empty(),
+        "{} of {} values (hex) differ:{}",
+        wrong.len(),
+        actual.len(),
+        shown.collect::<String>()
+    );
     Ok(())
 }
 
 /// The seeds of random programs.
 pub fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("CTS_PROGRAMS").map_or(30, |count| count.parse().expect("CTS_PROGRAMS is not a number"))
+    0..std::env::var("CTS_PROGRAMS").map_or(30, |count| {
+        count.parse().expect("CTS_PROGRAMS is not a number")
+    })
 }
 
 type Body = Box<dyn Fn(&Gpu) -> Outcome + Send>;
@@ -88,7 +101,8 @@ pub(super) struct Isolation {
     pub environment: Vec<(&'static str, &'static str)>,
     /// Words that the driver's only message on stderr must hold.
     pub message: Option<&'static [&'static str]>,
-    /// How the process must end. Without this, it may succeed or be failed by the driver for its findings.
+    /// How the process must end. Without this, it may succeed or be failed by the driver for its
+    /// findings.
     pub ending: Option<Ending>,
 }
 
@@ -143,28 +157,46 @@ impl Case {
             println!("{WORDS_MARK}{}", serde_json::Value::from(body(gpu)?));
             Ok(())
         };
-        Self { variants: Some(variants), ..Self::new(name, print) }.hornito_only()
+        Self {
+            variants: Some(variants),
+            ..Self::new(name, print)
+        }
+        .hornito_only()
     }
 
     /// A case that calls Vulkan itself.
     pub fn raw(name: impl Into<String>, body: unsafe fn(&Gpu) -> Outcome) -> Self {
-        // SAFETY: such a body needs a live, idle device that no other case is using, which the runner gives it.
+        // SAFETY: such a body needs a live, idle device that no other case is using, which the
+        // runner gives it.
         Self::new(name, move |gpu| unsafe { body(gpu) })
     }
 
-    /// Marks behaviour that Hornito promises and Vulkan does not. The case is left out on other drivers.
+    /// Marks behaviour that Hornito promises and Vulkan does not. The case is left out on other
+    /// drivers.
     pub fn hornito_only(self) -> Self {
-        Self { hornito_only: true, ..self }
+        Self {
+            hornito_only: true,
+            ..self
+        }
     }
 
-    /// Marks valid usage that Debian 12's validation layer is too old to judge. The case is left out under the layer.
+    /// Marks valid usage that Debian 12's validation layer is too old to judge. The case is left
+    /// out under the layer.
     pub fn newer_than_layer(self) -> Self {
-        Self { validated: false, ..self }
+        Self {
+            validated: false,
+            ..self
+        }
     }
 
-    /// Marks invalid usage, which Hornito alone promises to survive. The case is left out under the layer too.
+    /// Marks invalid usage, which Hornito alone promises to survive. The case is left out under the
+    /// layer too.
     pub fn invalid_usage(self) -> Self {
-        Self { hornito_only: true, validated: false, ..self }
+        Self {
+            hornito_only: true,
+            validated: false,
+            ..self
+        }
     }
 
     /// Runs the case in a process of its own, where what the driver prints is captured.
@@ -175,7 +207,10 @@ impl Case {
 
     /// Runs the case in a process of its own, with one of Hornito's settings.
     pub fn with_setting(mut self, name: &'static str, value: &'static str) -> Self {
-        self.isolation.get_or_insert_default().environment.push((name, value));
+        self.isolation
+            .get_or_insert_default()
+            .environment
+            .push((name, value));
         self.hornito_only()
     }
 
@@ -185,7 +220,8 @@ impl Case {
         self.hornito_only()
     }
 
-    /// Runs the case in a process of its own, where Hornito must print one message that holds all of `words`.
+    /// Runs the case in a process of its own, where Hornito must print one message that holds all
+    /// of `words`.
     pub fn with_message(mut self, words: &'static [&'static str]) -> Self {
         self.isolation.get_or_insert_default().message = Some(words);
         self.hornito_only()

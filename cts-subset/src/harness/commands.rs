@@ -12,11 +12,27 @@ pub const PATIENCE: u64 = 60_000_000_000;
 /// # Safety
 /// `commands` is being recorded.
 pub unsafe fn barrier(device: &Device, commands: vk::CommandBuffer) {
-    let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
-    let memory = vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(access);
-    let (all, host) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
+    let access =
+        vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
+    let memory = vk::MemoryBarrier::default()
+        .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+        .dst_access_mask(access);
+    let (all, host) = (
+        vk::PipelineStageFlags::ALL_COMMANDS,
+        vk::PipelineStageFlags::HOST,
+    );
     // SAFETY: as the caller promises.
-    unsafe { device.cmd_pipeline_barrier(commands, all, all | host, Default::default(), &[memory], &[], &[]) };
+    unsafe {
+        device.cmd_pipeline_barrier(
+            commands,
+            all,
+            all | host,
+            Default::default(),
+            &[memory],
+            &[],
+            &[],
+        )
+    };
 }
 
 impl Pipeline {
@@ -24,7 +40,12 @@ impl Pipeline {
     ///
     /// # Safety
     /// `commands` is being recorded, and the sets match the layout.
-    pub unsafe fn bind(&self, device: &Device, commands: vk::CommandBuffer, sets: &[vk::DescriptorSet]) {
+    pub unsafe fn bind(
+        &self,
+        device: &Device,
+        commands: vk::CommandBuffer,
+        sets: &[vk::DescriptorSet],
+    ) {
         let compute = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: as the caller promises.
         unsafe {
@@ -39,10 +60,24 @@ impl Pipeline {
     ///
     /// # Safety
     /// `commands` is being recorded, and the data fits.
-    pub unsafe fn push<T: bytemuck::Pod>(&self, device: &Device, commands: vk::CommandBuffer, offset: u32, data: &[T]) {
+    pub unsafe fn push<T: bytemuck::Pod>(
+        &self,
+        device: &Device,
+        commands: vk::CommandBuffer,
+        offset: u32,
+        data: &[T],
+    ) {
         let bytes = bytemuck::cast_slice(data);
         // SAFETY: as the caller promises.
-        unsafe { device.cmd_push_constants(commands, self.layout, vk::ShaderStageFlags::COMPUTE, offset, bytes) };
+        unsafe {
+            device.cmd_push_constants(
+                commands,
+                self.layout,
+                vk::ShaderStageFlags::COMPUTE,
+                offset,
+                bytes,
+            )
+        };
     }
 }
 
@@ -54,21 +89,36 @@ impl Gpu {
         level: vk::CommandBufferLevel,
     ) -> Outcome<(vk::CommandPool, vk::CommandBuffer)> {
         let flags = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
-        let pool = vk::CommandPoolCreateInfo::default().flags(flags).queue_family_index(family);
+        let pool = vk::CommandPoolCreateInfo::default()
+            .flags(flags)
+            .queue_family_index(family);
         // SAFETY: the structures are complete, and the pool is new.
         unsafe {
-            let pool = self.own(self.device.create_command_pool(&pool, None)?, Device::destroy_command_pool);
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
+            let pool = self.own(
+                self.device.create_command_pool(&pool, None)?,
+                Device::destroy_command_pool,
+            );
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .level(level)
+                .command_buffer_count(1);
             Ok((pool, self.device.allocate_command_buffers(&info)?[0]))
         }
     }
 
     /// Records `body` into `commands`, between two barriers, for any number of submissions.
-    pub fn record_into(&self, commands: vk::CommandBuffer, body: impl FnOnce(vk::CommandBuffer)) -> Outcome {
+    pub fn record_into(
+        &self,
+        commands: vk::CommandBuffer,
+        body: impl FnOnce(vk::CommandBuffer),
+    ) -> Outcome {
         let inheritance = vk::CommandBufferInheritanceInfo::default();
         let flags = vk::CommandBufferUsageFlags::SIMULTANEOUS_USE;
-        let info = vk::CommandBufferBeginInfo::default().flags(flags).inheritance_info(&inheritance);
-        // SAFETY: the buffer comes from `command_buffer`, so it can be begun again, and it is being recorded.
+        let info = vk::CommandBufferBeginInfo::default()
+            .flags(flags)
+            .inheritance_info(&inheritance);
+        // SAFETY: the buffer comes from `command_buffer`, so it can be begun again, and it is being
+        // recorded.
         unsafe {
             self.device.begin_command_buffer(commands, &info)?;
             barrier(&self.device, commands);
@@ -87,14 +137,25 @@ impl Gpu {
     pub fn fence(&self, flags: vk::FenceCreateFlags) -> Outcome<vk::Fence> {
         let info = vk::FenceCreateInfo::default().flags(flags);
         // SAFETY: the structure is complete, and the fence is new.
-        Ok(unsafe { self.own(self.device.create_fence(&info, None)?, Device::destroy_fence) })
+        Ok(unsafe {
+            self.own(
+                self.device.create_fence(&info, None)?,
+                Device::destroy_fence,
+            )
+        })
     }
 
     /// Submits command buffers, and returns the fence that they signal.
     pub fn submit(&self, commands: &[vk::CommandBuffer]) -> Outcome<vk::Fence> {
         let fence = self.fence(vk::FenceCreateFlags::empty())?;
         // SAFETY: the buffers are recorded, and a case submits from one thread.
-        unsafe { self.device.queue_submit(self.queue, &[vk::SubmitInfo::default().command_buffers(commands)], fence) }?;
+        unsafe {
+            self.device.queue_submit(
+                self.queue,
+                &[vk::SubmitInfo::default().command_buffers(commands)],
+                fence,
+            )
+        }?;
         Ok(fence)
     }
 

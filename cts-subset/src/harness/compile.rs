@@ -1,7 +1,7 @@
 //! Shader text to SPIR-V, through the installed Khronos tools.
 //!
-//! Starting glslang takes longer than most cases, so modules are kept in `cts-shaders-v1` beside the executable,
-//! each with its source, under a hash of the source and the command.
+//! Starting glslang takes longer than most cases, so modules are kept in `cts-shaders-v1` beside
+//! the executable, each with its source, under a hash of the source and the command.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
@@ -47,12 +47,16 @@ const GLSL_PRELUDE: &str = "#version 460
 
 /// Compiles a compute shader, given without its `#version` and `#extension` lines, to SPIR-V 1.5.
 pub fn glsl(source: &str) -> Outcome<Vec<u32>> {
-    glsl_with(&["--target-env", "vulkan1.2"], &format!("{GLSL_PRELUDE}{source}"))
+    glsl_with(
+        &["--target-env", "vulkan1.2"],
+        &format!("{GLSL_PRELUDE}{source}"),
+    )
 }
 
 /// As [`glsl`], with `debugPrintfEXT` and with the source's text. Its lines are numbered from 1.
 pub fn glsl_with_lines(source: &str) -> Outcome<Vec<u32>> {
-    let source = format!("{GLSL_PRELUDE}#extension GL_EXT_debug_printf : require\n#line 1\n{source}");
+    let source =
+        format!("{GLSL_PRELUDE}#extension GL_EXT_debug_printf : require\n#line 1\n{source}");
     glsl_with(&["--target-env", "vulkan1.2", "-g"], &source)
 }
 
@@ -61,30 +65,55 @@ pub fn glsl_with(arguments: &[&str], source: &str) -> Outcome<Vec<u32>> {
     translate("glslangValidator", arguments, "comp", source.as_bytes())
 }
 
-/// Assembles SPIR-V 1.5, including the instructions and capabilities that are newer than Debian 12's assembler.
+/// Assembles SPIR-V 1.5, including the instructions and capabilities that are newer than Debian
+/// 12's assembler.
 pub fn assemble(source: &str) -> Outcome<Vec<u32>> {
-    let words = translate("spirv-as", &["--target-env", "vulkan1.2"], "spvasm", spell_out(source).as_bytes())?;
-    let kept = instructions(&words).map(|(_, instruction)| instruction).filter(|it| !is(it, Op::Nop));
-    Ok(words[..HEADER_WORDS].iter().chain(kept.flatten()).copied().collect())
+    let words = translate(
+        "spirv-as",
+        &["--target-env", "vulkan1.2"],
+        "spvasm",
+        spell_out(source).as_bytes(),
+    )?;
+    let kept = instructions(&words)
+        .map(|(_, instruction)| instruction)
+        .filter(|it| !is(it, Op::Nop));
+    Ok(words[..HEADER_WORDS]
+        .iter()
+        .chain(kept.flatten())
+        .copied()
+        .collect())
 }
 
-/// Writes capabilities and recent instructions as raw words. An `OpNop` keeps each apart from the one before it.
+/// Writes capabilities and recent instructions as raw words. An `OpNop` keeps each apart from the
+/// one before it.
 fn spell_out(source: &str) -> String {
     const RECENT: [&str; 3] = ["CooperativeMatrix", "Untyped", "Replicate"];
     let mut tokens = source.split_whitespace().collect::<Vec<_>>().into_iter();
     let starts_instruction = |rest: &[&str]| rest[0].starts_with("Op") || rest.get(1) == Some(&"=");
     let mut text = Vec::<String>::new();
     while let Some(token) = tokens.next() {
-        let name = token.strip_prefix("Op").filter(|name| RECENT.iter().any(|recent| name.contains(recent)));
-        let Some(row) = name.and_then(|name| INSTRUCTION_TABLE.iter().find(|row| row.opname == name)) else {
-            let capability =
-                token.parse::<Capability>().ok().filter(|_| text.last().is_some_and(|it| it == "OpCapability"));
+        let name = token
+            .strip_prefix("Op")
+            .filter(|name| RECENT.iter().any(|recent| name.contains(recent)));
+        let Some(row) =
+            name.and_then(|name| INSTRUCTION_TABLE.iter().find(|row| row.opname == name))
+        else {
+            let capability = token
+                .parse::<Capability>()
+                .ok()
+                .filter(|_| text.last().is_some_and(|it| it == "OpCapability"));
             text.push(capability.map_or(token.into(), |it| format!("!{}", it as u32)));
             continue;
         };
         let rest = tokens.as_slice();
-        let count = (0..rest.len()).take_while(|&at| !starts_instruction(&rest[at..])).count();
-        let word = |token: &str| token.parse::<StorageClass>().map_or(token.into(), |class| (class as u32).to_string());
+        let count = (0..rest.len())
+            .take_while(|&at| !starts_instruction(&rest[at..]))
+            .count();
+        let word = |token: &str| {
+            token
+                .parse::<StorageClass>()
+                .map_or(token.into(), |class| (class as u32).to_string())
+        };
         let mut operands: Vec<String> = tokens.by_ref().take(count).map(word).collect();
         if text.pop_if(|last| last == "=").is_some() {
             let has_type = row.operands[0].kind == OperandKind::IdResultType;
@@ -106,7 +135,12 @@ pub fn optimize(words: &[u32]) -> Outcome<Vec<u32>> {
 
 /// Fails unless the module is valid.
 pub fn validate(words: &[u32]) -> Outcome<Vec<u32>> {
-    translate("spirv-opt", &["--target-env=vulkan1.2", "--scalar-block-layout"], "input", bytemuck::cast_slice(words))
+    translate(
+        "spirv-opt",
+        &["--target-env=vulkan1.2", "--scalar-block-layout"],
+        "input",
+        bytemuck::cast_slice(words),
+    )
 }
 
 fn translate(tool: &str, arguments: &[&str], extension: &str, source: &[u8]) -> Outcome<Vec<u32>> {
@@ -116,28 +150,57 @@ fn translate(tool: &str, arguments: &[&str], extension: &str, source: &[u8]) -> 
     let directory = env::current_exe()?.with_file_name("cts-shaders-v1");
     let module = directory.join(format!("{:016x}.spv", hasher.finish()));
     if !module.exists() {
-        // Other threads and processes may be making the same module, so files get their names only when complete.
-        let unique = format!("{}-{}", std::process::id(), CALLS.fetch_add(1, Ordering::Relaxed));
-        let (scratch, input) = (module.with_extension(unique), module.with_extension(extension));
+        // Other threads and processes may be making the same module, so files get their names only
+        // when complete.
+        let unique = format!(
+            "{}-{}",
+            std::process::id(),
+            CALLS.fetch_add(1, Ordering::Relaxed)
+        );
+        let (scratch, input) = (
+            module.with_extension(unique),
+            module.with_extension(extension),
+        );
         fs::create_dir_all(&directory)?;
         fs::write(&scratch, source)?;
         fs::rename(&scratch, &input)?;
-        let output = Command::new(tool).args(arguments).arg(&input).arg("-o").arg(&scratch).output();
+        let output = Command::new(tool)
+            .args(arguments)
+            .arg(&input)
+            .arg("-o")
+            .arg(&scratch)
+            .output();
         let output = output.map_err(|error| Stop::Failed(format!("cannot run {tool}: {error}")))?;
         let log = [output.stdout, output.stderr].concat();
-        ensure!(output.status.success(), "{tool} refused {}:\n{}", input.display(), String::from_utf8_lossy(&log));
+        ensure!(
+            output.status.success(),
+            "{tool} refused {}:\n{}",
+            input.display(),
+            String::from_utf8_lossy(&log)
+        );
         fs::rename(&scratch, &module)?;
     }
     if env::var_os("CTS_SHOW_SHADERS").is_some() {
-        eprintln!("{} -> {}", module.with_extension(extension).display(), module.display());
+        eprintln!(
+            "{} -> {}",
+            module.with_extension(extension).display(),
+            module.display()
+        );
     }
     Ok(bytemuck::pod_collect_to_vec(&fs::read(module)?))
 }
 
 /// The position and words of each instruction of a well-formed module.
 fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32])> {
-    let at = |start: usize| Some((start, words.get(start..start + (*words.get(start)? >> 16) as usize)?));
-    std::iter::successors(at(HEADER_WORDS), move |(start, instruction)| at(start + instruction.len()))
+    let at = |start: usize| {
+        Some((
+            start,
+            words.get(start..start + (*words.get(start)? >> 16) as usize)?,
+        ))
+    };
+    std::iter::successors(at(HEADER_WORDS), move |(start, instruction)| {
+        at(start + instruction.len())
+    })
 }
 
 fn is(instruction: &[u32], op: Op) -> bool {
@@ -145,16 +208,28 @@ fn is(instruction: &[u32], op: Op) -> bool {
 }
 
 pub(super) fn capabilities(words: &[u32]) -> impl Iterator<Item = Capability> {
-    let declarations = instructions(words).take_while(|(_, instruction)| is(instruction, Op::Capability));
+    let declarations =
+        instructions(words).take_while(|(_, instruction)| is(instruction, Op::Capability));
     declarations.filter_map(|(_, instruction)| Capability::from_u32(instruction[1]))
 }
 
-/// Asks for maximal reconvergence in a module with one entry point. Debian 12's tools predate the mode.
+/// Asks for maximal reconvergence in a module with one entry point. Debian 12's tools predate the
+/// mode.
 pub fn reconverge_maximally(words: &mut Vec<u32>) {
-    let encode = |op: Op, operands: &[u32]| [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat();
-    let (start, entry) = instructions(words).find(|(_, i)| is(i, Op::EntryPoint)).expect("an entry point");
-    let mode = encode(Op::ExecutionMode, &[entry[2], ExecutionMode::MaximallyReconvergesKHR as u32]);
-    let (modes, extensions) = (start + entry.len(), HEADER_WORDS + 2 * capabilities(words).count());
+    let encode = |op: Op, operands: &[u32]| {
+        [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat()
+    };
+    let (start, entry) = instructions(words)
+        .find(|(_, i)| is(i, Op::EntryPoint))
+        .expect("an entry point");
+    let mode = encode(
+        Op::ExecutionMode,
+        &[entry[2], ExecutionMode::MaximallyReconvergesKHR as u32],
+    );
+    let (modes, extensions) = (
+        start + entry.len(),
+        HEADER_WORDS + 2 * capabilities(words).count(),
+    );
     words.splice(modes..modes, mode);
     let name = bytemuck::pod_collect_to_vec(c"SPV_KHR_maximal_reconvergence".to_bytes_with_nul());
     words.splice(extensions..extensions, encode(Op::Extension, &name));

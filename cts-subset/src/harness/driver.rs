@@ -36,7 +36,12 @@ impl DriverOptions {
 
     /// The arguments that select the same driver in another process.
     pub fn arguments(&self) -> Vec<std::ffi::OsString> {
-        let mut arguments = vec!["--icd".into(), self.icd.clone().into(), "--device".into(), (&self.device).into()];
+        let mut arguments = vec![
+            "--icd".into(),
+            self.icd.clone().into(),
+            "--device".into(),
+            (&self.device).into(),
+        ];
         if self.direct {
             arguments.push("--direct".into());
         } else {
@@ -58,7 +63,10 @@ impl Driver {
     /// # Safety
     /// This sets environment variables, so no other thread may be running.
     pub unsafe fn open(options: DriverOptions) -> Result<Self, Box<dyn Error>> {
-        let manifest = options.icd.canonicalize().map_err(|error| format!("{}: {error}", options.icd.display()))?;
+        let manifest = options
+            .icd
+            .canonicalize()
+            .map_err(|error| format!("{}: {error}", options.icd.display()))?;
         let entry = if options.direct {
             // SAFETY: the library is a Vulkan driver, and is never unloaded.
             unsafe { open_directly(load(&library_path(&manifest)?)?) }?
@@ -83,16 +91,25 @@ impl Driver {
     /// The library stays loaded while the result is used.
     pub unsafe fn in_library(&self, library: &Library) -> Result<Self, Box<dyn Error>> {
         // SAFETY: as the caller promises.
-        Ok(Self { entry: unsafe { open_directly(library) }?, options: self.options.clone() })
+        Ok(Self {
+            entry: unsafe { open_directly(library) }?,
+            options: self.options.clone(),
+        })
     }
 }
 
 /// The library that a manifest names.
 fn library_path(manifest: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let json: serde_json::Value = serde_json::from_slice(&std::fs::read(manifest)?)?;
-    let path = json["ICD"]["library_path"].as_str().ok_or("the manifest has no ICD.library_path")?;
+    let path = json["ICD"]["library_path"]
+        .as_str()
+        .ok_or("the manifest has no ICD.library_path")?;
     // A bare file name is left to the system's search; any other path is relative to the manifest.
-    Ok(if path.contains('/') { manifest.with_file_name("").join(path) } else { path.into() })
+    Ok(if path.contains('/') {
+        manifest.with_file_name("").join(path)
+    } else {
+        path.into()
+    })
 }
 
 /// # Safety
@@ -114,8 +131,13 @@ fn load(path: &Path) -> Result<&'static Library, libloading::Error> {
 }
 
 /// # Safety
-/// `symbol` has the signature of `vkGetInstanceProcAddr`, and the library stays loaded while the result is used.
+/// `symbol` has the signature of `vkGetInstanceProcAddr`, and the library stays loaded while the
+/// result is used.
 unsafe fn entry(library: &Library, symbol: &[u8]) -> Result<ash::Entry, libloading::Error> {
     // SAFETY: as the caller promises.
-    Ok(unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr: *library.get(symbol)? }) })
+    Ok(unsafe {
+        ash::Entry::from_static_fn(ash::StaticFn {
+            get_instance_proc_addr: *library.get(symbol)?,
+        })
+    })
 }

@@ -9,13 +9,17 @@ use rspirv::spirv::Capability;
 use super::{GpuOptions, Outcome};
 
 /// Extensions with no feature structure.
-const PLAIN_EXTENSIONS: [&CStr; 3] =
-    [khr::push_descriptor::NAME, ext::memory_budget::NAME, khr::shader_non_semantic_info::NAME];
+const PLAIN_EXTENSIONS: [&CStr; 3] = [
+    khr::push_descriptor::NAME,
+    ext::memory_budget::NAME,
+    khr::shader_non_semantic_info::NAME,
+];
 
 const MAINTENANCE_8: &CStr = c"VK_KHR_maintenance8";
 const MAINTENANCE_8_FEATURES: vk::StructureType = vk::StructureType::from_raw(1_000_574_000);
 
-/// The feature that a module needs in order to declare `capability`, where it is optional in Vulkan 1.3.
+/// The feature that a module needs in order to declare `capability`, where it is optional in Vulkan
+/// 1.3.
 pub fn feature_for(capability: Capability) -> Option<&'static str> {
     Some(match capability {
         Capability::Int8 => "shader_int8",
@@ -32,14 +36,17 @@ pub fn feature_for(capability: Capability) -> Option<&'static str> {
         Capability::StoragePushConstant16 => "storage_push_constant16",
         Capability::VariablePointers => "variable_pointers",
         Capability::RuntimeDescriptorArray => "runtime_descriptor_array",
-        Capability::StorageBufferArrayNonUniformIndexing => "shader_storage_buffer_array_non_uniform_indexing",
+        Capability::StorageBufferArrayNonUniformIndexing => {
+            "shader_storage_buffer_array_non_uniform_indexing"
+        }
         Capability::WorkgroupMemoryExplicitLayoutKHR => "workgroup_memory_explicit_layout",
         Capability::GroupNonUniformRotateKHR => "shader_subgroup_rotate",
         _ => return None,
     })
 }
 
-/// Returns the device with the names of its extensions and of its features, the latter as `ash` spells them.
+/// Returns the device with the names of its extensions and of its features, the latter as `ash`
+/// spells them.
 pub fn create_device(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
@@ -49,12 +56,20 @@ pub fn create_device(
 ) -> Outcome<(ash::Device, HashSet<&'static str>)> {
     // SAFETY: `physical` belongs to the live `instance`.
     let offered = unsafe { instance.enumerate_device_extension_properties(physical) }?;
-    let offers = |name: &CStr| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
-    let mut extensions: Vec<&'static CStr> = PLAIN_EXTENSIONS.into_iter().filter(|name| offers(name)).collect();
+    let offers = |name: &CStr| {
+        offered
+            .iter()
+            .any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    };
+    let mut extensions: Vec<&'static CStr> = PLAIN_EXTENSIONS
+        .into_iter()
+        .filter(|name| offers(name))
+        .collect();
     let mut enabled = HashSet::new();
     let mut info = vk::DeviceCreateInfo::default();
 
-    /// Queries one structure, chains it as it came back, and notes which of the listed fields are set.
+    /// Queries one structure, chains it as it came back, and notes which of the listed fields are
+    /// set.
     macro_rules! enable {
         ($structure:ident $(of $extension:path, if $wanted:expr)?; $($field:ident)*) => {
             let mut features = vk::$structure::default();
@@ -110,7 +125,8 @@ pub fn create_device(
     }
 
     // SAFETY: `physical` belongs to the live `instance`.
-    let core = unsafe { instance.get_physical_device_features(physical) }.robust_buffer_access(options.robust);
+    let core = unsafe { instance.get_physical_device_features(physical) }
+        .robust_buffer_access(options.robust);
     let fields = [
         ("shader_int16", core.shader_int16),
         ("shader_int64", core.shader_int64),
@@ -120,13 +136,28 @@ pub fn create_device(
         ("sparse_residency_buffer", core.sparse_residency_buffer),
         ("sparse_residency_aliased", core.sparse_residency_aliased),
     ];
-    enabled.extend(fields.into_iter().filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name));
+    enabled.extend(
+        fields
+            .into_iter()
+            .filter(|&(_, on)| on == vk::TRUE)
+            .map(|(name, _)| name),
+    );
     enabled.extend(extensions.iter().filter_map(|name| name.to_str().ok()));
 
-    let queue = |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
+    let queue = |family| {
+        vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(family)
+            .queue_priorities(&[1.0])
+    };
     let queues: Vec<_> = (0..families).map(queue).collect();
     let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
-    let info = info.queue_create_infos(&queues).enabled_extension_names(&names).enabled_features(&core);
+    let info = info
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&names)
+        .enabled_features(&core);
     // SAFETY: only what the device offers is asked for.
-    Ok((unsafe { instance.create_device(physical, &info, None) }?, enabled))
+    Ok((
+        unsafe { instance.create_device(physical, &info, None) }?,
+        enabled,
+    ))
 }

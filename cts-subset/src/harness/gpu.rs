@@ -20,12 +20,16 @@ pub struct GpuOptions {
 }
 
 impl GpuOptions {
-    pub const ROBUST: Self = Self { robust: true, maintenance8: false };
+    pub const ROBUST: Self = Self {
+        robust: true,
+        maintenance8: false,
+    };
 }
 
 type Destructor = Box<dyn FnOnce(&ash::Device) + Send>;
 
-/// Dropping a `Gpu` leaks it, since a failed case may have left work running. [`Gpu::destroy`] frees it.
+/// Dropping a `Gpu` leaks it, since a failed case may have left work running. [`Gpu::destroy`]
+/// frees it.
 pub struct Gpu {
     pub instance: ash::Instance,
     pub physical: vk::PhysicalDevice,
@@ -46,8 +50,9 @@ impl Gpu {
     pub(super) fn new(driver: Arc<Driver>, options: &GpuOptions) -> Outcome<Self> {
         let validate = driver.options.validate;
         let validation_errors: &'static Mutex<Vec<String>> = Box::leak(Box::default());
-        let application =
-            vk::ApplicationInfo::default().application_name(c"cts-subset").api_version(vk::API_VERSION_1_3);
+        let application = vk::ApplicationInfo::default()
+            .application_name(c"cts-subset")
+            .api_version(vk::API_VERSION_1_3);
         let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
         let extensions = [ext::debug_utils::NAME.as_ptr()];
         let info = vk::InstanceCreateInfo::default()
@@ -63,16 +68,32 @@ impl Gpu {
         unsafe {
             let instance = driver.entry.create_instance(&info, None)?;
             let debug = ext::debug_utils::Instance::new(&driver.entry, &instance);
-            let messenger = validate.then(|| debug.create_debug_utils_messenger(&messenger, None)).transpose()?;
+            let messenger = validate
+                .then(|| debug.create_debug_utils_messenger(&messenger, None))
+                .transpose()?;
             let devices = instance.enumerate_physical_devices()?;
-            let physical = *devices.first().ok_or(Stop::Failed("the driver has no device".into()))?;
+            let physical = *devices
+                .first()
+                .ok_or(Stop::Failed("the driver has no device".into()))?;
             let properties = instance.get_physical_device_properties(physical);
-            let name = properties.device_name_as_c_str().unwrap_or_default().to_string_lossy();
+            let name = properties
+                .device_name_as_c_str()
+                .unwrap_or_default()
+                .to_string_lossy();
             let prefix = &driver.options.device;
-            ensure!(name.starts_with(prefix), "the device is {name:?}, which does not start with {prefix:?}");
-            ensure!(properties.api_version >= vk::API_VERSION_1_3, "{name} does not offer Vulkan 1.3");
-            let families = instance.get_physical_device_queue_family_properties(physical).len() as u32;
-            let (device, enabled) = features::create_device(&instance, physical, families, options, validate)?;
+            ensure!(
+                name.starts_with(prefix),
+                "the device is {name:?}, which does not start with {prefix:?}"
+            );
+            ensure!(
+                properties.api_version >= vk::API_VERSION_1_3,
+                "{name} does not offer Vulkan 1.3"
+            );
+            let families = instance
+                .get_physical_device_queue_family_properties(physical)
+                .len() as u32;
+            let (device, enabled) =
+                features::create_device(&instance, physical, families, options, validate)?;
             let (queue, destructors) = (device.get_device_queue(0, 0), Mutex::default());
             Ok(Self {
                 instance,
@@ -101,8 +122,16 @@ impl Gpu {
         messages: *mut c_void,
     ) -> vk::Bool32 {
         // SAFETY: as the caller promises.
-        let (messages, text) = unsafe { (&*messages.cast::<Mutex<Vec<String>>>(), CStr::from_ptr((*data).p_message)) };
-        messages.lock().unwrap().push(text.to_string_lossy().into_owned());
+        let (messages, text) = unsafe {
+            (
+                &*messages.cast::<Mutex<Vec<String>>>(),
+                CStr::from_ptr((*data).p_message),
+            )
+        };
+        messages
+            .lock()
+            .unwrap()
+            .push(text.to_string_lossy().into_owned());
         vk::FALSE
     }
 
@@ -111,7 +140,11 @@ impl Gpu {
     }
 
     /// Runs `body` on a new device that is made with other options.
-    pub fn with_options<T>(&self, options: &GpuOptions, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
+    pub fn with_options<T>(
+        &self,
+        options: &GpuOptions,
+        body: impl FnOnce(&Self) -> Outcome<T>,
+    ) -> Outcome<T> {
         Self::new(self.driver.clone(), options)?.use_once(body)
     }
 
@@ -120,11 +153,20 @@ impl Gpu {
     }
 
     /// Loads the driver at `path`, runs `body` on a device of it, and unloads it.
-    pub fn with_library<T>(&self, path: &Path, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
-        // SAFETY: the case has named a driver, which is unloaded only after its device has been destroyed or leaked.
+    pub fn with_library<T>(
+        &self,
+        path: &Path,
+        body: impl FnOnce(&Self) -> Outcome<T>,
+    ) -> Outcome<T> {
+        // SAFETY: the case has named a driver, which is unloaded only after its device has been
+        // destroyed or leaked.
         unsafe {
             let library = libloading::Library::new(path).map_err(Box::<dyn Error>::from)?;
-            Self::new(Arc::new(self.driver.in_library(&library)?), &GpuOptions::default())?.use_once(body)
+            Self::new(
+                Arc::new(self.driver.in_library(&library)?),
+                &GpuOptions::default(),
+            )?
+            .use_once(body)
         }
     }
 
@@ -135,7 +177,11 @@ impl Gpu {
 
     /// Skips the case unless the extension or feature is enabled. `features.rs` lists the names.
     pub fn require(&self, name: &str) -> Outcome {
-        if self.enabled.contains(name) { Ok(()) } else { Err(Stop::Lacks(name.into())) }
+        if self.enabled.contains(name) {
+            Ok(())
+        } else {
+            Err(Stop::Lacks(name.into()))
+        }
     }
 
     /// One structure of the device's properties.
@@ -143,21 +189,30 @@ impl Gpu {
         let mut properties = T::default();
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut properties);
         // SAFETY: the chain is one initialised structure.
-        unsafe { self.instance.get_physical_device_properties2(self.physical, &mut chain) };
+        unsafe {
+            self.instance
+                .get_physical_device_properties2(self.physical, &mut chain)
+        };
         properties
     }
 
     /// Hands over an object, to be destroyed after the case and before the objects made earlier.
     ///
     /// # Safety
-    /// `handle` belongs to this device, `destroy` is the command for it, and nothing else destroys it.
+    /// `handle` belongs to this device, `destroy` is the command for it, and nothing else destroys
+    /// it.
     pub unsafe fn own<T: Copy + Send + 'static>(
         &self,
         handle: T,
         destroy: unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>),
     ) -> T {
         // SAFETY: as the caller promises; `clean_up` waits until the device is idle.
-        self.destructors.lock().unwrap().push(Box::new(move |device| unsafe { destroy(device, handle, None) }));
+        self.destructors
+            .lock()
+            .unwrap()
+            .push(Box::new(move |device| unsafe {
+                destroy(device, handle, None)
+            }));
         handle
     }
 
@@ -169,13 +224,23 @@ impl Gpu {
             Ok(()) | Err(vk::Result::ERROR_DEVICE_LOST) => {}
             Err(error) => return Err(error.into()),
         }
-        self.destructors.lock().unwrap().drain(..).rev().for_each(|destroy| destroy(&self.device));
+        self.destructors
+            .lock()
+            .unwrap()
+            .drain(..)
+            .rev()
+            .for_each(|destroy| destroy(&self.device));
         self.check_validation()
     }
 
     pub(super) fn check_validation(&self) -> Outcome {
         let errors = self.validation_errors.lock().unwrap();
-        ensure!(errors.is_empty(), "{} validation errors, the first being: {}", errors.len(), errors[0]);
+        ensure!(
+            errors.is_empty(),
+            "{} validation errors, the first being: {}",
+            errors.len(),
+            errors[0]
+        );
         Ok(())
     }
 

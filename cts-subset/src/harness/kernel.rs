@@ -1,4 +1,5 @@
-//! The usual shape of a shader case: one dispatch that reads `src` at binding 0 and writes `dst` at binding 1.
+//! The usual shape of a shader case: one dispatch that reads `src` at binding 0 and writes `dst` at
+//! binding 1.
 
 use ash::vk;
 use bytemuck::Pod;
@@ -23,11 +24,17 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn new(words: Vec<u32>) -> Self {
-        Self { words, groups: [1; 3], push: Vec::new(), options: PipelineOptions::default() }
+        Self {
+            words,
+            groups: [1; 3],
+            push: Vec::new(),
+            options: PipelineOptions::default(),
+        }
     }
 
-    /// Compiles GLSL with `size` invocations in a workgroup. `uint src[]` and `uint dst[]` are declared for it, and
-    /// `gid`, `lid` and `wid` stand for the x parts of the global, local and workgroup ids.
+    /// Compiles GLSL with `size` invocations in a workgroup. `uint src[]` and `uint dst[]` are
+    /// declared for it, and `gid`, `lid` and `wid` stand for the x parts of the global, local and
+    /// workgroup ids.
     pub fn glsl(size: u32, source: &str) -> Outcome<Self> {
         Self::glsl_3d([size, 1, 1], source)
     }
@@ -42,7 +49,10 @@ impl Kernel {
     }
 
     pub fn groups(self, count: u32) -> Self {
-        Self { groups: [count, 1, 1], ..self }
+        Self {
+            groups: [count, 1, 1],
+            ..self
+        }
     }
 
     pub fn subgroup_size(mut self, size: u32) -> Self {
@@ -51,21 +61,41 @@ impl Kernel {
     }
 
     /// Dispatches with the buffers at bindings 0, 1 and so on.
-    pub fn dispatch(&self, gpu: &Gpu, buffers: &[(vk::DescriptorType, vk::DescriptorBufferInfo)]) -> Outcome {
+    pub fn dispatch(
+        &self,
+        gpu: &Gpu,
+        buffers: &[(vk::DescriptorType, vk::DescriptorBufferInfo)],
+    ) -> Outcome {
         let (layout, set) = gpu.buffer_set(buffers)?;
-        gpu.dispatch(gpu.pipeline(&self.words, &[layout], &self.options)?, &[set], &self.push, self.groups)
+        gpu.dispatch(
+            gpu.pipeline(&self.words, &[layout], &self.options)?,
+            &[set],
+            &self.push,
+            self.groups,
+        )
     }
 
     /// Returns what the shader makes of `dst`.
     pub fn run<S: Pod, D: Pod>(&self, gpu: &Gpu, src: &[S], dst: &[D]) -> Outcome<Vec<D>> {
         let (src, dst) = (gpu.buffer(src)?, gpu.buffer(dst)?);
-        self.dispatch(gpu, &[&src, &dst].map(|buffer| (vk::DescriptorType::STORAGE_BUFFER, buffer.whole())))?;
+        self.dispatch(
+            gpu,
+            &[&src, &dst].map(|buffer| (vk::DescriptorType::STORAGE_BUFFER, buffer.whole())),
+        )?;
         Ok(dst.read())
     }
 
     /// Checks that the shader writes `expected` to `dst`, and nothing after it.
-    pub fn check(&self, gpu: &Gpu, src: &[u32], expected: impl IntoIterator<Item = u32>) -> Outcome {
+    pub fn check(
+        &self,
+        gpu: &Gpu,
+        src: &[u32],
+        expected: impl IntoIterator<Item = u32>,
+    ) -> Outcome {
         let expected: Vec<u32> = expected.into_iter().chain([UNTOUCHED; 64]).collect();
-        ensure_same(&self.run(gpu, src, &vec![UNTOUCHED; expected.len()])?, &expected)
+        ensure_same(
+            &self.run(gpu, src, &vec![UNTOUCHED; expected.len()])?,
+            &expected,
+        )
     }
 }

@@ -17,8 +17,11 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn read<T: Pod>(&self) -> Vec<T> {
-        // SAFETY: the memory stays mapped until the case ends, and cases wait for the device before they read.
-        bytemuck::pod_collect_to_vec(unsafe { std::slice::from_raw_parts(self.mapped, self.size as usize) })
+        // SAFETY: the memory stays mapped until the case ends, and cases wait for the device before
+        // they read.
+        bytemuck::pod_collect_to_vec(unsafe {
+            std::slice::from_raw_parts(self.mapped, self.size as usize)
+        })
     }
 
     /// Overwrites the start of the buffer.
@@ -34,7 +37,11 @@ impl Buffer {
     }
 
     pub fn range(&self, offset: u64, range: u64) -> vk::DescriptorBufferInfo {
-        vk::DescriptorBufferInfo { buffer: self.handle, offset, range }
+        vk::DescriptorBufferInfo {
+            buffer: self.handle,
+            offset,
+            range,
+        }
     }
 }
 
@@ -57,7 +64,11 @@ pub struct PipelineOptions {
 }
 
 /// A binding of the compute stage.
-pub fn binding(number: u32, kind: vk::DescriptorType, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {
+pub fn binding(
+    number: u32,
+    kind: vk::DescriptorType,
+    count: u32,
+) -> vk::DescriptorSetLayoutBinding<'static> {
     vk::DescriptorSetLayoutBinding::default()
         .binding(number)
         .descriptor_type(kind)
@@ -73,16 +84,31 @@ impl Gpu {
         flags: vk::MemoryPropertyFlags,
     ) -> Outcome<vk::DeviceMemory> {
         // SAFETY: the physical device is live.
-        let types = unsafe { self.instance.get_physical_device_memory_properties(self.physical) };
-        let suits = |&i: &u32| {
-            requirements.memory_type_bits >> i & 1 == 1 && types.memory_types[i as usize].property_flags.contains(flags)
+        let types = unsafe {
+            self.instance
+                .get_physical_device_memory_properties(self.physical)
         };
-        let index = (0..types.memory_type_count).find(suits).ok_or(Stop::Failed(format!("no {flags:?} memory")))?;
-        let mut addressed = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let info = vk::MemoryAllocateInfo::default().allocation_size(requirements.size).memory_type_index(index);
+        let suits = |&i: &u32| {
+            requirements.memory_type_bits >> i & 1 == 1
+                && types.memory_types[i as usize]
+                    .property_flags
+                    .contains(flags)
+        };
+        let index = (0..types.memory_type_count)
+            .find(suits)
+            .ok_or(Stop::Failed(format!("no {flags:?} memory")))?;
+        let mut addressed =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(requirements.size)
+            .memory_type_index(index);
         // SAFETY: the type is one of the device's, and the memory is new.
         Ok(unsafe {
-            self.own(self.device.allocate_memory(&info.push_next(&mut addressed), None)?, Device::free_memory)
+            self.own(
+                self.device
+                    .allocate_memory(&info.push_next(&mut addressed), None)?,
+                Device::free_memory,
+            )
         })
     }
 
@@ -92,53 +118,104 @@ impl Gpu {
         let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDIRECT_BUFFER;
         let shader = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
         let texel = Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
-        let info = vk::BufferCreateInfo::default().size(size).usage(transfer | shader | texel);
+        let info = vk::BufferCreateInfo::default()
+            .size(size)
+            .usage(transfer | shader | texel);
         // SAFETY: the structure is complete, and the buffer is new.
-        Ok(unsafe { self.own(self.device.create_buffer(&info, None)?, Device::destroy_buffer) })
+        Ok(unsafe {
+            self.own(
+                self.device.create_buffer(&info, None)?,
+                Device::destroy_buffer,
+            )
+        })
     }
 
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Outcome<Buffer> {
         let size = size_of_val(data) as u64;
         let handle = self.unbound_buffer(size)?;
-        let coherent = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let coherent =
+            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the memory is made to the buffer's requirements, and is bound and mapped once.
         let buffer = unsafe {
-            let memory = self.memory(self.device.get_buffer_memory_requirements(handle), coherent)?;
+            let memory =
+                self.memory(self.device.get_buffer_memory_requirements(handle), coherent)?;
             self.device.bind_buffer_memory(handle, memory, 0)?;
-            let mapped = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast();
-            let address = self.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(handle));
-            Buffer { handle, address, size, mapped }
+            let mapped = self
+                .device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?
+                .cast();
+            let address = self
+                .device
+                .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(handle));
+            Buffer {
+                handle,
+                address,
+                size,
+                mapped,
+            }
         };
         buffer.write(data);
         Ok(buffer)
     }
 
-    pub fn set_layout(&self, bindings: &[vk::DescriptorSetLayoutBinding<'_>]) -> Outcome<vk::DescriptorSetLayout> {
+    pub fn set_layout(
+        &self,
+        bindings: &[vk::DescriptorSetLayoutBinding<'_>],
+    ) -> Outcome<vk::DescriptorSetLayout> {
         self.set_layout_from(&vk::DescriptorSetLayoutCreateInfo::default().bindings(bindings))
     }
 
-    pub fn set_layout_from(&self, info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Outcome<vk::DescriptorSetLayout> {
+    pub fn set_layout_from(
+        &self,
+        info: &vk::DescriptorSetLayoutCreateInfo<'_>,
+    ) -> Outcome<vk::DescriptorSetLayout> {
         // SAFETY: the structure's pointers are borrowed, and the layout is new.
         Ok(unsafe {
-            self.own(self.device.create_descriptor_set_layout(info, None)?, Device::destroy_descriptor_set_layout)
+            self.own(
+                self.device.create_descriptor_set_layout(info, None)?,
+                Device::destroy_descriptor_set_layout,
+            )
         })
     }
 
     /// A pool with room for a few sets of any of the core descriptor types.
-    pub fn descriptor_pool(&self, flags: vk::DescriptorPoolCreateFlags) -> Outcome<vk::DescriptorPool> {
-        let kinds = (0..=vk::DescriptorType::STORAGE_BUFFER_DYNAMIC.as_raw()).map(vk::DescriptorType::from_raw);
+    pub fn descriptor_pool(
+        &self,
+        flags: vk::DescriptorPoolCreateFlags,
+    ) -> Outcome<vk::DescriptorPool> {
+        let kinds = (0..=vk::DescriptorType::STORAGE_BUFFER_DYNAMIC.as_raw())
+            .map(vk::DescriptorType::from_raw);
         let kinds = kinds.chain([vk::DescriptorType::INLINE_UNIFORM_BLOCK]);
-        let sizes: Vec<_> = kinds.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 64 }).collect();
-        let mut inline = vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(4);
-        let info =
-            vk::DescriptorPoolCreateInfo::default().flags(flags).max_sets(4).pool_sizes(&sizes).push_next(&mut inline);
+        let sizes: Vec<_> = kinds
+            .map(|ty| vk::DescriptorPoolSize {
+                ty,
+                descriptor_count: 64,
+            })
+            .collect();
+        let mut inline = vk::DescriptorPoolInlineUniformBlockCreateInfo::default()
+            .max_inline_uniform_block_bindings(4);
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .flags(flags)
+            .max_sets(4)
+            .pool_sizes(&sizes)
+            .push_next(&mut inline);
         // SAFETY: the structure is complete, and the pool is new.
-        Ok(unsafe { self.own(self.device.create_descriptor_pool(&info, None)?, Device::destroy_descriptor_pool) })
+        Ok(unsafe {
+            self.own(
+                self.device.create_descriptor_pool(&info, None)?,
+                Device::destroy_descriptor_pool,
+            )
+        })
     }
 
     pub fn set(&self, layout: vk::DescriptorSetLayout) -> Outcome<vk::DescriptorSet> {
-        let (pool, layouts) = (self.descriptor_pool(vk::DescriptorPoolCreateFlags::empty())?, [layout]);
-        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+        let (pool, layouts) = (
+            self.descriptor_pool(vk::DescriptorPoolCreateFlags::empty())?,
+            [layout],
+        );
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(pool)
+            .set_layouts(&layouts);
         // SAFETY: the pool and the layout last until the case ends.
         Ok(unsafe { self.device.allocate_descriptor_sets(&info) }?[0])
     }
@@ -151,9 +228,15 @@ impl Gpu {
         kind: vk::DescriptorType,
         buffers: &[vk::DescriptorBufferInfo],
     ) {
-        let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(kind);
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .dst_binding(binding)
+            .descriptor_type(kind);
         // SAFETY: the set and the buffers last until the case ends.
-        unsafe { self.device.update_descriptor_sets(&[write.buffer_info(buffers)], &[]) };
+        unsafe {
+            self.device
+                .update_descriptor_sets(&[write.buffer_info(buffers)], &[])
+        };
     }
 
     /// A set with one buffer at each of the bindings 0, 1 and so on.
@@ -161,20 +244,36 @@ impl Gpu {
         &self,
         buffers: &[(vk::DescriptorType, vk::DescriptorBufferInfo)],
     ) -> Outcome<(vk::DescriptorSetLayout, vk::DescriptorSet)> {
-        let bindings: Vec<_> = (0..).zip(buffers).map(|(number, &(kind, _))| binding(number, kind, 1)).collect();
+        let bindings: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(number, &(kind, _))| binding(number, kind, 1))
+            .collect();
         let layout = self.set_layout(&bindings)?;
         let set = self.set(layout)?;
-        (0..).zip(buffers).for_each(|(number, &(kind, buffer))| self.write_set(set, number, kind, &[buffer]));
+        (0..)
+            .zip(buffers)
+            .for_each(|(number, &(kind, buffer))| self.write_set(set, number, kind, &[buffer]));
         Ok((layout, set))
     }
 
     /// A layout with the given sets and all the push constants that the device has.
     pub fn pipeline_layout(&self, sets: &[vk::DescriptorSetLayout]) -> Outcome<vk::PipelineLayout> {
         let size = self.properties.limits.max_push_constants_size;
-        let push = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size }];
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(&push);
+        let push = [vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::COMPUTE,
+            offset: 0,
+            size,
+        }];
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(sets)
+            .push_constant_ranges(&push);
         // SAFETY: the set layouts last until the case ends, and the layout is new.
-        Ok(unsafe { self.own(self.device.create_pipeline_layout(&info, None)?, Device::destroy_pipeline_layout) })
+        Ok(unsafe {
+            self.own(
+                self.device.create_pipeline_layout(&info, None)?,
+                Device::destroy_pipeline_layout,
+            )
+        })
     }
 
     /// Makes a pipeline, or skips the case if the device lacks a capability or the subgroup size.
@@ -184,7 +283,9 @@ impl Gpu {
         sets: &[vk::DescriptorSetLayout],
         options: &PipelineOptions,
     ) -> Outcome<Pipeline> {
-        compile::capabilities(words).filter_map(features::feature_for).try_for_each(|name| self.require(name))?;
+        compile::capabilities(words)
+            .filter_map(features::feature_for)
+            .try_for_each(|name| self.require(name))?;
         if let Some(size) = options.subgroup_size {
             let sizes = self.query::<vk::PhysicalDeviceVulkan13Properties<'_>>();
             if !(sizes.min_subgroup_size..=sizes.max_subgroup_size).contains(&size) {
@@ -192,7 +293,11 @@ impl Gpu {
             }
         }
         let layout = self.pipeline_layout(sets)?;
-        let handle = self.try_pipeline(&vk::ShaderModuleCreateInfo::default().code(words), layout, options)?;
+        let handle = self.try_pipeline(
+            &vk::ShaderModuleCreateInfo::default().code(words),
+            layout,
+            options,
+        )?;
         Ok(Pipeline { handle, layout })
     }
 
@@ -205,10 +310,16 @@ impl Gpu {
     ) -> Result<vk::Pipeline, vk::Result> {
         let (mut data, mut entries) = (Vec::new(), Vec::new());
         for (constant_id, bytes) in (0..).zip(&options.specialization) {
-            entries.push(vk::SpecializationMapEntry { constant_id, offset: data.len() as u32, size: bytes.len() });
+            entries.push(vk::SpecializationMapEntry {
+                constant_id,
+                offset: data.len() as u32,
+                size: bytes.len(),
+            });
             data.extend_from_slice(bytes);
         }
-        let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        let specialization = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(&data);
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
         let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
@@ -216,15 +327,25 @@ impl Gpu {
             .specialization_info(&specialization);
         if let Some(size) = options.subgroup_size {
             required.required_subgroup_size = size;
-            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS).push_next(&mut required);
+            stage = stage
+                .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
+                .push_next(&mut required);
         }
-        // SAFETY: the structures are complete. A module may be destroyed as soon as its pipelines are made.
+        // SAFETY: the structures are complete. A module may be destroyed as soon as its pipelines
+        // are made.
         unsafe {
             let module = self.device.create_shader_module(module, None)?;
-            let info = vk::ComputePipelineCreateInfo::default().flags(options.flags).stage(stage.module(module));
-            let made = self.device.create_compute_pipelines(options.cache, &[info.layout(layout)], None);
+            let info = vk::ComputePipelineCreateInfo::default()
+                .flags(options.flags)
+                .stage(stage.module(module));
+            let made =
+                self.device
+                    .create_compute_pipelines(options.cache, &[info.layout(layout)], None);
             self.device.destroy_shader_module(module, None);
-            Ok(self.own(made.map_err(|(_, error)| error)?[0], Device::destroy_pipeline))
+            Ok(self.own(
+                made.map_err(|(_, error)| error)?[0],
+                Device::destroy_pipeline,
+            ))
         }
     }
 }

@@ -17,22 +17,44 @@ pub(super) fn run_apart(driver: &DriverOptions, name: &str, isolation: &Isolatio
     }
     if let Some(words) = isolation.message {
         let stderr = process.stderr.to_lowercase();
-        let messages = stderr.lines().filter(|line| line.contains("hornito")).count();
-        ensure!(messages == 1, "{messages} messages name Hornito, not one:\n{stderr}");
-        let names_cause = words.iter().all(|word| stderr.contains(&word.to_lowercase()));
+        let messages = stderr
+            .lines()
+            .filter(|line| line.contains("hornito"))
+            .count();
+        ensure!(
+            messages == 1,
+            "{messages} messages name Hornito, not one:\n{stderr}"
+        );
+        let names_cause = words
+            .iter()
+            .all(|word| stderr.contains(&word.to_lowercase()));
         ensure!(names_cause, "the message lacks one of {words:?}:\n{stderr}");
     }
     Ok(())
 }
 
-/// Runs a case in each variant, and on the `peer`'s manifest, and compares the words that they give.
-pub(super) fn compare(driver: &DriverOptions, peer: Option<&Path>, name: &str, variants: &Variants) -> Outcome {
+/// Runs a case in each variant, and on the `peer`'s manifest, and compares the words that they
+/// give.
+pub(super) fn compare(
+    driver: &DriverOptions,
+    peer: Option<&Path>,
+    name: &str,
+    variants: &Variants,
+) -> Outcome {
     let own = variants.settings.iter().map(|settings| {
-        let label: Vec<_> = settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let label: Vec<_> = settings
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
         (label.join(" "), driver.arguments(), &settings[..])
     });
     let peer = peer.filter(|_| variants.peer).map(|manifest| {
-        let arguments = vec!["--icd".into(), manifest.into(), "--device=".into(), "--direct".into()];
+        let arguments = vec![
+            "--icd".into(),
+            manifest.into(),
+            "--device=".into(),
+            "--direct".into(),
+        ];
         (manifest.display().to_string(), arguments, &[][..])
     });
     let (mut reference, mut differences) = (None, Vec::new());
@@ -41,7 +63,8 @@ pub(super) fn compare(driver: &DriverOptions, peer: Option<&Path>, name: &str, v
             process.ensure_passed()?;
             printed_words(&process.stdout)
         });
-        let outcome = words.and_then(|words| ensure_same(&words, reference.get_or_insert_with(|| words.clone())));
+        let outcome = words
+            .and_then(|words| ensure_same(&words, reference.get_or_insert_with(|| words.clone())));
         if let Err(Stop::Failed(why) | Stop::Lacks(why) | Stop::Skipped(why)) = outcome {
             differences.push(format!("with {label}: {why}"));
         }
@@ -61,8 +84,13 @@ struct Process {
 impl Process {
     fn run(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<Self> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(driver).args(["--isolated", "--test-threads=1", "--exact", name]);
-        let output = command.env_remove("HORNITO_LOG").envs(settings.iter().copied()).output()?;
+        command
+            .args(driver)
+            .args(["--isolated", "--test-threads=1", "--exact", name]);
+        let output = command
+            .env_remove("HORNITO_LOG")
+            .envs(settings.iter().copied())
+            .output()?;
         Ok(Self {
             status: output.status,
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -71,24 +99,52 @@ impl Process {
         })
     }
 
-    /// The driver exits with 1 for a process that passed and had findings. A case that fails gives 101.
+    /// The driver exits with 1 for a process that passed and had findings. A case that fails gives
+    /// 101.
     fn ensure_passed(&self) -> Outcome {
-        let Self { status, stdout, stderr, has_checks } = self;
+        let Self {
+            status,
+            stdout,
+            stderr,
+            has_checks,
+        } = self;
         let has_passed = status.success() || (*has_checks && status.code() == Some(1));
-        ensure!(has_passed, "its process ended with {status}:\n{stdout}{stderr}");
+        ensure!(
+            has_passed,
+            "its process ended with {status}:\n{stdout}{stderr}"
+        );
         Ok(())
     }
 
     fn ensure_ending(&self, ending: &Ending) -> Outcome {
-        let Self { status, stdout, stderr, .. } = self;
-        ensure!(status.code() == Some(ending.code), "its process ended with {status}:\n{stdout}{stderr}");
-        ensure!(stdout.contains(ending.stdout), "its stdout lacks {:?}:\n{stdout}", ending.stdout);
-        ensure!(stderr.contains(ending.stderr), "its stderr lacks {:?}:\n{stderr}", ending.stderr);
+        let Self {
+            status,
+            stdout,
+            stderr,
+            ..
+        } = self;
+        ensure!(
+            status.code() == Some(ending.code),
+            "its process ended with {status}:\n{stdout}{stderr}"
+        );
+        ensure!(
+            stdout.contains(ending.stdout),
+            "its stdout lacks {:?}:\n{stdout}",
+            ending.stdout
+        );
+        ensure!(
+            stderr.contains(ending.stderr),
+            "its stderr lacks {:?}:\n{stderr}",
+            ending.stderr
+        );
         Ok(())
     }
 }
 
 fn printed_words(stdout: &str) -> Outcome<Vec<u32>> {
-    let line = stdout.split_once(WORDS_MARK).and_then(|(_, rest)| rest.lines().next());
-    line.and_then(|line| serde_json::from_str(line).ok()).ok_or(Stop::Failed(format!("it gave no result:\n{stdout}")))
+    let line = stdout
+        .split_once(WORDS_MARK)
+        .and_then(|(_, rest)| rest.lines().next());
+    line.and_then(|line| serde_json::from_str(line).ok())
+        .ok_or(Stop::Failed(format!("it gave no result:\n{stdout}")))
 }

@@ -20,7 +20,8 @@ struct Options {
     /// A file of cases that must fail: a name and a reason on each line
     #[arg(long, value_name = "FILE")]
     expected_failures: Option<PathBuf>,
-    /// The manifest of another driver, which must agree on those differential cases that Vulkan defines exactly
+    /// The manifest of another driver, which must agree on those differential cases that Vulkan
+    /// defines exactly
     #[arg(long, value_name = "MANIFEST")]
     peer: Option<PathBuf>,
     /// This process was started for one case that needs its own
@@ -49,37 +50,68 @@ pub fn run(cases: Vec<Case>) -> ExitCode {
 }
 
 fn try_run(
-    Options { selection, expected_failures, peer, isolated, driver }: Options,
+    Options {
+        selection,
+        expected_failures,
+        peer,
+        isolated,
+        driver,
+    }: Options,
     mut cases: Vec<Case>,
 ) -> Result<ExitCode, Box<dyn Error>> {
     let mut names = HashSet::new();
     if let Some(case) = cases.iter().find(|case| !names.insert(&*case.name)) {
         return Err(format!("two cases are called {}", case.name).into());
     }
-    let expected_failures = expected_failures.map(|path| read_failures(&path, &names)).transpose()?.unwrap_or_default();
+    let expected_failures = expected_failures
+        .map(|path| read_failures(&path, &names))
+        .transpose()?
+        .unwrap_or_default();
     let all = cases.len();
-    cases
-        .retain(|case| isolated || (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate));
+    cases.retain(|case| {
+        isolated
+            || (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate)
+    });
     if selection.list {
-        let names = cases.into_iter().map(|case| Trial::test(case.name, || Ok(())));
+        let names = cases
+            .into_iter()
+            .map(|case| Trial::test(case.name, || Ok(())));
         return Ok(libtest_mimic::run(&selection, names.collect()).exit_code());
     }
     // SAFETY: no other thread has started yet.
     let driver = Arc::new(unsafe { Driver::open(driver) }?);
     let describe = |(Stop::Failed(why) | Stop::Lacks(why) | Stop::Skipped(why))| why;
     let gpu = Gpu::new(driver.clone(), &GpuOptions::default()).map_err(describe)?;
-    println!("device: {}", gpu.properties.device_name_as_c_str()?.to_string_lossy());
+    println!(
+        "device: {}",
+        gpu.properties.device_name_as_c_str()?.to_string_lossy()
+    );
     if cases.len() < all {
-        println!("{} cases are left out: they are for Hornito alone, or not for the layer", all - cases.len());
+        println!(
+            "{} cases are left out: they are for Hornito alone, or not for the layer",
+            all - cases.len()
+        );
     }
 
-    let runner = Arc::new(Runner { driver, idle: Mutex::new(vec![gpu]), expected_failures, peer, isolated });
+    let runner = Arc::new(Runner {
+        driver,
+        idle: Mutex::new(vec![gpu]),
+        expected_failures,
+        peer,
+        isolated,
+    });
     let trials = cases.into_iter().map(|case| {
         let runner = runner.clone();
         Trial::ignorable_test(case.name.clone(), move || runner.judge(&case))
     });
     let conclusion = libtest_mimic::run(&selection, trials.collect());
-    runner.idle.lock().unwrap().drain(..).try_for_each(Gpu::destroy).map_err(describe)?;
+    runner
+        .idle
+        .lock()
+        .unwrap()
+        .drain(..)
+        .try_for_each(Gpu::destroy)
+        .map_err(describe)?;
     if conclusion.num_passed + conclusion.num_failed + conclusion.num_ignored == 0 {
         return Err("no case matches the filter".into());
     }
@@ -87,12 +119,20 @@ fn try_run(
 }
 
 fn read_failures(path: &Path, cases: &HashSet<&str>) -> Result<HashMap<String, String>, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let text =
+        std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
     let entry = |line: &str| match line.split_once(' ') {
         Some((name, why)) if cases.contains(name) => Ok((name.into(), why.trim().into())),
-        _ => Err(format!("{}: not a case's name and a reason: {line}", path.display())),
+        _ => Err(format!(
+            "{}: not a case's name and a reason: {line}",
+            path.display()
+        )),
     };
-    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(entry).collect()
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(entry)
+        .collect()
 }
 
 impl Runner {
@@ -102,23 +142,34 @@ impl Runner {
             return Ok(Completion::ignored_with(why));
         }
         let outcome = match (&case.isolation, &case.variants) {
-            (Some(isolation), _) if !self.isolated => process::run_apart(&self.driver.options, &case.name, isolation),
-            (_, Some(variants)) if !self.isolated => {
-                process::compare(&self.driver.options, self.peer.as_deref(), &case.name, variants)
+            (Some(isolation), _) if !self.isolated => {
+                process::run_apart(&self.driver.options, &case.name, isolation)
             }
+            (_, Some(variants)) if !self.isolated => process::compare(
+                &self.driver.options,
+                self.peer.as_deref(),
+                &case.name,
+                variants,
+            ),
             _ => self.run_here(case),
         };
         match (outcome, listed) {
             (Ok(()), None) => Ok(Completion::Completed),
             (Ok(()), Some(_)) => Err("passed, but is listed as an expected failure".into()),
-            (Err(Stop::Failed(_)), Some(why)) => Ok(Completion::ignored_with(format!("fails: {why}"))),
+            (Err(Stop::Failed(_)), Some(why)) => {
+                Ok(Completion::ignored_with(format!("fails: {why}")))
+            }
             (Err(Stop::Failed(why)), None) => Err(why.into()),
             (Err(Stop::Lacks(what)), _) if self.driver.options.is_hornito() => {
                 Err(format!("Hornito lacks {what}").into())
             }
             // The parent process sees only the exit status, and would take a skip for a pass.
-            (Err(Stop::Lacks(what)), _) if self.isolated => Err(format!("the device lacks {what}").into()),
-            (Err(Stop::Lacks(what)), _) => Ok(Completion::ignored_with(format!("the device lacks {what}"))),
+            (Err(Stop::Lacks(what)), _) if self.isolated => {
+                Err(format!("the device lacks {what}").into())
+            }
+            (Err(Stop::Lacks(what)), _) => {
+                Ok(Completion::ignored_with(format!("the device lacks {what}")))
+            }
             (Err(Stop::Skipped(why)), _) if self.isolated => Err(why.into()),
             (Err(Stop::Skipped(why)), _) => Ok(Completion::ignored_with(why)),
         }

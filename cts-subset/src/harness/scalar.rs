@@ -27,7 +27,10 @@ impl Scalar {
 
     /// The value with the low bits of `bits`.
     pub fn wrap(self, bits: u64) -> Value {
-        Value { ty: self, bits: bits & u64::MAX >> (64 - self.width()) }
+        Value {
+            ty: self,
+            bits: bits & u64::MAX >> (64 - self.width()),
+        }
     }
 
     /// The value nearest to `x`, with ties to even. For an integer type, `x` is a whole number.
@@ -36,15 +39,25 @@ impl Scalar {
             Self::Float(64) => x.to_bits(),
             Self::Float(32) => (x as f32).to_bits().into(),
             // Rounded here, because `half` may round twice.
-            Self::Float(_) => f16::from_f64(self.quantize(x, f64::round_ties_even)).to_bits().into(),
+            Self::Float(_) => f16::from_f64(self.quantize(x, f64::round_ties_even))
+                .to_bits()
+                .into(),
             _ => x as i64 as u64,
         })
     }
 
     /// The values that these bytes hold in memory.
     pub fn decode(self, bytes: &[u8]) -> Vec<Value> {
-        let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        bytes.chunks(self.width() as usize / 8).map(|bytes| self.wrap(bits(bytes))).collect()
+        let bits = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        };
+        bytes
+            .chunks(self.width() as usize / 8)
+            .map(|bytes| self.wrap(bits(bytes)))
+            .collect()
     }
 
     /// The bits after the point and the largest exponent of a float type.
@@ -67,13 +80,19 @@ impl Scalar {
 
     /// The distance between neighbouring floats at `x`.
     pub fn ulp(self, x: f64) -> f64 {
-        let power_of_two = f64::from_bits(x.abs().max(self.smallest_normal()).to_bits() & 0x7ff << 52);
+        let power_of_two =
+            f64::from_bits(x.abs().max(self.smallest_normal()).to_bits() & 0x7ff << 52);
         power_of_two * 2f64.powi(-self.float_shape().0)
     }
 
-    /// Rounds `x` to this float type's precision, in the direction in which `round` rounds to a whole number.
+    /// Rounds `x` to this float type's precision, in the direction in which `round` rounds to a
+    /// whole number.
     pub fn quantize(self, x: f64, round: fn(f64) -> f64) -> f64 {
-        if x.is_finite() { round(x / self.ulp(x)) * self.ulp(x) } else { x }
+        if x.is_finite() {
+            round(x / self.ulp(x)) * self.ulp(x)
+        } else {
+            x
+        }
     }
 
     /// The type's name in GLSL.
@@ -140,7 +159,11 @@ impl Value {
 
     /// The integer, read with its type's signedness.
     pub fn integer(self) -> i128 {
-        if matches!(self.ty, Scalar::Sint(_)) { self.signed() } else { self.unsigned() }
+        if matches!(self.ty, Scalar::Sint(_)) {
+            self.signed()
+        } else {
+            self.unsigned()
+        }
     }
 
     pub fn float(self) -> f64 {
@@ -157,7 +180,11 @@ impl Value {
 
     /// The bytes that hold the value in memory.
     pub fn bytes(self) -> Vec<u8> {
-        let width = if self.ty == Scalar::Bool { 32 } else { self.ty.width() };
+        let width = if self.ty == Scalar::Bool {
+            32
+        } else {
+            self.ty.width()
+        };
         self.bits.to_le_bytes()[..width as usize / 8].to_vec()
     }
 }

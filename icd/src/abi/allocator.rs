@@ -15,11 +15,17 @@ pub(crate) struct Allocator(Option<Callbacks>);
 #[derive(Clone, Copy)]
 struct Callbacks {
     user_data: *mut c_void,
-    allocate: unsafe extern "system" fn(*mut c_void, usize, usize, vk::SystemAllocationScope) -> *mut c_void,
+    allocate: unsafe extern "system" fn(
+        *mut c_void,
+        usize,
+        usize,
+        vk::SystemAllocationScope,
+    ) -> *mut c_void,
     free: unsafe extern "system" fn(*mut c_void, *mut c_void),
 }
 
-// SAFETY: the callbacks are called only from within the app's own commands, on the thread that issued them.
+// SAFETY: the callbacks are called only from within the app's own commands, on the thread that
+// issued them.
 unsafe impl Send for Allocator {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Allocator {}
@@ -28,10 +34,15 @@ impl Allocator {
     pub(super) fn from_callbacks(callbacks: Valid<*const vk::AllocationCallbacks>) -> Option<Self> {
         let callbacks = callbacks.pointee()?;
         let (allocate, free) = callbacks.pfn_allocation.zip(callbacks.pfn_free)?;
-        Some(Self(Some(Callbacks { user_data: callbacks.p_user_data, allocate, free })))
+        Some(Self(Some(Callbacks {
+            user_data: callbacks.p_user_data,
+            allocate,
+            free,
+        })))
     }
 
-    /// The allocator that frees this one's blocks in a command that brings `callbacks`, whose user data may differ.
+    /// The allocator that frees this one's blocks in a command that brings `callbacks`, whose user
+    /// data may differ.
     pub(super) fn renewed(self, callbacks: Valid<*const vk::AllocationCallbacks>) -> Self {
         self.0.and(Self::from_callbacks(callbacks)).unwrap_or(self)
     }
@@ -41,7 +52,9 @@ impl Allocator {
         const { assert!(size_of::<T>() > 0) };
         NonNull::new(match self.0 {
             // SAFETY: the app's callback takes any size and any power-of-two alignment.
-            Some(app) => unsafe { (app.allocate)(app.user_data, size_of::<T>(), align_of::<T>(), scope).cast() },
+            Some(app) => unsafe {
+                (app.allocate)(app.user_data, size_of::<T>(), align_of::<T>(), scope).cast()
+            },
             // SAFETY: the size is not zero.
             None => unsafe { std::alloc::alloc(Layout::new::<T>()).cast() },
         })

@@ -29,7 +29,8 @@ pub(crate) trait Arg: Sized {
     const HANDLE: vk::ObjectType = vk::ObjectType::UNKNOWN;
 
     /// # Safety
-    /// `c` is as Vulkan requires until the command returns, and `call` has seen the arguments before it.
+    /// `c` is as Vulkan requires until the command returns, and `call` has seen the arguments
+    /// before it.
     unsafe fn from_c(c: Self::C, call: &mut Call) -> Result<Self>;
 }
 
@@ -54,12 +55,26 @@ macro_rules! plain {
     ($($type:ty),*) => { $(arg!([] $type, |c: $type, _| c);)* };
 }
 
-plain!(u32, u64, vk::Format, vk::PipelineBindPoint, vk::PipelineStageFlags, vk::QueryResultFlags);
+plain!(
+    u32,
+    u64,
+    vk::Format,
+    vk::PipelineBindPoint,
+    vk::PipelineStageFlags,
+    vk::QueryResultFlags
+);
 
 #[cold]
 fn null_pointer<T>() -> Error {
-    let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default().trim_end_matches("<'_>");
-    refusal!("the pointer to the {} is null", if name == "c_void" { "data" } else { name })
+    let name = std::any::type_name::<T>()
+        .rsplit("::")
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches("<'_>");
+    refusal!(
+        "the pointer to the {} is null",
+        if name == "c_void" { "data" } else { name }
+    )
 }
 
 fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
@@ -95,7 +110,11 @@ arg!([N: TryInto<usize>] Count<N>, |c: N, call| {
     Count(std::marker::PhantomData)
 });
 arg!([T] &[Valid<T>], |c: *const T, call| slice(c.cast(), call.count).ok_or_else(null_pointer::<T>)?);
-arg!([] & [u8], |c: *const c_void, call| slice(c.cast(), call.count).ok_or_else(null_pointer::<c_void>)?);
+arg!([] & [u8], |c: *const c_void, call| slice(
+    c.cast(),
+    call.count
+)
+.ok_or_else(null_pointer::<c_void>)?);
 arg!([] &mut [MaybeUninit<u8>], |c: *mut c_void, call| {
     std::slice::from_raw_parts_mut(required(c)?.as_ptr().cast(), call.count)
 });
@@ -135,7 +154,8 @@ impl<H: Handle> OutArray<H> {
     /// The handles, all null.
     ///
     /// # Safety
-    /// `count` is the length that Vulkan gives this array, and the result does not outlive the command.
+    /// `count` is the length that Vulkan gives this array, and the result does not outlive the
+    /// command.
     pub(crate) unsafe fn nulled<'a>(self, count: usize) -> &'a mut [H] {
         // SAFETY: the caller's promise; every element is written before the slice is made.
         unsafe {
@@ -145,7 +165,8 @@ impl<H: Handle> OutArray<H> {
     }
 }
 
-/// Where the handles of several new objects go, if a [`Count`] has their number. They start as null.
+/// Where the handles of several new objects go, if a [`Count`] has their number. They start as
+/// null.
 pub(crate) struct NewArray<'a, H>(pub(crate) &'a mut [H]);
 
 arg!([H: Handle] NewArray<'_, H>, |c: *mut H, call| NewArray(OutArray(required(c)?).nulled(call.count)));
@@ -174,9 +195,15 @@ impl<T> List<T> {
     }
 
     /// As [`Self::set`], for structures with a chain.
-    pub(crate) fn fill<I>(self, items: impl IntoIterator<Item = I>, fill: impl Fn(&mut Output<T>, I)) -> vk::Result {
+    pub(crate) fn fill<I>(
+        self,
+        items: impl IntoIterator<Item = I>,
+        fill: impl Fn(&mut Output<T>, I),
+    ) -> vk::Result {
         // SAFETY: `each` passes writable elements, whose `sType` and `pNext` the app has set.
-        self.each(items, |element, item| fill(unsafe { &mut *element.cast() }, item))
+        self.each(items, |element, item| {
+            fill(unsafe { &mut *element.cast() }, item)
+        })
     }
 
     fn each<I>(self, items: impl IntoIterator<Item = I>, write: impl Fn(*mut T, I)) -> vk::Result {
@@ -186,10 +213,17 @@ impl<T> List<T> {
         } else {
             // SAFETY: with an array, the count holds its length.
             let capacity = unsafe { self.count.read() } as usize;
-            (0..capacity).zip(&mut items).map(|(index, item)| write(self.items.wrapping_add(index), item)).count()
+            (0..capacity)
+                .zip(&mut items)
+                .map(|(index, item)| write(self.items.wrapping_add(index), item))
+                .count()
         };
         Out(self.count).set(written as u32);
-        if items.next().is_some() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+        if items.next().is_some() {
+            vk::Result::INCOMPLETE
+        } else {
+            vk::Result::SUCCESS
+        }
     }
 }
 
@@ -198,15 +232,34 @@ mod tests {
     use super::*;
 
     fn enumerate(mut count: u32, items: *mut u8) -> (vk::Result, u32) {
-        (List { count: NonNull::from(&mut count), items }.set([1, 2, 3]), count)
+        (
+            List {
+                count: NonNull::from(&mut count),
+                items,
+            }
+            .set([1, 2, 3]),
+            count,
+        )
     }
 
     #[test]
     fn an_enumeration_follows_the_two_call_idiom() {
         let mut items = [0; 4];
-        assert_eq!(enumerate(99, std::ptr::null_mut()), (vk::Result::SUCCESS, 3));
-        assert_eq!(enumerate(0, items.as_mut_ptr()), (vk::Result::INCOMPLETE, 0));
-        assert_eq!((enumerate(2, items.as_mut_ptr()), items), ((vk::Result::INCOMPLETE, 2), [1, 2, 0, 0]));
-        assert_eq!((enumerate(4, items.as_mut_ptr()), items), ((vk::Result::SUCCESS, 3), [1, 2, 3, 0]));
+        assert_eq!(
+            enumerate(99, std::ptr::null_mut()),
+            (vk::Result::SUCCESS, 3)
+        );
+        assert_eq!(
+            enumerate(0, items.as_mut_ptr()),
+            (vk::Result::INCOMPLETE, 0)
+        );
+        assert_eq!(
+            (enumerate(2, items.as_mut_ptr()), items),
+            ((vk::Result::INCOMPLETE, 2), [1, 2, 0, 0])
+        );
+        assert_eq!(
+            (enumerate(4, items.as_mut_ptr()), items),
+            ((vk::Result::SUCCESS, 3), [1, 2, 3, 0])
+        );
     }
 }

@@ -58,12 +58,14 @@ impl Call {
             call.parent.inspect(|parent| parent.finish_command());
             outcome
         }));
-        outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))).unwrap_or_else(|error| {
-            let code = error.code;
-            // Were the report itself to panic, there would be nobody left to tell.
-            let _ = catch_unwind(AssertUnwindSafe(|| call.report(N::name(), error)));
-            C::failure(code, call.parent)
-        })
+        outcome
+            .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
+            .unwrap_or_else(|error| {
+                let code = error.code;
+                // Were the report itself to panic, there would be nobody left to tell.
+                let _ = catch_unwind(AssertUnwindSafe(|| call.report(N::name(), error)));
+                C::failure(code, call.parent)
+            })
     }
 
     #[cold]
@@ -166,9 +168,11 @@ macro_rules! commands {
                     C: Returned,
                 {
                     const { assert!(size_of::<F>() == 0, "an entry point captures nothing") };
-                    // SAFETY: `F` has no bytes, is `Copy`, and `pointer` was given one. The app promises the rest.
+                    // SAFETY: `F` has no bytes, is `Copy`, and `pointer` was given one. The app
+                    // promises the rest.
                     Call::run::<N, C>(|call| unsafe {
-                        // Each is translated before any may fail, so that new handles are null whatever happens.
+                        // Each is translated before any may fail, so that new handles are null
+                        // whatever happens.
                         let ($a, $($b),*) = ($A::from_c($a, call), $($B::from_c($b, call)),*);
                         std::mem::zeroed::<F>()($a?, $($b?),*).into_c()
                     })
@@ -190,15 +194,22 @@ pub(crate) struct Thunk<P> {
 
 /// The C entry point that runs `command`, and names it `N` in messages.
 pub(crate) fn thunk<N: Name, Args, C, F: Command<Args, C>>(command: F) -> Thunk<F::Pointer> {
-    Thunk { pointer: command.pointer::<N>(), parent: F::PARENT }
+    Thunk {
+        pointer: command.pointer::<N>(),
+        parent: F::PARENT,
+    }
 }
 
 impl<P: Copy> Thunk<P> {
-    /// The entry point without its type, and the type of its first handle. The argument is there for its type:
-    /// a call with one of ash's `PFN_*` compiles only if the signatures agree.
+    /// The entry point without its type, and the type of its first handle. The argument is there
+    /// for its type: a call with one of ash's `PFN_*` compiles only if the signatures agree.
     pub(crate) fn erase(self, _signature: Option<P>) -> (vk::PFN_vkVoidFunction, vk::ObjectType) {
-        // SAFETY: `thunk` alone makes this type, so `P` is a function pointer; the app casts it back before a call.
-        (unsafe { std::mem::transmute_copy(&self.pointer) }, self.parent)
+        // SAFETY: `thunk` alone makes this type, so `P` is a function pointer; the app casts it
+        // back before a call.
+        (
+            unsafe { std::mem::transmute_copy(&self.pointer) },
+            self.parent,
+        )
     }
 }
 
@@ -218,13 +229,19 @@ mod tests {
     fn a_panic_becomes_an_error_code() {
         let entry = thunk::<Test, _, vk::Result, _>(|n: u32| assert_eq!(n, 0)).pointer;
         // SAFETY: the argument is a plain number.
-        assert_eq!(unsafe { [entry(0), entry(1)] }, [vk::Result::SUCCESS, vk::Result::ERROR_UNKNOWN]);
+        assert_eq!(
+            unsafe { [entry(0), entry(1)] },
+            [vk::Result::SUCCESS, vk::Result::ERROR_UNKNOWN]
+        );
     }
 
     #[test]
     fn a_null_handle_is_refused_before_the_command_runs() {
         let entry = thunk::<Test, _, vk::Result, _>(|_: &Test| ()).pointer;
         // SAFETY: a null handle is never dereferenced.
-        assert_eq!(unsafe { entry(vk::DeferredOperationKHR::null()) }, vk::Result::ERROR_UNKNOWN);
+        assert_eq!(
+            unsafe { entry(vk::DeferredOperationKHR::null()) },
+            vk::Result::ERROR_UNKNOWN
+        );
     }
 }

@@ -16,14 +16,24 @@ pub(crate) struct Children<T: Kind> {
 
 impl<T: Kind> Children<T> {
     pub(crate) fn new(allocator: Allocator) -> Self {
-        Self { allocator, live: Mutex::default() }
+        Self {
+            allocator,
+            live: Mutex::default(),
+        }
     }
 
-    /// Fills all of `handles` with objects that `make` builds from their positions, or fails and changes nothing.
-    pub(crate) fn allocate(&self, handles: &mut [T::Handle], mut make: impl FnMut(usize) -> Result<T>) -> Result {
+    /// Fills all of `handles` with objects that `make` builds from their positions, or fails and
+    /// changes nothing.
+    pub(crate) fn allocate(
+        &self,
+        handles: &mut [T::Handle],
+        mut make: impl FnMut(usize) -> Result<T>,
+    ) -> Result {
         let mut live = self.live.lock();
         live.try_reserve(handles.len())?;
-        let children = host_memory::collect((0..handles.len()).map(|index| Owned::new(self.allocator, make(index)?)))?;
+        let children = host_memory::collect(
+            (0..handles.len()).map(|index| Owned::new(self.allocator, make(index)?)),
+        )?;
         for (handle, child) in handles.iter_mut().zip(children) {
             *handle = child.handle();
             live.insert(handle.as_raw(), child);

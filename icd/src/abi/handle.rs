@@ -65,7 +65,11 @@ impl Tags {
     /// `handle` is null or one of this driver's, and outlives `'a`.
     pub(crate) unsafe fn of<'a>(handle: u64) -> Result<&'a Self> {
         // SAFETY: every handle points to a `Header`, whose tags live as long as it does.
-        let tags = unsafe { (handle as *const Header).as_ref().map(|header| &*header.tags) };
+        let tags = unsafe {
+            (handle as *const Header)
+                .as_ref()
+                .map(|header| &*header.tags)
+        };
         tags.ok_or_else(|| refusal!("the object's handle is null"))
     }
 }
@@ -96,7 +100,11 @@ impl<T> Deref for Object<T> {
 impl<T: Kind> fmt::Display for Object<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&kind_name::<T::Handle>())?;
-        self.tags.name.lock().as_ref().map_or(Ok(()), |name| write!(f, " {name:?}"))
+        self.tags
+            .name
+            .lock()
+            .as_ref()
+            .map_or(Ok(()), |name| write!(f, " {name:?}"))
     }
 }
 
@@ -123,13 +131,16 @@ struct Boxed<T> {
 pub(super) unsafe fn lookup<'a, H: HandleOf>(handle: H) -> Result<&'a Shared<H::Object>> {
     // SAFETY: a handle is the address of its `Boxed`.
     let boxed = unsafe { (handle.as_raw() as *const Boxed<H::Object>).as_ref() };
-    boxed.map(|boxed| &boxed.object).ok_or_else(|| refusal!("the handle of the {} is null", kind_name::<H>()))
+    boxed
+        .map(|boxed| &boxed.object)
+        .ok_or_else(|| refusal!("the handle of the {} is null", kind_name::<H>()))
 }
 
 /// A handle, which is destroyed on drop.
 pub(crate) struct Owned<T: Kind>(NonNull<Boxed<T>>);
 
-// SAFETY: the object is `Send + Sync`, and the driver never touches the loader's word after making it.
+// SAFETY: the object is `Send + Sync`, and the driver never touches the loader's word after making
+// it.
 unsafe impl<T: Kind> Send for Owned<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Kind> Sync for Owned<T> {}
@@ -137,15 +148,31 @@ unsafe impl<T: Kind> Sync for Owned<T> {}
 impl<T: Kind> Owned<T> {
     pub(crate) fn new(allocator: Allocator, value: T) -> Result<Self> {
         let scope = match T::Handle::TYPE {
-            vk::ObjectType::INSTANCE | vk::ObjectType::PHYSICAL_DEVICE => vk::SystemAllocationScope::INSTANCE,
+            vk::ObjectType::INSTANCE | vk::ObjectType::PHYSICAL_DEVICE => {
+                vk::SystemAllocationScope::INSTANCE
+            }
             vk::ObjectType::DEVICE | vk::ObjectType::QUEUE => vk::SystemAllocationScope::DEVICE,
             _ => vk::SystemAllocationScope::OBJECT,
         };
-        let room = allocator.allocate(scope).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
-        let object = Arc::new(Object { tags: Tags::default(), value });
-        let header = Header { loader: LOADER_MAGIC.into(), tags: &object.tags };
+        let room = allocator
+            .allocate(scope)
+            .ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        let object = Arc::new(Object {
+            tags: Tags::default(),
+            value,
+        });
+        let header = Header {
+            loader: LOADER_MAGIC.into(),
+            tags: &object.tags,
+        };
         // SAFETY: the room is fresh, and sized and aligned for this type.
-        unsafe { room.write(Boxed { header, allocator, object }) };
+        unsafe {
+            room.write(Boxed {
+                header,
+                allocator,
+                object,
+            })
+        };
         let owned = Self(room);
         host_memory::check().map(|()| owned)
     }
@@ -182,8 +209,12 @@ impl<T: Kind> Drop for Owned<T> {
     }
 }
 
-/// What every `vkDestroy*` command comes down to. The object's children are freed as they were allocated.
-pub(crate) fn destroy<T: Kind>(object: Option<Owned<T>>, callbacks: Valid<*const vk::AllocationCallbacks>) {
+/// What every `vkDestroy*` command comes down to. The object's children are freed as they were
+/// allocated.
+pub(crate) fn destroy<T: Kind>(
+    object: Option<Owned<T>>,
+    callbacks: Valid<*const vk::AllocationCallbacks>,
+) {
     if let Some(object) = object {
         // SAFETY: this is the allocation's only owner.
         let allocator = unsafe { &mut (*object.0.as_ptr()).allocator };

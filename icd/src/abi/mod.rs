@@ -1,7 +1,8 @@
 //! The C boundary: what turns a safe Rust function into a Vulkan entry point.
 //!
-//! The driver rests on one assumption, made here: the app's pointers and handles are null or are what Vulkan says
-//! they are. [`Valid`] carries that promise from an argument to everything that it points to.
+//! The driver rests on one assumption, made here: the app's pointers and handles are null or are
+//! what Vulkan says they are. [`Valid`] carries that promise from an argument to everything that it
+//! points to.
 
 mod allocator;
 mod args;

@@ -16,8 +16,8 @@ use crate::error::{Error, Result, refusal};
 #[repr(transparent)]
 pub(crate) struct Valid<T>(T);
 
-/// Passes the promise of a [`Valid`] structure on to one of its fields. The promise does not cover a field that
-/// Vulkan calls ignored in the case at hand, so such a field is never named here.
+/// Passes the promise of a [`Valid`] structure on to one of its fields. The promise does not cover
+/// a field that Vulkan calls ignored in the case at hand, so such a field is never named here.
 ///
 /// | Form | Gives |
 /// |---|---|
@@ -56,7 +56,12 @@ pub(crate) use field;
 pub(crate) fn missing(field: &str) -> Error {
     let mut words = field.split('_');
     let first = words.next().unwrap_or_default().to_owned();
-    refusal!("{} is null", words.fold(first, |name, word| name + &word[..1].to_uppercase() + &word[1..]))
+    refusal!(
+        "{} is null",
+        words.fold(first, |name, word| name
+            + &word[..1].to_uppercase()
+            + &word[1..])
+    )
 }
 
 /// `None` if there should be values, and the pointer is null.
@@ -65,7 +70,11 @@ pub(crate) fn missing(field: &str) -> Error {
 /// `start` is null, or points to `count` values that outlive `'a`, or `count` is zero.
 pub(super) unsafe fn slice<'a, T>(start: *const T, count: usize) -> Option<&'a [T]> {
     // SAFETY: the caller's promise.
-    if count == 0 { Some(&[]) } else { (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, count) }) }
+    if count == 0 {
+        Some(&[])
+    } else {
+        (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, count) })
+    }
 }
 
 impl<T> Valid<T> {
@@ -112,7 +121,9 @@ impl<T: TaggedStructure> Valid<T> {
     }
 
     /// Each structure of type `U` in the `pNext` chain.
-    pub(crate) fn all_next<'a, U: TaggedStructure + 'a>(&'a self) -> impl Iterator<Item = &'a Valid<U>> {
+    pub(crate) fn all_next<'a, U: TaggedStructure + 'a>(
+        &'a self,
+    ) -> impl Iterator<Item = &'a Valid<U>> {
         // SAFETY: the chain is valid, and `find` has checked the type.
         unsafe { find::<T, U>(&self.0).map(|found| &*found.cast()) }
     }
@@ -120,12 +131,18 @@ impl<T: TaggedStructure> Valid<T> {
 
 /// # Safety
 /// `head` points to a structure with a `pNext` chain that is valid while the result is used.
-unsafe fn find<T: TaggedStructure, U: TaggedStructure>(head: *const T) -> impl Iterator<Item = *mut U> {
+unsafe fn find<T: TaggedStructure, U: TaggedStructure>(
+    head: *const T,
+) -> impl Iterator<Item = *mut U> {
     // SAFETY: every structure of a chain begins as `BaseOutStructure` does.
     unsafe {
-        let next = |link: &*mut vk::BaseOutStructure<'static>| Some((**link).p_next).filter(|next| !next.is_null());
+        let next = |link: &*mut vk::BaseOutStructure<'static>| {
+            Some((**link).p_next).filter(|next| !next.is_null())
+        };
         let chain = successors(next(&head.cast_mut().cast()), next);
-        chain.filter(|&link| (*link).s_type == U::STRUCTURE_TYPE).map(|link| link.cast())
+        chain
+            .filter(|&link| (*link).s_type == U::STRUCTURE_TYPE)
+            .map(|link| link.cast())
     }
 }
 
@@ -138,7 +155,11 @@ impl<H: HandleOf> Valid<H> {
 
     /// The object behind a handle that may be null.
     pub(crate) fn optional(&self) -> Option<&Shared<H::Object>> {
-        if self.0.is_null() { None } else { self.get().ok() }
+        if self.0.is_null() {
+            None
+        } else {
+            self.get().ok()
+        }
     }
 }
 
@@ -154,12 +175,17 @@ impl Valid<*const c_char> {
     /// The string that this points to; empty if it is null.
     pub(crate) fn text(&self) -> Cow<'_, str> {
         // SAFETY: a valid string ends with a zero byte.
-        if self.0.is_null() { "".into() } else { unsafe { CStr::from_ptr(self.0) }.to_string_lossy() }
+        if self.0.is_null() {
+            "".into()
+        } else {
+            unsafe { CStr::from_ptr(self.0) }.to_string_lossy()
+        }
     }
 }
 
-/// A structure for the driver to fill in, with the chain that the app hung on it. Its `p_next` is never assigned.
-/// The default has no chain, and lets an older command be written through its `2` form.
+/// A structure for the driver to fill in, with the chain that the app hung on it. Its `p_next` is
+/// never assigned. The default has no chain, and lets an older command be written through its `2`
+/// form.
 #[derive(Default)]
 #[repr(transparent)]
 pub(crate) struct Output<T>(T);
@@ -194,16 +220,34 @@ mod tests {
     fn a_chain_is_searched_past_structures_of_other_types() {
         let mut wanted = vk::SemaphoreTypeCreateInfo::default().initial_value(7);
         let mut other = vk::ExportSemaphoreCreateInfo::default();
-        let info = Valid(vk::SemaphoreCreateInfo::default().push_next(&mut wanted).push_next(&mut other));
-        assert_eq!(info.next::<vk::SemaphoreTypeCreateInfo>().unwrap().initial_value, 7);
+        let info = Valid(
+            vk::SemaphoreCreateInfo::default()
+                .push_next(&mut wanted)
+                .push_next(&mut other),
+        );
+        assert_eq!(
+            info.next::<vk::SemaphoreTypeCreateInfo>()
+                .unwrap()
+                .initial_value,
+            7
+        );
         assert!(info.next::<vk::FenceCreateInfo>().is_none());
     }
 
     #[test]
     fn a_null_array_must_be_empty() {
-        let info = &Valid(vk::SubmitInfo { command_buffer_count: 3, ..Default::default() });
-        let error = field!(info.p_command_buffers[command_buffer_count]).err().unwrap();
+        let info = &Valid(vk::SubmitInfo {
+            command_buffer_count: 3,
+            ..Default::default()
+        });
+        let error = field!(info.p_command_buffers[command_buffer_count])
+            .err()
+            .unwrap();
         assert_eq!(error.message.unwrap(), "pCommandBuffers is null");
-        assert!(field!(info.p_wait_semaphores[wait_semaphore_count]).unwrap().is_empty());
+        assert!(
+            field!(info.p_wait_semaphores[wait_semaphore_count])
+                .unwrap()
+                .is_empty()
+        );
     }
 }

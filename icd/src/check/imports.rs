@@ -1,6 +1,7 @@
 //! Leads the host program's calls of a C library function to another function.
 //!
-//! A driver is loaded too late to interpose a symbol, so this rewrites the slots that the dynamic linker has filled.
+//! A driver is loaded too late to interpose a symbol, so this rewrites the slots that the dynamic
+//! linker has filled.
 
 use std::ffi::{c_int, c_void};
 use std::fs::File;
@@ -11,8 +12,8 @@ use plt_rs::{DynamicLibrary, LoadedLibrary};
 /// A function that ends the process, by its name, and what is to be called in its place.
 pub(super) type Redirection = (&'static str, extern "C" fn(c_int) -> !);
 
-/// Applies the redirections to every object that is loaded now, except the driver itself. Where the system does not let
-/// a process write to its own `/proc/self/mem`, nothing changes.
+/// Applies the redirections to every object that is loaded now, except the driver itself. Where the
+/// system does not let a process write to its own `/proc/self/mem`, nothing changes.
 pub(super) fn redirect(redirections: &[Redirection]) {
     extern "C" fn once(_: *mut libc::dl_phdr_info, _: usize, data: *mut c_void) -> c_int {
         // SAFETY: `data` points at the argument of `redirect`, which has not returned.
@@ -26,16 +27,29 @@ pub(super) fn redirect(redirections: &[Redirection]) {
 }
 
 fn rewrite_slots(redirections: &[Redirection]) {
-    // Most slots are read-only. This file reaches them with no change of protection, which other threads would notice.
-    let Ok(memory) = File::options().write(true).open("/proc/self/mem") else { return };
-    let others = plt_rs::collect_modules().into_iter().filter(|object| !is_driver(object));
+    // Most slots are read-only. This file reaches them with no change of protection, which other
+    // threads would notice.
+    let Ok(memory) = File::options().write(true).open("/proc/self/mem") else {
+        return;
+    };
+    let others = plt_rs::collect_modules()
+        .into_iter()
+        .filter(|object| !is_driver(object));
     for object in others.filter_map(|object| DynamicLibrary::initialize(object).ok()) {
         let tables = [object.addend_relocs(), object.plt_rela()];
-        let relocations = tables.into_iter().flatten().flat_map(|table| table.entries());
+        let relocations = tables
+            .into_iter()
+            .flatten()
+            .flat_map(|table| table.entries());
         for relocation in relocations.filter(|relocation| relocation.symbol_index() != 0) {
             let symbol = relocation.symbol_index() as usize;
-            let name = object.symbols().and_then(|symbols| symbols.resolve_name(symbol, object.string_table()));
-            if let Some(&(_, replacement)) = redirections.iter().find(|(old, _)| name.as_deref() == Some(old)) {
+            let name = object
+                .symbols()
+                .and_then(|symbols| symbols.resolve_name(symbol, object.string_table()));
+            if let Some(&(_, replacement)) = redirections
+                .iter()
+                .find(|(old, _)| name.as_deref() == Some(old))
+            {
                 let slot = object.base_addr() as u64 + relocation.r_offset;
                 _ = memory.write_all_at(&(replacement as usize).to_ne_bytes(), slot);
             }

@@ -1,7 +1,8 @@
 //! Shows a process's findings, and their summary if no `hornito run` gives one.
 //!
-//! Test runners lead standard error to a file of their own during a test, and throw that away if the test passes. So
-//! whatever went to another place than where standard error leads at the summary is shown again then.
+//! Test runners lead standard error to a file of their own during a test, and throw that away if
+//! the test passes. So whatever went to another place than where standard error leads at the
+//! summary is shown again then.
 
 use std::process;
 
@@ -34,15 +35,24 @@ static SHOWN: Mutex<Vec<ShownFinding>> = Mutex::new(Vec::new());
 
 pub(super) fn show_finding(text: &str) {
     stderr::show(text);
-    SHOWN.lock().push(ShownFinding { text: text.into(), destination: stderr::destination(), process: process::id() });
+    SHOWN.lock().push(ShownFinding {
+        text: text.into(),
+        destination: stderr::destination(),
+        process: process::id(),
+    });
 }
 
 /// Shows each finding again that did not go where standard error leads now.
 fn repeat_hidden_findings() {
     // A thread that held the lock when the process was forked will never release it here.
-    let Some(mut shown) = SHOWN.try_lock() else { return };
+    let Some(mut shown) = SHOWN.try_lock() else {
+        return;
+    };
     let destination = stderr::destination();
-    for finding in shown.iter_mut().filter(|it| it.process == process::id() && it.destination != destination) {
+    for finding in shown
+        .iter_mut()
+        .filter(|it| it.process == process::id() && it.destination != destination)
+    {
         stderr::show(&finding.text);
         finding.destination = destination;
     }
@@ -61,8 +71,13 @@ pub(crate) fn summarize() {
     if !Settings::get().asks_for_checks || has_command() {
         return;
     }
-    let Some(text) = opened_reporter().and_then(Reporter::summary) else { return };
-    let summary = Summary { text, destination: stderr::destination() };
+    let Some(text) = opened_reporter().and_then(Reporter::summary) else {
+        return;
+    };
+    let summary = Summary {
+        text,
+        destination: stderr::destination(),
+    };
     let mut last = LAST.lock();
     if last.as_ref() != Some(&summary) {
         stderr::show(&summary.text);

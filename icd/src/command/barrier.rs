@@ -1,5 +1,6 @@
-//! Recording pipeline barriers and waits for events. Commands run one after another, so only the checker has a use for
-//! the barriers: they order commands, and a transition from the undefined layout discards an image's contents.
+//! Recording pipeline barriers and waits for events. Commands run one after another, so only the
+//! checker has a use for the barriers: they order commands, and a transition from the undefined
+//! layout discards an image's contents.
 
 use ash::vk;
 use hornito_runtime::check::{Dependency, Kind, ShadowedRange};
@@ -29,18 +30,28 @@ struct Barriers {
     discarded: Vec<Span>,
 }
 
-/// Adds a buffer's or an image's barrier, whose older and newer structures have the same fields for this.
+/// Adds a buffer's or an image's barrier, whose older and newer structures have the same fields for
+/// this.
 macro_rules! add {
     ($barriers:ident, $dependency:expr, buffer $it:ident) => {{
-        let span = field!($it.buffer).optional().map(|buffer| buffer.span($it.offset, $it.size));
+        let span = field!($it.buffer)
+            .optional()
+            .map(|buffer| buffer.span($it.offset, $it.size));
         $barriers.add($dependency, Some(span.unwrap_or_default()), false)
     }};
     ($barriers:ident, $dependency:expr, image $it:ident) => {{
-        let spans = field!($it.image).optional().map(|image| image.spans(&$it.subresource_range));
-        // A transfer between queue families names its one transition twice, and is taken for neither.
-        let is_transition =
-            $it.old_layout != $it.new_layout && $it.src_queue_family_index == $it.dst_queue_family_index;
-        $barriers.add_image($dependency, spans.unwrap_or_default(), is_transition.then_some($it.old_layout))
+        let spans = field!($it.image)
+            .optional()
+            .map(|image| image.spans(&$it.subresource_range));
+        // A transfer between queue families names its one transition twice, and is taken for
+        // neither.
+        let is_transition = $it.old_layout != $it.new_layout
+            && $it.src_queue_family_index == $it.dst_queue_family_index;
+        $barriers.add_image(
+            $dependency,
+            spans.unwrap_or_default(),
+            is_transition.then_some($it.old_layout),
+        )
     }};
 }
 
@@ -59,9 +70,14 @@ impl Barriers {
         if !are_needed() {
             return Ok(barriers);
         }
-        let scopes = |from, to| dependency(Scope::of_older(source, from), Scope::of_older(target, to));
+        let scopes =
+            |from, to| dependency(Scope::of_older(source, from), Scope::of_older(target, to));
         if global.len() + buffers.len() + images.len() == 0 {
-            barriers.add(scopes(vk::AccessFlags::NONE, vk::AccessFlags::NONE), None, false)?;
+            barriers.add(
+                scopes(vk::AccessFlags::NONE, vk::AccessFlags::NONE),
+                None,
+                false,
+            )?;
         }
         for it in global {
             barriers.add(scopes(it.src_access_mask, it.dst_access_mask), None, false)?;
@@ -83,8 +99,14 @@ impl Barriers {
         macro_rules! scopes {
             ($it:ident) => {
                 dependency(
-                    Scope { stages: $it.src_stage_mask, access: $it.src_access_mask },
-                    Scope { stages: $it.dst_stage_mask, access: $it.dst_access_mask },
+                    Scope {
+                        stages: $it.src_stage_mask,
+                        access: $it.src_access_mask,
+                    },
+                    Scope {
+                        stages: $it.dst_stage_mask,
+                        access: $it.dst_access_mask,
+                    },
                 )
             };
         }
@@ -101,30 +123,52 @@ impl Barriers {
     }
 
     fn add(&mut self, dependency: Dependency, span: Option<Span>, is_transition: bool) -> Result {
-        host_memory::push(&mut self.all, Barrier { dependency, span, is_transition })
+        host_memory::push(
+            &mut self.all,
+            Barrier {
+                dependency,
+                span,
+                is_transition,
+            },
+        )
     }
 
     /// `old_layout` is given for a transition.
-    fn add_image(&mut self, dependency: Dependency, spans: Vec<Span>, old_layout: Option<vk::ImageLayout>) -> Result {
+    fn add_image(
+        &mut self,
+        dependency: Dependency,
+        spans: Vec<Span>,
+        old_layout: Option<vk::ImageLayout>,
+    ) -> Result {
         if spans.is_empty() {
             return self.add(dependency, Some(Span::default()), false);
         }
         if old_layout == Some(vk::ImageLayout::UNDEFINED) {
             append(&mut self.discarded, spans.iter().cloned())?;
         }
-        spans.into_iter().try_for_each(|span| self.add(dependency, Some(span), old_layout.is_some()))
+        spans
+            .into_iter()
+            .try_for_each(|span| self.add(dependency, Some(span), old_layout.is_some()))
     }
 
     /// Records them. They wait for `events`, or for the earlier commands if there are none.
     fn record(self, commands: &CommandBuffer, events: Vec<Shared<Event>>) -> Result {
         let Self { all, discarded } = self;
         if !all.is_empty() || !events.is_empty() {
-            commands.push(Command::Barriers { barriers: all.into(), events: events.into() })?;
+            commands.push(Command::Barriers {
+                barriers: all.into(),
+                events: events.into(),
+            })?;
         }
         if discarded.is_empty() {
             return Ok(());
         }
-        commands.record(move |_| discarded.iter().filter_map(Span::resolve).for_each(|bytes| bytes.note_discarded()))
+        commands.record(move |_| {
+            discarded
+                .iter()
+                .filter_map(Span::resolve)
+                .for_each(|bytes| bytes.note_discarded())
+        })
     }
 }
 
@@ -143,16 +187,31 @@ pub(crate) fn pipeline_barrier(
     Barriers::of_older([source, target], global, buffers, images)?.record(commands, Vec::new())
 }
 
-pub(crate) fn pipeline_barrier2(commands: &CommandBuffer, info: &Valid<vk::DependencyInfo>) -> Result {
+pub(crate) fn pipeline_barrier2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::DependencyInfo>,
+) -> Result {
     Barriers::new(info)?.record(commands, Vec::new())
 }
 
-pub(crate) fn set_event(commands: &CommandBuffer, event: &Shared<Event>, stages: vk::PipelineStageFlags) -> Result {
+pub(crate) fn set_event(
+    commands: &CommandBuffer,
+    event: &Shared<Event>,
+    stages: vk::PipelineStageFlags,
+) -> Result {
     commands.push(Command::SetEvent(event.clone(), finished_by(widen(stages))))
 }
 
-pub(crate) fn set_event2(commands: &CommandBuffer, event: &Shared<Event>, info: &Valid<vk::DependencyInfo>) -> Result {
-    let stages = Barriers::new(info)?.all.iter().map(|barrier| barrier.dependency.waits_for).collect();
+pub(crate) fn set_event2(
+    commands: &CommandBuffer,
+    event: &Shared<Event>,
+    info: &Valid<vk::DependencyInfo>,
+) -> Result {
+    let stages = Barriers::new(info)?
+        .all
+        .iter()
+        .map(|barrier| barrier.dependency.waits_for)
+        .collect();
     commands.push(Command::SetEvent(event.clone(), stages))
 }
 

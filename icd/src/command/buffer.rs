@@ -25,11 +25,13 @@ pub(super) struct State {
     pub(super) recording: Recording,
     /// Those of a dispatch of the bound pipeline, if there is one.
     pub(super) dispatch_stages: Option<Stages>,
-    /// For each set number that descriptors were pushed to, the latest such set: the next push starts from it.
+    /// For each set number that descriptors were pushed to, the latest such set: the next push
+    /// starts from it.
     pub(super) pushed_sets: Vec<PushedSet>,
     /// The first command that failed while recording, for `vkEndCommandBuffer` to return.
     failure: Option<vk::Result>,
-    /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb them.
+    /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb
+    /// them.
     executable: Option<Arc<Recording>>,
 }
 
@@ -49,13 +51,20 @@ impl Parent for CommandBuffer {
     /// The recording is of no more use, and its memory may be what is lacking.
     fn defer_failure(&self, code: vk::Result) {
         let mut state = self.state.lock();
-        *state = State { failure: state.failure.or(Some(code)), ..State::default() };
+        *state = State {
+            failure: state.failure.or(Some(code)),
+            ..State::default()
+        };
     }
 }
 
 impl CommandBuffer {
     pub(crate) fn new(level: vk::CommandBufferLevel, messengers: Messengers) -> Self {
-        Self { state: Mutex::default(), level, messengers }
+        Self {
+            state: Mutex::default(),
+            level,
+            messengers,
+        }
     }
 
     /// Adds a command, which the queue's thread runs each time the buffer is submitted.
@@ -63,7 +72,8 @@ impl CommandBuffer {
         self.push(Command::Run(Box::new(action)))
     }
 
-    /// As [`Self::record`], for a command that accesses buffers or images. An error of `action` loses the device.
+    /// As [`Self::record`], for a command that accesses buffers or images. An error of `action`
+    /// loses the device.
     pub(crate) fn record_transfer(
         &self,
         transfer: &'static Transfer,
@@ -78,7 +88,10 @@ impl CommandBuffer {
     }
 
     /// Adds a command that is given the count.
-    pub(crate) fn end_count(&self, action: impl Fn(&Context, u64) + Send + Sync + 'static) -> Result {
+    pub(crate) fn end_count(
+        &self,
+        action: impl Fn(&Context, u64) + Send + Sync + 'static,
+    ) -> Result {
         self.push(Command::EndCount(Box::new(action)))
     }
 
@@ -89,18 +102,29 @@ impl CommandBuffer {
     /// Every change to the recording goes through here. After a failure, none is made.
     pub(super) fn edit(&self, change: impl FnOnce(&mut State) -> Result) -> Result {
         let mut state = self.state.lock();
-        if state.failure.is_none() { change(&mut state) } else { Ok(()) }
+        if state.failure.is_none() {
+            change(&mut state)
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn executable(&self) -> Result<Arc<Recording>> {
-        self.state.lock().executable.clone().ok_or_else(|| refusal!("its recording has not ended, or has failed"))
+        self.state
+            .lock()
+            .executable
+            .clone()
+            .ok_or_else(|| refusal!("its recording has not ended, or has failed"))
     }
 
     pub(super) fn reset(&self, release_memory: bool) {
         let mut state = self.state.lock();
         let old = std::mem::take(&mut *state);
         if !release_memory {
-            state.recording = old.executable.and_then(Arc::into_inner).unwrap_or(old.recording);
+            state.recording = old
+                .executable
+                .and_then(Arc::into_inner)
+                .unwrap_or(old.recording);
             state.recording.clear();
         }
     }
@@ -123,13 +147,26 @@ pub(crate) fn reset(commands: &CommandBuffer, flags: Valid<vk::CommandBufferRese
     commands.reset(flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES));
 }
 
-pub(crate) fn execute_commands(commands: &CommandBuffer, _: Count, others: &[Valid<vk::CommandBuffer>]) -> Result {
+pub(crate) fn execute_commands(
+    commands: &CommandBuffer,
+    _: Count,
+    others: &[Valid<vk::CommandBuffer>],
+) -> Result {
     for other in others {
         let other = other.get()?;
-        if (commands.level, other.level) != (vk::CommandBufferLevel::PRIMARY, vk::CommandBufferLevel::SECONDARY) {
-            return Err(refusal!("only a primary command buffer can execute others, and only secondary ones"));
+        if (commands.level, other.level)
+            != (
+                vk::CommandBufferLevel::PRIMARY,
+                vk::CommandBufferLevel::SECONDARY,
+            )
+        {
+            return Err(refusal!(
+                "only a primary command buffer can execute others, and only secondary ones"
+            ));
         }
-        commands.push(Command::Execute(other.executable().map_err(|error| error.about(other))?))?;
+        commands.push(Command::Execute(
+            other.executable().map_err(|error| error.about(other))?,
+        ))?;
     }
     Ok(())
 }

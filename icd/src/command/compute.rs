@@ -1,4 +1,5 @@
-//! Recording dispatches and their state. State for the graphics bind point is dropped, since nothing can use it.
+//! Recording dispatches and their state. State for the graphics bind point is dropped, since
+//! nothing can use it.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -22,13 +23,19 @@ use crate::physical_device::limits::BOUND_DESCRIPTOR_SETS;
 use crate::pipeline::Pipeline;
 use crate::pipeline::layout::PipelineLayout;
 
-pub(crate) fn bind_pipeline(commands: &CommandBuffer, point: PipelineBindPoint, pipeline: &Shared<Pipeline>) -> Result {
+pub(crate) fn bind_pipeline(
+    commands: &CommandBuffer,
+    point: PipelineBindPoint,
+    pipeline: &Shared<Pipeline>,
+) -> Result {
     if point != PipelineBindPoint::COMPUTE {
         return Ok(());
     }
     commands.edit(|state| {
         state.dispatch_stages = Some(stages::of_shader(pipeline.shader.bindings()));
-        state.recording.push(Command::BindPipeline(pipeline.clone()))
+        state
+            .recording
+            .push(Command::BindPipeline(pipeline.clone()))
     })
 }
 
@@ -47,20 +54,36 @@ pub(crate) fn bind_descriptor_sets(
     }
     let numbers = first as usize..first as usize + sets.len();
     if numbers.end > BOUND_DESCRIPTOR_SETS {
-        return Err(defect!(Descriptor, "sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"));
+        return Err(defect!(
+            Descriptor,
+            "sets {numbers:?} exceed the limit of {BOUND_DESCRIPTOR_SETS}"
+        ));
     }
-    let needed: usize = sets.iter().filter_map(Valid::optional).map(|set| set.layout.extent(0).dynamic_offsets).sum();
+    let needed: usize = sets
+        .iter()
+        .filter_map(Valid::optional)
+        .map(|set| set.layout.extent(0).dynamic_offsets)
+        .sum();
     if dynamic_offsets.len() != needed {
         let given = dynamic_offsets.len();
-        return Err(defect!(Descriptor, "the number of dynamic offsets is {given}, but the sets take {needed}"));
+        return Err(defect!(
+            Descriptor,
+            "the number of dynamic offsets is {given}, but the sets take {needed}"
+        ));
     }
     commands.edit(|State { recording, .. }| {
         let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
         for (number, set) in numbers.zip(sets) {
-            let Some(set) = set.optional().cloned() else { continue };
+            let Some(set) = set.optional().cloned() else {
+                continue;
+            };
             let own_offsets = offsets.by_ref().take(set.layout.extent(0).dynamic_offsets);
             let dynamic_offsets = append(&mut recording.dynamic_offsets, own_offsets)?;
-            recording.push(Command::BindSet { number, set, dynamic_offsets })?;
+            recording.push(Command::BindSet {
+                number,
+                set,
+                dynamic_offsets,
+            })?;
         }
         Ok(())
     })
@@ -73,23 +96,43 @@ fn push_set<'a>(
     number: u32,
     mut writes: impl Iterator<Item = Write<'a>>,
 ) -> Result {
-    let layout = layout.set(number).ok_or_else(|| defect!(Descriptor, "the pipeline layout has no set {number}"))?;
-    commands.edit(|State { recording, pushed_sets, .. }| {
-        let previous =
-            pushed_sets.iter().position(|set| set.number == number).map(|index| pushed_sets.swap_remove(index));
-        let start = recording.pushed_slots.len();
-        match previous.filter(|previous| Arc::ptr_eq(&previous.layout, layout) || **previous.layout == ***layout) {
-            Some(previous) => {
-                host_memory::grow(&mut recording.pushed_slots, previous.slots.len())?;
-                recording.pushed_slots.extend_from_within(previous.slots);
+    let layout = layout
+        .set(number)
+        .ok_or_else(|| defect!(Descriptor, "the pipeline layout has no set {number}"))?;
+    commands.edit(
+        |State {
+             recording,
+             pushed_sets,
+             ..
+         }| {
+            let previous = pushed_sets
+                .iter()
+                .position(|set| set.number == number)
+                .map(|index| pushed_sets.swap_remove(index));
+            let start = recording.pushed_slots.len();
+            match previous.filter(|previous| {
+                Arc::ptr_eq(&previous.layout, layout) || **previous.layout == ***layout
+            }) {
+                Some(previous) => {
+                    host_memory::grow(&mut recording.pushed_slots, previous.slots.len())?;
+                    recording.pushed_slots.extend_from_within(previous.slots);
+                }
+                None => layout.append_slots(0, &mut recording.pushed_slots)?,
             }
-            None => layout.append_slots(0, &mut recording.pushed_slots)?,
-        }
-        writes.try_for_each(|write| write.apply(layout, &mut recording.pushed_slots[start..]))?;
-        let slots = start..recording.pushed_slots.len();
-        pushed_sets.push(PushedSet { number, layout: layout.clone(), slots: slots.clone() });
-        recording.push(Command::PushSet { number: number as usize, slots })
-    })
+            writes
+                .try_for_each(|write| write.apply(layout, &mut recording.pushed_slots[start..]))?;
+            let slots = start..recording.pushed_slots.len();
+            pushed_sets.push(PushedSet {
+                number,
+                layout: layout.clone(),
+                slots: slots.clone(),
+            });
+            recording.push(Command::PushSet {
+                number: number as usize,
+                slots,
+            })
+        },
+    )
 }
 
 pub(crate) fn push_descriptor_set(
@@ -113,7 +156,11 @@ pub(crate) fn push_descriptor_set_with_template(
     number: u32,
     data: Valid<*const c_void>,
 ) -> Result {
-    if template.for_graphics { Ok(()) } else { push_set(commands, layout, number, template.writes(&data)) }
+    if template.for_graphics {
+        Ok(())
+    } else {
+        push_set(commands, layout, number, template.writes(&data))
+    }
 }
 
 pub(crate) fn push_constants(
@@ -126,7 +173,10 @@ pub(crate) fn push_constants(
 ) -> Result {
     let (offset, size) = (offset as usize, values.len());
     if offset + size > PUSH_CONSTANTS as usize {
-        return Err(defect!(OutOfBounds, "{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
+        return Err(defect!(
+            OutOfBounds,
+            "{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"
+        ));
     }
     if !stages.contains(vk::ShaderStageFlags::COMPUTE) {
         return Ok(());
@@ -139,7 +189,9 @@ pub(crate) fn push_constants(
 
 fn record_dispatch(commands: &CommandBuffer, dispatch: impl FnOnce(Stages) -> Command) -> Result {
     commands.edit(|state| {
-        let stages = state.dispatch_stages.ok_or_else(|| refusal!("no compute pipeline is bound"))?;
+        let stages = state
+            .dispatch_stages
+            .ok_or_else(|| refusal!("no compute pipeline is bound"))?;
         state.recording.push(dispatch(stages))
     })
 }
@@ -153,16 +205,31 @@ pub(crate) fn dispatch_base(
     y: u32,
     z: u32,
 ) -> Result {
-    record_dispatch(commands, |stages| Command::Dispatch { base: [base_x, base_y, base_z], count: [x, y, z], stages })
+    record_dispatch(commands, |stages| Command::Dispatch {
+        base: [base_x, base_y, base_z],
+        count: [x, y, z],
+        stages,
+    })
 }
 
 pub(crate) fn dispatch(commands: &CommandBuffer, x: u32, y: u32, z: u32) -> Result {
     dispatch_base(commands, 0, 0, 0, x, y, z)
 }
 
-pub(crate) fn dispatch_indirect(commands: &CommandBuffer, buffer: &Shared<Buffer>, offset: u64) -> Result {
-    let counts = bytes_of(buffer, offset, size_of::<vk::DispatchIndirectCommand>() as u64)?;
-    record_dispatch(commands, |stages| Command::DispatchIndirect { counts, stages })
+pub(crate) fn dispatch_indirect(
+    commands: &CommandBuffer,
+    buffer: &Shared<Buffer>,
+    offset: u64,
+) -> Result {
+    let counts = bytes_of(
+        buffer,
+        offset,
+        size_of::<vk::DispatchIndirectCommand>() as u64,
+    )?;
+    record_dispatch(commands, |stages| Command::DispatchIndirect {
+        counts,
+        stages,
+    })
 }
 
 /// The bind point that matters among those of `stages`.
@@ -174,27 +241,65 @@ fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
     }
 }
 
-pub(crate) fn bind_descriptor_sets2(commands: &CommandBuffer, info: &Valid<vk::BindDescriptorSetsInfoKHR>) -> Result {
+pub(crate) fn bind_descriptor_sets2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::BindDescriptorSetsInfoKHR>,
+) -> Result {
     let (point, layout) = (bind_point(info.stage_flags), *field!(info.layout));
     let sets = field!(info.p_descriptor_sets[descriptor_set_count])?;
     let offsets = field!(info.p_dynamic_offsets[dynamic_offset_count])?;
-    bind_descriptor_sets(commands, point, layout, info.first_set, Count::default(), sets, Count::default(), offsets)
+    bind_descriptor_sets(
+        commands,
+        point,
+        layout,
+        info.first_set,
+        Count::default(),
+        sets,
+        Count::default(),
+        offsets,
+    )
 }
 
-pub(crate) fn push_descriptor_set2(commands: &CommandBuffer, info: &Valid<vk::PushDescriptorSetInfoKHR>) -> Result {
-    let (layout, writes) = (field!(info.layout).get()?, field!(info.p_descriptor_writes[descriptor_write_count])?);
-    push_descriptor_set(commands, bind_point(info.stage_flags), layout, info.set, Count::default(), writes)
+pub(crate) fn push_descriptor_set2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::PushDescriptorSetInfoKHR>,
+) -> Result {
+    let (layout, writes) = (
+        field!(info.layout).get()?,
+        field!(info.p_descriptor_writes[descriptor_write_count])?,
+    );
+    push_descriptor_set(
+        commands,
+        bind_point(info.stage_flags),
+        layout,
+        info.set,
+        Count::default(),
+        writes,
+    )
 }
 
 pub(crate) fn push_descriptor_set_with_template2(
     commands: &CommandBuffer,
     info: &Valid<vk::PushDescriptorSetWithTemplateInfoKHR>,
 ) -> Result {
-    let (template, layout) = (field!(info.descriptor_update_template).get()?, field!(info.layout).get()?);
+    let (template, layout) = (
+        field!(info.descriptor_update_template).get()?,
+        field!(info.layout).get()?,
+    );
     push_descriptor_set_with_template(commands, template, layout, info.set, *field!(info.p_data))
 }
 
-pub(crate) fn push_constants2(commands: &CommandBuffer, info: &Valid<vk::PushConstantsInfoKHR>) -> Result {
+pub(crate) fn push_constants2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::PushConstantsInfoKHR>,
+) -> Result {
     let values = field!(info.p_values[size] as bytes)?;
-    push_constants(commands, *field!(info.layout), *field!(info.stage_flags), info.offset, Count::default(), values)
+    push_constants(
+        commands,
+        *field!(info.layout),
+        *field!(info.stage_flags),
+        info.offset,
+        Count::default(),
+        values,
+    )
 }

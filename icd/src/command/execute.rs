@@ -1,4 +1,5 @@
-//! Running a recording, on a queue's thread. The state borrows from the recording, so nothing is allocated or counted.
+//! Running a recording, on a queue's thread. The state borrows from the recording, so nothing is
+//! allocated or counted.
 
 use hornito_runtime::check::{DescriptorFault, Finding, Kind, Stages};
 use hornito_runtime::limits::PUSH_CONSTANTS;
@@ -61,30 +62,60 @@ impl Recording {
             context.monitor.check()?;
             match command {
                 Command::BindPipeline(pipeline) => state.pipeline = Some(pipeline),
-                Command::BindSet { number, set, dynamic_offsets } => {
+                Command::BindSet {
+                    number,
+                    set,
+                    dynamic_offsets,
+                } => {
                     let dynamic_offsets = &self.dynamic_offsets[dynamic_offsets.clone()];
-                    state.sets[*number] = BoundSet::Allocated { set, dynamic_offsets };
+                    state.sets[*number] = BoundSet::Allocated {
+                        set,
+                        dynamic_offsets,
+                    };
                 }
                 Command::PushSet { number, slots } => {
                     state.sets[*number] = BoundSet::Pushed(&self.pushed_slots[slots.clone()]);
                 }
                 Command::PushConstants { offset, bytes } => {
-                    state.push_constants[*offset..][..bytes.len()].copy_from_slice(&self.push_constants[bytes.clone()]);
-                    state.pushed =
-                        state.pushed.union(PushWords::of_bytes(*offset as u64..(offset + bytes.len()) as u64));
+                    state.push_constants[*offset..][..bytes.len()]
+                        .copy_from_slice(&self.push_constants[bytes.clone()]);
+                    state.pushed = state.pushed.union(PushWords::of_bytes(
+                        *offset as u64..(offset + bytes.len()) as u64,
+                    ));
                 }
                 Command::Dispatch { base, count, .. } => {
-                    state.dispatch(context, executor, *base, *count, is_exposed(unordered).then_some(unordered))?;
+                    state.dispatch(
+                        context,
+                        executor,
+                        *base,
+                        *count,
+                        is_exposed(unordered).then_some(unordered),
+                    )?;
                 }
                 Command::DispatchIndirect { counts, .. } => {
                     let is_exposed = is_exposed(unordered);
                     let read = || read_counts(counts);
-                    let count = unordered.run("vkCmdDispatchIndirect", Stages::INDIRECT, is_exposed, read)?;
-                    if check::is_on(Kind::UndefinedOperation) && (0..3).any(|axis| count[axis] > WORKGROUP_COUNT[axis])
+                    let count = unordered.run(
+                        "vkCmdDispatchIndirect",
+                        Stages::INDIRECT,
+                        is_exposed,
+                        read,
+                    )?;
+                    if check::is_on(Kind::UndefinedOperation)
+                        && (0..3).any(|axis| count[axis] > WORKGROUP_COUNT[axis])
                     {
-                        check::report(&context.messengers, &Finding::indirect_dispatch(count, WORKGROUP_COUNT));
+                        check::report(
+                            &context.messengers,
+                            &Finding::indirect_dispatch(count, WORKGROUP_COUNT),
+                        );
                     } else {
-                        state.dispatch(context, executor, [0; 3], count, is_exposed.then_some(unordered))?;
+                        state.dispatch(
+                            context,
+                            executor,
+                            [0; 3],
+                            count,
+                            is_exposed.then_some(unordered),
+                        )?;
                     }
                 }
                 Command::Execute(secondary) => {
@@ -101,10 +132,14 @@ impl Recording {
                 }
                 Command::Run(action) => action(context),
                 Command::Barriers { barriers, events } => {
-                    events.iter().try_for_each(|event| context.monitor.wait(|| event.is_set()))?;
+                    events
+                        .iter()
+                        .try_for_each(|event| context.monitor.wait(|| event.is_set()))?;
                     unordered.pass(barriers, events, is_exposed(unordered));
                 }
-                Command::SetEvent(event, stages) => event.set(context, unordered.event_scope(*stages)),
+                Command::SetEvent(event, stages) => {
+                    event.set(context, unordered.event_scope(*stages))
+                }
                 Command::BeginCount => before_count = state.invocations,
                 Command::EndCount(action) => action(context, state.invocations - before_count),
             }
@@ -129,7 +164,9 @@ impl State<'_> {
         count: [u32; 3],
         unordered: Option<&Unordered<'_>>,
     ) -> Result {
-        let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else { return Ok(()) };
+        let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else {
+            return Ok(());
+        };
         host_memory::check_last_resort()?;
         self.check_sets(pipeline)?;
         let observer = tools::get().map(|tools| tools.observer(pipeline.debug_name()));
@@ -146,38 +183,60 @@ impl State<'_> {
             observer: observer.as_ref().map(|observer| observer as _),
         };
         if concerns(pipeline) {
-            let (name, footprint) = inspect(&context.messengers, executor, pipeline, dispatch, unordered.is_some())?;
+            let (name, footprint) = inspect(
+                &context.messengers,
+                executor,
+                pipeline,
+                dispatch,
+                unordered.is_some(),
+            )?;
             if let Some(unordered) = unordered {
                 unordered.add(name, Stages::COMPUTE, footprint);
             }
         } else {
-            executor.dispatch(&dispatch).map_err(|error| Error::from(error).about(pipeline))?;
+            executor
+                .dispatch(&dispatch)
+                .map_err(|error| Error::from(error).about(pipeline))?;
         }
-        self.invocations +=
-            count.into_iter().map(u64::from).product::<u64>() * u64::from(pipeline.shader.invocations());
+        self.invocations += count.into_iter().map(u64::from).product::<u64>()
+            * u64::from(pipeline.shader.invocations());
         Ok(())
     }
 
-    /// Fails if the pipeline uses a set whose update was refused. The updating call had no result to fail with.
+    /// Fails if the pipeline uses a set whose update was refused. The updating call had no result
+    /// to fail with.
     fn check_sets(&self, pipeline: &Shared<Pipeline>) -> Result {
         for &(number, _) in &pipeline.bindings {
             if let BoundSet::Allocated { set, .. } = self.sets[number]
                 && let Some(cause) = set.refused_update.get()
             {
-                return Err(refusal!("{pipeline} uses set {number}, an update of which was refused: {cause}"));
+                return Err(refusal!(
+                    "{pipeline} uses set {number}, an update of which was refused: {cause}"
+                ));
             }
         }
         Ok(())
     }
 
     fn find(&self, binding: usize, element: usize) -> Option<Descriptor> {
-        let (number, layout) = self.pipeline?.bindings.get(binding).filter(|(_, layout)| element < layout.slots())?;
+        let (number, layout) = self
+            .pipeline?
+            .bindings
+            .get(binding)
+            .filter(|(_, layout)| element < layout.slots())?;
         let slot = layout.start.slots + element;
         Some(match self.sets[*number] {
-            BoundSet::Allocated { set, dynamic_offsets } => {
-                let offset =
-                    dynamic_offsets.get(layout.start.dynamic_offsets + element).filter(|_| layout.is_dynamic());
-                set.slots.read().get(slot)?.resolve(offset.copied().unwrap_or(0))
+            BoundSet::Allocated {
+                set,
+                dynamic_offsets,
+            } => {
+                let offset = dynamic_offsets
+                    .get(layout.start.dynamic_offsets + element)
+                    .filter(|_| layout.is_dynamic());
+                set.slots
+                    .read()
+                    .get(slot)?
+                    .resolve(offset.copied().unwrap_or(0))
             }
             BoundSet::Pushed(slots) => slots.get(slot)?.resolve(0),
         })
@@ -190,8 +249,10 @@ impl Resources for State<'_> {
     }
 
     fn fault(&self, binding: usize, element: u32) -> Option<DescriptorFault> {
-        let (&(number, layout), wanted) =
-            (self.pipeline?.bindings.get(binding)?, &self.pipeline?.shader.bindings()[binding]);
+        let (&(number, layout), wanted) = (
+            self.pipeline?.bindings.get(binding)?,
+            &self.pipeline?.shader.bindings()[binding],
+        );
         let judge = |slots: &[Slot]| {
             let own = slots.get(layout.start.slots..).unwrap_or_default();
             let own = &own[..own.len().min(layout.slots())];
@@ -211,7 +272,9 @@ impl Resources for State<'_> {
     }
 
     fn unpushed(&self) -> PushWords {
-        let in_range = self.pipeline.map_or(PushWords::NONE, |pipeline| pipeline.push_constants);
+        let in_range = self
+            .pipeline
+            .map_or(PushWords::NONE, |pipeline| pipeline.push_constants);
         self.pushed.intersection(in_range).complement()
     }
 }

@@ -1,8 +1,8 @@
 //! Command buffers: recording commands, and running them.
 //!
-//! A queue runs commands one after another, each to its end, so only the checker needs barriers. Dispatches and their
-//! state are [`recording::Command`]s that allocate nothing. Any other command is a closure, given to
-//! [`CommandBuffer::record`] by the entry point that reads its arguments.
+//! A queue runs commands one after another, each to its end, so only the checker needs barriers.
+//! Dispatches and their state are [`recording::Command`]s that allocate nothing. Any other command
+//! is a closure, given to [`CommandBuffer::record`] by the entry point that reads its arguments.
 
 pub(crate) mod barrier;
 pub(crate) mod buffer;

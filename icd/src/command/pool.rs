@@ -21,7 +21,9 @@ pub(crate) fn create(
 }
 
 pub(crate) fn reset(_: &Device, pool: &CommandPool, flags: Valid<vk::CommandPoolResetFlags>) {
-    pool.0.for_each(|commands| commands.reset(flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES)));
+    pool.0.for_each(|commands| {
+        commands.reset(flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES))
+    });
 }
 
 pub(crate) fn allocate_buffers(
@@ -32,9 +34,16 @@ pub(crate) fn allocate_buffers(
     // SAFETY: this is the array's length.
     let handles = unsafe { handles.nulled(info.command_buffer_count as usize) };
     let pool = field!(info.command_pool).get()?;
-    pool.0.allocate(handles, |_| Ok(CommandBuffer::new(info.level, device.messengers().clone())))
+    pool.0.allocate(handles, |_| {
+        Ok(CommandBuffer::new(info.level, device.messengers().clone()))
+    })
 }
 
-pub(crate) fn free_buffers(_: &Device, pool: &CommandPool, _: Count, buffers: &[Valid<vk::CommandBuffer>]) {
+pub(crate) fn free_buffers(
+    _: &Device,
+    pool: &CommandPool,
+    _: Count,
+    buffers: &[Valid<vk::CommandBuffer>],
+) {
     pool.0.free(buffers);
 }

@@ -26,20 +26,54 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
-    pub(crate) const COPY_BUFFER: Self = Self { name: "vkCmdCopyBuffer", stage: Stages::COPY };
-    pub(crate) const COPY_IMAGE: Self = Self { name: "vkCmdCopyImage", stage: Stages::COPY };
-    pub(crate) const COPY_TO_IMAGE: Self = Self { name: "vkCmdCopyBufferToImage", stage: Stages::COPY };
-    pub(crate) const COPY_TO_BUFFER: Self = Self { name: "vkCmdCopyImageToBuffer", stage: Stages::COPY };
-    pub(crate) const COPY_RESULTS: Self = Self { name: "vkCmdCopyQueryPoolResults", stage: Stages::COPY };
-    pub(crate) const BLIT: Self = Self { name: "vkCmdBlitImage", stage: Stages::BLIT };
-    pub(crate) const RESOLVE: Self = Self { name: "vkCmdResolveImage", stage: Stages::RESOLVE };
-    pub(crate) const FILL: Self = Self { name: "vkCmdFillBuffer", stage: Stages::CLEAR };
-    pub(crate) const UPDATE: Self = Self { name: "vkCmdUpdateBuffer", stage: Stages::CLEAR };
-    pub(crate) const CLEAR_COLOR: Self = Self { name: "vkCmdClearColorImage", stage: Stages::CLEAR };
-    pub(crate) const CLEAR_DEPTH: Self = Self { name: "vkCmdClearDepthStencilImage", stage: Stages::CLEAR };
+    pub(crate) const COPY_BUFFER: Self = Self {
+        name: "vkCmdCopyBuffer",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_IMAGE: Self = Self {
+        name: "vkCmdCopyImage",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_TO_IMAGE: Self = Self {
+        name: "vkCmdCopyBufferToImage",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_TO_BUFFER: Self = Self {
+        name: "vkCmdCopyImageToBuffer",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_RESULTS: Self = Self {
+        name: "vkCmdCopyQueryPoolResults",
+        stage: Stages::COPY,
+    };
+    pub(crate) const BLIT: Self = Self {
+        name: "vkCmdBlitImage",
+        stage: Stages::BLIT,
+    };
+    pub(crate) const RESOLVE: Self = Self {
+        name: "vkCmdResolveImage",
+        stage: Stages::RESOLVE,
+    };
+    pub(crate) const FILL: Self = Self {
+        name: "vkCmdFillBuffer",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const UPDATE: Self = Self {
+        name: "vkCmdUpdateBuffer",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const CLEAR_COLOR: Self = Self {
+        name: "vkCmdClearColorImage",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const CLEAR_DEPTH: Self = Self {
+        name: "vkCmdClearDepthStencilImage",
+        stage: Stages::CLEAR,
+    };
 }
 
-/// Ranges are into the arrays of the [`Recording`]. Set numbers and push constants are within the device's limits.
+/// Ranges are into the arrays of the [`Recording`]. Set numbers and push constants are within the
+/// device's limits.
 pub(super) enum Command {
     BindPipeline(Shared<Pipeline>),
     BindSet {
@@ -107,7 +141,10 @@ impl Recording {
 }
 
 /// Adds `items` to the end of `array`, and tells where they are.
-pub(super) fn append<T>(array: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<Range<usize>> {
+pub(super) fn append<T>(
+    array: &mut Vec<T>,
+    items: impl ExactSizeIterator<Item = T>,
+) -> Result<Range<usize>> {
     host_memory::grow(array, items.len())?;
     let start = array.len();
     array.extend(items);

@@ -14,12 +14,18 @@ pub(super) struct Scope {
 
 impl Scope {
     pub fn of_older(stages: vk::PipelineStageFlags, access: vk::AccessFlags) -> Self {
-        Self { stages: widen(stages), access: Access::from_raw(access.as_raw().into()) }
+        Self {
+            stages: widen(stages),
+            access: Access::from_raw(access.as_raw().into()),
+        }
     }
 
-    /// Those of the stages that it names whose access, by `table`, it names too. `any` stands for every such access.
+    /// Those of the stages that it names whose access, by `table`, it names too. `any` stands for
+    /// every such access.
     fn accessing(self, any: Access, table: &[(Stages, Access)]) -> Stages {
-        let rows = table.iter().filter(|(_, access)| self.access.intersects(any | *access));
+        let rows = table
+            .iter()
+            .filter(|(_, access)| self.access.intersects(any | *access));
         named(self.stages) & rows.map(|&(stages, _)| stages).collect()
     }
 }
@@ -49,39 +55,74 @@ fn named(mask: Mask) -> Stages {
         stages |= row;
         rest &= !bits;
     }
-    if rest.is_empty() { stages } else { stages | Stages::OTHER }
+    if rest.is_empty() {
+        stages
+    } else {
+        stages | Stages::OTHER
+    }
 }
 
-/// The stages that have finished when those of `mask` have: they, and the ones that come logically earlier.
+/// The stages that have finished when those of `mask` have: they, and the ones that come logically
+/// earlier.
 pub(crate) fn finished_by(mask: Mask) -> Stages {
-    let mut stages = if mask.contains(Mask::BOTTOM_OF_PIPE) { Stages::all() } else { named(mask) | Stages::TOP };
-    stages.set(Stages::INDIRECT, stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER));
+    let mut stages = if mask.contains(Mask::BOTTOM_OF_PIPE) {
+        Stages::all()
+    } else {
+        named(mask) | Stages::TOP
+    };
+    stages.set(
+        Stages::INDIRECT,
+        stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER),
+    );
     stages
 }
 
 /// The stages that wait when those of `mask` do: they, and the ones that come logically later.
 pub(crate) fn blocked_by(mask: Mask) -> Stages {
-    let stages = if mask.contains(Mask::TOP_OF_PIPE) { Stages::all() } else { named(mask) | Stages::BOTTOM };
-    if stages.contains(Stages::INDIRECT) { stages | Stages::SHADERS | Stages::OTHER } else { stages }
+    let stages = if mask.contains(Mask::TOP_OF_PIPE) {
+        Stages::all()
+    } else {
+        named(mask) | Stages::BOTTOM
+    };
+    if stages.contains(Stages::INDIRECT) {
+        stages | Stages::SHADERS | Stages::OTHER
+    } else {
+        stages
+    }
 }
 
 /// The stages of a dispatch whose shader has these `bindings`.
 pub(super) fn of_shader(bindings: &[Binding]) -> Stages {
-    bindings.iter().map(|binding| Stages::reading(binding.kind)).fold(Stages::COMPUTE, Stages::union)
+    bindings
+        .iter()
+        .map(|binding| Stages::reading(binding.kind))
+        .fold(Stages::COMPUTE, Stages::union)
 }
 
 pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     let writes = [
         (Stages::TRANSFER, Access::TRANSFER_WRITE),
-        (Stages::COMPUTE, Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE),
+        (
+            Stages::COMPUTE,
+            Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE,
+        ),
     ];
     // Apps rely on `SHADER_READ` for uniform buffers too, which drivers allow.
     let reads = [
         (Stages::TRANSFER, Access::TRANSFER_READ),
         (Stages::INDIRECT, Access::INDIRECT_COMMAND_READ),
-        (Stages::COMPUTE, Access::SHADER_READ | Access::SHADER_STORAGE_READ),
-        (Stages::UNIFORM_READS, Access::SHADER_READ | Access::UNIFORM_READ),
-        (Stages::SAMPLED_READS, Access::SHADER_READ | Access::SHADER_SAMPLED_READ),
+        (
+            Stages::COMPUTE,
+            Access::SHADER_READ | Access::SHADER_STORAGE_READ,
+        ),
+        (
+            Stages::UNIFORM_READS,
+            Access::SHADER_READ | Access::UNIFORM_READ,
+        ),
+        (
+            Stages::SAMPLED_READS,
+            Access::SHADER_READ | Access::SHADER_SAMPLED_READ,
+        ),
     ];
     let waits_for = finished_by(source.stages);
     Dependency {

@@ -27,9 +27,21 @@ fn copy(
 }
 
 pub(crate) fn copy_buffer2(commands: &CommandBuffer, info: &Valid<vk::CopyBufferInfo2>) -> Result {
-    let (source, target) = (field!(info.src_buffer).get()?, field!(info.dst_buffer).get()?);
+    let (source, target) = (
+        field!(info.src_buffer).get()?,
+        field!(info.dst_buffer).get()?,
+    );
     let regions = field!(info.p_regions[region_count])?;
-    regions.iter().try_for_each(|it| copy(commands, source, it.src_offset, target, it.dst_offset, it.size))
+    regions.iter().try_for_each(|it| {
+        copy(
+            commands,
+            source,
+            it.src_offset,
+            target,
+            it.dst_offset,
+            it.size,
+        )
+    })
 }
 
 pub(crate) fn copy_buffer(
@@ -39,7 +51,16 @@ pub(crate) fn copy_buffer(
     _: Count,
     regions: &[Valid<vk::BufferCopy>],
 ) -> Result {
-    regions.iter().try_for_each(|it| copy(commands, source, it.src_offset, target, it.dst_offset, it.size))
+    regions.iter().try_for_each(|it| {
+        copy(
+            commands,
+            source,
+            it.src_offset,
+            target,
+            it.dst_offset,
+            it.size,
+        )
+    })
 }
 
 pub(crate) fn fill_buffer(
@@ -59,7 +80,9 @@ pub(crate) fn fill_buffer(
     let target = bytes_of(buffer, offset, size)?;
     // Vulkan forbids this, but apps fill arrays of bytes so, and all that they ask for can be done.
     if !size.is_multiple_of(4) && check::is_on(Kind::Misaligned) {
-        let message = format!("a fill of {size} bytes of {buffer} ends in part of a word, which a GPU may leave out");
+        let message = format!(
+            "a fill of {size} bytes of {buffer} ends in part of a word, which a GPU may leave out"
+        );
         let finding = Finding::of_command(Kind::Misaligned, "vkCmdFillBuffer", "recorded", message);
         check::report(commands.messengers(), &finding);
     }
@@ -81,5 +104,7 @@ pub(crate) fn update_buffer(
     let target = bytes_of(buffer, offset, data.len() as u64)?;
     let mut copy = Vec::new();
     append(&mut copy, data.iter().copied())?;
-    commands.record_transfer(&Transfer::UPDATE, move |_| target.require().map(|target| target.write(0, &copy)))
+    commands.record_transfer(&Transfer::UPDATE, move |_| {
+        target.require().map(|target| target.write(0, &copy))
+    })
 }

@@ -32,7 +32,10 @@ pub(crate) struct BindingLayout {
 
 impl BindingLayout {
     pub(crate) fn is_dynamic(&self) -> bool {
-        matches!(self.ty, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
+        matches!(
+            self.ty,
+            Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC
+        )
     }
 
     pub(crate) fn is_inline(&self) -> bool {
@@ -41,7 +44,11 @@ impl BindingLayout {
 
     /// An inline uniform block takes one slot, which points at its bytes.
     pub(crate) fn slots(&self) -> usize {
-        if self.is_inline() { self.count.min(1) as usize } else { self.count as usize }
+        if self.is_inline() {
+            self.count.min(1) as usize
+        } else {
+            self.count as usize
+        }
     }
 
     fn end(&self) -> Extent {
@@ -67,16 +74,20 @@ object!(DescriptorSetLayout, vk::DescriptorSetLayout);
 impl DescriptorSetLayout {
     fn new(info: &Valid<vk::DescriptorSetLayoutCreateInfo>) -> Result<Self> {
         let flags = info.next::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>();
-        let flags = flags.map(|flags| field!(flags.p_binding_flags[binding_count])).transpose()?.unwrap_or_default();
-        let describe = |(index, binding): (usize, &Valid<vk::DescriptorSetLayoutBinding>)| BindingLayout {
-            number: binding.binding,
-            ty: binding.descriptor_type,
-            count: binding.descriptor_count,
-            start: Extent::default(),
-            variable: flags
-                .get(index)
-                .is_some_and(|f| f.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)),
-        };
+        let flags = flags
+            .map(|flags| field!(flags.p_binding_flags[binding_count]))
+            .transpose()?
+            .unwrap_or_default();
+        let describe =
+            |(index, binding): (usize, &Valid<vk::DescriptorSetLayoutBinding>)| BindingLayout {
+                number: binding.binding,
+                ty: binding.descriptor_type,
+                count: binding.descriptor_count,
+                start: Extent::default(),
+                variable: flags.get(index).is_some_and(|f| {
+                    f.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)
+                }),
+            };
         let infos = field!(info.p_bindings[binding_count])?;
         let mut bindings = host_memory::collect(infos.iter().enumerate().map(describe).map(Ok))?;
         bindings.sort_unstable_by_key(|binding| binding.number);
@@ -84,33 +95,56 @@ impl DescriptorSetLayout {
         for binding in &mut bindings {
             if binding.is_inline() && binding.count > INLINE_UNIFORM_BLOCK_SIZE {
                 let (size, limit) = (binding.count, INLINE_UNIFORM_BLOCK_SIZE);
-                return Err(refusal!("an inline uniform block of {size} bytes exceeds the limit of {limit}"));
+                return Err(refusal!(
+                    "an inline uniform block of {size} bytes exceeds the limit of {limit}"
+                ));
             }
             binding.start = end;
             end = binding.end();
         }
         if end.slots > DESCRIPTORS as usize {
-            return Err(refusal!("a set of {} descriptors exceeds the limit of {DESCRIPTORS}", end.slots));
+            return Err(refusal!(
+                "a set of {} descriptors exceeds the limit of {DESCRIPTORS}",
+                end.slots
+            ));
         }
-        let mut layout = Self { bindings, immutable_samplers: Vec::new() };
+        let mut layout = Self {
+            bindings,
+            immutable_samplers: Vec::new(),
+        };
         for binding in infos.iter().filter(|b| has_sampler(b.descriptor_type)) {
-            let first = layout.binding(binding.binding).map_or(0, |binding| binding.start.slots);
-            for (slot, sampler) in (first..).zip(field!(binding.p_immutable_samplers[descriptor_count] if any)) {
-                host_memory::push(&mut layout.immutable_samplers, (slot, SamplerUse::new(sampler.get()?)))?;
+            let first = layout
+                .binding(binding.binding)
+                .map_or(0, |binding| binding.start.slots);
+            for (slot, sampler) in
+                (first..).zip(field!(binding.p_immutable_samplers[descriptor_count] if any))
+            {
+                host_memory::push(
+                    &mut layout.immutable_samplers,
+                    (slot, SamplerUse::new(sampler.get()?)),
+                )?;
             }
         }
         Ok(layout)
     }
 
     pub(crate) fn binding(&self, number: u32) -> Option<&BindingLayout> {
-        let index = self.bindings.binary_search_by_key(&number, |binding| binding.number).ok()?;
+        let index = self
+            .bindings
+            .binary_search_by_key(&number, |binding| binding.number)
+            .ok()?;
         Some(&self.bindings[index])
     }
 
-    /// The size of a set whose variable-sized binding, if it has one, has at most `variable_count` elements.
+    /// The size of a set whose variable-sized binding, if it has one, has at most `variable_count`
+    /// elements.
     pub(crate) fn extent(&self, variable_count: u32) -> Extent {
         self.bindings.last().map_or(Extent::default(), |&last| {
-            let count = if last.variable { last.count.min(variable_count) } else { last.count };
+            let count = if last.variable {
+                last.count.min(variable_count)
+            } else {
+                last.count
+            };
             BindingLayout { count, ..last }.end()
         })
     }
@@ -121,7 +155,11 @@ impl DescriptorSetLayout {
         host_memory::grow(slots, count)?;
         let start = slots.len();
         slots.resize(start + count, Slot::Unwritten);
-        for (slot, sampler) in self.immutable_samplers.iter().filter(|(slot, _)| *slot < count) {
+        for (slot, sampler) in self
+            .immutable_samplers
+            .iter()
+            .filter(|(slot, _)| *slot < count)
+        {
             slots[start + slot] = Slot::Texels {
                 view: Weak::new(),
                 sampler: Some(sampler.clone()),
@@ -150,10 +188,16 @@ pub(crate) fn get_support(
     let layout = DescriptorSetLayout::new(info).ok();
     support.supported = layout.is_some().into();
     if let Some(support) = support.next::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
-        let variable = layout.and_then(|layout| layout.bindings.last().copied()).filter(|last| last.variable);
+        let variable = layout
+            .and_then(|layout| layout.bindings.last().copied())
+            .filter(|last| last.variable);
         support.max_variable_descriptor_count = variable.map_or(0, |last| {
             let room = DESCRIPTORS - last.start.slots as u32;
-            if last.is_inline() { INLINE_UNIFORM_BLOCK_SIZE } else { room }
+            if last.is_inline() {
+                INLINE_UNIFORM_BLOCK_SIZE
+            } else {
+                room
+            }
         });
     }
 }
@@ -164,16 +208,19 @@ mod tests {
 
     /// A layout of (number, type, count), where the first in the list has a variable count.
     fn layout(bindings: &[(u32, Type, u32)]) -> Result<DescriptorSetLayout> {
-        let binding = |&(binding, descriptor_type, descriptor_count)| vk::DescriptorSetLayoutBinding {
-            binding,
-            descriptor_type,
-            descriptor_count,
-            ..Default::default()
-        };
+        let binding =
+            |&(binding, descriptor_type, descriptor_count)| vk::DescriptorSetLayoutBinding {
+                binding,
+                descriptor_type,
+                descriptor_count,
+                ..Default::default()
+            };
         let bindings: Vec<_> = bindings.iter().map(binding).collect();
         let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default()
             .binding_flags(&[vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT]);
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut flags);
+        let info = vk::DescriptorSetLayoutCreateInfo::default()
+            .bindings(&bindings)
+            .push_next(&mut flags);
         // SAFETY: the structure points to the two above, which outlive it.
         DescriptorSetLayout::new(&unsafe { Valid::new(info) })
     }
@@ -187,14 +234,30 @@ mod tests {
             (3, Type::UNIFORM_BUFFER, 0),
         ])
         .unwrap();
-        assert_eq!(layout.binding(9).unwrap().start, Extent { slots: 4, dynamic_offsets: 3, inline_bytes: 32 });
+        assert_eq!(
+            layout.binding(9).unwrap().start,
+            Extent {
+                slots: 4,
+                dynamic_offsets: 3,
+                inline_bytes: 32
+            }
+        );
         assert!(layout.binding(5).is_none());
-        assert_eq!([0, 10, u32::MAX].map(|count| layout.extent(count).slots), [4, 14, 104]);
+        assert_eq!(
+            [0, 10, u32::MAX].map(|count| layout.extent(count).slots),
+            [4, 14, 104]
+        );
     }
 
     #[test]
     fn a_layout_past_the_limit_is_refused() {
         assert!(layout(&[(0, Type::STORAGE_BUFFER, DESCRIPTORS)]).is_ok());
-        assert!(layout(&[(1, Type::STORAGE_BUFFER, u32::MAX), (0, Type::STORAGE_BUFFER, 1)]).is_err());
+        assert!(
+            layout(&[
+                (1, Type::STORAGE_BUFFER, u32::MAX),
+                (0, Type::STORAGE_BUFFER, 1)
+            ])
+            .is_err()
+        );
     }
 }

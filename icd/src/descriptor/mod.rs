@@ -1,5 +1,6 @@
-//! Descriptors. A set is a flat array of [`Slot`]s, binding after binding, so that an update which runs past the end
-//! of one binding continues in the next, as Vulkan wants. A new kind of descriptor needs changes in `slot` alone.
+//! Descriptors. A set is a flat array of [`Slot`]s, binding after binding, so that an update which
+//! runs past the end of one binding continues in the next, as Vulkan wants. A new kind of
+//! descriptor needs changes in `slot` alone.
 
 pub(crate) mod layout;
 pub(crate) mod pool;

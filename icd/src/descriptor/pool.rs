@@ -1,4 +1,5 @@
-//! Descriptor pools. Each set allocates for itself, so a pool never fragments and runs out only of sets.
+//! Descriptor pools. Each set allocates for itself, so a pool never fragments and runs out only of
+//! sets.
 
 use ash::vk;
 
@@ -20,7 +21,13 @@ pub(crate) fn create(
     allocator: Allocator,
     pool: New<DescriptorPool>,
 ) -> Result {
-    pool.create(allocator, DescriptorPool { sets: Children::new(allocator), max_sets: info.max_sets as usize })
+    pool.create(
+        allocator,
+        DescriptorPool {
+            sets: Children::new(allocator),
+            max_sets: info.max_sets as usize,
+        },
+    )
 }
 
 pub(crate) fn reset(_: &Device, pool: &DescriptorPool, _: Unused<vk::DescriptorPoolResetFlags>) {
@@ -40,14 +47,25 @@ pub(crate) fn allocate_sets(
         return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
     }
     let counts = info.next::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>();
-    let counts =
-        counts.map(|counts| field!(counts.p_descriptor_counts[descriptor_set_count])).transpose()?.unwrap_or_default();
+    let counts = counts
+        .map(|counts| field!(counts.p_descriptor_counts[descriptor_set_count]))
+        .transpose()?
+        .unwrap_or_default();
     pool.sets.allocate(handles, |index| {
         let variable_count = counts.get(index).map_or(0, |count| **count);
-        DescriptorSet::new(layouts[index].get()?, variable_count, &device.context.address_space)
+        DescriptorSet::new(
+            layouts[index].get()?,
+            variable_count,
+            &device.context.address_space,
+        )
     })
 }
 
-pub(crate) fn free_sets(_: &Device, pool: &DescriptorPool, _: Count, sets: &[Valid<vk::DescriptorSet>]) {
+pub(crate) fn free_sets(
+    _: &Device,
+    pool: &DescriptorPool,
+    _: Count,
+    sets: &[Valid<vk::DescriptorSet>],
+) {
     pool.sets.free(sets);
 }

@@ -21,9 +21,14 @@ pub(crate) struct UpdateTemplate {
 object!(UpdateTemplate, vk::DescriptorUpdateTemplate);
 
 impl UpdateTemplate {
-    pub(crate) fn writes<'a>(&'a self, data: &'a Valid<*const c_void>) -> impl Iterator<Item = Write<'a>> {
+    pub(crate) fn writes<'a>(
+        &'a self,
+        data: &'a Valid<*const c_void>,
+    ) -> impl Iterator<Item = Write<'a>> {
         self.entries.iter().map(|entry| {
-            let start = data.cast::<u8>().wrapping_add(if data.is_null() { 0 } else { entry.offset });
+            let start =
+                data.cast::<u8>()
+                    .wrapping_add(if data.is_null() { 0 } else { entry.offset });
             Write {
                 place: Place {
                     binding: entry.dst_binding,
@@ -48,7 +53,13 @@ pub(crate) fn create(
     let entries = host_memory::collect(entries.iter().map(|entry| Ok(**entry)))?;
     let for_graphics = info.template_type == vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR
         && info.pipeline_bind_point != vk::PipelineBindPoint::COMPUTE;
-    template.create(allocator, UpdateTemplate { entries, for_graphics })
+    template.create(
+        allocator,
+        UpdateTemplate {
+            entries,
+            for_graphics,
+        },
+    )
 }
 
 pub(crate) fn update_set(
@@ -57,5 +68,10 @@ pub(crate) fn update_set(
     template: &UpdateTemplate,
     data: Valid<*const c_void>,
 ) -> Result {
-    finish_update(set, template.writes(&data).try_for_each(|write| write.apply_to_set(set)))
+    finish_update(
+        set,
+        template
+            .writes(&data)
+            .try_for_each(|write| write.apply_to_set(set)),
+    )
 }

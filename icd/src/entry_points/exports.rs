@@ -36,7 +36,10 @@ extern "system" fn instance_proc_addr(
 }
 
 #[unsafe(export_name = "vk_icdGetPhysicalDeviceProcAddr")]
-extern "system" fn physical_device_proc_addr(_: vk::Instance, name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
+extern "system" fn physical_device_proc_addr(
+    _: vk::Instance,
+    name: Valid<*const c_char>,
+) -> vk::PFN_vkVoidFunction {
     lookup::for_physical_device(name)
 }
 
@@ -46,7 +49,17 @@ mod tests {
 
     #[test]
     fn negotiation_settles_on_the_newest_common_version() {
-        let negotiate = |mut version| negotiate_interface_version(Some(&mut version)).result_with_success(version);
-        assert_eq!([4, 5, 7, 8].map(negotiate), [Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER), Ok(5), Ok(7), Ok(7)]);
+        let negotiate = |mut version| {
+            negotiate_interface_version(Some(&mut version)).result_with_success(version)
+        };
+        assert_eq!(
+            [4, 5, 7, 8].map(negotiate),
+            [
+                Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER),
+                Ok(5),
+                Ok(7),
+                Ok(7)
+            ]
+        );
     }
 }

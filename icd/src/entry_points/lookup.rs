@@ -16,22 +16,43 @@ use crate::physical_device::extensions;
 fn row(name: &str) -> Option<&'static Row> {
     static BY_NAME: LazyLock<FxHashMap<&str, &Row>> =
         LazyLock::new(|| ROWS.iter().map(|row| ((row.name)(), row)).collect());
-    let names = [Some(name), name.strip_suffix("KHR"), name.strip_suffix("EXT")];
-    names.into_iter().find_map(|name| BY_NAME.get(name?).copied())
+    let names = [
+        Some(name),
+        name.strip_suffix("KHR"),
+        name.strip_suffix("EXT"),
+    ];
+    names
+        .into_iter()
+        .find_map(|name| BY_NAME.get(name?).copied())
 }
 
-/// The command called `name`, if the app `has` what it needs, and if it `is_called_on` a suitable type of handle.
-fn find(name: &str, has: impl Fn(Need) -> bool, is_called_on: impl Fn(ObjectType) -> bool) -> vk::PFN_vkVoidFunction {
+/// The command called `name`, if the app `has` what it needs, and if it `is_called_on` a suitable
+/// type of handle.
+fn find(
+    name: &str,
+    has: impl Fn(Need) -> bool,
+    is_called_on: impl Fn(ObjectType) -> bool,
+) -> vk::PFN_vkVoidFunction {
     let row = row(name)?;
-    let is_enabled = row.needs(name)?.iter().any(|needs| needs.iter().all(|&need| has(need)));
+    let is_enabled = row
+        .needs(name)?
+        .iter()
+        .any(|needs| needs.iter().all(|&need| has(need)));
     let (function, parent) = (row.function)();
     function.filter(|_| is_enabled && is_called_on(parent))
 }
 
 /// The loader's interface has the global commands found with an instance too.
-pub(super) fn for_instance(instance: Valid<vk::Instance>, name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
+pub(super) fn for_instance(
+    instance: Valid<vk::Instance>,
+    name: Valid<*const c_char>,
+) -> vk::PFN_vkVoidFunction {
     let Some(instance) = instance.optional() else {
-        return find(&name.text(), |_| true, |parent| parent == ObjectType::UNKNOWN);
+        return find(
+            &name.text(),
+            |_| true,
+            |parent| parent == ObjectType::UNKNOWN,
+        );
     };
     let physical = &instance.physical_device;
     let has = |need| match need {
@@ -45,7 +66,11 @@ pub(super) fn for_instance(instance: Valid<vk::Instance>, name: Valid<*const c_c
 }
 
 pub(super) fn for_physical_device(name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
-    find(&name.text(), |_| true, |parent| parent == ObjectType::PHYSICAL_DEVICE)
+    find(
+        &name.text(),
+        |_| true,
+        |parent| parent == ObjectType::PHYSICAL_DEVICE,
+    )
 }
 
 pub(super) fn for_device(device: &Device, name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
@@ -54,7 +79,12 @@ pub(super) fn for_device(device: &Device, name: Valid<*const c_char>) -> vk::PFN
         Need::Extension(extension) => device.extensions.contains(&extension),
     };
     find(&name.text(), has, |parent| {
-        [ObjectType::DEVICE, ObjectType::QUEUE, ObjectType::COMMAND_BUFFER].contains(&parent)
+        [
+            ObjectType::DEVICE,
+            ObjectType::QUEUE,
+            ObjectType::COMMAND_BUFFER,
+        ]
+        .contains(&parent)
     })
 }
 
@@ -65,8 +95,14 @@ mod tests {
     #[test]
     fn a_promoted_command_answers_to_its_core_name_and_to_its_own_suffix() {
         let need = |name| Some(row(name)?.needs(name)?[0][0]);
-        assert_eq!(need("vkResetQueryPool"), Some(Need::Version(vk::API_VERSION_1_2)));
-        assert_eq!(need("vkResetQueryPoolEXT"), Some(Need::Extension(c"VK_EXT_host_query_reset")));
+        assert_eq!(
+            need("vkResetQueryPool"),
+            Some(Need::Version(vk::API_VERSION_1_2))
+        );
+        assert_eq!(
+            need("vkResetQueryPoolEXT"),
+            Some(Need::Extension(c"VK_EXT_host_query_reset"))
+        );
         assert_eq!(need("vkResetQueryPoolKHR"), None);
         assert_eq!(need("vkCmdPushDescriptorSetKHRKHR"), None);
     }
@@ -74,7 +110,11 @@ mod tests {
     #[test]
     fn no_command_is_listed_twice() {
         for listed in ROWS {
-            assert!(std::ptr::eq(row((listed.name)()).unwrap(), listed), "{}", (listed.name)());
+            assert!(
+                std::ptr::eq(row((listed.name)()).unwrap(), listed),
+                "{}",
+                (listed.name)()
+            );
         }
     }
 }

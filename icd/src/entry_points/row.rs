@@ -18,14 +18,16 @@ pub(super) struct Row {
     pub(super) name: fn() -> &'static str,
     /// The version of Vulkan that has the command, if any.
     pub(super) core: Needs,
-    /// The extensions that have it. Where the core has it too, their name for it has the first one's vendor's suffix.
+    /// The extensions that have it. Where the core has it too, their name for it has the first
+    /// one's vendor's suffix.
     pub(super) extensions: Needs,
     /// The C function, and the type of handle that it is called on.
     pub(super) function: fn() -> (vk::PFN_vkVoidFunction, vk::ObjectType),
 }
 
-/// Makes a list of [`Row`]s from sections of the form `[version, (extension)] { PFN => function; }`. Either the
-/// version or the extension may be `-`, and extensions and versions combine as in `(a & b | c)`.
+/// Makes a list of [`Row`]s from sections of the form `[version, (extension)] { PFN => function;
+/// }`. Either the version or the extension may be `-`, and extensions and versions combine as in
+/// `(a & b | c)`.
 macro_rules! rows {
     (@need $version:ident) => { row::Need::Version(ash::vk::$version) };
     (@need $vendor:ident $extension:ident) => { row::Need::Extension(ash::$vendor::$extension::NAME) };
@@ -52,7 +54,11 @@ pub(super) use rows;
 impl Row {
     /// What it takes to use the command under `name`. `None` unless it answers to that name.
     pub(super) fn needs(&self, name: &str) -> Option<Needs> {
-        match (name.strip_prefix((self.name)())?, self.core, self.extensions) {
+        match (
+            name.strip_prefix((self.name)())?,
+            self.core,
+            self.extensions,
+        ) {
             ("", [], extensions) => Some(extensions),
             ("", core, _) => Some(core),
             (suffix, [_], extensions @ [[Need::Extension(first), ..], ..]) => {

@@ -1,8 +1,9 @@
 //! Running out of the host's memory without an abort.
 //!
-//! Small allocations are made as anywhere else, and [`reserve`] covers them. So that it is never used up, whatever
-//! keeps an allocation after its command has returned calls [`check`]. An array whose length the app controls could
-//! outgrow the reserve, so it grows through this module, which checks too.
+//! Small allocations are made as anywhere else, and [`reserve`] covers them. So that it is never
+//! used up, whatever keeps an allocation after its command has returned calls [`check`]. An array
+//! whose length the app controls could outgrow the reserve, so it grows through this module, which
+//! checks too.
 
 mod reserve;
 
@@ -17,8 +18,10 @@ const MARGIN: usize = 1 << 20;
 /// Fails unless the system could give `bytes` at this moment, and then some.
 #[cold]
 pub(crate) fn probe(bytes: usize) -> Result {
-    let layout = Layout::array::<u8>(bytes.saturating_add(MARGIN)).map_err(|_| Error::out_of_host_memory())?;
-    // SAFETY: the size is not zero. The compiler would otherwise remove an allocation that is never used.
+    let layout = Layout::array::<u8>(bytes.saturating_add(MARGIN))
+        .map_err(|_| Error::out_of_host_memory())?;
+    // SAFETY: the size is not zero. The compiler would otherwise remove an allocation that is never
+    // used.
     let block = std::hint::black_box(unsafe { System.alloc(layout) });
     if block.is_null() {
         return Err(Error::out_of_host_memory());
@@ -28,7 +31,8 @@ pub(crate) fn probe(bytes: usize) -> Result {
     Ok(())
 }
 
-/// Fails from when the reserve is needed until the system could again give as much as the reserve has lent.
+/// Fails from when the reserve is needed until the system could again give as much as the reserve
+/// has lent.
 #[inline]
 pub(crate) fn check() -> Result {
     if reserve::WAS_NEEDED.load(Ordering::Relaxed) {
@@ -41,12 +45,20 @@ pub(crate) fn check() -> Result {
 /// As [`check`], where a failure loses the device: it passes while half of the reserve is left.
 #[inline]
 pub(crate) fn check_last_resort() -> Result {
-    if reserve::WAS_NEEDED.load(Ordering::Relaxed) && reserve::used() > reserve::SIZE / 2 { check() } else { Ok(()) }
+    if reserve::WAS_NEEDED.load(Ordering::Relaxed) && reserve::used() > reserve::SIZE / 2 {
+        check()
+    } else {
+        Ok(())
+    }
 }
 
 /// Comes before work that may allocate up to `bytes`, and has no way to fail for lack of them.
 pub(crate) fn expect(bytes: usize) -> Result {
-    if bytes > reserve::SIZE / 8 { probe(bytes) } else { check() }
+    if bytes > reserve::SIZE / 8 {
+        probe(bytes)
+    } else {
+        check()
+    }
 }
 
 /// Makes room for `count` more items.

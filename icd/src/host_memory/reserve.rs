@@ -1,8 +1,9 @@
 //! The library's allocator: the system's, with a reserve for the blocks that the system refuses.
 //!
-//! Rust aborts when an ordinary allocation fails. Served from the reserve, the command gets as far as
-//! [`super::check`], fails there, and gives its blocks back as it unwinds. The reserve is static, so nothing else in
-//! the process can take it, and its pages cost nothing until they are used.
+//! Rust aborts when an ordinary allocation fails. Served from the reserve, the command gets as far
+//! as [`super::check`], fails there, and gives its blocks back as it unwinds. The reserve is
+//! static, so nothing else in the process can take it, and its pages cost nothing until they are
+//! used.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::mem::MaybeUninit;
@@ -44,7 +45,9 @@ pub(super) fn used() -> usize {
 
 #[cold]
 fn take(layout: Layout) -> *mut u8 {
-    let block = heap().allocate_first_fit(layout).inspect(|_| WAS_NEEDED.store(true, Ordering::Relaxed));
+    let block = heap()
+        .allocate_first_fit(layout)
+        .inspect(|_| WAS_NEEDED.store(true, Ordering::Relaxed));
     block.map_or(null_mut(), NonNull::as_ptr)
 }
 
@@ -53,7 +56,8 @@ struct WithReserve;
 #[global_allocator]
 static ALLOCATOR: WithReserve = WithReserve;
 
-// SAFETY: each block comes from `System` or from the heap, and its address tells to which it goes back.
+// SAFETY: each block comes from `System` or from the heap, and its address tells to which it goes
+// back.
 unsafe impl GlobalAlloc for WithReserve {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
@@ -87,7 +91,11 @@ unsafe impl GlobalAlloc for WithReserve {
     unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's promise. A reallocation that fails leaves the old block as it was.
         unsafe {
-            let mut new = if holds(old) { null_mut() } else { System.realloc(old, layout, size) };
+            let mut new = if holds(old) {
+                null_mut()
+            } else {
+                System.realloc(old, layout, size)
+            };
             if new.is_null() {
                 new = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
                 if !new.is_null() {

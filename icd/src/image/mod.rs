@@ -42,7 +42,11 @@ impl Image {
             samples: info.samples.as_raw(),
         })?;
         let is_sparse = info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING);
-        Ok(Self { layout, is_sparse, backing: Backing::default() })
+        Ok(Self {
+            layout,
+            is_sparse,
+            backing: Backing::default(),
+        })
     }
 
     /// An image that only serves to answer a query.
@@ -65,9 +69,17 @@ impl Image {
         let mut spans = Vec::new();
         for aspect in aspects(part.aspect_mask) {
             let levels = range(part.base_mip_level, part.level_count);
-            for LevelLayout { offset, pitch, extent, .. } in levels.map_while(|it| self.layout.level(aspect, it)) {
+            for LevelLayout {
+                offset,
+                pitch,
+                extent,
+                ..
+            } in levels.map_while(|it| self.layout.level(aspect, it))
+            {
                 let layer_size = pitch[2] * u64::from(extent[2] / info.layers);
-                let level = self.backing.span(offset, layer_size * u64::from(info.layers));
+                let level = self
+                    .backing
+                    .span(offset, layer_size * u64::from(info.layers));
                 let bytes = |layers: u32| layer_size * u64::from(layers);
                 let is_volume = info.extent[2] > 1;
                 spans.push(if is_volume {
@@ -82,35 +94,66 @@ impl Image {
 
     /// The texels. Fails if no memory is bound, or it has been freed.
     fn resolve(&self) -> Result<texels::Image> {
-        Ok(texels::Image::new(self.layout.clone(), &self.span().require()?))
+        Ok(texels::Image::new(
+            self.layout.clone(),
+            &self.span().require()?,
+        ))
     }
 
     fn level(&self, aspect: Aspect, level: u32) -> Result<LevelLayout> {
-        self.layout
-            .level(aspect, level)
-            .ok_or_else(|| defect!(OutOfBounds, "the image has no level {level} of aspect {aspect:?}"))
+        self.layout.level(aspect, level).ok_or_else(|| {
+            defect!(
+                OutOfBounds,
+                "the image has no level {level} of aspect {aspect:?}"
+            )
+        })
     }
 
-    fn subresource_layout(&self, subresource: vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
-        let LevelLayout { offset, pitch: [_, row_pitch, slice_pitch], extent, .. } =
-            self.level(first_aspect(subresource.aspect_mask)?, subresource.mip_level)?;
+    fn subresource_layout(
+        &self,
+        subresource: vk::ImageSubresource,
+    ) -> Result<vk::SubresourceLayout> {
+        let LevelLayout {
+            offset,
+            pitch: [_, row_pitch, slice_pitch],
+            extent,
+            ..
+        } = self.level(
+            first_aspect(subresource.aspect_mask)?,
+            subresource.mip_level,
+        )?;
         let size = slice_pitch * u64::from(extent[2] / self.layout.info().layers);
         let offset = offset + size * u64::from(subresource.array_layer);
-        Ok(vk::SubresourceLayout { offset, size, row_pitch, array_pitch: size, depth_pitch: slice_pitch })
+        Ok(vk::SubresourceLayout {
+            offset,
+            size,
+            row_pitch,
+            array_pitch: size,
+            depth_pitch: slice_pitch,
+        })
     }
 }
 
 fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
     use vk::ImageAspectFlags as Flags;
-    let all = [(Flags::COLOR, Aspect::Color), (Flags::DEPTH, Aspect::Depth), (Flags::STENCIL, Aspect::Stencil)];
-    all.into_iter().filter(move |&(flag, _)| mask.contains(flag)).map(|(_, aspect)| aspect)
+    let all = [
+        (Flags::COLOR, Aspect::Color),
+        (Flags::DEPTH, Aspect::Depth),
+        (Flags::STENCIL, Aspect::Stencil),
+    ];
+    all.into_iter()
+        .filter(move |&(flag, _)| mask.contains(flag))
+        .map(|(_, aspect)| aspect)
 }
 
 fn first_aspect(mask: vk::ImageAspectFlags) -> Result<Aspect> {
-    aspects(mask).next().ok_or_else(|| refusal!("the aspect mask {mask:?} names no colour, depth or stencil"))
+    aspects(mask)
+        .next()
+        .ok_or_else(|| refusal!("the aspect mask {mask:?} names no colour, depth or stencil"))
 }
 
-/// `count` levels or layers from `first`. `REMAINING_*` needs no special case, as views cut ranges to the image.
+/// `count` levels or layers from `first`. `REMAINING_*` needs no special case, as views cut ranges
+/// to the image.
 fn range(first: u32, count: u32) -> Range<u32> {
     first..first.saturating_add(count)
 }
@@ -122,7 +165,13 @@ pub(crate) fn create(
     out: New<Image>,
 ) -> Result {
     let image = Image::new(info)?;
-    out.create(allocator, Image { backing: Backing::new(device, image.layout.size(), image.is_sparse)?, ..image })
+    out.create(
+        allocator,
+        Image {
+            backing: Backing::new(device, image.layout.size(), image.is_sparse)?,
+            ..image
+        },
+    )
 }
 
 pub(crate) fn get_memory_requirements(_: &Device, image: &Image, out: Out<vk::MemoryRequirements>) {
@@ -134,7 +183,9 @@ pub(crate) fn get_memory_requirements2(
     info: &Valid<vk::ImageMemoryRequirementsInfo2>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    field!(info.image).get().map(|image| memory::describe_requirements(image.requirements(), out))
+    field!(info.image)
+        .get()
+        .map(|image| memory::describe_requirements(image.requirements(), out))
 }
 
 pub(crate) fn get_device_memory_requirements(
@@ -145,19 +196,38 @@ pub(crate) fn get_device_memory_requirements(
     // An image that cannot be made needs more memory than there is.
     let image = Image::describe(field!(info.p_create_info));
     memory::describe_requirements(
-        image.as_ref().map_or(memory::requirements(u64::MAX, false), Image::requirements),
+        image
+            .as_ref()
+            .map_or(memory::requirements(u64::MAX, false), Image::requirements),
         out,
     );
     image.map(drop)
 }
 
-pub(crate) fn bind_memory(_: &Device, image: &Shared<Image>, memory: &DeviceMemory, offset: u64) -> Result {
-    image.backing.bind(memory, offset, image.layout.size()).map_err(|error| error.about(image))
+pub(crate) fn bind_memory(
+    _: &Device,
+    image: &Shared<Image>,
+    memory: &DeviceMemory,
+    offset: u64,
+) -> Result {
+    image
+        .backing
+        .bind(memory, offset, image.layout.size())
+        .map_err(|error| error.about(image))
 }
 
-pub(crate) fn bind_memory2(device: &Device, _: Count, infos: &[Valid<vk::BindImageMemoryInfo>]) -> Result {
+pub(crate) fn bind_memory2(
+    device: &Device,
+    _: Count,
+    infos: &[Valid<vk::BindImageMemoryInfo>],
+) -> Result {
     memory::bind_each(infos, |info| {
-        bind_memory(device, field!(info.image).get()?, field!(info.memory).get()?, info.memory_offset)
+        bind_memory(
+            device,
+            field!(info.image).get()?,
+            field!(info.memory).get()?,
+            info.memory_offset,
+        )
     })
 }
 
@@ -167,7 +237,9 @@ pub(crate) fn get_subresource_layout(
     subresource: &Valid<vk::ImageSubresource>,
     out: Out<vk::SubresourceLayout>,
 ) -> Result {
-    image.subresource_layout(**subresource).map(|layout| out.set(layout))
+    image
+        .subresource_layout(**subresource)
+        .map(|layout| out.set(layout))
 }
 
 pub(crate) fn get_subresource_layout2(
@@ -176,7 +248,9 @@ pub(crate) fn get_subresource_layout2(
     subresource: &Valid<vk::ImageSubresource2KHR>,
     out: &mut Output<vk::SubresourceLayout2KHR>,
 ) -> Result {
-    image.subresource_layout(subresource.image_subresource).map(|layout| out.subresource_layout = layout)
+    image
+        .subresource_layout(subresource.image_subresource)
+        .map(|layout| out.subresource_layout = layout)
 }
 
 pub(crate) fn get_device_subresource_layout(
@@ -184,6 +258,13 @@ pub(crate) fn get_device_subresource_layout(
     info: &Valid<vk::DeviceImageSubresourceInfoKHR>,
     out: &mut Output<vk::SubresourceLayout2KHR>,
 ) -> Result {
-    let subresource = field!(info.p_subresource).pointee().ok_or_else(|| missing("p_subresource"))?;
-    get_subresource_layout2(device, &Image::describe(field!(info.p_create_info))?, subresource, out)
+    let subresource = field!(info.p_subresource)
+        .pointee()
+        .ok_or_else(|| missing("p_subresource"))?;
+    get_subresource_layout2(
+        device,
+        &Image::describe(field!(info.p_create_info))?,
+        subresource,
+        out,
+    )
 }

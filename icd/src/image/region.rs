@@ -1,4 +1,5 @@
-//! The part of an image that a transfer command names. A command is refused unless all of that part is there.
+//! The part of an image that a transfer command names. A command is refused unless all of that part
+//! is there.
 
 use std::ops::Range;
 
@@ -9,7 +10,8 @@ use super::{Image, aspects, first_aspect, range};
 use crate::abi::Shared;
 use crate::error::{Result, defect};
 
-/// One aspect of one mip level of an image, from a corner on. It does not keep the image's memory alive.
+/// One aspect of one mip level of an image, from a corner on. It does not keep the image's memory
+/// alive.
 pub(super) struct Region {
     image: Shared<Image>,
     aspect: Aspect,
@@ -24,16 +26,31 @@ pub(super) struct Region {
 
 impl Region {
     /// A region for each aspect of `part`.
-    pub fn each(image: &Shared<Image>, part: vk::ImageSubresourceLayers, offset: vk::Offset3D) -> Result<Vec<Self>> {
+    pub fn each(
+        image: &Shared<Image>,
+        part: vk::ImageSubresourceLayers,
+        offset: vk::Offset3D,
+    ) -> Result<Vec<Self>> {
         let (info, level) = (image.layout.info(), part.mip_level);
         let [x, y, z] = coordinates(offset);
         let corner = [x, y, z.saturating_add(part.base_array_layer)];
         let layers = layers_of(image, part.base_array_layer, part.layer_count)?.len() as u32;
         let region = |aspect| {
-            let extent = image.level(aspect, level).map_err(|error| error.about(image))?.extent;
+            let extent = image
+                .level(aspect, level)
+                .map_err(|error| error.about(image))?
+                .extent;
             let room = [0, 1, 2].map(|axis| extent[axis].saturating_sub(corner[axis]));
             let format = info.format.plane(aspect).unwrap_or(info.format);
-            Ok(Self { image: image.clone(), aspect, format, level, corner, room, layers })
+            Ok(Self {
+                image: image.clone(),
+                aspect,
+                format,
+                level,
+                corner,
+                room,
+                layers,
+            })
         };
         aspects_of(image, part.aspect_mask)?.map(region).collect()
     }
@@ -47,19 +64,28 @@ impl Region {
         let sources = Self::each(source, parts[0], offsets[0])?;
         let targets = Self::each(target, parts[1], offsets[1])?;
         if sources.len() != targets.len() {
-            return Err(defect!(OutOfBounds, "{source} and {target} are given different numbers of aspects"));
+            return Err(defect!(
+                OutOfBounds,
+                "{source} and {target} are given different numbers of aspects"
+            ));
         }
         Ok(sources.into_iter().zip(targets))
     }
 
-    /// The texels that a command with `extent` covers. Either its depth or the number of layers is 1.
+    /// The texels that a command with `extent` covers. Either its depth or the number of layers is
+    /// 1.
     pub fn extent(&self, extent: vk::Extent3D) -> [u32; 3] {
         [extent.width, extent.height, extent.depth.max(self.layers)]
     }
 
     /// Fails if a command covers more `blocks` than there are.
     pub fn check(&self, blocks: [u32; 3]) -> Result {
-        let Self { image, level, corner, .. } = self;
+        let Self {
+            image,
+            level,
+            corner,
+            ..
+        } = self;
         let room = self.format.blocks(self.room);
         if (0..3).any(|axis| blocks[axis] > room[axis]) {
             return Err(defect!(
@@ -76,26 +102,44 @@ impl Region {
     }
 
     pub fn blocks(&self) -> Result<Blocks> {
-        let blocks = self.image.resolve()?.blocks(self.aspect, self.level, self.corner);
+        let blocks = self
+            .image
+            .resolve()?
+            .blocks(self.aspect, self.level, self.corner);
         Ok(blocks.expect("a region is made only of a level that its image has"))
     }
 
     /// A view of the whole level.
     pub fn view(&self) -> Result<ImageView> {
-        self.image.view(self.aspect, range(self.level, 1), 0..u32::MAX)
+        self.image
+            .view(self.aspect, range(self.level, 1), 0..u32::MAX)
     }
 }
 
 impl Image {
     /// A view in the image's own format.
-    pub(super) fn view(&self, aspect: Aspect, levels: Range<u32>, slices: Range<u32>) -> Result<ImageView> {
-        let info = ViewInfo { format: self.layout.info().format, aspect, levels, slices, swizzle: Swizzle::IDENTITY };
+    pub(super) fn view(
+        &self,
+        aspect: Aspect,
+        levels: Range<u32>,
+        slices: Range<u32>,
+    ) -> Result<ImageView> {
+        let info = ViewInfo {
+            format: self.layout.info().format,
+            aspect,
+            levels,
+            slices,
+            swizzle: Swizzle::IDENTITY,
+        };
         Ok(ImageView::new(&self.resolve()?, &info)?)
     }
 }
 
 /// The aspects that a command names. Fails if there are none, or the image has no memory for them.
-pub(super) fn aspects_of(image: &Shared<Image>, mask: vk::ImageAspectFlags) -> Result<impl Iterator<Item = Aspect>> {
+pub(super) fn aspects_of(
+    image: &Shared<Image>,
+    mask: vk::ImageAspectFlags,
+) -> Result<impl Iterator<Item = Aspect>> {
     if !image.backing.is_bound() {
         return Err(defect!(OutOfBounds, "{image} is not bound to memory"));
     }
@@ -110,11 +154,25 @@ pub(super) fn levels_of(image: &Shared<Image>, first: u32, count: u32) -> Result
     within(image, "levels", first, count, image.layout.info().levels)
 }
 
-/// `count` of an image's `total` levels or layers, from `first` on. Both kinds have one value for all that remain.
-fn within(image: &Shared<Image>, things: &str, first: u32, count: u32, total: u32) -> Result<Range<u32>> {
-    let named = if count == vk::REMAINING_ARRAY_LAYERS { first..total } else { range(first, count) };
+/// `count` of an image's `total` levels or layers, from `first` on. Both kinds have one value for
+/// all that remain.
+fn within(
+    image: &Shared<Image>,
+    things: &str,
+    first: u32,
+    count: u32,
+    total: u32,
+) -> Result<Range<u32>> {
+    let named = if count == vk::REMAINING_ARRAY_LAYERS {
+        first..total
+    } else {
+        range(first, count)
+    };
     if named.is_empty() || named.end > total {
-        return Err(defect!(OutOfBounds, "{things} {named:?} are not among the {total} of {image}"));
+        return Err(defect!(
+            OutOfBounds,
+            "{things} {named:?} are not among the {total} of {image}"
+        ));
     }
     Ok(named)
 }

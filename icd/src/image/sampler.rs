@@ -40,8 +40,12 @@ fn address_mode(mode: vk::SamplerAddressMode) -> AddressMode {
 
 fn border(color: vk::BorderColor) -> Border {
     match color {
-        vk::BorderColor::FLOAT_OPAQUE_BLACK | vk::BorderColor::INT_OPAQUE_BLACK => Border::OpaqueBlack,
-        vk::BorderColor::FLOAT_OPAQUE_WHITE | vk::BorderColor::INT_OPAQUE_WHITE => Border::OpaqueWhite,
+        vk::BorderColor::FLOAT_OPAQUE_BLACK | vk::BorderColor::INT_OPAQUE_BLACK => {
+            Border::OpaqueBlack
+        }
+        vk::BorderColor::FLOAT_OPAQUE_WHITE | vk::BorderColor::INT_OPAQUE_WHITE => {
+            Border::OpaqueWhite
+        }
         _ => Border::TransparentBlack,
     }
 }
@@ -49,7 +53,11 @@ fn border(color: vk::BorderColor) -> Border {
 fn compare(op: vk::CompareOp) -> Compare {
     // The eight operators are numbered as sets of these three.
     let has = |outcome: vk::CompareOp| op.as_raw() & outcome.as_raw() != 0;
-    Compare { less: has(vk::CompareOp::LESS), equal: has(vk::CompareOp::EQUAL), greater: has(vk::CompareOp::GREATER) }
+    Compare {
+        less: has(vk::CompareOp::LESS),
+        equal: has(vk::CompareOp::EQUAL),
+        greater: has(vk::CompareOp::GREATER),
+    }
 }
 
 pub(crate) fn create(
@@ -61,10 +69,22 @@ pub(crate) fn create(
     let sampler = texels::Sampler {
         mag_filter: filter(info.mag_filter)?,
         min_filter: filter(info.min_filter)?,
-        mipmap_filter: if info.mipmap_mode == vk::SamplerMipmapMode::LINEAR { Filter::Linear } else { Filter::Nearest },
-        address_modes: [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(address_mode),
+        mipmap_filter: if info.mipmap_mode == vk::SamplerMipmapMode::LINEAR {
+            Filter::Linear
+        } else {
+            Filter::Nearest
+        },
+        address_modes: [
+            info.address_mode_u,
+            info.address_mode_v,
+            info.address_mode_w,
+        ]
+        .map(address_mode),
         border: border(info.border_color),
-        reduction: match info.next::<vk::SamplerReductionModeCreateInfo>().map(|info| info.reduction_mode) {
+        reduction: match info
+            .next::<vk::SamplerReductionModeCreateInfo>()
+            .map(|info| info.reduction_mode)
+        {
             Some(vk::SamplerReductionMode::MIN) => Reduction::Min,
             Some(vk::SamplerReductionMode::MAX) => Reduction::Max,
             _ => Reduction::WeightedAverage,
@@ -75,5 +95,11 @@ pub(crate) fn create(
         min_lod: info.min_lod,
         max_lod: info.max_lod,
     };
-    out.create(allocator, Sampler { state: sampler.into(), life: Life::default() })
+    out.create(
+        allocator,
+        Sampler {
+            state: sampler.into(),
+            life: Life::default(),
+        },
+    )
 }

@@ -1,4 +1,5 @@
-//! Recording copies, blits, resolves and clears of images. The older commands are written through their `2` regions.
+//! Recording copies, blits, resolves and clears of images. The older commands are written through
+//! their `2` regions.
 
 use ash::vk;
 use hornito_runtime::image::{Aspect, Blocks, Format};
@@ -19,25 +20,42 @@ macro_rules! upgrade {
     };
 }
 
-/// Records a copy or a resolve, for each aspect of each region. Their regions, old and new, have the same fields.
+/// Records a copy or a resolve, for each aspect of each region. Their regions, old and new, have
+/// the same fields.
 macro_rules! each_pair {
     ($record:ident, $commands:ident, $source:expr, $target:expr, $regions:expr) => {{
         let images = [$source, $target];
         $regions.iter().try_for_each(|region| {
             let parts = [region.src_subresource, region.dst_subresource];
-            for (source, target) in Region::pairs(images, parts, [region.src_offset, region.dst_offset])? {
+            for (source, target) in
+                Region::pairs(images, parts, [region.src_offset, region.dst_offset])?
+            {
                 $record($commands, source, target, region.extent)?;
             }
             Ok(())
         })
     }};
     ($record:ident, $commands:ident, $info:ident) => {{
-        let (source, target) = (field!($info.src_image).get()?, field!($info.dst_image).get()?);
-        each_pair!($record, $commands, source, target, field!($info.p_regions[region_count])?)
+        let (source, target) = (
+            field!($info.src_image).get()?,
+            field!($info.dst_image).get()?,
+        );
+        each_pair!(
+            $record,
+            $commands,
+            source,
+            target,
+            field!($info.p_regions[region_count])?
+        )
     }};
 }
 
-fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) -> Result {
+fn copy_pair(
+    commands: &CommandBuffer,
+    source: Region,
+    target: Region,
+    extent: vk::Extent3D,
+) -> Result {
     let count = source.format.blocks(source.extent(extent));
     source.check(count)?;
     target.check(count)?;
@@ -50,14 +68,21 @@ fn copy_pair(commands: &CommandBuffer, source: Region, target: Region, extent: v
 
 fn check_block_sizes(one: u32, other: u32) -> Result {
     if one != other {
-        return Err(defect!(OutOfBounds, "one side of the copy has texel blocks of {one} bytes, the other of {other}"));
+        return Err(defect!(
+            OutOfBounds,
+            "one side of the copy has texel blocks of {one} bytes, the other of {other}"
+        ));
     }
     Ok(())
 }
 
 /// Fails if texels cannot be converted to `format`, as those of a blit, a resolve or a clear are.
 fn check_writable(format: Format) -> Result {
-    if format.is_compressed() { Err(refusal!("only a copy can write to a compressed image")) } else { Ok(()) }
+    if format.is_compressed() {
+        Err(refusal!("only a copy can write to a compressed image"))
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) fn copy2(commands: &CommandBuffer, info: &Valid<vk::CopyImageInfo2>) -> Result {
@@ -101,8 +126,16 @@ impl BufferCopy<'_> {
             let count = format.blocks([width, height, slices]);
             texels.check(count)?;
             check_block_sizes(format.block_bytes(), texels.block_size())?;
-            let bytes = bytes_of(self.buffer, region.buffer_offset, Blocks::reach(format, shape, count))?;
-            let transfer = if to_image { &Transfer::COPY_TO_IMAGE } else { &Transfer::COPY_TO_BUFFER };
+            let bytes = bytes_of(
+                self.buffer,
+                region.buffer_offset,
+                Blocks::reach(format, shape, count),
+            )?;
+            let transfer = if to_image {
+                &Transfer::COPY_TO_IMAGE
+            } else {
+                &Transfer::COPY_TO_BUFFER
+            };
             commands.record_transfer(transfer, move |_| {
                 let buffer = Blocks::in_buffer(bytes.require()?, format, shape);
                 let image = texels.blocks()?;
@@ -117,7 +150,11 @@ impl BufferCopy<'_> {
         Ok(())
     }
 
-    fn record_older(&self, commands: &CommandBuffer, regions: &[Valid<vk::BufferImageCopy>]) -> Result {
+    fn record_older(
+        &self,
+        commands: &CommandBuffer,
+        regions: &[Valid<vk::BufferImageCopy>],
+    ) -> Result {
         regions.iter().try_for_each(|region| {
             let region = upgrade!(region as BufferImageCopy2 {
                 buffer_offset buffer_row_length buffer_image_height image_subresource image_offset image_extent
@@ -127,16 +164,40 @@ impl BufferCopy<'_> {
     }
 }
 
-pub(crate) fn copy_from_buffer2(commands: &CommandBuffer, info: &Valid<vk::CopyBufferToImageInfo2>) -> Result {
-    let (buffer, image) = (field!(info.src_buffer).get()?, field!(info.dst_image).get()?);
-    let copy = BufferCopy { buffer, image, to_image: true };
-    field!(info.p_regions[region_count])?.iter().try_for_each(|region| copy.record(commands, region))
+pub(crate) fn copy_from_buffer2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::CopyBufferToImageInfo2>,
+) -> Result {
+    let (buffer, image) = (
+        field!(info.src_buffer).get()?,
+        field!(info.dst_image).get()?,
+    );
+    let copy = BufferCopy {
+        buffer,
+        image,
+        to_image: true,
+    };
+    field!(info.p_regions[region_count])?
+        .iter()
+        .try_for_each(|region| copy.record(commands, region))
 }
 
-pub(crate) fn copy_to_buffer2(commands: &CommandBuffer, info: &Valid<vk::CopyImageToBufferInfo2>) -> Result {
-    let (buffer, image) = (field!(info.dst_buffer).get()?, field!(info.src_image).get()?);
-    let copy = BufferCopy { buffer, image, to_image: false };
-    field!(info.p_regions[region_count])?.iter().try_for_each(|region| copy.record(commands, region))
+pub(crate) fn copy_to_buffer2(
+    commands: &CommandBuffer,
+    info: &Valid<vk::CopyImageToBufferInfo2>,
+) -> Result {
+    let (buffer, image) = (
+        field!(info.dst_buffer).get()?,
+        field!(info.src_image).get()?,
+    );
+    let copy = BufferCopy {
+        buffer,
+        image,
+        to_image: false,
+    };
+    field!(info.p_regions[region_count])?
+        .iter()
+        .try_for_each(|region| copy.record(commands, region))
 }
 
 pub(crate) fn copy_from_buffer(
@@ -147,7 +208,12 @@ pub(crate) fn copy_from_buffer(
     _: Count,
     regions: &[Valid<vk::BufferImageCopy>],
 ) -> Result {
-    BufferCopy { buffer, image, to_image: true }.record_older(commands, regions)
+    BufferCopy {
+        buffer,
+        image,
+        to_image: true,
+    }
+    .record_older(commands, regions)
 }
 
 pub(crate) fn copy_to_buffer(
@@ -158,7 +224,12 @@ pub(crate) fn copy_to_buffer(
     _: Count,
     regions: &[Valid<vk::BufferImageCopy>],
 ) -> Result {
-    BufferCopy { buffer, image, to_image: false }.record_older(commands, regions)
+    BufferCopy {
+        buffer,
+        image,
+        to_image: false,
+    }
+    .record_older(commands, regions)
 }
 
 fn blit_region(
@@ -167,13 +238,25 @@ fn blit_region(
     region: &vk::ImageBlit2,
     filter: vk::Filter,
 ) -> Result {
-    let (parts, filter) = ([region.src_subresource, region.dst_subresource], sampler::filter(filter)?);
+    let (parts, filter) = (
+        [region.src_subresource, region.dst_subresource],
+        sampler::filter(filter)?,
+    );
     // Array layers have a depth of 1, so their box runs from the first layer to past the last.
     let corners = |side: &Region, offsets: [vk::Offset3D; 2]| {
-        offsets.map(coordinates).map(|[x, y, z]| [x, y, z.saturating_mul(side.layers).saturating_add(side.corner[2])])
+        offsets.map(coordinates).map(|[x, y, z]| {
+            [
+                x,
+                y,
+                z.saturating_mul(side.layers).saturating_add(side.corner[2]),
+            ]
+        })
     };
     for (source, target) in Region::pairs(images, parts, Default::default())? {
-        let (from, to) = (corners(&source, region.src_offsets), corners(&target, region.dst_offsets));
+        let (from, to) = (
+            corners(&source, region.src_offsets),
+            corners(&target, region.dst_offsets),
+        );
         for (side, [one, other]) in [(&source, from), (&target, to)] {
             let extent = [0, 1, 2].map(|axis| one[axis].max(other[axis]) - side.corner[axis]);
             side.check(side.format.blocks(extent))?;
@@ -210,13 +293,20 @@ pub(crate) fn blit(
     })
 }
 
-fn resolve_pair(commands: &CommandBuffer, source: Region, target: Region, extent: vk::Extent3D) -> Result {
+fn resolve_pair(
+    commands: &CommandBuffer,
+    source: Region,
+    target: Region,
+    extent: vk::Extent3D,
+) -> Result {
     let extent = source.extent(extent);
     source.check(extent)?;
     target.check(extent)?;
     check_writable(target.format)?;
     commands.record_transfer(&Transfer::RESOLVE, move |_| {
-        target.view()?.resolve(target.corner, &source.view()?, source.corner, extent);
+        target
+            .view()?
+            .resolve(target.corner, &source.view()?, source.corner, extent);
         Ok(())
     })
 }
@@ -248,14 +338,26 @@ fn clear(
     for part in parts {
         let levels = levels_of(image, part.base_mip_level, part.level_count)?;
         let layers = layers_of(image, part.base_array_layer, part.layer_count)?;
-        let slices = if info.extent[2] > 1 { 0..u32::MAX } else { layers };
+        let slices = if info.extent[2] > 1 {
+            0..u32::MAX
+        } else {
+            layers
+        };
         for aspect in aspects_of(image, part.aspect_mask)? {
-            image.level(aspect, levels.start).map_err(|error| error.about(image))?;
+            image
+                .level(aspect, levels.start)
+                .map_err(|error| error.about(image))?;
             let (image, levels, slices) = (image.clone(), levels.clone(), slices.clone());
             let value = value(aspect);
-            let transfer = if aspect == Aspect::Color { &Transfer::CLEAR_COLOR } else { &Transfer::CLEAR_DEPTH };
+            let transfer = if aspect == Aspect::Color {
+                &Transfer::CLEAR_COLOR
+            } else {
+                &Transfer::CLEAR_DEPTH
+            };
             commands.record_transfer(transfer, move |_| {
-                image.view(aspect, levels.clone(), slices.clone()).map(|view| view.clear(value))
+                image
+                    .view(aspect, levels.clone(), slices.clone())
+                    .map(|view| view.clear(value))
             })?;
         }
     }
@@ -283,5 +385,11 @@ pub(crate) fn clear_depth_stencil(
     parts: &[Valid<vk::ImageSubresourceRange>],
 ) -> Result {
     let stencil = value.stencil & u32::from(u8::MAX);
-    clear(commands, image, parts, |aspect| [if aspect == Aspect::Depth { value.depth.to_bits() } else { stencil }; 4])
+    clear(commands, image, parts, |aspect| {
+        [if aspect == Aspect::Depth {
+            value.depth.to_bits()
+        } else {
+            stencil
+        }; 4]
+    })
 }

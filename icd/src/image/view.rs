@@ -44,17 +44,29 @@ pub(crate) fn create(
     out: New<ImageView>,
 ) -> Result {
     let (image, part) = (field!(info.image).get()?, info.subresource_range);
-    let texels = image.resolve().map_err(|_| refusal!("{image} is not bound to memory"))?;
+    let texels = image
+        .resolve()
+        .map_err(|_| refusal!("{image} is not bound to memory"))?;
     let is_volume = info.view_type == vk::ImageViewType::TYPE_3D;
     let view = ViewInfo {
         format: format::find(info.format)?,
         aspect: first_aspect(part.aspect_mask)?,
         levels: range(part.base_mip_level, part.level_count),
-        slices: if is_volume { 0..u32::MAX } else { range(part.base_array_layer, part.layer_count) },
+        slices: if is_volume {
+            0..u32::MAX
+        } else {
+            range(part.base_array_layer, part.layer_count)
+        },
         swizzle: swizzle(info.components),
     };
     let texels = texels::ImageView::new(&texels, &view)?.into();
-    out.create(allocator, ImageView(View { texels, tokens: image.backing.tokens() }))
+    out.create(
+        allocator,
+        ImageView(View {
+            texels,
+            tokens: image.backing.tokens(),
+        }),
+    )
 }
 
 pub(crate) fn create_for_buffer(
@@ -67,5 +79,11 @@ pub(crate) fn create_for_buffer(
     let memory = buffer.span(info.offset, info.range).resolve();
     let memory = memory.ok_or_else(|| refusal!("{buffer} is not bound to memory"))?;
     let texels = texels::ImageView::of_buffer(memory, format::find(info.format)?)?.into();
-    out.create(allocator, BufferView(View { texels, tokens: buffer.backing.tokens() }))
+    out.create(
+        allocator,
+        BufferView(View {
+            texels,
+            tokens: buffer.backing.tokens(),
+        }),
+    )
 }

@@ -36,7 +36,11 @@ impl Backing {
         }
         let memory = Memory::sparse(&device.context.address_space, size)?;
         check::adopt_sparse(&memory);
-        Ok(Self { span: Span::whole(&memory).slice(0, size).into(), sparse: Some(memory), ..Self::default() })
+        Ok(Self {
+            span: Span::whole(&memory).slice(0, size).into(),
+            sparse: Some(memory),
+            ..Self::default()
+        })
     }
 
     pub(crate) fn is_sparse(&self) -> bool {
@@ -47,16 +51,27 @@ impl Backing {
         self.span.get().is_some()
     }
 
-    /// The addresses that a sparse bind names. They may run past the resource, to the end of its last block.
+    /// The addresses that a sparse bind names. They may run past the resource, to the end of its
+    /// last block.
     pub(crate) fn sparse_range(&self, offset: u64, size: u64) -> Result<MemoryRange> {
-        let memory = self.sparse.as_ref().ok_or_else(|| refusal!("it is not sparse"))?;
+        let memory = self
+            .sparse
+            .as_ref()
+            .ok_or_else(|| refusal!("it is not sparse"))?;
         let range = Some(memory.range(offset, size)).filter(|range| range.size() == size);
-        range.ok_or_else(|| refusal!("{size} bytes at offset {offset} are not within its {}", memory.size()))
+        range.ok_or_else(|| {
+            refusal!(
+                "{size} bytes at offset {offset} are not within its {}",
+                memory.size()
+            )
+        })
     }
 
     pub(crate) fn bind(&self, memory: &DeviceMemory, offset: u64, size: u64) -> Result {
         if self.is_sparse() {
-            return Err(refusal!("it is sparse, so it gets its memory from vkQueueBindSparse"));
+            return Err(refusal!(
+                "it is sparse, so it gets its memory from vkQueueBindSparse"
+            ));
         }
         let span = Span::whole(&memory.pages).slice(offset, size);
         if span.size() < size {
@@ -65,30 +80,53 @@ impl Backing {
                 memory.pages.size()
             ));
         }
-        _ = memory.life.token().map(|token| self.memory_token.set(token));
-        self.span.set(span).map_err(|_| refusal!("it is bound to memory already"))
+        _ = memory
+            .life
+            .token()
+            .map(|token| self.memory_token.set(token));
+        self.span
+            .set(span)
+            .map_err(|_| refusal!("it is bound to memory already"))
     }
 
     /// Part of the resource, as in [`Span::slice`]. It is empty while no memory is bound.
     pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
-        self.span.get().map(|span| span.slice(offset, size)).unwrap_or_default()
+        self.span
+            .get()
+            .map(|span| span.slice(offset, size))
+            .unwrap_or_default()
     }
 
     /// What dies with the resource, and with its memory.
     pub(crate) fn tokens(&self) -> Box<[Weak<()>]> {
-        self.life.token().into_iter().chain(self.memory_token.get().cloned()).collect()
+        self.life
+            .token()
+            .into_iter()
+            .chain(self.memory_token.get().cloned())
+            .collect()
     }
 }
 
 /// The memory for a resource of `size` bytes.
 pub(crate) fn requirements(size: u64, is_sparse: bool) -> vk::MemoryRequirements {
-    let (alignment, memory_type) = if is_sparse { (SPARSE_BLOCK, SPARSE_TYPE) } else { (ALIGNMENT, ORDINARY_TYPE) };
+    let (alignment, memory_type) = if is_sparse {
+        (SPARSE_BLOCK, SPARSE_TYPE)
+    } else {
+        (ALIGNMENT, ORDINARY_TYPE)
+    };
     let size = size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
-    vk::MemoryRequirements { size, alignment, memory_type_bits: 1 << memory_type }
+    vk::MemoryRequirements {
+        size,
+        alignment,
+        memory_type_bits: 1 << memory_type,
+    }
 }
 
 /// Gives `requirements`, with the structures chained to them.
-pub(crate) fn describe_requirements(requirements: vk::MemoryRequirements, out: &mut Output<vk::MemoryRequirements2>) {
+pub(crate) fn describe_requirements(
+    requirements: vk::MemoryRequirements,
+    out: &mut Output<vk::MemoryRequirements2>,
+) {
     out.memory_requirements = requirements;
     if let Some(dedicated) = out.next::<vk::MemoryDedicatedRequirements>() {
         dedicated.prefers_dedicated_allocation = vk::FALSE;
@@ -97,13 +135,25 @@ pub(crate) fn describe_requirements(requirements: vk::MemoryRequirements, out: &
 }
 
 /// Tries every one of several binds, tells each that asks how it went, and gives the first failure.
-pub(crate) fn bind_each<T: vk::TaggedStructure>(infos: &[Valid<T>], bind: impl Fn(&Valid<T>) -> Result) -> Result {
+pub(crate) fn bind_each<T: vk::TaggedStructure>(
+    infos: &[Valid<T>],
+    bind: impl Fn(&Valid<T>) -> Result,
+) -> Result {
     let mut outcome = Ok(());
     for info in infos {
         let result = bind(info);
-        if let Some(status) = info.next::<vk::BindMemoryStatusKHR>().filter(|status| !status.p_result.is_null()) {
+        if let Some(status) = info
+            .next::<vk::BindMemoryStatusKHR>()
+            .filter(|status| !status.p_result.is_null())
+        {
             // SAFETY: a valid status points to a writable result.
-            unsafe { status.p_result.write(result.as_ref().map_or_else(|error| error.code, |()| vk::Result::SUCCESS)) };
+            unsafe {
+                status.p_result.write(
+                    result
+                        .as_ref()
+                        .map_or_else(|error| error.code, |()| vk::Result::SUCCESS),
+                )
+            };
         }
         outcome = outcome.and(result);
     }

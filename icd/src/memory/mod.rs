@@ -39,7 +39,10 @@ impl DeviceMemory {
     /// Memory is always mapped, so this only points into it.
     fn map(&self, offset: u64) -> Result<*mut c_void> {
         if offset > self.pages.size() {
-            let message = format!("offset {offset} is outside memory of {} bytes", self.pages.size());
+            let message = format!(
+                "offset {offset} is outside memory of {} bytes",
+                self.pages.size()
+            );
             return Err(Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, message));
         }
         self.pages.note_mapped();
@@ -61,11 +64,25 @@ pub(crate) fn allocate(
     let pages = allocate(&device.context.address_space, info.allocation_size)?;
     let share = Share::take(pages.size())?;
     check::adopt(&pages);
-    out.create(allocator, DeviceMemory { pages, life: Life::default(), _share: share })
+    out.create(
+        allocator,
+        DeviceMemory {
+            pages,
+            life: Life::default(),
+            _share: share,
+        },
+    )
 }
 
-pub(crate) fn map2(_: &Device, info: &Valid<vk::MemoryMapInfoKHR>, data: Out<*mut c_void>) -> Result {
-    field!(info.memory).get()?.map(info.offset).map(|pointer| data.set(pointer))
+pub(crate) fn map2(
+    _: &Device,
+    info: &Valid<vk::MemoryMapInfoKHR>,
+    data: Out<*mut c_void>,
+) -> Result {
+    field!(info.memory)
+        .get()?
+        .map(info.offset)
+        .map(|pointer| data.set(pointer))
 }
 
 pub(crate) fn map(

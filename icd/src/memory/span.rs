@@ -17,17 +17,26 @@ pub(crate) struct Span {
 
 impl Span {
     pub(crate) fn whole(memory: &Arc<Memory>) -> Self {
-        Self { memory: Arc::downgrade(memory), offset: 0, size: memory.size() }
+        Self {
+            memory: Arc::downgrade(memory),
+            offset: 0,
+            size: memory.size(),
+        }
     }
 
     pub(crate) fn size(&self) -> u64 {
         self.size
     }
 
-    /// The part of `offset..offset + size` that lies inside this span. `WHOLE_SIZE` needs no special case.
+    /// The part of `offset..offset + size` that lies inside this span. `WHOLE_SIZE` needs no
+    /// special case.
     pub(crate) fn slice(&self, offset: u64, size: u64) -> Self {
         let (offset, size) = self.clamp(offset, size);
-        Self { memory: self.memory.clone(), offset, size }
+        Self {
+            memory: self.memory.clone(),
+            offset,
+            size,
+        }
     }
 
     /// The bytes, unless their memory has been freed.
@@ -37,7 +46,8 @@ impl Span {
 
     /// The bytes, for a command that cannot run without them.
     pub(crate) fn require(&self) -> Result<MemoryRange> {
-        self.resolve().ok_or_else(|| defect!(OutOfBounds, "a command uses memory that has been freed"))
+        self.resolve()
+            .ok_or_else(|| defect!(OutOfBounds, "a command uses memory that has been freed"))
     }
 
     /// [`Self::slice`], then [`Self::resolve`].
@@ -48,7 +58,9 @@ impl Span {
 
     /// The device address of the first byte, or 0 if the memory has been freed.
     pub(crate) fn address(&self) -> vk::DeviceAddress {
-        self.memory.upgrade().map_or(0, |memory| memory.address() + self.offset)
+        self.memory
+            .upgrade()
+            .map_or(0, |memory| memory.address() + self.offset)
     }
 
     fn clamp(&self, offset: u64, size: u64) -> (u64, u64) {
@@ -65,9 +77,19 @@ mod tests {
     fn a_slice_never_leaves_its_span() {
         let memory = Memory::new(&Arc::default(), 256).unwrap();
         let span = Span::whole(&memory).slice(64, 100);
-        for (offset, size, start, length) in [(10, 20, 74, 20), (90, vk::WHOLE_SIZE, 154, 10), (u64::MAX, 1, 164, 0)] {
+        for (offset, size, start, length) in [
+            (10, 20, 74, 20),
+            (90, vk::WHOLE_SIZE, 154, 10),
+            (u64::MAX, 1, 164, 0),
+        ] {
             let slice = span.slice(offset, size);
-            assert_eq!((slice.address() - memory.address(), slice.resolve().unwrap().size()), (start, length));
+            assert_eq!(
+                (
+                    slice.address() - memory.address(),
+                    slice.resolve().unwrap().size()
+                ),
+                (start, length)
+            );
         }
     }
 

@@ -1,7 +1,9 @@
-//! What may follow a command buffer with no semaphore or wait of the host in between, worked out as the app submits.
+//! What may follow a command buffer with no semaphore or wait of the host in between, worked out as
+//! the app submits.
 //!
-//! Recording the bytes that a dispatch touches is slow, and cannot be done afterwards. The forecast tells a queue
-//! when it can leave that out. It never decides a finding: to err towards recording only costs time.
+//! Recording the bytes that a dispatch touches is slow, and cannot be done afterwards. The forecast
+//! tells a queue when it can leave that out. It never decides a finding: to err towards recording
+//! only costs time.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -18,7 +20,8 @@ impl Counts {
     }
 }
 
-/// What may follow the commands of a command buffer, with only pipeline barriers and events to order them.
+/// What may follow the commands of a command buffer, with only pipeline barriers and events to
+/// order them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Outlook {
     /// The stages of such commands on its own queue.
@@ -56,7 +59,8 @@ pub(super) struct Forecast {
     pub queue_count: usize,
     /// The host has begun to wait for these, so whatever it submits next follows them.
     pub awaited: Counts,
-    /// The host or a queue is held up until these have run, though it may not learn that they are over.
+    /// The host or a queue is held up until these have run, though it may not learn that they are
+    /// over.
     pub hurried: Counts,
 }
 
@@ -65,7 +69,9 @@ impl Forecast {
     pub fn wait(&mut self, queue: usize, stages: Stages, complete: Counts) {
         let queue = &mut self.queues[queue];
         queue.signaled.join(complete);
-        stages.indices().for_each(|stage| queue.before[stage].join(complete));
+        stages
+            .indices()
+            .for_each(|stage| queue.before[stage].join(complete));
     }
 
     /// Adds a command buffer whose commands have these `stages`.
@@ -122,11 +128,22 @@ impl Forecast {
     /// The outlook of that command buffer.
     pub fn outlook(&self, queue: usize) -> Outlook {
         if !self.has_oldest(self.awaited, queue) {
-            return Outlook { sequel: Stages::ACCESSING, has_rival: self.queue_count > 1 };
+            return Outlook {
+                sequel: Stages::ACCESSING,
+                has_rival: self.queue_count > 1,
+            };
         }
-        let Pending { followers, has_earlier_rival, .. } = self.queues[queue].pending[0];
-        let has_later_rival = (0..MOST_QUEUES).any(|other| other != queue && !followers[other].is_empty());
-        Outlook { sequel: followers[queue], has_rival: has_earlier_rival || has_later_rival }
+        let Pending {
+            followers,
+            has_earlier_rival,
+            ..
+        } = self.queues[queue].pending[0];
+        let has_later_rival =
+            (0..MOST_QUEUES).any(|other| other != queue && !followers[other].is_empty());
+        Outlook {
+            sequel: followers[queue],
+            has_rival: has_earlier_rival || has_later_rival,
+        }
     }
 
     /// That command buffer has finished.
@@ -144,16 +161,29 @@ impl Forecast {
 mod tests {
     use super::*;
 
-    const NOTHING: Outlook = Outlook { sequel: Stages::empty(), has_rival: false };
+    const NOTHING: Outlook = Outlook {
+        sequel: Stages::empty(),
+        has_rival: false,
+    };
 
-    /// The outlook of a dispatch on queue 0, when a copy on `queue` waits for it at `stages` and the host waits for both.
+    /// The outlook of a dispatch on queue 0, when a copy on `queue` waits for it at `stages` and
+    /// the host waits for both.
     fn outlook_before_a_copy(queue: usize, stages: Stages) -> Outlook {
-        let mut forecast = Forecast { queue_count: 2, ..Forecast::default() };
+        let mut forecast = Forecast {
+            queue_count: 2,
+            ..Forecast::default()
+        };
         forecast.add(0, Stages::COMPUTE);
         let dispatch = forecast.signal(0, Stages::all());
         forecast.wait(queue, stages, dispatch);
         forecast.add(queue, Stages::COPY);
-        assert_eq!(forecast.outlook(0), Outlook { sequel: Stages::ACCESSING, has_rival: true });
+        assert_eq!(
+            forecast.outlook(0),
+            Outlook {
+                sequel: Stages::ACCESSING,
+                has_rival: true
+            }
+        );
         assert!(!forecast.is_due(0));
         forecast.awaited = forecast.signal(queue, Stages::all());
         assert!(forecast.is_due(0));
@@ -168,7 +198,19 @@ mod tests {
 
     #[test]
     fn a_wait_at_another_stage_leaves_work_exposed() {
-        assert_eq!(outlook_before_a_copy(0, Stages::COMPUTE), Outlook { sequel: Stages::COPY, ..NOTHING });
-        assert_eq!(outlook_before_a_copy(1, Stages::COMPUTE), Outlook { has_rival: true, ..NOTHING });
+        assert_eq!(
+            outlook_before_a_copy(0, Stages::COMPUTE),
+            Outlook {
+                sequel: Stages::COPY,
+                ..NOTHING
+            }
+        );
+        assert_eq!(
+            outlook_before_a_copy(1, Stages::COMPUTE),
+            Outlook {
+                has_rival: true,
+                ..NOTHING
+            }
+        );
     }
 }

@@ -1,11 +1,12 @@
 //! What orders the submissions of a device, for the check for missing barriers.
 //!
-//! A signal covers some commands, and whoever waits for it learns that they are over. A queue that waits orders its
-//! later commands after them. The host does the same for all that it submits afterwards. The runtime's [`Hazards`]
-//! draws the verdicts from this, as the queues run.
+//! A signal covers some commands, and whoever waits for it learns that they are over. A queue that
+//! waits orders its later commands after them. The host does the same for all that it submits
+//! afterwards. The runtime's [`Hazards`] draws the verdicts from this, as the queues run.
 //!
-//! The same events also go to the [`forecast`], when they are submitted. It can only rule out later conflicts once
-//! the host waits for a command buffer, so a queue holds its work back until then, for at most [`PATIENCE`].
+//! The same events also go to the [`forecast`], when they are submitted. It can only rule out later
+//! conflicts once the host waits for a command buffer, so a queue holds its work back until then,
+//! for at most [`PATIENCE`].
 
 mod forecast;
 mod signals;
@@ -26,7 +27,8 @@ use crate::monitor::Monitor;
 /// How long after its submission a command buffer starts, if the app does not wait for it.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-/// After this many looks at unfinished work with no submission between them, the app counts as waiting for it.
+/// After this many looks at unfinished work with no submission between them, the app counts as
+/// waiting for it.
 const POLLS: u32 = 3;
 
 /// A device has one while missing barriers are looked for. `host` is locked before any [`Signals`].
@@ -67,7 +69,10 @@ impl Planner<'_> {
     pub(crate) fn wait(&mut self, signals: &Signals, value: u64, stages: Stages) {
         let forecast = &mut self.host.forecast;
         let mut history = signals.lock();
-        if let Some(counts) = history.exactly(value).or_else(|| Some(history.completed_by(value)?.counts)) {
+        if let Some(counts) = history
+            .exactly(value)
+            .or_else(|| Some(history.completed_by(value)?.counts))
+        {
             forecast.wait(self.queue, stages, counts);
         } else if let Some(counts) = history.at_least(value) {
             forecast.hurried.join(counts);
@@ -91,7 +96,9 @@ impl Planner<'_> {
         }
         if history.awaited_by_queue.is_some() {
             forecast.hurried.join(counts);
-            history.awaited_by_queue.take_if(|awaited| *awaited <= value);
+            history
+                .awaited_by_queue
+                .take_if(|awaited| *awaited <= value);
         }
     }
 
@@ -100,11 +107,15 @@ impl Planner<'_> {
         host.polls = 0;
         host.submissions += 1;
         host.unfinished.insert(host.submissions);
-        Start { number: host.submissions, known: host.known.clock.clone() }
+        Start {
+            number: host.submissions,
+            known: host.known.clock.clone(),
+        }
     }
 }
 
-/// The app's side. Whoever calls a method that lets work start must wake the device's monitor afterwards.
+/// The app's side. Whoever calls a method that lets work start must wake the device's monitor
+/// afterwards.
 impl Tracker {
     pub(crate) fn set_queue_count(&self, count: usize) {
         self.host.lock().forecast.queue_count = count;
@@ -117,7 +128,8 @@ impl Tracker {
         Planner { host, queue }
     }
 
-    /// The host asks whether `value` has been signalled. It will wait for that if `may_block`, or else only looks.
+    /// The host asks whether `value` has been signalled. It will wait for that if `may_block`, or
+    /// else only looks.
     pub(crate) fn expect(&self, signals: &Signals, value: u64, may_block: bool) {
         let mut host = self.host.lock();
         host.polls = host.polls.saturating_add(1);
@@ -125,7 +137,9 @@ impl Tracker {
             let mut history = signals.lock();
             match history.at_least(value) {
                 Some(counts) => host.forecast.awaited.join(counts),
-                None if may_block => history.awaited_by_host = history.awaited_by_host.max(Some(value)),
+                None if may_block => {
+                    history.awaited_by_host = history.awaited_by_host.max(Some(value))
+                }
                 None => {}
             }
         }
@@ -181,7 +195,8 @@ impl Tracker {
 /// The side of the queues' threads.
 impl Tracker {
     pub(crate) fn begin_submission(&self, queue: usize, start: &Start) {
-        // What the host knows only grows, so every unfinished submission follows what the oldest one does.
+        // What the host knows only grows, so every unfinished submission follows what the oldest
+        // one does.
         let is_oldest = self.host.lock().unfinished.first() == Some(&start.number);
         let mut hazards = self.hazards.lock();
         if is_oldest {
@@ -194,11 +209,20 @@ impl Tracker {
         self.host.lock().unfinished.remove(&number);
     }
 
-    /// Waits until the next command buffer of `queue`, whose commands have these `stages`, is to start.
-    pub(crate) fn begin_commands(&self, queue: usize, stages: Stages, monitor: &Monitor) -> Result<Outlook> {
+    /// Waits until the next command buffer of `queue`, whose commands have these `stages`, is to
+    /// start.
+    pub(crate) fn begin_commands(
+        &self,
+        queue: usize,
+        stages: Stages,
+        monitor: &Monitor,
+    ) -> Result<Outlook> {
         if !stages.is_empty() {
-            let left = PATIENCE.saturating_sub(self.host.lock().forecast.submitted_at(queue).elapsed());
-            _ = monitor.wait_for(left.as_nanos() as u64, || self.host.lock().forecast.is_due(queue))?;
+            let left =
+                PATIENCE.saturating_sub(self.host.lock().forecast.submitted_at(queue).elapsed());
+            _ = monitor.wait_for(left.as_nanos() as u64, || {
+                self.host.lock().forecast.is_due(queue)
+            })?;
         }
         Ok(self.host.lock().forecast.outlook(queue))
     }
@@ -209,7 +233,10 @@ impl Tracker {
 
     /// A wait of `queue` for `value` has ended.
     pub(crate) fn wait(&self, queue: usize, signals: &Signals, value: u64, stages: Stages) {
-        let clock = signals.lock().completed_by(value).map(|complete| complete.clock.clone());
+        let clock = signals
+            .lock()
+            .completed_by(value)
+            .map(|complete| complete.clock.clone());
         if let Some(clock) = clock {
             self.hazards.lock().wait(queue, stages, &clock);
         }

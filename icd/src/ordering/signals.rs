@@ -7,8 +7,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::forecast::Counts;
 
-/// How many signals are kept. A wait for an older one counts as a wait for the oldest that is left, which can hide
-/// a hazard and cannot invent one.
+/// How many signals are kept. A wait for an older one counts as a wait for the oldest that is left,
+/// which can hide a hazard and cannot invent one.
 const KEPT: usize = 1024;
 
 /// Commands that are over, in the terms of both the forecast and the verdict.
@@ -37,7 +37,10 @@ pub(super) struct History {
 
 impl Signals {
     pub(crate) fn starting_at(initial_value: u64) -> Self {
-        Self(Mutex::new(History { initial_value, ..History::default() }))
+        Self(Mutex::new(History {
+            initial_value,
+            ..History::default()
+        }))
     }
 
     /// Forgets the signals up to `value`, which nothing can wait for again.
@@ -62,19 +65,33 @@ impl History {
         insert(&mut self.made, value, Complete { counts, clock });
     }
 
-    /// What the signal of exactly this value will cover. A signal of a higher value may not be the first to end a wait.
+    /// What the signal of exactly this value will cover. A signal of a higher value may not be the
+    /// first to end a wait.
     pub fn exactly(&self, value: u64) -> Option<Counts> {
-        if value <= self.initial_value { Some(Counts::default()) } else { self.submitted.get(&value).copied() }
+        if value <= self.initial_value {
+            Some(Counts::default())
+        } else {
+            self.submitted.get(&value).copied()
+        }
     }
 
     /// What is over, at the latest, when a wait for `value` ends.
     pub fn at_least(&self, value: u64) -> Option<Counts> {
-        self.exactly(value).or_else(|| self.submitted.range(value..).next().map(|(_, counts)| *counts))
+        self.exactly(value).or_else(|| {
+            self.submitted
+                .range(value..)
+                .next()
+                .map(|(_, counts)| *counts)
+        })
     }
 
     /// What the signal that ended a wait for `value` covered.
     pub fn completed_by(&self, value: u64) -> Option<&Complete> {
-        self.made.range(value..).next().map(|(_, complete)| complete).filter(|_| value > self.initial_value)
+        self.made
+            .range(value..)
+            .next()
+            .map(|(_, complete)| complete)
+            .filter(|_| value > self.initial_value)
     }
 }
 

@@ -1,5 +1,5 @@
-//! The products of cooperative matrices on offer. Their shapes are those of common GPUs, and divide among the
-//! invocations of a subgroup of any size.
+//! The products of cooperative matrices on offer. Their shapes are those of common GPUs, and divide
+//! among the invocations of a subgroup of any size.
 
 use ash::vk::{self, ComponentTypeKHR as Type};
 
@@ -26,20 +26,29 @@ const PRODUCTS: &[(&[[u32; 3]], Type, Type, bool)] = &[
     (&SQUARE, Type::UINT8, Type::UINT8, false),
 ];
 
-pub(crate) fn enumerate(_: &PhysicalDevice, _: Capacity, list: List<vk::CooperativeMatrixPropertiesKHR>) -> vk::Result {
-    let products = PRODUCTS.iter().flat_map(|product| product.0.iter().map(move |&shape| (shape, *product)));
-    list.fill(products, |out, ([m_size, n_size, k_size], (_, factor, sum, saturates))| {
-        **out = vk::CooperativeMatrixPropertiesKHR {
-            m_size,
-            n_size,
-            k_size,
-            a_type: factor,
-            b_type: factor,
-            c_type: sum,
-            result_type: sum,
-            saturating_accumulation: saturates.into(),
-            scope: vk::ScopeKHR::SUBGROUP,
-            ..**out
-        };
-    })
+pub(crate) fn enumerate(
+    _: &PhysicalDevice,
+    _: Capacity,
+    list: List<vk::CooperativeMatrixPropertiesKHR>,
+) -> vk::Result {
+    let products = PRODUCTS
+        .iter()
+        .flat_map(|product| product.0.iter().map(move |&shape| (shape, *product)));
+    list.fill(
+        products,
+        |out, ([m_size, n_size, k_size], (_, factor, sum, saturates))| {
+            **out = vk::CooperativeMatrixPropertiesKHR {
+                m_size,
+                n_size,
+                k_size,
+                a_type: factor,
+                b_type: factor,
+                c_type: sum,
+                result_type: sum,
+                saturating_accumulation: saturates.into(),
+                scope: vk::ScopeKHR::SUBGROUP,
+                ..**out
+            };
+        },
+    )
 }

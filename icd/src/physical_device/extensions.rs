@@ -1,4 +1,5 @@
-//! The extensions on offer. Those that the core has absorbed are listed too, since apps look for them by name.
+//! The extensions on offer. Those that the core has absorbed are listed too, since apps look for
+//! them by name.
 
 use std::ffi::{CStr, c_char};
 
@@ -69,12 +70,34 @@ const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surf
 const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
 
 pub(crate) fn of_instance() -> impl Iterator<Item = Extension> + Clone {
-    [INSTANCE, if Settings::get().strict { &[] } else { INSTANCE_PRESENTATION }].into_iter().flatten().copied()
+    [
+        INSTANCE,
+        if Settings::get().strict {
+            &[]
+        } else {
+            INSTANCE_PRESENTATION
+        },
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
 }
 
 pub(crate) fn of_device(profile: &Profile) -> impl Iterator<Item = Extension> + Clone {
-    let lists = [DEVICE, registry::EXTENSIONS, if profile.claims_graphics { DEVICE_PRESENTATION } else { &[] }];
-    lists.into_iter().flatten().copied().filter(|(name, _)| !profile.hidden_extensions.contains(name))
+    let lists = [
+        DEVICE,
+        registry::EXTENSIONS,
+        if profile.claims_graphics {
+            DEVICE_PRESENTATION
+        } else {
+            &[]
+        },
+    ];
+    lists
+        .into_iter()
+        .flatten()
+        .copied()
+        .filter(|(name, _)| !profile.hidden_extensions.contains(name))
 }
 
 /// The names of the `requested` extensions, all of which must be among the `offered`.
@@ -84,7 +107,10 @@ pub(crate) fn enable(
 ) -> Result<Vec<&'static CStr>> {
     host_memory::collect(requested.iter().map(|wanted| {
         let wanted = wanted.text();
-        let found = offered.clone().map(|(name, _)| name).find(|name| name.to_bytes() == wanted.as_bytes());
+        let found = offered
+            .clone()
+            .map(|(name, _)| name)
+            .find(|name| name.to_bytes() == wanted.as_bytes());
         let missing = || format!("the extension {wanted:?} is not supported");
         found.ok_or_else(|| Error::new(vk::Result::ERROR_EXTENSION_NOT_PRESENT, missing()))
     }))
@@ -98,12 +124,10 @@ pub(crate) fn enumerate(
     if !layer.text().is_empty() {
         return vk::Result::ERROR_LAYER_NOT_PRESENT;
     }
-    list.set(
-        offered.map(|(name, spec_version)| vk::ExtensionProperties {
-            extension_name: c_array(name.to_bytes()),
-            spec_version,
-        }),
-    )
+    list.set(offered.map(|(name, spec_version)| vk::ExtensionProperties {
+        extension_name: c_array(name.to_bytes()),
+        spec_version,
+    }))
 }
 
 pub(crate) fn enumerate_for_device(

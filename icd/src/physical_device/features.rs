@@ -1,6 +1,7 @@
 //! Every feature, stated once as `+supported` or `-unsupported`, after the structures that hold it.
 //!
-//! Vulkan 1.3 requires some features that only drawing could use. They are reported, and drawing is refused.
+//! Vulkan 1.3 requires some features that only drawing could use. They are reported, and drawing is
+//! refused.
 
 use super::PhysicalDevice;
 use crate::abi::{Out, Output, Valid, field};
@@ -195,7 +196,8 @@ chained_features! {
     PhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT: { +zero_initialize_device_memory }
 }
 
-/// Refuses a device that asks for an unsupported feature. Supported ones are always on, asked for or not.
+/// Refuses a device that asks for an unsupported feature. Supported ones are always on, asked for
+/// or not.
 pub(crate) fn check(info: &Valid<vk::DeviceCreateInfo>) -> Result {
     let mut missing = Vec::new();
     let mut note = |name, requested: &mut vk::Bool32, supported: bool| {
@@ -203,20 +205,32 @@ pub(crate) fn check(info: &Valid<vk::DeviceCreateInfo>) -> Result {
             missing.push(name);
         }
     };
-    let plain = field!(info.p_enabled_features).pointee().map(|features| **features);
-    let chained = info.next::<vk::PhysicalDeviceFeatures2>().map(|features| features.features);
-    plain.into_iter().chain(chained).for_each(|mut features| visit_vulkan_1_0(&mut features, &mut note));
+    let plain = field!(info.p_enabled_features)
+        .pointee()
+        .map(|features| **features);
+    let chained = info
+        .next::<vk::PhysicalDeviceFeatures2>()
+        .map(|features| features.features);
+    plain
+        .into_iter()
+        .chain(chained)
+        .for_each(|mut features| visit_vulkan_1_0(&mut features, &mut note));
     visit_chain(info, &mut note);
     if missing.is_empty() {
         return Ok(());
     }
-    Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format!("unsupported features: {}", missing.join(", "))))
+    Err(Error::new(
+        vk::Result::ERROR_FEATURE_NOT_PRESENT,
+        format!("unsupported features: {}", missing.join(", ")),
+    ))
 }
 
 /// Whether the app enables a feature of one of the chained structures, by the name of its field.
 pub(crate) fn is_enabled(info: &Valid<vk::DeviceCreateInfo>, feature: &str) -> bool {
     let mut is_enabled = false;
-    visit_chain(info, &mut |name, requested, _| is_enabled |= name == feature && *requested != vk::FALSE);
+    visit_chain(info, &mut |name, requested, _| {
+        is_enabled |= name == feature && *requested != vk::FALSE
+    });
     is_enabled
 }
 
@@ -237,13 +251,25 @@ mod tests {
 
     #[test]
     fn a_refusal_names_the_unsupported_features_alone() {
-        let core = vk::PhysicalDeviceFeatures::default().shader_int64(true).geometry_shader(true);
-        let mut chained = vk::PhysicalDeviceVulkan11Features::default().variable_pointers(true).protected_memory(true);
+        let core = vk::PhysicalDeviceFeatures::default()
+            .shader_int64(true)
+            .geometry_shader(true);
+        let mut chained = vk::PhysicalDeviceVulkan11Features::default()
+            .variable_pointers(true)
+            .protected_memory(true);
         // SAFETY: the structure points to the two above, which outlive it.
-        let info =
-            unsafe { Valid::new(vk::DeviceCreateInfo::default().enabled_features(&core).push_next(&mut chained)) };
+        let info = unsafe {
+            Valid::new(
+                vk::DeviceCreateInfo::default()
+                    .enabled_features(&core)
+                    .push_next(&mut chained),
+            )
+        };
         let error = check(&info).unwrap_err();
         assert_eq!(error.code, vk::Result::ERROR_FEATURE_NOT_PRESENT);
-        assert_eq!(error.message.unwrap(), "unsupported features: geometry_shader, protected_memory");
+        assert_eq!(
+            error.message.unwrap(),
+            "unsupported features: geometry_shader, protected_memory"
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! The limits of Vulkan 1.0. Those of drawing are a desktop GPU's, since wgpu derives its compute limits from them.
+//! The limits of Vulkan 1.0. Those of drawing are a desktop GPU's, since wgpu derives its compute
+//! limits from them.
 
 use ash::vk;
 use hornito_runtime::limits;
@@ -96,7 +97,10 @@ pub(crate) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
         max_draw_indirect_count: 1,
         max_viewports: 1,
         max_viewport_dimensions: [FRAMEBUFFER_SIZE; 2],
-        viewport_bounds_range: [-2.0 * FRAMEBUFFER_SIZE as f32, 2.0 * FRAMEBUFFER_SIZE as f32 - 1.0],
+        viewport_bounds_range: [
+            -2.0 * FRAMEBUFFER_SIZE as f32,
+            2.0 * FRAMEBUFFER_SIZE as f32 - 1.0,
+        ],
         max_framebuffer_width: FRAMEBUFFER_SIZE,
         max_framebuffer_height: FRAMEBUFFER_SIZE,
         max_framebuffer_layers: 256,

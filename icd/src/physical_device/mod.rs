@@ -36,31 +36,55 @@ impl Parent for PhysicalDevice {
 
 impl PhysicalDevice {
     pub(crate) fn queue_families(&self) -> [vk::QueueFamilyProperties; 2] {
-        let graphics = if self.profile.claims_graphics { vk::QueueFlags::GRAPHICS } else { vk::QueueFlags::empty() };
+        let graphics = if self.profile.claims_graphics {
+            vk::QueueFlags::GRAPHICS
+        } else {
+            vk::QueueFlags::empty()
+        };
         [graphics, vk::QueueFlags::empty()].map(|extra| vk::QueueFamilyProperties {
-            queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | vk::QueueFlags::SPARSE_BINDING | extra,
+            queue_flags: vk::QueueFlags::COMPUTE
+                | vk::QueueFlags::TRANSFER
+                | vk::QueueFlags::SPARSE_BINDING
+                | extra,
             queue_count: 2,
             timestamp_valid_bits: 64,
-            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+            min_image_transfer_granularity: vk::Extent3D {
+                width: 1,
+                height: 1,
+                depth: 1,
+            },
         })
     }
 }
 
 /// `text` in a fixed-size C string, cut to fit.
 fn c_array<const N: usize>(text: &[u8]) -> [c_char; N] {
-    std::array::from_fn(|index| text.get(index).filter(|_| index + 1 < N).map_or(0, |&byte| byte as c_char))
+    std::array::from_fn(|index| {
+        text.get(index)
+            .filter(|_| index + 1 < N)
+            .map_or(0, |&byte| byte as c_char)
+    })
 }
 
-pub(crate) fn get_queue_families(device: &PhysicalDevice, _: Capacity, families: List<vk::QueueFamilyProperties>) {
+pub(crate) fn get_queue_families(
+    device: &PhysicalDevice,
+    _: Capacity,
+    families: List<vk::QueueFamilyProperties>,
+) {
     let _ = families.set(device.queue_families());
 }
 
-pub(crate) fn get_queue_families2(device: &PhysicalDevice, _: Capacity, families: List<vk::QueueFamilyProperties2>) {
+pub(crate) fn get_queue_families2(
+    device: &PhysicalDevice,
+    _: Capacity,
+    families: List<vk::QueueFamilyProperties2>,
+) {
     let _ = families.fill(device.queue_families(), |out, family| {
         out.queue_family_properties = family;
         // No queue family owns anything.
         if let Some(transfers) = out.next::<vk::QueueFamilyOwnershipTransferPropertiesKHR>() {
-            transfers.optimal_image_transfer_to_queue_families = (1 << device.queue_families().len()) - 1;
+            transfers.optimal_image_transfer_to_queue_families =
+                (1 << device.queue_families().len()) - 1;
         }
     });
 }
@@ -75,7 +99,8 @@ pub(crate) fn get_external_buffer_properties(
     info: &Valid<vk::PhysicalDeviceExternalBufferInfo>,
     properties: &mut Output<vk::ExternalBufferProperties>,
 ) {
-    // Vulkan counts a type of handle as compatible with itself even where it can be neither imported nor exported.
+    // Vulkan counts a type of handle as compatible with itself even where it can be neither
+    // imported nor exported.
     properties.external_memory_properties =
         vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
 }
@@ -85,7 +110,10 @@ pub(crate) fn get_external_fence_properties(
     _: &Valid<vk::PhysicalDeviceExternalFenceInfo>,
     properties: &mut Output<vk::ExternalFenceProperties>,
 ) {
-    **properties = vk::ExternalFenceProperties { p_next: properties.p_next, ..Default::default() };
+    **properties = vk::ExternalFenceProperties {
+        p_next: properties.p_next,
+        ..Default::default()
+    };
 }
 
 pub(crate) fn get_external_semaphore_properties(
@@ -93,5 +121,8 @@ pub(crate) fn get_external_semaphore_properties(
     _: &Valid<vk::PhysicalDeviceExternalSemaphoreInfo>,
     properties: &mut Output<vk::ExternalSemaphoreProperties>,
 ) {
-    **properties = vk::ExternalSemaphoreProperties { p_next: properties.p_next, ..Default::default() };
+    **properties = vk::ExternalSemaphoreProperties {
+        p_next: properties.p_next,
+        ..Default::default()
+    };
 }

@@ -1,16 +1,19 @@
-//! The device's identity, and its properties beyond Vulkan 1.0. Each is stated once, after the structures that hold it.
+//! The device's identity, and its properties beyond Vulkan 1.0. Each is stated once, after the
+//! structures that hold it.
 
 use hornito_runtime::limits::{ALLOCATION_SIZE, WORKGROUP_INVOCATIONS};
 
 use super::limits::{
-    DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS, OFFSET_ALIGNMENT, {self},
+    DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS,
+    OFFSET_ALIGNMENT, {self},
 };
 use super::{PhysicalDevice, c_array};
 use crate::abi::{Out, Output};
 use crate::profile::Profile;
 use crate::registry as vk;
 
-/// Khronos has given Hornito no vendor id. This one is past those of PCI and far past those that Khronos has given.
+/// Khronos has given Hornito no vendor id. This one is past those of PCI and far past those that
+/// Khronos has given.
 pub(crate) const VENDOR_ID: u32 = 0x1_484F;
 pub(crate) const DEVICE_ID: u32 = 1;
 /// Names the format of a pipeline cache's data. The last two characters are its version.
@@ -34,9 +37,18 @@ macro_rules! describe {
 fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperties2>) {
     use vk::SubgroupFeatureFlags as Ops;
     // wgpu offers subgroups only where fragment shaders have them too.
-    let drawing = if profile.claims_graphics { vk::ShaderStageFlags::FRAGMENT } else { vk::ShaderStageFlags::empty() };
+    let drawing = if profile.claims_graphics {
+        vk::ShaderStageFlags::FRAGMENT
+    } else {
+        vk::ShaderStageFlags::empty()
+    };
     let stages = vk::ShaderStageFlags::COMPUTE | drawing;
-    let operations = (Ops::BASIC | Ops::VOTE | Ops::ARITHMETIC | Ops::BALLOT | Ops::SHUFFLE | Ops::SHUFFLE_RELATIVE)
+    let operations = (Ops::BASIC
+        | Ops::VOTE
+        | Ops::ARITHMETIC
+        | Ops::BALLOT
+        | Ops::SHUFFLE
+        | Ops::SHUFFLE_RELATIVE)
         | (Ops::CLUSTERED | Ops::QUAD | Ops::ROTATE_KHR | Ops::ROTATE_CLUSTERED_KHR);
     let robust_buffers = vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2;
     describe! { out;
@@ -60,7 +72,8 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
         }
         PhysicalDevicePointClippingProperties | PhysicalDeviceProtectedMemoryProperties: {}
 
-        // The driver id and conformance version stay zero: Hornito is neither registered nor certified.
+        // The driver id and conformance version stay zero: Hornito is neither registered nor
+        // certified.
         PhysicalDeviceVulkan12Properties | PhysicalDeviceDriverProperties: {
             driver_name: c_array(b"Hornito"),
             driver_info: c_array(concat!("Hornito ", env!("CARGO_PKG_VERSION")).as_bytes()),
@@ -161,7 +174,11 @@ fn describe_chain(profile: &Profile, out: &mut Output<vk::PhysicalDeviceProperti
 }
 
 pub(crate) fn get2(device: &PhysicalDevice, out: &mut Output<vk::PhysicalDeviceProperties2>) {
-    let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
+    let version = [
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH"),
+    ];
     let [major, minor, patch] = version.map(|number| number.parse().unwrap_or_default());
     out.properties = vk::PhysicalDeviceProperties {
         api_version: device.profile.api_version,

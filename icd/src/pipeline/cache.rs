@@ -1,5 +1,6 @@
-//! Pipeline caches. Making a pipeline only lowers its shader, so a cache has nothing to hold: its data is the header
-//! that Vulkan requires, and no blob, whether whole, damaged or foreign, can affect a pipeline.
+//! Pipeline caches. Making a pipeline only lowers its shader, so a cache has nothing to hold: its
+//! data is the header that Vulkan requires, and no blob, whether whole, damaged or foreign, can
+//! affect a pipeline.
 
 use std::ffi::c_void;
 
@@ -16,8 +17,17 @@ object!(PipelineCache, vk::PipelineCache);
 
 fn header() -> Vec<u8> {
     let size = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
-    let words = [size, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, DEVICE_ID];
-    words.into_iter().flat_map(u32::to_le_bytes).chain(CACHE_UUID).collect()
+    let words = [
+        size,
+        vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32,
+        VENDOR_ID,
+        DEVICE_ID,
+    ];
+    words
+        .into_iter()
+        .flat_map(u32::to_le_bytes)
+        .chain(CACHE_UUID)
+        .collect()
 }
 
 pub(crate) fn create(
@@ -46,7 +56,10 @@ pub(crate) fn get_data(
             return vk::Result::INCOMPLETE;
         }
         // SAFETY: the app's buffer has `size` bytes, which is enough.
-        unsafe { data.cast::<u8>().copy_from_nonoverlapping(header.as_ptr(), header.len()) };
+        unsafe {
+            data.cast::<u8>()
+                .copy_from_nonoverlapping(header.as_ptr(), header.len())
+        };
     }
     **size = header.len();
     vk::Result::SUCCESS

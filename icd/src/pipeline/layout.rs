@@ -24,8 +24,17 @@ impl PipelineLayout {
 
     /// The number of the set that holds a shader's binding, and its place there.
     pub(super) fn locate(&self, wanted: &Binding) -> Result<(usize, BindingLayout)> {
-        let Binding { set, binding, kind, name, .. } = wanted;
-        let found = self.set(*set).and_then(|layout| layout.binding(*binding)).filter(|found| found.count > 0);
+        let Binding {
+            set,
+            binding,
+            kind,
+            name,
+            ..
+        } = wanted;
+        let found = self
+            .set(*set)
+            .and_then(|layout| layout.binding(*binding))
+            .filter(|found| found.count > 0);
         let problem = match found {
             Some(found) if serves(found.ty, *kind) => return Ok((*set as usize, *found)),
             Some(found) => format!("has type {:?} there", found.ty),
@@ -45,18 +54,34 @@ pub(crate) fn create(
 ) -> Result {
     let sets = field!(info.p_set_layouts[set_layout_count])?;
     if sets.len() > BOUND_DESCRIPTOR_SETS {
-        return Err(refusal!("a layout of {} sets exceeds the limit of {BOUND_DESCRIPTOR_SETS}", sets.len()));
+        return Err(refusal!(
+            "a layout of {} sets exceeds the limit of {BOUND_DESCRIPTOR_SETS}",
+            sets.len()
+        ));
     }
     let sets = sets.iter().map(|set| set.optional().cloned()).collect();
-    let push_constants = compute_range(field!(info.p_push_constant_ranges[push_constant_range_count])?);
-    layout.create(allocator, PipelineLayout { sets, push_constants })
+    let push_constants = compute_range(field!(
+        info.p_push_constant_ranges[push_constant_range_count]
+    )?);
+    layout.create(
+        allocator,
+        PipelineLayout {
+            sets,
+            push_constants,
+        },
+    )
 }
 
-/// Vulkan allows one range for each stage. If an app gives several all the same, the result has them all.
+/// Vulkan allows one range for each stage. If an app gives several all the same, the result has
+/// them all.
 fn compute_range(ranges: &[Valid<vk::PushConstantRange>]) -> PushWords {
     ranges
         .iter()
         .filter(|range| range.stage_flags.contains(vk::ShaderStageFlags::COMPUTE))
-        .map(|range| PushWords::of_bytes(range.offset.into()..u64::from(range.offset) + u64::from(range.size)))
+        .map(|range| {
+            PushWords::of_bytes(
+                range.offset.into()..u64::from(range.offset) + u64::from(range.size),
+            )
+        })
         .fold(PushWords::NONE, PushWords::union)
 }

@@ -11,8 +11,8 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::host_memory;
 
-/// The bytes that the runtime allocates for each byte of code, to parse it or to lower an entry point. Inlining can
-/// take more, which comes out of the driver's reserve.
+/// The bytes that the runtime allocates for each byte of code, to parse it or to lower an entry
+/// point. Inlining can take more, which comes out of the driver's reserve.
 const EXPANSION: usize = 16;
 
 pub(crate) struct ShaderModule {
@@ -26,7 +26,10 @@ impl ShaderModule {
     fn new(info: &Valid<vk::ShaderModuleCreateInfo>) -> Result<Self> {
         let code = field!(info.p_code[code_size] as bytes)?;
         expect_work(code.len())?;
-        Ok(Self { module: Arc::new(Module::parse(code)?), code_size: code.len() })
+        Ok(Self {
+            module: Arc::new(Module::parse(code)?),
+            code_size: code.len(),
+        })
     }
 
     fn shader(&self, options: ShaderOptions) -> Result<Shader> {
@@ -37,11 +40,18 @@ impl ShaderModule {
 
 fn expect_work(code_size: usize) -> Result {
     // Larger code is refused unread.
-    if code_size as u64 > MODULE_BYTES { Ok(()) } else { host_memory::expect(code_size * EXPANSION) }
+    if code_size as u64 > MODULE_BYTES {
+        Ok(())
+    } else {
+        host_memory::expect(code_size * EXPANSION)
+    }
 }
 
 /// The shader of a stage, whose code is in a module or in the stage's own chain.
-pub(super) fn shader(stage: &Valid<vk::PipelineShaderStageCreateInfo>, options: ShaderOptions) -> Result<Shader> {
+pub(super) fn shader(
+    stage: &Valid<vk::PipelineShaderStageCreateInfo>,
+    options: ShaderOptions,
+) -> Result<Shader> {
     let module = field!(stage.module);
     if let (None, Some(code)) = (module.optional(), stage.next()) {
         return ShaderModule::new(code)?.shader(options);

@@ -1,4 +1,5 @@
-//! Queues. Each runs its submissions in order on a thread of its own, since a wait may come before its signal.
+//! Queues. Each runs its submissions in order on a thread of its own, since a wait may come before
+//! its signal.
 
 mod step;
 pub(crate) mod submit;
@@ -61,12 +62,19 @@ impl Parent for Queue {
 
 impl Queue {
     pub(crate) fn new(context: Arc<Context>, messengers: Messengers, number: usize) -> Self {
-        Self { context, messengers, thread: Mutex::default(), number, pending: Arc::default() }
+        Self {
+            context,
+            messengers,
+            thread: Mutex::default(),
+            number,
+            pending: Arc::default(),
+        }
     }
 
     /// Tells the checker that the app is about to wait for all that the queue has.
     pub(crate) fn expect_idle(&self) {
-        self.context.track(|tracker| tracker.expect_idle(self.number));
+        self.context
+            .track(|tracker| tracker.expect_idle(self.number));
     }
 
     fn enqueue(&self, mut steps: Vec<Step>) -> Result {
@@ -76,7 +84,8 @@ impl Queue {
             Some(running) => running,
             idle => idle.insert(self.start()?),
         };
-        // Nothing can fail from here on, so a refused submission leaves its semaphores as they were.
+        // Nothing can fail from here on, so a refused submission leaves its semaphores as they
+        // were.
         steps.iter_mut().for_each(Step::enqueue);
         let mut start = None;
         self.context.track(|tracker| {
@@ -85,19 +94,23 @@ impl Queue {
             start = Some(Box::new(planner.finish()));
         });
         self.pending.fetch_add(1, Ordering::Release);
-        sender.send(Submission { start, steps }).map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
+        sender
+            .send(Submission { start, steps })
+            .map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
     }
 
     fn start(&self) -> Result<Thread> {
-        // The C library aborts if a thread gets its stack, and then nothing for its thread-local data. So the
-        // thread starts while there is known to be room.
+        // The C library aborts if a thread gets its stack, and then nothing for its thread-local
+        // data. So the thread starts while there is known to be room.
         host_memory::probe(STACK_SIZE)?;
         let ((sender, receiver), started) = (channel(), Arc::new(Barrier::new(2)));
         let starting = started.clone();
         let (context, number, pending) = (self.context.clone(), self.number, self.pending.clone());
         let work = move || {
             starting.wait();
-            let outcome = catch_unwind(AssertUnwindSafe(|| serve(&context, number, &receiver, &pending)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                serve(&context, number, &receiver, &pending)
+            }));
             // A device is lost once. What fails after that was only stopped.
             if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic)))
                 && context.monitor.check().is_ok()
@@ -108,9 +121,15 @@ impl Queue {
                 context.lose();
             }
         };
-        let builder = thread::Builder::new().name("hornito-queue".into()).stack_size(STACK_SIZE);
-        let failure =
-            |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start a thread: {error}"));
+        let builder = thread::Builder::new()
+            .name("hornito-queue".into())
+            .stack_size(STACK_SIZE);
+        let failure = |error| {
+            Error::new(
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+                format!("cannot start a thread: {error}"),
+            )
+        };
         let thread = signals::blocked(|| builder.spawn(work)).map_err(failure)?;
         started.wait();
         Ok((sender, thread))
@@ -128,29 +147,46 @@ impl Drop for Queue {
 }
 
 /// Runs submissions until the queue is destroyed or one of them fails.
-fn serve(context: &Context, number: usize, submissions: &Receiver<Submission>, pending: &AtomicU64) -> Result {
+fn serve(
+    context: &Context,
+    number: usize,
+    submissions: &Receiver<Submission>,
+    pending: &AtomicU64,
+) -> Result {
     let _mode = FloatMode::enter(true);
     let mut executor = Executor::new(context.workers.clone());
     let mut unordered = Unordered::new(context, number);
-    while let Some(submission) = spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok()) {
+    while let Some(submission) =
+        spin(|| submissions.try_recv().ok()).or_else(|| submissions.recv().ok())
+    {
         let tracking = context.tracker.as_ref().zip(submission.start);
         if let Some((tracker, start)) = &tracking {
             tracker.begin_submission(number, start);
             unordered.submission = start.number;
         }
-        submission.steps.into_iter().try_for_each(|step| step.run(context, &mut executor, &mut unordered))?;
+        submission
+            .steps
+            .into_iter()
+            .try_for_each(|step| step.run(context, &mut executor, &mut unordered))?;
         if let Some((tracker, start)) = &tracking {
             tracker.end_submission(start.number);
         }
-        context.monitor.update(|| _ = pending.fetch_sub(1, Ordering::Release));
+        context
+            .monitor
+            .update(|| _ = pending.fetch_sub(1, Ordering::Release));
     }
     Ok(())
 }
 
 pub(crate) fn wait_idle(queue: &Queue) -> Result {
     queue.expect_idle();
-    queue.context.monitor.wait(|| queue.pending.load(Ordering::Acquire) == 0)?;
-    queue.context.track(|tracker| tracker.learn_idle(queue.number));
+    queue
+        .context
+        .monitor
+        .wait(|| queue.pending.load(Ordering::Acquire) == 0)?;
+    queue
+        .context
+        .track(|tracker| tracker.learn_idle(queue.number));
     Ok(())
 }
 
@@ -166,7 +202,12 @@ mod tests {
         commands.record(|_| panic!("on purpose")).unwrap();
         assert_eq!(buffer::end(&commands), vk::Result::SUCCESS);
         let queue = Queue::new(Context::new(&messengers), messengers, 0);
-        queue.enqueue(vec![Step::Execute(commands.executable().unwrap())]).unwrap();
-        assert_eq!(wait_idle(&queue).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
+        queue
+            .enqueue(vec![Step::Execute(commands.executable().unwrap())])
+            .unwrap();
+        assert_eq!(
+            wait_idle(&queue).unwrap_err().code,
+            vk::Result::ERROR_DEVICE_LOST
+        );
     }
 }

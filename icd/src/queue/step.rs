@@ -43,17 +43,32 @@ impl Step {
             Self::Wait(wait) => planner.wait(&wait.semaphore.signals, wait.value, wait.stages),
             Self::Execute(recording) => planner.execute(recording.stages()),
             Self::Bind(_) => {}
-            Self::Signal(signal) => planner.signal(&signal.semaphore.signals, signal.value, signal.stages),
-            Self::SignalFence(fence) => planner.signal(&fence.signals, Fence::SIGNALED, Stages::all()),
+            Self::Signal(signal) => {
+                planner.signal(&signal.semaphore.signals, signal.value, signal.stages)
+            }
+            Self::SignalFence(fence) => {
+                planner.signal(&fence.signals, Fence::SIGNALED, Stages::all())
+            }
         }
     }
 
-    pub(super) fn run(self, context: &Context, executor: &mut Executor, unordered: &mut Unordered<'_>) -> Result {
-        let Context { monitor, tracker, .. } = context;
+    pub(super) fn run(
+        self,
+        context: &Context,
+        executor: &mut Executor,
+        unordered: &mut Unordered<'_>,
+    ) -> Result {
+        let Context {
+            monitor, tracker, ..
+        } = context;
         let queue = unordered.queue;
         monitor.check()?;
         match self {
-            Self::Wait(Operation { semaphore, value, stages }) => {
+            Self::Wait(Operation {
+                semaphore,
+                value,
+                stages,
+            }) => {
                 monitor.wait(|| semaphore.has_reached(value))?;
                 if let Some(tracker) = tracker {
                     tracker.wait(queue, &semaphore.signals, value, stages);
@@ -62,7 +77,8 @@ impl Step {
             }
             Self::Execute(recording) => {
                 if let Some(tracker) = tracker {
-                    unordered.outlook = tracker.begin_commands(queue, recording.stages(), monitor)?;
+                    unordered.outlook =
+                        tracker.begin_commands(queue, recording.stages(), monitor)?;
                 }
                 recording.execute(context, executor, unordered)?;
                 if let Some(tracker) = tracker {
@@ -70,7 +86,11 @@ impl Step {
                 }
             }
             Self::Bind(bind) => bind.apply()?,
-            Self::Signal(Operation { semaphore, value, stages }) => {
+            Self::Signal(Operation {
+                semaphore,
+                value,
+                stages,
+            }) => {
                 if let Some(tracker) = tracker {
                     tracker.signal(queue, &semaphore.signals, value, stages);
                 }

@@ -1,4 +1,5 @@
-//! The commands that submit work: they turn batches into steps. A refused submission changes nothing.
+//! The commands that submit work: they turn batches into steps. A refused submission changes
+//! nothing.
 
 use ash::vk;
 use hornito_runtime::SparseBind;
@@ -23,15 +24,27 @@ impl Steps {
 
     fn execute(&mut self, commands: &Valid<vk::CommandBuffer>) -> Result {
         let commands = commands.get()?;
-        self.push(Step::Execute(commands.executable().map_err(|error| error.about(commands))?))
+        self.push(Step::Execute(
+            commands
+                .executable()
+                .map_err(|error| error.about(commands))?,
+        ))
     }
 
     fn wait(&mut self, semaphore: &Valid<vk::Semaphore>, value: u64, mask: Mask) -> Result {
-        self.push(Step::Wait(Operation { semaphore: semaphore.get()?.clone(), value, stages: blocked_by(mask) }))
+        self.push(Step::Wait(Operation {
+            semaphore: semaphore.get()?.clone(),
+            value,
+            stages: blocked_by(mask),
+        }))
     }
 
     fn signal(&mut self, semaphore: &Valid<vk::Semaphore>, value: u64, mask: Mask) -> Result {
-        self.push(Step::Signal(Operation { semaphore: semaphore.get()?.clone(), value, stages: finished_by(mask) }))
+        self.push(Step::Signal(Operation {
+            semaphore: semaphore.get()?.clone(),
+            value,
+            stages: finished_by(mask),
+        }))
     }
 
     /// A batch whose semaphores have their values and stages apart, and whose work `body` adds.
@@ -42,13 +55,17 @@ impl Steps {
         timeline: Option<&Valid<vk::TimelineSemaphoreSubmitInfo>>,
         body: impl FnOnce(&mut Self) -> Result,
     ) -> Result {
-        let wait_values = timeline.map(|it| field!(it.p_wait_semaphore_values[wait_semaphore_value_count] if any));
-        let signal_values =
-            timeline.map(|it| field!(it.p_signal_semaphore_values[signal_semaphore_value_count] if any));
-        let value =
-            |values: Option<&[Valid<u64>]>, index: usize| values.and_then(|it| it.get(index)).map_or(0, |it| **it);
+        let wait_values = timeline
+            .map(|it| field!(it.p_wait_semaphore_values[wait_semaphore_value_count] if any));
+        let signal_values = timeline
+            .map(|it| field!(it.p_signal_semaphore_values[signal_semaphore_value_count] if any));
+        let value = |values: Option<&[Valid<u64>]>, index: usize| {
+            values.and_then(|it| it.get(index)).map_or(0, |it| **it)
+        };
         for (index, semaphore) in waits.iter().enumerate() {
-            let mask = wait_masks.get(index).map_or(Mask::ALL_COMMANDS, |mask| widen(**mask));
+            let mask = wait_masks
+                .get(index)
+                .map_or(Mask::ALL_COMMANDS, |mask| widen(**mask));
             self.wait(semaphore, value(wait_values, index), mask)?;
         }
         body(self)?;
@@ -58,11 +75,14 @@ impl Steps {
         Ok(())
     }
 
-    /// A sparse resource has addresses of its own, so what was made from it earlier follows every bind.
+    /// A sparse resource has addresses of its own, so what was made from it earlier follows every
+    /// bind.
     fn bind(&mut self, backing: &Backing, binds: &[Valid<vk::SparseMemoryBind>]) -> Result {
         binds.iter().try_for_each(|bind| {
             let target = backing.sparse_range(bind.resource_offset, bind.size)?;
-            let source = field!(bind.memory).optional().map(|memory| memory.range(bind.memory_offset, bind.size));
+            let source = field!(bind.memory)
+                .optional()
+                .map(|memory| memory.range(bind.memory_offset, bind.size));
             self.push(Step::Bind(Box::new(SparseBind::new(target, source)?)))
         })
     }
@@ -77,14 +97,21 @@ fn submit_each<T>(
 ) -> Result {
     queue.context.monitor.check()?;
     let mut steps = Steps::default();
-    batches.iter().try_for_each(|batch| add(&mut steps, batch))?;
+    batches
+        .iter()
+        .try_for_each(|batch| add(&mut steps, batch))?;
     if let Some(fence) = fence.optional() {
         steps.push(Step::SignalFence(fence.clone()))?;
     }
     queue.enqueue(steps.0)
 }
 
-pub(crate) fn submit2(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo2>], fence: Valid<vk::Fence>) -> Result {
+pub(crate) fn submit2(
+    queue: &Queue,
+    _: Count,
+    batches: &[Valid<vk::SubmitInfo2>],
+    fence: Valid<vk::Fence>,
+) -> Result {
     submit_each(queue, batches, fence, |steps, batch| {
         for info in field!(batch.p_wait_semaphore_infos[wait_semaphore_info_count])? {
             steps.wait(field!(info.semaphore), info.value, info.stage_mask)?;
@@ -99,13 +126,20 @@ pub(crate) fn submit2(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo2>
     })
 }
 
-pub(crate) fn submit(queue: &Queue, _: Count, batches: &[Valid<vk::SubmitInfo>], fence: Valid<vk::Fence>) -> Result {
+pub(crate) fn submit(
+    queue: &Queue,
+    _: Count,
+    batches: &[Valid<vk::SubmitInfo>],
+    fence: Valid<vk::Fence>,
+) -> Result {
     submit_each(queue, batches, fence, |steps, batch| {
         let waits = field!(batch.p_wait_semaphores[wait_semaphore_count])?;
         let signals = field!(batch.p_signal_semaphores[signal_semaphore_count])?;
         let masks = field!(batch.p_wait_dst_stage_mask[wait_semaphore_count] if any);
         steps.older_batch([waits, signals], masks, batch.next(), |steps| {
-            field!(batch.p_command_buffers[command_buffer_count])?.iter().try_for_each(|it| steps.execute(it))
+            field!(batch.p_command_buffers[command_buffer_count])?
+                .iter()
+                .try_for_each(|it| steps.execute(it))
         })
     })
 }
@@ -118,18 +152,24 @@ pub(crate) fn bind_sparse(
 ) -> Result {
     submit_each(queue, batches, fence, |steps, batch| {
         if batch.image_bind_count != 0 {
-            return Err(refusal!("binding the regions of a partly resident image is not supported"));
+            return Err(refusal!(
+                "binding the regions of a partly resident image is not supported"
+            ));
         }
         let waits = field!(batch.p_wait_semaphores[wait_semaphore_count])?;
         let signals = field!(batch.p_signal_semaphores[signal_semaphore_count])?;
         steps.older_batch([waits, signals], &[], batch.next(), |steps| {
             for info in field!(batch.p_buffer_binds[buffer_bind_count])? {
                 let buffer = field!(info.buffer).get()?;
-                steps.bind(&buffer.backing, field!(info.p_binds[bind_count])?).map_err(|error| error.about(buffer))?;
+                steps
+                    .bind(&buffer.backing, field!(info.p_binds[bind_count])?)
+                    .map_err(|error| error.about(buffer))?;
             }
             for info in field!(batch.p_image_opaque_binds[image_opaque_bind_count])? {
                 let image = field!(info.image).get()?;
-                steps.bind(&image.backing, field!(info.p_binds[bind_count])?).map_err(|error| error.about(image))?;
+                steps
+                    .bind(&image.backing, field!(info.p_binds[bind_count])?)
+                    .map_err(|error| error.about(image))?;
             }
             Ok(())
         })

@@ -1,4 +1,5 @@
-//! Events. The commands that set them and wait for them come with barriers, and are in `command/barrier.rs`.
+//! Events. The commands that set them and wait for them come with barriers, and are in
+//! `command/barrier.rs`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -27,7 +28,9 @@ impl Event {
         // Setting an event that is set has no effect, so a waiter cannot rely on the later scope.
         if !self.is_set() {
             *self.scope.lock() = scope.map(Box::new);
-            context.monitor.update(|| self.is_set.store(true, Ordering::Release));
+            context
+                .monitor
+                .update(|| self.is_set.store(true, Ordering::Release));
         }
     }
 
@@ -44,14 +47,21 @@ impl Event {
     }
 }
 
-pub(crate) fn create(_: &Device, _: &Valid<vk::EventCreateInfo>, allocator: Allocator, event: New<Event>) -> Result {
+pub(crate) fn create(
+    _: &Device,
+    _: &Valid<vk::EventCreateInfo>,
+    allocator: Allocator,
+    event: New<Event>,
+) -> Result {
     event.create(allocator, Event::default())
 }
 
 pub(crate) fn get_status(device: &Device, event: &Event) -> Result<vk::Result> {
     device.context.monitor.check()?;
     if event.is_set() {
-        device.context.track(|tracker| tracker.learn_event(&event.scope()));
+        device
+            .context
+            .track(|tracker| tracker.learn_event(&event.scope()));
         Ok(vk::Result::EVENT_SET)
     } else {
         device.context.track(Tracker::hurry);
@@ -60,7 +70,10 @@ pub(crate) fn get_status(device: &Device, event: &Event) -> Result<vk::Result> {
 }
 
 pub(crate) fn set(device: &Device, event: &Event) {
-    event.set(&device.context, device.context.tracker.as_ref().map(Tracker::host_event));
+    event.set(
+        &device.context,
+        device.context.tracker.as_ref().map(Tracker::host_event),
+    );
 }
 
 pub(crate) fn reset(_: &Device, event: &Event) {
@@ -68,7 +81,11 @@ pub(crate) fn reset(_: &Device, event: &Event) {
 }
 
 /// Either form of the command.
-pub(crate) fn cmd_reset<Stages>(commands: &CommandBuffer, event: &Shared<Event>, _: Unused<Stages>) -> Result {
+pub(crate) fn cmd_reset<Stages>(
+    commands: &CommandBuffer,
+    event: &Shared<Event>,
+    _: Unused<Stages>,
+) -> Result {
     let event = event.clone();
     commands.record(move |_| event.reset())
 }

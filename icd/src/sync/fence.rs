@@ -35,8 +35,8 @@ impl Fence {
     }
 }
 
-/// Tells an app that spins on a fence, and so takes a core from the work that it waits for, from one that looks
-/// now and then and has other things to do.
+/// Tells an app that spins on a fence, and so takes a core from the work that it waits for, from
+/// one that looks now and then and has other things to do.
 #[derive(Default)]
 struct Polls {
     /// When the last look ended.
@@ -51,15 +51,34 @@ impl Polls {
 
     /// Counts a look.
     fn is_spinning(&mut self, now: Instant) -> bool {
-        let close = self.last.replace(now).is_some_and(|last| now - last < Self::CLOSE);
-        self.streak = if close { self.streak.saturating_add(1) } else { 0 };
+        let close = self
+            .last
+            .replace(now)
+            .is_some_and(|last| now - last < Self::CLOSE);
+        self.streak = if close {
+            self.streak.saturating_add(1)
+        } else {
+            0
+        };
         self.streak >= Self::PATIENCE
     }
 }
 
-pub(crate) fn create(_: &Device, info: &Valid<vk::FenceCreateInfo>, allocator: Allocator, fence: New<Fence>) -> Result {
+pub(crate) fn create(
+    _: &Device,
+    info: &Valid<vk::FenceCreateInfo>,
+    allocator: Allocator,
+    fence: New<Fence>,
+) -> Result {
     let signaled = info.flags.contains(vk::FenceCreateFlags::SIGNALED).into();
-    fence.create(allocator, Fence { signaled, polls: Mutex::default(), signals: Signals::default() })
+    fence.create(
+        allocator,
+        Fence {
+            signaled,
+            polls: Mutex::default(),
+            signals: Signals::default(),
+        },
+    )
 }
 
 pub(crate) fn reset(_: &Device, _: Count, fences: &[Valid<vk::Fence>]) -> Result {
@@ -80,10 +99,14 @@ pub(crate) fn get_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
     }
     monitor.check()?;
     if fence.is_signaled() {
-        device.context.track(|tracker| tracker.learn(&fence.signals, Fence::SIGNALED));
+        device
+            .context
+            .track(|tracker| tracker.learn(&fence.signals, Fence::SIGNALED));
         Ok(vk::Result::SUCCESS)
     } else {
-        device.context.track(|tracker| tracker.expect(&fence.signals, Fence::SIGNALED, false));
+        device
+            .context
+            .track(|tracker| tracker.expect(&fence.signals, Fence::SIGNALED, false));
         Ok(vk::Result::NOT_READY)
     }
 }
@@ -102,7 +125,11 @@ pub(crate) fn wait(
         unsignaled.for_each(|fence| tracker.expect(&fence.signals, Fence::SIGNALED, timeout > 0));
     });
     let status = device.context.monitor.wait_for(timeout, || {
-        if wait_all == vk::FALSE { fences().any(|f| f.is_signaled()) } else { fences().all(|f| f.is_signaled()) }
+        if wait_all == vk::FALSE {
+            fences().any(|f| f.is_signaled())
+        } else {
+            fences().all(|f| f.is_signaled())
+        }
     })?;
     if status == vk::Result::SUCCESS {
         device.context.track(|tracker| {

@@ -1,4 +1,5 @@
-//! Fences, semaphores and events. Their states are atomics, and the device's monitor waits for them.
+//! Fences, semaphores and events. Their states are atomics, and the device's monitor waits for
+//! them.
 
 pub(crate) mod event;
 pub(crate) mod fence;

@@ -1,4 +1,5 @@
-//! Semaphores. A binary one is a timeline too: its nth signal sets it to n, and its nth wait waits for n.
+//! Semaphores. A binary one is a timeline too: its nth signal sets it to n, and its nth wait waits
+//! for n.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -29,17 +30,27 @@ impl Semaphore {
     fn new(timeline_value: Option<u64>) -> Self {
         let value = timeline_value.unwrap_or(0);
         let turns = timeline_value.is_none().then(Turns::default);
-        Self { value: value.into(), turns, signals: Signals::starting_at(value) }
+        Self {
+            value: value.into(),
+            turns,
+            signals: Signals::starting_at(value),
+        }
     }
 
-    /// The value that a newly submitted wait must see. A binary semaphore ignores the one `requested`.
+    /// The value that a newly submitted wait must see. A binary semaphore ignores the one
+    /// `requested`.
     pub(crate) fn enqueue_wait(&self, requested: u64) -> u64 {
-        self.turns.as_ref().map_or(requested, |turns| turns.waits.fetch_add(1, Ordering::Relaxed) + 1)
+        self.turns.as_ref().map_or(requested, |turns| {
+            turns.waits.fetch_add(1, Ordering::Relaxed) + 1
+        })
     }
 
-    /// The value that a newly submitted signal will set. A binary semaphore ignores the one `requested`.
+    /// The value that a newly submitted signal will set. A binary semaphore ignores the one
+    /// `requested`.
     pub(crate) fn enqueue_signal(&self, requested: u64) -> u64 {
-        self.turns.as_ref().map_or(requested, |turns| turns.signals.fetch_add(1, Ordering::Relaxed) + 1)
+        self.turns.as_ref().map_or(requested, |turns| {
+            turns.signals.fetch_add(1, Ordering::Relaxed) + 1
+        })
     }
 
     pub(crate) fn signal(&self, value: u64) {
@@ -66,7 +77,10 @@ pub(crate) fn create(
 ) -> Result {
     let kind = info.next::<vk::SemaphoreTypeCreateInfo>();
     let timeline = kind.filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
-    semaphore.create(allocator, Semaphore::new(timeline.map(|timeline| timeline.initial_value)))
+    semaphore.create(
+        allocator,
+        Semaphore::new(timeline.map(|timeline| timeline.initial_value)),
+    )
 }
 
 pub(crate) fn get_counter_value(device: &Device, semaphore: &Semaphore, value: Out<u64>) -> Result {
@@ -82,22 +96,43 @@ pub(crate) fn get_counter_value(device: &Device, semaphore: &Semaphore, value: O
 pub(crate) fn signal(device: &Device, info: &Valid<vk::SemaphoreSignalInfo>) -> Result {
     let semaphore = field!(info.semaphore).get()?;
     let value = semaphore.enqueue_signal(info.value);
-    device.context.track(|tracker| tracker.signal_from_host(&semaphore.signals, value));
+    device
+        .context
+        .track(|tracker| tracker.signal_from_host(&semaphore.signals, value));
     device.context.monitor.update(|| semaphore.signal(value));
     Ok(())
 }
 
-pub(crate) fn wait(device: &Device, info: &Valid<vk::SemaphoreWaitInfo>, timeout: u64) -> Result<vk::Result> {
-    let (semaphores, values) = (field!(info.p_semaphores[semaphore_count])?, field!(info.p_values[semaphore_count])?);
-    semaphores.iter().try_for_each(|semaphore| semaphore.get().map(drop))?;
-    let goals = || semaphores.iter().filter_map(Valid::optional).zip(values.iter().map(|value| **value));
+pub(crate) fn wait(
+    device: &Device,
+    info: &Valid<vk::SemaphoreWaitInfo>,
+    timeout: u64,
+) -> Result<vk::Result> {
+    let (semaphores, values) = (
+        field!(info.p_semaphores[semaphore_count])?,
+        field!(info.p_values[semaphore_count])?,
+    );
+    semaphores
+        .iter()
+        .try_for_each(|semaphore| semaphore.get().map(drop))?;
+    let goals = || {
+        semaphores
+            .iter()
+            .filter_map(Valid::optional)
+            .zip(values.iter().map(|value| **value))
+    };
     device.context.track(|tracker| {
         let unreached = goals().filter(|(semaphore, value)| !semaphore.has_reached(*value));
-        unreached.for_each(|(semaphore, value)| tracker.expect(&semaphore.signals, value, timeout > 0));
+        unreached
+            .for_each(|(semaphore, value)| tracker.expect(&semaphore.signals, value, timeout > 0));
     });
     let status = device.context.monitor.wait_for(timeout, || {
         let mut reached = goals().map(|(semaphore, value)| semaphore.has_reached(value));
-        if info.flags.contains(vk::SemaphoreWaitFlags::ANY) { reached.any(|yes| yes) } else { reached.all(|yes| yes) }
+        if info.flags.contains(vk::SemaphoreWaitFlags::ANY) {
+            reached.any(|yes| yes)
+        } else {
+            reached.all(|yes| yes)
+        }
     })?;
     if status == vk::Result::SUCCESS {
         device.context.track(|tracker| {

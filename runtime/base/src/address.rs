@@ -3,5 +3,6 @@
 /// The bits of a device address above this many number its allocation.
 pub const SLOT_SHIFT: u32 = 34;
 
-/// The high half of every address in the allocation with the number 0. Other numbers are added above it.
+/// The high half of every address in the allocation with the number 0. Other numbers are added
+/// above it.
 pub const HIGH_HALF: u32 = 1;

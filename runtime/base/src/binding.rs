@@ -21,8 +21,8 @@ pub enum BindingKind {
     StorageTexelBuffer,
 }
 
-/// A descriptor binding that an entry point uses. Variables that alias one binding with different kinds are
-/// listed once for each kind.
+/// A descriptor binding that an entry point uses. Variables that alias one binding with different
+/// kinds are listed once for each kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Binding {
     /// The descriptor set's number.

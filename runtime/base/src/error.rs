@@ -66,13 +66,23 @@ macro_rules! unsupported {
 
 /// Refuses a `value` above `limit`.
 pub fn within(what: &str, value: u64, limit: u64) -> Result<()> {
-    if value <= limit { Ok(()) } else { Err(Error::Limit { what: format!("{what} ({value})"), limit }) }
+    if value <= limit {
+        Ok(())
+    } else {
+        Err(Error::Limit {
+            what: format!("{what} ({value})"),
+            limit,
+        })
+    }
 }
 
 /// Turns a panic in `work` into an error.
 pub fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         Err(Error::Internal(text.unwrap_or("a panic").into()))
     })
 }

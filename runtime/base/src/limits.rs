@@ -8,7 +8,8 @@ pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const SHARED_MEMORY: u32 = 64 << 10;
 /// Bytes of an invocation's own variables, apart from those that become registers.
 pub const PRIVATE_MEMORY: u32 = 1 << 20;
-/// Bytes of all the variables that an invocation reads, with those that the optimiser would turn into registers.
+/// Bytes of all the variables that an invocation reads, with those that the optimiser would turn
+/// into registers.
 pub const PRIVATE_VARIABLES: u64 = 5 << 18;
 /// Bytes of registers for the invocations that run together.
 pub const REGISTER_BYTES: u64 = 1 << 30;

@@ -10,49 +10,92 @@ const WIDEST: usize = 256;
 /// A scalar of an argument, as its bits and their number.
 pub type Component = (u64, u32);
 
-/// C's `printf`. The types of the arguments decide their widths and components, so `l` and `v4` are passed over.
+/// C's `printf`. The types of the arguments decide their widths and components, so `l` and `v4` are
+/// passed over.
 pub fn format(template: &str, mut arguments: impl Iterator<Item = Vec<Component>>) -> String {
     let (mut text, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once('%') {
         text += before;
-        let length = after.find(|it: char| !"-+ #.0123456789vlh".contains(it)).unwrap_or(after.len());
+        let length = after
+            .find(|it: char| !"-+ #.0123456789vlh".contains(it))
+            .unwrap_or(after.len());
         let (options, tail) = after.split_at(length);
-        let conversion = tail.chars().next().filter(|it| "diouxXpaAeEfFgG".contains(*it));
-        let Some((conversion, scalars)) = conversion.and_then(|it| Some((it, arguments.next()?))) else {
+        let conversion = tail
+            .chars()
+            .next()
+            .filter(|it| "diouxXpaAeEfFgG".contains(*it));
+        let Some((conversion, scalars)) = conversion.and_then(|it| Some((it, arguments.next()?)))
+        else {
             text.push('%');
             rest = after.strip_prefix('%').unwrap_or(after);
             continue;
         };
         let options = options.split(['v', 'l', 'h']).next().unwrap_or_default();
-        let parts: Vec<_> = scalars.into_iter().map(|scalar| convert(options, conversion, scalar)).collect();
+        let parts: Vec<_> = scalars
+            .into_iter()
+            .map(|scalar| convert(options, conversion, scalar))
+            .collect();
         text += &parts.join(", ");
         // The validation layer also takes `%ul`.
-        rest = tail[1..].strip_prefix('l').filter(|_| conversion == 'u').unwrap_or(&tail[1..]);
+        rest = tail[1..]
+            .strip_prefix('l')
+            .filter(|_| conversion == 'u')
+            .unwrap_or(&tail[1..]);
     }
     text + rest
 }
 
 fn convert(options: &str, conversion: char, (raw, bits): Component) -> String {
-    let (flags, sizes) = options.split_at(options.find(|it| !"-+ #0".contains(it)).unwrap_or(options.len()));
+    let (flags, sizes) = options.split_at(
+        options
+            .find(|it| !"-+ #0".contains(it))
+            .unwrap_or(options.len()),
+    );
     let number = |text: &str| text.parse().unwrap_or(0).min(WIDEST);
-    let (width, precision) = sizes.split_once('.').map_or((number(sizes), None), |(a, b)| (number(a), Some(number(b))));
-    let (signed, digits) = ((raw << (64 - bits)) as i64 >> (64 - bits), precision.unwrap_or(1));
+    let (width, precision) = sizes
+        .split_once('.')
+        .map_or((number(sizes), None), |(a, b)| (number(a), Some(number(b))));
+    let (signed, digits) = (
+        (raw << (64 - bits)) as i64 >> (64 - bits),
+        precision.unwrap_or(1),
+    );
     let float = match bits {
         16 => f16::from_bits(raw as u16).to_f64(),
         64 => f64::from_bits(raw),
         _ => f32::from_bits(raw as u32).into(),
     };
     let sign = |is_negative| {
-        if is_negative { "-" } else { ["+", " "].into_iter().find(|it| flags.contains(it)).unwrap_or("") }
+        if is_negative {
+            "-"
+        } else {
+            ["+", " "]
+                .into_iter()
+                .find(|it| flags.contains(it))
+                .unwrap_or("")
+        }
     };
     let (prefix, mut body) = match conversion.to_ascii_lowercase() {
-        'd' | 'i' => (sign(signed < 0), format!("{:0digits$}", signed.unsigned_abs())),
+        'd' | 'i' => (
+            sign(signed < 0),
+            format!("{:0digits$}", signed.unsigned_abs()),
+        ),
         'u' => ("", format!("{raw:0digits$}")),
-        'o' => (if flags.contains('#') { "0" } else { "" }, format!("{raw:0digits$o}")),
-        'x' | 'p' => (if flags.contains('#') || conversion == 'p' { "0x" } else { "" }, format!("{raw:0digits$x}")),
-        style => {
-            (sign(float.is_sign_negative() && !float.is_nan()), magnitude(style, float.abs(), precision.unwrap_or(6)))
-        }
+        'o' => (
+            if flags.contains('#') { "0" } else { "" },
+            format!("{raw:0digits$o}"),
+        ),
+        'x' | 'p' => (
+            if flags.contains('#') || conversion == 'p' {
+                "0x"
+            } else {
+                ""
+            },
+            format!("{raw:0digits$x}"),
+        ),
+        style => (
+            sign(float.is_sign_negative() && !float.is_nan()),
+            magnitude(style, float.abs(), precision.unwrap_or(6)),
+        ),
     };
     if flags.contains('0') && !flags.contains('-') {
         body = format!("{body:0>0$}", width.saturating_sub(prefix.len()));
@@ -62,17 +105,30 @@ fn convert(options: &str, conversion: char, (raw, bits): Component) -> String {
     } else {
         format!("{:>width$}", prefix.to_owned() + &body)
     };
-    if conversion.is_ascii_uppercase() { text.to_uppercase() } else { text }
+    if conversion.is_ascii_uppercase() {
+        text.to_uppercase()
+    } else {
+        text
+    }
 }
 
 /// `%g`, with the sign that glibc gives a NaN.
 pub fn general(value: f64) -> String {
-    format!("{}{}", if value.is_sign_negative() { "-" } else { "" }, magnitude('g', value.abs(), 6))
+    format!(
+        "{}{}",
+        if value.is_sign_negative() { "-" } else { "" },
+        magnitude('g', value.abs(), 6)
+    )
 }
 
 fn magnitude(style: char, value: f64, precision: usize) -> String {
-    let trimmed =
-        |text: String| if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text };
+    let trimmed = |text: String| {
+        if text.contains('.') {
+            text.trim_end_matches('0').trim_end_matches('.').into()
+        } else {
+            text
+        }
+    };
     let scientific = |digits: usize| {
         let text = format!("{value:.digits$e}");
         let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
@@ -83,12 +139,20 @@ fn magnitude(style: char, value: f64, precision: usize) -> String {
         'f' => return format!("{value:.precision$}"),
         'a' => {
             let (biased, fraction) = (value.to_bits() >> 52, value.to_bits() & ((1 << 52) - 1));
-            let exponent = if value == 0.0 { 0 } else { biased.max(1) as i64 - 1023 };
-            return format!("0x{}p{exponent:+}", trimmed(format!("{}.{fraction:013x}", biased.min(1))));
+            let exponent = if value == 0.0 {
+                0
+            } else {
+                biased.max(1) as i64 - 1023
+            };
+            return format!(
+                "0x{}p{exponent:+}",
+                trimmed(format!("{}.{fraction:013x}", biased.min(1)))
+            );
         }
         'e' => scientific(precision),
         _ => {
-            let (digits, (mantissa, exponent)) = (precision.max(1) as i32, scientific(precision.max(1) - 1));
+            let (digits, (mantissa, exponent)) =
+                (precision.max(1) as i32, scientific(precision.max(1) - 1));
             if (-4..digits).contains(&exponent) {
                 return trimmed(format!("{value:.0$}", (digits - 1 - exponent) as usize));
             }
@@ -105,10 +169,25 @@ mod tests {
 
     #[test]
     fn floats_are_shown_as_printf_shows_them() {
-        let values = [0.0, -0.0, 100.0, 100000.0, 999999.5, 1234567.0, 0.0001, 0.00001234, 1.0 / 3.0, 1e100, -2.5];
+        let values = [
+            0.0,
+            -0.0,
+            100.0,
+            100000.0,
+            999999.5,
+            1234567.0,
+            0.0001,
+            0.00001234,
+            1.0 / 3.0,
+            1e100,
+            -2.5,
+        ];
         let expected = "0 -0 100 100000 1e+06 1.23457e+06 0.0001 1.234e-05 0.333333 1e+100 -2.5";
         assert_eq!(values.map(general).join(" "), expected);
-        assert_eq!([f64::NAN, -f64::NAN, f64::NEG_INFINITY].map(general), ["nan", "-nan", "-inf"]);
+        assert_eq!(
+            [f64::NAN, -f64::NAN, f64::NEG_INFINITY].map(general),
+            ["nan", "-nan", "-inf"]
+        );
     }
 
     #[test]

@@ -54,18 +54,42 @@ impl Finding {
 
     pub fn new(kind: Kind, message: String, sites: Vec<Site>) -> Self {
         let (memory, module, pipeline, dispatch) = Default::default();
-        Self { kind, message, sites, memory, same_value: false, count: 1, module, pipeline, dispatch }
+        Self {
+            kind,
+            message,
+            sites,
+            memory,
+            same_value: false,
+            count: 1,
+            module,
+            pipeline,
+            dispatch,
+        }
     }
 
     /// A defect of a Vulkan command. `action` says what became of the command, as in "skipped".
     pub fn of_command(kind: Kind, command: &str, action: &str, message: String) -> Self {
-        Self::new(kind, message, vec![Site { instruction: command.into(), action: action.into(), ..Site::default() }])
+        Self::new(
+            kind,
+            message,
+            vec![Site {
+                instruction: command.into(),
+                action: action.into(),
+                ..Site::default()
+            }],
+        )
     }
 
     /// An indirect dispatch that asks for more workgroups than `limit`.
     pub fn indirect_dispatch(count: [u32; 3], limit: [u32; 3]) -> Self {
-        let message = format!("an indirect dispatch of {count:?} workgroups exceeds the limit of {limit:?}");
-        Self::of_command(Kind::UndefinedOperation, "vkCmdDispatchIndirect", "skipped", message)
+        let message =
+            format!("an indirect dispatch of {count:?} workgroups exceeds the limit of {limit:?}");
+        Self::of_command(
+            Kind::UndefinedOperation,
+            "vkCmdDispatchIndirect",
+            "skipped",
+            message,
+        )
     }
 
     /// The kind of defect, and what is wrong in one line.
@@ -75,11 +99,18 @@ impl Finding {
 
     /// Whether the module has source lines, but no name for their file.
     pub fn lacks_file_name(&self) -> bool {
-        self.sites.iter().flat_map(|site| &site.location).any(|(file, _)| Some(file) == self.module.as_ref())
+        self.sites
+            .iter()
+            .flat_map(|site| &site.location)
+            .any(|(file, _)| Some(file) == self.module.as_ref())
     }
 
     /// Says which dispatch showed the defect.
     pub fn in_dispatch(self, pipeline: Option<&str>, dispatch: u64) -> Self {
-        Self { pipeline: pipeline.map(Into::into), dispatch: Some(dispatch), ..self }
+        Self {
+            pipeline: pipeline.map(Into::into),
+            dispatch: Some(dispatch),
+            ..self
+        }
     }
 }

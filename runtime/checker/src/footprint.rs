@@ -1,7 +1,7 @@
 //! The bytes that a command touches, as a set of bits for each page and instruction.
 //!
-//! A command mostly treats many pages alike: it touches them whole, or at one stride. So equal sets are merged
-//! whenever their number has doubled, and a page then costs only its mark.
+//! A command mostly treats many pages alike: it touches them whole, or at one stride. So equal sets
+//! are merged whenever their number has doubled, and a page then costs only its mark.
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
@@ -77,17 +77,21 @@ impl Bits {
 
     /// The part of `addresses` that lies in a page, if any does.
     pub fn of(page: u64, addresses: &Range<u64>) -> Option<Self> {
-        (!addresses.is_empty() && addresses.start < (page + 1) * PAGE && page * PAGE < addresses.end).then(|| {
-            let mut bits = Self::NONE;
-            bits.add(page, addresses);
-            bits
-        })
+        (!addresses.is_empty()
+            && addresses.start < (page + 1) * PAGE
+            && page * PAGE < addresses.end)
+            .then(|| {
+                let mut bits = Self::NONE;
+                bits.add(page, addresses);
+                bits
+            })
     }
 
     #[inline(always)]
     fn add(&mut self, page: u64, addresses: &Range<u64>) {
         let clamp = |address: u64| address.saturating_sub(page * PAGE).min(PAGE);
-        masks(clamp(addresses.start)..clamp(addresses.end)).for_each(|(word, mask)| self.0[word] |= mask);
+        masks(clamp(addresses.start)..clamp(addresses.end))
+            .for_each(|(word, mask)| self.0[word] |= mask);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -147,12 +151,17 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// Runs `transfer`, and gives the watched memory that it reads and writes through any [`hornito_memory::MemoryRange`].
+    /// Runs `transfer`, and gives the watched memory that it reads and writes through any
+    /// [`hornito_memory::MemoryRange`].
     pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
         let footprint = Rc::new(RefCell::new(Self::default()));
         let shared = footprint.clone();
         let note = move |addresses, writes| {
-            shared.borrow_mut().add(addresses, if writes { Mode::Write } else { Mode::Read }, None);
+            shared.borrow_mut().add(
+                addresses,
+                if writes { Mode::Write } else { Mode::Read },
+                None,
+            );
         };
         (listen_to(transfer, Box::new(note)), footprint.take())
     }
@@ -181,7 +190,10 @@ impl Footprint {
     pub(crate) fn merge(&mut self, other: Self) {
         let is_incomplete = self.is_incomplete || other.is_incomplete;
         if self.marks.is_empty() {
-            *self = Self { scene: self.scene.take(), ..other };
+            *self = Self {
+                scene: self.scene.take(),
+                ..other
+            };
         } else {
             for mark in &other.marks {
                 if let Some(own) = self.bits(mark.key) {
@@ -212,7 +224,11 @@ impl Footprint {
     #[inline(always)]
     fn bits(&mut self, key: Key) -> Option<&mut Bits> {
         if self.marks.get(self.last).is_none_or(|last| last.key != key) {
-            self.last = self.positions.get(&key).map(|&position| position as usize).or_else(|| self.push_mark(key))?;
+            self.last = self
+                .positions
+                .get(&key)
+                .map(|&position| position as usize)
+                .or_else(|| self.push_mark(key))?;
         }
         if self.marks[self.last].is_shared {
             self.unshare_last()?;
@@ -223,12 +239,19 @@ impl Footprint {
     #[inline(never)]
     fn push_mark(&mut self, key: Key) -> Option<usize> {
         let position = self.marks.len();
-        if position == MOST_MARKS || self.marks.try_reserve(1).is_err() || self.positions.try_reserve(1).is_err() {
+        if position == MOST_MARKS
+            || self.marks.try_reserve(1).is_err()
+            || self.positions.try_reserve(1).is_err()
+        {
             self.is_incomplete = true;
             return None;
         }
         let set = self.push_set(Bits::NONE)?;
-        self.marks.push(Mark { key, set, is_shared: false });
+        self.marks.push(Mark {
+            key,
+            set,
+            is_shared: false,
+        });
         self.positions.insert(key, position as u32);
         Some(position)
     }
@@ -259,8 +282,11 @@ impl Footprint {
     /// Keeps one of each set of bits that some mark has.
     fn merge_sets(&mut self) {
         let mut is_used = vec![false; self.sets.len()];
-        self.marks.iter().for_each(|mark| is_used[mark.set as usize] = true);
-        // Only hashes are kept. Sets that differ and have one hash are left apart, which is harmless.
+        self.marks
+            .iter()
+            .for_each(|mark| is_used[mark.set as usize] = true);
+        // Only hashes are kept. Sets that differ and have one hash are left apart, which is
+        // harmless.
         let mut by_hash: FxHashMap<u64, usize> = FxHashMap::default();
         let mut moved_to = vec![0; self.sets.len()];
         let mut kept = 0;
@@ -291,7 +317,8 @@ mod tests {
     /// Touches other bytes in each page.
     fn scattered(pages: u64) -> Footprint {
         let mut footprint = Footprint::default();
-        (0..pages).for_each(|page| footprint.add(page * PAGE..page * PAGE + page + 1, Mode::Read, None));
+        (0..pages)
+            .for_each(|page| footprint.add(page * PAGE..page * PAGE + page + 1, Mode::Read, None));
         footprint
     }
 
@@ -307,10 +334,17 @@ mod tests {
         assert!(!footprint.is_incomplete());
         let touched = footprint.into_pages();
         assert_eq!(touched.len() as u64, 2 * pages);
-        for TouchedPage { page, mode, bits, .. } in touched {
+        for TouchedPage {
+            page, mode, bits, ..
+        } in touched
+        {
             for byte in 0..PAGE {
                 let expected = mode == Mode::Read || (page * PAGE + byte) % 768 < 4;
-                assert_eq!(bits.0[byte as usize / 64] >> (byte % 64) & 1 == 1, expected, "{page}, {byte}");
+                assert_eq!(
+                    bits.0[byte as usize / 64] >> (byte % 64) & 1 == 1,
+                    expected,
+                    "{page}, {byte}"
+                );
             }
         }
     }
@@ -318,9 +352,15 @@ mod tests {
     #[test]
     fn adding_to_a_page_leaves_those_that_shared_its_bits_alone() {
         let mut footprint = Footprint::default();
-        (0..4 * FEW_SETS as u64).for_each(|page| footprint.add(page * PAGE..page * PAGE + 4, Mode::Read, None));
+        (0..4 * FEW_SETS as u64)
+            .for_each(|page| footprint.add(page * PAGE..page * PAGE + 4, Mode::Read, None));
         footprint.add(4..8, Mode::Read, None);
-        let first_words: Vec<u64> = footprint.into_pages().iter().take(2).map(|page| page.bits.0[0]).collect();
+        let first_words: Vec<u64> = footprint
+            .into_pages()
+            .iter()
+            .take(2)
+            .map(|page| page.bits.0[0])
+            .collect();
         assert_eq!(first_words, [0xff, 0xf]);
     }
 

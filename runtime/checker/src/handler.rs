@@ -17,7 +17,12 @@ impl ProbeHandler for Inspector<'_> {
     }
 
     fn access(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
-        self.roster.layout.isa.run(Access { inspector: self, touch, event, result });
+        self.roster.layout.isa.run(Access {
+            inspector: self,
+            touch,
+            event,
+            result,
+        });
     }
 
     fn texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>, origins: &mut [u32]) {
@@ -42,6 +47,7 @@ impl Task for Access<'_, '_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        self.inspector.access_with(simd, self.touch, self.event, self.result);
+        self.inspector
+            .access_with(simd, self.touch, self.event, self.result);
     }
 }

@@ -1,9 +1,10 @@
 //! Missing barriers: commands that touch the same bytes with no dependency between them.
 //!
-//! A read must have finished before a write starts. A write must be made available before any access, and visible
-//! before a read. Each queue keeps, for each stage, a [`Clock`] of the commands that are certain to come before it.
-//! Barriers, events and semaphores pass clocks from stage to stage and from queue to queue, so dependencies chain
-//! as they do in Vulkan's chapter on synchronization. Which thread ran first plays no part in a verdict.
+//! A read must have finished before a write starts. A write must be made available before any
+//! access, and visible before a read. Each queue keeps, for each stage, a [`Clock`] of the commands
+//! that are certain to come before it. Barriers, events and semaphores pass clocks from stage to
+//! stage and from queue to queue, so dependencies chain as they do in Vulkan's chapter on
+//! synchronization. Which thread ran first plays no part in a verdict.
 
 mod accesses;
 mod clock;
@@ -44,12 +45,14 @@ pub struct Barrier<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct EventScope {
     past: Past,
-    /// The commands that the event's own stage mask names, as opposed to those that it follows through a chain.
+    /// The commands that the event's own stage mask names, as opposed to those that it follows
+    /// through a chain.
     named: Clock,
 }
 
 impl EventScope {
-    /// The scope of an event that the host sets, when it knows that the commands of `complete` are over.
+    /// The scope of an event that the host sets, when it knows that the commands of `complete` are
+    /// over.
     pub fn of_host(complete: &Clock) -> Self {
         let mut scope = Self::default();
         scope.past.join_complete(complete);
@@ -73,11 +76,14 @@ impl EventScope {
 struct Queue {
     /// For each stage, what is certain when it starts.
     before: [Past; Stages::COUNT],
-    /// For each stage, what was certain at the barriers for all memory that show writes to its reads.
+    /// For each stage, what was certain at the barriers for all memory that show writes to its
+    /// reads.
     shown: [Past; Stages::COUNT],
-    /// The commands that its signals have covered so far. A signal follows the earlier ones, whatever its stages.
+    /// The commands that its signals have covered so far. A signal follows the earlier ones,
+    /// whatever its stages.
     signaled: Clock,
-    /// For each stage, the last recorded transition whose own barrier does not show it to that stage.
+    /// For each stage, the last recorded transition whose own barrier does not show it to that
+    /// stage.
     hidden_transition: [Option<Stamp>; Stages::COUNT],
     last_barrier: Stamp,
     /// The read of counts that the next command, their dispatch, is certain to follow.
@@ -95,7 +101,8 @@ pub struct Hazards {
     readers: Clock,
     writers: Clock,
     transitions: [Option<Stamp>; MOST_QUEUES],
-    /// How many more accesses and barriers may be added before those that no longer matter are swept out.
+    /// How many more accesses and barriers may be added before those that no longer matter are
+    /// swept out.
     until_sweep: usize,
 }
 
@@ -111,10 +118,22 @@ impl Hazards {
         let follows_all = |stage: usize| {
             // A transition needs nothing shown to it, and starts after the top of the pipe.
             let is_transition = stage == Stages::TRANSITION.index();
-            let before = &own.before[if is_transition { Stages::TOP.index() } else { stage }];
-            let shown = if is_transition { before } else { &own.shown[stage] };
+            let before = &own.before[if is_transition {
+                Stages::TOP.index()
+            } else {
+                stage
+            }];
+            let shown = if is_transition {
+                before
+            } else {
+                &own.shown[stage]
+            };
             let follows_transitions = |other: usize| {
-                let last = if other == queue { own.hidden_transition[stage] } else { self.transitions[other] };
+                let last = if other == queue {
+                    own.hidden_transition[stage]
+                } else {
+                    self.transitions[other]
+                };
                 last.is_none_or(|stamp| shown.available.has(other, Stages::TRANSITION, stamp))
             };
             before.finished.includes(&self.readers)
@@ -127,19 +146,28 @@ impl Hazards {
     /// Forgets every command.
     fn clear(&mut self) {
         if !self.is_empty() {
-            *self = Self { stamp: self.stamp, ..Self::default() };
+            *self = Self {
+                stamp: self.stamp,
+                ..Self::default()
+            };
         }
     }
 
     /// Lets go of the commands in `complete`, which every command to come is certain to follow.
     pub fn retire(&mut self, complete: &Clock) {
-        let has_transitions =
-            |queue: usize| self.transitions[queue].is_none_or(|stamp| complete.has(queue, Stages::TRANSITION, stamp));
-        if complete.includes(&self.readers) && complete.includes(&self.writers) && (0..MOST_QUEUES).all(has_transitions)
+        let has_transitions = |queue: usize| {
+            self.transitions[queue]
+                .is_none_or(|stamp| complete.has(queue, Stages::TRANSITION, stamp))
+        };
+        if complete.includes(&self.readers)
+            && complete.includes(&self.writers)
+            && (0..MOST_QUEUES).all(has_transitions)
         {
             self.clear();
         } else if self.until_sweep == 0 {
-            self.accesses.retain(|actor| !complete.has(actor.command.queue, actor.command.stage, actor.stamp));
+            self.accesses.retain(|actor| {
+                !complete.has(actor.command.queue, actor.command.stage, actor.stamp)
+            });
             let oldest = self.accesses.iter().map(|access| access.actor.stamp).min();
             self.ranged.forget_before(oldest.unwrap_or(self.stamp));
             // Waiting for as many again keeps the cost of sweeps in proportion to that of adding.
@@ -147,7 +175,8 @@ impl Hazards {
         }
     }
 
-    /// Adds the next command of its queue, and gives its conflicts with the earlier ones of all queues.
+    /// Adds the next command of its queue, and gives its conflicts with the earlier ones of all
+    /// queues.
     pub fn add(&mut self, command: Command, footprint: Footprint) -> Vec<Finding> {
         let before = self.queues[command.queue].before[command.stage.index()].clone();
         self.add_after(command, footprint, &before)
@@ -158,7 +187,10 @@ impl Hazards {
         let stamp = self.next_stamp();
         let mut named = Clock::default();
         named.extend(queue, stages, stamp);
-        EventScope { past: self.past_of(queue, stages, stamp), named }
+        EventScope {
+            past: self.past_of(queue, stages, stamp),
+            named,
+        }
     }
 
     /// The commands that a fence or a semaphore covers, if `queue` signals it now, after `stages`.
@@ -169,7 +201,8 @@ impl Hazards {
         self.queues[queue].signaled.clone()
     }
 
-    /// Makes `stages` of the later commands of `queue` follow those of `complete`, and see their writes.
+    /// Makes `stages` of the later commands of `queue` follow those of `complete`, and see their
+    /// writes.
     pub fn wait(&mut self, queue: usize, stages: Stages, complete: &Clock) {
         if self.is_empty() {
             return;
@@ -182,8 +215,8 @@ impl Hazards {
         }
     }
 
-    /// Passes the barriers of one command, and gives the conflicts of its transitions. `submission` is as in
-    /// [`Command`]. The transitions are only looked at if `records_transitions`.
+    /// Passes the barriers of one command, and gives the conflicts of its transitions. `submission`
+    /// is as in [`Command`]. The transitions are only looked at if `records_transitions`.
     pub fn barrier(
         &mut self,
         queue: usize,
@@ -201,7 +234,10 @@ impl Hazards {
         let stamp = self.next_stamp();
         let has_transition = barriers.iter().any(|barrier| barrier.is_transition);
         // The barriers of one command do not chain, so all look back before any takes effect.
-        let pasts: Vec<Past> = barriers.iter().map(|barrier| self.first_scope(queue, barrier, stamp)).collect();
+        let pasts: Vec<Past> = barriers
+            .iter()
+            .map(|barrier| self.first_scope(queue, barrier, stamp))
+            .collect();
         let own = &mut self.queues[queue];
         own.last_barrier = stamp;
         for (barrier, mut past) in barriers.iter().zip(pasts) {
@@ -214,9 +250,18 @@ impl Hazards {
                 own.before[stage].join(&past);
             }
             match &barrier.range {
-                None => dependency.shows.indices().for_each(|stage| own.shown[stage].join(&past)),
+                None => dependency
+                    .shows
+                    .indices()
+                    .for_each(|stage| own.shown[stage].join(&past)),
                 Some(range) => {
-                    self.ranged.push(RangedBarrier { queue, stamp, addresses: range.addresses(), dependency, past });
+                    self.ranged.push(RangedBarrier {
+                        queue,
+                        stamp,
+                        addresses: range.addresses(),
+                        dependency,
+                        past,
+                    });
                     self.until_sweep = self.until_sweep.saturating_sub(1);
                 }
             }
@@ -233,7 +278,9 @@ impl Hazards {
     fn past_of(&self, queue: usize, stages: Stages, stamp: Stamp) -> Past {
         let mut past = Past::default();
         if !self.is_empty() {
-            stages.indices().for_each(|stage| past.join(&self.queues[queue].before[stage]));
+            stages
+                .indices()
+                .for_each(|stage| past.join(&self.queues[queue].before[stage]));
         }
         past.finished.extend(queue, stages, stamp);
         past
@@ -241,7 +288,11 @@ impl Hazards {
 
     /// What a barrier waits for, and what it makes available in all memory.
     fn first_scope(&self, queue: usize, barrier: &Barrier<'_>, stamp: Stamp) -> Past {
-        let flushes = if barrier.range.is_none() { barrier.dependency.flushes } else { Stages::empty() };
+        let flushes = if barrier.range.is_none() {
+            barrier.dependency.flushes
+        } else {
+            Stages::empty()
+        };
         match barrier.event {
             Some(event) => {
                 let mut past = event.past.clone();
@@ -256,9 +307,15 @@ impl Hazards {
         }
     }
 
-    fn add_transitions(&mut self, queue: usize, submission: u64, barriers: &[Barrier<'_>]) -> Vec<Finding> {
+    fn add_transitions(
+        &mut self,
+        queue: usize,
+        submission: u64,
+        barriers: &[Barrier<'_>],
+    ) -> Vec<Finding> {
         let stamp = self.next_stamp();
-        // A transition follows its own barrier's first half, and those of the command's barriers for all memory.
+        // A transition follows its own barrier's first half, and those of the command's barriers
+        // for all memory.
         let mut common = Past::default();
         let mut shown_by_all = Stages::TRANSITION;
         for barrier in barriers.iter().filter(|barrier| barrier.range.is_none()) {
@@ -267,19 +324,37 @@ impl Hazards {
         }
         let mut findings = Vec::new();
         for barrier in barriers.iter().filter(|barrier| barrier.is_transition) {
-            let Some(range) = &barrier.range else { continue };
-            // Only its own bytes are looked at, so for it the barrier might as well be for all memory.
-            let mut past = self.first_scope(queue, &Barrier { range: None, ..*barrier }, stamp);
+            let Some(range) = &barrier.range else {
+                continue;
+            };
+            // Only its own bytes are looked at, so for it the barrier might as well be for all
+            // memory.
+            let mut past = self.first_scope(
+                queue,
+                &Barrier {
+                    range: None,
+                    ..*barrier
+                },
+                stamp,
+            );
             past.join(&common);
             // The transitions of a queue run in order.
             past.available.extend(queue, Stages::TRANSITION, Stamp::MAX);
             let mut footprint = Footprint::default();
             footprint.add(range.addresses(), Mode::Write, None);
-            let command = Command { name: "a layout transition".into(), queue, submission, stage: Stages::TRANSITION };
+            let command = Command {
+                name: "a layout transition".into(),
+                queue,
+                submission,
+                stage: Stages::TRANSITION,
+            };
             self.queues[queue].last_barrier = stamp;
             findings.extend(self.add_after(command, footprint, &past));
             self.transitions[queue] = Some(self.stamp);
-            for stage in (shown_by_all | barrier.dependency.shows).complement().indices() {
+            for stage in (shown_by_all | barrier.dependency.shows)
+                .complement()
+                .indices()
+            {
                 self.queues[queue].hidden_transition[stage] = Some(self.stamp);
             }
         }
@@ -287,29 +362,52 @@ impl Hazards {
     }
 
     /// `before` is what the command is certain to follow.
-    fn add_after(&mut self, command: Command, mut footprint: Footprint, before: &Past) -> Vec<Finding> {
+    fn add_after(
+        &mut self,
+        command: Command,
+        mut footprint: Footprint,
+        before: &Past,
+    ) -> Vec<Finding> {
         let stamp = self.next_stamp();
         let queue = command.queue;
         let stage = command.stage;
         let is_counts = stage == Stages::INDIRECT;
-        let own_counts = std::mem::replace(&mut self.queues[queue].counts, is_counts.then_some(stamp));
+        let own_counts =
+            std::mem::replace(&mut self.queues[queue].counts, is_counts.then_some(stamp));
         let own_counts = own_counts.filter(|_| stage == Stages::COMPUTE);
-        let mut findings = Vec::from_iter(footprint.is_incomplete().then(|| wording::unrecorded(&command.name)));
-        let actor = Arc::new(Actor { command, stamp, scene: footprint.scene.take() });
+        let mut findings = Vec::from_iter(
+            footprint
+                .is_incomplete()
+                .then(|| wording::unrecorded(&command.name)),
+        );
+        let actor = Arc::new(Actor {
+            command,
+            stamp,
+            scene: footprint.scene.take(),
+        });
         let touched = footprint.into_pages();
 
         let mut reported = FxHashSet::default();
         let mut ordered: FxHashMap<(Stamp, Mode), Range<u64>> = FxHashMap::default();
         let mut accesses = Vec::with_capacity(touched.len());
         for part in touched {
-            let access = Access { actor: actor.clone(), mode: part.mode, site: part.site, bits: part.bits };
+            let access = Access {
+                actor: actor.clone(),
+                mode: part.mode,
+                site: part.site,
+                bits: part.bits,
+            };
             for earlier in self.accesses.on_page(part.page) {
                 let pair = (access.site, earlier.actor.stamp, earlier.site);
                 if !earlier.mode.conflicts(access.mode) || Some(earlier.actor.stamp) == own_counts {
                     continue;
                 }
-                let known = ordered.entry((earlier.actor.stamp, access.mode)).or_default();
-                if !reported.contains(&pair) && !self.is_ordered(earlier, &access, part.page, before, known) {
+                let known = ordered
+                    .entry((earlier.actor.stamp, access.mode))
+                    .or_default();
+                if !reported.contains(&pair)
+                    && !self.is_ordered(earlier, &access, part.page, before, known)
+                {
                     reported.insert(pair);
                     let has_barrier = self.queues[queue].last_barrier > earlier.actor.stamp;
                     findings.push(wording::conflict(&access, earlier, has_barrier));
@@ -321,7 +419,11 @@ impl Hazards {
         self.until_sweep = self.until_sweep.saturating_sub(accesses.len());
         for (page, access) in accesses {
             if stage != Stages::TRANSITION {
-                let clock = if access.mode.writes() { &mut self.writers } else { &mut self.readers };
+                let clock = if access.mode.writes() {
+                    &mut self.writers
+                } else {
+                    &mut self.readers
+                };
                 clock.extend(queue, stage, stamp + 1);
             }
             self.accesses.insert(page, access);
@@ -330,19 +432,46 @@ impl Hazards {
     }
 
     /// Whether the bytes of a page that two conflicting accesses share, if any, are ordered.
-    fn is_ordered(&self, earlier: &Access, later: &Access, page: u64, before: &Past, known: &mut Range<u64>) -> bool {
+    fn is_ordered(
+        &self,
+        earlier: &Access,
+        later: &Access,
+        page: u64,
+        before: &Past,
+        known: &mut Range<u64>,
+    ) -> bool {
         let writes = later.mode.writes();
         let queue = later.actor.command.queue;
         let stage = later.mode.reader(later.actor.command.stage);
         // A read also needs the earlier write shown to it.
-        let past = if writes { before } else { &self.queues[queue].shown[stage.index()] };
-        let needed = if earlier.mode.writes() { &past.available } else { &past.finished };
-        if needed.has(earlier.actor.command.queue, earlier.actor.command.stage, earlier.actor.stamp) {
+        let past = if writes {
+            before
+        } else {
+            &self.queues[queue].shown[stage.index()]
+        };
+        let needed = if earlier.mode.writes() {
+            &past.available
+        } else {
+            &past.finished
+        };
+        if needed.has(
+            earlier.actor.command.queue,
+            earlier.actor.command.stage,
+            earlier.actor.stamp,
+        ) {
             return true;
         }
         let shared = earlier.bits.and(&later.bits);
-        let follower = Follower { queue, stage, writes, past };
+        let follower = Follower {
+            queue,
+            stage,
+            writes,
+            past,
+        };
         shared.is_empty()
-            || (earlier.mode.writes() && self.ranged.order(&earlier.actor, &follower, page, shared, known))
+            || (earlier.mode.writes()
+                && self
+                    .ranged
+                    .order(&earlier.actor, &follower, page, shared, known))
     }
 }

@@ -45,7 +45,8 @@ pub(crate) enum Defect {
         fault: DescriptorFault,
     },
     Race(Race),
-    /// An atomic access that may come before the atomic store by `writer`, which first defines the memory.
+    /// An atomic access that may come before the atomic store by `writer`, which first defines the
+    /// memory.
     EarlyAtomic {
         touch: Touch,
         offset: u32,
@@ -103,7 +104,8 @@ pub struct Inspection {
 pub struct Outcome {
     /// In the order of their instructions.
     pub findings: Vec<Finding>,
-    /// The output of `debugPrintfEXT`: by workgroup, then by invocation, then in the order of printing.
+    /// The output of `debugPrintfEXT`: by workgroup, then by invocation, then in the order of
+    /// printing.
     pub printed: Vec<String>,
     /// The bytes that the dispatch touched, if they were asked for.
     pub footprint: Footprint,
@@ -112,16 +114,33 @@ pub struct Outcome {
 impl Outcome {
     /// What was printed, made harmless to a terminal.
     pub fn printouts(&self) -> impl Iterator<Item = String> {
-        self.printed.iter().map(|text| text.lines().map(hornito_base::text::printable).collect::<Vec<_>>().join("\n"))
+        self.printed.iter().map(|text| {
+            text.lines()
+                .map(hornito_base::text::printable)
+                .collect::<Vec<_>>()
+                .join("\n")
+        })
     }
 }
 
 impl Results {
-    /// Keeps the hit of the first invocation, so that a report does not depend on which thread was quicker.
+    /// Keeps the hit of the first invocation, so that a report does not depend on which thread was
+    /// quicker.
     pub fn add(&mut self, key: HitKey, hit: Hit) {
-        let rank = |hit: &Hit| hit.who.map(|Who { workgroup: [x, y, z], index }| [z, y, x, index]);
+        let rank = |hit: &Hit| {
+            hit.who.map(
+                |Who {
+                     workgroup: [x, y, z],
+                     index,
+                 }| [z, y, x, index],
+            )
+        };
         let count = hit.count + self.hits.get(&key).map_or(0, |known| known.count);
-        let first = self.hits.remove(&key).filter(|known| rank(known) <= rank(&hit)).unwrap_or(hit);
+        let first = self
+            .hits
+            .remove(&key)
+            .filter(|known| rank(known) <= rank(&hit))
+            .unwrap_or(hit);
         self.hits.insert(key, Hit { count, ..first });
     }
 }
@@ -129,35 +148,82 @@ impl Results {
 impl Inspection {
     /// An inspection that also records the dispatch's [`Footprint`] if `wants_footprint`.
     pub fn new(wants_footprint: bool) -> Self {
-        Self { wants_footprint, ..Self::default() }
+        Self {
+            wants_footprint,
+            ..Self::default()
+        }
     }
 
     /// The dispatch ran out of time.
-    pub fn time_out(&self, launch: &Launch<'_>, context: &Context, Interruption { site, invocation }: Interruption) {
+    pub fn time_out(
+        &self,
+        launch: &Launch<'_>,
+        context: &Context,
+        Interruption { site, invocation }: Interruption,
+    ) {
         let mut results = self.lock();
-        results.scene.get_or_insert_with(|| Scene::new(launch, context));
-        if !results.hits.keys().any(|key| key.2 == Kind::Timeout && key.0 != u32::MAX) {
+        results
+            .scene
+            .get_or_insert_with(|| Scene::new(launch, context));
+        if !results
+            .hits
+            .keys()
+            .any(|key| key.2 == Kind::Timeout && key.0 != u32::MAX)
+        {
             results.hits.retain(|key, _| key.2 != Kind::Timeout);
             let who = invocation.map(|(workgroup, index)| Who { workgroup, index });
-            let key = (site.map_or(u32::MAX, |site| site.0), None, Kind::Timeout, false);
-            results.add(key, Hit { defect: Defect::Timeout, who, count: 1 });
+            let key = (
+                site.map_or(u32::MAX, |site| site.0),
+                None,
+                Kind::Timeout,
+                false,
+            );
+            results.add(
+                key,
+                Hit {
+                    defect: Defect::Timeout,
+                    who,
+                    count: 1,
+                },
+            );
         }
     }
 
     /// Describes what the dispatch showed.
     pub fn finish(self) -> Outcome {
-        let Results { hits, printout, mut footprint, scene } = std::mem::take(&mut *self.lock());
-        let Some(scene) = scene else { return Outcome { findings: Vec::new(), printed: Vec::new(), footprint } };
-        // Writes that agree by chance, or in some components, add nothing to the worse race of the same write.
+        let Results {
+            hits,
+            printout,
+            mut footprint,
+            scene,
+        } = std::mem::take(&mut *self.lock());
+        let Some(scene) = scene else {
+            return Outcome {
+                findings: Vec::new(),
+                printed: Vec::new(),
+                footprint,
+            };
+        };
+        // Writes that agree by chance, or in some components, add nothing to the worse race of the
+        // same write.
         let worse = hits.keys().filter(|key| key.2 == Kind::DataRace && !key.3);
-        let worse: FxHashSet<u32> = worse.flat_map(|key| key.1.into_iter().chain([key.0])).collect();
+        let worse: FxHashSet<u32> = worse
+            .flat_map(|key| key.1.into_iter().chain([key.0]))
+            .collect();
         let has_worse = |&(site, _, _, same_value): &HitKey| same_value && worse.contains(&site);
         let mut hits: Vec<_> = hits.iter().filter(|(key, _)| !has_worse(key)).collect();
         hits.sort_by_key(|(key, _)| (key.2 == Kind::Timeout, **key));
-        let findings = hits.into_iter().map(|(&key, hit)| scene.finding(key, hit)).collect();
+        let findings = hits
+            .into_iter()
+            .map(|(&key, hit)| scene.finding(key, hit))
+            .collect();
         let printed = printout.lines(&scene);
         footprint.scene = Some(scene);
-        Outcome { findings, printed, footprint }
+        Outcome {
+            findings,
+            printed,
+            footprint,
+        }
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Results> {

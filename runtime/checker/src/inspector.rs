@@ -44,13 +44,27 @@ impl<'a> Inspector<'a> {
         layout: Layout,
     ) -> Option<Box<Self>> {
         let (plan, checks) = (context.plan.as_deref()?, launch.options.checks);
-        let roster = Roster::new(layout, context.invocations(), launch.base_workgroup, launch.workgroup_count);
+        let roster = Roster::new(
+            layout,
+            context.invocations(),
+            launch.base_workgroup,
+            launch.workgroup_count,
+        );
         let format = Format::new(plan);
         let needs_clocks = plan.orders.tracks().next().is_some();
         let cast = || Cast::new(launch.workgroup_count, context.invocations());
-        let cast = needs_clocks.then(|| inspection.cast.get_or_init(cast).as_ref()).flatten();
-        let clocks =
-            cast.map(|cast| Clocks::new(cast, &plan.orders, &roster, context.subgroup_size, format.longest_shift()));
+        let cast = needs_clocks
+            .then(|| inspection.cast.get_or_init(cast).as_ref())
+            .flatten();
+        let clocks = cast.map(|cast| {
+            Clocks::new(
+                cast,
+                &plan.orders,
+                &roster,
+                context.subgroup_size,
+                format.longest_shift(),
+            )
+        });
         let mut inspector = Box::new(Self {
             launch,
             inspection,
@@ -68,8 +82,9 @@ impl<'a> Inspector<'a> {
         });
         if needs_clocks && cast.is_none() {
             let limit = MOST_INVOCATIONS;
-            inspector
-                .leave_unchecked(format!("races were not looked for: the dispatch has more than {limit} invocations"));
+            inspector.leave_unchecked(format!(
+                "races were not looked for: the dispatch has more than {limit} invocations"
+            ));
         }
         Some(inspector)
     }
@@ -78,12 +93,21 @@ impl<'a> Inspector<'a> {
     #[inline(always)]
     pub(crate) fn can_skip(&mut self, touch: Touch, key: u32) -> bool {
         let is_plain_read = !touch.writes && touch.atomic.is_none();
-        touch.space == Space::Shared && touch.racer == Touch::HARMLESS && is_plain_read && self.shared.is_defined(key)
+        touch.space == Space::Shared
+            && touch.racer == Touch::HARMLESS
+            && is_plain_read
+            && self.shared.is_defined(key)
     }
 
     /// `result` starts as [`Origin::DEFINED`], and the offsets are varying.
     #[inline(always)]
-    pub(crate) fn access_with<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, result: &mut [u32]) {
+    pub(crate) fn access_with<S: Simd>(
+        &mut self,
+        simd: S,
+        touch: Touch,
+        event: Event<'_>,
+        result: &mut [u32],
+    ) {
         if touch.atomic.is_some() {
             self.before_atomic(touch, event);
         }
@@ -101,7 +125,9 @@ impl<'a> Inspector<'a> {
     /// Takes any probe but an access or an image instruction.
     pub(crate) fn observe(&mut self, probe: Probe, event: Event<'_>) {
         let Event { site, active, args } = event;
-        let Some(first) = active.lanes().next() else { return };
+        let Some(first) = active.lanes().next() else {
+            return;
+        };
         let arg = |position: usize| args[position].at(first);
         match probe {
             Probe::Rule(rule) => {
@@ -111,7 +137,9 @@ impl<'a> Inspector<'a> {
             Probe::Use(sink) => {
                 for lane in active.lanes() {
                     let origin = Origin(args[0].at(lane));
-                    if let Some(kind) = use_kind(self.launch.module, &self.context.sites, origin, sink) {
+                    if let Some(kind) =
+                        use_kind(self.launch.module, &self.context.sites, origin, sink)
+                    {
                         self.hit(kind, (site, origin.site()), lane, 1, Defect::Use(sink));
                     }
                 }
@@ -131,30 +159,62 @@ impl<'a> Inspector<'a> {
         self.release_ledger();
     }
 
-    pub(crate) fn hit(&mut self, kind: Kind, sites: (SiteId, Option<SiteId>), lane: usize, count: u64, defect: Defect) {
-        let same_value = matches!(defect, Defect::Race(Race { same_value: true, .. }));
+    pub(crate) fn hit(
+        &mut self,
+        kind: Kind,
+        sites: (SiteId, Option<SiteId>),
+        lane: usize,
+        count: u64,
+        defect: Defect,
+    ) {
+        let same_value = matches!(
+            defect,
+            Defect::Race(Race {
+                same_value: true,
+                ..
+            })
+        );
         let key = (sites.0.0, sites.1.map(|site| site.0), kind, same_value);
         if let Some(known) = self.results.hits.get_mut(&key) {
             known.count += count;
         } else if self.checks.has(kind) {
-            self.results.hits.insert(key, Hit { defect, who: Some(self.roster.who(lane)), count });
+            self.results.hits.insert(
+                key,
+                Hit {
+                    defect,
+                    who: Some(self.roster.who(lane)),
+                    count,
+                },
+            );
         }
     }
 
     /// Reports that something goes unchecked in the whole dispatch.
     pub(crate) fn leave_unchecked(&mut self, message: String) {
-        let hit = Hit { defect: Defect::Unchecked(message), who: None, count: 1 };
-        self.results.hits.entry((u32::MAX, None, Kind::Unchecked, false)).or_insert(hit);
+        let hit = Hit {
+            defect: Defect::Unchecked(message),
+            who: None,
+            count: 1,
+        };
+        self.results
+            .hits
+            .entry((u32::MAX, None, Kind::Unchecked, false))
+            .or_insert(hit);
     }
 
-    /// Lets other workers at the ledger, and stops following the order of accesses if that has run out of room.
+    /// Lets other workers at the ledger, and stops following the order of accesses if that has run
+    /// out of room.
     #[inline(always)]
     pub(crate) fn release_ledger(&mut self) {
-        let Some(clocks) = &mut self.clocks else { return };
+        let Some(clocks) = &mut self.clocks else {
+            return;
+        };
         clocks.stage.desk.close();
         if clocks.stage.cast.is_exhausted() {
             self.clocks = None;
-            self.leave_unchecked("races were not looked for to the end: there was no room for more records".into());
+            self.leave_unchecked(
+                "races were not looked for to the end: there was no room for more records".into(),
+            );
         }
     }
 
@@ -163,7 +223,9 @@ impl<'a> Inspector<'a> {
         if self.roster.first != Some(first) {
             (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
             self.roster.first = Some(first);
-            self.clocks.iter_mut().for_each(|clocks| clocks.begin(&self.roster));
+            self.clocks
+                .iter_mut()
+                .for_each(|clocks| clocks.begin(&self.roster));
             self.shared.begin();
             self.first_writes.clear();
         }
@@ -174,14 +236,23 @@ impl Drop for Inspector<'_> {
     fn drop(&mut self) {
         self.release_ledger();
         // Invocations that were interrupted might still have come.
-        if !self.inspection.lock().hits.keys().any(|key| key.2 == Kind::Timeout) {
+        if !self
+            .inspection
+            .lock()
+            .hits
+            .keys()
+            .any(|key| key.2 == Kind::Timeout)
+        {
             (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
         }
         let (own, mut all) = (std::mem::take(&mut self.results), self.inspection.lock());
         if !own.hits.is_empty() || self.inspection.wants_footprint || self.launch.module.prints() {
-            all.scene.get_or_insert_with(|| Scene::new(self.launch, self.context));
+            all.scene
+                .get_or_insert_with(|| Scene::new(self.launch, self.context));
         }
-        own.hits.into_iter().for_each(|(key, hit)| all.add(key, hit));
+        own.hits
+            .into_iter()
+            .for_each(|(key, hit)| all.add(key, hit));
         all.printout.merge(own.printout);
         all.footprint.merge(own.footprint);
     }

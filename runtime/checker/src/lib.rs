@@ -1,8 +1,8 @@
 //! The checker: finds a shader's defects while it runs, and reports them with their source lines.
 //!
-//! The passes named `check_*` put probes into a shader. Each worker's [`Inspector`] judges what they see against
-//! shadow state, and leaves its hits in the dispatch's [`Inspection`]. Those become [`Finding`]s, which are data
-//! until the [`Reporter`] filters, renders and stores them.
+//! The passes named `check_*` put probes into a shader. Each worker's [`Inspector`] judges what
+//! they see against shadow state, and leaves its hits in the dispatch's [`Inspection`]. Those
+//! become [`Finding`]s, which are data until the [`Reporter`] filters, renders and stores them.
 
 mod atomics;
 mod barrier;
@@ -28,7 +28,9 @@ mod undefined;
 
 pub use self::finding::Finding;
 pub use self::footprint::Footprint;
-pub use self::hazard::{Barrier, Clock, Command, Dependency, EventScope, Hazards, MOST_QUEUES, Progress, Stages};
+pub use self::hazard::{
+    Barrier, Clock, Command, Dependency, EventScope, Hazards, MOST_QUEUES, Progress, Stages,
+};
 pub use self::inspection::{Inspection, Outcome};
 pub use self::inspector::Inspector;
 pub use self::news::News;

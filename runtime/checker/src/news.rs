@@ -27,11 +27,21 @@ impl News {
             return Vec::new();
         }
         let scene = Scene::new(inspector.launch, inspector.context);
-        let mut hits: Vec<_> = inspector.results.hits.iter().filter(|(key, _)| self.0.insert(**key)).collect();
+        let mut hits: Vec<_> = inspector
+            .results
+            .hits
+            .iter()
+            .filter(|(key, _)| self.0.insert(**key))
+            .collect();
         hits.sort_by_key(|(key, _)| **key);
         let sightings = hits.into_iter().filter_map(|(&key, hit)| {
             let (finding, who) = (scene.finding(key, hit), hit.who?);
-            Some(Sighting { finding, site: SiteId(key.0), workgroup: who.workgroup, invocation: who.index as usize })
+            Some(Sighting {
+                finding,
+                site: SiteId(key.0),
+                workgroup: who.workgroup,
+                invocation: who.index as usize,
+            })
         });
         sightings.collect()
     }

@@ -1,4 +1,5 @@
-//! `debugPrintfEXT`: lines are kept as words while a dispatch runs, and are sorted and formatted at its end.
+//! `debugPrintfEXT`: lines are kept as words while a dispatch runs, and are sorted and formatted at
+//! its end.
 
 use hornito_base::printf::{Component, format};
 use hornito_engine::probe::Event;
@@ -56,19 +57,35 @@ impl Printout {
     pub fn lines(self, scene: &Scene) -> Vec<String> {
         let text = |line: &Line| {
             let (call, mut words) = (scene.instruction(line.site)?, line.words.iter().copied());
-            let arguments = call.operands_from(3).iter().map(|&id| argument(&scene.module, id, &mut words));
-            Some(format(&scene.module.definition(call.operand(2)).ok()?.string(0), arguments))
+            let arguments = call
+                .operands_from(3)
+                .iter()
+                .map(|&id| argument(&scene.module, id, &mut words));
+            Some(format(
+                &scene.module.definition(call.operand(2)).ok()?.string(0),
+                arguments,
+            ))
         };
-        let rest = (self.dropped > 0).then(|| format!("({} more lines of this dispatch are left out)", self.dropped));
+        let rest = (self.dropped > 0).then(|| {
+            format!(
+                "({} more lines of this dispatch are left out)",
+                self.dropped
+            )
+        });
         self.lines.iter().filter_map(text).chain(rest).collect()
     }
 }
 
 fn argument(module: &Module, id: Id, words: &mut impl Iterator<Item = u32>) -> Vec<Component> {
     let shape = || {
-        let ty = module.definition(module.definition(id).ok()?.result_type).ok()?;
-        let (ty, count) =
-            if ty.op == Op::TypeVector { (module.definition(ty.operand(0)).ok()?, ty.operand(1)) } else { (ty, 1) };
+        let ty = module
+            .definition(module.definition(id).ok()?.result_type)
+            .ok()?;
+        let (ty, count) = if ty.op == Op::TypeVector {
+            (module.definition(ty.operand(0)).ok()?, ty.operand(1))
+        } else {
+            (ty, 1)
+        };
         Some(match ty.op {
             Op::TypeInt | Op::TypeFloat => (ty.operand(0), count),
             Op::TypePointer => (64, count),
@@ -77,5 +94,16 @@ fn argument(module: &Module, id: Id, words: &mut impl Iterator<Item = u32>) -> V
     };
     let (bits, count) = shape().unwrap_or((32, 1));
     let mut word = || u64::from(words.next().unwrap_or(0));
-    (0..count).map(|_| (if bits == 64 { word() | word() << 32 } else { word() }, bits)).collect()
+    (0..count)
+        .map(|_| {
+            (
+                if bits == 64 {
+                    word() | word() << 32
+                } else {
+                    word()
+                },
+                bits,
+            )
+        })
+        .collect()
 }

@@ -10,7 +10,10 @@ use super::finding::{Finding, Site};
 const VERSION: u32 = 1;
 
 pub fn heading(site: &Site) -> String {
-    site.location.as_ref().map_or_else(|| site.instruction.clone(), |(file, line)| format!("{file}:{line}"))
+    site.location.as_ref().map_or_else(
+        || site.instruction.clone(),
+        |(file, line)| format!("{file}:{line}"),
+    )
 }
 
 impl std::fmt::Display for Finding {
@@ -23,30 +26,73 @@ pub fn to_text(finding: &Finding) -> String {
     let mut lines = vec![finding.headline()];
     for site in &finding.sites {
         lines.push(format!("  --> {}", heading(site)));
-        let text = site.location.as_ref().map(|_| site.text.as_ref().unwrap_or(&site.instruction));
+        let text = site
+            .location
+            .as_ref()
+            .map(|_| site.text.as_ref().unwrap_or(&site.instruction));
         lines.extend(text.map(|text| format!("   |  {}", text.trim())));
-        let actor =
-            site.actor.map(|[[x, y, z], [i, j, k]]| format!(" by invocation ({i},{j},{k}) of workgroup ({x},{y},{z})"));
-        lines.push(format!("   |  ^ {}{}", site.action, actor.unwrap_or_default()));
-        lines.extend(site.callers.iter().map(|caller| format!("   |  called from {caller}")));
+        let actor = site.actor.map(|[[x, y, z], [i, j, k]]| {
+            format!(" by invocation ({i},{j},{k}) of workgroup ({x},{y},{z})")
+        });
+        lines.push(format!(
+            "   |  ^ {}{}",
+            site.action,
+            actor.unwrap_or_default()
+        ));
+        lines.extend(
+            site.callers
+                .iter()
+                .map(|caller| format!("   |  called from {caller}")),
+        );
     }
     let memory = [
-        finding.memory.binding.map(|[set, binding]| format!("set {set}, binding {binding}")),
         finding
             .memory
-            .bytes
-            .map(|[offset, size]| format!("{} at offset {offset}", counted(size.into(), "byte", "bytes"))),
+            .binding
+            .map(|[set, binding]| format!("set {set}, binding {binding}")),
+        finding.memory.bytes.map(|[offset, size]| {
+            format!(
+                "{} at offset {offset}",
+                counted(size.into(), "byte", "bytes")
+            )
+        }),
     ];
     let context = [
-        finding.pipeline.as_ref().map(|name| format!("pipeline \"{name}\"")),
-        finding.module.as_ref().map(|module| format!("module {module}")),
+        finding
+            .pipeline
+            .as_ref()
+            .map(|name| format!("pipeline \"{name}\"")),
+        finding
+            .module
+            .as_ref()
+            .map(|module| format!("module {module}")),
         finding.dispatch.map(|number| format!("dispatch {number}")),
         Some(format!("seen {}", counted(finding.count, "time", "times"))),
     ];
-    let notes = [&memory[..], &context].map(|parts| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", "));
-    lines.extend(notes.iter().filter(|note| !note.is_empty()).map(|note| format!("   = {note}")));
-    lines.extend(finding.lacks_file_name().then(|| format!("   = {}", Finding::HOW_TO_LABEL)));
-    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+    let notes = [&memory[..], &context].map(|parts| {
+        parts
+            .iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(", ")
+    });
+    lines.extend(
+        notes
+            .iter()
+            .filter(|note| !note.is_empty())
+            .map(|note| format!("   = {note}")),
+    );
+    lines.extend(
+        finding
+            .lacks_file_name()
+            .then(|| format!("   = {}", Finding::HOW_TO_LABEL)),
+    );
+    lines
+        .iter()
+        .map(|line| printable(line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A line of the report. `docs/checks.md` says what each member means.
@@ -120,9 +166,14 @@ mod tests {
 
     #[test]
     fn text_from_a_shader_stays_text() {
-        let site = Site { location: Some(("\u{1b}[2J\"\\\n\u{202e}\u{1f600}".into(), 1)), ..Site::default() };
+        let site = Site {
+            location: Some(("\u{1b}[2J\"\\\n\u{202e}\u{1f600}".into(), 1)),
+            ..Site::default()
+        };
         let finding = Finding::new(Kind::DataRace, String::new(), vec![site]);
         assert!(to_text(&finding).contains("--> \\u{1b}[2J\"\\\\n\\u{202e}\u{1f600}:1"));
-        assert!(to_json(&finding).contains(r#""file":"\u001b[2J\"\\\n\u202e\ud83d\ude00","line":1"#));
+        assert!(
+            to_json(&finding).contains(r#""file":"\u001b[2J\"\\\n\u202e\ud83d\ude00","line":1"#)
+        );
     }
 }

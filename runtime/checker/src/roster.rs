@@ -31,7 +31,11 @@ impl Spread {
             strays |= (offset ^ start.wrapping_add(lane * size)) & is_active;
         }
         let is_run = strays == 0 && most - least == (mask.count_ones() - 1) * size;
-        Self { least, length: u64::from(most - least) + u64::from(size), is_dense: is_run || least == most }
+        Self {
+            least,
+            length: u64::from(most - least) + u64::from(size),
+            is_dense: is_run || least == most,
+        }
     }
 }
 
@@ -55,9 +59,20 @@ pub(crate) struct Roster {
 
 impl Roster {
     pub fn new(layout: Layout, invocations: u32, base: [u32; 3], count: [u32; 3]) -> Self {
-        let seat =
-            |lane: usize| ((lane / layout.stride).min(layout.workgroups - 1) as u16, (lane % layout.stride) as u16);
-        Self { layout, invocations, seats: (0..layout.lanes).map(seat).collect(), first: None, base, count }
+        let seat = |lane: usize| {
+            (
+                (lane / layout.stride).min(layout.workgroups - 1) as u16,
+                (lane % layout.stride) as u16,
+            )
+        };
+        Self {
+            layout,
+            invocations,
+            seats: (0..layout.lanes).map(seat).collect(),
+            first: None,
+            base,
+            count,
+        }
     }
 
     #[inline(always)]
@@ -71,21 +86,33 @@ impl Roster {
         slot * self.layout.stride..slot * self.layout.stride + self.invocations as usize
     }
 
-    /// The slot of the first lane in `mask`, of the vector at `word`, and the lanes of the mask that share it.
+    /// The slot of the first lane in `mask`, of the vector at `word`, and the lanes of the mask
+    /// that share it.
     #[inline(always)]
     pub(crate) fn first_slot(&self, word: usize, mask: u32) -> (usize, u32) {
         let slot = self.slot(word * WIDTH + mask.trailing_zeros() as usize);
         let end = (slot + 1) * self.layout.stride - word * WIDTH;
-        (slot, if end < WIDTH { mask & ((1 << end) - 1) } else { mask })
+        (
+            slot,
+            if end < WIDTH {
+                mask & ((1 << end) - 1)
+            } else {
+                mask
+            },
+        )
     }
 
     pub fn who(&self, lane: usize) -> Who {
-        Who { workgroup: self.workgroup(self.slot(lane)), index: self.seats[lane].1.into() }
+        Who {
+            workgroup: self.workgroup(self.slot(lane)),
+            index: self.seats[lane].1.into(),
+        }
     }
 
     /// The lane of an invocation, if it is in this batch.
     pub fn lane(&self, who: Who) -> Option<usize> {
-        let slot = who.workgroup[self.layout.axis].wrapping_sub(self.first?[self.layout.axis]) as usize;
+        let slot =
+            who.workgroup[self.layout.axis].wrapping_sub(self.first?[self.layout.axis]) as usize;
         (slot < self.layout.workgroups && self.workgroup(slot) == who.workgroup)
             .then(|| slot * self.layout.stride + who.index as usize)
     }
@@ -94,9 +121,11 @@ impl Roster {
     pub fn number(&self, slot: usize) -> u64 {
         let id = self.workgroup(slot);
         let within = |axis: usize| u64::from(id[axis].wrapping_sub(self.base[axis]));
-        (0..3)
-            .rev()
-            .fold(0, |number: u64, axis: usize| number.wrapping_mul(self.count[axis].into()).wrapping_add(within(axis)))
+        (0..3).rev().fold(0, |number: u64, axis: usize| {
+            number
+                .wrapping_mul(self.count[axis].into())
+                .wrapping_add(within(axis))
+        })
     }
 
     /// The invocation of a moment.
@@ -107,7 +136,10 @@ impl Roster {
             rest /= self.count[axis];
             self.base[axis].wrapping_add(within)
         });
-        Who { workgroup, index: moment.index }
+        Who {
+            workgroup,
+            index: moment.index,
+        }
     }
 
     fn workgroup(&self, slot: usize) -> [u32; 3] {

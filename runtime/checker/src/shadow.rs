@@ -25,7 +25,8 @@ thread_local! {
     static LISTENER: RefCell<Option<Listener>> = const { RefCell::new(None) };
 }
 
-/// Runs `transfer`, and tells `listener` of the watched memory that it reaches through any [`MemoryRange`].
+/// Runs `transfer`, and tells `listener` of the watched memory that it reaches through any
+/// [`MemoryRange`].
 pub(crate) fn listen_to<T>(transfer: impl FnOnce() -> T, listener: Listener) -> T {
     struct Leave;
     impl Drop for Leave {
@@ -59,7 +60,10 @@ impl Shadow {
     /// The bits of the written bytes, unless all count as written.
     #[inline]
     pub fn written(&self) -> Option<&[AtomicU64]> {
-        self.written.get()?.as_deref().filter(|_| self.is_tracked.load(Relaxed))
+        self.written
+            .get()?
+            .as_deref()
+            .filter(|_| self.is_tracked.load(Relaxed))
     }
 
     /// Whether written bytes should be tracked, but there was no room for their bits.
@@ -82,10 +86,22 @@ impl Drop for Shadow {
 
 impl Shadow {
     /// So many planes of one word for every `1 << grain` bytes of an allocation of `size` bytes.
-    pub fn records(&self, size: u64, planes: usize, grain: u32, generation: u32) -> Option<Arc<Cells>> {
+    pub fn records(
+        &self,
+        size: u64,
+        planes: usize,
+        grain: u32,
+        generation: u32,
+    ) -> Option<Arc<Cells>> {
         let slot = &mut self.records.lock().unwrap_or_else(PoisonError::into_inner)[grain as usize];
-        if slot.as_ref().is_none_or(|(current, _)| *current != generation) {
-            *slot = Some((generation, Cells::new(planes as u64 * size.div_ceil(1 << grain))?.into()));
+        if slot
+            .as_ref()
+            .is_none_or(|(current, _)| *current != generation)
+        {
+            *slot = Some((
+                generation,
+                Cells::new(planes as u64 * size.div_ceil(1 << grain))?.into(),
+            ));
         }
         slot.as_ref().map(|(_, cells)| cells.clone())
     }
@@ -93,11 +109,19 @@ impl Shadow {
     /// The bytes that live buffers cover, in order, with those that overlap or adjoin merged.
     pub fn buffers(&self) -> Vec<Range<u64>> {
         let buffers = self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut ranges: Vec<_> = buffers.iter().filter(|it| it.1.strong_count() > 0).map(|it| it.0.clone()).collect();
+        let mut ranges: Vec<_> = buffers
+            .iter()
+            .filter(|it| it.1.strong_count() > 0)
+            .map(|it| it.0.clone())
+            .collect();
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, last| {
             let joins = next.start <= last.end;
-            last.end = if joins { last.end.max(next.end) } else { last.end };
+            last.end = if joins {
+                last.end.max(next.end)
+            } else {
+                last.end
+            };
             joins
         });
         ranges
@@ -109,7 +133,9 @@ impl Shadow {
     }
 
     fn set_written(&self, range: &MemoryRange) {
-        self.written().into_iter().for_each(|bits| set_bits(bits, range.place().1));
+        self.written()
+            .into_iter()
+            .for_each(|bits| set_bits(bits, range.place().1));
     }
 
     fn set_unwritten(&self, range: &MemoryRange) {
@@ -136,15 +162,22 @@ impl Tracker for Shadow {
         }
         tell_listener(target, true);
         let source_shadow = Self::of(source);
-        let Some((from, to)) = source_shadow.written().zip(self.written()) else { return self.set_written(target) };
+        let Some((from, to)) = source_shadow.written().zip(self.written()) else {
+            return self.set_written(target);
+        };
         let distance = source.place().1.start as i64 - target.place().1.start as i64;
         for (word, mask) in masks(target.place().1) {
-            store_bits(&to[word], mask, bits_from(from, word as i64 * 64 + distance));
+            store_bits(
+                &to[word],
+                mask,
+                bits_from(from, word as i64 * 64 + distance),
+            );
         }
     }
 
     fn follows(&self, bytes: &MemoryRange) -> bool {
-        self.written().is_some_and(|words| !has_all_bits(words, bytes.place().1))
+        self.written()
+            .is_some_and(|words| !has_all_bits(words, bytes.place().1))
     }
 
     fn derive(&self, target: &MemoryRange, source: &MemoryRange) {
@@ -174,7 +207,12 @@ impl ShadowedMemory for Memory {
     fn watch(&self, tracks_writes: bool) {
         let shadow = self.tracker::<Shadow>();
         shadow.is_watched.store(true, Relaxed);
-        if tracks_writes && shadow.written.set(Cells::new(self.size().div_ceil(64))).is_ok() {
+        if tracks_writes
+            && shadow
+                .written
+                .set(Cells::new(self.size().div_ceil(64)))
+                .is_ok()
+        {
             TRACKED.fetch_add(1, Relaxed);
             shadow.is_tracked.store(true, Relaxed);
         }
@@ -197,10 +235,12 @@ pub trait ShadowedRange {
     /// Tells the checker that these bytes may be written without its seeing it.
     fn assume_written(&self);
 
-    /// Tells the checker that nothing has written these bytes. The allocation must never have been mapped.
+    /// Tells the checker that nothing has written these bytes. The allocation must never have been
+    /// mapped.
     fn assume_unwritten(&self);
 
-    /// Tells the checker that the contents of these bytes are lost, if it follows which have been written.
+    /// Tells the checker that the contents of these bytes are lost, if it follows which have been
+    /// written.
     fn note_discarded(&self);
 
     /// Whether any of these bytes counts as unwritten.
@@ -209,14 +249,18 @@ pub trait ShadowedRange {
     /// Whether all of these bytes count as unwritten.
     fn is_unwritten(&self) -> bool;
 
-    /// A bit for each byte, set if it counts as unwritten; or nothing, if none can. The range starts at a multiple of 64.
+    /// A bit for each byte, set if it counts as unwritten; or nothing, if none can. The range
+    /// starts at a multiple of 64.
     fn unwritten_bits(&self) -> Vec<u8>;
 }
 
 impl ShadowedRange for MemoryRange {
     fn note_buffer(&self, token: Weak<()>) {
         let shadow = Shadow::of(self);
-        let mut buffers = shadow.buffers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut buffers = shadow
+            .buffers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         // Room for as many again keeps the sweeps rare, however few of the buffers have died.
         if buffers.len() == buffers.capacity() {
             buffers.retain(|it| it.1.strong_count() > 0);
@@ -247,27 +291,38 @@ impl ShadowedRange for MemoryRange {
     }
 
     fn is_unwritten(&self) -> bool {
-        let is_clear =
-            |words: &[AtomicU64]| masks(self.place().1).all(|(word, mask)| words[word].load(Relaxed) & mask == 0);
+        let is_clear = |words: &[AtomicU64]| {
+            masks(self.place().1).all(|(word, mask)| words[word].load(Relaxed) & mask == 0)
+        };
         Shadow::of(self).written().is_some_and(is_clear)
     }
 
     fn unwritten_bits(&self) -> Vec<u8> {
         let shadow = Shadow::of(self);
-        let Some(words) = shadow.written() else { return Vec::new() };
-        masks(self.place().1).flat_map(|(word, mask)| (!words[word].load(Relaxed) & mask).to_le_bytes()).collect()
+        let Some(words) = shadow.written() else {
+            return Vec::new();
+        };
+        masks(self.place().1)
+            .flat_map(|(word, mask)| (!words[word].load(Relaxed) & mask).to_le_bytes())
+            .collect()
     }
 }
 
 /// The 64 bits from the bit `first` on. Those that lie outside `words` are zero.
 fn bits_from(words: &[AtomicU64], first: i64) -> u64 {
-    let load = |word: i64| usize::try_from(word).ok().and_then(|word| words.get(word)).map_or(0, |it| it.load(Relaxed));
+    let load = |word: i64| {
+        usize::try_from(word)
+            .ok()
+            .and_then(|word| words.get(word))
+            .map_or(0, |it| it.load(Relaxed))
+    };
     let word = first.div_euclid(64);
     let pair = u128::from(load(word + 1)) << 64 | u128::from(load(word));
     (pair >> first.rem_euclid(64)) as u64
 }
 
-/// Sets the bits of `mask` to those of `bits`. A word that is right already is not written, so its page stays unused.
+/// Sets the bits of `mask` to those of `bits`. A word that is right already is not written, so its
+/// page stays unused.
 fn store_bits(word: &AtomicU64, mask: u64, bits: u64) {
     let wrong = (word.load(Relaxed) ^ bits) & mask;
     if wrong & bits != 0 {
@@ -285,7 +340,9 @@ mod tests {
     #[test]
     fn dead_buffers_are_forgotten_and_live_ones_are_merged() {
         let (memory, life) = (Memory::new(&Arc::default(), 64).unwrap(), Arc::new(()));
-        [8, 0, 32].into_iter().for_each(|offset| memory.range(offset, 8).note_buffer(Arc::downgrade(&life)));
+        [8, 0, 32]
+            .into_iter()
+            .for_each(|offset| memory.range(offset, 8).note_buffer(Arc::downgrade(&life)));
         (0..1000).for_each(|_| memory.range(16, 8).note_buffer(Weak::new()));
         assert_eq!(memory.buffers(), [0..16, 32..40]);
         assert!(memory.tracker::<Shadow>().buffers.lock().unwrap().len() <= 16);
@@ -298,20 +355,33 @@ mod tests {
             let [source, target] = [(); 2].map(|()| Memory::new(&Arc::default(), 256).unwrap());
             source.watch(true);
             target.watch(true);
-            (0..256).filter(|&byte| is_written_at_first(byte)).for_each(|byte| source.range(byte, 1).write(0, &[1]));
+            (0..256)
+                .filter(|&byte| is_written_at_first(byte))
+                .for_each(|byte| source.range(byte, 1).write(0, &[1]));
             target.range(0, 100).fill(0);
             target.range(to, size).copy_from(&source.range(from, size));
             for byte in 0..256 {
                 let is_copied = (to..to + size).contains(&byte);
-                let expected = if is_copied { is_written_at_first(byte - to + from) } else { byte < 100 };
-                assert_eq!(!target.range(byte, 1).is_unwritten(), expected, "byte {byte} of {from}, {to}, {size}");
+                let expected = if is_copied {
+                    is_written_at_first(byte - to + from)
+                } else {
+                    byte < 100
+                };
+                assert_eq!(
+                    !target.range(byte, 1).is_unwritten(),
+                    expected,
+                    "byte {byte} of {from}, {to}, {size}"
+                );
             }
         }
     }
 
     #[test]
     fn a_listener_hears_nothing_after_its_transfer_has_panicked() {
-        let (memory, (sender, heard)) = (Memory::new(&Arc::default(), 64).unwrap(), std::sync::mpsc::channel());
+        let (memory, (sender, heard)) = (
+            Memory::new(&Arc::default(), 64).unwrap(),
+            std::sync::mpsc::channel(),
+        );
         memory.watch(false);
         let transfer = || {
             memory.range(4, 8).fill(0);
@@ -320,6 +390,9 @@ mod tests {
         let listener = Box::new(move |addresses, writes| sender.send((addresses, writes)).unwrap());
         assert!(hornito_base::error::guard::<()>(|| listen_to(transfer, listener)).is_err());
         memory.range(0, 4).fill(0);
-        assert_eq!(heard.try_iter().collect::<Vec<_>>(), [(memory.range(4, 8).addresses(), true)]);
+        assert_eq!(
+            heard.try_iter().collect::<Vec<_>>(),
+            [(memory.range(4, 8).addresses(), true)]
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Judges image instructions: their descriptors, their coordinates, and the texels that they reach.
 //!
-//! To learn which texels a sample takes, the checker runs the filter a second time. It does so only while it records
-//! a footprint, or the view may have unwritten texels.
+//! To learn which texels a sample takes, the checker runs the filter a second time. It does so only
+//! while it records a footprint, or the view may have unwritten texels.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -19,7 +19,8 @@ use super::inspection::Defect;
 use super::inspector::Inspector;
 use super::shadow::{Shadow, ShadowedRange};
 
-/// Looking at the written bits of this many bytes at once takes about as long as looking at those of one texel.
+/// Looking at the written bits of this many bytes at once takes about as long as looking at those
+/// of one texel.
 const BYTES_PER_LOOK: u64 = 256;
 
 /// An image or a texel buffer that a descriptor holds.
@@ -34,14 +35,25 @@ pub(crate) struct Texels {
 
 impl Texels {
     pub fn new(view: Arc<ImageView>, levels: Vec<Region>) -> Self {
-        let tracked = view.level_texels().filter(|bytes| Shadow::of(bytes).written().is_some());
+        let tracked = view
+            .level_texels()
+            .filter(|bytes| Shadow::of(bytes).written().is_some());
         let looks = tracked.map(|bytes| bytes.size()).sum::<u64>() / BYTES_PER_LOOK;
-        Self { view, levels, looks_left: looks.into(), is_all_written: OnceCell::new() }
+        Self {
+            view,
+            levels,
+            looks_left: looks.into(),
+            is_all_written: OnceCell::new(),
+        }
     }
 
     /// Whether the lanes of `mask` may meet an unwritten texel.
     fn may_be_unwritten(&self, mask: u32) -> bool {
-        self.looks_left.set(self.looks_left.get().saturating_sub(mask.count_ones().into()));
+        self.looks_left.set(
+            self.looks_left
+                .get()
+                .saturating_sub(mask.count_ones().into()),
+        );
         let is_all_written = || self.view.level_texels().all(|bytes| !bytes.has_unwritten());
         self.looks_left.get() > 0 || !self.is_all_written.get_or_init(is_all_written)
     }
@@ -65,18 +77,43 @@ impl Use<'_> {
 
 impl Inspector<'_> {
     /// `origins` is empty, or starts as defined and gets the origin of each lane's result.
-    pub(crate) fn access_texels(&mut self, call: ImageCall, touch: Touch, event: Event<'_>, origins: &mut [u32]) {
+    pub(crate) fn access_texels(
+        &mut self,
+        call: ImageCall,
+        touch: Touch,
+        event: Event<'_>,
+        origins: &mut [u32],
+    ) {
         let args: SmallVec<[&[u32]; 8]> = event.args.iter().map(|arg| arg.words()).collect();
         let positions = Positions::new(call);
-        for (index, &mask) in event.active.0.iter().enumerate().filter(|(_, mask)| **mask != 0) {
-            let granule = Granule { args: &args, positions: &positions, index };
-            let all = Use { touch, event, granule, mask };
+        for (index, &mask) in event
+            .active
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(_, mask)| **mask != 0)
+        {
+            let granule = Granule {
+                args: &args,
+                positions: &positions,
+                index,
+            };
+            let all = Use {
+                touch,
+                event,
+                granule,
+                mask,
+            };
             for (key, mask) in groups(granule.or_zero(Role::Image, 0), mask) {
                 if let Target::Image(texels, _) = &*self.usable(key, Use { mask, ..all }) {
                     self.access_view(call.op, texels, Use { mask, ..all }, origins);
                 }
             }
-            for (key, mask) in granule.get(Role::Sampler, 0).into_iter().flat_map(|keys| groups(keys, mask)) {
+            for (key, mask) in granule
+                .get(Role::Sampler, 0)
+                .into_iter()
+                .flat_map(|keys| groups(keys, mask))
+            {
                 self.usable(key, Use { mask, ..all });
             }
         }
@@ -88,23 +125,41 @@ impl Inspector<'_> {
         let target = self.target(false, key);
         if let Target::Faulty(fault) = &*target {
             let first = lanes.lane(lanes.mask.trailing_zeros() as usize);
-            let defect = Defect::Descriptor { key, fault: fault.clone() };
-            self.hit(Kind::Descriptor, (lanes.event.site, None), first, lanes.mask.count_ones().into(), defect);
+            let defect = Defect::Descriptor {
+                key,
+                fault: fault.clone(),
+            };
+            self.hit(
+                Kind::Descriptor,
+                (lanes.event.site, None),
+                first,
+                lanes.mask.count_ones().into(),
+                defect,
+            );
         }
         target
     }
 
     fn access_view(&mut self, op: ImageOp, texels: &Texels, lanes: Use<'_>, origins: &mut [u32]) {
-        let lanes = Use { touch: Touch { size: texels.view.texel_bytes(), ..lanes.touch }, ..lanes };
+        let lanes = Use {
+            touch: Touch {
+                size: texels.view.texel_bytes(),
+                ..lanes.touch
+            },
+            ..lanes
+        };
         let is_followed = self.inspection.wants_footprint
             || ((lanes.touch.writes || !origins.is_empty()) && texels.may_be_unwritten(lanes.mask));
         match op {
-            ImageOp::Read { .. } | ImageOp::Write => self.access_by_position(texels, lanes, is_followed, origins),
+            ImageOp::Read { .. } | ImageOp::Write => {
+                self.access_by_position(texels, lanes, is_followed, origins)
+            }
             // The atomic that follows an address has a probe of its own.
             ImageOp::Address(_) => {
                 let levels = lanes.granule.or_zero(Role::Lod, 0);
-                groups(levels, lanes.mask)
-                    .for_each(|(level, mask)| _ = self.inside(texels, level, Use { mask, ..lanes }));
+                groups(levels, lanes.mask).for_each(|(level, mask)| {
+                    _ = self.inside(texels, level, Use { mask, ..lanes })
+                });
             }
             ImageOp::Sample(_) | ImageOp::Gather(..) if is_followed => {
                 for (key, mask) in groups(lanes.granule.or_zero(Role::Sampler, 0), lanes.mask) {
@@ -116,7 +171,8 @@ impl Inspector<'_> {
         }
     }
 
-    /// Reports the lanes whose integer coordinates lie outside a level, and gives the mask of the others.
+    /// Reports the lanes whose integer coordinates lie outside a level, and gives the mask of the
+    /// others.
     fn inside(&mut self, texels: &Texels, level: u32, lanes: Use<'_>) -> u32 {
         let extent = texels.view.extent(level);
         let axes: [&Lanes; 3] = lanes.granule.vector(Role::Coordinates);
@@ -125,34 +181,83 @@ impl Inspector<'_> {
         for bit in active(lanes.mask) {
             let coordinates = axes.map(|axis| axis[bit]);
             let sample = samples[bit];
-            if (0..3).any(|axis| coordinates[axis] >= extent[axis]) || sample >= texels.view.sample_count() {
-                let defect = Defect::Texel { writes: lanes.touch.writes, coordinates, extent, level, sample };
-                self.hit(Kind::OutOfBounds, (lanes.event.site, None), lanes.lane(bit), 1, defect);
+            if (0..3).any(|axis| coordinates[axis] >= extent[axis])
+                || sample >= texels.view.sample_count()
+            {
+                let defect = Defect::Texel {
+                    writes: lanes.touch.writes,
+                    coordinates,
+                    extent,
+                    level,
+                    sample,
+                };
+                self.hit(
+                    Kind::OutOfBounds,
+                    (lanes.event.site, None),
+                    lanes.lane(bit),
+                    1,
+                    defect,
+                );
                 inside &= !(1 << bit);
             }
         }
         inside
     }
 
-    fn access_by_position(&mut self, texels: &Texels, lanes: Use<'_>, is_followed: bool, origins: &mut [u32]) {
-        let Use { touch, event, granule, .. } = lanes;
+    fn access_by_position(
+        &mut self,
+        texels: &Texels,
+        lanes: Use<'_>,
+        is_followed: bool,
+        origins: &mut [u32],
+    ) {
+        let Use {
+            touch,
+            event,
+            granule,
+            ..
+        } = lanes;
         let coordinates = &granule.vector(Role::Coordinates);
-        let position = Position { coordinates, level: None, sample: granule.get(Role::Sample, 0) };
+        let position = Position {
+            coordinates,
+            level: None,
+            sample: granule.get(Role::Sample, 0),
+        };
         for (level, mask) in groups(granule.or_zero(Role::Lod, 0), lanes.mask) {
             let inside = self.inside(texels, level, Use { mask, ..lanes });
-            let Some(region) = texels.levels.get(level as usize) else { continue };
+            let Some(region) = texels.levels.get(level as usize) else {
+                continue;
+            };
             let offsets = texels.view.block_offsets(level as usize, &position);
             for bit in active(inside).filter(|&bit| region.around(offsets[bit], touch).is_some()) {
                 self.race_lane(touch, event, lanes.lane(bit), region, offsets[bit]);
                 if is_followed {
-                    self.follow_lane(touch, event.site, region, offsets[bit], origins.get_mut(lanes.lane(bit)));
+                    self.follow_lane(
+                        touch,
+                        event.site,
+                        region,
+                        offsets[bit],
+                        origins.get_mut(lanes.lane(bit)),
+                    );
                 }
             }
         }
     }
 
-    fn follow_sample(&mut self, op: ImageOp, texels: &Texels, sampler: &Sampler, lanes: Use<'_>, origins: &mut [u32]) {
-        let Use { touch, event, granule, mask } = lanes;
+    fn follow_sample(
+        &mut self,
+        op: ImageOp,
+        texels: &Texels,
+        sampler: &Sampler,
+        lanes: Use<'_>,
+        origins: &mut [u32],
+    ) {
+        let Use {
+            touch,
+            event,
+            granule,
+            mask,
+        } = lanes;
         let state = RefCell::new((self, origins));
         let visit = |level: usize, position: &Position<'_>, mask: u32| {
             let (inspector, origins) = &mut *state.borrow_mut();
@@ -160,15 +265,29 @@ impl Inspector<'_> {
             let offsets = texels.view.block_offsets(level, position);
             // A border's texels lie in no memory.
             for bit in active(mask).filter(|&bit| region.around(offsets[bit], touch).is_some()) {
-                inspector.follow_lane(touch, event.site, region, offsets[bit], origins.get_mut(lanes.lane(bit)));
+                inspector.follow_lane(
+                    touch,
+                    event.site,
+                    region,
+                    offsets[bit],
+                    origins.get_mut(lanes.lane(bit)),
+                );
             }
         };
         match op {
             ImageOp::Sample(dimension) => {
-                texels.view.visit_sample(sampler, &granule.lookup(dimension), granule.lod(), mask, &visit);
+                texels.view.visit_sample(
+                    sampler,
+                    &granule.lookup(dimension),
+                    granule.lod(),
+                    mask,
+                    &visit,
+                );
             }
             ImageOp::Gather(dimension, _) => {
-                texels.view.visit_gather(sampler, &granule.lookup(dimension), mask, &visit)
+                texels
+                    .view
+                    .visit_gather(sampler, &granule.lookup(dimension), mask, &visit)
             }
             _ => {}
         }

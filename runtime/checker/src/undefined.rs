@@ -11,7 +11,8 @@ use super::finding::Site;
 
 const WRAP: &str = "an operation that wraps around although it is decorated not to";
 
-/// wgpu-native turns off naga's zeroing of workgroup memory, and a WGSL programmer has reason to rely on it.
+/// wgpu-native turns off naga's zeroing of workgroup memory, and a WGSL programmer has reason to
+/// rely on it.
 const BROKEN_PROMISE: &str = "; WGSL promises that workgroup memory starts as zeros, but this module was compiled \
     without the code that keeps the promise, as wgpu-native does, so zero the variable yourself";
 
@@ -25,11 +26,15 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             "a shift by the type's width or more, or that wraps around although it is decorated not to"
         }
         Op::IAdd | Op::ISub | Op::IMul | Op::SNegate => WRAP,
-        Op::UDotAccSat | Op::SDotAccSat | Op::SUDotAccSat => "a dot product that overflows before it saturates",
+        Op::UDotAccSat | Op::SDotAccSat | Op::SUDotAccSat => {
+            "a dot product that overflows before it saturates"
+        }
         Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
             "a shift by the type's width or more"
         }
-        Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert => "a bit field that leaves its integer",
+        Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert => {
+            "a bit field that leaves its integer"
+        }
         Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
         Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
             "a broadcast from an inactive invocation, or from one that the invocations disagree on"
@@ -43,11 +48,17 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
         | Op::GroupNonUniformShuffleDown
         | Op::GroupNonUniformQuadSwap => "a read from an inactive invocation",
         Op::GroupNonUniformBallotBitExtract => "a look at a ballot's bit beyond the subgroup",
-        Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => "a search of an empty ballot",
-        Op::GroupNonUniformInverseBallot => "an inverse of a ballot that the invocations disagree on",
+        Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
+            "a search of an empty ballot"
+        }
+        Op::GroupNonUniformInverseBallot => {
+            "an inverse of a ballot that the invocations disagree on"
+        }
         op if is_subgroup_arithmetic(op) => "a reduction of a cluster larger than the subgroup",
         _ => match module.glsl_op(instruction)? {
-            Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => "a clamp with its bounds reversed",
+            Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => {
+                "a clamp with its bounds reversed"
+            }
             Glsl::SmoothStep => "a `smoothstep` whose first edge is not below its second",
             Glsl::SAbs => WRAP,
             _ => return None,
@@ -56,24 +67,37 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
 }
 
 fn promises_no_wrap(module: &Module, instruction: Instruction<'_>) -> bool {
-    [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap].into_iter().any(|it| module.has(instruction.result, it))
+    [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap]
+        .into_iter()
+        .any(|it| module.has(instruction.result, it))
 }
 
 /// The kind of finding for a use of an undefined value, unless the use is taken to be harmless.
-pub(crate) fn use_kind(module: &Module, sites: &[ir::Site], origin: Origin, sink: Sink) -> Option<Kind> {
+pub(crate) fn use_kind(
+    module: &Module,
+    sites: &[ir::Site],
+    origin: Origin,
+    sink: Sink,
+) -> Option<Kind> {
     let site = origin.site().and_then(|site| sites.get(site.0 as usize));
     match site.map(|site| module.instruction(site.instruction)) {
         Some(cause) if operation(module, cause).is_some() => Some(Kind::UndefinedOperation),
-        // Matrices come in a few sizes, so shaders pad them with unwritten rows. Those go through the same code as the
-        // real ones, branches included, and are dropped at the end.
+        // Matrices come in a few sizes, so shaders pad them with unwritten rows. Those go through
+        // the same code as the real ones, branches included, and are dropped at the end.
         Some(load) if load.op == Op::CooperativeMatrixLoadKHR && sink == Sink::Branch => None,
         _ => Some(Kind::Uninitialized),
     }
 }
 
 impl Scene {
-    /// The message for a use of an undefined value, and the site of its origin. `subject` names the memory read there.
-    pub(crate) fn undefined_use(&self, sink: Sink, origin: Option<SiteId>, subject: &str) -> (String, Option<Site>) {
+    /// The message for a use of an undefined value, and the site of its origin. `subject` names the
+    /// memory read there.
+    pub(crate) fn undefined_use(
+        &self,
+        sink: Sink,
+        origin: Option<SiteId>,
+        subject: &str,
+    ) -> (String, Option<Site>) {
         let cause = origin.and_then(|site| operation(&self.module, self.instruction(site)?));
         let action = match cause {
             Some(_) => "the value became undefined here",
@@ -93,8 +117,16 @@ impl Scene {
             Sink::Buffer => "is stored to a buffer",
             Sink::Image => "is stored to an image",
         };
-        let is_wgsl_workgroup = self.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ");
-        let remark = if is_wgsl_workgroup { BROKEN_PROMISE } else { "" };
-        (format!("{value} {effect}{remark}"), origin.map(|site| self.site(site, None, action.into())))
+        let is_wgsl_workgroup =
+            self.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ");
+        let remark = if is_wgsl_workgroup {
+            BROKEN_PROMISE
+        } else {
+            ""
+        };
+        (
+            format!("{value} {effect}{remark}"),
+            origin.map(|site| self.site(site, None, action.into())),
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! Lays out a compiled function: its frame, the loop over chunks of lanes, and the rare paths behind it.
+//! Lays out a compiled function: its frame, the loop over chunks of lanes, and the rare paths
+//! behind it.
 
 mod address;
 mod exit;
@@ -66,11 +67,31 @@ struct Assembler<'a> {
 /// The bytes of the code, and the offset of its entry.
 pub(crate) fn assemble(mut body: Body<'_>, patience: u32) -> Result<(Vec<u8>, usize), IcedError> {
     let (placed, slots) = allocate(&body);
-    let [outer_stack, misses, last_round, buffers, spills] = [8, 8, 8, 5 * 64, 64 * slots].map(|it| body.reserve(it));
-    let (frame, mut out) = (Frame { outer_stack, misses, last_round, buffers, spills }, Encoder::new());
-    let (loop_start, next_chunk, (asides, rescues)) = (out.label(), out.label(), Default::default());
-    let mut assembler =
-        Assembler { out, body: &body, width: body.width, frame, patience, loop_start, next_chunk, asides, rescues };
+    let [outer_stack, misses, last_round, buffers, spills] =
+        [8, 8, 8, 5 * 64, 64 * slots].map(|it| body.reserve(it));
+    let (frame, mut out) = (
+        Frame {
+            outer_stack,
+            misses,
+            last_round,
+            buffers,
+            spills,
+        },
+        Encoder::new(),
+    );
+    let (loop_start, next_chunk, (asides, rescues)) =
+        (out.label(), out.label(), Default::default());
+    let mut assembler = Assembler {
+        out,
+        body: &body,
+        width: body.width,
+        frame,
+        patience,
+        loop_start,
+        next_chunk,
+        asides,
+        rescues,
+    };
     assembler.function(&placed);
     assembler.out.finish()
 }
@@ -79,12 +100,19 @@ impl<'a> Assembler<'a> {
     fn function(&mut self, placed: &'a [Placed]) {
         const PAGE: u32 = 4096;
         let frame_size = self.body.frame_size.next_multiple_of(64);
-        SAVED.into_iter().for_each(|register| asm!(self.out, Push_r64, register));
+        SAVED
+            .into_iter()
+            .for_each(|register| asm!(self.out, Push_r64, register));
         asm!(self.out, Mov_r64_rm64, RAX, RSP);
         asm!(self.out, And_rm64_imm32, RSP, -64);
         // A page at a time, so that a large frame cannot step over the stack's guard page.
         for start in (0..frame_size).step_by(PAGE as usize) {
-            asm!(self.out, Sub_rm64_imm32, RSP, PAGE.min(frame_size - start) as i32);
+            asm!(
+                self.out,
+                Sub_rm64_imm32,
+                RSP,
+                PAGE.min(frame_size - start) as i32
+            );
             asm!(self.out, Mov_rm64_r64, at(RSP, 0), RAX);
         }
         asm!(self.out, Mov_rm64_r64, at(RSP, self.frame.outer_stack), RAX);
@@ -97,15 +125,23 @@ impl<'a> Assembler<'a> {
             asm!(self.out, Mov_r32_rm32, EAX, at(FILE, register));
             asm!(self.out, Mov_rm32_r32, at(RSP, slot), EAX);
         }
-        self.body.sites.iter().for_each(|site| self.find_limits(site));
+        self.body
+            .sites
+            .iter()
+            .for_each(|site| self.find_limits(site));
         self.chunks(placed);
         asm!(self.out, Mov_r64_rm64, RAX, ROUNDS);
         asm!(self.out, Mov_r64_rm64, RDX, at(RSP, self.frame.misses));
         asm!(self.out, Mov_r64_rm64, RSP, at(RSP, self.frame.outer_stack));
-        SAVED.into_iter().rev().for_each(|register| asm!(self.out, Pop_r64, register));
+        SAVED
+            .into_iter()
+            .rev()
+            .for_each(|register| asm!(self.out, Pop_r64, register));
         asm!(self.out, VEX_Vzeroupper);
         asm!(self.out, Retnq);
-        std::mem::take(&mut self.asides).iter().for_each(|aside| self.rare_path(aside));
+        std::mem::take(&mut self.asides)
+            .iter()
+            .for_each(|aside| self.rare_path(aside));
         self.rescue_routines();
     }
 
@@ -148,14 +184,22 @@ impl<'a> Assembler<'a> {
     }
 
     fn operation(&mut self, operation: &'a Operation) {
-        let Operation { kind, ref args, ref seen, ref results } = *operation;
+        let Operation {
+            kind,
+            ref args,
+            ref seen,
+            ref results,
+        } = *operation;
         match kind {
             Kind::Keep(home, copy) => self.keep(home, copy, args[0]),
             Kind::Survey { survey, copy } => self.survey(operation, survey, copy),
             Kind::Point(site) => self.point(&self.body.sites[site], seen[0], seen[1]),
-            Kind::Load { site, copy, displacement, size } => {
-                self.load_vector(operation, &self.body.sites[site], copy, displacement, size)
-            }
+            Kind::Load {
+                site,
+                copy,
+                displacement,
+                size,
+            } => self.load_vector(operation, &self.body.sites[site], copy, displacement, size),
             Kind::Begin => self.begin(),
             Kind::Leave { when, .. } => self.leave(operation, when),
             Kind::Repeat(_) => self.repeat(operation),
@@ -163,23 +207,46 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn rare_path(&mut self, &Aside { operation, start, resume }: &Aside<'_>) {
+    fn rare_path(
+        &mut self,
+        &Aside {
+            operation,
+            start,
+            resume,
+        }: &Aside<'_>,
+    ) {
         self.out.bind(start);
         match operation.kind {
             Kind::Survey { survey, copy } => self.judge(operation, survey, copy, resume),
-            Kind::Load { site, copy, displacement, size } => {
-                self.rescue(operation, &self.body.sites[site], copy, (displacement, size), resume)
+            Kind::Load {
+                site,
+                copy,
+                displacement,
+                size,
+            } => self.rescue(
+                operation,
+                &self.body.sites[site],
+                copy,
+                (displacement, size),
+                resume,
+            ),
+            Kind::Leave { exit, .. } | Kind::Repeat(exit) => {
+                self.take_exit(operation, self.body.exits[exit])
             }
-            Kind::Leave { exit, .. } | Kind::Repeat(exit) => self.take_exit(operation, self.body.exits[exit]),
             _ => unreachable!("no other instruction has a rare path"),
         }
         self.out.jump(Code::Jmp_rel32_64, resume);
     }
 
-    /// The labels at which the rare path of `operation` will start, and at which the caller lets it resume.
+    /// The labels at which the rare path of `operation` will start, and at which the caller lets it
+    /// resume.
     fn aside(&mut self, operation: &'a Operation) -> (Label, Label) {
         let (start, resume) = (self.out.label(), self.out.label());
-        self.asides.push(Aside { operation, start, resume });
+        self.asides.push(Aside {
+            operation,
+            start,
+            resume,
+        });
         (start, resume)
     }
 
@@ -196,11 +263,16 @@ impl<'a> Assembler<'a> {
                 let register = self.in_register(from, 1);
                 self.store(self.slot(slot), register);
             }
-            (Place::Register(to), Place::Register(from)) => self.plain(LOAD, self.vector(to), &[from], Option::None),
-            (Place::Register(to), Place::Slot(slot)) => self.load(to, self.slot(slot)),
-            (Place::Register(to), Place::Source(value)) => {
-                self.fetch(to, self.body.sources[value].as_ref().expect("a value is kept while it is needed"))
+            (Place::Register(to), Place::Register(from)) => {
+                self.plain(LOAD, self.vector(to), &[from], Option::None)
             }
+            (Place::Register(to), Place::Slot(slot)) => self.load(to, self.slot(slot)),
+            (Place::Register(to), Place::Source(value)) => self.fetch(
+                to,
+                self.body.sources[value]
+                    .as_ref()
+                    .expect("a value is kept while it is needed"),
+            ),
             (Place::Source(_), _) => unreachable!("sources are only read"),
         }
     }
@@ -244,11 +316,21 @@ impl<'a> Assembler<'a> {
     }
 
     fn load(&mut self, register: u8, from: MemoryOperand) {
-        asm!(self.out, { LOAD.at(self.width) }, self.vector(register), from);
+        asm!(
+            self.out,
+            { LOAD.at(self.width) },
+            self.vector(register),
+            from
+        );
     }
 
     fn store(&mut self, to: MemoryOperand, register: u8) {
-        asm!(self.out, { STORE.at(self.width) }, to, self.vector(register));
+        asm!(
+            self.out,
+            { STORE.at(self.width) },
+            to,
+            self.vector(register)
+        );
     }
 }
 

@@ -31,19 +31,28 @@ pub(crate) struct Cover {
 
 /// What it costs to read `size` bytes for each lane on its own, in instructions.
 pub(crate) fn cost_by_lane(size: u32, width: Width) -> u32 {
-    if size <= 4 { 2 * width.lanes() } else { 2 * width.lanes() + 4 }
+    if size <= 4 {
+        2 * width.lanes()
+    } else {
+        2 * width.lanes() + 4
+    }
 }
 
 impl Cover {
     /// The pieces for one word of each lane, unless reading `size` bytes lane by lane is cheaper.
     pub fn new(spots: &[Spot], size: u32, width: Width) -> Option<Self> {
-        let mut cover = Self { pieces: SmallVec::new(), shifts: vec![0; spots.len()] };
+        let mut cover = Self {
+            pieces: SmallVec::new(),
+            shifts: vec![0; spots.len()],
+        };
         let mut remaining: SmallVec<[usize; 16]> = (0..spots.len()).collect();
         while let Some(start) = remaining.iter().map(|&lane| spots[lane]).min() {
             let (mut lanes, mut words) = (0u32, vec![0; spots.len()]);
             remaining.retain(|&mut lane| {
                 let distance = spots[lane].1.wrapping_sub(start.1);
-                let fits = spots[lane].0 == start.0 && distance / 4 < width.lanes() && distance % 4 + size.min(4) <= 4;
+                let fits = spots[lane].0 == start.0
+                    && distance / 4 < width.lanes()
+                    && distance % 4 + size.min(4) <= 4;
                 if fits {
                     (words[lane], cover.shifts[lane]) = (distance / 4, distance % 4 * 8);
                     lanes |= 1 << lane;
@@ -51,7 +60,9 @@ impl Cover {
                 !fits
             });
             let first = lanes.trailing_zeros();
-            let is_direct = (0..).zip(&words).all(|(lane, &word)| lanes >> lane & 1 == 0 || word + first == lane);
+            let is_direct = (0..)
+                .zip(&words)
+                .all(|(lane, &word)| lanes >> lane & 1 == 0 || word + first == lane);
             let form = match first {
                 _ if words.iter().all(|&word| word == 0) => Form::Broadcast,
                 // Only AVX-512 can start a vector before the memory that it may read.
@@ -67,7 +78,13 @@ impl Cover {
     }
 
     pub fn cost(&self, size: u32) -> u32 {
-        let reads = self.pieces.iter().map(|piece| if let Form::Permute(_) = piece.form { 4 } else { 2 });
+        let reads = self.pieces.iter().map(|piece| {
+            if let Form::Permute(_) = piece.form {
+                4
+            } else {
+                2
+            }
+        });
         size.div_ceil(4) * (reads.sum::<u32>() - 1)
     }
 }

@@ -4,7 +4,8 @@ use iced_x86::{Code, IcedError, Instruction, MemoryOperand, Register};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Encodes one instruction: `asm!(out, Add_r64_rm64, RAX, RCX)`. Braces hold an expression for the opcode.
+/// Encodes one instruction: `asm!(out, Add_r64_rm64, RAX, RCX)`. Braces hold an expression for the
+/// opcode.
 macro_rules! asm {
     ($out:expr, { $code:expr } $(, $operand:expr)*) => {{
         let instruction = asm!(@ $code $(, $operand)*);
@@ -46,21 +47,42 @@ pub(crate) fn at(base: Register, displacement: impl Into<i64>) -> MemoryOperand 
     MemoryOperand::with_base_displ(base, displacement.into())
 }
 
-pub(crate) fn indexed(base: Register, index: Register, scale: u32, displacement: impl Into<i64>) -> MemoryOperand {
+pub(crate) fn indexed(
+    base: Register,
+    index: Register,
+    scale: u32,
+    displacement: impl Into<i64>,
+) -> MemoryOperand {
     let displacement = displacement.into();
-    MemoryOperand::with_base_index_scale_displ_size(base, index, scale, displacement, (displacement != 0).into())
+    MemoryOperand::with_base_index_scale_displ_size(
+        base,
+        index,
+        scale,
+        displacement,
+        (displacement != 0).into(),
+    )
 }
 
 impl Encoder {
     pub fn new() -> Self {
         let (pool, constants, position, labels, jumps, mask) = Default::default();
-        Self { encoder: iced_x86::Encoder::new(64), pool, constants, position, labels, jumps, mask, status: Ok(()) }
+        Self {
+            encoder: iced_x86::Encoder::new(64),
+            pool,
+            constants,
+            position,
+            labels,
+            jumps,
+            mask,
+            status: Ok(()),
+        }
     }
 
     /// A place in the pool that holds `words`, aligned to their size.
     pub fn constant(&mut self, words: &[u32]) -> MemoryOperand {
         let end = *self.constants.entry(words.into()).or_insert_with(|| {
-            self.pool.resize(self.pool.len().next_multiple_of(words.len()), 0);
+            self.pool
+                .resize(self.pool.len().next_multiple_of(words.len()), 0);
             self.pool.extend(words.iter().rev());
             self.pool.len()
         });
@@ -76,7 +98,8 @@ impl Encoder {
         if self.status.is_ok() {
             let length = instruction.and_then(|mut instruction| {
                 instruction.set_op_mask(std::mem::take(&mut self.mask));
-                self.encoder.encode(&instruction, (ORIGIN + self.position) as u64)
+                self.encoder
+                    .encode(&instruction, (ORIGIN + self.position) as u64)
             });
             self.status = length.map(|length| self.position += length);
         }
@@ -103,7 +126,8 @@ impl Encoder {
         self.pool.resize(self.pool.len().next_multiple_of(16), 0);
         let mut code = self.encoder.take_buffer();
         for (end, Label(target)) in self.jumps {
-            code[end - 4..end].copy_from_slice(&(self.labels[target].wrapping_sub(end) as u32).to_le_bytes());
+            code[end - 4..end]
+                .copy_from_slice(&(self.labels[target].wrapping_sub(end) as u32).to_le_bytes());
         }
         let pool = self.pool.iter().rev().flat_map(|word| word.to_le_bytes());
         Ok((pool.chain(code).collect(), 4 * self.pool.len()))

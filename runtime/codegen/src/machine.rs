@@ -1,4 +1,5 @@
-//! Machine instructions on virtual vector registers. A boolean is a vector of all ones or all zeros.
+//! Machine instructions on virtual vector registers. A boolean is a vector of all ones or all
+//! zeros.
 
 use iced_x86::Code;
 use smallvec::SmallVec;
@@ -41,15 +42,18 @@ pub(crate) enum Kind {
     RoundToHalves,
     /// Writes its argument to a register of the interpreter, for the given one of the vectors.
     Keep(Operand, u32),
-    /// `(leaders, actual, expected)`, seeing the predicate if there is one. For the given one of the vectors, writes
-    /// the first argument to the frame, and notes whether the other two differ in a lane that matters.
+    /// `(leaders, actual, expected)`, seeing the predicate if there is one. For the given one of
+    /// the vectors, writes the first argument to the frame, and notes whether the other two differ
+    /// in a lane that matters.
     Survey {
         survey: Survey,
         copy: u32,
     },
-    /// Sees `(base, index)`. Writes a site's pointers to the frame: null where the survey or the bounds fail.
+    /// Sees `(base, index)`. Writes a site's pointers to the frame: null where the survey or the
+    /// bounds fail.
     Point(usize),
-    /// `(distances)` for a window, seeing `(base, index)` and any predicate. Yields each word, and four if it transposes.
+    /// `(distances)` for a window, seeing `(base, index)` and any predicate. Yields each word, and
+    /// four if it transposes.
     Load {
         site: usize,
         copy: u32,
@@ -58,7 +62,8 @@ pub(crate) enum Kind {
     },
     /// The start of the loop.
     Begin,
-    /// `(conditions...)`, seeing each move's value for each vector. The number is a position in [`Body::exits`].
+    /// `(conditions...)`, seeing each move's value for each vector. The number is a position in
+    /// [`Body::exits`].
     Leave {
         exit: usize,
         when: bool,
@@ -67,7 +72,8 @@ pub(crate) enum Kind {
     Repeat(usize),
 }
 
-/// Where in the frame a survey leaves a word for each lane, and a word for each vector that is all ones if it failed.
+/// Where in the frame a survey leaves a word for each lane, and a word for each vector that is all
+/// ones if it failed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Survey {
     pub leaders: u32,
@@ -104,7 +110,8 @@ pub(crate) struct Site<'a> {
     pub pattern: &'a Pattern,
     /// None if the index is uniform.
     pub survey: Option<Survey>,
-    /// In the frame: the number of offsets at which a group is in bounds, and then the last of them.
+    /// In the frame: the number of offsets at which a group is in bounds, and then the last of
+    /// them.
     pub limits: u32,
     /// In the frame: a pointer for each group.
     pub pointers: u32,
@@ -123,7 +130,8 @@ pub(crate) struct Body<'a> {
     pub exits: Vec<&'a Exit>,
     /// The values that take on what [`Kind::Repeat`] sees.
     pub carried: Vec<Value>,
-    /// The scalar registers that are copied to the frame before the first chunk overwrites them, and where to.
+    /// The scalar registers that are copied to the frame before the first chunk overwrites them,
+    /// and where to.
     pub saved: Vec<(u32, u32)>,
     pub(crate) frame_size: u32,
 }
@@ -131,7 +139,9 @@ pub(crate) struct Body<'a> {
 impl Body<'_> {
     /// Makes room in the frame.
     pub fn reserve(&mut self, size: u32) -> u32 {
-        let start = self.frame_size.next_multiple_of(size.next_power_of_two().min(64));
+        let start = self
+            .frame_size
+            .next_multiple_of(size.next_power_of_two().min(64));
         self.frame_size = start + size;
         start
     }
@@ -143,20 +153,33 @@ impl Body<'_> {
     /// Whether a load is a run of words that some vector reads lane by lane, and then transposes.
     pub(crate) fn transposes(&self, site: &Site<'_>, size: u32) -> bool {
         size > 4
-            && (0..self.copies).any(|copy| match site.pattern.spots(site.family, copy, self.width) {
-                Some(spots) => Cover::new(&spots, size, self.width).is_none(),
-                None => *site.pattern == Pattern::Scattered,
+            && (0..self.copies).any(|copy| {
+                match site.pattern.spots(site.family, copy, self.width) {
+                    Some(spots) => Cover::new(&spots, size, self.width).is_none(),
+                    None => *site.pattern == Pattern::Scattered,
+                }
             })
     }
 
-    /// The most values that instructions have made, that `counts` accepts, and that are needed at one time.
+    /// The most values that instructions have made, that `counts` accepts, and that are needed at
+    /// one time.
     pub(crate) fn pressure(&self, counts: impl Fn(Value) -> bool) -> usize {
         let mut is_live = vec![false; self.sources.len()];
         let (mut live, mut most) = (0, 1);
         for inst in self.insts.iter().rev() {
-            live -= inst.results.iter().filter(|&&result| is_live[result]).count();
-            let made = inst.args.iter().chain(&inst.seen).filter(|&&arg| self.sources[arg].is_none() && counts(arg));
-            live += made.filter(|&&arg| !std::mem::replace(&mut is_live[arg], true)).count();
+            live -= inst
+                .results
+                .iter()
+                .filter(|&&result| is_live[result])
+                .count();
+            let made = inst
+                .args
+                .iter()
+                .chain(&inst.seen)
+                .filter(|&&arg| self.sources[arg].is_none() && counts(arg));
+            live += made
+                .filter(|&&arg| !std::mem::replace(&mut is_live[arg], true))
+                .count();
             most = most.max(live);
         }
         most
@@ -167,8 +190,12 @@ impl Body<'_> {
         self.carried.iter().for_each(|&value| is_used[value] = true);
         self.insts.reverse();
         self.insts.retain(|inst| {
-            let stays = inst.results.is_empty() || inst.results.iter().any(|&result| is_used[result]);
-            inst.args.iter().chain(&inst.seen).for_each(|&arg| is_used[arg] |= stays);
+            let stays =
+                inst.results.is_empty() || inst.results.iter().any(|&result| is_used[result]);
+            inst.args
+                .iter()
+                .chain(&inst.seen)
+                .for_each(|&arg| is_used[arg] |= stays);
             stays
         });
         self.insts.reverse();

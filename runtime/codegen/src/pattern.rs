@@ -1,7 +1,7 @@
 //! Chooses how a family of loads is compiled, from samples of the indices that it has had.
 //!
-//! A pattern is a guess, which the code checks each time. Lanes that break it are read one by one, so any choice
-//! gives the right values, and the best is the one with the least expected cost.
+//! A pattern is a guess, which the code checks each time. Lanes that break it are read one by one,
+//! so any choice gives the right values, and the best is the one with the least expected cost.
 
 use super::cover::{Cover, Spot, cost_by_lane};
 use super::region::{Family, Memory};
@@ -22,15 +22,21 @@ pub struct Sample {
 pub(crate) enum Pattern {
     /// What each lane of a group adds to the group's index.
     Fixed(Vec<u32>),
-    /// No lane adds more than `reach` to the group's index, once that has lost the bits of `unaligned`.
-    Window { group: u32, reach: u32, unaligned: u32 },
+    /// No lane adds more than `reach` to the group's index, once that has lost the bits of
+    /// `unaligned`.
+    Window {
+        group: u32,
+        reach: u32,
+        unaligned: u32,
+    },
     /// Any indices that are in bounds.
     Scattered,
 }
 
 /// The fewest lanes that are worth a pointer of their own.
 const SMALLEST_GROUP: u32 = 4;
-/// The most bytes between the lanes of a group, which keeps every distance within an instruction's displacement.
+/// The most bytes between the lanes of a group, which keeps every distance within an instruction's
+/// displacement.
 const FARTHEST: u32 = 1 << 28;
 /// A share of misses that is not worth looking further for.
 const RARE: f32 = 0.04;
@@ -46,29 +52,40 @@ impl Pattern {
         }
     }
 
-    /// The bytes from a group's own offset to its lowest, which wrap if that is below, and from there to its highest.
+    /// The bytes from a group's own offset to its lowest, which wrap if that is below, and from
+    /// there to its highest.
     pub fn bounds(&self, family: &Family) -> (u32, u32) {
         match self {
             Self::Fixed(steps) => {
                 let distances = || steps.iter().map(|step| (step << family.shift) as i32);
                 let lowest = distances().min().unwrap_or(0);
-                (lowest as u32, distances().max().unwrap_or(0).abs_diff(lowest))
+                (
+                    lowest as u32,
+                    distances().max().unwrap_or(0).abs_diff(lowest),
+                )
             }
             Self::Window { reach, .. } => (0, reach << family.shift),
             Self::Scattered => (0, 0),
         }
     }
 
-    /// Where the lanes of a vector lie if the pattern is fixed, with a pointer to the lowest offset of each group.
+    /// Where the lanes of a vector lie if the pattern is fixed, with a pointer to the lowest offset
+    /// of each group.
     pub(crate) fn spots(&self, family: &Family, copy: u32, width: Width) -> Option<Vec<Spot>> {
-        let Self::Fixed(steps) = self else { return None };
+        let Self::Fixed(steps) = self else {
+            return None;
+        };
         let (group, lowest) = (steps.len() as u32, self.bounds(family).0);
         let distance = |lane: u32| match family.memory {
             Memory::Rows { .. } => 4 * lane,
             _ => (steps[lane as usize] << family.shift).wrapping_sub(lowest),
         };
         let lanes = copy * width.lanes()..(copy + 1) * width.lanes();
-        Some(lanes.map(|lane| (lane / group, distance(lane % group))).collect())
+        Some(
+            lanes
+                .map(|lane| (lane / group, distance(lane % group)))
+                .collect(),
+        )
     }
 
     /// The pattern of a family whose index is uniform, when `chunk` lanes run together.
@@ -93,19 +110,43 @@ pub(crate) fn splitting_bits(family: &Family) -> u32 {
     (family.element() - 1) >> family.shift
 }
 
-/// The best pattern when `chunk` lanes run together, and the share of vectors that are expected to break it.
-pub(crate) fn choose(family: &Family, samples: &[Sample], chunk: u32, width: Width) -> (Pattern, f32) {
-    let vectors = samples.iter().map(|sample| groups(sample, 0, SAMPLE_LANES as u32, width.lanes()).count()).sum();
-    let judge = Judge { family, samples, vectors, width };
-    let mut best = Rating { pattern: Pattern::Scattered, cost: f32::INFINITY, misses: 1.0 };
+/// The best pattern when `chunk` lanes run together, and the share of vectors that are expected to
+/// break it.
+pub(crate) fn choose(
+    family: &Family,
+    samples: &[Sample],
+    chunk: u32,
+    width: Width,
+) -> (Pattern, f32) {
+    let vectors = samples
+        .iter()
+        .map(|sample| groups(sample, 0, SAMPLE_LANES as u32, width.lanes()).count())
+        .sum();
+    let judge = Judge {
+        family,
+        samples,
+        vectors,
+        width,
+    };
+    let mut best = Rating {
+        pattern: Pattern::Scattered,
+        cost: f32::INFINITY,
+        misses: 1.0,
+    };
     let sizes = std::iter::successors(Some(largest_group(family, chunk)), |group| Some(group / 2));
     for group in sizes.take_while(|&group| group >= SMALLEST_GROUP) {
-        judge.fixed(group).into_iter().for_each(|candidate| judge.consider(candidate, &mut best));
+        judge
+            .fixed(group)
+            .into_iter()
+            .for_each(|candidate| judge.consider(candidate, &mut best));
         // Nothing narrower can gain much on a pattern that nearly always holds.
         if best.misses < RARE {
             break;
         }
-        judge.windows(group).into_iter().for_each(|candidate| judge.consider(candidate, &mut best));
+        judge
+            .windows(group)
+            .into_iter()
+            .for_each(|candidate| judge.consider(candidate, &mut best));
     }
     judge.consider(Pattern::Scattered, &mut best);
     (best.pattern, best.misses)
@@ -137,7 +178,11 @@ struct Group<'a> {
 impl Group<'_> {
     /// Each active lane, and what it adds to `index`.
     fn steps(self, index: u32) -> impl Iterator<Item = (usize, u32)> {
-        let lanes = self.indices.iter().enumerate().filter(move |(lane, _)| self.active >> lane & 1 != 0);
+        let lanes = self
+            .indices
+            .iter()
+            .enumerate()
+            .filter(move |(lane, _)| self.active >> lane & 1 != 0);
         lanes.map(move |(lane, own)| (lane, own.wrapping_sub(index)))
     }
 }
@@ -148,27 +193,44 @@ fn groups(sample: &Sample, first: u32, lanes: u32, size: u32) -> impl Iterator<I
         indices: &sample.indices[first as usize..][..size as usize],
         active: sample.active >> first & u64::MAX >> (64 - size),
     };
-    (first..first + lanes).step_by(size as usize).map(group).filter(|group| group.active != 0)
+    (first..first + lanes)
+        .step_by(size as usize)
+        .map(group)
+        .filter(|group| group.active != 0)
 }
 
 impl<'a> Judge<'a> {
     fn groups(&self, size: u32) -> impl Iterator<Item = Group<'a>> {
-        self.samples.iter().flat_map(move |sample| groups(sample, 0, SAMPLE_LANES as u32, size))
+        self.samples
+            .iter()
+            .flat_map(move |sample| groups(sample, 0, SAMPLE_LANES as u32, size))
     }
 
     /// The steps that most groups have, and the same without those of lanes that are never active.
     fn fixed(&self, size: u32) -> Vec<Pattern> {
-        let steps = |group: Group<'a>| group.indices.iter().map(move |own| own.wrapping_sub(group.indices[0]));
+        let steps = |group: Group<'a>| {
+            group
+                .indices
+                .iter()
+                .map(move |own| own.wrapping_sub(group.indices[0]))
+        };
         // Boyer and Moore's vote finds the majority, if there is one.
         let vote = |leader: Option<(Group<'a>, u32)>, group: Group<'a>| match leader {
             Some((leader, lead)) if steps(leader).eq(steps(group)) => Some((leader, lead + 1)),
             Some((leader, lead @ 1..)) => Some((leader, lead - 1)),
             _ => Some((group, 1)),
         };
-        let Some((leader, _)) = self.groups(size).fold(None, vote) else { return Vec::new() };
+        let Some((leader, _)) = self.groups(size).fold(None, vote) else {
+            return Vec::new();
+        };
         let used = self.groups(size).fold(0, |used, group| used | group.active);
-        let clipped = steps(leader).enumerate().map(|(lane, step)| if used >> lane & 1 != 0 { step } else { 0 });
-        let mut patterns = vec![Pattern::Fixed(steps(leader).collect()), Pattern::Fixed(clipped.collect())];
+        let clipped = steps(leader)
+            .enumerate()
+            .map(|(lane, step)| if used >> lane & 1 != 0 { step } else { 0 });
+        let mut patterns = vec![
+            Pattern::Fixed(steps(leader).collect()),
+            Pattern::Fixed(clipped.collect()),
+        ];
         patterns.dedup();
         patterns.retain(|pattern| pattern.bounds(self.family).1 < FARTHEST);
         patterns
@@ -183,28 +245,49 @@ impl<'a> Judge<'a> {
             _ => 0,
         };
         let mut patterns = Vec::new();
-        for widest in (1..=vectors).map(|vectors| (4 * lanes * vectors - 1) >> family.shift).filter(|&it| it > 0) {
+        for widest in (1..=vectors)
+            .map(|vectors| (4 * lanes * vectors - 1) >> family.shift)
+            .filter(|&it| it > 0)
+        {
             for unaligned in [0, widest] {
-                let steps = self.groups(group).flat_map(|it| it.steps(it.indices[0] & !unaligned));
-                let needed = steps.map(|(_, step)| step).filter(|&step| step <= widest).max().unwrap_or(0);
-                patterns.extend([widest, needed].map(|reach| Pattern::Window { group, reach, unaligned }));
+                let steps = self
+                    .groups(group)
+                    .flat_map(|it| it.steps(it.indices[0] & !unaligned));
+                let needed = steps
+                    .map(|(_, step)| step)
+                    .filter(|&step| step <= widest)
+                    .max()
+                    .unwrap_or(0);
+                patterns.extend([widest, needed].map(|reach| Pattern::Window {
+                    group,
+                    reach,
+                    unaligned,
+                }));
             }
         }
         patterns.dedup();
         patterns
     }
 
-    /// Whether the code would accept a group. It must agree with the assembled checks only for speed's sake.
+    /// Whether the code would accept a group. It must agree with the assembled checks only for
+    /// speed's sake.
     fn admits(&self, pattern: &Pattern, (lowest, span): (u32, u32), group: Group<'_>) -> bool {
         let (family, first) = (self.family, group.indices[0]);
         let is_inside = |index: u32| {
             let terms = [group.sample.base, family.displacement, lowest];
-            let offset = terms.into_iter().fold(index << family.shift, u32::wrapping_add);
-            u64::from(offset) + u64::from(span) + u64::from(family.extent) <= group.sample.size.into()
+            let offset = terms
+                .into_iter()
+                .fold(index << family.shift, u32::wrapping_add);
+            u64::from(offset) + u64::from(span) + u64::from(family.extent)
+                <= group.sample.size.into()
         };
         match *pattern {
-            Pattern::Fixed(ref steps) => is_inside(first) && group.steps(first).all(|(lane, step)| step == steps[lane]),
-            Pattern::Window { reach, unaligned, .. } => {
+            Pattern::Fixed(ref steps) => {
+                is_inside(first) && group.steps(first).all(|(lane, step)| step == steps[lane])
+            }
+            Pattern::Window {
+                reach, unaligned, ..
+            } => {
                 let is_near = |(_, step)| step <= reach && step & splitting_bits(family) == 0;
                 is_inside(first & !unaligned) && group.steps(first & !unaligned).all(is_near)
             }
@@ -218,13 +301,18 @@ impl<'a> Judge<'a> {
         let (bounds, spots) = (pattern.bounds(family), pattern.spots(family, 0, self.width));
         let (pointers, by_lane) = (lanes.div_ceil(group), |size| cost_by_lane(size, self.width));
         let read = |size: u32| match &spots {
-            Some(spots) => Cover::new(spots, size, self.width).map_or(by_lane(size), |cover| cover.cost(size)),
+            Some(spots) => {
+                Cover::new(spots, size, self.width).map_or(by_lane(size), |cover| cover.cost(size))
+            }
             None if pattern == Pattern::Scattered => by_lane(size) + lanes,
             None => 2 + 3 * size.div_ceil(4) * pointers * (1 + bounds.1 / (4 * lanes)),
         };
         let sizes = || family.sizes.iter().map(|&size| u32::from(size));
-        let usual = sizes().map(|size| 2 * pointers + read(size)).sum::<u32>() + POINTER_COST * lanes / group;
-        let slow: u32 = sizes().map(|size| 40 + lanes * (5 + 7 * size.div_ceil(4))).sum();
+        let usual = sizes().map(|size| 2 * pointers + read(size)).sum::<u32>()
+            + POINTER_COST * lanes / group;
+        let slow: u32 = sizes()
+            .map(|size| 40 + lanes * (5 + 7 * size.div_ceil(4)))
+            .sum();
         let (mut misses, together) = (0.0, group.max(lanes));
         let cost = |misses: f32| usual as f32 + misses * slow as f32;
         for sample in self.samples {
@@ -232,13 +320,20 @@ impl<'a> Judge<'a> {
                 if cost(misses) >= best.cost {
                     return;
                 }
-                if !groups(sample, first, together, group).all(|it| self.admits(&pattern, bounds, it)) {
-                    misses += groups(sample, first, together, lanes).count() as f32 / self.vectors as f32;
+                if !groups(sample, first, together, group)
+                    .all(|it| self.admits(&pattern, bounds, it))
+                {
+                    misses +=
+                        groups(sample, first, together, lanes).count() as f32 / self.vectors as f32;
                 }
             }
         }
         if cost(misses) < best.cost {
-            *best = Rating { pattern, cost: cost(misses), misses };
+            *best = Rating {
+                pattern,
+                cost: cost(misses),
+                misses,
+            };
         }
     }
 }
@@ -248,7 +343,8 @@ mod tests {
     use super::*;
     use crate::Operand;
 
-    /// The pattern for words of a large buffer, where `index` takes the number of a sample and a lane.
+    /// The pattern for words of a large buffer, where `index` takes the number of a sample and a
+    /// lane.
     fn chosen(size: u32, index: impl Fn(u32, u32) -> u32) -> Pattern {
         let family = Family {
             region: 0,
@@ -262,8 +358,14 @@ mod tests {
             predicate: None,
         };
         let indices = |number| std::array::from_fn(|lane| index(number, lane as u32));
-        let samples: Vec<_> =
-            (0..32).map(|at| Sample { indices: indices(at), active: u64::MAX, base: 0, size }).collect();
+        let samples: Vec<_> = (0..32)
+            .map(|at| Sample {
+                indices: indices(at),
+                active: u64::MAX,
+                base: 0,
+                size,
+            })
+            .collect();
         choose(&family, &samples, 32, Width::Zmm).0
     }
 
@@ -273,7 +375,9 @@ mod tests {
 
     #[test]
     fn a_rare_exception_does_not_spoil_a_fixed_pattern() {
-        let pattern = chosen(1 << 20, |number, lane| (64 * number + lane).saturating_sub(2));
+        let pattern = chosen(1 << 20, |number, lane| {
+            (64 * number + lane).saturating_sub(2)
+        });
         assert_eq!(pattern, Pattern::Fixed((0..32).collect()));
     }
 
@@ -286,11 +390,21 @@ mod tests {
     #[test]
     fn a_small_table_is_a_window_that_ends_with_it() {
         let pattern = chosen(40, |number, lane| noise(number, lane) % 10);
-        assert_eq!(pattern, Pattern::Window { group: 16, reach: 9, unaligned: 15 });
+        assert_eq!(
+            pattern,
+            Pattern::Window {
+                group: 16,
+                reach: 9,
+                unaligned: 15
+            }
+        );
     }
 
     #[test]
     fn random_indices_are_scattered() {
-        assert_eq!(chosen(1 << 20, |number, lane| noise(number, lane) % 10_000), Pattern::Scattered);
+        assert_eq!(
+            chosen(1 << 20, |number, lane| noise(number, lane) % 10_000),
+            Pattern::Scattered
+        );
     }
 }

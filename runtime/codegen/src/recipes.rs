@@ -10,7 +10,8 @@ use super::Width;
 use super::machine::*;
 use super::select::{Selector, Values};
 
-/// The predicates of `FCOMPARE`. Their low three bits serve for integers, which only AVX-512 compares in every way.
+/// The predicates of `FCOMPARE`. Their low three bits serve for integers, which only AVX-512
+/// compares in every way.
 const IS_EQUAL: u8 = 0;
 const IS_UNORDERED: u8 = 3;
 const IS_NOT_EQUAL: u8 = 4;
@@ -61,7 +62,10 @@ impl Selector<'_> {
     /// Each recipe gives exactly what the op's row in the table does, NaN payloads apart.
     pub(crate) fn recipe(&mut self, op: Op, args: &[Values]) -> Option<Values> {
         let [a, b, c] = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default());
-        let fused = |onto_addend, onto_factor| Kind::Fused { onto_addend, onto_factor };
+        let fused = |onto_addend, onto_factor| Kind::Fused {
+            onto_addend,
+            onto_factor,
+        };
         Some(match op {
             Op::IAdd => self.plain(ADD, args),
             Op::ISub => self.plain(SUB, args),
@@ -94,7 +98,9 @@ impl Selector<'_> {
             Op::Or | Op::BoolOr => self.plain(OR, args),
             Op::Xor | Op::BoolXor => self.plain(XOR, args),
             Op::Select | Op::BoolSelect if self.constant(c) == Some(0) => self.plain(AND, &[a, b]),
-            Op::Select | Op::BoolSelect if self.constant(b) == Some(0) => self.plain(AND_NOT, &[a, c]),
+            Op::Select | Op::BoolSelect if self.constant(b) == Some(0) => {
+                self.plain(AND_NOT, &[a, c])
+            }
             Op::Select | Op::BoolSelect => self.choose(a, b, c),
             Op::Shl => self.shift(SHL, SHL_BY, a, b),
             Op::UShr => self.shift(SHR, SHR_BY, a, b),
@@ -102,7 +108,8 @@ impl Selector<'_> {
             Op::BitCount => {
                 let mut sums = a;
                 for (width, fields) in [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)] {
-                    let halves = [sums, self.by(SHR_BY, sums, width)].map(|x| self.with(AND, x, fields));
+                    let halves =
+                        [sums, self.by(SHR_BY, sums, width)].map(|x| self.with(AND, x, fields));
                     sums = self.plain(ADD, &halves);
                 }
                 let total = self.with(MUL, sums, 0x0101_0101);
@@ -128,7 +135,10 @@ impl Selector<'_> {
                 self.recipe(Op::HighestBit, &[lowest])?
             }
             Op::UBits => {
-                let (count, shifted) = (self.constant(c).filter(|&count| count < 32)?, self.shift(SHR, SHR_BY, a, b));
+                let (count, shifted) = (
+                    self.constant(c).filter(|&count| count < 32)?,
+                    self.shift(SHR, SHR_BY, a, b),
+                );
                 self.with(AND, shifted, (1 << count) - 1)
             }
             Op::SBits => {
@@ -137,7 +147,9 @@ impl Selector<'_> {
                 self.by(SAR_BY, top, 32 - count)
             }
 
-            Op::INotEqual | Op::ULess | Op::ULessEqual | Op::SLessEqual if self.width() == Width::Zmm => {
+            Op::INotEqual | Op::ULess | Op::ULessEqual | Op::SLessEqual
+                if self.width() == Width::Zmm =>
+            {
                 let (opcode, predicate) = match op {
                     Op::INotEqual => (COMPARE, IS_NOT_EQUAL),
                     Op::ULess => (UCOMPARE, IS_LESS & 7),
@@ -157,7 +169,14 @@ impl Selector<'_> {
                 self.recipe(Op::ULessEqual, &[a, most])?
             }
             Op::INotEqual | Op::ULess => {
-                let opposite = self.recipe(if op == Op::ULess { Op::ULessEqual } else { Op::IEqual }, &[b, a])?;
+                let opposite = self.recipe(
+                    if op == Op::ULess {
+                        Op::ULessEqual
+                    } else {
+                        Op::IEqual
+                    },
+                    &[b, a],
+                )?;
                 self.with(XOR, opposite, u32::MAX)
             }
             Op::FEqual => self.compare_floats(IS_EQUAL, a, b),
@@ -175,7 +194,11 @@ impl Selector<'_> {
             Op::FAtLeast => self.plain(FMAX, &[b, a]),
             Op::FAtMost => self.plain(FMIN, &[b, a]),
             // These instructions give their second operand if either is NaN or both are zero.
-            Op::FMin | Op::FMax if self.constant(b).is_some_and(|bits| f32::from_bits(bits).is_normal()) => {
+            Op::FMin | Op::FMax
+                if self
+                    .constant(b)
+                    .is_some_and(|bits| f32::from_bits(bits).is_normal()) =>
+            {
                 self.plain(if op == Op::FMin { FMIN } else { FMAX }, args)
             }
             Op::FMin | Op::FMax => {
@@ -195,23 +218,31 @@ impl Selector<'_> {
 
             Op::SToF32 => self.plain(TO_FLOAT, args),
             Op::UToF32 => {
-                let [high, low] =
-                    [self.by(SHR_BY, a, 16), self.with(AND, a, 0xffff)].map(|x| self.plain(TO_FLOAT, &[x]));
+                let [high, low] = [self.by(SHR_BY, a, 16), self.with(AND, a, 0xffff)]
+                    .map(|x| self.plain(TO_FLOAT, &[x]));
                 let scale = self.word(65536f32.to_bits());
                 self.recipe(Op::FMulAdd, &[high, scale, low])?
             }
             // The instruction gives the least integer for whatever does not fit.
             Op::FToS32 => {
-                let (exact, top) = (self.plain(TO_INTEGER, args), self.word(2_147_483_648f32.to_bits()));
-                let (is_large, is_number) =
-                    (self.compare_floats(IS_LESS_EQUAL, top, a), self.compare_floats(IS_EQUAL, a, a));
+                let (exact, top) = (
+                    self.plain(TO_INTEGER, args),
+                    self.word(2_147_483_648f32.to_bits()),
+                );
+                let (is_large, is_number) = (
+                    self.compare_floats(IS_LESS_EQUAL, top, a),
+                    self.compare_floats(IS_EQUAL, a, a),
+                );
                 let saturated = self.plain(XOR, &[exact, is_large]);
                 self.plain(AND, &[saturated, is_number])
             }
             Op::FToU32 => {
                 let [zero, top] = [0, 2_147_483_648f32.to_bits()].map(|word| self.word(word));
                 let (positive, rest) = (self.plain(FMAX, &[a, zero]), self.plain(FSUB, &[a, top]));
-                let (low, high) = (self.plain(TO_INTEGER, &[positive]), self.recipe(Op::FToS32, &[rest])?);
+                let (low, high) = (
+                    self.plain(TO_INTEGER, &[positive]),
+                    self.recipe(Op::FToS32, &[rest])?,
+                );
                 let is_large = self.by(SAR_BY, low, 31);
                 let extra = self.plain(AND, &[high, is_large]);
                 self.plain(OR, &[low, extra])
@@ -239,7 +270,9 @@ impl Selector<'_> {
         formula: impl for<'b> FnOnce([Word<Emitted<'b>>; 2]) -> Word<Emitted<'b>>,
     ) -> Values {
         let selector = RefCell::new(self);
-        formula(args.map(|values| Word(Emitted(&selector, values)))).0.1
+        formula(args.map(|values| Word(Emitted(&selector, values))))
+            .0
+            .1
     }
 }
 
@@ -259,7 +292,9 @@ impl Emit for RefCell<&mut Selector<'_>> {
     }
 
     fn op(&self, op: Op, args: &[Values]) -> Values {
-        self.borrow_mut().recipe(op, args).expect("formulas are made of ops that have recipes")
+        self.borrow_mut()
+            .recipe(op, args)
+            .expect("formulas are made of ops that have recipes")
     }
 }
 
@@ -269,6 +304,10 @@ impl Term for Emitted<'_> {
     }
 
     fn apply<O: Operation>(self, b: Self, c: Self) -> Self {
-        Self(self.0, self.0.op(O::OP, &[self.1, b.1, c.1][..O::OP.signature(false).arity()]))
+        Self(
+            self.0,
+            self.0
+                .op(O::OP, &[self.1, b.1, c.1][..O::OP.signature(false).arity()]),
+        )
     }
 }

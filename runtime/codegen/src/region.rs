@@ -1,4 +1,5 @@
-//! What the native tier compiles: straight-line code without side effects, which may be the body of a loop.
+//! What the native tier compiles: straight-line code without side effects, which may be the body of
+//! a loop.
 
 use hornito_ir::Op;
 use smallvec::SmallVec;
@@ -35,10 +36,7 @@ pub enum Instruction {
         results: [Option<Operand>; 4],
     },
     /// Writes a value to a register of the interpreter.
-    Keep {
-        home: Operand,
-        value: Operand,
-    },
+    Keep { home: Operand, value: Operand },
     /// The lanes in which `condition` equals `when` leave the loop.
     Leave {
         condition: Operand,
@@ -60,8 +58,8 @@ pub struct Exit {
 pub struct Repeat {
     /// The values that change from one iteration to the next, in the order of the moves of `pause`.
     pub carried: Vec<Operand>,
-    /// Taken after a number of iterations that is the same for all lanes. Its moves name the register that each
-    /// carried value starts from, and the value for the next iteration.
+    /// Taken after a number of iterations that is the same for all lanes. Its moves name the
+    /// register that each carried value starts from, and the value for the next iteration.
     pub pause: Exit,
 }
 
@@ -92,9 +90,11 @@ pub enum Memory {
     Uniform,
     /// All lanes have the same memory. A buffer may be too large for the cache.
     Common { is_buffer: bool },
-    /// The register `origins` says where each lane's part starts. Aligned runs of `run` lanes have the same part.
+    /// The register `origins` says where each lane's part starts. Aligned runs of `run` lanes have
+    /// the same part.
     Parts { origins: u32, run: u32 },
-    /// The offset is uniform, and the words of a granule's lanes lie side by side, from where `origins` says.
+    /// The offset is uniform, and the words of a granule's lanes lie side by side, from where
+    /// `origins` says.
     Rows { origins: u32 },
 }
 

@@ -17,25 +17,48 @@ pub fn supports(op: Op, args: &[Operand]) -> bool {
 }
 
 /// `patterns` has one for each family. Fails if an op has no recipe.
-pub(crate) fn select<'a>(region: &'a Region, patterns: &'a [Pattern], width: Width, copies: u32) -> Option<Body<'a>> {
+pub(crate) fn select<'a>(
+    region: &'a Region,
+    patterns: &'a [Pattern],
+    width: Width,
+    copies: u32,
+) -> Option<Body<'a>> {
     let mut selector = Selector::new(width, copies);
     selector.sites = vec![None; patterns.len()];
-    region.repeat.iter().for_each(|repeat| selector.begin(repeat));
+    region
+        .repeat
+        .iter()
+        .for_each(|repeat| selector.begin(repeat));
     for instruction in &region.instructions {
         match *instruction {
-            Instruction::Op { op, ref args, result } => {
-                let args: SmallVec<[Values; 3]> = args.iter().map(|&arg| selector.read(arg)).collect();
+            Instruction::Op {
+                op,
+                ref args,
+                result,
+            } => {
+                let args: SmallVec<[Values; 3]> =
+                    args.iter().map(|&arg| selector.read(arg)).collect();
                 let values = selector.recipe(op, &args)?;
                 selector.named.insert(result, values);
             }
-            Instruction::Load { family, displacement, size, results } => {
+            Instruction::Load {
+                family,
+                displacement,
+                size,
+                results,
+            } => {
                 let site = match selector.sites[family] {
                     Some(site) => site,
                     None => selector.site(&region.families[family], &patterns[family]),
                 };
                 selector.sites[family] = Some(site);
                 let words = selector.load(site, displacement, size);
-                selector.named.extend(results.into_iter().zip(words).filter_map(|(name, word)| Some((name?, word))));
+                selector.named.extend(
+                    results
+                        .into_iter()
+                        .zip(words)
+                        .filter_map(|(name, word)| Some((name?, word))),
+                );
             }
             Instruction::Keep { home, value } => {
                 let values = selector.read(value);
@@ -43,17 +66,38 @@ pub(crate) fn select<'a>(region: &'a Region, patterns: &'a [Pattern], width: Wid
                     selector.push(Kind::Keep(home, copy), &[values[copy as usize]], &[], false);
                 }
             }
-            Instruction::Leave { condition, when, ref exit } => {
+            Instruction::Leave {
+                condition,
+                when,
+                ref exit,
+            } => {
                 let condition = selector.read(condition);
-                selector.leave(|exit| Kind::Leave { exit, when }, &condition[..selector.count(&[condition])], exit);
+                selector.leave(
+                    |exit| Kind::Leave { exit, when },
+                    &condition[..selector.count(&[condition])],
+                    exit,
+                );
             }
         }
     }
-    region.repeat.iter().for_each(|repeat| selector.leave(Kind::Repeat, &[], &repeat.pause));
-    let Selector { mut body, before_loop, .. } = selector;
+    region
+        .repeat
+        .iter()
+        .for_each(|repeat| selector.leave(Kind::Repeat, &[], &repeat.pause));
+    let Selector {
+        mut body,
+        before_loop,
+        ..
+    } = selector;
     if let Some(before_loop) = before_loop {
-        let begin = Inst { kind: Kind::Begin, args: smallvec![], seen: smallvec![], results: smallvec![] };
-        body.insts.splice(..0, before_loop.into_iter().chain([begin]));
+        let begin = Inst {
+            kind: Kind::Begin,
+            args: smallvec![],
+            seen: smallvec![],
+            results: smallvec![],
+        };
+        body.insts
+            .splice(..0, before_loop.into_iter().chain([begin]));
     }
     body.drop_dead_code();
     Some(body)
@@ -72,7 +116,8 @@ struct Prepared {
     distances: Option<Values>,
 }
 
-/// A survey, whether it is made before the loop, and for a window each lane's distance from its pointer.
+/// A survey, whether it is made before the loop, and for a window each lane's distance from its
+/// pointer.
 type Surveyed = (Survey, bool, Option<Values>);
 
 pub(crate) struct Selector<'a> {
@@ -90,9 +135,28 @@ pub(crate) struct Selector<'a> {
 impl<'a> Selector<'a> {
     fn new(width: Width, copies: u32) -> Self {
         let (insts, sources, is_shared, sites, exits, carried, saved) = Default::default();
-        let body = Body { width, copies, insts, sources, is_shared, sites, exits, carried, saved, frame_size: 0 };
+        let body = Body {
+            width,
+            copies,
+            insts,
+            sources,
+            is_shared,
+            sites,
+            exits,
+            carried,
+            saved,
+            frame_size: 0,
+        };
         let (before_loop, changes, named, sources, sites, surveys) = Default::default();
-        Self { body, before_loop, changes, named, sources, sites, surveys }
+        Self {
+            body,
+            before_loop,
+            changes,
+            named,
+            sources,
+            sites,
+            surveys,
+        }
     }
 
     pub fn width(&self) -> Width {
@@ -110,7 +174,10 @@ impl<'a> Selector<'a> {
         if let Some(&value) = self.sources.get(&source) {
             return value;
         }
-        let is_shared = !matches!(source, Source::Outside(Operand::Words(_) | Operand::Mask(_), _) | Source::Table(_));
+        let is_shared = !matches!(
+            source,
+            Source::Outside(Operand::Words(_) | Operand::Mask(_), _) | Source::Table(_)
+        );
         let value = self.value(Some(source.clone()), is_shared, false);
         self.sources.insert(source, value);
         value
@@ -129,7 +196,9 @@ impl<'a> Selector<'a> {
             Operand::Words(_) | Operand::Mask(_) => self.body.copies as usize,
             Operand::Scalar(_) | Operand::Constant(_) => 1,
         };
-        self.values(count, |this, copy| this.source(Source::Outside(operand, copy as u32)))
+        self.values(count, |this, copy| {
+            this.source(Source::Outside(operand, copy as u32))
+        })
     }
 
     pub fn word(&mut self, word: u32) -> Values {
@@ -140,7 +209,11 @@ impl<'a> Selector<'a> {
     fn table(&mut self, word: impl Fn(u32) -> u32) -> Values {
         let lanes = self.body.width.lanes();
         self.values(self.body.copies as usize, |this, copy| {
-            this.source(Source::Table((0..lanes).map(|lane| word(copy as u32 * lanes + lane)).collect()))
+            this.source(Source::Table(
+                (0..lanes)
+                    .map(|lane| word(copy as u32 * lanes + lane))
+                    .collect(),
+            ))
         })
     }
 
@@ -158,14 +231,28 @@ impl<'a> Selector<'a> {
 
     /// How many times an instruction on `args` is needed.
     fn count(&self, args: &[Values]) -> usize {
-        if self.are_shared(args) { 1 } else { self.body.copies as usize }
+        if self.are_shared(args) {
+            1
+        } else {
+            self.body.copies as usize
+        }
     }
 
-    /// Adds an instruction, in front of any loop if it `may_move` and nothing that it reads changes.
+    /// Adds an instruction, in front of any loop if it `may_move` and nothing that it reads
+    /// changes.
     fn push(&mut self, kind: Kind, args: &[Value], seen: &[Value], may_move: bool) -> &mut Inst {
         let is_invariant = may_move && args.iter().chain(seen).all(|&arg| !self.changes[arg]);
-        let insts = self.before_loop.as_mut().filter(|_| is_invariant).unwrap_or(&mut self.body.insts);
-        insts.push(Inst { kind, args: args.into(), seen: seen.into(), results: SmallVec::new() });
+        let insts = self
+            .before_loop
+            .as_mut()
+            .filter(|_| is_invariant)
+            .unwrap_or(&mut self.body.insts);
+        insts.push(Inst {
+            kind,
+            args: args.into(),
+            seen: seen.into(),
+            results: SmallVec::new(),
+        });
         insts.last_mut().expect("it was just added")
     }
 
@@ -178,19 +265,33 @@ impl<'a> Selector<'a> {
     pub fn emit(&mut self, kind: Kind, args: &[Values]) -> Values {
         let is_shared = self.are_shared(args);
         self.values(self.count(args), |this, copy| {
-            this.compute(kind, &args.iter().map(|arg| arg[copy]).collect::<SmallVec<[_; 4]>>(), is_shared)
+            this.compute(
+                kind,
+                &args
+                    .iter()
+                    .map(|arg| arg[copy])
+                    .collect::<SmallVec<[_; 4]>>(),
+                is_shared,
+            )
         })
     }
 
-    /// A select. With AVX-512, one that directly follows its comparison repeats that, which saves making a vector of
-    /// the result. Any later, the registers that it compared may have been given to other values.
+    /// A select. With AVX-512, one that directly follows its comparison repeats that, which saves
+    /// making a vector of the result. Any later, the registers that it compared may have been given
+    /// to other values.
     pub fn choose(&mut self, condition: Values, yes: Values, no: Values) -> Values {
         let (count, insts) = (self.count(&[condition]), &self.body.insts);
         match &insts[insts.len().saturating_sub(count)..] {
-            last @ &[Inst { kind: Kind::Compare(opcode, immediate), ref results, .. }, ..]
-                if self.width() == Width::Zmm && results[..] == condition[..1] =>
-            {
-                let [x, y] = [0, 1].map(|side| std::array::from_fn(|copy| last[copy % count].args[side]));
+            last @ &[
+                Inst {
+                    kind: Kind::Compare(opcode, immediate),
+                    ref results,
+                    ..
+                },
+                ..,
+            ] if self.width() == Width::Zmm && results[..] == condition[..1] => {
+                let [x, y] =
+                    [0, 1].map(|side| std::array::from_fn(|copy| last[copy % count].args[side]));
                 self.emit(Kind::SelectWhere(opcode, immediate), &[x, y, yes, no])
             }
             _ => self.emit(Kind::Select, &[condition, yes, no]),
@@ -209,14 +310,20 @@ impl<'a> Selector<'a> {
             };
             let values = self.plain(LOAD, &[initial]);
             values.iter().for_each(|&value| self.changes[value] = true);
-            self.body.carried.extend(&values[..self.body.copies as usize]);
+            self.body
+                .carried
+                .extend(&values[..self.body.copies as usize]);
             self.named.insert(name, values);
         }
     }
 
     fn leave(&mut self, kind: impl Fn(usize) -> Kind, conditions: &[Value], exit: &'a Exit) {
         let copies = self.body.copies as usize;
-        let seen: Vec<_> = exit.moves.iter().flat_map(|it| self.read(it.1).into_iter().take(copies)).collect();
+        let seen: Vec<_> = exit
+            .moves
+            .iter()
+            .flat_map(|it| self.read(it.1).into_iter().take(copies))
+            .collect();
         self.push(kind(self.body.exits.len()), conditions, &seen, false);
         self.body.exits.push(exit);
     }
@@ -226,28 +333,69 @@ impl<'a> Selector<'a> {
         let (base, index) = (self.read(family.base), self.read(family.index));
         let predicate = family.predicate.map(|predicate| self.read(predicate));
         let groups = self.body.chunk() / pattern.group(self.body.width);
-        let (limits, pointers, site) = (self.body.reserve(8), self.body.reserve(8 * groups), self.body.sites.len());
-        let mut prepared = Prepared { site, base, index, predicate, distances: None };
+        let (limits, pointers, site) = (
+            self.body.reserve(8),
+            self.body.reserve(8 * groups),
+            self.body.sites.len(),
+        );
+        let mut prepared = Prepared {
+            site,
+            base,
+            index,
+            predicate,
+            distances: None,
+        };
         let key = (index[0], pattern, [family.shift, family.element()]);
         let surveyed = match pattern {
             Pattern::Scattered => Some(self.bound_each_lane(family, prepared, limits)),
-            Pattern::Fixed(steps) if self.are_shared(&[index]) && steps.iter().all(|&step| step == 0) => None,
+            Pattern::Fixed(steps)
+                if self.are_shared(&[index]) && steps.iter().all(|&step| step == 0) =>
+            {
+                None
+            }
             _ => Some(self.surveys.get(&key).copied().unwrap_or_else(|| {
                 let surveyed = self.match_pattern(family, pattern, index);
                 self.surveys.insert(key, surveyed);
                 surveyed
             })),
         };
-        self.push(Kind::Point(site), &[], &[base[0], index[0]], surveyed.is_none_or(|it| it.1));
-        self.body.sites.push(Site { family, pattern, survey: surveyed.map(|it| it.0), limits, pointers });
+        self.push(
+            Kind::Point(site),
+            &[],
+            &[base[0], index[0]],
+            surveyed.is_none_or(|it| it.1),
+        );
+        self.body.sites.push(Site {
+            family,
+            pattern,
+            survey: surveyed.map(|it| it.0),
+            limits,
+            pointers,
+        });
         prepared.distances = surveyed.and_then(|it| it.2);
         prepared
     }
 
-    fn survey(&mut self, args: [Values; 3], predicate: Option<Values>, span: u32) -> (Survey, bool) {
-        let (leaders, verdicts) = (self.body.reserve(4 * self.body.chunk()), self.body.reserve(4 * self.body.copies));
-        let survey = Survey { leaders, verdicts, span };
-        let is_invariant = args.iter().chain(&predicate).flatten().all(|&value| !self.changes[value]);
+    fn survey(
+        &mut self,
+        args: [Values; 3],
+        predicate: Option<Values>,
+        span: u32,
+    ) -> (Survey, bool) {
+        let (leaders, verdicts) = (
+            self.body.reserve(4 * self.body.chunk()),
+            self.body.reserve(4 * self.body.copies),
+        );
+        let survey = Survey {
+            leaders,
+            verdicts,
+            span,
+        };
+        let is_invariant = args
+            .iter()
+            .chain(&predicate)
+            .flatten()
+            .all(|&value| !self.changes[value]);
         for copy in 0..self.body.copies {
             let seen = predicate.map(|predicate| predicate[copy as usize]);
             self.push(
@@ -262,9 +410,14 @@ impl<'a> Selector<'a> {
 
     /// Leaves each lane's own offset in the frame, moved into bounds.
     fn bound_each_lane(&mut self, family: &Family, prepared: Prepared, limits: u32) -> Surveyed {
-        let (scaled, base) =
-            (self.by(SHL_BY, prepared.index, family.shift), self.with(ADD, prepared.base, family.displacement));
-        let (offsets, last) = (self.plain(ADD, &[scaled, base]), [self.source(Source::Frame(limits + 4)); 4]);
+        let (scaled, base) = (
+            self.by(SHL_BY, prepared.index, family.shift),
+            self.with(ADD, prepared.base, family.displacement),
+        );
+        let (offsets, last) = (
+            self.plain(ADD, &[scaled, base]),
+            [self.source(Source::Frame(limits + 4)); 4],
+        );
         let bounded = self.plain(UMIN, &[offsets, last]);
         let placed = family.origins().map_or(bounded, |origins| {
             let origins = self.read(Operand::Words(origins));
@@ -277,7 +430,10 @@ impl<'a> Selector<'a> {
     /// Leaves each group's index in the frame, and checks the other lanes against it.
     fn match_pattern(&mut self, family: &Family, pattern: &Pattern, index: Values) -> Surveyed {
         let (lanes, group) = (self.body.width.lanes(), pattern.group(self.body.width));
-        let (span, firsts) = (group.div_ceil(lanes), self.table(|lane| (lane % lanes) & !(group - 1)));
+        let (span, firsts) = (
+            group.div_ceil(lanes),
+            self.table(|lane| (lane % lanes) & !(group - 1)),
+        );
         let mut leader = 0;
         let mut leaders = self.values(self.body.copies as usize, |this, copy| {
             if (copy as u32).is_multiple_of(span) {
@@ -285,20 +441,32 @@ impl<'a> Selector<'a> {
             }
             leader
         });
-        if let Pattern::Window { unaligned: bits @ 1.., .. } = *pattern {
+        if let Pattern::Window {
+            unaligned: bits @ 1..,
+            ..
+        } = *pattern
+        {
             leaders = self.with(AND, leaders, !bits);
         }
         let steps = self.plain(SUB, &[index, leaders]);
         let (expected, distances) = match *pattern {
             Pattern::Window { reach, .. } => {
                 let near = self.with(UMIN, steps, reach);
-                let near =
-                    if splitting_bits(family) == 0 { near } else { self.with(AND, near, !splitting_bits(family)) };
-                // Whole words are picked by their numbers, and narrower elements by their bytes.
-                let distances = match family.shift as i32 - if family.element() == 4 { 2 } else { 0 } {
-                    0 => near,
-                    shift => self.by(if shift > 0 { SHL_BY } else { SHR_BY }, near, shift.unsigned_abs()),
+                let near = if splitting_bits(family) == 0 {
+                    near
+                } else {
+                    self.with(AND, near, !splitting_bits(family))
                 };
+                // Whole words are picked by their numbers, and narrower elements by their bytes.
+                let distances =
+                    match family.shift as i32 - if family.element() == 4 { 2 } else { 0 } {
+                        0 => near,
+                        shift => self.by(
+                            if shift > 0 { SHL_BY } else { SHR_BY },
+                            near,
+                            shift.unsigned_abs(),
+                        ),
+                    };
                 (near, Some(distances))
             }
             Pattern::Fixed(ref fixed) => (self.table(|lane| fixed[(lane % group) as usize]), None),
@@ -311,15 +479,42 @@ impl<'a> Selector<'a> {
     fn load(&mut self, prepared: Prepared, displacement: u32, size: u32) -> [Values; 4] {
         let site = &self.body.sites[prepared.site];
         let is_shared = site.family.memory == Memory::Uniform;
-        let count = if self.body.transposes(site, size) { 4 } else { size.div_ceil(4) as usize };
+        let count = if self.body.transposes(site, size) {
+            4
+        } else {
+            size.div_ceil(4) as usize
+        };
         let mut words = [[0; 4]; 4];
-        for copy in 0..if is_shared { 1 } else { self.body.copies as usize } {
-            let results: SmallVec<_> = (0..count).map(|_| self.value(None, is_shared, true)).collect();
-            words.iter_mut().zip(&results).for_each(|(word, &result)| word[copy..].fill(result));
-            let kind = Kind::Load { site: prepared.site, copy: copy as u32, displacement, size };
-            let seen = [prepared.base, prepared.index].into_iter().chain(prepared.predicate).map(|it| it[copy]);
+        for copy in 0..if is_shared {
+            1
+        } else {
+            self.body.copies as usize
+        } {
+            let results: SmallVec<_> = (0..count)
+                .map(|_| self.value(None, is_shared, true))
+                .collect();
+            words
+                .iter_mut()
+                .zip(&results)
+                .for_each(|(word, &result)| word[copy..].fill(result));
+            let kind = Kind::Load {
+                site: prepared.site,
+                copy: copy as u32,
+                displacement,
+                size,
+            };
+            let seen = [prepared.base, prepared.index]
+                .into_iter()
+                .chain(prepared.predicate)
+                .map(|it| it[copy]);
             let distances = prepared.distances.map(|distances| distances[copy]);
-            self.push(kind, distances.as_slice(), &seen.collect::<SmallVec<[_; 3]>>(), false).results = results;
+            self.push(
+                kind,
+                distances.as_slice(),
+                &seen.collect::<SmallVec<[_; 3]>>(),
+                false,
+            )
+            .results = results;
         }
         if size < 4 {
             words[0] = self.with(AND, words[0], (1 << (8 * size)) - 1);

@@ -1,4 +1,5 @@
-//! A dispatch as the engine, the checker and observers see it: plain data, with no way to compile or to dispatch.
+//! A dispatch as the engine, the checker and observers see it: plain data, with no way to compile
+//! or to dispatch.
 
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ impl Launch<'_> {
 
     /// The descriptor that a key names.
     pub fn descriptor(&self, key: u32) -> Descriptor {
-        self.binding(key).map(|(binding, element)| self.resources.descriptor(binding, element)).unwrap_or_default()
+        self.binding(key)
+            .map(|(binding, element)| self.resources.descriptor(binding, element))
+            .unwrap_or_default()
     }
 }

@@ -1,4 +1,5 @@
-//! What one run of a probe sees. Probes are the instructions with which a [`Watcher`](crate::Watcher) follows a shader.
+//! What one run of a probe sees. Probes are the instructions with which a
+//! [`Watcher`](crate::Watcher) follows a shader.
 
 use std::ops::Range;
 
@@ -24,11 +25,16 @@ impl<'a> Operand<'a> {
 
     /// The words of an operand that is always varying.
     pub fn words(self) -> &'a [u32] {
-        if let Self::Varying(words) = self { words } else { &[] }
+        if let Self::Varying(words) = self {
+            words
+        } else {
+            &[]
+        }
     }
 }
 
-/// One run of a probe. Of a conditional one, only the lanes that fail are active, and the condition is left out.
+/// One run of a probe. Of a conditional one, only the lanes that fail are active, and the condition
+/// is left out.
 #[derive(Clone, Copy)]
 pub struct Event<'a> {
     pub site: SiteId,
@@ -43,18 +49,25 @@ pub struct Active<'a>(pub &'a [u32]);
 impl Active<'_> {
     #[inline(always)]
     pub fn lanes(self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(word, &mask)| active(mask).map(move |bit| word * WIDTH + bit))
+        self.0
+            .iter()
+            .enumerate()
+            .flat_map(|(word, &mask)| active(mask).map(move |bit| word * WIDTH + bit))
     }
 
     /// The position, the mask and the words of each vector that has a lane in the set.
     #[inline(always)]
     pub fn vectors(self, words: &[u32]) -> impl Iterator<Item = (usize, u32, &Lanes)> {
         let vectors = self.0.iter().zip(words.as_chunks::<WIDTH>().0).enumerate();
-        vectors.map(|(word, (&mask, words))| (word, mask, words)).filter(|it| it.1 != 0)
+        vectors
+            .map(|(word, (&mask, words))| (word, mask, words))
+            .filter(|it| it.1 != 0)
     }
 
     pub fn has(self, lane: usize) -> bool {
-        self.0.get(lane / WIDTH).is_some_and(|mask| mask >> (lane % WIDTH) & 1 != 0)
+        self.0
+            .get(lane / WIDTH)
+            .is_some_and(|mask| mask >> (lane % WIDTH) & 1 != 0)
     }
 
     pub fn count(self) -> u64 {
@@ -72,13 +85,20 @@ impl Active<'_> {
 
     /// Whether the word of any lane in the set is outside `first..=first + distance`.
     #[inline(always)]
-    pub fn any_outside<S: Simd>(self, simd: S, words: &[u32], (first, distance): (u32, u32)) -> bool {
+    pub fn any_outside<S: Simd>(
+        self,
+        simd: S,
+        words: &[u32],
+        (first, distance): (u32, u32),
+    ) -> bool {
         let mut found = 0;
         for (_, mask, words) in self.vectors(words) {
             for lane in (0..WIDTH).step_by(S::LANES) {
                 // SAFETY: a vector's lanes follow.
                 let words = unsafe { simd.load(words[lane..][..S::LANES].as_ptr().cast()) };
-                found |= simd.above(simd.sub(words, simd.splat(first)), simd.splat(distance)) << lane & mask;
+                found |= simd.above(simd.sub(words, simd.splat(first)), simd.splat(distance))
+                    << lane
+                    & mask;
             }
         }
         found != 0

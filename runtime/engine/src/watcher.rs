@@ -33,10 +33,12 @@ pub trait ProbeHandler {
     /// Answers [`Probe::Limit`].
     fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32;
 
-    /// Whether an access to the memory of `key` can tell nothing, so that the engine need not gather its operands.
+    /// Whether an access to the memory of `key` can tell nothing, so that the engine need not
+    /// gather its operands.
     fn is_idle(&mut self, touch: Touch, key: u32) -> bool;
 
-    /// Takes [`Probe::Access`], whose offsets are varying. `origins` is its result, and starts as all defined.
+    /// Takes [`Probe::Access`], whose offsets are varying. `origins` is its result, and starts as
+    /// all defined.
     fn access(&mut self, touch: Touch, event: Event<'_>, origins: &mut [u32]);
 
     /// Takes [`Probe::Texel`], with `origins` as for an access.

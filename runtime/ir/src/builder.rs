@@ -1,16 +1,21 @@
 //! Builds a function block by block, in order, simplifying as it goes.
 //!
-//! It folds operations, reuses values that are already available, drops branches on constants and the blocks
-//! that they cut off, joins blocks that follow each other, and makes a parameter only where the edges disagree.
+//! It folds operations, reuses values that are already available, drops branches on constants and
+//! the blocks that they cut off, joins blocks that follow each other, and makes a parameter only
+//! where the edges disagree.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Block, BlockId, Context, Edge, Exit, Function, Kind, Memories, Op, SiteId, Tree, Ty, Value, Values, fold};
+use super::{
+    Block, BlockId, Context, Edge, Exit, Function, Kind, Memories, Op, SiteId, Tree, Ty, Value,
+    Values, fold,
+};
 
-/// Builds an expression: `build!(b, IAdd(IMul(x, 4), y))`. A literal is a word; braces hold any Rust expression.
+/// Builds an expression: `build!(b, IAdd(IMul(x, 4), y))`. A literal is a word; braces hold any
+/// Rust expression.
 #[macro_export]
 macro_rules! build {
     ($b:expr, $op:ident($($arg:tt $(($($inner:tt)*))?),+)) => {{
@@ -40,8 +45,8 @@ pub struct Builder {
     /// For each label, the edges that lead to it.
     incoming: Vec<SmallVec<[(BlockId, usize); 2]>>,
     dominators: Tree,
-    /// By a hash of the instruction, plus the number of writes to the memory that it reads. Keeping whole instructions
-    /// as keys would make this larger than the function.
+    /// By a hash of the instruction, plus the number of writes to the memory that it reads. Keeping
+    /// whole instructions as keys would make this larger than the function.
     available: FxHashMap<u64, Available>,
     /// The state of each of [`Memories::EACH`].
     epochs: [u32; 3],
@@ -55,7 +60,10 @@ impl Builder {
     /// Starts in the prologue.
     pub fn new(context: Context) -> Self {
         let mut builder = Self {
-            function: Function { context, ..Function::default() },
+            function: Function {
+                context,
+                ..Function::default()
+            },
             site: SiteId::default(),
             incoming: Vec::new(),
             dominators: Tree::default(),
@@ -112,13 +120,19 @@ impl Builder {
     }
 
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
-        self.emit(Kind::Op(op), op.signature(self.function.is_wide(args)).result, args)
+        self.emit(
+            Kind::Op(op),
+            op.signature(self.function.is_wide(args)).result,
+            args,
+        )
     }
 
     /// Emits an instruction that yields `count` words.
     pub fn emit_parts(&mut self, kind: Kind, args: &[Value], count: u32) -> Values {
         let parent = self.emit(kind, Ty::Void, args);
-        (0..count).map(|part| self.emit(Kind::Part(part), Ty::Word, &[parent])).collect()
+        (0..count)
+            .map(|part| self.emit(Kind::Part(part), Ty::Word, &[parent]))
+            .collect()
     }
 
     pub fn emit(&mut self, kind: Kind, ty: Ty, args: &[Value]) -> Value {
@@ -130,10 +144,16 @@ impl Builder {
         if !effects.movable {
             return self.append(kind, ty, args);
         }
-        let epoch = Memories::EACH.iter().position(|&it| it == effects.reads).map_or(0, |it| self.epochs[it]);
-        let key = FxBuildHasher.hash_one((kind, ty, args)).wrapping_add(epoch.into());
+        let epoch = Memories::EACH
+            .iter()
+            .position(|&it| it == effects.reads)
+            .map_or(0, |it| self.epochs[it]);
+        let key = FxBuildHasher
+            .hash_one((kind, ty, args))
+            .wrapping_add(epoch.into());
         if let Some(&Available { value, home }) = self.available.get(&key)
-            // Two instructions may have one key. If they are equal, so are their hashes, and hence their epochs.
+            // Two instructions may have one key. If they are equal, so are their hashes, and hence
+            // their epochs.
             && self.function[value].kind == kind
             && self.function[value].ty == ty
             && self.function[value].args[..] == *args
@@ -142,7 +162,11 @@ impl Builder {
             return value;
         }
         let value = self.append(kind, ty, args);
-        let home = if kind.is_floating() { 0 } else { self.current() as u32 };
+        let home = if kind.is_floating() {
+            0
+        } else {
+            self.current() as u32
+        };
         self.available.insert(key, Available { value, home });
         value
     }
@@ -176,17 +200,23 @@ impl Builder {
         self.end_block(Exit::Return);
     }
 
-    /// Continues at `label`, after the previous block has ended. Gives the value of each argument of the edges
-    /// that lead there, or `None` if none does.
+    /// Continues at `label`, after the previous block has ended. Gives the value of each argument
+    /// of the edges that lead there, or `None` if none does.
     pub fn enter(&mut self, label: Label) -> Option<Vec<Value>> {
         let incoming = std::mem::take(&mut self.incoming[label.0]);
         let (&(first, first_edge), previous) = (incoming.first()?, self.current());
-        let mut values = self.function.blocks[first].exit.edges()[first_edge].args.clone();
+        let mut values = self.function.blocks[first].exit.edges()[first_edge]
+            .args
+            .clone();
         let follows = incoming.len() == 1 && first == previous;
-        if follows && previous != 0 && matches!(self.function.blocks[previous].exit, Exit::Jump(_)) {
+        if follows && previous != 0 && matches!(self.function.blocks[previous].exit, Exit::Jump(_))
+        {
             return Some(values);
         }
-        self.open_block(self.dominators.common_ancestor(incoming.iter().map(|edge| edge.0)));
+        self.open_block(
+            self.dominators
+                .common_ancestor(incoming.iter().map(|edge| edge.0)),
+        );
         if !follows {
             self.clobber_all();
         }
@@ -201,24 +231,41 @@ impl Builder {
             edge.args.retain(|_| keep.next() == Some(&true));
             edge.target = previous + 1;
         }
-        for (value, _) in values.iter_mut().zip(differs).filter(|(_, differs)| *differs) {
+        for (value, _) in values
+            .iter_mut()
+            .zip(differs)
+            .filter(|(_, differs)| *differs)
+        {
             *value = self.param(self.ty(*value));
         }
         Some(values)
     }
 
-    /// Ends the current block with a jump to a new loop. Gives its header and the header's parameters.
+    /// Ends the current block with a jump to a new loop. Gives its header and the header's
+    /// parameters.
     pub fn enter_loop(&mut self, initial: Vec<Value>) -> (BlockId, Vec<Value>) {
         let header = self.current() + 1;
-        self.end_block(Exit::Jump(Edge { target: header, args: initial.clone() }));
+        self.end_block(Exit::Jump(Edge {
+            target: header,
+            args: initial.clone(),
+        }));
         self.open_block(header - 1);
         self.clobber_all();
-        (header, initial.into_iter().map(|value| self.param(self.ty(value))).collect())
+        (
+            header,
+            initial
+                .into_iter()
+                .map(|value| self.param(self.ty(value)))
+                .collect(),
+        )
     }
 
     /// Ends the current block as the latch of the loop at `header`.
     pub fn repeat(&mut self, header: BlockId, args: Vec<Value>) {
-        self.end_block(Exit::Jump(Edge { target: header, args }));
+        self.end_block(Exit::Jump(Edge {
+            target: header,
+            args,
+        }));
     }
 
     fn current(&self) -> BlockId {
@@ -240,7 +287,10 @@ impl Builder {
     fn edge(&mut self, number: usize, (label, args): (Label, Vec<Value>)) -> Edge {
         let source = self.current();
         self.incoming[label.0].push((source, number));
-        Edge { target: BlockId::MAX, args }
+        Edge {
+            target: BlockId::MAX,
+            args,
+        }
     }
 
     fn param(&mut self, ty: Ty) -> Value {
@@ -248,7 +298,8 @@ impl Builder {
     }
 
     fn append(&mut self, kind: Kind, ty: Ty, args: &[Value]) -> Value {
-        self.possible_bits.push(fold::possible_bits(self, kind, args) & ty.ones());
+        self.possible_bits
+            .push(fold::possible_bits(self, kind, args) & ty.ones());
         let (value, current) = (self.function.add(kind, ty, args, self.site), self.current());
         match kind {
             Kind::Param => self.function.blocks[current].params.push(value),

@@ -5,11 +5,13 @@ use smallvec::SmallVec;
 use super::{BlockId, Function, Tree};
 
 pub struct Cfg {
-    /// For each block, the edges into it as the source and its edge's number, in order. A back edge comes last.
+    /// For each block, the edges into it as the source and its edge's number, in order. A back edge
+    /// comes last.
     pub predecessors: Vec<SmallVec<[(BlockId, usize); 2]>>,
     /// For each loop's header, its latch.
     latches: Vec<Option<BlockId>>,
-    /// For each block, the header of the innermost loop around it. A header's own loop does not count.
+    /// For each block, the header of the innermost loop around it. A header's own loop does not
+    /// count.
     parents: Vec<Option<BlockId>>,
 }
 
@@ -46,7 +48,11 @@ impl Cfg {
             open.extend(latches[id].map(|latch| Loop { header: id, latch }));
             parent
         });
-        Self { parents: parents.collect(), predecessors, latches }
+        Self {
+            parents: parents.collect(),
+            predecessors,
+            latches,
+        }
     }
 
     /// The loop that starts at `header`, if one does.
@@ -66,14 +72,22 @@ impl Cfg {
 
     /// The loops that contain `from` but not `to`, from the innermost outwards.
     pub fn loops_left(&self, from: BlockId, to: BlockId) -> impl Iterator<Item = Loop> {
-        self.loops_around(from).take_while(move |it| !it.contains(to))
+        self.loops_around(from)
+            .take_while(move |it| !it.contains(to))
     }
 
     /// The tree of dominators, in which a block that no edge reaches hangs from block 0.
     pub fn dominators(&self) -> Tree {
         let mut tree = Tree::default();
         for (id, edges) in self.predecessors.iter().enumerate() {
-            tree.push(tree.common_ancestor(edges.iter().map(|&(source, _)| source).filter(|&source| source < id)));
+            tree.push(
+                tree.common_ancestor(
+                    edges
+                        .iter()
+                        .map(|&(source, _)| source)
+                        .filter(|&source| source < id),
+                ),
+            );
         }
         tree
     }

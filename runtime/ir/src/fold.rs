@@ -1,4 +1,5 @@
-//! Local simplifications, applied to each instruction as it is built. None changes a result, NaN payloads apart.
+//! Local simplifications, applied to each instruction as it is built. None changes a result, NaN
+//! payloads apart.
 
 use super::{Access, Builder, Call, Input, Kind, Op, Origin, Space, Ty, Value, build};
 
@@ -9,14 +10,23 @@ const DEPTH: u32 = 12;
 pub(crate) fn fold(b: &mut Builder, kind: Kind, ty: Ty, args: &[Value]) -> Option<Value> {
     let op = match kind {
         Kind::Op(op) => op,
-        Kind::Load(access @ Access { space: Space::Table, .. }) => return table_entry(b, access, ty, args),
+        Kind::Load(
+            access @ Access {
+                space: Space::Table,
+                ..
+            },
+        ) => return table_entry(b, access, ty, args),
         Kind::Call(Call::Probe(probe)) if probe.is_conditional() => {
-            // One that concerns no invocation yields what it does for those that it leaves out: a defined origin.
+            // One that concerns no invocation yields what it does for those that it leaves out: a
+            // defined origin.
             return (b.function.constant(args[0]) == Some(0)).then(|| b.word(Origin::DEFINED.0));
         }
         _ => return None,
     };
-    let constants = [0, 1, 2].map(|index| args.get(index).map_or(Some(0), |&arg| b.function.constant(arg)));
+    let constants = [0, 1, 2].map(|index| {
+        args.get(index)
+            .map_or(Some(0), |&arg| b.function.constant(arg))
+    });
     if let [Some(x), Some(y), Some(z)] = constants {
         return Some(b.constant(ty, op.evaluate(b.function.is_wide(args), [x, y, z])));
     }
@@ -38,32 +48,46 @@ pub(crate) fn fold(b: &mut Builder, kind: Kind, ty: Ty, args: &[Value]) -> Optio
 
 fn commutes(op: Op) -> bool {
     use Op::*;
-    matches!(op, IAdd | IMul | And | Or | Xor | UMin | UMax | SMin | SMax | IEqual | INotEqual | FAdd | FMul)
-        || matches!(op, BoolAnd | BoolOr | BoolXor)
+    matches!(
+        op,
+        IAdd | IMul | And | Or | Xor | UMin | UMax | SMin | SMax | IEqual | INotEqual | FAdd | FMul
+    ) || matches!(op, BoolAnd | BoolOr | BoolXor)
 }
 
 fn table_entry(b: &mut Builder, access: Access, ty: Ty, args: &[Value]) -> Option<Value> {
-    let (key, offset) = (b.function.constant(args[0])? as usize, b.function.constant(args[1])? as usize);
+    let (key, offset) = (
+        b.function.constant(args[0])? as usize,
+        b.function.constant(args[1])? as usize,
+    );
     let contents = b.function.context.locals[key].contents.as_ref()?;
     let mut bytes = [0; 8];
-    bytes[..access.size.into()].copy_from_slice(contents.get(offset..offset + usize::from(access.size))?);
+    bytes[..access.size.into()]
+        .copy_from_slice(contents.get(offset..offset + usize::from(access.size))?);
     Some(b.constant(ty, u64::from_le_bytes(bytes)))
 }
 
 fn unary(b: &mut Builder, op: Op, x: Value) -> Option<Value> {
-    let Kind::Op(inner) = b.function[x].kind else { return None };
+    let Kind::Op(inner) = b.function[x].kind else {
+        return None;
+    };
     let args = b.function[x].args.clone();
     Some(match (op, inner, &args[..]) {
         (Op::Low, Op::Pack | Op::SExtend, &[low, ..]) => low,
         (Op::High, Op::Pack, &[_, high]) => high,
         // 64-bit index arithmetic, of which an offset needs only the low half.
-        (Op::Low, Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or, &[y, z]) if b.fold_depth < DEPTH / 2 => {
+        (Op::Low, Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or, &[y, z])
+            if b.fold_depth < DEPTH / 2 =>
+        {
             let halves = [build!(b, Low(y)), build!(b, Low(z))];
             b.op(inner, &halves)
         }
-        (Op::Low, Op::Shl, &[y, count]) if b.function.constant(count)? < 32 => build!(b, Shl(Low(y), count)),
+        (Op::Low, Op::Shl, &[y, count]) if b.function.constant(count)? < 32 => {
+            build!(b, Shl(Low(y), count))
+        }
         (Op::F16ToF32, Op::F32ToF16, &[y]) => build!(b, RoundToF16(y)),
-        (Op::F16ToF32, Op::And, &[y, mask]) if b.function.constant(mask)? == 0xffff => build!(b, F16ToF32(y)),
+        (Op::F16ToF32, Op::And, &[y, mask]) if b.function.constant(mask)? == 0xffff => {
+            build!(b, F16ToF32(y))
+        }
         (Op::F32ToF16 | Op::RoundToF16, Op::RoundToF16, &[y]) => b.op(op, &[y]),
         (Op::F32ToF16, Op::F16ToF32, &[y]) => build!(b, And(y, 0xffff)),
         (Op::RoundToF16, Op::F16ToF32, _) => x,
@@ -72,14 +96,22 @@ fn unary(b: &mut Builder, op: Op, x: Value) -> Option<Value> {
     })
 }
 
-/// If `x` is some bits of another value, left in their places: that value, and the mask of those bits.
+/// If `x` is some bits of another value, left in their places: that value, and the mask of those
+/// bits.
 fn masked(b: &Builder, x: Value) -> Option<(Value, u64)> {
     let Some((field, shift)) = b.function.with_constant(x, Op::Shl) else {
         return b.function.with_constant(x, Op::And);
     };
     let (whole, offset, count) = match b.function.operands(field, Op::UBits) {
-        Some([whole, offset, count]) => (whole, b.function.constant(offset)?, b.function.constant(count)?),
-        None => b.function.with_constant(field, Op::UShr).map(|(whole, offset)| (whole, offset, 32))?,
+        Some([whole, offset, count]) => (
+            whole,
+            b.function.constant(offset)?,
+            b.function.constant(count)?,
+        ),
+        None => b
+            .function
+            .with_constant(field, Op::UShr)
+            .map(|(whole, offset)| (whole, offset, 32))?,
     };
     (b.ty(x) == Ty::Word && offset == shift && offset < 32 && count <= 32)
         .then(|| (whole, ((1 << count) - 1) << offset))
@@ -91,14 +123,24 @@ fn binary(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
         && let (Some((whole, first)), Some((other, second))) = (masked(b, x), masked(b, y))
         && whole == other
     {
-        return Some(build!(b, And(whole, { b.constant(b.ty(x), first | second) })));
+        return Some(build!(
+            b,
+            And(whole, { b.constant(b.ty(x), first | second) })
+        ));
     }
     Some(match op {
         Op::Pack => {
-            let ([low], [high]) = (b.function.operands(x, Op::Low)?, b.function.operands(y, Op::High)?);
+            let ([low], [high]) = (
+                b.function.operands(x, Op::Low)?,
+                b.function.operands(y, Op::High)?,
+            );
             (low == high).then_some(low)?
         }
-        Op::And | Op::Or | Op::BoolAnd | Op::BoolOr | Op::UMin | Op::UMax | Op::SMin | Op::SMax if x == y => x,
+        Op::And | Op::Or | Op::BoolAnd | Op::BoolOr | Op::UMin | Op::UMax | Op::SMin | Op::SMax
+            if x == y =>
+        {
+            x
+        }
         Op::ISub | Op::Xor if x == y => b.int(x, 0),
         Op::IEqual | Op::ULessEqual | Op::SLessEqual if x == y => b.boolean(true),
         Op::INotEqual | Op::ULess | Op::SLess if x == y => b.boolean(false),
@@ -114,12 +156,25 @@ fn with_constant(b: &mut Builder, op: Op, x: Value, constant: u64) -> Option<Val
     let is_positive = constant != 0 && constant & sign == 0;
     let inner = b.function.with_constant(x, op);
     Some(match (op, constant) {
-        (Op::IAdd | Op::Or | Op::Xor | Op::Shl | Op::UShr | Op::SShr | Op::BoolOr | Op::BoolXor | Op::UMax, 0) => x,
+        (
+            Op::IAdd
+            | Op::Or
+            | Op::Xor
+            | Op::Shl
+            | Op::UShr
+            | Op::SShr
+            | Op::BoolOr
+            | Op::BoolXor
+            | Op::UMax,
+            0,
+        ) => x,
         (Op::BoolAnd, 0) | (Op::BoolOr, _) => like(b, constant),
         (Op::BoolAnd, _) => x,
         (Op::ISub, _) => build!(b, IAdd(x, { like(b, constant.wrapping_neg()) })),
         (Op::IMul, 0) => like(b, 0),
-        (Op::IMul, _) if constant.is_power_of_two() => build!(b, Shl(x, { b.word(constant.ilog2()) })),
+        (Op::IMul, _) if constant.is_power_of_two() => {
+            build!(b, Shl(x, { b.word(constant.ilog2()) }))
+        }
         (Op::And, _) if bits & constant == 0 => like(b, 0),
         (Op::And, _) if bits & !constant & ones == 0 => x,
         (Op::UMin, _) if bits <= constant => x,
@@ -132,7 +187,8 @@ fn with_constant(b: &mut Builder, op: Op, x: Value, constant: u64) -> Option<Val
             b.op(op, &[y, both])
         }
         (Op::Shl | Op::UShr, _) => {
-            let (y, first) = inner.filter(|&(_, first)| first.saturating_add(constant) < ty.bits().into())?;
+            let (y, first) =
+                inner.filter(|&(_, first)| first.saturating_add(constant) < ty.bits().into())?;
             let both = b.word((first + constant) as u32);
             b.op(op, &[y, both])
         }
@@ -140,25 +196,48 @@ fn with_constant(b: &mut Builder, op: Op, x: Value, constant: u64) -> Option<Val
         (Op::UMod | Op::SMod, _) if is_positive && constant.is_power_of_two() => {
             build!(b, And(x, { like(b, constant - 1) }))
         }
-        (Op::SDiv, _) if is_positive && bits & sign == 0 => build!(b, UDiv(x, { like(b, constant) })),
-        (Op::SRem | Op::SMod, _) if is_positive && bits & sign == 0 => build!(b, UMod(x, { like(b, constant) })),
+        (Op::SDiv, _) if is_positive && bits & sign == 0 => {
+            build!(b, UDiv(x, { like(b, constant) }))
+        }
+        (Op::SRem | Op::SMod, _) if is_positive && bits & sign == 0 => {
+            build!(b, UMod(x, { like(b, constant) }))
+        }
         (Op::SDiv, _) if is_positive => {
             let negative = build!(b, SShr(x, { b.word(ty.bits() - 1) }));
-            build!(b, ISub(Xor(UDiv(SAbs(x), { like(b, constant) }), negative), negative))
+            build!(
+                b,
+                ISub(
+                    Xor(UDiv(SAbs(x), { like(b, constant) }), negative),
+                    negative
+                )
+            )
         }
         (Op::UMod | Op::SRem, _) if is_positive => {
             let divisor = like(b, constant);
-            let quotient = b.op(if op == Op::UMod { Op::UDiv } else { Op::SDiv }, &[x, divisor]);
+            let quotient = b.op(
+                if op == Op::UMod { Op::UDiv } else { Op::SDiv },
+                &[x, divisor],
+            );
             build!(b, ISub(x, IMul(quotient, divisor)))
         }
         (Op::INotEqual, 0) => {
             let [condition, yes, no] = b.function.operands(x, Op::Select)?;
-            (b.function.constant(yes)? != 0 && b.function.constant(no)? == 0).then_some(condition)?
+            (b.function.constant(yes)? != 0 && b.function.constant(no)? == 0)
+                .then_some(condition)?
         }
         (Op::FMul | Op::FDiv, _) if ty == Ty::Word && constant == u64::from(1f32.to_bits()) => x,
         // The reciprocal of a power of two is exact.
-        (Op::FDiv, _) if ty == Ty::Word && constant & 0x7f_ffff == 0 && (2..253).contains(&(constant >> 23 & 0xff)) => {
-            build!(b, FMul(x, { b.word(f32::from_bits(constant as u32).recip().to_bits()) }))
+        (Op::FDiv, _)
+            if ty == Ty::Word
+                && constant & 0x7f_ffff == 0
+                && (2..253).contains(&(constant >> 23 & 0xff)) =>
+        {
+            build!(
+                b,
+                FMul(x, {
+                    b.word(f32::from_bits(constant as u32).recip().to_bits())
+                })
+            )
         }
         _ => return None,
     })
@@ -179,14 +258,27 @@ fn divide(b: &mut Builder, x: Value, divisor: u64) -> Option<Value> {
     let scale = 1u64 << (32 + shift);
     let (factor, shift) = (scale.div_ceil(divisor), b.word(shift));
     if (factor * divisor - scale) * largest < scale {
-        return Some(build!(b, UShr(UMulHigh(x, { b.word(factor as u32) }), shift)));
+        return Some(build!(
+            b,
+            UShr(UMulHigh(x, { b.word(factor as u32) }), shift)
+        ));
     }
     // The factor needs 33 bits; the top one is added by hand.
-    let high = build!(b, UMulHigh(x, { b.word((u128::from(scale) * 2).div_ceil(divisor.into()) as u32) }));
+    let high = build!(
+        b,
+        UMulHigh(x, {
+            b.word((u128::from(scale) * 2).div_ceil(divisor.into()) as u32)
+        })
+    );
     Some(build!(b, UShr(IAdd(UShr(ISub(x, high), 1), high), shift)))
 }
 
-fn ternary(b: &mut Builder, op: Op, [x, y, z]: [Value; 3], constants: [Option<u64>; 3]) -> Option<Value> {
+fn ternary(
+    b: &mut Builder,
+    op: Op,
+    [x, y, z]: [Value; 3],
+    constants: [Option<u64>; 3],
+) -> Option<Value> {
     Some(match (op, constants) {
         (Op::Select | Op::BoolSelect, [Some(0), ..]) => z,
         (Op::Select | Op::BoolSelect, [Some(_), ..]) => y,
@@ -195,11 +287,18 @@ fn ternary(b: &mut Builder, op: Op, [x, y, z]: [Value; 3], constants: [Option<u6
         (Op::BoolSelect, [_, Some(1..), _]) => build!(b, BoolOr(x, z)),
         (Op::BoolSelect, _) if x == z => build!(b, BoolAnd(x, y)),
         (Op::Select | Op::BoolSelect, _) => {
-            let (negated, _) = b.function.with_constant(x, Op::BoolXor).filter(|&(_, mask)| mask != 0)?;
+            let (negated, _) = b
+                .function
+                .with_constant(x, Op::BoolXor)
+                .filter(|&(_, mask)| mask != 0)?;
             b.op(op, &[negated, z, y])
         }
-        (Op::UBits, [_, Some(0), Some(count @ 1..32)]) => build!(b, And(x, { b.int(x, (1 << count) - 1) })),
-        (Op::UBits, [_, Some(offset), Some(count @ 1..)]) if offset + count == u64::from(b.ty(x).bits()) => {
+        (Op::UBits, [_, Some(0), Some(count @ 1..32)]) => {
+            build!(b, And(x, { b.int(x, (1 << count) - 1) }))
+        }
+        (Op::UBits, [_, Some(offset), Some(count @ 1..)])
+            if offset + count == u64::from(b.ty(x).bits()) =>
+        {
             build!(b, UShr(x, y))
         }
         // Sign-extending a field that was just extracted.
@@ -208,9 +307,15 @@ fn ternary(b: &mut Builder, op: Op, [x, y, z]: [Value; 3], constants: [Option<u6
                 return Some(x);
             }
             let (whole, offset) = match (b.function[x].kind, &b.function[x].args[..]) {
-                (Kind::Op(Op::UBits), &[whole, offset, length]) if length == z => (whole, b.function.constant(offset)?),
+                (Kind::Op(Op::UBits), &[whole, offset, length]) if length == z => {
+                    (whole, b.function.constant(offset)?)
+                }
                 (Kind::Op(Op::UShr), &[whole, offset]) => (whole, b.function.constant(offset)?),
-                (Kind::Op(Op::And), &[whole, mask]) if !b.function.constant(mask)? << (64 - count) == 0 => (whole, 0),
+                (Kind::Op(Op::And), &[whole, mask])
+                    if !b.function.constant(mask)? << (64 - count) == 0 =>
+                {
+                    (whole, 0)
+                }
                 _ => return None,
             };
             (offset + count <= b.ty(x).bits().into()).then_some(())?;
@@ -223,12 +328,24 @@ fn ternary(b: &mut Builder, op: Op, [x, y, z]: [Value; 3], constants: [Option<u6
 /// The bits that may be set in an instruction's result, for the invocations that run it.
 pub(crate) fn possible_bits(b: &Builder, kind: Kind, args: &[Value]) -> u64 {
     let up_to = |largest: u64| u64::MAX.checked_shr(largest.leading_zeros()).unwrap_or(0);
-    let bits = |index: usize| args.get(index).map_or(u64::MAX, |&arg| b.possible_bits(arg));
-    let count = |index: usize| args.get(index).and_then(|&arg| b.function.constant(arg)).filter(|&count| count < 32);
+    let bits = |index: usize| {
+        args.get(index)
+            .map_or(u64::MAX, |&arg| b.possible_bits(arg))
+    };
+    let count = |index: usize| {
+        args.get(index)
+            .and_then(|&arg| b.function.constant(arg))
+            .filter(|&count| count < 32)
+    };
     match kind {
         Kind::Const(bits) => bits,
-        Kind::Input(Input::LocalInvocationIndex) => up_to(u64::from(b.function.context.invocations()) - 1),
-        Kind::Load(Access { size: size @ (1 | 2), .. }) => (1 << (8 * size)) - 1,
+        Kind::Input(Input::LocalInvocationIndex) => {
+            up_to(u64::from(b.function.context.invocations()) - 1)
+        }
+        Kind::Load(Access {
+            size: size @ (1 | 2),
+            ..
+        }) => (1 << (8 * size)) - 1,
         Kind::Op(op) => match op {
             Op::And => bits(0) & bits(1),
             Op::Or | Op::Xor => bits(0) | bits(1),

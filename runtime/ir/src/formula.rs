@@ -1,4 +1,5 @@
-//! Formulas made of rows of the op table, written once and either evaluated or turned into machine code.
+//! Formulas made of rows of the op table, written once and either evaluated or turned into machine
+//! code.
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -21,7 +22,12 @@ impl Term for u32 {
 
     #[inline(always)]
     fn apply<O: Operation>(self, b: Self, c: Self) -> Self {
-        O::apply(Scalar::from_raw(self.into()), Scalar::from_raw(b.into()), Scalar::from_raw(c.into())).to_raw() as u32
+        O::apply(
+            Scalar::from_raw(self.into()),
+            Scalar::from_raw(b.into()),
+            Scalar::from_raw(c.into()),
+        )
+        .to_raw() as u32
     }
 }
 
@@ -102,7 +108,8 @@ impl<T: Term> Word<T> {
     /// Leaves a NaN as it is.
     #[inline(always)]
     pub fn clamp(self, least: f32, most: f32) -> Self {
-        self.binary::<narrow::FAtLeast>(least).binary::<narrow::FAtMost>(most)
+        self.binary::<narrow::FAtLeast>(least)
+            .binary::<narrow::FAtMost>(most)
     }
 
     #[inline(always)]
@@ -112,7 +119,8 @@ impl<T: Term> Word<T> {
 
     #[inline(always)]
     pub(crate) fn copysign(self, sign: Self) -> Self {
-        self.abs().binary::<narrow::Or>(sign.binary::<narrow::And>(SIGN))
+        self.abs()
+            .binary::<narrow::Or>(sign.binary::<narrow::And>(SIGN))
     }
 }
 

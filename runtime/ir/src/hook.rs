@@ -1,6 +1,8 @@
 //! Hooks: the probes through which an observer watches a shader.
 
-use super::{Builder, Call, Effects, Kind, Memories, Probe, Scope, Space, Ty, Value, Values, build};
+use super::{
+    Builder, Call, Effects, Kind, Memories, Probe, Scope, Space, Ty, Value, Values, build,
+};
 
 /// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +28,8 @@ pub enum Hook {
     Result(u32),
     /// Ahead of the declaration of this local variable.
     Declare(u32),
-    /// `(key, offset, value..., old value...)`, with the size in bytes. Only an atomic has the old value.
+    /// `(key, offset, value..., old value...)`, with the size in bytes. Only an atomic has the old
+    /// value.
     Access(AccessKind, Space, u8),
     /// `(key, offset)`. So many bytes of shared memory are about to be zeroed.
     Clear(u32),
@@ -39,9 +42,19 @@ pub enum Hook {
 impl Hook {
     /// No load is reused across a step, so that every instruction is seen to make its own.
     pub fn effects(self) -> Effects {
-        let all = Memories::EACH.into_iter().fold(Memories::NONE, Memories::with);
-        let clobbers = if let Self::Step(_) = self { all } else { Memories::NONE };
-        Effects { essential: true, clobbers, ..Effects::default() }
+        let all = Memories::EACH
+            .into_iter()
+            .fold(Memories::NONE, Memories::with);
+        let clobbers = if let Self::Step(_) = self {
+            all
+        } else {
+            Memories::NONE
+        };
+        Effects {
+            essential: true,
+            clobbers,
+            ..Effects::default()
+        }
     }
 }
 

@@ -83,7 +83,8 @@ impl ImageOperand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ImageCall {
     pub op: ImageOp,
-    /// A bit for each place of [`ImageOperand`] that the instruction fills. Its operands are in that order.
+    /// A bit for each place of [`ImageOperand`] that the instruction fills. Its operands are in
+    /// that order.
     pub places: u32,
     /// Whether it reads the high words of 64-bit components, rather than the low.
     pub high_words: bool,
@@ -92,7 +93,8 @@ pub struct ImageCall {
 impl ImageCall {
     /// The position of the operand in `place` among the instruction's, if it has one.
     pub fn position(self, place: usize) -> Option<u8> {
-        (self.places >> place & 1 == 1).then(|| (self.places & ((1 << place) - 1)).count_ones() as u8)
+        (self.places >> place & 1 == 1)
+            .then(|| (self.places & ((1 << place) - 1)).count_ones() as u8)
     }
 
     pub fn is_volatile(self) -> bool {
@@ -102,11 +104,19 @@ impl ImageCall {
     pub fn effects(self) -> Effects {
         let pinned = Effects::default();
         match self.op {
-            ImageOp::Write => Effects { clobbers: Memories::DEVICE, essential: true, ..pinned },
-            ImageOp::Read { volatile: true } => Effects { clobbers: Memories::DEVICE.with(Memories::SHARED), ..pinned },
-            ImageOp::Read { .. } | ImageOp::Sample(_) | ImageOp::Gather(..) => {
-                Effects { reads: Memories::DEVICE, ..pinned }
-            }
+            ImageOp::Write => Effects {
+                clobbers: Memories::DEVICE,
+                essential: true,
+                ..pinned
+            },
+            ImageOp::Read { volatile: true } => Effects {
+                clobbers: Memories::DEVICE.with(Memories::SHARED),
+                ..pinned
+            },
+            ImageOp::Read { .. } | ImageOp::Sample(_) | ImageOp::Gather(..) => Effects {
+                reads: Memories::DEVICE,
+                ..pinned
+            },
             ImageOp::Address(_) | ImageOp::Extent | ImageOp::Counts => pinned,
         }
     }

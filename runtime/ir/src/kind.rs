@@ -2,7 +2,8 @@
 
 use super::{ImageCall, Op, Probe, Product};
 
-/// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that region.
+/// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that
+/// region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Const(u64),
@@ -61,7 +62,8 @@ pub enum Space {
     Table,
 }
 
-/// Bits of a descriptor's key that hold its array element. The largest element stands for all larger ones.
+/// Bits of a descriptor's key that hold its array element. The largest element stands for all
+/// larger ones.
 pub const ELEMENT_BITS: u32 = 20;
 
 /// The key of element 0 of the shader's binding number `binding`. Key 0 is left for null pointers.
@@ -71,7 +73,10 @@ pub fn descriptor_key(binding: usize) -> u32 {
 
 /// The binding and the element that a key names.
 pub fn descriptor_of(key: u32) -> Option<(usize, u32)> {
-    Some((((key >> ELEMENT_BITS) as usize).checked_sub(1)?, key & ((1 << ELEMENT_BITS) - 1)))
+    Some((
+        ((key >> ELEMENT_BITS) as usize).checked_sub(1)?,
+        key & ((1 << ELEMENT_BITS) - 1),
+    ))
 }
 
 /// A set of the memories that can change during a dispatch. Spaces that may overlap share a member.
@@ -119,7 +124,13 @@ pub struct Access {
 
 impl Access {
     pub fn new(space: Space, size: u8) -> Self {
-        Self { space, size, volatile: false, shift: 0, displacement: 0 }
+        Self {
+            space,
+            size,
+            volatile: false,
+            shift: 0,
+            displacement: 0,
+        }
     }
 }
 
@@ -207,14 +218,28 @@ impl Kind {
 
     pub fn effects(self) -> Effects {
         let pinned = Effects::default();
-        let writes = |clobbers| Effects { clobbers, essential: true, ..pinned };
+        let writes = |clobbers| Effects {
+            clobbers,
+            essential: true,
+            ..pinned
+        };
         let common = Memories::DEVICE.with(Memories::SHARED);
         match self {
             Self::Const(_) | Self::Undef | Self::Input(_) | Self::Op(_) | Self::BufferSize => {
-                Effects { movable: true, ..pinned }
+                Effects {
+                    movable: true,
+                    ..pinned
+                }
             }
-            Self::Load(Access { volatile: true, .. }) => Effects { clobbers: common, ..pinned },
-            Self::Load(access) => Effects { movable: true, reads: access.space.memory(), ..pinned },
+            Self::Load(Access { volatile: true, .. }) => Effects {
+                clobbers: common,
+                ..pinned
+            },
+            Self::Load(access) => Effects {
+                movable: true,
+                reads: access.space.memory(),
+                ..pinned
+            },
             Self::Store(access) => writes(access.space.memory()),
             Self::Clear(_) => writes(Memories::SHARED),
             Self::Declare(_) => writes(Memories::LOCAL),
@@ -225,15 +250,24 @@ impl Kind {
         }
     }
 
-    /// Whether the instruction can see another invocation's progress, so that a loop around it may be waiting.
+    /// Whether the instruction can see another invocation's progress, so that a loop around it may
+    /// be waiting.
     pub fn polls(self) -> bool {
-        matches!(self, Self::Atomic(_) | Self::Load(Access { volatile: true, .. }))
-            || matches!(self, Self::Call(Call::Image(call)) if call.is_volatile())
+        matches!(
+            self,
+            Self::Atomic(_) | Self::Load(Access { volatile: true, .. })
+        ) || matches!(self, Self::Call(Call::Image(call)) if call.is_volatile())
     }
 
     /// Whether the instruction can tell which invocations of its subgroup run with it.
     pub fn sees_subgroup(self) -> bool {
-        matches!(self, Self::Subgroup(_) | Self::Barrier(Barrier { execution: Scope::Subgroup, .. }))
-            || matches!(self, Self::Call(Call::Product(_)))
+        matches!(
+            self,
+            Self::Subgroup(_)
+                | Self::Barrier(Barrier {
+                    execution: Scope::Subgroup,
+                    ..
+                })
+        ) || matches!(self, Self::Call(Call::Product(_)))
     }
 }

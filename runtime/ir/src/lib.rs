@@ -1,11 +1,13 @@
-//! The intermediate representation: one function of scalar operations in SSA form, written for one invocation.
+//! The intermediate representation: one function of scalar operations in SSA form, written for one
+//! invocation.
 //!
 //! Invariants, which [`verify`] checks and every pass keeps:
 //!
 //! - Blocks stand in structured order. Every edge leads forward, except the back edge of a loop.
-//! - A loop is a run of blocks, from its header to its latch. The block before the header jumps to it, the latch
-//!   jumps back to it, and no other edge enters the run. Loops nest.
-//! - Block 0 is the prologue. It holds only what is the same for every batch of a dispatch, and jumps to block 1.
+//! - A loop is a run of blocks, from its header to its latch. The block before the header jumps to
+//!   it, the latch jumps back to it, and no other edge enters the run. Loops nest.
+//! - Block 0 is the prologue. It holds only what is the same for every batch of a dispatch, and
+//!   jumps to block 1.
 //! - Constants, undefined values and inputs belong to no block.
 //!
 //! Running the earliest block at which any invocation waits then gives maximal reconvergence.
@@ -52,11 +54,12 @@ pub use self::tree::Tree;
 pub use self::uniformity::{Packing, Uniformity};
 pub use self::verify::verify;
 
-/// The most values that lowering loop exits may add to a function, which bounds the memory that compiling it takes.
+/// The most values that lowering loop exits may add to a function, which bounds the memory that
+/// compiling it takes.
 pub const MOST_VALUES: u64 = 4 << 20;
 
-/// A type says how wide a value is; the operation says what the bits mean. Integers and floats narrower than 32
-/// bits are held zero-extended in a word.
+/// A type says how wide a value is; the operation says what the bits mean. Integers and floats
+/// narrower than 32 bits are held zero-extended in a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     /// No value, or several that [`Kind::Part`] picks from.
@@ -69,7 +72,11 @@ pub enum Ty {
 impl Ty {
     /// A value with every bit set. True is a word of ones.
     pub fn ones(self) -> u64 {
-        if self == Self::Long { u64::MAX } else { u32::MAX.into() }
+        if self == Self::Long {
+            u64::MAX
+        } else {
+            u32::MAX.into()
+        }
     }
 
     pub fn bits(self) -> u32 {
@@ -143,12 +150,20 @@ impl Exit {
     }
 
     pub fn condition(&self) -> Option<Value> {
-        if let Self::Branch(condition, _) = self { Some(*condition) } else { None }
+        if let Self::Branch(condition, _) = self {
+            Some(*condition)
+        } else {
+            None
+        }
     }
 
     /// The condition and the edges' arguments.
     pub fn uses(&self) -> impl Iterator<Item = Value> {
-        self.condition().into_iter().chain(self.edges().iter().flat_map(|edge| edge.args.iter().copied()))
+        self.condition().into_iter().chain(
+            self.edges()
+                .iter()
+                .flat_map(|edge| edge.args.iter().copied()),
+        )
     }
 }
 
@@ -157,11 +172,18 @@ impl Exit {
 pub struct SiteId(pub u32);
 
 impl SiteId {
-    /// Names the site for a message, with the innermost of the calls that lead to it. `name` names one instruction.
+    /// Names the site for a message, with the innermost of the calls that lead to it. `name` names
+    /// one instruction.
     pub fn describe(self, sites: &[Site], name: impl Fn(u32) -> String) -> String {
         const LONGEST: usize = 16;
-        let chain = std::iter::successors(sites.get(self.0 as usize), |site| sites.get(site.caller?.0 as usize));
-        chain.take(LONGEST).map(|site| name(site.instruction)).collect::<Vec<_>>().join(", called from ")
+        let chain = std::iter::successors(sites.get(self.0 as usize), |site| {
+            sites.get(site.caller?.0 as usize)
+        });
+        chain
+            .take(LONGEST)
+            .map(|site| name(site.instruction))
+            .collect::<Vec<_>>()
+            .join(", called from ")
     }
 }
 
@@ -180,7 +202,8 @@ pub struct Variable {
     /// The SPIR-V id that names it.
     pub id: u32,
     pub size: u32,
-    /// Where a shared variable starts in its workgroup's memory. Explicitly laid out blocks overlap.
+    /// Where a shared variable starts in its workgroup's memory. Explicitly laid out blocks
+    /// overlap.
     pub offset: u32,
     /// It holds the checker's record of another local variable.
     pub is_shadow: bool,
@@ -216,11 +239,19 @@ impl Context {
 
     /// What the shader is told is the size of a subgroup.
     pub fn subgroup_width(&self) -> u32 {
-        if self.is_wave { self.invocations() } else { self.subgroup_size }
+        if self.is_wave {
+            self.invocations()
+        } else {
+            self.subgroup_size
+        }
     }
 
     pub fn shared_size(&self) -> u64 {
-        self.shared.iter().map(|variable| u64::from(variable.offset) + u64::from(variable.size)).max().unwrap_or(0)
+        self.shared
+            .iter()
+            .map(|variable| u64::from(variable.offset) + u64::from(variable.size))
+            .max()
+            .unwrap_or(0)
     }
 }
 
@@ -244,7 +275,9 @@ impl Function {
 
     /// The instructions of all blocks, in order.
     pub fn body(&self) -> impl Iterator<Item = Value> {
-        self.blocks.iter().flat_map(|block| block.body.iter().copied())
+        self.blocks
+            .iter()
+            .flat_map(|block| block.body.iter().copied())
     }
 
     /// Gives back the room that building has reserved.
@@ -255,7 +288,12 @@ impl Function {
 
     /// Makes a value, without placing it in a block.
     pub fn add(&mut self, kind: Kind, ty: Ty, args: &[Value], site: SiteId) -> Value {
-        self.insts.push(Inst { kind, ty, args: Values::from_slice(args), site });
+        self.insts.push(Inst {
+            kind,
+            ty,
+            args: Values::from_slice(args),
+            site,
+        });
         Value(self.insts.len() as u32 - 1)
     }
 
@@ -264,13 +302,20 @@ impl Function {
     }
 
     pub fn constant(&self, value: Value) -> Option<u64> {
-        if let Kind::Const(bits) = self[value].kind { Some(bits) } else { None }
+        if let Kind::Const(bits) = self[value].kind {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
     /// The operands of `value`, if it is an `op`.
     pub fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
         let inst = &self[value];
-        inst.args[..].try_into().ok().filter(|_| inst.kind == Kind::Op(op))
+        inst.args[..]
+            .try_into()
+            .ok()
+            .filter(|_| inst.kind == Kind::Op(op))
     }
 
     /// The operands of `value`, if it is an `op` with a constant on the right.
@@ -288,7 +333,11 @@ impl Function {
     pub fn homes(&self) -> Vec<BlockId> {
         let mut homes = vec![0; self.insts.len()];
         for (id, block) in self.blocks.iter().enumerate() {
-            block.params.iter().chain(&block.body).for_each(|value| homes[value.index()] = id);
+            block
+                .params
+                .iter()
+                .chain(&block.body)
+                .for_each(|value| homes[value.index()] = id);
         }
         homes
     }
@@ -298,19 +347,29 @@ impl Function {
         for (id, block) in self.blocks.iter_mut().enumerate() {
             let mut update = |value: &mut Value| *value = replace(*value, id);
             for value in &block.body {
-                self.insts[value.index()].args.iter_mut().for_each(&mut update);
+                self.insts[value.index()]
+                    .args
+                    .iter_mut()
+                    .for_each(&mut update);
             }
             if let Exit::Branch(condition, _) = &mut block.exit {
                 update(condition);
             }
-            block.exit.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(update);
+            block
+                .exit
+                .edges_mut()
+                .iter_mut()
+                .flat_map(|edge| &mut edge.args)
+                .for_each(update);
         }
     }
 
     /// Takes out of their blocks the instructions that `keep` refuses.
     pub fn retain(&mut self, mut keep: impl FnMut(Value, &Inst) -> bool) {
         for block in &mut self.blocks {
-            block.body.retain(|&value| keep(value, &self.insts[value.index()]));
+            block
+                .body
+                .retain(|&value| keep(value, &self.insts[value.index()]));
         }
     }
 }

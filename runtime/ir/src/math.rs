@@ -1,4 +1,5 @@
-//! The arithmetic behind the op table, written without branches or calls so that loops over it vectorise.
+//! The arithmetic behind the op table, written without branches or calls so that loops over it
+//! vectorise.
 //!
 //! Only exactly rounded operations are used, so every processor gives the same bits.
 
@@ -30,7 +31,8 @@ macro_rules! arithmetic {
     )*};
 }
 
-// Processors divide vectors of doubles but not of integers, and a double holds a 32-bit quotient exactly.
+// Processors divide vectors of doubles but not of integers, and a double holds a 32-bit quotient
+// exactly.
 arithmetic! {
     u32, u64, |a, b| low_bits((f64::from(a) / f64::from(b)).trunc());
     i32, i64, |a, b| low_bits((f64::from(a) / f64::from(b)).trunc()) as i32;
@@ -46,8 +48,13 @@ fn low_bits(whole: f64) -> u32 {
 #[inline(always)]
 pub(crate) fn dot_bytes(a: u32, is_a_signed: bool, b: u32, is_b_signed: bool) -> u32 {
     let product = |shift: u32| {
-        let byte =
-            |word: u32, is_signed| if is_signed { (word << shift) as i32 >> 24 } else { (word << shift >> 24) as i32 };
+        let byte = |word: u32, is_signed| {
+            if is_signed {
+                (word << shift) as i32 >> 24
+            } else {
+                (word << shift >> 24) as i32
+            }
+        };
         byte(a, is_a_signed) * byte(b, is_b_signed)
     };
     (product(0) + product(8) + product(16) + product(24)) as u32
@@ -73,7 +80,8 @@ impl Real for f32 {
     #[inline(always)]
     fn to_i32(self) -> i32 {
         let fits = self.abs() < 2_147_483_648.0;
-        // SAFETY: the operand is finite and within the range of `i32`. A plain cast would not vectorise.
+        // SAFETY: the operand is finite and within the range of `i32`. A plain cast would not
+        // vectorise.
         let exact = unsafe { if fits { self } else { 0.0 }.to_int_unchecked::<i32>() };
         let limit = if self > 0.0 { i32::MAX } else { 0 } | if self < 0.0 { i32::MIN } else { 0 };
         if fits { exact } else { limit }
@@ -107,7 +115,11 @@ impl Real for f64 {
 
     fn split(self) -> (Self, i32) {
         // While denormals are flushed they equal zero, and `frexp` must not try to normalise them.
-        if self == 0.0 { (0f64.copysign(self), 0) } else { libm::frexp(self) }
+        if self == 0.0 {
+            (0f64.copysign(self), 0)
+        } else {
+            libm::frexp(self)
+        }
     }
 }
 
@@ -142,10 +154,24 @@ mod tests {
 
     #[test]
     fn division_through_doubles_is_exact() {
-        let edges = [1, 2, 3, 7, 0xffff, 0x1_0001, 0x7fff_ffff, 0x8000_0000, 0xffff_fffe, u32::MAX];
+        let edges = [
+            1,
+            2,
+            3,
+            7,
+            0xffff,
+            0x1_0001,
+            0x7fff_ffff,
+            0x8000_0000,
+            0xffff_fffe,
+            u32::MAX,
+        ];
         for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
             assert_eq!(a.divide(b), a / b);
-            assert_eq!((a as i32).divide(b as i32), (a as i32).wrapping_div(b as i32));
+            assert_eq!(
+                (a as i32).divide(b as i32),
+                (a as i32).wrapping_div(b as i32)
+            );
         }
     }
 }

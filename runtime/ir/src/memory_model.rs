@@ -1,10 +1,11 @@
-//! Vulkan's memory model as the checker needs it: what a fence or an atomic means for each kind of access.
+//! Vulkan's memory model as the checker needs it: what a fence or an atomic means for each kind of
+//! access.
 //!
-//! The model's happens-before relation is separate for each storage class, since a fence orders only the classes that
-//! it names. The checker follows each relation on a [`Track`] of its own.
+//! The model's happens-before relation is separate for each storage class, since a fence orders
+//! only the classes that it names. The checker follows each relation on a [`Track`] of its own.
 //!
-//! Modules that declare the older `GLSL450` model have no formal rules. They get the same ones, eased so as to accept
-//! what GLSL, HLSL and WGSL promise. [`Model::Glsl`] lists the differences.
+//! Modules that declare the older `GLSL450` model have no formal rules. They get the same ones,
+//! eased so as to accept what GLSL, HLSL and WGSL promise. [`Model::Glsl`] lists the differences.
 
 use rspirv::spirv::MemorySemantics;
 
@@ -17,7 +18,8 @@ pub enum Model {
     /// - A control barrier acquires all that its invocations have released, and passes it on.
     /// - A control barrier orders the reads of buffers and images before it, whatever it names.
     /// - A fence pairs with an atomic of any storage class.
-    /// - Unless the shader spells out an atomic's semantics, reading an atomic acquires buffers and images.
+    /// - Unless the shader spells out an atomic's semantics, reading an atomic acquires buffers and
+    ///   images.
     /// - Two descriptors may reach the same memory, unless one is `Restrict`.
     #[default]
     Glsl,
@@ -61,11 +63,16 @@ impl Track {
 
     /// The widest scope that can matter.
     pub fn reach(self) -> Scope {
-        if self == Self::Shared { Scope::Workgroup } else { Scope::Device }
+        if self == Self::Shared {
+            Scope::Workgroup
+        } else {
+            Scope::Device
+        }
     }
 }
 
-/// What a barrier's or an atomic's semantics do on one track. What they do not do has [`Scope::Invocation`].
+/// What a barrier's or an atomic's semantics do on one track. What they do not do has
+/// [`Scope::Invocation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fence {
     pub release: Scope,
@@ -95,15 +102,26 @@ impl Fence {
 
 impl Ordering {
     pub const fn relaxed(scope: Scope) -> Self {
-        Self { scope, semantics: 0 }
+        Self {
+            scope,
+            semantics: 0,
+        }
     }
 
     pub fn acquires(self) -> bool {
-        self.has(MemorySemantics::ACQUIRE | MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::SEQUENTIALLY_CONSISTENT)
+        self.has(
+            MemorySemantics::ACQUIRE
+                | MemorySemantics::ACQUIRE_RELEASE
+                | MemorySemantics::SEQUENTIALLY_CONSISTENT,
+        )
     }
 
     pub fn releases(self) -> bool {
-        self.has(MemorySemantics::RELEASE | MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::SEQUENTIALLY_CONSISTENT)
+        self.has(
+            MemorySemantics::RELEASE
+                | MemorySemantics::ACQUIRE_RELEASE
+                | MemorySemantics::SEQUENTIALLY_CONSISTENT,
+        )
     }
 
     pub fn names(self, storage: Storage) -> bool {
@@ -121,7 +139,13 @@ impl Ordering {
             Track::Images => self.names(Storage::Images),
             Track::Reads => self.names(Storage::Buffers) || self.names(Storage::Images),
         };
-        let scope = |applies: bool| if is_named && applies { self.scope.min(track.reach()) } else { Scope::Invocation };
+        let scope = |applies: bool| {
+            if is_named && applies {
+                self.scope.min(track.reach())
+            } else {
+                Scope::Invocation
+            }
+        };
         Fence {
             release: scope(self.releases()),
             acquire: scope(self.acquires()),
@@ -178,11 +202,14 @@ pub struct TrackPlan {
     pub scopes: Scopes,
     /// Whether a release can reach another invocation through an atomic.
     pub uses_atomics: bool,
-    /// Whether a memory barrier can order anything that the control barriers do not order by themselves.
+    /// Whether a memory barrier can order anything that the control barriers do not order by
+    /// themselves.
     pub uses_fences: bool,
-    /// The widest scope in which some invocations' accesses may get ordered while their neighbours' do not.
+    /// The widest scope in which some invocations' accesses may get ordered while their neighbours'
+    /// do not.
     pub uneven_within: Scope,
-    /// Whether some access relies on `MakeAvailable` or `MakeVisible` semantics even within its workgroup.
+    /// Whether some access relies on `MakeAvailable` or `MakeVisible` semantics even within its
+    /// workgroup.
     pub needs_flushes: bool,
     /// Whether such semantics occur, and could matter to some access.
     pub logs_flushes: bool,
@@ -200,7 +227,9 @@ pub struct Orders {
 
 impl Orders {
     pub fn tracks(&self) -> impl Iterator<Item = (Track, TrackPlan)> {
-        Track::ALL.into_iter().filter_map(|track| Some((track, self.tracks[track as usize]?)))
+        Track::ALL
+            .into_iter()
+            .filter_map(|track| Some((track, self.tracks[track as usize]?)))
     }
 
     pub fn track(&self, track: Track) -> TrackPlan {

@@ -1,8 +1,10 @@
-//! The op table. An op is one row: its vector loops, its folding, its type and its name follow from the row.
+//! The op table. An op is one row: its vector loops, its folding, its type and its name follow from
+//! the row.
 //!
-//! Every op is total, since idle lanes hold arbitrary operands. Rows under `both_widths` exist for 32 and for 64
-//! bits, with `Int`, `Signed` and `Float` standing for the types of that width; an operand picks the width.
-//! Names start with the type that they read: `I` any integer, `U` unsigned, `S` signed, `F` float.
+//! Every op is total, since idle lanes hold arbitrary operands. Rows under `both_widths` exist for
+//! 32 and for 64 bits, with `Int`, `Signed` and `Float` standing for the types of that width; an
+//! operand picks the width. Names start with the type that they read: `I` any integer, `U`
+//! unsigned, `S` signed, `F` float.
 
 use super::formula::Word;
 use super::math::{
@@ -108,7 +110,8 @@ ops! {
         IMul(a: Int, b: Int) -> Int = a.wrapping_mul(b);
         UMulHigh(a: Int, b: Int) -> Int = a.multiply_high(b);
         SMulHigh(a: Signed, b: Signed) -> Signed = a.multiply_high(b);
-        /// SPIR-V leaves a zero divisor undefined. Here the quotient has every bit set, as on most GPUs.
+        /// SPIR-V leaves a zero divisor undefined. Here the quotient has every bit set, as on most
+        /// GPUs.
         UDiv(a: Int, b: Int) -> Int = a.divide(b);
         SDiv(a: Signed, b: Signed) -> Signed = a.divide(b);
         UMod(a: Int, b: Int) -> Int = a.wrapping_sub(a.divide(b).wrapping_mul(b));
@@ -252,7 +255,10 @@ pub struct Signature {
 
 impl Signature {
     pub const fn of<O: Operation>() -> Self {
-        Self { operands: [O::A::TY, O::B::TY, O::C::TY], result: O::Result::TY }
+        Self {
+            operands: [O::A::TY, O::B::TY, O::C::TY],
+            result: O::Result::TY,
+        }
     }
 
     pub const fn arity(self) -> usize {
@@ -282,13 +288,19 @@ impl Op {
             type Output = u64;
             fn visit<O: Operation>(self) -> u64 {
                 let [a, b, c] = self.0;
-                O::apply(Scalar::from_raw(a), Scalar::from_raw(b), Scalar::from_raw(c)).to_raw()
+                O::apply(
+                    Scalar::from_raw(a),
+                    Scalar::from_raw(b),
+                    Scalar::from_raw(c),
+                )
+                .to_raw()
             }
         }
         self.visit(is_wide, Evaluate(operands))
     }
 
-    /// As [`Op::visit`], for just the ops with which subgroup operations and atomics combine values.
+    /// As [`Op::visit`], for just the ops with which subgroup operations and atomics combine
+    /// values.
     pub fn visit_combiner<V: Visitor>(self, is_wide: bool, visitor: V) -> Option<V::Output> {
         macro_rules! among {
             ($($name:ident)*; $($name1:ident)*) => {

@@ -19,7 +19,11 @@ impl Function {
     }
 
     fn list(&self, values: &[Value]) -> String {
-        values.iter().map(|&value| self.name(value)).collect::<Vec<_>>().join(", ")
+        values
+            .iter()
+            .map(|&value| self.name(value))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn edge(&self, edge: &Edge) -> String {
@@ -30,19 +34,35 @@ impl Function {
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for (key, variable) in self.context.shared.iter().enumerate().skip(1) {
-            writeln!(out, "shared {key} is %{}, {} bytes at {}", variable.id, variable.size, variable.offset)?;
+            writeln!(
+                out,
+                "shared {key} is %{}, {} bytes at {}",
+                variable.id, variable.size, variable.offset
+            )?;
         }
         for (id, block) in self.blocks.iter().enumerate() {
             writeln!(out, "block{id}({}):", self.list(&block.params))?;
             for &value in &block.body {
                 let inst = &self[value];
-                writeln!(out, "    {} = {} {}", self.name(value), inst.kind, self.list(&inst.args))?;
+                writeln!(
+                    out,
+                    "    {} = {} {}",
+                    self.name(value),
+                    inst.kind,
+                    self.list(&inst.args)
+                )?;
             }
             match &block.exit {
                 Exit::Return => writeln!(out, "    return")?,
                 Exit::Jump(edge) => writeln!(out, "    jump {}", self.edge(edge))?,
                 Exit::Branch(condition, [yes, no]) => {
-                    writeln!(out, "    if {} {} else {}", self.name(*condition), self.edge(yes), self.edge(no))?;
+                    writeln!(
+                        out,
+                        "    if {} {} else {}",
+                        self.name(*condition),
+                        self.edge(yes),
+                        self.edge(no)
+                    )?;
                 }
             }
         }
@@ -55,10 +75,19 @@ impl Display for Kind {
         match *self {
             Self::Op(op) => write!(out, "{op:?}"),
             Self::Load(access) | Self::Store(access) => {
-                let verb = if matches!(self, Self::Load(_)) { "Load" } else { "Store" };
+                let verb = if matches!(self, Self::Load(_)) {
+                    "Load"
+                } else {
+                    "Store"
+                };
                 let volatile = if access.volatile { " volatile" } else { "" };
-                let (space, size, shift, displacement) = (access.space, access.size, access.shift, access.displacement);
-                write!(out, "{verb}[{space:?}{volatile}, {size} bytes, << {shift}, + {}]", displacement as i32)
+                let (space, size, shift, displacement) =
+                    (access.space, access.size, access.shift, access.displacement);
+                write!(
+                    out,
+                    "{verb}[{space:?}{volatile}, {size} bytes, << {shift}, + {}]",
+                    displacement as i32
+                )
             }
             Self::Atomic(atomic) => write!(out, "Atomic[{:?}, {:?}]", atomic.space, atomic.op),
             Self::Barrier(barrier) => write!(out, "Barrier[{:?}]", barrier.execution),

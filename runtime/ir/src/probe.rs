@@ -1,7 +1,9 @@
-//! Probes: the instructions with which the checker watches a shader, and with which a shader prints.
+//! Probes: the instructions with which the checker watches a shader, and with which a shader
+//! prints.
 
 use super::{
-    Barrier, Effects, Hook, ImageCall, Model, Ordering, Orders, Rule, Scope, SiteId, Space, Storage, Track, Ty,
+    Barrier, Effects, Hook, ImageCall, Model, Ordering, Orders, Rule, Scope, SiteId, Space,
+    Storage, Track, Ty,
 };
 
 /// What happens to a value at a place where it must be defined.
@@ -21,16 +23,20 @@ pub enum Probe {
     Rule(Rule),
     /// `(fails, origin)`. See [`Origin`].
     Use(Sink),
-    /// `(matters, key, offset, word, origin)`, ahead of an access; the last two are of the value to store. May yield
-    /// the origin of what the memory holds. An access of no bytes only uses its descriptor.
+    /// `(matters, key, offset, word, origin)`, ahead of an access; the last two are of the value to
+    /// store. May yield the origin of what the memory holds. An access of no bytes only uses its
+    /// descriptor.
     Access(Touch),
-    /// `(key)`, in the prologue. Yields the offset from which such an access to that buffer matters.
+    /// `(key)`, in the prologue. Yields the offset from which such an access to that buffer
+    /// matters.
     Limit { size: u8, may_race: bool },
     /// `(key, offset)`. So many bytes of shared memory are zeroed.
     Clear(u32),
-    /// Has the operands of the image instruction that it precedes. May yield the origin of the texels that it reads.
+    /// Has the operands of the image instruction that it precedes. May yield the origin of the
+    /// texels that it reads.
     Texel(ImageCall, Touch),
-    /// `(key, offset, has_written)`. Directly follows an atomic access, and takes the releases that go through it.
+    /// `(key, offset, has_written)`. Directly follows an atomic access, and takes the releases that
+    /// go through it.
     Handover(Handover),
     /// Follows a barrier.
     Barrier(Barrier),
@@ -55,7 +61,8 @@ pub struct Touch {
     pub model: Model,
     /// Nothing that a shader does can order it with another invocation's access.
     pub is_private: bool,
-    /// The scope to which it makes its write available, and from which it makes writes visible to its read.
+    /// The scope to which it makes its write available, and from which it makes writes visible to
+    /// its read.
     pub coherence: Scope,
     /// It may assume that no other descriptor reaches its memory.
     pub is_restrict: bool,
@@ -83,7 +90,11 @@ impl Touch {
     #[inline(always)]
     pub fn track(self) -> Track {
         let is_eased = self.model == Model::Glsl && !self.writes && self.space != Space::Shared;
-        if is_eased { Track::Reads } else { Track::of(self.storage()) }
+        if is_eased {
+            Track::Reads
+        } else {
+            Track::of(self.storage())
+        }
     }
 
     /// Whether anything asks what orders it.
@@ -92,7 +103,8 @@ impl Touch {
     }
 }
 
-/// An atomic's part in giving memory its first value. Atomics do not race, yet an update may come before that value.
+/// An atomic's part in giving memory its first value. Atomics do not race, yet an update may come
+/// before that value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FirstWrite {
     Unconcerned,
@@ -151,7 +163,8 @@ pub struct Plan {
     pub device_grain: u32,
     /// The keys of the buffers that are written, or `None` if any memory may be.
     pub written: Option<Vec<u32>>,
-    /// The keys of the buffers whose writes must not be read through another descriptor, as far as they are constant.
+    /// The keys of the buffers whose writes must not be read through another descriptor, as far as
+    /// they are constant.
     pub unaliased: Vec<u32>,
     pub orders: Orders,
 }
@@ -183,6 +196,9 @@ impl Probe {
             }
             _ => matches!(self, Self::Limit { .. } | Self::Read | Self::Result),
         };
-        Effects { essential: !only_yields, ..Effects::default() }
+        Effects {
+            essential: !only_yields,
+            ..Effects::default()
+        }
     }
 }

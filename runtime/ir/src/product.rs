@@ -18,15 +18,21 @@ impl Product {
 
     /// How the transpose of `a`, then `b`, then `c` and the result are dealt out.
     pub fn deals(self) -> [Deal; 3] {
-        [(self.depth, self.rows), (self.depth, self.columns), (self.rows, self.columns)]
-            .map(|(height, width)| Deal::new(height.into(), width.into(), self.subgroup_size.into()))
+        [
+            (self.depth, self.rows),
+            (self.depth, self.columns),
+            (self.rows, self.columns),
+        ]
+        .map(|(height, width)| Deal::new(height.into(), width.into(), self.subgroup_size.into()))
     }
 }
 
-/// How a matrix is dealt out to a subgroup. Neighbouring invocations hold neighbouring columns, and an invocation's
-/// components run down its column. So a row is one vector of lanes, and a part of a column one invocation's load.
+/// How a matrix is dealt out to a subgroup. Neighbouring invocations hold neighbouring columns, and
+/// an invocation's components run down its column. So a row is one vector of lanes, and a part of a
+/// column one invocation's load.
 ///
-/// A subgroup that is wider than the matrix cuts it into bands of rows. A narrower one takes several turns across it.
+/// A subgroup that is wider than the matrix cuts it into bands of rows. A narrower one takes
+/// several turns across it.
 #[derive(Clone, Copy, Debug)]
 pub struct Deal {
     /// The invocations that stand side by side in a band.
@@ -40,7 +46,11 @@ impl Deal {
     pub fn new(height: u32, width: u32, subgroup_size: u32) -> Self {
         let abreast = width.min(subgroup_size);
         let (bands, turns) = (subgroup_size >> abreast.ilog2(), width >> abreast.ilog2());
-        Self { abreast, band_height: height >> bands.ilog2(), turns }
+        Self {
+            abreast,
+            band_height: height >> bands.ilog2(),
+            turns,
+        }
     }
 
     /// The number of components that each invocation holds.
@@ -50,13 +60,22 @@ impl Deal {
 
     /// The row and column of a component of the first invocation.
     pub fn position(self, component: u32) -> (u32, u32) {
-        (component & (self.band_height - 1), (component >> self.band_height.trailing_zeros()) * self.abreast)
+        (
+            component & (self.band_height - 1),
+            (component >> self.band_height.trailing_zeros()) * self.abreast,
+        )
     }
 
     /// The component that an element is, and the invocation that holds it.
     #[inline(always)]
     pub fn holder(self, row: u32, column: u32) -> (u32, u32) {
-        let (band, turn) = (row >> self.band_height.trailing_zeros(), column >> self.abreast.trailing_zeros());
-        (turn * self.band_height + (row & (self.band_height - 1)), band * self.abreast + (column & (self.abreast - 1)))
+        let (band, turn) = (
+            row >> self.band_height.trailing_zeros(),
+            column >> self.abreast.trailing_zeros(),
+        );
+        (
+            turn * self.band_height + (row & (self.band_height - 1)),
+            band * self.abreast + (column & (self.abreast - 1)),
+        )
     }
 }

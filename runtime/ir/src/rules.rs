@@ -1,14 +1,16 @@
 //! The checks that are a condition on an invocation's own values.
 //!
-//! A new one is a row here, and a call of [`Builder::check`] where the condition is known: in `lower/probe.rs`,
-//! `passes/check_bounds.rs` or their submodules. Its folding, its probe and its finding follow from the row.
+//! A new one is a row here, and a call of [`Builder::check`] where the condition is known: in
+//! `lower/probe.rs`, `passes/check_bounds.rs` or their submodules. Its folding, its probe and its
+//! finding follow from the row.
 
 use hornito_base::options::Kind as Check;
 
 use super::{Builder, Call, Kind, Probe, Subgroup, Ty, Value, Values, build};
 
-/// A row gives a rule's operands, its kind of finding, what the invocation did, and the message. That may use the
-/// operands and `memory`, a phrase for what the instruction accesses if that is known.
+/// A row gives a rule's operands, its kind of finding, what the invocation did, and the message.
+/// That may use the operands and `memory`, a phrase for what the instruction accesses if that is
+/// known.
 macro_rules! rules {
     ($memory:ident; $($(#[$doc:meta])* $rule:ident($($operand:ident),*): $kind:ident, $action:literal, $message:expr;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +68,8 @@ rules! {
     /// An access through an untyped pointer is aligned to the size of its scalars.
     Untyped(offset, size): Misaligned, "accessed",
         format!("an untyped pointer accesses a scalar of {size} bytes at offset {offset}");
-    /// A cooperative matrix starts at a multiple of 16 bytes, or of the size of a row if that is less.
+    /// A cooperative matrix starts at a multiple of 16 bytes, or of the size of a row if that is
+    /// less.
     MatrixStart(offset, alignment): Misaligned, "accessed",
         format!(
             "a cooperative matrix in {} starts {} past a multiple of {alignment} bytes",
@@ -93,7 +96,8 @@ rules! {
             "one subgroup gives a cooperative matrix in {} both the strides {other} and {stride}",
             memory.unwrap_or("memory"),
         );
-    /// The invocations of a subgroup use the same descriptor of an array, unless the shader says that they may not.
+    /// The invocations of a subgroup use the same descriptor of an array, unless the shader says
+    /// that they may not.
     NonUniform(element, other): Descriptor, "used",
         format!(
             "one subgroup uses descriptors {other} and {element} of {}, and the index is not marked as non-uniform",
@@ -103,7 +107,8 @@ rules! {
     Unreachable(): UndefinedOperation, "reached", "`OpUnreachable` is reached".into();
     /// The condition of an `OpAssumeTrueKHR` holds.
     Assumption(): UndefinedOperation, "assumed", "the condition of `OpAssumeTrueKHR` is false".into();
-    /// Not reported: it tells `check_values` where a WGSL compiler's clamp has changed an index of the access that follows.
+    /// Not reported: it tells `check_values` where a WGSL compiler's clamp has changed an index of
+    /// the access that follows.
     Diverted(): OutOfBounds, "indexed", String::new();
     /// Not reported: it tells `check_values` where the store that follows puts back what it found.
     WrittenBack(): Uninitialized, "written", String::new();
@@ -112,13 +117,15 @@ rules! {
 }
 
 impl Builder {
-    /// Reports the invocations for which `fails` holds. The operands are words, as the rule's row lists them.
+    /// Reports the invocations for which `fails` holds. The operands are words, as the rule's row
+    /// lists them.
     pub fn check(&mut self, rule: Rule, fails: Value, operands: &[Value]) {
         let args: Values = [fails].iter().chain(operands).copied().collect();
         self.emit(Kind::Call(Call::Probe(Probe::Rule(rule))), Ty::Void, &args);
     }
 
-    /// Reports the invocations whose `word` is not that of their subgroup's first. The two are the rule's operands.
+    /// Reports the invocations whose `word` is not that of their subgroup's first. The two are the
+    /// rule's operands.
     pub fn check_same_in_subgroup(&mut self, rule: Rule, word: Value) {
         if self.function.constant(word).is_some() {
             return;
@@ -129,7 +136,8 @@ impl Builder {
         self.check(rule, fails, &[word, other]);
     }
 
-    /// Reports the invocations whose `bytes` are no multiple of `alignment`, a power of two. Both are the rule's operands.
+    /// Reports the invocations whose `bytes` are no multiple of `alignment`, a power of two. Both
+    /// are the rule's operands.
     pub fn check_multiple(&mut self, rule: Rule, bytes: Value, alignment: u32) {
         let fails = build!(self, INotEqual(And(bytes, { self.word(alignment - 1) }), 0));
         let alignment = self.word(alignment);

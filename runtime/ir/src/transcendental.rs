@@ -1,6 +1,7 @@
 //! Exponentials, logarithms and trigonometry, as formulas without branches.
 //!
-//! Only exactly rounded operations are used, so every processor and both engines give the same bits.
+//! Only exactly rounded operations are used, so every processor and both engines give the same
+//! bits.
 
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
 
@@ -34,7 +35,18 @@ fn nearest<T: Term>(x: Word<T>, factor: f32) -> (Word<T>, Word<T>) {
 /// `(e^r - 1) / r` for `|r| <= ln(2) / 2`, from the Taylor series.
 #[inline(always)]
 fn exp_slope<T: Term>(r: Word<T>) -> Word<T> {
-    polynomial(r, [1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0])
+    polynomial(
+        r,
+        [
+            1.0 / 5040.0,
+            1.0 / 720.0,
+            1.0 / 120.0,
+            1.0 / 24.0,
+            1.0 / 6.0,
+            0.5,
+            1.0,
+        ],
+    )
 }
 
 #[inline(always)]
@@ -90,19 +102,29 @@ fn log_parts<T: Term>(x: Word<T>) -> (Word<T>, Word<T>) {
     let square = s * s;
     let series = polynomial(square, [2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0]);
     let tail = series.ternary::<FNegMulAdd>(square, f);
-    (s.ternary::<FNegMulAdd>(tail, f), exponent.binary::<ISub>(is_tiny.select(24, 0)).unary::<SToF32>())
+    (
+        s.ternary::<FNegMulAdd>(tail, f),
+        exponent
+            .binary::<ISub>(is_tiny.select(24, 0))
+            .unary::<SToF32>(),
+    )
 }
 
 #[inline(always)]
 fn with_log_limits<T: Term>(x: Word<T>, logarithm: Word<T>) -> Word<T> {
-    let finite = x.exceeds(0.0).select(logarithm, x.equals(0.0).select(f32::NEG_INFINITY, f32::NAN));
+    let finite = x
+        .exceeds(0.0)
+        .select(logarithm, x.equals(0.0).select(f32::NEG_INFINITY, f32::NAN));
     x.equals(f32::INFINITY).select(x, finite)
 }
 
 #[inline(always)]
 pub fn log<T: Term>(x: Word<T>) -> Word<T> {
     let (fraction, exponent) = log_parts(x);
-    with_log_limits(x, exponent.mul_add(LN_2, exponent.mul_add(LN_2_REST, fraction)))
+    with_log_limits(
+        x,
+        exponent.mul_add(LN_2, exponent.mul_add(LN_2_REST, fraction)),
+    )
 }
 
 #[inline(always)]
@@ -118,16 +140,30 @@ pub fn pow<T: Term>(x: Word<T>, y: Word<T>) -> Word<T> {
     y.equals(0.0).select(1.0, power)
 }
 
-/// `sin(x - half_turns * pi)`, negated if `n` is odd. Accurate while `|x|` is below a million or so.
+/// `sin(x - half_turns * pi)`, negated if `n` is odd. Accurate while `|x|` is below a million or
+/// so.
 #[inline(always)]
 fn reduced_sin<T: Term>(x: Word<T>, half_turns: Word<T>, n: Word<T>) -> Word<T> {
     const PI_REST: f64 = std::f64::consts::PI - PI as f64;
     const PI_LAST: f32 = (PI_REST - PI_REST as f32 as f64) as f32;
-    let r = half_turns.mul_add(-PI_LAST, half_turns.mul_add(-PI_REST as f32, half_turns.mul_add(-PI, x)));
+    let r = half_turns.mul_add(
+        -PI_LAST,
+        half_turns.mul_add(-PI_REST as f32, half_turns.mul_add(-PI, x)),
+    );
     let r = r.clamp(-2.0, 2.0);
     let square = r * r;
-    let series = [1.0 / 6_227_020_800.0, -1.0 / 39_916_800.0, 1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0];
-    (polynomial(square, series) * square).mul_add(r, r).clamp(-1.0, 1.0).binary::<Xor>(n.binary::<Shl>(31))
+    let series = [
+        1.0 / 6_227_020_800.0,
+        -1.0 / 39_916_800.0,
+        1.0 / 362_880.0,
+        -1.0 / 5040.0,
+        1.0 / 120.0,
+        -1.0 / 6.0,
+    ];
+    (polynomial(square, series) * square)
+        .mul_add(r, r)
+        .clamp(-1.0, 1.0)
+        .binary::<Xor>(n.binary::<Shl>(31))
 }
 
 #[inline(always)]
@@ -147,15 +183,29 @@ pub fn atan2<T: Term>(y: Word<T>, x: Word<T>) -> Word<T> {
     let (rise, run) = (y.abs(), x.abs());
     let is_steep = rise.exceeds(run);
     let (small, large) = (is_steep.select(run, rise), is_steep.select(rise, run));
-    let t = small.equals(large).select(small.equals(0.0).select(0.0, 1.0), small / large);
+    let t = small
+        .equals(large)
+        .select(small.equals(0.0).select(0.0, 1.0), small / large);
     // Above tan(pi / 8), turn by pi / 4, so that the Taylor series converges quickly.
     let is_turned = t.exceeds(SQRT_2 - 1.0);
     let t = is_turned.select((t - 1.0) / (t + 1.0), t);
     let square = t * t;
-    let series = [1.0 / 17.0, -1.0 / 15.0, 1.0 / 13.0, -1.0 / 11.0, 1.0 / 9.0, -1.0 / 7.0, 1.0 / 5.0, -1.0 / 3.0];
-    let angle = (polynomial(square, series) * square).mul_add(t, t) + is_turned.select(PI / 4.0, 0.0);
+    let series = [
+        1.0 / 17.0,
+        -1.0 / 15.0,
+        1.0 / 13.0,
+        -1.0 / 11.0,
+        1.0 / 9.0,
+        -1.0 / 7.0,
+        1.0 / 5.0,
+        -1.0 / 3.0,
+    ];
+    let angle =
+        (polynomial(square, series) * square).mul_add(t, t) + is_turned.select(PI / 4.0, 0.0);
     let angle = is_steep.select(x.constant(FRAC_PI_2) - angle, angle);
-    x.binary::<SLess>(0).select(x.constant(PI) - angle, angle).copysign(y)
+    x.binary::<SLess>(0)
+        .select(x.constant(PI) - angle, angle)
+        .copysign(y)
 }
 
 #[cfg(test)]
@@ -166,15 +216,26 @@ mod tests {
 
     /// The largest error, in units in the last place, over a sweep of the floats within `limit`.
     fn worst_error(ours: Function, exact: fn(f64) -> f64, limit: f32) -> f64 {
-        let inputs = (0..=u32::MAX).step_by(40_009).map(f32::from_bits).filter(|x| x.abs() <= limit);
+        let inputs = (0..=u32::MAX)
+            .step_by(40_009)
+            .map(f32::from_bits)
+            .filter(|x| x.abs() <= limit);
         let errors = inputs.map(|x| {
             let (got, want) = (f32::from_bits(ours(Word(x.to_bits())).0), exact(x.into()));
             let rounded = want as f32;
             if !rounded.is_finite() {
-                return if got == rounded || (got.is_nan() && rounded.is_nan()) { 0.0 } else { f64::MAX };
+                return if got == rounded || (got.is_nan() && rounded.is_nan()) {
+                    0.0
+                } else {
+                    f64::MAX
+                };
             }
             let ulp = f64::from(rounded.abs().next_up()) - f64::from(rounded.abs());
-            if got.is_nan() { f64::MAX } else { (f64::from(got) - want).abs() / ulp }
+            if got.is_nan() {
+                f64::MAX
+            } else {
+                (f64::from(got) - want).abs() / ulp
+            }
         });
         errors.fold(0.0, f64::max)
     }
@@ -191,7 +252,12 @@ mod tests {
             ("cos", cos, f64::cos, 1e5),
             ("tanh", tanh, f64::tanh, f32::MAX),
             ("atan", |y| atan2(y, y.constant(1.0)), f64::atan, f32::MAX),
-            ("atan2", |x| atan2(x.constant(-3.0), x), |x| (-3f64).atan2(x), f32::MAX),
+            (
+                "atan2",
+                |x| atan2(x.constant(-3.0), x),
+                |x| (-3f64).atan2(x),
+                f32::MAX,
+            ),
         ];
         for (name, ours, exact, limit) in cases {
             let error = worst_error(ours, exact, limit);

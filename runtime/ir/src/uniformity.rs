@@ -1,13 +1,15 @@
 //! Finds the values that are the same for all invocations of a batch that compute them together.
 //!
-//! It needs loop exits in the form that `lower_loop_exits` gives them. A branch on a varying condition is open
-//! until the first block that all its paths lead to. A parameter varies if its block joins paths of a branch that
-//! is still open, and a loop is divergent if such a branch stays open beyond its latch.
+//! It needs loop exits in the form that `lower_loop_exits` gives them. A branch on a varying
+//! condition is open until the first block that all its paths lead to. A parameter varies if its
+//! block joins paths of a branch that is still open, and a loop is divergent if such a branch stays
+//! open beyond its latch.
 
 use crate::sweep::sweep;
 use crate::{BlockId, Call, Cfg, Function, Input, Kind, Probe, Space, Tree, Value};
 
-/// The axis along which a batch holds several neighbouring workgroups, or `None` if it holds just one.
+/// The axis along which a batch holds several neighbouring workgroups, or `None` if it holds just
+/// one.
 pub type Packing = Option<u8>;
 
 pub struct Uniformity {
@@ -18,17 +20,26 @@ pub struct Uniformity {
 
 impl Uniformity {
     pub fn new(function: &Function, packing: Packing) -> Self {
-        let varying = function.values().map(|value| is_source(function[value].kind, packing)).collect();
-        let mut this = Self { varying, divergent: vec![false; function.blocks.len()] };
+        let varying = function
+            .values()
+            .map(|value| is_source(function[value].kind, packing))
+            .collect();
+        let mut this = Self {
+            varying,
+            divergent: vec![false; function.blocks.len()],
+        };
         this.propagate(function);
         this
     }
 
-    /// Takes in the values that have been added since, none of which may be a parameter or come before its operands.
+    /// Takes in the values that have been added since, none of which may be a parameter or come
+    /// before its operands.
     pub fn extend(&mut self, function: &Function, packing: Packing) {
         for value in function.values().skip(self.varying.len()) {
             let inst = &function[value];
-            self.varying.push(is_source(inst.kind, packing) || inst.args.iter().any(|&arg| self.is_varying(arg)));
+            self.varying.push(
+                is_source(inst.kind, packing) || inst.args.iter().any(|&arg| self.is_varying(arg)),
+            );
         }
     }
 
@@ -46,16 +57,30 @@ impl Uniformity {
         let mut open: Vec<BlockId> = Vec::new();
         sweep(function, |id, must_settle| {
             let (block, mut again) = (&function.blocks[id], None);
-            while open.pop_if(|branch| *branch >= id || meetings[*branch] < id).is_some() {}
-            if cfg.loop_at(id).is_none() && open.last().is_some_and(|&branch| branch >= dominators[id]) {
-                block.params.iter().for_each(|param| self.varying[param.index()] = true);
+            while open
+                .pop_if(|branch| *branch >= id || meetings[*branch] < id)
+                .is_some()
+            {}
+            if cfg.loop_at(id).is_none()
+                && open.last().is_some_and(|&branch| branch >= dominators[id])
+            {
+                block
+                    .params
+                    .iter()
+                    .for_each(|param| self.varying[param.index()] = true);
             }
             for &value in &block.body {
-                self.varying[value.index()] |= function[value].args.iter().any(|&arg| self.is_varying(arg));
+                self.varying[value.index()] |=
+                    function[value].args.iter().any(|&arg| self.is_varying(arg));
             }
-            if block.exit.condition().is_some_and(|condition| self.is_varying(condition)) {
+            if block
+                .exit
+                .condition()
+                .is_some_and(|condition| self.is_varying(condition))
+            {
                 open.push(id);
-                cfg.loops_left(id, meetings[id]).for_each(|it| self.divergent[it.header] = true);
+                cfg.loops_left(id, meetings[id])
+                    .for_each(|it| self.divergent[it.header] = true);
             }
             for edge in block.exit.edges() {
                 let is_back_edge = edge.target <= id;
@@ -65,7 +90,10 @@ impl Uniformity {
                 }
                 for (param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                     let varies = self.is_varying(arg) || (is_back_edge && must_settle);
-                    if varies && !std::mem::replace(&mut self.varying[param.index()], true) && is_back_edge {
+                    if varies
+                        && !std::mem::replace(&mut self.varying[param.index()], true)
+                        && is_back_edge
+                    {
                         again = Some(edge.target);
                     }
                 }
@@ -79,22 +107,25 @@ fn is_source(kind: Kind, packing: Packing) -> bool {
     match kind {
         Kind::Input(Input::LocalInvocationIndex) => true,
         Kind::Input(Input::WorkgroupOffset(axis)) => packing == Some(axis),
-        Kind::Load(access) => access.space == Space::Local || (access.space == Space::Shared && packing.is_some()),
+        Kind::Load(access) => {
+            access.space == Space::Local || (access.space == Space::Shared && packing.is_some())
+        }
         Kind::Call(Call::Probe(Probe::Limit { .. })) => false,
         Kind::Atomic(_) | Kind::Subgroup(_) | Kind::Call(_) => true,
         _ => false,
     }
 }
 
-/// For each block, the first block that all paths from it lead to, or the number of blocks if there is none. A
-/// latch counts as leading to its loop's exits.
+/// For each block, the first block that all paths from it lead to, or the number of blocks if there
+/// is none. A latch counts as leading to its loop's exits.
 fn meetings(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
     let end = function.blocks.len();
     let mut targets: Vec<Vec<BlockId>> = vec![Vec::new(); end];
     for (id, block) in function.blocks.iter().enumerate() {
         for edge in block.exit.edges().iter().filter(|edge| edge.target > id) {
             targets[id].push(edge.target);
-            cfg.loops_left(id, edge.target).for_each(|it| targets[it.latch].push(edge.target));
+            cfg.loops_left(id, edge.target)
+                .for_each(|it| targets[it.latch].push(edge.target));
         }
     }
     // Numbered from the end, the meeting places form a tree.

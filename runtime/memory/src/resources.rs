@@ -61,8 +61,9 @@ pub enum DescriptorFault {
 ///
 /// Array elements are asked for only when an invocation uses them, from any worker thread.
 pub trait Resources: Sync {
-    /// The element `element` of the binding at position `binding` in [`Shader::bindings`](hornito_runtime::Shader::bindings),
-    /// or [`Descriptor::Null`] if there is none.
+    /// The element `element` of the binding at position `binding` in
+    /// [`Shader::bindings`](hornito_runtime::Shader::bindings), or [`Descriptor::Null`] if there is
+    /// none.
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor;
 
     /// Why a shader must not use that element, if it must not. Only the checker asks.
@@ -70,8 +71,8 @@ pub trait Resources: Sync {
         None
     }
 
-    /// The push constants that were never pushed, or lie outside the range of the pipeline's layout. Only the checker
-    /// asks.
+    /// The push constants that were never pushed, or lie outside the range of the pipeline's
+    /// layout. Only the checker asks.
     fn unpushed(&self) -> PushWords {
         PushWords::NONE
     }
@@ -80,6 +81,9 @@ pub trait Resources: Sync {
 /// One descriptor for each binding, in order.
 impl<const N: usize> Resources for [Descriptor; N] {
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
-        self.get(binding).filter(|_| element == 0).cloned().unwrap_or_default()
+        self.get(binding)
+            .filter(|_| element == 0)
+            .cloned()
+            .unwrap_or_default()
     }
 }

@@ -11,7 +11,13 @@ super::entries!(Avx2, "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt");
 
 pub(crate) fn is_available() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("fma") && has!("f16c") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+    has!("avx2")
+        && has!("fma")
+        && has!("f16c")
+        && has!("bmi1")
+        && has!("bmi2")
+        && has!("lzcnt")
+        && has!("popcnt")
 }
 
 impl Simd for Avx2 {

@@ -7,11 +7,18 @@ use super::Simd;
 #[derive(Clone, Copy)]
 struct Avx512;
 
-super::entries!(Avx512, "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt");
+super::entries!(
+    Avx512,
+    "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"
+);
 
 pub(crate) fn is_available() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    let has_all = has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl");
+    let has_all = has!("avx512f")
+        && has!("avx512bw")
+        && has!("avx512cd")
+        && has!("avx512dq")
+        && has!("avx512vl");
     has_all && super::avx2::is_available()
 }
 

@@ -1,16 +1,21 @@
 //! Puts a thread's floating-point unit in a known mode, and back.
 //!
-//! Unless a shader asks otherwise, denormals are flushed to zero, as on most GPUs. Idle lanes often hold small
-//! integers, which as floats are denormal and would make an op many times slower.
+//! Unless a shader asks otherwise, denormals are flushed to zero, as on most GPUs. Idle lanes often
+//! hold small integers, which as floats are denormal and would make an op many times slower.
 
-/// A thread's floating-point mode, for as long as this lives. Dropping it restores the previous mode.
+/// A thread's floating-point mode, for as long as this lives. Dropping it restores the previous
+/// mode.
 #[derive(Debug)]
 pub struct FloatMode(u64);
 
 impl FloatMode {
     /// Rounds to nearest and traps on nothing.
     pub fn enter(preserve_denormals: bool) -> Self {
-        Self(control::replace(if preserve_denormals { control::DEFAULT } else { control::DEFAULT | control::FLUSH }))
+        Self(control::replace(if preserve_denormals {
+            control::DEFAULT
+        } else {
+            control::DEFAULT | control::FLUSH
+        }))
     }
 }
 
@@ -27,8 +32,11 @@ mod control {
 
     pub fn replace(mode: u64) -> u64 {
         let (mut old, new) = (0u32, mode as u32);
-        // SAFETY: this only changes how the thread rounds and treats denormals, with a valid MXCSR value.
-        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &new, options(nostack)) };
+        // SAFETY: this only changes how the thread rounds and treats denormals, with a valid MXCSR
+        // value.
+        unsafe {
+            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &new, options(nostack))
+        };
         old.into()
     }
 }
@@ -40,8 +48,11 @@ mod control {
 
     pub fn replace(mode: u64) -> u64 {
         let old;
-        // SAFETY: this only changes how the thread rounds and treats denormals, with a valid FPCR value.
-        unsafe { std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) old, in(reg) mode, options(nostack)) };
+        // SAFETY: this only changes how the thread rounds and treats denormals, with a valid FPCR
+        // value.
+        unsafe {
+            std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) old, in(reg) mode, options(nostack))
+        };
         old
     }
 }

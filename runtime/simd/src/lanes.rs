@@ -1,6 +1,8 @@
-//! The arrays that image operations work on. Their fixed length lets every loop over them be vectorised.
+//! The arrays that image operations work on. Their fixed length lets every loop over them be
+//! vectorised.
 
-/// Unlike `if`, this has both values at hand, so it never becomes a branch that keeps a loop scalar.
+/// Unlike `if`, this has both values at hand, so it never becomes a branch that keeps a loop
+/// scalar.
 pub use std::hint::select_unpredictable as select;
 
 use crate::Simd;
@@ -22,8 +24,8 @@ pub const FLOAT_ONE: u32 = 1f32.to_bits();
 #[repr(align(64))]
 pub struct Scratch(pub Texels);
 
-/// Defines a function that is compiled for each instruction set, and takes the one to use as its first argument.
-/// What its body calls must be `#[inline(always)]` to benefit.
+/// Defines a function that is compiled for each instruction set, and takes the one to use as its
+/// first argument. What its body calls must be `#[inline(always)]` to benefit.
 #[macro_export]
 macro_rules! vectorised {
     ($(#[$doc:meta])* $visibility:vis fn $name:ident($simd:tt: $S:ident $(, $arg:ident: $ty:ty)* $(,)?) $body:block) => {
@@ -103,10 +105,20 @@ pub fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
     })
 }
 
-/// Gives each lane in `mask` the texel that `fill(key, lanes, _)` leaves for the lanes that share its key.
+/// Gives each lane in `mask` the texel that `fill(key, lanes, _)` leaves for the lanes that share
+/// its key.
 #[inline(always)]
-pub fn by_key(keys: &Lanes, mask: u32, result: &mut Texels, mut fill: impl FnMut(u32, u32, &mut Texels)) {
-    if keys.iter().fold(0, |differences, key| differences | (key ^ keys[0])) == 0 {
+pub fn by_key(
+    keys: &Lanes,
+    mask: u32,
+    result: &mut Texels,
+    mut fill: impl FnMut(u32, u32, &mut Texels),
+) {
+    if keys
+        .iter()
+        .fold(0, |differences, key| differences | (key ^ keys[0]))
+        == 0
+    {
         return fill(keys[0], mask, result);
     }
     for (key, group) in groups(keys, mask) {
@@ -118,7 +130,8 @@ pub fn by_key(keys: &Lanes, mask: u32, result: &mut Texels, mut fill: impl FnMut
     }
 }
 
-/// Adding this to a float within the limit leaves the rounded integer in the low bits of the significand.
+/// Adding this to a float within the limit leaves the rounded integer in the low bits of the
+/// significand.
 pub const SHIFTER: f32 = (3 << 22) as f32;
 pub const ROUNDING_LIMIT: f32 = (1 << 22) as f32;
 
@@ -127,7 +140,9 @@ pub const ROUNDING_LIMIT: f32 = (1 << 22) as f32;
 /// Unlike a cast, this needs no saturation and vectorises on every processor.
 #[inline(always)]
 pub fn round(x: f32) -> i32 {
-    (clamp(x, -ROUNDING_LIMIT, ROUNDING_LIMIT) + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()) as i32
+    (clamp(x, -ROUNDING_LIMIT, ROUNDING_LIMIT) + SHIFTER)
+        .to_bits()
+        .wrapping_sub(SHIFTER.to_bits()) as i32
 }
 
 /// The largest integer not above `x`, with the range of [`round`].

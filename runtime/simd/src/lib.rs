@@ -1,7 +1,8 @@
 //! The few vector operations that the compiler cannot find on its own, for each instruction set.
 //!
-//! Everything else is plain Rust, which is vectorised because it is inlined into a function that has the
-//! instruction set enabled. Code that is generic over [`Simd`] must therefore be `#[inline(always)]`.
+//! Everything else is plain Rust, which is vectorised because it is inlined into a function that
+//! has the instruction set enabled. Code that is generic over [`Simd`] must therefore be
+//! `#[inline(always)]`.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -15,7 +16,8 @@ use hornito_base::options::Vectors;
 
 pub use self::float_mode::FloatMode;
 
-/// A value of an implementing type proves that the processor has the instruction set. Masks have a bit per lane.
+/// A value of an implementing type proves that the processor has the instruction set. Masks have a
+/// bit per lane.
 pub trait Simd: Copy {
     /// [`Self::LANES`] words.
     type Vector: Copy;
@@ -44,7 +46,8 @@ pub trait Simd: Copy {
     fn blend(self, mask: u32, yes: Self::Vector, no: Self::Vector) -> Self::Vector;
     /// Indices are taken modulo the number of lanes.
     fn permute(self, table: Self::Vector, indices: Self::Vector) -> Self::Vector;
-    /// Within each group of four lanes, transposes the 4 by 4 matrix whose rows are in the four vectors.
+    /// Within each group of four lanes, transposes the 4 by 4 matrix whose rows are in the four
+    /// vectors.
     fn transpose(self, rows: [Self::Vector; 4]) -> [Self::Vector; 4];
     fn widen_halves(self, a: Self::Vector) -> Self::Vector;
     fn narrow_to_halves(self, a: Self::Vector) -> Self::Vector;
@@ -75,8 +78,8 @@ pub trait Simd: Copy {
         unsafe { target.cast::<Self::Vector>().write_unaligned(a) }
     }
 
-    /// The word at `base` plus each offset, or zero outside `mask`. Scalar loads beat the gather instruction of most
-    /// processors.
+    /// The word at `base` plus each offset, or zero outside `mask`. Scalar loads beat the gather
+    /// instruction of most processors.
     ///
     /// # Safety
     /// The words of the lanes in `mask` must be readable.
@@ -85,9 +88,15 @@ pub trait Simd: Copy {
         let mut lanes = [0u32; 16];
         // SAFETY: no vector has more than 16 lanes, and the caller vouches for the memory.
         unsafe {
-            self.store(lanes.as_mut_ptr().cast(), self.and(offsets, self.expand(mask)));
+            self.store(
+                lanes.as_mut_ptr().cast(),
+                self.and(offsets, self.expand(mask)),
+            );
             for lane in Bits(mask) {
-                lanes[lane] = base.wrapping_add(lanes[lane] as usize).cast::<u32>().read_unaligned();
+                lanes[lane] = base
+                    .wrapping_add(lanes[lane] as usize)
+                    .cast::<u32>()
+                    .read_unaligned();
             }
             self.load(lanes.as_ptr().cast())
         }
@@ -130,8 +139,8 @@ impl Iterator for Bits {
     }
 }
 
-/// One instruction of an interpreter, to be compiled for each instruction set. Its arguments stay apart so that they are
-/// passed in registers.
+/// One instruction of an interpreter, to be compiled for each instruction set. Its arguments stay
+/// apart so that they are passed in registers.
 pub trait Kernel {
     type Step;
     type Registers;
@@ -140,8 +149,8 @@ pub trait Kernel {
     /// Runs `step` on the granules in `live`.
     ///
     /// # Safety
-    /// `step` must have been emitted for this kernel, as part of the program that `registers` and `environment`
-    /// were set up for, and `live` must hold the granules of the active mask.
+    /// `step` must have been emitted for this kernel, as part of the program that `registers` and
+    /// `environment` were set up for, and `live` must hold the granules of the active mask.
     unsafe fn run<S: Simd>(
         simd: S,
         step: &Self::Step,
@@ -161,7 +170,8 @@ pub trait Task {
 macro_rules! entries {
     ($simd:expr $(, $features:literal)?) => {
         /// # Safety
-        /// As for [`Kernel::run`](super::Kernel::run), and the processor must have the instruction set.
+        /// As for [`Kernel::run`](super::Kernel::run), and the processor must have the instruction
+        /// set.
         $(#[target_feature(enable = $features)])?
         pub(super) unsafe fn kernel<K: super::Kernel>(
             step: &K::Step,
@@ -208,7 +218,9 @@ impl Isa {
         self.0
     }
 
-    pub fn kernel<K: Kernel>(self) -> unsafe fn(&K::Step, K::Registers, u32, &mut K::Environment<'_>) {
+    pub fn kernel<K: Kernel>(
+        self,
+    ) -> unsafe fn(&K::Step, K::Registers, u32, &mut K::Environment<'_>) {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Vectors::Avx2 => avx2::kernel::<K>,
@@ -238,7 +250,8 @@ macro_rules! intrinsics {
     ($($($safety:ident)? [$name:ident($($arg:ident: $ty:ty),*)] $(-> $result:ty)? = $body:expr;)*) => {$(
         #[inline(always)]
         $($safety)? fn $name(self, $($arg: $ty),*) $(-> $result)? {
-            // SAFETY: `self` proves that the instruction set is there, and memory is the caller's concern.
+            // SAFETY: `self` proves that the instruction set is there, and memory is the caller's
+            // concern.
             unsafe { $body }
         }
     )*};

@@ -58,7 +58,12 @@ impl Simd for Portable {
     unsafe fn store_masked(self, target: *mut u8, mask: u32, a: Vector) {
         for lane in Bits(mask) {
             // SAFETY: passed on to the caller.
-            unsafe { target.wrapping_add(4 * lane).cast::<u32>().write_unaligned(a[lane]) };
+            unsafe {
+                target
+                    .wrapping_add(4 * lane)
+                    .cast::<u32>()
+                    .write_unaligned(a[lane])
+            };
         }
     }
 
@@ -66,7 +71,10 @@ impl Simd for Portable {
     unsafe fn load_quads(self, base: *const u8, offsets: *const u32) -> Vector {
         // SAFETY: passed on to the caller.
         from_fn(|lane| unsafe {
-            base.add(*offsets.add(lane / 4 * 4) as usize).cast::<u32>().add(lane % 4).read_unaligned()
+            base.add(*offsets.add(lane / 4 * 4) as usize)
+                .cast::<u32>()
+                .add(lane % 4)
+                .read_unaligned()
         })
     }
 }

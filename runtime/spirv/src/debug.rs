@@ -1,4 +1,5 @@
-//! Names and source lines, from the core debug instructions and from `NonSemantic.Shader.DebugInfo`.
+//! Names and source lines, from the core debug instructions and from
+//! `NonSemantic.Shader.DebugInfo`.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -33,8 +34,13 @@ pub struct SourceLine {
 
 impl DebugInfo {
     pub fn new(module: &Module) -> Self {
-        let names = module.globals().filter(|instruction| instruction.op == Op::Name);
-        Self { names: names.map(|name| (name.operand(0), name.number)).collect(), ..Self::default() }
+        let names = module
+            .globals()
+            .filter(|instruction| instruction.op == Op::Name);
+        Self {
+            names: names.map(|name| (name.operand(0), name.number)).collect(),
+            ..Self::default()
+        }
     }
 }
 
@@ -46,25 +52,39 @@ impl Module {
 
     /// `%name` as the module's assembly has it, or else `%number`.
     pub fn written_name(&self, id: Id) -> String {
-        let name = self.listing.as_ref().and_then(|listing| listing.names.get(&id));
+        let name = self
+            .listing
+            .as_ref()
+            .and_then(|listing| listing.names.get(&id));
         name.map_or_else(|| format!("%{id}"), |name| name.to_string())
     }
 
     /// Where instruction `number` stands in the module's assembly, if it was read from any.
     pub(crate) fn written_line(&self, number: u32) -> Option<SourceLine> {
         let (listing, start) = (self.listing.as_ref()?, self.index.get(number as usize)?.1);
-        let &(_, line) = listing.lines[..listing.lines.partition_point(|it| it.0 <= start)].last()?;
-        Some(SourceLine { file: listing.file.clone(), line })
+        let &(_, line) =
+            listing.lines[..listing.lines.partition_point(|it| it.0 <= start)].last()?;
+        Some(SourceLine {
+            file: listing.file.clone(),
+            line,
+        })
     }
 
     pub(crate) fn invalid_at(&self, number: u32, message: String) -> Error {
-        let place = self.written_line(number).map(|it| format!("{}:{}: ", it.file, it.line));
+        let place = self
+            .written_line(number)
+            .map(|it| format!("{}:{}: ", it.file, it.line));
         Error::Invalid(place.unwrap_or_default() + &message)
     }
 
     pub fn has_lines(&self) -> bool {
-        let is_line = |it: Instruction<'_>| it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine);
-        *self.debug.has_lines.get_or_init(|| self.instructions(0..self.instruction_count()).any(is_line))
+        let is_line = |it: Instruction<'_>| {
+            it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine)
+        };
+        *self
+            .debug
+            .has_lines
+            .get_or_init(|| self.instructions(0..self.instruction_count()).any(is_line))
     }
 
     pub fn given_name(&self, id: Id) -> Option<String> {
@@ -74,7 +94,9 @@ impl Module {
     pub fn member_name(&self, ty: Id, member: u32) -> Option<String> {
         let names = self.debug.member_names.get_or_init(|| {
             let names = self.globals().filter(|it| it.op == Op::MemberName);
-            names.map(|name| ([name.operand(0), name.operand(1)], name.number)).collect()
+            names
+                .map(|name| ([name.operand(0), name.operand(1)], name.number))
+                .collect()
         });
         self.name_in(*names.get(&[ty, member])?, 2)
     }
@@ -85,27 +107,44 @@ impl Module {
         Some(Instruction { operands, ..name }.string(0)).filter(|name| !name.is_empty())
     }
 
-    /// Eight hexadecimal digits that tell this module from others: its CRC-32. Users store them in suppression files.
+    /// Eight hexadecimal digits that tell this module from others: its CRC-32. Users store them in
+    /// suppression files.
     pub fn fingerprint(&self) -> String {
-        format!("{:08x}", self.debug.fingerprint.get_or_init(|| crc32fast::hash(&self.to_bytes())))
+        format!(
+            "{:08x}",
+            self.debug
+                .fingerprint
+                .get_or_init(|| crc32fast::hash(&self.to_bytes()))
+        )
     }
 
     pub fn source_files(&self) -> impl Iterator<Item = String> {
-        let sources =
-            self.globals().filter(|&it| it.op == Op::Source || self.debug_op(it) == Some(DebugOp::DebugSource));
+        let sources = self
+            .globals()
+            .filter(|&it| it.op == Op::Source || self.debug_op(it) == Some(DebugOp::DebugSource));
         sources.filter_map(|source| self.file_name(source.operand(2)))
     }
 
-    /// The name of a source file, from its `OpString`. wgpu leaves that empty for a module without a label, and the
-    /// fingerprint then stands in.
+    /// The name of a source file, from its `OpString`. wgpu leaves that empty for a module without
+    /// a label, and the fingerprint then stands in.
     fn file_name(&self, string: Id) -> Option<String> {
-        let name = self.definition(string).ok().filter(|it| it.op == Op::String)?.string(0);
-        Some(if name.trim().is_empty() { self.fingerprint() } else { name })
+        let name = self
+            .definition(string)
+            .ok()
+            .filter(|it| it.op == Op::String)?
+            .string(0);
+        Some(if name.trim().is_empty() {
+            self.fingerprint()
+        } else {
+            name
+        })
     }
 
     /// The text of a line, if the module holds its file.
     pub fn source_text(&self, wanted: &SourceLine) -> Option<String> {
-        self.source_lines(&wanted.file).get(&wanted.line).map(|text| text.trim().into())
+        self.source_lines(&wanted.file)
+            .get(&wanted.line)
+            .map(|text| text.trim().into())
     }
 
     /// The lines of a file by their numbers, if the module holds it.
@@ -113,10 +152,20 @@ impl Module {
         if let Some(listing) = self.listing.as_ref().filter(|it| it.file == file) {
             return (1..).zip(listing.text.lines().map(Into::into)).collect();
         }
-        let string = |id| self.definition(id).ok().filter(|it| it.op == Op::String).map(|it| it.string(0));
+        let string = |id| {
+            self.definition(id)
+                .ok()
+                .filter(|it| it.op == Op::String)
+                .map(|it| it.string(0))
+        };
         let (mut source, mut is_inside) = (String::new(), false);
         for instruction in self.globals() {
-            let is_file = || source.is_empty() && self.file_name(instruction.operand(2)).is_some_and(|it| it == file);
+            let is_file = || {
+                source.is_empty()
+                    && self
+                        .file_name(instruction.operand(2))
+                        .is_some_and(|it| it == file)
+            };
             let part = match (instruction.op, self.debug_op(instruction)) {
                 (Op::Source, _) | (_, Some(DebugOp::DebugSource)) => {
                     is_inside = is_file();
@@ -135,7 +184,9 @@ impl Module {
         // A `#line` directive renumbers what follows it. glslang starts the text with one.
         let mut next = 1u32;
         let numbered = source.lines().filter_map(|text| {
-            let directive = text.strip_prefix("#line ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
+            let directive = text
+                .strip_prefix("#line ")
+                .and_then(|rest| rest.split_whitespace().next()?.parse().ok());
             let number = next;
             next = directive.unwrap_or(number.wrapping_add(1));
             directive.is_none().then(|| (number, text.into()))
@@ -143,8 +194,8 @@ impl Module {
         numbered.collect()
     }
 
-    /// The line that instruction `number` was compiled from. A line holds until the end of its block.
-    /// Assembly that names no lines is its own source.
+    /// The line that instruction `number` was compiled from. A line holds until the end of its
+    /// block. Assembly that names no lines is its own source.
     pub fn source_line(&self, number: u32) -> Option<SourceLine> {
         if self.listing.is_some() && !self.has_lines() {
             return self.written_line(number);
@@ -152,26 +203,38 @@ impl Module {
         let marks = self.debug.line_marks.get_or_init(|| {
             let is_mark = |&it: &Instruction<'_>| {
                 matches!(it.op, Op::Line | Op::NoLine | Op::Label)
-                    || matches!(self.debug_op(it), Some(DebugOp::DebugLine | DebugOp::DebugNoLine))
+                    || matches!(
+                        self.debug_op(it),
+                        Some(DebugOp::DebugLine | DebugOp::DebugNoLine)
+                    )
             };
-            self.instructions(0..self.instruction_count()).filter(is_mark).map(|it| it.number).collect()
+            self.instructions(0..self.instruction_count())
+                .filter(is_mark)
+                .map(|it| it.number)
+                .collect()
         });
         let mark = self.instruction(*marks[..marks.partition_point(|&mark| mark < number)].last()?);
         let (file, line) = match (mark.op, self.debug_op(mark)) {
             (Op::Line, _) => (mark.operand(0), mark.operand(1)),
-            (_, Some(DebugOp::DebugLine)) => {
-                (self.definition(mark.operand(2)).ok()?.operand(2), self.definition(mark.operand(3)).ok()?.operand(0))
-            }
+            (_, Some(DebugOp::DebugLine)) => (
+                self.definition(mark.operand(2)).ok()?.operand(2),
+                self.definition(mark.operand(3)).ok()?.operand(0),
+            ),
             _ => return None,
         };
-        Some(SourceLine { file: self.file_name(file)?, line })
+        Some(SourceLine {
+            file: self.file_name(file)?,
+            line,
+        })
     }
 
     /// Names instruction `number` for a message: by its source line if it has one, and by its text.
     pub fn describe(&self, number: u32) -> String {
         let instruction = self.instruction(number);
         match self.source_line(number) {
-            Some(SourceLine { file, line }) => format!("{}:{line} (`{instruction}`)", file.escape_debug()),
+            Some(SourceLine { file, line }) => {
+                format!("{}:{line} (`{instruction}`)", file.escape_debug())
+            }
             None => format!("`{instruction}`"),
         }
     }
@@ -187,6 +250,11 @@ impl Module {
 mod tests {
     #[test]
     fn the_fingerprint_is_the_crc_that_zlib_gives() {
-        assert_eq!(super::Module::parse(include_bytes!("../../tests/double.spv")).unwrap().fingerprint(), "5aeb1111");
+        assert_eq!(
+            super::Module::parse(include_bytes!("../../tests/double.spv"))
+                .unwrap()
+                .fingerprint(),
+            "5aeb1111"
+        );
     }
 }

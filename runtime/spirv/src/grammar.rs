@@ -20,11 +20,21 @@ impl Shape {
     fn new(operands: &[LogicalOperand]) -> Self {
         let has = |kind| operands.iter().any(|operand| operand.kind == kind);
         let (has_type, has_result) = (has(OperandKind::IdResultType), has(OperandKind::IdResult));
-        let required = operands.iter().filter(|operand| operand.quantifier == OperandQuantifier::One).count();
+        let required = operands
+            .iter()
+            .filter(|operand| operand.quantifier == OperandQuantifier::One)
+            .count();
         let mut ids = 0;
-        for (index, operand) in operands[usize::from(has_type) + usize::from(has_result)..].iter().enumerate().take(15)
+        for (index, operand) in operands[usize::from(has_type) + usize::from(has_result)..]
+            .iter()
+            .enumerate()
+            .take(15)
         {
-            let span = if operand.quantifier == OperandQuantifier::ZeroOrMore { u16::MAX } else { 1 };
+            let span = if operand.quantifier == OperandQuantifier::ZeroOrMore {
+                u16::MAX
+            } else {
+                1
+            };
             match operand.kind {
                 OperandKind::IdRef
                 | OperandKind::IdScope
@@ -39,7 +49,12 @@ impl Shape {
                 _ => break,
             }
         }
-        Self { has_type, has_result, least_words: required as u8 + 1, ids }
+        Self {
+            has_type,
+            has_result,
+            least_words: required as u8 + 1,
+            ids,
+        }
     }
 
     pub(crate) fn is_id(self, operand: usize) -> bool {
@@ -49,7 +64,11 @@ impl Shape {
 
 pub(crate) fn shape(op: Op) -> Shape {
     static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
-        let last = INSTRUCTION_TABLE.iter().map(|row| row.opcode as usize).max().unwrap_or(0);
+        let last = INSTRUCTION_TABLE
+            .iter()
+            .map(|row| row.opcode as usize)
+            .max()
+            .unwrap_or(0);
         let mut shapes = vec![Shape::default(); last + 1];
         for row in INSTRUCTION_TABLE.iter() {
             shapes[row.opcode as usize] = Shape::new(row.operands);

@@ -23,9 +23,21 @@ impl<'m> Instruction<'m> {
     pub(crate) fn new(op: Op, number: u32, words: &'m [u32]) -> Self {
         let shape = grammar::shape(op);
         let mut operands = &words[1..(words[0] >> 16) as usize];
-        let mut take = |present: bool| if present { operands.split_off_first().map_or(0, |&id| id) } else { 0 };
+        let mut take = |present: bool| {
+            if present {
+                operands.split_off_first().map_or(0, |&id| id)
+            } else {
+                0
+            }
+        };
         let (result_type, result) = (take(shape.has_type), take(shape.has_result));
-        Self { op, number, result_type, result, operands }
+        Self {
+            op,
+            number,
+            result_type,
+            result,
+            operands,
+        }
     }
 
     /// A missing operand reads as 0, which is never a defined id.
@@ -39,28 +51,54 @@ impl<'m> Instruction<'m> {
 
     /// The same instruction without its first `count` operands.
     pub fn skip(self, count: usize) -> Self {
-        Self { operands: self.operands_from(count), ..self }
+        Self {
+            operands: self.operands_from(count),
+            ..self
+        }
     }
 
     /// The literal string that starts at operand `index`.
     pub fn string(&self, index: usize) -> String {
-        let bytes = self.operands_from(index).iter().flat_map(|word| word.to_le_bytes());
-        String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into_owned()
+        let bytes = self
+            .operands_from(index)
+            .iter()
+            .flat_map(|word| word.to_le_bytes());
+        String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>())
+            .into_owned()
     }
 
     /// The operands that are ids, up to the first one whose length depends on its value.
     pub fn id_operands(self) -> impl Iterator<Item = Id> + 'm {
         let shape = grammar::shape(self.op);
-        self.operands.iter().enumerate().filter(move |&(index, _)| shape.is_id(index)).map(|(_, &id)| id)
+        self.operands
+            .iter()
+            .enumerate()
+            .filter(move |&(index, _)| shape.is_id(index))
+            .map(|(_, &id)| id)
     }
 
-    /// The words of its text, with ids as `name` gives them. It leaves out all but the first 16 operands.
+    /// The words of its text, with ids as `name` gives them. It leaves out all but the first 16
+    /// operands.
     pub fn spell(&self, name: impl Fn(Id) -> String) -> Vec<String> {
         let result = (self.result != 0).then(|| [name(self.result), "=".into()]);
-        let (ty, shape) = ((self.result_type != 0).then(|| name(self.result_type)), grammar::shape(self.op));
-        let operand = |(index, &word): (usize, &u32)| if shape.is_id(index) { name(word) } else { word.to_string() };
-        let head = result.into_iter().flatten().chain([format!("Op{:?}", self.op)]).chain(ty);
-        head.chain(self.operands.iter().enumerate().take(16).map(operand)).collect()
+        let (ty, shape) = (
+            (self.result_type != 0).then(|| name(self.result_type)),
+            grammar::shape(self.op),
+        );
+        let operand = |(index, &word): (usize, &u32)| {
+            if shape.is_id(index) {
+                name(word)
+            } else {
+                word.to_string()
+            }
+        };
+        let head = result
+            .into_iter()
+            .flatten()
+            .chain([format!("Op{:?}", self.op)])
+            .chain(ty);
+        head.chain(self.operands.iter().enumerate().take(16).map(operand))
+            .collect()
     }
 }
 

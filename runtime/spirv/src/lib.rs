@@ -1,7 +1,8 @@
 //! From words to a checked module.
 //!
-//! A [`Module`] guarantees that every instruction is whole and known, that every id an instruction needs is
-//! defined exactly once, and that functions consist of terminated blocks. Types are checked when it is lowered.
+//! A [`Module`] guarantees that every instruction is whole and known, that every id an instruction
+//! needs is defined exactly once, and that functions consist of terminated blocks. Types are
+//! checked when it is lowered.
 #![forbid(unsafe_code)]
 
 mod assemble;
@@ -33,7 +34,8 @@ pub struct Module {
     words: Vec<u32>,
     /// The opcode and first word of each instruction.
     index: Vec<(Op, u32)>,
-    /// For each id, one more than the number of the instruction that defines it. Zeros take no memory.
+    /// For each id, one more than the number of the instruction that defines it. Zeros take no
+    /// memory.
     definitions: Vec<u32>,
     decorations: Decorations,
     instruction_sets: FxHashMap<Id, InstructionSet>,
@@ -43,7 +45,8 @@ pub struct Module {
     debug: debug::DebugInfo,
     /// Present if the module was read from assembly.
     listing: Option<assemble::Listing>,
-    /// The results that clamp an index, and that a WGSL compiler put in. Found when a check first asks.
+    /// The results that clamp an index, and that a WGSL compiler put in. Found when a check first
+    /// asks.
     clamps: OnceLock<FxHashSet<Id>>,
 }
 
@@ -69,14 +72,17 @@ pub struct Function {
     pub blocks: Vec<Range<u32>>,
 }
 
-/// Whether an instruction is a reduction or a scan across a subgroup. Their opcodes are consecutive.
+/// Whether an instruction is a reduction or a scan across a subgroup. Their opcodes are
+/// consecutive.
 pub fn is_subgroup_arithmetic(op: Op) -> bool {
     (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
 }
 
 /// The `Aligned` among an access's memory operands, which start with their mask.
 pub fn declared_alignment(memory_operands: &[u32]) -> Option<u32> {
-    let &[mask, alignment, ..] = memory_operands else { return None };
+    let &[mask, alignment, ..] = memory_operands else {
+        return None;
+    };
     (mask & MemoryAccess::ALIGNED.bits() != 0 && alignment.is_power_of_two()).then_some(alignment)
 }
 
@@ -86,15 +92,19 @@ impl Module {
         parse::parse(bytes)
     }
 
-    /// Reads the contents of the file `name`: a binary module, or assembly as `spirv-as` reads it. Messages about
-    /// assembly use its names for ids, and its lines unless it has debug information.
+    /// Reads the contents of the file `name`: a binary module, or assembly as `spirv-as` reads it.
+    /// Messages about assembly use its names for ids, and its lines unless it has debug
+    /// information.
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
         parse::read(name, bytes)
     }
 
     /// The module as a little-endian binary.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+        self.words
+            .iter()
+            .flat_map(|word| word.to_le_bytes())
+            .collect()
     }
 
     /// One more than the largest id.
@@ -122,7 +132,10 @@ impl Module {
 
     /// The number of the instruction that defines `id`.
     pub fn position(&self, id: Id) -> Result<u32> {
-        let number = self.definitions.get(id as usize).and_then(|number| number.checked_sub(1));
+        let number = self
+            .definitions
+            .get(id as usize)
+            .and_then(|number| number.checked_sub(1));
         number.ok_or_else(|| invalid!("%{id} is used but never defined"))
     }
 
@@ -131,7 +144,10 @@ impl Module {
     }
 
     pub fn body<'m>(&'m self, function: &'m Function) -> impl Iterator<Item = Instruction<'m>> {
-        function.blocks.iter().flat_map(|block| self.instructions(block.clone()))
+        function
+            .blocks
+            .iter()
+            .flat_map(|block| self.instructions(block.clone()))
     }
 
     pub fn is_global(&self, instruction: Instruction<'_>) -> bool {
@@ -139,24 +155,32 @@ impl Module {
     }
 
     pub fn function(&self, id: Id) -> Result<&Function> {
-        let function = self.functions.get(&id).filter(|function| !function.blocks.is_empty());
+        let function = self
+            .functions
+            .get(&id)
+            .filter(|function| !function.blocks.is_empty());
         function.ok_or_else(|| invalid!("{} is not a function with a body", self.name(id)))
     }
 
     pub fn instruction_set(&self, id: Id) -> InstructionSet {
-        self.instruction_sets.get(&id).copied().unwrap_or(InstructionSet::Unknown)
+        self.instruction_sets
+            .get(&id)
+            .copied()
+            .unwrap_or(InstructionSet::Unknown)
     }
 
     /// Which instruction of `GLSL.std.450` this is, if any. Its own operands start at position 2.
     pub fn glsl_op(&self, instruction: Instruction<'_>) -> Option<GlslStd450Op> {
-        let is_glsl =
-            instruction.op == Op::ExtInst && self.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
+        let is_glsl = instruction.op == Op::ExtInst
+            && self.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
         GlslStd450Op::from_u32(instruction.operand(1)).filter(|_| is_glsl)
     }
 
     /// Whether the module imports `NonSemantic.DebugPrintf`.
     pub fn prints(&self) -> bool {
-        self.instruction_sets.values().any(|&set| set == InstructionSet::DebugPrintf)
+        self.instruction_sets
+            .values()
+            .any(|&set| set == InstructionSet::DebugPrintf)
     }
 
     pub fn type_op(&self, ty: Id) -> Option<Op> {
@@ -164,19 +188,24 @@ impl Module {
     }
 
     pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {
-        self.decorations.get(&(id, None, decoration as u32)).copied()
+        self.decorations
+            .get(&(id, None, decoration as u32))
+            .copied()
     }
 
     pub fn has(&self, id: Id, decoration: Decoration) -> bool {
         self.decoration(id, decoration).is_some()
     }
 
-    /// Whether a type is the struct of a buffer, of push constants or of explicitly laid out shared memory.
+    /// Whether a type is the struct of a buffer, of push constants or of explicitly laid out shared
+    /// memory.
     pub fn is_block(&self, ty: Id) -> bool {
         self.has(ty, Decoration::Block) || self.has(ty, Decoration::BufferBlock)
     }
 
     pub fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
-        self.decorations.get(&(id, Some(member), decoration as u32)).copied()
+        self.decorations
+            .get(&(id, Some(member), decoration as u32))
+            .copied()
     }
 }

@@ -19,12 +19,20 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
 }
 
 pub(crate) fn read(name: &str, bytes: &[u8]) -> Result<Module> {
-    within("the module's size in bytes", bytes.len() as u64, MODULE_BYTES)?;
-    let is_binary = [MAGIC_NUMBER.to_le_bytes(), MAGIC_NUMBER.to_be_bytes()].iter().any(|it| bytes.starts_with(it));
+    within(
+        "the module's size in bytes",
+        bytes.len() as u64,
+        MODULE_BYTES,
+    )?;
+    let is_binary = [MAGIC_NUMBER.to_le_bytes(), MAGIC_NUMBER.to_be_bytes()]
+        .iter()
+        .any(|it| bytes.starts_with(it));
     let text = (!is_binary).then(|| hornito_base::text::decode(bytes));
-    let Some(text) = text.filter(|text| !text.is_empty() && !text.contains('\0')) else { return parse(bytes) };
-    let (words, listing) =
-        assemble(name, text).map_err(|Mistake { line, message }| invalid!("{name}:{line}: {message}"))?;
+    let Some(text) = text.filter(|text| !text.is_empty() && !text.contains('\0')) else {
+        return parse(bytes);
+    };
+    let (words, listing) = assemble(name, text)
+        .map_err(|Mistake { line, message }| invalid!("{name}:{line}: {message}"))?;
     check(words, Some(listing))
 }
 
@@ -34,12 +42,19 @@ fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
         return Err(unsupported!("SPIR-V version {major}.{minor}"));
     }
     within("the id bound", words[3].into(), ID_BOUND)?;
-    let mut module = Module { definitions: vec![0; words[3] as usize], listing, ..Module::default() };
+    let mut module = Module {
+        definitions: vec![0; words[3] as usize],
+        listing,
+        ..Module::default()
+    };
     split(&mut module, &words)?;
     module.words = words;
     module.functions = functions(&module)?;
     check_ids(&module)?;
-    if !module.globals().any(|instruction| instruction.op == Op::MemoryModel) {
+    if !module
+        .globals()
+        .any(|instruction| instruction.op == Op::MemoryModel)
+    {
         return Err(invalid!("the module is cut short: it has no OpMemoryModel"));
     }
     if module.functions.is_empty() {
@@ -51,19 +66,33 @@ fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
 }
 
 fn words(bytes: &[u8]) -> Result<Vec<u32>> {
-    within("the module's size in bytes", bytes.len() as u64, MODULE_BYTES)?;
+    within(
+        "the module's size in bytes",
+        bytes.len() as u64,
+        MODULE_BYTES,
+    )?;
     let (chunks, rest) = bytes.as_chunks::<4>();
-    let mut words: Vec<u32> = chunks.iter().map(|&chunk| u32::from_le_bytes(chunk)).collect();
+    let mut words: Vec<u32> = chunks
+        .iter()
+        .map(|&chunk| u32::from_le_bytes(chunk))
+        .collect();
     match words.first() {
         None if bytes.is_empty() => return Err(invalid!("the module is empty")),
         None | Some(&MAGIC_NUMBER) => {}
-        Some(magic) if magic.swap_bytes() == MAGIC_NUMBER => words.iter_mut().for_each(|w| *w = w.swap_bytes()),
+        Some(magic) if magic.swap_bytes() == MAGIC_NUMBER => {
+            words.iter_mut().for_each(|w| *w = w.swap_bytes())
+        }
         Some(other) => {
-            return Err(invalid!("this is not SPIR-V: it starts with {other:#010x}, not the magic number 0x07230203"));
+            return Err(invalid!(
+                "this is not SPIR-V: it starts with {other:#010x}, not the magic number 0x07230203"
+            ));
         }
     }
     if !rest.is_empty() {
-        return Err(invalid!("the module is cut short: its size, {} bytes, is not a multiple of 4", bytes.len()));
+        return Err(invalid!(
+            "the module is cut short: its size, {} bytes, is not a multiple of 4",
+            bytes.len()
+        ));
     }
     if words.len() < HEADER_WORDS {
         return Err(invalid!("the module is cut short in its header"));
@@ -76,13 +105,18 @@ fn split(module: &mut Module, words: &[u32]) -> Result<()> {
     let mut start = HEADER_WORDS;
     while let Some(&first) = words.get(start) {
         let (opcode, length) = (first & 0xffff, (first >> 16) as usize);
-        let op = Op::from_u32(opcode).ok_or_else(|| unsupported!("the unknown opcode {opcode}, at word {start},"))?;
+        let op = Op::from_u32(opcode)
+            .ok_or_else(|| unsupported!("the unknown opcode {opcode}, at word {start},"))?;
         let shape = grammar::shape(op);
         if length < usize::from(shape.least_words.max(1)) {
-            return Err(invalid!("Op{op:?} at word {start} has {length} words, too few for its operands"));
+            return Err(invalid!(
+                "Op{op:?} at word {start} has {length} words, too few for its operands"
+            ));
         }
         if start + length > words.len() {
-            return Err(invalid!("the module is cut short inside Op{op:?} at word {start}"));
+            return Err(invalid!(
+                "the module is cut short inside Op{op:?} at word {start}"
+            ));
         }
         let number = module.instruction_count();
         let instruction = Instruction::new(op, number, &words[start..]);
@@ -95,7 +129,9 @@ fn split(module: &mut Module, words: &[u32]) -> Result<()> {
             }
         }
         if op == Op::ExtInstImport {
-            module.instruction_sets.insert(instruction.result, instruction_set(&instruction.string(0)));
+            module
+                .instruction_sets
+                .insert(instruction.result, instruction_set(&instruction.string(0)));
         }
         if op != Op::Function && module.globals.end == number {
             module.globals.end += 1;
@@ -124,7 +160,9 @@ fn functions(module: &Module) -> Result<FxHashMap<Id, Function>> {
     for instruction in module.instructions(module.globals.end..module.instruction_count()) {
         match (instruction.op, &mut open, label) {
             (Op::Function, None, _) => open = Some((instruction.result, Function::default())),
-            (Op::FunctionParameter, Some((_, function)), None) => function.parameters.push(instruction.result),
+            (Op::FunctionParameter, Some((_, function)), None) => {
+                function.parameters.push(instruction.result)
+            }
             (Op::Label, Some(_), None) => label = Some(instruction.number),
             (Op::FunctionEnd, Some(_), None) => functions.extend(open.take()),
             (op, Some((_, function)), Some(start)) if is_block_terminator(op) => {
@@ -135,21 +173,37 @@ fn functions(module: &Module) -> Result<FxHashMap<Id, Function>> {
                 let label = module.name(module.instruction(start).result);
                 return Err(module.invalid_at(start, format!("block {label} has no terminator")));
             }
-            (_, _, Some(_)) | (Op::Line | Op::NoLine | Op::Nop | Op::ExtInst | Op::ExtInstWithForwardRefsKHR, ..) => {}
-            _ => return Err(module.invalid_at(instruction.number, format!("`{instruction}` stands outside any block"))),
+            (_, _, Some(_))
+            | (Op::Line | Op::NoLine | Op::Nop | Op::ExtInst | Op::ExtInstWithForwardRefsKHR, ..) =>
+                {}
+            _ => {
+                return Err(module.invalid_at(
+                    instruction.number,
+                    format!("`{instruction}` stands outside any block"),
+                ));
+            }
         }
     }
     match open {
-        Some((id, _)) => Err(invalid!("the module is cut short inside function {}", module.name(id))),
+        Some((id, _)) => Err(invalid!(
+            "the module is cut short inside function {}",
+            module.name(id)
+        )),
         None => Ok(functions),
     }
 }
 
-/// Names and decorations of ids that an optimiser has removed mean nothing, so they are let through.
+/// Names and decorations of ids that an optimiser has removed mean nothing, so they are let
+/// through.
 fn check_ids(module: &Module) -> Result<()> {
     for instruction in module.instructions(0..module.instruction_count()) {
         match instruction.op {
-            Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate | Op::Line | Op::Source => continue,
+            Op::Name
+            | Op::MemberName
+            | Op::Decorate
+            | Op::MemberDecorate
+            | Op::Line
+            | Op::Source => continue,
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR
                 if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl =>
             {
@@ -157,10 +211,13 @@ fn check_ids(module: &Module) -> Result<()> {
             }
             _ => {}
         }
-        let mut ids = instruction.id_operands().chain(Some(instruction.result_type).filter(|&id| id != 0));
+        let mut ids = instruction
+            .id_operands()
+            .chain(Some(instruction.result_type).filter(|&id| id != 0));
         if let Some(id) = ids.find(|&id| module.position(id).is_err()) {
             let (op, id) = (instruction.op, module.name(id));
-            let message = format!("Op{op:?} uses {id}, which is never defined: the module may be cut short");
+            let message =
+                format!("Op{op:?} uses {id}, which is never defined: the module may be cut short");
             return Err(module.invalid_at(instruction.number, message));
         }
     }
@@ -172,9 +229,15 @@ fn decorations(module: &Module) -> Result<Decorations> {
     let mut groups: FxHashMap<Id, Vec<(u32, u32)>> = FxHashMap::default();
     for instruction in module.globals() {
         let target = instruction.operand(0);
-        if let (Op::GroupDecorate | Op::GroupMemberDecorate, Some(group)) = (instruction.op, groups.get(&target)) {
+        if let (Op::GroupDecorate | Op::GroupMemberDecorate, Some(group)) =
+            (instruction.op, groups.get(&target))
+        {
             applied += group.len() as u64 * instruction.operands.len() as u64;
-            within("the number of decorations that groups apply", applied, ID_BOUND)?;
+            within(
+                "the number of decorations that groups apply",
+                applied,
+                ID_BOUND,
+            )?;
         }
         let mut apply_group = |id, member| {
             for &(decoration, value) in groups.get(&target).into_iter().flatten() {
@@ -182,17 +245,37 @@ fn decorations(module: &Module) -> Result<Decorations> {
             }
         };
         match instruction.op {
-            Op::GroupDecorate => instruction.operands_from(1).iter().for_each(|&id| apply_group(id, None)),
+            Op::GroupDecorate => instruction
+                .operands_from(1)
+                .iter()
+                .for_each(|&id| apply_group(id, None)),
             Op::GroupMemberDecorate => {
                 let (pairs, _) = instruction.operands_from(1).as_chunks();
-                pairs.iter().for_each(|&[id, member]| apply_group(id, Some(member)));
+                pairs
+                    .iter()
+                    .for_each(|&[id, member]| apply_group(id, Some(member)));
             }
-            Op::Decorate if module.definition(target).is_ok_and(|it| it.op == Op::DecorationGroup) => {
-                groups.entry(target).or_default().push((instruction.operand(1), instruction.operand(2)));
+            Op::Decorate
+                if module
+                    .definition(target)
+                    .is_ok_and(|it| it.op == Op::DecorationGroup) =>
+            {
+                groups
+                    .entry(target)
+                    .or_default()
+                    .push((instruction.operand(1), instruction.operand(2)));
             }
-            Op::Decorate => _ = all.insert((target, None, instruction.operand(1)), instruction.operand(2)),
+            Op::Decorate => {
+                _ = all.insert(
+                    (target, None, instruction.operand(1)),
+                    instruction.operand(2),
+                )
+            }
             Op::MemberDecorate => {
-                all.insert((target, Some(instruction.operand(1)), instruction.operand(2)), instruction.operand(3));
+                all.insert(
+                    (target, Some(instruction.operand(1)), instruction.operand(2)),
+                    instruction.operand(3),
+                );
             }
             _ => {}
         }

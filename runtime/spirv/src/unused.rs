@@ -17,14 +17,19 @@ impl Usage {
         let mut pending: Vec<Id> = Vec::new();
         for instruction in module.instructions(module.globals.end..module.instruction_count()) {
             if instruction.op == Op::Store && is_own_variable(module, instruction.operand(0)) {
-                stored.entry(instruction.operand(0)).or_default().push(instruction.operand(1));
+                stored
+                    .entry(instruction.operand(0))
+                    .or_default()
+                    .push(instruction.operand(1));
             } else if has_effect(module, instruction) {
                 pending.extend(instruction.id_operands());
             }
         }
         let mut is_used = vec![false; module.instruction_count() as usize];
         while let Some(id) = pending.pop() {
-            let Ok(definition) = module.definition(id) else { continue };
+            let Ok(definition) = module.definition(id) else {
+                continue;
+            };
             if !std::mem::replace(&mut is_used[definition.number as usize], true) {
                 pending.extend(definition.id_operands());
                 pending.extend(stored.remove(&id).unwrap_or_default());
@@ -40,14 +45,18 @@ impl Usage {
 
 fn is_own_variable(module: &Module, id: Id) -> bool {
     let own = [StorageClass::Function as u32, StorageClass::Private as u32];
-    module.definition(id).is_ok_and(|it| it.op == Op::Variable && own.contains(&it.operand(0)))
+    module
+        .definition(id)
+        .is_ok_and(|it| it.op == Op::Variable && own.contains(&it.operand(0)))
 }
 
 fn has_effect(module: &Module, instruction: Instruction<'_>) -> bool {
     match instruction.op {
         Op::Line | Op::SelectionMerge | Op::LoopMerge => false,
         Op::FunctionCall => true,
-        Op::ExtInst => module.instruction_set(instruction.operand(0)) == InstructionSet::DebugPrintf,
+        Op::ExtInst => {
+            module.instruction_set(instruction.operand(0)) == InstructionSet::DebugPrintf
+        }
         // An atomic has an effect even if its result is not used.
         op => instruction.result == 0 || is_atomic(op),
     }
@@ -55,5 +64,8 @@ fn has_effect(module: &Module, instruction: Instruction<'_>) -> bool {
 
 fn is_atomic(op: Op) -> bool {
     (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(op as u32))
-        || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
+        || matches!(
+            op,
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
+        )
 }

@@ -17,22 +17,25 @@ pub enum Event<'a> {
     InvocationsBegin,
     /// They are about to run an instruction. Its accesses and its result follow.
     Step(&'a Step),
-    /// An id gets a value. That of a call comes when the call returns, and its parameters' when it starts. A
-    /// `DebugValue` gives its own id the value that it names.
+    /// An id gets a value. That of a call comes when the call returns, and its parameters' when it
+    /// starts. A `DebugValue` gives its own id the value that it names.
     Result {
         /// The id.
         id: u32,
-        /// Its scalars in order: one word each, or two for 64 bits. A pointer is two words, or four if physical.
+        /// Its scalars in order: one word each, or two for 64 bits. A pointer is two words, or four
+        /// if physical.
         words: Words<'a>,
     },
     /// A private variable starts its life, with nothing in it.
     Declare(Region),
-    /// One scalar in memory is accessed. A store is announced before it happens, and other accesses after.
+    /// One scalar in memory is accessed. A store is announced before it happens, and other accesses
+    /// after.
     Access(Access<'a>),
-    /// They arrive at a barrier of this execution scope, which is [`Scope::Invocation`] for a memory barrier.
+    /// They arrive at a barrier of this execution scope, which is [`Scope::Invocation`] for a
+    /// memory barrier.
     Barrier(Scope),
-    /// The checker has found a defect for the first time, in the one invocation. It usually follows its step at
-    /// once, but a divergent barrier may show only when the next workgroup starts.
+    /// The checker has found a defect for the first time, in the one invocation. It usually follows
+    /// its step at once, but a divergent barrier may show only when the next workgroup starts.
     Finding(&'a Finding, &'a Step),
     /// They return from the entry point.
     InvocationsEnd,
@@ -87,7 +90,10 @@ impl<'a> Words<'a> {
     }
 
     fn number(self, invocation: usize) -> u64 {
-        self.of(invocation).zip([0, 32]).map(|(word, shift)| u64::from(word) << shift).sum()
+        self.of(invocation)
+            .zip([0, 32])
+            .map(|(word, shift)| u64::from(word) << shift)
+            .sum()
     }
 }
 
@@ -131,17 +137,20 @@ impl Region {
     /// The bytes behind a descriptor or an allocation, if there are any.
     pub fn range(self, launch: &Launch<'_>) -> Option<MemoryRange> {
         match self {
-            Self::Descriptor { binding, element } => match launch.resources.descriptor(binding, element) {
-                Descriptor::Buffer(range) => Some(range),
-                _ => None,
-            },
+            Self::Descriptor { binding, element } => {
+                match launch.resources.descriptor(binding, element) {
+                    Descriptor::Buffer(range) => Some(range),
+                    _ => None,
+                }
+            }
             Self::Allocation(slot) => launch.address_space.resolve(slot),
             _ => None,
         }
     }
 }
 
-/// An access by each of some invocations. It may lie outside its region, and then reads zero or is dropped.
+/// An access by each of some invocations. It may lie outside its region, and then reads zero or is
+/// dropped.
 #[derive(Clone, Copy)]
 pub struct Access<'a> {
     /// What it does.
@@ -157,7 +166,11 @@ pub struct Access<'a> {
 impl Access<'_> {
     /// The region and the offset into it.
     pub fn place(&self, invocation: usize) -> (Region, u32) {
-        (self.outline.region(self.space, self.operands[0].at(invocation)), self.operands[1].at(invocation))
+        (
+            self.outline
+                .region(self.space, self.operands[0].at(invocation)),
+            self.operands[1].at(invocation),
+        )
     }
 
     /// What was loaded, or what the access leaves in memory.
@@ -171,7 +184,11 @@ impl Access<'_> {
     }
 
     fn operand(&self, position: usize, invocation: usize) -> u64 {
-        let words = self.operands[2..].chunks(self.size.div_ceil(4).max(1) as usize).nth(position);
-        words.map_or(0, |words| Words(words).number(invocation) & u64::MAX >> (64 - 8 * self.size.clamp(1, 8)))
+        let words = self.operands[2..]
+            .chunks(self.size.div_ceil(4).max(1) as usize)
+            .nth(position);
+        words.map_or(0, |words| {
+            Words(words).number(invocation) & u64::MAX >> (64 - 8 * self.size.clamp(1, 8))
+        })
     }
 }

@@ -1,9 +1,9 @@
-//! Observers: code that watches commands and shaders run. Plugins, the profiler, the debugger and the simulator are
-//! all observers.
+//! Observers: code that watches commands and shaders run. Plugins, the profiler, the debugger and
+//! the simulator are all observers.
 //!
-//! A dispatch with an [`Observer`] runs a copy of its shader that has probes in it, so one without pays nothing.
-//! Lowering puts the probes in and describes them in an [`Outline`]. Each worker's relay turns what they see into
-//! [`Event`]s for that worker's [`Watcher`].
+//! A dispatch with an [`Observer`] runs a copy of its shader that has probes in it, so one without
+//! pays nothing. Lowering puts the probes in and describes them in an [`Outline`]. Each worker's
+//! relay turns what they see into [`Event`]s for that worker's [`Watcher`].
 
 mod event;
 mod outline;
@@ -36,12 +36,14 @@ pub enum Command<'a> {
     Transfer,
 }
 
-/// Watches the commands that it is attached to. See [`Dispatch::observer`](crate::Dispatch::observer).
+/// Watches the commands that it is attached to. See
+/// [`Dispatch::observer`](crate::Dispatch::observer).
 pub trait Observer: Sync {
     /// What it needs to see.
     fn detail(&self) -> Detail;
 
-    /// Whether a dispatch may have several watchers at once. If not, its workgroups run in turn on one thread.
+    /// Whether a dispatch may have several watchers at once. If not, its workgroups run in turn on
+    /// one thread.
     fn is_parallel(&self) -> bool {
         true
     }
@@ -52,7 +54,11 @@ pub trait Observer: Sync {
     }
 
     /// The watcher for one thread's share of a dispatch. It is dropped before the command ends.
-    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a>;
+    fn watch<'a>(
+        &'a self,
+        launch: &'a Launch<'a>,
+        outline: &'a Arc<Outline>,
+    ) -> Box<dyn Watcher + 'a>;
 }
 
 /// Sees what one thread runs of a dispatch, in the order in which it runs.
@@ -72,7 +78,10 @@ pub trait Watcher {
 /// Several observers as one. The first wraps the others' commands.
 impl Observer for Vec<Box<dyn Observer + '_>> {
     fn detail(&self) -> Detail {
-        self.iter().map(|observer| observer.detail()).max().unwrap_or(Detail::Commands)
+        self.iter()
+            .map(|observer| observer.detail())
+            .max()
+            .unwrap_or(Detail::Commands)
     }
 
     fn is_parallel(&self) -> bool {
@@ -89,19 +98,30 @@ impl Observer for Vec<Box<dyn Observer + '_>> {
         nest(self, command, run);
     }
 
-    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
-        let keen = self.iter().filter(|observer| observer.detail() > Detail::Commands);
-        Box::new(keen.map(|observer| observer.watch(launch, outline)).collect::<Vec<_>>())
+    fn watch<'a>(
+        &'a self,
+        launch: &'a Launch<'a>,
+        outline: &'a Arc<Outline>,
+    ) -> Box<dyn Watcher + 'a> {
+        let keen = self
+            .iter()
+            .filter(|observer| observer.detail() > Detail::Commands);
+        Box::new(
+            keen.map(|observer| observer.watch(launch, outline))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 
 impl Watcher for Vec<Box<dyn Watcher + '_>> {
     fn block(&mut self, block: u32, invocations: u32, subgroups: u32) {
-        self.iter_mut().for_each(|watcher| watcher.block(block, invocations, subgroups));
+        self.iter_mut()
+            .for_each(|watcher| watcher.block(block, invocations, subgroups));
     }
 
     fn event(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>, event: Event<'_>) {
-        self.iter_mut().for_each(|watcher| watcher.event(workgroup, invocations, event));
+        self.iter_mut()
+            .for_each(|watcher| watcher.event(workgroup, invocations, event));
     }
 
     fn must_stop(&self) -> bool {

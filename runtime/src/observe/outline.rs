@@ -1,4 +1,5 @@
-//! A shader as an observer sees it: its instructions with their calls inlined, their lines, and names for things.
+//! A shader as an observer sees it: its instructions with their calls inlined, their lines, and
+//! names for things.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -31,7 +32,13 @@ impl fmt::Debug for Outline {
 
 impl Outline {
     pub(crate) fn new(module: Arc<Module>, bindings: Vec<Binding>, lowered: Observed) -> Self {
-        Self { module, bindings, lowered, symbols: OnceLock::new(), numbers: OnceLock::new() }
+        Self {
+            module,
+            bindings,
+            lowered,
+            symbols: OnceLock::new(),
+            numbers: OnceLock::new(),
+        }
     }
 
     /// Every step that an invocation could reach, with each block's in order.
@@ -41,7 +48,9 @@ impl Outline {
 
     /// `step`, and then the calls that lead to it.
     pub fn call_stack<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
-        std::iter::successors(Some(step), |step| Some(&self.steps()[step.caller? as usize]))
+        std::iter::successors(Some(step), |step| {
+            Some(&self.steps()[step.caller? as usize])
+        })
     }
 
     /// The size of a workgroup along each axis.
@@ -76,19 +85,34 @@ impl Outline {
 
     /// The name of a function, without the parameter types that some compilers append.
     pub fn function_name(&self, function: u32) -> String {
-        self.symbols().function_name(function).map_or_else(|| self.id_name(function), Into::into)
+        self.symbols()
+            .function_name(function)
+            .map_or_else(|| self.id_name(function), Into::into)
     }
 
     /// The names of the variables that can be asked for at a step, and of all functions.
     pub fn names(&self, step: &Step) -> Vec<String> {
-        let variables = self.symbols().at(&self.module, step.function, step.instruction);
-        let names = variables.into_iter().map(|it| it.0.name.clone()).chain(self.module.function_names());
+        let variables = self
+            .symbols()
+            .at(&self.module, step.function, step.instruction);
+        let names = variables
+            .into_iter()
+            .map(|it| it.0.name.clone())
+            .chain(self.module.function_names());
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// From now on, ids of a module in assembly are shown and read as `spirv-as` numbers them by default.
+    /// From now on, ids of a module in assembly are shown and read as `spirv-as` numbers them by
+    /// default.
     pub fn renumber(&self) {
-        self.numbers.get_or_init(|| self.module.ids_in_order_of_appearance().iter().copied().zip(1..).collect());
+        self.numbers.get_or_init(|| {
+            self.module
+                .ids_in_order_of_appearance()
+                .iter()
+                .copied()
+                .zip(1..)
+                .collect()
+        });
     }
 
     /// `%name` or `%number`.
@@ -99,12 +123,23 @@ impl Outline {
         }
     }
 
-    /// The inverse of [`Self::id_name`]. It also knows an id by `%` and its `OpName`. A number need not be defined.
+    /// The inverse of [`Self::id_name`]. It also knows an id by `%` and its `OpName`. A number need
+    /// not be defined.
     pub fn id(&self, name: &str) -> Option<u32> {
         let bare = name.strip_prefix('%')?;
-        let named = |has_name: &dyn Fn(Id) -> bool| (1..self.module.id_bound() as u32).find(|&id| has_name(id));
-        match (bare.parse(), self.numbers.get().filter(|numbers| !numbers.is_empty())) {
-            (Ok(number), Some(numbers)) => Some(numbers.iter().find(|it| *it.1 == number).map_or(0, |it| *it.0)),
+        let named = |has_name: &dyn Fn(Id) -> bool| {
+            (1..self.module.id_bound() as u32).find(|&id| has_name(id))
+        };
+        match (
+            bare.parse(),
+            self.numbers.get().filter(|numbers| !numbers.is_empty()),
+        ) {
+            (Ok(number), Some(numbers)) => Some(
+                numbers
+                    .iter()
+                    .find(|it| *it.1 == number)
+                    .map_or(0, |it| *it.0),
+            ),
             (Ok(number), None) => Some(number),
             _ => named(&|id| self.module.written_name(id) == name)
                 .or_else(|| named(&|id| self.module.given_name(id).is_some_and(|it| it == bare))),
@@ -115,14 +150,21 @@ impl Outline {
     pub fn disassemble(&self, instruction: u32) -> String {
         let instruction = self.module.instruction(instruction);
         let mut words = instruction.spell(|id| self.id_name(id));
-        let is_glsl = || self.module.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
+        let is_glsl =
+            || self.module.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
         let named = match instruction.op {
-            Op::ExtInst if is_glsl() => GlslStd450Op::from_u32(instruction.operand(1)).map(|it| (1, format!("{it:?}"))),
-            Op::Variable => StorageClass::from_u32(instruction.operand(0)).map(|it| (0, format!("{it:?}"))),
+            Op::ExtInst if is_glsl() => {
+                GlslStd450Op::from_u32(instruction.operand(1)).map(|it| (1, format!("{it:?}")))
+            }
+            Op::Variable => {
+                StorageClass::from_u32(instruction.operand(0)).map(|it| (0, format!("{it:?}")))
+            }
             _ => None,
         };
         // Operands follow the result, `=`, the opcode and the type.
-        if let Some((word, name)) = named.and_then(|(operand, name)| Some((words.get_mut(4 + operand)?, name))) {
+        if let Some((word, name)) =
+            named.and_then(|(operand, name)| Some((words.get_mut(4 + operand)?, name)))
+        {
             *word = name;
         }
         words.join(" ")
@@ -130,9 +172,21 @@ impl Outline {
 
     /// The positions of the labels and steps of a function, in the module's order.
     pub fn instructions(&self, function: u32) -> Vec<u32> {
-        let blocks = self.module.function(function).map(|it| &it.blocks[..]).unwrap_or_default();
-        let steps = self.steps().iter().filter(|step| step.function == function).map(|step| step.instruction);
-        let mut positions: Vec<_> = blocks.iter().map(|block| block.start).chain(steps).collect();
+        let blocks = self
+            .module
+            .function(function)
+            .map(|it| &it.blocks[..])
+            .unwrap_or_default();
+        let steps = self
+            .steps()
+            .iter()
+            .filter(|step| step.function == function)
+            .map(|step| step.instruction);
+        let mut positions: Vec<_> = blocks
+            .iter()
+            .map(|block| block.start)
+            .chain(steps)
+            .collect();
         positions.sort_unstable();
         positions.dedup();
         positions
@@ -151,9 +205,11 @@ impl Outline {
     fn variable_name(&self, region: Region) -> Option<String> {
         match region {
             Region::Descriptor { binding, .. } => Some(self.bindings[binding].name.clone()),
-            Region::Shared { variable, .. } | Region::Private { variable, .. } => {
-                Some(self.module.given_name(variable).unwrap_or_else(|| self.id_name(variable)))
-            }
+            Region::Shared { variable, .. } | Region::Private { variable, .. } => Some(
+                self.module
+                    .given_name(variable)
+                    .unwrap_or_else(|| self.id_name(variable)),
+            ),
             Region::Null | Region::Allocation(_) | Region::PushConstants => None,
         }
     }
@@ -165,7 +221,11 @@ impl Outline {
             Region::Null => "nothing".into(),
             Region::Descriptor { binding, element } => {
                 let Binding { set, binding, .. } = self.bindings[binding];
-                let element = if element > 0 { format!(", element {element}") } else { String::new() };
+                let element = if element > 0 {
+                    format!(", element {element}")
+                } else {
+                    String::new()
+                };
                 format!("buffer {name} (set {set}, binding {binding}{element})")
             }
             Region::Allocation(number) => format!("allocation {number}"),
@@ -183,13 +243,19 @@ impl Outline {
                 .map(|(binding, element)| Region::Descriptor { binding, element }),
             Space::Address => (key != 0).then_some(Region::Allocation(key)),
             Space::PushConstant => Some(Region::PushConstants),
-            Space::Shared => (context.shared.get(key as usize).filter(|_| key != 0)).map(|it| Region::Shared {
-                variable: it.id,
-                start: it.offset,
-                size: it.size,
-            }),
+            Space::Shared => {
+                (context.shared.get(key as usize).filter(|_| key != 0)).map(|it| Region::Shared {
+                    variable: it.id,
+                    start: it.offset,
+                    size: it.size,
+                })
+            }
             Space::Local | Space::Table => {
-                context.locals.get(key as usize).map(|it| Region::Private { variable: it.id, copy: key, size: it.size })
+                context.locals.get(key as usize).map(|it| Region::Private {
+                    variable: it.id,
+                    copy: key,
+                    size: it.size,
+                })
             }
         };
         region.unwrap_or(Region::Null)

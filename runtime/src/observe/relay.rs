@@ -22,7 +22,11 @@ pub(crate) struct Relay<'a> {
 }
 
 impl<'a> Relay<'a> {
-    pub fn new(watcher: Box<dyn Watcher + 'a>, outline: &'a Arc<Outline>, layout: Layout) -> Box<Self> {
+    pub fn new(
+        watcher: Box<dyn Watcher + 'a>,
+        outline: &'a Arc<Outline>,
+        layout: Layout,
+    ) -> Box<Self> {
         let size = outline.subgroup_size() as usize;
         let subgroup = |lane: usize| (lane - lane % layout.stride % size) as u16;
         let is_aligned = layout.workgroups == 1 || layout.stride.is_multiple_of(size);
@@ -37,12 +41,25 @@ impl<'a> Relay<'a> {
     }
 
     /// Apart from blocks, a batch is one workgroup here, so a lane is a local invocation index.
-    pub fn observe(&mut self, hook: Hook, probe: probe::Event<'_>, inspector: Option<&Inspector<'_>>) {
+    pub fn observe(
+        &mut self,
+        hook: Hook,
+        probe: probe::Event<'_>,
+        inspector: Option<&Inspector<'_>>,
+    ) {
         let (probe::Event { active, args, .. }, outline) = (probe, &**self.outline);
         if let (Hook::Begin | Hook::Step(_) | Hook::End, Some(inspector)) = (hook, inspector) {
             self.tell_findings(inspector);
         }
-        let access = |kind, space, size| Event::Access(Access { kind, size, space, outline, operands: args });
+        let access = |kind, space, size| {
+            Event::Access(Access {
+                kind,
+                size,
+                space,
+                outline,
+                operands: args,
+            })
+        };
         let event = match hook {
             Hook::Block(block) => {
                 let subgroups = self.count_subgroups(active);
@@ -58,7 +75,10 @@ impl<'a> Relay<'a> {
                 Event::InvocationsBegin
             }
             Hook::Step(step) => Event::Step(&outline.steps()[step as usize]),
-            Hook::Result(id) => Event::Result { id, words: Words(args) },
+            Hook::Result(id) => Event::Result {
+                id,
+                words: Words(args),
+            },
             Hook::Declare(key) => Event::Declare(outline.region(Space::Local, key)),
             Hook::Access(kind, space, size) => access(kind, space, size.into()),
             Hook::Clear(size) => access(AccessKind::Store, Space::Shared, size),
@@ -73,14 +93,18 @@ impl<'a> Relay<'a> {
                     self.tell(active, Event::WorkgroupEnd);
                 }
             }
-            // The worker catches this as it would a panic. The engine then needs no test of its own.
-            Hook::Step(_) if self.watcher.must_stop() => std::panic::resume_unwind(Box::new("the observer gave up")),
+            // The worker catches this as it would a panic. The engine then needs no test of its
+            // own.
+            Hook::Step(_) if self.watcher.must_stop() => {
+                std::panic::resume_unwind(Box::new("the observer gave up"))
+            }
             _ => {}
         }
     }
 
     fn tell(&mut self, active: Active<'_>, event: Event<'_>) {
-        self.watcher.event(self.workgroup, Invocations(active), event);
+        self.watcher
+            .event(self.workgroup, Invocations(active), event);
     }
 
     fn tell_findings(&mut self, inspector: &Inspector<'_>) {
@@ -89,7 +113,8 @@ impl<'a> Relay<'a> {
             bits.push(1 << (sighting.invocation % WIDTH));
             if let Some(step) = self.outline.step_at(sighting.site) {
                 let event = Event::Finding(&sighting.finding, step);
-                self.watcher.event(sighting.workgroup, Invocations::new(&bits), event);
+                self.watcher
+                    .event(sighting.workgroup, Invocations::new(&bits), event);
             }
         }
     }
@@ -100,12 +125,22 @@ impl<'a> Relay<'a> {
         let count = match &self.subgroups {
             Some(subgroups) => {
                 let mut last = None;
-                active.lanes().filter(|&lane| last.replace(subgroups[lane]) != Some(subgroups[lane])).count()
+                active
+                    .lanes()
+                    .filter(|&lane| last.replace(subgroups[lane]) != Some(subgroups[lane]))
+                    .count()
             }
-            None if size >= WIDTH => active.0.chunks(size / WIDTH).filter(|it| it.iter().any(|&it| it != 0)).count(),
+            None if size >= WIDTH => active
+                .0
+                .chunks(size / WIDTH)
+                .filter(|it| it.iter().any(|&it| it != 0))
+                .count(),
             None => {
-                let occupied =
-                    |&word: &u32| (0..WIDTH).step_by(size).filter(move |at| word >> at << (WIDTH - size) != 0);
+                let occupied = |&word: &u32| {
+                    (0..WIDTH)
+                        .step_by(size)
+                        .filter(move |at| word >> at << (WIDTH - size) != 0)
+                };
                 active.0.iter().flat_map(occupied).count()
             }
         };

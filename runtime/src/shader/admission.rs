@@ -1,7 +1,8 @@
 //! Holds a shader to the limits on what it needs to run, without compiling it.
 //!
-//! The limits apply to the IR as it is lowered, with no checks. So they are the same whatever the settings, and a few
-//! sweeps decide them. The engine accepts several times as much, which leaves room for checks, observers and packing.
+//! The limits apply to the IR as it is lowered, with no checks. So they are the same whatever the
+//! settings, and a few sweeps decide them. The engine accepts several times as much, which leaves
+//! room for checks, observers and packing.
 
 use hornito_base::Result;
 use hornito_base::error::within;
@@ -11,7 +12,8 @@ use hornito_engine::Program;
 use hornito_ir::{Cfg, Function, Kind, Loop, Space, Ty};
 use rustc_hash::FxHashSet;
 
-/// A batch whose registers are near their limit has no more lanes than this, or than one workgroup needs.
+/// A batch whose registers are near their limit has no more lanes than this, or than one workgroup
+/// needs.
 const FEWEST_LANES: u32 = 128;
 
 /// Refuses a function that is past a limit.
@@ -31,7 +33,12 @@ struct Usage {
 
 fn judge_private_memory(function: &Function) -> Result<()> {
     let locals = &function.context.locals;
-    if locals.iter().map(|variable| u64::from(variable.size)).sum::<u64>() <= PRIVATE_MEMORY.into() {
+    if locals
+        .iter()
+        .map(|variable| u64::from(variable.size))
+        .sum::<u64>()
+        <= PRIVATE_MEMORY.into()
+    {
         return Ok(());
     }
     let mut usages = vec![Usage::default(); locals.len()];
@@ -48,19 +55,31 @@ fn judge_private_memory(function: &Function) -> Result<()> {
     let is_table = passes::table_variables(function);
     let total = |counts: fn(Usage) -> bool| -> u64 {
         // The optimiser removes what is never read, and all invocations share a table.
-        let own = (0..locals.len()).filter(|&key| usages[key].is_read && !is_table[key] && counts(usages[key]));
+        let own = (0..locals.len())
+            .filter(|&key| usages[key].is_read && !is_table[key] && counts(usages[key]));
         // The inlined copies of a variable share one place.
         let places: FxHashSet<_> = own.map(|key| (locals[key].id, locals[key].size)).collect();
         places.into_iter().map(|(_, size)| u64::from(size)).sum()
     };
     let indexed = total(|usage| usage.is_indexed);
-    within("the private memory of an invocation in bytes", indexed, PRIVATE_MEMORY.into())?;
-    within("the size of an invocation's private variables in bytes", total(|_| true), PRIVATE_VARIABLES)
+    within(
+        "the private memory of an invocation in bytes",
+        indexed,
+        PRIVATE_MEMORY.into(),
+    )?;
+    within(
+        "the size of an invocation's private variables in bytes",
+        total(|_| true),
+        PRIVATE_VARIABLES,
+    )
 }
 
 /// Counts as if every value differed between invocations.
 fn judge_registers(function: &Function) -> Result<()> {
-    let lanes = function.context.invocations().next_multiple_of(FEWEST_LANES);
+    let lanes = function
+        .context
+        .invocations()
+        .next_multiple_of(FEWEST_LANES);
     let register_bytes = |ty: Ty| Program::register_bytes(ty, lanes as usize);
     if function.value_count() as u64 * register_bytes(Ty::Long) <= REGISTER_BYTES {
         return Ok(());
@@ -77,13 +96,17 @@ fn judge_registers(function: &Function) -> Result<()> {
             live_bytes += bytes;
             freed[end] += bytes;
         }
-        within("the size of the registers in bytes", live_bytes, REGISTER_BYTES)?;
+        within(
+            "the size of the registers in bytes",
+            live_bytes,
+            REGISTER_BYTES,
+        )?;
     }
     Ok(())
 }
 
-/// For each value, the position in [`Function::body`] from which its register is free. A value that a loop reads, and
-/// does not make, lives until that loop ends.
+/// For each value, the position in [`Function::body`] from which its register is free. A value that
+/// a loop reads, and does not make, lives until that loop ends.
 fn ends_of_lives(function: &Function) -> Vec<u32> {
     let cfg = Cfg::new(function);
     let mut starts = vec![0];
@@ -99,7 +122,8 @@ fn ends_of_lives(function: &Function) -> Vec<u32> {
         open_loops.extend(cfg.loop_at(id));
         for (&value, position) in block.body.iter().zip(starts[id]..) {
             for arg in function[value].args.iter().map(|arg| arg.index()) {
-                let outermost = open_loops.get(open_loops.partition_point(|it| it.header <= homes[arg]));
+                let outermost =
+                    open_loops.get(open_loops.partition_point(|it| it.header <= homes[arg]));
                 ends[arg] = ends[arg].max(outermost.map_or(position, |it| starts[it.latch + 1]));
             }
         }
@@ -118,18 +142,38 @@ fn judge_loop_exits(function: &Function) -> Result<()> {
     // For each value, the last block that uses it, which lies outside the most loops.
     let mut last_users = vec![0; function.value_count()];
     for (id, block) in function.blocks.iter().enumerate() {
-        for it in block.exit.edges().iter().flat_map(|edge| cfg.loops_left(id, edge.target)) {
+        for it in block
+            .exit
+            .edges()
+            .iter()
+            .flat_map(|edge| cfg.loops_left(id, edge.target))
+        {
             exits[it.header] += 1;
         }
-        let operands = block.body.iter().flat_map(|&value| function[value].args.iter().copied());
+        let operands = block
+            .body
+            .iter()
+            .flat_map(|&value| function[value].args.iter().copied());
         for used in operands.chain(block.exit.uses()) {
             last_users[used.index()] = id;
         }
     }
     let mut copies = 0;
-    for (home, last_user) in function.homes().into_iter().zip(last_users).filter(|(home, last_user)| home < last_user) {
-        copies += cfg.loops_left(home, last_user).map(|it| exits[it.header]).sum::<u64>();
-        within("the number of values that are carried out of loops, over all their exits", copies, CARRIED_VALUES)?;
+    for (home, last_user) in function
+        .homes()
+        .into_iter()
+        .zip(last_users)
+        .filter(|(home, last_user)| home < last_user)
+    {
+        copies += cfg
+            .loops_left(home, last_user)
+            .map(|it| exits[it.header])
+            .sum::<u64>();
+        within(
+            "the number of values that are carried out of loops, over all their exits",
+            copies,
+            CARRIED_VALUES,
+        )?;
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
-//! Keeps the IR that creating a shader has lowered, so that its first dispatch need not lower it again.
+//! Keeps the IR that creating a shader has lowered, so that its first dispatch need not lower it
+//! again.
 //!
-//! Apps create many pipelines that they never dispatch. So all the shaders of a process share one budget, and when that
-//! is used up the oldest IR goes.
+//! Apps create many pipelines that they never dispatch. So all the shaders of a process share one
+//! budget, and when that is used up the oldest IR goes.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -47,7 +48,12 @@ struct Shelf {
 
 impl Shelf {
     const fn new(budget_bytes: usize) -> Self {
-        Self { functions: BTreeMap::new(), next_number: 0, free_bytes: budget_bytes, budget_bytes }
+        Self {
+            functions: BTreeMap::new(),
+            next_number: 0,
+            free_bytes: budget_bytes,
+            budget_bytes,
+        }
     }
 
     fn put(&mut self, mut function: Function) -> u64 {

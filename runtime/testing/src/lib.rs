@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 use hornito_base::options::Vectors;
 use hornito_simd::Isa;
 
-/// Compiles a shader with `glslangValidator`. It has 64 invocations, and the buffers `uints`, `floats` and `vecs`.
+/// Compiles a shader with `glslangValidator`. It has 64 invocations, and the buffers `uints`,
+/// `floats` and `vecs`.
 pub fn glsl(body: &str) -> Vec<u8> {
     let source = format!(
         "#version 450
@@ -22,23 +23,41 @@ pub fn glsl(body: &str) -> Vec<u8> {
     );
     let output = tempfile::NamedTempFile::new().unwrap();
     let mut compiler = Command::new("glslangValidator")
-        .args(["--quiet", "--target-env", "vulkan1.1", "--stdin", "-S", "comp", "-o"])
+        .args([
+            "--quiet",
+            "--target-env",
+            "vulkan1.1",
+            "--stdin",
+            "-S",
+            "comp",
+            "-o",
+        ])
         .arg(output.path())
         .stdin(Stdio::piped())
         .spawn()
         .expect("the tests need glslangValidator");
-    compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-    assert!(compiler.wait().unwrap().success(), "glslangValidator refused the shader");
+    compiler
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(source.as_bytes())
+        .unwrap();
+    assert!(
+        compiler.wait().unwrap().success(),
+        "glslangValidator refused the shader"
+    );
     std::fs::read(output.path()).unwrap()
 }
 
 /// From the narrowest to the widest. Says which ones the test skips.
 pub fn available_isas() -> impl Iterator<Item = Isa> {
-    [Vectors::Portable, Vectors::Avx2, Vectors::Avx512].into_iter().filter_map(isa_or_skip)
+    [Vectors::Portable, Vectors::Avx2, Vectors::Avx512]
+        .into_iter()
+        .filter_map(isa_or_skip)
 }
 
-/// Exactly these vectors, if the processor has them. The test runner cannot be told of a skip once a test has
-/// started, so the reason goes straight to standard error, where it is not captured.
+/// Exactly these vectors, if the processor has them. The test runner cannot be told of a skip once
+/// a test has started, so the reason goes straight to standard error, where it is not captured.
 pub fn isa_or_skip(vectors: Vectors) -> Option<Isa> {
     static SHOWN: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
 

@@ -4,19 +4,24 @@ use std::sync::Arc;
 
 use hornito_runtime::check::{Checks, Inspection};
 use hornito_runtime::observe::{Detail, Observer, Outline, Watcher};
-use hornito_runtime::{AddressSpace, Dispatch, Error, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool};
+use hornito_runtime::{
+    AddressSpace, Dispatch, Error, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool,
+};
 
 use super::meter::measure;
 use super::shapes::{
-    array, conditional, create, indexed_arrays, longest_module, module, repeat, run, straight_line, unknown,
-    unused_arrays,
+    array, conditional, create, indexed_arrays, longest_module, module, repeat, run, straight_line,
+    unknown, unused_arrays,
 };
 
 #[test]
 fn a_type_error_in_a_function_is_found_at_creation() {
     let types = "%long = OpTypeInt 64 0\n%pair = OpTypeVector %t0 2\n%no = OpConstantFalse %bool
         %to_pair = OpTypePointer Workgroup %pair\n%both = OpVariable %to_pair Workgroup";
-    let undominated = conditional(1, "%inner = OpIAdd %t0 %old1 %old1\nOpBranch %end1\n%end1 = OpLabel");
+    let undominated = conditional(
+        1,
+        "%inner = OpIAdd %t0 %old1 %old1\nOpBranch %end1\n%end1 = OpLabel",
+    );
     let faults = [
         "%x = OpIAdd %t0 %old0 %go0".to_owned(),
         "%x = OpIAdd %pair %old0 %old0".into(),
@@ -27,10 +32,23 @@ fn a_type_error_in_a_function_is_found_at_creation() {
         "%x = OpUConvert %long %old0\nOpStore %counter %x".into(),
         format!("{undominated}\nOpStore %counter %inner"),
     ];
-    assert!(create(&module(types, &format!("{}\n{undominated}", unknown(0)), ""), false).is_ok());
+    assert!(
+        create(
+            &module(types, &format!("{}\n{undominated}", unknown(0)), ""),
+            false
+        )
+        .is_ok()
+    );
     for fault in faults {
-        let error = create(&module(types, &format!("{}\n{fault}", unknown(0)), ""), false).err();
-        assert!(matches!(&error, Some(Error::Invalid(why)) if why.contains(", at ")), "{fault}: {error:?}");
+        let error = create(
+            &module(types, &format!("{}\n{fault}", unknown(0)), ""),
+            false,
+        )
+        .err();
+        assert!(
+            matches!(&error, Some(Error::Invalid(why)) if why.contains(", at ")),
+            "{fault}: {error:?}"
+        );
     }
 }
 
@@ -49,14 +67,23 @@ impl Observer for Idle {
     }
 }
 
-fn dispatch(shader: &Shader, workgroups: [u32; 3], observer: Option<&dyn Observer>) -> Result<(), Error> {
+fn dispatch(
+    shader: &Shader,
+    workgroups: [u32; 3],
+    observer: Option<&dyn Observer>,
+) -> Result<(), Error> {
     let addresses = AddressSpace::default();
     let inspection = Inspection::new(false);
     let plain = Dispatch::new(shader, workgroups, &[], &addresses);
-    Executor::new(WorkerPool::new(1)).dispatch(&Dispatch { inspection: Some(&inspection), observer, ..plain })
+    Executor::new(WorkerPool::new(1)).dispatch(&Dispatch {
+        inspection: Some(&inspection),
+        observer,
+        ..plain
+    })
 }
 
-/// All the private memory in one array, beside a variable that only the optimiser keeps out of memory.
+/// All the private memory in one array, beside a variable that only the optimiser keeps out of
+/// memory.
 fn full_private_memory() -> String {
     let body = format!(
         "%index = OpVariable %local Function\n{}\nOpStore %index %old0\n%at = OpLoad %t0 %index
@@ -68,7 +95,11 @@ fn full_private_memory() -> String {
 
 /// A value that is past the limit on scalars, and that only an observer would look at.
 fn unused_huge_value() -> String {
-    module("%length = OpConstant %t0 2000000\n%array = OpTypeArray %t0 %length", "%x = OpUndef %array", "")
+    module(
+        "%length = OpConstant %t0 2000000\n%array = OpTypeArray %t0 %length",
+        "%x = OpUndef %array",
+        "",
+    )
 }
 
 /// A table of 16 KiB that is copied to be indexed in each of 100 places, as glslang does it.
@@ -78,14 +109,20 @@ fn copied_tables() -> String {
         %table = OpConstantComposite %array {}",
         "%one ".repeat(4096)
     );
-    let declare = repeat(0..100, |n| format!("%copy{n} = OpVariable %pointer Function"));
+    let declare = repeat(0..100, |n| {
+        format!("%copy{n} = OpVariable %pointer Function")
+    });
     let read = |n| {
         format!(
             "OpStore %copy{n} %table\n%p{n} = OpAccessChain %local %copy{n} %old0
             %x{n} = OpLoad %t0 %p{n}\nOpStore %counter %x{n}"
         )
     };
-    module(&types, &format!("{declare}{}\n{}", unknown(0), repeat(0..100, read)), "")
+    module(
+        &types,
+        &format!("{declare}{}\n{}", unknown(0), repeat(0..100, read)),
+        "",
+    )
 }
 
 #[test]
@@ -96,7 +133,8 @@ fn copies_of_a_constant_table_are_not_private_memory() {
 #[test]
 fn the_longest_module_that_is_lowered_is_refused_within_256_mebibytes() {
     let bytes = longest_module();
-    let (outcome, held) = measure(|| Shader::new(Arc::new(Module::parse(&bytes)?), ShaderOptions::default()));
+    let (outcome, held) =
+        measure(|| Shader::new(Arc::new(Module::parse(&bytes)?), ShaderOptions::default()));
     super::assert_refused(outcome, "scalar operations");
     assert!(held < 256 << 20, "{held} bytes");
 }
@@ -112,7 +150,14 @@ fn a_shader_that_has_been_created_runs_however_it_is_compiled() {
     for (name, text) in shapes {
         let module = Arc::new(Module::read("limits.spvasm", text.as_bytes()).unwrap());
         for optimize in [true, false] {
-            let plain = Shader::new(module.clone(), ShaderOptions { optimize, ..Default::default() }).unwrap();
+            let plain = Shader::new(
+                module.clone(),
+                ShaderOptions {
+                    optimize,
+                    ..Default::default()
+                },
+            )
+            .unwrap();
             let checked = plain.with_checks(Checks::parse("all").unwrap());
             for shader in [&plain, &checked] {
                 let outcomes = [
@@ -121,7 +166,10 @@ fn a_shader_that_has_been_created_runs_however_it_is_compiled() {
                     dispatch(shader, [1; 3], Some(&Idle(Detail::Blocks))),
                     dispatch(shader, [1; 3], Some(&Idle(Detail::Events))),
                 ];
-                assert!(outcomes.iter().all(Result::is_ok), "{name}, optimised: {optimize}: {outcomes:?}");
+                assert!(
+                    outcomes.iter().all(Result::is_ok),
+                    "{name}, optimised: {optimize}: {outcomes:?}"
+                );
             }
         }
     }
@@ -131,8 +179,14 @@ fn a_shader_that_has_been_created_runs_however_it_is_compiled() {
 fn shaders_that_are_never_dispatched_share_a_budget_and_still_run() {
     // Each has a mebibyte and more of IR.
     let module = Arc::new(Module::read("limits.spvasm", straight_line(10_000).as_bytes()).unwrap());
-    let (shaders, bytes) =
-        measure(|| (0..60).map(|_| Shader::new(module.clone(), Default::default()).unwrap()).collect::<Vec<_>>());
+    let (shaders, bytes) = measure(|| {
+        (0..60)
+            .map(|_| Shader::new(module.clone(), Default::default()).unwrap())
+            .collect::<Vec<_>>()
+    });
     assert!(bytes < 40 << 20, "{bytes} bytes");
-    assert_eq!([&shaders[0], &shaders[59]].map(|shader| dispatch(shader, [1; 3], None)), [Ok(()), Ok(())]);
+    assert_eq!(
+        [&shaders[0], &shaders[59]].map(|shader| dispatch(shader, [1; 3], None)),
+        [Ok(()), Ok(())]
+    );
 }

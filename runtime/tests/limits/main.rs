@@ -1,4 +1,5 @@
-//! Modules at and past each stated limit, and the memory that they take. `benches/limits.rs` times the same modules.
+//! Modules at and past each stated limit, and the memory that they take. `benches/limits.rs` times
+//! the same modules.
 
 mod creation;
 mod meter;
@@ -7,12 +8,17 @@ mod shapes;
 use hornito_runtime::{Error, Module};
 
 use self::meter::measure;
-use self::shapes::{EXPLOSIVE, SCALABLE, array, conditional, create, indexed_arrays, module, repeat, run, unknown};
+use self::shapes::{
+    EXPLOSIVE, SCALABLE, array, conditional, create, indexed_arrays, module, repeat, run, unknown,
+};
 
 #[track_caller]
 fn assert_refused<T>(outcome: Result<T, Error>, quantity: &str) {
     let error = outcome.err();
-    assert!(matches!(&error, Some(Error::Limit { what, .. }) if what.contains(quantity)), "{quantity}: {error:?}");
+    assert!(
+        matches!(&error, Some(Error::Limit { what, .. }) if what.contains(quantity)),
+        "{quantity}: {error:?}"
+    );
 }
 
 #[test]
@@ -25,7 +31,10 @@ fn memory_grows_in_proportion_to_a_module() {
                 bytes
             });
             // Tables grow by doubling.
-            assert!(large <= 2 * 8 * small, "{name}: {small} bytes, and {large} at eight times the size");
+            assert!(
+                large <= 2 * 8 * small,
+                "{name}: {small} bytes, and {large} at eight times the size"
+            );
         }
     }
 }
@@ -47,12 +56,21 @@ fn types_nest_up_to_their_limit() {
             0 => format!("%t{level} = OpTypeStruct %t{}", level - 1),
             _ => format!("%t{level} = OpTypeArray %t{} %one", level - 1),
         });
-        let body = format!("%variable = OpVariable %pointer Function\n%value = OpLoad %t{depth} %variable");
-        module(&format!("{types}%pointer = OpTypePointer Function %t{depth}"), &body, "")
+        let body = format!(
+            "%variable = OpVariable %pointer Function\n%value = OpLoad %t{depth} %variable"
+        );
+        module(
+            &format!("{types}%pointer = OpTypePointer Function %t{depth}"),
+            &body,
+            "",
+        )
     };
     assert_eq!(measure(|| run(&nested(512), false)).0, Ok(()));
     for depth in [513, 20_000] {
-        assert_refused(measure(|| create(&nested(depth), false)).0, "nesting of a type");
+        assert_refused(
+            measure(|| create(&nested(depth), false)).0,
+            "nesting of a type",
+        );
     }
 }
 
@@ -73,7 +91,10 @@ fn loops_nest_up_to_their_limit() {
     };
     assert_eq!(measure(|| run(&nested(256), false)).0, Ok(()));
     for depth in [257, 10_000] {
-        assert_refused(measure(|| create(&nested(depth), false)).0, "nesting of loops");
+        assert_refused(
+            measure(|| create(&nested(depth), false)).0,
+            "nesting of loops",
+        );
     }
 }
 
@@ -81,7 +102,11 @@ fn loops_nest_up_to_their_limit() {
 fn unrolling_a_nest_of_short_loops_stops_early() {
     const DEPTH: usize = 40;
     let open = repeat(0..DEPTH, |n| {
-        let before = if n == 0 { "%then0".into() } else { format!("%body{}", n - 1) };
+        let before = if n == 0 {
+            "%then0".into()
+        } else {
+            format!("%body{}", n - 1)
+        };
         format!(
             "OpBranch %head{n}\n%head{n} = OpLabel\n%count{n} = OpPhi %t0 %one {before} %more{n} %next{n}
             OpLoopMerge %exit{n} %next{n} None\nOpBranch %body{n}\n%body{n} = OpLabel"
@@ -93,10 +118,23 @@ fn unrolling_a_nest_of_short_loops_stops_early() {
             %again{n} = OpIEqual %bool %count{n} %one\nOpBranchConditional %again{n} %head{n} %exit{n}\n%exit{n} = OpLabel"
         )
     });
-    let nest = conditional(0, &format!("{open}{}\n{close}OpBranch %end0\n%end0 = OpLabel", unknown(1)));
-    let unreached = module("%two = OpConstant %t0 2", &format!("OpStore %counter %two\n{nest}"), "");
+    let nest = conditional(
+        0,
+        &format!(
+            "{open}{}\n{close}OpBranch %end0\n%end0 = OpLabel",
+            unknown(1)
+        ),
+    );
+    let unreached = module(
+        "%two = OpConstant %t0 2",
+        &format!("OpStore %counter %two\n{nest}"),
+        "",
+    );
     let (outcome, bytes) = measure(|| run(&unreached, false));
-    assert!(outcome.is_ok() && bytes < 1 << 28, "{outcome:?} in {bytes} bytes");
+    assert!(
+        outcome.is_ok() && bytes < 1 << 28,
+        "{outcome:?} in {bytes} bytes"
+    );
 }
 
 #[test]
@@ -105,7 +143,10 @@ fn memory_is_limited() {
         let body = "%place = OpAccessChain %element %variable %one\nOpStore %place %one";
         module(&array(class, words), body, "")
     };
-    for (class, words, quantity) in [("Private", 1 << 18, "variable"), ("Workgroup", 1 << 14, "shared memory")] {
+    for (class, words, quantity) in [
+        ("Private", 1 << 18, "variable"),
+        ("Workgroup", 1 << 14, "shared memory"),
+    ] {
         assert_eq!(run(&variable(class, words), false), Ok(()));
         assert_refused(create(&variable(class, words + 1), false), quantity);
         assert_refused(create(&variable(class, u32::MAX as usize), false), quantity);

@@ -39,14 +39,22 @@ unsafe impl GlobalAlloc for Meter {
     }
 }
 
-/// Runs `work` on a thread whose stack is too small for any recursion on the depth of a module. Gives its result, and
-/// the most bytes that it held.
+/// Runs `work` on a thread whose stack is too small for any recursion on the depth of a module.
+/// Gives its result, and the most bytes that it held.
 pub fn measure<T: Send>(work: impl FnOnce() -> T + Send) -> (T, usize) {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK);
-        thread.spawn_scoped(scope, || (work(), BYTES.get().1 as usize)).unwrap().join().unwrap()
+        thread
+            .spawn_scoped(scope, || (work(), BYTES.get().1 as usize))
+            .unwrap()
+            .join()
+            .unwrap()
     })
 }
 
 /// The interpreter's frames are large until they are optimised.
-const STACK: usize = if cfg!(debug_assertions) { 2 << 20 } else { 256 << 10 };
+const STACK: usize = if cfg!(debug_assertions) {
+    2 << 20
+} else {
+    256 << 10
+};

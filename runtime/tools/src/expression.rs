@@ -23,17 +23,20 @@ const DEPTH: u32 = 16;
 
 /// What one invocation holds at one moment.
 pub trait State {
-    /// The words of the latest [result](super::Event::Result) for an id, after a number that grows with time.
+    /// The words of the latest [result](super::Event::Result) for an id, after a number that grows
+    /// with time.
     fn result(&self, id: u32) -> Option<(usize, Vec<u32>)>;
 
-    /// The little-endian number in `size` bytes that lie inside a region, unless they have never been written.
+    /// The little-endian number in `size` bytes that lie inside a region, unless they have never
+    /// been written.
     fn read(&self, region: Region, offset: u32, size: u8) -> Option<u64>;
 
     /// The size of a region in bytes.
     fn size(&self, region: Region) -> u64;
 }
 
-/// One function of one invocation, in which names have a meaning. An error is a sentence for the user.
+/// One function of one invocation, in which names have a meaning. An error is a sentence for the
+/// user.
 #[derive(Clone, Copy)]
 pub struct Frame<'a> {
     reader: Reader<'a>,
@@ -58,7 +61,10 @@ enum Selector<'t> {
 impl<'a> Frame<'a> {
     /// The frame of an invocation that is at `step`.
     pub fn new(outline: &'a Outline, step: &'a Step, state: &'a dyn State) -> Self {
-        Self { reader: Reader { outline, state }, step }
+        Self {
+            reader: Reader { outline, state },
+            step,
+        }
     }
 
     /// The value of an expression.
@@ -69,8 +75,13 @@ impl<'a> Frame<'a> {
     /// The name of an expression's type.
     pub fn type_of(&self, text: &str) -> Result<String> {
         let outline = self.reader.outline;
-        let definition = outline.id(text.trim()).and_then(|id| outline.module.definition(id).ok());
-        match (definition.filter(|it| it.result_type != 0), self.whole(text)?) {
+        let definition = outline
+            .id(text.trim())
+            .and_then(|id| outline.module.definition(id).ok());
+        match (
+            definition.filter(|it| it.result_type != 0),
+            self.whole(text)?,
+        ) {
             (Some(definition), _) => Ok(type_name(outline, definition.result_type, 0)),
             (_, Item::Place(place)) => Ok(type_name(outline, place.placed.ty, 0)),
             _ => Err(format!("`{}` has no type here.", text.trim())),
@@ -80,7 +91,11 @@ impl<'a> Frame<'a> {
     /// Where an expression lies in memory, or where it points if it is a pointer.
     pub fn address(&self, text: &str) -> Result<(Region, u32)> {
         match self.follow(self.whole(text)?) {
-            Item::Place(Place { store: Store::Memory(region), offset, .. }) => Ok((region, offset)),
+            Item::Place(Place {
+                store: Store::Memory(region),
+                offset,
+                ..
+            }) => Ok((region, offset)),
             _ => Err(format!("`{}` is not in memory here.", text.trim())),
         }
     }
@@ -100,9 +115,9 @@ impl<'a> Frame<'a> {
         loop {
             let left = self.scalar(&mut text, DEPTH)?;
             holds &= match RELATIONS.iter().find(|relation| eat(&mut text, relation.0)) {
-                Some((_, outcomes)) => {
-                    left.zip(self.scalar(&mut text, DEPTH)?).is_some_and(|(x, y)| outcomes.contains(&x.compare(y)))
-                }
+                Some((_, outcomes)) => left
+                    .zip(self.scalar(&mut text, DEPTH)?)
+                    .is_some_and(|(x, y)| outcomes.contains(&x.compare(y))),
                 None => left.is_some_and(|it| it.bits() != 0),
             };
             if !eat(&mut text, "&&") {
@@ -120,8 +135,14 @@ impl<'a> Frame<'a> {
             // glslang makes a variable of that name for each argument of each call.
             _ => is_in_scope && symbol.function.is_some() == are_local && symbol.name != "param",
         };
-        let symbols = self.symbols().into_iter().filter(is_listed).filter(|it| seen.insert(&it.0.name));
-        let mut variables: Vec<_> = symbols.map(|it| (it.0.name.clone(), self.value(self.symbol(it.0)))).collect();
+        let symbols = self
+            .symbols()
+            .into_iter()
+            .filter(is_listed)
+            .filter(|it| seen.insert(&it.0.name));
+        let mut variables: Vec<_> = symbols
+            .map(|it| (it.0.name.clone(), self.value(self.symbol(it.0))))
+            .collect();
         variables.sort_by(|a, b| a.0.cmp(&b.0));
         variables
     }
@@ -136,7 +157,9 @@ impl<'a> Frame<'a> {
 
     fn symbols(&self) -> Vec<(&'a Symbol, bool)> {
         let outline = self.reader.outline;
-        outline.symbols().at(&outline.module, self.step.function, self.step.instruction)
+        outline
+            .symbols()
+            .at(&outline.module, self.step.function, self.step.instruction)
     }
 
     fn whole(&self, mut text: &str) -> Result<Item> {
@@ -150,10 +173,22 @@ impl<'a> Frame<'a> {
             Item::Value(value) => value,
             Item::Parts(parts) => {
                 let label = |(index, name): &(u32, Option<String>)| {
-                    name.as_ref().map_or_else(|| format!("[{index}]"), |name| format!(".{name}"))
+                    name.as_ref()
+                        .map_or_else(|| format!("[{index}]"), |name| format!(".{name}"))
                 };
-                let name = |path: &[_]| path.iter().map(label).collect::<String>().trim_start_matches('.').to_owned();
-                Value::Struct(parts.iter().map(|it| (Some(name(&it.0)), self.reader.value(&it.1, ELEMENTS))).collect())
+                let name = |path: &[_]| {
+                    path.iter()
+                        .map(label)
+                        .collect::<String>()
+                        .trim_start_matches('.')
+                        .to_owned()
+                };
+                Value::Struct(
+                    parts
+                        .iter()
+                        .map(|it| (Some(name(&it.0)), self.reader.value(&it.1, ELEMENTS)))
+                        .collect(),
+                )
             }
         }
     }
@@ -164,13 +199,24 @@ impl<'a> Frame<'a> {
         match self.value(self.expression(text, depth)?) {
             Value::Scalar(scalar) => Ok(Some(scalar)),
             Value::Undefined | Value::Outside => Ok(None),
-            _ => Err(format!("`{}` is not a scalar.", start[..start.len() - text.len()].trim())),
+            _ => Err(format!(
+                "`{}` is not a scalar.",
+                start[..start.len() - text.len()].trim()
+            )),
         }
     }
 
     fn index(&self, text: &mut &str, depth: u32) -> Result<u32> {
-        let index = self.scalar(text, depth.checked_sub(1).ok_or("The indices are nested too deeply.")?)?;
-        let index = index.ok_or("An index is undefined.")?.integer().and_then(|it| it.try_into().ok());
+        let index = self.scalar(
+            text,
+            depth
+                .checked_sub(1)
+                .ok_or("The indices are nested too deeply.")?,
+        )?;
+        let index = index
+            .ok_or("An index is undefined.")?
+            .integer()
+            .and_then(|it| it.try_into().ok());
         Ok(index.ok_or("An index must be an integer from 0 to 4294967295.")?)
     }
 
@@ -182,7 +228,9 @@ impl<'a> Frame<'a> {
                 self.select(item, Selector::Member(word(text)))?
             } else if eat(text, "[") {
                 let start = self.index(text, depth)?;
-                let end = eat(text, "..").then(|| self.index(text, depth)).transpose()?;
+                let end = eat(text, "..")
+                    .then(|| self.index(text, depth))
+                    .transpose()?;
                 eat(text, "]").then_some(()).ok_or("A `]` is missing.")?;
                 end.map_or_else(|| Ok(None), |end| self.range(&item, start, end).map(Some))?
                     .map_or_else(|| self.select(item, Selector::Index(start)), Ok)?
@@ -195,11 +243,17 @@ impl<'a> Frame<'a> {
     fn primary(&self, text: &mut &str) -> Result<Item> {
         if eat(text, "%") {
             let name = format!("%{}", word(text));
-            return Ok(self.id(self.reader.outline.id(&name).ok_or_else(|| format!("Invalid result ID '{name}'."))?));
+            return Ok(self.id(self
+                .reader
+                .outline
+                .id(&name)
+                .ok_or_else(|| format!("Invalid result ID '{name}'."))?));
         }
         *text = text.trim_start();
         let name = if text.starts_with(|it: char| it == '-' || it.is_ascii_digit()) {
-            let end = text.find(|it: char| !it.is_ascii_alphanumeric() && !"+-.".contains(it)).unwrap_or(text.len());
+            let end = text
+                .find(|it: char| !it.is_ascii_alphanumeric() && !"+-.".contains(it))
+                .unwrap_or(text.len());
             let (number, rest) = text.split_at(text[..end].find("..").unwrap_or(end));
             *text = rest;
             number
@@ -209,47 +263,79 @@ impl<'a> Frame<'a> {
         // Some compilers put the type's or the function's name before a variable's.
         let symbols = self.symbols();
         let is_tail = |symbol: &Symbol| symbol.name.rsplit(['.', ':']).next() == Some(name);
-        let symbol = symbols.iter().find(|it| it.0.name == name).or_else(|| symbols.iter().find(|it| is_tail(it.0)));
+        let symbol = symbols
+            .iter()
+            .find(|it| it.0.name == name)
+            .or_else(|| symbols.iter().find(|it| is_tail(it.0)));
         match (symbol, Scalar::parse(name)) {
-            _ if name.is_empty() => Err(format!("Expected a name, a %id or a number before `{text}`.")),
+            _ if name.is_empty() => Err(format!(
+                "Expected a name, a %id or a number before `{text}`."
+            )),
             (Some((symbol, _)), _) => Ok(self.symbol(symbol)),
             (_, Some(scalar)) => Ok(Item::Value(Value::Scalar(scalar))),
-            _ => Err(format!("Invalid result ID or variable '{name}': `info locals` and `info globals` list names.")),
+            _ => Err(format!(
+                "Invalid result ID or variable '{name}': `info locals` and `info globals` list names."
+            )),
         }
     }
 
     fn id(&self, id: Id) -> Item {
         let Reader { outline, state } = self.reader;
-        let Ok(definition) = outline.module.definition(id) else { return Item::Value(Value::Undefined) };
-        let words = outline.lowered.constants.get(&id).cloned().or_else(|| Some(state.result(id)?.1));
+        let Ok(definition) = outline.module.definition(id) else {
+            return Item::Value(Value::Undefined);
+        };
+        let words = outline
+            .lowered
+            .constants
+            .get(&id)
+            .cloned()
+            .or_else(|| Some(state.result(id)?.1));
         let Some(words) = words else {
             return Item::Value(match definition.op {
                 Op::Function => Value::Other(format!("function {}", outline.function_name(id))),
-                Op::Variable if outline.module.is_global(definition) => Value::Other("<not used>".into()),
-                op if format!("{op:?}").starts_with("Type") => Value::Other(type_name(outline, id, 0)),
+                Op::Variable if outline.module.is_global(definition) => {
+                    Value::Other("<not used>".into())
+                }
+                op if format!("{op:?}").starts_with("Type") => {
+                    Value::Other(type_name(outline, id, 0))
+                }
                 _ if definition.result_type == 0 || outline.module.is_global(definition) => {
-                    Value::Other(outline.disassemble(definition.number).splitn(3, ' ').skip(2).collect())
+                    Value::Other(
+                        outline
+                            .disassemble(definition.number)
+                            .splitn(3, ' ')
+                            .skip(2)
+                            .collect(),
+                    )
                 }
                 _ => Value::Undefined,
             });
         };
         let target_matrix = outline.lowered.matrices.get(&id).copied();
-        Item::Place(Place { target_matrix, ..Place::of(words.into(), definition.result_type) })
+        Item::Place(Place {
+            target_matrix,
+            ..Place::of(words.into(), definition.result_type)
+        })
     }
 
     /// What an item points to, or the item itself if it is no pointer.
     fn follow(&self, item: Item) -> Item {
-        let Item::Place(place) = &item else { return item };
-        self.reader.target(place).map_or_else(Item::Value, Item::Place)
+        let Item::Place(place) = &item else {
+            return item;
+        };
+        self.reader
+            .target(place)
+            .map_or_else(Item::Value, Item::Place)
     }
 
     fn symbol(&self, symbol: &Symbol) -> Item {
         match &symbol.home {
             &Home::Id(id) => self.variable(self.id(id)),
             &Home::Member(id, member) => match self.follow(self.id(id)) {
-                Item::Place(block) => {
-                    self.reader.part(&block, member).map_or(Item::Value(Value::Undefined), Item::Place)
-                }
+                Item::Place(block) => self
+                    .reader
+                    .part(&block, member)
+                    .map_or(Item::Value(Value::Undefined), Item::Place),
                 other => other,
             },
             Home::Assignments(assignments) => self.assigned(assignments),
@@ -258,8 +344,15 @@ impl<'a> Frame<'a> {
 
     /// In the source, a logical pointer is the variable that it points to.
     fn variable(&self, item: Item) -> Item {
-        let is_address =
-            |shape: &Shape| matches!(shape, Shape::Pointer { class: StorageClass::PhysicalStorageBuffer, .. });
+        let is_address = |shape: &Shape| {
+            matches!(
+                shape,
+                Shape::Pointer {
+                    class: StorageClass::PhysicalStorageBuffer,
+                    ..
+                }
+            )
+        };
         if matches!(&item, Item::Place(place) if is_address(self.reader.shape(place))) {
             item
         } else {
@@ -269,19 +362,26 @@ impl<'a> Frame<'a> {
 
     /// Plays a variable's `DebugValue`s in the order in which they last ran.
     fn assigned(&self, assignments: &[Assignment]) -> Item {
-        let mut done: Vec<_> =
-            assignments.iter().filter_map(|it| Some((self.reader.state.result(it.id)?, it))).collect();
+        let mut done: Vec<_> = assignments
+            .iter()
+            .filter_map(|it| Some((self.reader.state.result(it.id)?, it)))
+            .collect();
         done.sort_by_key(|((time, _), _)| *time);
         let mut parts: Vec<(Path, Place)> = Vec::new();
         for ((_, words), Assignment { ty, path, .. }) in done {
             parts.retain(|part| !part.0.starts_with(path));
-            let Some((start, whole)) = parts.iter_mut().find(|part| path.starts_with(&part.0)) else {
+            let Some((start, whole)) = parts.iter_mut().find(|part| path.starts_with(&part.0))
+            else {
                 parts.push((path.clone(), Place::of(words.into(), *ty)));
                 continue;
             };
-            let part = path[start.len()..].iter().try_fold(whole.clone(), |place, it| self.reader.part(&place, it.0));
+            let part = path[start.len()..]
+                .iter()
+                .try_fold(whole.clone(), |place, it| self.reader.part(&place, it.0));
             if let (Some(part), Store::Words(all)) = (part, &mut whole.store) {
-                let slots = std::rc::Rc::make_mut(all).iter_mut().skip(part.offset as usize / 4);
+                let slots = std::rc::Rc::make_mut(all)
+                    .iter_mut()
+                    .skip(part.offset as usize / 4);
                 slots.zip(words).for_each(|(slot, word)| *slot = word);
             }
         }
@@ -303,7 +403,10 @@ impl<'a> Frame<'a> {
         while let Shape::Struct(members) = self.reader.shape(&place)
             && members.len() == 1
             && (place.placed.layout == Layout::Declared || self.reader.is_wrapper(&place))
-            && let Some(inner) = self.reader.part(&place, 0).filter(|inner| self.reader.length(inner) > 0)
+            && let Some(inner) = self
+                .reader
+                .part(&place, 0)
+                .filter(|inner| self.reader.length(inner) > 0)
         {
             place = inner;
         }
@@ -311,19 +414,36 @@ impl<'a> Frame<'a> {
     }
 
     fn range(&self, item: &Item, start: u32, end: u32) -> Result<Item> {
-        let Item::Place(place) = item else { return Ok(Item::Value(Value::Undefined)) };
+        let Item::Place(place) = item else {
+            return Ok(Item::Value(Value::Undefined));
+        };
         let array = match self.array(place) {
             Ok(array) => array,
             Err(absence) => return Ok(Item::Value(absence)),
         };
-        let length = end.checked_sub(start).ok_or("The range ends before it starts.")?;
-        let element = |index| Some(self.reader.value(&self.reader.part(&array, index)?, ELEMENTS));
+        let length = end
+            .checked_sub(start)
+            .ok_or("The range ends before it starts.")?;
+        let element = |index| {
+            Some(
+                self.reader
+                    .value(&self.reader.part(&array, index)?, ELEMENTS),
+            )
+        };
         let elements: Option<_> = (start..start + length.min(RANGE)).map(element).collect();
-        Ok(Item::Value(Value::Sequence(elements.ok_or("There are no such elements.")?, length.saturating_sub(RANGE))))
+        Ok(Item::Value(Value::Sequence(
+            elements.ok_or("There are no such elements.")?,
+            length.saturating_sub(RANGE),
+        )))
     }
 
     fn select(&self, item: Item, selector: Selector<'_>) -> Result<Item> {
-        let component = |name: &str| ["xyzw", "rgba"].iter().find_map(|set| set.find(name)).filter(|_| name.len() == 1);
+        let component = |name: &str| {
+            ["xyzw", "rgba"]
+                .iter()
+                .find_map(|set| set.find(name))
+                .filter(|_| name.len() == 1)
+        };
         let place = match (item, &selector) {
             (Item::Value(absence @ (Value::Undefined | Value::Outside)), _) => Err(absence),
             (Item::Value(_), _) => return Err("That value has no parts.".into()),
@@ -334,13 +454,19 @@ impl<'a> Frame<'a> {
                     (Selector::Member(wanted), None) => component(wanted) == Some(*index as usize),
                 };
                 let chosen = parts.into_iter().filter(|part| is_chosen(&part.0[0]));
-                return Ok(self.gathered(chosen.map(|(path, place)| (path[1..].to_vec(), place)).collect()));
+                return Ok(self.gathered(
+                    chosen
+                        .map(|(path, place)| (path[1..].to_vec(), place))
+                        .collect(),
+                ));
             }
             (Item::Place(place), Selector::Index(_)) => self.array(&place),
-            (Item::Place(place), Selector::Member(_)) => self
-                .reader
-                .target(&place)
-                .map(|place| self.reader.part(&place, 0).filter(|_| self.reader.is_wrapper(&place)).unwrap_or(place)),
+            (Item::Place(place), Selector::Member(_)) => self.reader.target(&place).map(|place| {
+                self.reader
+                    .part(&place, 0)
+                    .filter(|_| self.reader.is_wrapper(&place))
+                    .unwrap_or(place)
+            }),
         };
         let place = match place {
             Ok(place) => place,
@@ -352,22 +478,31 @@ impl<'a> Frame<'a> {
             Selector::Member(name) => {
                 let mut indices = 0..self.reader.length(&place).min(RANGE);
                 let index = match self.reader.shape(&place) {
-                    Shape::Struct(_) => {
-                        indices.find(|&at| outline.module.member_name(ty, at).is_some_and(|it| it == name))
-                    }
-                    _ => component(name).map(|index| index as u32).filter(|index| indices.contains(index)),
+                    Shape::Struct(_) => indices.find(|&at| {
+                        outline
+                            .module
+                            .member_name(ty, at)
+                            .is_some_and(|it| it == name)
+                    }),
+                    _ => component(name)
+                        .map(|index| index as u32)
+                        .filter(|index| indices.contains(index)),
                 };
                 (index.or(name.parse().ok()), format!("member `{name}`"))
             }
         };
         let part = index.and_then(|index| self.reader.part(&place, index));
-        part.map(Item::Place).ok_or_else(|| format!("The type {} has no {what}.", type_name(outline, ty, 0)))
+        part.map(Item::Place)
+            .ok_or_else(|| format!("The type {} has no {what}.", type_name(outline, ty, 0)))
     }
 }
 
 /// Takes `token` off the front of `text`, if it is there.
 fn eat(text: &mut &str, token: &str) -> bool {
-    text.trim_start().strip_prefix(token).map(|rest| *text = rest).is_some()
+    text.trim_start()
+        .strip_prefix(token)
+        .map(|rest| *text = rest)
+        .is_some()
 }
 
 fn word<'t>(text: &mut &'t str) -> &'t str {
@@ -378,5 +513,9 @@ fn word<'t>(text: &mut &'t str) -> &'t str {
 }
 
 fn finished(rest: &str) -> Result<()> {
-    if rest.trim().is_empty() { Ok(()) } else { Err(format!("Cannot make sense of `{}`.", rest.trim())) }
+    if rest.trim().is_empty() {
+        Ok(())
+    } else {
+        Err(format!("Cannot make sense of `{}`.", rest.trim()))
+    }
 }

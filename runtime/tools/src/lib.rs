@@ -1,4 +1,5 @@
-//! What users ask of a run besides its results: settings, reports, scripts and captures, the profile, and plugins.
+//! What users ask of a run besides its results: settings, reports, scripts and captures, the
+//! profile, and plugins.
 
 mod expression;
 mod observers;

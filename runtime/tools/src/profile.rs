@@ -1,6 +1,8 @@
-//! The profiler: times each dispatch, counts the invocations that enter each block, and appends the sums to a file.
+//! The profiler: times each dispatch, counts the invocations that enter each block, and appends the
+//! sums to a file.
 //!
-//! Counts by line follow from the counts by block, so a running shader pays for one probe in each block.
+//! Counts by line follow from the counts by block, so a running shader pays for one probe in each
+//! block.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -25,7 +27,8 @@ const SPANS: usize = 200_000;
 /// How often the sums are written, so that a process that is killed loses little.
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// What one process ran of one pipeline since its last record. `docs/debugging.md` gives the file's format.
+/// What one process ran of one pipeline since its last record. `docs/debugging.md` gives the file's
+/// format.
 #[derive(Default, Serialize)]
 struct Pipeline {
     version: u32,
@@ -38,7 +41,8 @@ struct Pipeline {
     invocations: u64,
     nanoseconds: u64,
     compile_nanoseconds: u64,
-    /// For each dispatch: its start since 1970 and its duration in nanoseconds, its queue, and its workgroup counts.
+    /// For each dispatch: its start since 1970 and its duration in nanoseconds, its queue, and its
+    /// workgroup counts.
     spans: Vec<[u64; 6]>,
     /// Made from `blocks` when the record is written.
     lines: Vec<Line>,
@@ -65,7 +69,11 @@ struct Line {
 
 impl Pipeline {
     fn into_json(mut self) -> String {
-        self.lines = self.blocks.iter().flat_map(|(outline, counts)| lines(outline, counts)).collect();
+        self.lines = self
+            .blocks
+            .iter()
+            .flat_map(|(outline, counts)| lines(outline, counts))
+            .collect();
         json::line(&self)
     }
 }
@@ -88,18 +96,36 @@ impl Profiler {
     pub fn new(path: &Path, counts: bool) -> Result<Self, String> {
         let file = File::options().create(true).append(true).open(path);
         let file = file.map_err(|error| format!("cannot open {}: {error}", path.display()))?;
-        let epoch = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        let state = State { file, pipelines: BTreeMap::new(), spans: 0, written: epoch.0 };
-        Ok(Self { counts, epoch, state: Mutex::new(state) })
+        let epoch = (
+            Instant::now(),
+            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+        );
+        let state = State {
+            file,
+            pipelines: BTreeMap::new(),
+            spans: 0,
+            written: epoch.0,
+        };
+        Ok(Self {
+            counts,
+            epoch,
+            state: Mutex::new(state),
+        })
     }
 
     pub fn observer(&self, name: Option<Box<str>>) -> Box<dyn Observer + '_> {
-        Box::new(Timer { profiler: self, name })
+        Box::new(Timer {
+            profiler: self,
+            name,
+        })
     }
 
     pub fn flush(&self) {
         let mut state = self.lock();
-        let text: String = std::mem::take(&mut state.pipelines).into_values().map(Pipeline::into_json).collect();
+        let text: String = std::mem::take(&mut state.pipelines)
+            .into_values()
+            .map(Pipeline::into_json)
+            .collect();
         // One write to a file in append mode keeps the lines of several processes apart.
         if let Err(error) = state.file.write_all(text.as_bytes()) {
             let message = format!("HORNITO_PROFILE_DATA: cannot write: {error}");
@@ -117,7 +143,13 @@ impl Profiler {
 impl State {
     fn pipeline(&mut self, name: Option<&str>, launch: &Launch<'_>) -> &mut Pipeline {
         let (options, module) = (launch.options, launch.module.fingerprint());
-        let key = (name, &module, &options.entry_point, &options.specialization, options.subgroup_size);
+        let key = (
+            name,
+            &module,
+            &options.entry_point,
+            &options.specialization,
+            options.subgroup_size,
+        );
         let key = FxBuildHasher.hash_one(key);
         self.pipelines.entry(key).or_insert_with(|| Pipeline {
             version: PROFILE_VERSION,
@@ -138,7 +170,11 @@ struct Timer<'a> {
 
 impl Observer for Timer<'_> {
     fn detail(&self) -> Detail {
-        if self.profiler.counts { Detail::Blocks } else { Detail::Commands }
+        if self.profiler.counts {
+            Detail::Blocks
+        } else {
+            Detail::Commands
+        }
     }
 
     fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
@@ -147,18 +183,30 @@ impl Observer for Timer<'_> {
         let start = Instant::now();
         run();
         let duration = start.elapsed();
-        let Command::Dispatch { launch, preparation } = command else { return };
+        let Command::Dispatch {
+            launch,
+            preparation,
+        } = command
+        else {
+            return;
+        };
         let (workgroups, (instant, date)) = (launch.workgroup_count, self.profiler.epoch);
         let [start, duration, preparation] =
             [date + (start - instant), duration, preparation].map(|it| it.as_nanos() as u64);
         let [x, y, z] = workgroups.map(u64::from);
         let mut state = self.profiler.lock();
         state.spans += 1;
-        let span = (state.spans <= SPANS).then(|| [start, duration, QUEUE.with(|it| *it).into(), x, y, z]);
+        let span =
+            (state.spans <= SPANS).then(|| [start, duration, QUEUE.with(|it| *it).into(), x, y, z]);
         let record = state.pipeline(self.name.as_deref(), launch);
         record.dispatches += 1;
-        let factors = workgroups.into_iter().chain(launch.workgroup_size).map(u64::from);
-        record.invocations = record.invocations.saturating_add(factors.fold(1, u64::saturating_mul));
+        let factors = workgroups
+            .into_iter()
+            .chain(launch.workgroup_size)
+            .map(u64::from);
+        record.invocations = record
+            .invocations
+            .saturating_add(factors.fold(1, u64::saturating_mul));
         record.nanoseconds += duration;
         record.compile_nanoseconds += preparation;
         record.spans.extend(span);
@@ -168,9 +216,18 @@ impl Observer for Timer<'_> {
         }
     }
 
-    fn watch<'a>(&'a self, launch: &'a Launch<'a>, outline: &'a Arc<Outline>) -> Box<dyn Watcher + 'a> {
+    fn watch<'a>(
+        &'a self,
+        launch: &'a Launch<'a>,
+        outline: &'a Arc<Outline>,
+    ) -> Box<dyn Watcher + 'a> {
         let blocks = outline.steps().last().map_or(0, |step| step.block + 1);
-        Box::new(Counter { timer: self, launch, outline, counts: vec![[0; 2]; blocks as usize] })
+        Box::new(Counter {
+            timer: self,
+            launch,
+            outline,
+            counts: vec![[0; 2]; blocks as usize],
+        })
     }
 }
 
@@ -184,15 +241,25 @@ struct Counter<'a> {
 
 impl Watcher for Counter<'_> {
     fn block(&mut self, block: u32, invocations: u32, subgroups: u32) {
-        add(&mut self.counts[block as usize], [invocations, subgroups].map(u64::from), 1);
+        add(
+            &mut self.counts[block as usize],
+            [invocations, subgroups].map(u64::from),
+            1,
+        );
     }
 }
 
 impl Drop for Counter<'_> {
     fn drop(&mut self) {
         let mut state = self.timer.profiler.lock();
-        match &mut state.pipeline(self.timer.name.as_deref(), self.launch).blocks {
-            Some((_, sums)) => sums.iter_mut().zip(&self.counts).for_each(|(sum, &own)| add(sum, own, 1)),
+        match &mut state
+            .pipeline(self.timer.name.as_deref(), self.launch)
+            .blocks
+        {
+            Some((_, sums)) => sums
+                .iter_mut()
+                .zip(&self.counts)
+                .for_each(|(sum, &own)| add(sum, own, 1)),
             blocks => *blocks = Some((self.outline.clone(), std::mem::take(&mut self.counts))),
         }
     }
@@ -207,24 +274,40 @@ fn lines(outline: &Outline, counts: &[[u64; 2]]) -> Vec<Line> {
     let mut sources = FxHashMap::default();
     for steps in outline.steps().chunk_by(|a, b| a.block == b.block) {
         let [invocations, subgroups] = counts[steps[0].block as usize];
-        let earlier = (0..steps[0].instruction).rev().map(|number| outline.module.instruction(number));
-        let label = earlier.take_while(|_| invocations > 0).find(|it| it.op == Op::Label).map(|it| it.result);
+        let earlier = (0..steps[0].instruction)
+            .rev()
+            .map(|number| outline.module.instruction(number));
+        let label = earlier
+            .take_while(|_| invocations > 0)
+            .find(|it| it.op == Op::Label)
+            .map(|it| it.result);
         let Some(label) = label else { continue };
         // Compilers leave the line off some instructions, which belong with their neighbours.
         let mut line = steps.iter().find_map(Step::line);
-        for step in steps
-            .iter()
-            .filter(|step| !matches!(outline.opcode(step), Op::Variable | Op::SelectionMerge | Op::LoopMerge))
-        {
+        for step in steps.iter().filter(|step| {
+            !matches!(
+                outline.opcode(step),
+                Op::Variable | Op::SelectionMerge | Op::LoopMerge
+            )
+        }) {
             line = step.line().or(line);
-            let entry = lines.entry((step.function, line.ok_or(label))).or_insert_with(|| Line {
-                place: line.map_or_else(|| outline.id_name(label), |(file, line)| format!("{file}:{line}")),
-                function: outline.function_name(step.function),
-                text: line.and_then(|(file, line)| {
-                    sources.entry(file).or_insert_with(|| outline.source(file)).get(&line).map(|it| it.trim().into())
-                }),
-                ..Line::default()
-            });
+            let entry = lines
+                .entry((step.function, line.ok_or(label)))
+                .or_insert_with(|| Line {
+                    place: line.map_or_else(
+                        || outline.id_name(label),
+                        |(file, line)| format!("{file}:{line}"),
+                    ),
+                    function: outline.function_name(step.function),
+                    text: line.and_then(|(file, line)| {
+                        sources
+                            .entry(file)
+                            .or_insert_with(|| outline.source(file))
+                            .get(&line)
+                            .map(|it| it.trim().into())
+                    }),
+                    ..Line::default()
+                });
             entry.instructions += invocations;
             entry.lanes += subgroups * u64::from(outline.subgroup_size());
             add(&mut entry.device_bytes, step.traffic.device, invocations);

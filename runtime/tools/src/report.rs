@@ -80,14 +80,24 @@ enum Place {
 impl Identity {
     fn new(finding: &Finding, is_suppressed: bool) -> Self {
         let place = |site: &Site| match (&site.location, site.number) {
-            (Some((file, line)), _) => Place::Line { file: file.clone(), line: *line },
+            (Some((file, line)), _) => Place::Line {
+                file: file.clone(),
+                line: *line,
+            },
             (None, Some(number)) => Place::Instruction(number),
             (None, None) => Place::Command(site.instruction.replace(char::is_numeric, "")),
         };
-        // Unwritten memory that reaches one use is one defect, whichever of several reads fetched it.
-        let is_about_variable = finding.kind == Kind::Uninitialized && finding.memory.variable.is_some();
+        // Unwritten memory that reaches one use is one defect, whichever of several reads fetched
+        // it.
+        let is_about_variable =
+            finding.kind == Kind::Uninitialized && finding.memory.variable.is_some();
         let telling_sites = if is_about_variable { 1 } else { usize::MAX };
-        let mut places: Vec<_> = finding.sites.iter().take(telling_sites).map(place).collect();
+        let mut places: Vec<_> = finding
+            .sites
+            .iter()
+            .take(telling_sites)
+            .map(place)
+            .collect();
         places.sort();
         Self {
             kind: finding.kind,
@@ -117,14 +127,25 @@ enum Fate {
 }
 
 impl Reporter {
-    /// Reads the suppressions and opens the report. The error names the setting that cannot be honoured.
+    /// Reads the suppressions and opens the report. The error names the setting that cannot be
+    /// honoured.
     pub fn open(settings: &Settings) -> Result<Self, String> {
-        let suppressions = settings.suppress.as_deref().map(Suppressions::read).transpose()?.unwrap_or_default();
+        let suppressions = settings
+            .suppress
+            .as_deref()
+            .map(Suppressions::read)
+            .transpose()?
+            .unwrap_or_default();
         let report = settings.report.as_ref().map(|path| {
             let opened = File::options().create(true).append(true).open(path);
             opened.map_err(|error| format!("HORNITO_REPORT: cannot open {path:?}: {error}"))
         });
-        Ok(Self { suppressions, most_shown: settings.max_findings, report: report.transpose()?, ..Self::default() })
+        Ok(Self {
+            suppressions,
+            most_shown: settings.max_findings,
+            report: report.transpose()?,
+            ..Self::default()
+        })
     }
 
     /// Counts a dispatch that was checked.
@@ -159,7 +180,14 @@ impl Reporter {
             false if state.totals.shown >= self.most_shown => Fate::OverCap,
             false => Fate::Shown,
         };
-        state.seen.insert(identity, Tally { count: finding.count, finding: finding.clone(), fate });
+        state.seen.insert(
+            identity,
+            Tally {
+                count: finding.count,
+                finding: finding.clone(),
+                fate,
+            },
+        );
         if fate == Fate::Suppressed {
             session::count(Count::Suppressed);
             return None;
@@ -177,7 +205,9 @@ impl Reporter {
     }
 
     fn append_to_report(&self, line: &str) {
-        let Some(mut report) = self.report.as_ref() else { return };
+        let Some(mut report) = self.report.as_ref() else {
+            return;
+        };
         // One write to a file in append mode keeps the lines of several processes apart.
         if let Err(error) = report.write_all(line.as_bytes()) {
             let message = format!("HORNITO_REPORT: cannot write: {error}");
@@ -193,27 +223,41 @@ impl Reporter {
 
     /// The counts so far.
     pub fn totals(&self) -> Totals {
-        self.lock_if_used().map(|state| state.totals).unwrap_or_default()
+        self.lock_if_used()
+            .map(|state| state.totals)
+            .unwrap_or_default()
     }
 
-    /// The totals and a line for each finding that was shown, unless this process has checked and found nothing.
+    /// The totals and a line for each finding that was shown, unless this process has checked and
+    /// found nothing.
     pub fn summary(&self) -> Option<String> {
         let state = self.lock_if_used()?;
         let with_fate = |fate| state.seen.values().filter(move |tally| tally.fate == fate);
         let mut text = format!(
             "{} in {}",
             counted(state.totals.findings as u64, "finding", "findings"),
-            counted(state.totals.checked, "checked dispatch", "checked dispatches")
+            counted(
+                state.totals.checked,
+                "checked dispatch",
+                "checked dispatches"
+            )
         );
         for (count, remark) in [
             (state.totals.passed_over, "not checked"),
-            (with_fate(Fate::Suppressed).count() as u64, "more suppressed"),
-            (with_fate(Fate::OverCap).count() as u64, "over HORNITO_MAX_FINDINGS"),
+            (
+                with_fate(Fate::Suppressed).count() as u64,
+                "more suppressed",
+            ),
+            (
+                with_fate(Fate::OverCap).count() as u64,
+                "over HORNITO_MAX_FINDINGS",
+            ),
         ] {
             text.extend((count > 0).then(|| format!("; {count} {remark}")));
         }
         let mut alike: BTreeMap<String, usize> = BTreeMap::new();
-        with_fate(Fate::Shown).for_each(|tally| *alike.entry(title(&tally.finding)).or_default() += 1);
+        with_fate(Fate::Shown)
+            .for_each(|tally| *alike.entry(title(&tally.finding)).or_default() += 1);
         for Tally { count, finding, .. } in with_fate(Fate::Shown) {
             let title = title(finding);
             _ = write!(text, "\n  {title}: {}", counted(*count, "time", "times"));
@@ -231,7 +275,8 @@ impl Reporter {
         state
     }
 
-    /// A forked child that only exits must not wait for the lock, which a thread of its parent may have held.
+    /// A forked child that only exits must not wait for the lock, which a thread of its parent may
+    /// have held.
     fn lock_if_used(&self) -> Option<MutexGuard<'_, State>> {
         (self.process.load(Relaxed) == std::process::id()).then(|| self.lock())
     }
@@ -239,14 +284,27 @@ impl Reporter {
 
 /// The kind of a finding, and where it showed.
 fn title(finding: &Finding) -> String {
-    printable(&format!("{} at {}", finding.kind.name(), finding.sites.first().map(heading).unwrap_or_default()))
+    printable(&format!(
+        "{} at {}",
+        finding.kind.name(),
+        finding.sites.first().map(heading).unwrap_or_default()
+    ))
 }
 
 /// What tells a finding from others with its title.
 fn distinction(finding: &Finding) -> String {
-    let other_site = finding.sites.get(1).map(|site| format!("with {}", heading(site)));
-    let module = finding.module.as_ref().map(|module| format!("module {module}"));
-    let parts: Vec<_> = [Some(finding.message.clone()), other_site, module].into_iter().flatten().collect();
+    let other_site = finding
+        .sites
+        .get(1)
+        .map(|site| format!("with {}", heading(site)));
+    let module = finding
+        .module
+        .as_ref()
+        .map(|module| format!("module {module}"));
+    let parts: Vec<_> = [Some(finding.message.clone()), other_site, module]
+        .into_iter()
+        .flatten()
+        .collect();
     printable(&parts.join("; "))
 }
 
@@ -257,12 +315,19 @@ mod tests {
 
     fn reporter(most_shown: usize, suppressions: &str) -> Reporter {
         let suppressions = Suppressions::parse(suppressions.as_bytes()).unwrap();
-        Reporter { suppressions, most_shown, ..Reporter::default() }
+        Reporter {
+            suppressions,
+            most_shown,
+            ..Reporter::default()
+        }
     }
 
     /// A finding about `tile` that shows on line 9, and whose second site is `other_line`.
     fn pair(kind: Kind, other_line: u32) -> Finding {
-        let mut finding = Finding { kind, ..race_at("a.comp", 9) };
+        let mut finding = Finding {
+            kind,
+            ..race_at("a.comp", 9)
+        };
         finding.sites.extend(race_at("a.comp", other_line).sites);
         finding.memory.variable = Some("tile".into());
         finding
@@ -283,7 +348,9 @@ mod tests {
     fn a_line_is_shown_again_for_another_variable_or_for_a_pipeline_that_is_not_suppressed() {
         let reporter = reporter(9, "* blur");
         let mut other = race_at("a.comp", 1).in_dispatch(Some("sharpen"), 2);
-        assert!(reporter.submit(&race_at("a.comp", 1)).is_none() && reporter.submit(&other).is_some());
+        assert!(
+            reporter.submit(&race_at("a.comp", 1)).is_none() && reporter.submit(&other).is_some()
+        );
         other.memory.variable = Some("sums".into());
         assert!(reporter.submit(&other).is_some() && reporter.submit(&other).is_none());
     }
@@ -292,7 +359,9 @@ mod tests {
     fn one_use_of_unwritten_memory_is_one_finding_and_two_races_of_one_line_are_told_apart() {
         let reporter = reporter(9, "");
         for kind in [Kind::Uninitialized, Kind::DataRace] {
-            [3, 4].into_iter().for_each(|line| _ = reporter.submit(&pair(kind, line)));
+            [3, 4]
+                .into_iter()
+                .for_each(|line| _ = reporter.submit(&pair(kind, line)));
         }
         let expected = "3 findings in 0 checked dispatches
   data-race at a.comp:9: 1 time (on shared `tile`; with a.comp:3)
@@ -305,13 +374,19 @@ mod tests {
     fn each_command_and_each_thing_unchecked_is_a_finding_of_its_own() {
         let reporter = reporter(9, "UNCHECKED shadows");
         let is_shown = |kind, command, message: &str| {
-            reporter.submit(&Finding::of_command(kind, command, "run", message.into())).is_some()
+            reporter
+                .submit(&Finding::of_command(kind, command, "run", message.into()))
+                .is_some()
         };
         assert!(
-            is_shown(Kind::OutOfBounds, "vkCmdFillBuffer", "") && is_shown(Kind::OutOfBounds, "vkCmdCopyBuffer", "")
+            is_shown(Kind::OutOfBounds, "vkCmdFillBuffer", "")
+                && is_shown(Kind::OutOfBounds, "vkCmdCopyBuffer", "")
         );
-        let shown =
-            ["races", "hazards", "races", "shadows"].map(|what| is_shown(Kind::Unchecked, "vkCmdDispatch", what));
-        assert_eq!((shown, reporter.totals().findings), ([true, true, false, false], 4));
+        let shown = ["races", "hazards", "races", "shadows"]
+            .map(|what| is_shown(Kind::Unchecked, "vkCmdDispatch", what));
+        assert_eq!(
+            (shown, reporter.totals().findings),
+            ([true, true, false, false], 4)
+        );
     }
 }

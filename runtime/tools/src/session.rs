@@ -1,8 +1,8 @@
 //! What the driver tells the `hornito` command that started its process.
 //!
-//! The command makes a directory and names it in `HORNITO_SESSION`. Every process of the app counts events in a file
-//! there, which all of them map, and appends details to others. So nothing is lost when an app crashes or hides its
-//! standard error, and counting a dispatch costs one addition.
+//! The command makes a directory and names it in `HORNITO_SESSION`. Every process of the app counts
+//! events in a file there, which all of them map, and appends details to others. So nothing is lost
+//! when an app crashes or hides its standard error, and counting a dispatch costs one addition.
 
 use std::collections::BTreeMap;
 use std::fs::{
@@ -21,7 +21,8 @@ use memmap2::MmapRaw;
 pub use crate::settings::SESSION_VARIABLE as VARIABLE;
 use crate::settings::{RUN_FILE, Settings};
 
-/// Part of the name of the file of counts, so that a driver cannot join a command that counts in another way.
+/// Part of the name of the file of counts, so that a driver cannot join a command that counts in
+/// another way.
 const VERSION: u32 = 2;
 
 /// A kind of event.
@@ -47,7 +48,9 @@ pub enum Count {
 
 const EVENTS: [Count; COUNTS] = {
     use Count::*;
-    [Instances, Devices, Dispatches, Checked, Findings, Suppressed, Failures, Captures]
+    [
+        Instances, Devices, Dispatches, Checked, Findings, Suppressed, Failures, Captures,
+    ]
 };
 const COUNTS: usize = Count::Captures as usize + 1;
 
@@ -56,31 +59,47 @@ const COUNTS: usize = Count::Captures as usize + 1;
 pub struct Session {
     directory: PathBuf,
     counts: MmapRaw,
-    /// The command keeps this open, so that a process that has lost its environment can still find the session.
+    /// The command keeps this open, so that a process that has lost its environment can still find
+    /// the session.
     _run_file: Option<File>,
 }
 
 impl Session {
     /// Starts a session in an empty directory, for an app that is to have these variables.
     pub fn start(directory: &Path, variables: &[(&str, String)]) -> io::Result<Self> {
-        // On a full disk, the first count in a file that had only been given a length would raise `SIGBUS`.
-        fs::write(counts_file(directory), [0; size_of::<[AtomicU64; COUNTS]>()])?;
+        // On a full disk, the first count in a file that had only been given a length would raise
+        // `SIGBUS`.
+        fs::write(
+            counts_file(directory),
+            [0; size_of::<[AtomicU64; COUNTS]>()],
+        )?;
         let mut run_file = File::create(directory.join(RUN_FILE))?;
         let variables: BTreeMap<_, _> = variables.iter().cloned().collect();
         run_file.write_all(&serde_json::to_vec(&variables)?)?;
-        Ok(Self { _run_file: Some(run_file), ..Self::join(directory)? })
+        Ok(Self {
+            _run_file: Some(run_file),
+            ..Self::join(directory)?
+        })
     }
 
     fn join(directory: &Path) -> io::Result<Self> {
-        let file = File::options().read(true).write(true).open(counts_file(directory))?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .open(counts_file(directory))?;
         let counts = MmapRaw::map_raw(&file)?;
         if counts.len() < size_of::<[AtomicU64; COUNTS]>() {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        Ok(Self { directory: directory.into(), counts, _run_file: None })
+        Ok(Self {
+            directory: directory.into(),
+            counts,
+            _run_file: None,
+        })
     }
 
-    /// Whether processes can still join it and leave notes. The command removes the directory when the app has ended.
+    /// Whether processes can still join it and leave notes. The command removes the directory when
+    /// the app has ended.
     pub fn is_open(&self) -> bool {
         counts_file(&self.directory).exists()
     }
@@ -93,27 +112,37 @@ impl Session {
     /// The notes on such events, in order.
     pub fn notes(&self, event: Count) -> Vec<String> {
         let text = fs::read(self.notebook(event)).unwrap_or_default();
-        String::from_utf8_lossy(&text).split_terminator('\0').map(Into::into).collect()
+        String::from_utf8_lossy(&text)
+            .split_terminator('\0')
+            .map(Into::into)
+            .collect()
     }
 
-    /// Adds this session's events to those of the session that this process has joined. So a `hornito run` inside
-    /// another, such as one in a project's test script, hides nothing from the outer one.
+    /// Adds this session's events to those of the session that this process has joined. So a
+    /// `hornito run` inside another, such as one in a project's test script, hides nothing from the
+    /// outer one.
     pub fn pass_on(&self) {
         let Some(outer) = current() else { return };
         for event in EVENTS {
             outer.counter(event).fetch_add(self.count(event), Relaxed);
-            self.notes(event).iter().for_each(|text| outer.append_note(event, text));
+            self.notes(event)
+                .iter()
+                .for_each(|text| outer.append_note(event, text));
         }
     }
 
     fn append_note(&self, event: Count, text: &str) {
-        let file = File::options().create(true).append(true).open(self.notebook(event));
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(self.notebook(event));
         // One write keeps the notes of several processes apart. If it fails, the count still tells.
         _ = file.map(|mut file| file.write_all(format!("{text}\0").as_bytes()));
     }
 
     fn counter(&self, event: Count) -> &AtomicU64 {
-        // SAFETY: the mapping is aligned and holds every counter, and all processes reach those as atomics alone.
+        // SAFETY: the mapping is aligned and holds every counter, and all processes reach those as
+        // atomics alone.
         unsafe { &*self.counts.as_ptr().cast::<AtomicU64>().add(event as usize) }
     }
 
@@ -129,8 +158,12 @@ fn counts_file(directory: &Path) -> PathBuf {
 /// Joins the session of this process, if the command started it. Only the first call does anything.
 pub fn join() -> Result<Option<&'static Session>, &'static str> {
     static SESSION: LazyLock<Result<Option<Session>, String>> = LazyLock::new(|| {
-        let Some(directory) = &Settings::get().session else { return Ok(None) };
-        Session::join(directory).map(Some).map_err(|error| format!("{VARIABLE}: cannot use {directory:?}: {error}"))
+        let Some(directory) = &Settings::get().session else {
+            return Ok(None);
+        };
+        Session::join(directory)
+            .map(Some)
+            .map_err(|error| format!("{VARIABLE}: cannot use {directory:?}: {error}"))
     });
     SESSION.as_ref().map(Option::as_ref).map_err(String::as_str)
 }
@@ -144,8 +177,8 @@ pub fn current() -> Option<&'static Session> {
 static FAILED_PROCESS: AtomicU32 = AtomicU32::new(0);
 static LAST_FAILURE: Mutex<String> = Mutex::new(String::new());
 
-/// Records that something the user asked for could not be done, so that the run fails even if the app carries on.
-/// The caller shows the message.
+/// Records that something the user asked for could not be done, so that the run fails even if the
+/// app carries on. The caller shows the message.
 pub fn fail(message: &str) {
     *LAST_FAILURE.lock().unwrap_or_else(PoisonError::into_inner) = message.into();
     FAILED_PROCESS.store(std::process::id(), Relaxed);
@@ -155,7 +188,12 @@ pub fn fail(message: &str) {
 /// The message that this process last gave to [`fail`].
 pub fn failure() -> Option<String> {
     let has_failed = FAILED_PROCESS.load(Relaxed) == std::process::id();
-    has_failed.then(|| LAST_FAILURE.lock().unwrap_or_else(PoisonError::into_inner).clone())
+    has_failed.then(|| {
+        LAST_FAILURE
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    })
 }
 
 /// Counts an event in this process's session, if it has one.
@@ -178,8 +216,17 @@ mod tests {
     fn counts_have_their_room_on_disk_before_any_is_made_and_joining_keeps_them() {
         let directory = tempfile::tempdir().unwrap();
         let first = Session::start(directory.path(), &[]).unwrap();
-        assert!(std::os::unix::fs::MetadataExt::blocks(&counts_file(directory.path()).metadata().unwrap()) > 0);
+        assert!(
+            std::os::unix::fs::MetadataExt::blocks(
+                &counts_file(directory.path()).metadata().unwrap()
+            ) > 0
+        );
         first.counter(Count::Captures).fetch_add(3, Relaxed);
-        assert_eq!(Session::join(directory.path()).unwrap().count(Count::Captures), 3);
+        assert_eq!(
+            Session::join(directory.path())
+                .unwrap()
+                .count(Count::Captures),
+            3
+        );
     }
 }

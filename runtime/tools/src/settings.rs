@@ -62,7 +62,8 @@ pub struct Settings {
     pub(crate) profile_counts: bool,
     /// The directory that dispatches are saved in.
     pub capture: Option<PathBuf>,
-    /// Numbers of dispatches to save, or names of pipelines. If there is none, those with findings are saved.
+    /// Numbers of dispatches to save, or names of pipelines. If there is none, those with findings
+    /// are saved.
     pub capture_dispatch: Vec<String>,
     /// The directory of the [session](crate::session) that this process belongs to.
     pub session: Option<PathBuf>,
@@ -80,7 +81,8 @@ impl Settings {
         Self::get_with(&[])
     }
 
-    /// The same, with `values` in place of the variables that they name. Only the first call reads anything.
+    /// The same, with `values` in place of the variables that they name. Only the first call reads
+    /// anything.
     pub fn get_with(values: &[(&str, String)]) -> &'static Self {
         static SETTINGS: OnceLock<Settings> = OnceLock::new();
         SETTINGS.get_or_init(|| {
@@ -98,14 +100,20 @@ impl Settings {
         })
     }
 
-    /// The settings that the environment would give with `values` in place of the variables that they name.
+    /// The settings that the environment would give with `values` in place of the variables that
+    /// they name.
     pub fn preview(values: &[(&str, String)]) -> Self {
         Self::read(&environment(values))
     }
 
-    /// Fails if a setting cannot be honoured. No shader may run then, since the user would take silence for a result.
+    /// Fails if a setting cannot be honoured. No shader may run then, since the user would take
+    /// silence for a result.
     pub fn validate(&self) -> Result<(), String> {
-        if self.problems.is_empty() { Ok(()) } else { Err(self.problems.join("; ")) }
+        if self.problems.is_empty() {
+            Ok(())
+        } else {
+            Err(self.problems.join("; "))
+        }
     }
 
     /// Whether any finding is possible.
@@ -142,60 +150,87 @@ impl Settings {
 
     fn read(environment: &Environment) -> Self {
         let mut settings = Self::defaults();
-        for Variable { name, values, apply, .. } in VARIABLES {
-            let Some(text) = environment.get(*name) else { continue };
+        for Variable {
+            name,
+            values,
+            apply,
+            ..
+        } in VARIABLES
+        {
+            let Some(text) = environment.get(*name) else {
+                continue;
+            };
             // The text of a value that is not UTF-8 would name another file.
             if text.contains(char::REPLACEMENT_CHARACTER) {
-                settings.problems.push(format!("{name}={text:?} is not UTF-8"));
+                settings
+                    .problems
+                    .push(format!("{name}={text:?} is not UTF-8"));
             } else if apply(&mut settings, text).is_none() {
-                settings.problems.push(format!("{name}={text:?} is not valid: it must be {values}"));
+                settings
+                    .problems
+                    .push(format!("{name}={text:?} is not valid: it must be {values}"));
             }
         }
-        // A value that was refused would only lead to further complaints about the default that took its place.
+        // A value that was refused would only lead to further complaints about the default that
+        // took its place.
         if settings.problems.is_empty() {
             settings.settle_checks(environment.get(CHECK));
         }
         settings.problems.extend(near_miss::problems(environment));
         if settings.threads == 0 {
             // Threads would make a shuffled run differ from the last.
-            let cores = std::thread::available_parallelism().ok().filter(|_| settings.seed.is_none());
+            let cores = std::thread::available_parallelism()
+                .ok()
+                .filter(|_| settings.seed.is_none());
             settings.threads = cores.map_or(1, NonZero::get);
         }
         settings
     }
 
-    /// Turns checks on for the settings that need them, and refuses those that wait for findings in vain.
-    /// `kinds` is the value of `HORNITO_CHECK`.
+    /// Turns checks on for the settings that need them, and refuses those that wait for findings in
+    /// vain. `kinds` is the value of `HORNITO_CHECK`.
     fn settle_checks(&mut self, kinds: Option<&String>) {
         let captures_findings = self.capture.is_some() && self.capture_dispatch.is_empty();
         let collector = match self.report {
             Some(_) => Some("HORNITO_REPORT"),
             None => captures_findings.then_some("HORNITO_CAPTURE"),
         };
-        if kinds.is_none() && (collector.is_some() || self.suppress.is_some() || !self.check_pipelines.is_empty()) {
+        if kinds.is_none()
+            && (collector.is_some() || self.suppress.is_some() || !self.check_pipelines.is_empty())
+        {
             self.checks = Checks::all();
         }
         self.asks_for_checks = !self.checks.is_none();
 
         if let Some(kinds) = kinds.filter(|_| !self.can_find()) {
             if self.asks_for_checks {
-                let problem = "looks for nothing: name another kind, or for timeouts set HORNITO_TIMEOUT";
+                let problem =
+                    "looks for nothing: name another kind, or for timeouts set HORNITO_TIMEOUT";
                 self.problems.push(format!("{CHECK}={kinds:?} {problem}"));
             } else if let Some(collector) = collector {
-                self.problems.push(format!("{collector} asks for findings, but {CHECK}={kinds:?} looks for none"));
+                self.problems.push(format!(
+                    "{collector} asks for findings, but {CHECK}={kinds:?} looks for none"
+                ));
             }
         }
         if self.capture.is_none() && !self.capture_dispatch.is_empty() {
-            self.problems.push("HORNITO_CAPTURE_DISPATCH needs a directory in HORNITO_CAPTURE".into());
+            self.problems
+                .push("HORNITO_CAPTURE_DISPATCH needs a directory in HORNITO_CAPTURE".into());
         }
     }
 }
 
 /// The process's environment, with `values` in place of the variables that they name.
 fn environment(values: &[(&str, String)]) -> Environment {
-    let inherited = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().trim().to_owned()));
-    let given = values.iter().map(|(name, value)| ((*name).to_owned(), value.trim().to_owned()));
+    let inherited = std::env::vars_os().map(|(name, value)| {
+        (
+            name.to_string_lossy().into_owned(),
+            value.to_string_lossy().trim().to_owned(),
+        )
+    });
+    let given = values
+        .iter()
+        .map(|(name, value)| ((*name).to_owned(), value.trim().to_owned()));
     let mut environment = Environment::new();
     environment.extend(inherited.chain(given));
     environment.retain(|_, value| !value.is_empty());

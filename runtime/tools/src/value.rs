@@ -41,11 +41,22 @@ impl Value {
             Self::Other(text) => return text.clone(),
             Self::Sequence(elements, more) => {
                 let more = (*more > 0).then(|| format!("... {more} more"));
-                elements.iter().map(|element| element.show(notation)).chain(more).collect()
+                elements
+                    .iter()
+                    .map(|element| element.show(notation))
+                    .chain(more)
+                    .collect()
             }
             Self::Struct(members) => {
-                let label = |name: &Option<String>| name.as_ref().map(|name| format!("{name} = ")).unwrap_or_default();
-                members.iter().map(|(name, value)| label(name) + &value.show(notation)).collect()
+                let label = |name: &Option<String>| {
+                    name.as_ref()
+                        .map(|name| format!("{name} = "))
+                        .unwrap_or_default()
+                };
+                members
+                    .iter()
+                    .map(|(name, value)| label(name) + &value.show(notation))
+                    .collect()
             }
         };
         format!("{{{}}}", parts.join(", "))
@@ -56,7 +67,10 @@ impl Value {
         match self {
             Self::Scalar(scalar) => vec![*scalar],
             Self::Sequence(elements, _) => elements.iter().flat_map(Self::scalars).collect(),
-            Self::Struct(members) => members.iter().flat_map(|member| member.1.scalars()).collect(),
+            Self::Struct(members) => members
+                .iter()
+                .flat_map(|member| member.1.scalars())
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -81,13 +95,29 @@ pub(crate) struct Place {
 
 impl Place {
     pub fn of(words: Rc<[u32]>, ty: Id) -> Self {
-        let placed = Placed { ty, layout: Layout::Words, matrix: None };
-        Self { store: Store::Words(words), offset: 0, placed, target_matrix: None }
+        let placed = Placed {
+            ty,
+            layout: Layout::Words,
+            matrix: None,
+        };
+        Self {
+            store: Store::Words(words),
+            offset: 0,
+            placed,
+            target_matrix: None,
+        }
     }
 
     fn part(&self, placed: Placed, offset: u64) -> Self {
-        let offset = u64::from(self.offset).saturating_add(offset).min(u32::MAX.into()) as u32;
-        Self { store: self.store.clone(), offset, placed, target_matrix: None }
+        let offset = u64::from(self.offset)
+            .saturating_add(offset)
+            .min(u32::MAX.into()) as u32;
+        Self {
+            store: self.store.clone(),
+            offset,
+            placed,
+            target_matrix: None,
+        }
     }
 }
 
@@ -100,7 +130,11 @@ pub(crate) struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn shape(&self, place: &Place) -> &Shape {
-        self.outline.lowered.types.get(place.placed.ty).map_or(&Shape::Void, |ty| &ty.shape)
+        self.outline
+            .lowered
+            .types
+            .get(place.placed.ty)
+            .map_or(&Shape::Void, |ty| &ty.shape)
     }
 
     /// The bits at an offset from a place, or the value that stands for their absence.
@@ -108,13 +142,24 @@ impl Reader<'_> {
         let offset = place.offset.checked_add(offset).ok_or(Value::Outside)?;
         match &place.store {
             Store::Words(words) => {
-                let words = words.get(offset as usize / 4..).and_then(|rest| rest.get(..size.div_ceil(4).into()));
-                Ok(words.ok_or(Value::Outside)?.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)))
+                let words = words
+                    .get(offset as usize / 4..)
+                    .and_then(|rest| rest.get(..size.div_ceil(4).into()));
+                Ok(words
+                    .ok_or(Value::Outside)?
+                    .iter()
+                    .rev()
+                    .fold(0, |bits, &word| bits << 32 | u64::from(word)))
             }
-            &Store::Memory(region) if u64::from(offset) + u64::from(size) > self.state.size(region) => {
+            &Store::Memory(region)
+                if u64::from(offset) + u64::from(size) > self.state.size(region) =>
+            {
                 Err(Value::Outside)
             }
-            &Store::Memory(region) => self.state.read(region, offset, size).ok_or(Value::Undefined),
+            &Store::Memory(region) => self
+                .state
+                .read(region, offset, size)
+                .ok_or(Value::Undefined),
         }
     }
 
@@ -130,15 +175,25 @@ impl Reader<'_> {
             (Shape::Struct(members), _) => members.len() as u32,
             (Shape::Sequence { length: 0, .. }, _) if self.is_descriptor_array(place) => 1,
             (Shape::Sequence { length: 0, .. }, &Store::Memory(region)) => {
-                let stride = self.outline.lowered.types.element(place.placed).map_or(0, |element| element.1);
-                self.state.size(region).saturating_sub(place.offset.into()).checked_div(stride).unwrap_or(0) as u32
+                let stride = self
+                    .outline
+                    .lowered
+                    .types
+                    .element(place.placed)
+                    .map_or(0, |element| element.1);
+                self.state
+                    .size(region)
+                    .saturating_sub(place.offset.into())
+                    .checked_div(stride)
+                    .unwrap_or(0) as u32
             }
             (&Shape::Sequence { length, .. }, _) => length,
             _ => 0,
         }
     }
 
-    /// An element or a member. An index beyond an array's own length is followed as the shader would follow it.
+    /// An element or a member. An index beyond an array's own length is followed as the shader
+    /// would follow it.
     pub fn part(&self, place: &Place, index: u32) -> Option<Place> {
         let types = &self.outline.lowered.types;
         if let Ok((member, offset)) = types.member(place.placed, index.into()) {
@@ -146,8 +201,16 @@ impl Reader<'_> {
         }
         let (element, stride) = types.element(place.placed).ok()?;
         Some(match place.store {
-            Store::Memory(Region::Descriptor { binding, .. }) if self.is_descriptor_array(place) => {
-                Place { store: Store::Memory(Region::Descriptor { binding, element: index }), ..place.part(element, 0) }
+            Store::Memory(Region::Descriptor { binding, .. })
+                if self.is_descriptor_array(place) =>
+            {
+                Place {
+                    store: Store::Memory(Region::Descriptor {
+                        binding,
+                        element: index,
+                    }),
+                    ..place.part(element, 0)
+                }
             }
             _ => place.part(element, stride.saturating_mul(index.into())),
         })
@@ -155,26 +218,51 @@ impl Reader<'_> {
 
     /// What a pointer points to. That of an image or a sampler stands for the descriptor itself.
     pub fn target(&self, pointer: &Place) -> Result<Place, Value> {
-        let &Shape::Pointer { class, pointee } = self.shape(pointer) else { return Ok(pointer.clone()) };
+        let &Shape::Pointer { class, pointee } = self.shape(pointer) else {
+            return Ok(pointer.clone());
+        };
         let [key, offset] = if pointer.placed.layout == Layout::Declared {
             let address = self.bits(pointer, 0, 8)?;
-            [(address >> hornito_base::address::SLOT_SHIFT) as u32, address as u32]
+            [
+                (address >> hornito_base::address::SLOT_SHIFT) as u32,
+                address as u32,
+            ]
         } else {
-            [self.bits(pointer, 0, 4)? as u32, self.bits(pointer, 4, 4)? as u32]
+            [
+                self.bits(pointer, 0, 4)? as u32,
+                self.bits(pointer, 4, 4)? as u32,
+            ]
         };
         let space = match class {
             StorageClass::UniformConstant => return Err(self.descriptor(key)),
             class => space_of(class, false).ok_or(Value::Undefined)?,
         };
-        let layout = if space == Space::Local { Layout::Words } else { Layout::Declared };
-        let placed = Placed { ty: pointee, layout, matrix: pointer.target_matrix };
-        Ok(Place { store: Store::Memory(self.outline.region(space, key)), offset, placed, target_matrix: None })
+        let layout = if space == Space::Local {
+            Layout::Words
+        } else {
+            Layout::Declared
+        };
+        let placed = Placed {
+            ty: pointee,
+            layout,
+            matrix: pointer.target_matrix,
+        };
+        Ok(Place {
+            store: Store::Memory(self.outline.region(space, key)),
+            offset,
+            placed,
+            target_matrix: None,
+        })
     }
 
     fn descriptor(&self, key: u32) -> Value {
-        let found = descriptor_of(key).and_then(|(at, element)| Some((self.outline.bindings.get(at)?, element)));
+        let found = descriptor_of(key)
+            .and_then(|(at, element)| Some((self.outline.bindings.get(at)?, element)));
         found.map_or(Value::Undefined, |(it, element)| {
-            Value::Other(format!("{:?} at set {}, binding {}, element {element}", it.kind, it.set, it.binding))
+            Value::Other(format!(
+                "{:?} at set {}, binding {}, element {element}",
+                it.kind, it.set, it.binding
+            ))
         })
     }
 
@@ -194,21 +282,28 @@ impl Reader<'_> {
         let value = match self.shape(place) {
             Shape::Void => Ok(Value::Other("void".into())),
             &Shape::Scalar(number) => self.bits(place, 0, number.bytes()).map(|bits| {
-                ScalarType::of(module, ty).map_or(Value::Undefined, |ty| Value::Scalar(Scalar::new(ty, bits)))
+                ScalarType::of(module, ty)
+                    .map_or(Value::Undefined, |ty| Value::Scalar(Scalar::new(ty, bits)))
             }),
             Shape::Sequence { .. } => {
-                let shown = (0..length.min(most)).map_while(|index| (*room > 0).then(|| part(index, room)));
+                let shown =
+                    (0..length.min(most)).map_while(|index| (*room > 0).then(|| part(index, room)));
                 let shown: Vec<_> = shown.collect();
                 let more = length - shown.len() as u32;
                 Ok(Value::Sequence(shown, more))
             }
             Shape::Struct(_) if self.is_wrapper(place) => Ok(part(0, room)),
-            Shape::Struct(_) => {
-                Ok(Value::Struct((0..length).map(|at| (module.member_name(ty, at), part(at, room))).collect()))
-            }
+            Shape::Struct(_) => Ok(Value::Struct(
+                (0..length)
+                    .map(|at| (module.member_name(ty, at), part(at, room)))
+                    .collect(),
+            )),
             &Shape::Pointer { class, .. } => self.target(place).and_then(|target| {
-                let Store::Memory(region) = target.store else { return Err(Value::Undefined) };
-                let place_text = format!("{:#x} in {}", target.offset, self.outline.describe(region));
+                let Store::Memory(region) = target.store else {
+                    return Err(Value::Undefined);
+                };
+                let place_text =
+                    format!("{:#x} in {}", target.offset, self.outline.describe(region));
                 Ok(Value::Other(match (class, place.placed.layout) {
                     (StorageClass::PhysicalStorageBuffer, layout) => {
                         format!(
@@ -219,7 +314,9 @@ impl Reader<'_> {
                     _ => place_text,
                 }))
             }),
-            Shape::Handle => self.bits(place, 0, 4).map(|key| self.descriptor(key as u32)),
+            Shape::Handle => self
+                .bits(place, 0, 4)
+                .map(|key| self.descriptor(key as u32)),
         };
         value.unwrap_or_else(|absence| absence)
     }
@@ -227,7 +324,11 @@ impl Reader<'_> {
     /// Whether a place is a block that a compiler has put around what the source declares.
     pub(crate) fn is_wrapper(&self, place: &Place) -> bool {
         let (module, ty) = (&self.outline.module, place.placed.ty);
-        let is_nameless = || module.member_name(ty, 0).is_none_or(|name| name.starts_with("__"));
+        let is_nameless = || {
+            module
+                .member_name(ty, 0)
+                .is_none_or(|name| name.starts_with("__"))
+        };
         matches!(self.shape(place), Shape::Struct(members) if members.len() == 1)
             && module.is_block(ty)
             && is_nameless()
@@ -236,19 +337,40 @@ impl Reader<'_> {
 
 /// The name of a type: `int32` has no sign, `sint32` has one, and `float32v4` is a vector.
 pub(crate) fn type_name(outline: &Outline, ty: Id, depth: u32) -> String {
-    let Some(definition) = outline.module.definition(ty).ok().filter(|_| depth < 6) else { return outline.id_name(ty) };
+    let Some(definition) = outline.module.definition(ty).ok().filter(|_| depth < 6) else {
+        return outline.id_name(ty);
+    };
     let name = |operand: usize| type_name(outline, definition.operand(operand), depth + 1);
-    let list = |first: usize| (first..definition.operands.len().min(64)).map(name).collect::<Vec<_>>().join(",");
-    let length = outline.lowered.types.sequence(ty).map_or(0, |sequence| sequence.1);
+    let list = |first: usize| {
+        (first..definition.operands.len().min(64))
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    let length = outline
+        .lowered
+        .types
+        .sequence(ty)
+        .map_or(0, |sequence| sequence.1);
     match definition.op {
-        Op::TypeInt => format!("{}int{}", if definition.operand(1) != 0 { "s" } else { "" }, definition.operand(0)),
+        Op::TypeInt => format!(
+            "{}int{}",
+            if definition.operand(1) != 0 { "s" } else { "" },
+            definition.operand(0)
+        ),
         Op::TypeFloat => format!("float{}", definition.operand(0)),
         Op::TypeVector => format!("{}v{length}", name(0)),
         Op::TypeMatrix => format!("{}m{length}", name(0)),
         Op::TypeArray => format!("{}[{length}]", name(0)),
         Op::TypeRuntimeArray => format!("{}[]", name(0)),
         Op::TypeStruct => {
-            format!("struct {}", outline.module.given_name(ty).unwrap_or_else(|| format!("{{{}}}", list(0))))
+            format!(
+                "struct {}",
+                outline
+                    .module
+                    .given_name(ty)
+                    .unwrap_or_else(|| format!("{{{}}}", list(0)))
+            )
         }
         Op::TypePointer => format!("{}*", name(1)),
         Op::TypeFunction => format!("{} function ({})", name(0), list(1)),

@@ -4,7 +4,9 @@ use ash::vk;
 
 use super::objects::errors_during;
 use super::{APPEND, Log, REFUSED, STORAGE, named};
-use crate::harness::{Case, Gpu, Kernel, Outcome, PipelineOptions, binding, compile, ensure, ensure_eq, ensure_same};
+use crate::harness::{
+    Case, Gpu, Kernel, Outcome, PipelineOptions, binding, compile, ensure, ensure_eq, ensure_same,
+};
 
 /// Tries a module with the log's layout.
 unsafe fn try_module(
@@ -14,15 +16,24 @@ unsafe fn try_module(
     options: &PipelineOptions,
 ) -> Result<vk::Pipeline, vk::Result> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
-    let module = vk::ShaderModuleCreateInfo { code_size: bytes.len(), p_code: words.as_ptr(), ..Default::default() };
+    let module = vk::ShaderModuleCreateInfo {
+        code_size: bytes.len(),
+        p_code: words.as_ptr(),
+        ..Default::default()
+    };
     gpu.try_pipeline(&module, log.pipeline.layout, options)
 }
 
-/// The module must be refused, the app's messenger must hear of it once, and the device must still work.
+/// The module must be refused, the app's messenger must hear of it once, and the device must still
+/// work.
 fn refused_with(gpu: &Gpu, bytes: &[u8], options: &PipelineOptions) -> Outcome {
     let (log, mut result) = (Log::new(gpu)?, None);
     // SAFETY: the log was made on this device, and Hornito takes any bytes as a module.
-    let messages = unsafe { errors_during(gpu, |_| result = try_module(gpu, &log, bytes, options).err()) }?;
+    let messages = unsafe {
+        errors_during(gpu, |_| {
+            result = try_module(gpu, &log, bytes, options).err()
+        })
+    }?;
     ensure_eq!((result, messages.len()), (Some(REFUSED), 1));
     log.check_runs(gpu)
 }
@@ -56,27 +67,50 @@ fn future_version(gpu: &Gpu) -> Outcome {
 }
 
 fn unknown_entry_point(gpu: &Gpu) -> Outcome {
-    refused_with(gpu, &bytes(APPEND)?, &PipelineOptions { entry_point: Some(c"mian"), ..Default::default() })
+    refused_with(
+        gpu,
+        &bytes(APPEND)?,
+        &PipelineOptions {
+            entry_point: Some(c"mian"),
+            ..Default::default()
+        },
+    )
 }
 
 unsafe fn graphics_pipeline(gpu: &Gpu) -> Outcome {
-    let result = gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[Default::default()], None);
+    let result = gpu.device.create_graphics_pipelines(
+        vk::PipelineCache::null(),
+        &[Default::default()],
+        None,
+    );
     ensure_eq!(result, Err((vec![vk::Pipeline::null()], REFUSED)));
     Ok(())
 }
 
 unsafe fn module_cut_anywhere_is_refused(gpu: &Gpu) -> Outcome {
     let (log, module) = (Log::new(gpu)?, bytes(APPEND)?);
-    let accepted =
-        (0..module.len()).step_by(4).find(|&end| try_module(gpu, &log, &module[..end], &Default::default()).is_ok());
-    ensure!(accepted.is_none(), "the first {accepted:?} bytes were accepted");
+    let accepted = (0..module.len())
+        .step_by(4)
+        .find(|&end| try_module(gpu, &log, &module[..end], &Default::default()).is_ok());
+    ensure!(
+        accepted.is_none(),
+        "the first {accepted:?} bytes were accepted"
+    );
     Ok(())
 }
 
 unsafe fn byte_swapped_module_runs(gpu: &Gpu) -> Outcome {
-    let swapped: Vec<u32> = compile::glsl(APPEND)?.into_iter().map(u32::swap_bytes).collect();
+    let swapped: Vec<u32> = compile::glsl(APPEND)?
+        .into_iter()
+        .map(u32::swap_bytes)
+        .collect();
     let mut log = Log::new(gpu)?;
-    log.pipeline.handle = try_module(gpu, &log, bytemuck::cast_slice(&swapped), &Default::default())?;
+    log.pipeline.handle = try_module(
+        gpu,
+        &log,
+        bytemuck::cast_slice(&swapped),
+        &Default::default(),
+    )?;
     log.check_runs(gpu)
 }
 
@@ -85,14 +119,23 @@ unsafe fn unwritten_descriptor_is_harmless(gpu: &Gpu) -> Outcome {
         layout(binding = 1) buffer Missing { uint x[]; } missing[2];
         void main() { missing[0].x[gid] = 5;
         dst[gid] = 1 + missing[1].x[gid] + missing[nonuniformEXT(gid * 1000)].x[9] + atomicAdd(missing[1].x[0], 1); }";
-    let (layout, dst) = (gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, STORAGE, 2)])?, gpu.buffer(&[0u32; 8])?);
+    let (layout, dst) = (
+        gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, STORAGE, 2)])?,
+        gpu.buffer(&[0u32; 8])?,
+    );
     let set = gpu.set(layout)?;
     gpu.write_set(set, 0, STORAGE, &[dst.whole()]);
-    gpu.dispatch(gpu.pipeline(&compile::glsl(source)?, &[layout], &Default::default())?, &[set], &[], [1; 3])?;
+    gpu.dispatch(
+        gpu.pipeline(&compile::glsl(source)?, &[layout], &Default::default())?,
+        &[set],
+        &[],
+        [1; 3],
+    )?;
     ensure_same(&dst.read::<u32>(), &[1; 8])
 }
 
-/// Indices far out of range, without robust access. The shader must finish and leave the neighbouring bytes alone.
+/// Indices far out of range, without robust access. The shader must finish and leave the
+/// neighbouring bytes alone.
 fn out_of_range(gpu: &Gpu, declaration: &str, place: &str) -> Outcome {
     let source = format!(
         "{declaration}
@@ -106,23 +149,48 @@ fn out_of_range(gpu: &Gpu, declaration: &str, place: &str) -> Outcome {
             dst[gid] = sum == 0x12345678 ? 2 : 1;
         }}"
     );
-    let (src, all) =
-        (gpu.buffer(&[64u32, 100, 1 << 16, 1 << 28, (1 << 30) - 70, 1 << 31, !100, !63])?, gpu.buffer(&[0u32; 512])?);
+    let (src, all) = (
+        gpu.buffer(&[
+            64u32,
+            100,
+            1 << 16,
+            1 << 28,
+            (1 << 30) - 70,
+            1 << 31,
+            !100,
+            !63,
+        ])?,
+        gpu.buffer(&[0u32; 512])?,
+    );
     let ranges = [src.whole(), all.range(256, 256), all.range(1024, 256)];
     Kernel::glsl(64, &source)?.dispatch(gpu, &ranges.map(|range| (STORAGE, range)))?;
     let mut words = all.read::<u32>();
     // Without robust access, a stray store may land anywhere in the range that it was meant for.
     words[256..320].fill(0);
-    ensure_same(&words, &(0..512).map(|i| u32::from((64..128).contains(&i))).collect::<Vec<_>>())
+    ensure_same(
+        &words,
+        &(0..512)
+            .map(|i| u32::from((64..128).contains(&i)))
+            .collect::<Vec<_>>(),
+    )
 }
 
-const TWO_LARGE_ARRAYS: &str = "layout(local_size_x = 1) in; layout(binding = 0) buffer B { uint x; };
+const TWO_LARGE_ARRAYS: &str =
+    "layout(local_size_x = 1) in; layout(binding = 0) buffer B { uint x; };
     uint a[200000], b[200000];
     void main() { a[x] = 1; b[x] = 2; x = a[x + 1] + b[x + 2]; }";
 
 const PLACES: [(&str, &str, &str); 6] = [
-    ("buffer", "layout(binding = 2) buffer B { uint data[]; };", "data[at]"),
-    ("buffer_vector", "layout(binding = 2) buffer B { uvec4 data[]; };", "data[at][at]"),
+    (
+        "buffer",
+        "layout(binding = 2) buffer B { uint data[]; };",
+        "data[at]",
+    ),
+    (
+        "buffer_vector",
+        "layout(binding = 2) buffer B { uvec4 data[]; };",
+        "data[at][at]",
+    ),
     ("shared", "shared uint data[64];", "data[at]"),
     ("private", "uint data[8][8];", "data[at][at]"),
     ("private_vector", "uvec4 data;", "data[at]"),
@@ -134,39 +202,78 @@ const PLACES: [(&str, &str, &str); 6] = [
 ];
 
 pub fn cases() -> Vec<Case> {
-    type Refusal = (&'static str, &'static [&'static str], unsafe fn(&Gpu) -> Outcome);
+    type Refusal = (
+        &'static str,
+        &'static [&'static str],
+        unsafe fn(&Gpu) -> Outcome,
+    );
     let refusals: [Refusal; 16] = [
         ("empty_module", &["empty"], |gpu| refused(gpu, &[])),
-        ("not_spirv", &["not SPIR-V"], |gpu| refused(gpu, b"#version 450\nvoid main() {}\n")),
+        ("not_spirv", &["not SPIR-V"], |gpu| {
+            refused(gpu, b"#version 450\nvoid main() {}\n")
+        }),
         ("cut_between_instructions", &["cut"], |gpu| cut(gpu, 4)),
         ("cut_inside_instruction", &["cut"], |gpu| cut(gpu, 12)),
         ("cut_inside_word", &["cut"], |gpu| cut(gpu, 1)),
         ("future_version", &["version 2.0"], future_version),
-        ("unsupported_capability", &["Kernel"], |gpu| assembled(gpu, "OpCapability Kernel", "")),
-        ("recursion", &["recurs"], |gpu| assembled(gpu, "", "%again = OpFunctionCall %void %main")),
-        ("unknown_entry_point", &["mian", "main"], unknown_entry_point),
-        ("missing_binding", &["set 0", "binding 7"], |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 7"))?)),
-        ("missing_set", &["set 3"], |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?)),
-        ("oversized_workgroup", &["limit"], |gpu| {
-            refused(gpu, &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?)
+        ("unsupported_capability", &["Kernel"], |gpu| {
+            assembled(gpu, "OpCapability Kernel", "")
         }),
-        ("type_error", &["OpLoad", "not a value"], |gpu| assembled(gpu, "", "%x = OpLoad %void %entry")),
-        ("too_much_private_memory", &["private memory", "limit"], |gpu| refused(gpu, &bytes(TWO_LARGE_ARRAYS)?)),
-        ("too_many_operations", &["scalar operations", "limit"], |gpu| {
-            let copies = "a = b; b = a;".repeat(20);
+        ("recursion", &["recurs"], |gpu| {
+            assembled(gpu, "", "%again = OpFunctionCall %void %main")
+        }),
+        (
+            "unknown_entry_point",
+            &["mian", "main"],
+            unknown_entry_point,
+        ),
+        ("missing_binding", &["set 0", "binding 7"], |gpu| {
+            refused(gpu, &bytes(&APPEND.replace("= 0", "= 7"))?)
+        }),
+        ("missing_set", &["set 3"], |gpu| {
+            refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?)
+        }),
+        ("oversized_workgroup", &["limit"], |gpu| {
             refused(
                 gpu,
-                &bytes(&format!("layout(local_size_x = 1) in; uint a[30000], b[30000]; void main() {{ {copies} }}"))?,
+                &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?,
             )
         }),
+        ("type_error", &["OpLoad", "not a value"], |gpu| {
+            assembled(gpu, "", "%x = OpLoad %void %entry")
+        }),
+        (
+            "too_much_private_memory",
+            &["private memory", "limit"],
+            |gpu| refused(gpu, &bytes(TWO_LARGE_ARRAYS)?),
+        ),
+        (
+            "too_many_operations",
+            &["scalar operations", "limit"],
+            |gpu| {
+                let copies = "a = b; b = a;".repeat(20);
+                refused(
+                    gpu,
+                    &bytes(&format!(
+                        "layout(local_size_x = 1) in; uint a[30000], b[30000]; void main() {{ {copies} }}"
+                    ))?,
+                )
+            },
+        ),
         ("graphics_pipeline", &["compute-only"], graphics_pipeline),
     ];
-    let mut cases =
-        named!("bad_input": module_cut_anywhere_is_refused, byte_swapped_module_runs, unwritten_descriptor_is_harmless);
-    cases.extend(refusals.map(|(name, words, body)| Case::raw(format!("bad_input.{name}"), body).with_message(words)));
+    let mut cases = named!("bad_input": module_cut_anywhere_is_refused, byte_swapped_module_runs, unwritten_descriptor_is_harmless);
+    cases.extend(refusals.map(|(name, words, body)| {
+        Case::raw(format!("bad_input.{name}"), body).with_message(words)
+    }));
     cases.extend(PLACES.map(|(name, declaration, place)| {
-        Case::new(format!("bad_input.out_of_range.{name}"), move |gpu| out_of_range(gpu, declaration, place))
+        Case::new(format!("bad_input.out_of_range.{name}"), move |gpu| {
+            out_of_range(gpu, declaration, place)
+        })
     }));
     // In a process of its own, a crash fails that case alone.
-    cases.into_iter().map(|case| case.invalid_usage().isolated()).collect()
+    cases
+        .into_iter()
+        .map(|case| case.invalid_usage().isolated())
+        .collect()
 }

@@ -3,10 +3,15 @@
 use ash::vk::{self, CommandBufferLevel};
 
 use super::{APPEND, Log, STORAGE, named};
-use crate::harness::{Case, Gpu, Outcome, PipelineOptions, barrier, compile, ensure_eq, ensure_same};
+use crate::harness::{
+    Case, Gpu, Outcome, PipelineOptions, barrier, compile, ensure_eq, ensure_same,
+};
 
 unsafe fn dispatch_with_base(gpu: &Gpu) -> Outcome {
-    let options = PipelineOptions { flags: vk::PipelineCreateFlags::DISPATCH_BASE, ..Default::default() };
+    let options = PipelineOptions {
+        flags: vk::PipelineCreateFlags::DISPATCH_BASE,
+        ..Default::default()
+    };
     let log = Log::with(gpu, &compile::glsl(APPEND)?, &options)?;
     gpu.execute(|commands| {
         log.bind(gpu, commands, 7);
@@ -44,7 +49,10 @@ unsafe fn push_constants_update_in_part(gpu: &Gpu) -> Outcome {
         }};
         void main() {{ dst[wid] = words[wid]; }}"
     );
-    let (mut words, dst): (Vec<u32>, _) = ((1..=count).collect(), gpu.buffer(&vec![0u32; count as usize])?);
+    let (mut words, dst): (Vec<u32>, _) = (
+        (1..=count).collect(),
+        gpu.buffer(&vec![0u32; count as usize])?,
+    );
     let (layout, set) = gpu.buffer_set(&[(STORAGE, dst.whole())])?;
     let pipeline = gpu.pipeline(&compile::glsl(&source)?, &[layout], &Default::default())?;
     gpu.execute(|commands| {
@@ -66,10 +74,14 @@ unsafe fn copy_regions_in_both_forms(gpu: &Gpu) -> Outcome {
             dst_offset,
             size,
         });
-        gpu.device.cmd_copy_buffer(commands, src.handle, dst.handle, &regions);
+        gpu.device
+            .cmd_copy_buffer(commands, src.handle, dst.handle, &regions);
         barrier(&gpu.device, commands);
         let regions = [vk::BufferCopy2::default().dst_offset(6).size(5)];
-        let info = vk::CopyBufferInfo2::default().src_buffer(dst.handle).dst_buffer(dst.handle).regions(&regions);
+        let info = vk::CopyBufferInfo2::default()
+            .src_buffer(dst.handle)
+            .dst_buffer(dst.handle)
+            .regions(&regions);
         gpu.device.cmd_copy_buffer2(commands, &info);
     })?;
     ensure_same(&dst.read(), b"bcd.j.bcd.j.")
@@ -78,8 +90,15 @@ unsafe fn copy_regions_in_both_forms(gpu: &Gpu) -> Outcome {
 unsafe fn fill_stops_at_the_last_whole_word(gpu: &Gpu) -> Outcome {
     let buffer = gpu.buffer(b"..................")?;
     gpu.execute(|commands| {
-        gpu.device.cmd_fill_buffer(commands, buffer.handle, 0, 4, u32::from_ne_bytes(*b"abcd"));
-        gpu.device.cmd_fill_buffer(commands, buffer.handle, 8, vk::WHOLE_SIZE, u32::from_ne_bytes(*b"wxyz"));
+        gpu.device
+            .cmd_fill_buffer(commands, buffer.handle, 0, 4, u32::from_ne_bytes(*b"abcd"));
+        gpu.device.cmd_fill_buffer(
+            commands,
+            buffer.handle,
+            8,
+            vk::WHOLE_SIZE,
+            u32::from_ne_bytes(*b"wxyz"),
+        );
     })?;
     ensure_same(&buffer.read(), b"abcd....wxyzwxyz..")
 }
@@ -87,22 +106,35 @@ unsafe fn fill_stops_at_the_last_whole_word(gpu: &Gpu) -> Outcome {
 unsafe fn update_copies_its_data_when_recorded(gpu: &Gpu) -> Outcome {
     let (buffer, mut data) = (gpu.buffer(&[0u8; 65544])?, vec![5u8; 65536]);
     gpu.execute(|commands| {
-        gpu.device.cmd_update_buffer(commands, buffer.handle, 4, &data);
+        gpu.device
+            .cmd_update_buffer(commands, buffer.handle, 4, &data);
         data.fill(6);
     })?;
-    ensure_same(&buffer.read::<u8>(), &[&[0; 4][..], &[5; 65536], &[0; 4]].concat())
+    ensure_same(
+        &buffer.read::<u8>(),
+        &[&[0; 4][..], &[5; 65536], &[0; 4]].concat(),
+    )
 }
 
 unsafe fn barriers_order_dispatches_in_both_forms(gpu: &Gpu) -> Outcome {
     let (log, stage) = (Log::new(gpu)?, vk::PipelineStageFlags2::COMPUTE_SHADER);
-    let buffer = vk::BufferMemoryBarrier2::default().buffer(log.buffer.handle).size(vk::WHOLE_SIZE);
-    let buffer = buffer.src_stage_mask(stage).src_access_mask(vk::AccessFlags2::SHADER_WRITE).dst_stage_mask(stage);
-    let buffers = [buffer.dst_access_mask(vk::AccessFlags2::SHADER_READ | vk::AccessFlags2::SHADER_WRITE)];
+    let buffer = vk::BufferMemoryBarrier2::default()
+        .buffer(log.buffer.handle)
+        .size(vk::WHOLE_SIZE);
+    let buffer = buffer
+        .src_stage_mask(stage)
+        .src_access_mask(vk::AccessFlags2::SHADER_WRITE)
+        .dst_stage_mask(stage);
+    let buffers =
+        [buffer.dst_access_mask(vk::AccessFlags2::SHADER_READ | vk::AccessFlags2::SHADER_WRITE)];
     gpu.execute(|commands| {
         log.append(gpu, commands, 1);
         barrier(&gpu.device, commands);
         log.append(gpu, commands, 2);
-        gpu.device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().buffer_memory_barriers(&buffers));
+        gpu.device.cmd_pipeline_barrier2(
+            commands,
+            &vk::DependencyInfo::default().buffer_memory_barriers(&buffers),
+        );
         log.append(gpu, commands, 3);
     })?;
     ensure_eq!(log.digits(), 123);
@@ -119,7 +151,8 @@ unsafe fn secondary_buffers_run_in_place(gpu: &Gpu) -> Outcome {
     let (two, three) = (secondary(2)?, secondary(3)?);
     gpu.execute(|commands| {
         log.append(gpu, commands, 1);
-        gpu.device.cmd_execute_commands(commands, &[two, three, two]);
+        gpu.device
+            .cmd_execute_commands(commands, &[two, three, two]);
         log.append(gpu, commands, 4);
     })?;
     ensure_eq!(log.digits(), 12324);
@@ -127,17 +160,23 @@ unsafe fn secondary_buffers_run_in_place(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn buffer_is_resubmitted_and_rerecorded(gpu: &Gpu) -> Outcome {
-    let (log, (pool, commands)) = (Log::new(gpu)?, gpu.command_buffer(0, CommandBufferLevel::PRIMARY)?);
+    let (log, (pool, commands)) = (
+        Log::new(gpu)?,
+        gpu.command_buffer(0, CommandBufferLevel::PRIMARY)?,
+    );
     for digit in 1..=4 {
         match digit {
-            2 => gpu.device.reset_command_buffer(commands, vk::CommandBufferResetFlags::RELEASE_RESOURCES)?,
+            2 => gpu
+                .device
+                .reset_command_buffer(commands, vk::CommandBufferResetFlags::RELEASE_RESOURCES)?,
             3 => gpu.device.reset_command_pool(pool, Default::default())?,
             _ => gpu.device.trim_command_pool(pool, Default::default()),
         }
         gpu.record_into(commands, |commands| log.append(gpu, commands, digit))?;
         gpu.wait(gpu.submit(&[commands, commands])?)?;
     }
-    gpu.device.free_command_buffers(pool, &[commands, vk::CommandBuffer::null()]);
+    gpu.device
+        .free_command_buffers(pool, &[commands, vk::CommandBuffer::null()]);
     ensure_eq!(log.digits(), 11223344);
     Ok(())
 }

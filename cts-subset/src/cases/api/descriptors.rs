@@ -8,7 +8,8 @@ use ash::{Device, khr};
 use super::{APPEND, COMPUTE, Log, STORAGE, named};
 use crate::cases::image::objects::sampler;
 use crate::harness::{
-    Buffer, Case, Gpu, GpuOptions, Outcome, Pipeline, barrier, binding, compile, ensure, ensure_eq, ensure_same,
+    Buffer, Case, Gpu, GpuOptions, Outcome, Pipeline, barrier, binding, compile, ensure, ensure_eq,
+    ensure_same,
 };
 
 /// Reads one word of the buffer `in` for each invocation.
@@ -22,15 +23,29 @@ struct Reader {
 
 impl Reader {
     /// The result goes to set 0. The case's own sets follow.
-    fn new(gpu: &Gpu, sets: &[vk::DescriptorSetLayout], declarations: &str, value: &str) -> Outcome<Self> {
+    fn new(
+        gpu: &Gpu,
+        sets: &[vk::DescriptorSetLayout],
+        declarations: &str,
+        value: &str,
+    ) -> Outcome<Self> {
         let source = format!(
             "layout(local_size_x = 4) in; layout(binding = 0) buffer Out {{ uint dst[]; }};
             {declarations} void main() {{ dst[gid] = {value}; }}"
         );
         let out = gpu.buffer(&[99u32; 4])?;
         let (out_layout, out_set) = gpu.buffer_set(&[(STORAGE, out.whole())])?;
-        let pipeline = gpu.pipeline(&compile::glsl(&source)?, &[&[out_layout], sets].concat(), &Default::default())?;
-        Ok(Self { pipeline, out, out_set, ramp: gpu.buffer(&(0..1024u32).collect::<Vec<_>>())? })
+        let pipeline = gpu.pipeline(
+            &compile::glsl(&source)?,
+            &[&[out_layout], sets].concat(),
+            &Default::default(),
+        )?;
+        Ok(Self {
+            pipeline,
+            out,
+            out_set,
+            ramp: gpu.buffer(&(0..1024u32).collect::<Vec<_>>())?,
+        })
     }
 
     /// A range whose first word is `64 * n`.
@@ -38,7 +53,11 @@ impl Reader {
         self.ramp.range(256 * n, 256)
     }
 
-    unsafe fn record(&self, gpu: &Gpu, bind: impl FnOnce(vk::CommandBuffer)) -> Outcome<vk::CommandBuffer> {
+    unsafe fn record(
+        &self,
+        gpu: &Gpu,
+        bind: impl FnOnce(vk::CommandBuffer),
+    ) -> Outcome<vk::CommandBuffer> {
         gpu.record(|commands| {
             self.pipeline.bind(&gpu.device, commands, &[self.out_set]);
             bind(commands);
@@ -46,9 +65,21 @@ impl Reader {
         })
     }
 
-    unsafe fn binding(&self, gpu: &Gpu, sets: &[vk::DescriptorSet], offsets: &[u32]) -> Outcome<vk::CommandBuffer> {
+    unsafe fn binding(
+        &self,
+        gpu: &Gpu,
+        sets: &[vk::DescriptorSet],
+        offsets: &[u32],
+    ) -> Outcome<vk::CommandBuffer> {
         self.record(gpu, |commands| {
-            gpu.device.cmd_bind_descriptor_sets(commands, COMPUTE, self.pipeline.layout, 1, sets, offsets)
+            gpu.device.cmd_bind_descriptor_sets(
+                commands,
+                COMPUTE,
+                self.pipeline.layout,
+                1,
+                sets,
+                offsets,
+            )
         })
     }
 
@@ -67,27 +98,50 @@ fn array_of_four(gpu: &Gpu) -> Outcome<(Reader, vk::DescriptorSetLayout)> {
 }
 
 unsafe fn dynamic_offsets_follow_binding_order(gpu: &Gpu) -> Outcome {
-    let (storage, uniform) = (DescriptorType::STORAGE_BUFFER_DYNAMIC, DescriptorType::UNIFORM_BUFFER_DYNAMIC);
+    let (storage, uniform) = (
+        DescriptorType::STORAGE_BUFFER_DYNAMIC,
+        DescriptorType::UNIFORM_BUFFER_DYNAMIC,
+    );
     let layouts = [
         gpu.set_layout(&[binding(9, uniform, 1), binding(2, storage, 2)])?,
         gpu.set_layout(&[binding(0, uniform, 1)])?,
     ];
     let declarations = "layout(set = 1, binding = 2) buffer A { uint x; } a[2];
         layout(set = 1, binding = 9) uniform B { uint b; }; layout(set = 2, binding = 0) uniform C { uint c; };";
-    let reader = Reader::new(gpu, &layouts, declarations, "uvec4(a[0].x, a[1].x, b, c)[gid]")?;
+    let reader = Reader::new(
+        gpu,
+        &layouts,
+        declarations,
+        "uvec4(a[0].x, a[1].x, b, c)[gid]",
+    )?;
     let sets = [gpu.set(layouts[0])?, gpu.set(layouts[1])?];
     gpu.write_set(sets[0], 2, storage, &[reader.part(0), reader.part(1)]);
     gpu.write_set(sets[0], 9, uniform, &[reader.part(0)]);
     gpu.write_set(sets[1], 0, uniform, &[reader.part(0)]);
-    reader.check(gpu, reader.binding(gpu, &sets, &[256, 512, 1024, 2048])?, [64, 192, 256, 512])
+    reader.check(
+        gpu,
+        reader.binding(gpu, &sets, &[256, 512, 1024, 2048])?,
+        [64, 192, 256, 512],
+    )
 }
 
 unsafe fn write_spills_into_later_bindings(gpu: &Gpu) -> Outcome {
-    let layout = gpu.set_layout(&[binding(0, STORAGE, 2), binding(1, STORAGE, 0), binding(2, STORAGE, 2)])?;
+    let layout = gpu.set_layout(&[
+        binding(0, STORAGE, 2),
+        binding(1, STORAGE, 0),
+        binding(2, STORAGE, 2),
+    ])?;
     let declarations = "layout(set = 1, binding = 0) buffer A { uint x; } a[2];
         layout(set = 1, binding = 2) buffer B { uint x; } b[2];";
-    let (reader, set) =
-        (Reader::new(gpu, &[layout], declarations, "uvec4(a[0].x, a[1].x, b[0].x, b[1].x)[gid]")?, gpu.set(layout)?);
+    let (reader, set) = (
+        Reader::new(
+            gpu,
+            &[layout],
+            declarations,
+            "uvec4(a[0].x, a[1].x, b[0].x, b[1].x)[gid]",
+        )?,
+        gpu.set(layout)?,
+    );
     gpu.write_set(set, 0, STORAGE, &[4, 3, 2, 1].map(|n| reader.part(n)));
     reader.check(gpu, reader.binding(gpu, &[set], &[])?, [256, 192, 128, 64])
 }
@@ -97,8 +151,13 @@ unsafe fn copy_between_sets(gpu: &Gpu) -> Outcome {
     let (from, to) = (gpu.set(layout)?, gpu.set(layout)?);
     gpu.write_set(from, 3, STORAGE, &[1, 2, 3, 4].map(|n| reader.part(n)));
     gpu.write_set(to, 3, STORAGE, &[reader.part(0); 4]);
-    let copy = vk::CopyDescriptorSet::default().src_set(from).src_binding(3).src_array_element(2).descriptor_count(2);
-    gpu.device.update_descriptor_sets(&[], &[copy.dst_set(to).dst_binding(3).dst_array_element(1)]);
+    let copy = vk::CopyDescriptorSet::default()
+        .src_set(from)
+        .src_binding(3)
+        .src_array_element(2)
+        .descriptor_count(2);
+    gpu.device
+        .update_descriptor_sets(&[], &[copy.dst_set(to).dst_binding(3).dst_array_element(1)]);
     reader.check(gpu, reader.binding(gpu, &[to], &[])?, [0, 192, 256, 0])
 }
 
@@ -108,58 +167,110 @@ unsafe fn template(
     info: vk::DescriptorUpdateTemplateCreateInfo<'_>,
 ) -> Outcome<vk::DescriptorUpdateTemplate> {
     let size = size_of::<vk::DescriptorBufferInfo>();
-    let entry =
-        vk::DescriptorUpdateTemplateEntry::default().dst_binding(3).descriptor_count(4).descriptor_type(STORAGE);
+    let entry = vk::DescriptorUpdateTemplateEntry::default()
+        .dst_binding(3)
+        .descriptor_count(4)
+        .descriptor_type(STORAGE);
     let entries = [entry.offset(size).stride(2 * size)];
     let info = vk::DescriptorUpdateTemplateCreateInfo {
         descriptor_update_entry_count: 1,
         p_descriptor_update_entries: entries.as_ptr(),
         ..info
     };
-    Ok(gpu.own(gpu.device.create_descriptor_update_template(&info, None)?, Device::destroy_descriptor_update_template))
+    Ok(gpu.own(
+        gpu.device.create_descriptor_update_template(&info, None)?,
+        Device::destroy_descriptor_update_template,
+    ))
 }
 
 unsafe fn update_with_template(gpu: &Gpu) -> Outcome {
     let (reader, layout) = array_of_four(gpu)?;
-    let (set, data) = (gpu.set(layout)?, [0, 1, 2, 3, 4, 5, 6, 7].map(|n| reader.part(n)));
-    let template = template(gpu, vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_set_layout(layout))?;
-    gpu.device.update_descriptor_set_with_template(set, template, data.as_ptr().cast());
+    let (set, data) = (
+        gpu.set(layout)?,
+        [0, 1, 2, 3, 4, 5, 6, 7].map(|n| reader.part(n)),
+    );
+    let template = template(
+        gpu,
+        vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_set_layout(layout),
+    )?;
+    gpu.device
+        .update_descriptor_set_with_template(set, template, data.as_ptr().cast());
     reader.check(gpu, reader.binding(gpu, &[set], &[])?, [64, 192, 320, 448])
 }
 
 unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
     gpu.require("VK_KHR_push_descriptor")?;
-    let (push, bindings) = (khr::push_descriptor::Device::new(&gpu.instance, &gpu.device), [binding(3, STORAGE, 4)]);
+    let (push, bindings) = (
+        khr::push_descriptor::Device::new(&gpu.instance, &gpu.device),
+        [binding(3, STORAGE, 4)],
+    );
     let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let set_layout =
-        gpu.set_layout_from(&vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&bindings))?;
+    let set_layout = gpu.set_layout_from(
+        &vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(flags)
+            .bindings(&bindings),
+    )?;
     let reader = Reader::new(gpu, &[set_layout], ARRAY, EACH)?;
     let layout = reader.pipeline.layout;
     let info = vk::DescriptorUpdateTemplateCreateInfo::default()
         .template_type(vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR);
-    let template = template(gpu, info.pipeline_bind_point(COMPUTE).pipeline_layout(layout).set(1))?;
+    let template = template(
+        gpu,
+        info.pipeline_bind_point(COMPUTE)
+            .pipeline_layout(layout)
+            .set(1),
+    )?;
     let commands = reader.record(gpu, |commands| {
         let data = [0, 1, 2, 3, 4, 5, 6, 7].map(|n| reader.part(n));
-        push.cmd_push_descriptor_set_with_template(commands, template, layout, 1, data.as_ptr().cast());
-        let write = vk::WriteDescriptorSet::default().dst_binding(3).dst_array_element(2).descriptor_type(STORAGE);
-        push.cmd_push_descriptor_set(commands, COMPUTE, layout, 1, &[write.buffer_info(&data[..1])]);
+        push.cmd_push_descriptor_set_with_template(
+            commands,
+            template,
+            layout,
+            1,
+            data.as_ptr().cast(),
+        );
+        let write = vk::WriteDescriptorSet::default()
+            .dst_binding(3)
+            .dst_array_element(2)
+            .descriptor_type(STORAGE);
+        push.cmd_push_descriptor_set(
+            commands,
+            COMPUTE,
+            layout,
+            1,
+            &[write.buffer_info(&data[..1])],
+        );
     })?;
     reader.check(gpu, commands, [64, 192, 0, 448])
 }
 
-/// What Vulkan ignores may point anywhere: a push's set, the arrays and samplers of other types of descriptor, and
-/// the whole description of an immutable sampler.
+/// What Vulkan ignores may point anywhere: a push's set, the arrays and samplers of other types of
+/// descriptor, and the whole description of an immutable sampler.
 unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
     gpu.require("VK_KHR_push_descriptor")?;
-    let (push, samplers) =
-        (khr::push_descriptor::Device::new(&gpu.instance, &gpu.device), [sampler(gpu, &Default::default())?]);
+    let (push, samplers) = (
+        khr::push_descriptor::Device::new(&gpu.instance, &gpu.device),
+        [sampler(gpu, &Default::default())?],
+    );
     let bindings = [
-        vk::DescriptorSetLayoutBinding { p_immutable_samplers: dangling(), ..binding(0, STORAGE, 1) },
+        vk::DescriptorSetLayoutBinding {
+            p_immutable_samplers: dangling(),
+            ..binding(0, STORAGE, 1)
+        },
         binding(1, DescriptorType::SAMPLER, 1).immutable_samplers(&samplers),
     ];
     let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let layout = gpu.set_layout_from(&vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&bindings))?;
-    let reader = Reader::new(gpu, &[layout], "layout(set = 1, binding = 0) buffer In { uint x; };", "x")?;
+    let layout = gpu.set_layout_from(
+        &vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(flags)
+            .bindings(&bindings),
+    )?;
+    let reader = Reader::new(
+        gpu,
+        &[layout],
+        "layout(set = 1, binding = 0) buffer In { uint x; };",
+        "x",
+    )?;
     let wild = vk::WriteDescriptorSet {
         dst_set: vk::Handle::from_raw(8),
         descriptor_count: 1,
@@ -168,30 +279,52 @@ unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
         p_texel_buffer_view: dangling(),
         ..Default::default()
     };
-    let (info, immutable) = ([reader.part(2)], wild.dst_binding(1).descriptor_type(DescriptorType::SAMPLER));
+    let (info, immutable) = (
+        [reader.part(2)],
+        wild.dst_binding(1).descriptor_type(DescriptorType::SAMPLER),
+    );
     let writes = [
         wild.descriptor_type(STORAGE).buffer_info(&info),
         immutable,
-        vk::WriteDescriptorSet { p_image_info: std::ptr::null(), ..immutable },
+        vk::WriteDescriptorSet {
+            p_image_info: std::ptr::null(),
+            ..immutable
+        },
     ];
-    let commands =
-        reader.record(gpu, |it| push.cmd_push_descriptor_set(it, COMPUTE, reader.pipeline.layout, 1, &writes))?;
+    let commands = reader.record(gpu, |it| {
+        push.cmd_push_descriptor_set(it, COMPUTE, reader.pipeline.layout, 1, &writes)
+    })?;
     reader.check(gpu, commands, [128; 4])
 }
 
 unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
     gpu.require("VK_KHR_push_descriptor")?;
-    let (push, bindings) = (khr::push_descriptor::Device::new(&gpu.instance, &gpu.device), [binding(0, STORAGE, 1)]);
+    let (push, bindings) = (
+        khr::push_descriptor::Device::new(&gpu.instance, &gpu.device),
+        [binding(0, STORAGE, 1)],
+    );
     let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let layout = gpu.set_layout_from(&vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&bindings))?;
+    let layout = gpu.set_layout_from(
+        &vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(flags)
+            .bindings(&bindings),
+    )?;
     let pipeline = gpu.pipeline(&compile::glsl(APPEND)?, &[layout], &Default::default())?;
     let buffers = [gpu.buffer(&[0u32])?, gpu.buffer(&[0u32])?];
     gpu.execute(|commands| {
         pipeline.bind(&gpu.device, commands, &[]);
         for digit in 1..=4u32 {
-            let (write, info) =
-                (vk::WriteDescriptorSet::default().descriptor_type(STORAGE), [buffers[digit as usize % 2].whole()]);
-            push.cmd_push_descriptor_set(commands, COMPUTE, pipeline.layout, 0, &[write.buffer_info(&info)]);
+            let (write, info) = (
+                vk::WriteDescriptorSet::default().descriptor_type(STORAGE),
+                [buffers[digit as usize % 2].whole()],
+            );
+            push.cmd_push_descriptor_set(
+                commands,
+                COMPUTE,
+                pipeline.layout,
+                0,
+                &[write.buffer_info(&info)],
+            );
             pipeline.push(&gpu.device, commands, 0, &[digit]);
             gpu.device.cmd_dispatch(commands, 1, 1, 1);
             barrier(&gpu.device, commands);
@@ -203,42 +336,71 @@ unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
 unsafe fn inline_uniform_block(gpu: &Gpu) -> Outcome {
     let kind = DescriptorType::INLINE_UNIFORM_BLOCK;
     let layout = gpu.set_layout(&[binding(1, kind, 16)])?;
-    let reader = Reader::new(gpu, &[layout], "layout(set = 1, binding = 1) uniform In { uvec4 v; };", "v[gid]")?;
+    let reader = Reader::new(
+        gpu,
+        &[layout],
+        "layout(set = 1, binding = 1) uniform In { uvec4 v; };",
+        "v[gid]",
+    )?;
     let set = gpu.set(layout)?;
     for (offset, words) in [(0, &[1u32, 2, 3, 4][..]), (4, &[7, 8])] {
-        let mut data = vk::WriteDescriptorSetInlineUniformBlock::default().data(bytemuck::cast_slice(words));
+        let mut data =
+            vk::WriteDescriptorSetInlineUniformBlock::default().data(bytemuck::cast_slice(words));
         let write = vk::WriteDescriptorSet::default()
             .dst_set(set)
             .dst_binding(1)
             .dst_array_element(offset)
             .descriptor_type(kind);
-        gpu.device.update_descriptor_sets(&[write.descriptor_count(data.data_size).push_next(&mut data)], &[]);
+        gpu.device.update_descriptor_sets(
+            &[write.descriptor_count(data.data_size).push_next(&mut data)],
+            &[],
+        );
     }
     reader.check(gpu, reader.binding(gpu, &[set], &[])?, [1, 7, 8, 4])
 }
 
-/// A partly bound array of variable length, indexed differently by each invocation and written after recording.
+/// A partly bound array of variable length, indexed differently by each invocation and written
+/// after recording.
 unsafe fn indexing_with_update_after_bind(gpu: &Gpu) -> Outcome {
     use vk::DescriptorBindingFlags as Flags;
-    let features = ["partially_bound", "variable_descriptor_count", "storage_buffer_update_after_bind"];
-    features.into_iter().try_for_each(|name| gpu.require(&format!("descriptor_binding_{name}")))?;
+    let features = [
+        "partially_bound",
+        "variable_descriptor_count",
+        "storage_buffer_update_after_bind",
+    ];
+    features
+        .into_iter()
+        .try_for_each(|name| gpu.require(&format!("descriptor_binding_{name}")))?;
     let (bindings, flags) = (
         [binding(0, STORAGE, 1000)],
         [Flags::PARTIALLY_BOUND | Flags::VARIABLE_DESCRIPTOR_COUNT | Flags::UPDATE_AFTER_BIND],
     );
     let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
-    let info =
-        vk::DescriptorSetLayoutCreateInfo::default().flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL);
+    let info = vk::DescriptorSetLayoutCreateInfo::default()
+        .flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL);
     let layouts = [gpu.set_layout_from(&info.bindings(&bindings).push_next(&mut flags))?];
     let declarations = "layout(set = 1, binding = 0) buffer In { uint x[]; } src[];";
-    let reader = Reader::new(gpu, &layouts, declarations, "src[nonuniformEXT(gid * 3 % 5)].x[gid]")?;
-    let mut count = vk::DescriptorSetVariableDescriptorCountAllocateInfo::default().descriptor_counts(&[20]);
+    let reader = Reader::new(
+        gpu,
+        &layouts,
+        declarations,
+        "src[nonuniformEXT(gid * 3 % 5)].x[gid]",
+    )?;
+    let mut count =
+        vk::DescriptorSetVariableDescriptorCountAllocateInfo::default().descriptor_counts(&[20]);
     let pool = gpu.descriptor_pool(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND)?;
-    let info =
-        vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts).push_next(&mut count);
+    let info = vk::DescriptorSetAllocateInfo::default()
+        .descriptor_pool(pool)
+        .set_layouts(&layouts)
+        .push_next(&mut count);
     let sets = gpu.device.allocate_descriptor_sets(&info)?;
     let commands = reader.binding(gpu, &sets, &[])?;
-    gpu.write_set(sets[0], 0, STORAGE, &[0, 1, 2, 3, 4].map(|n| reader.part(n)));
+    gpu.write_set(
+        sets[0],
+        0,
+        STORAGE,
+        &[0, 1, 2, 3, 4].map(|n| reader.part(n)),
+    );
     reader.check(gpu, commands, [0, 193, 66, 259])
 }
 
@@ -246,19 +408,32 @@ unsafe fn null_descriptor_reads_zero(gpu: &Gpu) -> Outcome {
     gpu.with_options(&GpuOptions::ROBUST, |gpu| {
         gpu.require("null_descriptor")?;
         let (reader, layout) = array_of_four(gpu)?;
-        let (set, null) = (gpu.set(layout)?, vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE));
-        gpu.write_set(set, 3, STORAGE, &[reader.part(1), null, reader.part(2), null]);
+        let (set, null) = (
+            gpu.set(layout)?,
+            vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE),
+        );
+        gpu.write_set(
+            set,
+            3,
+            STORAGE,
+            &[reader.part(1), null, reader.part(2), null],
+        );
         reader.check(gpu, reader.binding(gpu, &[set], &[])?, [64, 0, 128, 0])
     })
 }
 
 unsafe fn pool_is_reused_after_free_and_reset(gpu: &Gpu) -> Outcome {
     let mut log = Log::new(gpu)?;
-    let (pool, layouts) =
-        (gpu.descriptor_pool(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET)?, [log.set_layout; 4]);
-    let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+    let (pool, layouts) = (
+        gpu.descriptor_pool(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET)?,
+        [log.set_layout; 4],
+    );
+    let info = vk::DescriptorSetAllocateInfo::default()
+        .descriptor_pool(pool)
+        .set_layouts(&layouts);
     for _ in 0..20 {
-        gpu.device.free_descriptor_sets(pool, &gpu.device.allocate_descriptor_sets(&info)?)?;
+        gpu.device
+            .free_descriptor_sets(pool, &gpu.device.allocate_descriptor_sets(&info)?)?;
         gpu.device.allocate_descriptor_sets(&info)?;
         gpu.device.reset_descriptor_pool(pool, Default::default())?;
     }
@@ -268,7 +443,10 @@ unsafe fn pool_is_reused_after_free_and_reset(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn small_layout_is_supported(gpu: &Gpu) -> Outcome {
-    let (bindings, mut support) = ([binding(7, STORAGE, 4)], vk::DescriptorSetLayoutSupport::default());
+    let (bindings, mut support) = (
+        [binding(7, STORAGE, 4)],
+        vk::DescriptorSetLayoutSupport::default(),
+    );
     gpu.device.get_descriptor_set_layout_support(
         &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
         &mut support,
@@ -279,22 +457,47 @@ unsafe fn small_layout_is_supported(gpu: &Gpu) -> Outcome {
 
 unsafe fn sampler_and_3d_image_can_be_made(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
-    let (format, extent) = (vk::Format::R32_SFLOAT, vk::Extent3D { width: 4, height: 4, depth: 4 });
-    let info =
-        vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_3D).format(format).extent(extent).mip_levels(1);
+    let (format, extent) = (
+        vk::Format::R32_SFLOAT,
+        vk::Extent3D {
+            width: 4,
+            height: 4,
+            depth: 4,
+        },
+    );
+    let info = vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_3D)
+        .format(format)
+        .extent(extent)
+        .mip_levels(1);
     let info = info
         .array_layers(1)
         .samples(vk::SampleCountFlags::TYPE_1)
         .usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED);
     let image = gpu.own(device.create_image(&info, None)?, Device::destroy_image);
     let requirements = device.get_image_memory_requirements(image);
-    ensure!(requirements.size >= 256, "64 texels take {} bytes", requirements.size);
+    ensure!(
+        requirements.size >= 256,
+        "64 texels take {} bytes",
+        requirements.size
+    );
     device.bind_image_memory(image, gpu.memory(requirements, Default::default())?, 0)?;
-    let range =
-        vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(1);
-    let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_3D).format(format);
-    gpu.own(device.create_image_view(&view.subresource_range(range), None)?, Device::destroy_image_view);
-    gpu.own(device.create_sampler(&Default::default(), None)?, Device::destroy_sampler);
+    let range = vk::ImageSubresourceRange::default()
+        .aspect_mask(vk::ImageAspectFlags::COLOR)
+        .level_count(1)
+        .layer_count(1);
+    let view = vk::ImageViewCreateInfo::default()
+        .image(image)
+        .view_type(vk::ImageViewType::TYPE_3D)
+        .format(format);
+    gpu.own(
+        device.create_image_view(&view.subresource_range(range), None)?,
+        Device::destroy_image_view,
+    );
+    gpu.own(
+        device.create_sampler(&Default::default(), None)?,
+        Device::destroy_sampler,
+    );
     Ok(())
 }
 
@@ -302,37 +505,67 @@ unsafe fn mutable_descriptor_changes_type(gpu: &Gpu) -> Outcome {
     gpu.require("mutable_descriptor_type")?;
     let types = [STORAGE, DescriptorType::UNIFORM_BUFFER];
     let lists = [vk::MutableDescriptorTypeListEXT::default().descriptor_types(&types)];
-    let mut mutable = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
+    let mut mutable =
+        vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
     let bindings = [binding(0, DescriptorType::MUTABLE_EXT, 1)];
-    let layouts =
-        [gpu.set_layout_from(
-            &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut mutable),
-        )?];
-    let sizes = [vk::DescriptorPoolSize { ty: DescriptorType::MUTABLE_EXT, descriptor_count: 1 }];
-    let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes).push_next(&mut mutable);
-    let pool = gpu.own(gpu.device.create_descriptor_pool(&info, None)?, Device::destroy_descriptor_pool);
+    let layouts = [gpu.set_layout_from(
+        &vk::DescriptorSetLayoutCreateInfo::default()
+            .bindings(&bindings)
+            .push_next(&mut mutable),
+    )?];
+    let sizes = [vk::DescriptorPoolSize {
+        ty: DescriptorType::MUTABLE_EXT,
+        descriptor_count: 1,
+    }];
+    let info = vk::DescriptorPoolCreateInfo::default()
+        .max_sets(1)
+        .pool_sizes(&sizes)
+        .push_next(&mut mutable);
+    let pool = gpu.own(
+        gpu.device.create_descriptor_pool(&info, None)?,
+        Device::destroy_descriptor_pool,
+    );
     let sets = gpu.device.allocate_descriptor_sets(
-        &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts),
+        &vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(pool)
+            .set_layouts(&layouts),
     )?;
     for (part, (ty, class)) in (1..).zip(types.into_iter().zip(["buffer", "uniform"])) {
         let declaration = format!("layout(set = 1, binding = 0) {class} In {{ uvec4 words; }};");
         let reader = Reader::new(gpu, &layouts, &declaration, "words[gid]")?;
         gpu.write_set(sets[0], 0, ty, &[reader.part(part.into())]);
         gpu.dispatch(reader.pipeline, &[reader.out_set, sets[0]], &[], [1; 3])?;
-        ensure_same(&reader.out.read::<u32>(), &[0, 1, 2, 3].map(|index| 64 * part + index))?;
+        ensure_same(
+            &reader.out.read::<u32>(),
+            &[0, 1, 2, 3].map(|index| 64 * part + index),
+        )?;
     }
     Ok(())
 }
 
 unsafe fn bind_and_push_through_structures(gpu: &Gpu) -> Outcome {
     gpu.require("maintenance6")?;
-    let (log, commands2) = (Log::new(gpu)?, khr::maintenance6::Device::new(&gpu.instance, &gpu.device));
-    let (stage, layout, sets, digit) =
-        (vk::ShaderStageFlags::COMPUTE, log.pipeline.layout, [log.set], 7u32.to_ne_bytes());
-    let bind = vk::BindDescriptorSetsInfoKHR::default().stage_flags(stage).layout(layout).descriptor_sets(&sets);
-    let push = vk::PushConstantsInfoKHR::default().stage_flags(stage).layout(layout).values(&digit);
+    let (log, commands2) = (
+        Log::new(gpu)?,
+        khr::maintenance6::Device::new(&gpu.instance, &gpu.device),
+    );
+    let (stage, layout, sets, digit) = (
+        vk::ShaderStageFlags::COMPUTE,
+        log.pipeline.layout,
+        [log.set],
+        7u32.to_ne_bytes(),
+    );
+    let bind = vk::BindDescriptorSetsInfoKHR::default()
+        .stage_flags(stage)
+        .layout(layout)
+        .descriptor_sets(&sets);
+    let push = vk::PushConstantsInfoKHR::default()
+        .stage_flags(stage)
+        .layout(layout)
+        .values(&digit);
     gpu.execute(|commands| {
-        gpu.device.cmd_bind_pipeline(commands, COMPUTE, log.pipeline.handle);
+        gpu.device
+            .cmd_bind_pipeline(commands, COMPUTE, log.pipeline.handle);
         (commands2.fp().cmd_bind_descriptor_sets2_khr)(commands, &bind);
         (commands2.fp().cmd_push_constants2_khr)(commands, &push);
         gpu.device.cmd_dispatch(commands, 1, 1, 1);
@@ -349,11 +582,16 @@ pub fn cases() -> Vec<Case> {
         mutable_descriptor_changes_type);
     // Layers and other drivers read some of these fields.
     cases.extend(
-        named!("api.descriptor": ignored_fields_are_never_read).into_iter().map(|case| case.invalid_usage().isolated()),
+        named!("api.descriptor": ignored_fields_are_never_read)
+            .into_iter()
+            .map(|case| case.invalid_usage().isolated()),
     );
     cases.push(
-        Case::raw("api.descriptor.bind_and_push_through_structures", bind_and_push_through_structures)
-            .newer_than_layer(),
+        Case::raw(
+            "api.descriptor.bind_and_push_through_structures",
+            bind_and_push_through_structures,
+        )
+        .newer_than_layer(),
     );
     cases
 }

@@ -1,4 +1,5 @@
-//! Whatever the host program does around it, the driver must not take that program down, or leak into it.
+//! Whatever the host program does around it, the driver must not take that program down, or leak
+//! into it.
 
 use std::os::fd::AsRawFd;
 use std::{fs, thread};
@@ -11,21 +12,37 @@ use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, Stop, compile, ensu
 /// A number from the kernel's account of this process. Sizes are in KiB.
 pub fn status(field: &str) -> Outcome<u64> {
     let text = fs::read_to_string("/proc/self/status")?;
-    let value = text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse().ok());
+    let value = text.lines().find_map(|line| {
+        line.strip_prefix(field)?
+            .split_whitespace()
+            .nth(1)?
+            .parse()
+            .ok()
+    });
     value.ok_or_else(|| Stop::Failed(format!("the process's status lacks {field}")))
 }
 
-/// Runs `round` so many times. After the first tenth, threads and files must stay as they are, and memory nearly so.
+/// Runs `round` so many times. After the first tenth, threads and files must stay as they are, and
+/// memory nearly so.
 fn stays_flat(rounds: u64, mut round: impl FnMut(u64) -> Outcome) -> Outcome {
     const SLACK_KIB: u64 = 2048;
-    let usage = || -> Outcome<_> { Ok((status("VmRSS")?, status("Threads")?, fs::read_dir("/proc/self/fd")?.count())) };
+    let usage = || -> Outcome<_> {
+        Ok((
+            status("VmRSS")?,
+            status("Threads")?,
+            fs::read_dir("/proc/self/fd")?.count(),
+        ))
+    };
     (0..rounds / 10).try_for_each(&mut round)?;
     let before = usage()?;
     (rounds / 10..rounds).try_for_each(&mut round)?;
     // A thread that has been joined may still be counted for a moment.
     thread::sleep(std::time::Duration::from_millis(50));
     let after = usage()?;
-    println!("resident KiB, threads and open files: {before:?} after {} rounds, {after:?} after {rounds}", rounds / 10);
+    println!(
+        "resident KiB, threads and open files: {before:?} after {} rounds, {after:?} after {rounds}",
+        rounds / 10
+    );
     ensure!(
         after.0 <= before.0 + SLACK_KIB && after.1 <= before.1 && after.2 == before.2,
         "{before:?} grew to {after:?}"
@@ -36,15 +53,20 @@ fn stays_flat(rounds: u64, mut round: impl FnMut(u64) -> Outcome) -> Outcome {
 /// Enough workgroups for the helper threads, and enough work for machine code.
 pub fn busy_kernel(gpu: &Gpu, seed: u32) -> Outcome {
     let source = "void main() { uint v = gid; for (uint i = 0; i < src[1]; i++) v = v * 3 + src[0]; dst[gid] = v; }";
-    let expected = (0..4096u32).map(|gid| (0..64).fold(gid, |v, _| v.wrapping_mul(3).wrapping_add(seed)));
-    Kernel::glsl(64, source)?.groups(64).check(gpu, &[seed, 64], expected)
+    let expected =
+        (0..4096u32).map(|gid| (0..64).fold(gid, |v, _| v.wrapping_mul(3).wrapping_add(seed)));
+    Kernel::glsl(64, source)?
+        .groups(64)
+        .check(gpu, &[seed, 64], expected)
 }
 
 /// On a copy of the library, which nothing else holds open.
 unsafe fn library_can_be_loaded_a_thousand_times(gpu: &Gpu) -> Outcome {
     let copy = std::env::current_exe()?.with_extension(format!("{}.so", std::process::id()));
     fs::copy(gpu.library_path()?, &copy)?;
-    let outcome = stays_flat(1000, |round| gpu.with_library(&copy, |gpu| busy_kernel(gpu, round as u32)));
+    let outcome = stays_flat(1000, |round| {
+        gpu.with_library(&copy, |gpu| busy_kernel(gpu, round as u32))
+    });
     fs::remove_file(copy)?;
     outcome
 }
@@ -52,8 +74,9 @@ unsafe fn library_can_be_loaded_a_thousand_times(gpu: &Gpu) -> Outcome {
 /// `CTS_DISPATCHES` sets the length.
 unsafe fn soak(gpu: &Gpu) -> Outcome {
     const PER_ROUND: u32 = 100;
-    let dispatches =
-        std::env::var("CTS_DISPATCHES").map_or(20_000, |it| it.parse().expect("CTS_DISPATCHES is not a number"));
+    let dispatches = std::env::var("CTS_DISPATCHES").map_or(20_000, |it| {
+        it.parse().expect("CTS_DISPATCHES is not a number")
+    });
     let words = compile::glsl(APPEND)?;
     stays_flat(dispatches / u64::from(PER_ROUND), |round| {
         let log = Log::with(gpu, &words, &Default::default())?;
@@ -63,7 +86,10 @@ unsafe fn soak(gpu: &Gpu) -> Outcome {
                 crate::harness::barrier(&gpu.device, commands);
             }
         })?;
-        ensure_eq!(log.digits(), (1..PER_ROUND).fold(0u32, |sum, _| sum.wrapping_mul(10).wrapping_add(1)));
+        ensure_eq!(
+            log.digits(),
+            (1..PER_ROUND).fold(0u32, |sum, _| sum.wrapping_mul(10).wrapping_add(1))
+        );
         busy_kernel(gpu, round as u32)?;
         gpu.clean_up()
     })
@@ -77,7 +103,11 @@ unsafe fn exit_during_a_dispatch(gpu: &Gpu) -> Outcome {
 
 /// Has the driver write an error and a finding, and then checks that it still works.
 unsafe fn complain(gpu: &Gpu) -> Outcome {
-    let refused = gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[Default::default()], None);
+    let refused = gpu.device.create_graphics_pipelines(
+        vk::PipelineCache::null(),
+        &[Default::default()],
+        None,
+    );
     ensure!(refused.is_err(), "a graphics pipeline was made");
     Kernel::glsl(1, "void main() { dst[0] = src[src[0]] + 7; }")?.check(gpu, &[100], [7])
 }
@@ -89,7 +119,10 @@ unsafe fn closed_stderr(gpu: &Gpu) -> Outcome {
 
 unsafe fn stderr_without_a_reader(gpu: &Gpu) -> Outcome {
     let (_, writer) = std::io::pipe()?;
-    ensure_eq!(libc::dup2(writer.as_raw_fd(), libc::STDERR_FILENO), libc::STDERR_FILENO);
+    ensure_eq!(
+        libc::dup2(writer.as_raw_fd(), libc::STDERR_FILENO),
+        libc::STDERR_FILENO
+    );
     // Rust programs ignore the signal, unlike most.
     libc::signal(libc::SIGPIPE, libc::SIG_DFL);
     complain(gpu)
@@ -97,20 +130,31 @@ unsafe fn stderr_without_a_reader(gpu: &Gpu) -> Outcome {
 
 pub fn on_thread<T: Send>(stack: usize, body: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
     thread::scope(|scope| {
-        thread::Builder::new().stack_size(stack).spawn_scoped(scope, body)?.join().expect("it panicked")
+        thread::Builder::new()
+            .stack_size(stack)
+            .spawn_scoped(scope, body)?
+            .join()
+            .expect("it panicked")
     })
 }
 
 unsafe fn small_stack(gpu: &Gpu) -> Outcome {
     // The shader is then in the suite's cache, and only the driver and the harness use the stack.
     busy_kernel(gpu, 1)?;
-    on_thread(64 << 10, || gpu.with_options(&GpuOptions::default(), |gpu| busy_kernel(gpu, 2)))
+    on_thread(64 << 10, || {
+        gpu.with_options(&GpuOptions::default(), |gpu| busy_kernel(gpu, 2))
+    })
 }
 
-/// Rounds up and flushes denormals. On x86-64 it also traps on every exception, which most Arm cores cannot.
+/// Rounds up and flushes denormals. On x86-64 it also traps on every exception, which most Arm
+/// cores cannot.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
-    const ODD: u64 = if cfg!(target_arch = "x86_64") { 0xc040 } else { 0x340_0000 };
+    const ODD: u64 = if cfg!(target_arch = "x86_64") {
+        0xc040
+    } else {
+        0x340_0000
+    };
     let swap = |mut mode: u64| {
         let new = mode;
         #[cfg(target_arch = "x86_64")]
@@ -122,23 +166,35 @@ unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
     let source = "layout(constant_id = 0) const float two = 2;
         void main() { float x = uintBitsToFloat(src[0]);
         dst[gid] = floatBitsToUint(gid == 0 ? x / 25 : gid == 1 ? two / 50 : x / (x - 1)); }";
-    let (kernel, expected) = (Kernel::glsl(3, source)?, [0.04f32, 0.04, f32::INFINITY].map(f32::to_bits));
+    let (kernel, expected) = (
+        Kernel::glsl(3, source)?,
+        [0.04f32, 0.04, f32::INFINITY].map(f32::to_bits),
+    );
     let usual = swap(ODD);
-    let outcome = gpu.with_options(&GpuOptions::default(), |gpu| kernel.check(gpu, &[1f32.to_bits()], expected));
+    let outcome = gpu.with_options(&GpuOptions::default(), |gpu| {
+        kernel.check(gpu, &[1f32.to_bits()], expected)
+    });
     ensure_eq!(swap(usual), ODD);
     outcome
 }
 
-/// A program that waits for a signal blocks it in its own threads. Were it delivered to the driver's, it would be fatal.
+/// A program that waits for a signal blocks it in its own threads. Were it delivered to the
+/// driver's, it would be fatal.
 unsafe fn signals_never_reach_the_drivers_threads(gpu: &Gpu) -> Outcome {
     busy_kernel(gpu, 1)?;
     let blocks = |status: &str, signal: i32| {
-        let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigBlk:")?.trim(), 16).ok());
+        let mask = status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigBlk:")?.trim(), 16).ok());
         mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
     };
-    let threads = fs::read_dir("/proc/self/task")?.map(|task| fs::read_to_string(task?.path().join("status")));
+    let threads = fs::read_dir("/proc/self/task")?
+        .map(|task| fs::read_to_string(task?.path().join("status")));
     let threads = threads.collect::<Result<Vec<_>, _>>()?;
-    let own: Vec<_> = threads.iter().filter(|status| status.starts_with("Name:\thornito-")).collect();
+    let own: Vec<_> = threads
+        .iter()
+        .filter(|status| status.starts_with("Name:\thornito-"))
+        .collect();
     ensure!(!own.is_empty(), "the driver has no thread");
     for status in own {
         ensure_eq!(
@@ -146,7 +202,13 @@ unsafe fn signals_never_reach_the_drivers_threads(gpu: &Gpu) -> Outcome {
             [true, true, false]
         );
     }
-    ensure!(!blocks(&fs::read_to_string("/proc/thread-self/status")?, libc::SIGTERM), "the caller's mask has changed");
+    ensure!(
+        !blocks(
+            &fs::read_to_string("/proc/thread-self/status")?,
+            libc::SIGTERM
+        ),
+        "the caller's mask has changed"
+    );
     Ok(())
 }
 
@@ -156,6 +218,13 @@ pub fn cases() -> Vec<Case> {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     cases.extend(named!("host": odd_floating_point_mode));
     let checked = |case: Case| case.with_setting("HORNITO_CHECK", "all");
-    cases.extend(named!("host": closed_stderr, stderr_without_a_reader).into_iter().map(checked));
-    cases.into_iter().map(|case| case.invalid_usage().isolated()).collect()
+    cases.extend(
+        named!("host": closed_stderr, stderr_without_a_reader)
+            .into_iter()
+            .map(checked),
+    );
+    cases
+        .into_iter()
+        .map(|case| case.invalid_usage().isolated())
+        .collect()
 }

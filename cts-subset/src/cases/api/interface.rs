@@ -1,4 +1,5 @@
-//! Finding commands by name, and what else the loader would answer for the driver. These cases do without it.
+//! Finding commands by name, and what else the loader would answer for the driver. These cases do
+//! without it.
 
 use std::ffi::CStr;
 use std::sync::Mutex;
@@ -16,8 +17,13 @@ unsafe fn with_instance<T>(
     body: impl FnOnce(&Entry, &Instance) -> Outcome<T>,
 ) -> Outcome<T> {
     directly(gpu, |gpu| {
-        let (app, names) = (vk::ApplicationInfo::default().api_version(version), pointers(extensions));
-        let info = vk::InstanceCreateInfo::default().application_info(&app).enabled_extension_names(&names);
+        let (app, names) = (
+            vk::ApplicationInfo::default().api_version(version),
+            pointers(extensions),
+        );
+        let info = vk::InstanceCreateInfo::default()
+            .application_info(&app)
+            .enabled_extension_names(&names);
         let instance = gpu.entry().create_instance(&info, None)?;
         let outcome = body(gpu.entry(), &instance);
         instance.destroy_instance(None);
@@ -31,29 +37,61 @@ fn pointers(names: &[&CStr]) -> Vec<*const std::ffi::c_char> {
 
 unsafe fn without_an_instance_only_global_commands_are_found(gpu: &Gpu) -> Outcome {
     directly(gpu, |gpu| {
-        let found = |name: &CStr| gpu.entry().get_instance_proc_addr(vk::Instance::null(), name.as_ptr()).is_some();
-        let global = [c"vkCreateInstance", c"vkEnumerateInstanceVersion", c"vkGetInstanceProcAddr"];
+        let found = |name: &CStr| {
+            gpu.entry()
+                .get_instance_proc_addr(vk::Instance::null(), name.as_ptr())
+                .is_some()
+        };
+        let global = [
+            c"vkCreateInstance",
+            c"vkEnumerateInstanceVersion",
+            c"vkGetInstanceProcAddr",
+        ];
         ensure_eq!(global.map(found), [true; 3]);
         ensure_eq!(
-            [c"vk_icdNegotiateLoaderICDInterfaceVersion", c"vk_icdGetPhysicalDeviceProcAddr"].map(found),
+            [
+                c"vk_icdNegotiateLoaderICDInterfaceVersion",
+                c"vk_icdGetPhysicalDeviceProcAddr"
+            ]
+            .map(found),
             [true; 2]
         );
-        ensure_eq!([c"vkDestroyInstance", c"vkCreateDevice", c"vkGetDeviceProcAddr", c""].map(found), [false; 4]);
+        ensure_eq!(
+            [
+                c"vkDestroyInstance",
+                c"vkCreateDevice",
+                c"vkGetDeviceProcAddr",
+                c""
+            ]
+            .map(found),
+            [false; 4]
+        );
         Ok(())
     })
 }
 
 /// A device extension need only be on offer.
 unsafe fn instance_extensions_must_be_enabled(gpu: &Gpu) -> Outcome {
-    let names = [c"vkCreateDebugUtilsMessengerEXT", c"vkGetPhysicalDeviceFeatures2KHR", c"vkWaitSemaphoresKHR"];
+    let names = [
+        c"vkCreateDebugUtilsMessengerEXT",
+        c"vkGetPhysicalDeviceFeatures2KHR",
+        c"vkWaitSemaphoresKHR",
+    ];
     let found = |extensions: &[&CStr]| {
         with_instance(gpu, vk::API_VERSION_1_3, extensions, |entry, instance| {
-            Ok(names.map(|name| entry.get_instance_proc_addr(instance.handle(), name.as_ptr()).is_some()))
+            Ok(names.map(|name| {
+                entry
+                    .get_instance_proc_addr(instance.handle(), name.as_ptr())
+                    .is_some()
+            }))
         })
     };
     ensure_eq!(found(&[])?, [false, false, true]);
     ensure_eq!(found(&[ext::debug_utils::NAME])?, [true, false, true]);
-    ensure_eq!(found(&[khr::get_physical_device_properties2::NAME])?, [false, true, true]);
+    ensure_eq!(
+        found(&[khr::get_physical_device_properties2::NAME])?,
+        [false, true, true]
+    );
     Ok(())
 }
 
@@ -61,50 +99,119 @@ unsafe fn device_commands_follow_version_and_extensions(gpu: &Gpu) -> Outcome {
     // A command, the minor version, the device's extensions, and whether the command is found.
     let rows: [(&CStr, u32, &[&CStr], bool); 12] = [
         (c"vkGetPhysicalDeviceProperties", 3, &[], false),
-        (c"vkWaitSemaphores", 1, &[khr::timeline_semaphore::NAME], false),
+        (
+            c"vkWaitSemaphores",
+            1,
+            &[khr::timeline_semaphore::NAME],
+            false,
+        ),
         (c"vkWaitSemaphores", 2, &[], true),
         (c"vkWaitSemaphoresKHR", 3, &[], false),
-        (c"vkCmdPushDescriptorSet2KHR", 3, &[khr::maintenance6::NAME], false),
-        (c"vkCmdPushDescriptorSet2KHR", 3, &[khr::maintenance6::NAME, khr::push_descriptor::NAME], true),
-        (c"vkCmdPushDescriptorSetWithTemplateKHR", 0, &[khr::push_descriptor::NAME], false),
-        (c"vkCmdPushDescriptorSetWithTemplateKHR", 1, &[khr::push_descriptor::NAME], true),
+        (
+            c"vkCmdPushDescriptorSet2KHR",
+            3,
+            &[khr::maintenance6::NAME],
+            false,
+        ),
+        (
+            c"vkCmdPushDescriptorSet2KHR",
+            3,
+            &[khr::maintenance6::NAME, khr::push_descriptor::NAME],
+            true,
+        ),
+        (
+            c"vkCmdPushDescriptorSetWithTemplateKHR",
+            0,
+            &[khr::push_descriptor::NAME],
+            false,
+        ),
+        (
+            c"vkCmdPushDescriptorSetWithTemplateKHR",
+            1,
+            &[khr::push_descriptor::NAME],
+            true,
+        ),
         (c"vkAcquireNextImage2KHR", 0, &[khr::swapchain::NAME], false),
         (c"vkAcquireNextImage2KHR", 1, &[khr::swapchain::NAME], true),
         (c"vkGetDeviceGroupPresentCapabilitiesKHR", 1, &[], false),
-        (c"vkGetDeviceGroupPresentCapabilitiesKHR", 0, &[khr::device_group::NAME], true),
+        (
+            c"vkGetDeviceGroupPresentCapabilitiesKHR",
+            0,
+            &[khr::device_group::NAME],
+            true,
+        ),
     ];
-    rows.into_iter().try_for_each(|(name, minor, extensions, expected)| {
-        with_instance(gpu, vk::make_api_version(0, 1, minor, 0), &[khr::surface::NAME], |_, instance| {
-            let names = pointers(extensions);
-            let info = vk::DeviceCreateInfo::default().enabled_extension_names(&names);
-            let device = instance.create_device(instance.enumerate_physical_devices()?[0], &info, None)?;
-            let found = instance.get_device_proc_addr(device.handle(), name.as_ptr()).is_some();
-            device.destroy_device(None);
-            ensure_eq!((name, minor, extensions, found), (name, minor, extensions, expected));
-            Ok(())
+    rows.into_iter()
+        .try_for_each(|(name, minor, extensions, expected)| {
+            with_instance(
+                gpu,
+                vk::make_api_version(0, 1, minor, 0),
+                &[khr::surface::NAME],
+                |_, instance| {
+                    let names = pointers(extensions);
+                    let info = vk::DeviceCreateInfo::default().enabled_extension_names(&names);
+                    let device = instance.create_device(
+                        instance.enumerate_physical_devices()?[0],
+                        &info,
+                        None,
+                    )?;
+                    let found = instance
+                        .get_device_proc_addr(device.handle(), name.as_ptr())
+                        .is_some();
+                    device.destroy_device(None);
+                    ensure_eq!(
+                        (name, minor, extensions, found),
+                        (name, minor, extensions, expected)
+                    );
+                    Ok(())
+                },
+            )
         })
-    })
 }
 
 unsafe fn a_layer_is_refused_and_chained_messengers_hear_why(gpu: &Gpu) -> Outcome {
     directly(gpu, |gpu| {
-        let (messages, layers) = (Mutex::<Vec<String>>::default(), pointers(&[c"VK_LAYER_absent"]));
+        let (messages, layers) = (
+            Mutex::<Vec<String>>::default(),
+            pointers(&[c"VK_LAYER_absent"]),
+        );
         let [mut first, mut second] = [super::objects::error_messenger(&messages); 2];
-        let info =
-            vk::InstanceCreateInfo::default().enabled_layer_names(&layers).push_next(&mut first).push_next(&mut second);
-        ensure_eq!(gpu.entry().create_instance(&info, None).err(), Some(vk::Result::ERROR_LAYER_NOT_PRESENT));
+        let info = vk::InstanceCreateInfo::default()
+            .enabled_layer_names(&layers)
+            .push_next(&mut first)
+            .push_next(&mut second);
+        ensure_eq!(
+            gpu.entry().create_instance(&info, None).err(),
+            Some(vk::Result::ERROR_LAYER_NOT_PRESENT)
+        );
         let messages = messages.into_inner().unwrap();
-        ensure!(messages.len() == 2 && messages[0].contains("VK_LAYER_absent"), "the messages are {messages:?}");
+        ensure!(
+            messages.len() == 2 && messages[0].contains("VK_LAYER_absent"),
+            "the messages are {messages:?}"
+        );
         Ok(())
     })
 }
 
 /// With `maintenance5`, a query of the physical device takes any value of an enumeration.
 unsafe fn unknown_values_in_a_query_are_unsupported(gpu: &Gpu) -> Outcome {
-    let (format, ty, tiling) = (vk::Format::R32_UINT, vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
+    let (format, ty, tiling) = (
+        vk::Format::R32_UINT,
+        vk::ImageType::TYPE_2D,
+        vk::ImageTiling::OPTIMAL,
+    );
     let query = |(format, ty, tiling)| {
         let (usage, flags) = (vk::ImageUsageFlags::STORAGE, Default::default());
-        gpu.instance.get_physical_device_image_format_properties(gpu.physical, format, ty, tiling, usage, flags).err()
+        gpu.instance
+            .get_physical_device_image_format_properties(
+                gpu.physical,
+                format,
+                ty,
+                tiling,
+                usage,
+                flags,
+            )
+            .err()
     };
     ensure_eq!(query((format, ty, tiling)), None);
     let unknown = [
@@ -112,7 +219,10 @@ unsafe fn unknown_values_in_a_query_are_unsupported(gpu: &Gpu) -> Outcome {
         (format, vk::ImageType::from_raw(9), tiling),
         (format, ty, vk::ImageTiling::from_raw(9)),
     ];
-    ensure_eq!(unknown.map(query), [Some(vk::Result::ERROR_FORMAT_NOT_SUPPORTED); 3]);
+    ensure_eq!(
+        unknown.map(query),
+        [Some(vk::Result::ERROR_FORMAT_NOT_SUPPORTED); 3]
+    );
     Ok(())
 }
 
@@ -121,6 +231,10 @@ pub fn cases() -> Vec<Case> {
         instance_extensions_must_be_enabled, a_layer_is_refused_and_chained_messengers_hear_why,
         unknown_values_in_a_query_are_unsupported);
     let with_surfaces = named!("api.interface": device_commands_follow_version_and_extensions);
-    cases.extend(with_surfaces.into_iter().map(|case| case.with_setting("HORNITO_STRICT", "0")));
+    cases.extend(
+        with_surfaces
+            .into_iter()
+            .map(|case| case.with_setting("HORNITO_STRICT", "0")),
+    );
     cases.into_iter().map(Case::invalid_usage).collect()
 }

@@ -1,4 +1,5 @@
-//! A lost device: every wait returns, every command that can tell of the loss does, and everything can be destroyed.
+//! A lost device: every wait returns, every command that can tell of the loss does, and everything
+//! can be destroyed.
 
 use ash::{Device, vk};
 
@@ -26,15 +27,25 @@ pub unsafe fn run_endless(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn timestamp_pool(gpu: &Gpu) -> Outcome<vk::QueryPool> {
-    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1);
+    let info = vk::QueryPoolCreateInfo::default()
+        .query_type(vk::QueryType::TIMESTAMP)
+        .query_count(1);
     super::objects::query_pool(gpu, info)
 }
 
 unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
     let (device, other_queue) = (&gpu.device, gpu.device.get_device_queue(1, 0));
-    let (never, unsubmitted, queries) = (timeline(gpu, 0)?, gpu.fence(Default::default())?, timestamp_pool(gpu)?);
+    let (never, unsubmitted, queries) = (
+        timeline(gpu, 0)?,
+        gpu.fence(Default::default())?,
+        timestamp_pool(gpu)?,
+    );
     let waits = [vk::SemaphoreSubmitInfo::default().semaphore(never).value(1)];
-    device.queue_submit2(other_queue, &[vk::SubmitInfo2::default().wait_semaphore_infos(&waits)], vk::Fence::null())?;
+    device.queue_submit2(
+        other_queue,
+        &[vk::SubmitInfo2::default().wait_semaphore_infos(&waits)],
+        vk::Fence::null(),
+    )?;
     let (_, fence) = start_endless(gpu, ENDLESS)?;
     together(6, |waiter| {
         let waited = match waiter {
@@ -53,8 +64,14 @@ unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
 /// `maintenance5` demands this even of a command that has its answer.
 unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
-    let (signaled, reached) = (gpu.fence(vk::FenceCreateFlags::SIGNALED)?, timeline(gpu, 1)?);
-    let event = gpu.own(device.create_event(&Default::default(), None)?, Device::destroy_event);
+    let (signaled, reached) = (
+        gpu.fence(vk::FenceCreateFlags::SIGNALED)?,
+        timeline(gpu, 1)?,
+    );
+    let event = gpu.own(
+        device.create_event(&Default::default(), None)?,
+        Device::destroy_event,
+    );
     let (log, fence) = start_endless(gpu, ENDLESS)?;
     ensure_eq!(device.wait_for_fences(&[fence], true, PATIENCE), Err(LOST));
     let results = [
@@ -79,7 +96,8 @@ unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
 
 /// Lanes that have waited for each other, or that a seed has shuffled, take turns at each barrier.
 unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
-    let source = "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint x; }; shared uint flag;
+    let source =
+        "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint x; }; shared uint flag;
         void main() {
             if (lid == 0) flag = 0;
             barrier();
@@ -88,7 +106,10 @@ unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
             for (uint left = x | 1; left != 0; left -= 2) barrier();
         }";
     let (_, fence) = start_endless(gpu, source)?;
-    ensure_eq!(gpu.device.wait_for_fences(&[fence], true, PATIENCE), Err(LOST));
+    ensure_eq!(
+        gpu.device.wait_for_fences(&[fence], true, PATIENCE),
+        Err(LOST)
+    );
     Ok(())
 }
 
@@ -102,12 +123,14 @@ unsafe fn destroying_a_device_stops_its_dispatch(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let limited =
-        named!("host": a_lost_device_wakes_every_waiter, a_lost_device_stays_lost, a_loop_of_barriers_times_out);
+    let limited = named!("host": a_lost_device_wakes_every_waiter, a_lost_device_stays_lost, a_loop_of_barriers_times_out);
     let seeded = named!("host.seeded": a_loop_of_barriers_times_out)
         .into_iter()
         .map(|case| case.with_setting("HORNITO_SEED", "1"));
-    let limited = limited.into_iter().chain(seeded).map(|case| case.with_setting("HORNITO_TIMEOUT", "0.3"));
+    let limited = limited
+        .into_iter()
+        .chain(seeded)
+        .map(|case| case.with_setting("HORNITO_TIMEOUT", "0.3"));
     limited
         .chain(named!("host": destroying_a_device_stops_its_dispatch))
         .map(|case| case.invalid_usage().isolated())

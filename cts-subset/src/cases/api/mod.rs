@@ -1,8 +1,9 @@
 //! Vulkan's objects and commands.
 //!
-//! Nearly every line here is a Vulkan call, so the cases are unsafe functions as a whole, and share one safety
-//! argument: each gets a live, idle device to itself, and follows Vulkan's valid-usage rules, as the validation
-//! layer checks. Those marked `invalid_usage` break a rule on purpose, and run only on a driver that promises to cope.
+//! Nearly every line here is a Vulkan call, so the cases are unsafe functions as a whole, and share
+//! one safety argument: each gets a live, idle device to itself, and follows Vulkan's valid-usage
+//! rules, as the validation layer checks. Those marked `invalid_usage` break a rule on purpose, and
+//! run only on a driver that promises to cope.
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod allocator;
@@ -40,7 +41,8 @@ const APPEND: &str =
     "layout(binding = 0) buffer Log { uint words[]; }; layout(push_constant) uniform Push { uint digit; };
     void main() { words[wid] = words[wid] * 10 + digit; }";
 
-const ENDLESS: &str = "layout(binding = 0) buffer B { uint x; }; void main() { while (x % 2 == 0) x += 2; }";
+const ENDLESS: &str =
+    "layout(binding = 0) buffer B { uint x; }; void main() { while (x % 2 == 0) x += 2; }";
 
 /// Dispatches that leave a record of the order in which they ran.
 struct Log {
@@ -58,7 +60,12 @@ impl Log {
     fn with(gpu: &Gpu, words: &[u32], options: &PipelineOptions) -> Outcome<Self> {
         let buffer = gpu.buffer(&[0u32; 4])?;
         let (set_layout, set) = gpu.buffer_set(&[(STORAGE, buffer.whole())])?;
-        Ok(Self { buffer, set_layout, set, pipeline: gpu.pipeline(words, &[set_layout], options)? })
+        Ok(Self {
+            buffer,
+            set_layout,
+            set,
+            pipeline: gpu.pipeline(words, &[set_layout], options)?,
+        })
     }
 
     unsafe fn bind(&self, gpu: &Gpu, commands: vk::CommandBuffer, digit: u32) {
@@ -90,7 +97,8 @@ impl Log {
     }
 }
 
-/// Runs `body` on a device that is reached without the loader, which would answer some commands itself.
+/// Runs `body` on a device that is reached without the loader, which would answer some commands
+/// itself.
 fn directly<T>(gpu: &Gpu, body: impl FnOnce(&Gpu) -> Outcome<T>) -> Outcome<T> {
     gpu.with_library(&gpu.library_path()?, body)
 }

@@ -9,9 +9,14 @@ const ALL: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
 const MILLISECOND: u64 = 1_000_000;
 
 unsafe fn semaphore(gpu: &Gpu, kind: vk::SemaphoreType, value: u64) -> Outcome<vk::Semaphore> {
-    let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind).initial_value(value);
+    let mut kind = vk::SemaphoreTypeCreateInfo::default()
+        .semaphore_type(kind)
+        .initial_value(value);
     let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-    Ok(gpu.own(gpu.device.create_semaphore(&info, None)?, Device::destroy_semaphore))
+    Ok(gpu.own(
+        gpu.device.create_semaphore(&info, None)?,
+        Device::destroy_semaphore,
+    ))
 }
 
 pub unsafe fn timeline(gpu: &Gpu, value: u64) -> Outcome<vk::Semaphore> {
@@ -19,11 +24,25 @@ pub unsafe fn timeline(gpu: &Gpu, value: u64) -> Outcome<vk::Semaphore> {
 }
 
 pub unsafe fn signal(gpu: &Gpu, semaphore: vk::Semaphore, value: u64) -> Outcome {
-    Ok(gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(value))?)
+    Ok(gpu.device.signal_semaphore(
+        &vk::SemaphoreSignalInfo::default()
+            .semaphore(semaphore)
+            .value(value),
+    )?)
 }
 
-pub unsafe fn wait(gpu: &Gpu, semaphore: vk::Semaphore, value: u64, timeout: u64) -> Result<(), vk::Result> {
-    gpu.device.wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&[semaphore]).values(&[value]), timeout)
+pub unsafe fn wait(
+    gpu: &Gpu,
+    semaphore: vk::Semaphore,
+    value: u64,
+    timeout: u64,
+) -> Result<(), vk::Result> {
+    gpu.device.wait_semaphores(
+        &vk::SemaphoreWaitInfo::default()
+            .semaphores(&[semaphore])
+            .values(&[value]),
+        timeout,
+    )
 }
 
 /// Submits commands that wait for `value` on a timeline and then signal the next value.
@@ -34,18 +53,34 @@ unsafe fn step(
     semaphore: vk::Semaphore,
     value: u64,
 ) -> Outcome<vk::Fence> {
-    let at = vk::SemaphoreSubmitInfo::default().semaphore(semaphore).stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
+    let at = vk::SemaphoreSubmitInfo::default()
+        .semaphore(semaphore)
+        .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
     let (waits, signals) = ([at.value(value)], [at.value(value + 1)]);
-    let (commands, fence) =
-        ([vk::CommandBufferSubmitInfo::default().command_buffer(commands)], gpu.fence(Default::default())?);
-    let submit = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).signal_semaphore_infos(&signals);
-    gpu.device.queue_submit2(queue, &[submit.command_buffer_infos(&commands)], fence)?;
+    let (commands, fence) = (
+        [vk::CommandBufferSubmitInfo::default().command_buffer(commands)],
+        gpu.fence(Default::default())?,
+    );
+    let submit = vk::SubmitInfo2::default()
+        .wait_semaphore_infos(&waits)
+        .signal_semaphore_infos(&signals);
+    gpu.device
+        .queue_submit2(queue, &[submit.command_buffer_infos(&commands)], fence)?;
     Ok(fence)
 }
 
 unsafe fn fence_states(gpu: &Gpu) -> Outcome {
-    let (device, fences) = (&gpu.device, [gpu.fence(Default::default())?, gpu.fence(vk::FenceCreateFlags::SIGNALED)?]);
-    ensure_eq!(fences.map(|fence| device.get_fence_status(fence)), [Ok(false), Ok(true)]);
+    let (device, fences) = (
+        &gpu.device,
+        [
+            gpu.fence(Default::default())?,
+            gpu.fence(vk::FenceCreateFlags::SIGNALED)?,
+        ],
+    );
+    ensure_eq!(
+        fences.map(|fence| device.get_fence_status(fence)),
+        [Ok(false), Ok(true)]
+    );
     ensure_eq!(device.wait_for_fences(&fences, false, u64::MAX), Ok(()));
     ensure_eq!(
         [0, MILLISECOND].map(|timeout| device.wait_for_fences(&fences, true, timeout)),
@@ -54,7 +89,10 @@ unsafe fn fence_states(gpu: &Gpu) -> Outcome {
     device.reset_fences(&fences[1..])?;
     device.queue_submit(gpu.queue, &[], fences[0])?;
     gpu.wait(fences[0])?;
-    ensure_eq!(fences.map(|fence| device.get_fence_status(fence)), [Ok(true), Ok(false)]);
+    ensure_eq!(
+        fences.map(|fence| device.get_fence_status(fence)),
+        [Ok(true), Ok(false)]
+    );
     Ok(())
 }
 
@@ -70,15 +108,21 @@ unsafe fn idle_waits_cover_all_submissions(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn binary_semaphore_is_reused(gpu: &Gpu) -> Outcome {
-    let (log, semaphores) = (Log::new(gpu)?, [semaphore(gpu, vk::SemaphoreType::BINARY, 0)?]);
+    let (log, semaphores) = (
+        Log::new(gpu)?,
+        [semaphore(gpu, vk::SemaphoreType::BINARY, 0)?],
+    );
     let commands = [[log.appending(gpu, 1)?], [log.appending(gpu, 2)?]];
-    let first = vk::SubmitInfo::default().command_buffers(&commands[0]).signal_semaphores(&semaphores);
+    let first = vk::SubmitInfo::default()
+        .command_buffers(&commands[0])
+        .signal_semaphores(&semaphores);
     let second = vk::SubmitInfo::default()
         .command_buffers(&commands[1])
         .wait_semaphores(&semaphores)
         .wait_dst_stage_mask(&[ALL]);
     let fence = gpu.fence(Default::default())?;
-    gpu.device.queue_submit(gpu.queue, &[first, second, first, second], fence)?;
+    gpu.device
+        .queue_submit(gpu.queue, &[first, second, first, second], fence)?;
     gpu.wait(fence)?;
     ensure_eq!(log.digits(), 1212);
     Ok(())
@@ -86,15 +130,27 @@ unsafe fn binary_semaphore_is_reused(gpu: &Gpu) -> Outcome {
 
 unsafe fn timeline_on_the_host(gpu: &Gpu) -> Outcome {
     let semaphores = [timeline(gpu, 5)?, timeline(gpu, 0)?];
-    let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&[4, 1 << 30]);
-    ensure_eq!(gpu.device.wait_semaphores(&info.flags(vk::SemaphoreWaitFlags::ANY), 0), Ok(()));
-    ensure_eq!(gpu.device.wait_semaphores(&info, MILLISECOND), Err(vk::Result::TIMEOUT));
+    let info = vk::SemaphoreWaitInfo::default()
+        .semaphores(&semaphores)
+        .values(&[4, 1 << 30]);
+    ensure_eq!(
+        gpu.device
+            .wait_semaphores(&info.flags(vk::SemaphoreWaitFlags::ANY), 0),
+        Ok(())
+    );
+    ensure_eq!(
+        gpu.device.wait_semaphores(&info, MILLISECOND),
+        Err(vk::Result::TIMEOUT)
+    );
     std::thread::scope(|scope| {
         let signaller = scope.spawn(|| signal(gpu, semaphores[1], 1 << 30));
         gpu.device.wait_semaphores(&info, PATIENCE)?;
         signaller.join().unwrap()
     })?;
-    ensure_eq!(semaphores.map(|semaphore| gpu.device.get_semaphore_counter_value(semaphore)), [Ok(5), Ok(1 << 30)]);
+    ensure_eq!(
+        semaphores.map(|semaphore| gpu.device.get_semaphore_counter_value(semaphore)),
+        [Ok(5), Ok(1 << 30)]
+    );
     Ok(())
 }
 
@@ -102,7 +158,10 @@ unsafe fn timeline_wait_before_signal(gpu: &Gpu) -> Outcome {
     let (log, semaphore) = (Log::new(gpu)?, timeline(gpu, 0)?);
     let fence = step(gpu, gpu.queue, log.appending(gpu, 2)?, semaphore, 3)?;
     signal(gpu, semaphore, 2)?;
-    ensure_eq!(gpu.device.wait_for_fences(&[fence], true, 20 * MILLISECOND), Err(vk::Result::TIMEOUT));
+    ensure_eq!(
+        gpu.device.wait_for_fences(&[fence], true, 20 * MILLISECOND),
+        Err(vk::Result::TIMEOUT)
+    );
     log.buffer.write(&[1u32]);
     signal(gpu, semaphore, 3)?;
     wait(gpu, semaphore, 4, PATIENCE)?;
@@ -113,8 +172,9 @@ unsafe fn timeline_wait_before_signal(gpu: &Gpu) -> Outcome {
 unsafe fn timeline_in_the_first_submit_form(gpu: &Gpu) -> Outcome {
     let (log, semaphores) = (Log::new(gpu)?, [timeline(gpu, 1)?]);
     let commands = [log.appending(gpu, 8)?];
-    let mut values =
-        vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]).signal_semaphore_values(&[9]);
+    let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+        .wait_semaphore_values(&[1])
+        .signal_semaphore_values(&[9]);
     let submit = vk::SubmitInfo::default()
         .wait_semaphores(&semaphores)
         .wait_dst_stage_mask(&[ALL])
@@ -129,13 +189,20 @@ unsafe fn timeline_in_the_first_submit_form(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// All of one queue's work is submitted before any of the other's, so each must make progress by itself.
+/// All of one queue's work is submitted before any of the other's, so each must make progress by
+/// itself.
 unsafe fn two_queues_take_turns(gpu: &Gpu) -> Outcome {
     let (log, semaphore) = (Log::new(gpu)?, timeline(gpu, 1)?);
     for turn in [2, 4, 6, 1, 3, 5] {
         let (_, commands) = gpu.command_buffer(turn % 2, vk::CommandBufferLevel::PRIMARY)?;
         gpu.record_into(commands, |commands| log.append(gpu, commands, turn))?;
-        step(gpu, gpu.device.get_device_queue(turn % 2, 0), commands, semaphore, turn.into())?;
+        step(
+            gpu,
+            gpu.device.get_device_queue(turn % 2, 0),
+            commands,
+            semaphore,
+            turn.into(),
+        )?;
     }
     wait(gpu, semaphore, 7, PATIENCE)?;
     ensure_eq!(log.digits(), 123456);
@@ -144,16 +211,24 @@ unsafe fn two_queues_take_turns(gpu: &Gpu) -> Outcome {
 
 unsafe fn events_in_both_forms(gpu: &Gpu) -> Outcome {
     let (log, device) = (Log::new(gpu)?, &gpu.device);
-    let event = || device.create_event(&Default::default(), None).map(|event| gpu.own(event, Device::destroy_event));
+    let event = || {
+        device
+            .create_event(&Default::default(), None)
+            .map(|event| gpu.own(event, Device::destroy_event))
+    };
     let events @ [from_host, first, second] = [event()?, event()?, event()?];
     let status = || events.map(|event| device.get_event_status(event));
     device.set_event(from_host)?;
     ensure_eq!(status(), [Ok(true), Ok(false), Ok(false)]);
 
     let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
-    let memory = [vk::MemoryBarrier::default().src_access_mask(access).dst_access_mask(access)];
-    let (stage, access) =
-        (vk::PipelineStageFlags2::ALL_COMMANDS, vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE);
+    let memory = [vk::MemoryBarrier::default()
+        .src_access_mask(access)
+        .dst_access_mask(access)];
+    let (stage, access) = (
+        vk::PipelineStageFlags2::ALL_COMMANDS,
+        vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE,
+    );
     let memory2 = [vk::MemoryBarrier2::default()
         .src_stage_mask(stage)
         .src_access_mask(access)
@@ -161,7 +236,15 @@ unsafe fn events_in_both_forms(gpu: &Gpu) -> Outcome {
         .dst_access_mask(access)];
     let dependency = vk::DependencyInfo::default().memory_barriers(&memory2);
     gpu.execute(|commands| {
-        device.cmd_wait_events(commands, &[from_host], vk::PipelineStageFlags::HOST, ALL, &[], &[], &[]);
+        device.cmd_wait_events(
+            commands,
+            &[from_host],
+            vk::PipelineStageFlags::HOST,
+            ALL,
+            &[],
+            &[],
+            &[],
+        );
         log.append(gpu, commands, 1);
         device.cmd_set_event(commands, first, ALL);
         device.cmd_wait_events(commands, &[first], ALL, ALL, &memory, &[], &[]);
@@ -185,6 +268,10 @@ pub fn cases() -> Vec<Case> {
     let mut cases = named!("sync": fence_states, idle_waits_cover_all_submissions, binary_semaphore_is_reused,
         timeline_on_the_host,
         timeline_wait_before_signal, timeline_in_the_first_submit_form, events_in_both_forms);
-    cases.extend(named!("sync": two_queues_take_turns).into_iter().map(Case::hornito_only));
+    cases.extend(
+        named!("sync": two_queues_take_turns)
+            .into_iter()
+            .map(Case::hornito_only),
+    );
     cases
 }

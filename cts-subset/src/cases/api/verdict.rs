@@ -1,4 +1,5 @@
-//! With no `hornito run` around it, a process tells of findings and of refused settings by its exit code.
+//! With no `hornito run` around it, a process tells of findings and of refused settings by its exit
+//! code.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -57,7 +58,11 @@ unsafe fn forked_child_is_not_to_blame(gpu: &Gpu) -> Outcome {
     for is_immediate in [false, true] {
         let child = libc::fork();
         if child == 0 {
-            if is_immediate { libc::_exit(0) } else { libc::exit(0) }
+            if is_immediate {
+                libc::_exit(0)
+            } else {
+                libc::exit(0)
+            }
         }
         let mut status = -1;
         ensure_eq!(libc::waitpid(child, &mut status, 0), child);
@@ -78,13 +83,24 @@ unsafe fn hidden_stderr(gpu: &Gpu) -> Outcome {
 
 pub fn cases() -> Vec<Case> {
     let checked = |name: &str, body: unsafe fn(&Gpu) -> Outcome| {
-        Case::raw(format!("verdict.{name}"), body).invalid_usage().with_setting(CHECK, "1")
+        Case::raw(format!("verdict.{name}"), body)
+            .invalid_usage()
+            .with_setting(CHECK, "1")
     };
-    let passed = |code, stderr| Ending { code, stdout: "1 passed", stderr };
-    let ended = |code, stderr| Ending { code, stdout: "", stderr };
+    let passed = |code, stderr| Ending {
+        code,
+        stdout: "1 passed",
+        stderr,
+    };
+    let ended = |code, stderr| Ending {
+        code,
+        stdout: "",
+        stderr,
+    };
     // The runner cannot make its first instance.
     let refused = |name: &str, variable, value, stderr| {
-        let case = Case::new(format!("verdict.refused.{name}"), clean).with_setting(variable, value);
+        let case =
+            Case::new(format!("verdict.refused.{name}"), clean).with_setting(variable, value);
         case.with_ending(ended(2, stderr))
     };
     vec![
@@ -92,9 +108,11 @@ pub fn cases() -> Vec<Case> {
         checked("finding", faulty).with_ending(passed(1, SUMMARY)),
         checked("hidden_stderr", hidden_stderr).with_ending(passed(1, SUMMARY)),
         checked("hidden_finding", hidden_stderr).with_ending(passed(1, "hornito: out-of-bounds: ")),
-        checked("immediate_exit.finding", immediate_exit::<100, 0>).with_ending(ended(1, "exiting with 1")),
+        checked("immediate_exit.finding", immediate_exit::<100, 0>)
+            .with_ending(ended(1, "exiting with 1")),
         checked("immediate_exit.clean", immediate_exit::<0, 0>).with_ending(ended(0, "")),
-        checked("immediate_exit.own_failure", immediate_exit::<100, 7>).with_ending(ended(7, "out-of-bounds")),
+        checked("immediate_exit.own_failure", immediate_exit::<100, 7>)
+            .with_ending(ended(7, "out-of-bounds")),
         checked("immediate_exit.quick", quick_exit).with_ending(ended(1, "exiting with 1")),
         checked("fork", forked_child_is_not_to_blame).with_ending(passed(1, SUMMARY)),
         checked("own_failure", own_failure).with_ending(ended(7, SUMMARY)),
@@ -120,15 +138,60 @@ pub fn cases() -> Vec<Case> {
         checked("profile_on_a_full_disk", clean)
             .with_setting("HORNITO_PROFILE_DATA", "/dev/full")
             .with_ending(passed(1, "HORNITO_PROFILE_DATA: cannot write")),
-        refused("value", "HORNITO_SUBGROUP_SIZE", "48", "it must be 4, 8, 16, 32, 64 or 128"),
+        refused(
+            "value",
+            "HORNITO_SUBGROUP_SIZE",
+            "48",
+            "it must be 4, 8, 16, 32, 64 or 128",
+        ),
         refused("kind", CHECK, "data-race,out-of-bound", "out-of-bounds"),
-        refused("near_miss", "HORNITO_CHECKS", "all", "did you mean HORNITO_CHECK?"),
-        refused("report", "HORNITO_REPORT", "/", "HORNITO_REPORT: cannot open"),
-        refused("absent_suppressions", "HORNITO_SUPPRESS", "/dev/null/absent", "HORNITO_SUPPRESS: cannot use"),
-        refused("bad_suppressions", "HORNITO_SUPPRESS", concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"), "line 1"),
-        refused("captures", "HORNITO_CAPTURE", "/proc", "HORNITO_CAPTURE: cannot use"),
-        refused("plugin", "HORNITO_PLUGINS", "absent.so", "HORNITO_PLUGINS: cannot load"),
-        refused("profile", "HORNITO_PROFILE_DATA", "/", "HORNITO_PROFILE_DATA: cannot open"),
-        refused("session", "HORNITO_SESSION", "/dev/null/absent", "leads to no `hornito run`"),
+        refused(
+            "near_miss",
+            "HORNITO_CHECKS",
+            "all",
+            "did you mean HORNITO_CHECK?",
+        ),
+        refused(
+            "report",
+            "HORNITO_REPORT",
+            "/",
+            "HORNITO_REPORT: cannot open",
+        ),
+        refused(
+            "absent_suppressions",
+            "HORNITO_SUPPRESS",
+            "/dev/null/absent",
+            "HORNITO_SUPPRESS: cannot use",
+        ),
+        refused(
+            "bad_suppressions",
+            "HORNITO_SUPPRESS",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"),
+            "line 1",
+        ),
+        refused(
+            "captures",
+            "HORNITO_CAPTURE",
+            "/proc",
+            "HORNITO_CAPTURE: cannot use",
+        ),
+        refused(
+            "plugin",
+            "HORNITO_PLUGINS",
+            "absent.so",
+            "HORNITO_PLUGINS: cannot load",
+        ),
+        refused(
+            "profile",
+            "HORNITO_PROFILE_DATA",
+            "/",
+            "HORNITO_PROFILE_DATA: cannot open",
+        ),
+        refused(
+            "session",
+            "HORNITO_SESSION",
+            "/dev/null/absent",
+            "leads to no `hornito run`",
+        ),
     ]
 }

@@ -1,4 +1,5 @@
-//! Live handles with arbitrary sizes, offsets, counts and enumerators. Any error will do, short of an internal one.
+//! Live handles with arbitrary sizes, offsets, counts and enumerators. Any error will do, short of
+//! an internal one.
 
 use ash::vk;
 use fastrand::Rng;
@@ -10,8 +11,21 @@ use crate::harness::{Case, Gpu, Outcome, binding, ensure};
 
 /// Mostly small, so that many calls get past their first check.
 fn number(random: &mut Rng) -> u32 {
-    let edges = [16, 64, 1 << 14, 1 << 16, i32::MAX as u32, 1 << 31, u32::MAX - 1, u32::MAX];
-    if random.u8(..5) == 0 { edges[random.usize(..edges.len())] } else { random.u32(..3) }
+    let edges = [
+        16,
+        64,
+        1 << 14,
+        1 << 16,
+        i32::MAX as u32,
+        1 << 31,
+        u32::MAX - 1,
+        u32::MAX,
+    ];
+    if random.u8(..5) == 0 {
+        edges[random.usize(..edges.len())]
+    } else {
+        random.u32(..3)
+    }
 }
 
 fn size(random: &mut Rng) -> u64 {
@@ -26,20 +40,46 @@ fn offset(random: &mut Rng) -> vk::Offset3D {
 
 fn extent(random: &mut Rng) -> vk::Extent3D {
     let [width, height, depth] = [(); 3].map(|()| number(random).max(random.u32(..2)));
-    vk::Extent3D { width, height, depth }
+    vk::Extent3D {
+        width,
+        height,
+        depth,
+    }
 }
 
 fn range(random: &mut Rng) -> vk::ImageSubresourceRange {
-    let aspect_mask = vk::ImageAspectFlags::from_raw(if random.bool() { 7 } else { number(random) });
-    let [base_mip_level, level_count, base_array_layer, layer_count] = [(); 4].map(|()| number(random));
-    let aspect_mask = if random.bool() { vk::ImageAspectFlags::COLOR } else { aspect_mask };
-    vk::ImageSubresourceRange { aspect_mask, base_mip_level, level_count, base_array_layer, layer_count }
+    let aspect_mask =
+        vk::ImageAspectFlags::from_raw(if random.bool() { 7 } else { number(random) });
+    let [base_mip_level, level_count, base_array_layer, layer_count] =
+        [(); 4].map(|()| number(random));
+    let aspect_mask = if random.bool() {
+        vk::ImageAspectFlags::COLOR
+    } else {
+        aspect_mask
+    };
+    vk::ImageSubresourceRange {
+        aspect_mask,
+        base_mip_level,
+        level_count,
+        base_array_layer,
+        layer_count,
+    }
 }
 
 fn layers(random: &mut Rng) -> vk::ImageSubresourceLayers {
-    let vk::ImageSubresourceRange { aspect_mask, base_mip_level: mip_level, base_array_layer, layer_count, .. } =
-        range(random);
-    vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer, layer_count }
+    let vk::ImageSubresourceRange {
+        aspect_mask,
+        base_mip_level: mip_level,
+        base_array_layer,
+        layer_count,
+        ..
+    } = range(random);
+    vk::ImageSubresourceLayers {
+        aspect_mask,
+        mip_level,
+        base_array_layer,
+        layer_count,
+    }
 }
 
 fn format(random: &mut Rng) -> vk::Format {
@@ -49,34 +89,64 @@ fn format(random: &mut Rng) -> vk::Format {
 fn images(gpu: &Gpu) -> Outcome<Vec<vk::Image>> {
     use vk::{Format, ImageViewType as Kind};
     let shapes = [
-        Shape { levels: 3, ..Shape::new(Format::R8G8B8A8_UNORM, Kind::TYPE_2D_ARRAY, [9, 5, 3]) },
-        Shape { levels: 2, ..Shape::new(Format::R32G32B32A32_SFLOAT, Kind::TYPE_3D, [4, 4, 4]) },
-        Shape { levels: 3, ..Shape::flat(Format::BC1_RGB_UNORM_BLOCK, 9, 9) },
-        Shape { samples: vk::SampleCountFlags::TYPE_4, ..Shape::flat(Format::R8_UINT, 3, 3) },
+        Shape {
+            levels: 3,
+            ..Shape::new(Format::R8G8B8A8_UNORM, Kind::TYPE_2D_ARRAY, [9, 5, 3])
+        },
+        Shape {
+            levels: 2,
+            ..Shape::new(Format::R32G32B32A32_SFLOAT, Kind::TYPE_3D, [4, 4, 4])
+        },
+        Shape {
+            levels: 3,
+            ..Shape::flat(Format::BC1_RGB_UNORM_BLOCK, 9, 9)
+        },
+        Shape {
+            samples: vk::SampleCountFlags::TYPE_4,
+            ..Shape::flat(Format::R8_UINT, 3, 3)
+        },
         Shape::flat(Format::D32_SFLOAT, 4, 4),
     ];
-    shapes.into_iter().map(|shape| Ok(Image::new(gpu, shape, vk::ImageUsageFlags::SAMPLED)?.handle)).collect()
+    shapes
+        .into_iter()
+        .map(|shape| Ok(Image::new(gpu, shape, vk::ImageUsageFlags::SAMPLED)?.handle))
+        .collect()
 }
 
 /// Runs `round` many times. The device must work afterwards.
 unsafe fn survives(gpu: &Gpu, mut round: impl FnMut(&mut Rng) -> Outcome) -> Outcome {
     let (mut random, mut outcome) = (Rng::with_seed(1), Ok(()));
-    let messages = errors_during(gpu, |_| outcome = (0..4000).try_for_each(|_| round(&mut random)))?;
-    let internal = messages.iter().find(|message| message.contains("internal error"));
+    let messages = errors_during(gpu, |_| {
+        outcome = (0..4000).try_for_each(|_| round(&mut random))
+    })?;
+    let internal = messages
+        .iter()
+        .find(|message| message.contains("internal error"));
     ensure!(internal.is_none(), "{internal:?}");
     outcome.and_then(|()| Log::new(gpu)?.check_runs(gpu))
 }
 
 unsafe fn in_commands(gpu: &Gpu) -> Outcome {
-    let (device, log, images, buffer) = (&gpu.device, Log::new(gpu)?, images(gpu)?, gpu.buffer(&[0u32; 100])?.handle);
-    let queries =
-        query_pool(gpu, vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2))?;
+    let (device, log, images, buffer) = (
+        &gpu.device,
+        Log::new(gpu)?,
+        images(gpu)?,
+        gpu.buffer(&[0u32; 100])?.handle,
+    );
+    let queries = query_pool(
+        gpu,
+        vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(2),
+    )?;
     let (_, commands) = gpu.command_buffer(0, Default::default())?;
     survives(gpu, |r| {
         let [from, to] = [(); 2].map(|()| images[r.usize(..images.len())]);
         let (src_subresource, dst_subresource) = (layers(r), layers(r));
         let (src_offset, dst_offset, extent) = (offset(r), offset(r), extent(r));
-        let texels = vk::BufferImageCopy::default().image_subresource(src_subresource).image_offset(src_offset);
+        let texels = vk::BufferImageCopy::default()
+            .image_subresource(src_subresource)
+            .image_offset(src_offset);
         let texels = [texels
             .image_extent(extent)
             .buffer_offset(size(r))
@@ -87,39 +157,99 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
                 it,
                 buffer,
                 buffer,
-                &[vk::BufferCopy { src_offset: size(r), dst_offset: size(r), size: size(r) }],
+                &[vk::BufferCopy {
+                    src_offset: size(r),
+                    dst_offset: size(r),
+                    size: size(r),
+                }],
             ),
             1 => device.cmd_fill_buffer(it, buffer, size(r), size(r), 1),
             2 => device.cmd_update_buffer(it, buffer, size(r), &[1; 7]),
             3 => device.cmd_copy_buffer_to_image(it, buffer, to, LAYOUT, &texels),
             4 => device.cmd_copy_image_to_buffer(it, from, LAYOUT, buffer, &texels),
             5 => {
-                let region = vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
+                let region = vk::ImageCopy {
+                    src_subresource,
+                    src_offset,
+                    dst_subresource,
+                    dst_offset,
+                    extent,
+                };
                 device.cmd_copy_image(it, from, LAYOUT, to, LAYOUT, &[region]);
             }
             6 => {
-                let region = vk::ImageResolve { src_subresource, src_offset, dst_subresource, dst_offset, extent };
+                let region = vk::ImageResolve {
+                    src_subresource,
+                    src_offset,
+                    dst_subresource,
+                    dst_offset,
+                    extent,
+                };
                 device.cmd_resolve_image(it, from, LAYOUT, to, LAYOUT, &[region]);
             }
             7 => {
                 let (src_offsets, dst_offsets) = ([src_offset, offset(r)], [dst_offset, offset(r)]);
-                let region = vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets };
-                device.cmd_blit_image(it, from, LAYOUT, to, LAYOUT, &[region], vk::Filter::from_raw(r.i32(0..3)));
+                let region = vk::ImageBlit {
+                    src_subresource,
+                    src_offsets,
+                    dst_subresource,
+                    dst_offsets,
+                };
+                device.cmd_blit_image(
+                    it,
+                    from,
+                    LAYOUT,
+                    to,
+                    LAYOUT,
+                    &[region],
+                    vk::Filter::from_raw(r.i32(0..3)),
+                );
             }
             8 => device.cmd_clear_color_image(it, to, LAYOUT, &Default::default(), &[range(r)]),
-            9 => device.cmd_clear_depth_stencil_image(it, to, LAYOUT, &Default::default(), &[range(r)]),
+            9 => device.cmd_clear_depth_stencil_image(
+                it,
+                to,
+                LAYOUT,
+                &Default::default(),
+                &[range(r)],
+            ),
             10 => {
                 let flags = vk::QueryResultFlags::from_raw(r.u32(..)) & !vk::QueryResultFlags::WAIT;
-                device.cmd_write_timestamp(it, vk::PipelineStageFlags::ALL_COMMANDS, queries, number(r));
-                device.cmd_copy_query_pool_results(it, queries, number(r), number(r), buffer, size(r), size(r), flags);
+                device.cmd_write_timestamp(
+                    it,
+                    vk::PipelineStageFlags::ALL_COMMANDS,
+                    queries,
+                    number(r),
+                );
+                device.cmd_copy_query_pool_results(
+                    it,
+                    queries,
+                    number(r),
+                    number(r),
+                    buffer,
+                    size(r),
+                    size(r),
+                    flags,
+                );
             }
             _ => {
                 log.bind(gpu, it, 1);
-                device.cmd_bind_descriptor_sets(it, COMPUTE, log.pipeline.layout, number(r), &[log.set], &[number(r)]);
+                device.cmd_bind_descriptor_sets(
+                    it,
+                    COMPUTE,
+                    log.pipeline.layout,
+                    number(r),
+                    &[log.set],
+                    &[number(r)],
+                );
                 device.cmd_dispatch_base(it, number(r), number(r), number(r), 2, 2, 1);
             }
         });
-        if recorded.is_ok() { gpu.wait(gpu.submit(&[commands])?) } else { Ok(()) }
+        if recorded.is_ok() {
+            gpu.wait(gpu.submit(&[commands])?)
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -127,70 +257,123 @@ unsafe fn in_objects(gpu: &Gpu) -> Outcome {
     let (device, images, buffer) = (&gpu.device, images(gpu)?, gpu.buffer(&[0u32; 100])?);
     let (pool, memory) = (
         gpu.descriptor_pool(Default::default())?,
-        gpu.memory(device.get_buffer_memory_requirements(buffer.handle), Default::default())?,
+        gpu.memory(
+            device.get_buffer_memory_requirements(buffer.handle),
+            Default::default(),
+        )?,
     );
     survives(gpu, |r| {
         let image = images[r.usize(..images.len())];
         match r.u8(..6) {
             0 => {
-                let info =
-                    vk::ImageCreateInfo::default().format(format(r)).extent(extent(r)).mip_levels(number(r).max(1));
-                let info = info.array_layers(number(r).max(1)).samples(vk::SampleCountFlags::from_raw(number(r)));
-                if let Ok(image) = device.create_image(&info.image_type(vk::ImageType::from_raw(r.i32(0..4))), None) {
-                    let vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer: array_layer, .. } =
-                        layers(r);
+                let info = vk::ImageCreateInfo::default()
+                    .format(format(r))
+                    .extent(extent(r))
+                    .mip_levels(number(r).max(1));
+                let info = info
+                    .array_layers(number(r).max(1))
+                    .samples(vk::SampleCountFlags::from_raw(number(r)));
+                if let Ok(image) = device
+                    .create_image(&info.image_type(vk::ImageType::from_raw(r.i32(0..4))), None)
+                {
+                    let vk::ImageSubresourceLayers {
+                        aspect_mask,
+                        mip_level,
+                        base_array_layer: array_layer,
+                        ..
+                    } = layers(r);
                     _ = device.get_image_subresource_layout(
                         image,
-                        vk::ImageSubresource { aspect_mask, mip_level, array_layer },
+                        vk::ImageSubresource {
+                            aspect_mask,
+                            mip_level,
+                            array_layer,
+                        },
                     );
                     _ = device.bind_image_memory(image, memory, size(r));
                     device.destroy_image(image, None);
                 }
             }
             1 => {
-                let info =
-                    vk::ImageViewCreateInfo::default().image(image).format(format(r)).subresource_range(range(r));
-                let view = device.create_image_view(&info.view_type(vk::ImageViewType::from_raw(r.i32(0..8))), None);
+                let info = vk::ImageViewCreateInfo::default()
+                    .image(image)
+                    .format(format(r))
+                    .subresource_range(range(r));
+                let view = device.create_image_view(
+                    &info.view_type(vk::ImageViewType::from_raw(r.i32(0..8))),
+                    None,
+                );
                 device.destroy_image_view(view.unwrap_or_default(), None);
             }
             2 => {
-                let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).format(format(r));
+                let info = vk::BufferViewCreateInfo::default()
+                    .buffer(buffer.handle)
+                    .format(format(r));
                 let view = device.create_buffer_view(&info.offset(size(r)).range(size(r)), None);
                 device.destroy_buffer_view(view.unwrap_or_default(), None);
             }
             3 => {
-                let info =
-                    vk::BufferCreateInfo::default().size(size(r)).flags(vk::BufferCreateFlags::from_raw(number(r)));
+                let info = vk::BufferCreateInfo::default()
+                    .size(size(r))
+                    .flags(vk::BufferCreateFlags::from_raw(number(r)));
                 let made = device.create_buffer(&info, None).unwrap_or_default();
                 _ = device.bind_buffer_memory(made, memory, size(r));
                 _ = device.map_memory(memory, size(r), size(r), Default::default());
                 device.destroy_buffer(made, None);
             }
             4 => {
-                let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::from_raw(r.i32(0..4)));
-                let made = device.create_query_pool(&info.query_count(number(r)), None).unwrap_or_default();
+                let info = vk::QueryPoolCreateInfo::default()
+                    .query_type(vk::QueryType::from_raw(r.i32(0..4)));
+                let made = device
+                    .create_query_pool(&info.query_count(number(r)), None)
+                    .unwrap_or_default();
                 device.reset_query_pool(made, number(r), number(r));
-                _ = device.get_query_pool_results(made, number(r), &mut [0u8; 2], vk::QueryResultFlags::PARTIAL);
+                _ = device.get_query_pool_results(
+                    made,
+                    number(r),
+                    &mut [0u8; 2],
+                    vk::QueryResultFlags::PARTIAL,
+                );
                 device.destroy_query_pool(made, None);
             }
             _ => {
                 let kind = |r: &mut Rng| {
                     let other = vk::DescriptorType::from_raw(r.i32(6..12));
-                    if r.u8(..4) == 0 { vk::DescriptorType::INLINE_UNIFORM_BLOCK } else { other }
+                    if r.u8(..4) == 0 {
+                        vk::DescriptorType::INLINE_UNIFORM_BLOCK
+                    } else {
+                        other
+                    }
                 };
                 let bindings = [(); 3].map(|()| binding(number(r), kind(r), number(r)));
                 let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-                let layouts = [device.create_descriptor_set_layout(&info, None).unwrap_or_default()];
-                let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
-                let set = device.allocate_descriptor_sets(&info).map_or(Default::default(), |sets| sets[0]);
+                let layouts = [device
+                    .create_descriptor_set_layout(&info, None)
+                    .unwrap_or_default()];
+                let info = vk::DescriptorSetAllocateInfo::default()
+                    .descriptor_pool(pool)
+                    .set_layouts(&layouts);
+                let set = device
+                    .allocate_descriptor_sets(&info)
+                    .map_or(Default::default(), |sets| sets[0]);
                 let infos = [buffer.range(size(r), size(r)); 2];
-                let write =
-                    vk::WriteDescriptorSet::default().dst_set(set).dst_binding(number(r)).dst_array_element(number(r));
-                let copy =
-                    vk::CopyDescriptorSet::default().src_set(set).src_binding(number(r)).src_array_element(number(r));
-                let copy =
-                    copy.dst_set(set).dst_binding(number(r)).dst_array_element(number(r)).descriptor_count(number(r));
-                device.update_descriptor_sets(&[write.descriptor_type(kind(r)).buffer_info(&infos)], &[]);
+                let write = vk::WriteDescriptorSet::default()
+                    .dst_set(set)
+                    .dst_binding(number(r))
+                    .dst_array_element(number(r));
+                let copy = vk::CopyDescriptorSet::default()
+                    .src_set(set)
+                    .src_binding(number(r))
+                    .src_array_element(number(r));
+                let copy = copy
+                    .dst_set(set)
+                    .dst_binding(number(r))
+                    .dst_array_element(number(r))
+                    .descriptor_count(number(r));
+                device.update_descriptor_sets(
+                    &[write.descriptor_type(kind(r)).buffer_info(&infos)],
+                    &[],
+                );
                 device.update_descriptor_sets(&[], &[copy]);
                 device.reset_descriptor_pool(pool, Default::default())?;
                 device.destroy_descriptor_set_layout(layouts[0], None);

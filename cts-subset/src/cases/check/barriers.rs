@@ -45,10 +45,17 @@ pub fn cases() -> Vec<Case> {
         ("missing_barrier.between_submissions", [&[Fill, Submit, Read], &[Fill, Submit, WaitIdle, Read]]),
         ("missing_barrier.in_the_next_submission", [&[Write, Submit, Submit, Fill], &[Write, Submit, Barrier(WRITE, FILL), Fill]]),
     ];
-    let listed = PAIRS
-        .iter()
-        .map(|&(name, [bad, good])| pair(name, move |gpu, is_bad| take(gpu, if is_bad { bad } else { good })));
-    listed.chain([pair("missing_barrier.between_dispatches", between_dispatches)]).collect()
+    let listed = PAIRS.iter().map(|&(name, [bad, good])| {
+        pair(name, move |gpu, is_bad| {
+            take(gpu, if is_bad { bad } else { good })
+        })
+    });
+    listed
+        .chain([pair(
+            "missing_barrier.between_dispatches",
+            between_dispatches,
+        )])
+        .collect()
 }
 
 fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
@@ -68,7 +75,11 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                 match step {
                     Step::Fill => device.cmd_fill_buffer(commands, buffers[0].buffer, 0, 256, 1),
                     Step::Read | Step::Write => {
-                        bind(if matches!(step, Step::Read) { &reader } else { &writer });
+                        bind(if matches!(step, Step::Read) {
+                            &reader
+                        } else {
+                            &writer
+                        });
                         device.cmd_dispatch(commands, 1, 1, 1);
                     }
                     Step::Indirect => {
@@ -76,7 +87,9 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                         device.cmd_dispatch_indirect(commands, buffers[0].buffer, 0);
                     }
                     Step::Barrier(from, to) => {
-                        let barrier = vk::MemoryBarrier2::default().src_stage_mask(from.0).src_access_mask(from.1);
+                        let barrier = vk::MemoryBarrier2::default()
+                            .src_stage_mask(from.0)
+                            .src_access_mask(from.1);
                         let barrier = [barrier.dst_stage_mask(to.0).dst_access_mask(to.1)];
                         device.cmd_pipeline_barrier2(commands, &info.memory_barriers(&barrier));
                     }
@@ -86,8 +99,19 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                             .dst_access_mask(vk::AccessFlags::SHADER_READ)
                             .buffer(buffers[number].buffer)
                             .size(vk::WHOLE_SIZE);
-                        let [from, to] = [vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::COMPUTE_SHADER];
-                        device.cmd_pipeline_barrier(commands, from, to, Default::default(), &[], &[barrier], &[]);
+                        let [from, to] = [
+                            vk::PipelineStageFlags::TRANSFER,
+                            vk::PipelineStageFlags::COMPUTE_SHADER,
+                        ];
+                        device.cmd_pipeline_barrier(
+                            commands,
+                            from,
+                            to,
+                            Default::default(),
+                            &[],
+                            &[barrier],
+                            &[],
+                        );
                     }
                     Step::Submit => {}
                     Step::WaitIdle => device.queue_wait_idle(gpu.queue)?,
@@ -105,11 +129,23 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     Ok(unsafe { device.queue_wait_idle(gpu.queue) }?)
 }
 
-/// Both dispatches bind the whole of one buffer. The second reads the half that the first writes, or the other.
+/// Both dispatches bind the whole of one buffer. The second reads the half that the first writes,
+/// or the other.
 fn between_dispatches(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let [src, middle, dst] = [gpu.buffer(&[0u32; 64])?, gpu.buffer(&[0u32; 128])?, gpu.buffer(&[0u32; 64])?];
+    let [src, middle, dst] = [
+        gpu.buffer(&[0u32; 64])?,
+        gpu.buffer(&[0u32; 128])?,
+        gpu.buffer(&[0u32; 64])?,
+    ];
     let producer = copier(gpu, c"producer", [src.whole(), middle.whole()])?;
-    let consumer = copier(gpu, c"consumer", [middle.range(if is_bad { 192 } else { 256 }, 256), dst.whole()])?;
+    let consumer = copier(
+        gpu,
+        c"consumer",
+        [
+            middle.range(if is_bad { 192 } else { 256 }, 256),
+            dst.whole(),
+        ],
+    )?;
     // SAFETY: the commands are being recorded.
     gpu.execute(|commands| unsafe {
         for (pipeline, set) in [producer, consumer] {

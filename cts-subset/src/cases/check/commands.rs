@@ -14,38 +14,87 @@ const COPY: &str = "void main() { dst[lid] = src[lid]; }";
 pub fn cases() -> Vec<Case> {
     let endless = |name, source: &'static str| {
         let body = move |gpu: &Gpu, is_bad| {
-            let outcome = run(gpu, &kernel(&source.replace('@', if is_bad { "2" } else { "1" }))?);
-            if is_bad { ensure_lost(outcome) } else { outcome.map(drop) }
+            let outcome = run(
+                gpu,
+                &kernel(&source.replace('@', if is_bad { "2" } else { "1" }))?,
+            );
+            if is_bad {
+                ensure_lost(outcome)
+            } else {
+                outcome.map(drop)
+            }
         };
-        pair(name, body).with_setting("HORNITO_TIMEOUT", "1").with_setting("HORNITO_CHECK", "")
+        pair(name, body)
+            .with_setting("HORNITO_TIMEOUT", "1")
+            .with_setting("HORNITO_CHECK", "")
     };
     vec![
-        pair("descriptor.index", |gpu, is_bad| descriptor_array(gpu, if is_bad { 3 } else { 2 }, 2)),
-        pair("descriptor.unwritten", |gpu, is_bad| descriptor_array(gpu, 2, if is_bad { 1 } else { 2 })),
+        pair("descriptor.index", |gpu, is_bad| {
+            descriptor_array(gpu, if is_bad { 3 } else { 2 }, 2)
+        }),
+        pair("descriptor.unwritten", |gpu, is_bad| {
+            descriptor_array(gpu, 2, if is_bad { 1 } else { 2 })
+        }),
         pair("descriptor.destroyed", destroyed_buffer),
         pair("descriptor.wrong_type", wrong_type),
-        pair("out_of_bounds.address", |gpu, is_bad| through_address(gpu, 4, if is_bad { 4 } else { 0 }, false)),
-        pair("out_of_bounds.freed_address", |gpu, is_bad| through_address(gpu, 4, 0, is_bad)),
+        pair("out_of_bounds.address", |gpu, is_bad| {
+            through_address(gpu, 4, if is_bad { 4 } else { 0 }, false)
+        }),
+        pair("out_of_bounds.freed_address", |gpu, is_bad| {
+            through_address(gpu, 4, 0, is_bad)
+        }),
         pair("out_of_bounds.wrapped_address", |gpu, is_bad| {
             let step = if is_bad { "uint(back)" } else { "back" };
-            with_address(gpu, &format!("int back = -4; dst[lid] = Words(base + 8 + {step}).v[0];"))
+            with_address(
+                gpu,
+                &format!("int back = -4; dst[lid] = Words(base + 8 + {step}).v[0];"),
+            )
         }),
         pair("out_of_bounds.wrapped_address_index", |gpu, is_bad| {
-            with_address(gpu, &format!("Words(base).v[lid + {}] = 1;", if is_bad { "0x40000000" } else { "0" }))
+            with_address(
+                gpu,
+                &format!(
+                    "Words(base).v[lid + {}] = 1;",
+                    if is_bad { "0x40000000" } else { "0" }
+                ),
+            )
         }),
         pair("out_of_bounds.wrapped_address_atomic", |gpu, is_bad| {
-            with_address(gpu, &format!("atomicAdd(Words(base).v[{}], 1);", if is_bad { "0x40000001" } else { "1" }))
+            with_address(
+                gpu,
+                &format!(
+                    "atomicAdd(Words(base).v[{}], 1);",
+                    if is_bad { "0x40000001" } else { "1" }
+                ),
+            )
         }),
-        pair("misaligned.declared", |gpu, is_bad| through_address(gpu, 16, if is_bad { -4 } else { -16 }, false)),
-        pair("misaligned.scalar", |gpu, is_bad| through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)),
+        pair("misaligned.declared", |gpu, is_bad| {
+            through_address(gpu, 16, if is_bad { -4 } else { -16 }, false)
+        }),
+        pair("misaligned.scalar", |gpu, is_bad| {
+            through_address(gpu, 4, if is_bad { -2 } else { -4 }, false)
+        }),
         pair("uninitialized.buffer", unwritten_buffer),
-        pair("uninitialized.push_constant", |gpu, is_bad| push(gpu, "last", 16, if is_bad { 3 } else { 4 })),
-        pair("uninitialized.push_constant_range", |gpu, is_bad| push(gpu, "last", if is_bad { 12 } else { 16 }, 4)),
+        pair("uninitialized.push_constant", |gpu, is_bad| {
+            push(gpu, "last", 16, if is_bad { 3 } else { 4 })
+        }),
+        pair("uninitialized.push_constant_range", |gpu, is_bad| {
+            push(gpu, "last", if is_bad { 12 } else { 16 }, 4)
+        }),
         pair("uninitialized.indexed_push_constant", |gpu, is_bad| {
             push(gpu, "first[lid % 2]", 16, if is_bad { 1 } else { 2 })
         }),
         pair("uninitialized.push_constant_on_a_branch", |gpu, is_bad| {
-            push(gpu, if is_bad { "lid < 63 ? first[0] : last" } else { "lid < src[64] ? first[0] : last" }, 16, 1)
+            push(
+                gpu,
+                if is_bad {
+                    "lid < 63 ? first[0] : last"
+                } else {
+                    "lid < src[64] ? first[0] : last"
+                },
+                16,
+                1,
+            )
         }),
         pair("uninitialized.copied_bytes", copied_bytes),
         pair("uninitialized.texel_buffer", unwritten_texels),
@@ -67,7 +116,10 @@ pub fn cases() -> Vec<Case> {
 }
 
 fn ensure_lost(outcome: Outcome<Vec<u32>>) -> Outcome {
-    ensure!(matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")), "the dispatch gave {outcome:?}");
+    ensure!(
+        matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")),
+        "the dispatch gave {outcome:?}"
+    );
     Ok(())
 }
 
@@ -86,7 +138,12 @@ fn outer_loop(gpu: &Gpu) -> Outcome {
         }",
     )?;
     let found = messages(gpu, || ensure_lost(run(gpu, &kernel)))?;
-    ensure!(found.iter().any(|text| text.contains("timeout") && text.contains("--> shader:7")), "found {found:?}");
+    ensure!(
+        found
+            .iter()
+            .any(|text| text.contains("timeout") && text.contains("--> shader:7")),
+        "found {found:?}"
+    );
     Ok(())
 }
 
@@ -100,8 +157,14 @@ pub(super) fn unmapped(gpu: &Gpu) -> Outcome<(vk::Buffer, vk::DeviceMemory)> {
         | Usage::SHADER_DEVICE_ADDRESS;
     // SAFETY: the memory is made for the buffer, and is bound once.
     unsafe {
-        let buffer = gpu.device.create_buffer(&vk::BufferCreateInfo::default().size(256).usage(usage), None)?;
-        let memory = gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(1024), None)?;
+        let buffer = gpu.device.create_buffer(
+            &vk::BufferCreateInfo::default().size(256).usage(usage),
+            None,
+        )?;
+        let memory = gpu.device.allocate_memory(
+            &vk::MemoryAllocateInfo::default().allocation_size(1024),
+            None,
+        )?;
         gpu.device.bind_buffer_memory(buffer, memory, 512)?;
         Ok((buffer, memory))
     }
@@ -112,7 +175,14 @@ fn filled(gpu: &Gpu, bytes: u64) -> Outcome<(vk::DescriptorBufferInfo, vk::Devic
     let (buffer, memory) = unmapped(gpu)?;
     // SAFETY: the commands are being recorded.
     gpu.execute(|commands| unsafe { gpu.device.cmd_fill_buffer(commands, buffer, 0, bytes, 1) })?;
-    Ok((vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }, memory))
+    Ok((
+        vk::DescriptorBufferInfo {
+            buffer,
+            offset: 0,
+            range: vk::WHOLE_SIZE,
+        },
+        memory,
+    ))
 }
 
 /// A named pipeline that copies 64 words, and its set.
@@ -123,9 +193,13 @@ pub(super) fn copier(
 ) -> Outcome<(Pipeline, vk::DescriptorSet)> {
     let (layout, set) = gpu.buffer_set(&buffers.map(|buffer| (STORAGE, buffer)))?;
     let pipeline = gpu.pipeline(&kernel(COPY)?.words, &[layout], &Default::default())?;
-    let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(pipeline.handle).object_name(name);
+    let info = vk::DebugUtilsObjectNameInfoEXT::default()
+        .object_handle(pipeline.handle)
+        .object_name(name);
     // SAFETY: the pipeline is live.
-    unsafe { ext::debug_utils::Device::new(&gpu.instance, &gpu.device).set_debug_utils_object_name(&info) }?;
+    unsafe {
+        ext::debug_utils::Device::new(&gpu.instance, &gpu.device).set_debug_utils_object_name(&info)
+    }?;
     Ok((pipeline, set))
 }
 
@@ -136,10 +210,19 @@ fn descriptor_array(gpu: &Gpu, used: u32, written: usize) -> Outcome {
         void main() {{ dst[lid] = parts[nonuniformEXT(lid % {used})].value; }}"
     ))?;
     let layout = gpu.set_layout(&[binding(1, STORAGE, 1), binding(2, STORAGE, 2)])?;
-    let (set, part, dst) = (gpu.set(layout)?, gpu.buffer(&[1u32])?, gpu.buffer(&[0u32; 64])?);
+    let (set, part, dst) = (
+        gpu.set(layout)?,
+        gpu.buffer(&[1u32])?,
+        gpu.buffer(&[0u32; 64])?,
+    );
     gpu.write_set(set, 1, STORAGE, &[dst.whole()]);
     gpu.write_set(set, 2, STORAGE, &vec![part.whole(); written]);
-    gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
+    gpu.dispatch(
+        gpu.pipeline(&kernel.words, &[layout], &kernel.options)?,
+        &[set],
+        &[],
+        [1; 3],
+    )
 }
 
 fn destroyed_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
@@ -153,9 +236,13 @@ fn destroyed_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
 }
 
 fn wrong_type(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let [src, dst] = [gpu.buffer(&[0u32; 64])?.whole(), gpu.buffer(&[0u32; 64])?.whole()];
+    let [src, dst] = [
+        gpu.buffer(&[0u32; 64])?.whole(),
+        gpu.buffer(&[0u32; 64])?.whole(),
+    ];
     let (pipeline, set) = copier(gpu, c"copy", [src, dst])?;
-    let (_, other) = gpu.buffer_set(&[(vk::DescriptorType::UNIFORM_BUFFER, src), (STORAGE, dst)])?;
+    let (_, other) =
+        gpu.buffer_set(&[(vk::DescriptorType::UNIFORM_BUFFER, src), (STORAGE, dst)])?;
     gpu.dispatch(pipeline, &[if is_bad { other } else { set }], &[], [1; 3])
 }
 
@@ -164,7 +251,9 @@ fn through_address(gpu: &Gpu, alignment: u64, distance: i64, is_freed: bool) -> 
     let (info, memory) = filled(gpu, 256)?;
     // SAFETY: the device is idle, and Hornito survives a stale address.
     let start = unsafe {
-        let start = gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(info.buffer));
+        let start = gpu
+            .device
+            .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(info.buffer));
         is_freed.then(|| gpu.device.free_memory(memory, None));
         start
     };
@@ -174,7 +263,14 @@ fn through_address(gpu: &Gpu, alignment: u64, distance: i64, is_freed: bool) -> 
         void main() {{ dst[lid] = cell.value; }}"
     ))?;
     let address = (start + 256 - alignment).wrapping_add_signed(distance);
-    run(gpu, &Kernel { push: vec![address as u32, (address >> 32) as u32], ..kernel }).map(drop)
+    run(
+        gpu,
+        &Kernel {
+            push: vec![address as u32, (address >> 32) as u32],
+            ..kernel
+        },
+    )
+    .map(drop)
 }
 
 /// Runs statements that have `base`, the address of 64 words.
@@ -189,7 +285,10 @@ fn with_address(gpu: &Gpu, statements: &str) -> Outcome {
 }
 
 fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let ((first, _), (second, _)) = (filled(gpu, if is_bad { 248 } else { 256 })?, filled(gpu, 4)?);
+    let ((first, _), (second, _)) = (
+        filled(gpu, if is_bad { 248 } else { 256 })?,
+        filled(gpu, 4)?,
+    );
     for buffers in [[first, second], [second, gpu.buffer(&[0u32; 64])?.whole()]] {
         let (pipeline, set) = copier(gpu, c"copy", buffers)?;
         gpu.dispatch(pipeline, &[set], &[], [1; 3])?;
@@ -197,17 +296,26 @@ fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
     Ok(())
 }
 
-/// The copy may take the last word that was filled, or the one after it, over a buffer that was written whole.
+/// The copy may take the last word that was filled, or the one after it, over a buffer that was
+/// written whole.
 fn copied_bytes(gpu: &Gpu, is_bad: bool) -> Outcome {
     let ((source, _), (target, _)) = (filled(gpu, 100)?, filled(gpu, 256)?);
-    let region = vk::BufferCopy { src_offset: if is_bad { 64 } else { 60 }, dst_offset: 8, size: 40 };
+    let region = vk::BufferCopy {
+        src_offset: if is_bad { 64 } else { 60 },
+        dst_offset: 8,
+        size: 40,
+    };
     // SAFETY: the commands are being recorded.
-    gpu.execute(|commands| unsafe { gpu.device.cmd_copy_buffer(commands, source.buffer, target.buffer, &[region]) })?;
+    gpu.execute(|commands| unsafe {
+        gpu.device
+            .cmd_copy_buffer(commands, source.buffer, target.buffer, &[region])
+    })?;
     let (pipeline, set) = copier(gpu, c"copy", [target, gpu.buffer(&[0u32; 64])?.whole()])?;
     gpu.dispatch(pipeline, &[set], &[], [1; 3])
 }
 
-/// Stores `value`, with a layout whose range has `range` bytes, after so many `words` have been pushed.
+/// Stores `value`, with a layout whose range has `range` bytes, after so many `words` have been
+/// pushed.
 fn push(gpu: &Gpu, value: &str, range: u32, words: usize) -> Outcome {
     let kernel = kernel(&format!(
         "layout(push_constant) uniform Push {{ uint first[3], last, unused; }};
@@ -215,14 +323,27 @@ fn push(gpu: &Gpu, value: &str, range: u32, words: usize) -> Outcome {
     ))?;
     let buffers = [gpu.buffer(&[64u32; 65])?, gpu.buffer(&[0u32; 64])?];
     let (set_layout, set) = gpu.buffer_set(&buffers.map(|buffer| (STORAGE, buffer.whole())))?;
-    let ranges = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: range }];
+    let ranges = [vk::PushConstantRange {
+        stage_flags: vk::ShaderStageFlags::COMPUTE,
+        offset: 0,
+        size: range,
+    }];
     let set_layouts = [set_layout];
-    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&ranges);
+    let info = vk::PipelineLayoutCreateInfo::default()
+        .set_layouts(&set_layouts)
+        .push_constant_ranges(&ranges);
     // SAFETY: the structure is complete, and the layout is new.
-    let layout =
-        unsafe { gpu.own(gpu.device.create_pipeline_layout(&info, None)?, ash::Device::destroy_pipeline_layout) };
-    let handle =
-        gpu.try_pipeline(&vk::ShaderModuleCreateInfo::default().code(&kernel.words), layout, &kernel.options)?;
+    let layout = unsafe {
+        gpu.own(
+            gpu.device.create_pipeline_layout(&info, None)?,
+            ash::Device::destroy_pipeline_layout,
+        )
+    };
+    let handle = gpu.try_pipeline(
+        &vk::ShaderModuleCreateInfo::default().code(&kernel.words),
+        layout,
+        &kernel.options,
+    )?;
     gpu.dispatch(Pipeline { handle, layout }, &[set], &vec![1; words], [1; 3])
 }
 
@@ -236,18 +357,31 @@ fn destroyed_immutable_sampler(gpu: &Gpu, is_bad: bool) -> Outcome {
     // SAFETY: the device is idle when the sampler is destroyed, and Hornito survives a stale one.
     unsafe {
         let sampler = gpu.device.create_sampler(&Default::default(), None)?;
-        let Descriptors { layout, set, .. } = Descriptors::new(gpu, &[Bound::Immutable(view, sampler)], 64)?;
+        let Descriptors { layout, set, .. } =
+            Descriptors::new(gpu, &[Bound::Immutable(view, sampler)], 64)?;
         if is_bad {
             gpu.device.destroy_sampler(sampler, None);
         } else {
             gpu.own(sampler, ash::Device::destroy_sampler);
         }
-        gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
+        gpu.dispatch(
+            gpu.pipeline(&kernel.words, &[layout], &kernel.options)?,
+            &[set],
+            &[],
+            [1; 3],
+        )
     }
 }
 
 fn indirect_beyond_limit(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let (pipeline, set) = copier(gpu, c"copy", [gpu.buffer(&[0u32; 64])?.whole(), gpu.buffer(&[0u32; 64])?.whole()])?;
+    let (pipeline, set) = copier(
+        gpu,
+        c"copy",
+        [
+            gpu.buffer(&[0u32; 64])?.whole(),
+            gpu.buffer(&[0u32; 64])?.whole(),
+        ],
+    )?;
     let counts = gpu.buffer(&[1, if is_bad { 65536 } else { 1 }, 1u32])?;
     // SAFETY: the commands are being recorded.
     gpu.execute(|commands| unsafe {
@@ -264,7 +398,12 @@ fn length_alone(gpu: &Gpu, is_bad: bool) -> Outcome {
     for number in u32::from(is_bad)..2 {
         gpu.write_set(set, number, STORAGE, &[gpu.buffer(&[0u32; 64])?.whole()]);
     }
-    gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
+    gpu.dispatch(
+        gpu.pipeline(&kernel.words, &[layout], &kernel.options)?,
+        &[set],
+        &[],
+        [1; 3],
+    )
 }
 
 /// The view lives, but the memory behind it may have been freed.
@@ -279,10 +418,16 @@ fn unwritten_texels(gpu: &Gpu, is_bad: bool) -> Outcome {
 /// Fetches 64 words through a view of a buffer whose first `bytes` bytes are filled.
 fn fetch_texels(gpu: &Gpu, bytes: u64, is_freed: bool) -> Outcome {
     let (info, memory) = filled(gpu, bytes)?;
-    let info = vk::BufferViewCreateInfo::default().buffer(info.buffer).format(vk::Format::R32_UINT).range(256);
+    let info = vk::BufferViewCreateInfo::default()
+        .buffer(info.buffer)
+        .format(vk::Format::R32_UINT)
+        .range(256);
     // SAFETY: the device is idle, and Hornito survives a stale view.
     let view = unsafe {
-        let view = gpu.own(gpu.device.create_buffer_view(&info, None)?, ash::Device::destroy_buffer_view);
+        let view = gpu.own(
+            gpu.device.create_buffer_view(&info, None)?,
+            ash::Device::destroy_buffer_view,
+        );
         is_freed.then(|| gpu.device.free_memory(memory, None));
         view
     };
@@ -290,7 +435,16 @@ fn fetch_texels(gpu: &Gpu, bytes: u64, is_freed: bool) -> Outcome {
         "layout(binding = 2) uniform utextureBuffer texels;
         void main() { dst[lid] = texelFetch(texels, int(lid)).x; }",
     )?;
-    objects::run(gpu, &kernel, &[Bound::Texels(vk::DescriptorType::UNIFORM_TEXEL_BUFFER, view)], 64).map(drop)
+    objects::run(
+        gpu,
+        &kernel,
+        &[Bound::Texels(
+            vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+            view,
+        )],
+        64,
+    )
+    .map(drop)
 }
 
 fn misaligned_struct(gpu: &Gpu, is_bad: bool) -> Outcome {
@@ -301,5 +455,12 @@ fn misaligned_struct(gpu: &Gpu, is_bad: bool) -> Outcome {
         void main() { Pair pair = cell.pair; dst[lid] = pair.first + pair.second; }",
     )?;
     let address = gpu.buffer(&[0u32; 4])?.address + if is_bad { 4 } else { 8 };
-    run(gpu, &Kernel { push: vec![address as u32, (address >> 32) as u32], ..kernel }).map(drop)
+    run(
+        gpu,
+        &Kernel {
+            push: vec![address as u32, (address >> 32) as u32],
+            ..kernel
+        },
+    )
+    .map(drop)
 }

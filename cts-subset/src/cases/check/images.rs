@@ -29,7 +29,8 @@ enum Step {
     Blit,
     /// Resolves the image with several samples into the first layer.
     Resolve,
-    /// A dispatch stores this expression of the first image's `storage` and `sampled`, and of the second's `other`.
+    /// A dispatch stores this expression of the first image's `storage` and `sampled`, and of the
+    /// second's `other`.
     Read(&'static str),
     /// A dispatch runs this statement.
     Write(&'static str),
@@ -90,20 +91,41 @@ pub fn cases() -> Vec<Case> {
             &[Clear(0), Transition(Layout::TRANSFER_DST_OPTIMAL, CLEAR, STORAGE_READ), Read(LOAD)]]),
     ];
     let case = |&(name, [bad, good]): &(_, [&'static [Step]; 2])| {
-        pair(name, move |gpu, is_bad| take(gpu, if is_bad { bad } else { good }))
+        pair(name, move |gpu, is_bad| {
+            take(gpu, if is_bad { bad } else { good })
+        })
     };
     PAIRS.iter().map(case).collect()
 }
 
 fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
-    let shape = Shape::new(vk::Format::R32_SFLOAT, vk::ImageViewType::TYPE_2D_ARRAY, [8, 8, 2]);
+    let shape = Shape::new(
+        vk::Format::R32_SFLOAT,
+        vk::ImageViewType::TYPE_2D_ARRAY,
+        [8, 8, 2],
+    );
     let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE;
-    let [image, other] = [Image::new(gpu, shape, usage)?, Image::new(gpu, shape, usage)?];
-    let samples = Image::new(gpu, Shape { samples: vk::SampleCountFlags::TYPE_4, ..shape }, Default::default())?;
-    let linear = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
+    let [image, other] = [
+        Image::new(gpu, shape, usage)?,
+        Image::new(gpu, shape, usage)?,
+    ];
+    let samples = Image::new(
+        gpu,
+        Shape {
+            samples: vk::SampleCountFlags::TYPE_4,
+            ..shape
+        },
+        Default::default(),
+    )?;
+    let linear = vk::SamplerCreateInfo::default()
+        .mag_filter(vk::Filter::LINEAR)
+        .min_filter(vk::Filter::LINEAR);
     let views = [image.view()?, other.view()?];
-    let bound =
-        [Bound::Storage(&views[..1]), Bound::Combined(views[0], sampler(gpu, &linear)?), Bound::Storage(&views[1..])];
+    let bound = [
+        Bound::Storage(&views[..1]),
+        Bound::Combined(views[0], sampler(gpu, &linear)?),
+        Bound::Storage(&views[1..]),
+    ];
     let Descriptors { layout, set, .. } = Descriptors::new(gpu, &bound, 64)?;
     let pipeline = |step: &Step| {
         let statement = match step {
@@ -119,7 +141,11 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
         ));
         Some(kernel.and_then(|kernel| gpu.pipeline(&kernel.words, &[layout], &kernel.options)))
     };
-    let mut pipelines = steps.iter().filter_map(pipeline).collect::<Outcome<Vec<_>>>()?.into_iter();
+    let mut pipelines = steps
+        .iter()
+        .filter_map(pipeline)
+        .collect::<Outcome<Vec<_>>>()?
+        .into_iter();
 
     let device = &gpu.device;
     let layer = |number| shape.whole().base_array_layer(number).layer_count(1);
@@ -127,14 +153,28 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     // SAFETY: the commands are being recorded, and every image has one layout in Hornito.
     gpu.execute(|it| unsafe {
         let image_barrier = |number, old_layout, from: Scope, to: Scope| {
-            let barrier = vk::ImageMemoryBarrier2::default().image(image.handle).subresource_range(layer(number));
+            let barrier = vk::ImageMemoryBarrier2::default()
+                .image(image.handle)
+                .subresource_range(layer(number));
             let barrier = barrier.old_layout(old_layout).new_layout(LAYOUT);
-            let barrier =
-                [barrier.src_stage_mask(from.0).src_access_mask(from.1).dst_stage_mask(to.0).dst_access_mask(to.1)];
-            device.cmd_pipeline_barrier2(it, &vk::DependencyInfo::default().image_memory_barriers(&barrier));
+            let barrier = [barrier
+                .src_stage_mask(from.0)
+                .src_access_mask(from.1)
+                .dst_stage_mask(to.0)
+                .dst_access_mask(to.1)];
+            device.cmd_pipeline_barrier2(
+                it,
+                &vk::DependencyInfo::default().image_memory_barriers(&barrier),
+            );
         };
         let clear = |image: &Image<'_>, number| {
-            device.cmd_clear_color_image(it, image.handle, LAYOUT, &Default::default(), &[layer(number)]);
+            device.cmd_clear_color_image(
+                it,
+                image.handle,
+                LAYOUT,
+                &Default::default(),
+                &[layer(number)],
+            );
         };
         for &step in steps {
             match step {
@@ -142,17 +182,39 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                 Step::ClearSamples => clear(&samples, 0),
                 Step::Blit => {
                     let corners = [vk::Offset3D::default(), vk::Offset3D { x: 8, y: 8, z: 1 }];
-                    let region = vk::ImageBlit::default().src_subresource(first).dst_subresource(first);
+                    let region = vk::ImageBlit::default()
+                        .src_subresource(first)
+                        .dst_subresource(first);
                     let region = [region.src_offsets(corners).dst_offsets(corners)];
-                    device.cmd_blit_image(it, image.handle, LAYOUT, other.handle, LAYOUT, &region, vk::Filter::NEAREST);
+                    device.cmd_blit_image(
+                        it,
+                        image.handle,
+                        LAYOUT,
+                        other.handle,
+                        LAYOUT,
+                        &region,
+                        vk::Filter::NEAREST,
+                    );
                 }
                 Step::Resolve => {
-                    let region = vk::ImageResolve::default().src_subresource(first).dst_subresource(first);
+                    let region = vk::ImageResolve::default()
+                        .src_subresource(first)
+                        .dst_subresource(first);
                     let region = [region.extent(shape.extent(0))];
-                    device.cmd_resolve_image(it, samples.handle, LAYOUT, image.handle, LAYOUT, &region);
+                    device.cmd_resolve_image(
+                        it,
+                        samples.handle,
+                        LAYOUT,
+                        image.handle,
+                        LAYOUT,
+                        &region,
+                    );
                 }
                 Step::Read(_) | Step::Write(_) => {
-                    pipelines.next().expect("each dispatch has a pipeline").bind(device, it, &[set]);
+                    pipelines
+                        .next()
+                        .expect("each dispatch has a pipeline")
+                        .bind(device, it, &[set]);
                     device.cmd_dispatch(it, 1, 1, 1);
                 }
                 Step::Barrier => barrier(device, it),

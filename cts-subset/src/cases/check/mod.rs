@@ -1,5 +1,5 @@
-//! The checker. Most cases are pairs: the corrected form must draw no finding, and the defective one must draw
-//! exactly the text in `expected/`. `CTS_BLESS=1` rewrites those files, for review.
+//! The checker. Most cases are pairs: the corrected form must draw no finding, and the defective
+//! one must draw exactly the text in `expected/`. `CTS_BLESS=1` rewrites those files, for review.
 
 mod barriers;
 mod commands;
@@ -36,31 +36,47 @@ pub fn cases() -> Vec<Case> {
 /// A case in a process of its own, where all is checked, on one thread so that counts repeat.
 fn checked(name: &str, body: impl Fn(&Gpu) -> Outcome + Send + 'static) -> Case {
     let case = Case::new(format!("check.{name}"), body).invalid_usage();
-    case.with_setting("HORNITO_CHECK", "all").with_setting("HORNITO_THREADS", "1")
+    case.with_setting("HORNITO_CHECK", "all")
+        .with_setting("HORNITO_THREADS", "1")
 }
 
 /// `body` is told whether to take its defective form. The name starts with the kind of finding.
 fn pair(name: &'static str, body: impl Fn(&Gpu, bool) -> Outcome + Send + 'static) -> Case {
     checked(name, move |gpu| {
         let alarms = messages(gpu, || body(gpu, false))?;
-        ensure!(alarms.is_empty(), "the corrected form draws:\n{}", alarms.join("\n"));
+        ensure!(
+            alarms.is_empty(),
+            "the corrected form draws:\n{}",
+            alarms.join("\n")
+        );
         let found = messages(gpu, || body(gpu, true))?.join("\n") + "\n";
         let kind = name.split('.').next().unwrap_or_default().replace('_', "-");
-        ensure!(found.contains(&format!("Hornito: {kind}: ")), "the defective form draws no {kind}:\n{found}");
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("src/cases/check/expected/{name}.txt"));
+        ensure!(
+            found.contains(&format!("Hornito: {kind}: ")),
+            "the defective form draws no {kind}:\n{found}"
+        );
+        let file = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("src/cases/check/expected/{name}.txt"));
         if std::env::var_os("CTS_BLESS").is_some() {
             std::fs::write(&file, &found)?;
         }
-        ensure!(std::fs::read_to_string(&file)? == found, "{} differs from:\n{found}", file.display());
+        ensure!(
+            std::fs::read_to_string(&file)? == found,
+            "{} differs from:\n{found}",
+            file.display()
+        );
         Ok(())
     })
 }
 
-/// What the app's messenger gets while `body` runs, without the parts that depend on the shader compiler.
+/// What the app's messenger gets while `body` runs, without the parts that depend on the shader
+/// compiler.
 fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
     use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
-    let (debug, texts) =
-        (ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance), Mutex::new(Vec::<String>::new()));
+    let (debug, texts) = (
+        ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance),
+        Mutex::new(Vec::<String>::new()),
+    );
     let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
         .message_severity(Severity::ERROR | Severity::INFO)
         .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
@@ -74,20 +90,31 @@ fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
         outcome?;
     }
     let plain = |line: &str| match (line.split_once(".comp:"), line.split_once("module ")) {
-        (Some((path, number)), _) => format!("{}shader:{number}", &path[..path.find('/').unwrap_or(0)]),
+        (Some((path, number)), _) => {
+            format!("{}shader:{number}", &path[..path.find('/').unwrap_or(0)])
+        }
         (_, Some((before, after))) => format!("{before}module *{}", &after[8..]),
         _ => line.into(),
     };
-    Ok(texts.into_inner().unwrap().iter().map(|text| text.lines().map(plain).collect::<Vec<_>>().join("\n")).collect())
+    Ok(texts
+        .into_inner()
+        .unwrap()
+        .iter()
+        .map(|text| text.lines().map(plain).collect::<Vec<_>>().join("\n"))
+        .collect())
 }
 
-/// A shader of 64 invocations with `uint src[]` and `uint dst[]`, and 16 pushed zeros. Its own text starts on line 1.
+/// A shader of 64 invocations with `uint src[]` and `uint dst[]`, and 16 pushed zeros. Its own text
+/// starts on line 1.
 fn kernel(source: &str) -> Outcome<Kernel> {
     let head = "layout(local_size_x = 64) in;
         layout(binding = 0) readonly buffer Source { uint src[]; };
         layout(binding = 1) buffer Destination { uint dst[]; };";
     let words = compile::glsl_with_lines(&format!("#line 900\n{head}\n#line 1\n{source}"))?;
-    Ok(Kernel { push: vec![0; 16], ..Kernel::new(words) })
+    Ok(Kernel {
+        push: vec![0; 16],
+        ..Kernel::new(words)
+    })
 }
 
 /// Runs with `src[i] = i` and as many zeros in `dst`, and gives `dst`.

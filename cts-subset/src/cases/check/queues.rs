@@ -1,4 +1,5 @@
-//! Submissions that nothing orders: fences, semaphores, events and the host's waits order just what they name.
+//! Submissions that nothing orders: fences, semaphores, events and the host's waits order just what
+//! they name.
 
 use ash::Device;
 use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
@@ -83,7 +84,9 @@ pub fn cases() -> Vec<Case> {
     ];
     let case = |&(name, [bad, good]): &(_, [&'static [Step]; 2])| {
         // SAFETY: each list waits only for what it signals.
-        pair(name, move |gpu, is_bad| unsafe { take(gpu, if is_bad { bad } else { good }) })
+        pair(name, move |gpu, is_bad| unsafe {
+            take(gpu, if is_bad { bad } else { good })
+        })
     };
     PAIRS.iter().map(case).collect()
 }
@@ -103,17 +106,36 @@ struct Batch {
 unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     let device = &gpu.device;
     let buffer = gpu.buffer(&[0u32; 64])?;
-    let reader = copier(gpu, c"reader", [buffer.whole(), gpu.buffer(&[0u32; 64])?.whole()])?;
+    let reader = copier(
+        gpu,
+        c"reader",
+        [buffer.whole(), gpu.buffer(&[0u32; 64])?.whole()],
+    )?;
     let semaphore = |kind| {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
-        let made = device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None);
+        let made = device.create_semaphore(
+            &vk::SemaphoreCreateInfo::default().push_next(&mut kind),
+            None,
+        );
         made.map(|semaphore| gpu.own(semaphore, Device::destroy_semaphore))
     };
-    let (timeline, binary) = (semaphore(vk::SemaphoreType::TIMELINE)?, semaphore(vk::SemaphoreType::BINARY)?);
-    let fences = [gpu.fence(Default::default())?, gpu.fence(Default::default())?];
-    let event = gpu.own(device.create_event(&Default::default(), None)?, Device::destroy_event);
+    let (timeline, binary) = (
+        semaphore(vk::SemaphoreType::TIMELINE)?,
+        semaphore(vk::SemaphoreType::BINARY)?,
+    );
+    let fences = [
+        gpu.fence(Default::default())?,
+        gpu.fence(Default::default())?,
+    ];
+    let event = gpu.own(
+        device.create_event(&Default::default(), None)?,
+        Device::destroy_event,
+    );
     let info = |semaphore, value, stages| {
-        vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(stages)
+        vk::SemaphoreSubmitInfo::default()
+            .semaphore(semaphore)
+            .value(value)
+            .stage_mask(stages)
     };
     let mut batch = Batch::default();
     for &step in steps {
@@ -124,13 +146,22 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
             Step::SignalBinary => batch.signals.push(info(binary, 0, ALL)),
             Step::SignalFence(number) => batch.fence = fences[number],
             Step::Submit(family) => {
-                let Batch { commands: steps, waits, signals, fence } = std::mem::take(&mut batch);
+                let Batch {
+                    commands: steps,
+                    waits,
+                    signals,
+                    fence,
+                } = std::mem::take(&mut batch);
                 let (_, commands) = gpu.command_buffer(family, vk::CommandBufferLevel::PRIMARY)?;
                 device.begin_command_buffer(commands, &Default::default())?;
-                steps.into_iter().for_each(|step| record(device, commands, step, buffer.handle, reader, event));
+                steps
+                    .into_iter()
+                    .for_each(|step| record(device, commands, step, buffer.handle, reader, event));
                 device.end_command_buffer(commands)?;
                 let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
-                let info = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).signal_semaphore_infos(&signals);
+                let info = vk::SubmitInfo2::default()
+                    .wait_semaphore_infos(&waits)
+                    .signal_semaphore_infos(&signals);
                 device.queue_submit2(
                     device.get_device_queue(family, 0),
                     &[info.command_buffer_infos(&commands)],
@@ -141,14 +172,22 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
             Step::HostPollsFence(number) => while !device.get_fence_status(fences[number])? {},
             Step::HostWaitsForValue(value) => {
                 device.wait_semaphores(
-                    &vk::SemaphoreWaitInfo::default().semaphores(&[timeline]).values(&[value]),
+                    &vk::SemaphoreWaitInfo::default()
+                        .semaphores(&[timeline])
+                        .values(&[value]),
                     PATIENCE,
                 )?;
             }
             Step::HostSignals(value) => {
-                device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(timeline).value(value))?;
+                device.signal_semaphore(
+                    &vk::SemaphoreSignalInfo::default()
+                        .semaphore(timeline)
+                        .value(value),
+                )?;
             }
-            Step::HostWaitsForQueue(family) => device.queue_wait_idle(device.get_device_queue(family, 0))?,
+            Step::HostWaitsForQueue(family) => {
+                device.queue_wait_idle(device.get_device_queue(family, 0))?
+            }
             Step::HostWatchesMemory => {
                 while buffer.read::<u32>()[0] == 0 {
                     std::thread::yield_now();
@@ -172,8 +211,12 @@ unsafe fn record(
     event: vk::Event,
 ) {
     let after = |stages| {
-        let barrier = vk::MemoryBarrier2::default().src_stage_mask(stages).src_access_mask(Access::MEMORY_WRITE);
-        [barrier.dst_stage_mask(COMPUTE).dst_access_mask(Access::SHADER_READ)]
+        let barrier = vk::MemoryBarrier2::default()
+            .src_stage_mask(stages)
+            .src_access_mask(Access::MEMORY_WRITE);
+        [barrier
+            .dst_stage_mask(COMPUTE)
+            .dst_access_mask(Access::SHADER_READ)]
     };
     let info = vk::DependencyInfo::default();
     match step {
@@ -183,8 +226,12 @@ unsafe fn record(
             device.cmd_dispatch(commands, 1, 1, 1);
         }
         Step::Barrier => barrier(device, commands),
-        Step::SetEvent(stages) => device.cmd_set_event2(commands, event, &info.memory_barriers(&after(stages))),
-        Step::WaitEvent(stages) => device.cmd_wait_events2(commands, &[event], &[info.memory_barriers(&after(stages))]),
+        Step::SetEvent(stages) => {
+            device.cmd_set_event2(commands, event, &info.memory_barriers(&after(stages)))
+        }
+        Step::WaitEvent(stages) => {
+            device.cmd_wait_events2(commands, &[event], &[info.memory_barriers(&after(stages))])
+        }
         _ => unreachable!("the other steps are not commands"),
     }
 }

@@ -16,11 +16,20 @@ pub fn cases() -> Vec<Case> {
             }";
         let buffer = gpu.buffer(&[0u32; 128])?;
         let kernel = kernel(&source.replace('@', if is_bad { "restrict" } else { "" }))?;
-        kernel.dispatch(gpu, &[(vk::DescriptorType::STORAGE_BUFFER, buffer.whole()); 3])
+        kernel.dispatch(
+            gpu,
+            &[(vk::DescriptorType::STORAGE_BUFFER, buffer.whole()); 3],
+        )
     });
     let too_many = pair("unchecked.invocations", |gpu, is_bad| {
-        let kernel = Kernel::glsl(1024, "void main() { if (wid + gl_WorkGroupID.y == 0) dst[lid] = 1; }")?;
-        let kernel = Kernel { groups: if is_bad { [32768, 65, 1] } else { [2, 2, 1] }, ..kernel };
+        let kernel = Kernel::glsl(
+            1024,
+            "void main() { if (wid + gl_WorkGroupID.y == 0) dst[lid] = 1; }",
+        )?;
+        let kernel = Kernel {
+            groups: if is_bad { [32768, 65, 1] } else { [2, 2, 1] },
+            ..kernel
+        };
         kernel.run(gpu, &[0u32], &[0u32; 1024]).map(drop)
     });
     vec![aliases, too_many]
@@ -56,7 +65,8 @@ macro_rules! last_sums {
     };
 }
 
-/// Each workgroup writes a part, and the last one to finish reads them. The arguments qualify the two.
+/// Each workgroup writes a part, and the last one to finish reads them. The arguments qualify the
+/// two.
 macro_rules! last_reads {
     ($write:literal, $read:literal) => {
         concat!(

@@ -7,7 +7,10 @@ use super::{checked, kernel, messages, run};
 use crate::harness::{Case, Gpu, Outcome, ensure, ensure_eq};
 
 const REPORT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/cts-findings.jsonl");
-const SUPPRESSIONS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/cases/check/suppressions.txt");
+const SUPPRESSIONS: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/src/cases/check/suppressions.txt"
+);
 
 pub fn cases() -> Vec<Case> {
     let seeded = |name: &str, body: fn(&Gpu) -> Outcome| {
@@ -19,9 +22,13 @@ pub fn cases() -> Vec<Case> {
             .with_setting("HORNITO_CHECK_PIPELINES", "blu"),
         checked("suppressions", |gpu| reported_pipelines(gpu, "sharpen"))
             .with_setting("HORNITO_SUPPRESS", SUPPRESSIONS),
-        checked("cap", |gpu| found_kinds(gpu, &["out-of-bounds"])).with_setting("HORNITO_MAX_FINDINGS", "1"),
-        checked("chosen_kinds", |gpu| found_kinds(gpu, &["data-race"])).with_setting("HORNITO_CHECK", "data-race"),
-        Case::new("check.printf", printing).invalid_usage().isolated(),
+        checked("cap", |gpu| found_kinds(gpu, &["out-of-bounds"]))
+            .with_setting("HORNITO_MAX_FINDINGS", "1"),
+        checked("chosen_kinds", |gpu| found_kinds(gpu, &["data-race"]))
+            .with_setting("HORNITO_CHECK", "data-race"),
+        Case::new("check.printf", printing)
+            .invalid_usage()
+            .isolated(),
         seeded("shuffles", shuffles),
         seeded("fills_undefined_memory", fills_undefined_memory).invalid_usage(),
         seeded("keeps_barriers", keeps_barriers).with_setting("HORNITO_CHECK", "all"),
@@ -34,33 +41,61 @@ fn report(gpu: &Gpu) -> Outcome {
     std::fs::write(REPORT, "")?;
     let kernel = kernel("void main() {\n  dst[gid] = src[gid + 1]; // \"quoted\"\n}")?.groups(4);
     (0..2).try_for_each(|_| run(gpu, &kernel).map(drop))?;
-    let lines: Vec<Value> = std::fs::read_to_string(REPORT)?.lines().map(|line| line.parse().unwrap()).collect();
+    let lines: Vec<Value> = std::fs::read_to_string(REPORT)?
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
     ensure_eq!(lines.len(), 1);
-    let finding =
-        ["version", "kind", "variable", "set", "binding", "offset", "size", "count"].map(|key| &lines[0][key]);
-    ensure_eq!(json!(finding), json!([1, "out-of-bounds", "src", 0, 0, 1024, 4, 1]));
+    let finding = [
+        "version", "kind", "variable", "set", "binding", "offset", "size", "count",
+    ]
+    .map(|key| &lines[0][key]);
+    ensure_eq!(
+        json!(finding),
+        json!([1, "out-of-bounds", "src", 0, 0, 1024, 4, 1])
+    );
     let site = ["line", "text", "workgroup", "invocation"].map(|key| &lines[0]["sites"][0][key]);
-    ensure_eq!(json!(site), json!([2, "dst[gid] = src[gid + 1]; // \"quoted\"", [3, 0, 0], [63, 0, 0]]));
+    ensure_eq!(
+        json!(site),
+        json!([
+            2,
+            "dst[gid] = src[gid + 1]; // \"quoted\"",
+            [3, 0, 0],
+            [63, 0, 0]
+        ])
+    );
     Ok(())
 }
 
 /// Two pipelines of one shader overrun different things, and only `expected` may be reported.
 fn reported_pipelines(gpu: &Gpu, expected: &str) -> Outcome {
-    let (short, long) = (gpu.buffer(&[0u32; 60])?.whole(), gpu.buffer(&[0u32; 64])?.whole());
+    let (short, long) = (
+        gpu.buffer(&[0u32; 60])?.whole(),
+        gpu.buffer(&[0u32; 64])?.whole(),
+    );
     let found = messages(gpu, || {
         let (pipeline, set) = copier(gpu, c"sharpen", [short, long])?;
         gpu.dispatch(pipeline, &[set], &[], [1; 3])?;
         let (pipeline, set) = copier(gpu, c"blur", [long, long])?;
         gpu.dispatch(pipeline, &[set], &[], [2, 1, 1])
     })?;
-    ensure!(!found.is_empty() && found.iter().all(|text| text.contains(expected)), "the findings are {found:?}");
+    ensure!(
+        !found.is_empty() && found.iter().all(|text| text.contains(expected)),
+        "the findings are {found:?}"
+    );
     Ok(())
 }
 
 fn found_kinds(gpu: &Gpu, expected: &[&str]) -> Outcome {
     let kernel = kernel("void main() {\n uint word = src[1000];\n dst[0] = word + lid;\n}")?;
     let found = messages(gpu, || run(gpu, &kernel).map(drop))?;
-    ensure_eq!(found.iter().filter_map(|text| text.split(": ").nth(1)).collect::<Vec<_>>(), expected);
+    ensure_eq!(
+        found
+            .iter()
+            .filter_map(|text| text.split(": ").nth(1))
+            .collect::<Vec<_>>(),
+        expected
+    );
     Ok(())
 }
 
@@ -73,9 +108,16 @@ fn printing(gpu: &Gpu) -> Outcome {
     )?;
     let expected = (0..40).flat_map(|group| {
         let bell = |id: u32| format!("Hornito: bell\\u{{7}} {}", 64 * group + id);
-        [bell(0), format!("Hornito: {group}: -1, 2 0.5 10000000000"), bell(1)]
+        [
+            bell(0),
+            format!("Hornito: {group}: -1, 2 0.5 10000000000"),
+            bell(1),
+        ]
     });
-    ensure_eq!(messages(gpu, || run(gpu, &kernel.groups(40)).map(drop))?, expected.collect::<Vec<_>>());
+    ensure_eq!(
+        messages(gpu, || run(gpu, &kernel.groups(40)).map(drop))?,
+        expected.collect::<Vec<_>>()
+    );
     Ok(())
 }
 
@@ -86,8 +128,14 @@ fn shuffles(gpu: &Gpu) -> Outcome {
     let tickets = run(gpu, &kernel)?;
     ensure_eq!(&run(gpu, &kernel)?, &tickets);
     ensure_eq!(tickets[0], 128);
-    ensure!(!tickets[1..17].is_sorted(), "subgroups run in order: {tickets:?}");
-    ensure!(!tickets[1..129].iter().step_by(16).is_sorted(), "workgroups run in order: {tickets:?}");
+    ensure!(
+        !tickets[1..17].is_sorted(),
+        "subgroups run in order: {tickets:?}"
+    );
+    ensure!(
+        !tickets[1..129].iter().step_by(16).is_sorted(),
+        "workgroups run in order: {tickets:?}"
+    );
     Ok(())
 }
 
@@ -112,8 +160,13 @@ fn keeps_barriers(gpu: &Gpu) -> Outcome {
         }",
     )?;
     let mut sums = Vec::new();
-    let found = messages(gpu, || run(gpu, &kernel.groups(4).subgroup_size(8)).map(|dst| sums = dst))?;
+    let found = messages(gpu, || {
+        run(gpu, &kernel.groups(4).subgroup_size(8)).map(|dst| sums = dst)
+    })?;
     ensure_eq!(found, Vec::<String>::new());
-    ensure_eq!(&sums[..4], &[0, 1, 2, 3].map(|group| (64 * group..64 * (group + 1)).sum::<u32>()));
+    ensure_eq!(
+        &sums[..4],
+        &[0, 1, 2, 3].map(|group| (64 * group..64 * (group + 1)).sum::<u32>())
+    );
     Ok(())
 }

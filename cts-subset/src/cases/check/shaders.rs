@@ -12,7 +12,8 @@ use super::{kernel, pair, run};
 use crate::cases::image::objects::{self, Bound, Image, Shape};
 use crate::harness::{Case, Kernel, compile};
 
-/// A name, a number of workgroups, a source with `@` in it, and the defective and the corrected text for that.
+/// A name, a number of workgroups, a source with `@` in it, and the defective and the corrected
+/// text for that.
 pub type Pair = (&'static str, u32, &'static str, [&'static str; 2]);
 
 #[rustfmt::skip]
@@ -147,7 +148,8 @@ const UNREACHABLE: &str = r#"OpCapability Shader
     OpReturn
     OpFunctionEnd"#;
 
-/// Loads a matrix from shared memory, with the first `@` for its stride, and adds the second to a product with it.
+/// Loads a matrix from shared memory, with the first `@` for its stride, and adds the second to a
+/// product with it.
 const MATRICES: &str = r#"OpCapability Shader OpCapability VulkanMemoryModel OpCapability Float16
     OpCapability CooperativeMatrixKHR OpExtension "SPV_KHR_cooperative_matrix" OpMemoryModel Logical Vulkan
     OpEntryPoint GLCompute %main "main" %tile %dst OpExecutionMode %main LocalSize 32 1 1
@@ -178,8 +180,14 @@ const MATRICES: &str = r#"OpCapability Shader OpCapability VulkanMemoryModel OpC
 fn matrices(name: &'static str, defective: [&'static str; 2]) -> Case {
     pair(name, move |gpu, is_bad| {
         let texts = if is_bad { defective } else { ["%n8", "%zero"] };
-        let source = texts.iter().fold(MATRICES.to_string(), |source, text| source.replacen('@', text, 1));
-        run(gpu, &Kernel::new(compile::assemble(&source)?).subgroup_size(32)).map(drop)
+        let source = texts.iter().fold(MATRICES.to_string(), |source, text| {
+            source.replacen('@', text, 1)
+        });
+        run(
+            gpu,
+            &Kernel::new(compile::assemble(&source)?).subgroup_size(32),
+        )
+        .map(drop)
     })
 }
 
@@ -188,38 +196,70 @@ fn form(source: &str, [bad, good]: [&str; 2], is_bad: bool) -> String {
     source.replace('@', if is_bad { bad } else { good })
 }
 
-/// `defect` gives the load of a matrix in [`MATRICES`] something that depends on `%own`, the invocation's index.
+/// `defect` gives the load of a matrix in [`MATRICES`] something that depends on `%own`, the
+/// invocation's index.
 fn divided_subgroup(name: &'static str, defect: &'static [(&str, &str)]) -> Case {
     const INDEX: [(&str, &str); 4] = [
         ("%tile %dst OpExec", "%tile %dst %index OpExec"),
-        ("OpDecorate %words", "OpDecorate %index BuiltIn LocalInvocationIndex OpDecorate %words"),
-        ("%dst = ", "%bool = OpTypeBool %pInput = OpTypePointer Input %uint %index = OpVariable %pInput Input %dst = "),
+        (
+            "OpDecorate %words",
+            "OpDecorate %index BuiltIn LocalInvocationIndex OpDecorate %words",
+        ),
+        (
+            "%dst = ",
+            "%bool = OpTypeBool %pInput = OpTypePointer Input %uint %index = OpVariable %pInput Input %dst = ",
+        ),
         ("%from = ", "%own = OpLoad %uint %index %from = "),
     ];
     pair(name, move |gpu, is_bad| {
         let source = MATRICES.replacen('@', "%n0", 1).replacen('@', "%zero", 1);
         let changes = INDEX.iter().chain(defect.iter().filter(|_| is_bad));
         let source = changes.fold(source, |source, (old, new)| source.replacen(old, new, 1));
-        run(gpu, &Kernel::new(compile::assemble(&source)?).subgroup_size(32)).map(drop)
+        run(
+            gpu,
+            &Kernel::new(compile::assemble(&source)?).subgroup_size(32),
+        )
+        .map(drop)
     })
 }
 
 pub fn cases() -> Vec<Case> {
-    let plain = PAIRS.iter().chain(super::races::PAIRS).chain(operations::PAIRS).chain(packs::PAIRS).map(
-        |&(name, groups, source, texts)| {
-            pair(name, move |gpu, is_bad| run(gpu, &kernel(&form(source, texts, is_bad))?.groups(groups)).map(drop))
-        },
-    );
+    let plain = PAIRS
+        .iter()
+        .chain(super::races::PAIRS)
+        .chain(operations::PAIRS)
+        .chain(packs::PAIRS)
+        .map(|&(name, groups, source, texts)| {
+            pair(name, move |gpu, is_bad| {
+                run(gpu, &kernel(&form(source, texts, is_bad))?.groups(groups)).map(drop)
+            })
+        });
     let with_image = IMAGE_PAIRS.iter().map(|&(name, groups, source, texts)| {
         pair(name, move |gpu, is_bad| {
-            let source =
-                format!("layout(binding = 2, r32ui) uniform uimage2D picture;\n{}", form(source, texts, is_bad));
-            let image = Image::new(gpu, Shape::flat(vk::Format::R32_UINT, 8, 8), vk::ImageUsageFlags::STORAGE)?;
-            objects::run(gpu, &kernel(&source)?.groups(groups), &[Bound::Storage(&[image.view()?])], 64).map(drop)
+            let source = format!(
+                "layout(binding = 2, r32ui) uniform uimage2D picture;\n{}",
+                form(source, texts, is_bad)
+            );
+            let image = Image::new(
+                gpu,
+                Shape::flat(vk::Format::R32_UINT, 8, 8),
+                vk::ImageUsageFlags::STORAGE,
+            )?;
+            objects::run(
+                gpu,
+                &kernel(&source)?.groups(groups),
+                &[Bound::Storage(&[image.view()?])],
+                64,
+            )
+            .map(drop)
         })
     });
     let unreachable = pair("undefined_operation.unreachable", move |gpu, is_bad| {
-        run(gpu, &Kernel::new(compile::assemble(&form(UNREACHABLE, ["62", "64"], is_bad))?)).map(drop)
+        run(
+            gpu,
+            &Kernel::new(compile::assemble(&form(UNREACHABLE, ["62", "64"], is_bad))?),
+        )
+        .map(drop)
     });
     plain
         .chain(with_image)

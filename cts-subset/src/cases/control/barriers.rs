@@ -1,10 +1,12 @@
-//! Invocations that exchange data across barriers, and invocations that wait for one another without any.
+//! Invocations that exchange data across barriers, and invocations that wait for one another
+//! without any.
 
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure_same, noise};
 
 const GROUPS: u32 = 7;
 
-/// A GLSL body that sees `SIZE` and `shared uint tile[SIZE]`, and the model of one workgroup's output.
+/// A GLSL body that sees `SIZE` and `shared uint tile[SIZE]`, and the model of one workgroup's
+/// output.
 type Row = (&'static str, &'static str, fn(u32, &[u32]) -> Vec<u32>);
 
 const ROWS: &[Row] = &[
@@ -59,7 +61,13 @@ fn exchange(gpu: &Gpu, size: u32, &(_, body, model): &Row) -> Outcome {
     let mut kernel = Kernel::new(compile::glsl(&source)?).groups(GROUPS);
     kernel.options.specialization = vec![size.to_le_bytes().into()];
     let src = noise((size * GROUPS) as usize);
-    kernel.check(gpu, &src, (0..).zip(src.chunks(size as usize)).flat_map(|(group, x)| model(group, x)))
+    kernel.check(
+        gpu,
+        &src,
+        (0..)
+            .zip(src.chunks(size as usize))
+            .flat_map(|(group, x)| model(group, x)),
+    )
 }
 
 /// Each subgroup waits for the one after it, so no fixed order of running them gets through.
@@ -76,7 +84,10 @@ fn spin_on_later_subgroup(gpu: &Gpu, load: &str) -> Outcome {
             }}
         }}"
     );
-    let dst = Kernel::glsl(128, &source)?.subgroup_size(16).groups(3).run(gpu, &[0u32], &[8u32; 27])?;
+    let dst = Kernel::glsl(128, &source)?
+        .subgroup_size(16)
+        .groups(3)
+        .run(gpu, &[0u32], &[8u32; 27])?;
     ensure_same(&dst, &[0, 1, 2, 3, 4, 5, 6, 7, 8].repeat(3))
 }
 
@@ -92,8 +103,13 @@ fn spin_on_earlier_workgroup(gpu: &Gpu, size: u32, load: &str) -> Outcome {
     );
     let mut dst = [0u32; 301];
     dst[0] = 1;
-    let dst = Kernel::glsl(size, &source)?.groups(300).run(gpu, &[0u32], &dst)?;
-    ensure_same(&dst, &(0..301).map(|group| 1 + 3 * group).collect::<Vec<_>>())
+    let dst = Kernel::glsl(size, &source)?
+        .groups(300)
+        .run(gpu, &[0u32], &dst)?;
+    ensure_same(
+        &dst,
+        &(0..301).map(|group| 1 + 3 * group).collect::<Vec<_>>(),
+    )
 }
 
 /// One invocation of each subgroup takes a lock around a plain increment.
@@ -105,23 +121,41 @@ fn lock(gpu: &Gpu) -> Outcome {
             memoryBarrierBuffer(); count++; memoryBarrierBuffer();
             atomicExchange(lock, 0);
         }";
-    ensure_same(&Kernel::glsl(64, source)?.subgroup_size(8).groups(50).run(gpu, &[0u32], &[0u32; 2])?, &[0, 400])
+    ensure_same(
+        &Kernel::glsl(64, source)?
+            .subgroup_size(8)
+            .groups(50)
+            .run(gpu, &[0u32], &[0u32; 2])?,
+        &[0, 400],
+    )
 }
 
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for row in ROWS {
-        let case = |size| Case::new(format!("barrier.{}.size{size}", row.0), move |gpu| exchange(gpu, size, row));
+        let case = |size| {
+            Case::new(format!("barrier.{}.size{size}", row.0), move |gpu| {
+                exchange(gpu, size, row)
+            })
+        };
         cases.extend([1, 6, 64, 100, 1024].map(case));
     }
     // Vulkan promises no forward progress to an invocation that waits. Hornito does.
     let mut waiting = vec![Case::new("progress.lock", lock)];
     let atomic_load = "atomicLoad(turn, gl_ScopeWorkgroup, 0, 0)";
-    for (name, load) in [("atomic_load", atomic_load), ("atomic_or", "atomicOr(turn, 0)")] {
-        waiting
-            .push(Case::new(format!("progress.later_subgroup.{name}"), move |gpu| spin_on_later_subgroup(gpu, load)));
+    for (name, load) in [
+        ("atomic_load", atomic_load),
+        ("atomic_or", "atomicOr(turn, 0)"),
+    ] {
+        waiting.push(Case::new(
+            format!("progress.later_subgroup.{name}"),
+            move |gpu| spin_on_later_subgroup(gpu, load),
+        ));
     }
-    for (name, load) in [("atomic", "atomicOr(dst[wid], 0)"), ("volatile", "totals[wid]")] {
+    for (name, load) in [
+        ("atomic", "atomicOr(dst[wid], 0)"),
+        ("volatile", "totals[wid]"),
+    ] {
         waiting.extend([1, 32, 256].map(|size| {
             let name = format!("progress.earlier_workgroup.{name}.size{size}");
             Case::new(name, move |gpu| spin_on_earlier_workgroup(gpu, size, load))

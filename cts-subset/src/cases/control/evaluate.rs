@@ -1,6 +1,8 @@
 //! Runs a random program on the host, one subgroup at a time, with maximal reconvergence.
 
-use super::program::{Array, Block, CELLS, Condition, Expression, INPUT_WORDS, Program, Statement, VARIABLES, initial};
+use super::program::{
+    Array, Block, CELLS, Condition, Expression, INPUT_WORDS, Program, Statement, VARIABLES, initial,
+};
 
 /// One bit for each invocation of a subgroup.
 type Mask = u128;
@@ -13,7 +15,8 @@ struct Invocation {
     arrays: [[u32; CELLS as usize]; 3],
 }
 
-/// The invocations that wait for the next iteration of the innermost loop, and for the end of the function.
+/// The invocations that wait for the next iteration of the innermost loop, and for the end of the
+/// function.
 #[derive(Default)]
 struct Exits {
     continued: Mask,
@@ -29,14 +32,41 @@ struct Subgroup<'a> {
 }
 
 /// The rows that the invocations with these indices write, if they form a subgroup of `workgroup`.
-pub fn evaluate(program: &Program, input: &[u32], workgroup: u32, indices: std::ops::Range<u32>) -> Vec<u32> {
+pub fn evaluate(
+    program: &Program,
+    input: &[u32],
+    workgroup: u32,
+    indices: std::ops::Range<u32>,
+) -> Vec<u32> {
     let all = Mask::MAX >> (Mask::BITS - indices.len() as u32);
     let arrays = [std::array::from_fn(|cell| cell as u32); 3];
-    let invocations = indices.map(|index| Invocation { index, workgroup, arrays, ..Default::default() }).collect();
-    let mut subgroup = Subgroup { program, input, invocations, counters: Vec::new() };
+    let invocations = indices
+        .map(|index| Invocation {
+            index,
+            workgroup,
+            arrays,
+            ..Default::default()
+        })
+        .collect();
+    let mut subgroup = Subgroup {
+        program,
+        input,
+        invocations,
+        counters: Vec::new(),
+    };
     let start = (0..VARIABLES).map(|variable| Statement::Assign(variable, initial(variable)));
-    subgroup.block(&Block(start.chain([Statement::Call(program.0.len() - 1)]).collect()), all, &mut Exits::default());
-    let row = |Invocation { arrays, variables, .. }: &Invocation| {
+    subgroup.block(
+        &Block(
+            start
+                .chain([Statement::Call(program.0.len() - 1)])
+                .collect(),
+        ),
+        all,
+        &mut Exits::default(),
+    );
+    let row = |Invocation {
+                   arrays, variables, ..
+               }: &Invocation| {
         let [buffer, private, shared] =
             [Array::Buffer, Array::Private, Array::Shared].map(|array| arrays[array as usize]);
         [&buffer[..], &private, &shared, variables].concat()
@@ -49,7 +79,10 @@ fn lanes(mask: Mask) -> impl Iterator<Item = usize> {
 }
 
 fn filter(mask: Mask, keep: impl Fn(usize) -> bool) -> Mask {
-    lanes(mask).filter(|&lane| keep(lane)).map(|lane| 1 << lane).sum()
+    lanes(mask)
+        .filter(|&lane| keep(lane))
+        .map(|lane| 1 << lane)
+        .sum()
 }
 
 impl Subgroup<'_> {
@@ -61,13 +94,16 @@ impl Subgroup<'_> {
             Expression::Index => invocation.index,
             Expression::Workgroup => invocation.workgroup,
             Expression::Counter(depth) => self.counters[*depth],
-            Expression::Input(index) => self.input[(self.value(index, lane) % INPUT_WORDS) as usize],
+            Expression::Input(index) => {
+                self.input[(self.value(index, lane) % INPUT_WORDS) as usize]
+            }
             Expression::Load(array, index) => {
                 invocation.arrays[*array as usize][(self.value(index, lane) % CELLS) as usize]
             }
-            Expression::Binary((_, apply), operands) => {
-                apply(self.value(&operands[0], lane), self.value(&operands[1], lane))
-            }
+            Expression::Binary((_, apply), operands) => apply(
+                self.value(&operands[0], lane),
+                self.value(&operands[1], lane),
+            ),
         }
     }
 
@@ -77,10 +113,13 @@ impl Subgroup<'_> {
 
     /// Returns the invocations that reach the block's end.
     fn block(&mut self, block: &Block, active: Mask, exits: &mut Exits) -> Mask {
-        block
-            .0
-            .iter()
-            .fold(active, |active, statement| if active == 0 { 0 } else { self.statement(statement, active, exits) })
+        block.0.iter().fold(active, |active, statement| {
+            if active == 0 {
+                0
+            } else {
+                self.statement(statement, active, exits)
+            }
+        })
     }
 
     fn statement(&mut self, statement: &Statement, active: Mask, exits: &mut Exits) -> Mask {
@@ -90,16 +129,21 @@ impl Subgroup<'_> {
         };
         match statement {
             Statement::Assign(variable, value) => {
-                lanes(active).for_each(|lane| self.invocations[lane].variables[*variable] = self.value(value, lane));
+                lanes(active).for_each(|lane| {
+                    self.invocations[lane].variables[*variable] = self.value(value, lane)
+                });
             }
-            Statement::Swap(a, b) => lanes(active).for_each(|lane| self.invocations[lane].variables.swap(*a, *b)),
+            Statement::Swap(a, b) => {
+                lanes(active).for_each(|lane| self.invocations[lane].variables.swap(*a, *b))
+            }
             Statement::Store(array, index, value) => lanes(active).for_each(|lane| {
                 let cell = (self.value(index, lane) % CELLS) as usize;
                 self.invocations[lane].arrays[*array as usize][cell] = self.value(value, lane);
             }),
             Statement::Ballot(variable) => {
-                let digest =
-                    (0..4).fold(0u32, |sum, i| sum.wrapping_add(((active >> (32 * i)) as u32).wrapping_mul(i + 1)));
+                let digest = (0..4).fold(0u32, |sum, i| {
+                    sum.wrapping_add(((active >> (32 * i)) as u32).wrapping_mul(i + 1))
+                });
                 for lane in lanes(active) {
                     let variable = &mut self.invocations[lane].variables[*variable];
                     *variable = variable.wrapping_mul(3).wrapping_add(digest);
@@ -112,36 +156,55 @@ impl Subgroup<'_> {
             }
             Statement::If(condition, then, otherwise) => {
                 let taken = self.holds(condition, active);
-                return self.block(then, taken, exits) | self.block(otherwise, active & !taken, exits);
+                return self.block(then, taken, exits)
+                    | self.block(otherwise, active & !taken, exits);
             }
-            Statement::Loop { trips, tested_at_end, body, .. } => {
+            Statement::Loop {
+                trips,
+                tested_at_end,
+                body,
+                ..
+            } => {
                 let trips = |lane| (self.value(trips, lane) % 5).max((*tested_at_end).into());
                 let trips: Vec<u32> = (0..self.invocations.len()).map(trips).collect();
                 let mut looping = active;
                 for counter in 0..4 {
                     let mut inner = Exits::default();
                     self.counters.push(counter);
-                    looping =
-                        self.block(body, filter(looping, |lane| counter < trips[lane]), &mut inner) | inner.continued;
+                    looping = self.block(
+                        body,
+                        filter(looping, |lane| counter < trips[lane]),
+                        &mut inner,
+                    ) | inner.continued;
                     self.counters.pop();
                     exits.returned |= inner.returned;
                 }
                 return active & !exits.returned;
             }
             Statement::Switch(selector, arms) => {
-                let label =
-                    |lane| Some(self.value(selector, lane) % 6).filter(|&x| arms.iter().any(|arm| arm.0 == Some(x)));
-                let entering: Vec<Mask> = arms.iter().map(|arm| filter(active, |lane| label(lane) == arm.0)).collect();
+                let label = |lane| {
+                    Some(self.value(selector, lane) % 6)
+                        .filter(|&x| arms.iter().any(|arm| arm.0 == Some(x)))
+                };
+                let entering: Vec<Mask> = arms
+                    .iter()
+                    .map(|arm| filter(active, |lane| label(lane) == arm.0))
+                    .collect();
                 let (mut inner, mut falling) = (Exits::default(), 0);
                 for ((_, body, falls_through), entering) in arms.iter().zip(entering) {
                     let finished = self.block(body, entering | falling, &mut inner);
                     falling = if *falls_through { finished } else { 0 };
                 }
-                return leave(inner.continued, &mut exits.continued) & leave(inner.returned, &mut exits.returned);
+                return leave(inner.continued, &mut exits.continued)
+                    & leave(inner.returned, &mut exits.returned);
             }
             Statement::Break(condition) => return active & !self.holds(condition, active),
-            Statement::Continue(condition) => return leave(self.holds(condition, active), &mut exits.continued),
-            Statement::Return(condition) => return leave(self.holds(condition, active), &mut exits.returned),
+            Statement::Continue(condition) => {
+                return leave(self.holds(condition, active), &mut exits.continued);
+            }
+            Statement::Return(condition) => {
+                return leave(self.holds(condition, active), &mut exits.returned);
+            }
         }
         active
     }

@@ -1,11 +1,12 @@
-//! Generated shaders with hundreds of variables, past the sizes at which a compiler's analyses may give up.
+//! Generated shaders with hundreds of variables, past the sizes at which a compiler's analyses may
+//! give up.
 
 use crate::harness::{Case, Kernel, noise};
 
 const SIZE: u32 = 64;
 
-/// Statements on `v0`, `v1` and so on, which start as their numbers, and on the invocation's input `x`. The model gets
-/// the variables, `x` and `src[0]`.
+/// Statements on `v0`, `v1` and so on, which start as their numbers, and on the invocation's input
+/// `x`. The model gets the variables, `x` and `src[0]`.
 struct Program {
     name: &'static str,
     variables: usize,
@@ -27,7 +28,11 @@ const PROGRAMS: &[Program] = &[
         name: "shift_register",
         variables: 300,
         body: |count| {
-            format!("for (uint k = 0; k < 290 + src[0] % 8; k++) {{ {} v{} = x + k; }}", shift(count), count - 1)
+            format!(
+                "for (uint k = 0; k < 290 + src[0] % 8; k++) {{ {} v{} = x + k; }}",
+                shift(count),
+                count - 1
+            )
         },
         model: |v, x, first| {
             for k in 0..290 + first % 8 {
@@ -40,7 +45,11 @@ const PROGRAMS: &[Program] = &[
         name: "rotation",
         variables: 100,
         body: |count| {
-            format!("for (uint k = 0; k < x % 150; k++) {{ uint t = v0; {} v{} = t; }}", shift(count), count - 1)
+            format!(
+                "for (uint k = 0; k < x % 150; k++) {{ uint t = v0; {} v{} = t; }}",
+                shift(count),
+                count - 1
+            )
         },
         model: |v, x, _| v.rotate_left(x as usize % 150 % v.len()),
     },
@@ -48,7 +57,10 @@ const PROGRAMS: &[Program] = &[
         name: "a_case_for_each_variable",
         variables: 700,
         body: |count| {
-            format!("switch (x % {count}) {{ {} }}", each(count, |n| format!("case {n}: v{n} = x; break;\n")))
+            format!(
+                "switch (x % {count}) {{ {} }}",
+                each(count, |n| format!("case {n}: v{n} = x; break;\n"))
+            )
         },
         model: |v, x, _| v[x as usize % v.len()] = x,
     },
@@ -58,15 +70,24 @@ const PROGRAMS: &[Program] = &[
         body: |count| {
             format!(
                 "for (uint k = 0;; k++) {{ {} }}",
-                each(count, |n| format!("v{n} += k; if (x % 500 == k * {count} + {n}) break;\n"))
+                each(count, |n| format!(
+                    "v{n} += k; if (x % 500 == k * {count} + {n}) break;\n"
+                ))
             )
         },
-        model: |v, x, _| (0..=x as usize % 500).for_each(|step| v[step % v.len()] += (step / v.len()) as u32),
+        model: |v, x, _| {
+            (0..=x as usize % 500).for_each(|step| v[step % v.len()] += (step / v.len()) as u32)
+        },
     },
 ];
 
 pub fn cases() -> Vec<Case> {
-    let case = |&Program { name, variables, body, model }: &'static Program| {
+    let case = |&Program {
+                    name,
+                    variables,
+                    body,
+                    model,
+                }: &'static Program| {
         Case::new(format!("control.large.{name}"), move |gpu| {
             let source = format!(
                 "void main() {{ uint x = src[gid], sum = 0;\n{}{}\n{} dst[gid] = sum; }}",
@@ -78,7 +99,9 @@ pub fn cases() -> Vec<Case> {
             let expected = src.iter().map(|&x| {
                 let mut values: Vec<u32> = (0..variables as u32).collect();
                 model(&mut values, x, src[0]);
-                values.into_iter().fold(0u32, |sum, value| sum.wrapping_mul(31).wrapping_add(value))
+                values
+                    .into_iter()
+                    .fold(0u32, |sum, value| sum.wrapping_mul(31).wrapping_add(value))
             });
             Kernel::glsl(SIZE, &source)?.check(gpu, &src, expected)
         })

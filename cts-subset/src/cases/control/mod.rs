@@ -11,8 +11,14 @@ mod written;
 use crate::harness::Case;
 
 pub fn cases() -> Vec<Case> {
-    [written::cases, large::cases, ssa::cases, barriers::cases, random::cases]
-        .into_iter()
-        .flat_map(|area| area())
-        .collect()
+    [
+        written::cases,
+        large::cases,
+        ssa::cases,
+        barriers::cases,
+        random::cases,
+    ]
+    .into_iter()
+    .flat_map(|area| area())
+    .collect()
 }

@@ -1,6 +1,7 @@
 //! A small structured language for random programs, and its translation to GLSL.
 //!
-//! All values are 32-bit words. No two invocations touch the same writable memory, so every program has one result.
+//! All values are 32-bit words. No two invocations touch the same writable memory, so every program
+//! has one result.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -22,7 +23,9 @@ pub const OPERATORS: &[Operator] = &[
     ("(A << (B & 7u))", |a, b| a << (b & 7)),
     ("(A / (B | 1u))", |a, b| a / (b | 1)),
     ("min(A, B)", u32::min),
-    ("uint(int(A) < int(B))", |a, b| u32::from((a as i32) < b as i32)),
+    ("uint(int(A) < int(B))", |a, b| {
+        u32::from((a as i32) < b as i32)
+    }),
 ];
 
 /// The arrays that each invocation has to itself.
@@ -63,7 +66,8 @@ pub enum Statement {
         tested_at_end: bool,
         body: Block,
     },
-    /// Selects on the value modulo 6. An arm is a label (`None` for the default), a body, and whether it falls through.
+    /// Selects on the value modulo 6. An arm is a label (`None` for the default), a body, and
+    /// whether it falls through.
     Switch(Expression, Vec<(Option<u32>, Block, bool)>),
     Break(Condition),
     Continue(Condition),
@@ -83,8 +87,14 @@ pub fn initial(variable: usize) -> Expression {
         1 => Expression::Workgroup,
         2 => Expression::Index,
         _ => {
-            let operands = [Expression::Index, Expression::Constant(variable as u32 * 37)];
-            Expression::Input(Box::new(Expression::Binary(OPERATORS[0], Box::new(operands))))
+            let operands = [
+                Expression::Index,
+                Expression::Constant(variable as u32 * 37),
+            ];
+            Expression::Input(Box::new(Expression::Binary(
+                OPERATORS[0],
+                Box::new(operands),
+            )))
         }
     }
 }
@@ -110,7 +120,12 @@ impl Display for Expression {
             Self::Input(index) => write!(f, "src[{index} % {INPUT_WORDS}u]"),
             Self::Load(array, index) => write!(f, "{}", array.cell(index)),
             Self::Binary((text, _), operands) => {
-                write!(f, "{}", text.replace('A', &operands[0].to_string()).replace('B', &operands[1].to_string()))
+                write!(
+                    f,
+                    "{}",
+                    text.replace('A', &operands[0].to_string())
+                        .replace('B', &operands[1].to_string())
+                )
             }
         }
     }
@@ -129,20 +144,45 @@ impl Display for Statement {
             Self::Swap(a, b) => write!(f, "{{ uint t = v{a}; v{a} = v{b}; v{b} = t; }}"),
             Self::Store(array, index, value) => write!(f, "{} = {value};", array.cell(index)),
             Self::Ballot(v) => {
-                write!(f, "{{ uvec4 b = subgroupBallot(true); v{v} = v{v} * 3 + b.x + b.y * 2 + b.z * 3 + b.w * 4; }}")
+                write!(
+                    f,
+                    "{{ uvec4 b = subgroupBallot(true); v{v} = v{v} * 3 + b.x + b.y * 2 + b.z * 3 + b.w * 4; }}"
+                )
             }
-            Self::If(condition, then, otherwise) => write!(f, "if ({condition}) {then} else {otherwise}"),
-            Self::Loop { depth: d, trips, tested_at_end: false, body } => {
-                write!(f, "for (uint k{d} = 0, n{d} = {trips} % 5u; k{d} < n{d}; k{d}++) {body}")
+            Self::If(condition, then, otherwise) => {
+                write!(f, "if ({condition}) {then} else {otherwise}")
             }
-            Self::Loop { depth: d, trips, tested_at_end: true, body } => {
-                write!(f, "{{ uint k{d} = 0, n{d} = {trips} % 5u; do {body} while (++k{d} < n{d}); }}")
+            Self::Loop {
+                depth: d,
+                trips,
+                tested_at_end: false,
+                body,
+            } => {
+                write!(
+                    f,
+                    "for (uint k{d} = 0, n{d} = {trips} % 5u; k{d} < n{d}; k{d}++) {body}"
+                )
+            }
+            Self::Loop {
+                depth: d,
+                trips,
+                tested_at_end: true,
+                body,
+            } => {
+                write!(
+                    f,
+                    "{{ uint k{d} = 0, n{d} = {trips} % 5u; do {body} while (++k{d} < n{d}); }}"
+                )
             }
             Self::Switch(selector, arms) => {
                 writeln!(f, "switch ({selector} % 6u) {{")?;
                 for (label, body, falls_through) in arms {
                     let label = label.map_or("default".into(), |value| format!("case {value}u"));
-                    writeln!(f, "{label}: {body} {}", if *falls_through { "" } else { "break;" })?;
+                    writeln!(
+                        f,
+                        "{label}: {body} {}",
+                        if *falls_through { "" } else { "break;" }
+                    )?;
                 }
                 write!(f, "}}")
             }
@@ -157,7 +197,9 @@ impl Display for Statement {
 impl Display for Block {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{{")?;
-        self.0.iter().try_for_each(|statement| writeln!(f, "{statement}"))?;
+        self.0
+            .iter()
+            .try_for_each(|statement| writeln!(f, "{statement}"))?;
         write!(f, "}}")
     }
 }
@@ -168,11 +210,17 @@ impl Program {
 
     /// The shader, given the GLSL for an invocation's index in its workgroup.
     pub fn glsl(&self, local_index: &str) -> String {
-        let variables = |line: &dyn Fn(usize) -> String| (0..VARIABLES).map(line).collect::<String>();
+        let variables =
+            |line: &dyn Fn(usize) -> String| (0..VARIABLES).map(line).collect::<String>();
         let declare = variables(&|v| format!("uint v{v};\n"));
         let initialize = variables(&|v| format!("v{v} = {};\n", initial(v)));
         let report = variables(&|v| format!("dst[row + 3 * {CELLS} + {v}] = v{v};\n"));
-        let functions: String = self.0.iter().enumerate().map(|(i, body)| format!("void f{i}() {body}\n")).collect();
+        let functions: String = self
+            .0
+            .iter()
+            .enumerate()
+            .map(|(i, body)| format!("void f{i}() {body}\n"))
+            .collect();
         let (row, last) = (Self::ROW, self.0.len() - 1);
         format!(
             "uint index, row, own[{CELLS}];\nshared uint tile[{CELLS}][gl_WorkGroupSize.x];\n{declare}{functions}

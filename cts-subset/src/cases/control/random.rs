@@ -3,7 +3,9 @@
 use fastrand::Rng;
 
 use super::evaluate::evaluate;
-use super::program::{Array, Block, Condition, Expression, INPUT_WORDS, OPERATORS, Program, Statement, VARIABLES};
+use super::program::{
+    Array, Block, Condition, Expression, INPUT_WORDS, OPERATORS, Program, Statement, VARIABLES,
+};
 use crate::cases::subgroup;
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, noise, seeds};
 
@@ -16,7 +18,8 @@ struct Scope {
     loops: usize,
     can_break: bool,
     callable: usize,
-    /// Whether the set of active invocations is defined. In a switch it is not, even with maximal reconvergence.
+    /// Whether the set of active invocations is defined. In a switch it is not, even with maximal
+    /// reconvergence.
     ballots: bool,
 }
 
@@ -27,7 +30,12 @@ impl Generator {
         let mut generator = Self(Rng::with_seed(seed));
         let function = |callable| {
             let (nesting, length) = if callable == 2 { (0, 7) } else { (2, 3) };
-            let scope = Scope { nesting, callable, ballots, ..Scope::default() };
+            let scope = Scope {
+                nesting,
+                callable,
+                ballots,
+                ..Scope::default()
+            };
             Block((0..length).map(|_| generator.statement(scope)).collect())
         };
         Program((0..3).map(function).collect())
@@ -37,7 +45,8 @@ impl Generator {
         [Array::Private, Array::Shared, Array::Buffer][self.0.usize(..3)]
     }
 
-    /// With `uniform`, an expression of only those values that are the same across a workgroup at first.
+    /// With `uniform`, an expression of only those values that are the same across a workgroup at
+    /// first.
     fn expression(&mut self, scope: Scope, depth: u32, uniform: bool) -> Expression {
         match self.0.u32(..if depth == 0 { 6 } else { 14 }) {
             0 => Expression::Constant(self.0.u32(..) >> [0, 28, 30][self.0.usize(..3)]),
@@ -49,7 +58,10 @@ impl Generator {
             6..9 => Expression::Input(Box::new(self.expression(scope, depth - 1, uniform))),
             _ => {
                 let operands = [(); 2].map(|()| self.expression(scope, depth - 1, uniform));
-                Expression::Binary(OPERATORS[self.0.usize(..OPERATORS.len())], Box::new(operands))
+                Expression::Binary(
+                    OPERATORS[self.0.usize(..OPERATORS.len())],
+                    Box::new(operands),
+                )
             }
         }
     }
@@ -64,8 +76,15 @@ impl Generator {
     }
 
     fn block(&mut self, scope: Scope, at_least: usize) -> Block {
-        let scope = Scope { nesting: scope.nesting + 1, ..scope };
-        Block((0..self.0.usize(at_least..4)).map(|_| self.statement(scope)).collect())
+        let scope = Scope {
+            nesting: scope.nesting + 1,
+            ..scope
+        };
+        Block(
+            (0..self.0.usize(at_least..4))
+                .map(|_| self.statement(scope))
+                .collect(),
+        )
     }
 
     fn statement(&mut self, scope: Scope) -> Statement {
@@ -84,27 +103,53 @@ impl Generator {
             9..13 if scope.ballots => Statement::Ballot(self.0.usize(2..VARIABLES)),
             _ => {
                 // Adding to the old value keeps every earlier assignment visible in the result.
-                let operands = [Expression::Variable(variable), self.expression(scope, 2, variable < 2)];
-                Statement::Assign(variable, Expression::Binary(OPERATORS[0], Box::new(operands)))
+                let operands = [
+                    Expression::Variable(variable),
+                    self.expression(scope, 2, variable < 2),
+                ];
+                Statement::Assign(
+                    variable,
+                    Expression::Binary(OPERATORS[0], Box::new(operands)),
+                )
             }
         }
     }
 
     fn compound(&mut self, scope: Scope) -> Statement {
         match self.0.u32(..7) {
-            0..3 => Statement::If(self.condition(scope, 7), self.block(scope, 1), self.block(scope, 0)),
+            0..3 => Statement::If(
+                self.condition(scope, 7),
+                self.block(scope, 1),
+                self.block(scope, 0),
+            ),
             3..6 => Statement::Loop {
                 depth: scope.loops,
                 trips: self.mixed(scope, 1),
                 tested_at_end: self.0.u32(..3) == 0,
-                body: self.block(Scope { loops: scope.loops + 1, can_break: true, ..scope }, 2),
+                body: self.block(
+                    Scope {
+                        loops: scope.loops + 1,
+                        can_break: true,
+                        ..scope
+                    },
+                    2,
+                ),
             },
             _ => {
                 let mut labels = [None, Some(0), Some(1), Some(2), Some(4)];
                 self.0.shuffle(&mut labels);
                 let callable = if scope.ballots { 0 } else { scope.callable };
-                let inner = Scope { nesting: scope.nesting + 1, can_break: true, ballots: false, callable, ..scope };
-                let arms = labels[..3].iter().map(|&label| (label, self.block(inner, 1), self.0.bool())).collect();
+                let inner = Scope {
+                    nesting: scope.nesting + 1,
+                    can_break: true,
+                    ballots: false,
+                    callable,
+                    ..scope
+                };
+                let arms = labels[..3]
+                    .iter()
+                    .map(|&label| (label, self.block(inner, 1), self.0.bool()))
+                    .collect();
                 Statement::Switch(self.mixed(scope, 2), arms)
             }
         }
@@ -113,12 +158,22 @@ impl Generator {
 
 fn check(gpu: &Gpu, program: &Program, kernel: Kernel, size: u32, subgroup_size: u32) -> Outcome {
     let input = noise(INPUT_WORDS as usize);
-    let subgroup = |first: u32| evaluate(program, &input, first / size, first..first + subgroup_size);
-    kernel.groups(GROUPS).check(gpu, &input, (0..size * GROUPS).step_by(subgroup_size as usize).flat_map(subgroup))
+    let subgroup =
+        |first: u32| evaluate(program, &input, first / size, first..first + subgroup_size);
+    kernel.groups(GROUPS).check(
+        gpu,
+        &input,
+        (0..size * GROUPS)
+            .step_by(subgroup_size as usize)
+            .flat_map(subgroup),
+    )
 }
 
 fn independent(gpu: &Gpu, seed: u64, optimized: bool) -> Outcome {
-    let (program, size) = (Generator::program(seed, false), [64, 1, 13, 200][seed as usize % 4]);
+    let (program, size) = (
+        Generator::program(seed, false),
+        [64, 1, 13, 200][seed as usize % 4],
+    );
     let mut kernel = Kernel::glsl(size, &program.glsl("lid"))?;
     if optimized {
         kernel.words = compile::optimize(&kernel.words)?;
@@ -140,9 +195,16 @@ fn reconverging(gpu: &Gpu, seed: u64) -> Outcome {
 pub fn cases() -> Vec<Case> {
     let cases = |seed| {
         [
-            Case::new(format!("control.random.{seed}.plain"), move |gpu| independent(gpu, seed, false)),
-            Case::new(format!("control.random.{seed}.ssa"), move |gpu| independent(gpu, seed, true)),
-            Case::new(format!("control.reconvergence.{seed}"), move |gpu| reconverging(gpu, seed)).newer_than_layer(),
+            Case::new(format!("control.random.{seed}.plain"), move |gpu| {
+                independent(gpu, seed, false)
+            }),
+            Case::new(format!("control.random.{seed}.ssa"), move |gpu| {
+                independent(gpu, seed, true)
+            }),
+            Case::new(format!("control.reconvergence.{seed}"), move |gpu| {
+                reconverging(gpu, seed)
+            })
+            .newer_than_layer(),
         ]
     };
     seeds().flat_map(cases).collect()

@@ -1,7 +1,7 @@
 //! Control flow and pointers that GLSL cannot express, as SPIR-V text.
 //!
-//! Each body continues the block `%entry`, sees the invocation's index `%i` and input word `%x`, and leaves
-//! the word to store in `%result`.
+//! Each body continues the block `%entry`, sees the invocation's index `%i` and input word `%x`,
+//! and leaves the word to store in `%result`.
 
 use crate::harness::{Case, Kernel, compile, noise};
 
@@ -30,7 +30,10 @@ const PLAIN: Row = Row {
     body: "",
     model: |_, x| x,
 };
-const POINTERS: Row = Row { capabilities: "OpCapability VariablePointers", ..PLAIN };
+const POINTERS: Row = Row {
+    capabilities: "OpCapability VariablePointers",
+    ..PLAIN
+};
 
 fn input(index: u32) -> u32 {
     noise(COUNT as usize)[index as usize]
@@ -234,7 +237,17 @@ const RECENT_ROWS: &[Row] = &[
     },
 ];
 
-fn module(&Row { capabilities, interface, decorations, globals, locals, body, .. }: &Row) -> String {
+fn module(
+    &Row {
+        capabilities,
+        interface,
+        decorations,
+        globals,
+        locals,
+        body,
+        ..
+    }: &Row,
+) -> String {
     format!(
         "OpCapability Shader {capabilities} OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main \"main\" %src %dst %id {interface} OpExecutionMode %main LocalSize {SIZE} 1 1
@@ -263,9 +276,16 @@ pub fn cases() -> Vec<Case> {
     let case = |row: &'static Row| {
         Case::new(row.name, move |gpu| {
             let kernel = Kernel::new(compile::assemble(&module(row))?).groups(COUNT / SIZE);
-            kernel.check(gpu, &noise(COUNT as usize), (0..COUNT).map(|i| (row.model)(i, input(i))))
+            kernel.check(
+                gpu,
+                &noise(COUNT as usize),
+                (0..COUNT).map(|i| (row.model)(i, input(i))),
+            )
         })
     };
-    let recent = RECENT_ROWS.iter().map(case).map(|case| case.hornito_only().newer_than_layer());
+    let recent = RECENT_ROWS
+        .iter()
+        .map(case)
+        .map(|case| case.hornito_only().newer_than_layer());
     ROWS.iter().map(case).chain(recent).collect()
 }

@@ -1,4 +1,5 @@
-//! One construct at a time: a GLSL function of an invocation's index and input word, beside the same in Rust.
+//! One construct at a time: a GLSL function of an invocation's index and input word, beside the
+//! same in Rust.
 
 use crate::harness::{Case, Kernel, compile, noise};
 
@@ -6,7 +7,12 @@ const SIZE: u32 = 48;
 const GROUPS: u32 = 5;
 
 /// The name, declarations, the body of `uint f(uint i, uint x)`, and its model.
-type Row = (&'static str, &'static str, &'static str, fn(u32, u32) -> u32);
+type Row = (
+    &'static str,
+    &'static str,
+    &'static str,
+    fn(u32, u32) -> u32,
+);
 
 const ROWS: &[Row] = &[
     (
@@ -179,17 +185,22 @@ const ROWS: &[Row] = &[
 
 pub fn cases() -> Vec<Case> {
     let case = |&(name, declarations, body, model): &'static Row, optimized: bool| {
-        Case::new(format!("{name}.{}", if optimized { "ssa" } else { "plain" }), move |gpu| {
-            let source = format!(
-                "{declarations}\nuint f(uint i, uint x) {{ {body} }}\nvoid main() {{ dst[gid] = f(gid, src[gid]); }}"
-            );
-            let mut kernel = Kernel::glsl(SIZE, &source)?.groups(GROUPS);
-            if optimized {
-                kernel.words = compile::optimize(&kernel.words)?;
-            }
-            let src = noise((SIZE * GROUPS) as usize);
-            kernel.check(gpu, &src, (0..).zip(&src).map(|(i, &x)| model(i, x)))
-        })
+        Case::new(
+            format!("{name}.{}", if optimized { "ssa" } else { "plain" }),
+            move |gpu| {
+                let source = format!(
+                    "{declarations}\nuint f(uint i, uint x) {{ {body} }}\nvoid main() {{ dst[gid] = f(gid, src[gid]); }}"
+                );
+                let mut kernel = Kernel::glsl(SIZE, &source)?.groups(GROUPS);
+                if optimized {
+                    kernel.words = compile::optimize(&kernel.words)?;
+                }
+                let src = noise((SIZE * GROUPS) as usize);
+                kernel.check(gpu, &src, (0..).zip(&src).map(|(i, &x)| model(i, x)))
+            },
+        )
     };
-    ROWS.iter().flat_map(|row| [case(row, false), case(row, true)]).collect()
+    ROWS.iter()
+        .flat_map(|row| [case(row, false), case(row, true)])
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! A module under construction. Its methods take `&self`, so that calls nest as the expressions that they build do.
+//! A module under construction. Its methods take `&self`, so that calls nest as the expressions
+//! that they build do.
 
 use std::cell::{RefCell, RefMut};
 use std::collections::HashMap;
@@ -6,8 +7,8 @@ use std::collections::HashMap;
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{
-    AddressingModel, Capability, Decoration, FunctionControl, GlslStd450Op, MemoryModel, Op, SelectionControl,
-    StorageClass, Word as Id,
+    AddressingModel, Capability, Decoration, FunctionControl, GlslStd450Op, MemoryModel, Op,
+    SelectionControl, StorageClass, Word as Id,
 };
 
 const IN_ORDER: &str = "instructions are added to an open block of an open function";
@@ -35,14 +36,32 @@ impl Code {
         use Capability::*;
         let mut builder = Builder::new();
         builder.set_version(1, 3);
-        for capability in [Shader, Int8, Int16, Int64, StorageBuffer8BitAccess, StorageBuffer16BitAccess] {
+        for capability in [
+            Shader,
+            Int8,
+            Int16,
+            Int64,
+            StorageBuffer8BitAccess,
+            StorageBuffer16BitAccess,
+        ] {
             builder.capability(capability);
         }
         builder.extension("SPV_KHR_8bit_storage");
         builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
         let glsl = builder.ext_inst_import("GLSL.std.450");
-        let (boolean, word, float) = (builder.type_bool(), builder.type_int(32, 0), builder.type_float(32, None));
-        Self { builder: builder.into(), constants: RefCell::default(), glsl, boolean, word, float }
+        let (boolean, word, float) = (
+            builder.type_bool(),
+            builder.type_int(32, 0),
+            builder.type_float(32, None),
+        );
+        Self {
+            builder: builder.into(),
+            constants: RefCell::default(),
+            glsl,
+            boolean,
+            word,
+            float,
+        }
     }
 
     pub fn finish(self) -> Vec<u32> {
@@ -58,11 +77,16 @@ impl Code {
     }
 
     pub fn decorate(&self, target: Id, decoration: Decoration, literal: Option<u32>) {
-        self.builder().decorate(target, decoration, literal.map(Operand::LiteralBit32));
+        self.builder()
+            .decorate(target, decoration, literal.map(Operand::LiteralBit32));
     }
 
     fn constant(&self, ty: Id, bits: u32) -> Id {
-        *self.constants.borrow_mut().entry((ty, bits)).or_insert_with(|| self.builder().constant_bit32(ty, bits))
+        *self
+            .constants
+            .borrow_mut()
+            .entry((ty, bits))
+            .or_insert_with(|| self.builder().constant_bit32(ty, bits))
     }
 
     pub fn number(&self, value: u32) -> Id {
@@ -83,21 +107,38 @@ impl Code {
     }
 
     /// Declares a variable of the module. No function may be open.
-    pub fn global(&self, class: StorageClass, ty: Id, element: Id, initializer: Option<Id>) -> Variable {
+    pub fn global(
+        &self,
+        class: StorageClass,
+        ty: Id,
+        element: Id,
+        initializer: Option<Id>,
+    ) -> Variable {
         let pointer = self.builder().type_pointer(None, class, ty);
-        Variable { id: self.builder().variable(pointer, None, class, initializer), class, element }
+        Variable {
+            id: self.builder().variable(pointer, None, class, initializer),
+            class,
+            element,
+        }
     }
 
     pub fn op(&self, op: Op, ty: Id, operands: &[Id]) -> Id {
-        let (id, operands) = (self.id(), operands.iter().copied().map(Operand::IdRef).collect());
+        let (id, operands) = (
+            self.id(),
+            operands.iter().copied().map(Operand::IdRef).collect(),
+        );
         let instruction = Instruction::new(op, Some(ty), Some(id), operands);
-        self.builder().insert_into_block(InsertPoint::End, instruction).expect(IN_ORDER);
+        self.builder()
+            .insert_into_block(InsertPoint::End, instruction)
+            .expect(IN_ORDER);
         id
     }
 
     pub fn extended(&self, op: GlslStd450Op, ty: Id, operands: &[Id]) -> Id {
         let operands = operands.iter().copied().map(Operand::IdRef);
-        self.builder().ext_inst(ty, None, self.glsl, op as u32, operands).expect(IN_ORDER)
+        self.builder()
+            .ext_inst(ty, None, self.glsl, op as u32, operands)
+            .expect(IN_ORDER)
     }
 
     /// An operation on two words.
@@ -115,15 +156,20 @@ impl Code {
     }
 
     pub fn component(&self, ty: Id, vector: Id, index: u32) -> Id {
-        self.builder().composite_extract(ty, None, vector, [index]).expect(IN_ORDER)
+        self.builder()
+            .composite_extract(ty, None, vector, [index])
+            .expect(IN_ORDER)
     }
 
-    /// Points to a variable that is a scalar or a vector, or with `index` into the one array that it holds.
+    /// Points to a variable that is a scalar or a vector, or with `index` into the one array that
+    /// it holds.
     pub fn pointer(&self, Variable { id, class, element }: Variable, index: Option<Id>) -> Id {
         let Some(index) = index else { return id };
         let ty = self.builder().type_pointer(None, class, element);
         match class {
-            StorageClass::Private | StorageClass::Workgroup => self.op(Op::AccessChain, ty, &[id, index]),
+            StorageClass::Private | StorageClass::Workgroup => {
+                self.op(Op::AccessChain, ty, &[id, index])
+            }
             _ => self.op(Op::AccessChain, ty, &[id, self.number(0), index]),
         }
     }

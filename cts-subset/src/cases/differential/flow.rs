@@ -14,7 +14,8 @@ pub struct Scope {
     budget: u32,
     /// How many iterations the enclosing loops multiply to, at most.
     iterations: u32,
-    /// The counters of the enclosing loops, outermost first, and how far each one's value is shared.
+    /// The counters of the enclosing loops, outermost first, and how far each one's value is
+    /// shared.
     pub counters: [Option<(Bounded, Spread)>; DEPTH - 1],
     /// Which invocations arrive here together. Conditions keep to it where `keeps_together`.
     together: Spread,
@@ -46,8 +47,16 @@ impl Scope {
 
     /// The scope inside a construct that is steered by a value with this spread.
     fn inside(self, spread: Spread) -> Self {
-        let together = if spread > self.together { spread } else { self.together };
-        Self { nesting: self.nesting + 1, together, ..self }
+        let together = if spread > self.together {
+            spread
+        } else {
+            self.together
+        };
+        Self {
+            nesting: self.nesting + 1,
+            together,
+            ..self
+        }
     }
 }
 
@@ -88,7 +97,11 @@ impl Generator {
 
     /// A variable to assign to, and the spread of what it may be given.
     fn target(&self, scope: Scope, Pool(variables): &Pool) -> (Variable, Spread) {
-        match self.dice.one_in(if scope.together == Spread::Dispatch { 4 } else { 60 }) {
+        match self.dice.one_in(if scope.together == Spread::Dispatch {
+            4
+        } else {
+            60
+        }) {
             true => (variables[0], Spread::Dispatch),
             false => (self.dice.pick(&variables[1..]), Spread::Invocation),
         }
@@ -98,7 +111,9 @@ impl Generator {
         use Spread::*;
         match scope.keeps_together {
             true => scope.together,
-            false => self.dice.pick(&[Dispatch, Workgroup, Invocation, Invocation, Invocation]),
+            false => self
+                .dice
+                .pick(&[Dispatch, Workgroup, Invocation, Invocation, Invocation]),
         }
     }
 
@@ -106,7 +121,12 @@ impl Generator {
         let (code, spread) = (&self.code, self.steering(scope));
         let [then, otherwise, merge] = [(); 3].map(|()| code.id());
         let has_else = self.dice.one_in(2);
-        code.choose(self.boolean(scope, spread, 2), then, if has_else { otherwise } else { merge }, Some(merge));
+        code.choose(
+            self.boolean(scope, spread, 2),
+            then,
+            if has_else { otherwise } else { merge },
+            Some(merge),
+        );
         self.statements(scope.inside(spread), 1 + self.dice.below(3));
         if has_else {
             code.branch(merge, otherwise);
@@ -117,20 +137,31 @@ impl Generator {
 
     fn switch(&self, scope: Scope) {
         let (code, spread) = (&self.code, self.steering(scope));
-        let selector = code.with(Op::UMod, self.word(scope, spread, 1), self.dice.pick(&[4, 6, 50]));
+        let selector = code.with(
+            Op::UMod,
+            self.word(scope, spread, 1),
+            self.dice.pick(&[4, 6, 50]),
+        );
         let [arms @ .., default, merge] = [(); 5].map(|()| code.id());
         let labels = [1, 0, 3].map(Operand::LiteralBit32).into_iter().zip(arms);
         code.emit(|builder| builder.selection_merge(merge, SelectionControl::NONE));
         code.emit(|builder| builder.switch(selector, default, labels));
         code.begin(arms[0]);
         for (at, next) in [arms[1], arms[2], default, merge].into_iter().enumerate() {
-            self.statements(Scope { break_to: Some(merge), ..scope.inside(spread) }, 1 + self.dice.below(2));
+            self.statements(
+                Scope {
+                    break_to: Some(merge),
+                    ..scope.inside(spread)
+                },
+                1 + self.dice.below(2),
+            );
             let falls_through = at < 2 && self.dice.one_in(3);
             code.branch(if falls_through { next } else { merge }, next);
         }
     }
 
-    /// A break, a continue or a return. Those that end a loop are rare enough to let most of its iterations run.
+    /// A break, a continue or a return. Those that end a loop are rare enough to let most of its
+    /// iterations run.
     fn leave(&self, scope: Scope) {
         let (code, spread) = (&self.code, self.steering(scope));
         let (target, rarity) = match self.dice.below(6) {
@@ -138,15 +169,33 @@ impl Generator {
             1 | 2 => (scope.continue_to, 4),
             _ => (scope.break_to, scope.iterations + 1),
         };
-        let counters = scope.counters.iter().flatten().map(|(counter, _)| counter.id);
-        let chance = code.with(Op::ShiftRightLogical, self.digest(counters.chain([self.word(scope, spread, 1)])), 7);
-        let condition = code.test(Op::IEqual, code.with(Op::UMod, chance, rarity), code.number(1));
+        let counters = scope
+            .counters
+            .iter()
+            .flatten()
+            .map(|(counter, _)| counter.id);
+        let chance = code.with(
+            Op::ShiftRightLogical,
+            self.digest(counters.chain([self.word(scope, spread, 1)])),
+            7,
+        );
+        let condition = code.test(
+            Op::IEqual,
+            code.with(Op::UMod, chance, rarity),
+            code.number(1),
+        );
         let [taken, merge] = [(); 2].map(|()| code.id());
         code.choose(condition, taken, merge, Some(merge));
         if self.dice.one_in(2) {
             self.assign_word(scope, self.target(scope.inside(spread), &self.words));
         }
-        code.emit(|builder| if let Some(target) = target { builder.branch(target) } else { builder.ret() });
+        code.emit(|builder| {
+            if let Some(target) = target {
+                builder.branch(target)
+            } else {
+                builder.ret()
+            }
+        });
         code.begin(merge);
     }
 
@@ -157,13 +206,19 @@ impl Generator {
         code.branch(header, header);
         code.emit(|builder| builder.loop_merge(merge, latch, LoopControl::NONE, []));
         code.branch(first, first);
-        Loop { header, latch, merge }
+        Loop {
+            header,
+            latch,
+            merge,
+        }
     }
 
     /// Advances the counter in the loop's continue block, and returns its new value.
     fn advance(&self, blocks: &Loop, counter: Variable, step: u32) -> Id {
         self.code.branch(blocks.latch, blocks.latch);
-        let next = self.code.with(Op::IAdd, self.code.load(counter, None), step);
+        let next = self
+            .code
+            .with(Op::IAdd, self.code.load(counter, None), step);
         self.code.store(counter, None, next);
         next
     }
@@ -174,14 +229,20 @@ impl Generator {
         code.store(counter, None, code.number(0));
         let blocks = self.open_loop();
         body();
-        let done = code.test(Op::IEqual, self.advance(&blocks, counter, 1), code.number(count));
+        let done = code.test(
+            Op::IEqual,
+            self.advance(&blocks, counter, 1),
+            code.number(count),
+        );
         code.choose(done, blocks.merge, blocks.header, None);
     }
 
     fn random_loop(&self, scope: Scope) {
         let Self { code, dice, .. } = self;
         let (spread, counter) = (self.steering(scope), self.counters[scope.depth()]);
-        let trips = dice.pick(&[1, 3, 9, 40, 300, u32::MAX, u32::MAX]).min(scope.budget.max(2));
+        let trips = dice
+            .pick(&[1, 3, 9, 40, 300, u32::MAX, u32::MAX])
+            .min(scope.budget.max(2));
         // Invocations may share out a range between them, each starting at its own index.
         let (start, step) = match dice.below(6) {
             0 if spread == Spread::Invocation => (self.local_index(), self.lanes()),
@@ -195,9 +256,17 @@ impl Generator {
         code.store(counter, None, start.id);
 
         let (blocks, tested_at_end) = (self.open_loop(), dice.one_in(4));
-        let value = Bounded { id: code.load(counter, None), most: end.most.saturating_sub(1).max(start.most) };
+        let value = Bounded {
+            id: code.load(counter, None),
+            most: end.most.saturating_sub(1).max(start.most),
+        };
         if !tested_at_end {
-            code.choose(code.test(Op::ULessThan, value.id, end.id), code.id(), blocks.merge, None);
+            code.choose(
+                code.test(Op::ULessThan, value.id, end.id),
+                code.id(),
+                blocks.merge,
+                None,
+            );
         }
         let mut inner = Scope {
             budget: scope.budget / trips,
@@ -208,12 +277,21 @@ impl Generator {
             continue_to: Some(blocks.latch),
             ..scope.inside(spread)
         };
-        let shared_by = if start.most < 5 && step != self.lanes() { Spread::Dispatch } else { Spread::Invocation };
+        let shared_by = if start.most < 5 && step != self.lanes() {
+            Spread::Dispatch
+        } else {
+            Spread::Invocation
+        };
         inner.counters[scope.depth()] = Some((value, shared_by));
         self.loop_body(inner);
         let next = self.advance(&blocks, counter, step);
         match tested_at_end {
-            true => code.choose(code.test(Op::UGreaterThanEqual, next, end.id), blocks.merge, blocks.header, None),
+            true => code.choose(
+                code.test(Op::UGreaterThanEqual, next, end.id),
+                blocks.merge,
+                blocks.header,
+                None,
+            ),
             false => code.branch(blocks.header, blocks.merge),
         }
         if dice.one_in(2) {
@@ -225,12 +303,27 @@ impl Generator {
         self.statements(scope, 1 + self.dice.below(5));
         if self.dice.one_in(5) {
             // Every variable is carried from one iteration to the next.
-            let brief = Scope { nesting: u32::MAX, ..scope };
-            let all = |Pool(variables): &Pool| variables[1..].iter().map(|&it| (it, Spread::Invocation)).collect();
-            let [words, floats, booleans]: [Vec<_>; 3] = [&self.words, &self.floats, &self.booleans].map(all);
-            words.into_iter().for_each(|target| self.assign_word(brief, target));
-            floats.into_iter().for_each(|target| self.assign_float(brief, target));
-            booleans.into_iter().for_each(|target| self.assign_boolean(brief, target));
+            let brief = Scope {
+                nesting: u32::MAX,
+                ..scope
+            };
+            let all = |Pool(variables): &Pool| {
+                variables[1..]
+                    .iter()
+                    .map(|&it| (it, Spread::Invocation))
+                    .collect()
+            };
+            let [words, floats, booleans]: [Vec<_>; 3] =
+                [&self.words, &self.floats, &self.booleans].map(all);
+            words
+                .into_iter()
+                .for_each(|target| self.assign_word(brief, target));
+            floats
+                .into_iter()
+                .for_each(|target| self.assign_float(brief, target));
+            booleans
+                .into_iter()
+                .for_each(|target| self.assign_boolean(brief, target));
         }
     }
 

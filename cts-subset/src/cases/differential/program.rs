@@ -1,14 +1,16 @@
-//! The frame of a random program: its shape, its variables, and the phases that barriers keep apart.
+//! The frame of a random program: its shape, its variables, and the phases that barriers keep
+//! apart.
 //!
-//! No two invocations write the same memory between two barriers, apart from atomic additions, and no operation is
-//! given operands for which it is undefined. So a program has one result.
+//! No two invocations write the same memory between two barriers, apart from atomic additions, and
+//! no operation is given operands for which it is undefined. So a program has one result.
 
 use std::cell::RefCell;
 
 use fastrand::Rng;
 use rspirv::dr::Operand;
 use rspirv::spirv::{
-    BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemorySemantics, Op, StorageClass, Word as Id,
+    BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemorySemantics, Op, StorageClass,
+    Word as Id,
 };
 
 use super::access::{BINS, Memories};
@@ -64,7 +66,8 @@ impl Dice {
     }
 }
 
-/// The variables of one type. The first is uniform for as long as only uniform control flow assigns to it.
+/// The variables of one type. The first is uniform for as long as only uniform control flow assigns
+/// to it.
 pub struct Pool(pub Vec<Variable>);
 
 pub struct Generator {
@@ -98,8 +101,18 @@ impl Program {
         let generator = Generator::new(seed, exact);
         let rows = generator.main();
         let result_words = (BINS + rows * generator.invocations()) as usize;
-        let Generator { code, groups, memories, .. } = generator;
-        Self { words: code.finish(), groups, cell_words: memories.cell_words, result_words }
+        let Generator {
+            code,
+            groups,
+            memories,
+            ..
+        } = generator;
+        Self {
+            words: code.finish(),
+            groups,
+            cell_words: memories.cell_words,
+            result_words,
+        }
     }
 }
 
@@ -117,7 +130,11 @@ impl Generator {
         let pool = |ty, counts: &[u32]| Pool((0..dice.pick(counts)).map(|_| private(ty)).collect());
         let input = |ty, built_in| {
             let variable = code.global(StorageClass::Input, ty, ty, None);
-            code.builder().decorate(variable.id, Decoration::BuiltIn, [Operand::BuiltIn(built_in)]);
+            code.builder().decorate(
+                variable.id,
+                Decoration::BuiltIn,
+                [Operand::BuiltIn(built_in)],
+            );
             variable
         };
         let triple = code.builder().type_vector(code.word, 3);
@@ -150,7 +167,9 @@ impl Generator {
 
     fn axis(&self, variable: Variable, axis: usize, count: u32) -> Bounded {
         Bounded {
-            id: self.code.component(self.code.word, self.code.load(variable, None), axis as u32),
+            id: self
+                .code
+                .component(self.code.word, self.code.load(variable, None), axis as u32),
             most: count - 1,
         }
     }
@@ -164,7 +183,10 @@ impl Generator {
     }
 
     pub fn local_index(&self) -> Bounded {
-        Bounded { id: self.code.load(self.local_index, None), most: self.lanes() - 1 }
+        Bounded {
+            id: self.code.load(self.local_index, None),
+            most: self.lanes() - 1,
+        }
     }
 
     pub fn workgroup_index(&self) -> Bounded {
@@ -174,13 +196,19 @@ impl Generator {
 
     /// The invocation's number in the dispatch.
     pub fn global_index(&self) -> Bounded {
-        self.sum(self.scaled(self.workgroup_index(), self.lanes()), self.local_index())
+        self.sum(
+            self.scaled(self.workgroup_index(), self.lanes()),
+            self.local_index(),
+        )
     }
 
     fn barrier(&self) {
         let workgroup = self.code.number(rspirv::spirv::Scope::Workgroup as u32);
-        let semantics = self.code.number((MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY).bits());
-        self.code.emit(|builder| builder.control_barrier(workgroup, workgroup, semantics));
+        let semantics = self
+            .code
+            .number((MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY).bits());
+        self.code
+            .emit(|builder| builder.control_barrier(workgroup, workgroup, semantics));
     }
 
     /// Defines the entry point. Returns how many words each invocation reports.
@@ -189,7 +217,10 @@ impl Generator {
         let budget = WORK / self.invocations().max(32);
         let phase = |_| {
             let repeats = dice.pick(&[1, 1, 3]);
-            (repeats, code.function(|| self.phase(Scope::new(budget / repeats))))
+            (
+                repeats,
+                code.function(|| self.phase(Scope::new(budget / repeats))),
+            )
         };
         let phases: Vec<(u32, Id)> = (0..dice.pick(&[1, 2, 3])).map(phase).collect();
         let (rounds, mut rows) = (self.counters[DEPTH - 1], 0);
@@ -205,17 +236,32 @@ impl Generator {
             }
             rows = self.report();
         });
-        let interface = [self.global_id, self.local_id, self.local_index, self.workgroup_id].map(|input| input.id);
-        code.builder().entry_point(ExecutionModel::GLCompute, main, "main", interface);
-        code.builder().execution_mode(main, ExecutionMode::LocalSize, self.size);
+        let interface = [
+            self.global_id,
+            self.local_id,
+            self.local_index,
+            self.workgroup_id,
+        ]
+        .map(|input| input.id);
+        code.builder()
+            .entry_point(ExecutionModel::GLCompute, main, "main", interface);
+        code.builder()
+            .execution_mode(main, ExecutionMode::LocalSize, self.size);
         rows
     }
 
     fn initialize(&self) {
         let code = &self.code;
         let start = |at: usize| {
-            let index = if at == 0 { self.constant(0) } else { self.global_index() };
-            code.load(self.memories.noise(), Some(code.with(Op::IAdd, index.id, self.dice.below(1000))))
+            let index = if at == 0 {
+                self.constant(0)
+            } else {
+                self.global_index()
+            };
+            code.load(
+                self.memories.noise(),
+                Some(code.with(Op::IAdd, index.id, self.dice.below(1000))),
+            )
         };
         for (at, &variable) in self.words.0.iter().enumerate() {
             code.store(variable, None, start(at));
@@ -224,7 +270,11 @@ impl Generator {
             code.store(variable, None, self.float_from(start(at)));
         }
         for (at, &variable) in self.booleans.0.iter().enumerate() {
-            code.store(variable, None, code.test(Op::SLessThan, start(at), code.number(0)));
+            code.store(
+                variable,
+                None,
+                code.test(Op::SLessThan, start(at), code.number(0)),
+            );
         }
         let (array, length) = self.memories.private();
         (0..length).for_each(|at| code.store(array, Some(code.number(at)), start(1)));
@@ -234,13 +284,33 @@ impl Generator {
     fn report(&self) -> u32 {
         let code = &self.code;
         let (array, length) = self.memories.private();
-        let words = self.words.0.iter().map(|&variable| code.load(variable, None));
-        let floats = self.floats.0.iter().map(|&variable| self.bits_of(code.load(variable, None)));
-        let booleans = self.booleans.0.iter().map(|&variable| self.word_from(code.load(variable, None)));
+        let words = self
+            .words
+            .0
+            .iter()
+            .map(|&variable| code.load(variable, None));
+        let floats = self
+            .floats
+            .0
+            .iter()
+            .map(|&variable| self.bits_of(code.load(variable, None)));
+        let booleans = self
+            .booleans
+            .0
+            .iter()
+            .map(|&variable| self.word_from(code.load(variable, None)));
         let digest = self.digest((0..length).map(|at| code.load(array, Some(code.number(at)))));
-        let values: Vec<Id> = words.chain(floats).chain(booleans).chain([digest]).collect();
+        let values: Vec<Id> = words
+            .chain(floats)
+            .chain(booleans)
+            .chain([digest])
+            .collect();
         for (row, &value) in (0..).zip(&values) {
-            let index = code.with(Op::IAdd, self.global_index().id, BINS + row * self.invocations());
+            let index = code.with(
+                Op::IAdd,
+                self.global_index().id,
+                BINS + row * self.invocations(),
+            );
             code.store(self.memories.results, Some(index), value);
         }
         values.len() as u32

@@ -1,6 +1,8 @@
-//! One pipeline meets a series of random images and samplers, and must give the same bits however it is run.
+//! One pipeline meets a series of random images and samplers, and must give the same bits however
+//! it is run.
 //!
-//! With the optimiser on, Hornito fits code to the first few of them; with it off, general operations serve all.
+//! With the optimiser on, Hornito fits code to the first few of them; with it off, general
+//! operations serve all.
 
 use ash::vk::{self, Format, ImageUsageFlags as Usage, ImageViewType as Kind};
 use fastrand::Rng;
@@ -37,8 +39,24 @@ const CLASSES: [(&str, &[Format]); 3] = [
             Format::R32G32B32A32_SFLOAT,
         ],
     ),
-    ("u", &[Format::R8_UINT, Format::R8G8B8A8_UINT, Format::A2B10G10R10_UINT_PACK32, Format::R32G32_UINT]),
-    ("i", &[Format::R8G8_SINT, Format::R16G16B16A16_SINT, Format::R16_SINT, Format::R32G32B32A32_SINT]),
+    (
+        "u",
+        &[
+            Format::R8_UINT,
+            Format::R8G8B8A8_UINT,
+            Format::A2B10G10R10_UINT_PACK32,
+            Format::R32G32_UINT,
+        ],
+    ),
+    (
+        "i",
+        &[
+            Format::R8G8_SINT,
+            Format::R16G16B16A16_SINT,
+            Format::R16_SINT,
+            Format::R32G32B32A32_SINT,
+        ],
+    ),
 ];
 
 /// The end of the names of GLSL's types, and the coordinates that they take.
@@ -55,11 +73,17 @@ fn source(class: &str, (kind, suffix, axes): (Kind, &str, &str)) -> String {
         _ => "textureLod(t, point, 0.5)",
     };
     let (bits, value) = match class {
-        "" => ("mix(floatBitsToUint(v), uvec4(1), isnan(v))", "vec4(random) / 1.5e9"),
+        "" => (
+            "mix(floatBitsToUint(v), uvec4(1), isnan(v))",
+            "vec4(random) / 1.5e9",
+        ),
         _ => ("uvec4(v)", "random >> lid % 32"),
     };
     // No two invocations own the same texel.
-    let (width, layer) = (if axes.contains('y') { 8 } else { 32 }, if axes.contains('z') { 0 } else { 4 });
+    let (width, layer) = (
+        if axes.contains('y') { 8 } else { 32 },
+        if axes.contains('z') { 0 } else { 4 },
+    );
     format!(
         "#extension GL_EXT_shader_image_load_formatted : require
         layout(binding = 2) uniform {class}sampler{suffix} t;
@@ -86,11 +110,40 @@ fn source(class: &str, (kind, suffix, axes): (Kind, &str, &str)) -> String {
     )
 }
 
-fn random_image<'a>(gpu: &'a Gpu, random: &mut Rng, format: Format, kind: Kind, usage: Usage) -> Outcome<Image<'a>> {
-    let height = if kind == Kind::TYPE_1D_ARRAY { 1 } else { random.u32(1..6) };
-    let size = [random.u32(4..10), height, if kind == Kind::TYPE_2D { 1 } else { random.u32(1..4) }];
-    let levels = if usage == Usage::SAMPLED { random.u32(1..4) } else { 1 };
-    let image = Image::new(gpu, Shape { levels, ..Shape::new(format, kind, size) }, usage)?;
+fn random_image<'a>(
+    gpu: &'a Gpu,
+    random: &mut Rng,
+    format: Format,
+    kind: Kind,
+    usage: Usage,
+) -> Outcome<Image<'a>> {
+    let height = if kind == Kind::TYPE_1D_ARRAY {
+        1
+    } else {
+        random.u32(1..6)
+    };
+    let size = [
+        random.u32(4..10),
+        height,
+        if kind == Kind::TYPE_2D {
+            1
+        } else {
+            random.u32(1..4)
+        },
+    ];
+    let levels = if usage == Usage::SAMPLED {
+        random.u32(1..4)
+    } else {
+        1
+    };
+    let image = Image::new(
+        gpu,
+        Shape {
+            levels,
+            ..Shape::new(format, kind, size)
+        },
+        usage,
+    )?;
     (0..levels).try_for_each(|level| image.upload(level, &noise(1024)[level as usize..]))?;
     Ok(image)
 }
@@ -105,27 +158,53 @@ fn random_sampler(random: &mut Rng, is_float: bool) -> vk::SamplerCreateInfo<'st
         .address_mode_u(u)
         .address_mode_v(v)
         .address_mode_w(w)
-        .border_color(vk::BorderColor::from_raw(2 * random.i32(0..3) + i32::from(!is_float)))
+        .border_color(vk::BorderColor::from_raw(
+            2 * random.i32(0..3) + i32::from(!is_float),
+        ))
         .mip_lod_bias([0.0, 0.0, 0.75][random.usize(..3)])
         .max_lod([0.0, 1.5, vk::LOD_CLAMP_NONE][random.usize(..3)])
 }
 
-fn run(gpu: &Gpu, (class, formats): (&str, &[Format]), kind: (Kind, &str, &str)) -> Outcome<Vec<u32>> {
+fn run(
+    gpu: &Gpu,
+    (class, formats): (&str, &[Format]),
+    kind: (Kind, &str, &str),
+) -> Outcome<Vec<u32>> {
     let kernel = Kernel::glsl(32, &source(class, kind))?;
-    let (mut random, mut pipeline, mut words) = (Rng::with_seed(kind.0.as_raw() as u64), None, Vec::new());
+    let (mut random, mut pipeline, mut words) =
+        (Rng::with_seed(kind.0.as_raw() as u64), None, Vec::new());
     for round in 0..ROUNDS {
         let format = formats[round % formats.len()];
         let sampled = random_image(gpu, &mut random, format, kind.0, Usage::SAMPLED)?;
         let is_storable = !matches!(format, Format::B8G8R8A8_SRGB | Format::R32G32B32_SFLOAT);
-        let stored =
-            random_image(gpu, &mut random, if is_storable { format } else { formats[0] }, kind.0, Usage::STORAGE)?;
-        let [r, g, b, a] = [(); 4].map(|()| vk::ComponentSwizzle::from_raw(random.i32(-7..7).max(0)));
-        let view = sampled.view_with(|info| info.components(vk::ComponentMapping { r, g, b, a }))?;
-        let combined = Bound::Combined(view, sampler(gpu, &random_sampler(&mut random, class.is_empty()))?);
+        let stored = random_image(
+            gpu,
+            &mut random,
+            if is_storable { format } else { formats[0] },
+            kind.0,
+            Usage::STORAGE,
+        )?;
+        let [r, g, b, a] =
+            [(); 4].map(|()| vk::ComponentSwizzle::from_raw(random.i32(-7..7).max(0)));
+        let view =
+            sampled.view_with(|info| info.components(vk::ComponentMapping { r, g, b, a }))?;
+        let combined = Bound::Combined(
+            view,
+            sampler(gpu, &random_sampler(&mut random, class.is_empty()))?,
+        );
         let count = (INVOCATIONS * RESULTS * 4) as usize;
-        let descriptors = Descriptors::new(gpu, &[combined, Bound::Storage(&[stored.view()?])], count)?;
-        let made = pipeline.map_or_else(|| gpu.pipeline(&kernel.words, &[descriptors.layout], &kernel.options), Ok)?;
-        gpu.dispatch(*pipeline.insert(made), &[descriptors.set], &[], [INVOCATIONS / 32, 1, 1])?;
+        let descriptors =
+            Descriptors::new(gpu, &[combined, Bound::Storage(&[stored.view()?])], count)?;
+        let made = pipeline.map_or_else(
+            || gpu.pipeline(&kernel.words, &[descriptors.layout], &kernel.options),
+            Ok,
+        )?;
+        gpu.dispatch(
+            *pipeline.insert(made),
+            &[descriptors.set],
+            &[],
+            [INVOCATIONS / 32, 1, 1],
+        )?;
         words.extend(descriptors.dst.read::<u32>());
         words.extend(stored.download::<[u32; 4]>(0)?.as_flattened());
     }
@@ -138,5 +217,8 @@ pub fn cases() -> Vec<Case> {
         Case::compared(name, variants(false), move |gpu| run(gpu, class, kind))
     };
     let floats = KINDS.map(|kind| case(CLASSES[0], kind));
-    floats.into_iter().chain([case(CLASSES[1], KINDS[0]), case(CLASSES[2], KINDS[2])]).collect()
+    floats
+        .into_iter()
+        .chain([case(CLASSES[1], KINDS[0]), case(CLASSES[2], KINDS[2])])
+        .collect()
 }

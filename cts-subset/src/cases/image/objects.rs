@@ -21,7 +21,13 @@ pub struct Shape {
 
 impl Shape {
     pub fn new(format: vk::Format, kind: vk::ImageViewType, size: [u32; 3]) -> Self {
-        Self { format, kind, size, levels: 1, samples: vk::SampleCountFlags::TYPE_1 }
+        Self {
+            format,
+            kind,
+            size,
+            levels: 1,
+            samples: vk::SampleCountFlags::TYPE_1,
+        }
     }
 
     pub fn flat(format: vk::Format, width: u32, height: u32) -> Self {
@@ -30,24 +36,45 @@ impl Shape {
 
     pub fn extent(&self, level: u32) -> vk::Extent3D {
         let [width, height, depth] = self.size.map(|side| (side >> level).max(1));
-        vk::Extent3D { width, height, depth: if self.kind == vk::ImageViewType::TYPE_3D { depth } else { 1 } }
+        vk::Extent3D {
+            width,
+            height,
+            depth: if self.kind == vk::ImageViewType::TYPE_3D {
+                depth
+            } else {
+                1
+            },
+        }
     }
 
     /// All layers of a level.
     pub fn layers(&self, mip_level: u32) -> vk::ImageSubresourceLayers {
         let is_depth = matches!(self.format, vk::Format::D16_UNORM | vk::Format::D32_SFLOAT);
-        let aspect_mask = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
+        let aspect_mask = if is_depth {
+            vk::ImageAspectFlags::DEPTH
+        } else {
+            vk::ImageAspectFlags::COLOR
+        };
         let layer_count = self.size[2] / self.extent(0).depth;
-        vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer: 0, layer_count }
+        vk::ImageSubresourceLayers {
+            aspect_mask,
+            mip_level,
+            base_array_layer: 0,
+            layer_count,
+        }
     }
 
     pub fn whole(&self) -> vk::ImageSubresourceRange {
         let range = vk::ImageSubresourceRange::default().aspect_mask(self.layers(0).aspect_mask);
-        range.level_count(vk::REMAINING_MIP_LEVELS).layer_count(vk::REMAINING_ARRAY_LAYERS)
+        range
+            .level_count(vk::REMAINING_MIP_LEVELS)
+            .layer_count(vk::REMAINING_ARRAY_LAYERS)
     }
 
     fn copy_of(&self, level: u32) -> [vk::BufferImageCopy; 1] {
-        [vk::BufferImageCopy::default().image_subresource(self.layers(level)).image_extent(self.extent(level))]
+        [vk::BufferImageCopy::default()
+            .image_subresource(self.layers(level))
+            .image_extent(self.extent(level))]
     }
 }
 
@@ -64,7 +91,10 @@ impl<'a> Image<'a> {
         let (ty, flags) = match shape.kind {
             Kind::TYPE_1D | Kind::TYPE_1D_ARRAY => (vk::ImageType::TYPE_1D, Default::default()),
             Kind::TYPE_3D => (vk::ImageType::TYPE_3D, Default::default()),
-            Kind::CUBE | Kind::CUBE_ARRAY => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
+            Kind::CUBE | Kind::CUBE_ARRAY => (
+                vk::ImageType::TYPE_2D,
+                vk::ImageCreateFlags::CUBE_COMPATIBLE,
+            ),
             _ => (vk::ImageType::TYPE_2D, Default::default()),
         };
         let info = vk::ImageCreateInfo::default()
@@ -76,29 +106,63 @@ impl<'a> Image<'a> {
             .array_layers(shape.layers(0).layer_count)
             .samples(shape.samples)
             .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let (instance, device, all) = (&gpu.instance, &gpu.device, vk::PipelineStageFlags::ALL_COMMANDS);
+        let (instance, device, all) = (
+            &gpu.instance,
+            &gpu.device,
+            vk::PipelineStageFlags::ALL_COMMANDS,
+        );
         // SAFETY: the device offers such an image, which is bound once, to memory made for it.
         unsafe {
-            let vk::ImageCreateInfo { format, tiling, usage, flags, .. } = info;
-            let offer =
-                instance.get_physical_device_image_format_properties(gpu.physical, format, ty, tiling, usage, flags);
+            let vk::ImageCreateInfo {
+                format,
+                tiling,
+                usage,
+                flags,
+                ..
+            } = info;
+            let offer = instance.get_physical_device_image_format_properties(
+                gpu.physical,
+                format,
+                ty,
+                tiling,
+                usage,
+                flags,
+            );
             if !offer.is_ok_and(|offer| offer.sample_counts.contains(shape.samples)) {
                 return Err(Stop::Lacks(format!("{format:?} images for {usage:?}")));
             }
             let handle = gpu.own(device.create_image(&info, None)?, Device::destroy_image);
-            let memory = gpu.memory(device.get_image_memory_requirements(handle), Default::default())?;
+            let memory = gpu.memory(
+                device.get_image_memory_requirements(handle),
+                Default::default(),
+            )?;
             device.bind_image_memory(handle, memory, 0)?;
-            let change =
-                [vk::ImageMemoryBarrier::default().image(handle).new_layout(LAYOUT).subresource_range(shape.whole())];
+            let change = [vk::ImageMemoryBarrier::default()
+                .image(handle)
+                .new_layout(LAYOUT)
+                .subresource_range(shape.whole())];
             gpu.execute(|commands| {
-                device.cmd_pipeline_barrier(commands, all, all, Default::default(), &[], &[], &change)
+                device.cmd_pipeline_barrier(
+                    commands,
+                    all,
+                    all,
+                    Default::default(),
+                    &[],
+                    &[],
+                    &change,
+                )
             })?;
             Ok(Self { gpu, handle, shape })
         }
     }
 
     /// An image whose first level holds `texels`.
-    pub fn holding<T: Pod>(gpu: &'a Gpu, shape: Shape, usage: vk::ImageUsageFlags, texels: &[T]) -> Outcome<Self> {
+    pub fn holding<T: Pod>(
+        gpu: &'a Gpu,
+        shape: Shape,
+        usage: vk::ImageUsageFlags,
+        texels: &[T],
+    ) -> Outcome<Self> {
         let image = Self::new(gpu, shape, usage)?;
         image.upload(0, texels)?;
         Ok(image)
@@ -108,18 +172,31 @@ impl<'a> Image<'a> {
         let (buffer, device) = (self.gpu.buffer(texels)?, &self.gpu.device);
         // SAFETY: the case gives as many texels as the level has.
         self.gpu.execute(|commands| unsafe {
-            device.cmd_copy_buffer_to_image(commands, buffer.handle, self.handle, LAYOUT, &self.shape.copy_of(level));
+            device.cmd_copy_buffer_to_image(
+                commands,
+                buffer.handle,
+                self.handle,
+                LAYOUT,
+                &self.shape.copy_of(level),
+            );
         })
     }
 
     /// The texels of a level, each of which is one `T`.
     pub fn download<T: Pod>(&self, level: u32) -> Outcome<Vec<T>> {
         let (extent, device) = (self.shape.extent(level), &self.gpu.device);
-        let count = extent.width * extent.height * extent.depth * self.shape.layers(level).layer_count;
+        let count =
+            extent.width * extent.height * extent.depth * self.shape.layers(level).layer_count;
         let buffer = self.gpu.buffer(&vec![T::zeroed(); count as usize])?;
         // SAFETY: the buffer has room for the level.
         self.gpu.execute(|commands| unsafe {
-            device.cmd_copy_image_to_buffer(commands, self.handle, LAYOUT, buffer.handle, &self.shape.copy_of(level));
+            device.cmd_copy_image_to_buffer(
+                commands,
+                self.handle,
+                LAYOUT,
+                buffer.handle,
+                &self.shape.copy_of(level),
+            );
         })?;
         Ok(buffer.read())
     }
@@ -133,16 +210,31 @@ impl<'a> Image<'a> {
         &self,
         change: impl FnOnce(vk::ImageViewCreateInfo<'static>) -> vk::ImageViewCreateInfo<'static>,
     ) -> Outcome<vk::ImageView> {
-        let info = vk::ImageViewCreateInfo::default().image(self.handle).view_type(self.shape.kind);
-        let info = change(info.format(self.shape.format).subresource_range(self.shape.whole()));
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.handle)
+            .view_type(self.shape.kind);
+        let info = change(
+            info.format(self.shape.format)
+                .subresource_range(self.shape.whole()),
+        );
         // SAFETY: the case describes part of the image, and the view is new.
-        Ok(unsafe { self.gpu.own(self.gpu.device.create_image_view(&info, None)?, Device::destroy_image_view) })
+        Ok(unsafe {
+            self.gpu.own(
+                self.gpu.device.create_image_view(&info, None)?,
+                Device::destroy_image_view,
+            )
+        })
     }
 }
 
 pub fn sampler(gpu: &Gpu, info: &vk::SamplerCreateInfo<'_>) -> Outcome<vk::Sampler> {
     // SAFETY: the structure is complete, and the sampler is new.
-    Ok(unsafe { gpu.own(gpu.device.create_sampler(info, None)?, Device::destroy_sampler) })
+    Ok(unsafe {
+        gpu.own(
+            gpu.device.create_sampler(info, None)?,
+            Device::destroy_sampler,
+        )
+    })
 }
 
 pub fn texel_buffer(
@@ -152,9 +244,18 @@ pub fn texel_buffer(
     offset: u64,
     range: u64,
 ) -> Outcome<vk::BufferView> {
-    let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).format(format).offset(offset).range(range);
+    let info = vk::BufferViewCreateInfo::default()
+        .buffer(buffer.handle)
+        .format(format)
+        .offset(offset)
+        .range(range);
     // SAFETY: the case names part of the buffer, and the view is new.
-    Ok(unsafe { gpu.own(gpu.device.create_buffer_view(&info, None)?, Device::destroy_buffer_view) })
+    Ok(unsafe {
+        gpu.own(
+            gpu.device.create_buffer_view(&info, None)?,
+            Device::destroy_buffer_view,
+        )
+    })
 }
 
 /// The descriptors of one binding.
@@ -171,7 +272,12 @@ pub enum Bound<'a> {
 /// Runs `kernel` with [`Descriptors`], and returns the words of its `dst`.
 pub fn run(gpu: &Gpu, kernel: &Kernel, bound: &[Bound<'_>], count: usize) -> Outcome<Vec<u32>> {
     let Descriptors { layout, set, dst } = Descriptors::new(gpu, bound, count)?;
-    gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], kernel.groups)?;
+    gpu.dispatch(
+        gpu.pipeline(&kernel.words, &[layout], &kernel.options)?,
+        &[set],
+        &[],
+        kernel.groups,
+    )?;
     Ok(dst.read())
 }
 
@@ -185,21 +291,38 @@ impl Descriptors {
     /// A set with `count` words of `dst` at binding 1, and `bound` at bindings 2, 3 and so on.
     pub fn new(gpu: &Gpu, bound: &[Bound<'_>], count: usize) -> Outcome<Self> {
         use vk::DescriptorType as Type;
-        let info = |image_view, sampler| vk::DescriptorImageInfo { sampler, image_view, image_layout: LAYOUT };
-        let alone = |views: &[vk::ImageView]| views.iter().map(|&view| info(view, vk::Sampler::null())).collect();
+        let info = |image_view, sampler| vk::DescriptorImageInfo {
+            sampler,
+            image_view,
+            image_layout: LAYOUT,
+        };
+        let alone = |views: &[vk::ImageView]| {
+            views
+                .iter()
+                .map(|&view| info(view, vk::Sampler::null()))
+                .collect()
+        };
         let describe = |bound: &Bound<'_>| match *bound {
             Bound::Storage(views) => (Type::STORAGE_IMAGE, alone(views)),
             Bound::Sampled(views) => (Type::SAMPLED_IMAGE, alone(views)),
             Bound::Sampler(sampler) => (Type::SAMPLER, vec![info(vk::ImageView::null(), sampler)]),
-            Bound::Combined(view, sampler) => (Type::COMBINED_IMAGE_SAMPLER, vec![info(view, sampler)]),
+            Bound::Combined(view, sampler) => {
+                (Type::COMBINED_IMAGE_SAMPLER, vec![info(view, sampler)])
+            }
             Bound::Immutable(view, _) => (Type::COMBINED_IMAGE_SAMPLER, alone(&[view])),
             Bound::Texels(ty, _) => (ty, Vec::new()),
         };
         let infos: Vec<_> = bound.iter().map(describe).collect();
         let (mut bindings, mut writes) = (vec![binding(1, Type::STORAGE_BUFFER, 1)], Vec::new());
         for ((number, bound), (ty, images)) in (2..).zip(bound).zip(&infos) {
-            let (entry, write) = (binding(number, *ty, images.len().max(1) as u32), vk::WriteDescriptorSet::default());
-            let write = write.dst_binding(number).descriptor_type(*ty).image_info(images);
+            let (entry, write) = (
+                binding(number, *ty, images.len().max(1) as u32),
+                vk::WriteDescriptorSet::default(),
+            );
+            let write = write
+                .dst_binding(number)
+                .descriptor_type(*ty)
+                .image_info(images);
             bindings.push(if let Bound::Immutable(_, it) = bound {
                 entry.immutable_samplers(std::slice::from_ref(it))
             } else {
@@ -211,7 +334,10 @@ impl Descriptors {
                 write
             });
         }
-        let (layout, dst) = (gpu.set_layout(&bindings)?, gpu.buffer(&vec![u32::MAX; count.max(1)])?);
+        let (layout, dst) = (
+            gpu.set_layout(&bindings)?,
+            gpu.buffer(&vec![u32::MAX; count.max(1)])?,
+        );
         let set = gpu.set(layout)?;
         gpu.write_set(set, 1, Type::STORAGE_BUFFER, &[dst.whole()]);
         let writes: Vec<_> = writes.into_iter().map(|write| write.dst_set(set)).collect();

@@ -1,4 +1,5 @@
-//! Addresses and indices that are right in their low 32 bits alone. They must read zero, and write nothing.
+//! Addresses and indices that are right in their low 32 bits alone. They must read zero, and write
+//! nothing.
 
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure_same};
 
@@ -19,7 +20,8 @@ const DECLARATIONS: &str = "
     layout(push_constant) uniform Push { uint64_t base; };
     const uint64_t WRAP = 1ul << 32;";
 
-/// A word of the buffer, which is reached rightly if `far` is 0. If it is 1, the address is a multiple of 4 GiB off.
+/// A word of the buffer, which is reached rightly if `far` is 0. If it is 1, the address is a
+/// multiple of 4 GiB off.
 struct Route {
     name: &'static str,
     place: &'static str,
@@ -33,17 +35,61 @@ const ROUTES: [Route; 12] = [
         place: "Words(base + 4 + (far != 0 ? uint64_t(uint(-4)) : -4ul)).v[gid]",
         spacing: 1,
     },
-    Route { name: "integer_above", place: "Word(base + 4 * gid + far * WRAP).x", spacing: 1 },
-    Route { name: "integer_twice_above", place: "Word(base + 4 * gid + far * 2 * WRAP).x", spacing: 1 },
-    Route { name: "integer_below", place: "Word(base + 4 * gid - far * WRAP).x", spacing: 1 },
-    Route { name: "index", place: "Words(base).v[gid + far * 0x40000000]", spacing: 1 },
-    Route { name: "negative_index", place: "Words(base).v[int(gid) - int(far) * 0x40000000]", spacing: 1 },
-    Route { name: "index_of_vectors", place: "Quads(base).v[gid + far * 0x40000000].x", spacing: 4 },
-    Route { name: "index_of_structs", place: "Triples(base).v[gid + far * 0x40000000].a", spacing: 3 },
-    Route { name: "outer_index", place: "Rows(base).v[gid + far * 0x08000000].cells[src[0]]", spacing: 8 },
-    Route { name: "inner_index", place: "Rows(base).v[gid].cells[far * 0x40000000]", spacing: 8 },
-    Route { name: "pointer_sum", place: "(Word(base) + (gid + far * 0x40000000)).x", spacing: 1 },
-    Route { name: "out_and_back", place: "Words(base + WRAP).v[int(gid) - int(1 - far) * 0x40000000]", spacing: 1 },
+    Route {
+        name: "integer_above",
+        place: "Word(base + 4 * gid + far * WRAP).x",
+        spacing: 1,
+    },
+    Route {
+        name: "integer_twice_above",
+        place: "Word(base + 4 * gid + far * 2 * WRAP).x",
+        spacing: 1,
+    },
+    Route {
+        name: "integer_below",
+        place: "Word(base + 4 * gid - far * WRAP).x",
+        spacing: 1,
+    },
+    Route {
+        name: "index",
+        place: "Words(base).v[gid + far * 0x40000000]",
+        spacing: 1,
+    },
+    Route {
+        name: "negative_index",
+        place: "Words(base).v[int(gid) - int(far) * 0x40000000]",
+        spacing: 1,
+    },
+    Route {
+        name: "index_of_vectors",
+        place: "Quads(base).v[gid + far * 0x40000000].x",
+        spacing: 4,
+    },
+    Route {
+        name: "index_of_structs",
+        place: "Triples(base).v[gid + far * 0x40000000].a",
+        spacing: 3,
+    },
+    Route {
+        name: "outer_index",
+        place: "Rows(base).v[gid + far * 0x08000000].cells[src[0]]",
+        spacing: 8,
+    },
+    Route {
+        name: "inner_index",
+        place: "Rows(base).v[gid].cells[far * 0x40000000]",
+        spacing: 8,
+    },
+    Route {
+        name: "pointer_sum",
+        place: "(Word(base) + (gid + far * 0x40000000)).x",
+        spacing: 1,
+    },
+    Route {
+        name: "out_and_back",
+        place: "Words(base + WRAP).v[int(gid) - int(1 - far) * 0x40000000]",
+        spacing: 1,
+    },
 ];
 
 /// The invocations with an odd id stray, so that a vector has lanes of both kinds.
@@ -51,14 +97,24 @@ fn is_far(invocation: usize) -> bool {
     invocation % 2 == 1
 }
 
-/// Runs a shader in which each invocation adds 11 to its place, and gives twice the old value plus one.
+/// Runs a shader in which each invocation adds 11 to its place, and gives twice the old value plus
+/// one.
 fn check(gpu: &Gpu, words: Vec<u32>, spacing: usize) -> Outcome {
     let buffer = gpu.buffer(&[FIRST; WORDS])?;
-    let kernel = Kernel { push: bytemuck::pod_collect_to_vec(&[buffer.address]), ..Kernel::new(words) };
+    let kernel = Kernel {
+        push: bytemuck::pod_collect_to_vec(&[buffer.address]),
+        ..Kernel::new(words)
+    };
     let src: Vec<u32> = (0..INVOCATIONS).map(|id| is_far(id).into()).collect();
-    kernel.check(gpu, &src, (0..INVOCATIONS).map(|id| if is_far(id) { 0 } else { 2 * FIRST + 1 }))?;
+    kernel.check(
+        gpu,
+        &src,
+        (0..INVOCATIONS).map(|id| if is_far(id) { 0 } else { 2 * FIRST + 1 }),
+    )?;
     let mut expected = [FIRST; WORDS];
-    (0..INVOCATIONS).filter(|&id| !is_far(id)).for_each(|id| expected[id * spacing] += 11);
+    (0..INVOCATIONS)
+        .filter(|&id| !is_far(id))
+        .for_each(|id| expected[id * spacing] += 11);
     ensure_same(&buffer.read::<u32>(), &expected)
 }
 
@@ -72,10 +128,15 @@ fn through_glsl(gpu: &Gpu, route: &Route) -> Outcome {
             dst[gid] = old + atomicAdd({place}, 10);
         }}"
     );
-    check(gpu, Kernel::glsl(INVOCATIONS as u32, &source)?.words, route.spacing)
+    check(
+        gpu,
+        Kernel::glsl(INVOCATIONS as u32, &source)?.words,
+        route.spacing,
+    )
 }
 
-/// A module whose `body` has `%id`, `%far`, `%base` as a pointer to words, and `%out` for its result.
+/// A module whose `body` has `%id`, `%far`, `%base` as a pointer to words, and `%out` for its
+/// result.
 fn assembly(declarations: &str, types: &str, body: &str) -> Outcome<Vec<u32>> {
     compile::assemble(&format!(
         "OpCapability Shader OpCapability Int64 OpCapability PhysicalStorageBufferAddresses {declarations}
@@ -105,7 +166,11 @@ const GLSL_MODEL: &str = "OpMemoryModel PhysicalStorageBuffer64 GLSL450";
 
 /// Defines `%element` as the invocation's id, plus 2 to the power of `exponent` if it strays.
 fn element(ty: &str, exponent: &str) -> String {
-    let widen = if ty == "%long" { "OpUConvert" } else { "OpCopyObject" };
+    let widen = if ty == "%long" {
+        "OpUConvert"
+    } else {
+        "OpCopyObject"
+    };
     format!(
         "%own = {widen} {ty} %id %strays = {widen} {ty} %far
         %jump = OpShiftLeftLogical {ty} %strays {exponent} %element = OpIAdd {ty} %own %jump"
@@ -129,14 +194,19 @@ fn long_index_into_a_descriptor(gpu: &Gpu, exponent: &str) -> Outcome {
         %old = OpLoad %u %place %new = OpIAdd %u %old %1 OpStore %place %new",
         element("%long", exponent)
     );
-    let kernel = Kernel { push: vec![0; 2], ..Kernel::new(assembly(GLSL_MODEL, "", &body)?) };
+    let kernel = Kernel {
+        push: vec![0; 2],
+        ..Kernel::new(assembly(GLSL_MODEL, "", &body)?)
+    };
     let src: Vec<u32> = (0..INVOCATIONS).map(|id| is_far(id).into()).collect();
-    let expected: Vec<u32> = (0..INVOCATIONS).map(|id| FIRST + u32::from(!is_far(id))).collect();
+    let expected: Vec<u32> = (0..INVOCATIONS)
+        .map(|id| FIRST + u32::from(!is_far(id)))
+        .collect();
     ensure_same(&kernel.run(gpu, &src, &[FIRST; INVOCATIONS])?, &expected)
 }
 
-/// Loads a 16 by 16 matrix into `dst`, and stores ones over it. Its rows lie 4 GiB and 64 bytes apart, so only the
-/// first is in the buffer.
+/// Loads a 16 by 16 matrix into `dst`, and stores ones over it. Its rows lie 4 GiB and 64 bytes
+/// apart, so only the first is in the buffer.
 fn cooperative_matrix(gpu: &Gpu) -> Outcome {
     gpu.require("cooperative_matrix")?;
     let declarations = "OpCapability VulkanMemoryModel OpCapability CooperativeMatrixKHR
@@ -147,9 +217,17 @@ fn cooperative_matrix(gpu: &Gpu) -> Outcome {
         %start = OpAccessChain %to_word %dst %0 %0 OpCooperativeMatrixStoreKHR %start %loaded %0 %16
         OpCooperativeMatrixStoreKHR %base %ones %0 %stride";
     let buffer = gpu.buffer(&[FIRST; 256])?;
-    let kernel = Kernel::new(assembly(declarations, types, body)?).subgroup_size(INVOCATIONS as u32);
-    let kernel = Kernel { push: bytemuck::pod_collect_to_vec(&[buffer.address]), ..kernel };
-    kernel.check(gpu, &[0; INVOCATIONS], (0..256).map(|at| if at < 16 { FIRST } else { 0 }))?;
+    let kernel =
+        Kernel::new(assembly(declarations, types, body)?).subgroup_size(INVOCATIONS as u32);
+    let kernel = Kernel {
+        push: bytemuck::pod_collect_to_vec(&[buffer.address]),
+        ..kernel
+    };
+    kernel.check(
+        gpu,
+        &[0; INVOCATIONS],
+        (0..256).map(|at| if at < 16 { FIRST } else { 0 }),
+    )?;
     let expected: Vec<u32> = (0..256).map(|at| if at < 16 { 1 } else { FIRST }).collect();
     ensure_same(&buffer.read::<u32>(), &expected)
 }
@@ -157,12 +235,22 @@ fn cooperative_matrix(gpu: &Gpu) -> Outcome {
 pub fn cases() -> Vec<Case> {
     let mut cases = vec![
         Case::new("storage.wrap.pointer_chain", |gpu| pointer_chain(gpu, "%u")),
-        Case::new("storage.wrap.long_pointer_chain", |gpu| pointer_chain(gpu, "%long")),
-        Case::new("storage.wrap.long_index", |gpu| long_index_into_a_descriptor(gpu, "%32")),
-        Case::new("storage.wrap.long_offset", |gpu| long_index_into_a_descriptor(gpu, "%30")),
+        Case::new("storage.wrap.long_pointer_chain", |gpu| {
+            pointer_chain(gpu, "%long")
+        }),
+        Case::new("storage.wrap.long_index", |gpu| {
+            long_index_into_a_descriptor(gpu, "%32")
+        }),
+        Case::new("storage.wrap.long_offset", |gpu| {
+            long_index_into_a_descriptor(gpu, "%30")
+        }),
         Case::new("storage.wrap.cooperative_matrix", cooperative_matrix),
     ];
-    let case = |route: Route| Case::new(format!("storage.wrap.{}", route.name), move |gpu| through_glsl(gpu, &route));
+    let case = |route: Route| {
+        Case::new(format!("storage.wrap.{}", route.name), move |gpu| {
+            through_glsl(gpu, &route)
+        })
+    };
     cases.extend(ROUTES.map(case));
     cases.into_iter().map(Case::invalid_usage).collect()
 }

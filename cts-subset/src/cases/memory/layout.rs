@@ -1,7 +1,8 @@
 //! Seeded random structures under each layout rule, with offsets worked out on the host.
 //!
-//! Each invocation reads every scalar of one element of an array of the structure, writes the scalars one by
-//! one to a second array, and copies the whole element to a third. Padding must stay as it was.
+//! Each invocation reads every scalar of one element of an array of the structure, writes the
+//! scalars one by one to a second array, and copies the whole element to a third. Padding must stay
+//! as it was.
 
 use ash::vk::DescriptorType;
 use fastrand::Rng;
@@ -52,30 +53,59 @@ struct Placed {
 
 impl Placed {
     fn moved(&self, prefix: &str, by: usize) -> impl Iterator<Item = Leaf> {
-        self.leaves.iter().map(move |(path, ty, offset)| (format!("{prefix}{path}"), *ty, offset + by))
+        self.leaves
+            .iter()
+            .map(move |(path, ty, offset)| (format!("{prefix}{path}"), *ty, offset + by))
     }
 }
 
 impl Layout {
     fn aggregate_alignment(self, alignment: usize) -> usize {
-        if self.rule == Rule::Std140 { alignment.max(16) } else { alignment }
+        if self.rule == Rule::Std140 {
+            alignment.max(16)
+        } else {
+            alignment
+        }
     }
 
     fn array(self, element: &Placed, count: usize) -> Placed {
         let alignment = self.aggregate_alignment(element.alignment);
         let stride = element.size.next_multiple_of(alignment);
-        let leaves =
-            (0..count).flat_map(|i| element.moved(&format!("[{i}]"), i * stride).collect::<Vec<_>>()).collect();
-        let last = if self.rule == Rule::Scalar { element.size } else { stride };
-        Placed { size: stride * (count - 1) + last, alignment, leaves }
+        let leaves = (0..count)
+            .flat_map(|i| {
+                element
+                    .moved(&format!("[{i}]"), i * stride)
+                    .collect::<Vec<_>>()
+            })
+            .collect();
+        let last = if self.rule == Rule::Scalar {
+            element.size
+        } else {
+            stride
+        };
+        Placed {
+            size: stride * (count - 1) + last,
+            alignment,
+            leaves,
+        }
     }
 
     fn place(self, ty: &Type) -> Placed {
         match *ty {
             Type::Vector(scalar, count) => {
                 let width = scalar.width() as usize / 8;
-                let alignment = if self.rule == Rule::Scalar { width } else { width * count.next_power_of_two() };
-                let path = |i| if count == 1 { String::new() } else { format!("[{i}]") };
+                let alignment = if self.rule == Rule::Scalar {
+                    width
+                } else {
+                    width * count.next_power_of_two()
+                };
+                let path = |i| {
+                    if count == 1 {
+                        String::new()
+                    } else {
+                        format!("[{i}]")
+                    }
+                };
                 Placed {
                     size: width * count,
                     alignment,
@@ -89,14 +119,21 @@ impl Layout {
                     .for_each(|(i, leaf)| leaf.0 = format!("[{}][{}]", i % columns, i / columns));
                 placed
             }
-            Type::Matrix(scalar, columns, rows) => self.array(&self.place(&Type::Vector(scalar, rows)), columns),
+            Type::Matrix(scalar, columns, rows) => {
+                self.array(&self.place(&Type::Vector(scalar, rows)), columns)
+            }
             Type::Array(ref element, count) => self.array(&self.place(element), count),
             Type::Struct(ref members) => {
-                let mut whole = Placed { size: 0, alignment: self.aggregate_alignment(1), leaves: Vec::new() };
+                let mut whole = Placed {
+                    size: 0,
+                    alignment: self.aggregate_alignment(1),
+                    leaves: Vec::new(),
+                };
                 for (i, member) in members.iter().map(|member| self.place(member)).enumerate() {
                     let offset = whole.size.next_multiple_of(member.alignment);
                     whole.leaves.extend(member.moved(&format!(".m{i}"), offset));
-                    (whole.size, whole.alignment) = (offset + member.size, whole.alignment.max(member.alignment));
+                    (whole.size, whole.alignment) =
+                        (offset + member.size, whole.alignment.max(member.alignment));
                 }
                 if self.rule != Rule::Scalar {
                     whole.size = whole.size.next_multiple_of(whole.alignment);
@@ -109,12 +146,32 @@ impl Layout {
 
 impl Type {
     fn random(random: &mut Rng, depth: u32) -> Self {
-        let scalars = [Uint(8), Sint(8), Uint(16), Float(16), Uint(32), Float(32), Uint(64), Float(64)];
+        let scalars = [
+            Uint(8),
+            Sint(8),
+            Uint(16),
+            Float(16),
+            Uint(32),
+            Float(32),
+            Uint(64),
+            Float(64),
+        ];
         match random.u32(..if depth == 0 { 5 } else { 8 }) {
             0..4 => Self::Vector(scalars[random.usize(..scalars.len())], random.usize(1..=4)),
-            4 => Self::Matrix(Float([16, 32, 32, 64][random.usize(..4)]), random.usize(2..=4), random.usize(2..=4)),
-            5 | 6 => Self::Array(Box::new(Self::random(random, depth - 1)), random.usize(1..=3)),
-            _ => Self::Struct((0..random.usize(1..=3)).map(|_| Self::random(random, depth - 1)).collect()),
+            4 => Self::Matrix(
+                Float([16, 32, 32, 64][random.usize(..4)]),
+                random.usize(2..=4),
+                random.usize(2..=4),
+            ),
+            5 | 6 => Self::Array(
+                Box::new(Self::random(random, depth - 1)),
+                random.usize(1..=3),
+            ),
+            _ => Self::Struct(
+                (0..random.usize(1..=3))
+                    .map(|_| Self::random(random, depth - 1))
+                    .collect(),
+            ),
         }
     }
 
@@ -123,14 +180,21 @@ impl Type {
         match self {
             Self::Vector(scalar, 1) => (scalar.glsl(), String::new()),
             Self::Vector(scalar, count) => (format!("{scalar}vec{count}"), String::new()),
-            Self::Matrix(scalar, columns, rows) => (format!("{scalar}mat{columns}x{rows}"), String::new()),
+            Self::Matrix(scalar, columns, rows) => {
+                (format!("{scalar}mat{columns}x{rows}"), String::new())
+            }
             Self::Array(element, count) => {
                 let (name, suffix) = element.glsl(declarations);
                 (name, format!("[{count}]{suffix}"))
             }
             Self::Struct(members) => {
-                let members = members.iter().map(|member| member.glsl(declarations)).enumerate();
-                let members: String = members.map(|(i, (name, suffix))| format!("{name} m{i}{suffix}; ")).collect();
+                let members = members
+                    .iter()
+                    .map(|member| member.glsl(declarations))
+                    .enumerate();
+                let members: String = members
+                    .map(|(i, (name, suffix))| format!("{name} m{i}{suffix}; "))
+                    .collect();
                 let name = format!("S{}", declarations.lines().count());
                 *declarations += &format!("struct {name} {{ {members}}};\n");
                 (name, String::new())
@@ -143,7 +207,14 @@ fn shader(ty: &Type, layout: Layout, source: Source, count: usize) -> String {
     let mut declarations = String::new();
     let name = ty.glsl(&mut declarations).0;
     let rule = ["std140", "std430", "scalar"][layout.rule as usize];
-    let rule = format!("{rule}, {}", if layout.row_major { "row_major" } else { "column_major" });
+    let rule = format!(
+        "{rule}, {}",
+        if layout.row_major {
+            "row_major"
+        } else {
+            "column_major"
+        }
+    );
     let members = format!("{{ {name} items[{count}]; }}");
     let input = match source {
         Source::Storage => format!("layout(binding = 0, {rule}) readonly buffer In {members} src;"),
@@ -157,7 +228,10 @@ fn shader(ty: &Type, layout: Layout, source: Source, count: usize) -> String {
     let access = |(n, (path, scalar, _)): (usize, &Leaf)| {
         let bits = scalar.glsl_to_bits(&format!("src.items[gid]{path}"));
         let slot = format!("slots[gid * {} + {n}]", leaves.len());
-        format!("{slot} = {bits}; parts.items[gid]{path} = {};\n", scalar.glsl_from_bits(&slot))
+        format!(
+            "{slot} = {bits}; parts.items[gid]{path} = {};\n",
+            scalar.glsl_from_bits(&slot)
+        )
     };
     let accesses: String = leaves.iter().enumerate().map(access).collect();
     format!(
@@ -174,24 +248,41 @@ fn check(gpu: &Gpu, layout: Layout, source: Source, seed: u64) -> Outcome {
         gpu.require("scalar_block_layout")?;
     }
     // Push constants are few, and may be indexed only uniformly.
-    let (count, members, room) = if source == Source::Push { (1, 3, 128) } else { (11, 7, 1024) };
+    let (count, members, room) = if source == Source::Push {
+        (1, 3, 128)
+    } else {
+        (11, 7, 1024)
+    };
     let mut random = Rng::with_seed(seed);
-    let mut candidates =
-        std::iter::repeat_with(|| Type::Struct((0..members).map(|_| Type::random(&mut random, 2)).collect()));
-    let ty = candidates.find(|ty| layout.place(ty).size <= room).expect("an endless iterator");
+    let mut candidates = std::iter::repeat_with(|| {
+        Type::Struct((0..members).map(|_| Type::random(&mut random, 2)).collect())
+    });
+    let ty = candidates
+        .find(|ty| layout.place(ty).size <= room)
+        .expect("an endless iterator");
 
     let placed = layout.array(&layout.place(&ty), count);
     let (mut bytes, mut slots) = (vec![PADDING; placed.size.next_multiple_of(16)], Vec::new());
     for &(_, scalar, offset) in &placed.leaves {
-        let value = if scalar.is_float() { scalar.number(random.f64() + 1.0) } else { scalar.wrap(random.u64(..)) };
+        let value = if scalar.is_float() {
+            scalar.number(random.f64() + 1.0)
+        } else {
+            scalar.wrap(random.u64(..))
+        };
         bytes[offset..][..value.bytes().len()].copy_from_slice(&value.bytes());
         slots.push(value.bits);
     }
     let blank = vec![PADDING; bytes.len()];
-    let buffers =
-        [gpu.buffer(&bytes)?, gpu.buffer(&vec![0u64; slots.len()])?, gpu.buffer(&blank)?, gpu.buffer(&blank)?];
+    let buffers = [
+        gpu.buffer(&bytes)?,
+        gpu.buffer(&vec![0u64; slots.len()])?,
+        gpu.buffer(&blank)?,
+        gpu.buffer(&blank)?,
+    ];
     let mut kernel = Kernel::new(compile::glsl(&shader(&ty, layout, source, count))?);
-    let mut bindings = buffers.each_ref().map(|buffer| (DescriptorType::STORAGE_BUFFER, buffer.whole()));
+    let mut bindings = buffers
+        .each_ref()
+        .map(|buffer| (DescriptorType::STORAGE_BUFFER, buffer.whole()));
     match source {
         Source::Storage => {}
         Source::Uniform => bindings[0].0 = DescriptorType::UNIFORM_BUFFER,
@@ -212,11 +303,20 @@ pub fn cases() -> Vec<Case> {
         ("address", Source::Address),
     ];
     let mut cases = Vec::new();
-    for (rule_name, rule) in [("std140", Rule::Std140), ("std430", Rule::Std430), ("scalar", Rule::Scalar)] {
+    for (rule_name, rule) in [
+        ("std140", Rule::Std140),
+        ("std430", Rule::Std430),
+        ("scalar", Rule::Scalar),
+    ] {
         for (source_name, source) in sources {
             for (order, row_major) in [("column_major", false), ("row_major", true)] {
-                let (name, seed) = (format!("layout.{rule_name}.{source_name}.{order}"), cases.len() as u64);
-                cases.push(Case::new(name, move |gpu| check(gpu, Layout { rule, row_major }, source, seed)));
+                let (name, seed) = (
+                    format!("layout.{rule_name}.{source_name}.{order}"),
+                    cases.len() as u64,
+                );
+                cases.push(Case::new(name, move |gpu| {
+                    check(gpu, Layout { rule, row_major }, source, seed)
+                }));
             }
         }
     }

@@ -8,5 +8,13 @@ mod storage;
 use crate::harness::Case;
 
 pub fn cases() -> Vec<Case> {
-    [address::cases, layout::cases, patterns::cases, storage::cases].into_iter().flat_map(|area| area()).collect()
+    [
+        address::cases,
+        layout::cases,
+        patterns::cases,
+        storage::cases,
+    ]
+    .into_iter()
+    .flat_map(|area| area())
+    .collect()
 }

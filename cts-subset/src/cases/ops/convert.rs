@@ -11,21 +11,42 @@ fn boundaries(_: usize, ty: Scalar) -> Vec<Value> {
     let mut centres = Vec::new();
     for digits in [11, 24, 53] {
         if ty.is_float() {
-            centres.extend(types::both_signs(ty, &[1.0, 3.0].map(|odd| 1.0 + odd * 2f64.powi(-digits))));
+            centres.extend(types::both_signs(
+                ty,
+                &[1.0, 3.0].map(|odd| 1.0 + odd * 2f64.powi(-digits)),
+            ));
         } else {
-            let ties = [digits, ty.width() as i32 - 2, ty.width() as i32 - 1].into_iter().filter(|&top| top >= digits);
-            centres.extend(ties.flat_map(|top| [1, 3].map(|odd| ty.wrap(1 << top | odd << (top - digits)))));
+            let ties = [digits, ty.width() as i32 - 2, ty.width() as i32 - 1]
+                .into_iter()
+                .filter(|&top| top >= digits);
+            centres.extend(
+                ties.flat_map(|top| [1, 3].map(|odd| ty.wrap(1 << top | odd << (top - digits)))),
+            );
         }
     }
     centres.extend(types::both_signs(ty, &powers.map(|power| 2f64.powi(power))));
-    centres.extend(types::both_signs(ty, &[0.99, 127.5, 255.5, 65504.0, 65520.0, 1e-5, 1e-7, 1e-40, 1e39]));
-    let around = centres.iter().flat_map(|centre| [!0, 0, 1].map(|step| ty.wrap(centre.bits.wrapping_add(step))));
-    around.filter(|value| !ty.is_float() || !value.float().is_nan()).chain(types::edge_values(ty)).collect()
+    centres.extend(types::both_signs(
+        ty,
+        &[
+            0.99, 127.5, 255.5, 65504.0, 65520.0, 1e-5, 1e-7, 1e-40, 1e39,
+        ],
+    ));
+    let around = centres
+        .iter()
+        .flat_map(|centre| [!0, 0, 1].map(|step| ty.wrap(centre.bits.wrapping_add(step))));
+    around
+        .filter(|value| !ty.is_float() || !value.float().is_nan())
+        .chain(types::edge_values(ty))
+        .collect()
 }
 
 fn int_to_float(x: i128, to: Scalar) -> Option<Expect> {
     // Going through a double would round a 64-bit integer twice.
-    let x = if to == Float(32) { (x as f32).into() } else { x as f64 };
+    let x = if to == Float(32) {
+        (x as f32).into()
+    } else {
+        x as f64
+    };
     (x.abs() <= to.largest_finite()).then_some(Exactly(x))
 }
 
@@ -37,29 +58,48 @@ fn conversions() -> Vec<Op> {
     let mut ops = Vec::new();
     for from in INT_WIDTHS {
         for to in INT_WIDTHS.into_iter().filter(|&to| to != from) {
-            ops.push(Op::scalar("UConvert", &[Uint(from)], Uint(to), |x| Some(Int(x[0].unsigned()))));
-            ops.push(Op::scalar("SConvert", &[Sint(from)], Sint(to), |x| Some(Int(x[0].signed()))));
+            ops.push(Op::scalar("UConvert", &[Uint(from)], Uint(to), |x| {
+                Some(Int(x[0].unsigned()))
+            }));
+            ops.push(Op::scalar("SConvert", &[Sint(from)], Sint(to), |x| {
+                Some(Int(x[0].signed()))
+            }));
         }
     }
     for float in FLOAT_WIDTHS.map(Float) {
-        for to in FLOAT_WIDTHS.map(Float).into_iter().filter(|&to| to != float) {
-            ops.push(Op::scalar("FConvert", &[float], to, |x| Some(Exactly(x[0].float()))));
+        for to in FLOAT_WIDTHS
+            .map(Float)
+            .into_iter()
+            .filter(|&to| to != float)
+        {
+            ops.push(Op::scalar("FConvert", &[float], to, |x| {
+                Some(Exactly(x[0].float()))
+            }));
         }
         for width in INT_WIDTHS {
             let half = 1 << (width - 1);
-            ops.push(Op::scalar("ConvertUToF", &[Uint(width)], float, move |x| int_to_float(x[0].unsigned(), float)));
-            ops.push(Op::scalar("ConvertSToF", &[Sint(width)], float, move |x| int_to_float(x[0].signed(), float)));
-            ops.push(Op::scalar("ConvertFToU", &[float], Uint(width), move |x| float_to_int(x[0], 0..2 * half)));
-            ops.push(Op::scalar("ConvertFToS", &[float], Sint(width), move |x| float_to_int(x[0], -half..half)));
+            ops.push(Op::scalar("ConvertUToF", &[Uint(width)], float, move |x| {
+                int_to_float(x[0].unsigned(), float)
+            }));
+            ops.push(Op::scalar("ConvertSToF", &[Sint(width)], float, move |x| {
+                int_to_float(x[0].signed(), float)
+            }));
+            ops.push(Op::scalar("ConvertFToU", &[float], Uint(width), move |x| {
+                float_to_int(x[0], 0..2 * half)
+            }));
+            ops.push(Op::scalar("ConvertFToS", &[float], Sint(width), move |x| {
+                float_to_int(x[0], -half..half)
+            }));
         }
     }
     ops.push(Op::scalar("QuantizeToF16", &[Float(32)], Float(32), |x| {
         let (x, half) = (x[0].float(), Float(16));
         match x.abs() {
             size if size < half.smallest_normal() => Some(Within(0.0, 0.0)).filter(|_| size < 6e-5),
-            size if size <= half.largest_finite() => {
-                Some(Within(half.quantize(x, f64::floor), half.quantize(x, f64::ceil)))
-            }
+            size if size <= half.largest_finite() => Some(Within(
+                half.quantize(x, f64::floor),
+                half.quantize(x, f64::ceil),
+            )),
             size if size < 65536.0 => None,
             _ => Some(Exactly(x * f64::INFINITY)),
         }
@@ -67,13 +107,17 @@ fn conversions() -> Vec<Op> {
     ops.into_iter().map(|op| op.over(boundaries)).collect()
 }
 
-/// An instruction that keeps the bits, with the first component lowest. The bits of a NaN may change.
+/// An instruction that keeps the bits, with the first component lowest. The bits of a NaN may
+/// change.
 fn reinterpretation(name: &str, from: Type, to: Type) -> Op {
     let scalars = to.scalars();
     Op::new(name, [from], to, move |x| {
         let bytes: Vec<u8> = x.iter().flat_map(|x| x.bytes()).collect();
         let result = scalars[0].decode(&bytes);
-        let has_nan = x.iter().chain(&result).any(|x| x.ty.is_float() && x.float().is_nan());
+        let has_nan = x
+            .iter()
+            .chain(&result)
+            .any(|x| x.ty.is_float() && x.float().is_nan());
         (!has_nan).then(|| result.iter().map(|x| Int(x.unsigned())).collect())
     })
 }
@@ -94,14 +138,24 @@ fn bitcasts() -> Vec<Op> {
         ((Uint(32), 4), (Float(64), 2)),
     ];
     let both_ways = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
-    let mut ops: Vec<Op> =
-        both_ways.map(|(a, b)| reinterpretation("Bitcast", Type::vector(a.0, a.1), Type::vector(b.0, b.1))).collect();
-    ops.push(reinterpretation("glsl.PackDouble2x32", Type::Vector(Uint(32), 2), Float(64).into()));
-    ops.push(reinterpretation("glsl.UnpackDouble2x32", Float(64).into(), Type::Vector(Uint(32), 2)));
+    let mut ops: Vec<Op> = both_ways
+        .map(|(a, b)| reinterpretation("Bitcast", Type::vector(a.0, a.1), Type::vector(b.0, b.1)))
+        .collect();
+    ops.push(reinterpretation(
+        "glsl.PackDouble2x32",
+        Type::Vector(Uint(32), 2),
+        Float(64).into(),
+    ));
+    ops.push(reinterpretation(
+        "glsl.UnpackDouble2x32",
+        Float(64).into(),
+        Type::Vector(Uint(32), 2),
+    ));
     ops
 }
 
-/// `Pack` and `Unpack` of one format, given how a field is encoded (where that is certain) and decoded.
+/// `Pack` and `Unpack` of one format, given how a field is encoded (where that is certain) and
+/// decoded.
 fn packing(
     format: &str,
     field: Scalar,
@@ -110,14 +164,36 @@ fn packing(
 ) -> [Op; 2] {
     let width = field.width();
     let vector = Type::Vector(Float(32), 32 / width as usize);
-    let pack = Op::new(&format!("glsl.Pack{format}"), [vector.clone()], Uint(32), move |x| {
-        let word = x.iter().rev().try_fold(0, |word, x| Some(word << width | encode(x.float(), field)?.unsigned()))?;
-        Some(vec![Int(word)])
-    });
-    let unpack = Op::new(&format!("glsl.Unpack{format}"), [Uint(32)], vector, move |x| {
-        (0..32 / width).map(|i| decode(field.wrap(x[0].bits >> (i * width)))).collect()
-    });
-    [pack.over(|_, ty| types::both_signs(ty, &[0.0, 0.003, 0.125, 0.2, 0.25, 0.75, 0.999, 1.0, 1.5, 2048.0])), unpack]
+    let pack = Op::new(
+        &format!("glsl.Pack{format}"),
+        [vector.clone()],
+        Uint(32),
+        move |x| {
+            let word = x.iter().rev().try_fold(0, |word, x| {
+                Some(word << width | encode(x.float(), field)?.unsigned())
+            })?;
+            Some(vec![Int(word)])
+        },
+    );
+    let unpack = Op::new(
+        &format!("glsl.Unpack{format}"),
+        [Uint(32)],
+        vector,
+        move |x| {
+            (0..32 / width)
+                .map(|i| decode(field.wrap(x[0].bits >> (i * width))))
+                .collect()
+        },
+    );
+    [
+        pack.over(|_, ty| {
+            types::both_signs(
+                ty,
+                &[0.0, 0.003, 0.125, 0.2, 0.25, 0.75, 0.999, 1.0, 1.5, 2048.0],
+            )
+        }),
+        unpack,
+    ]
 }
 
 fn packings() -> Vec<Op> {
@@ -131,13 +207,28 @@ fn packings() -> Vec<Op> {
     let decode = |field: Value| {
         let x = (field.integer() as f64 / scale(field.ty)).max(-1.0);
         let error = 2.5 * Float(32).ulp(x);
-        Some(if x == 0.0 { Exactly(0.0) } else { Within(x - error, x + error) })
+        Some(if x == 0.0 {
+            Exactly(0.0)
+        } else {
+            Within(x - error, x + error)
+        })
     };
     let exact_half = |x, field: Scalar| Some(field.number(x)).filter(|half| half.float() == x);
-    let normal_half = |half: Value| (half.float().is_finite() && !half.is_denormal()).then(|| Exactly(half.float()));
-    let formats = [("Unorm4x8", Uint(8)), ("Snorm4x8", Sint(8)), ("Unorm2x16", Uint(16)), ("Snorm2x16", Sint(16))];
-    let normalized = formats.into_iter().flat_map(|(format, field)| packing(format, field, encode, decode));
-    normalized.chain(packing("Half2x16", Float(16), exact_half, normal_half)).collect()
+    let normal_half = |half: Value| {
+        (half.float().is_finite() && !half.is_denormal()).then(|| Exactly(half.float()))
+    };
+    let formats = [
+        ("Unorm4x8", Uint(8)),
+        ("Snorm4x8", Sint(8)),
+        ("Unorm2x16", Uint(16)),
+        ("Snorm2x16", Sint(16)),
+    ];
+    let normalized = formats
+        .into_iter()
+        .flat_map(|(format, field)| packing(format, field, encode, decode));
+    normalized
+        .chain(packing("Half2x16", Float(16), exact_half, normal_half))
+        .collect()
 }
 
 pub fn ops() -> Vec<Op> {

@@ -1,6 +1,7 @@
 //! Interval arithmetic with the errors that Vulkan's "Precision of Individual Operations" allows.
 //!
-//! Doubles are held to the same number of units in the last place as singles, which is more than Vulkan asks.
+//! Doubles are held to the same number of units in the last place as singles, which is more than
+//! Vulkan asks.
 
 use std::f64::consts::PI;
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -18,7 +19,11 @@ pub struct Interval {
 
 impl From<Value> for Interval {
     fn from(value: Value) -> Self {
-        Self { low: value.float(), high: value.float(), ty: value.ty }
+        Self {
+            low: value.float(),
+            high: value.float(),
+            ty: value.ty,
+        }
     }
 }
 
@@ -28,7 +33,8 @@ impl Interval {
         self.spanning([x], 0.0, 0.0)
     }
 
-    /// The values within the given errors of any of `exact`, rounded outwards, and zero if they may be flushed.
+    /// The values within the given errors of any of `exact`, rounded outwards, and zero if they may
+    /// be flushed.
     fn spanning(self, exact: impl IntoIterator<Item = f64>, ulps: f64, absolute: f64) -> Self {
         let ty = self.ty;
         // The host rounds doubles too.
@@ -49,7 +55,15 @@ impl Interval {
     }
 
     pub fn only_if(self, defined: bool) -> Self {
-        if defined { self } else { Self { low: f64::NAN, high: f64::NAN, ..self } }
+        if defined {
+            self
+        } else {
+            Self {
+                low: f64::NAN,
+                high: f64::NAN,
+                ..self
+            }
+        }
     }
 
     /// Applies a monotonic function that has the given error.
@@ -58,7 +72,9 @@ impl Interval {
     }
 
     fn combine(self, other: Self, function: fn(f64, f64) -> f64, ulps: f64) -> Self {
-        let corners = [self.low, self.high].into_iter().flat_map(|a| [function(a, other.low), function(a, other.high)]);
+        let corners = [self.low, self.high]
+            .into_iter()
+            .flat_map(|a| [function(a, other.low), function(a, other.high)]);
         self.spanning(corners, ulps, 0.0)
     }
 
@@ -84,7 +100,11 @@ impl Interval {
 
     pub fn logarithm(self, function: fn(f64) -> f64) -> Self {
         let near_one = self.high >= 0.5 && self.low <= 2.0;
-        let (ulps, absolute) = if near_one { (0.0, self.by_width(-7.0, -21.0).exp2()) } else { (3.0, 0.0) };
+        let (ulps, absolute) = if near_one {
+            (0.0, self.by_width(-7.0, -21.0).exp2())
+        } else {
+            (3.0, 0.0)
+        };
         self.spanning([function(self.low), function(self.high)], ulps, absolute)
     }
 
@@ -102,25 +122,34 @@ impl Interval {
 
     /// The sine or cosine of a single value.
     pub fn wave(self, function: fn(f64) -> f64) -> Self {
-        self.spanning([function(self.low)], 0.0, self.by_width(-7.0, -11.0).exp2()).only_if(self.magnitude() <= PI)
+        self.spanning([function(self.low)], 0.0, self.by_width(-7.0, -11.0).exp2())
+            .only_if(self.magnitude() <= PI)
     }
 
     pub fn atan2(self, x: Self) -> Self {
         let off_the_axes = x.low * x.high > 0.0 && (x.low > 0.0 || self.low * self.high > 0.0);
-        self.combine(x, f64::atan2, self.by_width(5.0, 4096.0)).only_if(off_the_axes)
+        self.combine(x, f64::atan2, self.by_width(5.0, 4096.0))
+            .only_if(off_the_axes)
     }
 
-    /// The range with `slack` times its width added on each side, or `None` if the result may be anything.
+    /// The range with `slack` times its width added on each side, or `None` if the result may be
+    /// anything.
     pub fn expect(self, slack: f64) -> Option<Expect> {
         let margin = slack * (self.high - self.low);
-        margin.is_finite().then_some(Expect::Within(self.low - margin, self.high + margin))
+        margin
+            .is_finite()
+            .then_some(Expect::Within(self.low - margin, self.high + margin))
     }
 }
 
 impl Neg for Interval {
     type Output = Self;
     fn neg(self) -> Self {
-        Self { low: -self.high, high: -self.low, ..self }
+        Self {
+            low: -self.high,
+            high: -self.low,
+            ..self
+        }
     }
 }
 
@@ -141,7 +170,8 @@ impl Div for Interval {
     type Output = Self;
     fn div(self, other: Self) -> Self {
         let tiny = self.ty.smallest_normal();
-        let in_range = (other.low >= tiny || other.high <= -tiny) && other.magnitude() <= tiny.recip();
+        let in_range =
+            (other.low >= tiny || other.high <= -tiny) && other.magnitude() <= tiny.recip();
         self.combine(other, f64::div, 2.5).only_if(in_range)
     }
 }
@@ -162,6 +192,10 @@ mod tests {
 
     #[test]
     fn nothing_is_expected_after_an_undefined_step() {
-        assert!((single(1.0) / single(0.0) + single(1.0)).expect(0.0).is_none());
+        assert!(
+            (single(1.0) / single(0.0) + single(1.0))
+                .expect(0.0)
+                .is_none()
+        );
     }
 }

@@ -1,7 +1,8 @@
 //! Single instructions on edge values, against a model on the host.
 //!
-//! The tables in this folder describe each instruction as an [`Op`]. One shader then runs it with its operands
-//! in every form that a driver may treat differently: varying, uniform, constant, specialised, and mixtures.
+//! The tables in this folder describe each instruction as an [`Op`]. One shader then runs it with
+//! its operands in every form that a driver may treat differently: varying, uniform, constant,
+//! specialised, and mixtures.
 
 mod composite;
 mod convert;
@@ -34,7 +35,8 @@ enum Expect {
     Within(f64, f64),
 }
 
-/// Takes the scalars of all operands, and gives those of the result, or `None` where the result is undefined.
+/// Takes the scalars of all operands, and gives those of the result, or `None` where the result is
+/// undefined.
 type Model = Arc<dyn Fn(&[Value]) -> Option<Vec<Expect>> + Send + Sync>;
 
 #[derive(Clone)]
@@ -48,7 +50,8 @@ struct Op {
     model: Model,
     /// The values to try for a scalar, given its operand's position.
     domain: fn(usize, Scalar) -> Vec<Value>,
-    /// How many of the first operands become vectors in the instruction's vector form, if it has one.
+    /// How many of the first operands become vectors in the instruction's vector form, if it has
+    /// one.
     componentwise: usize,
 }
 
@@ -77,8 +80,13 @@ impl Op {
         result: Scalar,
         model: impl Fn(&[Value]) -> Option<Expect> + Send + Sync + 'static,
     ) -> Self {
-        let op = Self::new(instruction, operands.to_vec(), result, move |x| Some(vec![model(x)?]));
-        Self { componentwise: operands.len(), ..op }
+        let op = Self::new(instruction, operands.to_vec(), result, move |x| {
+            Some(vec![model(x)?])
+        });
+        Self {
+            componentwise: operands.len(),
+            ..op
+        }
     }
 
     fn over(self, domain: fn(usize, Scalar) -> Vec<Value>) -> Self {
@@ -86,16 +94,33 @@ impl Op {
     }
 
     fn literals(self, literals: &str) -> Self {
-        Self { literals: literals.into(), ..self }
+        Self {
+            literals: literals.into(),
+            ..self
+        }
     }
 
     /// The same instruction on vectors of three.
     fn vector_form(&self) -> Self {
         let (count, model) = (self.componentwise, self.model.clone());
-        let widen = |(i, ty): (usize, &Type)| if i < count { Type::vector(ty.scalars()[0], 3) } else { ty.clone() };
+        let widen = |(i, ty): (usize, &Type)| {
+            if i < count {
+                Type::vector(ty.scalars()[0], 3)
+            } else {
+                ty.clone()
+            }
+        };
         let model = move |x: &[Value]| {
             let (vectors, scalars) = x.split_at(3 * count);
-            let component = |c| vectors.iter().skip(c).step_by(3).chain(scalars).copied().collect::<Vec<_>>();
+            let component = |c| {
+                vectors
+                    .iter()
+                    .skip(c)
+                    .step_by(3)
+                    .chain(scalars)
+                    .copied()
+                    .collect::<Vec<_>>()
+            };
             (0..3).map(|c| Some(model(&component(c))?[0])).collect()
         };
         Self {
@@ -106,17 +131,28 @@ impl Op {
         }
     }
 
-    /// Names the case by its first operand, and by those of the other types that tell it from its siblings.
+    /// Names the case by its first operand, and by those of the other types that tell it from its
+    /// siblings.
     fn case(self, area: &str) -> Case {
         let mut types: Vec<String> = self.operands.iter().map(Type::to_string).collect();
         types.dedup();
         let result = self.result.to_string();
         let plain = types.contains(&result) || self.result.scalars()[0] == Scalar::Bool;
-        let result = if plain { String::new() } else { format!("_to_{result}") };
+        let result = if plain {
+            String::new()
+        } else {
+            format!("_to_{result}")
+        };
         let instruction = self.instruction.trim_start_matches("glsl.").to_lowercase();
-        let literals: String =
-            self.literals.split_whitespace().map(|word| format!(".{}", word.to_lowercase())).collect();
-        let name = format!("ops.{area}.{instruction}.{}{result}{literals}", types.join("_"));
+        let literals: String = self
+            .literals
+            .split_whitespace()
+            .map(|word| format!(".{}", word.to_lowercase()))
+            .collect();
+        let name = format!(
+            "ops.{area}.{instruction}.{}{result}{literals}",
+            types.join("_")
+        );
         Case::new(name, move |gpu| run::check(gpu, &self))
     }
 }
@@ -134,14 +170,29 @@ pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for (area, ops) in areas {
         for op in ops {
-            let area = if op.instruction.starts_with("glsl.") { "glsl" } else { area };
-            // Vector forms differ from scalar ones in the same way at every width, so one width is enough.
+            let area = if op.instruction.starts_with("glsl.") {
+                "glsl"
+            } else {
+                area
+            };
+            // Vector forms differ from scalar ones in the same way at every width, so one width is
+            // enough.
             let usual = |ty: &Type| matches!(ty.scalars()[0].width(), 1 | 32);
-            let vector = (op.componentwise > 0 && op.operands.iter().all(usual)).then(|| op.vector_form());
-            cases.extend([Some(op), vector].into_iter().flatten().map(|op| op.case(area)));
+            let vector =
+                (op.componentwise > 0 && op.operands.iter().all(usual)).then(|| op.vector_form());
+            cases.extend(
+                [Some(op), vector]
+                    .into_iter()
+                    .flatten()
+                    .map(|op| op.case(area)),
+            );
         }
     }
     cases.extend(overflow::cases());
-    cases.extend(integer::signed_remainders().into_iter().map(|op| op.case("negative").hornito_only()));
+    cases.extend(
+        integer::signed_remainders()
+            .into_iter()
+            .map(|op| op.case("negative").hornito_only()),
+    );
     cases
 }

@@ -1,5 +1,5 @@
-//! Instructions whose precision is inherited from a formula, where a step of that formula overflows. Khronos's suite
-//! expects the infinity to reach the result.
+//! Instructions whose precision is inherited from a formula, where a step of that formula
+//! overflows. Khronos's suite expects the infinity to reach the result.
 
 use crate::harness::{Case, Kernel};
 
@@ -24,9 +24,29 @@ fn case(name: &str, expression: &'static str, rows: &'static [[f32; 3]]) -> Case
 
 pub fn cases() -> Vec<Case> {
     vec![
-        case("frem", "frem(x, y)", &[[-1e30, 1e-30, INFINITY], [1e30, 1e-30, -INFINITY], [-4.0, 2.0, -0.0]]),
-        case("sinh", "sinh(x)", &[[88.8, 0.0, INFINITY], [-89.4, 0.0, -INFINITY]]),
-        case("sinh_is_finite_as_long_as_exp", "float(isinf(sinh(x)))", &[[88.72283, 0.0, 0.0], [88.72284, 0.0, 1.0]]),
-        case("cosh", "cosh(x)", &[[88.8, 0.0, INFINITY], [-89.4, 0.0, INFINITY]]),
+        case(
+            "frem",
+            "frem(x, y)",
+            &[
+                [-1e30, 1e-30, INFINITY],
+                [1e30, 1e-30, -INFINITY],
+                [-4.0, 2.0, -0.0],
+            ],
+        ),
+        case(
+            "sinh",
+            "sinh(x)",
+            &[[88.8, 0.0, INFINITY], [-89.4, 0.0, -INFINITY]],
+        ),
+        case(
+            "sinh_is_finite_as_long_as_exp",
+            "float(isinf(sinh(x)))",
+            &[[88.72283, 0.0, 0.0], [88.72284, 0.0, 1.0]],
+        ),
+        case(
+            "cosh",
+            "cosh(x)",
+            &[[88.8, 0.0, INFINITY], [-89.4, 0.0, INFINITY]],
+        ),
     ]
 }

@@ -1,7 +1,8 @@
 //! Writes the SPIR-V text that applies one instruction to blocks of operands.
 //!
-//! `src` holds a row of operand scalars for each lane of each block, and `dst` a row of result scalars, every
-//! scalar in a 64-bit slot. There is one workgroup, with an invocation for each lane.
+//! `src` holds a row of operand scalars for each lane of each block, and `dst` a row of result
+//! scalars, every scalar in a 64-bit slot. There is one workgroup, with an invocation for each
+//! lane.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -51,14 +52,19 @@ impl<'a> Writer<'a> {
         writer
     }
 
-    /// Applies the instruction to the next `count` blocks. Constant operands take their values from `first_row`.
+    /// Applies the instruction to the next `count` blocks. Constant operands take their values from
+    /// `first_row`.
     pub fn section(&mut self, forms: &[Form], first_row: &[Value], count: usize) {
         let start = self.index(self.blocks * LANES);
         self.blocks += count;
         if count == 1 {
             return self.apply(forms, first_row, &start);
         }
-        let (end, step, l) = (self.index(self.blocks * LANES), self.index(LANES), self.fresh());
+        let (end, step, l) = (
+            self.index(self.blocks * LANES),
+            self.index(LANES),
+            self.fresh(),
+        );
         self.body += &format!(
             "OpBranch {l}_before\n{l}_before = OpLabel\nOpBranch {l}_head\n{l}_head = OpLabel
             {l}_row = OpPhi %u32 {start} {l}_before {l}_next {l}_latch
@@ -92,10 +98,21 @@ impl<'a> Writer<'a> {
         self.store(&op.result, &result, &own, &mut 0);
     }
 
-    fn operand(&mut self, ty: &Type, form: Form, row: &[Value], at: &str, slot: &mut usize) -> String {
+    fn operand(
+        &mut self,
+        ty: &Type,
+        form: Form,
+        row: &[Value],
+        at: &str,
+        slot: &mut usize,
+    ) -> String {
         let name = self.declare(ty);
         let Type::Scalar(scalar) = *ty else {
-            let parts: Vec<_> = ty.members().iter().map(|member| self.operand(member, form, row, at, slot)).collect();
+            let parts: Vec<_> = ty
+                .members()
+                .iter()
+                .map(|member| self.operand(member, form, row, at, slot))
+                .collect();
             let parts = parts.join(" ");
             return match form {
                 Form::Constant => self.global(format!("OpConstantComposite {name} {parts}")),
@@ -109,7 +126,8 @@ impl<'a> Writer<'a> {
             Form::Constant => self.constant("OpConstant", value),
             Form::Specialized => {
                 let id = self.constant("OpSpecConstant", scalar.wrap(1));
-                self.decorations += &format!("OpDecorate {id} SpecId {}\n", self.specialization.len());
+                self.decorations +=
+                    &format!("OpDecorate {id} SpecId {}\n", self.specialization.len());
                 self.specialization.push(value.bytes());
                 id
             }
@@ -123,7 +141,11 @@ impl<'a> Writer<'a> {
                     let narrow = self.declare(&Scalar::Uint(scalar.width()).into());
                     id = self.local(format!("OpUConvert {narrow} {id}"));
                 }
-                if matches!(scalar, Scalar::Uint(_)) { id } else { self.local(format!("OpBitcast {name} {id}")) }
+                if matches!(scalar, Scalar::Uint(_)) {
+                    id
+                } else {
+                    self.local(format!("OpBitcast {name} {id}"))
+                }
             }
         }
     }
@@ -156,7 +178,9 @@ impl<'a> Writer<'a> {
         let (length, slot, member) = (self.index(row_length), self.index(slot), self.index(0));
         let start = self.local(format!("OpIMul %u32 {row} {length}"));
         let index = self.local(format!("OpIAdd %u32 {start} {slot}"));
-        self.local(format!("OpAccessChain %slot_pointer {buffer} {member} {index}"))
+        self.local(format!(
+            "OpAccessChain %slot_pointer {buffer} {member} {index}"
+        ))
     }
 
     fn constant(&mut self, opcode: &str, value: Value) -> String {
@@ -180,15 +204,26 @@ impl<'a> Writer<'a> {
     fn declare(&mut self, ty: &Type) -> String {
         let id = format!("%{ty}");
         if self.declared.insert(id.clone()) {
-            let members: Vec<_> = ty.members().iter().map(|member| self.declare(member)).collect();
+            let members: Vec<_> = ty
+                .members()
+                .iter()
+                .map(|member| self.declare(member))
+                .collect();
             let definition = match *ty {
                 Type::Scalar(Scalar::Bool) => "Bool".into(),
                 Type::Scalar(scalar) => {
-                    let (kind, width) = (if scalar.is_float() { "Float" } else { "Int" }, scalar.width());
-                    self.capabilities.extend((width != 32).then(|| format!("{kind}{width}")));
+                    let (kind, width) = (
+                        if scalar.is_float() { "Float" } else { "Int" },
+                        scalar.width(),
+                    );
+                    self.capabilities
+                        .extend((width != 32).then(|| format!("{kind}{width}")));
                     match scalar {
                         Scalar::Float(_) => format!("Float {width}"),
-                        _ => format!("Int {width} {}", u32::from(matches!(scalar, Scalar::Sint(_)))),
+                        _ => format!(
+                            "Int {width} {}",
+                            u32::from(matches!(scalar, Scalar::Sint(_)))
+                        ),
                     }
                 }
                 Type::Vector(_, count) => format!("Vector {} {count}", members[0]),
@@ -219,18 +254,37 @@ impl<'a> Writer<'a> {
 
     /// The module, with float-control modes given as their names and widths.
     pub fn finish(&self, modes: &[(&str, u32)]) -> String {
-        let Self { decorations, globals, body, .. } = self;
-        let mut capabilities: BTreeSet<&str> = self.capabilities.iter().map(String::as_str).collect();
+        let Self {
+            decorations,
+            globals,
+            body,
+            ..
+        } = self;
+        let mut capabilities: BTreeSet<&str> =
+            self.capabilities.iter().map(String::as_str).collect();
         capabilities.extend(modes.iter().map(|&(mode, _)| mode));
         let mut extension = "";
         if self.op.instruction.contains("SDot") || self.op.instruction.contains("UDot") {
-            capabilities.extend(["DotProduct", "DotProductInputAll", "DotProductInput4x8BitPacked"]);
-            capabilities.extend(capabilities.contains("Int8").then_some("DotProductInput4x8Bit"));
+            capabilities.extend([
+                "DotProduct",
+                "DotProductInputAll",
+                "DotProductInput4x8BitPacked",
+            ]);
+            capabilities.extend(
+                capabilities
+                    .contains("Int8")
+                    .then_some("DotProductInput4x8Bit"),
+            );
             extension = "OpExtension \"SPV_KHR_integer_dot_product\"";
         }
-        let capabilities: String = capabilities.iter().map(|name| format!("OpCapability {name}\n")).collect();
-        let modes: String =
-            modes.iter().map(|(mode, width)| format!("OpExecutionMode %main {mode} {width}\n")).collect();
+        let capabilities: String = capabilities
+            .iter()
+            .map(|name| format!("OpCapability {name}\n"))
+            .collect();
+        let modes: String = modes
+            .iter()
+            .map(|(mode, width)| format!("OpExecutionMode %main {mode} {width}\n"))
+            .collect();
         format!(
             "OpCapability Shader\n{capabilities}{extension}
             %glsl = OpExtInstImport \"GLSL.std.450\"

@@ -15,7 +15,11 @@ pub enum Type {
 
 impl Type {
     pub fn vector(scalar: Scalar, count: usize) -> Self {
-        if count == 1 { Self::Scalar(scalar) } else { Self::Vector(scalar, count) }
+        if count == 1 {
+            Self::Scalar(scalar)
+        } else {
+            Self::Vector(scalar, count)
+        }
     }
 
     pub fn pair(first: impl Into<Self>, second: impl Into<Self>) -> Self {
@@ -64,7 +68,10 @@ pub fn numbers(ty: Scalar, values: &[f64]) -> Vec<Value> {
 
 /// The values together with their negatives.
 pub fn both_signs(ty: Scalar, values: &[f64]) -> Vec<Value> {
-    values.iter().flat_map(|&x| [ty.number(x), ty.number(-x)]).collect()
+    values
+        .iter()
+        .flat_map(|&x| [ty.number(x), ty.number(-x)])
+        .collect()
 }
 
 pub fn edge_values(ty: Scalar) -> Vec<Value> {
@@ -73,17 +80,50 @@ pub fn edge_values(ty: Scalar) -> Vec<Value> {
         Scalar::Bool => vec![ty.wrap(0), ty.wrap(1)],
         Scalar::Float(_) => {
             let (tiny, epsilon) = (ty.smallest_normal(), ty.ulp(1.0));
-            let signed = [0.0, 0.5, 1.0, 2.5, 1.0 / 3.0, ty.largest_finite(), f64::INFINITY, tiny * epsilon];
-            let near_ties =
-                [1.0 + epsilon, epsilon / 2.0, 0.5 - epsilon / 4.0, 1.0 / epsilon + 1.0, 0.5 / epsilon + 0.5];
+            let signed = [
+                0.0,
+                0.5,
+                1.0,
+                2.5,
+                1.0 / 3.0,
+                ty.largest_finite(),
+                f64::INFINITY,
+                tiny * epsilon,
+            ];
+            let near_ties = [
+                1.0 + epsilon,
+                epsilon / 2.0,
+                0.5 - epsilon / 4.0,
+                1.0 / epsilon + 1.0,
+                0.5 / epsilon + 0.5,
+            ];
             let others = [f64::NAN, tiny, tiny * 0.75, 2.0, 1.5, -7.0, 100.7];
-            [both_signs(ty, &signed), numbers(ty, &near_ties), numbers(ty, &others)].concat()
+            [
+                both_signs(ty, &signed),
+                numbers(ty, &near_ties),
+                numbers(ty, &others),
+            ]
+            .concat()
         }
         _ => {
             let (sign, half) = (1u64 << (width - 1), 1u64 << (width / 2));
             let small = [0, 1, 2, 3, 7, 10, 64, width - 1, half - 1, half, half + 1];
-            let large = [sign - 1, sign, sign + 1, !0, !1, !3, !6, 0x5555_5555_5555_5555, 0x9e37_79b9_7f4a_7c15];
-            small.into_iter().chain(large).map(|bits| ty.wrap(bits)).collect()
+            let large = [
+                sign - 1,
+                sign,
+                sign + 1,
+                !0,
+                !1,
+                !3,
+                !6,
+                0x5555_5555_5555_5555,
+                0x9e37_79b9_7f4a_7c15,
+            ];
+            small
+                .into_iter()
+                .chain(large)
+                .map(|bits| ty.wrap(bits))
+                .collect()
         }
     }
 }

@@ -56,19 +56,25 @@ kinds! {
     MissingBarrier = "missing-barrier",
     /// A dispatch that outlasts its time limit.
     Timeout = "timeout",
-    /// Work that a check was asked for and could not cover, because it lies past one of the checker's limits.
+    /// Work that a check was asked for and could not cover, because it lies past one of the
+    /// checker's limits.
     Unchecked = "unchecked",
 }
 
 impl Kind {
-    /// The kind with this name, in any letter case, with underscores for hyphens or in British spelling.
+    /// The kind with this name, in any letter case, with underscores for hyphens or in British
+    /// spelling.
     pub fn named(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase().replace('_', "-").replace("ised", "ized");
+        let name = name
+            .to_ascii_lowercase()
+            .replace('_', "-")
+            .replace("ised", "ized");
         Self::ALL.iter().copied().find(|kind| kind.name() == name)
     }
 }
 
-/// The kinds of defect to look for. A timeout is found without looking, so naming it turns no check on.
+/// The kinds of defect to look for. A timeout is found without looking, so naming it turns no check
+/// on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checks {
     /// A bit for each kind that was named.
@@ -83,7 +89,10 @@ impl Checks {
 
     /// Every check.
     pub fn all() -> Self {
-        Self { kinds: Self::ALL, ..Self::default() }
+        Self {
+            kinds: Self::ALL,
+            ..Self::default()
+        }
     }
 
     /// Reads `all`, `none`, or a comma-separated list of names.
@@ -93,8 +102,13 @@ impl Checks {
             "none" => Some(0),
             _ => Kind::named(name).map(Self::bit),
         };
-        let kinds = text.split(',').try_fold(0, |kinds, name| Some(kinds | bits(name.trim())?))?;
-        Some(Self { kinds, ..Self::default() })
+        let kinds = text
+            .split(',')
+            .try_fold(0, |kinds, name| Some(kinds | bits(name.trim())?))?;
+        Some(Self {
+            kinds,
+            ..Self::default()
+        })
     }
 
     /// Whether no kind was named, not even one that needs no check.
@@ -112,9 +126,13 @@ impl Checks {
         self.kinds & Self::ALL != 0
     }
 
-    /// The same checks, made quicker if `assumes_written`: for dispatches whose buffers are all defined.
+    /// The same checks, made quicker if `assumes_written`: for dispatches whose buffers are all
+    /// defined.
     pub fn assuming_written(self, assumes_written: bool) -> Self {
-        Self { assumes_written, ..self }
+        Self {
+            assumes_written,
+            ..self
+        }
     }
 
     /// The same checks, for dispatches in which these push constants are undefined.

@@ -48,7 +48,8 @@ pub struct ShaderOptions {
     pub checks: Checks,
     /// Shuffles the order of workgroups and subgroups, and fills undefined memory.
     pub seed: Option<u64>,
-    /// The device has `maintenance8` enabled, which defines a signed remainder of negative operands.
+    /// The device has `maintenance8` enabled, which defines a signed remainder of negative
+    /// operands.
     pub has_maintenance8: bool,
 }
 
@@ -75,6 +76,7 @@ pub enum Detail {
     Commands,
     /// How many invocations run each block. Shaders are still optimised.
     Blocks,
-    /// Every [`Event`](hornito_runtime::observe::Event). Shaders run as they are written, one workgroup at a time on each thread.
+    /// Every [`Event`](hornito_runtime::observe::Event). Shaders run as they are written, one
+    /// workgroup at a time on each thread.
     Events,
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::limits::PUSH_CONSTANTS;
 
-/// Some of the four-byte words of the push constants. One more word stands for all that lies beyond the device's limit.
+/// Some of the four-byte words of the push constants. One more word stands for all that lies beyond
+/// the device's limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PushWords(u128);
 
@@ -59,7 +60,13 @@ mod tests {
     #[test]
     fn runs_hold_whole_words_and_the_last_has_no_end() {
         let words = PushWords::of_bytes(5..9).union(PushWords::of_bytes(252..1000));
-        assert_eq!(words.byte_runs().collect::<Vec<_>>(), [4..12, 252..u32::MAX]);
-        assert_eq!(words.complement().byte_runs().collect::<Vec<_>>(), [0..4, 12..252]);
+        assert_eq!(
+            words.byte_runs().collect::<Vec<_>>(),
+            [4..12, 252..u32::MAX]
+        );
+        assert_eq!(
+            words.complement().byte_runs().collect::<Vec<_>>(),
+            [0..4, 12..252]
+        );
     }
 }

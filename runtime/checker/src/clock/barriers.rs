@@ -11,11 +11,13 @@ use super::state::{Carrier, Parcel, State, States, View};
 use super::{Attendance, Clocks, Stage};
 
 impl Clocks<'_> {
-    /// Some invocations pass a barrier. If it is for the whole workgroup, all of them count as passing it.
+    /// Some invocations pass a barrier. If it is for the whole workgroup, all of them count as
+    /// passing it.
     pub fn barrier(&mut self, barrier: Barrier, attendance: Attendance<'_>) {
         let (stage, clock) = (&self.stage, &mut self.workgroups[attendance.slot]);
         let meeting = barrier.meeting();
-        let is_everyone = meeting == Scope::Workgroup || attendance.count(0..stage.invocations) == stage.invocations;
+        let is_everyone = meeting == Scope::Workgroup
+            || attendance.count(0..stage.invocations) == stage.invocations;
         clock.tick(stage);
         if meeting == Scope::Workgroup {
             clock.barrier = Some((barrier, clock.now));
@@ -71,11 +73,16 @@ impl Passage<'_, '_> {
             return;
         }
         self.log_flush(states, Direction::Available);
-        // A barrier is one operation, so it releases all that it acquires: what atomics have brought before it, and
-        // what the others bring to the meeting. They may have released that to a narrower scope than the barrier's.
+        // A barrier is one operation, so it releases all that it acquires: what atomics have
+        // brought before it, and what the others bring to the meeting. They may have released that
+        // to a narrower scope than the barrier's.
         let passes_on = self.fence.orders() > Scope::Invocation;
         let widens = passes_on && self.plan.scopes.up_to(self.fence.release).count() > 1;
-        let meetings = if self.barrier.meeting() == Scope::Invocation { 0 } else { 1 + u32::from(widens) };
+        let meetings = if self.barrier.meeting() == Scope::Invocation {
+            0
+        } else {
+            1 + u32::from(widens)
+        };
         self.change(states, |state| self.acquire_and_release(state));
         for _ in 0..meetings {
             self.meet(states);
@@ -84,9 +91,13 @@ impl Passage<'_, '_> {
         let delivered = self.delivered();
         self.change(states, |state| {
             let has_met = |parcel: &Parcel| {
-                self.barrier.meeting() == Scope::Workgroup && parcel.carrier == Carrier::ControlBarrier
+                self.barrier.meeting() == Scope::Workgroup
+                    && parcel.carrier == Carrier::ControlBarrier
             };
-            state.outgoing.0.retain(|parcel| parcel.scope > delivered && !has_met(parcel));
+            state
+                .outgoing
+                .0
+                .retain(|parcel| parcel.scope > delivered && !has_met(parcel));
         });
         self.log_flush(states, Direction::Visible);
         if self.attendance.is_none() {
@@ -113,18 +124,30 @@ impl Passage<'_, '_> {
         let invocations = self.stage.invocations;
         match self.attendance {
             None => states.change_all(invocations, change),
-            Some(attendance) => states.change(invocations, attendance.among(0..invocations), change),
+            Some(attendance) => {
+                states.change(invocations, attendance.among(0..invocations), change)
+            }
         }
     }
 
     fn indices(&self, range: Range<u32>) -> impl Iterator<Item = u32> + Clone {
-        range.filter(|&index| self.attendance.is_none_or(|it| it.lanes.has(it.first + index as usize)))
+        range.filter(|&index| {
+            self.attendance
+                .is_none_or(|it| it.lanes.has(it.first + index as usize))
+        })
     }
 
     fn log_flush(&self, states: &States, direction: Direction) {
         if self.plan.logs_flushes {
             let indices = self.indices(0..self.stage.invocations);
-            self.stage.log_flush((self.workgroup, self.track), direction, self.fence, self.now, states, indices);
+            self.stage.log_flush(
+                (self.workgroup, self.track),
+                direction,
+                self.fence,
+                self.now,
+                states,
+                indices,
+            );
         }
     }
 
@@ -148,11 +171,24 @@ impl Passage<'_, '_> {
     }
 
     fn release(&self, state: &mut State) {
-        let view = View { own: self.now, ..state.knows };
-        let carriers = Storage::ALL.map(Carrier::Atomic).into_iter().chain([Carrier::ControlBarrier]);
+        let view = View {
+            own: self.now,
+            ..state.knows
+        };
+        let carriers = Storage::ALL
+            .map(Carrier::Atomic)
+            .into_iter()
+            .chain([Carrier::ControlBarrier]);
         for carrier in carriers.filter(|&carrier| self.accepts(carrier)) {
             for scope in self.plan.scopes.up_to(self.fence.release) {
-                state.outgoing.add(Parcel { scope, carrier, view }, &self.stage.desk);
+                state.outgoing.add(
+                    Parcel {
+                        scope,
+                        carrier,
+                        view,
+                    },
+                    &self.stage.desk,
+                );
             }
         }
     }
@@ -173,16 +209,24 @@ impl Passage<'_, '_> {
         }
     }
 
-    /// The scope whose parcels are of no more use: whoever could get them was at the barrier, and has acquired them.
+    /// The scope whose parcels are of no more use: whoever could get them was at the barrier, and
+    /// has acquired them.
     fn delivered(&self) -> Scope {
         let meeting = self.barrier.meeting();
-        let is_whole = self.attendance.is_none() || meeting == Scope::Subgroup && self.has_whole_subgroups();
-        if is_whole { self.fence.orders().min(meeting) } else { Scope::Invocation }
+        let is_whole =
+            self.attendance.is_none() || meeting == Scope::Subgroup && self.has_whole_subgroups();
+        if is_whole {
+            self.fence.orders().min(meeting)
+        } else {
+            Scope::Invocation
+        }
     }
 
     fn has_whole_subgroups(&self) -> bool {
         let is_split = |attendance: Attendance<'_>| {
-            self.stage.subgroups().any(|range| (1..range.len() as u32).contains(&attendance.count(range)))
+            self.stage
+                .subgroups()
+                .any(|range| (1..range.len() as u32).contains(&attendance.count(range)))
         };
         !self.attendance.is_some_and(is_split)
     }
@@ -193,12 +237,34 @@ impl Passage<'_, '_> {
         for scope in self.plan.scopes.up_to(Scope::Device) {
             let circle = scope.min(self.barrier.meeting());
             if let (States::Alike(state), None) = (&mut *states, self.attendance) {
-                let View { own, subgroup, workgroup, node } = state.outgoing.get(scope, carrier);
+                let View {
+                    own,
+                    subgroup,
+                    workgroup,
+                    node,
+                } = state.outgoing.get(scope, carrier);
                 let view = match circle {
-                    Scope::Subgroup => View { own: 0, subgroup: own.max(subgroup), workgroup, node },
-                    _ => View { own: 0, subgroup: 0, workgroup: own.max(subgroup).max(workgroup), node },
+                    Scope::Subgroup => View {
+                        own: 0,
+                        subgroup: own.max(subgroup),
+                        workgroup,
+                        node,
+                    },
+                    _ => View {
+                        own: 0,
+                        subgroup: 0,
+                        workgroup: own.max(subgroup).max(workgroup),
+                        node,
+                    },
                 };
-                state.incoming.add(Parcel { scope, carrier, view }, &stage.desk);
+                state.incoming.add(
+                    Parcel {
+                        scope,
+                        carrier,
+                        view,
+                    },
+                    &stage.desk,
+                );
                 continue;
             }
             let ranges: SmallVec<[Range<u32>; 8]> = match circle {
@@ -206,16 +272,28 @@ impl Passage<'_, '_> {
                 _ => std::iter::once(0..stage.invocations).collect(),
             };
             for range in ranges {
-                let view = self.pool(circle, range.clone(), |index| states.get(index).outgoing.get(scope, carrier));
+                let view = self.pool(circle, range.clone(), |index| {
+                    states.get(index).outgoing.get(scope, carrier)
+                });
                 if view != View::default() {
-                    let receive = |state: &mut State| state.incoming.add(Parcel { scope, carrier, view }, &stage.desk);
+                    let receive = |state: &mut State| {
+                        state.incoming.add(
+                            Parcel {
+                                scope,
+                                carrier,
+                                view,
+                            },
+                            &stage.desk,
+                        )
+                    };
                     states.change(stage.invocations, self.indices(range), receive);
                 }
             }
         }
     }
 
-    /// Unites the views of those who attend from one subgroup or workgroup into one that suits them all.
+    /// Unites the views of those who attend from one subgroup or workgroup into one that suits them
+    /// all.
     fn pool(&self, circle: Scope, range: Range<u32>, view_of: impl Fn(u32) -> View) -> View {
         let (stage, is_subgroup) = (self.stage, circle == Scope::Subgroup);
         let mut pooled = View::default();
@@ -223,12 +301,20 @@ impl Passage<'_, '_> {
         let mut attending = 0;
         for view in self.indices(range.clone()).map(&view_of) {
             pooled.workgroup = pooled.workgroup.max(view.workgroup);
-            pooled.subgroup = if is_subgroup { pooled.subgroup.max(view.subgroup) } else { 0 };
+            pooled.subgroup = if is_subgroup {
+                pooled.subgroup.max(view.subgroup)
+            } else {
+                0
+            };
             released_by_all = released_by_all.min(view.own.max(view.subgroup));
             attending += 1;
         }
         if attending == range.len() {
-            let time = if is_subgroup { &mut pooled.subgroup } else { &mut pooled.workgroup };
+            let time = if is_subgroup {
+                &mut pooled.subgroup
+            } else {
+                &mut pooled.workgroup
+            };
             *time = released_by_all.max(*time);
         }
         let covered = pooled.workgroup.max(pooled.subgroup);
@@ -240,13 +326,24 @@ impl Passage<'_, '_> {
             if std::mem::replace(&mut last_node, view.node) != view.node {
                 pooled.node = stage.desk.join(pooled.node, view.node);
             }
-            let is_repeat = last_subgroup.replace((subgroup, view.subgroup)) == Some((subgroup, view.subgroup));
+            let is_repeat =
+                last_subgroup.replace((subgroup, view.subgroup)) == Some((subgroup, view.subgroup));
             let facts = [
-                (view.subgroup > covered && !is_repeat).then_some(Fact { group: subgroup, before: view.subgroup }),
-                (view.own > covered.max(view.subgroup)).then_some(Fact { group: invocation, before: view.own }),
+                (view.subgroup > covered && !is_repeat).then_some(Fact {
+                    group: subgroup,
+                    before: view.subgroup,
+                }),
+                (view.own > covered.max(view.subgroup)).then_some(Fact {
+                    group: invocation,
+                    before: view.own,
+                }),
             ];
             for fact in facts.into_iter().flatten() {
-                pooled.node = stage.desk.open().graph.add(fact, [pooled.node, NodeId::EMPTY]);
+                pooled.node = stage
+                    .desk
+                    .open()
+                    .graph
+                    .add(fact, [pooled.node, NodeId::EMPTY]);
             }
         }
         pooled
@@ -254,14 +351,31 @@ impl Passage<'_, '_> {
 }
 
 impl Stage<'_> {
-    /// An invocation acquires a parcel. Under GLSL's model it passes that on with no fence of its own.
-    pub(super) fn learn(&self, plan: TrackPlan, state: &mut State, Parcel { scope, view, .. }: Parcel) {
+    /// An invocation acquires a parcel. Under GLSL's model it passes that on with no fence of its
+    /// own.
+    pub(super) fn learn(
+        &self,
+        plan: TrackPlan,
+        state: &mut State,
+        Parcel { scope, view, .. }: Parcel,
+    ) {
         state.knows.add(view, &self.desk);
         if self.orders.model == Model::Glsl {
-            for carrier in plan.uses_atomics.then_some(Carrier::ANY_ATOMIC).into_iter().chain([Carrier::ControlBarrier])
+            for carrier in plan
+                .uses_atomics
+                .then_some(Carrier::ANY_ATOMIC)
+                .into_iter()
+                .chain([Carrier::ControlBarrier])
             {
                 for scope in plan.scopes.up_to(scope) {
-                    state.outgoing.add(Parcel { scope, carrier, view }, &self.desk);
+                    state.outgoing.add(
+                        Parcel {
+                            scope,
+                            carrier,
+                            view,
+                        },
+                        &self.desk,
+                    );
                 }
             }
         }

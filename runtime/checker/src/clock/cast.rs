@@ -1,8 +1,9 @@
-//! Numbers the invocations of a dispatch, so that a record of an access has room for who made it and when.
+//! Numbers the invocations of a dispatch, so that a record of an access has room for who made it
+//! and when.
 //!
-//! An actor is an invocation's number in its dispatch, plus a base that sets it apart from earlier dispatches. A record
-//! has only so many bits for the time. A workgroup that runs out of them takes a new range of actors, a relief, and
-//! counts from zero again.
+//! An actor is an invocation's number in its dispatch, plus a base that sets it apart from earlier
+//! dispatches. A record has only so many bits for the time. A workgroup that runs out of them takes
+//! a new range of actors, a relief, and counts from zero again.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -15,7 +16,8 @@ pub(crate) const MOST_INVOCATIONS: u32 = 1 << 31;
 /// The actors of a generation from here on are kept for reliefs.
 const RESERVED: u64 = 3 << 30;
 
-/// A generation, and below it the next free actor. Actor 0 is in no dispatch, since records start as zero.
+/// A generation, and below it the next free actor. Actor 0 is in no dispatch, since records start
+/// as zero.
 static NEXT: AtomicU64 = AtomicU64::new(1);
 
 /// An invocation at a time of its workgroup's clock.
@@ -52,13 +54,24 @@ pub(crate) struct Cast {
 impl Cast {
     /// Gives `None` for a dispatch of more than [`MOST_INVOCATIONS`].
     pub fn new(workgroups: [u32; 3], invocations: u32) -> Option<Self> {
-        let count =
-            workgroups.into_iter().try_fold(invocations, u32::checked_mul).filter(|&it| it <= MOST_INVOCATIONS)?;
+        let count = workgroups
+            .into_iter()
+            .try_fold(invocations, u32::checked_mul)
+            .filter(|&it| it <= MOST_INVOCATIONS)?;
         let start = |next: u64| {
             let fits = u64::from(next as u32) + u64::from(count) <= RESERVED;
-            if fits { next } else { ((next >> 32) + 1) << 32 | 1 }
+            if fits {
+                next
+            } else {
+                ((next >> 32) + 1) << 32 | 1
+            }
         };
-        let first = start(NEXT.fetch_update(Relaxed, Relaxed, |next| Some(start(next) + u64::from(count))).ok()?);
+        let first = start(
+            NEXT.fetch_update(Relaxed, Relaxed, |next| {
+                Some(start(next) + u64::from(count))
+            })
+            .ok()?,
+        );
         Some(Self {
             generation: (first >> 32) as u32,
             base: first as u32,
@@ -71,30 +84,51 @@ impl Cast {
     }
 
     pub(super) fn first_shift(&self, workgroup: u32) -> Shift {
-        Shift { workgroup, first_actor: workgroup.wrapping_mul(self.invocations).wrapping_add(self.base), start: 0 }
+        Shift {
+            workgroup,
+            first_actor: workgroup
+                .wrapping_mul(self.invocations)
+                .wrapping_add(self.base),
+            start: 0,
+        }
     }
 
     /// New actors for a workgroup, unless the generation has none left.
     pub(super) fn relieve(&self, workgroup: u32, start: u32) -> Option<Shift> {
         let mut reliefs = self.reliefs.write().unwrap_or_else(PoisonError::into_inner);
-        let advance =
-            |next: u64| Some(next + u64::from(self.invocations)).filter(|it| it >> 32 == u64::from(self.generation));
+        let advance = |next: u64| {
+            Some(next + u64::from(self.invocations))
+                .filter(|it| it >> 32 == u64::from(self.generation))
+        };
         let first = NEXT.fetch_update(Relaxed, Relaxed, advance).ok()?;
-        let shift = Shift { workgroup, first_actor: first as u32, start };
+        let shift = Shift {
+            workgroup,
+            first_actor: first as u32,
+            start,
+        };
         reliefs.push(shift);
         Some(shift)
     }
 
-    /// Who an actor is, and when `time` of its shift was. Gives `None` for an actor of another dispatch.
+    /// Who an actor is, and when `time` of its shift was. Gives `None` for an actor of another
+    /// dispatch.
     pub fn moment(&self, actor: u32, time: u32) -> Option<Moment> {
         let number = actor.checked_sub(self.base)?;
         if number < self.count {
-            return Some(Moment { workgroup: number / self.invocations, index: number % self.invocations, time });
+            return Some(Moment {
+                workgroup: number / self.invocations,
+                index: number % self.invocations,
+                time,
+            });
         }
         let reliefs = self.reliefs.read().unwrap_or_else(PoisonError::into_inner);
         let shift = reliefs[..reliefs.partition_point(|it| it.first_actor <= actor)].last()?;
         let index = Some(actor - shift.first_actor).filter(|&index| index < self.invocations)?;
-        Some(Moment { workgroup: shift.workgroup, index, time: shift.start + time })
+        Some(Moment {
+            workgroup: shift.workgroup,
+            index,
+            time: shift.start + time,
+        })
     }
 
     /// There is no room to record an access, so no more can be judged.

@@ -1,8 +1,9 @@
 //! What has been released to whom, where a barrier's time does not say it: a graph that only grows.
 //!
-//! A node stands for a set of facts: its own, and those of its parents. So a release or an acquire costs one node,
-//! however much it passes on. The graph is searched only when two accesses conflict, from the newest node backwards,
-//! since the answer is mostly close by. A search that had to go far is kept, and later ones carry on from it.
+//! A node stands for a set of facts: its own, and those of its parents. So a release or an acquire
+//! costs one node, however much it passes on. The graph is searched only when two accesses
+//! conflict, from the newest node backwards, since the answer is mostly close by. A search that had
+//! to go far is kept, and later ones carry on from it.
 
 use std::collections::BinaryHeap;
 
@@ -94,7 +95,11 @@ impl Search {
     }
 
     fn answers(&self, question: Question) -> bool {
-        question.groups.iter().any(|group| self.times.get(group).is_some_and(|&before| before > question.time))
+        question.groups.iter().any(|group| {
+            self.times
+                .get(group)
+                .is_some_and(|&before| before > question.time)
+        })
     }
 
     /// Takes over the search from an ancestor, at the cost of the smaller of the two.
@@ -104,7 +109,10 @@ impl Search {
         }
         self.frontier.extend(other.frontier);
         self.reached.extend(other.reached);
-        other.times.into_iter().for_each(|(group, before)| self.learn(group, before));
+        other
+            .times
+            .into_iter()
+            .for_each(|(group, before)| self.learn(group, before));
         self.has_lost |= other.has_lost;
     }
 }
@@ -123,30 +131,55 @@ impl Graph {
     pub fn join(&mut self, one: NodeId, other: NodeId) -> NodeId {
         let parents = [one.min(other), one.max(other)];
         let [older, newer] = parents;
-        if older == NodeId::EMPTY || older == newer || self.get(newer).is_some_and(|it| it.parents.contains(&older)) {
+        if older == NodeId::EMPTY
+            || older == newer
+            || self
+                .get(newer)
+                .is_some_and(|it| it.parents.contains(&older))
+        {
             return newer;
         }
         // Neighbouring invocations mostly learn the same.
-        if self.nodes.last().is_some_and(|last| last.fact.is_none() && last.parents == parents) {
+        if self
+            .nodes
+            .last()
+            .is_some_and(|last| last.fact.is_none() && last.parents == parents)
+        {
             return NodeId(self.nodes.len() as u32);
         }
-        self.push(Node { fact: None, parents })
+        self.push(Node {
+            fact: None,
+            parents,
+        })
     }
 
     /// A node with `fact` and the facts of both parents.
     pub fn add(&mut self, fact: Fact, parents: [NodeId; 2]) -> NodeId {
-        self.push(Node { fact: Some(fact), parents })
+        self.push(Node {
+            fact: Some(fact),
+            parents,
+        })
     }
 
     /// Answers from `root` and its parents alone.
     pub(crate) fn glance(&self, root: NodeId, question: Question) -> bool {
-        let parents = self.get(root).map_or([NodeId::EMPTY; 2], |node| node.parents);
-        let mut facts = [root].into_iter().chain(parents).filter_map(|id| self.get(id)?.fact);
+        let parents = self
+            .get(root)
+            .map_or([NodeId::EMPTY; 2], |node| node.parents);
+        let mut facts = [root]
+            .into_iter()
+            .chain(parents)
+            .filter_map(|id| self.get(id)?.fact);
         facts.any(|fact| question.is_answered_by(fact))
     }
 
     /// Gives `None` if the answer takes more than `patience` steps.
-    pub(crate) fn search(&mut self, root: NodeId, question: Question, patience: usize) -> Option<Answer> {
+    pub(crate) fn search(
+        &mut self,
+        root: NodeId,
+        question: Question,
+        patience: usize,
+    ) -> Option<Answer> {
         if self.glance(root, question) {
             return Some(Answer::Yes);
         }
@@ -161,19 +194,29 @@ impl Graph {
         answer
     }
 
-    fn carry_on(&mut self, search: &mut Search, question: Question, patience: usize) -> Option<Answer> {
+    fn carry_on(
+        &mut self,
+        search: &mut Search,
+        question: Question,
+        patience: usize,
+    ) -> Option<Answer> {
         for _ in 0..patience {
             if search.answers(question) {
                 return Some(Answer::Yes);
             }
             let Some(id) = search.frontier.pop() else {
-                return Some(if search.has_lost { Answer::Lost } else { Answer::No });
+                return Some(if search.has_lost {
+                    Answer::Lost
+                } else {
+                    Answer::No
+                });
             };
             self.kept_steps += 1;
             if let Some(earlier) = self.searches.remove(&id) {
                 search.absorb(earlier);
             } else if let Some(Node { fact, parents }) = self.get(id) {
-                fact.into_iter().for_each(|fact| search.learn(fact.group, fact.before));
+                fact.into_iter()
+                    .for_each(|fact| search.learn(fact.group, fact.before));
                 parents.into_iter().for_each(|parent| search.reach(parent));
             }
         }
@@ -198,18 +241,34 @@ mod tests {
     use super::*;
 
     fn group(workgroup: u32) -> Group {
-        Group { workgroup, members: Members::All }
+        Group {
+            workgroup,
+            members: Members::All,
+        }
     }
 
     fn ask(graph: &mut Graph, root: NodeId, workgroup: u32) -> Option<Answer> {
-        graph.search(root, Question { groups: [group(workgroup); 3], time: 0 }, usize::MAX)
+        graph.search(
+            root,
+            Question {
+                groups: [group(workgroup); 3],
+                time: 0,
+            },
+            usize::MAX,
+        )
     }
 
     #[test]
     fn a_chain_of_far_questions_takes_steps_in_proportion_to_its_length() {
         let (mut graph, mut last) = (Graph::default(), NodeId::EMPTY);
         for workgroup in 0..10_000 {
-            last = graph.add(Fact { group: group(workgroup), before: 1 }, [last, NodeId::EMPTY]);
+            last = graph.add(
+                Fact {
+                    group: group(workgroup),
+                    before: 1,
+                },
+                [last, NodeId::EMPTY],
+            );
             assert_eq!(ask(&mut graph, last, workgroup / 2), Some(Answer::Yes));
             assert_eq!(ask(&mut graph, last, workgroup + 1), Some(Answer::No));
         }
@@ -220,10 +279,18 @@ mod tests {
     fn a_full_graph_says_that_it_cannot_tell() {
         let (mut graph, mut nodes) = (Graph::default(), vec![NodeId::EMPTY]);
         for workgroup in 0..=MOST_NODES {
-            nodes
-                .push(graph.add(Fact { group: group(workgroup as u32), before: 1 }, [nodes[workgroup], NodeId::EMPTY]));
+            nodes.push(graph.add(
+                Fact {
+                    group: group(workgroup as u32),
+                    before: 1,
+                },
+                [nodes[workgroup], NodeId::EMPTY],
+            ));
         }
         assert_eq!(ask(&mut graph, nodes[MOST_NODES], 0), Some(Answer::Yes));
-        assert_eq!(ask(&mut graph, nodes[MOST_NODES + 1], 0), Some(Answer::Lost));
+        assert_eq!(
+            ask(&mut graph, nodes[MOST_NODES + 1], 0),
+            Some(Answer::Lost)
+        );
     }
 }

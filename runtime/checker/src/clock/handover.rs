@@ -1,4 +1,5 @@
-//! Atomics as carriers: a write takes what was released before it to whoever reads that write or a later update.
+//! Atomics as carriers: a write takes what was released before it to whoever reads that write or a
+//! later update.
 //!
 //! The specification calls those writes a release sequence. An atomic store starts a new one.
 
@@ -37,7 +38,10 @@ pub(super) struct Sequences(FxHashMap<usize, SmallVec<[(Audience, NodeId); 2]>>)
 impl Sequences {
     fn get(&self, location: usize, audience: Audience) -> NodeId {
         let heads = self.0.get(&location).into_iter().flatten();
-        heads.copied().find(|head| head.0 == audience).map_or(NodeId::EMPTY, |head| head.1)
+        heads
+            .copied()
+            .find(|head| head.0 == audience)
+            .map_or(NodeId::EMPTY, |head| head.1)
     }
 
     fn set(&mut self, location: usize, audience: Audience, node: NodeId) {
@@ -49,7 +53,12 @@ impl Sequences {
 
 impl Clocks<'_> {
     /// Invocations of the workgroup at `slot` have made an atomic access, in this order.
-    pub fn hand_over(&mut self, atomic: Handover, slot: usize, visits: impl Iterator<Item = Visit>) {
+    pub fn hand_over(
+        &mut self,
+        atomic: Handover,
+        slot: usize,
+        visits: impl Iterator<Item = Visit>,
+    ) {
         let (stage, clock) = (&self.stage, &mut self.workgroups[slot]);
         if atomic.writes && atomic.ordering.releases() {
             clock.tick(stage);
@@ -61,10 +70,25 @@ impl Clocks<'_> {
                     stage.desk.open().sequences.0.remove(&visit.location);
                 }
             }
-            let semantics = if visit.has_written { atomic.ordering.semantics } else { atomic.unwritten_semantics };
+            let semantics = if visit.has_written {
+                atomic.ordering.semantics
+            } else {
+                atomic.unwritten_semantics
+            };
             for (track, plan) in stage.orders.tracks().filter(|(_, plan)| plan.uses_atomics) {
-                let fence = Ordering { semantics, ..atomic.ordering }.on(track);
-                let link = Link { stage, atomic, track, plan, fence, visit };
+                let fence = Ordering {
+                    semantics,
+                    ..atomic.ordering
+                }
+                .on(track);
+                let link = Link {
+                    stage,
+                    atomic,
+                    track,
+                    plan,
+                    fence,
+                    visit,
+                };
                 if atomic.reads {
                     link.read(clock);
                 }
@@ -89,11 +113,18 @@ struct Link<'a, 'b> {
 impl Link<'_, '_> {
     fn read(&self, clock: &mut Clock) {
         let (stage, carrier) = (self.stage, self.carrier());
-        let acquires =
-            self.fence.acquire > Scope::Invocation || (stage.orders.acquires_implicitly && self.track != Track::Shared);
-        let parcel = |scope| Parcel { scope, carrier, view: View::of_node(self.head(clock, scope)) };
-        let parcels: SmallVec<[Parcel; 3]> =
-            self.scopes().map(parcel).filter(|it| it.view.node != NodeId::EMPTY).collect();
+        let acquires = self.fence.acquire > Scope::Invocation
+            || (stage.orders.acquires_implicitly && self.track != Track::Shared);
+        let parcel = |scope| Parcel {
+            scope,
+            carrier,
+            view: View::of_node(self.head(clock, scope)),
+        };
+        let parcels: SmallVec<[Parcel; 3]> = self
+            .scopes()
+            .map(parcel)
+            .filter(|it| it.view.node != NodeId::EMPTY)
+            .collect();
         if !parcels.is_empty() {
             let receive = |state: &mut State| {
                 for &parcel in &parcels {
@@ -104,7 +135,11 @@ impl Link<'_, '_> {
                     }
                 }
             };
-            clock.states[self.track as usize].change(stage.invocations, [self.visit.index].into_iter(), receive);
+            clock.states[self.track as usize].change(
+                stage.invocations,
+                [self.visit.index].into_iter(),
+                receive,
+            );
         }
         self.log_flush(clock, Direction::Visible);
     }
@@ -114,7 +149,10 @@ impl Link<'_, '_> {
         for scope in self.scopes() {
             let state = clock.states[self.track as usize].get(self.visit.index);
             let view = if self.fence.release >= scope {
-                View { own: clock.now, ..state.knows }
+                View {
+                    own: clock.now,
+                    ..state.knows
+                }
             } else {
                 state.outgoing.get(scope, self.carrier())
             };
@@ -122,7 +160,11 @@ impl Link<'_, '_> {
                 let head = self.extend(self.head(clock, scope), view, clock.shift.workgroup);
                 let (location, audience) = (self.visit.location, self.audience(scope));
                 if self.leaves_workgroup(scope) {
-                    self.stage.desk.open().sequences.set(location, audience, head);
+                    self.stage
+                        .desk
+                        .open()
+                        .sequences
+                        .set(location, audience, head);
                 } else {
                     clock.sequences.set(location, audience, head);
                 }
@@ -136,7 +178,11 @@ impl Link<'_, '_> {
         let groups = self.stage.groups(workgroup, self.visit.index);
         let mut parents = [head, view.node];
         let mut covered = 0;
-        for (group, before) in groups.into_iter().zip([view.own, view.subgroup, view.workgroup]).rev() {
+        for (group, before) in groups
+            .into_iter()
+            .zip([view.own, view.subgroup, view.workgroup])
+            .rev()
+        {
             if before > covered {
                 parents = [graph.add(Fact { group, before }, parents), NodeId::EMPTY];
                 covered = before;
@@ -147,16 +193,32 @@ impl Link<'_, '_> {
 
     fn head(&self, clock: &Clock, scope: Scope) -> NodeId {
         if self.leaves_workgroup(scope) {
-            self.stage.desk.open().sequences.get(self.visit.location, self.audience(scope))
+            self.stage
+                .desk
+                .open()
+                .sequences
+                .get(self.visit.location, self.audience(scope))
         } else {
-            clock.sequences.get(self.visit.location, self.audience(scope))
+            clock
+                .sequences
+                .get(self.visit.location, self.audience(scope))
         }
     }
 
     fn log_flush(&self, clock: &Clock, direction: Direction) {
         if self.plan.logs_flushes {
-            let (log, states) = ((clock.shift.workgroup, self.track), &clock.states[self.track as usize]);
-            self.stage.log_flush(log, direction, self.fence, clock.now, states, [self.visit.index].into_iter());
+            let (log, states) = (
+                (clock.shift.workgroup, self.track),
+                &clock.states[self.track as usize],
+            );
+            self.stage.log_flush(
+                log,
+                direction,
+                self.fence,
+                clock.now,
+                states,
+                [self.visit.index].into_iter(),
+            );
         }
     }
 
@@ -165,12 +227,24 @@ impl Link<'_, '_> {
     }
 
     fn carrier(&self) -> Carrier {
-        if self.stage.orders.model == Model::Glsl { Carrier::ANY_ATOMIC } else { Carrier::Atomic(self.atomic.storage) }
+        if self.stage.orders.model == Model::Glsl {
+            Carrier::ANY_ATOMIC
+        } else {
+            Carrier::Atomic(self.atomic.storage)
+        }
     }
 
     fn audience(&self, scope: Scope) -> Audience {
-        let subgroup = if scope == Scope::Subgroup { self.visit.index / self.stage.subgroup_size } else { 0 };
-        Audience { track: self.track, scope, subgroup }
+        let subgroup = if scope == Scope::Subgroup {
+            self.visit.index / self.stage.subgroup_size
+        } else {
+            0
+        };
+        Audience {
+            track: self.track,
+            scope,
+            subgroup,
+        }
     }
 
     fn leaves_workgroup(&self, scope: Scope) -> bool {

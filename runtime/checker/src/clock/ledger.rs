@@ -1,4 +1,5 @@
-//! What the workers of a dispatch must agree on. Shaders that synchronise by whole barriers alone seldom need it.
+//! What the workers of a dispatch must agree on. Shaders that synchronise by whole barriers alone
+//! seldom need it.
 
 use std::cell::{RefCell, RefMut};
 use std::sync::{MutexGuard, PoisonError};
@@ -23,12 +24,13 @@ pub(crate) struct Ledger {
     pub(crate) histories: Histories,
     /// Those of buffers and images.
     pub first_writes: FirstWrites,
-    /// The pairs of racers that have been seen to race. More of the same are not worth a long search.
+    /// The pairs of racers that have been seen to race. More of the same are not worth a long
+    /// search.
     pub(crate) refuted: FxHashSet<[u32; 2]>,
 }
 
-/// A worker's way to the ledger. It takes the lock at first need, and keeps it until it is closed, so that a probe
-/// locks once for all its lanes.
+/// A worker's way to the ledger. It takes the lock at first need, and keeps it until it is closed,
+/// so that a probe locks once for all its lanes.
 pub(crate) struct Desk<'a> {
     cast: &'a Cast,
     lock: RefCell<Option<MutexGuard<'a, Ledger>>>,
@@ -36,13 +38,23 @@ pub(crate) struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     pub(super) fn new(cast: &'a Cast) -> Self {
-        Self { cast, lock: RefCell::new(None) }
+        Self {
+            cast,
+            lock: RefCell::new(None),
+        }
     }
 
     /// Panics if an earlier result is still alive.
     pub fn open(&self) -> RefMut<'_, Ledger> {
-        let acquire = || self.cast.ledger.lock().unwrap_or_else(PoisonError::into_inner);
-        RefMut::map(self.lock.borrow_mut(), |lock| &mut **lock.get_or_insert_with(acquire))
+        let acquire = || {
+            self.cast
+                .ledger
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        RefMut::map(self.lock.borrow_mut(), |lock| {
+            &mut **lock.get_or_insert_with(acquire)
+        })
     }
 
     #[inline(always)]

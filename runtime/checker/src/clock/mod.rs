@@ -1,12 +1,13 @@
 //! Happens-before, as Vulkan's memory model defines it.
 //!
-//! Each workgroup has a clock, which ticks at each barrier, fence and release. For each track of the model, each
-//! invocation has a [`View`] of the accesses that happen before its next one. A release fence makes a parcel of that
-//! view, a control barrier (`barriers`) or an atomic (`handover`) carries it, and an acquire fence adds it to another
-//! invocation's view.
+//! Each workgroup has a clock, which ticks at each barrier, fence and release. For each track of
+//! the model, each invocation has a [`View`] of the accesses that happen before its next one. A
+//! release fence makes a parcel of that view, a control barrier (`barriers`) or an atomic
+//! (`handover`) carries it, and an acquire fence adds it to another invocation's view.
 //!
-//! Barriers that a whole workgroup or subgroup passes only move a time in the view. All other orders go through the
-//! `graph`. Whether a write has also been made available and visible is the matter of `flush`.
+//! Barriers that a whole workgroup or subgroup passes only move a time in the view. All other
+//! orders go through the `graph`. Whether a write has also been made available and visible is the
+//! matter of `flush`.
 
 mod barriers;
 mod cast;
@@ -40,8 +41,8 @@ pub(crate) struct Clock {
     pub now: u32,
     /// The last barrier for the whole workgroup, and its time.
     pub barrier: Option<(Barrier, u32)>,
-    /// By track: each access of the workgroup before this time, unless it is private, is ordered before all that the
-    /// workgroup does from now on.
+    /// By track: each access of the workgroup before this time, unless it is private, is ordered
+    /// before all that the workgroup does from now on.
     pub settled: [u32; Track::ALL.len()],
     states: [States; Track::ALL.len()],
     /// What has been released through each atomic, where that cannot leave the workgroup.
@@ -65,7 +66,9 @@ impl Attendance<'_> {
     }
 
     fn count(self, range: Range<u32>) -> u32 {
-        self.lanes.count_in(self.first + range.start as usize..self.first + range.end as usize) as u32
+        self.lanes
+            .count_in(self.first + range.start as usize..self.first + range.end as usize)
+            as u32
     }
 }
 
@@ -103,11 +106,26 @@ pub(crate) struct Clocks<'a> {
 
 impl<'a> Clocks<'a> {
     /// `longest_shift` is the greatest time that a record can hold.
-    pub fn new(cast: &'a Cast, orders: &'a Orders, roster: &Roster, subgroup_size: u32, longest_shift: u32) -> Self {
+    pub fn new(
+        cast: &'a Cast,
+        orders: &'a Orders,
+        roster: &Roster,
+        subgroup_size: u32,
+        longest_shift: u32,
+    ) -> Self {
         let desk = Desk::new(cast);
         Self {
-            stage: Stage { cast, orders, invocations: roster.invocations, subgroup_size, longest_shift, desk },
-            workgroups: (0..roster.layout.workgroups).map(|_| Clock::default()).collect(),
+            stage: Stage {
+                cast,
+                orders,
+                invocations: roster.invocations,
+                subgroup_size,
+                longest_shift,
+                desk,
+            },
+            workgroups: (0..roster.layout.workgroups)
+                .map(|_| Clock::default())
+                .collect(),
         }
     }
 
@@ -126,14 +144,25 @@ impl Clock {
     /// An invocation as it is now.
     #[inline(always)]
     pub(crate) fn viewpoint(&self, track: Track, index: u32) -> Viewpoint {
-        let moment = Moment { workgroup: self.shift.workgroup, index, time: self.now };
-        Viewpoint { moment, knows: self.states[track as usize].get(index).knows }
+        let moment = Moment {
+            workgroup: self.shift.workgroup,
+            index,
+            time: self.now,
+        };
+        Viewpoint {
+            moment,
+            knows: self.states[track as usize].get(index).knows,
+        }
     }
 
     fn tick(&mut self, stage: &Stage<'_>) {
         self.now = self.now.saturating_add(1);
         if self.now - self.shift.start > stage.longest_shift || self.now == u32::MAX {
-            match stage.cast.relieve(self.shift.workgroup, self.now).filter(|_| self.now < u32::MAX) {
+            match stage
+                .cast
+                .relieve(self.shift.workgroup, self.now)
+                .filter(|_| self.now < u32::MAX)
+            {
                 Some(shift) => self.shift = shift,
                 None => stage.cast.give_up(),
             }
@@ -155,7 +184,11 @@ impl Stage<'_> {
 
     /// Whether program order or barriers put `then` before the viewpoint.
     #[inline(always)]
-    pub(crate) fn plainly_precedes(&self, then: Moment, Viewpoint { moment, knows }: Viewpoint) -> bool {
+    pub(crate) fn plainly_precedes(
+        &self,
+        then: Moment,
+        Viewpoint { moment, knows }: Viewpoint,
+    ) -> bool {
         match self.distance(then, moment) {
             Scope::Invocation => then.time <= moment.time,
             Scope::Subgroup => then.time < knows.subgroup.max(knows.workgroup),
@@ -164,7 +197,8 @@ impl Stage<'_> {
         }
     }
 
-    /// Whether `then` happens before the viewpoint. Gives `None` if it takes more than `patience` steps to tell.
+    /// Whether `then` happens before the viewpoint. Gives `None` if it takes more than `patience`
+    /// steps to tell.
     pub fn precedes(&self, then: Moment, viewpoint: Viewpoint, patience: usize) -> Option<Answer> {
         if self.plainly_precedes(then, viewpoint) {
             return Some(Answer::Yes);
@@ -172,20 +206,31 @@ impl Stage<'_> {
         if !viewpoint.has_graph() {
             return Some(Answer::No);
         }
-        let question = Question { groups: self.groups(then.workgroup, then.index), time: then.time };
-        self.desk.open().graph.search(viewpoint.knows.node, question, patience)
+        let question = Question {
+            groups: self.groups(then.workgroup, then.index),
+            time: then.time,
+        };
+        self.desk
+            .open()
+            .graph
+            .search(viewpoint.knows.node, question, patience)
     }
 
     /// An invocation, its subgroup and its workgroup.
     fn groups(&self, workgroup: u32, index: u32) -> [Group; 3] {
-        let members =
-            [Members::Invocation(index as u16), Members::Subgroup((index / self.subgroup_size) as u16), Members::All];
+        let members = [
+            Members::Invocation(index as u16),
+            Members::Subgroup((index / self.subgroup_size) as u16),
+            Members::All,
+        ];
         members.map(|members| Group { workgroup, members })
     }
 
     /// The local indices of each subgroup.
     fn subgroups(&self) -> impl Iterator<Item = Range<u32>> + use<> {
         let (size, end) = (self.subgroup_size, self.invocations);
-        (0..end).step_by(size as usize).map(move |start| start..end.min(start + size))
+        (0..end)
+            .step_by(size as usize)
+            .map(move |start| start..end.min(start + size))
     }
 }

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::graph::NodeId;
 use super::ledger::Desk;
 
-/// A set of accesses, as seen from one invocation. Each time covers the accesses before it, and 0 covers none.
+/// A set of accesses, as seen from one invocation. Each time covers the accesses before it, and 0
+/// covers none.
 ///
 /// Being relative, one view serves all the invocations that run in step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,7 +23,10 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn of_node(node: NodeId) -> Self {
-        Self { node, ..Self::default() }
+        Self {
+            node,
+            ..Self::default()
+        }
     }
 
     pub(super) fn add(&mut self, other: Self, desk: &Desk<'_>) {
@@ -59,11 +63,18 @@ pub(super) struct Parcels(pub SmallVec<[Parcel; 4]>);
 
 impl Parcels {
     pub fn get(&self, scope: Scope, carrier: Carrier) -> View {
-        self.0.iter().find(|it| it.scope == scope && it.carrier == carrier).map_or(View::default(), |it| it.view)
+        self.0
+            .iter()
+            .find(|it| it.scope == scope && it.carrier == carrier)
+            .map_or(View::default(), |it| it.view)
     }
 
     pub fn add(&mut self, parcel: Parcel, desk: &Desk<'_>) {
-        match self.0.iter_mut().find(|it| it.scope == parcel.scope && it.carrier == parcel.carrier) {
+        match self
+            .0
+            .iter_mut()
+            .find(|it| it.scope == parcel.scope && it.carrier == parcel.carrier)
+        {
             Some(known) => known.view.add(parcel.view, desk),
             None if parcel.view == View::default() => {}
             None => self.0.push(parcel),
@@ -112,8 +123,14 @@ impl States {
         }
     }
 
-    /// Changes the states of some of the workgroup's `invocations`. Neighbours that were alike stay so.
-    pub fn change(&mut self, invocations: u32, indices: impl Iterator<Item = u32>, mut change: impl FnMut(&mut State)) {
+    /// Changes the states of some of the workgroup's `invocations`. Neighbours that were alike stay
+    /// so.
+    pub fn change(
+        &mut self,
+        invocations: u32,
+        indices: impl Iterator<Item = u32>,
+        mut change: impl FnMut(&mut State),
+    ) {
         if let Self::Alike(state) = self {
             let state = Rc::new(std::mem::take(state));
             *self = Self::Apart(vec![state; invocations as usize]);
@@ -144,11 +161,16 @@ impl States {
         }
     }
 
-    /// The time before which every invocation knows the whole workgroup's accesses to have happened.
+    /// The time before which every invocation knows the whole workgroup's accesses to have
+    /// happened.
     pub(crate) fn known_to_all(&self) -> u32 {
         match self {
             Self::Alike(state) => state.knows.workgroup,
-            Self::Apart(states) => states.iter().map(|it| it.knows.workgroup).min().unwrap_or(0),
+            Self::Apart(states) => states
+                .iter()
+                .map(|it| it.knows.workgroup)
+                .min()
+                .unwrap_or(0),
         }
     }
 }

@@ -39,11 +39,13 @@ pub(super) struct Access {
 }
 
 impl Access {
-    /// Whether a command that conflicts with `earlier` and is ordered after this access needs no look at `earlier`.
+    /// Whether a command that conflicts with `earlier` and is ordered after this access needs no
+    /// look at `earlier`.
     fn supersedes(&self, earlier: &Self) -> bool {
         let own = &self.actor.command;
         let other = &earlier.actor.command;
-        self.mode == Mode::Write || (self.mode == earlier.mode && own.queue == other.queue && own.stage == other.stage)
+        self.mode == Mode::Write
+            || (self.mode == earlier.mode && own.queue == other.queue && own.stage == other.stage)
     }
 }
 

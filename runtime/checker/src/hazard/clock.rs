@@ -8,15 +8,20 @@ pub const MOST_QUEUES: usize = 4;
 /// Numbers the commands and barriers of a device in the order in which they ran.
 pub(super) type Stamp = u64;
 
-/// A set of commands. Barriers and signals take in all the earlier commands of a queue and stage, so a set is told
-/// by one stamp for each queue and stage: it has the commands with lower stamps.
+/// A set of commands. Barriers and signals take in all the earlier commands of a queue and stage,
+/// so a set is told by one stamp for each queue and stage: it has the commands with lower stamps.
 #[derive(Clone, Debug, Default)]
 pub struct Clock([[Stamp; Stages::COUNT]; MOST_QUEUES]);
 
 impl Clock {
     /// Adds the commands of `other`.
     pub fn join(&mut self, other: &Self) {
-        for (own, other) in self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()) {
+        for (own, other) in self
+            .0
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(other.0.as_flattened())
+        {
             *own = (*own).max(*other);
         }
     }
@@ -32,7 +37,11 @@ impl Clock {
 
     /// Whether it has all the commands of `other`.
     pub(super) fn includes(&self, other: &Self) -> bool {
-        self.0.as_flattened().iter().zip(other.0.as_flattened()).all(|(own, other)| own >= other)
+        self.0
+            .as_flattened()
+            .iter()
+            .zip(other.0.as_flattened())
+            .all(|(own, other)| own >= other)
     }
 
     /// Adds the commands of `queue` and `stages` that come before `end`.

@@ -1,4 +1,5 @@
-//! Barriers for a buffer or an image. Clocks know nothing of addresses, so these barriers are kept in lists.
+//! Barriers for a buffer or an image. Clocks know nothing of addresses, so these barriers are kept
+//! in lists.
 
 use std::ops::Range;
 
@@ -23,13 +24,19 @@ impl RangedBarrier {
     fn flushes(&self, writer: &Actor) -> bool {
         let command = &writer.command;
         // What a transition writes is available without any access mask.
-        let is_named = command.stage == Stages::TRANSITION || self.dependency.flushes.contains(command.stage);
-        is_named && self.past.finished.has(command.queue, command.stage, writer.stamp)
+        let is_named =
+            command.stage == Stages::TRANSITION || self.dependency.flushes.contains(command.stage);
+        is_named
+            && self
+                .past
+                .finished
+                .has(command.queue, command.stage, writer.stamp)
     }
 
     /// A barrier is over once any stage that it blocks has been waited for.
     fn is_in(&self, past: &Past) -> bool {
-        past.finished.has(self.queue, self.dependency.blocks, self.stamp)
+        past.finished
+            .has(self.queue, self.dependency.blocks, self.stamp)
     }
 }
 
@@ -38,7 +45,8 @@ pub(super) struct Follower<'a> {
     pub queue: usize,
     pub stage: Stages,
     pub writes: bool,
-    /// For a write, what is certain when its stage starts. For a read, what barriers for all memory show to it.
+    /// For a write, what is certain when its stage starts. For a read, what barriers for all memory
+    /// show to it.
     pub past: &'a Past,
 }
 
@@ -48,7 +56,10 @@ pub(super) struct RangedBarriers(FxHashMap<u64, Vec<RangedBarrier>>);
 
 impl RangedBarriers {
     pub fn push(&mut self, barrier: RangedBarrier) {
-        self.0.entry(barrier.addresses.start >> SLOT_SHIFT).or_default().push(barrier);
+        self.0
+            .entry(barrier.addresses.start >> SLOT_SHIFT)
+            .or_default()
+            .push(barrier);
     }
 
     pub fn count(&self) -> usize {
@@ -64,7 +75,8 @@ impl RangedBarriers {
 
     /// Whether the barriers order `writer` before `follower`, for all the `bytes` of a page.
     ///
-    /// `known` holds addresses for which that is certain, and is updated: the next page is usually among them.
+    /// `known` holds addresses for which that is certain, and is updated: the next page is usually
+    /// among them.
     pub fn order(
         &self,
         writer: &Actor,
@@ -77,10 +89,16 @@ impl RangedBarriers {
         if known.start <= page_range.start && page_range.end <= known.end {
             return true;
         }
-        let all = self.0.get(&(page_range.start >> SLOT_SHIFT)).map_or(&[][..], Vec::as_slice);
+        let all = self
+            .0
+            .get(&(page_range.start >> SLOT_SHIFT))
+            .map_or(&[][..], Vec::as_slice);
         let since = &all[all.partition_point(|barrier| barrier.stamp <= writer.stamp)..];
         let mut flushers: Vec<&RangedBarrier> = Vec::new();
-        for barrier in since.iter().filter(|barrier| !overlap(&barrier.addresses, &page_range).is_empty()) {
+        for barrier in since
+            .iter()
+            .filter(|barrier| !overlap(&barrier.addresses, &page_range).is_empty())
+        {
             let mut settle = |addresses: Range<u64>| {
                 if let Some(bits) = Bits::of(page, &addresses) {
                     bytes = bytes.without(&bits);
@@ -89,14 +107,27 @@ impl RangedBarriers {
             };
             let is_own = barrier.queue == follower.queue;
             let flushes = barrier.flushes(writer);
-            let blocks_write = follower.writes && is_own && barrier.dependency.blocks.contains(follower.stage);
+            let blocks_write =
+                follower.writes && is_own && barrier.dependency.blocks.contains(follower.stage);
             if flushes && (blocks_write || barrier.is_in(follower.past)) {
                 settle(barrier.addresses.clone());
-            } else if !follower.writes && is_own && barrier.dependency.shows.contains(follower.stage) {
-                if flushes || barrier.past.available.has(writer.command.queue, writer.command.stage, writer.stamp) {
+            } else if !follower.writes
+                && is_own
+                && barrier.dependency.shows.contains(follower.stage)
+            {
+                if flushes
+                    || barrier.past.available.has(
+                        writer.command.queue,
+                        writer.command.stage,
+                        writer.stamp,
+                    )
+                {
                     settle(barrier.addresses.clone());
                 } else {
-                    for flusher in flushers.iter().filter(|flusher| flusher.is_in(&barrier.past)) {
+                    for flusher in flushers
+                        .iter()
+                        .filter(|flusher| flusher.is_in(&barrier.past))
+                    {
                         settle(overlap(&flusher.addresses, &barrier.addresses));
                     }
                 }

@@ -1,4 +1,5 @@
-//! Pipeline stages, the scopes of a barrier, and a quick test of whether barriers order a command before all others.
+//! Pipeline stages, the scopes of a barrier, and a quick test of whether barriers order a command
+//! before all others.
 
 use hornito_base::BindingKind;
 
@@ -18,7 +19,8 @@ bitflags::bitflags! {
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
-        /// Image layout transitions. Only a mask for all commands names them, and those of one queue run in order.
+        /// Image layout transitions. Only a mask for all commands names them, and those of one
+        /// queue run in order.
         const TRANSITION = 1 << 6;
         /// The top of the pipe, which comes before every other stage. It accesses nothing.
         const TOP = 1 << 7;
@@ -26,7 +28,8 @@ bitflags::bitflags! {
         const BOTTOM = 1 << 8;
         /// Drawing and the host. Nothing runs in them here, but barriers can chain through them.
         const OTHER = 1 << 9;
-        /// Shaders' reads of uniform buffers. They are part of `COMPUTE`, but a barrier shows writes to them apart.
+        /// Shaders' reads of uniform buffers. They are part of `COMPUTE`, but a barrier shows
+        /// writes to them apart.
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
@@ -37,19 +40,27 @@ impl Stages {
     /// How many stages there are.
     pub const COUNT: usize = Self::all().bits().count_ones() as usize;
     /// The stages of all transfer commands.
-    pub const TRANSFER: Self = Self::COPY.union(Self::BLIT).union(Self::RESOLVE).union(Self::CLEAR);
+    pub const TRANSFER: Self = Self::COPY
+        .union(Self::BLIT)
+        .union(Self::RESOLVE)
+        .union(Self::CLEAR);
     /// Shaders, with all their kinds of read.
-    pub const SHADERS: Self = Self::COMPUTE.union(Self::UNIFORM_READS).union(Self::SAMPLED_READS);
+    pub const SHADERS: Self = Self::COMPUTE
+        .union(Self::UNIFORM_READS)
+        .union(Self::SAMPLED_READS);
     /// The stages that access memory.
-    pub const ACCESSING: Self = Self::TRANSFER.union(Self::INDIRECT).union(Self::SHADERS).union(Self::TRANSITION);
+    pub const ACCESSING: Self = Self::TRANSFER
+        .union(Self::INDIRECT)
+        .union(Self::SHADERS)
+        .union(Self::TRANSITION);
 
     /// What reads a descriptor of this kind.
     pub fn reading(kind: BindingKind) -> Self {
         match kind {
             BindingKind::UniformBuffer => Self::UNIFORM_READS,
-            BindingKind::SampledImage | BindingKind::CombinedImageSampler | BindingKind::UniformTexelBuffer => {
-                Self::SAMPLED_READS
-            }
+            BindingKind::SampledImage
+            | BindingKind::CombinedImageSampler
+            | BindingKind::UniformTexelBuffer => Self::SAMPLED_READS,
             _ => Self::COMPUTE,
         }
     }
@@ -58,7 +69,9 @@ impl Stages {
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
         let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
-        remainders.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+        remainders
+            .take_while(|&bits| bits != 0)
+            .map(|bits| bits.trailing_zeros() as usize)
     }
 
     /// The number of a single stage.
@@ -83,7 +96,11 @@ pub struct Dependency {
 impl Dependency {
     /// The part that is not about memory.
     pub fn execution_only(self) -> Self {
-        Self { flushes: Stages::empty(), shows: Stages::empty(), ..self }
+        Self {
+            flushes: Stages::empty(),
+            shows: Stages::empty(),
+            ..self
+        }
     }
 }
 
@@ -100,14 +117,21 @@ pub struct Progress {
 impl Progress {
     /// Right after a command of one `stage`.
     pub fn new(stage: Stages) -> Self {
-        Self { stage, after_flush: Stages::empty(), shown: Stages::empty() }
+        Self {
+            stage,
+            after_flush: Stages::empty(),
+            shown: Stages::empty(),
+        }
     }
 
-    /// Passes the barriers of one command, each of which covers all the bytes touched. They do not chain.
+    /// Passes the barriers of one command, each of which covers all the bytes touched. They do not
+    /// chain.
     pub fn pass(&mut self, dependencies: impl Iterator<Item = Dependency>) {
         let after_flush = self.after_flush;
         for dependency in dependencies {
-            if dependency.flushes.contains(self.stage) || dependency.waits_for.intersects(after_flush) {
+            if dependency.flushes.contains(self.stage)
+                || dependency.waits_for.intersects(after_flush)
+            {
                 self.after_flush |= dependency.blocks;
                 self.shown |= dependency.shows;
             }

@@ -9,17 +9,34 @@ use crate::footprint::PAGE;
 fn run(hazards: &mut Hazards, queue: usize, mode: Mode, addresses: Range<u64>) -> Vec<String> {
     let mut footprint = Footprint::default();
     footprint.add(addresses, mode, None);
-    let command = Command { name: format!("copy {queue}"), queue, submission: queue as u64, stage: Stages::COPY };
-    hazards.add(command, footprint).into_iter().map(|finding| finding.message).collect()
+    let command = Command {
+        name: format!("copy {queue}"),
+        queue,
+        submission: queue as u64,
+        stage: Stages::COPY,
+    };
+    hazards
+        .add(command, footprint)
+        .into_iter()
+        .map(|finding| finding.message)
+        .collect()
 }
 
 #[test]
 fn a_conflict_between_queues_reads_the_same_whichever_ran_first() {
-    for order in [[(0, Mode::Write), (1, Mode::Read)], [(1, Mode::Read), (0, Mode::Write)]] {
+    for order in [
+        [(0, Mode::Write), (1, Mode::Read)],
+        [(1, Mode::Read), (0, Mode::Write)],
+    ] {
         let mut hazards = Hazards::default();
-        let messages = order.map(|(queue, mode)| run(&mut hazards, queue, mode, 0..4)).concat();
+        let messages = order
+            .map(|(queue, mode)| run(&mut hazards, queue, mode, 0..4))
+            .concat();
         assert_eq!(messages.len(), 1);
-        assert!(messages[0].starts_with("copy 1 reads bytes that copy 0 wrote, on another queue"), "{messages:?}");
+        assert!(
+            messages[0].starts_with("copy 1 reads bytes that copy 0 wrote, on another queue"),
+            "{messages:?}"
+        );
     }
 }
 
@@ -32,7 +49,10 @@ fn a_read_on_one_queue_does_not_hide_that_on_another() {
     hazards.wait(2, Stages::all(), &second_read);
     let messages = run(&mut hazards, 2, Mode::Write, 0..4);
     assert_eq!(messages.len(), 1);
-    assert!(messages[0].starts_with("copy 2 writes bytes that copy 0 read"), "{messages:?}");
+    assert!(
+        messages[0].starts_with("copy 2 writes bytes that copy 0 read"),
+        "{messages:?}"
+    );
 }
 
 #[test]
@@ -50,9 +70,18 @@ fn retiring_forgets_the_commands_that_are_complete_and_no_others() {
 fn a_command_whose_footprint_is_full_is_reported_as_unchecked() {
     let mut footprint = Footprint::default();
     (0..1000).for_each(|page| footprint.add(page * PAGE..page * PAGE + page + 1, Mode::Read, None));
-    let command = Command { name: "dispatch 7".into(), queue: 0, submission: 0, stage: Stages::COMPUTE };
+    let command = Command {
+        name: "dispatch 7".into(),
+        queue: 0,
+        submission: 0,
+        stage: Stages::COMPUTE,
+    };
     let findings = Hazards::default().add(command, footprint);
     assert_eq!(findings.len(), 1);
     assert_eq!(findings[0].kind, Kind::Unchecked);
-    assert!(findings[0].message.contains("dispatch 7 were not checked for missing barriers"));
+    assert!(
+        findings[0]
+            .message
+            .contains("dispatch 7 were not checked for missing barriers")
+    );
 }

@@ -7,7 +7,8 @@ use crate::finding::{Finding, Site};
 
 /// `has_barrier` tells whether the queue passed a barrier between the two.
 pub(super) fn conflict(later: &Access, earlier: &Access, has_barrier: bool) -> Finding {
-    // Either of two queues may have run first. The order of their submissions is the same in every run.
+    // Either of two queues may have run first. The order of their submissions is the same in every
+    // run.
     if later.actor.command.submission < earlier.actor.command.submission {
         return conflict(earlier, later, has_barrier);
     }
@@ -21,11 +22,23 @@ pub(super) fn conflict(later: &Access, earlier: &Access, has_barrier: bool) -> F
     let message = format!(
         "{} {} bytes that {} {}, {cause}",
         later.actor.command.name,
-        if later.mode.writes() { "writes" } else { "reads" },
+        if later.mode.writes() {
+            "writes"
+        } else {
+            "reads"
+        },
         earlier.actor.command.name,
-        if earlier.mode.writes() { "wrote" } else { "read" },
+        if earlier.mode.writes() {
+            "wrote"
+        } else {
+            "read"
+        },
     );
-    let mut finding = Finding::new(Kind::MissingBarrier, message, vec![site(later), site(earlier)]);
+    let mut finding = Finding::new(
+        Kind::MissingBarrier,
+        message,
+        vec![site(later), site(earlier)],
+    );
     for access in [later, earlier] {
         if let Some((scene, site)) = access.actor.scene.as_ref().zip(access.site) {
             finding.memory = scene.subject(site, access.mode.writes(), None).1;
@@ -38,15 +51,24 @@ pub(super) fn conflict(later: &Access, earlier: &Access, has_barrier: bool) -> F
 
 fn site(access: &Access) -> Site {
     let name = &access.actor.command.name;
-    let verb = if access.mode.writes() { "written" } else { "read" };
+    let verb = if access.mode.writes() {
+        "written"
+    } else {
+        "read"
+    };
     match access.actor.scene.as_ref().zip(access.site) {
         Some((scene, site)) => scene.site(site, None, format!("{verb} in {name}")),
-        None => Site { instruction: name.clone(), action: verb.into(), ..Site::default() },
+        None => Site {
+            instruction: name.clone(),
+            action: verb.into(),
+            ..Site::default()
+        },
     }
 }
 
 pub(super) fn unrecorded(name: &str) -> Finding {
-    let message =
-        format!("some accesses of {name} were not checked for missing barriers: there was no room to record them");
+    let message = format!(
+        "some accesses of {name} were not checked for missing barriers: there was no room to record them"
+    );
     Finding::of_command(Kind::Unchecked, name, "checked in part", message)
 }

@@ -1,12 +1,15 @@
-//! Data races, judged by what orders two accesses and never by the order in which they happened to run.
+//! Data races, judged by what orders two accesses and never by the order in which they happened to
+//! run.
 //!
-//! Each access is compared with the earlier ones to the same cell (`order`), and then takes its place among them. An
-//! earlier access is forgotten only if whatever races with it also races with one that is kept:
+//! Each access is compared with the earlier ones to the same cell (`order`), and then takes its
+//! place among them. An earlier access is forgotten only if whatever races with it also races with
+//! one that is kept:
 //!
-//! - A cell has two slots, each for one kind of access (`slots`). Of the accesses of that kind that nothing orders, a
-//!   slot keeps the newest and the one farthest from it. A barrier that orders those two orders the rest as well.
-//! - That is not enough for a third kind, or where fences and atomics order single invocations. Such a cell gets a
-//!   `history` of any length.
+//! - A cell has two slots, each for one kind of access (`slots`). Of the accesses of that kind that
+//!   nothing orders, a slot keeps the newest and the one farthest from it. A barrier that orders
+//!   those two orders the rest as well.
+//! - That is not enough for a third kind, or where fences and atomics order single invocations.
+//!   Such a cell gets a `history` of any length.
 //!
 //! Most accesses find nothing to compare with, and are taken a vector at a time (`vectors`).
 
@@ -54,29 +57,57 @@ struct Party<'a, 'b> {
     touch: Touch,
     /// The record of the first invocation's access.
     template: Record,
-    /// For a read, the keys of the other descriptors through which its memory may have been written.
+    /// For a read, the keys of the other descriptors through which its memory may have been
+    /// written.
     aliases: &'a [u32],
 }
 
 impl<'a, 'b> Party<'a, 'b> {
     #[inline(always)]
-    fn new(clocks: &'a Clocks<'b>, plan: &'a Plan, format: Format, slot: usize, touch: Touch) -> Self {
+    fn new(
+        clocks: &'a Clocks<'b>,
+        plan: &'a Plan,
+        format: Format,
+        slot: usize,
+        touch: Touch,
+    ) -> Self {
         let clock = &clocks.workgroups[slot];
-        let template = format.record(touch, clock.shift.first_actor, clock.now - clock.shift.start);
-        Self { stage: &clocks.stage, clock, racers: &plan.racers, format, touch, template, aliases: &[] }
+        let template = format.record(
+            touch,
+            clock.shift.first_actor,
+            clock.now - clock.shift.start,
+        );
+        Self {
+            stage: &clocks.stage,
+            clock,
+            racers: &plan.racers,
+            format,
+            touch,
+            template,
+            aliases: &[],
+        }
     }
 
     #[inline(always)]
     fn with_aliases(self, aliases: &'a [u32]) -> Self {
-        if self.touch.reads { Self { aliases, ..self } } else { self }
+        if self.touch.reads {
+            Self { aliases, ..self }
+        } else {
+            self
+        }
     }
 
-    /// Records the access of the invocation with the local index `index`, and gives an access that it races with.
+    /// Records the access of the invocation with the local index `index`, and gives an access that
+    /// it races with.
     #[inline(never)]
     fn access(&self, cell: Cell<'_>, index: u32) -> Option<Conflict> {
         let new = Witness {
             record: self.template.by(index),
-            moment: Moment { workgroup: self.clock.shift.workgroup, index, time: self.clock.now },
+            moment: Moment {
+                workgroup: self.clock.shift.workgroup,
+                index,
+                time: self.clock.now,
+            },
         };
         let first = cell.record(0);
         if first.is_history_marker() && self.witness(first).is_some() {
@@ -101,14 +132,19 @@ impl<'a, 'b> Party<'a, 'b> {
         }
     }
 
-    /// Gives `None` for a record of another dispatch, or of the workgroup that had the shared memory before.
+    /// Gives `None` for a record of another dispatch, or of the workgroup that had the shared
+    /// memory before.
     #[inline(always)]
     fn witness(&self, record: Record) -> Option<Witness> {
         let shift = self.clock.shift;
         let index = record.actor().wrapping_sub(shift.first_actor);
         let time = self.format.time(record);
         let moment = if index < self.stage.invocations {
-            Moment { workgroup: shift.workgroup, index, time: shift.start + time }
+            Moment {
+                workgroup: shift.workgroup,
+                index,
+                time: shift.start + time,
+            }
         } else {
             let (first, count) = self.current_actors();
             if record.actor().wrapping_sub(first) >= count {
@@ -123,13 +159,22 @@ impl<'a, 'b> Party<'a, 'b> {
     /// The track that orders the earlier reads, or writes, of this memory.
     #[inline(always)]
     fn track(&self, writes: bool) -> Track {
-        Touch { writes, ..self.touch }.track()
+        Touch {
+            writes,
+            ..self.touch
+        }
+        .track()
     }
 
-    /// The time before which barriers have ordered the workgroup's reads, or writes, before this access.
+    /// The time before which barriers have ordered the workgroup's reads, or writes, before this
+    /// access.
     #[inline(always)]
     fn settled(&self, writes: bool) -> u32 {
-        if self.touch.is_private { 0 } else { self.clock.settled[self.track(writes) as usize] }
+        if self.touch.is_private {
+            0
+        } else {
+            self.clock.settled[self.track(writes) as usize]
+        }
     }
 
     /// Whether no access of this workgroup can race with `old` any more.
@@ -154,7 +199,8 @@ impl<'a, 'b> Party<'a, 'b> {
             && (!old.record.is_private() || old.moment.index == new.moment.index)
     }
 
-    /// Whether two reads, or writes, that are so far apart stand for all others that are no farther apart.
+    /// Whether two reads, or writes, that are so far apart stand for all others that are no farther
+    /// apart.
     #[inline(always)]
     fn is_pair_enough(&self, writes: bool, distance: Scope) -> bool {
         distance > self.stage.orders.track(self.track(writes)).uneven_within

@@ -33,10 +33,18 @@ impl Place<'_> {
 
 impl Inspector<'_> {
     /// Looks for a race on each cell that one lane's access covers.
-    pub(crate) fn race(&mut self, touch: Touch, event: Event<'_>, lane: usize, place: Place<'_>, offset: u32) {
+    pub(crate) fn race(
+        &mut self,
+        touch: Touch,
+        event: Event<'_>,
+        lane: usize,
+        place: Place<'_>,
+        offset: u32,
+    ) {
         let Some(clocks) = &self.clocks else { return };
         let (slot, index) = self.roster.seats[lane];
-        let party = Party::new(clocks, self.plan, self.format, slot.into(), touch).with_aliases(place.aliases);
+        let party = Party::new(clocks, self.plan, self.format, slot.into(), touch)
+            .with_aliases(place.aliases);
         let at = place.at(slot.into(), offset);
         let cells = at >> place.grain..=(at + usize::from(touch.size) - 1) >> place.grain;
         let conflicts = cells.map(|cell| party.access(place.planes.cell(cell), index.into()));
@@ -47,21 +55,31 @@ impl Inspector<'_> {
 
     /// As [`Self::race`], for all lanes, whose offsets are in bounds.
     #[inline(always)]
-    pub(crate) fn race_vectors<S: Simd>(&mut self, simd: S, touch: Touch, event: Event<'_>, place: Place<'_>) {
+    pub(crate) fn race_vectors<S: Simd>(
+        &mut self,
+        simd: S,
+        touch: Touch,
+        event: Event<'_>,
+        place: Place<'_>,
+    ) {
         let Some(clocks) = &self.clocks else { return };
         let mut races = Vec::new();
         for (word, mut rest, offsets) in event.active.vectors(event.args[1].words()) {
             while rest != 0 {
                 let (slot, mask) = self.roster.first_slot(word, rest);
-                let party = Party::new(clocks, self.plan, self.format, slot, touch).with_aliases(place.aliases);
+                let party = Party::new(clocks, self.plan, self.format, slot, touch)
+                    .with_aliases(place.aliases);
                 let first = (word * WIDTH).wrapping_sub(self.roster.lanes(slot).start) as u32;
                 let mut reported = 0;
                 for part in 0..u32::from(touch.size).div_ceil(1 << place.grain) {
                     let start = place.at(slot, part << place.grain) as u32;
                     let cells = each(|lane| offsets[lane].wrapping_add(start) >> place.grain);
-                    for bit in active(party.access_vector(simd, place.planes, &cells, mask, first)) {
-                        let conflict =
-                            party.access(place.planes.cell(cells[bit] as usize), first.wrapping_add(bit as u32));
+                    for bit in active(party.access_vector(simd, place.planes, &cells, mask, first))
+                    {
+                        let conflict = party.access(
+                            place.planes.cell(cells[bit] as usize),
+                            first.wrapping_add(bit as u32),
+                        );
                         if let Some(conflict) = conflict.filter(|_| reported >> bit & 1 == 0) {
                             reported |= 1u32 << bit;
                             races.push((word * WIDTH + bit, conflict));
@@ -71,11 +89,20 @@ impl Inspector<'_> {
                 rest &= !mask;
             }
         }
-        races.into_iter().for_each(|(lane, conflict)| self.report_race(touch, event, lane, place, conflict));
+        races
+            .into_iter()
+            .for_each(|(lane, conflict)| self.report_race(touch, event, lane, place, conflict));
     }
 
     #[cold]
-    fn report_race(&mut self, touch: Touch, event: Event<'_>, lane: usize, place: Place<'_>, conflict: Conflict) {
+    fn report_race(
+        &mut self,
+        touch: Touch,
+        event: Event<'_>,
+        lane: usize,
+        place: Place<'_>,
+        conflict: Conflict,
+    ) {
         let Conflict { racer, moment, gap } = conflict;
         let other = self.roster.at(moment);
         let is_store = |touch: Touch| touch.writes && touch.atomic.is_none() && !touch.is_texel;
@@ -83,9 +110,26 @@ impl Inspector<'_> {
             && is_store(racer.touch)
             && self.stores_same_value(touch, event, lane, place, (racer, other));
         let offset = event.args[1].at(lane);
-        let race = Race { touch, offset, earlier: racer.touch, other, gap, same_value };
-        let kind = if gap == Gap::Unknown { Kind::Unchecked } else { Kind::DataRace };
-        self.hit(kind, (event.site, Some(racer.site)), lane, 1, Defect::Race(race));
+        let race = Race {
+            touch,
+            offset,
+            earlier: racer.touch,
+            other,
+            gap,
+            same_value,
+        };
+        let kind = if gap == Gap::Unknown {
+            Kind::Unchecked
+        } else {
+            Kind::DataRace
+        };
+        self.hit(
+            kind,
+            (event.site, Some(racer.site)),
+            lane,
+            1,
+            Defect::Race(race),
+        );
     }
 
     /// Whether a lane is about to store what `other` has stored.
@@ -102,9 +146,14 @@ impl Inspector<'_> {
         // SAFETY: the access lies in the memory, which is followed by padding.
         let peek = || unsafe { place.memory.add(at).cast::<u32>().read_unaligned() };
         // A lane of the same step has not stored its word yet.
-        let is_alongside =
-            |&other: &usize| racer.site == event.site && other < lane && event.args[1].at(other) == offset;
-        let stored = self.roster.lane(other).filter(is_alongside).map_or_else(peek, |other| event.args[2].at(other));
+        let is_alongside = |&other: &usize| {
+            racer.site == event.site && other < lane && event.args[1].at(other) == offset
+        };
+        let stored = self
+            .roster
+            .lane(other)
+            .filter(is_alongside)
+            .map_or_else(peek, |other| event.args[2].at(other));
         (stored ^ event.args[2].at(lane)) << (32 - 8 * touch.size.min(4)) == 0
     }
 }

@@ -103,7 +103,8 @@ impl Record {
         self.bits(Self::ATOMIC) == other.bits(Self::ATOMIC)
     }
 
-    /// Says that the cell's accesses are in a history. It is a plain write with a crowd, which no access can be.
+    /// Says that the cell's accesses are in a history. It is a plain write with a crowd, which no
+    /// access can be.
     pub(crate) fn history_marker(self) -> Self {
         Self(u64::from(self.actor()) << 32 | u64::from(Self::WRITES | Self::CROWD))
     }
@@ -133,7 +134,10 @@ impl Format {
     /// The limit on a shader's instructions leaves several bits for the time.
     pub(super) fn for_racers(count: usize) -> Self {
         let time_shift = Record::RACER_SHIFT + count.next_power_of_two().ilog2();
-        assert!(1 << time_shift < Record::PRIVATE, "a shader has more accesses than instructions");
+        assert!(
+            1 << time_shift < Record::PRIVATE,
+            "a shader has more accesses than instructions"
+        );
         Self { time_shift }
     }
 
@@ -146,13 +150,25 @@ impl Format {
     pub(super) fn record(self, touch: Touch, actor: u32, time: u32) -> Record {
         let bit = |bit, is_set| if is_set { bit } else { 0 };
         let kind = bit(Record::WRITES, touch.writes)
-            | bit(u32::from(touch.size).clamp(2, 8).ilog2() << Record::ATOMIC_SHIFT, touch.atomic.is_some())
-            | bit(Record::ATOMIC_FOR_ALL, touch.atomic.is_some_and(|it| it.scope >= touch.track().reach()))
+            | bit(
+                u32::from(touch.size).clamp(2, 8).ilog2() << Record::ATOMIC_SHIFT,
+                touch.atomic.is_some(),
+            )
+            | bit(
+                Record::ATOMIC_FOR_ALL,
+                touch
+                    .atomic
+                    .is_some_and(|it| it.scope >= touch.track().reach()),
+            )
             | bit(Record::PRIVATE, touch.is_private);
-        Record(u64::from(actor) << 32 | u64::from(self.least_at(time) | touch.racer << Record::RACER_SHIFT | kind))
+        Record(
+            u64::from(actor) << 32
+                | u64::from(self.least_at(time) | touch.racer << Record::RACER_SHIFT | kind),
+        )
     }
 
-    /// A record's low word is less than this exactly if the access is earlier than `time`, and not private.
+    /// A record's low word is less than this exactly if the access is earlier than `time`, and not
+    /// private.
     #[inline(always)]
     pub(super) fn least_at(self, time: u32) -> u32 {
         time << self.time_shift
@@ -169,7 +185,8 @@ impl Format {
     }
 }
 
-/// The records of some memory, in planes: each cell's first record, then each one's second, then their partners.
+/// The records of some memory, in planes: each cell's first record, then each one's second, then
+/// their partners.
 ///
 /// Most cells need only the first plane, so the pages of the others are seldom touched.
 #[derive(Clone, Copy)]
@@ -186,11 +203,15 @@ impl<'a> Planes<'a> {
 
     #[inline(always)]
     pub(super) fn cell(self, number: usize) -> Cell<'a> {
-        Cell { planes: self, number }
+        Cell {
+            planes: self,
+            number,
+        }
     }
 }
 
-/// Threads use a cell without a lock. They may lose each other's records, but each record is of a real access.
+/// Threads use a cell without a lock. They may lose each other's records, but each record is of a
+/// real access.
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
     planes: Planes<'a>,

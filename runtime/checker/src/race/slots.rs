@@ -26,12 +26,19 @@ impl Party<'_, '_> {
     #[inline(always)]
     pub(super) fn access_slots(&self, cell: Cell<'_>, new: Witness) -> Option<Conflict> {
         let slots = [self.slot(cell, 0), self.slot(cell, 1)];
-        let conflicts = [self.conflict_in(slots[0], new), self.conflict_in(slots[1], new)];
-        // A race with a read or an atomic tells more than one with a write, which is often the same line's.
-        let telling = (0..Cell::SLOTS)
-            .find(|&at| conflicts[at].is_some() && slots[at].is_some_and(|it| !it.newest.record.is_plain_write()));
+        let conflicts = [
+            self.conflict_in(slots[0], new),
+            self.conflict_in(slots[1], new),
+        ];
+        // A race with a read or an atomic tells more than one with a write, which is often the same
+        // line's.
+        let telling = (0..Cell::SLOTS).find(|&at| {
+            conflicts[at].is_some()
+                && slots[at].is_some_and(|it| !it.newest.record.is_plain_write())
+        });
         if new.record.is_plain_write() {
-            // Reads outlast a write that races with them, so that the next one does not pass for a harmless repeat.
+            // Reads outlast a write that races with them, so that the next one does not pass for a
+            // harmless repeat.
             match telling.and_then(|at| slots[at]) {
                 Some(raced) => self.store(cell, 1, raced),
                 None if slots[1].is_some() => cell.set_record(1, Record::NONE),
@@ -49,42 +56,66 @@ impl Party<'_, '_> {
     fn slot(&self, cell: Cell<'_>, at: usize) -> Option<Slot> {
         let record = cell.record(at);
         // Another thread may have put a marker there just now.
-        let newest = self.witness(record).filter(|&it| !self.is_dead(it) && !record.is_history_marker())?;
-        let partner = if record.crowd() == Crowd::Alone { None } else { self.witness(cell.partner(at)) };
-        Some(Slot { newest, partner: partner.filter(|it| it.record.kind() == record.kind()) })
+        let newest = self
+            .witness(record)
+            .filter(|&it| !self.is_dead(it) && !record.is_history_marker())?;
+        let partner = if record.crowd() == Crowd::Alone {
+            None
+        } else {
+            self.witness(cell.partner(at))
+        };
+        Some(Slot {
+            newest,
+            partner: partner.filter(|it| it.record.kind() == record.kind()),
+        })
     }
 
     #[inline(always)]
     fn conflict_in(&self, slot: Option<Slot>, new: Witness) -> Option<Conflict> {
         let slot = slot.filter(|it| it.newest.record.may_conflict(new.record))?;
         let is_reset = slot.partner.is_some() && self.is_reset(slot.newest, new);
-        let conflict = slot.members().find_map(|old| self.conflict(old, new, is_reset));
+        let conflict = slot
+            .members()
+            .find_map(|old| self.conflict(old, new, is_reset));
         conflict.or_else(|| self.doubt_about(slot))
     }
 
-    /// A slot that should have become a history, but for want of room, may have dropped an access that races.
+    /// A slot that should have become a history, but for want of room, may have dropped an access
+    /// that races.
     fn doubt_about(&self, slot: Slot) -> Option<Conflict> {
-        let partner = slot.partner.filter(|_| !slot.members().all(|it| self.is_settled(it)))?;
+        let partner = slot
+            .partner
+            .filter(|_| !slot.members().all(|it| self.is_settled(it)))?;
         let distance = self.stage.distance(partner.moment, slot.newest.moment);
-        let is_in_doubt =
-            !self.is_pair_enough(partner.record.writes(), distance) && self.stage.desk.open().histories.is_full();
+        let is_in_doubt = !self.is_pair_enough(partner.record.writes(), distance)
+            && self.stage.desk.open().histories.is_full();
         is_in_doubt.then(|| self.unknown(partner))
     }
 
     pub(super) fn unknown(&self, old: Witness) -> Conflict {
-        Conflict { racer: self.racers[self.format.racer(old.record)], moment: old.moment, gap: Gap::Unknown }
+        Conflict {
+            racer: self.racers[self.format.racer(old.record)],
+            moment: old.moment,
+            gap: Gap::Unknown,
+        }
     }
 
     /// Finds a place for a read or an atomic.
     #[inline(always)]
     fn remember(&self, cell: Cell<'_>, slots: Slots, new: Witness) {
-        let alike = |slot: &Option<Slot>| slot.is_some_and(|it| it.newest.record.kind() == new.record.kind());
+        let alike = |slot: &Option<Slot>| {
+            slot.is_some_and(|it| it.newest.record.kind() == new.record.kind())
+        };
         if let Some(at) = slots.iter().position(alike)
             && let Some(slot) = slots[at]
         {
             return self.join(cell, slots, at, slot, new);
         }
-        match slots.iter().position(Option::is_none).or_else(|| self.redundant(slots)) {
+        match slots
+            .iter()
+            .position(Option::is_none)
+            .or_else(|| self.redundant(slots))
+        {
             Some(at) => cell.set_record(at, new.record),
             None if self.start_history(cell, slots, new) => {}
             None => self.stage.cast.give_up(),
@@ -94,30 +125,49 @@ impl Party<'_, '_> {
     /// Adds `new` to the slot of its kind, which is `slots[at]`.
     #[inline(always)]
     fn join(&self, cell: Cell<'_>, slots: Slots, at: usize, slot: Slot, new: Witness) {
-        // Whoever conflicts with these races with one of the two workgroups. Threads need not fight over the cell.
-        if slot.newest.record.crowd() == Crowd::Dispatch && self.is_pair_enough(self.touch.writes, Scope::Device) {
+        // Whoever conflicts with these races with one of the two workgroups. Threads need not fight
+        // over the cell.
+        if slot.newest.record.crowd() == Crowd::Dispatch
+            && self.is_pair_enough(self.touch.writes, Scope::Device)
+        {
             return;
         }
         let mut others = slot.members().filter(|&old| !self.outranks(new, old));
         let partner = match [others.next(), others.next()] {
             [Some(newer), Some(older)] => {
                 let distance = |old: Witness| self.stage.distance(old.moment, new.moment);
-                let kept = if distance(older) > distance(newer) { older } else { newer };
-                if !self.is_pair_enough(self.touch.writes, distance(kept)) && self.start_history(cell, slots, new) {
+                let kept = if distance(older) > distance(newer) {
+                    older
+                } else {
+                    newer
+                };
+                if !self.is_pair_enough(self.touch.writes, distance(kept))
+                    && self.start_history(cell, slots, new)
+                {
                     return;
                 }
                 Some(kept)
             }
             [only, _] => only,
         };
-        self.store(cell, at, Slot { newest: new, partner });
+        self.store(
+            cell,
+            at,
+            Slot {
+                newest: new,
+                partner,
+            },
+        );
     }
 
     /// A slot that adds nothing to a plain write in the other.
     fn redundant(&self, slots: Slots) -> Option<usize> {
-        let [Some(Slot { newest: write, .. }), Some(other)] = slots else { return None };
+        let [Some(Slot { newest: write, .. }), Some(other)] = slots else {
+            return None;
+        };
         let is_covered = |old: Witness| {
-            // Only other workgroups can race with a settled access, and they race with the write too.
+            // Only other workgroups can race with a settled access, and they race with the write
+            // too.
             let is_behind_write = self.is_settled(old)
                 && write.moment.workgroup == old.moment.workgroup
                 && self.is_pair_enough(true, Scope::Device);

@@ -47,22 +47,35 @@ impl Step {
         match random.u32(..5) {
             0 => Self::Barrier(lane, Scope::Workgroup),
             1 => Self::Barrier(lane, Scope::Subgroup),
-            _ => Self::Access(lane, touch(space, random.u32(..4) == 0, random.u32(..3) == 0)),
+            _ => Self::Access(
+                lane,
+                touch(space, random.u32(..4) == 0, random.u32(..3) == 0),
+            ),
         }
     }
 }
 
 fn width(scope: Scope) -> u32 {
-    if scope == Scope::Subgroup { SUBGROUP } else { INVOCATIONS }
+    if scope == Scope::Subgroup {
+        SUBGROUP
+    } else {
+        INVOCATIONS
+    }
 }
 
 /// The lanes of the steps that the last one races with.
 fn racing_lanes(steps: &[Step]) -> Vec<u32> {
-    let [earlier @ .., Step::Access(lane, touch)] = steps else { return Vec::new() };
+    let [earlier @ .., Step::Access(lane, touch)] = steps else {
+        return Vec::new();
+    };
     let mut nearest = 1;
     let racing = earlier.iter().rev().filter_map(|step| match *step {
         Step::Barrier(other, scope) => {
-            nearest = nearest.max(if other / width(scope) == lane / width(scope) { width(scope) } else { 1 });
+            nearest = nearest.max(if other / width(scope) == lane / width(scope) {
+                width(scope)
+            } else {
+                1
+            });
             None
         }
         Step::Access(other, old) => {
@@ -80,7 +93,9 @@ impl Task for InVector<'_, '_> {
     type Output = bool;
 
     fn run<S: Simd>(self, simd: S) -> bool {
-        self.0.access_vector(simd, self.1, &[0; WIDTH], 1 << self.2, 0) != 0
+        self.0
+            .access_vector(simd, self.1, &[0; WIDTH], 1 << self.2, 0)
+            != 0
     }
 }
 
@@ -109,26 +124,63 @@ fn first_report(
         touch: touch(space, number & 1 != 0, number > 1),
         descriptor: None,
     });
-    let track = TrackPlan { scopes: Scopes::ALL, uneven_within, ..TrackPlan::default() };
-    let orders = Orders { tracks: [Some(track); Track::ALL.len()], ..Orders::default() };
-    let plan = Plan { racers: racers.collect(), orders, ..Plan::default() };
+    let track = TrackPlan {
+        scopes: Scopes::ALL,
+        uneven_within,
+        ..TrackPlan::default()
+    };
+    let orders = Orders {
+        tracks: [Some(track); Track::ALL.len()],
+        ..Orders::default()
+    };
+    let plan = Plan {
+        racers: racers.collect(),
+        orders,
+        ..Plan::default()
+    };
     let cast = Cast::new([2, 1, 1], INVOCATIONS).unwrap();
-    let mut clocks = Clocks::new(&cast, &plan.orders, &roster, SUBGROUP, format.longest_shift());
+    let mut clocks = Clocks::new(
+        &cast,
+        &plan.orders,
+        &roster,
+        SUBGROUP,
+        format.longest_shift(),
+    );
     let words = [0; Planes::COUNT].map(AtomicU64::new);
     clocks.begin(&roster);
     for (position, &step) in steps.iter().enumerate() {
         match step {
             Step::Barrier(lane, execution) => {
                 let slot = (lane / INVOCATIONS) as usize;
-                let lanes = [((1 << width(execution)) - 1) << (lane / width(execution) * width(execution))];
-                let barrier = Barrier { execution, ordering: Ordering { scope: execution, semantics: SEMANTICS } };
-                clocks.barrier(barrier, Attendance { slot, first: slot * stride, lanes: Active(&lanes) });
+                let lanes = [
+                    ((1 << width(execution)) - 1) << (lane / width(execution) * width(execution))
+                ];
+                let barrier = Barrier {
+                    execution,
+                    ordering: Ordering {
+                        scope: execution,
+                        semantics: SEMANTICS,
+                    },
+                };
+                clocks.barrier(
+                    barrier,
+                    Attendance {
+                        slot,
+                        first: slot * stride,
+                        lanes: Active(&lanes),
+                    },
+                );
             }
             Step::Access(lane, touch) => {
-                let party = Party::new(&clocks, &plan, format, (lane / INVOCATIONS) as usize, touch);
+                let party =
+                    Party::new(&clocks, &plan, format, (lane / INVOCATIONS) as usize, touch);
                 let index = lane % INVOCATIONS;
-                let is_left = !takes_vectors || Isa::best().run(InVector(&party, Planes(&words), index));
-                if is_left && let Some(Conflict { moment, .. }) = party.access(Planes(&words).cell(0), index) {
+                let is_left =
+                    !takes_vectors || Isa::best().run(InVector(&party, Planes(&words), index));
+                if is_left
+                    && let Some(Conflict { moment, .. }) =
+                        party.access(Planes(&words).cell(0), index)
+                {
                     return Some((position, moment.workgroup * INVOCATIONS + moment.index));
                 }
             }
@@ -143,20 +195,36 @@ fn the_first_race_is_reported_with_an_invocation_that_it_is_with() {
     let mut random = fastrand::Rng::with_seed(1);
     let (mut racy, mut clean) = (0, 0);
     for _ in 0..20_000 {
-        let space = if random.bool() { Space::Shared } else { Space::Storage };
-        let count = if space == Space::Shared || random.bool() { INVOCATIONS } else { 2 * INVOCATIONS };
+        let space = if random.bool() {
+            Space::Shared
+        } else {
+            Space::Storage
+        };
+        let count = if space == Space::Shared || random.bool() {
+            INVOCATIONS
+        } else {
+            2 * INVOCATIONS
+        };
         let lanes = [0; 4].map(|_| random.u32(..count));
         let steps = [0; 10].map(|_| Step::random(&mut random, space, &lanes));
         // With the most racers, a record's time runs out at every second barrier.
         let format = Format::for_racers(if random.bool() { 4 } else { 1 << 24 });
         // These histories are even, but the verdict must be the same whichever cells get a history.
-        let uneven_within = [Scope::Invocation, Scope::Subgroup, Scope::Workgroup, Scope::Device][random.usize(..4)];
+        let uneven_within = [
+            Scope::Invocation,
+            Scope::Subgroup,
+            Scope::Workgroup,
+            Scope::Device,
+        ][random.usize(..4)];
         let report = first_report(&steps, space, format, uneven_within, random.bool());
         let first = (0..steps.len()).find(|&last| !racing_lanes(&steps[..=last]).is_empty());
         assert_eq!(report.map(|it| it.0), first, "{steps:#?}");
         match report {
             Some((last, lane)) => {
-                assert!(racing_lanes(&steps[..=last]).contains(&lane), "lane {lane} of {steps:#?}");
+                assert!(
+                    racing_lanes(&steps[..=last]).contains(&lane),
+                    "lane {lane} of {steps:#?}"
+                );
                 racy += 1;
             }
             None => clean += 1,

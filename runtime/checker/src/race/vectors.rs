@@ -24,8 +24,8 @@ struct Verdicts {
 }
 
 impl Party<'_, '_> {
-    /// The common cases of [`Self::access`], for lanes whose local indices start at `first`. Each lane of `mask`
-    /// accesses the one cell that `cells` names. Gives the lanes that are left.
+    /// The common cases of [`Self::access`], for lanes whose local indices start at `first`. Each
+    /// lane of `mask` accesses the one cell that `cells` names. Gives the lanes that are left.
     #[inline(always)]
     pub(super) fn access_vector<S: Simd>(
         &self,
@@ -62,27 +62,39 @@ impl Party<'_, '_> {
 
         let free = mask & one.ordered & other.ordered;
         let is_write = self.template.is_plain_write();
-        let to_first = if is_write { free } else { free & (one.dead | one.alike) };
+        let to_first = if is_write {
+            free
+        } else {
+            free & (one.dead | one.alike)
+        };
         let to_second = free & !to_first & (other.dead | other.alike);
-        let mut left = mask & !(to_first | to_second | one.covers & other.ordered | other.covers & one.ordered);
+        let mut left = mask
+            & !(to_first | to_second | one.covers & other.ordered | other.covers & one.ordered);
         let new = |lane: usize| self.template.by(first.wrapping_add(lane as u32)).0;
         for (records, old, lanes) in [(firsts, olds[0], to_first), (seconds, olds[1], to_second)] {
             if is_run && lanes == u32::MAX {
-                let run = records[run.clone()].as_ptr().cast::<[u64; WIDTH]>().cast_mut();
-                // SAFETY: atomics may be written through a shared reference, and vector stores do not tear them.
+                let run = records[run.clone()]
+                    .as_ptr()
+                    .cast::<[u64; WIDTH]>()
+                    .cast_mut();
+                // SAFETY: atomics may be written through a shared reference, and vector stores do
+                // not tear them.
                 unsafe { run.write(each(new)) };
                 continue;
             }
             for lane in active(lanes) {
                 // An earlier lane may have had the same cell.
                 match &records[cells[lane] as usize] {
-                    cell if cell.load(Relaxed) == old[lane].load(Relaxed) => cell.store(new(lane), Relaxed),
+                    cell if cell.load(Relaxed) == old[lane].load(Relaxed) => {
+                        cell.store(new(lane), Relaxed)
+                    }
                     _ => left |= 1 << lane,
                 }
             }
         }
         if is_write {
-            active(free & !other.dead).for_each(|lane| seconds[cells[lane] as usize].store(Record::NONE.0, Relaxed));
+            active(free & !other.dead)
+                .for_each(|lane| seconds[cells[lane] as usize].store(Record::NONE.0, Relaxed));
         }
         left
     }
@@ -90,7 +102,8 @@ impl Party<'_, '_> {
     #[inline(always)]
     fn verdicts<S: Simd>(&self, simd: S, records: &[AtomicU64], first: u32) -> Verdicts {
         let shift = self.clock.shift;
-        let least_at = |time: u32| simd.splat(self.format.least_at(time.saturating_sub(shift.start)));
+        let least_at =
+            |time: u32| simd.splat(self.format.least_at(time.saturating_sub(shift.start)));
         let (first_current, current_count) = self.current_actors();
         let evens = simd.add(simd.iota(), simd.iota());
         let odds = simd.add(evens, simd.splat(1));
@@ -99,9 +112,17 @@ impl Party<'_, '_> {
         for lane in (0..WIDTH).step_by(S::LANES) {
             let pairs = records[lane..lane + S::LANES].as_ptr();
             // SAFETY: the records fill two vectors, and vector loads do not tear them.
-            let (low, high) = unsafe { (simd.load(pairs.cast()), simd.load(pairs.add(S::LANES / 2).cast())) };
+            let (low, high) = unsafe {
+                (
+                    simd.load(pairs.cast()),
+                    simd.load(pairs.add(S::LANES / 2).cast()),
+                )
+            };
             let actors = simd.blend(upper, simd.permute(high, odds), simd.permute(low, odds));
-            let current = simd.above(simd.splat(current_count), simd.sub(actors, simd.splat(first_current)));
+            let current = simd.above(
+                simd.splat(current_count),
+                simd.sub(actors, simd.splat(first_current)),
+            );
             let stale = S::ALL & !current;
             if current == 0 {
                 all.ordered |= stale << lane;
@@ -112,25 +133,45 @@ impl Party<'_, '_> {
             let within = simd.sub(actors, simd.splat(shift.first_actor));
             let near = simd.above(simd.splat(self.stage.invocations), within);
             let indices = simd.add(simd.iota(), simd.splat(first.wrapping_add(lane as u32)));
-            let own = near & !simd.test(simd.sub(within, indices), u32::MAX) & !simd.test(rest, Record::CROWD);
+            let own = near
+                & !simd.test(simd.sub(within, indices), u32::MAX)
+                & !simd.test(rest, Record::CROWD);
 
             // The two bits of a crowd are those of `Workgroup` and `Pair`, and `Dispatch` has both.
             let spans_subgroups = simd.test(rest, (Crowd::Workgroup as u32) << Record::CROWD_SHIFT);
-            let spans_workgroups = spans_subgroups & simd.test(rest, (Crowd::Pair as u32) << Record::CROWD_SHIFT);
+            let spans_workgroups =
+                spans_subgroups & simd.test(rest, (Crowd::Pair as u32) << Record::CROWD_SHIFT);
             let writes = simd.test(rest, Record::WRITES);
-            let settled = simd.blend(writes, least_at(self.settled(true)), least_at(self.settled(false)));
+            let settled = simd.blend(
+                writes,
+                least_at(self.settled(true)),
+                least_at(self.settled(false)),
+            );
             let past = near & !spans_workgroups & simd.above(settled, rest);
             let kind = simd.and(rest, simd.splat(Record::KIND));
-            let alike = current & !simd.test(simd.sub(kind, simd.splat(self.template.kind())), u32::MAX);
+            let alike =
+                current & !simd.test(simd.sub(kind, simd.splat(self.template.kind())), u32::MAX);
 
             all.ordered |= (stale | past | own) << lane;
-            all.dead |= (if self.is_shared() { stale | past } else { stale }) << lane;
+            all.dead |= (if self.is_shared() {
+                stale | past
+            } else {
+                stale
+            }) << lane;
             all.alike |= alike << lane;
             if alike & spans_subgroups != 0 && !self.template.may_conflict(self.template) {
                 let is_enough = |distance| self.is_pair_enough(self.touch.writes, distance);
                 let present = near & !simd.above(least_at(self.clock.now), rest);
-                let by_workgroup = if is_enough(Scope::Workgroup) { spans_subgroups & present } else { 0 };
-                let by_dispatch = if is_enough(Scope::Device) { spans_workgroups } else { 0 };
+                let by_workgroup = if is_enough(Scope::Workgroup) {
+                    spans_subgroups & present
+                } else {
+                    0
+                };
+                let by_dispatch = if is_enough(Scope::Device) {
+                    spans_workgroups
+                } else {
+                    0
+                };
                 all.covers |= (alike & (by_workgroup | by_dispatch)) << lane;
             }
         }

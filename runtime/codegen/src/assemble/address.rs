@@ -1,7 +1,7 @@
 //! From a family's indices to pointers that are safe to read through, or null.
 //!
-//! A group's lowest offset is formed in 32 bits, as the interpreter forms each lane's. If it lies so far from the
-//! region's end that the whole pattern fits, then no lane's offset has wrapped.
+//! A group's lowest offset is formed in 32 bits, as the interpreter forms each lane's. If it lies
+//! so far from the region's end that the whole pattern fits, then no lane's offset has wrapped.
 
 use std::mem::offset_of;
 
@@ -20,8 +20,12 @@ const CACHE_LINE: u32 = 64;
 
 /// The start and the size of a family's region.
 pub(super) fn region(family: &Family) -> [MemoryOperand; 2] {
-    [offset_of!(Region, start), offset_of!(Region, size)]
-        .map(|field| at(REGIONS, (family.region as usize * size_of::<Region>() + field) as i64))
+    [offset_of!(Region, start), offset_of!(Region, size)].map(|field| {
+        at(
+            REGIONS,
+            (family.region as usize * size_of::<Region>() + field) as i64,
+        )
+    })
 }
 
 fn verdict(survey: Survey, copy: u32) -> MemoryOperand {
@@ -44,7 +48,10 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn survey(&mut self, operation: &'a Operation, survey: Survey, copy: u32) {
         if copy.is_multiple_of(survey.span) {
-            self.store(at(RSP, survey.leaders + 4 * copy * self.width.lanes()), operation.args[0]);
+            self.store(
+                at(RSP, survey.leaders + 4 * copy * self.width.lanes()),
+                operation.args[0],
+            );
             asm!(self.out, Mov_rm32_imm32, verdict(survey, copy), 0);
         }
         self.test_difference(operation.args[1], operation.args[2]);
@@ -52,7 +59,13 @@ impl<'a> Assembler<'a> {
     }
 
     /// Fails a survey that has found a difference, unless it is only in lanes that do not matter.
-    pub(super) fn judge(&mut self, operation: &Operation, survey: Survey, copy: u32, resume: Label) {
+    pub(super) fn judge(
+        &mut self,
+        operation: &Operation,
+        survey: Survey,
+        copy: u32,
+        resume: Label,
+    ) {
         self.different_lanes(EDX, operation.args[1], operation.args[2]);
         self.needed_lanes(copy, operation.seen.first().copied());
         asm!(self.out, Test_rm32_r32, EAX, EDX);
@@ -62,9 +75,12 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn point(&mut self, site: &Site<'_>, base: Place, index: Place) {
         let (family, group) = (site.family, site.pattern.group(self.width));
-        // The lanes' own offsets are already in the frame, and in bounds unless the region is too small for any.
+        // The lanes' own offsets are already in the frame, and in bounds unless the region is too
+        // small for any.
         let is_scattered = *site.pattern == Pattern::Scattered;
-        let mut constant = family.displacement.wrapping_add(site.pattern.bounds(family).0);
+        let mut constant = family
+            .displacement
+            .wrapping_add(site.pattern.bounds(family).0);
         let has_base = match self.constant(base) {
             Some(word) => {
                 constant = constant.wrapping_add(word);
@@ -78,7 +94,12 @@ impl<'a> Assembler<'a> {
         for (number, lane) in (0..).zip((0..self.body.chunk()).step_by(group as usize)) {
             match site.survey {
                 _ if is_scattered => asm!(self.out, Xor_r32_rm32, EDX, EDX),
-                Some(survey) => asm!(self.out, Mov_r32_rm32, EDX, at(RSP, survey.leaders + 4 * lane)),
+                Some(survey) => asm!(
+                    self.out,
+                    Mov_r32_rm32,
+                    EDX,
+                    at(RSP, survey.leaders + 4 * lane)
+                ),
                 Option::None => self.scalar(EDX, index),
             }
             if !is_scattered && family.shift > 0 {
@@ -91,7 +112,12 @@ impl<'a> Assembler<'a> {
                 asm!(self.out, Add_rm32_imm32, EDX, constant);
             }
             if let Some(survey) = site.survey {
-                asm!(self.out, Or_r32_rm32, EDX, verdict(survey, lane / self.width.lanes()));
+                asm!(
+                    self.out,
+                    Or_r32_rm32,
+                    EDX,
+                    verdict(survey, lane / self.width.lanes())
+                );
             }
             asm!(self.out, Cmp_r32_rm32, EDX, at(RSP, site.limits));
             asm!(self.out, Sbb_r64_rm64, RAX, RAX);
@@ -105,7 +131,12 @@ impl<'a> Assembler<'a> {
             asm!(self.out, Add_r64_rm64, RDX, region(family)[0]);
             self.prefetch(site);
             asm!(self.out, And_r64_rm64, RDX, RAX);
-            asm!(self.out, Mov_rm64_r64, at(RSP, site.pointers + 8 * number), RDX);
+            asm!(
+                self.out,
+                Mov_rm64_r64,
+                at(RSP, site.pointers + 8 * number),
+                RDX
+            );
         }
     }
 
@@ -113,8 +144,12 @@ impl<'a> Assembler<'a> {
     fn prefetch(&mut self, site: &Site<'_>) {
         let (family, group) = (site.family, site.pattern.group(self.width));
         let bytes = site.pattern.bounds(family).1 + family.extent;
-        let is_dense = (group..=2 * group).contains(&(bytes / family.extent)) && group == self.body.chunk();
-        if is_dense && self.body.exits.is_empty() && family.memory == (Memory::Common { is_buffer: true }) {
+        let is_dense =
+            (group..=2 * group).contains(&(bytes / family.extent)) && group == self.body.chunk();
+        if is_dense
+            && self.body.exits.is_empty()
+            && family.memory == (Memory::Common { is_buffer: true })
+        {
             for line in (0..bytes.min(PREFETCH_DISTANCE / 2)).step_by(CACHE_LINE as usize) {
                 asm!(self.out, Prefetcht1_m8, at(RDX, PREFETCH_DISTANCE + line));
             }

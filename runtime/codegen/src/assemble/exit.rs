@@ -1,4 +1,5 @@
-//! A loop's start, its end and its exits. Lanes that have left go on computing, but nothing reads their values.
+//! A loop's start, its end and its exits. Lanes that have left go on computing, but nothing reads
+//! their values.
 
 use iced_x86::Code;
 use iced_x86::Register::*;
@@ -18,7 +19,12 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn repeat(&mut self, operation: &'a Operation) {
         asm!(self.out, Inc_rm64, ROUNDS);
-        asm!(self.out, Cmp_r64_rm64, ROUNDS, at(RSP, self.frame.last_round));
+        asm!(
+            self.out,
+            Cmp_r64_rm64,
+            ROUNDS,
+            at(RSP, self.frame.last_round)
+        );
         self.aside_if(Code::Je_rel32_64, operation);
     }
 
@@ -29,7 +35,10 @@ impl<'a> Assembler<'a> {
                 self.scalar(EAX, Place::Register(shared));
                 asm!(self.out, Cdqe);
             }
-            ref conditions => self.chunk_bits(RAX, conditions.iter().map(|&register| Place::Register(register))),
+            ref conditions => self.chunk_bits(
+                RAX,
+                conditions.iter().map(|&register| Place::Register(register)),
+            ),
         }
         match when {
             true => asm!(self.out, And_r64_rm64, RAX, ACTIVE),
@@ -43,7 +52,11 @@ impl<'a> Assembler<'a> {
         if let Kind::Repeat(_) = operation.kind {
             asm!(self.out, Mov_r64_rm64, RAX, ACTIVE);
         }
-        for (&(home, _), places) in exit.moves.iter().zip(operation.seen.chunks(self.body.copies as usize)) {
+        for (&(home, _), places) in exit
+            .moves
+            .iter()
+            .zip(operation.seen.chunks(self.body.copies as usize))
+        {
             match home {
                 Operand::Scalar(register) => {
                     self.scalar(EDX, places[0]);
@@ -55,7 +68,13 @@ impl<'a> Assembler<'a> {
                 }
                 Operand::Words(register) => {
                     for (copy, &place) in (0..).zip(places) {
-                        asm!(self.out, VEX_Rorx_r64_rm64_imm8, RDX, RAX, copy * self.width.lanes());
+                        asm!(
+                            self.out,
+                            VEX_Rorx_r64_rm64_imm8,
+                            RDX,
+                            RAX,
+                            copy * self.width.lanes()
+                        );
                         self.store_lanes(self.words(register, copy), place);
                     }
                 }

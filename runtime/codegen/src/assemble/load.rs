@@ -1,6 +1,7 @@
 //! Reads one vector of a load through its family's pointers.
 //!
-//! Reads go up to two vectors past the last byte that they need, which the padding after every region allows.
+//! Reads go up to two vectors past the last byte that they need, which the padding after every
+//! region allows.
 
 use iced_x86::Register::*;
 use iced_x86::{Code, MemoryOperand, Register};
@@ -36,47 +37,77 @@ impl<'a> Assembler<'a> {
         let (lanes, group) = (self.width.lanes(), site.pattern.group(self.width));
         let (first, (start, resume)) = (copy * lanes / group, self.aside(operation));
         for (number, pointer) in (first..first + lanes.div_ceil(group)).zip(POINTERS) {
-            asm!(self.out, Mov_r64_rm64, pointer, at(RSP, site.pointers + 8 * number));
+            asm!(
+                self.out,
+                Mov_r64_rm64,
+                pointer,
+                at(RSP, site.pointers + 8 * number)
+            );
             asm!(self.out, Test_rm64_r64, pointer, pointer);
             self.out.jump(Code::Je_rel32_64, start);
         }
         let results = &operation.results[..];
-        let words = (0..size.div_ceil(4)).map(|word| displacement + 4 * word).zip(results.iter().copied());
-        match (site.pattern.spots(site.family, copy, self.width), site.survey) {
+        let words = (0..size.div_ceil(4))
+            .map(|word| displacement + 4 * word)
+            .zip(results.iter().copied());
+        match (
+            site.pattern.spots(site.family, copy, self.width),
+            site.survey,
+        ) {
             (Some(mut spots), _) => {
                 spots.iter_mut().for_each(|spot| spot.0 -= first);
                 match Cover::new(&spots, size, self.width) {
-                    Some(cover) => {
-                        words.for_each(|(displacement, result)| self.read_cover(&cover, displacement, result))
-                    }
+                    Some(cover) => words.for_each(|(displacement, result)| {
+                        self.read_cover(&cover, displacement, result)
+                    }),
                     Option::None => self.read_by_lane(Lanes::At(&spots), displacement, results),
                 }
             }
-            (_, Some(survey)) if *site.pattern == Pattern::Scattered => {
-                self.read_by_lane(Lanes::Listed(survey.leaders + 4 * copy * lanes), displacement, results)
-            }
-            _ => {
-                words.for_each(|(displacement, result)| self.read_window(site, operation.args[0], displacement, result))
-            }
+            (_, Some(survey)) if *site.pattern == Pattern::Scattered => self.read_by_lane(
+                Lanes::Listed(survey.leaders + 4 * copy * lanes),
+                displacement,
+                results,
+            ),
+            _ => words.for_each(|(displacement, result)| {
+                self.read_window(site, operation.args[0], displacement, result)
+            }),
         }
         self.out.bind(resume);
     }
 
-    /// Fills `lanes` of `result` by `opcode`, which reads memory, and the indices in a register if it has those.
-    fn merge(&mut self, result: u8, lanes: Option<u32>, opcode: Opcode, indices: Option<u8>, memory: MemoryOperand) {
+    /// Fills `lanes` of `result` by `opcode`, which reads memory, and the indices in a register if
+    /// it has those.
+    fn merge(
+        &mut self,
+        result: u8,
+        lanes: Option<u32>,
+        opcode: Opcode,
+        indices: Option<u8>,
+        memory: MemoryOperand,
+    ) {
         let blends = lanes.filter(|_| self.width == Width::Ymm);
         if let Some(lanes) = lanes.filter(|_| self.width == Width::Zmm) {
             let mask = self.out.constant(&[lanes]);
             asm!(self.out, VEX_Kmovw_kr_km16, K1, mask);
             self.out.under(K1);
         }
-        let (code, to) = (opcode.at(self.width), self.vector(if blends.is_some() { 0 } else { result }));
+        let (code, to) = (
+            opcode.at(self.width),
+            self.vector(if blends.is_some() { 0 } else { result }),
+        );
         match indices {
             Some(indices) => asm!(self.out, { code }, to, self.vector(indices), memory),
             Option::None => asm!(self.out, { code }, to, memory),
         }
         if let Some(lanes) = blends {
-            asm!(self.out, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, self.vector(result), self.vector(result), YMM0, lanes);
+            asm!(
+                self.out,
+                VEX_Vpblendd_ymm_ymm_ymmm256_imm8,
+                self.vector(result),
+                self.vector(result),
+                YMM0,
+                lanes
+            );
         }
     }
 
@@ -91,20 +122,42 @@ impl<'a> Assembler<'a> {
                     (PERMUTE, Some(1), 0)
                 }
             };
-            let memory =
-                at(POINTERS[piece.start.0 as usize], i64::from(piece.start.1 + displacement) - i64::from(4 * lead));
-            self.merge(result, (number > 0 || lead > 0).then_some(piece.lanes), opcode, indices, memory);
+            let memory = at(
+                POINTERS[piece.start.0 as usize],
+                i64::from(piece.start.1 + displacement) - i64::from(4 * lead),
+            );
+            self.merge(
+                result,
+                (number > 0 || lead > 0).then_some(piece.lanes),
+                opcode,
+                indices,
+                memory,
+            );
         }
         if cover.shifts.iter().any(|&shift| shift != 0) {
             let shifts = self.out.constant(&cover.shifts);
-            asm!(self.out, { SHR.at(self.width) }, self.vector(result), self.vector(result), shifts);
+            asm!(
+                self.out,
+                { SHR.at(self.width) },
+                self.vector(result),
+                self.vector(result),
+                shifts
+            );
         }
     }
 
     fn read_window(&mut self, site: &Site<'_>, distances: u8, displacement: u32, result: u8) {
-        let (lanes, group, to) = (self.width.lanes(), site.pattern.group(self.width), self.vector(result));
+        let (lanes, group, to) = (
+            self.width.lanes(),
+            site.pattern.group(self.width),
+            self.vector(result),
+        );
         if site.pattern.bounds(site.family).1 >= 4 * lanes {
-            return self.read_double_window(distances, [0, 4 * lanes].map(|half| at(R8, displacement + half)), result);
+            return self.read_double_window(
+                distances,
+                [0, 4 * lanes].map(|half| at(R8, displacement + half)),
+                result,
+            );
         }
         // A narrow element comes with the word that holds it, and is then shifted down.
         let is_narrow = site.family.element() < 4;
@@ -113,7 +166,13 @@ impl<'a> Assembler<'a> {
         }
         for (first, pointer) in (0..lanes).step_by(group as usize).zip(POINTERS) {
             let own = (first > 0).then(|| ((1 << group) - 1) << first);
-            self.merge(result, own, PERMUTE, Some(if is_narrow { 1 } else { distances }), at(pointer, displacement));
+            self.merge(
+                result,
+                own,
+                PERMUTE,
+                Some(if is_narrow { 1 } else { distances }),
+                at(pointer, displacement),
+            );
         }
         if is_narrow {
             self.plain(SHL_BY, self.vector(0), &[distances], Some(30));
@@ -126,18 +185,34 @@ impl<'a> Assembler<'a> {
         let (to, indices) = (self.vector(result), self.vector(distances));
         if self.width == Width::Zmm {
             self.load(result, low);
-            return asm!(self.out, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32, to, indices, high);
+            return asm!(
+                self.out,
+                EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32,
+                to,
+                indices,
+                high
+            );
         }
         asm!(self.out, { PERMUTE.0 }, YMM0, indices, low);
         asm!(self.out, { PERMUTE.0 }, YMM1, indices, high);
         self.plain(SHL_BY, to, &[distances], Some(28));
-        asm!(self.out, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, to, YMM0, YMM1, to);
+        asm!(
+            self.out,
+            VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
+            to,
+            YMM0,
+            YMM1,
+            to
+        );
     }
 
     /// A lane's memory, which is valid until the next is asked for.
     fn lane(&mut self, lanes: Lanes<'_>, lane: u32, displacement: u32) -> MemoryOperand {
         match lanes {
-            Lanes::At(spots) => at(POINTERS[spots[lane as usize].0 as usize], spots[lane as usize].1 + displacement),
+            Lanes::At(spots) => at(
+                POINTERS[spots[lane as usize].0 as usize],
+                spots[lane as usize].1 + displacement,
+            ),
             Lanes::Listed(offsets) => {
                 asm!(self.out, Mov_r32_rm32, EAX, at(RSP, offsets + 4 * lane));
                 indexed(R8, RAX, 1, displacement)
@@ -145,14 +220,19 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Loads from each lane beat the gather instruction of most processors. `results` are one word, or four.
+    /// Loads from each lane beat the gather instruction of most processors. `results` are one word,
+    /// or four.
     fn read_by_lane(&mut self, lanes: Lanes<'_>, displacement: u32, results: &[u8]) {
         if let [a, b, c, d] = *results {
-            // Where each four lanes are neighbours, whole vectors serve as rows, and only leave the lanes out of order.
-            let are_neighbours =
-                |four: &[Spot]| (0..).zip(four).all(|(at, &it)| it == (four[0].0, four[0].1 + 16 * at));
-            let is_packed =
-                self.width == Width::Zmm && matches!(lanes, Lanes::At(spots) if spots.chunks(4).all(are_neighbours));
+            // Where each four lanes are neighbours, whole vectors serve as rows, and only leave the
+            // lanes out of order.
+            let are_neighbours = |four: &[Spot]| {
+                (0..)
+                    .zip(four)
+                    .all(|(at, &it)| it == (four[0].0, four[0].1 + 16 * at))
+            };
+            let is_packed = self.width == Width::Zmm
+                && matches!(lanes, Lanes::At(spots) if spots.chunks(4).all(are_neighbours));
             for (row, &result) in (0..).zip(results) {
                 if is_packed {
                     let memory = self.lane(lanes, 4 * row, displacement);
@@ -171,12 +251,17 @@ impl<'a> Assembler<'a> {
                 (UNPACK_HIGH_PAIRS, d, [b, d]),
                 (UNPACK_HIGH_PAIRS, b, [0, 1]),
             ];
-            steps.into_iter().for_each(|(opcode, to, args)| self.plain(opcode, self.vector(to), &args, Option::None));
+            steps.into_iter().for_each(|(opcode, to, args)| {
+                self.plain(opcode, self.vector(to), &args, Option::None)
+            });
             if is_packed {
-                let order =
-                    self.out.constant(&std::array::from_fn::<_, 16, _>(|lane| (lane % 4 * 4 + lane / 4) as u32));
+                let order = self.out.constant(&std::array::from_fn::<_, 16, _>(|lane| {
+                    (lane % 4 * 4 + lane / 4) as u32
+                }));
                 self.load(0, order);
-                results.iter().for_each(|&word| self.plain(PERMUTE, self.vector(word), &[0, word], Option::None));
+                results.iter().for_each(|&word| {
+                    self.plain(PERMUTE, self.vector(word), &[0, word], Option::None)
+                });
             }
             return;
         }
@@ -185,26 +270,54 @@ impl<'a> Assembler<'a> {
             let eight = if self.width == Width::Ymm { to } else { YMM0 };
             for lane in 0..8 {
                 let memory = self.lane(lanes, first + lane, displacement);
-                asm!(self.out, { BROADCAST.0 }, if lane == 0 { eight } else { YMM1 }, memory);
+                asm!(
+                    self.out,
+                    { BROADCAST.0 },
+                    if lane == 0 { eight } else { YMM1 },
+                    memory
+                );
                 if lane > 0 {
-                    asm!(self.out, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, eight, eight, YMM1, 1u32 << lane);
+                    asm!(
+                        self.out,
+                        VEX_Vpblendd_ymm_ymm_ymmm256_imm8,
+                        eight,
+                        eight,
+                        YMM1,
+                        1u32 << lane
+                    );
                 }
             }
             match first {
                 _ if self.width == Width::Ymm => {}
                 0 => asm!(self.out, { LOAD.1 }, to, ZMM0),
-                _ => asm!(self.out, EVEX_Vinserti32x8_zmm_k1z_zmm_ymmm256_imm8, to, to, YMM0, 1),
+                _ => asm!(
+                    self.out,
+                    EVEX_Vinserti32x8_zmm_k1z_zmm_ymmm256_imm8,
+                    to,
+                    to,
+                    YMM0,
+                    1
+                ),
             }
         }
     }
 
-    /// Fills each four lanes of `result` with 16 bytes from the one of those lanes that has the number `row`.
+    /// Fills each four lanes of `result` with 16 bytes from the one of those lanes that has the
+    /// number `row`.
     fn read_row(&mut self, lanes: Lanes<'_>, row: u32, displacement: u32, result: u8) {
-        const FIRST: Opcode = Opcode(Code::VEX_Vbroadcasti128_ymm_m128, Code::EVEX_Vbroadcasti32x4_zmm_k1z_m128);
-        const INSERT: Opcode =
-            Opcode(Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8, Code::EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8);
+        const FIRST: Opcode = Opcode(
+            Code::VEX_Vbroadcasti128_ymm_m128,
+            Code::EVEX_Vbroadcasti32x4_zmm_k1z_m128,
+        );
+        const INSERT: Opcode = Opcode(
+            Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8,
+            Code::EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8,
+        );
         for quarter in 0..self.width.lanes() / 4 {
-            let (to, memory) = (self.vector(result), self.lane(lanes, 4 * quarter + row, displacement));
+            let (to, memory) = (
+                self.vector(result),
+                self.lane(lanes, 4 * quarter + row, displacement),
+            );
             match quarter {
                 0 => asm!(self.out, { FIRST.at(self.width) }, to, memory),
                 _ => asm!(self.out, { INSERT.at(self.width) }, to, to, memory, quarter),

@@ -1,5 +1,5 @@
-//! Reads a vector one lane at a time, where its lanes have broken their pattern or their bounds. As in the
-//! interpreter, each byte outside the region reads as zero.
+//! Reads a vector one lane at a time, where its lanes have broken their pattern or their bounds. As
+//! in the interpreter, each byte outside the region reads as zero.
 
 use iced_x86::Code;
 use iced_x86::Register::*;
@@ -23,7 +23,9 @@ impl Assembler<'_> {
         let (family, results) = (site.family, &operation.results[..size.div_ceil(4) as usize]);
         match family.memory {
             // Local memory is accessed in whole words, so none of this one is in bounds.
-            Memory::Rows { .. } => return self.plain(XOR, self.vector(results[0]), &[results[0]; 2], Option::None),
+            Memory::Rows { .. } => {
+                return self.plain(XOR, self.vector(results[0]), &[results[0]; 2], Option::None);
+            }
             Memory::Uniform => asm!(self.out, Mov_r32_imm32, EAX, 1),
             Memory::Common { .. } | Memory::Parts { .. } => {
                 self.needed_lanes(copy, operation.seen.get(2).copied());
@@ -31,7 +33,10 @@ impl Assembler<'_> {
                 asm!(self.out, Inc_rm64, at(RSP, self.frame.misses));
             }
         }
-        let (index, base) = (self.in_register(operation.seen[1], 0), self.in_register(operation.seen[0], 1));
+        let (index, base) = (
+            self.in_register(operation.seen[1], 0),
+            self.in_register(operation.seen[0], 1),
+        );
         self.plain(SHL_BY, self.vector(0), &[index], Some(family.shift as u8));
         self.plain(ADD, self.vector(0), &[0, base], Option::None);
         self.broadcast(1, family.displacement.wrapping_add(displacement));
@@ -47,19 +52,27 @@ impl Assembler<'_> {
         for (word, &result) in (1..).zip(results) {
             let words = at(RSP, self.frame.buffers + 64 * word);
             match family.memory {
-                Memory::Uniform => asm!(self.out, { BROADCAST.at(self.width) }, self.vector(result), words),
+                Memory::Uniform => asm!(
+                    self.out,
+                    { BROADCAST.at(self.width) },
+                    self.vector(result),
+                    words
+                ),
                 _ => self.load(result, words),
             }
         }
     }
 
-    /// Each takes the lanes in `EAX`, the region's start and size in `R8` and `R9`, and the lanes' origins at `R10`.
+    /// Each takes the lanes in `EAX`, the region's start and size in `R8` and `R9`, and the lanes'
+    /// origins at `R10`.
     pub(super) fn rescue_routines(&mut self) {
         // The return address lies between the stack pointer and the frame.
         let buffers = self.frame.buffers + 8;
         for (words, routine) in (1..).zip(self.rescues) {
             let Some(routine) = routine else { continue };
-            let labels: Vec<[Label; 2]> = (0..words).map(|_| [(); 2].map(|()| self.out.label())).collect();
+            let labels: Vec<[Label; 2]> = (0..words)
+                .map(|_| [(); 2].map(|()| self.out.label()))
+                .collect();
             self.out.bind(routine);
             asm!(self.out, Tzcnt_r32_rm32, ECX, EAX);
             asm!(self.out, Mov_r32_rm32, EDX, indexed(RSP, RCX, 4, buffers));
@@ -70,7 +83,12 @@ impl Assembler<'_> {
                 asm!(self.out, Cmp_r64_rm64, RSI, R9);
                 self.out.jump(Code::Ja_rel32_64, by_byte);
                 asm!(self.out, Mov_r32_rm32, ESI, indexed(R11, RDX, 1, 0));
-                asm!(self.out, Mov_rm32_r32, indexed(RSP, RCX, 4, buffers + 64 * word), ESI);
+                asm!(
+                    self.out,
+                    Mov_rm32_r32,
+                    indexed(RSP, RCX, 4, buffers + 64 * word),
+                    ESI
+                );
                 self.out.bind(done);
                 asm!(self.out, Add_rm32_imm8, EDX, 4);
             }
@@ -94,7 +112,12 @@ impl Assembler<'_> {
             asm!(self.out, Cmp_r32_rm32, ESI, R9D);
             self.out.jump(Code::Jae_rel32_64, outside);
             asm!(self.out, Movzx_r32_rm8, ESI, indexed(R11, RSI, 1, 0));
-            asm!(self.out, Mov_rm8_r8, indexed(RSP, RCX, 4, buffer + byte), SIL);
+            asm!(
+                self.out,
+                Mov_rm8_r8,
+                indexed(RSP, RCX, 4, buffer + byte),
+                SIL
+            );
             self.out.bind(outside);
         }
     }

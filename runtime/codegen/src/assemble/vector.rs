@@ -22,15 +22,24 @@ impl Assembler<'_> {
                 self.load(register, words);
             }
             Source::Frame(offset) => asm!(self.out, { BROADCAST.at(width) }, to, at(RSP, offset)),
-            Source::Outside(Operand::Words(home), copy) => self.load(register, self.words(home, copy)),
-            Source::Outside(Operand::Scalar(home), _) => asm!(self.out, { BROADCAST.at(width) }, to, at(FILE, home)),
+            Source::Outside(Operand::Words(home), copy) => {
+                self.load(register, self.words(home, copy))
+            }
+            Source::Outside(Operand::Scalar(home), _) => {
+                asm!(self.out, { BROADCAST.at(width) }, to, at(FILE, home))
+            }
             Source::Outside(Operand::Constant(word), _) => self.broadcast(register, word),
             Source::Outside(Operand::Mask(home), copy) if width == Width::Zmm => {
                 asm!(self.out, VEX_Kmovw_kr_km16, K1, self.bits(home, copy));
                 asm!(self.out, EVEX_Vpmovm2d_zmm_kr, to, K1);
             }
             Source::Outside(Operand::Mask(home), copy) => {
-                asm!(self.out, VEX_Vpbroadcastb_ymm_xmmm8, to, self.bits(home, copy));
+                asm!(
+                    self.out,
+                    VEX_Vpbroadcastb_ymm_xmmm8,
+                    to,
+                    self.bits(home, copy)
+                );
                 self.spread_bits(to);
             }
             Source::Outside(Operand::Made(_), _) => unreachable!("it is not outside the region"),
@@ -39,7 +48,12 @@ impl Assembler<'_> {
 
     pub(super) fn broadcast(&mut self, register: u8, word: u32) {
         let word = self.out.constant(&[word]);
-        asm!(self.out, { BROADCAST.at(self.width) }, self.vector(register), word);
+        asm!(
+            self.out,
+            { BROADCAST.at(self.width) },
+            self.vector(register),
+            word
+        );
     }
 
     /// With AVX2, turns a mask that is in every lane into a boolean.
@@ -50,7 +64,9 @@ impl Assembler<'_> {
     }
 
     pub(super) fn constant(&self, place: Place) -> Option<u32> {
-        let Place::Source(value) = place else { return Option::None };
+        let Place::Source(value) = place else {
+            return Option::None;
+        };
         if let Some(Source::Outside(Operand::Constant(word), _)) = self.body.sources[value] {
             Some(word)
         } else {
@@ -61,14 +77,27 @@ impl Assembler<'_> {
     /// Reads the first lane of a value into a general register of 32 bits.
     pub(super) fn scalar(&mut self, to: Register, place: Place) {
         const EXTRACT: Opcode = Opcode(Code::VEX_Vmovd_rm32_xmm, Code::EVEX_Vmovd_rm32_xmm);
-        let source = if let Place::Source(value) = place { self.body.sources[value].as_ref() } else { Option::None };
+        let source = if let Place::Source(value) = place {
+            self.body.sources[value].as_ref()
+        } else {
+            Option::None
+        };
         match (place, source) {
-            (_, Some(&Source::Outside(Operand::Constant(word), _))) => asm!(self.out, Mov_r32_imm32, to, word),
-            (_, Some(&Source::Outside(Operand::Scalar(home), _))) => asm!(self.out, Mov_r32_rm32, to, at(FILE, home)),
+            (_, Some(&Source::Outside(Operand::Constant(word), _))) => {
+                asm!(self.out, Mov_r32_imm32, to, word)
+            }
+            (_, Some(&Source::Outside(Operand::Scalar(home), _))) => {
+                asm!(self.out, Mov_r32_rm32, to, at(FILE, home))
+            }
             (Place::Slot(slot), _) => asm!(self.out, Mov_r32_rm32, to, self.slot(slot)),
             _ => {
                 let register = self.in_register(place, 0);
-                asm!(self.out, { EXTRACT.at(self.width) }, to, XMM0 + u32::from(register));
+                asm!(
+                    self.out,
+                    { EXTRACT.at(self.width) },
+                    to,
+                    XMM0 + u32::from(register)
+                );
             }
         }
     }
@@ -94,15 +123,27 @@ impl Assembler<'_> {
         }
     }
 
-    /// Leaves in `EAX` the active lanes of a vector in which any predicate holds, and sets the zero flag if none.
+    /// Leaves in `EAX` the active lanes of a vector in which any predicate holds, and sets the zero
+    /// flag if none.
     pub(super) fn needed_lanes(&mut self, copy: u32, predicate: Option<Place>) {
-        asm!(self.out, VEX_Rorx_r64_rm64_imm8, RAX, ACTIVE, copy * self.width.lanes());
+        asm!(
+            self.out,
+            VEX_Rorx_r64_rm64_imm8,
+            RAX,
+            ACTIVE,
+            copy * self.width.lanes()
+        );
         match predicate {
             Some(predicate) => {
                 self.vector_bits(ECX, predicate);
                 asm!(self.out, And_r32_rm32, EAX, ECX);
             }
-            Option::None => asm!(self.out, And_EAX_imm32, EAX, (1u32 << self.width.lanes()) - 1),
+            Option::None => asm!(
+                self.out,
+                And_EAX_imm32,
+                EAX,
+                (1u32 << self.width.lanes()) - 1
+            ),
         }
     }
 
@@ -132,10 +173,18 @@ impl Assembler<'_> {
         asm!(self.out, VEX_Vmovd_xmm_rm32, XMM0, EDX);
         asm!(self.out, { BROADCAST.0 }, YMM0, XMM0);
         self.spread_bits(YMM0);
-        // A blend, since some processors take dozens of cycles over a masked store. It reads memory where the mask is set.
+        // A blend, since some processors take dozens of cycles over a masked store. It reads memory
+        // where the mask is set.
         let ones = self.out.constant(&[u32::MAX; 8]);
         asm!(self.out, { XOR.0 }, YMM0, YMM0, ones);
-        asm!(self.out, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, YMM0, self.vector(register), to, YMM0);
+        asm!(
+            self.out,
+            VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
+            YMM0,
+            self.vector(register),
+            to,
+            YMM0
+        );
         self.store(to, 0);
     }
 
@@ -146,11 +195,19 @@ impl Assembler<'_> {
             self.plain(XOR, YMM0, &[a, b], Option::None);
             return asm!(self.out, VEX_Vptest_ymm_ymmm256, YMM0, YMM0);
         }
-        asm!(self.out, EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8, K1, self.vector(a), self.vector(b), IS_NOT_EQUAL);
+        asm!(
+            self.out,
+            EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8,
+            K1,
+            self.vector(a),
+            self.vector(b),
+            IS_NOT_EQUAL
+        );
         asm!(self.out, VEX_Kortestw_kr_kr, K1, K1);
     }
 
-    /// Right after [`Self::test_difference`], gives a bit for each lane that differed, and maybe others above them.
+    /// Right after [`Self::test_difference`], gives a bit for each lane that differed, and maybe
+    /// others above them.
     pub(super) fn different_lanes(&mut self, to: Register, a: u8, b: u8) {
         if self.width == Width::Zmm {
             return asm!(self.out, VEX_Kmovw_r32_kr, to, K1);
@@ -160,9 +217,18 @@ impl Assembler<'_> {
         asm!(self.out, Not_rm32, to);
     }
 
-    pub(super) fn plain(&mut self, opcode: Opcode, result: Register, args: &[u8], immediate: Option<u8>) {
+    pub(super) fn plain(
+        &mut self,
+        opcode: Opcode,
+        result: Register,
+        args: &[u8],
+        immediate: Option<u8>,
+    ) {
         let (code, a) = (opcode.at(self.width), self.vector(args[0]));
-        match (args.get(1).map(|&b| self.vector(b)), immediate.map(u32::from)) {
+        match (
+            args.get(1).map(|&b| self.vector(b)),
+            immediate.map(u32::from),
+        ) {
             (Some(b), Some(immediate)) => asm!(self.out, { code }, result, a, b, immediate),
             (Some(b), _) => asm!(self.out, { code }, result, a, b),
             (_, Some(immediate)) => asm!(self.out, { code }, result, a, immediate),
@@ -181,8 +247,13 @@ impl Assembler<'_> {
             Kind::Plain(opcode, immediate) | Kind::Compare(opcode, immediate) => {
                 self.plain(opcode, to, args, immediate)
             }
-            Kind::Fused { onto_addend, onto_factor } => match args.iter().rposition(|&arg| arg == result) {
-                Some(factor @ (0 | 1)) => self.plain(onto_factor, to, &[args[1 - factor], args[2]], Option::None),
+            Kind::Fused {
+                onto_addend,
+                onto_factor,
+            } => match args.iter().rposition(|&arg| arg == result) {
+                Some(factor @ (0 | 1)) => {
+                    self.plain(onto_factor, to, &[args[1 - factor], args[2]], Option::None)
+                }
                 addend => {
                     if addend.is_none() {
                         self.plain(LOAD, to, &args[2..], Option::None);
@@ -193,7 +264,13 @@ impl Assembler<'_> {
             Kind::SelectWhere(opcode, immediate) => {
                 self.plain(opcode, K1, &args[..2], immediate);
                 self.out.under(K1);
-                asm!(self.out, EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32, to, self.vector(args[3]), self.vector(args[2]));
+                asm!(
+                    self.out,
+                    EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32,
+                    to,
+                    self.vector(args[3]),
+                    self.vector(args[2])
+                );
             }
             Kind::Select => self.select(args, result),
             Kind::WidenHalves => {
@@ -201,9 +278,14 @@ impl Assembler<'_> {
                 self.widen_halves(to);
             }
             Kind::NarrowToHalves | Kind::RoundToHalves => {
-                let narrow =
-                    Opcode(Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8, Code::EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae);
-                let extend = Opcode(Code::VEX_Vpmovzxwd_ymm_xmmm128, Code::EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
+                let narrow = Opcode(
+                    Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8,
+                    Code::EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae,
+                );
+                let extend = Opcode(
+                    Code::VEX_Vpmovzxwd_ymm_xmmm128,
+                    Code::EVEX_Vpmovzxwd_zmm_k1z_ymmm256,
+                );
                 self.plain(narrow, self.halves(), args, Some(0));
                 match kind {
                     Kind::RoundToHalves => self.widen_halves(to),
@@ -215,9 +297,19 @@ impl Assembler<'_> {
     }
 
     fn select(&mut self, args: &[u8], result: u8) {
-        let (to, [condition, yes, no]) = (self.vector(result), [0, 1, 2].map(|index| self.vector(args[index])));
+        let (to, [condition, yes, no]) = (
+            self.vector(result),
+            [0, 1, 2].map(|index| self.vector(args[index])),
+        );
         if self.width == Width::Ymm {
-            return asm!(self.out, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, to, no, yes, condition);
+            return asm!(
+                self.out,
+                VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
+                to,
+                no,
+                yes,
+                condition
+            );
         }
         // A truth table on three inputs, of which the first is overwritten.
         let (second, third, table) = match args.iter().position(|&arg| arg == result) {
@@ -229,7 +321,14 @@ impl Assembler<'_> {
                 (yes, no, 0xca)
             }
         };
-        asm!(self.out, EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8, to, second, third, table);
+        asm!(
+            self.out,
+            EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8,
+            to,
+            second,
+            third,
+            table
+        );
     }
 
     /// The scratch register, at the size of one 16-bit float for each lane.
@@ -248,7 +347,10 @@ impl Assembler<'_> {
     }
 
     fn widen_halves(&mut self, to: Register) {
-        let widen = Opcode(Code::VEX_Vcvtph2ps_ymm_xmmm128, Code::EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae);
+        let widen = Opcode(
+            Code::VEX_Vcvtph2ps_ymm_xmmm128,
+            Code::EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae,
+        );
         asm!(self.out, { widen.at(self.width) }, to, self.halves());
     }
 }

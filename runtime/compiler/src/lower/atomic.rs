@@ -12,14 +12,17 @@ use super::convert::regroup;
 use super::number::Number;
 use super::{Handler, Lowering};
 
-pub(super) const SHARED_ACQUIRE_RELEASE: u16 =
-    MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::WORKGROUP_MEMORY).bits() as u16;
+pub(super) const SHARED_ACQUIRE_RELEASE: u16 = MemorySemantics::ACQUIRE_RELEASE
+    .union(MemorySemantics::WORKGROUP_MEMORY)
+    .bits() as u16;
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::AtomicLoad => |l, i| l.atomic(i, ir::Op::Copy),
         Op::AtomicStore | Op::AtomicExchange => |l, i| l.atomic(i, ir::Op::Exchange),
-        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => |l, i| l.atomic(i, ir::Op::CompareExchange),
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+            |l, i| l.atomic(i, ir::Op::CompareExchange)
+        }
         Op::AtomicIAdd | Op::AtomicISub | Op::AtomicIIncrement | Op::AtomicIDecrement => {
             |l, i| l.atomic(i, ir::Op::IAdd)
         }
@@ -65,21 +68,39 @@ impl Lowering<'_> {
 
     /// Reads the scope and semantics that are the first operands of `i`.
     fn ordering(&mut self, i: Instruction<'_>) -> Result<Ordering> {
-        let semantics = self.known(i.operand(1))?.map_or(u16::MAX, |bits| bits as u16);
-        Ok(Ordering { scope: self.scope(i.operand(0))?, semantics })
+        let semantics = self
+            .known(i.operand(1))?
+            .map_or(u16::MAX, |bits| bits as u16);
+        Ok(Ordering {
+            scope: self.scope(i.operand(0))?,
+            semantics,
+        })
     }
 
     fn barrier(&mut self, execution: Scope, i: Instruction<'_>) -> Result<()> {
         let ordering = self.ordering(i)?;
-        self.b.emit(Kind::Barrier(Barrier { execution, ordering }), Ty::Void, &[]);
+        self.b.emit(
+            Kind::Barrier(Barrier {
+                execution,
+                ordering,
+            }),
+            Ty::Void,
+            &[],
+        );
         Ok(())
     }
 
     fn atomic(&mut self, i: Instruction<'_>, op: ir::Op) -> Result<()> {
         let (pointer, ordering) = (self.pointer(i.operand(0))?, self.ordering(i.skip(1))?);
-        let space = pointer.space.filter(|space| matches!(space, Space::Storage | Space::Address | Space::Shared));
+        let space = pointer
+            .space
+            .filter(|space| matches!(space, Space::Storage | Space::Address | Space::Shared));
         let space = space.ok_or_else(|| invalid!("an atomic needs storage or shared memory"))?;
-        let ty = if i.op == Op::AtomicStore { self.type_of(i.operand(3))? } else { i.result_type };
+        let ty = if i.op == Op::AtomicStore {
+            self.type_of(i.operand(3))?
+        } else {
+            i.result_type
+        };
         let number = self.types.number(pointer.or_typed(ty).target.ty)?;
         let op = match (op, number) {
             (ir::Op::FAdd, Number::Float(16)) => ir::Op::F16Add,
@@ -92,12 +113,30 @@ impl Lowering<'_> {
             Op::AtomicLoad => (zero, zero),
             Op::AtomicIIncrement => (self.b.int(zero, 1), zero),
             Op::AtomicIDecrement => (self.b.int(zero, -1), zero),
-            Op::AtomicISub => (build!(self.b, ISub(zero, { self.scalar(i.operand(3))? })), zero),
-            _ if op == ir::Op::CompareExchange => (self.scalar(i.operand(4))?, self.scalar(i.operand(5))?),
+            Op::AtomicISub => (
+                build!(self.b, ISub(zero, { self.scalar(i.operand(3))? })),
+                zero,
+            ),
+            _ if op == ir::Op::CompareExchange => {
+                (self.scalar(i.operand(4))?, self.scalar(i.operand(5))?)
+            }
             _ => (self.scalar(i.operand(3))?, zero),
         };
-        let kind = Kind::Atomic(Atomic { space, size: number.bytes(), op, ordering });
-        let old = self.b.emit(kind, number.ty(), &[pointer.key, pointer.offset, operand, comparator]);
-        if i.op == Op::AtomicStore { Ok(()) } else { self.define(i, Values::from_slice(&[old])) }
+        let kind = Kind::Atomic(Atomic {
+            space,
+            size: number.bytes(),
+            op,
+            ordering,
+        });
+        let old = self.b.emit(
+            kind,
+            number.ty(),
+            &[pointer.key, pointer.offset, operand, comparator],
+        );
+        if i.op == Op::AtomicStore {
+            Ok(())
+        } else {
+            self.define(i, Values::from_slice(&[old]))
+        }
     }
 }

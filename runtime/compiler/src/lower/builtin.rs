@@ -13,36 +13,68 @@ use super::subgroup::{invocation_id, mask_below};
 type Component = fn(&mut Builder, u8) -> Value;
 
 pub(super) fn builtin(module: &Module, variable: Id) -> Result<Component> {
-    let builtin = module.decoration(variable, Decoration::BuiltIn).and_then(BuiltIn::from_u32);
-    Ok(match builtin.ok_or_else(|| invalid!("the input {} is not a built-in", module.name(variable)))? {
-        BuiltIn::NumWorkgroups => |b, axis| input(b, Input::WorkgroupCount(axis % 3)),
-        BuiltIn::WorkgroupSize => |b, axis| size(b, axis),
-        BuiltIn::WorkgroupId => workgroup_id,
-        BuiltIn::LocalInvocationId => local_id,
-        BuiltIn::GlobalInvocationId => {
-            // The part that differs within a batch is the same for every batch.
-            |b, axis| {
-                let (first, offset) =
-                    (input(b, Input::FirstWorkgroup(axis % 3)), input(b, Input::WorkgroupOffset(axis % 3)));
-                let size = size(b, axis);
-                build!(b, IAdd(IAdd(IMul(offset, size), { local_id(b, axis) }), IMul(first, size)))
+    let builtin = module
+        .decoration(variable, Decoration::BuiltIn)
+        .and_then(BuiltIn::from_u32);
+    Ok(
+        match builtin
+            .ok_or_else(|| invalid!("the input {} is not a built-in", module.name(variable)))?
+        {
+            BuiltIn::NumWorkgroups => |b, axis| input(b, Input::WorkgroupCount(axis % 3)),
+            BuiltIn::WorkgroupSize => |b, axis| size(b, axis),
+            BuiltIn::WorkgroupId => workgroup_id,
+            BuiltIn::LocalInvocationId => local_id,
+            BuiltIn::GlobalInvocationId => {
+                // The part that differs within a batch is the same for every batch.
+                |b, axis| {
+                    let (first, offset) = (
+                        input(b, Input::FirstWorkgroup(axis % 3)),
+                        input(b, Input::WorkgroupOffset(axis % 3)),
+                    );
+                    let size = size(b, axis);
+                    build!(
+                        b,
+                        IAdd(
+                            IAdd(IMul(offset, size), { local_id(b, axis) }),
+                            IMul(first, size)
+                        )
+                    )
+                }
             }
-        }
-        BuiltIn::LocalInvocationIndex => |b, _| local_index(b),
-        BuiltIn::SubgroupSize => |b, _| b.word(b.function.context.subgroup_width()),
-        BuiltIn::NumSubgroups => {
-            |b, _| b.word(b.function.context.invocations().div_ceil(b.function.context.subgroup_size))
-        }
-        BuiltIn::SubgroupId => |b, _| build!(b, UDiv({ local_index(b) }, { b.word(b.function.context.subgroup_size) })),
-        BuiltIn::SubgroupLocalInvocationId => |b, _| invocation_id(b),
-        BuiltIn::SubgroupEqMask => |b, word| build!(b, Xor({ below(b, word, 0) }, { below(b, word, 1) })),
-        BuiltIn::SubgroupGeMask => |b, word| build!(b, Xor({ below(b, word, 0) }, { everyone(b, word) })),
-        BuiltIn::SubgroupGtMask => |b, word| build!(b, Xor({ below(b, word, 1) }, { everyone(b, word) })),
-        BuiltIn::SubgroupLeMask => |b, word| below(b, word, 1),
-        BuiltIn::SubgroupLtMask => |b, word| below(b, word, 0),
-        BuiltIn::DeviceIndex => |b, _| b.word(0),
-        other => return Err(unsupported!("the built-in {other:?}")),
-    })
+            BuiltIn::LocalInvocationIndex => |b, _| local_index(b),
+            BuiltIn::SubgroupSize => |b, _| b.word(b.function.context.subgroup_width()),
+            BuiltIn::NumSubgroups => |b, _| {
+                b.word(
+                    b.function
+                        .context
+                        .invocations()
+                        .div_ceil(b.function.context.subgroup_size),
+                )
+            },
+            BuiltIn::SubgroupId => |b, _| {
+                build!(
+                    b,
+                    UDiv({ local_index(b) }, {
+                        b.word(b.function.context.subgroup_size)
+                    })
+                )
+            },
+            BuiltIn::SubgroupLocalInvocationId => |b, _| invocation_id(b),
+            BuiltIn::SubgroupEqMask => {
+                |b, word| build!(b, Xor({ below(b, word, 0) }, { below(b, word, 1) }))
+            }
+            BuiltIn::SubgroupGeMask => {
+                |b, word| build!(b, Xor({ below(b, word, 0) }, { everyone(b, word) }))
+            }
+            BuiltIn::SubgroupGtMask => {
+                |b, word| build!(b, Xor({ below(b, word, 1) }, { everyone(b, word) }))
+            }
+            BuiltIn::SubgroupLeMask => |b, word| below(b, word, 1),
+            BuiltIn::SubgroupLtMask => |b, word| below(b, word, 0),
+            BuiltIn::DeviceIndex => |b, _| b.word(0),
+            other => return Err(unsupported!("the built-in {other:?}")),
+        },
+    )
 }
 
 fn input(b: &mut Builder, input: Input) -> Value {
@@ -50,7 +82,11 @@ fn input(b: &mut Builder, input: Input) -> Value {
 }
 
 pub(super) fn local_index(b: &mut Builder) -> Value {
-    if b.function.context.invocations() == 1 { b.word(0) } else { input(b, Input::LocalInvocationIndex) }
+    if b.function.context.invocations() == 1 {
+        b.word(0)
+    } else {
+        input(b, Input::LocalInvocationIndex)
+    }
 }
 
 fn size(b: &mut Builder, axis: u8) -> Value {
@@ -58,14 +94,26 @@ fn size(b: &mut Builder, axis: u8) -> Value {
 }
 
 fn workgroup_id(b: &mut Builder, axis: u8) -> Value {
-    build!(b, IAdd({ input(b, Input::FirstWorkgroup(axis % 3)) }, { input(b, Input::WorkgroupOffset(axis % 3)) }))
+    build!(
+        b,
+        IAdd({ input(b, Input::FirstWorkgroup(axis % 3)) }, {
+            input(b, Input::WorkgroupOffset(axis % 3))
+        })
+    )
 }
 
 fn local_id(b: &mut Builder, axis: u8) -> Value {
     let sizes = b.function.context.workgroup_size;
     let (before, after) = sizes.split_at(usize::from(axis % 3));
-    let id = build!(b, UDiv({ local_index(b) }, { b.word(before.iter().product()) }));
-    if after[0] > 1 && after[1..].iter().all(|&size| size == 1) { id } else { build!(b, UMod(id, { size(b, axis) })) }
+    let id = build!(
+        b,
+        UDiv({ local_index(b) }, { b.word(before.iter().product()) })
+    );
+    if after[0] > 1 && after[1..].iter().all(|&size| size == 1) {
+        id
+    } else {
+        build!(b, UMod(id, { size(b, axis) }))
+    }
 }
 
 /// A word of the mask of the invocations whose id is below this one's plus `extra`.

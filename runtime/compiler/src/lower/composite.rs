@@ -33,7 +33,10 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::CompositeConstructReplicateEXT
         | Op::ConstantCompositeReplicateEXT
         | Op::SpecConstantCompositeReplicateEXT => |l, i| {
-            let (part, count) = (l.scalars(i.operand(0))?, l.scalar_types(i.result_type)?.len());
+            let (part, count) = (
+                l.scalars(i.operand(0))?,
+                l.scalar_types(i.result_type)?.len(),
+            );
             l.define(i, part.iter().copied().cycle().take(count).collect())
         },
         Op::CompositeExtract => |l, i| {
@@ -44,10 +47,15 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define(i, scalars)
         },
         Op::CompositeInsert => |l, i| {
-            let (part, mut scalars) = (l.part(i.operand(1), i.operands_from(2))?, l.scalars(i.operand(1))?);
+            let (part, mut scalars) = (
+                l.part(i.operand(1), i.operands_from(2))?,
+                l.scalars(i.operand(1))?,
+            );
             let new = &l.object(i.operand(0))?.scalars;
             if new.len() != part.len() {
-                return Err(invalid!("the object does not fit its place in the composite"));
+                return Err(invalid!(
+                    "the object does not fit its place in the composite"
+                ));
             }
             scalars[part].copy_from_slice(new);
             l.define(i, scalars)
@@ -55,32 +63,53 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::VectorShuffle => |l, i| {
             let mut both = l.scalars(i.operand(0))?;
             both.extend(l.scalars(i.operand(1))?);
-            let undefined = l.b.emit(Kind::Undef, l.types.number(i.result_type)?.ty(), &[]);
+            let undefined =
+                l.b.emit(Kind::Undef, l.types.number(i.result_type)?.ty(), &[]);
             l.define(
                 i,
-                i.operands_from(2).iter().map(|&at| both.get(at as usize).map_or(undefined, |&it| it)).collect(),
+                i.operands_from(2)
+                    .iter()
+                    .map(|&at| both.get(at as usize).map_or(undefined, |&it| it))
+                    .collect(),
             )
         },
         Op::VectorExtractDynamic => |l, i| {
-            let (vector, conditions) = (l.scalars(i.operand(0))?, l.is_component(i.operand(0), i.operand(1))?);
-            let pick = |other, (&condition, &component)| select(&mut l.b, condition, component, other);
+            let (vector, conditions) = (
+                l.scalars(i.operand(0))?,
+                l.is_component(i.operand(0), i.operand(1))?,
+            );
+            let pick =
+                |other, (&condition, &component)| select(&mut l.b, condition, component, other);
             let value = conditions.iter().zip(&vector).skip(1).fold(vector[0], pick);
             l.define(i, Values::from_slice(&[value]))
         },
         Op::VectorInsertDynamic => |l, i| {
-            let (vector, conditions) = (l.scalars(i.operand(0))?, l.is_component(i.operand(0), i.operand(2))?);
+            let (vector, conditions) = (
+                l.scalars(i.operand(0))?,
+                l.is_component(i.operand(0), i.operand(2))?,
+            );
             let new = l.scalar(i.operand(1))?;
-            let scalars =
-                conditions.into_iter().zip(vector).map(|(condition, old)| select(&mut l.b, condition, new, old));
+            let scalars = conditions
+                .into_iter()
+                .zip(vector)
+                .map(|(condition, old)| select(&mut l.b, condition, new, old));
             let scalars = scalars.collect();
             l.define(i, scalars)
         },
         Op::Select => |l, i| {
-            let (conditions, no) = (l.numbers(i.operand(0), Sign::Unsigned)?, l.scalars(i.operand(2))?);
-            let Object { scalars: yes, place } = l.object(i.operand(1))?.clone();
+            let (conditions, no) = (
+                l.numbers(i.operand(0), Sign::Unsigned)?,
+                l.scalars(i.operand(2))?,
+            );
+            let Object {
+                scalars: yes,
+                place,
+            } = l.object(i.operand(1))?.clone();
             l.expect_operations(yes.len())?;
             let operands = conditions.iter().cycle().zip(yes.into_iter().zip(no));
-            let scalars = operands.map(|(&condition, (yes, no))| select(&mut l.b, condition, yes, no)).collect();
+            let scalars = operands
+                .map(|(&condition, (yes, no))| select(&mut l.b, condition, yes, no))
+                .collect();
             l.define_object(i, Object { scalars, place })
         },
         _ => return None,
@@ -93,11 +122,15 @@ impl Lowering<'_> {
         let default = match i.op {
             Op::ConstantTrue | Op::SpecConstantTrue => 1,
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
-            Op::Constant | Op::SpecConstant => u64::from(i.operand(1)) << 32 | u64::from(i.operand(0)),
+            Op::Constant | Op::SpecConstant => {
+                u64::from(i.operand(1)) << 32 | u64::from(i.operand(0))
+            }
             Op::ConstantComposite
             | Op::SpecConstantComposite
             | Op::ConstantCompositeReplicateEXT
-            | Op::SpecConstantCompositeReplicateEXT => return super::handler(self.module, i)?(self, i),
+            | Op::SpecConstantCompositeReplicateEXT => {
+                return super::handler(self.module, i)?(self, i);
+            }
             Op::SpecConstantOp => return self.specialization_op(i),
             _ => return self.declare_type(i),
         };
@@ -114,8 +147,11 @@ impl Lowering<'_> {
     /// Lowers the wrapped instruction, which the builder folds.
     fn specialization_op(&mut self, i: Instruction<'_>) -> Result<()> {
         let op = Op::from_u32(i.operand(0)).unwrap_or(Op::Nop);
-        let lower = [handler, super::arithmetic::handler, super::convert::handler].iter().find_map(|family| family(op));
-        let lower = lower.ok_or_else(|| invalid!("opcode {} cannot make a constant", i.operand(0)))?;
+        let lower = [handler, super::arithmetic::handler, super::convert::handler]
+            .iter()
+            .find_map(|family| family(op));
+        let lower =
+            lower.ok_or_else(|| invalid!("opcode {} cannot make a constant", i.operand(0)))?;
         lower(self, Instruction { op, ..i.skip(1) })
     }
 
@@ -137,6 +173,8 @@ impl Lowering<'_> {
         let index = self.numbers(index, Sign::Signed)?[0];
         let index = saturated_index(&mut self.b, index);
         self.note_bound(index, length);
-        Ok((0..length).map(|at| build!(self.b, IEqual(index, { self.b.word(at) }))).collect())
+        Ok((0..length)
+            .map(|at| build!(self.b, IEqual(index, { self.b.word(at) })))
+            .collect())
     }
 }

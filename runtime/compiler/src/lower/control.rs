@@ -1,4 +1,5 @@
-//! Walks the entry point's blocks in structured order, inlining calls. It keeps its own stack of frames.
+//! Walks the entry point's blocks in structured order, inlining calls. It keeps its own stack of
+//! frames.
 
 use std::collections::hash_map::Entry;
 use std::ops::Range;
@@ -18,8 +19,10 @@ use super::{Lowering, handler};
 
 /// Whether [`Lowering::entry_point`] itself deals with the instruction.
 pub(super) fn is_control(op: Op) -> bool {
-    matches!(op, Op::Label | Op::Phi | Op::FunctionCall | Op::Branch | Op::BranchConditional | Op::Switch)
-        || matches!(op, Op::Return | Op::ReturnValue | Op::Unreachable)
+    matches!(
+        op,
+        Op::Label | Op::Phi | Op::FunctionCall | Op::Branch | Op::BranchConditional | Op::Switch
+    ) || matches!(op, Op::Return | Op::ReturnValue | Op::Unreachable)
 }
 
 /// A function that is being lowered.
@@ -63,12 +66,17 @@ impl<'m> Lowering<'m> {
                 self.note_step(i).map_err(|error| self.locate(error, i))?;
                 let callee = match i.op {
                     Op::FunctionCall => self.call(i, &mut orders).map(Some),
-                    _ => self.instruction(frame, i).and_then(|()| self.note_result(i)).map(|()| None),
+                    _ => self
+                        .instruction(frame, i)
+                        .and_then(|()| self.note_result(i))
+                        .map(|()| None),
                 };
                 frames.extend(callee.map_err(|error| self.locate(error, i))?);
                 self.spend(i.operands.len() as u64)?;
             } else if !self.next_block(frame)?
-                && let Some(Frame { call: Some(call), .. }) = frames.pop()
+                && let Some(Frame {
+                    call: Some(call), ..
+                }) = frames.pop()
                 && !self.finish_call(&call)?
                 && let Some(caller) = frames.last_mut()
             {
@@ -79,7 +87,12 @@ impl<'m> Lowering<'m> {
     }
 
     /// Ends the current block with a jump into the function `id`.
-    fn frame(&mut self, id: Id, call: Option<Call<'m>>, orders: &mut FxHashMap<Id, Rc<Order>>) -> Result<Frame<'m>> {
+    fn frame(
+        &mut self,
+        id: Id,
+        call: Option<Call<'m>>,
+        orders: &mut FxHashMap<Id, Rc<Order>>,
+    ) -> Result<Frame<'m>> {
         let function = self.module.function(id)?;
         let order = match orders.get(&id) {
             Some(order) => order.clone(),
@@ -89,20 +102,45 @@ impl<'m> Lowering<'m> {
         let labels: Vec<Label> = order.blocks.iter().map(|_| self.b.label()).collect();
         self.b.jump(labels[0], Vec::new());
         let phis = FxHashMap::default();
-        Ok(Frame { function, order, labels, next: 0, block: 0, remaining: 0..0, loops: Vec::new(), phis, call })
+        Ok(Frame {
+            function,
+            order,
+            labels,
+            next: 0,
+            block: 0,
+            remaining: 0..0,
+            loops: Vec::new(),
+            phis,
+            call,
+        })
     }
 
-    fn call(&mut self, i: Instruction<'m>, orders: &mut FxHashMap<Id, Rc<Order>>) -> Result<Frame<'m>> {
-        let (parameters, arguments) = (&self.module.function(i.operand(0))?.parameters, i.operands_from(1));
+    fn call(
+        &mut self,
+        i: Instruction<'m>,
+        orders: &mut FxHashMap<Id, Rc<Order>>,
+    ) -> Result<Frame<'m>> {
+        let (parameters, arguments) = (
+            &self.module.function(i.operand(0))?.parameters,
+            i.operands_from(1),
+        );
         if parameters.len() != arguments.len() {
-            return Err(invalid!("the function takes {} arguments", parameters.len()));
+            return Err(invalid!(
+                "the function takes {} arguments",
+                parameters.len()
+            ));
         }
         for (&parameter, &argument) in parameters.iter().zip(arguments) {
             let object = self.object(argument)?.clone();
             self.define_object(self.module.definition(parameter)?, object)?;
         }
         let (result, after) = (self.new_local(i.result, i.result_type)?, self.b.label());
-        let call = Call { instruction: i, result, after, outer_caller: self.caller.replace(self.b.site) };
+        let call = Call {
+            instruction: i,
+            result,
+            after,
+            outer_caller: self.caller.replace(self.b.site),
+        };
         self.frame(i.operand(0), Some(call), orders)
     }
 
@@ -120,10 +158,13 @@ impl<'m> Lowering<'m> {
         Ok(true)
     }
 
-    /// Closes the loops that have ended and enters the next block that can be reached, if any is left.
+    /// Closes the loops that have ended and enters the next block that can be reached, if any is
+    /// left.
     fn next_block(&mut self, frame: &mut Frame<'m>) -> Result<bool> {
         loop {
-            let has_ended = |&mut (header, _): &mut (usize, _)| frame.order.loop_ends[header] < Some(frame.next);
+            let has_ended = |&mut (header, _): &mut (usize, _)| {
+                frame.order.loop_ends[header] < Some(frame.next)
+            };
             while let Some((position, header)) = frame.loops.pop_if(has_ended) {
                 self.open_loops -= 1;
                 if self.b.enter(frame.labels[position]).is_some() {
@@ -131,7 +172,9 @@ impl<'m> Lowering<'m> {
                 }
             }
             let position = frame.next;
-            let Some(&block) = frame.order.blocks.get(position) else { return Ok(false) };
+            let Some(&block) = frame.order.blocks.get(position) else {
+                return Ok(false);
+            };
             frame.next += 1;
             if self.b.enter(frame.labels[position]).is_none() {
                 continue;
@@ -139,7 +182,9 @@ impl<'m> Lowering<'m> {
             if frame.order.loop_ends[position].is_some() {
                 self.open_loops += 1;
                 within("the nesting of loops", self.open_loops, LOOP_NESTING)?;
-                frame.loops.push((position, self.b.enter_loop(Vec::new()).0));
+                frame
+                    .loops
+                    .push((position, self.b.enter_loop(Vec::new()).0));
             }
             frame.remaining = frame.function.blocks[block].clone();
             return Ok(true);
@@ -159,9 +204,13 @@ impl<'m> Lowering<'m> {
                 self.b.jump(target, Vec::new());
             }
             Op::BranchConditional => {
-                let (yes, no) = (self.leave_for(frame, i.operand(1))?, self.leave_for(frame, i.operand(2))?);
+                let (yes, no) = (
+                    self.leave_for(frame, i.operand(1))?,
+                    self.leave_for(frame, i.operand(2))?,
+                );
                 let condition = self.scalar(i.operand(0))?;
-                self.b.branch(condition, (yes, Vec::new()), (no, Vec::new()));
+                self.b
+                    .branch(condition, (yes, Vec::new()), (no, Vec::new()));
             }
             Op::Switch => self.switch(frame, i)?,
             Op::Return | Op::ReturnValue | Op::Unreachable => match &frame.call {
@@ -186,7 +235,8 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
-    /// Sets the phis of block `target` for an edge from the current block, and gives the label to go to.
+    /// Sets the phis of block `target` for an edge from the current block, and gives the label to
+    /// go to.
     fn leave_for(&mut self, frame: &mut Frame<'m>, target: Id) -> Result<Label> {
         let position = frame.order.positions[&target];
         if position < frame.next && !frame.loops.iter().any(|&(header, _)| header == position) {
@@ -209,7 +259,10 @@ impl<'m> Lowering<'m> {
 
     /// A chain of comparisons. Invocations that reach one case by different literals meet there.
     fn switch(&mut self, frame: &mut Frame<'m>, i: Instruction<'m>) -> Result<()> {
-        let (selector, default) = (self.scalar(i.operand(0))?, self.leave_for(frame, i.operand(1))?);
+        let (selector, default) = (
+            self.scalar(i.operand(0))?,
+            self.leave_for(frame, i.operand(1))?,
+        );
         let mut labels = FxHashMap::from_iter([(i.operand(1), default)]);
         for (literal, target) in self.cases(i)? {
             let target = match labels.entry(target) {
@@ -217,8 +270,12 @@ impl<'m> Lowering<'m> {
                 Entry::Vacant(new) => *new.insert(self.leave_for(frame, target)?),
             };
             let otherwise = self.b.label();
-            let matches = build!(self.b, IEqual(selector, { self.b.int(selector, literal as i64) }));
-            self.b.branch(matches, (target, Vec::new()), (otherwise, Vec::new()));
+            let matches = build!(
+                self.b,
+                IEqual(selector, { self.b.int(selector, literal as i64) })
+            );
+            self.b
+                .branch(matches, (target, Vec::new()), (otherwise, Vec::new()));
             if self.b.enter(otherwise).is_none() {
                 return Ok(());
             }

@@ -17,14 +17,21 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ConvertUToF => |l, i| l.convert(i, Sign::Unsigned, [ir::Op::UToF32, ir::Op::UToF64]),
         Op::ConvertSToF => |l, i| l.convert(i, Sign::Signed, [ir::Op::SToF32, ir::Op::SToF64]),
         Op::UConvert | Op::SConvert => |l, i| {
-            let sign = if i.op == Op::SConvert { Sign::Signed } else { Sign::Unsigned };
+            let sign = if i.op == Op::SConvert {
+                Sign::Signed
+            } else {
+                Sign::Unsigned
+            };
             let values = l.numbers(i.operand(0), sign)?;
             l.define_integers(i, sign, &values)
         },
         Op::FConvert => |l, i| l.convert_float(i),
         Op::QuantizeToF16 => each!(|b, x| {
             let rounded = build!(b, RoundToF16(x));
-            let is_tiny = build!(b, FLess({ magnitude(b, rounded) }, { b.float(x, 1.0 / 16384.0) }));
+            let is_tiny = build!(
+                b,
+                FLess({ magnitude(b, rounded) }, { b.float(x, 1.0 / 16384.0) })
+            );
             build!(b, Select(is_tiny, And(x, 0x8000_0000), rounded))
         }),
         Op::ConvertPtrToU => |l, i| {
@@ -45,13 +52,17 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 impl Lowering<'_> {
     /// `ops` holds the conversion to 32 bits and the one to 64.
     fn convert(&mut self, i: Instruction<'_>, sign: Sign, ops: [ir::Op; 2]) -> Result<()> {
-        self.map_op(i, sign, ops[usize::from(self.types.number(i.result_type)?.bits() == 64)])
+        self.map_op(
+            i,
+            sign,
+            ops[usize::from(self.types.number(i.result_type)?.bits() == 64)],
+        )
     }
 
     fn convert_float(&mut self, i: Instruction<'_>) -> Result<()> {
         let bits = self.types.number(i.result_type)?.bits();
-        let truncates =
-            self.module.decoration(i.result, Decoration::FPRoundingMode) == Some(FPRoundingMode::RTZ as u32);
+        let truncates = self.module.decoration(i.result, Decoration::FPRoundingMode)
+            == Some(FPRoundingMode::RTZ as u32);
         let values = self.zip(i, Sign::Unsigned, |b, [x]| {
             let nearest = match (b.ty(x), bits) {
                 (Ty::Long, 16) => build!(b, F64ToF16(x)),
@@ -64,7 +75,11 @@ impl Lowering<'_> {
                 return nearest;
             }
             let back = Number::Float(bits as u8).widen(b, nearest, Sign::Unsigned);
-            let back = if b.ty(x) == Ty::Long { build!(b, F32ToF64(back)) } else { back };
+            let back = if b.ty(x) == Ty::Long {
+                build!(b, F32ToF64(back))
+            } else {
+                back
+            };
             let grew = build!(b, FLess({ magnitude(b, x) }, { magnitude(b, back) }));
             build!(b, Select(grew, ISub(nearest, 1), nearest))
         })?;
@@ -72,7 +87,10 @@ impl Lowering<'_> {
     }
 
     fn is_physical_pointer(&self, ty: Id) -> bool {
-        matches!(self.types.pointer(ty), Ok((StorageClass::PhysicalStorageBuffer, _)))
+        matches!(
+            self.types.pointer(ty),
+            Ok((StorageClass::PhysicalStorageBuffer, _))
+        )
     }
 
     /// The components of a number or of a physical pointer, and the width of each.
@@ -83,7 +101,11 @@ impl Lowering<'_> {
         }
         // Taichi declares the minimum of two doubles to be a float. What it computes is a double.
         let (bits, scalars) = (self.number_of(id)?.bits(), self.scalars(id)?);
-        let bits = if self.b.function.is_wide(&scalars) { 64 } else { bits };
+        let bits = if self.b.function.is_wide(&scalars) {
+            64
+        } else {
+            bits
+        };
         Ok((scalars, bits))
     }
 
@@ -95,7 +117,12 @@ impl Lowering<'_> {
         }
         let (values, from) = self.raw_bits(i.operand(0))?;
         if !self.is_physical_pointer(i.result_type) {
-            let values = regroup(&mut self.b, values, from, self.types.number(i.result_type)?.bits());
+            let values = regroup(
+                &mut self.b,
+                values,
+                from,
+                self.types.number(i.result_type)?.bits(),
+            );
             return self.define(i, values);
         }
         let [address] = regroup(&mut self.b, values, from, 64)[..] else {
@@ -112,22 +139,39 @@ pub(super) fn regroup(b: &mut Builder, values: Values, from: u32, to: u32) -> Va
     match (from, to) {
         _ if from == to => values,
         (64, _) => {
-            let words = values.into_iter().flat_map(|x| [build!(b, Low(x)), build!(b, High(x))]).collect();
+            let words = values
+                .into_iter()
+                .flat_map(|x| [build!(b, Low(x)), build!(b, High(x))])
+                .collect();
             regroup(b, words, 32, to)
         }
         (_, 64) => {
             let words = regroup(b, values, from, 32);
-            words.as_chunks().0.iter().map(|&[low, high]| build!(b, Pack(low, high))).collect()
+            words
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[low, high]| build!(b, Pack(low, high)))
+                .collect()
         }
         _ if from > to => {
-            let positions = values.into_iter().flat_map(|x| (0..fields as u32).map(move |index| (x, index * to)));
-            positions.map(|(x, at)| build!(b, UBits(x, { b.word(at) }, { b.word(to) }))).collect()
+            let positions = values
+                .into_iter()
+                .flat_map(|x| (0..fields as u32).map(move |index| (x, index * to)));
+            positions
+                .map(|(x, at)| build!(b, UBits(x, { b.word(at) }, { b.word(to) })))
+                .collect()
         }
-        _ => values.chunks_exact(fields).map(|group| join(b, group, from)).collect(),
+        _ => values
+            .chunks_exact(fields)
+            .map(|group| join(b, group, from))
+            .collect(),
     }
 }
 
 fn join(b: &mut Builder, fields: &[Value], bits: u32) -> Value {
     let zero = b.word(0);
-    fields.iter().zip(0..).fold(zero, |word, (&field, index)| build!(b, Or(word, Shl(field, { b.word(index * bits) }))))
+    fields.iter().zip(0..).fold(zero, |word, (&field, index)| {
+        build!(b, Or(word, Shl(field, { b.word(index * bits) })))
+    })
 }

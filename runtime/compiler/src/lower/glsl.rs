@@ -14,11 +14,17 @@ use super::{Handler, Lowering};
 
 pub(super) fn handler(number: u32) -> Result<Handler> {
     match Glsl::from_u32(number) {
-        Some(op) if extended(op).is_none() => Err(unsupported!("the GLSL.std.450 instruction {op:?}")),
-        Some(_) => {
-            Ok(|l, i| Glsl::from_u32(i.operand(1)).and_then(extended).map_or(Ok(()), |lower| lower(l, i.skip(2))))
+        Some(op) if extended(op).is_none() => {
+            Err(unsupported!("the GLSL.std.450 instruction {op:?}"))
         }
-        None => Err(unsupported!("the unknown GLSL.std.450 instruction {number}")),
+        Some(_) => Ok(|l, i| {
+            Glsl::from_u32(i.operand(1))
+                .and_then(extended)
+                .map_or(Ok(()), |lower| lower(l, i.skip(2)))
+        }),
+        None => Err(unsupported!(
+            "the unknown GLSL.std.450 instruction {number}"
+        )),
     }
 }
 
@@ -34,9 +40,17 @@ fn extended(op: Glsl) -> Option<Handler> {
         Glsl::SAbs => each!(signed SAbs),
         Glsl::FSign => each!(|b, x| {
             let unit = build!(b, Or(And(x, { sign_bit(b, x) }), { b.float(x, 1.0) }));
-            build!(b, Select(FLess({ b.float(x, 0.0) }, { magnitude(b, x) }), unit, { b.float(x, 0.0) }))
+            build!(
+                b,
+                Select(FLess({ b.float(x, 0.0) }, { magnitude(b, x) }), unit, {
+                    b.float(x, 0.0)
+                })
+            )
         }),
-        Glsl::SSign => each!(signed | b, x | build!(b, SMax(SMin(x, { b.int(x, 1) }), { b.int(x, -1) }))),
+        Glsl::SSign => each!(
+            signed | b,
+            x | build!(b, SMax(SMin(x, { b.int(x, 1) }), { b.int(x, -1) }))
+        ),
         Glsl::Radians => each!(|b, x| build!(b, FMul(x, { b.float(x, PI / 180.0) }))),
         Glsl::Degrees => each!(|b, x| build!(b, FMul(x, { b.float(x, 180.0 / PI) }))),
         Glsl::Sin => each!(Sin),
@@ -47,7 +61,10 @@ fn extended(op: Glsl) -> Option<Handler> {
         Glsl::Atan => each!(|b, x| build!(b, Atan2(x, { b.float(x, 1.0) }))),
         Glsl::Atan2 => each!(Atan2),
         Glsl::Sinh => each!(Sinh),
-        Glsl::Cosh => each!(|b, x| build!(b, FMul(FAdd(Exp(x), Exp({ negate(b, x) })), { b.float(x, 0.5) }))),
+        Glsl::Cosh => each!(|b, x| build!(
+            b,
+            FMul(FAdd(Exp(x), Exp({ negate(b, x) })), { b.float(x, 0.5) })
+        )),
         Glsl::Tanh => each!(Tanh),
         Glsl::Asinh => each!(Asinh),
         Glsl::Acosh => each!(Acosh),
@@ -68,21 +85,44 @@ fn extended(op: Glsl) -> Option<Handler> {
         Glsl::SMax => each!(signed SMax),
         Glsl::FClamp | Glsl::NClamp => |l, i| l.extreme(i, &[Op::FMax, Op::FMin]),
         Glsl::UClamp => each!(|b, x, low, high| build!(b, UMin(UMax(x, low), high))),
-        Glsl::SClamp => each!(signed | b, x, low, high | build!(b, SMin(SMax(x, low), high))),
-        Glsl::FMix => each!(|b, x, y, a| build!(b, FMulAdd(y, a, FMul(x, FSub({ b.float(a, 1.0) }, a))))),
-        Glsl::Step => each!(|b, edge, x| build!(b, Select(FLess(x, edge), { b.float(x, 0.0) }, { b.float(x, 1.0) }))),
+        Glsl::SClamp => each!(
+            signed | b,
+            x,
+            low,
+            high | build!(b, SMin(SMax(x, low), high))
+        ),
+        Glsl::FMix => {
+            each!(|b, x, y, a| build!(b, FMulAdd(y, a, FMul(x, FSub({ b.float(a, 1.0) }, a)))))
+        }
+        Glsl::Step => each!(|b, edge, x| build!(
+            b,
+            Select(FLess(x, edge), { b.float(x, 0.0) }, { b.float(x, 1.0) })
+        )),
         Glsl::SmoothStep => each!(|b, low, high, x| {
             let t = build!(b, FDiv(FSub(x, low), FSub(high, low)));
             let t = clamp(b, t, 0.0);
-            build!(b, FMul(FMul(t, t), FMulAdd(t, { b.float(t, -2.0) }, { b.float(t, 3.0) })))
+            build!(
+                b,
+                FMul(
+                    FMul(t, t),
+                    FMulAdd(t, { b.float(t, -2.0) }, { b.float(t, 3.0) })
+                )
+            )
         }),
         Glsl::Fma => each!(FMulAdd),
-        Glsl::Ldexp => each!(signed | b, x, exponent | build!(b, Ldexp(x, { clamp_to_word(b, exponent) }))),
+        Glsl::Ldexp => each!(
+            signed | b,
+            x,
+            exponent | build!(b, Ldexp(x, { clamp_to_word(b, exponent) }))
+        ),
         Glsl::Modf | Glsl::ModfStruct => |l, i| {
             let whole = l.zip(i, Sign::Unsigned, |b, [x]| build!(b, Trunc(x)))?;
             let fraction = l.zip(i, Sign::Unsigned, |b, [x]| {
                 let is_whole = build!(b, FEqual(x, Trunc(x)));
-                build!(b, Select(is_whole, And(x, { sign_bit(b, x) }), FSub(x, Trunc(x))))
+                build!(
+                    b,
+                    Select(is_whole, And(x, { sign_bit(b, x) }), FSub(x, Trunc(x)))
+                )
             })?;
             l.define_pair(i, fraction, whole)
         },
@@ -109,16 +149,25 @@ fn extended(op: Glsl) -> Option<Handler> {
                 regroup(b, halves, 16, 32)
             })
         },
-        Glsl::UnpackHalf2x16 => {
-            |l, i| l.whole(i, |b, [v]| regroup(b, v, 32, 16).iter().map(|&x| build!(b, F16ToF32(x))).collect())
-        }
+        Glsl::UnpackHalf2x16 => |l, i| {
+            l.whole(i, |b, [v]| {
+                regroup(b, v, 32, 16)
+                    .iter()
+                    .map(|&x| build!(b, F16ToF32(x)))
+                    .collect()
+            })
+        },
         Glsl::PackDouble2x32 => |l, i| l.whole(i, |b, [v]| regroup(b, v, 32, 64)),
         Glsl::UnpackDouble2x32 => |l, i| l.whole(i, |b, [v]| regroup(b, v, 64, 32)),
 
         Glsl::Length => |l, i| l.whole(i, |b, [v]| length(b, &v)),
         Glsl::Distance => |l, i| {
             l.whole(i, |b, [u, v]| {
-                let difference: Values = u.into_iter().zip(v).map(|(x, y)| build!(b, FSub(x, y))).collect();
+                let difference: Values = u
+                    .into_iter()
+                    .zip(v)
+                    .map(|(x, y)| build!(b, FSub(x, y)))
+                    .collect();
                 length(b, &difference)
             })
         },
@@ -132,20 +181,39 @@ fn extended(op: Glsl) -> Option<Handler> {
             l.whole(i, |b, [u, v]| {
                 let at = |vector: &Values, index: usize| vector[index % vector.len()];
                 let term = |b: &mut Builder, j, k| build!(b, FMul({ at(&u, j) }, { at(&v, k) }));
-                (0..3).map(|k| build!(b, FSub({ term(b, k + 1, k + 2) }, { term(b, k + 2, k + 1) }))).collect()
+                (0..3)
+                    .map(|k| {
+                        build!(
+                            b,
+                            FSub({ term(b, k + 1, k + 2) }, { term(b, k + 2, k + 1) })
+                        )
+                    })
+                    .collect()
             })
         },
         Glsl::FaceForward => |l, i| {
             l.whole(i, |b, [normal, incident, reference]| {
-                let faces = build!(b, FLess({ inner(b, &reference, &incident) }, { b.float(normal[0], 0.0) }));
-                normal.into_iter().map(|n| build!(b, Select(faces, n, { negate(b, n) }))).collect()
+                let faces = build!(
+                    b,
+                    FLess({ inner(b, &reference, &incident) }, {
+                        b.float(normal[0], 0.0)
+                    })
+                );
+                normal
+                    .into_iter()
+                    .map(|n| build!(b, Select(faces, n, { negate(b, n) })))
+                    .collect()
             })
         },
         Glsl::Reflect => |l, i| {
             l.whole(i, |b, [incident, normal]| {
                 let cosine = inner(b, &normal, &incident);
                 let twice = build!(b, FAdd(cosine, cosine));
-                incident.into_iter().zip(normal).map(|(x, n)| build!(b, FNegMulAdd(twice, n, x))).collect()
+                incident
+                    .into_iter()
+                    .zip(normal)
+                    .map(|(x, n)| build!(b, FNegMulAdd(twice, n, x)))
+                    .collect()
             })
         },
         Glsl::Refract => |l, i| l.whole(i, refract),
@@ -157,7 +225,10 @@ fn extended(op: Glsl) -> Option<Handler> {
             let inverse = l.square_matrix(i.operand(0))?.inverse(&mut l.b);
             l.define_numbers(i, inverse)
         },
-        Glsl::IMix | Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {
+        Glsl::IMix
+        | Glsl::InterpolateAtCentroid
+        | Glsl::InterpolateAtSample
+        | Glsl::InterpolateAtOffset => {
             return None;
         }
     })
@@ -168,9 +239,14 @@ fn other_side(b: &mut Builder, x: Value) -> Value {
     build!(b, Sqrt(FNegMulAdd(x, x, { b.float(x, 1.0) })))
 }
 
-/// GPU compilers multiply out small constant powers, and shaders rely on that to square negative numbers.
+/// GPU compilers multiply out small constant powers, and shaders rely on that to square negative
+/// numbers.
 fn power(b: &mut Builder, x: Value, y: Value) -> Value {
-    match b.function.constant(y).map(|bits| f32::from_bits(bits as u32)) {
+    match b
+        .function
+        .constant(y)
+        .map(|bits| f32::from_bits(bits as u32))
+    {
         Some(1.0) => x,
         Some(2.0) => build!(b, FMul(x, x)),
         Some(3.0) => build!(b, FMul(FMul(x, x), x)),
@@ -188,7 +264,12 @@ fn clamp_to_word(b: &mut Builder, signed: Value) -> Value {
     if b.ty(signed) != Ty::Long {
         return signed;
     }
-    build!(b, Low(SMin(SMax(signed, { b.int(signed, i32::MIN.into()) }), { b.int(signed, i32::MAX.into()) })))
+    build!(
+        b,
+        Low(SMin(SMax(signed, { b.int(signed, i32::MIN.into()) }), {
+            b.int(signed, i32::MAX.into())
+        }))
+    )
 }
 
 fn inner(b: &mut Builder, u: &[Value], v: &[Value]) -> Value {
@@ -196,7 +277,11 @@ fn inner(b: &mut Builder, u: &[Value], v: &[Value]) -> Value {
 }
 
 fn length(b: &mut Builder, v: &[Value]) -> Values {
-    Values::from_slice(&[if let &[x] = v { magnitude(b, x) } else { build!(b, Sqrt({ inner(b, v, v) })) }])
+    Values::from_slice(&[if let &[x] = v {
+        magnitude(b, x)
+    } else {
+        build!(b, Sqrt({ inner(b, v, v) }))
+    }])
 }
 
 fn refract(b: &mut Builder, [incident, normal, eta]: [Values; 3]) -> Values {
@@ -206,9 +291,20 @@ fn refract(b: &mut Builder, [incident, normal, eta]: [Values; 3]) -> Values {
         _ => eta[0],
     };
     let (zero, one) = (b.float(cosine, 0.0), b.float(cosine, 1.0));
-    let k = build!(b, FNegMulAdd(FMul(eta, eta), FNegMulAdd(cosine, cosine, one), one));
-    let (is_reflected, scale) = (build!(b, FLess(k, zero)), build!(b, FMulAdd(eta, cosine, Sqrt(k))));
-    let component = |(x, n)| build!(b, Select(is_reflected, zero, FNegMulAdd(scale, n, FMul(eta, x))));
+    let k = build!(
+        b,
+        FNegMulAdd(FMul(eta, eta), FNegMulAdd(cosine, cosine, one), one)
+    );
+    let (is_reflected, scale) = (
+        build!(b, FLess(k, zero)),
+        build!(b, FMulAdd(eta, cosine, Sqrt(k))),
+    );
+    let component = |(x, n)| {
+        build!(
+            b,
+            Select(is_reflected, zero, FNegMulAdd(scale, n, FMul(eta, x)))
+        )
+    };
     incident.into_iter().zip(normal).map(component).collect()
 }
 
@@ -241,9 +337,20 @@ impl Lowering<'_> {
     }
 
     /// Lowers an instruction that works on whole vectors.
-    fn whole<const N: usize>(&mut self, i: Instruction<'_>, f: fn(&mut Builder, [Values; N]) -> Values) -> Result<()> {
-        let operands = (0..N).map(|index| self.floats(i.operand(index))).collect::<Result<Vec<_>>>()?;
-        let values = f(&mut self.b, operands.try_into().map_err(|_| invalid!("an operand is missing"))?);
+    fn whole<const N: usize>(
+        &mut self,
+        i: Instruction<'_>,
+        f: fn(&mut Builder, [Values; N]) -> Values,
+    ) -> Result<()> {
+        let operands = (0..N)
+            .map(|index| self.floats(i.operand(index)))
+            .collect::<Result<Vec<_>>>()?;
+        let values = f(
+            &mut self.b,
+            operands
+                .try_into()
+                .map_err(|_| invalid!("an operand is missing"))?,
+        );
         self.define_numbers(i, values)
     }
 
@@ -254,8 +361,15 @@ impl Lowering<'_> {
             Some(pointer) => self.types.pointer(self.type_of(pointer)?)?.1,
             None => self.types.part(i.result_type, 1)?.0,
         };
-        let (first_number, number, b) = (self.number_of(i.operand(0))?, self.types.number(second_type)?, &mut self.b);
-        let mut first: Values = first.into_iter().map(|value| first_number.narrow(b, value)).collect();
+        let (first_number, number, b) = (
+            self.number_of(i.operand(0))?,
+            self.types.number(second_type)?,
+            &mut self.b,
+        );
+        let mut first: Values = first
+            .into_iter()
+            .map(|value| first_number.narrow(b, value))
+            .collect();
         let finish = |value| {
             let value = super::number::resize(b, value, number.ty(), Sign::Signed);
             number.narrow(b, value)
@@ -274,7 +388,11 @@ impl Lowering<'_> {
     fn find_bit(&mut self, i: Instruction<'_>, sign: Sign, op: Op) -> Result<()> {
         let positions = self.zip(i, sign, |b, [x]| {
             // The highest bit of a signed number is the highest that differs from its sign.
-            let x = if sign == Sign::Signed { build!(b, Xor(x, SShr(x, { b.word(b.ty(x).bits() - 1) }))) } else { x };
+            let x = if sign == Sign::Signed {
+                build!(b, Xor(x, SShr(x, { b.word(b.ty(x).bits() - 1) })))
+            } else {
+                x
+            };
             b.op(op, &[x])
         })?;
         self.define_integers(i, Sign::Signed, &positions)
@@ -294,8 +412,17 @@ impl Lowering<'_> {
         let (packed, b) = (self.scalars(i.operand(0))?, &mut self.b);
         let fields = regroup(b, packed, 32, bits);
         let scale = |field| {
-            let x = build!(b, FDiv(SToF32({ Number::Int(bits as u8).widen(b, field, sign) }), { unit(b, bits, sign) }));
-            if sign == Sign::Signed { build!(b, FMax(x, { b.float(x, -1.0) })) } else { x }
+            let x = build!(
+                b,
+                FDiv(SToF32({ Number::Int(bits as u8).widen(b, field, sign) }), {
+                    unit(b, bits, sign)
+                })
+            );
+            if sign == Sign::Signed {
+                build!(b, FMax(x, { b.float(x, -1.0) }))
+            } else {
+                x
+            }
         };
         let values = fields.into_iter().map(scale).collect();
         self.define(i, values)

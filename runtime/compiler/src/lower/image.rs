@@ -1,9 +1,10 @@
-//! Image instructions. Projection, 64-bit components and gathers with four offsets are spelt out here, so that
-//! the IR needs none of them.
+//! Image instructions. Projection, 64-bit components and gathers with four offsets are spelt out
+//! here, so that the IR needs none of them.
 
 use hornito_base::{Result, invalid, unsupported};
 use hornito_ir::{
-    CUBE_FACES, Call, Dimension, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values, build,
+    CUBE_FACES, Call, Dimension, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values,
+    build,
 };
 use hornito_spirv::{Id, Instruction, Op};
 use rspirv::spirv::{Dim, ImageOperands};
@@ -34,7 +35,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ImageQueryLevels | Op::ImageQuerySamples => |l, i| {
             let access = l.image_access(i.operand(0))?;
             let counts = l.call_image(&access, ImageOp::Counts, false);
-            l.define_integers(i, Sign::Unsigned, &[counts[usize::from(i.op == Op::ImageQuerySamples)]])
+            l.define_integers(
+                i,
+                Sign::Unsigned,
+                &[counts[usize::from(i.op == Op::ImageQuerySamples)]],
+            )
         },
         _ => return None,
     })
@@ -52,7 +57,10 @@ struct Access {
 
 impl Access {
     fn set(&mut self, role: Role, values: &[Value]) {
-        self.places[role as usize..].iter_mut().zip(values).for_each(|(place, &value)| *place = Some(value));
+        self.places[role as usize..]
+            .iter_mut()
+            .zip(values)
+            .for_each(|(place, &value)| *place = Some(value));
     }
 
     /// The number of coordinates, apart from the layer.
@@ -69,7 +77,11 @@ impl Lowering<'_> {
     /// Starts an access to the image or sampled image with these `keys` and this type.
     fn access_to(&self, ty: Id, keys: &[Value]) -> Result<Access> {
         let ty = self.module.definition(ty)?;
-        let image = if ty.op == Op::TypeSampledImage { self.module.definition(ty.operand(0))? } else { ty };
+        let image = if ty.op == Op::TypeSampledImage {
+            self.module.definition(ty.operand(0))?
+        } else {
+            ty
+        };
         if image.op != Op::TypeImage {
             return Err(invalid!("%{} should be an image type", ty.result));
         }
@@ -81,7 +93,13 @@ impl Lowering<'_> {
             _ => return Err(unsupported!("an image of Dim {}", image.operand(1))),
         };
         let (is_arrayed, places) = (image.operand(3) != 0, [None; Role::PLACES]);
-        let mut access = Access { dimension, is_arrayed, is_volatile: false, places, offsets: Values::new() };
+        let mut access = Access {
+            dimension,
+            is_arrayed,
+            is_volatile: false,
+            places,
+            offsets: Values::new(),
+        };
         access.set(Role::Image, keys);
         Ok(access)
     }
@@ -94,8 +112,13 @@ impl Lowering<'_> {
     /// The first `count` components of a vector, as words.
     fn components(&mut self, id: Id, count: usize) -> Result<Values> {
         let values = self.numbers(id, Sign::Signed)?;
-        let values = values.get(..count).ok_or_else(|| invalid!("%{id} should have {count} components"))?;
-        Ok(values.iter().map(|&value| to_word(&mut self.b, value)).collect())
+        let values = values
+            .get(..count)
+            .ok_or_else(|| invalid!("%{id} should have {count} components"))?;
+        Ok(values
+            .iter()
+            .map(|&value| to_word(&mut self.b, value))
+            .collect())
     }
 
     /// Reads the optional image operands, which start with their mask.
@@ -106,7 +129,9 @@ impl Lowering<'_> {
             let (roles, count): (&[Role], _) = match operand {
                 ImageOperands::LOD => (&[Role::Lod], 1),
                 ImageOperands::GRAD => (&[Role::GradientX, Role::GradientY], access.axes()),
-                ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => (&[Role::Offset], access.axes()),
+                ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => {
+                    (&[Role::Offset], access.axes())
+                }
                 ImageOperands::SAMPLE => (&[Role::Sample], 1),
                 ImageOperands::MIN_LOD => (&[Role::MinLod], 1),
                 ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS => {
@@ -134,7 +159,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Sets the column, row and slice, with any offset added. A cube's third coordinate counts all its faces.
+    /// Sets the column, row and slice, with any offset added. A cube's third coordinate counts all
+    /// its faces.
     fn integer_coordinates(&mut self, access: &mut Access, id: Id) -> Result<()> {
         let has_layer = access.is_arrayed && access.axes() < 3;
         let given = self.components(id, access.axes() + usize::from(has_layer))?;
@@ -148,9 +174,21 @@ impl Lowering<'_> {
     }
 
     fn call_image(&mut self, access: &Access, op: ImageOp, high_words: bool) -> Values {
-        let places = access.places.iter().rev().fold(0, |places, value| places << 1 | u32::from(value.is_some()));
+        let places = access
+            .places
+            .iter()
+            .rev()
+            .fold(0, |places, value| places << 1 | u32::from(value.is_some()));
         let args: Values = access.places.into_iter().flatten().collect();
-        self.b.emit_parts(Kind::Call(Call::Image(ImageCall { op, places, high_words })), &args, op.results())
+        self.b.emit_parts(
+            Kind::Call(Call::Image(ImageCall {
+                op,
+                places,
+                high_words,
+            })),
+            &args,
+            op.results(),
+        )
     }
 
     /// The four components that `op` yields, as wide as those of the result of `i`.
@@ -160,7 +198,11 @@ impl Lowering<'_> {
             return Ok(low);
         }
         let high = self.call_image(access, op, true);
-        Ok(low.into_iter().zip(high).map(|(low, high)| build!(self.b, Pack(low, high))).collect())
+        Ok(low
+            .into_iter()
+            .zip(high)
+            .map(|(low, high)| build!(self.b, Pack(low, high)))
+            .collect())
     }
 
     /// Makes as much of a texel the result as its type holds.
@@ -175,8 +217,8 @@ impl Lowering<'_> {
         self.integer_coordinates(&mut access, i.operand(1))?;
         // Without the Vulkan memory model, it is the variable that is declared coherent.
         let source = self.module.definition(i.operand(0))?;
-        let volatile =
-            access.is_volatile || (source.op == Op::Load && self.pointer(source.operand(0))?.place.is_volatile);
+        let volatile = access.is_volatile
+            || (source.op == Op::Load && self.pointer(source.operand(0))?.place.is_volatile);
         let texel = self.texel(i, &access, ImageOp::Read { volatile })?;
         self.define_texel(i, texel)
     }
@@ -188,7 +230,10 @@ impl Lowering<'_> {
         let texel = self.numbers(i.operand(2), Sign::Unsigned)?;
         match texel[0] {
             wide if self.b.ty(wide) == Ty::Long => {
-                access.set(Role::Texel, &[build!(self.b, Low(wide)), build!(self.b, High(wide))]);
+                access.set(
+                    Role::Texel,
+                    &[build!(self.b, Low(wide)), build!(self.b, High(wide))],
+                );
             }
             _ => access.set(Role::Texel, &texel),
         }
@@ -202,7 +247,10 @@ impl Lowering<'_> {
         let mut access = self.access_to(image.target.ty, &[image.key])?;
         self.integer_coordinates(&mut access, i.operand(1))?;
         access.set(Role::Sample, &self.components(i.operand(2), 1)?);
-        let bytes = self.types.number(self.module.definition(image.target.ty)?.operand(0))?.bytes();
+        let bytes = self
+            .types
+            .number(self.module.definition(image.target.ty)?.operand(0))?
+            .bytes();
         let words = self.call_image(&access, ImageOp::Address(bytes), false);
         let address = build!(self.b, Pack({ words[0] }, { words[1] }));
         let pointer = physical_pointer(&mut self.b, address);
@@ -211,17 +259,41 @@ impl Lowering<'_> {
 
     /// Collects the operands of an instruction that takes a sampled image.
     fn sampled_access(&mut self, i: Instruction<'_>) -> Result<Access> {
-        let is_projective = matches!(i.op, Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod);
-        let compares =
-            matches!(i.op, Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod | Op::ImageDrefGather);
+        let is_projective = matches!(
+            i.op,
+            Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod
+        );
+        let compares = matches!(
+            i.op,
+            Op::ImageSampleDrefExplicitLod
+                | Op::ImageSampleProjDrefExplicitLod
+                | Op::ImageDrefGather
+        );
         let mut access = self.image_access(i.operand(0))?;
-        self.image_operands(&mut access, i.skip(if compares || i.op == Op::ImageGather { 3 } else { 2 }))?;
+        self.image_operands(
+            &mut access,
+            i.skip(if compares || i.op == Op::ImageGather {
+                3
+            } else {
+                2
+            }),
+        )?;
         let axes = access.axes();
-        let mut point = self.components(i.operand(1), axes + usize::from(access.is_arrayed || is_projective))?;
-        let mut reference = if compares { self.components(i.operand(2), 1)? } else { Values::new() };
+        let mut point = self.components(
+            i.operand(1),
+            axes + usize::from(access.is_arrayed || is_projective),
+        )?;
+        let mut reference = if compares {
+            self.components(i.operand(2), 1)?
+        } else {
+            Values::new()
+        };
         let (point, last) = point.split_at_mut(axes);
         if is_projective {
-            point.iter_mut().chain(&mut reference).for_each(|x| *x = build!(self.b, FDiv({ *x }, { last[0] })));
+            point
+                .iter_mut()
+                .chain(&mut reference)
+                .for_each(|x| *x = build!(self.b, FDiv({ *x }, { last[0] })));
         } else {
             access.set(Role::Layer, last);
         }
@@ -238,7 +310,11 @@ impl Lowering<'_> {
 
     fn gather(&mut self, i: Instruction<'_>) -> Result<()> {
         let mut access = self.sampled_access(i)?;
-        let component = if i.op == Op::ImageGather { self.constant(i.operand(2))? } else { 0 };
+        let component = if i.op == Op::ImageGather {
+            self.constant(i.operand(2))?
+        } else {
+            0
+        };
         let op = ImageOp::Gather(access.dimension, component as u8);
         let mut texels = Values::new();
         for offset in std::mem::take(&mut access.offsets).chunks(2) {
@@ -246,7 +322,11 @@ impl Lowering<'_> {
             access.set(Role::Offset, offset);
             texels.push(self.texel(i, &access, op)?[3]);
         }
-        let texels = if texels.is_empty() { self.texel(i, &access, op)? } else { texels };
+        let texels = if texels.is_empty() {
+            self.texel(i, &access, op)?
+        } else {
+            texels
+        };
         self.define_texel(i, texels)
     }
 
@@ -257,7 +337,11 @@ impl Lowering<'_> {
         }
         let mut size = self.call_image(&access, ImageOp::Extent, false);
         let is_cube = access.dimension == Dimension::Cube;
-        let layers = if is_cube { build!(self.b, UDiv({ size[2] }, { self.b.word(CUBE_FACES) })) } else { size[2] };
+        let layers = if is_cube {
+            build!(self.b, UDiv({ size[2] }, { self.b.word(CUBE_FACES) }))
+        } else {
+            size[2]
+        };
         size.truncate(if is_cube { 2 } else { access.axes() });
         size.extend(access.is_arrayed.then_some(layers));
         self.define_integers(i, Sign::Unsigned, &size)

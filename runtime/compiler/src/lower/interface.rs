@@ -1,4 +1,5 @@
-//! What an entry point asks of its surroundings: its bindings, its workgroup size and its execution modes.
+//! What an entry point asks of its surroundings: its bindings, its workgroup size and its execution
+//! modes.
 
 use hornito_base::error::within;
 use hornito_base::{Binding, BindingKind, Error, Result, invalid, limits, unsupported};
@@ -19,7 +20,8 @@ pub struct Interface {
     pub bindings: Vec<Binding>,
     /// Known once the shader has been admitted.
     pub workgroup_size: [u32; 3],
-    /// The shader has been lowered within the limits, so it is not refused for what checks or hooks add.
+    /// The shader has been lowered within the limits, so it is not refused for what checks or hooks
+    /// add.
     pub is_admitted: bool,
     /// Present if the function is run as a wave, and need not be an entry point.
     pub(super) wave: Option<Wave>,
@@ -28,34 +30,68 @@ pub struct Interface {
 impl Interface {
     pub(super) fn new(module: &Module, name: &str) -> Result<Self> {
         survey::check_declarations(module)?;
-        let is_compute =
-            |it: &Instruction<'_>| it.op == Op::EntryPoint && it.operand(0) == ExecutionModel::GLCompute as u32;
+        let is_compute = |it: &Instruction<'_>| {
+            it.op == Op::EntryPoint && it.operand(0) == ExecutionModel::GLCompute as u32
+        };
         let entry_points = || module.globals().filter(is_compute);
-        let unknown =
-            || Error::UnknownEntryPoint { name: name.into(), known: entry_points().map(|it| it.string(2)).collect() };
-        Self::of_function(module, entry_points().find(|it| it.string(2) == name).ok_or_else(unknown)?.operand(1))
+        let unknown = || Error::UnknownEntryPoint {
+            name: name.into(),
+            known: entry_points().map(|it| it.string(2)).collect(),
+        };
+        Self::of_function(
+            module,
+            entry_points()
+                .find(|it| it.string(2) == name)
+                .ok_or_else(unknown)?
+                .operand(1),
+        )
     }
 
     pub fn of_wave(module: &Module, wave: Wave) -> Result<Self> {
         survey::check_declarations(module)?;
-        let unknown = || Error::UnknownFunction { name: wave.function.clone(), known: module.function_names() };
-        let function = module.named_functions().into_iter().find(|it| it.1 == wave.function).ok_or_else(unknown)?.0;
-        Ok(Self { wave: Some(wave), ..Self::of_function(module, function)? })
+        let unknown = || Error::UnknownFunction {
+            name: wave.function.clone(),
+            known: module.function_names(),
+        };
+        let function = module
+            .named_functions()
+            .into_iter()
+            .find(|it| it.1 == wave.function)
+            .ok_or_else(unknown)?
+            .0;
+        Ok(Self {
+            wave: Some(wave),
+            ..Self::of_function(module, function)?
+        })
     }
 
     fn of_function(module: &Module, function: Id) -> Result<Self> {
-        let survey::Reach { functions, variables: ids } = survey::reach(module, function)?;
-        let described = ids.iter().map(|&id| binding(module, id)).collect::<Result<Vec<_>>>()?;
+        let survey::Reach {
+            functions,
+            variables: ids,
+        } = survey::reach(module, function)?;
+        let described = ids
+            .iter()
+            .map(|&id| binding(module, id))
+            .collect::<Result<Vec<_>>>()?;
         let key = |binding: &Binding| (binding.set, binding.binding, binding.kind as u8);
         let mut bindings: Vec<Binding> = described.iter().flatten().cloned().collect();
         bindings.sort_by_key(key);
         bindings.dedup_by_key(|binding| key(binding));
-        within("the number of bindings", bindings.len() as u64, (1 << (32 - ELEMENT_BITS)) - 1)?;
-        let position = |binding: Option<Binding>| bindings.binary_search_by_key(&key(&binding?), key).ok();
+        within(
+            "the number of bindings",
+            bindings.len() as u64,
+            (1 << (32 - ELEMENT_BITS)) - 1,
+        )?;
+        let position =
+            |binding: Option<Binding>| bindings.binary_search_by_key(&key(&binding?), key).ok();
         Ok(Self {
             function,
             functions,
-            variables: ids.into_iter().zip(described.into_iter().map(position)).collect(),
+            variables: ids
+                .into_iter()
+                .zip(described.into_iter().map(position))
+                .collect(),
             bindings,
             workgroup_size: [0; 3],
             is_admitted: false,
@@ -72,24 +108,57 @@ fn binding(module: &Module, id: Id) -> Result<Option<Binding>> {
         ty = module.definition(ty.operand(0))?;
     }
     let kind = match StorageClass::from_u32(variable.operand(0)) {
-        Some(StorageClass::Private | StorageClass::Workgroup | StorageClass::PushConstant) => return Ok(None),
+        Some(StorageClass::Private | StorageClass::Workgroup | StorageClass::PushConstant) => {
+            return Ok(None);
+        }
         Some(StorageClass::Input) => return builtin::builtin(module, id).map(|_| None),
-        Some(StorageClass::Uniform) if !module.has(ty.result, Decoration::BufferBlock) => BindingKind::UniformBuffer,
+        Some(StorageClass::Uniform) if !module.has(ty.result, Decoration::BufferBlock) => {
+            BindingKind::UniformBuffer
+        }
         Some(StorageClass::Uniform | StorageClass::StorageBuffer) => BindingKind::StorageBuffer,
         Some(StorageClass::UniformConstant) => handle_kind(module, ty)?,
-        Some(class) => return Err(unsupported!("the storage class {class:?} of {}", module.name(id))),
-        None => return Err(unsupported!("the unknown storage class of {}", module.name(id))),
+        Some(class) => {
+            return Err(unsupported!(
+                "the storage class {class:?} of {}",
+                module.name(id)
+            ));
+        }
+        None => {
+            return Err(unsupported!(
+                "the unknown storage class of {}",
+                module.name(id)
+            ));
+        }
     };
     // A block with no instance name is known to its author by the name of its type.
-    let name = [id, ty.result].map(|id| module.name(id)).into_iter().find(|name| !name.starts_with('%'));
+    let name = [id, ty.result]
+        .map(|id| module.name(id))
+        .into_iter()
+        .find(|name| !name.starts_with('%'));
     let name = name.unwrap_or_else(|| module.name(id));
-    let binding = module.decoration(id, Decoration::Binding).ok_or_else(|| invalid!("{name} has no binding"))?;
-    Ok(Some(Binding { set: module.decoration(id, Decoration::DescriptorSet).unwrap_or(0), binding, kind, name }))
+    let binding = module
+        .decoration(id, Decoration::Binding)
+        .ok_or_else(|| invalid!("{name} has no binding"))?;
+    Ok(Some(Binding {
+        set: module
+            .decoration(id, Decoration::DescriptorSet)
+            .unwrap_or(0),
+        binding,
+        kind,
+        name,
+    }))
 }
 
 fn handle_kind(module: &Module, ty: Instruction<'_>) -> Result<BindingKind> {
-    let image = if ty.op == Op::TypeSampledImage { module.definition(ty.operand(0))? } else { ty };
-    let (is_buffer, is_storage) = (image.operand(1) == Dim::DimBuffer as u32, image.operand(5) == 2);
+    let image = if ty.op == Op::TypeSampledImage {
+        module.definition(ty.operand(0))?
+    } else {
+        ty
+    };
+    let (is_buffer, is_storage) = (
+        image.operand(1) == Dim::DimBuffer as u32,
+        image.operand(5) == 2,
+    );
     Ok(match (ty.op, is_buffer, is_storage) {
         (Op::TypeSampler, ..) => BindingKind::Sampler,
         (Op::TypeImage, true, true) => BindingKind::StorageTexelBuffer,
@@ -105,15 +174,20 @@ impl Lowering<'_> {
     pub(super) fn execution_modes(&mut self, function: Id) -> Result<()> {
         let mut size = None;
         for i in self.module.globals() {
-            let is_size =
-                || self.module.decoration(i.result, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32);
+            let is_size = || {
+                self.module.decoration(i.result, Decoration::BuiltIn)
+                    == Some(BuiltIn::WorkgroupSize as u32)
+            };
             match i.op {
                 Op::ExecutionMode | Op::ExecutionModeId if i.operand(0) == function => {
                     size = self.execution_mode(i)?.or(size);
                 }
                 // Constants follow the modes, and this one overrides them.
                 _ if i.result_type != 0 && i.op != Op::Variable && is_size() => {
-                    size = Some(self.array(i.result)?.map(|value| self.b.function.constant(value).unwrap_or(0)));
+                    size = Some(
+                        self.array(i.result)?
+                            .map(|value| self.b.function.constant(value).unwrap_or(0)),
+                    );
                 }
                 _ => {}
             }
@@ -123,7 +197,11 @@ impl Lowering<'_> {
             return Err(invalid!("the workgroup size {size:?} has a zero in it"));
         }
         let invocations = size.into_iter().fold(1, u64::saturating_mul);
-        within("the number of invocations in a workgroup", invocations, limits::WORKGROUP_INVOCATIONS.into())?;
+        within(
+            "the number of invocations in a workgroup",
+            invocations,
+            limits::WORKGROUP_INVOCATIONS.into(),
+        )?;
         self.b.function.context.workgroup_size = size.map(|axis| axis as u32);
         Ok(())
     }
@@ -134,13 +212,22 @@ impl Lowering<'_> {
         let [x, y, z] = [2, 3, 4].map(|index| i.operand(index));
         match ExecutionMode::from_u32(i.operand(1)) {
             Some(LocalSize) => return Ok(Some([x, y, z].map(u64::from))),
-            Some(LocalSizeId) => return Ok(Some([self.constant(x)?, self.constant(y)?, self.constant(z)?])),
+            Some(LocalSizeId) => {
+                return Ok(Some([
+                    self.constant(x)?,
+                    self.constant(y)?,
+                    self.constant(z)?,
+                ]));
+            }
             // 16-bit floats are computed in 32 bits, where none of them is denormal.
             Some(DenormPreserve) => self.b.function.context.preserve_denormals |= x > 16,
             Some(FPFastMathDefault) => self.fast_math &= self.constant(y)? as u32,
             // These describe what always happens.
             Some(
-                RoundingModeRTE | SignedZeroInfNanPreserve | SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR,
+                RoundingModeRTE
+                | SignedZeroInfNanPreserve
+                | SubgroupUniformControlFlowKHR
+                | MaximallyReconvergesKHR,
             ) => {}
             Some(LocalSizeHint | LocalSizeHintId) => {}
             Some(mode) => return Err(unsupported!("the execution mode {mode:?}")),

@@ -10,7 +10,10 @@ use super::{Handler, Lowering};
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::Dot | Op::VectorTimesMatrix => |l, i| {
-            let (row, right) = (l.matrix(i.operand(0))?.transposed(), l.matrix(i.operand(1))?);
+            let (row, right) = (
+                l.matrix(i.operand(0))?.transposed(),
+                l.matrix(i.operand(1))?,
+            );
             l.multiply(i, &row, &right)
         },
         Op::MatrixTimesVector | Op::MatrixTimesMatrix => |l, i| {
@@ -18,12 +21,18 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.multiply(i, &left, &right)
         },
         Op::OuterProduct => |l, i| {
-            let (column, row) = (l.matrix(i.operand(0))?, l.matrix(i.operand(1))?.transposed());
+            let (column, row) = (
+                l.matrix(i.operand(0))?,
+                l.matrix(i.operand(1))?.transposed(),
+            );
             l.multiply(i, &column, &row)
         },
         Op::Transpose => |l, i| {
             let rows = l.matrix(i.operand(0))?.rows;
-            let stored = Matrix { rows, elements: l.scalars(i.operand(0))? };
+            let stored = Matrix {
+                rows,
+                elements: l.scalars(i.operand(0))?,
+            };
             l.define(i, stored.transposed().elements)
         },
         _ => return None,
@@ -31,7 +40,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 }
 
 /// The sum of the products of `pairs`, of which there is at least one.
-pub(super) fn dot(b: &mut Builder, pairs: impl IntoIterator<Item = (Value, Value)>, fuse: bool) -> Value {
+pub(super) fn dot(
+    b: &mut Builder,
+    pairs: impl IntoIterator<Item = (Value, Value)>,
+    fuse: bool,
+) -> Value {
     let sum = pairs.into_iter().fold(None, |sum, (x, y)| match sum {
         None => Some(build!(b, FMul(x, y))),
         Some(sum) if fuse => Some(build!(b, FMulAdd(x, y, sum))),
@@ -60,14 +73,22 @@ impl Matrix {
     }
 
     fn transposed(&self) -> Self {
-        let elements = Self::positions(self.columns(), self.rows).map(|(row, column)| self.at(column, row));
-        Self { rows: self.columns(), elements: elements.collect() }
+        let elements =
+            Self::positions(self.columns(), self.rows).map(|(row, column)| self.at(column, row));
+        Self {
+            rows: self.columns(),
+            elements: elements.collect(),
+        }
     }
 
     /// The determinant of this square matrix without one row and one column.
     fn minor(&self, b: &mut Builder, row: usize, column: usize) -> Value {
         let kept = Self::positions(self.rows, self.rows).filter(|&(r, c)| r != row && c != column);
-        Self { rows: self.rows - 1, elements: kept.map(|(r, c)| self.at(r, c)).collect() }.determinant(b)
+        Self {
+            rows: self.rows - 1,
+            elements: kept.map(|(r, c)| self.at(r, c)).collect(),
+        }
+        .determinant(b)
     }
 
     pub(crate) fn determinant(&self, b: &mut Builder) -> Value {
@@ -77,7 +98,11 @@ impl Matrix {
         let first = build!(b, FMul({ self.at(0, 0) }, { self.minor(b, 0, 0) }));
         (1..self.rows).fold(first, |sum, row| {
             let term = build!(b, FMul({ self.at(row, 0) }, { self.minor(b, row, 0) }));
-            if row % 2 == 1 { build!(b, FSub(sum, term)) } else { build!(b, FAdd(sum, term)) }
+            if row % 2 == 1 {
+                build!(b, FSub(sum, term))
+            } else {
+                build!(b, FAdd(sum, term))
+            }
         })
     }
 
@@ -85,7 +110,11 @@ impl Matrix {
         let determinant = self.determinant(b);
         let element = |(row, column)| {
             let minor = self.minor(b, column, row);
-            let cofactor = if (row + column) % 2 == 1 { negate(b, minor) } else { minor };
+            let cofactor = if (row + column) % 2 == 1 {
+                negate(b, minor)
+            } else {
+                minor
+            };
             build!(b, FDiv(cofactor, determinant))
         };
         Self::positions(self.rows, self.rows).map(element).collect()
@@ -96,14 +125,24 @@ impl Lowering<'_> {
     /// A vector is a matrix of one column.
     fn matrix(&mut self, id: Id) -> Result<Matrix> {
         let (element, length) = self.types.sequence(self.type_of(id)?)?;
-        let rows = self.types.sequence(element).map_or(length, |(_, rows)| rows);
-        Ok(Matrix { rows: rows as usize, elements: self.floats(id)? })
+        let rows = self
+            .types
+            .sequence(element)
+            .map_or(length, |(_, rows)| rows);
+        Ok(Matrix {
+            rows: rows as usize,
+            elements: self.floats(id)?,
+        })
     }
 
     pub(super) fn square_matrix(&mut self, id: Id) -> Result<Matrix> {
         let matrix = self.matrix(id)?;
         let is_square = matrix.rows == matrix.columns() && (2..=4).contains(&matrix.rows);
-        if is_square { Ok(matrix) } else { Err(invalid!("%{id} should be a square matrix")) }
+        if is_square {
+            Ok(matrix)
+        } else {
+            Err(invalid!("%{id} should be a square matrix"))
+        }
     }
 
     fn multiply(&mut self, i: Instruction<'_>, left: &Matrix, right: &Matrix) -> Result<()> {
@@ -111,9 +150,16 @@ impl Lowering<'_> {
             return Err(invalid!("the operands' dimensions do not match"));
         }
         let fuse = self.may_fuse(i);
-        let element =
-            |(row, column)| dot(&mut self.b, (0..right.rows).map(|k| (left.at(row, k), right.at(k, column))), fuse);
-        let values: Values = Matrix::positions(left.rows, right.columns()).map(element).collect();
+        let element = |(row, column)| {
+            dot(
+                &mut self.b,
+                (0..right.rows).map(|k| (left.at(row, k), right.at(k, column))),
+                fuse,
+            )
+        };
+        let values: Values = Matrix::positions(left.rows, right.columns())
+            .map(element)
+            .collect();
         self.define_numbers(i, values)
     }
 }

@@ -14,21 +14,31 @@ use super::{Handler, Lowering};
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::Load => |l, i| {
-            let pointer = l.accessed(i.operand(0), i.operand(1))?.or_typed(i.result_type);
+            let pointer = l
+                .accessed(i.operand(0), i.operand(1))?
+                .or_typed(i.result_type);
             let scalars = l.load(&pointer)?;
             l.define(i, scalars)
         },
         Op::Store => |l, i| {
-            let pointer = l.accessed(i.operand(0), i.operand(2))?.or_typed(l.type_of(i.operand(1))?);
+            let pointer = l
+                .accessed(i.operand(0), i.operand(2))?
+                .or_typed(l.type_of(i.operand(1))?);
             l.store_object(&pointer, i.operand(1))
         },
         Op::CopyMemory => |l, i| {
-            let (target, source) = (l.accessed(i.operand(0), i.operand(2))?, l.accessed(i.operand(1), i.operand(2))?);
+            let (target, source) = (
+                l.accessed(i.operand(0), i.operand(2))?,
+                l.accessed(i.operand(1), i.operand(2))?,
+            );
             let scalars = l.load(&source.or_typed(target.target.ty))?;
             l.store(&target.or_typed(source.target.ty), &scalars)
         },
         Op::CopyMemorySized => |l, i| {
-            let (target, source) = (l.accessed(i.operand(0), i.operand(3))?, l.accessed(i.operand(1), i.operand(3))?);
+            let (target, source) = (
+                l.accessed(i.operand(0), i.operand(3))?,
+                l.accessed(i.operand(1), i.operand(3))?,
+            );
             let (start, end) = (l.b.word(0), l.word(i.operand(2), Sign::Unsigned)?);
             let whole_words = build!(l.b, And(end, 0xffff_fffc));
             l.copy_bytes([target, source], [start, whole_words], 4)?;
@@ -39,37 +49,52 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 }
 
 fn writable_space(pointer: &Pointer) -> Result<Space> {
-    let space = pointer.space.filter(|space| !matches!(space, Space::Uniform | Space::PushConstant));
+    let space = pointer
+        .space
+        .filter(|space| !matches!(space, Space::Uniform | Space::PushConstant));
     space.ok_or_else(|| invalid!("the target of the store is read-only"))
 }
 
 impl Lowering<'_> {
-    /// The pointer of an access with the given memory operands, for [`Self::load`] or [`Self::store`] to guard.
+    /// The pointer of an access with the given memory operands, for [`Self::load`] or
+    /// [`Self::store`] to guard.
     pub(super) fn accessed(&mut self, id: Id, operands: u32) -> Result<Pointer> {
         let mut pointer = self.unguarded_pointer(id)?;
-        // Under Vulkan's memory model every load of shared memory is made visible, which without a barrier or an
-        // atomic promises nothing.
+        // Under Vulkan's memory model every load of shared memory is made visible, which without a
+        // barrier or an atomic promises nothing.
         let mut sees_others = MemoryAccess::VOLATILE;
-        sees_others.set(MemoryAccess::MAKE_POINTER_VISIBLE, pointer.space != Some(Space::Shared));
+        sees_others.set(
+            MemoryAccess::MAKE_POINTER_VISIBLE,
+            pointer.space != Some(Space::Shared),
+        );
         pointer.place.is_volatile |= operands & sees_others.bits() != 0;
         Ok(pointer)
     }
 
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
         let leaves = self.leaves(pointer.target)?;
-        let Some(space) = pointer.space else { return self.load_handles(pointer, leaves.len()) };
+        let Some(space) = pointer.space else {
+            return self.load_handles(pointer, leaves.len());
+        };
         let mut scalars = Values::new();
         for leaf in leaves {
             self.expect_operations(1)?;
             let value = self.load_leaf(pointer, space, leaf);
-            if leaf.is_address { scalars.extend(physical_pointer(&mut self.b, value)) } else { scalars.push(value) }
+            if leaf.is_address {
+                scalars.extend(physical_pointer(&mut self.b, value))
+            } else {
+                scalars.push(value)
+            }
         }
         Ok(scalars)
     }
 
     /// An image or sampler is its descriptor's key.
     fn load_handles(&mut self, pointer: &Pointer, count: usize) -> Result<Values> {
-        let ty = self.types.sequence(pointer.target.ty).map_or(pointer.target.ty, |(element, _)| element);
+        let ty = self
+            .types
+            .sequence(pointer.target.ty)
+            .map_or(pointer.target.ty, |(element, _)| element);
         self.expect_operations(2 * count)?;
         let each = self.types.get(ty)?.scalars.max(1) as u32;
         Ok((0..count as u32)
@@ -84,7 +109,11 @@ impl Lowering<'_> {
             && self.types.get(pointer.target.ty)?.scalars > 16
         {
             let size = self.types.size(pointer.target.ty, pointer.target.layout)?;
-            self.b.emit(Kind::Clear(size as u32), Ty::Void, &[pointer.key, pointer.offset]);
+            self.b.emit(
+                Kind::Clear(size as u32),
+                Ty::Void,
+                &[pointer.key, pointer.offset],
+            );
             return Ok(());
         }
         let scalars = self.scalars(object)?;
@@ -94,7 +123,9 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, pointer: &Pointer, scalars: &[Value]) -> Result<()> {
         let space = writable_space(pointer)?;
         if scalars.len() as u64 != self.types.get(pointer.target.ty)?.scalars {
-            return Err(invalid!("the stored object does not have the type that the pointer points to"));
+            return Err(invalid!(
+                "the stored object does not have the type that the pointer points to"
+            ));
         }
         let mut next = 0;
         for leaf in self.leaves(pointer.target)? {
@@ -106,10 +137,22 @@ impl Lowering<'_> {
     }
 
     /// Copies the bytes from `start` to `end` in a loop, `size` at a time.
-    fn copy_bytes(&mut self, [target, source]: [Pointer; 2], [start, end]: [Value; 2], size: u8) -> Result<()> {
-        let spaces = (writable_space(&target)?, source.space.ok_or_else(|| invalid!("a descriptor has no bytes"))?);
+    fn copy_bytes(
+        &mut self,
+        [target, source]: [Pointer; 2],
+        [start, end]: [Value; 2],
+        size: u8,
+    ) -> Result<()> {
+        let spaces = (
+            writable_space(&target)?,
+            source
+                .space
+                .ok_or_else(|| invalid!("a descriptor has no bytes"))?,
+        );
         if spaces.0 == Space::Local || spaces.1 == Space::Local {
-            return Err(invalid!("a sized copy needs memory that is laid out explicitly"));
+            return Err(invalid!(
+                "a sized copy needs memory that is laid out explicitly"
+            ));
         }
         if start == end {
             return Ok(());
@@ -119,7 +162,12 @@ impl Lowering<'_> {
         let more = build!(self.b, ULess(at, end));
         self.b.branch(more, (body, Vec::new()), (done, Vec::new()));
         if self.b.enter(body).is_some() {
-            let leaf = Leaf { offset: 0, ty: Ty::Word, size, is_address: false };
+            let leaf = Leaf {
+                offset: 0,
+                ty: Ty::Word,
+                size,
+                is_address: false,
+            };
             let [target, source] = [target, source].map(|it| it.displaced(&mut self.b, at));
             let value = self.load_leaf(&source, spaces.1, leaf);
             self.store_leaf(&target, spaces.0, leaf, value);
@@ -131,7 +179,11 @@ impl Lowering<'_> {
     }
 
     fn load_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> Value {
-        let Location { access, offset, guard } = self.locate_leaf(pointer, space, leaf);
+        let Location {
+            access,
+            offset,
+            guard,
+        } = self.locate_leaf(pointer, space, leaf);
         let (is_watched, b) = (self.is_watched(), &mut self.b);
         let load = |b: &mut Builder, offset| {
             let base = b.word(0);
@@ -139,8 +191,9 @@ impl Lowering<'_> {
         };
         match guard {
             None => load(b, offset),
-            // Reading at a wrapped offset does no harm if the value is dropped. The optimiser can then still split the
-            // offset into its uniform and varying parts, and merge the loads of neighbouring elements.
+            // Reading at a wrapped offset does no harm if the value is dropped. The optimiser can
+            // then still split the offset into its uniform and varying parts, and merge the loads
+            // of neighbouring elements.
             Some(guard) if guard.is_indexed && !is_watched => {
                 let value = load(b, offset);
                 let zero = b.constant(leaf.ty, 0);
@@ -154,19 +207,40 @@ impl Lowering<'_> {
     }
 
     fn store_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf, value: Value) {
-        let Location { access, offset, guard } = self.locate_leaf(pointer, space, leaf);
+        let Location {
+            access,
+            offset,
+            guard,
+        } = self.locate_leaf(pointer, space, leaf);
         let (is_watched, b) = (self.is_watched(), &mut self.b);
         let offset = guard.map_or(offset, |guard| guard.apply(b, offset, is_watched));
         let base = b.word(0);
-        b.emit(Kind::Store(access), Ty::Void, &[pointer.key, offset, base, value]);
+        b.emit(
+            Kind::Store(access),
+            Ty::Void,
+            &[pointer.key, offset, base, value],
+        );
     }
 
     fn locate_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> Location {
-        let volatile = pointer.place.is_volatile && matches!(space, Space::Storage | Space::Address | Space::Shared);
+        let volatile = pointer.place.is_volatile
+            && matches!(space, Space::Storage | Space::Address | Space::Shared);
         let start = self.b.word(leaf.offset);
-        let Pointer { key, offset, address, .. } = pointer.displaced(&mut self.b, start);
+        let Pointer {
+            key,
+            offset,
+            address,
+            ..
+        } = pointer.displaced(&mut self.b, start);
         let guard = address.map(|address| Guard::new(&mut self.b, key, address));
-        Location { access: Access { volatile, ..Access::new(space, leaf.size) }, offset, guard }
+        Location {
+            access: Access {
+                volatile,
+                ..Access::new(space, leaf.size)
+            },
+            offset,
+            guard,
+        }
     }
 }
 

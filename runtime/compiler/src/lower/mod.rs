@@ -1,10 +1,11 @@
 //! From a module and its specialisation to IR.
 //!
-//! Calls are inlined, composites are split into scalars and access chains become offsets. Variables, phis and
-//! return values all become local memory, which a later pass turns into SSA values.
+//! Calls are inlined, composites are split into scalars and access chains become offsets.
+//! Variables, phis and return values all become local memory, which a later pass turns into SSA
+//! values.
 //!
-//! Each file lowers one family of instructions and lists them in its `handler` function. An instruction is
-//! supported exactly if one of those knows it.
+//! Each file lowers one family of instructions and lists them in its `handler` function. An
+//! instruction is supported exactly if one of those knows it.
 
 mod address;
 mod arithmetic;
@@ -55,7 +56,8 @@ pub fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> 
     Interface::new(module, &options.entry_point)
 }
 
-/// Fails for a type error, and past the limits of [`budget`] unless the interface has been admitted.
+/// Fails for a type error, and past the limits of [`budget`] unless the interface has been
+/// admitted.
 pub fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
     let mut lowering = Lowering::new(module, options, interface)?;
     if !interface.is_admitted {
@@ -89,20 +91,31 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
     let nothing: Handler = |_, _| Ok(());
     match instruction.op {
         Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => Ok(nothing),
-        // Only the checker uses the condition, but a wrong one must be refused before any check is compiled.
+        // Only the checker uses the condition, but a wrong one must be refused before any check is
+        // compiled.
         Op::AssumeTrueKHR => Ok(|l, i| {
             let condition = l.scalar(i.operand(0))?;
-            if l.b.ty(condition) == ir::Ty::Bool { Ok(()) } else { Err(invalid!("the condition is not a boolean")) }
-        }),
-        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match module.instruction_set(instruction.operand(0)) {
-            InstructionSet::Glsl => glsl::handler(instruction.operand(1)),
-            InstructionSet::DebugPrintf => Ok(|l, i| l.print(i)),
-            InstructionSet::ShaderDebugInfo | InstructionSet::NonSemantic => Ok(nothing),
-            InstructionSet::Unknown => {
-                Err(unsupported!("the instruction set {:?}", module.definition(instruction.operand(0))?.string(0)))
+            if l.b.ty(condition) == ir::Ty::Bool {
+                Ok(())
+            } else {
+                Err(invalid!("the condition is not a boolean"))
             }
-        },
-        op => FAMILIES.iter().find_map(|family| family(op)).ok_or_else(|| unsupported!("the instruction Op{op:?}")),
+        }),
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+            match module.instruction_set(instruction.operand(0)) {
+                InstructionSet::Glsl => glsl::handler(instruction.operand(1)),
+                InstructionSet::DebugPrintf => Ok(|l, i| l.print(i)),
+                InstructionSet::ShaderDebugInfo | InstructionSet::NonSemantic => Ok(nothing),
+                InstructionSet::Unknown => Err(unsupported!(
+                    "the instruction set {:?}",
+                    module.definition(instruction.operand(0))?.string(0)
+                )),
+            }
+        }
+        op => FAMILIES
+            .iter()
+            .find_map(|family| family(op))
+            .ok_or_else(|| unsupported!("the instruction Op{op:?}")),
     }
 }
 
@@ -134,8 +147,11 @@ struct Lowering<'m> {
 impl<'m> Lowering<'m> {
     /// Evaluates the types and constants, and lays out the entry point's resources.
     fn new(module: &'m Module, options: &'m ShaderOptions, interface: &Interface) -> Result<Self> {
-        let context =
-            ir::Context { subgroup_size: options.subgroup_size, seed: options.seed, ..ir::Context::default() };
+        let context = ir::Context {
+            subgroup_size: options.subgroup_size,
+            seed: options.seed,
+            ..ir::Context::default()
+        };
         let mut lowering = Self {
             module,
             options,
@@ -153,7 +169,9 @@ impl<'m> Lowering<'m> {
             notes: None,
         };
         for instruction in module.globals() {
-            lowering.global(instruction).map_err(|error| lowering.locate(error, instruction))?;
+            lowering
+                .global(instruction)
+                .map_err(|error| lowering.locate(error, instruction))?;
             lowering.spend(1)?;
         }
         let context = &mut lowering.b.function.context;
@@ -171,13 +189,21 @@ impl<'m> Lowering<'m> {
         function.context.sites = std::mem::take(&mut self.sites).into();
         // Verifying can then use the memory that the builder's tables took.
         drop(self);
-        let Err(fault) = ir::verify(&function) else { return Ok(function) };
-        Err(invalid!("{}, at {}", fault.problem, describe(module, &function.context.sites, fault.site)))
+        let Err(fault) = ir::verify(&function) else {
+            return Ok(function);
+        };
+        Err(invalid!(
+            "{}, at {}",
+            fault.problem,
+            describe(module, &function.context.sites, fault.site)
+        ))
     }
 
     fn locate(&self, error: Error, instruction: Instruction<'_>) -> Error {
         match error {
-            Error::Invalid(problem) => invalid!("{problem}, at {}", self.module.describe(instruction.number)),
+            Error::Invalid(problem) => {
+                invalid!("{problem}, at {}", self.module.describe(instruction.number))
+            }
             other => other,
         }
     }
@@ -185,7 +211,10 @@ impl<'m> Lowering<'m> {
     /// Attributes what is built from now on to `instruction`.
     fn mark(&mut self, instruction: Instruction<'_>) {
         self.b.site = SiteId(self.sites.len() as u32);
-        self.sites.push(Site { instruction: instruction.number, caller: self.caller });
+        self.sites.push(Site {
+            instruction: instruction.number,
+            caller: self.caller,
+        });
     }
 
     /// An object that may be copied whole.
@@ -204,10 +233,18 @@ impl<'m> Lowering<'m> {
             let kind = match definition.op {
                 Op::ConstantNull => Kind::Const(0),
                 Op::Undef => Kind::Undef,
-                _ => return Err(invalid!("{} is not a value that is defined here", self.module.name(id))),
+                _ => {
+                    return Err(invalid!(
+                        "{} is not a value that is defined here",
+                        self.module.name(id)
+                    ));
+                }
             };
             let tys = self.scalar_types(definition.result_type)?;
-            let scalars = tys.into_iter().map(|ty| self.b.emit(kind, ty, &[])).collect();
+            let scalars = tys
+                .into_iter()
+                .map(|ty| self.b.emit(kind, ty, &[]))
+                .collect();
             self.define(definition, scalars)?;
         }
         Ok(number)
@@ -218,7 +255,9 @@ impl<'m> Lowering<'m> {
     }
 
     fn array<const N: usize>(&mut self, id: Id) -> Result<[Value; N]> {
-        self.object(id)?.scalars[..].try_into().map_err(|_| invalid!("%{id} should have {N} components"))
+        self.object(id)?.scalars[..]
+            .try_into()
+            .map_err(|_| invalid!("%{id} should have {N} components"))
     }
 
     fn scalar(&mut self, id: Id) -> Result<Value> {
@@ -227,7 +266,10 @@ impl<'m> Lowering<'m> {
 
     fn constant(&mut self, id: Id) -> Result<u64> {
         let value = self.scalar(id)?;
-        self.b.function.constant(value).ok_or_else(|| invalid!("%{id} should be a constant"))
+        self.b
+            .function
+            .constant(value)
+            .ok_or_else(|| invalid!("%{id} should be a constant"))
     }
 
     fn type_of(&self, id: Id) -> Result<Id> {
@@ -238,7 +280,13 @@ impl<'m> Lowering<'m> {
     }
 
     fn define(&mut self, instruction: Instruction<'_>, scalars: Values) -> Result<()> {
-        self.define_object(instruction, Object { scalars, place: Place::default() })
+        self.define_object(
+            instruction,
+            Object {
+                scalars,
+                place: Place::default(),
+            },
+        )
     }
 
     fn define_object(&mut self, instruction: Instruction<'_>, object: Object) -> Result<()> {

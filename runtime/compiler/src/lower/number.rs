@@ -1,7 +1,7 @@
 //! Arithmetic on scalars of every width, with an IR that has only 32 and 64 bits.
 //!
-//! A narrow value is stored as its bits, zero-extended. An instruction widens its operands, computes in 32 bits,
-//! and narrows the result; folding removes the conversions that cancel.
+//! A narrow value is stored as its bits, zero-extended. An instruction widens its operands,
+//! computes in 32 bits, and narrows the result; folding removes the conversions that cancel.
 
 use hornito_base::{Result, invalid};
 use hornito_ir::{Builder, Op, Ty, Value, Values, build};
@@ -51,7 +51,9 @@ impl Number {
     /// From the stored form to the one that ops compute with.
     pub(super) fn widen(self, b: &mut Builder, value: Value, sign: Sign) -> Value {
         match self {
-            Self::Int(bits @ ..32) if sign == Sign::Signed => build!(b, SBits(value, 0, { b.word(bits.into()) })),
+            Self::Int(bits @ ..32) if sign == Sign::Signed => {
+                build!(b, SBits(value, 0, { b.word(bits.into()) }))
+            }
             Self::Float(16) => build!(b, F16ToF32(value)),
             _ => value,
         }
@@ -81,7 +83,14 @@ pub(super) fn to_word(b: &mut Builder, value: Value) -> Value {
 }
 
 pub(super) fn select(b: &mut Builder, condition: Value, yes: Value, no: Value) -> Value {
-    b.op(if b.ty(yes) == Ty::Bool { Op::BoolSelect } else { Op::Select }, &[condition, yes, no])
+    b.op(
+        if b.ty(yes) == Ty::Bool {
+            Op::BoolSelect
+        } else {
+            Op::Select
+        },
+        &[condition, yes, no],
+    )
 }
 
 /// A constant with only the top bit set, as wide as `like`.
@@ -94,12 +103,19 @@ pub(super) fn negate(b: &mut Builder, float: Value) -> Value {
 }
 
 pub(super) fn magnitude(b: &mut Builder, float: Value) -> Value {
-    build!(b, And(float, { b.int(float, !(1 << (b.ty(float).bits() - 1))) }))
+    build!(
+        b,
+        And(float, { b.int(float, !(1 << (b.ty(float).bits() - 1))) })
+    )
 }
 
 /// Combines `values` from left to right.
 pub(super) fn reduce(b: &mut Builder, op: Op, values: &[Value]) -> Result<Value> {
-    values.iter().copied().reduce(|sum, value| b.op(op, &[sum, value])).ok_or_else(|| invalid!("a vector is empty"))
+    values
+        .iter()
+        .copied()
+        .reduce(|sum, value| b.op(op, &[sum, value]))
+        .ok_or_else(|| invalid!("a vector is empty"))
 }
 
 impl Lowering<'_> {
@@ -110,7 +126,11 @@ impl Lowering<'_> {
     /// The components of a scalar, vector or matrix, widened. There is at least one.
     pub(super) fn numbers(&mut self, id: Id, sign: Sign) -> Result<Values> {
         let number = self.number_of(id)?;
-        Ok(self.scalars(id)?.into_iter().map(|value| number.widen(&mut self.b, value, sign)).collect())
+        Ok(self
+            .scalars(id)?
+            .into_iter()
+            .map(|value| number.widen(&mut self.b, value, sign))
+            .collect())
     }
 
     pub(super) fn floats(&mut self, id: Id) -> Result<Values> {
@@ -124,13 +144,22 @@ impl Lowering<'_> {
     }
 
     /// Narrows `values` to the result type, and makes them the result.
-    pub(super) fn define_numbers(&mut self, i: Instruction<'_>, values: impl AsRef<[Value]>) -> Result<()> {
+    pub(super) fn define_numbers(
+        &mut self,
+        i: Instruction<'_>,
+        values: impl AsRef<[Value]>,
+    ) -> Result<()> {
         let number = self.types.number(i.result_type)?;
-        let scalars = values.as_ref().iter().map(|&value| number.narrow(&mut self.b, value)).collect();
+        let scalars = values
+            .as_ref()
+            .iter()
+            .map(|&value| number.narrow(&mut self.b, value))
+            .collect();
         self.define(i, scalars)
     }
 
-    /// Applies `f` to each component of the first `N` operands, widened. A scalar stands for every component.
+    /// Applies `f` to each component of the first `N` operands, widened. A scalar stands for every
+    /// component.
     pub(super) fn zip<const N: usize>(
         &mut self,
         i: Instruction<'_>,
@@ -138,20 +167,39 @@ impl Lowering<'_> {
         mut f: impl FnMut(&mut Builder, [Value; N]) -> Value,
     ) -> Result<Values> {
         let columns = self.columns::<N>(i, sign)?;
-        Ok(columns.into_iter().map(|column| f(&mut self.b, column)).collect())
+        Ok(columns
+            .into_iter()
+            .map(|column| f(&mut self.b, column))
+            .collect())
     }
 
-    /// The part of [`Self::zip`] that is compiled once for each `N`, rather than for each instruction.
-    fn columns<const N: usize>(&mut self, i: Instruction<'_>, sign: Sign) -> Result<Vec<[Value; N]>> {
+    /// The part of [`Self::zip`] that is compiled once for each `N`, rather than for each
+    /// instruction.
+    fn columns<const N: usize>(
+        &mut self,
+        i: Instruction<'_>,
+        sign: Sign,
+    ) -> Result<Vec<[Value; N]>> {
         let mut operands: [Values; N] = std::array::from_fn(|_| Values::new());
         for (index, operand) in operands.iter_mut().enumerate() {
             *operand = self.numbers(i.operand(index), sign)?;
         }
         let length = operands.iter().map(Values::len).max().unwrap_or(0);
-        if operands.iter().any(|operand| operand.len() != length && operand.len() != 1) {
-            return Err(invalid!("the operands have different numbers of components"));
+        if operands
+            .iter()
+            .any(|operand| operand.len() != length && operand.len() != 1)
+        {
+            return Err(invalid!(
+                "the operands have different numbers of components"
+            ));
         }
-        Ok((0..length).map(|index| operands.each_ref().map(|operand| operand[index % operand.len()])).collect())
+        Ok((0..length)
+            .map(|index| {
+                operands
+                    .each_ref()
+                    .map(|operand| operand[index % operand.len()])
+            })
+            .collect())
     }
 
     /// Lowers an instruction that works on each component alone.
@@ -176,8 +224,8 @@ impl Lowering<'_> {
     }
 }
 
-/// A [`Handler`](super::Handler) for an instruction that works on each component: either one op, or an expression
-/// of the builder and the operands. `signed` makes it sign-extend narrow integers.
+/// A [`Handler`](super::Handler) for an instruction that works on each component: either one op, or
+/// an expression of the builder and the operands. `signed` makes it sign-extend narrow integers.
 macro_rules! each {
     (signed $($rest:tt)*) => { each!(@ Signed, $($rest)*) };
     (@ $sign:ident, $op:ident) => { |l, i| l.map_op(i, $crate::lower::number::Sign::$sign, hornito_ir::Op::$op) };

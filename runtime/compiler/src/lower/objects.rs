@@ -13,8 +13,8 @@ pub(super) struct Object {
     pub place: Place,
 }
 
-/// Objects by the number of the instruction that defines them. An instruction that defines none, or that the entry
-/// point never reaches, takes only a word.
+/// Objects by the number of the instruction that defines them. An instruction that defines none, or
+/// that the entry point never reaches, takes only a word.
 #[derive(Default)]
 pub(super) struct Objects {
     /// For each instruction, one more than its object's position, or 0.
@@ -24,14 +24,18 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn new(instruction_count: u32) -> Self {
-        Self { slots: vec![0; instruction_count as usize], objects: Vec::new() }
+        Self {
+            slots: vec![0; instruction_count as usize],
+            objects: Vec::new(),
+        }
     }
 
     pub fn get(&self, number: u32) -> Option<&Object> {
         Some(&self.objects[self.position(number)?])
     }
 
-    /// Inlining a function again overwrites its objects, which is safe because no function is recursive.
+    /// Inlining a function again overwrites its objects, which is safe because no function is
+    /// recursive.
     pub fn set(&mut self, number: u32, object: Object) {
         if let Some(position) = self.position(number) {
             self.objects[position] = object;

@@ -1,5 +1,5 @@
-//! What only lowering can tell an observer: where each SPIR-V instruction starts, and what each id holds. Also the
-//! start and end of a function that is run as a wave.
+//! What only lowering can tell an observer: where each SPIR-V instruction starts, and what each id
+//! holds. Also the start and end of a function that is run as a wave.
 
 use std::sync::Arc;
 
@@ -15,8 +15,8 @@ use super::interface::Interface;
 use super::types::{Layout, MatrixLayout, Placed, Shape, Types};
 use super::{Lowering, Object, Step, Traffic};
 
-/// Any function of a module, to be run by one subgroup in place of an entry point. What it returns is the
-/// [result](hornito_runtime::observe::Event::Result) of the function's own id.
+/// Any function of a module, to be run by one subgroup in place of an entry point. What it returns
+/// is the [result](hornito_runtime::observe::Event::Result) of the function's own id.
 #[derive(Clone, Debug)]
 pub struct Wave {
     /// A name from [`Module::function_names`].
@@ -30,7 +30,9 @@ pub struct Wave {
 impl Wave {
     /// The size of the subgroup whose first lanes the wave takes.
     pub fn subgroup_size(&self) -> Option<u32> {
-        limits::SUBGROUP_SIZES.into_iter().find(|&size| (1..=size).contains(&self.width))
+        limits::SUBGROUP_SIZES
+            .into_iter()
+            .find(|&size| (1..=size).contains(&self.width))
     }
 }
 
@@ -61,28 +63,53 @@ pub fn lower_observed(
     detail: Detail,
 ) -> Result<(Function, Observed)> {
     let mut lowering = Lowering::new(module, options, interface)?;
-    lowering.notes = Some(Notes { detail, entry: interface.function, steps: Vec::new(), blocks: 0 });
+    lowering.notes = Some(Notes {
+        detail,
+        entry: interface.function,
+        steps: Vec::new(),
+        blocks: 0,
+    });
     lowering.entry_point(interface)?;
     let (mut constants, mut matrices) = (FxHashMap::default(), FxHashMap::default());
     for (number, Object { scalars, place }) in std::mem::take(&mut lowering.objects).iter() {
         let id = module.instruction(number).result;
         matrices.extend(place.matrix.map(|matrix| (id, matrix)));
         let b = &mut lowering.b;
-        if module.is_global(module.definition(id)?) && scalars.iter().all(|&it| b.function.constant(it).is_some()) {
-            let words = b.words(scalars).into_iter().filter_map(|word| b.function.constant(word));
+        if module.is_global(module.definition(id)?)
+            && scalars.iter().all(|&it| b.function.constant(it).is_some())
+        {
+            let words = b
+                .words(scalars)
+                .into_iter()
+                .filter_map(|word| b.function.constant(word));
             constants.insert(id, words.map(|word| word as u32).collect());
         }
     }
-    let steps = lowering.notes.take().map(|notes| notes.steps).unwrap_or_default();
+    let steps = lowering
+        .notes
+        .take()
+        .map(|notes| notes.steps)
+        .unwrap_or_default();
     let types = std::mem::take(&mut lowering.types);
     let function = lowering.finish()?;
     let context = function.context.clone();
-    Ok((function, Observed { context, steps, types, constants, matrices }))
+    Ok((
+        function,
+        Observed {
+            context,
+            steps,
+            types,
+            constants,
+            matrices,
+        },
+    ))
 }
 
 impl Lowering<'_> {
     fn sees_events(&self) -> bool {
-        self.notes.as_ref().is_some_and(|notes| notes.detail == Detail::Events)
+        self.notes
+            .as_ref()
+            .is_some_and(|notes| notes.detail == Detail::Events)
     }
 
     /// Starts a run of steps that the same invocations take: at a label, and after a call.
@@ -104,15 +131,27 @@ impl Lowering<'_> {
         {
             self.note_value(i.result, value)?;
         }
-        let Some(notes) = self.notes.as_ref().filter(|_| is_step(self.module, i)) else { return Ok(()) };
-        let position = |site: SiteId| notes.steps.binary_search_by_key(&site.0, |step| step.site.0).ok();
-        let caller = self.caller.and_then(position).map(|position| &notes.steps[position]);
+        let Some(notes) = self.notes.as_ref().filter(|_| is_step(self.module, i)) else {
+            return Ok(());
+        };
+        let position = |site: SiteId| {
+            notes
+                .steps
+                .binary_search_by_key(&site.0, |step| step.site.0)
+                .ok()
+        };
+        let caller = self
+            .caller
+            .and_then(position)
+            .map(|position| &notes.steps[position]);
         let follows = |step: &&Step| {
-            step.instruction + 1 == i.number && !is_prologue(self.module, self.module.instruction(step.instruction))
+            step.instruction + 1 == i.number
+                && !is_prologue(self.module, self.module.instruction(step.instruction))
         };
         let line = match (self.module.has_lines(), notes.steps.last().filter(follows)) {
             (true, _) if is_prologue(self.module, i) => None,
-            // Looking a line up walks back through its block, so that is done only where one may start.
+            // Looking a line up walks back through its block, so that is done only where one may
+            // start.
             (true, Some(previous)) => previous.line.clone(),
             (false, Some(previous)) if previous.line.is_none() => None,
             _ => self.module.source_line(i.number).map(Arc::new),
@@ -122,7 +161,9 @@ impl Lowering<'_> {
             block: notes.blocks - 1,
             instruction: i.number,
             result: i.result,
-            function: caller.map_or(notes.entry, |call| self.module.instruction(call.instruction).operand(0)),
+            function: caller.map_or(notes.entry, |call| {
+                self.module.instruction(call.instruction).operand(0)
+            }),
             caller: caller.map(|call| call.number),
             depth: caller.map_or(0, |call| call.depth + 1),
             line,
@@ -134,20 +175,33 @@ impl Lowering<'_> {
         }
         match (i.op, step.caller) {
             (Op::FunctionCall, _) => {
-                let mut pairs = self.module.function(i.operand(0))?.parameters.iter().zip(i.operands_from(1));
-                pairs.try_for_each(|(&parameter, &argument)| self.note_value(parameter, argument))?;
+                let mut pairs = self
+                    .module
+                    .function(i.operand(0))?
+                    .parameters
+                    .iter()
+                    .zip(i.operands_from(1));
+                pairs
+                    .try_for_each(|(&parameter, &argument)| self.note_value(parameter, argument))?;
             }
             (Op::ReturnValue, None) => self.note_value(step.function, i.operand(0))?,
             _ => {}
         }
-        self.notes.iter_mut().for_each(|notes| notes.steps.push(step.clone()));
+        self.notes
+            .iter_mut()
+            .for_each(|notes| notes.steps.push(step.clone()));
         Ok(())
     }
 
     /// Comes after `i` has been lowered.
     pub(super) fn note_result(&mut self, i: Instruction<'_>) -> Result<()> {
-        let has_value = self.sees_events() && self.types.get(i.result_type).is_ok_and(|ty| ty.scalars > 0);
-        if has_value && is_step(self.module, i) { self.note_value(i.result, i.result) } else { Ok(()) }
+        let has_value =
+            self.sees_events() && self.types.get(i.result_type).is_ok_and(|ty| ty.scalars > 0);
+        if has_value && is_step(self.module, i) {
+            self.note_value(i.result, i.result)
+        } else {
+            Ok(())
+        }
     }
 
     /// Tells that `id` now holds the value of `source`.
@@ -162,7 +216,11 @@ impl Lowering<'_> {
     /// The bytes that one invocation moves in `i`. Texels count at the size that the shader sees.
     fn traffic(&self, i: Instruction<'_>) -> Result<Traffic> {
         let bytes = |ty: Id| -> Result<u64> {
-            let leaves = self.types.leaves(Placed { ty, layout: Layout::Declared, matrix: None })?;
+            let leaves = self.types.leaves(Placed {
+                ty,
+                layout: Layout::Declared,
+                matrix: None,
+            })?;
             Ok(leaves.iter().map(|leaf| u64::from(leaf.size)).sum())
         };
         let operand_type = |operand: usize| self.type_of(i.operand(operand));
@@ -180,7 +238,9 @@ impl Lowering<'_> {
             Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR => {
                 add(pointer(0)?.0, false, bytes(i.result_type)?)
             }
-            Op::Store | Op::CooperativeMatrixStoreKHR => add(pointer(0)?.0, true, bytes(operand_type(1)?)?),
+            Op::Store | Op::CooperativeMatrixStoreKHR => {
+                add(pointer(0)?.0, true, bytes(operand_type(1)?)?)
+            }
             Op::AtomicStore => add(pointer(0)?.0, true, bytes(operand_type(3)?)?),
             Op::CopyMemory => {
                 let size = bytes(pointer(0)?.1).or_else(|_| bytes(pointer(1)?.1))?;
@@ -195,7 +255,9 @@ impl Lowering<'_> {
             | Op::ImageSampleExplicitLod
             | Op::ImageSampleDrefExplicitLod
             | Op::ImageSampleProjExplicitLod
-            | Op::ImageSampleProjDrefExplicitLod => add(StorageClass::Image, false, bytes(i.result_type)?),
+            | Op::ImageSampleProjDrefExplicitLod => {
+                add(StorageClass::Image, false, bytes(i.result_type)?)
+            }
             // Of the instructions in that file, only atomics have both a result and a pointer.
             op if super::atomic::handler(op).is_some() => {
                 let (class, size) = (pointer(0)?.0, bytes(i.result_type)?);
@@ -210,14 +272,21 @@ impl Lowering<'_> {
     /// The type of each scalar in `ty`, if it is made of nothing but numbers and booleans.
     fn numbers_in(&self, ty: Id) -> Option<Vec<ScalarType>> {
         // Counting the parts refuses a type that has too many.
-        let (mut scalars, mut stack) = (Vec::with_capacity(self.types.parts(ty).ok()? as usize), vec![ty]);
+        let (mut scalars, mut stack) = (
+            Vec::with_capacity(self.types.parts(ty).ok()? as usize),
+            vec![ty],
+        );
         while let Some(ty) = stack.pop() {
             let whole = self.types.get(ty).ok()?;
             match &whole.shape {
                 _ if whole.scalars == 0 => {}
                 Shape::Scalar(_) => scalars.push(ScalarType::of(self.module, ty)?),
-                &Shape::Sequence { element, length, .. } => stack.extend((0..length).map(|_| element)),
-                Shape::Struct(members) => stack.extend(members.iter().rev().map(|member| member.ty)),
+                &Shape::Sequence {
+                    element, length, ..
+                } => stack.extend((0..length).map(|_| element)),
+                Shape::Struct(members) => {
+                    stack.extend(members.iter().rev().map(|member| member.ty))
+                }
                 _ => return None,
             }
         }
@@ -226,20 +295,29 @@ impl Lowering<'_> {
 
     /// Gives the parameters of a wave's function their values.
     pub(super) fn pass_arguments(&mut self, interface: &Interface) -> Result<()> {
-        let Some(wave) = &interface.wave else { return Ok(()) };
+        let Some(wave) = &interface.wave else {
+            return Ok(());
+        };
         let (module, mut arguments) = (self.module, wave.arguments.iter());
         let refusal = |problem: String| Error::Arguments(format!("{}: {problem}", wave.function));
         for &id in &module.function(interface.function)?.parameters {
             let (parameter, name) = (module.definition(id)?, module.name(id));
             let pointee = self.types.pointer(parameter.result_type).ok();
-            let ty = pointee.filter(|it| it.0 == StorageClass::Function).map_or(parameter.result_type, |it| it.1);
-            let parts =
-                self.numbers_in(ty).ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
+            let ty = pointee
+                .filter(|it| it.0 == StorageClass::Function)
+                .map_or(parameter.result_type, |it| it.1);
+            let parts = self
+                .numbers_in(ty)
+                .ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
             let mut scalars = Values::new();
             for (part, ir_type) in parts.into_iter().zip(self.scalar_types(ty)?) {
-                let text = arguments.next().ok_or_else(|| refusal(format!("too few arguments to fill {name}")))?;
+                let text = arguments
+                    .next()
+                    .ok_or_else(|| refusal(format!("too few arguments to fill {name}")))?;
                 let value = Scalar::parse_as(part, text);
-                let value = value.ok_or_else(|| refusal(format!("{text:?} does not fit the parameter {name}")))?;
+                let value = value.ok_or_else(|| {
+                    refusal(format!("{text:?} does not fit the parameter {name}"))
+                })?;
                 scalars.push(match part == ScalarType::Bool {
                     true => self.b.boolean(value.bits() != 0),
                     false => self.b.constant(ir_type, value.bits()),
@@ -252,14 +330,28 @@ impl Lowering<'_> {
             }
             self.define(parameter, scalars)?;
         }
-        arguments.next().map_or(Ok(()), |extra| Err(refusal(format!("no parameter is left for the argument {extra}"))))
+        arguments.next().map_or(Ok(()), |extra| {
+            Err(refusal(format!(
+                "no parameter is left for the argument {extra}"
+            )))
+        })
     }
 }
 
-/// Whether an instruction makes a variable or moves a parameter into one. Those are no part of any line's work.
+/// Whether an instruction makes a variable or moves a parameter into one. Those are no part of any
+/// line's work.
 fn is_prologue(module: &Module, i: Instruction<'_>) -> bool {
-    let is = |operand: usize, op: Op| module.definition(i.operand(operand)).is_ok_and(|it| it.op == op);
-    let is_own = || is(0, Op::Variable) && module.definition(i.operand(0)).is_ok_and(|it| !module.is_global(it));
+    let is = |operand: usize, op: Op| {
+        module
+            .definition(i.operand(operand))
+            .is_ok_and(|it| it.op == op)
+    };
+    let is_own = || {
+        is(0, Op::Variable)
+            && module
+                .definition(i.operand(0))
+                .is_ok_and(|it| !module.is_global(it))
+    };
     i.op == Op::Variable || (i.op == Op::Store && is(1, Op::FunctionParameter) && is_own())
 }
 
@@ -268,7 +360,10 @@ fn is_step(module: &Module, i: Instruction<'_>) -> bool {
     match i.op {
         Op::Label | Op::Nop | Op::Line | Op::NoLine => false,
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
-            matches!(module.instruction_set(i.operand(0)), InstructionSet::Glsl | InstructionSet::DebugPrintf)
+            matches!(
+                module.instruction_set(i.operand(0)),
+                InstructionSet::Glsl | InstructionSet::DebugPrintf
+            )
         }
         _ => true,
     }

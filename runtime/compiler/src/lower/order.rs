@@ -1,7 +1,8 @@
 //! Puts a function's blocks in structured order.
 //!
-//! It is a reverse postorder in which a construct's merge block comes after the whole construct, and a loop's
-//! continue target after the loop's body. Without merge instructions it is still a valid order.
+//! It is a reverse postorder in which a construct's merge block comes after the whole construct,
+//! and a loop's continue target after the loop's body. Without merge instructions it is still a
+//! valid order.
 
 use hornito_base::{Result, invalid};
 use hornito_spirv::{Function, Id, Instruction, Op};
@@ -15,7 +16,8 @@ pub(super) struct Order {
     pub blocks: Vec<usize>,
     /// The position in `blocks` of each label.
     pub positions: FxHashMap<Id, usize>,
-    /// For each position that is a loop's header, the last position from which an edge leads back to it.
+    /// For each position that is a loop's header, the last position from which an edge leads back
+    /// to it.
     pub(crate) loop_ends: Vec<Option<usize>>,
     pub(crate) phis: Phis,
 }
@@ -29,16 +31,26 @@ impl Lowering<'_> {
     /// The cases of an `OpSwitch`, as their literals and labels.
     pub(super) fn cases(&self, switch: Instruction<'_>) -> Result<Vec<(u64, Id)>> {
         let number = self.number_of(switch.operand(0))?;
-        let cases = switch.operands_from(2).chunks_exact(if number.bits() == 64 { 3 } else { 2 });
-        let literal = |words: &[u32]| (u64::from(words[1]) << 32 | u64::from(words[0])) & number.ones();
-        Ok(cases.map(|words| (literal(words), words[words.len() - 1])).collect())
+        let cases = switch
+            .operands_from(2)
+            .chunks_exact(if number.bits() == 64 { 3 } else { 2 });
+        let literal =
+            |words: &[u32]| (u64::from(words[1]) << 32 | u64::from(words[0])) & number.ones();
+        Ok(cases
+            .map(|words| (literal(words), words[words.len() - 1]))
+            .collect())
     }
 
     pub(super) fn successors(&self, terminator: Instruction<'_>) -> Result<SmallVec<[Id; 2]>> {
         Ok(match terminator.op {
             Op::Branch => SmallVec::from_slice(&terminator.operands[..1]),
             Op::BranchConditional => SmallVec::from_slice(&terminator.operands[1..3]),
-            Op::Switch => self.cases(terminator)?.iter().map(|case| case.1).chain([terminator.operand(1)]).collect(),
+            Op::Switch => self
+                .cases(terminator)?
+                .iter()
+                .map(|case| case.1)
+                .chain([terminator.operand(1)])
+                .collect(),
             _ => SmallVec::new(),
         })
     }
@@ -46,30 +58,58 @@ impl Lowering<'_> {
     pub(super) fn order(&mut self, function: &Function) -> Result<Order> {
         let module = self.module;
         let label = |block: usize| module.instruction(function.blocks[block].start).result;
-        let numbers: FxHashMap<Id, usize> = (0..function.blocks.len()).map(|block| (label(block), block)).collect();
+        let numbers: FxHashMap<Id, usize> = (0..function.blocks.len())
+            .map(|block| (label(block), block))
+            .collect();
         let resolve = |labels: &[Id]| -> Result<Targets> {
-            let number =
-                |id: &Id| numbers.get(id).copied().ok_or_else(|| invalid!("%{id} is not a block of its function"));
+            let number = |id: &Id| {
+                numbers
+                    .get(id)
+                    .copied()
+                    .ok_or_else(|| invalid!("%{id} is not a block of its function"))
+            };
             labels.iter().map(number).collect()
         };
         let (mut successors, mut merges) = (Vec::new(), Vec::new());
         for block in &function.blocks {
-            successors.push(resolve(&self.successors(self.module.instruction(block.end - 1))?)?);
-            let mut body = block.clone().rev().skip(1).map(|number| self.module.instruction(number));
-            merges.push(match body.find(|it| !matches!(it.op, Op::Line | Op::NoLine | Op::ExtInst)) {
-                Some(merge) if merge.op == Op::SelectionMerge => resolve(&merge.operands[..1])?,
-                Some(merge) if merge.op == Op::LoopMerge => resolve(&merge.operands[..2])?,
-                _ => Targets::new(),
-            });
+            successors.push(resolve(
+                &self.successors(self.module.instruction(block.end - 1))?,
+            )?);
+            let mut body = block
+                .clone()
+                .rev()
+                .skip(1)
+                .map(|number| self.module.instruction(number));
+            merges.push(
+                match body.find(|it| !matches!(it.op, Op::Line | Op::NoLine | Op::ExtInst)) {
+                    Some(merge) if merge.op == Op::SelectionMerge => resolve(&merge.operands[..1])?,
+                    Some(merge) if merge.op == Op::LoopMerge => resolve(&merge.operands[..2])?,
+                    _ => Targets::new(),
+                },
+            );
         }
         let mut blocks = reverse_postorder(&successors, &merges);
-        let loops =
-            blocks.iter().zip(loop_ends(&blocks, &successors)).filter_map(|(&header, end)| Some((header, end?)));
-        for (header, end) in loops.filter(|&(header, _)| merges[header].len() < 2).collect::<Vec<_>>() {
+        let loops = blocks
+            .iter()
+            .zip(loop_ends(&blocks, &successors))
+            .filter_map(|(&header, end)| Some((header, end?)));
+        for (header, end) in loops
+            .filter(|&(header, _)| merges[header].len() < 2)
+            .collect::<Vec<_>>()
+        {
             self.gather_loop(&mut blocks[..=end], &successors, header)?;
         }
-        let positions = blocks.iter().enumerate().map(|(position, &block)| (label(block), position)).collect();
-        Ok(Order { loop_ends: loop_ends(&blocks, &successors), blocks, positions, phis: self.phis(function)? })
+        let positions = blocks
+            .iter()
+            .enumerate()
+            .map(|(position, &block)| (label(block), position))
+            .collect();
+        Ok(Order {
+            loop_ends: loop_ends(&blocks, &successors),
+            blocks,
+            positions,
+            phis: self.phis(function)?,
+        })
     }
 
     fn phis(&self, function: &Function) -> Result<Phis> {
@@ -77,10 +117,14 @@ impl Lowering<'_> {
         for i in self.module.body(function) {
             match i.op {
                 Op::Label => (target, is_leading) = (i.result, true),
-                Op::Phi if !is_leading => return Err(self.locate(invalid!("the phi does not start its block"), i)),
+                Op::Phi if !is_leading => {
+                    return Err(self.locate(invalid!("the phi does not start its block"), i));
+                }
                 Op::Phi => {
                     for &[value, source] in i.operands.as_chunks().0 {
-                        phis.entry([source, target]).or_default().push((i.number, value));
+                        phis.entry([source, target])
+                            .or_default()
+                            .push((i.number, value));
                     }
                 }
                 Op::Line | Op::NoLine | Op::ExtInst => {}
@@ -90,15 +134,27 @@ impl Lowering<'_> {
         Ok(phis)
     }
 
-    /// For a loop with no merge instruction, whose last block ends `blocks`: moves those that cannot lead back to
-    /// `header` behind the loop.
-    fn gather_loop(&mut self, blocks: &mut [usize], successors: &[Targets], header: usize) -> Result<()> {
-        let start = blocks.iter().rposition(|&block| block == header).unwrap_or(0);
-        let (blocks, mut is_inside, mut size) = (&mut blocks[start..], FxHashSet::from_iter([header]), 0);
+    /// For a loop with no merge instruction, whose last block ends `blocks`: moves those that
+    /// cannot lead back to `header` behind the loop.
+    fn gather_loop(
+        &mut self,
+        blocks: &mut [usize],
+        successors: &[Targets],
+        header: usize,
+    ) -> Result<()> {
+        let start = blocks
+            .iter()
+            .rposition(|&block| block == header)
+            .unwrap_or(0);
+        let (blocks, mut is_inside, mut size) =
+            (&mut blocks[start..], FxHashSet::from_iter([header]), 0);
         while std::mem::replace(&mut size, is_inside.len()) < size {
             for &block in blocks.iter().rev() {
                 self.spend(1 + successors[block].len() as u64)?;
-                if successors[block].iter().any(|target| is_inside.contains(target)) {
+                if successors[block]
+                    .iter()
+                    .any(|target| is_inside.contains(target))
+                {
                     is_inside.insert(block);
                 }
             }
@@ -110,7 +166,8 @@ impl Lowering<'_> {
     }
 }
 
-/// What the search visits first comes last: the merge block, the continue target, then the successors backwards.
+/// What the search visits first comes last: the merge block, the continue target, then the
+/// successors backwards.
 fn reverse_postorder(successors: &[Targets], merges: &[Targets]) -> Vec<usize> {
     let targets = |block: usize| merges[block].iter().chain(successors[block].iter().rev());
     let mut seen = vec![false; successors.len()];

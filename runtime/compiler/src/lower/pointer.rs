@@ -1,7 +1,8 @@
 //! Pointers and access chains.
 //!
-//! A pointer is a key and a byte offset, both ordinary values, so variable pointers need nothing special. A
-//! physical pointer also carries its exact address, against which `address` tests each access.
+//! A pointer is a key and a byte offset, both ordinary values, so variable pointers need nothing
+//! special. A physical pointer also carries its exact address, against which `address` tests each
+//! access.
 
 use hornito_base::{Result, invalid, unsupported};
 use hornito_ir as ir;
@@ -16,27 +17,51 @@ use super::{Handler, Lowering, Object};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
-        Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
-            |l, i| l.access_chain(i, None)
-        }
+        Op::AccessChain
+        | Op::InBoundsAccessChain
+        | Op::PtrAccessChain
+        | Op::InBoundsPtrAccessChain => |l, i| l.access_chain(i, None),
         Op::UntypedAccessChainKHR
         | Op::UntypedInBoundsAccessChainKHR
         | Op::UntypedPtrAccessChainKHR
-        | Op::UntypedInBoundsPtrAccessChainKHR => |l, i| l.access_chain(i.skip(1), Some(i.operand(0))),
+        | Op::UntypedInBoundsPtrAccessChainKHR => {
+            |l, i| l.access_chain(i.skip(1), Some(i.operand(0)))
+        }
         Op::ArrayLength => |l, i| l.array_length(i, None),
         Op::UntypedArrayLengthKHR => |l, i| l.array_length(i.skip(1), Some(i.operand(0))),
         Op::PtrEqual | Op::PtrNotEqual => |l, i| {
-            let (p, q, b) = (l.unguarded_pointer(i.operand(0))?, l.unguarded_pointer(i.operand(1))?, &mut l.b);
+            let (p, q, b) = (
+                l.unguarded_pointer(i.operand(0))?,
+                l.unguarded_pointer(i.operand(1))?,
+                &mut l.b,
+            );
             let equal = match p.address.zip(q.address) {
                 Some((first, second)) => build!(b, IEqual(first, second)),
-                None => build!(b, BoolAnd(IEqual({ p.key }, { q.key }), IEqual({ p.offset }, { q.offset }))),
+                None => build!(
+                    b,
+                    BoolAnd(
+                        IEqual({ p.key }, { q.key }),
+                        IEqual({ p.offset }, { q.offset })
+                    )
+                ),
             };
-            let result = if i.op == Op::PtrEqual { equal } else { b.not(equal) };
+            let result = if i.op == Op::PtrEqual {
+                equal
+            } else {
+                b.not(equal)
+            };
             l.define_numbers(i, [result])
         },
         Op::PtrDiff => |l, i| {
-            let (p, q) = (l.unguarded_pointer(i.operand(0))?, l.unguarded_pointer(i.operand(1))?);
-            let stride = if p.is_untyped() { 1 } else { l.pointer_stride(i.operand(0), &p)? };
+            let (p, q) = (
+                l.unguarded_pointer(i.operand(0))?,
+                l.unguarded_pointer(i.operand(1))?,
+            );
+            let stride = if p.is_untyped() {
+                1
+            } else {
+                l.pointer_stride(i.operand(0), &p)?
+            };
             let (end, start) = p.address.zip(q.address).unwrap_or((p.offset, q.offset));
             let distance = build!(l.b, SDiv(ISub(end, start), { l.b.int(end, stride as i64) }));
             l.define_integers(i, Sign::Signed, &[distance])
@@ -45,7 +70,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
     })
 }
 
-/// What is known of a pointer's target from the variable and the members that it was reached through.
+/// What is known of a pointer's target from the variable and the members that it was reached
+/// through.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Place {
     pub matrix: Option<MatrixLayout>,
@@ -68,7 +94,8 @@ pub(super) struct Pointer {
     pub place: Place,
 }
 
-/// A signed index as a word. One that needs more bits becomes the nearest that does not, and so is still out of bounds.
+/// A signed index as a word. One that needs more bits becomes the nearest that does not, and so is
+/// still out of bounds.
 pub(super) fn saturated_index(b: &mut Builder, index: Value) -> Value {
     if !may_need_64_bits(b, index) {
         return resize(b, index, Ty::Word, Sign::Signed);
@@ -79,7 +106,8 @@ pub(super) fn saturated_index(b: &mut Builder, index: Value) -> Value {
 }
 
 fn may_need_64_bits(b: &Builder, index: Value) -> bool {
-    let is_extended = b.function.operands::<1>(index, ir::Op::SExtend).is_some() || b.possible_bits(index) >> 32 == 0;
+    let is_extended = b.function.operands::<1>(index, ir::Op::SExtend).is_some()
+        || b.possible_bits(index) >> 32 == 0;
     b.ty(index) == Ty::Long && !is_extended
 }
 
@@ -103,16 +131,30 @@ impl Pointer {
 
     /// Makes an untyped pointer point to `ty`, and leaves a typed one as it is.
     pub(crate) fn or_typed(self, ty: Id) -> Self {
-        if self.is_untyped() { Self { target: Placed { ty, ..self.target }, ..self } } else { self }
+        if self.is_untyped() {
+            Self {
+                target: Placed { ty, ..self.target },
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     /// Moves by `index` times `stride` bytes. `index` is signed and widened.
     pub fn advance(&mut self, b: &mut Builder, index: Value, stride: u64) {
         let word = resize(b, index, Ty::Word, Sign::Signed);
-        self.offset = build!(b, IAdd({ self.offset }, IMul(word, { b.word(stride as u32) })));
+        self.offset = build!(
+            b,
+            IAdd({ self.offset }, IMul(word, { b.word(stride as u32) }))
+        );
         if let Some(address) = &mut self.address {
-            let distance =
-                build!(b, IMul({ resize(b, index, Ty::Long, Sign::Signed) }, { b.constant(Ty::Long, stride) }));
+            let distance = build!(
+                b,
+                IMul({ resize(b, index, Ty::Long, Sign::Signed) }, {
+                    b.constant(Ty::Long, stride)
+                })
+            );
             *address = build!(b, IAdd({ *address }, distance));
             // Only a 64-bit index can lead to another allocation.
             if b.ty(index) == Ty::Long {
@@ -121,7 +163,12 @@ impl Pointer {
         } else if may_need_64_bits(b, index) {
             // The offset has only the low half of the product, which must not pass for the whole.
             let reach = (1 << 31) / stride.clamp(1, 1 << 31) as i64;
-            let fits = build!(b, ULess(IAdd(index, { b.int(index, reach) }), { b.int(index, 3 * reach) }));
+            let fits = build!(
+                b,
+                ULess(IAdd(index, { b.int(index, reach) }), {
+                    b.int(index, 3 * reach)
+                })
+            );
             self.offset = build!(b, Select(fits, { self.offset }, { b.word(FAR_OFFSET) }));
         }
     }
@@ -129,19 +176,36 @@ impl Pointer {
     /// Moves forward by `bytes`, which is an unsigned word.
     pub(crate) fn displaced(self, b: &mut Builder, bytes: Value) -> Self {
         let offset = build!(b, IAdd({ self.offset }, bytes));
-        let address = self.address.map(|address| build!(b, IAdd(address, Pack(bytes, 0))));
-        Self { offset, address, ..self }
+        let address = self
+            .address
+            .map(|address| build!(b, IAdd(address, Pack(bytes, 0))));
+        Self {
+            offset,
+            address,
+            ..self
+        }
     }
 }
 
 impl Lowering<'_> {
-    /// The pointer `id`, with a key and an offset that an access to a scalar or a vector may use as they are.
+    /// The pointer `id`, with a key and an offset that an access to a scalar or a vector may use as
+    /// they are.
     pub(super) fn pointer(&mut self, id: Id) -> Result<Pointer> {
         let pointer = self.unguarded_pointer(id)?;
-        let Some(address) = pointer.address else { return Ok(pointer) };
+        let Some(address) = pointer.address else {
+            return Ok(pointer);
+        };
         let is_watched = self.is_watched();
-        let offset = Guard::new(&mut self.b, pointer.key, address).apply(&mut self.b, pointer.offset, is_watched);
-        Ok(Pointer { offset, address: None, ..pointer })
+        let offset = Guard::new(&mut self.b, pointer.key, address).apply(
+            &mut self.b,
+            pointer.offset,
+            is_watched,
+        );
+        Ok(Pointer {
+            offset,
+            address: None,
+            ..pointer
+        })
     }
 
     /// Whether a check or an observer will look at the operands of each access.
@@ -149,23 +213,44 @@ impl Lowering<'_> {
         self.options.checks.any() || self.notes.is_some()
     }
 
-    /// The pointer `id`. If it has an address, its offset may have wrapped, so an access needs a [`Guard`].
+    /// The pointer `id`. If it has an address, its offset may have wrapped, so an access needs a
+    /// [`Guard`].
     pub(super) fn unguarded_pointer(&mut self, id: Id) -> Result<Pointer> {
         let (class, ty) = self.types.pointer(self.type_of(id)?)?;
         let Object { scalars, place } = self.object(id)?;
-        let (key, offset, address, place) = (scalars[0], scalars[1], scalars.get(2).copied(), *place);
+        let (key, offset, address, place) =
+            (scalars[0], scalars[1], scalars.get(2).copied(), *place);
         let space = space_of(class, place.is_uniform);
         if space.is_none() && class != StorageClass::UniformConstant {
             return Err(unsupported!("the storage class {class:?}"));
         }
-        let layout = if space == Some(Space::Local) { Layout::Words } else { Layout::Declared };
-        Ok(Pointer { space, key, offset, address, target: Placed { ty, layout, matrix: place.matrix }, place })
+        let layout = if space == Some(Space::Local) {
+            Layout::Words
+        } else {
+            Layout::Declared
+        };
+        Ok(Pointer {
+            space,
+            key,
+            offset,
+            address,
+            target: Placed {
+                ty,
+                layout,
+                matrix: place.matrix,
+            },
+            place,
+        })
     }
 
     /// Records an index's own bound, for checks. That of a runtime array is 0.
     pub(super) fn note_bound(&mut self, index: Value, length: u32) {
         if (length != 0 || self.options.checks.any())
-            && self.b.function.constant(index).is_none_or(|index| index >= length.into())
+            && self
+                .b
+                .function
+                .constant(index)
+                .is_none_or(|index| index >= length.into())
         {
             let args = [saturated_index(&mut self.b, index), self.b.word(length)];
             self.b.emit(Kind::Bound, Ty::Void, &args);
@@ -174,7 +259,10 @@ impl Lowering<'_> {
 
     /// The distance between the objects that `pointer`, whose id is `id`, can step over.
     pub(super) fn pointer_stride(&self, id: Id, pointer: &Pointer) -> Result<u64> {
-        match self.module.decoration(self.type_of(id)?, Decoration::ArrayStride) {
+        match self
+            .module
+            .decoration(self.type_of(id)?, Decoration::ArrayStride)
+        {
             Some(stride) if pointer.target.layout == Layout::Declared => Ok(stride.into()),
             _ => self.types.size(pointer.target.ty, pointer.target.layout),
         }
@@ -183,7 +271,13 @@ impl Lowering<'_> {
     /// The pointer `id`, as one to `ty` if the instruction names a type of its own.
     fn base(&mut self, id: Id, ty: Option<Id>) -> Result<Pointer> {
         let pointer = self.unguarded_pointer(id)?;
-        Ok(Pointer { target: Placed { ty: ty.unwrap_or(pointer.target.ty), ..pointer.target }, ..pointer })
+        Ok(Pointer {
+            target: Placed {
+                ty: ty.unwrap_or(pointer.target.ty),
+                ..pointer.target
+            },
+            ..pointer
+        })
     }
 
     fn access_chain(&mut self, i: Instruction<'_>, ty: Option<Id>) -> Result<()> {
@@ -209,14 +303,31 @@ impl Lowering<'_> {
         for &index in indices {
             self.descend(&mut pointer, index)?;
         }
-        let scalars = [pointer.key, pointer.offset].into_iter().chain(pointer.address).collect();
-        self.define_object(i, Object { scalars, place: Place { matrix: pointer.target.matrix, ..pointer.place } })
+        let scalars = [pointer.key, pointer.offset]
+            .into_iter()
+            .chain(pointer.address)
+            .collect();
+        self.define_object(
+            i,
+            Object {
+                scalars,
+                place: Place {
+                    matrix: pointer.target.matrix,
+                    ..pointer.place
+                },
+            },
+        )
     }
 
-    /// An index, widened. Folding could hide a wrong type from the verifier, until a check came to use the index.
+    /// An index, widened. Folding could hide a wrong type from the verifier, until a check came to
+    /// use the index.
     fn index(&mut self, id: Id) -> Result<Value> {
         let index = self.numbers(id, Sign::Signed)?[0];
-        if self.b.ty(index) == Ty::Bool { Err(invalid!("an index is a boolean")) } else { Ok(index) }
+        if self.b.ty(index) == Ty::Bool {
+            Err(invalid!("an index is a boolean"))
+        } else {
+            Ok(index)
+        }
     }
 
     fn descend(&mut self, pointer: &mut Pointer, index: Id) -> Result<()> {
@@ -225,7 +336,11 @@ impl Lowering<'_> {
             let member = self.constant(index)?;
             let offset;
             (pointer.target, offset) = self.types.member(whole, member)?;
-            let has = |decoration| self.module.member_decoration(whole.ty, member as u32, decoration).is_some();
+            let has = |decoration| {
+                self.module
+                    .member_decoration(whole.ty, member as u32, decoration)
+                    .is_some()
+            };
             pointer.place.is_volatile |= has(Decoration::Volatile) || has(Decoration::Coherent);
             let one = self.b.word(1);
             pointer.advance(&mut self.b, one, offset);
@@ -246,19 +361,27 @@ impl Lowering<'_> {
         let (b, last) = (&mut self.b, (1 << ELEMENT_BITS) - 1);
         let (key, index, last) = (pointer.key, saturated_index(b, index), b.word(last));
         let element = build!(b, And(key, last));
-        pointer.key = build!(b, IAdd(ISub(key, element), UMin(IAdd(element, index), last)));
+        pointer.key = build!(
+            b,
+            IAdd(ISub(key, element), UMin(IAdd(element, index), last))
+        );
     }
 
     fn array_length(&mut self, i: Instruction<'_>, ty: Option<Id>) -> Result<()> {
         let pointer = self.base(i.operand(0), ty)?;
         if !matches!(pointer.space, Some(Space::Storage | Space::Uniform)) {
-            return Err(invalid!("only an array in a buffer's descriptor has a length"));
+            return Err(invalid!(
+                "only an array in a buffer's descriptor has a length"
+            ));
         }
         let (array, start) = self.types.member(pointer.target, i.operand(1).into())?;
         let (stride, b) = (self.types.element(array)?.1, &mut self.b);
         let size = b.emit(Kind::BufferSize, Ty::Word, &[pointer.key]);
         let start = build!(b, IAdd({ pointer.offset }, { b.word(start as u32) }));
-        let length = build!(b, UDiv(ISub(UMax(size, start), start), { b.word(stride as u32) }));
+        let length = build!(
+            b,
+            UDiv(ISub(UMax(size, start), start), { b.word(stride as u32) })
+        );
         self.define_integers(i, Sign::Unsigned, &[length])
     }
 }

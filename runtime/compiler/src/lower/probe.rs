@@ -1,7 +1,8 @@
-//! What only lowering can tell the checker, because it takes the SPIR-V instruction to know. Also `DebugPrintf`.
+//! What only lowering can tell the checker, because it takes the SPIR-V instruction to know. Also
+//! `DebugPrintf`.
 //!
-//! `integers`, `floats` and `subgroups` say when an instruction's result is undefined. `check/undefined.rs` has the
-//! words for each such case.
+//! `integers`, `floats` and `subgroups` say when an instruction's result is undefined.
+//! `check/undefined.rs` has the words for each such case.
 
 mod alignment;
 mod floats;
@@ -26,9 +27,13 @@ impl Lowering<'_> {
             // The last scalar of a physical pointer is its address.
             let is_pointer = self.types.pointer(self.type_of(argument)?).is_ok();
             let scalars = self.scalars(argument)?;
-            words.extend(self.b.words(&scalars[if is_pointer { scalars.len() - 1 } else { 0 }..]));
+            words.extend(
+                self.b
+                    .words(&scalars[if is_pointer { scalars.len() - 1 } else { 0 }..]),
+            );
         }
-        self.b.emit(Kind::Call(Call::Probe(Probe::Print)), Ty::Void, &words);
+        self.b
+            .emit(Kind::Call(Call::Probe(Probe::Print)), Ty::Void, &words);
         Ok(())
     }
 
@@ -59,18 +64,27 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Marks each of `scalars` as undefined where its condition holds. A single condition stands for all of them.
+    /// Marks each of `scalars` as undefined where its condition holds. A single condition stands
+    /// for all of them.
     fn mark_undefined(&mut self, scalars: &mut [Value], conditions: &[Value]) {
         for (scalar, &condition) in scalars.iter_mut().zip(conditions.iter().cycle()) {
             if self.b.function.constant(condition) != Some(0) {
                 let ty = self.b.ty(*scalar);
-                *scalar = self.b.emit(Kind::Call(Call::Probe(Probe::Result)), ty, &[*scalar, condition]);
+                *scalar = self.b.emit(
+                    Kind::Call(Call::Probe(Probe::Result)),
+                    ty,
+                    &[*scalar, condition],
+                );
             }
         }
     }
 
     fn note_undefined_result(&mut self, i: Instruction<'_>) -> Result<()> {
-        for family in [Self::integer_undefined_if, Self::float_undefined_if, Self::subgroup_undefined_if] {
+        for family in [
+            Self::integer_undefined_if,
+            Self::float_undefined_if,
+            Self::subgroup_undefined_if,
+        ] {
             if let Some(conditions) = family(self, i)? {
                 let mut scalars = self.scalars(i.result)?;
                 self.mark_undefined(&mut scalars, &conditions);
@@ -89,21 +103,29 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// An 8-bit or 16-bit value is held in a word whose upper bits are zero, so widening it takes no op. If the value is
-    /// undefined, those zeros would count as undefined too. Masking them changes no result, and tells the checker.
+    /// An 8-bit or 16-bit value is held in a word whose upper bits are zero, so widening it takes
+    /// no op. If the value is undefined, those zeros would count as undefined too. Masking them
+    /// changes no result, and tells the checker.
     fn note_widening(&mut self, i: Instruction<'_>) -> Result<()> {
         if !matches!(i.op, Op::UConvert | Op::Bitcast) {
             return Ok(());
         }
         // Either may be a pointer.
-        let (Ok(from), Ok(to)) = (self.number_of(i.operand(0)), self.types.number(i.result_type)) else {
+        let (Ok(from), Ok(to)) = (
+            self.number_of(i.operand(0)),
+            self.types.number(i.result_type),
+        ) else {
             return Ok(());
         };
         if from.bits() >= to.bits().min(32) {
             return Ok(());
         }
         let narrow = Number::Int(from.bits() as u8);
-        let fields: Values = self.scalars(i.operand(0))?.into_iter().map(|it| narrow.narrow(&mut self.b, it)).collect();
+        let fields: Values = self
+            .scalars(i.operand(0))?
+            .into_iter()
+            .map(|it| narrow.narrow(&mut self.b, it))
+            .collect();
         if i.op == Op::UConvert {
             return self.define_integers(i, Sign::Unsigned, &fields);
         }

@@ -8,7 +8,8 @@ use hornito_spirv::SourceLine;
 /// A SPIR-V instruction that does something. A function has its steps once for each call of it.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// Its position in [`Outline::steps`](hornito_runtime::observe::Outline::steps). Only a loop leads from a step to an earlier one.
+    /// Its position in [`Outline::steps`](hornito_runtime::observe::Outline::steps). Only a loop
+    /// leads from a step to an earlier one.
     pub number: u32,
     /// The number of its block: a run of steps that ends at a branch or a call.
     pub block: u32,
@@ -35,7 +36,8 @@ pub struct Traffic {
 }
 
 impl Step {
-    /// The file and the line that it was compiled from. Assembly that names no lines is its own source.
+    /// The file and the line that it was compiled from. Assembly that names no lines is its own
+    /// source.
     pub fn line(&self) -> Option<(&str, u32)> {
         self.line.as_deref().map(|it| (it.file.as_str(), it.line))
     }

@@ -16,7 +16,10 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
     use Sign::{Signed, Unsigned};
     Some(match op {
         Op::GroupNonUniformElect => |l, i| {
-            let is_first = build!(l.b, IEqual({ first(&mut l.b) }, { invocation_id(&mut l.b) }));
+            let is_first = build!(
+                l.b,
+                IEqual({ first(&mut l.b) }, { invocation_id(&mut l.b) })
+            );
             l.define_numbers(i, [is_first])
         },
         Op::GroupNonUniformAny => |l, i| {
@@ -34,16 +37,31 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             let source = first(&mut l.b);
             l.define_shuffle(i, source)
         },
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => |l, i| l.shuffle(i, |_, _, source| source),
-        Op::GroupNonUniformShuffleXor => |l, i| l.shuffle(i, |b, id, mask| build!(b, Xor(id, mask))),
-        Op::GroupNonUniformShuffleUp => |l, i| l.shuffle(i, |b, id, delta| build!(b, ISub(id, delta))),
-        Op::GroupNonUniformShuffleDown => |l, i| l.shuffle(i, |b, id, delta| build!(b, IAdd(id, delta))),
-        Op::GroupNonUniformQuadBroadcast => {
-            |l, i| l.shuffle(i, |b, id, index| build!(b, Or(And(id, 0x7c), And(index, 3))))
+        Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => {
+            |l, i| l.shuffle(i, |_, _, source| source)
         }
-        Op::GroupNonUniformQuadSwap => |l, i| l.shuffle(i, |b, id, direction| build!(b, Xor(id, IAdd(direction, 1)))),
+        Op::GroupNonUniformShuffleXor => {
+            |l, i| l.shuffle(i, |b, id, mask| build!(b, Xor(id, mask)))
+        }
+        Op::GroupNonUniformShuffleUp => {
+            |l, i| l.shuffle(i, |b, id, delta| build!(b, ISub(id, delta)))
+        }
+        Op::GroupNonUniformShuffleDown => {
+            |l, i| l.shuffle(i, |b, id, delta| build!(b, IAdd(id, delta)))
+        }
+        Op::GroupNonUniformQuadBroadcast => |l, i| {
+            l.shuffle(i, |b, id, index| {
+                build!(b, Or(And(id, 0x7c), And(index, 3)))
+            })
+        },
+        Op::GroupNonUniformQuadSwap => {
+            |l, i| l.shuffle(i, |b, id, direction| build!(b, Xor(id, IAdd(direction, 1))))
+        }
         Op::GroupNonUniformRotateKHR => |l, i| {
-            let (delta, size) = (l.word(i.operand(2), Unsigned)?, l.cluster_size(i.operands.get(3))?);
+            let (delta, size) = (
+                l.word(i.operand(2), Unsigned)?,
+                l.cluster_size(i.operands.get(3))?,
+            );
             let (id, within) = (invocation_id(&mut l.b), l.b.word(size - 1));
             let source = build!(l.b, Xor(id, And(Xor(IAdd(id, delta), id), within)));
             l.define_shuffle(i, source)
@@ -63,8 +81,12 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.ballot_bit(i, index)
         },
         Op::GroupNonUniformBallotBitCount => |l, i| l.ballot_count(i),
-        Op::GroupNonUniformBallotFindLSB => |l, i| l.ballot_find(i, ir::Op::LowestBit, ir::Op::UMin),
-        Op::GroupNonUniformBallotFindMSB => |l, i| l.ballot_find(i, ir::Op::HighestBit, ir::Op::SMax),
+        Op::GroupNonUniformBallotFindLSB => {
+            |l, i| l.ballot_find(i, ir::Op::LowestBit, ir::Op::UMin)
+        }
+        Op::GroupNonUniformBallotFindMSB => {
+            |l, i| l.ballot_find(i, ir::Op::HighestBit, ir::Op::SMax)
+        }
 
         Op::GroupNonUniformIAdd => |l, i| l.scan(i, ir::Op::IAdd, Unsigned),
         Op::GroupNonUniformIMul => |l, i| l.scan(i, ir::Op::IMul, Unsigned),
@@ -76,15 +98,26 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::GroupNonUniformFMul => |l, i| l.scan(i, ir::Op::FMul, Unsigned),
         Op::GroupNonUniformFMin => |l, i| l.scan(i, ir::Op::FMin, Unsigned),
         Op::GroupNonUniformFMax => |l, i| l.scan(i, ir::Op::FMax, Unsigned),
-        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => |l, i| l.scan(i, ir::Op::And, Unsigned),
-        Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => |l, i| l.scan(i, ir::Op::Or, Unsigned),
-        Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => |l, i| l.scan(i, ir::Op::Xor, Unsigned),
+        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => {
+            |l, i| l.scan(i, ir::Op::And, Unsigned)
+        }
+        Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => {
+            |l, i| l.scan(i, ir::Op::Or, Unsigned)
+        }
+        Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => {
+            |l, i| l.scan(i, ir::Op::Xor, Unsigned)
+        }
         _ => return None,
     })
 }
 
 pub(super) fn invocation_id(b: &mut Builder) -> Value {
-    build!(b, And({ local_index(b) }, { b.word(b.function.context.subgroup_size - 1) }))
+    build!(
+        b,
+        And({ local_index(b) }, {
+            b.word(b.function.context.subgroup_size - 1)
+        })
+    )
 }
 
 /// A word of the mask of the invocations whose id is below `count`.
@@ -93,7 +126,14 @@ pub(super) fn mask_below(b: &mut Builder, word: u8, count: Value) -> Value {
     if first >= b.function.context.subgroup_size {
         return b.word(0);
     }
-    build!(b, UBits(0xffff_ffff, 0, SMin(SMax(ISub(count, { b.word(first) }), 0), 32)))
+    build!(
+        b,
+        UBits(
+            0xffff_ffff,
+            0,
+            SMin(SMax(ISub(count, { b.word(first) }), 0), 32)
+        )
+    )
 }
 
 fn emit(b: &mut Builder, op: Subgroup, args: &[Value]) -> Value {
@@ -106,8 +146,13 @@ fn first(b: &mut Builder) -> Value {
 
 fn ballot(b: &mut Builder, predicate: Value) -> [Value; 4] {
     let size = b.function.context.subgroup_size;
-    [0, 1, 2, 3]
-        .map(|word| if 32 * u32::from(word) < size { emit(b, Subgroup::Ballot(word), &[predicate]) } else { b.word(0) })
+    [0, 1, 2, 3].map(|word| {
+        if 32 * u32::from(word) < size {
+            emit(b, Subgroup::Ballot(word), &[predicate])
+        } else {
+            b.word(0)
+        }
+    })
 }
 
 fn any(b: &mut Builder, predicate: Value) -> Value {
@@ -116,7 +161,11 @@ fn any(b: &mut Builder, predicate: Value) -> Value {
 }
 
 /// Applies `f`, which takes words or longs, to a value of any type.
-fn as_integer(b: &mut Builder, value: Value, f: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
+fn as_integer(
+    b: &mut Builder,
+    value: Value,
+    f: impl FnOnce(&mut Builder, Value) -> Value,
+) -> Value {
     if b.ty(value) != Ty::Bool {
         return f(b, value);
     }
@@ -159,11 +208,18 @@ impl Lowering<'_> {
     }
 
     fn all_equal(&mut self, i: Instruction<'_>) -> Result<()> {
-        let compare =
-            if let Number::Float(_) = self.number_of(i.operand(1))? { ir::Op::FEqual } else { ir::Op::IEqual };
+        let compare = if let Number::Float(_) = self.number_of(i.operand(1))? {
+            ir::Op::FEqual
+        } else {
+            ir::Op::IEqual
+        };
         let source = first(&mut self.b);
         let matches = self.zip(i.skip(1), Sign::Unsigned, |b, [x]| {
-            let x = if b.ty(x) == Ty::Bool { build!(b, Select(x, 1, 0)) } else { x };
+            let x = if b.ty(x) == Ty::Bool {
+                build!(b, Select(x, 1, 0))
+            } else {
+                x
+            };
             let args = [x, shuffle(b, x, source)];
             b.op(compare, &args)
         })?;
@@ -171,22 +227,40 @@ impl Lowering<'_> {
         self.define_all(i, predicate)
     }
 
-    /// `source` finds the invocation to read from, given this one's id and the instruction's last operand.
-    fn shuffle(&mut self, i: Instruction<'_>, source: fn(&mut Builder, Value, Value) -> Value) -> Result<()> {
-        let (operand, id) = (self.word(i.operand(2), Sign::Unsigned)?, invocation_id(&mut self.b));
+    /// `source` finds the invocation to read from, given this one's id and the instruction's last
+    /// operand.
+    fn shuffle(
+        &mut self,
+        i: Instruction<'_>,
+        source: fn(&mut Builder, Value, Value) -> Value,
+    ) -> Result<()> {
+        let (operand, id) = (
+            self.word(i.operand(2), Sign::Unsigned)?,
+            invocation_id(&mut self.b),
+        );
         let source = source(&mut self.b, id, operand);
         self.define_shuffle(i, source)
     }
 
     fn define_shuffle(&mut self, i: Instruction<'_>, source: Value) -> Result<()> {
-        let scalars =
-            self.scalars(i.operand(1))?.into_iter().map(|value| shuffle(&mut self.b, value, source)).collect();
+        let scalars = self
+            .scalars(i.operand(1))?
+            .into_iter()
+            .map(|value| shuffle(&mut self.b, value, source))
+            .collect();
         self.define(i, scalars)
     }
 
     fn ballot_bit(&mut self, i: Instruction<'_>, index: Value) -> Result<()> {
         let ([w, x, y, z], b) = (self.array(i.operand(1))?, &mut self.b);
-        let word = build!(b, Select(ULess(index, 64), Select(ULess(index, 32), w, x), Select(ULess(index, 96), y, z)));
+        let word = build!(
+            b,
+            Select(
+                ULess(index, 64),
+                Select(ULess(index, 32), w, x),
+                Select(ULess(index, 96), y, z)
+            )
+        );
         let is_set = build!(b, INotEqual(And(UShr(word, index), 1), 0));
         self.define_numbers(i, [is_set])
     }
@@ -197,7 +271,11 @@ impl Lowering<'_> {
             Some(GroupOperation::Reduce) => b.word(b.function.context.subgroup_width()),
             Some(GroupOperation::InclusiveScan) => build!(b, IAdd({ invocation_id(b) }, 1)),
             Some(GroupOperation::ExclusiveScan) => invocation_id(b),
-            _ => return Err(invalid!("a ballot's bits cannot be counted with that group operation")),
+            _ => {
+                return Err(invalid!(
+                    "a ballot's bits cannot be counted with that group operation"
+                ));
+            }
         };
         let count = |(word, at)| build!(b, BitCount(And(word, { mask_below(b, at, counted) })));
         let counts: Values = words.into_iter().zip(0..).map(count).collect();
@@ -210,7 +288,10 @@ impl Lowering<'_> {
         let (words, b) = (self.array::<4>(i.operand(1))?, &mut self.b);
         let position = |(word, at): (Value, u8)| {
             let valid = build!(b, And(word, { everyone(b, at) }));
-            build!(b, Or({ b.op(find, &[valid]) }, { b.word(32 * u32::from(at)) }))
+            build!(
+                b,
+                Or({ b.op(find, &[valid]) }, { b.word(32 * u32::from(at)) })
+            )
         };
         let positions: Values = words.into_iter().zip(0..).map(position).collect();
         let found = reduce(b, choose, &positions)?;
@@ -230,7 +311,9 @@ impl Lowering<'_> {
     fn scan(&mut self, i: Instruction<'_>, op: ir::Op, sign: Sign) -> Result<()> {
         let scan = match GroupOperation::from_u32(i.operand(1)) {
             Some(GroupOperation::Reduce) => Subgroup::Reduce(op, self.cluster_size(None)? as u8),
-            Some(GroupOperation::ClusteredReduce) => Subgroup::Reduce(op, self.cluster_size(i.operands.get(3))? as u8),
+            Some(GroupOperation::ClusteredReduce) => {
+                Subgroup::Reduce(op, self.cluster_size(i.operands.get(3))? as u8)
+            }
             Some(GroupOperation::InclusiveScan) => Subgroup::InclusiveScan(op),
             Some(GroupOperation::ExclusiveScan) => Subgroup::ExclusiveScan(op),
             _ => return Err(unsupported!("the partitioned group operation in `{i}`")),

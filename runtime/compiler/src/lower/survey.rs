@@ -1,4 +1,5 @@
-//! A quick walk over the functions that an entry point reaches, to refuse what could never be lowered.
+//! A quick walk over the functions that an entry point reaches, to refuse what could never be
+//! lowered.
 
 use hornito_base::error::within;
 use hornito_base::{Result, invalid, unsupported};
@@ -11,8 +12,8 @@ use super::control::is_control;
 /// The most instructions that an entry point may have, once every call is inlined.
 const INLINED_INSTRUCTIONS: u64 = 2 << 20;
 
-/// Refuses a module that declares what Hornito cannot do. Capabilities of the graphics stages pass, since a
-/// module may hold entry points for those too.
+/// Refuses a module that declares what Hornito cannot do. Capabilities of the graphics stages pass,
+/// since a module may hold entry points for those too.
 pub(super) fn check_declarations(module: &Module) -> Result<()> {
     for instruction in module.globals() {
         let operand = instruction.operand(0);
@@ -82,7 +83,10 @@ pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
     let mut variables = FxHashSet::default();
     // Whether each function's callees have all been walked.
     let mut is_done = FxHashMap::from_iter([(entry, false)]);
-    let (mut stack, mut postorder) = (vec![(entry, scan(module, entry, &mut variables)?, 0)], Vec::new());
+    let (mut stack, mut postorder) = (
+        vec![(entry, scan(module, entry, &mut variables)?, 0)],
+        Vec::new(),
+    );
     while let Some((function, (_, callees), next)) = stack.last_mut() {
         let Some(&callee) = callees.get(*next) else {
             is_done.insert(*function, true);
@@ -92,31 +96,47 @@ pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
         *next += 1;
         match is_done.get(&callee) {
             Some(true) => {}
-            Some(false) => return Err(invalid!("the function {} is recursive", module.name(callee))),
+            Some(false) => {
+                return Err(invalid!(
+                    "the function {} is recursive",
+                    module.name(callee)
+                ));
+            }
             None => {
                 is_done.insert(callee, false);
                 stack.push((callee, scan(module, callee, &mut variables)?, 0));
             }
         }
     }
-    let (mut copies, mut total, mut functions) = (FxHashMap::from_iter([(entry, 1u64)]), 0u64, Vec::new());
+    let (mut copies, mut total, mut functions) =
+        (FxHashMap::from_iter([(entry, 1u64)]), 0u64, Vec::new());
     for (function, (size, callees), _) in postorder.into_iter().rev() {
         let count = copies[&function];
         total = total.saturating_add(size.saturating_mul(count));
-        within("the number of instructions after inlining", total, INLINED_INSTRUCTIONS)?;
-        callees.into_iter().for_each(|callee| *copies.entry(callee).or_default() += count);
+        within(
+            "the number of instructions after inlining",
+            total,
+            INLINED_INSTRUCTIONS,
+        )?;
+        callees
+            .into_iter()
+            .for_each(|callee| *copies.entry(callee).or_default() += count);
         functions.push((function, count));
     }
     let mut variables: Vec<Id> = variables.into_iter().collect();
     variables.sort_unstable();
-    Ok(Reach { functions, variables })
+    Ok(Reach {
+        functions,
+        variables,
+    })
 }
 
 /// Checks one function's instructions. Gives their number and the function that each call is to.
 fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<(u64, Vec<Id>)> {
     let (mut size, mut callees) = (0, Vec::new());
-    let is_variable =
-        |it: Instruction<'_>| matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it);
+    let is_variable = |it: Instruction<'_>| {
+        matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it)
+    };
     for instruction in module.body(module.function(function)?) {
         if !is_control(instruction.op) {
             super::handler(module, instruction)?;
@@ -124,10 +144,18 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
         size += 1;
         match instruction.op {
             Op::FunctionCall => callees.push(instruction.operand(0)),
-            Op::ExtInst if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl => continue,
+            Op::ExtInst
+                if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl =>
+            {
+                continue;
+            }
             _ => {}
         }
-        variables.extend(instruction.id_operands().filter(|&id| module.definition(id).is_ok_and(is_variable)));
+        variables.extend(
+            instruction
+                .id_operands()
+                .filter(|&id| module.definition(id).is_ok_and(is_variable)),
+        );
     }
     Ok((size, callees))
 }

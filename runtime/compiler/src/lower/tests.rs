@@ -31,13 +31,19 @@ fn a_module_cut_anywhere_is_refused() {
     let bytes = glsl(SHADER);
     assert_eq!(lower(&bytes), Ok(()));
     for length in (0..bytes.len()).step_by(4) {
-        assert!(matches!(lower(&bytes[..length]), Err(Error::Invalid(_))), "cut to {length} bytes");
+        assert!(
+            matches!(lower(&bytes[..length]), Err(Error::Invalid(_))),
+            "cut to {length} bytes"
+        );
     }
 }
 
-/// A module that runs `instruction` a thousand times, on an array of 2^18 words. `#` stands for the count.
+/// A module that runs `instruction` a thousand times, on an array of 2^18 words. `#` stands for the
+/// count.
 fn repeating(instruction: &str) -> Module {
-    let body: String = (0..1000).map(|count| instruction.replace('#', &count.to_string()) + "\n").collect();
+    let body: String = (0..1000)
+        .map(|count| instruction.replace('#', &count.to_string()) + "\n")
+        .collect();
     let text = format!(
         "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main \"main\"
         OpExecutionMode %main LocalSize 1 1 1\n%void = OpTypeVoid\n%signature = OpTypeFunction %void
@@ -48,12 +54,15 @@ fn repeating(instruction: &str) -> Module {
     Module::read("repeating.spvasm", text.as_bytes()).unwrap()
 }
 
-/// Lowers a module that is past a limit, and gives the operations that were made before it was refused.
+/// Lowers a module that is past a limit, and gives the operations that were made before it was
+/// refused.
 fn operations_until_refusal(module: &Module) -> u64 {
     let options = ShaderOptions::default();
     let interface = super::interface(module, &options).unwrap();
     let mut lowering = super::Lowering::new(module, &options, &interface).unwrap();
-    let outcome = lowering.forecast(&interface).and_then(|()| lowering.entry_point(&interface));
+    let outcome = lowering
+        .forecast(&interface)
+        .and_then(|()| lowering.entry_point(&interface));
     assert!(matches!(outcome, Err(Error::Limit { .. })), "{outcome:?}");
     lowering.operations()
 }
@@ -66,5 +75,8 @@ fn copies_of_a_large_array_are_refused_before_any_is_expanded() {
 #[test]
 fn what_the_forecast_misses_stops_at_the_limit_even_within_one_instruction() {
     let operations = operations_until_refusal(&repeating("OpStore %variable %null"));
-    assert!(operations.abs_diff(super::budget::OPERATIONS) < 10, "{operations}");
+    assert!(
+        operations.abs_diff(super::budget::OPERATIONS) < 10,
+        "{operations}"
+    );
 }

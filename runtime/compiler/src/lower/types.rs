@@ -12,7 +12,8 @@ use super::number::Number;
 
 /// The most scalars that one value may be split into.
 const SCALARS: u64 = 1 << 20;
-/// The most composites within each other: twice SPIR-V's own limit for structs, so that each may be in an array.
+/// The most composites within each other: twice SPIR-V's own limit for structs, so that each may be
+/// in an array.
 const NESTING: u64 = 512;
 
 /// In place of the type that an untyped pointer points to. No type has this id.
@@ -114,11 +115,15 @@ pub struct Types(FxHashMap<Id, Type>);
 
 impl Types {
     pub fn get(&self, id: Id) -> Result<&Type> {
-        self.0.get(&id).ok_or_else(|| invalid!("%{id} is not a type that a compute shader can use"))
+        self.0
+            .get(&id)
+            .ok_or_else(|| invalid!("%{id} is not a type that a compute shader can use"))
     }
 
     pub fn number(&self, id: Id) -> Result<Number> {
-        self.get(id)?.number.ok_or_else(|| invalid!("%{id} should be a scalar, vector or matrix type"))
+        self.get(id)?
+            .number
+            .ok_or_else(|| invalid!("%{id} should be a scalar, vector or matrix type"))
     }
 
     pub fn pointer(&self, id: Id) -> Result<(StorageClass, Id)> {
@@ -131,7 +136,9 @@ impl Types {
     /// The element type and length of a vector, matrix or array.
     pub fn sequence(&self, id: Id) -> Result<(Id, u32)> {
         match self.get(id)?.shape {
-            Shape::Sequence { element, length, .. } => Ok((element, length)),
+            Shape::Sequence {
+                element, length, ..
+            } => Ok((element, length)),
             _ => Err(invalid!("%{id} should be a vector, matrix or array type")),
         }
     }
@@ -147,12 +154,16 @@ impl Types {
     /// The type of a composite's part number `index`, and the position of its first scalar.
     pub fn part(&self, id: Id, index: u32) -> Result<(Id, u64)> {
         match &self.get(id)?.shape {
-            &Shape::Sequence { element, length, .. } if index < length => {
-                Ok((element, self.get(element)?.scalars.saturating_mul(index.into())))
-            }
-            Shape::Struct(members) if (index as usize) < members.len() => {
-                Ok((members[index as usize].ty, members[index as usize].first_scalar))
-            }
+            &Shape::Sequence {
+                element, length, ..
+            } if index < length => Ok((
+                element,
+                self.get(element)?.scalars.saturating_mul(index.into()),
+            )),
+            Shape::Struct(members) if (index as usize) < members.len() => Ok((
+                members[index as usize].ty,
+                members[index as usize].first_scalar,
+            )),
             _ => Err(invalid!("type %{id} has no part number {index}")),
         }
     }
@@ -163,30 +174,69 @@ impl Types {
             Shape::Struct(members) => members.get(index as usize),
             _ => None,
         };
-        let member = member.ok_or_else(|| invalid!("type %{} has no member number {index}", whole.ty))?;
-        Ok((Placed { ty: member.ty, matrix: member.matrix, ..whole }, member.offsets[whole.layout as usize]))
+        let member =
+            member.ok_or_else(|| invalid!("type %{} has no member number {index}", whole.ty))?;
+        Ok((
+            Placed {
+                ty: member.ty,
+                matrix: member.matrix,
+                ..whole
+            },
+            member.offsets[whole.layout as usize],
+        ))
     }
 
     /// A sequence's elements, and the distance between them.
     pub fn element(&self, whole: Placed) -> Result<(Placed, u64)> {
-        let Shape::Sequence { kind, element, stride, .. } = self.get(whole.ty)?.shape else {
+        let Shape::Sequence {
+            kind,
+            element,
+            stride,
+            ..
+        } = self.get(whole.ty)?.shape
+        else {
             return Err(invalid!("type %{} cannot be indexed", whole.ty));
         };
         let stride = match (whole.layout, kind, whole.matrix) {
             (Layout::Words, ..) => self.size(element, Layout::Words)?,
-            (_, Sequence::Matrix, Some(MatrixLayout { row_major: true, .. })) => self.number(element)?.bytes().into(),
+            (
+                _,
+                Sequence::Matrix,
+                Some(MatrixLayout {
+                    row_major: true, ..
+                }),
+            ) => self.number(element)?.bytes().into(),
             (_, Sequence::Matrix, Some(matrix))
-            | (_, Sequence::Vector, Some(matrix @ MatrixLayout { row_major: true, .. })) => matrix.stride.into(),
+            | (
+                _,
+                Sequence::Vector,
+                Some(
+                    matrix @ MatrixLayout {
+                        row_major: true, ..
+                    },
+                ),
+            ) => matrix.stride.into(),
             _ => stride,
         };
-        Ok((Placed { ty: element, ..whole }, stride))
+        Ok((
+            Placed {
+                ty: element,
+                ..whole
+            },
+            stride,
+        ))
     }
 
-    /// How many members and elements an object has at all its levels. Fails if it is too large to be a value.
+    /// How many members and elements an object has at all its levels. Fails if it is too large to
+    /// be a value.
     pub fn parts(&self, id: Id) -> Result<u64> {
         let ty = self.get(id)?;
         within("the number of scalars in one value", ty.scalars, SCALARS)?;
-        within("the number of members and elements in one value", ty.parts, 4 * SCALARS)?;
+        within(
+            "the number of members and elements in one value",
+            ty.parts,
+            4 * SCALARS,
+        )?;
         Ok(ty.parts)
     }
 
@@ -206,9 +256,21 @@ impl Types {
             match (&ty.shape, placed.layout) {
                 _ if ty.scalars == 0 => {}
                 (Shape::Scalar(number), Layout::Words) => leaves.push(leaf(0, number.ty())),
-                (Shape::Scalar(number), _) => leaves.push(Leaf { size: number.bytes(), ..leaf(0, number.ty()) }),
-                (Shape::Pointer { class: StorageClass::PhysicalStorageBuffer, .. }, Layout::Declared) => {
-                    leaves.push(Leaf { is_address: true, ..leaf(0, Ty::Long) });
+                (Shape::Scalar(number), _) => leaves.push(Leaf {
+                    size: number.bytes(),
+                    ..leaf(0, number.ty())
+                }),
+                (
+                    Shape::Pointer {
+                        class: StorageClass::PhysicalStorageBuffer,
+                        ..
+                    },
+                    Layout::Declared,
+                ) => {
+                    leaves.push(Leaf {
+                        is_address: true,
+                        ..leaf(0, Ty::Long)
+                    });
                 }
                 (Shape::Void | Shape::Pointer { .. } | Shape::Handle, _) => {
                     let parts = [leaf(0, Ty::Word), leaf(4, Ty::Word), leaf(8, Ty::Long)];
@@ -216,7 +278,12 @@ impl Types {
                 }
                 (&Shape::Sequence { length, .. }, _) => {
                     let (element, stride) = self.element(placed)?;
-                    let at = |index: u32| (element, offset.wrapping_add(stride.wrapping_mul(index.into())));
+                    let at = |index: u32| {
+                        (
+                            element,
+                            offset.wrapping_add(stride.wrapping_mul(index.into())),
+                        )
+                    };
                     stack.extend((0..length).rev().map(at));
                 }
                 (Shape::Struct(members), _) => {
@@ -232,7 +299,8 @@ impl Types {
 }
 
 impl Lowering<'_> {
-    /// Records a type. Those that compute shaders cannot use are left out, so that only their use is an error.
+    /// Records a type. Those that compute shaders cannot use are left out, so that only their use
+    /// is an error.
     pub(super) fn declare_type(&mut self, i: Instruction<'_>) -> Result<()> {
         let plain = |shape, scalars: u64, sizes: [u64; 2]| Type {
             shape,
@@ -245,12 +313,24 @@ impl Lowering<'_> {
         };
         let scalar = |number: Number| {
             let sizes = [number.bytes().into(), number.bytes().max(4).into()];
-            Type { number: Some(number), ..plain(Shape::Scalar(number), 1, sizes) }
+            Type {
+                number: Some(number),
+                ..plain(Shape::Scalar(number), 1, sizes)
+            }
         };
         let pointer = |class: u32, pointee| -> Result<Type> {
-            let class = StorageClass::from_u32(class).ok_or_else(|| unsupported!("storage class {class}"))?;
-            let (scalars, words) = if class == StorageClass::PhysicalStorageBuffer { (3, 16) } else { (2, 8) };
-            Ok(plain(Shape::Pointer { class, pointee }, scalars, [8, words]))
+            let class = StorageClass::from_u32(class)
+                .ok_or_else(|| unsupported!("storage class {class}"))?;
+            let (scalars, words) = if class == StorageClass::PhysicalStorageBuffer {
+                (3, 16)
+            } else {
+                (2, 8)
+            };
+            Ok(plain(
+                Shape::Pointer { class, pointee },
+                scalars,
+                [8, words],
+            ))
         };
         let ty = match (i.op, i.operands) {
             (Op::TypeVoid, _) => plain(Shape::Void, 0, [0; 2]),
@@ -261,8 +341,12 @@ impl Lowering<'_> {
             (Op::TypeVector, &[element, length @ 1..=16]) => {
                 self.sequence_type(i, Sequence::Vector, element, length)?
             }
-            (Op::TypeMatrix, &[column, length @ 1..=4]) => self.sequence_type(i, Sequence::Matrix, column, length)?,
-            (Op::TypeArray | Op::TypeRuntimeArray, &[element, ..]) if !self.types.0.contains_key(&element) => {
+            (Op::TypeMatrix, &[column, length @ 1..=4]) => {
+                self.sequence_type(i, Sequence::Matrix, column, length)?
+            }
+            (Op::TypeArray | Op::TypeRuntimeArray, &[element, ..])
+                if !self.types.0.contains_key(&element) =>
+            {
                 return Ok(());
             }
             (Op::TypeArray, &[element, length]) => {
@@ -270,7 +354,9 @@ impl Lowering<'_> {
                 within("the length of an array", length, u32::MAX.into())?;
                 self.sequence_type(i, Sequence::Array, element, length as u32)?
             }
-            (Op::TypeRuntimeArray, &[element]) => self.sequence_type(i, Sequence::Array, element, 0)?,
+            (Op::TypeRuntimeArray, &[element]) => {
+                self.sequence_type(i, Sequence::Array, element, 0)?
+            }
             (Op::TypeCooperativeMatrixKHR, &[component, ..]) => {
                 let (kind, length) = self.cooperative_sequence(i)?;
                 self.sequence_type(i, kind, component, length)?
@@ -285,21 +371,53 @@ impl Lowering<'_> {
             _ => return Ok(()),
         };
         within("the nesting of a type", ty.depth, NESTING)?;
-        self.types.0.insert(if i.op == Op::TypeForwardPointer { i.operand(0) } else { i.result }, ty);
+        self.types.0.insert(
+            if i.op == Op::TypeForwardPointer {
+                i.operand(0)
+            } else {
+                i.result
+            },
+            ty,
+        );
         Ok(())
     }
 
-    fn sequence_type(&self, i: Instruction<'_>, kind: Sequence, element: Id, length: u32) -> Result<Type> {
+    fn sequence_type(
+        &self,
+        i: Instruction<'_>,
+        kind: Sequence,
+        element: Id,
+        length: u32,
+    ) -> Result<Type> {
         let inner = self.types.get(element)?;
         match (kind, &inner.shape) {
-            (Sequence::Vector, Shape::Scalar(_)) | (Sequence::Array | Sequence::Cooperative { .. }, _) => {}
-            (Sequence::Matrix, Shape::Sequence { kind: Sequence::Vector, .. }) => {}
-            _ => return Err(invalid!("a vector must be made of scalars, and a matrix of vectors")),
+            (Sequence::Vector, Shape::Scalar(_))
+            | (Sequence::Array | Sequence::Cooperative { .. }, _) => {}
+            (
+                Sequence::Matrix,
+                Shape::Sequence {
+                    kind: Sequence::Vector,
+                    ..
+                },
+            ) => {}
+            _ => {
+                return Err(invalid!(
+                    "a vector must be made of scalars, and a matrix of vectors"
+                ));
+            }
         }
-        let stride = self.module.decoration(i.result, Decoration::ArrayStride).map_or(inner.sizes[0], u64::from);
+        let stride = self
+            .module
+            .decoration(i.result, Decoration::ArrayStride)
+            .map_or(inner.sizes[0], u64::from);
         let times = |count: u64| count.saturating_mul(length.into());
         Ok(Type {
-            shape: Shape::Sequence { kind, element, length, stride },
+            shape: Shape::Sequence {
+                kind,
+                element,
+                length,
+                stride,
+            },
             scalars: times(inner.scalars),
             number: inner.number.filter(|_| kind != Sequence::Array),
             sizes: [times(stride), times(inner.sizes[1])],
@@ -310,31 +428,74 @@ impl Lowering<'_> {
     }
 
     fn struct_type(&self, i: Instruction<'_>) -> Result<Type> {
-        let mut whole =
-            Type { shape: Shape::Void, scalars: 0, number: None, sizes: [0; 2], alignment: 1, depth: 1, parts: 1 };
+        let mut whole = Type {
+            shape: Shape::Void,
+            scalars: 0,
+            number: None,
+            sizes: [0; 2],
+            alignment: 1,
+            depth: 1,
+            parts: 1,
+        };
         let mut members = Vec::with_capacity(i.operands.len());
         for (index, &ty) in i.operands.iter().enumerate() {
-            let decoration = |decoration| self.module.member_decoration(i.result, index as u32, decoration);
+            let decoration = |decoration| {
+                self.module
+                    .member_decoration(i.result, index as u32, decoration)
+            };
             let inner = self.types.get(ty)?;
-            let natural = whole.sizes[0].checked_next_multiple_of(inner.alignment).unwrap_or(u64::MAX);
-            let offsets = [decoration(Decoration::Offset).map_or(natural, u64::from), whole.sizes[1]];
+            let natural = whole.sizes[0]
+                .checked_next_multiple_of(inner.alignment)
+                .unwrap_or(u64::MAX);
+            let offsets = [
+                decoration(Decoration::Offset).map_or(natural, u64::from),
+                whole.sizes[1],
+            ];
             let row_major = decoration(Decoration::RowMajor).is_some();
-            let matrix = decoration(Decoration::MatrixStride).map(|stride| MatrixLayout { stride, row_major });
+            let matrix = decoration(Decoration::MatrixStride)
+                .map(|stride| MatrixLayout { stride, row_major });
             let size = match (matrix, &inner.shape) {
-                (Some(matrix), &Shape::Sequence { kind: Sequence::Matrix, element, length, .. }) => {
+                (
+                    Some(matrix),
+                    &Shape::Sequence {
+                        kind: Sequence::Matrix,
+                        element,
+                        length,
+                        ..
+                    },
+                ) => {
                     u64::from(matrix.stride)
-                        * u64::from(if row_major { self.types.sequence(element)?.1 } else { length })
+                        * u64::from(if row_major {
+                            self.types.sequence(element)?.1
+                        } else {
+                            length
+                        })
                 }
                 _ => inner.sizes[0],
             };
-            members.push(Member { ty, first_scalar: whole.scalars, offsets, matrix });
+            members.push(Member {
+                ty,
+                first_scalar: whole.scalars,
+                offsets,
+                matrix,
+            });
             whole.scalars = whole.scalars.saturating_add(inner.scalars);
             whole.parts = whole.parts.saturating_add(inner.parts);
-            whole.sizes =
-                [whole.sizes[0].max(offsets[0].saturating_add(size)), offsets[1].saturating_add(inner.sizes[1])];
-            (whole.alignment, whole.depth) = (whole.alignment.max(inner.alignment), whole.depth.max(inner.depth + 1));
+            whole.sizes = [
+                whole.sizes[0].max(offsets[0].saturating_add(size)),
+                offsets[1].saturating_add(inner.sizes[1]),
+            ];
+            (whole.alignment, whole.depth) = (
+                whole.alignment.max(inner.alignment),
+                whole.depth.max(inner.depth + 1),
+            );
         }
-        whole.sizes[0] = whole.sizes[0].checked_next_multiple_of(whole.alignment).unwrap_or(u64::MAX);
-        Ok(Type { shape: Shape::Struct(members), ..whole })
+        whole.sizes[0] = whole.sizes[0]
+            .checked_next_multiple_of(whole.alignment)
+            .unwrap_or(u64::MAX);
+        Ok(Type {
+            shape: Shape::Struct(members),
+            ..whole
+        })
     }
 }

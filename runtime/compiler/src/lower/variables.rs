@@ -20,12 +20,16 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 pub(super) fn contents(module: &Module, variable: Instruction<'_>) -> Result<(Id, Option<Id>)> {
     Ok(match variable.op {
         Op::UntypedVariableKHR => (variable.operand(1), variable.operands.get(2).copied()),
-        _ => (module.definition(variable.result_type)?.operand(1), variable.operands.get(1).copied()),
+        _ => (
+            module.definition(variable.result_type)?.operand(1),
+            variable.operands.get(1).copied(),
+        ),
     })
 }
 
 impl Lowering<'_> {
-    /// Defines the global variables that need no code: descriptors, push constants and shared memory.
+    /// Defines the global variables that need no code: descriptors, push constants and shared
+    /// memory.
     pub(super) fn declare_resources(&mut self, interface: &Interface) -> Result<()> {
         // Key 0 is what a null pointer holds.
         self.b.function.context.shared.push(Variable::default());
@@ -35,18 +39,27 @@ impl Lowering<'_> {
         let mut shared_size = 0;
         for (id, binding) in variables {
             let variable = self.module.definition(id)?;
-            let (class, ty) = (self.types.pointer(variable.result_type)?.0, contents(self.module, variable)?.0);
-            let is_volatile = self.module.has(id, Decoration::Volatile) || self.module.has(id, Decoration::Coherent);
-            let mut place = Place { is_volatile, ..Place::default() };
+            let (class, ty) = (
+                self.types.pointer(variable.result_type)?.0,
+                contents(self.module, variable)?.0,
+            );
+            let is_volatile = self.module.has(id, Decoration::Volatile)
+                || self.module.has(id, Decoration::Coherent);
+            let mut place = Place {
+                is_volatile,
+                ..Place::default()
+            };
             let key = match (class, binding) {
                 (_, Some(binding)) => {
                     place.is_descriptor_array = self.types.sequence(ty).is_ok();
-                    place.is_uniform = interface.bindings[binding].kind == BindingKind::UniformBuffer;
+                    place.is_uniform =
+                        interface.bindings[binding].kind == BindingKind::UniformBuffer;
                     ir::descriptor_key(binding)
                 }
                 (StorageClass::Workgroup, _) => self.shared_variable(id, ty, &mut shared_size)?,
                 (StorageClass::PushConstant, _) => {
-                    self.b.function.context.push_constant_size = self.types.size(ty, Layout::Declared)?;
+                    self.b.function.context.push_constant_size =
+                        self.types.size(ty, Layout::Declared)?;
                     0
                 }
                 _ => continue,
@@ -59,12 +72,29 @@ impl Lowering<'_> {
 
     /// `used` is the size of the shared memory so far.
     fn shared_variable(&mut self, id: Id, ty: Id, used: &mut u64) -> Result<u32> {
-        let (size, context) = (self.types.size(ty, Layout::Declared)?, &mut self.b.function.context);
-        let overlaps = self.module.has(ty, Decoration::Block) && self.module.has(id, Decoration::Aliased);
-        let offset = if overlaps { 0 } else { used.next_multiple_of(self.types.alignment(ty)?) };
+        let (size, context) = (
+            self.types.size(ty, Layout::Declared)?,
+            &mut self.b.function.context,
+        );
+        let overlaps =
+            self.module.has(ty, Decoration::Block) && self.module.has(id, Decoration::Aliased);
+        let offset = if overlaps {
+            0
+        } else {
+            used.next_multiple_of(self.types.alignment(ty)?)
+        };
         *used = offset.saturating_add(size).max(*used);
-        within("the shared memory of a workgroup in bytes", *used, limits::SHARED_MEMORY.into())?;
-        context.shared.push(Variable { id, size: size as u32, offset: offset as u32, ..Variable::default() });
+        within(
+            "the shared memory of a workgroup in bytes",
+            *used,
+            limits::SHARED_MEMORY.into(),
+        )?;
+        context.shared.push(Variable {
+            id,
+            size: size as u32,
+            offset: offset as u32,
+            ..Variable::default()
+        });
         Ok(context.shared.len() as u32 - 1)
     }
 
@@ -84,15 +114,26 @@ impl Lowering<'_> {
                 StorageClass::Workgroup if initializer.is_some() => {
                     let pointer = self.pointer(id)?;
                     let size = self.types.size(ty, Layout::Declared)? as u32;
-                    self.b.emit(Kind::Clear(size), Ty::Void, &[pointer.key, pointer.offset]);
+                    self.b
+                        .emit(Kind::Clear(size), Ty::Void, &[pointer.key, pointer.offset]);
                     clears_shared = true;
                 }
                 _ => {}
             }
         }
         if clears_shared {
-            let ordering = Ordering { scope: Scope::Workgroup, semantics: super::atomic::SHARED_ACQUIRE_RELEASE };
-            self.b.emit(Kind::Barrier(Barrier { execution: Scope::Workgroup, ordering }), Ty::Void, &[]);
+            let ordering = Ordering {
+                scope: Scope::Workgroup,
+                semantics: super::atomic::SHARED_ACQUIRE_RELEASE,
+            };
+            self.b.emit(
+                Kind::Barrier(Barrier {
+                    execution: Scope::Workgroup,
+                    ordering,
+                }),
+                Ty::Void,
+                &[],
+            );
         }
         Ok(())
     }
@@ -100,23 +141,41 @@ impl Lowering<'_> {
     fn local_variable(&mut self, i: Instruction<'_>) -> Result<()> {
         let pointer = self.new_local(i.result, self.types.pointer(i.result_type)?.1)?;
         self.define(i, Values::from_slice(&[pointer.key, pointer.offset]))?;
-        self.b.emit(Kind::Declare(self.b.function.context.locals.len() as u32 - 1), Ty::Void, &[]);
-        i.operands.get(1).map_or(Ok(()), |&initializer| self.store_object(&pointer, initializer))
+        self.b.emit(
+            Kind::Declare(self.b.function.context.locals.len() as u32 - 1),
+            Ty::Void,
+            &[],
+        );
+        i.operands.get(1).map_or(Ok(()), |&initializer| {
+            self.store_object(&pointer, initializer)
+        })
     }
 
     /// Makes a local variable of type `ty`, named after `id`.
     pub(super) fn new_local(&mut self, id: Id, ty: Id) -> Result<Pointer> {
         let size = self.types.size(ty, Layout::Words)?;
-        within("the size of a variable in bytes", size, limits::PRIVATE_MEMORY.into())?;
+        within(
+            "the size of a variable in bytes",
+            size,
+            limits::PRIVATE_MEMORY.into(),
+        )?;
         let locals = &mut self.b.function.context.locals;
-        locals.push(Variable { id, size: size as u32, ..Variable::default() });
+        locals.push(Variable {
+            id,
+            size: size as u32,
+            ..Variable::default()
+        });
         let key = locals.len() as u32 - 1;
         Ok(Pointer {
             space: Some(Space::Local),
             key: self.b.word(key),
             offset: self.b.word(0),
             address: None,
-            target: Placed { ty, layout: Layout::Words, matrix: None },
+            target: Placed {
+                ty,
+                layout: Layout::Words,
+                matrix: None,
+            },
             place: Place::default(),
         })
     }

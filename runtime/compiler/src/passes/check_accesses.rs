@@ -1,13 +1,15 @@
-//! Puts a probe before each access to memory that other invocations can reach, and after each barrier and atomic.
+//! Puts a probe before each access to memory that other invocations can reach, and after each
+//! barrier and atomic.
 //!
-//! Probes stay where the shader has its accesses, so the accesses themselves may still be moved and merged.
+//! Probes stay where the shader has its accesses, so the accesses themselves may still be moved and
+//! merged.
 
 mod qualifiers;
 
 use hornito_base::options::Kind as Check;
 use hornito_ir::{
-    Access, Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Model, Op, Ordering, Probe, Scope,
-    Sink, Space, Touch, Ty, Value, build,
+    Access, Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Model, Op,
+    Ordering, Probe, Scope, Sink, Space, Touch, Ty, Value, build,
 };
 use hornito_spirv as spirv;
 
@@ -24,7 +26,14 @@ impl Instrumenter<'_> {
             Kind::Atomic(atomic) => (atomic.op != Op::Copy).then_some(args[2]),
             Kind::BufferSize => {
                 let (touch, zero) = (self.touch(Space::Storage, 0, false), self.word(0));
-                self.access(Touch { racer: Touch::HARMLESS, ..touch }, Ty::Void, [args[0], zero, zero, zero]);
+                self.access(
+                    Touch {
+                        racer: Touch::HARMLESS,
+                        ..touch
+                    },
+                    Ty::Void,
+                    [args[0], zero, zero, zero],
+                );
                 return None;
             }
             Kind::Clear(size) => return self.probe(Probe::Clear(size), Ty::Void, &args).into(),
@@ -32,8 +41,15 @@ impl Instrumenter<'_> {
             _ => return None,
         };
         self.require(&args[..2], Sink::Address);
-        if let Kind::Load(Access { space: space @ Space::PushConstant, size, .. }) = kind {
-            return self.may_be_undefined(space).then(|| self.push_constant_origin(args[1], size));
+        if let Kind::Load(Access {
+            space: space @ Space::PushConstant,
+            size,
+            ..
+        }) = kind
+        {
+            return self
+                .may_be_undefined(space)
+                .then(|| self.push_constant_origin(args[1], size));
         }
         let touch = self.touch_of(value)?;
         let zero = self.word(0);
@@ -46,14 +62,26 @@ impl Instrumenter<'_> {
             };
             match touch.space {
                 Space::Shared => origin = self.shadow(stored),
-                _ => self.require(&[stored], if touch.is_texel { Sink::Image } else { Sink::Buffer }),
+                _ => self.require(
+                    &[stored],
+                    if touch.is_texel {
+                        Sink::Image
+                    } else {
+                        Sink::Buffer
+                    },
+                ),
             }
         }
-        // What an exchange leaves behind does not depend on what it finds, so it is a load and then a store. So
-        // is an `And`, which is how a part of a word is cleared before it is set.
-        let exchanges = matches!(kind, Kind::Atomic(atomic) if matches!(atomic.op, Op::Exchange | Op::And));
+        // What an exchange leaves behind does not depend on what it finds, so it is a load and then
+        // a store. So is an `And`, which is how a part of a word is cleared before it is set.
+        let exchanges =
+            matches!(kind, Kind::Atomic(atomic) if matches!(atomic.op, Op::Exchange | Op::And));
         let yields = touch.reads && self.may_be_undefined(touch.space);
-        let found = self.access(touch, if yields { Ty::Word } else { Ty::Void }, [args[0], args[1], word, origin]);
+        let found = self.access(
+            touch,
+            if yields { Ty::Word } else { Ty::Void },
+            [args[0], args[1], word, origin],
+        );
         if yields && touch.writes && touch.space == Space::Shared && exchanges {
             let overwrite = Touch {
                 reads: false,
@@ -72,32 +100,53 @@ impl Instrumenter<'_> {
     /// `check_plan` says which lanes' accesses matter.
     fn access(&mut self, touch: Touch, ty: Ty, [key, offset, word, origin]: [Value; 4]) -> Value {
         let everyone = self.emit(Kind::Const(Ty::Bool.ones()), Ty::Bool, &[]);
-        self.probe(Probe::Access(touch), ty, &[everyone, key, offset, word, origin])
+        self.probe(
+            Probe::Access(touch),
+            ty,
+            &[everyone, key, offset, word, origin],
+        )
     }
 
-    /// Whether the store with these operands writes one operation's result on what it has loaded from the same place.
+    /// Whether the store with these operands writes one operation's result on what it has loaded
+    /// from the same place.
     fn is_update(&self, store: &[Value]) -> bool {
         let is_old = |&value: &Value| {
-            matches!(self.function[value].kind, Kind::Load(_)) && self.function[value].args[..2] == store[..2]
+            matches!(self.function[value].kind, Kind::Load(_))
+                && self.function[value].args[..2] == store[..2]
         };
-        matches!(self.function[store[3]].kind, Kind::Op(_)) && self.function[store[3]].args.iter().any(is_old)
+        matches!(self.function[store[3]].kind, Kind::Op(_))
+            && self.function[store[3]].args.iter().any(is_old)
     }
 
     /// Follows a barrier or an atomic access with the probe that takes what it orders.
     pub(crate) fn after_barrier(&mut self, value: Value) {
-        let follows_order = self.checks.has(Check::DataRace) || self.checks.has(Check::Uninitialized);
+        let follows_order =
+            self.checks.has(Check::DataRace) || self.checks.has(Check::Uninitialized);
         match self.function[value].kind {
-            Kind::Barrier(barrier) if follows_order || self.checks.has(Check::BarrierDivergence) => {
+            Kind::Barrier(barrier)
+                if follows_order || self.checks.has(Check::BarrierDivergence) =>
+            {
                 self.probe(Probe::Barrier(barrier), Ty::Void, &[]);
             }
-            Kind::Load(access) | Kind::Store(access) if follows_order && access.volatile => self.hand_over(value),
+            Kind::Load(access) | Kind::Store(access) if follows_order && access.volatile => {
+                self.hand_over(value)
+            }
             Kind::Atomic(_) if follows_order => self.hand_over(value),
             _ => {}
         }
     }
 
     fn hand_over(&mut self, value: Value) {
-        let Some(touch @ Touch { atomic: Some(ordering), space, reads, writes, .. }) = self.touch_of(value) else {
+        let Some(
+            touch @ Touch {
+                atomic: Some(ordering),
+                space,
+                reads,
+                writes,
+                ..
+            },
+        ) = self.touch_of(value)
+        else {
             return;
         };
         let args = self.function[value].args.clone();
@@ -110,40 +159,75 @@ impl Instrumenter<'_> {
             unwritten_semantics: ordering.semantics,
         };
         let mut has_written = self.word(writes.into());
-        if matches!(self.function[value].kind, Kind::Atomic(atomic) if atomic.op == Op::CompareExchange) {
-            let unequal = self.instruction().and_then(|it| constant(self.module, it.operand(3)));
+        if matches!(self.function[value].kind, Kind::Atomic(atomic) if atomic.op == Op::CompareExchange)
+        {
+            let unequal = self
+                .instruction()
+                .and_then(|it| constant(self.module, it.operand(3)));
             handover.unwritten_semantics = unequal.map_or(ordering.semantics, |bits| bits as u16);
             has_written = build!(self, Select(IEqual(value, { args[3] }), 1, 0));
         }
-        self.probe(Probe::Handover(handover), Ty::Void, &[args[0], args[1], has_written]);
+        self.probe(
+            Probe::Handover(handover),
+            Ty::Void,
+            &[args[0], args[1], has_written],
+        );
     }
 
     fn before_image(&mut self, call: ImageCall, args: &[Value]) -> Option<Value> {
-        let (place, texel) = args.split_at(call.position(ImageOperand::Texel as usize).map_or(args.len(), usize::from));
+        let (place, texel) = args.split_at(
+            call.position(ImageOperand::Texel as usize)
+                .map_or(args.len(), usize::from),
+        );
         self.require(place, Sink::Address);
         // The components that the format lacks are dropped, and every format has the first.
         self.require(&texel[..texel.len().min(1)], Sink::Image);
         let touch = self.touch(Space::Address, 0, call.op == ImageOp::Write);
-        let reads = matches!(call.op, ImageOp::Read { .. } | ImageOp::Sample(_) | ImageOp::Gather(..));
+        let reads = matches!(
+            call.op,
+            ImageOp::Read { .. } | ImageOp::Sample(_) | ImageOp::Gather(..)
+        );
         let yields = reads && self.may_be_undefined(touch.space);
-        let probe = Probe::Texel(call, Touch { is_texel: true, ..touch });
+        let probe = Probe::Texel(
+            call,
+            Touch {
+                is_texel: true,
+                ..touch
+            },
+        );
         let found = self.probe(probe, if yields { Ty::Word } else { Ty::Void }, args);
         yields.then_some(found)
     }
 
     fn instruction(&self) -> Option<spirv::Instruction<'_>> {
-        Some(self.module.instruction(self.function.context.sites.get(self.site.0 as usize)?.instruction))
+        Some(
+            self.module.instruction(
+                self.function
+                    .context
+                    .sites
+                    .get(self.site.0 as usize)?
+                    .instruction,
+            ),
+        )
     }
 
-    /// Describes a load, a store or an atomic, unless its memory is the invocation's own or cannot change.
+    /// Describes a load, a store or an atomic, unless its memory is the invocation's own or cannot
+    /// change.
     fn touch_of(&self, value: Value) -> Option<Touch> {
         let is_common = |space| !matches!(space, Space::Local | Space::Table | Space::PushConstant);
         let mut touch = match self.function[value].kind {
-            Kind::Load(access) if is_common(access.space) => self.touch(access.space, access.size, false),
+            Kind::Load(access) if is_common(access.space) => {
+                self.touch(access.space, access.size, false)
+            }
             Kind::Store(access) if is_common(access.space) => {
                 let touch = self.touch(access.space, access.size, true);
                 // Being volatile does not make `counter += 1` atomic.
-                Touch { atomic: touch.atomic.filter(|_| !self.is_update(&self.function[value].args)), ..touch }
+                Touch {
+                    atomic: touch
+                        .atomic
+                        .filter(|_| !self.is_update(&self.function[value].args)),
+                    ..touch
+                }
             }
             Kind::Atomic(atomic) => Touch {
                 reads: self.instruction()?.op != spirv::Op::AtomicStore,
@@ -157,7 +241,9 @@ impl Instrumenter<'_> {
         if self.checks.has(Check::Uninitialized) && self.may_be_undefined(touch.space) {
             touch.first_write = match self.function[value].kind {
                 // An `And` is how a part of a word is cleared before it is set.
-                Kind::Atomic(atomic) if matches!(atomic.op, Op::Exchange | Op::And) => FirstWrite::Gives,
+                Kind::Atomic(atomic) if matches!(atomic.op, Op::Exchange | Op::And) => {
+                    FirstWrite::Gives
+                }
                 Kind::Atomic(_) => FirstWrite::Needs,
                 Kind::Store(_) if touch.atomic.is_some() => FirstWrite::Gives,
                 _ => FirstWrite::Unconcerned,
@@ -180,15 +266,29 @@ impl Instrumenter<'_> {
             is_restrict: false,
             is_texel: false,
             first_write: FirstWrite::Unconcerned,
-            racer: if self.checks.has(Check::DataRace) { 0 } else { Touch::HARMLESS },
+            racer: if self.checks.has(Check::DataRace) {
+                0
+            } else {
+                Touch::HARMLESS
+            },
         };
         let sites = &self.function.context.sites;
-        let Some(&site) = sites.get(self.site.0 as usize) else { return touch };
-        let accessor = Accessor { module: self.module, sites, site, space, writes };
+        let Some(&site) = sites.get(self.site.0 as usize) else {
+            return touch;
+        };
+        let accessor = Accessor {
+            module: self.module,
+            sites,
+            site,
+            space,
+            writes,
+        };
         let qualifiers = accessor.qualifiers(touch.model);
-        touch.is_texel = space == Space::Address && accessor.trail().has(spirv::Op::ImageTexelPointer);
+        touch.is_texel =
+            space == Space::Address && accessor.trail().has(spirv::Op::ImageTexelPointer);
         touch.is_restrict = space == Space::Storage
-            && (touch.model == Model::Vulkan || accessor.trail().path().is_some_and(|path| path.is_restrict));
+            && (touch.model == Model::Vulkan
+                || accessor.trail().path().is_some_and(|path| path.is_restrict));
         if qualifiers.is_volatile && space != Space::Shared {
             // Shaders from before atomic loads and stores use volatile ones for their flags.
             touch.atomic = Some(Ordering::relaxed(Scope::Device));

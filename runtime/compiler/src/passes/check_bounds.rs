@@ -1,14 +1,17 @@
-//! The checks that must see a shader as it was lowered: each index against its own bound, each device address against
-//! the size of its scalars, and each index into an array of descriptors.
+//! The checks that must see a shader as it was lowered: each index against its own bound, each
+//! device address against the size of its scalars, and each index into an array of descriptors.
 //!
-//! It also leaves two marks for `check_values`: on the reads of local variables, which are about to become values, and
-//! on the loads that nothing uses, which are about to be dropped.
+//! It also leaves two marks for `check_values`: on the reads of local variables, which are about to
+//! become values, and on the loads that nothing uses, which are about to be dropped.
 
 mod descriptors;
 mod extents;
 
 use hornito_base::options::{Checks, Kind as Check};
-use hornito_ir::{Builder, Call, Function, ImageOp, Inst, Kind, Probe, Rule, Site, SiteId, Space, Ty, Value, build};
+use hornito_ir::{
+    Builder, Call, Function, ImageOp, Inst, Kind, Probe, Rule, Site, SiteId, Space, Ty, Value,
+    build,
+};
 use hornito_spirv::{Instruction, Module, Op, Usage, declared_alignment};
 use rustc_hash::FxHashMap;
 
@@ -16,12 +19,15 @@ use self::extents::Extents;
 use super::rewrite::{copy, rewrite};
 use crate::lower::trail::{Trail, is_chain};
 
-/// The bits that may be set in each value, as the builder knew them. Folding has already relied on the others being zero.
+/// The bits that may be set in each value, as the builder knew them. Folding has already relied on
+/// the others being zero.
 pub(super) struct PossibleBits(Vec<u64>);
 
 impl PossibleBits {
     pub fn of(&self, function: &Function, value: Value) -> u64 {
-        let known = function.constant(value).or(self.0.get(value.index()).copied());
+        let known = function
+            .constant(value)
+            .or(self.0.get(value.index()).copied());
         known.unwrap_or(u64::MAX) & function[value].ty.ones()
     }
 
@@ -51,10 +57,12 @@ struct Checker<'a> {
     sites: &'a [Site],
     /// Absent unless bounds are checked.
     usage: Option<Usage>,
-    /// An access chain may leave its array as long as nothing is accessed through it, so its bounds wait here.
+    /// An access chain may leave its array as long as nothing is accessed through it, so its bounds
+    /// wait here.
     pending: FxHashMap<Chain, Vec<Bound>>,
     extents: Extents,
-    /// The site of the latest access. An instruction has an access for each scalar, and its pointers are checked once.
+    /// The site of the latest access. An instruction has an access for each scalar, and its
+    /// pointers are checked once.
     latest: Option<SiteId>,
 }
 
@@ -77,7 +85,9 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> P
         }
         let value = copy(b, old, inst);
         possible_bits.note(b, value);
-        site.map_or(value, |site| checker.mark(b, inst, value, module.instruction(site.instruction)))
+        site.map_or(value, |site| {
+            checker.mark(b, inst, value, module.instruction(site.instruction))
+        })
     });
     possible_bits
 }
@@ -86,17 +96,27 @@ impl Checker<'_> {
     fn check(&mut self, b: &mut Builder, inst: &Inst, site: Site) {
         match inst.kind {
             Kind::Bound if self.checks.has(Check::OutOfBounds) => {
-                let bound = Bound { index: inst.args[0], length: inst.args[1] };
+                let bound = Bound {
+                    index: inst.args[0],
+                    length: inst.args[1],
+                };
                 if is_chain(self.module.instruction(site.instruction).op) {
-                    let chain = Chain { instruction: site.instruction, caller: site.caller };
+                    let chain = Chain {
+                        instruction: site.instruction,
+                        caller: site.caller,
+                    };
                     self.pending.entry(chain).or_default().push(bound);
                 } else if b.function.constant(bound.length) != Some(0) {
                     check_bound(b, bound);
                 }
             }
-            Kind::Load(access) | Kind::Store(access) => self.check_access(b, inst, site, access.space, access.size),
+            Kind::Load(access) | Kind::Store(access) => {
+                self.check_access(b, inst, site, access.space, access.size)
+            }
             Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
-            Kind::Call(Call::Image(call)) if !matches!(call.op, ImageOp::Extent | ImageOp::Counts) => {
+            Kind::Call(Call::Image(call))
+                if !matches!(call.op, ImageOp::Extent | ImageOp::Counts) =>
+            {
                 self.check_descriptor(b, inst.args[0], site);
             }
             _ => {}
@@ -108,7 +128,10 @@ impl Checker<'_> {
         let instruction = module.instruction(site.instruction);
         let pointers = pointer_operands(instruction.op);
         let trails = || (0..pointers).map(|operand| Trail::new(module, sites, site, operand));
-        let is_cooperative = matches!(instruction.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
+        let is_cooperative = matches!(
+            instruction.op,
+            Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR
+        );
         if space == Space::Shared
             && self.checks.has(Check::OutOfBounds)
             && (is_cooperative || !trails().all(|trail| trail.is_bounded()))
@@ -129,7 +152,12 @@ impl Checker<'_> {
                 }
             }
         }
-        let is_clamped = |trail: Trail<'_>| trail.steps.iter().any(|it| !module.compilers_clamps(it.0).is_empty());
+        let is_clamped = |trail: Trail<'_>| {
+            trail
+                .steps
+                .iter()
+                .any(|it| !module.compilers_clamps(it.0).is_empty())
+        };
         if space != Space::Local && trails().any(is_clamped) {
             b.check(Rule::Diverted, is_outside, &[]);
         }
@@ -147,41 +175,72 @@ impl Checker<'_> {
     }
 
     fn bounds_along(&self, trail: &Trail<'_>) -> impl Iterator<Item = Bound> {
-        let chains = trail.steps.iter().map(|&(step, caller)| Chain { instruction: step.number, caller });
-        chains.filter_map(|chain| self.pending.get(&chain)).flatten().copied()
+        let chains = trail.steps.iter().map(|&(step, caller)| Chain {
+            instruction: step.number,
+            caller,
+        });
+        chains
+            .filter_map(|chain| self.pending.get(&chain))
+            .flatten()
+            .copied()
     }
 
     fn check_descriptor(&self, b: &mut Builder, key: Value, site: Site) {
         if self.checks.has(Check::Descriptor) && b.function.constant(key).is_none() {
-            descriptors::check_uniform(b, key, self.module, &Trail::new(self.module, self.sites, site, 0));
+            descriptors::check_uniform(
+                b,
+                key,
+                self.module,
+                &Trail::new(self.module, self.sites, site, 0),
+            );
         }
     }
 
     /// Gives what stands for `value`, the copy of `inst`, from now on.
-    fn mark(&self, b: &mut Builder, inst: &Inst, value: Value, instruction: Instruction<'_>) -> Value {
+    fn mark(
+        &self,
+        b: &mut Builder,
+        inst: &Inst,
+        value: Value,
+        instruction: Instruction<'_>,
+    ) -> Value {
         let reads_device = match inst.kind {
             Kind::Load(access) if access.space == Space::Local => {
-                let is_read = pointer_operands(instruction.op) > 0 && self.checks.has(Check::Uninitialized);
-                return if is_read { b.emit(Kind::Call(Call::Probe(Probe::Read)), inst.ty, &[value]) } else { value };
+                let is_read =
+                    pointer_operands(instruction.op) > 0 && self.checks.has(Check::Uninitialized);
+                return if is_read {
+                    b.emit(Kind::Call(Call::Probe(Probe::Read)), inst.ty, &[value])
+                } else {
+                    value
+                };
             }
             Kind::Load(access) => {
-                instruction.op == Op::Load && matches!(access.space, Space::Storage | Space::Uniform | Space::Address)
+                instruction.op == Op::Load
+                    && matches!(
+                        access.space,
+                        Space::Storage | Space::Uniform | Space::Address
+                    )
             }
             // Nothing may come between the parts of a texel, so the mark follows the last.
             Kind::Part(3) => matches!(instruction.op, Op::ImageRead | Op::ImageFetch),
             _ => false,
         };
-        // A load that only specialisation has made useless is left to be dropped. Shaders read optional inputs that way,
-        // and apps bind a stand-in of any size for them.
-        if reads_device && self.usage.as_ref().is_some_and(|usage| !usage.is_used(instruction)) {
+        // A load that only specialisation has made useless is left to be dropped. Shaders read
+        // optional inputs that way, and apps bind a stand-in of any size for them.
+        if reads_device
+            && self
+                .usage
+                .as_ref()
+                .is_some_and(|usage| !usage.is_used(instruction))
+        {
             keep_alive(b, value);
         }
         value
     }
 }
 
-/// How many of the first operands are pointers that the instruction accesses. Lowering also makes accesses of its
-/// own, for phis, calls and initialisers.
+/// How many of the first operands are pointers that the instruction accesses. Lowering also makes
+/// accesses of its own, for phis, calls and initialisers.
 fn pointer_operands(op: Op) -> usize {
     match op {
         Op::CopyMemory => 2,
@@ -192,7 +251,10 @@ fn pointer_operands(op: Op) -> usize {
 }
 
 fn has_untyped_pointer(module: &Module, access: Instruction<'_>) -> bool {
-    let ty = module.definition(access.operand(0)).ok().and_then(|pointer| module.type_op(pointer.result_type));
+    let ty = module
+        .definition(access.operand(0))
+        .ok()
+        .and_then(|pointer| module.type_op(pointer.result_type));
     ty == Some(Op::TypeUntypedPointerKHR)
 }
 
@@ -214,8 +276,8 @@ fn check_bound(b: &mut Builder, Bound { index, length }: Bound) -> Value {
     fails
 }
 
-/// An index into a runtime array that is negative or huge can give an offset that lies in the buffer. Unless it
-/// wraps around, no offset is less than its index.
+/// An index into a runtime array that is negative or huge can give an offset that lies in the
+/// buffer. Unless it wraps around, no offset is less than its index.
 fn check_wrap(b: &mut Builder, index: Value, offset: Value) {
     if b.possible_bits(index) >> 16 != 0 {
         let fails = build!(b, ULess(offset, UMin(index, 0x8000_0000)));

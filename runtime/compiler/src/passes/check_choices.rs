@@ -1,7 +1,7 @@
 //! Finds the branches that only choose between values, as a select does.
 //!
-//! An undefined condition does no harm there by itself: the chosen values are undefined, and may never be used. The
-//! upper lanes of a reduction by shuffles take such branches all the time.
+//! An undefined condition does no harm there by itself: the chosen values are undefined, and may
+//! never be used. The upper lanes of a reduction by shuffles take such branches all the time.
 
 use std::collections::BTreeSet;
 
@@ -20,13 +20,18 @@ pub(super) struct Choices {
 impl Choices {
     pub fn new(function: &Function) -> Self {
         let (cfg, count) = (Cfg::new(function), function.blocks.len());
-        let mut choices = Self { is_choice: vec![false; count], conditions: vec![Vec::new(); count] };
+        let mut choices = Self {
+            is_choice: vec![false; count],
+            conditions: vec![Vec::new(); count],
+        };
         for (id, block) in function.blocks.iter().enumerate() {
             if let Some(condition) = block.exit.condition()
                 && let Some((blocks, meeting)) = region(function, &cfg, id)
             {
                 choices.is_choice[id] = true;
-                blocks.into_iter().for_each(|block| choices.conditions[block].push((meeting, condition)));
+                blocks
+                    .into_iter()
+                    .for_each(|block| choices.conditions[block].push((meeting, condition)));
             }
         }
         choices
@@ -34,17 +39,23 @@ impl Choices {
 
     /// The conditions that decide whether the edge from `source` to `target` is taken.
     pub(crate) fn of_edge(&self, source: BlockId, target: BlockId) -> impl Iterator<Item = Value> {
-        self.conditions[source].iter().filter(move |it| it.0 == target).map(|it| it.1)
+        self.conditions[source]
+            .iter()
+            .filter(move |it| it.0 == target)
+            .map(|it| it.1)
     }
 }
 
-/// The blocks from `start` to where its paths meet, and that block, unless they loop or do more than compute.
+/// The blocks from `start` to where its paths meet, and that block, unless they loop or do more
+/// than compute.
 fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId>, BlockId)> {
     let only_computes = |&value: &Value| match function[value].kind {
         Kind::Call(Call::Probe(probe)) => {
             matches!(
                 probe,
-                Probe::Read | Probe::Result | Probe::Rule(Rule::Index | Rule::Wrap | Rule::Unused | Rule::Diverted)
+                Probe::Read
+                    | Probe::Result
+                    | Probe::Rule(Rule::Index | Rule::Wrap | Rule::Unused | Rule::Diverted)
             )
         }
         kind => kind.effects().movable,
@@ -61,7 +72,9 @@ fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId
         if frontier.is_empty() {
             return Some((blocks, id));
         }
-        let is_inside = cfg.predecessors[id].iter().all(|(source, _)| blocks.contains(source));
+        let is_inside = cfg.predecessors[id]
+            .iter()
+            .all(|(source, _)| blocks.contains(source));
         (is_inside && function.blocks[id].body.iter().all(only_computes)).then_some(())?;
     }
     None

@@ -1,28 +1,44 @@
-//! Drops the checks that others cover or that cannot fail, and sums up the accesses for the shadow memory.
+//! Drops the checks that others cover or that cannot fail, and sums up the accesses for the shadow
+//! memory.
 
 mod orders;
 mod phases;
 
 use std::sync::Arc;
 
-use hornito_ir::{Call, Function, ImageOp, Input, Kind, Op, Plan, Probe, Racer, SiteId, Space, Touch, Ty, Value};
+use hornito_ir::{
+    Call, Function, ImageOp, Input, Kind, Op, Plan, Probe, Racer, SiteId, Space, Touch, Ty, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn run(function: &mut Function) {
     begin(function);
     drop_repeats(function);
     phases::clear_lone_accesses(function);
-    let mut plan = Plan { shared_grain: 2, device_grain: 2, written: Some(Vec::new()), ..Plan::default() };
+    let mut plan = Plan {
+        shared_grain: 2,
+        device_grain: 2,
+        written: Some(Vec::new()),
+        ..Plan::default()
+    };
     let mut numbers = FxHashMap::default();
     for value in function.body().collect::<Vec<_>>() {
         let (key, site) = (key_of(function, value), function[value].site);
-        let Some(touch) = touch_of_mut(&mut function[value].kind) else { continue };
+        let Some(touch) = touch_of_mut(&mut function[value].kind) else {
+            continue;
+        };
         if touch.writes {
             note_write(&mut plan, *touch, key);
         }
         if touch.racer != Touch::HARMLESS {
-            let descriptor = key.filter(|_| touch.space == Space::Storage).map(|key| key as u32);
-            let racer = Racer { site, touch: *touch, descriptor };
+            let descriptor = key
+                .filter(|_| touch.space == Space::Storage)
+                .map(|key| key as u32);
+            let racer = Racer {
+                site,
+                touch: *touch,
+                descriptor,
+            };
             touch.racer = *numbers.entry(racer).or_insert_with(|| {
                 plan.racers.push(racer);
                 plan.racers.len() as u32 - 1
@@ -34,12 +50,17 @@ pub(super) fn run(function: &mut Function) {
         keys.dedup();
     }
     if plan.racers.iter().any(|racer| racer.touch.is_restrict) {
-        let keys = plan.racers.iter().filter(|racer| racer.touch.writes).filter_map(|racer| racer.descriptor);
+        let keys = plan
+            .racers
+            .iter()
+            .filter(|racer| racer.touch.writes)
+            .filter_map(|racer| racer.descriptor);
         plan.unaliased = keys.collect::<FxHashSet<_>>().into_iter().collect();
     }
     plan.orders = orders::plan(function);
     if !plan.orders.uses_atomics() {
-        function.retain(|_, inst| !matches!(inst.kind, Kind::Call(Call::Probe(Probe::Handover(_)))));
+        function
+            .retain(|_, inst| !matches!(inst.kind, Kind::Call(Call::Probe(Probe::Handover(_)))));
     }
     guard(function, &plan);
     function.context.plan = Some(Arc::new(plan));
@@ -59,29 +80,48 @@ fn note_write(plan: &mut Plan, touch: Touch, key: Option<u64>) {
 }
 
 fn key_of(function: &Function, probe: Value) -> Option<u64> {
-    let is_access = matches!(function[probe].kind, Kind::Call(Call::Probe(Probe::Access(_))));
-    is_access.then(|| function.constant(function[probe].args[1])).flatten()
+    let is_access = matches!(
+        function[probe].kind,
+        Kind::Call(Call::Probe(Probe::Access(_)))
+    );
+    is_access
+        .then(|| function.constant(function[probe].args[1]))
+        .flatten()
 }
 
-/// Lets the shader test an access to a buffer against its bounds, where that may be all there is to do.
+/// Lets the shader test an access to a buffer against its bounds, where that may be all there is to
+/// do.
 fn guard(function: &mut Function, plan: &Plan) {
     let mut limits = FxHashMap::default();
     for id in 1..function.blocks.len() {
         for value in std::mem::take(&mut function.blocks[id].body) {
             let site = function[value].site;
-            if let Kind::Call(Call::Probe(Probe::Access(touch @ Touch { atomic: None, .. }))) = function[value].kind
+            if let Kind::Call(Call::Probe(Probe::Access(touch @ Touch { atomic: None, .. }))) =
+                function[value].kind
                 && matches!(touch.space, Space::Storage | Space::Uniform)
                 && let Some(key) = key_of(function, value)
                 && let may_race = touch.racer != Touch::HARMLESS
-                && !(may_race && plan.written.as_ref().is_none_or(|keys| keys.binary_search(&(key as u32)).is_ok()))
+                && !(may_race
+                    && plan
+                        .written
+                        .as_ref()
+                        .is_none_or(|keys| keys.binary_search(&(key as u32)).is_ok()))
             {
-                let (probe, args) = (Probe::Limit { size: touch.size, may_race }, function[value].args.clone());
+                let (probe, args) = (
+                    Probe::Limit {
+                        size: touch.size,
+                        may_race,
+                    },
+                    function[value].args.clone(),
+                );
                 let limit = *limits.entry((key, probe)).or_insert_with(|| {
-                    let limit = function.add(Kind::Call(Call::Probe(probe)), Ty::Word, &args[1..2], site);
+                    let limit =
+                        function.add(Kind::Call(Call::Probe(probe)), Ty::Word, &args[1..2], site);
                     function.blocks[0].body.push(limit);
                     limit
                 });
-                let matters = function.add(Kind::Op(Op::ULessEqual), Ty::Bool, &[limit, args[2]], site);
+                let matters =
+                    function.add(Kind::Op(Op::ULessEqual), Ty::Bool, &[limit, args[2]], site);
                 function.blocks[id].body.push(matters);
                 function[value].args[0] = matters;
             }
@@ -93,8 +133,20 @@ fn guard(function: &mut Function, plan: &Plan) {
 /// Tells the probes of each batch which workgroups it holds.
 fn begin(function: &mut Function) {
     let site = SiteId::default();
-    let first = [0, 1, 2].map(|axis| function.add(Kind::Input(Input::FirstWorkgroup(axis)), Ty::Word, &[], site));
-    let probe = function.add(Kind::Call(Call::Probe(Probe::Begin)), Ty::Void, &first, site);
+    let first = [0, 1, 2].map(|axis| {
+        function.add(
+            Kind::Input(Input::FirstWorkgroup(axis)),
+            Ty::Word,
+            &[],
+            site,
+        )
+    });
+    let probe = function.add(
+        Kind::Call(Call::Probe(Probe::Begin)),
+        Ty::Void,
+        &first,
+        site,
+    );
     function.blocks[1].body.insert(0, probe);
 }
 
@@ -117,16 +169,22 @@ fn touch_of_mut(kind: &mut Kind) -> Option<&mut Touch> {
 fn drop_repeats(function: &mut Function) {
     let (homes, mut tested) = (function.homes(), FxHashSet::default());
     function.retain(|value, inst| match inst.kind {
-        Kind::Call(Call::Probe(probe)) if probe.is_conditional() && !matches!(probe, Probe::Access(_)) => {
+        Kind::Call(Call::Probe(probe))
+            if probe.is_conditional() && !matches!(probe, Probe::Access(_)) =>
+        {
             tested.insert((homes[value.index()], probe, inst.args.clone()))
         }
         _ => true,
     });
 }
 
-/// Carries a set of bits from the start of the shader through `step`, uniting the sets where paths join. Gives the
-/// set that reaches each probe.
-fn flow(function: &Function, start: u128, step: impl Fn(Value, u128) -> u128) -> Vec<(Value, u128)> {
+/// Carries a set of bits from the start of the shader through `step`, uniting the sets where paths
+/// join. Gives the set that reaches each probe.
+fn flow(
+    function: &Function,
+    start: u128,
+    step: impl Fn(Value, u128) -> u128,
+) -> Vec<(Value, u128)> {
     let mut entries = vec![0u128; function.blocks.len()];
     entries[0] = start;
     loop {

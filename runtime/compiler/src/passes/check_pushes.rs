@@ -1,6 +1,7 @@
 //! Makes the push constants that a dispatch was not given undefined.
 //!
-//! The set of them is part of a shader's checks, so the usual shader, for which it is empty, pays nothing.
+//! The set of them is part of a shader's checks, so the usual shader, for which it is empty, pays
+//! nothing.
 
 use hornito_base::options::PushWords;
 use hornito_ir::{Function, Kind, Origin, Space, Value, build};
@@ -13,11 +14,16 @@ pub fn push_words_read(function: &Function) -> PushWords {
     let read_by = |value: Value| match function[value].kind {
         Kind::Load(access) if access.space == Space::PushConstant => {
             let offset = function.constant(function[value].args[1]);
-            Some(offset.map_or(declared, |offset| PushWords::of_bytes(offset..offset + u64::from(access.size))))
+            Some(offset.map_or(declared, |offset| {
+                PushWords::of_bytes(offset..offset + u64::from(access.size))
+            }))
         }
         _ => None,
     };
-    function.body().filter_map(read_by).fold(PushWords::NONE, PushWords::union)
+    function
+        .body()
+        .filter_map(read_by)
+        .fold(PushWords::NONE, PushWords::union)
 }
 
 impl Instrumenter<'_> {
@@ -30,7 +36,10 @@ impl Instrumenter<'_> {
             let first = run.start.saturating_sub(u32::from(size) - 1);
             let first_word = self.word(first);
             let length = self.word(run.end - first);
-            origin = build!(self, Select(ULess(ISub(offset, first_word), length), here, origin));
+            origin = build!(
+                self,
+                Select(ULess(ISub(offset, first_word), length), here, origin)
+            );
         }
         origin
     }

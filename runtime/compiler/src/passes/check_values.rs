@@ -1,4 +1,5 @@
-//! Gives each value that may be undefined a [`Shadow`], computed with ordinary ops, and tests it where the value matters.
+//! Gives each value that may be undefined a [`Shadow`], computed with ordinary ops, and tests it
+//! where the value matters.
 //!
 //! | File | Job |
 //! |---|---|
@@ -19,8 +20,8 @@ use std::cell::Cell;
 
 use hornito_base::options::{Checks, Kind as Check, PushWords};
 use hornito_ir::{
-    BlockId, Call, Edge, Function, Kind, Op, Origin, Probe, Rule, Sink, SiteId, Space, Subgroup, Ty, Value, Values,
-    build,
+    BlockId, Call, Edge, Function, Kind, Op, Origin, Probe, Rule, Sink, SiteId, Space, Subgroup,
+    Ty, Value, Values, build,
 };
 use hornito_spirv::Module;
 
@@ -34,7 +35,8 @@ use super::rewrite::{copy, rewrite};
 /// What the running shader knows of whether a value is defined.
 #[derive(Clone, Copy)]
 struct Shadow {
-    /// A word that holds an [`Origin`]. It is [`Origin::DEFINED`] exactly if every bit of the value is defined.
+    /// A word that holds an [`Origin`]. It is [`Origin::DEFINED`] exactly if every bit of the value
+    /// is defined.
     origin: Value,
     /// The mask of the undefined bits, as wide as the value. Only present if they vary.
     bits: Option<Value>,
@@ -50,8 +52,8 @@ impl Shadow {
     }
 }
 
-/// Inserts instructions in place, since a builder cannot add parameters. Folding follows, and so does the removal of
-/// the many masks that nothing asks for.
+/// Inserts instructions in place, since a builder cannot add parameters. Folding follows, and so
+/// does the removal of the many masks that nothing asks for.
 pub(super) struct Instrumenter<'a> {
     pub function: &'a mut Function,
     pub module: &'a Module,
@@ -61,7 +63,8 @@ pub(super) struct Instrumenter<'a> {
     body: Vec<Value>,
     choices: Choices,
     possible_bits: PossibleBits,
-    /// For each of the shader's own values. Absent for one that is always defined, as its shadow is.
+    /// For each of the shader's own values. Absent for one that is always defined, as its shadow
+    /// is.
     taints: Vec<Cell<Option<Taint>>>,
     shadows: Vec<Option<Shadow>>,
     variables: ShadowVariables,
@@ -73,7 +76,12 @@ pub(super) struct Instrumenter<'a> {
     written_back: Option<Value>,
 }
 
-pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, possible_bits: PossibleBits) {
+pub(super) fn run(
+    function: &mut Function,
+    module: &Module,
+    checks: Checks,
+    possible_bits: PossibleBits,
+) {
     let own_variables = function.context.locals.len();
     let mut instrumenter = Instrumenter {
         module,
@@ -84,7 +92,11 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, poss
         possible_bits,
         taints: vec![Cell::new(None); function.value_count()],
         shadows: vec![None; function.value_count()],
-        variables: if checks.follows_values() { ShadowVariables::add(function) } else { ShadowVariables::default() },
+        variables: if checks.follows_values() {
+            ShadowVariables::add(function)
+        } else {
+            ShadowVariables::default()
+        },
         homes: Homes::new(function),
         part_origins: Vec::new(),
         diverted: None,
@@ -95,10 +107,16 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks, poss
         instrumenter.find_taints();
     }
     instrumenter.instrument();
-    let fresh = if checks.has(Check::Uninitialized) { Origin::UNWRITTEN } else { Origin::DEFINED };
+    let fresh = if checks.has(Check::Uninitialized) {
+        Origin::UNWRITTEN
+    } else {
+        Origin::DEFINED
+    };
     rewrite(function, &[], |b, old, inst| match inst.kind {
         Kind::Call(Call::Probe(
-            Probe::Read | Probe::Result | Probe::Rule(Rule::Unused | Rule::Diverted | Rule::WrittenBack),
+            Probe::Read
+            | Probe::Result
+            | Probe::Rule(Rule::Unused | Rule::Diverted | Rule::WrittenBack),
         )) => inst.args[0],
         Kind::Declare(key) if key as usize >= own_variables => variables::fill(b, key, fresh),
         _ => copy(b, old, inst),
@@ -111,7 +129,11 @@ impl Instrumenter<'_> {
     }
 
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
-        self.emit(Kind::Op(op), op.signature(self.function.is_wide(args)).result, args)
+        self.emit(
+            Kind::Op(op),
+            op.signature(self.function.is_wide(args)).result,
+            args,
+        )
     }
 
     pub fn emit(&mut self, kind: Kind, ty: Ty, args: &[Value]) -> Value {
@@ -164,12 +186,16 @@ impl Instrumenter<'_> {
     }
 
     fn origin(&mut self, value: Value) -> Value {
-        self.shadow_of(value).map_or_else(|| self.word(Origin::DEFINED.0), |shadow| shadow.origin)
+        self.shadow_of(value)
+            .map_or_else(|| self.word(Origin::DEFINED.0), |shadow| shadow.origin)
     }
 
     /// The origin that stands for all of `values`, unless they are always defined.
     fn merged(&mut self, values: &[Value]) -> Option<Value> {
-        let origins: Values = values.iter().filter_map(|&value| Some(self.shadow_of(value)?.origin)).collect();
+        let origins: Values = values
+            .iter()
+            .filter_map(|&value| Some(self.shadow_of(value)?.origin))
+            .collect();
         self.combined(Op::UMax, origins)
     }
 
@@ -179,7 +205,12 @@ impl Instrumenter<'_> {
 
     /// `mask` where `origin` is that of an undefined value, and no bits elsewhere.
     fn mask_if_undefined(&mut self, origin: Value, ty: Ty, mask: u64) -> Value {
-        build!(self, Select(IEqual(origin, 0), { self.constant(ty, 0) }, { self.constant(ty, mask) }))
+        build!(
+            self,
+            Select(IEqual(origin, 0), { self.constant(ty, 0) }, {
+                self.constant(ty, mask)
+            })
+        )
     }
 
     /// The mask of the undefined bits of a word or a long.
@@ -187,9 +218,13 @@ impl Instrumenter<'_> {
         let ty = self.function[value].ty;
         match self.shadow_of(value) {
             None => self.constant(ty, 0),
-            Some(Shadow { bits: Some(bits), .. }) => bits,
+            Some(Shadow {
+                bits: Some(bits), ..
+            }) => bits,
             Some(Shadow { origin, .. }) => {
-                let mask = self.taint(value).map_or(u64::MAX, |taint| taint.bits.possible);
+                let mask = self
+                    .taint(value)
+                    .map_or(u64::MAX, |taint| taint.bits.possible);
                 self.mask_if_undefined(origin, ty, mask)
             }
         }
@@ -201,7 +236,10 @@ impl Instrumenter<'_> {
             let all = self.mask_if_undefined(origin, self.function[bits].ty, u64::MAX);
             build!(self, Or(bits, all))
         });
-        Shadow { origin: build!(self, UMax({ shadow.origin }, origin)), bits }
+        Shadow {
+            origin: build!(self, UMax({ shadow.origin }, origin)),
+            bits,
+        }
     }
 
     fn has_varying_bits(&self, value: Value) -> bool {
@@ -210,7 +248,12 @@ impl Instrumenter<'_> {
 
     fn instrument(&mut self) {
         self.shadow_params_and_undefs();
-        let params: Vec<Vec<Value>> = self.function.blocks.iter().map(|block| block.params.clone()).collect();
+        let params: Vec<Vec<Value>> = self
+            .function
+            .blocks
+            .iter()
+            .map(|block| block.params.clone())
+            .collect();
         for id in 0..params.len() {
             for value in std::mem::take(&mut self.function.blocks[id].body) {
                 self.instrument_value(value);
@@ -223,7 +266,9 @@ impl Instrumenter<'_> {
             for edge in exit.edges_mut() {
                 self.pass_shadows(id, edge, &params[edge.target]);
             }
-            let shadows = params[id].iter().filter_map(|param| self.shadows[param.index()]);
+            let shadows = params[id]
+                .iter()
+                .filter_map(|param| self.shadows[param.index()]);
             let block = &mut self.function.blocks[id];
             block.params.extend(shadows.flat_map(Shadow::values));
             block.body = std::mem::take(&mut self.body);
@@ -242,7 +287,9 @@ impl Instrumenter<'_> {
                 Kind::Undef => Some(Shadow::from_origin(self.word(Origin::UNWRITTEN.0))),
                 Kind::Param => Some(Shadow {
                     origin: self.function.add(Kind::Param, Ty::Word, &[], site),
-                    bits: self.has_varying_bits(value).then(|| self.function.add(Kind::Param, ty, &[], site)),
+                    bits: self
+                        .has_varying_bits(value)
+                        .then(|| self.function.add(Kind::Param, ty, &[], site)),
                 }),
                 _ => None,
             };
@@ -273,29 +320,42 @@ impl Instrumenter<'_> {
         };
     }
 
-    /// Takes note of `value` if it is a mark that excuses some invocations. If it is the access that follows such a mark,
-    /// leaves them out of its probes, which are those from `first_probe` on.
+    /// Takes note of `value` if it is a mark that excuses some invocations. If it is the access
+    /// that follows such a mark, leaves them out of its probes, which are those from `first_probe`
+    /// on.
     fn excuse(&mut self, value: Value, first_probe: usize) {
         let kind = self.function[value].kind;
         match kind {
             Kind::Call(Call::Probe(Probe::Rule(Rule::Diverted))) => self.diverted = Some(value),
-            Kind::Call(Call::Probe(Probe::Rule(Rule::WrittenBack))) => self.written_back = Some(value),
+            Kind::Call(Call::Probe(Probe::Rule(Rule::WrittenBack))) => {
+                self.written_back = Some(value)
+            }
             _ => {}
         }
-        let written_back = self.written_back.take_if(|_| matches!(kind, Kind::Store(_)));
+        let written_back = self
+            .written_back
+            .take_if(|_| matches!(kind, Kind::Store(_)));
         // An instruction has an access for each scalar, and one mark stands for all of them.
-        let diverted = self.diverted.filter(|&mark| self.function[mark].site == self.site);
+        let diverted = self
+            .diverted
+            .filter(|&mark| self.function[mark].site == self.site);
         for emitted in self.body.split_off(first_probe) {
             let mark = match self.function[emitted].kind {
-                // The index is reported. The access to the last element is not the author's, and must not race there.
+                // The index is reported. The access to the last element is not the author's, and
+                // must not race there.
                 Kind::Call(Call::Probe(Probe::Access(_))) => diverted,
                 Kind::Call(Call::Probe(Probe::Use(Sink::Buffer))) => written_back,
                 _ => None,
             };
             if let Some(mark) = mark {
-                let matters =
-                    build!(self, BoolXor({ self.function[mark].args[0] }, { self.constant(Ty::Bool, u64::MAX) }));
-                self.function[emitted].args[0] = build!(self, BoolAnd({ self.function[emitted].args[0] }, matters));
+                let matters = build!(
+                    self,
+                    BoolXor({ self.function[mark].args[0] }, {
+                        self.constant(Ty::Bool, u64::MAX)
+                    })
+                );
+                self.function[emitted].args[0] =
+                    build!(self, BoolAnd({ self.function[emitted].args[0] }, matters));
             }
             self.body.push(emitted);
         }
@@ -306,10 +366,19 @@ impl Instrumenter<'_> {
         let conditions: Values = self.choices.of_edge(source, edge.target).collect();
         let choice = self.merged(&conditions);
         for (position, &param) in params.iter().enumerate() {
-            let Some(shadow) = self.shadow_of(param) else { continue };
+            let Some(shadow) = self.shadow_of(param) else {
+                continue;
+            };
             let arg = edge.args[position];
-            let own = Shadow { origin: self.origin(arg), bits: shadow.bits.map(|_| self.undefined_bits(arg)) };
-            edge.args.extend(choice.map_or(own, |choice| self.spoiled(own, choice)).values());
+            let own = Shadow {
+                origin: self.origin(arg),
+                bits: shadow.bits.map(|_| self.undefined_bits(arg)),
+            };
+            edge.args.extend(
+                choice
+                    .map_or(own, |choice| self.spoiled(own, choice))
+                    .values(),
+            );
         }
     }
 }

@@ -1,11 +1,17 @@
-//! Leaves only loads and stores of words and narrower: a long is two words, and a boolean is 0 or 1.
+//! Leaves only loads and stores of words and narrower: a long is two words, and a boolean is 0 or
+//! 1.
 
 use hornito_ir::{Access, Builder, Function, Inst, Kind, Ty, Value, build};
 
 use super::rewrite::{copy, rewrite};
 
 pub(super) fn run(function: &mut Function) {
-    if function.body().any(|value| matches!(accessed_type(function, &function[value]), Some(Ty::Bool | Ty::Long))) {
+    if function.body().any(|value| {
+        matches!(
+            accessed_type(function, &function[value]),
+            Some(Ty::Bool | Ty::Long)
+        )
+    }) {
         rewrite(function, &[], lower);
     }
 }
@@ -20,12 +26,18 @@ fn accessed_type(function: &Function, inst: &Inst) -> Option<Ty> {
 
 fn lower(b: &mut Builder, old: Value, inst: &Inst) -> Value {
     let ty = accessed_type(&b.function, inst);
-    let (Kind::Load(access) | Kind::Store(access), Some(Ty::Bool | Ty::Long)) = (inst.kind, ty) else {
+    let (Kind::Load(access) | Kind::Store(access), Some(Ty::Bool | Ty::Long)) = (inst.kind, ty)
+    else {
         return copy(b, old, inst);
     };
-    let (access, [key, offset, base]) = (Access { size: 4, ..access }, [0, 1, 2].map(|at| inst.args[at]));
+    let (access, [key, offset, base]) = (
+        Access { size: 4, ..access },
+        [0, 1, 2].map(|at| inst.args[at]),
+    );
     let load = |b: &mut Builder, offset| b.emit(Kind::Load(access), Ty::Word, &[key, offset, base]);
-    let store = |b: &mut Builder, offset, word| b.emit(Kind::Store(access), Ty::Void, &[key, offset, base, word]);
+    let store = |b: &mut Builder, offset, word| {
+        b.emit(Kind::Store(access), Ty::Void, &[key, offset, base, word])
+    };
     match (inst.args.get(3), ty) {
         (None, Some(Ty::Bool)) => build!(b, INotEqual({ load(b, offset) }, 0)),
         (None, _) => {
@@ -37,7 +49,11 @@ fn lower(b: &mut Builder, old: Value, inst: &Inst) -> Value {
             store(b, offset, word)
         }
         (Some(&value), _) => {
-            let (next, low, high) = (build!(b, IAdd(offset, 4)), build!(b, Low(value)), build!(b, High(value)));
+            let (next, low, high) = (
+                build!(b, IAdd(offset, 4)),
+                build!(b, Low(value)),
+                build!(b, High(value)),
+            );
             store(b, offset, low);
             store(b, next, high)
         }

@@ -1,7 +1,8 @@
 //! Makes every value that is used after its loop leave that loop as an edge's argument.
 //!
-//! Ops write every lane of their register, so the value of an invocation that leaves a loop must be copied
-//! before the others' next iteration overwrites it. The copy is also where a uniform value becomes varying.
+//! Ops write every lane of their register, so the value of an invocation that leaves a loop must be
+//! copied before the others' next iteration overwrites it. The copy is also where a uniform value
+//! becomes varying.
 
 use hornito_base::Result;
 use hornito_base::error::within;
@@ -14,9 +15,14 @@ pub(super) fn run(function: &mut Function) -> Result<()> {
     let (cfg, homes) = (Cfg::new(function), function.homes());
     let mut escapes: Vec<(Value, BlockId)> = Vec::new();
     for (id, block) in function.blocks.iter().enumerate() {
-        let uses = block.body.iter().flat_map(|&value| function[value].args.iter().copied()).chain(block.exit.uses());
+        let uses = block
+            .body
+            .iter()
+            .flat_map(|&value| function[value].args.iter().copied())
+            .chain(block.exit.uses());
         escapes.extend(
-            uses.filter(|used| cfg.loops_left(homes[used.index()], id).next().is_some()).map(|used| (used, id)),
+            uses.filter(|used| cfg.loops_left(homes[used.index()], id).next().is_some())
+                .map(|used| (used, id)),
         );
     }
     if escapes.is_empty() {
@@ -29,7 +35,12 @@ pub(super) fn run(function: &mut Function) -> Result<()> {
     for uses in escapes.chunk_by(|a, b| a.0 == b.0) {
         let (value, readers) = (uses[0].0, uses.iter().map(|it| it.1));
         let undefined = function.add(Kind::Undef, function[value].ty, &[], function[value].site);
-        let copies = connector.connect(function, undefined, &[(homes[value.index()], value)], readers);
+        let copies = connector.connect(
+            function,
+            undefined,
+            &[(homes[value.index()], value)],
+            readers,
+        );
         replacements.extend(uses.iter().copied().zip(copies));
         within(
             "the number of values that are carried out of loops, over all their exits",
@@ -37,6 +48,7 @@ pub(super) fn run(function: &mut Function) -> Result<()> {
             MOST_VALUES,
         )?;
     }
-    function.replace_uses(|value, block| replacements.get(&(value, block)).copied().unwrap_or(value));
+    function
+        .replace_uses(|value, block| replacements.get(&(value, block)).copied().unwrap_or(value));
     Ok(())
 }

@@ -7,7 +7,11 @@ pub(super) fn run(function: &mut Function, seed: u64) {
     for value in function.values() {
         let inst = &mut function[value];
         if inst.kind == Kind::Undef {
-            let bits = if inst.ty == Ty::Bool { u64::from(random.bool()).wrapping_neg() } else { random.u64(..) };
+            let bits = if inst.ty == Ty::Bool {
+                u64::from(random.bool()).wrapping_neg()
+            } else {
+                random.u64(..)
+            };
             inst.kind = Kind::Const(bits & inst.ty.ones());
         }
     }

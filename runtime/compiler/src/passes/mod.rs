@@ -1,8 +1,9 @@
-//! Passes from IR to IR. Those named `opt_*` only make a shader faster; those named `lower_*` always run.
-//! Those named `check_*` insert the checker's probes, and run only when it is on.
+//! Passes from IR to IR. Those named `opt_*` only make a shader faster; those named `lower_*`
+//! always run. Those named `check_*` insert the checker's probes, and run only when it is on.
 //!
-//! [`optimize`] runs once for a shader. [`specialize`] runs for each way of packing workgroups into a batch,
-//! since that decides which values are uniform. `HORNITO_LOG=hornito_compiler::passes=trace` prints every step.
+//! [`optimize`] runs once for a shader. [`specialize`] runs for each way of packing workgroups into
+//! a batch, since that decides which values are uniform.
+//! `HORNITO_LOG=hornito_compiler::passes=trace` prints every step.
 
 mod check_accesses;
 mod check_bounds;
@@ -44,7 +45,8 @@ pub use self::opt_images::image_keys;
 pub use self::opt_tables::table_variables;
 use self::rewrite::simplify;
 
-/// Unrolling makes indices constant, which lets arrays become values, which makes more loop bounds constant.
+/// Unrolling makes indices constant, which lets arrays become values, which makes more loop bounds
+/// constant.
 const UNROLL_ROUNDS: usize = 3;
 
 macro_rules! run {
@@ -57,7 +59,11 @@ macro_rules! run {
 
 fn after(pass: &str, function: &Function) {
     log::trace!("after {pass}:\n{function}");
-    debug_assert!(ir::verify(function).is_ok(), "{pass} broke the IR: {:?}\n{function}", ir::verify(function));
+    debug_assert!(
+        ir::verify(function).is_ok(),
+        "{pass} broke the IR: {:?}\n{function}",
+        ir::verify(function)
+    );
 }
 
 /// Completes the hooks of an observer that sees every event.
@@ -75,7 +81,13 @@ pub fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions
         run!(function, opt_dead_code::run);
         run!(function, opt_promote::run);
         run!(function, opt_dead_code::run);
-        run!(function, check_values::run, module, options.checks, possible_bits);
+        run!(
+            function,
+            check_values::run,
+            module,
+            options.checks,
+            possible_bits
+        );
     }
     optimize(function, options.optimize)?;
     if options.checks.any() || module.prints() {
@@ -126,11 +138,12 @@ fn promote_and_simplify(function: &mut Function) {
     run!(function, opt_dead_code::run);
 }
 
-/// Emits ordinary code for an image instruction with these operands, and gives its results. It gives `None` to leave
-/// the instruction as it is.
+/// Emits ordinary code for an image instruction with these operands, and gives its results. It
+/// gives `None` to leave the instruction as it is.
 pub type SpellOut<'a> = &'a dyn Fn(&mut Builder, ImageCall, &[Value]) -> Option<Values>;
 
-/// Fits an optimised function to the descriptors that [`image_keys`] names, which `spell_out` knows.
+/// Fits an optimised function to the descriptors that [`image_keys`] names, which `spell_out`
+/// knows.
 pub fn fit_to_images(function: &mut Function, spell_out: SpellOut<'_>) {
     run!(function, opt_images::run, spell_out);
     run!(function, opt_dead_code::run);

@@ -1,10 +1,15 @@
-//! Folds an offset's constant, uniform part and shift into its access, where they cost no instruction.
+//! Folds an offset's constant, uniform part and shift into its access, where they cost no
+//! instruction.
 
 use hornito_ir::{Function, Kind, Op, Uniformity, Value};
 
-/// Splits an offset into a value and a constant that is added to it. The value is `None` for a constant offset.
+/// Splits an offset into a value and a constant that is added to it. The value is `None` for a
+/// constant offset.
 pub(super) fn displacement(function: &Function, offset: Value) -> (Option<Value>, u32) {
-    match (function.constant(offset), function.with_constant(offset, Op::IAdd)) {
+    match (
+        function.constant(offset),
+        function.with_constant(offset, Op::IAdd),
+    ) {
         (Some(constant), _) => (None, constant as u32),
         (_, Some((rest, constant))) => (Some(rest), constant as u32),
         _ => (Some(offset), 0),

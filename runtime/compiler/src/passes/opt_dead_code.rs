@@ -6,11 +6,23 @@ pub(super) fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
     let mut places = vec![(0, 0); function.value_count()];
     for (id, block) in function.blocks.iter().enumerate() {
-        block.params.iter().enumerate().for_each(|(position, param)| places[param.index()] = (id, position));
+        block
+            .params
+            .iter()
+            .enumerate()
+            .for_each(|(position, param)| places[param.index()] = (id, position));
     }
     let mut live = vec![false; function.value_count()];
-    let mut stack: Vec<Value> = function.body().filter(|&value| function[value].kind.effects().essential).collect();
-    stack.extend(function.blocks.iter().filter_map(|block| block.exit.condition()));
+    let mut stack: Vec<Value> = function
+        .body()
+        .filter(|&value| function[value].kind.effects().essential)
+        .collect();
+    stack.extend(
+        function
+            .blocks
+            .iter()
+            .filter_map(|block| block.exit.condition()),
+    );
     while let Some(value) = stack.pop() {
         if std::mem::replace(&mut live[value.index()], true) {
             continue;
@@ -19,7 +31,11 @@ pub(super) fn run(function: &mut Function) {
         if function[value].kind == Kind::Param {
             let (block, position) = places[value.index()];
             let edges = cfg.predecessors[block].iter();
-            stack.extend(edges.map(|&(source, edge)| function.blocks[source].exit.edges()[edge].args[position]));
+            stack.extend(
+                edges.map(|&(source, edge)| {
+                    function.blocks[source].exit.edges()[edge].args[position]
+                }),
+            );
         }
     }
     function.retain(|value, _| live[value.index()]);

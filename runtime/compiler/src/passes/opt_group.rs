@@ -1,6 +1,8 @@
-//! Merges neighbouring accesses within a block, so that their addresses are examined and bounded once.
+//! Merges neighbouring accesses within a block, so that their addresses are examined and bounded
+//! once.
 //!
-//! Bytes outside a region read as zero one by one, so a merged access gives what its parts would have.
+//! Bytes outside a region read as zero one by one, so a merged access gives what its parts would
+//! have.
 
 use hornito_ir::{Access, Function, Kind, Op, Space, Ty, Value, Values};
 use rustc_hash::FxHashMap;
@@ -15,10 +17,12 @@ struct Member {
     access: Access,
 }
 
-/// What accesses must share to be merged: all of their address but the constant, and a stretch of the block.
+/// What accesses must share to be merged: all of their address but the constant, and a stretch of
+/// the block.
 type Family = (Space, u8, [Option<Value>; 3], usize);
 
-/// The sets of two or more loads in `body` that lie within `span` bytes, with no write between them.
+/// The sets of two or more loads in `body` that lie within `span` bytes, with no write between
+/// them.
 fn neighbouring_loads(
     function: &Function,
     body: &[Value],
@@ -34,12 +38,25 @@ fn neighbouring_loads(
             .iter_mut()
             .filter(|(space, _)| space.memory().overlaps(clobbers))
             .for_each(|(_, last)| *last = position);
-        if let Kind::Load(access @ Access { volatile: false, .. }) = inst.kind
+        if let Kind::Load(
+            access @ Access {
+                volatile: false, ..
+            },
+        ) = inst.kind
             && access.space != Space::Local
             && let Some((address, offset)) = describe(access, &inst.args)
         {
-            let family = (access.space, access.shift, address, *last_writes.entry(access.space).or_insert(position));
-            families.entry(family).or_default().push(Member { position, offset, access });
+            let family = (
+                access.space,
+                access.shift,
+                address,
+                *last_writes.entry(access.space).or_insert(position),
+            );
+            families.entry(family).or_default().push(Member {
+                position,
+                offset,
+                access,
+            });
         }
     }
     let mut groups = Vec::new();
@@ -49,7 +66,8 @@ fn neighbouring_loads(
         while let Some(first) = rest.first() {
             let fits = |member: &&Member| {
                 let distance = member.offset.wrapping_sub(first.offset);
-                distance <= span - u32::from(member.access.size) && distance.is_multiple_of(member.access.size.into())
+                distance <= span - u32::from(member.access.size)
+                    && distance.is_multiple_of(member.access.size.into())
             };
             let group;
             (group, rest) = rest.split_at(rest.iter().take_while(fits).count());
@@ -61,11 +79,21 @@ fn neighbouring_loads(
 }
 
 /// Runs `merge` on each block. It may replace the instruction at any position by a list of others.
-fn edit_blocks(function: &mut Function, mut merge: impl FnMut(&mut Function, &[Value], &mut FxHashMap<usize, Values>)) {
+fn edit_blocks(
+    function: &mut Function,
+    mut merge: impl FnMut(&mut Function, &[Value], &mut FxHashMap<usize, Values>),
+) {
     for id in 0..function.blocks.len() {
-        let (body, mut edits) = (std::mem::take(&mut function.blocks[id].body), FxHashMap::default());
+        let (body, mut edits) = (
+            std::mem::take(&mut function.blocks[id].body),
+            FxHashMap::default(),
+        );
         merge(function, &body, &mut edits);
-        let edited = |(position, &value)| edits.remove(&position).unwrap_or_else(|| Values::from_slice(&[value]));
+        let edited = |(position, &value)| {
+            edits
+                .remove(&position)
+                .unwrap_or_else(|| Values::from_slice(&[value]))
+        };
         function.blocks[id].body = body.iter().enumerate().flat_map(edited).collect();
     }
 }
@@ -73,36 +101,75 @@ fn edit_blocks(function: &mut Function, mut merge: impl FnMut(&mut Function, &[V
 /// Turns accesses to neighbouring bytes and half words into one access to a word.
 pub(super) fn widen(function: &mut Function) {
     edit_blocks(function, |function, body, edits| {
-        let accesses: Vec<usize> = (0..body.len()).filter(|&at| touches_memory(function[body[at]].kind)).collect();
-        let runs: Vec<_> = accesses.chunk_by(|&a, &b| narrow_follows(function, body[a], body[b])).collect();
-        runs.into_iter().for_each(|run| pack_stores(function, body, run, edits));
+        let accesses: Vec<usize> = (0..body.len())
+            .filter(|&at| touches_memory(function[body[at]].kind))
+            .collect();
+        let runs: Vec<_> = accesses
+            .chunk_by(|&a, &b| narrow_follows(function, body[a], body[b]))
+            .collect();
+        runs.into_iter()
+            .for_each(|run| pack_stores(function, body, run, edits));
         let describe = |access: Access, args: &[Value]| {
             let (rest, offset) = displacement(function, args[1]);
             (access.size < 4).then_some(([Some(args[0]), rest, None], offset))
         };
         for group in neighbouring_loads(function, body, 4, describe) {
-            let earliest = *group.iter().min_by_key(|member| member.position).unwrap_or(&group[0]);
+            let earliest = *group
+                .iter()
+                .min_by_key(|member| member.position)
+                .unwrap_or(&group[0]);
             let inst = function[body[earliest.position]].clone();
             let back = function.add_word(group[0].offset.wrapping_sub(earliest.offset));
-            let offset = function.add(Kind::Op(Op::IAdd), Ty::Word, &[inst.args[1], back], inst.site);
-            let load = Kind::Load(Access { size: 4, ..earliest.access });
-            let word = function.add(load, Ty::Word, &[inst.args[0], offset, inst.args[2]], inst.site);
-            edits.insert(earliest.position, Values::from_slice(&[offset, word, body[earliest.position]]));
+            let offset = function.add(
+                Kind::Op(Op::IAdd),
+                Ty::Word,
+                &[inst.args[1], back],
+                inst.site,
+            );
+            let load = Kind::Load(Access {
+                size: 4,
+                ..earliest.access
+            });
+            let word = function.add(
+                load,
+                Ty::Word,
+                &[inst.args[0], offset, inst.args[2]],
+                inst.site,
+            );
+            edits.insert(
+                earliest.position,
+                Values::from_slice(&[offset, word, body[earliest.position]]),
+            );
             for member in &group {
-                let field = [member.offset.wrapping_sub(group[0].offset), member.access.size.into()]
-                    .map(|bytes| function.add_word(8 * bytes));
+                let field = [
+                    member.offset.wrapping_sub(group[0].offset),
+                    member.access.size.into(),
+                ]
+                .map(|bytes| function.add_word(8 * bytes));
                 let inst = &mut function[body[member.position]];
-                (inst.kind, inst.args) = (Kind::Op(Op::UBits), Values::from_slice(&[word, field[0], field[1]]));
+                (inst.kind, inst.args) = (
+                    Kind::Op(Op::UBits),
+                    Values::from_slice(&[word, field[0], field[1]]),
+                );
             }
         }
     });
 }
 
-/// Whether `next` stores the byte or half word after the one that `store` does. Buffers are left alone: a
-/// word that straddles a region's end is dropped whole, and robust access promises them more.
+/// Whether `next` stores the byte or half word after the one that `store` does. Buffers are left
+/// alone: a word that straddles a region's end is dropped whole, and robust access promises them
+/// more.
 fn narrow_follows(function: &Function, store: Value, next: Value) -> bool {
     let (store, next) = (&function[store], &function[next]);
-    let Kind::Store(access @ Access { space: Space::Shared, size: ..4, volatile: false, .. }) = store.kind else {
+    let Kind::Store(
+        access @ Access {
+            space: Space::Shared,
+            size: ..4,
+            volatile: false,
+            ..
+        },
+    ) = store.kind
+    else {
         return false;
     };
     let (rest, offset) = displacement(function, store.args[1]);
@@ -112,64 +179,111 @@ fn narrow_follows(function: &Function, store: Value, next: Value) -> bool {
 }
 
 /// Turns each word's worth of a run of narrow stores into one store, in the place of the last.
-fn pack_stores(function: &mut Function, body: &[Value], run: &[usize], edits: &mut FxHashMap<usize, Values>) {
-    let Kind::Store(access @ Access { size: ..4, .. }) = function[body[run[0]]].kind else { return };
+fn pack_stores(
+    function: &mut Function,
+    body: &[Value],
+    run: &[usize],
+    edits: &mut FxHashMap<usize, Values>,
+) {
+    let Kind::Store(access @ Access { size: ..4, .. }) = function[body[run[0]]].kind else {
+        return;
+    };
     let bits = 8 * u32::from(access.size);
     for group in run.chunks_exact(usize::from(4 / access.size)) {
         let (first, mut packing) = (body[group[0]], Values::new());
         let (mut word, site) = (function.add_word(0), function[first].site);
         for (index, &position) in (0..).zip(group) {
             // A value from uninitialised memory may have bits set above its width.
-            let [ones, shift] = [(1 << bits) - 1, index * bits].map(|constant| function.add_word(constant));
-            let value = function.add(Kind::Op(Op::And), Ty::Word, &[function[body[position]].args[3], ones], site);
+            let [ones, shift] =
+                [(1 << bits) - 1, index * bits].map(|constant| function.add_word(constant));
+            let value = function.add(
+                Kind::Op(Op::And),
+                Ty::Word,
+                &[function[body[position]].args[3], ones],
+                site,
+            );
             let field = function.add(Kind::Op(Op::Shl), Ty::Word, &[value, shift], site);
             word = function.add(Kind::Op(Op::Or), Ty::Word, &[word, field], site);
             packing.extend([value, field, word]);
         }
-        (function[first].kind, function[first].args[3]) = (Kind::Store(Access { size: 4, ..access }), word);
+        (function[first].kind, function[first].args[3]) =
+            (Kind::Store(Access { size: 4, ..access }), word);
         packing.push(first);
         edits.extend(group.iter().map(|&at| (at, Values::new())));
         edits.insert(group[group.len() - 1], packing);
     }
 }
 
-/// Turns loads and stores of up to four neighbouring words into one access. It follows `opt_addressing`.
+/// Turns loads and stores of up to four neighbouring words into one access. It follows
+/// `opt_addressing`.
 pub(super) fn gather(function: &mut Function) {
     edit_blocks(function, |function, body, edits| {
         let describe = |access: Access, args: &[Value]| {
             (access.size == 4).then(|| ([0, 1, 2].map(|at| Some(args[at])), access.displacement))
         };
         for group in neighbouring_loads(function, body, 16, describe) {
-            if group.windows(2).all(|pair| pair[0].offset != pair[1].offset) {
+            if group
+                .windows(2)
+                .all(|pair| pair[0].offset != pair[1].offset)
+            {
                 merge_loads(function, body, &group, edits);
             }
         }
-        let writes: Vec<usize> = (0..body.len()).filter(|&at| touches_memory(function[body[at]].kind)).collect();
-        for run in writes.chunk_by(|&a, &b| follows(function, body[a], body[b])).map(<[_]>::to_vec).collect::<Vec<_>>()
+        let writes: Vec<usize> = (0..body.len())
+            .filter(|&at| touches_memory(function[body[at]].kind))
+            .collect();
+        for run in writes
+            .chunk_by(|&a, &b| follows(function, body[a], body[b]))
+            .map(<[_]>::to_vec)
+            .collect::<Vec<_>>()
         {
-            run.chunks(4).filter(|group| group.len() > 1).for_each(|group| merge_stores(function, body, group, edits));
+            run.chunks(4)
+                .filter(|group| group.len() > 1)
+                .for_each(|group| merge_stores(function, body, group, edits));
         }
     });
 }
 
-fn merge_loads(function: &mut Function, body: &[Value], group: &[Member], edits: &mut FxHashMap<usize, Values>) {
+fn merge_loads(
+    function: &mut Function,
+    body: &[Value],
+    group: &[Member],
+    edits: &mut FxHashMap<usize, Values>,
+) {
     let (first, inst) = (group[0], function[body[group[0].position]].clone());
     let part = |member: &Member| member.offset.wrapping_sub(first.offset) / 4;
     let size = 4 * (part(&group[group.len() - 1]) as u8 + 1);
-    let parent = function.add(Kind::Load(Access { size, ..first.access }), Ty::Void, &inst.args, inst.site);
+    let parent = function.add(
+        Kind::Load(Access {
+            size,
+            ..first.access
+        }),
+        Ty::Void,
+        &inst.args,
+        inst.site,
+    );
     let mut merged = Values::from_slice(&[parent]);
     for member in group {
         let value = body[member.position];
-        (function[value].kind, function[value].args) = (Kind::Part(part(member)), Values::from_slice(&[parent]));
+        (function[value].kind, function[value].args) =
+            (Kind::Part(part(member)), Values::from_slice(&[parent]));
         merged.push(value);
         edits.insert(member.position, Values::new());
     }
-    edits.insert(group.iter().map(|member| member.position).min().unwrap_or(first.position), merged);
+    edits.insert(
+        group
+            .iter()
+            .map(|member| member.position)
+            .min()
+            .unwrap_or(first.position),
+        merged,
+    );
 }
 
 fn touches_memory(kind: Kind) -> bool {
     let effects = kind.effects();
-    effects.reads.with(effects.clobbers) != hornito_ir::Memories::NONE || matches!(kind, Kind::Part(_))
+    effects.reads.with(effects.clobbers) != hornito_ir::Memories::NONE
+        || matches!(kind, Kind::Part(_))
 }
 
 /// Whether `next` stores the word after the one that `store` does.
@@ -182,9 +296,17 @@ fn follows(function: &Function, store: Value, next: Value) -> bool {
 }
 
 /// The merged store takes the place of the last, where all the values are ready.
-fn merge_stores(function: &mut Function, body: &[Value], positions: &[usize], edits: &mut FxHashMap<usize, Values>) {
+fn merge_stores(
+    function: &mut Function,
+    body: &[Value],
+    positions: &[usize],
+    edits: &mut FxHashMap<usize, Values>,
+) {
     let first = body[positions[0]];
-    let later: Values = positions[1..].iter().map(|&at| function[body[at]].args[3]).collect();
+    let later: Values = positions[1..]
+        .iter()
+        .map(|&at| function[body[at]].args[3])
+        .collect();
     function[first].args.extend(later);
     if let Kind::Store(access) = &mut function[first].kind {
         access.size = 4 * positions.len() as u8;

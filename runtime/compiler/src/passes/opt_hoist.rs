@@ -9,28 +9,36 @@ pub(super) fn run(function: &mut Function) {
     // For each header, what its loop may change.
     let mut clobbered = vec![Memories::NONE; function.blocks.len()];
     for (id, block) in function.blocks.iter().enumerate() {
-        let own =
-            block.body.iter().fold(Memories::NONE, |all, &value| all.with(function[value].kind.effects().clobbers));
-        cfg.loops_around(id).for_each(|it| clobbered[it.header] = clobbered[it.header].with(own));
+        let own = block.body.iter().fold(Memories::NONE, |all, &value| {
+            all.with(function[value].kind.effects().clobbers)
+        });
+        cfg.loops_around(id)
+            .for_each(|it| clobbered[it.header] = clobbered[it.header].with(own));
     }
     let mut homes = function.homes();
-    for value in
-        function.values().filter(|&value| matches!(function[value].kind, Kind::Input(Input::FirstWorkgroup(_))))
+    for value in function
+        .values()
+        .filter(|&value| matches!(function[value].kind, Kind::Input(Input::FirstWorkgroup(_))))
     {
         homes[value.index()] = 1;
     }
     for id in 1..function.blocks.len() {
         for value in std::mem::take(&mut function.blocks[id].body) {
             let (inst, effects) = (&function[value], function[value].kind.effects());
-            let ready: BlockId = inst.args.iter().map(|arg| homes[arg.index()]).max().unwrap_or(0);
+            let ready: BlockId = inst
+                .args
+                .iter()
+                .map(|arg| homes[arg.index()])
+                .max()
+                .unwrap_or(0);
             let home = if !effects.movable {
                 id
             } else if ready == 0 && effects.reads == Memories::NONE {
                 0
             } else {
-                let leavable = cfg
-                    .loops_around(id)
-                    .take_while(|it| ready < it.header && !clobbered[it.header].overlaps(effects.reads));
+                let leavable = cfg.loops_around(id).take_while(|it| {
+                    ready < it.header && !clobbered[it.header].overlaps(effects.reads)
+                });
                 leavable.last().map_or(id, |it| it.header - 1)
             };
             homes[value.index()] = home;

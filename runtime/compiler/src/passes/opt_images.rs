@@ -1,4 +1,5 @@
-//! Replaces image instructions by ordinary code, once the styles of the descriptors that they name are known.
+//! Replaces image instructions by ordinary code, once the styles of the descriptors that they name
+//! are known.
 
 use hornito_ir::{Call, Function, ImageOperand, Kind, Values};
 
@@ -12,14 +13,25 @@ const MOST_INSTRUCTIONS: usize = 512;
 pub fn image_keys(function: &Function) -> Vec<u32> {
     let (mut keys, mut count) = (Vec::new(), 0);
     for inst in function.body().map(|value| &function[value]) {
-        let Kind::Call(Call::Image(call)) = inst.kind else { continue };
-        let operands = [ImageOperand::Image, ImageOperand::Sampler].map(|role| call.position(role as usize));
-        keys.extend(operands.iter().filter_map(|&at| Some(function.constant(inst.args[usize::from(at?)])? as u32)));
+        let Kind::Call(Call::Image(call)) = inst.kind else {
+            continue;
+        };
+        let operands =
+            [ImageOperand::Image, ImageOperand::Sampler].map(|role| call.position(role as usize));
+        keys.extend(
+            operands
+                .iter()
+                .filter_map(|&at| Some(function.constant(inst.args[usize::from(at?)])? as u32)),
+        );
         count += 1;
     }
     keys.sort_unstable();
     keys.dedup();
-    if count <= MOST_INSTRUCTIONS { keys } else { Vec::new() }
+    if count <= MOST_INSTRUCTIONS {
+        keys
+    } else {
+        Vec::new()
+    }
 }
 
 pub(super) fn run(function: &mut Function, spell_out: SpellOut<'_>) {
@@ -31,6 +43,10 @@ pub(super) fn run(function: &mut Function, spell_out: SpellOut<'_>) {
             (Kind::Call(Call::Image(call)), _) => results = spell_out(b, call, &inst.args),
             _ => results = None,
         }
-        if results.is_some() { b.word(0) } else { copy(b, value, inst) }
+        if results.is_some() {
+            b.word(0)
+        } else {
+            copy(b, value, inst)
+        }
     });
 }

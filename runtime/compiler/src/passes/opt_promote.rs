@@ -6,7 +6,8 @@ use hornito_ir::{BlockId, Cfg, Function, Kind, SiteId, Space, Ty, Value};
 
 use super::ssa::Connector;
 
-/// The edges that may be followed for a function, and for each of its values. Scalars that are left stay in memory.
+/// The edges that may be followed for a function, and for each of its values. Scalars that are left
+/// stay in memory.
 const WORK: (u64, u64) = (1 << 18, 4);
 
 /// A load, or a store with its value.
@@ -31,9 +32,9 @@ struct Variable {
 /// The local variable that an instruction loads, stores or declares.
 pub(super) fn local_key(function: &Function, value: Value) -> Option<usize> {
     match function[value].kind {
-        Kind::Load(access) | Kind::Store(access) if access.space == Space::Local => {
-            function.constant(function[value].args[0]).map(|key| key as usize)
-        }
+        Kind::Load(access) | Kind::Store(access) if access.space == Space::Local => function
+            .constant(function[value].args[0])
+            .map(|key| key as usize),
         Kind::Declare(key) => Some(key as usize),
         _ => None,
     }
@@ -48,26 +49,44 @@ pub(super) fn run(function: &mut Function) -> bool {
     let mut replacements: Vec<Value> = function.values().collect();
     let mut removed = vec![false; function.value_count()];
     for value in function.body() {
-        removed[value.index()] = local_key(function, value).is_some_and(|key| variables[key].may_go());
+        removed[value.index()] =
+            local_key(function, value).is_some_and(|key| variables[key].may_go());
     }
-    let undefined =
-        [Ty::Bool, Ty::Word, Ty::Long].map(|ty| (ty, function.add(Kind::Undef, ty, &[], SiteId::default())));
-    for variable in variables.iter().filter(|variable| variable.may_go() && variable.is_read) {
+    let undefined = [Ty::Bool, Ty::Word, Ty::Long]
+        .map(|ty| (ty, function.add(Kind::Undef, ty, &[], SiteId::default())));
+    for variable in variables
+        .iter()
+        .filter(|variable| variable.may_go() && variable.is_read)
+    {
         let mut stays = false;
         for (ty, uses) in variable.slots.values() {
-            let Some(&(_, undefined)) = undefined.iter().find(|it| it.0 == *ty) else { continue };
+            let Some(&(_, undefined)) = undefined.iter().find(|it| it.0 == *ty) else {
+                continue;
+            };
             if connector.work > budget {
                 uses.iter().for_each(|it| removed[it.inst.index()] = false);
                 stays = true;
                 continue;
             }
             let (writes, reads) = variable.within_blocks(uses, undefined, &mut replacements);
-            let values = connector.connect(function, undefined, &writes, reads.iter().map(|it| it.block));
-            reads.iter().zip(values).for_each(|(it, value)| replacements[it.inst.index()] = value);
+            let values = connector.connect(
+                function,
+                undefined,
+                &writes,
+                reads.iter().map(|it| it.block),
+            );
+            reads
+                .iter()
+                .zip(values)
+                .for_each(|(it, value)| replacements[it.inst.index()] = value);
         }
-        variable.declarations.iter().for_each(|it| removed[it.2.index()] = !stays);
+        variable
+            .declarations
+            .iter()
+            .for_each(|it| removed[it.2.index()] = !stays);
     }
-    // A stored value may itself be a load that goes. Such a load comes earlier, so one pass in order settles it.
+    // A stored value may itself be a load that goes. Such a load comes earlier, so one pass in
+    // order settles it.
     for value in function.body() {
         let next = replacements[value.index()];
         replacements[value.index()] = replacements.get(next.index()).copied().unwrap_or(next);
@@ -82,8 +101,8 @@ impl Variable {
         !self.is_indexed || !self.is_read
     }
 
-    /// Replaces each load of a slot that follows a store in its own block. Gives the value that each block leaves in
-    /// the slot, and the other loads.
+    /// Replaces each load of a slot that follows a store in its own block. Gives the value that
+    /// each block leaves in the slot, and the other loads.
     fn within_blocks<'a>(
         &self,
         uses: &'a [Use],
@@ -96,13 +115,17 @@ impl Variable {
             writes.push((block, value));
         };
         for it in uses {
-            let earlier = self.declarations.partition_point(|declaration| declaration.1 < it.position);
+            let earlier = self
+                .declarations
+                .partition_point(|declaration| declaration.1 < it.position);
             if std::mem::replace(&mut declared, earlier) < earlier {
                 write(&mut writes, self.declarations[earlier - 1].0, undefined);
             }
             match (it.stored, writes.last()) {
                 (Some(value), _) => write(&mut writes, it.block, value),
-                (None, Some(&(block, value))) if block == it.block => replacements[it.inst.index()] = value,
+                (None, Some(&(block, value))) if block == it.block => {
+                    replacements[it.inst.index()] = value
+                }
                 (None, _) => reads.push(it),
             }
         }
@@ -111,11 +134,21 @@ impl Variable {
 }
 
 fn survey(function: &Function) -> Vec<Variable> {
-    let mut variables: Vec<Variable> = function.context.locals.iter().map(|_| Variable::default()).collect();
-    let insts =
-        function.blocks.iter().enumerate().flat_map(|(id, block)| block.body.iter().map(move |&value| (id, value)));
+    let mut variables: Vec<Variable> = function
+        .context
+        .locals
+        .iter()
+        .map(|_| Variable::default())
+        .collect();
+    let insts = function
+        .blocks
+        .iter()
+        .enumerate()
+        .flat_map(|(id, block)| block.body.iter().map(move |&value| (id, value)));
     for (position, (block, value)) in insts.enumerate() {
-        let Some(key) = local_key(function, value) else { continue };
+        let Some(key) = local_key(function, value) else {
+            continue;
+        };
         let (inst, variable) = (&function[value], &mut variables[key]);
         if let Kind::Declare(_) = inst.kind {
             variable.declarations.push((block, position, value));
@@ -128,10 +161,18 @@ fn survey(function: &Function) -> Vec<Variable> {
             continue;
         };
         let ty = function[stored.unwrap_or(value)].ty;
-        let slot = variable.slots.entry(offset as u32).or_insert((ty, Vec::new()));
+        let slot = variable
+            .slots
+            .entry(offset as u32)
+            .or_insert((ty, Vec::new()));
         // An index past the end of an inner array can land on a scalar of another type.
         variable.is_indexed |= slot.0 != ty;
-        slot.1.push(Use { block, position, inst: value, stored });
+        slot.1.push(Use {
+            block,
+            position,
+            inst: value,
+            stored,
+        });
     }
     variables
 }

@@ -1,8 +1,8 @@
 //! Rewrites each offset as `((varying << shift) + uniform) + constant`.
 //!
-//! The uniform part is then computed once for the batch, the varying part is often the same in every iteration of
-//! a loop, and accesses that differ only in the constant can be seen to be neighbours. Offsets wrap at 32 bits,
-//! so the rewriting is exact.
+//! The uniform part is then computed once for the batch, the varying part is often the same in
+//! every iteration of a loop, and accesses that differ only in the constant can be seen to be
+//! neighbours. Offsets wrap at 32 bits, so the rewriting is exact.
 
 use hornito_ir::{Builder, Function, Inst, Kind, Op, Uniformity, Value, build};
 use rustc_hash::FxHashMap;
@@ -16,10 +16,16 @@ const BREADTH: usize = 96;
 
 pub(super) fn run(function: &mut Function, uniformity: &Uniformity) {
     let old = function.clone();
-    let mut splitter = Splitter { varying: FxHashMap::default(), sums: FxHashMap::default() };
+    let mut splitter = Splitter {
+        varying: FxHashMap::default(),
+        sums: FxHashMap::default(),
+    };
     rewrite(function, &[], |b, value, inst| {
         for (&new, &arg) in inst.args.iter().zip(&old[value].args) {
-            splitter.varying.entry(new).or_insert(uniformity.is_varying(arg));
+            splitter
+                .varying
+                .entry(new)
+                .or_insert(uniformity.is_varying(arg));
         }
         if !matches!(inst.kind, Kind::Load(_) | Kind::Store(_)) {
             return copy(b, value, inst);
@@ -47,12 +53,22 @@ impl Sum {
     }
 
     fn total(self, b: &mut Builder) -> Value {
-        build!(b, IAdd(IAdd({ self.scaled(b) }, { self.uniform }), { b.word(self.constant) }))
+        build!(
+            b,
+            IAdd(IAdd({ self.scaled(b) }, { self.uniform }), {
+                b.word(self.constant)
+            })
+        )
     }
 
     fn times(self, b: &mut Builder, factor: u32) -> Self {
         let uniform = build!(b, IMul({ self.uniform }, { b.word(factor) }));
-        Self { scale: self.scale.wrapping_mul(factor), uniform, constant: self.constant.wrapping_mul(factor), ..self }
+        Self {
+            scale: self.scale.wrapping_mul(factor),
+            uniform,
+            constant: self.constant.wrapping_mul(factor),
+            ..self
+        }
     }
 
     /// `op` is an addition or a subtraction.
@@ -64,16 +80,28 @@ impl Sum {
             (other.varying, other.scale)
         } else {
             let shift = (self.scale | other.scale).trailing_zeros().min(31);
-            let terms = [self, other].map(|sum| Self { scale: sum.scale >> shift, ..sum }.scaled(b));
+            let terms = [self, other].map(|sum| {
+                Self {
+                    scale: sum.scale >> shift,
+                    ..sum
+                }
+                .scaled(b)
+            });
             (b.op(op, &terms), 1 << shift)
         };
         let constant = op.evaluate(false, [self.constant.into(), other.constant.into(), 0]) as u32;
-        Self { varying, scale, uniform: b.op(op, &[self.uniform, other.uniform]), constant }
+        Self {
+            varying,
+            scale,
+            uniform: b.op(op, &[self.uniform, other.uniform]),
+            constant,
+        }
     }
 }
 
 struct Splitter {
-    /// What is known of the new function's values. It only guides the split: any answer gives the right offset.
+    /// What is known of the new function's values. It only guides the split: any answer gives the
+    /// right offset.
     varying: FxHashMap<Value, bool>,
     sums: FxHashMap<Value, Sum>,
 }
@@ -84,7 +112,10 @@ impl Splitter {
         match (self.varying.get(&value), inst.kind) {
             (_, Kind::Const(_)) => false,
             (Some(&known), _) => known,
-            (None, Kind::Op(_)) if depth > 0 => inst.args.iter().any(|&arg| self.is_varying(b, arg, depth - 1)),
+            (None, Kind::Op(_)) if depth > 0 => inst
+                .args
+                .iter()
+                .any(|&arg| self.is_varying(b, arg, depth - 1)),
             _ => true,
         }
     }
@@ -94,27 +125,58 @@ impl Splitter {
             return sum;
         }
         let (zero, depth) = (b.word(0), if self.sums.len() < BREADTH { depth } else { 0 });
-        let nothing = Sum { varying: zero, scale: 1, uniform: zero, constant: 0 };
+        let nothing = Sum {
+            varying: zero,
+            scale: 1,
+            uniform: zero,
+            constant: 0,
+        };
         let (inst, is_varying) = (b.function[value].clone(), self.is_varying(b, value, 3));
-        let constant = inst.args.get(1).and_then(|&arg| b.function.constant(arg)).map(|bits| bits as u32);
+        let constant = inst
+            .args
+            .get(1)
+            .and_then(|&arg| b.function.constant(arg))
+            .map(|bits| bits as u32);
         let sum = match (inst.kind, &inst.args[..], constant) {
-            (Kind::Const(bits), ..) => Sum { constant: bits as u32, ..nothing },
+            (Kind::Const(bits), ..) => Sum {
+                constant: bits as u32,
+                ..nothing
+            },
             (Kind::Op(op @ (Op::IAdd | Op::ISub)), &[x, y], _) if depth > 0 => {
                 let (x, y) = (self.split(b, x, depth - 1), self.split(b, y, depth - 1));
                 x.combine(b, op, y)
             }
-            (Kind::Op(Op::IMul), &[x, _], Some(factor)) if depth > 0 => self.split(b, x, depth - 1).times(b, factor),
-            (Kind::Op(Op::Shl), &[x, _], Some(count)) if depth > 0 => {
-                self.split(b, x, depth - 1).times(b, 1u32.wrapping_shl(count))
+            (Kind::Op(Op::IMul), &[x, _], Some(factor)) if depth > 0 => {
+                self.split(b, x, depth - 1).times(b, factor)
             }
-            (Kind::Op(Op::IMul), &[x, y], _) if depth > 0 && self.is_varying(b, x, 3) != self.is_varying(b, y, 3) => {
-                let (x, factor) = if self.is_varying(b, x, 3) { (x, y) } else { (y, x) };
+            (Kind::Op(Op::Shl), &[x, _], Some(count)) if depth > 0 => self
+                .split(b, x, depth - 1)
+                .times(b, 1u32.wrapping_shl(count)),
+            (Kind::Op(Op::IMul), &[x, y], _)
+                if depth > 0 && self.is_varying(b, x, 3) != self.is_varying(b, y, 3) =>
+            {
+                let (x, factor) = if self.is_varying(b, x, 3) {
+                    (x, y)
+                } else {
+                    (y, x)
+                };
                 let x = self.split(b, x, depth - 1);
                 let uniform = build!(b, IMul(IAdd({ x.uniform }, { b.word(x.constant) }), factor));
-                Sum { varying: build!(b, IMul({ x.varying }, factor)), scale: x.scale, uniform, constant: 0 }
+                Sum {
+                    varying: build!(b, IMul({ x.varying }, factor)),
+                    scale: x.scale,
+                    uniform,
+                    constant: 0,
+                }
             }
-            _ if is_varying => Sum { varying: value, ..nothing },
-            _ => Sum { uniform: value, ..nothing },
+            _ if is_varying => Sum {
+                varying: value,
+                ..nothing
+            },
+            _ => Sum {
+                uniform: value,
+                ..nothing
+            },
         };
         self.sums.insert(value, sum);
         sum

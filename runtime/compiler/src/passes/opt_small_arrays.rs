@@ -23,11 +23,23 @@ struct Indexing {
 /// Returns whether it changed anything.
 pub(super) fn run(function: &mut Function) -> bool {
     let size = |key: usize| function.context.locals[key].size;
-    let is_indexed = |value: Value| function[value].args.get(1).is_some_and(|&at| function.constant(at).is_none());
-    let accesses = function.body().filter_map(|value| Some((value, local_key(function, value)?)));
-    let accesses: Vec<_> = accesses.filter(|&(value, key)| size(key) <= SMALL && is_indexed(value)).collect();
+    let is_indexed = |value: Value| {
+        function[value]
+            .args
+            .get(1)
+            .is_some_and(|&at| function.constant(at).is_none())
+    };
+    let accesses = function
+        .body()
+        .filter_map(|value| Some((value, local_key(function, value)?)));
+    let accesses: Vec<_> = accesses
+        .filter(|&(value, key)| size(key) <= SMALL && is_indexed(value))
+        .collect();
     // Uniformity only guides the choice, so it need not be exact at the exits of loops.
-    let uniformity = accesses.iter().any(|it| size(it.1) > TINY).then(|| Uniformity::new(function, None));
+    let uniformity = accesses
+        .iter()
+        .any(|it| size(it.1) > TINY)
+        .then(|| Uniformity::new(function, None));
     let mut variables = vec![Indexing::default(); function.context.locals.len()];
     for &(value, key) in &accesses {
         let (args, variable) = (&function[value].args, &mut variables[key]);
@@ -39,7 +51,11 @@ pub(super) fn run(function: &mut Function) -> bool {
     }
     let mut sizes = vec![None; function.value_count()];
     for (value, key) in accesses {
-        let Indexing { varying, uniform, has_other_types } = variables[key];
+        let Indexing {
+            varying,
+            uniform,
+            has_other_types,
+        } = variables[key];
         let pays = size(key) <= TINY || varying >= uniform && varying + uniform <= MOST_ACCESSES;
         sizes[value.index()] = (pays && !has_other_types).then(|| size(key));
     }
@@ -47,13 +63,20 @@ pub(super) fn run(function: &mut Function) -> bool {
         return false;
     }
     rewrite(function, &[], |b, old: Value, inst| {
-        let (Some(size), Kind::Load(access) | Kind::Store(access)) = (sizes[old.index()], inst.kind) else {
+        let (Some(size), Kind::Load(access) | Kind::Store(access)) =
+            (sizes[old.index()], inst.kind)
+        else {
             return copy(b, old, inst);
         };
         let (key, offset, zero) = (inst.args[0], inst.args[1], b.word(0));
         let places: Vec<Value> = (0..size).step_by(4).map(|at| b.word(at)).collect();
-        let words = places.iter().map(|&at| b.emit(Kind::Load(access), Ty::Word, &[key, at, zero])).collect();
-        let Some(&stored) = inst.args.get(3) else { return pick(b, offset, size, words) };
+        let words = places
+            .iter()
+            .map(|&at| b.emit(Kind::Load(access), Ty::Word, &[key, at, zero]))
+            .collect();
+        let Some(&stored) = inst.args.get(3) else {
+            return pick(b, offset, size, words);
+        };
         places.into_iter().zip(words).fold(zero, |_, (at, word)| {
             let word = build!(b, Select(IEqual(offset, at), stored, word));
             b.emit(inst.kind, Ty::Void, &[key, at, zero, word])
@@ -67,8 +90,10 @@ fn pick(b: &mut Builder, offset: Value, size: u32, mut words: Vec<Value>) -> Val
     let mut bit = 4;
     while words.len() > 1 {
         let is_first = build!(b, IEqual(And(offset, { b.word(bit) }), 0));
-        words =
-            words.chunks(2).map(|pair| build!(b, Select(is_first, { pair[0] }, { pair[pair.len() - 1] }))).collect();
+        words = words
+            .chunks(2)
+            .map(|pair| build!(b, Select(is_first, { pair[0] }, { pair[pair.len() - 1] })))
+            .collect();
         bit *= 2;
     }
     let word = words.pop().unwrap_or_else(|| b.word(0));

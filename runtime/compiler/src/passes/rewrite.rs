@@ -1,4 +1,5 @@
-//! Copies a function through the builder, which simplifies it. Most passes that add instructions are hooks here.
+//! Copies a function through the builder, which simplifies it. Most passes that add instructions
+//! are hooks here.
 
 use hornito_ir::{BlockId, Builder, Cfg, Edge, Exit, Function, Inst, Label, Value};
 
@@ -11,11 +12,12 @@ pub(super) fn copy(b: &mut Builder, _: Value, inst: &Inst) -> Value {
     b.emit(inst.kind, inst.ty, &inst.args)
 }
 
-/// Rebuilds `function`, with what `hook` builds in place of each instruction. The hook gets the old value, and
-/// the instruction with new operands.
+/// Rebuilds `function`, with what `hook` builds in place of each instruction. The hook gets the old
+/// value, and the instruction with new operands.
 ///
-/// The first `peels[header]` iterations of a loop are copied out in front of it. If the last of them always
-/// leaves the loop, no loop remains. Peeling needs loop exits in the form that `lower_loop_exits` gives them.
+/// The first `peels[header]` iterations of a loop are copied out in front of it. If the last of
+/// them always leaves the loop, no loop remains. Peeling needs loop exits in the form that
+/// `lower_loop_exits` gives them.
 pub(super) fn rewrite(
     function: &mut Function,
     peels: &[u32],
@@ -25,7 +27,13 @@ pub(super) fn rewrite(
     b.reserve(function.value_count());
     let (old, cfg) = (&*function, Cfg::new(function));
     let labels = old.blocks.iter().map(|_| b.label()).collect();
-    let mut copier = Copier { old, b, values: vec![None; old.value_count()], labels, loops: Vec::new() };
+    let mut copier = Copier {
+        old,
+        b,
+        values: vec![None; old.value_count()],
+        labels,
+        loops: Vec::new(),
+    };
     let mut id = 0;
     while let Some(block) = old.blocks.get(id) {
         while copier.loops.pop_if(|it| it.latch < id).is_some() {}
@@ -37,7 +45,8 @@ pub(super) fn rewrite(
             let inst = &old[value];
             let args = inst.args.iter().map(|&arg| copier.get(arg)).collect();
             copier.b.site = inst.site;
-            copier.values[value.index()] = Some(hook(&mut copier.b, value, &Inst { args, ..*inst }));
+            copier.values[value.index()] =
+                Some(hook(&mut copier.b, value, &Inst { args, ..*inst }));
         }
         id = copier.leave(id);
     }
@@ -57,7 +66,8 @@ struct OpenLoop {
     header: BlockId,
     latch: BlockId,
     peeled: u32,
-    /// Once peeling is over: the new header, and the positions of the parameters that the loop changes.
+    /// Once peeling is over: the new header, and the positions of the parameters that the loop
+    /// changes.
     copy: Option<(BlockId, Vec<usize>)>,
 }
 
@@ -69,21 +79,40 @@ impl Copier<'_> {
 
     /// Starts the copy of a block, unless nothing leads there.
     fn enter(&mut self, id: BlockId, cfg: &Cfg, peels: u32) -> bool {
-        let Some(mut values) = self.b.enter(self.labels[id]) else { return false };
+        let Some(mut values) = self.b.enter(self.labels[id]) else {
+            return false;
+        };
         let params = &self.old.blocks[id].params;
         if let Some(it) = cfg.loop_at(id) {
-            let peeled = self.loops.pop_if(|open| open.header == id).map_or(0, |open| open.peeled + 1);
+            let peeled = self
+                .loops
+                .pop_if(|open| open.header == id)
+                .map_or(0, |open| open.peeled + 1);
             let copy = (peeled >= peels).then(|| {
-                let [initial, next] = [id - 1, it.latch].map(|source| &self.old.blocks[source].exit.edges()[0].args);
+                let [initial, next] =
+                    [id - 1, it.latch].map(|source| &self.old.blocks[source].exit.edges()[0].args);
                 let changes = |&at: &usize| next[at] != params[at] && next[at] != initial[at];
                 let carried: Vec<usize> = (0..params.len()).filter(changes).collect();
-                let (header, new) = self.b.enter_loop(carried.iter().map(|&at| values[at]).collect());
-                carried.iter().zip(new).for_each(|(&at, param)| values[at] = param);
+                let (header, new) = self
+                    .b
+                    .enter_loop(carried.iter().map(|&at| values[at]).collect());
+                carried
+                    .iter()
+                    .zip(new)
+                    .for_each(|(&at, param)| values[at] = param);
                 (header, carried)
             });
-            self.loops.push(OpenLoop { header: id, latch: it.latch, peeled, copy });
+            self.loops.push(OpenLoop {
+                header: id,
+                latch: it.latch,
+                peeled,
+                copy,
+            });
         }
-        params.iter().zip(values).for_each(|(param, value)| self.values[param.index()] = Some(value));
+        params
+            .iter()
+            .zip(values)
+            .for_each(|(param, value)| self.values[param.index()] = Some(value));
         true
     }
 
@@ -100,8 +129,12 @@ impl Copier<'_> {
             Exit::Jump(edge) => {
                 let (label, args) = self.edge(edge);
                 match self.loops.last().filter(|open| open.header == edge.target) {
-                    Some(OpenLoop { copy: Some((header, carried)), .. }) => {
-                        self.b.repeat(*header, carried.iter().map(|&at| args[at]).collect());
+                    Some(OpenLoop {
+                        copy: Some((header, carried)),
+                        ..
+                    }) => {
+                        self.b
+                            .repeat(*header, carried.iter().map(|&at| args[at]).collect());
                     }
                     _ => {
                         self.b.jump(label, args);
@@ -114,6 +147,9 @@ impl Copier<'_> {
     }
 
     fn edge(&mut self, edge: &Edge) -> (Label, Vec<Value>) {
-        (self.labels[edge.target], edge.args.iter().map(|&arg| self.get(arg)).collect())
+        (
+            self.labels[edge.target],
+            edge.args.iter().map(|&arg| self.get(arg)).collect(),
+        )
     }
 }

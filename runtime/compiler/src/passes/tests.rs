@@ -1,4 +1,5 @@
-//! That the passes do optimise. That they keep a shader's meaning is tested by running shaders with and without them.
+//! That the passes do optimise. That they keep a shader's meaning is tested by running shaders with
+//! and without them.
 
 use std::sync::Arc;
 
@@ -11,8 +12,16 @@ use crate::{lower, passes};
 
 /// The IR that the interpreter would get for a shader, with one workgroup in a batch.
 fn specialized(body: &str) -> (Function, Uniformity) {
-    let (module, options) = (Arc::new(Module::parse(&glsl(body)).unwrap()), ShaderOptions::default());
-    let mut function = lower::lower(&module, &options, &lower::interface(&module, &options).unwrap()).unwrap();
+    let (module, options) = (
+        Arc::new(Module::parse(&glsl(body)).unwrap()),
+        ShaderOptions::default(),
+    );
+    let mut function = lower::lower(
+        &module,
+        &options,
+        &lower::interface(&module, &options).unwrap(),
+    )
+    .unwrap();
     passes::optimize(&mut function, true).unwrap();
     let uniformity = passes::specialize(&mut function, None, true).unwrap();
     (function, uniformity)
@@ -23,7 +32,9 @@ fn accesses(function: &Function) -> [Vec<(Space, u8)>; 2] {
     let mut accesses = [Vec::new(), Vec::new()];
     for value in function.body() {
         match function[value].kind {
-            Kind::Load(access) if access.space != Space::PushConstant => accesses[0].push((access.space, access.size)),
+            Kind::Load(access) if access.space != Space::PushConstant => {
+                accesses[0].push((access.space, access.size))
+            }
             Kind::Store(access) => accesses[1].push((access.space, access.size)),
             _ => {}
         }
@@ -32,7 +43,10 @@ fn accesses(function: &Function) -> [Vec<(Space, u8)>; 2] {
 }
 
 fn count(function: &Function, op: Op) -> usize {
-    function.body().filter(|&value| function[value].kind == Kind::Op(op)).count()
+    function
+        .body()
+        .filter(|&value| function[value].kind == Kind::Op(op))
+        .count()
 }
 
 #[test]
@@ -45,21 +59,33 @@ fn a_private_array_indexed_by_a_short_loop_becomes_values() {
             for (int i = 0; i < 8; i++) floats[64 * i + id] = sums[i];
         }",
     );
-    assert_eq!(accesses(&function), [vec![(Space::Storage, 4)], vec![(Space::Storage, 4); 8]]);
+    assert_eq!(
+        accesses(&function),
+        [vec![(Space::Storage, 4)], vec![(Space::Storage, 4); 8]]
+    );
     assert_eq!(Cfg::new(&function).loops().count(), 1);
     assert_eq!(count(&function, Op::FMulAdd), 8);
 }
 
 #[test]
 fn a_constant_array_is_one_table() {
-    let (function, _) = specialized("const uint t[6] = {2, 3, 5, 7, 11, 13}; void main() { uints[id] = t[id % 6]; }");
-    assert_eq!(accesses(&function), [[(Space::Table, 4)], [(Space::Storage, 4)]]);
+    let (function, _) = specialized(
+        "const uint t[6] = {2, 3, 5, 7, 11, 13}; void main() { uints[id] = t[id % 6]; }",
+    );
+    assert_eq!(
+        accesses(&function),
+        [[(Space::Table, 4)], [(Space::Storage, 4)]]
+    );
 }
 
 #[test]
 fn an_indexed_vector_needs_no_memory() {
-    let (function, _) = specialized("void main() { vec4 v = vecs[id]; v[id & 3] = 1; vecs[id] = v; }");
-    assert_eq!(accesses(&function), [[(Space::Storage, 16)], [(Space::Storage, 16)]]);
+    let (function, _) =
+        specialized("void main() { vec4 v = vecs[id]; v[id & 3] = 1; vecs[id] = v; }");
+    assert_eq!(
+        accesses(&function),
+        [[(Space::Storage, 16)], [(Space::Storage, 16)]]
+    );
 }
 
 #[test]
@@ -73,8 +99,9 @@ fn neighbouring_bytes_are_one_load() {
 
 #[test]
 fn loads_do_not_merge_across_a_store() {
-    let (function, _) =
-        specialized("void main() { uint a = uints[id]; floats[id] = 0; uints[n] = a + uints[id + 1]; }");
+    let (function, _) = specialized(
+        "void main() { uint a = uints[id]; floats[id] = 0; uints[n] = a + uints[id + 1]; }",
+    );
     assert_eq!(accesses(&function)[0], [(Space::Storage, 4); 2]);
 }
 
@@ -84,17 +111,27 @@ fn a_loop_does_no_vector_arithmetic_for_an_offset_that_moves_uniformly() {
         "void main() { float s = 0; for (uint k = 0; k < n; k++) s += floats[k * n + id]; floats[id] = s; }",
     );
     let it = Cfg::new(&function).loops().next().unwrap();
-    let body = function.blocks[it.header..=it.latch].iter().flat_map(|block| &block.body);
-    let varying: Vec<_> =
-        body.filter(|&&value| uniformity.is_varying(value)).map(|&value| function[value].kind).collect();
-    assert!(matches!(varying[..], [Kind::Load(_), Kind::Op(Op::FAdd)]), "{function}");
+    let body = function.blocks[it.header..=it.latch]
+        .iter()
+        .flat_map(|block| &block.body);
+    let varying: Vec<_> = body
+        .filter(|&&value| uniformity.is_varying(value))
+        .map(|&value| function[value].kind)
+        .collect();
+    assert!(
+        matches!(varying[..], [Kind::Load(_), Kind::Op(Op::FAdd)]),
+        "{function}"
+    );
 }
 
 #[test]
 fn a_counter_is_uniform_in_a_divergent_loop_and_varying_after_it() {
-    let (function, uniformity) = specialized("void main() { uint i = 0; while (uints[i] != id) i++; uints[id] = i; }");
+    let (function, uniformity) =
+        specialized("void main() { uint i = 0; while (uints[i] != id) i++; uints[id] = i; }");
     let it = Cfg::new(&function).loops().next().unwrap();
-    let [&[inside], &[after]] = [it.header, it.latch + 1].map(|block| &function.blocks[block].params[..]) else {
+    let [&[inside], &[after]] =
+        [it.header, it.latch + 1].map(|block| &function.blocks[block].params[..])
+    else {
         panic!("{function}");
     };
     assert!(!uniformity.is_varying(inside) && uniformity.is_varying(after));
@@ -102,7 +139,11 @@ fn a_counter_is_uniform_in_a_divergent_loop_and_varying_after_it() {
 
 #[test]
 fn a_short_conditional_is_a_select_and_a_constant_division_a_multiplication() {
-    let (function, _) = specialized("void main() { uint x = uints[id]; if (x > n) x /= 10; uints[id] = x; }");
+    let (function, _) =
+        specialized("void main() { uint x = uints[id]; if (x > n) x /= 10; uints[id] = x; }");
     assert_eq!(function.blocks.len(), 2);
-    assert_eq!([Op::Select, Op::UMulHigh, Op::UDiv].map(|op| count(&function, op)), [1, 1, 0]);
+    assert_eq!(
+        [Op::Select, Op::UMulHigh, Op::UDiv].map(|op| count(&function, op)),
+        [1, 1, 0]
+    );
 }

@@ -1,7 +1,8 @@
-//! Assigns registers by linear scan, sharing one between a parameter and its arguments where that saves a move.
+//! Assigns registers by linear scan, sharing one between a parameter and its arguments where that
+//! saves a move.
 //!
-//! Blocks run in order and an op writes all lanes of its register, idle ones too. So a value owns its register
-//! from its definition to its last use in block order, whichever paths lie between.
+//! Blocks run in order and an op writes all lanes of its register, idle ones too. So a value owns
+//! its register from its definition to its last use in block order, whichever paths lie between.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -26,7 +27,8 @@ impl Class {
         match self {
             Self::Mask => size_of::<Mask>() as u64,
             Self::Scalar => 8,
-            // The extra cache line keeps the same lanes of different registers out of the same cache set.
+            // The extra cache line keeps the same lanes of different registers out of the same
+            // cache set.
             Self::Words => 4 * lanes as u64 + 64,
             Self::Longs => 8 * lanes as u64 + 64,
         }
@@ -41,7 +43,11 @@ impl Class {
     }
 
     pub fn of(function: &Function, uniformity: &Uniformity, value: Value) -> Self {
-        if uniformity.is_varying(value) { Self::varying(function[value].ty) } else { Self::Scalar }
+        if uniformity.is_varying(value) {
+            Self::varying(function[value].ty)
+        } else {
+            Self::Scalar
+        }
     }
 }
 
@@ -59,27 +65,48 @@ struct Interval {
     end: u32,
 }
 
-/// Whether the moves on an edge must leave other lanes alone, because those may have arrived already.
-pub(super) fn is_masked(cfg: &Cfg, uniformity: &Uniformity, edge: (BlockId, usize), target: BlockId) -> bool {
-    let leaves_early = cfg.loops_left(edge.0, target).any(|it| uniformity.is_divergent(it.header));
+/// Whether the moves on an edge must leave other lanes alone, because those may have arrived
+/// already.
+pub(super) fn is_masked(
+    cfg: &Cfg,
+    uniformity: &Uniformity,
+    edge: (BlockId, usize),
+    target: BlockId,
+) -> bool {
+    let leaves_early = cfg
+        .loops_left(edge.0, target)
+        .any(|it| uniformity.is_divergent(it.header));
     cfg.loop_at(target).is_none() && (cfg.predecessors[target][0] != edge || leaves_early)
 }
 
 pub(super) fn allocate(function: &Function, cfg: &Cfg, uniformity: &Uniformity) -> Allocation {
     let mut groups = Groups::new(function, cfg);
     groups.coalesce(function, cfg, uniformity);
-    let mut leaders: Vec<Value> =
-        function.blocks.iter().flat_map(|block| block.params.iter().chain(&block.body)).copied().collect();
+    let mut leaders: Vec<Value> = function
+        .blocks
+        .iter()
+        .flat_map(|block| block.params.iter().chain(&block.body))
+        .copied()
+        .collect();
     let members = leaders.clone();
-    leaders.retain(|&value| function[value].ty != Ty::Void && groups.leaders[value.index()] == value);
+    leaders
+        .retain(|&value| function[value].ty != Ty::Void && groups.leaders[value.index()] == value);
     leaders.sort_by_key(|value| groups.intervals[value.index()].start);
 
-    let mut allocation = Allocation { numbers: vec![0; function.value_count()], counts: [0; 4] };
+    let mut allocation = Allocation {
+        numbers: vec![0; function.value_count()],
+        counts: [0; 4],
+    };
     let mut free: [Vec<u32>; 4] = Default::default();
     let mut taken: BinaryHeap<Reverse<(u32, usize, u32)>> = BinaryHeap::new();
     for value in leaders {
-        let (interval, class) = (groups.intervals[value.index()], Class::of(function, uniformity, value) as usize);
-        while let Some(&Reverse((_, class, number))) = taken.peek().filter(|next| next.0.0 < interval.start) {
+        let (interval, class) = (
+            groups.intervals[value.index()],
+            Class::of(function, uniformity, value) as usize,
+        );
+        while let Some(&Reverse((_, class, number))) =
+            taken.peek().filter(|next| next.0.0 < interval.start)
+        {
             free[class].push(number);
             taken.pop();
         }
@@ -113,16 +140,25 @@ impl Groups {
             (start, exit)
         });
         let intervals = vec![Interval { start: 0, end: 0 }; function.value_count()];
-        let mut groups = Self { leaders: function.values().collect(), intervals, positions: positions.collect() };
+        let mut groups = Self {
+            leaders: function.values().collect(),
+            intervals,
+            positions: positions.collect(),
+        };
         let homes = function.homes();
         for (id, block) in function.blocks.iter().enumerate() {
             let (start, exit) = groups.positions[id];
             for &param in &block.params {
-                // Invocations that leave a loop early wait in the register while the others go round again.
+                // Invocations that leave a loop early wait in the register while the others go
+                // round again.
                 let first = cfg.predecessors[id][0];
                 let outermost = cfg.loops_left(first.0, id).last();
-                let written = outermost.map_or(groups.edge(first) + 1, |it| groups.positions[it.header].0);
-                groups.intervals[param.index()] = Interval { start: written, end: start };
+                let written =
+                    outermost.map_or(groups.edge(first) + 1, |it| groups.positions[it.header].0);
+                groups.intervals[param.index()] = Interval {
+                    start: written,
+                    end: start,
+                };
             }
             let read = |groups: &mut Self, value: Value, position: u32| {
                 let home = homes[value.index()];
@@ -136,15 +172,30 @@ impl Groups {
             for (&value, position) in block.body.iter().zip((start..).step_by(2)) {
                 let inst = &function[value];
                 let is_part = matches!(inst.kind, Kind::Part(_));
-                let written = if is_part { groups.intervals[inst.args[0].index()].start } else { position + 1 };
-                groups.intervals[value.index()] = Interval { start: written, end: written };
+                let written = if is_part {
+                    groups.intervals[inst.args[0].index()].start
+                } else {
+                    position + 1
+                };
+                groups.intervals[value.index()] = Interval {
+                    start: written,
+                    end: written,
+                };
                 // Only an op is sure to read each lane before it writes that lane.
                 let last_read = position + u32::from(!matches!(inst.kind, Kind::Op(_)));
-                inst.args.iter().for_each(|&arg| read(&mut groups, arg, last_read));
+                inst.args
+                    .iter()
+                    .for_each(|&arg| read(&mut groups, arg, last_read));
             }
-            block.exit.condition().into_iter().for_each(|condition| read(&mut groups, condition, exit));
+            block
+                .exit
+                .condition()
+                .into_iter()
+                .for_each(|condition| read(&mut groups, condition, exit));
             for (edge, position) in block.exit.edges().iter().zip([exit, exit + 2]) {
-                edge.args.iter().for_each(|&arg| read(&mut groups, arg, position));
+                edge.args
+                    .iter()
+                    .for_each(|&arg| read(&mut groups, arg, position));
             }
         }
         groups
@@ -165,27 +216,37 @@ impl Groups {
     fn coalesce(&mut self, function: &Function, cfg: &Cfg, uniformity: &Uniformity) {
         for (id, block) in function.blocks.iter().enumerate() {
             for (number, edge) in block.exit.edges().iter().enumerate() {
-                let (position, incoming) = (self.edge((id, number)), &cfg.predecessors[edge.target]);
-                let is_first = incoming[0] == (id, number) && cfg.loops_left(id, edge.target).next().is_none();
+                let (position, incoming) =
+                    (self.edge((id, number)), &cfg.predecessors[edge.target]);
+                let is_first =
+                    incoming[0] == (id, number) && cfg.loops_left(id, edge.target).next().is_none();
                 for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                     let is_alike = !function[arg].kind.is_floating()
-                        && Class::of(function, uniformity, arg) == Class::of(function, uniformity, param);
+                        && Class::of(function, uniformity, arg)
+                            == Class::of(function, uniformity, param);
                     let (param, arg) = (self.leader(param), self.leader(arg));
                     let (own, other) = (self.intervals[param.index()], self.intervals[arg.index()]);
                     let shares = match incoming.get(1) {
                         // The next iteration's value is made after the last use of this one's.
                         _ if edge.target <= id => own.end < other.start,
                         _ if cfg.loop_at(edge.target).is_some() => other.end <= position,
-                        // Until the second edge writes the parameter, it is only a copy of the first's argument.
+                        // Until the second edge writes the parameter, it is only a copy of the
+                        // first's argument.
                         Some(&second) => is_first && other.end <= self.edge(second),
                         None => false,
                     };
                     let mut merged = own;
                     if is_alike && shares {
                         self.leaders[arg.index()] = param;
-                        merged = Interval { start: own.start.min(other.start), end: own.end.max(other.end) };
+                        merged = Interval {
+                            start: own.start.min(other.start),
+                            end: own.end.max(other.end),
+                        };
                     }
-                    self.intervals[param.index()] = Interval { end: merged.end.max(position + 1), ..merged };
+                    self.intervals[param.index()] = Interval {
+                        end: merged.end.max(position + 1),
+                        ..merged
+                    };
                 }
             }
         }

@@ -12,13 +12,15 @@ use super::schedule::Watch;
 /// Back edges between looks at the outside world.
 const PATIENCE: u32 = 128;
 
-/// Lanes that run together, with their registers. A batch is one strand, unless its lanes wait for each other.
+/// Lanes that run together, with their registers. A batch is one strand, unless its lanes wait for
+/// each other.
 #[derive(Debug, Default)]
 pub(super) struct Strand {
     pub file: RegisterFile,
     /// The lanes that wait at each block, with the earliest block last.
     pub waiting: Vec<(usize, Mask)>,
-    /// The back edges taken in this batch. They outlast a stop, since a loop may stop at a barrier in every iteration.
+    /// The back edges taken in this batch. They outlast a stop, since a loop may stop at a barrier
+    /// in every iteration.
     pub repeats: u32,
 }
 
@@ -37,12 +39,27 @@ impl Strand {
     /// Runs the waiting lanes. Barriers only stop it if `is_split`.
     ///
     /// # Safety
-    /// The register file must have been set up for the environment's program, and the waiting lanes must be
-    /// lanes and blocks of that program.
-    pub unsafe fn run(&mut self, environment: &mut Environment<'_>, watch: &Watch, is_split: bool) -> Stop {
+    /// The register file must have been set up for the environment's program, and the waiting lanes
+    /// must be lanes and blocks of that program.
+    pub unsafe fn run(
+        &mut self,
+        environment: &mut Environment<'_>,
+        watch: &Watch,
+        is_split: bool,
+    ) -> Stop {
         let (program, registers) = (environment.program, self.file.registers());
-        let Self { waiting, repeats, .. } = self;
-        program.isa.run(Run { program, registers, waiting, repeats, environment, watch, is_split })
+        let Self {
+            waiting, repeats, ..
+        } = self;
+        program.isa.run(Run {
+            program,
+            registers,
+            waiting,
+            repeats,
+            environment,
+            watch,
+            is_split,
+        })
     }
 }
 
@@ -72,10 +89,16 @@ impl Task for Run<'_, '_> {
 }
 
 impl Run<'_, '_> {
-    /// Runs `lanes` from `at` until they return or must let earlier lanes go first. `spins` counts the back
-    /// edges of loops that poll memory.
+    /// Runs `lanes` from `at` until they return or must let earlier lanes go first. `spins` counts
+    /// the back edges of loops that poll memory.
     #[inline(always)]
-    fn follow<S: Simd>(&mut self, simd: S, mut at: usize, lanes: &Mask, spins: &mut u32) -> Option<Stop> {
+    fn follow<S: Simd>(
+        &mut self,
+        simd: S,
+        mut at: usize,
+        lanes: &Mask,
+        spins: &mut u32,
+    ) -> Option<Stop> {
         let mut live = self.activate(simd, lanes);
         loop {
             let block = &self.program.blocks[at];
@@ -130,9 +153,12 @@ impl Run<'_, '_> {
     /// Runs a loop's machine code, if it has any.
     #[inline(always)]
     fn native_loop(&mut self, it: &NativeLoop, live: u32) -> bool {
-        // SAFETY: the exits' registers are masks. The rest is as for the steps of the header, which would run next.
+        // SAFETY: the exits' registers are masks. The rest is as for the steps of the header, which
+        // would run next.
         unsafe {
-            it.exits.iter().for_each(|&(lanes, _)| self.registers.set(lanes, 0, Mask::default()));
+            it.exits
+                .iter()
+                .for_each(|&(lanes, _)| self.registers.set(lanes, 0, Mask::default()));
             it.hot.run(self.registers, live, self.environment)
         }
     }
@@ -151,9 +177,16 @@ impl Run<'_, '_> {
         (has_lanes && self.watch.must_stop()).then_some(Stop::Interrupted(it.site))
     }
 
-    /// Splits the active lanes. Those that go to the earlier block stay active, and that block is returned.
+    /// Splits the active lanes. Those that go to the earlier block stay active, and that block is
+    /// returned.
     #[inline(always)]
-    fn branch<S: Simd>(&mut self, simd: S, condition: Register, [yes, no]: &[Edge; 2], live: &mut u32) -> usize {
+    fn branch<S: Simd>(
+        &mut self,
+        simd: S,
+        condition: Register,
+        [yes, no]: &[Edge; 2],
+        live: &mut u32,
+    ) -> usize {
         let (active, condition) = (self.mask(Register::ACTIVE), self.mask(condition));
         let (taken, others) = (active.and(&condition), active.without(&condition));
         if others.granules(simd) == 0 {
@@ -168,8 +201,11 @@ impl Run<'_, '_> {
                 self.take(edge, live);
             }
         }
-        let (now, later) =
-            if yes.target <= no.target { ((yes, &taken), (no, &others)) } else { ((no, &others), (yes, &taken)) };
+        let (now, later) = if yes.target <= no.target {
+            ((yes, &taken), (no, &others))
+        } else {
+            ((no, &others), (yes, &taken))
+        };
         self.park(later.0.target, later.1);
         *live = self.activate(simd, now.1);
         now.0.target

@@ -1,7 +1,7 @@
 //! Describes segments and loops to the native tier, once their steps have been emitted.
 //!
-//! A loop's blocks become straight-line code: every block runs for all lanes, and where paths join, selects pick
-//! each lane's values.
+//! A loop's blocks become straight-line code: every block runs for all lanes, and where paths join,
+//! selects pick each lane's values.
 
 use hornito_base::Result;
 use hornito_codegen::{Exit, Family, Instruction, Memory, Operand, Region, Repeat};
@@ -37,26 +37,47 @@ impl Emitter<'_> {
         describer.body(body, None, |value| fusion.is_kept(value));
         let steps = describer.emitter.program.steps.split_off(first_step);
         let segment = describer.finish(steps);
-        self.push(segment::run, Register::default(), &[], self.program.segments.len() as u32);
+        self.push(
+            segment::run,
+            Register::default(),
+            &[],
+            self.program.segments.len() as u32,
+        );
         self.program.segments.push(segment);
         Ok(())
     }
 
-    /// Describes a loop whose steps are the last so far, from `first_step` on. `numbers` are the blocks' in the program.
+    /// Describes a loop whose steps are the last so far, from `first_step` on. `numbers` are the
+    /// blocks' in the program.
     pub(crate) fn native_loop(&mut self, it: Loop, first_step: usize, numbers: &[usize]) {
         let (function, steps) = (self.function, self.program.steps[first_step..].to_vec());
         let mut describer = Describer::new(self, first_step);
-        let carried = function.blocks[it.header].params.iter().map(|&param| describer.name(param)).collect();
+        let carried = function.blocks[it.header]
+            .params
+            .iter()
+            .map(|&param| describer.name(param))
+            .collect();
         let is_conditional = fuse::conditional_blocks(function, it);
-        // For each block, the edges into it, with the lanes that take each: all, if there is no predicate.
-        let mut arrivals: Vec<Vec<(Option<Operand>, &ir::Edge)>> = vec![Vec::new(); is_conditional.len()];
+        // For each block, the edges into it, with the lanes that take each: all, if there is no
+        // predicate.
+        let mut arrivals: Vec<Vec<(Option<Operand>, &ir::Edge)>> =
+            vec![Vec::new(); is_conditional.len()];
         let (mut exits, mut pause) = (Vec::new(), None);
         for (position, block) in function.blocks[it.header..=it.latch].iter().enumerate() {
-            let own = describer.join(&block.params, &arrivals[position]).filter(|_| is_conditional[position]);
+            let own = describer
+                .join(&block.params, &arrivals[position])
+                .filter(|_| is_conditional[position]);
             describer.body(&block.body, own, |_| false);
-            let condition = block.exit.condition().map(|condition| describer.operand(condition));
+            let condition = block
+                .exit
+                .condition()
+                .map(|condition| describer.operand(condition));
             // The lanes that leave need not be taken out of the predicate of those that stay.
-            let all_stay = block.exit.edges().iter().all(|edge| it.contains(edge.target));
+            let all_stay = block
+                .exit
+                .edges()
+                .iter()
+                .all(|edge| it.contains(edge.target));
             for (edge, when) in block.exit.edges().iter().zip([true, false]) {
                 if edge.target > it.header && it.contains(edge.target) {
                     let predicate = describer.narrow(own, condition.filter(|_| all_stay), when);
@@ -71,18 +92,32 @@ impl Emitter<'_> {
                         continue;
                     }
                     (None, Some(condition)) => (condition, when),
-                    _ => (describer.narrow(own, condition, when).unwrap_or(Operand::Constant(u32::MAX)), true),
+                    _ => (
+                        describer
+                            .narrow(own, condition, when)
+                            .unwrap_or(Operand::Constant(u32::MAX)),
+                        true,
+                    ),
                 };
-                describer.region.instructions.push(Instruction::Leave { condition, when, exit });
+                describer.region.instructions.push(Instruction::Leave {
+                    condition,
+                    when,
+                    exit,
+                });
             }
         }
         describer.region.repeat = pause.map(|pause| Repeat { carried, pause });
         let hot = describer.finish(steps);
-        self.program.loops.push(NativeLoop { hot, exits, site: function.blocks[it.latch].site });
+        self.program.loops.push(NativeLoop {
+            hot,
+            exits,
+            site: function.blocks[it.latch].site,
+        });
     }
 }
 
-/// What loads must share to be of one family: region, index, base, predicate, shift and the size of an element.
+/// What loads must share to be of one family: region, index, base, predicate, shift and the size of
+/// an element.
 type Kinship = (usize, Operand, Operand, Option<Operand>, u8, u8);
 
 struct Describer<'a, 'b> {
@@ -100,13 +135,28 @@ struct Describer<'a, 'b> {
 impl<'a, 'b> Describer<'a, 'b> {
     fn new(emitter: &'a mut Emitter<'b>, first_step: usize) -> Self {
         let (region, names, made, families, probes, keyed) = Default::default();
-        Self { emitter, first_step, region, names, made, families, probes, keyed }
+        Self {
+            emitter,
+            first_step,
+            region,
+            names,
+            made,
+            families,
+            probes,
+            keyed,
+        }
     }
 
     fn finish(mut self, steps: Vec<Step>) -> Hot {
         for instruction in &mut self.region.instructions {
-            if let Instruction::Load { family, displacement, .. } = instruction {
-                *displacement = displacement.wrapping_sub(self.region.families[*family].displacement);
+            if let Instruction::Load {
+                family,
+                displacement,
+                ..
+            } = instruction
+            {
+                *displacement =
+                    displacement.wrapping_sub(self.region.families[*family].displacement);
             }
         }
         Hot::new(self.region, steps, self.probes, self.keyed)
@@ -133,22 +183,43 @@ impl<'a, 'b> Describer<'a, 'b> {
     }
 
     fn operand(&mut self, value: Value) -> Operand {
-        let constant = self.emitter.function.constant(value).map(|bits| Operand::Constant(bits as u32));
-        self.names.get(&value).copied().or(constant).unwrap_or_else(|| self.home(value))
+        let constant = self
+            .emitter
+            .function
+            .constant(value)
+            .map(|bits| Operand::Constant(bits as u32));
+        self.names
+            .get(&value)
+            .copied()
+            .or(constant)
+            .unwrap_or_else(|| self.home(value))
     }
 
     fn op(&mut self, op: Op, args: &[Operand]) -> Operand {
         let result = self.fresh();
-        self.region.instructions.push(Instruction::Op { op, args: args.into(), result });
+        self.region.instructions.push(Instruction::Op {
+            op,
+            args: args.into(),
+            result,
+        });
         result
     }
 
-    fn body(&mut self, body: &[Value], predicate: Option<Operand>, is_kept: impl Fn(Value) -> bool) {
+    fn body(
+        &mut self,
+        body: &[Value],
+        predicate: Option<Operand>,
+        is_kept: impl Fn(Value) -> bool,
+    ) {
         let function = self.emitter.function;
         for (position, &value) in body.iter().enumerate() {
             match function[value].kind {
                 Kind::Op(op) => {
-                    let args: SmallVec<[_; 3]> = function[value].args.iter().map(|&arg| self.operand(arg)).collect();
+                    let args: SmallVec<[_; 3]> = function[value]
+                        .args
+                        .iter()
+                        .map(|&arg| self.operand(arg))
+                        .collect();
                     let result = self.op(op, &args);
                     self.names.insert(value, result);
                 }
@@ -156,59 +227,100 @@ impl<'a, 'b> Describer<'a, 'b> {
                     let (family, mut results) = (self.family(value, access, predicate), [None; 4]);
                     results[0] = (function[value].ty != Ty::Void).then(|| self.name(value));
                     for &part in &body[position + 1..] {
-                        let Kind::Part(number) = function[part].kind else { break };
+                        let Kind::Part(number) = function[part].kind else {
+                            break;
+                        };
                         results[number as usize] = Some(self.name(part));
                     }
                     let (displacement, size) = (access.displacement, access.size.into());
-                    self.region.instructions.push(Instruction::Load { family, displacement, size, results });
+                    self.region.instructions.push(Instruction::Load {
+                        family,
+                        displacement,
+                        size,
+                        results,
+                    });
                 }
                 _ => {}
             }
             if is_kept(value) {
                 let (home, value) = (self.home(value), self.operand(value));
-                self.region.instructions.push(Instruction::Keep { home, value });
+                self.region
+                    .instructions
+                    .push(Instruction::Keep { home, value });
             }
         }
     }
 
-    /// The position among the fixed regions of a load's memory. If its key is not constant, it gets a place there.
+    /// The position among the fixed regions of a load's memory. If its key is not constant, it gets
+    /// a place there.
     fn memory_region(&mut self, space: Space, key: Value) -> usize {
         if let Some(key) = self.emitter.function.constant(key) {
             return self.emitter.region(space, key as u32);
         }
-        let (key, regions) = (self.emitter.register(key), &mut self.emitter.program.regions);
-        self.keyed.iter().find(|it| (it.1, it.2) == (space, key)).map(|it| it.0).unwrap_or_else(|| {
-            self.keyed.push((regions.len(), space, key));
-            regions.push((space, 0));
-            regions.len() - 1
-        })
+        let (key, regions) = (
+            self.emitter.register(key),
+            &mut self.emitter.program.regions,
+        );
+        self.keyed
+            .iter()
+            .find(|it| (it.1, it.2) == (space, key))
+            .map(|it| it.0)
+            .unwrap_or_else(|| {
+                self.keyed.push((regions.len(), space, key));
+                regions.push((space, 0));
+                regions.len() - 1
+            })
     }
 
     fn memory(&mut self, load: Value, space: Space) -> Memory {
-        let (shape, is_varying) = (self.emitter.program.shape, self.emitter.uniformity.is_varying(load));
+        let (shape, is_varying) = (
+            self.emitter.program.shape,
+            self.emitter.uniformity.is_varying(load),
+        );
         let mut register = |preset| self.emitter.preset(preset, Class::Words).0;
         match space {
             _ if !is_varying => Memory::Uniform,
-            Space::Local => Memory::Rows { origins: register(Preset::LocalOrigins) },
-            Space::Shared if shape.packing.is_some() => {
-                Memory::Parts { origins: register(Preset::SharedOrigins), run: 1 << shape.stride.trailing_zeros() }
-            }
-            _ => Memory::Common { is_buffer: matches!(space, Space::Storage | Space::Address) },
+            Space::Local => Memory::Rows {
+                origins: register(Preset::LocalOrigins),
+            },
+            Space::Shared if shape.packing.is_some() => Memory::Parts {
+                origins: register(Preset::SharedOrigins),
+                run: 1 << shape.stride.trailing_zeros(),
+            },
+            _ => Memory::Common {
+                is_buffer: matches!(space, Space::Storage | Space::Address),
+            },
         }
     }
 
     /// Adds a load to its family, which it may be the first of.
     fn family(&mut self, load: Value, access: Access, predicate: Option<Operand>) -> usize {
         let [key, index, base] = [0, 1, 2].map(|at| self.emitter.function[load].args[at]);
-        let (region, operands) = (self.memory_region(access.space, key), [index, base].map(|it| self.operand(it)));
-        let kinship = (region, operands[0], operands[1], predicate, access.shift, access.size.min(4));
-        if let Some(&number) = self.families.get(&kinship).filter(|_| access.space != Space::Local) {
+        let (region, operands) = (
+            self.memory_region(access.space, key),
+            [index, base].map(|it| self.operand(it)),
+        );
+        let kinship = (
+            region,
+            operands[0],
+            operands[1],
+            predicate,
+            access.shift,
+            access.size.min(4),
+        );
+        if let Some(&number) = self
+            .families
+            .get(&kinship)
+            .filter(|_| access.space != Space::Local)
+        {
             let family = &mut self.region.families[number];
             let start = i64::from(access.displacement.wrapping_sub(family.displacement) as i32);
             let extent = (start + i64::from(access.size)).max(family.extent.into()) - start.min(0);
             if extent <= FAMILY_REACH.into() {
-                (family.displacement, family.extent) =
-                    (family.displacement.wrapping_add(start.min(0) as u32), extent as u32);
+                (family.displacement, family.extent) = (
+                    family.displacement.wrapping_add(start.min(0) as u32),
+                    extent as u32,
+                );
                 family.sizes.push(access.size);
                 return number;
             }
@@ -229,15 +341,30 @@ impl<'a, 'b> Describer<'a, 'b> {
         if self.emitter.uniformity.is_varying(index) {
             let step = self.emitter.first_steps[load.index()] as usize - self.first_step;
             let [index, base] = [index, base].map(|it| self.emitter.register(it));
-            self.probes.push(Probe { family: number, step, index, base });
+            self.probes.push(Probe {
+                family: number,
+                step,
+                index,
+                base,
+            });
         }
         number
     }
 
     /// The lanes of `predicate` in which `condition` equals `when`.
-    fn narrow(&mut self, predicate: Option<Operand>, condition: Option<Operand>, when: bool) -> Option<Operand> {
-        let Some(condition) = condition else { return predicate };
-        let (nobody, inside) = (Operand::Constant(0), predicate.unwrap_or(Operand::Constant(u32::MAX)));
+    fn narrow(
+        &mut self,
+        predicate: Option<Operand>,
+        condition: Option<Operand>,
+        when: bool,
+    ) -> Option<Operand> {
+        let Some(condition) = condition else {
+            return predicate;
+        };
+        let (nobody, inside) = (
+            Operand::Constant(0),
+            predicate.unwrap_or(Operand::Constant(u32::MAX)),
+        );
         Some(match (predicate, when) {
             (None, true) => condition,
             (_, true) => self.op(Op::BoolAnd, &[condition, inside]),
@@ -246,23 +373,38 @@ impl<'a, 'b> Describer<'a, 'b> {
     }
 
     /// Names a block's parameters, and gives the lanes that reach it.
-    fn join(&mut self, params: &[Value], arrivals: &[(Option<Operand>, &ir::Edge)]) -> Option<Operand> {
+    fn join(
+        &mut self,
+        params: &[Value],
+        arrivals: &[(Option<Operand>, &ir::Edge)],
+    ) -> Option<Operand> {
         let ((first_lanes, first), others) = arrivals.split_first()?;
         for (position, &param) in params.iter().enumerate() {
             let mut chosen = self.operand(first.args[position]);
             for &(lanes, edge) in others {
                 let arg = self.operand(edge.args[position]);
-                chosen =
-                    lanes.filter(|_| arg != chosen).map_or(arg, |lanes| self.op(Op::Select, &[lanes, arg, chosen]));
+                chosen = lanes
+                    .filter(|_| arg != chosen)
+                    .map_or(arg, |lanes| self.op(Op::Select, &[lanes, arg, chosen]));
             }
             self.names.insert(param, chosen);
         }
-        others.iter().try_fold((*first_lanes)?, |lanes, (more, _)| Some(self.op(Op::BoolOr, &[lanes, (*more)?])))
+        others.iter().try_fold((*first_lanes)?, |lanes, (more, _)| {
+            Some(self.op(Op::BoolOr, &[lanes, (*more)?]))
+        })
     }
 
     fn exit(&mut self, edge: &ir::Edge) -> Exit {
-        let pairs = self.emitter.function.blocks[edge.target].params.iter().zip(&edge.args);
-        let moves = pairs.map(|(&param, &arg)| (self.home(param), self.operand(arg))).collect();
-        Exit { lanes: self.emitter.reserve(Class::Mask, 1).0, moves }
+        let pairs = self.emitter.function.blocks[edge.target]
+            .params
+            .iter()
+            .zip(&edge.args);
+        let moves = pairs
+            .map(|(&param, &arg)| (self.home(param), self.operand(arg)))
+            .collect();
+        Exit {
+            lanes: self.emitter.reserve(Class::Mask, 1).0,
+            moves,
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! Turns a specialised function into a program: lays out registers and memory, and emits blocks and moves.
+//! Turns a specialised function into a program: lays out registers and memory, and emits blocks and
+//! moves.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,7 +8,9 @@ use hornito_base::options::Engine;
 use hornito_base::{Error, Result, limits};
 use hornito_codegen::Width;
 use hornito_ir as ir;
-use hornito_ir::{Barrier, BlockId, Cfg, Function, Kind, Op, Packing, Scope, Space, Ty, Uniformity, Value};
+use hornito_ir::{
+    Barrier, BlockId, Cfg, Function, Kind, Op, Packing, Scope, Space, Ty, Uniformity, Value,
+};
 use hornito_memory::TAIL_PADDING;
 use hornito_simd::Isa;
 use rustc_hash::FxHashMap;
@@ -19,8 +22,8 @@ use super::mask::{LANES, Mask};
 use super::program::{Block, Edge, Exit, Preset, Program, Shape, Step, StepFn};
 use super::registers::Register;
 
-/// What 32-bit offsets can reach, in a batch of the most lanes. A shader is held to [`limits`] when it is created, which
-/// are lower, so that checks and observers can add to it.
+/// What 32-bit offsets can reach, in a batch of the most lanes. A shader is held to [`limits`] when
+/// it is created, which are lower, so that checks and observers can add to it.
 const REGISTER_FILE_BYTES: u64 = u32::MAX as u64;
 const LOCAL_BYTES: u64 = u32::MAX as u64 / LANES as u64;
 
@@ -57,20 +60,38 @@ impl Program {
     ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let is_native = engine != Engine::Interpreter && Width::of(isa).is_some();
-        let fusion = if is_native { Fusion::new(&mut function, uniformity) } else { Fusion::default() };
+        let fusion = if is_native {
+            Fusion::new(&mut function, uniformity)
+        } else {
+            Fusion::default()
+        };
         let function = &function;
-        ir::verify(function).map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;
+        ir::verify(function)
+            .map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;
         let cfg = Cfg::new(function);
         let allocation = allocate(function, &cfg, uniformity);
         let (context, tables, local_size) = lay_out_locals(function)?;
-        let register_bytes =
-            4 * allocation.counts[Class::Words as usize] + 8 * allocation.counts[Class::Longs as usize];
-        let shape = Shape::new(function, packing, register_bytes as usize, local_size, is_native);
+        let register_bytes = 4 * allocation.counts[Class::Words as usize]
+            + 8 * allocation.counts[Class::Longs as usize];
+        let shape = Shape::new(
+            function,
+            packing,
+            register_bytes as usize,
+            local_size,
+            is_native,
+        );
         // Machine code reaches registers and private memory by signed 32-bit displacements.
-        let file_bytes: u64 =
-            CLASSES.map(|it| u64::from(allocation.counts[it as usize]) * it.width(shape.lanes)).iter().sum();
-        let is_in_reach = file_bytes <= limits::REGISTER_BYTES && local_size * shape.lanes < 1 << 31;
-        let fusion = if is_in_reach { fusion } else { Fusion::default() };
+        let file_bytes: u64 = CLASSES
+            .map(|it| u64::from(allocation.counts[it as usize]) * it.width(shape.lanes))
+            .iter()
+            .sum();
+        let is_in_reach =
+            file_bytes <= limits::REGISTER_BYTES && local_size * shape.lanes < 1 << 31;
+        let fusion = if is_in_reach {
+            fusion
+        } else {
+            Fusion::default()
+        };
         let program = Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             isa,
@@ -116,31 +137,44 @@ impl Program {
     }
 }
 
-/// Gives an offset to each local variable and table that is still used. Returns them, the tables' bytes, and the
-/// size of a lane's local memory. The inlined copies of a variable share one place, since no function is recursive.
+/// Gives an offset to each local variable and table that is still used. Returns them, the tables'
+/// bytes, and the size of a lane's local memory. The inlined copies of a variable share one place,
+/// since no function is recursive.
 fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> {
     let mut context = function.context.clone();
     let mut is_used = vec![false; context.locals.len()];
     for inst in function.body().map(|value| &function[value]) {
         if let Kind::Load(access) | Kind::Store(access) = inst.kind
-            && let (Space::Local | Space::Table, Some(key)) = (access.space, function.constant(inst.args[0]))
+            && let (Space::Local | Space::Table, Some(key)) =
+                (access.space, function.constant(inst.args[0]))
         {
             is_used[key as usize] = true;
         }
     }
     let (mut tables, mut size, mut places) = (Vec::new(), 0, FxHashMap::default());
-    for (variable, _) in context.locals.iter_mut().zip(is_used).filter(|(_, is_used)| *is_used) {
+    for (variable, _) in context
+        .locals
+        .iter_mut()
+        .zip(is_used)
+        .filter(|(_, is_used)| *is_used)
+    {
         if let Some(contents) = &variable.contents {
             variable.offset = tables.len() as u32;
             tables.extend_from_slice(contents);
         } else {
-            variable.offset = *places.entry((variable.id, variable.size, variable.is_shadow)).or_insert_with(|| {
-                size += u64::from(variable.size);
-                (size - u64::from(variable.size)) as u32
-            });
+            variable.offset = *places
+                .entry((variable.id, variable.size, variable.is_shadow))
+                .or_insert_with(|| {
+                    size += u64::from(variable.size);
+                    (size - u64::from(variable.size)) as u32
+                });
         }
     }
-    within("the private memory of an invocation in bytes", size, LOCAL_BYTES)?;
+    within(
+        "the private memory of an invocation in bytes",
+        size,
+        LOCAL_BYTES,
+    )?;
     tables.extend([0; TAIL_PADDING]);
     Ok((context, tables, size as usize))
 }
@@ -148,7 +182,10 @@ fn lay_out_locals(function: &Function) -> Result<(ir::Context, Vec<u8>, usize)> 
 impl Emitter<'_> {
     fn finish(mut self, fusion: &Fusion) -> Result<Program> {
         for class in CLASSES {
-            self.origins[class as usize] = self.reserve(class, self.allocation.counts[class as usize]).0.into();
+            self.origins[class as usize] = self
+                .reserve(class, self.allocation.counts[class as usize])
+                .0
+                .into();
         }
         within(REGISTERS, self.size, REGISTER_FILE_BYTES)?;
         let (function, may_split) = (self.function, self.program.may_split());
@@ -156,19 +193,31 @@ impl Emitter<'_> {
             may_split
                 && matches!(
                     function[value].kind,
-                    Kind::Barrier(Barrier { execution: Scope::Workgroup | Scope::Device, .. })
+                    Kind::Barrier(Barrier {
+                        execution: Scope::Workgroup | Scope::Device,
+                        ..
+                    })
                 )
         };
         let loop_from = |id| fusion.native_loop(id).filter(|it| it.header == id);
-        let numbers = function.blocks.iter().enumerate().scan(0, |next, (id, block)| {
-            let pieces = 1 + usize::from(loop_from(id).is_some()) + block.body.iter().filter(|it| splits(it)).count();
-            Some(std::mem::replace(next, *next + pieces))
-        });
+        let numbers = function
+            .blocks
+            .iter()
+            .enumerate()
+            .scan(0, |next, (id, block)| {
+                let pieces = 1
+                    + usize::from(loop_from(id).is_some())
+                    + block.body.iter().filter(|it| splits(it)).count();
+                Some(std::mem::replace(next, *next + pieces))
+            });
         let (numbers, mut loop_start): (Vec<usize>, _) = (numbers.collect(), 0);
         for (id, block) in function.blocks.iter().enumerate() {
             if loop_from(id).is_some() {
                 loop_start = self.program.steps.len();
-                self.program.blocks.push(Block { steps: 0..0, exit: Exit::Loop(self.program.loops.len()) });
+                self.program.blocks.push(Block {
+                    steps: 0..0,
+                    exit: Exit::Loop(self.program.loops.len()),
+                });
             }
             let mut start = self.program.steps.len();
             let mut rest = &block.body[..];
@@ -180,12 +229,20 @@ impl Emitter<'_> {
                 }
                 rest = &rest[length.unwrap_or(1)..];
                 if splits(value) {
-                    let steps = std::mem::replace(&mut start, self.program.steps.len())..self.program.steps.len();
-                    self.program.blocks.push(Block { steps, exit: Exit::Barrier });
+                    let steps = std::mem::replace(&mut start, self.program.steps.len())
+                        ..self.program.steps.len();
+                    self.program.blocks.push(Block {
+                        steps,
+                        exit: Exit::Barrier,
+                    });
                 }
             }
             let steps = start..self.program.steps.len();
-            let exit = if id == 0 { Exit::Return } else { self.exit(id, &numbers) };
+            let exit = if id == 0 {
+                Exit::Return
+            } else {
+                self.exit(id, &numbers)
+            };
             self.program.blocks.push(Block { steps, exit });
             if let Some(it) = fusion.native_loop(id).filter(|it| it.latch == id) {
                 self.native_loop(it, loop_start, &numbers);
@@ -198,7 +255,10 @@ impl Emitter<'_> {
             self.allocation.counts,
             self.program.shape
         );
-        Ok(Program { register_file_size: self.size as u32, ..self.program })
+        Ok(Program {
+            register_file_size: self.size as u32,
+            ..self.program
+        })
     }
 
     fn exit(&mut self, id: BlockId, numbers: &[usize]) -> Exit {
@@ -208,13 +268,24 @@ impl Emitter<'_> {
             ir::Exit::Jump(to) => {
                 let edge = self.edge((id, 0), numbers);
                 match self.cfg.loop_at(to.target).filter(|it| it.latch == id) {
-                    Some(it) => Exit::Repeat { edge, polls: super::shape::polls(self.function, it), site: block.site },
+                    Some(it) => Exit::Repeat {
+                        edge,
+                        polls: super::shape::polls(self.function, it),
+                        site: block.site,
+                    },
                     None => Exit::Jump(edge),
                 }
             }
             &ir::Exit::Branch(condition, _) => {
-                let branch = if self.uniformity.is_varying(condition) { Exit::Branch } else { Exit::UniformBranch };
-                branch(self.register(condition), [0, 1].map(|number| self.edge((id, number), numbers)))
+                let branch = if self.uniformity.is_varying(condition) {
+                    Exit::Branch
+                } else {
+                    Exit::UniformBranch
+                };
+                branch(
+                    self.register(condition),
+                    [0, 1].map(|number| self.edge((id, number), numbers)),
+                )
             }
         }
     }
@@ -223,22 +294,40 @@ impl Emitter<'_> {
     fn edge(&mut self, (source, number): (BlockId, usize), numbers: &[usize]) -> Edge {
         self.release_scratch();
         let edge = &self.function.blocks[source].exit.edges()[number];
-        let (start, masked) =
-            (self.program.steps.len(), is_masked(&self.cfg, self.uniformity, (source, number), edge.target));
-        let pairs = self.function.blocks[edge.target].params.iter().zip(&edge.args);
-        let mut moves: Vec<_> =
-            pairs.map(|(&param, &arg)| (param, arg, self.register(param), self.register(arg))).collect();
+        let (start, masked) = (
+            self.program.steps.len(),
+            is_masked(&self.cfg, self.uniformity, (source, number), edge.target),
+        );
+        let pairs = self.function.blocks[edge.target]
+            .params
+            .iter()
+            .zip(&edge.args);
+        let mut moves: Vec<_> = pairs
+            .map(|(&param, &arg)| (param, arg, self.register(param), self.register(arg)))
+            .collect();
         moves.retain(|&(_, _, to, from)| to != from);
-        let writers: FxHashMap<Register, usize> = moves.iter().zip(0..).map(|(it, at)| (it.2, at)).collect();
+        let writers: FxHashMap<Register, usize> =
+            moves.iter().zip(0..).map(|(it, at)| (it.2, at)).collect();
         // For each move, how many others have yet to read what it overwrites.
         let mut readers = vec![0; moves.len()];
-        moves.iter().filter_map(|it| writers.get(&it.3)).for_each(|&writer| readers[writer] += 1);
-        let mut ready: Vec<usize> = (0..moves.len()).rev().filter(|&at| readers[at] == 0).collect();
+        moves
+            .iter()
+            .filter_map(|it| writers.get(&it.3))
+            .for_each(|&writer| readers[writer] += 1);
+        let mut ready: Vec<usize> = (0..moves.len())
+            .rev()
+            .filter(|&at| readers[at] == 0)
+            .collect();
         let mut unseen = 0..moves.len();
         loop {
             let source = if let Some(at) = ready.pop() {
                 let (param, arg, to, from) = moves[at];
-                self.copy(self.function[param].ty, (to, self.class(param)), (from, self.class(arg)), masked);
+                self.copy(
+                    self.function[param].ty,
+                    (to, self.class(param)),
+                    (from, self.class(arg)),
+                    masked,
+                );
                 from
             } else if let Some(at) = unseen.find(|&at| readers[at] > 0) {
                 // Only cycles are left. Setting one source aside opens its cycle.
@@ -246,7 +335,12 @@ impl Emitter<'_> {
                 let class = self.class(arg);
                 self.release_scratch();
                 moves[at].3 = self.scratch(class);
-                self.copy(self.function[arg].ty, (moves[at].3, class), (from, class), false);
+                self.copy(
+                    self.function[arg].ty,
+                    (moves[at].3, class),
+                    (from, class),
+                    false,
+                );
                 from
             } else {
                 break;
@@ -256,22 +350,49 @@ impl Emitter<'_> {
                 ready.extend((readers[writer] == 0).then_some(writer));
             }
         }
-        Edge { target: numbers[edge.target], moves: start..self.program.steps.len() }
+        Edge {
+            target: numbers[edge.target],
+            moves: start..self.program.steps.len(),
+        }
     }
 
-    fn copy(&mut self, ty: Ty, (to, class): (Register, Class), from: (Register, Class), masked: bool) {
+    fn copy(
+        &mut self,
+        ty: Ty,
+        (to, class): (Register, Class),
+        from: (Register, Class),
+        masked: bool,
+    ) {
         let isa = self.program.isa;
         if class == Class::Scalar {
-            let op = if ty == Ty::Bool { Op::BoolCopy } else { Op::Copy };
-            return self.push(arithmetic::scalar(isa, op, ty == Ty::Long), to, &[from.0], 0);
+            let op = if ty == Ty::Bool {
+                Op::BoolCopy
+            } else {
+                Op::Copy
+            };
+            return self.push(
+                arithmetic::scalar(isa, op, ty == Ty::Long),
+                to,
+                &[from.0],
+                0,
+            );
         }
         let run = arithmetic::transfer(isa, ty, from.1 == Class::Scalar, masked);
-        if masked { self.push(run, to, &[Register::ACTIVE, from.0, to], 0) } else { self.push(run, to, &[from.0], 0) }
+        if masked {
+            self.push(run, to, &[Register::ACTIVE, from.0, to], 0)
+        } else {
+            self.push(run, to, &[from.0], 0)
+        }
     }
 
     pub fn push(&mut self, run: StepFn, result: Register, args: &[Register], detail: u32) {
         let args = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default());
-        self.program.steps.push(Step { run, result, args, detail });
+        self.program.steps.push(Step {
+            run,
+            result,
+            args,
+            detail,
+        });
     }
 
     pub fn class(&self, value: Value) -> Class {
@@ -301,7 +422,12 @@ impl Emitter<'_> {
             return self.preset(Preset::Zeros, Class::Words);
         }
         let spare = self.scratch(Class::varying(ty));
-        self.copy(ty, (spare, Class::varying(ty)), (register, Class::Scalar), false);
+        self.copy(
+            ty,
+            (spare, Class::varying(ty)),
+            (register, Class::Scalar),
+            false,
+        );
         spare
     }
 

@@ -47,14 +47,22 @@ impl<'a> Environment<'a> {
         let size = local + shape.local_size * shape.lanes + 4 * GRANULE + TAIL_PADDING;
         let pages = match storage.pages.take() {
             Some(pages) if pages.len() >= size => pages,
-            _ => MmapMut::map_anon(size.next_power_of_two()).map_err(|_| Error::OutOfMemory(size as u64))?.into(),
+            _ => MmapMut::map_anon(size.next_power_of_two())
+                .map_err(|_| Error::OutOfMemory(size as u64))?
+                .into(),
         };
         let start = storage.pages.insert(pages).as_mut_ptr();
         let pushed = launch.push_constants.len().min(shared);
         // SAFETY: the pages start with room for the largest push constants.
         unsafe { start.copy_from_nonoverlapping(launch.push_constants.as_ptr(), pushed) };
-        let (push_constants, shared, local) =
-            (Region { start, size: pushed as u32 }, start.wrapping_add(shared), start.wrapping_add(local));
+        let (push_constants, shared, local) = (
+            Region {
+                start,
+                size: pushed as u32,
+            },
+            start.wrapping_add(shared),
+            start.wrapping_add(local),
+        );
         let layout = Layout {
             axis: shape.packing.unwrap_or(0).into(),
             workgroups: shape.workgroups,
@@ -65,8 +73,19 @@ impl<'a> Environment<'a> {
             may_split: program.may_split(),
             isa: program.isa,
         };
-        let handler = job.watcher.and_then(|watcher| watcher.handler(launch, &program.context, layout));
-        let mut environment = Self { program, launch, handler, storage, push_constants, shared, local, last: None };
+        let handler = job
+            .watcher
+            .and_then(|watcher| watcher.handler(launch, &program.context, layout));
+        let mut environment = Self {
+            program,
+            launch,
+            handler,
+            storage,
+            push_constants,
+            shared,
+            local,
+            last: None,
+        };
         for &(space, key) in &program.regions {
             let region = environment.resolve(space, key);
             environment.storage.fixed.push(region);
@@ -77,10 +96,12 @@ impl<'a> Environment<'a> {
     /// Fills shared and local memory, before a batch starts.
     pub fn scramble(&mut self, random: &mut fastrand::Rng) {
         let shape = &self.program.shape;
-        for (start, size) in
-            [(self.shared, shape.shared_size * shape.workgroups), (self.local, shape.local_size * shape.lanes)]
-        {
-            // SAFETY: `new` has made room for both, and no other thread reaches this worker's pages.
+        for (start, size) in [
+            (self.shared, shape.shared_size * shape.workgroups),
+            (self.local, shape.local_size * shape.lanes),
+        ] {
+            // SAFETY: `new` has made room for both, and no other thread reaches this worker's
+            // pages.
             random.fill(unsafe { std::slice::from_raw_parts_mut(start, size) });
         }
     }
@@ -108,10 +129,16 @@ impl<'a> Environment<'a> {
 
     fn names_image(&self, key: u32) -> bool {
         let binding = descriptor_of(key).and_then(|(binding, _)| self.launch.bindings.get(binding));
-        binding.is_some_and(|it| !matches!(it.kind, BindingKind::UniformBuffer | BindingKind::StorageBuffer))
+        binding.is_some_and(|it| {
+            !matches!(
+                it.kind,
+                BindingKind::UniformBuffer | BindingKind::StorageBuffer
+            )
+        })
     }
 
-    /// The image or sampler that a key names. Asking the app's descriptor set each time would make workers contend.
+    /// The image or sampler that a key names. Asking the app's descriptor set each time would make
+    /// workers contend.
     #[inline]
     pub(crate) fn image_descriptor(&mut self, key: u32) -> &Descriptor {
         if !self.storage.images.contains_key(&key) {
@@ -125,12 +152,19 @@ impl<'a> Environment<'a> {
 
     #[inline(never)]
     fn find(&mut self, space: Space, key: u32) -> Region {
-        let region = self.storage.found.get(&(space, key)).copied().unwrap_or_else(|| {
-            let region = self.resolve(space, key);
-            // Keys that name nothing are countless, and are not worth remembering.
-            self.storage.found.extend((region.size > 0).then_some(((space, key), region)));
-            region
-        });
+        let region = self
+            .storage
+            .found
+            .get(&(space, key))
+            .copied()
+            .unwrap_or_else(|| {
+                let region = self.resolve(space, key);
+                // Keys that name nothing are countless, and are not worth remembering.
+                self.storage
+                    .found
+                    .extend((region.size > 0).then_some(((space, key), region)));
+                region
+            });
         self.last = Some(((space, key), region));
         region
     }
@@ -138,8 +172,10 @@ impl<'a> Environment<'a> {
     fn resolve(&mut self, space: Space, key: u32) -> Region {
         let (program, context) = (self.program, &self.program.context);
         let variable = |variables: &[Variable], start: *mut u8, scale: usize| {
-            let region =
-                |it: &Variable| Region { start: start.wrapping_add(it.offset as usize * scale), size: it.size };
+            let region = |it: &Variable| Region {
+                start: start.wrapping_add(it.offset as usize * scale),
+                size: it.size,
+            };
             variables.get(key as usize).map_or(Region::EMPTY, region)
         };
         let range = match space {
@@ -147,18 +183,25 @@ impl<'a> Environment<'a> {
             Space::Shared => return variable(&context.shared, self.shared, 1),
             Space::Local => return variable(&context.locals, self.local, GRANULE),
             // Nothing stores to a table.
-            Space::Table => return variable(&context.locals, program.tables.as_ptr().cast_mut(), 1),
+            Space::Table => {
+                return variable(&context.locals, program.tables.as_ptr().cast_mut(), 1);
+            }
             Space::Address => self.launch.address_space.resolve(key),
             Space::Storage | Space::Uniform if self.names_image(key) => {
-                return self.image_descriptor(key).view().map_or(Region::EMPTY, |view| view.region(space));
+                return self
+                    .image_descriptor(key)
+                    .view()
+                    .map_or(Region::EMPTY, |view| view.region(space));
             }
             Space::Storage | Space::Uniform => match self.launch.descriptor(key) {
                 Descriptor::Buffer(range) => Some(range),
                 _ => None,
             },
         };
-        let region =
-            range.as_ref().map_or(Region::EMPTY, |range| Region { start: range.as_ptr(), size: range.size() as u32 });
+        let region = range.as_ref().map_or(Region::EMPTY, |range| Region {
+            start: range.as_ptr(),
+            size: range.size() as u32,
+        });
         self.storage.held.extend(range.filter(|_| region.size > 0));
         region
     }

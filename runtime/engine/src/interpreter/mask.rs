@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use hornito_simd::{Bits, Simd};
 
-/// Lanes are skipped in groups of this many when all of them are idle. One mask word covers one granule.
+/// Lanes are skipped in groups of this many when all of them are idle. One mask word covers one
+/// granule.
 pub(crate) const GRANULE: usize = 32;
 /// The most lanes in a batch.
 pub const LANES: usize = GRANULE * 32;
@@ -17,7 +18,9 @@ pub struct Mask(pub [u32; LANES / GRANULE]);
 impl Mask {
     pub fn insert(&mut self, lanes: Range<usize>) {
         for granule in lanes.start / GRANULE..lanes.end.div_ceil(GRANULE) {
-            let below = |lane: usize| ((1u64 << lane.saturating_sub(granule * GRANULE).min(GRANULE)) - 1) as u32;
+            let below = |lane: usize| {
+                ((1u64 << lane.saturating_sub(granule * GRANULE).min(GRANULE)) - 1) as u32
+            };
             self.0[granule] |= below(lanes.end) & !below(lanes.start);
         }
     }
@@ -29,7 +32,10 @@ impl Mask {
     }
 
     pub fn lanes(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(granule, &word)| Bits(word).map(move |bit| granule * GRANULE + bit))
+        self.0
+            .iter()
+            .enumerate()
+            .flat_map(|(granule, &word)| Bits(word).map(move |bit| granule * GRANULE + bit))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Runs programs: the batch interpreter, memory access, and scheduling over threads.
 //!
-//! A batch is one workgroup or several small ones, with a lane for each invocation. A register holds a value for
-//! every lane, and a step is a vector loop over registers.
+//! A batch is one workgroup or several small ones, with a lane for each invocation. A register
+//! holds a value for every lane, and a step is a vector loop over registers.
 
 mod allocate;
 mod batch;
@@ -38,7 +38,8 @@ use self::worker::Worker;
 use crate::Launch;
 use crate::watcher::Watcher;
 
-/// A dispatch that takes less than this, in nanoseconds, is over before a helper could pay for itself.
+/// A dispatch that takes less than this, in nanoseconds, is over before a helper could pay for
+/// itself.
 const WORTH_SHARING: u64 = 20_000;
 
 /// A launch, with its time limit and those who watch it.
@@ -58,7 +59,10 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(pool: Arc<WorkerPool>) -> Self {
-        Self { pool, worker: Worker::default() }
+        Self {
+            pool,
+            worker: Worker::default(),
+        }
     }
 
     /// The job has at least one workgroup.
@@ -82,7 +86,9 @@ impl Runner {
                     invite();
                 }
             });
-            program.batch_time.store(each.min(u32::MAX.into()) as u32, Relaxed);
+            program
+                .batch_time
+                .store(each.min(u32::MAX.into()) as u32, Relaxed);
         });
         schedule.result()
     }

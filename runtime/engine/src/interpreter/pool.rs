@@ -1,7 +1,8 @@
 //! The threads that help with large dispatches.
 //!
-//! A general thread pool would make the caller wait for a sleeping helper to wake, if only to find nothing left.
-//! Here the caller withdraws its job when it is done, and waits only for helpers that have started on it.
+//! A general thread pool would make the caller wait for a sleeping helper to wake, if only to find
+//! nothing left. Here the caller withdraws its job when it is done, and waits only for helpers that
+//! have started on it.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -12,10 +13,12 @@ use std::time::{Duration, Instant};
 use crate::interpreter::schedule::Schedule;
 use crate::interpreter::worker::Worker;
 
-/// How long a thread looks for what it waits for before it sleeps. Dispatches often come in quick succession.
+/// How long a thread looks for what it waits for before it sleeps. Dispatches often come in quick
+/// succession.
 const SPIN: Duration = Duration::from_micros(200);
 
-/// Threads that help executors with large dispatches. They start when first needed and are joined on drop.
+/// Threads that help executors with large dispatches. They start when first needed and are joined
+/// on drop.
 #[derive(Debug)]
 pub struct WorkerPool {
     threads: usize,
@@ -74,18 +77,22 @@ impl WorkerPool {
         self.threads
     }
 
-    /// Runs `work`, which may at any time call its argument to have the helpers work on `schedule` too. Returns
-    /// once they have all left it.
+    /// Runs `work`, which may at any time call its argument to have the helpers work on `schedule`
+    /// too. Returns once they have all left it.
     pub(super) fn share(&self, schedule: &Schedule<'_>, work: impl FnOnce(&mut dyn FnMut())) {
-        let job = Job { pool: self, schedule, helpers: 0.into() };
+        let job = Job {
+            pool: self,
+            schedule,
+            helpers: 0.into(),
+        };
         let mut posting = None;
         work(&mut || _ = posting.get_or_insert_with(|| Posting::new(&job)));
     }
 
     /// A thread that the system refuses only leaves more work for the others.
     ///
-    /// Returns once all are running. A new thread allocates, and the C library aborts if it cannot: that must not be left
-    /// for some later time, when memory may be short.
+    /// Returns once all are running. A new thread allocates, and the C library aborts if it cannot:
+    /// that must not be left for some later time, when memory may be short.
     fn start(&self) -> Vec<JoinHandle<()>> {
         let (starting, all_started) = mpsc::channel::<()>();
         let spawn = |number| {
@@ -94,7 +101,10 @@ impl WorkerPool {
                 drop(starting);
                 board.serve();
             };
-            std::thread::Builder::new().name(format!("hornito-work-{number}")).spawn(serve).ok()
+            std::thread::Builder::new()
+                .name(format!("hornito-work-{number}"))
+                .spawn(serve)
+                .ok()
         };
         let helpers = (1..self.threads).map_while(spawn).collect();
         drop(starting);
@@ -107,7 +117,11 @@ impl Drop for WorkerPool {
     fn drop(&mut self) {
         self.board.lock().is_closed = true;
         self.board.has_work.notify_all();
-        self.helpers.take().into_iter().flatten().for_each(|helper| _ = helper.join());
+        self.helpers
+            .take()
+            .into_iter()
+            .flatten()
+            .for_each(|helper| _ = helper.join());
     }
 }
 
@@ -167,15 +181,23 @@ impl Board {
             let mut state = self.lock();
             if state.jobs.is_empty() && !has_seen_work && !state.is_closed {
                 state.sleeping_helpers += 1;
-                state = self.has_work.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = self
+                    .has_work
+                    .wait(state)
+                    .unwrap_or_else(PoisonError::into_inner);
                 state.sleeping_helpers -= 1;
             }
             if state.is_closed {
                 return;
             }
-            let Some(&pointer) = state.jobs.first() else { continue };
-            // SAFETY: the job is on the board, and is counted as being helped before the lock is released.
-            let Job { schedule, helpers, .. } = unsafe { &*pointer.0 };
+            let Some(&pointer) = state.jobs.first() else {
+                continue;
+            };
+            // SAFETY: the job is on the board, and is counted as being helped before the lock is
+            // released.
+            let Job {
+                schedule, helpers, ..
+            } = unsafe { &*pointer.0 };
             helpers.fetch_add(1, Relaxed);
             drop(state);
             worker.work(schedule, |_| {});

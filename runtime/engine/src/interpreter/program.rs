@@ -21,7 +21,8 @@ pub(super) struct Step {
     pub run: StepFn,
     pub result: Register,
     pub args: [Register; 3],
-    /// Its meaning depends on the kernel: a small constant, or a position in one of the program's tables.
+    /// Its meaning depends on the kernel: a small constant, or a position in one of the program's
+    /// tables.
     pub detail: u32,
 }
 
@@ -45,10 +46,12 @@ pub(super) enum Exit {
         polls: bool,
         site: SiteId,
     },
-    /// A workgroup barrier, after which the next block follows. Only programs that poll or have a seed have these: in any other,
-    /// the invocations of a workgroup are never apart when they reach a barrier.
+    /// A workgroup barrier, after which the next block follows. Only programs that poll or have a
+    /// seed have these: in any other, the invocations of a workgroup are never apart when they
+    /// reach a barrier.
     Barrier,
-    /// Stands before the header of a loop in [`Program::loops`], which follows if the loop is not compiled.
+    /// Stands before the header of a loop in [`Program::loops`], which follows if the loop is not
+    /// compiled.
     Loop(usize),
 }
 
@@ -56,8 +59,8 @@ pub(super) enum Exit {
 #[derive(Debug)]
 pub(super) struct NativeLoop {
     pub(crate) hot: Hot,
-    /// Each mask register in which the code hands back lanes, and the block that they go to. The last is for those
-    /// that are still in the loop.
+    /// Each mask register in which the code hands back lanes, and the block that they go to. The
+    /// last is for those that are still in the loop.
     pub exits: Vec<(Register, usize)>,
     pub site: SiteId,
 }
@@ -80,8 +83,8 @@ pub(super) enum Key {
 
 /// The operands of a load, store or atomic.
 ///
-/// A lane's offset is `(index << shift) + base + displacement`. It is checked against the region's size, and then
-/// moved to the lane's own part of the memory by `spread`.
+/// A lane's offset is `(index << shift) + base + displacement`. It is checked against the region's
+/// size, and then moved to the lane's own part of the memory by `spread`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Access {
     pub space: Space,
@@ -130,7 +133,8 @@ pub(super) struct Shape {
     /// The most workgroups in a batch.
     pub workgroups: usize,
     pub invocations: usize,
-    /// The lanes from one workgroup to the next: a whole number of subgroups, if the shader can tell.
+    /// The lanes from one workgroup to the next: a whole number of subgroups, if the shader can
+    /// tell.
     pub stride: usize,
     /// A whole number of granules.
     pub lanes: usize,
@@ -149,14 +153,17 @@ impl Shape {
             return Mask::of(0..workgroups * self.stride);
         }
         let mut mask = Mask::default();
-        (0..workgroups).for_each(|slot| mask.insert(slot * self.stride..slot * self.stride + self.invocations));
+        (0..workgroups).for_each(|slot| {
+            mask.insert(slot * self.stride..slot * self.stride + self.invocations)
+        });
         mask
     }
 }
 
 #[derive(Debug)]
 pub struct Program {
-    /// Unique in the process, so that a worker can tell that its registers still hold this program's presets.
+    /// Unique in the process, so that a worker can tell that its registers still hold this
+    /// program's presets.
     pub(super) id: u64,
     pub(super) isa: Isa,
     pub(super) shape: Shape,
@@ -174,7 +181,8 @@ pub struct Program {
     pub(super) presets: Vec<(Preset, Register)>,
     /// The regions that constant keys name.
     pub(super) regions: Vec<(Space, u32)>,
-    /// The tables, one after the other. Their variables in `context` hold the offsets, as do the local ones.
+    /// The tables, one after the other. Their variables in `context` hold the offsets, as do the
+    /// local ones.
     pub(super) tables: Vec<u8>,
     pub(super) register_file_size: u32,
     /// Whether any loop may be waiting for other invocations.

@@ -25,14 +25,19 @@ impl RegisterFile {
     /// Makes the file at least `size` bytes long. What it holds is unspecified, but initialised.
     pub fn reserve(&mut self, size: u32) -> Result<()> {
         let lines = (size as usize).div_ceil(size_of::<Mask>());
-        self.0.try_reserve(lines.saturating_sub(self.0.len())).map_err(|_| Error::OutOfMemory(size.into()))?;
+        self.0
+            .try_reserve(lines.saturating_sub(self.0.len()))
+            .map_err(|_| Error::OutOfMemory(size.into()))?;
         self.0.resize(lines.max(self.0.len()), Mask::default());
         Ok(())
     }
 
     /// A copy of the first `size` bytes.
     pub(crate) fn duplicate(&mut self, size: u32) -> Result<Self> {
-        assert!(size as usize <= size_of_val(&self.0[..]), "the file is shorter than its program needs");
+        assert!(
+            size as usize <= size_of_val(&self.0[..]),
+            "the file is shorter than its program needs"
+        );
         // SAFETY: the file has been seen to be long enough.
         unsafe { Self::copy_of(self.registers(), size) }
     }
@@ -43,7 +48,11 @@ impl RegisterFile {
         let mut copy = Self::default();
         copy.reserve(size)?;
         // SAFETY: both files have `size` bytes.
-        unsafe { copy.registers().0.copy_from_nonoverlapping(registers.0, size as usize) };
+        unsafe {
+            copy.registers()
+                .0
+                .copy_from_nonoverlapping(registers.0, size as usize)
+        };
         Ok(copy)
     }
 
@@ -54,8 +63,8 @@ impl RegisterFile {
 
 /// Unchecked access to a [`RegisterFile`].
 ///
-/// The unsafe methods need a register of the program that the file was sized for, an element type that fits the
-/// register's class, and a lane that the program has.
+/// The unsafe methods need a register of the program that the file was sized for, an element type
+/// that fits the register's class, and a lane that the program has.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Registers(*mut u8);

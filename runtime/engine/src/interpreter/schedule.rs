@@ -29,7 +29,8 @@ impl Watch {
     }
 
     pub fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 
@@ -57,7 +58,10 @@ impl<'a> Schedule<'a> {
     /// The dispatch has at least one workgroup.
     pub fn new(program: &'a Program, job: &'a Job<'a>, pool: &WorkerPool) -> Self {
         let threads = pool.threads();
-        let (axis, mut grid) = (usize::from(program.shape.packing.unwrap_or(0)), job.launch.workgroup_count);
+        let (axis, mut grid) = (
+            usize::from(program.shape.packing.unwrap_or(0)),
+            job.launch.workgroup_count,
+        );
         let volume = |grid: [u32; 3]| grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         // With few workgroups, narrower batches leave some for every thread.
         let share = volume(grid)
@@ -65,21 +69,46 @@ impl<'a> Schedule<'a> {
             .min(program.shape.workgroups as u64);
         let batch_size = grid[axis].min(share as u32);
         grid[axis] = grid[axis].div_ceil(batch_size);
-        let deadline = job.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let watch = Watch { has_failed: false.into(), is_halted: pool.is_halted.clone(), deadline };
+        let deadline = job
+            .timeout
+            .and_then(|timeout| Instant::now().checked_add(timeout));
+        let watch = Watch {
+            has_failed: false.into(),
+            is_halted: pool.is_halted.clone(),
+            deadline,
+        };
         let (batches, threads) = (volume(grid), threads as u64);
-        Self { program, job, watch, batch_size, batches, axis, grid, threads, next: 0.into(), error: OnceLock::new() }
+        Self {
+            program,
+            job,
+            watch,
+            batch_size,
+            batches,
+            axis,
+            grid,
+            threads,
+            next: 0.into(),
+            error: OnceLock::new(),
+        }
     }
 
-    /// The next batches. Claims start short, so that their cost is soon known, and end short, so that the threads
-    /// finish together.
+    /// The next batches. Claims start short, so that their cost is soon known, and end short, so
+    /// that the threads finish together.
     pub fn claim(&self) -> Option<Claim<'_>> {
         let taken = self.next.load(Relaxed);
         let fair = self.batches.checked_sub(taken).filter(|&left| left > 0)? / (4 * self.threads);
-        // A thread that holds batches which it has not started would keep those who wait for them waiting.
-        let length = if self.program.polls { 1 } else { fair.min(taken).clamp(1, LONGEST_CLAIM) };
+        // A thread that holds batches which it has not started would keep those who wait for them
+        // waiting.
+        let length = if self.program.polls {
+            1
+        } else {
+            fair.min(taken).clamp(1, LONGEST_CLAIM)
+        };
         let start = self.next.fetch_add(length, Relaxed);
-        (start < self.batches).then(|| Claim { schedule: self, numbers: start..self.batches.min(start + length) })
+        (start < self.batches).then(|| Claim {
+            schedule: self,
+            numbers: start..self.batches.min(start + length),
+        })
     }
 
     pub fn fail(&self, error: Error) {
@@ -107,20 +136,43 @@ impl Iterator for Claim<'_> {
     type Item = Batch;
 
     fn next(&mut self) -> Option<Batch> {
-        let (number, &Schedule { job, axis, grid, batch_size, .. }) = (self.numbers.next()?, self.schedule);
+        let (
+            number,
+            &Schedule {
+                job,
+                axis,
+                grid,
+                batch_size,
+                ..
+            },
+        ) = (self.numbers.next()?, self.schedule);
         // Workgroups that wait for earlier ones must start in order.
-        let seed = self.schedule.program.context.seed.filter(|_| !self.schedule.program.polls);
-        let number = seed.map_or(number, |seed| super::shuffle::permute(seed, self.schedule.batches, number));
+        let seed = self
+            .schedule
+            .program
+            .context
+            .seed
+            .filter(|_| !self.schedule.program.polls);
+        let number = seed.map_or(number, |seed| {
+            super::shuffle::permute(seed, self.schedule.batches, number)
+        });
         let [width, height, _] = grid.map(u64::from);
         // Most batches lie in the first row or the first layer, and are spared a slow division.
-        let split = |number: u64, size: u64| if number < size { (0, number) } else { (number / size, number % size) };
+        let split = |number: u64, size: u64| {
+            if number < size {
+                (0, number)
+            } else {
+                (number / size, number % size)
+            }
+        };
         let (row, x) = split(number, width);
         let (z, y) = split(row, height);
         let mut position = [x, y, z].map(|at| at as u32);
         position[axis] *= batch_size;
         let workgroups = batch_size.min(job.launch.workgroup_count[axis] - position[axis]) as usize;
         Some(Batch {
-            first: [0, 1, 2].map(|axis| job.launch.base_workgroup[axis].wrapping_add(position[axis])),
+            first: [0, 1, 2]
+                .map(|axis| job.launch.base_workgroup[axis].wrapping_add(position[axis])),
             workgroups,
         })
     }

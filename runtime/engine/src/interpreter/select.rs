@@ -34,7 +34,10 @@ impl Emitter<'_> {
             }
             Kind::Store(access) => {
                 let mut operands = self.access(access, args, true);
-                args[3..].iter().enumerate().for_each(|(word, &arg)| operands.data[word] = self.vector(arg));
+                args[3..]
+                    .iter()
+                    .enumerate()
+                    .for_each(|(word, &arg)| operands.data[word] = self.vector(arg));
                 self.push_access(
                     store::kernel(isa, &operands, self.has_uniform_offset(args)),
                     Register::default(),
@@ -42,10 +45,15 @@ impl Emitter<'_> {
                 );
             }
             Kind::Atomic(it) => {
-                let mut operands = self.access(ir::Access::new(it.space, it.size), &args[..2], true);
+                let mut operands =
+                    self.access(ir::Access::new(it.space, it.size), &args[..2], true);
                 (operands.data[0], operands.data[1]) = (self.vector(args[2]), self.vector(args[3]));
                 let result = self.register(value);
-                self.push_access(atomic::kernel(isa, it, inst.ty == Ty::Long).ok_or_else(no_kernel)?, result, operands);
+                self.push_access(
+                    atomic::kernel(isa, it, inst.ty == Ty::Long).ok_or_else(no_kernel)?,
+                    result,
+                    operands,
+                );
             }
             Kind::BufferSize => {
                 let operands = self.access(ir::Access::new(Space::Storage, 0), args, false);
@@ -54,18 +62,34 @@ impl Emitter<'_> {
             }
             Kind::Clear(size) => {
                 let operands = self.access(ir::Access::new(Space::Shared, 0), args, true);
-                self.push_access(store::clear, Register::default(), Access { size, ..operands });
+                self.push_access(
+                    store::clear,
+                    Register::default(),
+                    Access { size, ..operands },
+                );
             }
             // Within a workgroup, everything happens on one thread and in order.
-            Kind::Barrier(Barrier { ordering, .. }) if ordering.scope == Scope::Device && ordering.semantics != 0 => {
+            Kind::Barrier(Barrier { ordering, .. })
+                if ordering.scope == Scope::Device && ordering.semantics != 0 =>
+            {
                 self.push(atomic::fence, Register::default(), &[], 0);
             }
             Kind::Subgroup(op) => {
-                let is_scan = !matches!(op, Subgroup::Ballot(_) | Subgroup::First | Subgroup::Shuffle);
-                let operand = |(index, &arg)| if is_scan && index == 1 { self.register(arg) } else { self.vector(arg) };
+                let is_scan = !matches!(
+                    op,
+                    Subgroup::Ballot(_) | Subgroup::First | Subgroup::Shuffle
+                );
+                let operand = |(index, &arg)| {
+                    if is_scan && index == 1 {
+                        self.register(arg)
+                    } else {
+                        self.vector(arg)
+                    }
+                };
                 let operands: Vec<Register> = args.iter().enumerate().map(operand).collect();
                 let size = self.function.context.subgroup_size;
-                let (run, detail) = subgroup::kernel(isa, op, inst.ty == Ty::Long, size).ok_or_else(no_kernel)?;
+                let (run, detail) =
+                    subgroup::kernel(isa, op, inst.ty == Ty::Long, size).ok_or_else(no_kernel)?;
                 let result = self.register(value);
                 self.push(run, result, &operands, detail);
             }
@@ -73,8 +97,17 @@ impl Emitter<'_> {
             Kind::Call(it) => {
                 let args = args.iter().map(|&arg| self.vector(arg)).collect();
                 let results = self.results(value, rest, call::result_count(it));
-                self.push(call::run, Register::default(), &[], self.program.calls.len() as u32);
-                self.program.calls.push(CallOperands { call: it, args, results });
+                self.push(
+                    call::run,
+                    Register::default(),
+                    &[],
+                    self.program.calls.len() as u32,
+                );
+                self.program.calls.push(CallOperands {
+                    call: it,
+                    args,
+                    results,
+                });
             }
             Kind::Part(_) | Kind::Declare(_) | Kind::Bound | Kind::Barrier(_) => {}
             Kind::Const(_) | Kind::Undef | Kind::Input(_) | Kind::Param => return Err(no_kernel()),
@@ -85,30 +118,42 @@ impl Emitter<'_> {
     fn op(&mut self, op: Op, value: Value) {
         let (args, isa) = (&self.function[value].args, self.program.isa);
         let is_wide = self.function.is_wide(args);
-        let uniform = args.iter().rev().fold(0, |bits, &arg| bits << 1 | u8::from(!self.uniformity.is_varying(arg)));
+        let uniform = args.iter().rev().fold(0, |bits, &arg| {
+            bits << 1 | u8::from(!self.uniformity.is_varying(arg))
+        });
         let (run, uniform) = match self.uniformity.is_varying(value) {
             true => arithmetic::lanewise(isa, op, is_wide, uniform),
             false => (arithmetic::scalar(isa, op, is_wide), uniform),
         };
         let mut operands = [Register::default(); 3];
         for (index, &arg) in args.iter().enumerate() {
-            operands[index] = if uniform >> index & 1 != 0 { self.register(arg) } else { self.vector(arg) };
+            operands[index] = if uniform >> index & 1 != 0 {
+                self.register(arg)
+            } else {
+                self.vector(arg)
+            };
         }
         let result = self.register(value);
         self.push(run, result, &operands, 0);
     }
 
-    /// The registers for the `count` results of `value`. A result that no part picks goes to a scratch register.
+    /// The registers for the `count` results of `value`. A result that no part picks goes to a
+    /// scratch register.
     fn results(&mut self, value: Value, rest: &[Value], count: usize) -> Vec<Register> {
         if self.function[value].ty != Ty::Void {
             return vec![self.register(value)];
         }
         let mut results = vec![None; count];
         for &part in rest {
-            let Kind::Part(number) = self.function[part].kind else { break };
+            let Kind::Part(number) = self.function[part].kind else {
+                break;
+            };
             results[number as usize] = Some(self.register(part));
         }
-        results.into_iter().map(|result| result.unwrap_or_else(|| self.scratch(self.class(value)))).collect()
+        results
+            .into_iter()
+            .map(|result| result.unwrap_or_else(|| self.scratch(self.class(value))))
+            .collect()
     }
 
     fn has_uniform_offset(&self, args: &[Value]) -> bool {
@@ -125,19 +170,28 @@ impl Emitter<'_> {
         let zero = self.preset(Preset::Scalar(0), Class::Scalar);
         let spread = match access.space {
             Space::Local => Some((GRANULE.ilog2(), Preset::LocalOrigins)),
-            Space::Shared if self.program.shape.packing.is_some() => Some((0, Preset::SharedOrigins)),
+            Space::Shared if self.program.shape.packing.is_some() => {
+                Some((0, Preset::SharedOrigins))
+            }
             _ => None,
         };
         Access {
             space: access.space,
             key,
-            index: args
-                .get(1)
-                .map_or(zero, |&index| if is_varying { self.vector(index) } else { self.register(index) }),
+            index: args.get(1).map_or(zero, |&index| {
+                if is_varying {
+                    self.vector(index)
+                } else {
+                    self.register(index)
+                }
+            }),
             shift: access.shift.into(),
             base: args.get(2).map_or(zero, |&base| self.register(base)),
             displacement: access.displacement,
-            spread: spread.map(|(shift, origins)| Spread { shift, origins: self.preset(origins, Class::Words) }),
+            spread: spread.map(|(shift, origins)| Spread {
+                shift,
+                origins: self.preset(origins, Class::Words),
+            }),
             size: access.size.into(),
             data: Default::default(),
         }

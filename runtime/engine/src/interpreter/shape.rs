@@ -1,6 +1,7 @@
 //! Decides how many workgroups run as one batch.
 //!
-//! A wide batch spreads the cost of each step over many lanes, as long as its registers stay in the cache.
+//! A wide batch spreads the cost of each step over many lanes, as long as its registers stay in the
+//! cache.
 
 use std::sync::OnceLock;
 
@@ -10,14 +11,16 @@ use rustc_hash::FxHashSet;
 use super::mask::{GRANULE, LANES};
 use super::program::Shape;
 
-/// A workgroup of up to so many lanes is always packed with others, and one of more than the second never.
+/// A workgroup of up to so many lanes is always packed with others, and one of more than the second
+/// never.
 const PACKED: (u32, u32) = (64, 512);
 /// Between those, it is packed if at most this share of its work changes from scalar to vector.
 const PACKING_TOLL: f64 = 0.15;
 /// It may cost more if it saves steps: starting one takes as long as an operation on so many lanes.
 const STEP_LANES: f64 = 64.0;
 const LEAST_LANES: usize = 128;
-/// What a batch's registers and private arrays may take of the first-level cache. Machine code keeps most of them out of it.
+/// What a batch's registers and private arrays may take of the first-level cache. Machine code
+/// keeps most of them out of it.
 const REGISTER_BYTES: usize = 24 << 10;
 const REGISTER_BYTES_WITH_CODE: usize = 48 << 10;
 /// What a lane is reckoned to keep in that cache for each array that it walks.
@@ -45,28 +48,38 @@ pub struct Traits {
 
 impl Traits {
     pub fn new(function: &Function) -> Self {
-        Self { polls: Cfg::new(function).loops().any(|it| polls(function, it)), pays: Default::default() }
+        Self {
+            polls: Cfg::new(function).loops().any(|it| polls(function, it)),
+            pays: Default::default(),
+        }
     }
 
     /// Packs along the first axis that fills a batch, or else the longest.
     pub fn packing(&self, function: &Function, workgroups: [u32; 3]) -> Packing {
         // Workgroups that wait for earlier ones must start in order.
-        let (axes, invocations) = (if self.polls { 1 } else { 3 }, function.context.invocations());
+        let (axes, invocations) = (
+            if self.polls { 1 } else { 3 },
+            function.context.invocations(),
+        );
         let enough = (2 * LEAST_LANES as u32).div_ceil(invocations).max(4);
-        let axis =
-            (0..axes).rev().max_by_key(|&axis| workgroups[axis].min(enough)).filter(|&axis| workgroups[axis] > 1)?;
+        let axis = (0..axes)
+            .rev()
+            .max_by_key(|&axis| workgroups[axis].min(enough))
+            .filter(|&axis| workgroups[axis] > 1)?;
         let pays = || {
-            let [(alone, steps), (packed, _)] = [None, Some(axis as u8)].map(|packing| work(function, packing));
+            let [(alone, steps), (packed, _)] =
+                [None, Some(axis as u8)].map(|packing| work(function, packing));
             // Computing an invocation's global id becomes vector work, but goes into the prologue.
-            packed - alone - 4.0 <= PACKING_TOLL * alone + STEP_LANES * steps / f64::from(invocations)
+            packed - alone - 4.0
+                <= PACKING_TOLL * alone + STEP_LANES * steps / f64::from(invocations)
         };
         (invocations <= PACKED.0 || (invocations <= PACKED.1 && *self.pays[axis].get_or_init(pays)))
             .then_some(axis as u8)
     }
 }
 
-/// Rough counts of the vector operations that an invocation does, and of the steps that machine code does not
-/// absorb, supposing that each loop runs eight times.
+/// Rough counts of the vector operations that an invocation does, and of the steps that machine
+/// code does not absorb, supposing that each loop runs eight times.
 fn work(function: &Function, packing: Packing) -> (f64, f64) {
     let (cfg, uniformity) = (Cfg::new(function), Uniformity::new(function, packing));
     let (mut operations, mut steps) = (0.0, 0.0);
@@ -80,27 +93,39 @@ fn work(function: &Function, packing: Packing) -> (f64, f64) {
                 Kind::Op(_) => (1.0, false),
                 kind => (3.0, !matches!(kind, Kind::Load(_) | Kind::Part(_))),
             };
-            (operations, steps) = (operations + weight * cost, steps + if is_step { weight } else { 0.0 });
+            (operations, steps) = (
+                operations + weight * cost,
+                steps + if is_step { weight } else { 0.0 },
+            );
         }
     }
     (operations, steps)
 }
 
-/// The most buffers that one loop reads at indices which it changes. Each lane may have a cache line of its own in
-/// each, and wants to find it there in the next iteration.
+/// The most buffers that one loop reads at indices which it changes. Each lane may have a cache
+/// line of its own in each, and wants to find it there in the next iteration.
 fn streams(function: &Function) -> usize {
     let (cfg, homes) = (Cfg::new(function), function.homes());
     let mut streams = FxHashSet::default();
     for value in function.body() {
-        if let (Kind::Load(access), &[key, index, _]) = (function[value].kind, &function[value].args[..])
+        if let (Kind::Load(access), &[key, index, _]) =
+            (function[value].kind, &function[value].args[..])
             && matches!(access.space, Space::Storage | Space::Address)
         {
-            streams.extend(cfg.loops_around(homes[index.index()]).next().map(|it| (it.header, key)));
+            streams.extend(
+                cfg.loops_around(homes[index.index()])
+                    .next()
+                    .map(|it| (it.header, key)),
+            );
         }
     }
     let mut headers: Vec<_> = streams.into_iter().map(|(header, _)| header).collect();
     headers.sort_unstable();
-    headers.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0)
+    headers
+        .chunk_by(|a, b| a == b)
+        .map(<[_]>::len)
+        .max()
+        .unwrap_or(0)
 }
 
 impl Shape {
@@ -113,21 +138,47 @@ impl Shape {
         has_code: bool,
     ) -> Self {
         let context = &function.context;
-        let sees_subgroups = function.body().any(|value| function[value].kind.sees_subgroup());
-        let inseparable = if sees_subgroups { context.subgroup_size as usize } else { 1 };
+        let sees_subgroups = function
+            .body()
+            .any(|value| function[value].kind.sees_subgroup());
+        let inseparable = if sees_subgroups {
+            context.subgroup_size as usize
+        } else {
+            1
+        };
         let invocations = context.invocations() as usize;
         let stride = invocations.next_multiple_of(inseparable);
-        // Each workgroup's memory starts on a cache line of its own, unless it is much smaller than one.
+        // Each workgroup's memory starts on a cache line of its own, unless it is much smaller than
+        // one.
         let shared_size = context.shared_size() as usize;
-        let shared_size = shared_size.next_multiple_of(shared_size.next_power_of_two().clamp(8, 64));
-        let budget = if has_code { REGISTER_BYTES_WITH_CODE } else { REGISTER_BYTES };
+        let shared_size =
+            shared_size.next_multiple_of(shared_size.next_power_of_two().clamp(8, 64));
+        let budget = if has_code {
+            REGISTER_BYTES_WITH_CODE
+        } else {
+            REGISTER_BYTES
+        };
         let lanes = 1
             << (budget / (register_bytes + local_size + STREAM_BYTES * streams(function)).max(1))
                 .clamp(LEAST_LANES, LANES)
                 .ilog2();
-        let fitting = (lanes / stride).min(MEMORY_BYTES / (shared_size + local_size * stride).max(1));
-        let workgroups = if packing.is_some() { fitting.max(GRANULE / stride).max(1) } else { 1 };
+        let fitting =
+            (lanes / stride).min(MEMORY_BYTES / (shared_size + local_size * stride).max(1));
+        let workgroups = if packing.is_some() {
+            fitting.max(GRANULE / stride).max(1)
+        } else {
+            1
+        };
         let lanes = (workgroups * stride).next_multiple_of(GRANULE);
-        Self { packing, workgroups, invocations, stride, lanes, inseparable, shared_size, local_size }
+        Self {
+            packing,
+            workgroups,
+            invocations,
+            stride,
+            lanes,
+            inseparable,
+            shared_size,
+            local_size,
+        }
     }
 }

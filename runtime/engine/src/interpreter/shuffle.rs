@@ -1,4 +1,5 @@
-//! What a seed changes: the order of workgroups and of subgroups, and the contents of undefined memory.
+//! What a seed changes: the order of workgroups and of subgroups, and the contents of undefined
+//! memory.
 
 use fastrand::Rng;
 use hornito_base::Result;
@@ -7,13 +8,20 @@ use super::batch::Strand;
 use super::mask::Mask;
 use super::program::Program;
 
-/// A permutation of `0..count`. Each round is a bijection on the next power of two, and results outside go again.
+/// A permutation of `0..count`. Each round is a bijection on the next power of two, and results
+/// outside go again.
 pub(super) fn permute(seed: u64, count: u64, mut number: u64) -> u64 {
-    let bits = count.checked_next_power_of_two().map_or(u64::BITS, u64::ilog2).max(1);
+    let bits = count
+        .checked_next_power_of_two()
+        .map_or(u64::BITS, u64::ilog2)
+        .max(1);
     loop {
         let mut keys = Rng::with_seed(seed);
         for _ in 0..4 {
-            number = number.wrapping_mul(keys.u64(..) | 1).wrapping_add(keys.u64(..)) & u64::MAX >> (64 - bits);
+            number = number
+                .wrapping_mul(keys.u64(..) | 1)
+                .wrapping_add(keys.u64(..))
+                & u64::MAX >> (64 - bits);
             number ^= number >> bits.div_ceil(2);
         }
         if number < count {
@@ -24,17 +32,30 @@ pub(super) fn permute(seed: u64, count: u64, mut number: u64) -> u64 {
 
 /// The random numbers of one workgroup, whichever thread runs it.
 pub(super) fn stream(seed: u64, workgroup: [u32; 3]) -> Rng {
-    Rng::with_seed(workgroup.into_iter().fold(seed, |seed, axis| Rng::with_seed(seed).u64(..) ^ u64::from(axis)))
+    Rng::with_seed(workgroup.into_iter().fold(seed, |seed, axis| {
+        Rng::with_seed(seed).u64(..) ^ u64::from(axis)
+    }))
 }
 
 /// A strand for each subgroup of a batch of one workgroup, in random order and ready to start.
-pub(super) fn subgroups(strand: &mut Strand, program: &Program, random: &mut Rng) -> Result<Vec<Strand>> {
-    let (size, invocations) = (program.context.subgroup_size as usize, program.shape.invocations);
+pub(super) fn subgroups(
+    strand: &mut Strand,
+    program: &Program,
+    random: &mut Rng,
+) -> Result<Vec<Strand>> {
+    let (size, invocations) = (
+        program.context.subgroup_size as usize,
+        program.shape.invocations,
+    );
     let mut starts: Vec<usize> = (0..invocations).step_by(size).collect();
     random.shuffle(&mut starts);
     let strand = |start: usize| {
         let waiting = vec![(1, Mask::of(start..invocations.min(start + size)))];
-        Ok(Strand { file: strand.file.duplicate(program.register_file_size)?, waiting, repeats: 0 })
+        Ok(Strand {
+            file: strand.file.duplicate(program.register_file_size)?,
+            waiting,
+            repeats: 0,
+        })
     };
     starts.into_iter().map(strand).collect()
 }
@@ -45,7 +66,11 @@ mod tests {
 
     #[test]
     fn every_batch_runs_once_in_an_order_that_depends_on_the_seed() {
-        let order = |seed, count| (0..count).map(|number| permute(seed, count, number)).collect::<Vec<_>>();
+        let order = |seed, count| {
+            (0..count)
+                .map(|number| permute(seed, count, number))
+                .collect::<Vec<_>>()
+        };
         for count in [1, 2, 3, 64, 1000] {
             let mut sorted = order(5, count);
             sorted.sort_unstable();

@@ -14,10 +14,11 @@ pub(super) fn start_of(slot: u32) -> u64 {
 
 /// The live allocations of one device, by address.
 ///
-/// The top bits of a device address number the allocation and the low 32 are the offset into it, so an address
-/// is resolved in constant time and is never a host pointer. The two bits between start as `01`, so a pointer
-/// that strays by up to 4 GiB, either way, keeps its number. It reaches memory only while those bits are `01`, which
-/// `lower/address.rs` sees to. Number 0 is never given out.
+/// The top bits of a device address number the allocation and the low 32 are the offset into it, so
+/// an address is resolved in constant time and is never a host pointer. The two bits between start
+/// as `01`, so a pointer that strays by up to 4 GiB, either way, keeps its number. It reaches
+/// memory only while those bits are `01`, which `lower/address.rs` sees to. Number 0 is never given
+/// out.
 #[derive(Debug, Default)]
 pub struct AddressSpace {
     slots: Mutex<Slots>,
@@ -36,7 +37,8 @@ struct Slots {
 pub type Watcher = dyn Fn(&MemoryRange) + Send + Sync;
 
 impl AddressSpace {
-    /// How many freed numbers stay unused, so that a stale address does not soon name another allocation.
+    /// How many freed numbers stay unused, so that a stale address does not soon name another
+    /// allocation.
     const QUARANTINE: usize = 4096;
     /// The greatest number that can be chosen. Each lesser one costs a word.
     const MOST_CHOSEN: usize = 1 << 24;
@@ -44,7 +46,11 @@ impl AddressSpace {
     /// The allocation with the number `slot`.
     pub fn resolve(&self, slot: u32) -> Option<MemoryRange> {
         let slots = self.lock();
-        let whole = slots.live.get(slot.checked_sub(1)? as usize)?.upgrade()?.range(0, u64::MAX);
+        let whole = slots
+            .live
+            .get(slot.checked_sub(1)? as usize)?
+            .upgrade()?
+            .range(0, u64::MAX);
         let watchers: Vec<_> = slots.watchers.iter().filter_map(Weak::upgrade).collect();
         drop(slots);
         watchers.iter().for_each(|watcher| watcher(&whole));
@@ -63,7 +69,11 @@ impl AddressSpace {
     pub fn choose_next(&self, address: u64) -> bool {
         let (slot, mut slots) = ((address >> SLOT_SHIFT) as usize, self.lock());
         let is_start = address == start_of(slot as u32) && (1..=Self::MOST_CHOSEN).contains(&slot);
-        let is_free = is_start && slots.live.get(slot - 1).is_none_or(|memory| memory.strong_count() == 0);
+        let is_free = is_start
+            && slots
+                .live
+                .get(slot - 1)
+                .is_none_or(|memory| memory.strong_count() == 0);
         slots.chosen = is_free.then_some(slot as u32);
         is_free
     }

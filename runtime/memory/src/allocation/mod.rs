@@ -1,6 +1,7 @@
 //! Allocations that shaders and the host share, and the device addresses that name them.
 //!
-//! Shaders race on this memory, so it is reached through raw pointers alone and never through a reference.
+//! Shaders race on this memory, so it is reached through raw pointers alone and never through a
+//! reference.
 
 mod address;
 mod sparse;
@@ -16,7 +17,8 @@ pub use self::address::{AddressSpace, Watcher};
 pub use self::sparse::SparseBind;
 pub use self::tracker::Tracker;
 
-/// Readable bytes after the end of every allocation, so that any element can be fetched as part of a whole vector.
+/// Readable bytes after the end of every allocation, so that any element can be fetched as part of
+/// a whole vector.
 pub const TAIL_PADDING: usize = 128;
 
 /// How far ahead of lanes that go straight through a buffer, in bytes, the cache is asked for more.
@@ -45,8 +47,11 @@ impl Pages {
         let pages = MmapRaw::from(options.len(size + TAIL_PADDING).map_anon()?);
         match self {
             // SAFETY: the pages are new.
-            Self::Shareable => unsafe { sparse::replace_pages(pages.as_mut_ptr(), pages.len(), libc::MAP_SHARED) }?,
-            // Only a hint: it saves page faults and TLB misses where the system has huge pages to give.
+            Self::Shareable => {
+                unsafe { sparse::replace_pages(pages.as_mut_ptr(), pages.len(), libc::MAP_SHARED) }?
+            }
+            // Only a hint: it saves page faults and TLB misses where the system has huge pages to
+            // give.
             Self::Private if size >= LARGE => _ = pages.advise(memmap2::Advice::HugePage),
             Self::Private | Self::Sparse => {}
         }
@@ -66,13 +71,16 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Allocates `len` bytes, at most [`limits::ALLOCATION_SIZE`], and gives them an address in `space`.
+    /// Allocates `len` bytes, at most [`limits::ALLOCATION_SIZE`], and gives them an address in
+    /// `space`.
     pub fn new(space: &Arc<AddressSpace>, len: u64) -> Result<Arc<Self>> {
         Self::allocate(space, len, Pages::Private)
     }
 
     fn allocate(space: &Arc<AddressSpace>, len: u64, kind: Pages) -> Result<Arc<Self>> {
-        let size = usize::try_from(len).ok().filter(|_| len <= limits::ALLOCATION_SIZE);
+        let size = usize::try_from(len)
+            .ok()
+            .filter(|_| len <= limits::ALLOCATION_SIZE);
         let size = size.ok_or(Error::OutOfMemory(len))?;
         let pages = kind.map(size).map_err(|_| Error::OutOfMemory(len))?;
         Ok(Arc::new_cyclic(|memory| Self {
@@ -102,7 +110,11 @@ impl Memory {
 
     /// Fills a new allocation with bytes that depend on `seed` alone.
     pub fn scramble(self: &Arc<Self>, seed: u64) {
-        let (mut random, mut block, whole) = (fastrand::Rng::with_seed(seed), [0; 4096], self.range(0, u64::MAX));
+        let (mut random, mut block, whole) = (
+            fastrand::Rng::with_seed(seed),
+            [0; 4096],
+            self.range(0, u64::MAX),
+        );
         for offset in (0..self.size()).step_by(block.len()) {
             random.fill(&mut block);
             whole.write(offset, &block);
@@ -111,7 +123,12 @@ impl Memory {
 
     /// The part of `offset..offset + len` that lies inside this allocation.
     pub fn range(self: &Arc<Self>, offset: u64, len: u64) -> MemoryRange {
-        MemoryRange { memory: self.clone(), offset: 0, len: self.len }.slice(offset, len)
+        MemoryRange {
+            memory: self.clone(),
+            offset: 0,
+            len: self.len,
+        }
+        .slice(offset, len)
     }
 }
 
@@ -133,7 +150,11 @@ impl MemoryRange {
     /// The part of `offset..offset + len` that lies inside this range.
     pub fn slice(&self, offset: u64, len: u64) -> Self {
         let (offset, len) = self.clamp(offset, len);
-        Self { memory: self.memory.clone(), offset: self.offset + offset, len }
+        Self {
+            memory: self.memory.clone(),
+            offset: self.offset + offset,
+            len,
+        }
     }
 
     /// The first byte.
@@ -163,14 +184,18 @@ impl MemoryRange {
 
     /// The allocation, and which of its bytes these are.
     pub fn place(&self) -> (&Memory, Range<u64>) {
-        (&self.memory, self.offset as u64..(self.offset + self.len) as u64)
+        (
+            &self.memory,
+            self.offset as u64..(self.offset + self.len) as u64,
+        )
     }
 
     /// Copies the bytes at `offset` into `bytes`. Those past the end read as zero.
     pub fn read(&self, offset: u64, bytes: &mut [u8]) {
         let (offset, len) = self.clamp(offset, bytes.len() as u64);
         self.note_transfer(offset, len, false);
-        // SAFETY: `clamp` keeps the source inside the allocation, and `len` is at most the length of `bytes`.
+        // SAFETY: `clamp` keeps the source inside the allocation, and `len` is at most the length
+        // of `bytes`.
         unsafe { self.as_ptr().add(offset).copy_to(bytes.as_mut_ptr(), len) };
         bytes[len..].fill(0);
     }
@@ -179,15 +204,20 @@ impl MemoryRange {
     pub fn write(&self, offset: u64, bytes: &[u8]) {
         let (offset, len) = self.clamp(offset, bytes.len() as u64);
         self.note_transfer(offset, len, true);
-        // SAFETY: `clamp` keeps the target inside the allocation, and `len` is at most the length of `bytes`.
+        // SAFETY: `clamp` keeps the target inside the allocation, and `len` is at most the length
+        // of `bytes`.
         unsafe { self.as_ptr().add(offset).copy_from(bytes.as_ptr(), len) };
     }
 
     /// Copies as much of `source` as fits to the start of this range. The two may overlap.
     pub fn copy_from(&self, source: &Self) {
         self.note_copy(source);
-        // SAFETY: both ranges lie inside live allocations, and the count is the shorter of their lengths.
-        unsafe { self.as_ptr().copy_from(source.as_ptr(), self.len.min(source.len)) };
+        // SAFETY: both ranges lie inside live allocations, and the count is the shorter of their
+        // lengths.
+        unsafe {
+            self.as_ptr()
+                .copy_from(source.as_ptr(), self.len.min(source.len))
+        };
     }
 
     /// Repeats `word` over every whole four bytes.
@@ -206,8 +236,8 @@ impl MemoryRange {
     }
 }
 
-/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read. In shared and local
-/// memory, it is the part of a batch's first lane.
+/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read. In
+/// shared and local memory, it is the part of a batch's first lane.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Region {
@@ -216,5 +246,8 @@ pub struct Region {
 }
 
 impl Region {
-    pub const EMPTY: Self = Self { start: std::ptr::null_mut(), size: 0 };
+    pub const EMPTY: Self = Self {
+        start: std::ptr::null_mut(),
+        size: 0,
+    };
 }

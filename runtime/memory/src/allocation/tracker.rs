@@ -1,4 +1,5 @@
-//! Lets someone, such as the checker, keep state with an allocation and hear of the transfers that reach it.
+//! Lets someone, such as the checker, keep state with an allocation and hear of the transfers that
+//! reach it.
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -11,21 +12,26 @@ pub trait Tracker: Any + Debug + Send + Sync {
     /// A transfer reads or writes `bytes`.
     fn transfer(&self, bytes: &MemoryRange, writes: bool);
 
-    /// A transfer overwrites `target` with as many bytes of `source`, which may be of another allocation.
+    /// A transfer overwrites `target` with as many bytes of `source`, which may be of another
+    /// allocation.
     fn copy(&self, target: &MemoryRange, source: &MemoryRange);
 
     /// Whether it must hear through [`Self::derive`] of what a transfer computes from `bytes`.
     fn follows(&self, bytes: &MemoryRange) -> bool;
 
-    /// A transfer has computed the texel `target` from the texel `source`, which may be of another allocation.
+    /// A transfer has computed the texel `target` from the texel `source`, which may be of another
+    /// allocation.
     fn derive(&self, target: &MemoryRange, source: &MemoryRange);
 }
 
 impl Memory {
     /// The allocation's tracker, which is made on first use. Panics if it has one of another type.
     pub fn tracker<T: Tracker + Default>(&self) -> Arc<T> {
-        let tracker: Arc<dyn Any + Send + Sync> = self.tracker.get_or_init(|| Arc::new(T::default())).clone();
-        tracker.downcast().expect("an allocation has one type of tracker")
+        let tracker: Arc<dyn Any + Send + Sync> =
+            self.tracker.get_or_init(|| Arc::new(T::default())).clone();
+        tracker
+            .downcast()
+            .expect("an allocation has one type of tracker")
     }
 }
 

@@ -1,4 +1,5 @@
-//! Moves texels' raw words between memory and lanes. Each access is checked here against the memory's size.
+//! Moves texels' raw words between memory and lanes. Each access is checked here against the
+//! memory's size.
 
 use hornito_simd::lanes::{Lanes, Texels, active, each, get, select, set, vectors};
 use hornito_simd::{Simd, vectorised};
@@ -19,18 +20,32 @@ pub(super) struct Places<'a> {
 }
 
 impl Places<'_> {
-    /// The byte offsets, with [`OUTSIDE`] for each place that does not exist or does not lie wholly in the memory.
+    /// The byte offsets, with [`OUTSIDE`] for each place that does not exist or does not lie wholly
+    /// in the memory.
     #[inline(always)]
     pub fn offsets(&self) -> Lanes {
         // Whatever exists lies in one allocation, so its offset fits 32 bits.
-        let (Blocks { count, pitch, memory }, [x, y, slice]) = (self.blocks, self.coordinates);
+        let (
+            Blocks {
+                count,
+                pitch,
+                memory,
+            },
+            [x, y, slice],
+        ) = (self.blocks, self.coordinates);
         let (block, row, plane) = (pitch[0] as u32, pitch[1] as u32, pitch[2] as u32);
         let end = (memory.size() + 1).saturating_sub(self.bytes.into()) as u32;
         let mut offsets = each(|lane| {
             let (x, y, slice) = (x[lane], y[lane], slice[lane]);
-            let offset =
-                x.wrapping_mul(block).wrapping_add(y.wrapping_mul(row)).wrapping_add(slice.wrapping_mul(plane));
-            select((x < count[0]) & (y < count[1]) & (slice < count[2]), offset, OUTSIDE)
+            let offset = x
+                .wrapping_mul(block)
+                .wrapping_add(y.wrapping_mul(row))
+                .wrapping_add(slice.wrapping_mul(plane));
+            select(
+                (x < count[0]) & (y < count[1]) & (slice < count[2]),
+                offset,
+                OUTSIDE,
+            )
         });
         if let Some(sample) = self.sample {
             let samples = block / self.bytes;
@@ -57,19 +72,27 @@ impl<S: Simd> Run<S> {
     fn new(simd: S, offsets: &Lanes, first: usize, mask: u32, bytes: u32) -> Self {
         let (start, offsets) = (simd.splat(offsets[first]), get(simd, offsets, first));
         let mask = mask >> first & simd.above(simd.splat(OUTSIDE), offsets);
-        let gaps = simd.sub(offsets, simd.add(start, simd.shl(simd.iota(), simd.splat(2))));
-        Self { offsets, mask, is_consecutive: bytes == 4 && mask == S::ALL && simd.test(gaps, u32::MAX) == 0 }
+        let gaps = simd.sub(
+            offsets,
+            simd.add(start, simd.shl(simd.iota(), simd.splat(2))),
+        );
+        Self {
+            offsets,
+            mask,
+            is_consecutive: bytes == 4 && mask == S::ALL && simd.test(gaps, u32::MAX) == 0,
+        }
     }
 }
 
 vectorised! {
-    /// Reads the words of the places in `mask`. Those outside are zero. Bits past a place's end hold anything.
+    /// Reads the words of the places in `mask`. Those outside are zero. Bits past a place's end
+    /// hold anything.
     pub(super) fn load(simd: S, places: &'a Places<'a>, mask: u32, words: &'a mut Texels) {
         let (base, bytes, offsets) = (places.blocks.memory.as_ptr(), places.bytes, places.offsets());
         for first in vectors::<S>() {
             let run = Run::new(simd, &offsets, first, mask, bytes);
-            // SAFETY: the lanes of `run.mask` start inside the memory, and at most 16 bytes are read for each,
-            // which the padding after every allocation covers.
+            // SAFETY: the lanes of `run.mask` start inside the memory, and at most 16 bytes are
+            // read for each, which the padding after every allocation covers.
             unsafe {
                 if run.is_consecutive {
                     set(simd, &mut words[0], first, simd.load(base.add(offsets[first] as usize)));
@@ -114,7 +137,8 @@ vectorised! {
     }
 }
 
-/// Writes the first `bytes` bytes of each lane's words. Inlined, so that a constant size needs no call.
+/// Writes the first `bytes` bytes of each lane's words. Inlined, so that a constant size needs no
+/// call.
 ///
 /// # Safety
 /// `bytes` is at most 16, and that many are writable at the offset of each lane in `mask`.
@@ -123,6 +147,9 @@ unsafe fn scatter(base: *mut u8, offsets: &Lanes, mask: u32, [a, b, c, d]: &Texe
     for lane in active(mask) {
         let texel = [a[lane], b[lane], c[lane], d[lane]];
         // SAFETY: passed on to the caller.
-        unsafe { base.add(offsets[lane] as usize).copy_from_nonoverlapping(texel.as_ptr().cast(), bytes) };
+        unsafe {
+            base.add(offsets[lane] as usize)
+                .copy_from_nonoverlapping(texel.as_ptr().cast(), bytes)
+        };
     }
 }

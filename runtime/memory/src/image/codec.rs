@@ -1,8 +1,11 @@
-//! Converts between a texel's raw words and the 32-bit components that shaders see, a component at a time.
+//! Converts between a texel's raw words and the 32-bit components that shaders see, a component at
+//! a time.
 
 use std::sync::LazyLock;
 
-use hornito_simd::lanes::{Lanes, Scratch, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectors};
+use hornito_simd::lanes::{
+    Lanes, Scratch, Texels, WIDTH, ZERO, clamp, each, get, round, set, vectors,
+};
 use hornito_simd::{Simd, vectorised};
 
 use super::format::{Field, Format, Numeric};
@@ -34,13 +37,17 @@ impl Field {
 
 impl Format {
     pub(super) fn numeric_of(&self, component: usize) -> Numeric {
-        if self.numeric() == Numeric::Srgb && component == ALPHA { Numeric::Unorm } else { self.numeric() }
+        if self.numeric() == Numeric::Srgb && component == ALPHA {
+            Numeric::Unorm
+        } else {
+            self.numeric()
+        }
     }
 }
 
 vectorised! {
-    /// Replaces raw words by components. Absent ones read as 0, or as `one` for A. A 64-bit component gives the
-    /// word at its offset.
+    /// Replaces raw words by components. Absent ones read as 0, or as `one` for A. A 64-bit
+    /// component gives the word at its offset.
     pub(super) fn decode(simd: S, format: &'a Format, one: u32, texels: &'a mut Texels) {
         // Most formats have one word, which saves copying the others.
         let (first, all);
@@ -61,8 +68,8 @@ vectorised! {
 }
 
 vectorised! {
-    /// Makes the raw words of texels. Values out of range become the nearest that the format holds. A 64-bit
-    /// component is taken from R (the low word) and G (the high word).
+    /// Makes the raw words of texels. Values out of range become the nearest that the format holds.
+    /// A 64-bit component is taken from R (the low word) and G (the high word).
     pub(super) fn encode(simd: S, format: &'a Format, texels: &'a [&'a Lanes; 4], words: &'a mut Texels) {
         *words = [ZERO; 4];
         if format.numeric() == Numeric::SharedExponent {
@@ -84,7 +91,11 @@ vectorised! {
 
 #[inline(always)]
 fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, out: &mut Lanes) {
-    let (up, down, width) = (field.spare() - field.shift(), field.spare(), u32::from(field.width));
+    let (up, down, width) = (
+        field.spare() - field.shift(),
+        field.spare(),
+        u32::from(field.width),
+    );
     let unsigned = |lane: usize| word[lane] << up >> down;
     let signed = |lane: usize| (word[lane] << up) as i32 >> down;
     // Fields that are read as floats are narrow, and a signed conversion is the cheaper one.
@@ -97,7 +108,12 @@ fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, 
             // The unsigned floats have a half's exponent, and a shorter significand.
             let halves = each(|lane| unsigned(lane) << 15u32.saturating_sub(width));
             for first in vectors::<S>() {
-                set(simd, out, first, simd.widen_halves(get(simd, &halves, first)));
+                set(
+                    simd,
+                    out,
+                    first,
+                    simd.widen_halves(get(simd, &halves, first)),
+                );
             }
         }
         Numeric::Unorm => {
@@ -114,7 +130,9 @@ fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, 
             let table = &*SRGB_TO_LINEAR;
             *out = each(|lane| table[usize::from(unsigned(lane) as u8)].to_bits());
         }
-        Numeric::SharedExponent => *out = each(|lane| (whole(lane) * significand_unit(word[lane] >> 27)).to_bits()),
+        Numeric::SharedExponent => {
+            *out = each(|lane| (whole(lane) * significand_unit(word[lane] >> 27)).to_bits())
+        }
     }
 }
 
@@ -125,8 +143,8 @@ fn normalizer(bits: u32) -> impl Fn(f32) -> f32 {
     move |x| x * high + x * low
 }
 
-/// The reciprocal of `2^bits - 1` in two parts. A product with the first is exact and one with the second is small,
-/// so their sum is as good as a division.
+/// The reciprocal of `2^bits - 1` in two parts. A product with the first is exact and one with the
+/// second is small, so their sum is as good as a division.
 #[inline(always)]
 pub(super) fn reciprocal(bits: u32) -> [f32; 2] {
     const LOW: [f32; 32] = {
@@ -140,9 +158,16 @@ pub(super) fn reciprocal(bits: u32) -> [f32; 2] {
     [power_of_two(-(bits as i32)), LOW[bits as usize]]
 }
 
-/// The bits of one component; those above the field's width are ignored. `word` holds the shared exponent.
+/// The bits of one component; those above the field's width are ignored. `word` holds the shared
+/// exponent.
 #[inline(always)]
-fn encode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, values: &Lanes, word: &Lanes) -> Lanes {
+fn encode_field<S: Simd>(
+    simd: S,
+    numeric: Numeric,
+    field: Field,
+    values: &Lanes,
+    word: &Lanes,
+) -> Lanes {
     let float = |lane: usize| f32::from_bits(values[lane]);
     let (high, top) = (field.unsigned_max() as f32, field.signed_max());
     match numeric {
@@ -152,7 +177,12 @@ fn encode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, values: &Lanes
         Numeric::Sfloat => {
             let mut halves = ZERO;
             for first in vectors::<S>() {
-                set(simd, &mut halves, first, simd.narrow_to_halves(get(simd, values, first)));
+                set(
+                    simd,
+                    &mut halves,
+                    first,
+                    simd.narrow_to_halves(get(simd, values, first)),
+                );
             }
             halves
         }
@@ -165,7 +195,9 @@ fn encode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, values: &Lanes
         Numeric::Snorm => each(|lane| round(clamp(float(lane), -1.0, 1.0) * top as f32) as u32),
         Numeric::Uscaled => each(|lane| round(clamp(float(lane), 0.0, high)) as u32),
         Numeric::Sscaled => each(|lane| round(clamp(float(lane), !top as f32, top as f32)) as u32),
-        Numeric::Srgb => each(|lane| round(linear_to_srgb(clamp(float(lane), 0.0, 1.0)) * high) as u32),
+        Numeric::Srgb => {
+            each(|lane| round(linear_to_srgb(clamp(float(lane), 0.0, 1.0)) * high) as u32)
+        }
         Numeric::SharedExponent => each(|lane| significand(float(lane), word[lane] >> 27)),
     }
 }
@@ -173,22 +205,32 @@ fn encode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, values: &Lanes
 pub(super) static SRGB_TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
     std::array::from_fn(|code| {
         let x = code as f64 / 255.0;
-        (if x <= 0.04045 { x / 12.92 } else { libm::pow((x + 0.055) / 1.055, 2.4) }) as f32
+        (if x <= 0.04045 {
+            x / 12.92
+        } else {
+            libm::pow((x + 0.055) / 1.055, 2.4)
+        }) as f32
     })
 });
 
 fn linear_to_srgb(x: f32) -> f32 {
-    if x <= 0.003_130_8 { x * 12.92 } else { 1.055 * libm::powf(x, 1.0 / 2.4) - 0.055 }
+    if x <= 0.003_130_8 {
+        x * 12.92
+    } else {
+        1.055 * libm::powf(x, 1.0 / 2.4) - 0.055
+    }
 }
 
-/// The nearest float with no sign, a 5-bit exponent and `bits` bits of significand. Finite values stay finite.
+/// The nearest float with no sign, a 5-bit exponent and `bits` bits of significand. Finite values
+/// stay finite.
 fn unsigned_float(x: f32, bits: u32) -> u32 {
     let infinity = 31 << bits;
     if x.is_nan() || x == f32::INFINITY {
         return infinity | u32::from(x.is_nan());
     }
     let x = clamp(x, 0.0, 65536.0);
-    // Subnormals share the smallest normal's exponent, and a significand that rounds up carries into it.
+    // Subnormals share the smallest normal's exponent, and a significand that rounds up carries
+    // into it.
     let exponent = biased_exponent(x).max(1);
     let steps = round(x / power_of_two(exponent - 15 - bits as i32)) as u32;
     ((((exponent - 1) as u32) << bits) + steps).min(infinity - 1)
@@ -199,7 +241,9 @@ const SHARED_MAX: f32 = 65408.0;
 
 /// The smallest exponent under which the largest of `rgb` fits nine bits.
 fn shared_exponent(rgb: [f32; 3]) -> u32 {
-    let largest = rgb.into_iter().fold(0.0, |largest, x| clamp(x, 0.0, SHARED_MAX).max(largest));
+    let largest = rgb
+        .into_iter()
+        .fold(0.0, |largest, x| clamp(x, 0.0, SHARED_MAX).max(largest));
     let exponent = (biased_exponent(largest) + 1).max(0) as u32;
     exponent + significand(largest, exponent) / 512
 }

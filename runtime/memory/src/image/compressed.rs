@@ -23,7 +23,11 @@ impl Compression {
     pub(crate) const SIDE: u32 = 4;
 
     pub fn block_bytes(self) -> u8 {
-        if matches!(self, Self::Bc1 | Self::Bc4 { .. }) { 8 } else { 16 }
+        if matches!(self, Self::Bc1 | Self::Bc4 { .. }) {
+            8
+        } else {
+            16
+        }
     }
 
     /// Unpacks the block at the start of `block`.
@@ -46,9 +50,16 @@ fn bytes(block: &[u8], decode: fn(&[u8], &mut [u8], usize)) -> Unpacked {
     texels.map(|texel| [u32::from_le_bytes(texel), 0, 0, 0])
 }
 
-fn floats(block: &[u8], signed: bool, components: usize, decode: fn(&[u8], &mut [f32], usize, bool)) -> Unpacked {
+fn floats(
+    block: &[u8],
+    signed: bool,
+    components: usize,
+    decode: fn(&[u8], &mut [f32], usize, bool),
+) -> Unpacked {
     let mut values = [0.0; TEXELS * 4];
     decode(block, &mut values, ROW * components, signed);
     // The words after a texel's own components belong to its neighbours; no field refers to them.
-    std::array::from_fn(|texel| std::array::from_fn(|word| values[texel * components + word].to_bits()))
+    std::array::from_fn(|texel| {
+        std::array::from_fn(|word| values[texel * components + word].to_bits())
+    })
 }

@@ -20,7 +20,11 @@ impl Face {
     /// The face that `direction` points at. On an edge, Z wins over Y and Y over X.
     pub(crate) fn toward(direction: [f32; 3]) -> Self {
         let [x, y, z] = direction.map(f32::abs);
-        let axis = if z >= x && z >= y { 2 } else { usize::from(y >= x) };
+        let axis = if z >= x && z >= y {
+            2
+        } else {
+            usize::from(y >= x)
+        };
         Self(axis as u32 * 2 + u32::from(direction[axis] < 0.0))
     }
 
@@ -36,7 +40,8 @@ impl Face {
         [(s, ds), (t, dt)].map(|(x, dx)| 0.5 * (normal * dx - x * dnormal) / (normal * normal))
     }
 
-    /// The texel of the neighbouring face that stands for `texel`, which lies one step beyond an edge of this one.
+    /// The texel of the neighbouring face that stands for `texel`, which lies one step beyond an
+    /// edge of this one.
     pub(crate) fn across_edge(self, texel: [i32; 2], size: u32) -> (Self, [u32; 2]) {
         // In half texels from the cube's centre, every number here is a small integer.
         let side = size as f32;
@@ -47,7 +52,10 @@ impl Face {
         }
         let face = Self::toward(direction);
         let [s, t, _] = face.local(direction);
-        (face, [s, t].map(|x| (((x + side) / 2.0) as u32).min(size.saturating_sub(1))))
+        (
+            face,
+            [s, t].map(|x| (((x + side) / 2.0) as u32).min(size.saturating_sub(1))),
+        )
     }
 
     fn local(self, vector: [f32; 3]) -> [f32; 3] {

@@ -15,7 +15,8 @@ use super::view::{ImageView, Level, Position};
 /// Is told a level's number, and the texels there that the lanes of a mask take.
 pub type Visitor<'a> = &'a dyn Fn(usize, &Position<'_>, u32);
 
-/// GPUs keep 8 bits of a filter's weights, so a texel with less weight than this plays no part there.
+/// GPUs keep 8 bits of a filter's weights, so a texel with less weight than this plays no part
+/// there.
 const LEAST_WEIGHT: f32 = 1.0 / 512.0;
 
 /// A point on a view in each lane, ready to be filtered at any level.
@@ -46,7 +47,8 @@ vectorised! {
         let (sampler, size) = (footprint.sampler, level.extent[axis]);
         let (mode, shift) = match (footprint.is_cube(), filter) {
             (true, Filter::Nearest) => (AddressMode::ClampToEdge, 0.0),
-            // These indices stay outside the face until `seamless_square` moves them to a neighbour.
+            // These indices stay outside the face until `seamless_square` moves them to a
+            // neighbour.
             (true, Filter::Linear) => (AddressMode::ClampToBorder, 0.5),
             (false, Filter::Nearest) => (sampler.address_modes[axis], 0.0),
             (false, Filter::Linear) => (sampler.address_modes[axis], 0.5),
@@ -109,21 +111,32 @@ impl Footprint<'_> {
             locate(self.view.isa, self, level, axis, filter, span);
         }
         let [x, y, z] = &spans;
-        let slice = if self.axes() == 3 { &z.indices[0] } else { self.slice };
+        let slice = if self.axes() == 3 {
+            &z.indices[0]
+        } else {
+            self.slice
+        };
         if filter == Filter::Nearest {
             return self.texels(level, &[&x.indices[0], &y.indices[0], slice], mask, texels);
         }
         if self.is_cube() {
             let [columns, rows] = [x, y].map(|span| self.split(mask, &span.weight));
             let masks = [0, 1, 2, 3].map(|corner| columns[corner % 2] & rows[corner / 2]);
-            let [top, top_right, bottom, bottom_right] = &mut self.seamless_square(level, x, y, masks);
+            let [top, top_right, bottom, bottom_right] =
+                &mut self.seamless_square(level, x, y, masks);
             self.combine(top, top_right, &x.weight);
             self.combine(bottom, bottom_right, &x.weight);
             self.combine(top, bottom, &y.weight);
             *texels = *top;
             return;
         }
-        self.linear(level, &spans[..self.axes()], &mut [&ZERO, &ZERO, slice], mask, texels);
+        self.linear(
+            level,
+            &spans[..self.axes()],
+            &mut [&ZERO, &ZERO, slice],
+            mask,
+            texels,
+        );
     }
 
     pub fn gather(&self, level: &Level, mask: u32) -> Square {
@@ -135,17 +148,26 @@ impl Footprint<'_> {
         }
         let mut square = [[ZERO; 4]; 4];
         for (corner, texels) in square.iter_mut().enumerate() {
-            self.texels(level, &[&x.indices[corner % 2], &y.indices[corner / 2], self.slice], mask, texels);
+            self.texels(
+                level,
+                &[&x.indices[corner % 2], &y.indices[corner / 2], self.slice],
+                mask,
+                texels,
+            );
         }
         square
     }
 
-    /// Of two neighbours, the second has `weight`. Gives the lanes of `mask` that need the first, and the second.
+    /// Of two neighbours, the second has `weight`. Gives the lanes of `mask` that need the first,
+    /// and the second.
     pub fn split(&self, mask: u32, weight: &Floats) -> [u32; 2] {
         if self.visitor.is_none() {
             return [mask; 2];
         }
-        [mask & mask_of(|lane| weight[lane] < 1.0 - LEAST_WEIGHT), mask & mask_of(|lane| weight[lane] > LEAST_WEIGHT)]
+        [
+            mask & mask_of(|lane| weight[lane] < 1.0 - LEAST_WEIGHT),
+            mask & mask_of(|lane| weight[lane] > LEAST_WEIGHT),
+        ]
     }
 
     /// Combines `b`, which has `weight`, into `a`.
@@ -164,10 +186,17 @@ impl Footprint<'_> {
         mask: u32,
         texels: &mut Texels,
     ) {
-        let Some((span, earlier)) = spans.split_last() else { return self.texels(level, indices, mask, texels) };
+        let Some((span, earlier)) = spans.split_last() else {
+            return self.texels(level, indices, mask, texels);
+        };
         let second = &mut Scratch::default().0;
         let masks = self.split(mask, &span.weight);
-        for ((index, mask), texels) in span.indices.iter().zip(masks).zip([&mut *texels, &mut *second]) {
+        for ((index, mask), texels) in span
+            .indices
+            .iter()
+            .zip(masks)
+            .zip([&mut *texels, &mut *second])
+        {
             indices[earlier.len()] = index;
             self.linear(level, earlier, indices, mask, texels);
         }
@@ -180,7 +209,8 @@ impl Footprint<'_> {
         // Where three faces meet, the square's fourth texel does not exist.
         let mut missing = [0; 4];
         let mut square: Square = std::array::from_fn(|corner| {
-            let [mut x, mut y, mut slice] = [x.indices[corner % 2], y.indices[corner / 2], *self.slice];
+            let [mut x, mut y, mut slice] =
+                [x.indices[corner % 2], y.indices[corner / 2], *self.slice];
             let mask = masks[corner];
             missing[corner] = mask & mask_of(|lane| x[lane] >= size && y[lane] >= size);
             for lane in active(mask & mask_of(|lane| x[lane] >= size || y[lane] >= size)) {
@@ -193,11 +223,23 @@ impl Footprint<'_> {
             self.texels(level, &[&x, &y, &slice], mask, &mut texels);
             texels
         });
-        // It is the average of the other three. Integers keep the one of them that `across_edge` chose.
-        for (corner, lanes) in missing.into_iter().enumerate().filter(|_| !self.view.format.is_integer()) {
-            for (lane, component) in active(lanes).flat_map(|lane| self.components().map(move |c| (lane, c))) {
-                let [a, b, c] = [1, 2, 3].map(|other| f32::from_bits(square[corner ^ other][component][lane]));
-                let average = if a == b && b == c { a } else { (a + b + c) / 3.0 };
+        // It is the average of the other three. Integers keep the one of them that `across_edge`
+        // chose.
+        for (corner, lanes) in missing
+            .into_iter()
+            .enumerate()
+            .filter(|_| !self.view.format.is_integer())
+        {
+            for (lane, component) in
+                active(lanes).flat_map(|lane| self.components().map(move |c| (lane, c)))
+            {
+                let [a, b, c] =
+                    [1, 2, 3].map(|other| f32::from_bits(square[corner ^ other][component][lane]));
+                let average = if a == b && b == c {
+                    a
+                } else {
+                    (a + b + c) / 3.0
+                };
                 square[corner][component][lane] = average.to_bits();
             }
         }
@@ -209,11 +251,16 @@ impl Footprint<'_> {
         let (view, sampler) = (self.view, self.sampler);
         if let Some(visit) = self.visitor {
             let number = view.levels.iter().position(|own| std::ptr::eq(own, level));
-            return visit(number.expect("only a view's own levels are filtered"), &indices.into(), mask);
+            return visit(
+                number.expect("only a view's own levels are filtered"),
+                &indices.into(),
+                mask,
+            );
         }
         view.load(level, &indices.into(), mask, texels);
         view.decode(texels);
-        if self.lookup.reference.is_some() || sampler.address_modes[..self.axes()].contains(&AddressMode::ClampToBorder)
+        if self.lookup.reference.is_some()
+            || sampler.address_modes[..self.axes()].contains(&AddressMode::ClampToBorder)
         {
             replace(view.isa, self, level, indices, texels);
         }

@@ -49,7 +49,8 @@ const BITS_16: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Sfloat
 const BITS_32: &[Numeric] = &[Uint, Sint, Sfloat];
 const STENCIL: Storage = Array("S8");
 
-/// Runs of consecutive `VkFormat` numbers: the first number, the storage, and each number's numeric format.
+/// Runs of consecutive `VkFormat` numbers: the first number, the storage, and each number's numeric
+/// format.
 const TABLE: &[(u32, Storage, &[Numeric])] = &[
     (1, Packed("R4 G4"), &[Unorm]),
     (2, Packed("R4 G4 B4 A4"), &[Unorm]),
@@ -90,12 +91,36 @@ const TABLE: &[(u32, Storage, &[Numeric])] = &[
     (133, Block(Compression::Bc1, "R8 G8 B8 A8"), &[Unorm, Srgb]),
     (135, Block(Compression::Bc2, "R8 G8 B8 A8"), &[Unorm, Srgb]),
     (137, Block(Compression::Bc3, "R8 G8 B8 A8"), &[Unorm, Srgb]),
-    (139, Block(Compression::Bc4 { signed: false }, "R32"), &[Sfloat]),
-    (140, Block(Compression::Bc4 { signed: true }, "R32"), &[Sfloat]),
-    (141, Block(Compression::Bc5 { signed: false }, "R32 G32"), &[Sfloat]),
-    (142, Block(Compression::Bc5 { signed: true }, "R32 G32"), &[Sfloat]),
-    (143, Block(Compression::Bc6h { signed: false }, "R32 G32 B32"), &[Sfloat]),
-    (144, Block(Compression::Bc6h { signed: true }, "R32 G32 B32"), &[Sfloat]),
+    (
+        139,
+        Block(Compression::Bc4 { signed: false }, "R32"),
+        &[Sfloat],
+    ),
+    (
+        140,
+        Block(Compression::Bc4 { signed: true }, "R32"),
+        &[Sfloat],
+    ),
+    (
+        141,
+        Block(Compression::Bc5 { signed: false }, "R32 G32"),
+        &[Sfloat],
+    ),
+    (
+        142,
+        Block(Compression::Bc5 { signed: true }, "R32 G32"),
+        &[Sfloat],
+    ),
+    (
+        143,
+        Block(Compression::Bc6h { signed: false }, "R32 G32 B32"),
+        &[Sfloat],
+    ),
+    (
+        144,
+        Block(Compression::Bc6h { signed: true }, "R32 G32 B32"),
+        &[Sfloat],
+    ),
     (145, Block(Compression::Bc7, "R8 G8 B8 A8"), &[Unorm, Srgb]),
     (1_000_340_000, Packed("A4 R4 G4 B4"), &[Unorm]),
     (1_000_340_001, Packed("A4 B4 G4 R4"), &[Unorm]),
@@ -104,7 +129,9 @@ const TABLE: &[(u32, Storage, &[Numeric])] = &[
 ];
 
 fn rows() -> impl Iterator<Item = (Storage, Numeric)> {
-    TABLE.iter().flat_map(|&(_, storage, numerics)| numerics.iter().map(move |&numeric| (storage, numeric)))
+    TABLE
+        .iter()
+        .flat_map(|&(_, storage, numerics)| numerics.iter().map(move |&numeric| (storage, numeric)))
 }
 
 /// A part of a format that is stored and addressed on its own.
@@ -118,7 +145,8 @@ pub enum Aspect {
     Stencil,
 }
 
-/// Where a component lies in a texel, in bits. Only a 64-bit component spans more than one 32-bit word.
+/// Where a component lies in a texel, in bits. Only a 64-bit component spans more than one 32-bit
+/// word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Field {
     pub offset: u8,
@@ -141,7 +169,10 @@ impl Format {
     /// The format with this `VkFormat` number, if it is supported.
     pub fn from_vulkan(number: u32) -> Option<Self> {
         TABLE.iter().find_map(|&(first, storage, numerics)| {
-            Some(Self::new(storage, *numerics.get(number.checked_sub(first)? as usize)?))
+            Some(Self::new(
+                storage,
+                *numerics.get(number.checked_sub(first)? as usize)?,
+            ))
         })
     }
 
@@ -154,16 +185,32 @@ impl Format {
     pub fn named() -> impl Iterator<Item = (String, Self)> {
         rows().map(|(storage, numeric)| {
             let format = Self::new(storage, numeric);
-            let numeric = format!("{:?}", if numeric == SharedExponent { Ufloat } else { numeric }).to_uppercase();
+            let numeric = format!(
+                "{:?}",
+                if numeric == SharedExponent {
+                    Ufloat
+                } else {
+                    numeric
+                }
+            )
+            .to_uppercase();
             let sign = |signed| if signed { 'S' } else { 'U' };
             let name = match storage {
                 Array(parts) => format!("{parts}_{numeric}"),
-                Packed(parts) => format!("{}_{numeric}_PACK{}", parts.replace("X8", "X8_"), 8 * format.bytes),
+                Packed(parts) => format!(
+                    "{}_{numeric}_PACK{}",
+                    parts.replace("X8", "X8_"),
+                    8 * format.bytes
+                ),
                 WithStencil(parts) => format!("{}_{numeric}_S8_UINT", parts.replace("X8", "")),
-                Block(Compression::Bc1, parts) => format!("BC1_{}_{numeric}_BLOCK", parts.replace('8', "")),
+                Block(Compression::Bc1, parts) => {
+                    format!("BC1_{}_{numeric}_BLOCK", parts.replace('8', ""))
+                }
                 Block(Compression::Bc4 { signed }, _) => format!("BC4_{}NORM_BLOCK", sign(signed)),
                 Block(Compression::Bc5 { signed }, _) => format!("BC5_{}NORM_BLOCK", sign(signed)),
-                Block(Compression::Bc6h { signed }, _) => format!("BC6H_{}FLOAT_BLOCK", sign(signed)),
+                Block(Compression::Bc6h { signed }, _) => {
+                    format!("BC6H_{}FLOAT_BLOCK", sign(signed))
+                }
                 Block(compression, _) => format!("{compression:?}_{numeric}_BLOCK").to_uppercase(),
             };
             (name.replace(' ', ""), format)
@@ -174,29 +221,55 @@ impl Format {
         let (Array(name) | Packed(name) | WithStencil(name) | Block(_, name)) = storage;
         let components = name.split(' ').map(|component| {
             let (letter, width) = component.split_at(1);
-            (letter, width.parse::<u8>().expect("the table gives each component's width"))
+            (
+                letter,
+                width
+                    .parse::<u8>()
+                    .expect("the table gives each component's width"),
+            )
         });
         let bits: u8 = components.clone().map(|(_, width)| width).sum();
         let (mut fields, mut aspect, mut before) = ([None; 4], Aspect::Color, 0);
         for (letter, width) in components {
-            let offset = if matches!(storage, Array(_) | Block(..)) { before } else { bits - before - width };
+            let offset = if matches!(storage, Array(_) | Block(..)) {
+                before
+            } else {
+                bits - before - width
+            };
             before += width;
             let field = Some(Field { offset, width });
             match letter {
                 "D" => (fields[0], aspect) = (field, Aspect::Depth),
                 "S" => (fields[0], aspect) = (field, Aspect::Stencil),
-                _ => "RGBA".find(letter).into_iter().for_each(|index| fields[index] = field),
+                _ => "RGBA"
+                    .find(letter)
+                    .into_iter()
+                    .for_each(|index| fields[index] = field),
             }
         }
-        let compression = if let Block(compression, _) = storage { Some(compression) } else { None };
+        let compression = if let Block(compression, _) = storage {
+            Some(compression)
+        } else {
+            None
+        };
         let bytes = compression.map_or(bits / 8, Compression::block_bytes);
-        Self { fields, compression, numeric, bytes, aspect, with_stencil: matches!(storage, WithStencil(_)) }
+        Self {
+            fields,
+            compression,
+            numeric,
+            bytes,
+            aspect,
+            with_stencil: matches!(storage, WithStencil(_)),
+        }
     }
 
     /// The format in which `aspect` is stored, if this format has it.
     pub fn plane(self, aspect: Aspect) -> Option<Self> {
         if aspect == self.aspect {
-            Some(Self { with_stencil: false, ..self })
+            Some(Self {
+                with_stencil: false,
+                ..self
+            })
         } else {
             (self.with_stencil && aspect == Aspect::Stencil).then(|| Self::new(STENCIL, Uint))
         }
@@ -217,7 +290,8 @@ impl Format {
         matches!(self.numeric, Uint | Sint)
     }
 
-    /// Whether texels are stored in compressed blocks, which can be read and copied but not written.
+    /// Whether texels are stored in compressed blocks, which can be read and copied but not
+    /// written.
     pub fn is_compressed(self) -> bool {
         self.compression.is_some()
     }
@@ -229,12 +303,19 @@ impl Format {
 
     /// The widths in bits of the components that are present.
     pub fn component_bits(self) -> impl Iterator<Item = u32> {
-        self.fields.into_iter().flatten().map(|field| field.width.into())
+        self.fields
+            .into_iter()
+            .flatten()
+            .map(|field| field.width.into())
     }
 
     /// How many blocks it takes to cover `texels` along each axis.
     pub fn blocks(self, [width, height, slices]: [u32; 3]) -> [u32; 3] {
-        let side = if self.is_compressed() { Compression::SIDE } else { 1 };
+        let side = if self.is_compressed() {
+            Compression::SIDE
+        } else {
+            1
+        };
         [width.div_ceil(side), height.div_ceil(side), slices]
     }
 }

@@ -1,6 +1,7 @@
 //! Where an image's texels lie in its memory.
 //!
-//! There is one layout, whatever the tiling. From the largest unit to the smallest, with no gaps inside a level:
+//! There is one layout, whatever the tiling. From the largest unit to the smallest, with no gaps
+//! inside a level:
 //!
 //! ```text
 //! aspect (depth, then stencil) > mip level > slice > row of blocks > block > sample
@@ -49,7 +50,8 @@ pub struct ImageLayout {
 }
 
 impl ImageLayout {
-    /// The alignment of an image's memory and of each level in it, which suits atomics on any texel.
+    /// The alignment of an image's memory and of each level in it, which suits atomics on any
+    /// texel.
     pub const ALIGNMENT: u64 = 16;
 
     /// Lays out an image, which must not be empty and must fit one allocation.
@@ -58,18 +60,46 @@ impl ImageLayout {
             return Err(unsupported!("an image with no texels"));
         }
         let longest = info.extent.into_iter().fold(1, u32::max);
-        within("an image's extent", longest.into(), limits::IMAGE_EXTENT.into())?;
-        within("an image's layer count", info.layers.into(), limits::IMAGE_LAYERS.into())?;
-        within("an image's level count", info.levels.into(), (longest.ilog2() + 1).into())?;
-        within("an image's sample count", info.samples.into(), limits::IMAGE_SAMPLES.into())?;
+        within(
+            "an image's extent",
+            longest.into(),
+            limits::IMAGE_EXTENT.into(),
+        )?;
+        within(
+            "an image's layer count",
+            info.layers.into(),
+            limits::IMAGE_LAYERS.into(),
+        )?;
+        within(
+            "an image's level count",
+            info.levels.into(),
+            (longest.ilog2() + 1).into(),
+        )?;
+        within(
+            "an image's sample count",
+            info.samples.into(),
+            limits::IMAGE_SAMPLES.into(),
+        )?;
 
         let (mut levels, mut size) = (Vec::new(), 0);
-        for (aspect, format) in info.format.aspects().filter_map(|aspect| Some((aspect, info.format.plane(aspect)?))) {
+        for (aspect, format) in info
+            .format
+            .aspects()
+            .filter_map(|aspect| Some((aspect, info.format.plane(aspect)?)))
+        {
             for level in 0..info.levels {
                 let [width, height, depth] = info.extent.map(|side| (side >> level).max(1));
                 let extent = [width, height, depth * info.layers];
-                let pitch = pitches((format.block_bytes() * info.samples).into(), format.blocks(extent));
-                levels.push(LevelLayout { offset: size, pitch, extent, aspect });
+                let pitch = pitches(
+                    (format.block_bytes() * info.samples).into(),
+                    format.blocks(extent),
+                );
+                levels.push(LevelLayout {
+                    offset: size,
+                    pitch,
+                    extent,
+                    aspect,
+                });
                 size = (size + pitch[2] * u64::from(extent[2])).next_multiple_of(Self::ALIGNMENT);
             }
         }
@@ -91,12 +121,18 @@ impl ImageLayout {
 
     /// The bytes up to the end of the last texel.
     pub fn texel_bytes(&self) -> u64 {
-        self.levels.last().map_or(0, |last| last.offset + last.pitch[2] * u64::from(last.extent[2]))
+        self.levels.last().map_or(0, |last| {
+            last.offset + last.pitch[2] * u64::from(last.extent[2])
+        })
     }
 
     /// The place of a mip level, if the image has it.
     pub fn level(&self, aspect: Aspect, level: u32) -> Option<LevelLayout> {
-        self.levels.iter().filter(|layout| layout.aspect == aspect).nth(level as usize).copied()
+        self.levels
+            .iter()
+            .filter(|layout| layout.aspect == aspect)
+            .nth(level as usize)
+            .copied()
     }
 }
 
@@ -110,7 +146,10 @@ pub struct Image {
 impl Image {
     /// The image whose first byte is the first of `memory`.
     pub fn new(layout: ImageLayout, memory: &MemoryRange) -> Self {
-        Self { memory: memory.slice(0, layout.size), layout }
+        Self {
+            memory: memory.slice(0, layout.size),
+            layout,
+        }
     }
 
     pub fn info(&self) -> &ImageInfo {
@@ -126,7 +165,11 @@ impl Image {
     pub fn blocks(&self, aspect: Aspect, level: u32, first: [u32; 3]) -> Option<Blocks> {
         let (format, level) = (self.layout.info.format, self.layout.level(aspect, level)?);
         let memory = self.memory.slice(level.offset, u64::MAX);
-        let whole = Blocks { memory, count: format.blocks(level.extent), pitch: level.pitch };
+        let whole = Blocks {
+            memory,
+            count: format.blocks(level.extent),
+            pitch: level.pitch,
+        };
         Some(whole.part(format.blocks(first), whole.count))
     }
 }

@@ -1,15 +1,16 @@
 //! Texel formats, image memory, and everything that shaders and transfer commands do with them.
 //!
-//! An [`Image`] is an [`ImageLayout`] bound to memory. Shaders reach it through an [`ImageView`], which also
-//! stands for a texel buffer. Array layers, cube faces and the depth of a 3D image are all *slices* here, so
-//! a texel always has three coordinates.
+//! An [`Image`] is an [`ImageLayout`] bound to memory. Shaders reach it through an [`ImageView`],
+//! which also stands for a texel buffer. Array layers, cube faces and the depth of a 3D image are
+//! all *slices* here, so a texel always has three coordinates.
 //!
-//! Shader operations take 32 lanes at a time through a series of loops: coordinates become byte offsets,
-//! offsets become raw words, and words become components. The format is looked at between the loops, never
-//! inside one. Every access is bounded: outside the image, reads see zero
-//! bits and writes are dropped, as `robustImageAccess2` asks.
+//! Shader operations take 32 lanes at a time through a series of loops: coordinates become byte
+//! offsets, offsets become raw words, and words become components. The format is looked at between
+//! the loops, never inside one. Every access is bounded: outside the image, reads see zero bits and
+//! writes are dropped, as `robustImageAccess2` asks.
 //!
-//! Those operations serve any view. `inline/` spells the common ones out as IR, for the views that a dispatch has.
+//! Those operations serve any view. `inline/` spells the common ones out as IR, for the views that
+//! a dispatch has.
 
 mod access;
 mod blocks;

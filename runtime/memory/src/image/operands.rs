@@ -36,15 +36,18 @@ impl<'a> Granule<'a> {
 
     #[inline(always)]
     pub fn lod(self) -> Lod<'a> {
-        self.get(Role::Lod, 0).map(Lod::Explicit).unwrap_or_else(|| Lod::Gradient {
-            derivatives: [self.vector(Role::GradientX), self.vector(Role::GradientY)],
-            min: self.get(Role::MinLod, 0),
-        })
+        self.get(Role::Lod, 0)
+            .map(Lod::Explicit)
+            .unwrap_or_else(|| Lod::Gradient {
+                derivatives: [self.vector(Role::GradientX), self.vector(Role::GradientY)],
+                min: self.get(Role::MinLod, 0),
+            })
     }
 
     #[inline(always)]
     pub fn get(self, role: Role, component: usize) -> Option<&'a Lanes> {
-        self.positions.0[role as usize + component].map(|at| &self.args[usize::from(at)].as_chunks().0[self.index])
+        self.positions.0[role as usize + component]
+            .map(|at| &self.args[usize::from(at)].as_chunks().0[self.index])
     }
 
     #[inline(always)]

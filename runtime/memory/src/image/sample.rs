@@ -1,7 +1,10 @@
-//! Sampling and gathering: from an instruction's operands to a point on the image and its mip levels.
+//! Sampling and gathering: from an instruction's operands to a point on the image and its mip
+//! levels.
 
 use hornito_ir::{CUBE_FACES, Dimension};
-use hornito_simd::lanes::{Floats, Lanes, Texels, WIDTH, ZERO, by_key, clamp, each, floor, mask_of, round};
+use hornito_simd::lanes::{
+    Floats, Lanes, Texels, WIDTH, ZERO, by_key, clamp, each, floor, mask_of, round,
+};
 
 use super::cube::Face;
 use super::filter::{Footprint, Visitor};
@@ -41,27 +44,60 @@ fn vector(components: [&Lanes; 3], lane: usize) -> [f32; 3] {
 
 impl ImageView {
     /// Filters the texels at `lookup`. Lanes outside `mask` get anything.
-    pub fn sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
-        self.with_footprint(sampler, lookup, None, |footprint| self.filter(footprint, lod, mask, texels));
+    pub fn sample(
+        &self,
+        sampler: &Sampler,
+        lookup: &Lookup<'_>,
+        lod: Lod<'_>,
+        mask: u32,
+        texels: &mut Texels,
+    ) {
+        self.with_footprint(sampler, lookup, None, |footprint| {
+            self.filter(footprint, lod, mask, texels)
+        });
         self.apply_swizzle(texels);
     }
 
-    /// One component of each of the four texels that a linear filter would take from the first level.
-    pub fn gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, component: usize, mask: u32) -> Texels {
-        let square = self.with_footprint(sampler, lookup, None, |footprint| footprint.gather(&self.levels[0], mask));
+    /// One component of each of the four texels that a linear filter would take from the first
+    /// level.
+    pub fn gather(
+        &self,
+        sampler: &Sampler,
+        lookup: &Lookup<'_>,
+        component: usize,
+        mask: u32,
+    ) -> Texels {
+        let square = self.with_footprint(sampler, lookup, None, |footprint| {
+            footprint.gather(&self.levels[0], mask)
+        });
         [2, 3, 1, 0].map(|corner| self.component(&square[corner], self.swizzle[component % 4]))
     }
 
     /// Tells `visit` of the texels that count in the result of [`Self::sample`].
-    pub fn visit_sample(&self, sampler: &Sampler, lookup: &Lookup<'_>, lod: Lod<'_>, mask: u32, visit: Visitor<'_>) {
+    pub fn visit_sample(
+        &self,
+        sampler: &Sampler,
+        lookup: &Lookup<'_>,
+        lod: Lod<'_>,
+        mask: u32,
+        visit: Visitor<'_>,
+    ) {
         self.with_footprint(sampler, lookup, Some(visit), |footprint| {
             self.filter(footprint, lod, mask, &mut [ZERO; 4])
         });
     }
 
     /// Tells `visit` of the texels that [`Self::gather`] takes.
-    pub fn visit_gather(&self, sampler: &Sampler, lookup: &Lookup<'_>, mask: u32, visit: Visitor<'_>) {
-        self.with_footprint(sampler, lookup, Some(visit), |footprint| footprint.gather(&self.levels[0], mask));
+    pub fn visit_gather(
+        &self,
+        sampler: &Sampler,
+        lookup: &Lookup<'_>,
+        mask: u32,
+        visit: Visitor<'_>,
+    ) {
+        self.with_footprint(sampler, lookup, Some(visit), |footprint| {
+            footprint.gather(&self.levels[0], mask)
+        });
     }
 
     #[inline(always)]
@@ -70,7 +106,12 @@ impl ImageView {
         if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
             footprint.filter(&self.levels[0], sampler.mag_filter, mask, texels);
         } else {
-            self.filter_levels(footprint, &self.level_of_detail(footprint, lod), mask, texels);
+            self.filter_levels(
+                footprint,
+                &self.level_of_detail(footprint, lod),
+                mask,
+                texels,
+            );
         }
     }
 
@@ -91,16 +132,32 @@ impl ImageView {
             None => ZERO,
         };
         if !is_cube {
-            return then(&Footprint { view: self, sampler, lookup, point: lookup.coordinates, slice: &slice, visitor });
+            return then(&Footprint {
+                view: self,
+                sampler,
+                lookup,
+                point: lookup.coordinates,
+                slice: &slice,
+                visitor,
+            });
         }
         let (mut s, mut t) = (ZERO, ZERO);
         for lane in 0..WIDTH {
             let direction = vector(lookup.coordinates, lane);
             let face = Face::toward(direction);
-            [s[lane], t[lane]] = face.project(direction).map(|x| clamp(x, 0.0, 1.0).to_bits());
+            [s[lane], t[lane]] = face
+                .project(direction)
+                .map(|x| clamp(x, 0.0, 1.0).to_bits());
             slice[lane] = slice[lane] * CUBE_FACES + face.0;
         }
-        then(&Footprint { view: self, sampler, lookup, point: [&s, &t, &ZERO], slice: &slice, visitor })
+        then(&Footprint {
+            view: self,
+            sampler,
+            lookup,
+            point: [&s, &t, &ZERO],
+            slice: &slice,
+            visitor,
+        })
     }
 
     /// The level of detail, with the sampler's bias and bounds.
@@ -108,13 +165,18 @@ impl ImageView {
         let (base, min) = match lod {
             Lod::Explicit(lod) => (each(|lane| f32::from_bits(lod[lane])), None),
             Lod::Gradient { derivatives, min } => {
-                let [x, y] = derivatives.map(|derivative| self.squared_scale(footprint, derivative));
+                let [x, y] =
+                    derivatives.map(|derivative| self.squared_scale(footprint, derivative));
                 (each(|lane| 0.5 * libm::log2f(x[lane].max(y[lane]))), min)
             }
         };
         let (sampler, min) = (footprint.sampler, min.unwrap_or(&ZERO));
         each(|lane| {
-            clamp(base[lane] + sampler.lod_bias, sampler.min_lod.max(f32::from_bits(min[lane])), sampler.max_lod)
+            clamp(
+                base[lane] + sampler.lod_bias,
+                sampler.min_lod.max(f32::from_bits(min[lane])),
+                sampler.max_lod,
+            )
         })
     }
 
@@ -125,35 +187,61 @@ impl ImageView {
             let mut step = vector(derivative, lane);
             if lookup.dimension == Dimension::Cube {
                 let face = Face(footprint.slice[lane] % CUBE_FACES);
-                [step[0], step[1]] = face.project_derivative(vector(lookup.coordinates, lane), step);
+                [step[0], step[1]] =
+                    face.project_derivative(vector(lookup.coordinates, lane), step);
             }
-            (0..footprint.axes()).map(|axis| step[axis] * extent[axis] as f32).map(|texels| texels * texels).sum()
+            (0..footprint.axes())
+                .map(|axis| step[axis] * extent[axis] as f32)
+                .map(|texels| texels * texels)
+                .sum()
         })
     }
 
     /// Filters within and between the levels that `lod` selects.
-    fn filter_levels(&self, footprint: &Footprint<'_>, lod: &Floats, mask: u32, texels: &mut Texels) {
+    fn filter_levels(
+        &self,
+        footprint: &Footprint<'_>,
+        lod: &Floats,
+        mask: u32,
+        texels: &mut Texels,
+    ) {
         let (sampler, last) = (footprint.sampler, self.level_count() - 1);
         let level = each(|lane| clamp(lod[lane], 0.0, last as f32));
         // A lane's key is its level, with whether it is minified in the lowest bit.
         let key = |lane: usize, level: i32| (level as u32) << 1 | u32::from(lod[lane] > 0.0);
         let filter = |keys: &Lanes, mask, texels: &mut Texels| {
             by_key(keys, mask, texels, |key, mask, texels| {
-                let filter = if key & 1 == 1 { sampler.min_filter } else { sampler.mag_filter };
+                let filter = if key & 1 == 1 {
+                    sampler.min_filter
+                } else {
+                    sampler.mag_filter
+                };
                 footprint.filter(&self.levels[(key >> 1) as usize], filter, mask, texels);
             })
         };
         if sampler.mipmap_filter == Filter::Nearest {
             // Halves round down.
-            return filter(&each(|lane| key(lane, -floor(0.5 - level[lane]))), mask, texels);
+            return filter(
+                &each(|lane| key(lane, -floor(0.5 - level[lane]))),
+                mask,
+                texels,
+            );
         }
         let weight = each(|lane| level[lane] - floor(level[lane]) as f32);
         let [in_larger, in_smaller] = footprint.split(mask, &weight);
-        filter(&each(|lane| key(lane, floor(level[lane]))), in_larger, texels);
+        filter(
+            &each(|lane| key(lane, floor(level[lane]))),
+            in_larger,
+            texels,
+        );
         let between = in_smaller & mask_of(|lane| weight[lane] > 0.0);
         if between != 0 {
             let mut smaller = [ZERO; 4];
-            filter(&each(|lane| key(lane, floor(level[lane]) + 1)), between, &mut smaller);
+            filter(
+                &each(|lane| key(lane, floor(level[lane]) + 1)),
+                between,
+                &mut smaller,
+            );
             footprint.combine(texels, &smaller, &weight);
         }
     }

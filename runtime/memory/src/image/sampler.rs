@@ -52,7 +52,8 @@ pub enum Reduction {
     Max,
 }
 
-/// A depth comparison: whether it passes when the reference is less than, equal to or greater than the texel.
+/// A depth comparison: whether it passes when the reference is less than, equal to or greater than
+/// the texel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Compare {
     /// Passes when the reference is less.
@@ -101,7 +102,9 @@ impl AddressMode {
         match self {
             Self::Repeat => each(|lane| modulo(indices[lane], size) as u32),
             Self::MirroredRepeat => each(|lane| {
-                (size - 1).wrapping_sub(mirror(modulo(indices[lane], size.wrapping_mul(2)).wrapping_sub(size))) as u32
+                (size - 1).wrapping_sub(mirror(
+                    modulo(indices[lane], size.wrapping_mul(2)).wrapping_sub(size),
+                )) as u32
             }),
             Self::ClampToEdge => each(|lane| indices[lane].max(0).min(size - 1) as u32),
             Self::ClampToBorder => each(|lane| indices[lane] as u32),
@@ -118,13 +121,18 @@ impl Border {
 }
 
 impl Reduction {
-    /// Combines `b`, which has `weight`, into `a`, which has the rest. Where `b` has no weight it has no effect,
-    /// even if it is infinite.
+    /// Combines `b`, which has `weight`, into `a`, which has the rest. Where `b` has no weight it
+    /// has no effect, even if it is infinite.
     #[inline(always)]
     pub(super) fn combine(self, a: &mut Lanes, b: &Lanes, weight: &Floats) {
-        let (x, y) = (|lane: usize| f32::from_bits(a[lane]), |lane: usize| f32::from_bits(b[lane]));
+        let (x, y) = (
+            |lane: usize| f32::from_bits(a[lane]),
+            |lane: usize| f32::from_bits(b[lane]),
+        );
         let mixed = match self {
-            Self::WeightedAverage => each(|lane| y(lane).mul_add(weight[lane], x(lane) * (1.0 - weight[lane]))),
+            Self::WeightedAverage => {
+                each(|lane| y(lane).mul_add(weight[lane], x(lane) * (1.0 - weight[lane])))
+            }
             Self::Min => each(|lane| x(lane).min(y(lane))),
             Self::Max => each(|lane| x(lane).max(y(lane))),
         };

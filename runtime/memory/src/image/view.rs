@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use hornito_base::{Result, unsupported};
 use hornito_simd::Isa;
-use hornito_simd::lanes::{FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups};
+use hornito_simd::lanes::{
+    FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups,
+};
 
 use super::access::{
     OUTSIDE, Places, {self},
@@ -89,7 +91,11 @@ pub struct Position<'a> {
 
 impl<'a> From<&'a [&'a Lanes; 3]> for Position<'a> {
     fn from(coordinates: &'a [&'a Lanes; 3]) -> Self {
-        Self { coordinates, level: None, sample: None }
+        Self {
+            coordinates,
+            level: None,
+            sample: None,
+        }
     }
 }
 
@@ -97,45 +103,91 @@ impl ImageView {
     /// A view of `image`. An uncompressed view of a compressed image has a texel for each block.
     pub fn new(image: &Image, info: &ViewInfo) -> Result<Self> {
         let shape = image.layout.info();
-        let formats = info.format.plane(info.aspect).zip(shape.format.plane(info.aspect));
-        let (format, stored) =
-            formats.ok_or_else(|| unsupported!("a view of an aspect that the format lacks ({:?})", info.aspect))?;
-        if format.block_bytes() != stored.block_bytes() || (format.is_compressed() && !stored.is_compressed()) {
-            return Err(unsupported!("a view whose format has other texel blocks than its image's"));
+        let formats = info
+            .format
+            .plane(info.aspect)
+            .zip(shape.format.plane(info.aspect));
+        let (format, stored) = formats.ok_or_else(|| {
+            unsupported!(
+                "a view of an aspect that the format lacks ({:?})",
+                info.aspect
+            )
+        })?;
+        if format.block_bytes() != stored.block_bytes()
+            || (format.is_compressed() && !stored.is_compressed())
+        {
+            return Err(unsupported!(
+                "a view whose format has other texel blocks than its image's"
+            ));
         }
         let level = |level| {
             let slices = [u32::MAX, u32::MAX, info.slices.len() as u32];
-            let blocks = image.blocks(info.aspect, level, [0; 3])?.part([0, 0, info.slices.start], slices);
+            let blocks = image
+                .blocks(info.aspect, level, [0; 3])?
+                .part([0, 0, info.slices.start], slices);
             let [width, height, _] = image.layout.level(info.aspect, level)?.extent;
-            let extent = if format.is_compressed() { [width, height, blocks.count[2]] } else { blocks.count };
+            let extent = if format.is_compressed() {
+                [width, height, blocks.count[2]]
+            } else {
+                blocks.count
+            };
             (extent[2] > 0).then_some(Level { blocks, extent })
         };
         let levels: Vec<_> = info.levels.clone().map_while(level).collect();
         if levels.is_empty() {
-            return Err(unsupported!("a view with none of its image's levels or layers"));
+            return Err(unsupported!(
+                "a view with none of its image's levels or layers"
+            ));
         }
         let origin = Some(Box::new((image.clone(), info.clone())));
-        Ok(Self { origin, ..Self::of_levels(format, levels, info.swizzle, shape.samples) })
+        Ok(Self {
+            origin,
+            ..Self::of_levels(format, levels, info.swizzle, shape.samples)
+        })
     }
 
     /// A texel buffer over the whole texels in `memory`.
     pub fn of_buffer(memory: MemoryRange, format: Format) -> Result<Self> {
         if format.is_compressed() || format.plane(Aspect::Color).is_none() {
-            return Err(unsupported!("a texel buffer with a compressed, depth or stencil format"));
+            return Err(unsupported!(
+                "a texel buffer with a compressed, depth or stencil format"
+            ));
         }
-        let extent = [(memory.size() / u64::from(format.block_bytes())) as u32, 1, 1];
-        let level = Level { blocks: Blocks::in_buffer(memory, format, extent), extent };
+        let extent = [
+            (memory.size() / u64::from(format.block_bytes())) as u32,
+            1,
+            1,
+        ];
+        let level = Level {
+            blocks: Blocks::in_buffer(memory, format, extent),
+            extent,
+        };
         Ok(Self::of_levels(format, vec![level], Swizzle::IDENTITY, 1))
     }
 
     fn of_levels(format: Format, levels: Vec<Level>, swizzle: [Swizzle; 4], samples: u32) -> Self {
         let one = if format.is_integer() { 1 } else { FLOAT_ONE };
         let facts = Facts::new(format, &levels);
-        let mut view =
-            Self { format, levels, swizzle, one, isa: Isa::best(), facts, samples, high_words: None, origin: None };
+        let mut view = Self {
+            format,
+            levels,
+            swizzle,
+            one,
+            isa: Isa::best(),
+            facts,
+            samples,
+            high_words: None,
+            origin: None,
+        };
         if format.component_bits().eq([64]) {
-            let mut high = Self { one: 0, ..view.clone() };
-            high.format.fields[0] = Some(Field { offset: 32, width: 32 });
+            let mut high = Self {
+                one: 0,
+                ..view.clone()
+            };
+            high.format.fields[0] = Some(Field {
+                offset: 32,
+                width: 32,
+            });
             view.high_words = Some(Box::new(high));
         }
         view
@@ -150,14 +202,17 @@ impl ImageView {
         self.format
     }
 
-    /// A view of a 64-bit format reads the low word of each component; this one reads the high word.
+    /// A view of a 64-bit format reads the low word of each component; this one reads the high
+    /// word.
     pub fn high_words(&self) -> Option<&Self> {
         self.high_words.as_deref()
     }
 
     /// The width, height and number of slices of a mip level; zeros if there is no such level.
     pub fn extent(&self, level: u32) -> [u32; 3] {
-        self.levels.get(level as usize).map_or([0; 3], |level| level.extent)
+        self.levels
+            .get(level as usize)
+            .map_or([0; 3], |level| level.extent)
     }
 
     pub fn level_count(&self) -> u32 {
@@ -182,8 +237,8 @@ impl ImageView {
         self.apply_swizzle(texels);
     }
 
-    /// Writes `texels` in the lanes of `mask`; where lanes collide, the highest wins. A 64-bit component is
-    /// taken from R and G.
+    /// Writes `texels` in the lanes of `mask`; where lanes collide, the highest wins. A 64-bit
+    /// component is taken from R and G.
     pub fn write(&self, position: &Position<'_>, texels: &[&Lanes; 4], mask: u32) {
         if self.format.is_compressed() {
             return;
@@ -201,13 +256,22 @@ impl ImageView {
         }
     }
 
-    /// The device addresses of texels in the first level, for atomics on `bytes` bytes. Texels that do not
-    /// exist or have another size get address 0, which names no memory.
+    /// The device addresses of texels in the first level, for atomics on `bytes` bytes. Texels that
+    /// do not exist or have another size get address 0, which names no memory.
     pub fn addresses(&self, position: &Position<'_>, bytes: u32) -> [u64; WIDTH] {
         let level = &self.levels[0];
-        let (start, offsets) = (level.blocks.memory.address(), self.places(level, position).offsets());
+        let (start, offsets) = (
+            level.blocks.memory.address(),
+            self.places(level, position).offsets(),
+        );
         let fits = bytes == self.format.block_bytes() && !self.format.is_compressed();
-        each(|lane| if fits && offsets[lane] != OUTSIDE { start + u64::from(offsets[lane]) } else { 0 })
+        each(|lane| {
+            if fits && offsets[lane] != OUTSIDE {
+                start + u64::from(offsets[lane])
+            } else {
+                0
+            }
+        })
     }
 
     pub fn texel_bytes(&self) -> u8 {
@@ -221,13 +285,15 @@ impl ImageView {
 
     /// For each level, the memory of its texels alone.
     pub fn level_texels(&self) -> impl Iterator<Item = MemoryRange> {
-        self.levels
-            .iter()
-            .map(|Level { blocks, .. }| blocks.memory.slice(0, blocks.pitch[2] * u64::from(blocks.count[2])))
+        self.levels.iter().map(|Level { blocks, .. }| {
+            blocks
+                .memory
+                .slice(0, blocks.pitch[2] * u64::from(blocks.count[2]))
+        })
     }
 
-    /// Where the blocks that hold texels lie in the memory of a level that the view has. A texel that does not exist
-    /// gets an offset beyond all memory.
+    /// Where the blocks that hold texels lie in the memory of a level that the view has. A texel
+    /// that does not exist gets an offset beyond all memory.
     pub fn block_offsets(&self, level: usize, position: &Position<'_>) -> Lanes {
         let level = &self.levels[level];
         match self.format.compression {
@@ -238,7 +304,13 @@ impl ImageView {
 
     /// Reads the raw words of texels in `level`.
     #[inline(always)]
-    pub(super) fn load(&self, level: &Level, position: &Position<'_>, mask: u32, words: &mut Texels) {
+    pub(super) fn load(
+        &self,
+        level: &Level,
+        position: &Position<'_>,
+        mask: u32,
+        words: &mut Texels,
+    ) {
         match self.format.compression {
             Some(compression) => *words = level.unpack(compression, *position.coordinates, mask),
             None => access::load(self.isa, &self.places(level, position), mask, words),
@@ -268,18 +340,38 @@ impl ImageView {
 
     #[inline(always)]
     fn places<'a>(&self, level: &'a Level, position: &Position<'a>) -> Places<'a> {
-        let Position { coordinates, sample, .. } = *position;
-        Places { blocks: &level.blocks, coordinates, sample, bytes: self.format.block_bytes() }
+        let Position {
+            coordinates,
+            sample,
+            ..
+        } = *position;
+        Places {
+            blocks: &level.blocks,
+            coordinates,
+            sample,
+            bytes: self.format.block_bytes(),
+        }
     }
 }
 
 impl Level {
     fn compressed_offsets(&self, compression: Compression, [x, y, slice]: [&Lanes; 3]) -> Lanes {
-        let coordinates = &[&x.map(|x| x / Compression::SIDE), &y.map(|y| y / Compression::SIDE), slice];
-        Places { blocks: &self.blocks, coordinates, sample: None, bytes: compression.block_bytes().into() }.offsets()
+        let coordinates = &[
+            &x.map(|x| x / Compression::SIDE),
+            &y.map(|y| y / Compression::SIDE),
+            slice,
+        ];
+        Places {
+            blocks: &self.blocks,
+            coordinates,
+            sample: None,
+            bytes: compression.block_bytes().into(),
+        }
+        .offsets()
     }
 
-    /// The raw words of compressed texels. Neighbouring lanes mostly share a block, which is unpacked once.
+    /// The raw words of compressed texels. Neighbouring lanes mostly share a block, which is
+    /// unpacked once.
     fn unpack(&self, compression: Compression, [x, y, slice]: [&Lanes; 3], mask: u32) -> Texels {
         const SIDE: u32 = Compression::SIDE;
         let bytes = compression.block_bytes();
@@ -287,9 +379,13 @@ impl Level {
         let mut words = [ZERO; 4];
         for (offset, lanes) in groups(&offsets, mask).filter(|&(offset, _)| offset != OUTSIDE) {
             let mut block = [0; 16];
-            self.blocks.memory.read(offset.into(), &mut block[..bytes as usize]);
+            self.blocks
+                .memory
+                .read(offset.into(), &mut block[..bytes as usize]);
             let texels = compression.unpack(&block);
-            for lane in active(lanes).filter(|&lane| x[lane] < self.extent[0] && y[lane] < self.extent[1]) {
+            for lane in
+                active(lanes).filter(|&lane| x[lane] < self.extent[0] && y[lane] < self.extent[1])
+            {
                 let texel = texels[(y[lane] % SIDE * SIDE + x[lane] % SIDE) as usize];
                 (0..4).for_each(|word| words[word][lane] = texel[word]);
             }

@@ -1,8 +1,8 @@
 //! From SPIR-V assembly, as `spirv-as` reads it, to words.
 //!
-//! An instruction's row in the grammar is a stack of expected operands, and an operand may push more of them: an
-//! enumerant's parameters, or the operands of an extended instruction. An id that is a number keeps that number,
-//! and the others take the lowest that are free.
+//! An instruction's row in the grammar is a stack of expected operands, and an operand may push
+//! more of them: an enumerant's parameters, or the operands of an extended instruction. An id that
+//! is a number keeps that number, and the others take the lowest that are free.
 
 mod names;
 mod number;
@@ -46,32 +46,68 @@ pub(crate) fn assemble(file: &str, text: String) -> Result<(Vec<u32>, Listing)> 
     let mut assembler = Assembler {
         rest: &tokens,
         words: vec![MAGIC_NUMBER, version(&text).unwrap_or(0x0001_0600), 0, 0, 0],
-        taken: tokens.iter().filter_map(|token| own_number(token.text)).collect(),
+        taken: tokens
+            .iter()
+            .filter_map(|token| own_number(token.text))
+            .collect(),
         ..Assembler::default()
     };
     while let Some(first) = assembler.rest.first() {
-        assembler.lines.push((assembler.words.len() as u32, first.line));
+        assembler
+            .lines
+            .push((assembler.words.len() as u32, first.line));
         assembler.instruction()?;
     }
-    let Assembler { mut words, lines, named, taken, .. } = assembler;
+    let Assembler {
+        mut words,
+        lines,
+        named,
+        taken,
+        ..
+    } = assembler;
     words[3] = taken.into_iter().max().unwrap_or(0) + 1;
     let mut seen = FxHashSet::default();
-    let mentions = tokens.iter().filter_map(|token| own_number(token.text).or_else(|| named.get(token.text).copied()));
+    let mentions = tokens
+        .iter()
+        .filter_map(|token| own_number(token.text).or_else(|| named.get(token.text).copied()));
     let appearances = mentions.filter(|&id| seen.insert(id)).collect();
-    let names = named.into_iter().map(|(name, id)| (id, name.into())).collect();
-    Ok((words, Listing { file: file.into(), text, names, lines, appearances }))
+    let names = named
+        .into_iter()
+        .map(|(name, id)| (id, name.into()))
+        .collect();
+    Ok((
+        words,
+        Listing {
+            file: file.into(),
+            text,
+            names,
+            lines,
+            appearances,
+        },
+    ))
 }
 
 /// The version in a disassembler's header.
 fn version(text: &str) -> Option<u32> {
-    let mut header = text.lines().map(str::trim).take_while(|line| line.is_empty() || line.starts_with(';'));
-    let minor: u8 = header.find_map(|line| line.strip_prefix("; Version: 1."))?.parse().ok()?;
+    let mut header = text
+        .lines()
+        .map(str::trim)
+        .take_while(|line| line.is_empty() || line.starts_with(';'));
+    let minor: u8 = header
+        .find_map(|line| line.strip_prefix("; Version: 1."))?
+        .parse()
+        .ok()?;
     Some(1 << 16 | u32::from(minor) << 8)
 }
 
 fn own_number(name: &str) -> Option<Id> {
-    let digits = name.strip_prefix('%').filter(|digits| !digits.starts_with(['0', '+']))?;
-    digits.parse().ok().filter(|&id| u64::from(id) < ID_BOUND / 2)
+    let digits = name
+        .strip_prefix('%')
+        .filter(|digits| !digits.starts_with(['0', '+']))?;
+    digits
+        .parse()
+        .ok()
+        .filter(|&id| u64::from(id) < ID_BOUND / 2)
 }
 
 #[derive(Default)]
@@ -96,7 +132,8 @@ impl<'t> Assembler<'t> {
 
     /// The next token, unless it starts an instruction.
     fn take_operand(&mut self) -> Option<Token<'t>> {
-        let is_start = self.rest.first()?.is_opcode() || self.rest.get(1).is_some_and(|it| it.text == "=");
+        let is_start =
+            self.rest.first()?.is_opcode() || self.rest.get(1).is_some_and(|it| it.text == "=");
         if is_start { None } else { self.take() }
     }
 
@@ -108,10 +145,17 @@ impl<'t> Assembler<'t> {
         match self.rest {
             [first, ..] if first.text.starts_with('!') => return self.raw_operands(),
             [first, open, op, comma, count, close, rest @ ..]
-                if [first, open, comma, close].map(|it| it.text) == ["OpUnknown", "(", ",", ")"] =>
+                if [first, open, comma, close].map(|it| it.text)
+                    == ["OpUnknown", "(", ",", ")"] =>
             {
-                let half = |token: &Token<'_>| token.text.parse::<u16>().map_err(|_| token.is_not("a 16-bit number"));
-                self.words.push(u32::from(half(count)?) << 16 | u32::from(half(op)?));
+                let half = |token: &Token<'_>| {
+                    token
+                        .text
+                        .parse::<u16>()
+                        .map_err(|_| token.is_not("a 16-bit number"))
+                };
+                self.words
+                    .push(u32::from(half(count)?) << 16 | u32::from(half(op)?));
                 self.rest = rest;
                 return self.raw_operands();
             }
@@ -120,11 +164,16 @@ impl<'t> Assembler<'t> {
         }
         let name = opcode.text;
         let row = names::instruction(&name[2..]);
-        let row = row.ok_or_else(|| opcode.mistake(format!("there is no instruction {}", quoted(name))))?;
+        let row =
+            row.ok_or_else(|| opcode.mistake(format!("there is no instruction {}", quoted(name))))?;
         let has = |kind| row.operands.iter().any(|operand| operand.kind == kind);
         match (result, has(OperandKind::IdResult)) {
             (Some(_), false) => return Err(opcode.mistake(format!("{name} has no result to name"))),
-            (None, true) => return Err(opcode.mistake(format!("{name} needs a result: write `%name = {name} ...`"))),
+            (None, true) => {
+                return Err(
+                    opcode.mistake(format!("{name} needs a result: write `%name = {name} ...`"))
+                );
+            }
             _ => {}
         }
 
@@ -132,20 +181,32 @@ impl<'t> Assembler<'t> {
         self.words.push(row.opcode as u32);
         self.operands(opcode, result, row.operands)?;
         let length = u16::try_from(self.words.len() - start);
-        let length = length.map_err(|_| opcode.mistake(format!("{name} is longer than 65,535 words")))?;
+        let length =
+            length.map_err(|_| opcode.mistake(format!("{name} is longer than 65,535 words")))?;
         self.words[start] |= u32::from(length) << 16;
 
         let number = match (row.opcode, &self.words[start + 1..]) {
-            (Op::TypeInt, [id, operands @ ..]) => Number::integer(operands).map(|number| (*id, number)),
-            (Op::TypeFloat, [id, operands @ ..]) => Number::float(operands).map(|number| (*id, number)),
-            (_, [ty, id, ..]) if has(OperandKind::IdResultType) => self.numbers.get(ty).map(|&number| (*id, number)),
+            (Op::TypeInt, [id, operands @ ..]) => {
+                Number::integer(operands).map(|number| (*id, number))
+            }
+            (Op::TypeFloat, [id, operands @ ..]) => {
+                Number::float(operands).map(|number| (*id, number))
+            }
+            (_, [ty, id, ..]) if has(OperandKind::IdResultType) => {
+                self.numbers.get(ty).map(|&number| (*id, number))
+            }
             _ => None,
         };
         self.numbers.extend(number);
         Ok(())
     }
 
-    fn operands(&mut self, opcode: Token<'t>, mut result: Option<Token<'t>>, operands: &[LogicalOperand]) -> Result {
+    fn operands(
+        &mut self,
+        opcode: Token<'t>,
+        mut result: Option<Token<'t>>,
+        operands: &[LogicalOperand],
+    ) -> Result {
         let first = self.words.len();
         let mut expected: Vec<_> = operands.iter().rev().cloned().collect();
         while let Some(LogicalOperand { kind, quantifier }) = expected.pop() {
@@ -155,7 +216,11 @@ impl<'t> Assembler<'t> {
             }
             let Some(token) = self.take_operand() else {
                 if quantifier == OperandQuantifier::One {
-                    return Err(opcode.mistake(format!("{} lacks an operand: {}", opcode.text, describe(kind))));
+                    return Err(opcode.mistake(format!(
+                        "{} lacks an operand: {}",
+                        opcode.text,
+                        describe(kind)
+                    )));
                 }
                 return Ok(());
             };
@@ -170,29 +235,48 @@ impl<'t> Assembler<'t> {
             expected.extend(self.operand(kind, token, first)?.into_iter().rev());
         }
         match self.rest {
-            [next, ..] if next.line == opcode.line && !next.text.starts_with('!') => match self.take_operand() {
-                Some(extra) => Err(extra.is_not(&format!("the end of {}", opcode.text))),
-                None => Ok(()),
-            },
+            [next, ..] if next.line == opcode.line && !next.text.starts_with('!') => {
+                match self.take_operand() {
+                    Some(extra) => Err(extra.is_not(&format!("the end of {}", opcode.text))),
+                    None => Ok(()),
+                }
+            }
             _ => Ok(()),
         }
     }
 
-    /// Encodes an operand of the instruction whose operands start at word `first`. Gives those that it calls for.
-    fn operand(&mut self, kind: OperandKind, token: Token<'t>, first: usize) -> Result<Vec<LogicalOperand>> {
+    /// Encodes an operand of the instruction whose operands start at word `first`. Gives those that
+    /// it calls for.
+    fn operand(
+        &mut self,
+        kind: OperandKind,
+        token: Token<'t>,
+        first: usize,
+    ) -> Result<Vec<LogicalOperand>> {
         use OperandKind::*;
         let then = |kind, quantifier| vec![LogicalOperand { kind, quantifier }];
         let wrong = || token.is_not(&describe(kind));
         match kind {
             IdResultType | IdRef | IdScope | IdMemorySemantics => self.id(token)?,
             PairIdRefIdRef => return self.id(token).map(|()| then(IdRef, OperandQuantifier::One)),
-            PairIdRefLiteralInteger => return self.id(token).map(|()| then(LiteralInteger, OperandQuantifier::One)),
+            PairIdRefLiteralInteger => {
+                return self
+                    .id(token)
+                    .map(|()| then(LiteralInteger, OperandQuantifier::One));
+            }
             LiteralInteger => self.number(Number::WORD, token)?,
             LiteralFloat => self.number(Number::SINGLE, token)?,
             // The first operand is a constant's type, or a switch's selector.
             LiteralContextDependentNumber | PairLiteralIntegerIdRef => {
-                let untyped = || token.mistake("this literal's type is not an integer or float declared above".into());
-                self.number(*self.numbers.get(&self.words[first]).ok_or_else(untyped)?, token)?;
+                let untyped = || {
+                    token.mistake(
+                        "this literal's type is not an integer or float declared above".into(),
+                    )
+                };
+                self.number(
+                    *self.numbers.get(&self.words[first]).ok_or_else(untyped)?,
+                    token,
+                )?;
                 if kind == PairLiteralIntegerIdRef {
                     return Ok(then(IdRef, OperandQuantifier::One));
                 }
@@ -200,14 +284,19 @@ impl<'t> Assembler<'t> {
             LiteralString => {
                 let string = token.string().ok_or_else(wrong)?;
                 if self.words[first - 1] == Op::ExtInstImport as u32 {
-                    self.sets.extend(names::set(&string).map(|set| (self.words[first], set)));
+                    self.sets
+                        .extend(names::set(&string).map(|set| (self.words[first], set)));
                 }
                 self.string(&string);
             }
             LiteralExtInstInteger => {
                 let set = self.sets.get(&self.words[first + 2]);
-                let Some(row) = set.and_then(|set| set.iter().find(|row| row.opname == token.text)) else {
-                    return self.number(Number::WORD, token).map(|()| Vec::new()).map_err(|_| wrong());
+                let Some(row) = set.and_then(|set| set.iter().find(|row| row.opname == token.text))
+                else {
+                    return self
+                        .number(Number::WORD, token)
+                        .map(|()| Vec::new())
+                        .map_err(|_| wrong());
                 };
                 self.words.push(row.opcode.into());
                 return Ok(row.operands.into());
@@ -257,14 +346,23 @@ impl<'t> Assembler<'t> {
     fn define(&mut self, result: Option<Token<'t>>) -> Result {
         let Some(token) = result else { return Ok(()) };
         self.id(token)?;
-        match self.defined.insert(self.words[self.words.len() - 1], token.line) {
-            Some(line) => Err(token.mistake(format!("{} is already defined on line {line}", quoted(token.text)))),
+        match self
+            .defined
+            .insert(self.words[self.words.len() - 1], token.line)
+        {
+            Some(line) => Err(token.mistake(format!(
+                "{} is already defined on line {line}",
+                quoted(token.text)
+            ))),
             None => Ok(()),
         }
     }
 
     fn id(&mut self, token: Token<'t>) -> Result {
-        if !token.text.starts_with('%') || token.text.len() == 1 || token.text.contains(char::is_control) {
+        if !token.text.starts_with('%')
+            || token.text.len() == 1
+            || token.text.contains(char::is_control)
+        {
             return Err(token.is_not(&describe(OperandKind::IdRef)));
         }
         let id = own_number(token.text).unwrap_or_else(|| {
@@ -281,15 +379,22 @@ impl<'t> Assembler<'t> {
     }
 
     fn number(&mut self, number: Number, token: Token<'_>) -> Result {
-        let bits = number.parse(token.text).ok_or_else(|| token.is_not(&number.to_string()))?;
-        self.words.extend(&[bits as u32, (bits >> 32) as u32][..number.width().div_ceil(32) as usize]);
+        let bits = number
+            .parse(token.text)
+            .ok_or_else(|| token.is_not(&number.to_string()))?;
+        self.words
+            .extend(&[bits as u32, (bits >> 32) as u32][..number.width().div_ceil(32) as usize]);
         Ok(())
     }
 
     fn string(&mut self, string: &str) {
         let (whole, rest) = string.as_bytes().as_chunks();
-        self.words.extend(whole.iter().map(|&bytes| u32::from_le_bytes(bytes)));
-        self.words.push(rest.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)));
+        self.words
+            .extend(whole.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+        self.words.push(
+            rest.iter()
+                .rfold(0, |word, &byte| word << 8 | u32::from(byte)),
+        );
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use rspirv::dr::Operand;
 use rspirv::grammar::opencl_debuginfo_100::ExtOperandKind;
 use rspirv::grammar::{
-    ExtInstOp, INSTRUCTION_TABLE, Instruction, InstructionTable, LogicalOperand, OperandKind, ext_inst_table,
+    ExtInstOp, INSTRUCTION_TABLE, Instruction, InstructionTable, LogicalOperand, OperandKind,
+    ext_inst_table,
 };
 use rspirv::spirv;
 use rustc_hash::FxHashMap;
@@ -16,14 +17,25 @@ pub(super) type Set = &'static InstructionTable<ExtInstOp>;
 
 /// A name without the vendor's suffix, which changes when an extension is promoted.
 fn stem(name: &str) -> &str {
-    ["KHR", "EXT", "GOOGLE", "INTEL", "ALTERA", "NV"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name)
+    ["KHR", "EXT", "GOOGLE", "INTEL", "ALTERA", "NV"]
+        .iter()
+        .find_map(|it| name.strip_suffix(it))
+        .unwrap_or(name)
 }
 
 /// The instruction whose name, after `Op`, is `name`.
 pub(super) fn instruction(name: &str) -> Option<&'static Instruction<'static>> {
-    static ROWS: LazyLock<FxHashMap<&str, &Instruction>> =
-        LazyLock::new(|| INSTRUCTION_TABLE.iter().map(|row| (row.opname, row)).collect());
-    let renamed = || INSTRUCTION_TABLE.iter().find(|row| stem(name) != name && stem(row.opname) == stem(name));
+    static ROWS: LazyLock<FxHashMap<&str, &Instruction>> = LazyLock::new(|| {
+        INSTRUCTION_TABLE
+            .iter()
+            .map(|row| (row.opname, row))
+            .collect()
+    });
+    let renamed = || {
+        INSTRUCTION_TABLE
+            .iter()
+            .find(|row| stem(name) != name && stem(row.opname) == stem(name))
+    };
     ROWS.get(name).copied().or_else(renamed)
 }
 
@@ -37,9 +49,17 @@ pub(super) fn set(name: &str) -> Option<Set> {
 
 /// rspirv spells the grammar's `ConstOffset` as `CONST_OFFSET`.
 fn mask(text: &str, bits: impl Iterator<Item = (&'static str, u32)>) -> Option<u32> {
-    let bits: Vec<_> = bits.map(|(name, bit)| (name.replace('_', ""), bit)).chain([("None".into(), 0)]).collect();
-    let bit = |name| bits.iter().find(|it| stem(&it.0).eq_ignore_ascii_case(stem(name))).map(|it| it.1);
-    text.split('|').try_fold(0, |mask, name| Some(mask | bit(name)?))
+    let bits: Vec<_> = bits
+        .map(|(name, bit)| (name.replace('_', ""), bit))
+        .chain([("None".into(), 0)])
+        .collect();
+    let bit = |name| {
+        bits.iter()
+            .find(|it| stem(&it.0).eq_ignore_ascii_case(stem(name)))
+            .map(|it| it.1)
+    };
+    text.split('|')
+        .try_fold(0, |mask, name| Some(mask | bit(name)?))
 }
 
 macro_rules! enumerants {
@@ -92,7 +112,11 @@ fn debug_enumerant(kind: ExtOperandKind, text: &str) -> Option<u32> {
         ExtOperandKind::DebugInfoFlags => {
             return mask(
                 text,
-                FLAGS.split(' ').zip(0..).map(|(name, bit)| (name, 1 << bit)).chain([("FlagIsPublic", 3)]),
+                FLAGS
+                    .split(' ')
+                    .zip(0..)
+                    .map(|(name, bit)| (name, 1 << bit))
+                    .chain([("FlagIsPublic", 3)]),
             );
         }
         ExtOperandKind::DebugBaseTypeAttributeEncoding => {
@@ -100,8 +124,13 @@ fn debug_enumerant(kind: ExtOperandKind, text: &str) -> Option<u32> {
         }
         ExtOperandKind::DebugCompositeType => "Class Structure Union",
         ExtOperandKind::DebugTypeQualifier => "ConstType VolatileType RestrictType AtomicType",
-        ExtOperandKind::DebugOperation => "Deref Plus Minus PlusUconst BitPiece Swap Xderef StackValue Constu Fragment",
+        ExtOperandKind::DebugOperation => {
+            "Deref Plus Minus PlusUconst BitPiece Swap Xderef StackValue Constu Fragment"
+        }
         ExtOperandKind::DebugImportedEntity => "ImportedModule ImportedDeclaration",
     };
-    names.split(' ').position(|name| name == text).map(|value| value as u32)
+    names
+        .split(' ')
+        .position(|name| name == text)
+        .map(|value| value as u32)
 }

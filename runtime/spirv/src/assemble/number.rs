@@ -18,31 +18,55 @@ pub(super) enum Number {
 }
 
 impl Number {
-    pub(crate) const WORD: Self = Self::Integer { width: 32, signed: false };
-    pub(crate) const SINGLE: Self = Self::Float { exponent: 8, fraction: 23 };
+    pub(crate) const WORD: Self = Self::Integer {
+        width: 32,
+        signed: false,
+    };
+    pub(crate) const SINGLE: Self = Self::Float {
+        exponent: 8,
+        fraction: 23,
+    };
 
     /// The type that `OpTypeInt` declares with these operands.
     pub fn integer(operands: &[u32]) -> Option<Self> {
-        let &[width @ 1..=64, signed] = operands else { return None };
-        Some(Self::Integer { width, signed: signed != 0 })
+        let &[width @ 1..=64, signed] = operands else {
+            return None;
+        };
+        Some(Self::Integer {
+            width,
+            signed: signed != 0,
+        })
     }
 
     /// The type that `OpTypeFloat` declares with these operands.
     pub fn float(operands: &[u32]) -> Option<Self> {
         let width = *operands.first()?;
-        let exponent = match (width, operands.get(1).and_then(|&it| FPEncoding::from_u32(it))) {
+        let exponent = match (
+            width,
+            operands.get(1).and_then(|&it| FPEncoding::from_u32(it)),
+        ) {
             (8, Some(FPEncoding::Float8E4M3EXT)) => 4,
             (8, Some(FPEncoding::Float8E5M2EXT)) | (16, None) => 5,
             (16, Some(FPEncoding::BFloat16KHR)) | (32, None) => 8,
             (64, None) => 11,
             _ => return None,
         };
-        Some(Self::Float { exponent, fraction: width - exponent - 1 })
+        Some(Self::Float {
+            exponent,
+            fraction: width - exponent - 1,
+        })
     }
 
     /// The type of a literal that has no context.
     pub(crate) fn guess(text: &str) -> Self {
-        if text.contains('.') { Self::SINGLE } else { Self::Integer { width: 32, signed: text.starts_with('-') } }
+        if text.contains('.') {
+            Self::SINGLE
+        } else {
+            Self::Integer {
+                width: 32,
+                signed: text.starts_with('-'),
+            }
+        }
     }
 
     pub fn width(self) -> u32 {
@@ -54,8 +78,13 @@ impl Number {
 
     /// The bits of `text`, sign-extended if the type is a signed integer.
     pub fn parse(self, text: &str) -> Option<u64> {
-        let (negative, digits) = (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text));
-        digits.starts_with(|it: char| it.is_ascii_digit() || it == '.').then_some(())?;
+        let (negative, digits) = (
+            text.starts_with('-'),
+            text.strip_prefix(['-', '+']).unwrap_or(text),
+        );
+        digits
+            .starts_with(|it: char| it.is_ascii_digit() || it == '.')
+            .then_some(())?;
         let hexadecimal = digits.strip_prefix("0x").or(digits.strip_prefix("0X"));
         match self {
             Self::Integer { width, signed } => {
@@ -66,12 +95,15 @@ impl Number {
                 } else {
                     10
                 };
-                let size = i128::from(u64::from_str_radix(hexadecimal.unwrap_or(digits), radix).ok()?);
+                let size =
+                    i128::from(u64::from_str_radix(hexadecimal.unwrap_or(digits), radix).ok()?);
                 let (value, half) = (if negative { -size } else { size }, 1 << (width - 1));
                 // Hexadecimal digits give a signed integer's bits.
                 let wraps = signed && hexadecimal.is_some() && (half..2 * half).contains(&value);
                 let value = if wraps { value - 2 * half } else { value };
-                (if signed { -half..half } else { 0..2 * half }).contains(&value).then_some(value as u64)
+                (if signed { -half..half } else { 0..2 * half })
+                    .contains(&value)
+                    .then_some(value as u64)
             }
             Self::Float { exponent, fraction } => {
                 let size = match hexadecimal {
@@ -87,8 +119,14 @@ impl Number {
 impl fmt::Display for Number {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Integer { width, signed: true } => write!(out, "a signed integer of {width} bits"),
-            Self::Integer { width, signed: false } => write!(out, "an unsigned integer of {width} bits"),
+            Self::Integer {
+                width,
+                signed: true,
+            } => write!(out, "a signed integer of {width} bits"),
+            Self::Integer {
+                width,
+                signed: false,
+            } => write!(out, "an unsigned integer of {width} bits"),
             Self::Float { .. } => write!(out, "a float of {} bits", self.width()),
         }
     }
@@ -100,7 +138,10 @@ type Scaled = (u64, i64);
 fn hexadecimal_float(text: &str) -> Option<Scaled> {
     let (digits, power) = text.split_once(['p', 'P'])?;
     let (whole, part) = digits.split_once('.').unwrap_or((digits, ""));
-    let (mut significand, mut power) = (0u64, i64::from(power.parse::<i32>().ok()?) - 4 * part.len() as i64);
+    let (mut significand, mut power) = (
+        0u64,
+        i64::from(power.parse::<i32>().ok()?) - 4 * part.len() as i64,
+    );
     for digit in whole.chars().chain(part.chars()) {
         match (significand >> 60, digit.to_digit(16)?) {
             (0, digit) => significand = significand << 4 | u64::from(digit),
@@ -110,22 +151,38 @@ fn hexadecimal_float(text: &str) -> Option<Scaled> {
     (whole.len() + part.len() > 0).then_some((significand, power))
 }
 
-/// Floats narrower than 32 bits are rounded to 32 and then towards zero. One that is too large is refused.
+/// Floats narrower than 32 bits are rounded to 32 and then towards zero. One that is too large is
+/// refused.
 fn decimal_float(text: &str, exponent: u32, fraction: u32) -> Option<u64> {
     if exponent == 11 {
-        return text.parse().ok().filter(|it: &f64| it.is_finite()).map(f64::to_bits);
+        return text
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite())
+            .map(f64::to_bits);
     }
     let (significand, power) = libm::frexpf(text.parse().ok().filter(|it: &f32| it.is_finite())?);
-    let bits = truncate((libm::ldexpf(significand, 24) as u64, i64::from(power) - 24), exponent, fraction);
+    let bits = truncate(
+        (libm::ldexpf(significand, 24) as u64, i64::from(power) - 24),
+        exponent,
+        fraction,
+    );
     let infinity = ((1 << exponent) - 1) << fraction;
     // The format with four bits of exponent has no infinity, and only its last value is a NaN.
-    let is_finite = if exponent == 4 { power <= 9 && bits < 0x7f } else { bits < infinity };
+    let is_finite = if exponent == 4 {
+        power <= 9 && bits < 0x7f
+    } else {
+        bits < infinity
+    };
     is_finite.then_some(bits)
 }
 
-/// Rounds towards zero. The exponent past the greatest one spells infinities and NaNs, and any beyond it infinity.
+/// Rounds towards zero. The exponent past the greatest one spells infinities and NaNs, and any
+/// beyond it infinity.
 fn truncate((significand, power): Scaled, exponent: u32, fraction: u32) -> u64 {
-    let Some(top) = significand.checked_ilog2() else { return 0 };
+    let Some(top) = significand.checked_ilog2() else {
+        return 0;
+    };
     let greatest = (1i64 << exponent) - 1;
     let biased = power + i64::from(top) + greatest / 2;
     if biased > greatest {
@@ -133,5 +190,9 @@ fn truncate((significand, power): Scaled, exponent: u32, fraction: u32) -> u64 {
     }
     let normal = significand << (63 - top) >> (63 - fraction);
     // A normal number's leading 1 is added to its exponent field.
-    if biased > 0 { ((biased as u64 - 1) << fraction) + normal } else { normal >> (1 - biased).min(63) }
+    if biased > 0 {
+        ((biased as u64 - 1) << fraction) + normal
+    } else {
+        normal >> (1 - biased).min(63)
+    }
 }

@@ -7,19 +7,37 @@ use crate::Module;
 fn tool(program: &str, flag: &str, input: &[u8]) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
-    let output = Command::new(program).arg(flag).arg(file.path()).args(["-o", "-"]).output();
+    let output = Command::new(program)
+        .arg(flag)
+        .arg(file.path())
+        .args(["-o", "-"])
+        .output();
     let output = output.expect("the tests need spirv-tools");
-    assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{program}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }
 
 fn assert_matches_spirv_as(text: &str) {
     let theirs = tool("spirv-as", "--preserve-numeric-ids", text.as_bytes());
-    let theirs: Vec<_> = theirs.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
+    let theirs: Vec<_> = theirs
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| u32::from_le_bytes(bytes))
+        .collect();
     let (ours, listing) = assemble("test", text.into()).unwrap();
     for &(start, line) in &listing.lines {
         let words = start as usize..(start + (ours[start as usize] >> 16)) as usize;
-        assert_eq!(Some(&ours[words.clone()]), theirs.get(words), "{:?}", text.lines().nth(line as usize - 1));
+        assert_eq!(
+            Some(&ours[words.clone()]),
+            theirs.get(words),
+            "{:?}",
+            text.lines().nth(line as usize - 1)
+        );
     }
     assert_eq!((ours[3], &ours[5..]), (theirs[3], &theirs[5..]));
 }
@@ -49,9 +67,16 @@ fn a_compiled_shader_survives_disassembly() {
 fn random_floats_get_the_bits_that_spirv_as_gives() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut text = "%16 = OpTypeFloat 16\n%32 = OpTypeFloat 32\n%64 = OpTypeFloat 64\n".to_owned();
-    for (width, powers, decades) in [(16, -26..17, -9..4), (32, -152..129, -37..38), (64, -1077..1025, -307..308)] {
+    for (width, powers, decades) in [
+        (16, -26..17, -9..4),
+        (32, -152..129, -37..38),
+        (64, -1077..1025, -307..308),
+    ] {
         for index in 0..300 {
-            let (digits, power) = (random.u64(..) >> random.u32(..64), random.i32(powers.clone()));
+            let (digits, power) = (
+                random.u64(..) >> random.u32(..64),
+                random.i32(powers.clone()),
+            );
             text += &format!("%h{width}_{index} = OpConstant %{width} -0x1.{digits:x}p{power:+}\n");
             let (digit, decade) = (random.u32(1..10), random.i32(decades.clone()));
             text += &format!("%d{width}_{index} = OpConstant %{width} {digit}.{digits}e{decade}\n");
@@ -77,24 +102,47 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("%x = OpReturn", "OpReturn has no result"),
         ("OpTypeBool", "OpTypeBool needs a result"),
         ("%void = OpTypeBool", "`%void` is already defined on line 3"),
-        ("%x = OpConstant %größe 128", "expected a signed integer of 8 bits, found `128`"),
+        (
+            "%x = OpConstant %größe 128",
+            "expected a signed integer of 8 bits, found `128`",
+        ),
         ("%x = OpConstant %void 1", "this literal's type is not"),
-        ("%x = OpTypeVector %größe", "OpTypeVector lacks an operand: a number"),
-        ("%x = OpTypeBool 1", "expected the end of OpTypeBool, found `1`"),
-        ("%x = OpTypePointer Nowhere %void", "expected a name from StorageClass, found `Nowhere`"),
-        ("%x = OpTypePointer Private %missing", "OpTypePointer uses %missing, which is never defined"),
+        (
+            "%x = OpTypeVector %größe",
+            "OpTypeVector lacks an operand: a number",
+        ),
+        (
+            "%x = OpTypeBool 1",
+            "expected the end of OpTypeBool, found `1`",
+        ),
+        (
+            "%x = OpTypePointer Nowhere %void",
+            "expected a name from StorageClass, found `Nowhere`",
+        ),
+        (
+            "%x = OpTypePointer Private %missing",
+            "OpTypePointer uses %missing, which is never defined",
+        ),
         ("OpName %void \"open", "this string has no closing quote"),
         ("#version 450", "expected an instruction, found `#version`"),
     ] {
         let text = MODULE.replace("%type =", &format!("{line}\n%type ="));
-        let error = Module::read("a.spvasm", text.as_bytes()).unwrap_err().to_string();
-        assert!(error.contains(&format!("a.spvasm:5: {expected}")), "{line}: {error}");
+        let error = Module::read("a.spvasm", text.as_bytes())
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(&format!("a.spvasm:5: {expected}")),
+            "{line}: {error}"
+        );
     }
 }
 
 #[test]
 fn a_module_keeps_its_names_and_lines_however_its_file_was_saved() {
-    let windows = format!("\u{feff}{}", MODULE.replace('\n', "\r\n").replace(' ', "\t"));
+    let windows = format!(
+        "\u{feff}{}",
+        MODULE.replace('\n', "\r\n").replace(' ', "\t")
+    );
     let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [MODULE.into(), windows.into_bytes(), wide] {
         let module = Module::read("a.spvasm", &bytes).unwrap();

@@ -11,24 +11,36 @@ pub(super) struct Token<'t> {
 
 impl Token<'_> {
     pub fn mistake(self, message: String) -> Mistake {
-        Mistake { line: self.line, message }
+        Mistake {
+            line: self.line,
+            message,
+        }
     }
 
     pub(crate) fn is_not(self, expected: &str) -> Mistake {
-        self.mistake(format!("expected {expected}, found {}", hornito_base::text::quoted(self.text)))
+        self.mistake(format!(
+            "expected {expected}, found {}",
+            hornito_base::text::quoted(self.text)
+        ))
     }
 
     /// `OpenCL` and `OptNoneEXT` are operands.
     pub(crate) fn is_opcode(self) -> bool {
-        self.text.strip_prefix("Op").is_some_and(|name| name.starts_with(|it: char| it.is_ascii_uppercase()))
+        self.text
+            .strip_prefix("Op")
+            .is_some_and(|name| name.starts_with(|it: char| it.is_ascii_uppercase()))
     }
 
     /// What a string says.
     pub fn string(self) -> Option<String> {
         let mut inner = self.text.strip_prefix('"')?.strip_suffix('"')?.chars();
         Some(
-            std::iter::from_fn(|| inner.next().and_then(|it| if it == '\\' { inner.next() } else { Some(it) }))
-                .collect(),
+            std::iter::from_fn(|| {
+                inner
+                    .next()
+                    .and_then(|it| if it == '\\' { inner.next() } else { Some(it) })
+            })
+            .collect(),
         )
     }
 }
@@ -39,9 +51,14 @@ pub(super) fn split(text: &str) -> Result<Vec<Token<'_>>, Mistake> {
     while let Some(first) = rest.chars().next() {
         let length = match first {
             ';' => rest.find('\n').unwrap_or(rest.len()),
-            '"' => string_length(rest).ok_or(Mistake { line, message: "this string has no closing quote".into() })?,
+            '"' => string_length(rest).ok_or(Mistake {
+                line,
+                message: "this string has no closing quote".into(),
+            })?,
             _ if first.is_whitespace() || is_mark(first) => first.len_utf8(),
-            _ => rest.find(|it: char| it.is_whitespace() || is_mark(it) || it == ';').unwrap_or(rest.len()),
+            _ => rest
+                .find(|it: char| it.is_whitespace() || is_mark(it) || it == ';')
+                .unwrap_or(rest.len()),
         };
         let (text, after) = rest.split_at(length);
         if first != ';' && !first.is_whitespace() {

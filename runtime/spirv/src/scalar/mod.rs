@@ -1,5 +1,6 @@
-//! Numbers and booleans that know their type: how they are printed, read and compared, in scripts, in the debugger
-//! and in the simulator. SPIR-V text has rules of its own, in `spirv/assemble/number.rs`.
+//! Numbers and booleans that know their type: how they are printed, read and compared, in scripts,
+//! in the debugger and in the simulator. SPIR-V text has rules of its own, in
+//! `spirv/assemble/number.rs`.
 
 mod ty;
 
@@ -28,13 +29,27 @@ pub struct Scalar {
 
 impl Scalar {
     pub fn new(ty: ScalarType, bits: u64) -> Self {
-        Self { ty, bits: if ty == ScalarType::Bool { (bits != 0).into() } else { ty.cut(bits) } }
+        Self {
+            ty,
+            bits: if ty == ScalarType::Bool {
+                (bits != 0).into()
+            } else {
+                ty.cut(bits)
+            },
+        }
     }
 
     /// The integer 0, of 8, 16, 32 or 64 bits.
     pub fn integer_zero(bits: u8, is_signed: bool) -> Self {
         let size = usize::from(bits / 8);
-        Self::new(if is_signed { ScalarType::Signed(size) } else { ScalarType::Unsigned(size) }, 0)
+        Self::new(
+            if is_signed {
+                ScalarType::Signed(size)
+            } else {
+                ScalarType::Unsigned(size)
+            },
+            0,
+        )
     }
 
     /// The float 0, of 16, 32 or 64 bits.
@@ -54,20 +69,32 @@ impl Scalar {
 
     /// Reads `true`, `false`, an integer in decimal or with `0x`, or a float.
     pub fn parse(text: &str) -> Option<Self> {
-        let integer = if text.starts_with('-') { ScalarType::Signed(8) } else { ScalarType::Unsigned(8) };
-        [integer, ScalarType::Bool, ScalarType::Float(8)].into_iter().find_map(|ty| Self::parse_as(ty, text))
+        let integer = if text.starts_with('-') {
+            ScalarType::Signed(8)
+        } else {
+            ScalarType::Unsigned(8)
+        };
+        [integer, ScalarType::Bool, ScalarType::Float(8)]
+            .into_iter()
+            .find_map(|ty| Self::parse_as(ty, text))
     }
 
-    /// Reads a value of the type `ty`. An integer may be written signed or not, since compilers mix the two.
+    /// Reads a value of the type `ty`. An integer may be written signed or not, since compilers mix
+    /// the two.
     pub fn parse_as(ty: ScalarType, text: &str) -> Option<Self> {
-        let widest = if let ScalarType::Signed(size) = ty { ScalarType::Unsigned(size) } else { ty };
+        let widest = if let ScalarType::Signed(size) = ty {
+            ScalarType::Unsigned(size)
+        } else {
+            ty
+        };
         Some(Self::new(ty, widest.parse(text)?))
     }
 
     /// Whether `text` reads as this value. Every NaN is `nan`, and the two zeros are equal.
     pub fn is(self, text: &str) -> bool {
         Self::parse_as(self.ty, text).is_some_and(|other| {
-            self.compare(other) == Some(Ordering::Equal) || (self.float().is_nan() && other.float().is_nan())
+            self.compare(other) == Some(Ordering::Equal)
+                || (self.float().is_nan() && other.float().is_nan())
         })
     }
 
@@ -76,7 +103,9 @@ impl Scalar {
         match (self.integer(), other.integer()) {
             (Some(own), Some(other)) => Some(own.cmp(&other)),
             (Some(_), None) => self.float().partial_cmp(&other.float()),
-            (None, _) => self.float().partial_cmp(&self.ty.float(self.ty.round(other.float()))),
+            (None, _) => self
+                .float()
+                .partial_cmp(&self.ty.float(self.ty.round(other.float()))),
         }
     }
 
@@ -96,9 +125,14 @@ impl Scalar {
     pub fn show(self, notation: Notation) -> String {
         let float = match (self.integer(), notation) {
             _ if self.ty == ScalarType::Bool => return (self.bits != 0).to_string(),
-            (_, Notation::Hexadecimal) => return format!("{:#01$x}", self.bits, 2 + 2 * self.ty.size()),
+            (_, Notation::Hexadecimal) => {
+                return format!("{:#01$x}", self.bits, 2 + 2 * self.ty.size());
+            }
             (Some(integer), _) => return integer.to_string(),
-            (_, Notation::Short) => format!("{:?}", format!("{:.5e}", self.float()).parse().unwrap_or(f64::NAN)),
+            (_, Notation::Short) => format!(
+                "{:?}",
+                format!("{:.5e}", self.float()).parse().unwrap_or(f64::NAN)
+            ),
             _ if self.size() < 8 => format!("{:?}", self.float() as f32),
             _ => format!("{:?}", self.float()),
         };
@@ -113,18 +147,41 @@ mod tests {
     #[test]
     fn text_without_a_type_gets_the_widest_that_holds_it() {
         let shown = |text| Scalar::parse(text).map(|it| it.show(Notation::Exact));
-        for text in ["1", "true", "-9223372036854775808", "18446744073709551615", "0.1", "nan"] {
+        for text in [
+            "1",
+            "true",
+            "-9223372036854775808",
+            "18446744073709551615",
+            "0.1",
+            "nan",
+        ] {
             assert_eq!(shown(text).as_deref(), Some(text));
         }
-        assert_eq!(["-0x10", "--1", "0x", "x"].map(shown), [Some("-16".into()), None, None, None]);
+        assert_eq!(
+            ["-0x10", "--1", "0x", "x"].map(shown),
+            [Some("-16".into()), None, None, None]
+        );
     }
 
     #[test]
     fn a_value_is_any_text_that_reads_as_it() {
-        let (minus_one, tenth) = (Scalar::integer_zero(8, true).with_bits(0xff), 0.1f32.to_bits().into());
-        assert_eq!(["-1", "255", "0xff", "511", "-1.0"].map(|it| minus_one.is(it)), [true, true, true, false, false]);
+        let (minus_one, tenth) = (
+            Scalar::integer_zero(8, true).with_bits(0xff),
+            0.1f32.to_bits().into(),
+        );
+        assert_eq!(
+            ["-1", "255", "0xff", "511", "-1.0"].map(|it| minus_one.is(it)),
+            [true, true, true, false, false]
+        );
         let tenth = Scalar::float_zero(32).with_bits(tenth);
-        assert!(tenth.is("0.1") && tenth.is(&tenth.show(Notation::Hexadecimal)) && !tenth.is("0.1000001"));
-        assert_eq!(tenth.compare(Scalar::parse("0.1").unwrap()), Some(Ordering::Equal));
+        assert!(
+            tenth.is("0.1")
+                && tenth.is(&tenth.show(Notation::Hexadecimal))
+                && !tenth.is("0.1000001")
+        );
+        assert_eq!(
+            tenth.compare(Scalar::parse("0.1").unwrap()),
+            Some(Ordering::Equal)
+        );
     }
 }

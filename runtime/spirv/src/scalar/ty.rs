@@ -18,7 +18,9 @@ pub enum ScalarType {
 /// Decimal, or hexadecimal after `0x`.
 pub fn integer(word: &str) -> Option<i128> {
     let (sign, size) = word.strip_prefix('-').map_or((1, word), |size| (-1, size));
-    let size = size.strip_prefix("0x").map_or_else(|| size.parse(), |digits| u64::from_str_radix(digits, 16));
+    let size = size
+        .strip_prefix("0x")
+        .map_or_else(|| size.parse(), |digits| u64::from_str_radix(digits, 16));
     Some(sign * i128::from(size.ok()?))
 }
 
@@ -48,7 +50,8 @@ impl ScalarType {
         bits & u64::MAX >> (64 - 8 * self.size())
     }
 
-    /// Hexadecimal digits give the bits of any type. An unsigned type takes negative numbers too, as in C.
+    /// Hexadecimal digits give the bits of any type. An unsigned type takes negative numbers too,
+    /// as in C.
     pub fn parse(self, word: &str) -> Option<u64> {
         let half = 1i128 << (8 * self.size() - 1);
         let range = match self {
@@ -58,13 +61,20 @@ impl ScalarType {
             Self::Signed(_) => -half..half,
             Self::Unsigned(_) => -half..2 * half,
             Self::Float(size) => {
-                let value = if size == 4 { word.parse::<f32>().map(f64::from) } else { word.parse() };
+                let value = if size == 4 {
+                    word.parse::<f32>().map(f64::from)
+                } else {
+                    word.parse()
+                };
                 let bits = self.round(value.ok()?);
-                let overflows = self.float(bits).is_infinite() && word.contains(|it: char| it.is_ascii_digit());
+                let overflows =
+                    self.float(bits).is_infinite() && word.contains(|it: char| it.is_ascii_digit());
                 return (!overflows).then_some(bits);
             }
         };
-        integer(word).filter(|value| range.contains(value)).map(|value| self.cut(value as u64))
+        integer(word)
+            .filter(|value| range.contains(value))
+            .map(|value| self.cut(value as u64))
     }
 
     /// A narrow float's sum is rounded twice, which gives the same as rounding once.
@@ -77,12 +87,15 @@ impl ScalarType {
 
     /// As C++ streams print it.
     pub fn show(self, bits: u64) -> String {
-        self.integer(bits).map_or_else(|| general(self.float(bits)), |integer| integer.to_string())
+        self.integer(bits)
+            .map_or_else(|| general(self.float(bits)), |integer| integer.to_string())
     }
 
     /// A word that is read back as these very bits.
     pub fn spell(self, bits: u64) -> String {
-        Some(self.show(bits)).filter(|word| self.parse(word) == Some(bits)).unwrap_or_else(|| format!("{bits:#x}"))
+        Some(self.show(bits))
+            .filter(|word| self.parse(word) == Some(bits))
+            .unwrap_or_else(|| format!("{bits:#x}"))
     }
 
     /// The value, unless the type is a float.
@@ -121,10 +134,26 @@ mod tests {
 
     #[test]
     fn a_value_must_fit_its_type() {
-        let [byte, unsigned, float] = [ScalarType::Signed(1), ScalarType::Unsigned(2), ScalarType::Float(4)];
-        assert_eq!(["-128", "0xff", "128", "1.0"].map(|it| byte.parse(it)), [Some(0x80), Some(0xff), None, None]);
-        assert_eq!(["-1", "010", "65536"].map(|it| unsigned.parse(it)), [Some(0xffff), Some(10), None]);
-        assert_eq!(["inf", "1e39", "1,5"].map(|it| float.parse(it)), [Some(0x7f80_0000), None, None]);
-        assert_eq!([0x3fc0_0000, 0x3f80_0001].map(|bits| float.spell(bits)), ["1.5", "0x3f800001"]);
+        let [byte, unsigned, float] = [
+            ScalarType::Signed(1),
+            ScalarType::Unsigned(2),
+            ScalarType::Float(4),
+        ];
+        assert_eq!(
+            ["-128", "0xff", "128", "1.0"].map(|it| byte.parse(it)),
+            [Some(0x80), Some(0xff), None, None]
+        );
+        assert_eq!(
+            ["-1", "010", "65536"].map(|it| unsigned.parse(it)),
+            [Some(0xffff), Some(10), None]
+        );
+        assert_eq!(
+            ["inf", "1e39", "1,5"].map(|it| float.parse(it)),
+            [Some(0x7f80_0000), None, None]
+        );
+        assert_eq!(
+            [0x3fc0_0000, 0x3f80_0001].map(|bits| float.spell(bits)),
+            ["1.5", "0x3f800001"]
+        );
     }
 }

@@ -67,7 +67,8 @@ pub(super) type InitFn = unsafe extern "C" fn(&mut Plugin) -> c_int;
 pub(super) type CommandFn = Option<unsafe extern "C" fn(Context, &Command)>;
 type WorkgroupFn = Option<unsafe extern "C" fn(Context, &[u32; 3])>;
 type InvocationsFn = Option<unsafe extern "C" fn(Context, &Invocations)>;
-type AccessFn = Option<unsafe extern "C" fn(Context, &Invocations, *const Instruction, *const Access)>;
+type AccessFn =
+    Option<unsafe extern "C" fn(Context, &Invocations, *const Instruction, *const Access)>;
 
 #[derive(Default)]
 #[repr(C)]
@@ -89,7 +90,8 @@ pub(super) struct Plugin {
     pub atomic: AccessFn,
 }
 
-// SAFETY: the context is only handed back to the plugin, and on one thread at a time unless it allows more.
+// SAFETY: the context is only handed back to the plugin, and on one thread at a time unless it
+// allows more.
 unsafe impl Send for Plugin {}
 // SAFETY: as above.
 unsafe impl Sync for Plugin {}

@@ -1,6 +1,7 @@
 //! Plugins: observers in shared libraries, behind the C interface of `include/hornito_plugin.h`.
 //!
-//! A plugin is trusted as any library that the user loads is: each call here is safe if it keeps to that header.
+//! A plugin is trusted as any library that the user loads is: each call here is safe if it keeps to
+//! that header.
 
 mod abi;
 mod watcher;
@@ -30,28 +31,59 @@ impl Plugin {
     pub fn load(path: &Path) -> Result<Self, String> {
         let name = path.display();
         // The system would look for a bare name everywhere but here.
-        let file = if path.is_file() { &Path::new(".").join(path) } else { path };
+        let file = if path.is_file() {
+            &Path::new(".").join(path)
+        } else {
+            path
+        };
         // SAFETY: the user has asked for this library's code to run.
         let library = ManuallyDrop::new(unsafe { Library::new(file) }.map_err(|error| {
-            format!("cannot load {name}: {}", error.source().map_or_else(|| error.to_string(), ToString::to_string))
+            format!(
+                "cannot load {name}: {}",
+                error
+                    .source()
+                    .map_or_else(|| error.to_string(), ToString::to_string)
+            )
         })?);
-        let missing = |symbol| format!("{name} is not a plugin: it does not export `{symbol}` with C linkage");
-        let (mut table, [version, init]) = (abi::Plugin::default(), ["hornito_plugin_version", "hornito_plugin_init"]);
+        let missing = |symbol| {
+            format!("{name} is not a plugin: it does not export `{symbol}` with C linkage")
+        };
+        let (mut table, [version, init]) = (
+            abi::Plugin::default(),
+            ["hornito_plugin_version", "hornito_plugin_init"],
+        );
         // SAFETY: this function has the same signature in every version.
-        let version = unsafe { library.get::<abi::VersionFn>(version.as_bytes()).map_err(|_| missing(version))?() };
+        let version = unsafe {
+            library
+                .get::<abi::VersionFn>(version.as_bytes())
+                .map_err(|_| missing(version))?()
+        };
         if version != abi::VERSION {
             let own = abi::VERSION;
-            return Err(format!("{name} was built for version {version} of hornito_plugin.h; rebuild it for {own}"));
+            return Err(format!(
+                "{name} was built for version {version} of hornito_plugin.h; rebuild it for {own}"
+            ));
         }
         // SAFETY: the plugin was built with the header that `abi` follows.
-        match unsafe { library.get::<abi::InitFn>(init.as_bytes()).map_err(|_| missing(init))?(&mut table) } {
-            0 => Ok(Self { table, turn: RwLock::new(()), has_finished: false.into() }),
+        match unsafe {
+            library
+                .get::<abi::InitFn>(init.as_bytes())
+                .map_err(|_| missing(init))?(&mut table)
+        } {
+            0 => Ok(Self {
+                table,
+                turn: RwLock::new(()),
+                has_finished: false.into(),
+            }),
             code => Err(format!("{name} refused to start: `{init}` returned {code}")),
         }
     }
 
     pub fn observer(&self, pipeline: Option<Box<str>>) -> Box<dyn Observer + '_> {
-        Box::new(Attached { plugin: self, pipeline: c_string(&*pipeline.unwrap_or_default()) })
+        Box::new(Attached {
+            plugin: self,
+            pipeline: c_string(&*pipeline.unwrap_or_default()),
+        })
     }
 
     /// Does not wait for a command, which might never end.
@@ -71,7 +103,10 @@ impl Plugin {
 
     /// Waits until the plugin may be called, and gives the guard for that.
     fn take_turn(&self) -> impl Sized {
-        (self.is_thread_safe().then(|| self.turn.read()), (!self.is_thread_safe()).then(|| self.turn.write()))
+        (
+            self.is_thread_safe().then(|| self.turn.read()),
+            (!self.is_thread_safe()).then(|| self.turn.write()),
+        )
     }
 
     /// The callbacks, until the plugin has finished.
@@ -92,7 +127,11 @@ struct Attached<'a> {
 
 impl Observer for Attached<'_> {
     fn detail(&self) -> Detail {
-        if self.plugin.table.watches_shaders() { Detail::Events } else { Detail::Commands }
+        if self.plugin.table.watches_shaders() {
+            Detail::Events
+        } else {
+            Detail::Commands
+        }
     }
 
     fn is_parallel(&self) -> bool {
@@ -100,9 +139,17 @@ impl Observer for Attached<'_> {
     }
 
     fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
-        let launch = if let Command::Dispatch { launch, .. } = command { Some(launch) } else { None };
+        let launch = if let Command::Dispatch { launch, .. } = command {
+            Some(launch)
+        } else {
+            None
+        };
         let entry_point = c_string(launch.map_or("", |launch| &launch.options.entry_point));
-        let module = c_string(launch.map(|launch| launch.module.fingerprint()).unwrap_or_default());
+        let module = c_string(
+            launch
+                .map(|launch| launch.module.fingerprint())
+                .unwrap_or_default(),
+        );
         let described = abi::Command {
             kind: launch.is_none().into(),
             subgroup_size: launch.map_or(0, |launch| launch.options.subgroup_size),

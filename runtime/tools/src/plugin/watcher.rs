@@ -4,7 +4,9 @@ use std::ffi::CString;
 use std::ptr;
 use std::rc::Rc;
 
-use hornito_runtime::observe::{Access, AccessKind, Event, Invocations, Outline, Region, Step, Watcher};
+use hornito_runtime::observe::{
+    Access, AccessKind, Event, Invocations, Outline, Region, Step, Watcher,
+};
 use rustc_hash::FxHashMap;
 
 use super::{abi, c_string};
@@ -24,22 +26,48 @@ pub(super) struct PluginWatcher<'a> {
 impl<'a> PluginWatcher<'a> {
     pub fn new(table: Option<&'a abi::Plugin>, outline: &'a Outline) -> Self {
         let (instructions, indices, words, accesses) = Default::default();
-        Self { table, outline, instructions, step: None, indices, words, accesses }
+        Self {
+            table,
+            outline,
+            instructions,
+            step: None,
+            indices,
+            words,
+            accesses,
+        }
     }
 
     /// The running step, with its callers. It lasts as long as the watcher.
     fn instruction(&mut self) -> *const abi::Instruction {
         let outline = self.outline;
-        let stack = self.step.into_iter().flat_map(|step| outline.call_stack(&outline.steps()[step as usize]));
-        let missing: Vec<&Step> = stack.take_while(|step| !self.instructions.contains_key(&step.number)).collect();
+        let stack = self
+            .step
+            .into_iter()
+            .flat_map(|step| outline.call_stack(&outline.steps()[step as usize]));
+        let missing: Vec<&Step> = stack
+            .take_while(|step| !self.instructions.contains_key(&step.number))
+            .collect();
         for step in missing.into_iter().rev() {
             let (file, line) = step.line().unwrap_or_default();
-            let strings = [file.into(), outline.function_name(step.function), outline.disassemble(step.instruction)];
+            let strings = [
+                file.into(),
+                outline.function_name(step.function),
+                outline.disassemble(step.instruction),
+            ];
             let strings = strings.map(c_string);
             let [file, function, text] = strings.each_ref().map(|string| string.as_ptr());
             let (opcode, caller) = (outline.opcode(step) as u32, self.described(step.caller));
-            let instruction = abi::Instruction { opcode, result_id: step.result, line, file, function, text, caller };
-            self.instructions.insert(step.number, Rc::new((instruction, strings)));
+            let instruction = abi::Instruction {
+                opcode,
+                result_id: step.result,
+                line,
+                file,
+                function,
+                text,
+                caller,
+            };
+            self.instructions
+                .insert(step.number, Rc::new((instruction, strings)));
         }
         self.described(self.step)
     }
@@ -51,25 +79,57 @@ impl<'a> PluginWatcher<'a> {
     /// The result lasts until the next call.
     fn who(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>) -> abi::Invocations {
         self.indices.clear();
-        self.indices.extend(invocations.iter().map(|index| index as u32));
-        abi::Invocations { workgroup, count: self.indices.len() as u32, indices: self.indices.as_ptr() }
+        self.indices
+            .extend(invocations.iter().map(|index| index as u32));
+        abi::Invocations {
+            workgroup,
+            count: self.indices.len() as u32,
+            indices: self.indices.as_ptr(),
+        }
     }
 }
 
 fn describe(outline: &Outline, access: Access<'_>, invocation: usize) -> abi::Access {
     let (region, offset) = access.place(invocation);
     let (value, old_value) = (access.value(invocation), access.old_value(invocation));
-    let plain = abi::Access { offset, size: access.size, value, old_value, ..abi::Access::default() };
+    let plain = abi::Access {
+        offset,
+        size: access.size,
+        value,
+        old_value,
+        ..abi::Access::default()
+    };
     match region {
         Region::Null => plain,
         Region::Descriptor { binding, element } => {
             let binding = &outline.bindings[binding];
-            abi::Access { space: abi::Space::Buffer, set: binding.set, binding: binding.binding, element, ..plain }
+            abi::Access {
+                space: abi::Space::Buffer,
+                set: binding.set,
+                binding: binding.binding,
+                element,
+                ..plain
+            }
         }
-        Region::Allocation(element) => abi::Access { space: abi::Space::Address, element, ..plain },
-        Region::PushConstants => abi::Access { space: abi::Space::PushConstant, ..plain },
-        Region::Shared { variable, .. } => abi::Access { space: abi::Space::Shared, variable_id: variable, ..plain },
-        Region::Private { variable, .. } => abi::Access { space: abi::Space::Private, variable_id: variable, ..plain },
+        Region::Allocation(element) => abi::Access {
+            space: abi::Space::Address,
+            element,
+            ..plain
+        },
+        Region::PushConstants => abi::Access {
+            space: abi::Space::PushConstant,
+            ..plain
+        },
+        Region::Shared { variable, .. } => abi::Access {
+            space: abi::Space::Shared,
+            variable_id: variable,
+            ..plain
+        },
+        Region::Private { variable, .. } => abi::Access {
+            space: abi::Space::Private,
+            variable_id: variable,
+            ..plain
+        },
     }
 }
 
@@ -92,18 +152,38 @@ impl Watcher for PluginWatcher<'_> {
                 self.step = None;
                 call!(table.invocations_begin, &self.who(workgroup, invocations));
             }
-            Event::InvocationsEnd => call!(table.invocations_end, &self.who(workgroup, invocations)),
-            Event::Barrier(scope) => call!(table.barrier, &self.who(workgroup, invocations), scope as u32),
+            Event::InvocationsEnd => {
+                call!(table.invocations_end, &self.who(workgroup, invocations))
+            }
+            Event::Barrier(scope) => call!(
+                table.barrier,
+                &self.who(workgroup, invocations),
+                scope as u32
+            ),
             Event::Step(step) => {
                 self.step = Some(step.number);
-                call!(table.instruction, &self.who(workgroup, invocations), self.instruction());
+                call!(
+                    table.instruction,
+                    &self.who(workgroup, invocations),
+                    self.instruction()
+                );
             }
             Event::Result { id, words } => {
-                call!(table.result, &self.who(workgroup, invocations), id, words.count() as u32, {
-                    self.words.clear();
-                    self.words.extend(invocations.iter().flat_map(|invocation| words.of(invocation)));
-                    self.words.as_ptr()
-                });
+                call!(
+                    table.result,
+                    &self.who(workgroup, invocations),
+                    id,
+                    words.count() as u32,
+                    {
+                        self.words.clear();
+                        self.words.extend(
+                            invocations
+                                .iter()
+                                .flat_map(|invocation| words.of(invocation)),
+                        );
+                        self.words.as_ptr()
+                    }
+                );
             }
             Event::Access(access) => {
                 let callback = match access.kind {
@@ -111,11 +191,20 @@ impl Watcher for PluginWatcher<'_> {
                     AccessKind::Store => table.store,
                     AccessKind::Atomic => table.atomic,
                 };
-                call!(callback, &self.who(workgroup, invocations), self.instruction(), {
-                    self.accesses.clear();
-                    self.accesses.extend(invocations.iter().map(|it| describe(self.outline, access, it)));
-                    self.accesses.as_ptr()
-                });
+                call!(
+                    callback,
+                    &self.who(workgroup, invocations),
+                    self.instruction(),
+                    {
+                        self.accesses.clear();
+                        self.accesses.extend(
+                            invocations
+                                .iter()
+                                .map(|it| describe(self.outline, access, it)),
+                        );
+                        self.accesses.as_ptr()
+                    }
+                );
             }
             Event::Declare(_) | Event::Finding(..) => {}
         }

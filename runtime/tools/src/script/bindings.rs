@@ -33,24 +33,33 @@ pub(super) struct Bound<'a>(pub &'a Bindings, pub &'a [Binding]);
 
 impl Bound<'_> {
     fn slot(&self, binding: usize, element: u32) -> Result<&Slot, DescriptorFault> {
-        let &Binding { set, binding, .. } = self.1.get(binding).ok_or(DescriptorFault::Unwritten)?;
+        let &Binding { set, binding, .. } =
+            self.1.get(binding).ok_or(DescriptorFault::Unwritten)?;
         match self.0.counts.get(&[set, binding]) {
             Some(&count) if element >= count => Err(DescriptorFault::OutOfRange(count)),
-            _ => self.0.slots.get(&[set, binding, element]).ok_or(DescriptorFault::Unwritten),
+            _ => self
+                .0
+                .slots
+                .get(&[set, binding, element])
+                .ok_or(DescriptorFault::Unwritten),
         }
     }
 }
 
 impl Resources for Bound<'_> {
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
-        self.slot(binding, element).map(|slot| slot.0.clone()).unwrap_or_default()
+        self.slot(binding, element)
+            .map(|slot| slot.0.clone())
+            .unwrap_or_default()
     }
 
     fn fault(&self, binding: usize, element: u32) -> Option<DescriptorFault> {
         match self.slot(binding, element) {
             Err(fault) => Some(fault),
             Ok((_, Some(fault))) => Some(fault.clone()),
-            Ok((descriptor, None)) => (!serves(descriptor, self.1[binding].kind)).then_some(DescriptorFault::WrongType),
+            Ok((descriptor, None)) => {
+                (!serves(descriptor, self.1[binding].kind)).then_some(DescriptorFault::WrongType)
+            }
         }
     }
 
@@ -66,23 +75,40 @@ fn serves(descriptor: &Descriptor, kind: BindingKind) -> bool {
         Descriptor::Buffer(_) => matches!(kind, UniformBuffer | StorageBuffer),
         // A combined descriptor whose image is null has only its sampler.
         Descriptor::Sampler(_) => matches!(kind, Sampler | CombinedImageSampler),
-        Descriptor::Image(view) if view.origin().is_none() => matches!(kind, UniformTexelBuffer | StorageTexelBuffer),
+        Descriptor::Image(view) if view.origin().is_none() => {
+            matches!(kind, UniformTexelBuffer | StorageTexelBuffer)
+        }
         Descriptor::Image(_) => matches!(kind, SampledImage | StorageImage),
-        Descriptor::CombinedImageSampler(..) => matches!(kind, Sampler | SampledImage | CombinedImageSampler),
+        Descriptor::CombinedImageSampler(..) => {
+            matches!(kind, Sampler | SampledImage | CombinedImageSampler)
+        }
     }
 }
 
 fn place(run: &mut Run<'_>) -> Result<[u32; 3]> {
-    run.words.numbers(["the set's number", "the binding's number", "the array element"])
+    run.words.numbers([
+        "the set's number",
+        "the binding's number",
+        "the array element",
+    ])
 }
 
 pub(super) fn set(run: &mut Run<'_>) -> Result {
     let place = place(run)?;
-    let (name, mut descriptor) = run.resource("a buffer, image or sampler", |it| Some(it.descriptor.clone()))?;
+    let (name, mut descriptor) = run.resource("a buffer, image or sampler", |it| {
+        Some(it.descriptor.clone())
+    })?;
     if run.words.option(&["WITH"]).is_some() {
-        let Descriptor::Image(view) = descriptor else { return Err(mistake!("{} is not an image", quoted(&name))) };
-        let (_, sampler) =
-            run.resource("a sampler", |it| if let Descriptor::Sampler(it) = it.descriptor { Some(it) } else { None })?;
+        let Descriptor::Image(view) = descriptor else {
+            return Err(mistake!("{} is not an image", quoted(&name)));
+        };
+        let (_, sampler) = run.resource("a sampler", |it| {
+            if let Descriptor::Sampler(it) = it.descriptor {
+                Some(it)
+            } else {
+                None
+            }
+        })?;
         descriptor = Descriptor::CombinedImageSampler(view, sampler);
     }
     run.bindings.slots.insert(place, (descriptor, None));
@@ -92,13 +118,23 @@ pub(super) fn set(run: &mut Run<'_>) -> Result {
 /// A descriptor with a fault keeps its resource, as one for a destroyed buffer keeps its memory.
 pub(super) fn state(run: &mut Run<'_>) -> Result {
     let (place, fault) = (place(run)?, run.words.choice(STATES)?);
-    let descriptor = run.bindings.slots.remove(&place).filter(|_| fault.is_some()).unwrap_or_default().0;
-    run.bindings.slots.insert(place, (descriptor, fault.cloned()));
+    let descriptor = run
+        .bindings
+        .slots
+        .remove(&place)
+        .filter(|_| fault.is_some())
+        .unwrap_or_default()
+        .0;
+    run.bindings
+        .slots
+        .insert(place, (descriptor, fault.cloned()));
     Ok(())
 }
 
 pub(super) fn count(run: &mut Run<'_>) -> Result {
-    let [set, binding, count] = run.words.numbers(["the set's number", "the binding's number", "the count"])?;
+    let [set, binding, count] =
+        run.words
+            .numbers(["the set's number", "the binding's number", "the count"])?;
     run.bindings.counts.insert([set, binding], count);
     Ok(())
 }

@@ -33,7 +33,9 @@ pub(super) struct Resource {
 
 /// The offset and the size of each piece of at most `block` bytes.
 pub(super) fn pieces(size: u64, block: usize) -> impl Iterator<Item = (u64, usize)> {
-    (0..size).step_by(block).map(move |offset| (offset, (size - offset).min(block as u64) as usize))
+    (0..size)
+        .step_by(block)
+        .map(move |offset| (offset, (size - offset).min(block as u64) as usize))
 }
 
 /// Memory that no device address reaches.
@@ -56,15 +58,26 @@ impl Run<'_> {
         descriptor: Descriptor,
         memory: Option<MemoryRange>,
     ) -> &mut Resource {
-        let resource =
-            Resource { number: self.resources.len() + 1, descriptor, memory, image: None, life: Arc::default() };
+        let resource = Resource {
+            number: self.resources.len() + 1,
+            descriptor,
+            memory,
+            image: None,
+            life: Arc::default(),
+        };
         self.resources.entry(name).insert_entry(resource).into_mut()
     }
 
     /// Reads the name of a resource, and gives it with what `pick` finds in the resource.
-    pub(super) fn resource<T>(&mut self, what: &str, pick: impl FnOnce(&Resource) -> Option<T>) -> Result<(String, T)> {
+    pub(super) fn resource<T>(
+        &mut self,
+        what: &str,
+        pick: impl FnOnce(&Resource) -> Option<T>,
+    ) -> Result<(String, T)> {
         let what = format_args!("the name of {what} that is declared above");
-        self.words.parse(what, |name| Some((name.into(), pick(self.resources.get(name)?)?)))
+        self.words.parse(what, |name| {
+            Some((name.into(), pick(self.resources.get(name)?)?))
+        })
     }
 
     pub(super) fn memory(&mut self) -> Result<(String, MemoryRange)> {
@@ -75,14 +88,25 @@ impl Run<'_> {
     fn part(&mut self) -> Result<MemoryRange> {
         let (name, memory) = self.memory()?;
         let offset = self.words.number("an offset in bytes")?;
-        part(&name, &memory, offset, self.words.number("a size in bytes")?)
+        part(
+            &name,
+            &memory,
+            offset,
+            self.words.number("a size in bytes")?,
+        )
     }
 
-    /// Reads what ends the declaration of a resource of `size` bytes: an initialiser, or its place in another.
+    /// Reads what ends the declaration of a resource of `size` bytes: an initialiser, or its place
+    /// in another.
     pub(super) fn storage(&mut self, size: u64) -> Result<MemoryRange> {
         if self.words.option(&["IN"]).is_some() {
             let (name, memory) = self.memory()?;
-            return part(&name, &memory, self.words.number("an offset in bytes")?, size);
+            return part(
+                &name,
+                &memory,
+                self.words.number("an offset in bytes")?,
+                size,
+            );
         }
         let memory = Memory::new(&self.addresses, size)?.range(0, size);
         self.initialize(&memory)?;
@@ -91,7 +115,10 @@ impl Run<'_> {
 
     /// Reads an initialiser. Where the size is no multiple of the type's, the last value is cut.
     pub(super) fn initialize(&mut self, memory: &MemoryRange) -> Result {
-        match self.words.option(&["FILL", "SERIES", "DATA", "BINFILE", "UNINITIALIZED"]) {
+        match self
+            .words
+            .option(&["FILL", "SERIES", "DATA", "BINFILE", "UNINITIALIZED"])
+        {
             Some("BINFILE") => self.load(memory),
             Some("UNINITIALIZED") => {
                 memory.assume_unwritten();
@@ -108,24 +135,38 @@ impl Run<'_> {
         let types = format_args!("a type, which is ADDRESS, {numbers}");
         let (name, ty) = match is_address {
             true => (String::new(), ScalarType::Unsigned(8)),
-            false => self.words.parse(types, |word| Some((word.to_owned(), meaning(NUMBERS, word)?)))?,
+            false => self.words.parse(types, |word| {
+                Some((word.to_owned(), meaning(NUMBERS, word)?))
+            })?,
         };
         let mut read = |role: fmt::Arguments<'_>| match is_address {
             true => self.memory().map(|(_, memory)| memory.address()),
-            false => self.words.parse(format_args!("{role}, of type {name}"), |word| ty.parse(word)),
+            false => self
+                .words
+                .parse(format_args!("{role}, of type {name}"), |word| {
+                    ty.parse(word)
+                }),
         };
         let (mut next, step) = match form {
             "FILL" => (read(format_args!("the value to fill with"))?, None),
-            "SERIES" => (read(format_args!("the first value"))?, Some(read(format_args!("the step"))?)),
+            "SERIES" => (
+                read(format_args!("the first value"))?,
+                Some(read(format_args!("the step"))?),
+            ),
             _ => (0, None),
         };
-        let (count, mut index, mut block) = (memory.size().div_ceil(ty.size() as u64), 0, Vec::new());
+        let (count, mut index, mut block) =
+            (memory.size().div_ceil(ty.size() as u64), 0, Vec::new());
         for (offset, size) in pieces(memory.size(), BLOCK) {
             // Each block of a fill is like the first.
             block.truncate(if form == "FILL" { BLOCK } else { 0 });
             while block.len() < size {
                 index += 1;
-                let value = if form == "DATA" { read(format_args!("value {index} of {count}"))? } else { next };
+                let value = if form == "DATA" {
+                    read(format_args!("value {index} of {count}"))?
+                } else {
+                    next
+                };
                 block.extend(&value.to_le_bytes()[..ty.size()]);
                 next = step.map_or(next, |step| ty.add(next, step));
             }
@@ -139,12 +180,17 @@ impl Run<'_> {
         let mut file = File::open(&path).map_err(|error| cannot("open", &path, &error))?;
         let mut block = vec![0; BLOCK];
         for (offset, size) in pieces(memory.size(), BLOCK) {
-            file.read_exact(&mut block[..size]).map_err(|error| match error.kind() {
-                ErrorKind::UnexpectedEof => {
-                    mistake!("{} has fewer than {} bytes", quoted(&path.to_string_lossy()), memory.size())
-                }
-                _ => cannot("read", &path, &error),
-            })?;
+            file.read_exact(&mut block[..size])
+                .map_err(|error| match error.kind() {
+                    ErrorKind::UnexpectedEof => {
+                        mistake!(
+                            "{} has fewer than {} bytes",
+                            quoted(&path.to_string_lossy()),
+                            memory.size()
+                        )
+                    }
+                    _ => cannot("read", &path, &error),
+                })?;
             memory.write(offset, &block[..size]);
         }
         Ok(())
@@ -152,26 +198,43 @@ impl Run<'_> {
 }
 
 fn part(name: &str, memory: &MemoryRange, offset: u64, size: u64) -> Result<MemoryRange> {
-    if offset.checked_add(size).is_none_or(|end| end > memory.size()) {
+    if offset
+        .checked_add(size)
+        .is_none_or(|end| end > memory.size())
+    {
         let (name, whole) = (quoted(name), memory.size());
-        return Err(mistake!("{size} bytes at offset {offset} do not fit in {name}, which has {whole}"));
+        return Err(mistake!(
+            "{size} bytes at offset {offset} do not fit in {name}, which has {whole}"
+        ));
     }
     Ok(memory.slice(offset, size))
 }
 
 pub(super) fn buffer(run: &mut Run<'_>) -> Result {
-    let (name, size) = (run.new_name()?, run.words.number("the buffer's size in bytes")?);
+    let (name, size) = (
+        run.new_name()?,
+        run.words.number("the buffer's size in bytes")?,
+    );
     let memory = run.storage(size)?;
-    let buffer = run.declare(name, Descriptor::Buffer(memory.clone()), Some(memory.clone()));
+    let buffer = run.declare(
+        name,
+        Descriptor::Buffer(memory.clone()),
+        Some(memory.clone()),
+    );
     memory.note_buffer(Arc::downgrade(&buffer.life));
     Ok(())
 }
 
 pub(super) fn allocation(run: &mut Run<'_>) -> Result {
-    let (name, size) = (run.new_name()?, run.words.number("the allocation's size in bytes")?);
+    let (name, size) = (
+        run.new_name()?,
+        run.words.number("the allocation's size in bytes")?,
+    );
     let address: u64 = run.words.number("the allocation's device address")?;
     if !run.addresses.choose_next(address) {
-        return Err(mistake!("the address {address:#x} is taken, or is not one that an allocation can have"));
+        return Err(mistake!(
+            "the address {address:#x} is taken, or is not one that an allocation can have"
+        ));
     }
     let memory = Memory::new(&run.addresses, size)?.range(0, size);
     run.declare(name, Descriptor::Buffer(memory.clone()), Some(memory));

@@ -52,7 +52,11 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     fn module(&self, command: &str) -> Result<&Arc<Module>> {
-        let path = self.choice.module.as_ref().ok_or_else(|| mistake!("{command} needs a MODULE before it"))?;
+        let path = self
+            .choice
+            .module
+            .as_ref()
+            .ok_or_else(|| mistake!("{command} needs a MODULE before it"))?;
         Ok(&self.modules[path])
     }
 
@@ -64,7 +68,10 @@ impl Pipeline {
         let options = ShaderOptions {
             entry_point: choice.entry_point.unwrap_or_default(),
             specialization: choice.specialization.into_iter().collect(),
-            subgroup_size: settings.subgroup_size.or(choice.subgroup_size).unwrap_or(usual.subgroup_size),
+            subgroup_size: settings
+                .subgroup_size
+                .or(choice.subgroup_size)
+                .unwrap_or(usual.subgroup_size),
             optimize: settings.optimize,
             engine: settings.engine,
             vectors: settings.vectors,
@@ -80,15 +87,20 @@ impl Pipeline {
 
 /// The type of the specialisation constant whose `SpecId` is `id`.
 pub(super) fn constant_type(module: &Module, id: u32) -> Option<ScalarType> {
-    let constant = module.globals().find(|it| module.decoration(it.result, Decoration::SpecId) == Some(id))?;
+    let constant = module
+        .globals()
+        .find(|it| module.decoration(it.result, Decoration::SpecId) == Some(id))?;
     ScalarType::of(module, constant.result_type)
 }
 
 pub(super) fn module(run: &mut Run<'_>) -> Result {
     let path = run.input_path("the name of a SPIR-V file")?;
     if !run.pipeline.modules.contains_key(&path) {
-        let Input { name, bytes } = Input::file(&path).map_err(|error| cannot("read", &path, &error))?;
-        run.pipeline.modules.insert(path.clone(), Module::read(&name, &bytes)?.into());
+        let Input { name, bytes } =
+            Input::file(&path).map_err(|error| cannot("read", &path, &error))?;
+        run.pipeline
+            .modules
+            .insert(path.clone(), Module::read(&name, &bytes)?.into());
     }
     run.pipeline.choice.module = Some(path);
     Ok(())
@@ -105,21 +117,38 @@ pub(super) fn entry(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn specialize(run: &mut Run<'_>) -> Result {
-    let (module, id) = (run.pipeline.module("SPECIALIZE")?, run.words.number("the constant's SpecId")?);
-    let own = constant_type(module, id).ok_or_else(|| mistake!("the module has no constant with the SpecId {id}"))?;
+    let (module, id) = (
+        run.pipeline.module("SPECIALIZE")?,
+        run.words.number("the constant's SpecId")?,
+    );
+    let own = constant_type(module, id)
+        .ok_or_else(|| mistake!("the module has no constant with the SpecId {id}"))?;
     let ty = run.words.choice(SCALARS)?;
     let [own_name, name] = [own, ty].map(|it| keyword(SCALARS, it));
     if own.size() != ty.size() {
-        return Err(mistake!("constant {id} has the type {own_name}, whose size is not that of {name}"));
+        return Err(mistake!(
+            "constant {id} has the type {own_name}, whose size is not that of {name}"
+        ));
     }
-    let value = run.words.parse(format_args!("a value of type {name}"), |word| ty.parse(word))?;
+    let value = run
+        .words
+        .parse(format_args!("a value of type {name}"), |word| {
+            ty.parse(word)
+        })?;
     run.pipeline.choice.specialization.insert(id, value);
     Ok(())
 }
 
 pub(super) fn subgroup_size(run: &mut Run<'_>) -> Result {
-    let size = |word: &str| word.parse().ok().filter(|size| SUBGROUP_SIZES.contains(size));
-    run.pipeline.choice.subgroup_size = Some(run.words.parse(format_args!("one of {SUBGROUP_SIZES:?}"), size)?);
+    let size = |word: &str| {
+        word.parse()
+            .ok()
+            .filter(|size| SUBGROUP_SIZES.contains(size))
+    };
+    run.pipeline.choice.subgroup_size = Some(
+        run.words
+            .parse(format_args!("one of {SUBGROUP_SIZES:?}"), size)?,
+    );
     Ok(())
 }
 
@@ -136,7 +165,11 @@ pub(super) fn feature(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn timeout(run: &mut Run<'_>) -> Result {
-    let seconds = |word: &str| Duration::try_from_secs_f64(word.parse().ok()?).ok().filter(|it| !it.is_zero());
+    let seconds = |word: &str| {
+        Duration::try_from_secs_f64(word.parse().ok()?)
+            .ok()
+            .filter(|it| !it.is_zero())
+    };
     run.pipeline.timeout = Some(run.words.parse("a positive number of seconds", seconds)?);
     Ok(())
 }
@@ -147,22 +180,37 @@ pub(super) fn name(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn push_constants(run: &mut Run<'_>) -> Result {
-    let [offset, size] = run.words.numbers(["an offset in bytes", "a size in bytes"])?;
+    let [offset, size] = run
+        .words
+        .numbers(["an offset in bytes", "a size in bytes"])?;
     if offset.saturating_add(size) > PUSH_CONSTANTS {
-        return Err(mistake!("{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"));
+        return Err(mistake!(
+            "{size} bytes at offset {offset} exceed the limit of {PUSH_CONSTANTS}"
+        ));
     }
     let values = scratch(size.into())?;
     run.initialize(&values)?;
-    run.pipeline.push_constants.resize(PUSH_CONSTANTS as usize, 0);
-    values.read(0, &mut run.pipeline.push_constants[offset as usize..][..size as usize]);
+    run.pipeline
+        .push_constants
+        .resize(PUSH_CONSTANTS as usize, 0);
+    values.read(
+        0,
+        &mut run.pipeline.push_constants[offset as usize..][..size as usize],
+    );
     let pushed = PushWords::of_bytes(offset.into()..(offset + size).into());
     run.bindings.unpushed = run.bindings.unpushed.intersection(pushed.complement());
     Ok(())
 }
 
 pub(super) fn unpushed(run: &mut Run<'_>) -> Result {
-    let [offset, size] = run.words.numbers(["an offset in bytes", "a size in bytes"])?.map(u64::from);
-    run.bindings.unpushed = run.bindings.unpushed.union(PushWords::of_bytes(offset..offset + size));
+    let [offset, size] = run
+        .words
+        .numbers(["an offset in bytes", "a size in bytes"])?
+        .map(u64::from);
+    run.bindings.unpushed = run
+        .bindings
+        .unpushed
+        .union(PushWords::of_bytes(offset..offset + size));
     Ok(())
 }
 
@@ -171,15 +219,34 @@ pub(super) fn dispatch(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn dispatch_base(run: &mut Run<'_>) -> Result {
-    let base = run.words.numbers(["the first workgroup's x", "the first workgroup's y", "the first workgroup's z"])?;
+    let base = run.words.numbers([
+        "the first workgroup's x",
+        "the first workgroup's y",
+        "the first workgroup's z",
+    ])?;
     dispatch_from(run, base)
 }
 
 fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
-    let Run { words, pipeline, settings, reporter, host, .. } = run;
+    let Run {
+        words,
+        pipeline,
+        settings,
+        reporter,
+        host,
+        ..
+    } = run;
     let module = pipeline.module("DISPATCH")?.clone();
-    pipeline.choice.entry_point.as_ref().ok_or_else(|| mistake!("DISPATCH needs an ENTRY before it"))?;
-    let count = words.numbers(["the workgroup count in x", "the workgroup count in y", "the workgroup count in z"])?;
+    pipeline
+        .choice
+        .entry_point
+        .as_ref()
+        .ok_or_else(|| mistake!("DISPATCH needs an ENTRY before it"))?;
+    let count = words.numbers([
+        "the workgroup count in x",
+        "the workgroup count in y",
+        "the workgroup count in z",
+    ])?;
     if (0..3).any(|axis| base[axis].checked_add(count[axis]).is_none()) {
         return Err(mistake!("the last workgroup's id does not fit 32 bits"));
     }
@@ -202,15 +269,44 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
     }
     let (name, number) = (pipeline.name.as_deref(), pipeline.dispatches);
     let recording = Recording::start(settings, dispatch, name, number);
-    let resources = recording.as_ref().map_or(dispatch.resources, |recording| recording);
-    let executor = pipeline.executor.get_or_insert_with(|| Executor::new(WorkerPool::new(settings.threads)));
-    let result =
-        host.dispatch(words.line(), executor, Dispatch { resources, inspection: Some(&inspection), ..dispatch });
+    let resources = recording
+        .as_ref()
+        .map_or(dispatch.resources, |recording| recording);
+    let executor = pipeline
+        .executor
+        .get_or_insert_with(|| Executor::new(WorkerPool::new(settings.threads)));
+    let result = host.dispatch(
+        words.line(),
+        executor,
+        Dispatch {
+            resources,
+            inspection: Some(&inspection),
+            ..dispatch
+        },
+    );
 
     let outcome = inspection.finish();
-    outcome.printouts().for_each(|line| host.show(&format!("printf: {line}")));
-    let findings = outcome.findings.into_iter().map(|finding| finding.in_dispatch(name, number));
-    let shown: Vec<_> = findings.filter(|it| reporter.submit(it).inspect(|text| host.show(text)).is_some()).collect();
-    recording.and_then(|it| it.finish(&shown, result.as_ref().err())).inspect(|text| host.show(text));
-    if result?.is_break() { Err(Stop::Quit) } else { Ok(()) }
+    outcome
+        .printouts()
+        .for_each(|line| host.show(&format!("printf: {line}")));
+    let findings = outcome
+        .findings
+        .into_iter()
+        .map(|finding| finding.in_dispatch(name, number));
+    let shown: Vec<_> = findings
+        .filter(|it| {
+            reporter
+                .submit(it)
+                .inspect(|text| host.show(text))
+                .is_some()
+        })
+        .collect();
+    recording
+        .and_then(|it| it.finish(&shown, result.as_ref().err()))
+        .inspect(|text| host.show(text));
+    if result?.is_break() {
+        Err(Stop::Quit)
+    } else {
+        Ok(())
+    }
 }

@@ -26,25 +26,37 @@ fn bytes(memory: &MemoryRange) -> impl Iterator<Item = Vec<u8>> {
 /// A type, and the number of them in a row.
 fn row(word: &str) -> Option<(ScalarType, u64)> {
     let (name, width) = word.split_once('v').unwrap_or((word, "1"));
-    Some((meaning(NUMBERS, name)?, width.parse().ok().filter(|&width| width > 0)?))
+    Some((
+        meaning(NUMBERS, name)?,
+        width.parse().ok().filter(|&width| width > 0)?,
+    ))
 }
 
 pub(super) fn dump(run: &mut Run<'_>) -> Result {
     let written = match run.words.option(&["RAW", "ALL"]) {
         Some("RAW") => {
-            let (_, (number, memory)) =
-                run.resource("a buffer or image", |it| Some((it.number, it.memory.clone()?)))?;
+            let (_, (number, memory)) = run.resource("a buffer or image", |it| {
+                Some((it.number, it.memory.clone()?))
+            })?;
             show(run, |out| raw(out, number, &memory))
         }
         Some(_) => {
-            let mut all: Vec<_> =
-                run.resources.values().filter_map(|it| Some((it.number, it.memory.clone()?))).collect();
+            let mut all: Vec<_> = run
+                .resources
+                .values()
+                .filter_map(|it| Some((it.number, it.memory.clone()?)))
+                .collect();
             all.sort_by_key(|it| it.0);
-            show(run, |out| all.iter().try_for_each(|(number, memory)| raw(out, *number, memory)))
+            show(run, |out| {
+                all.iter()
+                    .try_for_each(|(number, memory)| raw(out, *number, memory))
+            })
         }
         None => {
-            let what =
-                format!("RAW, ALL or a type ({}), to which `v4` or the like may be added", alternatives(NUMBERS));
+            let what = format!(
+                "RAW, ALL or a type ({}), to which `v4` or the like may be added",
+                alternatives(NUMBERS)
+            );
             let ((ty, width), (name, memory)) = (run.words.parse(what, row)?, run.memory()?);
             show(run, |out| typed(out, &printable(&name), &memory, ty, width))
         }
@@ -58,7 +70,13 @@ fn show(run: &mut Run<'_>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>)
     out.flush()
 }
 
-fn typed(out: &mut dyn Write, name: &str, memory: &MemoryRange, ty: ScalarType, width: u64) -> io::Result<()> {
+fn typed(
+    out: &mut dyn Write,
+    name: &str,
+    memory: &MemoryRange,
+    ty: ScalarType,
+    width: u64,
+) -> io::Result<()> {
     // A vector of three is padded in memory, and the padding is shown.
     let width = if width == 3 { 4 } else { width };
     let (open, close) = if width > 1 { ("(", ")") } else { ("", "") };
@@ -71,7 +89,12 @@ fn typed(out: &mut dyn Write, name: &str, memory: &MemoryRange, ty: ScalarType, 
             write!(out, "  {name}[{}] = {open}", index / width)?;
         }
         let is_full = (index + 1) % width == 0;
-        write!(out, "{}{}", ty.show(u64::from_le_bytes(value)), if is_full { "" } else { ", " })?;
+        write!(
+            out,
+            "{}{}",
+            ty.show(u64::from_le_bytes(value)),
+            if is_full { "" } else { ", " }
+        )?;
         if is_full || index + 1 == count {
             writeln!(out, "{close}")?;
         }
@@ -95,15 +118,25 @@ pub(super) fn expect(run: &mut Run<'_>) -> Result {
     let expected = scratch(memory.size())?;
     run.initialize(&expected)?;
     let pairs = bytes(&memory).flatten().zip(bytes(&expected).flatten());
-    let mut differences = pairs.enumerate().filter(|(_, (actual, expected))| actual != expected);
-    let Some((offset, (actual, expected))) = differences.next() else { return Ok(()) };
+    let mut differences = pairs
+        .enumerate()
+        .filter(|(_, (actual, expected))| actual != expected);
+    let Some((offset, (actual, expected))) = differences.next() else {
+        return Ok(());
+    };
     let (name, count, size) = (quoted(&name), 1 + differences.count(), memory.size());
     run.words = start;
-    Err(mistake!("{name} differs in {count} of its {size} bytes: byte {offset} is {actual:#04x}, not {expected:#04x}"))
+    Err(mistake!(
+        "{name} differs in {count} of its {size} bytes: byte {offset} is {actual:#04x}, not {expected:#04x}"
+    ))
 }
 
 pub(super) fn save(run: &mut Run<'_>) -> Result {
-    let ((_, memory), name) = (run.memory()?, run.words.word("the name of a file to write")?);
-    let saved = File::create(&name).and_then(|mut file| bytes(&memory).try_for_each(|block| file.write_all(&block)));
+    let ((_, memory), name) = (
+        run.memory()?,
+        run.words.word("the name of a file to write")?,
+    );
+    let saved = File::create(&name)
+        .and_then(|mut file| bytes(&memory).try_for_each(|block| file.write_all(&block)));
     saved.map_err(|error| cannot("write", Path::new(&name), &error))
 }

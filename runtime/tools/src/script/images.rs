@@ -1,18 +1,23 @@
-//! The commands that declare images, texel buffers and samplers, each beside the function that writes it.
+//! The commands that declare images, texel buffers and samplers, each beside the function that
+//! writes it.
 
 use std::fmt::Write;
 use std::ops::Range;
 
 use hornito_memory::Descriptor;
 use hornito_memory::image::{
-    AddressMode, Aspect, Border, Compare, Filter, Format, Image, ImageInfo, ImageLayout, ImageView, Reduction, Sampler,
-    Swizzle, ViewInfo,
+    AddressMode, Aspect, Border, Compare, Filter, Format, Image, ImageInfo, ImageLayout, ImageView,
+    Reduction, Sampler, Swizzle, ViewInfo,
 };
 
 use super::words::{Table, Words, keyword, meaning};
 use super::{Result, Run};
 
-const ASPECTS: &Table<Aspect> = &[("COLOR", Aspect::Color), ("DEPTH", Aspect::Depth), ("STENCIL", Aspect::Stencil)];
+const ASPECTS: &Table<Aspect> = &[
+    ("COLOR", Aspect::Color),
+    ("DEPTH", Aspect::Depth),
+    ("STENCIL", Aspect::Stencil),
+];
 const SWIZZLES: &Table<Swizzle> = &[
     ("R", Swizzle::R),
     ("G", Swizzle::G),
@@ -34,17 +39,76 @@ const BORDERS: &Table<Border> = &[
     ("OPAQUE_BLACK", Border::OpaqueBlack),
     ("OPAQUE_WHITE", Border::OpaqueWhite),
 ];
-const REDUCTIONS: &Table<Reduction> =
-    &[("WEIGHTED_AVERAGE", Reduction::WeightedAverage), ("MIN", Reduction::Min), ("MAX", Reduction::Max)];
+const REDUCTIONS: &Table<Reduction> = &[
+    ("WEIGHTED_AVERAGE", Reduction::WeightedAverage),
+    ("MIN", Reduction::Min),
+    ("MAX", Reduction::Max),
+];
 const COMPARISONS: &Table<Compare> = &[
-    ("NEVER", Compare { less: false, equal: false, greater: false }),
-    ("LESS", Compare { less: true, equal: false, greater: false }),
-    ("EQUAL", Compare { less: false, equal: true, greater: false }),
-    ("LESS_OR_EQUAL", Compare { less: true, equal: true, greater: false }),
-    ("GREATER", Compare { less: false, equal: false, greater: true }),
-    ("NOT_EQUAL", Compare { less: true, equal: false, greater: true }),
-    ("GREATER_OR_EQUAL", Compare { less: false, equal: true, greater: true }),
-    ("ALWAYS", Compare { less: true, equal: true, greater: true }),
+    (
+        "NEVER",
+        Compare {
+            less: false,
+            equal: false,
+            greater: false,
+        },
+    ),
+    (
+        "LESS",
+        Compare {
+            less: true,
+            equal: false,
+            greater: false,
+        },
+    ),
+    (
+        "EQUAL",
+        Compare {
+            less: false,
+            equal: true,
+            greater: false,
+        },
+    ),
+    (
+        "LESS_OR_EQUAL",
+        Compare {
+            less: true,
+            equal: true,
+            greater: false,
+        },
+    ),
+    (
+        "GREATER",
+        Compare {
+            less: false,
+            equal: false,
+            greater: true,
+        },
+    ),
+    (
+        "NOT_EQUAL",
+        Compare {
+            less: true,
+            equal: false,
+            greater: true,
+        },
+    ),
+    (
+        "GREATER_OR_EQUAL",
+        Compare {
+            less: false,
+            equal: true,
+            greater: true,
+        },
+    ),
+    (
+        "ALWAYS",
+        Compare {
+            less: true,
+            equal: true,
+            greater: true,
+        },
+    ),
 ];
 
 fn format(words: &mut Words<'_>) -> Result<Format> {
@@ -53,19 +117,38 @@ fn format(words: &mut Words<'_>) -> Result<Format> {
 }
 
 pub(super) fn format_name(format: Format) -> String {
-    Format::named().find(|it| it.1 == format).expect("every format comes from the table").0
+    Format::named()
+        .find(|it| it.1 == format)
+        .expect("every format comes from the table")
+        .0
 }
 
 fn whole_view(image: &Image) -> ViewInfo {
     let &ImageInfo { format, levels, .. } = image.info();
     let aspect = format.aspects().next().unwrap_or(Aspect::Color);
-    ViewInfo { format, aspect, levels: 0..levels, slices: 0..u32::MAX, swizzle: Swizzle::IDENTITY }
+    ViewInfo {
+        format,
+        aspect,
+        levels: 0..levels,
+        slices: 0..u32::MAX,
+        swizzle: Swizzle::IDENTITY,
+    }
 }
 
 pub(super) fn image(run: &mut Run<'_>) -> Result {
     let (name, format) = (run.new_name()?, format(&mut run.words)?);
-    let extent = run.words.numbers(["the image's width", "the image's height", "the image's depth"])?;
-    let mut info = ImageInfo { format, extent, layers: 1, levels: 1, samples: 1 };
+    let extent = run.words.numbers([
+        "the image's width",
+        "the image's height",
+        "the image's depth",
+    ])?;
+    let mut info = ImageInfo {
+        format,
+        extent,
+        layers: 1,
+        levels: 1,
+        samples: 1,
+    };
     while let Some(option) = run.words.option(&["LAYERS", "LEVELS", "SAMPLES"]) {
         let count = match option {
             "LAYERS" => &mut info.layers,
@@ -79,26 +162,46 @@ pub(super) fn image(run: &mut Run<'_>) -> Result {
     let memory = run.storage(layout.texel_bytes())?;
     let image = Image::new(layout, &memory);
     let view = ImageView::new(&image, &whole_view(&image))?;
-    run.declare(name, Descriptor::Image(view.into()), Some(memory)).image = Some(image);
+    run.declare(name, Descriptor::Image(view.into()), Some(memory))
+        .image = Some(image);
     Ok(())
 }
 
 /// What stands between an image's name and its storage.
 pub(super) fn image_operands(image: &Image) -> String {
-    let &ImageInfo { format, extent: [width, height, depth], layers, levels, samples } = image.info();
-    let options = [("LAYERS", layers), ("LEVELS", levels), ("SAMPLES", samples)].into_iter().filter(|it| it.1 != 1);
+    let &ImageInfo {
+        format,
+        extent: [width, height, depth],
+        layers,
+        levels,
+        samples,
+    } = image.info();
+    let options = [("LAYERS", layers), ("LEVELS", levels), ("SAMPLES", samples)]
+        .into_iter()
+        .filter(|it| it.1 != 1);
     let options = options.map(|(option, count)| format!(" {option} {count}"));
-    format!("{} {width} {height} {depth}{}", format_name(format), options.collect::<String>())
+    format!(
+        "{} {width} {height} {depth}{}",
+        format_name(format),
+        options.collect::<String>()
+    )
 }
 
 pub(super) fn view(run: &mut Run<'_>) -> Result {
-    let (name, (_, image)) = (run.new_name()?, run.resource("an image", |it| it.image.clone())?);
+    let (name, (_, image)) = (
+        run.new_name()?,
+        run.resource("an image", |it| it.image.clone())?,
+    );
     let (words, mut info) = (&mut run.words, whole_view(&image));
     let range = |words: &mut Words<'_>| {
-        words.numbers(["the first one's number", "a count"]).map(|[first, count]| first..first.saturating_add(count))
+        words
+            .numbers(["the first one's number", "a count"])
+            .map(|[first, count]| first..first.saturating_add(count))
     };
     let swizzle = |word: &str| {
-        let sources = word.split_inclusive(|_| true).map(|letter| meaning(SWIZZLES, letter));
+        let sources = word
+            .split_inclusive(|_| true)
+            .map(|letter| meaning(SWIZZLES, letter));
         sources.collect::<Option<Vec<_>>>()?.try_into().ok()
     };
     while let Some(option) = words.option(&["FORMAT", "ASPECT", "LEVELS", "LAYERS", "SWIZZLE"]) {
@@ -107,16 +210,28 @@ pub(super) fn view(run: &mut Run<'_>) -> Result {
             "ASPECT" => info.aspect = words.choice(ASPECTS)?,
             "LEVELS" => info.levels = range(words)?,
             "LAYERS" => info.slices = range(words)?,
-            _ => info.swizzle = words.parse("four of R, G, B, A, 0 and 1, such as BGR1", swizzle)?,
+            _ => {
+                info.swizzle = words.parse("four of R, G, B, A, 0 and 1, such as BGR1", swizzle)?
+            }
         }
     }
-    run.declare(name, Descriptor::Image(ImageView::new(&image, &info)?.into()), None);
+    run.declare(
+        name,
+        Descriptor::Image(ImageView::new(&image, &info)?.into()),
+        None,
+    );
     Ok(())
 }
 
 /// The options that make this view. The view of the whole image has none.
 pub(super) fn view_options(image: &Image, info: &ViewInfo) -> String {
-    let ViewInfo { format, aspect, levels, slices, swizzle } = info;
+    let ViewInfo {
+        format,
+        aspect,
+        levels,
+        slices,
+        swizzle,
+    } = info;
     let (whole, shape) = (whole_view(image), image.info());
     let part = |option, range: &Range<u32>, all: u32| {
         let count = range.end.min(all).saturating_sub(range.start);
@@ -127,7 +242,12 @@ pub(super) fn view_options(image: &Image, info: &ViewInfo) -> String {
         (*aspect != whole.aspect).then(|| format!(" ASPECT {}", keyword(ASPECTS, *aspect))),
         part("LEVELS", levels, shape.levels),
         part("LAYERS", slices, shape.layers * shape.extent[2]),
-        (*swizzle != whole.swizzle).then(|| format!(" SWIZZLE {}", swizzle.map(|it| keyword(SWIZZLES, it)).concat())),
+        (*swizzle != whole.swizzle).then(|| {
+            format!(
+                " SWIZZLE {}",
+                swizzle.map(|it| keyword(SWIZZLES, it)).concat()
+            )
+        }),
     ];
     options.into_iter().flatten().collect()
 }
@@ -136,17 +256,38 @@ pub(super) fn texel_buffer(run: &mut Run<'_>) -> Result {
     let (name, format) = (run.new_name()?, format(&mut run.words)?);
     let size = run.words.number("the buffer's size in bytes")?;
     let memory = run.storage(size)?;
-    run.declare(name, Descriptor::Image(ImageView::of_buffer(memory.clone(), format)?.into()), Some(memory));
+    run.declare(
+        name,
+        Descriptor::Image(ImageView::of_buffer(memory.clone(), format)?.into()),
+        Some(memory),
+    );
     Ok(())
 }
 
 pub(super) fn sampler(run: &mut Run<'_>) -> Result {
-    const OPTIONS: &[&str] = &["FILTER", "MIPMAP", "ADDRESS", "BORDER", "REDUCTION", "COMPARE", "LOD", "UNNORMALIZED"];
+    const OPTIONS: &[&str] = &[
+        "FILTER",
+        "MIPMAP",
+        "ADDRESS",
+        "BORDER",
+        "REDUCTION",
+        "COMPARE",
+        "LOD",
+        "UNNORMALIZED",
+    ];
     let name = run.new_name()?;
-    let (words, mut it) = (&mut run.words, Sampler { max_lod: 1000.0, ..Sampler::default() });
+    let (words, mut it) = (
+        &mut run.words,
+        Sampler {
+            max_lod: 1000.0,
+            ..Sampler::default()
+        },
+    );
     while let Some(option) = words.option(OPTIONS) {
         match option {
-            "FILTER" => (it.mag_filter, it.min_filter) = (words.choice(FILTERS)?, words.choice(FILTERS)?),
+            "FILTER" => {
+                (it.mag_filter, it.min_filter) = (words.choice(FILTERS)?, words.choice(FILTERS)?)
+            }
             "MIPMAP" => it.mipmap_filter = words.choice(FILTERS)?,
             "ADDRESS" => {
                 for mode in &mut it.address_modes {
@@ -158,8 +299,11 @@ pub(super) fn sampler(run: &mut Run<'_>) -> Result {
             "COMPARE" => it.compare = words.choice(COMPARISONS)?,
             "LOD" => {
                 let mut level = |what| words.parse(what, |word| word.parse().ok());
-                (it.lod_bias, it.min_lod, it.max_lod) =
-                    (level("a bias")?, level("a least level")?, level("a greatest level")?);
+                (it.lod_bias, it.min_lod, it.max_lod) = (
+                    level("a bias")?,
+                    level("a least level")?,
+                    level("a greatest level")?,
+                );
             }
             _ => it.unnormalized = true,
         }
@@ -184,8 +328,20 @@ pub(super) fn sampler_options(sampler: &Sampler) -> String {
     } = *sampler;
     let [mag, min, mipmap] = [mag_filter, min_filter, mipmap_filter].map(|it| keyword(FILTERS, it));
     let modes = address_modes.map(|it| keyword(ADDRESS_MODES, it)).join(" ");
-    let mut text = format!("FILTER {mag} {min} MIPMAP {mipmap} ADDRESS {modes} BORDER {}", keyword(BORDERS, border));
-    _ = write!(text, "\n  REDUCTION {} COMPARE {}", keyword(REDUCTIONS, reduction), keyword(COMPARISONS, compare));
-    _ = write!(text, " LOD {lod_bias:?} {min_lod:?} {max_lod:?}{}", if unnormalized { " UNNORMALIZED" } else { "" });
+    let mut text = format!(
+        "FILTER {mag} {min} MIPMAP {mipmap} ADDRESS {modes} BORDER {}",
+        keyword(BORDERS, border)
+    );
+    _ = write!(
+        text,
+        "\n  REDUCTION {} COMPARE {}",
+        keyword(REDUCTIONS, reduction),
+        keyword(COMPARISONS, compare)
+    );
+    _ = write!(
+        text,
+        " LOD {lod_bias:?} {min_lod:?} {max_lod:?}{}",
+        if unnormalized { " UNNORMALIZED" } else { "" }
+    );
     text
 }

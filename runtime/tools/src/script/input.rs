@@ -21,7 +21,11 @@ pub struct Input {
 impl Input {
     /// Reads the file at `path`, or standard input if that is `-`.
     pub fn read(path: &Path) -> io::Result<Self> {
-        if path.as_os_str() == "-" { Self::take("<stdin>".into(), io::stdin()) } else { Self::file(path) }
+        if path.as_os_str() == "-" {
+            Self::take("<stdin>".into(), io::stdin())
+        } else {
+            Self::file(path)
+        }
     }
 
     pub(super) fn file(path: &Path) -> io::Result<Self> {

@@ -1,7 +1,9 @@
-//! Scripts: text files that make resources, dispatch shaders and dump the results. They are Talvos's command files,
-//! with more commands so that a [`Recording`] can save any dispatch as one. `docs/scripts.md` has the format.
+//! Scripts: text files that make resources, dispatch shaders and dump the results. They are
+//! Talvos's command files, with more commands so that a [`Recording`] can save any dispatch as one.
+//! `docs/scripts.md` has the format.
 //!
-//! Commands run as they are read, so those before a mistake have their effect. A loop reads its body again.
+//! Commands run as they are read, so those before a mistake have their effect. A loop reads its
+//! body again.
 
 mod bindings;
 mod buffers;
@@ -153,16 +155,28 @@ impl Script {
 
     /// A script that messages call `name`, and whose files are in `directory`.
     pub fn new(name: &str, directory: &Path, bytes: &[u8]) -> Self {
-        Self { name: name.into(), directory: directory.into(), text: hornito_base::text::decode(bytes) }
+        Self {
+            name: name.into(),
+            directory: directory.into(),
+            text: hornito_base::text::decode(bytes),
+        }
     }
 
     /// Whether it starts with `VERSION`, as every capture does and no script of Talvos's.
     pub fn has_version(&self) -> bool {
-        Words::new(&self.text).next().is_ok_and(|word| word.is_some_and(|word| &*word == "VERSION"))
+        Words::new(&self.text)
+            .next()
+            .is_ok_and(|word| word.is_some_and(|word| &*word == "VERSION"))
     }
 
-    /// Runs the commands. A subgroup size, seed or timeout in `settings` overrides the script's own.
-    pub fn run(&self, settings: &Settings, reporter: &Reporter, host: &mut dyn Host) -> Result<(), ScriptError> {
+    /// Runs the commands. A subgroup size, seed or timeout in `settings` overrides the script's
+    /// own.
+    pub fn run(
+        &self,
+        settings: &Settings,
+        reporter: &Reporter,
+        host: &mut dyn Host,
+    ) -> Result<(), ScriptError> {
         let mut run = Run {
             words: Words::new(&self.text),
             directory: &self.directory,
@@ -182,7 +196,12 @@ impl Script {
                 let line = run.words.line();
                 let text = self.text.lines().nth(line as usize - 1).unwrap_or_default();
                 let text = printable(&text.trim().chars().take(100).collect::<String>());
-                Err(ScriptError::Command { file: self.name.clone(), line, text, message })
+                Err(ScriptError::Command {
+                    file: self.name.clone(),
+                    line,
+                    text,
+                    message,
+                })
             }
         }
     }
@@ -215,7 +234,9 @@ impl Run<'_> {
         while let Some(word) = self.words.next()? {
             command(&word).ok_or_else(|| unknown_command(&word))?(self)?;
         }
-        let Some((_, start)) = self.loops.pop() else { return Ok(()) };
+        let Some((_, start)) = self.loops.pop() else {
+            return Ok(());
+        };
         self.words = start;
         Err(mistake!("this LOOP has no ENDLOOP"))
     }
@@ -224,12 +245,19 @@ impl Run<'_> {
     fn input_path(&mut self, what: &str) -> Result<PathBuf> {
         let name = PathBuf::from(&*self.words.word(what)?);
         let beside = self.directory.join(&name);
-        Ok(if !beside.exists() && name.exists() { name } else { beside })
+        Ok(if !beside.exists() && name.exists() {
+            name
+        } else {
+            beside
+        })
     }
 }
 
 fn cannot(action: &str, path: &Path, error: &io::Error) -> Stop {
-    mistake!("cannot {action} {}: {error}", quoted(&path.to_string_lossy()))
+    mistake!(
+        "cannot {action} {}: {error}",
+        quoted(&path.to_string_lossy())
+    )
 }
 
 fn unknown_command(word: &str) -> Stop {
@@ -250,18 +278,25 @@ fn unknown_command(word: &str) -> Stop {
 fn version(run: &mut Run<'_>) -> Result {
     match run.words.number("the format's version")? {
         1..=VERSION => Ok(()),
-        other => Err(mistake!("this script has format version {other}, and this Hornito reads up to {VERSION}")),
+        other => Err(mistake!(
+            "this script has format version {other}, and this Hornito reads up to {VERSION}"
+        )),
     }
 }
 
 fn start_loop(run: &mut Run<'_>) -> Result {
-    let count = run.words.parse("a loop count of 1 or more", |word| word.parse().ok().filter(|&count| count > 0))?;
+    let count = run.words.parse("a loop count of 1 or more", |word| {
+        word.parse().ok().filter(|&count| count > 0)
+    })?;
     run.loops.push((count, run.words));
     Ok(())
 }
 
 fn end_loop(run: &mut Run<'_>) -> Result {
-    let (left, start) = run.loops.pop().ok_or_else(|| mistake!("this ENDLOOP has no LOOP"))?;
+    let (left, start) = run
+        .loops
+        .pop()
+        .ok_or_else(|| mistake!("this ENDLOOP has no LOOP"))?;
     if left > 1 {
         run.loops.push((left - 1, start));
         run.words = start;

@@ -15,29 +15,46 @@ pub(super) fn meaning<T: Copy>(table: &Table<T>, word: &str) -> Option<T> {
 }
 
 pub(super) fn keyword<T: PartialEq>(table: &Table<T>, meaning: T) -> &'static str {
-    table.iter().find(|row| row.1 == meaning).expect("a table lists every value of its type").0
+    table
+        .iter()
+        .find(|row| row.1 == meaning)
+        .expect("a table lists every value of its type")
+        .0
 }
 
 pub(super) fn alternatives<T>(table: &Table<T>) -> String {
     let words: Vec<_> = table.iter().map(|row| row.0).collect();
-    words.split_last().map(|(last, others)| format!("{} or {last}", others.join(", "))).unwrap_or_default()
+    words
+        .split_last()
+        .map(|(last, others)| format!("{} or {last}", others.join(", ")))
+        .unwrap_or_default()
 }
 
-/// What may follow a backslash in quotes, and what it stands for. The backslash is first, so that it is escaped once.
+/// What may follow a backslash in quotes, and what it stands for. The backslash is first, so that
+/// it is escaped once.
 const ESCAPES: [(char, char); 4] = [('\\', '\\'), ('"', '"'), ('n', '\n'), ('r', '\r')];
 
 /// `text` as one word.
 pub(super) fn quote(text: &str) -> String {
     if text.is_empty() || text.contains(|it| ends_word(it) || it == '"') {
-        let escape = |text: String, (name, letter): (char, char)| text.replace(letter, &format!("\\{name}"));
+        let escape =
+            |text: String, (name, letter): (char, char)| text.replace(letter, &format!("\\{name}"));
         return format!("\"{}\"", ESCAPES.into_iter().fold(text.into(), escape));
     }
     text.into()
 }
 
 fn unescape(name: char) -> Result<char> {
-    let escape = ESCAPES.into_iter().find(|escape| escape.0 == name).map(|escape| escape.1);
-    escape.ok_or_else(|| mistake!("{} is no escape: write a backslash as `\\\\`", quoted(&format!("\\{name}"))))
+    let escape = ESCAPES
+        .into_iter()
+        .find(|escape| escape.0 == name)
+        .map(|escape| escape.1);
+    escape.ok_or_else(|| {
+        mistake!(
+            "{} is no escape: write a backslash as `\\\\`",
+            quoted(&format!("\\{name}"))
+        )
+    })
 }
 
 fn ends_word(letter: char) -> bool {
@@ -53,7 +70,10 @@ pub(super) struct Words<'t> {
 
 impl<'t> Words<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self { rest: text, line: 1 }
+        Self {
+            rest: text,
+            line: 1,
+        }
     }
 
     /// The line of the last word that was read.
@@ -69,14 +89,21 @@ impl<'t> Words<'t> {
         if rest.is_empty() {
             return Ok(None);
         }
-        self.line += self.rest[..self.rest.len() - rest.len()].matches('\n').count() as u32;
+        self.line += self.rest[..self.rest.len() - rest.len()]
+            .matches('\n')
+            .count() as u32;
         let Some(mut letters) = rest.strip_prefix('"').map(str::chars) else {
             let word;
             (word, self.rest) = rest.split_at(rest.find(ends_word).unwrap_or(rest.len()));
             return Ok(Some(word.into()));
         };
         let mut word = String::new();
-        let mut next = || letters.next().filter(|&it| it != '\n').ok_or_else(|| mistake!("a closing quote is missing"));
+        let mut next = || {
+            letters
+                .next()
+                .filter(|&it| it != '\n')
+                .ok_or_else(|| mistake!("a closing quote is missing"))
+        };
         loop {
             word.push(match next()? {
                 '"' => break,
@@ -89,9 +116,15 @@ impl<'t> Words<'t> {
     }
 
     /// Reads a word that `parse` accepts. `what` is a phrase for it.
-    pub fn parse<T>(&mut self, what: impl std::fmt::Display, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+    pub fn parse<T>(
+        &mut self,
+        what: impl std::fmt::Display,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<T> {
         let before = *self;
-        let word = self.next()?.ok_or_else(|| mistake!("expected {what}, but the script ends here"))?;
+        let word = self
+            .next()?
+            .ok_or_else(|| mistake!("expected {what}, but the script ends here"))?;
         parse(&word).ok_or_else(|| {
             // It is the unfinished command that is at fault, and not the next one.
             if super::command(&word).is_some() {

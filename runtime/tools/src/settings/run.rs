@@ -1,8 +1,8 @@
 //! Finds the `hornito run` that this process belongs to, and the settings that it was given.
 //!
-//! Test runners and wrappers drop variables on the way from the command to the driver. So the command also leaves its
-//! settings in the session's directory, and keeps that file open: a process that has lost `HORNITO_SESSION` finds the
-//! directory among the open files of its ancestors.
+//! Test runners and wrappers drop variables on the way from the command to the driver. So the
+//! command also leaves its settings in the session's directory, and keeps that file open: a process
+//! that has lost `HORNITO_SESSION` finds the directory among the open files of its ancestors.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -21,9 +21,12 @@ pub(super) struct Run {
 }
 
 impl Run {
-    /// Fails if the environment names a run that cannot be reached, since findings would then be lost.
+    /// Fails if the environment names a run that cannot be reached, since findings would then be
+    /// lost.
     pub fn find(environment: &Environment) -> Result<Option<Self>, String> {
-        let Some(directory) = environment.get(SESSION_VARIABLE) else { return Ok(Self::of_ancestors()) };
+        let Some(directory) = environment.get(SESSION_VARIABLE) else {
+            return Ok(Self::of_ancestors());
+        };
         match Self::read(Path::new(directory)) {
             Ok(run) => Ok(Some(run)),
             Err(error) => Self::of_ancestors().map(Some).ok_or_else(|| {
@@ -32,34 +35,47 @@ impl Run {
         }
     }
 
-    /// Gives back the variables that the process has lost. It may add to the run's checks, but not take any away.
+    /// Gives back the variables that the process has lost. It may add to the run's checks, but not
+    /// take any away.
     pub(crate) fn impose_on(&self, environment: &mut Environment) {
-        if let Some(kinds) = self.variables.get(CHECK).filter(|kinds| checks(kinds).is_some_and(Checks::any)) {
+        if let Some(kinds) = self
+            .variables
+            .get(CHECK)
+            .filter(|kinds| checks(kinds).is_some_and(Checks::any))
+        {
             if let Some(own) = environment.get_mut(CHECK).filter(|own| *own != kinds) {
                 *own = format!("{kinds},{own}");
             }
             environment.remove(CHECK_PIPELINES);
         }
         for (name, value) in &self.variables {
-            environment.entry(name.clone()).or_insert_with(|| value.clone());
+            environment
+                .entry(name.clone())
+                .or_insert_with(|| value.clone());
         }
     }
 
     fn read(directory: &Path) -> io::Result<Self> {
-        let mut variables: Environment = serde_json::from_slice(&fs::read(directory.join(RUN_FILE))?)?;
+        let mut variables: Environment =
+            serde_json::from_slice(&fs::read(directory.join(RUN_FILE))?)?;
         variables.retain(|_, value| !value.trim().is_empty());
-        Ok(Self { directory: directory.into(), variables })
+        Ok(Self {
+            directory: directory.into(),
+            variables,
+        })
     }
 
     fn of_ancestors() -> Option<Self> {
         let parent = Process::read(std::os::unix::process::parent_id());
         let ancestors = std::iter::successors(parent, |process| Process::read(process.parent));
         // Every app passes here, so the open files of other programs are not worth the time.
-        ancestors.filter(|process| process.name.starts_with("hornito")).find_map(|command| {
-            let files = fs::read_dir(format!("/proc/{}/fd", command.id)).ok()?;
-            let mut paths = files.filter_map(|file| fs::read_link(file.ok()?.path()).ok());
-            Self::read(paths.find(|path| path.ends_with(RUN_FILE))?.parent()?).ok()
-        })
+        ancestors
+            .filter(|process| process.name.starts_with("hornito"))
+            .find_map(|command| {
+                let files = fs::read_dir(format!("/proc/{}/fd", command.id)).ok()?;
+                let mut paths = files.filter_map(|file| fs::read_link(file.ok()?.path()).ok());
+                Self::read(paths.find(|path| path.ends_with(RUN_FILE))?.parent()?).ok()
+            })
     }
 }
 
@@ -75,6 +91,10 @@ impl Process {
         let line = fs::read(format!("/proc/{id}/stat")).ok()?;
         let line = String::from_utf8_lossy(&line);
         let (name, rest) = line.split_once('(')?.1.rsplit_once(')')?;
-        Some(Self { id, name: name.into(), parent: rest.split_whitespace().nth(1)?.parse().ok()? })
+        Some(Self {
+            id,
+            name: name.into(),
+            parent: rest.split_whitespace().nth(1)?.parse().ok()?,
+        })
     }
 }

@@ -4,7 +4,10 @@ use super::*;
 
 /// `line` has variables as a shell takes them, with semicolons between them.
 fn variables(line: &str) -> Environment {
-    line.split(';').filter_map(|it| it.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect()
+    line.split(';')
+        .filter_map(|it| it.split_once('='))
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
 }
 
 fn read(line: &str) -> Settings {
@@ -15,8 +18,14 @@ fn read(line: &str) -> Settings {
 fn valid_values_are_stored() {
     assert_eq!(read("HORNITO_SUBGROUP_SIZE=64").subgroup_size, Some(64));
     assert_eq!(read("HORNITO_THREADS=3").threads, 3);
-    assert_eq!(read("HORNITO_TIMEOUT=0.25").timeout, Some(Duration::from_millis(250)));
-    assert_eq!(read("HORNITO_LOG=hornito_codegen=debug").log, "hornito_codegen=debug");
+    assert_eq!(
+        read("HORNITO_TIMEOUT=0.25").timeout,
+        Some(Duration::from_millis(250))
+    );
+    assert_eq!(
+        read("HORNITO_LOG=hornito_codegen=debug").log,
+        "hornito_codegen=debug"
+    );
 }
 
 #[test]
@@ -26,8 +35,14 @@ fn values_are_taken_as_people_type_them() {
         ("HORNITO_CHECK=True", "HORNITO_CHECK=all"),
         ("HORNITO_CHECK=ON", "HORNITO_CHECK=all"),
         ("HORNITO_CHECK=0", ""),
-        ("HORNITO_CHECK=Data_Race , uninitialised,", "HORNITO_CHECK=data-race,uninitialized"),
-        ("HORNITO_CHECK_PIPELINES=a , b,", "HORNITO_CHECK_PIPELINES=a,b"),
+        (
+            "HORNITO_CHECK=Data_Race , uninitialised,",
+            "HORNITO_CHECK=data-race,uninitialized",
+        ),
+        (
+            "HORNITO_CHECK_PIPELINES=a , b,",
+            "HORNITO_CHECK_PIPELINES=a,b",
+        ),
         ("HORNITO_STRICT=yes", "HORNITO_STRICT=1"),
         ("HORNITO_OPTIMIZE=false", "HORNITO_OPTIMIZE=off"),
         ("HORNITO_ENGINE=Native", "HORNITO_ENGINE=native"),
@@ -56,8 +71,14 @@ fn what_cannot_be_honoured_is_refused_with_its_remedy() {
         ("HORNITO_REPORT=caf\u{fffd}.jsonl", "UTF-8"),
         ("HORNITO_CHECK=timeout", "HORNITO_TIMEOUT"),
         ("HORNITO_CHECK=unchecked", "another kind"),
-        ("HORNITO_CHECK=none;HORNITO_REPORT=r", "HORNITO_REPORT asks for findings"),
-        ("HORNITO_CHECK=0;HORNITO_CAPTURE=c", "HORNITO_CAPTURE asks for findings"),
+        (
+            "HORNITO_CHECK=none;HORNITO_REPORT=r",
+            "HORNITO_REPORT asks for findings",
+        ),
+        (
+            "HORNITO_CHECK=0;HORNITO_CAPTURE=c",
+            "HORNITO_CAPTURE asks for findings",
+        ),
         ("HORNITO_CAPTURE_DISPATCH=1", "needs a directory"),
         ("HORNITO_CHECKS=all", "mean HORNITO_CHECK?"),
         ("hornito_check=all", "mean HORNITO_CHECK?"),
@@ -71,22 +92,36 @@ fn what_cannot_be_honoured_is_refused_with_its_remedy() {
         ("HORNITO_SARIF=s", "--sarif"),
     ] {
         let problem = read(line).validate().expect_err(line);
-        assert!(problem.contains(line.split('=').next().unwrap()) && problem.contains(remedy), "{problem}");
+        assert!(
+            problem.contains(line.split('=').next().unwrap()) && problem.contains(remedy),
+            "{problem}"
+        );
     }
 }
 
 #[test]
 fn a_users_own_variables_are_left_alone() {
-    for name in ["VERSION", "REPO", "LIB", "BIN", "DIR", "HOME", "ICD", "CHECKOUT", "LOG_DIR", "MANIFEST", "DEBUG"] {
-        assert_eq!(read(&format!("HORNITO_{name}=x;HORNITO=x;HOME=x")).validate(), Ok(()));
+    for name in [
+        "VERSION", "REPO", "LIB", "BIN", "DIR", "HOME", "ICD", "CHECKOUT", "LOG_DIR", "MANIFEST",
+        "DEBUG",
+    ] {
+        assert_eq!(
+            read(&format!("HORNITO_{name}=x;HORNITO=x;HOME=x")).validate(),
+            Ok(())
+        );
     }
-    assert_eq!(read("HORNITO_REPORT_DIR=a;HORNITO_REPORT=a/b").validate(), Ok(()));
+    assert_eq!(
+        read("HORNITO_REPORT_DIR=a;HORNITO_REPORT=a/b").validate(),
+        Ok(())
+    );
 }
 
 #[test]
 fn checks_are_chosen_by_name() {
     let chosen = read("HORNITO_CHECK=data-race, timeout").checks;
-    assert!(chosen.has(Kind::DataRace) && chosen.has(Kind::Unchecked) && !chosen.has(Kind::OutOfBounds));
+    assert!(
+        chosen.has(Kind::DataRace) && chosen.has(Kind::Unchecked) && !chosen.has(Kind::OutOfBounds)
+    );
     let timeouts = read("HORNITO_CHECK=timeout;HORNITO_TIMEOUT=1;HORNITO_REPORT=r");
     assert!(timeouts.validate().is_ok() && timeouts.asks_for_checks && !timeouts.checks.any());
 }
@@ -94,20 +129,39 @@ fn checks_are_chosen_by_name() {
 #[test]
 fn settings_that_need_checks_turn_them_on() {
     for name in ["REPORT", "CAPTURE", "SUPPRESS", "CHECK_PIPELINES"] {
-        assert_eq!(read(&format!("HORNITO_{name}=x")).checks, Checks::all(), "{name}");
+        assert_eq!(
+            read(&format!("HORNITO_{name}=x")).checks,
+            Checks::all(),
+            "{name}"
+        );
     }
-    for line in ["HORNITO_CAPTURE=x;HORNITO_CAPTURE_DISPATCH=1", "HORNITO_SUPPRESS=x;HORNITO_CHECK=none"] {
-        assert!(read(line).validate().is_ok() && !read(line).asks_for_checks, "{line}");
+    for line in [
+        "HORNITO_CAPTURE=x;HORNITO_CAPTURE_DISPATCH=1",
+        "HORNITO_SUPPRESS=x;HORNITO_CHECK=none",
+    ] {
+        assert!(
+            read(line).validate().is_ok() && !read(line).asks_for_checks,
+            "{line}"
+        );
     }
 }
 
 #[test]
 fn a_process_keeps_the_checks_of_its_run_and_may_add_to_them() {
-    let run = Run { directory: PathBuf::new(), variables: variables("HORNITO_CHECK=data-race;HORNITO_SEED=1") };
+    let run = Run {
+        directory: PathBuf::new(),
+        variables: variables("HORNITO_CHECK=data-race;HORNITO_SEED=1"),
+    };
     for (own, expected) in [
         ("", "HORNITO_CHECK=data-race;HORNITO_SEED=1"),
-        ("HORNITO_CHECK=none;HORNITO_CHECK_PIPELINES=x", "HORNITO_CHECK=data-race;HORNITO_SEED=1"),
-        ("HORNITO_CHECK=descriptor;HORNITO_SEED=2", "HORNITO_CHECK=descriptor,data-race;HORNITO_SEED=2"),
+        (
+            "HORNITO_CHECK=none;HORNITO_CHECK_PIPELINES=x",
+            "HORNITO_CHECK=data-race;HORNITO_SEED=1",
+        ),
+        (
+            "HORNITO_CHECK=descriptor;HORNITO_SEED=2",
+            "HORNITO_CHECK=descriptor,data-race;HORNITO_SEED=2",
+        ),
     ] {
         let mut environment = variables(own);
         run.impose_on(&mut environment);

@@ -27,7 +27,10 @@ pub(super) const CHECK: &str = "HORNITO_CHECK";
 pub(super) const CHECK_PIPELINES: &str = "HORNITO_CHECK_PIPELINES";
 
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
-    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, value)| value)
+    choices
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        .map(|&(_, value)| value)
 }
 
 fn switch(text: &str) -> Option<bool> {
@@ -51,7 +54,12 @@ pub(super) fn checks(text: &str) -> Option<Checks> {
 
 /// The items of a list, which must have at least one.
 fn list(text: &str, separators: &[char]) -> Option<Vec<String>> {
-    let items: Vec<_> = text.split(separators).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect();
+    let items: Vec<_> = text
+        .split(separators)
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+        .map(Into::into)
+        .collect();
     (!items.is_empty()).then_some(items)
 }
 
@@ -64,12 +72,18 @@ fn log_filter(text: &str) -> Option<String> {
     }
     // What follows a slash is text to look for in the messages.
     let (directives, pattern) = text.split_at(text.find('/').unwrap_or(text.len()));
-    let directives = directives.to_lowercase().replace(' ', "").replace("warning", "warn");
-    // The parser takes any unknown word, such as `verbose`, for a module's name, and then logs nothing more.
-    let has_meaning =
-        |word: &str| word.is_empty() || word.parse::<LevelFilter>().is_ok() || word.starts_with("hornito");
+    let directives = directives
+        .to_lowercase()
+        .replace(' ', "")
+        .replace("warning", "warn");
+    // The parser takes any unknown word, such as `verbose`, for a module's name, and then logs
+    // nothing more.
+    let has_meaning = |word: &str| {
+        word.is_empty() || word.parse::<LevelFilter>().is_ok() || word.starts_with("hornito")
+    };
     let filter = format!("{directives}{pattern}");
-    let is_valid = directives.split(',').all(has_meaning) && env_filter::Builder::new().try_parse(&filter).is_ok();
+    let is_valid = directives.split(',').all(has_meaning)
+        && env_filter::Builder::new().try_parse(&filter).is_ok();
     is_valid.then_some(filter)
 }
 
@@ -80,14 +94,26 @@ pub const VARIABLES: &[Variable] = &[
         meaning: "Offer this subgroup size alone",
         values: "4, 8, 16, 32, 64 or 128",
         apply: |settings, text| {
-            store(&mut settings.subgroup_size, Some(text.parse().ok().filter(|size| SUBGROUP_SIZES.contains(size))?))
+            store(
+                &mut settings.subgroup_size,
+                Some(
+                    text.parse()
+                        .ok()
+                        .filter(|size| SUBGROUP_SIZES.contains(size))?,
+                ),
+            )
         },
     },
     Variable {
         name: "HORNITO_THREADS",
         meaning: "Threads that run a dispatch; with 1, runs repeat bit for bit",
         values: "a whole number from 1 to 1024",
-        apply: |settings, text| store(&mut settings.threads, text.parse().ok().filter(|n| (1..=1024).contains(n))?),
+        apply: |settings, text| {
+            store(
+                &mut settings.threads,
+                text.parse().ok().filter(|n| (1..=1024).contains(n))?,
+            )
+        },
     },
     Variable {
         name: "HORNITO_ENGINE",
@@ -98,7 +124,11 @@ pub const VARIABLES: &[Variable] = &[
                 &mut settings.engine,
                 choice(
                     text,
-                    &[("auto", Engine::Auto), ("interpreter", Engine::Interpreter), ("native", Engine::Native)],
+                    &[
+                        ("auto", Engine::Auto),
+                        ("interpreter", Engine::Interpreter),
+                        ("native", Engine::Native),
+                    ],
                 )?,
             )
         },
@@ -110,7 +140,14 @@ pub const VARIABLES: &[Variable] = &[
         apply: |settings, text| {
             store(
                 &mut settings.vectors,
-                choice(text, &[("avx512", Vectors::Avx512), ("avx2", Vectors::Avx2), ("portable", Vectors::Portable)])?,
+                choice(
+                    text,
+                    &[
+                        ("avx512", Vectors::Avx512),
+                        ("avx2", Vectors::Avx2),
+                        ("portable", Vectors::Portable),
+                    ],
+                )?,
             )
         },
     },
@@ -155,9 +192,14 @@ pub const VARIABLES: &[Variable] = &[
         meaning: "Lose the device when one dispatch takes longer than this",
         values: "a positive number of seconds",
         apply: |settings, text| {
-            let limit = Duration::try_from_secs_f64(text.parse().ok()?).ok().filter(|limit| !limit.is_zero())?;
+            let limit = Duration::try_from_secs_f64(text.parse().ok()?)
+                .ok()
+                .filter(|limit| !limit.is_zero())?;
             // A longer limit is never reached, and could overflow the clock that it is added to.
-            store(&mut settings.timeout, Some(limit.min(Duration::from_secs(u32::MAX.into()))))
+            store(
+                &mut settings.timeout,
+                Some(limit.min(Duration::from_secs(u32::MAX.into()))),
+            )
         },
     },
     Variable {
@@ -171,7 +213,13 @@ pub const VARIABLES: &[Variable] = &[
         meaning: "Load these plugins",
         values: "paths of shared libraries, with colons between them",
         apply: |settings, text| {
-            store(&mut settings.plugins, list(text, &[':', ';'])?.into_iter().map(Into::into).collect())
+            store(
+                &mut settings.plugins,
+                list(text, &[':', ';'])?
+                    .into_iter()
+                    .map(Into::into)
+                    .collect(),
+            )
         },
     },
     Variable {

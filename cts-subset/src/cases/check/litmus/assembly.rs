@@ -1,10 +1,13 @@
-//! A litmus program as SPIR-V text. Step `n` is on line `n + 1`, and stores what it reads in the buffer.
+//! A litmus program as SPIR-V text. Step `n` is on line `n + 1`, and stores what it reads in the
+//! buffer.
 
 use std::fmt::Write;
 
 use rspirv::spirv::{self, MemorySemantics};
 
-use super::program::{Class, INVOCATIONS, Model, Op, Place, Qualifier, Scope, Semantics, Step, WORDS, WORKGROUP_SIZE};
+use super::program::{
+    Class, INVOCATIONS, Model, Op, Place, Qualifier, Scope, Semantics, Step, WORDS, WORKGROUP_SIZE,
+};
 
 const DECORATIONS: &str = r#"
     OpEntryPoint GLCompute %main "main" %ids %shared %buffer %coherent_buffer %image %coherent_image
@@ -35,14 +38,22 @@ pub fn stamp(step: usize, invocation: usize) -> usize {
     WORDS + step * INVOCATIONS + invocation
 }
 
-/// `number` makes the module differ from that of an equal program, whose findings would be shown only once.
+/// `number` makes the module differ from that of an equal program, whose findings would be shown
+/// only once.
 pub fn text(model: Model, steps: &[Step], number: u64) -> String {
-    let mut assembly = Assembly { model, constants: vec![number as u32], body: String::new() };
+    let mut assembly = Assembly {
+        model,
+        constants: vec![number as u32],
+        body: String::new(),
+    };
     let one = assembly.constant(1);
     assembly.add(format!(
         "%all = OpLoad %uvec3 %ids %id = OpCompositeExtract %uint %all 0 %bit = OpShiftLeftLogical %uint {one} %id"
     ));
-    steps.iter().enumerate().for_each(|(n, &step)| assembly.step(n, step));
+    steps
+        .iter()
+        .enumerate()
+        .for_each(|(n, &step)| assembly.step(n, step));
 
     let [head, coherence] = match model {
         Model::Glsl => [
@@ -56,7 +67,11 @@ pub fn text(model: Model, steps: &[Step], number: u64) -> String {
     };
     let decorations = DECORATIONS.replace("WORKGROUP_SIZE", &WORKGROUP_SIZE.to_string());
     let declarations = DECLARATIONS.replace("WORDS", &WORDS.to_string());
-    let constants: String = assembly.constants.iter().map(|it| format!("%n{it} = OpConstant %uint {it}\n")).collect();
+    let constants: String = assembly
+        .constants
+        .iter()
+        .map(|it| format!("%n{it} = OpConstant %uint {it}\n"))
+        .collect();
     format!(
         "OpCapability Shader {head} {decorations} {coherence} {declarations} {constants}
         %main = OpFunction %void None %Main %start = OpLabel {} OpReturn OpFunctionEnd",
@@ -100,40 +115,77 @@ impl Assembly {
         };
         bits.set(MemorySemantics::MAKE_AVAILABLE, semantics.makes_available);
         bits.set(MemorySemantics::MAKE_VISIBLE, semantics.makes_visible);
-        bits.set(MemorySemantics::WORKGROUP_MEMORY, semantics.classes[Class::Shared as usize]);
-        bits.set(MemorySemantics::UNIFORM_MEMORY, semantics.classes[Class::Buffer as usize]);
-        bits.set(MemorySemantics::IMAGE_MEMORY, semantics.classes[Class::Image as usize]);
+        bits.set(
+            MemorySemantics::WORKGROUP_MEMORY,
+            semantics.classes[Class::Shared as usize],
+        );
+        bits.set(
+            MemorySemantics::UNIFORM_MEMORY,
+            semantics.classes[Class::Buffer as usize],
+        );
+        bits.set(
+            MemorySemantics::IMAGE_MEMORY,
+            semantics.classes[Class::Image as usize],
+        );
         format!("{} {}", self.scope(scope), self.constant(bits.bits()))
     }
 
     fn step(&mut self, n: usize, Step { who, op }: Step) {
-        let [zero, mask, first_stamp] = [0, who.into(), stamp(n, 0) as u32].map(|value| self.constant(value));
-        self.add(format!("OpLine %file {} 0 %stamp{n} = OpIAdd %uint %id {first_stamp}", n + 1));
+        let [zero, mask, first_stamp] =
+            [0, who.into(), stamp(n, 0) as u32].map(|value| self.constant(value));
+        self.add(format!(
+            "OpLine %file {} 0 %stamp{n} = OpIAdd %uint %id {first_stamp}",
+            n + 1
+        ));
         if who != u16::MAX {
             self.add(format!("%mine{n} = OpBitwiseAnd %uint %bit {mask} %runs{n} = OpINotEqual %bool %mine{n} {zero}"));
-            self.add(format!("OpSelectionMerge %end{n} None OpBranchConditional %runs{n} %then{n} %end{n}"));
+            self.add(format!(
+                "OpSelectionMerge %end{n} None OpBranchConditional %runs{n} %then{n} %end{n}"
+            ));
             self.add(format!("%then{n} = OpLabel OpLine %file {} 0", n + 1));
         }
         match op {
-            Op::Plain { place, writes, qualifier } => self.plain(n, place, writes, qualifier),
-            Op::Atomic { place, reads, writes, scope, semantics } => {
+            Op::Plain {
+                place,
+                writes,
+                qualifier,
+            } => self.plain(n, place, writes, qualifier),
+            Op::Atomic {
+                place,
+                reads,
+                writes,
+                scope,
+                semantics,
+            } => {
                 self.pointer(n, place, "");
                 let ordering = self.ordering(scope, semantics);
                 self.add(match (reads, writes) {
-                    (true, true) => format!("%read{n} = OpAtomicExchange %uint %at{n} {ordering} %stamp{n}"),
+                    (true, true) => {
+                        format!("%read{n} = OpAtomicExchange %uint %at{n} {ordering} %stamp{n}")
+                    }
                     (true, false) => format!("%read{n} = OpAtomicLoad %uint %at{n} {ordering}"),
                     (false, _) => format!("OpAtomicStore %at{n} {ordering} %stamp{n}"),
                 });
             }
-            Op::Barrier { execution, scope, semantics } => {
-                let name =
-                    execution.map_or("OpMemoryBarrier".into(), |it| format!("OpControlBarrier {}", self.scope(it)));
+            Op::Barrier {
+                execution,
+                scope,
+                semantics,
+            } => {
+                let name = execution.map_or("OpMemoryBarrier".into(), |it| {
+                    format!("OpControlBarrier {}", self.scope(it))
+                });
                 let ordering = self.ordering(scope, semantics);
                 self.add(format!("{name} {ordering}"));
             }
         }
-        if matches!(op, Op::Plain { writes: false, .. } | Op::Atomic { reads: true, .. }) {
-            self.add(format!("%out{n} = OpAccessChain %pBuffer %buffer {zero} %stamp{n} OpStore %out{n} %read{n}"));
+        if matches!(
+            op,
+            Op::Plain { writes: false, .. } | Op::Atomic { reads: true, .. }
+        ) {
+            self.add(format!(
+                "%out{n} = OpAccessChain %pBuffer %buffer {zero} %stamp{n} OpStore %out{n} %read{n}"
+            ));
         }
         if who != u16::MAX {
             self.add(format!("OpBranch %end{n} %end{n} = OpLabel"));
@@ -145,7 +197,9 @@ impl Assembly {
         let [zero, word] = [0, word as u32].map(|value| self.constant(value));
         self.add(match class {
             Class::Shared => format!("%at{n} = OpAccessChain %pShared %shared {word}"),
-            Class::Buffer => format!("%at{n} = OpAccessChain %pBuffer %{prefix}buffer {zero} {word}"),
+            Class::Buffer => {
+                format!("%at{n} = OpAccessChain %pBuffer %{prefix}buffer {zero} {word}")
+            }
             Class::Image => format!(
                 "%xy{n} = OpCompositeConstruct %uvec2 {word} {zero}
                 %at{n} = OpImageTexelPointer %pImage %{prefix}image %xy{n} {zero}"
@@ -154,9 +208,17 @@ impl Assembly {
     }
 
     fn plain(&mut self, n: usize, place: Place, writes: bool, qualifier: Qualifier) {
-        let prefix = if self.model == Model::Glsl && qualifier != Qualifier::Private { "coherent_" } else { "" };
+        let prefix = if self.model == Model::Glsl && qualifier != Qualifier::Private {
+            "coherent_"
+        } else {
+            ""
+        };
         self.pointer(n, place, prefix);
-        let noun = if place.class == Class::Image { "Texel" } else { "Pointer" };
+        let noun = if place.class == Class::Image {
+            "Texel"
+        } else {
+            "Pointer"
+        };
         let operands = match qualifier {
             _ if self.model == Model::Glsl => String::new(),
             Qualifier::Private => String::new(),
@@ -171,7 +233,9 @@ impl Assembly {
         };
         let picture = format!("%picture{n} = OpLoad %Picture %{prefix}image");
         self.add(match (place.class, writes) {
-            (Class::Image, true) => format!("{picture} OpImageWrite %picture{n} %xy{n} %stamp{n} {operands}"),
+            (Class::Image, true) => {
+                format!("{picture} OpImageWrite %picture{n} %xy{n} %stamp{n} {operands}")
+            }
             (Class::Image, false) => format!(
                 "{picture} %texel{n} = OpImageRead %uvec4 %picture{n} %xy{n} {operands}
                 %read{n} = OpCompositeExtract %uint %texel{n} 0"

@@ -1,7 +1,9 @@
-//! Generated litmus shaders. Each must draw the verdict that the specification gives for the run that it had.
+//! Generated litmus shaders. Each must draw the verdict that the specification gives for the run
+//! that it had.
 //!
-//! They vary the memory model, the storage classes of the data and of the flag, the distance between the invocations,
-//! the scopes, the semantics, the qualifiers, and where the fences stand and who runs them.
+//! They vary the memory model, the storage classes of the data and of the flag, the distance
+//! between the invocations, the scopes, the semantics, the qualifiers, and where the fences stand
+//! and who runs them.
 
 mod assembly;
 mod program;
@@ -21,7 +23,8 @@ const PROGRAMS_PER_SEED: u64 = 20;
 pub fn cases() -> Vec<Case> {
     let case = |name: &str, model| {
         let case = checked(&format!("litmus.{name}"), move |gpu| table(gpu, model));
-        case.with_setting("HORNITO_CHECK", "data-race").with_setting("HORNITO_MAX_FINDINGS", "1000000")
+        case.with_setting("HORNITO_CHECK", "data-race")
+            .with_setting("HORNITO_MAX_FINDINGS", "1000000")
     };
     vec![
         case("vulkan", Model::Vulkan),
@@ -32,24 +35,42 @@ pub fn cases() -> Vec<Case> {
 
 fn table(gpu: &Gpu, model: Model) -> Outcome {
     let count = seeds().end * PROGRAMS_PER_SEED;
-    let verdicts = (0..count).map(|seed| judge(gpu, model, seed)).collect::<Outcome<Vec<_>>>()?;
-    let [clean, racy] = [false, true].map(|races| verdicts.iter().filter(|&&it| it == Some(races)).count() as u64);
-    ensure!(clean > count / 10 && racy > count / 10, "of {count} programs, {clean} must be clean and {racy} must race");
+    let verdicts = (0..count)
+        .map(|seed| judge(gpu, model, seed))
+        .collect::<Outcome<Vec<_>>>()?;
+    let [clean, racy] =
+        [false, true].map(|races| verdicts.iter().filter(|&&it| it == Some(races)).count() as u64);
+    ensure!(
+        clean > count / 10 && racy > count / 10,
+        "of {count} programs, {clean} must be clean and {racy} must race"
+    );
     Ok(())
 }
 
-/// Runs a program and compares the findings with the rules. Gives whether it races, if the rules decide that.
+/// Runs a program and compares the findings with the rules. Gives whether it races, if the rules
+/// decide that.
 fn judge(gpu: &Gpu, model: Model, seed: u64) -> Outcome<Option<bool>> {
     let steps = program::random(model, seed);
     let words = compile::assemble(&assembly::text(model, &steps, seed))?;
     if seed.is_multiple_of(PROGRAMS_PER_SEED) {
         compile::validate(&words)?;
     }
-    let kernel = Kernel::new(words).groups((INVOCATIONS / WORKGROUP_SIZE) as u32).subgroup_size(SUBGROUP_SIZE as u32);
-    let image = Image::new(gpu, Shape::flat(vk::Format::R32_UINT, 8, 8), vk::ImageUsageFlags::STORAGE)?;
+    let kernel = Kernel::new(words)
+        .groups((INVOCATIONS / WORKGROUP_SIZE) as u32)
+        .subgroup_size(SUBGROUP_SIZE as u32);
+    let image = Image::new(
+        gpu,
+        Shape::flat(vk::Format::R32_UINT, 8, 8),
+        vk::ImageUsageFlags::STORAGE,
+    )?;
     let mut results = Vec::new();
     let findings = messages(gpu, || {
-        results = objects::run(gpu, &kernel, &[Bound::Storage(&[image.view()?])], assembly::stamp(steps.len(), 0))?;
+        results = objects::run(
+            gpu,
+            &kernel,
+            &[Bound::Storage(&[image.view()?])],
+            assembly::stamp(steps.len(), 0),
+        )?;
         Ok(())
     })?;
 
@@ -64,7 +85,12 @@ fn judge(gpu: &Gpu, model: Model, seed: u64) -> Outcome<Option<bool>> {
             .collect::<String>()
     };
     for finding in &findings {
-        let lines = finding.lines().filter_map(|line| line.trim().strip_prefix("--> litmus:")?.parse::<usize>().ok());
+        let lines = finding.lines().filter_map(|line| {
+            line.trim()
+                .strip_prefix("--> litmus:")?
+                .parse::<usize>()
+                .ok()
+        });
         let mut pair: Vec<usize> = lines.map(|line| line - 1).collect();
         pair.sort_unstable();
         ensure!(
@@ -78,5 +104,9 @@ fn judge(gpu: &Gpu, model: Model, seed: u64) -> Outcome<Option<bool>> {
         "program {seed} races in steps {certain:?}, from 0:{}",
         listing()
     );
-    Ok(if possible.is_empty() { Some(false) } else { (!certain.is_empty()).then_some(true) })
+    Ok(if possible.is_empty() {
+        Some(false)
+    } else {
+        (!certain.is_empty()).then_some(true)
+    })
 }

@@ -58,7 +58,8 @@ pub struct Semantics {
     pub classes: [bool; 3],
 }
 
-/// Under GLSL's model, a variable is either `Coherent(Scope::Device)` or `Private`, which stands for no qualifier.
+/// Under GLSL's model, a variable is either `Coherent(Scope::Device)` or `Private`, which stands
+/// for no qualifier.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Qualifier {
     Private,
@@ -108,23 +109,32 @@ impl Step {
     }
 }
 
-/// One invocation accesses the data, and hands it on through one or two others. The last accesses it again.
+/// One invocation accesses the data, and hands it on through one or two others. The last accesses
+/// it again.
 ///
 /// Each choice is usually one that keeps the program right, so that most races have a single cause.
 pub fn random(model: Model, seed: u64) -> Vec<Step> {
     let mut random = Rng::with_seed(seed);
     let class = Class::ALL[random.usize(..3)];
-    let reach =
-        [SUBGROUP_SIZE, WORKGROUP_SIZE, INVOCATIONS][random.usize(..if class == Class::Shared { 2 } else { 3 })];
+    let reach = [SUBGROUP_SIZE, WORKGROUP_SIZE, INVOCATIONS]
+        [random.usize(..if class == Class::Shared { 2 } else { 3 })];
     let mut route = random.choose_multiple(0..reach, 3);
     random.shuffle(&mut route);
     route.truncate(random.usize(2..=3));
     // Workgroups tend to run in order, and a flag that is read before it is written orders nothing.
     route.sort_by_key(|invocation| invocation / WORKGROUP_SIZE);
-    let [first, .., last] = route[..] else { unreachable!("a route has two ends") };
+    let [first, .., last] = route[..] else {
+        unreachable!("a route has two ends")
+    };
 
     let flushes = model == Model::Vulkan && random.bool();
-    let mut writer = Writer { random, model, class, flushes, steps: Vec::new() };
+    let mut writer = Writer {
+        random,
+        model,
+        class,
+        flushes,
+        steps: Vec::new(),
+    };
     let first_writes = writer.random.u32(..4) != 0;
     writer.access(first, first_writes, Scope::around(first, last));
     for (hop, pair) in route.windows(2).enumerate() {
@@ -167,12 +177,22 @@ impl Writer {
         if classes == [false; 3] {
             classes[(self.class as usize + 1) % 3] = true;
         }
-        let mut flushes = |applies: bool| applies && self.model == Model::Vulkan && self.flushes != self.errs();
-        Semantics { releases, acquires, makes_available: flushes(releases), makes_visible: flushes(acquires), classes }
+        let mut flushes =
+            |applies: bool| applies && self.model == Model::Vulkan && self.flushes != self.errs();
+        Semantics {
+            releases,
+            acquires,
+            makes_available: flushes(releases),
+            makes_visible: flushes(acquires),
+            classes,
+        }
     }
 
     fn access(&mut self, invocation: usize, writes: bool, needed: Scope) {
-        let place = Place { class: self.class, word: 0 };
+        let place = Place {
+            class: self.class,
+            word: 0,
+        };
         let model = self.model;
         let qualifier = match model {
             Model::Glsl if self.random.u32(..4) == 0 => Qualifier::Private,
@@ -183,45 +203,91 @@ impl Writer {
         };
         let is_atomic = self.random.u32(..8) == 0;
         let op = match is_atomic {
-            true => {
-                Op::Atomic { place, reads: true, writes, scope: self.scope(needed), semantics: Semantics::default() }
-            }
-            false => Op::Plain { place, writes, qualifier },
+            true => Op::Atomic {
+                place,
+                reads: true,
+                writes,
+                scope: self.scope(needed),
+                semantics: Semantics::default(),
+            },
+            false => Op::Plain {
+                place,
+                writes,
+                qualifier,
+            },
         };
-        let neighbours = if is_atomic || !writes { self.company(invocation) & 0xff << (invocation & 8) } else { 0 };
+        let neighbours = if is_atomic || !writes {
+            self.company(invocation) & 0xff << (invocation & 8)
+        } else {
+            0
+        };
         let who = 1 << invocation | if self.random.bool() { neighbours } else { 0 };
         self.steps.push(Step { who, op });
     }
 
-    /// Releases in `from` and acquires in `to`, through a control barrier or through the flag at `word`.
+    /// Releases in `from` and acquires in `to`, through a control barrier or through the flag at
+    /// `word`.
     fn hand_over(&mut self, from: usize, to: usize, word: usize) {
         let needed = Scope::around(from, to);
         let by_barrier = needed < Scope::Device && self.random.bool();
         let classes = &Class::ALL[usize::from(needed == Scope::Device)..];
-        let carrier = if by_barrier { self.class } else { classes[self.random.usize(..classes.len())] };
+        let carrier = if by_barrier {
+            self.class
+        } else {
+            classes[self.random.usize(..classes.len())]
+        };
         let [has_release_fence, has_acquire_fence] = [self.random.bool(), self.random.bool()];
         let releases = !has_release_fence && !self.errs();
         let acquires = !has_acquire_fence && !self.errs();
 
         let start = self.steps.len();
         if by_barrier {
-            let semantics =
-                if releases || acquires { self.semantics(releases, acquires, carrier) } else { Semantics::default() };
+            let semantics = if releases || acquires {
+                self.semantics(releases, acquires, carrier)
+            } else {
+                Semantics::default()
+            };
             let execution = self.scope(needed).min(Scope::Workgroup);
-            let who = if execution == Scope::Workgroup { u16::MAX } else { self.company(from) | 1 << to };
-            let op = Op::Barrier { execution: Some(execution), scope: self.scope(needed), semantics };
+            let who = if execution == Scope::Workgroup {
+                u16::MAX
+            } else {
+                self.company(from) | 1 << to
+            };
+            let op = Op::Barrier {
+                execution: Some(execution),
+                scope: self.scope(needed),
+                semantics,
+            };
             self.steps.push(Step { who, op });
         } else {
-            let place = Place { class: carrier, word };
+            let place = Place {
+                class: carrier,
+                word,
+            };
             self.flag(from, place, true, releases, needed);
             if self.random.u32(..4) == 0 {
                 // An update carries a release on, and a store does not.
                 let (reads, other) = (self.random.u32(..3) != 0, from ^ 1);
-                let op =
-                    Op::Atomic { place, reads, writes: true, scope: Scope::Device, semantics: Semantics::default() };
-                self.steps.push(Step { who: 1 << other, op });
+                let op = Op::Atomic {
+                    place,
+                    reads,
+                    writes: true,
+                    scope: Scope::Device,
+                    semantics: Semantics::default(),
+                };
+                self.steps.push(Step {
+                    who: 1 << other,
+                    op,
+                });
             }
-            let place = if self.errs() { Place { word: WORDS - 1, ..place } } else { place };
+            let place = if self.errs() {
+                Place {
+                    word: WORDS - 1,
+                    ..place
+                }
+            } else {
+                place
+            };
             self.flag(to, place, false, acquires, needed);
         }
         if has_release_fence {
@@ -237,7 +303,14 @@ impl Writer {
     }
 
     /// Sets the flag or looks at it. If `is_ordered`, that is a release or an acquire.
-    fn flag(&mut self, invocation: usize, place: Place, sets: bool, is_ordered: bool, needed: Scope) {
+    fn flag(
+        &mut self,
+        invocation: usize,
+        place: Place,
+        sets: bool,
+        is_ordered: bool,
+        needed: Scope,
+    ) {
         let is_update = self.random.bool();
         let does_both = is_update && self.random.bool();
         let semantics = if is_ordered {
@@ -245,11 +318,25 @@ impl Writer {
         } else {
             Semantics::default()
         };
-        let who = if is_update && self.random.u32(..4) == 0 { self.company(invocation) } else { 1 << invocation };
-        let scope = self.scope(if who.is_power_of_two() { needed } else { Scope::Device });
+        let who = if is_update && self.random.u32(..4) == 0 {
+            self.company(invocation)
+        } else {
+            1 << invocation
+        };
+        let scope = self.scope(if who.is_power_of_two() {
+            needed
+        } else {
+            Scope::Device
+        });
         self.steps.push(Step {
             who,
-            op: Op::Atomic { place, reads: is_update || !sets, writes: is_update || sets, scope, semantics },
+            op: Op::Atomic {
+                place,
+                reads: is_update || !sets,
+                writes: is_update || sets,
+                scope,
+                semantics,
+            },
         });
     }
 
@@ -257,6 +344,13 @@ impl Writer {
         let does_both = self.random.bool();
         let semantics = self.semantics(releases || does_both, !releases || does_both, carrier);
         let who = self.company(invocation) ^ u16::from(self.errs()) << invocation;
-        Step { who, op: Op::Barrier { execution: None, scope: self.scope(needed), semantics } }
+        Step {
+            who,
+            op: Op::Barrier {
+                execution: None,
+                scope: self.scope(needed),
+                semantics,
+            },
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! The memory model appendix of the Vulkan specification, relation by relation, over all operations of one run.
+//! The memory model appendix of the Vulkan specification, relation by relation, over all operations
+//! of one run.
 //!
 //! It shares no code or method with the checker, which keeps clocks and never looks at a whole run.
 
@@ -7,21 +8,28 @@ use std::collections::BTreeSet;
 use super::assembly::stamp;
 use super::program::{Class, Model, Op, Place, Qualifier, Scope, Semantics, Step, WORKGROUP_SIZE};
 
-/// How to read a program. GLSL's model has no formal rules, so its verdict is only bounded from both sides.
+/// How to read a program. GLSL's model has no formal rules, so its verdict is only bounded from
+/// both sides.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
     Vulkan,
-    /// No access is private, and each is coherent within its workgroup at least. Otherwise by Vulkan's rules.
+    /// No access is private, and each is coherent within its workgroup at least. Otherwise by
+    /// Vulkan's rules.
     StrictGlsl,
-    /// Besides, a fence for everything follows each control barrier and atomic read, a fence pairs with an atomic of
-    /// any class, and control barriers order the reads of buffers and images.
+    /// Besides, a fence for everything follows each control barrier and atomic read, a fence pairs
+    /// with an atomic of any class, and control barriers order the reads of buffers and images.
     LaxGlsl,
 }
 
 impl Reading {
-    /// What is ordered by the first must draw no finding, and what races by the second must draw one.
+    /// What is ordered by the first must draw no finding, and what races by the second must draw
+    /// one.
     pub fn bounds(model: Model) -> [Self; 2] {
-        if model == Model::Vulkan { [Self::Vulkan; 2] } else { [Self::StrictGlsl, Self::LaxGlsl] }
+        if model == Model::Vulkan {
+            [Self::Vulkan; 2]
+        } else {
+            [Self::StrictGlsl, Self::LaxGlsl]
+        }
     }
 }
 
@@ -69,7 +77,13 @@ impl Operation {
     }
 
     fn is_atomic(self) -> bool {
-        matches!(self.kind, Kind::Access { is_atomic: true, .. })
+        matches!(
+            self.kind,
+            Kind::Access {
+                is_atomic: true,
+                ..
+            }
+        )
     }
 
     fn reads(self) -> bool {
@@ -81,7 +95,13 @@ impl Operation {
     }
 
     fn is_private(self) -> bool {
-        matches!(self.kind, Kind::Access { is_private: true, .. })
+        matches!(
+            self.kind,
+            Kind::Access {
+                is_private: true,
+                ..
+            }
+        )
     }
 
     fn is_in_scope_with(self, other: Self) -> bool {
@@ -96,7 +116,10 @@ impl Operation {
     }
 
     fn is_mutually_ordered_with(self, other: Self) -> bool {
-        self.is_atomic() && other.is_atomic() && self.overlaps(other) && self.is_in_scope_with(other)
+        self.is_atomic()
+            && other.is_atomic()
+            && self.overlaps(other)
+            && self.is_in_scope_with(other)
     }
 }
 
@@ -104,37 +127,104 @@ impl Operation {
 fn operations(agent: usize, step: usize, op: Op, reading: Reading) -> Vec<Operation> {
     let relaxed = Semantics::default();
     let (kind, scope, semantics, coherence) = match op {
-        Op::Plain { place, writes, mut qualifier } => {
+        Op::Plain {
+            place,
+            writes,
+            mut qualifier,
+        } => {
             if reading != Reading::Vulkan && qualifier == Qualifier::Private {
                 qualifier = Qualifier::Coherent(Scope::Workgroup);
             }
             let is_private = qualifier == Qualifier::Private;
-            let coherence = if let Qualifier::Coherent(scope) = qualifier { Some(scope) } else { None };
+            let coherence = if let Qualifier::Coherent(scope) = qualifier {
+                Some(scope)
+            } else {
+                None
+            };
             (
-                Kind::Access { place, reads: !writes, writes, is_atomic: false, is_private },
+                Kind::Access {
+                    place,
+                    reads: !writes,
+                    writes,
+                    is_atomic: false,
+                    is_private,
+                },
                 Scope::Device,
                 relaxed,
                 coherence,
             )
         }
-        Op::Atomic { place, reads, writes, scope, semantics } => {
-            (Kind::Access { place, reads, writes, is_atomic: true, is_private: false }, scope, semantics, Some(scope))
-        }
-        Op::Barrier { execution, scope, semantics } => (Kind::Barrier { execution }, scope, semantics, None),
+        Op::Atomic {
+            place,
+            reads,
+            writes,
+            scope,
+            semantics,
+        } => (
+            Kind::Access {
+                place,
+                reads,
+                writes,
+                is_atomic: true,
+                is_private: false,
+            },
+            scope,
+            semantics,
+            Some(scope),
+        ),
+        Op::Barrier {
+            execution,
+            scope,
+            semantics,
+        } => (Kind::Barrier { execution }, scope, semantics, None),
     };
-    let main = Operation { agent, step, kind, scope, semantics };
-    let for_classes = |kind| Operation { kind, semantics: Semantics { classes: semantics.classes, ..relaxed }, ..main };
-    let for_place = |kind| coherence.map(|scope| Operation { kind, scope, semantics: relaxed, ..main });
-    let is_carrier = matches!(kind, Kind::Barrier { execution: Some(_) }) || main.is_atomic() && main.reads();
-    let everything = Semantics { releases: true, acquires: true, classes: [true; 3], ..relaxed };
-    let fence =
-        Operation { kind: Kind::Barrier { execution: None }, scope: Scope::Device, semantics: everything, ..main };
+    let main = Operation {
+        agent,
+        step,
+        kind,
+        scope,
+        semantics,
+    };
+    let for_classes = |kind| Operation {
+        kind,
+        semantics: Semantics {
+            classes: semantics.classes,
+            ..relaxed
+        },
+        ..main
+    };
+    let for_place = |kind| {
+        coherence.map(|scope| Operation {
+            kind,
+            scope,
+            semantics: relaxed,
+            ..main
+        })
+    };
+    let is_carrier =
+        matches!(kind, Kind::Barrier { execution: Some(_) }) || main.is_atomic() && main.reads();
+    let everything = Semantics {
+        releases: true,
+        acquires: true,
+        classes: [true; 3],
+        ..relaxed
+    };
+    let fence = Operation {
+        kind: Kind::Barrier { execution: None },
+        scope: Scope::Device,
+        semantics: everything,
+        ..main
+    };
     let all = [
-        semantics.makes_available.then(|| for_classes(Kind::Available(None))),
+        semantics
+            .makes_available
+            .then(|| for_classes(Kind::Available(None))),
         for_place(Kind::Visible(main.place())).filter(|_| main.reads()),
         Some(main),
         for_place(Kind::Available(main.place())).filter(|_| main.writes()),
-        semantics.makes_visible.then(|| for_classes(Kind::Visible(None))),
+        semantics
+            .makes_visible
+            .then(|| for_classes(Kind::Visible(None))),
         (reading == Reading::LaxGlsl && is_carrier).then_some(fence),
     ];
     all.into_iter().flatten().collect()
@@ -154,29 +244,47 @@ type Relation = Vec<Vec<usize>>;
 impl<'a> Run<'a> {
     pub fn new(steps: &[Step], reading: Reading, results: &'a [u32]) -> Self {
         let of_step = |(n, &step): (usize, &Step)| {
-            step.invocations().flat_map(move |agent| operations(agent, n, step.op, reading))
+            step.invocations()
+                .flat_map(move |agent| operations(agent, n, step.op, reading))
         };
-        Self { operations: steps.iter().enumerate().flat_map(of_step).collect(), reading, results }
+        Self {
+            operations: steps.iter().enumerate().flat_map(of_step).collect(),
+            reading,
+            results,
+        }
     }
 
     /// The pairs of steps that race, the earlier first.
     ///
-    /// With `excuses_resets`, an atomic does not count against a later plain write: the checker accepts some of those.
+    /// With `excuses_resets`, an atomic does not count against a later plain write: the checker
+    /// accepts some of those.
     pub fn races(&self, excuses_resets: bool) -> BTreeSet<[usize; 2]> {
         let of_writes = Class::ALL.map(|class| self.inter_thread_happens_before(class, false));
         let of_reads = Class::ALL.map(|class| {
-            self.inter_thread_happens_before(class, self.reading == Reading::LaxGlsl && class != Class::Shared)
+            self.inter_thread_happens_before(
+                class,
+                self.reading == Reading::LaxGlsl && class != Class::Shared,
+            )
         });
         let is_ordered = |x: usize, y: usize, class: Class| {
-            let relation = if self.operations[x].writes() { &of_writes } else { &of_reads };
+            let relation = if self.operations[x].writes() {
+                &of_writes
+            } else {
+                &of_reads
+            };
             self.is_location_ordered(x, y, &relation[class as usize])
         };
         let mut races = BTreeSet::new();
         for (y, &later) in self.operations.iter().enumerate() {
-            for (x, &earlier) in self.operations[..y].iter().enumerate().filter(|(_, it)| it.overlaps(later)) {
+            for (x, &earlier) in self.operations[..y]
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.overlaps(later))
+            {
                 let class = later.place().expect("an access has a place").class;
                 let is_reset = earlier.is_atomic() && later.writes() && !later.is_atomic();
-                let conflicts = (earlier.writes() || later.writes()) && !earlier.is_mutually_ordered_with(later);
+                let conflicts = (earlier.writes() || later.writes())
+                    && !earlier.is_mutually_ordered_with(later);
                 let counts = conflicts && !(is_reset && excuses_resets);
                 if counts && !(is_ordered(x, y, class) || is_ordered(y, x, class)) {
                     races.insert([earlier.step, later.step]);
@@ -194,64 +302,99 @@ impl<'a> Run<'a> {
         a < b && self.operations[a].agent == self.operations[b].agent
     }
 
-    /// The atomic writes whose release sequences, real or hypothetical, hold the write that an atomic reads from.
+    /// The atomic writes whose release sequences, real or hypothetical, hold the write that an
+    /// atomic reads from.
     fn heads(&self, read: usize) -> Vec<usize> {
         let source = |&read: &usize| {
             let reader = Some(self.operations[read]).filter(|it| it.reads())?;
             let value = self.results[stamp(reader.step, reader.agent)] as usize;
             let is_source = |it: &Operation| it.writes() && stamp(it.step, it.agent) == value;
-            self.operations.iter().position(is_source).filter(|&write| self.operations[write].is_atomic())
+            self.operations
+                .iter()
+                .position(is_source)
+                .filter(|&write| self.operations[write].is_atomic())
         };
         let writes: Vec<usize> = std::iter::successors(source(&read), source).collect();
         let is_head = |&(position, &head): &(usize, &usize)| {
             let mut later = writes[..position].iter().chain([&read]);
             later.all(|&it| self.operations[it].is_mutually_ordered_with(self.operations[head]))
         };
-        writes.iter().enumerate().filter(is_head).map(|(_, &head)| head).collect()
+        writes
+            .iter()
+            .enumerate()
+            .filter(is_head)
+            .map(|(_, &head)| head)
+            .collect()
     }
 
-    /// Pairs of operations that can carry a release to an acquire: an atomic write and a read, or one control barrier.
+    /// Pairs of operations that can carry a release to an acquire: an atomic write and a read, or
+    /// one control barrier.
     fn carriers(&self) -> Vec<[usize; 2]> {
         let mut carriers = Vec::new();
         for (y, &operation) in self.operations.iter().enumerate() {
             if operation.is_atomic() {
                 carriers.extend(self.heads(y).into_iter().map(|x| [x, y]));
-            } else if let Kind::Barrier { execution: Some(execution) } = operation.kind {
+            } else if let Kind::Barrier {
+                execution: Some(execution),
+            } = operation.kind
+            {
                 let meets = |it: Operation| {
                     it.step == operation.step
                         && it.kind == operation.kind
                         && Scope::around(it.agent, operation.agent) <= execution
                 };
-                carriers.extend(self.all().filter(|&x| meets(self.operations[x])).map(|x| [x, y]));
+                carriers.extend(
+                    self.all()
+                        .filter(|&x| meets(self.operations[x]))
+                        .map(|x| [x, y]),
+                );
             }
         }
         carriers
     }
 
-    /// For one storage class. If `barriers_order_all`, each control barrier counts as having semantics for it.
+    /// For one storage class. If `barriers_order_all`, each control barrier counts as having
+    /// semantics for it.
     fn inter_thread_happens_before(&self, class: Class, barriers_order_all: bool) -> Relation {
         let operations = &self.operations;
         let widened = |it: Operation| match it.kind {
-            Kind::Barrier { execution: Some(execution) } if barriers_order_all => {
-                let semantics = Semantics { releases: true, acquires: true, classes: [true; 3], ..it.semantics };
-                Operation { scope: it.scope.max(execution), semantics, ..it }
+            Kind::Barrier {
+                execution: Some(execution),
+            } if barriers_order_all => {
+                let semantics = Semantics {
+                    releases: true,
+                    acquires: true,
+                    classes: [true; 3],
+                    ..it.semantics
+                };
+                Operation {
+                    scope: it.scope.max(execution),
+                    semantics,
+                    ..it
+                }
             }
             _ => it,
         };
         // Under the lax reading, a fence for buffers or for images orders the reads of both.
         let names = |it: Operation| {
-            it.names(class) || barriers_order_all && (it.names(Class::Buffer) || it.names(Class::Image))
+            it.names(class)
+                || barriers_order_all && (it.names(Class::Buffer) || it.names(Class::Image))
         };
-        let releases = |a: usize| widened(operations[a]).semantics.releases && names(widened(operations[a]));
-        let acquires = |b: usize| widened(operations[b]).semantics.acquires && names(widened(operations[b]));
-        let is_concerned =
-            |a: usize| names(widened(operations[a])) || operations[a].place().is_some_and(|it| it.class == class);
+        let releases =
+            |a: usize| widened(operations[a]).semantics.releases && names(widened(operations[a]));
+        let acquires =
+            |b: usize| widened(operations[b]).semantics.acquires && names(widened(operations[b]));
+        let is_concerned = |a: usize| {
+            names(widened(operations[a]))
+                || operations[a].place().is_some_and(|it| it.class == class)
+        };
 
         let mut edges: Relation = self
             .all()
             .map(|a| {
                 let follows = |&b: &usize| {
-                    self.is_program_ordered(a, b) && (is_concerned(a) && releases(b) || acquires(a) && is_concerned(b))
+                    self.is_program_ordered(a, b)
+                        && (is_concerned(a) && releases(b) || acquires(a) && is_concerned(b))
                 };
                 self.all().filter(follows).collect()
             })
@@ -259,13 +402,23 @@ impl<'a> Run<'a> {
         // Synchronizes-with.
         for [x, y] in self.carriers() {
             let pairs_with = |fence: usize| {
-                let carrier = operations[x].place().filter(|_| self.reading != Reading::LaxGlsl);
-                operations[fence].is_barrier() && carrier.is_none_or(|it| operations[fence].names(it.class))
+                let carrier = operations[x]
+                    .place()
+                    .filter(|_| self.reading != Reading::LaxGlsl);
+                operations[fence].is_barrier()
+                    && carrier.is_none_or(|it| operations[fence].names(it.class))
             };
-            for a in self.all().filter(|&a| releases(a) && (a == x || self.is_program_ordered(a, x) && pairs_with(a))) {
-                let ends =
-                    self.all().filter(|&b| acquires(b) && (b == y || self.is_program_ordered(y, b) && pairs_with(b)));
-                edges[a].extend(ends.filter(|&b| widened(operations[a]).is_in_scope_with(widened(operations[b]))));
+            for a in self.all().filter(|&a| {
+                releases(a) && (a == x || self.is_program_ordered(a, x) && pairs_with(a))
+            }) {
+                let ends = self.all().filter(|&b| {
+                    acquires(b) && (b == y || self.is_program_ordered(y, b) && pairs_with(b))
+                });
+                edges[a].extend(
+                    ends.filter(|&b| {
+                        widened(operations[a]).is_in_scope_with(widened(operations[b]))
+                    }),
+                );
             }
         }
         edges
@@ -285,17 +438,30 @@ impl<'a> Run<'a> {
         }
         let is_in_order = |&it: &usize| {
             starts.iter().any(|&start| {
-                if is_backwards { self.is_program_ordered(it, start) } else { self.is_program_ordered(start, it) }
+                if is_backwards {
+                    self.is_program_ordered(it, start)
+                } else {
+                    self.is_program_ordered(start, it)
+                }
             })
         };
         reached.extend(self.all().filter(is_in_order));
         reached
     }
 
-    /// The far ends of the availability chains from a write, or of the visibility chains to a read, that reach `domain`.
-    fn chain_ends(&self, access: usize, domain: Scope, edges: &Relation, is_visibility: bool) -> Vec<usize> {
+    /// The far ends of the availability chains from a write, or of the visibility chains to a read,
+    /// that reach `domain`.
+    fn chain_ends(
+        &self,
+        access: usize,
+        domain: Scope,
+        edges: &Relation,
+        is_visibility: bool,
+    ) -> Vec<usize> {
         let Operation { agent, step, .. } = self.operations[access];
-        let place = self.operations[access].place().expect("an access has a place");
+        let place = self.operations[access]
+            .place()
+            .expect("an access has a place");
         let covers = |it: Operation| match it.kind {
             Kind::Available(None) => !is_visibility && it.names(place.class),
             Kind::Visible(None) => is_visibility && it.names(place.class),
@@ -305,16 +471,28 @@ impl<'a> Run<'a> {
             _ => false,
         };
         let near = self.happens(&[access], edges, is_visibility).into_iter();
-        let mut elements: Vec<usize> =
-            near.filter(|&it| self.operations[it].agent == agent && covers(self.operations[it])).collect();
+        let mut elements: Vec<usize> = near
+            .filter(|&it| self.operations[it].agent == agent && covers(self.operations[it]))
+            .collect();
         for scope in [Scope::Subgroup, Scope::Workgroup] {
-            let links: Vec<usize> = elements.iter().copied().filter(|&it| self.operations[it].scope >= scope).collect();
-            let continues = |it: Operation| covers(it) && it.scope > scope && Scope::around(it.agent, agent) <= scope;
+            let links: Vec<usize> = elements
+                .iter()
+                .copied()
+                .filter(|&it| self.operations[it].scope >= scope)
+                .collect();
+            let continues = |it: Operation| {
+                covers(it) && it.scope > scope && Scope::around(it.agent, agent) <= scope
+            };
             elements.extend(
-                self.happens(&links, edges, is_visibility).into_iter().filter(|&it| continues(self.operations[it])),
+                self.happens(&links, edges, is_visibility)
+                    .into_iter()
+                    .filter(|&it| continues(self.operations[it])),
             );
         }
-        elements.into_iter().filter(|&it| self.operations[it].scope >= domain).collect()
+        elements
+            .into_iter()
+            .filter(|&it| self.operations[it].scope >= domain)
+            .collect()
     }
 
     fn is_location_ordered(&self, x: usize, y: usize, edges: &Relation) -> bool {
@@ -330,9 +508,14 @@ impl<'a> Run<'a> {
         }
         let domain = Scope::around(first.agent, second.agent);
         let mut sources = self.chain_ends(x, domain, edges, false);
-        // An atomic is its own availability and visibility operation, so its own semantics order those.
+        // An atomic is its own availability and visibility operation, so its own semantics order
+        // those.
         sources.extend((first.is_atomic() && first.scope >= domain).then_some(x));
-        let mut sinks = if second.reads() { self.chain_ends(y, domain, edges, true) } else { vec![y] };
+        let mut sinks = if second.reads() {
+            self.chain_ends(y, domain, edges, true)
+        } else {
+            vec![y]
+        };
         sinks.extend((second.is_atomic() && second.scope >= domain).then_some(y));
         let after = self.happens(&sources, edges, false);
         sinks.iter().any(|sink| after.contains(sink))

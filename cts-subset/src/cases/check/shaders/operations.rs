@@ -57,12 +57,17 @@ const ONE_RESULT: &str = r#"OpCapability Shader OpCapability Int16 OpCapability 
 
 /// Runs `body` on `%x` and `%y`, of which the compiler knows only the second.
 fn compute(gpu: &Gpu, decorations: &str, body: &str, [x, y]: [u32; 2]) -> Outcome {
-    let source = ONE_RESULT.replace("DECORATIONS", decorations).replace("BODY", body);
-    let source = source.replace("FIRST", &x.to_string()).replace("SECOND", &y.to_string());
+    let source = ONE_RESULT
+        .replace("DECORATIONS", decorations)
+        .replace("BODY", body);
+    let source = source
+        .replace("FIRST", &x.to_string())
+        .replace("SECOND", &y.to_string());
     run(gpu, &Kernel::new(compile::assemble(&source)?)).map(drop)
 }
 
-/// Each instruction that may promise not to wrap is reported exactly where Rust's checked arithmetic fails.
+/// Each instruction that may promise not to wrap is reported exactly where Rust's checked
+/// arithmetic fails.
 fn promises_not_to_wrap(gpu: &Gpu) -> Outcome {
     type Exact = fn(i128, i128) -> i128;
     let instructions: [(&str, Exact, [u32; 2]); 6] = [
@@ -74,15 +79,38 @@ fn promises_not_to_wrap(gpu: &Gpu) -> Outcome {
         ("OpExtInst %uint %glsl SAbs %x", |x, _| x.abs(), [0, 1]),
     ];
     // Instructions with one operand can only promise the first.
-    let promises = [("NoSignedWrap", i128::from(i32::MIN)), ("NoUnsignedWrap", 0)];
+    let promises = [
+        ("NoSignedWrap", i128::from(i32::MIN)),
+        ("NoUnsignedWrap", 0),
+    ];
     for (instruction, exact, ys) in instructions {
         for &(promise, least) in &promises[..if instruction.ends_with("%y") { 2 } else { 1 }] {
-            let number = |bits: u32| if least < 0 { i128::from(bits as i32) } else { i128::from(bits) };
-            for operands in [0, (1 << 31) - 1, 1 << 31, u32::MAX].into_iter().flat_map(|x| ys.map(|y| [x, y])) {
-                let wraps = !(least..least + (1 << 32)).contains(&exact(number(operands[0]), number(operands[1])));
+            let number = |bits: u32| {
+                if least < 0 {
+                    i128::from(bits as i32)
+                } else {
+                    i128::from(bits)
+                }
+            };
+            for operands in [0, (1 << 31) - 1, 1 << 31, u32::MAX]
+                .into_iter()
+                .flat_map(|x| ys.map(|y| [x, y]))
+            {
+                let wraps = !(least..least + (1 << 32))
+                    .contains(&exact(number(operands[0]), number(operands[1])));
                 let decoration = format!("OpDecorate %result {promise}");
-                let found = messages(gpu, || compute(gpu, &decoration, &format!("%result = {instruction}"), operands))?;
-                ensure!(found.is_empty() != wraps, "{instruction}, {promise}, on {operands:x?} draws {found:?}");
+                let found = messages(gpu, || {
+                    compute(
+                        gpu,
+                        &decoration,
+                        &format!("%result = {instruction}"),
+                        operands,
+                    )
+                })?;
+                ensure!(
+                    found.is_empty() != wraps,
+                    "{instruction}, {promise}, on {operands:x?} draws {found:?}"
+                );
             }
         }
     }
@@ -91,30 +119,52 @@ fn promises_not_to_wrap(gpu: &Gpu) -> Outcome {
 
 fn remainder_with_maintenance8(gpu: &Gpu, is_bad: bool) -> Outcome {
     gpu.require("VK_KHR_maintenance8")?;
-    let source = form("void main() { dst[lid] = (int(src[lid]) - 9) % (int(src[lid]) - @); }", ["63", "64"], is_bad);
+    let source = form(
+        "void main() { dst[lid] = (int(src[lid]) - 9) % (int(src[lid]) - @); }",
+        ["63", "64"],
+        is_bad,
+    );
     run(gpu, &kernel(&source)?).map(drop)
 }
 
 fn maintenance8(gpu: &Gpu) -> Outcome {
-    gpu.with_options(&GpuOptions { maintenance8: true, ..GpuOptions::default() }, |gpu| {
-        let alarms = messages(gpu, || remainder_with_maintenance8(gpu, false))?;
-        ensure!(alarms.is_empty(), "negative operands draw {alarms:?}");
-        let found = messages(gpu, || remainder_with_maintenance8(gpu, true))?;
-        ensure!(matches!(&found[..], [only] if only.contains("signed remainder")), "a zero divisor draws {found:?}");
-        Ok(())
-    })
+    gpu.with_options(
+        &GpuOptions {
+            maintenance8: true,
+            ..GpuOptions::default()
+        },
+        |gpu| {
+            let alarms = messages(gpu, || remainder_with_maintenance8(gpu, false))?;
+            ensure!(alarms.is_empty(), "negative operands draw {alarms:?}");
+            let found = messages(gpu, || remainder_with_maintenance8(gpu, true))?;
+            ensure!(
+                matches!(&found[..], [only] if only.contains("signed remainder")),
+                "a zero divisor draws {found:?}"
+            );
+            Ok(())
+        },
+    )
 }
 
 pub fn cases() -> Vec<Case> {
     vec![
-        checked("undefined_operation.promises_not_to_wrap", promises_not_to_wrap),
+        checked(
+            "undefined_operation.promises_not_to_wrap",
+            promises_not_to_wrap,
+        ),
         checked("undefined_operation.maintenance8", maintenance8),
         pair("undefined_operation.negative_remainder", |gpu, is_bad| {
-            compute(gpu, "", "%result = OpSRem %uint %x %y", [if is_bad { 1 << 31 } else { (1 << 31) - 1 }, 3])
+            compute(
+                gpu,
+                "",
+                "%result = OpSRem %uint %x %y",
+                [if is_bad { 1 << 31 } else { (1 << 31) - 1 }, 3],
+            )
         }),
         // Each product fits, and in the defective form their sum does not.
         pair("undefined_operation.dot_product", |gpu, is_bad| {
-            let body = "%v = OpCompositeConstruct %pair %x %y %result = OpUDotAccSat %uint %v %v %y";
+            let body =
+                "%v = OpCompositeConstruct %pair %x %y %result = OpUDotAccSat %uint %v %v %y";
             compute(gpu, "", body, [0xffff, if is_bad { 400 } else { 300 }])
         }),
         pair("undefined_operation.assumption", |gpu, is_bad| {

@@ -1,4 +1,5 @@
-//! Defects in how a shader reaches memory: chosen pointers, descriptor arrays, alignments and cooperative matrices.
+//! Defects in how a shader reaches memory: chosen pointers, descriptor arrays, alignments and
+//! cooperative matrices.
 
 use ash::vk;
 
@@ -21,8 +22,8 @@ const CHOSEN: &str = r#"OpCapability Shader OpCapability VariablePointers OpMemo
     %start = OpSelect %pWord %is_first %a %b %element = OpPtrAccessChain %pWord %start %step
     OpStore %element %own OpReturn OpFunctionEnd"#;
 
-/// Multiplies two 16x16 matrices in shared memory, and stores element `WANTED` of the product. Both are zeros, apart
-/// from element `UNSET` of the 512, which is never written.
+/// Multiplies two 16x16 matrices in shared memory, and stores element `WANTED` of the product. Both
+/// are zeros, apart from element `UNSET` of the 512, which is never written.
 const FACTORS: &str = r#"OpCapability Shader OpCapability VulkanMemoryModel OpCapability Float16
     OpCapability CooperativeMatrixKHR OpExtension "SPV_KHR_cooperative_matrix" OpMemoryModel Logical Vulkan
     OpEntryPoint GLCompute %main "main" %factors %product %dst %index OpExecutionMode %main LocalSize SIZE 1 1
@@ -51,17 +52,27 @@ const FACTORS: &str = r#"OpCapability Shader OpCapability VulkanMemoryModel OpCa
     %from = OpAccessChain %pFloat %product %wanted %element = OpLoad %float %from
     %out = OpAccessChain %pOut %dst %n0 OpStore %out %element OpReturn OpFunctionEnd"#;
 
-/// An undefined element spoils its row of the product if it is in the first factor, and its column if in the second.
+/// An undefined element spoils its row of the product if it is in the first factor, and its column
+/// if in the second.
 fn undefined_factor(gpu: &Gpu) -> Outcome {
     const ROW: u32 = 13;
     const COLUMN: u32 = 10;
     for size in [8, 32, 64] {
         for (unset, spoils_row) in [(ROW * 16 + 9, true), (256 + 9 * 16 + COLUMN, false)] {
             for [row, column] in [[ROW, 2], [5, COLUMN], [ROW - 1, COLUMN + 1]] {
-                let source = FACTORS.replace("SIZE", &size.to_string()).replace("UNSET", &unset.to_string());
-                let words = compile::assemble(&source.replace("WANTED", &(row * 16 + column).to_string()))?;
-                let found = messages(gpu, || run(gpu, &Kernel::new(words).subgroup_size(size)).map(drop))?;
-                let is_spoiled = if spoils_row { row == ROW } else { column == COLUMN };
+                let source = FACTORS
+                    .replace("SIZE", &size.to_string())
+                    .replace("UNSET", &unset.to_string());
+                let words =
+                    compile::assemble(&source.replace("WANTED", &(row * 16 + column).to_string()))?;
+                let found = messages(gpu, || {
+                    run(gpu, &Kernel::new(words).subgroup_size(size)).map(drop)
+                })?;
+                let is_spoiled = if spoils_row {
+                    row == ROW
+                } else {
+                    column == COLUMN
+                };
                 ensure!(
                     found.len() == usize::from(is_spoiled),
                     "in a subgroup of {size} with element {unset} unset, ({row},{column}) draws {found:?}"
@@ -76,12 +87,19 @@ fn undefined_factor(gpu: &Gpu) -> Outcome {
 fn branch_on_padding(gpu: &Gpu) -> Outcome {
     const BRANCH: &str = "%is_less = OpFOrdLessThan %bool %element %element OpSelectionMerge %end None
         OpBranchConditional %is_less %then %end %then = OpLabel OpControlBarrier %n3 %n3 %n0 OpBranch %end %end = OpLabel";
-    let source = FACTORS.replace("SIZE", "32").replace("UNSET", "0").replace("WANTED", "0");
+    let source = FACTORS
+        .replace("SIZE", "32")
+        .replace("UNSET", "0")
+        .replace("WANTED", "0");
     // Nothing writes the factors.
-    let source = source.replace("Workgroup %zeros", "Workgroup").replace("OpStore %hole %nothing", "");
+    let source = source
+        .replace("Workgroup %zeros", "Workgroup")
+        .replace("OpStore %hole %nothing", "");
     for (last, is_defective) in [(BRANCH, false), ("OpStore %out %element", true)] {
         let words = compile::assemble(&source.replace("OpStore %out %element", last))?;
-        let found = messages(gpu, || run(gpu, &Kernel::new(words).subgroup_size(32)).map(drop))?;
+        let found = messages(gpu, || {
+            run(gpu, &Kernel::new(words).subgroup_size(32)).map(drop)
+        })?;
         ensure!(found.is_empty() != is_defective, "`{last}` draws {found:?}");
     }
     Ok(())
@@ -97,10 +115,16 @@ fn varying_descriptor(gpu: &Gpu, index: &str) -> Outcome {
     let set = gpu.set(layout)?;
     gpu.write_set(set, 1, STORAGE, &[gpu.buffer(&[0u32; 64])?.whole()]);
     gpu.write_set(set, 2, STORAGE, &[gpu.buffer(&[1u32])?.whole(); 2]);
-    gpu.dispatch(gpu.pipeline(&kernel.words, &[layout], &kernel.options)?, &[set], &[], [1; 3])
+    gpu.dispatch(
+        gpu.pipeline(&kernel.words, &[layout], &kernel.options)?,
+        &[set],
+        &[],
+        [1; 3],
+    )
 }
 
-/// Loads a struct of alignment 16 whose first member is 4 bytes in, from the address in the push constants.
+/// Loads a struct of alignment 16 whose first member is 4 bytes in, from the address in the push
+/// constants.
 const LATE_MEMBER: &str = r#"OpCapability Shader OpCapability PhysicalStorageBufferAddresses
     OpMemoryModel PhysicalStorageBuffer64 GLSL450
     OpEntryPoint GLCompute %main "main" %push OpExecutionMode %main LocalSize 1 1 1
@@ -129,21 +153,45 @@ const UNTYPED: &str = r#"OpCapability Shader OpCapability Int8 OpCapability Unty
 pub fn cases() -> Vec<Case> {
     vec![
         pair("out_of_bounds.chosen_shared_pointer", |gpu, is_bad| {
-            run(gpu, &Kernel::new(compile::assemble(&form(CHOSEN, ["4", "3"], is_bad))?)).map(drop)
+            run(
+                gpu,
+                &Kernel::new(compile::assemble(&form(CHOSEN, ["4", "3"], is_bad))?),
+            )
+            .map(drop)
         }),
         // Every invocation stores the same words, which is a race.
-        checked("uninitialized.matrix_factors", undefined_factor).with_setting("HORNITO_CHECK", "uninitialized"),
-        checked("uninitialized.matrix_padding", branch_on_padding).with_setting("HORNITO_CHECK", "uninitialized"),
+        checked("uninitialized.matrix_factors", undefined_factor)
+            .with_setting("HORNITO_CHECK", "uninitialized"),
+        checked("uninitialized.matrix_padding", branch_on_padding)
+            .with_setting("HORNITO_CHECK", "uninitialized"),
         pair("descriptor.not_marked_non_uniform", |gpu, is_bad| {
-            varying_descriptor(gpu, if is_bad { "lid % 2" } else { "gl_SubgroupID % 2" })
+            varying_descriptor(
+                gpu,
+                if is_bad {
+                    "lid % 2"
+                } else {
+                    "gl_SubgroupID % 2"
+                },
+            )
         }),
         pair("misaligned.untyped_pointer", |gpu, is_bad| {
-            run(gpu, &Kernel::new(compile::assemble(&form(UNTYPED, ["6", "8"], is_bad))?)).map(drop)
+            run(
+                gpu,
+                &Kernel::new(compile::assemble(&form(UNTYPED, ["6", "8"], is_bad))?),
+            )
+            .map(drop)
         }),
         pair("misaligned.late_first_member", |gpu, is_bad| {
             let address = gpu.buffer(&[0u32; 8])?.address + if is_bad { 12 } else { 16 };
             let push = bytemuck::pod_collect_to_vec(&[address]);
-            run(gpu, &Kernel { push, ..Kernel::new(compile::assemble(LATE_MEMBER)?) }).map(drop)
+            run(
+                gpu,
+                &Kernel {
+                    push,
+                    ..Kernel::new(compile::assemble(LATE_MEMBER)?)
+                },
+            )
+            .map(drop)
         }),
     ]
 }

@@ -1,4 +1,5 @@
-//! WGSL, as naga and Tint compile it. The cases of naga need its command, and are skipped without it.
+//! WGSL, as naga and Tint compile it. The cases of naga need its command, and are skipped without
+//! it.
 
 use std::io::ErrorKind;
 use std::process::Command;
@@ -22,7 +23,8 @@ const WGPU: Policies = ["Restrict", "Unchecked"];
 const ALL_CLAMPED: Policies = ["Restrict"; 2];
 const UNCHECKED: Policies = ["Unchecked"; 2];
 
-/// The policies, the statements of an entry point with 16 invocations, and part of the one finding that they must draw.
+/// The policies, the statements of an entry point with 16 invocations, and part of the one finding
+/// that they must draw.
 #[rustfmt::skip]
 const SHADERS: &[(Policies, &str, Option<&str>)] = &[
     (WGPU, "bins[lid + 1] = lid;", Some("out-of-bounds: index 16 into shared `bins`, whose length is 16")),
@@ -58,7 +60,12 @@ fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Ve
     let input = env::current_exe()?.with_file_name(format!("naga-{}.wgsl", process::id()));
     let module = input.with_extension("spv");
     fs::write(&input, source)?;
-    let policies = ["--index-bounds-check-policy", index_policy, "--buffer-bounds-check-policy", buffer_policy];
+    let policies = [
+        "--index-bounds-check-policy",
+        index_policy,
+        "--buffer-bounds-check-policy",
+        buffer_policy,
+    ];
     let output = Command::new("naga")
         .args(["-g", "--image-load-bounds-check-policy", index_policy])
         .args(policies)
@@ -66,17 +73,27 @@ fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Ve
         .output();
     fs::remove_file(&input)?;
     let output = match output {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(Stop::Lacks("the naga command".into())),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Err(Stop::Lacks("the naga command".into()));
+        }
         output => output?,
     };
-    ensure!(output.status.success(), "naga refused `{statements}`:\n{}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "naga refused `{statements}`:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let words = bytemuck::pod_collect_to_vec(&fs::read(&module)?);
     fs::remove_file(&module)?;
     Ok(words)
 }
 
 fn ensure_draws(gpu: &Gpu, name: &str, words: Vec<u32>, expected: Option<&str>) -> Outcome {
-    ensure_found(name, &messages(gpu, || run(gpu, &Kernel::new(words)).map(drop))?, expected)
+    ensure_found(
+        name,
+        &messages(gpu, || run(gpu, &Kernel::new(words)).map(drop))?,
+        expected,
+    )
 }
 
 /// Fails unless there is one finding that contains `expected`, or none if that is absent.
@@ -85,33 +102,63 @@ fn ensure_found(name: &str, found: &[String], expected: Option<&str>) -> Outcome
         ([only], Some(expected)) => only.contains(expected),
         (found, expected) => found.is_empty() && expected.is_none(),
     };
-    ensure!(is_right, "`{name}` should draw {expected:?}, and draws:\n{}", found.join("\n"));
+    ensure!(
+        is_right,
+        "`{name}` should draw {expected:?}, and draws:\n{}",
+        found.join("\n")
+    );
     Ok(())
 }
 
 fn clamps_of_naga(gpu: &Gpu) -> Outcome {
-    SHADERS.iter().try_for_each(|&(policies, text, expected)| ensure_draws(gpu, text, naga(policies, text)?, expected))
+    SHADERS.iter().try_for_each(|&(policies, text, expected)| {
+        ensure_draws(gpu, text, naga(policies, text)?, expected)
+    })
 }
 
 fn clamped_texels(gpu: &Gpu) -> Outcome {
     const READS: [(Policies, &str, Option<&str>); 4] = [
-        (ALL_CLAMPED, "vec2(lid, 0), 0", Some("coordinate or level 8 of image `picture`, whose extent there is 8")),
-        (ALL_CLAMPED, "vec2(0), lid % 2", Some("coordinate or level 1 of image `picture`")),
-        (ALL_CLAMPED, "min(vec2(lid, 0), textureDimensions(picture) - 1), 0", None),
-        (UNCHECKED, "min(vec2(lid, 0), textureDimensions(picture) - 1), 0", None),
+        (
+            ALL_CLAMPED,
+            "vec2(lid, 0), 0",
+            Some("coordinate or level 8 of image `picture`, whose extent there is 8"),
+        ),
+        (
+            ALL_CLAMPED,
+            "vec2(0), lid % 2",
+            Some("coordinate or level 1 of image `picture`"),
+        ),
+        (
+            ALL_CLAMPED,
+            "min(vec2(lid, 0), textureDimensions(picture) - 1), 0",
+            None,
+        ),
+        (
+            UNCHECKED,
+            "min(vec2(lid, 0), textureDimensions(picture) - 1), 0",
+            None,
+        ),
     ];
     let shape = Shape::flat(vk::Format::R32_UINT, 8, 8);
     let picture = Image::holding(gpu, shape, vk::ImageUsageFlags::SAMPLED, &[0u32; 64])?.view()?;
     for (policies, place, expected) in READS {
-        let kernel = Kernel::new(naga(policies, &format!("dst[lid] = textureLoad(picture, {place}).x;"))?);
-        let found = messages(gpu, || objects::run(gpu, &kernel, &[Bound::Sampled(&[picture])], 16).map(drop))?;
+        let kernel = Kernel::new(naga(
+            policies,
+            &format!("dst[lid] = textureLoad(picture, {place}).x;"),
+        )?);
+        let found = messages(gpu, || {
+            objects::run(gpu, &kernel, &[Bound::Sampled(&[picture])], 16).map(drop)
+        })?;
         ensure_found(place, &found, expected)?;
     }
     Ok(())
 }
 
 fn from_tint(source: &str) -> Outcome<Vec<u32>> {
-    let lines: Vec<&str> = source.lines().filter(|line| !line.starts_with(';')).collect();
+    let lines: Vec<&str> = source
+        .lines()
+        .filter(|line| !line.starts_with(';'))
+        .collect();
     let mut words = compile::assemble(&lines.join("\n"))?;
     words[GENERATOR_WORD] = TINT;
     Ok(words)
@@ -122,7 +169,12 @@ fn clamps_of_tint(gpu: &Gpu) -> Outcome {
     const CLAMPED_MIN: &str =
         "%min = OpExtInst %uint %31 UMin %34 %uint_15 %35 = OpExtInst %uint %31 UMin %min %uint_15";
     let source = |is_bad| form(include_str!("tint.spvasm"), [CLAMP, CLAMPED_MIN], is_bad);
-    ensure_draws(gpu, CLAMP, from_tint(&source(true))?, Some("out-of-bounds: index 16 into shared"))?;
+    ensure_draws(
+        gpu,
+        CLAMP,
+        from_tint(&source(true))?,
+        Some("out-of-bounds: index 16 into shared"),
+    )?;
     ensure_draws(gpu, CLAMPED_MIN, from_tint(&source(false))?, None)?;
     // From any other compiler, the same instructions are the author's.
     let mut words = from_tint(&source(true))?;
@@ -130,14 +182,23 @@ fn clamps_of_tint(gpu: &Gpu) -> Outcome {
     ensure_draws(gpu, "another generator", words, None)
 }
 
-/// wgpu-native has naga leave out the store of zeros. The command cannot, so this takes it out afterwards.
+/// wgpu-native has naga leave out the store of zeros. The command cannot, so this takes it out
+/// afterwards.
 fn unzeroed_workgroup_memory(gpu: &Gpu) -> Outcome {
     const STORE: u32 = 3 << 16 | rspirv::spirv::Op::Store as u32;
     let mut words = naga(WGPU, "dst[lid] = bins[lid];")?;
     ensure_draws(gpu, "with zeros", words.clone(), None)?;
-    let first_store = words.iter().position(|&word| word == STORE).ok_or(Stop::Failed("naga stores nothing".into()))?;
+    let first_store = words
+        .iter()
+        .position(|&word| word == STORE)
+        .ok_or(Stop::Failed("naga stores nothing".into()))?;
     words.drain(first_store..first_store + 3);
-    ensure_draws(gpu, "without zeros", words, Some("WGSL promises that workgroup memory starts as zeros"))
+    ensure_draws(
+        gpu,
+        "without zeros",
+        words,
+        Some("WGSL promises that workgroup memory starts as zeros"),
+    )
 }
 
 pub fn cases() -> Vec<Case> {

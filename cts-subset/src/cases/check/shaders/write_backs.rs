@@ -1,4 +1,5 @@
-//! Unwritten values that are loaded from a buffer and stored there again. Only an untouched one is no defect.
+//! Unwritten values that are loaded from a buffer and stored there again. Only an untouched one is
+//! no defect.
 
 use ash::vk;
 
@@ -14,11 +15,20 @@ const SOURCE: &str = "struct State { uint count, least, parts[3]; bool is_ready;
 /// The body of a function whose argument has never been written, and whether it is defective.
 const BODIES: &[(&str, bool)] = &[
     ("state.count = lid;", false),
-    ("if (src[lid] > 4) return; state.count = lid; state.is_ready = true;", false),
-    ("for (uint i = 0; i < src[2]; i++) state.parts[i] = i;", false),
+    (
+        "if (src[lid] > 4) return; state.count = lid; state.is_ready = true;",
+        false,
+    ),
+    (
+        "for (uint i = 0; i < src[2]; i++) state.parts[i] = i;",
+        false,
+    ),
     ("state.count += 1;", true),
     ("state.count = state.least;", true),
-    ("for (uint i = 0; i < src[2]; i++) state.parts[i] *= 3;", true),
+    (
+        "for (uint i = 0; i < src[2]; i++) state.parts[i] *= 3;",
+        true,
+    ),
     // New memory is zeros, so the value stays as it was.
     ("if (src[lid] < state.least) state.least = src[lid];", true),
     ("if (state.is_ready) state.count = 1;", true),
@@ -29,7 +39,9 @@ fn inout_arguments(gpu: &Gpu) -> Outcome {
         let plain = kernel(&SOURCE.replace('@', body))?;
         for kernel in [Kernel::new(compile::optimize(&plain.words)?), plain] {
             let src = gpu.buffer(&(0..64).collect::<Vec<u32>>())?.whole();
-            let states = vk::DescriptorBufferInfo::default().buffer(unmapped(gpu)?.0).range(vk::WHOLE_SIZE);
+            let states = vk::DescriptorBufferInfo::default()
+                .buffer(unmapped(gpu)?.0)
+                .range(vk::WHOLE_SIZE);
             let buffers = [src, gpu.buffer(&[0u32])?.whole(), states];
             let buffers = buffers.map(|buffer| (vk::DescriptorType::STORAGE_BUFFER, buffer));
             let found = messages(gpu, || kernel.dispatch(gpu, &buffers))?;

@@ -21,10 +21,13 @@ impl Lowering<'_> {
     pub(super) fn integer_undefined_if(&mut self, i: Instruction<'_>) -> Result<Option<Values>> {
         Ok(Some(match i.op {
             Op::UDiv | Op::UMod => self.zip(i, Sign::Unsigned, |b, [_, y]| is_zero(b, y))?,
-            Op::SRem | Op::SMod if !self.options.has_maintenance8 => self.zip(i, Sign::Signed, |b, [x, y]| {
-                let is_either_negative = build!(b, BoolOr({ is_negative(b, x) }, { is_negative(b, y) }));
-                build!(b, BoolOr({ is_zero(b, y) }, is_either_negative))
-            })?,
+            Op::SRem | Op::SMod if !self.options.has_maintenance8 => {
+                self.zip(i, Sign::Signed, |b, [x, y]| {
+                    let is_either_negative =
+                        build!(b, BoolOr({ is_negative(b, x) }, { is_negative(b, y) }));
+                    build!(b, BoolOr({ is_zero(b, y) }, is_either_negative))
+                })?
+            }
             Op::SDiv | Op::SRem | Op::SMod => self.division_fails(i)?,
             Op::ShiftRightLogical | Op::ShiftRightArithmetic => self.shifts_too_far(i)?,
             Op::ShiftLeftLogical => {
@@ -44,12 +47,12 @@ impl Lowering<'_> {
             Op::SDotAccSat => return self.dot_overflows(i, [Sign::Signed; 2]),
             Op::SUDotAccSat => return self.dot_overflows(i, [Sign::Signed, Sign::Unsigned]),
             _ => match self.module.glsl_op(i) {
-                Some(Glsl::UClamp) => {
-                    self.zip(i.skip(3), Sign::Unsigned, |b, [low, high]| build!(b, ULess(high, low)))?
-                }
-                Some(Glsl::SClamp) => {
-                    self.zip(i.skip(3), Sign::Signed, |b, [low, high]| build!(b, SLess(high, low)))?
-                }
+                Some(Glsl::UClamp) => self.zip(i.skip(3), Sign::Unsigned, |b, [low, high]| {
+                    build!(b, ULess(high, low))
+                })?,
+                Some(Glsl::SClamp) => self.zip(i.skip(3), Sign::Signed, |b, [low, high]| {
+                    build!(b, SLess(high, low))
+                })?,
                 Some(Glsl::SAbs) => return self.negation_wraps(i.skip(2)),
                 _ => return Ok(None),
             },
@@ -63,7 +66,10 @@ impl Lowering<'_> {
     fn division_fails(&mut self, i: Instruction<'_>) -> Result<Values> {
         let bits = self.result_bits(i)?;
         self.zip(i, Sign::Signed, |b, [x, y]| {
-            let overflows = build!(b, BoolAnd({ is_least(b, x, bits) }, IEqual(y, { b.int(y, -1) })));
+            let overflows = build!(
+                b,
+                BoolAnd({ is_least(b, x, bits) }, IEqual(y, { b.int(y, -1) }))
+            );
             build!(b, BoolOr({ is_zero(b, y) }, overflows))
         })
     }
@@ -83,24 +89,37 @@ impl Lowering<'_> {
             let offset = to_word(b, offset);
             let count = to_word(b, count);
             // The sum alone could wrap around to a small number.
-            build!(b, ULess({ b.word(bits) }, UMax(UMax(offset, count), IAdd(offset, count))))
+            build!(
+                b,
+                ULess(
+                    { b.word(bits) },
+                    UMax(UMax(offset, count), IAdd(offset, count))
+                )
+            )
         })
     }
 
     /// Where `op` wraps around, if the instruction is decorated with the promise that it does not.
     fn breaks_promise(&mut self, i: Instruction<'_>, op: ir::Op) -> Result<Option<Values>> {
         let mut broken: Option<Values> = None;
-        for (promise, sign) in [(Decoration::NoSignedWrap, Sign::Signed), (Decoration::NoUnsignedWrap, Sign::Unsigned)]
-        {
+        for (promise, sign) in [
+            (Decoration::NoSignedWrap, Sign::Signed),
+            (Decoration::NoUnsignedWrap, Sign::Unsigned),
+        ] {
             if !self.module.has(i.result, promise) {
                 continue;
             }
-            let range = Range { bits: self.result_bits(i)?, sign };
+            let range = Range {
+                bits: self.result_bits(i)?,
+                sign,
+            };
             let wraps = self.zip(i, sign, |b, [x, y]| {
                 let y = if op == ir::Op::Shl { to_word(b, y) } else { y };
                 range.is_left_by(b, op, x, y)
             })?;
-            broken = Some(broken.map_or(wraps.clone(), |earlier| either(&mut self.b, &earlier, &wraps)));
+            broken = Some(broken.map_or(wraps.clone(), |earlier| {
+                either(&mut self.b, &earlier, &wraps)
+            }));
         }
         Ok(broken)
     }
@@ -110,14 +129,23 @@ impl Lowering<'_> {
             return Ok(None);
         }
         let bits = self.result_bits(i)?;
-        self.zip(i, Sign::Signed, |b, [x]| is_least(b, x, bits)).map(Some)
+        self.zip(i, Sign::Signed, |b, [x]| is_least(b, x, bits))
+            .map(Some)
     }
 
-    /// Only the last addition of a saturating dot product saturates. Nothing before it may overflow.
+    /// Only the last addition of a saturating dot product saturates. Nothing before it may
+    /// overflow.
     fn dot_overflows(&mut self, i: Instruction<'_>, signs: [Sign; 2]) -> Result<Option<Values>> {
-        let range = Range { bits: self.result_bits(i)?, sign: signs[0] };
+        let range = Range {
+            bits: self.result_bits(i)?,
+            sign: signs[0],
+        };
         let is_packed = self.scalars(i.operand(0))?.len() == 1;
-        let factor_bits = if is_packed { 8 } else { self.number_of(i.operand(0))?.bits() };
+        let factor_bits = if is_packed {
+            8
+        } else {
+            self.number_of(i.operand(0))?.bits()
+        };
         // A sum of four products has at most two bits more than one product.
         if 2 * factor_bits + 2 <= range.bits {
             return Ok(None);
@@ -129,31 +157,50 @@ impl Lowering<'_> {
         let mut overflows = b.boolean(false);
         for (x, y) in xs.into_iter().zip(ys) {
             let product = build!(b, IMul(x, y));
-            overflows = build!(b, BoolOr(overflows, { range.is_left_by(b, ir::Op::IMul, x, y) }));
-            overflows = build!(b, BoolOr(overflows, { range.is_left_by(b, ir::Op::IAdd, sum, product) }));
+            overflows = build!(
+                b,
+                BoolOr(overflows, { range.is_left_by(b, ir::Op::IMul, x, y) })
+            );
+            overflows = build!(
+                b,
+                BoolOr(overflows, {
+                    range.is_left_by(b, ir::Op::IAdd, sum, product)
+                })
+            );
             sum = build!(b, IAdd(sum, product));
         }
         Ok(Some(Values::from_slice(&[overflows])))
     }
 
-    /// The components of an operand of a dot product, as longs. A scalar operand is four packed bytes.
+    /// The components of an operand of a dot product, as longs. A scalar operand is four packed
+    /// bytes.
     fn dot_factors(&mut self, i: Instruction<'_>, operand: usize, sign: Sign) -> Result<Values> {
         let mut factors = self.numbers(i.operand(operand), sign)?;
         let b = &mut self.b;
         if let [packed] = factors[..] {
-            factors = [0, 8, 16, 24].into_iter().map(|offset| field(b, packed, offset, 8, sign)).collect();
+            factors = [0, 8, 16, 24]
+                .into_iter()
+                .map(|offset| field(b, packed, offset, 8, sign))
+                .collect();
         }
-        Ok(factors.into_iter().map(|factor| resize(b, factor, Ty::Long, sign)).collect())
+        Ok(factors
+            .into_iter()
+            .map(|factor| resize(b, factor, Ty::Long, sign))
+            .collect())
     }
 }
 
 impl Range {
-    /// Whether the exact result of `op` lies outside the range. The operands have been widened with the range's sign.
+    /// Whether the exact result of `op` lies outside the range. The operands have been widened with
+    /// the range's sign.
     fn is_left_by(self, b: &mut Builder, op: ir::Op, x: Value, y: Value) -> Value {
         let result = b.op(op, &[x, y]);
         // A value that is held in twice its bits, or more, has room for the exact result.
         if self.bits < b.ty(x).bits() {
-            return build!(b, INotEqual(result, { field(b, result, 0, self.bits, self.sign) }));
+            return build!(
+                b,
+                INotEqual(result, { field(b, result, 0, self.bits, self.sign) })
+            );
         }
         match (op, self.sign) {
             (ir::Op::IAdd, Sign::Unsigned) => build!(b, ULess(result, x)),
@@ -178,7 +225,11 @@ impl Range {
 }
 
 fn field(b: &mut Builder, x: Value, offset: u32, count: u32, sign: Sign) -> Value {
-    let op = if sign == Sign::Signed { ir::Op::SBits } else { ir::Op::UBits };
+    let op = if sign == Sign::Signed {
+        ir::Op::SBits
+    } else {
+        ir::Op::UBits
+    };
     let args = [x, b.word(offset), b.word(count)];
     b.op(op, &args)
 }
@@ -198,5 +249,9 @@ fn is_least(b: &mut Builder, x: Value, bits: u32) -> Value {
 }
 
 fn either(b: &mut Builder, first: &[Value], second: &[Value]) -> Values {
-    first.iter().zip(second).map(|(&x, &y)| build!(b, BoolOr(x, y))).collect()
+    first
+        .iter()
+        .zip(second)
+        .map(|(&x, &y)| build!(b, BoolOr(x, y)))
+        .collect()
 }

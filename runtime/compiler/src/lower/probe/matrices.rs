@@ -32,7 +32,11 @@ impl Lowering<'_> {
         let everyone = b.boolean(true);
         let mut active = b.word(0);
         for word in 0..size.div_ceil(32) {
-            let ballot = b.emit(Kind::Subgroup(Subgroup::Ballot(word as u8)), Ty::Word, &[everyone]);
+            let ballot = b.emit(
+                Kind::Subgroup(Subgroup::Ballot(word as u8)),
+                Ty::Word,
+                &[everyone],
+            );
             active = build!(b, IAdd(active, BitCount(ballot)));
         }
         let size = b.word(size);

@@ -1,6 +1,7 @@
 //! When the result of a subgroup instruction is undefined.
 //!
-//! A read from an inactive invocation is not here. `passes/check_values` finds it, as it moves the value's shadow.
+//! A read from an inactive invocation is not here. `passes/check_values` finds it, as it moves the
+//! value's shadow.
 
 use hornito_base::Result;
 use hornito_ir as ir;
@@ -26,28 +27,44 @@ impl Lowering<'_> {
             Op::GroupNonUniformQuadBroadcast => {
                 let index = self.word(i.operand(2), Sign::Unsigned)?;
                 let b = &mut self.b;
-                build!(b, BoolOr({ reaches(b, index, QUAD) }, { varies(b, index, QUAD) }))
+                build!(
+                    b,
+                    BoolOr({ reaches(b, index, QUAD) }, { varies(b, index, QUAD) })
+                )
             }
             // A huge distance would wrap around to an active invocation on the other side.
-            Op::GroupNonUniformShuffleUp | Op::GroupNonUniformShuffleDown | Op::GroupNonUniformBallotBitExtract => {
+            Op::GroupNonUniformShuffleUp
+            | Op::GroupNonUniformShuffleDown
+            | Op::GroupNonUniformBallotBitExtract => {
                 let operand = self.word(i.operand(2), Sign::Unsigned)?;
                 reaches(&mut self.b, operand, size)
             }
             Op::GroupNonUniformRotateKHR => {
                 let delta = self.word(i.operand(2), Sign::Unsigned)?;
                 let is_too_large = self.cluster_exceeds(i.operands.get(3), size)?;
-                build!(self.b, BoolOr(is_too_large, { varies(&mut self.b, delta, size) }))
+                build!(
+                    self.b,
+                    BoolOr(is_too_large, { varies(&mut self.b, delta, size) })
+                )
             }
             Op::GroupNonUniformInverseBallot => {
                 let words = self.ballot_words(i.operand(1))?;
-                let differences: Values = words.into_iter().map(|word| varies(&mut self.b, word, size)).collect();
+                let differences: Values = words
+                    .into_iter()
+                    .map(|word| varies(&mut self.b, word, size))
+                    .collect();
                 reduce(&mut self.b, ir::Op::BoolOr, &differences)?
             }
             Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
                 let words = self.ballot_words(i.operand(1))?;
-                build!(self.b, IEqual({ reduce(&mut self.b, ir::Op::Or, &words)? }, 0))
+                build!(
+                    self.b,
+                    IEqual({ reduce(&mut self.b, ir::Op::Or, &words)? }, 0)
+                )
             }
-            _ if is_subgroup_arithmetic(i.op) && i.operand(1) == GroupOperation::ClusteredReduce as u32 => {
+            _ if is_subgroup_arithmetic(i.op)
+                && i.operand(1) == GroupOperation::ClusteredReduce as u32 =>
+            {
                 self.cluster_exceeds(i.operands.get(3), size)?
             }
             _ => return Ok(None),
@@ -59,7 +76,11 @@ impl Lowering<'_> {
     fn ballot_words(&mut self, ballot: Id) -> Result<Values> {
         let words = self.array::<4>(ballot)?;
         let b = &mut self.b;
-        Ok(words.into_iter().zip(0..).map(|(word, position)| build!(b, And(word, { everyone(b, position) }))).collect())
+        Ok(words
+            .into_iter()
+            .zip(0..)
+            .map(|(word, position)| build!(b, And(word, { everyone(b, position) })))
+            .collect())
     }
 
     fn cluster_exceeds(&mut self, cluster: Option<&Id>, subgroup_size: u32) -> Result<Value> {
@@ -80,7 +101,11 @@ fn varies(b: &mut Builder, word: Value, cluster_size: u32) -> Value {
     }
     let mut extreme = |op, identity| {
         let args = [word, b.word(identity)];
-        b.emit(Kind::Subgroup(Subgroup::Reduce(op, cluster_size as u8)), Ty::Word, &args)
+        b.emit(
+            Kind::Subgroup(Subgroup::Reduce(op, cluster_size as u8)),
+            Ty::Word,
+            &args,
+        )
     };
     let least = extreme(ir::Op::UMin, u32::MAX);
     let greatest = extreme(ir::Op::UMax, 0);

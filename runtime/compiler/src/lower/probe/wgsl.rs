@@ -1,4 +1,5 @@
-//! Checks the indices and coordinates that a WGSL compiler has clamped, as they were before the clamp.
+//! Checks the indices and coordinates that a WGSL compiler has clamped, as they were before the
+//! clamp.
 //!
 //! `spirv/wgsl.rs` tells those clamps from the ones that the shader's author wrote.
 
@@ -35,11 +36,18 @@ impl Lowering<'_> {
     /// A clamp is the `UMin` of an index and the last valid one.
     fn clamped(&mut self, clamp: Id) -> Result<Vec<Clamped>> {
         let mut components = Vec::new();
-        self.zip(self.module.definition(clamp)?.skip(2), Sign::Unsigned, |b, [index, last]| {
-            let length = build!(b, IAdd({ to_word(b, last) }, 1));
-            components.push(Clamped { index: to_word(b, index), length });
-            index
-        })?;
+        self.zip(
+            self.module.definition(clamp)?.skip(2),
+            Sign::Unsigned,
+            |b, [index, last]| {
+                let length = build!(b, IAdd({ to_word(b, last) }, 1));
+                components.push(Clamped {
+                    index: to_word(b, index),
+                    length,
+                });
+                index
+            },
+        )?;
         Ok(components)
     }
 }

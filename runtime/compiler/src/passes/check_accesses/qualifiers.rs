@@ -1,4 +1,5 @@
-//! Reads what a module says of an access: whether it is private, volatile, or coherent and at what scope.
+//! Reads what a module says of an access: whether it is private, volatile, or coherent and at what
+//! scope.
 
 use hornito_ir::{Model, Scope, Site, Space};
 use hornito_spirv::{Id, Instruction, Module, Op};
@@ -27,7 +28,11 @@ pub(super) struct Accessor<'a> {
 
 pub(super) fn model(module: &Module) -> Model {
     let declaration = module.globals().find(|it| it.op == Op::MemoryModel);
-    if declaration.is_some_and(|it| it.operand(1) == MemoryModel::Vulkan as u32) { Model::Vulkan } else { Model::Glsl }
+    if declaration.is_some_and(|it| it.operand(1) == MemoryModel::Vulkan as u32) {
+        Model::Vulkan
+    } else {
+        Model::Glsl
+    }
 }
 
 /// The value of a 32-bit constant that cannot be specialised.
@@ -38,7 +43,11 @@ pub(super) fn constant(module: &Module, id: Id) -> Option<u32> {
 
 impl Qualifiers {
     /// For an access that lowering makes, which has no qualifiers to get wrong.
-    const COHERENT: Self = Self { is_private: false, is_volatile: false, coherence: Scope::Device };
+    const COHERENT: Self = Self {
+        is_private: false,
+        is_volatile: false,
+        coherence: Scope::Device,
+    };
 }
 
 impl Accessor<'_> {
@@ -60,7 +69,12 @@ impl Accessor<'_> {
     /// The trail of the pointer or the image that is accessed.
     pub fn trail(&self) -> Trail<'_> {
         let is_copy = matches!(self.instruction().op, Op::CopyMemory | Op::CopyMemorySized);
-        Trail::new(self.module, self.sites, self.site, usize::from(is_copy && !self.writes))
+        Trail::new(
+            self.module,
+            self.sites,
+            self.site,
+            usize::from(is_copy && !self.writes),
+        )
     }
 
     fn instruction(&self) -> Instruction<'_> {
@@ -78,15 +92,31 @@ impl Accessor<'_> {
             Op::Variable => false,
             // A reference is as coherent as the variable that holds it.
             Op::Load if is_reference => {
-                let holder = Trail::new(self.module, self.sites, Site { instruction: root.number, caller }, 0);
+                let holder = Trail::new(
+                    self.module,
+                    self.sites,
+                    Site {
+                        instruction: root.number,
+                        caller,
+                    },
+                    0,
+                );
                 holder.path().is_some_and(|path| path.is_coherent)
             }
             // Which variable a chosen pointer leads to is not known.
             _ => !is_reference,
         };
         let is_coherent = path.is_coherent || path.is_volatile || inherits;
-        let coherence = if is_coherent { Scope::Device } else { Scope::Workgroup };
-        Qualifiers { is_private: false, is_volatile: path.is_volatile, coherence }
+        let coherence = if is_coherent {
+            Scope::Device
+        } else {
+            Scope::Workgroup
+        };
+        Qualifiers {
+            is_private: false,
+            is_volatile: path.is_volatile,
+            coherence,
+        }
     }
 
     /// Under Vulkan's model, the instruction's own operands do.
@@ -105,12 +135,19 @@ impl Accessor<'_> {
         })
     }
 
-    /// A copy has one set of operands for both pointers, or one for the target and then one for the source.
+    /// A copy has one set of operands for both pointers, or one for the target and then one for the
+    /// source.
     fn copy_operands(self, operands: Instruction<'_>) -> Qualifiers {
-        let takes_word =
-            MemoryAccess::ALIGNED | MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
-        let second = operands.skip(1 + (operands.operand(0) & takes_word.bits()).count_ones() as usize);
-        self.memory_operands(if self.writes || second.operands.is_empty() { operands } else { second })
+        let takes_word = MemoryAccess::ALIGNED
+            | MemoryAccess::MAKE_POINTER_AVAILABLE
+            | MemoryAccess::MAKE_POINTER_VISIBLE;
+        let second =
+            operands.skip(1 + (operands.operand(0) & takes_word.bits()).count_ones() as usize);
+        self.memory_operands(if self.writes || second.operands.is_empty() {
+            operands
+        } else {
+            second
+        })
     }
 
     fn memory_operands(self, operands: Instruction<'_>) -> Qualifiers {
@@ -118,7 +155,10 @@ impl Accessor<'_> {
         let (flush, before_it) = if self.writes {
             (MemoryAccess::MAKE_POINTER_AVAILABLE, MemoryAccess::ALIGNED)
         } else {
-            (MemoryAccess::MAKE_POINTER_VISIBLE, MemoryAccess::ALIGNED | MemoryAccess::MAKE_POINTER_AVAILABLE)
+            (
+                MemoryAccess::MAKE_POINTER_VISIBLE,
+                MemoryAccess::ALIGNED | MemoryAccess::MAKE_POINTER_AVAILABLE,
+            )
         };
         let position = 1 + (mask & before_it).bits().count_ones() as usize;
         Qualifiers {
@@ -130,7 +170,11 @@ impl Accessor<'_> {
 
     fn image_operands(self, operands: Instruction<'_>) -> Qualifiers {
         let mask = ImageOperands::from_bits_retain(operands.operand(0));
-        let flush = if self.writes { ImageOperands::MAKE_TEXEL_AVAILABLE } else { ImageOperands::MAKE_TEXEL_VISIBLE };
+        let flush = if self.writes {
+            ImageOperands::MAKE_TEXEL_AVAILABLE
+        } else {
+            ImageOperands::MAKE_TEXEL_VISIBLE
+        };
         // Each lower bit that a read or a write can have takes one word.
         let position = 1 + (mask.bits() & (flush.bits() - 1)).count_ones() as usize;
         Qualifiers {

@@ -1,6 +1,8 @@
-//! Checks that a subgroup agrees on its index into an array of descriptors, unless the shader says that it may not.
+//! Checks that a subgroup agrees on its index into an array of descriptors, unless the shader says
+//! that it may not.
 //!
-//! A GPU may load the descriptor once for the whole subgroup, so that some invocations silently use the wrong one.
+//! A GPU may load the descriptor once for the whole subgroup, so that some invocations silently use
+//! the wrong one.
 
 use hornito_ir::{Builder, ELEMENT_BITS, Rule, Value, build};
 use hornito_spirv::{Decoration, Instruction, Module};
@@ -8,8 +10,12 @@ use hornito_spirv::{Decoration, Instruction, Module};
 use crate::lower::trail::{Trail, is_chain};
 
 pub(super) fn check_uniform(b: &mut Builder, key: Value, module: &Module, trail: &Trail<'_>) {
-    // A descriptor that was chosen or copied some other way leaves no trail on which to look for the mark.
-    let starts_at_binding = trail.steps.first().is_some_and(|(root, _)| module.has(root.result, Decoration::Binding));
+    // A descriptor that was chosen or copied some other way leaves no trail on which to look for
+    // the mark.
+    let starts_at_binding = trail
+        .steps
+        .first()
+        .is_some_and(|(root, _)| module.has(root.result, Decoration::Binding));
     if !starts_at_binding || trail.steps.iter().any(|&(step, _)| is_marked(module, step)) {
         return;
     }
@@ -17,8 +23,16 @@ pub(super) fn check_uniform(b: &mut Builder, key: Value, module: &Module, trail:
     b.check_same_in_subgroup(Rule::NonUniform, element);
 }
 
-/// Vulkan wants `NonUniform` on the access's own operand. Compilers also put it on the index alone, and drivers follow it.
+/// Vulkan wants `NonUniform` on the access's own operand. Compilers also put it on the index alone,
+/// and drivers follow it.
 fn is_marked(module: &Module, step: Instruction<'_>) -> bool {
-    let indices = if is_chain(step.op) { step.operands_from(1) } else { &[] };
-    [step.result].iter().chain(indices).any(|&id| module.has(id, Decoration::NonUniform))
+    let indices = if is_chain(step.op) {
+        step.operands_from(1)
+    } else {
+        &[]
+    };
+    [step.result]
+        .iter()
+        .chain(indices)
+        .any(|&id| module.has(id, Decoration::NonUniform))
 }

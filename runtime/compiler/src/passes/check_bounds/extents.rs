@@ -1,4 +1,5 @@
-//! Checks an access to shared memory against the size of its variable, where its indices do not keep it inside.
+//! Checks an access to shared memory against the size of its variable, where its indices do not
+//! keep it inside.
 
 use hornito_ir::{Access, Builder, Inst, Kind, Rule, Space, Ty, Value, Variable, build};
 
@@ -13,7 +14,10 @@ impl Extents {
         let extent = self.variable_size(b, access.args[0]);
         let offset = access.args[1];
         let size = b.word(size.into());
-        let fails = build!(b, BoolOr(ULess(extent, size), ULess(ISub(extent, size), offset)));
+        let fails = build!(
+            b,
+            BoolOr(ULess(extent, size), ULess(ISub(extent, size), offset))
+        );
         b.check(Rule::Extent, fails, &[offset, extent]);
     }
 
@@ -21,9 +25,17 @@ impl Extents {
     fn variable_size(&mut self, b: &mut Builder, key: Value) -> Value {
         let context = &mut b.function.context;
         let table = *self.table.get_or_insert_with(|| {
-            let sizes: Vec<u8> = context.shared.iter().flat_map(|variable| variable.size.to_le_bytes()).collect();
+            let sizes: Vec<u8> = context
+                .shared
+                .iter()
+                .flat_map(|variable| variable.size.to_le_bytes())
+                .collect();
             let size = sizes.len() as u32;
-            context.locals.push(Variable { size, contents: Some(sizes.into()), ..Variable::default() });
+            context.locals.push(Variable {
+                size,
+                contents: Some(sizes.into()),
+                ..Variable::default()
+            });
             context.locals.len() as u32 - 1
         });
         // The builder folds this load if the key is a constant.

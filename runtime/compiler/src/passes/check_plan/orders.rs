@@ -1,23 +1,38 @@
-//! Works out how little of the memory model it takes to follow a shader. Most need no more than their barriers' times.
+//! Works out how little of the memory model it takes to follow a shader. Most need no more than
+//! their barriers' times.
 
 use hornito_ir::{
-    Barrier, Call, Fence, Function, Handover, Kind, Model, Orders, Probe, Scope, Touch, Track, TrackPlan,
+    Barrier, Call, Fence, Function, Handover, Kind, Model, Orders, Probe, Scope, Touch, Track,
+    TrackPlan,
 };
 
 use super::{flow, touch_of};
 
 pub(super) fn plan(function: &Function) -> Orders {
-    let mut survey =
-        Survey { function, model: Model::default(), touches: Vec::new(), barriers: Vec::new(), atomics: Vec::new() };
+    let mut survey = Survey {
+        function,
+        model: Model::default(),
+        touches: Vec::new(),
+        barriers: Vec::new(),
+        atomics: Vec::new(),
+    };
     for value in function.body() {
         match function[value].kind {
             Kind::Barrier(barrier) => survey.barriers.push(barrier),
             Kind::Call(Call::Probe(Probe::Handover(atomic))) => survey.atomics.push(atomic),
-            kind => survey.touches.extend(touch_of(kind).filter(|touch| touch.is_judged())),
+            kind => survey
+                .touches
+                .extend(touch_of(kind).filter(|touch| touch.is_judged())),
         }
     }
-    survey.model = survey.touches.first().map_or(Model::default(), |touch| touch.model);
-    let spells_out_semantics = survey.atomics.iter().any(|it| it.ordering.acquires() || it.ordering.releases());
+    survey.model = survey
+        .touches
+        .first()
+        .map_or(Model::default(), |touch| touch.model);
+    let spells_out_semantics = survey
+        .atomics
+        .iter()
+        .any(|it| it.ordering.acquires() || it.ordering.releases());
     Orders {
         model: survey.model,
         acquires_implicitly: survey.model == Model::Glsl && !spells_out_semantics,
@@ -35,14 +50,23 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     fn track(&self, track: Track) -> Option<TrackPlan> {
-        let touches = self.touches.iter().filter(|it| it.track() == track || Track::of(it.storage()) == track);
+        let touches = self
+            .touches
+            .iter()
+            .filter(|it| it.track() == track || Track::of(it.storage()) == track);
         touches.clone().next()?;
-        let least_coherence = touches.filter(|it| !it.is_private).map(|it| it.coherence).min().unwrap_or(Scope::Device);
+        let least_coherence = touches
+            .filter(|it| !it.is_private)
+            .map(|it| it.coherence)
+            .min()
+            .unwrap_or(Scope::Device);
         let at_barriers = self.barriers.iter().map(|it| it.on(track, self.model));
         let at_atomics = self.atomics.iter().map(|it| it.ordering.on(track));
 
-        let uses_atomics = at_atomics.clone().any(|it| it != Fence::NONE) || self.fence_reaches_atomic(track);
-        let flushes = |fence: Fence| fence.makes_available.max(fence.makes_visible) > least_coherence;
+        let uses_atomics =
+            at_atomics.clone().any(|it| it != Fence::NONE) || self.fence_reaches_atomic(track);
+        let flushes =
+            |fence: Fence| fence.makes_available.max(fence.makes_visible) > least_coherence;
         let logs_flushes = at_barriers.clone().chain(at_atomics).any(flushes);
         let is_incomplete = |it: &Barrier| it.on(track, self.model).orders() < it.meeting();
         let mut plan = TrackPlan {
@@ -53,25 +77,45 @@ impl Survey<'_> {
             ..TrackPlan::default()
         };
         let of_barriers = at_barriers.flat_map(|it| [it.release, it.acquire]);
-        let of_atomics = self.atomics.iter().filter(|_| uses_atomics).map(|it| it.ordering.scope);
+        let of_atomics = self
+            .atomics
+            .iter()
+            .filter(|_| uses_atomics)
+            .map(|it| it.ordering.scope);
         // Without atomics, nothing leaves a workgroup.
-        let widest = if uses_atomics { track.reach() } else { Scope::Workgroup };
-        of_barriers.chain(of_atomics).for_each(|scope| plan.scopes.insert(scope.min(widest)));
-        plan.uneven_within = if uses_atomics { track.reach() } else { self.uneven_within(track, plan.uses_fences) };
+        let widest = if uses_atomics {
+            track.reach()
+        } else {
+            Scope::Workgroup
+        };
+        of_barriers
+            .chain(of_atomics)
+            .for_each(|scope| plan.scopes.insert(scope.min(widest)));
+        plan.uneven_within = if uses_atomics {
+            track.reach()
+        } else {
+            self.uneven_within(track, plan.uses_fences)
+        };
         Some(plan)
     }
 
-    /// A release may be run by only some invocations, or cover only some of the accesses between two workgroup
-    /// barriers, unless it is part of such a barrier or directly precedes one.
+    /// A release may be run by only some invocations, or cover only some of the accesses between
+    /// two workgroup barriers, unless it is part of such a barrier or directly precedes one.
     fn uneven_within(&self, track: Track, uses_fences: bool) -> Scope {
         let mut widest = Scope::Invocation;
         for block in &self.function.blocks {
             let mut precedes_meeting = false;
             for &value in block.body.iter().rev() {
                 match self.function[value].kind {
-                    Kind::Barrier(barrier) if barrier.meeting() == Scope::Workgroup => precedes_meeting = true,
+                    Kind::Barrier(barrier) if barrier.meeting() == Scope::Workgroup => {
+                        precedes_meeting = true
+                    }
                     Kind::Barrier(barrier) if !precedes_meeting => {
-                        let reach = if uses_fences { Scope::Workgroup } else { barrier.meeting() };
+                        let reach = if uses_fences {
+                            Scope::Workgroup
+                        } else {
+                            barrier.meeting()
+                        };
                         widest = widest.max(barrier.on(track, self.model).release.min(reach));
                     }
                     kind if touch_of(kind).is_some() => precedes_meeting = false,
@@ -90,7 +134,9 @@ impl Survey<'_> {
             return false;
         }
         let probes = flow(self.function, 0, |value, mut pending| {
-            let Kind::Barrier(barrier) = self.function[value].kind else { return pending };
+            let Kind::Barrier(barrier) = self.function[value].kind else {
+                return pending;
+            };
             let fence = barrier.on(track, self.model);
             // After a barrier that orders the track, all who took part know what it released.
             let shared_with = fence.orders().min(barrier.meeting());

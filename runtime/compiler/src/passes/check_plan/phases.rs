@@ -1,14 +1,16 @@
-//! Finds the accesses to shared memory that nothing can conflict with, so that the checker need not follow them.
+//! Finds the accesses to shared memory that nothing can conflict with, so that the checker need not
+//! follow them.
 //!
-//! A phase is what follows one barrier that orders shared memory. Two accesses to a variable can be unordered only if
-//! they can be in the same phase.
+//! A phase is what follows one barrier that orders shared memory. Two accesses to a variable can be
+//! unordered only if they can be in the same phase.
 
 use hornito_ir::{FirstWrite, Function, Kind, Scope, Space, Storage, Touch, Track, Value};
 use rustc_hash::FxHashMap;
 
 use super::{flow, key_of, touch_of, touch_of_mut};
 
-/// A set of phases. Barriers share the 128 members in turn, and the start of the shader is member 0.
+/// A set of phases. Barriers share the 128 members in turn, and the start of the shader is member
+/// 0.
 type Phases = u128;
 
 /// The phases in which a variable has each kind of access.
@@ -24,7 +26,9 @@ struct Uses {
 
 /// An atomic whose scope is narrower than the workgroup races as a plain access does.
 fn is_atomic(touch: Touch) -> bool {
-    touch.atomic.is_some_and(|ordering| ordering.scope >= Scope::Workgroup)
+    touch
+        .atomic
+        .is_some_and(|ordering| ordering.scope >= Scope::Workgroup)
 }
 
 impl Uses {
@@ -47,19 +51,29 @@ impl Uses {
     fn racing(&self, touch: Touch) -> Phases {
         let plain = self.plain_writes | if touch.writes { self.plain_reads } else { 0 };
         let atomic = self.atomic_writes | if touch.writes { self.atomic_reads } else { 0 };
-        if is_atomic(touch) { plain } else { plain | atomic }
+        if is_atomic(touch) {
+            plain
+        } else {
+            plain | atomic
+        }
     }
 
     fn meeting(&self, first_write: FirstWrite) -> Phases {
-        if first_write == FirstWrite::Gives { self.needs_of_a_first_write } else { self.first_writes }
+        if first_write == FirstWrite::Gives {
+            self.needs_of_a_first_write
+        } else {
+            self.first_writes
+        }
     }
 }
 
-/// Marks the accesses that cannot race as harmless, and those that cannot overtake a first write as unconcerned.
+/// Marks the accesses that cannot race as harmless, and those that cannot overtake a first write as
+/// unconcerned.
 pub(super) fn clear_lone_accesses(function: &mut Function) {
     // Variables overlap only if they start at the same byte.
     let start_of = |function: &Function, value: Value| {
-        let variable = key_of(function, value).and_then(|key| function.context.shared.get(key as usize));
+        let variable =
+            key_of(function, value).and_then(|key| function.context.shared.get(key as usize));
         variable.map(|it| it.offset)
     };
     let accesses = phases(function);
@@ -70,7 +84,10 @@ pub(super) fn clear_lone_accesses(function: &mut Function) {
     for &(value, phases) in &accesses {
         match touch_of(function[value].kind) {
             Some(touch) if touch.space == Space::Shared => {
-                by_variable.entry(start_of(function, value)).or_default().add(touch, phases);
+                by_variable
+                    .entry(start_of(function, value))
+                    .or_default()
+                    .add(touch, phases);
                 anywhere_shared.add(touch, phases);
             }
             Some(touch) => on_the_device.add(touch, Phases::MAX),
@@ -79,17 +96,23 @@ pub(super) fn clear_lone_accesses(function: &mut Function) {
     }
     for &(value, phases) in &accesses {
         let start = start_of(function, value);
-        let Some(touch) = touch_of_mut(&mut function[value].kind) else { continue };
+        let Some(touch) = touch_of_mut(&mut function[value].kind) else {
+            continue;
+        };
         let others = match start {
             _ if touch.space != Space::Shared => [Some(&on_the_device), None],
             Some(_) => [by_variable.get(&start), by_variable.get(&None)],
             None => [Some(&anywhere_shared), None],
         };
         let others = others.into_iter().flatten();
-        if touch.space == Space::Shared && others.clone().all(|it| it.racing(*touch) & phases == 0) {
+        if touch.space == Space::Shared && others.clone().all(|it| it.racing(*touch) & phases == 0)
+        {
             touch.racer = Touch::HARMLESS;
         }
-        if others.clone().all(|it| it.meeting(touch.first_write) & phases == 0) {
+        if others
+            .clone()
+            .all(|it| it.meeting(touch.first_write) & phases == 0)
+        {
             touch.first_write = FirstWrite::Unconcerned;
         }
     }
@@ -97,17 +120,33 @@ pub(super) fn clear_lone_accesses(function: &mut Function) {
 
 /// Each probe, with the phases that it can be in.
 fn phases(function: &Function) -> Vec<(Value, Phases)> {
-    let shared =
-        || function.body().filter_map(|it| touch_of(function[it].kind)).filter(|it| it.storage() == Storage::Shared);
-    let Some(model) = shared().next().map(|touch| touch.model) else { return flow(function, 1, |_, phases| phases) };
+    let shared = || {
+        function
+            .body()
+            .filter_map(|it| touch_of(function[it].kind))
+            .filter(|it| it.storage() == Storage::Shared)
+    };
+    let Some(model) = shared().next().map(|touch| touch.model) else {
+        return flow(function, 1, |_, phases| phases);
+    };
     let has_private = shared().any(|touch| touch.is_private);
     let needs_flushes = shared().any(|touch| touch.coherence < Scope::Workgroup);
     let starts_phase = |value: &Value| {
-        let Kind::Barrier(barrier) = function[*value].kind else { return false };
+        let Kind::Barrier(barrier) = function[*value].kind else {
+            return false;
+        };
         let fence = barrier.on(Track::Shared, model);
-        let scope = if needs_flushes { fence.flushes() } else { fence.orders() };
+        let scope = if needs_flushes {
+            fence.flushes()
+        } else {
+            fence.orders()
+        };
         !has_private && scope.min(barrier.meeting()) == Scope::Workgroup
     };
     let numbers: FxHashMap<Value, u32> = function.body().filter(starts_phase).zip(1..).collect();
-    flow(function, 1, |value, phases| numbers.get(&value).map_or(phases, |number| 1 << (number % Phases::BITS)))
+    flow(function, 1, |value, phases| {
+        numbers
+            .get(&value)
+            .map_or(phases, |number| 1 << (number % Phases::BITS))
+    })
 }

@@ -1,9 +1,11 @@
 //! How the undefined bits of an op's operands reach its result.
 //!
-//! Shaders pack several values into a word and take them out again, and need not have set them all. So ops that move or
-//! mask bits are followed bit by bit. Any other op makes its whole result undefined.
+//! Shaders pack several values into a word and take them out again, and need not have set them all.
+//! So ops that move or mask bits are followed bit by bit. Any other op makes its whole result
+//! undefined.
 //!
-//! This is the one description of each op. `taint` evaluates it before the shader runs, and `operations` emits it.
+//! This is the one description of each op. `taint` evaluates it before the shader runs, and
+//! `operations` emits it.
 
 use hornito_ir::{Call, Function, Kind, Op, Probe, Ty, Value};
 use smallvec::{SmallVec, smallvec};
@@ -26,7 +28,8 @@ pub(super) enum Path {
     Spread,
     /// As `Spread`, but the op ignores the upper half of its operand.
     SpreadLowHalf,
-    /// As `Spread`, unless this other operand is defined and decides the result alone, as a factor of zero does.
+    /// As `Spread`, unless this other operand is defined and decides the result alone, as a factor
+    /// of zero does.
     SpreadUnlessDecided(Value),
     /// Each bit stays in its place.
     InPlace,
@@ -52,11 +55,18 @@ pub(super) struct Mask {
 
 impl Mask {
     fn within(value: Value) -> Self {
-        Self { value, is_inverted: false, is_by_bytes: false }
+        Self {
+            value,
+            is_inverted: false,
+            is_by_bytes: false,
+        }
     }
 
     fn outside(value: Value) -> Self {
-        Self { is_inverted: true, ..Self::within(value) }
+        Self {
+            is_inverted: true,
+            ..Self::within(value)
+        }
     }
 }
 
@@ -71,12 +81,16 @@ struct Insertion {
 
 impl Insertion {
     fn of(function: &Function, value: Value) -> Option<Self> {
-        let (Kind::Op(op), &[x, y]) = (function[value].kind, &function[value].args[..]) else { return None };
-        [[x, y], [y, x]].into_iter().find_map(|[one, other]| match op {
-            Op::Xor => Self::by_difference(function, one, other),
-            Op::Or => Self::by_clearing(function, one, other),
-            _ => None,
-        })
+        let (Kind::Op(op), &[x, y]) = (function[value].kind, &function[value].args[..]) else {
+            return None;
+        };
+        [[x, y], [y, x]]
+            .into_iter()
+            .find_map(|[one, other]| match op {
+                Op::Xor => Self::by_difference(function, one, other),
+                Op::Or => Self::by_clearing(function, one, other),
+                _ => None,
+            })
     }
 
     /// `word ^ ((word ^ field) & mask)`, which is how `OpBitFieldInsert` is lowered.
@@ -89,8 +103,15 @@ impl Insertion {
                 Some([old, field] | [field, old]) if is_word(old) => Some(field),
                 _ => return None,
             };
-            let field = field.map(|operand| Flow { operand, path: Path::Masked(Mask::within(mask)) });
-            Some(Self { word, kept: Mask::outside(mask), field })
+            let field = field.map(|operand| Flow {
+                operand,
+                path: Path::Masked(Mask::within(mask)),
+            });
+            Some(Self {
+                word,
+                kept: Mask::outside(mask),
+                field,
+            })
         })
     }
 
@@ -99,17 +120,29 @@ impl Insertion {
         let is_complement = |mask: Value| {
             let (mask, ones) = (unmarked(function, mask), function[mask].ty.ones());
             function.constant(mask).is_some_and(|bits| bits > ones / 2)
-                || function.with_constant(mask, Op::Xor).is_some_and(|(_, bits)| bits == ones)
+                || function
+                    .with_constant(mask, Op::Xor)
+                    .is_some_and(|(_, bits)| bits == ones)
         };
         let [x, y] = function.operands(cleared, Op::And)?;
-        let [word, mask] = [[x, y], [y, x]].into_iter().find(|&[_, mask]| is_complement(mask))?;
-        Some(Self { word, kept: Mask::within(mask), field: Some(Flow { operand: field, path: Path::InPlace }) })
+        let [word, mask] = [[x, y], [y, x]]
+            .into_iter()
+            .find(|&[_, mask]| is_complement(mask))?;
+        Some(Self {
+            word,
+            kept: Mask::within(mask),
+            field: Some(Flow {
+                operand: field,
+                path: Path::InPlace,
+            }),
+        })
     }
 }
 
 /// The value behind the marks that `check_values` takes out.
 fn unmarked(function: &Function, mut value: Value) -> Value {
-    // A value may be copied from variable to variable any number of times, and few are copied this often.
+    // A value may be copied from variable to variable any number of times, and few are copied this
+    // often.
     const MOST_MARKS: usize = 8;
     for _ in 0..MOST_MARKS {
         match function[value].kind {
@@ -121,11 +154,15 @@ fn unmarked(function: &Function, mut value: Value) -> Value {
 }
 
 fn all(operands: &[Value], path: Path) -> Flows {
-    operands.iter().map(|&operand| Flow { operand, path }).collect()
+    operands
+        .iter()
+        .map(|&operand| Flow { operand, path })
+        .collect()
 }
 
 impl Instrumenter<'_> {
-    /// The flows into `value`, which is the result of `op`. Operands that are always defined are among them.
+    /// The flows into `value`, which is the result of `op`. Operands that are always defined are
+    /// among them.
     pub(super) fn flows(&self, value: Value, op: Op) -> Flows {
         if let Some(insertion) = Insertion::of(self.function, value) {
             return self.insertion_flows(insertion);
@@ -133,78 +170,130 @@ impl Instrumenter<'_> {
         let flow = |operand, path| Flow { operand, path };
         match (op, &self.function[value].args[..]) {
             (Op::Select | Op::BoolSelect, &[condition, yes, no]) => {
-                smallvec![flow(condition, Path::Spread), flow(yes, Path::InPlace), flow(no, Path::InPlace)]
+                smallvec![
+                    flow(condition, Path::Spread),
+                    flow(yes, Path::InPlace),
+                    flow(no, Path::InPlace)
+                ]
             }
             (Op::BoolAnd | Op::BoolOr | Op::IMul, &[x, y]) => {
-                smallvec![flow(x, Path::SpreadUnlessDecided(y)), flow(y, Path::SpreadUnlessDecided(x))]
+                smallvec![
+                    flow(x, Path::SpreadUnlessDecided(y)),
+                    flow(y, Path::SpreadUnlessDecided(x))
+                ]
             }
             (Op::And, &[x, y]) => {
-                smallvec![flow(x, Path::Masked(Mask::within(y))), flow(y, Path::Masked(Mask::within(x)))]
+                smallvec![
+                    flow(x, Path::Masked(Mask::within(y))),
+                    flow(y, Path::Masked(Mask::within(x)))
+                ]
             }
-            (Op::Or, &[x, y]) => smallvec![flow(x, self.path_through_or(y)), flow(y, self.path_through_or(x))],
+            (Op::Or, &[x, y]) => smallvec![
+                flow(x, self.path_through_or(y)),
+                flow(y, self.path_through_or(x))
+            ],
             (Op::Xor | Op::Copy, operands) => all(operands, Path::InPlace),
             // Fields that do not overlap are often joined by adding them.
-            (Op::IAdd, &[x, y]) if self.possible(x) & self.possible(y) == 0 => all(&[x, y], Path::InPlace),
+            (Op::IAdd, &[x, y]) if self.possible(x) & self.possible(y) == 0 => {
+                all(&[x, y], Path::InPlace)
+            }
             (Op::IAdd | Op::ISub, operands) => all(operands, Path::Carried),
-            // Following the zeros that come in from above would take several ops wherever a shader unpacks its data.
+            // Following the zeros that come in from above would take several ops wherever a shader
+            // unpacks its data.
             (Op::UShr | Op::SShr | Op::UBits | Op::SBits, operands @ &[moved, ref counts @ ..])
-                if self.is_all_or_nothing(moved) && counts.iter().any(|&count| self.known(count).is_none()) =>
+                if self.is_all_or_nothing(moved)
+                    && counts.iter().any(|&count| self.known(count).is_none()) =>
             {
                 all(operands, Path::Spread)
             }
             (Op::Shl | Op::UShr | Op::SShr | Op::UBits | Op::SBits, &[moved, ref counts @ ..]) => {
-                all(counts, Path::Spread).into_iter().chain([flow(moved, Path::Moved(op))]).collect()
+                all(counts, Path::Spread)
+                    .into_iter()
+                    .chain([flow(moved, Path::Moved(op))])
+                    .collect()
             }
-            (Op::BitReverse | Op::Low | Op::High | Op::SExtend, operands) => all(operands, Path::Moved(op)),
-            (Op::Pack, &[low, high]) => smallvec![flow(low, Path::LowHalf), flow(high, Path::HighHalf)],
+            (Op::BitReverse | Op::Low | Op::High | Op::SExtend, operands) => {
+                all(operands, Path::Moved(op))
+            }
+            (Op::Pack, &[low, high]) => {
+                smallvec![flow(low, Path::LowHalf), flow(high, Path::HighHalf)]
+            }
             (Op::F16ToF32, operands) => all(operands, Path::SpreadLowHalf),
             (_, operands) => all(operands, Path::Spread),
         }
     }
 
-    /// A word in memory is filled by loading it, inserting a field and storing it again, once for each field.
+    /// A word in memory is filled by loading it, inserting a field and storing it again, once for
+    /// each field.
     fn insertion_flows(&self, Insertion { word, kept, field }: Insertion) -> Flows {
-        let source = self.taint(word).map_or(Source::Operation, |taint| taint.source);
+        let source = self
+            .taint(word)
+            .map_or(Source::Operation, |taint| taint.source);
         let kept = match source {
             Source::Operation => Some(kept),
-            // These remember whole bytes, so a byte's first field must define it, or none ever would.
-            Source::Variable if self.function[word].ty == Ty::Word => Some(Mask { is_by_bytes: true, ..kept }),
+            // These remember whole bytes, so a byte's first field must define it, or none ever
+            // would.
+            Source::Variable if self.function[word].ty == Ty::Word => Some(Mask {
+                is_by_bytes: true,
+                ..kept
+            }),
             // Storing the rest of the word back as it was does no harm.
             Source::Variable | Source::Buffer => None,
         };
-        let of_word = kept.map(|kept| Flow { operand: word, path: Path::Masked(kept) });
-        let of_mask = kept.map(|kept| Flow { operand: kept.value, path: Path::InPlace });
+        let of_word = kept.map(|kept| Flow {
+            operand: word,
+            path: Path::Masked(kept),
+        });
+        let of_mask = kept.map(|kept| Flow {
+            operand: kept.value,
+            path: Path::InPlace,
+        });
         [of_word, of_mask, field].into_iter().flatten().collect()
     }
 
-    /// Setting bits defines them. That is only followed for what looks like a mask, since it takes ops of its own.
+    /// Setting bits defines them. That is only followed for what looks like a mask, since it takes
+    /// ops of its own.
     fn path_through_or(&self, other: Value) -> Path {
         let bits = unmarked(self.function, other);
-        let shifted = self.function.operands(bits, Op::Shl).map_or(bits, |[mask, _]| mask);
-        if self.known(shifted).is_some() { Path::Masked(Mask::outside(other)) } else { Path::InPlace }
+        let shifted = self
+            .function
+            .operands(bits, Op::Shl)
+            .map_or(bits, |[mask, _]| mask);
+        if self.known(shifted).is_some() {
+            Path::Masked(Mask::outside(other))
+        } else {
+            Path::InPlace
+        }
     }
 
     /// Whether the op puts fields side by side.
     pub(super) fn joins_fields(&self, value: Value, op: Op) -> bool {
-        let is_shifted = |operand| self.function[unmarked(self.function, operand)].kind == Kind::Op(Op::Shl);
+        let is_shifted =
+            |operand| self.function[unmarked(self.function, operand)].kind == Kind::Op(Op::Shl);
         match (op, &self.function[value].args[..]) {
             _ if Insertion::of(self.function, value).is_some() => true,
-            (Op::Or | Op::IAdd, &[x, y]) => is_shifted(x) || is_shifted(y) || self.possible(x) & self.possible(y) == 0,
+            (Op::Or | Op::IAdd, &[x, y]) => {
+                is_shifted(x) || is_shifted(y) || self.possible(x) & self.possible(y) == 0
+            }
             _ => false,
         }
     }
 
     fn is_all_or_nothing(&self, value: Value) -> bool {
-        self.taint(value).is_none_or(|taint| self.possible(value) & !taint.bits.certain == 0)
+        self.taint(value)
+            .is_none_or(|taint| self.possible(value) & !taint.bits.certain == 0)
     }
 
     /// The value, if it is a constant that is always defined.
     pub(super) fn known(&self, value: Value) -> Option<u64> {
-        self.function.constant(unmarked(self.function, value)).filter(|_| self.taint(value).is_none())
+        self.function
+            .constant(unmarked(self.function, value))
+            .filter(|_| self.taint(value).is_none())
     }
 
     /// The bits that may be set in `value`.
     pub(super) fn possible(&self, value: Value) -> u64 {
-        self.possible_bits.of(self.function, unmarked(self.function, value))
+        self.possible_bits
+            .of(self.function, unmarked(self.function, value))
     }
 }

@@ -8,13 +8,17 @@ use super::{Instrumenter, Shadow};
 
 impl Instrumenter<'_> {
     pub(super) fn operation(&mut self, value: Value, op: Op) -> Option<Shadow> {
-        if let (Op::Select | Op::BoolSelect, &[condition, yes, no]) = (op, &self.function[value].args[..]) {
+        if let (Op::Select | Op::BoolSelect, &[condition, yes, no]) =
+            (op, &self.function[value].args[..])
+        {
             return Some(self.select(value, condition, yes, no));
         }
         let mut origins = Values::new();
         let mut masks = Values::new();
         for flow in self.flows(value, op) {
-            let Some(share) = self.share(value, flow) else { continue };
+            let Some(share) = self.share(value, flow) else {
+                continue;
+            };
             let origin = self.surviving_origin(value, flow, share);
             origins.push(origin);
             if self.has_varying_bits(value) {
@@ -24,21 +28,33 @@ impl Instrumenter<'_> {
                 });
             }
         }
-        Some(Shadow { origin: self.combined(Op::UMax, origins)?, bits: self.combined(Op::Or, masks) })
+        Some(Shadow {
+            origin: self.combined(Op::UMax, origins)?,
+            bits: self.combined(Op::Or, masks),
+        })
     }
 
     fn select(&mut self, value: Value, condition: Value, yes: Value, no: Value) -> Shadow {
         let chosen = Shadow {
-            origin: build!(self, Select(condition, { self.origin(yes) }, { self.origin(no) })),
-            bits: self
-                .has_varying_bits(value)
-                .then(|| build!(self, Select(condition, { self.undefined_bits(yes) }, { self.undefined_bits(no) }))),
+            origin: build!(
+                self,
+                Select(condition, { self.origin(yes) }, { self.origin(no) })
+            ),
+            bits: self.has_varying_bits(value).then(|| {
+                build!(
+                    self,
+                    Select(condition, { self.undefined_bits(yes) }, {
+                        self.undefined_bits(no)
+                    })
+                )
+            }),
         };
         let of_condition = self.origin(condition);
         self.spoiled(chosen, of_condition)
     }
 
-    /// The origin of a flow's operand, in the invocations where any of its undefined bits reaches `value`.
+    /// The origin of a flow's operand, in the invocations where any of its undefined bits reaches
+    /// `value`.
     fn surviving_origin(&mut self, value: Value, flow: Flow, share: Share) -> Value {
         let origin = self.origin(flow.operand);
         if !share.may_vanish {
@@ -46,9 +62,18 @@ impl Instrumenter<'_> {
         }
         let vanishes = match flow.path {
             Path::SpreadUnlessDecided(other) => {
-                build!(self, BoolAnd({ self.decides(value, other) }, IEqual({ self.origin(other) }, 0)))
+                build!(
+                    self,
+                    BoolAnd(
+                        { self.decides(value, other) },
+                        IEqual({ self.origin(other) }, 0)
+                    )
+                )
             }
-            Path::SpreadLowHalf => build!(self, IEqual(And({ self.undefined_bits(flow.operand) }, 0xffff), 0)),
+            Path::SpreadLowHalf => build!(
+                self,
+                IEqual(And({ self.undefined_bits(flow.operand) }, 0xffff), 0)
+            ),
             _ => {
                 let bits = self.passed_bits(value, flow);
                 self.is_zero(bits)
@@ -74,7 +99,13 @@ impl Instrumenter<'_> {
                 unreachable!("the bits that an op spreads to do not vary")
             }
             Path::InPlace => bits,
-            Path::Carried => build!(self, Or(bits, ISub({ self.constant(self.function[bits].ty, 0) }, bits))),
+            Path::Carried => build!(
+                self,
+                Or(
+                    bits,
+                    ISub({ self.constant(self.function[bits].ty, 0) }, bits)
+                )
+            ),
             Path::Moved(op) => {
                 let mut args = self.function[value].args.clone();
                 args[0] = bits;
@@ -106,7 +137,12 @@ impl Instrumenter<'_> {
             let is_unwritten = build!(self, IEqual(origin, { self.word(Origin::UNWRITTEN.0) }));
             origin = build!(self, Select(is_unwritten, { self.here() }, origin));
         }
-        Some(Shadow { origin, bits: self.has_varying_bits(value).then(|| self.undefined_bits(read)) })
+        Some(Shadow {
+            origin,
+            bits: self
+                .has_varying_bits(value)
+                .then(|| self.undefined_bits(read)),
+        })
     }
 
     /// The result of an instruction that is undefined under a condition.
@@ -127,7 +163,10 @@ impl Instrumenter<'_> {
     }
 
     fn is_zero(&mut self, value: Value) -> Value {
-        build!(self, IEqual(value, { self.constant(self.function[value].ty, 0) }))
+        build!(
+            self,
+            IEqual(value, { self.constant(self.function[value].ty, 0) })
+        )
     }
 
     fn ones_like(&mut self, value: Value) -> Value {

@@ -18,8 +18,13 @@ impl Instrumenter<'_> {
         }
         if self.checks.has(Check::UndefinedOperation) {
             let is_inactive = self.is_inactive(source);
-            shadow.origin = build!(self, Select(is_inactive, { self.here() }, { shadow.origin }));
-            shadow.bits = shadow.bits.map(|bits| build!(self, Select(is_inactive, 0xffff_ffff, bits)));
+            shadow.origin = build!(
+                self,
+                Select(is_inactive, { self.here() }, { shadow.origin })
+            );
+            shadow.bits = shadow
+                .bits
+                .map(|bits| build!(self, Select(is_inactive, 0xffff_ffff, bits)));
         }
         let of_source = self.origin(source);
         self.spoiled(shadow, of_source)
@@ -33,8 +38,19 @@ impl Instrumenter<'_> {
         let everyone = self.constant(Ty::Bool, u64::MAX);
         let mut active = self.word(0);
         for word in 0..self.function.context.subgroup_size.div_ceil(32) {
-            let ballot = self.emit(Kind::Subgroup(Subgroup::Ballot(word as u8)), Ty::Word, &[everyone]);
-            active = build!(self, Select(IEqual(UShr(invocation, 5), { self.word(word) }), ballot, active));
+            let ballot = self.emit(
+                Kind::Subgroup(Subgroup::Ballot(word as u8)),
+                Ty::Word,
+                &[everyone],
+            );
+            active = build!(
+                self,
+                Select(
+                    IEqual(UShr(invocation, 5), { self.word(word) }),
+                    ballot,
+                    active
+                )
+            );
         }
         build!(self, IEqual(And(UShr(active, invocation), 1), 0))
     }
@@ -52,12 +68,16 @@ impl Instrumenter<'_> {
         Some(self.emit(Kind::Subgroup(combine), Ty::Word, &args))
     }
 
-    /// Nothing may come between a matrix product and its parts, so their origins are emitted ahead of it.
+    /// Nothing may come between a matrix product and its parts, so their origins are emitted ahead
+    /// of it.
     ///
-    /// An element of the result is undefined if its row of the first factor, its column of the second or its addend
-    /// has anything undefined. Shaders pad matrices with unwritten rows and columns, whose results they do not use.
+    /// An element of the result is undefined if its row of the first factor, its column of the
+    /// second or its addend has anything undefined. Shaders pad matrices with unwritten rows and
+    /// columns, whose results they do not use.
     pub(super) fn before_product(&mut self, value: Value) {
-        let Kind::Call(Call::Product(product)) = self.function[value].kind else { return };
+        let Kind::Call(Call::Product(product)) = self.function[value].kind else {
+            return;
+        };
         let [first, second, result] = product.deals();
         let args = self.function[value].args.clone();
         let (first_factor, rest) = args.split_at(first.length() as usize);
@@ -72,15 +92,27 @@ impl Instrumenter<'_> {
             let height = result.band_height as usize;
             let of_row = own_rows.as_ref().map(|rows| rows[component % height]);
             let of_column = columns.as_ref().map(|columns| columns[component / height]);
-            let origins = [self.merged(&[addend]), of_row, of_column].into_iter().flatten().collect();
+            let origins = [self.merged(&[addend]), of_row, of_column]
+                .into_iter()
+                .flatten()
+                .collect();
             let origin = self.combined(Op::UMax, origins);
             self.part_origins.push(origin);
         }
     }
 
-    /// For each column that the invocation holds a part of, the origin that stands for the whole column.
-    fn column_origins(&mut self, product: Product, deal: Deal, components: &[Value]) -> Option<Values> {
-        if components.iter().all(|&component| self.shadow_of(component).is_none()) {
+    /// For each column that the invocation holds a part of, the origin that stands for the whole
+    /// column.
+    fn column_origins(
+        &mut self,
+        product: Product,
+        deal: Deal,
+        components: &[Value],
+    ) -> Option<Values> {
+        if components
+            .iter()
+            .all(|&component| self.shadow_of(component).is_none())
+        {
             return None;
         }
         let invocation = self.invocation(product);
@@ -96,10 +128,14 @@ impl Instrumenter<'_> {
         Some(origins)
     }
 
-    /// Fetches, from the invocations that have them, the origins of the rows in this one's band of the result.
+    /// Fetches, from the invocations that have them, the origins of the rows in this one's band of
+    /// the result.
     fn origins_of_own_rows(&mut self, product: Product, rows: &[Value]) -> Values {
         let [first, _, result] = product.deals();
-        let band = build!(self, UDiv({ self.invocation(product) }, { self.word(result.abreast) }));
+        let band = build!(
+            self,
+            UDiv({ self.invocation(product) }, { self.word(result.abreast) })
+        );
         let top = build!(self, IMul(band, { self.word(result.band_height) }));
         let abreast = self.word(first.abreast);
         let mut origins = Values::new();
@@ -109,7 +145,10 @@ impl Instrumenter<'_> {
             let mut origin = self.shuffled(rows[0], holder);
             for (turn, &of_turn) in (0..).zip(rows).skip(1) {
                 let is_turn = build!(self, IEqual(UDiv(row, abreast), { self.word(turn) }));
-                origin = build!(self, Select(is_turn, { self.shuffled(of_turn, holder) }, origin));
+                origin = build!(
+                    self,
+                    Select(is_turn, { self.shuffled(of_turn, holder) }, origin)
+                );
             }
             origins.push(origin);
         }
@@ -118,14 +157,20 @@ impl Instrumenter<'_> {
 
     fn invocation(&mut self, product: Product) -> Value {
         let index = self.emit(Kind::Input(Input::LocalInvocationIndex), Ty::Word, &[]);
-        build!(self, And(index, { self.word(u32::from(product.subgroup_size) - 1) }))
+        build!(
+            self,
+            And(index, { self.word(u32::from(product.subgroup_size) - 1) })
+        )
     }
 
-    /// One of the results of a product or of an image instruction. Those of the latter share its shadow.
+    /// One of the results of a product or of an image instruction. Those of the latter share its
+    /// shadow.
     pub(super) fn part(&self, value: Value, part: u32) -> Option<Shadow> {
         let parent = self.function[value].args[0];
         match self.function[parent].kind {
-            Kind::Call(Call::Product(_)) => self.part_origins[part as usize].map(Shadow::from_origin),
+            Kind::Call(Call::Product(_)) => {
+                self.part_origins[part as usize].map(Shadow::from_origin)
+            }
             _ => self.shadow_of(parent),
         }
     }

@@ -1,7 +1,7 @@
 //! Finds, before the shader runs, the values that may be undefined, and which bits of them.
 //!
-//! Most values are either wholly defined or wholly undefined, or have the same undefined bits each time. Knowing that
-//! saves computing a mask for them.
+//! Most values are either wholly defined or wholly undefined, or have the same undefined bits each
+//! time. Knowing that saves computing a mask for them.
 
 use hornito_base::options::Kind as Check;
 use hornito_ir::{BlockId, Call, Kind, Op, Probe, Space, Subgroup, Ty, Value, sweep};
@@ -21,11 +21,17 @@ pub(super) struct Bits {
 
 impl Bits {
     fn exactly(mask: u64) -> Self {
-        Self { certain: mask, possible: mask }
+        Self {
+            certain: mask,
+            possible: mask,
+        }
     }
 
     fn any_of(mask: u64) -> Self {
-        Self { certain: 0, possible: mask }
+        Self {
+            certain: 0,
+            possible: mask,
+        }
     }
 
     /// Whether it takes a mask at run time to know them.
@@ -34,7 +40,10 @@ impl Bits {
     }
 
     fn map(self, change: impl Fn(u64) -> u64) -> Self {
-        Self { certain: change(self.certain), possible: change(self.possible) }
+        Self {
+            certain: change(self.certain),
+            possible: change(self.possible),
+        }
     }
 }
 
@@ -61,7 +70,12 @@ pub(super) struct Taint {
 
 impl Taint {
     fn whole(ty: Ty) -> Self {
-        Self { bits: Bits::exactly(ty.ones()), source: Source::Operation, may_be_unwritten: false, is_pack: false }
+        Self {
+            bits: Bits::exactly(ty.ones()),
+            source: Source::Operation,
+            may_be_unwritten: false,
+            is_pack: false,
+        }
     }
 
     fn join(self, other: Self) -> Self {
@@ -78,7 +92,11 @@ impl Taint {
 
     /// The same value, after an op that makes all of `mask` undefined if any bit was.
     fn spread(self, mask: u64) -> Self {
-        Self { bits: Bits::exactly(mask), may_be_unwritten: self.may_be_unwritten, ..Self::whole(Ty::Word) }
+        Self {
+            bits: Bits::exactly(mask),
+            may_be_unwritten: self.may_be_unwritten,
+            ..Self::whole(Ty::Word)
+        }
     }
 }
 
@@ -98,13 +116,18 @@ impl Instrumenter<'_> {
     pub(super) fn find_taints(&mut self) {
         for value in self.function.values() {
             if self.function[value].kind == Kind::Undef && self.checks.has(Check::Uninitialized) {
-                let taint = Taint { may_be_unwritten: true, ..Taint::whole(self.function[value].ty) };
+                let taint = Taint {
+                    may_be_unwritten: true,
+                    ..Taint::whole(self.function[value].ty)
+                };
                 self.taints[value.index()].set(Some(taint));
             }
         }
         // A pack that is stored changes what the loads of its variable may give.
         loop {
-            sweep(self.function, |id, must_settle| self.taint_block(id, must_settle));
+            sweep(self.function, |id, must_settle| {
+                self.taint_block(id, must_settle)
+            });
             if !self.find_homes_of_packs() {
                 return;
             }
@@ -118,9 +141,17 @@ impl Instrumenter<'_> {
         }
         let mut again = None;
         for edge in self.function.blocks[id].exit.edges() {
-            let choice = joined(self.choices.of_edge(id, edge.target).map(|condition| self.taint(condition)));
+            let choice = joined(
+                self.choices
+                    .of_edge(id, edge.target)
+                    .map(|condition| self.taint(condition)),
+            );
             let is_back_edge = edge.target <= id;
-            for (&param, &arg) in self.function.blocks[edge.target].params.iter().zip(&edge.args) {
+            for (&param, &arg) in self.function.blocks[edge.target]
+                .params
+                .iter()
+                .zip(&edge.args)
+            {
                 let ty = self.function[param].ty;
                 let old = self.taint(param);
                 let mut new = joined([old, self.taint(arg), choice.map(|it| it.spread(ty.ones()))]);
@@ -129,7 +160,8 @@ impl Instrumenter<'_> {
                 }
                 if is_back_edge && new != old {
                     again = Some(edge.target);
-                    // A loop that shifts the value would otherwise be gone through once for each bit.
+                    // A loop that shifts the value would otherwise be gone through once for each
+                    // bit.
                     if let (Some(old), Some(new)) = (old, &mut new)
                         && old.bits.vary()
                         && old.bits != new.bits
@@ -144,33 +176,57 @@ impl Instrumenter<'_> {
     }
 
     fn most_cautious(&self, ty: Ty) -> Taint {
-        let bits = if ty == Ty::Bool { Bits::exactly(ty.ones()) } else { Bits::any_of(ty.ones()) };
+        let bits = if ty == Ty::Bool {
+            Bits::exactly(ty.ones())
+        } else {
+            Bits::any_of(ty.ones())
+        };
         let may_be_unwritten = self.checks.has(Check::Uninitialized);
-        Taint { bits, source: Source::Buffer, may_be_unwritten, is_pack: ty == Ty::Word }
+        Taint {
+            bits,
+            source: Source::Buffer,
+            may_be_unwritten,
+            is_pack: ty == Ty::Word,
+        }
     }
 
     fn taint_of(&self, value: Value) -> Option<Taint> {
         let inst = &self.function[value];
         let whole = Taint::whole(inst.ty);
         let spread = |operands: &[Value]| {
-            joined(operands.iter().map(|&operand| self.taint(operand))).map(|it| it.spread(inst.ty.ones()))
+            joined(operands.iter().map(|&operand| self.taint(operand)))
+                .map(|it| it.spread(inst.ty.ones()))
         };
         match inst.kind {
             Kind::Op(op) => {
-                let taint = joined(self.flows(value, op).into_iter().map(|flow| Some(self.share(value, flow)?.taint)))?;
+                let taint = joined(
+                    self.flows(value, op)
+                        .into_iter()
+                        .map(|flow| Some(self.share(value, flow)?.taint)),
+                )?;
                 let may_spare_a_byte = whole_bytes(!taint.bits.certain & self.possible(value)) != 0;
                 let is_pack = taint.is_pack || self.joins_fields(value, op);
-                Some(Taint { is_pack: is_pack && may_spare_a_byte && inst.ty == Ty::Word, ..taint })
+                Some(Taint {
+                    is_pack: is_pack && may_spare_a_byte && inst.ty == Ty::Word,
+                    ..taint
+                })
             }
-            Kind::Call(Call::Probe(Probe::Read)) => {
-                Some(Taint { may_be_unwritten: false, ..self.taint(inst.args[0])? })
-            }
-            Kind::Call(Call::Probe(Probe::Result)) => {
-                joined([self.taint(inst.args[0]), spread(&inst.args[1..]), Some(whole)])
-            }
+            Kind::Call(Call::Probe(Probe::Read)) => Some(Taint {
+                may_be_unwritten: false,
+                ..self.taint(inst.args[0])?
+            }),
+            Kind::Call(Call::Probe(Probe::Result)) => joined([
+                self.taint(inst.args[0]),
+                spread(&inst.args[1..]),
+                Some(whole),
+            ]),
             Kind::Subgroup(Subgroup::Shuffle) => {
                 let of_inactive = self.checks.has(Check::UndefinedOperation).then_some(whole);
-                joined([self.taint(inst.args[0]), spread(&inst.args[1..]), of_inactive])
+                joined([
+                    self.taint(inst.args[0]),
+                    spread(&inst.args[1..]),
+                    of_inactive,
+                ])
             }
             Kind::Load(access) => self.loaded(value, access.space),
             Kind::Atomic(atomic) => self.loaded(value, atomic.space),
@@ -182,13 +238,24 @@ impl Instrumenter<'_> {
 
     fn loaded(&self, load: Value, space: Space) -> Option<Taint> {
         let is_local = space == Space::Local;
-        let may_be_undefined =
-            if is_local { self.variables.key_for(self.function, load).is_some() } else { self.may_be_undefined(space) };
+        let may_be_undefined = if is_local {
+            self.variables.key_for(self.function, load).is_some()
+        } else {
+            self.may_be_undefined(space)
+        };
         let is_pack = self.may_load_pack(load);
         let mask = self.possible(load);
         may_be_undefined.then_some(Taint {
-            bits: if is_pack { Bits::any_of(mask) } else { Bits::exactly(mask) },
-            source: if matches!(space, Space::Storage | Space::Address) { Source::Buffer } else { Source::Variable },
+            bits: if is_pack {
+                Bits::any_of(mask)
+            } else {
+                Bits::exactly(mask)
+            },
+            source: if matches!(space, Space::Storage | Space::Address) {
+                Source::Buffer
+            } else {
+                Source::Variable
+            },
             may_be_unwritten: is_local,
             is_pack,
         })
@@ -197,9 +264,18 @@ impl Instrumenter<'_> {
     /// What `flow` gives `value`, unless that is always nothing.
     pub(super) fn share(&self, value: Value, flow: Flow) -> Option<Share> {
         let taint = self.taint(flow.operand)?;
-        let spread = |may_vanish| Share { taint: taint.spread(self.possible(value)), may_vanish };
-        let kept = |bits| Share { taint: Taint { bits, ..taint }, may_vanish: false };
-        let filtered = |bits: Bits| Share { may_vanish: bits.certain == 0, ..kept(bits) };
+        let spread = |may_vanish| Share {
+            taint: taint.spread(self.possible(value)),
+            may_vanish,
+        };
+        let kept = |bits| Share {
+            taint: Taint { bits, ..taint },
+            may_vanish: false,
+        };
+        let filtered = |bits: Bits| Share {
+            may_vanish: bits.certain == 0,
+            ..kept(bits)
+        };
         let share = match flow.path {
             Path::Spread => spread(false),
             Path::SpreadLowHalf if taint.bits.possible & 0xffff == 0 => return None,
@@ -212,8 +288,19 @@ impl Instrumenter<'_> {
                 let carried = |mask: u64| (mask | mask.wrapping_neg()) & ones;
                 // Whichever bit is undefined, it carries into those above the highest that can be.
                 let highest = 1 << taint.bits.possible.ilog2();
-                let bits = Bits { certain: taint.bits.certain | highest, ..taint.bits }.map(carried);
-                Share { taint: Taint { bits, is_pack: false, ..taint }, may_vanish: false }
+                let bits = Bits {
+                    certain: taint.bits.certain | highest,
+                    ..taint.bits
+                }
+                .map(carried);
+                Share {
+                    taint: Taint {
+                        bits,
+                        is_pack: false,
+                        ..taint
+                    },
+                    may_vanish: false,
+                }
             }
             Path::Moved(op) => match self.moved(value, op, taint.bits) {
                 Some(bits) => filtered(bits),
@@ -234,15 +321,24 @@ impl Instrumenter<'_> {
     /// Where `op` moves `bits`, unless that depends on the run.
     fn moved(&self, value: Value, op: Op, bits: Bits) -> Option<Bits> {
         let args = &self.function[value].args;
-        let count = |position: usize| args.get(position).map_or(Some(0), |&count| self.known(count));
+        let count = |position: usize| {
+            args.get(position)
+                .map_or(Some(0), |&count| self.known(count))
+        };
         let counts = [count(1)?, count(2)?];
-        Some(bits.map(|mask| op.evaluate(self.function.is_wide(args), [mask, counts[0], counts[1]])))
+        Some(
+            bits.map(|mask| op.evaluate(self.function.is_wide(args), [mask, counts[0], counts[1]])),
+        )
     }
 
     /// The bits that a mask lets stay, unless that depends on the run.
     fn known_mask(&self, mask: Mask) -> Option<u64> {
         let bits = self.known(mask.value)?;
         let staying = if mask.is_inverted { !bits } else { bits };
-        Some(if mask.is_by_bytes { whole_bytes(staying) } else { staying })
+        Some(if mask.is_by_bytes {
+            whole_bytes(staying)
+        } else {
+            staying
+        })
     }
 }

@@ -1,6 +1,9 @@
-//! Gives each local variable that stays in memory a shadow variable, with a word for each of its own.
+//! Gives each local variable that stays in memory a shadow variable, with a word for each of its
+//! own.
 
-use hornito_ir::{Access, BlockId, Builder, Cfg, Function, Kind, Origin, Space, Ty, Value, Variable, build};
+use hornito_ir::{
+    Access, BlockId, Builder, Cfg, Function, Kind, Origin, Space, Ty, Value, Variable, build,
+};
 
 use crate::passes::opt_promote::local_key;
 
@@ -30,7 +33,12 @@ impl ShadowVariables {
         let uses = survey(function);
         let locals = &mut function.context.locals;
         let shadow = |(key, used): (usize, Use)| {
-            let Variable { id, size, is_shadow, .. } = locals[key];
+            let Variable {
+                id,
+                size,
+                is_shadow,
+                ..
+            } = locals[key];
             let is_always_defined = match used {
                 Use::Nothing => true,
                 Use::Constants { mut words, .. } => {
@@ -41,7 +49,12 @@ impl ShadowVariables {
                 Use::More => false,
             };
             (!is_always_defined && !is_shadow).then(|| {
-                locals.push(Variable { id, size, is_shadow: true, ..Variable::default() });
+                locals.push(Variable {
+                    id,
+                    size,
+                    is_shadow: true,
+                    ..Variable::default()
+                });
                 locals.len() as u32 - 1
             })
         };
@@ -60,14 +73,31 @@ fn survey(function: &Function) -> Vec<Use> {
     for (id, block) in function.blocks.iter().enumerate() {
         for &value in &block.body {
             let inst = &function[value];
-            let Some(key) = local_key(function, value).filter(|_| !matches!(inst.kind, Kind::Declare(_))) else {
+            let Some(key) =
+                local_key(function, value).filter(|_| !matches!(inst.kind, Kind::Declare(_)))
+            else {
                 continue;
             };
             if matches!(uses[key], Use::Nothing) {
-                uses[key] = Use::Constants { block: id, words: Vec::new(), is_read: false };
+                uses[key] = Use::Constants {
+                    block: id,
+                    words: Vec::new(),
+                    is_read: false,
+                };
             }
-            let Use::Constants { block: home, words, is_read } = &mut uses[key] else { continue };
-            let constant = |position: usize| inst.args.get(position).and_then(|&arg| function.constant(arg));
+            let Use::Constants {
+                block: home,
+                words,
+                is_read,
+            } = &mut uses[key]
+            else {
+                continue;
+            };
+            let constant = |position: usize| {
+                inst.args
+                    .get(position)
+                    .and_then(|&arg| function.constant(arg))
+            };
             match (inst.kind, constant(1), constant(3)) {
                 (Kind::Store(access), Some(offset), Some(_)) if id == *home && !*is_read => {
                     words.extend(offset / 4..(offset + u64::from(access.size)).div_ceil(4));
@@ -87,7 +117,11 @@ pub(super) fn fill(b: &mut Builder, key: u32, origin: Origin) -> Value {
     let zero = b.word(0);
     let origin = b.word(origin.0);
     let store = |b: &mut Builder, offset| {
-        b.emit(Kind::Store(Access::new(Space::Local, 4)), Ty::Void, &[key, offset, zero, origin]);
+        b.emit(
+            Kind::Store(Access::new(Space::Local, 4)),
+            Ty::Void,
+            &[key, offset, zero, origin],
+        );
     };
     if size <= 4 * UNROLLED_FILL {
         for offset in (0..size).step_by(4) {

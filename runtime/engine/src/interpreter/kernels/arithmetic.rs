@@ -23,9 +23,15 @@ pub(in crate::interpreter) fn scalar(isa: Isa, op: Op, is_wide: bool) -> StepFn 
     op.visit(is_wide, Pick(isa))
 }
 
-/// The kernel for an op on vectors, where the operands with a bit in `uniform` are scalars. Also gives the
-/// operands that the kernel does take as scalars: the rarer ops are only compiled for vectors.
-pub(in crate::interpreter) fn lanewise(isa: Isa, op: Op, is_wide: bool, uniform: u8) -> (StepFn, u8) {
+/// The kernel for an op on vectors, where the operands with a bit in `uniform` are scalars. Also
+/// gives the operands that the kernel does take as scalars: the rarer ops are only compiled for
+/// vectors.
+pub(in crate::interpreter) fn lanewise(
+    isa: Isa,
+    op: Op,
+    is_wide: bool,
+    uniform: u8,
+) -> (StepFn, u8) {
     struct Pick(Isa, u8);
     impl Visitor for Pick {
         type Output = (StepFn, u8);
@@ -59,13 +65,26 @@ const fn has_variant(op: Op, signature: Signature, uniform: u8) -> bool {
         UDiv | SDiv | UMod | SRem | SMod | SMulHigh | Ldexp | Pow | Atan2 => false,
         Exchange | CompareExchange | F16Add | F16Min | F16Max | FAtLeast | FAtMost => false,
         UBits | SBits => uniform == 6 && !is_wide,
-        _ => uniform + 1 < 1 << signature.arity() && (!is_wide || (uniform == 2 && signature.arity() == 2)),
+        _ => {
+            uniform + 1 < 1 << signature.arity()
+                && (!is_wide || (uniform == 2 && signature.arity() == 2))
+        }
     }
 }
 
-/// The kernel that copies a scalar or a vector to a vector. The masked one is a select on its first operand.
-pub(in crate::interpreter) fn transfer(isa: Isa, ty: Ty, from_scalar: bool, masked: bool) -> StepFn {
-    fn pick<Copy: Operation, Select: Operation>(isa: Isa, from_scalar: bool, masked: bool) -> StepFn {
+/// The kernel that copies a scalar or a vector to a vector. The masked one is a select on its first
+/// operand.
+pub(in crate::interpreter) fn transfer(
+    isa: Isa,
+    ty: Ty,
+    from_scalar: bool,
+    masked: bool,
+) -> StepFn {
+    fn pick<Copy: Operation, Select: Operation>(
+        isa: Isa,
+        from_scalar: bool,
+        masked: bool,
+    ) -> StepFn {
         match (masked, from_scalar) {
             (false, false) => isa.kernel::<Lanewise<Copy, 0>>(),
             (false, true) => isa.kernel::<Lanewise<Copy, 1>>(),
@@ -109,21 +128,34 @@ impl<T: Scalar> Operand<T> {
     #[inline(always)]
     unsafe fn new(registers: Registers, register: Register, is_uniform: bool) -> Self {
         // SAFETY: passed on to the caller.
-        let scalar = if is_uniform { unsafe { get(registers, register) } } else { T::default() };
-        Self { lanes: registers.at(register), scalar, is_uniform }
+        let scalar = if is_uniform {
+            unsafe { get(registers, register) }
+        } else {
+            T::default()
+        };
+        Self {
+            lanes: registers.at(register),
+            scalar,
+            is_uniform,
+        }
     }
 
     /// A granule of a mask, as one value.
     #[inline(always)]
     unsafe fn word(&self, granule: usize) -> T {
         // SAFETY: passed on to the caller.
-        if self.is_uniform { self.scalar } else { unsafe { self.lanes.add(granule).read() } }
+        if self.is_uniform {
+            self.scalar
+        } else {
+            unsafe { self.lanes.add(granule).read() }
+        }
     }
 
     #[inline(always)]
     unsafe fn piece<S: Simd>(&self, simd: S, granule: usize, first: usize) -> [T; PIECE] {
         let mut piece = [self.scalar; PIECE];
-        // SAFETY: the caller vouches for the register, and a `Bool` is a word, so whole vectors fill the piece.
+        // SAFETY: the caller vouches for the register, and a `Bool` is a word, so whole vectors
+        // fill the piece.
         unsafe {
             match T::TY {
                 _ if self.is_uniform => {}
@@ -132,10 +164,19 @@ impl<T: Scalar> Operand<T> {
                     let bits = self.lanes.cast::<u32>().add(granule).read() >> first;
                     for vector in 0..PIECE / S::LANES {
                         let lane = vector * S::LANES;
-                        simd.store(piece.as_mut_ptr().add(lane).cast(), simd.expand(bits >> lane & S::ALL));
+                        simd.store(
+                            piece.as_mut_ptr().add(lane).cast(),
+                            simd.expand(bits >> lane & S::ALL),
+                        );
                     }
                 }
-                Ty::Word | Ty::Long => piece = self.lanes.add(granule * GRANULE + first).cast::<[T; PIECE]>().read(),
+                Ty::Word | Ty::Long => {
+                    piece = self
+                        .lanes
+                        .add(granule * GRANULE + first)
+                        .cast::<[T; PIECE]>()
+                        .read()
+                }
             }
         }
         piece
@@ -180,7 +221,8 @@ kernel!([O: Operation, const UNIFORM: u8] Lanewise<O, UNIFORM>, |simd: S, step, 
     }
 });
 
-/// The conversions between 16-bit and 32-bit floats, for which processors have instructions of their own.
+/// The conversions between 16-bit and 32-bit floats, for which processors have instructions of
+/// their own.
 struct Halves<const NARROW: bool, const WIDEN: bool>;
 
 kernel!([const NARROW: bool, const WIDEN: bool] Halves<NARROW, WIDEN>, |simd: S, step, registers, live, _| {

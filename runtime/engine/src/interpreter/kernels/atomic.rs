@@ -31,7 +31,12 @@ pub(in crate::interpreter) fn kernel(isa: Isa, atomic: Atomic, is_wide: bool) ->
     atomic.op.visit_combiner(is_wide, Pick(isa, atomic))
 }
 
-pub(in crate::interpreter) unsafe fn fence(_: &Step, _: Registers, _: u32, _: &mut Environment<'_>) {
+pub(in crate::interpreter) unsafe fn fence(
+    _: &Step,
+    _: Registers,
+    _: u32,
+    _: &mut Environment<'_>,
+) {
     std::sync::atomic::fence(SeqCst);
 }
 
@@ -53,9 +58,17 @@ impl<'a, A: Scalar, B: Scalar, C: Scalar> Update<'a, A, B, C> {
         let at = unsafe { Locator::new(step, registers, environment) };
         Self {
             at,
-            size: if size_of::<A>() == 8 { 8 } else { at.access.size },
+            size: if size_of::<A>() == 8 {
+                8
+            } else {
+                at.access.size
+            },
             // SAFETY: passed on to the caller.
-            common: if let Key::Varying(_) = at.access.key { None } else { Some(unsafe { at.region(0, environment) }) },
+            common: if let Key::Varying(_) = at.access.key {
+                None
+            } else {
+                Some(unsafe { at.region(0, environment) })
+            },
             results: registers.at(step.result),
             operands: registers.at(at.access.data[0]),
             comparators: registers.at(at.access.data[1]),
@@ -68,17 +81,27 @@ impl<'a, A: Scalar, B: Scalar, C: Scalar> Update<'a, A, B, C> {
         // SAFETY: the result and the operands are vectors of the op's types.
         unsafe {
             self.results.add(lane).write(A::from_raw(old));
-            O::apply(A::from_raw(old), self.operands.add(lane).read(), self.comparators.add(lane).read()).to_raw()
+            O::apply(
+                A::from_raw(old),
+                self.operands.add(lane).read(),
+                self.comparators.add(lane).read(),
+            )
+            .to_raw()
         }
     }
 
-    /// A lane's address. A lane that is out of bounds or misaligned has none, and gets the result 0.
+    /// A lane's address. A lane that is out of bounds or misaligned has none, and gets the result
+    /// 0.
     #[inline(always)]
     unsafe fn address(&self, lane: usize, environment: &mut Environment<'_>) -> Option<*mut u8> {
         // SAFETY: passed on to the caller.
         unsafe {
-            let region = self.common.unwrap_or_else(|| self.at.region(lane, environment));
-            let address = self.at.address(region, self.at.offset(lane), self.size, lane);
+            let region = self
+                .common
+                .unwrap_or_else(|| self.at.region(lane, environment));
+            let address = self
+                .at
+                .address(region, self.at.offset(lane), self.size, lane);
             let address = address.filter(|address| address.addr() & (self.size as usize - 1) == 0);
             if address.is_none() {
                 self.results.add(lane).write(A::default());
@@ -125,10 +148,18 @@ unsafe fn one_by_one<O: Operation>(
     unsafe {
         let update = Update::new(step, registers, environment);
         for lane in Bits(active).map(|bit| first + bit) {
-            let Some(address) = update.address(lane, environment) else { continue };
+            let Some(address) = update.address(lane, environment) else {
+                continue;
+            };
             match update.size {
-                2 => *address.cast() = update.apply::<O>((*address.cast::<u16>()).into(), lane) as u16,
-                4 => *address.cast() = update.apply::<O>((*address.cast::<u32>()).into(), lane) as u32,
+                2 => {
+                    *address.cast() =
+                        update.apply::<O>((*address.cast::<u16>()).into(), lane) as u16
+                }
+                4 => {
+                    *address.cast() =
+                        update.apply::<O>((*address.cast::<u32>()).into(), lane) as u32
+                }
                 _ => *address.cast() = update.apply::<O>(*address.cast::<u64>(), lane),
             }
         }
@@ -156,10 +187,16 @@ unsafe fn in_device_memory<O: Operation, const WRITES: bool>(
             for run in turns[..count].chunk_by(|a, b| a.1 == b.1) {
                 macro_rules! swap {
                     ($atomic:ty, $int:ty) => {{
-                        let new =
-                            |old: $int| run.iter().fold(old, |old, turn| update.apply::<O>(old.into(), turn.0) as $int);
-                        _ = <$atomic>::from_ptr(run[0].1.cast())
-                            .fetch_update(SeqCst, SeqCst, |old| WRITES.then_some(new(old)));
+                        let new = |old: $int| {
+                            run.iter().fold(old, |old, turn| {
+                                update.apply::<O>(old.into(), turn.0) as $int
+                            })
+                        };
+                        _ = <$atomic>::from_ptr(run[0].1.cast()).fetch_update(
+                            SeqCst,
+                            SeqCst,
+                            |old| WRITES.then_some(new(old)),
+                        );
                     }};
                 }
                 match update.size {

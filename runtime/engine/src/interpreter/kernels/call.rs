@@ -11,8 +11,8 @@ use crate::interpreter::mask::Mask;
 use crate::interpreter::program::Step;
 use crate::interpreter::registers::{Register, Registers};
 
-/// A call's operands and results, each with a word for every lane of the batch. Idle lanes hold anything, and
-/// their results may be left or overwritten.
+/// A call's operands and results, each with a word for every lane of the batch. Idle lanes hold
+/// anything, and their results may be left or overwritten.
 pub(in crate::interpreter) struct Lanes<'a, 'b> {
     pub active: &'a Mask,
     pub args: &'a [&'b [u32]],
@@ -33,18 +33,30 @@ fn perform(call: Call, lanes: Lanes<'_, '_>, environment: &mut Environment<'_>) 
         Call::Clock => clock(lanes),
         Call::Probe(_) => unreachable!("a probe has a kernel of its own"),
         Call::Image(call) => super::image::perform(call, lanes, environment),
-        Call::Product(product) => super::cooperative::perform(environment.program.isa, product, lanes),
+        Call::Product(product) => {
+            super::cooperative::perform(environment.program.isa, product, lanes)
+        }
     }
 }
 
-pub(in crate::interpreter) unsafe fn run(step: &Step, registers: Registers, _: u32, environment: &mut Environment<'_>) {
+pub(in crate::interpreter) unsafe fn run(
+    step: &Step,
+    registers: Registers,
+    _: u32,
+    environment: &mut Environment<'_>,
+) {
     let program = environment.program;
     let (operands, count) = (&program.calls[step.detail as usize], program.shape.lanes);
-    // SAFETY: all are vectors of words, and no result shares a register with an operand or with another result.
+    // SAFETY: all are vectors of words, and no result shares a register with an operand or with
+    // another result.
     let (active, args, mut results): (Mask, SmallVec<[_; 32]>, SmallVec<[_; 8]>) = unsafe {
         (
             registers.get(Register::ACTIVE, 0),
-            operands.args.iter().map(|&arg| std::slice::from_raw_parts(registers.at(arg), count)).collect(),
+            operands
+                .args
+                .iter()
+                .map(|&arg| std::slice::from_raw_parts(registers.at(arg), count))
+                .collect(),
             operands
                 .results
                 .iter()
@@ -52,7 +64,15 @@ pub(in crate::interpreter) unsafe fn run(step: &Step, registers: Registers, _: u
                 .collect(),
         )
     };
-    perform(operands.call, Lanes { active: &active, args: &args, results: &mut results }, environment);
+    perform(
+        operands.call,
+        Lanes {
+            active: &active,
+            args: &args,
+            results: &mut results,
+        },
+        environment,
+    );
 }
 
 fn clock(lanes: Lanes<'_, '_>) {

@@ -1,5 +1,6 @@
-//! The product of cooperative matrices, straight from register to register. It goes in tiles of a few rows by one
-//! vector, so that the sums stay in the processor's registers. Each sum takes its terms in order.
+//! The product of cooperative matrices, straight from register to register. It goes in tiles of a
+//! few rows by one vector, so that the sums stay in the processor's registers. Each sum takes its
+//! terms in order.
 
 use hornito_ir::{Deal, Product};
 use hornito_simd::{Isa, Simd, Task};
@@ -33,8 +34,8 @@ impl Element {
         Self(registers[component as usize].as_ptr(), invocation as usize)
     }
 
-    /// The elements from this one on, for the subgroup that starts at lane `first`. Where a subgroup's part of a row
-    /// `is_short` of a vector, the lanes after it hold anything.
+    /// The elements from this one on, for the subgroup that starts at lane `first`. Where a
+    /// subgroup's part of a row `is_short` of a vector, the lanes after it hold anything.
     ///
     /// # Safety
     /// The subgroup is in the batch, and the element starts a vector unless the row is short.
@@ -43,11 +44,16 @@ impl Element {
         let lane = first + self.1;
         // SAFETY: a register is a whole number of vectors, and this is one of them.
         let whole = unsafe { simd.load(self.0.add(lane / S::LANES * S::LANES).cast()) };
-        if is_short { simd.permute(whole, simd.add(simd.iota(), simd.splat(lane as u32))) } else { whole }
+        if is_short {
+            simd.permute(whole, simd.add(simd.iota(), simd.splat(lane as u32)))
+        } else {
+            whole
+        }
     }
 }
 
-/// What one step of the depth adds to a tile: a column of the left factor times a row of the right one.
+/// What one step of the depth adds to a tile: a column of the left factor times a row of the right
+/// one.
 struct Term {
     left: [*const u32; HEIGHT / RUN],
     right: Element,
@@ -76,27 +82,39 @@ impl Multiply<'_, '_> {
         let (b_args, addends) = rest.split_at(b.length() as usize);
         let width = S::LANES.min(c.abreast as usize);
         // A subgroup is active as a whole or not at all.
-        let is_active = |&first: &usize| lanes.active.0[first / GRANULE] >> (first % GRANULE) & 1 != 0;
-        let firsts: SmallVec<[_; 32]> = (0..addends[0].len() / size).map(|it| it * size).filter(is_active).collect();
+        let is_active =
+            |&first: &usize| lanes.active.0[first / GRANULE] >> (first % GRANULE) & 1 != 0;
+        let firsts: SmallVec<[_; 32]> = (0..addends[0].len() / size)
+            .map(|it| it * size)
+            .filter(is_active)
+            .collect();
         let mut terms = SmallVec::<[Term; 32]>::new();
         for top in (0..usize::from(product.rows)).step_by(HEIGHT) {
             for column in (0..usize::from(product.columns)).step_by(width) {
                 terms.clear();
                 for step in 0..usize::from(product.depth) {
                     let left = std::array::from_fn(|run| {
-                        let Element(register, lane) = Element::new(a, a_args, step, top + run * RUN);
+                        let Element(register, lane) =
+                            Element::new(a, a_args, step, top + run * RUN);
                         register.wrapping_add(lane)
                     });
-                    terms.push(Term { left, right: Element::new(b, b_args, step, column) });
+                    terms.push(Term {
+                        left,
+                        right: Element::new(b, b_args, step, column),
+                    });
                 }
-                let sources: [_; HEIGHT] = std::array::from_fn(|row| Element::new(c, addends, top + row, column));
+                let sources: [_; HEIGHT] =
+                    std::array::from_fn(|row| Element::new(c, addends, top + row, column));
                 let targets: [_; HEIGHT] = std::array::from_fn(|row| {
                     let (component, invocation) = c.holder((top + row) as u32, column as u32);
-                    lanes.results[component as usize].as_mut_ptr().wrapping_add(invocation as usize)
+                    lanes.results[component as usize]
+                        .as_mut_ptr()
+                        .wrapping_add(invocation as usize)
                 });
                 for &first in &firsts {
-                    // SAFETY: each subgroup lies within the registers, and so does every element that it holds. A run
-                    // and `width` elements are side by side, since both divide the invocations that stand abreast.
+                    // SAFETY: each subgroup lies within the registers, and so does every element
+                    // that it holds. A run and `width` elements are side by side, since both divide
+                    // the invocations that stand abreast.
                     unsafe {
                         let mut tile = [simd.splat(0); HEIGHT];
                         for (sum, source) in tile.iter_mut().zip(sources) {
@@ -105,13 +123,21 @@ impl Multiply<'_, '_> {
                         for term in &terms {
                             let y = term.right.vector(simd, first, is_short);
                             for (row, sum) in tile.iter_mut().enumerate() {
-                                let x = simd.splat(term.left[row / RUN].add(first + row % RUN).read());
-                                *sum =
-                                    if FLOAT { simd.float_mul_add(x, y, *sum) } else { simd.add(simd.mul(x, y), *sum) };
+                                let x =
+                                    simd.splat(term.left[row / RUN].add(first + row % RUN).read());
+                                *sum = if FLOAT {
+                                    simd.float_mul_add(x, y, *sum)
+                                } else {
+                                    simd.add(simd.mul(x, y), *sum)
+                                };
                             }
                         }
                         for (sum, target) in tile.into_iter().zip(targets) {
-                            simd.store_masked(target.add(first).cast(), S::ALL >> (S::LANES - width), sum);
+                            simd.store_masked(
+                                target.add(first).cast(),
+                                S::ALL >> (S::LANES - width),
+                                sum,
+                            );
                         }
                     }
                 }

@@ -8,21 +8,52 @@ use hornito_simd::lanes::{Scratch, Texels, WIDTH, ZERO, by_key, each};
 use super::call::Lanes as Operands;
 use crate::interpreter::environment::Environment;
 
-pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: &mut Environment<'_>) {
+pub(super) fn perform(
+    call: ImageCall,
+    operands: Operands<'_, '_>,
+    environment: &mut Environment<'_>,
+) {
     let positions = &Positions::new(call);
     let words = &mut Scratch::default().0;
     let granules = operands.args[0].len() / WIDTH;
-    for (index, &mask) in operands.active.0[..granules].iter().enumerate().filter(|&(_, &mask)| mask != 0) {
-        let granule = Granule { args: operands.args, positions, index };
-        by_key(granule.or_zero(Role::Image, 0), mask, words, |image, mask, words| {
-            let Some(samplers) = granule.get(Role::Sampler, 0) else {
-                return run(call, granule, environment.image_descriptor(image), &Sampler::default(), mask, words);
-            };
-            by_key(samplers, mask, words, |sampler, mask, words| {
-                let sampler = environment.image_descriptor(sampler).sampler();
-                run(call, granule, environment.image_descriptor(image), &sampler, mask, words);
-            });
-        });
+    for (index, &mask) in operands.active.0[..granules]
+        .iter()
+        .enumerate()
+        .filter(|&(_, &mask)| mask != 0)
+    {
+        let granule = Granule {
+            args: operands.args,
+            positions,
+            index,
+        };
+        by_key(
+            granule.or_zero(Role::Image, 0),
+            mask,
+            words,
+            |image, mask, words| {
+                let Some(samplers) = granule.get(Role::Sampler, 0) else {
+                    return run(
+                        call,
+                        granule,
+                        environment.image_descriptor(image),
+                        &Sampler::default(),
+                        mask,
+                        words,
+                    );
+                };
+                by_key(samplers, mask, words, |sampler, mask, words| {
+                    let sampler = environment.image_descriptor(sampler).sampler();
+                    run(
+                        call,
+                        granule,
+                        environment.image_descriptor(image),
+                        &sampler,
+                        mask,
+                        words,
+                    );
+                });
+            },
+        );
         for (result, words) in operands.results.iter_mut().zip(&*words) {
             result.as_chunks_mut().0[index] = *words;
         }
@@ -30,25 +61,61 @@ pub(super) fn perform(call: ImageCall, operands: Operands<'_, '_>, environment: 
 }
 
 /// A descriptor that holds no image has a size of zero, and reads as zero.
-fn run(call: ImageCall, granule: Granule<'_>, image: &Descriptor, sampler: &Sampler, mask: u32, words: &mut Texels) {
-    let view = if call.high_words { image.view().and_then(ImageView::high_words) } else { image.view() };
-    let Some(view) = view else { return words.fill(ZERO) };
+fn run(
+    call: ImageCall,
+    granule: Granule<'_>,
+    image: &Descriptor,
+    sampler: &Sampler,
+    mask: u32,
+    words: &mut Texels,
+) {
+    let view = if call.high_words {
+        image.view().and_then(ImageView::high_words)
+    } else {
+        image.view()
+    };
+    let Some(view) = view else {
+        return words.fill(ZERO);
+    };
     let coordinates = &granule.vector(Role::Coordinates);
-    let position = &Position { coordinates, level: granule.get(Role::Lod, 0), sample: granule.get(Role::Sample, 0) };
+    let position = &Position {
+        coordinates,
+        level: granule.get(Role::Lod, 0),
+        sample: granule.get(Role::Sample, 0),
+    };
     match call.op {
         ImageOp::Read { .. } => view.read(position, mask, words),
         ImageOp::Write => view.write(position, &granule.vector(Role::Texel), mask),
         ImageOp::Address(bytes) => {
             let addresses = view.addresses(position, bytes.into());
-            (words[0], words[1]) = (each(|lane| addresses[lane] as u32), each(|lane| (addresses[lane] >> 32) as u32));
+            (words[0], words[1]) = (
+                each(|lane| addresses[lane] as u32),
+                each(|lane| (addresses[lane] >> 32) as u32),
+            );
         }
-        ImageOp::Sample(dimension) => view.sample(sampler, &granule.lookup(dimension), granule.lod(), mask, words),
+        ImageOp::Sample(dimension) => view.sample(
+            sampler,
+            &granule.lookup(dimension),
+            granule.lod(),
+            mask,
+            words,
+        ),
         ImageOp::Gather(dimension, component) => {
             *words = view.gather(sampler, &granule.lookup(dimension), component.into(), mask);
         }
-        ImageOp::Extent => by_key(granule.or_zero(Role::Lod, 0), mask, words, |level, _, words| {
-            words.iter_mut().zip(view.extent(level)).for_each(|(word, side)| word.fill(side));
-        }),
-        ImageOp::Counts => (words[0], words[1]) = ([view.level_count(); WIDTH], [view.sample_count(); WIDTH]),
+        ImageOp::Extent => by_key(
+            granule.or_zero(Role::Lod, 0),
+            mask,
+            words,
+            |level, _, words| {
+                words
+                    .iter_mut()
+                    .zip(view.extent(level))
+                    .for_each(|(word, side)| word.fill(side));
+            },
+        ),
+        ImageOp::Counts => {
+            (words[0], words[1]) = ([view.level_count(); WIDTH], [view.sample_count(); WIDTH])
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! Loads.
 //!
-//! A granule of consecutive elements is read whole. Otherwise each vector of lanes takes the best path that its offsets allow:
+//! A granule of consecutive elements is read whole. Otherwise each vector of lanes takes the best
+//! path that its offsets allow:
 //!
-//! 1. All lie in one vector's worth of memory: a load and a permutation. This covers a common address,
-//!    consecutive and reversed elements, and elements narrower than a word.
+//! 1. All lie in one vector's worth of memory: a load and a permutation. This covers a common
+//!    address, consecutive and reversed elements, and elements narrower than a word.
 //! 2. They lie in two such windows, as the rows of a small tile or every second word do.
-//! 3. Anywhere in bounds: a scalar load for each lane, which beats the gather instruction of most processors. For
-//!    a run of words, 16 bytes from each lane and a transposition.
+//! 3. Anywhere in bounds: a scalar load for each lane, which beats the gather instruction of most
+//!    processors. For a run of words, 16 bytes from each lane and a transposition.
 //! 4. Otherwise one lane at a time, with zeros for the bytes that are out of bounds.
 //!
-//! The first three read a little past what they need, which is why every region is followed by padding.
+//! The first three read a little past what they need, which is why every region is followed by
+//! padding.
 
 use std::mem::MaybeUninit;
 
@@ -17,14 +19,20 @@ use hornito_ir::Space;
 use hornito_memory::Region;
 use hornito_simd::{Isa, Simd};
 
-use super::locate::{Dense, Locator, Offsets, Vectors, active_lanes, each_lane, partly_outside, scattered, spill};
+use super::locate::{
+    Dense, Locator, Offsets, Vectors, active_lanes, each_lane, partly_outside, scattered, spill,
+};
 use super::{kernel, local};
 use crate::interpreter::environment::Environment;
 use crate::interpreter::mask::GRANULE;
 use crate::interpreter::program::{Access, Key, Step, StepFn};
 use crate::interpreter::registers::Registers;
 
-pub(in crate::interpreter) fn varying(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
+pub(in crate::interpreter) fn varying(
+    isa: Isa,
+    access: &Access,
+    has_uniform_offset: bool,
+) -> StepFn {
     fn pick<const SPREAD: bool>(isa: Isa, size: u32) -> StepFn {
         match size {
             1 => isa.kernel::<Load<1, SPREAD>>(),
@@ -36,7 +44,9 @@ pub(in crate::interpreter) fn varying(isa: Isa, access: &Access, has_uniform_off
         }
     }
     match access.spread {
-        Some(_) if access.space == Space::Local && has_uniform_offset => isa.kernel::<local::LoadRow>(),
+        Some(_) if access.space == Space::Local && has_uniform_offset => {
+            isa.kernel::<local::LoadRow>()
+        }
         Some(_) => pick::<true>(isa, access.size),
         None => pick::<false>(isa, access.size),
     }
@@ -65,11 +75,20 @@ struct Results([*mut u32; 4]);
 
 impl Dense for Results {
     #[inline(always)]
-    unsafe fn granule<S: Simd, const SIZE: u32>(self, simd: S, first: usize, _: u32, start: *mut u8) {
+    unsafe fn granule<S: Simd, const SIZE: u32>(
+        self,
+        simd: S,
+        first: usize,
+        _: u32,
+        start: *mut u8,
+    ) {
         let words = SIZE as usize / 4;
         for lane in (0..GRANULE).step_by(S::LANES) {
             for (word, result) in self.0.iter().enumerate().take(words) {
-                let sources = simd.add(simd.mul(simd.iota(), simd.splat(words as u32)), simd.splat(word as u32));
+                let sources = simd.add(
+                    simd.mul(simd.iota(), simd.splat(words as u32)),
+                    simd.splat(word as u32),
+                );
                 let mut dealt = sources;
                 for part in (0..words).map(|part| part * S::LANES) {
                     // SAFETY: passed on to the caller.
@@ -99,7 +118,10 @@ unsafe fn vector<S: Simd, const SIZE: u32>(
             Some(words) => words,
             None => {
                 let mut spilled = MaybeUninit::uninit();
-                let spilled = spill::<S>(simd.blend(active, offsets.all, simd.splat(offsets.anchor)), &mut spilled);
+                let spilled = spill::<S>(
+                    simd.blend(active, offsets.all, simd.splat(offsets.anchor)),
+                    &mut spilled,
+                );
                 if SIZE <= 4 {
                     return gather::<S, SIZE>(start, spilled, active, results[0].add(lane));
                 }
@@ -111,7 +133,10 @@ unsafe fn vector<S: Simd, const SIZE: u32>(
             }
         };
         for word in 0..SIZE.div_ceil(4) as usize {
-            simd.store(results[word].add(lane).cast(), simd.and(words[word], simd.splat(element_mask(SIZE))));
+            simd.store(
+                results[word].add(lane).cast(),
+                simd.and(words[word], simd.splat(element_mask(SIZE))),
+            );
         }
     }
 }
@@ -123,8 +148,14 @@ fn element_mask(size: u32) -> u32 {
 }
 
 #[inline(always)]
-unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32], active: u32, results: *mut u32) {
-    // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather of the loop.
+unsafe fn gather<S: Simd, const SIZE: u32>(
+    start: *const u8,
+    offsets: &[u32],
+    active: u32,
+    results: *mut u32,
+) {
+    // SAFETY: passed on to the caller. The write is volatile so that the compiler makes no gather
+    // of the loop.
     unsafe {
         each_lane!(lane in active, or all if active.count_ones() as usize > S::LANES / 4 => {
             let word = start.add(offsets[lane] as usize).cast::<u32>().read_unaligned();
@@ -133,8 +164,8 @@ unsafe fn gather<S: Simd, const SIZE: u32>(start: *const u8, offsets: &[u32], ac
     }
 }
 
-/// The words of one vector of lanes, if they lie in one or two windows. A narrow element comes with whatever
-/// lies above it.
+/// The words of one vector of lanes, if they lie in one or two windows. A narrow element comes with
+/// whatever lies above it.
 #[inline(always)]
 unsafe fn windows<S: Simd, const SIZE: u32>(
     simd: S,
@@ -144,7 +175,8 @@ unsafe fn windows<S: Simd, const SIZE: u32>(
     lane: usize,
     active: u32,
 ) -> Option<[S::Vector; 4]> {
-    // SAFETY: each anchor is the offset of an active lane, so it is in bounds, and padding follows the region.
+    // SAFETY: each anchor is the offset of an active lane, so it is in bounds, and padding follows
+    // the region.
     unsafe {
         let missed = beyond::<S, SIZE>(simd, offsets.all, offsets.anchor) & active;
         if missed == 0 {
@@ -166,7 +198,10 @@ unsafe fn windows<S: Simd, const SIZE: u32>(
 /// The lanes whose elements are not in the vector at `anchor`.
 #[inline(always)]
 fn beyond<S: Simd, const SIZE: u32>(simd: S, offsets: S::Vector, anchor: u32) -> u32 {
-    simd.test(simd.sub(offsets, simd.splat(anchor)), !(4 * S::LANES as u32 - SIZE.min(4)))
+    simd.test(
+        simd.sub(offsets, simd.splat(anchor)),
+        !(4 * S::LANES as u32 - SIZE.min(4)),
+    )
 }
 
 /// The words of the lanes that lie in the vector at `anchor`.
@@ -182,10 +217,16 @@ unsafe fn window<S: Simd, const SIZE: u32>(
     let mut words = [indices; 4];
     for (index, word) in words.iter_mut().enumerate().take(SIZE.div_ceil(4) as usize) {
         // SAFETY: passed on to the caller.
-        *word = simd.permute(unsafe { simd.load(start.add(anchor as usize + 4 * index)) }, indices);
+        *word = simd.permute(
+            unsafe { simd.load(start.add(anchor as usize + 4 * index)) },
+            indices,
+        );
     }
     if SIZE < 4 {
-        words[0] = simd.shr(words[0], simd.shl(simd.and(distances, simd.splat(3)), simd.splat(3)));
+        words[0] = simd.shr(
+            words[0],
+            simd.shl(simd.and(distances, simd.splat(3)), simd.splat(3)),
+        );
     }
     words
 }
@@ -199,8 +240,13 @@ unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) ->
         if let Some(address) = at.address(region, offset, size, lane) {
             return address.cast::<u32>().read_unaligned() & element_mask(size);
         }
-        let byte = |index| at.address(region, offset.wrapping_add(index), 1, lane).map_or(0, |address| address.read());
-        (0..size).map(|index| u32::from(byte(index)) << (8 * index)).sum()
+        let byte = |index| {
+            at.address(region, offset.wrapping_add(index), 1, lane)
+                .map_or(0, |address| address.read())
+        };
+        (0..size)
+            .map(|index| u32::from(byte(index)) << (8 * index))
+            .sum()
     }
 }
 
@@ -208,7 +254,12 @@ unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
     for word in 0..at.access.size.div_ceil(4) {
         // SAFETY: passed on to the caller.
         unsafe {
-            at.data(word as usize, lane).write(element(at, region, at.offset(lane).wrapping_add(4 * word), lane))
+            at.data(word as usize, lane).write(element(
+                at,
+                region,
+                at.offset(lane).wrapping_add(4 * word),
+                lane,
+            ))
         };
     }
 }
@@ -224,8 +275,23 @@ pub(in crate::interpreter) unsafe fn uniform(
     unsafe {
         let at = Locator::new(step, registers, environment).assume::<false>();
         let (region, offset) = (at.region(0, environment), at.uniform_offset());
-        for (word, &result) in at.access.data.iter().enumerate().take(at.access.size.div_ceil(4) as usize) {
-            registers.set(result, 0, u64::from(element(&at, region, offset.wrapping_add(4 * word as u32), 0)));
+        for (word, &result) in at
+            .access
+            .data
+            .iter()
+            .enumerate()
+            .take(at.access.size.div_ceil(4) as usize)
+        {
+            registers.set(
+                result,
+                0,
+                u64::from(element(
+                    &at,
+                    region,
+                    offset.wrapping_add(4 * word as u32),
+                    0,
+                )),
+            );
         }
     }
 }
@@ -240,8 +306,9 @@ pub(in crate::interpreter) unsafe fn buffer_size(
     unsafe {
         let at = Locator::new(step, registers, environment);
         if let Key::Varying(_) = at.access.key {
-            active_lanes(registers, live)
-                .for_each(|lane| registers.set(step.result, lane, at.region(lane, environment).size));
+            active_lanes(registers, live).for_each(|lane| {
+                registers.set(step.result, lane, at.region(lane, environment).size)
+            });
         } else {
             registers.set(step.result, 0, u64::from(at.region(0, environment).size));
         }

@@ -1,4 +1,5 @@
-//! An invocation's own arrays. They are accessed in whole words, and the same word of a granule's lanes is a row.
+//! An invocation's own arrays. They are accessed in whole words, and the same word of a granule's
+//! lanes is a row.
 
 use hornito_simd::Bits;
 

@@ -1,8 +1,9 @@
 //! The interpreter's instructions.
 //!
-//! Every function here that takes a step is unsafe on the terms of [`Kernel::run`](hornito_simd::Kernel::run):
-//! `select` has given the step registers of the classes that the kernel reads and writes. Access to memory needs
-//! no trust in the program, since each kernel checks every offset against its region.
+//! Every function here that takes a step is unsafe on the terms of
+//! [`Kernel::run`](hornito_simd::Kernel::run): `select` has given the step registers of the classes
+//! that the kernel reads and writes. Access to memory needs no trust in the program, since each
+//! kernel checks every offset against its region.
 
 pub(super) mod arithmetic;
 pub(super) mod atomic;

@@ -1,4 +1,5 @@
-//! A run of ops and loads as one step, which is interpreted while it is cold and compiled once it is hot.
+//! A run of ops and loads as one step, which is interpreted while it is cold and compiled once it
+//! is hot.
 
 use crate::interpreter::environment::Environment;
 use crate::interpreter::program::Step;

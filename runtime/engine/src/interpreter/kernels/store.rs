@@ -1,4 +1,5 @@
-//! Stores. They write exactly the bytes of the active lanes; where lanes collide, the last one wins.
+//! Stores. They write exactly the bytes of the active lanes; where lanes collide, the last one
+//! wins.
 
 use std::mem::MaybeUninit;
 
@@ -6,14 +7,20 @@ use hornito_ir::Space;
 use hornito_memory::Region;
 use hornito_simd::{Isa, Simd};
 
-use super::locate::{Dense, Locator, Offsets, Vectors, active_lanes, each_lane, partly_outside, scattered, spill};
+use super::locate::{
+    Dense, Locator, Offsets, Vectors, active_lanes, each_lane, partly_outside, scattered, spill,
+};
 use super::{kernel, local};
 use crate::interpreter::environment::Environment;
 use crate::interpreter::mask::GRANULE;
 use crate::interpreter::program::{Access, Step, StepFn};
 use crate::interpreter::registers::Registers;
 
-pub(in crate::interpreter) fn kernel(isa: Isa, access: &Access, has_uniform_offset: bool) -> StepFn {
+pub(in crate::interpreter) fn kernel(
+    isa: Isa,
+    access: &Access,
+    has_uniform_offset: bool,
+) -> StepFn {
     match access.size {
         _ if access.space == Space::Local && has_uniform_offset => isa.kernel::<local::StoreRow>(),
         1 => isa.kernel::<Store<1>>(),
@@ -53,11 +60,19 @@ struct Sources([*mut u32; 4]);
 
 impl Dense for Sources {
     #[inline(always)]
-    unsafe fn granule<S: Simd, const SIZE: u32>(self, simd: S, first: usize, active: u32, start: *mut u8) {
+    unsafe fn granule<S: Simd, const SIZE: u32>(
+        self,
+        simd: S,
+        first: usize,
+        active: u32,
+        start: *mut u8,
+    ) {
         for lane in (0..GRANULE).step_by(S::LANES) {
             let target = start.wrapping_add(lane * SIZE as usize);
             // SAFETY: passed on to the caller.
-            unsafe { consecutive::<S, SIZE>(simd, target, active >> lane & S::ALL, &self.0, first + lane) };
+            unsafe {
+                consecutive::<S, SIZE>(simd, target, active >> lane & S::ALL, &self.0, first + lane)
+            };
         }
     }
 }
@@ -75,7 +90,8 @@ unsafe fn write(address: *mut u8, size: u32, word: u32) {
     }
 }
 
-/// Stores a vector's elements one after the other. Unless they are single words, all lanes must be active.
+/// Stores a vector's elements one after the other. Unless they are single words, all lanes must be
+/// active.
 #[inline(always)]
 unsafe fn consecutive<S: Simd, const SIZE: u32>(
     simd: S,
@@ -91,7 +107,10 @@ unsafe fn consecutive<S: Simd, const SIZE: u32>(
         }
         if SIZE < 4 {
             let mut words = [0; GRANULE];
-            simd.store(words.as_mut_ptr().cast(), simd.load(sources[0].add(lane).cast()));
+            simd.store(
+                words.as_mut_ptr().cast(),
+                simd.load(sources[0].add(lane).cast()),
+            );
             for (lane, &word) in words.iter().enumerate().take(S::LANES) {
                 write(target.add(lane * SIZE as usize), SIZE, word);
             }
@@ -99,9 +118,13 @@ unsafe fn consecutive<S: Simd, const SIZE: u32>(
         }
         let words = SIZE / 4;
         for part in (0..words).map(|part| part * S::LANES as u32) {
-            // Position `n` takes word `n % words` of lane `n / words`. The quotient is exact for such small numbers.
+            // Position `n` takes word `n % words` of lane `n / words`. The quotient is exact for
+            // such small numbers.
             let positions = simd.add(simd.iota(), simd.splat(part));
-            let lanes = simd.shr(simd.mul(positions, simd.splat(256u32.div_ceil(words))), simd.splat(8));
+            let lanes = simd.shr(
+                simd.mul(positions, simd.splat(256u32.div_ceil(words))),
+                simd.splat(8),
+            );
             let numbers = simd.sub(positions, simd.mul(lanes, simd.splat(words)));
             let mut woven = lanes;
             for (word, source) in (0..words).zip(sources) {
@@ -113,7 +136,8 @@ unsafe fn consecutive<S: Simd, const SIZE: u32>(
     }
 }
 
-/// Stores the leading runs of consecutive elements, such as the rows of a tile, and gives the lanes that remain.
+/// Stores the leading runs of consecutive elements, such as the rows of a tile, and gives the lanes
+/// that remain.
 #[inline(always)]
 unsafe fn rows<S: Simd, const SIZE: u32>(
     simd: S,
@@ -128,7 +152,10 @@ unsafe fn rows<S: Simd, const SIZE: u32>(
     while SIZE == 4 || active == S::ALL {
         // Where lane 0 would lie if the elements were consecutive.
         let lead = SIZE * first as u32;
-        let expected = simd.add(simd.mul(simd.iota(), simd.splat(SIZE)), simd.splat(anchor.wrapping_sub(lead)));
+        let expected = simd.add(
+            simd.mul(simd.iota(), simd.splat(SIZE)),
+            simd.splat(anchor.wrapping_sub(lead)),
+        );
         let strays = simd.test(simd.sub(offsets.all, expected), u32::MAX) & active;
         let run = active & strays.wrapping_sub(1) & !strays;
         if strays != 0 && (SIZE != 4 || run.count_ones() < SHORTEST) {
@@ -136,7 +163,13 @@ unsafe fn rows<S: Simd, const SIZE: u32>(
         }
         // SAFETY: the active lanes are in bounds, and only they are written.
         unsafe {
-            consecutive::<S, SIZE>(simd, start.add(anchor as usize).wrapping_sub(lead as usize), run, sources, lane);
+            consecutive::<S, SIZE>(
+                simd,
+                start.add(anchor as usize).wrapping_sub(lead as usize),
+                run,
+                sources,
+                lane,
+            );
             active &= !run;
             if active == 0 {
                 break;
@@ -169,7 +202,8 @@ unsafe fn elements<S: Simd, const SIZE: u32>(
     }
 }
 
-/// Stores a run of words for each lane, by transposing them so that each lane's run is in one piece.
+/// Stores a run of words for each lane, by transposing them so that each lane's run is in one
+/// piece.
 #[inline(always)]
 unsafe fn runs<S: Simd, const SIZE: u32>(
     simd: S,
@@ -201,7 +235,9 @@ unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
     for word in 0..at.access.size.div_ceil(4) {
         // SAFETY: `address` has checked the bounds.
         unsafe {
-            if let Some(address) = at.address(region, at.offset(lane).wrapping_add(4 * word), size, lane) {
+            if let Some(address) =
+                at.address(region, at.offset(lane).wrapping_add(4 * word), size, lane)
+            {
                 write(address, size, at.data(word as usize, lane).read());
             }
         }
@@ -219,7 +255,12 @@ pub(in crate::interpreter) unsafe fn clear(
     unsafe {
         let (at, mut last) = (Locator::new(step, registers, environment), None);
         for lane in active_lanes(registers, live) {
-            let address = at.address(at.region(lane, environment), at.offset(lane), at.access.size, lane);
+            let address = at.address(
+                at.region(lane, environment),
+                at.offset(lane),
+                at.access.size,
+                lane,
+            );
             if let Some(address) = address.filter(|_| address != last) {
                 address.write_bytes(0, at.access.size as usize);
             }

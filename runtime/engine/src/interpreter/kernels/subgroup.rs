@@ -12,20 +12,29 @@ use crate::interpreter::mask::GRANULE;
 use crate::interpreter::program::{Step, StepFn};
 use crate::interpreter::registers::{Register, Registers};
 
-/// The kernel for `op` with subgroups of `size`, and its step's detail: the size of a group in the low byte, and
-/// above it the word of a ballot, or whether a scan is exclusive.
-pub(in crate::interpreter) fn kernel(isa: Isa, op: Subgroup, is_wide: bool, size: u32) -> Option<(StepFn, u32)> {
+/// The kernel for `op` with subgroups of `size`, and its step's detail: the size of a group in the
+/// low byte, and above it the word of a ballot, or whether a scan is exclusive.
+pub(in crate::interpreter) fn kernel(
+    isa: Isa,
+    op: Subgroup,
+    is_wide: bool,
+    size: u32,
+) -> Option<(StepFn, u32)> {
     struct Pick(Isa, Subgroup);
     impl Visitor for Pick {
         type Output = StepFn;
         fn visit<O: Operation>(self) -> StepFn {
             match self.1 {
-                Subgroup::InclusiveScan(_) | Subgroup::ExclusiveScan(_) if size_of::<O::A>() == 4 => {
+                Subgroup::InclusiveScan(_) | Subgroup::ExclusiveScan(_)
+                    if size_of::<O::A>() == 4 =>
+                {
                     self.0.kernel::<Doubling<O>>()
                 }
                 Subgroup::InclusiveScan(_) => scan::<O, true>,
                 Subgroup::ExclusiveScan(_) => scan::<O, false>,
-                Subgroup::Reduce(_, cluster) if usize::from(cluster) >= GRANULE => self.0.kernel::<Tree<O>>(),
+                Subgroup::Reduce(_, cluster) if usize::from(cluster) >= GRANULE => {
+                    self.0.kernel::<Tree<O>>()
+                }
                 _ => reduce::<O>,
             }
         }
@@ -34,9 +43,15 @@ pub(in crate::interpreter) fn kernel(isa: Isa, op: Subgroup, is_wide: bool, size
         Subgroup::Ballot(word) => (isa.kernel::<Ballot>(), size | u32::from(word) << 8),
         Subgroup::First => (isa.kernel::<First>(), size),
         Subgroup::Shuffle => (isa.kernel::<Shuffle>(), size),
-        Subgroup::Reduce(combine, cluster) => (combine.visit_combiner(is_wide, Pick(isa, op))?, cluster.into()),
+        Subgroup::Reduce(combine, cluster) => (
+            combine.visit_combiner(is_wide, Pick(isa, op))?,
+            cluster.into(),
+        ),
         Subgroup::InclusiveScan(combine) => (combine.visit_combiner(is_wide, Pick(isa, op))?, size),
-        Subgroup::ExclusiveScan(combine) => (combine.visit_combiner(is_wide, Pick(isa, op))?, size | 1 << 8),
+        Subgroup::ExclusiveScan(combine) => (
+            combine.visit_combiner(is_wide, Pick(isa, op))?,
+            size | 1 << 8,
+        ),
     })
 }
 
@@ -50,7 +65,11 @@ struct Groups {
 impl Groups {
     #[inline(always)]
     fn new(live: u32, size: usize) -> Self {
-        Self { granules: Bits(live), size, lanes: 0..0 }
+        Self {
+            granules: Bits(live),
+            size,
+            lanes: 0..0,
+        }
     }
 }
 
@@ -73,7 +92,8 @@ impl Iterator for Groups {
 #[inline(always)]
 unsafe fn bits(words: *const u32, first: usize, size: usize) -> u32 {
     // SAFETY: passed on to the caller.
-    (unsafe { words.add(first / GRANULE).read() }) >> (first % GRANULE) & u32::MAX >> GRANULE.saturating_sub(size)
+    (unsafe { words.add(first / GRANULE).read() }) >> (first % GRANULE)
+        & u32::MAX >> GRANULE.saturating_sub(size)
 }
 
 #[inline(always)]
@@ -135,8 +155,8 @@ fn combine<O: Operation>(a: O::A, b: O::A) -> O::A {
     O::A::from_raw(O::apply(a, O::B::from_raw(b.to_raw()), O::C::default()).to_raw())
 }
 
-/// Folds the active lanes of each group in order. Shows `visit` each lane with the sums before and after it, and
-/// `finish` each group's first lane with its total.
+/// Folds the active lanes of each group in order. Shows `visit` each lane with the sums before and
+/// after it, and `finish` each group's first lane with its total.
 #[inline(always)]
 unsafe fn fold<O: Operation>(
     step: &Step,
@@ -147,8 +167,11 @@ unsafe fn fold<O: Operation>(
 ) {
     // SAFETY: the operands are a vector and a scalar of the op's type.
     unsafe {
-        let (size, values, identity) =
-            (step.detail as usize & 0xff, registers.at::<O::A>(step.args[0]), get(registers, step.args[1]));
+        let (size, values, identity) = (
+            step.detail as usize & 0xff,
+            registers.at::<O::A>(step.args[0]),
+            get(registers, step.args[1]),
+        );
         for first in Groups::new(live, size) {
             let mut sum = identity;
             for start in (0..size.div_ceil(GRANULE)).map(|granule| first + granule * GRANULE) {
@@ -166,10 +189,23 @@ unsafe fn fold<O: Operation>(
     }
 }
 
-unsafe fn reduce<O: Operation>(step: &Step, registers: Registers, live: u32, _: &mut Environment<'_>) {
+unsafe fn reduce<O: Operation>(
+    step: &Step,
+    registers: Registers,
+    live: u32,
+    _: &mut Environment<'_>,
+) {
     let size = step.detail as usize;
     // SAFETY: see the parent module.
-    unsafe { fold::<O>(step, registers, live, |_, _, _| {}, |first, sum| fill(step, registers, first, size, sum)) }
+    unsafe {
+        fold::<O>(
+            step,
+            registers,
+            live,
+            |_, _, _| {},
+            |first, sum| fill(step, registers, first, size, sum),
+        )
+    }
 }
 
 unsafe fn scan<O: Operation, const INCLUSIVE: bool>(
@@ -181,12 +217,17 @@ unsafe fn scan<O: Operation, const INCLUSIVE: bool>(
     let results = registers.at::<O::A>(step.result);
     // SAFETY: see the parent module.
     unsafe {
-        let visit = |lane, before, after| results.add(lane).write(if INCLUSIVE { after } else { before });
+        let visit = |lane, before, after| {
+            results
+                .add(lane)
+                .write(if INCLUSIVE { after } else { before })
+        };
         fold::<O>(step, registers, live, visit, |_, _| {});
     }
 }
 
-/// Scans words a granule at a time: each lane adds the one before it, then the sum two before it, and so on.
+/// Scans words a granule at a time: each lane adds the one before it, then the sum two before it,
+/// and so on.
 struct Doubling<O>(std::marker::PhantomData<O>);
 
 /// A granule as vectors, of which the first `GRANULE / S::LANES` count.
@@ -227,17 +268,29 @@ kernel!([O: Operation] Doubling<O>, |simd: S, step, registers, live, _| {
     }
 });
 
-/// For each lane, the value `BY` lanes before it, or `otherwise` if that is in another group or granule.
+/// For each lane, the value `BY` lanes before it, or `otherwise` if that is in another group or
+/// granule.
 #[inline(always)]
-fn earlier<S: Simd, const BY: usize>(simd: S, values: &Granule<S>, otherwise: S::Vector, size: usize) -> Granule<S> {
+fn earlier<S: Simd, const BY: usize>(
+    simd: S,
+    values: &Granule<S>,
+    otherwise: S::Vector,
+    size: usize,
+) -> Granule<S> {
     let (mut shifted, sources) = ([otherwise; 8], simd.sub(simd.iota(), simd.splat(BY as u32)));
     for vector in BY / S::LANES..GRANULE / S::LANES {
         let mut value = simd.permute(values[vector - BY / S::LANES], sources);
         if BY < S::LANES && vector > 0 {
-            value = simd.blend((1 << BY) - 1, simd.permute(values[vector - 1], sources), value);
+            value = simd.blend(
+                (1 << BY) - 1,
+                simd.permute(values[vector - 1], sources),
+                value,
+            );
         }
-        let places =
-            simd.and(simd.add(simd.iota(), simd.splat((vector * S::LANES) as u32)), simd.splat(size as u32 - 1));
+        let places = simd.and(
+            simd.add(simd.iota(), simd.splat((vector * S::LANES) as u32)),
+            simd.splat(size as u32 - 1),
+        );
         shifted[vector] = simd.blend(simd.above(simd.splat(BY as u32), places), otherwise, value);
     }
     shifted
@@ -264,8 +317,11 @@ fn combine_vectors<S: Simd, O: Operation>(simd: S, a: S::Vector, b: S::Vector) -
         simd.store(left.as_mut_ptr().cast(), a);
         simd.store(right.as_mut_ptr().cast(), b);
         for lane in 0..S::LANES {
-            left[lane] =
-                combine::<O>(Scalar::from_raw(left[lane].into()), Scalar::from_raw(right[lane].into())).to_raw() as u32;
+            left[lane] = combine::<O>(
+                Scalar::from_raw(left[lane].into()),
+                Scalar::from_raw(right[lane].into()),
+            )
+            .to_raw() as u32;
         }
         simd.load(left.as_ptr().cast())
     }

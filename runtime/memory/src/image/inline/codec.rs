@@ -27,8 +27,12 @@ impl Inliner<'_> {
     pub(super) fn decode(&mut self, words: &[Value]) -> Texel {
         let format = self.view.format;
         std::array::from_fn(|component| match format.fields[component] {
-            Some(field) => self.decode_field(format.numeric_of(component), field, words[field.word()]),
-            None => self.b.word(if component == ALPHA { self.view.one } else { 0 }),
+            Some(field) => {
+                self.decode_field(format.numeric_of(component), field, words[field.word()])
+            }
+            None => self
+                .b
+                .word(if component == ALPHA { self.view.one } else { 0 }),
         })
     }
 
@@ -36,8 +40,14 @@ impl Inliner<'_> {
     fn decode_field(&mut self, numeric: Numeric, field: Field, word: Value) -> Value {
         let (b, width) = (&mut *self.b, u32::from(field.width));
         let (up, down) = (b.word(field.spare() - field.shift()), b.word(field.spare()));
-        let (lowest, mask) = (build!(b, UShr(word, { b.word(field.shift()) })), b.word(field.unsigned_max()));
-        let (unsigned, signed) = (build!(b, And(lowest, mask)), build!(b, SShr(Shl(word, up), down)));
+        let (lowest, mask) = (
+            build!(b, UShr(word, { b.word(field.shift()) })),
+            b.word(field.unsigned_max()),
+        );
+        let (unsigned, signed) = (
+            build!(b, And(lowest, mask)),
+            build!(b, SShr(Shl(word, up), down)),
+        );
         match numeric {
             Numeric::Uint => unsigned,
             Numeric::Sint => signed,
@@ -46,7 +56,10 @@ impl Inliner<'_> {
             Numeric::Ufloat => build!(b, F16ToF32(Shl(unsigned, { b.word(15 - width) }))),
             // A field below the sign bit can be converted where it lies.
             Numeric::Unorm if field.spare() > field.shift() => {
-                let in_place = build!(b, And(word, { b.word(field.unsigned_max() << field.shift()) }));
+                let in_place = build!(
+                    b,
+                    And(word, { b.word(field.unsigned_max() << field.shift()) })
+                );
                 self.normalize(in_place, width, field.shift())
             }
             Numeric::Unorm => self.normalize(unsigned, width, 0),
@@ -73,12 +86,23 @@ impl Inliner<'_> {
 
     pub(super) fn encode(&mut self, texel: Texel) -> Values {
         let format = self.view.format;
-        let mut words = Values::from_elem(self.b.word(0), format.block_bytes().div_ceil(4) as usize);
+        let mut words =
+            Values::from_elem(self.b.word(0), format.block_bytes().div_ceil(4) as usize);
         for (field, value) in format.fields.into_iter().zip(texel) {
             let Some(field) = field else { continue };
-            let bits = build!(self.b, And({ self.encode_field(field, value) }, { self.b.word(field.unsigned_max()) }));
-            words[field.word()] =
-                build!(self.b, Or({ words[field.word()] }, Shl(bits, { self.b.word(field.shift()) })));
+            let bits = build!(
+                self.b,
+                And({ self.encode_field(field, value) }, {
+                    self.b.word(field.unsigned_max())
+                })
+            );
+            words[field.word()] = build!(
+                self.b,
+                Or(
+                    { words[field.word()] },
+                    Shl(bits, { self.b.word(field.shift()) })
+                )
+            );
         }
         words
     }
@@ -89,13 +113,20 @@ impl Inliner<'_> {
         let (least, scale) = match self.view.format.numeric() {
             _ if field.width == 32 => return value,
             Numeric::Uint => return build!(b, UMin(value, { b.word(field.unsigned_max()) })),
-            Numeric::Sint => return build!(b, SMin(SMax(value, { b.word(!top) }), { b.word(top) })),
+            Numeric::Sint => {
+                return build!(b, SMin(SMax(value, { b.word(!top) }), { b.word(top) }));
+            }
             Numeric::Sfloat => return build!(b, F32ToF16(value)),
             Numeric::Snorm => (-1.0, top),
             _ => (0.0, field.unsigned_max()),
         };
         let one = self.float(1.0);
-        let scaled = build!(self.b, FMul({ self.clamp(value, least, one) }, { self.float(scale as f32) }));
+        let scaled = build!(
+            self.b,
+            FMul({ self.clamp(value, least, one) }, {
+                self.float(scale as f32)
+            })
+        );
         build!(self.b, FAdd(scaled, { self.float(SHIFTER) }))
     }
 }

@@ -1,15 +1,20 @@
-//! Image instructions spelt out as loads, stores and arithmetic, for views and samplers of a known [`Style`].
+//! Image instructions spelt out as loads, stores and arithmetic, for views and samplers of a known
+//! [`Style`].
 //!
-//! The optimiser and the native tier then treat them like any other code. Each gives the same bits as the general
-//! operation in the parent module, which remains for all that is not spelt out here.
+//! The optimiser and the native tier then treat them like any other code. Each gives the same bits
+//! as the general operation in the parent module, which remains for all that is not spelt out here.
 //!
-//! Under an image's key, storage memory holds its texels from the first level on, and uniform memory its [`Facts`].
+//! Under an image's key, storage memory holds its texels from the first level on, and uniform
+//! memory its [`Facts`].
 
 mod codec;
 mod sample;
 
 use hornito_base::limits::{ALLOCATION_SIZE, IMAGE_EXTENT};
-use hornito_ir::{Access, Builder, ImageCall, ImageOp, ImageOperand as Role, Kind, Space, Ty, Value, Values, build};
+use hornito_ir::{
+    Access, Builder, ImageCall, ImageOp, ImageOperand as Role, Kind, Space, Ty, Value, Values,
+    build,
+};
 
 use super::format::{Format, Numeric};
 use super::sampler::Sampler;
@@ -18,18 +23,25 @@ use crate::{Region, TAIL_PADDING};
 
 /// A level that no view has.
 const NO_LEVEL: u32 = IMAGE_EXTENT.ilog2() + 1;
-/// A level's record holds its width, height and number of slices, and the offset of its first texel.
+/// A level's record holds its width, height and number of slices, and the offset of its first
+/// texel.
 const RECORD_BYTES: u32 = 16;
 const SRGB_TABLE: u32 = (NO_LEVEL + 1) * RECORD_BYTES;
 
-/// What code reads about a view when it runs: a record for each level up to [`NO_LEVEL`], then any sRGB table.
+/// What code reads about a view when it runs: a record for each level up to [`NO_LEVEL`], then any
+/// sRGB table.
 #[derive(Clone, Debug)]
 pub(super) struct Facts(Vec<u32>);
 
 impl Facts {
     pub fn new(format: Format, levels: &[Level]) -> Self {
         let start = |level: &Level| level.blocks.memory.as_ptr().addr() as u32;
-        let record = |level: &Level| level.extent.into_iter().chain([start(level).wrapping_sub(start(&levels[0]))]);
+        let record = |level: &Level| {
+            level
+                .extent
+                .into_iter()
+                .chain([start(level).wrapping_sub(start(&levels[0]))])
+        };
         let mut words: Vec<u32> = levels.iter().flat_map(record).collect();
         words.resize(SRGB_TABLE as usize / 4, 0);
         if format.numeric() == Numeric::Srgb {
@@ -46,10 +58,14 @@ impl ImageView {
         let (Facts(facts), texels) = (&self.facts, &self.levels[0].blocks.memory);
         match space {
             // Nothing stores to uniform memory.
-            Space::Uniform => {
-                Region { start: facts.as_ptr().cast_mut().cast(), size: (4 * facts.len() - TAIL_PADDING) as u32 }
-            }
-            _ => Region { start: texels.as_ptr(), size: texels.size() as u32 },
+            Space::Uniform => Region {
+                start: facts.as_ptr().cast_mut().cast(),
+                size: (4 * facts.len() - TAIL_PADDING) as u32,
+            },
+            _ => Region {
+                start: texels.as_ptr(),
+                size: texels.size() as u32,
+            },
         }
     }
 }
@@ -72,19 +88,26 @@ struct ViewStyle {
 
 impl Style {
     pub fn new(view: Option<&ImageView>, sampler: Sampler) -> Self {
-        let view = view.map(|view @ &ImageView { format, swizzle, one, .. }| ViewStyle {
-            format,
-            swizzle,
-            one,
-            levels: view.level_count(),
-            samples: view.sample_count(),
-        });
+        let view = view.map(
+            |view @ &ImageView {
+                 format,
+                 swizzle,
+                 one,
+                 ..
+             }| ViewStyle {
+                format,
+                swizzle,
+                one,
+                levels: view.level_count(),
+                samples: view.sample_count(),
+            },
+        );
         Self { view, sampler }
     }
 }
 
-/// Builds what an instruction does, and gives its results; or `None` if it must stay a call. `style` gives the
-/// style of the descriptor that a key names, where that is known.
+/// Builds what an instruction does, and gives its results; or `None` if it must stay a call.
+/// `style` gives the style of the descriptor that a key names, where that is known.
 pub fn spell_out(
     b: &mut Builder,
     call: ImageCall,
@@ -92,18 +115,34 @@ pub fn spell_out(
     style: impl Fn(u32) -> Option<Style>,
 ) -> Option<Values> {
     let style_of = |b: &Builder, key| style(b.function.constant(key)? as u32);
-    let mut it = Inliner { view: style_of(b, args[0])?.view?, b, call, args };
-    let sampler = it.operand(Role::Sampler, 0).and_then(|key| style_of(it.b, key)).map(|style| style.sampler);
+    let mut it = Inliner {
+        view: style_of(b, args[0])?.view?,
+        b,
+        call,
+        args,
+    };
+    let sampler = it
+        .operand(Role::Sampler, 0)
+        .and_then(|key| style_of(it.b, key))
+        .map(|style| style.sampler);
     let has_plain_texels = it.view.samples == 1 && it.operand(Role::Sample, 0).is_none();
-    let (readable, writable) = (codec::can_decode(it.view.format), codec::can_encode(it.view.format));
+    let (readable, writable) = (
+        codec::can_decode(it.view.format),
+        codec::can_encode(it.view.format),
+    );
     Some(match call.op {
         ImageOp::Extent => Values::from_slice(&it.level(it.operand(Role::Lod, 0)).extent),
-        ImageOp::Counts => [it.view.levels, it.view.samples].iter().map(|&count| it.b.word(count)).collect(),
+        ImageOp::Counts => [it.view.levels, it.view.samples]
+            .iter()
+            .map(|&count| it.b.word(count))
+            .collect(),
         _ if !has_plain_texels || call.high_words => return None,
         ImageOp::Read { .. } if readable => it.read().into(),
         ImageOp::Write if writable && it.operand(Role::Lod, 0).is_none() => it.write(),
         ImageOp::Sample(dimension) if readable => it.sample(&sampler?, dimension)?.into(),
-        ImageOp::Gather(dimension, component) if readable => it.gather(&sampler?, dimension, component)?.into(),
+        ImageOp::Gather(dimension, component) if readable => {
+            it.gather(&sampler?, dimension, component)?.into()
+        }
         _ => return None,
     })
 }
@@ -129,31 +168,51 @@ struct Inliner<'a> {
 
 impl Inliner<'_> {
     fn operand(&self, role: Role, component: usize) -> Option<Value> {
-        self.call.position(role as usize + component).map(|at| self.args[usize::from(at)])
+        self.call
+            .position(role as usize + component)
+            .map(|at| self.args[usize::from(at)])
     }
 
     fn load(&mut self, space: Space, size: u32, offset: Value) -> Value {
         let args = [self.args[0], offset, self.b.word(0)];
         let volatile = space == Space::Storage && self.call.is_volatile();
-        self.b.emit(Kind::Load(Access { volatile, ..Access::new(space, size as u8) }), Ty::Word, &args)
+        self.b.emit(
+            Kind::Load(Access {
+                volatile,
+                ..Access::new(space, size as u8)
+            }),
+            Ty::Word,
+            &args,
+        )
     }
 
     /// The record of a level, which by default is the first.
     fn level(&mut self, number: Option<Value>) -> Record {
         let zero = self.b.word(0);
-        let number = build!(self.b, UMin({ number.unwrap_or(zero) }, { self.b.word(NO_LEVEL) }));
+        let number = build!(
+            self.b,
+            UMin({ number.unwrap_or(zero) }, { self.b.word(NO_LEVEL) })
+        );
         let record = build!(self.b, IMul(number, { self.b.word(RECORD_BYTES) }));
         let [extent @ .., start] = [0, 4, 8, 12].map(|field| {
             let offset = build!(self.b, IAdd(record, { self.b.word(field) }));
             self.load(Space::Uniform, 4, offset)
         });
-        Record { extent, start: if number == zero { zero } else { start } }
+        Record {
+            extent,
+            start: if number == zero { zero } else { start },
+        }
     }
 
     /// Whether the indices that are given lie in the level.
     fn is_inside(&mut self, level: Record, indices: Indices) -> Value {
-        let given = indices.into_iter().zip(level.extent).filter_map(|(index, size)| Some((index?, size)));
-        given.fold(self.b.boolean(true), |all, (index, size)| build!(self.b, BoolAnd(all, ULess(index, size))))
+        let given = indices
+            .into_iter()
+            .zip(level.extent)
+            .filter_map(|(index, size)| Some((index?, size)));
+        given.fold(self.b.boolean(true), |all, (index, size)| {
+            build!(self.b, BoolAnd(all, ULess(index, size)))
+        })
     }
 
     /// How many texels of its level come before a texel.
@@ -166,16 +225,32 @@ impl Inliner<'_> {
     /// The offset and size of each word of the texel with this number.
     fn words(&mut self, level: Record, number: Value) -> Vec<(Value, u32)> {
         let bytes = self.view.format.block_bytes();
-        let first = build!(self.b, IAdd(IMul(number, { self.b.word(bytes) }), { level.start }));
-        (0..bytes).step_by(4).map(|at| (build!(self.b, IAdd(first, { self.b.word(at) })), bytes.min(4))).collect()
+        let first = build!(
+            self.b,
+            IAdd(IMul(number, { self.b.word(bytes) }), { level.start })
+        );
+        (0..bytes)
+            .step_by(4)
+            .map(|at| {
+                (
+                    build!(self.b, IAdd(first, { self.b.word(at) })),
+                    bytes.min(4),
+                )
+            })
+            .collect()
     }
 
-    /// The texel at `indices`, which is made of zero bits unless `is_inside`. The load does not depend on that, so
-    /// that the pattern of its offsets goes on across an edge.
+    /// The texel at `indices`, which is made of zero bits unless `is_inside`. The load does not
+    /// depend on that, so that the pattern of its offsets goes on across an edge.
     fn texel(&mut self, level: Record, indices: Indices, is_inside: Value) -> Texel {
         let number = self.number(level, indices);
         let words = self.words(level, number);
-        let word = |(offset, size)| build!(self.b, Select(is_inside, { self.load(Space::Storage, size, offset) }, 0));
+        let word = |(offset, size)| {
+            build!(
+                self.b,
+                Select(is_inside, { self.load(Space::Storage, size, offset) }, 0)
+            )
+        };
         let words: Values = words.into_iter().map(word).collect();
         self.decode(&words)
     }
@@ -189,7 +264,9 @@ impl Inliner<'_> {
     }
 
     fn swizzle(&mut self, texel: Texel) -> Texel {
-        self.view.swizzle.map(|source| self.component(texel, source))
+        self.view
+            .swizzle
+            .map(|source| self.component(texel, source))
     }
 
     /// The level and the texel that integer operands name, and whether that exists.
@@ -208,11 +285,22 @@ impl Inliner<'_> {
     fn write(&mut self) -> Values {
         let ((level, indices, is_inside), zero) = (self.position(), self.b.word(0));
         let nowhere = (ALLOCATION_SIZE as u32).div_ceil(self.view.format.block_bytes());
-        let number = build!(self.b, Select(is_inside, { self.number(level, indices) }, { self.b.word(nowhere) }));
-        let words = self.encode([0, 1, 2, 3].map(|component| self.operand(Role::Texel, component).unwrap_or(zero)));
+        let number = build!(
+            self.b,
+            Select(is_inside, { self.number(level, indices) }, {
+                self.b.word(nowhere)
+            })
+        );
+        let words = self.encode(
+            [0, 1, 2, 3].map(|component| self.operand(Role::Texel, component).unwrap_or(zero)),
+        );
         for ((offset, size), word) in self.words(level, number).into_iter().zip(words) {
             let access = Access::new(Space::Storage, size as u8);
-            self.b.emit(Kind::Store(access), Ty::Void, &[self.args[0], offset, zero, word]);
+            self.b.emit(
+                Kind::Store(access),
+                Ty::Void,
+                &[self.args[0], offset, zero, word],
+            );
         }
         Values::new()
     }
@@ -224,7 +312,11 @@ impl Inliner<'_> {
     /// As [`clamp`](hornito_simd::lanes::clamp).
     fn clamp(&mut self, x: Value, low: f32, high: Value) -> Value {
         // `FMax` turns NaN into `low`, which is right if zero is not above that.
-        let x = if low < 0.0 { build!(self.b, Select(FEqual(x, x), x, 0)) } else { x };
+        let x = if low < 0.0 {
+            build!(self.b, Select(FEqual(x, x), x, 0))
+        } else {
+            x
+        };
         build!(self.b, FMin(FMax(x, { self.float(low) }), high))
     }
 

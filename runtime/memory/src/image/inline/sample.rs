@@ -33,9 +33,21 @@ impl Inliner<'_> {
         Some(self.swizzle(texel))
     }
 
-    pub(super) fn gather(&mut self, sampler: &Sampler, dimension: Dimension, component: u8) -> Option<Texel> {
+    pub(super) fn gather(
+        &mut self,
+        sampler: &Sampler,
+        dimension: Dimension,
+        component: u8,
+    ) -> Option<Texel> {
         let axes = self.axes(sampler, dimension).filter(|&axes| axes == 2)?;
-        let (footprint, layer) = (Footprint { sampler, level: self.level(None), axes }, self.layer());
+        let (footprint, layer) = (
+            Footprint {
+                sampler,
+                level: self.level(None),
+                axes,
+            },
+            self.layer(),
+        );
         let [x, y] = [0, 1].map(|axis| self.locate(footprint, axis, Filter::Linear).indices);
         Some([(0, 1), (1, 1), (1, 0), (0, 0)].map(|(column, row)| {
             let texel = self.bordered(footprint, [Some(x[column]), Some(y[row]), layer]);
@@ -45,7 +57,8 @@ impl Inliner<'_> {
 
     /// The number of axes to filter along, if the lookup can be spelt out.
     fn axes(&self, sampler: &Sampler, dimension: Dimension) -> Option<usize> {
-        let is_plain = self.operand(Role::Reference, 0).is_none() && sampler.reduction == Reduction::WeightedAverage;
+        let is_plain = self.operand(Role::Reference, 0).is_none()
+            && sampler.reduction == Reduction::WeightedAverage;
         (is_plain && dimension != Dimension::Cube).then(|| dimension.axes())
     }
 
@@ -58,11 +71,19 @@ impl Inliner<'_> {
 
     /// Needs an explicit level of detail, and a constant one if that decides between two filters.
     fn filter_levels(&mut self, sampler: &Sampler, axes: usize) -> Option<Texel> {
-        let biased = build!(self.b, FAdd({ self.operand(Role::Lod, 0)? }, { self.float(sampler.lod_bias) }));
-        let [most, last] = [sampler.max_lod, (self.view.levels - 1) as f32].map(|bound| self.float(bound));
+        let biased = build!(
+            self.b,
+            FAdd({ self.operand(Role::Lod, 0)? }, {
+                self.float(sampler.lod_bias)
+            })
+        );
+        let [most, last] =
+            [sampler.max_lod, (self.view.levels - 1) as f32].map(|bound| self.float(bound));
         let lod = self.clamp(biased, sampler.min_lod.max(0.0), most);
         let is_magnified = |lod: u64| f32::from_bits(lod as u32) <= 0.0;
-        let filter = match sampler.min_filter == sampler.mag_filter || is_magnified(self.b.function.constant(lod)?) {
+        let filter = match sampler.min_filter == sampler.mag_filter
+            || is_magnified(self.b.function.constant(lod)?)
+        {
             true => sampler.mag_filter,
             false => sampler.min_filter,
         };
@@ -78,22 +99,50 @@ impl Inliner<'_> {
         if self.view.levels == 1 || self.b.function.constant(weight) == Some(0) {
             return Some(larger);
         }
-        let next = build!(self.b, UMin(IAdd(number, 1), { self.b.word(self.view.levels - 1) }));
+        let next = build!(
+            self.b,
+            UMin(IAdd(number, 1), { self.b.word(self.view.levels - 1) })
+        );
         let smaller = self.filter(sampler, axes, Some(next), filter);
         Some(self.mix(larger, smaller, weight))
     }
 
-    fn filter(&mut self, sampler: &Sampler, axes: usize, level: Option<Value>, filter: Filter) -> Texel {
-        let footprint = Footprint { sampler, level: self.level(level), axes };
-        let spans: Vec<Span> = (0..axes).map(|axis| self.locate(footprint, axis, filter)).collect();
+    fn filter(
+        &mut self,
+        sampler: &Sampler,
+        axes: usize,
+        level: Option<Value>,
+        filter: Filter,
+    ) -> Texel {
+        let footprint = Footprint {
+            sampler,
+            level: self.level(level),
+            axes,
+        };
+        let spans: Vec<Span> = (0..axes)
+            .map(|axis| self.locate(footprint, axis, filter))
+            .collect();
         let mut indices = [None, None, self.layer()];
-        indices.iter_mut().zip(&spans).for_each(|(index, span)| *index = Some(span.indices[0]));
-        self.linear(footprint, if filter == Filter::Linear { &spans } else { &[] }, indices)
+        indices
+            .iter_mut()
+            .zip(&spans)
+            .for_each(|(index, span)| *index = Some(span.indices[0]));
+        self.linear(
+            footprint,
+            if filter == Filter::Linear {
+                &spans
+            } else {
+                &[]
+            },
+            indices,
+        )
     }
 
     /// Filters along the axes of `spans`, at `indices` along the later ones.
     fn linear(&mut self, footprint: Footprint<'_>, spans: &[Span], mut indices: Indices) -> Texel {
-        let Some((span, earlier)) = spans.split_last() else { return self.bordered(footprint, indices) };
+        let Some((span, earlier)) = spans.split_last() else {
+            return self.bordered(footprint, indices);
+        };
         let [first, second] = span.indices.map(|index| {
             indices[earlier.len()] = Some(index);
             self.linear(footprint, earlier, indices)
@@ -101,7 +150,8 @@ impl Inliner<'_> {
         self.mix(first, second, span.weight)
     }
 
-    /// As [`Reduction::combine`]. Only a float can be infinite, so only there must a weight of zero be looked for.
+    /// As [`Reduction::combine`]. Only a float can be infinite, so only there must a weight of zero
+    /// be looked for.
     fn mix(&mut self, first: Texel, second: Texel, weight: Value) -> Texel {
         let format = self.view.format;
         let rest = build!(self.b, FSub({ self.float(1.0) }, weight));
@@ -117,24 +167,51 @@ impl Inliner<'_> {
     }
 
     /// A single texel, after border replacement.
-    fn bordered(&mut self, Footprint { sampler, level, axes }: Footprint<'_>, indices: Indices) -> Texel {
+    fn bordered(
+        &mut self,
+        Footprint {
+            sampler,
+            level,
+            axes,
+        }: Footprint<'_>,
+        indices: Indices,
+    ) -> Texel {
         let modes = &sampler.address_modes[..axes];
-        let is_clamped = |mode| matches!(mode, &AddressMode::ClampToEdge | &AddressMode::MirrorClampToEdge);
-        let doubtful = [0, 1, 2].map(|axis| indices[axis].filter(|_| !modes.get(axis).is_none_or(is_clamped)));
+        let is_clamped = |mode| {
+            matches!(
+                mode,
+                &AddressMode::ClampToEdge | &AddressMode::MirrorClampToEdge
+            )
+        };
+        let doubtful =
+            [0, 1, 2].map(|axis| indices[axis].filter(|_| !modes.get(axis).is_none_or(is_clamped)));
         let is_inside = self.is_inside(level, doubtful);
         let mut texel = self.texel(level, indices, is_inside);
-        for (component, (value, field)) in texel.iter_mut().zip(self.view.format.fields).enumerate() {
-            if field.is_some() && modes.contains(&AddressMode::ClampToBorder) && sampler.border.is_one(component) {
-                *value = build!(self.b, Select(is_inside, { *value }, { self.b.word(self.view.one) }));
+        for (component, (value, field)) in texel.iter_mut().zip(self.view.format.fields).enumerate()
+        {
+            if field.is_some()
+                && modes.contains(&AddressMode::ClampToBorder)
+                && sampler.border.is_one(component)
+            {
+                *value = build!(
+                    self.b,
+                    Select(is_inside, { *value }, { self.b.word(self.view.one) })
+                );
             }
         }
         texel
     }
 
     /// For a nearest filter, only the span's first index has a meaning.
-    fn locate(&mut self, Footprint { sampler, level, .. }: Footprint<'_>, axis: usize, filter: Filter) -> Span {
+    fn locate(
+        &mut self,
+        Footprint { sampler, level, .. }: Footprint<'_>,
+        axis: usize,
+        filter: Filter,
+    ) -> Span {
         let (size, zero, one) = (level.extent[axis], self.b.word(0), self.float(1.0));
-        let [mut at, offset] = [Role::Coordinates, Role::Offset].map(|role| self.operand(role, axis).unwrap_or(zero));
+        let [mut at, offset] =
+            [Role::Coordinates, Role::Offset].map(|role| self.operand(role, axis).unwrap_or(zero));
         if !sampler.unnormalized {
             at = build!(self.b, FMul(at, SToF32(size)));
         }
@@ -169,7 +246,9 @@ impl Inliner<'_> {
             }
             AddressMode::ClampToEdge => build!(self.b, SMin(SMax(index, 0), last)),
             AddressMode::ClampToBorder => index,
-            AddressMode::MirrorClampToEdge => build!(self.b, SMin(Xor(index, SShr(index, 31)), last)),
+            AddressMode::MirrorClampToEdge => {
+                build!(self.b, SMin(Xor(index, SShr(index, 31)), last))
+            }
         }
     }
 

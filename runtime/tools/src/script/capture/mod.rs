@@ -1,8 +1,9 @@
 //! Saves a dispatch as a script.
 //!
-//! Whether a dispatch has a finding is known only when it has run, and by then it has changed its inputs. So a
-//! [`Recording`] stands between the dispatch and its descriptors, and copies memory just before the shader is first
-//! given a way to reach it. Elements of a descriptor array that are never used cost nothing.
+//! Whether a dispatch has a finding is known only when it has run, and by then it has changed its
+//! inputs. So a [`Recording`] stands between the dispatch and its descriptors, and copies memory
+//! just before the shader is first given a way to reach it. Elements of a descriptor array that are
+//! never used cost nothing.
 
 mod snapshot;
 mod write;
@@ -56,11 +57,17 @@ pub struct Recording<'a> {
 }
 
 impl<'a> Recording<'a> {
-    /// Makes the directory for captures, if `settings` name one, and fails unless files can be made there.
+    /// Makes the directory for captures, if `settings` name one, and fails unless files can be made
+    /// there.
     pub fn prepare(settings: &Settings) -> Result<(), String> {
-        let Some(directory) = &settings.capture else { return Ok(()) };
-        let trial = std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory));
-        trial.map(drop).map_err(|error| format!("HORNITO_CAPTURE: cannot use {directory:?}: {error}"))
+        let Some(directory) = &settings.capture else {
+            return Ok(());
+        };
+        let trial =
+            std::fs::create_dir_all(directory).and_then(|()| tempfile::tempfile_in(directory));
+        trial
+            .map(drop)
+            .map_err(|error| format!("HORNITO_CAPTURE: cannot use {directory:?}: {error}"))
     }
 
     /// Starts to record the process's dispatch `number`, unless `settings` rule out saving it.
@@ -72,27 +79,50 @@ impl<'a> Recording<'a> {
     ) -> Option<Self> {
         let directory = settings.capture.as_deref()?;
         let choices = settings.capture_dispatch.iter();
-        let is_chosen = choices.filter(|choice| chooses(choice, dispatch.shader, pipeline, number)).count() > 0;
-        (is_chosen || (settings.capture_dispatch.is_empty() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN)).then_some(())?;
+        let is_chosen = choices
+            .filter(|choice| chooses(choice, dispatch.shader, pipeline, number))
+            .count()
+            > 0;
+        (is_chosen
+            || (settings.capture_dispatch.is_empty() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN))
+            .then_some(())?;
 
         let record = Arc::new(Mutex::new(Record::default()));
         let addresses = Capability::PhysicalStorageBufferAddresses as u32;
-        let has_addresses =
-            dispatch.shader.module().globals().any(|it| it.op == Op::Capability && it.operand(0) == addresses);
+        let has_addresses = dispatch
+            .shader
+            .module()
+            .globals()
+            .any(|it| it.op == Op::Capability && it.operand(0) == addresses);
         let address_watcher = has_addresses.then(|| {
             let (record, is_checked) = (record.clone(), settings.checks.any());
-            dispatch.address_space.watch(move |allocation| lock(&record).snapshot.keep_buffers(allocation, is_checked))
+            dispatch.address_space.watch(move |allocation| {
+                lock(&record).snapshot.keep_buffers(allocation, is_checked)
+            })
         });
-        let recording = Self { dispatch, directory, pipeline, number, is_chosen, record, address_watcher };
+        let recording = Self {
+            dispatch,
+            directory,
+            pipeline,
+            number,
+            is_chosen,
+            record,
+            address_watcher,
+        };
         // A replay with other settings may take a path that this run does not.
-        (0..dispatch.shader.bindings().len()).for_each(|binding| _ = recording.descriptor(binding, 0));
+        (0..dispatch.shader.bindings().len())
+            .for_each(|binding| _ = recording.descriptor(binding, 0));
         Some(recording)
     }
 
-    /// Saves the dispatch if it was chosen, has new `findings` or has ended in an `error`. Gives a message that says
-    /// where.
+    /// Saves the dispatch if it was chosen, has new `findings` or has ended in an `error`. Gives a
+    /// message that says where.
     pub fn finish(self, findings: &[Finding], error: Option<&Error>) -> Option<String> {
-        let troubles: Vec<_> = findings.iter().map(Finding::headline).chain(error.map(Error::to_string)).collect();
+        let troubles: Vec<_> = findings
+            .iter()
+            .map(Finding::headline)
+            .chain(error.map(Error::to_string))
+            .collect();
         (self.is_chosen || !troubles.is_empty()).then_some(())?;
         let is_last = !self.is_chosen && UNCHOSEN.fetch_add(1, Relaxed) + 1 == MOST_UNCHOSEN;
         let saved = write::save(&self, &lock(&self.record), &troubles);
@@ -104,11 +134,19 @@ impl<'a> Recording<'a> {
         });
         let path = path.ok()?.display().to_string();
         session::note(Count::Captures, &path);
-        Some(format!("captured dispatch {number} as {path}{}", if is_last { "; no more will be captured" } else { "" }))
+        Some(format!(
+            "captured dispatch {number} as {path}{}",
+            if is_last {
+                "; no more will be captured"
+            } else {
+                ""
+            }
+        ))
     }
 }
 
-/// Whether a user's `name` is part of the pipeline's, or one that its shader answers to. It may be in capitals.
+/// Whether a user's `name` is part of the pipeline's, or one that its shader answers to. It may be
+/// in capitals.
 pub fn is_called(shader: &Shader, pipeline: Option<&str>, name: &str) -> bool {
     let lower_case = name.to_lowercase();
     pipeline.is_some_and(|pipeline| pipeline.to_lowercase().contains(&lower_case))
@@ -116,7 +154,8 @@ pub fn is_called(shader: &Shader, pipeline: Option<&str>, name: &str) -> bool {
         || shader.answers_to(&lower_case)
 }
 
-/// A number chooses that dispatch. A name chooses the first dispatch of a pipeline that answers to it.
+/// A number chooses that dispatch. A name chooses the first dispatch of a pipeline that answers to
+/// it.
 fn chooses(choice: &str, shader: &Shader, pipeline: Option<&str>, number: u64) -> bool {
     static USED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let is_named = match choice.parse::<u64>() {
@@ -131,9 +170,10 @@ fn chooses(choice: &str, shader: &Shader, pipeline: Option<&str>, number: u64) -
 fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
     match descriptor {
         Descriptor::Buffer(memory) => Some(memory.clone()),
-        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
-            view.origin().map(|(image, _)| image.texels()).or_else(|| view.level_memories().next().cloned())
-        }
+        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => view
+            .origin()
+            .map(|(image, _)| image.texels())
+            .or_else(|| view.level_memories().next().cloned()),
         Descriptor::Null | Descriptor::Sampler(_) => None,
     }
 }
@@ -141,24 +181,36 @@ fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
 impl Resources for Recording<'_> {
     fn descriptor(&self, position: usize, element: u32) -> Descriptor {
         let resources = self.dispatch.resources;
-        let (descriptor, fault) = (resources.descriptor(position, element), resources.fault(position, element));
-        let Some(&Binding { set, binding, .. }) = self.dispatch.shader.bindings().get(position) else {
+        let (descriptor, fault) = (
+            resources.descriptor(position, element),
+            resources.fault(position, element),
+        );
+        let Some(&Binding { set, binding, .. }) = self.dispatch.shader.bindings().get(position)
+        else {
             return descriptor;
         };
         let Record { bindings, snapshot } = &mut *lock(&self.record);
         match fault {
             Some(DescriptorFault::Unwritten) => {}
-            Some(DescriptorFault::OutOfRange(count)) => _ = bindings.counts.insert([set, binding], count),
+            Some(DescriptorFault::OutOfRange(count)) => {
+                _ = bindings.counts.insert([set, binding], count)
+            }
             fault => {
                 memory(&descriptor).inspect(|memory| _ = snapshot.keep(memory));
-                bindings.slots.entry([set, binding, element]).or_insert((descriptor.clone(), fault));
+                bindings
+                    .slots
+                    .entry([set, binding, element])
+                    .or_insert((descriptor.clone(), fault));
             }
         }
         descriptor
     }
 
     fn fault(&self, position: usize, element: u32) -> Option<DescriptorFault> {
-        self.dispatch.resources.fault(position, element).inspect(|_| _ = self.descriptor(position, element))
+        self.dispatch
+            .resources
+            .fault(position, element)
+            .inspect(|_| _ = self.descriptor(position, element))
     }
 
     fn unpushed(&self) -> PushWords {

@@ -1,5 +1,5 @@
-//! Copies of memory, taken a chunk at a time. A chunk is copied once, before anything in it can be written, so
-//! overlapping resources all see the bytes that the dispatch started with.
+//! Copies of memory, taken a chunk at a time. A chunk is copied once, before anything in it can be
+//! written, so overlapping resources all see the bytes that the dispatch started with.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -43,15 +43,25 @@ impl Snapshot {
         let allocation = self.allocation(whole);
         if allocation.buffers.is_none() {
             let (memory, bytes) = whole.place();
-            let buffers = if is_checked { memory.buffers() } else { vec![bytes] };
-            buffers.iter().for_each(|bytes| allocation.keep(bytes.clone()));
+            let buffers = if is_checked {
+                memory.buffers()
+            } else {
+                vec![bytes]
+            };
+            buffers
+                .iter()
+                .for_each(|bytes| allocation.keep(bytes.clone()));
             allocation.buffers = Some(buffers);
         }
     }
 
     fn allocation(&mut self, memory: &MemoryRange) -> &mut Allocation {
         let whole = memory.allocation();
-        self.0.entry(whole.address()).or_insert(Allocation { whole, buffers: None, chunks: BTreeMap::new() })
+        self.0.entry(whole.address()).or_insert(Allocation {
+            whole,
+            buffers: None,
+            chunks: BTreeMap::new(),
+        })
     }
 }
 
@@ -62,14 +72,22 @@ impl Allocation {
             self.chunks.entry(number).or_insert_with(|| {
                 let chunk = self.whole.slice(number * CHUNK, CHUNK);
                 chunk.read(0, &mut block);
-                Chunk { bytes: unless_zero(&block), unwritten: unless_zero(&chunk.unwritten_bits()) }
+                Chunk {
+                    bytes: unless_zero(&block),
+                    unwritten: unless_zero(&chunk.unwritten_bits()),
+                }
             });
         }
     }
 
     /// The runs of chunks that have been kept.
     pub fn kept(&self) -> Vec<Range<u64>> {
-        merged(self.chunks.keys().map(|number| number * CHUNK..((number + 1) * CHUNK).min(self.whole.size())), 0)
+        merged(
+            self.chunks
+                .keys()
+                .map(|number| number * CHUNK..((number + 1) * CHUNK).min(self.whole.size())),
+            0,
+        )
     }
 
     /// What `bytes` held, in pieces.
@@ -89,14 +107,22 @@ impl Allocation {
         pick: fn(&Chunk) -> &Option<Box<[u8]>>,
     ) -> impl Iterator<Item = &[u8]> + Clone {
         (bytes.start / CHUNK..bytes.end.div_ceil(CHUNK)).map(move |number| {
-            let within = |byte: u64| byte.saturating_sub(number * CHUNK).min(CHUNK).div_ceil(scale) as usize;
-            let chunk = self.chunks.get(&number).and_then(|chunk| pick(chunk).as_deref());
+            let within = |byte: u64| {
+                byte.saturating_sub(number * CHUNK)
+                    .min(CHUNK)
+                    .div_ceil(scale) as usize
+            };
+            let chunk = self
+                .chunks
+                .get(&number)
+                .and_then(|chunk| pick(chunk).as_deref());
             &chunk.unwrap_or(&[0; CHUNK as usize])[within(bytes.start)..within(bytes.end)]
         })
     }
 }
 
-/// `ranges`, which are in the order of their starts, with those joined that share `overlap` bytes or more.
+/// `ranges`, which are in the order of their starts, with those joined that share `overlap` bytes
+/// or more.
 pub(super) fn merged(ranges: impl Iterator<Item = Range<u64>>, overlap: u64) -> Vec<Range<u64>> {
     let mut runs: Vec<Range<u64>> = Vec::new();
     for range in ranges {

@@ -36,28 +36,46 @@ macro_rules! put {
     ($writer:expr, $($arg:tt)*) => { _ = writeln!($writer.text, $($arg)*) };
 }
 
-pub(super) fn save(recording: &Recording<'_>, record: &Record, troubles: &[String]) -> io::Result<PathBuf> {
+pub(super) fn save(
+    recording: &Recording<'_>,
+    record: &Record,
+    troubles: &[String],
+) -> io::Result<PathBuf> {
     let stem = claim(recording.directory, recording.number)?;
     let data = format!("{stem}.data");
     let mut writer = Writer::new(recording, record, &data);
-    put!(writer, "# Dispatch {} of an app, with its inputs. `hornito script` replays it.", recording.number);
-    troubles.iter().for_each(|trouble| put!(writer, "# {}", printable(trouble)));
+    put!(
+        writer,
+        "# Dispatch {} of an app, with its inputs. `hornito script` replays it.",
+        recording.number
+    );
+    troubles
+        .iter()
+        .for_each(|trouble| put!(writer, "# {}", printable(trouble)));
     put!(writer, "VERSION {VERSION}\n");
     // The script comes last, so that one that exists is whole.
     let path = recording.directory.join(format!("{stem}.tcf"));
-    let written = writer.pipeline().and_then(|()| writer.resources()).and_then(|()| fs::write(&path, &writer.text));
+    let written = writer
+        .pipeline()
+        .and_then(|()| writer.resources())
+        .and_then(|()| fs::write(&path, &writer.text));
     if written.is_err() {
-        _ = (fs::remove_dir_all(recording.directory.join(&data)), fs::remove_file(&path));
+        _ = (
+            fs::remove_dir_all(recording.directory.join(&data)),
+            fs::remove_file(&path),
+        );
     }
     written.map(|()| path)
 }
 
-/// Makes the directory for a capture that no other run or process has made. Gives its name without the extension.
+/// Makes the directory for a capture that no other run or process has made. Gives its name without
+/// the extension.
 fn claim(directory: &Path, number: u64) -> io::Result<String> {
     fs::create_dir_all(directory)?;
     let name = format!("dispatch-{number}");
-    let mut stems =
-        (1..).map(|nth| numbered(&name, '-', nth)).filter(|it| !directory.join(format!("{it}.tcf")).exists());
+    let mut stems = (1..)
+        .map(|nth| numbered(&name, '-', nth))
+        .filter(|it| !directory.join(format!("{it}.tcf")).exists());
     loop {
         let stem = stems.next().ok_or(ErrorKind::AlreadyExists)?;
         match fs::create_dir(directory.join(format!("{stem}.data"))) {
@@ -69,7 +87,11 @@ fn claim(directory: &Path, number: u64) -> io::Result<String> {
 
 /// The first of a name has no number.
 fn numbered(name: &str, separator: char, nth: u64) -> String {
-    if nth == 1 { name.into() } else { format!("{name}{separator}{nth}") }
+    if nth == 1 {
+        name.into()
+    } else {
+        format!("{name}{separator}{nth}")
+    }
 }
 
 /// Memory that has been declared, and that resources can lie in.
@@ -99,7 +121,18 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(recording: &'a Recording<'a>, record: &'a Record, data: &'a str) -> Self {
         let (text, dumps, names, stems, homes, declared, unwritten) = Default::default();
-        Self { recording, record, data, text, dumps, names, stems, homes, declared, unwritten }
+        Self {
+            recording,
+            record,
+            data,
+            text,
+            dumps,
+            names,
+            stems,
+            homes,
+            declared,
+            unwritten,
+        }
     }
 
     fn pipeline(&mut self) -> io::Result<()> {
@@ -107,29 +140,67 @@ impl<'a> Writer<'a> {
         let (module, options) = (dispatch.shader.module(), dispatch.shader.options());
         let file = self.file("module.spv", [&module.to_bytes()[..]].into_iter())?;
         put!(self, "MODULE {file}\nENTRY {}", quote(&options.entry_point));
-        self.recording.pipeline.inspect(|name| put!(self, "PIPELINE {}", quote(name)));
+        self.recording
+            .pipeline
+            .inspect(|name| put!(self, "PIPELINE {}", quote(name)));
         put!(self, "SUBGROUP_SIZE {}", options.subgroup_size);
         if options.has_maintenance8 {
             put!(self, "FEATURE maintenance8");
         }
         options.seed.inspect(|seed| put!(self, "SEED {seed}"));
-        dispatch.timeout.inspect(|timeout| put!(self, "TIMEOUT {}", timeout.as_secs_f64()));
+        dispatch
+            .timeout
+            .inspect(|timeout| put!(self, "TIMEOUT {}", timeout.as_secs_f64()));
         for &(id, bits) in &options.specialization {
-            let Some(ty) = constant_type(module, id) else { continue };
-            let bits = if ty == ScalarType::Bool { (bits != 0).into() } else { ty.cut(bits) };
-            put!(self, "SPECIALIZE {id} {} {}", keyword(SCALARS, ty), ty.spell(bits));
+            let Some(ty) = constant_type(module, id) else {
+                continue;
+            };
+            let bits = if ty == ScalarType::Bool {
+                (bits != 0).into()
+            } else {
+                ty.cut(bits)
+            };
+            put!(
+                self,
+                "SPECIALIZE {id} {} {}",
+                keyword(SCALARS, ty),
+                ty.spell(bits)
+            );
         }
-        let words: Vec<_> = dispatch.push_constants.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
+        let words: Vec<_> = dispatch
+            .push_constants
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&it| u32::from_le_bytes(it))
+            .collect();
         if let Some(last) = words.iter().rposition(|&word| word != 0) {
             // A large word is more likely a float or an address than a count.
-            let spell = |word: &u32| if *word < 1 << 24 { word.to_string() } else { format!("{word:#010x}") };
+            let spell = |word: &u32| {
+                if *word < 1 << 24 {
+                    word.to_string()
+                } else {
+                    format!("{word:#010x}")
+                }
+            };
             put!(self, "PUSH_CONSTANTS 0 {} DATA UINT32", 4 * (last + 1));
-            words[..=last]
-                .chunks(8)
-                .for_each(|row| put!(self, "  {}", row.iter().map(spell).collect::<Vec<_>>().join(" ")));
+            words[..=last].chunks(8).for_each(|row| {
+                put!(
+                    self,
+                    "  {}",
+                    row.iter().map(spell).collect::<Vec<_>>().join(" ")
+                )
+            });
         }
-        let unpushed = dispatch.shader.for_push_constants(dispatch.resources).options().checks.unpushed();
-        unpushed.byte_runs().for_each(|bytes| put!(self, "UNPUSHED {} {}", bytes.start, bytes.len()));
+        let unpushed = dispatch
+            .shader
+            .for_push_constants(dispatch.resources)
+            .options()
+            .checks
+            .unpushed();
+        unpushed
+            .byte_runs()
+            .for_each(|bytes| put!(self, "UNPUSHED {} {}", bytes.start, bytes.len()));
         put!(self, "");
         Ok(())
     }
@@ -138,13 +209,19 @@ impl<'a> Writer<'a> {
         let (Record { bindings, snapshot }, dispatch) = (self.record, self.recording.dispatch);
         let slots: BTreeMap<_, _> = bindings.slots.iter().collect();
         let is_buffer = |descriptor: &Descriptor| matches!(descriptor, Descriptor::Buffer(_));
-        let mut used: Vec<_> = slots.values().filter_map(|slot| Some((memory(&slot.0)?, is_buffer(&slot.0)))).collect();
+        let mut used: Vec<_> = slots
+            .values()
+            .filter_map(|slot| Some((memory(&slot.0)?, is_buffer(&slot.0))))
+            .collect();
         let key = |it: &(MemoryRange, bool)| (it.0.address(), it.0.size(), it.1);
         used.sort_by_key(key);
         // Buffers of the same bytes become one. Images of the same bytes may differ in all else.
         used.dedup_by(|a, b| a.1 && key(a) == key(b));
         for (&address, allocation) in &snapshot.0 {
-            let own = used.iter().map(|it| it.0.place()).filter(|it| it.0.address() == address);
+            let own = used
+                .iter()
+                .map(|it| it.0.place())
+                .filter(|it| it.0.address() == address);
             match self.recording.address_watcher {
                 Some(_) => self.allocation(allocation)?,
                 None => self.shared_memory(allocation, &own.map(|it| it.1).collect::<Vec<_>>())?,
@@ -153,9 +230,20 @@ impl<'a> Writer<'a> {
 
         let mut descriptors = String::new();
         for (&[set, binding, element], (descriptor, fault)) in slots {
-            let variable = dispatch.shader.bindings().iter().find(|it| [it.set, it.binding] == [set, binding]);
-            let resource = variable.map(|variable| self.resource(variable, descriptor)).transpose()?.flatten();
-            descriptors.extend(resource.as_ref().map(|it| format!("DESCRIPTOR_SET {set} {binding} {element} {it}\n")));
+            let variable = dispatch
+                .shader
+                .bindings()
+                .iter()
+                .find(|it| [it.set, it.binding] == [set, binding]);
+            let resource = variable
+                .map(|variable| self.resource(variable, descriptor))
+                .transpose()?
+                .flatten();
+            descriptors.extend(
+                resource
+                    .as_ref()
+                    .map(|it| format!("DESCRIPTOR_SET {set} {binding} {element} {it}\n")),
+            );
             if resource.is_none() || fault.is_some() {
                 _ = writeln!(
                     descriptors,
@@ -168,7 +256,8 @@ impl<'a> Writer<'a> {
             _ = writeln!(descriptors, "DESCRIPTOR_COUNT {set} {binding} {count}");
         }
         let triple = |[x, y, z]: [u32; 3]| format!("{x} {y} {z}");
-        let base = (dispatch.base_workgroup != [0; 3]).then(|| format!("_BASE {}", triple(dispatch.base_workgroup)));
+        let base = (dispatch.base_workgroup != [0; 3])
+            .then(|| format!("_BASE {}", triple(dispatch.base_workgroup)));
         let count = triple(dispatch.workgroup_count);
         _ = write!(
             self.text,
@@ -182,36 +271,69 @@ impl<'a> Writer<'a> {
 
     /// Declares an allocation at its own address, since that may be stored anywhere.
     fn allocation(&mut self, allocation: &Allocation) -> io::Result<()> {
-        let (name, address, size) = (self.name("memory"), allocation.whole.address(), allocation.whole.size());
+        let (name, address, size) = (
+            self.name("memory"),
+            allocation.whole.address(),
+            allocation.whole.size(),
+        );
         put!(self, "ALLOCATION {name} {size} {address:#x}");
         for bytes in allocation.kept() {
             let contents = self.contents(&name, allocation, bytes.clone(), bytes.start)?;
-            put!(self, "WRITE {name} {} {} {contents}", bytes.start, bytes.end - bytes.start);
+            put!(
+                self,
+                "WRITE {name} {} {} {contents}",
+                bytes.start,
+                bytes.end - bytes.start
+            );
         }
-        self.homes.push(Home { name, addresses: address..address + size });
+        self.homes.push(Home {
+            name,
+            addresses: address..address + size,
+        });
         for bytes in allocation.buffers.iter().flatten() {
             let size = bytes.end - bytes.start;
-            self.stored("BUFFER", "buffer", size.to_string(), (allocation, bytes.clone()), None)?;
+            self.stored(
+                "BUFFER",
+                "buffer",
+                size.to_string(),
+                (allocation, bytes.clone()),
+                None,
+            )?;
         }
         Ok(())
     }
 
     /// Declares a buffer for each run of `ranges` that overlap.
     fn shared_memory(&mut self, allocation: &Allocation, ranges: &[Range<u64>]) -> io::Result<()> {
-        for run in merged(ranges.iter().cloned(), 1).into_iter().filter(|run| !run.is_empty()) {
-            if run.start % ALIGNMENT != 0 || ranges.iter().filter(|it| run.contains(&it.start)).count() > 1 {
-                let (name, bytes) = (self.name("memory"), run.start / ALIGNMENT * ALIGNMENT..run.end);
+        for run in merged(ranges.iter().cloned(), 1)
+            .into_iter()
+            .filter(|run| !run.is_empty())
+        {
+            if run.start % ALIGNMENT != 0
+                || ranges.iter().filter(|it| run.contains(&it.start)).count() > 1
+            {
+                let (name, bytes) = (
+                    self.name("memory"),
+                    run.start / ALIGNMENT * ALIGNMENT..run.end,
+                );
                 let contents = self.contents(&name, allocation, bytes.clone(), 0)?;
                 put!(self, "BUFFER {name} {} {contents}", bytes.end - bytes.start);
                 let address = allocation.whole.address();
-                self.homes.push(Home { name, addresses: address + bytes.start..address + bytes.end });
+                self.homes.push(Home {
+                    name,
+                    addresses: address + bytes.start..address + bytes.end,
+                });
             }
         }
         Ok(())
     }
 
     /// Declares what a descriptor refers to. Gives the last operands of its `DESCRIPTOR_SET`.
-    fn resource(&mut self, variable: &Binding, descriptor: &Descriptor) -> io::Result<Option<String>> {
+    fn resource(
+        &mut self,
+        variable: &Binding,
+        descriptor: &Descriptor,
+    ) -> io::Result<Option<String>> {
         let (view, sampler) = match descriptor {
             Descriptor::Image(view) => (Some(view), None),
             Descriptor::Sampler(sampler) => (None, Some(sampler)),
@@ -220,7 +342,10 @@ impl<'a> Writer<'a> {
         };
         let (mut names, hint) = (Vec::new(), variable.name.as_str());
         if let Some(memory) = memory(descriptor) {
-            let place = (&self.record.snapshot.0[&memory.place().0.address()], memory.place().1);
+            let place = (
+                &self.record.snapshot.0[&memory.place().0.address()],
+                memory.place().1,
+            );
             names.push(match view.map(|view| (view, view.origin())) {
                 None => {
                     let ty = element_type(self.recording.dispatch.shader.module(), variable);
@@ -231,17 +356,26 @@ impl<'a> Writer<'a> {
                     self.stored("TEXEL_BUFFER", hint, operands, place, None)?
                 }
                 Some((_, Some((image, info)))) => {
-                    let (name, options) =
-                        (self.stored("IMAGE", hint, image_operands(image), place, None)?, view_options(image, info));
-                    if options.is_empty() { name } else { self.plain("IMAGE_VIEW", "view", name + &options) }
+                    let (name, options) = (
+                        self.stored("IMAGE", hint, image_operands(image), place, None)?,
+                        view_options(image, info),
+                    );
+                    if options.is_empty() {
+                        name
+                    } else {
+                        self.plain("IMAGE_VIEW", "view", name + &options)
+                    }
                 }
             });
         }
-        names.extend(sampler.map(|sampler| self.plain("SAMPLER", "sampler", sampler_options(sampler))));
+        names.extend(
+            sampler.map(|sampler| self.plain("SAMPLER", "sampler", sampler_options(sampler))),
+        );
         Ok((!names.is_empty()).then(|| names.join(" WITH ")))
     }
 
-    /// Declares a resource that has no memory, unless one like it has been declared. Gives its name.
+    /// Declares a resource that has no memory, unless one like it has been declared. Gives its
+    /// name.
     fn plain(&mut self, command: &'static str, hint: &str, operands: String) -> String {
         let key = (command, operands, 0);
         self.declared.get(&key).cloned().unwrap_or_else(|| {
@@ -252,7 +386,8 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// The same for one that has memory. If the dispatch has changed that, its result is saved, and dumped as `ty`.
+    /// The same for one that has memory. If the dispatch has changed that, its result is saved, and
+    /// dumped as `ty`.
     fn stored(
         &mut self,
         command: &'static str,
@@ -261,13 +396,19 @@ impl<'a> Writer<'a> {
         (allocation, bytes): (&Allocation, Range<u64>),
         ty: Option<ScalarType>,
     ) -> io::Result<String> {
-        let (address, size) = (allocation.whole.address() + bytes.start, bytes.end - bytes.start);
+        let (address, size) = (
+            allocation.whole.address() + bytes.start,
+            bytes.end - bytes.start,
+        );
         let key = (command, operands, address);
         if let Some(name) = self.declared.get(&key) {
             return Ok(name.clone());
         }
         let name = self.name(hint);
-        let home = self.homes.iter().find(|it| it.addresses.contains(&address) && address + size <= it.addresses.end);
+        let home = self
+            .homes
+            .iter()
+            .find(|it| it.addresses.contains(&address) && address + size <= it.addresses.end);
         let storage = match home {
             Some(home) => format!("IN {} {}", home.name, address - home.addresses.start),
             None => self.contents(&name, allocation, bytes.clone(), 0)?,
@@ -275,27 +416,55 @@ impl<'a> Writer<'a> {
         put!(self, "{command} {name} {} {storage}", key.1);
         let mut now = Snapshot::default();
         let now = now.keep(&allocation.whole.slice(bytes.start, size));
-        if now.contents(bytes.clone()).ne(allocation.contents(bytes.clone())) {
+        if now
+            .contents(bytes.clone())
+            .ne(allocation.contents(bytes.clone()))
+        {
             let result = self.initializer(&format!("{name}.result.bin"), now.contents(bytes))?;
             _ = writeln!(self.dumps, "# EXPECT {name} {result}");
             let comment = if size > LARGEST_DUMP { "# " } else { "" };
-            _ = writeln!(self.dumps, "{comment}DUMP {} {name}", ty.map_or("RAW", |ty| keyword(SCALARS, ty)));
+            _ = writeln!(
+                self.dumps,
+                "{comment}DUMP {} {name}",
+                ty.map_or("RAW", |ty| keyword(SCALARS, ty))
+            );
         }
         self.declared.insert(key, name.clone());
         Ok(name)
     }
 
     /// An initialiser for `bytes`, which lie at `offset` in the resource `name`.
-    fn contents(&mut self, name: &str, allocation: &Allocation, bytes: Range<u64>, offset: u64) -> io::Result<String> {
-        let stem = if offset == 0 { name.into() } else { format!("{name}.{offset}") };
-        let mask = self.initializer(&format!("{stem}.unwritten"), allocation.unwritten(bytes.clone()))?;
+    fn contents(
+        &mut self,
+        name: &str,
+        allocation: &Allocation,
+        bytes: Range<u64>,
+        offset: u64,
+    ) -> io::Result<String> {
+        let stem = if offset == 0 {
+            name.into()
+        } else {
+            format!("{name}.{offset}")
+        };
+        let mask = self.initializer(
+            &format!("{stem}.unwritten"),
+            allocation.unwritten(bytes.clone()),
+        )?;
         if mask != "FILL UINT8 0" {
-            _ = writeln!(self.unwritten, "UNWRITTEN {name} {offset} {} {mask}", bytes.end - bytes.start);
+            _ = writeln!(
+                self.unwritten,
+                "UNWRITTEN {name} {offset} {} {mask}",
+                bytes.end - bytes.start
+            );
         }
         self.initializer(&format!("{stem}.bin"), allocation.contents(bytes))
     }
 
-    fn initializer<'b>(&self, file: &str, pieces: impl Iterator<Item = &'b [u8]> + Clone) -> io::Result<String> {
+    fn initializer<'b>(
+        &self,
+        file: &str,
+        pieces: impl Iterator<Item = &'b [u8]> + Clone,
+    ) -> io::Result<String> {
         let first = pieces.clone().flatten().next().copied().unwrap_or(0);
         if pieces.clone().flatten().all(|&byte| byte == first) {
             return Ok(format!("FILL UINT8 {first}"));
@@ -304,17 +473,30 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a file. Gives its path from the script.
-    fn file<'b>(&self, name: &str, mut pieces: impl Iterator<Item = &'b [u8]>) -> io::Result<String> {
+    fn file<'b>(
+        &self,
+        name: &str,
+        mut pieces: impl Iterator<Item = &'b [u8]>,
+    ) -> io::Result<String> {
         let path = format!("{}/{name}", self.data);
-        let mut file = BufWriter::with_capacity(1 << 20, File::create(self.recording.directory.join(&path))?);
+        let mut file =
+            BufWriter::with_capacity(1 << 20, File::create(self.recording.directory.join(&path))?);
         pieces.try_for_each(|piece| file.write_all(piece))?;
         file.flush().map(|()| path)
     }
 
     /// A new name, which also suits a file.
     fn name(&mut self, hint: &str) -> String {
-        let name: String = hint.chars().map(|it| if it.is_alphanumeric() { it } else { '_' }).take(48).collect();
-        let name = if name.starts_with(char::is_alphabetic) { name } else { format!("id{name}") };
+        let name: String = hint
+            .chars()
+            .map(|it| if it.is_alphanumeric() { it } else { '_' })
+            .take(48)
+            .collect();
+        let name = if name.starts_with(char::is_alphabetic) {
+            name
+        } else {
+            format!("id{name}")
+        };
         let uses = self.stems.entry(name.clone()).or_default();
         loop {
             *uses += 1;
@@ -329,16 +511,21 @@ impl<'a> Writer<'a> {
 /// The type of the scalars at the end of a buffer's block.
 fn element_type(module: &Module, binding: &Binding) -> Option<ScalarType> {
     let is_bound = |id| {
-        let [set, number] = [Decoration::DescriptorSet, Decoration::Binding].map(|it| module.decoration(id, it));
+        let [set, number] =
+            [Decoration::DescriptorSet, Decoration::Binding].map(|it| module.decoration(id, it));
         set.unwrap_or(0) == binding.set && number == Some(binding.binding)
     };
-    let variable = module.globals().find(|it| it.op == Op::Variable && is_bound(it.result))?;
+    let variable = module
+        .globals()
+        .find(|it| it.op == Op::Variable && is_bound(it.result))?;
     let block = module.definition(variable.result_type).ok()?.operand(1);
     let inner = |&ty: &u32| {
         let ty = module.definition(ty).ok()?;
         match ty.op {
             Op::TypeStruct => ty.operands.last().copied(),
-            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix | Op::TypeVector => Some(ty.operand(0)),
+            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix | Op::TypeVector => {
+                Some(ty.operand(0))
+            }
             _ => None,
         }
     };
