@@ -12,7 +12,8 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::{Inspection, printable};
 use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_runtime::observe::{
-    Detail, Event, Invocations, Notation, Observer, Outline, Region, Scalar, Step, Watcher, Wave,
+    Detail, Event, Invocations, MemoryName, Notation, Observer, Outline, Scalar, Step, Watcher,
+    Wave,
 };
 use hornito_runtime::{
     AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool,
@@ -317,11 +318,11 @@ impl State for Latest {
         Some((0, self.0.clone()))
     }
 
-    fn read(&self, _: Region, _: u32, _: u8) -> Option<u64> {
+    fn read(&self, _: MemoryName, _: u32, _: u8) -> Option<u64> {
         None
     }
 
-    fn size(&self, _: Region) -> u64 {
+    fn size(&self, _: MemoryName) -> u64 {
         0
     }
 }

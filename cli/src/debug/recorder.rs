@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use hornito_runtime::observe::{
-    Access, AccessKind, Detail, Event, Invocations, Observer, Outline, Region, Scope, Step, Watcher,
+    AccessEvent, AccessKind, Detail, Event, Invocations, MemoryName, Observer, Outline, Scope,
+    Step, Watcher,
 };
 use hornito_runtime::{Dispatch, Error, Executor, Launch, MemoryRange, WorkerPool};
 use hornito_tools::Reporter;
@@ -71,16 +72,16 @@ impl Target {
     /// Where `size` bytes at `offset` start, if they lie inside `region`. `range` is the region's,
     /// if it has one.
     pub fn new(
-        region: Region,
+        region: MemoryName,
         range: Option<&MemoryRange>,
         offset: u32,
         size: u32,
     ) -> Option<Self> {
         let (target, length) = match (region, range) {
-            (Region::Private { copy, size, .. }, _) => {
+            (MemoryName::Private { copy, size, .. }, _) => {
                 (Self::Private { copy, offset }, size.into())
             }
-            (Region::Shared { start, size, .. }, _) => {
+            (MemoryName::Shared { start, size, .. }, _) => {
                 (Self::Shared(start.checked_add(offset)?), size.into())
             }
             (_, range) => (
@@ -267,8 +268,8 @@ impl Recorder<'_> {
         Record::Step(Set::of(invocations), step.number)
     }
 
-    fn writes(&self, invocations: Invocations<'_>, access: Access<'_>) -> Record {
-        let mut last = (Region::Null, None);
+    fn writes(&self, invocations: Invocations<'_>, access: AccessEvent<'_>) -> Record {
+        let mut last = (MemoryName::Null, None);
         let write = |invocation| {
             let (region, offset) = access.place(invocation);
             if region != last.0 {
@@ -307,7 +308,7 @@ impl Watcher for Recorder<'_> {
                     .for_each(|invocation| all.extend(words.of(invocation)));
                 Record::Result(Set::of(invocations), id, all.into())
             }
-            Event::Declare(Region::Private { copy, .. }) => {
+            Event::Declare(MemoryName::Private { copy, .. }) => {
                 Record::Declare(Set::of(invocations), copy)
             }
             Event::Access(access) if access.kind != AccessKind::Load => {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use hornito_runtime::Dispatch;
-use hornito_runtime::observe::Region;
+use hornito_runtime::observe::MemoryName;
 use hornito_tools::State;
 use rustc_hash::FxHashMap;
 
@@ -147,14 +147,14 @@ struct Viewpoint<'a, 'b> {
 }
 
 impl Viewpoint<'_, '_> {
-    fn byte(&self, region: Region, offset: u32) -> Option<u8> {
+    fn byte(&self, region: MemoryName, offset: u32) -> Option<u8> {
         let Scene {
             dispatch,
             snapshot,
             undone,
             ..
         } = self.scene;
-        if region == Region::PushConstants {
+        if region == MemoryName::PushConstants {
             return dispatch.push_constants.get(offset as usize).copied();
         }
         let range = region.range(&dispatch.launch());
@@ -192,17 +192,17 @@ impl State for Viewpoint<'_, '_> {
         ))
     }
 
-    fn read(&self, region: Region, offset: u32, size: u8) -> Option<u64> {
+    fn read(&self, region: MemoryName, offset: u32, size: u8) -> Option<u64> {
         let mut offsets = (0..size).rev().map(|byte| offset.checked_add(byte.into()));
         offsets.try_fold(0, |bits, offset| {
             Some(bits << 8 | u64::from(self.byte(region, offset?)?))
         })
     }
 
-    fn size(&self, region: Region) -> u64 {
+    fn size(&self, region: MemoryName) -> u64 {
         match region {
-            Region::Shared { size, .. } | Region::Private { size, .. } => size.into(),
-            Region::PushConstants => self.scene.dispatch.push_constants.len() as u64,
+            MemoryName::Shared { size, .. } | MemoryName::Private { size, .. } => size.into(),
+            MemoryName::PushConstants => self.scene.dispatch.push_constants.len() as u64,
             _ => region
                 .range(&self.scene.dispatch.launch())
                 .map_or(0, |range| range.size()),

@@ -227,9 +227,9 @@ impl Code {
         &self,
         registers: *mut u8,
         live: u32,
-        regions: *const hornito_memory::Region,
+        regions: *const hornito_memory::RawBytes,
     ) -> i64 {
-        type Entry = unsafe extern "C" fn(*mut u8, u32, *const hornito_memory::Region) -> Tally;
+        type Entry = unsafe extern "C" fn(*mut u8, u32, *const hornito_memory::RawBytes) -> Tally;
         // SAFETY: `assemble` has put a function with this signature at the entry; the rest is up to
         // the caller.
         let Tally { rounds, misses } = unsafe {

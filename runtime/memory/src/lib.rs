@@ -5,7 +5,7 @@ pub mod image;
 mod resources;
 
 pub use self::allocation::{
-    AddressSpace, Memory, MemoryRange, PREFETCH_DISTANCE, Region, SparseBind, TAIL_PADDING,
+    AddressSpace, Memory, MemoryRange, PREFETCH_DISTANCE, RawBytes, SparseBind, TAIL_PADDING,
     Tracker, Watcher,
 };
 pub use self::resources::{Descriptor, DescriptorFault, Resources};

@@ -27,10 +27,10 @@ pub enum Event<'a> {
         words: Words<'a>,
     },
     /// A private variable starts its life, with nothing in it.
-    Declare(Region),
+    Declare(MemoryName),
     /// One scalar in memory is accessed. A store is announced before it happens, and other accesses
     /// after.
-    Access(Access<'a>),
+    Access(AccessEvent<'a>),
     /// They arrive at a barrier of this execution scope, which is [`Scope::Invocation`] for a
     /// memory barrier.
     Barrier(Scope),
@@ -99,7 +99,7 @@ impl<'a> Words<'a> {
 
 /// The memory that an offset counts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Region {
+pub enum MemoryName {
     /// Where a null pointer points.
     Null,
     /// The range of a buffer's descriptor.
@@ -133,7 +133,7 @@ pub enum Region {
     },
 }
 
-impl Region {
+impl MemoryName {
     /// The bytes behind a descriptor or an allocation, if there are any.
     pub fn range(self, launch: &Launch<'_>) -> Option<MemoryRange> {
         match self {
@@ -152,7 +152,7 @@ impl Region {
 /// An access by each of some invocations. It may lie outside its region, and then reads zero or is
 /// dropped.
 #[derive(Clone, Copy)]
-pub struct Access<'a> {
+pub struct AccessEvent<'a> {
     /// What it does.
     pub kind: AccessKind,
     /// In bytes: 1, 2, 4 or 8, or any number for a store that zeroes shared memory.
@@ -163,9 +163,9 @@ pub struct Access<'a> {
     pub(super) operands: &'a [Operand<'a>],
 }
 
-impl Access<'_> {
+impl AccessEvent<'_> {
     /// The region and the offset into it.
-    pub fn place(&self, invocation: usize) -> (Region, u32) {
+    pub fn place(&self, invocation: usize) -> (MemoryName, u32) {
         (
             self.outline
                 .region(self.space, self.operands[0].at(invocation)),

@@ -18,7 +18,7 @@ use hornito_engine::Launch;
 pub use hornito_ir::{AccessKind, Scope};
 pub use hornito_spirv::scalar::{Notation, Scalar};
 
-pub use self::event::{Access, Event, Invocations, Region, Words};
+pub use self::event::{AccessEvent, Event, Invocations, MemoryName, Words};
 pub use self::outline::Outline;
 pub(crate) use self::relay::Relay;
 

@@ -12,7 +12,7 @@ use hornito_spirv::{Id, InstructionSet, Module, Op, Symbols};
 use rspirv::spirv::{GlslStd450Op, StorageClass};
 use rustc_hash::FxHashMap;
 
-use super::Region;
+use super::MemoryName;
 
 /// Describes a shader whose dispatch is observed.
 pub struct Outline {
@@ -202,24 +202,24 @@ impl Outline {
     }
 
     /// The name of the variable that a region belongs to, if it belongs to one.
-    fn variable_name(&self, region: Region) -> Option<String> {
+    fn variable_name(&self, region: MemoryName) -> Option<String> {
         match region {
-            Region::Descriptor { binding, .. } => Some(self.bindings[binding].name.clone()),
-            Region::Shared { variable, .. } | Region::Private { variable, .. } => Some(
+            MemoryName::Descriptor { binding, .. } => Some(self.bindings[binding].name.clone()),
+            MemoryName::Shared { variable, .. } | MemoryName::Private { variable, .. } => Some(
                 self.module
                     .given_name(variable)
                     .unwrap_or_else(|| self.id_name(variable)),
             ),
-            Region::Null | Region::Allocation(_) | Region::PushConstants => None,
+            MemoryName::Null | MemoryName::Allocation(_) | MemoryName::PushConstants => None,
         }
     }
 
     /// A phrase for a region.
-    pub fn describe(&self, region: Region) -> String {
+    pub fn describe(&self, region: MemoryName) -> String {
         let name = self.variable_name(region).unwrap_or_default();
         match region {
-            Region::Null => "nothing".into(),
-            Region::Descriptor { binding, element } => {
+            MemoryName::Null => "nothing".into(),
+            MemoryName::Descriptor { binding, element } => {
                 let Binding { set, binding, .. } = self.bindings[binding];
                 let element = if element > 0 {
                     format!(", element {element}")
@@ -228,37 +228,40 @@ impl Outline {
                 };
                 format!("buffer {name} (set {set}, binding {binding}{element})")
             }
-            Region::Allocation(number) => format!("allocation {number}"),
-            Region::PushConstants => "the push constants".into(),
-            Region::Shared { .. } => format!("shared {name}"),
-            Region::Private { .. } => format!("private {name}"),
+            MemoryName::Allocation(number) => format!("allocation {number}"),
+            MemoryName::PushConstants => "the push constants".into(),
+            MemoryName::Shared { .. } => format!("shared {name}"),
+            MemoryName::Private { .. } => format!("private {name}"),
         }
     }
 
-    pub fn region(&self, space: Space, key: u32) -> Region {
+    pub fn region(&self, space: Space, key: u32) -> MemoryName {
         let context = &self.lowered.context;
         let region = match space {
             Space::Storage | Space::Uniform => descriptor_of(key)
                 .filter(|&(binding, _)| binding < self.bindings.len())
-                .map(|(binding, element)| Region::Descriptor { binding, element }),
-            Space::Address => (key != 0).then_some(Region::Allocation(key)),
-            Space::PushConstant => Some(Region::PushConstants),
-            Space::Shared => {
-                (context.shared.get(key as usize).filter(|_| key != 0)).map(|it| Region::Shared {
+                .map(|(binding, element)| MemoryName::Descriptor { binding, element }),
+            Space::Address => (key != 0).then_some(MemoryName::Allocation(key)),
+            Space::PushConstant => Some(MemoryName::PushConstants),
+            Space::Shared => (context.shared.get(key as usize).filter(|_| key != 0)).map(|it| {
+                MemoryName::Shared {
                     variable: it.id,
                     start: it.offset,
                     size: it.size,
-                })
-            }
+                }
+            }),
             Space::Local | Space::Table => {
-                context.locals.get(key as usize).map(|it| Region::Private {
-                    variable: it.id,
-                    copy: key,
-                    size: it.size,
-                })
+                context
+                    .locals
+                    .get(key as usize)
+                    .map(|it| MemoryName::Private {
+                        variable: it.id,
+                        copy: key,
+                        size: it.size,
+                    })
             }
         };
-        region.unwrap_or(Region::Null)
+        region.unwrap_or(MemoryName::Null)
     }
 
     /// The step that a site belongs to.

@@ -8,7 +8,7 @@ use hornito_engine::probe::{Active, Layout};
 use hornito_ir::{Hook, Space};
 use hornito_simd::lanes::WIDTH;
 
-use super::{Access, AccessKind, Event, Invocations, Outline, Watcher, Words};
+use super::{AccessEvent, AccessKind, Event, Invocations, Outline, Watcher, Words};
 
 pub(crate) struct Relay<'a> {
     watcher: Box<dyn Watcher + 'a>,
@@ -52,7 +52,7 @@ impl<'a> Relay<'a> {
             self.tell_findings(inspector);
         }
         let access = |kind, space, size| {
-            Event::Access(Access {
+            Event::Access(AccessEvent {
                 kind,
                 size,
                 space,

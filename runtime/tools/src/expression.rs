@@ -8,7 +8,7 @@
 use std::cmp::Ordering;
 
 use hornito_compiler::lower::{Layout, Shape};
-use hornito_runtime::observe::{Outline, Region, Scalar, Step};
+use hornito_runtime::observe::{MemoryName, Outline, Scalar, Step};
 use hornito_spirv::{Assignment, Home, Id, Op, Path, Symbol};
 use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashSet;
@@ -29,10 +29,10 @@ pub trait State {
 
     /// The little-endian number in `size` bytes that lie inside a region, unless they have never
     /// been written.
-    fn read(&self, region: Region, offset: u32, size: u8) -> Option<u64>;
+    fn read(&self, region: MemoryName, offset: u32, size: u8) -> Option<u64>;
 
     /// The size of a region in bytes.
-    fn size(&self, region: Region) -> u64;
+    fn size(&self, region: MemoryName) -> u64;
 }
 
 /// One function of one invocation, in which names have a meaning. An error is a sentence for the
@@ -89,7 +89,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Where an expression lies in memory, or where it points if it is a pointer.
-    pub fn address(&self, text: &str) -> Result<(Region, u32)> {
+    pub fn address(&self, text: &str) -> Result<(MemoryName, u32)> {
         match self.follow(self.whole(text)?) {
             Item::Place(Place {
                 store: Store::Memory(region),

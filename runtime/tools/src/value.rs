@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use hornito_compiler::lower::{Layout, MatrixLayout, Placed, Shape, space_of};
 use hornito_ir::{Space, descriptor_of};
-use hornito_runtime::observe::{Notation, Outline, Region, Scalar};
+use hornito_runtime::observe::{MemoryName, Notation, Outline, Scalar};
 use hornito_spirv::scalar::ScalarType;
 use hornito_spirv::{Id, Op};
 use rspirv::spirv::StorageClass;
@@ -80,7 +80,7 @@ impl Value {
 pub(crate) enum Store {
     /// An id's words, which lie as a private variable's do.
     Words(Rc<[u32]>),
-    Memory(Region),
+    Memory(MemoryName),
 }
 
 /// An object, and where it lies.
@@ -166,7 +166,7 @@ impl Reader<'_> {
     /// Whether a place is an array of buffers, whose elements each have a region of their own.
     fn is_descriptor_array(&self, place: &Place) -> bool {
         let is_block = |ty| self.outline.module.is_block(ty);
-        matches!((&place.store, self.shape(place)), (Store::Memory(Region::Descriptor { .. }), &Shape::Sequence { element, .. }) if is_block(element))
+        matches!((&place.store, self.shape(place)), (Store::Memory(MemoryName::Descriptor { .. }), &Shape::Sequence { element, .. }) if is_block(element))
     }
 
     /// The number of elements or members. A runtime array has as many as fit its buffer.
@@ -201,11 +201,11 @@ impl Reader<'_> {
         }
         let (element, stride) = types.element(place.placed).ok()?;
         Some(match place.store {
-            Store::Memory(Region::Descriptor { binding, .. })
+            Store::Memory(MemoryName::Descriptor { binding, .. })
                 if self.is_descriptor_array(place) =>
             {
                 Place {
-                    store: Store::Memory(Region::Descriptor {
+                    store: Store::Memory(MemoryName::Descriptor {
                         binding,
                         element: index,
                     }),

@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 
-use hornito_memory::{PREFETCH_DISTANCE, Region};
+use hornito_memory::{PREFETCH_DISTANCE, RawBytes};
 use iced_x86::Register::*;
 use iced_x86::{Code, MemoryOperand};
 
@@ -20,10 +20,10 @@ const CACHE_LINE: u32 = 64;
 
 /// The start and the size of a family's region.
 pub(super) fn region(family: &Family) -> [MemoryOperand; 2] {
-    [offset_of!(Region, start), offset_of!(Region, size)].map(|field| {
+    [offset_of!(RawBytes, start), offset_of!(RawBytes, size)].map(|field| {
         at(
             REGIONS,
-            (family.region as usize * size_of::<Region>() + field) as i64,
+            (family.region as usize * size_of::<RawBytes>() + field) as i64,
         )
     })
 }

@@ -2,7 +2,7 @@
 
 use hornito_base::{BindingKind, Error, Result, limits};
 use hornito_ir::{Space, Variable, descriptor_of};
-use hornito_memory::{Descriptor, MemoryRange, Region, TAIL_PADDING};
+use hornito_memory::{Descriptor, MemoryRange, RawBytes, TAIL_PADDING};
 use memmap2::{MmapMut, MmapRaw};
 use rustc_hash::FxHashMap;
 
@@ -16,8 +16,8 @@ use crate::{Job, Launch, ProbeHandler};
 pub(super) struct Storage {
     /// Push constants, then shared memory, then local memory.
     pages: Option<MmapRaw>,
-    fixed: Vec<Region>,
-    found: FxHashMap<(Space, u32), Region>,
+    fixed: Vec<RawBytes>,
+    found: FxHashMap<(Space, u32), RawBytes>,
     /// Keeps the regions' allocations alive, whatever the host frees meanwhile.
     held: Vec<MemoryRange>,
     /// The images and samplers that have been asked for, by key.
@@ -32,10 +32,10 @@ pub(super) struct Environment<'a> {
     launch: &'a Launch<'a>,
     pub handler: Option<Box<dyn ProbeHandler + 'a>>,
     storage: &'a mut Storage,
-    push_constants: Region,
+    push_constants: RawBytes,
     shared: *mut u8,
     local: *mut u8,
-    last: Option<((Space, u32), Region)>,
+    last: Option<((Space, u32), RawBytes)>,
 }
 
 impl<'a> Environment<'a> {
@@ -56,7 +56,7 @@ impl<'a> Environment<'a> {
         // SAFETY: the pages start with room for the largest push constants.
         unsafe { start.copy_from_nonoverlapping(launch.push_constants.as_ptr(), pushed) };
         let (push_constants, shared, local) = (
-            Region {
+            RawBytes {
                 start,
                 size: pushed as u32,
             },
@@ -107,11 +107,11 @@ impl<'a> Environment<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn fixed_region(&self, position: usize) -> Region {
+    pub(crate) fn fixed_region(&self, position: usize) -> RawBytes {
         self.storage.fixed[position]
     }
 
-    pub(crate) fn fixed_regions(&self) -> *const Region {
+    pub(crate) fn fixed_regions(&self) -> *const RawBytes {
         self.storage.fixed.as_ptr()
     }
 
@@ -120,7 +120,7 @@ impl<'a> Environment<'a> {
     }
 
     #[inline(always)]
-    pub fn region(&mut self, space: Space, key: u32) -> Region {
+    pub fn region(&mut self, space: Space, key: u32) -> RawBytes {
         match self.last {
             Some((name, region)) if name == (space, key) => region,
             _ => self.find(space, key),
@@ -151,7 +151,7 @@ impl<'a> Environment<'a> {
     }
 
     #[inline(never)]
-    fn find(&mut self, space: Space, key: u32) -> Region {
+    fn find(&mut self, space: Space, key: u32) -> RawBytes {
         let region = self
             .storage
             .found
@@ -169,14 +169,14 @@ impl<'a> Environment<'a> {
         region
     }
 
-    fn resolve(&mut self, space: Space, key: u32) -> Region {
+    fn resolve(&mut self, space: Space, key: u32) -> RawBytes {
         let (program, context) = (self.program, &self.program.context);
         let variable = |variables: &[Variable], start: *mut u8, scale: usize| {
-            let region = |it: &Variable| Region {
+            let region = |it: &Variable| RawBytes {
                 start: start.wrapping_add(it.offset as usize * scale),
                 size: it.size,
             };
-            variables.get(key as usize).map_or(Region::EMPTY, region)
+            variables.get(key as usize).map_or(RawBytes::EMPTY, region)
         };
         let range = match space {
             Space::PushConstant => return self.push_constants,
@@ -191,14 +191,14 @@ impl<'a> Environment<'a> {
                 return self
                     .image_descriptor(key)
                     .view()
-                    .map_or(Region::EMPTY, |view| view.region(space));
+                    .map_or(RawBytes::EMPTY, |view| view.region(space));
             }
             Space::Storage | Space::Uniform => match self.launch.descriptor(key) {
                 Descriptor::Buffer(range) => Some(range),
                 _ => None,
             },
         };
-        let region = range.as_ref().map_or(Region::EMPTY, |range| Region {
+        let region = range.as_ref().map_or(RawBytes::EMPTY, |range| RawBytes {
             start: range.as_ptr(),
             size: range.size() as u32,
         });

@@ -240,12 +240,12 @@ impl MemoryRange {
 /// shared and local memory, it is the part of a batch's first lane.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Region {
+pub struct RawBytes {
     pub start: *mut u8,
     pub size: u32,
 }
 
-impl Region {
+impl RawBytes {
     pub const EMPTY: Self = Self {
         start: std::ptr::null_mut(),
         size: 0,

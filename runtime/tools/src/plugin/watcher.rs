@@ -5,7 +5,7 @@ use std::ptr;
 use std::rc::Rc;
 
 use hornito_runtime::observe::{
-    Access, AccessKind, Event, Invocations, Outline, Region, Step, Watcher,
+    AccessEvent, AccessKind, Event, Invocations, MemoryName, Outline, Step, Watcher,
 };
 use rustc_hash::FxHashMap;
 
@@ -89,7 +89,7 @@ impl<'a> PluginWatcher<'a> {
     }
 }
 
-fn describe(outline: &Outline, access: Access<'_>, invocation: usize) -> abi::Access {
+fn describe(outline: &Outline, access: AccessEvent<'_>, invocation: usize) -> abi::Access {
     let (region, offset) = access.place(invocation);
     let (value, old_value) = (access.value(invocation), access.old_value(invocation));
     let plain = abi::Access {
@@ -100,8 +100,8 @@ fn describe(outline: &Outline, access: Access<'_>, invocation: usize) -> abi::Ac
         ..abi::Access::default()
     };
     match region {
-        Region::Null => plain,
-        Region::Descriptor { binding, element } => {
+        MemoryName::Null => plain,
+        MemoryName::Descriptor { binding, element } => {
             let binding = &outline.bindings[binding];
             abi::Access {
                 space: abi::Space::Buffer,
@@ -111,21 +111,21 @@ fn describe(outline: &Outline, access: Access<'_>, invocation: usize) -> abi::Ac
                 ..plain
             }
         }
-        Region::Allocation(element) => abi::Access {
+        MemoryName::Allocation(element) => abi::Access {
             space: abi::Space::Address,
             element,
             ..plain
         },
-        Region::PushConstants => abi::Access {
+        MemoryName::PushConstants => abi::Access {
             space: abi::Space::PushConstant,
             ..plain
         },
-        Region::Shared { variable, .. } => abi::Access {
+        MemoryName::Shared { variable, .. } => abi::Access {
             space: abi::Space::Shared,
             variable_id: variable,
             ..plain
         },
-        Region::Private { variable, .. } => abi::Access {
+        MemoryName::Private { variable, .. } => abi::Access {
             space: abi::Space::Private,
             variable_id: variable,
             ..plain

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 use hornito_ir::ops::{Operation, Visitor};
 use hornito_ir::{Atomic, Op, Scalar, Space};
-use hornito_memory::Region;
+use hornito_memory::RawBytes;
 use hornito_simd::{Bits, Isa};
 
 use super::kernel;
@@ -45,7 +45,7 @@ struct Update<'a, A, B, C> {
     at: Locator<'a>,
     size: u32,
     /// The region of all lanes, if they are sure to have the same.
-    common: Option<Region>,
+    common: Option<RawBytes>,
     results: *mut A,
     operands: *const B,
     comparators: *const C,

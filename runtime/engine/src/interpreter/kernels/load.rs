@@ -16,7 +16,7 @@
 use std::mem::MaybeUninit;
 
 use hornito_ir::Space;
-use hornito_memory::Region;
+use hornito_memory::RawBytes;
 use hornito_simd::{Isa, Simd};
 
 use super::locate::{
@@ -233,7 +233,7 @@ unsafe fn window<S: Simd, const SIZE: u32>(
 
 /// One word of a load, or one narrower element.
 #[inline(always)]
-unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) -> u32 {
+unsafe fn element(at: &Locator<'_>, region: RawBytes, offset: u32, lane: usize) -> u32 {
     let size = at.access.size.min(4);
     // SAFETY: `address` has checked the bounds.
     unsafe {
@@ -250,7 +250,7 @@ unsafe fn element(at: &Locator<'_>, region: Region, offset: u32, lane: usize) ->
     }
 }
 
-unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
+unsafe fn one_lane(at: &Locator<'_>, region: RawBytes, lane: usize) {
     for word in 0..at.access.size.div_ceil(4) {
         // SAFETY: passed on to the caller.
         unsafe {

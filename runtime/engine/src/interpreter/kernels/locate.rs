@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use hornito_memory::{PREFETCH_DISTANCE, Region};
+use hornito_memory::{PREFETCH_DISTANCE, RawBytes};
 use hornito_simd::{Bits, Simd};
 
 use crate::interpreter::environment::Environment;
@@ -77,7 +77,7 @@ impl<'a> Locator<'a> {
     }
 
     #[inline(always)]
-    pub unsafe fn region(&self, lane: usize, environment: &mut Environment<'_>) -> Region {
+    pub unsafe fn region(&self, lane: usize, environment: &mut Environment<'_>) -> RawBytes {
         // SAFETY: the key's register has the class that its variant says.
         unsafe {
             match self.access.key {
@@ -99,7 +99,7 @@ impl<'a> Locator<'a> {
         simd: S,
         live: u32,
         environment: &mut Environment<'_>,
-    ) -> Option<Region> {
+    ) -> Option<RawBytes> {
         // SAFETY: passed on to the caller.
         unsafe {
             let Key::Varying(keys) = self.access.key else {
@@ -149,7 +149,7 @@ impl<'a> Locator<'a> {
     #[inline(always)]
     pub unsafe fn address(
         &self,
-        region: Region,
+        region: RawBytes,
         offset: u32,
         size: u32,
         lane: usize,
@@ -203,7 +203,7 @@ impl<'a> Locator<'a> {
     pub(crate) unsafe fn dense<S: Simd, const SIZE: u32>(
         &self,
         simd: S,
-        region: Region,
+        region: RawBytes,
         mut live: u32,
         access: impl Dense,
     ) -> u32 {
@@ -316,14 +316,14 @@ impl<S: Simd> Iterator for Vectors<S> {
 }
 
 /// Does a load or a store for one lane, whatever its offset.
-pub(super) type OneLane = unsafe fn(&Locator<'_>, Region, usize);
+pub(super) type OneLane = unsafe fn(&Locator<'_>, RawBytes, usize);
 
 /// For the `active` lanes from `first` on, of which some are out of bounds.
 #[cold]
 pub(super) unsafe fn partly_outside(
     one_lane: OneLane,
     at: Locator<'_>,
-    region: Region,
+    region: RawBytes,
     first: usize,
     active: u32,
 ) {

@@ -4,7 +4,7 @@
 use std::mem::MaybeUninit;
 
 use hornito_ir::Space;
-use hornito_memory::Region;
+use hornito_memory::RawBytes;
 use hornito_simd::{Isa, Simd};
 
 use super::locate::{
@@ -230,7 +230,7 @@ unsafe fn runs<S: Simd, const SIZE: u32>(
     }
 }
 
-unsafe fn one_lane(at: &Locator<'_>, region: Region, lane: usize) {
+unsafe fn one_lane(at: &Locator<'_>, region: RawBytes, lane: usize) {
     let size = at.access.size.min(4);
     for word in 0..at.access.size.div_ceil(4) {
         // SAFETY: `address` has checked the bounds.

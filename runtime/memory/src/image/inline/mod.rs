@@ -19,7 +19,7 @@ use hornito_ir::{
 use super::format::{Format, Numeric};
 use super::sampler::Sampler;
 use super::view::{ImageView, Level, Swizzle};
-use crate::{Region, TAIL_PADDING};
+use crate::{RawBytes, TAIL_PADDING};
 
 /// A level that no view has.
 const NO_LEVEL: u32 = IMAGE_EXTENT.ilog2() + 1;
@@ -54,15 +54,15 @@ impl Facts {
 
 impl ImageView {
     /// The view's texels, or its facts. They last as long as the view does.
-    pub fn region(&self, space: Space) -> Region {
+    pub fn region(&self, space: Space) -> RawBytes {
         let (Facts(facts), texels) = (&self.facts, &self.levels[0].blocks.memory);
         match space {
             // Nothing stores to uniform memory.
-            Space::Uniform => Region {
+            Space::Uniform => RawBytes {
                 start: facts.as_ptr().cast_mut().cast(),
                 size: (4 * facts.len() - TAIL_PADDING) as u32,
             },
-            _ => Region {
+            _ => RawBytes {
                 start: texels.as_ptr(),
                 size: texels.size() as u32,
             },
