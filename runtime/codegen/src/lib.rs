@@ -215,6 +215,11 @@ impl Code {
         })
     }
 
+    /// The encoded instructions, without the constants that lie in front of them.
+    pub fn instructions(&self) -> &[u8] {
+        &self.pages[self.entry..]
+    }
+
     /// Runs the region on the granules in `live`, which is not empty. Gives the number of vectors
     /// that broke their pattern, less those that can be tolerated.
     ///

@@ -5,6 +5,6 @@ mod launch;
 pub mod probe;
 mod watcher;
 
-pub use self::interpreter::{Job, Program, Runner, Traits, WorkerPool};
+pub use self::interpreter::{Job, MachineCode, Program, Runner, Traits, WorkerPool};
 pub use self::launch::Launch;
 pub use self::watcher::{Interruption, ProbeHandler, Watcher};

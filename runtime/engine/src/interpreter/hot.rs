@@ -79,6 +79,11 @@ impl Hot {
         }
     }
 
+    /// What could be compiled.
+    pub fn region(&self) -> &Region {
+        &self.region
+    }
+
     /// The region, if it has run as machine code.
     #[cfg(test)]
     pub(crate) fn compiled_region(&self) -> Option<&Region> {

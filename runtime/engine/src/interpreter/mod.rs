@@ -11,6 +11,7 @@ mod environment;
 mod fuse;
 mod hot;
 mod kernels;
+mod listing;
 mod mask;
 mod pool;
 mod program;
@@ -30,6 +31,7 @@ use std::time::{Duration, Instant};
 
 use hornito_base::Result;
 
+pub use self::listing::MachineCode;
 pub use self::pool::WorkerPool;
 pub use self::program::Program;
 use self::schedule::Schedule;
