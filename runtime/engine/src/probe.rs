@@ -94,11 +94,10 @@ impl Active<'_> {
         let mut found = 0;
         for (_, mask, words) in self.vectors(words) {
             for lane in (0..WIDTH).step_by(S::LANES) {
-                // SAFETY: a vector's lanes follow.
-                let words = unsafe { simd.load(words[lane..][..S::LANES].as_ptr().cast()) };
-                found |= simd.above(simd.sub(words, simd.splat(first)), simd.splat(distance))
-                    << lane
-                    & mask;
+                // A word below `first` wraps to a large number, so one comparison tests both ends.
+                let from_first = simd.sub(simd.load_words(&words[lane..]), simd.splat(first));
+                let outside = simd.above(from_first, simd.splat(distance));
+                found |= (outside << lane) & mask;
             }
         }
         found != 0

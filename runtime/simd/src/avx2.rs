@@ -24,6 +24,8 @@ impl Simd for Avx2 {
     type Vector = __m256i;
     const LANES: usize = 8;
 
+    super::atomic_moves!(__m256i, ymm_reg, "avx2");
+
     super::intrinsics! {
         [splat(word: u32)] -> __m256i = _mm256_set1_epi32(word as i32);
         [add(a: __m256i, b: __m256i)] -> __m256i = _mm256_add_epi32(a, b);

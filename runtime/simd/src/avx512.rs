@@ -26,6 +26,8 @@ impl Simd for Avx512 {
     type Vector = __m512i;
     const LANES: usize = 16;
 
+    super::atomic_moves!(__m512i, zmm_reg, "avx512f");
+
     super::intrinsics! {
         [splat(word: u32)] -> __m512i = _mm512_set1_epi32(word as i32);
         [add(a: __m512i, b: __m512i)] -> __m512i = _mm512_add_epi32(a, b);

@@ -52,15 +52,13 @@ macro_rules! vectorised {
 /// The vector that starts at lane `first`.
 #[inline(always)]
 pub fn get<S: Simd>(simd: S, lanes: &Lanes, first: usize) -> S::Vector {
-    // SAFETY: the slice is a vector long.
-    unsafe { simd.load(lanes[first..first + S::LANES].as_ptr().cast()) }
+    simd.load_words(&lanes[first..])
 }
 
 /// Replaces the vector that starts at lane `first`.
 #[inline(always)]
 pub fn set<S: Simd>(simd: S, lanes: &mut Lanes, first: usize, vector: S::Vector) {
-    // SAFETY: the slice is a vector long.
-    unsafe { simd.store(lanes[first..first + S::LANES].as_mut_ptr().cast(), vector) }
+    simd.store_words(&mut lanes[first..], vector);
 }
 
 /// The first lane of each vector.

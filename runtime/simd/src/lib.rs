@@ -12,6 +12,8 @@ mod float_mode;
 pub mod lanes;
 mod portable;
 
+use std::sync::atomic::AtomicU64;
+
 use hornito_base::options::Vectors;
 
 pub use self::float_mode::FloatMode;
@@ -51,6 +53,40 @@ pub trait Simd: Copy {
     fn transpose(self, rows: [Self::Vector; 4]) -> [Self::Vector; 4];
     fn widen_halves(self, a: Self::Vector) -> Self::Vector;
     fn narrow_to_halves(self, a: Self::Vector) -> Self::Vector;
+
+    /// Loads the first `LANES / 2` of `cells`, each as one relaxed atomic load. A cell fills two
+    /// lanes, low word first. Panics if there are fewer.
+    fn load_atomics(self, cells: &[AtomicU64]) -> Self::Vector;
+
+    /// Stores to the first `LANES / 2` of `cells`, each as one relaxed atomic store. A cell takes
+    /// two lanes, low word first. Panics if there are fewer.
+    fn store_atomics(self, cells: &[AtomicU64], a: Self::Vector);
+
+    /// Loads the first `LANES` words of `words`. Panics if there are fewer.
+    #[inline(always)]
+    fn load_words(self, words: &[u32]) -> Self::Vector {
+        let words = &words[..Self::LANES];
+        // SAFETY: `words` has exactly `LANES` elements, which is the size of a `Vector`, and `load`
+        // needs no alignment.
+        unsafe { self.load(words.as_ptr().cast()) }
+    }
+
+    /// Stores to the first `LANES` words of `words`. Panics if there are fewer.
+    #[inline(always)]
+    fn store_words(self, words: &mut [u32], a: Self::Vector) {
+        let words = &mut words[..Self::LANES];
+        // SAFETY: `words` has exactly `LANES` elements, which is the size of a `Vector`, and
+        // `store` needs no alignment.
+        unsafe { self.store(words.as_mut_ptr().cast(), a) }
+    }
+
+    /// Loads the first `LANES / 2` of `values`, each into two lanes. Panics if there are fewer.
+    #[inline(always)]
+    fn load_double_words(self, values: &[u64]) -> Self::Vector {
+        let values = &values[..Self::LANES / 2];
+        // SAFETY: `values` has exactly the size of a `Vector`, and `load` needs no alignment.
+        unsafe { self.load(values.as_ptr().cast()) }
+    }
 
     /// # Safety
     /// The lanes of `mask` must be writable. The others are not touched.
@@ -259,3 +295,59 @@ macro_rules! intrinsics {
 
 #[cfg(target_arch = "x86_64")]
 use intrinsics;
+
+/// Defines [`Simd::load_atomics`] and [`Simd::store_atomics`] as one vector move each.
+///
+/// Rust has no atomic vector access, and a plain one that meets another thread's store is a data
+/// race. The compiler cannot see into assembly, so it must allow for anything that Rust code could
+/// do in its place, such as a relaxed access to each cell. The move behaves as those accesses do:
+/// processors may split it, but not within an aligned group of eight bytes.
+#[cfg(target_arch = "x86_64")]
+macro_rules! atomic_moves {
+    ($vector:ty, $register:ident, $feature:literal) => {
+        #[inline(always)]
+        fn load_atomics(self, cells: &[std::sync::atomic::AtomicU64]) -> $vector {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            fn load(cells: &[std::sync::atomic::AtomicU64]) -> $vector {
+                let cells = &cells[..size_of::<$vector>() / size_of::<u64>()];
+                let vector;
+                // SAFETY: the move reads exactly `cells`, as relaxed loads would.
+                unsafe {
+                    std::arch::asm!(
+                        "vmovups {vector}, [{cells}]",
+                        vector = out($register) vector,
+                        cells = in(reg) cells.as_ptr(),
+                        options(readonly, nostack, preserves_flags),
+                    );
+                }
+                vector
+            }
+            // SAFETY: `self` proves that the processor has the instruction set.
+            unsafe { load(cells) }
+        }
+
+        #[inline(always)]
+        fn store_atomics(self, cells: &[std::sync::atomic::AtomicU64], a: $vector) {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            fn store(cells: &[std::sync::atomic::AtomicU64], vector: $vector) {
+                let cells = &cells[..size_of::<$vector>() / size_of::<u64>()];
+                // SAFETY: the move writes exactly `cells`, as relaxed stores would.
+                unsafe {
+                    std::arch::asm!(
+                        "vmovups [{cells}], {vector}",
+                        vector = in($register) vector,
+                        cells = in(reg) cells.as_ptr(),
+                        options(nostack, preserves_flags),
+                    );
+                }
+            }
+            // SAFETY: `self` proves that the processor has the instruction set.
+            unsafe { store(cells, a) }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+use atomic_moves;

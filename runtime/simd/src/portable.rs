@@ -1,6 +1,8 @@
 //! Plain Rust, for any processor.
 
 use std::array::from_fn;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use half::f16;
 
@@ -52,6 +54,20 @@ impl Simd for Portable {
         transpose(rows: [Vector; 4]) -> [Vector; 4] = from_fn(|row| from_fn(|lane| rows[lane % 4][lane / 4 * 4 + row]));
         widen_halves(a: Vector) -> Vector = a.map(|half| f16::from_bits(half as u16).to_f32_const().to_bits());
         narrow_to_halves(a: Vector) -> Vector = a.map(|bits| f16::from_f32_const(f32::from_bits(bits)).to_bits().into());
+    }
+
+    #[inline(always)]
+    fn load_atomics(self, cells: &[AtomicU64]) -> Vector {
+        let cells = &cells[..LANES / 2];
+        let values: [u64; LANES / 2] = from_fn(|cell| cells[cell].load(Relaxed));
+        from_fn(|lane| (values[lane / 2] >> (lane % 2 * 32)) as u32)
+    }
+
+    #[inline(always)]
+    fn store_atomics(self, cells: &[AtomicU64], a: Vector) {
+        for (cell, &[low, high]) in cells[..LANES / 2].iter().zip(a.as_chunks().0) {
+            cell.store(u64::from(high) << 32 | u64::from(low), Relaxed);
+        }
     }
 
     #[inline(always)]

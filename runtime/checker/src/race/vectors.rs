@@ -43,8 +43,7 @@ impl Party<'_, '_> {
         let start = cells[lowest as usize % WIDTH].wrapping_sub(lowest);
         let mut strays = 0;
         for lane in (0..WIDTH).step_by(S::LANES) {
-            // SAFETY: the slice has a vector's lanes.
-            let own = unsafe { simd.load(cells[lane..][..S::LANES].as_ptr().cast()) };
+            let own = simd.load_words(&cells[lane..]);
             let expected = simd.add(simd.iota(), simd.splat(start.wrapping_add(lane as u32)));
             strays |= simd.test(simd.sub(own, expected), u32::MAX) << lane;
         }
@@ -73,13 +72,11 @@ impl Party<'_, '_> {
         let new = |lane: usize| self.template.by(first.wrapping_add(lane as u32)).0;
         for (records, old, lanes) in [(firsts, olds[0], to_first), (seconds, olds[1], to_second)] {
             if is_run && lanes == u32::MAX {
-                let run = records[run.clone()]
-                    .as_ptr()
-                    .cast::<[u64; WIDTH]>()
-                    .cast_mut();
-                // SAFETY: atomics may be written through a shared reference, and vector stores do
-                // not tear them.
-                unsafe { run.write(each(new)) };
+                let records = &records[run.clone()];
+                let values: [u64; WIDTH] = each(new);
+                for lane in (0..WIDTH).step_by(S::LANES / 2) {
+                    simd.store_atomics(&records[lane..], simd.load_double_words(&values[lane..]));
+                }
                 continue;
             }
             for lane in active(lanes) {
@@ -110,14 +107,9 @@ impl Party<'_, '_> {
         let upper = S::ALL >> (S::LANES / 2) << (S::LANES / 2);
         let mut all = Verdicts::default();
         for lane in (0..WIDTH).step_by(S::LANES) {
-            let pairs = records[lane..lane + S::LANES].as_ptr();
-            // SAFETY: the records fill two vectors, and vector loads do not tear them.
-            let (low, high) = unsafe {
-                (
-                    simd.load(pairs.cast()),
-                    simd.load(pairs.add(S::LANES / 2).cast()),
-                )
-            };
+            let records = &records[lane..lane + S::LANES];
+            let low = simd.load_atomics(records);
+            let high = simd.load_atomics(&records[S::LANES / 2..]);
             let actors = simd.blend(upper, simd.permute(high, odds), simd.permute(low, odds));
             let current = simd.above(
                 simd.splat(current_count),
