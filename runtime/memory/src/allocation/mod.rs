@@ -46,8 +46,8 @@ impl Pages {
         }
         let pages = MmapRaw::from(options.len(size + TAIL_PADDING).map_anon()?);
         match self {
-            // SAFETY: the pages are new.
             Self::Shareable => {
+                // SAFETY: the pages are new, so no reference points into them.
                 unsafe { sparse::replace_pages(pages.as_mut_ptr(), pages.len(), libc::MAP_SHARED) }?
             }
             // Only a hint: it saves page faults and TLB misses where the system has huge pages to
