@@ -1,4 +1,4 @@
-//! Damaged modules must be refused with a message. `cts-subset/fuzz` damages them at random.
+//! Damaged modules must be refused with a message. `fuzz/` damages them at random.
 
 use hornito_base::Error;
 use hornito_base::options::ShaderOptions;

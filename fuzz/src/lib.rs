@@ -1,0 +1,15 @@
+//! One function for each kind of input that Hornito parses. Each takes any bytes, panics if Hornito
+//! misbehaves, and returns whether they were accepted.
+//!
+//! `targets/` hands these functions to libFuzzer, and the tests give them a few thousand seeded
+//! mutations.
+
+pub mod mutate;
+mod resources;
+mod script;
+mod shader;
+#[cfg(test)]
+mod tests;
+
+pub use self::script::{script, suppressions};
+pub use self::shader::{spirv_binary, spirv_text};
