@@ -65,6 +65,31 @@ fn a_capture_holds_every_kind_of_input_as_it_was_before_the_dispatch() {
 }
 
 #[test]
+fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
+    let desk = Desk::new();
+    let source = "#version 450
+        layout(binding = 0) buffer Numbers { int number; };
+        void main() { number %= 3; }";
+    desk.compile("remainder", source);
+    for (feature, is_undefined) in [("", true), ("FEATURE maintenance8", false)] {
+        let script = format!(
+            "MODULE remainder.spv ENTRY main {feature} BUFFER number 4 DATA INT32 -4 DESCRIPTOR_SET 0 0 0 number
+            DISPATCH 1 1 1"
+        );
+        desk.write("test.tcf", script);
+        desk.run("script test.tcf --capture-dispatch 1 --capture saved");
+        let (_, _, replayed) = desk.run("script saved/dispatch-1.tcf --check all");
+        assert_has(&desk.read("saved/dispatch-1.tcf"), &[feature]);
+        assert_eq!(
+            replayed.contains("signed remainder"),
+            is_undefined,
+            "{replayed}"
+        );
+        fs::remove_dir_all(desk.path("saved")).unwrap();
+    }
+}
+
+#[test]
 fn a_shader_without_addresses_gets_only_the_bytes_that_are_bound() {
     let desk = Desk::new();
     let script = everything(&desk)

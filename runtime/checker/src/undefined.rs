@@ -40,7 +40,7 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             "a broadcast from an inactive invocation, or from one that the invocations disagree on"
         }
         Op::GroupNonUniformRotateKHR => {
-            "a rotation from an inactive invocation, by a distance that varies, or in a cluster larger than the subgroup"
+            "a rotation from an inactive invocation, by a distance that varies, or in too large a cluster"
         }
         Op::GroupNonUniformShuffle
         | Op::GroupNonUniformShuffleXor
