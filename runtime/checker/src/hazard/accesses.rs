@@ -6,9 +6,9 @@ use hornito_ir::SiteId;
 use rustc_hash::FxHashMap;
 
 use super::clock::Stamp;
+use super::footprint::{Bits, Mode};
 use super::stages::Stages;
-use crate::describe::Scene;
-use crate::footprint::{Bits, Mode};
+use crate::scene::Scene;
 
 /// A command, or the part of one that runs in one stage.
 #[derive(Clone, Debug)]
@@ -31,14 +31,14 @@ pub(super) struct Actor {
 }
 
 /// The bytes of a page that one instruction of a command touched in one way.
-pub(super) struct Access {
+pub(super) struct PageAccess {
     pub(crate) actor: Arc<Actor>,
     pub mode: Mode,
     pub site: Option<SiteId>,
     pub bits: Arc<Bits>,
 }
 
-impl Access {
+impl PageAccess {
     /// Whether a command that conflicts with `earlier` and is ordered after this access needs no
     /// look at `earlier`.
     fn supersedes(&self, earlier: &Self) -> bool {
@@ -51,22 +51,22 @@ impl Access {
 
 /// A byte keeps its last write, and since then the last read of each queue and stage.
 #[derive(Default)]
-pub(super) struct Accesses(FxHashMap<u64, Vec<Access>>);
+pub(super) struct Accesses(FxHashMap<u64, Vec<PageAccess>>);
 
 impl Accesses {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(crate) fn on_page(&self, page: u64) -> &[Access] {
+    pub(crate) fn on_page(&self, page: u64) -> &[PageAccess] {
         self.0.get(&page).map_or(&[], Vec::as_slice)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Access> {
+    pub fn iter(&self) -> impl Iterator<Item = &PageAccess> {
         self.0.values().flatten()
     }
 
-    pub fn insert(&mut self, page: u64, access: Access) {
+    pub fn insert(&mut self, page: u64, access: PageAccess) {
         let accesses = self.0.entry(page).or_default();
         accesses.retain_mut(|earlier| {
             if Arc::ptr_eq(&earlier.actor, &access.actor) || !access.supersedes(earlier) {

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::accesses::Actor;
 use super::clock::{Past, Stamp};
+use super::footprint::{Bits, PAGE};
 use super::stages::{Dependency, Stages};
-use crate::footprint::{Bits, PAGE};
 
 pub(super) struct RangedBarrier {
     pub queue: usize,

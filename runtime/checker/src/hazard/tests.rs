@@ -2,8 +2,8 @@
 
 use hornito_base::options::Kind;
 
+use super::footprint::PAGE;
 use super::*;
-use crate::footprint::PAGE;
 
 /// Runs a copy that touches `addresses`. Each queue has one submission, of the queue's own number.
 fn run(hazards: &mut Hazards, queue: usize, mode: Mode, addresses: Range<u64>) -> Vec<String> {

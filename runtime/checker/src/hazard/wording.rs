@@ -2,11 +2,11 @@
 
 use hornito_base::options::Kind;
 
-use super::accesses::Access;
+use super::accesses::PageAccess;
 use crate::finding::{Finding, Site};
 
 /// `has_barrier` tells whether the queue passed a barrier between the two.
-pub(super) fn conflict(later: &Access, earlier: &Access, has_barrier: bool) -> Finding {
+pub(super) fn conflict(later: &PageAccess, earlier: &PageAccess, has_barrier: bool) -> Finding {
     // Either of two queues may have run first. The order of their submissions is the same in every
     // run.
     if later.actor.command.submission < earlier.actor.command.submission {
@@ -41,7 +41,7 @@ pub(super) fn conflict(later: &Access, earlier: &Access, has_barrier: bool) -> F
     );
     for access in [later, earlier] {
         if let Some((scene, site)) = access.actor.scene.as_ref().zip(access.site) {
-            finding.memory = scene.subject(site, access.mode.writes(), None).1;
+            finding.memory = scene.subject(site, access.mode.writes(), None).memory;
             finding.module = Some(scene.module.fingerprint());
             break;
         }
@@ -49,7 +49,7 @@ pub(super) fn conflict(later: &Access, earlier: &Access, has_barrier: bool) -> F
     finding
 }
 
-fn site(access: &Access) -> Site {
+fn site(access: &PageAccess) -> Site {
     let name = &access.actor.command.name;
     let verb = if access.mode.writes() {
         "written"

@@ -4,10 +4,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::clock::NodeId;
 use super::record::Cell;
 use super::slots::Slot;
 use super::{Conflict, Party, Record, Witness};
-use crate::clock::NodeId;
 
 /// The most records in all histories of a dispatch, which take 512 MiB.
 const MOST_RECORDS: usize = if cfg!(test) { 1 << 12 } else { 1 << 26 };

@@ -1,7 +1,8 @@
 //! Data races, judged by what orders two accesses and never by the order in which they happened to
 //! run.
 //!
-//! Each access is compared with the earlier ones to the same cell (`order`), and then takes its
+//! Memory is divided into cells, each as large as the shader's smallest store. `clock` says what
+//! happens before what. Each access is compared with the earlier ones to the same cell (`order`), and then takes its
 //! place among them. An earlier access is forgotten only if whatever races with it also races with
 //! one that is kept:
 //!
@@ -13,10 +14,10 @@
 //!
 //! Most accesses find nothing to compare with, and are taken a vector at a time (`vectors`).
 
+mod clock;
+mod first_write;
 mod history;
-mod message;
 mod order;
-mod place;
 mod record;
 mod slots;
 #[cfg(test)]
@@ -25,12 +26,12 @@ mod vectors;
 
 use hornito_ir::{Plan, Racer, Scope, Space, Touch, Track};
 
-pub(crate) use self::history::Histories;
+use self::clock::Clock;
+pub(crate) use self::clock::{Attendance, Cast, Clocks, MOST_INVOCATIONS, Moment, Stage, Visit};
+pub(crate) use self::first_write::{FirstWrites, Location};
 pub(crate) use self::order::Gap;
-pub(crate) use self::place::Place;
-use self::record::{Cell, Record};
+use self::record::Record;
 pub(crate) use self::record::{Format, Planes};
-use super::clock::{Clock, Clocks, Moment, Stage};
 
 /// An earlier access of this dispatch.
 #[derive(Clone, Copy)]
@@ -41,15 +42,15 @@ struct Witness {
 
 /// An earlier access that the present one races with.
 #[derive(Clone, Copy)]
-struct Conflict {
-    racer: Racer,
-    moment: Moment,
-    gap: Gap,
+pub(crate) struct Conflict {
+    pub racer: Racer,
+    pub moment: Moment,
+    pub gap: Gap,
 }
 
 /// The invocations of one workgroup, as they run one instruction.
 #[derive(Clone, Copy)]
-struct Party<'a, 'b> {
+pub(crate) struct Party<'a, 'b> {
     stage: &'a Stage<'b>,
     clock: &'a Clock,
     racers: &'a [Racer],
@@ -64,7 +65,7 @@ struct Party<'a, 'b> {
 
 impl<'a, 'b> Party<'a, 'b> {
     #[inline(always)]
-    fn new(
+    pub fn new(
         clocks: &'a Clocks<'b>,
         plan: &'a Plan,
         format: Format,
@@ -89,7 +90,7 @@ impl<'a, 'b> Party<'a, 'b> {
     }
 
     #[inline(always)]
-    fn with_aliases(self, aliases: &'a [u32]) -> Self {
+    pub fn with_aliases(self, aliases: &'a [u32]) -> Self {
         if self.touch.reads {
             Self { aliases, ..self }
         } else {
@@ -100,7 +101,8 @@ impl<'a, 'b> Party<'a, 'b> {
     /// Records the access of the invocation with the local index `index`, and gives an access that
     /// it races with.
     #[inline(never)]
-    fn access(&self, cell: Cell<'_>, index: u32) -> Option<Conflict> {
+    pub fn access(&self, planes: Planes<'_>, cell: usize, index: u32) -> Option<Conflict> {
+        let cell = planes.cell(cell);
         let new = Witness {
             record: self.template.by(index),
             moment: Moment {

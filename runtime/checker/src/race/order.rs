@@ -3,8 +3,8 @@
 
 use hornito_ir::{Barrier, Racer, Scope};
 
+use super::clock::{Answer, Delivery, Moment, Transfer, Viewpoint};
 use super::{Conflict, Party, Witness};
-use crate::clock::{Answer, Delivery, Moment, Transfer, Viewpoint};
 
 /// The steps that a search may take for two instructions that are known to race already.
 const LITTLE_PATIENCE: usize = 64;

@@ -2,14 +2,12 @@
 
 use std::sync::atomic::AtomicU64;
 
-use hornito_engine::probe::{Active, Layout};
+use hornito_engine::probe::Active;
 use hornito_ir::{Barrier, FirstWrite, Model, Ordering, Orders, Scope, Scopes, SiteId, TrackPlan};
 use hornito_simd::lanes::WIDTH;
 use hornito_simd::{Isa, Simd, Task};
 
 use super::*;
-use crate::clock::{Attendance, Cast};
-use crate::roster::Roster;
 
 const INVOCATIONS: u32 = 8;
 const SUBGROUP: u32 = 4;
@@ -108,17 +106,6 @@ fn first_report(
     takes_vectors: bool,
 ) -> Option<(usize, u32)> {
     let stride = INVOCATIONS as usize;
-    let layout = Layout {
-        axis: 0,
-        workgroups: 2,
-        stride,
-        lanes: WIDTH,
-        shared: std::ptr::null(),
-        shared_size: 0,
-        may_split: false,
-        isa: Isa::best(),
-    };
-    let roster = Roster::new(layout, INVOCATIONS, [0; 3], [2, 1, 1]);
     let racers = (0..4).map(|number| Racer {
         site: SiteId(number),
         touch: touch(space, number & 1 != 0, number > 1),
@@ -139,15 +126,10 @@ fn first_report(
         ..Plan::default()
     };
     let cast = Cast::new([2, 1, 1], INVOCATIONS).unwrap();
-    let mut clocks = Clocks::new(
-        &cast,
-        &plan.orders,
-        &roster,
-        SUBGROUP,
-        format.longest_shift(),
-    );
+    let stage = Stage::new(&cast, &plan.orders, SUBGROUP, format.longest_shift());
+    let mut clocks = Clocks::new(stage, 2);
     let words = [0; Planes::COUNT].map(AtomicU64::new);
-    clocks.begin(&roster);
+    clocks.begin(|slot| slot as u32);
     for (position, &step) in steps.iter().enumerate() {
         match step {
             Step::Barrier(lane, execution) => {
@@ -178,8 +160,7 @@ fn first_report(
                 let is_left =
                     !takes_vectors || Isa::best().run(InVector(&party, Planes(&words), index));
                 if is_left
-                    && let Some(Conflict { moment, .. }) =
-                        party.access(Planes(&words).cell(0), index)
+                    && let Some(Conflict { moment, .. }) = party.access(Planes(&words), 0, index)
                 {
                     return Some((position, moment.workgroup * INVOCATIONS + moment.index));
                 }
@@ -193,7 +174,8 @@ fn first_report(
 #[test]
 fn the_first_race_is_reported_with_an_invocation_that_it_is_with() {
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut racy, mut clean) = (0, 0);
+    let mut racy = 0;
+    let mut clean = 0;
     for _ in 0..20_000 {
         let space = if random.bool() {
             Space::Shared

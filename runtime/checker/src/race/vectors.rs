@@ -27,7 +27,7 @@ impl Party<'_, '_> {
     /// The common cases of [`Self::access`], for lanes whose local indices start at `first`. Each
     /// lane of `mask` accesses the one cell that `cells` names. Gives the lanes that are left.
     #[inline(always)]
-    pub(super) fn access_vector<S: Simd>(
+    pub fn access_vector<S: Simd>(
         &self,
         simd: S,
         planes: Planes<'_>,

@@ -1,5 +1,7 @@
 //! What the checker remembers of an allocation.
 
+mod cells;
+
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use hornito_memory::{Memory, MemoryRange, Tracker};
 
-use crate::cells::{Cells, has_all_bits, masks, set_bits};
+pub(crate) use self::cells::{Cells, has_all_bits, masks, set_bits};
 
 /// The allocations of the process whose written bytes are being tracked.
 static TRACKED: AtomicUsize = AtomicUsize::new(0);
@@ -339,7 +341,8 @@ mod tests {
 
     #[test]
     fn dead_buffers_are_forgotten_and_live_ones_are_merged() {
-        let (memory, life) = (Memory::new(&Arc::default(), 64).unwrap(), Arc::new(()));
+        let memory = Memory::new(&Arc::default(), 64).unwrap();
+        let life = Arc::new(());
         [8, 0, 32]
             .into_iter()
             .for_each(|offset| memory.range(offset, 8).note_buffer(Arc::downgrade(&life)));
@@ -378,10 +381,8 @@ mod tests {
 
     #[test]
     fn a_listener_hears_nothing_after_its_transfer_has_panicked() {
-        let (memory, (sender, heard)) = (
-            Memory::new(&Arc::default(), 64).unwrap(),
-            std::sync::mpsc::channel(),
-        );
+        let memory = Memory::new(&Arc::default(), 64).unwrap();
+        let (sender, heard) = std::sync::mpsc::channel();
         memory.watch(false);
         let transfer = || {
             memory.range(4, 8).fill(0);

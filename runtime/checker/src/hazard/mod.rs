@@ -8,6 +8,7 @@
 
 mod accesses;
 mod clock;
+mod footprint;
 mod ranged;
 mod stages;
 #[cfg(test)]
@@ -21,13 +22,14 @@ use hornito_memory::MemoryRange;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::accesses::Command;
-use self::accesses::{Access, Accesses, Actor};
+use self::accesses::{Accesses, Actor, PageAccess};
 pub use self::clock::{Clock, MOST_QUEUES};
 use self::clock::{Past, Stamp};
+pub use self::footprint::Footprint;
+pub(crate) use self::footprint::Mode;
 use self::ranged::{Follower, RangedBarrier, RangedBarriers};
 pub use self::stages::{Dependency, Progress, Stages};
-use super::finding::Finding;
-use super::footprint::{Footprint, Mode};
+use crate::finding::Finding;
 
 /// One memory barrier of a command.
 pub struct Barrier<'a> {
@@ -90,10 +92,19 @@ struct Queue {
     counts: Option<Stamp>,
 }
 
+/// The clocks of all queues. They are too large for the small stacks that some apps' threads have.
+struct Queues(Vec<Queue>);
+
+impl Default for Queues {
+    fn default() -> Self {
+        Self((0..MOST_QUEUES).map(|_| Queue::default()).collect())
+    }
+}
+
 /// The commands of a device that a later one may still conflict with, and what orders them.
 #[derive(Default)]
 pub struct Hazards {
-    queues: [Queue; MOST_QUEUES],
+    queues: Queues,
     stamp: Stamp,
     accesses: Accesses,
     ranged: RangedBarriers,
@@ -114,7 +125,7 @@ impl Hazards {
 
     /// Whether the next commands of `queue` and `stages` cannot conflict with any so far.
     pub fn precedes(&self, queue: usize, stages: Stages) -> bool {
-        let own = &self.queues[queue];
+        let own = &self.queues.0[queue];
         let follows_all = |stage: usize| {
             // A transition needs nothing shown to it, and starts after the top of the pipe.
             let is_transition = stage == Stages::TRANSITION.index();
@@ -178,7 +189,7 @@ impl Hazards {
     /// Adds the next command of its queue, and gives its conflicts with the earlier ones of all
     /// queues.
     pub fn add(&mut self, command: Command, footprint: Footprint) -> Vec<Finding> {
-        let before = self.queues[command.queue].before[command.stage.index()].clone();
+        let before = self.queues.0[command.queue].before[command.stage.index()].clone();
         self.add_after(command, footprint, &before)
     }
 
@@ -197,8 +208,8 @@ impl Hazards {
     pub fn signal(&mut self, queue: usize, stages: Stages) -> Clock {
         let stamp = self.next_stamp();
         let past = self.past_of(queue, stages, stamp);
-        self.queues[queue].signaled.join(&past.finished);
-        self.queues[queue].signaled.clone()
+        self.queues.0[queue].signaled.join(&past.finished);
+        self.queues.0[queue].signaled.clone()
     }
 
     /// Makes `stages` of the later commands of `queue` follow those of `complete`, and see their
@@ -207,7 +218,7 @@ impl Hazards {
         if self.is_empty() {
             return;
         }
-        let queue = &mut self.queues[queue];
+        let queue = &mut self.queues.0[queue];
         queue.signaled.join(complete);
         for stage in stages.indices() {
             queue.before[stage].join_complete(complete);
@@ -238,7 +249,7 @@ impl Hazards {
             .iter()
             .map(|barrier| self.first_scope(queue, barrier, stamp))
             .collect();
-        let own = &mut self.queues[queue];
+        let own = &mut self.queues.0[queue];
         own.last_barrier = stamp;
         for (barrier, mut past) in barriers.iter().zip(pasts) {
             let dependency = barrier.dependency;
@@ -280,7 +291,7 @@ impl Hazards {
         if !self.is_empty() {
             stages
                 .indices()
-                .for_each(|stage| past.join(&self.queues[queue].before[stage]));
+                .for_each(|stage| past.join(&self.queues.0[queue].before[stage]));
         }
         past.finished.extend(queue, stages, stamp);
         past
@@ -348,14 +359,14 @@ impl Hazards {
                 submission,
                 stage: Stages::TRANSITION,
             };
-            self.queues[queue].last_barrier = stamp;
+            self.queues.0[queue].last_barrier = stamp;
             findings.extend(self.add_after(command, footprint, &past));
             self.transitions[queue] = Some(self.stamp);
             for stage in (shown_by_all | barrier.dependency.shows)
                 .complement()
                 .indices()
             {
-                self.queues[queue].hidden_transition[stage] = Some(self.stamp);
+                self.queues.0[queue].hidden_transition[stage] = Some(self.stamp);
             }
         }
         findings
@@ -373,7 +384,7 @@ impl Hazards {
         let stage = command.stage;
         let is_counts = stage == Stages::INDIRECT;
         let own_counts =
-            std::mem::replace(&mut self.queues[queue].counts, is_counts.then_some(stamp));
+            std::mem::replace(&mut self.queues.0[queue].counts, is_counts.then_some(stamp));
         let own_counts = own_counts.filter(|_| stage == Stages::COMPUTE);
         let mut findings = Vec::from_iter(
             footprint
@@ -391,7 +402,7 @@ impl Hazards {
         let mut ordered: FxHashMap<(Stamp, Mode), Range<u64>> = FxHashMap::default();
         let mut accesses = Vec::with_capacity(touched.len());
         for part in touched {
-            let access = Access {
+            let access = PageAccess {
                 actor: actor.clone(),
                 mode: part.mode,
                 site: part.site,
@@ -409,7 +420,7 @@ impl Hazards {
                     && !self.is_ordered(earlier, &access, part.page, before, known)
                 {
                     reported.insert(pair);
-                    let has_barrier = self.queues[queue].last_barrier > earlier.actor.stamp;
+                    let has_barrier = self.queues.0[queue].last_barrier > earlier.actor.stamp;
                     findings.push(wording::conflict(&access, earlier, has_barrier));
                 }
             }
@@ -434,8 +445,8 @@ impl Hazards {
     /// Whether the bytes of a page that two conflicting accesses share, if any, are ordered.
     fn is_ordered(
         &self,
-        earlier: &Access,
-        later: &Access,
+        earlier: &PageAccess,
+        later: &PageAccess,
         page: u64,
         before: &Past,
         known: &mut Range<u64>,
@@ -447,7 +458,7 @@ impl Hazards {
         let past = if writes {
             before
         } else {
-            &self.queues[queue].shown[stage.index()]
+            &self.queues.0[queue].shown[stage.index()]
         };
         let needed = if earlier.mode.writes() {
             &past.available

@@ -6,8 +6,8 @@ use hornito_ir::{Origin, Sink, SiteId};
 use hornito_spirv::{Decoration, Instruction, Module, Op, is_subgroup_arithmetic};
 use rspirv::spirv::GlslStd450Op as Glsl;
 
-use super::describe::Scene;
-use super::finding::Site;
+use super::describe::Wording;
+use crate::scene::Scene;
 
 const WRAP: &str = "an operation that wraps around although it is decorated not to";
 
@@ -89,44 +89,36 @@ pub(crate) fn use_kind(
     }
 }
 
-impl Scene {
-    /// The message for a use of an undefined value, and the site of its origin. `subject` names the
-    /// memory read there.
-    pub(crate) fn undefined_use(
-        &self,
-        sink: Sink,
-        origin: Option<SiteId>,
-        subject: &str,
-    ) -> (String, Option<Site>) {
-        let cause = origin.and_then(|site| operation(&self.module, self.instruction(site)?));
-        let action = match cause {
-            Some(_) => "the value became undefined here",
-            None if subject.starts_with("push constant ") => {
-                "read here, but never pushed or outside the layout's range"
-            }
-            None => "read here before it was written",
-        };
-        let value = match (cause, origin) {
-            (Some(cause), _) => format!("the result of {cause}"),
-            (None, Some(_)) => format!("a value from unwritten {subject}"),
-            (None, None) => "an `OpUndef`".into(),
-        };
-        let effect = match sink {
-            Sink::Branch => "decides a branch",
-            Sink::Address => "is used as an index or address",
-            Sink::Buffer => "is stored to a buffer",
-            Sink::Image => "is stored to an image",
-        };
-        let is_wgsl_workgroup =
-            self.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ");
-        let remark = if is_wgsl_workgroup {
-            BROKEN_PROMISE
-        } else {
-            ""
-        };
-        (
-            format!("{value} {effect}{remark}"),
-            origin.map(|site| self.site(site, None, action.into())),
-        )
+/// The words for a use of an undefined value. `subject` names the memory that was read at `origin`.
+pub(super) fn undefined_use(
+    scene: &Scene,
+    sink: Sink,
+    origin: Option<SiteId>,
+    subject: &str,
+) -> Wording {
+    let cause = origin.and_then(|site| operation(&scene.module, scene.instruction(site)?));
+    let value = match (cause, origin) {
+        (Some(cause), _) => format!("the result of {cause}"),
+        (None, Some(_)) => format!("a value from unwritten {subject}"),
+        (None, None) => "an `OpUndef`".into(),
+    };
+    let effect = match sink {
+        Sink::Branch => "decides a branch",
+        Sink::Address => "is used as an index or address",
+        Sink::Buffer => "is stored to a buffer",
+        Sink::Image => "is stored to an image",
+    };
+    let mut message = format!("{value} {effect}");
+    if scene.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ") {
+        message += BROKEN_PROMISE;
     }
+    let action = match cause {
+        Some(_) => "the value became undefined here",
+        None if subject.starts_with("push constant ") => {
+            "read here, but never pushed or outside the layout's range"
+        }
+        None => "read here before it was written",
+    };
+    let origin = origin.map(|site| scene.site(site, None, action.into()));
+    Wording::new(message, "used").with_second_site(origin)
 }

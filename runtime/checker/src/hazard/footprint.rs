@@ -12,10 +12,9 @@ use std::sync::Arc;
 use hornito_ir::{SiteId, Touch};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::describe::Scene;
-use super::hazard::Stages;
-use crate::cells::masks;
-use crate::shadow::listen_to;
+use super::stages::Stages;
+use crate::scene::Scene;
+use crate::shadow::{listen_to, masks};
 
 /// The bytes that one set of bits covers.
 pub(crate) const PAGE: u64 = 4096;

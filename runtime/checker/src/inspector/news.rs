@@ -3,42 +3,44 @@
 use hornito_ir::SiteId;
 use rustc_hash::FxHashSet;
 
-use super::describe::Scene;
-use super::finding::Finding;
-use super::inspection::HitKey;
-use super::inspector::Inspector;
+use super::Inspector;
+use crate::finding::Finding;
+use crate::inspection::{HitKey, describe};
+use crate::scene::Scene;
 
 /// Remembers which of an inspector's hits have been told.
 #[derive(Default)]
-pub struct News(FxHashSet<HitKey>);
+pub struct News {
+    told: FxHashSet<HitKey>,
+}
 
 /// A finding, and where it first showed.
 pub struct Sighting {
     pub finding: Finding,
     pub site: SiteId,
     pub workgroup: [u32; 3],
+    /// The local invocation index.
     pub invocation: usize,
 }
 
 impl News {
     /// What the inspector has found since the last call.
     pub fn take(&mut self, inspector: &Inspector<'_>) -> Vec<Sighting> {
-        if inspector.results.hits.len() == self.0.len() {
+        let hits = &inspector.results.hits;
+        if hits.len() == self.told.len() {
             return Vec::new();
         }
         let scene = Scene::new(inspector.launch, inspector.context);
-        let mut hits: Vec<_> = inspector
-            .results
-            .hits
+        let mut untold: Vec<_> = hits
             .iter()
-            .filter(|(key, _)| self.0.insert(**key))
+            .filter(|(key, _)| self.told.insert(**key))
             .collect();
-        hits.sort_by_key(|(key, _)| **key);
-        let sightings = hits.into_iter().filter_map(|(&key, hit)| {
-            let (finding, who) = (scene.finding(key, hit), hit.who?);
+        untold.sort_by_key(|(key, _)| key.rank());
+        let sightings = untold.into_iter().filter_map(|(&key, hit)| {
+            let who = hit.who?;
             Some(Sighting {
-                finding,
-                site: SiteId(key.0),
+                finding: describe(&scene, key, hit),
+                site: key.site,
                 workgroup: who.workgroup,
                 invocation: who.index as usize,
             })

@@ -7,15 +7,21 @@ use hornito_ir::SiteId;
 use hornito_spirv::{Id, Module, Op};
 use smallvec::SmallVec;
 
-use super::describe::Scene;
-use super::roster::Roster;
+use crate::scene::Scene;
 
 /// The most lines that one dispatch prints. They are the first in order.
 const MOST_LINES: usize = 1 << 16;
 
+/// The invocation that prints a line. Lines are sorted by this.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Author {
+    /// The workgroup's number in the dispatch.
+    pub workgroup: u64,
+    pub index: u32,
+}
+
 struct Line {
-    /// The number of the workgroup, and the local index.
-    author: (u64, u32),
+    author: Author,
     site: SiteId,
     words: SmallVec<[u32; 6]>,
 }
@@ -27,13 +33,13 @@ pub(crate) struct Printout {
 }
 
 impl Printout {
-    pub fn add(&mut self, roster: &Roster, event: Event<'_>) {
+    /// Each active lane prints a line.
+    pub fn add(&mut self, event: Event<'_>, author_of: impl Fn(usize) -> Author) {
         for lane in event.active.lanes() {
-            let author = (roster.number(roster.slot(lane)), roster.who(lane).index);
             self.lines.push(Line {
-                author,
+                author: author_of(lane),
                 site: event.site,
-                words: event.args.iter().map(|it| it.at(lane)).collect(),
+                words: event.args.iter().map(|arg| arg.at(lane)).collect(),
             });
         }
         if self.lines.len() > 2 * MOST_LINES {
@@ -56,7 +62,8 @@ impl Printout {
 
     pub fn lines(self, scene: &Scene) -> Vec<String> {
         let text = |line: &Line| {
-            let (call, mut words) = (scene.instruction(line.site)?, line.words.iter().copied());
+            let call = scene.instruction(line.site)?;
+            let mut words = line.words.iter().copied();
             let arguments = call
                 .operands_from(3)
                 .iter()

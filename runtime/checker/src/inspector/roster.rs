@@ -3,67 +3,37 @@
 use std::ops::Range;
 
 use hornito_engine::probe::Layout;
-use hornito_simd::lanes::{Lanes, WIDTH};
+use hornito_simd::lanes::WIDTH;
 
-use super::clock::Moment;
+use crate::race::Moment;
+use crate::scene::Who;
 
-/// The bytes that the lanes of a mask access.
+/// The place of a lane's invocation.
 #[derive(Clone, Copy)]
-pub(crate) struct Spread {
-    pub least: u32,
-    /// From the least offset to the end of the last access.
-    pub length: u64,
-    /// No byte in between is left out.
-    pub is_dense: bool,
+struct Seat {
+    /// Its workgroup's position in the batch.
+    slot: u16,
+    /// Its local invocation index.
+    index: u16,
 }
 
-impl Spread {
-    /// `mask` is not empty.
-    #[inline(always)]
-    pub fn new(offsets: &Lanes, mask: u32, size: u8) -> Self {
-        let (first, size) = (mask.trailing_zeros(), u32::from(size));
-        let start = offsets[first as usize % WIDTH].wrapping_sub(first * size);
-        let (mut least, mut most, mut strays) = (u32::MAX, 0, 0);
-        for (lane, &offset) in (0..).zip(offsets) {
-            let is_active = (mask >> lane & 1u32).wrapping_neg();
-            least = least.min(offset | !is_active);
-            most = most.max(offset & is_active);
-            strays |= (offset ^ start.wrapping_add(lane * size)) & is_active;
-        }
-        let is_run = strays == 0 && most - least == (mask.count_ones() - 1) * size;
-        Self {
-            least,
-            length: u64::from(most - least) + u64::from(size),
-            is_dense: is_run || least == most,
-        }
-    }
-}
-
-/// An invocation, as its workgroup's id and its local index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Who {
-    pub workgroup: [u32; 3],
-    pub index: u32,
-}
-
-pub(crate) struct Roster {
+pub(super) struct Roster {
     pub layout: Layout,
     pub invocations: u32,
-    /// For each lane, its workgroup's position in the batch and its local index.
-    pub(crate) seats: Vec<(u16, u16)>,
+    /// One for each lane.
+    seats: Vec<Seat>,
     /// The id of the batch's first workgroup.
     pub first: Option<[u32; 3]>,
+    /// The dispatch's first workgroup, and how many it has along each axis.
     base: [u32; 3],
     count: [u32; 3],
 }
 
 impl Roster {
     pub fn new(layout: Layout, invocations: u32, base: [u32; 3], count: [u32; 3]) -> Self {
-        let seat = |lane: usize| {
-            (
-                (lane / layout.stride).min(layout.workgroups - 1) as u16,
-                (lane % layout.stride) as u16,
-            )
+        let seat = |lane: usize| Seat {
+            slot: (lane / layout.stride).min(layout.workgroups - 1) as u16,
+            index: (lane % layout.stride) as u16,
         };
         Self {
             layout,
@@ -75,9 +45,16 @@ impl Roster {
         }
     }
 
+    /// The position in the batch of the lane's workgroup.
     #[inline(always)]
     pub fn slot(&self, lane: usize) -> usize {
-        self.seats[lane].0.into()
+        self.seats[lane].slot.into()
+    }
+
+    /// The local invocation index.
+    #[inline(always)]
+    pub fn index(&self, lane: usize) -> u32 {
+        self.seats[lane].index.into()
     }
 
     /// The lanes of the workgroup at `slot`.
@@ -89,7 +66,7 @@ impl Roster {
     /// The slot of the first lane in `mask`, of the vector at `word`, and the lanes of the mask
     /// that share it.
     #[inline(always)]
-    pub(crate) fn first_slot(&self, word: usize, mask: u32) -> (usize, u32) {
+    pub fn first_slot(&self, word: usize, mask: u32) -> (usize, u32) {
         let slot = self.slot(word * WIDTH + mask.trailing_zeros() as usize);
         let end = (slot + 1) * self.layout.stride - word * WIDTH;
         (
@@ -105,7 +82,7 @@ impl Roster {
     pub fn who(&self, lane: usize) -> Who {
         Who {
             workgroup: self.workgroup(self.slot(lane)),
-            index: self.seats[lane].1.into(),
+            index: self.index(lane),
         }
     }
 

@@ -5,7 +5,8 @@ use hornito_engine::probe::Event;
 use hornito_ir::{ImageCall, Probe, Touch};
 use hornito_simd::{Simd, Task};
 
-use crate::inspector::Inspector;
+use super::Inspector;
+use super::access::BatchAccess;
 
 impl ProbeHandler for Inspector<'_> {
     fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32 {
@@ -16,12 +17,13 @@ impl ProbeHandler for Inspector<'_> {
         self.can_skip(touch, key)
     }
 
-    fn access(&mut self, touch: Touch, event: Event<'_>, result: &mut [u32]) {
-        self.roster.layout.isa.run(Access {
+    fn access(&mut self, touch: Touch, event: Event<'_>, origins: &mut [u32]) {
+        let access = &BatchAccess::new(touch, event);
+        let isa = self.roster.layout.isa;
+        isa.run(JudgeAccess {
             inspector: self,
-            touch,
-            event,
-            result,
+            access,
+            origins,
         });
     }
 
@@ -35,19 +37,17 @@ impl ProbeHandler for Inspector<'_> {
 }
 
 /// Lets the checker's loops over whole vectors use the machine's widest instructions.
-struct Access<'a, 'b> {
+struct JudgeAccess<'a, 'b> {
     inspector: &'a mut Inspector<'b>,
-    touch: Touch,
-    event: Event<'a>,
-    result: &'a mut [u32],
+    access: &'a BatchAccess<'a>,
+    origins: &'a mut [u32],
 }
 
-impl Task for Access<'_, '_> {
+impl Task for JudgeAccess<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        self.inspector
-            .access_with(simd, self.touch, self.event, self.result);
+        self.inspector.judge_access(simd, self.access, self.origins);
     }
 }

@@ -11,8 +11,8 @@ use super::cast::Cast;
 use super::flush::Flushes;
 use super::graph::{Graph, NodeId};
 use super::handover::Sequences;
-use crate::atomics::FirstWrites;
-use crate::race::Histories;
+use crate::race::first_write::FirstWrites;
+use crate::race::history::Histories;
 
 #[derive(Default)]
 pub(crate) struct Ledger {

@@ -14,27 +14,27 @@ use hornito_memory::image::{Granule, ImageView, Position, Positions, Sampler};
 use hornito_simd::lanes::{Lanes, WIDTH, ZERO, active, groups};
 use smallvec::SmallVec;
 
-use super::device::{Region, Target};
-use super::inspection::Defect;
-use super::inspector::Inspector;
-use super::shadow::{Shadow, ShadowedRange};
+use super::Inspector;
+use super::targets::{Target, TargetKey, WatchedBytes};
+use crate::inspection::{Defect, HitKey, StrayTexel};
+use crate::shadow::{Shadow, ShadowedRange};
 
 /// Looking at the written bits of this many bytes at once takes about as long as looking at those
 /// of one texel.
 const BYTES_PER_LOOK: u64 = 256;
 
 /// An image or a texel buffer that a descriptor holds.
-pub(crate) struct Texels {
+pub(super) struct Texels {
     view: Arc<ImageView>,
     /// One for each level.
-    levels: Vec<Region>,
+    levels: Vec<WatchedBytes>,
     /// How many more texels are looked at one by one, before it pays to look at the whole view.
     looks_left: Cell<u64>,
     is_all_written: OnceCell<bool>,
 }
 
 impl Texels {
-    pub fn new(view: Arc<ImageView>, levels: Vec<Region>) -> Self {
+    pub fn new(view: Arc<ImageView>, levels: Vec<WatchedBytes>) -> Self {
         let tracked = view
             .level_texels()
             .filter(|bytes| Shadow::of(bytes).written().is_some());
@@ -61,14 +61,14 @@ impl Texels {
 
 /// Some lanes of one granule, at one image instruction.
 #[derive(Clone, Copy)]
-struct Use<'a> {
+struct TexelLanes<'a> {
     touch: Touch,
     event: Event<'a>,
     granule: Granule<'a>,
     mask: u32,
 }
 
-impl Use<'_> {
+impl TexelLanes<'_> {
     /// The number in the batch of the lane that has this bit of the mask.
     fn lane(self, bit: usize) -> usize {
         self.granule.index * WIDTH + bit
@@ -77,7 +77,7 @@ impl Use<'_> {
 
 impl Inspector<'_> {
     /// `origins` is empty, or starts as defined and gets the origin of each lane's result.
-    pub(crate) fn access_texels(
+    pub(super) fn access_texels(
         &mut self,
         call: ImageCall,
         touch: Touch,
@@ -98,15 +98,15 @@ impl Inspector<'_> {
                 positions: &positions,
                 index,
             };
-            let all = Use {
+            let all = TexelLanes {
                 touch,
                 event,
                 granule,
                 mask,
             };
             for (key, mask) in groups(granule.or_zero(Role::Image, 0), mask) {
-                if let Target::Image(texels, _) = &*self.usable(key, Use { mask, ..all }) {
-                    self.access_view(call.op, texels, Use { mask, ..all }, origins);
+                if let Target::Image(texels, _) = &*self.usable(key, TexelLanes { mask, ..all }) {
+                    self.access_view(call.op, texels, TexelLanes { mask, ..all }, origins);
                 }
             }
             for (key, mask) in granule
@@ -114,15 +114,15 @@ impl Inspector<'_> {
                 .into_iter()
                 .flat_map(|keys| groups(keys, mask))
             {
-                self.usable(key, Use { mask, ..all });
+                self.usable(key, TexelLanes { mask, ..all });
             }
         }
         self.release_ledger();
     }
 
     /// What a key names. Reports it if it must not be used.
-    fn usable(&mut self, key: u32, lanes: Use<'_>) -> Rc<Target> {
-        let target = self.target(false, key);
+    fn usable(&mut self, key: u32, lanes: TexelLanes<'_>) -> Rc<Target> {
+        let target = self.target(TargetKey::Descriptor(key));
         if let Target::Faulty(fault) = &*target {
             let first = lanes.lane(lanes.mask.trailing_zeros() as usize);
             let defect = Defect::Descriptor {
@@ -130,8 +130,7 @@ impl Inspector<'_> {
                 fault: fault.clone(),
             };
             self.hit(
-                Kind::Descriptor,
-                (lanes.event.site, None),
+                HitKey::new(Kind::Descriptor, lanes.event.site),
                 first,
                 lanes.mask.count_ones().into(),
                 defect,
@@ -140,8 +139,14 @@ impl Inspector<'_> {
         target
     }
 
-    fn access_view(&mut self, op: ImageOp, texels: &Texels, lanes: Use<'_>, origins: &mut [u32]) {
-        let lanes = Use {
+    fn access_view(
+        &mut self,
+        op: ImageOp,
+        texels: &Texels,
+        lanes: TexelLanes<'_>,
+        origins: &mut [u32],
+    ) {
+        let lanes = TexelLanes {
             touch: Touch {
                 size: texels.view.texel_bytes(),
                 ..lanes.touch
@@ -158,13 +163,13 @@ impl Inspector<'_> {
             ImageOp::Address(_) => {
                 let levels = lanes.granule.or_zero(Role::Lod, 0);
                 groups(levels, lanes.mask).for_each(|(level, mask)| {
-                    _ = self.inside(texels, level, Use { mask, ..lanes })
+                    _ = self.inside(texels, level, TexelLanes { mask, ..lanes })
                 });
             }
             ImageOp::Sample(_) | ImageOp::Gather(..) if is_followed => {
                 for (key, mask) in groups(lanes.granule.or_zero(Role::Sampler, 0), lanes.mask) {
-                    let sampler = self.target(false, key).sampler();
-                    self.follow_sample(op, texels, &sampler, Use { mask, ..lanes }, origins);
+                    let sampler = self.target(TargetKey::Descriptor(key)).sampler();
+                    self.follow_sample(op, texels, &sampler, TexelLanes { mask, ..lanes }, origins);
                 }
             }
             _ => {}
@@ -173,7 +178,7 @@ impl Inspector<'_> {
 
     /// Reports the lanes whose integer coordinates lie outside a level, and gives the mask of the
     /// others.
-    fn inside(&mut self, texels: &Texels, level: u32, lanes: Use<'_>) -> u32 {
+    fn inside(&mut self, texels: &Texels, level: u32, lanes: TexelLanes<'_>) -> u32 {
         let extent = texels.view.extent(level);
         let axes: [&Lanes; 3] = lanes.granule.vector(Role::Coordinates);
         let samples = lanes.granule.get(Role::Sample, 0).unwrap_or(&ZERO);
@@ -184,16 +189,15 @@ impl Inspector<'_> {
             if (0..3).any(|axis| coordinates[axis] >= extent[axis])
                 || sample >= texels.view.sample_count()
             {
-                let defect = Defect::Texel {
+                let defect = Defect::Texel(StrayTexel {
                     writes: lanes.touch.writes,
                     coordinates,
                     extent,
                     level,
                     sample,
-                };
+                });
                 self.hit(
-                    Kind::OutOfBounds,
-                    (lanes.event.site, None),
+                    HitKey::new(Kind::OutOfBounds, lanes.event.site),
                     lanes.lane(bit),
                     1,
                     defect,
@@ -207,11 +211,11 @@ impl Inspector<'_> {
     fn access_by_position(
         &mut self,
         texels: &Texels,
-        lanes: Use<'_>,
+        lanes: TexelLanes<'_>,
         is_followed: bool,
         origins: &mut [u32],
     ) {
-        let Use {
+        let TexelLanes {
             touch,
             event,
             granule,
@@ -224,18 +228,20 @@ impl Inspector<'_> {
             sample: granule.get(Role::Sample, 0),
         };
         for (level, mask) in groups(granule.or_zero(Role::Lod, 0), lanes.mask) {
-            let inside = self.inside(texels, level, Use { mask, ..lanes });
-            let Some(region) = texels.levels.get(level as usize) else {
+            let inside = self.inside(texels, level, TexelLanes { mask, ..lanes });
+            let Some(bytes) = texels.levels.get(level as usize) else {
                 continue;
             };
             let offsets = texels.view.block_offsets(level as usize, &position);
-            for bit in active(inside).filter(|&bit| region.around(offsets[bit], touch).is_some()) {
-                self.race_lane(touch, event, lanes.lane(bit), region, offsets[bit]);
+            for bit in active(inside).filter(|&bit| bytes.around(offsets[bit], touch).is_some()) {
+                if let Some(memory) = bytes.recorded(touch) {
+                    self.race_texel(touch, event.site, lanes.lane(bit), memory, offsets[bit]);
+                }
                 if is_followed {
                     self.follow_lane(
                         touch,
                         event.site,
-                        region,
+                        bytes,
                         offsets[bit],
                         origins.get_mut(lanes.lane(bit)),
                     );
@@ -249,10 +255,10 @@ impl Inspector<'_> {
         op: ImageOp,
         texels: &Texels,
         sampler: &Sampler,
-        lanes: Use<'_>,
+        lanes: TexelLanes<'_>,
         origins: &mut [u32],
     ) {
-        let Use {
+        let TexelLanes {
             touch,
             event,
             granule,
@@ -261,14 +267,14 @@ impl Inspector<'_> {
         let state = RefCell::new((self, origins));
         let visit = |level: usize, position: &Position<'_>, mask: u32| {
             let (inspector, origins) = &mut *state.borrow_mut();
-            let region = &texels.levels[level];
+            let bytes = &texels.levels[level];
             let offsets = texels.view.block_offsets(level, position);
             // A border's texels lie in no memory.
-            for bit in active(mask).filter(|&bit| region.around(offsets[bit], touch).is_some()) {
+            for bit in active(mask).filter(|&bit| bytes.around(offsets[bit], touch).is_some()) {
                 inspector.follow_lane(
                     touch,
                     event.site,
-                    region,
+                    bytes,
                     offsets[bit],
                     origins.get_mut(lanes.lane(bit)),
                 );

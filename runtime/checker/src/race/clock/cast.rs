@@ -42,9 +42,12 @@ pub(crate) struct Shift {
 pub(crate) struct Cast {
     /// Records of another generation must be forgotten, since its actors are used again.
     pub generation: u32,
+    /// The first actor.
     pub base: u32,
+    /// The invocations of the dispatch.
     count: u32,
-    invocations: u32,
+    /// The invocations of a workgroup.
+    pub(super) invocations: u32,
     /// In the order of their actors.
     reliefs: RwLock<Vec<Shift>>,
     pub(super) ledger: Mutex<Ledger>,

@@ -15,6 +15,8 @@ use super::{Clock, Clocks, Stage};
 /// One invocation's atomic access.
 #[derive(Clone, Copy)]
 pub(crate) struct Visit {
+    /// Its workgroup's position in the batch.
+    pub slot: usize,
     /// The local invocation index.
     pub index: u32,
     /// Tells the atomic apart from all others that the workgroup can reach.
@@ -52,18 +54,15 @@ impl Sequences {
 }
 
 impl Clocks<'_> {
-    /// Invocations of the workgroup at `slot` have made an atomic access, in this order.
-    pub fn hand_over(
-        &mut self,
-        atomic: Handover,
-        slot: usize,
-        visits: impl Iterator<Item = Visit>,
-    ) {
-        let (stage, clock) = (&self.stage, &mut self.workgroups[slot]);
+    /// Invocations of one workgroup have made an atomic access, in this order.
+    pub fn hand_over(&mut self, atomic: Handover, visits: &[Visit]) {
+        let Some(first) = visits.first() else { return };
+        let stage = &self.stage;
+        let clock = &mut self.workgroups[first.slot];
         if atomic.writes && atomic.ordering.releases() {
             clock.tick(stage);
         }
-        for visit in visits {
+        for &visit in visits {
             if visit.has_written && !atomic.reads {
                 clock.sequences.0.remove(&visit.location);
                 if atomic.storage != Storage::Shared {
@@ -112,7 +111,8 @@ struct Link<'a, 'b> {
 
 impl Link<'_, '_> {
     fn read(&self, clock: &mut Clock) {
-        let (stage, carrier) = (self.stage, self.carrier());
+        let stage = self.stage;
+        let carrier = self.carrier();
         let acquires = self.fence.acquire > Scope::Invocation
             || (stage.orders.acquires_implicitly && self.track != Track::Shared);
         let parcel = |scope| Parcel {
@@ -158,7 +158,8 @@ impl Link<'_, '_> {
             };
             if view != View::default() {
                 let head = self.extend(self.head(clock, scope), view, clock.shift.workgroup);
-                let (location, audience) = (self.visit.location, self.audience(scope));
+                let location = self.visit.location;
+                let audience = self.audience(scope);
                 if self.leaves_workgroup(scope) {
                     self.stage
                         .desk
@@ -207,10 +208,8 @@ impl Link<'_, '_> {
 
     fn log_flush(&self, clock: &Clock, direction: Direction) {
         if self.plan.logs_flushes {
-            let (log, states) = (
-                (clock.shift.workgroup, self.track),
-                &clock.states[self.track as usize],
-            );
+            let log = (clock.shift.workgroup, self.track);
+            let states = &clock.states[self.track as usize];
             self.stage.log_flush(
                 log,
                 direction,

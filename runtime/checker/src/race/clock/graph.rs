@@ -260,7 +260,8 @@ mod tests {
 
     #[test]
     fn a_chain_of_far_questions_takes_steps_in_proportion_to_its_length() {
-        let (mut graph, mut last) = (Graph::default(), NodeId::EMPTY);
+        let mut graph = Graph::default();
+        let mut last = NodeId::EMPTY;
         for workgroup in 0..10_000 {
             last = graph.add(
                 Fact {
@@ -277,7 +278,8 @@ mod tests {
 
     #[test]
     fn a_full_graph_says_that_it_cannot_tell() {
-        let (mut graph, mut nodes) = (Graph::default(), vec![NodeId::EMPTY]);
+        let mut graph = Graph::default();
+        let mut nodes = vec![NodeId::EMPTY];
         for workgroup in 0..=MOST_NODES {
             nodes.push(graph.add(
                 Fact {

@@ -1,38 +1,52 @@
 //! One worker's share of the checking: it takes each probe to the state that judges it.
 
+mod access;
+mod atomics;
+mod barrier;
+mod device;
+mod handler;
+mod news;
+mod races;
+mod roster;
+mod shared;
+mod targets;
+mod texels;
+
 use hornito_base::options::{Checks, Kind};
 use hornito_engine::Launch;
 use hornito_engine::probe::{Event, Layout};
-use hornito_ir::{Context, Origin, Plan, Probe, SiteId, Space, Touch};
+use hornito_ir::{Context, Origin, Plan, Probe, Sink, Space, Touch};
 use hornito_simd::Simd;
 
-use super::atomics::FirstWrites;
-use super::barrier::Arrival;
-use super::clock::{Cast, Clocks, MOST_INVOCATIONS};
-use super::describe::Scene;
-use super::device::Targets;
-use super::inspection::{Defect, Hit, Inspection, Race, Results};
-use super::race::Format;
-use super::roster::Roster;
-use super::shared::SharedShadow;
-use super::undefined::use_kind;
+use self::access::BatchAccess;
+use self::barrier::Arrival;
+pub use self::news::News;
+use self::roster::Roster;
+use self::shared::SharedShadow;
+use self::targets::Targets;
+use crate::inspection::{Author, Defect, Hit, HitKey, Inspection, Results, use_kind};
+use crate::race::{Cast, Clocks, FirstWrites, Format, MOST_INVOCATIONS, Stage};
+use crate::scene::Scene;
 
+/// Judges the probes that one thread runs of a dispatch. When it is dropped, it adds what it has
+/// seen to the dispatch's [`Inspection`].
 pub struct Inspector<'a> {
-    pub(crate) launch: &'a Launch<'a>,
-    pub(crate) inspection: &'a Inspection,
-    pub(crate) context: &'a Context,
-    pub(crate) plan: &'a Plan,
-    pub(crate) checks: Checks,
-    pub(crate) roster: Roster,
+    launch: &'a Launch<'a>,
+    inspection: &'a Inspection,
+    context: &'a Context,
+    plan: &'a Plan,
+    checks: Checks,
+    roster: Roster,
     /// Absent unless the order of some accesses is judged.
-    pub(crate) clocks: Option<Clocks<'a>>,
-    pub(crate) format: Format,
+    clocks: Option<Clocks<'a>>,
+    format: Format,
     /// Those of the batch's shared memory.
-    pub(crate) first_writes: FirstWrites,
-    pub(crate) shared: SharedShadow,
-    pub(crate) targets: Targets,
-    pub(crate) results: Results,
-    pub(crate) arrivals: Vec<Option<Arrival>>,
+    first_writes: FirstWrites,
+    shared: SharedShadow,
+    targets: Targets,
+    results: Results,
+    /// For each workgroup of the batch, the barrier that only some of its invocations have passed.
+    arrivals: Vec<Option<Arrival>>,
 }
 
 impl<'a> Inspector<'a> {
@@ -43,7 +57,8 @@ impl<'a> Inspector<'a> {
         context: &'a Context,
         layout: Layout,
     ) -> Option<Box<Self>> {
-        let (plan, checks) = (context.plan.as_deref()?, launch.options.checks);
+        let plan = context.plan.as_deref()?;
+        let checks = launch.options.checks;
         let roster = Roster::new(
             layout,
             context.invocations(),
@@ -57,13 +72,13 @@ impl<'a> Inspector<'a> {
             .then(|| inspection.cast.get_or_init(cast).as_ref())
             .flatten();
         let clocks = cast.map(|cast| {
-            Clocks::new(
+            let stage = Stage::new(
                 cast,
                 &plan.orders,
-                &roster,
                 context.subgroup_size,
                 format.longest_shift(),
-            )
+            );
+            Clocks::new(stage, layout.workgroups)
         });
         let mut inspector = Box::new(Self {
             launch,
@@ -91,7 +106,7 @@ impl<'a> Inspector<'a> {
 
     /// Whether an access to the memory of `key` can tell nothing, whatever its offsets.
     #[inline(always)]
-    pub(crate) fn can_skip(&mut self, touch: Touch, key: u32) -> bool {
+    fn can_skip(&mut self, touch: Touch, key: u32) -> bool {
         let is_plain_read = !touch.writes && touch.atomic.is_none();
         touch.space == Space::Shared
             && touch.racer == Touch::HARMLESS
@@ -99,22 +114,17 @@ impl<'a> Inspector<'a> {
             && self.shared.is_defined(key)
     }
 
-    /// `result` starts as [`Origin::DEFINED`], and the offsets are varying.
+    /// `origins` is empty, or starts as [`Origin::DEFINED`] and gets the origin of what each lane reads.
     #[inline(always)]
-    pub(crate) fn access_with<S: Simd>(
-        &mut self,
-        simd: S,
-        touch: Touch,
-        event: Event<'_>,
-        result: &mut [u32],
-    ) {
+    fn judge_access<S: Simd>(&mut self, simd: S, access: &BatchAccess<'_>, origins: &mut [u32]) {
+        let touch = access.touch;
         if touch.atomic.is_some() {
-            self.before_atomic(touch, event);
+            self.before_atomic(access);
         }
         if touch.space == Space::Shared {
-            self.access_shared(simd, touch, event, result);
+            self.access_shared(simd, access, origins);
         } else {
-            self.access_device(simd, touch, event, result);
+            self.access_device(simd, access, origins);
         }
         let awaits_handover = touch.atomic.is_some() && self.plan.orders.uses_atomics();
         if !awaits_handover {
@@ -123,7 +133,7 @@ impl<'a> Inspector<'a> {
     }
 
     /// Takes any probe but an access or an image instruction.
-    pub(crate) fn observe(&mut self, probe: Probe, event: Event<'_>) {
+    fn observe(&mut self, probe: Probe, event: Event<'_>) {
         let Event { site, active, args } = event;
         let Some(first) = active.lanes().next() else {
             return;
@@ -132,23 +142,15 @@ impl<'a> Inspector<'a> {
         match probe {
             Probe::Rule(rule) => {
                 let defect = Defect::Rule(rule, (0..args.len()).map(arg).collect());
-                self.hit(rule.kind(), (site, None), first, active.count(), defect);
+                let key = HitKey::new(rule.kind(), site);
+                self.hit(key, first, active.count(), defect);
             }
-            Probe::Use(sink) => {
-                for lane in active.lanes() {
-                    let origin = Origin(args[0].at(lane));
-                    if let Some(kind) =
-                        use_kind(self.launch.module, &self.context.sites, origin, sink)
-                    {
-                        self.hit(kind, (site, origin.site()), lane, 1, Defect::Use(sink));
-                    }
-                }
-            }
+            Probe::Use(sink) => self.use_undefined(sink, event),
             Probe::Begin => self.begin([0, 1, 2].map(arg)),
             Probe::Barrier(barrier) => self.barrier(barrier, event),
             Probe::Handover(atomic) => self.hand_over(atomic, event),
             Probe::Clear(size) => self.clear_shared(size, event),
-            Probe::Print => self.results.printout.add(&self.roster, event),
+            Probe::Print => self.print(event),
             Probe::Access(_)
             | Probe::Texel(..)
             | Probe::Limit { .. }
@@ -159,53 +161,50 @@ impl<'a> Inspector<'a> {
         self.release_ledger();
     }
 
-    pub(crate) fn hit(
-        &mut self,
-        kind: Kind,
-        sites: (SiteId, Option<SiteId>),
-        lane: usize,
-        count: u64,
-        defect: Defect,
-    ) {
-        let same_value = matches!(
-            defect,
-            Defect::Race(Race {
-                same_value: true,
-                ..
-            })
-        );
-        let key = (sites.0.0, sites.1.map(|site| site.0), kind, same_value);
+    /// The active lanes use an undefined value, whose origin is the probe's operand.
+    fn use_undefined(&mut self, sink: Sink, event: Event<'_>) {
+        for lane in event.active.lanes() {
+            let origin = Origin(event.args[0].at(lane));
+            if let Some(kind) = use_kind(self.launch.module, &self.context.sites, origin, sink) {
+                let key = HitKey::new(kind, event.site).with_other(origin.site());
+                self.hit(key, lane, 1, Defect::Use(sink));
+            }
+        }
+    }
+
+    fn print(&mut self, event: Event<'_>) {
+        let author = |lane| Author {
+            workgroup: self.roster.number(self.roster.slot(lane)),
+            index: self.roster.index(lane),
+        };
+        self.results.printout.add(event, author);
+    }
+
+    /// Notes a defect that `count` lanes have, of which `lane` is the first.
+    fn hit(&mut self, key: HitKey, lane: usize, count: u64, defect: Defect) {
         if let Some(known) = self.results.hits.get_mut(&key) {
             known.count += count;
-        } else if self.checks.has(kind) {
-            self.results.hits.insert(
-                key,
-                Hit {
-                    defect,
-                    who: Some(self.roster.who(lane)),
-                    count,
-                },
-            );
+        } else if self.checks.has(key.kind) {
+            let who = Some(self.roster.who(lane));
+            self.results.hits.insert(key, Hit { defect, who, count });
         }
     }
 
     /// Reports that something goes unchecked in the whole dispatch.
-    pub(crate) fn leave_unchecked(&mut self, message: String) {
+    fn leave_unchecked(&mut self, message: String) {
+        let key = HitKey::new(Kind::Unchecked, HitKey::WHOLE_DISPATCH);
         let hit = Hit {
             defect: Defect::Unchecked(message),
             who: None,
             count: 1,
         };
-        self.results
-            .hits
-            .entry((u32::MAX, None, Kind::Unchecked, false))
-            .or_insert(hit);
+        self.results.hits.entry(key).or_insert(hit);
     }
 
     /// Lets other workers at the ledger, and stops following the order of accesses if that has run
     /// out of room.
     #[inline(always)]
-    pub(crate) fn release_ledger(&mut self) {
+    fn release_ledger(&mut self) {
         let Some(clocks) = &mut self.clocks else {
             return;
         };
@@ -218,42 +217,39 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// Each strand of a batch that has been split comes through here.
+    /// A batch starts with the workgroup `first`. If it has been split, each part comes through here.
     fn begin(&mut self, first: [u32; 3]) {
-        if self.roster.first != Some(first) {
-            (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
-            self.roster.first = Some(first);
-            self.clocks
-                .iter_mut()
-                .for_each(|clocks| clocks.begin(&self.roster));
-            self.shared.begin();
-            self.first_writes.clear();
+        if self.roster.first == Some(first) {
+            return;
         }
+        self.settle_all();
+        self.roster.first = Some(first);
+        if let Some(clocks) = &mut self.clocks {
+            clocks.begin(|slot| self.roster.number(slot) as u32);
+        }
+        self.shared.begin();
+        self.first_writes.clear();
+    }
+
+    fn settle_all(&mut self) {
+        (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
     }
 }
 
 impl Drop for Inspector<'_> {
     fn drop(&mut self) {
         self.release_ledger();
-        // Invocations that were interrupted might still have come.
-        if !self
-            .inspection
-            .lock()
-            .hits
-            .keys()
-            .any(|key| key.2 == Kind::Timeout)
-        {
-            (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
+        // Invocations that were interrupted might still have come to their barrier.
+        let has_timed_out = self.inspection.lock().has_timed_out();
+        if !has_timed_out {
+            self.settle_all();
         }
-        let (own, mut all) = (std::mem::take(&mut self.results), self.inspection.lock());
+        let own = std::mem::take(&mut self.results);
+        let mut all = self.inspection.lock();
         if !own.hits.is_empty() || self.inspection.wants_footprint || self.launch.module.prints() {
             all.scene
                 .get_or_insert_with(|| Scene::new(self.launch, self.context));
         }
-        own.hits
-            .into_iter()
-            .for_each(|(key, hit)| all.add(key, hit));
-        all.printout.merge(own.printout);
-        all.footprint.merge(own.footprint);
+        all.merge(own);
     }
 }

@@ -14,7 +14,8 @@ impl Clocks<'_> {
     /// Some invocations pass a barrier. If it is for the whole workgroup, all of them count as
     /// passing it.
     pub fn barrier(&mut self, barrier: Barrier, attendance: Attendance<'_>) {
-        let (stage, clock) = (&self.stage, &mut self.workgroups[attendance.slot]);
+        let stage = &self.stage;
+        let clock = &mut self.workgroups[attendance.slot];
         let meeting = barrier.meeting();
         let is_everyone = meeting == Scope::Workgroup
             || attendance.count(0..stage.invocations) == stage.invocations;
@@ -233,7 +234,8 @@ impl Passage<'_, '_> {
 
     /// Carries what each invocation has released to the others who wait at the barrier with it.
     fn meet(&self, states: &mut States) {
-        let (stage, carrier) = (self.stage, Carrier::ControlBarrier);
+        let stage = self.stage;
+        let carrier = Carrier::ControlBarrier;
         for scope in self.plan.scopes.up_to(Scope::Device) {
             let circle = scope.min(self.barrier.meeting());
             if let (States::Alike(state), None) = (&mut *states, self.attendance) {
@@ -295,7 +297,8 @@ impl Passage<'_, '_> {
     /// Unites the views of those who attend from one subgroup or workgroup into one that suits them
     /// all.
     fn pool(&self, circle: Scope, range: Range<u32>, view_of: impl Fn(u32) -> View) -> View {
-        let (stage, is_subgroup) = (self.stage, circle == Scope::Subgroup);
+        let stage = self.stage;
+        let is_subgroup = circle == Scope::Subgroup;
         let mut pooled = View::default();
         let mut released_by_all = u32::MAX;
         let mut attending = 0;

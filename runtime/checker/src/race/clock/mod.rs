@@ -31,7 +31,6 @@ pub(crate) use self::handover::Visit;
 use self::ledger::Desk;
 use self::state::States;
 pub(crate) use self::state::View;
-use super::roster::Roster;
 
 /// A workgroup's clock, and what its invocations know.
 #[derive(Default)]
@@ -105,37 +104,22 @@ pub(crate) struct Clocks<'a> {
 }
 
 impl<'a> Clocks<'a> {
-    /// `longest_shift` is the greatest time that a record can hold.
-    pub fn new(
-        cast: &'a Cast,
-        orders: &'a Orders,
-        roster: &Roster,
-        subgroup_size: u32,
-        longest_shift: u32,
-    ) -> Self {
-        let desk = Desk::new(cast);
+    /// For batches of so many workgroups.
+    pub fn new(stage: Stage<'a>, workgroups: usize) -> Self {
         Self {
-            stage: Stage {
-                cast,
-                orders,
-                invocations: roster.invocations,
-                subgroup_size,
-                longest_shift,
-                desk,
-            },
-            workgroups: (0..roster.layout.workgroups)
-                .map(|_| Clock::default())
-                .collect(),
+            stage,
+            workgroups: (0..workgroups).map(|_| Clock::default()).collect(),
         }
     }
 
-    pub fn begin(&mut self, roster: &Roster) {
+    /// A batch starts. `number_of` gives the number in the dispatch of each of its workgroups.
+    pub fn begin(&mut self, number_of: impl Fn(usize) -> u32) {
         for (slot, clock) in self.workgroups.iter_mut().enumerate() {
             if clock.now > 0 || self.stage.orders.uses_atomics() {
                 self.stage.forget_flushes(clock.shift.workgroup);
                 *clock = Clock::default();
             }
-            clock.shift = self.stage.cast.first_shift(roster.number(slot) as u32);
+            clock.shift = self.stage.cast.first_shift(number_of(slot));
         }
     }
 }
@@ -170,7 +154,19 @@ impl Clock {
     }
 }
 
-impl Stage<'_> {
+impl<'a> Stage<'a> {
+    /// `longest_shift` is the greatest time that a record can hold.
+    pub fn new(cast: &'a Cast, orders: &'a Orders, subgroup_size: u32, longest_shift: u32) -> Self {
+        Self {
+            cast,
+            orders,
+            invocations: cast.invocations,
+            subgroup_size,
+            longest_shift,
+            desk: Desk::new(cast),
+        }
+    }
+
     /// The narrowest scope that holds both invocations.
     #[inline(always)]
     pub fn distance(&self, one: Moment, other: Moment) -> Scope {
@@ -228,7 +224,8 @@ impl Stage<'_> {
 
     /// The local indices of each subgroup.
     fn subgroups(&self) -> impl Iterator<Item = Range<u32>> + use<> {
-        let (size, end) = (self.subgroup_size, self.invocations);
+        let size = self.subgroup_size;
+        let end = self.invocations;
         (0..end)
             .step_by(size as usize)
             .map(move |start| start..end.min(start + size))

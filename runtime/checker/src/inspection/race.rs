@@ -1,13 +1,26 @@
 //! Says what is missing between two racing accesses.
 
-use hornito_ir::Storage;
+use hornito_ir::{Storage, Touch};
 
-use super::Gap;
-use crate::inspection::Race;
+use crate::race::Gap;
+use crate::scene::Who;
+
+/// Two accesses that nothing orders.
+#[derive(Clone, Copy)]
+pub(crate) struct Race {
+    pub touch: Touch,
+    pub offset: u32,
+    pub earlier: Touch,
+    /// Who made the earlier access.
+    pub other: Who,
+    pub gap: Gap,
+    /// Both store one value.
+    pub same_value: bool,
+}
 
 impl Race {
     /// `subject` names the memory, and `is_near` says that both invocations are of one workgroup.
-    pub(crate) fn message(self, subject: &str, is_near: bool) -> String {
+    pub(super) fn message(self, subject: &str, is_near: bool) -> String {
         let parties = if is_near {
             "two invocations"
         } else {
