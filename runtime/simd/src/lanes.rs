@@ -5,7 +5,7 @@
 /// scalar.
 pub use std::hint::select_unpredictable as select;
 
-use crate::Simd;
+use crate::vector::Simd;
 
 /// Lanes in one step of an image operation: one for each bit of a mask.
 pub const WIDTH: usize = u32::BITS as usize;
@@ -93,7 +93,8 @@ pub fn active(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Each distinct key among the lanes in `mask`, with the lanes that hold it.
+/// Each distinct key among the lanes in `mask`, and the mask of the lanes that hold it.
+#[inline]
 pub fn groups(keys: &Lanes, mut mask: u32) -> impl Iterator<Item = (u32, u32)> {
     std::iter::from_fn(move || {
         let key = keys[active(mask).next()?];
@@ -112,11 +113,8 @@ pub fn by_key(
     result: &mut Texels,
     mut fill: impl FnMut(u32, u32, &mut Texels),
 ) {
-    if keys
-        .iter()
-        .fold(0, |differences, key| differences | (key ^ keys[0]))
-        == 0
-    {
+    let differences = keys.iter().fold(0, |bits, key| bits | (key ^ keys[0]));
+    if differences == 0 {
         return fill(keys[0], mask, result);
     }
     for (key, group) in groups(keys, mask) {
@@ -128,9 +126,10 @@ pub fn by_key(
     }
 }
 
-/// Adding this to a float within the limit leaves the rounded integer in the low bits of the
-/// significand.
+/// Adding this to a float within [`ROUNDING_LIMIT`] leaves the rounded integer in the low bits of
+/// the significand.
 pub const SHIFTER: f32 = (3 << 22) as f32;
+/// The largest magnitude for which [`SHIFTER`] works.
 pub const ROUNDING_LIMIT: f32 = (1 << 22) as f32;
 
 /// The integer nearest to `x`, ties to even. NaN gives 0, and the result stays within ±2^22.

@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use half::f16;
 
-use super::{Bits, Simd};
+use crate::bits::Bits;
+use crate::generic::entries;
+use crate::vector::{Sealed, Simd};
 
 const LANES: usize = 8;
 type Vector = [u32; LANES];
@@ -14,7 +16,7 @@ type Vector = [u32; LANES];
 #[derive(Clone, Copy)]
 struct Portable;
 
-super::entries!(Portable);
+entries!(Portable);
 
 #[inline(always)]
 fn mask_of(holds: impl Fn(usize) -> bool) -> u32 {
@@ -29,6 +31,8 @@ macro_rules! rows {
         }
     )*};
 }
+
+impl Sealed for Portable {}
 
 impl Simd for Portable {
     type Vector = Vector;
@@ -73,24 +77,23 @@ impl Simd for Portable {
     #[inline(always)]
     unsafe fn store_masked(self, target: *mut u8, mask: u32, a: Vector) {
         for lane in Bits(mask) {
-            // SAFETY: passed on to the caller.
-            unsafe {
-                target
-                    .wrapping_add(4 * lane)
-                    .cast::<u32>()
-                    .write_unaligned(a[lane])
-            };
+            let address = target.wrapping_add(4 * lane).cast::<u32>();
+            // SAFETY: the lane is in `mask`, so its word is writable.
+            unsafe { address.write_unaligned(a[lane]) };
         }
     }
 
     #[inline(always)]
     unsafe fn load_quads(self, base: *const u8, offsets: *const u32) -> Vector {
-        // SAFETY: passed on to the caller.
-        from_fn(|lane| unsafe {
-            base.add(*offsets.add(lane / 4 * 4) as usize)
-                .cast::<u32>()
-                .add(lane % 4)
-                .read_unaligned()
+        from_fn(|lane| {
+            // SAFETY: this is the offset of the lane's group, which is readable.
+            let offset = unsafe { offsets.add(lane / 4 * 4).read() };
+            // SAFETY: this is one of the four readable words at that offset.
+            unsafe {
+                base.add(offset as usize + lane % 4 * 4)
+                    .cast::<u32>()
+                    .read_unaligned()
+            }
         })
     }
 }

@@ -2,13 +2,15 @@
 
 use std::arch::x86_64::*;
 
-use super::Simd;
+use crate::generic::entries;
+use crate::vector::{Sealed, Simd};
 
 #[derive(Clone, Copy)]
 struct Avx2;
 
-super::entries!(Avx2, "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt");
+entries!(Avx2, "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt");
 
+/// Whether the processor has every feature that the entries above enable.
 pub(crate) fn is_available() -> bool {
     use std::arch::is_x86_feature_detected as has;
     has!("avx2")
@@ -19,6 +21,8 @@ pub(crate) fn is_available() -> bool {
         && has!("lzcnt")
         && has!("popcnt")
 }
+
+impl Sealed for Avx2 {}
 
 impl Simd for Avx2 {
     type Vector = __m256i;
@@ -48,13 +52,15 @@ impl Simd for Avx2 {
         [permute(table: __m256i, indices: __m256i)] -> __m256i = _mm256_permutevar8x32_epi32(table, indices);
         [transpose(rows: [__m256i; 4])] -> [__m256i; 4] = {
             let [a, b, c, d] = rows;
-            let (ab, cd) = (_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d));
-            let (ba, dc) = (_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d));
+            let low_ab = _mm256_unpacklo_epi32(a, b);
+            let low_cd = _mm256_unpacklo_epi32(c, d);
+            let high_ab = _mm256_unpackhi_epi32(a, b);
+            let high_cd = _mm256_unpackhi_epi32(c, d);
             [
-                _mm256_unpacklo_epi64(ab, cd),
-                _mm256_unpackhi_epi64(ab, cd),
-                _mm256_unpacklo_epi64(ba, dc),
-                _mm256_unpackhi_epi64(ba, dc),
+                _mm256_unpacklo_epi64(low_ab, low_cd),
+                _mm256_unpackhi_epi64(low_ab, low_cd),
+                _mm256_unpacklo_epi64(high_ab, high_cd),
+                _mm256_unpackhi_epi64(high_ab, high_cd),
             ]
         };
         [widen_halves(a: __m256i)] -> __m256i = {

@@ -2,16 +2,18 @@
 
 use std::arch::x86_64::*;
 
-use super::Simd;
+use crate::generic::entries;
+use crate::vector::{Sealed, Simd};
 
 #[derive(Clone, Copy)]
 struct Avx512;
 
-super::entries!(
+entries!(
     Avx512,
     "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"
 );
 
+/// Whether the processor has every feature that the entries above enable.
 pub(crate) fn is_available() -> bool {
     use std::arch::is_x86_feature_detected as has;
     let has_all = has!("avx512f")
@@ -21,6 +23,8 @@ pub(crate) fn is_available() -> bool {
         && has!("avx512vl");
     has_all && super::avx2::is_available()
 }
+
+impl Sealed for Avx512 {}
 
 impl Simd for Avx512 {
     type Vector = __m512i;
@@ -46,13 +50,15 @@ impl Simd for Avx512 {
         [permute(table: __m512i, indices: __m512i)] -> __m512i = _mm512_permutexvar_epi32(indices, table);
         [transpose(rows: [__m512i; 4])] -> [__m512i; 4] = {
             let [a, b, c, d] = rows;
-            let (ab, cd) = (_mm512_unpacklo_epi32(a, b), _mm512_unpacklo_epi32(c, d));
-            let (ba, dc) = (_mm512_unpackhi_epi32(a, b), _mm512_unpackhi_epi32(c, d));
+            let low_ab = _mm512_unpacklo_epi32(a, b);
+            let low_cd = _mm512_unpacklo_epi32(c, d);
+            let high_ab = _mm512_unpackhi_epi32(a, b);
+            let high_cd = _mm512_unpackhi_epi32(c, d);
             [
-                _mm512_unpacklo_epi64(ab, cd),
-                _mm512_unpackhi_epi64(ab, cd),
-                _mm512_unpacklo_epi64(ba, dc),
-                _mm512_unpackhi_epi64(ba, dc),
+                _mm512_unpacklo_epi64(low_ab, low_cd),
+                _mm512_unpackhi_epi64(low_ab, low_cd),
+                _mm512_unpacklo_epi64(high_ab, high_cd),
+                _mm512_unpackhi_epi64(high_ab, high_cd),
             ]
         };
         [widen_halves(a: __m512i)] -> __m512i = _mm512_castps_si512(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(a)));
