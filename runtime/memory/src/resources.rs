@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hornito_base::options::PushWords;
 
-use crate::MemoryRange;
+use crate::allocation::MemoryRange;
 use crate::image::{ImageView, Sampler, Style};
 
 /// One element of a binding.
@@ -24,6 +24,8 @@ pub enum Descriptor {
 }
 
 impl Descriptor {
+    /// Its image or texel buffer, if it has one.
+    #[inline]
     pub fn view(&self) -> Option<&ImageView> {
         match self {
             Self::Image(view) | Self::CombinedImageSampler(view, _) => Some(view),
@@ -32,6 +34,7 @@ impl Descriptor {
     }
 
     /// Its sampler, or the default one.
+    #[inline]
     pub fn sampler(&self) -> Sampler {
         match self {
             Self::Sampler(sampler) | Self::CombinedImageSampler(_, sampler) => *sampler,
@@ -39,6 +42,7 @@ impl Descriptor {
         }
     }
 
+    /// What code that is specialised for this descriptor may take for granted.
     pub fn style(&self) -> Style {
         Style::new(self.view(), self.sampler())
     }
@@ -61,9 +65,8 @@ pub enum DescriptorFault {
 ///
 /// Array elements are asked for only when an invocation uses them, from any worker thread.
 pub trait Resources: Sync {
-    /// The element `element` of the binding at position `binding` in
-    /// [`Shader::bindings`](hornito_runtime::Shader::bindings), or [`Descriptor::Null`] if there is
-    /// none.
+    /// The element `element` of the binding at position `binding` among the shader's bindings, or
+    /// [`Descriptor::Null`] if there is none.
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor;
 
     /// Why a shader must not use that element, if it must not. Only the checker asks.

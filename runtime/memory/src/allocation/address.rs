@@ -8,33 +8,37 @@ use hornito_base::address::{HIGH_HALF, SLOT_SHIFT};
 use super::{Memory, MemoryRange};
 
 /// The address of the first byte of the allocation with the number `slot`.
+#[inline]
 pub(super) fn start_of(slot: u32) -> u64 {
     u64::from(slot) << SLOT_SHIFT | u64::from(HIGH_HALF) << 32
 }
 
 /// The live allocations of one device, by address.
 ///
-/// The top bits of a device address number the allocation and the low 32 are the offset into it, so
-/// an address is resolved in constant time and is never a host pointer. The two bits between start
-/// as `01`, so a pointer that strays by up to 4 GiB, either way, keeps its number. It reaches
-/// memory only while those bits are `01`, which `lower/address.rs` sees to. Number 0 is never given
-/// out.
+/// A device address is never a host pointer, and is resolved in constant time. It has three parts:
+///
+/// - The top bits are the allocation's number, or *slot*. Number 0 is never given out.
+/// - The next two bits start as `01`, so a pointer that strays by up to 4 GiB either way keeps its
+///   number. The compiler lets an address reach memory only while they are `01`.
+/// - The low 32 bits are the offset into the allocation.
 #[derive(Debug, Default)]
 pub struct AddressSpace {
-    slots: Mutex<Slots>,
+    slots: Mutex<SlotTable>,
 }
 
 #[derive(Debug, Default)]
-struct Slots {
+struct SlotTable {
+    /// The allocation with each number, from 1 on.
     live: Vec<Weak<Memory>>,
+    /// The numbers that can be given out again, oldest first.
     freed: VecDeque<u32>,
     /// The number of the next allocation, if it has been chosen.
     chosen: Option<u32>,
-    watchers: Vec<Weak<Watcher>>,
+    watchers: Vec<Weak<AddressWatcher>>,
 }
 
-/// Is shown an allocation before a device address reaches it.
-pub type Watcher = dyn Fn(&MemoryRange) + Send + Sync;
+/// A callback that is shown an allocation before a device address reaches it.
+pub type AddressWatcher = dyn Fn(&MemoryRange) + Send + Sync;
 
 impl AddressSpace {
     /// How many freed numbers stay unused, so that a stale address does not soon name another
@@ -58,16 +62,22 @@ impl AddressSpace {
     }
 
     /// Calls `watcher` for as long as the result lives.
-    pub fn watch(&self, watcher: impl Fn(&MemoryRange) + Send + Sync + 'static) -> Arc<Watcher> {
-        let (watcher, mut slots): (Arc<Watcher>, _) = (Arc::new(watcher), self.lock());
-        slots.watchers.retain(|it| it.strong_count() > 0);
+    pub fn watch(
+        &self,
+        watcher: impl Fn(&MemoryRange) + Send + Sync + 'static,
+    ) -> Arc<AddressWatcher> {
+        let watcher: Arc<AddressWatcher> = Arc::new(watcher);
+        let mut slots = self.lock();
+        slots.watchers.retain(|watcher| watcher.strong_count() > 0);
         slots.watchers.push(Arc::downgrade(&watcher));
         watcher
     }
 
-    /// Gives the next allocation this `address`, if one can have it and none has.
+    /// Gives the next allocation this `address`. Returns false if no allocation can start there, or
+    /// a live one does.
     pub fn choose_next(&self, address: u64) -> bool {
-        let (slot, mut slots) = ((address >> SLOT_SHIFT) as usize, self.lock());
+        let slot = (address >> SLOT_SHIFT) as usize;
+        let mut slots = self.lock();
         let is_start = address == start_of(slot as u32) && (1..=Self::MOST_CHOSEN).contains(&slot);
         let is_free = is_start
             && slots
@@ -103,7 +113,7 @@ impl AddressSpace {
         slots.freed.push_back(slot);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Slots> {
+    fn lock(&self) -> MutexGuard<'_, SlotTable> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

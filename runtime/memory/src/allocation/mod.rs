@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use hornito_base::{Error, Result, limits};
 use memmap2::{MmapOptions, MmapRaw};
 
-pub use self::address::{AddressSpace, Watcher};
+pub use self::address::{AddressSpace, AddressWatcher};
 pub use self::sparse::SparseBind;
 pub use self::tracker::Tracker;
 
@@ -27,14 +27,14 @@ pub const PREFETCH_DISTANCE: u32 = 4096;
 /// From this size on, an allocation loses little by being paged in two megabytes at a time.
 const LARGE: usize = 8 << 20;
 
-/// The part that an allocation can take in sparse binding.
+/// An allocation's role in sparse binding.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Pages {
-    /// None.
+    /// It takes no part.
     Private,
-    /// They can appear in sparse memory too.
+    /// Its pages can appear in sparse memory too.
     Shareable,
-    /// They stand in for blocks that are not bound.
+    /// It is sparse memory. Its own pages stand in for the blocks that are not bound.
     Sparse,
 }
 
@@ -94,27 +94,28 @@ impl Memory {
     }
 
     /// The first byte, for mapping into the host program.
+    #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.pages.as_mut_ptr()
     }
 
     /// The size in bytes.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.len as u64
     }
 
     /// The device address of the first byte.
+    #[inline]
     pub fn address(&self) -> u64 {
         address::start_of(self.slot)
     }
 
     /// Fills a new allocation with bytes that depend on `seed` alone.
     pub fn scramble(self: &Arc<Self>, seed: u64) {
-        let (mut random, mut block, whole) = (
-            fastrand::Rng::with_seed(seed),
-            [0; 4096],
-            self.range(0, u64::MAX),
-        );
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut block = [0; 4096];
+        let whole = self.range(0, u64::MAX);
         for offset in (0..self.size()).step_by(block.len()) {
             random.fill(&mut block);
             whole.write(offset, &block);
@@ -148,6 +149,7 @@ pub struct MemoryRange {
 
 impl MemoryRange {
     /// The part of `offset..offset + len` that lies inside this range.
+    #[inline]
     pub fn slice(&self, offset: u64, len: u64) -> Self {
         let (offset, len) = self.clamp(offset, len);
         Self {
@@ -158,21 +160,25 @@ impl MemoryRange {
     }
 
     /// The first byte.
+    #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.memory.as_ptr().wrapping_add(self.offset)
     }
 
     /// The size in bytes.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.len as u64
     }
 
     /// The device address of the first byte.
+    #[inline]
     pub fn address(&self) -> u64 {
         self.memory.address() + self.offset as u64
     }
 
     /// The device addresses of its bytes.
+    #[inline]
     pub fn addresses(&self) -> Range<u64> {
         self.address()..self.address() + self.size()
     }
@@ -183,6 +189,7 @@ impl MemoryRange {
     }
 
     /// The allocation, and which of its bytes these are.
+    #[inline]
     pub fn place(&self) -> (&Memory, Range<u64>) {
         (
             &self.memory,
@@ -230,14 +237,19 @@ impl MemoryRange {
         }
     }
 
+    /// The offset and the length of the part of `offset..offset + len` that lies in this range.
+    #[inline]
     fn clamp(&self, offset: u64, len: u64) -> (usize, usize) {
         let offset = offset.min(self.size());
         (offset as usize, len.min(self.size() - offset) as usize)
     }
 }
 
-/// Bytes that a shader may access, followed by at least [`TAIL_PADDING`] that may be read. In
-/// shared and local memory, it is the part of a batch's first lane.
+/// Where some bytes lie, in the form that kernels and machine code read.
+///
+/// This is only a description: it owns nothing, and has no safe way to reach the bytes. Whoever
+/// hands one to a shader must keep the bytes alive, and [`TAIL_PADDING`] readable bytes after them.
+/// In shared and local memory, it describes the part of a batch's first lane.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RawBytes {

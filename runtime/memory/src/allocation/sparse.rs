@@ -33,14 +33,15 @@ impl Memory {
 /// bytes at `start`.
 ///
 /// # Safety
-/// The caller owns those pages, and no reference points into them.
+/// - The pages belong to a mapping that the caller keeps alive.
+/// - No reference points into them.
 pub(super) unsafe fn replace_pages(
     start: *mut u8,
     len: usize,
     sharing: libc::c_int,
 ) -> io::Result<()> {
     let flags = sharing | libc::MAP_ANONYMOUS | libc::MAP_FIXED | libc::MAP_NORESERVE;
-    // SAFETY: as the caller promises.
+    // SAFETY: `MAP_FIXED` replaces only the caller's own pages, and no reference sees them change.
     checked(unsafe {
         libc::mmap(
             start.cast(),
@@ -102,7 +103,8 @@ impl SparseBind {
     /// Makes the change. The pages stay until they are unbound, even if their allocation is
     /// dropped.
     pub fn apply(&self) -> Result<()> {
-        let (start, len) = (self.target.as_ptr(), self.target.len);
+        let start = self.target.as_ptr();
+        let len = self.target.len;
         // SAFETY: the range starts on a page, and its last page is within its allocation's mapping.
         // Shaders and transfers reach it through raw pointers alone, and find either the old pages
         // or the new.
@@ -112,8 +114,9 @@ impl SparseBind {
             None => unbind(),
             Some(source) => {
                 let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-                // SAFETY: as above, for both ranges. With an old size of 0, shared pages get a
-                // second address.
+                // SAFETY: `new` has checked that both ranges start on a page and have one length.
+                // The target is replaced as by `unbind`. With an old size of 0, the source's shared
+                // pages stay where they are, and get a second address.
                 let mapping = unsafe { libc::mremap(source.as_ptr().cast(), 0, len, flags, start) };
                 // A call that fails may have removed the old pages already.
                 checked(mapping).inspect_err(|_| _ = unbind())

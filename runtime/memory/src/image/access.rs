@@ -11,7 +11,7 @@ pub(super) const OUTSIDE: u32 = u32::MAX;
 
 /// A block, or a sample of a texel, in each lane.
 #[derive(Clone, Copy)]
-pub(super) struct Places<'a> {
+pub(super) struct TexelPlaces<'a> {
     pub blocks: &'a Blocks,
     pub coordinates: &'a [&'a Lanes; 3],
     pub sample: Option<&'a Lanes>,
@@ -19,33 +19,30 @@ pub(super) struct Places<'a> {
     pub bytes: u32,
 }
 
-impl Places<'_> {
+impl TexelPlaces<'_> {
     /// The byte offsets, with [`OUTSIDE`] for each place that does not exist or does not lie wholly
     /// in the memory.
     #[inline(always)]
     pub fn offsets(&self) -> Lanes {
+        let Blocks {
+            count,
+            pitch,
+            memory,
+        } = self.blocks;
+        let [x, y, slice] = self.coordinates;
         // Whatever exists lies in one allocation, so its offset fits 32 bits.
-        let (
-            Blocks {
-                count,
-                pitch,
-                memory,
-            },
-            [x, y, slice],
-        ) = (self.blocks, self.coordinates);
-        let (block, row, plane) = (pitch[0] as u32, pitch[1] as u32, pitch[2] as u32);
+        let block = pitch[0] as u32;
+        let row = pitch[1] as u32;
+        let plane = pitch[2] as u32;
+        // The first offset at which a place no longer fits.
         let end = (memory.size() + 1).saturating_sub(self.bytes.into()) as u32;
         let mut offsets = each(|lane| {
-            let (x, y, slice) = (x[lane], y[lane], slice[lane]);
-            let offset = x
+            let offset = x[lane]
                 .wrapping_mul(block)
-                .wrapping_add(y.wrapping_mul(row))
-                .wrapping_add(slice.wrapping_mul(plane));
-            select(
-                (x < count[0]) & (y < count[1]) & (slice < count[2]),
-                offset,
-                OUTSIDE,
-            )
+                .wrapping_add(y[lane].wrapping_mul(row))
+                .wrapping_add(slice[lane].wrapping_mul(plane));
+            let exists = (x[lane] < count[0]) & (y[lane] < count[1]) & (slice[lane] < count[2]);
+            select(exists, offset, OUTSIDE)
         });
         if let Some(sample) = self.sample {
             let samples = block / self.bytes;
@@ -59,7 +56,7 @@ impl Places<'_> {
 }
 
 /// One vector of offsets.
-struct Run<S: Simd> {
+struct OffsetVector<S: Simd> {
     offsets: S::Vector,
     /// The lanes that are active and inside the memory.
     mask: u32,
@@ -67,10 +64,11 @@ struct Run<S: Simd> {
     is_consecutive: bool,
 }
 
-impl<S: Simd> Run<S> {
+impl<S: Simd> OffsetVector<S> {
     #[inline(always)]
     fn new(simd: S, offsets: &Lanes, first: usize, mask: u32, bytes: u32) -> Self {
-        let (start, offsets) = (simd.splat(offsets[first]), get(simd, offsets, first));
+        let start = simd.splat(offsets[first]);
+        let offsets = get(simd, offsets, first);
         let mask = mask >> first & simd.above(simd.splat(OUTSIDE), offsets);
         let gaps = simd.sub(
             offsets,
@@ -87,26 +85,35 @@ impl<S: Simd> Run<S> {
 vectorised! {
     /// Reads the words of the places in `mask`. Those outside are zero. Bits past a place's end
     /// hold anything.
-    pub(super) fn load(simd: S, places: &'a Places<'a>, mask: u32, words: &'a mut Texels) {
-        let (base, bytes, offsets) = (places.blocks.memory.as_ptr(), places.bytes, places.offsets());
+    pub(super) fn load(simd: S, places: &'a TexelPlaces<'a>, mask: u32, words: &'a mut Texels) {
+        let base = places.blocks.memory.as_ptr();
+        let bytes = places.bytes;
+        let offsets = places.offsets();
         for first in vectors::<S>() {
-            let run = Run::new(simd, &offsets, first, mask, bytes);
-            // SAFETY: the lanes of `run.mask` start inside the memory, and at most 16 bytes are
+            let located = OffsetVector::new(simd, &offsets, first, mask, bytes);
+            // SAFETY: the lanes of `located.mask` start inside the memory. At most 16 bytes are
             // read for each, which the padding after every allocation covers.
             unsafe {
-                if run.is_consecutive {
-                    set(simd, &mut words[0], first, simd.load(base.add(offsets[first] as usize)));
-                } else if bytes > 8 && run.mask == S::ALL {
+                if located.is_consecutive {
+                    let vector = simd.load(base.add(offsets[first] as usize));
+                    set(simd, &mut words[0], first, vector);
+                } else if bytes > 8 && located.mask == S::ALL {
                     let at = offsets.as_ptr().add(first);
-                    let (a, b) = (simd.load_quads(base, at), simd.load_quads(base, at.add(1)));
-                    let (c, d) = (simd.load_quads(base, at.add(2)), simd.load_quads(base, at.add(3)));
-                    for (word, vector) in words.iter_mut().zip(simd.transpose([a, b, c, d])) {
+                    let rows = [
+                        simd.load_quads(base, at),
+                        simd.load_quads(base, at.add(1)),
+                        simd.load_quads(base, at.add(2)),
+                        simd.load_quads(base, at.add(3)),
+                    ];
+                    for (word, vector) in words.iter_mut().zip(simd.transpose(rows)) {
                         set(simd, word, first, vector);
                     }
                 } else {
-                    for (index, word) in words.iter_mut().enumerate().take(bytes.div_ceil(4) as usize) {
-                        let vector = simd.gather(base.wrapping_add(4 * index), run.offsets, run.mask);
-                        set(simd, word, first, simd.and(vector, simd.expand(run.mask)));
+                    let count = bytes.div_ceil(4) as usize;
+                    for (index, word) in words.iter_mut().enumerate().take(count) {
+                        let start = base.wrapping_add(4 * index);
+                        let vector = simd.gather(start, located.offsets, located.mask);
+                        set(simd, word, first, simd.and(vector, simd.expand(located.mask)));
                     }
                 }
             }
@@ -116,15 +123,19 @@ vectorised! {
 
 vectorised! {
     /// Writes `words` to the places in `mask` that exist. Where lanes collide, the highest wins.
-    pub(super) fn store(simd: S, places: &'a Places<'a>, mask: u32, words: &'a Texels) {
-        let (base, bytes, offsets) = (places.blocks.memory.as_ptr(), places.bytes, places.offsets());
+    pub(super) fn store(simd: S, places: &'a TexelPlaces<'a>, mask: u32, words: &'a Texels) {
+        let base = places.blocks.memory.as_ptr();
+        let bytes = places.bytes;
+        let offsets = places.offsets();
         for first in vectors::<S>() {
-            let run = Run::new(simd, &offsets, first, mask, bytes);
-            let lanes = run.mask << first;
-            // SAFETY: each lane of `run.mask` has `bytes` bytes inside the memory.
+            let located = OffsetVector::new(simd, &offsets, first, mask, bytes);
+            let lanes = located.mask << first;
+            // SAFETY: each lane of `located.mask` has `bytes` bytes inside the memory.
             unsafe {
                 match bytes {
-                    _ if run.is_consecutive => simd.store(base.add(offsets[first] as usize), get(simd, &words[0], first)),
+                    _ if located.is_consecutive => {
+                        simd.store(base.add(offsets[first] as usize), get(simd, &words[0], first))
+                    }
                     1 => scatter(base, &offsets, lanes, words, 1),
                     2 => scatter(base, &offsets, lanes, words, 2),
                     4 => scatter(base, &offsets, lanes, words, 4),
@@ -141,12 +152,13 @@ vectorised! {
 /// call.
 ///
 /// # Safety
-/// `bytes` is at most 16, and that many are writable at the offset of each lane in `mask`.
+/// - `bytes` is at most 16.
+/// - That many bytes are writable at `base` plus the offset of each lane in `mask`.
 #[inline(always)]
 unsafe fn scatter(base: *mut u8, offsets: &Lanes, mask: u32, [a, b, c, d]: &Texels, bytes: usize) {
     for lane in active(mask) {
         let texel = [a[lane], b[lane], c[lane], d[lane]];
-        // SAFETY: passed on to the caller.
+        // SAFETY: `texel` has 16 bytes, which is at least `bytes`, and the lane is in `mask`.
         unsafe {
             base.add(offsets[lane] as usize)
                 .copy_from_nonoverlapping(texel.as_ptr().cast(), bytes)

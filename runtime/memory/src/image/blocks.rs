@@ -1,7 +1,7 @@
 //! A three-dimensional array of texel blocks in memory, with its copies and fills.
 
 use super::format::Format;
-use crate::MemoryRange;
+use crate::allocation::MemoryRange;
 
 /// Texel blocks in rows and slices: part of an image, or their counterpart in a buffer.
 #[derive(Clone, Debug)]
@@ -33,12 +33,13 @@ impl Blocks {
 
     /// Copies `count` blocks along each axis from `source`, or as many as both sides have.
     pub fn copy_from(&self, source: &Self, count: [u32; 3]) {
-        let [width, rows, slices] =
+        let [width, mut rows, slices] =
             [0, 1, 2].map(|axis| count[axis].min(self.count[axis]).min(source.count[axis]));
         let mut bytes = u64::from(width) * self.pitch[0].min(source.pitch[0]);
-        let mut rows = rows;
+        // Rows with no gaps between them are copied as one.
         if bytes == self.pitch[1] && bytes == source.pitch[1] {
-            (bytes, rows) = (bytes.saturating_mul(rows.into()), rows.min(1));
+            bytes = bytes.saturating_mul(rows.into());
+            rows = rows.min(1);
         }
         for (to, from) in self.rows(rows, slices).zip(source.rows(rows, slices)) {
             self.memory

@@ -11,12 +11,16 @@ use hornito_simd::{Simd, vectorised};
 use super::format::{Field, Format, Numeric};
 
 pub(super) const ALPHA: usize = 3;
+/// The lowest bit of the exponent in `E5B9G9R9`.
+const SHARED_EXPONENT_SHIFT: u32 = 27;
 
 impl Field {
+    /// Which of the raw words holds the field.
     pub(super) fn word(self) -> usize {
         usize::from(self.offset / 32)
     }
 
+    /// The bits below the field in that word.
     pub(super) fn shift(self) -> u32 {
         u32::from(self.offset % 32)
     }
@@ -60,7 +64,10 @@ vectorised! {
         };
         for (index, (field, component)) in format.fields.iter().zip(texels).enumerate() {
             match *field {
-                Some(field) => decode_field(simd, format.numeric_of(index), field, &words[field.word()], component),
+                Some(field) => {
+                    let numeric = format.numeric_of(index);
+                    decode_field(simd, numeric, field, &words[field.word()], component);
+                }
                 None => *component = [if index == ALPHA { one } else { 0 }; WIDTH],
             }
         }
@@ -70,18 +77,32 @@ vectorised! {
 vectorised! {
     /// Makes the raw words of texels. Values out of range become the nearest that the format holds.
     /// A 64-bit component is taken from R (the low word) and G (the high word).
-    pub(super) fn encode(simd: S, format: &'a Format, texels: &'a [&'a Lanes; 4], words: &'a mut Texels) {
+    pub(super) fn encode(
+        simd: S,
+        format: &'a Format,
+        texels: &'a [&'a Lanes; 4],
+        words: &'a mut Texels,
+    ) {
         *words = [ZERO; 4];
         if format.numeric() == Numeric::SharedExponent {
-            words[0] = each(|lane| shared_exponent([0, 1, 2].map(|c| f32::from_bits(texels[c][lane]))) << 27);
+            words[0] = each(|lane| {
+                let rgb = [0, 1, 2].map(|component| f32::from_bits(texels[component][lane]));
+                shared_exponent(rgb) << SHARED_EXPONENT_SHIFT
+            });
         }
         for (index, field) in format.fields.iter().enumerate() {
             match *field {
-                Some(Field { width: 64, .. }) => (words[0], words[1]) = (*texels[0], *texels[1]),
+                Some(Field { width: 64, .. }) => {
+                    words[0] = *texels[0];
+                    words[1] = *texels[1];
+                }
                 Some(field) => {
                     let word = &mut words[field.word()];
-                    let bits = encode_field(simd, format.numeric_of(index), field, texels[index], word);
-                    *word = each(|lane| word[lane] | (bits[lane] & field.unsigned_max()) << field.shift());
+                    let numeric = format.numeric_of(index);
+                    let bits = encode_field(simd, numeric, field, texels[index], word);
+                    *word = each(|lane| {
+                        word[lane] | (bits[lane] & field.unsigned_max()) << field.shift()
+                    });
                 }
                 None => {}
             }
@@ -91,11 +112,10 @@ vectorised! {
 
 #[inline(always)]
 fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, out: &mut Lanes) {
-    let (up, down, width) = (
-        field.spare() - field.shift(),
-        field.spare(),
-        u32::from(field.width),
-    );
+    // A shift up and then down drops the bits on either side of the field.
+    let up = field.spare() - field.shift();
+    let down = field.spare();
+    let width = u32::from(field.width);
     let unsigned = |lane: usize| word[lane] << up >> down;
     let signed = |lane: usize| (word[lane] << up) as i32 >> down;
     // Fields that are read as floats are narrow, and a signed conversion is the cheaper one.
@@ -131,7 +151,9 @@ fn decode_field<S: Simd>(simd: S, numeric: Numeric, field: Field, word: &Lanes, 
             *out = each(|lane| table[usize::from(unsigned(lane) as u8)].to_bits());
         }
         Numeric::SharedExponent => {
-            *out = each(|lane| (whole(lane) * significand_unit(word[lane] >> 27)).to_bits())
+            *out = each(|lane| {
+                (whole(lane) * significand_unit(word[lane] >> SHARED_EXPONENT_SHIFT)).to_bits()
+            })
         }
     }
 }
@@ -148,7 +170,8 @@ fn normalizer(bits: u32) -> impl Fn(f32) -> f32 {
 #[inline(always)]
 pub(super) fn reciprocal(bits: u32) -> [f32; 2] {
     const LOW: [f32; 32] = {
-        let (mut table, mut bits) = ([0.0; 32], 1);
+        let mut table = [0.0; 32];
+        let mut bits = 1;
         while bits < table.len() {
             table[bits] = power_of_two(-(bits as i32)) / ((1u32 << bits) - 1) as f32;
             bits += 1;
@@ -169,7 +192,8 @@ fn encode_field<S: Simd>(
     word: &Lanes,
 ) -> Lanes {
     let float = |lane: usize| f32::from_bits(values[lane]);
-    let (high, top) = (field.unsigned_max() as f32, field.signed_max());
+    let high = field.unsigned_max() as f32;
+    let top = field.signed_max();
     match numeric {
         Numeric::Uint => each(|lane| values[lane].min(field.unsigned_max())),
         Numeric::Sint => each(|lane| (values[lane] as i32).max(!top).min(top) as u32),
@@ -198,7 +222,9 @@ fn encode_field<S: Simd>(
         Numeric::Srgb => {
             each(|lane| round(linear_to_srgb(clamp(float(lane), 0.0, 1.0)) * high) as u32)
         }
-        Numeric::SharedExponent => each(|lane| significand(float(lane), word[lane] >> 27)),
+        Numeric::SharedExponent => {
+            each(|lane| significand(float(lane), word[lane] >> SHARED_EXPONENT_SHIFT))
+        }
     }
 }
 

@@ -22,9 +22,12 @@ impl Face {
         let [x, y, z] = direction.map(f32::abs);
         let axis = if z >= x && z >= y {
             2
+        } else if y >= x {
+            1
         } else {
-            usize::from(y >= x)
+            0
         };
+        // Each axis has its positive face, and then its negative one.
         Self(axis as u32 * 2 + u32::from(direction[axis] < 0.0))
     }
 
@@ -36,7 +39,8 @@ impl Face {
 
     /// The derivative of [`Self::project`], given that of `direction`.
     pub(crate) fn project_derivative(self, direction: [f32; 3], derivative: [f32; 3]) -> [f32; 2] {
-        let ([s, t, normal], [ds, dt, dnormal]) = (self.local(direction), self.local(derivative));
+        let [s, t, normal] = self.local(direction);
+        let [ds, dt, dnormal] = self.local(derivative);
         [(s, ds), (t, dt)].map(|(x, dx)| 0.5 * (normal * dx - x * dnormal) / (normal * normal))
     }
 
@@ -58,6 +62,7 @@ impl Face {
         )
     }
 
+    /// `vector` along this face's s, t and normal.
     fn local(self, vector: [f32; 3]) -> [f32; 3] {
         AXES[self.0 as usize].map(|(axis, sign)| sign * vector[axis])
     }

@@ -12,24 +12,25 @@ use super::sample::Lookup;
 use super::sampler::{AddressMode, Filter, Sampler};
 use super::view::{ImageView, Level, Position};
 
-/// Is told a level's number, and the texels there that the lanes of a mask take.
-pub type Visitor<'a> = &'a dyn Fn(usize, &Position<'_>, u32);
+/// A callback that takes a level's number, the texels that are used there, and the mask of the
+/// lanes that use them.
+pub type TexelVisitor<'a> = &'a dyn Fn(usize, &Position<'_>, u32);
 
 /// GPUs keep 8 bits of a filter's weights, so a texel with less weight than this plays no part
 /// there.
 const LEAST_WEIGHT: f32 = 1.0 / 512.0;
 
 /// A point on a view in each lane, ready to be filtered at any level.
-pub(super) struct Footprint<'a> {
+pub(super) struct FilterPoint<'a> {
     pub view: &'a ImageView,
     pub sampler: &'a Sampler,
     pub lookup: &'a Lookup<'a>,
     /// The coordinates, as floats; for a cube, those on the face.
-    pub point: [&'a Lanes; 3],
+    pub coordinates: [&'a Lanes; 3],
     /// The layer or face. A 3D image has its third coordinate instead.
     pub slice: &'a Lanes,
     /// If present, it is told of the texels, and none is read.
-    pub visitor: Option<Visitor<'a>>,
+    pub visitor: Option<TexelVisitor<'a>>,
 }
 
 /// The two texels on either side of a point along one axis.
@@ -43,9 +44,17 @@ struct Span {
 
 vectorised! {
     /// Finds the span along `axis`. For a nearest filter, only its first index is set.
-    fn locate(_: S, footprint: &'a Footprint<'a>, level: &'a Level, axis: usize, filter: Filter, span: &'a mut Span) {
-        let (sampler, size) = (footprint.sampler, level.extent[axis]);
-        let (mode, shift) = match (footprint.is_cube(), filter) {
+    fn locate(
+        _: S,
+        point: &'a FilterPoint<'a>,
+        level: &'a Level,
+        axis: usize,
+        filter: Filter,
+        span: &'a mut Span,
+    ) {
+        let sampler = point.sampler;
+        let size = level.extent[axis];
+        let (mode, shift) = match (point.is_cube(), filter) {
             (true, Filter::Nearest) => (AddressMode::ClampToEdge, 0.0),
             // These indices stay outside the face until `seamless_square` moves them to a
             // neighbour.
@@ -53,9 +62,10 @@ vectorised! {
             (false, Filter::Nearest) => (sampler.address_modes[axis], 0.0),
             (false, Filter::Linear) => (sampler.address_modes[axis], 0.5),
         };
-        let (point, scale) = (footprint.point[axis], if sampler.unnormalized { 1.0 } else { size as f32 });
-        let offset = footprint.lookup.offset.map_or(&ZERO, |offset| offset[axis]);
-        let texel = each(|lane| f32::from_bits(point[lane]) * scale - shift);
+        let coordinate = point.coordinates[axis];
+        let scale = if sampler.unnormalized { 1.0 } else { size as f32 };
+        let offset = point.lookup.offset.map_or(&ZERO, |offset| offset[axis]);
+        let texel = each(|lane| f32::from_bits(coordinate[lane]) * scale - shift);
         let index = each(|lane| floor(texel[lane]));
         let first = each(|lane| index[lane].wrapping_add_unsigned(offset[lane]));
         span.indices[0] = mode.wrap(&first, size);
@@ -67,11 +77,18 @@ vectorised! {
 }
 
 vectorised! {
-    fn combine(_: S, footprint: &'a Footprint<'a>, a: &'a mut Texels, b: &'a Texels, weight: &'a Floats) {
+    /// Combines `b`, which has `weight`, into `a`.
+    fn combine(
+        _: S,
+        point: &'a FilterPoint<'a>,
+        a: &'a mut Texels,
+        b: &'a Texels,
+        weight: &'a Floats,
+    ) {
         // Components that the format lacks are constants already.
-        for (component, field) in footprint.view.format.fields.iter().enumerate() {
+        for (component, field) in point.view.format.fields.iter().enumerate() {
             if field.is_some() {
-                footprint.sampler.reduction.combine(&mut a[component], &b[component], weight);
+                point.sampler.reduction.combine(&mut a[component], &b[component], weight);
             }
         }
     }
@@ -79,19 +96,30 @@ vectorised! {
 
 vectorised! {
     /// Border replacement, then depth comparison.
-    fn replace(_: S, footprint: &'a Footprint<'a>, level: &'a Level, indices: &'a [&'a Lanes; 3], texels: &'a mut Texels) {
-        let (Footprint { view, sampler, lookup, .. }, [x, y, slice], size) = (footprint, indices, level.extent);
+    fn replace(
+        _: S,
+        point: &'a FilterPoint<'a>,
+        level: &'a Level,
+        indices: &'a [&'a Lanes; 3],
+        texels: &'a mut Texels,
+    ) {
+        let FilterPoint { view, sampler, lookup, .. } = point;
+        let [x, y, slice] = indices;
+        let size = level.extent;
         // Texels outside have been read as zero.
-        for component in footprint.components().filter(|&component| sampler.border.is_one(component)) {
-            let inside = |lane: usize| (x[lane] < size[0]) & (y[lane] < size[1]) & (slice[lane] < size[2]);
-            texels[component] = each(|lane| select(inside(lane), texels[component][lane], view.one));
+        for component in point.components().filter(|&component| sampler.border.is_one(component)) {
+            texels[component] = each(|lane| {
+                let inside = (x[lane] < size[0]) & (y[lane] < size[1]) & (slice[lane] < size[2]);
+                select(inside, texels[component][lane], view.one)
+            });
         }
         if let Some(reference) = lookup.reference {
             let is_unorm = view.format.numeric() == Numeric::Unorm;
             texels[0] = each(|lane| {
                 let reference = f32::from_bits(reference[lane]);
                 let reference = select(is_unorm, clamp(reference, 0.0, 1.0), reference);
-                select(sampler.compare.passes(reference, f32::from_bits(texels[0][lane])), FLOAT_ONE, 0)
+                let passes = sampler.compare.passes(reference, f32::from_bits(texels[0][lane]));
+                select(passes, FLOAT_ONE, 0)
             });
         }
     }
@@ -100,7 +128,7 @@ vectorised! {
 /// Two by two texels, row by row.
 type Square = [Texels; 4];
 
-impl Footprint<'_> {
+impl FilterPoint<'_> {
     pub fn axes(&self) -> usize {
         self.lookup.dimension.axes()
     }
@@ -223,13 +251,12 @@ impl Footprint<'_> {
             self.texels(level, &[&x, &y, &slice], mask, &mut texels);
             texels
         });
-        // It is the average of the other three. Integers keep the one of them that `across_edge`
-        // chose.
-        for (corner, lanes) in missing
-            .into_iter()
-            .enumerate()
-            .filter(|_| !self.view.format.is_integer())
-        {
+        // Integers keep the one of the other three that `across_edge` chose.
+        if self.view.format.is_integer() {
+            return square;
+        }
+        // A missing float is the average of the other three.
+        for (corner, lanes) in missing.into_iter().enumerate() {
             for (lane, component) in
                 active(lanes).flat_map(|lane| self.components().map(move |c| (lane, c)))
             {
@@ -248,7 +275,8 @@ impl Footprint<'_> {
 
     /// Single texels, after border replacement and depth comparison.
     fn texels(&self, level: &Level, indices: &[&Lanes; 3], mask: u32, texels: &mut Texels) {
-        let (view, sampler) = (self.view, self.sampler);
+        let view = self.view;
+        let sampler = self.sampler;
         if let Some(visit) = self.visitor {
             let number = view.levels.iter().position(|own| std::ptr::eq(own, level));
             return visit(

@@ -1,7 +1,7 @@
 //! The format table: where each format keeps its components, and how their bits are read.
 
+use Encoding::{Array, Block, Packed, WithStencil};
 use Numeric::{Sfloat, SharedExponent, Sint, Snorm, Srgb, Sscaled, Ufloat, Uint, Unorm, Uscaled};
-use Storage::{Array, Block, Packed, WithStencil};
 
 use super::compressed::Compression;
 
@@ -32,7 +32,7 @@ pub enum Numeric {
 
 /// How a format is stored. The strings are the components as Vulkan's format names spell them.
 #[derive(Clone, Copy)]
-enum Storage {
+enum Encoding {
     /// Components in the order of their addresses.
     Array(&'static str),
     /// Components in one word, from its highest bit down.
@@ -47,11 +47,12 @@ const BITS_8: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Srgb];
 const BITS_10: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
 const BITS_16: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Sfloat];
 const BITS_32: &[Numeric] = &[Uint, Sint, Sfloat];
-const STENCIL: Storage = Array("S8");
+const STENCIL: Encoding = Array("S8");
 
-/// Runs of consecutive `VkFormat` numbers: the first number, the storage, and each number's numeric
+/// Runs of consecutive `VkFormat` numbers: the first number, the encoding, and each number's numeric
 /// format.
-const TABLE: &[(u32, Storage, &[Numeric])] = &[
+#[rustfmt::skip]
+const TABLE: &[(u32, Encoding, &[Numeric])] = &[
     (1, Packed("R4 G4"), &[Unorm]),
     (2, Packed("R4 G4 B4 A4"), &[Unorm]),
     (3, Packed("B4 G4 R4 A4"), &[Unorm]),
@@ -91,36 +92,12 @@ const TABLE: &[(u32, Storage, &[Numeric])] = &[
     (133, Block(Compression::Bc1, "R8 G8 B8 A8"), &[Unorm, Srgb]),
     (135, Block(Compression::Bc2, "R8 G8 B8 A8"), &[Unorm, Srgb]),
     (137, Block(Compression::Bc3, "R8 G8 B8 A8"), &[Unorm, Srgb]),
-    (
-        139,
-        Block(Compression::Bc4 { signed: false }, "R32"),
-        &[Sfloat],
-    ),
-    (
-        140,
-        Block(Compression::Bc4 { signed: true }, "R32"),
-        &[Sfloat],
-    ),
-    (
-        141,
-        Block(Compression::Bc5 { signed: false }, "R32 G32"),
-        &[Sfloat],
-    ),
-    (
-        142,
-        Block(Compression::Bc5 { signed: true }, "R32 G32"),
-        &[Sfloat],
-    ),
-    (
-        143,
-        Block(Compression::Bc6h { signed: false }, "R32 G32 B32"),
-        &[Sfloat],
-    ),
-    (
-        144,
-        Block(Compression::Bc6h { signed: true }, "R32 G32 B32"),
-        &[Sfloat],
-    ),
+    (139, Block(Compression::Bc4 { signed: false }, "R32"), &[Sfloat]),
+    (140, Block(Compression::Bc4 { signed: true }, "R32"), &[Sfloat]),
+    (141, Block(Compression::Bc5 { signed: false }, "R32 G32"), &[Sfloat]),
+    (142, Block(Compression::Bc5 { signed: true }, "R32 G32"), &[Sfloat]),
+    (143, Block(Compression::Bc6h { signed: false }, "R32 G32 B32"), &[Sfloat]),
+    (144, Block(Compression::Bc6h { signed: true }, "R32 G32 B32"), &[Sfloat]),
     (145, Block(Compression::Bc7, "R8 G8 B8 A8"), &[Unorm, Srgb]),
     (1_000_340_000, Packed("A4 R4 G4 B4"), &[Unorm]),
     (1_000_340_001, Packed("A4 B4 G4 R4"), &[Unorm]),
@@ -128,10 +105,10 @@ const TABLE: &[(u32, Storage, &[Numeric])] = &[
     (1_000_470_001, Array("A8"), &[Unorm]),
 ];
 
-fn rows() -> impl Iterator<Item = (Storage, Numeric)> {
-    TABLE
-        .iter()
-        .flat_map(|&(_, storage, numerics)| numerics.iter().map(move |&numeric| (storage, numeric)))
+fn rows() -> impl Iterator<Item = (Encoding, Numeric)> {
+    TABLE.iter().flat_map(|&(_, encoding, numerics)| {
+        numerics.iter().map(move |&numeric| (encoding, numeric))
+    })
 }
 
 /// A part of a format that is stored and addressed on its own.
@@ -168,9 +145,9 @@ pub struct Format {
 impl Format {
     /// The format with this `VkFormat` number, if it is supported.
     pub fn from_vulkan(number: u32) -> Option<Self> {
-        TABLE.iter().find_map(|&(first, storage, numerics)| {
+        TABLE.iter().find_map(|&(first, encoding, numerics)| {
             Some(Self::new(
-                storage,
+                encoding,
                 *numerics.get(number.checked_sub(first)? as usize)?,
             ))
         })
@@ -178,24 +155,19 @@ impl Format {
 
     /// Every supported format.
     pub fn all() -> impl Iterator<Item = Self> {
-        rows().map(|(storage, numeric)| Self::new(storage, numeric))
+        rows().map(|(encoding, numeric)| Self::new(encoding, numeric))
     }
 
     /// Every supported format, with Vulkan's name for it after `VK_FORMAT_`.
     pub fn named() -> impl Iterator<Item = (String, Self)> {
-        rows().map(|(storage, numeric)| {
-            let format = Self::new(storage, numeric);
-            let numeric = format!(
-                "{:?}",
-                if numeric == SharedExponent {
-                    Ufloat
-                } else {
-                    numeric
-                }
-            )
-            .to_uppercase();
+        rows().map(|(encoding, numeric)| {
+            let format = Self::new(encoding, numeric);
+            let numeric = match numeric {
+                SharedExponent => "UFLOAT".to_owned(),
+                _ => format!("{numeric:?}").to_uppercase(),
+            };
             let sign = |signed| if signed { 'S' } else { 'U' };
-            let name = match storage {
+            let name = match encoding {
                 Array(parts) => format!("{parts}_{numeric}"),
                 Packed(parts) => format!(
                     "{}_{numeric}_PACK{}",
@@ -217,8 +189,8 @@ impl Format {
         })
     }
 
-    fn new(storage: Storage, numeric: Numeric) -> Self {
-        let (Array(name) | Packed(name) | WithStencil(name) | Block(_, name)) = storage;
+    fn new(encoding: Encoding, numeric: Numeric) -> Self {
+        let (Array(name) | Packed(name) | WithStencil(name) | Block(_, name)) = encoding;
         let components = name.split(' ').map(|component| {
             let (letter, width) = component.split_at(1);
             (
@@ -229,9 +201,12 @@ impl Format {
             )
         });
         let bits: u8 = components.clone().map(|(_, width)| width).sum();
-        let (mut fields, mut aspect, mut before) = ([None; 4], Aspect::Color, 0);
+        let mut fields = [None; 4];
+        let mut aspect = Aspect::Color;
+        // The bits of the components so far.
+        let mut before = 0;
         for (letter, width) in components {
-            let offset = if matches!(storage, Array(_) | Block(..)) {
+            let offset = if matches!(encoding, Array(_) | Block(..)) {
                 before
             } else {
                 bits - before - width
@@ -239,15 +214,23 @@ impl Format {
             before += width;
             let field = Some(Field { offset, width });
             match letter {
-                "D" => (fields[0], aspect) = (field, Aspect::Depth),
-                "S" => (fields[0], aspect) = (field, Aspect::Stencil),
-                _ => "RGBA"
-                    .find(letter)
-                    .into_iter()
-                    .for_each(|index| fields[index] = field),
+                "D" => {
+                    fields[0] = field;
+                    aspect = Aspect::Depth;
+                }
+                "S" => {
+                    fields[0] = field;
+                    aspect = Aspect::Stencil;
+                }
+                // Padding and a shared exponent have no field.
+                _ => {
+                    if let Some(index) = "RGBA".find(letter) {
+                        fields[index] = field;
+                    }
+                }
             }
         }
-        let compression = if let Block(compression, _) = storage {
+        let compression = if let Block(compression, _) = encoding {
             Some(compression)
         } else {
             None
@@ -259,7 +242,7 @@ impl Format {
             numeric,
             bytes,
             aspect,
-            with_stencil: matches!(storage, WithStencil(_)),
+            with_stencil: matches!(encoding, WithStencil(_)),
         }
     }
 
@@ -281,22 +264,26 @@ impl Format {
     }
 
     /// How the components are read; for a compressed format, once they are unpacked.
+    #[inline]
     pub fn numeric(self) -> Numeric {
         self.numeric
     }
 
     /// Whether shaders see the components as integers.
+    #[inline]
     pub fn is_integer(self) -> bool {
         matches!(self.numeric, Uint | Sint)
     }
 
     /// Whether texels are stored in compressed blocks, which can be read and copied but not
     /// written.
+    #[inline]
     pub fn is_compressed(self) -> bool {
         self.compression.is_some()
     }
 
     /// The size of a texel block in bytes.
+    #[inline]
     pub fn block_bytes(self) -> u32 {
         self.bytes.into()
     }

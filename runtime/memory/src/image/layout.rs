@@ -12,7 +12,7 @@ use hornito_base::{Error, Result, limits, unsupported};
 
 use super::blocks::{Blocks, pitches};
 use super::format::{Aspect, Format};
-use crate::MemoryRange;
+use crate::allocation::MemoryRange;
 
 /// The shape of an image.
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +81,8 @@ impl ImageLayout {
             limits::IMAGE_SAMPLES.into(),
         )?;
 
-        let (mut levels, mut size) = (Vec::new(), 0);
+        let mut levels = Vec::new();
+        let mut size = 0;
         for (aspect, format) in info
             .format
             .aspects()
@@ -163,7 +164,8 @@ impl Image {
 
     /// The blocks of a mip level from the texel `first` on, if the image has that level.
     pub fn blocks(&self, aspect: Aspect, level: u32, first: [u32; 3]) -> Option<Blocks> {
-        let (format, level) = (self.layout.info.format, self.layout.level(aspect, level)?);
+        let format = self.layout.info.format;
+        let level = self.layout.level(aspect, level)?;
         let memory = self.memory.slice(level.offset, u64::MAX);
         let whole = Blocks {
             memory,

@@ -4,13 +4,15 @@
 //! which also stands for a texel buffer. Array layers, cube faces and the depth of a 3D image are
 //! all *slices* here, so a texel always has three coordinates.
 //!
-//! Shader operations take 32 lanes at a time through a series of loops: coordinates become byte
-//! offsets, offsets become raw words, and words become components. The format is looked at between
-//! the loops, never inside one. Every access is bounded: outside the image, reads see zero bits and
-//! writes are dropped, as `robustImageAccess2` asks.
+//! A shader's operation takes 32 lanes at a time through a series of loops. Coordinates become byte
+//! offsets, offsets become *raw words* (a texel's bits as stored), and those become components. The
+//! format is looked at between the loops, never inside one.
 //!
-//! Those operations serve any view. `inline/` spells the common ones out as IR, for the views that
-//! a dispatch has.
+//! Every access is bounded. Outside the image, reads see zero bits and writes are dropped, as
+//! `robustImageAccess2` asks.
+//!
+//! Those operations serve any view. For common formats and samplers, [`spell_out`] gives the same
+//! operation as IR, which runs faster.
 
 mod access;
 mod blocks;

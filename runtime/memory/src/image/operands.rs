@@ -5,20 +5,23 @@ use hornito_simd::lanes::{Lanes, ZERO};
 
 use super::sample::{Lod, Lookup};
 
-/// Where the operand for each place of [`Role`] is among an instruction's.
+/// For each component of each [`Role`], its position among an instruction's operands.
 pub struct Positions([Option<u8>; Role::PLACES]);
 
 impl Positions {
+    #[inline]
     pub fn new(call: ImageCall) -> Self {
         Self(std::array::from_fn(|place| call.position(place)))
     }
 }
 
-/// One granule of an instruction's operands.
+/// An instruction's operands in one *granule*: an aligned run of 32 lanes.
 #[derive(Clone, Copy)]
 pub struct Granule<'a> {
+    /// Each operand, with a word for every lane of the batch.
     pub args: &'a [&'a [u32]],
     pub positions: &'a Positions,
+    /// The granule's number in the batch.
     pub index: usize,
 }
 
@@ -44,6 +47,7 @@ impl<'a> Granule<'a> {
             })
     }
 
+    /// One component of an operand, if the instruction has it.
     #[inline(always)]
     pub fn get(self, role: Role, component: usize) -> Option<&'a Lanes> {
         self.positions.0[role as usize + component]
@@ -55,6 +59,7 @@ impl<'a> Granule<'a> {
         self.get(role, component).unwrap_or(&ZERO)
     }
 
+    /// The first `N` components of an operand, with zeros for those that the instruction lacks.
     #[inline(always)]
     pub fn vector<const N: usize>(self, role: Role) -> [&'a Lanes; N] {
         let mut vector = [&ZERO; N];

@@ -7,7 +7,7 @@ use hornito_simd::lanes::{
 };
 
 use super::cube::Face;
-use super::filter::{Footprint, Visitor};
+use super::filter::{FilterPoint, TexelVisitor};
 use super::sampler::{Filter, Sampler};
 use super::view::ImageView;
 
@@ -52,8 +52,8 @@ impl ImageView {
         mask: u32,
         texels: &mut Texels,
     ) {
-        self.with_footprint(sampler, lookup, None, |footprint| {
-            self.filter(footprint, lod, mask, texels)
+        self.with_point(sampler, lookup, None, |point| {
+            self.filter(point, lod, mask, texels)
         });
         self.apply_swizzle(texels);
     }
@@ -67,9 +67,10 @@ impl ImageView {
         component: usize,
         mask: u32,
     ) -> Texels {
-        let square = self.with_footprint(sampler, lookup, None, |footprint| {
-            footprint.gather(&self.levels[0], mask)
+        let square = self.with_point(sampler, lookup, None, |point| {
+            point.gather(&self.levels[0], mask)
         });
+        // A gather starts with the lower row, and comes back along the upper one.
         [2, 3, 1, 0].map(|corner| self.component(&square[corner], self.swizzle[component % 4]))
     }
 
@@ -80,10 +81,10 @@ impl ImageView {
         lookup: &Lookup<'_>,
         lod: Lod<'_>,
         mask: u32,
-        visit: Visitor<'_>,
+        visit: TexelVisitor<'_>,
     ) {
-        self.with_footprint(sampler, lookup, Some(visit), |footprint| {
-            self.filter(footprint, lod, mask, &mut [ZERO; 4])
+        self.with_point(sampler, lookup, Some(visit), |point| {
+            self.filter(point, lod, mask, &mut [ZERO; 4])
         });
     }
 
@@ -93,36 +94,31 @@ impl ImageView {
         sampler: &Sampler,
         lookup: &Lookup<'_>,
         mask: u32,
-        visit: Visitor<'_>,
+        visit: TexelVisitor<'_>,
     ) {
-        self.with_footprint(sampler, lookup, Some(visit), |footprint| {
-            footprint.gather(&self.levels[0], mask)
+        self.with_point(sampler, lookup, Some(visit), |point| {
+            point.gather(&self.levels[0], mask)
         });
     }
 
     #[inline(always)]
-    fn filter(&self, footprint: &Footprint<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
-        let sampler = footprint.sampler;
+    fn filter(&self, point: &FilterPoint<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
+        let sampler = point.sampler;
         if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
-            footprint.filter(&self.levels[0], sampler.mag_filter, mask, texels);
+            point.filter(&self.levels[0], sampler.mag_filter, mask, texels);
         } else {
-            self.filter_levels(
-                footprint,
-                &self.level_of_detail(footprint, lod),
-                mask,
-                texels,
-            );
+            self.filter_levels(point, &self.level_of_detail(point, lod), mask, texels);
         }
     }
 
     /// Selects the layer and the cube's face.
     #[inline(always)]
-    fn with_footprint<R>(
+    fn with_point<R>(
         &self,
         sampler: &Sampler,
         lookup: &Lookup<'_>,
-        visitor: Option<Visitor<'_>>,
-        then: impl FnOnce(&Footprint<'_>) -> R,
+        visitor: Option<TexelVisitor<'_>>,
+        then: impl FnOnce(&FilterPoint<'_>) -> R,
     ) -> R {
         let is_cube = lookup.dimension == Dimension::Cube;
         let layers = self.levels[0].extent[2] / if is_cube { CUBE_FACES } else { 1 };
@@ -132,16 +128,17 @@ impl ImageView {
             None => ZERO,
         };
         if !is_cube {
-            return then(&Footprint {
+            return then(&FilterPoint {
                 view: self,
                 sampler,
                 lookup,
-                point: lookup.coordinates,
+                coordinates: lookup.coordinates,
                 slice: &slice,
                 visitor,
             });
         }
-        let (mut s, mut t) = (ZERO, ZERO);
+        let mut s = ZERO;
+        let mut t = ZERO;
         for lane in 0..WIDTH {
             let direction = vector(lookup.coordinates, lane);
             let face = Face::toward(direction);
@@ -150,27 +147,27 @@ impl ImageView {
                 .map(|x| clamp(x, 0.0, 1.0).to_bits());
             slice[lane] = slice[lane] * CUBE_FACES + face.0;
         }
-        then(&Footprint {
+        then(&FilterPoint {
             view: self,
             sampler,
             lookup,
-            point: [&s, &t, &ZERO],
+            coordinates: [&s, &t, &ZERO],
             slice: &slice,
             visitor,
         })
     }
 
     /// The level of detail, with the sampler's bias and bounds.
-    fn level_of_detail(&self, footprint: &Footprint<'_>, lod: Lod<'_>) -> Floats {
+    fn level_of_detail(&self, point: &FilterPoint<'_>, lod: Lod<'_>) -> Floats {
         let (base, min) = match lod {
             Lod::Explicit(lod) => (each(|lane| f32::from_bits(lod[lane])), None),
             Lod::Gradient { derivatives, min } => {
-                let [x, y] =
-                    derivatives.map(|derivative| self.squared_scale(footprint, derivative));
+                let [x, y] = derivatives.map(|derivative| self.squared_scale(point, derivative));
                 (each(|lane| 0.5 * libm::log2f(x[lane].max(y[lane]))), min)
             }
         };
-        let (sampler, min) = (footprint.sampler, min.unwrap_or(&ZERO));
+        let sampler = point.sampler;
+        let min = min.unwrap_or(&ZERO);
         each(|lane| {
             clamp(
                 base[lane] + sampler.lod_bias,
@@ -181,16 +178,17 @@ impl ImageView {
     }
 
     /// The squared length, in texels of the first level, of a step by `derivative`.
-    fn squared_scale(&self, footprint: &Footprint<'_>, derivative: [&Lanes; 3]) -> Floats {
-        let (lookup, extent) = (footprint.lookup, self.levels[0].extent);
+    fn squared_scale(&self, point: &FilterPoint<'_>, derivative: [&Lanes; 3]) -> Floats {
+        let lookup = point.lookup;
+        let extent = self.levels[0].extent;
         each(|lane| {
             let mut step = vector(derivative, lane);
             if lookup.dimension == Dimension::Cube {
-                let face = Face(footprint.slice[lane] % CUBE_FACES);
+                let face = Face(point.slice[lane] % CUBE_FACES);
                 [step[0], step[1]] =
                     face.project_derivative(vector(lookup.coordinates, lane), step);
             }
-            (0..footprint.axes())
+            (0..point.axes())
                 .map(|axis| step[axis] * extent[axis] as f32)
                 .map(|texels| texels * texels)
                 .sum()
@@ -198,14 +196,9 @@ impl ImageView {
     }
 
     /// Filters within and between the levels that `lod` selects.
-    fn filter_levels(
-        &self,
-        footprint: &Footprint<'_>,
-        lod: &Floats,
-        mask: u32,
-        texels: &mut Texels,
-    ) {
-        let (sampler, last) = (footprint.sampler, self.level_count() - 1);
+    fn filter_levels(&self, point: &FilterPoint<'_>, lod: &Floats, mask: u32, texels: &mut Texels) {
+        let sampler = point.sampler;
+        let last = self.level_count() - 1;
         let level = each(|lane| clamp(lod[lane], 0.0, last as f32));
         // A lane's key is its level, with whether it is minified in the lowest bit.
         let key = |lane: usize, level: i32| (level as u32) << 1 | u32::from(lod[lane] > 0.0);
@@ -216,7 +209,7 @@ impl ImageView {
                 } else {
                     sampler.mag_filter
                 };
-                footprint.filter(&self.levels[(key >> 1) as usize], filter, mask, texels);
+                point.filter(&self.levels[(key >> 1) as usize], filter, mask, texels);
             })
         };
         if sampler.mipmap_filter == Filter::Nearest {
@@ -228,7 +221,7 @@ impl ImageView {
             );
         }
         let weight = each(|lane| level[lane] - floor(level[lane]) as f32);
-        let [in_larger, in_smaller] = footprint.split(mask, &weight);
+        let [in_larger, in_smaller] = point.split(mask, &weight);
         filter(
             &each(|lane| key(lane, floor(level[lane]))),
             in_larger,
@@ -242,7 +235,7 @@ impl ImageView {
                 between,
                 &mut smaller,
             );
-            footprint.combine(texels, &smaller, &weight);
+            point.combine(texels, &smaller, &weight);
         }
     }
 }

@@ -125,10 +125,8 @@ impl Reduction {
     /// has no effect, even if it is infinite.
     #[inline(always)]
     pub(super) fn combine(self, a: &mut Lanes, b: &Lanes, weight: &Floats) {
-        let (x, y) = (
-            |lane: usize| f32::from_bits(a[lane]),
-            |lane: usize| f32::from_bits(b[lane]),
-        );
+        let x = |lane: usize| f32::from_bits(a[lane]);
+        let y = |lane: usize| f32::from_bits(b[lane]);
         let mixed = match self {
             Self::WeightedAverage => {
                 each(|lane| y(lane).mul_add(weight[lane], x(lane) * (1.0 - weight[lane])))

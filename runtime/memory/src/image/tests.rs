@@ -8,7 +8,7 @@ use hornito_simd::lanes::{Lanes, Texels, WIDTH, ZERO, active, each};
 
 use super::sample::{Lod, Lookup};
 use super::*;
-use crate::{Memory, MemoryRange};
+use crate::allocation::{Memory, MemoryRange};
 
 const R8_UINT: u32 = 13;
 const R8G8B8A8_UNORM: u32 = 37;
@@ -172,10 +172,8 @@ fn every_format_keeps_its_values_through_a_write_and_a_read() {
     let noise: Vec<u8> = (0..WIDTH as u32 * 4)
         .flat_map(|i| i.wrapping_mul(0x9E37_79B9).to_le_bytes())
         .collect();
-    let (forward, backward) = (
-        each(|lane| lane as u32),
-        each(|lane| (WIDTH - 1 - lane) as u32),
-    );
+    let forward = each(|lane| lane as u32);
+    let backward = each(|lane| (WIDTH - 1 - lane) as u32);
     let formats = Format::all()
         .filter(|format| !format.is_compressed() && format.component_bits().all(|bits| bits < 64));
     for (format, isa) in
@@ -333,7 +331,8 @@ fn access_outside_a_view_reads_zero_and_writes_nothing() {
 
 #[test]
 fn an_image_never_reaches_past_memory_that_is_too_short() {
-    let (info, storage) = (shape(R32_SFLOAT, [4, 1, 1]), memory(&[1; 16], 16));
+    let info = shape(R32_SFLOAT, [4, 1, 1]);
+    let storage = memory(&[1; 16], 16);
     let image = Image::new(ImageLayout::new(info).unwrap(), &storage.slice(0, 7));
     let view = ImageView::new(&image, &whole(&info)).unwrap();
     assert_eq!([0, 1].map(|x| read(&view, [x, 0, 0])[0]), [0x0101_0101, 0]);
@@ -499,7 +498,8 @@ fn depth_is_compared_before_it_is_filtered() {
         },
         ..linear()
     };
-    let (at, reference) = ([splat(0.375); 3], splat(7.0));
+    let at = [splat(0.375); 3];
+    let reference = splat(7.0);
     let lookup = Lookup {
         reference: Some(&reference),
         ..lookup(Dimension::One, &at)
@@ -554,7 +554,8 @@ fn blits_stretch_and_mirror_and_resolves_average() {
 #[test]
 fn a_long_row_is_cleared_to_its_last_whole_texel() {
     const R8G8B8_UINT: u32 = 27;
-    let (storage, mut bytes) = (memory(&[], 100_001), vec![0; 100_001]);
+    let storage = memory(&[], 100_001);
+    let mut bytes = vec![0; 100_001];
     ImageView::of_buffer(storage.clone(), format(R8G8B8_UINT))
         .unwrap()
         .clear([1, 2, 3, 0]);
@@ -593,10 +594,8 @@ fn wild_sampler(random: &mut fastrand::Rng) -> Sampler {
         ClampToBorder,
         MirrorClampToEdge,
     ];
-    let (address_modes, unnormalized) = (
-        [(); 3].map(|()| random.choice(modes).unwrap()),
-        random.bool(),
-    );
+    let address_modes = [(); 3].map(|()| random.choice(modes).unwrap());
+    let unnormalized = random.bool();
     Sampler {
         mag_filter,
         min_filter,
@@ -616,7 +615,9 @@ fn no_operands_reach_the_memory_around_an_image() {
     let mut random = fastrand::Rng::with_seed(1);
     for format in Format::all() {
         let extent = [random.u32(4..8), random.u32(1..8), random.u32(1..3)];
-        let (layers, levels, samples) = (random.u32(1..8), random.u32(1..4), random.u32(1..3));
+        let layers = random.u32(1..8);
+        let levels = random.u32(1..4);
+        let samples = random.u32(1..3);
         let info = ImageInfo {
             format,
             extent,
@@ -630,11 +631,9 @@ fn no_operands_reach_the_memory_around_an_image() {
         let texels: Vec<u8> = (0..size).map(|_| random.u8(..)).collect();
         let operands = [(); 12].map(|()| wild(&mut random));
         let [x, y, z, layer, lod, sample, i, j, k, reference, dx, dy] = operands.each_ref();
-        let (sampler, mask, slices) = (
-            wild_sampler(&mut random),
-            random.u32(..),
-            0..random.u32(1..16),
-        );
+        let sampler = wild_sampler(&mut random);
+        let mask = random.u32(..);
+        let slices = 0..random.u32(1..16);
         let results = [0x00, 0xff].map(|margin| {
             let mut bytes = [&[margin; MARGIN][..], &texels, &[margin; MARGIN]].concat();
             let storage = memory(&bytes, bytes.len() as u64);
@@ -673,10 +672,8 @@ fn no_operands_reach_the_memory_around_an_image() {
                     },
                 ),
             ] {
-                let (offset, reference) = (
-                    Some([i, j, k]).filter(|_| mask & 1 == 0),
-                    (mask & 2 == 0).then_some(reference),
-                );
+                let offset = Some([i, j, k]).filter(|_| mask & 1 == 0);
+                let reference = (mask & 2 == 0).then_some(reference);
                 let lookup = Lookup {
                     dimension,
                     coordinates: [x, y, z],

@@ -10,7 +10,7 @@ use super::codec;
 use super::sample::{Lod, Lookup};
 use super::sampler::{Filter, Reduction, Sampler};
 use super::view::{ImageView, Position};
-use crate::MemoryRange;
+use crate::allocation::MemoryRange;
 
 /// A box of texels in the first level of a view.
 #[derive(Clone, Copy)]
@@ -171,17 +171,20 @@ impl ImageView {
     ) {
         let mut is_followed = false;
         for start in from.rows(source.extent(0)) {
-            let row = source.run(start, from.extent[0]);
+            let row = source.row_bytes(start, from.extent[0]);
             row.note_transfer(0, row.size() as usize, false);
             is_followed |= row.tracker().is_some_and(|tracker| tracker.follows(&row));
         }
         for [first, y, z] in to.rows(self.extent(0)) {
-            let row = self.run([first, y, z], to.extent[0]);
+            let row = self.row_bytes([first, y, z], to.extent[0]);
             row.note_transfer(0, row.size() as usize, true);
             if let Some(tracker) = row.tracker().filter(|_| is_followed) {
                 let columns = first..first.saturating_add(to.extent[0]).min(self.extent(0)[0]);
                 for x in columns {
-                    tracker.derive(&self.run([x, y, z], 1), &source.run(origin([x, y, z]), 1));
+                    tracker.derive(
+                        &self.row_bytes([x, y, z], 1),
+                        &source.row_bytes(origin([x, y, z]), 1),
+                    );
                 }
             }
         }
@@ -189,7 +192,7 @@ impl ImageView {
 
     /// The bytes of the blocks that hold `width` texels of a row of the first level, from `start`
     /// on.
-    fn run(&self, start: [u32; 3], width: u32) -> MemoryRange {
+    fn row_bytes(&self, start: [u32; 3], width: u32) -> MemoryRange {
         let blocks = &self.levels[0].blocks;
         // `blocks` rounds up, so the block that holds a texel is the last of those that reach past
         // it.

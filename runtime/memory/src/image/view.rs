@@ -8,16 +8,14 @@ use hornito_simd::lanes::{
     FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups,
 };
 
-use super::access::{
-    OUTSIDE, Places, {self},
-};
+use super::access::{self, OUTSIDE, TexelPlaces};
 use super::blocks::Blocks;
 use super::codec;
 use super::compressed::Compression;
 use super::format::{Aspect, Field, Format};
 use super::inline::Facts;
 use super::layout::Image;
-use crate::MemoryRange;
+use crate::allocation::MemoryRange;
 
 /// Where a view takes a component from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +74,9 @@ pub struct ImageView {
     pub(super) isa: Isa,
     pub(super) facts: Facts,
     samples: u32,
+    /// See [`Self::high_words`].
     high_words: Option<Box<Self>>,
+    /// See [`Self::origin`].
     origin: Option<Box<(Image, ViewInfo)>>,
 }
 
@@ -198,27 +198,32 @@ impl ImageView {
         self.origin.as_deref()
     }
 
+    #[inline]
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// A view of a 64-bit format reads the low word of each component; this one reads the high
     /// word.
+    #[inline]
     pub fn high_words(&self) -> Option<&Self> {
         self.high_words.as_deref()
     }
 
     /// The width, height and number of slices of a mip level; zeros if there is no such level.
+    #[inline]
     pub fn extent(&self, level: u32) -> [u32; 3] {
         self.levels
             .get(level as usize)
             .map_or([0; 3], |level| level.extent)
     }
 
+    #[inline]
     pub fn level_count(&self) -> u32 {
         self.levels.len() as u32
     }
 
+    #[inline]
     pub fn sample_count(&self) -> u32 {
         self.samples
     }
@@ -260,10 +265,8 @@ impl ImageView {
     /// do not exist or have another size get address 0, which names no memory.
     pub fn addresses(&self, position: &Position<'_>, bytes: u32) -> [u64; WIDTH] {
         let level = &self.levels[0];
-        let (start, offsets) = (
-            level.blocks.memory.address(),
-            self.places(level, position).offsets(),
-        );
+        let start = level.blocks.memory.address();
+        let offsets = self.places(level, position).offsets();
         let fits = bytes == self.format.block_bytes() && !self.format.is_compressed();
         each(|lane| {
             if fits && offsets[lane] != OUTSIDE {
@@ -274,6 +277,7 @@ impl ImageView {
         })
     }
 
+    #[inline]
     pub fn texel_bytes(&self) -> u8 {
         self.format.block_bytes() as u8
     }
@@ -339,13 +343,13 @@ impl ImageView {
     }
 
     #[inline(always)]
-    fn places<'a>(&self, level: &'a Level, position: &Position<'a>) -> Places<'a> {
+    fn places<'a>(&self, level: &'a Level, position: &Position<'a>) -> TexelPlaces<'a> {
         let Position {
             coordinates,
             sample,
             ..
         } = *position;
-        Places {
+        TexelPlaces {
             blocks: &level.blocks,
             coordinates,
             sample,
@@ -361,7 +365,7 @@ impl Level {
             &y.map(|y| y / Compression::SIDE),
             slice,
         ];
-        Places {
+        TexelPlaces {
             blocks: &self.blocks,
             coordinates,
             sample: None,

@@ -36,18 +36,16 @@ impl Inliner<'_> {
         })
     }
 
-    /// What is built for another numeric format goes as dead code.
+    /// Builds some values that only other numeric formats need. They are dropped as dead code.
     fn decode_field(&mut self, numeric: Numeric, field: Field, word: Value) -> Value {
-        let (b, width) = (&mut *self.b, u32::from(field.width));
-        let (up, down) = (b.word(field.spare() - field.shift()), b.word(field.spare()));
-        let (lowest, mask) = (
-            build!(b, UShr(word, { b.word(field.shift()) })),
-            b.word(field.unsigned_max()),
-        );
-        let (unsigned, signed) = (
-            build!(b, And(lowest, mask)),
-            build!(b, SShr(Shl(word, up), down)),
-        );
+        let b = &mut *self.b;
+        let width = u32::from(field.width);
+        let up = b.word(field.spare() - field.shift());
+        let down = b.word(field.spare());
+        let lowest = build!(b, UShr(word, { b.word(field.shift()) }));
+        let mask = b.word(field.unsigned_max());
+        let unsigned = build!(b, And(lowest, mask));
+        let signed = build!(b, SShr(Shl(word, up), down));
         match numeric {
             Numeric::Uint => unsigned,
             Numeric::Sint => signed,
@@ -109,7 +107,8 @@ impl Inliner<'_> {
 
     /// Bits above the field's width hold anything.
     fn encode_field(&mut self, field: Field, value: Value) -> Value {
-        let (b, top) = (&mut *self.b, field.signed_max() as u32);
+        let b = &mut *self.b;
+        let top = field.signed_max() as u32;
         let (least, scale) = match self.view.format.numeric() {
             _ if field.width == 32 => return value,
             Numeric::Uint => return build!(b, UMin(value, { b.word(field.unsigned_max()) })),

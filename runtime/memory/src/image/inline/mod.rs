@@ -19,7 +19,7 @@ use hornito_ir::{
 use super::format::{Format, Numeric};
 use super::sampler::Sampler;
 use super::view::{ImageView, Level, Swizzle};
-use crate::{RawBytes, TAIL_PADDING};
+use crate::allocation::{RawBytes, TAIL_PADDING};
 
 /// A level that no view has.
 const NO_LEVEL: u32 = IMAGE_EXTENT.ilog2() + 1;
@@ -28,8 +28,8 @@ const NO_LEVEL: u32 = IMAGE_EXTENT.ilog2() + 1;
 const RECORD_BYTES: u32 = 16;
 const SRGB_TABLE: u32 = (NO_LEVEL + 1) * RECORD_BYTES;
 
-/// What code reads about a view when it runs: a record for each level up to [`NO_LEVEL`], then any
-/// sRGB table.
+/// What the IR reads about a view when it runs: a record for each level up to [`NO_LEVEL`], and
+/// then any sRGB table.
 #[derive(Clone, Debug)]
 pub(super) struct Facts(Vec<u32>);
 
@@ -53,9 +53,11 @@ impl Facts {
 }
 
 impl ImageView {
-    /// The view's texels, or its facts. They last as long as the view does.
+    /// The view's facts for uniform memory, and otherwise its texels. They last as long as the view
+    /// does.
     pub fn region(&self, space: Space) -> RawBytes {
-        let (Facts(facts), texels) = (&self.facts, &self.levels[0].blocks.memory);
+        let Facts(facts) = &self.facts;
+        let texels = &self.levels[0].blocks.memory;
         match space {
             // Nothing stores to uniform memory.
             Space::Uniform => RawBytes {
@@ -70,7 +72,8 @@ impl ImageView {
     }
 }
 
-/// What code takes for granted about a descriptor. Sizes are not part of it.
+/// What the IR of [`spell_out`] takes for granted about a descriptor, such as its format and its
+/// filters. Sizes are not part of it, so one shader serves images of any size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Style {
     view: Option<ViewStyle>,
@@ -88,20 +91,13 @@ struct ViewStyle {
 
 impl Style {
     pub fn new(view: Option<&ImageView>, sampler: Sampler) -> Self {
-        let view = view.map(
-            |view @ &ImageView {
-                 format,
-                 swizzle,
-                 one,
-                 ..
-             }| ViewStyle {
-                format,
-                swizzle,
-                one,
-                levels: view.level_count(),
-                samples: view.sample_count(),
-            },
-        );
+        let view = view.map(|view| ViewStyle {
+            format: view.format,
+            swizzle: view.swizzle,
+            one: view.one,
+            levels: view.level_count(),
+            samples: view.sample_count(),
+        });
         Self { view, sampler }
     }
 }
@@ -115,33 +111,31 @@ pub fn spell_out(
     style: impl Fn(u32) -> Option<Style>,
 ) -> Option<Values> {
     let style_of = |b: &Builder, key| style(b.function.constant(key)? as u32);
-    let mut it = Inliner {
+    let mut inliner = Inliner {
         view: style_of(b, args[0])?.view?,
         b,
         call,
         args,
     };
-    let sampler = it
+    let sampler = inliner
         .operand(Role::Sampler, 0)
-        .and_then(|key| style_of(it.b, key))
+        .and_then(|key| style_of(inliner.b, key))
         .map(|style| style.sampler);
-    let has_plain_texels = it.view.samples == 1 && it.operand(Role::Sample, 0).is_none();
-    let (readable, writable) = (
-        codec::can_decode(it.view.format),
-        codec::can_encode(it.view.format),
-    );
+    let has_plain_texels = inliner.view.samples == 1 && inliner.operand(Role::Sample, 0).is_none();
+    let readable = codec::can_decode(inliner.view.format);
+    let writable = codec::can_encode(inliner.view.format);
     Some(match call.op {
-        ImageOp::Extent => Values::from_slice(&it.level(it.operand(Role::Lod, 0)).extent),
-        ImageOp::Counts => [it.view.levels, it.view.samples]
+        ImageOp::Extent => Values::from_slice(&inliner.level(inliner.operand(Role::Lod, 0)).extent),
+        ImageOp::Counts => [inliner.view.levels, inliner.view.samples]
             .iter()
-            .map(|&count| it.b.word(count))
+            .map(|&count| inliner.b.word(count))
             .collect(),
         _ if !has_plain_texels || call.high_words => return None,
-        ImageOp::Read { .. } if readable => it.read().into(),
-        ImageOp::Write if writable && it.operand(Role::Lod, 0).is_none() => it.write(),
-        ImageOp::Sample(dimension) if readable => it.sample(&sampler?, dimension)?.into(),
+        ImageOp::Read { .. } if readable => inliner.read().into(),
+        ImageOp::Write if writable && inliner.operand(Role::Lod, 0).is_none() => inliner.write(),
+        ImageOp::Sample(dimension) if readable => inliner.sample(&sampler?, dimension)?.into(),
         ImageOp::Gather(dimension, component) if readable => {
-            it.gather(&sampler?, dimension, component)?.into()
+            inliner.gather(&sampler?, dimension, component)?.into()
         }
         _ => return None,
     })
@@ -154,11 +148,18 @@ type Indices = [Option<Value>; 3];
 
 /// A level's record. That of a level which does not exist is all zeros.
 #[derive(Clone, Copy)]
-struct Record {
+struct LevelRecord {
     extent: [Value; 3],
     start: Value,
 }
 
+struct NamedTexel {
+    level: LevelRecord,
+    indices: Indices,
+    is_inside: Value,
+}
+
+/// Spells out one instruction.
 struct Inliner<'a> {
     b: &'a mut Builder,
     call: ImageCall,
@@ -187,7 +188,7 @@ impl Inliner<'_> {
     }
 
     /// The record of a level, which by default is the first.
-    fn level(&mut self, number: Option<Value>) -> Record {
+    fn level(&mut self, number: Option<Value>) -> LevelRecord {
         let zero = self.b.word(0);
         let number = build!(
             self.b,
@@ -198,14 +199,14 @@ impl Inliner<'_> {
             let offset = build!(self.b, IAdd(record, { self.b.word(field) }));
             self.load(Space::Uniform, 4, offset)
         });
-        Record {
+        LevelRecord {
             extent,
             start: if number == zero { zero } else { start },
         }
     }
 
     /// Whether the indices that are given lie in the level.
-    fn is_inside(&mut self, level: Record, indices: Indices) -> Value {
+    fn is_inside(&mut self, level: LevelRecord, indices: Indices) -> Value {
         let given = indices
             .into_iter()
             .zip(level.extent)
@@ -216,14 +217,15 @@ impl Inliner<'_> {
     }
 
     /// How many texels of its level come before a texel.
-    fn number(&mut self, level: Record, indices: Indices) -> Value {
-        let (zero, [width, height, _]) = (self.b.word(0), level.extent);
+    fn number(&mut self, level: LevelRecord, indices: Indices) -> Value {
+        let zero = self.b.word(0);
+        let [width, height, _] = level.extent;
         let [x, y, slice] = indices.map(|index| index.unwrap_or(zero));
         build!(self.b, IAdd(IMul(IAdd(IMul(slice, height), y), width), x))
     }
 
     /// The offset and size of each word of the texel with this number.
-    fn words(&mut self, level: Record, number: Value) -> Vec<(Value, u32)> {
+    fn words(&mut self, level: LevelRecord, number: Value) -> Vec<(Value, u32)> {
         let bytes = self.view.format.block_bytes();
         let first = build!(
             self.b,
@@ -242,7 +244,7 @@ impl Inliner<'_> {
 
     /// The texel at `indices`, which is made of zero bits unless `is_inside`. The load does not
     /// depend on that, so that the pattern of its offsets goes on across an edge.
-    fn texel(&mut self, level: Record, indices: Indices, is_inside: Value) -> Texel {
+    fn texel(&mut self, level: LevelRecord, indices: Indices, is_inside: Value) -> Texel {
         let number = self.number(level, indices);
         let words = self.words(level, number);
         let word = |(offset, size)| {
@@ -269,21 +271,36 @@ impl Inliner<'_> {
             .map(|source| self.component(texel, source))
     }
 
-    /// The level and the texel that integer operands name, and whether that exists.
-    fn position(&mut self) -> (Record, Indices, Value) {
+    /// The texel that integer operands name.
+    fn named_texel(&mut self) -> NamedTexel {
         let level = self.level(self.operand(Role::Lod, 0));
         let indices = [0, 1, 2].map(|axis| self.operand(Role::Coordinates, axis));
-        (level, indices, self.is_inside(level, indices))
+        let is_inside = self.is_inside(level, indices);
+        NamedTexel {
+            level,
+            indices,
+            is_inside,
+        }
     }
 
     fn read(&mut self) -> Texel {
-        let (level, indices, is_inside) = self.position();
+        let NamedTexel {
+            level,
+            indices,
+            is_inside,
+        } = self.named_texel();
         let texel = self.texel(level, indices, is_inside);
         self.swizzle(texel)
     }
 
     fn write(&mut self) -> Values {
-        let ((level, indices, is_inside), zero) = (self.position(), self.b.word(0));
+        let NamedTexel {
+            level,
+            indices,
+            is_inside,
+        } = self.named_texel();
+        let zero = self.b.word(0);
+        // The number of a texel that no allocation reaches, so that its store is dropped.
         let nowhere = (ALLOCATION_SIZE as u32).div_ceil(self.view.format.block_bytes());
         let number = build!(
             self.b,

@@ -3,13 +3,13 @@
 use hornito_ir::{Dimension, ImageOperand as Role, Value, build};
 use hornito_simd::lanes::ROUNDING_LIMIT;
 
-use super::{Indices, Inliner, Record, Texel};
+use super::{Indices, Inliner, LevelRecord, Texel};
 use crate::image::format::Numeric;
 use crate::image::{AddressMode, Filter, Reduction, Sampler};
 
 /// The two texels on either side of a point along one axis.
 #[derive(Clone, Copy)]
-struct Span {
+struct SpanValues {
     indices: [Value; 2],
     /// The weight of the second.
     weight: Value,
@@ -17,18 +17,19 @@ struct Span {
 
 /// What the texels of one lookup in one level have in common.
 #[derive(Clone, Copy)]
-struct Footprint<'a> {
+struct LevelLookup<'a> {
     sampler: &'a Sampler,
-    level: Record,
+    level: LevelRecord,
     axes: usize,
 }
 
 impl Inliner<'_> {
     pub(super) fn sample(&mut self, sampler: &Sampler, dimension: Dimension) -> Option<Texel> {
         let axes = self.axes(sampler, dimension)?;
-        let texel = match self.view.levels == 1 && sampler.min_filter == sampler.mag_filter {
-            true => self.filter(sampler, axes, None, sampler.mag_filter),
-            false => self.filter_levels(sampler, axes)?,
+        let texel = if self.view.levels == 1 && sampler.min_filter == sampler.mag_filter {
+            self.filter(sampler, axes, None, sampler.mag_filter)
+        } else {
+            self.filter_levels(sampler, axes)?
         };
         Some(self.swizzle(texel))
     }
@@ -40,17 +41,15 @@ impl Inliner<'_> {
         component: u8,
     ) -> Option<Texel> {
         let axes = self.axes(sampler, dimension).filter(|&axes| axes == 2)?;
-        let (footprint, layer) = (
-            Footprint {
-                sampler,
-                level: self.level(None),
-                axes,
-            },
-            self.layer(),
-        );
-        let [x, y] = [0, 1].map(|axis| self.locate(footprint, axis, Filter::Linear).indices);
+        let lookup = LevelLookup {
+            sampler,
+            level: self.level(None),
+            axes,
+        };
+        let layer = self.layer();
+        let [x, y] = [0, 1].map(|axis| self.locate(lookup, axis, Filter::Linear).indices);
         Some([(0, 1), (1, 1), (1, 0), (0, 0)].map(|(column, row)| {
-            let texel = self.bordered(footprint, [Some(x[column]), Some(y[row]), layer]);
+            let texel = self.bordered(lookup, [Some(x[column]), Some(y[row]), layer]);
             self.component(texel, self.view.swizzle[usize::from(component % 4)])
         }))
     }
@@ -81,11 +80,11 @@ impl Inliner<'_> {
             [sampler.max_lod, (self.view.levels - 1) as f32].map(|bound| self.float(bound));
         let lod = self.clamp(biased, sampler.min_lod.max(0.0), most);
         let is_magnified = |lod: u64| f32::from_bits(lod as u32) <= 0.0;
-        let filter = match sampler.min_filter == sampler.mag_filter
-            || is_magnified(self.b.function.constant(lod)?)
-        {
-            true => sampler.mag_filter,
-            false => sampler.min_filter,
+        let has_one_filter = sampler.min_filter == sampler.mag_filter;
+        let filter = if has_one_filter || is_magnified(self.b.function.constant(lod)?) {
+            sampler.mag_filter
+        } else {
+            sampler.min_filter
         };
         let level = self.clamp(lod, 0.0, last);
         if sampler.mipmap_filter == Filter::Nearest {
@@ -94,7 +93,8 @@ impl Inliner<'_> {
             return Some(self.filter(sampler, axes, Some(number), filter));
         }
         let whole = build!(self.b, Floor(level));
-        let (number, weight) = (self.round(whole), build!(self.b, FSub(level, whole)));
+        let number = self.round(whole);
+        let weight = build!(self.b, FSub(level, whole));
         let larger = self.filter(sampler, axes, Some(number), filter);
         if self.view.levels == 1 || self.b.function.constant(weight) == Some(0) {
             return Some(larger);
@@ -114,38 +114,39 @@ impl Inliner<'_> {
         level: Option<Value>,
         filter: Filter,
     ) -> Texel {
-        let footprint = Footprint {
+        let lookup = LevelLookup {
             sampler,
             level: self.level(level),
             axes,
         };
-        let spans: Vec<Span> = (0..axes)
-            .map(|axis| self.locate(footprint, axis, filter))
+        let spans: Vec<SpanValues> = (0..axes)
+            .map(|axis| self.locate(lookup, axis, filter))
             .collect();
         let mut indices = [None, None, self.layer()];
-        indices
-            .iter_mut()
-            .zip(&spans)
-            .for_each(|(index, span)| *index = Some(span.indices[0]));
-        self.linear(
-            footprint,
-            if filter == Filter::Linear {
-                &spans
-            } else {
-                &[]
-            },
-            indices,
-        )
+        for (index, span) in indices.iter_mut().zip(&spans) {
+            *index = Some(span.indices[0]);
+        }
+        let filtered = if filter == Filter::Linear {
+            &spans[..]
+        } else {
+            &[]
+        };
+        self.linear(lookup, filtered, indices)
     }
 
     /// Filters along the axes of `spans`, at `indices` along the later ones.
-    fn linear(&mut self, footprint: Footprint<'_>, spans: &[Span], mut indices: Indices) -> Texel {
+    fn linear(
+        &mut self,
+        lookup: LevelLookup<'_>,
+        spans: &[SpanValues],
+        mut indices: Indices,
+    ) -> Texel {
         let Some((span, earlier)) = spans.split_last() else {
-            return self.bordered(footprint, indices);
+            return self.bordered(lookup, indices);
         };
         let [first, second] = span.indices.map(|index| {
             indices[earlier.len()] = Some(index);
-            self.linear(footprint, earlier, indices)
+            self.linear(lookup, earlier, indices)
         });
         self.mix(first, second, span.weight)
     }
@@ -156,7 +157,8 @@ impl Inliner<'_> {
         let format = self.view.format;
         let rest = build!(self.b, FSub({ self.float(1.0) }, weight));
         std::array::from_fn(|component| {
-            let (x, y) = (first[component], second[component]);
+            let x = first[component];
+            let y = second[component];
             let mixed = build!(self.b, FMulAdd(y, weight, FMul(x, rest)));
             match format.numeric() {
                 _ if format.fields[component].is_none() => x,
@@ -167,15 +169,12 @@ impl Inliner<'_> {
     }
 
     /// A single texel, after border replacement.
-    fn bordered(
-        &mut self,
-        Footprint {
+    fn bordered(&mut self, lookup: LevelLookup<'_>, indices: Indices) -> Texel {
+        let LevelLookup {
             sampler,
             level,
             axes,
-        }: Footprint<'_>,
-        indices: Indices,
-    ) -> Texel {
+        } = lookup;
         let modes = &sampler.address_modes[..axes];
         let is_clamped = |mode| {
             matches!(
@@ -183,6 +182,7 @@ impl Inliner<'_> {
                 &AddressMode::ClampToEdge | &AddressMode::MirrorClampToEdge
             )
         };
+        // The indices that may lie outside the level.
         let doubtful =
             [0, 1, 2].map(|axis| indices[axis].filter(|_| !modes.get(axis).is_none_or(is_clamped)));
         let is_inside = self.is_inside(level, doubtful);
@@ -205,11 +205,13 @@ impl Inliner<'_> {
     /// For a nearest filter, only the span's first index has a meaning.
     fn locate(
         &mut self,
-        Footprint { sampler, level, .. }: Footprint<'_>,
+        LevelLookup { sampler, level, .. }: LevelLookup<'_>,
         axis: usize,
         filter: Filter,
-    ) -> Span {
-        let (size, zero, one) = (level.extent[axis], self.b.word(0), self.float(1.0));
+    ) -> SpanValues {
+        let size = level.extent[axis];
+        let zero = self.b.word(0);
+        let one = self.float(1.0);
         let [mut at, offset] =
             [Role::Coordinates, Role::Offset].map(|role| self.operand(role, axis).unwrap_or(zero));
         if !sampler.unnormalized {
@@ -222,7 +224,7 @@ impl Inliner<'_> {
         let first = build!(self.b, IAdd({ self.round(whole) }, offset));
         let indices = [first, build!(self.b, IAdd(first, 1))];
         let fraction = build!(self.b, FSub(at, whole));
-        Span {
+        SpanValues {
             indices: indices.map(|index| self.wrap(sampler.address_modes[axis], index, size)),
             weight: self.clamp(fraction, 0.0, one),
         }

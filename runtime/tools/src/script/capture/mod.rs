@@ -53,7 +53,7 @@ pub struct Recording<'a> {
     is_chosen: bool,
     record: Arc<Mutex<Record>>,
     /// Present if the shader can use device addresses.
-    address_watcher: Option<Arc<hornito_memory::Watcher>>,
+    address_watcher: Option<Arc<hornito_memory::AddressWatcher>>,
 }
 
 impl<'a> Recording<'a> {
