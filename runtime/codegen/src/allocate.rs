@@ -3,8 +3,8 @@
 
 use smallvec::SmallVec;
 
-use super::Width;
-use super::machine::{Body, Inst, Kind, Value};
+use crate::machine::{Body, Kind, MachineInst, Value};
+use crate::width::Width;
 
 /// Registers 0 and 1 are left for use within one instruction.
 const RESERVED: u8 = 2;
@@ -14,7 +14,7 @@ pub(crate) fn register_count(width: Width) -> usize {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum ValuePlace {
     Register(u8),
     /// On the stack.
     Slot(u32),
@@ -22,11 +22,18 @@ pub(crate) enum Place {
     Source(Value),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transfer {
+    pub to: ValuePlace,
+    pub from: ValuePlace,
+}
+
+/// An entry of the code, once its values have places.
 #[derive(Debug)]
 pub(crate) enum Placed {
-    /// To the first from the second. It may use register 1.
-    Move(Place, Place),
-    Inst(Operation),
+    /// It may use register 1.
+    Move(Transfer),
+    Inst(AllocatedInst),
     /// Back to the start of the loop.
     Again,
 }
@@ -34,17 +41,30 @@ pub(crate) enum Placed {
 /// Only a load's results are sure to differ from the arguments. Where an instruction overwrites an
 /// argument, the result has that argument's register if possible.
 #[derive(Debug)]
-pub(crate) struct Operation {
+pub(crate) struct AllocatedInst {
     pub kind: Kind,
     pub args: SmallVec<[u8; 4]>,
-    pub seen: SmallVec<[Place; 3]>,
+    pub seen: SmallVec<[ValuePlace; 3]>,
     pub results: SmallVec<[u8; 4]>,
 }
 
-/// Also gives the number of slots.
-pub(crate) fn allocate(body: &Body<'_>) -> (Vec<Placed>, u32) {
+pub(crate) struct AllocatedBody {
+    pub placed: Vec<Placed>,
+    /// How many slots the stack needs.
+    pub slots: u32,
+}
+
+/// Where a value is at the start of the loop.
+#[derive(Clone, Copy)]
+struct Resident {
+    value: Value,
+    place: ValuePlace,
+}
+
+pub(crate) fn allocate(body: &Body<'_>) -> AllocatedBody {
     let count = body.sources.len();
-    let (mut uses, mut ends) = (vec![SmallVec::new(); count], vec![0; count]);
+    let mut uses = vec![SmallVec::new(); count];
+    let mut ends = vec![0; count];
     for (position, inst) in body.insts.iter().enumerate().rev() {
         inst.args.iter().for_each(|&arg| uses[arg].push(position));
         inst.args
@@ -60,8 +80,9 @@ pub(crate) fn allocate(body: &Body<'_>) -> (Vec<Placed>, u32) {
     body.carried
         .iter()
         .for_each(|&value| ends[value] = ends[value].max(begin.unwrap_or(0)));
-    let (holders, slots) = (vec![None; register_count(body.width)], vec![None; count]);
-    let mut state = State {
+    let holders = vec![None; register_count(body.width)];
+    let slots = vec![None; count];
+    let mut allocator = Allocator {
         body,
         uses,
         ends,
@@ -74,35 +95,42 @@ pub(crate) fn allocate(body: &Body<'_>) -> (Vec<Placed>, u32) {
     let mut start = Vec::new();
     for (position, inst) in body.insts.iter().enumerate() {
         if let Kind::Begin = inst.kind {
-            start = state.begin(position);
+            start = allocator.begin(position);
             body.carried
                 .iter()
-                .for_each(|&value| state.release_if_dead(value, position));
+                .for_each(|&value| allocator.release_if_dead(value, position));
         }
         let moves =
-            matches!(inst.kind, Kind::Repeat(_)).then(|| state.moves_back(&start, &inst.seen));
-        state.instruction(inst, position);
-        moves.into_iter().for_each(|moves| state.repeat(moves));
+            matches!(inst.kind, Kind::Repeat(_)).then(|| allocator.moves_back(&start, &inst.seen));
+        allocator.instruction(inst, position);
+        if let Some(moves) = moves {
+            allocator.repeat(moves);
+        }
     }
-    (state.placed, state.slot_count)
+    AllocatedBody {
+        placed: allocator.placed,
+        slots: allocator.slot_count,
+    }
 }
 
-struct State<'a> {
+struct Allocator<'a> {
     body: &'a Body<'a>,
     /// For each value, the positions at which it is yet to be needed in a register, with the next
     /// one last.
     uses: Vec<SmallVec<[usize; 2]>>,
     /// For each value, the last position at which it is needed anywhere.
     ends: Vec<usize>,
+    /// For each register above the reserved ones, its value.
     holders: Vec<Option<Value>>,
+    /// For each value, its slot if it has been spilled.
     slots: Vec<Option<u32>>,
     free_slots: Vec<u32>,
     slot_count: u32,
     placed: Vec<Placed>,
 }
 
-impl State<'_> {
-    fn instruction(&mut self, inst: &Inst, position: usize) {
+impl Allocator<'_> {
+    fn instruction(&mut self, inst: &MachineInst, position: usize) {
         let mut pinned = 0;
         let args: SmallVec<[u8; 4]> = inst
             .args
@@ -128,7 +156,7 @@ impl State<'_> {
             .chain(&inst.seen)
             .chain(&inst.results)
             .for_each(|&value| self.release_if_dead(value, position));
-        self.placed.push(Placed::Inst(Operation {
+        self.placed.push(Placed::Inst(AllocatedInst {
             kind: inst.kind,
             args,
             seen,
@@ -138,7 +166,7 @@ impl State<'_> {
 
     /// Fetches as many of the loop's sources as can stay in registers. Gives the place of every
     /// value in the loop.
-    fn begin(&mut self, position: usize) -> Vec<(Value, Place)> {
+    fn begin(&mut self, position: usize) -> Vec<Resident> {
         let body = self.body;
         let spare = self
             .holders
@@ -156,13 +184,24 @@ impl State<'_> {
         sources
             .into_iter()
             .for_each(|value| _ = self.bring(value, &mut 0));
-        let spilled = (0..self.slots.len())
-            .filter_map(|value| Some((value, Place::Slot(self.slots[value]?))));
+        let spilled = (0..self.slots.len()).filter_map(|value| {
+            let place = ValuePlace::Slot(self.slots[value]?);
+            Some(Resident { value, place })
+        });
         let held = (RESERVED..)
             .zip(&self.holders)
-            .filter_map(|(at, holder)| Some(((*holder)?, Place::Register(at))));
+            .filter_map(|(register, &holder)| {
+                Some(Resident {
+                    value: holder?,
+                    place: ValuePlace::Register(register),
+                })
+            });
         let start: Vec<_> = held.chain(spilled).collect();
-        for &(value, _) in start.iter().filter(|it| !body.carried.contains(&it.0)) {
+        for &Resident { value, .. } in &start {
+            if body.carried.contains(&value) {
+                continue;
+            }
+            // The next iteration needs it again.
             self.ends[value] = usize::MAX;
             let again = self.uses[value]
                 .last()
@@ -174,68 +213,70 @@ impl State<'_> {
 
     /// The moves that restore the places at the start of the loop, where the carried values become
     /// `next`.
-    fn moves_back(&self, start: &[(Value, Place)], next: &[Value]) -> Vec<(Place, Place)> {
-        let restore = |&(value, to): &(Value, Place)| {
-            let value = self
+    fn moves_back(&self, start: &[Resident], next: &[Value]) -> Vec<Transfer> {
+        let restore = |&Resident { value, place: to }: &Resident| {
+            let position = self
                 .body
                 .carried
                 .iter()
-                .position(|&it| it == value)
-                .map_or(value, |at| next[at]);
+                .position(|&carried| carried == value);
+            let value = position.map_or(value, |at| next[at]);
             let from = self.place(value);
-            (from != to && self.slots[value].map(Place::Slot) != Some(to)).then_some((to, from))
+            let is_there = from == to || self.slots[value].map(ValuePlace::Slot) == Some(to);
+            (!is_there).then_some(Transfer { to, from })
         };
         start.iter().filter_map(restore).collect()
     }
 
     /// Makes `moves` as if all at once, and goes round again.
-    fn repeat(&mut self, mut moves: Vec<(Place, Place)>) {
-        while let Some(&(blocked, _)) = moves.first() {
-            match moves
-                .iter()
-                .position(|(to, _)| moves.iter().all(|(_, from)| from != to))
-            {
-                Some(ready) => {
-                    let (to, from) = moves.swap_remove(ready);
-                    self.placed.push(Placed::Move(to, from));
-                }
-                None => {
-                    self.placed.push(Placed::Move(Place::Register(0), blocked));
-                    moves
-                        .iter_mut()
-                        .filter(|it| it.1 == blocked)
-                        .for_each(|it| it.1 = Place::Register(0));
-                }
+    fn repeat(&mut self, mut moves: Vec<Transfer>) {
+        const SPARE: ValuePlace = ValuePlace::Register(0);
+        while let Some(&Transfer { to: blocked, .. }) = moves.first() {
+            let is_ready =
+                |transfer: &Transfer| moves.iter().all(|other| other.from != transfer.to);
+            if let Some(ready) = moves.iter().position(is_ready) {
+                self.placed.push(Placed::Move(moves.swap_remove(ready)));
+                continue;
+            }
+            // Only cycles are left. Setting one value aside opens its cycle.
+            self.transfer(SPARE, blocked);
+            for transfer in moves.iter_mut().filter(|transfer| transfer.from == blocked) {
+                transfer.from = SPARE;
             }
         }
         self.placed.push(Placed::Again);
     }
 
-    fn place(&self, value: Value) -> Place {
+    fn transfer(&mut self, to: ValuePlace, from: ValuePlace) {
+        self.placed.push(Placed::Move(Transfer { to, from }));
+    }
+
+    fn place(&self, value: Value) -> ValuePlace {
         match self
             .holders
             .iter()
             .position(|&holder| holder == Some(value))
         {
-            Some(index) => Place::Register(index as u8 + RESERVED),
-            None => self.slots[value].map_or(Place::Source(value), Place::Slot),
+            Some(index) => ValuePlace::Register(index as u8 + RESERVED),
+            None => self.slots[value].map_or(ValuePlace::Source(value), ValuePlace::Slot),
         }
     }
 
-    /// `pinned` has a bit for each holder that the current instruction needs.
+    /// Puts `value` in a register. `pinned` has a bit for each holder that the current instruction
+    /// needs.
     fn bring(&mut self, value: Value, pinned: &mut u32) -> u8 {
         let from = self.place(value);
-        if let Place::Register(register) = from {
+        if let ValuePlace::Register(register) = from {
             *pinned |= 1 << (register - RESERVED);
             return register;
         }
         let register = self.vacate(pinned);
         self.holders[usize::from(register - RESERVED)] = Some(value);
-        self.placed
-            .push(Placed::Move(Place::Register(register), from));
+        self.transfer(ValuePlace::Register(register), from);
         register
     }
 
+    /// Frees a register that is not pinned, and pins it.
     fn vacate(&mut self, pinned: &mut u32) -> u8 {
         // Fetching a value again costs less than spilling one, so its next use counts as further
         // away.
@@ -258,8 +299,7 @@ impl State<'_> {
             let slot = self.free_slots.pop().unwrap_or(self.slot_count);
             self.slot_count = self.slot_count.max(slot + 1);
             self.slots[value] = Some(slot);
-            self.placed
-                .push(Placed::Move(Place::Slot(slot), Place::Register(register)));
+            self.transfer(ValuePlace::Slot(slot), ValuePlace::Register(register));
         }
         register
     }

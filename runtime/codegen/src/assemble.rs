@@ -10,10 +10,10 @@ mod vector;
 use iced_x86::Register::*;
 use iced_x86::{Code, IcedError, MemoryOperand, Register};
 
-use super::Width;
-use super::allocate::{Operation, Place, Placed, allocate};
-use super::encoder::{Encoder, Label, asm, at, indexed};
-use super::machine::{Body, Kind, LOAD, STORE};
+use crate::allocate::{AllocatedBody, AllocatedInst, Placed, Transfer, ValuePlace, allocate};
+use crate::encoder::{Encoded, Encoder, Label, asm, at, indexed};
+use crate::machine::{Body, Kind, LOAD, STORE, SavedScalar};
+use crate::width::Width;
 
 /// The interpreter's registers.
 const FILE: Register = RBX;
@@ -29,10 +29,11 @@ const LIVE: Register = R13D;
 const REGIONS: Register = R12;
 /// Counts the chunks, and each of their iterations.
 const ROUNDS: Register = RDI;
+/// The registers that the calling convention wants preserved.
 const SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
 
 /// What the frame holds beyond the body's own needs, by offset.
-struct Frame {
+struct StackFrame {
     outer_stack: u32,
     /// Counts the vectors that were read one lane at a time.
     misses: u32,
@@ -44,8 +45,9 @@ struct Frame {
 }
 
 /// A rare path, which belongs to an instruction and follows the function.
+#[derive(Clone, Copy)]
 struct Aside<'a> {
-    operation: &'a Operation,
+    operation: &'a AllocatedInst,
     start: Label,
     resume: Label,
 }
@@ -54,7 +56,7 @@ struct Assembler<'a> {
     out: Encoder,
     body: &'a Body<'a>,
     width: Width,
-    frame: Frame,
+    frame: StackFrame,
     /// The iterations after which a loop pauses.
     patience: u32,
     loop_start: Label,
@@ -64,23 +66,19 @@ struct Assembler<'a> {
     rescues: [Option<Label>; 4],
 }
 
-/// The bytes of the code, and the offset of its entry.
-pub(crate) fn assemble(mut body: Body<'_>, patience: u32) -> Result<(Vec<u8>, usize), IcedError> {
-    let (placed, slots) = allocate(&body);
-    let [outer_stack, misses, last_round, buffers, spills] =
-        [8, 8, 8, 5 * 64, 64 * slots].map(|it| body.reserve(it));
-    let (frame, mut out) = (
-        Frame {
-            outer_stack,
-            misses,
-            last_round,
-            buffers,
-            spills,
-        },
-        Encoder::new(),
-    );
-    let (loop_start, next_chunk, (asides, rescues)) =
-        (out.label(), out.label(), Default::default());
+/// Makes the function. A loop in it pauses after `patience` iterations.
+pub(crate) fn assemble(mut body: Body<'_>, patience: u32) -> Result<Encoded, IcedError> {
+    let AllocatedBody { placed, slots } = allocate(&body);
+    let frame = StackFrame {
+        outer_stack: body.reserve(8),
+        misses: body.reserve(8),
+        last_round: body.reserve(8),
+        buffers: body.reserve(5 * 64),
+        spills: body.reserve(64 * slots),
+    };
+    let mut out = Encoder::new();
+    let loop_start = out.label();
+    let next_chunk = out.label();
     let mut assembler = Assembler {
         out,
         body: &body,
@@ -89,8 +87,8 @@ pub(crate) fn assemble(mut body: Body<'_>, patience: u32) -> Result<(Vec<u8>, us
         patience,
         loop_start,
         next_chunk,
-        asides,
-        rescues,
+        asides: Vec::new(),
+        rescues: [Option::None; 4],
     };
     assembler.function(&placed);
     assembler.out.finish()
@@ -121,7 +119,7 @@ impl<'a> Assembler<'a> {
         asm!(self.out, Mov_r64_rm64, REGIONS, RDX);
         asm!(self.out, Xor_r64_rm64, ROUNDS, ROUNDS);
         asm!(self.out, Mov_rm64_r64, at(RSP, self.frame.misses), ROUNDS);
-        for &(register, slot) in &self.body.saved {
+        for &SavedScalar { register, slot } in &self.body.saved {
             asm!(self.out, Mov_r32_rm32, EAX, at(FILE, register));
             asm!(self.out, Mov_rm32_r32, at(RSP, slot), EAX);
         }
@@ -146,6 +144,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn chunks(&mut self, placed: &'a [Placed]) {
+        // The bytes that a chunk takes of a mask.
         let bytes = self.body.chunk() as i32 / 8;
         if bytes == 8 {
             // A chunk is a pair of granules, which the first of them stands for.
@@ -168,7 +167,7 @@ impl<'a> Assembler<'a> {
         asm!(self.out, Inc_rm64, ROUNDS);
         for placed in placed {
             match *placed {
-                Placed::Move(to, from) => self.transfer(to, from),
+                Placed::Move(Transfer { to, from }) => self.transfer(to, from),
                 Placed::Inst(ref operation) => self.operation(operation),
                 Placed::Again => self.out.jump(Code::Jmp_rel32_64, self.loop_start),
             }
@@ -183,8 +182,8 @@ impl<'a> Assembler<'a> {
         self.out.jump(Code::Jne_rel32_64, granule);
     }
 
-    fn operation(&mut self, operation: &'a Operation) {
-        let Operation {
+    fn operation(&mut self, operation: &'a AllocatedInst) {
+        let AllocatedInst {
             kind,
             ref args,
             ref seen,
@@ -207,14 +206,12 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn rare_path(
-        &mut self,
-        &Aside {
+    fn rare_path(&mut self, aside: &Aside<'_>) {
+        let Aside {
             operation,
             start,
             resume,
-        }: &Aside<'_>,
-    ) {
+        } = *aside;
         self.out.bind(start);
         match operation.kind {
             Kind::Survey { survey, copy } => self.judge(operation, survey, copy, resume),
@@ -227,7 +224,8 @@ impl<'a> Assembler<'a> {
                 operation,
                 &self.body.sites[site],
                 copy,
-                (displacement, size),
+                displacement,
+                size,
                 resume,
             ),
             Kind::Leave { exit, .. } | Kind::Repeat(exit) => {
@@ -238,51 +236,50 @@ impl<'a> Assembler<'a> {
         self.out.jump(Code::Jmp_rel32_64, resume);
     }
 
-    /// The labels at which the rare path of `operation` will start, and at which the caller lets it
-    /// resume.
-    fn aside(&mut self, operation: &'a Operation) -> (Label, Label) {
-        let (start, resume) = (self.out.label(), self.out.label());
-        self.asides.push(Aside {
+    /// Gives `operation` a rare path. The caller binds the label at which that resumes.
+    fn aside(&mut self, operation: &'a AllocatedInst) -> Aside<'a> {
+        let aside = Aside {
             operation,
-            start,
-            resume,
-        });
-        (start, resume)
+            start: self.out.label(),
+            resume: self.out.label(),
+        };
+        self.asides.push(aside);
+        aside
     }
 
     /// Takes the rare path of `operation` if `jump` is taken.
-    fn aside_if(&mut self, jump: Code, operation: &'a Operation) {
-        let (start, resume) = self.aside(operation);
+    fn aside_if(&mut self, jump: Code, operation: &'a AllocatedInst) {
+        let Aside { start, resume, .. } = self.aside(operation);
         self.out.jump(jump, start);
         self.out.bind(resume);
     }
 
-    fn transfer(&mut self, to: Place, from: Place) {
+    fn transfer(&mut self, to: ValuePlace, from: ValuePlace) {
         match (to, from) {
-            (Place::Slot(slot), _) => {
+            (ValuePlace::Slot(slot), _) => {
                 let register = self.in_register(from, 1);
                 self.store(self.slot(slot), register);
             }
-            (Place::Register(to), Place::Register(from)) => {
+            (ValuePlace::Register(to), ValuePlace::Register(from)) => {
                 self.plain(LOAD, self.vector(to), &[from], Option::None)
             }
-            (Place::Register(to), Place::Slot(slot)) => self.load(to, self.slot(slot)),
-            (Place::Register(to), Place::Source(value)) => self.fetch(
+            (ValuePlace::Register(to), ValuePlace::Slot(slot)) => self.load(to, self.slot(slot)),
+            (ValuePlace::Register(to), ValuePlace::Source(value)) => self.fetch(
                 to,
                 self.body.sources[value]
                     .as_ref()
                     .expect("a value is kept while it is needed"),
             ),
-            (Place::Source(_), _) => unreachable!("sources are only read"),
+            (ValuePlace::Source(_), _) => unreachable!("sources are only read"),
         }
     }
 
     /// The register that holds a value, which is `spare` unless it is in one already.
-    fn in_register(&mut self, place: Place, spare: u8) -> u8 {
-        if let Place::Register(register) = place {
+    fn in_register(&mut self, place: ValuePlace, spare: u8) -> u8 {
+        if let ValuePlace::Register(register) = place {
             return register;
         }
-        self.transfer(Place::Register(spare), place);
+        self.transfer(ValuePlace::Register(spare), place);
         spare
     }
 

@@ -2,19 +2,25 @@
 
 use smallvec::SmallVec;
 
-use super::Width;
+use crate::width::Width;
 
-/// A lane's pointer, by number, and its distance from that in bytes.
-pub(crate) type Spot = (u32, u32);
+/// Where a lane lies.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Spot {
+    /// The number of a pointer.
+    pub pointer: u32,
+    /// The bytes from that pointer.
+    pub distance: u32,
+}
 
 /// One read of a vector's worth of memory, which serves some of the lanes.
 pub(crate) struct Piece {
     pub start: Spot,
     pub lanes: u32,
-    pub form: Form,
+    pub form: ReadForm,
 }
 
-pub(crate) enum Form {
+pub(crate) enum ReadForm {
     /// All take the first word.
     Broadcast,
     /// They take consecutive words. The vector starts so many lanes before the first word.
@@ -23,6 +29,7 @@ pub(crate) enum Form {
     Permute(Vec<u32>),
 }
 
+/// The reads that together serve every lane of a vector.
 pub(crate) struct Cover {
     pub pieces: SmallVec<[Piece; 4]>,
     /// For each lane, how many bits above the bottom of its word its element lies.
@@ -47,14 +54,16 @@ impl Cover {
         };
         let mut remaining: SmallVec<[usize; 16]> = (0..spots.len()).collect();
         while let Some(start) = remaining.iter().map(|&lane| spots[lane]).min() {
-            let (mut lanes, mut words) = (0u32, vec![0; spots.len()]);
+            let mut lanes = 0u32;
+            let mut words = vec![0; spots.len()];
             remaining.retain(|&mut lane| {
-                let distance = spots[lane].1.wrapping_sub(start.1);
-                let fits = spots[lane].0 == start.0
+                let distance = spots[lane].distance.wrapping_sub(start.distance);
+                let fits = spots[lane].pointer == start.pointer
                     && distance / 4 < width.lanes()
                     && distance % 4 + size.min(4) <= 4;
                 if fits {
-                    (words[lane], cover.shifts[lane]) = (distance / 4, distance % 4 * 8);
+                    words[lane] = distance / 4;
+                    cover.shifts[lane] = distance % 4 * 8;
                     lanes |= 1 << lane;
                 }
                 !fits
@@ -64,10 +73,10 @@ impl Cover {
                 .zip(&words)
                 .all(|(lane, &word)| lanes >> lane & 1 == 0 || word + first == lane);
             let form = match first {
-                _ if words.iter().all(|&word| word == 0) => Form::Broadcast,
+                _ if words.iter().all(|&word| word == 0) => ReadForm::Broadcast,
                 // Only AVX-512 can start a vector before the memory that it may read.
-                _ if is_direct && (first == 0 || width == Width::Zmm) => Form::Direct(first),
-                _ => Form::Permute(words),
+                _ if is_direct && (first == 0 || width == Width::Zmm) => ReadForm::Direct(first),
+                _ => ReadForm::Permute(words),
             };
             cover.pieces.push(Piece { start, lanes, form });
             if cover.cost(size) > cost_by_lane(size, width) {
@@ -77,9 +86,10 @@ impl Cover {
         Some(cover)
     }
 
+    /// What it costs to read `size` bytes for each lane this way, in instructions.
     pub fn cost(&self, size: u32) -> u32 {
         let reads = self.pieces.iter().map(|piece| {
-            if let Form::Permute(_) = piece.form {
+            if let ReadForm::Permute(_) = piece.form {
                 4
             } else {
                 2

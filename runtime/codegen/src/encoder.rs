@@ -27,6 +27,20 @@ pub(crate) struct Label(usize);
 /// The address that the first instruction is encoded for. The pool grows downwards from it.
 const ORIGIN: usize = 1 << 30;
 
+/// A jump whose displacement is yet to be filled in.
+struct Jump {
+    /// The offset of the next instruction, which the displacement stands right before.
+    end: usize,
+    target: Label,
+}
+
+/// A pool of constants, and then a function.
+pub(crate) struct Encoded {
+    pub bytes: Vec<u8>,
+    /// The offset of the first instruction, which starts a cache line.
+    pub entry: usize,
+}
+
 pub(crate) struct Encoder {
     encoder: iced_x86::Encoder,
     /// From the last word to the first.
@@ -35,8 +49,7 @@ pub(crate) struct Encoder {
     /// The offset of the next instruction from the first.
     position: usize,
     labels: Vec<usize>,
-    /// The end of each jump, and its target.
-    jumps: Vec<(usize, Label)>,
+    jumps: Vec<Jump>,
     /// The mask register that governs the next instruction.
     mask: Register,
     /// The first error; later instructions are dropped.
@@ -65,15 +78,14 @@ pub(crate) fn indexed(
 
 impl Encoder {
     pub fn new() -> Self {
-        let (pool, constants, position, labels, jumps, mask) = Default::default();
         Self {
             encoder: iced_x86::Encoder::new(64),
-            pool,
-            constants,
-            position,
-            labels,
-            jumps,
-            mask,
+            pool: Vec::new(),
+            constants: FxHashMap::default(),
+            position: 0,
+            labels: Vec::new(),
+            jumps: Vec::new(),
+            mask: Register::None,
             status: Ok(()),
         }
     }
@@ -117,19 +129,24 @@ impl Encoder {
     /// A jump or call with a 32-bit displacement.
     pub fn jump(&mut self, code: Code, target: Label) {
         self.push(Instruction::with_branch(code, ORIGIN as u64));
-        self.jumps.push((self.position, target));
+        self.jumps.push(Jump {
+            end: self.position,
+            target,
+        });
     }
 
-    /// The bytes, and the offset of the first instruction, which is on a cache line of its own.
-    pub fn finish(mut self) -> Result<(Vec<u8>, usize), IcedError> {
+    pub fn finish(mut self) -> Result<Encoded, IcedError> {
         self.status?;
         self.pool.resize(self.pool.len().next_multiple_of(16), 0);
         let mut code = self.encoder.take_buffer();
-        for (end, Label(target)) in self.jumps {
-            code[end - 4..end]
-                .copy_from_slice(&(self.labels[target].wrapping_sub(end) as u32).to_le_bytes());
+        for Jump { end, target } in self.jumps {
+            let displacement = self.labels[target.0].wrapping_sub(end) as u32;
+            code[end - 4..end].copy_from_slice(&displacement.to_le_bytes());
         }
         let pool = self.pool.iter().rev().flat_map(|word| word.to_le_bytes());
-        Ok((pool.chain(code).collect(), 4 * self.pool.len()))
+        Ok(Encoded {
+            bytes: pool.chain(code).collect(),
+            entry: 4 * self.pool.len(),
+        })
     }
 }

@@ -4,24 +4,32 @@
 use iced_x86::Code;
 use smallvec::SmallVec;
 
-use super::Width;
-use super::cover::Cover;
-use super::pattern::Pattern;
-use super::region::{Exit, Family, Operand};
+use crate::cover::Cover;
+use crate::pattern::Pattern;
+use crate::region::{Family, LoopExit, Operand};
+use crate::width::Width;
 
 /// A virtual register, which is written once.
 pub(crate) type Value = usize;
 
 /// An instruction's encodings for 256 and for 512 bits.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Opcode(pub Code, pub Code);
+pub(crate) struct Opcode {
+    pub ymm: Code,
+    pub zmm: Code,
+}
 
 impl Opcode {
     pub fn at(self, width: Width) -> Code {
-        if width == Width::Ymm { self.0 } else { self.1 }
+        match width {
+            Width::Ymm => self.ymm,
+            Width::Zmm => self.zmm,
+        }
     }
 }
 
+/// What an instruction does. Its arguments stand in brackets, and are in registers. The values that
+/// it *sees* may be anywhere. The *frame* is the function's part of the stack.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kind {
     /// `result = opcode(args..., immediate)`.
@@ -83,7 +91,7 @@ pub(crate) struct Survey {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Inst {
+pub(crate) struct MachineInst {
     pub kind: Kind,
     /// These must be in registers.
     pub args: SmallVec<[Value; 4]>,
@@ -105,7 +113,7 @@ pub(crate) enum Source {
 
 /// A family of loads as it is compiled.
 #[derive(Debug)]
-pub(crate) struct Site<'a> {
+pub(crate) struct LoadSite<'a> {
     pub family: &'a Family,
     pub pattern: &'a Pattern,
     /// None if the index is uniform.
@@ -117,22 +125,29 @@ pub(crate) struct Site<'a> {
     pub pointers: u32,
 }
 
+/// A scalar register that is copied to the frame before the first chunk overwrites it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SavedScalar {
+    pub register: u32,
+    pub slot: u32,
+}
+
+/// A region as machine instructions.
 #[derive(Debug)]
 pub(crate) struct Body<'a> {
     pub width: Width,
     /// How many vectors run side by side. Together they are a chunk.
     pub copies: u32,
-    pub insts: Vec<Inst>,
+    pub insts: Vec<MachineInst>,
+    /// For each value, where it is fetched from, unless an instruction makes it.
     pub sources: Vec<Option<Source>>,
     /// For each value, whether all the vectors share it.
     pub is_shared: Vec<bool>,
-    pub sites: Vec<Site<'a>>,
-    pub exits: Vec<&'a Exit>,
+    pub sites: Vec<LoadSite<'a>>,
+    pub exits: Vec<&'a LoopExit>,
     /// The values that take on what [`Kind::Repeat`] sees.
     pub carried: Vec<Value>,
-    /// The scalar registers that are copied to the frame before the first chunk overwrites them,
-    /// and where to.
-    pub saved: Vec<(u32, u32)>,
+    pub saved: Vec<SavedScalar>,
     pub(crate) frame_size: u32,
 }
 
@@ -146,12 +161,13 @@ impl Body<'_> {
         start
     }
 
+    /// The lanes of a chunk.
     pub fn chunk(&self) -> u32 {
         self.copies * self.width.lanes()
     }
 
     /// Whether a load is a run of words that some vector reads lane by lane, and then transposes.
-    pub(crate) fn transposes(&self, site: &Site<'_>, size: u32) -> bool {
+    pub(crate) fn transposes(&self, site: &LoadSite<'_>, size: u32) -> bool {
         size > 4
             && (0..self.copies).any(|copy| {
                 match site.pattern.spots(site.family, copy, self.width) {
@@ -165,7 +181,8 @@ impl Body<'_> {
     /// one time.
     pub(crate) fn pressure(&self, counts: impl Fn(Value) -> bool) -> usize {
         let mut is_live = vec![false; self.sources.len()];
-        let (mut live, mut most) = (0, 1);
+        let mut live = 0;
+        let mut most = 1;
         for inst in self.insts.iter().rev() {
             live -= inst
                 .results
@@ -177,9 +194,10 @@ impl Body<'_> {
                 .iter()
                 .chain(&inst.seen)
                 .filter(|&&arg| self.sources[arg].is_none() && counts(arg));
-            live += made
-                .filter(|&&arg| !std::mem::replace(&mut is_live[arg], true))
-                .count();
+            for &arg in made {
+                live += usize::from(!is_live[arg]);
+                is_live[arg] = true;
+            }
             most = most.max(live);
         }
         most
@@ -204,7 +222,7 @@ impl Body<'_> {
 
 macro_rules! opcodes {
     ($($name:ident = $ymm:ident, $zmm:ident;)*) => {
-        $(pub(crate) const $name: Opcode = Opcode(Code::$ymm, Code::$zmm);)*
+        $(pub(crate) const $name: Opcode = Opcode { ymm: Code::$ymm, zmm: Code::$zmm };)*
     };
 }
 

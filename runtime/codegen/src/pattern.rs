@@ -3,19 +3,10 @@
 //! A pattern is a guess, which the code checks each time. Lanes that break it are read one by one,
 //! so any choice gives the right values, and the best is the one with the least expected cost.
 
-use super::cover::{Cover, Spot, cost_by_lane};
-use super::region::{Family, Memory};
-use super::{SAMPLE_LANES, Width};
-
-/// A family's operands in an aligned run of lanes.
-#[derive(Clone, Debug)]
-pub struct Sample {
-    pub indices: [u32; SAMPLE_LANES],
-    pub active: u64,
-    pub base: u32,
-    /// The size of the memory region.
-    pub size: u32,
-}
+use crate::cover::{Cover, Spot, cost_by_lane};
+use crate::profile::{SAMPLE_LANES, Sample};
+use crate::region::{Family, Sharing};
+use crate::width::Width;
 
 /// The lanes form aligned groups. A group's index is that of its first lane.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +24,15 @@ pub(crate) enum Pattern {
     Scattered,
 }
 
+/// The bytes that the lanes of a group start in.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bounds {
+    /// From the group's own offset to its lowest. It wraps if that is below.
+    pub lowest: u32,
+    /// From the lowest offset to the highest.
+    pub span: u32,
+}
+
 /// The fewest lanes that are worth a pointer of their own.
 const SMALLEST_GROUP: u32 = 4;
 /// The most bytes between the lanes of a group, which keeps every distance within an instruction's
@@ -44,6 +44,7 @@ const RARE: f32 = 0.04;
 const POINTER_COST: u32 = 9;
 
 impl Pattern {
+    /// The lanes of a group.
     pub fn group(&self, width: Width) -> u32 {
         match self {
             Self::Fixed(steps) => steps.len() as u32,
@@ -52,20 +53,22 @@ impl Pattern {
         }
     }
 
-    /// The bytes from a group's own offset to its lowest, which wrap if that is below, and from
-    /// there to its highest.
-    pub fn bounds(&self, family: &Family) -> (u32, u32) {
+    pub fn bounds(&self, family: &Family) -> Bounds {
         match self {
             Self::Fixed(steps) => {
                 let distances = || steps.iter().map(|step| (step << family.shift) as i32);
                 let lowest = distances().min().unwrap_or(0);
-                (
-                    lowest as u32,
-                    distances().max().unwrap_or(0).abs_diff(lowest),
-                )
+                let highest = distances().max().unwrap_or(0);
+                Bounds {
+                    lowest: lowest as u32,
+                    span: highest.abs_diff(lowest),
+                }
             }
-            Self::Window { reach, .. } => (0, reach << family.shift),
-            Self::Scattered => (0, 0),
+            Self::Window { reach, .. } => Bounds {
+                lowest: 0,
+                span: reach << family.shift,
+            },
+            Self::Scattered => Bounds::default(),
         }
     }
 
@@ -75,15 +78,19 @@ impl Pattern {
         let Self::Fixed(steps) = self else {
             return None;
         };
-        let (group, lowest) = (steps.len() as u32, self.bounds(family).0);
+        let group = steps.len() as u32;
+        let lowest = self.bounds(family).lowest;
         let distance = |lane: u32| match family.memory {
-            Memory::Rows { .. } => 4 * lane,
+            Sharing::Rows { .. } => 4 * lane,
             _ => (steps[lane as usize] << family.shift).wrapping_sub(lowest),
         };
         let lanes = copy * width.lanes()..(copy + 1) * width.lanes();
         Some(
             lanes
-                .map(|lane| (lane / group, distance(lane % group)))
+                .map(|lane| Spot {
+                    pointer: lane / group,
+                    distance: distance(lane % group),
+                })
                 .collect(),
         )
     }
@@ -99,9 +106,9 @@ impl Pattern {
 
 fn largest_group(family: &Family, chunk: u32) -> u32 {
     match family.memory {
-        Memory::Parts { run, .. } => chunk.min(run),
-        Memory::Rows { .. } => chunk.min(32),
-        Memory::Uniform | Memory::Common { .. } => chunk,
+        Sharing::Parts { run, .. } => chunk.min(run),
+        Sharing::Rows { .. } => chunk.min(32),
+        Sharing::Uniform | Sharing::Common { .. } => chunk,
     }
 }
 
@@ -110,19 +117,13 @@ pub(crate) fn splitting_bits(family: &Family) -> u32 {
     (family.element() - 1) >> family.shift
 }
 
-/// The best pattern when `chunk` lanes run together, and the share of vectors that are expected to
-/// break it.
-pub(crate) fn choose(
-    family: &Family,
-    samples: &[Sample],
-    chunk: u32,
-    width: Width,
-) -> (Pattern, f32) {
+/// The best pattern when `chunk` lanes run together.
+pub(crate) fn choose(family: &Family, samples: &[Sample], chunk: u32, width: Width) -> Rating {
     let vectors = samples
         .iter()
         .map(|sample| groups(sample, 0, SAMPLE_LANES as u32, width.lanes()).count())
         .sum();
-    let judge = Judge {
+    let rater = PatternRater {
         family,
         samples,
         vectors,
@@ -135,31 +136,31 @@ pub(crate) fn choose(
     };
     let sizes = std::iter::successors(Some(largest_group(family, chunk)), |group| Some(group / 2));
     for group in sizes.take_while(|&group| group >= SMALLEST_GROUP) {
-        judge
-            .fixed(group)
-            .into_iter()
-            .for_each(|candidate| judge.consider(candidate, &mut best));
+        for candidate in rater.fixed(group) {
+            rater.consider(candidate, &mut best);
+        }
         // Nothing narrower can gain much on a pattern that nearly always holds.
         if best.misses < RARE {
             break;
         }
-        judge
-            .windows(group)
-            .into_iter()
-            .for_each(|candidate| judge.consider(candidate, &mut best));
+        for candidate in rater.windows(group) {
+            rater.consider(candidate, &mut best);
+        }
     }
-    judge.consider(Pattern::Scattered, &mut best);
-    (best.pattern, best.misses)
+    rater.consider(Pattern::Scattered, &mut best);
+    best
 }
 
-struct Rating {
-    pattern: Pattern,
+pub(crate) struct Rating {
+    pub pattern: Pattern,
     /// Instructions for each vector.
     cost: f32,
-    misses: f32,
+    /// The share of vectors that are expected to break the pattern.
+    pub misses: f32,
 }
 
-struct Judge<'a> {
+/// Proposes patterns for a family, and rates them against its samples.
+struct PatternRater<'a> {
     family: &'a Family,
     samples: &'a [Sample],
     /// How many of their vectors have an active lane.
@@ -169,13 +170,13 @@ struct Judge<'a> {
 
 /// One group of a sample, of which some lane is active.
 #[derive(Clone, Copy)]
-struct Group<'a> {
+struct SampledGroup<'a> {
     sample: &'a Sample,
     indices: &'a [u32],
     active: u64,
 }
 
-impl Group<'_> {
+impl SampledGroup<'_> {
     /// Each active lane, and what it adds to `index`.
     fn steps(self, index: u32) -> impl Iterator<Item = (usize, u32)> {
         let lanes = self
@@ -187,8 +188,14 @@ impl Group<'_> {
     }
 }
 
-fn groups(sample: &Sample, first: u32, lanes: u32, size: u32) -> impl Iterator<Item = Group<'_>> {
-    let group = move |first: u32| Group {
+/// The groups of `size` that have an active lane, among `lanes` lanes from `first` on.
+fn groups(
+    sample: &Sample,
+    first: u32,
+    lanes: u32,
+    size: u32,
+) -> impl Iterator<Item = SampledGroup<'_>> {
+    let group = move |first: u32| SampledGroup {
         sample,
         indices: &sample.indices[first as usize..][..size as usize],
         active: sample.active >> first & u64::MAX >> (64 - size),
@@ -199,8 +206,8 @@ fn groups(sample: &Sample, first: u32, lanes: u32, size: u32) -> impl Iterator<I
         .filter(|group| group.active != 0)
 }
 
-impl<'a> Judge<'a> {
-    fn groups(&self, size: u32) -> impl Iterator<Item = Group<'a>> {
+impl<'a> PatternRater<'a> {
+    fn groups(&self, size: u32) -> impl Iterator<Item = SampledGroup<'a>> {
         self.samples
             .iter()
             .flat_map(move |sample| groups(sample, 0, SAMPLE_LANES as u32, size))
@@ -208,14 +215,14 @@ impl<'a> Judge<'a> {
 
     /// The steps that most groups have, and the same without those of lanes that are never active.
     fn fixed(&self, size: u32) -> Vec<Pattern> {
-        let steps = |group: Group<'a>| {
+        let steps = |group: SampledGroup<'a>| {
             group
                 .indices
                 .iter()
                 .map(move |own| own.wrapping_sub(group.indices[0]))
         };
         // Boyer and Moore's vote finds the majority, if there is one.
-        let vote = |leader: Option<(Group<'a>, u32)>, group: Group<'a>| match leader {
+        let vote = |leader: Option<(SampledGroup<'a>, u32)>, group: SampledGroup<'a>| match leader {
             Some((leader, lead)) if steps(leader).eq(steps(group)) => Some((leader, lead + 1)),
             Some((leader, lead @ 1..)) => Some((leader, lead - 1)),
             _ => Some((group, 1)),
@@ -232,13 +239,14 @@ impl<'a> Judge<'a> {
             Pattern::Fixed(clipped.collect()),
         ];
         patterns.dedup();
-        patterns.retain(|pattern| pattern.bounds(self.family).1 < FARTHEST);
+        patterns.retain(|pattern| pattern.bounds(self.family).span < FARTHEST);
         patterns
     }
 
     /// Windows of one or two vectors, and those that are just wide enough for a small table.
     fn windows(&self, group: u32) -> Vec<Pattern> {
-        let (lanes, family) = (self.width.lanes(), self.family);
+        let lanes = self.width.lanes();
+        let family = self.family;
         let vectors = match group {
             _ if group == lanes && family.element() == 4 => 2,
             _ if group == lanes || 2 * group == lanes => 1,
@@ -247,12 +255,12 @@ impl<'a> Judge<'a> {
         let mut patterns = Vec::new();
         for widest in (1..=vectors)
             .map(|vectors| (4 * lanes * vectors - 1) >> family.shift)
-            .filter(|&it| it > 0)
+            .filter(|&widest| widest > 0)
         {
             for unaligned in [0, widest] {
                 let steps = self
                     .groups(group)
-                    .flat_map(|it| it.steps(it.indices[0] & !unaligned));
+                    .flat_map(|group| group.steps(group.indices[0] & !unaligned));
                 let needed = steps
                     .map(|(_, step)| step)
                     .filter(|&step| step <= widest)
@@ -271,14 +279,15 @@ impl<'a> Judge<'a> {
 
     /// Whether the code would accept a group. It must agree with the assembled checks only for
     /// speed's sake.
-    fn admits(&self, pattern: &Pattern, (lowest, span): (u32, u32), group: Group<'_>) -> bool {
-        let (family, first) = (self.family, group.indices[0]);
+    fn admits(&self, pattern: &Pattern, bounds: Bounds, group: SampledGroup<'_>) -> bool {
+        let family = self.family;
+        let first = group.indices[0];
         let is_inside = |index: u32| {
-            let terms = [group.sample.base, family.displacement, lowest];
+            let terms = [group.sample.base, family.displacement, bounds.lowest];
             let offset = terms
                 .into_iter()
                 .fold(index << family.shift, u32::wrapping_add);
-            u64::from(offset) + u64::from(span) + u64::from(family.extent)
+            u64::from(offset) + u64::from(bounds.span) + u64::from(family.extent)
                 <= group.sample.size.into()
         };
         match *pattern {
@@ -297,15 +306,19 @@ impl<'a> Judge<'a> {
 
     /// Replaces `best` if `pattern` is better.
     fn consider(&self, pattern: Pattern, best: &mut Rating) {
-        let (family, lanes, group) = (self.family, self.width.lanes(), pattern.group(self.width));
-        let (bounds, spots) = (pattern.bounds(family), pattern.spots(family, 0, self.width));
-        let (pointers, by_lane) = (lanes.div_ceil(group), |size| cost_by_lane(size, self.width));
+        let family = self.family;
+        let lanes = self.width.lanes();
+        let group = pattern.group(self.width);
+        let bounds = pattern.bounds(family);
+        let spots = pattern.spots(family, 0, self.width);
+        let pointers = lanes.div_ceil(group);
+        let by_lane = |size| cost_by_lane(size, self.width);
         let read = |size: u32| match &spots {
             Some(spots) => {
                 Cover::new(spots, size, self.width).map_or(by_lane(size), |cover| cover.cost(size))
             }
             None if pattern == Pattern::Scattered => by_lane(size) + lanes,
-            None => 2 + 3 * size.div_ceil(4) * pointers * (1 + bounds.1 / (4 * lanes)),
+            None => 2 + 3 * size.div_ceil(4) * pointers * (1 + bounds.span / (4 * lanes)),
         };
         let sizes = || family.sizes.iter().map(|&size| u32::from(size));
         let usual = sizes().map(|size| 2 * pointers + read(size)).sum::<u32>()
@@ -313,7 +326,8 @@ impl<'a> Judge<'a> {
         let slow: u32 = sizes()
             .map(|size| 40 + lanes * (5 + 7 * size.div_ceil(4)))
             .sum();
-        let (mut misses, together) = (0.0, group.max(lanes));
+        let mut misses = 0.0;
+        let together = group.max(lanes);
         let cost = |misses: f32| usual as f32 + misses * slow as f32;
         for sample in self.samples {
             for first in (0..SAMPLE_LANES as u32).step_by(together as usize) {
@@ -321,7 +335,7 @@ impl<'a> Judge<'a> {
                     return;
                 }
                 if !groups(sample, first, together, group)
-                    .all(|it| self.admits(&pattern, bounds, it))
+                    .all(|group| self.admits(&pattern, bounds, group))
                 {
                     misses +=
                         groups(sample, first, together, lanes).count() as f32 / self.vectors as f32;
@@ -341,7 +355,7 @@ impl<'a> Judge<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Operand;
+    use crate::region::Operand;
 
     /// The pattern for words of a large buffer, where `index` takes the number of a sample and a
     /// lane.
@@ -354,7 +368,7 @@ mod tests {
             displacement: 0,
             extent: 4,
             sizes: [4].into_iter().collect(),
-            memory: Memory::Common { is_buffer: true },
+            memory: Sharing::Common { is_buffer: true },
             predicate: None,
         };
         let indices = |number| std::array::from_fn(|lane| index(number, lane as u32));
@@ -366,7 +380,7 @@ mod tests {
                 size,
             })
             .collect();
-        choose(&family, &samples, 32, Width::Zmm).0
+        choose(&family, &samples, 32, Width::Zmm).pattern
     }
 
     fn noise(number: u32, lane: u32) -> u32 {

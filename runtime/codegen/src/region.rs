@@ -1,5 +1,4 @@
-//! What the native tier compiles: straight-line code without side effects, which may be the body of
-//! a loop.
+//! What is compiled: straight-line code without side effects, which may be the body of a loop.
 
 use hornito_ir::Op;
 use smallvec::SmallVec;
@@ -14,8 +13,9 @@ pub enum Operand {
     Made(u32),
 }
 
+/// A run of instructions, with the families of its loads.
 #[derive(Debug, Default)]
-pub struct Region {
+pub struct CodeRegion {
     pub instructions: Vec<Instruction>,
     pub families: Vec<Family>,
     pub repeat: Option<Repeat>,
@@ -41,26 +41,33 @@ pub enum Instruction {
     Leave {
         condition: Operand,
         when: bool,
-        exit: Exit,
+        exit: LoopExit,
     },
 }
 
 /// A way back to the interpreter.
 #[derive(Clone, Debug)]
-pub struct Exit {
+pub struct LoopExit {
     /// The mask register that the leaving lanes are added to.
     pub lanes: u32,
-    /// The registers that those lanes write, with the value for each.
-    pub moves: Vec<(Operand, Operand)>,
+    pub moves: Vec<ExitMove>,
 }
 
+/// A value that the leaving lanes write to a register of the interpreter.
+#[derive(Clone, Copy, Debug)]
+pub struct ExitMove {
+    pub home: Operand,
+    pub value: Operand,
+}
+
+/// What makes a region a loop.
 #[derive(Debug)]
 pub struct Repeat {
     /// The values that change from one iteration to the next, in the order of the moves of `pause`.
     pub carried: Vec<Operand>,
     /// Taken after a number of iterations that is the same for all lanes. Its moves name the
     /// register that each carried value starts from, and the value for the next iteration.
-    pub pause: Exit,
+    pub pause: LoopExit,
 }
 
 /// Loads whose offsets differ only in a constant. They are examined and bounded together.
@@ -78,14 +85,14 @@ pub struct Family {
     pub extent: u32,
     /// The size of each load. Either all are whole words, or all are equal.
     pub sizes: SmallVec<[u8; 8]>,
-    pub memory: Memory,
+    pub memory: Sharing,
     /// The lanes that need the loads, if not all do.
     pub predicate: Option<Operand>,
 }
 
 /// How the lanes share a family's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Memory {
+pub enum Sharing {
     /// All lanes read the same element, and the results are uniform.
     Uniform,
     /// All lanes have the same memory. A buffer may be too large for the cache.
@@ -104,10 +111,11 @@ impl Family {
         u32::from(self.sizes[0]).min(4)
     }
 
+    /// The register that says where each lane's part of the memory starts, if lanes have parts.
     pub fn origins(&self) -> Option<u32> {
         match self.memory {
-            Memory::Parts { origins, .. } | Memory::Rows { origins } => Some(origins),
-            Memory::Uniform | Memory::Common { .. } => None,
+            Sharing::Parts { origins, .. } | Sharing::Rows { origins } => Some(origins),
+            Sharing::Uniform | Sharing::Common { .. } => None,
         }
     }
 }

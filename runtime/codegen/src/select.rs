@@ -1,13 +1,17 @@
 //! Expands a region into machine instructions, once for each of the vectors that run side by side.
 
+mod recipes;
+
 use hornito_ir::Op;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::Width;
-use super::machine::*;
-use super::pattern::{Pattern, splitting_bits};
-use super::region::{Exit, Family, Instruction, Memory, Operand, Region, Repeat};
+use crate::machine::*;
+use crate::pattern::{Pattern, splitting_bits};
+use crate::region::{
+    CodeRegion, ExitMove, Family, Instruction, LoopExit, Operand, Repeat, Sharing,
+};
+use crate::width::Width;
 
 /// Whether the 32-bit form of `op` can be compiled, with these operands.
 pub fn supports(op: Op, args: &[Operand]) -> bool {
@@ -18,17 +22,16 @@ pub fn supports(op: Op, args: &[Operand]) -> bool {
 
 /// `patterns` has one for each family. Fails if an op has no recipe.
 pub(crate) fn select<'a>(
-    region: &'a Region,
+    region: &'a CodeRegion,
     patterns: &'a [Pattern],
     width: Width,
     copies: u32,
 ) -> Option<Body<'a>> {
     let mut selector = Selector::new(width, copies);
     selector.sites = vec![None; patterns.len()];
-    region
-        .repeat
-        .iter()
-        .for_each(|repeat| selector.begin(repeat));
+    if let Some(repeat) = &region.repeat {
+        selector.begin(repeat);
+    }
     for instruction in &region.instructions {
         match *instruction {
             Instruction::Op {
@@ -80,17 +83,16 @@ pub(crate) fn select<'a>(
             }
         }
     }
-    region
-        .repeat
-        .iter()
-        .for_each(|repeat| selector.leave(Kind::Repeat, &[], &repeat.pause));
+    if let Some(repeat) = &region.repeat {
+        selector.leave(Kind::Repeat, &[], &repeat.pause);
+    }
     let Selector {
         mut body,
         before_loop,
         ..
     } = selector;
     if let Some(before_loop) = before_loop {
-        let begin = Inst {
+        let begin = MachineInst {
             kind: Kind::Begin,
             args: smallvec![],
             seen: smallvec![],
@@ -116,46 +118,59 @@ struct Prepared {
     distances: Option<Values>,
 }
 
-/// A survey, whether it is made before the loop, and for a window each lane's distance from its
-/// pointer.
-type Surveyed = (Survey, bool, Option<Values>);
+/// A survey that has been emitted.
+#[derive(Clone, Copy)]
+struct Surveyed {
+    survey: Survey,
+    /// Whether it is made before the loop.
+    is_invariant: bool,
+    /// For a window, each lane's distance from its pointer.
+    distances: Option<Values>,
+}
+
+/// Families that agree in this share one survey.
+#[derive(PartialEq, Eq, Hash)]
+struct SurveyKey<'a> {
+    index: Value,
+    pattern: &'a Pattern,
+    shift: u32,
+    element: u32,
+}
 
 pub(crate) struct Selector<'a> {
     body: Body<'a>,
     /// In a loop, the instructions that are the same for every iteration.
-    before_loop: Option<Vec<Inst>>,
+    before_loop: Option<Vec<MachineInst>>,
     /// For each value, whether it may change from one iteration to the next.
     changes: Vec<bool>,
     named: FxHashMap<Operand, Values>,
     sources: FxHashMap<Source, Value>,
     sites: Vec<Option<Prepared>>,
-    surveys: FxHashMap<(Value, &'a Pattern, [u32; 2]), Surveyed>,
+    surveys: FxHashMap<SurveyKey<'a>, Surveyed>,
 }
 
 impl<'a> Selector<'a> {
     fn new(width: Width, copies: u32) -> Self {
-        let (insts, sources, is_shared, sites, exits, carried, saved) = Default::default();
         let body = Body {
             width,
             copies,
-            insts,
-            sources,
-            is_shared,
-            sites,
-            exits,
-            carried,
-            saved,
+            insts: Vec::new(),
+            sources: Vec::new(),
+            is_shared: Vec::new(),
+            sites: Vec::new(),
+            exits: Vec::new(),
+            carried: Vec::new(),
+            saved: Vec::new(),
             frame_size: 0,
         };
-        let (before_loop, changes, named, sources, sites, surveys) = Default::default();
         Self {
             body,
-            before_loop,
-            changes,
-            named,
-            sources,
-            sites,
-            surveys,
+            before_loop: None,
+            changes: Vec::new(),
+            named: FxHashMap::default(),
+            sources: FxHashMap::default(),
+            sites: Vec::new(),
+            surveys: FxHashMap::default(),
         }
     }
 
@@ -240,14 +255,20 @@ impl<'a> Selector<'a> {
 
     /// Adds an instruction, in front of any loop if it `may_move` and nothing that it reads
     /// changes.
-    fn push(&mut self, kind: Kind, args: &[Value], seen: &[Value], may_move: bool) -> &mut Inst {
+    fn push(
+        &mut self,
+        kind: Kind,
+        args: &[Value],
+        seen: &[Value],
+        may_move: bool,
+    ) -> &mut MachineInst {
         let is_invariant = may_move && args.iter().chain(seen).all(|&arg| !self.changes[arg]);
         let insts = self
             .before_loop
             .as_mut()
             .filter(|_| is_invariant)
             .unwrap_or(&mut self.body.insts);
-        insts.push(Inst {
+        insts.push(MachineInst {
             kind,
             args: args.into(),
             seen: seen.into(),
@@ -280,10 +301,11 @@ impl<'a> Selector<'a> {
     /// making a vector of the result. Any later, the registers that it compared may have been given
     /// to other values.
     pub fn choose(&mut self, condition: Values, yes: Values, no: Values) -> Values {
-        let (count, insts) = (self.count(&[condition]), &self.body.insts);
+        let count = self.count(&[condition]);
+        let insts = &self.body.insts;
         match &insts[insts.len().saturating_sub(count)..] {
             last @ &[
-                Inst {
+                MachineInst {
                     kind: Kind::Compare(opcode, immediate),
                     ref results,
                     ..
@@ -300,10 +322,10 @@ impl<'a> Selector<'a> {
 
     fn begin(&mut self, repeat: &Repeat) {
         self.before_loop = Some(Vec::new());
-        for (&name, &(home, _)) in repeat.carried.iter().zip(&repeat.pause.moves) {
+        for (&name, &ExitMove { home, .. }) in repeat.carried.iter().zip(&repeat.pause.moves) {
             let initial = if let Operand::Scalar(register) = home {
                 let slot = self.body.reserve(4);
-                self.body.saved.push((register, slot));
+                self.body.saved.push(SavedScalar { register, slot });
                 [self.source(Source::Frame(slot)); 4]
             } else {
                 self.read(home)
@@ -317,12 +339,12 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn leave(&mut self, kind: impl Fn(usize) -> Kind, conditions: &[Value], exit: &'a Exit) {
+    fn leave(&mut self, kind: impl Fn(usize) -> Kind, conditions: &[Value], exit: &'a LoopExit) {
         let copies = self.body.copies as usize;
         let seen: Vec<_> = exit
             .moves
             .iter()
-            .flat_map(|it| self.read(it.1).into_iter().take(copies))
+            .flat_map(|moved| self.read(moved.value).into_iter().take(copies))
             .collect();
         self.push(kind(self.body.exits.len()), conditions, &seen, false);
         self.body.exits.push(exit);
@@ -330,14 +352,13 @@ impl<'a> Selector<'a> {
 
     /// Examines and bounds a family's offsets.
     fn site(&mut self, family: &'a Family, pattern: &'a Pattern) -> Prepared {
-        let (base, index) = (self.read(family.base), self.read(family.index));
+        let base = self.read(family.base);
+        let index = self.read(family.index);
         let predicate = family.predicate.map(|predicate| self.read(predicate));
         let groups = self.body.chunk() / pattern.group(self.body.width);
-        let (limits, pointers, site) = (
-            self.body.reserve(8),
-            self.body.reserve(8 * groups),
-            self.body.sites.len(),
-        );
+        let limits = self.body.reserve(8);
+        let pointers = self.body.reserve(8 * groups);
+        let site = self.body.sites.len();
         let mut prepared = Prepared {
             site,
             base,
@@ -345,7 +366,12 @@ impl<'a> Selector<'a> {
             predicate,
             distances: None,
         };
-        let key = (index[0], pattern, [family.shift, family.element()]);
+        let key = SurveyKey {
+            index: index[0],
+            pattern,
+            shift: family.shift,
+            element: family.element(),
+        };
         let surveyed = match pattern {
             Pattern::Scattered => Some(self.bound_each_lane(family, prepared, limits)),
             Pattern::Fixed(steps)
@@ -363,29 +389,22 @@ impl<'a> Selector<'a> {
             Kind::Point(site),
             &[],
             &[base[0], index[0]],
-            surveyed.is_none_or(|it| it.1),
+            surveyed.is_none_or(|surveyed| surveyed.is_invariant),
         );
-        self.body.sites.push(Site {
+        self.body.sites.push(LoadSite {
             family,
             pattern,
-            survey: surveyed.map(|it| it.0),
+            survey: surveyed.map(|surveyed| surveyed.survey),
             limits,
             pointers,
         });
-        prepared.distances = surveyed.and_then(|it| it.2);
+        prepared.distances = surveyed.and_then(|surveyed| surveyed.distances);
         prepared
     }
 
-    fn survey(
-        &mut self,
-        args: [Values; 3],
-        predicate: Option<Values>,
-        span: u32,
-    ) -> (Survey, bool) {
-        let (leaders, verdicts) = (
-            self.body.reserve(4 * self.body.chunk()),
-            self.body.reserve(4 * self.body.copies),
-        );
+    fn survey(&mut self, args: [Values; 3], predicate: Option<Values>, span: u32) -> Surveyed {
+        let leaders = self.body.reserve(4 * self.body.chunk());
+        let verdicts = self.body.reserve(4 * self.body.copies);
         let survey = Survey {
             leaders,
             verdicts,
@@ -405,35 +424,33 @@ impl<'a> Selector<'a> {
                 is_invariant,
             );
         }
-        (survey, is_invariant)
+        Surveyed {
+            survey,
+            is_invariant,
+            distances: None,
+        }
     }
 
     /// Leaves each lane's own offset in the frame, moved into bounds.
     fn bound_each_lane(&mut self, family: &Family, prepared: Prepared, limits: u32) -> Surveyed {
-        let (scaled, base) = (
-            self.by(SHL_BY, prepared.index, family.shift),
-            self.with(ADD, prepared.base, family.displacement),
-        );
-        let (offsets, last) = (
-            self.plain(ADD, &[scaled, base]),
-            [self.source(Source::Frame(limits + 4)); 4],
-        );
+        let scaled = self.by(SHL_BY, prepared.index, family.shift);
+        let base = self.with(ADD, prepared.base, family.displacement);
+        let offsets = self.plain(ADD, &[scaled, base]);
+        let last = [self.source(Source::Frame(limits + 4)); 4];
         let bounded = self.plain(UMIN, &[offsets, last]);
         let placed = family.origins().map_or(bounded, |origins| {
             let origins = self.read(Operand::Words(origins));
             self.plain(ADD, &[bounded, origins])
         });
-        let (survey, is_invariant) = self.survey([placed, offsets, bounded], prepared.predicate, 1);
-        (survey, is_invariant, None)
+        self.survey([placed, offsets, bounded], prepared.predicate, 1)
     }
 
-    /// Leaves each group's index in the frame, and checks the other lanes against it.
+    /// Leaves each group's index, its *leader*, in the frame. Checks the other lanes against it.
     fn match_pattern(&mut self, family: &Family, pattern: &Pattern, index: Values) -> Surveyed {
-        let (lanes, group) = (self.body.width.lanes(), pattern.group(self.body.width));
-        let (span, firsts) = (
-            group.div_ceil(lanes),
-            self.table(|lane| (lane % lanes) & !(group - 1)),
-        );
+        let lanes = self.body.width.lanes();
+        let group = pattern.group(self.body.width);
+        let span = group.div_ceil(lanes);
+        let firsts = self.table(|lane| (lane % lanes) & !(group - 1));
         let mut leader = 0;
         let mut leaders = self.values(self.body.copies as usize, |this, copy| {
             if (copy as u32).is_multiple_of(span) {
@@ -458,38 +475,39 @@ impl<'a> Selector<'a> {
                     self.with(AND, near, !splitting_bits(family))
                 };
                 // Whole words are picked by their numbers, and narrower elements by their bytes.
-                let distances =
-                    match family.shift as i32 - if family.element() == 4 { 2 } else { 0 } {
-                        0 => near,
-                        shift => self.by(
-                            if shift > 0 { SHL_BY } else { SHR_BY },
-                            near,
-                            shift.unsigned_abs(),
-                        ),
-                    };
+                let unit_shift = if family.element() == 4 { 2 } else { 0 };
+                let distances = match family.shift as i32 - unit_shift {
+                    0 => near,
+                    shift @ 1.. => self.by(SHL_BY, near, shift.unsigned_abs()),
+                    shift => self.by(SHR_BY, near, shift.unsigned_abs()),
+                };
                 (near, Some(distances))
             }
             Pattern::Fixed(ref fixed) => (self.table(|lane| fixed[(lane % group) as usize]), None),
             Pattern::Scattered => (steps, None),
         };
-        let (survey, is_invariant) = self.survey([leaders, steps, expected], None, span);
-        (survey, is_invariant, distances)
+        let surveyed = self.survey([leaders, steps, expected], None, span);
+        Surveyed {
+            distances,
+            ..surveyed
+        }
     }
 
     fn load(&mut self, prepared: Prepared, displacement: u32, size: u32) -> [Values; 4] {
         let site = &self.body.sites[prepared.site];
-        let is_shared = site.family.memory == Memory::Uniform;
+        let is_shared = site.family.memory == Sharing::Uniform;
         let count = if self.body.transposes(site, size) {
             4
         } else {
             size.div_ceil(4) as usize
         };
         let mut words = [[0; 4]; 4];
-        for copy in 0..if is_shared {
+        let copies = if is_shared {
             1
         } else {
             self.body.copies as usize
-        } {
+        };
+        for copy in 0..copies {
             let results: SmallVec<_> = (0..count)
                 .map(|_| self.value(None, is_shared, true))
                 .collect();
@@ -506,7 +524,7 @@ impl<'a> Selector<'a> {
             let seen = [prepared.base, prepared.index]
                 .into_iter()
                 .chain(prepared.predicate)
-                .map(|it| it[copy]);
+                .map(|values| values[copy]);
             let distances = prepared.distances.map(|distances| distances[copy]);
             self.push(
                 kind,

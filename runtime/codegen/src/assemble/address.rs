@@ -10,22 +10,27 @@ use iced_x86::Register::*;
 use iced_x86::{Code, MemoryOperand};
 
 use super::{Assembler, LANES, REGIONS};
-use crate::allocate::{Operation, Place};
+use crate::allocate::{AllocatedInst, ValuePlace};
 use crate::encoder::{Label, asm, at};
-use crate::machine::{Site, Survey};
+use crate::machine::{LoadSite, Survey};
 use crate::pattern::Pattern;
-use crate::region::{Family, Memory};
+use crate::region::{Family, Sharing};
 
 const CACHE_LINE: u32 = 64;
 
-/// The start and the size of a family's region.
-pub(super) fn region(family: &Family) -> [MemoryOperand; 2] {
-    [offset_of!(RawBytes, start), offset_of!(RawBytes, size)].map(|field| {
-        at(
-            REGIONS,
-            (family.region as usize * size_of::<RawBytes>() + field) as i64,
-        )
-    })
+/// The pointer to the start of a family's region.
+pub(super) fn region_start(family: &Family) -> MemoryOperand {
+    region_field(family, offset_of!(RawBytes, start))
+}
+
+/// The size of a family's region.
+pub(super) fn region_size(family: &Family) -> MemoryOperand {
+    region_field(family, offset_of!(RawBytes, size))
+}
+
+fn region_field(family: &Family, field: usize) -> MemoryOperand {
+    let offset = family.region as usize * size_of::<RawBytes>() + field;
+    at(REGIONS, offset as i64)
 }
 
 fn verdict(survey: Survey, copy: u32) -> MemoryOperand {
@@ -33,10 +38,11 @@ fn verdict(survey: Survey, copy: u32) -> MemoryOperand {
 }
 
 impl<'a> Assembler<'a> {
-    pub(super) fn find_limits(&mut self, site: &Site<'_>) {
-        let needed = site.pattern.bounds(site.family).1 + site.family.extent;
+    /// Fills in [`LoadSite::limits`], once for each run of the code.
+    pub(super) fn find_limits(&mut self, site: &LoadSite<'_>) {
+        let needed = site.pattern.bounds(site.family).span + site.family.extent;
         asm!(self.out, Xor_r32_rm32, ECX, ECX);
-        asm!(self.out, Mov_r32_rm32, EAX, region(site.family)[1]);
+        asm!(self.out, Mov_r32_rm32, EAX, region_size(site.family));
         asm!(self.out, Sub_EAX_imm32, EAX, needed - 1);
         asm!(self.out, Cmovb_r32_rm32, EAX, ECX);
         asm!(self.out, Mov_rm32_r32, at(RSP, site.limits), EAX);
@@ -46,7 +52,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(super) fn survey(&mut self, operation: &'a Operation, survey: Survey, copy: u32) {
+    pub(super) fn survey(&mut self, operation: &'a AllocatedInst, survey: Survey, copy: u32) {
         if copy.is_multiple_of(survey.span) {
             self.store(
                 at(RSP, survey.leaders + 4 * copy * self.width.lanes()),
@@ -61,7 +67,7 @@ impl<'a> Assembler<'a> {
     /// Fails a survey that has found a difference, unless it is only in lanes that do not matter.
     pub(super) fn judge(
         &mut self,
-        operation: &Operation,
+        operation: &AllocatedInst,
         survey: Survey,
         copy: u32,
         resume: Label,
@@ -73,14 +79,16 @@ impl<'a> Assembler<'a> {
         asm!(self.out, Mov_rm32_imm32, verdict(survey, copy), u32::MAX);
     }
 
-    pub(super) fn point(&mut self, site: &Site<'_>, base: Place, index: Place) {
-        let (family, group) = (site.family, site.pattern.group(self.width));
+    /// Fills in [`LoadSite::pointers`] for the current chunk.
+    pub(super) fn point(&mut self, site: &LoadSite<'_>, base: ValuePlace, index: ValuePlace) {
+        let family = site.family;
+        let group = site.pattern.group(self.width);
         // The lanes' own offsets are already in the frame, and in bounds unless the region is too
         // small for any.
         let is_scattered = *site.pattern == Pattern::Scattered;
         let mut constant = family
             .displacement
-            .wrapping_add(site.pattern.bounds(family).0);
+            .wrapping_add(site.pattern.bounds(family).lowest);
         let has_base = match self.constant(base) {
             Some(word) => {
                 constant = constant.wrapping_add(word);
@@ -121,14 +129,14 @@ impl<'a> Assembler<'a> {
             }
             asm!(self.out, Cmp_r32_rm32, EDX, at(RSP, site.limits));
             asm!(self.out, Sbb_r64_rm64, RAX, RAX);
-            if let Memory::Rows { .. } = family.memory {
+            if let Sharing::Rows { .. } = family.memory {
                 asm!(self.out, Shl_rm64_imm8, RDX, 5);
             }
             if let Some(origins) = family.origins().filter(|_| !is_scattered) {
                 asm!(self.out, Mov_r32_rm32, ESI, at(LANES, origins + 4 * lane));
                 asm!(self.out, Add_r64_rm64, RDX, RSI);
             }
-            asm!(self.out, Add_r64_rm64, RDX, region(family)[0]);
+            asm!(self.out, Add_r64_rm64, RDX, region_start(family));
             self.prefetch(site);
             asm!(self.out, And_r64_rm64, RDX, RAX);
             asm!(
@@ -141,14 +149,15 @@ impl<'a> Assembler<'a> {
     }
 
     /// A batch reads a buffer in bursts, between which the processor's own prefetching would stall.
-    fn prefetch(&mut self, site: &Site<'_>) {
-        let (family, group) = (site.family, site.pattern.group(self.width));
-        let bytes = site.pattern.bounds(family).1 + family.extent;
+    fn prefetch(&mut self, site: &LoadSite<'_>) {
+        let family = site.family;
+        let group = site.pattern.group(self.width);
+        let bytes = site.pattern.bounds(family).span + family.extent;
         let is_dense =
             (group..=2 * group).contains(&(bytes / family.extent)) && group == self.body.chunk();
         if is_dense
             && self.body.exits.is_empty()
-            && family.memory == (Memory::Common { is_buffer: true })
+            && family.memory == (Sharing::Common { is_buffer: true })
         {
             for line in (0..bytes.min(PREFETCH_DISTANCE / 2)).step_by(CACHE_LINE as usize) {
                 asm!(self.out, Prefetcht1_m8, at(RDX, PREFETCH_DISTANCE + line));

@@ -5,10 +5,10 @@ use iced_x86::Code;
 use iced_x86::Register::*;
 
 use super::{ACTIVE, Assembler, FILE, ROUNDS};
-use crate::allocate::{Operation, Place};
+use crate::allocate::{AllocatedInst, ValuePlace};
 use crate::encoder::{asm, at};
 use crate::machine::Kind;
-use crate::region::{Exit, Operand};
+use crate::region::{ExitMove, LoopExit, Operand};
 
 impl<'a> Assembler<'a> {
     pub(super) fn begin(&mut self) {
@@ -17,7 +17,7 @@ impl<'a> Assembler<'a> {
         self.out.bind(self.loop_start);
     }
 
-    pub(super) fn repeat(&mut self, operation: &'a Operation) {
+    pub(super) fn repeat(&mut self, operation: &'a AllocatedInst) {
         asm!(self.out, Inc_rm64, ROUNDS);
         asm!(
             self.out,
@@ -29,15 +29,17 @@ impl<'a> Assembler<'a> {
     }
 
     /// Leaves in `RAX` the lanes that take the exit.
-    pub(super) fn leave(&mut self, operation: &'a Operation, when: bool) {
+    pub(super) fn leave(&mut self, operation: &'a AllocatedInst, when: bool) {
         match operation.args[..] {
             [shared] if self.body.copies > 1 => {
-                self.scalar(EAX, Place::Register(shared));
+                self.scalar(EAX, ValuePlace::Register(shared));
                 asm!(self.out, Cdqe);
             }
             ref conditions => self.chunk_bits(
                 RAX,
-                conditions.iter().map(|&register| Place::Register(register)),
+                conditions
+                    .iter()
+                    .map(|&register| ValuePlace::Register(register)),
             ),
         }
         match when {
@@ -48,11 +50,11 @@ impl<'a> Assembler<'a> {
     }
 
     /// Hands lanes back to the interpreter, and ends the chunk if none is left.
-    pub(super) fn take_exit(&mut self, operation: &Operation, exit: &Exit) {
+    pub(super) fn take_exit(&mut self, operation: &AllocatedInst, exit: &LoopExit) {
         if let Kind::Repeat(_) = operation.kind {
             asm!(self.out, Mov_r64_rm64, RAX, ACTIVE);
         }
-        for (&(home, _), places) in exit
+        for (&ExitMove { home, .. }, places) in exit
             .moves
             .iter()
             .zip(operation.seen.chunks(self.body.copies as usize))

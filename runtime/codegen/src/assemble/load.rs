@@ -6,20 +6,20 @@
 use iced_x86::Register::*;
 use iced_x86::{Code, MemoryOperand, Register};
 
-use super::Assembler;
-use crate::Width;
-use crate::allocate::Operation;
-use crate::cover::{Cover, Form, Spot};
+use super::{Aside, Assembler};
+use crate::allocate::AllocatedInst;
+use crate::cover::{Cover, ReadForm, Spot};
 use crate::encoder::{asm, at, indexed};
 use crate::machine::*;
 use crate::pattern::Pattern;
+use crate::width::Width;
 
 /// The pointers of the groups that one vector has.
 const POINTERS: [Register; 4] = [R8, R9, R10, R11];
 
 /// Where the lanes of a vector lie.
 #[derive(Clone, Copy)]
-enum Lanes<'a> {
+enum LaneAddresses<'a> {
     At(&'a [Spot]),
     /// Their offsets from the only pointer are at this place in the frame.
     Listed(u32),
@@ -28,14 +28,16 @@ enum Lanes<'a> {
 impl<'a> Assembler<'a> {
     pub(super) fn load_vector(
         &mut self,
-        operation: &'a Operation,
-        site: &Site<'_>,
+        operation: &'a AllocatedInst,
+        site: &LoadSite<'_>,
         copy: u32,
         displacement: u32,
         size: u32,
     ) {
-        let (lanes, group) = (self.width.lanes(), site.pattern.group(self.width));
-        let (first, (start, resume)) = (copy * lanes / group, self.aside(operation));
+        let lanes = self.width.lanes();
+        let group = site.pattern.group(self.width);
+        let first = copy * lanes / group;
+        let Aside { start, resume, .. } = self.aside(operation);
         for (number, pointer) in (first..first + lanes.div_ceil(group)).zip(POINTERS) {
             asm!(
                 self.out,
@@ -55,16 +57,18 @@ impl<'a> Assembler<'a> {
             site.survey,
         ) {
             (Some(mut spots), _) => {
-                spots.iter_mut().for_each(|spot| spot.0 -= first);
+                spots.iter_mut().for_each(|spot| spot.pointer -= first);
                 match Cover::new(&spots, size, self.width) {
                     Some(cover) => words.for_each(|(displacement, result)| {
                         self.read_cover(&cover, displacement, result)
                     }),
-                    Option::None => self.read_by_lane(Lanes::At(&spots), displacement, results),
+                    Option::None => {
+                        self.read_by_lane(LaneAddresses::At(&spots), displacement, results)
+                    }
                 }
             }
             (_, Some(survey)) if *site.pattern == Pattern::Scattered => self.read_by_lane(
-                Lanes::Listed(survey.leaders + 4 * copy * lanes),
+                LaneAddresses::Listed(survey.leaders + 4 * copy * lanes),
                 displacement,
                 results,
             ),
@@ -91,10 +95,8 @@ impl<'a> Assembler<'a> {
             asm!(self.out, VEX_Kmovw_kr_km16, K1, mask);
             self.out.under(K1);
         }
-        let (code, to) = (
-            opcode.at(self.width),
-            self.vector(if blends.is_some() { 0 } else { result }),
-        );
+        let code = opcode.at(self.width);
+        let to = self.vector(if blends.is_some() { 0 } else { result });
         match indices {
             Some(indices) => asm!(self.out, { code }, to, self.vector(indices), memory),
             Option::None => asm!(self.out, { code }, to, memory),
@@ -114,17 +116,17 @@ impl<'a> Assembler<'a> {
     fn read_cover(&mut self, cover: &Cover, displacement: u32, result: u8) {
         for (number, piece) in cover.pieces.iter().enumerate() {
             let (opcode, indices, lead) = match piece.form {
-                Form::Broadcast => (BROADCAST, Option::None, 0),
-                Form::Direct(lead) => (LOAD, Option::None, lead),
-                Form::Permute(ref words) => {
+                ReadForm::Broadcast => (BROADCAST, Option::None, 0),
+                ReadForm::Direct(lead) => (LOAD, Option::None, lead),
+                ReadForm::Permute(ref words) => {
                     let words = self.out.constant(words);
                     self.load(1, words);
                     (PERMUTE, Some(1), 0)
                 }
             };
             let memory = at(
-                POINTERS[piece.start.0 as usize],
-                i64::from(piece.start.1 + displacement) - i64::from(4 * lead),
+                POINTERS[piece.start.pointer as usize],
+                i64::from(piece.start.distance + displacement) - i64::from(4 * lead),
             );
             self.merge(
                 result,
@@ -146,13 +148,11 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn read_window(&mut self, site: &Site<'_>, distances: u8, displacement: u32, result: u8) {
-        let (lanes, group, to) = (
-            self.width.lanes(),
-            site.pattern.group(self.width),
-            self.vector(result),
-        );
-        if site.pattern.bounds(site.family).1 >= 4 * lanes {
+    fn read_window(&mut self, site: &LoadSite<'_>, distances: u8, displacement: u32, result: u8) {
+        let lanes = self.width.lanes();
+        let group = site.pattern.group(self.width);
+        let to = self.vector(result);
+        if site.pattern.bounds(site.family).span >= 4 * lanes {
             return self.read_double_window(
                 distances,
                 [0, 4 * lanes].map(|half| at(R8, displacement + half)),
@@ -182,7 +182,8 @@ impl<'a> Assembler<'a> {
     }
 
     fn read_double_window(&mut self, distances: u8, [low, high]: [MemoryOperand; 2], result: u8) {
-        let (to, indices) = (self.vector(result), self.vector(distances));
+        let to = self.vector(result);
+        let indices = self.vector(distances);
         if self.width == Width::Zmm {
             self.load(result, low);
             return asm!(
@@ -193,8 +194,8 @@ impl<'a> Assembler<'a> {
                 high
             );
         }
-        asm!(self.out, { PERMUTE.0 }, YMM0, indices, low);
-        asm!(self.out, { PERMUTE.0 }, YMM1, indices, high);
+        asm!(self.out, { PERMUTE.ymm }, YMM0, indices, low);
+        asm!(self.out, { PERMUTE.ymm }, YMM1, indices, high);
         self.plain(SHL_BY, to, &[distances], Some(28));
         asm!(
             self.out,
@@ -207,13 +208,13 @@ impl<'a> Assembler<'a> {
     }
 
     /// A lane's memory, which is valid until the next is asked for.
-    fn lane(&mut self, lanes: Lanes<'_>, lane: u32, displacement: u32) -> MemoryOperand {
+    fn lane(&mut self, lanes: LaneAddresses<'_>, lane: u32, displacement: u32) -> MemoryOperand {
         match lanes {
-            Lanes::At(spots) => at(
-                POINTERS[spots[lane as usize].0 as usize],
-                spots[lane as usize].1 + displacement,
+            LaneAddresses::At(spots) => at(
+                POINTERS[spots[lane as usize].pointer as usize],
+                spots[lane as usize].distance + displacement,
             ),
-            Lanes::Listed(offsets) => {
+            LaneAddresses::Listed(offsets) => {
                 asm!(self.out, Mov_r32_rm32, EAX, at(RSP, offsets + 4 * lane));
                 indexed(R8, RAX, 1, displacement)
             }
@@ -222,57 +223,67 @@ impl<'a> Assembler<'a> {
 
     /// Loads from each lane beat the gather instruction of most processors. `results` are one word,
     /// or four.
-    fn read_by_lane(&mut self, lanes: Lanes<'_>, displacement: u32, results: &[u8]) {
-        if let [a, b, c, d] = *results {
-            // Where each four lanes are neighbours, whole vectors serve as rows, and only leave the
-            // lanes out of order.
-            let are_neighbours = |four: &[Spot]| {
-                (0..)
-                    .zip(four)
-                    .all(|(at, &it)| it == (four[0].0, four[0].1 + 16 * at))
-            };
-            let is_packed = self.width == Width::Zmm
-                && matches!(lanes, Lanes::At(spots) if spots.chunks(4).all(are_neighbours));
-            for (row, &result) in (0..).zip(results) {
-                if is_packed {
-                    let memory = self.lane(lanes, 4 * row, displacement);
-                    self.load(result, memory);
-                } else {
-                    self.read_row(lanes, row, displacement, result);
-                }
-            }
-            let steps = [
-                (UNPACK_LOW, 0, [a, b]),
-                (UNPACK_HIGH, b, [a, b]),
-                (UNPACK_LOW, 1, [c, d]),
-                (UNPACK_HIGH, d, [c, d]),
-                (UNPACK_LOW_PAIRS, a, [0, 1]),
-                (UNPACK_LOW_PAIRS, c, [b, d]),
-                (UNPACK_HIGH_PAIRS, d, [b, d]),
-                (UNPACK_HIGH_PAIRS, b, [0, 1]),
-            ];
-            steps.into_iter().for_each(|(opcode, to, args)| {
-                self.plain(opcode, self.vector(to), &args, Option::None)
-            });
-            if is_packed {
-                let order = self.out.constant(&std::array::from_fn::<_, 16, _>(|lane| {
-                    (lane % 4 * 4 + lane / 4) as u32
-                }));
-                self.load(0, order);
-                results.iter().for_each(|&word| {
-                    self.plain(PERMUTE, self.vector(word), &[0, word], Option::None)
-                });
-            }
-            return;
+    fn read_by_lane(&mut self, lanes: LaneAddresses<'_>, displacement: u32, results: &[u8]) {
+        match *results {
+            [a, b, c, d] => self.read_runs(lanes, displacement, [a, b, c, d]),
+            _ => self.read_words(lanes, displacement, results[0]),
         }
-        let to = self.vector(results[0]);
+    }
+
+    /// Reads 16 bytes for each lane, and transposes them.
+    fn read_runs(&mut self, lanes: LaneAddresses<'_>, displacement: u32, results: [u8; 4]) {
+        let [a, b, c, d] = results;
+        // Where each four lanes are neighbours, whole vectors serve as rows, and only leave the
+        // lanes out of order.
+        let are_neighbours = |four: &[Spot]| {
+            (0..).zip(four).all(|(at, spot)| {
+                spot.pointer == four[0].pointer && spot.distance == four[0].distance + 16 * at
+            })
+        };
+        let is_packed = self.width == Width::Zmm
+            && matches!(lanes, LaneAddresses::At(spots) if spots.chunks(4).all(are_neighbours));
+        for (row, result) in (0..).zip(results) {
+            if is_packed {
+                let memory = self.lane(lanes, 4 * row, displacement);
+                self.load(result, memory);
+            } else {
+                self.read_row(lanes, row, displacement, result);
+            }
+        }
+        let steps = [
+            (UNPACK_LOW, 0, [a, b]),
+            (UNPACK_HIGH, b, [a, b]),
+            (UNPACK_LOW, 1, [c, d]),
+            (UNPACK_HIGH, d, [c, d]),
+            (UNPACK_LOW_PAIRS, a, [0, 1]),
+            (UNPACK_LOW_PAIRS, c, [b, d]),
+            (UNPACK_HIGH_PAIRS, d, [b, d]),
+            (UNPACK_HIGH_PAIRS, b, [0, 1]),
+        ];
+        steps.into_iter().for_each(|(opcode, to, args)| {
+            self.plain(opcode, self.vector(to), &args, Option::None)
+        });
+        if is_packed {
+            let order = self.out.constant(&std::array::from_fn::<_, 16, _>(|lane| {
+                (lane % 4 * 4 + lane / 4) as u32
+            }));
+            self.load(0, order);
+            results
+                .iter()
+                .for_each(|&word| self.plain(PERMUTE, self.vector(word), &[0, word], Option::None));
+        }
+    }
+
+    /// Reads one word for each lane.
+    fn read_words(&mut self, lanes: LaneAddresses<'_>, displacement: u32, result: u8) {
+        let to = self.vector(result);
         for first in (0..self.width.lanes()).step_by(8) {
             let eight = if self.width == Width::Ymm { to } else { YMM0 };
             for lane in 0..8 {
                 let memory = self.lane(lanes, first + lane, displacement);
                 asm!(
                     self.out,
-                    { BROADCAST.0 },
+                    { BROADCAST.ymm },
                     if lane == 0 { eight } else { YMM1 },
                     memory
                 );
@@ -289,7 +300,7 @@ impl<'a> Assembler<'a> {
             }
             match first {
                 _ if self.width == Width::Ymm => {}
-                0 => asm!(self.out, { LOAD.1 }, to, ZMM0),
+                0 => asm!(self.out, { LOAD.zmm }, to, ZMM0),
                 _ => asm!(
                     self.out,
                     EVEX_Vinserti32x8_zmm_k1z_zmm_ymmm256_imm8,
@@ -304,20 +315,18 @@ impl<'a> Assembler<'a> {
 
     /// Fills each four lanes of `result` with 16 bytes from the one of those lanes that has the
     /// number `row`.
-    fn read_row(&mut self, lanes: Lanes<'_>, row: u32, displacement: u32, result: u8) {
-        const FIRST: Opcode = Opcode(
-            Code::VEX_Vbroadcasti128_ymm_m128,
-            Code::EVEX_Vbroadcasti32x4_zmm_k1z_m128,
-        );
-        const INSERT: Opcode = Opcode(
-            Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8,
-            Code::EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8,
-        );
+    fn read_row(&mut self, lanes: LaneAddresses<'_>, row: u32, displacement: u32, result: u8) {
+        const FIRST: Opcode = Opcode {
+            ymm: Code::VEX_Vbroadcasti128_ymm_m128,
+            zmm: Code::EVEX_Vbroadcasti32x4_zmm_k1z_m128,
+        };
+        const INSERT: Opcode = Opcode {
+            ymm: Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8,
+            zmm: Code::EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8,
+        };
         for quarter in 0..self.width.lanes() / 4 {
-            let (to, memory) = (
-                self.vector(result),
-                self.lane(lanes, 4 * quarter + row, displacement),
-            );
+            let to = self.vector(result);
+            let memory = self.lane(lanes, 4 * quarter + row, displacement);
             match quarter {
                 0 => asm!(self.out, { FIRST.at(self.width) }, to, memory),
                 _ => asm!(self.out, { INSERT.at(self.width) }, to, to, memory, quarter),

@@ -5,38 +5,38 @@ use iced_x86::Code;
 use iced_x86::Register::*;
 
 use super::Assembler;
-use super::address::region;
-use crate::allocate::Operation;
+use super::address::{region_size, region_start};
+use crate::allocate::AllocatedInst;
 use crate::encoder::{Label, asm, at, indexed};
-use crate::machine::{ADD, BROADCAST, SHL_BY, Site, XOR};
-use crate::region::Memory;
+use crate::machine::{ADD, BROADCAST, LoadSite, SHL_BY, XOR};
+use crate::region::Sharing;
 
 impl Assembler<'_> {
     pub(super) fn rescue(
         &mut self,
-        operation: &Operation,
-        site: &Site<'_>,
+        operation: &AllocatedInst,
+        site: &LoadSite<'_>,
         copy: u32,
-        (displacement, size): (u32, u32),
+        displacement: u32,
+        size: u32,
         resume: Label,
     ) {
-        let (family, results) = (site.family, &operation.results[..size.div_ceil(4) as usize]);
+        let family = site.family;
+        let results = &operation.results[..size.div_ceil(4) as usize];
         match family.memory {
             // Local memory is accessed in whole words, so none of this one is in bounds.
-            Memory::Rows { .. } => {
+            Sharing::Rows { .. } => {
                 return self.plain(XOR, self.vector(results[0]), &[results[0]; 2], Option::None);
             }
-            Memory::Uniform => asm!(self.out, Mov_r32_imm32, EAX, 1),
-            Memory::Common { .. } | Memory::Parts { .. } => {
+            Sharing::Uniform => asm!(self.out, Mov_r32_imm32, EAX, 1),
+            Sharing::Common { .. } | Sharing::Parts { .. } => {
                 self.needed_lanes(copy, operation.seen.get(2).copied());
                 self.out.jump(Code::Je_rel32_64, resume);
                 asm!(self.out, Inc_rm64, at(RSP, self.frame.misses));
             }
         }
-        let (index, base) = (
-            self.in_register(operation.seen[1], 0),
-            self.in_register(operation.seen[0], 1),
-        );
+        let index = self.in_register(operation.seen[1], 0);
+        let base = self.in_register(operation.seen[0], 1);
         self.plain(SHL_BY, self.vector(0), &[index], Some(family.shift as u8));
         self.plain(ADD, self.vector(0), &[0, base], Option::None);
         self.broadcast(1, family.displacement.wrapping_add(displacement));
@@ -44,15 +44,15 @@ impl Assembler<'_> {
         self.store(at(RSP, self.frame.buffers), 0);
         let origins = family.origins().map(|origins| self.words(origins, copy));
         let origins = origins.unwrap_or_else(|| self.out.constant(&[0; 16]));
-        asm!(self.out, Mov_r64_rm64, R8, region(family)[0]);
-        asm!(self.out, Mov_r32_rm32, R9D, region(family)[1]);
+        asm!(self.out, Mov_r64_rm64, R8, region_start(family));
+        asm!(self.out, Mov_r32_rm32, R9D, region_size(family));
         asm!(self.out, Lea_r64_m, R10, origins);
         let routine = *self.rescues[results.len() - 1].get_or_insert_with(|| self.out.label());
         self.out.jump(Code::Call_rel32_64, routine);
         for (word, &result) in (1..).zip(results) {
             let words = at(RSP, self.frame.buffers + 64 * word);
             match family.memory {
-                Memory::Uniform => asm!(
+                Sharing::Uniform => asm!(
                     self.out,
                     { BROADCAST.at(self.width) },
                     self.vector(result),

@@ -4,18 +4,19 @@ use iced_x86::Register::*;
 use iced_x86::{Code, MemoryOperand, Register};
 
 use super::{ACTIVE, Assembler, FILE, low_half};
-use crate::Width;
-use crate::allocate::Place;
+use crate::allocate::ValuePlace;
 use crate::encoder::{asm, at};
 use crate::machine::{AND, BROADCAST, EQUAL, Kind, LOAD, Opcode, Source, XOR};
 use crate::region::Operand;
+use crate::width::Width;
 
 /// A one in each lane's own bit position, for turning a mask into a vector.
 const LANE_BITS: [u32; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
 
 impl Assembler<'_> {
     pub(super) fn fetch(&mut self, register: u8, from: &Source) {
-        let (width, to) = (self.width, self.vector(register));
+        let width = self.width;
+        let to = self.vector(register);
         match *from {
             Source::Table(ref words) => {
                 let words = self.out.constant(words);
@@ -59,12 +60,12 @@ impl Assembler<'_> {
     /// With AVX2, turns a mask that is in every lane into a boolean.
     fn spread_bits(&mut self, register: Register) {
         let bits = self.out.constant(&LANE_BITS);
-        asm!(self.out, { AND.0 }, register, register, bits);
-        asm!(self.out, { EQUAL.0 }, register, register, bits);
+        asm!(self.out, { AND.ymm }, register, register, bits);
+        asm!(self.out, { EQUAL.ymm }, register, register, bits);
     }
 
-    pub(super) fn constant(&self, place: Place) -> Option<u32> {
-        let Place::Source(value) = place else {
+    pub(super) fn constant(&self, place: ValuePlace) -> Option<u32> {
+        let ValuePlace::Source(value) = place else {
             return Option::None;
         };
         if let Some(Source::Outside(Operand::Constant(word), _)) = self.body.sources[value] {
@@ -75,9 +76,12 @@ impl Assembler<'_> {
     }
 
     /// Reads the first lane of a value into a general register of 32 bits.
-    pub(super) fn scalar(&mut self, to: Register, place: Place) {
-        const EXTRACT: Opcode = Opcode(Code::VEX_Vmovd_rm32_xmm, Code::EVEX_Vmovd_rm32_xmm);
-        let source = if let Place::Source(value) = place {
+    pub(super) fn scalar(&mut self, to: Register, place: ValuePlace) {
+        const EXTRACT: Opcode = Opcode {
+            ymm: Code::VEX_Vmovd_rm32_xmm,
+            zmm: Code::EVEX_Vmovd_rm32_xmm,
+        };
+        let source = if let ValuePlace::Source(value) = place {
             self.body.sources[value].as_ref()
         } else {
             Option::None
@@ -89,7 +93,7 @@ impl Assembler<'_> {
             (_, Some(&Source::Outside(Operand::Scalar(home), _))) => {
                 asm!(self.out, Mov_r32_rm32, to, at(FILE, home))
             }
-            (Place::Slot(slot), _) => asm!(self.out, Mov_r32_rm32, to, self.slot(slot)),
+            (ValuePlace::Slot(slot), _) => asm!(self.out, Mov_r32_rm32, to, self.slot(slot)),
             _ => {
                 let register = self.in_register(place, 0);
                 asm!(
@@ -103,7 +107,7 @@ impl Assembler<'_> {
     }
 
     /// Reads a boolean into a general register of 32 bits, as a bit for each lane.
-    fn vector_bits(&mut self, to: Register, place: Place) {
+    fn vector_bits(&mut self, to: Register, place: ValuePlace) {
         let register = self.in_register(place, 0);
         if self.width == Width::Ymm {
             return asm!(self.out, VEX_Vmovmskps_r32_ymm, to, self.vector(register));
@@ -113,7 +117,7 @@ impl Assembler<'_> {
     }
 
     /// The same for all vectors of the chunk, into a register of 64 bits. Overwrites `RCX`.
-    pub(super) fn chunk_bits(&mut self, to: Register, places: impl Iterator<Item = Place>) {
+    pub(super) fn chunk_bits(&mut self, to: Register, places: impl Iterator<Item = ValuePlace>) {
         for (copy, place) in (0..).zip(places) {
             self.vector_bits(if copy == 0 { low_half(to) } else { ECX }, place);
             if copy > 0 {
@@ -125,7 +129,7 @@ impl Assembler<'_> {
 
     /// Leaves in `EAX` the active lanes of a vector in which any predicate holds, and sets the zero
     /// flag if none.
-    pub(super) fn needed_lanes(&mut self, copy: u32, predicate: Option<Place>) {
+    pub(super) fn needed_lanes(&mut self, copy: u32, predicate: Option<ValuePlace>) {
         asm!(
             self.out,
             VEX_Rorx_r64_rm64_imm8,
@@ -154,7 +158,7 @@ impl Assembler<'_> {
                 asm!(self.out, VEX_Kmovw_m16_kr, self.bits(home, copy), K1);
             }
             Operand::Mask(home) => {
-                self.vector_bits(EAX, Place::Register(register));
+                self.vector_bits(EAX, ValuePlace::Register(register));
                 asm!(self.out, Mov_rm8_r8, self.bits(home, copy), AL);
             }
             Operand::Words(home) => self.store(self.words(home, copy), register),
@@ -163,7 +167,7 @@ impl Assembler<'_> {
     }
 
     /// Writes the lanes that have a bit in `EDX`.
-    pub(super) fn store_lanes(&mut self, to: MemoryOperand, place: Place) {
+    pub(super) fn store_lanes(&mut self, to: MemoryOperand, place: ValuePlace) {
         let register = self.in_register(place, 1);
         if self.width == Width::Zmm {
             asm!(self.out, VEX_Kmovw_kr_r32, K1, EDX);
@@ -171,12 +175,12 @@ impl Assembler<'_> {
             return self.store(to, register);
         }
         asm!(self.out, VEX_Vmovd_xmm_rm32, XMM0, EDX);
-        asm!(self.out, { BROADCAST.0 }, YMM0, XMM0);
+        asm!(self.out, { BROADCAST.ymm }, YMM0, XMM0);
         self.spread_bits(YMM0);
         // A blend, since some processors take dozens of cycles over a masked store. It reads memory
         // where the mask is set.
         let ones = self.out.constant(&[u32::MAX; 8]);
-        asm!(self.out, { XOR.0 }, YMM0, YMM0, ones);
+        asm!(self.out, { XOR.ymm }, YMM0, YMM0, ones);
         asm!(
             self.out,
             VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
@@ -213,7 +217,7 @@ impl Assembler<'_> {
             return asm!(self.out, VEX_Kmovw_r32_kr, to, K1);
         }
         self.plain(EQUAL, YMM0, &[a, b], Option::None);
-        self.vector_bits(to, Place::Register(0));
+        self.vector_bits(to, ValuePlace::Register(0));
         asm!(self.out, Not_rm32, to);
     }
 
@@ -224,7 +228,8 @@ impl Assembler<'_> {
         args: &[u8],
         immediate: Option<u8>,
     ) {
-        let (code, a) = (opcode.at(self.width), self.vector(args[0]));
+        let code = opcode.at(self.width);
+        let a = self.vector(args[0]);
         match (
             args.get(1).map(|&b| self.vector(b)),
             immediate.map(u32::from),
@@ -237,9 +242,10 @@ impl Assembler<'_> {
     }
 
     pub(super) fn compute(&mut self, kind: Kind, args: &[u8], result: u8) {
-        let (to, from) = (self.vector(result), self.vector(args[0]));
+        let to = self.vector(result);
+        let from = self.vector(args[0]);
         match kind {
-            Kind::Plain(Opcode(code, _), _) if code == LOAD.0 && to == from => {}
+            Kind::Plain(opcode, _) if opcode.ymm == LOAD.ymm && to == from => {}
             Kind::Compare(opcode, immediate) if self.width == Width::Zmm => {
                 self.plain(opcode, K1, args, immediate);
                 asm!(self.out, EVEX_Vpmovm2d_zmm_kr, to, K1);
@@ -278,14 +284,14 @@ impl Assembler<'_> {
                 self.widen_halves(to);
             }
             Kind::NarrowToHalves | Kind::RoundToHalves => {
-                let narrow = Opcode(
-                    Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8,
-                    Code::EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae,
-                );
-                let extend = Opcode(
-                    Code::VEX_Vpmovzxwd_ymm_xmmm128,
-                    Code::EVEX_Vpmovzxwd_zmm_k1z_ymmm256,
-                );
+                let narrow = Opcode {
+                    ymm: Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8,
+                    zmm: Code::EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae,
+                };
+                let extend = Opcode {
+                    ymm: Code::VEX_Vpmovzxwd_ymm_xmmm128,
+                    zmm: Code::EVEX_Vpmovzxwd_zmm_k1z_ymmm256,
+                };
                 self.plain(narrow, self.halves(), args, Some(0));
                 match kind {
                     Kind::RoundToHalves => self.widen_halves(to),
@@ -297,10 +303,8 @@ impl Assembler<'_> {
     }
 
     fn select(&mut self, args: &[u8], result: u8) {
-        let (to, [condition, yes, no]) = (
-            self.vector(result),
-            [0, 1, 2].map(|index| self.vector(args[index])),
-        );
+        let to = self.vector(result);
+        let [condition, yes, no] = [0, 1, 2].map(|index| self.vector(args[index]));
         if self.width == Width::Ymm {
             return asm!(
                 self.out,
@@ -317,7 +321,7 @@ impl Assembler<'_> {
             Some(1) => (condition, no, 0xe2),
             Some(_) => (condition, yes, 0xb8),
             Option::None => {
-                asm!(self.out, { LOAD.1 }, to, condition);
+                asm!(self.out, { LOAD.zmm }, to, condition);
                 (yes, no, 0xca)
             }
         };
@@ -341,16 +345,16 @@ impl Assembler<'_> {
             return asm!(self.out, EVEX_Vpmovdw_ymmm256_k1z_zmm, YMM0, from);
         }
         self.broadcast(0, 0xffff);
-        asm!(self.out, { AND.0 }, YMM0, YMM0, from);
+        asm!(self.out, { AND.ymm }, YMM0, YMM0, from);
         asm!(self.out, VEX_Vextracti128_xmmm128_ymm_imm8, XMM1, YMM0, 1);
         asm!(self.out, VEX_Vpackusdw_xmm_xmm_xmmm128, XMM0, XMM0, XMM1);
     }
 
     fn widen_halves(&mut self, to: Register) {
-        let widen = Opcode(
-            Code::VEX_Vcvtph2ps_ymm_xmmm128,
-            Code::EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae,
-        );
+        let widen = Opcode {
+            ymm: Code::VEX_Vcvtph2ps_ymm_xmmm128,
+            zmm: Code::EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae,
+        };
         asm!(self.out, { widen.at(self.width) }, to, self.halves());
     }
 }

@@ -6,9 +6,9 @@ use hornito_ir::formula::{Term, Word};
 use hornito_ir::ops::Operation;
 use hornito_ir::{Op, transcendental};
 
-use super::Width;
-use super::machine::*;
-use super::select::{Selector, Values};
+use super::{Selector, Values};
+use crate::machine::*;
+use crate::width::Width;
 
 /// The predicates of `FCOMPARE`. Their low three bits serve for integers, which only AVX-512
 /// compares in every way.
@@ -18,15 +18,23 @@ const IS_NOT_EQUAL: u8 = 4;
 const IS_LESS: u8 = 0x11;
 const IS_LESS_EQUAL: u8 = 0x12;
 
+/// The immediates of `ROUND`. Each has the bit that suppresses the inexact exception.
+const TO_NEAREST: u32 = 8;
+const DOWNWARD: u32 = 9;
+const UPWARD: u32 = 10;
+const TOWARD_ZERO: u32 = 11;
+
 impl Selector<'_> {
     pub fn plain(&mut self, opcode: Opcode, args: &[Values]) -> Values {
         self.emit(Kind::Plain(opcode, None), args)
     }
 
+    /// An instruction with an immediate operand.
     pub fn by(&mut self, opcode: Opcode, x: Values, immediate: u32) -> Values {
         self.emit(Kind::Plain(opcode, Some(immediate as u8)), &[x])
     }
 
+    /// An instruction whose second operand is a constant.
     pub fn with(&mut self, opcode: Opcode, x: Values, word: u32) -> Values {
         let word = self.word(word);
         self.plain(opcode, &[x, word])
@@ -54,7 +62,8 @@ impl Selector<'_> {
     }
 
     fn dot(&mut self, x: Values, y: Values, extend: [Opcode; 2]) -> Values {
-        let (xs, ys) = (self.bytes(x, extend[0]), self.bytes(y, extend[1]));
+        let xs = self.bytes(x, extend[0]);
+        let ys = self.bytes(y, extend[1]);
         let sums = [0, 1].map(|half| self.plain(DOT_HALVES, &[xs[half], ys[half]]));
         self.plain(ADD, &sums)
     }
@@ -116,8 +125,10 @@ impl Selector<'_> {
                 self.by(SHR_BY, total, 24)
             }
             Op::BitReverse => (0..5).fold(a, |x, level| {
-                let (width, fields) = (1 << level, u32::MAX / ((1 << (1 << level)) + 1));
-                let (low, high) = (self.with(AND, x, fields), self.with(AND, x, !fields));
+                let width = 1 << level;
+                let fields = u32::MAX / ((1 << (1 << level)) + 1);
+                let low = self.with(AND, x, fields);
+                let high = self.with(AND, x, !fields);
                 let swapped = [self.by(SHL_BY, low, width), self.by(SHR_BY, high, width)];
                 self.plain(OR, &swapped)
             }),
@@ -135,10 +146,8 @@ impl Selector<'_> {
                 self.recipe(Op::HighestBit, &[lowest])?
             }
             Op::UBits => {
-                let (count, shifted) = (
-                    self.constant(c).filter(|&count| count < 32)?,
-                    self.shift(SHR, SHR_BY, a, b),
-                );
+                let count = self.constant(c).filter(|&count| count < 32)?;
+                let shifted = self.shift(SHR, SHR_BY, a, b);
                 self.with(AND, shifted, (1 << count) - 1)
             }
             Op::SBits => {
@@ -211,10 +220,10 @@ impl Selector<'_> {
                 let quotient = [self.word(1f32.to_bits()), self.plain(SQRT, args)];
                 self.plain(FDIV, &quotient)
             }
-            Op::RoundEven => self.by(ROUND, a, 8),
-            Op::Floor => self.by(ROUND, a, 9),
-            Op::Ceil => self.by(ROUND, a, 10),
-            Op::Trunc => self.by(ROUND, a, 11),
+            Op::RoundEven => self.by(ROUND, a, TO_NEAREST),
+            Op::Floor => self.by(ROUND, a, DOWNWARD),
+            Op::Ceil => self.by(ROUND, a, UPWARD),
+            Op::Trunc => self.by(ROUND, a, TOWARD_ZERO),
 
             Op::SToF32 => self.plain(TO_FLOAT, args),
             Op::UToF32 => {
@@ -225,24 +234,19 @@ impl Selector<'_> {
             }
             // The instruction gives the least integer for whatever does not fit.
             Op::FToS32 => {
-                let (exact, top) = (
-                    self.plain(TO_INTEGER, args),
-                    self.word(2_147_483_648f32.to_bits()),
-                );
-                let (is_large, is_number) = (
-                    self.compare_floats(IS_LESS_EQUAL, top, a),
-                    self.compare_floats(IS_EQUAL, a, a),
-                );
+                let exact = self.plain(TO_INTEGER, args);
+                let top = self.word(2_147_483_648f32.to_bits());
+                let is_large = self.compare_floats(IS_LESS_EQUAL, top, a);
+                let is_number = self.compare_floats(IS_EQUAL, a, a);
                 let saturated = self.plain(XOR, &[exact, is_large]);
                 self.plain(AND, &[saturated, is_number])
             }
             Op::FToU32 => {
                 let [zero, top] = [0, 2_147_483_648f32.to_bits()].map(|word| self.word(word));
-                let (positive, rest) = (self.plain(FMAX, &[a, zero]), self.plain(FSUB, &[a, top]));
-                let (low, high) = (
-                    self.plain(TO_INTEGER, &[positive]),
-                    self.recipe(Op::FToS32, &[rest])?,
-                );
+                let positive = self.plain(FMAX, &[a, zero]);
+                let rest = self.plain(FSUB, &[a, top]);
+                let low = self.plain(TO_INTEGER, &[positive]);
+                let high = self.recipe(Op::FToS32, &[rest])?;
                 let is_large = self.by(SAR_BY, low, 31);
                 let extra = self.plain(AND, &[high, is_large]);
                 self.plain(OR, &[low, extra])
@@ -270,15 +274,23 @@ impl Selector<'_> {
         formula: impl for<'b> FnOnce([Word<Emitted<'b>>; 2]) -> Word<Emitted<'b>>,
     ) -> Values {
         let selector = RefCell::new(self);
-        formula(args.map(|values| Word(Emitted(&selector, values))))
-            .0
-            .1
+        let terms = args.map(|values| {
+            Word(Emitted {
+                selector: &selector,
+                values,
+            })
+        });
+        let Word(result) = formula(terms);
+        result.values
     }
 }
 
 /// A term of a formula, whose instructions have been emitted.
 #[derive(Clone, Copy)]
-struct Emitted<'b>(&'b dyn Emit, Values);
+struct Emitted<'b> {
+    selector: &'b dyn Emit,
+    values: Values,
+}
 
 /// Lets the terms of a formula share the selector.
 trait Emit {
@@ -300,14 +312,18 @@ impl Emit for RefCell<&mut Selector<'_>> {
 
 impl Term for Emitted<'_> {
     fn constant(self, bits: u32) -> Self {
-        Self(self.0, self.0.word(bits))
+        Self {
+            values: self.selector.word(bits),
+            ..self
+        }
     }
 
     fn apply<O: Operation>(self, b: Self, c: Self) -> Self {
-        Self(
-            self.0,
-            self.0
-                .op(O::OP, &[self.1, b.1, c.1][..O::OP.signature(false).arity()]),
-        )
+        let args = [self.values, b.values, c.values];
+        let arity = O::OP.signature(false).arity();
+        Self {
+            values: self.selector.op(O::OP, &args[..arity]),
+            ..self
+        }
     }
 }

@@ -4,7 +4,9 @@
 //! selects pick each lane's values.
 
 use hornito_base::Result;
-use hornito_codegen::{Exit, Family, Instruction, Memory, Operand, Region, Repeat};
+use hornito_codegen::{
+    CodeRegion, ExitMove, Family, Instruction, LoopExit, Operand, Repeat, Sharing,
+};
 use hornito_ir as ir;
 use hornito_ir::{Access, Kind, Loop, Op, Space, Ty, Value};
 use rustc_hash::FxHashMap;
@@ -123,7 +125,7 @@ type Kinship = (usize, Operand, Operand, Option<Operand>, u8, u8);
 struct Describer<'a, 'b> {
     emitter: &'a mut Emitter<'b>,
     first_step: usize,
-    region: Region,
+    region: CodeRegion,
     /// The values that the region makes.
     names: FxHashMap<Value, Operand>,
     made: u32,
@@ -272,22 +274,22 @@ impl<'a, 'b> Describer<'a, 'b> {
             })
     }
 
-    fn memory(&mut self, load: Value, space: Space) -> Memory {
+    fn memory(&mut self, load: Value, space: Space) -> Sharing {
         let (shape, is_varying) = (
             self.emitter.program.shape,
             self.emitter.uniformity.is_varying(load),
         );
         let mut register = |preset| self.emitter.preset(preset, Class::Words).0;
         match space {
-            _ if !is_varying => Memory::Uniform,
-            Space::Local => Memory::Rows {
+            _ if !is_varying => Sharing::Uniform,
+            Space::Local => Sharing::Rows {
                 origins: register(Preset::LocalOrigins),
             },
-            Space::Shared if shape.packing.is_some() => Memory::Parts {
+            Space::Shared if shape.packing.is_some() => Sharing::Parts {
                 origins: register(Preset::SharedOrigins),
                 run: 1 << shape.stride.trailing_zeros(),
             },
-            _ => Memory::Common {
+            _ => Sharing::Common {
                 is_buffer: matches!(space, Space::Storage | Space::Address),
             },
         }
@@ -394,15 +396,18 @@ impl<'a, 'b> Describer<'a, 'b> {
         })
     }
 
-    fn exit(&mut self, edge: &ir::Edge) -> Exit {
+    fn exit(&mut self, edge: &ir::Edge) -> LoopExit {
         let pairs = self.emitter.function.blocks[edge.target]
             .params
             .iter()
             .zip(&edge.args);
         let moves = pairs
-            .map(|(&param, &arg)| (self.home(param), self.operand(arg)))
+            .map(|(&param, &arg)| ExitMove {
+                home: self.home(param),
+                value: self.operand(arg),
+            })
             .collect();
-        Exit {
+        LoopExit {
             lanes: self.emitter.reserve(Class::Mask, 1).0,
             moves,
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 
-use hornito_codegen::{Code, Profile, Region, SAMPLE_LANES, Sample, Width};
+use hornito_codegen::{Code, CodeRegion, LoadProfile, SAMPLE_LANES, Sample, Width};
 use hornito_ir::Space;
 use hornito_simd::Bits;
 
@@ -44,7 +44,7 @@ pub(super) type Keyed = (usize, Space, Register);
 
 #[derive(Debug)]
 pub(super) struct Hot {
-    region: Region,
+    region: CodeRegion,
     /// What the interpreter does for the region. For a loop, all of its blocks and edges one after
     /// the other.
     steps: Vec<Step>,
@@ -55,14 +55,19 @@ pub(super) struct Hot {
     codes: [OnceLock<Option<Code>>; GENERATIONS],
     heat: AtomicU32,
     debt: AtomicI64,
-    profile: Mutex<Profile>,
+    profile: Mutex<LoadProfile>,
     /// How often machine code has run.
     #[cfg(test)]
     runs: AtomicU32,
 }
 
 impl Hot {
-    pub fn new(region: Region, steps: Vec<Step>, probes: Vec<Probe>, keyed: Vec<Keyed>) -> Self {
+    pub fn new(
+        region: CodeRegion,
+        steps: Vec<Step>,
+        probes: Vec<Probe>,
+        keyed: Vec<Keyed>,
+    ) -> Self {
         let (generation, codes, heat, debt, profile) = Default::default();
         Self {
             region,
@@ -80,13 +85,13 @@ impl Hot {
     }
 
     /// What could be compiled.
-    pub fn region(&self) -> &Region {
+    pub fn region(&self) -> &CodeRegion {
         &self.region
     }
 
     /// The region, if it has run as machine code.
     #[cfg(test)]
-    pub(crate) fn compiled_region(&self) -> Option<&Region> {
+    pub(crate) fn compiled_region(&self) -> Option<&CodeRegion> {
         (self.runs.load(Relaxed) > 0).then_some(&self.region)
     }
 
@@ -236,7 +241,7 @@ impl Hot {
 
     unsafe fn rehearse(
         &self,
-        profile: &mut Profile,
+        profile: &mut LoadProfile,
         random: &mut fastrand::Rng,
         registers: Registers,
         live: u32,

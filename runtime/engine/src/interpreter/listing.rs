@@ -1,7 +1,7 @@
 //! A program's machine code, for people to read.
 
 use hornito_base::{Result, unsupported};
-use hornito_codegen::{Code, Profile, Width};
+use hornito_codegen::{Code, LoadProfile, Width};
 
 use super::Program;
 
@@ -28,7 +28,7 @@ impl Program {
         parts
             .map(|hot| {
                 let region = hot.region();
-                let code = Code::compile(region, &Profile::default(), self.shape.lanes, width)
+                let code = Code::compile(region, &LoadProfile::default(), self.shape.lanes, width)
                     .map_err(|error| unsupported!("machine code ({error})"))?;
                 Ok(MachineCode {
                     is_loop: region.repeat.is_some(),
