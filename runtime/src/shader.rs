@@ -375,13 +375,11 @@ impl Shader {
             .packing(&form.function, launch.workgroup_count)
             .filter(|_| may_pack);
         form.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
-            let mut function = form.function.clone();
+            let function = form.function.clone();
             compile(|| {
-                let uniformity = passes::specialize(&mut function, packing, self.options.optimize)?;
+                let verified = passes::specialize(function, packing, self.options.optimize)?;
                 Program::new(
-                    function,
-                    &uniformity,
-                    packing,
+                    verified,
                     Isa::up_to(self.options.vectors),
                     self.options.engine,
                 )

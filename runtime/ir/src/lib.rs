@@ -1,389 +1,47 @@
-//! The intermediate representation: one function of scalar operations in SSA form, written for one
-//! invocation.
+//! Hornito's intermediate representation (IR): one function of scalar operations in SSA form,
+//! written for one invocation.
 //!
-//! Invariants, which [`verify`] checks and every pass keeps:
+//! [`verify`] checks these invariants, and every pass keeps them:
 //!
 //! - Blocks stand in structured order. Every edge leads forward, except the back edge of a loop.
 //! - A loop is a run of blocks, from its header to its latch. The block before the header jumps to
 //!   it, the latch jumps back to it, and no other edge enters the run. Loops nest.
-//! - Block 0 is the prologue. It holds only what is the same for every batch of a dispatch, and
-//!   jumps to block 1.
-//! - Constants, undefined values and inputs belong to no block.
+//! - Block 0 is the prologue, and jumps to block 1.
+//! - Constants, undefined values and inputs belong to no block. They are called *floating*.
 //!
-//! Running the earliest block at which any invocation waits then gives maximal reconvergence.
+//! The engine runs a *batch* at a time: the invocations of one workgroup, or of a few neighbouring
+//! ones. The prologue holds only what is the same for every batch of a dispatch. Running the
+//! earliest block at which any invocation waits gives maximal reconvergence.
+//!
+//! The engine takes only a [`Verified`] function, and relies on that for its memory safety.
+//!
+//! ```
+//! use hornito_ir::{Builder, Context, Input, Kind, Ty, build, verify};
+//!
+//! let mut b = Builder::new(Context { workgroup_size: [64, 1, 1], ..Context::default() });
+//! let body = b.label();
+//! b.jump(body, Vec::new());
+//! b.enter(body);
+//! let index = b.emit(Kind::Input(Input::LocalInvocationIndex), Ty::Word, &[]);
+//! // The builder simplifies as it goes: no index reaches 64.
+//! assert_eq!(build!(b, UMod(index, 64)), index);
+//! b.exit();
+//! assert!(verify(&b.function).is_ok());
+//! ```
+#![forbid(unsafe_code)]
 
+mod analysis;
 mod builder;
-mod cfg;
-mod fold;
-pub mod formula;
-mod hook;
-mod image;
-mod kind;
-mod math;
-mod memory_model;
+mod function;
+mod instruction;
 pub mod ops;
-mod print;
-mod probe;
-mod product;
-mod rules;
-mod scalar;
-mod sweep;
-pub mod transcendental;
-mod tree;
-mod uniformity;
+mod ty;
 mod verify;
 
-use std::ops::{Index, IndexMut};
-use std::sync::Arc;
-
-use smallvec::SmallVec;
-
+pub use self::analysis::*;
 pub use self::builder::{Builder, Label};
-pub use self::cfg::{Cfg, Loop};
-pub use self::hook::{AccessKind, Hook};
-pub use self::image::{CUBE_FACES, Dimension, ImageCall, ImageOp, ImageOperand};
-pub use self::kind::{Scope, *};
-pub use self::memory_model::{Fence, Model, Orders, Scopes, Storage, Track, TrackPlan};
-pub use self::ops::Op;
-pub use self::probe::{FirstWrite, Handover, Origin, Plan, Probe, Racer, Sink, Touch};
-pub use self::product::{Deal, Product};
-pub use self::rules::Rule;
-pub use self::scalar::{Bool, Scalar};
-pub use self::sweep::sweep;
-pub use self::tree::Tree;
-pub use self::uniformity::{Packing, Uniformity};
-pub use self::verify::verify;
-
-/// The most values that lowering loop exits may add to a function, which bounds the memory that
-/// compiling it takes.
-pub const MOST_VALUES: u64 = 4 << 20;
-
-/// A type says how wide a value is; the operation says what the bits mean. Integers and floats
-/// narrower than 32 bits are held zero-extended in a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Ty {
-    /// No value, or several that [`Kind::Part`] picks from.
-    Void,
-    Bool,
-    Word,
-    Long,
-}
-
-impl Ty {
-    /// A value with every bit set. True is a word of ones.
-    pub fn ones(self) -> u64 {
-        if self == Self::Long {
-            u64::MAX
-        } else {
-            u32::MAX.into()
-        }
-    }
-
-    pub fn bits(self) -> u32 {
-        self.ones().count_ones()
-    }
-}
-
-/// An instruction, and the value that it yields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
-
-impl Value {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-pub type Values = SmallVec<[Value; 4]>;
-
-/// A block's position in [`Function::blocks`].
-pub type BlockId = usize;
-
-#[derive(Clone, Debug)]
-pub struct Inst {
-    pub kind: Kind,
-    pub ty: Ty,
-    pub args: Values,
-    pub site: SiteId,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Block {
-    pub params: Vec<Value>,
-    pub body: Vec<Value>,
-    pub exit: Exit,
-    /// Where the exit came from.
-    pub site: SiteId,
-}
-
-#[derive(Clone, Debug, Default)]
-pub enum Exit {
-    #[default]
-    Return,
-    Jump(Edge),
-    /// Takes the first edge where the condition holds.
-    Branch(Value, [Edge; 2]),
-}
-
-#[derive(Clone, Debug)]
-pub struct Edge {
-    pub target: BlockId,
-    /// One for each of the target's parameters.
-    pub args: Vec<Value>,
-}
-
-impl Exit {
-    pub fn edges(&self) -> &[Edge] {
-        match self {
-            Self::Return => &[],
-            Self::Jump(edge) => std::slice::from_ref(edge),
-            Self::Branch(_, edges) => edges,
-        }
-    }
-
-    pub fn edges_mut(&mut self) -> &mut [Edge] {
-        match self {
-            Self::Return => &mut [],
-            Self::Jump(edge) => std::slice::from_mut(edge),
-            Self::Branch(_, edges) => edges,
-        }
-    }
-
-    pub fn condition(&self) -> Option<Value> {
-        if let Self::Branch(condition, _) = self {
-            Some(*condition)
-        } else {
-            None
-        }
-    }
-
-    /// The condition and the edges' arguments.
-    pub fn uses(&self) -> impl Iterator<Item = Value> {
-        self.condition().into_iter().chain(
-            self.edges()
-                .iter()
-                .flat_map(|edge| edge.args.iter().copied()),
-        )
-    }
-}
-
-/// A position in [`Context::sites`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct SiteId(pub u32);
-
-impl SiteId {
-    /// Names the site for a message, with the innermost of the calls that lead to it. `name` names
-    /// one instruction.
-    pub fn describe(self, sites: &[Site], name: impl Fn(u32) -> String) -> String {
-        const LONGEST: usize = 16;
-        let chain = std::iter::successors(sites.get(self.0 as usize), |site| {
-            sites.get(site.caller?.0 as usize)
-        });
-        chain
-            .take(LONGEST)
-            .map(|site| name(site.instruction))
-            .collect::<Vec<_>>()
-            .join(", called from ")
-    }
-}
-
-/// One inlined copy of a SPIR-V instruction.
-#[derive(Clone, Copy, Debug)]
-pub struct Site {
-    /// The instruction's number in its module.
-    pub instruction: u32,
-    /// The call that this copy was inlined at.
-    pub caller: Option<SiteId>,
-}
-
-/// A variable in shared, local or table memory.
-#[derive(Clone, Debug, Default)]
-pub struct Variable {
-    /// The SPIR-V id that names it.
-    pub id: u32,
-    pub size: u32,
-    /// Where a shared variable starts in its workgroup's memory. Explicitly laid out blocks
-    /// overlap.
-    pub offset: u32,
-    /// It holds the checker's record of another local variable.
-    pub is_shadow: bool,
-    /// The bytes of a variable in [`Space::Table`].
-    pub contents: Option<Arc<[u8]>>,
-}
-
-/// What a function needs to know of its surroundings.
-#[derive(Clone, Debug, Default)]
-pub struct Context {
-    pub workgroup_size: [u32; 3],
-    pub subgroup_size: u32,
-    /// The workgroup is one subgroup, which the shader takes to be no larger than that.
-    pub is_wave: bool,
-    pub preserve_denormals: bool,
-    /// Indexed by the keys of [`Space::Shared`].
-    pub shared: Vec<Variable>,
-    /// Indexed by the keys of [`Space::Local`] and [`Space::Table`].
-    pub locals: Vec<Variable>,
-    /// The declared size of the push constants, in bytes.
-    pub push_constant_size: u64,
-    pub sites: Arc<[Site]>,
-    /// Present if the function has probes.
-    pub plan: Option<Arc<Plan>>,
-    /// Shuffles the schedule and fills undefined memory.
-    pub seed: Option<u64>,
-}
-
-impl Context {
-    pub fn invocations(&self) -> u32 {
-        self.workgroup_size.iter().product()
-    }
-
-    /// What the shader is told is the size of a subgroup.
-    pub fn subgroup_width(&self) -> u32 {
-        if self.is_wave {
-            self.invocations()
-        } else {
-            self.subgroup_size
-        }
-    }
-
-    pub fn shared_size(&self) -> u64 {
-        self.shared
-            .iter()
-            .map(|variable| u64::from(variable.offset) + u64::from(variable.size))
-            .max()
-            .unwrap_or(0)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Function {
-    pub context: Context,
-    insts: Vec<Inst>,
-    pub blocks: Vec<Block>,
-}
-
-impl Function {
-    /// One more than the largest value's index.
-    pub fn value_count(&self) -> usize {
-        self.insts.len()
-    }
-
-    /// Every value ever made, whether or not it is still used.
-    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
-        (0..self.insts.len() as u32).map(Value)
-    }
-
-    /// The instructions of all blocks, in order.
-    pub fn body(&self) -> impl Iterator<Item = Value> {
-        self.blocks
-            .iter()
-            .flat_map(|block| block.body.iter().copied())
-    }
-
-    /// Gives back the room that building has reserved.
-    pub fn shrink_to_fit(&mut self) {
-        self.insts.shrink_to_fit();
-        self.blocks.shrink_to_fit();
-    }
-
-    /// Makes a value, without placing it in a block.
-    pub fn add(&mut self, kind: Kind, ty: Ty, args: &[Value], site: SiteId) -> Value {
-        self.insts.push(Inst {
-            kind,
-            ty,
-            args: Values::from_slice(args),
-            site,
-        });
-        Value(self.insts.len() as u32 - 1)
-    }
-
-    pub fn add_word(&mut self, word: u32) -> Value {
-        self.add(Kind::Const(word.into()), Ty::Word, &[], SiteId::default())
-    }
-
-    pub fn constant(&self, value: Value) -> Option<u64> {
-        if let Kind::Const(bits) = self[value].kind {
-            Some(bits)
-        } else {
-            None
-        }
-    }
-
-    /// The operands of `value`, if it is an `op`.
-    pub fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        let inst = &self[value];
-        inst.args[..]
-            .try_into()
-            .ok()
-            .filter(|_| inst.kind == Kind::Op(op))
-    }
-
-    /// The operands of `value`, if it is an `op` with a constant on the right.
-    pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
-        let [left, right] = self.operands(value, op)?;
-        Some((left, self.constant(right)?))
-    }
-
-    /// Whether an [`Op`] on `args` is the 64-bit form.
-    pub fn is_wide(&self, args: &[Value]) -> bool {
-        args.iter().any(|&arg| self[arg].ty == Ty::Long)
-    }
-
-    /// For each value, the block that defines it; block 0 for those that belong to none.
-    pub fn homes(&self) -> Vec<BlockId> {
-        let mut homes = vec![0; self.insts.len()];
-        for (id, block) in self.blocks.iter().enumerate() {
-            block
-                .params
-                .iter()
-                .chain(&block.body)
-                .for_each(|value| homes[value.index()] = id);
-        }
-        homes
-    }
-
-    /// Replaces each use of a value by what `replace` gives for it and the block that uses it.
-    pub fn replace_uses(&mut self, mut replace: impl FnMut(Value, BlockId) -> Value) {
-        for (id, block) in self.blocks.iter_mut().enumerate() {
-            let mut update = |value: &mut Value| *value = replace(*value, id);
-            for value in &block.body {
-                self.insts[value.index()]
-                    .args
-                    .iter_mut()
-                    .for_each(&mut update);
-            }
-            if let Exit::Branch(condition, _) = &mut block.exit {
-                update(condition);
-            }
-            block
-                .exit
-                .edges_mut()
-                .iter_mut()
-                .flat_map(|edge| &mut edge.args)
-                .for_each(update);
-        }
-    }
-
-    /// Takes out of their blocks the instructions that `keep` refuses.
-    pub fn retain(&mut self, mut keep: impl FnMut(Value, &Inst) -> bool) {
-        for block in &mut self.blocks {
-            block
-                .body
-                .retain(|&value| keep(value, &self.insts[value.index()]));
-        }
-    }
-}
-
-impl Index<Value> for Function {
-    type Output = Inst;
-
-    fn index(&self, value: Value) -> &Inst {
-        &self.insts[value.index()]
-    }
-}
-
-impl IndexMut<Value> for Function {
-    fn index_mut(&mut self, value: Value) -> &mut Inst {
-        &mut self.insts[value.index()]
-    }
-}
+pub use self::function::*;
+pub use self::instruction::*;
+pub use self::ops::{Op, formula, transcendental};
+pub use self::ty::{Bool, Scalar, Ty};
+pub use self::verify::{Fault, Specialized, Verified, verify};

@@ -34,10 +34,12 @@ mod ssa;
 #[cfg(test)]
 mod tests;
 
-use hornito_base::Result;
 use hornito_base::options::ShaderOptions;
+use hornito_base::{Error, Result};
 use hornito_ir as ir;
-use hornito_ir::{Builder, Function, ImageCall, Packing, Uniformity, Value, Values};
+use hornito_ir::{
+    Builder, Function, ImageCall, Packing, Specialized, Uniformity, Value, Values, Verified,
+};
 use hornito_spirv::Module;
 
 pub use self::check_pushes::push_words_read;
@@ -149,8 +151,18 @@ pub fn fit_to_images(function: &mut Function, spell_out: SpellOut<'_>) {
     run!(function, opt_dead_code::run);
 }
 
-/// Makes the function ready for the interpreter.
-pub fn specialize(function: &mut Function, packing: Packing, enabled: bool) -> Result<Uniformity> {
+/// Makes an optimised function ready for the engine, for one way of packing workgroups.
+pub fn specialize(mut function: Function, packing: Packing, enabled: bool) -> Result<Verified> {
+    let uniformity = fit_to_packing(&mut function, packing, enabled)?;
+    Verified::new(Specialized {
+        function,
+        packing,
+        uniformity,
+    })
+    .map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))
+}
+
+fn fit_to_packing(function: &mut Function, packing: Packing, enabled: bool) -> Result<Uniformity> {
     run!(function, lower_packing::run, packing);
     if enabled {
         run!(function, lower_loop_exits::run)?;

@@ -23,8 +23,10 @@ fn specialized(body: &str) -> (Function, Uniformity) {
     )
     .unwrap();
     passes::optimize(&mut function, true).unwrap();
-    let uniformity = passes::specialize(&mut function, None, true).unwrap();
-    (function, uniformity)
+    let specialized = passes::specialize(function, None, true)
+        .unwrap()
+        .into_inner();
+    (specialized.function, specialized.uniformity)
 }
 
 /// The space and size of each load, and of each store.

@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hornito_base::error::within;
 use hornito_base::options::Engine;
-use hornito_base::{Error, Result, limits};
+use hornito_base::{Result, limits};
 use hornito_codegen::Width;
 use hornito_ir as ir;
 use hornito_ir::{
-    Barrier, BlockId, Cfg, Function, Kind, Op, Packing, Scope, Space, Ty, Uniformity, Value,
+    Barrier, BlockId, Cfg, Function, Kind, Op, Scope, Space, Specialized, Ty, Uniformity, Value,
+    Verified,
 };
 use hornito_memory::TAIL_PADDING;
 use hornito_simd::Isa;
@@ -51,14 +52,14 @@ pub(super) struct Emitter<'a> {
 }
 
 impl Program {
-    pub fn new(
-        mut function: Function,
-        uniformity: &Uniformity,
-        packing: Packing,
-        isa: Isa,
-        engine: Engine,
-    ) -> Result<Self> {
+    pub fn new(verified: Verified, isa: Isa, engine: Engine) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let Specialized {
+            mut function,
+            packing,
+            uniformity,
+        } = verified.into_inner();
+        let uniformity = &uniformity;
         let is_native = engine != Engine::Interpreter && Width::of(isa).is_some();
         let fusion = if is_native {
             Fusion::new(&mut function, uniformity)
@@ -66,8 +67,7 @@ impl Program {
             Fusion::default()
         };
         let function = &function;
-        ir::verify(function)
-            .map_err(|fault| Error::Internal(format!("after optimisation, {}", fault.problem)))?;
+        debug_assert!(ir::verify(function).is_ok(), "fusion broke the IR");
         let cfg = Cfg::new(function);
         let allocation = allocate(function, &cfg, uniformity);
         let (context, tables, local_size) = lay_out_locals(function)?;

@@ -231,9 +231,8 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
 
             let mut function = function(op, tys, &forms);
             passes::optimize(&mut function, false).unwrap();
-            let uniformity =
-                passes::specialize(&mut function, None, divides || seed % 4 < 2).unwrap();
-            let program = Program::new(function, &uniformity, None, isa, engine).unwrap();
+            let verified = passes::specialize(function, None, divides || seed % 4 < 2).unwrap();
+            let program = Program::new(verified, isa, engine).unwrap();
             runner.run(&program, &job).unwrap();
             let is_compiled = ran_as_machine_code(&program, op);
             assert!(

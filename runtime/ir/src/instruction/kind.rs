@@ -1,6 +1,7 @@
 //! The kinds of instruction, their operands and their effects.
 
-use super::{ImageCall, Op, Probe, Product};
+use super::{ImageCall, Probe, Product};
+use crate::ops::Op;
 
 /// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that
 /// region.

@@ -1,6 +1,30 @@
-//! The Rust types in which the op table is written.
+//! The types of values, and the Rust types in which the op table is written.
 
-use super::Ty;
+/// A type says how wide a value is; the operation says what the bits mean. Integers and floats
+/// narrower than 32 bits are held zero-extended in a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ty {
+    /// No value, or several that [`Kind::Part`] picks from.
+    Void,
+    Bool,
+    Word,
+    Long,
+}
+
+impl Ty {
+    /// A value with every bit set. True is a word of ones.
+    pub fn ones(self) -> u64 {
+        if self == Self::Long {
+            u64::MAX
+        } else {
+            u32::MAX.into()
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        self.ones().count_ones()
+    }
+}
 
 /// A Rust type that views the bits of an IR value.
 pub trait Scalar: Copy + Default {

@@ -1,8 +1,6 @@
 //! Hooks: the probes through which an observer watches a shader.
 
-use super::{
-    Builder, Call, Effects, Kind, Memories, Probe, Scope, Space, Ty, Value, Values, build,
-};
+use super::{Call, Effects, Kind, Memories, Probe, Scope, Space};
 
 /// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,7 +13,7 @@ pub enum AccessKind {
     Atomic,
 }
 
-/// Operands are words, as [`Builder::words`] makes them.
+/// Operands are words, as [`Builder::words`](crate::Builder::words) makes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Hook {
     /// `(x, y, z)`. Invocations of this workgroup start.
@@ -61,25 +59,5 @@ impl Hook {
 impl From<Hook> for Kind {
     fn from(hook: Hook) -> Self {
         Self::Call(Call::Probe(Probe::Observe(hook)))
-    }
-}
-
-impl Builder {
-    /// A word for each value, and two for a long one. A boolean is 0 or 1.
-    pub fn words(&mut self, values: &[Value]) -> Values {
-        let mut words = Values::new();
-        for &value in values {
-            match self.ty(value) {
-                Ty::Long => words.extend([build!(self, Low(value)), build!(self, High(value))]),
-                Ty::Bool => words.push(build!(self, Select(value, 1, 0))),
-                _ => words.push(value),
-            }
-        }
-        words
-    }
-
-    pub fn observe(&mut self, hook: Hook, operands: &[Value]) {
-        let words = self.words(operands);
-        self.emit(hook.into(), Ty::Void, &words);
     }
 }

@@ -69,22 +69,40 @@ pub(crate) trait Real: Sized {
     fn split(self) -> (Self, i32);
 }
 
+/// The whole part of `x` modulo 2^32, for `|x|` up to 2^32. A cast would not vectorise.
+///
+/// Adding a large constant moves a number into the low bits of the sum. A float has too few bits
+/// for 32 at once, so the upper and the lower half are moved apart.
+#[inline(always)]
+fn wrapping_truncate(x: f32) -> u32 {
+    const LOWER: f32 = 1.5 * (1u32 << 23) as f32;
+    // What is taken off here cancels the bits of `LOWER` in the final sum.
+    const UPPER: f32 = LOWER * 65_536.0 - LOWER.to_bits() as f32;
+    let whole = x.trunc();
+    let upper = whole + UPPER;
+    let lower = whole - (upper - (UPPER + LOWER));
+    (upper.to_bits() << 16).wrapping_add(lower.to_bits())
+}
+
 impl Real for f32 {
     #[inline(always)]
     fn to_u32(self) -> u32 {
-        const TOP: f32 = 2_147_483_648.0;
-        let low = if self >= TOP { self - TOP } else { self }.to_i32().max(0) as u32;
-        if self >= TOP { low | 1 << 31 } else { low }
+        const END: f32 = 4_294_967_296.0;
+        // A NaN fails the comparison, and so becomes 0.
+        let positive = if self > 0.0 { self } else { 0.0 };
+        let clamped = if positive < END { positive } else { END };
+        // `END` wraps to 0, which is one more than the largest result.
+        wrapping_truncate(clamped).wrapping_sub((self >= END).into())
     }
 
     #[inline(always)]
     fn to_i32(self) -> i32 {
-        let fits = self.abs() < 2_147_483_648.0;
-        // SAFETY: the operand is finite and within the range of `i32`. A plain cast would not
-        // vectorise.
-        let exact = unsafe { if fits { self } else { 0.0 }.to_int_unchecked::<i32>() };
-        let limit = if self > 0.0 { i32::MAX } else { 0 } | if self < 0.0 { i32::MIN } else { 0 };
-        if fits { exact } else { limit }
+        const END: f32 = 2_147_483_648.0;
+        let number = if self.is_nan() { 0.0 } else { self };
+        let raised = if number > -END { number } else { -END };
+        let clamped = if raised < END { raised } else { END };
+        // `END` wraps to the least result, which is one more than the largest.
+        wrapping_truncate(clamped).wrapping_sub((self >= END).into()) as i32
     }
 
     #[inline(always)]
@@ -148,6 +166,13 @@ mod tests {
     #[test]
     fn conversions_to_integers_saturate_like_casts() {
         for x in (0..=u32::MAX).step_by(65_536).map(f32::from_bits) {
+            assert_eq!((x.to_u32(), x.to_i32()), (x as u32, x as i32), "{x}");
+        }
+    }
+
+    #[test]
+    fn conversions_to_integers_keep_the_low_bits() {
+        for x in (0..=u32::MAX).step_by(40_009).map(f32::from_bits) {
             assert_eq!((x.to_u32(), x.to_i32()), (x as u32, x as i32), "{x}");
         }
     }

@@ -6,7 +6,7 @@
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
 
 use super::formula::{Term, Word};
-use super::ops::narrow::{FNegMulAdd, IAdd, ISub, SLess, SShr, SToF32, Shl, Xor};
+use super::narrow::{FNegMulAdd, IAdd, ISub, SLess, SShr, SToF32, Shl, Xor};
 
 /// Adding this to a whole number of at most 22 bits leaves the number in the low bits of the sum.
 const INTEGER_BITS: f32 = 1.5 * (1u32 << 23) as f32;

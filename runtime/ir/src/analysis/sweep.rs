@@ -1,6 +1,6 @@
 //! Carries facts forward through a function until they settle, in time linear in its size.
 
-use crate::{Block, BlockId, Function};
+use crate::function::{Block, BlockId, Function};
 
 /// How many times over a function may be gone through. A chain of a loop's parameters passes news
 /// on by one link each time, so it could take as many sweeps as it has links.

@@ -4,15 +4,19 @@
 //! the blocks that they cut off, joins blocks that follow each other, and makes a parameter only
 //! where the edges disagree.
 
+mod fold;
+mod probes;
+
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{
-    Block, BlockId, Context, Edge, Exit, Function, Kind, Memories, Op, SiteId, Tree, Ty, Value,
-    Values, fold,
-};
+use crate::analysis::Tree;
+use crate::function::{Block, BlockId, Context, Edge, Exit, Function, Value, Values};
+use crate::instruction::{Kind, Memories, SiteId};
+use crate::ops::Op;
+use crate::ty::Ty;
 
 /// Builds an expression: `build!(b, IAdd(IMul(x, 4), y))`. A literal is a word; braces hold any
 /// Rust expression.
@@ -53,17 +57,14 @@ pub struct Builder {
     /// For each value, the bits that may be set in it.
     possible_bits: Vec<u64>,
     /// How deeply folding rules have called each other.
-    pub(crate) fold_depth: u32,
+    fold_depth: u32,
 }
 
 impl Builder {
     /// Starts in the prologue.
     pub fn new(context: Context) -> Self {
         let mut builder = Self {
-            function: Function {
-                context,
-                ..Function::default()
-            },
+            function: Function::new(context),
             site: SiteId::default(),
             incoming: Vec::new(),
             dominators: Tree::default(),
@@ -77,7 +78,7 @@ impl Builder {
     }
 
     pub fn reserve(&mut self, values: usize) {
-        self.function.insts.reserve(values);
+        self.function.reserve(values);
         self.possible_bits.reserve(values);
         self.available.reserve(values / 2);
     }

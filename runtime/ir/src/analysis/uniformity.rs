@@ -5,13 +5,16 @@
 //! block joins paths of a branch that is still open, and a loop is divergent if such a branch stays
 //! open beyond its latch.
 
-use crate::sweep::sweep;
-use crate::{BlockId, Call, Cfg, Function, Input, Kind, Probe, Space, Tree, Value};
+use super::{Cfg, Tree, sweep};
+use crate::function::{BlockId, Function, Value};
+use crate::instruction::{Call, Input, Kind, Probe, Space};
 
 /// The axis along which a batch holds several neighbouring workgroups, or `None` if it holds just
 /// one.
 pub type Packing = Option<u8>;
 
+/// Which values of a function are *uniform*, the same throughout a batch, and which are *varying*.
+#[derive(Debug)]
 pub struct Uniformity {
     varying: Vec<bool>,
     /// For each header, whether invocations may leave its loop at different times.
@@ -36,10 +39,8 @@ impl Uniformity {
     /// before its operands.
     pub fn extend(&mut self, function: &Function, packing: Packing) {
         for value in function.values().skip(self.varying.len()) {
-            let inst = &function[value];
-            self.varying.push(
-                is_source(inst.kind, packing) || inst.args.iter().any(|&arg| self.is_varying(arg)),
-            );
+            self.varying
+                .push(self.follows_from_operands(function, packing, value));
         }
     }
 
@@ -49,6 +50,23 @@ impl Uniformity {
 
     pub fn is_divergent(&self, header: BlockId) -> bool {
         self.divergent[header]
+    }
+
+    /// Whether there is an answer for each value and each block of `function`.
+    pub(crate) fn covers(&self, function: &Function) -> bool {
+        self.varying.len() == function.value_count()
+            && self.divergent.len() == function.blocks.len()
+    }
+
+    /// Whether `value`, which is not a parameter, varies by its nature or because an operand does.
+    pub(crate) fn follows_from_operands(
+        &self,
+        function: &Function,
+        packing: Packing,
+        value: Value,
+    ) -> bool {
+        let inst = &function[value];
+        is_source(inst.kind, packing) || inst.args.iter().any(|&arg| self.is_varying(arg))
     }
 
     fn propagate(&mut self, function: &Function) {
@@ -103,6 +121,7 @@ impl Uniformity {
     }
 }
 
+/// Whether an instruction varies whatever its operands are.
 fn is_source(kind: Kind, packing: Packing) -> bool {
     match kind {
         Kind::Input(Input::LocalInvocationIndex) => true,

@@ -1,7 +1,12 @@
 //! Local simplifications, applied to each instruction as it is built. None changes a result, NaN
 //! payloads apart.
 
-use super::{Access, Builder, Call, Input, Kind, Op, Origin, Space, Ty, Value, build};
+use super::Builder;
+use crate::build;
+use crate::function::Value;
+use crate::instruction::{Access, Call, Input, Kind, Origin, Space};
+use crate::ops::Op;
+use crate::ty::Ty;
 
 /// Rules build further instructions, which are folded in turn. This bounds the recursion.
 const DEPTH: u32 = 12;

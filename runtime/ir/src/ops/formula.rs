@@ -3,8 +3,8 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::Scalar;
-use super::ops::{Operation, narrow};
+use super::{Operation, narrow};
+use crate::ty::Scalar;
 
 /// The bits of a word, or something that stands for them.
 pub trait Term: Copy {

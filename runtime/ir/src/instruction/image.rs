@@ -97,6 +97,13 @@ impl ImageCall {
             .then(|| (self.places & ((1 << place) - 1)).count_ones() as u8)
     }
 
+    /// Whether it names an image, and fills exactly `count` places.
+    pub(crate) fn takes(self, count: usize) -> bool {
+        self.position(ImageOperand::Image as usize).is_some()
+            && self.places >> ImageOperand::PLACES == 0
+            && self.places.count_ones() as usize == count
+    }
+
     pub fn is_volatile(self) -> bool {
         self.op == ImageOp::Read { volatile: true }
     }

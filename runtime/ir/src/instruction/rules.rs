@@ -1,12 +1,9 @@
 //! The checks that are a condition on an invocation's own values.
-//!
-//! A new one is a row here, and a call of [`Builder::check`] where the condition is known: in
-//! `lower/probe.rs`, `passes/check_bounds.rs` or their submodules. Its folding, its probe and its
-//! finding follow from the row.
+//! To add one, add a row here, and call [`Builder::check`](crate::Builder::check) where the
+//! condition is known: in the compiler's `lower/probe.rs`, `passes/check_bounds.rs` or their
+//! submodules. Its folding, its probe and its finding follow from the row.
 
 use hornito_base::options::Kind as Check;
-
-use super::{Builder, Call, Kind, Probe, Subgroup, Ty, Value, Values, build};
 
 /// A row gives a rule's operands, its kind of finding, what the invocation did, and the message.
 /// That may use the operands and `memory`, a phrase for what the instruction accesses if that is
@@ -114,33 +111,4 @@ rules! {
     WrittenBack(): Uninitialized, "written", String::new();
     /// Not reported: it keeps a load alive until `check_values` has put a probe before it.
     Unused(_word): OutOfBounds, "read", String::new();
-}
-
-impl Builder {
-    /// Reports the invocations for which `fails` holds. The operands are words, as the rule's row
-    /// lists them.
-    pub fn check(&mut self, rule: Rule, fails: Value, operands: &[Value]) {
-        let args: Values = [fails].iter().chain(operands).copied().collect();
-        self.emit(Kind::Call(Call::Probe(Probe::Rule(rule))), Ty::Void, &args);
-    }
-
-    /// Reports the invocations whose `word` is not that of their subgroup's first. The two are the
-    /// rule's operands.
-    pub fn check_same_in_subgroup(&mut self, rule: Rule, word: Value) {
-        if self.function.constant(word).is_some() {
-            return;
-        }
-        let first = self.emit(Kind::Subgroup(Subgroup::First), Ty::Word, &[]);
-        let other = self.emit(Kind::Subgroup(Subgroup::Shuffle), Ty::Word, &[word, first]);
-        let fails = build!(self, INotEqual(word, other));
-        self.check(rule, fails, &[word, other]);
-    }
-
-    /// Reports the invocations whose `bytes` are no multiple of `alignment`, a power of two. Both
-    /// are the rule's operands.
-    pub fn check_multiple(&mut self, rule: Rule, bytes: Value, alignment: u32) {
-        let fails = build!(self, INotEqual(And(bytes, { self.word(alignment - 1) }), 0));
-        let alignment = self.word(alignment);
-        self.check(rule, fails, &[bytes, alignment]);
-    }
 }

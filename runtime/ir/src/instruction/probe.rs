@@ -3,8 +3,9 @@
 
 use super::{
     Barrier, Effects, Hook, ImageCall, Model, Ordering, Orders, Rule, Scope, SiteId, Space,
-    Storage, Track, Ty,
+    Storage, Track,
 };
+use crate::ty::Ty;
 
 /// What happens to a value at a place where it must be defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -175,14 +176,30 @@ impl Probe {
         matches!(self, Self::Rule(_) | Self::Use(_) | Self::Access(_))
     }
 
-    pub fn fits(self, operands: &[Ty], result: Ty) -> bool {
+    /// Whether the probe may have these types of operands and this type of result.
+    pub(crate) fn fits(self, operands: &[Ty], result: Ty) -> bool {
         let words = match (self, operands) {
-            (Self::Read | Self::Result, [value, ..]) => return *value == result,
+            (Self::Read, [value]) | (Self::Result, [value, _]) => return *value == result,
+            (Self::Read | Self::Result, _) => return false,
             (_, [Ty::Bool, rest @ ..]) if self.is_conditional() => rest,
             _ if self.is_conditional() => return false,
             _ => operands,
         };
-        words.iter().all(|&ty| ty == Ty::Word) && matches!(result, Ty::Void | Ty::Word)
+        let has_arity = match self {
+            Self::Barrier(_) => words.is_empty(),
+            Self::Use(_) | Self::Limit { .. } => words.len() == 1,
+            Self::Clear(_) => words.len() == 2,
+            Self::Begin | Self::Handover(_) => words.len() == 3,
+            Self::Access(_) => words.len() == 4,
+            Self::Texel(call, _) => call.takes(words.len()),
+            Self::Rule(_) | Self::Print | Self::Observe(_) | Self::Read | Self::Result => true,
+        };
+        let has_result = match self {
+            Self::Limit { .. } => result == Ty::Word,
+            Self::Access(_) | Self::Texel(..) => matches!(result, Ty::Void | Ty::Word),
+            _ => result == Ty::Void,
+        };
+        has_arity && has_result && words.iter().all(|&ty| ty == Ty::Word)
     }
 
     pub fn effects(self) -> Effects {

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{BlockId, Function, Tree};
+use super::Tree;
+use crate::function::{BlockId, Function};
 
 pub struct Cfg {
     /// For each block, the edges into it as the source and its edge's number, in order. A back edge

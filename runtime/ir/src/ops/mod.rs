@@ -6,11 +6,13 @@
 //! operand picks the width. Names start with the type that they read: `I` any integer, `U`
 //! unsigned, `S` signed, `F` float.
 
-use super::formula::Word;
-use super::math::{
-    Arithmetic, Real, {self},
-};
-use super::{Bool, Scalar, Ty, transcendental};
+pub mod formula;
+mod math;
+pub mod transcendental;
+
+use self::formula::Word;
+use self::math::{Arithmetic, Real};
+use crate::ty::{Bool, Scalar, Ty};
 
 /// One row at one width. Operands that the op lacks are `()`.
 pub trait Operation: 'static {

@@ -1,10 +1,10 @@
 //! The text form of the IR, for logs and for snapshots under review.
 
-use std::fmt::{
-    Display, Formatter, {self},
-};
+use std::fmt::{self, Display, Formatter};
 
-use super::{Edge, Exit, Function, Kind, Ty, Value};
+use super::{Edge, Exit, Function, Value};
+use crate::instruction::Kind;
+use crate::ty::Ty;
 
 impl Function {
     fn name(&self, value: Value) -> String {

@@ -1,0 +1,11 @@
+//! Facts about a function that passes and the engine work out without changing it.
+
+mod cfg;
+mod sweep;
+mod tree;
+mod uniformity;
+
+pub use self::cfg::{Cfg, Loop};
+pub use self::sweep::sweep;
+pub use self::tree::Tree;
+pub use self::uniformity::{Packing, Uniformity};

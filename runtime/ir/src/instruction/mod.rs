@@ -1,0 +1,22 @@
+//! What an instruction can be, apart from the rows of the op table. All of it is plain data.
+
+mod hook;
+mod image;
+mod kind;
+mod memory_model;
+mod probe;
+mod product;
+mod rules;
+mod site;
+
+pub use self::hook::{AccessKind, Hook};
+pub use self::image::{CUBE_FACES, Dimension, ImageCall, ImageOp, ImageOperand};
+pub use self::kind::{
+    Access, Atomic, Barrier, Call, ELEMENT_BITS, Effects, Input, Kind, Memories, Ordering, Scope,
+    Space, Subgroup, descriptor_key, descriptor_of,
+};
+pub use self::memory_model::{Fence, Model, Orders, Scopes, Storage, Track, TrackPlan};
+pub use self::probe::{FirstWrite, Handover, Origin, Plan, Probe, Racer, Sink, Touch};
+pub use self::product::{Deal, Product};
+pub use self::rules::Rule;
+pub use self::site::{Site, SiteId};
