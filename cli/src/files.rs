@@ -1,4 +1,4 @@
-//! The files that the command makes: its results, and scratch directories.
+//! The command's files: the modules that it reads, its results, and scratch directories.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
@@ -6,7 +6,16 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use hornito_runtime::Module;
+use hornito_tools::script::Input;
 use tempfile::TempDir;
+
+/// Reads SPIR-V, as assembly or binary. The path `-` is standard input.
+pub(crate) fn read_module(path: &Path) -> Result<Module> {
+    let Input { name, bytes } =
+        Input::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+    Ok(Module::read(&name, &bytes)?)
+}
 
 /// A directory that is removed when it is dropped.
 pub(crate) fn scratch_directory() -> Result<TempDir> {

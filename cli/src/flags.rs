@@ -1,15 +1,9 @@
 //! A flag for each of the driver's settings: `--subgroup-size` for `HORNITO_SUBGROUP_SIZE`.
 
 use std::env;
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
-use std::path::{
-    Path, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{self, Path};
 
 use anyhow::{Context, Result, bail};
 use clap::parser::ValueSource;
@@ -125,6 +119,23 @@ pub(crate) fn all(except: &[&str]) -> impl Iterator<Item = Arg> {
         .iter()
         .filter(|variable| !except.contains(&variable.name))
         .map(flag)
+}
+
+/// The flags for the variables in `names`.
+pub(crate) fn only(names: &[&str]) -> impl Iterator<Item = Arg> {
+    VARIABLES
+        .iter()
+        .filter(|variable| names.contains(&variable.name))
+        .map(flag)
+}
+
+/// The values of the flags alone, as they were typed.
+pub(crate) fn given(arguments: &ArgMatches) -> Values {
+    let value = |name| Some((name, arguments.try_get_one::<String>(name).ok()??.clone()));
+    VARIABLES
+        .iter()
+        .filter_map(|variable| value(variable.name))
+        .collect()
 }
 
 /// The values that the flags give, and the environment where a flag is absent. Paths are made

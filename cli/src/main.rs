@@ -2,6 +2,7 @@
 
 mod completions;
 mod debug;
+mod dump;
 mod files;
 mod findings;
 mod flags;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgMatches, Command};
+use nix::sys::signal::Signal;
 
 /// What describes a subcommand, and what carries it out.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
@@ -28,6 +30,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (script::command, script::run),
     (debug::command, debug::run),
     (sim::command, sim::run),
+    (dump::command, dump::run),
     (manifest::command, manifest::run),
     (completions::command, completions::run),
 ];
@@ -68,7 +71,7 @@ fn main() -> ExitCode {
             .downcast_ref::<io::Error>()
             .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)
         {
-            return ExitCode::from(128 + libc::SIGPIPE as u8);
+            return ExitCode::from(signals::exit_code(Signal::SIGPIPE as i32));
         }
         terminal::error(format_args!("{error:#}"));
         ExitCode::FAILURE

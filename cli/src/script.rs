@@ -1,8 +1,6 @@
 //! `hornito script`: runs a script in this process, with no app and no loader.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,18 +9,15 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use hornito_runtime::check::Finding;
 use hornito_runtime::{Dispatch, Error, Executor};
 use hornito_tools::script::{Host, Recording, Script};
 use hornito_tools::settings::Settings;
 use hornito_tools::{Reporter, Tools, session};
 
 use crate::findings::Findings;
-use crate::flags::{
-    CAPTURE, CAPTURE_DISPATCH, CHECK, Values, {self},
-};
-use crate::profile::{
-    Profile, {self},
-};
+use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
+use crate::profile::{self, Profile};
 use crate::{sarif, terminal};
 
 const ABOUT: &str = "\
@@ -54,7 +49,8 @@ pub(crate) type Dispatcher<'a> =
 /// Where a script's results go, and what runs its dispatches.
 pub(crate) struct Console<'a, 'b> {
     pub dumps: &'a mut dyn Write,
-    pub show: fn(&str),
+    /// Whether to keep findings and printed lines back.
+    pub is_quiet: bool,
     pub dispatcher: &'a mut Dispatcher<'b>,
 }
 
@@ -64,7 +60,15 @@ impl Host for Console<'_, '_> {
     }
 
     fn show(&mut self, text: &str) {
-        (self.show)(text);
+        if !self.is_quiet {
+            terminal::say(text);
+        }
+    }
+
+    fn show_finding(&mut self, finding: &Finding) {
+        if !self.is_quiet {
+            terminal::show_finding(finding);
+        }
     }
 
     fn dispatch(
@@ -118,7 +122,7 @@ pub(crate) fn play(
 ) -> Result<()> {
     let mut console = Console {
         dumps: &mut io::stdout(),
-        show: terminal::show,
+        is_quiet: false,
         dispatcher,
     };
     let result = script.run(settings, reporter, &mut console);

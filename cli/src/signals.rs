@@ -1,50 +1,50 @@
-//! What the command does when it gets a signal.
+//! Changes what a signal does to the command, for as long as a guard lives.
 
-use std::ffi::{c_int, c_void};
-use std::{mem, ptr};
-
-pub(crate) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
 /// What a signal did before it was changed. Dropping this brings that back.
 #[must_use]
-pub(crate) struct Change(c_int, libc::sigaction);
-
-/// Has `handler` called on a signal. One that is being ignored stays so, for the app too.
-///
-/// # Safety
-/// The handler must do nothing that a signal's handler must not.
-pub(crate) unsafe fn catch(signal: c_int, handler: Handler) -> Change {
-    let change = remember(signal);
-    if change.1.sa_sigaction != libc::SIG_IGN {
-        let mut action = change.1;
-        (action.sa_sigaction, action.sa_flags) =
-            (handler as usize, libc::SA_SIGINFO | libc::SA_RESTART);
-        // SAFETY: the flags suit the handler's type, and the caller vouches for the handler.
-        unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
-    }
-    change
+pub(crate) struct Change {
+    signal: Signal,
+    before: SigAction,
 }
 
-/// Gives a signal its usual effect.
-pub(crate) fn reset(signal: c_int) -> Change {
-    let change = remember(signal);
-    // SAFETY: no handler is involved.
-    unsafe { libc::signal(signal, libc::SIG_DFL) };
-    change
-}
-
-fn remember(signal: c_int) -> Change {
-    // SAFETY: all zeros are a valid `sigaction`, and the call only fills it in.
-    unsafe {
-        let mut action = mem::zeroed();
-        libc::sigaction(signal, ptr::null(), &mut action);
-        Change(signal, action)
+impl Change {
+    /// # Safety
+    /// A function in `handler` must be async-signal-safe.
+    unsafe fn new(signal: Signal, handler: SigHandler) -> Self {
+        let action = SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty());
+        // SAFETY: the handler is async-signal-safe. The old one is only put back, never called.
+        let before = unsafe { sigaction(signal, &action) }.expect("the signal can be caught");
+        Self { signal, before }
     }
 }
 
 impl Drop for Change {
     fn drop(&mut self) {
-        // SAFETY: the action came from `sigaction`.
-        unsafe { libc::sigaction(self.0, &self.1, ptr::null_mut()) };
+        // SAFETY: the action was in force before, for this same signal.
+        _ = unsafe { sigaction(self.signal, &self.before) };
     }
+}
+
+/// Has `handler` called on a signal. Gives `None` for a signal that is being ignored, as under
+/// `nohup`: that one stays ignored, for the app too.
+///
+/// # Safety
+/// A function in `handler` must be async-signal-safe.
+pub(crate) unsafe fn catch(signal: Signal, handler: SigHandler) -> Option<Change> {
+    // SAFETY: the handler is async-signal-safe.
+    let change = unsafe { Change::new(signal, handler) };
+    (!matches!(change.before.handler(), SigHandler::SigIgn)).then_some(change)
+}
+
+/// Gives a signal its default effect.
+pub(crate) fn reset(signal: Signal) -> Change {
+    // SAFETY: the default action has no function.
+    unsafe { Change::new(signal, SigHandler::SigDfl) }
+}
+
+/// The exit code by which a shell says that a signal ended a process.
+pub(crate) fn exit_code(signal: i32) -> u8 {
+    (128 + signal) as u8
 }

@@ -1,13 +1,11 @@
 //! `hornito sim`: runs one function of a module over one wave, with the flags of LLVM's spirv-sim.
 
-use std::io::{
-    Write, {self},
-};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::{Inspection, printable};
 use hornito_runtime::limits::SUBGROUP_SIZES;
@@ -16,15 +14,14 @@ use hornito_runtime::observe::{
     Wave,
 };
 use hornito_runtime::{
-    AddressSpace, Dispatch, Executor, Launch, Module, Shader, ShaderOptions, WorkerPool,
+    AddressSpace, Dispatch, Executor, Launch, Shader, ShaderOptions, WorkerPool,
 };
-use hornito_tools::script::Input;
+
 use hornito_tools::settings::Settings;
 use hornito_tools::{Frame, State, Value};
 
-use crate::terminal::{
-    ranges, {self},
-};
+use crate::files;
+use crate::terminal::{self, ranges};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -90,12 +87,6 @@ fn parse_list(text: &str) -> Result<Vec<String>, String> {
     text.split(',').map(str::trim).map(item).collect()
 }
 
-fn read_module(path: &Path) -> Result<Module> {
-    let Input { name, bytes } =
-        Input::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
-    Ok(Module::read(&name, &bytes)?)
-}
-
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let list = |name| arguments.get_one::<Vec<String>>(name);
     let (function, width): (&String, u32) = arguments
@@ -105,7 +96,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let settings = Settings::get();
     settings.validate().map_err(anyhow::Error::msg)?;
     terminal::start_logging(settings);
-    let module = read_module(
+    let module = files::read_module(
         arguments
             .get_one::<PathBuf>("input")
             .expect("it has a default"),

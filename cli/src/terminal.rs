@@ -1,25 +1,28 @@
 //! What the command says on standard error: messages, colour and progress.
 
-use std::fmt::Display;
-use std::io::{
-    IsTerminal, Write, {self},
-};
-use std::sync::mpsc::{
-    RecvTimeoutError, {self},
-};
+use std::fmt::{Display, Write as _};
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use clap::{Arg, ArgMatches, value_parser};
+use hornito_runtime::check::Finding;
 use hornito_tools::settings::Settings;
 
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+/// For headings and margins.
 pub(crate) const FRAME: Style = AnsiColor::Blue.on_default().bold();
 
+/// The wait before the first line of progress. Each later wait is twice as long, up to the longest.
+const FIRST_INTERVAL: Duration = Duration::from_secs(2);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
+
+/// A flag that takes `auto`, `always` or `never`.
 fn when(name: &'static str) -> Arg {
     Arg::new(name)
         .long(name)
@@ -55,38 +58,25 @@ pub(crate) fn warn(message: impl Display) {
     say(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {message}"));
 }
 
-/// Shows what the runtime has rendered, in colour if it is a finding.
-pub(crate) fn show(text: &str) {
-    let Some((kind, rest)) = text
-        .split_once(' ')
-        .filter(|it| it.0.ends_with(':') && it.0 != "printf:")
-    else {
-        return say(text);
-    };
-    let frame = |text: String, mark| {
-        text.replace(&format!("\n{mark}"), &format!("\n{FRAME}{mark}{FRAME:#}"))
-    };
-    say(format_args!(
-        "{BAD}{kind}{BAD:#} {}",
-        ["  -->", "   |", "   ="]
-            .into_iter()
-            .fold(rest.into(), frame)
-    ));
+/// Shows a finding, with its kind and its margins in colour.
+pub(crate) fn show_finding(finding: &Finding) {
+    let layout = finding.layout();
+    let mut text = format!("{BAD}{}:{BAD:#} {}", layout.kind, layout.message);
+    for line in layout.details {
+        _ = write!(text, "\n{FRAME}{}{FRAME:#} {}", line.margin, line.text);
+    }
+    say(text);
 }
 
 /// Writes ascending numbers as `0-3,8`.
 pub(crate) fn ranges(numbers: impl IntoIterator<Item = usize>) -> String {
+    let numbers = Vec::from_iter(numbers);
     let range = |run: &[usize]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
     };
-    numbers
-        .into_iter()
-        .collect::<Vec<_>>()
-        .chunk_by(|a, b| a + 1 == *b)
-        .map(range)
-        .collect::<Vec<_>>()
-        .join(",")
+    let ranges: Vec<_> = numbers.chunk_by(|a, b| a + 1 == *b).map(range).collect();
+    ranges.join(",")
 }
 
 /// Lets the runtime's warnings through, for a subcommand that runs shaders in this process.
@@ -95,14 +85,11 @@ pub(crate) fn start_logging(settings: &Settings) {
         .filter_level(log::LevelFilter::Warn)
         .parse_filters(&settings.log)
         .format(|_, record| {
+            let message = record.args();
             match record.level() {
-                log::Level::Error => error(record.args()),
-                log::Level::Warn => warn(record.args()),
-                level => say(format_args!(
-                    "{}: {}",
-                    level.as_str().to_lowercase(),
-                    record.args()
-                )),
+                log::Level::Error => error(message),
+                log::Level::Warn => warn(message),
+                level => say(format_args!("{}: {message}", level.as_str().to_lowercase())),
             }
             Ok(())
         })
@@ -121,25 +108,28 @@ pub(crate) fn wants_progress(arguments: &ArgMatches, is_slow: bool) -> bool {
     }
 }
 
-/// Does `work`, and meanwhile shows its `state` at growing intervals if `is_shown`. Each is a line
-/// of its own, since an app's output shares the terminal and a line that is redrawn would overwrite
-/// it.
+/// Does `work`, and meanwhile shows its `state` at growing intervals if `is_shown`.
+///
+/// Each state is a line of its own. An app's output shares the terminal, and a line that was
+/// redrawn would overwrite it.
 pub(crate) fn with_progress<T>(
     is_shown: bool,
     state: impl Fn() -> String + Send,
     work: impl FnOnce() -> T,
 ) -> T {
-    let (start, (running, ended)) = (Instant::now(), mpsc::channel::<()>());
+    let start = Instant::now();
+    // Nothing is sent. The channel closes when the work ends, or panics.
+    let (running, ended) = mpsc::channel::<()>();
     thread::scope(|scope| {
         scope.spawn(move || {
-            let mut interval = Duration::from_secs(2);
+            let mut interval = FIRST_INTERVAL;
             while is_shown && ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                let seconds = start.elapsed().as_secs();
                 say(format_args!(
-                    "{FRAME}after {} s:{FRAME:#} {}",
-                    start.elapsed().as_secs(),
+                    "{FRAME}after {seconds} s:{FRAME:#} {}",
                     state()
                 ));
-                interval = Duration::from_secs(60).min(2 * interval);
+                interval = LONGEST_INTERVAL.min(2 * interval);
             }
         });
         let _running = running;

@@ -32,7 +32,7 @@ mod watchers;
 
 pub use hornito_base::options::{Engine, PushWords, ShaderOptions, Vectors};
 pub use hornito_base::{Binding, BindingKind, Error, limits};
-pub use hornito_engine::{Launch, WorkerPool};
+pub use hornito_engine::{Launch, MachineCode, WorkerPool};
 pub use hornito_memory::{
     AddressSpace, Descriptor, Memory, MemoryRange, Resources, SparseBind, image,
 };
@@ -40,4 +40,4 @@ pub use hornito_simd::FloatMode;
 pub use hornito_spirv::Module;
 
 pub use self::dispatch::{Dispatch, Executor};
-pub use self::shader::Shader;
+pub use self::shader::{Listing, Shader};

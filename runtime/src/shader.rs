@@ -4,6 +4,7 @@
 //! rest of compiling takes far longer, and waits for its first dispatch.
 
 mod admission;
+mod listing;
 mod shelf;
 
 use std::sync::Arc;
@@ -11,9 +12,7 @@ use std::sync::Arc;
 use hornito_base::error::guard;
 use hornito_base::options::{Checks, Detail, Engine, Kind, PushWords, ShaderOptions};
 use hornito_base::{Binding, Error, Result, limits, unsupported};
-use hornito_compiler::lower::{
-    Interface, {self},
-};
+use hornito_compiler::lower::{self, Interface};
 use hornito_compiler::passes;
 use hornito_engine::{Launch, Program, Traits};
 use hornito_ir::Function;
@@ -23,6 +22,7 @@ use hornito_simd::{FloatMode, Isa};
 use hornito_spirv::Module;
 use once_cell::sync::OnceCell;
 
+pub use self::listing::Listing;
 use self::shelf::Ticket;
 use crate::observe::{Outline, Wave};
 
@@ -365,15 +365,19 @@ impl Shader {
             .program(launch)
     }
 
+    /// Whether several workgroups may share a batch.
+    fn may_pack(&self) -> bool {
+        self.options.seed.is_none()
+            && self.detail < Detail::Events
+            && self.attempt == Attempt::AsAsked
+    }
+
     fn own_program(&self, launch: &Launch<'_>) -> Result<&Program> {
         let form = self.form(launch)?;
-        let may_pack = self.options.seed.is_none()
-            && self.detail < Detail::Events
-            && self.attempt == Attempt::AsAsked;
         let packing = form
             .traits
             .packing(&form.function, launch.workgroup_count)
-            .filter(|_| may_pack);
+            .filter(|_| self.may_pack());
         form.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
             let function = form.function.clone();
             compile(|| {

@@ -1,26 +1,43 @@
-//! `cargo install` copies executables alone, so the command carries the driver's shared library.
+//! Puts the driver's shared library inside the command, since `cargo install` copies executables
+//! alone.
 //!
-//! Cargo builds that library for a dependent crate, beside the `rlib` that it names to the
-//! compiler, but stable Cargo has no way to ask for its path. A macro runs inside the compiler, and
-//! can read it off the command line. The library is whole by then: one run of the compiler makes
-//! both files, and Cargo starts on an executable only when every dependency has finished.
+//! Cargo builds that library beside the `rlib` that it names to the compiler. This macro runs
+//! inside the compiler, and reads the `rlib`'s path off the command line. The library is whole by
+//! then: one run of the compiler makes both files, and Cargo starts on an executable only when
+//! every dependency has finished.
+//!
+//! Stable Cargo has no way to ask for the library's path:
+//!
+//! - An artifact dependency (`artifact = "cdylib"`) does just that, but needs `-Z bindeps`. It
+//!   should replace this crate once it is stable.
+//! - A build script with `links` runs before its library is linked, and knows only `OUT_DIR`. The
+//!   way from there to the library depends on the layout of the build directory, which is Cargo's
+//!   own affair.
+//! - A build-dependency is built for the host with another profile, and so is a second build of
+//!   the whole runtime. So is one that a build script starts with a Cargo of its own.
 
 use std::env::consts::DLL_EXTENSION;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proc_macro::TokenStream;
 
-/// `shared_library!(dependency)` is an `Option<&[u8]>` with the dependency's shared library. It is
-/// `None` where nothing is linked, as under `cargo check`.
+/// `shared_library!(dependency)` is a `&[u8]` with the dependency's shared library.
+///
+/// It is empty under `cargo check` and `cargo doc`, which link nothing and make no executable.
 #[proc_macro]
 pub fn shared_library(dependency: TokenStream) -> TokenStream {
-    let prefix = format!("{dependency}=");
-    let library = std::env::args_os().find_map(|argument| {
-        let rlib = Path::new(argument.to_str()?.strip_prefix(&prefix)?);
-        (rlib.extension()? == "rlib").then(|| rlib.with_extension(DLL_EXTENSION))
-    });
-    let expression = library.map_or("None".into(), |path| {
-        format!("Some(include_bytes!({path:?}))")
-    });
+    let path = extern_path(&dependency.to_string()).expect("the argument must name a dependency");
+    let expression = if path.extension() == Some("rmeta".as_ref()) {
+        "&[]".into()
+    } else {
+        format!("include_bytes!({:?})", path.with_extension(DLL_EXTENSION))
+    };
     expression.parse().expect("each form is an expression")
+}
+
+/// The path in the compiler's argument `--extern NAME=PATH`.
+fn extern_path(name: &str) -> Option<PathBuf> {
+    let prefix = format!("{name}=");
+    std::env::args_os()
+        .find_map(|argument| Some(Path::new(argument.to_str()?.strip_prefix(&prefix)?).into()))
 }

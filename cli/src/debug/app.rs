@@ -9,16 +9,13 @@ use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches};
 use hornito_tools::session::{Count, Session};
 use hornito_tools::settings::Settings;
-use rustix::process::{Pid, Signal, kill_process};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tempfile::TempDir;
 
 use super::Debugger;
-use crate::flags::{
-    CAPTURE, CHECK, Values, {self},
-};
-use crate::script::{
-    Console, {self},
-};
+use crate::flags::{self, CAPTURE, CHECK, Values};
+use crate::script::{self, Console};
 use crate::{files, signals, terminal};
 
 /// How often to look for a new capture.
@@ -74,7 +71,8 @@ impl AppDebugger {
         loop {
             let is_alive = matches!(app.try_wait(), Ok(None));
             // Once the app has been waited for, its id may be another's.
-            let signal = |signal| _ = is_alive.then(|| kill_process(Pid::from_child(app), signal));
+            let signal =
+                |signal| _ = is_alive.then(|| kill(Pid::from_raw(app.id() as i32), signal));
             let has_news = session.count(Count::Captures) > done as u64;
             let Some(capture) = has_news
                 .then(|| session.notes(Count::Captures).into_iter().nth(done))
@@ -87,9 +85,9 @@ impl AppDebugger {
                 continue;
             };
             done += 1;
-            signal(Signal::STOP);
+            signal(Signal::SIGSTOP);
             // A paused app cannot answer a request to end, so the command must.
-            let _fatal = signals::reset(libc::SIGTERM);
+            let _fatal = signals::reset(Signal::SIGTERM);
             terminal::say(
                 "debugging a replay of that dispatch; the app goes on when it ends, or on `quit`",
             );
@@ -98,7 +96,7 @@ impl AppDebugger {
                 .err()
                 .into_iter()
                 .for_each(|error| terminal::error(format_args!("{error:#}")));
-            signal(Signal::CONT);
+            signal(Signal::SIGCONT);
             if debugger.as_ref().is_some_and(|debugger| debugger.has_quit) {
                 return;
             }
@@ -116,7 +114,7 @@ impl AppDebugger {
             // The app has shown its findings, and its standard output is no place for dumps.
             let mut console = Console {
                 dumps: &mut io::sink(),
-                show: |_| {},
+                is_quiet: true,
                 dispatcher,
             };
             Ok(script::read(capture)?.run(

@@ -33,9 +33,7 @@ use self::history::History;
 use self::prompt::Prompt;
 use self::session::{Ending, Session};
 use crate::flags;
-use crate::script::{
-    Dispatcher, {self},
-};
+use crate::script::{self, Dispatcher};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,17 +1,13 @@
 //! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to
 //! another.
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 
 use hornito_runtime::observe::Step;
 use hornito_tools::Frame;
 
 use super::breakpoints::Location;
-use super::prompt::{
-    say, {self},
-};
+use super::prompt::{self, say};
 use super::recorder::Record;
 use super::session::{Ending, Next, Reply, Session};
 use super::view::triple;

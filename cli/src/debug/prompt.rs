@@ -1,15 +1,14 @@
 //! The debugger's input and output: line editing on a terminal, plain lines from anything else, and
 //! Ctrl-C.
 
-use std::ffi::{c_int, c_void};
-use std::io::{
-    BufRead, IsTerminal, Write, {self},
-};
+use std::ffi::c_int;
+use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anstyle::Style;
 use hornito_runtime::check::printable;
+use nix::sys::signal::{SigHandler, Signal};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
@@ -18,9 +17,7 @@ use rustyline::history::MemHistory;
 use rustyline::validate::Validator;
 use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
-use super::commands::{
-    COMMANDS, {self},
-};
+use super::commands::{self, COMMANDS};
 use crate::signals;
 
 const PROMPT: &str = "(hornito) ";
@@ -69,13 +66,12 @@ impl Prompt {
 
     /// On a terminal, makes Ctrl-C interrupt a command, until the result is dropped.
     pub fn catch_interrupts(&self) -> Option<signals::Change> {
-        extern "C" fn interrupt(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
+        extern "C" fn interrupt(_: c_int) {
             IS_INTERRUPTED.store(true, Relaxed);
         }
-        // SAFETY: the handler only stores to an atomic.
-        self.editor
-            .as_ref()
-            .map(|_| unsafe { signals::catch(libc::SIGINT, interrupt) })
+        self.editor.as_ref()?;
+        // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
+        unsafe { signals::catch(Signal::SIGINT, SigHandler::Handler(interrupt)) }
     }
 
     /// The next command, or `None` when there is no more input or nobody reads the output.

@@ -1,9 +1,7 @@
 //! Runs a dispatch on a thread of its own, and hands over its events a chunk at a time, when they
 //! are asked for.
 
-use std::sync::mpsc::{
-    Receiver, Sender, {self},
-};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 

@@ -4,12 +4,8 @@
 //! that differs between two runs at one size. What remains is quoted, since only the user can tell
 //! a result from noise.
 
-use std::fmt::{
-    Display, {self},
-};
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::fmt::{self, Display};
+use std::io::{self, BufRead, Read};
 use std::sync::LazyLock;
 
 use hornito_runtime::check::{counted, printable};

@@ -9,14 +9,10 @@ mod summary;
 use std::env;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{
-    ErrorKind, Seek, SeekFrom, {self},
-};
+use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::process::{
-    Child, ExitCode, ExitStatus, Stdio, {self},
-};
+use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -25,24 +21,16 @@ use hornito_runtime::check::counted;
 use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_tools::Suppressions;
 use hornito_tools::script::Recording;
-use hornito_tools::session::{
-    Count, Session, {self},
-};
+use hornito_tools::session::{self, Count, Session};
 use hornito_tools::settings::Settings;
 use tempfile::TempDir;
 
 use self::demand::Demand;
-use crate::debug::app::{
-    AppDebugger, {self},
-};
+use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
-use crate::flags::{
-    CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values, {self},
-};
-use crate::profile::{
-    Profile, {self},
-};
-use crate::{files, manifest, sarif, terminal};
+use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, SUBGROUP_SIZE, Values};
+use crate::profile::{self, Profile};
+use crate::{files, manifest, sarif, signals, terminal};
 
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
@@ -325,7 +313,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     profiled?;
     let skipped = child::interruption()
         .filter(|_| outcomes.len() < sizes.len())
-        .map(|signal| 128 + signal as u8);
+        .map(|signal| signals::exit_code(signal as i32));
     let code = skipped
         .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
         .unwrap_or(0);

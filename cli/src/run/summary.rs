@@ -7,14 +7,13 @@ use std::os::unix::process::ExitStatusExt;
 
 use hornito_runtime::check::{Finding, counted, printable};
 use hornito_tools::session::Count;
+use nix::sys::signal::Signal;
 
 use super::compare::Comparison;
 use super::{Outcome, Plan, child, demand};
 use crate::findings::{Findings, text};
 use crate::flags::{CAPTURE, CAPTURE_DISPATCH};
-use crate::terminal::{
-    BAD, GOOD, {self},
-};
+use crate::terminal::{self, BAD, GOOD};
 
 /// More findings than this are left to the report.
 const MOST_LISTED: usize = 100;
@@ -22,10 +21,9 @@ const MOST_LISTED: usize = 100;
 /// Says what the app would not: that it was killed, or that it fell back to another device or to
 /// its own CPU code.
 pub(super) fn tell_of(outcome: &Outcome) {
-    if outcome
-        .status
-        .signal()
-        .is_some_and(|signal| signal != libc::SIGPIPE && Some(signal) != child::interruption())
+    let signal = outcome.status.signal();
+    if signal.is_some_and(|signal| signal != Signal::SIGPIPE as i32)
+        && !child::was_interrupted(outcome.status)
     {
         terminal::error(format_args!(
             "the app was ended by {}",

@@ -3,6 +3,7 @@
 mod capture;
 mod debug;
 mod driver;
+mod dump;
 mod install;
 mod plugins;
 mod profile;

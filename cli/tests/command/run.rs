@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
+use nix::libc;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 

@@ -260,3 +260,14 @@ fn a_remainder_has_the_sign_of_its_dividend() {
     ));
     assert_has(&dump, &["(-0, 0, -1, 1)"]);
 }
+
+#[test]
+fn colour_marks_a_findings_kind_and_margins_and_changes_no_text() {
+    let desk = Desk::new();
+    let (_, _, plain) = desk.script(&crate::overrun());
+    let (_, _, coloured) = desk.run("script test.tcf --color always");
+    let [red, blue, reset] = ["\x1b[1m\x1b[31m", "\x1b[1m\x1b[34m", "\x1b[0m"];
+    let kind = format!("hornito: {red}out-of-bounds:{reset} ");
+    assert_has(&coloured, &[&kind, &format!("\n{blue}  -->{reset} ")]);
+    assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), plain);
+}

@@ -1,5 +1,7 @@
 //! Renders findings: as text for people, and as JSON lines for programs.
 
+use std::fmt;
+
 use hornito_base::json;
 use hornito_base::text::{counted, printable};
 use serde::Serialize;
@@ -9,90 +11,115 @@ use super::finding::{Finding, Site};
 /// The version of the report's format.
 const VERSION: u32 = 1;
 
+/// The file and line of a site, or else its instruction.
 pub fn heading(site: &Site) -> String {
-    site.location.as_ref().map_or_else(
-        || site.instruction.clone(),
-        |(file, line)| format!("{file}:{line}"),
-    )
-}
-
-impl std::fmt::Display for Finding {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&to_text(self))
+    match &site.location {
+        Some((file, line)) => format!("{file}:{line}"),
+        None => site.instruction.clone(),
     }
 }
 
-pub fn to_text(finding: &Finding) -> String {
-    let mut lines = vec![finding.headline()];
-    for site in &finding.sites {
-        lines.push(format!("  --> {}", heading(site)));
-        let text = site
-            .location
-            .as_ref()
-            .map(|_| site.text.as_ref().unwrap_or(&site.instruction));
-        lines.extend(text.map(|text| format!("   |  {}", text.trim())));
+/// A finding as people read it, in parts that a terminal can colour.
+///
+/// Every part is printable: a shader's names and text cannot move the cursor.
+#[derive(Debug)]
+pub struct TextLayout {
+    /// The name of the finding's kind, which opens the first line.
+    pub kind: &'static str,
+    /// The rest of the first line.
+    pub message: String,
+    /// The lines that follow.
+    pub details: Vec<TextLine>,
+}
+
+/// One line of a [`TextLayout`]: its margin, a space, and its text.
+#[derive(Debug)]
+pub struct TextLine {
+    pub margin: &'static str,
+    pub text: String,
+}
+
+/// The margins of a site's heading, of what is said about the site, and of a note on the finding.
+const HEADING: &str = "  -->";
+const DETAIL: &str = "   |";
+const NOTE: &str = "   =";
+
+impl TextLayout {
+    fn push(&mut self, margin: &'static str, text: &str) {
+        let text = printable(text);
+        self.details.push(TextLine { margin, text });
+    }
+
+    fn push_site(&mut self, site: &Site) {
+        self.push(HEADING, &heading(site));
+        if site.location.is_some() {
+            let source = site.text.as_ref().unwrap_or(&site.instruction);
+            self.push(DETAIL, &format!(" {}", source.trim()));
+        }
         let actor = site.actor.map(|[[x, y, z], [i, j, k]]| {
             format!(" by invocation ({i},{j},{k}) of workgroup ({x},{y},{z})")
         });
-        lines.push(format!(
-            "   |  ^ {}{}",
-            site.action,
-            actor.unwrap_or_default()
-        ));
-        lines.extend(
-            site.callers
-                .iter()
-                .map(|caller| format!("   |  called from {caller}")),
-        );
+        let actor = actor.unwrap_or_default();
+        self.push(DETAIL, &format!(" ^ {}{actor}", site.action));
+        for caller in &site.callers {
+            self.push(DETAIL, &format!(" called from {caller}"));
+        }
     }
-    let memory = [
-        finding
-            .memory
-            .binding
-            .map(|[set, binding]| format!("set {set}, binding {binding}")),
-        finding.memory.bytes.map(|[offset, size]| {
-            format!(
-                "{} at offset {offset}",
-                counted(size.into(), "byte", "bytes")
-            )
-        }),
-    ];
-    let context = [
-        finding
-            .pipeline
-            .as_ref()
-            .map(|name| format!("pipeline \"{name}\"")),
-        finding
-            .module
-            .as_ref()
-            .map(|module| format!("module {module}")),
-        finding.dispatch.map(|number| format!("dispatch {number}")),
-        Some(format!("seen {}", counted(finding.count, "time", "times"))),
-    ];
-    let notes = [&memory[..], &context].map(|parts| {
-        parts
-            .iter()
-            .flatten()
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(", ")
-    });
-    lines.extend(
-        notes
-            .iter()
-            .filter(|note| !note.is_empty())
-            .map(|note| format!("   = {note}")),
-    );
-    lines.extend(
-        finding
-            .lacks_file_name()
-            .then(|| format!("   = {}", Finding::HOW_TO_LABEL)),
-    );
-    lines
-        .iter()
-        .map(|line| printable(line))
-        .collect::<Vec<_>>()
-        .join("\n")
+
+    /// Adds a note with those of `parts` that are known, if any is.
+    fn push_note(&mut self, parts: impl IntoIterator<Item = Option<String>>) {
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        if !parts.is_empty() {
+            self.push(NOTE, &parts.join(", "));
+        }
+    }
+}
+
+impl Finding {
+    /// Its text, in parts.
+    pub fn layout(&self) -> TextLayout {
+        let mut layout = TextLayout {
+            kind: self.kind.name(),
+            message: printable(&self.message),
+            details: Vec::new(),
+        };
+        for site in &self.sites {
+            layout.push_site(site);
+        }
+
+        let binding = |[set, binding]: [u32; 2]| format!("set {set}, binding {binding}");
+        let bytes = |[offset, size]: [u32; 2]| {
+            let size = counted(size.into(), "byte", "bytes");
+            format!("{size} at offset {offset}")
+        };
+        layout.push_note([
+            self.memory.binding.map(binding),
+            self.memory.bytes.map(bytes),
+        ]);
+        layout.push_note([
+            self.pipeline
+                .as_ref()
+                .map(|name| format!("pipeline \"{name}\"")),
+            self.module.as_ref().map(|name| format!("module {name}")),
+            self.dispatch.map(|number| format!("dispatch {number}")),
+            Some(format!("seen {}", counted(self.count, "time", "times"))),
+        ]);
+        if self.lacks_file_name() {
+            layout.push(NOTE, Self::HOW_TO_LABEL);
+        }
+        layout
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let layout = self.layout();
+        write!(out, "{}: {}", layout.kind, layout.message)?;
+        for TextLine { margin, text } in layout.details {
+            write!(out, "\n{margin} {text}")?;
+        }
+        Ok(())
+    }
 }
 
 /// A line of the report. `docs/checks.md` says what each member means.
@@ -171,7 +198,11 @@ mod tests {
             ..Site::default()
         };
         let finding = Finding::new(Kind::DataRace, String::new(), vec![site]);
-        assert!(to_text(&finding).contains("--> \\u{1b}[2J\"\\\\n\\u{202e}\u{1f600}:1"));
+        assert!(
+            finding
+                .to_string()
+                .contains("--> \\u{1b}[2J\"\\\\n\\u{202e}\u{1f600}:1")
+        );
         assert!(
             to_json(&finding).contains(r#""file":"\u001b[2J\"\\\n\u202e\ud83d\ude00","line":1"#)
         );

@@ -11,11 +11,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use hornito_base::options::Kind;
 use hornito_base::text::{counted, printable};
 use hornito_checker::finding::{Finding, Site};
-use hornito_checker::render::{heading, to_json, to_text};
+use hornito_checker::render::{heading, to_json};
 
-use crate::session::{
-    Count, {self},
-};
+use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::suppression::Suppressions;
 
@@ -166,13 +164,18 @@ impl Reporter {
 
     /// Counts a finding. If it is to be shown, adds it to the report and gives its text.
     pub fn submit(&self, finding: &Finding) -> Option<String> {
+        self.admit(finding).then(|| finding.to_string())
+    }
+
+    /// Counts a finding, and gives whether to show it. If so, it is added to the report.
+    pub(crate) fn admit(&self, finding: &Finding) -> bool {
         let is_suppressed = self.suppresses(finding);
         let identity = Identity::new(finding, is_suppressed);
         let state = &mut *self.lock();
         let is_fatal = finding.kind == Kind::Timeout;
         if let Some(tally) = state.seen.get_mut(&identity).filter(|_| !is_fatal) {
             tally.count += finding.count;
-            return None;
+            return false;
         }
         let fate = match is_suppressed {
             _ if is_fatal => Fate::Shown,
@@ -190,18 +193,18 @@ impl Reporter {
         );
         if fate == Fate::Suppressed {
             session::count(Count::Suppressed);
-            return None;
+            return false;
         }
         let line = to_json(finding);
         session::note(Count::Findings, &line);
         state.totals.findings += 1;
         state.lines.push(line.clone());
         if fate == Fate::OverCap {
-            return None;
+            return false;
         }
         state.totals.shown += 1;
         self.append_to_report(&line);
-        Some(to_text(finding))
+        true
     }
 
     fn append_to_report(&self, line: &str) {

@@ -21,9 +21,7 @@ use super::scalar::SCALARS;
 use super::words::keyword;
 use super::{Input, Recording, Result, Run, Stop, cannot, mistake};
 use crate::observers::Tools;
-use crate::session::{
-    Count, {self},
-};
+use crate::session::{self, Count};
 use crate::settings::Settings;
 
 /// What tells one shader of a script from another.
@@ -294,12 +292,8 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
         .into_iter()
         .map(|finding| finding.in_dispatch(name, number));
     let shown: Vec<_> = findings
-        .filter(|it| {
-            reporter
-                .submit(it)
-                .inspect(|text| host.show(text))
-                .is_some()
-        })
+        .filter(|finding| reporter.admit(finding))
+        .inspect(|finding| host.show_finding(finding))
         .collect();
     recording
         .and_then(|it| it.finish(&shown, result.as_ref().err()))

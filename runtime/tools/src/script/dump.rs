@@ -1,9 +1,7 @@
 //! The commands that show, compare and save memory. Dumps are laid out as Talvos lays them out.
 
 use std::fs::File;
-use std::io::{
-    BufWriter, Write, {self},
-};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use hornito_base::text::{printable, quoted};

@@ -1,9 +1,7 @@
 //! Reads the scripts and modules that a user names.
 
 use std::fs::File;
-use std::io::{
-    ErrorKind, Read, {self},
-};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use hornito_base::limits::MODULE_BYTES;

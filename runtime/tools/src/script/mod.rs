@@ -15,14 +15,13 @@ mod input;
 mod scalar;
 mod words;
 
-use std::io::{
-    ErrorKind, Write, {self},
-};
+use std::io::{self, ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hornito_base::text::{printable, quoted};
+use hornito_checker::Finding;
 use hornito_memory::AddressSpace;
 use hornito_runtime::{Dispatch, Executor};
 use rspirv::spirv::MAGIC_NUMBER;
@@ -81,8 +80,13 @@ pub trait Host {
     /// Where dumps go.
     fn output(&mut self) -> &mut dyn Write;
 
-    /// Shows a finding, a line that a shader has printed, or the place of a capture.
+    /// Shows a line that a shader has printed, or the place of a capture.
     fn show(&mut self, text: &str);
+
+    /// Shows a finding that is new, and not suppressed.
+    fn show_finding(&mut self, finding: &Finding) {
+        self.show(&finding.to_string());
+    }
 
     /// Runs the dispatch that `line` of the script asks for. `Break` ends the script there.
     fn dispatch(

@@ -24,9 +24,7 @@ use rspirv::spirv::Capability;
 
 use self::snapshot::Snapshot;
 use super::bindings::Bindings;
-use crate::session::{
-    Count, {self},
-};
+use crate::session::{self, Count};
 use crate::settings::Settings;
 
 /// The most dispatches that a process saves without their having been chosen.
