@@ -13,13 +13,9 @@ use hornito_tools::PROFILE_VERSION;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::files::{
-    JsonFile, {self},
-};
+use crate::files::{self, JsonFile};
 use crate::findings::text;
-use crate::flags::{
-    PLUGINS, PROFILE_DATA, Values, {self},
-};
+use crate::flags::{self, PLUGINS, PROFILE_DATA, Values};
 use crate::terminal;
 
 pub(crate) fn flags() -> [Arg; 2] {
@@ -236,4 +232,22 @@ fn read(records: &str) -> Result<Vec<Pipeline>> {
         label.extend((*count > 1).then(|| format!(" #{count}")));
     }
     Ok(pipelines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_released_raw_profile_gives_the_released_trace() {
+        let records = include_str!("../../tests/scripts/version-1/profile.jsonl");
+        let released = include_str!("../../tests/scripts/version-1/trace.json");
+        let mut written = Vec::new();
+        trace::write(&read(records).unwrap(), &mut written).unwrap();
+        let events = |trace: &[u8]| {
+            let trace: Value = serde_json::from_slice(trace).unwrap();
+            trace["traceEvents"].as_array().unwrap().clone()
+        };
+        assert_eq!(events(&written), events(released.as_bytes()));
+    }
 }

@@ -7,6 +7,7 @@ mod dump;
 mod install;
 mod plugins;
 mod profile;
+mod released;
 mod run;
 mod script;
 mod sim;
