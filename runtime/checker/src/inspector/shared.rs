@@ -11,7 +11,7 @@ use hornito_base::options::{Checks, Kind};
 use hornito_engine::probe::{Event, Layout, Operand};
 use hornito_ir::{Context, Origin, Plan, Space, Touch, Variable};
 use hornito_simd::Simd;
-use hornito_simd::lanes::{WIDTH, active};
+use hornito_simd::lanes::{Lanes, WIDTH, active};
 
 use super::Inspector;
 use super::access::{BatchAccess, Pointer, Spread};
@@ -102,19 +102,65 @@ impl SharedShadow {
         true
     }
 
-    /// Follows a vector of accesses that store nothing undefined, and lie from the byte `at` on.
-    /// Gives `false` if it must be done lane by lane.
+    /// Follows a vector of accesses that store nothing undefined, and are in the bounds of a variable
+    /// that starts at the byte `start`. `origins` is empty, or starts at the vector's first lane.
     #[inline(always)]
-    fn follow_vector(&mut self, touch: Touch, at: usize, spread: Spread) -> bool {
+    fn follow_vector(
+        &mut self,
+        access: &BatchAccess<'_>,
+        start: usize,
+        offsets: &Lanes,
+        mask: u32,
+        origins: &mut [u32],
+    ) {
         /// Looking at more cells than this takes longer than looking at each lane.
         const MOST_CELLS: usize = 16 * WIDTH;
-        let cells = self.cells(at, spread.length as usize);
+        let touch = access.touch;
+        let spread = Spread::new(offsets, mask, touch.size);
+        let cells = self.cells(start + spread.least as usize, spread.length as usize);
         if spread.is_dense && !touch.reads {
-            cells.fill(Origin::DEFINED.0);
-            return true;
+            return cells.fill(Origin::DEFINED.0);
         }
-        cells.len() <= MOST_CELLS
+        if cells.len() <= MOST_CELLS
             && cells.iter().fold(0, |all, origin| all | origin) == Origin::DEFINED.0
+        {
+            return;
+        }
+        for lane in active(mask) {
+            let at = start + offsets[lane] as usize;
+            self.follow(access, at, Origin::DEFINED.0, origins.get_mut(lane));
+        }
+    }
+
+    /// Follows one lane's access to the byte `at`. `stored` is the origin of what it stores, and
+    /// `read` gets that of what it reads.
+    #[inline(always)]
+    fn follow(
+        &mut self,
+        access: &BatchAccess<'_>,
+        at: usize,
+        mut stored: u32,
+        read: Option<&mut u32>,
+    ) {
+        let cells = self.cells(at, access.touch.size.into());
+        if let Some(read) = read {
+            let found = match *cells {
+                [only] => only,
+                _ => cells.iter().fold(0, |all, &origin| all.max(origin)),
+            };
+            *read = if found == Origin::UNWRITTEN.0 {
+                Origin::at(access.site).0
+            } else {
+                found
+            };
+            // An atomic update of an undefined value leaves an undefined one.
+            stored = stored.max(*read);
+        }
+        match cells {
+            _ if !access.touch.writes => {}
+            [only] => *only = stored,
+            _ => cells.fill(stored),
+        }
     }
 
     /// The origins of `size` bytes from the byte `at` on.
@@ -157,15 +203,14 @@ impl Inspector<'_> {
         if is_followed {
             for (word, mask, offsets) in access.active.vectors(access.offsets) {
                 let (slot, slot_mask) = self.roster.first_slot(word, mask);
-                let spread = Spread::new(offsets, mask, touch.size);
-                let is_done = !stores_undefined
-                    && slot_mask == mask
-                    && variable_start.is_some_and(|start| {
-                        let at = slot * layout.shared_size + start + spread.least as usize;
-                        self.shared.follow_vector(touch, at, spread)
-                    });
-                if !is_done {
-                    self.follow_shared_lanes(access, word * WIDTH, mask, origins);
+                match variable_start.filter(|_| !stores_undefined && slot_mask == mask) {
+                    Some(start) => {
+                        let start = slot * layout.shared_size + start;
+                        let origins = origins.get_mut(word * WIDTH..).unwrap_or_default();
+                        self.shared
+                            .follow_vector(access, start, offsets, mask, origins);
+                    }
+                    None => self.follow_shared_lanes(access, word * WIDTH, mask, origins),
                 }
             }
         }
@@ -213,21 +258,9 @@ impl Inspector<'_> {
             let Some(at) = self.locate_shared(lane, access.pointer(lane), size.into()) else {
                 continue;
             };
-            let cells = self.shared.cells(at, size.into());
-            let mut stored = access.stored_origins.at(lane);
-            if let Some(origin) = origins.get_mut(lane) {
-                let found = cells.iter().fold(0, |all, &origin| all.max(origin));
-                *origin = if found == Origin::UNWRITTEN.0 {
-                    Origin::at(access.site).0
-                } else {
-                    found
-                };
-                // An atomic update of an undefined value leaves an undefined one.
-                stored = stored.max(*origin);
-            }
-            if access.touch.writes {
-                cells.iter_mut().for_each(|cell| *cell = stored);
-            }
+            let stored = access.stored_origins.at(lane);
+            self.shared
+                .follow(access, at, stored, origins.get_mut(lane));
         }
     }
 

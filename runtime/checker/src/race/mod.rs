@@ -32,6 +32,7 @@ pub(crate) use self::first_write::{FirstWrites, Location};
 pub(crate) use self::order::Gap;
 use self::record::Record;
 pub(crate) use self::record::{Format, Planes};
+use self::vectors::Cutoffs;
 
 /// An earlier access of this dispatch.
 #[derive(Clone, Copy)]
@@ -61,6 +62,7 @@ pub(crate) struct Party<'a, 'b> {
     /// For a read, the keys of the other descriptors through which its memory may have been
     /// written.
     aliases: &'a [u32],
+    cutoffs: Cutoffs,
 }
 
 impl<'a, 'b> Party<'a, 'b> {
@@ -78,7 +80,7 @@ impl<'a, 'b> Party<'a, 'b> {
             clock.shift.first_actor,
             clock.now - clock.shift.start,
         );
-        Self {
+        let party = Self {
             stage: &clocks.stage,
             clock,
             racers: &plan.racers,
@@ -86,6 +88,11 @@ impl<'a, 'b> Party<'a, 'b> {
             touch,
             template,
             aliases: &[],
+            cutoffs: Cutoffs::default(),
+        };
+        Self {
+            cutoffs: party.find_cutoffs(),
+            ..party
         }
     }
 
@@ -124,16 +131,6 @@ impl<'a, 'b> Party<'a, 'b> {
         self.touch.space == Space::Shared
     }
 
-    /// The first and the number of the actors whose records in this memory may be of interest.
-    #[inline(always)]
-    fn current_actors(&self) -> (u32, u32) {
-        if self.is_shared() && self.clock.shift.start == 0 {
-            (self.clock.shift.first_actor, self.stage.invocations)
-        } else {
-            (self.stage.cast.base, self.stage.cast.base.wrapping_neg())
-        }
-    }
-
     /// Gives `None` for a record of another dispatch, or of the workgroup that had the shared
     /// memory before.
     #[inline(always)]
@@ -148,8 +145,8 @@ impl<'a, 'b> Party<'a, 'b> {
                 time: shift.start + time,
             }
         } else {
-            let (first, count) = self.current_actors();
-            if record.actor().wrapping_sub(first) >= count {
+            if record.actor().wrapping_sub(self.cutoffs.first_current) >= self.cutoffs.current_count
+            {
                 return None;
             }
             let moment = self.stage.cast.moment(record.actor(), time);

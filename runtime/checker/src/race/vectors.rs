@@ -23,7 +23,59 @@ struct Verdicts {
     covers: u32,
 }
 
+/// What a party compares records with. It is worked out once for all the vectors of a workgroup.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cutoffs {
+    /// The first and the number of the actors whose records in this memory may be of interest.
+    pub first_current: u32,
+    pub current_count: u32,
+    /// A record's low word is less than this if a barrier has ordered its read.
+    settled_reads: u32,
+    settled_writes: u32,
+    /// A record's low word is less than this if it is from before the clock's last tick.
+    now: u32,
+    /// Each of these is a mask of all lanes or of none.
+    if_shared: u32,
+    /// A crowd of this kind stands for any further access of the party.
+    if_workgroup_covers: u32,
+    if_dispatch_covers: u32,
+}
+
 impl Party<'_, '_> {
+    #[inline(always)]
+    pub(super) fn find_cutoffs(&self) -> Cutoffs {
+        let shift = self.clock.shift;
+        let least_at = |time: u32| self.format.least_at(time.saturating_sub(shift.start));
+        let all_if = |holds: bool| if holds { u32::MAX } else { 0 };
+        let covers = |distance| {
+            all_if(
+                !self.template.may_conflict(self.template)
+                    && self.is_pair_enough(self.touch.writes, distance),
+            )
+        };
+        // Other workgroups have had the same shared memory before.
+        let is_own_alone = self.is_shared() && shift.start == 0;
+        let base = self.stage.cast.base;
+        Cutoffs {
+            first_current: if is_own_alone {
+                shift.first_actor
+            } else {
+                base
+            },
+            current_count: if is_own_alone {
+                self.stage.invocations
+            } else {
+                base.wrapping_neg()
+            },
+            settled_reads: least_at(self.settled(false)),
+            settled_writes: least_at(self.settled(true)),
+            now: least_at(self.clock.now),
+            if_shared: all_if(self.is_shared()),
+            if_workgroup_covers: covers(Scope::Workgroup),
+            if_dispatch_covers: covers(Scope::Device),
+        }
+    }
+
     /// The common cases of [`Self::access`], for lanes whose local indices start at `first`. Each
     /// lane of `mask` accesses the one cell that `cells` names. Gives the lanes that are left.
     #[inline(always)]
@@ -98,10 +150,8 @@ impl Party<'_, '_> {
 
     #[inline(always)]
     fn verdicts<S: Simd>(&self, simd: S, records: &[AtomicU64], first: u32) -> Verdicts {
-        let shift = self.clock.shift;
-        let least_at =
-            |time: u32| simd.splat(self.format.least_at(time.saturating_sub(shift.start)));
-        let (first_current, current_count) = self.current_actors();
+        let cutoffs = self.cutoffs;
+        let first_actor = self.clock.shift.first_actor;
         let evens = simd.add(simd.iota(), simd.iota());
         let odds = simd.add(evens, simd.splat(1));
         let upper = S::ALL >> (S::LANES / 2) << (S::LANES / 2);
@@ -111,10 +161,8 @@ impl Party<'_, '_> {
             let low = simd.load_atomics(records);
             let high = simd.load_atomics(&records[S::LANES / 2..]);
             let actors = simd.blend(upper, simd.permute(high, odds), simd.permute(low, odds));
-            let current = simd.above(
-                simd.splat(current_count),
-                simd.sub(actors, simd.splat(first_current)),
-            );
+            let from_first = simd.sub(actors, simd.splat(cutoffs.first_current));
+            let current = simd.above(simd.splat(cutoffs.current_count), from_first);
             let stale = S::ALL & !current;
             if current == 0 {
                 all.ordered |= stale << lane;
@@ -122,7 +170,7 @@ impl Party<'_, '_> {
                 continue;
             }
             let rest = simd.blend(upper, simd.permute(high, evens), simd.permute(low, evens));
-            let within = simd.sub(actors, simd.splat(shift.first_actor));
+            let within = simd.sub(actors, simd.splat(first_actor));
             let near = simd.above(simd.splat(self.stage.invocations), within);
             let indices = simd.add(simd.iota(), simd.splat(first.wrapping_add(lane as u32)));
             let own = near
@@ -136,8 +184,8 @@ impl Party<'_, '_> {
             let writes = simd.test(rest, Record::WRITES);
             let settled = simd.blend(
                 writes,
-                least_at(self.settled(true)),
-                least_at(self.settled(false)),
+                simd.splat(cutoffs.settled_writes),
+                simd.splat(cutoffs.settled_reads),
             );
             let past = near & !spans_workgroups & simd.above(settled, rest);
             let kind = simd.and(rest, simd.splat(Record::KIND));
@@ -145,25 +193,12 @@ impl Party<'_, '_> {
                 current & !simd.test(simd.sub(kind, simd.splat(self.template.kind())), u32::MAX);
 
             all.ordered |= (stale | past | own) << lane;
-            all.dead |= (if self.is_shared() {
-                stale | past
-            } else {
-                stale
-            }) << lane;
+            all.dead |= (stale | past & cutoffs.if_shared) << lane;
             all.alike |= alike << lane;
-            if alike & spans_subgroups != 0 && !self.template.may_conflict(self.template) {
-                let is_enough = |distance| self.is_pair_enough(self.touch.writes, distance);
-                let present = near & !simd.above(least_at(self.clock.now), rest);
-                let by_workgroup = if is_enough(Scope::Workgroup) {
-                    spans_subgroups & present
-                } else {
-                    0
-                };
-                let by_dispatch = if is_enough(Scope::Device) {
-                    spans_workgroups
-                } else {
-                    0
-                };
+            if alike & spans_subgroups != 0 {
+                let present = near & !simd.above(simd.splat(cutoffs.now), rest);
+                let by_workgroup = spans_subgroups & present & cutoffs.if_workgroup_covers;
+                let by_dispatch = spans_workgroups & cutoffs.if_dispatch_covers;
                 all.covers |= (alike & (by_workgroup | by_dispatch)) << lane;
             }
         }
