@@ -1,4 +1,5 @@
-//! Says which line, invocation and variable of the shader's source an instruction of the IR is about.
+//! Says which line, invocation and variable of the shader's source an instruction of the IR is
+//! about.
 
 use std::sync::Arc;
 
@@ -76,8 +77,8 @@ impl Scene {
         }
     }
 
-    /// The headers of the loops that a site lies in, from the innermost, through the calls that lead
-    /// to it.
+    /// The headers of the loops that a site lies in, from the innermost, through the calls that
+    /// lead to it.
     pub fn loops_around(&self, site: SiteId) -> Vec<Site> {
         let mut headers = Vec::new();
         let innermost = self.sites.get(site.0 as usize).copied();

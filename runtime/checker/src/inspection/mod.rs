@@ -101,7 +101,8 @@ impl Inspection {
         }
     }
 
-    /// The dispatch ran out of time. Each worker says so, and the first that was in a loop is heard.
+    /// The dispatch ran out of time. Each worker says so, and the first that was in a loop is
+    /// heard.
     pub fn time_out(&self, launch: &Launch<'_>, context: &Context, interruption: Interruption) {
         let mut results = self.lock();
         results

@@ -13,7 +13,8 @@ const WRAP: &str = "an operation that wraps around although it is decorated not 
 
 /// wgpu-native turns off naga's zeroing of workgroup memory, and a WGSL programmer has reason to
 /// rely on it.
-const BROKEN_PROMISE: &str = "; WGSL promises that workgroup memory starts as zeros, but this module was compiled \
+const BROKEN_PROMISE: &str = "; WGSL promises that workgroup memory starts as zeros, but this \
+    module was compiled \
     without the code that keeps the promise, as wgpu-native does, so zero the variable yourself";
 
 /// What an instruction does wrong when its result is undefined. Any other origin reads memory.

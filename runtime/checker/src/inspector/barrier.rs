@@ -39,7 +39,8 @@ impl Inspector<'_> {
         }
     }
 
-    /// Notes that `count` invocations of a workgroup pass a barrier. Gives whether they are the first.
+    /// Notes that `count` invocations of a workgroup pass a barrier. Gives whether they are the
+    /// first.
     fn arrive(&mut self, slot: usize, event: Event<'_>, count: u32) -> bool {
         let lanes = self.roster.lanes(slot);
         let are_here = || lanes.clone().map(|lane| event.active.has(lane));

@@ -114,7 +114,8 @@ impl<'a> Inspector<'a> {
             && self.shared.is_defined(key)
     }
 
-    /// `origins` is empty, or starts as [`Origin::DEFINED`] and gets the origin of what each lane reads.
+    /// `origins` is empty, or starts as [`Origin::DEFINED`] and gets the origin of what each lane
+    /// reads.
     #[inline(always)]
     fn judge_access<S: Simd>(&mut self, simd: S, access: &BatchAccess<'_>, origins: &mut [u32]) {
         let touch = access.touch;
@@ -217,7 +218,8 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// A batch starts with the workgroup `first`. If it has been split, each part comes through here.
+    /// A batch starts with the workgroup `first`. If it has been split, each part comes through
+    /// here.
     fn begin(&mut self, first: [u32; 3]) {
         if self.roster.first == Some(first) {
             return;

@@ -188,8 +188,8 @@ impl Inspector<'_> {
             Some(other) => access.stored_words.at(other),
             None => {
                 let at = memory.at(self.roster.slot(lane), offset);
-                // SAFETY: the access is in bounds, and every memory is followed by padding that holds
-                // the rest of a word.
+                // SAFETY: the access is in bounds, and every memory is followed by padding that
+                // holds the rest of a word.
                 unsafe { memory.memory.add(at).cast::<u32>().read_unaligned() }
             }
         };

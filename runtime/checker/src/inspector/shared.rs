@@ -102,8 +102,9 @@ impl SharedShadow {
         true
     }
 
-    /// Follows a vector of accesses that store nothing undefined, and are in the bounds of a variable
-    /// that starts at the byte `start`. `origins` is empty, or starts at the vector's first lane.
+    /// Follows a vector of accesses that store nothing undefined, and are in the bounds of a
+    /// variable that starts at the byte `start`. `origins` is empty, or starts at the vector's
+    /// first lane.
     #[inline(always)]
     fn follow_vector(
         &mut self,

@@ -2,9 +2,9 @@
 //! run.
 //!
 //! Memory is divided into cells, each as large as the shader's smallest store. `clock` says what
-//! happens before what. Each access is compared with the earlier ones to the same cell (`order`), and then takes its
-//! place among them. An earlier access is forgotten only if whatever races with it also races with
-//! one that is kept:
+//! happens before what. Each access is compared with the earlier ones to the same cell (`order`),
+//! and then takes its place among them. An earlier access is forgotten only if whatever races with
+//! it also races with one that is kept:
 //!
 //! - A cell has two slots, each for one kind of access (`slots`). Of the accesses of that kind that
 //!   nothing orders, a slot keeps the newest and the one farthest from it. A barrier that orders

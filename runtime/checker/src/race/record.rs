@@ -18,10 +18,13 @@ pub(super) enum Crowd {
     Dispatch,
 }
 
-/// An access. The shader decides how the bits are split between time and racer: see [`Format`].
+/// An access. Its actor is its invocation, as [`Cast`](super::Cast) numbers them, and its racer is
+/// its instruction's position in [`Plan::racers`]. The shader decides how the bits are split
+/// between time and racer: see [`Format`].
 ///
 /// ```text
-/// | actor: 32 | private: 1 | time and racer: 25 | crowd: 2 | atomic for all: 1 | atomic size: 2 | writes: 1 |
+/// high word: | actor: 32 |
+/// low word:  | private: 1 | time, racer: 25 | crowd: 2 | for all: 1 | atomic size: 2 | writes: 1 |
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Record(pub u64);

@@ -1,9 +1,10 @@
 //! Happens-before, as Vulkan's memory model defines it.
 //!
-//! Each workgroup has a clock, which ticks at each barrier, fence and release. For each track of
-//! the model, each invocation has a [`View`] of the accesses that happen before its next one. A
-//! release fence makes a parcel of that view, a control barrier (`barriers`) or an atomic
-//! (`handover`) carries it, and an acquire fence adds it to another invocation's view.
+//! A track is the order of one storage class: see [`Track`]. Each workgroup has a clock, which
+//! ticks at each barrier, fence and release. For each track of the model, each invocation has a
+//! [`View`] of the accesses that happen before its next one. A release fence makes a parcel of that
+//! view, a control barrier (`barriers`) or an atomic (`handover`) carries it, and an acquire fence
+//! adds it to another invocation's view.
 //!
 //! Barriers that a whole workgroup or subgroup passes only move a time in the view. All other
 //! orders go through the `graph`. Whether a write has also been made available and visible is the
