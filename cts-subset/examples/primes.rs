@@ -113,10 +113,8 @@ fn count_on_first_device(instance: &ash::Instance) -> Result<u32> {
 /// them.
 fn run_shader(device: &ash::Device, family: u32, buffer: vk::Buffer) -> Result<()> {
     let code = ash::util::read_spv(&mut Cursor::new(include_bytes!("primes.spv")))?;
-    let (storage, stage) = (
-        vk::DescriptorType::STORAGE_BUFFER,
-        vk::ShaderStageFlags::COMPUTE,
-    );
+    let storage = vk::DescriptorType::STORAGE_BUFFER;
+    let stage = vk::ShaderStageFlags::COMPUTE;
     // SAFETY: `buffer` is bound to memory. The other handles are made here, and destroyed after the
     // queue is idle.
     unsafe {
@@ -190,10 +188,8 @@ fn run_shader(device: &ash::Device, family: u32, buffer: vk::Buffer) -> Result<(
         device.cmd_dispatch(commands, LIMIT / WORKGROUP_SIZE, 1, 1);
         let written = vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::SHADER_WRITE);
         let to_host = [written.dst_access_mask(vk::AccessFlags::HOST_READ)];
-        let (from, to) = (
-            vk::PipelineStageFlags::COMPUTE_SHADER,
-            vk::PipelineStageFlags::HOST,
-        );
+        let from = vk::PipelineStageFlags::COMPUTE_SHADER;
+        let to = vk::PipelineStageFlags::HOST;
         device.cmd_pipeline_barrier(
             commands,
             from,
@@ -224,7 +220,8 @@ fn run_shader(device: &ash::Device, family: u32, buffer: vk::Buffer) -> Result<(
 }
 
 fn count_with_sieve() -> u32 {
-    let (mut composite, mut count) = (vec![false; LIMIT as usize], 0);
+    let mut composite = vec![false; LIMIT as usize];
+    let mut count = 0;
     for n in 2..composite.len() {
         if !composite[n] {
             count += 1;

@@ -51,7 +51,8 @@ pub fn in_place(
 
 /// Changes a byte, or cuts the input short.
 pub fn bytes(input: &[u8], random: &mut Rng) -> Vec<u8> {
-    let (mut output, at) = (input.to_vec(), random.usize(..=input.len()));
+    let mut output = input.to_vec();
+    let at = random.usize(..=input.len());
     match output.get_mut(at).filter(|_| random.u8(..4) > 0) {
         Some(byte) => *byte = random.u8(..),
         None => output.truncate(at),
@@ -67,7 +68,8 @@ pub fn module(input: &[u8], random: &mut Rng) -> Vec<u8> {
         .iter()
         .map(|&word| u32::from_le_bytes(word))
         .collect();
-    let (mut rest, mut list) = (words.get(HEADER..).unwrap_or_default(), Vec::new());
+    let mut rest = words.get(HEADER..).unwrap_or_default();
+    let mut list = Vec::new();
     while let Some(instruction) = rest
         .first()
         .and_then(|first| rest.get(..(first >> 16).max(1) as usize))
@@ -156,10 +158,8 @@ pub fn text(input: &[u8], random: &mut Rng) -> Vec<u8> {
     let Some(at) = random.choice(0..lines.len()) else {
         return bytes(input, random);
     };
-    let (position, number) = (
-        random.usize(..lines[at].len().max(1)),
-        pick(random, EDGES).to_string(),
-    );
+    let position = random.usize(..lines[at].len().max(1));
+    let number = pick(random, EDGES).to_string();
     let alike = |word: &&str| {
         lines[at]
             .get(position)

@@ -35,7 +35,8 @@ impl Arena {
         let addressable = Memory::new(&addresses, LARGEST).unwrap();
         // In a space of its own, so that no device address leads to the gaps.
         let slots = Memory::new(&Arc::default(), SLOT * SLOTS as u64).unwrap();
-        let (mut descriptors, mut gaps) = (Vec::new(), Vec::new());
+        let mut descriptors = Vec::new();
+        let mut gaps = Vec::new();
         for (start, binding) in (0..).step_by(SLOT as usize).zip(bindings).take(SLOTS) {
             let slot = slots.range(start, SLOT);
             slot.fill(u32::from_ne_bytes([UNTOUCHED; 4]));
@@ -129,10 +130,8 @@ fn image(room: &MemoryRange, format: Format, random: &mut Rng) -> Option<(ImageV
         samples,
     })
     .ok()?;
-    let (size, aspect) = (
-        Some(layout.size()).filter(|&size| size <= LARGEST)?,
-        format.aspects().next()?,
-    );
+    let size = Some(layout.size()).filter(|&size| size <= LARGEST)?;
+    let aspect = format.aspects().next()?;
     let info = ViewInfo {
         format,
         aspect,
@@ -159,7 +158,8 @@ fn sampler(random: &mut Rng) -> Sampler {
             ],
         )
     });
-    let (unnormalized, max_lod) = (random.u8(..4) == 0, pick(random, &[0.0, 1000.0]));
+    let unnormalized = random.u8(..4) == 0;
+    let max_lod = pick(random, &[0.0, 1000.0]);
     Sampler {
         mag_filter,
         min_filter,

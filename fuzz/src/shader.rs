@@ -44,10 +44,8 @@ fn run(module: Module, settings: Option<&[u8]>) -> Result<(), Error> {
     settings.hash(&mut hasher);
     let random = &mut Rng::with_seed(hasher.finish());
     let shader = Shader::new(Arc::new(module), options(random))?;
-    let (arena, inspection) = (
-        Arena::new(shader.bindings(), random),
-        Inspection::new(random.bool()),
-    );
+    let arena = Arena::new(shader.bindings(), random);
+    let inspection = Inspection::new(random.bool());
     let observer =
         (random.u8(..8) == 0).then(|| Idle(pick(random, &[Detail::Blocks, Detail::Events])));
     let workgroups = pick(random, &[[1, 1, 1], [3, 1, 1], [1, 2, 2]]);

@@ -69,7 +69,8 @@ const FLOAT_MIN_MAX: &[Operation] = &[
 ];
 
 fn shader(ty: Scalar, place: Place, operations: &[Operation]) -> String {
-    let (name, count) = (ty.glsl(), operations.len());
+    let name = ty.glsl();
+    let count = operations.len();
     let cells = count * CELLS;
     let (array, before, after) = match place {
         Place::Buffer => ("cells", String::new(), String::new()),
@@ -111,7 +112,8 @@ fn is_history(first: u64, last: u64, steps: &[(u64, u64)]) -> bool {
         *balance.entry(old).or_default() -= 1;
         *balance.entry(new).or_default() += 1;
     }
-    let (mut left, mut reached) = (steps.to_vec(), vec![first]);
+    let mut left = steps.to_vec();
+    let mut reached = vec![first];
     while let Some(value) = reached.pop() {
         reached.extend(
             left.extract_if(.., |step| step.0 == value)
@@ -127,7 +129,8 @@ fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outco
         _ => ty.wrap(u64::from(words[0]) << 32 | u64::from(words[1])),
     };
     let operands: Vec<Value> = noise(2 * SIZE * GROUPS).chunks(2).map(operand).collect();
-    let (first, count) = (ty.number(7.0), operations.len());
+    let first = ty.number(7.0);
+    let count = operations.len();
     let copies = if place == Place::Shared { GROUPS } else { 1 };
     let upload = |values: &[Value]| {
         gpu.buffer(
@@ -159,7 +162,8 @@ fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outco
         .enumerate()
         .filter(|(i, _)| i % SIZE % 7 != 3)
     {
-        let (group, lid) = (i / SIZE, i % SIZE);
+        let group = i / SIZE;
+        let lid = i % SIZE;
         let cell = if group == 0 { 0 } else { lid * lid / 3 % CELLS };
         for (n, (_, model)) in operations.iter().enumerate() {
             let old = seen[i * count + n];

@@ -14,10 +14,8 @@ fn ids(gpu: &Gpu, size: [u32; 3], groups: [u32; 3]) -> Outcome {
     let all = [0, 1, 2].map(|axis| size[axis] * groups[axis]);
     let row = |i: u32| {
         let id = [i % all[0], i / all[0] % all[1], i / all[0] / all[1]];
-        let (local, group) = (
-            [0, 1, 2].map(|axis| id[axis] % size[axis]),
-            [0, 1, 2].map(|axis| id[axis] / size[axis]),
-        );
+        let local = [0, 1, 2].map(|axis| id[axis] % size[axis]);
+        let group = [0, 1, 2].map(|axis| id[axis] / size[axis]);
         let pack = |[x, y, z]: [u32; 3]| x + y * 1100 + z * 1100000;
         [
             pack(local),

@@ -69,14 +69,12 @@ fn shader(
     size: u32,
     layouts: [bool; 3],
 ) -> Option<String> {
-    let ((factor, _, signed), (sum, _, signed_sum)) =
-        (describe(product.a_type)?, describe(product.c_type)?);
-    let (m, n, k, invocations) = (
-        product.m_size,
-        product.n_size,
-        product.k_size,
-        size * SUBGROUPS,
-    );
+    let (factor, _, signed) = describe(product.a_type)?;
+    let (sum, _, signed_sum) = describe(product.c_type)?;
+    let m = product.m_size;
+    let n = product.n_size;
+    let k = product.k_size;
+    let invocations = size * SUBGROUPS;
     let operands = u32::from(signed == Some(true)) * 0x3
         + u32::from(signed_sum == Some(true)) * 0xc
         + product.saturating_accumulation * 0x10;
@@ -151,7 +149,9 @@ fn check(
         ))
     };
     let source = shader(product, size, layouts).ok_or_else(unknown)?;
-    let (m, n, k) = (product.m_size, product.n_size, product.k_size);
+    let m = product.m_size;
+    let n = product.n_size;
+    let k = product.k_size;
     let [a, b, c] = [
         (product.a_type, m, k, 0),
         (product.b_type, k, n, 1),
@@ -169,15 +169,11 @@ fn check(
         Some((_, size, Some(false))) => 0..=(1i64 << (8 * size)) - 1,
         _ => float_range,
     };
-    let (factors, sums) = (
-        range(product.a_type, -7..=7),
-        range(product.c_type, -500..=500),
-    );
-    let (low, high, margin) = (
-        *sums.start(),
-        *sums.end() - 1,
-        (sums.end() - sums.start()).min(1 << 20) - 1,
-    );
+    let factors = range(product.a_type, -7..=7);
+    let sums = range(product.c_type, -500..=500);
+    let low = *sums.start();
+    let high = *sums.end() - 1;
+    let margin = (sums.end() - sums.start()).min(1 << 20) - 1;
     let slots = SUBGROUPS * WORKGROUPS;
     let mut src = vec![UNTOUCHED; (12 * slots * SLOT) as usize];
     let mut expected = vec![UNTOUCHED; (4 * slots * SLOT) as usize];
@@ -196,10 +192,8 @@ fn check(
             }
         };
         let z: Vec<i64> = (0..m * n).map(near_an_end).collect();
-        let (x, y) = (
-            |row, column| x[(row * k + column) as usize],
-            |row, column| y[(row * n + column) as usize],
-        );
+        let x = |row, column| x[(row * k + column) as usize];
+        let y = |row, column| y[(row * n + column) as usize];
         let z = |row, column| z[(row * n + column) as usize];
         a.put(&mut src, 3 * slot, x);
         b.put(&mut src, 3 * slot + 1, y);

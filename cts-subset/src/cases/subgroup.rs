@@ -305,7 +305,8 @@ fn check(gpu: &Gpu, ty: Scalar, size: u32, probes: &[Probe]) -> Outcome {
         .enumerate()
         .map(|(n, Probe(glsl, _))| format!("dst[i * {count} + {n}] = {glsl};\n"));
     let (stores, name): (String, _) = (stores.collect(), ty.glsl());
-    let (x, m) = (ty.glsl_from_bits("src[i].y"), ty.glsl_from_bits("src[i].z"));
+    let x = ty.glsl_from_bits("src[i].y");
+    let m = ty.glsl_from_bits("src[i].z");
     let source = format!(
         "layout(local_size_x = {WORKGROUP}) in;
         layout(binding = 0) readonly buffer Source {{ u64vec4 src[]; }};
@@ -350,14 +351,12 @@ fn check(gpu: &Gpu, ty: Scalar, size: u32, probes: &[Probe]) -> Outcome {
             "{glsl} is never defined"
         );
         (0..inputs.len()).find_map(|i| {
-            let (actual, expected) = (
-                dst[i * count + n],
-                if inputs[i].active {
-                    result(i)?
-                } else {
-                    INACTIVE
-                },
-            );
+            let actual = dst[i * count + n];
+            let expected = if inputs[i].active {
+                result(i)?
+            } else {
+                INACTIVE
+            };
             (actual != expected)
                 .then(|| format!("\n  {glsl} in invocation {i} is {actual:#x}, not {expected:#x}"))
         })

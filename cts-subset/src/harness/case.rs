@@ -52,7 +52,8 @@ macro_rules! ensure {
 /// Fails the case unless the first value equals the second, which is the expected one.
 macro_rules! ensure_eq {
     ($actual:expr, $expected:expr) => {{
-        let (actual, expected) = ($actual, $expected);
+        let actual = $actual;
+        let expected = $expected;
         let what = stringify!($actual);
         $crate::harness::ensure!(
             actual == expected,

@@ -17,10 +17,8 @@ pub unsafe fn barrier(device: &Device, commands: vk::CommandBuffer) {
     let memory = vk::MemoryBarrier::default()
         .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
         .dst_access_mask(access);
-    let (all, host) = (
-        vk::PipelineStageFlags::ALL_COMMANDS,
-        vk::PipelineStageFlags::HOST,
-    );
+    let all = vk::PipelineStageFlags::ALL_COMMANDS;
+    let host = vk::PipelineStageFlags::HOST;
     // SAFETY: as the caller promises.
     unsafe {
         device.cmd_pipeline_barrier(

@@ -157,10 +157,8 @@ fn translate(tool: &str, arguments: &[&str], extension: &str, source: &[u8]) -> 
             std::process::id(),
             CALLS.fetch_add(1, Ordering::Relaxed)
         );
-        let (scratch, input) = (
-            module.with_extension(unique),
-            module.with_extension(extension),
-        );
+        let scratch = module.with_extension(unique);
+        let input = module.with_extension(extension);
         fs::create_dir_all(&directory)?;
         fs::write(&scratch, source)?;
         fs::rename(&scratch, &input)?;
@@ -226,10 +224,8 @@ pub fn reconverge_maximally(words: &mut Vec<u32>) {
         Op::ExecutionMode,
         &[entry[2], ExecutionMode::MaximallyReconvergesKHR as u32],
     );
-    let (modes, extensions) = (
-        start + entry.len(),
-        HEADER_WORDS + 2 * capabilities(words).count(),
-    );
+    let modes = start + entry.len();
+    let extensions = HEADER_WORDS + 2 * capabilities(words).count();
     words.splice(modes..modes, mode);
     let name = bytemuck::pod_collect_to_vec(c"SPV_KHR_maximal_reconvergence".to_bytes_with_nul());
     words.splice(extensions..extensions, encode(Op::Extension, &name));

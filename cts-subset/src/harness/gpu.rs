@@ -94,7 +94,8 @@ impl Gpu {
                 .len() as u32;
             let (device, enabled) =
                 features::create_device(&instance, physical, families, options, validate)?;
-            let (queue, destructors) = (device.get_device_queue(0, 0), Mutex::default());
+            let queue = device.get_device_queue(0, 0);
+            let destructors = Mutex::default();
             Ok(Self {
                 instance,
                 physical,

@@ -77,7 +77,8 @@ impl Kernel {
 
     /// Returns what the shader makes of `dst`.
     pub fn run<S: Pod, D: Pod>(&self, gpu: &Gpu, src: &[S], dst: &[D]) -> Outcome<Vec<D>> {
-        let (src, dst) = (gpu.buffer(src)?, gpu.buffer(dst)?);
+        let src = gpu.buffer(src)?;
+        let dst = gpu.buffer(dst)?;
         self.dispatch(
             gpu,
             &[&src, &dst].map(|buffer| (vk::DescriptorType::STORAGE_BUFFER, buffer.whole())),

@@ -209,10 +209,8 @@ impl Gpu {
     }
 
     pub fn set(&self, layout: vk::DescriptorSetLayout) -> Outcome<vk::DescriptorSet> {
-        let (pool, layouts) = (
-            self.descriptor_pool(vk::DescriptorPoolCreateFlags::empty())?,
-            [layout],
-        );
+        let pool = self.descriptor_pool(vk::DescriptorPoolCreateFlags::empty())?;
+        let layouts = [layout];
         let info = vk::DescriptorSetAllocateInfo::default()
             .descriptor_pool(pool)
             .set_layouts(&layouts);
@@ -308,7 +306,8 @@ impl Gpu {
         layout: vk::PipelineLayout,
         options: &PipelineOptions,
     ) -> Result<vk::Pipeline, vk::Result> {
-        let (mut data, mut entries) = (Vec::new(), Vec::new());
+        let mut data = Vec::new();
+        let mut entries = Vec::new();
         for (constant_id, bytes) in (0..).zip(&options.specialization) {
             entries.push(vk::SpecializationMapEntry {
                 constant_id,

@@ -57,7 +57,8 @@ pub(super) fn compare(
         ];
         (manifest.display().to_string(), arguments, &[][..])
     });
-    let (mut reference, mut differences) = (None, Vec::new());
+    let mut reference = None;
+    let mut differences = Vec::new();
     for (label, arguments, settings) in own.chain(peer) {
         let words = Process::run(name, arguments, settings).and_then(|process| {
             process.ensure_passed()?;

@@ -110,7 +110,8 @@ unsafe fn objects_balance(gpu: &Gpu) -> Outcome {
 /// What comes from a pool uses the pool's allocator and goes with the pool, and a batch is made
 /// whole or not at all.
 unsafe fn pools_balance(gpu: &Gpu) -> Outcome {
-    let (device, layouts) = (&gpu.device, [gpu.set_layout(&[binding(0, STORAGE, 1)])?; 3]);
+    let device = &gpu.device;
+    let layouts = [gpu.set_layout(&[binding(0, STORAGE, 1)])?; 3];
     balances(|callbacks| {
         let pool = device.create_command_pool(&Default::default(), callbacks)?;
         let info = vk::CommandBufferAllocateInfo::default()

@@ -45,10 +45,8 @@ const CALLS: &[(&str, &[&str], Call)] = &[
         "null_pipeline_infos",
         &["ComputePipelineCreateInfo"],
         |gpu, _| unsafe {
-            let (create, mut pipeline) = (
-                gpu.device.fp_v1_0().create_compute_pipelines,
-                vk::Pipeline::from_raw(1),
-            );
+            let create = gpu.device.fp_v1_0().create_compute_pipelines;
+            let mut pipeline = vk::Pipeline::from_raw(1);
             let result = create(
                 gpu.device.handle(),
                 Default::default(),
@@ -193,7 +191,8 @@ unsafe fn refused(gpu: &Gpu, call: Call) -> Outcome {
 }
 
 unsafe fn fails_its_recording(gpu: &Gpu, command: Command) -> Outcome {
-    let (log, (_, commands)) = (Log::new(gpu)?, gpu.command_buffer(0, Default::default())?);
+    let log = Log::new(gpu)?;
+    let (_, commands) = gpu.command_buffer(0, Default::default())?;
     gpu.device
         .begin_command_buffer(commands, &Default::default())?;
     command(gpu, &log, commands);
@@ -202,7 +201,8 @@ unsafe fn fails_its_recording(gpu: &Gpu, command: Command) -> Outcome {
 }
 
 unsafe fn unfinished_command_buffer(gpu: &Gpu) -> Outcome {
-    let (log, (_, commands)) = (Log::new(gpu)?, gpu.command_buffer(0, Default::default())?);
+    let log = Log::new(gpu)?;
+    let (_, commands) = gpu.command_buffer(0, Default::default())?;
     gpu.device
         .begin_command_buffer(commands, &Default::default())?;
     log.append(gpu, commands, 1);
@@ -219,7 +219,8 @@ unsafe fn dispatch_without_its_set(gpu: &Gpu) -> Outcome {
 
 /// Shaders find no bytes in it.
 unsafe fn buffer_without_memory(gpu: &Gpu) -> Outcome {
-    let (log, unbound) = (Log::new(gpu)?, gpu.unbound_buffer(16)?);
+    let log = Log::new(gpu)?;
+    let unbound = gpu.unbound_buffer(16)?;
     let (_, set) = gpu.buffer_set(&[(
         STORAGE,
         vk::DescriptorBufferInfo::default()
@@ -232,7 +233,9 @@ unsafe fn buffer_without_memory(gpu: &Gpu) -> Outcome {
 
 /// A recording keeps what it names, except for memory, which a shader then finds empty.
 unsafe fn memory_freed_before_its_use(gpu: &Gpu) -> Outcome {
-    let (device, log, buffer) = (&gpu.device, Log::new(gpu)?, gpu.unbound_buffer(16)?);
+    let device = &gpu.device;
+    let log = Log::new(gpu)?;
+    let buffer = gpu.unbound_buffer(16)?;
     let memory =
         device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(64), None)?;
     device.bind_buffer_memory(buffer, memory, 0)?;

@@ -27,7 +27,8 @@ unsafe fn try_module(
 /// The module must be refused, the app's messenger must hear of it once, and the device must still
 /// work.
 fn refused_with(gpu: &Gpu, bytes: &[u8], options: &PipelineOptions) -> Outcome {
-    let (log, mut result) = (Log::new(gpu)?, None);
+    let log = Log::new(gpu)?;
+    let mut result = None;
     // SAFETY: the log was made on this device, and Hornito takes any bytes as a module.
     let messages = unsafe {
         errors_during(gpu, |_| {
@@ -88,7 +89,8 @@ unsafe fn graphics_pipeline(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn module_cut_anywhere_is_refused(gpu: &Gpu) -> Outcome {
-    let (log, module) = (Log::new(gpu)?, bytes(APPEND)?);
+    let log = Log::new(gpu)?;
+    let module = bytes(APPEND)?;
     let accepted = (0..module.len())
         .step_by(4)
         .find(|&end| try_module(gpu, &log, &module[..end], &Default::default()).is_ok());
@@ -119,10 +121,8 @@ unsafe fn unwritten_descriptor_is_harmless(gpu: &Gpu) -> Outcome {
         layout(binding = 1) buffer Missing { uint x[]; } missing[2];
         void main() { missing[0].x[gid] = 5;
         dst[gid] = 1 + missing[1].x[gid] + missing[nonuniformEXT(gid * 1000)].x[9] + atomicAdd(missing[1].x[0], 1); }";
-    let (layout, dst) = (
-        gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, STORAGE, 2)])?,
-        gpu.buffer(&[0u32; 8])?,
-    );
+    let layout = gpu.set_layout(&[binding(0, STORAGE, 1), binding(1, STORAGE, 2)])?;
+    let dst = gpu.buffer(&[0u32; 8])?;
     let set = gpu.set(layout)?;
     gpu.write_set(set, 0, STORAGE, &[dst.whole()]);
     gpu.dispatch(
@@ -149,19 +149,17 @@ fn out_of_range(gpu: &Gpu, declaration: &str, place: &str) -> Outcome {
             dst[gid] = sum == 0x12345678 ? 2 : 1;
         }}"
     );
-    let (src, all) = (
-        gpu.buffer(&[
-            64u32,
-            100,
-            1 << 16,
-            1 << 28,
-            (1 << 30) - 70,
-            1 << 31,
-            !100,
-            !63,
-        ])?,
-        gpu.buffer(&[0u32; 512])?,
-    );
+    let src = gpu.buffer(&[
+        64u32,
+        100,
+        1 << 16,
+        1 << 28,
+        (1 << 30) - 70,
+        1 << 31,
+        !100,
+        !63,
+    ])?;
+    let all = gpu.buffer(&[0u32; 512])?;
     let ranges = [src.whole(), all.range(256, 256), all.range(1024, 256)];
     Kernel::glsl(64, &source)?.dispatch(gpu, &ranges.map(|range| (STORAGE, range)))?;
     let mut words = all.read::<u32>();

@@ -21,7 +21,8 @@ unsafe fn dispatch_with_base(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn indirect_counts_are_read_at_execution(gpu: &Gpu) -> Outcome {
-    let (log, counts) = (Log::new(gpu)?, gpu.buffer(&[4u32, 0, 1, 1])?);
+    let log = Log::new(gpu)?;
+    let counts = gpu.buffer(&[4u32, 0, 1, 1])?;
     gpu.execute(|commands| {
         gpu.device.cmd_fill_buffer(commands, counts.handle, 4, 4, 3);
         barrier(&gpu.device, commands);
@@ -32,7 +33,8 @@ unsafe fn indirect_counts_are_read_at_execution(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn empty_dispatch_does_nothing(gpu: &Gpu) -> Outcome {
-    let (log, counts) = (Log::new(gpu)?, gpu.buffer(&[1u32, 0, 1])?);
+    let log = Log::new(gpu)?;
+    let counts = gpu.buffer(&[1u32, 0, 1])?;
     gpu.execute(|commands| {
         log.bind(gpu, commands, 7);
         gpu.device.cmd_dispatch(commands, 0, 1, 1);
@@ -67,7 +69,8 @@ unsafe fn push_constants_update_in_part(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn copy_regions_in_both_forms(gpu: &Gpu) -> Outcome {
-    let (src, dst) = (gpu.buffer(b"abcdefghij")?, gpu.buffer(b"............")?);
+    let src = gpu.buffer(b"abcdefghij")?;
+    let dst = gpu.buffer(b"............")?;
     gpu.execute(|commands| {
         let regions = [(1, 0, 3), (9, 4, 1)].map(|(src_offset, dst_offset, size)| vk::BufferCopy {
             src_offset,
@@ -104,7 +107,8 @@ unsafe fn fill_stops_at_the_last_whole_word(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn update_copies_its_data_when_recorded(gpu: &Gpu) -> Outcome {
-    let (buffer, mut data) = (gpu.buffer(&[0u8; 65544])?, vec![5u8; 65536]);
+    let buffer = gpu.buffer(&[0u8; 65544])?;
+    let mut data = vec![5u8; 65536];
     gpu.execute(|commands| {
         gpu.device
             .cmd_update_buffer(commands, buffer.handle, 4, &data);
@@ -117,7 +121,8 @@ unsafe fn update_copies_its_data_when_recorded(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn barriers_order_dispatches_in_both_forms(gpu: &Gpu) -> Outcome {
-    let (log, stage) = (Log::new(gpu)?, vk::PipelineStageFlags2::COMPUTE_SHADER);
+    let log = Log::new(gpu)?;
+    let stage = vk::PipelineStageFlags2::COMPUTE_SHADER;
     let buffer = vk::BufferMemoryBarrier2::default()
         .buffer(log.buffer.handle)
         .size(vk::WHOLE_SIZE);
@@ -148,7 +153,8 @@ unsafe fn secondary_buffers_run_in_place(gpu: &Gpu) -> Outcome {
         gpu.record_into(secondary, |commands| log.append(gpu, commands, digit))?;
         Ok(secondary)
     };
-    let (two, three) = (secondary(2)?, secondary(3)?);
+    let two = secondary(2)?;
+    let three = secondary(3)?;
     gpu.execute(|commands| {
         log.append(gpu, commands, 1);
         gpu.device
@@ -160,10 +166,8 @@ unsafe fn secondary_buffers_run_in_place(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn buffer_is_resubmitted_and_rerecorded(gpu: &Gpu) -> Outcome {
-    let (log, (pool, commands)) = (
-        Log::new(gpu)?,
-        gpu.command_buffer(0, CommandBufferLevel::PRIMARY)?,
-    );
+    let log = Log::new(gpu)?;
+    let (pool, commands) = gpu.command_buffer(0, CommandBufferLevel::PRIMARY)?;
     for digit in 1..=4 {
         match digit {
             2 => gpu

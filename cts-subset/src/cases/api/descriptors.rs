@@ -98,10 +98,8 @@ fn array_of_four(gpu: &Gpu) -> Outcome<(Reader, vk::DescriptorSetLayout)> {
 }
 
 unsafe fn dynamic_offsets_follow_binding_order(gpu: &Gpu) -> Outcome {
-    let (storage, uniform) = (
-        DescriptorType::STORAGE_BUFFER_DYNAMIC,
-        DescriptorType::UNIFORM_BUFFER_DYNAMIC,
-    );
+    let storage = DescriptorType::STORAGE_BUFFER_DYNAMIC;
+    let uniform = DescriptorType::UNIFORM_BUFFER_DYNAMIC;
     let layouts = [
         gpu.set_layout(&[binding(9, uniform, 1), binding(2, storage, 2)])?,
         gpu.set_layout(&[binding(0, uniform, 1)])?,
@@ -133,22 +131,21 @@ unsafe fn write_spills_into_later_bindings(gpu: &Gpu) -> Outcome {
     ])?;
     let declarations = "layout(set = 1, binding = 0) buffer A { uint x; } a[2];
         layout(set = 1, binding = 2) buffer B { uint x; } b[2];";
-    let (reader, set) = (
-        Reader::new(
-            gpu,
-            &[layout],
-            declarations,
-            "uvec4(a[0].x, a[1].x, b[0].x, b[1].x)[gid]",
-        )?,
-        gpu.set(layout)?,
-    );
+    let reader = Reader::new(
+        gpu,
+        &[layout],
+        declarations,
+        "uvec4(a[0].x, a[1].x, b[0].x, b[1].x)[gid]",
+    )?;
+    let set = gpu.set(layout)?;
     gpu.write_set(set, 0, STORAGE, &[4, 3, 2, 1].map(|n| reader.part(n)));
     reader.check(gpu, reader.binding(gpu, &[set], &[])?, [256, 192, 128, 64])
 }
 
 unsafe fn copy_between_sets(gpu: &Gpu) -> Outcome {
     let (reader, layout) = array_of_four(gpu)?;
-    let (from, to) = (gpu.set(layout)?, gpu.set(layout)?);
+    let from = gpu.set(layout)?;
+    let to = gpu.set(layout)?;
     gpu.write_set(from, 3, STORAGE, &[1, 2, 3, 4].map(|n| reader.part(n)));
     gpu.write_set(to, 3, STORAGE, &[reader.part(0); 4]);
     let copy = vk::CopyDescriptorSet::default()
@@ -185,10 +182,8 @@ unsafe fn template(
 
 unsafe fn update_with_template(gpu: &Gpu) -> Outcome {
     let (reader, layout) = array_of_four(gpu)?;
-    let (set, data) = (
-        gpu.set(layout)?,
-        [0, 1, 2, 3, 4, 5, 6, 7].map(|n| reader.part(n)),
-    );
+    let set = gpu.set(layout)?;
+    let data = [0, 1, 2, 3, 4, 5, 6, 7].map(|n| reader.part(n));
     let template = template(
         gpu,
         vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_set_layout(layout),
@@ -200,10 +195,8 @@ unsafe fn update_with_template(gpu: &Gpu) -> Outcome {
 
 unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
     gpu.require("VK_KHR_push_descriptor")?;
-    let (push, bindings) = (
-        khr::push_descriptor::Device::new(&gpu.instance, &gpu.device),
-        [binding(3, STORAGE, 4)],
-    );
+    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    let bindings = [binding(3, STORAGE, 4)];
     let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
     let set_layout = gpu.set_layout_from(
         &vk::DescriptorSetLayoutCreateInfo::default()
@@ -248,10 +241,8 @@ unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
 /// descriptor, and the whole description of an immutable sampler.
 unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
     gpu.require("VK_KHR_push_descriptor")?;
-    let (push, samplers) = (
-        khr::push_descriptor::Device::new(&gpu.instance, &gpu.device),
-        [sampler(gpu, &Default::default())?],
-    );
+    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    let samplers = [sampler(gpu, &Default::default())?];
     let bindings = [
         vk::DescriptorSetLayoutBinding {
             p_immutable_samplers: dangling(),
@@ -279,10 +270,8 @@ unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
         p_texel_buffer_view: dangling(),
         ..Default::default()
     };
-    let (info, immutable) = (
-        [reader.part(2)],
-        wild.dst_binding(1).descriptor_type(DescriptorType::SAMPLER),
-    );
+    let info = [reader.part(2)];
+    let immutable = wild.dst_binding(1).descriptor_type(DescriptorType::SAMPLER);
     let writes = [
         wild.descriptor_type(STORAGE).buffer_info(&info),
         immutable,
@@ -299,10 +288,8 @@ unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
 
 unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
     gpu.require("VK_KHR_push_descriptor")?;
-    let (push, bindings) = (
-        khr::push_descriptor::Device::new(&gpu.instance, &gpu.device),
-        [binding(0, STORAGE, 1)],
-    );
+    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    let bindings = [binding(0, STORAGE, 1)];
     let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
     let layout = gpu.set_layout_from(
         &vk::DescriptorSetLayoutCreateInfo::default()
@@ -314,10 +301,8 @@ unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
     gpu.execute(|commands| {
         pipeline.bind(&gpu.device, commands, &[]);
         for digit in 1..=4u32 {
-            let (write, info) = (
-                vk::WriteDescriptorSet::default().descriptor_type(STORAGE),
-                [buffers[digit as usize % 2].whole()],
-            );
+            let write = vk::WriteDescriptorSet::default().descriptor_type(STORAGE);
+            let info = [buffers[digit as usize % 2].whole()];
             push.cmd_push_descriptor_set(
                 commands,
                 COMPUTE,
@@ -371,10 +356,9 @@ unsafe fn indexing_with_update_after_bind(gpu: &Gpu) -> Outcome {
     features
         .into_iter()
         .try_for_each(|name| gpu.require(&format!("descriptor_binding_{name}")))?;
-    let (bindings, flags) = (
-        [binding(0, STORAGE, 1000)],
-        [Flags::PARTIALLY_BOUND | Flags::VARIABLE_DESCRIPTOR_COUNT | Flags::UPDATE_AFTER_BIND],
-    );
+    let bindings = [binding(0, STORAGE, 1000)];
+    let flags =
+        [Flags::PARTIALLY_BOUND | Flags::VARIABLE_DESCRIPTOR_COUNT | Flags::UPDATE_AFTER_BIND];
     let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
     let info = vk::DescriptorSetLayoutCreateInfo::default()
         .flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL);
@@ -408,10 +392,8 @@ unsafe fn null_descriptor_reads_zero(gpu: &Gpu) -> Outcome {
     gpu.with_options(&GpuOptions::ROBUST, |gpu| {
         gpu.require("null_descriptor")?;
         let (reader, layout) = array_of_four(gpu)?;
-        let (set, null) = (
-            gpu.set(layout)?,
-            vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE),
-        );
+        let set = gpu.set(layout)?;
+        let null = vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE);
         gpu.write_set(
             set,
             3,
@@ -424,10 +406,8 @@ unsafe fn null_descriptor_reads_zero(gpu: &Gpu) -> Outcome {
 
 unsafe fn pool_is_reused_after_free_and_reset(gpu: &Gpu) -> Outcome {
     let mut log = Log::new(gpu)?;
-    let (pool, layouts) = (
-        gpu.descriptor_pool(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET)?,
-        [log.set_layout; 4],
-    );
+    let pool = gpu.descriptor_pool(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET)?;
+    let layouts = [log.set_layout; 4];
     let info = vk::DescriptorSetAllocateInfo::default()
         .descriptor_pool(pool)
         .set_layouts(&layouts);
@@ -443,10 +423,8 @@ unsafe fn pool_is_reused_after_free_and_reset(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn small_layout_is_supported(gpu: &Gpu) -> Outcome {
-    let (bindings, mut support) = (
-        [binding(7, STORAGE, 4)],
-        vk::DescriptorSetLayoutSupport::default(),
-    );
+    let bindings = [binding(7, STORAGE, 4)];
+    let mut support = vk::DescriptorSetLayoutSupport::default();
     gpu.device.get_descriptor_set_layout_support(
         &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
         &mut support,
@@ -457,14 +435,12 @@ unsafe fn small_layout_is_supported(gpu: &Gpu) -> Outcome {
 
 unsafe fn sampler_and_3d_image_can_be_made(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
-    let (format, extent) = (
-        vk::Format::R32_SFLOAT,
-        vk::Extent3D {
-            width: 4,
-            height: 4,
-            depth: 4,
-        },
-    );
+    let format = vk::Format::R32_SFLOAT;
+    let extent = vk::Extent3D {
+        width: 4,
+        height: 4,
+        depth: 4,
+    };
     let info = vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_3D)
         .format(format)
@@ -545,16 +521,12 @@ unsafe fn mutable_descriptor_changes_type(gpu: &Gpu) -> Outcome {
 
 unsafe fn bind_and_push_through_structures(gpu: &Gpu) -> Outcome {
     gpu.require("maintenance6")?;
-    let (log, commands2) = (
-        Log::new(gpu)?,
-        khr::maintenance6::Device::new(&gpu.instance, &gpu.device),
-    );
-    let (stage, layout, sets, digit) = (
-        vk::ShaderStageFlags::COMPUTE,
-        log.pipeline.layout,
-        [log.set],
-        7u32.to_ne_bytes(),
-    );
+    let log = Log::new(gpu)?;
+    let commands2 = khr::maintenance6::Device::new(&gpu.instance, &gpu.device);
+    let stage = vk::ShaderStageFlags::COMPUTE;
+    let layout = log.pipeline.layout;
+    let sets = [log.set];
+    let digit = 7u32.to_ne_bytes();
     let bind = vk::BindDescriptorSetsInfoKHR::default()
         .stage_flags(stage)
         .layout(layout)

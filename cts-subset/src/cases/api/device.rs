@@ -36,7 +36,8 @@ unsafe fn try_device(gpu: &Gpu, info: vk::DeviceCreateInfo<'_>) -> Result<ash::D
 }
 
 unsafe fn short_enumeration_is_incomplete(gpu: &Gpu) -> Outcome {
-    let (mut extensions, mut count) = ([vk::ExtensionProperties::default(); 2], 1);
+    let mut extensions = [vk::ExtensionProperties::default(); 2];
+    let mut count = 1;
     let enumerate = gpu.instance.fp_v1_0().enumerate_device_extension_properties;
     ensure_eq!(
         enumerate(
@@ -271,10 +272,8 @@ unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
             vk::api_version_minor(properties.api_version),
         ))
     };
-    let (cpu, virtual_gpu) = (
-        vk::PhysicalDeviceType::CPU,
-        vk::PhysicalDeviceType::VIRTUAL_GPU,
-    );
+    let cpu = vk::PhysicalDeviceType::CPU;
+    let virtual_gpu = vk::PhysicalDeviceType::VIRTUAL_GPU;
     let ggml = vk::ApplicationInfo::default().application_name(c"ggml-vulkan");
     ensure_eq!(seen_by(ggml)?, (if STRICT { cpu } else { virtual_gpu }, 3));
     ensure_eq!(

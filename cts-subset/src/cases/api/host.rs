@@ -166,10 +166,8 @@ unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
     let source = "layout(constant_id = 0) const float two = 2;
         void main() { float x = uintBitsToFloat(src[0]);
         dst[gid] = floatBitsToUint(gid == 0 ? x / 25 : gid == 1 ? two / 50 : x / (x - 1)); }";
-    let (kernel, expected) = (
-        Kernel::glsl(3, source)?,
-        [0.04f32, 0.04, f32::INFINITY].map(f32::to_bits),
-    );
+    let kernel = Kernel::glsl(3, source)?;
+    let expected = [0.04f32, 0.04, f32::INFINITY].map(f32::to_bits);
     let usual = swap(ODD);
     let outcome = gpu.with_options(&GpuOptions::default(), |gpu| {
         kernel.check(gpu, &[1f32.to_bits()], expected)

@@ -17,10 +17,8 @@ unsafe fn with_instance<T>(
     body: impl FnOnce(&Entry, &Instance) -> Outcome<T>,
 ) -> Outcome<T> {
     directly(gpu, |gpu| {
-        let (app, names) = (
-            vk::ApplicationInfo::default().api_version(version),
-            pointers(extensions),
-        );
+        let app = vk::ApplicationInfo::default().api_version(version);
+        let names = pointers(extensions);
         let info = vk::InstanceCreateInfo::default()
             .application_info(&app)
             .enabled_extension_names(&names);
@@ -171,10 +169,8 @@ unsafe fn device_commands_follow_version_and_extensions(gpu: &Gpu) -> Outcome {
 
 unsafe fn a_layer_is_refused_and_chained_messengers_hear_why(gpu: &Gpu) -> Outcome {
     directly(gpu, |gpu| {
-        let (messages, layers) = (
-            Mutex::<Vec<String>>::default(),
-            pointers(&[c"VK_LAYER_absent"]),
-        );
+        let messages = Mutex::<Vec<String>>::default();
+        let layers = pointers(&[c"VK_LAYER_absent"]);
         let [mut first, mut second] = [super::objects::error_messenger(&messages); 2];
         let info = vk::InstanceCreateInfo::default()
             .enabled_layer_names(&layers)
@@ -195,13 +191,12 @@ unsafe fn a_layer_is_refused_and_chained_messengers_hear_why(gpu: &Gpu) -> Outco
 
 /// With `maintenance5`, a query of the physical device takes any value of an enumeration.
 unsafe fn unknown_values_in_a_query_are_unsupported(gpu: &Gpu) -> Outcome {
-    let (format, ty, tiling) = (
-        vk::Format::R32_UINT,
-        vk::ImageType::TYPE_2D,
-        vk::ImageTiling::OPTIMAL,
-    );
+    let format = vk::Format::R32_UINT;
+    let ty = vk::ImageType::TYPE_2D;
+    let tiling = vk::ImageTiling::OPTIMAL;
     let query = |(format, ty, tiling)| {
-        let (usage, flags) = (vk::ImageUsageFlags::STORAGE, Default::default());
+        let usage = vk::ImageUsageFlags::STORAGE;
+        let flags = Default::default();
         gpu.instance
             .get_physical_device_image_format_properties(
                 gpu.physical,

@@ -34,12 +34,11 @@ unsafe fn timestamp_pool(gpu: &Gpu) -> Outcome<vk::QueryPool> {
 }
 
 unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
-    let (device, other_queue) = (&gpu.device, gpu.device.get_device_queue(1, 0));
-    let (never, unsubmitted, queries) = (
-        timeline(gpu, 0)?,
-        gpu.fence(Default::default())?,
-        timestamp_pool(gpu)?,
-    );
+    let device = &gpu.device;
+    let other_queue = gpu.device.get_device_queue(1, 0);
+    let never = timeline(gpu, 0)?;
+    let unsubmitted = gpu.fence(Default::default())?;
+    let queries = timestamp_pool(gpu)?;
     let waits = [vk::SemaphoreSubmitInfo::default().semaphore(never).value(1)];
     device.queue_submit2(
         other_queue,
@@ -64,10 +63,8 @@ unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
 /// `maintenance5` demands this even of a command that has its answer.
 unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
-    let (signaled, reached) = (
-        gpu.fence(vk::FenceCreateFlags::SIGNALED)?,
-        timeline(gpu, 1)?,
-    );
+    let signaled = gpu.fence(vk::FenceCreateFlags::SIGNALED)?;
+    let reached = timeline(gpu, 1)?;
     let event = gpu.own(
         device.create_event(&Default::default(), None)?,
         Device::destroy_event,

@@ -92,10 +92,8 @@ unsafe fn requirements_agree(gpu: &Gpu) -> Outcome {
         gpu.device.create_buffer(&info, None)?,
         ash::Device::destroy_buffer,
     );
-    let (mut made, mut planned) = (
-        vk::MemoryRequirements2::default(),
-        vk::MemoryRequirements2::default(),
-    );
+    let mut made = vk::MemoryRequirements2::default();
+    let mut planned = vk::MemoryRequirements2::default();
     gpu.device.get_buffer_memory_requirements2(
         &vk::BufferMemoryRequirementsInfo2::default().buffer(buffer),
         &mut made,
@@ -147,7 +145,8 @@ unsafe fn sizes_are_rounded_to_64(gpu: &Gpu) -> Outcome {
 /// anything.
 unsafe fn storage_range_of_3_gib(gpu: &Gpu) -> Outcome {
     let range = u64::from(gpu.properties.limits.max_storage_buffer_range).min(3 << 30);
-    let (big, dst) = (gpu.unbound_buffer(range)?, gpu.buffer(&[0u32; 64])?);
+    let big = gpu.unbound_buffer(range)?;
+    let dst = gpu.buffer(&[0u32; 64])?;
     gpu.device.bind_buffer_memory(
         big,
         gpu.memory(gpu.device.get_buffer_memory_requirements(big), VISIBLE)?,

@@ -24,11 +24,9 @@ unsafe fn timestamps_rise_and_are_copied(gpu: &Gpu) -> Outcome {
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(2),
     )?;
-    let (log, copy, flags) = (
-        Log::new(gpu)?,
-        gpu.buffer(&[7u64; 6])?,
-        QueryResultFlags::TYPE_64 | QueryResultFlags::WAIT,
-    );
+    let log = Log::new(gpu)?;
+    let copy = gpu.buffer(&[7u64; 6])?;
+    let flags = QueryResultFlags::TYPE_64 | QueryResultFlags::WAIT;
     gpu.execute(|commands| {
         gpu.device
             .cmd_write_timestamp(commands, vk::PipelineStageFlags::TOP_OF_PIPE, pool, 0);
@@ -108,10 +106,8 @@ unsafe fn private_data_is_per_object_and_slot(gpu: &Gpu) -> Outcome {
             .create_private_data_slot(&Default::default(), None)
             .map(|slot| gpu.own(slot, Device::destroy_private_data_slot))
     };
-    let (slots, buffers) = (
-        [slot()?, slot()?],
-        [gpu.unbound_buffer(4)?, gpu.unbound_buffer(4)?],
-    );
+    let slots = [slot()?, slot()?];
+    let buffers = [gpu.unbound_buffer(4)?, gpu.unbound_buffer(4)?];
     device.set_private_data(buffers[0], slots[0], 1)?;
     device.set_private_data(buffers[1], slots[1], 2)?;
     device.set_private_data(buffers[1], slots[1], u64::MAX)?;
@@ -125,10 +121,8 @@ unsafe fn private_data_is_per_object_and_slot(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn names_and_labels_change_no_result(gpu: &Gpu) -> Outcome {
-    let (log, debug) = (
-        Log::new(gpu)?,
-        ext::debug_utils::Device::new(&gpu.instance, &gpu.device),
-    );
+    let log = Log::new(gpu)?;
+    let debug = ext::debug_utils::Device::new(&gpu.instance, &gpu.device);
     debug.set_debug_utils_object_name(
         &vk::DebugUtilsObjectNameInfoEXT::default()
             .object_handle(log.pipeline.handle)
@@ -161,10 +155,8 @@ pub unsafe fn errors_during(
     gpu: &Gpu,
     body: impl FnOnce(&ext::debug_utils::Instance),
 ) -> Outcome<Vec<String>> {
-    let (messages, debug) = (
-        Mutex::new(Vec::new()),
-        ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance),
-    );
+    let messages = Mutex::new(Vec::new());
+    let debug = ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance);
     let messenger = debug.create_debug_utils_messenger(&error_messenger(&messages), None)?;
     body(&debug);
     debug.destroy_debug_utils_messenger(messenger, None);
@@ -202,7 +194,9 @@ unsafe fn null_handles_may_be_destroyed(gpu: &Gpu) -> Outcome {
 /// Its module goes in every case. Here its layouts and its cache go too, and a set that is not in
 /// use is freed with its pool after its layout.
 unsafe fn what_a_pipeline_was_made_from_may_be_destroyed(gpu: &Gpu) -> Outcome {
-    let (device, mut log, bindings) = (&gpu.device, Log::new(gpu)?, [binding(0, STORAGE, 1)]);
+    let device = &gpu.device;
+    let mut log = Log::new(gpu)?;
+    let bindings = [binding(0, STORAGE, 1)];
     let sets = [device.create_descriptor_set_layout(
         &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
         None,
@@ -216,17 +210,13 @@ unsafe fn what_a_pipeline_was_made_from_may_be_destroyed(gpu: &Gpu) -> Outcome {
     let info = vk::PipelineLayoutCreateInfo::default()
         .set_layouts(&sets)
         .push_constant_ranges(&push);
-    let (layout, cache) = (
-        device.create_pipeline_layout(&info, None)?,
-        device.create_pipeline_cache(&Default::default(), None)?,
-    );
-    let (words, options) = (
-        compile::glsl(APPEND)?,
-        PipelineOptions {
-            cache,
-            ..Default::default()
-        },
-    );
+    let layout = device.create_pipeline_layout(&info, None)?;
+    let cache = device.create_pipeline_cache(&Default::default(), None)?;
+    let words = compile::glsl(APPEND)?;
+    let options = PipelineOptions {
+        cache,
+        ..Default::default()
+    };
     log.pipeline.handle = gpu.try_pipeline(
         &vk::ShaderModuleCreateInfo::default().code(&words),
         layout,

@@ -94,22 +94,22 @@ unsafe fn allocate_set(
 /// work.
 unsafe fn none_at_all(gpu: &Gpu) -> Outcome {
     directly(gpu, |gpu| {
-        let (device, log, words) = (&gpu.device, Log::new(gpu)?, compile::glsl(APPEND)?);
-        let (recorded, (pool, commands)) = (
-            log.appending(gpu, 1)?,
-            gpu.command_buffer(0, Default::default())?,
-        );
-        let (sets, signaled) = (
-            gpu.descriptor_pool(Default::default())?,
-            gpu.fence(vk::FenceCreateFlags::SIGNALED)?,
-        );
+        let device = &gpu.device;
+        let log = Log::new(gpu)?;
+        let words = compile::glsl(APPEND)?;
+        let recorded = log.appending(gpu, 1)?;
+        let (pool, commands) = gpu.command_buffer(0, Default::default())?;
+        let sets = gpu.descriptor_pool(Default::default())?;
+        let signaled = gpu.fence(vk::FenceCreateFlags::SIGNALED)?;
         let unsignaled = gpu.fence(Default::default())?;
         let code = vk::ShaderModuleCreateInfo::default().code(&words);
         let module = gpu.own(
             device.create_shader_module(&code, None)?,
             Device::destroy_shader_module,
         );
-        let (pipeline, set_layout, buffer) = (log.pipeline, log.set_layout, log.buffer.handle);
+        let pipeline = log.pipeline;
+        let set_layout = log.set_layout;
+        let buffer = log.buffer.handle;
         let each_command = || {
             let code = vk::ShaderModuleCreateInfo::default().code(&words);
             let stage = vk::PipelineShaderStageCreateInfo::default()
@@ -235,7 +235,8 @@ unsafe fn many_objects(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn many_command_buffers(gpu: &Gpu) -> Outcome {
-    let ((pool, first), mut all) = (gpu.command_buffer(0, Default::default())?, Vec::new());
+    let (pool, first) = gpu.command_buffer(0, Default::default())?;
+    let mut all = Vec::new();
     all.resize(MANY / 16, first);
     refused(gpu, NO_HOST_MEMORY, || {
         allocate_command_buffers(gpu, pool, &mut all).result()
@@ -258,10 +259,8 @@ unsafe fn query_pool(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn descriptor_set(gpu: &Gpu) -> Outcome {
-    let (layout, pool) = (
-        gpu.set_layout(&[binding(0, STORAGE, MANY as u32)])?,
-        gpu.descriptor_pool(Default::default())?,
-    );
+    let layout = gpu.set_layout(&[binding(0, STORAGE, MANY as u32)])?;
+    let pool = gpu.descriptor_pool(Default::default())?;
     refused(gpu, NO_HOST_MEMORY, || {
         allocate_set(gpu, pool, layout).result()
     })
@@ -291,7 +290,8 @@ unsafe fn update_template(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn shader_module(gpu: &Gpu) -> Outcome {
-    let (mut words, nop) = (compile::glsl(APPEND)?, 1 << 16);
+    let mut words = compile::glsl(APPEND)?;
+    let nop = 1 << 16;
     words.splice(5..5, std::iter::repeat_n(nop, 4 * MANY));
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
     refused(gpu, NO_HOST_MEMORY, || {
@@ -318,7 +318,8 @@ unsafe fn recording(
     count: usize,
     command: impl Fn(vk::CommandBuffer, vk::Buffer) + Sync,
 ) -> Outcome {
-    let (log, (_, commands)) = (Log::new(gpu)?, gpu.command_buffer(0, Default::default())?);
+    let log = Log::new(gpu)?;
+    let (_, commands) = gpu.command_buffer(0, Default::default())?;
     let buffer = gpu.buffer(&[0u8; 1 << 16])?.handle;
     gpu.device
         .begin_command_buffer(commands, &Default::default())?;
@@ -348,7 +349,8 @@ unsafe fn recorded_updates(gpu: &Gpu) -> Outcome {
 
 unsafe fn private_memory(gpu: &Gpu) -> Outcome {
     let source = "void main() { uint big[200000]; big[src[0]] = gid; dst[gid] = big[src[1]]; }";
-    let (kernel, buffer) = (Kernel::glsl(1024, source)?, gpu.buffer(&[0u32; 1024])?);
+    let kernel = Kernel::glsl(1024, source)?;
+    let buffer = gpu.buffer(&[0u32; 1024])?;
     busy_kernel(gpu, 1)?;
     let whole = buffer.whole();
     let outcome = with_spare(128 << 20, || kernel.dispatch(gpu, &[(STORAGE, whole); 2]))?;
@@ -362,7 +364,8 @@ unsafe fn private_memory(gpu: &Gpu) -> Outcome {
 /// The allocation fits, but not the 64 MiB of bits that tell which of its bytes are written.
 unsafe fn shadow_of_written_bytes(gpu: &Gpu) -> Outcome {
     const SIZE: u64 = 512 << 20;
-    let (log, buffer) = (Log::new(gpu)?, gpu.unbound_buffer(16)?);
+    let log = Log::new(gpu)?;
+    let buffer = gpu.unbound_buffer(16)?;
     let info = vk::MemoryAllocateInfo::default().allocation_size(SIZE);
     let memory = with_spare(SIZE + (32 << 20), || {
         gpu.device.allocate_memory(&info, None)

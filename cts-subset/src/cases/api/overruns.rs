@@ -492,7 +492,8 @@ unsafe fn update_fails_the_dispatch(gpu: &Gpu, update: Update, kind: Option<&str
         binding(3, STORAGE, 1),
     ];
     let layout = gpu.set_layout(&bindings)?;
-    let (set, buffer) = (gpu.set(layout)?, gpu.buffer(&[0u32])?);
+    let set = gpu.set(layout)?;
+    let buffer = gpu.buffer(&[0u32])?;
     let infos = [buffer.whole(); 3];
     gpu.write_set(set, 0, STORAGE, &infos[..2]);
     let pipeline = |source| gpu.pipeline(&compile::glsl(source)?, &[layout], &Default::default());
@@ -525,11 +526,9 @@ unsafe fn results_that_do_not_fit_are_refused(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn copy_from_freed_memory_loses_the_device(gpu: &Gpu) -> Outcome {
-    let (device, source, target) = (
-        &gpu.device,
-        gpu.unbound_buffer(16)?,
-        gpu.buffer(&[0u32; 4])?,
-    );
+    let device = &gpu.device;
+    let source = gpu.unbound_buffer(16)?;
+    let target = gpu.buffer(&[0u32; 4])?;
     let memory =
         device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(64), None)?;
     device.bind_buffer_memory(source, memory, 0)?;
@@ -541,7 +540,8 @@ unsafe fn copy_from_freed_memory_loses_the_device(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn fill_of_part_of_a_word_is_made_and_reported(gpu: &Gpu) -> Outcome {
-    let (buffer, mut outcome) = (gpu.buffer(&[0u8; 8])?, Ok(()));
+    let buffer = gpu.buffer(&[0u8; 8])?;
+    let mut outcome = Ok(());
     let fill = |commands| {
         gpu.device
             .cmd_fill_buffer(commands, buffer.handle, 0, 6, 0x0403_0201)

@@ -46,7 +46,8 @@ unsafe fn cache_round_trip_and_merge(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn cache_data_needs_room_for_its_header(gpu: &Gpu) -> Outcome {
-    let (mut size, mut data) = (8, [0u8; 8]);
+    let mut size = 8;
+    let mut data = [0u8; 8];
     let get = gpu.device.fp_v1_0().get_pipeline_cache_data;
     let result = get(
         gpu.device.handle(),
@@ -158,14 +159,13 @@ unsafe fn module_given_inline(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn made_on_many_threads(gpu: &Gpu) -> Outcome {
-    let (mut log, words) = (Log::new(gpu)?, compile::glsl(APPEND)?);
-    let (options, layouts) = (
-        PipelineOptions {
-            cache: cache(gpu, &[])?,
-            ..Default::default()
-        },
-        [log.set_layout],
-    );
+    let mut log = Log::new(gpu)?;
+    let words = compile::glsl(APPEND)?;
+    let options = PipelineOptions {
+        cache: cache(gpu, &[])?,
+        ..Default::default()
+    };
+    let layouts = [log.set_layout];
     let pipelines = std::thread::scope(|scope| {
         [(); 8]
             .map(|()| scope.spawn(|| gpu.pipeline(&words, &layouts, &options)))
@@ -178,7 +178,8 @@ unsafe fn made_on_many_threads(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn layouts_may_be_destroyed_early(gpu: &Gpu) -> Outcome {
-    let (mut log, bindings) = (Log::new(gpu)?, [binding(0, STORAGE, 1)]);
+    let mut log = Log::new(gpu)?;
+    let bindings = [binding(0, STORAGE, 1)];
     let sets = [gpu.device.create_descriptor_set_layout(
         &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
         None,

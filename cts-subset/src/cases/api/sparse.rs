@@ -114,10 +114,8 @@ impl<'a> Sparse<'a> {
             .gpu
             .device
             .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.buffer));
-        let (block, dst) = (
-            self.requirements.alignment,
-            self.gpu.buffer(&[0u32; BLOCKS as usize])?,
-        );
+        let block = self.requirements.alignment;
+        let dst = self.gpu.buffer(&[0u32; BLOCKS as usize])?;
         let source = format!(
             "layout(binding = 2) buffer Sparse {{ uint sparse[]; }};
             layout(buffer_reference, buffer_reference_align = 4) buffer Word {{ uint word; }};
@@ -136,7 +134,8 @@ impl<'a> Sparse<'a> {
 
 unsafe fn blocks_come_from_any_memory_in_any_order(gpu: &Gpu) -> Outcome {
     let sparse = Sparse::new(gpu)?;
-    let (a, b) = (sparse.memory(10)?, sparse.memory(20)?);
+    let a = sparse.memory(10)?;
+    let b = sparse.memory(20)?;
     sparse.bind(&[
         sparse.run(3, a, 0, 1),
         sparse.run(1, b, 2, 2),
@@ -148,7 +147,8 @@ unsafe fn blocks_come_from_any_memory_in_any_order(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn aliases_and_the_host_see_a_write(gpu: &Gpu) -> Outcome {
-    let (writer, reader) = (Sparse::new(gpu)?, Sparse::new(gpu)?);
+    let writer = Sparse::new(gpu)?;
+    let reader = Sparse::new(gpu)?;
     let memory = writer.memory(10)?;
     writer.bind(&[writer.run(0, memory, 0, BLOCKS)])?;
     reader.bind(&[
@@ -183,7 +183,8 @@ unsafe fn writes_to_unbound_blocks_harm_nothing(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn a_bind_waits_and_signals(gpu: &Gpu) -> Outcome {
-    let (sparse, semaphores) = (Sparse::new(gpu)?, [timeline(gpu, 0)?]);
+    let sparse = Sparse::new(gpu)?;
+    let semaphores = [timeline(gpu, 0)?];
     let mut values = vk::TimelineSemaphoreSubmitInfo::default()
         .wait_semaphore_values(&[3])
         .signal_semaphore_values(&[4]);
@@ -221,7 +222,8 @@ unsafe fn an_image_is_bound_in_pieces(gpu: &Gpu) -> Outcome {
     .format(vk::Format::R32_UINT)
     .samples(vk::SampleCountFlags::TYPE_1)
     .usage(vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-    let (device, layout) = (&gpu.device, vk::ImageLayout::GENERAL);
+    let device = &gpu.device;
+    let layout = vk::ImageLayout::GENERAL;
     let image = gpu.own(device.create_image(&info, None)?, Device::destroy_image);
     let needs = device.get_image_memory_requirements(image);
     let piece = |resource_offset| {
@@ -237,18 +239,17 @@ unsafe fn an_image_is_bound_in_pieces(gpu: &Gpu) -> Outcome {
         .step_by(needs.alignment as usize)
         .map(piece)
         .collect::<Outcome<Vec<_>>>()?;
-    let (images, fence) = (
-        [vk::SparseImageOpaqueMemoryBindInfo::default()
-            .image(image)
-            .binds(&binds)],
-        gpu.fence(Default::default())?,
-    );
+    let images = [vk::SparseImageOpaqueMemoryBindInfo::default()
+        .image(image)
+        .binds(&binds)];
+    let fence = gpu.fence(Default::default())?;
     let batch = [vk::BindSparseInfo::default().image_opaque_binds(&images)];
     device.queue_bind_sparse(gpu.queue, &batch, fence)?;
     gpu.wait(fence)?;
 
     let texels: Vec<u32> = (0..extent.width * extent.height).collect();
-    let (src, dst) = (gpu.buffer(&texels)?, gpu.buffer(&vec![0u32; texels.len()])?);
+    let src = gpu.buffer(&texels)?;
+    let dst = gpu.buffer(&vec![0u32; texels.len()])?;
     let color = vk::ImageSubresourceLayers::default()
         .aspect_mask(vk::ImageAspectFlags::COLOR)
         .layer_count(1);
@@ -260,12 +261,10 @@ unsafe fn an_image_is_bound_in_pieces(gpu: &Gpu) -> Outcome {
         .image(image)
         .new_layout(layout)
         .subresource_range(whole)];
-    let (region, all) = (
-        [vk::BufferImageCopy::default()
-            .image_subresource(color)
-            .image_extent(extent)],
-        vk::PipelineStageFlags::ALL_COMMANDS,
-    );
+    let region = [vk::BufferImageCopy::default()
+        .image_subresource(color)
+        .image_extent(extent)];
+    let all = vk::PipelineStageFlags::ALL_COMMANDS;
     gpu.execute(|commands| {
         device.cmd_pipeline_barrier(
             commands,
@@ -290,10 +289,8 @@ unsafe fn an_image_is_bound_in_pieces(gpu: &Gpu) -> Outcome {
 
 unsafe fn a_bad_bind_is_refused_whole(gpu: &Gpu) -> Outcome {
     let sparse = Sparse::new(gpu)?;
-    let (memory, ordinary) = (
-        sparse.memory(10)?,
-        gpu.memory(sparse.requirements.memory_type_bits(1), Default::default())?,
-    );
+    let memory = sparse.memory(10)?;
+    let ordinary = gpu.memory(sparse.requirements.memory_type_bits(1), Default::default())?;
     sparse.bind(&[sparse.run(0, memory, 0, BLOCKS)])?;
     let good = sparse.run(0, memory, 1, 1);
     let faults = [

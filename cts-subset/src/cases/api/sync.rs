@@ -56,11 +56,10 @@ unsafe fn step(
     let at = vk::SemaphoreSubmitInfo::default()
         .semaphore(semaphore)
         .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
-    let (waits, signals) = ([at.value(value)], [at.value(value + 1)]);
-    let (commands, fence) = (
-        [vk::CommandBufferSubmitInfo::default().command_buffer(commands)],
-        gpu.fence(Default::default())?,
-    );
+    let waits = [at.value(value)];
+    let signals = [at.value(value + 1)];
+    let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
+    let fence = gpu.fence(Default::default())?;
     let submit = vk::SubmitInfo2::default()
         .wait_semaphore_infos(&waits)
         .signal_semaphore_infos(&signals);
@@ -70,13 +69,11 @@ unsafe fn step(
 }
 
 unsafe fn fence_states(gpu: &Gpu) -> Outcome {
-    let (device, fences) = (
-        &gpu.device,
-        [
-            gpu.fence(Default::default())?,
-            gpu.fence(vk::FenceCreateFlags::SIGNALED)?,
-        ],
-    );
+    let device = &gpu.device;
+    let fences = [
+        gpu.fence(Default::default())?,
+        gpu.fence(vk::FenceCreateFlags::SIGNALED)?,
+    ];
     ensure_eq!(
         fences.map(|fence| device.get_fence_status(fence)),
         [Ok(false), Ok(true)]
@@ -108,10 +105,8 @@ unsafe fn idle_waits_cover_all_submissions(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn binary_semaphore_is_reused(gpu: &Gpu) -> Outcome {
-    let (log, semaphores) = (
-        Log::new(gpu)?,
-        [semaphore(gpu, vk::SemaphoreType::BINARY, 0)?],
-    );
+    let log = Log::new(gpu)?;
+    let semaphores = [semaphore(gpu, vk::SemaphoreType::BINARY, 0)?];
     let commands = [[log.appending(gpu, 1)?], [log.appending(gpu, 2)?]];
     let first = vk::SubmitInfo::default()
         .command_buffers(&commands[0])
@@ -155,7 +150,8 @@ unsafe fn timeline_on_the_host(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn timeline_wait_before_signal(gpu: &Gpu) -> Outcome {
-    let (log, semaphore) = (Log::new(gpu)?, timeline(gpu, 0)?);
+    let log = Log::new(gpu)?;
+    let semaphore = timeline(gpu, 0)?;
     let fence = step(gpu, gpu.queue, log.appending(gpu, 2)?, semaphore, 3)?;
     signal(gpu, semaphore, 2)?;
     ensure_eq!(
@@ -170,7 +166,8 @@ unsafe fn timeline_wait_before_signal(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn timeline_in_the_first_submit_form(gpu: &Gpu) -> Outcome {
-    let (log, semaphores) = (Log::new(gpu)?, [timeline(gpu, 1)?]);
+    let log = Log::new(gpu)?;
+    let semaphores = [timeline(gpu, 1)?];
     let commands = [log.appending(gpu, 8)?];
     let mut values = vk::TimelineSemaphoreSubmitInfo::default()
         .wait_semaphore_values(&[1])
@@ -192,7 +189,8 @@ unsafe fn timeline_in_the_first_submit_form(gpu: &Gpu) -> Outcome {
 /// All of one queue's work is submitted before any of the other's, so each must make progress by
 /// itself.
 unsafe fn two_queues_take_turns(gpu: &Gpu) -> Outcome {
-    let (log, semaphore) = (Log::new(gpu)?, timeline(gpu, 1)?);
+    let log = Log::new(gpu)?;
+    let semaphore = timeline(gpu, 1)?;
     for turn in [2, 4, 6, 1, 3, 5] {
         let (_, commands) = gpu.command_buffer(turn % 2, vk::CommandBufferLevel::PRIMARY)?;
         gpu.record_into(commands, |commands| log.append(gpu, commands, turn))?;
@@ -210,7 +208,8 @@ unsafe fn two_queues_take_turns(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn events_in_both_forms(gpu: &Gpu) -> Outcome {
-    let (log, device) = (Log::new(gpu)?, &gpu.device);
+    let log = Log::new(gpu)?;
+    let device = &gpu.device;
     let event = || {
         device
             .create_event(&Default::default(), None)
@@ -225,10 +224,8 @@ unsafe fn events_in_both_forms(gpu: &Gpu) -> Outcome {
     let memory = [vk::MemoryBarrier::default()
         .src_access_mask(access)
         .dst_access_mask(access)];
-    let (stage, access) = (
-        vk::PipelineStageFlags2::ALL_COMMANDS,
-        vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE,
-    );
+    let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
+    let access = vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
     let memory2 = [vk::MemoryBarrier2::default()
         .src_stage_mask(stage)
         .src_access_mask(access)

@@ -19,10 +19,8 @@ unsafe fn many_threads_on_many_devices(gpu: &Gpu) -> Outcome {
             // one device.
             let words = compile::glsl(APPEND)?;
             let on_family = |family: u32| -> Outcome {
-                let (log, queue) = (
-                    Log::with(gpu, &words, &Default::default())?,
-                    gpu.device.get_device_queue(family, 0),
-                );
+                let log = Log::with(gpu, &words, &Default::default())?;
+                let queue = gpu.device.get_device_queue(family, 0);
                 let (_, commands) = gpu.command_buffer(family, vk::CommandBufferLevel::PRIMARY)?;
                 gpu.record_into(commands, |commands| log.append(gpu, commands, family + 1))?;
                 for _ in 0..4 {
@@ -64,12 +62,13 @@ unsafe fn many_threads_share_objects(gpu: &Gpu) -> Outcome {
     const THREADS: u32 = 6;
     const ROUNDS: u32 = 20;
     let source = "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint n; }; void main() { atomicAdd(n, 1); }";
-    let (words, device) = (compile::glsl(source)?, &gpu.device);
-    let (log, turn) = (
-        Log::with(gpu, &words, &Default::default())?,
-        timeline(gpu, 0)?,
-    );
-    let (pipeline, set, set_layout) = (log.pipeline, log.set, log.set_layout);
+    let words = compile::glsl(source)?;
+    let device = &gpu.device;
+    let log = Log::with(gpu, &words, &Default::default())?;
+    let turn = timeline(gpu, 0)?;
+    let pipeline = log.pipeline;
+    let set = log.set;
+    let set_layout = log.set_layout;
     let debug = ext::debug_utils::Device::new(&gpu.instance, device);
     let naming = Mutex::new(
         vk::DebugUtilsObjectNameInfoEXT::default()
@@ -89,10 +88,8 @@ unsafe fn many_threads_share_objects(gpu: &Gpu) -> Outcome {
                     pipeline.bind(device, commands, &[set]);
                     device.cmd_dispatch(commands, 50, 1, 1);
                 })?;
-                let (queue, done) = (
-                    device.get_device_queue(number, 0),
-                    *fence.insert(gpu.fence(Default::default())?),
-                );
+                let queue = device.get_device_queue(number, 0);
+                let done = *fence.insert(gpu.fence(Default::default())?);
                 device.queue_submit(
                     queue,
                     &[vk::SubmitInfo::default().command_buffers(&[commands])],
@@ -147,10 +144,8 @@ unsafe fn messengers_are_called_on_the_apps_thread(gpu: &Gpu) -> Outcome {
             .push(thread::current().id());
         vk::FALSE
     }
-    let (callers, debug) = (
-        Mutex::<Vec<ThreadId>>::default(),
-        ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance),
-    );
+    let callers = Mutex::<Vec<ThreadId>>::default();
+    let debug = ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance);
     let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
         .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
         .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)

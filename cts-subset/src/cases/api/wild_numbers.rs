@@ -115,7 +115,8 @@ fn images(gpu: &Gpu) -> Outcome<Vec<vk::Image>> {
 
 /// Runs `round` many times. The device must work afterwards.
 unsafe fn survives(gpu: &Gpu, mut round: impl FnMut(&mut Rng) -> Outcome) -> Outcome {
-    let (mut random, mut outcome) = (Rng::with_seed(1), Ok(()));
+    let mut random = Rng::with_seed(1);
+    let mut outcome = Ok(());
     let messages = errors_during(gpu, |_| {
         outcome = (0..4000).try_for_each(|_| round(&mut random))
     })?;
@@ -127,12 +128,10 @@ unsafe fn survives(gpu: &Gpu, mut round: impl FnMut(&mut Rng) -> Outcome) -> Out
 }
 
 unsafe fn in_commands(gpu: &Gpu) -> Outcome {
-    let (device, log, images, buffer) = (
-        &gpu.device,
-        Log::new(gpu)?,
-        images(gpu)?,
-        gpu.buffer(&[0u32; 100])?.handle,
-    );
+    let device = &gpu.device;
+    let log = Log::new(gpu)?;
+    let images = images(gpu)?;
+    let buffer = gpu.buffer(&[0u32; 100])?.handle;
     let queries = query_pool(
         gpu,
         vk::QueryPoolCreateInfo::default()
@@ -142,8 +141,11 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
     let (_, commands) = gpu.command_buffer(0, Default::default())?;
     survives(gpu, |r| {
         let [from, to] = [(); 2].map(|()| images[r.usize(..images.len())]);
-        let (src_subresource, dst_subresource) = (layers(r), layers(r));
-        let (src_offset, dst_offset, extent) = (offset(r), offset(r), extent(r));
+        let src_subresource = layers(r);
+        let dst_subresource = layers(r);
+        let src_offset = offset(r);
+        let dst_offset = offset(r);
+        let extent = extent(r);
         let texels = vk::BufferImageCopy::default()
             .image_subresource(src_subresource)
             .image_offset(src_offset);
@@ -188,7 +190,8 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
                 device.cmd_resolve_image(it, from, LAYOUT, to, LAYOUT, &[region]);
             }
             7 => {
-                let (src_offsets, dst_offsets) = ([src_offset, offset(r)], [dst_offset, offset(r)]);
+                let src_offsets = [src_offset, offset(r)];
+                let dst_offsets = [dst_offset, offset(r)];
                 let region = vk::ImageBlit {
                     src_subresource,
                     src_offsets,
@@ -254,14 +257,14 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn in_objects(gpu: &Gpu) -> Outcome {
-    let (device, images, buffer) = (&gpu.device, images(gpu)?, gpu.buffer(&[0u32; 100])?);
-    let (pool, memory) = (
-        gpu.descriptor_pool(Default::default())?,
-        gpu.memory(
-            device.get_buffer_memory_requirements(buffer.handle),
-            Default::default(),
-        )?,
-    );
+    let device = &gpu.device;
+    let images = images(gpu)?;
+    let buffer = gpu.buffer(&[0u32; 100])?;
+    let pool = gpu.descriptor_pool(Default::default())?;
+    let memory = gpu.memory(
+        device.get_buffer_memory_requirements(buffer.handle),
+        Default::default(),
+    )?;
     survives(gpu, |r| {
         let image = images[r.usize(..images.len())];
         match r.u8(..6) {

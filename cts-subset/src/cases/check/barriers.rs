@@ -60,7 +60,8 @@ pub fn cases() -> Vec<Case> {
 
 fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     let ones = || gpu.buffer(&[1u32; 64]).map(|buffer| buffer.whole());
-    let (device, buffers) = (&gpu.device, [ones()?, ones()?]);
+    let device = &gpu.device;
+    let buffers = [ones()?, ones()?];
     let reader = copier(gpu, c"reader", buffers)?;
     let writer = copier(gpu, c"writer", [buffers[1], buffers[0]])?;
     let bystander = copier(gpu, c"bystander", [ones()?, ones()?])?;

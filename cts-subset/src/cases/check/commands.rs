@@ -210,11 +210,9 @@ fn descriptor_array(gpu: &Gpu, used: u32, written: usize) -> Outcome {
         void main() {{ dst[lid] = parts[nonuniformEXT(lid % {used})].value; }}"
     ))?;
     let layout = gpu.set_layout(&[binding(1, STORAGE, 1), binding(2, STORAGE, 2)])?;
-    let (set, part, dst) = (
-        gpu.set(layout)?,
-        gpu.buffer(&[1u32])?,
-        gpu.buffer(&[0u32; 64])?,
-    );
+    let set = gpu.set(layout)?;
+    let part = gpu.buffer(&[1u32])?;
+    let dst = gpu.buffer(&[0u32; 64])?;
     gpu.write_set(set, 1, STORAGE, &[dst.whole()]);
     gpu.write_set(set, 2, STORAGE, &vec![part.whole(); written]);
     gpu.dispatch(
@@ -285,10 +283,8 @@ fn with_address(gpu: &Gpu, statements: &str) -> Outcome {
 }
 
 fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let ((first, _), (second, _)) = (
-        filled(gpu, if is_bad { 248 } else { 256 })?,
-        filled(gpu, 4)?,
-    );
+    let (first, _) = filled(gpu, if is_bad { 248 } else { 256 })?;
+    let (second, _) = filled(gpu, 4)?;
     for buffers in [[first, second], [second, gpu.buffer(&[0u32; 64])?.whole()]] {
         let (pipeline, set) = copier(gpu, c"copy", buffers)?;
         gpu.dispatch(pipeline, &[set], &[], [1; 3])?;
@@ -299,7 +295,8 @@ fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
 /// The copy may take the last word that was filled, or the one after it, over a buffer that was
 /// written whole.
 fn copied_bytes(gpu: &Gpu, is_bad: bool) -> Outcome {
-    let ((source, _), (target, _)) = (filled(gpu, 100)?, filled(gpu, 256)?);
+    let (source, _) = filled(gpu, 100)?;
+    let (target, _) = filled(gpu, 256)?;
     let region = vk::BufferCopy {
         src_offset: if is_bad { 64 } else { 60 },
         dst_offset: 8,

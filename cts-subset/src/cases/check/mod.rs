@@ -73,10 +73,8 @@ fn pair(name: &'static str, body: impl Fn(&Gpu, bool) -> Outcome + Send + 'stati
 /// compiler.
 fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
     use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
-    let (debug, texts) = (
-        ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance),
-        Mutex::new(Vec::<String>::new()),
-    );
+    let debug = ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance);
+    let texts = Mutex::new(Vec::<String>::new());
     let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
         .message_severity(Severity::ERROR | Severity::INFO)
         .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)

@@ -119,10 +119,8 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
         );
         made.map(|semaphore| gpu.own(semaphore, Device::destroy_semaphore))
     };
-    let (timeline, binary) = (
-        semaphore(vk::SemaphoreType::TIMELINE)?,
-        semaphore(vk::SemaphoreType::BINARY)?,
-    );
+    let timeline = semaphore(vk::SemaphoreType::TIMELINE)?;
+    let binary = semaphore(vk::SemaphoreType::BINARY)?;
     let fences = [
         gpu.fence(Default::default())?,
         gpu.fence(Default::default())?,

@@ -69,10 +69,8 @@ fn report(gpu: &Gpu) -> Outcome {
 
 /// Two pipelines of one shader overrun different things, and only `expected` may be reported.
 fn reported_pipelines(gpu: &Gpu, expected: &str) -> Outcome {
-    let (short, long) = (
-        gpu.buffer(&[0u32; 60])?.whole(),
-        gpu.buffer(&[0u32; 64])?.whole(),
-    );
+    let short = gpu.buffer(&[0u32; 60])?.whole();
+    let long = gpu.buffer(&[0u32; 64])?.whole();
     let found = messages(gpu, || {
         let (pipeline, set) = copier(gpu, c"sharpen", [short, long])?;
         gpu.dispatch(pipeline, &[set], &[], [1; 3])?;

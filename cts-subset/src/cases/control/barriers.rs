@@ -33,7 +33,8 @@ const ROWS: &[Row] = &[
         if (choice % 3 == 0) { dst[gid] = 1; return; }
         dst[gid] = choice % 3 == 1 ? from_next(lid) : from_next(from_next(lid));",
         |_, x| {
-            let (size, steps) = (x.len() as u32, x[x.len() - 1] % 3);
+            let size = x.len() as u32;
+            let steps = x[x.len() - 1] % 3;
             (0..size).map(|i| if steps == 0 { 1 } else { (i + steps) % size }).collect()
         },
     ),

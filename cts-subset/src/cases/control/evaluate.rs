@@ -190,7 +190,8 @@ impl Subgroup<'_> {
                     .iter()
                     .map(|arm| filter(active, |lane| label(lane) == arm.0))
                     .collect();
-                let (mut inner, mut falling) = (Exits::default(), 0);
+                let mut inner = Exits::default();
+                let mut falling = 0;
                 for ((_, body, falls_through), entering) in arms.iter().zip(entering) {
                     let finished = self.block(body, entering | falling, &mut inner);
                     falling = if *falls_through { finished } else { 0 };

@@ -221,7 +221,8 @@ impl Program {
             .enumerate()
             .map(|(i, body)| format!("void f{i}() {body}\n"))
             .collect();
-        let (row, last) = (Self::ROW, self.0.len() - 1);
+        let row = Self::ROW;
+        let last = self.0.len() - 1;
         format!(
             "uint index, row, own[{CELLS}];\nshared uint tile[{CELLS}][gl_WorkGroupSize.x];\n{declare}{functions}
             void main() {{

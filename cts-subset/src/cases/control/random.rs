@@ -170,10 +170,8 @@ fn check(gpu: &Gpu, program: &Program, kernel: Kernel, size: u32, subgroup_size:
 }
 
 fn independent(gpu: &Gpu, seed: u64, optimized: bool) -> Outcome {
-    let (program, size) = (
-        Generator::program(seed, false),
-        [64, 1, 13, 200][seed as usize % 4],
-    );
+    let program = Generator::program(seed, false);
+    let size = [64, 1, 13, 200][seed as usize % 4];
     let mut kernel = Kernel::glsl(size, &program.glsl("lid"))?;
     if optimized {
         kernel.words = compile::optimize(&kernel.words)?;

@@ -93,7 +93,8 @@ fn block(
     shape: Shape,
     words: u32,
 ) -> Array {
-    let (element, length) = (element_type(code, shape), words * 4 / bytes(shape));
+    let element = element_type(code, shape);
+    let length = words * 4 / bytes(shape);
     let array = code.array(
         element,
         (class != StorageClass::StorageBuffer).then_some(length),
@@ -419,10 +420,8 @@ impl Generator {
         let spread = self
             .dice
             .pick(&[Spread::Dispatch, Spread::Dispatch, Spread::Invocation]);
-        let (slot, own) = (
-            self.below(self.word(scope, spread, 0), CELLS),
-            self.global_index(),
-        );
+        let slot = self.below(self.word(scope, spread, 0), CELLS);
+        let own = self.global_index();
         let in_rows = |own| self.sum(self.scaled(slot, self.invocations()), own).id;
         match self.memories.cell_layout {
             0 => self.sum(self.scaled(own, CELLS), slot).id,
@@ -447,10 +446,8 @@ impl Generator {
         index: Id,
     ) -> Vec<Id> {
         let Self { code, dice, .. } = self;
-        let (value, ty) = (
-            code.load(variable, Some(index)),
-            element_type(code, (bits, 1)),
-        );
+        let value = code.load(variable, Some(index));
+        let ty = element_type(code, (bits, 1));
         let parts = match (bits, count) {
             (64, _) => vec![
                 value,
@@ -512,7 +509,8 @@ impl Generator {
         index: Id,
         word: Id,
     ) {
-        let (code, ty) = (&self.code, element_type(&self.code, (bits, 1)));
+        let code = &self.code;
+        let ty = element_type(&self.code, (bits, 1));
         let part = |at| {
             let part = code.with(Op::IMul, word, 2 * at + 1);
             if bits == 32 {
@@ -563,8 +561,10 @@ impl Generator {
 
     /// The invocations of a workgroup overwrite all of its shared array between them.
     pub fn fill_shared(&self) {
-        let (shared, own) = (self.memories.shared, self.local_index());
-        let (share, in_rows) = (shared.length / self.lanes(), self.dice.one_in(2));
+        let shared = self.memories.shared;
+        let own = self.local_index();
+        let share = shared.length / self.lanes();
+        let in_rows = self.dice.one_in(2);
         let word = self.code.load(self.dice.pick(&self.words.0[1..]), None);
         for at in 0..share {
             let (stride, offset) = if in_rows {

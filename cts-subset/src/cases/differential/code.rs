@@ -49,11 +49,9 @@ impl Code {
         builder.extension("SPV_KHR_8bit_storage");
         builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
         let glsl = builder.ext_inst_import("GLSL.std.450");
-        let (boolean, word, float) = (
-            builder.type_bool(),
-            builder.type_int(32, 0),
-            builder.type_float(32, None),
-        );
+        let boolean = builder.type_bool();
+        let word = builder.type_int(32, 0);
+        let float = builder.type_float(32, None);
         Self {
             builder: builder.into(),
             constants: RefCell::default(),
@@ -123,10 +121,8 @@ impl Code {
     }
 
     pub fn op(&self, op: Op, ty: Id, operands: &[Id]) -> Id {
-        let (id, operands) = (
-            self.id(),
-            operands.iter().copied().map(Operand::IdRef).collect(),
-        );
+        let id = self.id();
+        let operands = operands.iter().copied().map(Operand::IdRef).collect();
         let instruction = Instruction::new(op, Some(ty), Some(id), operands);
         self.builder()
             .insert_into_block(InsertPoint::End, instruction)

@@ -118,7 +118,8 @@ impl Generator {
     }
 
     fn conditional(&self, scope: Scope) {
-        let (code, spread) = (&self.code, self.steering(scope));
+        let code = &self.code;
+        let spread = self.steering(scope);
         let [then, otherwise, merge] = [(); 3].map(|()| code.id());
         let has_else = self.dice.one_in(2);
         code.choose(
@@ -136,7 +137,8 @@ impl Generator {
     }
 
     fn switch(&self, scope: Scope) {
-        let (code, spread) = (&self.code, self.steering(scope));
+        let code = &self.code;
+        let spread = self.steering(scope);
         let selector = code.with(
             Op::UMod,
             self.word(scope, spread, 1),
@@ -163,7 +165,8 @@ impl Generator {
     /// A break, a continue or a return. Those that end a loop are rare enough to let most of its
     /// iterations run.
     fn leave(&self, scope: Scope) {
-        let (code, spread) = (&self.code, self.steering(scope));
+        let code = &self.code;
+        let spread = self.steering(scope);
         let (target, rarity) = match self.dice.below(6) {
             0 => (None, 4 * scope.iterations),
             1 | 2 => (scope.continue_to, 4),
@@ -239,7 +242,8 @@ impl Generator {
 
     fn random_loop(&self, scope: Scope) {
         let Self { code, dice, .. } = self;
-        let (spread, counter) = (self.steering(scope), self.counters[scope.depth()]);
+        let spread = self.steering(scope);
+        let counter = self.counters[scope.depth()];
         let trips = dice
             .pick(&[1, 3, 9, 40, 300, u32::MAX, u32::MAX])
             .min(scope.budget.max(2));
@@ -255,7 +259,8 @@ impl Generator {
         };
         code.store(counter, None, start.id);
 
-        let (blocks, tested_at_end) = (self.open_loop(), dice.one_in(4));
+        let blocks = self.open_loop();
+        let tested_at_end = dice.one_in(4);
         let value = Bounded {
             id: code.load(counter, None),
             most: end.most.saturating_sub(1).max(start.most),

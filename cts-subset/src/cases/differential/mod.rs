@@ -70,11 +70,10 @@ fn run(gpu: &Gpu, seed: u64, exact: bool) -> Outcome<Vec<u32>> {
         .iter()
         .map(|&word| word as i32 as f32 / (1 << 29) as f32)
         .collect();
-    let (cells, results) = (
-        gpu.buffer(&noise(program.cell_words))?,
-        gpu.buffer(&vec![0u32; program.result_words])?,
-    );
-    let (source, storage) = (gpu.buffer(&words)?, DescriptorType::STORAGE_BUFFER);
+    let cells = gpu.buffer(&noise(program.cell_words))?;
+    let results = gpu.buffer(&vec![0u32; program.result_words])?;
+    let source = gpu.buffer(&words)?;
+    let storage = DescriptorType::STORAGE_BUFFER;
     let (layout, set) = gpu.buffer_set(&[
         (storage, source.whole()),
         (storage, gpu.buffer(&floats)?.whole()),

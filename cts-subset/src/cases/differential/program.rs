@@ -118,7 +118,8 @@ impl Program {
 
 impl Generator {
     fn new(seed: u64, exact: bool) -> Self {
-        let (code, dice) = (Code::new(), Dice(Rng::with_seed(seed).into()));
+        let code = Code::new();
+        let dice = Dice(Rng::with_seed(seed).into());
         let size = WORKGROUPS[seed as usize % WORKGROUPS.len()];
         let lanes: u32 = size.iter().product();
         let count = dice.pick(&[30u32, 70, 300, 1100, 2500]).div_ceil(lanes);
@@ -223,7 +224,8 @@ impl Generator {
             )
         };
         let phases: Vec<(u32, Id)> = (0..dice.pick(&[1, 2, 3])).map(phase).collect();
-        let (rounds, mut rows) = (self.counters[DEPTH - 1], 0);
+        let rounds = self.counters[DEPTH - 1];
+        let mut rows = 0;
         let main = code.function(|| {
             self.initialize();
             for (repeats, function) in phases {

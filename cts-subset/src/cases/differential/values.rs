@@ -310,7 +310,8 @@ impl Generator {
         let code = &self.code;
         if spread == Spread::Invocation && self.dice.one_in(8) {
             let other = self.dice.pick(&self.words.0[1..]);
-            let (a, b) = (code.load(variable, None), code.load(other, None));
+            let a = code.load(variable, None);
+            let b = code.load(other, None);
             code.store(variable, None, b);
             return code.store(other, None, a);
         }

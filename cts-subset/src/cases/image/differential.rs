@@ -80,10 +80,8 @@ fn source(class: &str, (kind, suffix, axes): (Kind, &str, &str)) -> String {
         _ => ("uvec4(v)", "random >> lid % 32"),
     };
     // No two invocations own the same texel.
-    let (width, layer) = (
-        if axes.contains('y') { 8 } else { 32 },
-        if axes.contains('z') { 0 } else { 4 },
-    );
+    let width = if axes.contains('y') { 8 } else { 32 };
+    let layer = if axes.contains('z') { 0 } else { 4 };
     format!(
         "#extension GL_EXT_shader_image_load_formatted : require
         layout(binding = 2) uniform {class}sampler{suffix} t;
@@ -171,8 +169,9 @@ fn run(
     kind: (Kind, &str, &str),
 ) -> Outcome<Vec<u32>> {
     let kernel = Kernel::glsl(32, &source(class, kind))?;
-    let (mut random, mut pipeline, mut words) =
-        (Rng::with_seed(kind.0.as_raw() as u64), None, Vec::new());
+    let mut random = Rng::with_seed(kind.0.as_raw() as u64);
+    let mut pipeline = None;
+    let mut words = Vec::new();
     for round in 0..ROUNDS {
         let format = formats[round % formats.len()];
         let sampled = random_image(gpu, &mut random, format, kind.0, Usage::SAMPLED)?;

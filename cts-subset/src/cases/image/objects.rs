@@ -106,11 +106,9 @@ impl<'a> Image<'a> {
             .array_layers(shape.layers(0).layer_count)
             .samples(shape.samples)
             .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let (instance, device, all) = (
-            &gpu.instance,
-            &gpu.device,
-            vk::PipelineStageFlags::ALL_COMMANDS,
-        );
+        let instance = &gpu.instance;
+        let device = &gpu.device;
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
         // SAFETY: the device offers such an image, which is bound once, to memory made for it.
         unsafe {
             let vk::ImageCreateInfo {
@@ -169,7 +167,8 @@ impl<'a> Image<'a> {
     }
 
     pub fn upload<T: Pod>(&self, level: u32, texels: &[T]) -> Outcome {
-        let (buffer, device) = (self.gpu.buffer(texels)?, &self.gpu.device);
+        let buffer = self.gpu.buffer(texels)?;
+        let device = &self.gpu.device;
         // SAFETY: the case gives as many texels as the level has.
         self.gpu.execute(|commands| unsafe {
             device.cmd_copy_buffer_to_image(
@@ -184,7 +183,8 @@ impl<'a> Image<'a> {
 
     /// The texels of a level, each of which is one `T`.
     pub fn download<T: Pod>(&self, level: u32) -> Outcome<Vec<T>> {
-        let (extent, device) = (self.shape.extent(level), &self.gpu.device);
+        let extent = self.shape.extent(level);
+        let device = &self.gpu.device;
         let count =
             extent.width * extent.height * extent.depth * self.shape.layers(level).layer_count;
         let buffer = self.gpu.buffer(&vec![T::zeroed(); count as usize])?;
@@ -313,12 +313,11 @@ impl Descriptors {
             Bound::Texels(ty, _) => (ty, Vec::new()),
         };
         let infos: Vec<_> = bound.iter().map(describe).collect();
-        let (mut bindings, mut writes) = (vec![binding(1, Type::STORAGE_BUFFER, 1)], Vec::new());
+        let mut bindings = vec![binding(1, Type::STORAGE_BUFFER, 1)];
+        let mut writes = Vec::new();
         for ((number, bound), (ty, images)) in (2..).zip(bound).zip(&infos) {
-            let (entry, write) = (
-                binding(number, *ty, images.len().max(1) as u32),
-                vk::WriteDescriptorSet::default(),
-            );
+            let entry = binding(number, *ty, images.len().max(1) as u32);
+            let write = vk::WriteDescriptorSet::default();
             let write = write
                 .dst_binding(number)
                 .descriptor_type(*ty)
@@ -334,10 +333,8 @@ impl Descriptors {
                 write
             });
         }
-        let (layout, dst) = (
-            gpu.set_layout(&bindings)?,
-            gpu.buffer(&vec![u32::MAX; count.max(1)])?,
-        );
+        let layout = gpu.set_layout(&bindings)?;
+        let dst = gpu.buffer(&vec![u32::MAX; count.max(1)])?;
         let set = gpu.set(layout)?;
         gpu.write_set(set, 1, Type::STORAGE_BUFFER, &[dst.whole()]);
         let writes: Vec<_> = writes.into_iter().map(|write| write.dst_set(set)).collect();

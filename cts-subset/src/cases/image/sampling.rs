@@ -339,10 +339,8 @@ fn descriptor_kinds(gpu: &Gpu) -> Outcome {
         ramp(gpu, Kind::TYPE_2D, [2, 1, 1])?.view()?,
         ramp(gpu, Kind::TYPE_2D, [4, 1, 1])?.view()?,
     ];
-    let (linear, nearest) = (
-        sampler(gpu, &filtered(Filter::LINEAR))?,
-        sampler(gpu, &filtered(Filter::NEAREST))?,
-    );
+    let linear = sampler(gpu, &filtered(Filter::LINEAR))?;
+    let nearest = sampler(gpu, &filtered(Filter::NEAREST))?;
     let declarations = "layout(binding = 2) uniform texture2D images[2]; layout(binding = 3) uniform sampler nearest;
         layout(binding = 4) uniform sampler2D fixed_linear;
         float at(texture2D image, sampler how) { return textureLod(sampler2D(image, how), vec2(0.5625), 0.0).x; }";

@@ -146,10 +146,8 @@ fn conversion(gpu: &Gpu, format: Format, name: &str, decode: Decode) -> Outcome 
         .map(|word| word & 0xbfff_bfff | 0x2101_2101)
         .collect();
     let shape = Shape::flat(format, 8, 8);
-    let (source, target) = (
-        Image::holding(gpu, shape, STORAGE, &texels)?,
-        Image::new(gpu, shape, STORAGE)?,
-    );
+    let source = Image::holding(gpu, shape, STORAGE, &texels)?;
+    let target = Image::new(gpu, shape, STORAGE)?;
     let prefix = if name.ends_with("ui") {
         "u"
     } else if name.ends_with('i') {
@@ -260,7 +258,8 @@ fn multisample(gpu: &Gpu) -> Outcome {
 
 fn texel_buffers(gpu: &Gpu) -> Outcome {
     let bytes: Vec<u8> = (0..=255).cycle().take(512).collect();
-    let (source, target) = (gpu.buffer(&bytes)?, gpu.buffer(&[0u32; 64])?);
+    let source = gpu.buffer(&bytes)?;
+    let target = gpu.buffer(&[0u32; 64])?;
     let bound = [
         Bound::Texels(
             vk::DescriptorType::UNIFORM_TEXEL_BUFFER,

@@ -52,10 +52,8 @@ unsafe fn copy_bytes(gpu: &Gpu, region: vk::BufferImageCopy) -> Outcome<Vec<u8>>
         TRANSFER,
         &[0u8; 12],
     )?;
-    let (buffer, region) = (
-        gpu.buffer(&Vec::from_iter(1..=64u8))?,
-        region.image_subresource(image.shape.layers(0)),
-    );
+    let buffer = gpu.buffer(&Vec::from_iter(1..=64u8))?;
+    let region = region.image_subresource(image.shape.layers(0));
     // SAFETY: the buffer and the image last until the case ends.
     gpu.execute(|it| unsafe {
         gpu.device
@@ -195,7 +193,8 @@ unsafe fn blit(gpu: &Gpu) -> Outcome {
     // SAFETY: the boxes are the whole images.
     unsafe {
         require_graphics(gpu)?;
-        let (source, target) = (source.handle, target.handle);
+        let source = source.handle;
+        let target = target.handle;
         gpu.execute(|it| {
             gpu.device.cmd_blit_image(
                 it,

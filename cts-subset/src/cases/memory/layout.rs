@@ -262,7 +262,8 @@ fn check(gpu: &Gpu, layout: Layout, source: Source, seed: u64) -> Outcome {
         .expect("an endless iterator");
 
     let placed = layout.array(&layout.place(&ty), count);
-    let (mut bytes, mut slots) = (vec![PADDING; placed.size.next_multiple_of(16)], Vec::new());
+    let mut bytes = vec![PADDING; placed.size.next_multiple_of(16)];
+    let mut slots = Vec::new();
     for &(_, scalar, offset) in &placed.leaves {
         let value = if scalar.is_float() {
             scalar.number(random.f64() + 1.0)
@@ -310,10 +311,8 @@ pub fn cases() -> Vec<Case> {
     ] {
         for (source_name, source) in sources {
             for (order, row_major) in [("column_major", false), ("row_major", true)] {
-                let (name, seed) = (
-                    format!("layout.{rule_name}.{source_name}.{order}"),
-                    cases.len() as u64,
-                );
+                let name = format!("layout.{rule_name}.{source_name}.{order}");
+                let seed = cases.len() as u64;
                 cases.push(Case::new(name, move |gpu| {
                     check(gpu, Layout { rule, row_major }, source, seed)
                 }));

@@ -128,7 +128,8 @@ fn check(gpu: &Gpu, (element, width): (&str, usize), route: Route) -> Outcome {
             room
         };
         let mut expected = vec![BLANK; 2 * PATTERNS.len() * room * width];
-        let (src, dst) = (gpu.buffer(&data)?, gpu.buffer(&expected)?);
+        let src = gpu.buffer(&data)?;
+        let dst = gpu.buffer(&expected)?;
         let mut put = |to: usize, from: usize| match from < bound {
             true => expected[to * width..][..width].copy_from_slice(&data[from * width..][..width]),
             false => expected[to * width..][..width].fill(0),

@@ -7,7 +7,8 @@ use crate::harness::{Case, Gpu, Kernel, Outcome, ensure_same, noise};
 fn runtime_array_length(gpu: &Gpu) -> Outcome {
     let source = "layout(binding = 2) buffer Tail { uint head; uvec3 tail[]; };
         void main() { dst[0] = src.length(); dst[1] = tail.length(); dst[2] = dst.length(); }";
-    let (big, dst) = (gpu.buffer(&[0u32; 200])?, gpu.buffer(&[0u32; 3])?);
+    let big = gpu.buffer(&[0u32; 200])?;
+    let dst = gpu.buffer(&[0u32; 3])?;
     let ranges = [
         big.range(256, ash::vk::WHOLE_SIZE),
         dst.whole(),

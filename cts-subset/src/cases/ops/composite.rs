@@ -90,11 +90,9 @@ fn vectors(ty: Scalar) -> [Op; 7] {
 }
 
 fn structures() -> [Op; 6] {
-    let (byte, single, column) = (
-        Type::from(Uint(8)),
-        Type::from(Float(32)),
-        Type::Vector(Float(32), 2),
-    );
+    let byte = Type::from(Uint(8));
+    let single = Type::from(Float(32));
+    let column = Type::Vector(Float(32), 2);
     let matrix = Type::Matrix(Float(32), 2, 2);
     let pair = Type::pair(byte.clone(), matrix.clone());
     [
@@ -151,11 +149,10 @@ fn product(
 }
 
 fn matrices(ty: Scalar, columns: usize, rows: usize) -> [Op; 6] {
-    let (matrix, transposed) = (
-        Type::Matrix(ty, columns, rows),
-        Type::Matrix(ty, rows, columns),
-    );
-    let (column, row) = (Type::Vector(ty, rows), Type::Vector(ty, columns));
+    let matrix = Type::Matrix(ty, columns, rows);
+    let transposed = Type::Matrix(ty, rows, columns);
+    let column = Type::Vector(ty, rows);
+    let row = Type::Vector(ty, columns);
     let transposition: Vec<usize> = (0..rows * columns)
         .map(|i| i % columns * rows + i / columns)
         .collect();

@@ -93,7 +93,8 @@ fn conversions() -> Vec<Op> {
         }
     }
     ops.push(Op::scalar("QuantizeToF16", &[Float(32)], Float(32), |x| {
-        let (x, half) = (x[0].float(), Float(16));
+        let x = x[0].float();
+        let half = Float(16);
         match x.abs() {
             size if size < half.smallest_normal() => Some(Within(0.0, 0.0)).filter(|_| size < 6e-5),
             size if size <= half.largest_finite() => Some(Within(

@@ -84,7 +84,8 @@ fn parts(ty: Scalar) -> [Op; 3] {
             .then(|| vec![either_zero(x.fract()), either_zero(x.trunc())])
     });
     let frexp = Op::new("glsl.FrexpStruct", [ty], Type::pair(ty, Sint(32)), |x| {
-        let (mut fraction, mut exponent) = (Some(x[0].float()).filter(|x| x.is_finite())?, 0);
+        let mut fraction = Some(x[0].float()).filter(|x| x.is_finite())?;
+        let mut exponent = 0;
         while fraction != 0.0 && !(0.5..1.0).contains(&fraction.abs()) {
             let step = if fraction.abs() < 0.5 { -1 } else { 1 };
             (fraction, exponent) = (fraction * 2f64.powi(-step), exponent + step);

@@ -154,7 +154,8 @@ fn intervals(x: &[Value]) -> Vec<Interval> {
 }
 
 fn geometry(ty: Scalar, n: usize) -> Vec<Op> {
-    let (vector, scalar) = (Type::vector(ty, n), Type::from(ty));
+    let vector = Type::vector(ty, n);
+    let scalar = Type::from(ty);
     let op =
         |name, operands: &[&Type], result: &Type, formula: fn(&[&[Interval]]) -> Vec<Interval>| {
             let model = move |x: &[Value]| {
@@ -198,7 +199,9 @@ fn geometry(ty: Scalar, n: usize) -> Vec<Op> {
             each(x[0], x[1], |i, n| i - i.constant(2.0) * dot(x[1], x[0]) * n)
         }),
         op("glsl.Refract", &[&vector, &vector, &scalar], &vector, |x| {
-            let (eta, cosine, one) = (x[2][0], dot(x[1], x[0]), one(x[0]));
+            let eta = x[2][0];
+            let cosine = dot(x[1], x[0]);
+            let one = one(x[0]);
             let k = one - eta * eta * (one - cosine * cosine);
             each(x[0], x[1], |i, n| {
                 if k.high < 0.0 {

@@ -169,7 +169,8 @@ fn bit_fields() -> [Op; 3] {
     }
     let extract = |name, read: Reading| {
         let op = Op::scalar(name, &[Uint(32); 3], Uint(32), move |x| {
-            let (offset, count) = (x[1].bits, x[2].bits as u32);
+            let offset = x[1].bits;
+            let count = x[2].bits as u32;
             let field = if count == 0 {
                 0
             } else {
@@ -310,7 +311,8 @@ pub fn dot_products() -> Vec<Op> {
                     )]
                 })
             };
-            let (vector, result) = (Type::vector(Uint(width), count), Type::from(Uint(result)));
+            let vector = Type::vector(Uint(width), count);
+            let result = Type::from(Uint(result));
             let format = if count == 1 {
                 "PackedVectorFormat4x8Bit"
             } else {

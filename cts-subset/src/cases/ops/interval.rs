@@ -39,7 +39,8 @@ impl Interval {
         let ty = self.ty;
         // The host rounds doubles too.
         let ulps = if ty.width() == 64 { ulps + 1.0 } else { ulps };
-        let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+        let mut low = f64::INFINITY;
+        let mut high = f64::NEG_INFINITY;
         for x in exact {
             let error = ulps * ty.ulp(x) + absolute;
             if x.is_nan() || x.abs() + error > ty.largest_finite() {

@@ -102,7 +102,8 @@ impl Op {
 
     /// The same instruction on vectors of three.
     fn vector_form(&self) -> Self {
-        let (count, model) = (self.componentwise, self.model.clone());
+        let count = self.componentwise;
+        let model = self.model.clone();
         let widen = |(i, ty): (usize, &Type)| {
             if i < count {
                 Type::vector(ty.scalars()[0], 3)

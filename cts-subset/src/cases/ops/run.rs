@@ -68,7 +68,8 @@ pub fn check(gpu: &Gpu, op: &Op) -> Outcome {
     let specializable = SPECIALIZABLE.split(' ').any(|name| name == op.instruction) && !trips_layer;
     let sections = sections(op, &rows, specializable);
 
-    let (mut writer, mut lanes) = (Writer::new(op), Vec::new());
+    let mut writer = Writer::new(op);
+    let mut lanes = Vec::new();
     for Section { forms, blocks } in &sections {
         writer.section(forms, &blocks[0][0].operands, blocks.len());
         lanes.extend(
@@ -165,7 +166,8 @@ fn rows(op: &Op, keeps_denormals: impl Fn(Scalar) -> bool) -> Vec<Row> {
     let combinations = domains
         .iter()
         .fold(1, |count: usize, domain| count.saturating_mul(domain.len()));
-    let (mut random, types) = (fastrand::Rng::with_seed(1), op.result.scalars());
+    let mut random = fastrand::Rng::with_seed(1);
+    let types = op.result.scalars();
     let row = |mut number: usize| {
         let pick = |domain: &Vec<Value>| {
             let index = if combinations <= ROWS {

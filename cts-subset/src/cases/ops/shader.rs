@@ -60,11 +60,9 @@ impl<'a> Writer<'a> {
         if count == 1 {
             return self.apply(forms, first_row, &start);
         }
-        let (end, step, l) = (
-            self.index(self.blocks * LANES),
-            self.index(LANES),
-            self.fresh(),
-        );
+        let end = self.index(self.blocks * LANES);
+        let step = self.index(LANES);
+        let l = self.fresh();
         self.body += &format!(
             "OpBranch {l}_before\n{l}_before = OpLabel\nOpBranch {l}_head\n{l}_head = OpLabel
             {l}_row = OpPhi %u32 {start} {l}_before {l}_next {l}_latch
@@ -81,13 +79,16 @@ impl<'a> Writer<'a> {
     fn apply(&mut self, forms: &[Form], row: &[Value], first: &str) {
         let op = self.op;
         let own = self.local(format!("OpIAdd %u32 {first} %lane"));
-        let (mut slot, mut operands) = (0, String::new());
+        let mut slot = 0;
+        let mut operands = String::new();
         for (ty, &form) in op.operands.iter().zip(forms) {
             let at = if form == Form::Varying { &own } else { first };
             operands += &self.operand(ty, form, row, at, &mut slot);
             operands += " ";
         }
-        let (ty, name, literals) = (self.declare(&op.result), &op.instruction, &op.literals);
+        let ty = self.declare(&op.result);
+        let name = &op.instruction;
+        let literals = &op.literals;
         let result = match name.strip_prefix("glsl.") {
             Some(name) => self.local(format!("OpExtInst {ty} %glsl {name} {operands}")),
             None if forms[0] == Form::Specialized => {
@@ -175,7 +176,9 @@ impl<'a> Writer<'a> {
     }
 
     fn pointer(&mut self, buffer: &str, row: &str, row_length: usize, slot: usize) -> String {
-        let (length, slot, member) = (self.index(row_length), self.index(slot), self.index(0));
+        let length = self.index(row_length);
+        let slot = self.index(slot);
+        let member = self.index(0);
         let start = self.local(format!("OpIMul %u32 {row} {length}"));
         let index = self.local(format!("OpIAdd %u32 {start} {slot}"));
         self.local(format!(
@@ -185,7 +188,8 @@ impl<'a> Writer<'a> {
 
     fn constant(&mut self, opcode: &str, value: Value) -> String {
         // A signed literal narrower than a word is extended with its sign.
-        let (low, high) = (value.integer() as u32, value.bits >> 32);
+        let low = value.integer() as u32;
+        let high = value.bits >> 32;
         self.global(match value.ty.width() {
             1 => format!("{opcode}{} %bool", if low == 1 { "True" } else { "False" }),
             64 => format!("{opcode} %{} !{low} !{high}", value.ty),
@@ -212,10 +216,8 @@ impl<'a> Writer<'a> {
             let definition = match *ty {
                 Type::Scalar(Scalar::Bool) => "Bool".into(),
                 Type::Scalar(scalar) => {
-                    let (kind, width) = (
-                        if scalar.is_float() { "Float" } else { "Int" },
-                        scalar.width(),
-                    );
+                    let kind = if scalar.is_float() { "Float" } else { "Int" };
+                    let width = scalar.width();
                     self.capabilities
                         .extend((width != 32).then(|| format!("{kind}{width}")));
                     match scalar {

@@ -79,7 +79,8 @@ pub fn edge_values(ty: Scalar) -> Vec<Value> {
     match ty {
         Scalar::Bool => vec![ty.wrap(0), ty.wrap(1)],
         Scalar::Float(_) => {
-            let (tiny, epsilon) = (ty.smallest_normal(), ty.ulp(1.0));
+            let tiny = ty.smallest_normal();
+            let epsilon = ty.ulp(1.0);
             let signed = [
                 0.0,
                 0.5,
@@ -106,7 +107,8 @@ pub fn edge_values(ty: Scalar) -> Vec<Value> {
             .concat()
         }
         _ => {
-            let (sign, half) = (1u64 << (width - 1), 1u64 << (width / 2));
+            let sign = 1u64 << (width - 1);
+            let half = 1u64 << (width / 2);
             let small = [0, 1, 2, 3, 7, 10, 64, width - 1, half - 1, half, half + 1];
             let large = [
                 sign - 1,

@@ -267,7 +267,8 @@ impl Writer {
             self.flag(from, place, true, releases, needed);
             if self.random.u32(..4) == 0 {
                 // An update carries a release on, and a store does not.
-                let (reads, other) = (self.random.u32(..3) != 0, from ^ 1);
+                let reads = self.random.u32(..3) != 0;
+                let other = from ^ 1;
                 let op = Op::Atomic {
                     place,
                     reads,
