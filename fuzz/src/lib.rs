@@ -1,8 +1,8 @@
-//! One function for each kind of input that Hornito parses. Each takes any bytes, panics if Hornito
-//! misbehaves, and returns whether they were accepted.
+//! Fuzz targets: one function for each kind of input that Hornito parses.
 //!
-//! `targets/` hands these functions to libFuzzer, and the tests give them a few thousand seeded
-//! mutations.
+//! Each takes any bytes, panics if Hornito misbehaves, and returns whether Hornito accepted them.
+//! `targets/` hands these functions to libFuzzer, and `fuzz/run` starts it. The unit tests give
+//! each function a few thousand seeded mutations.
 
 pub mod mutate;
 mod resources;

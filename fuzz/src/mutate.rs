@@ -8,7 +8,14 @@ use crate::shader::pick;
 /// Makes one change to an input.
 pub type Mutation = fn(&[u8], &mut Rng) -> Vec<u8>;
 
+/// The number of words in a module's header.
 const HEADER: usize = 5;
+/// The header's word that names the generator. The fuzzer takes its settings from it.
+const GENERATOR: usize = 2;
+/// The header's word that every id is below.
+const ID_BOUND: usize = 3;
+
+/// Numbers at which limits and widths change.
 const EDGES: &[u32] = &[
     0,
     1,
@@ -33,7 +40,8 @@ const EDGES: &[u32] = &[
     !0,
 ];
 
-/// Serves libFuzzer's hook. `None` leaves the turn to libFuzzer's own mutations.
+/// Applies `mutation` for libFuzzer's hook. `input` holds `size` bytes, and may grow to `most`.
+/// Returns the new size, or `None` to let libFuzzer make a mutation of its own.
 pub fn in_place(
     mutation: Mutation,
     input: &mut [u8],
@@ -84,15 +92,15 @@ pub fn module(input: &[u8], random: &mut Rng) -> Vec<u8> {
     let opcode = |instruction: &[u32]| instruction[0] as u16;
     let position = random.usize(..list[at].len()).max(1);
     match random.u8(..16) {
-        0 | 1 => words[2] = random.u32(..),
+        0 | 1 => words[GENERATOR] = random.u32(..),
         2 | 3 => rearrange(&mut list, at, random),
         4..=6 => list[at][0] = sibling(opcode(&list[at]), random).into(),
         7 => _ = list[at].pop_if(|_| position > 1),
-        8 => list[at].push(random.u32(..words[3].max(1))),
+        8 => list[at].push(random.u32(..words[ID_BOUND].max(1))),
         _ if position == list[at].len() => {}
         9 | 10 => list[at][position] = pick(random, EDGES),
         11 => list[at][position] = list[at][position].wrapping_add_signed(random.i32(-3..=3)),
-        12 => list[at][position] = random.u32(..words[3].max(1)),
+        12 => list[at][position] = random.u32(..words[ID_BOUND].max(1)),
         // What a like instruction has in that place is often of the right kind.
         _ => {
             let alike = list
@@ -104,8 +112,9 @@ pub fn module(input: &[u8], random: &mut Rng) -> Vec<u8> {
             list[at][position] = pick(random, &others);
         }
     }
-    list.iter_mut()
-        .for_each(|it| it[0] = u32::from(opcode(it)) | (it.len() as u32) << 16);
+    for instruction in &mut list {
+        instruction[0] = u32::from(opcode(instruction)) | (instruction.len() as u32) << 16;
+    }
     words.truncate(HEADER);
     words
         .into_iter()
@@ -124,7 +133,12 @@ fn sibling(opcode: u16, random: &mut Rng) -> u16 {
             .iter();
         Some(
             operands
-                .filter(|it| matches!(it.kind, OperandKind::IdResult | OperandKind::IdResultType))
+                .filter(|operand| {
+                    matches!(
+                        operand.kind,
+                        OperandKind::IdResult | OperandKind::IdResultType
+                    )
+                })
                 .count(),
         )
     };

@@ -18,8 +18,9 @@ pub(crate) const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/te
 /// Runs a script beside the command's own test scripts, up to its first mistake.
 pub fn script(input: &[u8]) -> bool {
     let mut settings = Settings::get().clone();
-    (settings.threads, settings.timeout, settings.checks) =
-        (1, Some(TIMEOUT), Checks::parse("all").unwrap());
+    settings.threads = 1;
+    settings.timeout = Some(TIMEOUT);
+    settings.checks = Checks::parse("all").unwrap();
     let mut host = Brief {
         output: Cursor::new([0; 1 << 14]),
         dispatches: 0,
@@ -43,7 +44,7 @@ fn is_harmless(input: &[u8]) -> bool {
         words.take(1).find_map(|word| word.parse::<f64>().ok())
     });
     let strays = |word: &str| {
-        word.starts_with('/') || ["..", "\\", "SAVE"].iter().any(|it| word.contains(it))
+        word.starts_with('/') || ["..", "\\", "SAVE"].iter().any(|part| word.contains(part))
     };
     !text.split_whitespace().any(strays) && counts.product::<f64>() <= 100.0
 }

@@ -27,7 +27,7 @@ pub fn spirv_binary(input: &[u8]) -> bool {
 pub fn spirv_text(input: &[u8]) -> bool {
     judge(
         Module::read("fuzz.spvasm", input)
-            .and_then(|module| run(module, input.split(|&it| it == b'\n').next())),
+            .and_then(|module| run(module, input.split(|&byte| byte == b'\n').next())),
     )
 }
 

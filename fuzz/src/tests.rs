@@ -14,7 +14,7 @@ fn files(extension: &str) -> Vec<PathBuf> {
         .into_iter()
         .flat_map(|directory| std::fs::read_dir(directory).unwrap());
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|it| it == extension));
+    paths.retain(|path| path.extension().is_some_and(|own| own == extension));
     paths.sort();
     paths
 }
@@ -51,7 +51,8 @@ fn modules() -> Vec<Vec<u8>> {
 /// Damages each sample `count` times. Some of the results must be accepted, and some refused.
 fn survives(target: fn(&[u8]) -> bool, mutation: Mutation, samples: &[Vec<u8>], count: u64) {
     let rounds: u64 = std::env::var("FUZZ_ROUNDS").map_or(1, |text| text.parse().unwrap());
-    let mut verdicts = [0; 2];
+    let mut accepted = 0;
+    let mut refused = 0;
     for (number, sample) in samples.iter().enumerate() {
         for seed in 0..count * rounds {
             let mut random = fastrand::Rng::with_seed(seed);
@@ -63,14 +64,16 @@ fn survives(target: fn(&[u8]) -> bool, mutation: Mutation, samples: &[Vec<u8>], 
             let input =
                 (0..seed % 4).fold(sample.clone(), |input, _| mutation(&input, &mut random));
             let verdict = std::panic::catch_unwind(|| target(&input));
-            verdicts[usize::from(
-                verdict.unwrap_or_else(|_| panic!("sample {number} failed with seed {seed}")),
-            )] += 1;
+            match verdict {
+                Ok(true) => accepted += 1,
+                Ok(false) => refused += 1,
+                Err(_) => panic!("sample {number} failed with seed {seed}"),
+            }
         }
     }
     assert!(
-        !verdicts.contains(&0),
-        "[refused, accepted] is {verdicts:?}"
+        accepted > 0 && refused > 0,
+        "{accepted} were accepted, and {refused} refused"
     );
 }
 
@@ -107,7 +110,7 @@ fn damaged_scripts_run_or_are_refused() {
         mutate::text,
         &files("tcf")
             .iter()
-            .map(|it| read(it).into_bytes())
+            .map(|path| read(path).into_bytes())
             .collect::<Vec<_>>(),
         500,
     );

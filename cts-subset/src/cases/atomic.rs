@@ -14,13 +14,13 @@ const GROUPS: usize = 6;
 const CELLS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Storage {
     Buffer,
     Address,
     Shared,
 }
 
-/// GLSL that applies `x` to `CELL` and gives the old value, and the model that gives the new one.
+/// GLSL that applies `x` to `CELL` and gives the old value, and a model of the cell's new value.
 type Operation = (&'static str, fn(Value, Value) -> Value);
 
 const EXCHANGE: Operation = ("atomicExchange(CELL, x)", |_, x| x);
@@ -68,14 +68,14 @@ const FLOAT_MIN_MAX: &[Operation] = &[
     }),
 ];
 
-fn shader(ty: Scalar, place: Place, operations: &[Operation]) -> String {
+fn shader(ty: Scalar, place: Storage, operations: &[Operation]) -> String {
     let name = ty.glsl();
     let count = operations.len();
     let cells = count * CELLS;
     let (array, before, after) = match place {
-        Place::Buffer => ("cells", String::new(), String::new()),
-        Place::Address => ("far.cells", String::new(), String::new()),
-        Place::Shared => (
+        Storage::Buffer => ("cells", String::new(), String::new()),
+        Storage::Address => ("far.cells", String::new(), String::new()),
+        Storage::Shared => (
             "tile",
             format!("if (lid < {cells}) tile[lid] = cells[wid * {cells} + lid]; barrier();"),
             format!("barrier(); if (lid < {cells}) cells[wid * {cells} + lid] = tile[lid];"),
@@ -116,14 +116,14 @@ fn is_history(first: u64, last: u64, steps: &[(u64, u64)]) -> bool {
     let mut reached = vec![first];
     while let Some(value) = reached.pop() {
         reached.extend(
-            left.extract_if(.., |step| step.0 == value)
-                .map(|step| step.1),
+            left.extract_if(.., |&mut (old, _)| old == value)
+                .map(|(_, new)| new),
         );
     }
     left.is_empty() && balance.values().all(|&surplus| surplus == 0)
 }
 
-fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outcome {
+fn check(gpu: &Gpu, ty: Scalar, place: Storage, operations: &[Operation]) -> Outcome {
     let operand = |words: &[u32]| match ty {
         Float(_) => ty.number([-3.0, -1.0, 0.5, 2.0, 8.5][words[0] as usize % 5]),
         _ => ty.wrap(u64::from(words[0]) << 32 | u64::from(words[1])),
@@ -131,7 +131,7 @@ fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outco
     let operands: Vec<Value> = noise(2 * SIZE * GROUPS).chunks(2).map(operand).collect();
     let first = ty.number(7.0);
     let count = operations.len();
-    let copies = if place == Place::Shared { GROUPS } else { 1 };
+    let copies = if place == Storage::Shared { GROUPS } else { 1 };
     let upload = |values: &[Value]| {
         gpu.buffer(
             &values
@@ -171,7 +171,7 @@ fn check(gpu: &Gpu, ty: Scalar, place: Place, operations: &[Operation]) -> Outco
         }
     }
     for (i, (steps, last)) in steps.iter().zip(cells).enumerate() {
-        let glsl = operations[i / CELLS % count].0;
+        let (glsl, _) = operations[i / CELLS % count];
         ensure!(
             is_history(first.bits, last.bits, steps),
             "no order of {glsl} gives cell {i} {last:?}: {steps:x?}"
@@ -223,11 +223,11 @@ pub fn cases() -> Vec<Case> {
         Case::new("atomic.release_acquire", release_acquire),
     ];
     for (name, place) in [
-        ("buffer", Place::Buffer),
-        ("address", Place::Address),
-        ("shared", Place::Shared),
+        ("buffer", Storage::Buffer),
+        ("address", Storage::Address),
+        ("shared", Storage::Shared),
     ] {
-        let storage = if place == Place::Shared {
+        let storage = if place == Storage::Shared {
             "shared"
         } else {
             "buffer"

@@ -8,18 +8,31 @@ use half::f16;
 use super::subgroup::SIZES;
 use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, compile, ensure, ensure_same};
 
-/// Subgroups in a workgroup, and workgroups. Each subgroup has a product of its own, and every
-/// third one is idle.
+/// The subgroups in a workgroup. The second is idle, and each of the others computes a product.
 const SUBGROUPS: u32 = 3;
 const WORKGROUPS: u32 = 2;
-/// The words from one row or column to the next, and from one matrix to the next.
+/// The words from one row or column to the next.
 const STRIDE: u32 = 36;
+/// The words from one matrix to the next.
 const SLOT: u32 = 32 * STRIDE;
 const UNTOUCHED: u8 = 0xa5;
 
-/// The declaration of a component type, its size, and whether it is signed if it is an integer.
-fn describe(ty: Type) -> Option<(&'static str, usize, Option<bool>)> {
-    Some(match ty {
+// The bits of SPIR-V's Cooperative Matrix Operands.
+const SIGNED_A_AND_B: u32 = 0x3;
+const SIGNED_C_AND_RESULT: u32 = 0xc;
+const SATURATING_ACCUMULATION: u32 = 0x10;
+
+/// The type of a matrix's elements.
+struct Component {
+    /// Its id in the shader.
+    id: &'static str,
+    bytes: usize,
+    /// `None` for a float.
+    is_signed: Option<bool>,
+}
+
+fn describe(ty: Type) -> Option<Component> {
+    let (id, bytes, is_signed) = match ty {
         Type::FLOAT16 => ("%half", 2, None),
         Type::FLOAT32 => ("%float", 4, None),
         Type::SINT8 => ("%char", 1, Some(true)),
@@ -27,6 +40,11 @@ fn describe(ty: Type) -> Option<(&'static str, usize, Option<bool>)> {
         Type::SINT32 => ("%int", 4, Some(true)),
         Type::UINT32 => ("%u", 4, Some(false)),
         _ => return None,
+    };
+    Some(Component {
+        id,
+        bytes,
+        is_signed,
     })
 }
 
@@ -41,7 +59,7 @@ struct Matrix {
 impl Matrix {
     /// Writes the matrix to slot number `slot`.
     fn put(self, bytes: &mut [u8], slot: u32, element: impl Fn(u32, u32) -> i64) {
-        let size = describe(self.ty).map_or(0, |it| it.1);
+        let size = describe(self.ty).map_or(0, |component| component.bytes);
         for (row, column) in
             (0..self.rows).flat_map(|row| (0..self.columns).map(move |column| (row, column)))
         {
@@ -69,15 +87,23 @@ fn shader(
     size: u32,
     layouts: [bool; 3],
 ) -> Option<String> {
-    let (factor, _, signed) = describe(product.a_type)?;
-    let (sum, _, signed_sum) = describe(product.c_type)?;
+    let Component {
+        id: factor,
+        is_signed: signed,
+        ..
+    } = describe(product.a_type)?;
+    let Component {
+        id: sum,
+        is_signed: signed_sum,
+        ..
+    } = describe(product.c_type)?;
     let m = product.m_size;
     let n = product.n_size;
     let k = product.k_size;
     let invocations = size * SUBGROUPS;
-    let operands = u32::from(signed == Some(true)) * 0x3
-        + u32::from(signed_sum == Some(true)) * 0xc
-        + product.saturating_accumulation * 0x10;
+    let operands = u32::from(signed == Some(true)) * SIGNED_A_AND_B
+        + u32::from(signed_sum == Some(true)) * SIGNED_C_AND_RESULT
+        + product.saturating_accumulation * SATURATING_ACCUMULATION;
     let add = if signed.is_some() { "OpIAdd" } else { "OpFAdd" };
     let unit = if signed_sum == Some(false) { "1" } else { "-1" };
     let [a, b, c] = layouts.map(u32::from);
@@ -165,8 +191,16 @@ fn check(
     });
     // Floats stay small enough to be exact. Integer sums start near the ends of their range.
     let range = |ty, float_range| match describe(ty) {
-        Some((_, size, Some(true))) => -(1 << (8 * size - 1))..=(1 << (8 * size - 1)) - 1,
-        Some((_, size, Some(false))) => 0..=(1i64 << (8 * size)) - 1,
+        Some(Component {
+            bytes,
+            is_signed: Some(true),
+            ..
+        }) => -(1 << (8 * bytes - 1))..=(1 << (8 * bytes - 1)) - 1,
+        Some(Component {
+            bytes,
+            is_signed: Some(false),
+            ..
+        }) => 0..=(1i64 << (8 * bytes)) - 1,
         _ => float_range,
     };
     let factors = range(product.a_type, -7..=7);

@@ -9,23 +9,33 @@ pub const SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 pub const LOCAL_INDEX: &str = "(gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID)";
 
 const WORKGROUP: usize = 256;
-/// One workgroup each for: all active, half at random, an eighth at random, all but the first of
-/// every four, and all active with one value.
+/// Each workgroup has a pattern of its own:
+///
+/// - every invocation is active;
+/// - a random half are;
+/// - a random eighth are;
+/// - all but the first of every four are;
+/// - all are, and they all have the same value.
 const PATTERNS: usize = 5;
 const INACTIVE: u64 = 0xdead_beef_dead_beef;
 
-/// What an invocation's result may depend on. In GLSL these are `x`, `m` (a factor that keeps
-/// products exact), `r` (an arbitrary word), `lane` and `size`.
+/// A subgroup as one of its invocations sees it.
 struct View<'a> {
+    /// The input of each invocation. GLSL calls their number `size`.
     inputs: &'a [Input],
+    /// The invocation's own index.
     lane: usize,
 }
 
+/// One invocation's input. GLSL knows the fields by the same names.
 #[derive(Clone, Copy)]
 struct Input {
     active: bool,
+    /// The operand.
     x: Value,
+    /// The operand of multiplications, chosen so that products stay exact.
     m: Value,
+    /// An arbitrary word.
     r: u32,
 }
 
@@ -304,7 +314,8 @@ fn check(gpu: &Gpu, ty: Scalar, size: u32, probes: &[Probe]) -> Outcome {
         .iter()
         .enumerate()
         .map(|(n, Probe(glsl, _))| format!("dst[i * {count} + {n}] = {glsl};\n"));
-    let (stores, name): (String, _) = (stores.collect(), ty.glsl());
+    let stores: String = stores.collect();
+    let name = ty.glsl();
     let x = ty.glsl_from_bits("src[i].y");
     let m = ty.glsl_from_bits("src[i].z");
     let source = format!(

@@ -96,14 +96,15 @@ pub fn seeds() -> std::ops::Range<u64> {
 
 type Body = Box<dyn Fn(&Gpu) -> Outcome + Send>;
 
-/// What a case that needs a process of its own sets there, and expects of it.
+/// The settings and expectations of a case that runs in a process of its own.
 #[derive(Default)]
 pub(super) struct Isolation {
+    /// The names and values of environment variables.
     pub environment: Vec<(&'static str, &'static str)>,
     /// Words that the driver's only message on stderr must hold.
     pub message: Option<&'static [&'static str]>,
-    /// How the process must end. Without this, it may succeed or be failed by the driver for its
-    /// findings.
+    /// How the process must end. If this is `None`, the case must pass, but the driver may still
+    /// set the exit code to 1 because it had findings.
     pub ending: Option<Ending>,
 }
 
@@ -116,7 +117,8 @@ pub struct Ending {
     pub stderr: &'static str,
 }
 
-/// The ways of running a case that must all give the same words. Each gets a process of its own.
+/// Several ways to run one case, which must all give the same words. Each way runs in a process of
+/// its own.
 pub struct Variants {
     /// Sets of Hornito's settings. The first is the reference.
     pub settings: Vec<Vec<(&'static str, &'static str)>>,
@@ -124,13 +126,15 @@ pub struct Variants {
     pub peer: bool,
 }
 
-/// What comes before the words that such a process prints.
+/// A variant's process prints this, and then its words as JSON.
 pub(super) const WORDS_MARK: &str = "words:";
 
+/// A test with a name. Its methods mark where it may run and what its process must do.
 pub struct Case {
     pub(super) name: String,
     pub(super) body: Body,
     pub(super) hornito_only: bool,
+    /// Whether the case also runs under the validation layer.
     pub(super) validated: bool,
     pub(super) isolation: Option<Isolation>,
     pub(super) variants: Option<Variants>,
@@ -165,7 +169,8 @@ impl Case {
         .hornito_only()
     }
 
-    /// A case that calls Vulkan itself.
+    /// A case whose body calls Vulkan directly, and is therefore an unsafe function. The body may
+    /// rely only on having a live, idle device to itself.
     pub fn raw(name: impl Into<String>, body: unsafe fn(&Gpu) -> Outcome) -> Self {
         // SAFETY: such a body needs a live, idle device that no other case is using, which the
         // runner gives it.

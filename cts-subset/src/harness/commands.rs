@@ -19,7 +19,7 @@ pub unsafe fn barrier(device: &Device, commands: vk::CommandBuffer) {
         .dst_access_mask(access);
     let all = vk::PipelineStageFlags::ALL_COMMANDS;
     let host = vk::PipelineStageFlags::HOST;
-    // SAFETY: as the caller promises.
+    // SAFETY: `commands` is being recorded, and the barrier names no resource.
     unsafe {
         device.cmd_pipeline_barrier(
             commands,
@@ -45,7 +45,7 @@ impl Pipeline {
         sets: &[vk::DescriptorSet],
     ) {
         let compute = vk::PipelineBindPoint::COMPUTE;
-        // SAFETY: as the caller promises.
+        // SAFETY: `commands` is being recorded, and `sets` match `self.layout`.
         unsafe {
             device.cmd_bind_pipeline(commands, compute, self.handle);
             if !sets.is_empty() {
@@ -66,7 +66,7 @@ impl Pipeline {
         data: &[T],
     ) {
         let bytes = bytemuck::cast_slice(data);
-        // SAFETY: as the caller promises.
+        // SAFETY: `commands` is being recorded, and `bytes` fit in the layout's range.
         unsafe {
             device.cmd_push_constants(
                 commands,
@@ -126,6 +126,7 @@ impl Gpu {
         }
     }
 
+    /// Records `body` into a new primary command buffer of queue family 0.
     pub fn record(&self, body: impl FnOnce(vk::CommandBuffer)) -> Outcome<vk::CommandBuffer> {
         let (_, commands) = self.command_buffer(0, vk::CommandBufferLevel::PRIMARY)?;
         self.record_into(commands, body)?;

@@ -14,6 +14,8 @@ use rspirv::spirv::{Capability, ExecutionMode, Op, StorageClass};
 use super::{Outcome, Stop, ensure};
 
 const HEADER_WORDS: usize = 5;
+/// An instruction's first word has its opcode in the low half, and its length in the high half.
+const OPCODE_MASK: u32 = 0xffff;
 
 const GLSL_PRELUDE: &str = "#version 460
 #extension GL_EXT_buffer_reference2 : require
@@ -76,7 +78,7 @@ pub fn assemble(source: &str) -> Outcome<Vec<u32>> {
     )?;
     let kept = instructions(&words)
         .map(|(_, instruction)| instruction)
-        .filter(|it| !is(it, Op::Nop));
+        .filter(|instruction| !is(instruction, Op::Nop));
     Ok(words[..HEADER_WORDS]
         .iter()
         .chain(kept.flatten())
@@ -84,8 +86,11 @@ pub fn assemble(source: &str) -> Outcome<Vec<u32>> {
         .collect())
 }
 
-/// Writes capabilities and recent instructions as raw words. An `OpNop` keeps each apart from the
-/// one before it.
+/// Rewrites what an old `spirv-as` does not know into its syntax for raw words, `!NUMBER`. That
+/// covers every capability, and the instructions whose names hold one of `RECENT`.
+///
+/// The assembler would take a raw instruction for more operands of the instruction before it. An
+/// `OpNop` goes between the two, and [`assemble`] removes it again.
 fn spell_out(source: &str) -> String {
     const RECENT: [&str; 3] = ["CooperativeMatrix", "Untyped", "Replicate"];
     let mut tokens = source.split_whitespace().collect::<Vec<_>>().into_iter();
@@ -101,8 +106,8 @@ fn spell_out(source: &str) -> String {
             let capability = token
                 .parse::<Capability>()
                 .ok()
-                .filter(|_| text.last().is_some_and(|it| it == "OpCapability"));
-            text.push(capability.map_or(token.into(), |it| format!("!{}", it as u32)));
+                .filter(|_| text.last().is_some_and(|last| last == "OpCapability"));
+            text.push(capability.map_or(token.into(), |known| format!("!{}", known as u32)));
             continue;
         };
         let rest = tokens.as_slice();
@@ -143,6 +148,7 @@ pub fn validate(words: &[u32]) -> Outcome<Vec<u32>> {
     )
 }
 
+/// Runs `tool` on `source`, unless the cache has its result. `extension` is that of the input file.
 fn translate(tool: &str, arguments: &[&str], extension: &str, source: &[u8]) -> Outcome<Vec<u32>> {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let mut hasher = DefaultHasher::new();
@@ -202,7 +208,7 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32])> {
 }
 
 fn is(instruction: &[u32], op: Op) -> bool {
-    instruction[0] & 0xffff == op as u32
+    instruction[0] & OPCODE_MASK == op as u32
 }
 
 pub(super) fn capabilities(words: &[u32]) -> impl Iterator<Item = Capability> {

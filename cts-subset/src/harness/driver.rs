@@ -88,10 +88,10 @@ impl Driver {
     /// The same driver from another library, with no loader.
     ///
     /// # Safety
-    /// The library stays loaded while the result is used.
+    /// The library is a Vulkan driver, and stays loaded while the result is used.
     pub unsafe fn in_library(&self, library: &Library) -> Result<Self, Box<dyn Error>> {
-        // SAFETY: as the caller promises.
         Ok(Self {
+            // SAFETY: `library` is a driver, and stays loaded while the result is used.
             entry: unsafe { open_directly(library) }?,
             options: self.options.clone(),
         })
@@ -115,7 +115,8 @@ fn library_path(manifest: &Path) -> Result<PathBuf, Box<dyn Error>> {
 /// # Safety
 /// The library is a Vulkan driver, and stays loaded while the result is used.
 unsafe fn open_directly(library: &Library) -> Result<ash::Entry, Box<dyn Error>> {
-    // SAFETY: as the caller promises, and the signatures are those of `vk_icd.h`.
+    // SAFETY: a driver exports both functions with the signatures of `vk_icd.h`, and the library
+    // stays loaded.
     unsafe {
         let negotiate: unsafe extern "system" fn(&mut u32) -> vk::Result =
             *library.get(b"vk_icdNegotiateLoaderICDInterfaceVersion")?;
@@ -134,7 +135,7 @@ fn load(path: &Path) -> Result<&'static Library, libloading::Error> {
 /// `symbol` has the signature of `vkGetInstanceProcAddr`, and the library stays loaded while the
 /// result is used.
 unsafe fn entry(library: &Library, symbol: &[u8]) -> Result<ash::Entry, libloading::Error> {
-    // SAFETY: as the caller promises.
+    // SAFETY: `symbol` has the type of the field, and the library stays loaded.
     Ok(unsafe {
         ash::Entry::from_static_fn(ash::StaticFn {
             get_instance_proc_addr: *library.get(symbol)?,

@@ -1,4 +1,5 @@
-//! Makes a device with all that it offers of what the cases use, and says what that is.
+//! Creates the device that cases run on. Every feature and extension that a case may use is enabled
+//! if the driver offers it.
 
 use std::collections::HashSet;
 use std::ffi::CStr;
@@ -45,8 +46,8 @@ pub fn feature_for(capability: Capability) -> Option<&'static str> {
     })
 }
 
-/// Returns the device with the names of its extensions and of its features, the latter as `ash`
-/// spells them.
+/// Returns the device, and the names of the extensions and features that are enabled. Features are
+/// spelt as the fields of `ash`'s structures.
 pub fn create_device(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
@@ -68,8 +69,8 @@ pub fn create_device(
     let mut enabled = HashSet::new();
     let mut info = vk::DeviceCreateInfo::default();
 
-    /// Queries one structure, chains it as it came back, and notes which of the listed fields are
-    /// set.
+    /// Enables all that the driver offers of one feature structure, and adds the listed fields to
+    /// `enabled` where they are true.
     macro_rules! enable {
         ($structure:ident $(of $extension:path, if $wanted:expr)?; $($field:ident)*) => {
             let mut features = vk::$structure::default();
@@ -83,40 +84,55 @@ pub fn create_device(
             }
         };
     }
-    enable!(PhysicalDeviceVulkan11Features; variable_pointers storage_buffer16_bit_access
-        uniform_and_storage_buffer16_bit_access storage_push_constant16);
-    enable!(PhysicalDeviceVulkan12Features; shader_int8 shader_float16 storage_buffer8_bit_access
-        uniform_and_storage_buffer8_bit_access storage_push_constant8 scalar_block_layout shader_buffer_int64_atomics
-        shader_shared_int64_atomics runtime_descriptor_array shader_storage_buffer_array_non_uniform_indexing
-        descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count
-        descriptor_binding_storage_buffer_update_after_bind shader_storage_image_array_non_uniform_indexing);
+    enable!(PhysicalDeviceVulkan11Features;
+        variable_pointers storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access
+        storage_push_constant16);
+    enable!(PhysicalDeviceVulkan12Features;
+        shader_int8 shader_float16 storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
+        storage_push_constant8 scalar_block_layout shader_buffer_int64_atomics
+        shader_shared_int64_atomics runtime_descriptor_array
+        shader_storage_buffer_array_non_uniform_indexing descriptor_binding_partially_bound
+        descriptor_binding_variable_descriptor_count
+        descriptor_binding_storage_buffer_update_after_bind
+        shader_storage_image_array_non_uniform_indexing);
     enable!(PhysicalDeviceVulkan13Features;);
     enable!(PhysicalDeviceShaderAtomicFloatFeaturesEXT of ext::shader_atomic_float::NAME, if true;
-        shader_buffer_float32_atomic_add shader_shared_float32_atomic_add shader_image_float32_atomic_add
-        shader_buffer_float64_atomic_add shader_shared_float64_atomic_add);
-    enable!(PhysicalDeviceShaderAtomicFloat2FeaturesEXT of ext::shader_atomic_float2::NAME, if true;
+        shader_buffer_float32_atomic_add shader_shared_float32_atomic_add
+        shader_image_float32_atomic_add shader_buffer_float64_atomic_add
+        shader_shared_float64_atomic_add);
+    enable!(PhysicalDeviceShaderAtomicFloat2FeaturesEXT
+        of ext::shader_atomic_float2::NAME, if true;
         shader_buffer_float16_atomic_add shader_shared_float16_atomic_add
         shader_buffer_float16_atomic_min_max shader_shared_float16_atomic_min_max
         shader_buffer_float32_atomic_min_max shader_shared_float32_atomic_min_max
         shader_buffer_float64_atomic_min_max shader_shared_float64_atomic_min_max);
-    enable!(PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR of khr::workgroup_memory_explicit_layout::NAME,
-        if true; workgroup_memory_explicit_layout);
-    enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT of ext::shader_image_atomic_int64::NAME, if true;
+    enable!(PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR
+        of khr::workgroup_memory_explicit_layout::NAME, if true;
+        workgroup_memory_explicit_layout);
+    enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
+        of ext::shader_image_atomic_int64::NAME, if true;
         shader_image_int64_atomics);
-    enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true; shader_device_clock);
+    enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
+        shader_device_clock);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
         robust_buffer_access2 robust_image_access2 null_descriptor);
-    enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR of khr::shader_maximal_reconvergence::NAME,
-        if !validate; shader_maximal_reconvergence);
-    enable!(PhysicalDeviceShaderSubgroupRotateFeaturesKHR of khr::shader_subgroup_rotate::NAME, if !validate;
+    enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR
+        of khr::shader_maximal_reconvergence::NAME, if !validate;
+        shader_maximal_reconvergence);
+    enable!(PhysicalDeviceShaderSubgroupRotateFeaturesKHR
+        of khr::shader_subgroup_rotate::NAME, if !validate;
         shader_subgroup_rotate);
-    enable!(PhysicalDeviceCooperativeMatrixFeaturesKHR of khr::cooperative_matrix::NAME, if !validate;
+    enable!(PhysicalDeviceCooperativeMatrixFeaturesKHR
+        of khr::cooperative_matrix::NAME, if !validate;
         cooperative_matrix);
-    enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate; maintenance6);
-    enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT of ext::mutable_descriptor_type::NAME, if true;
+    enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
+        maintenance6);
+    enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
+        of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);
-    enable!(PhysicalDeviceMaintenance5FeaturesKHR of khr::maintenance5::NAME, if !validate; maintenance5);
-    // It is newer than `ash`, and has the layout of any structure with one feature.
+    enable!(PhysicalDeviceMaintenance5FeaturesKHR of khr::maintenance5::NAME, if !validate;
+        maintenance5);
+    // `ash` has no structure for maintenance8 yet. Any other with one feature has the same layout.
     let mut maintenance8 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
     maintenance8.s_type = MAINTENANCE_8_FEATURES;
     if options.maintenance8 && offers(MAINTENANCE_8) {

@@ -28,8 +28,10 @@ impl GpuOptions {
 
 type Destructor = Box<dyn FnOnce(&ash::Device) + Send>;
 
-/// Dropping a `Gpu` leaks it, since a failed case may have left work running. [`Gpu::destroy`]
-/// frees it.
+/// An instance and a device, with the objects that the current case has made.
+///
+/// Dropping a `Gpu` leaks all of that, since a failed case may have left work running.
+/// [`Gpu::destroy`] frees it.
 pub struct Gpu {
     pub instance: ash::Instance,
     pub physical: vk::PhysicalDevice,
@@ -122,13 +124,10 @@ impl Gpu {
         data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
         messages: *mut c_void,
     ) -> vk::Bool32 {
-        // SAFETY: as the caller promises.
-        let (messages, text) = unsafe {
-            (
-                &*messages.cast::<Mutex<Vec<String>>>(),
-                CStr::from_ptr((*data).p_message),
-            )
-        };
+        // SAFETY: `messages` points to a live mutex of this type.
+        let messages = unsafe { &*messages.cast::<Mutex<Vec<String>>>() };
+        // SAFETY: `data` points to a message, whose text ends in a nul.
+        let text = unsafe { CStr::from_ptr((*data).p_message) };
         messages
             .lock()
             .unwrap()
@@ -207,13 +206,11 @@ impl Gpu {
         handle: T,
         destroy: unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>),
     ) -> T {
-        // SAFETY: as the caller promises; `clean_up` waits until the device is idle.
-        self.destructors
-            .lock()
-            .unwrap()
-            .push(Box::new(move |device| unsafe {
-                destroy(device, handle, None)
-            }));
+        // SAFETY: `destroy` is the command for `handle`, and nothing else destroys it. `clean_up`
+        // calls the closure once, when the device is idle.
+        let destructor: Destructor =
+            Box::new(move |device| unsafe { destroy(device, handle, None) });
+        self.destructors.lock().unwrap().push(destructor);
         handle
     }
 

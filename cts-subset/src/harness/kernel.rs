@@ -15,9 +15,13 @@ pub fn noise(count: usize) -> Vec<u32> {
     (0..count).map(|_| random.u32(..)).collect()
 }
 
+/// A module, and all that one dispatch of it needs apart from its buffers.
 pub struct Kernel {
+    /// The SPIR-V.
     pub words: Vec<u32>,
+    /// The number of workgroups along each axis.
     pub groups: [u32; 3],
+    /// The push constants.
     pub push: Vec<u32>,
     pub options: PipelineOptions,
 }

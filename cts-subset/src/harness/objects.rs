@@ -130,6 +130,7 @@ impl Gpu {
         })
     }
 
+    /// A buffer that holds `data`.
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Outcome<Buffer> {
         let size = size_of_val(data) as u64;
         let handle = self.unbound_buffer(size)?;
@@ -208,6 +209,7 @@ impl Gpu {
         })
     }
 
+    /// A descriptor set from a pool of its own.
     pub fn set(&self, layout: vk::DescriptorSetLayout) -> Outcome<vk::DescriptorSet> {
         let pool = self.descriptor_pool(vk::DescriptorPoolCreateFlags::empty())?;
         let layouts = [layout];

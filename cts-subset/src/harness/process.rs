@@ -100,8 +100,10 @@ impl Process {
         })
     }
 
-    /// The driver exits with 1 for a process that passed and had findings. A case that fails gives
-    /// 101.
+    /// Fails unless the case passed in its process.
+    ///
+    /// A failed case exits with 101. With checks on, the driver turns the 0 of a case that passed
+    /// into 1 if it had findings, so 1 counts as a pass too.
     fn ensure_passed(&self) -> Outcome {
         let Self {
             status,

@@ -35,7 +35,7 @@ struct Runner {
     driver: Arc<Driver>,
     /// Devices on which no case has failed, for the next cases to use.
     idle: Mutex<Vec<Gpu>>,
-    /// The reason for each.
+    /// The cases that must fail, each with its reason.
     expected_failures: HashMap<String, String>,
     peer: Option<PathBuf>,
     isolated: bool,
@@ -69,8 +69,9 @@ fn try_run(
         .unwrap_or_default();
     let all = cases.len();
     cases.retain(|case| {
-        isolated
-            || (driver.is_hornito() || !case.hornito_only) && (case.validated || !driver.validate)
+        let suits_driver = driver.is_hornito() || !case.hornito_only;
+        let suits_layer = case.validated || !driver.validate;
+        isolated || (suits_driver && suits_layer)
     });
     if selection.list {
         let names = cases
@@ -136,6 +137,8 @@ fn read_failures(path: &Path, cases: &HashSet<&str>) -> Result<HashMap<String, S
 }
 
 impl Runner {
+    /// Runs a case, here or in other processes, and turns its outcome into the verdict that is
+    /// shown.
     fn judge(&self, case: &Case) -> Result<Completion, Failed> {
         let listed = self.expected_failures.get(&case.name);
         if let Some(why) = listed.filter(|why| why.starts_with("crashes")) {

@@ -60,29 +60,37 @@ impl Scalar {
             .collect()
     }
 
-    /// The bits after the point and the largest exponent of a float type.
-    fn float_shape(self) -> (i32, i32) {
+    /// The number of a float type's bits that come after the point.
+    fn fraction_bits(self) -> i32 {
         match self.width() {
-            16 => (10, 15),
-            32 => (23, 127),
-            _ => (52, 1023),
+            16 => 10,
+            32 => 23,
+            _ => 52,
+        }
+    }
+
+    fn largest_exponent(self) -> i32 {
+        match self.width() {
+            16 => 15,
+            32 => 127,
+            _ => 1023,
         }
     }
 
     pub fn smallest_normal(self) -> f64 {
-        2f64.powi(1 - self.float_shape().1)
+        2f64.powi(1 - self.largest_exponent())
     }
 
     pub fn largest_finite(self) -> f64 {
-        let (fraction, exponent) = self.float_shape();
-        (2.0 - 2f64.powi(-fraction)) * 2f64.powi(exponent)
+        (2.0 - 2f64.powi(-self.fraction_bits())) * 2f64.powi(self.largest_exponent())
     }
 
     /// The distance between neighbouring floats at `x`.
     pub fn ulp(self, x: f64) -> f64 {
-        let power_of_two =
-            f64::from_bits(x.abs().max(self.smallest_normal()).to_bits() & 0x7ff << 52);
-        power_of_two * 2f64.powi(-self.float_shape().0)
+        const EXPONENT_BITS: u64 = 0x7ff << 52;
+        let magnitude = x.abs().max(self.smallest_normal());
+        let power_of_two = f64::from_bits(magnitude.to_bits() & EXPONENT_BITS);
+        power_of_two * 2f64.powi(-self.fraction_bits())
     }
 
     /// Rounds `x` to this float type's precision, in the direction in which `round` rounds to a

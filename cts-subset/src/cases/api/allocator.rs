@@ -32,7 +32,8 @@ unsafe extern "system" fn reallocate(
             return new;
         };
         let layout = Layout::from_size_align(size, align).expect("the alignment is a power of two");
-        (heap.allowance, new) = (allowance, std::alloc::alloc(layout).cast());
+        heap.allowance = allowance;
+        new = std::alloc::alloc(layout).cast();
         heap.live.insert(new, layout);
     }
     if !old.is_null() {
@@ -95,10 +96,15 @@ fn balances(attempt: impl Fn(Callbacks<'_>) -> Result<(), vk::Result>) -> Outcom
 unsafe fn objects_balance(gpu: &Gpu) -> Outcome {
     macro_rules! each {
         ($($create:ident($info:expr) $destroy:ident),*) => {$(
-            balances(|callbacks| gpu.device.$create(&$info, callbacks).map(|it| gpu.device.$destroy(it, callbacks)))?;
+            balances(|callbacks| {
+                let object = gpu.device.$create(&$info, callbacks)?;
+                gpu.device.$destroy(object, callbacks);
+                Ok(())
+            })?;
         )*};
     }
-    each!(create_buffer(vk::BufferCreateInfo::default().size(4).usage(vk::BufferUsageFlags::STORAGE_BUFFER)) destroy_buffer,
+    let usage = vk::BufferUsageFlags::STORAGE_BUFFER;
+    each!(create_buffer(vk::BufferCreateInfo::default().size(4).usage(usage)) destroy_buffer,
         allocate_memory(vk::MemoryAllocateInfo::default().allocation_size(4)) free_memory,
         create_fence(Default::default()) destroy_fence,
         create_event(Default::default()) destroy_event,
@@ -107,8 +113,8 @@ unsafe fn objects_balance(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// What comes from a pool uses the pool's allocator and goes with the pool, and a batch is made
-/// whole or not at all.
+/// An object that comes from a pool must use the pool's allocator, and be freed with the pool. A
+/// call that allocates several must allocate all of them or none.
 unsafe fn pools_balance(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
     let layouts = [gpu.set_layout(&[binding(0, STORAGE, 1)])?; 3];
@@ -156,7 +162,7 @@ unsafe fn instance_and_device_balance(gpu: &Gpu) -> Outcome {
                 .and_then(|device| {
                     let result = device
                         .create_fence(&Default::default(), None)
-                        .map(|it| device.destroy_fence(it, None));
+                        .map(|fence| device.destroy_fence(fence, None));
                     device.destroy_device(None);
                     result
                 });

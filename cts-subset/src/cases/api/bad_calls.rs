@@ -1,5 +1,5 @@
-//! Calls that an app gets wrong by accident. Each gets an error and one message, or does no harm,
-//! and the device lives.
+//! Calls that an app gets wrong by accident. Each must give an error and one message, or else do no
+//! harm. The device must still work afterwards.
 
 // The rows of the tables share the safety argument of the whole folder.
 #![allow(clippy::undocumented_unsafe_blocks)]
@@ -8,43 +8,64 @@ use std::ptr::{null, null_mut};
 
 use ash::vk::{self, Handle};
 
-use super::{COMPUTE, Log, REFUSED, STORAGE, named};
+use super::{COMPUTE, Log, Mistake, REFUSED, STORAGE, named};
 use crate::harness::{Case, Gpu, Outcome, binding, ensure, ensure_eq, ensure_same};
 
 type Call = unsafe fn(&Gpu, &Log) -> Result<(), vk::Result>;
 
-/// Calls that must fail, each with a word of its message.
-const CALLS: &[(&str, &[&str], Call)] = &[
-    ("null_create_info", &["BufferCreateInfo"], |gpu, _| unsafe {
-        let mut buffer = vk::Buffer::from_raw(1);
-        let result =
-            (gpu.device.fp_v1_0().create_buffer)(gpu.device.handle(), null(), null(), &mut buffer);
-        if buffer.is_null() {
-            result.result()
-        } else {
-            Ok(())
-        }
-    }),
-    ("null_output", &["Fence"], |gpu, _| unsafe {
-        (gpu.device.fp_v1_0().create_fence)(
-            gpu.device.handle(),
-            &Default::default(),
-            null(),
-            null_mut(),
-        )
-        .result()
-    }),
-    ("null_handle", &["device memory"], |gpu, log| unsafe {
-        gpu.device
-            .bind_buffer_memory(log.buffer.handle, vk::DeviceMemory::null(), 0)
-    }),
-    ("null_fences", &["Fence"], |gpu, _| unsafe {
-        (gpu.device.fp_v1_0().wait_for_fences)(gpu.device.handle(), 1, null(), vk::TRUE, 0).result()
-    }),
-    (
-        "null_pipeline_infos",
-        &["ComputePipelineCreateInfo"],
-        |gpu, _| unsafe {
+/// Calls that must fail.
+const CALLS: &[Mistake<Call>] = &[
+    Mistake {
+        name: "null_create_info",
+        words: &["BufferCreateInfo"],
+        body: |gpu, _| unsafe {
+            let mut buffer = vk::Buffer::from_raw(1);
+            let result = (gpu.device.fp_v1_0().create_buffer)(
+                gpu.device.handle(),
+                null(),
+                null(),
+                &mut buffer,
+            );
+            if buffer.is_null() {
+                result.result()
+            } else {
+                Ok(())
+            }
+        },
+    },
+    Mistake {
+        name: "null_output",
+        words: &["Fence"],
+        body: |gpu, _| unsafe {
+            (gpu.device.fp_v1_0().create_fence)(
+                gpu.device.handle(),
+                &Default::default(),
+                null(),
+                null_mut(),
+            )
+            .result()
+        },
+    },
+    Mistake {
+        name: "null_handle",
+        words: &["device memory"],
+        body: |gpu, log| unsafe {
+            gpu.device
+                .bind_buffer_memory(log.buffer.handle, vk::DeviceMemory::null(), 0)
+        },
+    },
+    Mistake {
+        name: "null_fences",
+        words: &["Fence"],
+        body: |gpu, _| unsafe {
+            (gpu.device.fp_v1_0().wait_for_fences)(gpu.device.handle(), 1, null(), vk::TRUE, 0)
+                .result()
+        },
+    },
+    Mistake {
+        name: "null_pipeline_infos",
+        words: &["ComputePipelineCreateInfo"],
+        body: |gpu, _| unsafe {
             let create = gpu.device.fp_v1_0().create_compute_pipelines;
             let mut pipeline = vk::Pipeline::from_raw(1);
             let result = create(
@@ -61,11 +82,11 @@ const CALLS: &[(&str, &[&str], Call)] = &[
                 Ok(())
             }
         },
-    ),
-    (
-        "null_command_buffers",
-        &["pCommandBuffers"],
-        |gpu, _| unsafe {
+    },
+    Mistake {
+        name: "null_command_buffers",
+        words: &["pCommandBuffers"],
+        body: |gpu, _| unsafe {
             let batch = vk::SubmitInfo {
                 command_buffer_count: 1,
                 ..Default::default()
@@ -73,37 +94,49 @@ const CALLS: &[(&str, &[&str], Call)] = &[
             gpu.device
                 .queue_submit(gpu.queue, &[batch], vk::Fence::null())
         },
-    ),
-    ("null_set_layouts", &["pSetLayouts"], |gpu, _| unsafe {
-        let info = vk::PipelineLayoutCreateInfo {
-            set_layout_count: 1,
-            ..Default::default()
-        };
-        gpu.device.create_pipeline_layout(&info, None).map(drop)
-    }),
-    ("null_code", &["pCode"], |gpu, _| unsafe {
-        gpu.device
-            .create_shader_module(
-                &vk::ShaderModuleCreateInfo {
-                    code_size: 400,
-                    ..Default::default()
-                },
-                None,
-            )
-            .map(drop)
-    }),
-    ("unknown_format", &["format"], |gpu, log| unsafe {
-        let info = vk::BufferViewCreateInfo::default()
-            .buffer(log.buffer.handle)
-            .format(vk::Format::from_raw(999));
-        gpu.device
-            .create_buffer_view(&info.range(vk::WHOLE_SIZE), None)
-            .map(drop)
-    }),
-    (
-        "unknown_memory_type",
-        &["memory type 31"],
-        |gpu, _| unsafe {
+    },
+    Mistake {
+        name: "null_set_layouts",
+        words: &["pSetLayouts"],
+        body: |gpu, _| unsafe {
+            let info = vk::PipelineLayoutCreateInfo {
+                set_layout_count: 1,
+                ..Default::default()
+            };
+            gpu.device.create_pipeline_layout(&info, None).map(drop)
+        },
+    },
+    Mistake {
+        name: "null_code",
+        words: &["pCode"],
+        body: |gpu, _| unsafe {
+            gpu.device
+                .create_shader_module(
+                    &vk::ShaderModuleCreateInfo {
+                        code_size: 400,
+                        ..Default::default()
+                    },
+                    None,
+                )
+                .map(drop)
+        },
+    },
+    Mistake {
+        name: "unknown_format",
+        words: &["format"],
+        body: |gpu, log| unsafe {
+            let info = vk::BufferViewCreateInfo::default()
+                .buffer(log.buffer.handle)
+                .format(vk::Format::from_raw(999));
+            gpu.device
+                .create_buffer_view(&info.range(vk::WHOLE_SIZE), None)
+                .map(drop)
+        },
+    },
+    Mistake {
+        name: "unknown_memory_type",
+        words: &["memory type 31"],
+        body: |gpu, _| unsafe {
             gpu.device
                 .allocate_memory(
                     &vk::MemoryAllocateInfo::default()
@@ -113,11 +146,11 @@ const CALLS: &[(&str, &[&str], Call)] = &[
                 )
                 .map(drop)
         },
-    ),
-    (
-        "oversized_inline_block",
-        &["inline", "4096"],
-        |gpu, _| unsafe {
+    },
+    Mistake {
+        name: "oversized_inline_block",
+        words: &["inline", "4096"],
+        body: |gpu, _| unsafe {
             let bindings = [binding(
                 0,
                 vk::DescriptorType::INLINE_UNIFORM_BLOCK,
@@ -130,31 +163,31 @@ const CALLS: &[(&str, &[&str], Call)] = &[
                 )
                 .map(drop)
         },
-    ),
+    },
 ];
 
 type Command = unsafe fn(&Gpu, &Log, vk::CommandBuffer);
 
 /// Commands that must fail their recording.
-const COMMANDS: &[(&str, &[&str], Command)] = &[
-    (
-        "no_pipeline",
-        &["no compute pipeline"],
-        |gpu, _, commands| unsafe { gpu.device.cmd_dispatch(commands, 1, 1, 1) },
-    ),
-    (
-        "null_pipeline",
-        &["pipeline is null"],
-        |gpu, _, commands| unsafe {
+const COMMANDS: &[Mistake<Command>] = &[
+    Mistake {
+        name: "no_pipeline",
+        words: &["no compute pipeline"],
+        body: |gpu, _, commands| unsafe { gpu.device.cmd_dispatch(commands, 1, 1, 1) },
+    },
+    Mistake {
+        name: "null_pipeline",
+        words: &["pipeline is null"],
+        body: |gpu, _, commands| unsafe {
             gpu.device
                 .cmd_bind_pipeline(commands, COMPUTE, vk::Pipeline::null());
             gpu.device.cmd_dispatch(commands, 1, 1, 1);
         },
-    ),
-    (
-        "set_number",
-        &["limit of 32"],
-        |gpu, log, commands| unsafe {
+    },
+    Mistake {
+        name: "set_number",
+        words: &["limit of 32"],
+        body: |gpu, log, commands| unsafe {
             gpu.device.cmd_bind_descriptor_sets(
                 commands,
                 COMPUTE,
@@ -164,24 +197,26 @@ const COMMANDS: &[(&str, &[&str], Command)] = &[
                 &[],
             );
         },
-    ),
-    (
-        "push_constant_range",
-        &["limit of 256"],
-        |gpu, log, commands| unsafe {
+    },
+    Mistake {
+        name: "push_constant_range",
+        words: &["limit of 256"],
+        body: |gpu, log, commands| unsafe {
             log.pipeline.push(&gpu.device, commands, 252, &[0u32; 2]);
         },
-    ),
-    (
-        "null_update_data",
-        &["data is null"],
-        |gpu, log, commands| unsafe {
+    },
+    Mistake {
+        name: "null_update_data",
+        words: &["data is null"],
+        body: |gpu, log, commands| unsafe {
             (gpu.device.fp_v1_0().cmd_update_buffer)(commands, log.buffer.handle, 0, 4, null());
         },
-    ),
-    ("draw", &["compute-only"], |gpu, _, commands| unsafe {
-        gpu.device.cmd_draw(commands, 3, 1, 0, 0)
-    }),
+    },
+    Mistake {
+        name: "draw",
+        words: &["compute-only"],
+        body: |gpu, _, commands| unsafe { gpu.device.cmd_draw(commands, 3, 1, 0, 0) },
+    },
 ];
 
 unsafe fn refused(gpu: &Gpu, call: Call) -> Outcome {
@@ -217,7 +252,7 @@ unsafe fn dispatch_without_its_set(gpu: &Gpu) -> Outcome {
     log.check_runs(gpu)
 }
 
-/// Shaders find no bytes in it.
+/// To a shader, a buffer with no memory has no bytes.
 unsafe fn buffer_without_memory(gpu: &Gpu) -> Outcome {
     let log = Log::new(gpu)?;
     let unbound = gpu.unbound_buffer(16)?;
@@ -231,7 +266,8 @@ unsafe fn buffer_without_memory(gpu: &Gpu) -> Outcome {
     log.check_runs(gpu)
 }
 
-/// A recording keeps what it names, except for memory, which a shader then finds empty.
+/// A command buffer keeps the objects that it names alive, but not their memory. To a shader, a
+/// buffer whose memory was freed has no bytes.
 unsafe fn memory_freed_before_its_use(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
     let log = Log::new(gpu)?;
@@ -252,7 +288,11 @@ unsafe fn memory_freed_before_its_use(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("bad_input": dispatch_without_its_set, buffer_without_memory, memory_freed_before_its_use);
+    let mut cases = named!("bad_input":
+        dispatch_without_its_set,
+        buffer_without_memory,
+        memory_freed_before_its_use,
+    );
     cases.push(
         Case::raw(
             "bad_input.unfinished_command_buffer",
@@ -260,17 +300,17 @@ pub fn cases() -> Vec<Case> {
         )
         .with_message(&["has not ended"]),
     );
-    cases.extend(CALLS.iter().map(|&(name, words, call)| {
+    cases.extend(CALLS.iter().map(|&Mistake { name, words, body }| {
         // SAFETY: the runner gives the case a live, idle device.
         Case::new(format!("bad_input.{name}"), move |gpu| unsafe {
-            refused(gpu, call)
+            refused(gpu, body)
         })
         .with_message(words)
     }));
-    cases.extend(COMMANDS.iter().map(|&(name, words, command)| {
-        // SAFETY: as above.
+    cases.extend(COMMANDS.iter().map(|&Mistake { name, words, body }| {
+        // SAFETY: the runner gives the case a live, idle device.
         Case::new(format!("bad_input.{name}"), move |gpu| unsafe {
-            fails_its_recording(gpu, command)
+            fails_its_recording(gpu, body)
         })
         .with_message(words)
     }));

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::objects::errors_during;
-use super::{APPEND, Log, REFUSED, STORAGE, named};
+use super::{APPEND, Log, Mistake, REFUSED, STORAGE, named};
 use crate::harness::{
     Case, Gpu, Kernel, Outcome, PipelineOptions, binding, compile, ensure, ensure_eq, ensure_same,
 };
@@ -47,11 +47,13 @@ fn bytes(source: &str) -> Outcome<Vec<u8>> {
     Ok(bytemuck::pod_collect_to_vec(&compile::glsl(source)?))
 }
 
+/// A module that lacks its last `missing` bytes must be refused.
 fn cut(gpu: &Gpu, missing: usize) -> Outcome {
     let module = bytes(APPEND)?;
     refused(gpu, &module[..module.len() - missing])
 }
 
+/// A module with this further capability, and this body of `main`, must be refused.
 fn assembled(gpu: &Gpu, capability: &str, body: &str) -> Outcome {
     let source = format!(
         "OpCapability Shader {capability} OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\"
@@ -178,77 +180,130 @@ const TWO_LARGE_ARRAYS: &str =
     uint a[200000], b[200000];
     void main() { a[x] = 1; b[x] = 2; x = a[x + 1] + b[x + 2]; }";
 
-const PLACES: [(&str, &str, &str); 6] = [
-    (
-        "buffer",
-        "layout(binding = 2) buffer B { uint data[]; };",
-        "data[at]",
-    ),
-    (
-        "buffer_vector",
-        "layout(binding = 2) buffer B { uvec4 data[]; };",
-        "data[at][at]",
-    ),
-    ("shared", "shared uint data[64];", "data[at]"),
-    ("private", "uint data[8][8];", "data[at][at]"),
-    ("private_vector", "uvec4 data;", "data[at]"),
-    (
-        "address",
-        "layout(buffer_reference, buffer_reference_align = 4) buffer W { uint x; };",
-        "W(uvec2(at * 4, at >> 8 << 24)).x",
-    ),
+/// Memory that a shader can index out of range.
+struct StrayAccess {
+    name: &'static str,
+    /// GLSL that declares the memory.
+    declaration: &'static str,
+    /// GLSL for its word at the index `at`.
+    place: &'static str,
+}
+
+const PLACES: [StrayAccess; 6] = [
+    StrayAccess {
+        name: "buffer",
+        declaration: "layout(binding = 2) buffer B { uint data[]; };",
+        place: "data[at]",
+    },
+    StrayAccess {
+        name: "buffer_vector",
+        declaration: "layout(binding = 2) buffer B { uvec4 data[]; };",
+        place: "data[at][at]",
+    },
+    StrayAccess {
+        name: "shared",
+        declaration: "shared uint data[64];",
+        place: "data[at]",
+    },
+    StrayAccess {
+        name: "private",
+        declaration: "uint data[8][8];",
+        place: "data[at][at]",
+    },
+    StrayAccess {
+        name: "private_vector",
+        declaration: "uvec4 data;",
+        place: "data[at]",
+    },
+    StrayAccess {
+        name: "address",
+        declaration: "layout(buffer_reference, buffer_reference_align = 4) buffer W { uint x; };",
+        place: "W(uvec2(at * 4, at >> 8 << 24)).x",
+    },
 ];
 
 pub fn cases() -> Vec<Case> {
-    type Refusal = (
-        &'static str,
-        &'static [&'static str],
-        unsafe fn(&Gpu) -> Outcome,
-    );
+    type Refusal = Mistake<unsafe fn(&Gpu) -> Outcome>;
     let refusals: [Refusal; 16] = [
-        ("empty_module", &["empty"], |gpu| refused(gpu, &[])),
-        ("not_spirv", &["not SPIR-V"], |gpu| {
-            refused(gpu, b"#version 450\nvoid main() {}\n")
-        }),
-        ("cut_between_instructions", &["cut"], |gpu| cut(gpu, 4)),
-        ("cut_inside_instruction", &["cut"], |gpu| cut(gpu, 12)),
-        ("cut_inside_word", &["cut"], |gpu| cut(gpu, 1)),
-        ("future_version", &["version 2.0"], future_version),
-        ("unsupported_capability", &["Kernel"], |gpu| {
-            assembled(gpu, "OpCapability Kernel", "")
-        }),
-        ("recursion", &["recurs"], |gpu| {
-            assembled(gpu, "", "%again = OpFunctionCall %void %main")
-        }),
-        (
-            "unknown_entry_point",
-            &["mian", "main"],
-            unknown_entry_point,
-        ),
-        ("missing_binding", &["set 0", "binding 7"], |gpu| {
-            refused(gpu, &bytes(&APPEND.replace("= 0", "= 7"))?)
-        }),
-        ("missing_set", &["set 3"], |gpu| {
-            refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?)
-        }),
-        ("oversized_workgroup", &["limit"], |gpu| {
-            refused(
-                gpu,
-                &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?,
-            )
-        }),
-        ("type_error", &["OpLoad", "not a value"], |gpu| {
-            assembled(gpu, "", "%x = OpLoad %void %entry")
-        }),
-        (
-            "too_much_private_memory",
-            &["private memory", "limit"],
-            |gpu| refused(gpu, &bytes(TWO_LARGE_ARRAYS)?),
-        ),
-        (
-            "too_many_operations",
-            &["scalar operations", "limit"],
-            |gpu| {
+        Mistake {
+            name: "empty_module",
+            words: &["empty"],
+            body: |gpu| refused(gpu, &[]),
+        },
+        Mistake {
+            name: "not_spirv",
+            words: &["not SPIR-V"],
+            body: |gpu| refused(gpu, b"#version 450\nvoid main() {}\n"),
+        },
+        Mistake {
+            name: "cut_between_instructions",
+            words: &["cut"],
+            body: |gpu| cut(gpu, 4),
+        },
+        Mistake {
+            name: "cut_inside_instruction",
+            words: &["cut"],
+            body: |gpu| cut(gpu, 12),
+        },
+        Mistake {
+            name: "cut_inside_word",
+            words: &["cut"],
+            body: |gpu| cut(gpu, 1),
+        },
+        Mistake {
+            name: "future_version",
+            words: &["version 2.0"],
+            body: future_version,
+        },
+        Mistake {
+            name: "unsupported_capability",
+            words: &["Kernel"],
+            body: |gpu| assembled(gpu, "OpCapability Kernel", ""),
+        },
+        Mistake {
+            name: "recursion",
+            words: &["recurs"],
+            body: |gpu| assembled(gpu, "", "%again = OpFunctionCall %void %main"),
+        },
+        Mistake {
+            name: "unknown_entry_point",
+            words: &["mian", "main"],
+            body: unknown_entry_point,
+        },
+        Mistake {
+            name: "missing_binding",
+            words: &["set 0", "binding 7"],
+            body: |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 7"))?),
+        },
+        Mistake {
+            name: "missing_set",
+            words: &["set 3"],
+            body: |gpu| refused(gpu, &bytes(&APPEND.replace("= 0", "= 0, set = 3"))?),
+        },
+        Mistake {
+            name: "oversized_workgroup",
+            words: &["limit"],
+            body: |gpu| {
+                refused(
+                    gpu,
+                    &bytes("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}")?,
+                )
+            },
+        },
+        Mistake {
+            name: "type_error",
+            words: &["OpLoad", "not a value"],
+            body: |gpu| assembled(gpu, "", "%x = OpLoad %void %entry"),
+        },
+        Mistake {
+            name: "too_much_private_memory",
+            words: &["private memory", "limit"],
+            body: |gpu| refused(gpu, &bytes(TWO_LARGE_ARRAYS)?),
+        },
+        Mistake {
+            name: "too_many_operations",
+            words: &["scalar operations", "limit"],
+            body: |gpu| {
                 let copies = "a = b; b = a;".repeat(20);
                 refused(
                     gpu,
@@ -257,18 +312,32 @@ pub fn cases() -> Vec<Case> {
                     ))?,
                 )
             },
-        ),
-        ("graphics_pipeline", &["compute-only"], graphics_pipeline),
+        },
+        Mistake {
+            name: "graphics_pipeline",
+            words: &["compute-only"],
+            body: graphics_pipeline,
+        },
     ];
-    let mut cases = named!("bad_input": module_cut_anywhere_is_refused, byte_swapped_module_runs, unwritten_descriptor_is_harmless);
-    cases.extend(refusals.map(|(name, words, body)| {
+    let mut cases = named!("bad_input":
+        module_cut_anywhere_is_refused,
+        byte_swapped_module_runs,
+        unwritten_descriptor_is_harmless,
+    );
+    cases.extend(refusals.map(|Mistake { name, words, body }| {
         Case::raw(format!("bad_input.{name}"), body).with_message(words)
     }));
-    cases.extend(PLACES.map(|(name, declaration, place)| {
-        Case::new(format!("bad_input.out_of_range.{name}"), move |gpu| {
-            out_of_range(gpu, declaration, place)
-        })
-    }));
+    cases.extend(PLACES.map(
+        |StrayAccess {
+             name,
+             declaration,
+             place,
+         }| {
+            Case::new(format!("bad_input.out_of_range.{name}"), move |gpu| {
+                out_of_range(gpu, declaration, place)
+            })
+        },
+    ));
     // In a process of its own, a crash fails that case alone.
     cases
         .into_iter()

@@ -51,10 +51,8 @@ unsafe fn push_constants_update_in_part(gpu: &Gpu) -> Outcome {
         }};
         void main() {{ dst[wid] = words[wid]; }}"
     );
-    let (mut words, dst): (Vec<u32>, _) = (
-        (1..=count).collect(),
-        gpu.buffer(&vec![0u32; count as usize])?,
-    );
+    let mut words: Vec<u32> = (1..=count).collect();
+    let dst = gpu.buffer(&vec![0u32; count as usize])?;
     let (layout, set) = gpu.buffer_set(&[(STORAGE, dst.whole())])?;
     let pipeline = gpu.pipeline(&compile::glsl(&source)?, &[layout], &Default::default())?;
     gpu.execute(|commands| {
@@ -186,8 +184,16 @@ unsafe fn buffer_is_resubmitted_and_rerecorded(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    named!("api.command": dispatch_with_base, indirect_counts_are_read_at_execution, empty_dispatch_does_nothing,
-        push_constants_update_in_part, copy_regions_in_both_forms, fill_stops_at_the_last_whole_word,
-        update_copies_its_data_when_recorded, barriers_order_dispatches_in_both_forms, secondary_buffers_run_in_place,
-        buffer_is_resubmitted_and_rerecorded)
+    named!("api.command":
+        dispatch_with_base,
+        indirect_counts_are_read_at_execution,
+        empty_dispatch_does_nothing,
+        push_constants_update_in_part,
+        copy_regions_in_both_forms,
+        fill_stops_at_the_last_whole_word,
+        update_copies_its_data_when_recorded,
+        barriers_order_dispatches_in_both_forms,
+        secondary_buffers_run_in_place,
+        buffer_is_resubmitted_and_rerecorded,
+    )
 }

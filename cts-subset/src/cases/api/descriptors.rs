@@ -1,20 +1,20 @@
 //! Descriptor layouts, pools and sets, and each way of writing and binding them.
 
-use std::ptr::dangling;
-
 use ash::vk::{self, DescriptorType};
 use ash::{Device, khr};
 
-use super::{APPEND, COMPUTE, Log, STORAGE, named};
-use crate::cases::image::objects::sampler;
+use super::{COMPUTE, Log, STORAGE, named};
 use crate::harness::{
-    Buffer, Case, Gpu, GpuOptions, Outcome, Pipeline, barrier, binding, compile, ensure, ensure_eq,
+    Buffer, Case, Gpu, GpuOptions, Outcome, Pipeline, binding, compile, ensure, ensure_eq,
     ensure_same,
 };
 
-/// Reads one word of the buffer `in` for each invocation.
-struct Reader {
-    pipeline: Pipeline,
+/// A shader of four invocations that shows which descriptors it was given.
+///
+/// A case binds parts of `ramp` through the descriptors under test. Each invocation reads one word
+/// through them and writes it to `out`, so the word tells which part was bound.
+pub struct Reader {
+    pub pipeline: Pipeline,
     out: Buffer,
     out_set: vk::DescriptorSet,
     /// Word `i` holds `i`.
@@ -22,8 +22,9 @@ struct Reader {
 }
 
 impl Reader {
-    /// The result goes to set 0. The case's own sets follow.
-    fn new(
+    /// Each invocation evaluates the GLSL `value`. `out` is in set 0, and the case's `sets` follow
+    /// it.
+    pub fn new(
         gpu: &Gpu,
         sets: &[vk::DescriptorSetLayout],
         declarations: &str,
@@ -49,11 +50,11 @@ impl Reader {
     }
 
     /// A range whose first word is `64 * n`.
-    fn part(&self, n: u64) -> vk::DescriptorBufferInfo {
+    pub fn part(&self, n: u64) -> vk::DescriptorBufferInfo {
         self.ramp.range(256 * n, 256)
     }
 
-    unsafe fn record(
+    pub unsafe fn record(
         &self,
         gpu: &Gpu,
         bind: impl FnOnce(vk::CommandBuffer),
@@ -65,6 +66,7 @@ impl Reader {
         })
     }
 
+    /// Records a dispatch with `sets` bound from number 1, and with these dynamic offsets.
     unsafe fn binding(
         &self,
         gpu: &Gpu,
@@ -83,14 +85,14 @@ impl Reader {
         })
     }
 
-    fn check(&self, gpu: &Gpu, commands: vk::CommandBuffer, expected: [u32; 4]) -> Outcome {
+    pub fn check(&self, gpu: &Gpu, commands: vk::CommandBuffer, expected: [u32; 4]) -> Outcome {
         gpu.wait(gpu.submit(&[commands])?)?;
         ensure_same(&self.out.read(), &expected)
     }
 }
 
-const ARRAY: &str = "layout(set = 1, binding = 3) buffer In { uint x; } src[4];";
-const EACH: &str = "uvec4(src[0].x, src[1].x, src[2].x, src[3].x)[gid]";
+pub const ARRAY: &str = "layout(set = 1, binding = 3) buffer In { uint x; } src[4];";
+pub const EACH: &str = "uvec4(src[0].x, src[1].x, src[2].x, src[3].x)[gid]";
 
 fn array_of_four(gpu: &Gpu) -> Outcome<(Reader, vk::DescriptorSetLayout)> {
     let layout = gpu.set_layout(&[binding(3, STORAGE, 4)])?;
@@ -159,7 +161,7 @@ unsafe fn copy_between_sets(gpu: &Gpu) -> Outcome {
 }
 
 /// A template that takes every other entry of an array of eight, from the second.
-unsafe fn template(
+pub unsafe fn template(
     gpu: &Gpu,
     info: vk::DescriptorUpdateTemplateCreateInfo<'_>,
 ) -> Outcome<vk::DescriptorUpdateTemplate> {
@@ -191,131 +193,6 @@ unsafe fn update_with_template(gpu: &Gpu) -> Outcome {
     gpu.device
         .update_descriptor_set_with_template(set, template, data.as_ptr().cast());
     reader.check(gpu, reader.binding(gpu, &[set], &[])?, [64, 192, 320, 448])
-}
-
-unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
-    gpu.require("VK_KHR_push_descriptor")?;
-    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
-    let bindings = [binding(3, STORAGE, 4)];
-    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let set_layout = gpu.set_layout_from(
-        &vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(flags)
-            .bindings(&bindings),
-    )?;
-    let reader = Reader::new(gpu, &[set_layout], ARRAY, EACH)?;
-    let layout = reader.pipeline.layout;
-    let info = vk::DescriptorUpdateTemplateCreateInfo::default()
-        .template_type(vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR);
-    let template = template(
-        gpu,
-        info.pipeline_bind_point(COMPUTE)
-            .pipeline_layout(layout)
-            .set(1),
-    )?;
-    let commands = reader.record(gpu, |commands| {
-        let data = [0, 1, 2, 3, 4, 5, 6, 7].map(|n| reader.part(n));
-        push.cmd_push_descriptor_set_with_template(
-            commands,
-            template,
-            layout,
-            1,
-            data.as_ptr().cast(),
-        );
-        let write = vk::WriteDescriptorSet::default()
-            .dst_binding(3)
-            .dst_array_element(2)
-            .descriptor_type(STORAGE);
-        push.cmd_push_descriptor_set(
-            commands,
-            COMPUTE,
-            layout,
-            1,
-            &[write.buffer_info(&data[..1])],
-        );
-    })?;
-    reader.check(gpu, commands, [64, 192, 0, 448])
-}
-
-/// What Vulkan ignores may point anywhere: a push's set, the arrays and samplers of other types of
-/// descriptor, and the whole description of an immutable sampler.
-unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
-    gpu.require("VK_KHR_push_descriptor")?;
-    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
-    let samplers = [sampler(gpu, &Default::default())?];
-    let bindings = [
-        vk::DescriptorSetLayoutBinding {
-            p_immutable_samplers: dangling(),
-            ..binding(0, STORAGE, 1)
-        },
-        binding(1, DescriptorType::SAMPLER, 1).immutable_samplers(&samplers),
-    ];
-    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let layout = gpu.set_layout_from(
-        &vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(flags)
-            .bindings(&bindings),
-    )?;
-    let reader = Reader::new(
-        gpu,
-        &[layout],
-        "layout(set = 1, binding = 0) buffer In { uint x; };",
-        "x",
-    )?;
-    let wild = vk::WriteDescriptorSet {
-        dst_set: vk::Handle::from_raw(8),
-        descriptor_count: 1,
-        p_image_info: dangling(),
-        p_buffer_info: dangling(),
-        p_texel_buffer_view: dangling(),
-        ..Default::default()
-    };
-    let info = [reader.part(2)];
-    let immutable = wild.dst_binding(1).descriptor_type(DescriptorType::SAMPLER);
-    let writes = [
-        wild.descriptor_type(STORAGE).buffer_info(&info),
-        immutable,
-        vk::WriteDescriptorSet {
-            p_image_info: std::ptr::null(),
-            ..immutable
-        },
-    ];
-    let commands = reader.record(gpu, |it| {
-        push.cmd_push_descriptor_set(it, COMPUTE, reader.pipeline.layout, 1, &writes)
-    })?;
-    reader.check(gpu, commands, [128; 4])
-}
-
-unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
-    gpu.require("VK_KHR_push_descriptor")?;
-    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
-    let bindings = [binding(0, STORAGE, 1)];
-    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let layout = gpu.set_layout_from(
-        &vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(flags)
-            .bindings(&bindings),
-    )?;
-    let pipeline = gpu.pipeline(&compile::glsl(APPEND)?, &[layout], &Default::default())?;
-    let buffers = [gpu.buffer(&[0u32])?, gpu.buffer(&[0u32])?];
-    gpu.execute(|commands| {
-        pipeline.bind(&gpu.device, commands, &[]);
-        for digit in 1..=4u32 {
-            let write = vk::WriteDescriptorSet::default().descriptor_type(STORAGE);
-            let info = [buffers[digit as usize % 2].whole()];
-            push.cmd_push_descriptor_set(
-                commands,
-                COMPUTE,
-                pipeline.layout,
-                0,
-                &[write.buffer_info(&info)],
-            );
-            pipeline.push(&gpu.device, commands, 0, &[digit]);
-            gpu.device.cmd_dispatch(commands, 1, 1, 1);
-            barrier(&gpu.device, commands);
-        }
-    })?;
-    ensure_same(&buffers.map(|buffer| buffer.read::<u32>()[0]), &[24, 13])
 }
 
 unsafe fn inline_uniform_block(gpu: &Gpu) -> Outcome {
@@ -547,16 +424,18 @@ unsafe fn bind_and_push_through_structures(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.descriptor": dynamic_offsets_follow_binding_order, write_spills_into_later_bindings, copy_between_sets,
-        update_with_template, push_with_template_then_in_part, each_dispatch_keeps_its_pushed_descriptors,
-        inline_uniform_block, indexing_with_update_after_bind, null_descriptor_reads_zero,
-        pool_is_reused_after_free_and_reset, small_layout_is_supported, sampler_and_3d_image_can_be_made,
-        mutable_descriptor_changes_type);
-    // Layers and other drivers read some of these fields.
-    cases.extend(
-        named!("api.descriptor": ignored_fields_are_never_read)
-            .into_iter()
-            .map(|case| case.invalid_usage().isolated()),
+    let mut cases = named!("api.descriptor":
+        dynamic_offsets_follow_binding_order,
+        write_spills_into_later_bindings,
+        copy_between_sets,
+        update_with_template,
+        inline_uniform_block,
+        indexing_with_update_after_bind,
+        null_descriptor_reads_zero,
+        pool_is_reused_after_free_and_reset,
+        small_layout_is_supported,
+        sampler_and_3d_image_can_be_made,
+        mutable_descriptor_changes_type,
     );
     cases.push(
         Case::raw(

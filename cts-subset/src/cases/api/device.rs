@@ -235,8 +235,8 @@ unsafe fn is_an_uncertified_cpu(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// The queue families, the presentation extensions, and how the device shows itself to ggml and to
-/// wgpu.
+/// Checks what strict mode changes: the queue families, the presentation extensions, and how the
+/// device shows itself to ggml and to wgpu.
 unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
     let compute =
         vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | vk::QueueFlags::SPARSE_BINDING;
@@ -283,7 +283,8 @@ unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
     Log::new(gpu)?.check_runs(gpu)
 }
 
-/// The smallest, default and largest subgroup sizes, and that a shader gets the default one.
+/// Checks the smallest, the default and the largest subgroup size, and that a shader gets the
+/// default one.
 fn check_subgroup_sizes(gpu: &Gpu, expected: [u32; 3]) -> Outcome {
     let sizes = gpu.query::<vk::PhysicalDeviceSubgroupSizeControlProperties<'_>>();
     let default = gpu
@@ -334,11 +335,20 @@ fn update_after_bind_allows_as_many_resources(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.device": update_after_bind_allows_as_many_resources,
-        short_enumeration_is_incomplete, one_group_holds_the_device,
+    let mut cases = named!("api.device":
+        update_after_bind_allows_as_many_resources,
+        short_enumeration_is_incomplete,
+        one_group_holds_the_device,
         commands_are_found_by_name,
-        promoted_commands_keep_their_names, queues_are_the_same_by_either_command, promoted_properties_agree);
-    let refusals = named!("api.device": absent_extension_is_refused, absent_feature_is_refused, unknown_structure_is_skipped);
+        promoted_commands_keep_their_names,
+        queues_are_the_same_by_either_command,
+        promoted_properties_agree,
+    );
+    let refusals = named!("api.device":
+        absent_extension_is_refused,
+        absent_feature_is_refused,
+        unknown_structure_is_skipped,
+    );
     cases.extend(refusals.into_iter().map(Case::invalid_usage));
     cases.extend(
         named!("api.device": limits_match_a_desktop_gpu, is_an_uncertified_cpu)

@@ -1,5 +1,5 @@
-//! Whatever the host program does around it, the driver must not take that program down, or leak
-//! into it.
+//! What a host program may do around the driver. Whatever that is, the driver must not crash the
+//! program or leak resources into it.
 
 use std::os::fd::AsRawFd;
 use std::{fs, thread};
@@ -22,16 +22,24 @@ pub fn status(field: &str) -> Outcome<u64> {
     value.ok_or_else(|| Stop::Failed(format!("the process's status lacks {field}")))
 }
 
-/// Runs `round` so many times. After the first tenth, threads and files must stay as they are, and
-/// memory nearly so.
+/// What the process holds at one moment.
+#[derive(Debug)]
+struct Usage {
+    resident_kib: u64,
+    threads: u64,
+    open_files: usize,
+}
+
+/// Runs `round` so many times. After the first tenth, the numbers of threads and open files must
+/// not grow, and memory may grow only a little.
 fn stays_flat(rounds: u64, mut round: impl FnMut(u64) -> Outcome) -> Outcome {
     const SLACK_KIB: u64 = 2048;
     let usage = || -> Outcome<_> {
-        Ok((
-            status("VmRSS")?,
-            status("Threads")?,
-            fs::read_dir("/proc/self/fd")?.count(),
-        ))
+        Ok(Usage {
+            resident_kib: status("VmRSS")?,
+            threads: status("Threads")?,
+            open_files: fs::read_dir("/proc/self/fd")?.count(),
+        })
     };
     (0..rounds / 10).try_for_each(&mut round)?;
     let before = usage()?;
@@ -40,17 +48,20 @@ fn stays_flat(rounds: u64, mut round: impl FnMut(u64) -> Outcome) -> Outcome {
     thread::sleep(std::time::Duration::from_millis(50));
     let after = usage()?;
     println!(
-        "resident KiB, threads and open files: {before:?} after {} rounds, {after:?} after {rounds}",
+        "{before:?} after {} rounds, {after:?} after {rounds}",
         rounds / 10
     );
     ensure!(
-        after.0 <= before.0 + SLACK_KIB && after.1 <= before.1 && after.2 == before.2,
+        after.resident_kib <= before.resident_kib + SLACK_KIB
+            && after.threads <= before.threads
+            && after.open_files == before.open_files,
         "{before:?} grew to {after:?}"
     );
     Ok(())
 }
 
-/// Enough workgroups for the helper threads, and enough work for machine code.
+/// Runs and checks a shader that is large enough to start the driver's helper threads, and to be
+/// compiled to machine code.
 pub fn busy_kernel(gpu: &Gpu, seed: u32) -> Outcome {
     let source = "void main() { uint v = gid; for (uint i = 0; i < src[1]; i++) v = v * 3 + src[0]; dst[gid] = v; }";
     let expected =
@@ -60,7 +71,8 @@ pub fn busy_kernel(gpu: &Gpu, seed: u32) -> Outcome {
         .check(gpu, &[seed, 64], expected)
 }
 
-/// On a copy of the library, which nothing else holds open.
+/// This loads a copy of the library. The runner holds the original open, so that would never be
+/// unloaded.
 unsafe fn library_can_be_loaded_a_thousand_times(gpu: &Gpu) -> Outcome {
     let copy = std::env::current_exe()?.with_extension(format!("{}.so", std::process::id()));
     fs::copy(gpu.library_path()?, &copy)?;
@@ -71,11 +83,12 @@ unsafe fn library_can_be_loaded_a_thousand_times(gpu: &Gpu) -> Outcome {
     outcome
 }
 
-/// `CTS_DISPATCHES` sets the length.
+/// Makes, uses and destroys objects again and again. `CTS_DISPATCHES` sets the number of
+/// dispatches.
 unsafe fn soak(gpu: &Gpu) -> Outcome {
     const PER_ROUND: u32 = 100;
-    let dispatches = std::env::var("CTS_DISPATCHES").map_or(20_000, |it| {
-        it.parse().expect("CTS_DISPATCHES is not a number")
+    let dispatches = std::env::var("CTS_DISPATCHES").map_or(20_000, |count| {
+        count.parse().expect("CTS_DISPATCHES is not a number")
     });
     let words = compile::glsl(APPEND)?;
     stays_flat(dispatches / u64::from(PER_ROUND), |round| {
@@ -150,6 +163,7 @@ unsafe fn small_stack(gpu: &Gpu) -> Outcome {
 /// cores cannot.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
+    /// The value of MXCSR, or of FPCR.
     const ODD: u64 = if cfg!(target_arch = "x86_64") {
         0xc040
     } else {
@@ -158,9 +172,11 @@ unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
     let swap = |mut mode: u64| {
         let new = mode;
         #[cfg(target_arch = "x86_64")]
-        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut mode, in(reg) &new, options(nostack));
+        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]",
+            in(reg) &mut mode, in(reg) &new, options(nostack));
         #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) mode, in(reg) new, options(nostack));
+        std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}",
+            out(reg) mode, in(reg) new, options(nostack));
         mode
     };
     let source = "layout(constant_id = 0) const float two = 2;
@@ -211,8 +227,13 @@ unsafe fn signals_never_reach_the_drivers_threads(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("host": library_can_be_loaded_a_thousand_times, soak, exit_during_a_dispatch, small_stack,
-        signals_never_reach_the_drivers_threads);
+    let mut cases = named!("host":
+        library_can_be_loaded_a_thousand_times,
+        soak,
+        exit_during_a_dispatch,
+        small_stack,
+        signals_never_reach_the_drivers_threads,
+    );
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     cases.extend(named!("host": odd_floating_point_mode));
     let checked = |case: Case| case.with_setting("HORNITO_CHECK", "all");

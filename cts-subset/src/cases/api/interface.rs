@@ -1,5 +1,5 @@
-//! Finding commands by name, and what else the loader would answer for the driver. These cases do
-//! without it.
+//! Finding commands by name, and other questions that the Vulkan loader would answer in the
+//! driver's place. These cases therefore open the driver without the loader.
 
 use std::ffi::CStr;
 use std::sync::Mutex;
@@ -68,7 +68,8 @@ unsafe fn without_an_instance_only_global_commands_are_found(gpu: &Gpu) -> Outco
     })
 }
 
-/// A device extension need only be on offer.
+/// An instance finds the commands of an instance extension only if that is enabled. It finds those
+/// of a device extension if that is merely offered.
 unsafe fn instance_extensions_must_be_enabled(gpu: &Gpu) -> Outcome {
     let names = [
         c"vkCreateDebugUtilsMessengerEXT",
@@ -222,9 +223,12 @@ unsafe fn unknown_values_in_a_query_are_unsupported(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.interface": without_an_instance_only_global_commands_are_found,
-        instance_extensions_must_be_enabled, a_layer_is_refused_and_chained_messengers_hear_why,
-        unknown_values_in_a_query_are_unsupported);
+    let mut cases = named!("api.interface":
+        without_an_instance_only_global_commands_are_found,
+        instance_extensions_must_be_enabled,
+        a_layer_is_refused_and_chained_messengers_hear_why,
+        unknown_values_in_a_query_are_unsupported,
+    );
     let with_surfaces = named!("api.interface": device_commands_follow_version_and_extensions);
     cases.extend(
         with_surfaces

@@ -60,7 +60,7 @@ unsafe fn a_lost_device_wakes_every_waiter(gpu: &Gpu) -> Outcome {
     })
 }
 
-/// `maintenance5` demands this even of a command that has its answer.
+/// `maintenance5` demands that a command reports the loss even if it could give its usual answer.
 unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
     let signaled = gpu.fence(vk::FenceCreateFlags::SIGNALED)?;
@@ -91,7 +91,8 @@ unsafe fn a_lost_device_stays_lost(gpu: &Gpu) -> Outcome {
     gpu.with_options(&GpuOptions::default(), |gpu| Log::new(gpu)?.check_runs(gpu))
 }
 
-/// Lanes that have waited for each other, or that a seed has shuffled, take turns at each barrier.
+/// The time limit must also stop invocations that take turns at each barrier. They do that once
+/// they have waited for each other, or if `HORNITO_SEED` has shuffled them.
 unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
     let source =
         "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint x; }; shared uint flag;
@@ -110,7 +111,8 @@ unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// As an app does that has given up waiting. There is no time limit here.
+/// An app that has given up waiting destroys its device. This case sets no time limit, so only the
+/// destruction can end the dispatch.
 unsafe fn destroying_a_device_stops_its_dispatch(gpu: &Gpu) -> Outcome {
     run_endless(gpu)?;
     libc::alarm((PATIENCE / 1_000_000_000) as u32);
@@ -120,7 +122,11 @@ unsafe fn destroying_a_device_stops_its_dispatch(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let limited = named!("host": a_lost_device_wakes_every_waiter, a_lost_device_stays_lost, a_loop_of_barriers_times_out);
+    let limited = named!("host":
+        a_lost_device_wakes_every_waiter,
+        a_lost_device_stays_lost,
+        a_loop_of_barriers_times_out,
+    );
     let seeded = named!("host.seeded": a_loop_of_barriers_times_out)
         .into_iter()
         .map(|case| case.with_setting("HORNITO_SEED", "1"));

@@ -181,8 +181,12 @@ unsafe fn impossible_allocation_is_refused(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.memory": buffers_share_an_allocation, contents_survive_unmapping, requirements_agree,
-        budget_is_within_the_heap);
+    let mut cases = named!("api.memory":
+        buffers_share_an_allocation,
+        contents_survive_unmapping,
+        requirements_agree,
+        budget_is_within_the_heap,
+    );
     cases.extend(
         named!("api.memory": sizes_are_rounded_to_64, storage_range_of_3_gib)
             .into_iter()

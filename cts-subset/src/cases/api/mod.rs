@@ -1,9 +1,12 @@
 //! Vulkan's objects and commands.
 //!
-//! Nearly every line here is a Vulkan call, so the cases are unsafe functions as a whole, and share
-//! one safety argument: each gets a live, idle device to itself, and follows Vulkan's valid-usage
-//! rules, as the validation layer checks. Those marked `invalid_usage` break a rule on purpose, and
-//! run only on a driver that promises to cope.
+//! Nearly every line here is a Vulkan call, so each case is an unsafe function as a whole. They all
+//! share one safety argument:
+//!
+//! - The runner gives a case a live, idle device that no other case is using.
+//! - The case follows Vulkan's rules of valid usage, which the validation layer checks.
+//! - A case that is marked `invalid_usage` breaks a rule on purpose. It runs only on Hornito, which
+//!   promises to cope.
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod allocator;
@@ -20,6 +23,8 @@ mod objects;
 mod out_of_memory;
 mod overruns;
 mod pipelines;
+mod push_descriptors;
+mod set_overruns;
 mod sparse;
 mod sync;
 mod threads;
@@ -44,7 +49,8 @@ const APPEND: &str =
 const ENDLESS: &str =
     "layout(binding = 0) buffer B { uint x; }; void main() { while (x % 2 == 0) x += 2; }";
 
-/// Dispatches that leave a record of the order in which they ran.
+/// A pipeline of [`APPEND`] with its buffer. Each dispatch appends a digit to the number in the
+/// buffer, so the number shows which dispatches ran, and in what order.
 struct Log {
     buffer: Buffer,
     set_layout: vk::DescriptorSetLayout,
@@ -57,6 +63,7 @@ impl Log {
         Self::with(gpu, &compile::glsl(APPEND)?, &PipelineOptions::default())
     }
 
+    /// A log with another shader, which has the same bindings.
     fn with(gpu: &Gpu, words: &[u32], options: &PipelineOptions) -> Outcome<Self> {
         let buffer = gpu.buffer(&[0u32; 4])?;
         let (set_layout, set) = gpu.buffer_set(&[(STORAGE, buffer.whole())])?;
@@ -83,6 +90,7 @@ impl Log {
         gpu.record(|commands| self.append(gpu, commands, digit))
     }
 
+    /// The number that workgroup 0 has built.
     fn digits(&self) -> u32 {
         self.buffer.read()[0]
     }
@@ -95,6 +103,15 @@ impl Log {
         ensure_eq!(self.digits(), 42);
         Ok(())
     }
+}
+
+/// A row of a table of things that an app gets wrong.
+struct Mistake<Body> {
+    /// The end of the case's name.
+    name: &'static str,
+    /// Hornito's one message must hold each of these.
+    words: &'static [&'static str],
+    body: Body,
 }
 
 /// Runs `body` on a device that is reached without the loader, which would answer some commands
@@ -116,6 +133,7 @@ pub fn cases() -> Vec<Case> {
         device::cases,
         memory::cases,
         descriptors::cases,
+        push_descriptors::cases,
         pipelines::cases,
         commands::cases,
         objects::cases,
@@ -129,6 +147,7 @@ pub fn cases() -> Vec<Case> {
         loss::cases,
         out_of_memory::cases,
         overruns::cases,
+        set_overruns::cases,
         threads::cases,
         verdict::cases,
         wild_numbers::cases,

@@ -183,16 +183,18 @@ unsafe fn null_handles_may_be_destroyed(gpu: &Gpu) -> Outcome {
     macro_rules! destroy {
         ($($command:ident)*) => { $(gpu.device.$command(Default::default(), None);)* };
     }
-    destroy!(free_memory destroy_buffer destroy_buffer_view destroy_image destroy_image_view destroy_sampler
-        destroy_fence
-        destroy_semaphore destroy_event destroy_query_pool destroy_shader_module destroy_pipeline destroy_pipeline_cache
-        destroy_pipeline_layout destroy_descriptor_set_layout destroy_descriptor_pool destroy_descriptor_update_template
-        destroy_command_pool destroy_private_data_slot);
+    destroy!(
+        free_memory destroy_buffer destroy_buffer_view destroy_image destroy_image_view
+        destroy_sampler destroy_fence destroy_semaphore destroy_event destroy_query_pool
+        destroy_shader_module destroy_pipeline destroy_pipeline_cache destroy_pipeline_layout
+        destroy_descriptor_set_layout destroy_descriptor_pool destroy_descriptor_update_template
+        destroy_command_pool destroy_private_data_slot
+    );
     Log::new(gpu)?.check_runs(gpu)
 }
 
-/// Its module goes in every case. Here its layouts and its cache go too, and a set that is not in
-/// use is freed with its pool after its layout.
+/// Every case destroys a pipeline's module at once. This one also destroys its layouts and its
+/// cache. It leaves an unused set behind, which is freed with its pool after its layout has gone.
 unsafe fn what_a_pipeline_was_made_from_may_be_destroyed(gpu: &Gpu) -> Outcome {
     let device = &gpu.device;
     let mut log = Log::new(gpu)?;
@@ -230,13 +232,18 @@ unsafe fn what_a_pipeline_was_made_from_may_be_destroyed(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.query": timestamps_rise_and_are_copied, reset_query_is_not_ready, statistics_count_invocations);
+    let mut cases = named!("api.query":
+        timestamps_rise_and_are_copied,
+        reset_query_is_not_ready,
+        statistics_count_invocations,
+    );
     cases.extend(
         named!("api.debug": names_and_labels_change_no_result, messenger_filters_by_severity),
     );
-    cases.extend(
-        named!("api.object": private_data_is_per_object_and_slot, null_handles_may_be_destroyed,
-        what_a_pipeline_was_made_from_may_be_destroyed),
-    );
+    cases.extend(named!("api.object":
+        private_data_is_per_object_and_slot,
+        null_handles_may_be_destroyed,
+        what_a_pipeline_was_made_from_may_be_destroyed,
+    ));
     cases
 }

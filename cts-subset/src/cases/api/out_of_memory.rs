@@ -19,7 +19,7 @@ use crate::harness::{
 const NO_HOST_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
 const MANY: usize = 1 << 20;
 
-/// Takes all that `malloc` has, as a list that runs through the blocks.
+/// Takes every free block that `malloc` has. The blocks form a linked list, whose head is returned.
 unsafe fn hoard() -> *mut c_void {
     let mut list = null_mut();
     for size in (11..27)
@@ -38,8 +38,9 @@ unsafe fn hoard() -> *mut c_void {
     list
 }
 
-/// Runs `body` while the process can get only `spare` more bytes. Its thread is new to the driver,
-/// and has a stack that need not grow.
+/// Runs `body` while the process can get only `spare` more bytes.
+///
+/// It runs on a new thread, which the driver has not seen before and whose stack need not grow.
 unsafe fn with_spare<T: Send>(spare: u64, body: impl FnOnce() -> T + Send) -> Outcome<T> {
     on_thread(4 << 20, || {
         let mut usual = libc::rlimit {
@@ -180,7 +181,7 @@ unsafe fn none_at_all(gpu: &Gpu) -> Outcome {
         let (unexpected, others) = with_spare(0, || {
             let unexpected = (0..50)
                 .map(|_| each_command())
-                .find(|it| it.iter().any(|&it| it != Err(NO_HOST_MEMORY)));
+                .find(|results| results.iter().any(|&result| result != Err(NO_HOST_MEMORY)));
             let wait = |fence| device.wait_for_fences(&[fence], true, 2_000_000);
             (
                 unexpected,
@@ -227,7 +228,7 @@ unsafe fn queue_thread(gpu: &Gpu) -> Outcome {
     })
 }
 
-/// Each is small, and nothing limits their number.
+/// Each event is small, but nothing limits their number.
 unsafe fn many_objects(gpu: &Gpu) -> Outcome {
     refused(gpu, NO_HOST_MEMORY, || {
         (0..MANY).try_for_each(|_| gpu.device.create_event(&Default::default(), None).map(drop))
@@ -242,7 +243,8 @@ unsafe fn many_command_buffers(gpu: &Gpu) -> Outcome {
         allocate_command_buffers(gpu, pool, &mut all).result()
     })?;
     ensure!(
-        all.iter().all(|&it| it == vk::CommandBuffer::null()),
+        all.iter()
+            .all(|&handle| handle == vk::CommandBuffer::null()),
         "a handle is not null"
     );
     Ok(())
@@ -389,8 +391,19 @@ unsafe fn shadow_of_written_bytes(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let host = named!("host.out_of_memory": queue_thread, many_objects, many_command_buffers, query_pool, descriptor_set,
-        descriptor_set_layout, update_template, shader_module, submission, recorded_dispatches, recorded_updates);
+    let host = named!("host.out_of_memory":
+        queue_thread,
+        many_objects,
+        many_command_buffers,
+        query_pool,
+        descriptor_set,
+        descriptor_set_layout,
+        update_template,
+        shader_module,
+        submission,
+        recorded_dispatches,
+        recorded_updates,
+    );
     let device = named!("host.out_of_memory": device_memory, private_memory);
     let host = host
         .into_iter()

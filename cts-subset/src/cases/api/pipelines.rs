@@ -204,9 +204,14 @@ unsafe fn layouts_may_be_destroyed_early(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.pipeline": cache_round_trip_and_merge, cache_data_needs_room_for_its_header,
-        entry_point_is_chosen_by_name, several_at_once_with_feedback, made_on_many_threads,
-        layouts_may_be_destroyed_early);
+    let mut cases = named!("api.pipeline":
+        cache_round_trip_and_merge,
+        cache_data_needs_room_for_its_header,
+        entry_point_is_chosen_by_name,
+        several_at_once_with_feedback,
+        made_on_many_threads,
+        layouts_may_be_destroyed_early,
+    );
     cases.extend(
         named!("api.pipeline": module_given_inline)
             .into_iter()

@@ -334,8 +334,13 @@ unsafe fn freed_memory_is_safe_to_use(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("api.sparse": blocks_come_from_any_memory_in_any_order, aliases_and_the_host_see_a_write,
-        writes_to_unbound_blocks_harm_nothing, a_bind_waits_and_signals, an_image_is_bound_in_pieces);
+    let mut cases = named!("api.sparse":
+        blocks_come_from_any_memory_in_any_order,
+        aliases_and_the_host_see_a_write,
+        writes_to_unbound_blocks_harm_nothing,
+        a_bind_waits_and_signals,
+        an_image_is_bound_in_pieces,
+    );
     let invalid = named!("api.sparse": a_bad_bind_is_refused_whole, freed_memory_is_safe_to_use);
     cases.extend(invalid.into_iter().map(Case::invalid_usage));
     cases

@@ -262,9 +262,15 @@ unsafe fn events_in_both_forms(gpu: &Gpu) -> Outcome {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = named!("sync": fence_states, idle_waits_cover_all_submissions, binary_semaphore_is_reused,
+    let mut cases = named!("sync":
+        fence_states,
+        idle_waits_cover_all_submissions,
+        binary_semaphore_is_reused,
         timeline_on_the_host,
-        timeline_wait_before_signal, timeline_in_the_first_submit_form, events_in_both_forms);
+        timeline_wait_before_signal,
+        timeline_in_the_first_submit_form,
+        events_in_both_forms,
+    );
     cases.extend(
         named!("sync": two_queues_take_turns)
             .into_iter()

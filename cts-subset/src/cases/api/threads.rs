@@ -1,5 +1,5 @@
-//! What several threads may do at once with no lock of the app's. `cts-subset/sanitize thread`
-//! judges these best.
+//! What several threads may do at once without a lock in the app. These cases find the most under
+//! `cts-subset/sanitize thread`.
 
 use std::ffi::c_void;
 use std::sync::Mutex;
@@ -44,6 +44,7 @@ unsafe fn many_threads_on_many_devices(gpu: &Gpu) -> Outcome {
     })
 }
 
+/// Runs `body` on so many threads at once, and gives each its number.
 pub fn together(threads: u32, body: impl Fn(u32) -> Outcome + Sync) -> Outcome {
     thread::scope(|scope| {
         let body = &body;
@@ -129,8 +130,8 @@ unsafe fn many_threads_share_objects(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// A finding arises on a queue's thread. A callback there could need a lock that the waiting app
-/// holds.
+/// A finding arises on a queue's thread, but must reach the messenger on the app's. A callback on
+/// the queue's thread could need a lock that the app holds while it waits for that queue.
 unsafe fn messengers_are_called_on_the_apps_thread(gpu: &Gpu) -> Outcome {
     unsafe extern "system" fn note(
         _: vk::DebugUtilsMessageSeverityFlagsEXT,

@@ -1,5 +1,5 @@
-//! With no `hornito run` around it, a process tells of findings and of refused settings by its exit
-//! code.
+//! The exit code of a process that runs without `hornito run`. It must show whether there were
+//! findings, and whether a setting was refused.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;

@@ -9,7 +9,7 @@ use super::{COMPUTE, Log, named};
 use crate::cases::image::objects::{Image, LAYOUT, Shape};
 use crate::harness::{Case, Gpu, Outcome, binding, ensure};
 
-/// Mostly small, so that many calls get past their first check.
+/// A number that is usually small, so that many calls get past the driver's first check.
 fn number(random: &mut Rng) -> u32 {
     let edges = [
         16,
@@ -139,36 +139,36 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
             .query_count(2),
     )?;
     let (_, commands) = gpu.command_buffer(0, Default::default())?;
-    survives(gpu, |r| {
-        let [from, to] = [(); 2].map(|()| images[r.usize(..images.len())]);
-        let src_subresource = layers(r);
-        let dst_subresource = layers(r);
-        let src_offset = offset(r);
-        let dst_offset = offset(r);
-        let extent = extent(r);
+    survives(gpu, |random| {
+        let [from, to] = [(); 2].map(|()| images[random.usize(..images.len())]);
+        let src_subresource = layers(random);
+        let dst_subresource = layers(random);
+        let src_offset = offset(random);
+        let dst_offset = offset(random);
+        let extent = extent(random);
         let texels = vk::BufferImageCopy::default()
             .image_subresource(src_subresource)
             .image_offset(src_offset);
         let texels = [texels
             .image_extent(extent)
-            .buffer_offset(size(r))
-            .buffer_row_length(number(r))
-            .buffer_image_height(number(r))];
-        let recorded = gpu.record_into(commands, |it| match r.u8(..12) {
+            .buffer_offset(size(random))
+            .buffer_row_length(number(random))
+            .buffer_image_height(number(random))];
+        let recorded = gpu.record_into(commands, |commands| match random.u8(..12) {
             0 => device.cmd_copy_buffer(
-                it,
+                commands,
                 buffer,
                 buffer,
                 &[vk::BufferCopy {
-                    src_offset: size(r),
-                    dst_offset: size(r),
-                    size: size(r),
+                    src_offset: size(random),
+                    dst_offset: size(random),
+                    size: size(random),
                 }],
             ),
-            1 => device.cmd_fill_buffer(it, buffer, size(r), size(r), 1),
-            2 => device.cmd_update_buffer(it, buffer, size(r), &[1; 7]),
-            3 => device.cmd_copy_buffer_to_image(it, buffer, to, LAYOUT, &texels),
-            4 => device.cmd_copy_image_to_buffer(it, from, LAYOUT, buffer, &texels),
+            1 => device.cmd_fill_buffer(commands, buffer, size(random), size(random), 1),
+            2 => device.cmd_update_buffer(commands, buffer, size(random), &[1; 7]),
+            3 => device.cmd_copy_buffer_to_image(commands, buffer, to, LAYOUT, &texels),
+            4 => device.cmd_copy_image_to_buffer(commands, from, LAYOUT, buffer, &texels),
             5 => {
                 let region = vk::ImageCopy {
                     src_subresource,
@@ -177,7 +177,7 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
                     dst_offset,
                     extent,
                 };
-                device.cmd_copy_image(it, from, LAYOUT, to, LAYOUT, &[region]);
+                device.cmd_copy_image(commands, from, LAYOUT, to, LAYOUT, &[region]);
             }
             6 => {
                 let region = vk::ImageResolve {
@@ -187,11 +187,11 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
                     dst_offset,
                     extent,
                 };
-                device.cmd_resolve_image(it, from, LAYOUT, to, LAYOUT, &[region]);
+                device.cmd_resolve_image(commands, from, LAYOUT, to, LAYOUT, &[region]);
             }
             7 => {
-                let src_offsets = [src_offset, offset(r)];
-                let dst_offsets = [dst_offset, offset(r)];
+                let src_offsets = [src_offset, offset(random)];
+                let dst_offsets = [dst_offset, offset(random)];
                 let region = vk::ImageBlit {
                     src_subresource,
                     src_offsets,
@@ -199,53 +199,68 @@ unsafe fn in_commands(gpu: &Gpu) -> Outcome {
                     dst_offsets,
                 };
                 device.cmd_blit_image(
-                    it,
+                    commands,
                     from,
                     LAYOUT,
                     to,
                     LAYOUT,
                     &[region],
-                    vk::Filter::from_raw(r.i32(0..3)),
+                    vk::Filter::from_raw(random.i32(0..3)),
                 );
             }
-            8 => device.cmd_clear_color_image(it, to, LAYOUT, &Default::default(), &[range(r)]),
-            9 => device.cmd_clear_depth_stencil_image(
-                it,
+            8 => device.cmd_clear_color_image(
+                commands,
                 to,
                 LAYOUT,
                 &Default::default(),
-                &[range(r)],
+                &[range(random)],
+            ),
+            9 => device.cmd_clear_depth_stencil_image(
+                commands,
+                to,
+                LAYOUT,
+                &Default::default(),
+                &[range(random)],
             ),
             10 => {
-                let flags = vk::QueryResultFlags::from_raw(r.u32(..)) & !vk::QueryResultFlags::WAIT;
+                let flags =
+                    vk::QueryResultFlags::from_raw(random.u32(..)) & !vk::QueryResultFlags::WAIT;
                 device.cmd_write_timestamp(
-                    it,
+                    commands,
                     vk::PipelineStageFlags::ALL_COMMANDS,
                     queries,
-                    number(r),
+                    number(random),
                 );
                 device.cmd_copy_query_pool_results(
-                    it,
+                    commands,
                     queries,
-                    number(r),
-                    number(r),
+                    number(random),
+                    number(random),
                     buffer,
-                    size(r),
-                    size(r),
+                    size(random),
+                    size(random),
                     flags,
                 );
             }
             _ => {
-                log.bind(gpu, it, 1);
+                log.bind(gpu, commands, 1);
                 device.cmd_bind_descriptor_sets(
-                    it,
+                    commands,
                     COMPUTE,
                     log.pipeline.layout,
-                    number(r),
+                    number(random),
                     &[log.set],
-                    &[number(r)],
+                    &[number(random)],
                 );
-                device.cmd_dispatch_base(it, number(r), number(r), number(r), 2, 2, 1);
+                device.cmd_dispatch_base(
+                    commands,
+                    number(random),
+                    number(random),
+                    number(random),
+                    2,
+                    2,
+                    1,
+                );
             }
         });
         if recorded.is_ok() {
@@ -265,26 +280,27 @@ unsafe fn in_objects(gpu: &Gpu) -> Outcome {
         device.get_buffer_memory_requirements(buffer.handle),
         Default::default(),
     )?;
-    survives(gpu, |r| {
-        let image = images[r.usize(..images.len())];
-        match r.u8(..6) {
+    survives(gpu, |random| {
+        let image = images[random.usize(..images.len())];
+        match random.u8(..6) {
             0 => {
                 let info = vk::ImageCreateInfo::default()
-                    .format(format(r))
-                    .extent(extent(r))
-                    .mip_levels(number(r).max(1));
+                    .format(format(random))
+                    .extent(extent(random))
+                    .mip_levels(number(random).max(1));
                 let info = info
-                    .array_layers(number(r).max(1))
-                    .samples(vk::SampleCountFlags::from_raw(number(r)));
-                if let Ok(image) = device
-                    .create_image(&info.image_type(vk::ImageType::from_raw(r.i32(0..4))), None)
-                {
+                    .array_layers(number(random).max(1))
+                    .samples(vk::SampleCountFlags::from_raw(number(random)));
+                if let Ok(image) = device.create_image(
+                    &info.image_type(vk::ImageType::from_raw(random.i32(0..4))),
+                    None,
+                ) {
                     let vk::ImageSubresourceLayers {
                         aspect_mask,
                         mip_level,
                         base_array_layer: array_layer,
                         ..
-                    } = layers(r);
+                    } = layers(random);
                     _ = device.get_image_subresource_layout(
                         image,
                         vk::ImageSubresource {
@@ -293,17 +309,17 @@ unsafe fn in_objects(gpu: &Gpu) -> Outcome {
                             array_layer,
                         },
                     );
-                    _ = device.bind_image_memory(image, memory, size(r));
+                    _ = device.bind_image_memory(image, memory, size(random));
                     device.destroy_image(image, None);
                 }
             }
             1 => {
                 let info = vk::ImageViewCreateInfo::default()
                     .image(image)
-                    .format(format(r))
-                    .subresource_range(range(r));
+                    .format(format(random))
+                    .subresource_range(range(random));
                 let view = device.create_image_view(
-                    &info.view_type(vk::ImageViewType::from_raw(r.i32(0..8))),
+                    &info.view_type(vk::ImageViewType::from_raw(random.i32(0..8))),
                     None,
                 );
                 device.destroy_image_view(view.unwrap_or_default(), None);
@@ -311,44 +327,46 @@ unsafe fn in_objects(gpu: &Gpu) -> Outcome {
             2 => {
                 let info = vk::BufferViewCreateInfo::default()
                     .buffer(buffer.handle)
-                    .format(format(r));
-                let view = device.create_buffer_view(&info.offset(size(r)).range(size(r)), None);
+                    .format(format(random));
+                let view =
+                    device.create_buffer_view(&info.offset(size(random)).range(size(random)), None);
                 device.destroy_buffer_view(view.unwrap_or_default(), None);
             }
             3 => {
                 let info = vk::BufferCreateInfo::default()
-                    .size(size(r))
-                    .flags(vk::BufferCreateFlags::from_raw(number(r)));
+                    .size(size(random))
+                    .flags(vk::BufferCreateFlags::from_raw(number(random)));
                 let made = device.create_buffer(&info, None).unwrap_or_default();
-                _ = device.bind_buffer_memory(made, memory, size(r));
-                _ = device.map_memory(memory, size(r), size(r), Default::default());
+                _ = device.bind_buffer_memory(made, memory, size(random));
+                _ = device.map_memory(memory, size(random), size(random), Default::default());
                 device.destroy_buffer(made, None);
             }
             4 => {
                 let info = vk::QueryPoolCreateInfo::default()
-                    .query_type(vk::QueryType::from_raw(r.i32(0..4)));
+                    .query_type(vk::QueryType::from_raw(random.i32(0..4)));
                 let made = device
-                    .create_query_pool(&info.query_count(number(r)), None)
+                    .create_query_pool(&info.query_count(number(random)), None)
                     .unwrap_or_default();
-                device.reset_query_pool(made, number(r), number(r));
+                device.reset_query_pool(made, number(random), number(random));
                 _ = device.get_query_pool_results(
                     made,
-                    number(r),
+                    number(random),
                     &mut [0u8; 2],
                     vk::QueryResultFlags::PARTIAL,
                 );
                 device.destroy_query_pool(made, None);
             }
             _ => {
-                let kind = |r: &mut Rng| {
-                    let other = vk::DescriptorType::from_raw(r.i32(6..12));
-                    if r.u8(..4) == 0 {
+                let kind = |random: &mut Rng| {
+                    let other = vk::DescriptorType::from_raw(random.i32(6..12));
+                    if random.u8(..4) == 0 {
                         vk::DescriptorType::INLINE_UNIFORM_BLOCK
                     } else {
                         other
                     }
                 };
-                let bindings = [(); 3].map(|()| binding(number(r), kind(r), number(r)));
+                let bindings =
+                    [(); 3].map(|()| binding(number(random), kind(random), number(random)));
                 let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
                 let layouts = [device
                     .create_descriptor_set_layout(&info, None)
@@ -359,22 +377,22 @@ unsafe fn in_objects(gpu: &Gpu) -> Outcome {
                 let set = device
                     .allocate_descriptor_sets(&info)
                     .map_or(Default::default(), |sets| sets[0]);
-                let infos = [buffer.range(size(r), size(r)); 2];
+                let infos = [buffer.range(size(random), size(random)); 2];
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(set)
-                    .dst_binding(number(r))
-                    .dst_array_element(number(r));
+                    .dst_binding(number(random))
+                    .dst_array_element(number(random));
                 let copy = vk::CopyDescriptorSet::default()
                     .src_set(set)
-                    .src_binding(number(r))
-                    .src_array_element(number(r));
+                    .src_binding(number(random))
+                    .src_array_element(number(random));
                 let copy = copy
                     .dst_set(set)
-                    .dst_binding(number(r))
-                    .dst_array_element(number(r))
-                    .descriptor_count(number(r));
+                    .dst_binding(number(random))
+                    .dst_array_element(number(random))
+                    .descriptor_count(number(random));
                 device.update_descriptor_sets(
-                    &[write.descriptor_type(kind(r)).buffer_info(&infos)],
+                    &[write.descriptor_type(kind(random)).buffer_info(&infos)],
                     &[],
                 );
                 device.update_descriptor_sets(&[], &[copy]);

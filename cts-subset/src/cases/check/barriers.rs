@@ -1,29 +1,27 @@
-//! Commands that nothing orders.
+//! Commands on buffers that race because a barrier is missing or wrong.
 
 use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
 use super::commands::copier;
-use super::pair;
+use super::{BarrierScope, Sequences, pair, scope};
 use crate::harness::{Case, Gpu, Outcome, Pipeline};
 
-type Scope = (Stage, Access);
+const FILL: BarrierScope = scope(Stage::CLEAR, Access::TRANSFER_WRITE);
+const READ: BarrierScope = scope(Stage::COMPUTE_SHADER, Access::SHADER_READ);
+const WRITE: BarrierScope = scope(Stage::COMPUTE_SHADER, Access::SHADER_WRITE);
+const WAIT: BarrierScope = scope(Stage::ALL_COMMANDS, Access::NONE);
 
-const FILL: Scope = (Stage::CLEAR, Access::TRANSFER_WRITE);
-const READ: Scope = (Stage::COMPUTE_SHADER, Access::SHADER_READ);
-const WRITE: Scope = (Stage::COMPUTE_SHADER, Access::SHADER_WRITE);
-const WAIT: Scope = (Stage::ALL_COMMANDS, Access::NONE);
-
-/// Everything concerns the first of two buffers, unless it says otherwise.
+/// A command or a call. Each works on the first of two buffers, unless it says otherwise.
 #[derive(Clone, Copy)]
-enum Step {
+enum BufferStep {
     Fill,
-    /// A dispatch copies it to the second.
+    /// A dispatch copies the first buffer to the second.
     Read,
-    /// A dispatch copies the second to it.
+    /// A dispatch copies the second buffer to the first.
     Write,
-    /// A dispatch takes its counts from it.
+    /// A dispatch reads its numbers of workgroups from the first buffer.
     Indirect,
-    Barrier(Scope, Scope),
+    Barrier(BarrierScope, BarrierScope),
     /// A barrier for one of the buffers, from a transfer's write to a shader's read.
     BufferBarrier(usize),
     /// Submits what has been recorded, with no fence.
@@ -32,24 +30,51 @@ enum Step {
 }
 
 pub fn cases() -> Vec<Case> {
-    use Step::*;
-    const COUNTS: Scope = (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ);
-    #[rustfmt::skip]
-    const PAIRS: &[(&str, [&[Step]; 2])] = &[
-        ("missing_barrier.after_a_fill", [&[Fill, Read], &[Fill, Barrier(FILL, READ), Read]]),
-        ("missing_barrier.for_another_buffer", [&[Fill, BufferBarrier(1), Read], &[Fill, BufferBarrier(0), Read]]),
-        ("missing_barrier.wrong_stage", [&[Fill, Barrier(WRITE, READ), Read], &[Fill, Barrier(FILL, WAIT), Barrier(WAIT, READ), Read]]),
-        ("missing_barrier.no_access", [&[Fill, Barrier(WAIT, WAIT), Read], &[Read, Barrier(WAIT, WAIT), Fill]]),
-        ("missing_barrier.before_a_fill", [&[Read, Barrier(WRITE, READ), Fill], &[Read, Barrier((READ.0, Access::NONE), FILL), Fill]]),
-        ("missing_barrier.counts", [&[Write, Barrier(WRITE, READ), Indirect], &[Write, Barrier(WRITE, COUNTS), Indirect]]),
-        ("missing_barrier.between_submissions", [&[Fill, Submit, Read], &[Fill, Submit, WaitIdle, Read]]),
-        ("missing_barrier.in_the_next_submission", [&[Write, Submit, Submit, Fill], &[Write, Submit, Barrier(WRITE, FILL), Fill]]),
+    use BufferStep::*;
+    const COUNTS: BarrierScope = scope(Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ);
+    const PAIRS: &[Sequences<BufferStep>] = &[
+        Sequences {
+            name: "missing_barrier.after_a_fill",
+            defective: &[Fill, Read],
+            corrected: &[Fill, Barrier(FILL, READ), Read],
+        },
+        Sequences {
+            name: "missing_barrier.for_another_buffer",
+            defective: &[Fill, BufferBarrier(1), Read],
+            corrected: &[Fill, BufferBarrier(0), Read],
+        },
+        Sequences {
+            name: "missing_barrier.wrong_stage",
+            defective: &[Fill, Barrier(WRITE, READ), Read],
+            corrected: &[Fill, Barrier(FILL, WAIT), Barrier(WAIT, READ), Read],
+        },
+        Sequences {
+            name: "missing_barrier.no_access",
+            defective: &[Fill, Barrier(WAIT, WAIT), Read],
+            corrected: &[Read, Barrier(WAIT, WAIT), Fill],
+        },
+        Sequences {
+            name: "missing_barrier.before_a_fill",
+            defective: &[Read, Barrier(WRITE, READ), Fill],
+            corrected: &[Read, Barrier(scope(READ.stage, Access::NONE), FILL), Fill],
+        },
+        Sequences {
+            name: "missing_barrier.counts",
+            defective: &[Write, Barrier(WRITE, READ), Indirect],
+            corrected: &[Write, Barrier(WRITE, COUNTS), Indirect],
+        },
+        Sequences {
+            name: "missing_barrier.between_submissions",
+            defective: &[Fill, Submit, Read],
+            corrected: &[Fill, Submit, WaitIdle, Read],
+        },
+        Sequences {
+            name: "missing_barrier.in_the_next_submission",
+            defective: &[Write, Submit, Submit, Fill],
+            corrected: &[Write, Submit, Barrier(WRITE, FILL), Fill],
+        },
     ];
-    let listed = PAIRS.iter().map(|&(name, [bad, good])| {
-        pair(name, move |gpu, is_bad| {
-            take(gpu, if is_bad { bad } else { good })
-        })
-    });
+    let listed = PAIRS.iter().map(|pair| pair.case(take));
     listed
         .chain([pair(
             "missing_barrier.between_dispatches",
@@ -58,14 +83,14 @@ pub fn cases() -> Vec<Case> {
         .collect()
 }
 
-fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
+fn take(gpu: &Gpu, steps: &[BufferStep]) -> Outcome {
     let ones = || gpu.buffer(&[1u32; 64]).map(|buffer| buffer.whole());
     let device = &gpu.device;
     let buffers = [ones()?, ones()?];
     let reader = copier(gpu, c"reader", buffers)?;
     let writer = copier(gpu, c"writer", [buffers[1], buffers[0]])?;
     let bystander = copier(gpu, c"bystander", [ones()?, ones()?])?;
-    for part in steps.split_inclusive(|step| matches!(step, Step::Submit)) {
+    for part in steps.split_inclusive(|step| matches!(step, BufferStep::Submit)) {
         let (_, commands) = gpu.command_buffer(0, vk::CommandBufferLevel::PRIMARY)?;
         // SAFETY: the commands are being recorded, and what they name lasts until the case ends.
         unsafe {
@@ -74,36 +99,36 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
             device.begin_command_buffer(commands, &Default::default())?;
             for &step in part {
                 match step {
-                    Step::Fill => device.cmd_fill_buffer(commands, buffers[0].buffer, 0, 256, 1),
-                    Step::Read | Step::Write => {
-                        bind(if matches!(step, Step::Read) {
+                    BufferStep::Fill => {
+                        device.cmd_fill_buffer(commands, buffers[0].buffer, 0, 256, 1)
+                    }
+                    BufferStep::Read | BufferStep::Write => {
+                        bind(if matches!(step, BufferStep::Read) {
                             &reader
                         } else {
                             &writer
                         });
                         device.cmd_dispatch(commands, 1, 1, 1);
                     }
-                    Step::Indirect => {
+                    BufferStep::Indirect => {
                         bind(&bystander);
                         device.cmd_dispatch_indirect(commands, buffers[0].buffer, 0);
                     }
-                    Step::Barrier(from, to) => {
+                    BufferStep::Barrier(from, to) => {
                         let barrier = vk::MemoryBarrier2::default()
-                            .src_stage_mask(from.0)
-                            .src_access_mask(from.1);
-                        let barrier = [barrier.dst_stage_mask(to.0).dst_access_mask(to.1)];
+                            .src_stage_mask(from.stage)
+                            .src_access_mask(from.access);
+                        let barrier = [barrier.dst_stage_mask(to.stage).dst_access_mask(to.access)];
                         device.cmd_pipeline_barrier2(commands, &info.memory_barriers(&barrier));
                     }
-                    Step::BufferBarrier(number) => {
+                    BufferStep::BufferBarrier(number) => {
                         let barrier = vk::BufferMemoryBarrier::default()
                             .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
                             .dst_access_mask(vk::AccessFlags::SHADER_READ)
                             .buffer(buffers[number].buffer)
                             .size(vk::WHOLE_SIZE);
-                        let [from, to] = [
-                            vk::PipelineStageFlags::TRANSFER,
-                            vk::PipelineStageFlags::COMPUTE_SHADER,
-                        ];
+                        let from = vk::PipelineStageFlags::TRANSFER;
+                        let to = vk::PipelineStageFlags::COMPUTE_SHADER;
                         device.cmd_pipeline_barrier(
                             commands,
                             from,
@@ -114,8 +139,8 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                             &[],
                         );
                     }
-                    Step::Submit => {}
-                    Step::WaitIdle => device.queue_wait_idle(gpu.queue)?,
+                    BufferStep::Submit => {}
+                    BufferStep::WaitIdle => device.queue_wait_idle(gpu.queue)?,
                 }
             }
             device.end_command_buffer(commands)?;

@@ -1,4 +1,4 @@
-//! Defects that take the app's part: descriptors, device addresses and memory.
+//! Defects in what the app gives to a shader: its descriptors, device addresses and memory.
 
 use std::ffi::CStr;
 
@@ -292,8 +292,8 @@ fn unwritten_buffer(gpu: &Gpu, is_bad: bool) -> Outcome {
     Ok(())
 }
 
-/// The copy may take the last word that was filled, or the one after it, over a buffer that was
-/// written whole.
+/// Copies part of a half-filled buffer over a filled one. The defective copy ends one word past the
+/// filled part, and so carries unwritten bytes into the target.
 fn copied_bytes(gpu: &Gpu, is_bad: bool) -> Outcome {
     let (source, _) = filled(gpu, 100)?;
     let (target, _) = filled(gpu, 256)?;
@@ -311,8 +311,8 @@ fn copied_bytes(gpu: &Gpu, is_bad: bool) -> Outcome {
     gpu.dispatch(pipeline, &[set], &[], [1; 3])
 }
 
-/// Stores `value`, with a layout whose range has `range` bytes, after so many `words` have been
-/// pushed.
+/// Runs a shader that stores the GLSL `value`. The layout's range has `range` bytes, and so many
+/// `words` are pushed.
 fn push(gpu: &Gpu, value: &str, range: u32, words: usize) -> Outcome {
     let kernel = kernel(&format!(
         "layout(push_constant) uniform Push {{ uint first[3], last, unused; }};

@@ -1,26 +1,25 @@
-//! Images and texel buffers: their hazards, and texels that nothing has written.
+//! Commands on images that race, and reads of texels that nothing has written.
 
 use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
 
-use super::{kernel, pair};
+use super::{BarrierScope, Sequences, kernel, scope};
 use crate::cases::image::objects::{Bound, Descriptors, Image, LAYOUT, Shape, sampler};
 use crate::harness::{Case, Gpu, Outcome, barrier};
 
-type Scope = (Stage, Access);
-
-const NOTHING: Scope = (Stage::NONE, Access::NONE);
-const CLEAR: Scope = (Stage::CLEAR, Access::TRANSFER_WRITE);
-const BLIT_FROM: Scope = (Stage::BLIT, Access::TRANSFER_READ);
-const COPY_FROM: Scope = (Stage::COPY, Access::TRANSFER_READ);
-const STORAGE_READ: Scope = (Stage::COMPUTE_SHADER, Access::SHADER_STORAGE_READ);
+const NOTHING: BarrierScope = scope(Stage::NONE, Access::NONE);
+const CLEAR: BarrierScope = scope(Stage::CLEAR, Access::TRANSFER_WRITE);
+const BLIT_FROM: BarrierScope = scope(Stage::BLIT, Access::TRANSFER_READ);
+const COPY_FROM: BarrierScope = scope(Stage::COPY, Access::TRANSFER_READ);
+const STORAGE_READ: BarrierScope = scope(Stage::COMPUTE_SHADER, Access::SHADER_STORAGE_READ);
 
 const LOAD: &str = "imageLoad(storage, at)";
 const SAMPLE: &str = "textureLod(sampled, vec3(at) / 8, 0)";
 const LEFT_HALF: &str = "if (at.x < 4) imageStore(storage, at, vec4(1))";
 
-/// The commands concern the first of two images of 8 by 8 texels and two layers.
+/// A command. Each works on the first of two images of 8 by 8 texels and two layers, unless it says
+/// otherwise.
 #[derive(Clone, Copy)]
-enum Step {
+enum ImageStep {
     /// Clears a layer.
     Clear(u32),
     /// Clears the image with several samples.
@@ -29,76 +28,159 @@ enum Step {
     Blit,
     /// Resolves the image with several samples into the first layer.
     Resolve,
-    /// A dispatch stores this expression of the first image's `storage` and `sampled`, and of the
-    /// second's `other`.
+    /// A dispatch evaluates this GLSL, and stores the result in a buffer. The first image is bound
+    /// as `storage` and as `sampled`, and the second as `other`.
     Read(&'static str),
     /// A dispatch runs this statement.
     Write(&'static str),
     /// A barrier for all stages and all memory.
     Barrier,
     /// A barrier for one layer.
-    LayerBarrier(u32, Scope, Scope),
+    LayerBarrier(u32, BarrierScope, BarrierScope),
     /// A transition of the first layer from this layout to the usual one.
-    Transition(Layout, Scope, Scope),
+    Transition(Layout, BarrierScope, BarrierScope),
 }
 
 pub fn cases() -> Vec<Case> {
-    use Step::*;
-    #[rustfmt::skip]
-    const PAIRS: &[(&str, [&[Step]; 2])] = &[
-        ("missing_barrier.blit", [
-            &[Clear(0), LayerBarrier(0, CLEAR, COPY_FROM), Blit],
-            &[Clear(0), LayerBarrier(0, CLEAR, BLIT_FROM), Clear(1), Blit]]),
-        ("missing_barrier.for_another_layer", [
-            &[Clear(0), LayerBarrier(1, CLEAR, BLIT_FROM), Blit],
-            &[Clear(0), Barrier, Blit]]),
-        ("missing_barrier.resolve", [
-            &[ClearSamples, Resolve],
-            &[ClearSamples, Barrier, Resolve]]),
-        ("missing_barrier.before_a_transition", [
-            &[Clear(0), Transition(Layout::TRANSFER_DST_OPTIMAL, NOTHING, BLIT_FROM)],
-            &[Clear(0), Transition(Layout::TRANSFER_DST_OPTIMAL, CLEAR, BLIT_FROM), Blit]]),
-        ("missing_barrier.after_a_transition", [
-            &[Transition(Layout::UNDEFINED, NOTHING, BLIT_FROM), Clear(0)],
-            &[Clear(1), Transition(Layout::UNDEFINED, NOTHING, CLEAR), Clear(0)]]),
-        ("missing_barrier.sample", [
-            &[Clear(0), Read(SAMPLE)],
-            &[Clear(0), Barrier, Clear(1), Read(SAMPLE)]]),
-        ("missing_barrier.after_a_gather", [
-            &[Clear(0), Barrier, Read("textureGather(sampled, vec3(0.5, 0.5, 0))"), Clear(0)],
-            &[Clear(0), Barrier, Read("textureGather(sampled, vec3(0.5, 0.5, 0))"), Clear(1)]]),
-        ("missing_barrier.kind_of_read", [
-            &[Clear(0), LayerBarrier(0, CLEAR, STORAGE_READ), Read(SAMPLE)],
-            &[Clear(0), LayerBarrier(0, CLEAR, STORAGE_READ), Read(LOAD)]]),
-        ("uninitialized.storage_image", [
-            &[Clear(1), Barrier, Read(LOAD)],
-            &[Write("imageStore(storage, at, vec4(1))"), Barrier, Read(LOAD)]]),
-        ("uninitialized.fetched_texel", [
-            &[Clear(1), Barrier, Read("texelFetch(sampled, at, 0)")],
-            &[Clear(0), Barrier, Read("texelFetch(sampled, at, 0)")]]),
+    use ImageStep::*;
+    const PAIRS: &[Sequences<ImageStep>] = &[
+        Sequences {
+            name: "missing_barrier.blit",
+            defective: &[Clear(0), LayerBarrier(0, CLEAR, COPY_FROM), Blit],
+            corrected: &[Clear(0), LayerBarrier(0, CLEAR, BLIT_FROM), Clear(1), Blit],
+        },
+        Sequences {
+            name: "missing_barrier.for_another_layer",
+            defective: &[Clear(0), LayerBarrier(1, CLEAR, BLIT_FROM), Blit],
+            corrected: &[Clear(0), Barrier, Blit],
+        },
+        Sequences {
+            name: "missing_barrier.resolve",
+            defective: &[ClearSamples, Resolve],
+            corrected: &[ClearSamples, Barrier, Resolve],
+        },
+        Sequences {
+            name: "missing_barrier.before_a_transition",
+            defective: &[
+                Clear(0),
+                Transition(Layout::TRANSFER_DST_OPTIMAL, NOTHING, BLIT_FROM),
+            ],
+            corrected: &[
+                Clear(0),
+                Transition(Layout::TRANSFER_DST_OPTIMAL, CLEAR, BLIT_FROM),
+                Blit,
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.after_a_transition",
+            defective: &[Transition(Layout::UNDEFINED, NOTHING, BLIT_FROM), Clear(0)],
+            corrected: &[
+                Clear(1),
+                Transition(Layout::UNDEFINED, NOTHING, CLEAR),
+                Clear(0),
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.sample",
+            defective: &[Clear(0), Read(SAMPLE)],
+            corrected: &[Clear(0), Barrier, Clear(1), Read(SAMPLE)],
+        },
+        Sequences {
+            name: "missing_barrier.after_a_gather",
+            defective: &[
+                Clear(0),
+                Barrier,
+                Read("textureGather(sampled, vec3(0.5, 0.5, 0))"),
+                Clear(0),
+            ],
+            corrected: &[
+                Clear(0),
+                Barrier,
+                Read("textureGather(sampled, vec3(0.5, 0.5, 0))"),
+                Clear(1),
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.kind_of_read",
+            defective: &[Clear(0), LayerBarrier(0, CLEAR, STORAGE_READ), Read(SAMPLE)],
+            corrected: &[Clear(0), LayerBarrier(0, CLEAR, STORAGE_READ), Read(LOAD)],
+        },
+        Sequences {
+            name: "uninitialized.storage_image",
+            defective: &[Clear(1), Barrier, Read(LOAD)],
+            corrected: &[
+                Write("imageStore(storage, at, vec4(1))"),
+                Barrier,
+                Read(LOAD),
+            ],
+        },
+        Sequences {
+            name: "uninitialized.fetched_texel",
+            defective: &[Clear(1), Barrier, Read("texelFetch(sampled, at, 0)")],
+            corrected: &[Clear(0), Barrier, Read("texelFetch(sampled, at, 0)")],
+        },
         // At a texel's centre its neighbours have no weight.
-        ("uninitialized.filtered_texel", [
-            &[Write(LEFT_HALF), Barrier, Read("textureLod(sampled, vec3(3.6 / 8, 0.5, 0), 0)")],
-            &[Write(LEFT_HALF), Barrier, Read("textureLod(sampled, vec3(3.5 / 8, 0.5, 0), 0)")]]),
-        ("uninitialized.texel_atomic", [
-            &[Clear(1), Barrier, Read("vec2(imageAtomicExchange(storage, at, 1.0))")],
-            &[Write("imageAtomicExchange(storage, at, 1.0)"), Barrier, Read(LOAD)]]),
-        ("uninitialized.blitted_texel", [
-            &[Write(LEFT_HALF), Barrier, Blit, Barrier, Read("imageLoad(other, at)")],
-            &[Write(LEFT_HALF), Barrier, Blit, Barrier, Read("imageLoad(other, at & 3)")]]),
-        ("uninitialized.discarded_texel", [
-            &[Clear(0), Transition(Layout::UNDEFINED, CLEAR, STORAGE_READ), Read(LOAD)],
-            &[Clear(0), Transition(Layout::TRANSFER_DST_OPTIMAL, CLEAR, STORAGE_READ), Read(LOAD)]]),
+        Sequences {
+            name: "uninitialized.filtered_texel",
+            defective: &[
+                Write(LEFT_HALF),
+                Barrier,
+                Read("textureLod(sampled, vec3(3.6 / 8, 0.5, 0), 0)"),
+            ],
+            corrected: &[
+                Write(LEFT_HALF),
+                Barrier,
+                Read("textureLod(sampled, vec3(3.5 / 8, 0.5, 0), 0)"),
+            ],
+        },
+        Sequences {
+            name: "uninitialized.texel_atomic",
+            defective: &[
+                Clear(1),
+                Barrier,
+                Read("vec2(imageAtomicExchange(storage, at, 1.0))"),
+            ],
+            corrected: &[
+                Write("imageAtomicExchange(storage, at, 1.0)"),
+                Barrier,
+                Read(LOAD),
+            ],
+        },
+        Sequences {
+            name: "uninitialized.blitted_texel",
+            defective: &[
+                Write(LEFT_HALF),
+                Barrier,
+                Blit,
+                Barrier,
+                Read("imageLoad(other, at)"),
+            ],
+            corrected: &[
+                Write(LEFT_HALF),
+                Barrier,
+                Blit,
+                Barrier,
+                Read("imageLoad(other, at & 3)"),
+            ],
+        },
+        Sequences {
+            name: "uninitialized.discarded_texel",
+            defective: &[
+                Clear(0),
+                Transition(Layout::UNDEFINED, CLEAR, STORAGE_READ),
+                Read(LOAD),
+            ],
+            corrected: &[
+                Clear(0),
+                Transition(Layout::TRANSFER_DST_OPTIMAL, CLEAR, STORAGE_READ),
+                Read(LOAD),
+            ],
+        },
     ];
-    let case = |&(name, [bad, good]): &(_, [&'static [Step]; 2])| {
-        pair(name, move |gpu, is_bad| {
-            take(gpu, if is_bad { bad } else { good })
-        })
-    };
-    PAIRS.iter().map(case).collect()
+    PAIRS.iter().map(|pair| pair.case(take)).collect()
 }
 
-fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
+fn take(gpu: &Gpu, steps: &[ImageStep]) -> Outcome {
     let shape = Shape::new(
         vk::Format::R32_SFLOAT,
         vk::ImageViewType::TYPE_2D_ARRAY,
@@ -127,10 +209,10 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
         Bound::Storage(&views[1..]),
     ];
     let Descriptors { layout, set, .. } = Descriptors::new(gpu, &bound, 64)?;
-    let pipeline = |step: &Step| {
+    let pipeline = |step: &ImageStep| {
         let statement = match step {
-            Step::Read(texel) => format!("dst[lid] = floatBitsToUint({texel}.x)"),
-            Step::Write(statement) => statement.to_string(),
+            ImageStep::Read(texel) => format!("dst[lid] = floatBitsToUint({texel}.x)"),
+            ImageStep::Write(statement) => statement.to_string(),
             _ => return None,
         };
         let kernel = kernel(&format!(
@@ -151,25 +233,25 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     let layer = |number| shape.whole().base_array_layer(number).layer_count(1);
     let first = shape.layers(0).layer_count(1);
     // SAFETY: the commands are being recorded, and every image has one layout in Hornito.
-    gpu.execute(|it| unsafe {
-        let image_barrier = |number, old_layout, from: Scope, to: Scope| {
+    gpu.execute(|commands| unsafe {
+        let image_barrier = |number, old_layout, from: BarrierScope, to: BarrierScope| {
             let barrier = vk::ImageMemoryBarrier2::default()
                 .image(image.handle)
                 .subresource_range(layer(number));
             let barrier = barrier.old_layout(old_layout).new_layout(LAYOUT);
             let barrier = [barrier
-                .src_stage_mask(from.0)
-                .src_access_mask(from.1)
-                .dst_stage_mask(to.0)
-                .dst_access_mask(to.1)];
+                .src_stage_mask(from.stage)
+                .src_access_mask(from.access)
+                .dst_stage_mask(to.stage)
+                .dst_access_mask(to.access)];
             device.cmd_pipeline_barrier2(
-                it,
+                commands,
                 &vk::DependencyInfo::default().image_memory_barriers(&barrier),
             );
         };
         let clear = |image: &Image<'_>, number| {
             device.cmd_clear_color_image(
-                it,
+                commands,
                 image.handle,
                 LAYOUT,
                 &Default::default(),
@@ -178,16 +260,16 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
         };
         for &step in steps {
             match step {
-                Step::Clear(number) => clear(&image, number),
-                Step::ClearSamples => clear(&samples, 0),
-                Step::Blit => {
+                ImageStep::Clear(number) => clear(&image, number),
+                ImageStep::ClearSamples => clear(&samples, 0),
+                ImageStep::Blit => {
                     let corners = [vk::Offset3D::default(), vk::Offset3D { x: 8, y: 8, z: 1 }];
                     let region = vk::ImageBlit::default()
                         .src_subresource(first)
                         .dst_subresource(first);
                     let region = [region.src_offsets(corners).dst_offsets(corners)];
                     device.cmd_blit_image(
-                        it,
+                        commands,
                         image.handle,
                         LAYOUT,
                         other.handle,
@@ -196,13 +278,13 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                         vk::Filter::NEAREST,
                     );
                 }
-                Step::Resolve => {
+                ImageStep::Resolve => {
                     let region = vk::ImageResolve::default()
                         .src_subresource(first)
                         .dst_subresource(first);
                     let region = [region.extent(shape.extent(0))];
                     device.cmd_resolve_image(
-                        it,
+                        commands,
                         samples.handle,
                         LAYOUT,
                         image.handle,
@@ -210,16 +292,20 @@ fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                         &region,
                     );
                 }
-                Step::Read(_) | Step::Write(_) => {
+                ImageStep::Read(_) | ImageStep::Write(_) => {
                     pipelines
                         .next()
                         .expect("each dispatch has a pipeline")
-                        .bind(device, it, &[set]);
-                    device.cmd_dispatch(it, 1, 1, 1);
+                        .bind(device, commands, &[set]);
+                    device.cmd_dispatch(commands, 1, 1, 1);
                 }
-                Step::Barrier => barrier(device, it),
-                Step::LayerBarrier(number, from, to) => image_barrier(number, LAYOUT, from, to),
-                Step::Transition(old_layout, from, to) => image_barrier(0, old_layout, from, to),
+                ImageStep::Barrier => barrier(device, commands),
+                ImageStep::LayerBarrier(number, from, to) => {
+                    image_barrier(number, LAYOUT, from, to)
+                }
+                ImageStep::Transition(old_layout, from, to) => {
+                    image_barrier(0, old_layout, from, to)
+                }
             }
         }
     })

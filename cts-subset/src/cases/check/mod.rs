@@ -1,5 +1,8 @@
-//! The checker. Most cases are pairs: the corrected form must draw no finding, and the defective
-//! one must draw exactly the text in `expected/`. `CTS_BLESS=1` rewrites those files, for review.
+//! Hornito's checker, which reports bugs in shaders and commands as *findings*.
+//!
+//! Most cases are a *pair*: two forms of one program. The corrected form must give no finding. The
+//! defective form must give exactly the text in `expected/`, which quotes the shader's lines and
+//! their numbers. Running a pair with `CTS_BLESS=1` rewrites its file; review the difference.
 
 mod barriers;
 mod commands;
@@ -33,14 +36,16 @@ pub fn cases() -> Vec<Case> {
     .collect()
 }
 
-/// A case in a process of its own, where all is checked, on one thread so that counts repeat.
+/// A case that runs in a process of its own, with every check on. It uses one thread, so that the
+/// counts in its findings are the same in each run.
 fn checked(name: &str, body: impl Fn(&Gpu) -> Outcome + Send + 'static) -> Case {
     let case = Case::new(format!("check.{name}"), body).invalid_usage();
     case.with_setting("HORNITO_CHECK", "all")
         .with_setting("HORNITO_THREADS", "1")
 }
 
-/// `body` is told whether to take its defective form. The name starts with the kind of finding.
+/// A pair, whose `body` is told whether to take its defective form. The name starts with the kind
+/// of finding.
 fn pair(name: &'static str, body: impl Fn(&Gpu, bool) -> Outcome + Send + 'static) -> Case {
     checked(name, move |gpu| {
         let alarms = messages(gpu, || body(gpu, false))?;
@@ -69,8 +74,42 @@ fn pair(name: &'static str, body: impl Fn(&Gpu, bool) -> Outcome + Send + 'stati
     })
 }
 
-/// What the app's messenger gets while `body` runs, without the parts that depend on the shader
-/// compiler.
+/// A pair whose forms are two lists of steps.
+struct Sequences<Step: 'static> {
+    name: &'static str,
+    defective: &'static [Step],
+    corrected: &'static [Step],
+}
+
+impl<Step: Sync> Sequences<Step> {
+    /// `take` carries out a list of steps.
+    fn case(&'static self, take: fn(&Gpu, &[Step]) -> Outcome) -> Case {
+        pair(self.name, move |gpu, is_bad| {
+            take(
+                gpu,
+                if is_bad {
+                    self.defective
+                } else {
+                    self.corrected
+                },
+            )
+        })
+    }
+}
+
+/// One side of a memory barrier.
+#[derive(Clone, Copy)]
+struct BarrierScope {
+    stage: vk::PipelineStageFlags2,
+    access: vk::AccessFlags2,
+}
+
+const fn scope(stage: vk::PipelineStageFlags2, access: vk::AccessFlags2) -> BarrierScope {
+    BarrierScope { stage, access }
+}
+
+/// The messages that the app's messenger gets while `body` runs. The shader's path and the module's
+/// fingerprint are taken out, since they depend on the machine and on glslang.
 fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
     use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
     let debug = ext::debug_utils::Instance::new(gpu.entry(), &gpu.instance);
@@ -94,12 +133,8 @@ fn messages(gpu: &Gpu, body: impl FnOnce() -> Outcome) -> Outcome<Vec<String>> {
         (_, Some((before, after))) => format!("{before}module *{}", &after[8..]),
         _ => line.into(),
     };
-    Ok(texts
-        .into_inner()
-        .unwrap()
-        .iter()
-        .map(|text| text.lines().map(plain).collect::<Vec<_>>().join("\n"))
-        .collect())
+    let plain_text = |text: &String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
+    Ok(texts.into_inner().unwrap().iter().map(plain_text).collect())
 }
 
 /// A shader of 64 invocations with `uint src[]` and `uint dst[]`, and 16 pushed zeros. Its own text

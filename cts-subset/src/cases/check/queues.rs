@@ -1,19 +1,20 @@
-//! Submissions that nothing orders: fences, semaphores, events and the host's waits order just what
-//! they name.
+//! Submissions that race. A fence, a semaphore, an event or a wait on the host orders only the work
+//! and the stages that it names.
 
 use ash::Device;
 use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
+use super::Sequences;
 use super::commands::copier;
-use super::pair;
 use crate::harness::{Case, Gpu, Outcome, PATIENCE, Pipeline, barrier};
 
 const ALL: Stage = Stage::ALL_COMMANDS;
 const COMPUTE: Stage = Stage::COMPUTE_SHADER;
 
-/// The steps up to `Submit` make one batch. All commands concern one buffer.
+/// A command or a call. The steps up to each `Submit` make one batch, and all commands work on one
+/// buffer.
 #[derive(Clone, Copy)]
-enum Step {
+enum QueueStep {
     Fill,
     /// A dispatch reads it.
     Read,
@@ -42,59 +43,96 @@ enum Step {
 }
 
 pub fn cases() -> Vec<Case> {
-    use Step::*;
+    use QueueStep::*;
     #[rustfmt::skip]
-    const PAIRS: &[(&str, [&[Step]; 2])] = &[
-        ("missing_barrier.between_queues", [
-            &[Fill, Barrier, Submit(0), Barrier, Read, Submit(1)],
-            &[Fill, SignalBinary, Submit(0), WaitBinary, Read, Submit(1)]]),
-        ("missing_barrier.after_the_other_queue_has_finished", [
-            &[Fill, Barrier, Submit(0), HostWatchesMemory, Read, Submit(1)],
-            &[Fill, Submit(0), HostWaitsForQueue(0), Read, Submit(1)]]),
-        ("missing_barrier.other_queue_idle", [
-            &[Fill, Submit(0), HostWaitsForQueue(1), Read, Submit(1)],
-            &[Fill, SignalBinary, Submit(0), WaitBinary, Submit(1), HostWaitsForQueue(1), Read, Submit(0)]]),
-        ("missing_barrier.fence_not_awaited", [
-            &[Fill, SignalFence(0), Submit(0), Read, Submit(0)],
-            &[Fill, SignalFence(0), Submit(0), HostPollsFence(0), Read, Submit(0)]]),
-        ("missing_barrier.earlier_fence", [
-            &[SignalFence(0), Submit(0), Fill, SignalFence(1), Submit(0), HostWaitsForFence(0), Read, Submit(1)],
-            &[Fill, Submit(0), SignalFence(1), Submit(0), HostWaitsForFence(1), Read, Submit(1)]]),
-        ("missing_barrier.semaphore_not_awaited", [
-            &[Fill, Signal(1, ALL), Submit(0), Read, Submit(0)],
-            &[Fill, Signal(1, ALL), Submit(0), HostWaitsForValue(1), Read, Submit(0)]]),
-        ("missing_barrier.earlier_value", [
-            &[Signal(1, ALL), Submit(0), Fill, Signal(3, ALL), Submit(0), HostWatchesMemory, Wait(1, ALL), Read, Submit(1)],
-            &[Signal(1, ALL), Submit(0), Fill, Signal(3, ALL), Submit(0), HostWatchesMemory, Wait(2, ALL), Read, Submit(1)]]),
-        ("missing_barrier.wait_at_another_stage", [
-            &[Fill, Signal(1, ALL), Submit(0), Wait(1, Stage::COPY), Read, Submit(1)],
-            &[Wait(1, COMPUTE), Read, Submit(1), Fill, Signal(1, ALL), Submit(0)]]),
-        ("missing_barrier.signal_after_another_stage", [
-            &[Fill, Signal(1, COMPUTE), Submit(0), Wait(1, ALL), Read, Submit(1)],
-            &[Fill, Signal(1, Stage::CLEAR), Submit(0), Wait(1, ALL), Read, Submit(1)]]),
-        ("missing_barrier.signal_of_the_host", [
-            &[Fill, Submit(0), Wait(1, ALL), Read, Submit(1), HostSignals(1)],
-            &[Fill, Submit(0), Wait(1, ALL), Read, Submit(1), HostWaitsForQueue(0), HostSignals(1)]]),
-        ("missing_barrier.event_set_too_early", [
-            &[SetEvent(ALL), Fill, WaitEvent(ALL), Read, Submit(0)],
-            &[Fill, SetEvent(ALL), Submit(0), WaitEvent(ALL), Read, Submit(0)]]),
-        ("missing_barrier.event_of_another_stage", [
-            &[Fill, SetEvent(COMPUTE), WaitEvent(COMPUTE), Read, Submit(0)],
-            &[Fill, SetEvent(Stage::CLEAR), WaitEvent(Stage::CLEAR), Read, Submit(0)]]),
+    const PAIRS: &[Sequences<QueueStep>] = &[
+        Sequences {
+            name: "missing_barrier.between_queues",
+            defective: &[Fill, Barrier, Submit(0), Barrier, Read, Submit(1)],
+            corrected: &[Fill, SignalBinary, Submit(0), WaitBinary, Read, Submit(1)],
+        },
+        Sequences {
+            name: "missing_barrier.after_the_other_queue_has_finished",
+            defective: &[Fill, Barrier, Submit(0), HostWatchesMemory, Read, Submit(1)],
+            corrected: &[Fill, Submit(0), HostWaitsForQueue(0), Read, Submit(1)],
+        },
+        Sequences {
+            name: "missing_barrier.other_queue_idle",
+            defective: &[Fill, Submit(0), HostWaitsForQueue(1), Read, Submit(1)],
+            corrected: &[
+                Fill, SignalBinary, Submit(0), WaitBinary, Submit(1), HostWaitsForQueue(1), Read,
+                Submit(0),
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.fence_not_awaited",
+            defective: &[Fill, SignalFence(0), Submit(0), Read, Submit(0)],
+            corrected: &[Fill, SignalFence(0), Submit(0), HostPollsFence(0), Read, Submit(0)],
+        },
+        Sequences {
+            name: "missing_barrier.earlier_fence",
+            defective: &[
+                SignalFence(0), Submit(0), Fill, SignalFence(1), Submit(0), HostWaitsForFence(0),
+                Read, Submit(1),
+            ],
+            corrected: &[
+                Fill, Submit(0), SignalFence(1), Submit(0), HostWaitsForFence(1), Read, Submit(1),
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.semaphore_not_awaited",
+            defective: &[Fill, Signal(1, ALL), Submit(0), Read, Submit(0)],
+            corrected: &[Fill, Signal(1, ALL), Submit(0), HostWaitsForValue(1), Read, Submit(0)],
+        },
+        Sequences {
+            name: "missing_barrier.earlier_value",
+            defective: &[
+                Signal(1, ALL), Submit(0), Fill, Signal(3, ALL), Submit(0), HostWatchesMemory,
+                Wait(1, ALL), Read, Submit(1),
+            ],
+            corrected: &[
+                Signal(1, ALL), Submit(0), Fill, Signal(3, ALL), Submit(0), HostWatchesMemory,
+                Wait(2, ALL), Read, Submit(1),
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.wait_at_another_stage",
+            defective: &[Fill, Signal(1, ALL), Submit(0), Wait(1, Stage::COPY), Read, Submit(1)],
+            corrected: &[Wait(1, COMPUTE), Read, Submit(1), Fill, Signal(1, ALL), Submit(0)],
+        },
+        Sequences {
+            name: "missing_barrier.signal_after_another_stage",
+            defective: &[Fill, Signal(1, COMPUTE), Submit(0), Wait(1, ALL), Read, Submit(1)],
+            corrected: &[Fill, Signal(1, Stage::CLEAR), Submit(0), Wait(1, ALL), Read, Submit(1)],
+        },
+        Sequences {
+            name: "missing_barrier.signal_of_the_host",
+            defective: &[Fill, Submit(0), Wait(1, ALL), Read, Submit(1), HostSignals(1)],
+            corrected: &[
+                Fill, Submit(0), Wait(1, ALL), Read, Submit(1), HostWaitsForQueue(0),
+                HostSignals(1),
+            ],
+        },
+        Sequences {
+            name: "missing_barrier.event_set_too_early",
+            defective: &[SetEvent(ALL), Fill, WaitEvent(ALL), Read, Submit(0)],
+            corrected: &[Fill, SetEvent(ALL), Submit(0), WaitEvent(ALL), Read, Submit(0)],
+        },
+        Sequences {
+            name: "missing_barrier.event_of_another_stage",
+            defective: &[Fill, SetEvent(COMPUTE), WaitEvent(COMPUTE), Read, Submit(0)],
+            corrected: &[Fill, SetEvent(Stage::CLEAR), WaitEvent(Stage::CLEAR), Read, Submit(0)],
+        },
     ];
-    let case = |&(name, [bad, good]): &(_, [&'static [Step]; 2])| {
-        // SAFETY: each list waits only for what it signals.
-        pair(name, move |gpu, is_bad| unsafe {
-            take(gpu, if is_bad { bad } else { good })
-        })
-    };
-    PAIRS.iter().map(case).collect()
+    // SAFETY: each list waits only for what it signals, and the runner's device is idle.
+    let take = |gpu: &Gpu, steps: &[QueueStep]| unsafe { take(gpu, steps) };
+    PAIRS.iter().map(|pair| pair.case(take)).collect()
 }
 
 /// What the steps so far will submit.
 #[derive(Default)]
 struct Batch {
-    commands: Vec<Step>,
+    commands: Vec<QueueStep>,
     waits: Vec<vk::SemaphoreSubmitInfo<'static>>,
     signals: Vec<vk::SemaphoreSubmitInfo<'static>>,
     fence: vk::Fence,
@@ -103,7 +141,7 @@ struct Batch {
 /// # Safety
 /// The steps signal all that they wait for, and the device is idle.
 #[allow(unsafe_op_in_unsafe_fn)]
-unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
+unsafe fn take(gpu: &Gpu, steps: &[QueueStep]) -> Outcome {
     let device = &gpu.device;
     let buffer = gpu.buffer(&[0u32; 64])?;
     let reader = copier(
@@ -138,12 +176,12 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
     let mut batch = Batch::default();
     for &step in steps {
         match step {
-            Step::Wait(value, stages) => batch.waits.push(info(timeline, value, stages)),
-            Step::Signal(value, stages) => batch.signals.push(info(timeline, value, stages)),
-            Step::WaitBinary => batch.waits.push(info(binary, 0, ALL)),
-            Step::SignalBinary => batch.signals.push(info(binary, 0, ALL)),
-            Step::SignalFence(number) => batch.fence = fences[number],
-            Step::Submit(family) => {
+            QueueStep::Wait(value, stages) => batch.waits.push(info(timeline, value, stages)),
+            QueueStep::Signal(value, stages) => batch.signals.push(info(timeline, value, stages)),
+            QueueStep::WaitBinary => batch.waits.push(info(binary, 0, ALL)),
+            QueueStep::SignalBinary => batch.signals.push(info(binary, 0, ALL)),
+            QueueStep::SignalFence(number) => batch.fence = fences[number],
+            QueueStep::Submit(family) => {
                 let Batch {
                     commands: steps,
                     waits,
@@ -166,9 +204,9 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                     fence,
                 )?;
             }
-            Step::HostWaitsForFence(number) => gpu.wait(fences[number])?,
-            Step::HostPollsFence(number) => while !device.get_fence_status(fences[number])? {},
-            Step::HostWaitsForValue(value) => {
+            QueueStep::HostWaitsForFence(number) => gpu.wait(fences[number])?,
+            QueueStep::HostPollsFence(number) => while !device.get_fence_status(fences[number])? {},
+            QueueStep::HostWaitsForValue(value) => {
                 device.wait_semaphores(
                     &vk::SemaphoreWaitInfo::default()
                         .semaphores(&[timeline])
@@ -176,17 +214,17 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
                     PATIENCE,
                 )?;
             }
-            Step::HostSignals(value) => {
+            QueueStep::HostSignals(value) => {
                 device.signal_semaphore(
                     &vk::SemaphoreSignalInfo::default()
                         .semaphore(timeline)
                         .value(value),
                 )?;
             }
-            Step::HostWaitsForQueue(family) => {
+            QueueStep::HostWaitsForQueue(family) => {
                 device.queue_wait_idle(device.get_device_queue(family, 0))?
             }
-            Step::HostWatchesMemory => {
+            QueueStep::HostWatchesMemory => {
                 while buffer.read::<u32>()[0] == 0 {
                     std::thread::yield_now();
                 }
@@ -203,7 +241,7 @@ unsafe fn take(gpu: &Gpu, steps: &[Step]) -> Outcome {
 unsafe fn record(
     device: &Device,
     commands: vk::CommandBuffer,
-    step: Step,
+    step: QueueStep,
     buffer: vk::Buffer,
     (reader, set): (Pipeline, vk::DescriptorSet),
     event: vk::Event,
@@ -218,16 +256,16 @@ unsafe fn record(
     };
     let info = vk::DependencyInfo::default();
     match step {
-        Step::Fill => device.cmd_fill_buffer(commands, buffer, 0, vk::WHOLE_SIZE, 1),
-        Step::Read => {
+        QueueStep::Fill => device.cmd_fill_buffer(commands, buffer, 0, vk::WHOLE_SIZE, 1),
+        QueueStep::Read => {
             reader.bind(device, commands, &[set]);
             device.cmd_dispatch(commands, 1, 1, 1);
         }
-        Step::Barrier => barrier(device, commands),
-        Step::SetEvent(stages) => {
+        QueueStep::Barrier => barrier(device, commands),
+        QueueStep::SetEvent(stages) => {
             device.cmd_set_event2(commands, event, &info.memory_barriers(&after(stages)))
         }
-        Step::WaitEvent(stages) => {
+        QueueStep::WaitEvent(stages) => {
             device.cmd_wait_events2(commands, &[event], &[info.memory_barriers(&after(stages))])
         }
         _ => unreachable!("the other steps are not commands"),

@@ -12,115 +12,279 @@ use super::{kernel, pair, run};
 use crate::cases::image::objects::{self, Bound, Image, Shape};
 use crate::harness::{Case, Kernel, compile};
 
-/// A name, a number of workgroups, a source with `@` in it, and the defective and the corrected
-/// text for that.
-pub type Pair = (&'static str, u32, &'static str, [&'static str; 2]);
+/// A pair whose two forms are one shader, with different text in place of its `@`.
+///
+/// The expected findings quote the lines of `source`, so keep its line breaks as they are.
+pub struct Pair {
+    pub name: &'static str,
+    /// The number of workgroups.
+    pub groups: u32,
+    pub source: &'static str,
+    pub defective: &'static str,
+    pub corrected: &'static str,
+}
+
+impl Pair {
+    fn text(&self, is_bad: bool) -> String {
+        form(self.source, [self.defective, self.corrected], is_bad)
+    }
+}
 
 #[rustfmt::skip]
 const PAIRS: &[Pair] = &[
-    ("out_of_bounds.buffer", 4, "void main() { dst[gid] = src[@]; }", ["gid + 2", "gid"]),
-    ("out_of_bounds.before_an_array", 1, "layout(binding = 0) readonly buffer List { uint count, items[]; };
-        void main() { dst[lid] = items[@]; }", ["lid - 1", "lid"]),
-    ("out_of_bounds.wrapped_offset", 1, "void main() { dst[lid] = src[src[lid] << @]; }", ["30", "2"]),
-    ("out_of_bounds.inner_dimension", 1, "shared uint tile[9][8];
+    Pair {
+        name: "out_of_bounds.buffer",
+        groups: 4,
+        source: "void main() { dst[gid] = src[@]; }",
+        defective: "gid + 2",
+        corrected: "gid",
+    },
+    Pair {
+        name: "out_of_bounds.before_an_array",
+        groups: 1,
+        source: "layout(binding = 0) readonly buffer List { uint count, items[]; };
+        void main() { dst[lid] = items[@]; }",
+        defective: "lid - 1",
+        corrected: "lid",
+    },
+    Pair {
+        name: "out_of_bounds.wrapped_offset",
+        groups: 1,
+        source: "void main() { dst[lid] = src[src[lid] << @]; }",
+        defective: "30",
+        corrected: "2",
+    },
+    Pair {
+        name: "out_of_bounds.inner_dimension",
+        groups: 1,
+        source: "shared uint tile[9][8];
         void main() {
             tile[lid / 8][@] = lid;
             barrier();
             dst[lid] = tile[0][1];
-        }", ["lid % 8 + uint(lid == 63)", "lid % 8"]),
-    ("out_of_bounds.local_in_a_call", 1, "uint pick(uint i) {
+        }",
+        defective: "lid % 8 + uint(lid == 63)",
+        corrected: "lid % 8",
+    },
+    Pair {
+        name: "out_of_bounds.local_in_a_call",
+        groups: 1,
+        source: "uint pick(uint i) {
             uint table[4] = uint[](2, 3, 5, 7);
             return table[i];
         }
-        void main() { dst[lid] = pick(lid % @); }", ["5", "4"]),
-    ("out_of_bounds.vector", 1, "void main() { uvec3 v = uvec3(src[1], 2, 3); dst[lid] = v[lid % @]; }", ["4", "3"]),
-    ("out_of_bounds.push_constants", 1, "layout(push_constant) uniform Push { uint weights[3]; } push;
-        void main() { dst[lid] = push.weights[lid % @]; }", ["4", "3"]),
-    ("out_of_bounds.unused_load", 1, "void main() { uint unused = src[lid + @]; dst[lid] = 1; }", ["200", "100"]),
-    ("barrier_divergence.early_return", 2, "void main() {
+        void main() { dst[lid] = pick(lid % @); }",
+        defective: "5",
+        corrected: "4",
+    },
+    Pair {
+        name: "out_of_bounds.vector",
+        groups: 1,
+        source: "void main() { uvec3 v = uvec3(src[1], 2, 3); dst[lid] = v[lid % @]; }",
+        defective: "4",
+        corrected: "3",
+    },
+    Pair {
+        name: "out_of_bounds.push_constants",
+        groups: 1,
+        source: "layout(push_constant) uniform Push { uint weights[3]; } push;
+        void main() { dst[lid] = push.weights[lid % @]; }",
+        defective: "4",
+        corrected: "3",
+    },
+    Pair {
+        name: "out_of_bounds.unused_load",
+        groups: 1,
+        source: "void main() { uint unused = src[lid + @]; dst[lid] = 1; }",
+        defective: "200",
+        corrected: "100",
+    },
+    Pair {
+        name: "barrier_divergence.early_return",
+        groups: 2,
+        source: "void main() {
             if (@ >= 1) return;
             barrier();
             dst[gid] = 1;
-        }", ["gid / 50", "wid"]),
-    ("barrier_divergence.trip_count", 1, "void main() { for (uint i = @; i < 100; i += 64) barrier(); }", ["lid", "wid"]),
-    ("barrier_divergence.while_others_spin", 1, "shared uint flag;
+        }",
+        defective: "gid / 50",
+        corrected: "wid",
+    },
+    Pair {
+        name: "barrier_divergence.trip_count",
+        groups: 1,
+        source: "void main() { for (uint i = @; i < 100; i += 64) barrier(); }",
+        defective: "lid",
+        corrected: "wid",
+    },
+    Pair {
+        name: "barrier_divergence.while_others_spin",
+        groups: 1,
+        source: "shared uint flag;
         void main() {
             if (lid == 0) flag = 0;
             barrier();
             if (lid == 0) while (atomicOr(flag, 0) == 0) {}
             if (lid == 63) atomicExchange(flag, 1);
             if (lid < @) barrier();
-        }", ["60", "64"]),
-    ("uninitialized.shared", 1, "shared uint tile[128];
+        }",
+        defective: "60",
+        corrected: "64",
+    },
+    Pair {
+        name: "uninitialized.shared",
+        groups: 1,
+        source: "shared uint tile[128];
         void main() {
             tile[lid] = src[lid];
             barrier();
             uint next = tile[lid + 1];
             dst[lid] = lid < @ ? next : 0;
-        }", ["64", "63"]),
-    ("uninitialized.local", 1, "void main() {
+        }",
+        defective: "64",
+        corrected: "63",
+    },
+    Pair {
+        name: "uninitialized.local",
+        groups: 1,
+        source: "void main() {
             uint limit;
             if (src[lid] < @) limit = 4;
             uint twice = 2 * limit;
             if (lid < twice) dst[lid] = 1;
-        }", ["60", "64"]),
-    ("uninitialized.private_array", 1, "uint places[100];
+        }",
+        defective: "60",
+        corrected: "64",
+    },
+    Pair {
+        name: "uninitialized.private_array",
+        groups: 1,
+        source: "uint places[100];
         void main() {
             for (uint i = @; i < 100; i++) places[i] = i;
             dst[lid] = src[places[src[lid]]];
-        }", ["1", "0"]),
-    ("uninitialized.array_of_many_calls", 1, "uint pick(uint first) {
+        }",
+        defective: "1",
+        corrected: "0",
+    },
+    Pair {
+        name: "uninitialized.array_of_many_calls",
+        groups: 1,
+        source: "uint pick(uint first) {
             uint table[16384];
             for (uint i = first; i < src[4]; i++) table[i] = i;
             return table[src[lid % 4]];
         }
         uint four() { return pick(0) + pick(0) + pick(0) + pick(0); }
-        void main() { dst[lid] = four() + four() + four() + four() + pick(@); }", ["1", "0"]),
-    ("uninitialized.largest_array", 1, "uint table[250000];
+        void main() { dst[lid] = four() + four() + four() + four() + pick(@); }",
+        defective: "1",
+        corrected: "0",
+    },
+    Pair {
+        name: "uninitialized.largest_array",
+        groups: 1,
+        source: "uint table[250000];
         void main() {
             if (lid != 0) return;
             for (uint i = @; i < src[4]; i++) table[i] = i;
             dst[0] = table[src[0]];
-        }", ["1", "0"]),
-    ("uninitialized.constants_on_one_path", 1, "void main() {
+        }",
+        defective: "1",
+        corrected: "0",
+    },
+    Pair {
+        name: "uninitialized.constants_on_one_path",
+        groups: 1,
+        source: "void main() {
             uint table[4];
             if (src[lid] >= @) table = uint[](2, 3, 5, 7);
             dst[lid] = table[lid % 4];
-        }", ["1", "0"]),
-    ("uninitialized.fields", 1, "void main() {
+        }",
+        defective: "1",
+        corrected: "0",
+    },
+    Pair {
+        name: "uninitialized.fields",
+        groups: 1,
+        source: "void main() {
             uint word, half_word @;
             word = bitfieldInsert(word, src[lid], 0, 16);
             dst[lid] = word & ~0xffff0000u | half_word << 16;
-        }", ["", "= 1"]),
-    ("undefined_operation.arg_max", 1, "void main() {
+        }",
+        defective: "",
+        corrected: "= 1",
+    },
+    Pair {
+        name: "undefined_operation.arg_max",
+        groups: 1,
+        source: "void main() {
             uint best = src[lid], place = lid;
             for (uint gap = gl_SubgroupSize / 2; gap > 0; gap /= 2) {
                 uint other = subgroupShuffleDown(best, gap), its_place = subgroupShuffleDown(place, gap);
                 if (other > best || (other == best && its_place < place)) { best = other; place = its_place; }
             }
             if (gl_SubgroupInvocationID == @) dst[gl_SubgroupID] = place;
-        }", ["1", "0"]),
-    ("undefined_operation.division", 1, "void main() {
+        }",
+        defective: "1",
+        corrected: "0",
+    },
+    Pair {
+        name: "undefined_operation.division",
+        groups: 1,
+        source: "void main() {
             uint ratio = 100 / src[lid];
             dst[lid] = lid >= @ ? ratio : 0;
-        }", ["0", "1"]),
-    ("undefined_operation.shift", 1, "void main() { dst[lid] = 1u << (src[lid] & @); }", ["63", "31"]),
-    ("undefined_operation.conversion", 1, "void main() { dst[lid] = uint(float(src[lid]) - @); }", ["1.0", "0.9"]),
-    ("undefined_operation.inactive_lane", 1, "void main() {
+        }",
+        defective: "0",
+        corrected: "1",
+    },
+    Pair {
+        name: "undefined_operation.shift",
+        groups: 1,
+        source: "void main() { dst[lid] = 1u << (src[lid] & @); }",
+        defective: "63",
+        corrected: "31",
+    },
+    Pair {
+        name: "undefined_operation.conversion",
+        groups: 1,
+        source: "void main() { dst[lid] = uint(float(src[lid]) - @); }",
+        defective: "1.0",
+        corrected: "0.9",
+    },
+    Pair {
+        name: "undefined_operation.inactive_lane",
+        groups: 1,
+        source: "void main() {
             if (lid % 4 == 3) return;
             uint next = subgroupShuffleDown(src[lid], 1);
             if (lid % 4 < @) dst[lid] = next;
-        }", ["3", "2"]),
+        }",
+        defective: "3",
+        corrected: "2",
+    },
 ];
 
 #[rustfmt::skip]
 const IMAGE_PAIRS: &[Pair] = &[
-    ("out_of_bounds.image", 1, "void main() { imageStore(picture, ivec2(lid % 8, lid / 8 + @), uvec4(1)); }", ["1", "0"]),
-    ("data_race.image", 1, "void main() {
+    Pair {
+        name: "out_of_bounds.image",
+        groups: 1,
+        source: "void main() { imageStore(picture, ivec2(lid % 8, lid / 8 + @), uvec4(1)); }",
+        defective: "1",
+        corrected: "0",
+    },
+    Pair {
+        name: "data_race.image",
+        groups: 1,
+        source: "void main() {
             imageStore(picture, ivec2(lid % 8, lid / 8), uvec4(1));
             @
             dst[lid] = imageAtomicAdd(picture, ivec2(0), 1);
-        }", ["", "memoryBarrierImage(); barrier();"]),
+        }",
+        defective: "",
+        corrected: "memoryBarrierImage(); barrier();",
+    },
 ];
 
 /// Has no debug information. It reaches `OpUnreachable` in the invocations from `@` on.
@@ -229,16 +393,16 @@ pub fn cases() -> Vec<Case> {
         .chain(super::races::PAIRS)
         .chain(operations::PAIRS)
         .chain(packs::PAIRS)
-        .map(|&(name, groups, source, texts)| {
-            pair(name, move |gpu, is_bad| {
-                run(gpu, &kernel(&form(source, texts, is_bad))?.groups(groups)).map(drop)
+        .map(|row| {
+            pair(row.name, move |gpu, is_bad| {
+                run(gpu, &kernel(&row.text(is_bad))?.groups(row.groups)).map(drop)
             })
         });
-    let with_image = IMAGE_PAIRS.iter().map(|&(name, groups, source, texts)| {
-        pair(name, move |gpu, is_bad| {
+    let with_image = IMAGE_PAIRS.iter().map(|row| {
+        pair(row.name, move |gpu, is_bad| {
             let source = format!(
                 "layout(binding = 2, r32ui) uniform uimage2D picture;\n{}",
-                form(source, texts, is_bad)
+                row.text(is_bad)
             );
             let image = Image::new(
                 gpu,
@@ -247,7 +411,7 @@ pub fn cases() -> Vec<Case> {
             )?;
             objects::run(
                 gpu,
-                &kernel(&source)?.groups(groups),
+                &kernel(&source)?.groups(row.groups),
                 &[Bound::Storage(&[image.view()?])],
                 64,
             )
@@ -282,6 +446,9 @@ pub fn cases() -> Vec<Case> {
             matrices("misaligned.matrix_stride", ["%n6", "%zero"]),
             matrices("uninitialized.accumulator", ["%n8", "%unset"]),
         ])
-        .chain([operations::cases, pointers::cases, wgsl::cases, write_backs::cases].into_iter().flat_map(|area| area()))
+        .chain(operations::cases())
+        .chain(pointers::cases())
+        .chain(wgsl::cases())
+        .chain(write_backs::cases())
         .collect()
 }

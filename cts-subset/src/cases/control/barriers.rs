@@ -5,53 +5,65 @@ use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure_same, noise};
 
 const GROUPS: u32 = 7;
 
-/// A GLSL body that sees `SIZE` and `shared uint tile[SIZE]`, and the model of one workgroup's
-/// output.
-type Row = (&'static str, &'static str, fn(u32, &[u32]) -> Vec<u32>);
+/// A way for the invocations of a workgroup to exchange data.
+struct Row {
+    name: &'static str,
+    /// GLSL that may use `SIZE` and `shared uint tile[SIZE]`.
+    body: &'static str,
+    /// Gives a workgroup's output from its number and its input.
+    model: fn(u32, &[u32]) -> Vec<u32>,
+}
 
 const ROWS: &[Row] = &[
-    ("reverse", "tile[lid] = src[gid]; barrier(); dst[gid] = tile[SIZE - 1 - lid];", |_, x| {
+    Row {
+        name: "reverse",
+        body: "tile[lid] = src[gid]; barrier(); dst[gid] = tile[SIZE - 1 - lid];",
+        model: |_, x| {
         x.iter().rev().copied().collect()
-    }),
-    (
-        "prefix_sum",
-        "tile[lid] = src[gid];
+    },
+    },
+    Row {
+        name: "prefix_sum",
+        body: "tile[lid] = src[gid];
         for (uint step = 1; step < SIZE; step *= 2) {
             barrier(); uint before = lid >= step ? tile[lid - step] : 0; barrier(); tile[lid] += before;
         }
         dst[gid] = tile[lid];",
-        |_, x| (1..=x.len()).map(|end| x[..end].iter().fold(0, |sum: u32, &x| sum.wrapping_add(x))).collect(),
-    ),
-    (
-        "trip_count_by_workgroup",
-        "uint x = src[gid]; for (uint k = 0; k < wid; k++) x = from_next(x); dst[gid] = x;",
-        |group, x| (0..x.len()).map(|i| x[(i + group as usize) % x.len()]).collect(),
-    ),
-    (
-        "branch_on_shared_value",
-        "if (lid == SIZE - 1) tile[0] = src[gid]; barrier(); uint choice = tile[0]; barrier();
+        model: |_, x| {
+            let sum_to = |end: usize| x[..end].iter().fold(0, |sum: u32, &x| sum.wrapping_add(x));
+            (1..=x.len()).map(sum_to).collect()
+        },
+    },
+    Row {
+        name: "trip_count_by_workgroup",
+        body: "uint x = src[gid]; for (uint k = 0; k < wid; k++) x = from_next(x); dst[gid] = x;",
+        model: |group, x| (0..x.len()).map(|i| x[(i + group as usize) % x.len()]).collect(),
+    },
+    Row {
+        name: "branch_on_shared_value",
+        body: "if (lid == SIZE - 1) tile[0] = src[gid]; barrier(); uint choice = tile[0]; barrier();
         if (choice % 3 == 0) { dst[gid] = 1; return; }
         dst[gid] = choice % 3 == 1 ? from_next(lid) : from_next(from_next(lid));",
-        |_, x| {
+        model: |_, x| {
             let size = x.len() as u32;
             let steps = x[x.len() - 1] % 3;
             (0..size).map(|i| if steps == 0 { 1 } else { (i + steps) % size }).collect()
         },
-    ),
-    (
-        "after_divergent_loop",
-        "uint r = 0; for (uint k = 0; k < src[gid] % 13; k++) r += 2; dst[gid] = from_next(r);",
-        |_, x| (0..x.len()).map(|i| x[(i + 1) % x.len()] % 13 * 2).collect(),
-    ),
-    (
-        "through_buffer",
-        "dst[gid] = src[gid]; memoryBarrierBuffer(); barrier();
+    },
+    Row {
+        name: "after_divergent_loop",
+        body: "uint r = 0; for (uint k = 0; k < src[gid] % 13; k++) r += 2; dst[gid] = from_next(r);",
+        model: |_, x| (0..x.len()).map(|i| x[(i + 1) % x.len()] % 13 * 2).collect(),
+    },
+    Row {
+        name: "through_buffer",
+        body: "dst[gid] = src[gid]; memoryBarrierBuffer(); barrier();
         uint first = dst[wid * SIZE]; memoryBarrierBuffer(); barrier(); dst[gid] = first ^ lid;",
-        |_, x| (0..x.len() as u32).map(|i| x[0] ^ i).collect(),
-    ),
+        model: |_, x| (0..x.len() as u32).map(|i| x[0] ^ i).collect(),
+    },
 ];
 
-fn exchange(gpu: &Gpu, size: u32, &(_, body, model): &Row) -> Outcome {
+fn exchange(gpu: &Gpu, size: u32, &Row { body, model, .. }: &Row) -> Outcome {
     let source = format!(
         "layout(local_size_x_id = 0) in; const uint SIZE = gl_WorkGroupSize.x; shared uint tile[SIZE];
         layout(binding = 0) buffer Source {{ uint src[]; }};
@@ -135,7 +147,7 @@ pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for row in ROWS {
         let case = |size| {
-            Case::new(format!("barrier.{}.size{size}", row.0), move |gpu| {
+            Case::new(format!("barrier.{}.size{size}", row.name), move |gpu| {
                 exchange(gpu, size, row)
             })
         };

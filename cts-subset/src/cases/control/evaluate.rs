@@ -15,11 +15,12 @@ struct Invocation {
     arrays: [[u32; CELLS as usize]; 3],
 }
 
-/// The invocations that wait for the next iteration of the innermost loop, and for the end of the
-/// function.
+/// The invocations that have left a block early.
 #[derive(Default)]
 struct Exits {
+    /// These wait for the next iteration of the innermost loop.
     continued: Mask,
+    /// These wait for the end of the function.
     returned: Mask,
 }
 
@@ -55,15 +56,9 @@ pub fn evaluate(
         counters: Vec::new(),
     };
     let start = (0..VARIABLES).map(|variable| Statement::Assign(variable, initial(variable)));
-    subgroup.block(
-        &Block(
-            start
-                .chain([Statement::Call(program.0.len() - 1)])
-                .collect(),
-        ),
-        all,
-        &mut Exits::default(),
-    );
+    let call_last = Statement::Call(program.0.len() - 1);
+    let main = Block(start.chain([call_last]).collect());
+    subgroup.block(&main, all, &mut Exits::default());
     let row = |Invocation {
                    arrays, variables, ..
                }: &Invocation| {
@@ -107,7 +102,7 @@ impl Subgroup<'_> {
         }
     }
 
-    fn holds(&self, Condition(value, threshold): &Condition, active: Mask) -> Mask {
+    fn holds(&self, Condition { value, threshold }: &Condition, active: Mask) -> Mask {
         filter(active, |lane| self.value(value, lane) % 8 < *threshold)
     }
 
@@ -184,17 +179,17 @@ impl Subgroup<'_> {
             Statement::Switch(selector, arms) => {
                 let label = |lane| {
                     Some(self.value(selector, lane) % 6)
-                        .filter(|&x| arms.iter().any(|arm| arm.0 == Some(x)))
+                        .filter(|&x| arms.iter().any(|arm| arm.label == Some(x)))
                 };
                 let entering: Vec<Mask> = arms
                     .iter()
-                    .map(|arm| filter(active, |lane| label(lane) == arm.0))
+                    .map(|arm| filter(active, |lane| label(lane) == arm.label))
                     .collect();
                 let mut inner = Exits::default();
                 let mut falling = 0;
-                for ((_, body, falls_through), entering) in arms.iter().zip(entering) {
-                    let finished = self.block(body, entering | falling, &mut inner);
-                    falling = if *falls_through { finished } else { 0 };
+                for (arm, entering) in arms.iter().zip(entering) {
+                    let finished = self.block(&arm.body, entering | falling, &mut inner);
+                    falling = if arm.falls_through { finished } else { 0 };
                 }
                 return leave(inner.continued, &mut exits.continued)
                     & leave(inner.returned, &mut exits.returned);

@@ -49,8 +49,19 @@ pub enum Expression {
     Binary(Operator, Box<[Expression; 2]>),
 }
 
-/// Holds if the value modulo 8 is under the threshold.
-pub struct Condition(pub Expression, pub u32);
+/// Holds if `value` modulo 8 is under `threshold`.
+pub struct Condition {
+    pub value: Expression,
+    pub threshold: u32,
+}
+
+/// One case of a switch.
+pub struct Arm {
+    /// `None` for the default.
+    pub label: Option<u32>,
+    pub body: Block,
+    pub falls_through: bool,
+}
 
 pub enum Statement {
     Assign(usize, Expression),
@@ -66,9 +77,8 @@ pub enum Statement {
         tested_at_end: bool,
         body: Block,
     },
-    /// Selects on the value modulo 6. An arm is a label (`None` for the default), a body, and
-    /// whether it falls through.
-    Switch(Expression, Vec<(Option<u32>, Block, bool)>),
+    /// Selects on the value modulo 6.
+    Switch(Expression, Vec<Arm>),
     Break(Condition),
     Continue(Condition),
     Return(Condition),
@@ -133,7 +143,7 @@ impl Display for Expression {
 
 impl Display for Condition {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{} % 8u < {}u", self.0, self.1)
+        write!(f, "{} % 8u < {}u", self.value, self.threshold)
     }
 }
 
@@ -176,7 +186,12 @@ impl Display for Statement {
             }
             Self::Switch(selector, arms) => {
                 writeln!(f, "switch ({selector} % 6u) {{")?;
-                for (label, body, falls_through) in arms {
+                for Arm {
+                    label,
+                    body,
+                    falls_through,
+                } in arms
+                {
                     let label = label.map_or("default".into(), |value| format!("case {value}u"));
                     writeln!(
                         f,

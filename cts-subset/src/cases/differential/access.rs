@@ -1,43 +1,55 @@
-//! The memory of a random program, and the patterns in which its invocations reach into it.
+//! The memory of a random program, and its loads and stores.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass, Word as Id};
+use rspirv::spirv::{Decoration, Op, StorageClass, Word as Id};
 
 use super::code::{Code, Variable};
 use super::flow::Scope;
-use super::program::{Bounded, Dice, Generator, Spread};
+use super::program::{Dice, Generator, Spread};
 
-/// The size of each input buffer. Like that of the cells, it cuts no element in two.
+/// The size of each input buffer. It is a multiple of every element's size.
 pub const INPUT_WORDS: u32 = 12 * 1024;
 pub const UNIFORM_VECTORS: u32 = 256;
 /// The first push constant is a stride of at most 3, and the others are noise.
 pub const PUSH_WORDS: u32 = 32;
 /// The results start with this many counters.
 pub const BINS: u32 = 64;
-/// How many elements of the buffer of cells each invocation has to itself.
-const CELLS: u32 = 4;
+/// A *cell* is an element of the one buffer that the program both reads and writes. Each invocation
+/// has this many to itself.
+pub const CELLS: u32 = 4;
 
-/// A kind of element: the bits of a component, and the number of components.
-type Shape = (u32, u32);
-const WORD: Shape = (32, 1);
+/// The type of an array's elements: a scalar, or a vector.
+#[derive(Clone, Copy)]
+struct Shape {
+    /// The width of a component.
+    bits: u32,
+    /// The number of components.
+    count: u32,
+}
+
+const fn shape(bits: u32, count: u32) -> Shape {
+    Shape { bits, count }
+}
+
+const WORD: Shape = shape(32, 1);
 const SHAPES: [Shape; 10] = [
     WORD,
     WORD,
     WORD,
-    (8, 1),
-    (16, 1),
-    (8, 4),
-    (64, 1),
-    (32, 2),
-    (32, 3),
-    (32, 4),
+    shape(8, 1),
+    shape(16, 1),
+    shape(8, 4),
+    shape(64, 1),
+    shape(32, 2),
+    shape(32, 3),
+    shape(32, 4),
 ];
 
 #[derive(Clone, Copy)]
-struct Array {
-    variable: Variable,
+pub struct Array {
+    pub variable: Variable,
     shape: Shape,
-    length: u32,
+    pub length: u32,
 }
 
 pub struct Memories {
@@ -45,22 +57,22 @@ pub struct Memories {
     noise: Vec<Array>,
     floats: Vec<Array>,
     uniform: Array,
-    push: Array,
+    pub push: Array,
     table: Array,
     shared: Array,
     private: Array,
     cells: Array,
     /// Which of the layouts in [`Generator::cell`] the cells have.
-    cell_layout: u32,
+    pub cell_layout: u32,
     pub cell_words: usize,
     pub results: Variable,
 }
 
-fn bytes((bits, count): Shape) -> u32 {
+fn bytes(Shape { bits, count }: Shape) -> u32 {
     bits / 8 * count
 }
 
-fn element_type(code: &Code, (bits, count): Shape) -> Id {
+fn element_type(code: &Code, Shape { bits, count }: Shape) -> Id {
     let component = code.builder().type_int(bits, 0);
     if count == 1 {
         component
@@ -146,13 +158,13 @@ impl Memories {
             noise: SHAPES.iter().map(|&shape| input(0, shape)).collect(),
             floats: [1, 1, 2, 3, 4]
                 .iter()
-                .map(|&count| input(1, (32, count)))
+                .map(|&count| input(1, shape(32, count)))
                 .collect(),
             uniform: block(
                 code,
                 StorageClass::Uniform,
                 Some(2),
-                (32, 4),
+                shape(32, 4),
                 4 * UNIFORM_VECTORS,
             ),
             push: block(code, StorageClass::PushConstant, None, WORD, PUSH_WORDS),
@@ -195,244 +207,6 @@ impl Memories {
     }
 }
 
-/// Arithmetic on indices. Bounds saturate, and an index that may be negative has the largest.
-impl Generator {
-    pub fn constant(&self, value: u32) -> Bounded {
-        Bounded {
-            id: self.code.number(value),
-            most: value,
-        }
-    }
-
-    pub fn sum(&self, a: Bounded, b: Bounded) -> Bounded {
-        Bounded {
-            id: self.code.words(Op::IAdd, a.id, b.id),
-            most: a.most.saturating_add(b.most),
-        }
-    }
-
-    fn product(&self, a: Bounded, b: Bounded) -> Bounded {
-        Bounded {
-            id: self.code.words(Op::IMul, a.id, b.id),
-            most: a.most.saturating_mul(b.most),
-        }
-    }
-
-    pub fn scaled(&self, a: Bounded, factor: u32) -> Bounded {
-        self.product(a, self.constant(factor))
-    }
-
-    fn quotient(&self, a: Bounded, divisor: u32) -> Bounded {
-        Bounded {
-            id: self.code.with(Op::UDiv, a.id, divisor),
-            most: a.most / divisor,
-        }
-    }
-
-    pub fn below(&self, word: Id, limit: u32) -> Bounded {
-        Bounded {
-            id: self.code.with(Op::UMod, word, limit),
-            most: limit - 1,
-        }
-    }
-
-    fn reversed(&self, a: Bounded) -> Bounded {
-        Bounded {
-            id: self.code.words(Op::ISub, self.code.number(a.most), a.id),
-            ..a
-        }
-    }
-
-    fn either(&self, condition: Id, a: Bounded, b: Bounded) -> Bounded {
-        Bounded {
-            id: self
-                .code
-                .op(Op::Select, self.code.word, &[condition, a.id, b.id]),
-            most: a.most.max(b.most),
-        }
-    }
-
-    /// The counter of an enclosing loop, or a constant if there is none with this spread.
-    pub fn counter(&self, scope: Scope, spread: Spread) -> Bounded {
-        let counters: Vec<_> = scope
-            .counters
-            .iter()
-            .flatten()
-            .filter(|counter| counter.1 <= spread)
-            .collect();
-        if counters.is_empty() {
-            self.constant(self.dice.below(9))
-        } else {
-            self.dice.pick(&counters).0
-        }
-    }
-
-    /// One of the numbers that count up from an invocation to the next.
-    pub fn lane(&self) -> Bounded {
-        match self.dice.below(5) {
-            0 => self.global_id(0),
-            1 => self.local_id(0),
-            2 => self.local_index(),
-            _ => self.global_index(),
-        }
-    }
-
-    pub fn push_constant(&self) -> Id {
-        self.code.load(
-            self.memories.push.variable,
-            Some(self.code.number(1 + self.dice.below(PUSH_WORDS - 1))),
-        )
-    }
-
-    /// The part of an index that differs between the invocations of a workgroup.
-    fn pattern(&self, scope: Scope, depth: u32, length: u32) -> Bounded {
-        let Self { code, dice, .. } = self;
-        let random = |limit| self.below(self.word(scope, Spread::Invocation, depth), limit);
-        let lane = self.lane();
-        match dice.below(20) {
-            0..4 => lane,
-            4 | 5 => self.scaled(lane, dice.pick(&[2, 3, 4, 8, 17, 64])),
-            // Strides that change between dispatches, and between iterations.
-            6 => self.product(
-                lane,
-                Bounded {
-                    id: code.load(self.memories.push.variable, Some(code.number(0))),
-                    most: 3,
-                },
-            ),
-            7 => self.product(
-                lane,
-                self.below(
-                    self.quotient(self.counter(scope, Spread::Dispatch), 2).id,
-                    3,
-                ),
-            ),
-            // The rows of a tile, and its columns.
-            8 => self.sum(
-                self.scaled(self.global_id(1), dice.pick(&[16, 33, 128])),
-                self.global_id(0),
-            ),
-            9 => self.sum(
-                self.scaled(self.local_id(0), dice.pick(&[0, 8, 17])),
-                self.local_id(1),
-            ),
-            10 => {
-                let width = dice.pick(&[2, 4, 5, 8, 16]);
-                let rows = self.scaled(self.quotient(lane, width), dice.pick(&[0, 19, 32, 64]));
-                self.sum(rows, self.below(lane.id, width))
-            }
-            11 => self.scaled(
-                self.quotient(lane, dice.pick(&[2, 3, 4, 16, 32])),
-                dice.pick(&[1, 1, 9, 32]),
-            ),
-            12 => self.reversed(lane),
-            13 => Bounded {
-                id: code.with(Op::BitwiseXor, lane.id, dice.pick(&[1, 5, 16])),
-                most: lane.most | 31,
-            },
-            14 => {
-                let shifted = code.with(
-                    Op::ISub,
-                    self.sum(lane, self.counter(scope, Spread::Invocation)).id,
-                    3,
-                );
-                let clamped = code.extended(
-                    Glsl::SClamp,
-                    code.word,
-                    &[shifted, code.number(0), code.number(lane.most)],
-                );
-                Bounded {
-                    id: clamped,
-                    ..lane
-                }
-            }
-            15 => Bounded {
-                id: code.with(Op::ISub, lane.id, 1 + dice.below(20)),
-                most: u32::MAX,
-            },
-            16 => random(dice.pick(&[4, 16, 32, 256])),
-            17 => random(length + length / 8),
-            // One invocation is out of line.
-            18 => self.either(
-                code.test(
-                    Op::IEqual,
-                    lane.id,
-                    self.counter(scope, Spread::Dispatch).id,
-                ),
-                random(length),
-                lane,
-            ),
-            _ => {
-                let condition =
-                    self.boolean(scope, dice.pick(&[Spread::Dispatch, Spread::Invocation]), 1);
-                self.either(condition, self.pattern(scope, 0, length), lane)
-            }
-        }
-    }
-
-    /// An index into `array`. It stays inside unless robust access defines what happens outside.
-    fn index(
-        &self,
-        scope: Scope,
-        spread: Spread,
-        depth: u32,
-        Array {
-            variable, length, ..
-        }: Array,
-    ) -> Id {
-        let Self { code, dice, .. } = self;
-        let robust = variable.class == StorageClass::StorageBuffer;
-        let mut index = match dice.below(6) {
-            0 => self.below(self.word(scope, Spread::Dispatch, depth), length),
-            1 if robust => self.constant(length - dice.below(self.invocations().min(length))),
-            _ => self.constant(dice.pick(&[0, 0, 1, 7])),
-        };
-        if !dice.one_in(4) {
-            index = self.sum(
-                index,
-                self.scaled(
-                    self.counter(scope, spread),
-                    dice.pick(&[1, 1, 1, 2, 16, 33]),
-                ),
-            );
-        }
-        index = match spread {
-            Spread::Invocation if !dice.one_in(8) => {
-                self.sum(index, self.pattern(scope, depth, length))
-            }
-            Spread::Dispatch => index,
-            _ => self.sum(
-                index,
-                self.scaled(self.workgroup_index(), dice.pick(&[1, 5, 32])),
-            ),
-        };
-        match dice.below(if robust { 8 } else { 2 }) {
-            0 if index.most >= length => self.below(index.id, length).id,
-            1 if index.most >= length => {
-                code.extended(Glsl::UMin, code.word, &[index.id, code.number(length - 1)])
-            }
-            _ => index.id,
-        }
-    }
-
-    /// The index of one of the invocation's own cells.
-    fn cell(&self, scope: Scope) -> Id {
-        let spread = self
-            .dice
-            .pick(&[Spread::Dispatch, Spread::Dispatch, Spread::Invocation]);
-        let slot = self.below(self.word(scope, spread, 0), CELLS);
-        let own = self.global_index();
-        let in_rows = |own| self.sum(self.scaled(slot, self.invocations()), own).id;
-        match self.memories.cell_layout {
-            0 => self.sum(self.scaled(own, CELLS), slot).id,
-            1 => in_rows(own),
-            2 => in_rows(self.reversed(own)),
-            // A prime that is larger than any dispatch permutes it.
-            _ => in_rows(self.below(self.scaled(own, 7919).id, self.invocations())),
-        }
-    }
-}
-
 /// Loads and stores.
 impl Generator {
     /// Loads an element, and gives some or all of its components as words.
@@ -440,14 +214,14 @@ impl Generator {
         &self,
         Array {
             variable,
-            shape: (bits, count),
+            shape: Shape { bits, count },
             ..
         }: Array,
         index: Id,
     ) -> Vec<Id> {
         let Self { code, dice, .. } = self;
         let value = code.load(variable, Some(index));
-        let ty = element_type(code, (bits, 1));
+        let ty = element_type(code, shape(bits, 1));
         let parts = match (bits, count) {
             (64, _) => vec![
                 value,
@@ -503,14 +277,14 @@ impl Generator {
         &self,
         Array {
             variable,
-            shape: (bits, count),
+            shape: Shape { bits, count },
             ..
         }: Array,
         index: Id,
         word: Id,
     ) {
         let code = &self.code;
-        let ty = element_type(&self.code, (bits, 1));
+        let ty = element_type(&self.code, shape(bits, 1));
         let part = |at| {
             let part = code.with(Op::IMul, word, 2 * at + 1);
             if bits == 32 {

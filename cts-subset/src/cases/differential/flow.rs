@@ -6,7 +6,14 @@ use rspirv::spirv::{LoopControl, Op, SelectionControl, Word as Id};
 use super::code::Variable;
 use super::program::{Bounded, DEPTH, Generator, Pool, Spread};
 
-/// What the place of a statement allows.
+/// The counter of an enclosing loop.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub value: Bounded,
+    pub spread: Spread,
+}
+
+/// Where a statement stands, which decides what it may be.
 #[derive(Clone, Copy)]
 pub struct Scope {
     nesting: u32,
@@ -14,11 +21,11 @@ pub struct Scope {
     budget: u32,
     /// How many iterations the enclosing loops multiply to, at most.
     iterations: u32,
-    /// The counters of the enclosing loops, outermost first, and how far each one's value is
-    /// shared.
-    pub counters: [Option<(Bounded, Spread)>; DEPTH - 1],
-    /// Which invocations arrive here together. Conditions keep to it where `keeps_together`.
+    /// The counters of the enclosing loops, outermost first.
+    pub counters: [Option<Counter>; DEPTH - 1],
+    /// Which invocations arrive here together.
     together: Spread,
+    /// Whether conditions must have the spread `together`, so that those invocations stay together.
     keeps_together: bool,
     /// Whether memory must be left as it is.
     pure: bool,
@@ -107,6 +114,7 @@ impl Generator {
         }
     }
 
+    /// Picks the spread of the value that steers a branch or a loop.
     fn steering(&self, scope: Scope) -> Spread {
         use Spread::*;
         match scope.keeps_together {
@@ -176,7 +184,7 @@ impl Generator {
             .counters
             .iter()
             .flatten()
-            .map(|(counter, _)| counter.id);
+            .map(|counter| counter.value.id);
         let chance = code.with(
             Op::ShiftRightLogical,
             self.digest(counters.chain([self.word(scope, spread, 1)])),
@@ -287,7 +295,10 @@ impl Generator {
         } else {
             Spread::Invocation
         };
-        inner.counters[scope.depth()] = Some((value, shared_by));
+        inner.counters[scope.depth()] = Some(Counter {
+            value,
+            spread: shared_by,
+        });
         self.loop_body(inner);
         let next = self.advance(&blocks, counter, step);
         match tested_at_end {
@@ -315,7 +326,7 @@ impl Generator {
             let all = |Pool(variables): &Pool| {
                 variables[1..]
                     .iter()
-                    .map(|&it| (it, Spread::Invocation))
+                    .map(|&variable| (variable, Spread::Invocation))
                     .collect()
             };
             let [words, floats, booleans]: [Vec<_>; 3] =

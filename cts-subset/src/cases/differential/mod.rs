@@ -7,6 +7,7 @@
 mod access;
 mod code;
 mod flow;
+mod indices;
 mod program;
 mod values;
 mod vectors;

@@ -35,7 +35,7 @@ const WORK: u32 = 100_000;
 /// Each loop has a counter of its own, by its depth.
 pub const DEPTH: usize = 3;
 
-/// The widest set of invocations that agree on a value.
+/// How uniform a value is: the widest set of invocations that are sure to agree on it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Spread {
     Dispatch,
@@ -50,6 +50,7 @@ pub struct Bounded {
     pub most: u32,
 }
 
+/// Random choices that can be made through a shared reference.
 pub struct Dice(RefCell<Rng>);
 
 impl Dice {
@@ -70,6 +71,8 @@ impl Dice {
 /// to it.
 pub struct Pool(pub Vec<Variable>);
 
+/// Writes one random program. Its methods are spread over this folder: `flow` has the statements,
+/// `values` the expressions, `indices` the addresses, and `access` the loads and stores.
 pub struct Generator {
     pub code: Code,
     pub dice: Dice,

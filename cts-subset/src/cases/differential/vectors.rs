@@ -40,8 +40,8 @@ fn is_available(kind: &str) -> bool {
 pub fn widest_up_to(kind: &str) -> &'static str {
     ["avx512", "avx2"]
         .into_iter()
-        .skip_while(|&it| it != kind)
-        .find(|it| is_available(it))
+        .skip_while(|&wider| wider != kind)
+        .find(|candidate| is_available(candidate))
         .unwrap_or("portable")
 }
 

@@ -16,11 +16,18 @@ const INVOCATIONS: u32 = 96;
 /// Each invocation reports this many vectors.
 const RESULTS: u32 = 10;
 
-/// The prefix of GLSL's types, and formats that shaders read as those.
-const CLASSES: [(&str, &[Format]); 3] = [
-    (
-        "",
-        &[
+/// Float, unsigned or signed texels.
+#[derive(Clone, Copy)]
+struct Class {
+    /// What the names of GLSL's types start with.
+    prefix: &'static str,
+    formats: &'static [Format],
+}
+
+const CLASSES: [Class; 3] = [
+    Class {
+        prefix: "",
+        formats: &[
             Format::R8_UNORM,
             Format::R8G8_SNORM,
             Format::R8G8B8A8_UNORM,
@@ -38,36 +45,60 @@ const CLASSES: [(&str, &[Format]); 3] = [
             Format::R32G32B32_SFLOAT,
             Format::R32G32B32A32_SFLOAT,
         ],
-    ),
-    (
-        "u",
-        &[
+    },
+    Class {
+        prefix: "u",
+        formats: &[
             Format::R8_UINT,
             Format::R8G8B8A8_UINT,
             Format::A2B10G10R10_UINT_PACK32,
             Format::R32G32_UINT,
         ],
-    ),
-    (
-        "i",
-        &[
+    },
+    Class {
+        prefix: "i",
+        formats: &[
             Format::R8G8_SINT,
             Format::R16G16B16A16_SINT,
             Format::R16_SINT,
             Format::R32G32B32A32_SINT,
         ],
-    ),
+    },
 ];
 
-/// The end of the names of GLSL's types, and the coordinates that they take.
-const KINDS: [(Kind, &str, &str); 4] = [
-    (Kind::TYPE_2D, "2D", "xy"),
-    (Kind::TYPE_2D_ARRAY, "2DArray", "xyz"),
-    (Kind::TYPE_3D, "3D", "xyz"),
-    (Kind::TYPE_1D_ARRAY, "1DArray", "xz"),
+#[derive(Clone, Copy)]
+struct Dimensions {
+    kind: Kind,
+    /// What the names of GLSL's types end with.
+    suffix: &'static str,
+    /// The components that a coordinate has.
+    axes: &'static str,
+}
+
+const KINDS: [Dimensions; 4] = [
+    Dimensions {
+        kind: Kind::TYPE_2D,
+        suffix: "2D",
+        axes: "xy",
+    },
+    Dimensions {
+        kind: Kind::TYPE_2D_ARRAY,
+        suffix: "2DArray",
+        axes: "xyz",
+    },
+    Dimensions {
+        kind: Kind::TYPE_3D,
+        suffix: "3D",
+        axes: "xyz",
+    },
+    Dimensions {
+        kind: Kind::TYPE_1D_ARRAY,
+        suffix: "1DArray",
+        axes: "xz",
+    },
 ];
 
-fn source(class: &str, (kind, suffix, axes): (Kind, &str, &str)) -> String {
+fn source(class: &str, Dimensions { kind, suffix, axes }: Dimensions) -> String {
     let gather = match kind {
         Kind::TYPE_2D | Kind::TYPE_2D_ARRAY => "textureGatherOffset(t, point, ivec2(-2, 1), 1)",
         _ => "textureLod(t, point, 0.5)",
@@ -163,24 +194,21 @@ fn random_sampler(random: &mut Rng, is_float: bool) -> vk::SamplerCreateInfo<'st
         .max_lod([0.0, 1.5, vk::LOD_CLAMP_NONE][random.usize(..3)])
 }
 
-fn run(
-    gpu: &Gpu,
-    (class, formats): (&str, &[Format]),
-    kind: (Kind, &str, &str),
-) -> Outcome<Vec<u32>> {
-    let kernel = Kernel::glsl(32, &source(class, kind))?;
-    let mut random = Rng::with_seed(kind.0.as_raw() as u64);
+fn run(gpu: &Gpu, Class { prefix, formats }: Class, dimensions: Dimensions) -> Outcome<Vec<u32>> {
+    let kernel = Kernel::glsl(32, &source(prefix, dimensions))?;
+    let kind = dimensions.kind;
+    let mut random = Rng::with_seed(kind.as_raw() as u64);
     let mut pipeline = None;
     let mut words = Vec::new();
     for round in 0..ROUNDS {
         let format = formats[round % formats.len()];
-        let sampled = random_image(gpu, &mut random, format, kind.0, Usage::SAMPLED)?;
+        let sampled = random_image(gpu, &mut random, format, kind, Usage::SAMPLED)?;
         let is_storable = !matches!(format, Format::B8G8R8A8_SRGB | Format::R32G32B32_SFLOAT);
         let stored = random_image(
             gpu,
             &mut random,
             if is_storable { format } else { formats[0] },
-            kind.0,
+            kind,
             Usage::STORAGE,
         )?;
         let [r, g, b, a] =
@@ -189,7 +217,7 @@ fn run(
             sampled.view_with(|info| info.components(vk::ComponentMapping { r, g, b, a }))?;
         let combined = Bound::Combined(
             view,
-            sampler(gpu, &random_sampler(&mut random, class.is_empty()))?,
+            sampler(gpu, &random_sampler(&mut random, prefix.is_empty()))?,
         );
         let count = (INVOCATIONS * RESULTS * 4) as usize;
         let descriptors =
@@ -211,8 +239,8 @@ fn run(
 }
 
 pub fn cases() -> Vec<Case> {
-    let case = |class: (&'static str, _), kind: (_, &'static str, _)| {
-        let name = format!("differential.image.{}sampler{}", class.0, kind.1);
+    let case = |class: Class, kind: Dimensions| {
+        let name = format!("differential.image.{}sampler{}", class.prefix, kind.suffix);
         Case::compared(name, variants(false), move |gpu| run(gpu, class, kind))
     };
     let floats = KINDS.map(|kind| case(CLASSES[0], kind));

@@ -8,6 +8,7 @@ use crate::harness::{Buffer, Gpu, Kernel, Outcome, Stop, binding};
 /// Images never leave this layout.
 pub const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
+/// The format and the size of an image.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub format: vk::Format,
@@ -322,13 +323,13 @@ impl Descriptors {
                 .dst_binding(number)
                 .descriptor_type(*ty)
                 .image_info(images);
-            bindings.push(if let Bound::Immutable(_, it) = bound {
-                entry.immutable_samplers(std::slice::from_ref(it))
+            bindings.push(if let Bound::Immutable(_, sampler) = bound {
+                entry.immutable_samplers(std::slice::from_ref(sampler))
             } else {
                 entry
             });
-            writes.push(if let Bound::Texels(_, it) = bound {
-                write.texel_buffer_view(std::slice::from_ref(it))
+            writes.push(if let Bound::Texels(_, view) = bound {
+                write.texel_buffer_view(std::slice::from_ref(view))
             } else {
                 write
             });

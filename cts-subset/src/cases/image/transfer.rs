@@ -55,9 +55,14 @@ unsafe fn copy_bytes(gpu: &Gpu, region: vk::BufferImageCopy) -> Outcome<Vec<u8>>
     let buffer = gpu.buffer(&Vec::from_iter(1..=64u8))?;
     let region = region.image_subresource(image.shape.layers(0));
     // SAFETY: the buffer and the image last until the case ends.
-    gpu.execute(|it| unsafe {
-        gpu.device
-            .cmd_copy_buffer_to_image(it, buffer.handle, image.handle, LAYOUT, &[region])
+    gpu.execute(|commands| unsafe {
+        gpu.device.cmd_copy_buffer_to_image(
+            commands,
+            buffer.handle,
+            image.handle,
+            LAYOUT,
+            &[region],
+        )
     })?;
     image.download(0)
 }
@@ -87,9 +92,15 @@ unsafe fn copy(
 ) -> Outcome {
     let region = region.dst_subresource(target.shape.layers(0));
     // SAFETY: the region lies inside both images, whose texel blocks have one size.
-    gpu.execute(|it| unsafe {
-        gpu.device
-            .cmd_copy_image(it, source.handle, LAYOUT, target.handle, LAYOUT, &[region])
+    gpu.execute(|commands| unsafe {
+        gpu.device.cmd_copy_image(
+            commands,
+            source.handle,
+            LAYOUT,
+            target.handle,
+            LAYOUT,
+            &[region],
+        )
     })
 }
 
@@ -195,9 +206,9 @@ unsafe fn blit(gpu: &Gpu) -> Outcome {
         require_graphics(gpu)?;
         let source = source.handle;
         let target = target.handle;
-        gpu.execute(|it| {
+        gpu.execute(|commands| {
             gpu.device.cmd_blit_image(
-                it,
+                commands,
                 source,
                 LAYOUT,
                 target,
@@ -231,9 +242,15 @@ unsafe fn resolve(gpu: &Gpu) -> Outcome {
     unsafe {
         require_graphics(gpu)?;
         clear_to(gpu, &source, shape.whole())?;
-        gpu.execute(|it| {
-            gpu.device
-                .cmd_resolve_image(it, source.handle, LAYOUT, target.handle, LAYOUT, &region)
+        gpu.execute(|commands| {
+            gpu.device.cmd_resolve_image(
+                commands,
+                source.handle,
+                LAYOUT,
+                target.handle,
+                LAYOUT,
+                &region,
+            )
         })?;
     }
     ensure_same(&target.download(0)?, &[7, CLEARED, CLEARED])

@@ -1,5 +1,5 @@
-//! Addresses and indices that are right in their low 32 bits alone. They must read zero, and write
-//! nothing.
+//! Addresses and indices that are right only in their low 32 bits. Reads through them must give
+//! zero, and writes must be dropped.
 
 use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure_same};
 
@@ -20,10 +20,11 @@ const DECLARATIONS: &str = "
     layout(push_constant) uniform Push { uint64_t base; };
     const uint64_t WRAP = 1ul << 32;";
 
-/// A word of the buffer, which is reached rightly if `far` is 0. If it is 1, the address is a
-/// multiple of 4 GiB off.
+/// A way to reach a word of the buffer.
 struct Route {
     name: &'static str,
+    /// GLSL for the word. If `far` is 0 the address is right, and if it is 1 the address is a
+    /// multiple of 4 GiB off.
     place: &'static str,
     /// The words from one invocation's place to the next.
     spacing: usize,

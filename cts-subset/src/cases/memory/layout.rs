@@ -41,8 +41,13 @@ enum Type {
     Struct(Vec<Type>),
 }
 
-/// A scalar of a structure: its GLSL path, its type and its offset.
-type Leaf = (String, Scalar, usize);
+/// One scalar within a larger type.
+struct Leaf {
+    /// The members and indices that lead to it in GLSL.
+    path: String,
+    scalar: Scalar,
+    offset: usize,
+}
 
 /// A type's size and alignment in bytes, and its scalars.
 struct Placed {
@@ -52,10 +57,14 @@ struct Placed {
 }
 
 impl Placed {
+    /// The scalars as they lie in an outer type, in which this one has the path `prefix` and the
+    /// offset `by`.
     fn moved(&self, prefix: &str, by: usize) -> impl Iterator<Item = Leaf> {
-        self.leaves
-            .iter()
-            .map(move |(path, ty, offset)| (format!("{prefix}{path}"), *ty, offset + by))
+        self.leaves.iter().map(move |leaf| Leaf {
+            path: format!("{prefix}{}", leaf.path),
+            scalar: leaf.scalar,
+            offset: leaf.offset + by,
+        })
     }
 }
 
@@ -109,14 +118,20 @@ impl Layout {
                 Placed {
                     size: width * count,
                     alignment,
-                    leaves: (0..count).map(|i| (path(i), scalar, i * width)).collect(),
+                    leaves: (0..count)
+                        .map(|i| Leaf {
+                            path: path(i),
+                            scalar,
+                            offset: i * width,
+                        })
+                        .collect(),
                 }
             }
             Type::Matrix(scalar, columns, rows) if self.row_major => {
                 let mut placed = self.array(&self.place(&Type::Vector(scalar, columns)), rows);
-                (0..)
-                    .zip(&mut placed.leaves)
-                    .for_each(|(i, leaf)| leaf.0 = format!("[{}][{}]", i % columns, i / columns));
+                for (i, leaf) in placed.leaves.iter_mut().enumerate() {
+                    leaf.path = format!("[{}][{}]", i % columns, i / columns);
+                }
                 placed
             }
             Type::Matrix(scalar, columns, rows) => {
@@ -132,8 +147,8 @@ impl Layout {
                 for (i, member) in members.iter().map(|member| self.place(member)).enumerate() {
                     let offset = whole.size.next_multiple_of(member.alignment);
                     whole.leaves.extend(member.moved(&format!(".m{i}"), offset));
-                    (whole.size, whole.alignment) =
-                        (offset + member.size, whole.alignment.max(member.alignment));
+                    whole.size = offset + member.size;
+                    whole.alignment = whole.alignment.max(member.alignment);
                 }
                 if self.rule != Rule::Scalar {
                     whole.size = whole.size.next_multiple_of(whole.alignment);
@@ -205,7 +220,7 @@ impl Type {
 
 fn shader(ty: &Type, layout: Layout, source: Source, count: usize) -> String {
     let mut declarations = String::new();
-    let name = ty.glsl(&mut declarations).0;
+    let (name, _) = ty.glsl(&mut declarations);
     let rule = ["std140", "std430", "scalar"][layout.rule as usize];
     let rule = format!(
         "{rule}, {}",
@@ -225,7 +240,7 @@ fn shader(ty: &Type, layout: Layout, source: Source, count: usize) -> String {
         ),
     };
     let leaves = layout.place(ty).leaves;
-    let access = |(n, (path, scalar, _)): (usize, &Leaf)| {
+    let access = |(n, Leaf { path, scalar, .. }): (usize, &Leaf)| {
         let bits = scalar.glsl_to_bits(&format!("src.items[gid]{path}"));
         let slot = format!("slots[gid * {} + {n}]", leaves.len());
         format!(
@@ -264,7 +279,7 @@ fn check(gpu: &Gpu, layout: Layout, source: Source, seed: u64) -> Outcome {
     let placed = layout.array(&layout.place(&ty), count);
     let mut bytes = vec![PADDING; placed.size.next_multiple_of(16)];
     let mut slots = Vec::new();
-    for &(_, scalar, offset) in &placed.leaves {
+    for &Leaf { scalar, offset, .. } in &placed.leaves {
         let value = if scalar.is_float() {
             scalar.number(random.f64() + 1.0)
         } else {

@@ -5,8 +5,11 @@ use ash::vk::DescriptorType;
 
 use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, compile, ensure_same, noise};
 
-/// An index as GLSL in `i` (the invocation) and `n` (their number), its model, and whether two
-/// invocations share one.
+/// A row of [`PATTERNS`]:
+///
+/// - an index in GLSL, where `i` is the invocation and `n` the number of invocations;
+/// - the same in Rust;
+/// - whether two invocations get the same index, in which case the pattern is not used for stores.
 type Pattern = (&'static str, fn(u32, u32) -> u32, bool);
 
 const PATTERNS: &[Pattern] = &[
@@ -63,8 +66,8 @@ enum Route {
     Clipped,
 }
 
-/// For each pattern, `out` gets a stretch that is gathered from `data` and then one that is
-/// scattered to.
+/// The output has two stretches for each pattern. The shader loads through the pattern into the
+/// first, and stores through the pattern into the second.
 fn shader(element: &str, route: Route) -> String {
     let guard = if route == Route::Clipped {
         ""
@@ -134,7 +137,8 @@ fn check(gpu: &Gpu, (element, width): (&str, usize), route: Route) -> Outcome {
             true => expected[to * width..][..width].copy_from_slice(&data[from * width..][..width]),
             false => expected[to * width..][..width].fill(0),
         };
-        for i in (0..n).filter(|&i| ACTIVITIES[activity as usize].1(i)) {
+        let (_, is_active) = ACTIVITIES[activity as usize];
+        for i in (0..n).filter(|&i| is_active(i)) {
             for (p, (_, index, shared)) in PATTERNS.iter().enumerate() {
                 let at = index(i, n) as usize;
                 if at < room || route == Route::Clipped {

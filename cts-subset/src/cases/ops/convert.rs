@@ -138,9 +138,10 @@ fn bitcasts() -> Vec<Op> {
         ((Uint(32), 2), (Uint(64), 1)),
         ((Uint(32), 4), (Float(64), 2)),
     ];
+    let vector = |(scalar, count)| Type::vector(scalar, count);
     let both_ways = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
     let mut ops: Vec<Op> = both_ways
-        .map(|(a, b)| reinterpretation("Bitcast", Type::vector(a.0, a.1), Type::vector(b.0, b.1)))
+        .map(|(from, to)| reinterpretation("Bitcast", vector(from), vector(to)))
         .collect();
     ops.push(reinterpretation(
         "glsl.PackDouble2x32",

@@ -10,8 +10,10 @@ use crate::harness::Value;
 
 type Model = fn(&[f64]) -> Option<Expect>;
 
-/// A double has over twice the digits of the narrower types, so rounding through it gives their
-/// correct result.
+/// Each row has the instruction, its number of operands and its model.
+///
+/// The models compute in doubles. A double has over twice the digits of the narrower types, so
+/// rounding its result once more gives their correct result.
 const EXACT: &[(&str, usize, Model)] = &[
     ("FNegate", 1, |x| Some(Exactly(-x[0]))),
     ("FAdd", 2, |x| Some(Exactly(x[0] + x[1]))),
@@ -88,7 +90,8 @@ fn parts(ty: Scalar) -> [Op; 3] {
         let mut exponent = 0;
         while fraction != 0.0 && !(0.5..1.0).contains(&fraction.abs()) {
             let step = if fraction.abs() < 0.5 { -1 } else { 1 };
-            (fraction, exponent) = (fraction * 2f64.powi(-step), exponent + step);
+            fraction *= 2f64.powi(-step);
+            exponent += step;
         }
         Some(vec![either_zero(fraction), Int(exponent.into())])
     });

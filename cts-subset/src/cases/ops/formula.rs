@@ -7,8 +7,8 @@ use super::{Expect, FLOAT_WIDTHS, Op, Type, types};
 use crate::harness::Scalar::{self, Float};
 use crate::harness::Value;
 
-/// A driver may use any equivalent of an inherited formula. This much widening of the written one
-/// allows for them.
+/// Where precision is inherited from a formula, a driver may use any equivalent formula. To allow
+/// for that, the result's interval is widened on each side by this many times its width.
 const REARRANGEMENT: f64 = 1.0;
 
 type Formula = fn(&[Interval]) -> Interval;
@@ -266,7 +266,8 @@ fn square_matrices(ty: Scalar, n: usize) -> [Op; 2] {
         [matrix.clone()],
         matrix.clone(),
         move |x| {
-            let (x, whole) = (floats(x), determinant(&floats(x), n));
+            let x = floats(x);
+            let whole = determinant(&x, n);
             (whole != 0.0).then(|| {
                 (0..n * n)
                     .map(|i| near(cofactor(&x, n, i % n, i / n) / whole))
@@ -284,9 +285,10 @@ fn square_matrices(ty: Scalar, n: usize) -> [Op; 2] {
 pub fn ops() -> Vec<Op> {
     let mut ops = Vec::new();
     for ty in FLOAT_WIDTHS.map(Float) {
-        for &(name, count, _, slack, formula) in
-            SCALAR.iter().filter(|row| row.2 || ty != Float(64))
-        {
+        for &(name, count, takes_doubles, slack, formula) in SCALAR {
+            if ty == Float(64) && !takes_doubles {
+                continue;
+            }
             let op = Op::scalar(name, &vec![ty; count], ty, move |x| {
                 formula(&intervals(x)).expect(slack)
             });

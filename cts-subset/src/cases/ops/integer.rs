@@ -304,7 +304,8 @@ pub fn dot_products() -> Vec<Op> {
                 // undefined.
                 let (gains, losses): (Vec<i128>, Vec<i128>) =
                     products(x).iter().partition(|&&product| product > 0);
-                let (gain, loss): (i128, i128) = (gains.iter().sum(), losses.iter().sum());
+                let gain: i128 = gains.iter().sum();
+                let loss: i128 = losses.iter().sum();
                 (gain <= high && loss >= low).then(|| {
                     vec![Expect::Int(
                         (gain + loss + left(x[2 * count])).clamp(low, high),

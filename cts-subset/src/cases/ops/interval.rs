@@ -33,8 +33,9 @@ impl Interval {
         self.spanning([x], 0.0, 0.0)
     }
 
-    /// The values within the given errors of any of `exact`, rounded outwards, and zero if they may
-    /// be flushed.
+    /// The interval that holds every value of `exact`, widened by `ulps` units in the last place
+    /// and by `absolute`, and rounded outwards. If it reaches the denormals it also holds zero,
+    /// since a driver may flush them.
     fn spanning(self, exact: impl IntoIterator<Item = f64>, ulps: f64, absolute: f64) -> Self {
         let ty = self.ty;
         // The host rounds doubles too.
@@ -50,7 +51,8 @@ impl Interval {
             high = high.max(ty.quantize(x + error, f64::ceil));
         }
         if low < ty.smallest_normal() && high > -ty.smallest_normal() {
-            (low, high) = (low.min(0.0), high.max(0.0));
+            low = low.min(0.0);
+            high = high.max(0.0);
         }
         Self { low, high, ty }
     }

@@ -39,6 +39,7 @@ enum Expect {
 /// undefined.
 type Model = Arc<dyn Fn(&[Value]) -> Option<Vec<Expect>> + Send + Sync>;
 
+/// One instruction at one set of types, with its model.
 #[derive(Clone)]
 struct Op {
     /// The opcode without `Op`, or `glsl.` and a name from GLSL.std.450.
@@ -89,6 +90,7 @@ impl Op {
         }
     }
 
+    /// Tries other values than the edge values of each type.
     fn over(self, domain: fn(usize, Scalar) -> Vec<Value>) -> Self {
         Self { domain, ..self }
     }
@@ -132,8 +134,8 @@ impl Op {
         }
     }
 
-    /// Names the case by its first operand, and by those of the other types that tell it from its
-    /// siblings.
+    /// Makes the case. Its name has the instruction, the operands' types, the result's type if that
+    /// is another, and any literals.
     fn case(self, area: &str) -> Case {
         let mut types: Vec<String> = self.operands.iter().map(Type::to_string).collect();
         types.dedup();

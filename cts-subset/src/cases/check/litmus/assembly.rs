@@ -33,13 +33,14 @@ const DECLARATIONS: &str = "
     %image = OpVariable %pPicture UniformConstant %coherent_image = OpVariable %pPicture UniformConstant
     %pShared = OpTypePointer Workgroup %uint %pBuffer = OpTypePointer StorageBuffer %uint %pImage = OpTypePointer Image %uint";
 
-/// What an invocation writes in a step, and the word of the buffer that gets what it reads.
+/// A number that is unique to an invocation and a step. A write stores it, so a read can tell which
+/// write it saw. A read saves what it saw in the buffer's word of that number.
 pub fn stamp(step: usize, invocation: usize) -> usize {
     WORDS + step * INVOCATIONS + invocation
 }
 
-/// `number` makes the module differ from that of an equal program, whose findings would be shown
-/// only once.
+/// The module. `number` goes into it as an unused constant: the checker shows a finding only once
+/// for each module, so equal programs must still give different modules.
 pub fn text(model: Model, steps: &[Step], number: u64) -> String {
     let mut assembly = Assembly {
         model,
@@ -70,7 +71,7 @@ pub fn text(model: Model, steps: &[Step], number: u64) -> String {
     let constants: String = assembly
         .constants
         .iter()
-        .map(|it| format!("%n{it} = OpConstant %uint {it}\n"))
+        .map(|value| format!("%n{value} = OpConstant %uint {value}\n"))
         .collect();
     format!(
         "OpCapability Shader {head} {decorations} {coherence} {declarations} {constants}
@@ -172,8 +173,8 @@ impl Assembly {
                 scope,
                 semantics,
             } => {
-                let name = execution.map_or("OpMemoryBarrier".into(), |it| {
-                    format!("OpControlBarrier {}", self.scope(it))
+                let name = execution.map_or("OpMemoryBarrier".into(), |execution| {
+                    format!("OpControlBarrier {}", self.scope(execution))
                 });
                 let ordering = self.ordering(scope, semantics);
                 self.add(format!("{name} {ordering}"));

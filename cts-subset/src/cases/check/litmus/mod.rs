@@ -1,9 +1,12 @@
-//! Generated litmus shaders. Each must draw the verdict that the specification gives for the run
-//! that it had.
+//! Random litmus tests: tiny shaders in which invocations hand data to each other, rightly or with
+//! a race.
 //!
-//! They vary the memory model, the storage classes of the data and of the flag, the distance
-//! between the invocations, the scopes, the semantics, the qualifiers, and where the fences stand
-//! and who runs them.
+//! `program` generates one, and `assembly` writes it as SPIR-V. After it has run, `rules` works out
+//! from the specification which of its steps raced in that run. The checker must agree.
+//!
+//! The programs vary the memory model, the storage classes of the data and of the flag, the
+//! distance between the invocations, the scopes, the semantics, the qualifiers, and where the
+//! fences stand and who runs them.
 
 mod assembly;
 mod program;
@@ -33,13 +36,16 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
+/// Judges many programs. Enough of them must be clean, and enough must race, for that to mean
+/// something.
 fn table(gpu: &Gpu, model: Model) -> Outcome {
     let count = seeds().end * PROGRAMS_PER_SEED;
     let verdicts = (0..count)
         .map(|seed| judge(gpu, model, seed))
         .collect::<Outcome<Vec<_>>>()?;
-    let [clean, racy] =
-        [false, true].map(|races| verdicts.iter().filter(|&&it| it == Some(races)).count() as u64);
+    let decided = verdicts.iter().flatten();
+    let racy = decided.clone().filter(|&&races| races).count() as u64;
+    let clean = decided.count() as u64 - racy;
     ensure!(
         clean > count / 10 && racy > count / 10,
         "of {count} programs, {clean} must be clean and {racy} must race"
@@ -94,7 +100,7 @@ fn judge(gpu: &Gpu, model: Model, seed: u64) -> Outcome<Option<bool>> {
         let mut pair: Vec<usize> = lines.map(|line| line - 1).collect();
         pair.sort_unstable();
         ensure!(
-            possible.iter().any(|it| it[..] == pair),
+            possible.iter().any(|race| race[..] == pair),
             "program {seed} draws a false alarm:\n{finding}{}",
             listing()
         );

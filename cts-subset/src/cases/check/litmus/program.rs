@@ -69,6 +69,7 @@ pub enum Qualifier {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Place {
+    /// The storage class.
     pub class: Class,
     pub word: usize,
 }
@@ -145,17 +146,20 @@ pub fn random(model: Model, seed: u64) -> Vec<Step> {
     writer.steps
 }
 
+/// Adds random steps to a program.
 struct Writer {
     random: Rng,
     model: Model,
-    /// That of the data.
+    /// The storage class of the data.
     class: Class,
-    /// Whether semantics are meant to make the data available and visible, and not its accesses.
+    /// Whether the semantics of barriers and atomics make the data available and visible. If not,
+    /// the accesses to the data do that themselves.
     flushes: bool,
     steps: Vec<Step>,
 }
 
 impl Writer {
+    /// Whether to get the next choice wrong on purpose.
     fn errs(&mut self) -> bool {
         self.random.u32(..20) == 0
     }
@@ -165,11 +169,12 @@ impl Writer {
         Scope::ALL[self.random.usize(least as usize..3)]
     }
 
-    /// The invocation alone, or with some or all others.
+    /// A mask of who runs a step: `invocation`, and perhaps some or all of the others.
     fn company(&mut self, invocation: usize) -> u16 {
         1 << invocation | [0, 0, u16::MAX, self.random.u16(..)][self.random.usize(..4)]
     }
 
+    /// Semantics that usually name the data's class and `carrier`, which is the class of the flag.
     fn semantics(&mut self, releases: bool, acquires: bool, carrier: Class) -> Semantics {
         let mut classes = [0; 3].map(|_| self.random.u32(..4) == 0);
         classes[self.class as usize] = !self.errs();
@@ -217,7 +222,8 @@ impl Writer {
             },
         };
         let neighbours = if is_atomic || !writes {
-            self.company(invocation) & 0xff << (invocation & 8)
+            let own_workgroup = 0xff << (invocation & WORKGROUP_SIZE);
+            self.company(invocation) & own_workgroup
         } else {
             0
         };
@@ -230,7 +236,12 @@ impl Writer {
     fn hand_over(&mut self, from: usize, to: usize, word: usize) {
         let needed = Scope::around(from, to);
         let by_barrier = needed < Scope::Device && self.random.bool();
-        let classes = &Class::ALL[usize::from(needed == Scope::Device)..];
+        // A flag in shared memory cannot reach another workgroup.
+        let classes: &[Class] = if needed == Scope::Device {
+            &[Class::Buffer, Class::Image]
+        } else {
+            &Class::ALL
+        };
         let carrier = if by_barrier {
             self.class
         } else {

@@ -8,22 +8,25 @@ use std::collections::BTreeSet;
 use super::assembly::stamp;
 use super::program::{Class, Model, Op, Place, Qualifier, Scope, Semantics, Step, WORKGROUP_SIZE};
 
-/// How to read a program. GLSL's model has no formal rules, so its verdict is only bounded from
-/// both sides.
+/// The rules by which a program is judged. GLSL's memory model has no formal rules, so a program
+/// under it is judged twice: strictly and laxly.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
     Vulkan,
     /// No access is private, and each is coherent within its workgroup at least. Otherwise by
     /// Vulkan's rules.
     StrictGlsl,
-    /// Besides, a fence for everything follows each control barrier and atomic read, a fence pairs
-    /// with an atomic of any class, and control barriers order the reads of buffers and images.
+    /// As `StrictGlsl`, with three more orderings:
+    ///
+    /// - A fence for all memory follows each control barrier and each atomic read.
+    /// - A fence pairs with an atomic of any storage class.
+    /// - Control barriers order the reads of buffers and images.
     LaxGlsl,
 }
 
 impl Reading {
-    /// What is ordered by the first must draw no finding, and what races by the second must draw
-    /// one.
+    /// The strict and the lax reading of a model. Steps that the strict one orders must give no
+    /// finding. Steps that race even under the lax one must give one.
     pub fn bounds(model: Model) -> [Self; 2] {
         if model == Model::Vulkan {
             [Self::Vulkan; 2]
@@ -52,6 +55,7 @@ enum Kind {
 
 #[derive(Clone, Copy)]
 struct Operation {
+    /// The invocation.
     agent: usize,
     step: usize,
     kind: Kind,
@@ -111,8 +115,12 @@ impl Operation {
     /// Whether both are accesses to one word. Each workgroup has its own shared memory.
     fn overlaps(self, other: Self) -> bool {
         let is_near = self.agent / WORKGROUP_SIZE == other.agent / WORKGROUP_SIZE;
-        matches!((self.kind, other.kind), (Kind::Access { place, .. }, Kind::Access { place: same, .. })
-            if place == same && (is_near || place.class != Class::Shared))
+        match (self.kind, other.kind) {
+            (Kind::Access { place, .. }, Kind::Access { place: same, .. }) => {
+                place == same && (is_near || place.class != Class::Shared)
+            }
+            _ => false,
+        }
     }
 
     fn is_mutually_ordered_with(self, other: Self) -> bool {
@@ -230,7 +238,8 @@ fn operations(agent: usize, step: usize, op: Op, reading: Reading) -> Vec<Operat
     all.into_iter().flatten().collect()
 }
 
-/// Operations are known by their positions, which follow program order.
+/// The operations of one run of a program. Each is known by its index, and indices follow program
+/// order.
 pub struct Run<'a> {
     operations: Vec<Operation>,
     reading: Reading,
@@ -279,7 +288,7 @@ impl<'a> Run<'a> {
             for (x, &earlier) in self.operations[..y]
                 .iter()
                 .enumerate()
-                .filter(|(_, it)| it.overlaps(later))
+                .filter(|(_, operation)| operation.overlaps(later))
             {
                 let class = later.place().expect("an access has a place").class;
                 let is_reset = earlier.is_atomic() && later.writes() && !later.is_atomic();
@@ -306,9 +315,11 @@ impl<'a> Run<'a> {
     /// atomic reads from.
     fn heads(&self, read: usize) -> Vec<usize> {
         let source = |&read: &usize| {
-            let reader = Some(self.operations[read]).filter(|it| it.reads())?;
+            let reader = Some(self.operations[read]).filter(|operation| operation.reads())?;
             let value = self.results[stamp(reader.step, reader.agent)] as usize;
-            let is_source = |it: &Operation| it.writes() && stamp(it.step, it.agent) == value;
+            let is_source = |operation: &Operation| {
+                operation.writes() && stamp(operation.step, operation.agent) == value
+            };
             self.operations
                 .iter()
                 .position(is_source)
@@ -317,7 +328,9 @@ impl<'a> Run<'a> {
         let writes: Vec<usize> = std::iter::successors(source(&read), source).collect();
         let is_head = |&(position, &head): &(usize, &usize)| {
             let mut later = writes[..position].iter().chain([&read]);
-            later.all(|&it| self.operations[it].is_mutually_ordered_with(self.operations[head]))
+            later.all(|&index| {
+                self.operations[index].is_mutually_ordered_with(self.operations[head])
+            })
         };
         writes
             .iter()
@@ -338,10 +351,10 @@ impl<'a> Run<'a> {
                 execution: Some(execution),
             } = operation.kind
             {
-                let meets = |it: Operation| {
-                    it.step == operation.step
-                        && it.kind == operation.kind
-                        && Scope::around(it.agent, operation.agent) <= execution
+                let meets = |other: Operation| {
+                    other.step == operation.step
+                        && other.kind == operation.kind
+                        && Scope::around(other.agent, operation.agent) <= execution
                 };
                 carriers.extend(
                     self.all()
@@ -357,7 +370,7 @@ impl<'a> Run<'a> {
     /// semantics for it.
     fn inter_thread_happens_before(&self, class: Class, barriers_order_all: bool) -> Relation {
         let operations = &self.operations;
-        let widened = |it: Operation| match it.kind {
+        let widened = |operation: Operation| match operation.kind {
             Kind::Barrier {
                 execution: Some(execution),
             } if barriers_order_all => {
@@ -365,20 +378,21 @@ impl<'a> Run<'a> {
                     releases: true,
                     acquires: true,
                     classes: [true; 3],
-                    ..it.semantics
+                    ..operation.semantics
                 };
                 Operation {
-                    scope: it.scope.max(execution),
+                    scope: operation.scope.max(execution),
                     semantics,
-                    ..it
+                    ..operation
                 }
             }
-            _ => it,
+            _ => operation,
         };
         // Under the lax reading, a fence for buffers or for images orders the reads of both.
-        let names = |it: Operation| {
-            it.names(class)
-                || barriers_order_all && (it.names(Class::Buffer) || it.names(Class::Image))
+        let names = |operation: Operation| {
+            operation.names(class)
+                || barriers_order_all
+                    && (operation.names(Class::Buffer) || operation.names(Class::Image))
         };
         let releases =
             |a: usize| widened(operations[a]).semantics.releases && names(widened(operations[a]));
@@ -386,7 +400,9 @@ impl<'a> Run<'a> {
             |b: usize| widened(operations[b]).semantics.acquires && names(widened(operations[b]));
         let is_concerned = |a: usize| {
             names(widened(operations[a]))
-                || operations[a].place().is_some_and(|it| it.class == class)
+                || operations[a]
+                    .place()
+                    .is_some_and(|place| place.class == class)
         };
 
         let mut edges: Relation = self
@@ -406,7 +422,7 @@ impl<'a> Run<'a> {
                     .place()
                     .filter(|_| self.reading != Reading::LaxGlsl);
                 operations[fence].is_barrier()
-                    && carrier.is_none_or(|it| operations[fence].names(it.class))
+                    && carrier.is_none_or(|place| operations[fence].names(place.class))
             };
             for a in self.all().filter(|&a| {
                 releases(a) && (a == x || self.is_program_ordered(a, x) && pairs_with(a))
@@ -430,18 +446,20 @@ impl<'a> Run<'a> {
         let mut pending = starts.to_vec();
         while let Some(from) = pending.pop() {
             let next = if is_backwards {
-                self.all().filter(|&it| edges[it].contains(&from)).collect()
+                self.all()
+                    .filter(|&index| edges[index].contains(&from))
+                    .collect()
             } else {
                 edges[from].clone()
             };
-            pending.extend(next.into_iter().filter(|&it| reached.insert(it)));
+            pending.extend(next.into_iter().filter(|&index| reached.insert(index)));
         }
-        let is_in_order = |&it: &usize| {
+        let is_in_order = |&index: &usize| {
             starts.iter().any(|&start| {
                 if is_backwards {
-                    self.is_program_ordered(it, start)
+                    self.is_program_ordered(index, start)
                 } else {
-                    self.is_program_ordered(start, it)
+                    self.is_program_ordered(start, index)
                 }
             })
         };
@@ -462,41 +480,50 @@ impl<'a> Run<'a> {
         let place = self.operations[access]
             .place()
             .expect("an access has a place");
-        let covers = |it: Operation| match it.kind {
-            Kind::Available(None) => !is_visibility && it.names(place.class),
-            Kind::Visible(None) => is_visibility && it.names(place.class),
+        let covers = |operation: Operation| match operation.kind {
+            Kind::Available(None) => !is_visibility && operation.names(place.class),
+            Kind::Visible(None) => is_visibility && operation.names(place.class),
             // Each access has the operation for its own place.
-            Kind::Available(Some(_)) => !is_visibility && it.step == step && it.agent == agent,
-            Kind::Visible(Some(_)) => is_visibility && it.step == step && it.agent == agent,
+            Kind::Available(Some(_)) => {
+                !is_visibility && operation.step == step && operation.agent == agent
+            }
+            Kind::Visible(Some(_)) => {
+                is_visibility && operation.step == step && operation.agent == agent
+            }
             _ => false,
         };
         let near = self.happens(&[access], edges, is_visibility).into_iter();
         let mut elements: Vec<usize> = near
-            .filter(|&it| self.operations[it].agent == agent && covers(self.operations[it]))
+            .filter(|&index| {
+                self.operations[index].agent == agent && covers(self.operations[index])
+            })
             .collect();
         for scope in [Scope::Subgroup, Scope::Workgroup] {
             let links: Vec<usize> = elements
                 .iter()
                 .copied()
-                .filter(|&it| self.operations[it].scope >= scope)
+                .filter(|&index| self.operations[index].scope >= scope)
                 .collect();
-            let continues = |it: Operation| {
-                covers(it) && it.scope > scope && Scope::around(it.agent, agent) <= scope
+            let continues = |operation: Operation| {
+                covers(operation)
+                    && operation.scope > scope
+                    && Scope::around(operation.agent, agent) <= scope
             };
             elements.extend(
                 self.happens(&links, edges, is_visibility)
                     .into_iter()
-                    .filter(|&it| continues(self.operations[it])),
+                    .filter(|&index| continues(self.operations[index])),
             );
         }
         elements
             .into_iter()
-            .filter(|&it| self.operations[it].scope >= domain)
+            .filter(|&index| self.operations[index].scope >= domain)
             .collect()
     }
 
     fn is_location_ordered(&self, x: usize, y: usize, edges: &Relation) -> bool {
-        let [first, second] = [self.operations[x], self.operations[y]];
+        let first = self.operations[x];
+        let second = self.operations[y];
         if first.agent == second.agent {
             return x < y;
         }

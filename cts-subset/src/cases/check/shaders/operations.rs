@@ -6,36 +6,114 @@ use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, compile, ensure};
 
 #[rustfmt::skip]
 pub const PAIRS: &[Pair] = &[
-    ("undefined_operation.negative_dividend", 1, "void main() { dst[lid] = (int(src[lid]) @) % 4; }", ["- 1", "+ 3"]),
-    ("undefined_operation.negative_divisor", 1, "void main() {
+    Pair {
+        name: "undefined_operation.negative_dividend",
+        groups: 1,
+        source: "void main() { dst[lid] = (int(src[lid]) @) % 4; }",
+        defective: "- 1",
+        corrected: "+ 3",
+    },
+    Pair {
+        name: "undefined_operation.negative_divisor",
+        groups: 1,
+        source: "void main() {
             dst[lid] = uint(7l % (int64_t(src[lid]) @ 64));
-        }", ["-", "+"]),
-    ("undefined_operation.negative_short", 1, "void main() {
+        }",
+        defective: "-",
+        corrected: "+",
+    },
+    Pair {
+        name: "undefined_operation.negative_short",
+        groups: 1,
+        source: "void main() {
             int16_t own = int16_t(src[lid]), before = (own - 1s) % 3s;
             dst[lid] = own >= @ ? before : 2;
-        }", ["0", "1"]),
-    ("undefined_operation.unsigned_clamp", 1, "void main() { dst[lid] = clamp(9u, src[lid], @); }", ["62u", "63u"]),
-    ("undefined_operation.signed_clamp", 1, "void main() { dst[lid] = clamp(9, @, int(src[lid]) - 1); }", ["0", "-1"]),
-    ("undefined_operation.float_clamp", 1, "void main() {
+        }",
+        defective: "0",
+        corrected: "1",
+    },
+    Pair {
+        name: "undefined_operation.unsigned_clamp",
+        groups: 1,
+        source: "void main() { dst[lid] = clamp(9u, src[lid], @); }",
+        defective: "62u",
+        corrected: "63u",
+    },
+    Pair {
+        name: "undefined_operation.signed_clamp",
+        groups: 1,
+        source: "void main() { dst[lid] = clamp(9, @, int(src[lid]) - 1); }",
+        defective: "0",
+        corrected: "-1",
+    },
+    Pair {
+        name: "undefined_operation.float_clamp",
+        groups: 1,
+        source: "void main() {
             dst[lid] = uint(clamp(vec2(9), vec2(0, src[lid]), vec2(1)).@);
-        }", ["y", "x"]),
-    ("undefined_operation.smoothstep", 1, "void main() {
+        }",
+        defective: "y",
+        corrected: "x",
+    },
+    Pair {
+        name: "undefined_operation.smoothstep",
+        groups: 1,
+        source: "void main() {
             dst[lid] = floatBitsToUint(smoothstep(float(src[lid]), @, 5.0));
-        }", ["63.0", "64.0"]),
-    ("undefined_operation.empty_ballot", 1, "void main() {
+        }",
+        defective: "63.0",
+        corrected: "64.0",
+    },
+    Pair {
+        name: "undefined_operation.empty_ballot",
+        groups: 1,
+        source: "void main() {
             dst[lid] = subgroupBallotFindLSB(subgroupBallot(src[lid] % 4 == @));
-        }", ["4", "3"]),
-    ("undefined_operation.ballot_bit", 1, "void main() {
+        }",
+        defective: "4",
+        corrected: "3",
+    },
+    Pair {
+        name: "undefined_operation.ballot_bit",
+        groups: 1,
+        source: "void main() {
             dst[lid] = uint(subgroupBallotBitExtract(subgroupBallot(true), gl_SubgroupSize - @));
-        }", ["0", "1"]),
-    ("undefined_operation.inverse_ballot", 1, "void main() {
+        }",
+        defective: "0",
+        corrected: "1",
+    },
+    Pair {
+        name: "undefined_operation.inverse_ballot",
+        groups: 1,
+        source: "void main() {
             dst[lid] = uint(subgroupInverseBallot(uvec4(src[@], 0, 0, 0)));
-        }", ["lid", "5"]),
-    ("undefined_operation.varying_broadcast", 1, "void main() {
+        }",
+        defective: "lid",
+        corrected: "5",
+    },
+    Pair {
+        name: "undefined_operation.varying_broadcast",
+        groups: 1,
+        source: "void main() {
             dst[lid] = subgroupBroadcast(lid, src[@] % 4);
-        }", ["lid", "gl_SubgroupID"]),
-    ("undefined_operation.quad_broadcast", 1, "void main() { dst[lid] = subgroupQuadBroadcast(lid, src[@]); }", ["4", "3"]),
-    ("undefined_operation.large_cluster", 1, "void main() { dst[lid] = subgroupClusteredAdd(lid, @); }", ["256", "4"]),
+        }",
+        defective: "lid",
+        corrected: "gl_SubgroupID",
+    },
+    Pair {
+        name: "undefined_operation.quad_broadcast",
+        groups: 1,
+        source: "void main() { dst[lid] = subgroupQuadBroadcast(lid, src[@]); }",
+        defective: "4",
+        corrected: "3",
+    },
+    Pair {
+        name: "undefined_operation.large_cluster",
+        groups: 1,
+        source: "void main() { dst[lid] = subgroupClusteredAdd(lid, @); }",
+        defective: "256",
+        corrected: "4",
+    },
 ];
 
 /// Stores `%result`. `DECORATIONS` and `BODY` are replaced.

@@ -1,7 +1,6 @@
 //! WGSL, as naga and Tint compile it. The cases of naga need its command, and are skipped without
 //! it.
 
-use std::io::ErrorKind;
 use std::process::Command;
 use std::{env, fs, process};
 
@@ -72,12 +71,7 @@ fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Ve
         .args([&input, &module])
         .output();
     fs::remove_file(&input)?;
-    let output = match output {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Err(Stop::Lacks("the naga command".into()));
-        }
-        output => output?,
-    };
+    let output = output?;
     ensure!(
         output.status.success(),
         "naga refused `{statements}`:\n{}",
@@ -182,8 +176,8 @@ fn clamps_of_tint(gpu: &Gpu) -> Outcome {
     ensure_draws(gpu, "another generator", words, None)
 }
 
-/// wgpu-native has naga leave out the store of zeros. The command cannot, so this takes it out
-/// afterwards.
+/// wgpu-native tells naga not to zero workgroup memory. The `naga` command has no such option, so
+/// this case removes the store of zeros from the module.
 fn unzeroed_workgroup_memory(gpu: &Gpu) -> Outcome {
     const STORE: u32 = 3 << 16 | rspirv::spirv::Op::Store as u32;
     let mut words = naga(WGPU, "dst[lid] = bins[lid];")?;
@@ -201,11 +195,23 @@ fn unzeroed_workgroup_memory(gpu: &Gpu) -> Outcome {
     )
 }
 
+/// A case that runs the `naga` command, and is skipped where that is not installed.
+///
+/// The skip is decided here, because a case cannot skip from within a process of its own.
+fn with_naga(name: &str, body: fn(&Gpu) -> Outcome) -> Case {
+    let path = env::var_os("PATH").unwrap_or_default();
+    if env::split_paths(&path).any(|folder| folder.join("naga").is_file()) {
+        return checked(name, body);
+    }
+    let skip = |_: &Gpu| Err(Stop::Skipped("the naga command is not installed".into()));
+    Case::new(format!("check.{name}"), skip).invalid_usage()
+}
+
 pub fn cases() -> Vec<Case> {
     vec![
-        checked("wgsl.clamps_of_naga", clamps_of_naga),
-        checked("wgsl.clamped_texels", clamped_texels),
+        with_naga("wgsl.clamps_of_naga", clamps_of_naga),
+        with_naga("wgsl.clamped_texels", clamped_texels),
         checked("wgsl.clamps_of_tint", clamps_of_tint),
-        checked("wgsl.unzeroed_workgroup_memory", unzeroed_workgroup_memory),
+        with_naga("wgsl.unzeroed_workgroup_memory", unzeroed_workgroup_memory),
     ]
 }

@@ -1,5 +1,5 @@
-//! Unwritten values that are loaded from a buffer and stored there again. Only an untouched one is
-//! no defect.
+//! Unwritten values that are loaded from a buffer and stored back, as GLSL does with an `inout`
+//! argument. That is no defect as long as the shader does nothing else with them.
 
 use ash::vk;
 
