@@ -25,6 +25,7 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     /// The position in the bindings and the array element that a key names, if it names any.
+    #[inline]
     pub fn binding(&self, key: u32) -> Option<(usize, u32)> {
         descriptor_of(key).filter(|&(binding, _)| binding < self.bindings.len())
     }

@@ -1,5 +1,5 @@
-//! What one run of a probe sees. Probes are the instructions with which a
-//! [`Watcher`](crate::Watcher) follows a shader.
+//! What one run of a probe sees. Probes are the instructions with which a `Watcher` follows a
+//! shader.
 
 use std::ops::Range;
 
@@ -23,7 +23,8 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// The words of an operand that is always varying.
+    /// The words of a varying operand. A uniform one gives none.
+    #[inline]
     pub fn words(self) -> &'a [u32] {
         if let Self::Varying(words) = self {
             words
@@ -33,8 +34,10 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// One run of a probe. Of a conditional one, only the lanes that fail are active, and the condition
-/// is left out.
+/// One run of a probe, for a whole batch.
+///
+/// A conditional probe shows only the lanes that fail its condition. The condition is not among its
+/// `args`.
 #[derive(Clone, Copy)]
 pub struct Event<'a> {
     pub site: SiteId,
@@ -61,19 +64,22 @@ impl Active<'_> {
         let vectors = self.0.iter().zip(words.as_chunks::<WIDTH>().0).enumerate();
         vectors
             .map(|(word, (&mask, words))| (word, mask, words))
-            .filter(|it| it.1 != 0)
+            .filter(|&(_, mask, _)| mask != 0)
     }
 
+    #[inline]
     pub fn has(self, lane: usize) -> bool {
         self.0
             .get(lane / WIDTH)
             .is_some_and(|mask| mask >> (lane % WIDTH) & 1 != 0)
     }
 
+    #[inline]
     pub fn count(self) -> u64 {
         self.0.iter().map(|mask| u64::from(mask.count_ones())).sum()
     }
 
+    #[inline]
     pub fn count_in(self, lanes: Range<usize>) -> usize {
         let words = lanes.start / WIDTH..lanes.end.div_ceil(WIDTH);
         let count = |word: usize| {
@@ -109,9 +115,11 @@ impl Active<'_> {
 pub struct Layout {
     /// The axis along which a batch's workgroups are neighbours.
     pub axis: usize,
+    /// The most workgroups in a batch.
     pub workgroups: usize,
     /// The lanes from one workgroup to the next.
     pub stride: usize,
+    /// The lanes of a batch, which are a multiple of [`WIDTH`].
     pub lanes: usize,
     /// The first workgroup's shared memory, and the bytes from one to the next.
     pub shared: *const u8,

@@ -7,7 +7,7 @@ use crate::probe::{Event, Layout};
 
 /// Watches one dispatch.
 pub trait Watcher: Sync {
-    /// What takes the probes that one thread runs. It is dropped before the dispatch ends.
+    /// Makes the handler for one thread's probes. It is dropped before the dispatch ends.
     fn handler<'a>(
         &'a self,
         launch: &'a Launch<'a>,
@@ -33,8 +33,8 @@ pub trait ProbeHandler {
     /// Answers [`Probe::Limit`].
     fn limit(&mut self, key: u32, size: u8, may_race: bool) -> u32;
 
-    /// Whether an access to the memory of `key` can tell nothing, so that the engine need not
-    /// gather its operands.
+    /// Whether the handler has no use for an access to the memory of `key`. The engine then skips
+    /// gathering its operands.
     fn is_idle(&mut self, touch: Touch, key: u32) -> bool;
 
     /// Takes [`Probe::Access`], whose offsets are varying. `origins` is its result, and starts as

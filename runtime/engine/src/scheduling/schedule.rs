@@ -1,0 +1,161 @@
+//! Divides a dispatch into batches, which threads claim in order.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use hornito_base::{Error, Result};
+
+use crate::job::Job;
+use crate::program::Program;
+use crate::strand::{StopSignal, shuffle};
+
+/// The most batches in one claim. Longer claims would save little, and balance the threads worse.
+const LONGEST_CLAIM: u64 = 64;
+
+/// What all threads of a dispatch share.
+pub(super) struct Schedule<'a> {
+    pub program: &'a Program,
+    pub job: &'a Job<'a>,
+    pub signal: StopSignal,
+    /// The workgroups in a full batch.
+    pub batch_size: u32,
+    pub batches: u64,
+    /// The axis along which a batch's workgroups lie.
+    axis: usize,
+    /// The number of batches along each axis.
+    grid: [u32; 3],
+    threads: u64,
+    /// The number of the first batch that has not been claimed.
+    next: AtomicU64,
+    error: OnceLock<Error>,
+}
+
+pub(super) struct Batch {
+    /// The id of its first workgroup.
+    pub first: [u32; 3],
+    pub workgroups: usize,
+}
+
+impl<'a> Schedule<'a> {
+    /// The dispatch has at least one workgroup.
+    pub fn new(
+        program: &'a Program,
+        job: &'a Job<'a>,
+        threads: usize,
+        is_halted: Arc<AtomicBool>,
+    ) -> Self {
+        let axis = program.shape.axis();
+        let mut grid = job.launch.workgroup_count;
+        let volume = |grid: [u32; 3]| grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        // With few workgroups, narrower batches leave some for every thread.
+        let parts = if threads > 1 { 2 * threads as u64 } else { 1 };
+        let share = volume(grid)
+            .div_ceil(parts)
+            .min(program.shape.workgroups as u64);
+        let batch_size = grid[axis].min(share as u32);
+        grid[axis] = grid[axis].div_ceil(batch_size);
+        let deadline = job
+            .timeout
+            .and_then(|timeout| Instant::now().checked_add(timeout));
+        let signal = StopSignal::new(is_halted, deadline);
+        let batches = volume(grid);
+        let threads = threads as u64;
+        Self {
+            program,
+            job,
+            signal,
+            batch_size,
+            batches,
+            axis,
+            grid,
+            threads,
+            next: 0.into(),
+            error: OnceLock::new(),
+        }
+    }
+
+    /// The next batches. Claims start short, so that their cost is soon known, and end short, so
+    /// that the threads finish together.
+    pub fn claim(&self) -> Option<Claim<'_>> {
+        let taken = self.next.load(Relaxed);
+        let left = self.batches.checked_sub(taken).filter(|&left| left > 0)?;
+        let fair = left / (4 * self.threads);
+        // A thread that holds batches which it has not started would keep those who wait for them
+        // waiting.
+        let length = if self.program.polls {
+            1
+        } else {
+            fair.min(taken).clamp(1, LONGEST_CLAIM)
+        };
+        let start = self.next.fetch_add(length, Relaxed);
+        (start < self.batches).then(|| Claim {
+            schedule: self,
+            numbers: start..self.batches.min(start + length),
+        })
+    }
+
+    /// Ends the dispatch. The first error is its result.
+    pub fn fail(&self, error: Error) {
+        _ = self.error.set(error);
+        self.signal.fail();
+    }
+
+    pub fn result(self) -> Result<()> {
+        self.error.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+/// Batches that one thread has taken, and that no other will.
+pub(super) struct Claim<'a> {
+    schedule: &'a Schedule<'a>,
+    numbers: Range<u64>,
+}
+
+impl Claim<'_> {
+    pub fn remaining(&self) -> u64 {
+        self.numbers.end - self.numbers.start
+    }
+}
+
+impl Iterator for Claim<'_> {
+    type Item = Batch;
+
+    fn next(&mut self) -> Option<Batch> {
+        let number = self.numbers.next()?;
+        let &Schedule {
+            job,
+            axis,
+            grid,
+            batch_size,
+            ..
+        } = self.schedule;
+        // Workgroups that wait for earlier ones must start in order.
+        let program = self.schedule.program;
+        let seed = program.context.seed.filter(|_| !program.polls);
+        let number = seed.map_or(number, |seed| {
+            shuffle::permute(seed, self.schedule.batches, number)
+        });
+        let [width, height, _] = grid.map(u64::from);
+        // Most batches lie in the first row or the first layer, and are spared a slow division.
+        let split = |number: u64, size: u64| {
+            if number < size {
+                (0, number)
+            } else {
+                (number / size, number % size)
+            }
+        };
+        let (row, x) = split(number, width);
+        let (z, y) = split(row, height);
+        let mut position = [x, y, z].map(|at| at as u32);
+        position[axis] *= batch_size;
+        let workgroups = batch_size.min(job.launch.workgroup_count[axis] - position[axis]) as usize;
+        Some(Batch {
+            first: [0, 1, 2]
+                .map(|axis| job.launch.base_workgroup[axis].wrapping_add(position[axis])),
+            workgroups,
+        })
+    }
+}
