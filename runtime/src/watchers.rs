@@ -20,7 +20,7 @@ impl Watcher for Watchers<'_> {
         &'a self,
         launch: &'a Launch<'a>,
         context: &'a Context,
-        layout: Layout,
+        layout: Layout<'a>,
     ) -> Option<Box<dyn ProbeHandler + 'a>> {
         let inspector = self
             .inspection

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use hornito_ir::SiteId;
+use hornito_memory::ByteView;
 use hornito_simd::lanes::{Lanes, WIDTH, active};
 use hornito_simd::{Isa, Simd};
 
@@ -112,7 +113,7 @@ impl Active<'_> {
 
 /// How a program lays its batches out.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct Layout<'a> {
     /// The axis along which a batch's workgroups are neighbours.
     pub axis: usize,
     /// The most workgroups in a batch.
@@ -121,8 +122,9 @@ pub struct Layout {
     pub stride: usize,
     /// The lanes of a batch, which are a multiple of [`WIDTH`].
     pub lanes: usize,
-    /// The first workgroup's shared memory, and the bytes from one to the next.
-    pub shared: *const u8,
+    /// The shared memory of all the batch's workgroups.
+    pub shared: ByteView<'a>,
+    /// The bytes from one workgroup's shared memory to the next.
     pub shared_size: usize,
     /// Whether a workgroup's invocations may pass a barrier in turns.
     pub may_split: bool,

@@ -12,7 +12,7 @@ pub trait Watcher: Sync {
         &'a self,
         launch: &'a Launch<'a>,
         context: &'a Context,
-        layout: Layout,
+        layout: Layout<'a>,
     ) -> Option<Box<dyn ProbeHandler + 'a>>;
 
     /// The dispatch has run out of time.

@@ -32,7 +32,7 @@ pub mod image;
 mod resources;
 
 pub use self::allocation::{
-    AddressSpace, AddressWatcher, Memory, MemoryRange, PREFETCH_DISTANCE, RawBytes, SparseBind,
-    TAIL_PADDING, Tracker,
+    AddressSpace, AddressWatcher, ByteView, Memory, MemoryRange, PREFETCH_DISTANCE, RawBytes,
+    SparseBind, TAIL_PADDING, Tracker,
 };
 pub use self::resources::{Descriptor, DescriptorFault, Resources};

@@ -25,7 +25,7 @@ impl<'a> Relay<'a> {
     pub fn new(
         watcher: Box<dyn Watcher + 'a>,
         outline: &'a Arc<Outline>,
-        layout: Layout,
+        layout: Layout<'_>,
     ) -> Box<Self> {
         let size = outline.subgroup_size() as usize;
         let subgroup = |lane: usize| (lane - lane % layout.stride % size) as u16;

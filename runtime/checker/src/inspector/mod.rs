@@ -36,7 +36,7 @@ pub struct Inspector<'a> {
     context: &'a Context,
     plan: &'a Plan,
     checks: Checks,
-    roster: Roster,
+    roster: Roster<'a>,
     /// Absent unless the order of some accesses is judged.
     clocks: Option<Clocks<'a>>,
     format: Format,
@@ -55,7 +55,7 @@ impl<'a> Inspector<'a> {
         launch: &'a Launch<'a>,
         inspection: &'a Inspection,
         context: &'a Context,
-        layout: Layout,
+        layout: Layout<'a>,
     ) -> Option<Box<Self>> {
         let plan = context.plan.as_deref()?;
         let checks = launch.options.checks;

@@ -2,6 +2,7 @@
 
 use hornito_base::options::Kind;
 use hornito_ir::{SiteId, Touch};
+use hornito_memory::ByteView;
 use hornito_simd::Simd;
 use hornito_simd::lanes::{WIDTH, active, each};
 
@@ -13,8 +14,8 @@ use crate::race::{Conflict, Gap, Party, Planes};
 /// A variable or a descriptor's range, in memory that has records of its accesses.
 #[derive(Clone, Copy)]
 pub(super) struct RecordedMemory<'a> {
-    /// The first byte of the whole allocation, or of the batch's shared memory.
-    pub memory: *const u8,
+    /// The whole allocation, or the batch's shared memory.
+    pub bytes: ByteView<'a>,
     pub planes: Planes<'a>,
     /// The logarithm of the bytes that share a cell.
     pub grain: u32,
@@ -188,9 +189,7 @@ impl Inspector<'_> {
             Some(other) => access.stored_words.at(other),
             None => {
                 let at = memory.at(self.roster.slot(lane), offset);
-                // SAFETY: the access is in bounds, and every memory is followed by padding that
-                // holds the rest of a word.
-                unsafe { memory.memory.add(at).cast::<u32>().read_unaligned() }
+                memory.bytes.word(at)
             }
         };
         let unused_bits = 32 - 8 * access.touch.size.min(4);

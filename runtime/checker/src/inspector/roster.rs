@@ -17,8 +17,8 @@ struct Seat {
     index: u16,
 }
 
-pub(super) struct Roster {
-    pub layout: Layout,
+pub(super) struct Roster<'a> {
+    pub layout: Layout<'a>,
     pub invocations: u32,
     /// One for each lane.
     seats: Vec<Seat>,
@@ -29,8 +29,8 @@ pub(super) struct Roster {
     count: [u32; 3],
 }
 
-impl Roster {
-    pub fn new(layout: Layout, invocations: u32, base: [u32; 3], count: [u32; 3]) -> Self {
+impl<'a> Roster<'a> {
+    pub fn new(layout: Layout<'a>, invocations: u32, base: [u32; 3], count: [u32; 3]) -> Self {
         let seat = |lane: usize| Seat {
             slot: (lane / layout.stride).min(layout.workgroups - 1) as u16,
             index: (lane % layout.stride) as u16,

@@ -43,7 +43,7 @@ struct Progress {
 }
 
 impl SharedShadow {
-    pub fn new(context: &Context, plan: &Plan, layout: Layout, checks: Checks) -> Self {
+    pub fn new(context: &Context, plan: &Plan, layout: Layout<'_>, checks: Checks) -> Self {
         let grain = plan.shared_grain;
         let stride = layout.shared_size >> grain;
         let cells = stride * layout.workgroups;
@@ -220,7 +220,7 @@ impl Inspector<'_> {
         }
         let records = self.shared.records.clone();
         let memory = RecordedMemory {
-            memory: layout.shared,
+            bytes: layout.shared,
             planes: Planes(&records),
             grain: self.shared.grain,
             aliases: &[],
@@ -301,7 +301,7 @@ impl Inspector<'_> {
         let at = self.locate_shared(lane, pointer, size.into())?;
         let origins = self.shared.cells(at, size.into());
         Some(Location {
-            address: self.roster.layout.shared.addr() + at,
+            address: self.roster.layout.shared.address() + at,
             is_unwritten: origins.contains(&Origin::UNWRITTEN.0),
         })
     }

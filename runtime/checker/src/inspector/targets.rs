@@ -106,7 +106,7 @@ impl WatchedBytes {
             .filter(|_| touch.racer != Touch::HARMLESS)?;
         let (memory, bytes) = self.range.place();
         Some(RecordedMemory {
-            memory: memory.as_ptr(),
+            bytes: memory.view(),
             planes: Planes(cells),
             grain: self.grain,
             aliases: &self.aliases,

@@ -2,7 +2,7 @@
 
 use hornito_base::{BindingKind, Error, Result, limits};
 use hornito_ir::{Space, Variable, descriptor_of};
-use hornito_memory::{Descriptor, MemoryRange, RawBytes, TAIL_PADDING};
+use hornito_memory::{ByteView, Descriptor, MemoryRange, RawBytes, TAIL_PADDING};
 use memmap2::{MmapMut, MmapRaw};
 use rustc_hash::FxHashMap;
 
@@ -80,12 +80,19 @@ impl<'a> Environment<'a> {
         };
         let shared = start.wrapping_add(shared_offset);
         let local = start.wrapping_add(local_offset);
+        let all_shared = RawBytes {
+            start: shared,
+            size: (shared_end - shared_offset) as u32,
+        };
+        // SAFETY: the pages hold shared memory and then at least the padding. They are borrowed
+        // with `storage` for `'a`, and the environment never replaces them.
+        let shared_view: ByteView<'a> = unsafe { ByteView::new(all_shared) };
         let layout = Layout {
             axis: shape.axis(),
             workgroups: shape.workgroups,
             stride: shape.stride,
             lanes: shape.lanes,
-            shared,
+            shared: shared_view,
             shared_size: shape.shared_size,
             may_split: program.may_split(),
             isa: program.isa,

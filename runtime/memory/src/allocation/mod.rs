@@ -6,6 +6,7 @@
 mod address;
 mod sparse;
 mod tracker;
+mod view;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +17,7 @@ use memmap2::{MmapOptions, MmapRaw};
 pub use self::address::{AddressSpace, AddressWatcher};
 pub use self::sparse::SparseBind;
 pub use self::tracker::Tracker;
+pub use self::view::ByteView;
 
 /// Readable bytes after the end of every allocation, so that any element can be fetched as part of
 /// a whole vector.

@@ -1,0 +1,83 @@
+//! A checked way to look at memory that shaders are using.
+
+use std::marker::PhantomData;
+
+use super::{Memory, RawBytes};
+
+/// Bytes that can be read for as long as `'a` lasts, though shaders may change them in between.
+#[derive(Clone, Copy, Debug)]
+pub struct ByteView<'a> {
+    bytes: RawBytes,
+    memory: PhantomData<&'a Memory>,
+}
+
+impl ByteView<'_> {
+    /// # Safety
+    /// The bytes, and [`TAIL_PADDING`](super::TAIL_PADDING) after them, stay readable for as long
+    /// as the view's lifetime.
+    #[inline]
+    pub unsafe fn new(bytes: RawBytes) -> Self {
+        Self {
+            bytes,
+            memory: PhantomData,
+        }
+    }
+
+    /// The host address of the first byte, which tells it apart from all other live memory.
+    #[inline]
+    pub fn address(self) -> usize {
+        self.bytes.start.addr()
+    }
+
+    /// The word that starts at `offset`. Those of its bytes that lie past the end hold anything.
+    /// Panics if the first does.
+    #[inline]
+    pub fn word(self, offset: usize) -> u32 {
+        assert!(
+            offset < self.bytes.size as usize,
+            "a read past the end of memory"
+        );
+        // SAFETY: the first byte is in the view, and the padding holds any that are not.
+        unsafe { self.bytes.start.add(offset).cast::<u32>().read_unaligned() }
+    }
+}
+
+impl Memory {
+    /// All its bytes. Reading them this way is not a transfer, so no tracker hears of it.
+    #[inline]
+    pub fn view(&self) -> ByteView<'_> {
+        // The limit on an allocation's size is below 4 GiB.
+        let bytes = RawBytes {
+            start: self.as_ptr(),
+            size: self.len as u32,
+        };
+        // SAFETY: the pages hold the bytes and their padding, and stay mapped while `self` lives.
+        unsafe { ByteView::new(bytes) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    fn six_bytes() -> Arc<Memory> {
+        let memory = Memory::new(&Arc::default(), 6).unwrap();
+        memory.range(0, 6).write(0, &[1, 2, 3, 4, 5, 6]);
+        memory
+    }
+
+    #[test]
+    fn a_word_may_start_at_any_byte() {
+        let memory = six_bytes();
+        assert_eq!(memory.view().word(1).to_le_bytes(), [2, 3, 4, 5]);
+        assert_eq!(memory.view().word(5).to_le_bytes()[0], 6);
+    }
+
+    #[test]
+    #[should_panic(expected = "past the end")]
+    fn a_word_may_not_start_in_the_padding() {
+        six_bytes().view().word(6);
+    }
+}
