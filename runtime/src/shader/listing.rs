@@ -36,11 +36,11 @@ impl Shader {
             let packing = Traits::new(&function)
                 .packing(&function, workgroup_count)
                 .filter(|_| self.may_pack());
-            let uniformity = passes::specialize(&mut function, packing, options.optimize)?;
-            let specialized = function.to_string();
+            let verified = passes::specialize(function, packing, options.optimize)?;
+            let specialized = verified.function.to_string();
 
             let isa = Isa::up_to(options.vectors);
-            let program = Program::new(function, &uniformity, packing, isa, options.engine)?;
+            let program = Program::new(verified, isa, options.engine)?;
             Ok(Listing {
                 lowered,
                 optimized,
