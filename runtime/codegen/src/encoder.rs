@@ -11,12 +11,18 @@ macro_rules! asm {
         let instruction = asm!(@ $code $(, $operand)*);
         $out.push(instruction)
     }};
-    ($out:expr, $code:ident $(, $operand:expr)*) => { asm!($out, { iced_x86::Code::$code } $(, $operand)*) };
+    ($out:expr, $code:ident $(, $operand:expr)*) => {
+        asm!($out, { iced_x86::Code::$code } $(, $operand)*)
+    };
     (@ $code:expr) => { Ok(iced_x86::Instruction::with($code)) };
     (@ $code:expr, $a:expr) => { iced_x86::Instruction::with1($code, $a) };
     (@ $code:expr, $a:expr, $b:expr) => { iced_x86::Instruction::with2($code, $a, $b) };
-    (@ $code:expr, $a:expr, $b:expr, $c:expr) => { iced_x86::Instruction::with3($code, $a, $b, $c) };
-    (@ $code:expr, $a:expr, $b:expr, $c:expr, $d:expr) => { iced_x86::Instruction::with4($code, $a, $b, $c, $d) };
+    (@ $code:expr, $a:expr, $b:expr, $c:expr) => {
+        iced_x86::Instruction::with3($code, $a, $b, $c)
+    };
+    (@ $code:expr, $a:expr, $b:expr, $c:expr, $d:expr) => {
+        iced_x86::Instruction::with4($code, $a, $b, $c, $d)
+    };
 }
 
 pub(crate) use asm;

@@ -139,8 +139,8 @@ fn is_nan(op: Op, ty: Ty, bits: u64) -> bool {
 /// Only the results of these may be one NaN for another.
 fn yields_float(op: Op) -> bool {
     let name = format!("{op:?}");
-    let functions = "Sqrt InverseSqrt Ceil Trunc RoundEven RoundToF16 Ldexp Significand Exp Exp2 Log Log2 Pow \
-        Sin Cos Tanh Atan2 Sinh Asinh Acosh Atanh";
+    let functions = "Sqrt InverseSqrt Ceil Trunc RoundEven RoundToF16 Ldexp Significand \
+        Exp Exp2 Log Log2 Pow Sin Cos Tanh Atan2 Sinh Asinh Acosh Atanh";
     (name.starts_with('F') && !name.starts_with("FTo"))
         || functions.split(' ').any(|function| function == name)
 }
@@ -151,8 +151,8 @@ fn yields_float(op: Op) -> bool {
 const INTERPRETED: &[Op] = {
     use Op::*;
     &[
-        Copy, Exchange, CompareExchange, UDiv, SDiv, UMod, SRem, SMod, UBits, SBits, Ldexp, Significand, Exponent,
-        BoolCopy, F16Add, F16Min, F16Max, Sinh, Asinh, Acosh, Atanh,
+        Copy, Exchange, CompareExchange, UDiv, SDiv, UMod, SRem, SMod, UBits, SBits, Ldexp,
+        Significand, Exponent, BoolCopy, F16Add, F16Min, F16Max, Sinh, Asinh, Acosh, Atanh,
     ]
 };
 

@@ -51,7 +51,13 @@ mod control {
         // SAFETY: this only changes how the thread rounds and treats denormals, with a valid MXCSR
         // value.
         unsafe {
-            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &new, options(nostack))
+            std::arch::asm!(
+                "stmxcsr [{}]",
+                "ldmxcsr [{}]",
+                in(reg) &mut old,
+                in(reg) &new,
+                options(nostack),
+            )
         };
         old.into()
     }
@@ -69,7 +75,13 @@ mod control {
         // SAFETY: this only changes how the thread rounds and treats denormals, with a valid FPCR
         // value.
         unsafe {
-            std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) old, in(reg) mode, options(nostack))
+            std::arch::asm!(
+                "mrs {}, fpcr",
+                "msr fpcr, {}",
+                out(reg) old,
+                in(reg) mode,
+                options(nostack),
+            )
         };
         old
     }

@@ -28,7 +28,11 @@ pub struct Scratch(pub Texels);
 /// first argument. What its body calls must be `#[inline(always)]` to benefit.
 #[macro_export]
 macro_rules! vectorised {
-    ($(#[$doc:meta])* $visibility:vis fn $name:ident($simd:tt: $S:ident $(, $arg:ident: $ty:ty)* $(,)?) $body:block) => {
+    (
+        $(#[$doc:meta])*
+        $visibility:vis fn $name:ident($simd:tt: $S:ident $(, $arg:ident: $ty:ty)* $(,)?)
+        $body:block
+    ) => {
         $(#[$doc])*
         #[inline(always)]
         $visibility fn $name<'a>(isa: $crate::Isa, $($arg: $ty),*) {

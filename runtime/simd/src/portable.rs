@@ -43,21 +43,30 @@ impl Simd for Portable {
         add(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_add(b[lane]));
         sub(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_sub(b[lane]));
         mul(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_mul(b[lane]));
-        float_mul_add(a: Vector, b: Vector, c: Vector) -> Vector =
-            from_fn(|lane| f32::from_bits(a[lane]).mul_add(f32::from_bits(b[lane]), f32::from_bits(c[lane])).to_bits());
+        float_mul_add(a: Vector, b: Vector, c: Vector) -> Vector = from_fn(|lane| {
+            let factor = f32::from_bits(a[lane]);
+            factor.mul_add(f32::from_bits(b[lane]), f32::from_bits(c[lane])).to_bits()
+        });
         and(a: Vector, b: Vector) -> Vector = from_fn(|lane| a[lane] & b[lane]);
-        shl(a: Vector, counts: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_shl(counts[lane]));
-        shr(a: Vector, counts: Vector) -> Vector = from_fn(|lane| a[lane].wrapping_shr(counts[lane]));
+        shl(a: Vector, counts: Vector) -> Vector =
+            from_fn(|lane| a[lane].wrapping_shl(counts[lane]));
+        shr(a: Vector, counts: Vector) -> Vector =
+            from_fn(|lane| a[lane].wrapping_shr(counts[lane]));
         above(a: Vector, b: Vector) -> u32 = mask_of(|lane| a[lane] > b[lane]);
         test(a: Vector, bits: u32) -> u32 = mask_of(|lane| a[lane] & bits != 0);
-        expand(mask: u32) -> Vector = from_fn(|lane| if mask & 1 << lane != 0 { u32::MAX } else { 0 });
+        expand(mask: u32) -> Vector =
+            from_fn(|lane| if mask & 1 << lane != 0 { u32::MAX } else { 0 });
         compress(a: Vector) -> u32 = mask_of(|lane| a[lane] >> 31 != 0);
         blend(mask: u32, yes: Vector, no: Vector) -> Vector =
             from_fn(|lane| if mask & 1 << lane != 0 { yes[lane] } else { no[lane] });
-        permute(table: Vector, indices: Vector) -> Vector = indices.map(|index| table[index as usize % LANES]);
-        transpose(rows: [Vector; 4]) -> [Vector; 4] = from_fn(|row| from_fn(|lane| rows[lane % 4][lane / 4 * 4 + row]));
-        widen_halves(a: Vector) -> Vector = a.map(|half| f16::from_bits(half as u16).to_f32_const().to_bits());
-        narrow_to_halves(a: Vector) -> Vector = a.map(|bits| f16::from_f32_const(f32::from_bits(bits)).to_bits().into());
+        permute(table: Vector, indices: Vector) -> Vector =
+            indices.map(|index| table[index as usize % LANES]);
+        transpose(rows: [Vector; 4]) -> [Vector; 4] =
+            from_fn(|row| from_fn(|lane| rows[lane % 4][lane / 4 * 4 + row]));
+        widen_halves(a: Vector) -> Vector =
+            a.map(|half| f16::from_bits(half as u16).to_f32_const().to_bits());
+        narrow_to_halves(a: Vector) -> Vector =
+            a.map(|bits| f16::from_f32_const(f32::from_bits(bits)).to_bits().into());
     }
 
     #[inline(always)]

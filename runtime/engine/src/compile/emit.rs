@@ -25,8 +25,8 @@ use crate::program::{
 };
 use crate::registers::{CLASSES, Class, ClassedRegister, Register};
 
-/// What 32-bit offsets can reach, in a batch of the most lanes. The [`limits`] that a shader is held
-/// to when it is created are lower, which leaves room for what checks and observers add.
+/// What 32-bit offsets can reach, in a batch of the most lanes. The [`limits`] that a shader is
+/// held to when it is created are lower, which leaves room for what checks and observers add.
 const REGISTER_FILE_BYTES: u64 = u32::MAX as u64;
 const LOCAL_BYTES: u64 = u32::MAX as u64 / LANES as u64;
 

@@ -26,7 +26,7 @@ const MOST_DEFERRED: usize = 16;
 pub(super) struct Fusion {
     /// For each block, the loop around it, if that is compiled whole.
     loops: Vec<Option<Loop>>,
-    /// For each value, the number of its segment, from 1. Empty if there is no native tier.
+    /// For each value, the number of its segment, from 1. Empty if no machine code is made.
     segments: Vec<u32>,
     /// For each value, whether anything outside its segment uses it.
     is_kept: Vec<bool>,

@@ -73,7 +73,7 @@ impl Emitter<'_> {
                 self.push(atomic::fence, Register::default(), &[], 0);
             }
             Kind::Subgroup(op) => {
-                // The second operand of a reduction or a scan is its identity, which stays a scalar.
+                // The second operand of a reduction or a scan is its identity, a scalar.
                 let is_scan = !matches!(
                     op,
                     Subgroup::Ballot(_) | Subgroup::First | Subgroup::Shuffle

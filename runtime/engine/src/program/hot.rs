@@ -1,9 +1,9 @@
 //! Decides when a segment or a loop is compiled, and gathers the profile that it is compiled for.
 //!
 //! Its steps are interpreted while it is cold. As it warms up, some of its runs are *rehearsals*,
-//! which note the indices of its loads. The code is made for the patterns in those. Each vector that
-//! later breaks its pattern adds to a *debt*. When the debt grows too large, the region warms up
-//! again, and is compiled in a new *generation*.
+//! which note the indices of its loads. The code is made for the patterns in those. Each vector
+//! that later breaks its pattern adds to a *debt*. When the debt grows too large, the region warms
+//! up again, and is compiled in a new *generation*.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize};
@@ -290,9 +290,9 @@ impl Hot {
         profile
             .samples
             .resize(self.region.families.len(), Vec::new());
-        // SAFETY: the steps run as in `interpret`. A tap's index is a vector of words, which is read
-        // within the program's lanes, and its base is a scalar. The active mask has 64 bits for
-        // each pair of granules.
+        // SAFETY: the steps run as in `interpret`. A tap's index is a vector of words, which is
+        // read within the program's lanes, and its base is a scalar. The active mask has 64 bits
+        // for each pair of granules.
         unsafe {
             let active =
                 |first: usize| registers.get::<u64>(Register::ACTIVE, first / SAMPLE_LANES);

@@ -49,8 +49,8 @@ const BITS_16: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Sfloat
 const BITS_32: &[Numeric] = &[Uint, Sint, Sfloat];
 const STENCIL: Encoding = Array("S8");
 
-/// Runs of consecutive `VkFormat` numbers: the first number, the encoding, and each number's numeric
-/// format.
+/// Runs of consecutive `VkFormat` numbers: the first number, the encoding, and each number's
+/// numeric format.
 #[rustfmt::skip]
 const TABLE: &[(u32, Encoding, &[Numeric])] = &[
     (1, Packed("R4 G4"), &[Unorm]),

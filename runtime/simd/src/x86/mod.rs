@@ -5,7 +5,9 @@ pub(crate) mod avx512;
 
 /// Defines methods of `Simd` whose bodies are intrinsics, each as one row.
 macro_rules! intrinsics {
-    ($($($safety:ident)? [$name:ident($($arg:ident: $ty:ty),*)] $(-> $result:ty)? = $body:expr;)*) => {$(
+    ($(
+        $($safety:ident)? [$name:ident($($arg:ident: $ty:ty),*)] $(-> $result:ty)? = $body:expr;
+    )*) => {$(
         #[inline(always)]
         $($safety)? fn $name(self, $($arg: $ty),*) $(-> $result)? {
             // SAFETY: `self` proves that the processor has the instruction set. Only the unsafe

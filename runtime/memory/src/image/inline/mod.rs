@@ -1,8 +1,8 @@
 //! Image instructions spelt out as loads, stores and arithmetic, for views and samplers of a known
 //! [`Style`].
 //!
-//! The optimiser and the native tier then treat them like any other code. Each gives the same bits
-//! as the general operation in the parent module, which remains for all that is not spelt out here.
+//! The optimiser and the code generator then treat them like any other code. Each gives the same
+//! bits as the general operation of [`ImageView`], which serves all that is not spelt out here.
 //!
 //! Under an image's key, storage memory holds its texels from the first level on, and uniform
 //! memory its [`Facts`].
