@@ -60,4 +60,4 @@ pub use self::job::Job;
 pub use self::launch::Launch;
 pub use self::program::{MachineCode, Program};
 pub use self::scheduling::{Runner, WorkerPool};
-pub use self::watcher::{Interruption, ProbeHandler, Watcher};
+pub use self::watcher::{Interruption, LoopingInvocation, ProbeHandler, Watcher};

@@ -59,13 +59,12 @@ impl Active<'_> {
             .flat_map(|(word, &mask)| active(mask).map(move |bit| word * WIDTH + bit))
     }
 
-    /// The position, the mask and the words of each vector that has a lane in the set.
+    /// Each run of [`WIDTH`] lanes that has one in the set, with its part of `words`.
     #[inline(always)]
-    pub fn vectors(self, words: &[u32]) -> impl Iterator<Item = (usize, u32, &Lanes)> {
-        let vectors = self.0.iter().zip(words.as_chunks::<WIDTH>().0).enumerate();
-        vectors
-            .map(|(word, (&mask, words))| (word, mask, words))
-            .filter(|&(_, mask, _)| mask != 0)
+    pub fn vectors(self, words: &[u32]) -> impl Iterator<Item = LaneRun<'_>> {
+        let runs = self.0.iter().zip(words.as_chunks::<WIDTH>().0).enumerate();
+        runs.map(|(index, (&mask, words))| LaneRun { index, mask, words })
+            .filter(|run| run.mask != 0)
     }
 
     #[inline]
@@ -92,14 +91,9 @@ impl Active<'_> {
 
     /// Whether the word of any lane in the set is outside `first..=first + distance`.
     #[inline(always)]
-    pub fn any_outside<S: Simd>(
-        self,
-        simd: S,
-        words: &[u32],
-        (first, distance): (u32, u32),
-    ) -> bool {
+    pub fn any_outside<S: Simd>(self, simd: S, words: &[u32], first: u32, distance: u32) -> bool {
         let mut found = 0;
-        for (_, mask, words) in self.vectors(words) {
+        for LaneRun { mask, words, .. } in self.vectors(words) {
             for lane in (0..WIDTH).step_by(S::LANES) {
                 // A word below `first` wraps to a large number, so one comparison tests both ends.
                 let from_first = simd.sub(simd.load_words(&words[lane..]), simd.splat(first));
@@ -109,6 +103,16 @@ impl Active<'_> {
         }
         found != 0
     }
+}
+
+/// An aligned run of [`WIDTH`] lanes.
+#[derive(Clone, Copy)]
+pub struct LaneRun<'a> {
+    /// How many runs come before it.
+    pub index: usize,
+    /// Those of its lanes that are in the set.
+    pub mask: u32,
+    pub words: &'a Lanes,
 }
 
 /// How a program lays its batches out.

@@ -24,8 +24,16 @@ pub trait Watcher: Sync {
 pub struct Interruption {
     /// The end of the loop that was running, if one was.
     pub site: Option<SiteId>,
-    /// The workgroup's id and the local index of an invocation in that loop.
-    pub invocation: Option<([u32; 3], u32)>,
+    /// An invocation in that loop.
+    pub invocation: Option<LoopingInvocation>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LoopingInvocation {
+    /// Its workgroup's id.
+    pub workgroup: [u32; 3],
+    /// Its local invocation index.
+    pub index: u32,
 }
 
 /// Takes one thread's probes, in the order in which they run. Each call covers a whole batch.

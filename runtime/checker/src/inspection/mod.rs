@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hornito_base::options::Kind;
 use hornito_base::text::printable;
-use hornito_engine::{Interruption, Launch};
+use hornito_engine::{Interruption, Launch, LoopingInvocation};
 use hornito_ir::{Context, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -117,7 +117,7 @@ impl Inspection {
         let site = interruption.site.unwrap_or(HitKey::WHOLE_DISPATCH);
         let who = interruption
             .invocation
-            .map(|(workgroup, index)| Who { workgroup, index });
+            .map(|LoopingInvocation { workgroup, index }| Who { workgroup, index });
         let hit = Hit {
             defect: Defect::Timeout,
             who,

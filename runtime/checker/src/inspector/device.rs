@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hornito_base::options::Kind;
-use hornito_engine::probe::{Active, Operand};
+use hornito_engine::probe::{Active, LaneRun, Operand};
 use hornito_ir::{Origin, SiteId, Space, Touch};
 use hornito_simd::Simd;
 use hornito_simd::lanes::{WIDTH, active, groups};
@@ -57,14 +57,14 @@ impl Inspector<'_> {
         };
         let key = access.keys.at(first);
         if let Operand::Varying(keys) = access.keys
-            && active.any_outside(simd, keys, (key, 0))
+            && active.any_outside(simd, keys, key, 0)
         {
             return self.access_each_target(access, origins);
         }
         let target = self.target(TargetKey::new(touch.space, key));
         if let Target::Bytes(bytes) = &*target
             && let Some(valid) = bytes.around(offsets[first], touch)
-            && !active.any_outside(simd, offsets, (valid.first, valid.distance))
+            && !active.any_outside(simd, offsets, valid.first, valid.distance)
         {
             if bytes.is_followed && touch.size > 0 {
                 self.follow_vectors(access, bytes, origins);
@@ -187,7 +187,12 @@ impl Inspector<'_> {
         const LONGEST: u64 = 64 * WIDTH as u64;
         let BatchAccess { touch, site, .. } = *access;
         let written = bytes.shadow.written();
-        for (word, mask, offsets) in access.active.vectors(access.offsets) {
+        for run in access.active.vectors(access.offsets) {
+            let LaneRun {
+                index: word,
+                mask,
+                words: offsets,
+            } = run;
             let spread = Spread::new(offsets, mask, touch.size);
             let accessed = bytes.in_allocation(spread.least, spread.length);
             let is_defined = written.is_none_or(|bits| {

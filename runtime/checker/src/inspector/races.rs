@@ -1,6 +1,7 @@
 //! Takes an access to the cells that it covers, and makes hits of the races that they show.
 
 use hornito_base::options::Kind;
+use hornito_engine::probe::LaneRun;
 use hornito_ir::{SiteId, Touch};
 use hornito_memory::ByteView;
 use hornito_simd::Simd;
@@ -79,7 +80,12 @@ impl Inspector<'_> {
         let mut party_slot = 0;
         let mut party = party_at(party_slot);
         let mut races = Vec::new();
-        for (word, mut rest, offsets) in access.active.vectors(access.offsets) {
+        for run in access.active.vectors(access.offsets) {
+            let LaneRun {
+                index: word,
+                mask: mut rest,
+                words: offsets,
+            } = run;
             // A vector may hold several small workgroups.
             while rest != 0 {
                 let (slot, mask) = self.roster.first_slot(word, rest);

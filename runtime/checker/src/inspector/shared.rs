@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
 use hornito_base::options::{Checks, Kind};
-use hornito_engine::probe::{Event, Layout, Operand};
+use hornito_engine::probe::{Event, LaneRun, Layout, Operand};
 use hornito_ir::{Context, Origin, Plan, Space, Touch, Variable};
 use hornito_simd::Simd;
 use hornito_simd::lanes::{Lanes, WIDTH, active};
@@ -188,7 +188,7 @@ impl Inspector<'_> {
             Operand::Varying(stored) => {
                 access
                     .active
-                    .any_outside(simd, stored, (Origin::DEFINED.0, 0))
+                    .any_outside(simd, stored, Origin::DEFINED.0, 0)
             }
         };
         if stores_undefined {
@@ -202,7 +202,12 @@ impl Inspector<'_> {
         let variable_start = self.common_variable(simd, access);
         let layout = self.roster.layout;
         if is_followed {
-            for (word, mask, offsets) in access.active.vectors(access.offsets) {
+            for run in access.active.vectors(access.offsets) {
+                let LaneRun {
+                    index: word,
+                    mask,
+                    words: offsets,
+                } = run;
                 let (slot, slot_mask) = self.roster.first_slot(word, mask);
                 match variable_start.filter(|_| !stores_undefined && slot_mask == mask) {
                     Some(start) => {
@@ -241,7 +246,7 @@ impl Inspector<'_> {
         };
         let variable = self.context.shared.get(key as usize)?;
         let last = variable.size.checked_sub(access.touch.size.into())?;
-        let strays = access.active.any_outside(simd, access.offsets, (0, last));
+        let strays = access.active.any_outside(simd, access.offsets, 0, last);
         (!strays).then_some(variable.offset as usize)
     }
 

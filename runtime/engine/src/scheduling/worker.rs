@@ -12,7 +12,7 @@ use crate::program::{
 };
 use crate::registers::Register;
 use crate::strand::{Stop, Strand, Waiting, shuffle, spinning};
-use crate::watcher::Interruption;
+use crate::watcher::{Interruption, LoopingInvocation};
 
 /// What a thread keeps from one dispatch to the next.
 #[derive(Debug, Default)]
@@ -242,7 +242,8 @@ fn interrupted(schedule: &Schedule<'_>, site: SiteId, batch: &Batch, looping: &M
         let mut workgroup = batch.first;
         let slot = (lane / shape.stride) as u32;
         workgroup[shape.axis()] = workgroup[shape.axis()].wrapping_add(slot);
-        (workgroup, (lane % shape.stride) as u32)
+        let index = (lane % shape.stride) as u32;
+        LoopingInvocation { workgroup, index }
     });
     note_timeout(
         schedule,
