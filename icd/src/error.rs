@@ -3,10 +3,7 @@
 use std::any::Any;
 
 use ash::vk;
-use hornito_runtime::check::{Finding, Kind};
-
-use crate::check;
-use crate::messengers::Messengers;
+use hornito_runtime::check::Kind;
 
 #[derive(Debug)]
 pub(crate) struct Error {
@@ -50,18 +47,6 @@ impl Error {
             ..self
         }
     }
-
-    /// Reports it as a finding about `command`, if it is of a kind that is looked for. Gives
-    /// whether that was shown.
-    pub(crate) fn show_finding(&self, command: &str, messengers: &Messengers) -> bool {
-        match (self.defect, &self.message) {
-            (Some(kind), Some(message)) if check::is_on(kind) => check::report_if_new(
-                messengers,
-                &Finding::of_command(kind, command, "refused", message.clone()),
-            ),
-            _ => false,
-        }
-    }
 }
 
 impl From<vk::Result> for Error {
@@ -95,7 +80,9 @@ impl From<std::collections::TryReserveError> for Error {
 /// An error for a call that has no meaning, or asks for something that Hornito does not do. Vulkan
 /// lists the codes that each command may return, and this is the one that is on every list.
 macro_rules! refusal {
-    ($($arg:tt)*) => { $crate::error::Error::new(ash::vk::Result::ERROR_UNKNOWN, format!($($arg)*)) };
+    ($($arg:tt)*) => {
+        $crate::error::Error::new(ash::vk::Result::ERROR_UNKNOWN, format!($($arg)*))
+    };
 }
 pub(crate) use refusal;
 

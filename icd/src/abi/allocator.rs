@@ -31,19 +31,21 @@ unsafe impl Send for Allocator {}
 unsafe impl Sync for Allocator {}
 
 impl Allocator {
-    pub(super) fn from_callbacks(callbacks: Valid<*const vk::AllocationCallbacks>) -> Option<Self> {
-        let callbacks = callbacks.pointee()?;
-        let (allocate, free) = callbacks.pfn_allocation.zip(callbacks.pfn_free)?;
+    pub(super) fn from_callbacks(
+        callbacks: Option<&Valid<vk::AllocationCallbacks>>,
+    ) -> Option<Self> {
+        let callbacks = callbacks?;
+
         Some(Self(Some(Callbacks {
             user_data: callbacks.p_user_data,
-            allocate,
-            free,
+            allocate: callbacks.pfn_allocation?,
+            free: callbacks.pfn_free?,
         })))
     }
 
     /// The allocator that frees this one's blocks in a command that brings `callbacks`, whose user
     /// data may differ.
-    pub(super) fn renewed(self, callbacks: Valid<*const vk::AllocationCallbacks>) -> Self {
+    pub(super) fn renewed(self, callbacks: Option<&Valid<vk::AllocationCallbacks>>) -> Self {
         self.0.and(Self::from_callbacks(callbacks)).unwrap_or(self)
     }
 
@@ -60,10 +62,12 @@ impl Allocator {
         })
     }
 
+    /// Gives room back, without dropping what is in it.
+    ///
     /// # Safety
     /// `room` came from [`Self::allocate`] on this allocator, and is not used again.
     pub(super) unsafe fn free<T>(self, room: NonNull<T>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `room` came from the allocator that it goes back to, with the layout of `T`.
         unsafe {
             match self.0 {
                 Some(app) => (app.free)(app.user_data, room.as_ptr().cast()),

@@ -2,264 +2,198 @@
 //!
 //! | Rust | C |
 //! |---|---|
+//! | `u32`, `vk::Format` and the other types in `plain!` | the same |
 //! | `&Fence`, `&Shared<Fence>` | a handle that must not be null |
+//! | `Option<&Shared<Fence>>` | a handle that may be null |
 //! | `Option<Owned<Fence>>` | a handle to destroy |
-//! | `Valid<T>` | any `T`, such as a handle that may be null |
-//! | `&Valid<T>` | `const T *` |
+//! | `&Tags` | a handle of any type, as a `uint64_t` |
+//! | `&Valid<T>`, `Option<&Valid<T>>` | `const T *` |
+//! | `Cow<str>` | `const char *` |
 //! | `Count`, then `&[Valid<T>]` or `&[u8]` | a length, then arrays of that length |
-//! | `NewArray<vk::Fence>`, `OutArray<vk::Fence>` | new handles: as many as that length, or as a structure says |
-//! | `Out<T>`, `New<Fence>`, `&mut Output<T>` | `T *` for a value, a new handle, a structure with a chain |
-//! | `Capacity`, then `List<T>` | the `uint32_t *` and `T *` of an enumeration |
+//! | `Template`, then `TemplateData` | a descriptor update template, then the data for it |
+//! | `Allocator` | `const VkAllocationCallbacks *` |
+//! | `Unused<T>` | any `T` that the command ignores |
+//!
+//! [`super::results`] has the types through which a command gives results.
 
-use std::ffi::c_void;
-use std::mem::MaybeUninit;
+use std::borrow::Cow;
+use std::ffi::{c_char, c_void};
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use ash::vk::{self, Handle};
 
 use super::call::Call;
 use super::handle::lookup;
-use super::valid::slice;
-use super::{Allocator, Kind, Output, Owned, Shared, Valid};
+use super::valid::{slice, text};
+use super::{Allocator, Kind, Owned, Shared, Tags, Valid};
 use crate::error::{Error, Result, refusal};
 
-pub(crate) trait Arg: Sized {
+/// A type that a parameter of an entry point may have.
+pub(crate) trait Arg {
+    /// The argument's type in C.
     type C;
-    /// The type of handle, if the argument is one.
+    /// This type, borrowing from the app for `'call`.
+    type During<'call>;
+    /// The type of handle, if the argument is one that must not be null or is destroyed.
     const HANDLE: vk::ObjectType = vk::ObjectType::UNKNOWN;
 
     /// # Safety
-    /// `c` is as Vulkan requires until the command returns, and `call` has seen the arguments
-    /// before it.
-    unsafe fn from_c(c: Self::C, call: &mut Call) -> Result<Self>;
+    /// - `c` is as Vulkan requires, and stays so for `'call`.
+    /// - `call` has seen the arguments before this one, so it holds the length, capacity or
+    ///   template that Vulkan pairs with `c`.
+    unsafe fn from_c<'call>(c: Self::C, call: &mut Call) -> Result<Self::During<'call>>;
 }
 
-/// Implements [`Arg`]. The body may rely on the promise of [`Arg::from_c`].
+/// Implements [`Arg`], from the generics, the type, the type during a call and the translation.
 macro_rules! arg {
-    ([$($generics:tt)*] $rust:ty, $(handle $handle:ty,)? |$c:ident: $c_type:ty, $call:pat_param| $body:expr) => {
+    (
+        [$($generics:tt)*] $rust:ty => $during:ty, $(handle $handle:ty,)?
+        |$c:ident: $c_type:ty, $call:pat_param| $body:expr
+    ) => {
         impl<$($generics)*> Arg for $rust {
             type C = $c_type;
+            type During<'call> = $during;
             $(const HANDLE: vk::ObjectType = <$handle>::TYPE;)?
 
             #[allow(unused_unsafe)]
             #[inline]
-            unsafe fn from_c($c: Self::C, $call: &mut Call) -> Result<Self> {
-                // SAFETY: the caller's promise.
+            unsafe fn from_c<'call>($c: Self::C, $call: &mut Call) -> Result<Self::During<'call>> {
+                // SAFETY: each body follows only `c`, which `from_c` requires to be valid for
+                // `'call`, and only as far as `call` says that it reaches.
                 unsafe { Ok($body) }
             }
         }
     };
 }
+pub(super) use arg;
 
+/// Implements [`Arg`] for types that hold no pointer or handle.
 macro_rules! plain {
-    ($($type:ty),*) => { $(arg!([] $type, |c: $type, _| c);)* };
+    ($($type:ty),*) => { $(arg!([] $type => $type, |c: $type, _| c);)* };
 }
 
 plain!(
     u32,
     u64,
+    vk::CommandBufferResetFlags,
+    vk::CommandPoolResetFlags,
+    vk::DebugUtilsMessageSeverityFlagsEXT,
+    vk::DebugUtilsMessageTypeFlagsEXT,
+    vk::Filter,
     vk::Format,
+    vk::ImageCreateFlags,
+    vk::ImageTiling,
+    vk::ImageType,
+    vk::ImageUsageFlags,
     vk::PipelineBindPoint,
     vk::PipelineStageFlags,
-    vk::QueryResultFlags
+    vk::QueryResultFlags,
+    vk::ShaderStageFlags
 );
 
 #[cold]
 fn null_pointer<T>() -> Error {
-    let name = std::any::type_name::<T>()
-        .rsplit("::")
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches("<'_>");
-    refusal!(
-        "the pointer to the {} is null",
-        if name == "c_void" { "data" } else { name }
-    )
+    let path = std::any::type_name::<T>();
+    let name = path.rsplit("::").next().unwrap_or_default();
+    let name = match name.trim_end_matches("<'_>") {
+        "c_void" => "data",
+        name => name,
+    };
+    refusal!("the pointer to the {name} is null")
 }
 
-fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
+pub(super) fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
     NonNull::new(pointer.cast_mut()).ok_or_else(null_pointer::<T>)
 }
 
 /// An argument that means nothing to this driver.
-pub(crate) type Unused<T> = Valid<T>;
+#[derive(Default)]
+pub(crate) struct Unused<T>(PhantomData<T>);
 
-arg!([T] Valid<T>, |c: T, _| Valid::new(c));
-arg!([T] &Valid<T>, |c: *const T, _| Valid::from_ref(required(c)?.as_ref()));
-arg!([T] &mut Output<T>, |c: *mut T, _| required(c)?.cast().as_mut());
+arg!([T] Unused<T> => Unused<T>, |_c: T, _| Unused(PhantomData));
 
-arg!([T: Kind] &T, handle T::Handle, |c: T::Handle, call| {
+arg!([T: 'static] &Valid<T> => &'call Valid<T>, |c: *const T, _| {
+    Valid::from_ref(required(c)?.as_ref())
+});
+arg!([T: 'static] Option<&Valid<T>> => Option<&'call Valid<T>>, |c: *const T, _| {
+    c.cast::<Valid<T>>().as_ref()
+});
+arg!([] Cow<'_, str> => Cow<'call, str>, |c: *const c_char, _| text(c));
+
+arg!([T: Kind] &T => &'call T, handle T::Handle, |c: T::Handle, call| {
     let object: &T = lookup(c)?;
     call.parent = call.parent.or(object.as_parent());
     object
 });
-arg!([T: Kind] &Shared<T>, |c: T::Handle, _| lookup(c)?);
-arg!([T: Kind] Option<Owned<T>>, handle T::Handle, |c: T::Handle, _| Owned::from_handle(c));
+arg!([T: Kind] &Shared<T> => &'call Shared<T>, |c: T::Handle, _| lookup(c)?);
+arg!([T: Kind] Option<&Shared<T>> => Option<&'call Shared<T>>, |c: T::Handle, _| {
+    (!c.is_null()).then(|| lookup(c)).transpose()?
+});
+arg!([T: Kind] Option<Owned<T>> => Option<Owned<T>>, handle T::Handle, |c: T::Handle, _| {
+    Owned::from_handle(c)
+});
+arg!([] &Tags => &'call Tags, |c: u64, _| Tags::of(c)?);
 
-arg!([] Allocator, |c: *const vk::AllocationCallbacks<'static>, call| {
-    let own = Allocator::from_callbacks(Valid::new(c));
+arg!([] Allocator => Allocator, |c: *const vk::AllocationCallbacks<'static>, call| {
+    let own = Allocator::from_callbacks(c.as_ref().map(|callbacks| Valid::from_ref(callbacks)));
     own.or(call.parent.map(|parent| parent.allocator())).unwrap_or_default()
 });
 
 /// The length of the arrays that follow.
 #[derive(Default)]
-pub(crate) struct Count<N = u32>(std::marker::PhantomData<N>);
+pub(crate) struct Count<N = u32>(PhantomData<N>);
 
-arg!([N: TryInto<usize>] Count<N>, |c: N, call| {
+arg!([N: TryInto<usize>] Count<N> => Count<N>, |c: N, call| {
     call.count = c.try_into().map_err(|_| refusal!("a size exceeds the address space"))?;
-    Count(std::marker::PhantomData)
+    Count(PhantomData)
 });
-arg!([T] &[Valid<T>], |c: *const T, call| slice(c.cast(), call.count).ok_or_else(null_pointer::<T>)?);
-arg!([] & [u8], |c: *const c_void, call| slice(
-    c.cast(),
-    call.count
-)
-.ok_or_else(null_pointer::<c_void>)?);
-arg!([] &mut [MaybeUninit<u8>], |c: *mut c_void, call| {
-    std::slice::from_raw_parts_mut(required(c)?.as_ptr().cast(), call.count)
+arg!([T: 'static] &[Valid<T>] => &'call [Valid<T>], |c: *const T, call| {
+    slice(c.cast(), call.count).ok_or_else(null_pointer::<T>)?
+});
+arg!([] &[u8] => &'call [u8], |c: *const c_void, call| {
+    slice(c.cast(), call.count).ok_or_else(null_pointer::<c_void>)?
 });
 
-/// Where a result goes.
-pub(crate) struct Out<T>(NonNull<T>);
+/// The descriptor update template of the [`TemplateData`] that follows.
+#[derive(Default)]
+pub(crate) struct Template(());
 
-arg!([T] Out<T>, |c: *mut T, _| Out(required(c)?));
+arg!([] Template => Template, |c: vk::DescriptorUpdateTemplate, call| {
+    call.template = c;
+    Template(())
+});
 
-impl<T> Out<T> {
-    pub(crate) fn set(self, value: T) {
-        // SAFETY: `from_c` was promised a writable `T`.
-        unsafe { self.0.write(value) };
-    }
+/// The app's data for a descriptor update, with the template that says how it is laid out.
+pub(crate) struct TemplateData<'a> {
+    template: Valid<vk::DescriptorUpdateTemplate>,
+    start: *const u8,
+    app_data: PhantomData<&'a u8>,
 }
 
-/// Where the handle of a new object goes. It is null unless the object is made.
-pub(crate) struct New<T: Kind>(Out<T::Handle>);
-
-arg!([T: Kind] New<T>, |c: *mut T::Handle, _| {
-    Out(required(c)?).set(T::Handle::from_raw(0));
-    New(Out(required(c)?))
+arg!([] TemplateData<'_> => TemplateData<'call>, |c: *const c_void, call| {
+    TemplateData::new(call.template, c)
 });
 
-impl<T: Kind> New<T> {
-    pub(crate) fn create(self, allocator: Allocator, object: T) -> Result {
-        Owned::new(allocator, object).map(|owned| self.0.set(owned.into_handle()))
-    }
-}
-
-/// Where the handles of several new objects go, if a structure has their number.
-pub(crate) struct OutArray<H>(NonNull<H>);
-
-arg!([H] OutArray<H>, |c: *mut H, _| OutArray(required(c)?));
-
-impl<H: Handle> OutArray<H> {
-    /// The handles, all null.
-    ///
+impl TemplateData<'_> {
     /// # Safety
-    /// `count` is the length that Vulkan gives this array, and the result does not outlive the
-    /// command.
-    pub(crate) unsafe fn nulled<'a>(self, count: usize) -> &'a mut [H] {
-        // SAFETY: the caller's promise; every element is written before the slice is made.
-        unsafe {
-            (0..count).for_each(|index| self.0.add(index).write(H::from_raw(0)));
-            std::slice::from_raw_parts_mut(self.0.as_ptr(), count)
+    /// For the result's lifetime, `template` is null or live, and `start` is null or points to data
+    /// that is laid out as `template` says.
+    pub(super) unsafe fn new(template: vk::DescriptorUpdateTemplate, start: *const c_void) -> Self {
+        Self {
+            // SAFETY: this function requires a handle that is null or live.
+            template: unsafe { Valid::new(template) },
+            start: start.cast(),
+            app_data: PhantomData,
         }
     }
-}
 
-/// Where the handles of several new objects go, if a [`Count`] has their number. They start as
-/// null.
-pub(crate) struct NewArray<'a, H>(pub(crate) &'a mut [H]);
-
-arg!([H: Handle] NewArray<'_, H>, |c: *mut H, call| NewArray(OutArray(required(c)?).nulled(call.count)));
-
-/// The count of the [`List`] that follows.
-pub(crate) struct Capacity;
-
-arg!([] Capacity, |c: *mut u32, call| {
-    call.capacity = c;
-    Capacity
-});
-
-/// The array of an enumeration, which is null when the app asks only for the count.
-pub(crate) struct List<T> {
-    count: NonNull<u32>,
-    items: *mut T,
-}
-
-arg!([T] List<T>, |c: *mut T, call| List { count: required(call.capacity)?, items: c });
-
-impl<T> List<T> {
-    /// Gives as many of `items` as fit, and `INCOMPLETE` if some did not.
-    pub(crate) fn set(self, items: impl IntoIterator<Item = T>) -> vk::Result {
-        // SAFETY: `each` passes writable elements.
-        self.each(items, |element, item| unsafe { element.write(item) })
+    pub(crate) fn template(&self) -> &Valid<vk::DescriptorUpdateTemplate> {
+        &self.template
     }
 
-    /// As [`Self::set`], for structures with a chain.
-    pub(crate) fn fill<I>(
-        self,
-        items: impl IntoIterator<Item = I>,
-        fill: impl Fn(&mut Output<T>, I),
-    ) -> vk::Result {
-        // SAFETY: `each` passes writable elements, whose `sType` and `pNext` the app has set.
-        self.each(items, |element, item| {
-            fill(unsafe { &mut *element.cast() }, item)
-        })
-    }
-
-    fn each<I>(self, items: impl IntoIterator<Item = I>, write: impl Fn(*mut T, I)) -> vk::Result {
-        let mut items = items.into_iter();
-        let written = if self.items.is_null() {
-            items.by_ref().count()
-        } else {
-            // SAFETY: with an array, the count holds its length.
-            let capacity = unsafe { self.count.read() } as usize;
-            (0..capacity)
-                .zip(&mut items)
-                .map(|(index, item)| write(self.items.wrapping_add(index), item))
-                .count()
-        };
-        Out(self.count).set(written as u32);
-        if items.next().is_some() {
-            vk::Result::INCOMPLETE
-        } else {
-            vk::Result::SUCCESS
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn enumerate(mut count: u32, items: *mut u8) -> (vk::Result, u32) {
-        (
-            List {
-                count: NonNull::from(&mut count),
-                items,
-            }
-            .set([1, 2, 3]),
-            count,
-        )
-    }
-
-    #[test]
-    fn an_enumeration_follows_the_two_call_idiom() {
-        let mut items = [0; 4];
-        assert_eq!(
-            enumerate(99, std::ptr::null_mut()),
-            (vk::Result::SUCCESS, 3)
-        );
-        assert_eq!(
-            enumerate(0, items.as_mut_ptr()),
-            (vk::Result::INCOMPLETE, 0)
-        );
-        assert_eq!(
-            (enumerate(2, items.as_mut_ptr()), items),
-            ((vk::Result::INCOMPLETE, 2), [1, 2, 0, 0])
-        );
-        assert_eq!(
-            (enumerate(4, items.as_mut_ptr()), items),
-            ((vk::Result::SUCCESS, 3), [1, 2, 3, 0])
-        );
+    /// Null, or the start of data that is laid out as the template says.
+    pub(crate) fn start(&self) -> *const u8 {
+        self.start
     }
 }

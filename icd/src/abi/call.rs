@@ -8,8 +8,9 @@ use hornito_runtime::FloatMode;
 use super::Allocator;
 use super::args::Arg;
 use crate::error::{Error, Result};
-use crate::messengers::Messengers;
-use crate::stderr::init_logging;
+use crate::host::messengers::Messengers;
+use crate::host::stderr::init_logging;
+use crate::host::tools::show_finding;
 
 /// A command's name, as a type, so that its C function can know it.
 pub(crate) trait Name {
@@ -41,10 +42,17 @@ pub(crate) trait Parent {
 /// What the earlier arguments of a call say about the later ones.
 #[derive(Default)]
 pub(crate) struct Call {
-    /// Lives until the command returns, as this structure does.
+    /// The first dispatchable object. Despite its type it lives only as long as this structure, so
+    /// it never leaves [`super`].
     pub(super) parent: Option<&'static dyn Parent>,
+    /// From the last `Count`.
     pub(super) count: usize,
+    /// From the last `Capacity`.
     pub(super) capacity: *mut u32,
+    /// From the last `BlobSize`.
+    pub(super) blob_size: *mut usize,
+    /// From the last `Template`.
+    pub(super) template: vk::DescriptorUpdateTemplate,
 }
 
 impl Call {
@@ -58,14 +66,15 @@ impl Call {
             call.parent.inspect(|parent| parent.finish_command());
             outcome
         }));
-        outcome
-            .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
-            .unwrap_or_else(|error| {
-                let code = error.code;
-                // Were the report itself to panic, there would be nobody left to tell.
-                let _ = catch_unwind(AssertUnwindSafe(|| call.report(N::name(), error)));
-                C::failure(code, call.parent)
-            })
+        let error = match outcome {
+            Ok(Ok(value)) => return value,
+            Ok(Err(error)) => error,
+            Err(panic) => Error::from_panic(panic),
+        };
+        let code = error.code;
+        // Were the report itself to panic, there would be nobody left to tell.
+        let _ = catch_unwind(AssertUnwindSafe(|| call.report(N::name(), error)));
+        C::failure(code, call.parent)
     }
 
     #[cold]
@@ -73,7 +82,7 @@ impl Call {
         init_logging();
         let nobody = Messengers::default();
         let messengers = self.parent.map_or(&nobody, Parent::messengers);
-        if !error.show_finding(command, messengers) {
+        if !show_finding(messengers, command, &error) {
             messengers.report(error.about(command));
         }
     }
@@ -145,12 +154,17 @@ pub(crate) trait Command<Args, C>: Copy {
     fn pointer<N: Name>(self) -> Self::Pointer;
 }
 
+/// Implements [`Command`] for functions of each number of parameters.
+///
+/// The first `Fn` bound lets the compiler infer the parameters' types. The second makes the
+/// function accept arguments of any lifetime, so that it cannot keep them.
 macro_rules! commands {
     () => {};
     ($A:ident $a:ident $($B:ident $b:ident)*) => {
         impl<F, R, C, $A: Arg, $($B: Arg),*> Command<($A, $($B),*), C> for F
         where
             F: Fn($A, $($B),*) -> R + Copy,
+            F: for<'call> Fn($A::During<'call>, $($B::During<'call>),*) -> R,
             R: Outcome<C>,
             C: Returned,
         {
@@ -158,23 +172,30 @@ macro_rules! commands {
             const PARENT: vk::ObjectType = $A::HANDLE;
 
             fn pointer<N: Name>(self) -> Self::Pointer {
+                /// # Safety
+                /// The arguments are as Vulkan requires, and `F`'s parameters describe them truly:
+                /// for example, a `Count` stands where C has the length of the next array.
                 unsafe extern "system" fn entry<N: Name, F, R, C, $A: Arg, $($B: Arg),*>(
                     $a: $A::C,
                     $($b: $B::C),*
                 ) -> C
                 where
-                    F: Fn($A, $($B),*) -> R + Copy,
+                    F: for<'call> Fn($A::During<'call>, $($B::During<'call>),*) -> R + Copy,
                     R: Outcome<C>,
                     C: Returned,
                 {
                     const { assert!(size_of::<F>() == 0, "an entry point captures nothing") };
-                    // SAFETY: `F` has no bytes, is `Copy`, and `pointer` was given one. The app
-                    // promises the rest.
-                    Call::run::<N, C>(|call| unsafe {
-                        // Each is translated before any may fail, so that new handles are null
+                    Call::run::<N, C>(|call| {
+                        // SAFETY: `F` has no bytes and is `Copy`, and `pointer` was given one.
+                        let command = unsafe { std::mem::zeroed::<F>() };
+                        // All are translated before any may fail, so that new handles are null
                         // whatever happens.
-                        let ($a, $($b),*) = ($A::from_c($a, call), $($B::from_c($b, call)),*);
-                        std::mem::zeroed::<F>()($a?, $($b?),*).into_c()
+                        // SAFETY: the arguments are valid until `entry` returns, and `command`
+                        // cannot keep them. `call` sees them in order.
+                        let ($a, $($b),*) = unsafe {
+                            ($A::from_c($a, call), $($B::from_c($b, call)),*)
+                        };
+                        command($a?, $($b?),*).into_c()
                     })
                 }
                 entry::<N, F, R, C, $A, $($B),*>
@@ -200,16 +221,23 @@ pub(crate) fn thunk<N: Name, Args, C, F: Command<Args, C>>(command: F) -> Thunk<
     }
 }
 
+/// A C entry point without its type.
+pub(crate) struct Erased {
+    pub(crate) function: vk::PFN_vkVoidFunction,
+    /// The type of handle that it is called on.
+    pub(crate) parent: vk::ObjectType,
+}
+
 impl<P: Copy> Thunk<P> {
-    /// The entry point without its type, and the type of its first handle. The argument is there
-    /// for its type: a call with one of ash's `PFN_*` compiles only if the signatures agree.
-    pub(crate) fn erase(self, _signature: Option<P>) -> (vk::PFN_vkVoidFunction, vk::ObjectType) {
-        // SAFETY: `thunk` alone makes this type, so `P` is a function pointer; the app casts it
-        // back before a call.
-        (
-            unsafe { std::mem::transmute_copy(&self.pointer) },
-            self.parent,
-        )
+    /// The argument is there for its type: a call with one of ash's `PFN_*` compiles only if the
+    /// signatures agree.
+    pub(crate) fn erase(self, _signature: Option<P>) -> Erased {
+        Erased {
+            // SAFETY: `thunk` alone makes this type, so `P` is a function pointer. The app casts it
+            // back before a call.
+            function: unsafe { std::mem::transmute_copy(&self.pointer) },
+            parent: self.parent,
+        }
     }
 }
 
@@ -229,19 +257,15 @@ mod tests {
     fn a_panic_becomes_an_error_code() {
         let entry = thunk::<Test, _, vk::Result, _>(|n: u32| assert_eq!(n, 0)).pointer;
         // SAFETY: the argument is a plain number.
-        assert_eq!(
-            unsafe { [entry(0), entry(1)] },
-            [vk::Result::SUCCESS, vk::Result::ERROR_UNKNOWN]
-        );
+        let codes = unsafe { [entry(0), entry(1)] };
+        assert_eq!(codes, [vk::Result::SUCCESS, vk::Result::ERROR_UNKNOWN]);
     }
 
     #[test]
     fn a_null_handle_is_refused_before_the_command_runs() {
         let entry = thunk::<Test, _, vk::Result, _>(|_: &Test| ()).pointer;
         // SAFETY: a null handle is never dereferenced.
-        assert_eq!(
-            unsafe { entry(vk::DeferredOperationKHR::null()) },
-            vk::Result::ERROR_UNKNOWN
-        );
+        let code = unsafe { entry(vk::DeferredOperationKHR::null()) };
+        assert_eq!(code, vk::Result::ERROR_UNKNOWN);
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Allocator, Kind, Owned, Valid};
 use crate::error::Result;
-use crate::host_memory;
+use crate::host;
 
 /// The handles that a pool has given out. They are destroyed with it.
 pub(crate) struct Children<T: Kind> {
@@ -31,7 +31,7 @@ impl<T: Kind> Children<T> {
     ) -> Result {
         let mut live = self.live.lock();
         live.try_reserve(handles.len())?;
-        let children = host_memory::collect(
+        let children = host::memory::collect(
             (0..handles.len()).map(|index| Owned::new(self.allocator, make(index)?)),
         )?;
         for (handle, child) in handles.iter_mut().zip(children) {

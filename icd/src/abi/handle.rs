@@ -1,10 +1,13 @@
 //! Handles, and the objects behind them.
 //!
 //! ```text
-//! handle --> Boxed: loader's word | tags | allocator | object      from the app's allocator; freed on destroy
+//! handle --> Boxed: loader's word | tags | allocator | object
 //!                                    |                  |
-//!                                    +--> Object: tags | value     counted; lives while any command uses it
+//!                                    +--> Object: tags | value
 //! ```
+//!
+//! The [`Boxed`] comes from the app's allocator, and is freed when the app destroys the handle. The
+//! [`Object`] is reference-counted, and lives for as long as any command uses it.
 
 use std::cell::UnsafeCell;
 use std::fmt;
@@ -17,7 +20,7 @@ use parking_lot::Mutex;
 
 use super::{Allocator, Parent, Valid};
 use crate::error::{Result, refusal};
-use crate::host_memory;
+use crate::host;
 
 /// What the loader expects in the first word of a dispatchable object.
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
@@ -32,7 +35,7 @@ pub(crate) trait Kind: Send + Sync + Sized + 'static {
 }
 
 /// The inverse of [`Kind`].
-pub(crate) trait HandleOf: Handle + Copy {
+pub(crate) trait HandleOf: Handle + Copy + 'static {
     type Object: Kind<Handle = Self>;
 }
 
@@ -56,14 +59,21 @@ pub(crate) use object;
 #[derive(Default)]
 pub(crate) struct Tags {
     pub(crate) name: Mutex<Option<Box<str>>>,
-    /// Each value is beside a token of its slot.
-    pub(crate) private_data: Mutex<Vec<(Weak<()>, u64)>>,
+
+    pub(crate) private_data: Mutex<Vec<PrivateValue>>,
+}
+
+/// What an app has stored with an object, in one private data slot.
+pub(crate) struct PrivateValue {
+    /// Identifies the slot, and dies with it.
+    pub(crate) slot: Weak<()>,
+    pub(crate) value: u64,
 }
 
 impl Tags {
     /// # Safety
     /// `handle` is null or one of this driver's, and outlives `'a`.
-    pub(crate) unsafe fn of<'a>(handle: u64) -> Result<&'a Self> {
+    pub(super) unsafe fn of<'a>(handle: u64) -> Result<&'a Self> {
         // SAFETY: every handle points to a `Header`, whose tags live as long as it does.
         let tags = unsafe {
             (handle as *const Header)
@@ -74,6 +84,7 @@ impl Tags {
     }
 }
 
+/// A Vulkan object: the driver's value, and what the app has attached to it.
 pub(crate) struct Object<T> {
     tags: Tags,
     value: T,
@@ -112,6 +123,7 @@ fn kind_name<H: Handle>() -> String {
     format!("{:?}", H::TYPE).to_lowercase().replace('_', " ")
 }
 
+/// The part of a [`Boxed`] that is the same for every kind of object.
 #[repr(C)]
 struct Header {
     /// The loader overwrites this with its dispatch table.
@@ -119,6 +131,7 @@ struct Header {
     tags: *const Tags,
 }
 
+/// What a handle points to.
 #[repr(C)]
 struct Boxed<T> {
     header: Header,
@@ -126,6 +139,8 @@ struct Boxed<T> {
     object: Shared<T>,
 }
 
+/// The object behind a handle. Fails if the handle is null.
+///
 /// # Safety
 /// `handle` is null or a live handle that outlives `'a`.
 pub(super) unsafe fn lookup<'a, H: HandleOf>(handle: H) -> Result<&'a Shared<H::Object>> {
@@ -174,7 +189,7 @@ impl<T: Kind> Owned<T> {
             })
         };
         let owned = Self(room);
-        host_memory::check().map(|()| owned)
+        host::memory::check().map(|()| owned)
     }
 
     /// # Safety
@@ -213,7 +228,7 @@ impl<T: Kind> Drop for Owned<T> {
 /// allocated.
 pub(crate) fn destroy<T: Kind>(
     object: Option<Owned<T>>,
-    callbacks: Valid<*const vk::AllocationCallbacks>,
+    callbacks: Option<&Valid<vk::AllocationCallbacks>>,
 ) {
     if let Some(object) = object {
         // SAFETY: this is the allocation's only owner.
@@ -226,7 +241,7 @@ pub(crate) fn destroy<T: Kind>(
 pub(crate) fn destroy_child<P, T: Kind>(
     _: &P,
     child: Option<Owned<T>>,
-    callbacks: Valid<*const vk::AllocationCallbacks>,
+    callbacks: Option<&Valid<vk::AllocationCallbacks>>,
 ) {
     destroy(child, callbacks);
 }

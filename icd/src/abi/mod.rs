@@ -1,19 +1,35 @@
 //! The C boundary: what turns a safe Rust function into a Vulkan entry point.
 //!
-//! The driver rests on one assumption, made here: the app's pointers and handles are null or are
-//! what Vulkan says they are. [`Valid`] carries that promise from an argument to everything that it
-//! points to.
+//! The driver rests on one assumption, made here: until a command returns, the app's pointers and
+//! handles are null or are what Vulkan says they are. [`Valid`] carries that promise from an
+//! argument to everything that it points to. Every argument borrows from its call, so no function
+//! can keep one for longer than the promise holds.
+//!
+//! | Module | What it has |
+//! |---|---|
+//! | [`call`] | The C function around a command: it translates, catches panics and reports errors. |
+//! | [`args`], [`results`] | The types that a command's parameters may have. |
+//! | [`valid`], [`structures`] | Reading the app's structures. |
+//! | [`output`] | Filling in the structures that the app asks for. |
+//! | [`handle`], [`children`], [`allocator`] | Handles, and the objects behind them. |
 
 mod allocator;
 mod args;
 mod call;
 mod children;
 mod handle;
+mod output;
+mod results;
+mod structures;
 mod valid;
 
 pub(crate) use allocator::Allocator;
-pub(crate) use args::{Capacity, Count, List, New, NewArray, Out, OutArray, Unused};
-pub(crate) use call::{Name, Parent, thunk};
+pub(crate) use args::{Count, Template, TemplateData, Unused};
+pub(crate) use call::{Erased, Name, Parent, thunk};
 pub(crate) use children::Children;
-pub(crate) use handle::{HandleOf, Kind, Owned, Shared, Tags, destroy, destroy_child, object};
-pub(crate) use valid::{Output, Valid, field, missing};
+pub(crate) use handle::{
+    HandleOf, Kind, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,
+};
+pub(crate) use output::Output;
+pub(crate) use results::{Blob, BlobSize, Capacity, List, New, NewArray, Out, OutArray};
+pub(crate) use valid::Valid;

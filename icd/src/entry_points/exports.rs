@@ -19,28 +19,40 @@ extern "system" fn negotiate_interface_version(version: Option<&mut u32>) -> vk:
     vk::Result::SUCCESS
 }
 
+/// Finds a command by its name: `vk_icdGetInstanceProcAddr` of the loader's driver interface.
+///
+/// # Safety
+/// `instance` is null or a live instance of this driver. `name` is null or a C string.
 #[unsafe(export_name = "vk_icdGetInstanceProcAddr")]
-extern "system" fn instance_proc_addr(
-    instance: Valid<vk::Instance>,
-    name: Valid<*const c_char>,
+pub unsafe extern "system" fn instance_proc_addr(
+    instance: vk::Instance,
+    name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the instance is null or live.
+    let instance = unsafe { Valid::new(instance) };
+    // SAFETY: the name is null or a C string.
+    let name = unsafe { Valid::new(name) };
+    let name = name.text();
     // From version 7 the loader may ask for the other two symbols here.
-    let export = match &*name.text() {
+    let export = match &*name {
         "vk_icdNegotiateLoaderICDInterfaceVersion" => negotiate_interface_version as *const c_void,
         "vk_icdGetPhysicalDeviceProcAddr" => physical_device_proc_addr as *const c_void,
         _ => std::ptr::null(),
     };
     // SAFETY: this is null or a function, which the loader casts back to its type before a call.
     let export = unsafe { std::mem::transmute::<*const c_void, vk::PFN_vkVoidFunction>(export) };
-    export.or_else(|| lookup::for_instance(instance, name))
+    export.or_else(|| lookup::for_instance(instance.optional(), name))
 }
 
+/// # Safety
+/// `name` is null or a C string.
 #[unsafe(export_name = "vk_icdGetPhysicalDeviceProcAddr")]
-extern "system" fn physical_device_proc_addr(
+unsafe extern "system" fn physical_device_proc_addr(
     _: vk::Instance,
-    name: Valid<*const c_char>,
+    name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    lookup::for_physical_device(name)
+    // SAFETY: the name is null or a C string.
+    lookup::for_physical_device(unsafe { Valid::new(name) }.text())
 }
 
 #[cfg(test)]

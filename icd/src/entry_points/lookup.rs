@@ -1,6 +1,6 @@
 //! Finding an entry point by name.
 
-use std::ffi::c_char;
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use ash::vk::{self, ObjectType};
@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::ROWS;
 use super::row::{Need, Row};
-use crate::abi::Valid;
-use crate::device::Device;
-use crate::physical_device::extensions;
+use crate::abi::{Erased, Shared};
+use crate::objects::device::Device;
+use crate::objects::instance::Instance;
 
 /// The loader asks for many hundreds of names for each instance and device.
 fn row(name: &str) -> Option<&'static Row> {
@@ -38,47 +38,43 @@ fn find(
         .needs(name)?
         .iter()
         .any(|needs| needs.iter().all(|&need| has(need)));
-    let (function, parent) = (row.function)();
+    let Erased { function, parent } = (row.function)();
     function.filter(|_| is_enabled && is_called_on(parent))
 }
 
 /// The loader's interface has the global commands found with an instance too.
 pub(super) fn for_instance(
-    instance: Valid<vk::Instance>,
-    name: Valid<*const c_char>,
+    instance: Option<&Shared<Instance>>,
+    name: Cow<str>,
 ) -> vk::PFN_vkVoidFunction {
-    let Some(instance) = instance.optional() else {
-        return find(
-            &name.text(),
-            |_| true,
-            |parent| parent == ObjectType::UNKNOWN,
-        );
+    let Some(instance) = instance else {
+        return find(&name, |_| true, |parent| parent == ObjectType::UNKNOWN);
     };
     let physical = &instance.physical_device;
     let has = |need| match need {
         Need::Version(_) => true,
         Need::Extension(wanted) => {
             physical.instance_extensions.contains(&wanted)
-                || extensions::of_device(&physical.profile).any(|(name, _)| name == wanted)
+                || physical.description.has_extension(wanted)
         }
     };
-    find(&name.text(), has, |_| true)
+    find(&name, has, |_| true)
 }
 
-pub(super) fn for_physical_device(name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
+pub(super) fn for_physical_device(name: Cow<str>) -> vk::PFN_vkVoidFunction {
     find(
-        &name.text(),
+        &name,
         |_| true,
         |parent| parent == ObjectType::PHYSICAL_DEVICE,
     )
 }
 
-pub(super) fn for_device(device: &Device, name: Valid<*const c_char>) -> vk::PFN_vkVoidFunction {
+pub(super) fn for_device(device: &Device, name: Cow<str>) -> vk::PFN_vkVoidFunction {
     let has = |need| match need {
-        Need::Version(version) => version <= device.api_version,
-        Need::Extension(extension) => device.extensions.contains(&extension),
+        Need::Version(version) => version <= device.enabled.api_version,
+        Need::Extension(extension) => device.enabled.extensions.contains(&extension),
     };
-    find(&name.text(), has, |parent| {
+    find(&name, has, |parent| {
         [
             ObjectType::DEVICE,
             ObjectType::QUEUE,

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ash::vk;
+use crate::abi::Erased;
 
 /// Something that an app must have asked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,16 +21,22 @@ pub(super) struct Row {
     /// The extensions that have it. Where the core has it too, their name for it has the first
     /// one's vendor's suffix.
     pub(super) extensions: Needs,
-    /// The C function, and the type of handle that it is called on.
-    pub(super) function: fn() -> (vk::PFN_vkVoidFunction, vk::ObjectType),
+    /// Makes the C function.
+    pub(super) function: fn() -> Erased,
 }
 
-/// Makes a list of [`Row`]s from sections of the form `[version, (extension)] { PFN => function;
-/// }`. Either the version or the extension may be `-`, and extensions and versions combine as in
-/// `(a & b | c)`.
+/// Makes a list of [`Row`]s from sections of this form:
+///
+/// ```text
+/// [version, (extension)] { PFN => function; }
+/// ```
+///
+/// The version or the extension may be `-`. Extensions and versions combine as in `(a & b | c)`.
 macro_rules! rows {
     (@need $version:ident) => { row::Need::Version(ash::vk::$version) };
-    (@need $vendor:ident $extension:ident) => { row::Need::Extension(ash::$vendor::$extension::NAME) };
+    (@need $vendor:ident $extension:ident) => {
+        row::Need::Extension(ash::$vendor::$extension::NAME)
+    };
     (@needs -) => { &[] };
     (@needs $version:ident) => { rows!(@needs ($version)) };
     (@needs ($($($($word:ident)::+)&+)|+)) => { &[$(&[$(rows!(@need $($word)+)),+]),+] };
@@ -44,7 +50,9 @@ macro_rules! rows {
                 name: <This as $crate::abi::Name>::name,
                 core: rows!(@needs $core),
                 extensions: rows!(@needs $extensions),
-                function: || $crate::abi::thunk::<This, _, _, _>($function).erase(None::<ash::vk::$pfn>),
+                function: || {
+                    $crate::abi::thunk::<This, _, _, _>($function).erase(None::<ash::vk::$pfn>)
+                },
             }
         },)*)*]
     };

@@ -4,6 +4,7 @@
 mod expression;
 mod observers;
 mod plugin;
+pub mod policy;
 mod profile;
 mod report;
 pub mod script;

@@ -1,0 +1,318 @@
+//! The pointers and handles in the app's structures that the driver follows.
+//!
+//! This is the one place that says which count belongs to which pointer. Each row gives a
+//! [`Valid`] structure a method with the name of its field:
+//!
+//! | Row | The method gives |
+//! |---|---|
+//! | `layout: value T` | `&Valid<T>`, for a handle, a string or an inner structure |
+//! | `p_info: pointer T` | `Result<&Valid<T>>`, which fails if the pointer is null |
+//! | `p_info: optional_pointer T` | `Option<&Valid<T>>` |
+//! | `p_items[count]: array T` | `Result<&[Valid<T>]>`, which fails if elements are missing |
+//! | `p_items[count]: optional_array T` | `&[Valid<T>]`, which is empty if the pointer is null |
+//! | `p_data[size]: bytes u8` | `Result<&[u8]>` |
+//!
+//! A field that Vulkan ignores in some cases may hold anything then, so it has no row. Its method
+//! is written out below the table, and tests for those cases.
+
+use std::ffi::c_char;
+
+use ash::vk::{self, *};
+
+use super::valid::slice;
+use super::{Tags, TemplateData, Valid};
+use crate::error::{Error, Result, refusal};
+
+/// The error for a pointer that must not be null. It is named as in C, where ash calls it `field`.
+#[cold]
+fn missing(field: &str) -> Error {
+    let mut words = field.split('_');
+    let mut name = words.next().unwrap_or_default().to_owned();
+    for word in words {
+        name += &word[..1].to_uppercase();
+        name += &word[1..];
+    }
+    refusal!("{name} is null")
+}
+
+/// Makes the methods of the table's rows.
+///
+/// # Safety
+/// For each row, Vulkan requires in every valid structure that the field is null or valid, and that
+/// an array has as many elements as its count says.
+macro_rules! unsafe_fields {
+    ($($structure:ty { $($field:ident $([$count:ident])?: $form:ident $type:ty),* $(,)? })*) => {
+        $(impl Valid<$structure> { $(unsafe_fields!(@$form $field $($count)?: $type);)* })*
+    };
+    (@value $field:ident: $type:ty) => {
+        pub(crate) fn $field(&self) -> &Valid<$type> {
+            // SAFETY: by its row, the field is valid.
+            unsafe { Valid::from_ref(&self.$field) }
+        }
+    };
+    (@pointer $field:ident: $type:ty) => {
+        pub(crate) fn $field(&self) -> Result<&Valid<$type>> {
+            // SAFETY: by its row, the pointer is null or valid.
+            unsafe { array(self.$field, 1) }
+                .and_then(<[_]>::first)
+                .ok_or_else(|| missing(stringify!($field)))
+        }
+    };
+    (@optional_pointer $field:ident: $type:ty) => {
+        pub(crate) fn $field(&self) -> Option<&Valid<$type>> {
+            // SAFETY: by its row, the pointer is null or valid.
+            unsafe { array(self.$field, 1) }?.first()
+        }
+    };
+    (@array $field:ident $count:ident: $type:ty) => {
+        pub(crate) fn $field(&self) -> Result<&[Valid<$type>]> {
+            // SAFETY: by its row, the array is null or as long as its count says.
+            unsafe { array(self.$field, self.$count) }.ok_or_else(|| missing(stringify!($field)))
+        }
+    };
+    (@optional_array $field:ident $count:ident: $type:ty) => {
+        pub(crate) fn $field(&self) -> &[Valid<$type>] {
+            // SAFETY: by its row, the array is null or as long as its count says.
+            unsafe { array(self.$field, self.$count) }.unwrap_or_default()
+        }
+    };
+    (@bytes $field:ident $size:ident: $type:ty) => {
+        pub(crate) fn $field(&self) -> Result<&[$type]> {
+            // SAFETY: by its row, the data is null or as long as its size says.
+            unsafe { slice(self.$field.cast(), self.$size as usize) }
+                .ok_or_else(|| missing(stringify!($field)))
+        }
+    };
+}
+
+/// # Safety
+/// `start` is null, or points to `count` valid values that outlive `'a`, or `count` is zero.
+unsafe fn array<'a, T>(start: *const T, count: u32) -> Option<&'a [Valid<T>]> {
+    // SAFETY: `slice` requires the same, and `Valid` is transparent.
+    unsafe { slice(start.cast(), count as usize) }
+}
+
+// SAFETY: each count is the `len` that Vulkan's registry gives the pointer, and no field here is
+// ever ignored.
+unsafe_fields! {
+    ApplicationInfo<'_> {
+        p_application_name: value *const c_char,
+        p_engine_name: value *const c_char,
+    }
+    BindBufferMemoryInfo<'_> { buffer: value Buffer, memory: value DeviceMemory }
+    BindDescriptorSetsInfoKHR<'_> {
+        p_descriptor_sets[descriptor_set_count]: array DescriptorSet,
+        p_dynamic_offsets[dynamic_offset_count]: array u32,
+    }
+    BindImageMemoryInfo<'_> { image: value Image, memory: value DeviceMemory }
+    BindSparseInfo<'_> {
+        p_wait_semaphores[wait_semaphore_count]: array Semaphore,
+        p_buffer_binds[buffer_bind_count]: array SparseBufferMemoryBindInfo<'_>,
+        p_image_opaque_binds[image_opaque_bind_count]: array SparseImageOpaqueMemoryBindInfo<'_>,
+        p_signal_semaphores[signal_semaphore_count]: array Semaphore,
+    }
+    BlitImageInfo2<'_> {
+        src_image: value Image,
+        dst_image: value Image,
+        p_regions[region_count]: array ImageBlit2<'_>,
+    }
+    BufferDeviceAddressInfo<'_> { buffer: value Buffer }
+    BufferMemoryBarrier<'_> { buffer: value Buffer }
+    BufferMemoryBarrier2<'_> { buffer: value Buffer }
+    BufferMemoryRequirementsInfo2<'_> { buffer: value Buffer }
+    BufferViewCreateInfo<'_> { buffer: value Buffer }
+    CommandBufferAllocateInfo<'_> { command_pool: value CommandPool }
+    CommandBufferSubmitInfo<'_> { command_buffer: value CommandBuffer }
+    ComputePipelineCreateInfo<'_> {
+        stage: value PipelineShaderStageCreateInfo<'_>,
+        layout: value PipelineLayout,
+    }
+    CopyBufferInfo2<'_> {
+        src_buffer: value Buffer,
+        dst_buffer: value Buffer,
+        p_regions[region_count]: array BufferCopy2<'_>,
+    }
+    CopyBufferToImageInfo2<'_> {
+        src_buffer: value Buffer,
+        dst_image: value Image,
+        p_regions[region_count]: array BufferImageCopy2<'_>,
+    }
+    CopyDescriptorSet<'_> { src_set: value DescriptorSet, dst_set: value DescriptorSet }
+    CopyImageInfo2<'_> {
+        src_image: value Image,
+        dst_image: value Image,
+        p_regions[region_count]: array ImageCopy2<'_>,
+    }
+    CopyImageToBufferInfo2<'_> {
+        src_image: value Image,
+        dst_buffer: value Buffer,
+        p_regions[region_count]: array BufferImageCopy2<'_>,
+    }
+    DebugUtilsObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
+    DependencyInfo<'_> {
+        p_memory_barriers[memory_barrier_count]: array MemoryBarrier2<'_>,
+        p_buffer_memory_barriers[buffer_memory_barrier_count]: array BufferMemoryBarrier2<'_>,
+        p_image_memory_barriers[image_memory_barrier_count]: array ImageMemoryBarrier2<'_>,
+    }
+    DescriptorBufferInfo { buffer: value Buffer }
+    DescriptorSetAllocateInfo<'_> {
+        descriptor_pool: value DescriptorPool,
+        p_set_layouts[descriptor_set_count]: array DescriptorSetLayout,
+    }
+    DescriptorSetLayoutBindingFlagsCreateInfo<'_> {
+        p_binding_flags[binding_count]: array DescriptorBindingFlags,
+    }
+    DescriptorSetLayoutCreateInfo<'_> {
+        p_bindings[binding_count]: array DescriptorSetLayoutBinding<'_>,
+    }
+    DescriptorSetVariableDescriptorCountAllocateInfo<'_> {
+        p_descriptor_counts[descriptor_set_count]: array u32,
+    }
+    DescriptorUpdateTemplateCreateInfo<'_> {
+        p_descriptor_update_entries[descriptor_update_entry_count]: array DescriptorUpdateTemplateEntry,
+    }
+    DeviceBufferMemoryRequirements<'_> { p_create_info: pointer BufferCreateInfo<'_> }
+    DeviceCreateInfo<'_> {
+        p_queue_create_infos[queue_create_info_count]: array DeviceQueueCreateInfo<'_>,
+        pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
+        p_enabled_features: optional_pointer PhysicalDeviceFeatures,
+    }
+    DeviceImageMemoryRequirements<'_> { p_create_info: pointer ImageCreateInfo<'_> }
+    DeviceImageSubresourceInfoKHR<'_> {
+        p_create_info: pointer ImageCreateInfo<'_>,
+        p_subresource: pointer ImageSubresource2KHR<'_>,
+    }
+    ImageMemoryBarrier<'_> { image: value Image }
+    ImageMemoryBarrier2<'_> { image: value Image }
+    ImageMemoryRequirementsInfo2<'_> { image: value Image }
+    ImageViewCreateInfo<'_> { image: value Image }
+    InstanceCreateInfo<'_> {
+        p_application_info: optional_pointer ApplicationInfo<'_>,
+        pp_enabled_layer_names[enabled_layer_count]: array *const c_char,
+        pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
+    }
+    MemoryMapInfoKHR<'_> { memory: value DeviceMemory }
+    PipelineLayoutCreateInfo<'_> {
+        p_set_layouts[set_layout_count]: array DescriptorSetLayout,
+        p_push_constant_ranges[push_constant_range_count]: array PushConstantRange,
+    }
+    PipelineShaderStageCreateInfo<'_> {
+        module: value ShaderModule,
+        p_name: value *const c_char,
+        p_specialization_info: optional_pointer SpecializationInfo<'_>,
+    }
+    PushConstantsInfoKHR<'_> { p_values[size]: bytes u8 }
+    PushDescriptorSetInfoKHR<'_> {
+        layout: value PipelineLayout,
+        p_descriptor_writes[descriptor_write_count]: array WriteDescriptorSet<'_>,
+    }
+    PushDescriptorSetWithTemplateInfoKHR<'_> { layout: value PipelineLayout }
+    ResolveImageInfo2<'_> {
+        src_image: value Image,
+        dst_image: value Image,
+        p_regions[region_count]: array ImageResolve2<'_>,
+    }
+    SemaphoreSignalInfo<'_> { semaphore: value Semaphore }
+    SemaphoreSubmitInfo<'_> { semaphore: value Semaphore }
+    SemaphoreWaitInfo<'_> {
+        p_semaphores[semaphore_count]: array Semaphore,
+        p_values[semaphore_count]: array u64,
+    }
+    ShaderModuleCreateInfo<'_> { p_code[code_size]: bytes u8 }
+    SparseBufferMemoryBindInfo<'_> {
+        buffer: value Buffer,
+        p_binds[bind_count]: array SparseMemoryBind,
+    }
+    SparseImageOpaqueMemoryBindInfo<'_> {
+        image: value Image,
+        p_binds[bind_count]: array SparseMemoryBind,
+    }
+    SparseMemoryBind { memory: value DeviceMemory }
+    SpecializationInfo<'_> {
+        p_map_entries[map_entry_count]: array SpecializationMapEntry,
+        p_data[data_size]: bytes u8,
+    }
+    SubmitInfo<'_> {
+        p_wait_semaphores[wait_semaphore_count]: array Semaphore,
+        p_wait_dst_stage_mask[wait_semaphore_count]: optional_array PipelineStageFlags,
+        p_command_buffers[command_buffer_count]: array CommandBuffer,
+        p_signal_semaphores[signal_semaphore_count]: array Semaphore,
+    }
+    SubmitInfo2<'_> {
+        p_wait_semaphore_infos[wait_semaphore_info_count]: array SemaphoreSubmitInfo<'_>,
+        p_command_buffer_infos[command_buffer_info_count]: array CommandBufferSubmitInfo<'_>,
+        p_signal_semaphore_infos[signal_semaphore_info_count]: array SemaphoreSubmitInfo<'_>,
+    }
+    TimelineSemaphoreSubmitInfo<'_> {
+        p_wait_semaphore_values[wait_semaphore_value_count]: optional_array u64,
+        p_signal_semaphore_values[signal_semaphore_value_count]: optional_array u64,
+    }
+    WriteDescriptorSet<'_> { dst_set: value DescriptorSet }
+}
+
+fn takes_sampler(ty: DescriptorType) -> bool {
+    matches!(
+        ty,
+        DescriptorType::SAMPLER | DescriptorType::COMBINED_IMAGE_SAMPLER
+    )
+}
+
+impl Valid<DescriptorSetLayoutBinding<'_>> {
+    /// Empty if the binding has none, or is of a type that takes no sampler.
+    pub(crate) fn p_immutable_samplers(&self) -> &[Valid<Sampler>] {
+        if !takes_sampler(self.descriptor_type) {
+            return &[];
+        }
+        // SAFETY: for these types, the pointer is null or there is a sampler for each descriptor.
+        unsafe { array(self.p_immutable_samplers, self.descriptor_count) }.unwrap_or_default()
+    }
+}
+
+impl Valid<PushDescriptorSetWithTemplateInfoKHR<'_>> {
+    pub(crate) fn p_data(&self) -> TemplateData<'_> {
+        // SAFETY: in a valid structure, the data is laid out as its template says.
+        unsafe { TemplateData::new(self.descriptor_update_template, self.p_data) }
+    }
+}
+
+impl Valid<DebugUtilsObjectNameInfoEXT<'_>> {
+    /// The tags of the object, unless its handle may be the loader's.
+    pub(crate) fn object_tags(&self) -> Result<Option<&Tags>> {
+        match self.object_type {
+            // The loader has handles of its own for these, and not all its versions unwrap them.
+            ObjectType::UNKNOWN
+            | ObjectType::INSTANCE
+            | ObjectType::PHYSICAL_DEVICE
+            | ObjectType::SURFACE_KHR
+            | ObjectType::DEBUG_UTILS_MESSENGER_EXT
+            | ObjectType::DEBUG_REPORT_CALLBACK_EXT => Ok(None),
+            // SAFETY: a valid handle of any other type comes from this driver.
+            _ => unsafe { Tags::of(self.object_handle) }.map(Some),
+        }
+    }
+}
+
+impl Valid<BindMemoryStatusKHR<'_>> {
+    /// Tells the app how its bind went.
+    pub(crate) fn set_result(&self, result: vk::Result) {
+        if !self.p_result.is_null() {
+            // SAFETY: a valid status points to a writable result.
+            unsafe { self.p_result.write(result) };
+        }
+    }
+}
+
+impl Valid<PipelineCreationFeedbackCreateInfo<'_>> {
+    /// Gives the same feedback for the pipeline and for its one stage.
+    pub(crate) fn set_feedback(&self, feedback: PipelineCreationFeedback) {
+        let has_stage = self.pipeline_stage_creation_feedback_count > 0;
+        let stage = has_stage.then_some(self.p_pipeline_stage_creation_feedbacks);
+        for out in stage.into_iter().chain([self.p_pipeline_creation_feedback]) {
+            if !out.is_null() {
+                // SAFETY: a valid request points to writable feedback, for the pipeline and for
+                // each stage that it counts.
+                unsafe { out.write(feedback) };
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The extensions on offer. Those that the core has absorbed are listed too, since apps look for
+//! them by name.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+use hornito_tools::settings::Settings;
+
+use super::{c_array, registry};
+use crate::abi::{List, Valid};
+use crate::error::{Error, Result};
+use crate::host;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extension {
+    pub(crate) name: &'static CStr,
+    pub(crate) revision: u32,
+}
+
+macro_rules! extensions {
+    ($($vendor:ident::{$($name:ident),* $(,)?})*) => {
+        &[$($(Extension {
+            name: ash::$vendor::$name::NAME,
+            revision: ash::$vendor::$name::SPEC_VERSION,
+        },)*)*]
+    };
+}
+
+const INSTANCE: &[Extension] = extensions! {
+    khr::{
+        device_group_creation, external_fence_capabilities, external_memory_capabilities,
+        external_semaphore_capabilities, get_physical_device_properties2,
+    }
+    ext::{debug_utils}
+};
+
+const DEVICE: &[Extension] = extensions! {
+    // Core in Vulkan 1.1.
+    khr::{
+        _16bit_storage, bind_memory2, dedicated_allocation, descriptor_update_template, device_group, external_fence,
+        external_memory, external_semaphore, get_memory_requirements2, maintenance1, maintenance2, maintenance3,
+        multiview, relaxed_block_layout, storage_buffer_storage_class, variable_pointers,
+    }
+    // Core in Vulkan 1.2.
+    khr::{
+        _8bit_storage, buffer_device_address, create_renderpass2, depth_stencil_resolve, driver_properties,
+        image_format_list, imageless_framebuffer, sampler_mirror_clamp_to_edge, separate_depth_stencil_layouts,
+        shader_atomic_int64, shader_float16_int8, shader_float_controls, shader_subgroup_extended_types, spirv_1_4,
+        timeline_semaphore, uniform_buffer_standard_layout, vulkan_memory_model,
+    }
+    ext::{descriptor_indexing, host_query_reset, sampler_filter_minmax, scalar_block_layout, separate_stencil_usage}
+    // Core in Vulkan 1.3.
+    khr::{
+        copy_commands2, dynamic_rendering, format_feature_flags2, maintenance4, shader_integer_dot_product,
+        shader_non_semantic_info, shader_terminate_invocation, synchronization2, zero_initialize_workgroup_memory,
+    }
+    ext::{
+        _4444_formats, extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
+        pipeline_creation_cache_control, pipeline_creation_feedback, private_data, shader_demote_to_helper_invocation,
+        subgroup_size_control, texel_buffer_alignment, tooling_info,
+    }
+    // Beyond Vulkan 1.3.
+    khr::{
+        cooperative_matrix, maintenance5, maintenance6, map_memory2, push_descriptor, shader_clock,
+        shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
+        shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
+    }
+    ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
+    ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
+    amd::{shader_image_load_store_lod}
+};
+
+// No queue can present. These are listed for apps that refuse a device without them.
+const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
+pub(super) const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
+
+pub(crate) fn of_instance(settings: &Settings) -> Vec<Extension> {
+    let presentation = if settings.strict {
+        &[]
+    } else {
+        INSTANCE_PRESENTATION
+    };
+    [INSTANCE, presentation].concat()
+}
+
+pub(super) fn of_strict_device() -> Vec<Extension> {
+    [DEVICE, registry::EXTENSIONS].concat()
+}
+
+/// The names of the `requested` extensions, all of which must be among the `offered`.
+pub(crate) fn enable(
+    offered: &[Extension],
+    requested: &[Valid<*const c_char>],
+) -> Result<Vec<&'static CStr>> {
+    host::memory::collect(requested.iter().map(|wanted| {
+        let wanted = wanted.text();
+        let mut names = offered.iter().map(|extension| extension.name);
+        names
+            .find(|name| name.to_bytes() == wanted.as_bytes())
+            .ok_or_else(|| {
+                let message = format!("the extension {wanted:?} is not supported");
+                Error::new(vk::Result::ERROR_EXTENSION_NOT_PRESENT, message)
+            })
+    }))
+}
+
+/// Answers a query for the extensions of `layer`, which is empty for the driver's own.
+pub(crate) fn enumerate(
+    offered: &[Extension],
+    layer: &str,
+    list: List<vk::ExtensionProperties>,
+) -> vk::Result {
+    if !layer.is_empty() {
+        return vk::Result::ERROR_LAYER_NOT_PRESENT;
+    }
+    list.set(offered.iter().map(|extension| vk::ExtensionProperties {
+        extension_name: c_array(extension.name.to_bytes()),
+        spec_version: extension.revision,
+    }))
+}

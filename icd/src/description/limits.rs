@@ -1,0 +1,118 @@
+//! The limits of Vulkan 1.0. Those of drawing are a desktop GPU's, since wgpu derives its compute
+//! limits from them.
+
+use ash::vk;
+use hornito_runtime::limits;
+
+/// No description offers more, so a queue keeps its bound sets in an array of this length.
+pub(crate) const BOUND_DESCRIPTOR_SETS: usize = 32;
+const WORKGROUP_COUNT: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+/// Descriptors of any kind, in a set or in a pipeline layout.
+pub(crate) const DESCRIPTORS: u32 = 1 << 20;
+/// Descriptors of all kinds together, in a stage.
+pub(super) const RESOURCES: u32 = 8 * DESCRIPTORS;
+pub(super) const DYNAMIC_DESCRIPTORS: u32 = 256;
+pub(super) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
+pub(super) const INPUT_ATTACHMENTS: u32 = 8;
+/// Of the offset of any buffer descriptor or buffer view.
+pub(super) const OFFSET_ALIGNMENT: u64 = 16;
+const SAMPLER_LOD_BIAS: f32 = 16.0;
+
+const FRAMEBUFFER_SIZE: u32 = limits::IMAGE_EXTENT;
+
+pub(super) fn vulkan_1_0() -> vk::PhysicalDeviceLimits {
+    let required_samples = vk::SampleCountFlags::TYPE_1 | vk::SampleCountFlags::TYPE_4;
+    // Each power of two up to the largest.
+    let image_samples = vk::SampleCountFlags::from_raw(2 * limits::IMAGE_SAMPLES - 1);
+    vk::PhysicalDeviceLimits {
+        max_compute_shared_memory_size: limits::SHARED_MEMORY,
+        max_compute_work_group_count: WORKGROUP_COUNT,
+        max_compute_work_group_invocations: limits::WORKGROUP_INVOCATIONS,
+        max_compute_work_group_size: [limits::WORKGROUP_INVOCATIONS; 3],
+        max_push_constants_size: limits::PUSH_CONSTANTS,
+        timestamp_compute_and_graphics: vk::TRUE,
+        timestamp_period: 1.0,
+        discrete_queue_priorities: 2,
+
+        max_uniform_buffer_range: 1 << 16,
+        max_storage_buffer_range: limits::ALLOCATION_SIZE as u32,
+        max_memory_allocation_count: 1 << 20,
+        buffer_image_granularity: 1,
+        sparse_address_space_size: 1 << 40,
+        min_memory_map_alignment: 4096,
+        min_texel_buffer_offset_alignment: OFFSET_ALIGNMENT,
+        min_uniform_buffer_offset_alignment: OFFSET_ALIGNMENT,
+        min_storage_buffer_offset_alignment: OFFSET_ALIGNMENT,
+        optimal_buffer_copy_offset_alignment: 1,
+        optimal_buffer_copy_row_pitch_alignment: 1,
+        non_coherent_atom_size: 64,
+
+        max_bound_descriptor_sets: BOUND_DESCRIPTOR_SETS as u32,
+        max_per_stage_descriptor_samplers: DESCRIPTORS,
+        max_per_stage_descriptor_uniform_buffers: DESCRIPTORS,
+        max_per_stage_descriptor_storage_buffers: DESCRIPTORS,
+        max_per_stage_descriptor_sampled_images: DESCRIPTORS,
+        max_per_stage_descriptor_storage_images: DESCRIPTORS,
+        max_per_stage_descriptor_input_attachments: INPUT_ATTACHMENTS,
+        max_per_stage_resources: RESOURCES,
+        max_descriptor_set_samplers: DESCRIPTORS,
+        max_descriptor_set_uniform_buffers: DESCRIPTORS,
+        max_descriptor_set_uniform_buffers_dynamic: DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_storage_buffers: DESCRIPTORS,
+        max_descriptor_set_storage_buffers_dynamic: DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_sampled_images: DESCRIPTORS,
+        max_descriptor_set_storage_images: DESCRIPTORS,
+        max_descriptor_set_input_attachments: INPUT_ATTACHMENTS,
+
+        max_image_dimension1_d: limits::IMAGE_EXTENT,
+        max_image_dimension2_d: limits::IMAGE_EXTENT,
+        max_image_dimension3_d: 2048,
+        max_image_dimension_cube: limits::IMAGE_EXTENT,
+        max_image_array_layers: limits::IMAGE_LAYERS,
+        max_texel_buffer_elements: 1 << 27,
+        max_sampler_allocation_count: 1 << 20,
+        sub_texel_precision_bits: 8,
+        mipmap_precision_bits: 8,
+        max_sampler_lod_bias: SAMPLER_LOD_BIAS,
+        max_sampler_anisotropy: 1.0,
+        min_texel_offset: -8,
+        max_texel_offset: 7,
+        min_texel_gather_offset: -32,
+        max_texel_gather_offset: 31,
+        sampled_image_color_sample_counts: image_samples,
+        sampled_image_integer_sample_counts: image_samples,
+        sampled_image_depth_sample_counts: image_samples,
+        sampled_image_stencil_sample_counts: image_samples,
+        storage_image_sample_counts: image_samples,
+
+        max_vertex_input_attributes: 16,
+        max_vertex_input_bindings: 16,
+        max_vertex_input_attribute_offset: 2047,
+        max_vertex_input_binding_stride: 2048,
+        max_vertex_output_components: 128,
+        max_fragment_input_components: 128,
+        max_fragment_output_attachments: 8,
+        max_fragment_combined_output_resources: 4 * DESCRIPTORS,
+        sub_pixel_precision_bits: 4,
+        max_draw_indexed_index_value: (1 << 24) - 1,
+        max_draw_indirect_count: 1,
+        max_viewports: 1,
+        max_viewport_dimensions: [FRAMEBUFFER_SIZE; 2],
+        viewport_bounds_range: [
+            -2.0 * FRAMEBUFFER_SIZE as f32,
+            2.0 * FRAMEBUFFER_SIZE as f32 - 1.0,
+        ],
+        max_framebuffer_width: FRAMEBUFFER_SIZE,
+        max_framebuffer_height: FRAMEBUFFER_SIZE,
+        max_framebuffer_layers: 256,
+        framebuffer_color_sample_counts: required_samples,
+        framebuffer_depth_sample_counts: required_samples,
+        framebuffer_stencil_sample_counts: required_samples,
+        framebuffer_no_attachments_sample_counts: required_samples,
+        max_color_attachments: 8,
+        max_sample_mask_words: 1,
+        point_size_range: [1.0; 2],
+        line_width_range: [1.0; 2],
+        ..Default::default()
+    }
+}

@@ -1,0 +1,230 @@
+//! The properties beyond Vulkan 1.0. Each is stated once, after the structures that hold it. A
+//! property that is not listed is zero or false.
+
+use std::ffi::c_char;
+
+use hornito_runtime::ShaderOptions;
+use hornito_runtime::limits::{ALLOCATION_SIZE, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS};
+
+use super::limits::{
+    self, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS,
+    OFFSET_ALIGNMENT,
+};
+use super::{c_array, registry as vk};
+use crate::abi::Output;
+
+const INLINE_UNIFORM_BLOCKS: u32 = 32;
+const SMALLEST_SUBGROUP: u32 = SUBGROUP_SIZES[0];
+const LARGEST_SUBGROUP: u32 = SUBGROUP_SIZES[SUBGROUP_SIZES.len() - 1];
+const ROBUST_BUFFERS: vk::PipelineRobustnessBufferBehaviorEXT =
+    vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2;
+
+fn subgroup_operations() -> vk::SubgroupFeatureFlags {
+    use vk::SubgroupFeatureFlags as Ops;
+    Ops::BASIC
+        | Ops::VOTE
+        | Ops::ARITHMETIC
+        | Ops::BALLOT
+        | Ops::SHUFFLE
+        | Ops::SHUFFLE_RELATIVE
+        | Ops::CLUSTERED
+        | Ops::QUAD
+        | Ops::ROTATE_KHR
+        | Ops::ROTATE_CLUSTERED_KHR
+}
+
+/// Makes [`Properties`], and its conversion to Vulkan's structures.
+macro_rules! properties {
+    (@write $from:ident $to:ident { $($name:ident: $type:ty = $value:expr,)* }) => {
+        $($to.$name = $from.$name;)*
+    };
+    (@declare $({ $($name:ident: $type:ty = $value:expr,)* })*) => {
+        /// Each is under the name of its field in ash.
+        #[derive(Clone, Debug)]
+        pub(crate) struct Properties {
+            $($(pub(crate) $name: $type,)*)*
+        }
+
+        impl Properties {
+            pub(super) fn implemented() -> Self {
+                Self { $($($name: $value,)*)* }
+            }
+        }
+    };
+    ($($($structure:ident)|+: $members:tt)*) => {
+        properties!(@declare $($members)*);
+
+        impl Properties {
+            fn write_members(&self, out: &mut Output<vk::PhysicalDeviceProperties2>) {
+                // A structure may be in several rows, so all are cleared before any is written.
+                $($(out.edit_next::<vk::$structure>(|structure| {
+                    *structure = Default::default();
+                });)+)*
+                $($(out.edit_next::<vk::$structure>(|_structure| {
+                    properties!(@write self _structure $members);
+                });)+)*
+            }
+        }
+    };
+}
+
+properties! {
+    PhysicalDeviceVulkan11Properties | PhysicalDeviceIDProperties: {
+        device_uuid: [u8; vk::UUID_SIZE] = *b"Hornito device\0\0",
+        driver_uuid: [u8; vk::UUID_SIZE] = *b"Hornito driver\0\0",
+    }
+    PhysicalDeviceVulkan11Properties | PhysicalDeviceSubgroupProperties: {
+        subgroup_size: u32 = ShaderOptions::default().subgroup_size,
+    }
+    PhysicalDeviceVulkan11Properties: {
+        subgroup_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE,
+        subgroup_supported_operations: vk::SubgroupFeatureFlags = subgroup_operations(),
+    }
+    PhysicalDeviceVulkan11Properties | PhysicalDeviceMultiviewProperties: {
+        max_multiview_view_count: u32 = 6,
+        max_multiview_instance_index: u32 = (1 << 27) - 1,
+    }
+    PhysicalDeviceVulkan11Properties | PhysicalDeviceMaintenance3Properties: {
+        max_per_set_descriptors: u32 = DESCRIPTORS,
+        max_memory_allocation_size: vk::DeviceSize = ALLOCATION_SIZE,
+    }
+    PhysicalDevicePointClippingProperties | PhysicalDeviceProtectedMemoryProperties: {}
+
+    // The driver id and conformance version stay zero: Hornito is neither registered nor
+    // certified.
+    PhysicalDeviceVulkan12Properties | PhysicalDeviceDriverProperties: {
+        driver_name: [c_char; vk::MAX_DRIVER_NAME_SIZE] = c_array(b"Hornito"),
+        driver_info: [c_char; vk::MAX_DRIVER_INFO_SIZE] =
+            c_array(concat!("Hornito ", env!("CARGO_PKG_VERSION")).as_bytes()),
+    }
+    PhysicalDeviceVulkan12Properties | PhysicalDeviceFloatControlsProperties: {
+        denorm_behavior_independence: vk::ShaderFloatControlsIndependence =
+            vk::ShaderFloatControlsIndependence::ALL,
+        rounding_mode_independence: vk::ShaderFloatControlsIndependence =
+            vk::ShaderFloatControlsIndependence::ALL,
+        shader_signed_zero_inf_nan_preserve_float16: vk::Bool32 = vk::TRUE,
+        shader_signed_zero_inf_nan_preserve_float32: vk::Bool32 = vk::TRUE,
+        shader_signed_zero_inf_nan_preserve_float64: vk::Bool32 = vk::TRUE,
+        shader_denorm_preserve_float16: vk::Bool32 = vk::TRUE,
+        shader_denorm_preserve_float32: vk::Bool32 = vk::TRUE,
+        shader_denorm_preserve_float64: vk::Bool32 = vk::TRUE,
+        shader_rounding_mode_rte_float16: vk::Bool32 = vk::TRUE,
+        shader_rounding_mode_rte_float32: vk::Bool32 = vk::TRUE,
+        shader_rounding_mode_rte_float64: vk::Bool32 = vk::TRUE,
+    }
+    PhysicalDeviceVulkan12Properties | PhysicalDeviceDescriptorIndexingProperties: {
+        robust_buffer_access_update_after_bind: vk::Bool32 = vk::TRUE,
+        max_update_after_bind_descriptors_in_all_pools: u32 = u32::MAX,
+        max_per_stage_descriptor_update_after_bind_samplers: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_uniform_buffers: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_storage_buffers: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_sampled_images: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_storage_images: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_input_attachments: u32 = INPUT_ATTACHMENTS,
+        max_per_stage_update_after_bind_resources: u32 = limits::RESOURCES,
+        max_descriptor_set_update_after_bind_samplers: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_uniform_buffers: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_uniform_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_storage_buffers: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_storage_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_sampled_images: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_storage_images: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_input_attachments: u32 = INPUT_ATTACHMENTS,
+    }
+    PhysicalDeviceVulkan12Properties | PhysicalDeviceDepthStencilResolveProperties: {
+        supported_depth_resolve_modes: vk::ResolveModeFlags = vk::ResolveModeFlags::SAMPLE_ZERO,
+        supported_stencil_resolve_modes: vk::ResolveModeFlags = vk::ResolveModeFlags::SAMPLE_ZERO,
+    }
+    PhysicalDeviceVulkan12Properties | PhysicalDeviceSamplerFilterMinmaxProperties: {
+        filter_minmax_single_component_formats: vk::Bool32 = vk::TRUE,
+        filter_minmax_image_component_mapping: vk::Bool32 = vk::TRUE,
+    }
+    PhysicalDeviceVulkan12Properties | PhysicalDeviceTimelineSemaphoreProperties: {
+        max_timeline_semaphore_value_difference: u64 = u64::MAX,
+    }
+    PhysicalDeviceVulkan12Properties: {
+        framebuffer_integer_color_sample_counts: vk::SampleCountFlags =
+            vk::SampleCountFlags::TYPE_1,
+    }
+
+    PhysicalDeviceVulkan13Properties | PhysicalDeviceSubgroupSizeControlProperties: {
+        min_subgroup_size: u32 = SMALLEST_SUBGROUP,
+        max_subgroup_size: u32 = LARGEST_SUBGROUP,
+        max_compute_workgroup_subgroups: u32 = WORKGROUP_INVOCATIONS / SMALLEST_SUBGROUP,
+        required_subgroup_size_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE,
+    }
+    PhysicalDeviceVulkan13Properties | PhysicalDeviceInlineUniformBlockProperties: {
+        max_inline_uniform_block_size: u32 = INLINE_UNIFORM_BLOCK_SIZE,
+        max_per_stage_descriptor_inline_uniform_blocks: u32 = INLINE_UNIFORM_BLOCKS,
+        max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: u32 =
+            INLINE_UNIFORM_BLOCKS,
+        max_descriptor_set_inline_uniform_blocks: u32 = INLINE_UNIFORM_BLOCKS,
+        max_descriptor_set_update_after_bind_inline_uniform_blocks: u32 = INLINE_UNIFORM_BLOCKS,
+    }
+    PhysicalDeviceVulkan13Properties: {
+        max_inline_uniform_total_size: u32 = INLINE_UNIFORM_BLOCKS * INLINE_UNIFORM_BLOCK_SIZE,
+    }
+    // One instruction in place of the dozen that would unpack, multiply and add.
+    PhysicalDeviceVulkan13Properties | PhysicalDeviceShaderIntegerDotProductProperties: {
+        integer_dot_product4x8_bit_packed_unsigned_accelerated: vk::Bool32 = vk::TRUE,
+        integer_dot_product4x8_bit_packed_signed_accelerated: vk::Bool32 = vk::TRUE,
+        integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: vk::Bool32 = vk::TRUE,
+    }
+    PhysicalDeviceVulkan13Properties | PhysicalDeviceTexelBufferAlignmentProperties: {
+        storage_texel_buffer_offset_alignment_bytes: vk::DeviceSize = OFFSET_ALIGNMENT,
+        storage_texel_buffer_offset_single_texel_alignment: vk::Bool32 = vk::TRUE,
+        uniform_texel_buffer_offset_alignment_bytes: vk::DeviceSize = OFFSET_ALIGNMENT,
+        uniform_texel_buffer_offset_single_texel_alignment: vk::Bool32 = vk::TRUE,
+    }
+    PhysicalDeviceVulkan13Properties | PhysicalDeviceMaintenance4Properties: {
+        max_buffer_size: vk::DeviceSize = ALLOCATION_SIZE,
+    }
+
+    PhysicalDeviceCooperativeMatrixPropertiesKHR: {
+        cooperative_matrix_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE,
+    }
+    PhysicalDeviceMaintenance5PropertiesKHR: {
+        depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE,
+    }
+    PhysicalDeviceMaintenance6PropertiesKHR: {
+        max_combined_image_sampler_descriptor_count: u32 = 1,
+    }
+    PhysicalDeviceMaintenance9PropertiesKHR: {
+        default_vertex_attribute_value: u32 = vk::DEFAULT_VERTEX_ATTRIBUTE_ZERO_ZERO_ZERO_ONE,
+    }
+    PhysicalDevicePipelineRobustnessPropertiesEXT: {
+        default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT =
+            ROBUST_BUFFERS,
+        default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT =
+            ROBUST_BUFFERS,
+        default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT = ROBUST_BUFFERS,
+        default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT =
+            vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
+    }
+    PhysicalDevicePushDescriptorPropertiesKHR: {
+        max_push_descriptors: u32 = 32,
+    }
+    PhysicalDeviceRobustness2PropertiesEXT: {
+        robust_storage_buffer_access_size_alignment: vk::DeviceSize = 1,
+        robust_uniform_buffer_access_size_alignment: vk::DeviceSize = 1,
+    }
+}
+
+impl Properties {
+    /// Fills in the structures that are chained to `out`.
+    pub(crate) fn describe_chain(&self, out: &mut Output<vk::PhysicalDeviceProperties2>) {
+        self.write_members(out);
+        // These two have other names here than in the structure of Vulkan 1.1.
+        out.edit_next::<vk::PhysicalDeviceSubgroupProperties>(|subgroups| {
+            subgroups.supported_stages = self.subgroup_supported_stages;
+            subgroups.supported_operations = self.subgroup_supported_operations;
+        });
+    }
+
+    pub(super) fn offer_only_subgroup_size(&mut self, size: u32) {
+        self.subgroup_size = size;
+        self.min_subgroup_size = size;
+        self.max_subgroup_size = size;
+        self.max_compute_workgroup_subgroups = WORKGROUP_INVOCATIONS / size;
+    }
+}

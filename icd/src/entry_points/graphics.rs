@@ -1,0 +1,91 @@
+//! What a compute-only device makes of graphics and presentation: objects that only describe
+//! drawing can be made, and do nothing; whatever would draw or present is refused.
+
+use ash::vk;
+
+use crate::abi::{
+    Allocator, Capacity, Count, Kind, List, New, NewArray, Out, Output, Unused, Valid, object,
+};
+use crate::error::{Error, Result, refusal};
+use crate::objects::device::Device;
+use crate::objects::physical_device::PhysicalDevice;
+
+#[derive(Default)]
+pub(crate) struct RenderPass;
+#[derive(Default)]
+pub(crate) struct Framebuffer;
+#[derive(Default)]
+pub(crate) struct Surface;
+
+object!(RenderPass, vk::RenderPass);
+object!(Framebuffer, vk::Framebuffer);
+object!(Surface, vk::SurfaceKHR);
+
+pub(crate) fn cannot_draw() -> Result {
+    Err(refusal!("Hornito is compute-only and cannot draw"))
+}
+
+pub(crate) fn cannot_present() -> Result {
+    Err(Error::new(
+        vk::Result::ERROR_SURFACE_LOST_KHR,
+        "Hornito is compute-only and cannot present",
+    ))
+}
+
+/// Makes a `T` that does nothing, as a child of a `P`.
+pub(crate) fn create<P: Kind, T: Kind + Default, Info>(
+    _: &P,
+    _: &Valid<Info>,
+    allocator: Allocator,
+    out: New<T>,
+) -> Result {
+    out.create(allocator, T::default())
+}
+
+pub(crate) fn create_pipelines(
+    _: &Device,
+    _: Unused<vk::PipelineCache>,
+    _: Count,
+    _: &[Valid<vk::GraphicsPipelineCreateInfo>],
+    _: Allocator,
+    _: NewArray<vk::Pipeline>,
+) -> Result {
+    cannot_draw()
+}
+
+pub(crate) fn get_granularity<T>(_: &Device, _: Unused<T>, granularity: Out<vk::Extent2D>) {
+    granularity.set(vk::Extent2D {
+        width: 1,
+        height: 1,
+    });
+}
+
+pub(crate) fn get_surface_support(
+    _: &PhysicalDevice,
+    _: u32,
+    _: Unused<vk::SurfaceKHR>,
+    out: Out<vk::Bool32>,
+) {
+    out.set(vk::FALSE);
+}
+
+/// The formats, present modes or rectangles of a surface, of which there are none.
+pub(crate) fn enumerate_for_surface<T>(
+    _: &PhysicalDevice,
+    _: Unused<vk::SurfaceKHR>,
+    _: Capacity,
+    list: List<T>,
+) -> vk::Result {
+    list.set([])
+}
+
+pub(crate) fn get_group_present_capabilities(
+    _: &Device,
+    out: &mut Output<vk::DeviceGroupPresentCapabilitiesKHR>,
+) {
+    out.edit(|out| {
+        out.present_mask = Default::default();
+        // Vulkan requires this mode even of a group in which no device presents.
+        out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
+    });
+}

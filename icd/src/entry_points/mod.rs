@@ -1,0 +1,417 @@
+//! Every Vulkan command, beside the function that implements it.
+//!
+//! A row is all that a command needs: its C function, panic guard and aliases follow from it, and
+//! it compiles only if the function's parameters match the command's (see [`crate::abi`] for the
+//! types that they may have).
+
+mod debug_utils;
+mod exports;
+mod graphics;
+mod lookup;
+mod row;
+
+use ash::vk;
+
+pub use self::exports::instance_proc_addr;
+use self::graphics::{Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
+use self::row::{Row, rows};
+use crate::abi::{self, Capacity, List, Unused, destroy_child};
+use crate::error::{Result, refusal};
+use crate::host::messengers::Messenger;
+use crate::objects::device::{self, Device};
+use crate::objects::image::{self, sampler, view};
+use crate::objects::instance::{self, Instance};
+use crate::objects::physical_device::{self, PhysicalDevice};
+use crate::objects::sync::{event, fence, semaphore};
+use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
+use crate::queues::{self, Queue, QueueSet, submit};
+use crate::recording::{self, CommandBuffer, barrier, compute, image_transfer, query, transfer};
+
+/// A command whose outcome does not depend on its arguments. Each `_` is one of them, after the
+/// first handle.
+macro_rules! always {
+    ($parent:ident $(, $argument:tt)* => $outcome:expr) => {
+        |_: &$parent, $(_: Unused<$argument>),*| $outcome
+    };
+}
+
+/// A command that has no effect on this device.
+macro_rules! nothing {
+    ($($arguments:tt)*) => { always!($($arguments)* => ()) };
+}
+
+/// A command that would draw.
+macro_rules! drawing {
+    ($($argument:tt),*) => { always!(CommandBuffer $(, $argument)* => cannot_draw()) };
+}
+
+/// A query about partly resident images, of which there are none.
+macro_rules! not_sparse {
+    ($parent:ident $(, $argument:tt)*) => {
+        |_: &$parent, $(_: Unused<$argument>,)* _: Capacity, list: List<_>| _ = list.set([])
+    };
+}
+
+fn no_ycbcr() -> Result {
+    Err(refusal!("Y'CbCr conversion is not supported"))
+}
+
+static ROWS: &[Row] = rows! {
+    [API_VERSION_1_0, -] {
+        PFN_vkGetInstanceProcAddr => lookup::for_instance;
+        PFN_vkGetDeviceProcAddr => lookup::for_device;
+
+        PFN_vkCreateInstance => instance::create;
+        PFN_vkDestroyInstance => abi::destroy::<Instance>;
+        PFN_vkEnumerateInstanceExtensionProperties => instance::enumerate_extensions;
+        PFN_vkEnumerateInstanceLayerProperties => instance::enumerate_layers;
+        PFN_vkEnumeratePhysicalDevices => instance::enumerate_physical_devices;
+
+        PFN_vkEnumerateDeviceExtensionProperties => physical_device::enumerate_extensions;
+        PFN_vkEnumerateDeviceLayerProperties => physical_device::enumerate_none;
+        PFN_vkGetPhysicalDeviceFeatures => physical_device::get_features;
+        PFN_vkGetPhysicalDeviceProperties => physical_device::get_properties;
+        PFN_vkGetPhysicalDeviceQueueFamilyProperties => physical_device::get_queue_families;
+        PFN_vkGetPhysicalDeviceMemoryProperties => physical_device::get_memory_properties;
+        PFN_vkGetPhysicalDeviceFormatProperties => physical_device::get_format_properties;
+        PFN_vkGetPhysicalDeviceImageFormatProperties => physical_device::get_image_format_properties;
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => not_sparse!(PhysicalDevice, _, _, _, _, _);
+
+        PFN_vkCreateDevice => device::create::<QueueSet>;
+        PFN_vkDestroyDevice => abi::destroy::<Device>;
+        PFN_vkGetDeviceQueue => device::get_queue;
+        PFN_vkDeviceWaitIdle => device::wait_idle;
+        PFN_vkQueueSubmit => submit::submit;
+        PFN_vkQueueWaitIdle => queues::wait_idle;
+        PFN_vkQueueBindSparse => submit::bind_sparse;
+
+        PFN_vkAllocateMemory => memory::allocate;
+        PFN_vkFreeMemory => destroy_child::<Device, memory::DeviceMemory>;
+        PFN_vkMapMemory => memory::map;
+        PFN_vkUnmapMemory => nothing!(Device, _);
+        PFN_vkFlushMappedMemoryRanges => nothing!(Device, _, _);
+        PFN_vkInvalidateMappedMemoryRanges => nothing!(Device, _, _);
+        PFN_vkGetDeviceMemoryCommitment => memory::get_commitment;
+
+        PFN_vkCreateBuffer => buffer::create;
+        PFN_vkDestroyBuffer => destroy_child::<Device, buffer::Buffer>;
+        PFN_vkGetBufferMemoryRequirements => buffer::get_memory_requirements;
+        PFN_vkBindBufferMemory => buffer::bind_memory;
+        PFN_vkCmdCopyBuffer => transfer::copy_buffer;
+        PFN_vkCmdFillBuffer => transfer::fill_buffer;
+        PFN_vkCmdUpdateBuffer => transfer::update_buffer;
+
+        PFN_vkGetImageSparseMemoryRequirements => not_sparse!(Device, _);
+        PFN_vkCreateImage => image::create;
+        PFN_vkDestroyImage => destroy_child::<Device, image::Image>;
+        PFN_vkGetImageMemoryRequirements => image::get_memory_requirements;
+        PFN_vkBindImageMemory => image::bind_memory;
+        PFN_vkGetImageSubresourceLayout => image::get_subresource_layout;
+        PFN_vkCreateImageView => view::create;
+        PFN_vkDestroyImageView => destroy_child::<Device, view::ImageView>;
+        PFN_vkCreateBufferView => view::create_for_buffer;
+        PFN_vkDestroyBufferView => destroy_child::<Device, view::BufferView>;
+        PFN_vkCreateSampler => sampler::create;
+        PFN_vkDestroySampler => destroy_child::<Device, sampler::Sampler>;
+        PFN_vkCmdCopyImage => image_transfer::copy;
+        PFN_vkCmdCopyBufferToImage => image_transfer::copy_from_buffer;
+        PFN_vkCmdCopyImageToBuffer => image_transfer::copy_to_buffer;
+        PFN_vkCmdBlitImage => image_transfer::blit;
+        PFN_vkCmdResolveImage => image_transfer::resolve;
+        PFN_vkCmdClearColorImage => image_transfer::clear_color;
+        PFN_vkCmdClearDepthStencilImage => image_transfer::clear_depth_stencil;
+
+        PFN_vkCreateFence => fence::create;
+        PFN_vkDestroyFence => destroy_child::<Device, fence::Fence>;
+        PFN_vkResetFences => fence::reset;
+        PFN_vkGetFenceStatus => fence::get_status;
+        PFN_vkWaitForFences => fence::wait;
+        PFN_vkCreateSemaphore => semaphore::create;
+        PFN_vkDestroySemaphore => destroy_child::<Device, semaphore::Semaphore>;
+        PFN_vkCreateEvent => event::create;
+        PFN_vkDestroyEvent => destroy_child::<Device, event::Event>;
+        PFN_vkGetEventStatus => event::get_status;
+        PFN_vkSetEvent => event::set;
+        PFN_vkResetEvent => event::reset;
+        PFN_vkCmdSetEvent => barrier::set_event;
+        PFN_vkCmdResetEvent => barrier::reset_event;
+        PFN_vkCmdWaitEvents => barrier::wait_events;
+        PFN_vkCmdPipelineBarrier => barrier::pipeline_barrier;
+
+        PFN_vkCreateQueryPool => query_pool::create;
+        PFN_vkDestroyQueryPool => destroy_child::<Device, query_pool::QueryPool>;
+        PFN_vkGetQueryPoolResults => query_pool::get_results;
+        PFN_vkCmdResetQueryPool => query::reset;
+        PFN_vkCmdBeginQuery => query::begin;
+        PFN_vkCmdEndQuery => query::end;
+        PFN_vkCmdWriteTimestamp => query::write_timestamp;
+        PFN_vkCmdCopyQueryPoolResults => query::copy_results;
+
+        PFN_vkCreateShaderModule => pipeline::shader_module::create;
+        PFN_vkDestroyShaderModule => destroy_child::<Device, pipeline::shader_module::ShaderModule>;
+        PFN_vkCreatePipelineCache => pipeline::cache::create;
+        PFN_vkDestroyPipelineCache => destroy_child::<Device, pipeline::cache::PipelineCache>;
+        PFN_vkGetPipelineCacheData => pipeline::cache::get_data;
+        PFN_vkMergePipelineCaches => nothing!(Device, _, _, _);
+        PFN_vkCreatePipelineLayout => pipeline::layout::create;
+        PFN_vkDestroyPipelineLayout => destroy_child::<Device, pipeline::layout::PipelineLayout>;
+        PFN_vkCreateComputePipelines => pipeline::create_compute;
+        PFN_vkDestroyPipeline => destroy_child::<Device, pipeline::Pipeline>;
+
+        PFN_vkCreateDescriptorSetLayout => descriptor::layout::create;
+        PFN_vkDestroyDescriptorSetLayout => destroy_child::<Device, descriptor::DescriptorSetLayout>;
+        PFN_vkCreateDescriptorPool => descriptor::pool::create;
+        PFN_vkDestroyDescriptorPool => destroy_child::<Device, descriptor::pool::DescriptorPool>;
+        PFN_vkResetDescriptorPool => descriptor::pool::reset;
+        PFN_vkAllocateDescriptorSets => descriptor::pool::allocate_sets;
+        PFN_vkFreeDescriptorSets => descriptor::pool::free_sets;
+        PFN_vkUpdateDescriptorSets => descriptor::update::update_sets;
+
+        PFN_vkCreateCommandPool => recording::pool::create;
+        PFN_vkDestroyCommandPool => destroy_child::<Device, recording::pool::CommandPool>;
+        PFN_vkResetCommandPool => recording::pool::reset;
+        PFN_vkAllocateCommandBuffers => recording::pool::allocate_buffers;
+        PFN_vkFreeCommandBuffers => recording::pool::free_buffers;
+        PFN_vkBeginCommandBuffer => recording::buffer::begin;
+        PFN_vkEndCommandBuffer => recording::buffer::end;
+        PFN_vkResetCommandBuffer => recording::buffer::reset;
+        PFN_vkCmdExecuteCommands => recording::buffer::execute_commands;
+
+        PFN_vkCmdBindPipeline => compute::bind_pipeline;
+        PFN_vkCmdBindDescriptorSets => compute::bind_descriptor_sets;
+        PFN_vkCmdPushConstants => compute::push_constants;
+        PFN_vkCmdDispatch => compute::dispatch;
+        PFN_vkCmdDispatchIndirect => compute::dispatch_indirect;
+
+        PFN_vkCreateGraphicsPipelines => graphics::create_pipelines;
+        PFN_vkCreateFramebuffer => graphics::create::<Device, Framebuffer, _>;
+        PFN_vkDestroyFramebuffer => destroy_child::<Device, Framebuffer>;
+        PFN_vkCreateRenderPass => graphics::create::<Device, RenderPass, _>;
+        PFN_vkDestroyRenderPass => destroy_child::<Device, RenderPass>;
+        PFN_vkGetRenderAreaGranularity => graphics::get_granularity;
+        PFN_vkCmdSetViewport => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetScissor => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetLineWidth => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthBias => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetBlendConstants => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthBounds => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdSetStencilCompareMask => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdSetStencilWriteMask => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdSetStencilReference => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdBindIndexBuffer => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdBindVertexBuffers => nothing!(CommandBuffer, _, _, _, _);
+        PFN_vkCmdBeginRenderPass => drawing!(_, _);
+        PFN_vkCmdNextSubpass => nothing!(CommandBuffer, _);
+        PFN_vkCmdEndRenderPass => nothing!(CommandBuffer);
+        PFN_vkCmdClearAttachments => drawing!(_, _, _, _);
+        PFN_vkCmdDraw => drawing!(_, _, _, _);
+        PFN_vkCmdDrawIndexed => drawing!(_, _, _, _, _);
+        PFN_vkCmdDrawIndirect => drawing!(_, _, _, _);
+        PFN_vkCmdDrawIndexedIndirect => drawing!(_, _, _, _);
+    }
+
+    [API_VERSION_1_1, -] {
+        PFN_vkEnumerateInstanceVersion => instance::enumerate_version;
+        PFN_vkGetDeviceQueue2 => device::get_queue2;
+        PFN_vkCreateSamplerYcbcrConversion => always!(Device, _, _, _ => no_ycbcr());
+        PFN_vkDestroySamplerYcbcrConversion => nothing!(Device, _, _);
+    }
+    [API_VERSION_1_1, (khr::bind_memory2)] {
+        PFN_vkBindBufferMemory2 => buffer::bind_memory2;
+        PFN_vkBindImageMemory2 => image::bind_memory2;
+    }
+    [API_VERSION_1_1, (khr::descriptor_update_template)] {
+        PFN_vkCreateDescriptorUpdateTemplate => descriptor::template::create;
+        PFN_vkDestroyDescriptorUpdateTemplate => destroy_child::<Device, descriptor::template::UpdateTemplate>;
+        PFN_vkUpdateDescriptorSetWithTemplate => descriptor::template::update_set;
+    }
+    [API_VERSION_1_1, (khr::device_group)] {
+        PFN_vkGetDeviceGroupPeerMemoryFeatures => device::get_peer_memory_features;
+        PFN_vkCmdSetDeviceMask => nothing!(CommandBuffer, _);
+        PFN_vkCmdDispatchBase => compute::dispatch_base;
+    }
+    [API_VERSION_1_1, (khr::device_group_creation)] {
+        PFN_vkEnumeratePhysicalDeviceGroups => instance::enumerate_physical_device_groups;
+    }
+    [API_VERSION_1_1, (khr::external_fence_capabilities)] {
+        PFN_vkGetPhysicalDeviceExternalFenceProperties => physical_device::get_no_external_properties;
+    }
+    [API_VERSION_1_1, (khr::external_memory_capabilities)] {
+        PFN_vkGetPhysicalDeviceExternalBufferProperties => physical_device::get_external_buffer_properties;
+    }
+    [API_VERSION_1_1, (khr::external_semaphore_capabilities)] {
+        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => physical_device::get_no_external_properties;
+    }
+    [API_VERSION_1_1, (khr::get_memory_requirements2)] {
+        PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
+        PFN_vkGetImageMemoryRequirements2 => image::get_memory_requirements2;
+        PFN_vkGetImageSparseMemoryRequirements2 => not_sparse!(Device, _);
+    }
+    [API_VERSION_1_1, (khr::get_physical_device_properties2)] {
+        PFN_vkGetPhysicalDeviceFeatures2 => physical_device::get_features2;
+        PFN_vkGetPhysicalDeviceProperties2 => physical_device::get_properties2;
+        PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => physical_device::get_queue_families2;
+        PFN_vkGetPhysicalDeviceMemoryProperties2 => physical_device::get_memory_properties2;
+        PFN_vkGetPhysicalDeviceFormatProperties2 => physical_device::get_format_properties2;
+        PFN_vkGetPhysicalDeviceImageFormatProperties2 => physical_device::get_image_format_properties2;
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => not_sparse!(PhysicalDevice, _);
+    }
+    [API_VERSION_1_1, (khr::maintenance1)] {
+        PFN_vkTrimCommandPool => nothing!(Device, _, _);
+    }
+    [API_VERSION_1_1, (khr::maintenance3)] {
+        PFN_vkGetDescriptorSetLayoutSupport => descriptor::layout::get_support;
+    }
+
+    [API_VERSION_1_2, -] {
+        PFN_vkCmdDrawIndirectCount => drawing!(_, _, _, _, _, _);
+        PFN_vkCmdDrawIndexedIndirectCount => drawing!(_, _, _, _, _, _);
+    }
+    [API_VERSION_1_2, (khr::buffer_device_address)] {
+        PFN_vkGetBufferDeviceAddress => buffer::get_device_address;
+        PFN_vkGetBufferOpaqueCaptureAddress => always!(Device, _ => 0_u64);
+        PFN_vkGetDeviceMemoryOpaqueCaptureAddress => always!(Device, _ => 0_u64);
+    }
+    [API_VERSION_1_2, (khr::create_renderpass2)] {
+        PFN_vkCreateRenderPass2 => graphics::create::<Device, RenderPass, _>;
+        PFN_vkCmdBeginRenderPass2 => drawing!(_, _);
+        PFN_vkCmdNextSubpass2 => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdEndRenderPass2 => nothing!(CommandBuffer, _);
+    }
+    [API_VERSION_1_2, (ext::host_query_reset)] {
+        PFN_vkResetQueryPool => query_pool::reset;
+    }
+    [API_VERSION_1_2, (khr::timeline_semaphore)] {
+        PFN_vkGetSemaphoreCounterValue => semaphore::get_counter_value;
+        PFN_vkSignalSemaphore => semaphore::signal;
+        PFN_vkWaitSemaphores => semaphore::wait;
+    }
+
+    [API_VERSION_1_3, (khr::copy_commands2)] {
+        PFN_vkCmdCopyBuffer2 => transfer::copy_buffer2;
+        PFN_vkCmdCopyImage2 => image_transfer::copy2;
+        PFN_vkCmdCopyBufferToImage2 => image_transfer::copy_from_buffer2;
+        PFN_vkCmdCopyImageToBuffer2 => image_transfer::copy_to_buffer2;
+        PFN_vkCmdBlitImage2 => image_transfer::blit2;
+        PFN_vkCmdResolveImage2 => image_transfer::resolve2;
+    }
+    [API_VERSION_1_3, (khr::dynamic_rendering)] {
+        PFN_vkCmdBeginRendering => drawing!(_);
+        PFN_vkCmdEndRendering => nothing!(CommandBuffer);
+    }
+    [API_VERSION_1_3, (ext::extended_dynamic_state)] {
+        PFN_vkCmdBindVertexBuffers2 => nothing!(CommandBuffer, _, _, _, _, _, _);
+        PFN_vkCmdSetCullMode => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthBoundsTestEnable => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthCompareOp => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthTestEnable => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthWriteEnable => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetFrontFace => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetPrimitiveTopology => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetScissorWithCount => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdSetStencilOp => nothing!(CommandBuffer, _, _, _, _, _);
+        PFN_vkCmdSetStencilTestEnable => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetViewportWithCount => nothing!(CommandBuffer, _, _);
+    }
+    [API_VERSION_1_3, (ext::extended_dynamic_state2)] {
+        PFN_vkCmdSetDepthBiasEnable => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetPrimitiveRestartEnable => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetRasterizerDiscardEnable => nothing!(CommandBuffer, _);
+    }
+    [API_VERSION_1_3, (khr::maintenance4)] {
+        PFN_vkGetDeviceBufferMemoryRequirements => buffer::get_device_memory_requirements;
+        PFN_vkGetDeviceImageMemoryRequirements => image::get_device_memory_requirements;
+        PFN_vkGetDeviceImageSparseMemoryRequirements => not_sparse!(Device, _);
+    }
+    [API_VERSION_1_3, (ext::private_data)] {
+        PFN_vkCreatePrivateDataSlot => private_data::create;
+        PFN_vkDestroyPrivateDataSlot => destroy_child::<Device, private_data::PrivateDataSlot>;
+        PFN_vkGetPrivateData => private_data::get;
+        PFN_vkSetPrivateData => private_data::set;
+    }
+    [API_VERSION_1_3, (khr::synchronization2)] {
+        PFN_vkQueueSubmit2 => submit::submit2;
+        PFN_vkCmdSetEvent2 => barrier::set_event2;
+        PFN_vkCmdResetEvent2 => barrier::reset_event;
+        PFN_vkCmdWaitEvents2 => barrier::wait_events2;
+        PFN_vkCmdPipelineBarrier2 => barrier::pipeline_barrier2;
+        PFN_vkCmdWriteTimestamp2 => query::write_timestamp;
+    }
+    [API_VERSION_1_3, (ext::tooling_info)] {
+        PFN_vkGetPhysicalDeviceToolProperties => physical_device::enumerate_none;
+    }
+
+    [-, (khr::cooperative_matrix)] {
+        PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::get_matrix_products;
+    }
+    [-, (ext::debug_utils)] {
+        PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;
+        PFN_vkDestroyDebugUtilsMessengerEXT => destroy_child::<Instance, Messenger>;
+        PFN_vkSubmitDebugUtilsMessageEXT => debug_utils::submit_message;
+        PFN_vkSetDebugUtilsObjectNameEXT => debug_utils::set_object_name;
+        PFN_vkSetDebugUtilsObjectTagEXT => nothing!(Device, _);
+        PFN_vkQueueBeginDebugUtilsLabelEXT => nothing!(Queue, _);
+        PFN_vkQueueEndDebugUtilsLabelEXT => nothing!(Queue);
+        PFN_vkQueueInsertDebugUtilsLabelEXT => nothing!(Queue, _);
+        PFN_vkCmdBeginDebugUtilsLabelEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdEndDebugUtilsLabelEXT => nothing!(CommandBuffer);
+        PFN_vkCmdInsertDebugUtilsLabelEXT => nothing!(CommandBuffer, _);
+    }
+    [-, (ext::extended_dynamic_state2)] {
+        PFN_vkCmdSetLogicOpEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetPatchControlPointsEXT => nothing!(CommandBuffer, _);
+    }
+    [-, (khr::maintenance5)] {
+        PFN_vkCmdBindIndexBuffer2KHR => nothing!(CommandBuffer, _, _, _, _);
+        PFN_vkGetImageSubresourceLayout2KHR => image::get_subresource_layout2;
+        PFN_vkGetDeviceImageSubresourceLayoutKHR => image::get_device_subresource_layout;
+        PFN_vkGetRenderingAreaGranularityKHR => graphics::get_granularity;
+    }
+    [-, (khr::maintenance6)] {
+        PFN_vkCmdBindDescriptorSets2KHR => compute::bind_descriptor_sets2;
+        PFN_vkCmdPushConstants2KHR => compute::push_constants2;
+    }
+    [-, (khr::maintenance6 & khr::push_descriptor)] {
+        PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;
+        PFN_vkCmdPushDescriptorSetWithTemplate2KHR => compute::push_descriptor_set_with_template2;
+    }
+    [-, (khr::map_memory2)] {
+        PFN_vkMapMemory2KHR => memory::map2;
+        PFN_vkUnmapMemory2KHR => nothing!(Device, _);
+    }
+    [-, (ext::pageable_device_local_memory)] {
+        PFN_vkSetDeviceMemoryPriorityEXT => nothing!(Device, _, _);
+    }
+    [-, (khr::push_descriptor)] {
+        PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptor_set;
+    }
+    [-, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
+        PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;
+    }
+    [-, (khr::surface)] {
+        PFN_vkDestroySurfaceKHR => destroy_child::<Instance, Surface>;
+        PFN_vkGetPhysicalDeviceSurfaceSupportKHR => graphics::get_surface_support;
+        PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => always!(PhysicalDevice, _, _ => cannot_present());
+        PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => graphics::enumerate_for_surface;
+        PFN_vkGetPhysicalDeviceSurfacePresentModesKHR => graphics::enumerate_for_surface;
+    }
+    [-, (khr::swapchain)] {
+        PFN_vkCreateSwapchainKHR => always!(Device, _, _, _ => cannot_present());
+        PFN_vkDestroySwapchainKHR => nothing!(Device, _, _);
+        PFN_vkGetSwapchainImagesKHR => |_: &Device, _: Unused<_>, _: Capacity, list: List<_>| list.set([]);
+        PFN_vkAcquireNextImageKHR => always!(Device, _, _, _, _, _ => cannot_present());
+        PFN_vkQueuePresentKHR => always!(Queue, _ => cannot_present());
+    }
+    [-, (khr::swapchain & API_VERSION_1_1 | khr::device_group & khr::swapchain)] {
+        PFN_vkAcquireNextImage2KHR => always!(Device, _, _ => cannot_present());
+    }
+    [-, (khr::swapchain & API_VERSION_1_1 | khr::device_group & khr::surface)] {
+        PFN_vkGetDeviceGroupPresentCapabilitiesKHR => graphics::get_group_present_capabilities;
+        PFN_vkGetDeviceGroupSurfacePresentModesKHR => always!(Device, _, _ => cannot_present());
+        PFN_vkGetPhysicalDevicePresentRectanglesKHR => graphics::enumerate_for_surface;
+    }
+    [-, (khr::xlib_surface)] {
+        PFN_vkCreateXlibSurfaceKHR => graphics::create::<Instance, Surface, _>;
+        PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => always!(PhysicalDevice, _, _, _ => vk::FALSE);
+    }
+};

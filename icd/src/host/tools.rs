@@ -1,0 +1,66 @@
+//! Connects the tools' [`policy`] to this process and to the app's messengers.
+
+use std::sync::Once;
+
+use ash::vk;
+use hornito_runtime::check::Finding;
+use hornito_tools::Tools;
+use hornito_tools::policy::{self, Destination, Host};
+
+use super::messengers::{MessageType, Messengers, Severity};
+use super::{exit, stderr};
+use crate::error::{Error, Result};
+
+/// The types that the validation layer gives to its messages.
+const VALIDATION: MessageType =
+    MessageType::from_raw(MessageType::GENERAL.as_raw() | MessageType::VALIDATION.as_raw());
+
+impl Host for Messengers {
+    fn show(&self, message: &str) {
+        stderr::show(message);
+    }
+
+    fn destination(&self) -> Option<Destination> {
+        stderr::destination()
+    }
+
+    fn send_finding(&self, text: &str) {
+        self.send_text(Severity::ERROR, VALIDATION, text);
+    }
+
+    fn send_printed(&self, line: &str) {
+        self.send_text(Severity::INFO, VALIDATION, line);
+    }
+
+    fn note_fault(&self) {
+        exit::watch_immediate_exits();
+    }
+}
+
+/// Opens all that the settings name, and has plugins and the profiler finished at exit.
+pub(crate) fn start(messengers: &Messengers) -> Result {
+    static AT_EXIT: Once = Once::new();
+    extern "C" fn at_exit() {
+        _ = std::panic::catch_unwind(|| policy::tools().map(Tools::finish));
+    }
+    policy::start(messengers)
+        .map_err(|problem| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem))?;
+    if policy::tools().is_some() {
+        // The plugins have been loaded, so the handler runs before their destructors.
+        // SAFETY: the library is never unloaded, so the handler's code stays mapped.
+        AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    }
+    Ok(())
+}
+
+/// Reports `error` as a finding about `command`, if it is of a kind that is looked for. Gives
+/// whether the finding was shown.
+pub(crate) fn show_finding(messengers: &Messengers, command: &str, error: &Error) -> bool {
+    match (error.defect, &error.message) {
+        (Some(kind), Some(message)) if policy::is_on(kind) => {
+            let finding = Finding::of_command(kind, command, "refused", message.clone());
+            policy::report_if_new(messengers, &finding)
+        }
+        _ => false,
+    }
+}

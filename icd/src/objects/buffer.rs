@@ -1,0 +1,151 @@
+//! Buffers.
+
+use std::sync::Weak;
+
+use ash::vk;
+use hornito_runtime::check::ShadowedRange;
+
+use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, object};
+use crate::error::{Error, Result, defect};
+use crate::objects::device::Device;
+use crate::objects::memory::{self, Backing, DeviceMemory, Span};
+
+pub(crate) struct Buffer {
+    size: u64,
+    pub(crate) backing: Backing,
+}
+
+object!(Buffer, vk::Buffer);
+
+impl Buffer {
+    pub(crate) fn token(&self) -> Option<Weak<()>> {
+        self.backing.life.token()
+    }
+
+    /// The part of `offset..offset + size` that lies inside the buffer. It is empty while no memory
+    /// is bound.
+    pub(crate) fn span(&self, offset: u64, size: u64) -> Span {
+        self.backing.span(offset, size)
+    }
+
+    fn requirements(&self) -> vk::MemoryRequirements {
+        memory::requirements(self.size, self.backing.is_sparse())
+    }
+
+    /// Tells the checker which addresses are the buffer's, if it has any yet.
+    fn note_addresses(&self) {
+        if let Some(token) = self.token()
+            && let Some(bytes) = self.span(0, vk::WHOLE_SIZE).resolve()
+        {
+            bytes.note_buffer(token);
+        }
+    }
+}
+
+/// The `size` bytes at `offset` that a command names, all of which must be there.
+pub(crate) fn bytes_of(buffer: &Shared<Buffer>, offset: u64, size: u64) -> Result<Span> {
+    if !buffer.backing.is_bound() {
+        return Err(defect!(OutOfBounds, "{buffer} is not bound to memory"));
+    }
+    let span = buffer.span(offset, size);
+    if span.size() < size {
+        return Err(defect!(
+            OutOfBounds,
+            "{size} bytes at offset {offset} overrun the {} of {buffer}",
+            buffer.size
+        ));
+    }
+    Ok(span)
+}
+
+fn is_sparse(info: &vk::BufferCreateInfo) -> bool {
+    info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING)
+}
+
+pub(crate) fn create(
+    device: &Device,
+    info: &Valid<vk::BufferCreateInfo>,
+    allocator: Allocator,
+    out: New<Buffer>,
+) -> Result {
+    let limit = device.description().properties.max_buffer_size;
+    if info.size > limit {
+        let message = format!(
+            "a buffer of {} bytes exceeds the limit of {limit}",
+            info.size
+        );
+        return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
+    }
+    let buffer = Buffer {
+        size: info.size,
+        backing: Backing::new(device, info.size, is_sparse(info))?,
+    };
+    buffer.note_addresses();
+    out.create(allocator, buffer)
+}
+
+pub(crate) fn get_memory_requirements(
+    _: &Device,
+    buffer: &Buffer,
+    out: Out<vk::MemoryRequirements>,
+) {
+    out.set(buffer.requirements());
+}
+
+pub(crate) fn get_memory_requirements2(
+    _: &Device,
+    info: &Valid<vk::BufferMemoryRequirementsInfo2>,
+    out: &mut Output<vk::MemoryRequirements2>,
+) -> Result {
+    info.buffer()
+        .get()
+        .map(|buffer| memory::describe_requirements(buffer.requirements(), out))
+}
+
+pub(crate) fn get_device_memory_requirements(
+    _: &Device,
+    info: &Valid<vk::DeviceBufferMemoryRequirements>,
+    out: &mut Output<vk::MemoryRequirements2>,
+) -> Result {
+    let info = info.p_create_info()?;
+    memory::describe_requirements(memory::requirements(info.size, is_sparse(info)), out);
+    Ok(())
+}
+
+pub(crate) fn bind_memory(
+    _: &Device,
+    buffer: &Shared<Buffer>,
+    memory: &DeviceMemory,
+    offset: u64,
+) -> Result {
+    buffer
+        .backing
+        .bind(memory, offset, buffer.size)
+        .map_err(|error| error.about(buffer))?;
+    buffer.note_addresses();
+    Ok(())
+}
+
+pub(crate) fn bind_memory2(
+    device: &Device,
+    _: Count,
+    infos: &[Valid<vk::BindBufferMemoryInfo>],
+) -> Result {
+    memory::bind_each(infos, |info| {
+        bind_memory(
+            device,
+            info.buffer().get()?,
+            info.memory().get()?,
+            info.memory_offset,
+        )
+    })
+}
+
+pub(crate) fn get_device_address(
+    _: &Device,
+    info: &Valid<vk::BufferDeviceAddressInfo>,
+) -> vk::DeviceAddress {
+    info.buffer()
+        .optional()
+        .map_or(0, |buffer| buffer.span(0, 0).address())
+}

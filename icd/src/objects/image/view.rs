@@ -1,0 +1,90 @@
+//! Image views and buffer views. Each owns the runtime's view, to which descriptors refer weakly.
+
+use std::sync::{Arc, Weak};
+
+use ash::vk;
+use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
+
+use super::{first_aspect, range};
+use crate::abi::{Allocator, New, Valid, object};
+use crate::error::{Result, refusal};
+use crate::objects::device::Device;
+
+/// What image views and buffer views have in common.
+pub(crate) struct View {
+    pub(crate) texels: Arc<texels::ImageView>,
+    /// The checker's tokens: one dies with the viewed resource, and one with its memory.
+    pub(crate) tokens: Box<[Weak<()>]>,
+}
+
+pub(crate) struct ImageView(pub(crate) View);
+pub(crate) struct BufferView(pub(crate) View);
+
+object!(ImageView, vk::ImageView);
+object!(BufferView, vk::BufferView);
+
+fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzle; 4] {
+    std::array::from_fn(|component| match [r, g, b, a][component] {
+        vk::ComponentSwizzle::ZERO => Swizzle::Zero,
+        vk::ComponentSwizzle::ONE => Swizzle::One,
+        vk::ComponentSwizzle::R => Swizzle::R,
+        vk::ComponentSwizzle::G => Swizzle::G,
+        vk::ComponentSwizzle::B => Swizzle::B,
+        vk::ComponentSwizzle::A => Swizzle::A,
+        _ => Swizzle::IDENTITY[component],
+    })
+}
+
+pub(crate) fn create(
+    device: &Device,
+    info: &Valid<vk::ImageViewCreateInfo>,
+    allocator: Allocator,
+    out: New<ImageView>,
+) -> Result {
+    let image = info.image().get()?;
+    let part = info.subresource_range;
+    let texels = image
+        .resolve()
+        .map_err(|_| refusal!("{image} is not bound to memory"))?;
+    let is_volume = info.view_type == vk::ImageViewType::TYPE_3D;
+    let view = ViewInfo {
+        format: device.description().formats.find(info.format)?,
+        aspect: first_aspect(part.aspect_mask)?,
+        levels: range(part.base_mip_level, part.level_count),
+        slices: if is_volume {
+            0..u32::MAX
+        } else {
+            range(part.base_array_layer, part.layer_count)
+        },
+        swizzle: swizzle(info.components),
+    };
+    let texels = texels::ImageView::new(&texels, &view)?.into();
+    out.create(
+        allocator,
+        ImageView(View {
+            texels,
+            tokens: image.backing.tokens(),
+        }),
+    )
+}
+
+pub(crate) fn create_for_buffer(
+    device: &Device,
+    info: &Valid<vk::BufferViewCreateInfo>,
+    allocator: Allocator,
+    out: New<BufferView>,
+) -> Result {
+    let buffer = info.buffer().get()?;
+    let memory = buffer.span(info.offset, info.range).resolve();
+    let memory = memory.ok_or_else(|| refusal!("{buffer} is not bound to memory"))?;
+    let texels =
+        texels::ImageView::of_buffer(memory, device.description().formats.find(info.format)?)?
+            .into();
+    out.create(
+        allocator,
+        BufferView(View {
+            texels,
+            tokens: buffer.backing.tokens(),
+        }),
+    )
+}

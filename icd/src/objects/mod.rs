@@ -1,0 +1,19 @@
+//! Vulkan's objects. Each module has one kind, and the commands that the host calls on it.
+//!
+//! Three modules are not objects: [`context`] and [`monitor`] are what a device's threads share,
+//! and [`ordering`] tells the checker what orders one submission after another.
+
+pub(crate) mod buffer;
+pub(crate) mod context;
+pub(crate) mod descriptor;
+pub(crate) mod device;
+pub(crate) mod image;
+pub(crate) mod instance;
+pub(crate) mod memory;
+pub(crate) mod monitor;
+pub(crate) mod ordering;
+pub(crate) mod physical_device;
+pub(crate) mod pipeline;
+pub(crate) mod private_data;
+pub(crate) mod query_pool;
+pub(crate) mod sync;

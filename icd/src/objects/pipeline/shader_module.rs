@@ -1,0 +1,72 @@
+//! Shader modules.
+
+use std::sync::Arc;
+
+use ash::vk;
+use hornito_runtime::limits::MODULE_BYTES;
+use hornito_runtime::{Module, Shader, ShaderOptions};
+
+use crate::abi::{Allocator, New, Valid, object};
+use crate::error::Result;
+use crate::host;
+use crate::objects::device::Device;
+
+/// The bytes that the runtime allocates for each byte of code, to parse it or to lower an entry
+/// point. Inlining can take more, which comes out of the driver's reserve.
+const EXPANSION: usize = 16;
+
+pub(crate) struct ShaderModule {
+    module: Arc<Module>,
+    code_size: usize,
+}
+
+object!(ShaderModule, vk::ShaderModule);
+
+impl ShaderModule {
+    fn new(info: &Valid<vk::ShaderModuleCreateInfo>) -> Result<Self> {
+        let code = info.p_code()?;
+        expect_work(code.len())?;
+        Ok(Self {
+            module: Arc::new(Module::parse(code)?),
+            code_size: code.len(),
+        })
+    }
+
+    fn shader(&self, options: ShaderOptions) -> Result<Shader> {
+        expect_work(self.code_size)?;
+        Ok(Shader::new(self.module.clone(), options)?)
+    }
+}
+
+fn expect_work(code_size: usize) -> Result {
+    // Larger code is refused unread.
+    if code_size as u64 > MODULE_BYTES {
+        Ok(())
+    } else {
+        host::memory::expect(code_size * EXPANSION)
+    }
+}
+
+/// The shader of a stage, whose code is in a module or in the stage's own chain.
+pub(super) fn shader(
+    stage: &Valid<vk::PipelineShaderStageCreateInfo>,
+    options: ShaderOptions,
+) -> Result<Shader> {
+    let module = stage.module();
+    if module.optional().is_none()
+        && let Some(code) = stage.next()
+    {
+        return ShaderModule::new(code)?.shader(options);
+    }
+    let module = module.get()?;
+    module.shader(options).map_err(|error| error.about(module))
+}
+
+pub(crate) fn create(
+    _: &Device,
+    info: &Valid<vk::ShaderModuleCreateInfo>,
+    allocator: Allocator,
+    module: New<ShaderModule>,
+) -> Result {
+    module.create(allocator, ShaderModule::new(info)?)
+}

@@ -1,0 +1,111 @@
+//! What a queue's thread does. A submission, with all its batches, is a list of steps.
+
+use std::sync::Arc;
+
+use hornito_runtime::check::Stages;
+use hornito_runtime::{Executor, SparseBind};
+
+use super::execute::execute;
+use super::unordered::Unordered;
+use crate::abi::Shared;
+use crate::error::Result;
+use crate::objects::context::Context;
+use crate::objects::ordering::Planner;
+use crate::objects::sync::{Fence, Semaphore};
+use crate::recording::Recording;
+
+/// A wait for a semaphore, or a signal of it.
+pub(super) struct Operation {
+    pub semaphore: Shared<Semaphore>,
+    pub value: u64,
+    /// The stages that the wait holds up, or that the signal comes after.
+    pub stages: Stages,
+}
+
+pub(super) enum QueueStep {
+    Wait(Operation),
+    Execute(Arc<Recording>),
+    Bind(Box<SparseBind>),
+    Signal(Operation),
+    SignalFence(Shared<Fence>),
+}
+
+impl QueueStep {
+    /// Gives an operation on a binary semaphore the value that it will wait for or signal.
+    pub(super) fn enqueue(&mut self) {
+        match self {
+            Self::Wait(wait) => wait.value = wait.semaphore.enqueue_wait(wait.value),
+            Self::Signal(signal) => signal.value = signal.semaphore.enqueue_signal(signal.value),
+            _ => {}
+        }
+    }
+
+    /// Tells the checker's forecast of the step, when it is submitted.
+    pub(super) fn plan(&self, planner: &mut Planner<'_>) {
+        match self {
+            Self::Wait(wait) => planner.wait(&wait.semaphore.signals, wait.value, wait.stages),
+            Self::Execute(recording) => planner.execute(recording.stages()),
+            Self::Bind(_) => {}
+            Self::Signal(signal) => {
+                planner.signal(&signal.semaphore.signals, signal.value, signal.stages)
+            }
+            Self::SignalFence(fence) => {
+                planner.signal(&fence.signals, Fence::SIGNALED, Stages::all())
+            }
+        }
+    }
+
+    pub(super) fn run(
+        self,
+        context: &Context,
+        executor: &mut Executor,
+        unordered: &mut Unordered<'_>,
+    ) -> Result {
+        let Context {
+            monitor, tracker, ..
+        } = context;
+        let queue = unordered.queue;
+        monitor.check()?;
+        match self {
+            Self::Wait(Operation {
+                semaphore,
+                value,
+                stages,
+            }) => {
+                monitor.wait(|| semaphore.has_reached(value))?;
+                if let Some(tracker) = tracker {
+                    tracker.wait(queue, &semaphore.signals, value, stages);
+                    semaphore.finish_wait(value);
+                }
+            }
+            Self::Execute(recording) => {
+                if let Some(tracker) = tracker {
+                    unordered.outlook =
+                        tracker.begin_commands(queue, recording.stages(), monitor)?;
+                }
+                execute(&recording, context, executor, unordered)?;
+                if let Some(tracker) = tracker {
+                    tracker.end_commands(queue);
+                }
+            }
+            Self::Bind(bind) => bind.apply()?,
+            Self::Signal(Operation {
+                semaphore,
+                value,
+                stages,
+            }) => {
+                if let Some(tracker) = tracker {
+                    tracker.signal(queue, &semaphore.signals, value, stages);
+                }
+                monitor.update(|| semaphore.signal(value));
+            }
+            Self::SignalFence(fence) => {
+                if let Some(tracker) = tracker {
+                    tracker.signal(queue, &fence.signals, Fence::SIGNALED, Stages::all());
+                }
+                monitor.update(|| fence.signal());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! Command buffers and their life cycle.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+use hornito_runtime::check::Stages;
+use parking_lot::Mutex;
+
+use super::command::{Command, Recording, Transfer};
+use crate::abi::{Count, Parent, Shared, Unused, Valid, object};
+use crate::description::Description;
+use crate::error::{Result, refusal};
+use crate::host::messengers::Messengers;
+use crate::objects::context::Context;
+use crate::objects::descriptor::DescriptorSetLayout;
+
+pub(crate) struct CommandBuffer {
+    state: Mutex<State>,
+    level: vk::CommandBufferLevel,
+    pub(super) description: Arc<Description>,
+    messengers: Messengers,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) recording: Recording,
+    /// The stages of a dispatch of the bound pipeline, if one is bound.
+    pub(super) dispatch_stages: Option<Stages>,
+    /// For each set number that descriptors were pushed to, the latest such set: the next push
+    /// starts from it.
+    pub(super) pushed_sets: Vec<PushedSet>,
+    /// The first command that failed while recording, for `vkEndCommandBuffer` to return.
+    failure: Option<vk::Result>,
+    /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb
+    /// them.
+    executable: Option<Arc<Recording>>,
+}
+
+pub(super) struct PushedSet {
+    pub(super) number: u32,
+    pub(super) layout: Shared<DescriptorSetLayout>,
+    pub(super) slots: Range<usize>,
+}
+
+object!(CommandBuffer, vk::CommandBuffer as Parent);
+
+impl Parent for CommandBuffer {
+    fn messengers(&self) -> &Messengers {
+        &self.messengers
+    }
+
+    /// Drops the recording at once: it is of no more use, and its memory may be what is lacking.
+    fn defer_failure(&self, code: vk::Result) {
+        let mut state = self.state.lock();
+        *state = State {
+            failure: state.failure.or(Some(code)),
+            ..State::default()
+        };
+    }
+}
+
+impl CommandBuffer {
+    pub(crate) fn new(
+        level: vk::CommandBufferLevel,
+        description: Arc<Description>,
+        messengers: Messengers,
+    ) -> Self {
+        Self {
+            state: Mutex::default(),
+            level,
+            description,
+            messengers,
+        }
+    }
+
+    /// Adds a command, which the queue's thread runs each time the buffer is submitted.
+    pub(crate) fn record(&self, action: impl Fn(&Context) + Send + Sync + 'static) -> Result {
+        self.push(Command::Run(Box::new(action)))
+    }
+
+    /// As [`Self::record`], for a command that accesses buffers or images. An error of `action`
+    /// loses the device.
+    pub(crate) fn record_transfer(
+        &self,
+        transfer: &'static Transfer,
+        action: impl Fn(&Context) -> Result + Send + Sync + 'static,
+    ) -> Result {
+        self.push(Command::Transfer(transfer, Box::new(action)))
+    }
+
+    /// Starts to count the invocations of the dispatches that follow.
+    pub(crate) fn begin_count(&self) -> Result {
+        self.push(Command::BeginCount)
+    }
+
+    /// Adds a command that is given the count.
+    pub(crate) fn end_count(
+        &self,
+        action: impl Fn(&Context, u64) + Send + Sync + 'static,
+    ) -> Result {
+        self.push(Command::EndCount(Box::new(action)))
+    }
+
+    pub(super) fn push(&self, command: Command) -> Result {
+        self.edit(|state| state.recording.push(command))
+    }
+
+    /// Every change to the recording goes through here. After a failure, none is made.
+    pub(super) fn edit(&self, change: impl FnOnce(&mut State) -> Result) -> Result {
+        let mut state = self.state.lock();
+        if state.failure.is_none() {
+            change(&mut state)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn executable(&self) -> Result<Arc<Recording>> {
+        self.state
+            .lock()
+            .executable
+            .clone()
+            .ok_or_else(|| refusal!("its recording has not ended, or has failed"))
+    }
+
+    pub(super) fn reset(&self, release_memory: bool) {
+        let mut state = self.state.lock();
+        let old = std::mem::take(&mut *state);
+        if !release_memory {
+            state.recording = old
+                .executable
+                .and_then(Arc::into_inner)
+                .unwrap_or(old.recording);
+            state.recording.clear();
+        }
+    }
+}
+
+pub(crate) fn begin(commands: &CommandBuffer, _: Unused<*const vk::CommandBufferBeginInfo>) {
+    commands.reset(false);
+}
+
+pub(crate) fn end(commands: &CommandBuffer) -> vk::Result {
+    let mut state = commands.state.lock();
+    if state.failure.is_none() && state.executable.is_none() {
+        state.pushed_sets.clear();
+        state.executable = Some(Arc::new(std::mem::take(&mut state.recording)));
+    }
+    state.failure.unwrap_or(vk::Result::SUCCESS)
+}
+
+pub(crate) fn reset(commands: &CommandBuffer, flags: vk::CommandBufferResetFlags) {
+    commands.reset(flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES));
+}
+
+pub(crate) fn execute_commands(
+    commands: &CommandBuffer,
+    _: Count,
+    others: &[Valid<vk::CommandBuffer>],
+) -> Result {
+    for other in others {
+        let other = other.get()?;
+        if commands.level != vk::CommandBufferLevel::PRIMARY
+            || other.level != vk::CommandBufferLevel::SECONDARY
+        {
+            return Err(refusal!(
+                "only a primary command buffer can execute others, and only secondary ones"
+            ));
+        }
+        commands.push(Command::Execute(
+            other.executable().map_err(|error| error.about(other))?,
+        ))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! What a command buffer holds.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use hornito_runtime::check::{Kind, Stages};
+use hornito_tools::policy;
+
+use super::barrier::Barrier;
+use crate::abi::Shared;
+use crate::error::Result;
+use crate::host;
+use crate::objects::context::Context;
+use crate::objects::descriptor::{DescriptorSet, Slot};
+use crate::objects::memory::Span;
+use crate::objects::pipeline::Pipeline;
+use crate::objects::sync::Event;
+
+type Action = dyn Fn(&Context) -> Result + Send + Sync;
+type PlainAction = dyn Fn(&Context) + Send + Sync;
+type CountAction = dyn Fn(&Context, u64) + Send + Sync;
+
+/// A kind of transfer command, as the checker sees it.
+pub(crate) struct Transfer {
+    pub(crate) name: &'static str,
+    pub(crate) stage: Stages,
+}
+
+impl Transfer {
+    pub(crate) const COPY_BUFFER: Self = Self {
+        name: "vkCmdCopyBuffer",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_IMAGE: Self = Self {
+        name: "vkCmdCopyImage",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_TO_IMAGE: Self = Self {
+        name: "vkCmdCopyBufferToImage",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_TO_BUFFER: Self = Self {
+        name: "vkCmdCopyImageToBuffer",
+        stage: Stages::COPY,
+    };
+    pub(crate) const COPY_RESULTS: Self = Self {
+        name: "vkCmdCopyQueryPoolResults",
+        stage: Stages::COPY,
+    };
+    pub(crate) const BLIT: Self = Self {
+        name: "vkCmdBlitImage",
+        stage: Stages::BLIT,
+    };
+    pub(crate) const RESOLVE: Self = Self {
+        name: "vkCmdResolveImage",
+        stage: Stages::RESOLVE,
+    };
+    pub(crate) const FILL: Self = Self {
+        name: "vkCmdFillBuffer",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const UPDATE: Self = Self {
+        name: "vkCmdUpdateBuffer",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const CLEAR_COLOR: Self = Self {
+        name: "vkCmdClearColorImage",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const CLEAR_DEPTH: Self = Self {
+        name: "vkCmdClearDepthStencilImage",
+        stage: Stages::CLEAR,
+    };
+}
+
+/// A recorded command.
+///
+/// Ranges are into the arrays of the [`Recording`]. Set numbers and push constants are within the
+/// device's limits.
+pub(crate) enum Command {
+    BindPipeline(Shared<Pipeline>),
+    BindSet {
+        number: usize,
+        set: Shared<DescriptorSet>,
+        dynamic_offsets: Range<usize>,
+    },
+    PushSet {
+        number: usize,
+        slots: Range<usize>,
+    },
+    PushConstants {
+        offset: usize,
+        bytes: Range<usize>,
+    },
+    Dispatch {
+        base: [u32; 3],
+        count: [u32; 3],
+        stages: Stages,
+    },
+    DispatchIndirect {
+        counts: Span,
+        stages: Stages,
+    },
+    /// A secondary command buffer, which executes no others.
+    Execute(Arc<Recording>),
+    Transfer(&'static Transfer, Box<Action>),
+    /// A command that accesses no buffer or image.
+    Run(Box<PlainAction>),
+    /// They wait for the events, or for the earlier commands if there are none.
+    Barriers {
+        barriers: Box<[Barrier]>,
+        events: Box<[Shared<Event>]>,
+    },
+    /// Sets the event after these stages.
+    SetEvent(Shared<Event>, Stages),
+    /// Starts to count invocations, for a query.
+    BeginCount,
+    EndCount(Box<CountAction>),
+}
+
+impl Command {
+    /// The stages in which it accesses memory.
+    pub(crate) fn stages(&self) -> Stages {
+        match self {
+            Self::Dispatch { stages, .. } => *stages,
+            Self::DispatchIndirect { stages, .. } => Stages::INDIRECT | *stages,
+            Self::Execute(secondary) => secondary.stages(),
+            Self::Transfer(transfer, _) => transfer.stage,
+            Self::Barriers { barriers, .. }
+                if barriers.iter().any(|barrier| barrier.is_transition) =>
+            {
+                Stages::TRANSITION
+            }
+            _ => Stages::empty(),
+        }
+    }
+}
+
+/// Commands, with copies of all the data that they were given.
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub(crate) commands: Vec<Command>,
+    pub(crate) dynamic_offsets: Vec<u32>,
+    pub(crate) pushed_slots: Vec<Slot>,
+    pub(crate) push_constants: Vec<u8>,
+    /// Worked out when the check for missing barriers first asks.
+    stages_from: OnceLock<Vec<Stages>>,
+}
+
+impl Recording {
+    /// The stages of all commands, if missing barriers are looked for.
+    pub(crate) fn stages(&self) -> Stages {
+        self.stages_from().first().copied().unwrap_or_default()
+    }
+
+    /// For each position, the stages of the commands from there on. Empty unless missing barriers
+    /// are looked for.
+    pub(crate) fn stages_from(&self) -> &[Stages] {
+        self.stages_from.get_or_init(|| {
+            let commands = if policy::is_on(Kind::MissingBarrier) {
+                &self.commands[..]
+            } else {
+                &[]
+            };
+            let mut stages: Vec<_> = commands.iter().map(Command::stages).collect();
+            for position in (1..stages.len()).rev() {
+                let later = stages[position];
+                stages[position - 1] |= later;
+            }
+            stages
+        })
+    }
+
+    pub(super) fn push(&mut self, command: Command) -> Result {
+        host::memory::push(&mut self.commands, command)
+    }
+
+    /// Keeps the capacity, for the next recording.
+    pub(super) fn clear(&mut self) {
+        self.commands.clear();
+        self.dynamic_offsets.clear();
+        self.pushed_slots.clear();
+        self.push_constants.clear();
+        self.stages_from.take();
+    }
+}
+
+/// Adds `items` to the end of `array`, and tells where they are.
+pub(super) fn append<T>(
+    array: &mut Vec<T>,
+    items: impl ExactSizeIterator<Item = T>,
+) -> Result<Range<usize>> {
+    host::memory::grow(array, items.len())?;
+    let start = array.len();
+    array.extend(items);
+    Ok(start..array.len())
+}

@@ -1,0 +1,90 @@
+//! Recording the commands of query pools.
+
+use ash::vk::{self, QueryResultFlags as Flags};
+
+use super::{CommandBuffer, Transfer};
+use crate::abi::{Shared, Unused};
+use crate::error::Result;
+use crate::objects::buffer::{Buffer, bytes_of};
+use crate::objects::context::Context;
+use crate::objects::query_pool::{QueryPool, UNAVAILABLE};
+
+fn record_store(
+    commands: &CommandBuffer,
+    pool: &Shared<QueryPool>,
+    first: u32,
+    count: u32,
+    value: fn(&Context) -> u64,
+) -> Result {
+    let queries = pool.range(first, count)?;
+    let pool = pool.clone();
+    commands.record(move |context| pool.store(context, queries.clone(), value(context)))
+}
+
+pub(crate) fn reset(
+    commands: &CommandBuffer,
+    pool: &Shared<QueryPool>,
+    first: u32,
+    count: u32,
+) -> Result {
+    record_store(commands, pool, first, count, |_| UNAVAILABLE)
+}
+
+pub(crate) fn begin(
+    commands: &CommandBuffer,
+    pool: &QueryPool,
+    query: u32,
+    _: Unused<vk::QueryControlFlags>,
+) -> Result {
+    pool.range(query, 1)?;
+    if pool.counts_invocations {
+        commands.begin_count()
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query: u32) -> Result {
+    if !pool.counts_invocations {
+        return record_store(commands, pool, query, 1, |_| 0);
+    }
+    let queries = pool.range(query, 1)?;
+    let pool = pool.clone();
+    commands
+        .end_count(move |context, invocations| pool.store(context, queries.clone(), invocations))
+}
+
+/// Both forms of the command: they differ in the type of a stage, and all earlier commands have
+/// finished anyway.
+pub(crate) fn write_timestamp<Stage>(
+    commands: &CommandBuffer,
+    _: Unused<Stage>,
+    pool: &Shared<QueryPool>,
+    query: u32,
+) -> Result {
+    record_store(commands, pool, query, 1, |context| {
+        context.epoch.elapsed().as_nanos() as u64
+    })
+}
+
+pub(crate) fn copy_results(
+    commands: &CommandBuffer,
+    pool: &Shared<QueryPool>,
+    first: u32,
+    count: u32,
+    buffer: &Shared<Buffer>,
+    offset: u64,
+    stride: u64,
+    flags: Flags,
+) -> Result {
+    let queries = pool.range(first, count)?;
+    let target = bytes_of(buffer, offset, pool.reach(count, stride, flags))?;
+    let pool = pool.clone();
+    commands.record_transfer(&Transfer::COPY_RESULTS, move |context| {
+        let target = target.require()?;
+        pool.read(context, queries.clone(), stride, flags, |offset, bytes| {
+            target.write(offset, bytes)
+        })
+        .map(drop)
+    })
+}

@@ -1,0 +1,136 @@
+//! Vulkan's stage and access masks, in the checker's terms.
+
+use ash::vk;
+use ash::vk::{AccessFlags2 as AccessMask, PipelineStageFlags2 as Mask};
+use hornito_runtime::Binding;
+use hornito_runtime::check::{Dependency, Stages};
+
+/// One side of a barrier.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub stages: Mask,
+    pub access: AccessMask,
+}
+
+impl Scope {
+    pub fn of_older(stages: vk::PipelineStageFlags, access: vk::AccessFlags) -> Self {
+        Self {
+            stages: widen(stages),
+            access: AccessMask::from_raw(access.as_raw().into()),
+        }
+    }
+
+    /// The stages of this scope whose kind of access is in the scope too. `table` gives the access
+    /// of each stage, and `any` is the flag that stands for all of them.
+    fn accessing(self, any: AccessMask, table: &[(Stages, AccessMask)]) -> Stages {
+        let rows = table
+            .iter()
+            .filter(|(_, access)| self.access.intersects(any | *access));
+        named(self.stages) & rows.map(|&(stages, _)| stages).collect()
+    }
+}
+
+/// The older flags have the values of their successors.
+pub(crate) fn widen(stages: vk::PipelineStageFlags) -> Mask {
+    Mask::from_raw(stages.as_raw().into())
+}
+
+/// The stages that a mask itself names.
+fn named(mask: Mask) -> Stages {
+    let table = [
+        (Mask::ALL_COMMANDS, Stages::all()),
+        (Mask::ALL_TRANSFER, Stages::TRANSFER),
+        (Mask::COPY, Stages::COPY),
+        (Mask::BLIT, Stages::BLIT),
+        (Mask::RESOLVE, Stages::RESOLVE),
+        (Mask::CLEAR, Stages::CLEAR),
+        (Mask::DRAW_INDIRECT, Stages::INDIRECT),
+        (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
+        (Mask::COMPUTE_SHADER, Stages::SHADERS),
+        (Mask::TOP_OF_PIPE | Mask::BOTTOM_OF_PIPE, Stages::empty()),
+    ];
+    let mut stages = Stages::empty();
+    let mut rest = mask;
+    for (bits, row) in table.into_iter().filter(|&(bits, _)| mask.intersects(bits)) {
+        stages |= row;
+        rest &= !bits;
+    }
+    if rest.is_empty() {
+        stages
+    } else {
+        stages | Stages::OTHER
+    }
+}
+
+/// The stages that have finished when those of `mask` have: they, and the ones that come logically
+/// earlier.
+pub(crate) fn finished_by(mask: Mask) -> Stages {
+    let mut stages = if mask.contains(Mask::BOTTOM_OF_PIPE) {
+        Stages::all()
+    } else {
+        named(mask) | Stages::TOP
+    };
+    stages.set(
+        Stages::INDIRECT,
+        stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER),
+    );
+    stages
+}
+
+/// The stages that wait when those of `mask` do: they, and the ones that come logically later.
+pub(crate) fn blocked_by(mask: Mask) -> Stages {
+    let stages = if mask.contains(Mask::TOP_OF_PIPE) {
+        Stages::all()
+    } else {
+        named(mask) | Stages::BOTTOM
+    };
+    if stages.contains(Stages::INDIRECT) {
+        stages | Stages::SHADERS | Stages::OTHER
+    } else {
+        stages
+    }
+}
+
+/// The stages of a dispatch whose shader has these `bindings`.
+pub(super) fn of_shader(bindings: &[Binding]) -> Stages {
+    bindings
+        .iter()
+        .map(|binding| Stages::reading(binding.kind))
+        .fold(Stages::COMPUTE, Stages::union)
+}
+
+pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
+    let writes = [
+        (Stages::TRANSFER, AccessMask::TRANSFER_WRITE),
+        (
+            Stages::COMPUTE,
+            AccessMask::SHADER_WRITE | AccessMask::SHADER_STORAGE_WRITE,
+        ),
+    ];
+    // Apps rely on `SHADER_READ` for uniform buffers too, which drivers allow.
+    let reads = [
+        (Stages::TRANSFER, AccessMask::TRANSFER_READ),
+        (Stages::INDIRECT, AccessMask::INDIRECT_COMMAND_READ),
+        (
+            Stages::COMPUTE,
+            AccessMask::SHADER_READ | AccessMask::SHADER_STORAGE_READ,
+        ),
+        (
+            Stages::UNIFORM_READS,
+            AccessMask::SHADER_READ | AccessMask::UNIFORM_READ,
+        ),
+        (
+            Stages::SAMPLED_READS,
+            AccessMask::SHADER_READ | AccessMask::SHADER_SAMPLED_READ,
+        ),
+    ];
+    let waits_for = finished_by(source.stages);
+    Dependency {
+        waits_for,
+        // What a transition writes is made available without an access mask.
+        flushes: source.accessing(AccessMask::MEMORY_WRITE, &writes)
+            | (waits_for & Stages::TRANSITION),
+        blocks: blocked_by(target.stages),
+        shows: target.accessing(AccessMask::MEMORY_READ, &reads),
+    }
+}

@@ -1,0 +1,45 @@
+//! What the checker is told of an app's memory, and of the lifetimes of its objects.
+
+use std::sync::{Arc, Weak};
+
+use hornito_runtime::Memory;
+use hornito_runtime::check::{Kind, ShadowedMemory};
+
+use super::is_on;
+use crate::settings::Settings;
+
+/// Lets the checker tell when its owner has been destroyed. It is empty while checks are off.
+pub struct Life(Option<Arc<()>>);
+
+impl Default for Life {
+    fn default() -> Self {
+        Self(Settings::get().checks.any().then(Arc::default))
+    }
+}
+
+impl Life {
+    /// A weak reference that dies with the owner.
+    pub fn token(&self) -> Option<Weak<()>> {
+        self.0.as_ref().map(Arc::downgrade)
+    }
+}
+
+/// Prepares an allocation that the app has asked for.
+pub fn adopt(memory: &Arc<Memory>) {
+    let settings = Settings::get();
+    if let Some(seed) = settings.seed {
+        memory.scramble(seed);
+    }
+    if settings.checks.any() {
+        // A pipeline that is not checked could write anything.
+        memory.watch(is_on(Kind::Uninitialized) && settings.check_pipelines.is_empty());
+    }
+}
+
+/// Prepares the addresses of a sparse resource. What is bound there later may have been written
+/// anywhere.
+pub fn adopt_sparse(memory: &Memory) {
+    if Settings::get().checks.any() {
+        memory.watch(false);
+    }
+}
