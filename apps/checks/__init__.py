@@ -1,1 +1,4 @@
-"""One module for each app, run by the Python of that app's environment (3.9 for Kompute)."""
+"""The checks: one module for each app, which runs the app's cases and compares their results.
+
+A check runs in the Python of its app's own environment. For Kompute that is Python 3.9.
+"""

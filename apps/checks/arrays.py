@@ -25,7 +25,8 @@ def expect_close(actual: Any, expected: Any, tolerance: float = 0, what: str = "
 
     The typical magnitude covers sums that cancel. Integers must always be equal.
     """
-    actual, expected = np.asarray(actual), np.asarray(expected)
+    actual = np.asarray(actual)
+    expected = np.asarray(expected)
     if np.issubdtype(expected.dtype, np.inexact):
         expect(np.isfinite(expected).all(), f"{what}: the reference is not finite")
         size = np.abs(expected).astype(np.float64)

@@ -61,7 +61,8 @@ def check(
     pads = "".join(f"[in{i}]" for i in range(inputs))
     graph = f"{pads}{chain}[out];[0]hwupload,split={inputs}{pads};[out]hwdownload,format={pixels}"
     expected = reference(clip.astype(np.float64))
-    inside, limit = np.s_[:, margin:, margin:], rounding * np.iinfo(clip.dtype).max / 255
+    inside = np.s_[:, margin:, margin:]
+    limit = rounding * np.iinfo(clip.dtype).max / 255
 
     def filtered(manifest: str | None = None) -> tuple[Array, str]:
         files = f"{raw_input(pixels)} -filter_complex {graph} -f rawvideo out.raw"
@@ -114,7 +115,8 @@ def scale_bilinear(pixels: str) -> None:
 
 @cases.each(EVERY_FORMAT)
 def gblur(pixels: str) -> None:
-    sigma, radius = 1.5, 4
+    sigma = 1.5
+    radius = 4
     # Each tap is the Gaussian's integral over one pixel. Pixels outside the frame read as zero.
     taps = np.diff([math.erf((i - 0.5) / sigma / 2**0.5) for i in range(-radius, radius + 2)])
     weights = np.array([np.convolve(row, taps / taps.sum(), "same") for row in np.eye(SIZE)])

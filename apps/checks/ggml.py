@@ -96,7 +96,8 @@ def main() -> None:
     with session.time_limit():
         cases = list_cases()
     while labels := session.select(cases):
-        shard, size = [], 0
+        shard = []
+        size = 0
         for label in labels:
             size += len(label) + 1
             if size > SHARD_BYTES:

@@ -4,6 +4,7 @@
 
 import os
 import re
+from dataclasses import dataclass
 from functools import partial
 
 import iree.compiler
@@ -13,18 +14,27 @@ import numpy as np
 from .arrays import Array, expect_close, sample
 from .suite import SHADERS, Cases, Skip, search
 
-CPU = (
+
+@dataclass(frozen=True)
+class Backend:
+    #: The name of the driver in IREE's runtime.
+    driver: str
+    compiler_flags: str
+
+
+CPU = Backend(
     "local-sync",
     "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu "
     "--iree-llvmcpu-target-cpu=generic",
 )
 VULKAN = "--iree-hal-target-device=vulkan"
 #: The baseline has 32-bit types alone. The desktop target adds the others and subgroup reductions.
-BASELINE = ("vulkan", VULKAN)
-DESKTOP = ("vulkan", f"{VULKAN} --iree-vulkan-target=pascal")
+BASELINE = Backend("vulkan", VULKAN)
+DESKTOP = Backend("vulkan", f"{VULKAN} --iree-vulkan-target=pascal")
 
 
 def arguments(program: str) -> list[Array]:
+    """A seeded array for each tensor in the signature of the program's function."""
     tensors = re.findall(
         r"tensor<((?:\d+x)+)([fi])(\d+)>", search(r"func.func @\w+\(([^)]*)", program)
     )
@@ -34,15 +44,15 @@ def arguments(program: str) -> list[Array]:
     ]
 
 
-def evaluate(name: str, program: str, backend: tuple[str, str]) -> Array:
-    driver, flags = backend
-    binary = iree.compiler.compile_str(program, input_type="stablehlo", extra_args=flags.split())
-    context = iree.runtime.SystemContext(config=iree.runtime.Config(driver))
+def evaluate(name: str, program: str, backend: Backend) -> Array:
+    flags = backend.compiler_flags.split()
+    binary = iree.compiler.compile_str(program, input_type="stablehlo", extra_args=flags)
+    context = iree.runtime.SystemContext(config=iree.runtime.Config(backend.driver))
     context.add_vm_module(iree.runtime.VmModule.copy_buffer(context.instance, binary))
     return np.array(context.modules.module[name](*arguments(program)).to_host())
 
 
-def compare(name: str, program: str, backend: tuple[str, str]) -> None:
+def compare(name: str, program: str, backend: Backend) -> None:
     if backend is DESKTOP and os.environ.get("HORNITO_SUBGROUP_SIZE", "32") != "32":
         raise Skip("the desktop target assumes subgroups of 32")
     tolerance = 2e-2 if "f16" in program else 1e-3

@@ -1,4 +1,7 @@
-"""What a check records for the harness: one JSON object a line, so that it survives a crash."""
+"""The journal: the file in which a check tells the harness how each case ended.
+
+Each event is appended as one line of JSON, so what has been written survives a crash of the app.
+"""
 
 import json
 from dataclasses import dataclass, field

@@ -13,7 +13,9 @@ from .suite import Cases, expect
 
 cases = Cases()
 Shape = tuple[int, ...]
-PACKED, ODD, MATRIX = (16, 13, 11), (3, 17, 15), (24, 40)
+PACKED = (16, 13, 11)
+ODD = (3, 17, 15)
+MATRIX = (24, 40)
 
 
 @dataclass(frozen=True)

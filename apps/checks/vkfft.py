@@ -8,7 +8,8 @@ from .arrays import Array, expect_close, sample
 from .suite import PREFIX, Cases, run_tool
 
 cases = Cases()
-FORWARD, INVERSE = -1, 1
+FORWARD = -1
+INVERSE = 1
 #: A number of batches, then the transform's sizes, outermost first.
 Shape = tuple[int, ...]
 

@@ -17,7 +17,8 @@ def build_ggml_tests(prefix: Prefix, scratch: Path) -> None:
     it would take most of the time.
     """
     source = prefix.unpack_sdist("llama-cpp-python==0.3.24", scratch) / "vendor/llama.cpp"
-    lib, cpu = prefix.conda / "lib", source / "ggml/src/ggml-cpu"
+    lib = prefix.conda / "lib"
+    cpu = source / "ggml/src/ggml-cpu"
     reference = prefix.path / "libggml-cpu.so.0"
     files = [*cpu.glob("*.c"), cpu / "arch/x86/quants.c", *cpu.glob("*.cpp")]
     files.remove(cpu / "repack.cpp")

@@ -52,7 +52,8 @@ def select_until(marker: Path) -> Callable[..., object]:
 class ShardTest(unittest.TestCase):
     def test_every_case_is_counted_once_across_a_crash_and_a_hang(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            journal, marker = Journal(Path(folder, "journal")), Path(folder, "hanging")
+            journal = Journal(Path(folder, "journal"))
+            marker = Path(folder, "hanging")
             options = ["--device-name=Mock", "--only=", "--sample=1", "--timeout=300"]
             with (
                 mock.patch.object(

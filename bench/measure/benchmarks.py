@@ -61,12 +61,14 @@ def llama_on_cpu(trial: Trial) -> Figures:
 
 
 def ggml_pipelines(trial: Trial) -> Figures:
+    """Times the pipelines of ggml's op tests, with `native/stopwatch.cpp` around the driver."""
     manifest = json.loads(trial.driver.manifest.read_text())
     library = manifest["ICD"]["library_path"]
     if "/" in library:
         library = str(trial.driver.manifest.parent / library)
     manifest["ICD"]["library_path"] = str(trial.tools() / "libstopwatch.so")
-    stopwatch, log = trial.folder / "stopwatch.json", trial.folder / "times.txt"
+    stopwatch = trial.folder / "stopwatch.json"
+    log = trial.folder / "times.txt"
     stopwatch.write_text(json.dumps(manifest))
     settings = {"STOPWATCH_DRIVER": library, "STOPWATCH_LOG": str(log)}
     trial.check("ggml", GGML_OPS, 200, VK_ICD_FILENAMES=str(stopwatch), **settings)
@@ -79,6 +81,7 @@ def ggml_pipelines(trial: Trial) -> Figures:
 
 
 def prepare(trial: Trial, blocks: int) -> float:
+    """The milliseconds to the first result of a shader that has so many blocks."""
     shader, module, file = (trial.folder / name for name in ("long.comp", "long.spv", "data"))
     shader.write_text(long_shader.source(blocks))
     execute("glslangValidator", "-V", shader, "-o", module)
@@ -94,7 +97,8 @@ def prepare(trial: Trial, blocks: int) -> float:
 
 
 def preparation(trial: Trial) -> Figures:
-    short, long = prepare(trial, 30), prepare(trial, 300)
+    short = prepare(trial, 30)
+    long = prepare(trial, 300)
     return {
         "Preparing a shader of 30 blocks (ms)": short,
         "Preparing a shader of 300 blocks (ms)": long,

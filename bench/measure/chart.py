@@ -8,7 +8,8 @@ from .report import Row, compared, groups
 
 #: Pixels: the names' column, the plot, each column of figures, and the height of a row.
 LEFT, PLOT, COLUMN, LINE = 140, 560, 80, 20
-END, BOLD = 'text-anchor="end"', 'font-weight="bold"'
+END = 'text-anchor="end"'
+BOLD = 'font-weight="bold"'
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -24,7 +25,8 @@ def chart(rows: Sequence[Row], own: Sequence[str]) -> str:
     if not (rows := compared(rows)):
         return ""
     powers = [math.log2(x) for row in rows for x in row.speedups()]
-    lowest, highest = math.floor(min(0, *powers)), math.ceil(max(1, *powers))
+    lowest = math.floor(min(0, *powers))
+    highest = math.ceil(max(1, *powers))
 
     def place(ratio: float) -> float:
         return round(LEFT + PLOT * (math.log2(ratio) - lowest) / (highest - lowest), 1)
@@ -41,7 +43,8 @@ def chart(rows: Sequence[Row], own: Sequence[str]) -> str:
             *figures(y, [f"{x:.1f}" for x in row.speedups()]),
         ]
 
-    shapes, y = figures(2 * LINE, own), 2 * LINE
+    shapes = figures(2 * LINE, own)
+    y = 2 * LINE
     for group, members in groups(rows).items():
         shapes.append(text(8, y, f"{group} kernels", BOLD))
         for row in sorted(members, key=lambda row: -row.speedups()[0]):
@@ -54,7 +57,8 @@ def chart(rows: Sequence[Row], own: Sequence[str]) -> str:
         colour = "#444" if ratio == 1 else "#ddd"
         axes.append(f'<path d="M{place(ratio)} {2 * LINE}V{y}" stroke="{colour}"/>')
         axes.append(text(place(ratio), y, f"{ratio:g}", 'text-anchor="middle"'))
-    width, height = LEFT + PLOT + COLUMN * len(own) + 12, y + LINE + 6
+    width = LEFT + PLOT + COLUMN * len(own) + 12
+    height = y + LINE + 6
     frame = (
         f'width="{width}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12"'
     )

@@ -27,6 +27,7 @@ void main() {{
 """
 #: Every word starts as 0, and every invocation ends with 1 in `seen`.
 TAIL = "\n    if (seen == 1) atomicAdd(result, 1);\n}\n"
+#: Ways to touch each word of the buffer. They differ in what the checker must remember.
 PATTERNS = {
     "Read": "seen += words[i];",
     "Written": "words[i] = 1;",
@@ -41,27 +42,31 @@ def checked(driver: Driver, report: Path) -> Driver:
 
 
 def expect_silence(report: Path) -> None:
-    """The driver makes the report when the app creates its instance."""
-    if findings := report.read_text() if report.exists() else "the driver was not loaded":
+    """Fails unless the report is empty. The driver creates the file along with an instance."""
+    findings = report.read_text() if report.exists() else "the driver was not loaded"
+    if findings:
         raise BenchmarkError("the report is not empty", findings)
 
 
 def speed(driver: Driver, options: argparse.Namespace) -> str:
-    rows, ratios = [], []
+    rows = []
+    ratios = []
     for name in BASIC:
         print(f"measuring {name}", file=sys.stderr)
         with prepared(name, options.cache, options.submissions) as kernel:
             report = kernel.folder / "report"
-            plain, ours = (kernel.on(it).steady for it in (driver, checked(driver, report)))
+            plain = kernel.on(driver).steady
+            ours = kernel.on(checked(driver, report)).steady
             expect_silence(report)
-            peers = [it.steady for it in kernel.on_peers(options.peer) if isinstance(it, Timing)]
+            results = kernel.on_peers(options.peer)
+            peers = [result.steady for result in results if isinstance(result, Timing)]
         if options.peer and not peers:
             rows.append([f"`{name}`", f"{plain:.1f}", f"{ours:.1f}", "none ran it", ""])
             continue
         best = min(peers, default=plain)
         ratios.append(best / ours)
         rows.append(
-            [f"`{name}`", *(f"{it:.1f}" for it in (plain, ours, best)), f"{best / ours:.2f}"]
+            [f"`{name}`", f"{plain:.1f}", f"{ours:.1f}", f"{best:.1f}", f"{best / ours:.2f}"]
         )
     rows.append(["Geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}" if ratios else ""])
     rival = "Fastest peer" if options.peer else "Unchecked"
@@ -71,7 +76,8 @@ def speed(driver: Driver, options: argparse.Namespace) -> str:
 
 def peak(trial: Trial, module: Path, size: int) -> float:
     """The peak resident MiB, apart from the data, of a dispatch that touches `size` MiB."""
-    data, result = trial.folder / "data", trial.folder / "result"
+    data = trial.folder / "data"
+    result = trial.folder / "result"
     with data.open("wb") as file:
         file.truncate(size * MIB)
     result.write_bytes(bytes(4))
@@ -84,20 +90,22 @@ def peak(trial: Trial, module: Path, size: int) -> float:
 
 
 def memory(driver: Driver, options: argparse.Namespace) -> str:
-    rows, sizes = [], (options.size, 10 * options.size)
+    rows = []
+    sizes = (options.size, 10 * options.size)
     for name, body in PATTERNS.items():
         with tempfile.TemporaryDirectory() as folder:
-            shader, module, report = (Path(folder, it) for it in ("it.comp", "it.spv", "report"))
+            shader = Path(folder, "it.comp")
+            module = Path(folder, "it.spv")
+            report = Path(folder, "report")
             shader.write_text(HEAD + body + TAIL)
             execute("glslangValidator", "-V", shader, "-o", module)
-            plain, ours = (
-                Trial(it, options.cache, Path(folder)) for it in (driver, checked(driver, report))
-            )
-            small, large = (peak(ours, module, it) - peak(plain, module, it) for it in sizes)
+            plain = Trial(driver, options.cache, Path(folder))
+            ours = Trial(checked(driver, report), options.cache, Path(folder))
+            small, large = (peak(ours, module, size) - peak(plain, module, size) for size in sizes)
             expect_silence(report)
         slope = max(large - small, 0) / (sizes[1] - sizes[0])
         rows.append([name, f"{max(small, 0):.0f}", f"{max(large, 0):.0f}", f"{slope:.2f}"])
-    return table(["Each word is", *(f"MiB for {it} MiB" for it in sizes), "Bytes a byte"], rows)
+    return table(["Each word is", *(f"MiB for {size} MiB" for size in sizes), "Bytes a byte"], rows)
 
 
 PARTS = {"speed": speed, "memory": memory}

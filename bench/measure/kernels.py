@@ -16,7 +16,7 @@ from .trial import BenchmarkError, Trial, or_verdict
 
 KERNELS = {path.stem: path for path in sorted((BENCH / "kernels").glob("*.comp"))}
 
-#: Kernels of the kinds that most compute work is made of. The others reach further.
+#: Kernels of the kinds that most compute work is made of. The others are shown as "further".
 BASIC = (
     *("activation", "blur", "hash", "histogram", "mandelbrot", "matmul_naive", "matmul_tiled"),
     *("matvec_q8", "nbody", "reduce_tree", "saxpy", "scan_subgroup", "spmv", "tiny_dispatches"),
@@ -28,10 +28,11 @@ PATIENCE = 30
 
 @dataclass(frozen=True)
 class Timing:
-    """Milliseconds, and the peak resident MiB apart from the kernel's data."""
-
+    #: The median milliseconds of a submission, after the first.
     steady: float
+    #: The milliseconds from creating the shader module to the first result.
     first: float
+    #: The peak resident MiB, apart from the kernel's data.
     memory: float
 
     def __str__(self) -> str:
@@ -42,13 +43,17 @@ class Kernel:
     """A compiled shader, with its inputs and its expected result in a folder."""
 
     def __init__(self, name: str, cache: Path, submissions: int, folder: Path) -> None:
-        self.name, self.cache, self.folder = name, cache, folder
+        self.name = name
+        self.cache = cache
+        self.folder = folder
         self.tools = BENCH_TOOLS.install("bench", cache)
         self.runs = str(submissions + 1)
         self.module = folder / "kernel.spv"
         execute("glslangValidator", "--target-env", "vulkan1.1", KERNELS[name], "-o", self.module)
         x, *rest = self._workload().splitlines()
-        self.workgroups, self.grid, self.files = int(x), rest[:3], rest[3:]
+        self.workgroups = int(x)
+        self.grid = rest[:3]
+        self.files = rest[3:]
 
     def _workload(self, *arguments: str) -> str:
         program = (self.tools.python, "-m", "measure.workloads")
@@ -61,7 +66,7 @@ class Kernel:
             raise BenchmarkError("wrong result", str(error).splitlines()[-1]) from None
 
     def on(self, driver: Driver, divisor: int = 1) -> Timing:
-        """Runs the dispatch, or its first part along x."""
+        """Times the dispatch. With a `divisor`, only that share of its workgroups along x runs."""
         trial = Trial(driver, self.cache, Path(tempfile.mkdtemp(dir=self.folder)), PATIENCE)
         x = self.workgroups // divisor
         command = (self.tools.path / "dispatch", self.module, str(x))

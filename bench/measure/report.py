@@ -21,14 +21,18 @@ class Row:
     peers: Sequence[Timing | str]
 
     def rivals(self) -> list[Timing]:
+        """The timings of the peers that gave the right result."""
         return [peer for peer in self.peers if isinstance(peer, Timing)]
 
     def speedups(self) -> list[float]:
         """Over the fastest peer, for each setting; none if no peer ran it."""
-        fastest = sorted(peer.steady for peer in self.rivals())[:1]
-        return [peer / own.steady for peer in fastest for own in self.own]
+        if not self.rivals():
+            return []
+        fastest = min(peer.steady for peer in self.rivals())
+        return [fastest / own.steady for own in self.own]
 
     def is_first(self) -> bool:
+        """Whether the driver under test had its first result before every peer."""
         return all(self.own[0].first < peer.first for peer in self.rivals())
 
 
@@ -90,10 +94,11 @@ def figure_table(labels: Sequence[str], rounds: Sequence[Sequence[Figures | str]
         for figures in column:
             if isinstance(figures, str):
                 return figures
-            values += [figures[measure]] if measure in figures else []
+            if measure in figures:
+                values.append(figures[measure])
         return significant(median(values)) if values else ""
 
-    measured = (it for column in rounds for it in column if not isinstance(it, str))
+    measured = (result for column in rounds for result in column if not isinstance(result, str))
     measures = dict.fromkeys(measure for figures in measured for measure in figures)
     rows = [[measure, *(cell(measure, column) for column in rounds)] for measure in measures]
     return table(["Measure", *labels], rows)

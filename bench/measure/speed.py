@@ -31,7 +31,10 @@ DIVISIBLE = ("activation", "hash", "reduce_tree", "sort_bitonic")
 
 
 class Bench:
-    """Each part measures, and returns Markdown. A failure of our own leaves out its row."""
+    """Has a method for each part of the benchmark, which measures it and returns Markdown.
+
+    If the driver under test fails, its row is left out and `failed` is set.
+    """
 
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -52,12 +55,15 @@ class Bench:
             self.failed = True
 
     def each(self, names: Iterable[str], measure: Callable[[Kernel], None]) -> None:
+        """Prepares and measures each of the named kernels that the command line allows."""
         options = self.options
-        for name in (name for name in names if name in (options.kernel or KERNELS)):
+        wanted = options.kernel or KERNELS
+        for name in (name for name in names if name in wanted):
             with self.attempt(name), prepared(name, options.cache, options.submissions) as kernel:
                 measure(kernel)
 
     def kernels(self) -> str:
+        """Every kernel, beside the peers."""
         rows = []
 
         def measure(kernel: Kernel) -> None:
@@ -65,19 +71,26 @@ class Bench:
             rows.append(report.Row(kernel.name, own, kernel.on_peers(self.peers)))
 
         self.each(KERNELS, measure)
-        own, peers = ([driver.label for driver in drivers] for drivers in (self.own, self.peers))
+        own = [driver.label for driver in self.own]
+        peers = [driver.label for driver in self.peers]
         self.chart = chart(rows, own)
         return report.kernel_tables(rows, own, peers)
 
     def limits(self) -> str:
-        rows, notes = [], []
+        """Some kernels beside hand-written Rust, and what a second thread gains for each."""
+        rows = []
+        notes = []
 
         def measure(kernel: Kernel) -> None:
-            counts = sorted({1, 2, THREADS})
-            drivers = {n: self.driver.having("", HORNITO_THREADS=str(n)) for n in counts}
-            pairs = {n: (kernel.on(drivers[n]).steady, kernel.by_hand(n)) for n in counts}
-            ours, rust = pairs[THREADS]
-            gains = (f"{one / two:.2f}" for one, two in zip(pairs[1], pairs[2], strict=True))
+            on_driver = {}
+            by_hand = {}
+            for threads in sorted({1, 2, THREADS}):
+                driver = self.driver.having("", HORNITO_THREADS=str(threads))
+                on_driver[threads] = kernel.on(driver).steady
+                by_hand[threads] = kernel.by_hand(threads)
+            ours = on_driver[THREADS]
+            rust = by_hand[THREADS]
+            gains = (f"{times[1] / times[2]:.2f}" for times in (on_driver, by_hand))
             rows.append(
                 [f"`{kernel.name}`", f"{ours:.2f}", f"{rust:.2f}", f"{rust / ours:.0%}", *gains]
             )
@@ -89,14 +102,16 @@ class Bench:
         self.each(BY_HAND, measure)
         label = self.driver.label
         header = ["Kernel", f"{label} (ms)", "Rust (ms)", "Share of Rust's speed"]
-        header += [f"Two threads over one, {it}" for it in (label, "Rust")]
+        header += [f"Two threads over one, {column}" for column in (label, "Rust")]
         return "\n\n".join([table(header, rows), *notes])
 
     def size(self) -> str:
+        """How time and memory grow with a kernel's data."""
         rows = []
 
         def measure(kernel: Kernel) -> None:
-            small, large = kernel.on(self.driver, divisor=10), kernel.on(self.driver)
+            small = kernel.on(self.driver, divisor=10)
+            large = kernel.on(self.driver)
             times = (small.steady, large.steady, large.steady / small.steady)
             figures = (f"{figure:.2f}" for figure in (*times, small.memory, large.memory))
             rows.append([f"`{kernel.name}`", *figures])
@@ -106,6 +121,8 @@ class Bench:
         return table(header, rows)
 
     def app(self, name: str) -> str:
+        """One of `BENCHMARKS`, on each driver and on the app's own CPU backend."""
+
         def measure(run: Callable[[Trial], Figures], driver: Driver) -> Figures:
             with tempfile.TemporaryDirectory() as folder:
                 return run(Trial(driver, self.options.cache, Path(folder)))
@@ -118,9 +135,10 @@ class Bench:
             columns.append(("CPU backend", partial(measure, CPU_BACKENDS[name], self.driver)))
         samples: list[list[Figures | str]] = [[] for _ in columns]
         # Drivers take turns, so that a change in the machine's load reaches them all.
-        for (label, run), rounds in [*zip(columns, samples, strict=True)] * self.options.rounds:
-            with self.attempt(f"{name} on {label}"):
-                rounds.append(run())
+        for _ in range(self.options.rounds):
+            for (label, run), rounds in zip(columns, samples, strict=True):
+                with self.attempt(f"{name} on {label}"):
+                    rounds.append(run())
         return report.figure_table([label for label, _ in columns], samples)
 
 
@@ -161,7 +179,8 @@ def main() -> int:
         sys.exit(f"a peer cannot be used: {error}")
     status = 0
     for name in options.parts or PARTS:
-        bench, start = Bench(options), time.monotonic()
+        bench = Bench(options)
+        start = time.monotonic()
         results = PARTS[name](bench)
         print(f"\n## {name} ({time.monotonic() - start:.0f} s)\n\n{results}\n", flush=True)
         if bench.failed:

@@ -34,7 +34,7 @@ class BenchmarkError(Exception):
 
 
 def or_verdict(peer: Driver, measure: Callable[[Driver], T]) -> T | str:
-    """A peer's failure is a result like any other, whereas our own spoils the measurement."""
+    """Measures a peer. If it fails, returns a word for how, which a table shows as its result."""
     try:
         return measure(peer)
     except BenchmarkError as error:
@@ -69,8 +69,10 @@ class Trial:
 
     def check(self, app: str, only: str, sample: int = 1, **settings: str) -> float:
         """Runs some of an app's cases, which must pass, and returns the seconds taken."""
-        python, selection = self.install(app).python, Selection(only, sample, self.patience)
-        folder, start = self.folder / app, time.monotonic()
+        python = self.install(app).python
+        selection = Selection(only, sample, self.patience)
+        folder = self.folder / app
+        start = time.monotonic()
         progress = run_check(
             python, f"checks.{app}", self.driver, selection, folder, self.settings | settings
         )
@@ -91,7 +93,8 @@ class Trial:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
-                # An alarm outlasts `exec`. Only `wait4` gives the memory, and it has no time limit.
+                # Only `wait4` gives the peak memory, and it takes no time limit. An alarm that is
+                # set here survives `exec`, and ends the program instead.
                 preexec_fn=lambda: signal.alarm(self.patience),
             ) as process,
         ):
