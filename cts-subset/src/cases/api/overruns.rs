@@ -10,6 +10,7 @@ use ash::vk::{self, Format};
 use ash::{Device, khr};
 
 use super::objects::{errors_during, query_pool};
+use super::push_descriptors::push_layout;
 use super::{COMPUTE, Log, REFUSED, STORAGE};
 use crate::cases::image::objects::{Image, LAYOUT, Shape};
 use crate::harness::{Buffer, Case, Gpu, Outcome, Stop, binding, ensure, ensure_eq, ensure_same};
@@ -45,11 +46,7 @@ impl<'a> Resources<'a> {
             [4, 4, 2],
         );
         let wide = Shape::flat(Format::R8G8B8A8_UNORM, 8, 8);
-        let pushed = [binding(0, STORAGE, 1)];
-        let push_flag = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-        let pushed = vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(push_flag)
-            .bindings(&pushed);
+        let pushed = push_layout(gpu, &[binding(0, STORAGE, 1)])?;
         let timestamps = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(2);
@@ -68,7 +65,7 @@ impl<'a> Resources<'a> {
                 ..wide
             })?,
             queries: query_pool(gpu, timestamps)?,
-            push_layout: gpu.pipeline_layout(&[gpu.set_layout_from(&pushed)?])?,
+            push_layout: gpu.pipeline_layout(&[pushed])?,
             dynamic_set: gpu.set(gpu.set_layout(&[binding(
                 0,
                 vk::DescriptorType::STORAGE_BUFFER_DYNAMIC,

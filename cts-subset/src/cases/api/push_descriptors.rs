@@ -10,16 +10,30 @@ use super::{APPEND, COMPUTE, STORAGE, named};
 use crate::cases::image::objects::sampler;
 use crate::harness::{Case, Gpu, Outcome, barrier, binding, compile, ensure_same};
 
-unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
+/// The extension's commands. Skips the case if the device lacks them.
+fn push_commands(gpu: &Gpu) -> Outcome<khr::push_descriptor::Device> {
     gpu.require("VK_KHR_push_descriptor")?;
-    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    Ok(khr::push_descriptor::Device::new(
+        &gpu.instance,
+        &gpu.device,
+    ))
+}
+
+/// A set layout whose descriptors are pushed.
+pub fn push_layout(
+    gpu: &Gpu,
+    bindings: &[vk::DescriptorSetLayoutBinding<'_>],
+) -> Outcome<vk::DescriptorSetLayout> {
+    let info = vk::DescriptorSetLayoutCreateInfo::default()
+        .flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR)
+        .bindings(bindings);
+    gpu.set_layout_from(&info)
+}
+
+unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
+    let push = push_commands(gpu)?;
     let bindings = [binding(3, STORAGE, 4)];
-    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let set_layout = gpu.set_layout_from(
-        &vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(flags)
-            .bindings(&bindings),
-    )?;
+    let set_layout = push_layout(gpu, &bindings)?;
     let reader = Reader::new(gpu, &[set_layout], ARRAY, EACH)?;
     let layout = reader.pipeline.layout;
     let info = vk::DescriptorUpdateTemplateCreateInfo::default()
@@ -57,8 +71,7 @@ unsafe fn push_with_template_then_in_part(gpu: &Gpu) -> Outcome {
 /// What Vulkan ignores may point anywhere: a push's set, the arrays and samplers of other types of
 /// descriptor, and the whole description of an immutable sampler.
 unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
-    gpu.require("VK_KHR_push_descriptor")?;
-    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    let push = push_commands(gpu)?;
     let samplers = [sampler(gpu, &Default::default())?];
     let bindings = [
         vk::DescriptorSetLayoutBinding {
@@ -67,12 +80,7 @@ unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
         },
         binding(1, DescriptorType::SAMPLER, 1).immutable_samplers(&samplers),
     ];
-    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let layout = gpu.set_layout_from(
-        &vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(flags)
-            .bindings(&bindings),
-    )?;
+    let layout = push_layout(gpu, &bindings)?;
     let reader = Reader::new(
         gpu,
         &[layout],
@@ -104,15 +112,9 @@ unsafe fn ignored_fields_are_never_read(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn each_dispatch_keeps_its_pushed_descriptors(gpu: &Gpu) -> Outcome {
-    gpu.require("VK_KHR_push_descriptor")?;
-    let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+    let push = push_commands(gpu)?;
     let bindings = [binding(0, STORAGE, 1)];
-    let flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
-    let layout = gpu.set_layout_from(
-        &vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(flags)
-            .bindings(&bindings),
-    )?;
+    let layout = push_layout(gpu, &bindings)?;
     let pipeline = gpu.pipeline(&compile::glsl(APPEND)?, &[layout], &Default::default())?;
     let buffers = [gpu.buffer(&[0u32])?, gpu.buffer(&[0u32])?];
     gpu.execute(|commands| {
