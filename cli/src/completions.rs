@@ -25,14 +25,12 @@ pub(crate) fn command() -> Command {
         .after_help(EXAMPLES)
 }
 
-pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let (&shell, mut script) = (
-        arguments
-            .get_one::<Shell>("SHELL")
-            .expect("clap requires a shell"),
-        Vec::new(),
-    );
-    clap_complete::generate(shell, &mut crate::command(), "hornito", &mut script);
+/// Prints the completions for `whole`, which describes every subcommand.
+pub(crate) fn run(arguments: &ArgMatches, mut whole: Command) -> Result<ExitCode> {
+    let shell: Shell = *arguments.get_one("SHELL").expect("clap requires a shell");
+    // `generate` would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut whole, "hornito", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }

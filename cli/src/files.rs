@@ -29,8 +29,8 @@ pub(crate) struct JsonFile {
 }
 
 impl JsonFile {
-    /// A flag whose value was forgotten takes the app or the script for it, so only JSON is ever
-    /// replaced.
+    /// Replaces an existing file only if that is JSON. A flag whose value was forgotten takes the
+    /// app or the script as its value, and must not destroy it.
     pub fn create(path: &Path) -> Result<Self> {
         let file = if path == Path::new("/dev/stdout") {
             // Opening it anew would empty a log that it leads to.
@@ -61,7 +61,8 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write `{}`", path.display())
 }
 
-/// A pipe must not be read.
+/// Whether `path` is a file that does not start as a JSON object does. A pipe is not read, since
+/// that would use up its contents.
 fn holds_something_else(path: &Path) -> bool {
     let mut first = [0];
     fs::metadata(path).is_ok_and(|found| found.is_file())

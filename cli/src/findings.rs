@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use hornito_runtime::check::printable;
 use serde_json::Value;
 
-/// A line of the report.
-pub(crate) struct Finding {
+/// A finding, as a line of the report gives it.
+pub(crate) struct ReportLine {
     pub json: Value,
     /// The runs of a sweep that had it.
     pub subgroup_sizes: BTreeSet<u32>,
@@ -15,10 +15,11 @@ pub(crate) struct Finding {
 /// Each finding once, in the order of their coming.
 #[derive(Default)]
 pub(crate) struct Findings {
-    pub all: Vec<Finding>,
+    pub all: Vec<ReportLine>,
     positions: HashMap<String, usize>,
 }
 
+/// A JSON string, or nothing for any other value.
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -31,7 +32,7 @@ fn place(site: &Value) -> String {
     )
 }
 
-impl Finding {
+impl ReportLine {
     /// Where it showed, and then the other party or the origin.
     pub fn sites(&self) -> &[Value] {
         self.json["sites"].as_array().map_or(&[], Vec::as_slice)
@@ -44,11 +45,8 @@ impl Finding {
             ["kind", "module", "variable", "same_value"].map(|key| &self.json[key]);
         // Unwritten memory that reaches one use is one defect, whichever of several reads fetched
         // it.
-        let telling_sites = if kind == "uninitialized" && !variable.is_null() {
-            1
-        } else {
-            usize::MAX
-        };
+        let is_about_variable = kind == "uninitialized" && !variable.is_null();
+        let telling_sites = if is_about_variable { 1 } else { usize::MAX };
         let places: BTreeSet<_> = self.sites().iter().take(telling_sites).map(place).collect();
         let subject = if kind == "unchecked" {
             text(&self.json["message"])
@@ -70,20 +68,14 @@ impl Finding {
 
     /// What tells it from others with the same line.
     pub fn distinction(&self) -> String {
-        let other_site = self
-            .sites()
-            .get(1)
-            .map(|site| format!("with {}", place(site)));
-        let module = self.json["module"]
-            .as_str()
-            .map(|module| format!("module {module}"));
-        printable(
-            &other_site
-                .into_iter()
-                .chain(module)
-                .collect::<Vec<_>>()
-                .join("; "),
-        )
+        let mut parts = Vec::new();
+        if let Some(other_site) = self.sites().get(1) {
+            parts.push(format!("with {}", place(other_site)));
+        }
+        if let Some(module) = self.json["module"].as_str() {
+            parts.push(format!("module {module}"));
+        }
+        printable(&parts.join("; "))
     }
 
     /// Whether the module's fingerprint stands in for the name of its file.
@@ -102,7 +94,7 @@ impl Findings {
             .iter()
             .filter_map(|line| serde_json::from_str(line).ok())
         {
-            let finding = Finding {
+            let finding = ReportLine {
                 json,
                 subgroup_sizes: BTreeSet::new(),
             };
@@ -110,8 +102,9 @@ impl Findings {
                 .positions
                 .entry(finding.identity())
                 .or_insert(self.all.len());
-            self.all
-                .extend((position == self.all.len()).then_some(finding));
+            if position == self.all.len() {
+                self.all.push(finding);
+            }
             self.all[position].subgroup_sizes.extend(subgroup_size);
             different.insert(position);
         }

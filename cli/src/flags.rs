@@ -17,6 +17,7 @@ pub(crate) const CAPTURE_DISPATCH: &str = "HORNITO_CAPTURE_DISPATCH";
 pub(crate) const PLUGINS: &str = "HORNITO_PLUGINS";
 pub(crate) const PROFILE_DATA: &str = "HORNITO_PROFILE_DATA";
 const REPORT: &str = "HORNITO_REPORT";
+const SUPPRESS: &str = "HORNITO_SUPPRESS";
 pub(crate) const SUBGROUP_SIZE: &str = "HORNITO_SUBGROUP_SIZE";
 
 /// The heading of the flags that concern findings.
@@ -32,15 +33,9 @@ fn long_name(id: &str) -> String {
         .replace('_', "-")
 }
 
-fn flag(variable: &'static Variable) -> Arg {
-    let Variable {
-        name,
-        meaning,
-        values,
-        ..
-    } = variable;
-    let long = long_name(name);
-    let is_checking = [
+/// The heading in the help that the flag with this long name goes under.
+fn heading(long: &str) -> &'static str {
+    const CHECKING_STEMS: [&str; 7] = [
         "check",
         "capture",
         "report",
@@ -49,16 +44,24 @@ fn flag(variable: &'static Variable) -> Arg {
         "timeout",
         "seed",
     ];
-    let heading = if is_checking.iter().any(|it| long.starts_with(it)) {
+    if long.starts_with("profile") || long == "plugins" {
+        PROFILING
+    } else if CHECKING_STEMS.iter().any(|stem| long.starts_with(stem)) {
         CHECKING
     } else {
         "Driver"
-    };
-    let heading = if long.starts_with("profile") || *name == PLUGINS {
-        PROFILING
-    } else {
-        heading
-    };
+    }
+}
+
+fn flag(variable: &'static Variable) -> Arg {
+    let Variable {
+        name,
+        meaning,
+        values,
+        ..
+    } = variable;
+    let long = long_name(name);
+    let heading = heading(&long);
     let flag = Arg::new(name)
         .long(long)
         .help_heading(heading)
@@ -157,15 +160,9 @@ pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
                 .with_context(|| format!("cannot use `{value}` as {name}"))?;
             values.push((name, path_value(Path::new(&value))?));
         } else if name == PLUGINS {
-            values.push((
-                name,
-                value
-                    .split([':', ';'])
-                    .map(str::trim)
-                    .map(library)
-                    .collect::<Result<Vec<_>>>()?
-                    .join(":"),
-            ));
+            let names = value.split([':', ';']).map(str::trim);
+            let libraries = names.map(library).collect::<Result<Vec<_>>>()?;
+            values.push((name, libraries.join(":")));
         } else {
             values.push((name, value));
         }
@@ -206,6 +203,7 @@ fn library(name: &str) -> Result<String> {
     }
 }
 
+/// Fails if the path cannot serve the variable `name`. Makes it, if the driver is to write there.
 fn prepare(name: &str, path: &Path) -> io::Result<()> {
     match name {
         REPORT | PROFILE_DATA => File::options()
@@ -213,8 +211,8 @@ fn prepare(name: &str, path: &Path) -> io::Result<()> {
             .append(true)
             .open(path)
             .map(drop),
-        "HORNITO_SUPPRESS" if path.is_dir() => Err(ErrorKind::IsADirectory.into()),
-        "HORNITO_SUPPRESS" => File::open(path).map(drop),
+        SUPPRESS if path.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        SUPPRESS => File::open(path).map(drop),
         CAPTURE => fs::create_dir_all(path),
         _ => Ok(()),
     }
@@ -222,16 +220,15 @@ fn prepare(name: &str, path: &Path) -> io::Result<()> {
 
 /// The value that a variable will have.
 pub(crate) fn value<'a>(values: &'a Values, name: &str) -> Option<&'a str> {
-    values
-        .iter()
-        .rfind(|it| it.0 == name)
-        .map(|it| it.1.trim())
-        .filter(|value| !value.is_empty())
+    let (_, value) = values.iter().rfind(|(variable, _)| *variable == name)?;
+    Some(value.trim()).filter(|value| !value.is_empty())
 }
 
 /// Gives a variable a value, unless the user has given it one.
 pub(crate) fn default(values: &mut Values, name: &'static str, text: &str) {
-    values.extend((value(values, name).is_none() && !is_set(name)).then(|| (name, text.into())));
+    if value(values, name).is_none() && !is_set(name) {
+        values.push((name, text.into()));
+    }
 }
 
 /// Whether any check will be on.

@@ -1,4 +1,11 @@
-//! The `hornito` command.
+//! The `hornito` command: runs apps on the driver, and runs, debugs and dumps shaders without one.
+//!
+//! Each subcommand is a module with two functions: `command` describes its flags, and `run` carries
+//! it out. Results go to standard output, and the command's own messages to standard error.
+//!
+//! ```text
+//! hornito run --check -- python app.py
+//! ```
 
 mod completions;
 mod debug;
@@ -22,17 +29,40 @@ use anyhow::Result;
 use clap::{ArgMatches, Command};
 use nix::sys::signal::Signal;
 
-/// What describes a subcommand, and what carries it out.
-type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
+struct Subcommand {
+    describe: fn() -> Command,
+    run: fn(&ArgMatches) -> Result<ExitCode>,
+}
 
 const SUBCOMMANDS: &[Subcommand] = &[
-    (run::command, run::run),
-    (script::command, script::run),
-    (debug::command, debug::run),
-    (sim::command, sim::run),
-    (dump::command, dump::run),
-    (manifest::command, manifest::run),
-    (completions::command, completions::run),
+    Subcommand {
+        describe: run::command,
+        run: run::run,
+    },
+    Subcommand {
+        describe: script::command,
+        run: script::run,
+    },
+    Subcommand {
+        describe: debug::command,
+        run: debug::run,
+    },
+    Subcommand {
+        describe: sim::command,
+        run: sim::run,
+    },
+    Subcommand {
+        describe: dump::command,
+        run: dump::run,
+    },
+    Subcommand {
+        describe: manifest::command,
+        run: manifest::run,
+    },
+    Subcommand {
+        describe: completions::command,
+        run: |arguments| completions::run(arguments, command()),
+    },
 ];
 
 const EXAMPLES: &str = "\
@@ -52,28 +82,30 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .max_term_width(120)
         .arg(terminal::color_flag())
-        .subcommands(SUBCOMMANDS.iter().map(|(command, _)| command()))
+        .subcommands(SUBCOMMANDS.iter().map(|subcommand| (subcommand.describe)()))
         .after_help(EXAMPLES)
 }
 
 fn main() -> ExitCode {
     let matches = command().get_matches();
     let (name, arguments) = matches.subcommand().expect("clap requires a subcommand");
-    let (_, run) = SUBCOMMANDS
+    let subcommand = SUBCOMMANDS
         .iter()
-        .find(|(command, _)| command().get_name() == name)
+        .find(|subcommand| (subcommand.describe)().get_name() == name)
         .expect("clap knows no other");
     terminal::choose_color(arguments);
-    run(arguments).unwrap_or_else(|error| {
+    match (subcommand.run)(arguments) {
+        Ok(code) => code,
         // The reader of a pipe has seen enough.
-        if error
-            .root_cause()
-            .downcast_ref::<io::Error>()
-            .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)
-        {
-            return ExitCode::from(signals::exit_code(Signal::SIGPIPE as i32));
+        Err(error) if is_broken_pipe(&error) => signals::exit_code(Signal::SIGPIPE as i32).into(),
+        Err(error) => {
+            terminal::error(format_args!("{error:#}"));
+            ExitCode::FAILURE
         }
-        terminal::error(format_args!("{error:#}"));
-        ExitCode::FAILURE
-    })
+    }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let cause = error.root_cause().downcast_ref::<io::Error>();
+    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }

@@ -9,7 +9,7 @@ use hornito_runtime::check::Kind;
 use serde_json::{Value, json};
 
 use crate::files::JsonFile;
-use crate::findings::{Finding, Findings, text};
+use crate::findings::{Findings, ReportLine, text};
 
 pub(crate) fn flag() -> Arg {
     Arg::new("sarif")
@@ -37,10 +37,14 @@ impl Log {
         let kinds: BTreeSet<_> = findings
             .all
             .iter()
-            .filter_map(|it| Kind::named(text(&it.json["kind"])))
+            .filter_map(|finding| Kind::named(text(&finding.json["kind"])))
             .collect();
-        let rule = |kind: &Kind| json!({"id": kind.name(), "shortDescription": {"text": kind.description()}});
+        let rule = |kind: &Kind| {
+            let description = json!({"text": kind.description()});
+            json!({"id": kind.name(), "shortDescription": description})
+        };
         let notification = |failure| json!({"level": "error", "message": {"text": failure}});
+        let notifications: Value = failures.iter().map(notification).collect();
         let log = json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
@@ -52,7 +56,7 @@ impl Log {
                 }},
                 "invocations": [{
                     "executionSuccessful": has_finished && failures.is_empty(),
-                    "toolExecutionNotifications": failures.iter().map(notification).collect::<Value>(),
+                    "toolExecutionNotifications": notifications,
                 }],
                 "results": findings.all.iter().map(result).collect::<Value>(),
             }],
@@ -61,7 +65,7 @@ impl Log {
     }
 }
 
-fn result(finding: &Finding) -> Value {
+fn result(finding: &ReportLine) -> Value {
     let locations: Vec<_> = finding.sites().iter().enumerate().map(location).collect();
     let (first, related) = locations.split_at(locations.len().min(1));
     let names = [
@@ -70,7 +74,7 @@ fn result(finding: &Finding) -> Value {
     let known = names
         .into_iter()
         .map(|name| (name, finding.json[name].clone()))
-        .filter(|it| !it.1.is_null());
+        .filter(|(_, value)| !value.is_null());
     let sizes = (!finding.subgroup_sizes.is_empty())
         .then(|| ("subgroupSizes", json!(finding.subgroup_sizes)));
     json!({
@@ -91,15 +95,19 @@ fn location((id, site): (usize, &Value)) -> Value {
             site["invocation"], site["workgroup"]
         );
     }
-    let mut location = json!({"id": id, "message": {"text": action}, "logicalLocations": [{"name": site["instruction"]}]});
+    let mut location = json!({
+        "id": id,
+        "message": {"text": action},
+        "logicalLocations": [{"name": site["instruction"]}],
+    });
     if let Some(file) = site["file"].as_str() {
         location["physicalLocation"] = json!({"artifactLocation": {"uri": uri(Path::new(file))}});
         if site["line"].as_u64().is_some_and(|line| line > 0) {
             let region = &mut location["physicalLocation"]["region"];
             region["startLine"] = site["line"].clone();
-            site["text"]
-                .as_str()
-                .inspect(|text| region["snippet"] = json!({"text": text}));
+            if let Some(text) = site["text"].as_str() {
+                region["snippet"] = json!({"text": text});
+            }
         }
     }
     location

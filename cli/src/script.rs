@@ -23,8 +23,8 @@ use crate::{sarif, terminal};
 const ABOUT: &str = "\
 Run a script: a capture, or a file of Talvos's commands
 
-Dumps go to standard output. Every check is on unless --check says otherwise. A flag overrides the script's own \
-SUBGROUP_SIZE, SEED and TIMEOUT.";
+Dumps go to standard output. Every check is on unless --check says otherwise. A flag overrides the \
+script's own SUBGROUP_SIZE, SEED and TIMEOUT.";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,8 +39,8 @@ A script:
   DISPATCH 1 1 1
   DUMP INT32 values
 
-The exit code is 1 if the script has an error. It is also 1 for a finding, if a flag or a variable asks for checks or \
-the script starts with VERSION, as a capture does.";
+The exit code is 1 if the script has an error. It is also 1 for a finding, if a flag or a variable \
+asks for checks or the script starts with VERSION, as a capture does.";
 
 /// Runs the dispatch on a line of the script. `Break` ends the script.
 pub(crate) type Dispatcher<'a> =
@@ -51,12 +51,17 @@ pub(crate) struct Console<'a, 'b> {
     pub dumps: &'a mut dyn Write,
     /// Whether to keep findings and printed lines back.
     pub is_quiet: bool,
+    pub tools: Option<&'static Tools>,
     pub dispatcher: &'a mut Dispatcher<'b>,
 }
 
 impl Host for Console<'_, '_> {
     fn output(&mut self) -> &mut dyn Write {
         self.dumps
+    }
+
+    fn tools(&self) -> Option<&'static Tools> {
+        self.tools
     }
 
     fn show(&mut self, text: &str) {
@@ -118,19 +123,21 @@ pub(crate) fn play(
     script: &Script,
     settings: &Settings,
     reporter: &Reporter,
+    tools: Option<&'static Tools>,
     dispatcher: &mut Dispatcher<'_>,
 ) -> Result<()> {
     let mut console = Console {
         dumps: &mut io::stdout(),
         is_quiet: false,
+        tools,
         dispatcher,
     };
     let result = script.run(settings, reporter, &mut console);
-    reporter
-        .summary()
-        .filter(|_| reporter.totals().findings > 0)
-        .into_iter()
-        .for_each(terminal::say);
+    if reporter.totals().findings > 0
+        && let Some(summary) = reporter.summary()
+    {
+        terminal::say(summary);
+    }
     Ok(result?)
 }
 
@@ -161,7 +168,8 @@ pub(crate) fn command() -> Command {
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let (mut values, log) = (flags::values(arguments)?, sarif::Log::create(arguments)?);
+    let mut values = flags::values(arguments)?;
+    let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut values)?;
     let asks_for_checks = Settings::preview(&values).asks_for_checks;
     // Checks would be most of what a profile measures.
@@ -175,7 +183,8 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let path = arguments
         .get_one::<PathBuf>("FILE")
         .expect("it has a default");
-    let (number, line) = (AtomicU64::new(0), AtomicU32::new(0));
+    let number = AtomicU64::new(0);
+    let line = AtomicU32::new(0);
     let state = || match number.load(Relaxed) {
         0 => "reading the script and its files".into(),
         number => format!("dispatch {number}, on line {}", line.load(Relaxed)),
@@ -190,9 +199,11 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let result = terminal::with_progress(is_shown, state, || {
         let script = read(path)?;
         fails_on_findings |= script.has_version();
-        play(&script, settings, &reporter, &mut dispatcher)
+        play(&script, settings, &reporter, tools, &mut dispatcher)
     });
-    tools.inspect(|tools| tools.finish());
+    if let Some(tools) = tools {
+        tools.finish();
+    }
     let mut findings = Findings::default();
     findings.add(&reporter.findings(), None);
     let failures = Vec::from_iter(session::failure());

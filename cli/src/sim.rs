@@ -1,4 +1,6 @@
 //! `hornito sim`: runs one function of a module over one wave, with the flags of LLVM's spirv-sim.
+//!
+//! A wave is that tool's word for a subgroup. Here it is also the whole workgroup.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -11,14 +13,14 @@ use hornito_runtime::check::{Inspection, printable};
 use hornito_runtime::limits::SUBGROUP_SIZES;
 use hornito_runtime::observe::{
     Detail, Event, Invocations, MemoryName, Notation, Observer, Outline, Scalar, Step, Watcher,
-    Wave,
+    Wave, Words,
 };
 use hornito_runtime::{
     AddressSpace, Dispatch, Executor, Launch, Shader, ShaderOptions, WorkerPool,
 };
 
 use hornito_tools::settings::Settings;
-use hornito_tools::{Frame, State, Value};
+use hornito_tools::{Computed, Frame, State, Value};
 
 use crate::files;
 use crate::terminal::{self, ranges};
@@ -89,10 +91,8 @@ fn parse_list(text: &str) -> Result<Vec<String>, String> {
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let list = |name| arguments.get_one::<Vec<String>>(name);
-    let (function, width): (&String, u32) = arguments
-        .get_one("function")
-        .zip(arguments.get_one("wave").copied())
-        .expect("clap gives both");
+    let function: &String = arguments.get_one("function").expect("clap requires it");
+    let width: u32 = *arguments.get_one("wave").expect("it has a default");
     let settings = Settings::get();
     settings.validate().map_err(anyhow::Error::msg)?;
     terminal::start_logging(settings);
@@ -123,7 +123,8 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         is_verbose: arguments.get_flag("verbose"),
         outcome: Mutex::new(Ok(results)),
     };
-    let (addresses, inspection) = (AddressSpace::default(), Inspection::new(false));
+    let addresses = AddressSpace::default();
+    let inspection = Inspection::new(false);
     let result = Executor::new(WorkerPool::new(1)).dispatch(&Dispatch {
         timeout: settings.timeout,
         inspection: Some(&inspection),
@@ -155,8 +156,10 @@ fn show(values: &[Value]) -> String {
         .join(", ")
 }
 
+/// Fails unless `results`, one for each lane, have the scalars that `expected` spells.
 fn compare(function: &str, expected: &[String], results: &[Value]) -> Result<()> {
-    let (lanes, given) = (results.len(), expected.len());
+    let lanes = results.len();
+    let given = expected.len();
     let each = results
         .iter()
         .map(|result| result.scalars().len())
@@ -233,7 +236,40 @@ struct Tracer<'a> {
     step: Option<&'a Step>,
 }
 
+/// The width of the trace's column of active lanes.
+const LANES_COLUMN: usize = 16;
+
+/// Two spaces for each call that leads to a step.
+fn indent(step: &Step) -> String {
+    "  ".repeat(step.depth as usize)
+}
+
 impl Tracer<'_> {
+    /// Traces the value that `id` gets in `lanes`, and keeps it if the function returns it.
+    fn result(&self, step: &Step, lanes: Invocations<'_>, id: u32, words: Words<'_>) {
+        let outline = self.outline;
+        let is_returned = id == step.function;
+        if !is_returned && !self.simulator.is_verbose {
+            return;
+        }
+        let value = |lane| Frame::new(outline, step, &Latest(words.of(lane).collect())).result(id);
+        let values: Vec<_> = lanes.iter().map(value).collect();
+        if is_returned || outline.steps().iter().any(|step| step.result == id) {
+            let name = if is_returned {
+                "returns".into()
+            } else {
+                format!("{} =", outline.id_name(id))
+            };
+            let margin = " ".repeat(LANES_COLUMN + 5) + &indent(step);
+            self.trace(|| format!("{margin}{name} [{}]", show(&values)));
+        }
+        if is_returned && let Ok(Ok(results)) = self.simulator.outcome.lock().as_deref_mut() {
+            for (lane, value) in lanes.iter().zip(values) {
+                results[lane] = value;
+            }
+        }
+    }
+
     fn trace(&self, line: impl FnOnce() -> String) {
         if self.simulator.is_verbose
             && let Err(error) = writeln!(io::stdout(), "{}", printable(&line()))
@@ -249,46 +285,16 @@ impl Tracer<'_> {
 
 impl Watcher for Tracer<'_> {
     fn event(&mut self, _: [u32; 3], lanes: Invocations<'_>, event: Event<'_>) {
-        let (outline, indent) = (self.outline, |step: &Step| 2 * step.depth as usize);
         match (event, self.step) {
             (Event::Step(step), _) => {
-                self.step = Some(&outline.steps()[step.number as usize]);
-                let lanes = || format!("lanes {}", ranges(lanes.iter()));
+                self.step = Some(&self.outline.steps()[step.number as usize]);
                 self.trace(|| {
-                    format!(
-                        "{:<16} {:2$}{3}",
-                        lanes(),
-                        "",
-                        indent(step),
-                        outline.disassemble(step.instruction)
-                    )
+                    let lanes = format!("lanes {}", ranges(lanes.iter()));
+                    let instruction = self.outline.disassemble(step.instruction);
+                    format!("{lanes:<LANES_COLUMN$} {}{instruction}", indent(step))
                 });
             }
-            (Event::Result { id, words }, Some(step))
-                if self.simulator.is_verbose || id == step.function =>
-            {
-                let value =
-                    |lane| Frame::new(outline, step, &Latest(words.of(lane).collect())).result(id);
-                let values: Vec<_> = lanes.iter().map(value).collect();
-                let is_returned = id == step.function;
-                if is_returned || outline.steps().iter().any(|step| step.result == id) {
-                    let name = if is_returned {
-                        "returns".into()
-                    } else {
-                        format!("{} =", outline.id_name(id))
-                    };
-                    self.trace(|| {
-                        format!("{:1$}{name} [{2}]", "", 21 + indent(step), show(&values))
-                    });
-                }
-                if is_returned && let Ok(Ok(results)) = self.simulator.outcome.lock().as_deref_mut()
-                {
-                    lanes
-                        .iter()
-                        .zip(values)
-                        .for_each(|(lane, value)| results[lane] = value);
-                }
-            }
+            (Event::Result { id, words }, Some(step)) => self.result(step, lanes, id, words),
             _ => {}
         }
     }
@@ -305,8 +311,11 @@ impl Watcher for Tracer<'_> {
 struct Latest(Vec<u32>);
 
 impl State for Latest {
-    fn result(&self, _: u32) -> Option<(usize, Vec<u32>)> {
-        Some((0, self.0.clone()))
+    fn result(&self, _: u32) -> Option<Computed> {
+        Some(Computed {
+            time: 0,
+            words: self.0.clone(),
+        })
     }
 
     fn read(&self, _: MemoryName, _: u32, _: u8) -> Option<u64> {

@@ -1,9 +1,11 @@
-/* A plugin that finds the lines whose accesses to shared memory would be slow on a GPU with 32 banks of 4 bytes.
+/* A plugin that finds the lines whose accesses to shared memory would be slow on a GPU with 32
+ * banks of 4 bytes.
  *
  *     cc -shared -fPIC -I runtime/include runtime/examples/bank_conflicts.c -o bank_conflicts.so
  *     hornito run --plugins ./bank_conflicts.so -- APP
  *
- * A bank serves one word at a time, so a subgroup's access takes as many turns as its busiest bank has words.
+ * A bank serves one word at a time, so a subgroup's access takes as many turns as its busiest bank
+ * has words.
  */
 #include <stdio.h>
 #include <string.h>
@@ -51,10 +53,11 @@ static unsigned count_turns(const HornitoAccess *accesses, uint32_t count) {
     return turns;
 }
 
-static void access_memory(void *context, const HornitoInvocations *who, const HornitoInstruction *instruction,
-                          const HornitoAccess *accesses) {
+static void access_memory(void *context, const HornitoInvocations *who,
+                          const HornitoInstruction *instruction, const HornitoAccess *accesses) {
     Tally *tally = context;
-    Place *place = instruction && accesses[0].space == HORNITO_SPACE_SHARED ? find_place(tally, instruction) : NULL;
+    int is_shared = accesses[0].space == HORNITO_SPACE_SHARED;
+    Place *place = instruction && is_shared ? find_place(tally, instruction) : NULL;
     for (uint32_t start = 0, end = 0; place && start < who->count; start = end) {
         uint32_t subgroup = who->indices[start] / tally->subgroup_size;
         while (end < who->count && who->indices[end] / tally->subgroup_size == subgroup) end++;
@@ -67,8 +70,8 @@ static void finish(void *context) {
     const Tally *tally = context;
     for (const Place *place = tally->places; place < tally->places + tally->place_count; place++)
         if (place->turns > place->accesses)
-            fprintf(stderr, "bank conflicts at %s: %llu accesses take %llu turns\n", place->name, place->accesses,
-                    place->turns);
+            fprintf(stderr, "bank conflicts at %s: %llu accesses take %llu turns\n", place->name,
+                    place->accesses, place->turns);
 }
 
 uint32_t hornito_plugin_version(void) { return HORNITO_PLUGIN_VERSION; }

@@ -8,8 +8,8 @@ use hornito_checker::Inspection;
 use hornito_engine::{Job, Launch, Program, Runner, WorkerPool};
 use hornito_memory::{AddressSpace, Resources};
 
-use crate::Shader;
 use crate::observe::{Command, Observer};
+use crate::shader::Shader;
 use crate::watchers::Watchers;
 
 /// One run of a shader over a grid of workgroups.
@@ -86,7 +86,8 @@ impl<'a> Dispatch<'a> {
     fn run(&self, program: &Program, runner: &mut Runner) -> Result<()> {
         let watchers = Watchers {
             inspection: self.inspection,
-            observer: self.observer.zip(self.shader.outline()),
+            observer: self.observer,
+            outline: self.shader.outline(),
         };
         runner.run(
             program,

@@ -1,12 +1,20 @@
 //! Runs SPIR-V compute shaders on the CPU, with no Vulkan object in sight.
 //!
+//! This crate is the face of the runtime: it joins the compiler, the engine and the checker. Make a
+//! [`Shader`] from a [`Module`], and give a [`Dispatch`] to an [`Executor`]. [`check`] finds a
+//! shader's defects, and [`observe`] watches it run.
+//!
+//! A module that is wrong or too large is an [`Error`], and no shader reaches memory other than its
+//! own. Nothing here reads the environment or prints: every choice comes in as a value.
+//!
 //! ```
 //! use std::sync::Arc;
 //!
-//! use hornito_runtime::{AddressSpace, Descriptor, Dispatch, Executor, Memory, Module, Shader, WorkerPool};
+//! use hornito_runtime::{AddressSpace, Descriptor, Memory, Module};
+//! use hornito_runtime::{Dispatch, Executor, Shader, WorkerPool};
 //!
 //! # let spirv = include_bytes!("../tests/double.spv");
-//! // `spirv` is: layout(local_size_x = 4) in; ... void main() { values[gl_GlobalInvocationID.x] *= 2; }
+//! // `spirv` has workgroups of 4, and does: values[gl_GlobalInvocationID.x] *= 2;
 //! let shader = Shader::new(Arc::new(Module::parse(spirv)?), Default::default())?;
 //!
 //! let addresses = Arc::new(AddressSpace::default());
@@ -14,7 +22,8 @@
 //! buffer.fill(21);
 //!
 //! let resources = [Descriptor::Buffer(buffer.clone())];
-//! Executor::new(WorkerPool::new(2)).dispatch(&Dispatch::new(&shader, [2, 1, 1], &resources, &addresses))?;
+//! let dispatch = Dispatch::new(&shader, [2, 1, 1], &resources, &addresses);
+//! Executor::new(WorkerPool::new(2)).dispatch(&dispatch)?;
 //!
 //! let mut last = [0; 4];
 //! buffer.read(28, &mut last);

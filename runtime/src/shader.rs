@@ -34,16 +34,16 @@ pub struct Shader {
     interface: Interface,
     /// Stands for the IR that was lowered to create it.
     lowered: Option<Ticket>,
-    /// The form that suits any descriptors, and the keys of those whose styles could make it
-    /// faster.
-    general: OnceCell<(Form, Vec<u32>)>,
+    general: OnceCell<General>,
     /// Forms for the first few sets of styles that it is dispatched with.
     fitted: [OnceCell<Box<Fitted>>; 16],
     /// What its hooks show, and once it is compiled what they mean.
     detail: Detail,
     outline: OnceCell<Arc<Outline>>,
-    /// Its copies for observers of blocks and of events.
-    observed: [OnceCell<Box<Self>>; 2],
+    /// Its copy for observers of blocks.
+    blocks_copy: OnceCell<Box<Self>>,
+    /// Its copy for observers of events.
+    events_copy: OnceCell<Box<Self>>,
     /// The push constants that it may read. Only worked out if uninitialised values are looked for.
     push_words: OnceCell<PushWords>,
     /// The next in a list of its copies, one for each set of those that a dispatch has left
@@ -71,10 +71,21 @@ enum Attempt {
 struct Form {
     function: Function,
     traits: Traits,
-    /// One for each way of packing workgroups into a batch.
-    programs: [OnceCell<Program>; 4],
+    /// For each axis, the program whose batches are workgroups along that axis.
+    packed: [OnceCell<Program>; 3],
+    /// The program whose batch is one workgroup.
+    unpacked: OnceCell<Program>,
 }
 
+/// The form that suits any descriptors.
+#[derive(Debug)]
+struct General {
+    form: Form,
+    /// The keys of the images and samplers that it could be fitted to.
+    image_keys: Vec<u32>,
+}
+
+/// A form whose image instructions are ordinary code for one [`Style`] of each descriptor.
 #[derive(Debug)]
 struct Fitted {
     form: Form,
@@ -86,7 +97,8 @@ impl Form {
         Self {
             traits: Traits::new(&function),
             function,
-            programs: Default::default(),
+            packed: Default::default(),
+            unpacked: OnceCell::new(),
         }
     }
 }
@@ -152,7 +164,8 @@ impl Shader {
             fitted: Default::default(),
             detail,
             outline: OnceCell::new(),
-            observed: Default::default(),
+            blocks_copy: OnceCell::new(),
+            events_copy: OnceCell::new(),
             push_words: OnceCell::new(),
             unpushed_copy: OnceCell::new(),
             attempt: Attempt::AsAsked,
@@ -209,10 +222,12 @@ impl Shader {
             || self.module.source_files().any(|file| file.contains(name))
     }
 
+    /// The module that it was made from.
     pub fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
+    /// The options that it was made with.
     pub fn options(&self) -> &ShaderOptions {
         &self.options
     }
@@ -225,8 +240,8 @@ impl Shader {
             return self;
         }
         let read = || {
-            self.general().map_or(PushWords::ALL, |(form, _)| {
-                passes::push_words_read(&form.function)
+            self.general().map_or(PushWords::ALL, |general| {
+                passes::push_words_read(&general.form.function)
             })
         };
         let unpushed = resources
@@ -246,7 +261,11 @@ impl Shader {
         if detail <= self.detail {
             return self;
         }
-        self.observed[usize::from(detail == Detail::Events)].get_or_init(|| {
+        let copy = match detail {
+            Detail::Events => &self.events_copy,
+            _ => &self.blocks_copy,
+        };
+        copy.get_or_init(|| {
             let optimize = self.options.optimize && detail < Detail::Events;
             // Between the hooks of each instruction there is nothing worth machine code.
             let engine = if detail < Detail::Events {
@@ -290,7 +309,7 @@ impl Shader {
         Ok(function)
     }
 
-    fn general(&self) -> Result<&(Form, Vec<u32>)> {
+    fn general(&self) -> Result<&General> {
         self.general.get_or_try_init(|| {
             compile(|| {
                 let mut function = self.lower()?;
@@ -304,14 +323,20 @@ impl Shader {
                 } else {
                     Vec::new()
                 };
-                Ok((Form::new(function), keys))
+                Ok(General {
+                    form: Form::new(function),
+                    image_keys: keys,
+                })
             })
         })
     }
 
     /// The form that suits a dispatch's images and samplers.
     fn form(&self, launch: &Launch<'_>) -> Result<&Form> {
-        let (general, keys) = self.general()?;
+        let General {
+            form: general,
+            image_keys: keys,
+        } = self.general()?;
         let styles: Vec<Style> = keys
             .iter()
             .map(|&key| launch.descriptor(key).style())
@@ -378,7 +403,11 @@ impl Shader {
             .traits
             .packing(&form.function, launch.workgroup_count)
             .filter(|_| self.may_pack());
-        form.programs[packing.map_or(3, usize::from)].get_or_try_init(|| {
+        let slot = match packing {
+            Some(axis) => &form.packed[usize::from(axis)],
+            None => &form.unpacked,
+        };
+        slot.get_or_try_init(|| {
             let function = form.function.clone();
             compile(|| {
                 let verified = passes::specialize(function, packing, self.options.optimize)?;
@@ -392,6 +421,8 @@ impl Shader {
     }
 }
 
+/// Runs a stage of compiling, and turns a panic in it into an error.
+///
 /// Folding computes with floats, so it must not depend on the mode that the caller's thread is in.
 fn compile<T>(stage: impl FnOnce() -> Result<T>) -> Result<T> {
     let _mode = FloatMode::enter(true);

@@ -11,8 +11,9 @@ use crate::observe::{Observer, Outline, Relay};
 
 pub(crate) struct Watchers<'a> {
     pub inspection: Option<&'a Inspection>,
-    /// With what the program's hooks mean.
-    pub observer: Option<(&'a dyn Observer, &'a Arc<Outline>)>,
+    pub observer: Option<&'a dyn Observer>,
+    /// What the program's hooks mean, if it has any.
+    pub outline: Option<&'a Arc<Outline>>,
 }
 
 impl Watcher for Watchers<'_> {
@@ -25,7 +26,7 @@ impl Watcher for Watchers<'_> {
         let inspector = self
             .inspection
             .and_then(|inspection| Inspector::new(launch, inspection, context, layout));
-        let Some((observer, outline)) = self.observer else {
+        let (Some(observer), Some(outline)) = (self.observer, self.outline) else {
             return Some(inspector?);
         };
         let relay = Relay::new(observer.watch(launch, outline), outline, layout);

@@ -53,7 +53,9 @@ impl AppDebugger {
         }
         // The app reports and captures its findings itself, and a capture knows its subgroup size.
         let mut settings = Settings::preview(values);
-        (settings.report, settings.capture, settings.subgroup_size) = (None, None, None);
+        settings.report = None;
+        settings.capture = None;
+        settings.subgroup_size = None;
         Ok(Some(Self {
             settings,
             directory,
@@ -67,12 +69,16 @@ impl AppDebugger {
     /// Debugs each capture of the session as it appears, until the app has ended or the user has
     /// quit.
     pub fn attend(&self, app: &mut Child, session: &Session) {
-        let (mut debugger, mut done) = (None, 0);
+        let mut debugger = None;
+        let mut done = 0;
         loop {
             let is_alive = matches!(app.try_wait(), Ok(None));
             // Once the app has been waited for, its id may be another's.
-            let signal =
-                |signal| _ = is_alive.then(|| kill(Pid::from_raw(app.id() as i32), signal));
+            let signal = |signal| {
+                if is_alive {
+                    _ = kill(Pid::from_raw(app.id() as i32), signal);
+                }
+            };
             let has_news = session.count(Count::Captures) > done as u64;
             let Some(capture) = has_news
                 .then(|| session.notes(Count::Captures).into_iter().nth(done))
@@ -91,11 +97,9 @@ impl AppDebugger {
             terminal::say(
                 "debugging a replay of that dispatch; the app goes on when it ends, or on `quit`",
             );
-            let result = self.debug(&mut debugger, Path::new(&capture));
-            result
-                .err()
-                .into_iter()
-                .for_each(|error| terminal::error(format_args!("{error:#}")));
+            if let Err(error) = self.debug(&mut debugger, Path::new(&capture)) {
+                terminal::error(format_args!("{error:#}"));
+            }
             signal(Signal::SIGCONT);
             if debugger.as_ref().is_some_and(|debugger| debugger.has_quit) {
                 return;
@@ -115,13 +119,12 @@ impl AppDebugger {
             let mut console = Console {
                 dumps: &mut io::sink(),
                 is_quiet: true,
+                tools: None,
                 dispatcher,
             };
-            Ok(script::read(capture)?.run(
-                &self.settings,
-                &script::reporter(&self.settings)?,
-                &mut console,
-            )?)
+            let script = script::read(capture)?;
+            let reporter = script::reporter(&self.settings)?;
+            Ok(script.run(&self.settings, &reporter, &mut console)?)
         })
     }
 }

@@ -17,7 +17,10 @@ pub(super) enum Location {
         name: String,
     },
     /// The file may be the end of a path.
-    Line(String, u32),
+    Line {
+        file: String,
+        line: u32,
+    },
     Function(String),
 }
 
@@ -59,15 +62,16 @@ impl Location {
             .steps()
             .iter()
             .filter_map(Step::line)
-            .filter(|it| is_named(it.0, file) && it.1 >= line);
-        Ok(Self::Line(
-            file.into(),
-            lines.map(|it| it.1).min().unwrap_or(line),
-        ))
+            .filter(|&(path, number)| is_named(path, file) && number >= line);
+        let line = lines.map(|(_, number)| number).min().unwrap_or(line);
+        Ok(Self::Line {
+            file: file.into(),
+            line,
+        })
     }
 
     pub fn is_line(&self) -> bool {
-        matches!(self, Self::Line(..))
+        matches!(self, Self::Line { .. })
     }
 
     /// The numbers of its steps: all of a line's, and otherwise one for each call that leads there.
@@ -94,19 +98,19 @@ impl Location {
                 .map(|step| step.instruction)
         };
         let instructions: Vec<u32> = match self {
-            Self::Line(file, line) => {
+            Self::Line { file, line } => {
                 return chosen(&|step| {
                     step.line()
-                        .is_some_and(|it| it.1 == *line && is_named(it.0, file))
+                        .is_some_and(|(path, number)| number == *line && is_named(path, file))
                 });
             }
             Self::Function(name) => {
-                let is_it = |&function: &u32| {
+                let has_name = |&function: &u32| {
                     outline.function_name(function).split('(').next() == Some(name)
                 };
                 functions
                     .into_iter()
-                    .filter(is_it)
+                    .filter(has_name)
                     .filter_map(entry)
                     .collect()
             }
@@ -114,10 +118,8 @@ impl Location {
             Self::Id { id, .. } if functions.contains(id) => entry(*id).into_iter().collect(),
             Self::Id { id, .. } => {
                 // A label is no step, so the instruction after it stands in.
-                let (listings, own) = (
-                    functions.into_iter().map(|it| outline.instructions(it)),
-                    outline.definition(*id),
-                );
+                let listings = functions.into_iter().map(|it| outline.instructions(it));
+                let own = outline.definition(*id);
                 let is_step = outline.steps().iter().any(|step| step.result == *id);
                 let place = |listing: Vec<u32>| {
                     listing
@@ -131,6 +133,7 @@ impl Location {
     }
 }
 
+/// Whether `name` is `path`, or its end from a separator on.
 fn is_named(path: &str, name: &str) -> bool {
     path.strip_suffix(name)
         .is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '\\']))
@@ -140,7 +143,7 @@ impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Id { name, .. } | Self::Function(name) => out.write_str(name),
-            Self::Line(file, line) => write!(out, "{file}:{line}"),
+            Self::Line { file, line } => write!(out, "{file}:{line}"),
         }
     }
 }
@@ -153,10 +156,16 @@ pub(super) struct Breakpoint {
     pub condition: Option<String>,
 }
 
+/// A breakpoint, with its steps in the current dispatch.
+struct Resolved {
+    breakpoint: Rc<Breakpoint>,
+    steps: FxHashSet<u32>,
+}
+
 #[derive(Default)]
 pub(super) struct Breakpoints {
-    /// Each with its steps in the current dispatch.
-    all: Vec<(Rc<Breakpoint>, FxHashSet<u32>)>,
+    all: Vec<Resolved>,
+    /// How many there have been. A number is never used again.
     made: u32,
 }
 
@@ -169,50 +178,57 @@ impl Breakpoints {
         condition: Option<String>,
     ) {
         self.made += 1;
-        let (number, steps) = (self.made, location.steps(outline));
+        let number = self.made;
+        let steps = location.steps(outline);
         match location {
             _ if steps.is_empty() => {
                 say!(
-                    "Breakpoint {number} waits for a later dispatch: this shader has no code at {location}."
+                    "Breakpoint {number} waits for a later dispatch: this shader has no code at \
+                     {location}."
                 )
             }
             Location::Id { .. } => say!("Breakpoint {number} set for result ID {location}"),
             _ => say!("Breakpoint {number} set at {location}"),
         }
-        self.all.push((
-            Rc::new(Breakpoint {
-                number,
-                location,
-                invocation,
-                condition,
-            }),
-            steps,
-        ));
+        let breakpoint = Rc::new(Breakpoint {
+            number,
+            location,
+            invocation,
+            condition,
+        });
+        self.all.push(Resolved { breakpoint, steps });
     }
 
     /// Finds each breakpoint's steps in the shader of a new dispatch.
     pub fn resolve(&mut self, outline: &Outline) {
-        self.all
-            .iter_mut()
-            .for_each(|(breakpoint, steps)| *steps = breakpoint.location.steps(outline));
+        for resolved in &mut self.all {
+            resolved.steps = resolved.breakpoint.location.steps(outline);
+        }
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Breakpoint> {
+        self.all.iter().map(|resolved| &*resolved.breakpoint)
     }
 
     pub fn is_at(&self, step: u32) -> bool {
-        self.all.iter().any(|(_, steps)| steps.contains(&step))
+        self.all
+            .iter()
+            .any(|resolved| resolved.steps.contains(&step))
     }
 
     pub fn at(&self, step: &Step) -> Vec<Rc<Breakpoint>> {
         self.all
             .iter()
-            .filter(|(_, steps)| steps.contains(&step.number))
-            .map(|(it, _)| it.clone())
+            .filter(|resolved| resolved.steps.contains(&step.number))
+            .map(|resolved| resolved.breakpoint.clone())
             .collect()
     }
 
+    /// Whether the breakpoint with this number was set on a `%id`.
     pub fn is_on_id(&self, number: u32) -> bool {
-        self.all
-            .iter()
-            .any(|(it, _)| it.number == number && matches!(it.location, Location::Id { .. }))
+        self.iter().any(|breakpoint| {
+            breakpoint.number == number && matches!(breakpoint.location, Location::Id { .. })
+        })
     }
 
     pub fn list(&self) {
@@ -224,7 +240,7 @@ impl Breakpoints {
             location,
             invocation,
             condition,
-        } in self.all.iter().map(|it| &*it.0)
+        } in self.iter()
         {
             let invocation = invocation
                 .map(|id| format!(" for invocation {}", triple(id)))
@@ -239,12 +255,10 @@ impl Breakpoints {
 
     pub fn delete(&mut self, text: &str) -> Result<(), String> {
         let position = self
-            .all
             .iter()
-            .position(|(it, _)| text.parse() == Ok(it.number));
-        let (deleted, _) = self
-            .all
-            .remove(position.ok_or_else(|| format!("Invalid breakpoint ID '{text}'."))?);
+            .position(|breakpoint| text.parse() == Ok(breakpoint.number))
+            .ok_or_else(|| format!("Invalid breakpoint ID '{text}'."))?;
+        let deleted = self.all.remove(position).breakpoint;
         say!("Breakpoint {} deleted.", deleted.number);
         Ok(())
     }

@@ -107,24 +107,25 @@ A LOCATION is a line, file:line, a function or a %id.
 An EXPRESSION is a variable or a %id, with .member, [index] or [start..end] after it, or * before a pointer.
 A CONDITION compares expressions or numbers with ==, !=, <, <=, > or >=, and joins comparisons with &&.";
 
-/// The command that a line starts with, and the rest of the line.
-pub(super) fn find(line: &str) -> (Result<&'static Command, &str>, &str) {
-    let (name, rest) = line.split_at(
-        line.find(|it: char| it.is_whitespace() || it == '/')
-            .unwrap_or(line.len()),
-    );
-    (
-        COMMANDS
-            .iter()
-            .find(|command| command.names.contains(&name))
-            .ok_or(name),
-        rest.trim(),
-    )
+/// Splits a line into the name of its command and the rest.
+fn split(line: &str) -> (&str, &str) {
+    let end = line.find(|letter: char| letter.is_whitespace() || letter == '/');
+    let (name, rest) = line.split_at(end.unwrap_or(line.len()));
+    (name, rest.trim())
+}
+
+/// The command that a line starts with.
+pub(super) fn find(line: &str) -> Result<&'static Command, String> {
+    let (name, _) = split(line);
+    let command = COMMANDS
+        .iter()
+        .find(|command| command.names.contains(&name));
+    command.ok_or_else(|| format!("Unknown command '{name}': `help` lists the commands."))
 }
 
 pub(super) fn carry_out(session: &mut Session<'_>, line: &str) -> Reply {
-    let (command, arguments) = find(line);
-    let command = command.map_err(unknown)?;
+    let command = find(line)?;
+    let (_, arguments) = split(line);
     (command.run)(session, arguments).map_err(|problem| {
         if problem.is_empty() {
             usage(command)
@@ -134,16 +135,13 @@ pub(super) fn carry_out(session: &mut Session<'_>, line: &str) -> Reply {
     })
 }
 
-fn unknown(name: &str) -> String {
-    format!("Unknown command '{name}': `help` lists the commands.")
-}
-
 fn usage(command: &Command) -> String {
     format!("Usage: {} {}", command.names[0], command.usage)
         .trim_end()
         .into()
 }
 
+/// Accepts no arguments. Here and below, an empty error stands for the command's usage.
 fn nothing(text: &str) -> Result<(), String> {
     text.is_empty().then_some(()).ok_or_else(String::new)
 }
@@ -175,10 +173,9 @@ fn id(text: &str, what: &str) -> Result<[u32; 3], String> {
         .filter(|word| !word.is_empty())
         .collect();
     let mut id = [0; 3];
-    (1..=3)
-        .contains(&words.len())
-        .then_some(())
-        .ok_or_else(String::new)?;
+    if !(1..=3).contains(&words.len()) {
+        return Err(String::new());
+    }
     for (axis, word) in id.iter_mut().zip(words) {
         *axis = word
             .parse()
@@ -210,10 +207,8 @@ fn set_breakpoint(session: &mut Session<'_>, text: &str) -> Reply {
     let (text, who) = text
         .split_once(" for ")
         .map_or((text, None), |(text, rest)| (text, Some(rest)));
-    let (location, who) = (
-        location(session, text.trim())?,
-        who.map(|who| id(who, "global")).transpose()?,
-    );
+    let location = location(session, text.trim())?;
+    let who = who.map(|who| id(who, "global")).transpose()?;
     if matches!(&location, Location::Function(name) if name.contains(char::is_whitespace)) {
         return Err(String::new());
     }
@@ -239,7 +234,8 @@ fn manage_breakpoints(session: &mut Session<'_>, text: &str) -> Reply {
 }
 
 fn switch(session: &mut Session<'_>, text: &str) -> Reply {
-    let (size, current) = (session.outline.workgroup_size(), session.workgroup().id);
+    let size = session.outline.workgroup_size();
+    let current = session.workgroup().id;
     let (workgroup, local) = match first_word(text) {
         ("local", text) => (current, id(text, "local")?),
         ("workgroup", text) => (id(text, "workgroup")?, session.local_id(session.invocation)),
@@ -271,7 +267,9 @@ fn options(text: &str) -> Result<(&str, &str), String> {
 }
 
 fn print(session: &mut Session<'_>, text: &str) -> Reply {
-    let ((letters, text), mut notation, mut across) = (options(text)?, Notation::Short, None);
+    let (letters, text) = options(text)?;
+    let mut notation = Notation::Short;
+    let mut across = None;
     for letter in letters.chars() {
         match letter {
             'x' => notation = Notation::Hexadecimal,
@@ -357,7 +355,9 @@ fn list(session: &mut Session<'_>, text: &str) -> Reply {
         }
     };
     let is_shown = step.line().is_some_and(|(file, line)| {
-        let mark = current.line().filter(|it| it.0 == file).map(|it| it.1);
+        let mark = current
+            .line()
+            .and_then(|(own_file, line)| (own_file == file).then_some(line));
         session.show_source(
             file,
             line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT),
@@ -386,20 +386,15 @@ fn finding(session: &mut Session<'_>, text: &str) -> Reply {
     if !text.is_empty() {
         let number = number(text)? as usize;
         shown()
-            .find(|it| it.0 == number)
+            .find(|&(shown, _)| shown == number)
             .ok_or_else(|| format!("There is no finding {number}."))?;
         session.visit_finding(number - 1);
-    } else if shown()
-        .map(|(number, it)| {
-            say!(
-                "Finding {number}: {}",
-                it.text.lines().next().unwrap_or_default()
-            )
-        })
-        .count()
-        == 0
-    {
+    } else if shown().next().is_none() {
         say!("No findings so far.");
+    } else {
+        for (number, stop) in shown() {
+            say!("Finding {number}: {}", stop.headline());
+        }
     }
     Ok(None)
 }
@@ -426,17 +421,14 @@ fn info(session: &mut Session<'_>, text: &str) -> Reply {
 
 fn help(_: &mut Session<'_>, text: &str) -> Reply {
     if text.is_empty() {
-        COMMANDS.iter().for_each(|it| {
-            say!(
-                "  {:<18} {}",
-                it.names[..it.names.len().min(2)].join(", "),
-                it.help
-            )
-        });
+        for command in COMMANDS {
+            let names = &command.names[..command.names.len().min(2)];
+            say!("  {:<18} {}", names.join(", "), command.help);
+        }
         TERMS.lines().for_each(|line| say!("{line}"));
         say!("`help COMMAND` gives a command's arguments.");
     } else {
-        let command = find(text).0.map_err(unknown)?;
+        let command = find(text)?;
         say!("{}", usage(command));
         say!("{}. Names: {}.", command.help, command.names.join(", "));
     }

@@ -9,10 +9,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use hornito_runtime::check::{Finding, printable};
 use hornito_runtime::observe::Outline;
 use rustc_hash::FxHashSet;
 
-use super::recorder::{Chunk, Engine, Record, Sighting};
+use super::recorder::{Chunk, PausedDispatch, Record, Sighting};
 use super::snapshot::Snapshot;
 
 /// Bytes of records that are kept.
@@ -31,19 +32,27 @@ pub(super) struct Workgroup {
     is_passed: bool,
 }
 
-pub(super) struct Finding {
-    pub text: String,
+/// A finding, at the place in the history where the debugger stops for it.
+pub(super) struct FindingStop {
+    pub finding: Finding,
     /// That of the step that showed it.
     pub position: usize,
     pub invocation: usize,
     pub is_shown: bool,
 }
 
+impl FindingStop {
+    /// The first line of the finding's text.
+    pub fn headline(&self) -> String {
+        printable(&self.finding.headline())
+    }
+}
+
 pub(super) struct History {
     pub outline: Arc<Outline>,
     pub workgroups: VecDeque<Workgroup>,
-    pub findings: Vec<Finding>,
-    engine: Engine,
+    pub findings: Vec<FindingStop>,
+    engine: PausedDispatch,
     records: VecDeque<Record>,
     /// The state ahead of the first record that is kept.
     base: Snapshot,
@@ -56,23 +65,21 @@ pub(super) struct History {
 
 impl History {
     /// Gives `None` if the dispatch ends before any workgroup starts.
-    pub fn new(engine: Engine, budget: usize) -> Option<Self> {
+    pub fn new(engine: PausedDispatch, budget: usize) -> Option<Self> {
         let chunk = engine
             .next_chunk()
             .filter(|chunk| !chunk.records.is_empty())?;
-        let (outline, base) = (
-            chunk.outline.clone(),
-            Snapshot::empty(0, chunk.outline.invocations()),
-        );
-        let (workgroups, findings, records, forgotten) = Default::default();
+        let outline = chunk.outline.clone();
+        let base = Snapshot::empty(0, chunk.outline.invocations());
+
         let mut history = Self {
             outline,
-            workgroups,
-            findings,
+            workgroups: VecDeque::new(),
+            findings: Vec::new(),
             engine,
-            records,
+            records: VecDeque::new(),
             base,
-            forgotten,
+            forgotten: FxHashSet::default(),
             passed: 0,
             bytes: 0,
             budget,
@@ -95,7 +102,8 @@ impl History {
         &self,
         positions: Range<usize>,
     ) -> impl DoubleEndedIterator<Item = (usize, &Record)> {
-        let (span, first) = (self.span(), self.base.position);
+        let span = self.span();
+        let first = self.base.position;
         let start = positions.start.clamp(span.start, span.end);
         let end = positions.end.clamp(start, span.end);
         (start..end).zip(self.records.range(start - first..end - first))
@@ -155,14 +163,9 @@ impl History {
             .for_each(|(_, record)| snapshot.apply(record));
     }
 
-    fn add(
-        &mut self,
-        Chunk {
-            records, sightings, ..
-        }: Chunk,
-    ) {
+    fn add(&mut self, chunk: Chunk) {
         let start = self.span().end;
-        for (position, record) in (start..).zip(records) {
+        for (position, record) in (start..).zip(chunk.records) {
             if let Record::Begin(id) = record {
                 let span = position..position;
                 self.workgroups.push_back(Workgroup {
@@ -182,25 +185,28 @@ impl History {
             self.records.push_back(record);
         }
         for Sighting {
-            text,
+            finding,
             workgroup,
             invocation,
             step,
             after,
-        } in sightings
+        } in chunk.sightings
         {
             let span = self
                 .workgroups
                 .iter()
-                .rfind(|it| it.id == workgroup)
-                .map_or(0..0, |it| it.span.clone());
-            let is_it = |record: &Record| matches!(record, Record::Step(set, it) if *it == step && set.members().has(invocation));
+                .rfind(|started| started.id == workgroup)
+                .map_or(0..0, |started| started.span.clone());
+            let is_its_step = |record: &Record| match record {
+                Record::Step(set, number) => *number == step && set.members().has(invocation),
+                _ => false,
+            };
             let found = self
                 .recorded(span.start..span.end.min(start + after))
-                .rfind(|(_, record)| is_it(record));
+                .rfind(|(_, record)| is_its_step(record));
             let position = found.map_or(span.start, |(position, _)| position);
-            self.findings.push(Finding {
-                text,
+            self.findings.push(FindingStop {
+                finding,
                 position,
                 invocation,
                 is_shown: false,
@@ -208,7 +214,8 @@ impl History {
         }
     }
 
-    /// Keeps the last workgroup, if only its last record.
+    /// Drops the oldest records until the rest fit the budget. Whole workgroups go first. The last
+    /// workgroup loses one record at a time, and always keeps one.
     fn forget(&mut self) {
         while self.bytes > self.budget && self.records.len() > 1 {
             let is_whole = self.workgroups.len() > 1;

@@ -14,7 +14,7 @@ use crate::terminal::ranges;
 /// The most writes that are listed.
 const WRITES: usize = 32;
 
-/// A lone float has room for its exact value too.
+/// A value on a line of its own, where a float has room for its exact digits too.
 fn show(value: &Value, notation: Notation) -> String {
     match (value.show(notation), value) {
         (text, Value::Scalar(scalar))
@@ -98,7 +98,8 @@ impl Session<'_> {
     /// type is.
     pub fn examine(&mut self, text: &str, count: u32, like: Scalar, notation: Notation) -> Reply {
         let (region, start) = self.in_frame(|frame| frame.address(text))?;
-        let (size, each_row) = (u32::from(like.size()), if like.size() < 4 { 8 } else { 4 });
+        let size = u32::from(like.size());
+        let each_row = if like.size() < 4 { 8 } else { 4 };
         say!("{}:", self.outline.describe(region));
         self.look(self.moment, |this, scene| {
             let state = scene.seen_by(this.invocation);
@@ -141,7 +142,8 @@ impl Session<'_> {
             1,
         );
         let target = target.ok_or_else(|| format!("Nothing can write `{text}`."))?;
-        let (span, mut writes) = (self.workgroup().span.clone(), Vec::new());
+        let span = self.workgroup().span.clone();
+        let mut writes = Vec::new();
         for (position, record) in self.history.recorded(span) {
             let Record::Writes(size, all) = record else {
                 continue;
@@ -151,21 +153,21 @@ impl Session<'_> {
             };
             let writers = all
                 .iter()
-                .filter(|it| it.target.covers(*size, target))
-                .map(|it| it.invocation as usize);
+                .filter(|write| write.target.covers(*size, target))
+                .map(|write| write.invocation as usize);
             writes.extend(
                 writers
                     .filter(|&it| is_visible(it))
                     .map(|invocation| (position, invocation)),
             );
         }
-        let now = writes.partition_point(|write| write.0 < self.moment);
+        let now = writes.partition_point(|&(position, _)| position < self.moment);
         let shown = now.saturating_sub(WRITES / 2)..writes.len().min(now + WRITES / 2);
         for &(position, invocation) in &writes[shown.clone()] {
             let last = self
                 .past(position, invocation)
                 .next()
-                .map_or(Next::Return, |it| it.1);
+                .map_or(Next::Return, |(_, next)| next);
             let place = self
                 .step_of(last)
                 .map_or("its initialiser".into(), |step| self.describe_step(step));

@@ -41,7 +41,8 @@ Examples:
   printf 'continue\\nbacktrace\\nlocals\\n' | hornito debug bugs/dispatch-1.tcf
   hornito run --debug -- python app.py
 
-It stops when each dispatch starts, at breakpoints and at findings. Every check is on unless --check says otherwise.
+It stops when each dispatch starts, at breakpoints and at findings. Every check is on unless \
+--check says otherwise.
 Type `help` at the prompt for the commands.";
 
 /// What lasts from one dispatch of a script to the next.
@@ -50,6 +51,7 @@ struct Debugger {
     filter: Rc<Reporter>,
     prompt: Prompt,
     breakpoints: Breakpoints,
+    /// Whether the ids of a module in assembly are numbered afresh.
     renumbers: bool,
     /// Whether to pass the start of a dispatch without stopping.
     is_running: bool,
@@ -102,8 +104,9 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"))?;
     let script = script::read(path)?;
     let reporter = script::reporter(&settings)?;
-    let play =
-        |dispatcher: &mut Dispatcher<'_>| script::play(&script, &settings, &reporter, dispatcher);
+    let play = |dispatcher: &mut Dispatcher<'_>| {
+        script::play(&script, &settings, &reporter, None, dispatcher)
+    };
     debugger
         .attend(arguments.get_flag("run"), play)
         .map(|()| ExitCode::SUCCESS)
@@ -131,7 +134,8 @@ impl Debugger {
         is_running: bool,
         play: impl FnOnce(&mut Dispatcher<'_>) -> Result<()>,
     ) -> Result<()> {
-        (self.is_running, self.dispatches) = (is_running, 0);
+        self.is_running = is_running;
+        self.dispatches = 0;
         let _interrupts = self.prompt.catch_interrupts();
         play(&mut |line, _: &mut Executor, dispatch| self.debug(line, dispatch))
     }

@@ -56,11 +56,10 @@ impl Session<'_> {
     /// Runs until the selected frame's function returns.
     pub fn finish(&mut self) -> Reply {
         let step = self.selected_step()?;
-        let (depth, call) = (
-            step.depth,
-            step.caller
-                .map(|call| self.outline.steps()[call as usize].result),
-        );
+        let depth = step.depth;
+        let call = step
+            .caller
+            .map(|call| self.outline.steps()[call as usize].result);
         if self.follow(|_, _, step| step.is_some_and(|step| step.depth < depth))?
             && let Some(id) = call
         {
@@ -92,16 +91,18 @@ impl Session<'_> {
         &mut self,
         is_goal: impl Fn(&Self, usize, Option<&Step>) -> bool,
     ) -> Result<bool, String> {
-        let (invocation, outline, start) = (self.invocation, self.outline.clone(), self.moment);
-        let is_active = self
+        let invocation = self.invocation;
+        let outline = self.outline.clone();
+        let start = self.moment;
+        let upcoming = self
             .history
             .get(start)
             .and_then(|record| Next::of(record, invocation));
-        if is_active == Some(Next::Return) || self.has_returned() {
+        if upcoming == Some(Next::Return) || self.has_returned() {
             return Err(
                 "Invocation has finished. `continue` runs the others, and `back` goes back.".into(),
             );
-        } else if is_active == Some(Next::Barrier) {
+        } else if upcoming == Some(Next::Barrier) {
             say!("Invocation is at a barrier. The rest of its workgroup comes up to it.");
         }
         let mut position = start;
@@ -135,15 +136,16 @@ impl Session<'_> {
         self.go(self.moment, invocation);
         let passed = self.workgroup().span.start..self.moment;
         for finding in 0..self.history.findings.len() {
-            let it = &self.history.findings[finding];
-            if !it.is_shown && passed.contains(&it.position) {
+            let stop = &self.history.findings[finding];
+            if !stop.is_shown && passed.contains(&stop.position) {
                 self.show_finding(finding);
             }
         }
         Ok(has_arrived)
     }
 
-    fn has_returned(&self) -> bool {
+    /// Whether the followed invocation has returned from the entry point.
+    pub fn has_returned(&self) -> bool {
         self.past(self.moment, self.invocation)
             .next()
             .is_some_and(|(_, next)| next == Next::Return)
@@ -161,18 +163,19 @@ impl Session<'_> {
         if step.line().is_none() {
             return false;
         }
-        let earlier = self
+        // What the same call has just run of this line, from the latest.
+        let mut same_line = self
             .past(position, invocation)
-            .filter_map(|(_, next)| self.step_of(next));
-        let earlier = earlier.take_while(|it| it.depth >= step.depth);
-        let mut same_line = earlier
-            .filter(|it| it.caller == step.caller && it.line().is_some())
-            .take_while(|it| it.line() == step.line())
+            .filter_map(|(_, next)| self.step_of(next))
+            .take_while(|earlier| earlier.depth >= step.depth)
+            .filter(|earlier| earlier.caller == step.caller && earlier.line().is_some())
+            .take_while(|earlier| earlier.line() == step.line())
             .peekable();
-        same_line
-            .peek()
-            .is_none_or(|previous| previous.number >= step.number)
-            && (same_line.peek().is_none() || same_line.any(|it| it.number == step.number))
+        let Some(previous) = same_line.peek() else {
+            return true;
+        };
+        let has_gone_back = previous.number >= step.number;
+        has_gone_back && same_line.any(|earlier| earlier.number == step.number)
     }
 
     /// The first breakpoint that stops an invocation at the step at a position.
@@ -211,9 +214,9 @@ impl Session<'_> {
             hit.breakpoint,
             triple(self.global_id(hit.position, hit.invocation))
         );
-        hit.problem
-            .iter()
-            .for_each(|problem| say!("Its condition cannot be tested. {problem}"));
+        if let Some(problem) = &hit.problem {
+            say!("Its condition cannot be tested. {problem}");
+        }
     }
 
     /// Lets breakpoints stop an invocation of the current workgroup from a position on.
@@ -278,14 +281,16 @@ impl Session<'_> {
 
     /// Goes to the next stop in the current workgroup, if it has one.
     fn search_workgroup(&mut self) -> bool {
-        let (outline, first) = (self.outline.clone(), self.workgroup().span.start);
+        let outline = self.outline.clone();
+        let first = self.workgroup().span.start;
         let is_barrier = |(_, record): &(usize, &Record)| matches!(record, Record::Barrier(_));
         let mut position = self
             .history
             .recorded(first..self.moment)
             .rfind(is_barrier)
-            .map_or(first, |it| it.0 + 1);
-        let (resume, mut followed) = (self.workgroup().resume.clone(), self.invocation);
+            .map_or(first, |(barrier, _)| barrier + 1);
+        let resume = self.workgroup().resume.clone();
+        let mut followed = self.invocation;
         let mut best: Option<Hit> = None;
         loop {
             if position == self.history.span().end {
@@ -303,7 +308,7 @@ impl Session<'_> {
                 .history
                 .findings
                 .iter()
-                .any(|it| !it.is_shown && (first..=position).contains(&it.position));
+                .any(|stop| !stop.is_shown && (first..=position).contains(&stop.position));
             match self.history.get(position) {
                 _ if has_finding && best.is_none() => {
                     return self.stop_at_finding(first..position + 1);
@@ -316,13 +321,15 @@ impl Session<'_> {
                 }
                 Some(Record::Barrier(_)) if !self.is_chosen => followed = 0,
                 Some(Record::Step(set, step)) if self.debugger.breakpoints.is_at(*step) => {
-                    let (step, rank) = (&outline.steps()[*step as usize], |it: usize| {
-                        (it != followed, it)
-                    });
-                    let is_due = |&it: &usize| resume.get(it).is_none_or(|&from| from <= position);
-                    let is_better = |&it: &usize| {
+                    let step = &outline.steps()[*step as usize];
+                    // The followed invocation comes first, and then the others in order.
+                    let rank = |invocation: usize| (invocation != followed, invocation);
+                    let is_due = |&invocation: &usize| {
+                        resume.get(invocation).is_none_or(|&from| from <= position)
+                    };
+                    let is_better = |&invocation: &usize| {
                         best.as_ref()
-                            .is_none_or(|best| rank(it) < rank(best.invocation))
+                            .is_none_or(|best| rank(invocation) < rank(best.invocation))
                     };
                     let mut invocations: Vec<_> = set
                         .members()
@@ -330,10 +337,10 @@ impl Session<'_> {
                         .filter(is_due)
                         .filter(is_better)
                         .collect();
-                    invocations.sort_by_key(|&it| rank(it));
+                    invocations.sort_by_key(|&invocation| rank(invocation));
                     best = invocations
                         .into_iter()
-                        .find_map(|it| self.hit(position, it, step))
+                        .find_map(|invocation| self.hit(position, invocation, step))
                         .or(best);
                     if best
                         .as_ref()
@@ -379,7 +386,10 @@ impl Session<'_> {
         let last = steps
             .take(NEARBY)
             .min_by_key(|&(lacks_line, ..)| lacks_line);
-        let (position, invocation) = last.map_or((self.moment, self.invocation), |it| (it.1, it.2));
+        let (position, invocation) = match last {
+            Some((_, position, invocation)) => (position, invocation),
+            None => (self.moment, self.invocation),
+        };
         self.go(position, invocation);
         self.show_stop();
     }
@@ -388,20 +398,19 @@ impl Session<'_> {
     fn stop_at_finding(&mut self, positions: std::ops::Range<usize>) -> bool {
         let findings = self.history.findings.iter().enumerate();
         let first = findings
-            .filter(|(_, it)| !it.is_shown && positions.contains(&it.position))
-            .min_by_key(|it| it.1.position);
-        first
-            .map(|(finding, _)| finding)
-            .inspect(|&finding| self.visit_finding(finding))
-            .is_some()
+            .filter(|(_, stop)| !stop.is_shown && positions.contains(&stop.position))
+            .min_by_key(|(_, stop)| stop.position);
+        let Some((finding, _)) = first else {
+            return false;
+        };
+        self.visit_finding(finding);
+        true
     }
 
     pub fn visit_finding(&mut self, finding: usize) {
         self.show_finding(finding);
-        let (position, invocation) = (
-            self.history.findings[finding].position,
-            self.history.findings[finding].invocation,
-        );
+        let position = self.history.findings[finding].position;
+        let invocation = self.history.findings[finding].invocation;
         if self.history.span().contains(&position) {
             self.go(position, invocation);
             self.is_chosen = true;
@@ -417,7 +426,9 @@ impl Session<'_> {
     pub fn step_back(&mut self, stride: Option<Stride>, count: u32) -> Reply {
         self.shows_instructions =
             stride == Some(Stride::Instruction) || !self.outline.has_source_lines();
-        let (invocation, outline, mut left) = (self.invocation, self.outline.clone(), count);
+        let invocation = self.invocation;
+        let outline = self.outline.clone();
+        let mut left = count;
         while left > 0 {
             let earlier = self
                 .past(self.moment, invocation)
@@ -447,7 +458,8 @@ impl Session<'_> {
 
     /// Follows another invocation. Within a workgroup, the moment stays the same.
     pub fn switch(&mut self, workgroup: [u32; 3], local: [u32; 3]) -> Reply {
-        let (size, base) = (self.outline.workgroup_size(), self.dispatch.base_workgroup);
+        let size = self.outline.workgroup_size();
+        let base = self.dispatch.base_workgroup;
         let is_outside = |axis: usize| {
             workgroup[axis].wrapping_sub(base[axis]) >= self.dispatch.workgroup_count[axis]
         };
@@ -456,9 +468,9 @@ impl Session<'_> {
         } else if (0..3).any(|axis| local[axis] >= size[axis]) {
             return Err(format!("A workgroup's size is {}.", triple(size)));
         } else if self.history.has_forgotten(workgroup) {
-            return Err(
-                "That workgroup has run, and is no longer on record: start again and switch to it first.".into()
-            );
+            let problem = "That workgroup has run, and is no longer on record: \
+                           start again and switch to it first.";
+            return Err(problem.into());
         }
         self.resume_at(self.invocation, self.moment + 1);
         let index = loop {

@@ -22,17 +22,21 @@ use crate::signals;
 
 const PROMPT: &str = "(hornito) ";
 
+/// Set by Ctrl-C.
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// Set once standard output has failed, as when the reader of a pipe has left.
 static IS_UNHEARD: AtomicBool = AtomicBool::new(false);
 
 /// Writes a line to standard output.
 macro_rules! say {
-    ($($argument:tt)*) => { $crate::debug::prompt::say_styled(anstyle::Style::new(), &format!($($argument)*)) };
+    ($($argument:tt)*) => {
+        $crate::debug::prompt::say_styled(anstyle::Style::new(), &format!($($argument)*))
+    };
 }
 
 pub(super) use say;
 
-/// A shader's names and text cannot move the cursor.
+/// Writes a line in a style. It is escaped, so a shader's names and text cannot move the cursor.
 pub(super) fn say_styled(style: Style, line: &str) {
     if writeln!(anstream::stdout(), "{style}{}{style:#}", printable(line)).is_err() {
         IS_UNHEARD.store(true, Relaxed);
@@ -76,9 +80,9 @@ impl Prompt {
 
     /// The next command, or `None` when there is no more input or nobody reads the output.
     pub fn read(&mut self, names: Vec<String>) -> Option<String> {
-        self.editor
-            .iter_mut()
-            .for_each(|editor| editor.set_helper(Some(Names(names.clone()))));
+        if let Some(editor) = &mut self.editor {
+            editor.set_helper(Some(Names(names)));
+        }
         while !IS_UNHEARD.load(Relaxed) {
             let line = match self.editor.as_mut().map(|editor| editor.readline(PROMPT)) {
                 Some(Err(ReadlineError::Interrupted)) => continue,
@@ -102,7 +106,6 @@ impl Prompt {
                     say!("{PROMPT}{line}");
                 }
                 self.last = commands::find(line)
-                    .0
                     .is_ok_and(|command| command.repeats)
                     .then(|| line.into());
                 return Some(line.into());

@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
+use hornito_runtime::check::Finding;
 use hornito_runtime::observe::{
     AccessEvent, AccessKind, Detail, Event, Invocations, MemoryName, Observer, Outline, Scope,
     Step, Watcher,
@@ -17,9 +18,9 @@ use smallvec::SmallVec;
 const CHUNK: usize = 1 << 20;
 
 /// Some of a workgroup's invocations.
-pub(super) struct Set(SmallVec<[u32; 4]>);
+pub(super) struct InvocationSet(SmallVec<[u32; 4]>);
 
-impl Set {
+impl InvocationSet {
     fn of(invocations: Invocations<'_>) -> Self {
         Self(invocations.bits().into())
     }
@@ -29,20 +30,21 @@ impl Set {
     }
 }
 
+/// One event of a dispatch, as the debugger keeps it.
 pub(super) enum Record {
     /// A workgroup starts. Its records follow, up to an `End`.
     Begin([u32; 3]),
     /// The invocations are about to take the step with this number.
-    Step(Set, u32),
+    Step(InvocationSet, u32),
     /// An id gets a value, whose words follow for each invocation in turn.
-    Result(Set, u32, Box<[u32]>),
+    Result(InvocationSet, u32, Box<[u32]>),
     /// The invocations' copies of a private variable become undefined.
-    Declare(Set, u32),
+    Declare(InvocationSet, u32),
     /// Writes of so many bytes each.
     Writes(u32, Box<[Write]>),
     /// The invocations arrive at a workgroup barrier.
-    Barrier(Set),
-    Return(Set),
+    Barrier(InvocationSet),
+    Return(InvocationSet),
     End,
 }
 
@@ -126,7 +128,7 @@ impl Record {
 
 /// A finding, and the invocation and step that showed it.
 pub(super) struct Sighting {
-    pub text: String,
+    pub finding: Finding,
     pub workgroup: [u32; 3],
     pub invocation: usize,
     pub step: u32,
@@ -143,12 +145,12 @@ pub(super) struct Chunk {
 
 /// A dispatch that stands still unless a chunk is being asked for. Dropping it gives the dispatch
 /// up.
-pub(super) struct Engine {
+pub(super) struct PausedDispatch {
     requests: Sender<()>,
     chunks: Receiver<Chunk>,
 }
 
-impl Engine {
+impl PausedDispatch {
     /// Gives `None` once the dispatch is over.
     pub fn next_chunk(&self) -> Option<Chunk> {
         self.requests.send(()).ok()?;
@@ -161,9 +163,10 @@ impl Engine {
 pub(super) fn record<T>(
     dispatch: &Dispatch<'_>,
     filter: &Reporter,
-    consumer: impl FnOnce(Engine) -> T,
+    consumer: impl FnOnce(PausedDispatch) -> T,
 ) -> (T, Result<(), Error>) {
-    let ((requests, requested), (sender, chunks)) = (mpsc::channel(), mpsc::channel());
+    let (requests, requested) = mpsc::channel();
+    let (sender, chunks) = mpsc::channel();
     thread::scope(|scope| {
         let worker = scope.spawn(move || {
             let source = Source {
@@ -178,7 +181,7 @@ pub(super) fn record<T>(
                 ..*dispatch
             })
         });
-        let outcome = consumer(Engine { requests, chunks });
+        let outcome = consumer(PausedDispatch { requests, chunks });
         (
             outcome,
             worker
@@ -217,7 +220,9 @@ impl Observer for Source<'_> {
         launch: &'a Launch<'a>,
         outline: &'a Arc<Outline>,
     ) -> Box<dyn Watcher + 'a> {
-        let (records, sightings, is_wanted) = (Vec::new(), Vec::new(), self.wait());
+        let records = Vec::new();
+        let sightings = Vec::new();
+        let is_wanted = self.wait();
         Box::new(Recorder {
             source: self,
             launch,
@@ -245,10 +250,8 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn send(&mut self) {
-        let (records, sightings) = (
-            std::mem::take(&mut self.records),
-            std::mem::take(&mut self.sightings),
-        );
+        let records = std::mem::take(&mut self.records);
+        let sightings = std::mem::take(&mut self.sightings);
         _ = self.source.chunks.send(Chunk {
             outline: self.outline.clone(),
             records,
@@ -263,18 +266,21 @@ impl Recorder<'_> {
             self.is_wanted = self.source.wait();
         }
         self.has_stepped = true;
-        Record::Step(Set::of(invocations), step.number)
+        Record::Step(InvocationSet::of(invocations), step.number)
     }
 
     fn writes(&self, invocations: Invocations<'_>, access: AccessEvent<'_>) -> Record {
-        let mut last = (MemoryName::Null, None);
+        // Neighbours mostly write one region, so its range is looked up only when it changes.
+        let mut last_region = MemoryName::Null;
+        let mut range = None;
         let write = |invocation| {
             let (region, offset) = access.place(invocation);
-            if region != last.0 {
-                last = (region, region.range(self.launch));
+            if region != last_region {
+                last_region = region;
+                range = region.range(self.launch);
             }
-            let target = Target::new(region, last.1.as_ref(), offset, access.size)?;
-            let bits = match (&last.1, access.kind) {
+            let target = Target::new(region, range.as_ref(), offset, access.size)?;
+            let bits = match (&range, access.kind) {
                 (None, _) => access.value(invocation),
                 (_, AccessKind::Atomic) => access.old_value(invocation),
                 (Some(range), _) => {
@@ -297,37 +303,40 @@ impl Watcher for Recorder<'_> {
     fn event(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>, event: Event<'_>) {
         let record = match event {
             Event::WorkgroupBegin => Record::Begin(workgroup),
-            Event::InvocationsBegin => return self.has_stepped = false,
+            Event::InvocationsBegin => {
+                self.has_stepped = false;
+                return;
+            }
             Event::Step(step) => self.step(invocations, step),
             Event::Result { id, words } => {
                 let mut all = Vec::with_capacity(invocations.count() * words.count());
                 invocations
                     .iter()
                     .for_each(|invocation| all.extend(words.of(invocation)));
-                Record::Result(Set::of(invocations), id, all.into())
+                Record::Result(InvocationSet::of(invocations), id, all.into())
             }
             Event::Declare(MemoryName::Private { copy, .. }) => {
-                Record::Declare(Set::of(invocations), copy)
+                Record::Declare(InvocationSet::of(invocations), copy)
             }
             Event::Access(access) if access.kind != AccessKind::Load => {
                 self.writes(invocations, access)
             }
             Event::Barrier(scope) if scope >= Scope::Workgroup && self.has_stepped => {
-                Record::Barrier(Set::of(invocations))
+                Record::Barrier(InvocationSet::of(invocations))
             }
             Event::Finding(finding, step) if !self.source.filter.suppresses(finding) => {
-                let (invocation, after) =
-                    (invocations.iter().next().unwrap_or(0), self.records.len());
-                let text = finding.to_string();
+                let invocation = invocations.iter().next().unwrap_or(0);
+                let after = self.records.len();
+
                 return self.sightings.push(Sighting {
-                    text,
+                    finding: finding.clone(),
                     workgroup,
                     invocation,
                     step: step.number,
                     after,
                 });
             }
-            Event::InvocationsEnd => Record::Return(Set::of(invocations)),
+            Event::InvocationsEnd => Record::Return(InvocationSet::of(invocations)),
             Event::WorkgroupEnd => Record::End,
             _ => return,
         };

@@ -77,7 +77,8 @@ impl<'a> Session<'a> {
             outline.renumber();
         }
         debugger.breakpoints.resolve(&outline);
-        let (snapshot, shows_instructions) = (Snapshot::default(), !outline.has_source_lines());
+        let snapshot = Snapshot::default();
+        let shows_instructions = !outline.has_source_lines();
         Self {
             debugger,
             dispatch,
@@ -120,11 +121,13 @@ impl<'a> Session<'a> {
                 return Ending::Quit;
             };
             prompt::take_interrupt();
-            (self.started, self.patience) = (Instant::now(), PATIENCE.into());
+            self.started = Instant::now();
+            self.patience.set(PATIENCE);
             reply = commands::carry_out(&mut self, &line);
         }
     }
 
+    /// The workgroup that is being looked at.
     pub fn workgroup(&mut self) -> &mut Workgroup {
         let index = self.history.workgroup_at(self.moment);
         &mut self.history.workgroups[index]
@@ -133,8 +136,9 @@ impl<'a> Session<'a> {
     /// Moves to a position, or to the first that is on record, and follows `invocation` from there.
     pub fn go(&mut self, position: usize, invocation: usize) {
         let span = self.history.span();
-        (self.moment, self.invocation, self.frame) =
-            (position.clamp(span.start, span.end - 1), invocation, 0);
+        self.moment = position.clamp(span.start, span.end - 1);
+        self.invocation = invocation;
+        self.frame = 0;
         self.workgroup().moment = self.moment;
     }
 
@@ -238,7 +242,8 @@ impl<'a> Session<'a> {
 
     /// The local id of the invocation with this index.
     pub fn local_id(&self, invocation: usize) -> [u32; 3] {
-        let ([width, height, _], index) = (self.outline.workgroup_size(), invocation as u32);
+        let [width, height, _] = self.outline.workgroup_size();
+        let index = invocation as u32;
         [
             index % width,
             index / width % height,
@@ -249,7 +254,8 @@ impl<'a> Session<'a> {
     /// The global id of an invocation of the workgroup that runs at a position.
     pub fn global_id(&self, position: usize, invocation: usize) -> [u32; 3] {
         let workgroup = self.history.workgroups[self.history.workgroup_at(position)].id;
-        let (size, local) = (self.outline.workgroup_size(), self.local_id(invocation));
+        let size = self.outline.workgroup_size();
+        let local = self.local_id(invocation);
         [0, 1, 2].map(|axis| {
             workgroup[axis]
                 .wrapping_mul(size[axis])

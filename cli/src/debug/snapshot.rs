@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use hornito_runtime::Dispatch;
 use hornito_runtime::observe::MemoryName;
-use hornito_tools::State;
+use hornito_tools::{Computed, State};
 use rustc_hash::FxHashMap;
 
 use super::history::History;
@@ -16,9 +16,18 @@ pub(super) struct Snapshot {
     pub position: usize,
     invocations: usize,
     results: FxHashMap<u32, Results>,
-    /// By a variable's copy and an invocation, the words that have been written, by their index.
-    private: FxHashMap<(u32, u32), FxHashMap<u32, u32>>,
+    /// The words that have been written to each private variable, by their index.
+    private: FxHashMap<PrivateVariable, FxHashMap<u32, u32>>,
+    /// `None` for a byte that has not been written.
     shared: Vec<Option<u8>>,
+}
+
+/// One invocation's instance of a variable.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct PrivateVariable {
+    /// As in [`MemoryName::Private`].
+    copy: u32,
+    invocation: u32,
 }
 
 /// Each invocation's latest value of an id.
@@ -43,7 +52,8 @@ impl Snapshot {
         match record {
             Record::Begin(_) => *self = Self::empty(self.position, self.invocations),
             Record::Result(set, id, words) if !words.is_empty() => {
-                let (count, each) = (self.invocations, words.len() / set.members().count());
+                let count = self.invocations;
+                let each = words.len() / set.members().count();
                 let new = || Results {
                     positions: vec![None; count],
                     words: vec![0; count * each],
@@ -55,14 +65,17 @@ impl Snapshot {
                 }
             }
             Record::Declare(set, copy) => {
-                set.members()
-                    .iter()
-                    .for_each(|invocation| _ = self.private.remove(&(*copy, invocation as u32)));
+                for invocation in set.members().iter() {
+                    self.private.remove(&PrivateVariable {
+                        copy: *copy,
+                        invocation: invocation as u32,
+                    });
+                }
             }
             Record::Writes(size, writes) => {
-                writes.iter().for_each(|write| {
-                    self.write(write.invocation, write.target, *size, write.bits)
-                });
+                for write in writes {
+                    self.write(write.invocation, write.target, *size, write.bits);
+                }
             }
             _ => {}
         }
@@ -76,7 +89,7 @@ impl Snapshot {
                     .zip([bits as u32, (bits >> 32) as u32])
                     .take(size.div_ceil(4) as usize);
                 self.private
-                    .entry((copy, invocation))
+                    .entry(PrivateVariable { copy, invocation })
                     .or_default()
                     .extend(words);
             }
@@ -120,6 +133,7 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// What each byte of device memory that was written after the snapshot held at that moment.
     fn undo(&self) -> FxHashMap<usize, u8> {
         let mut bytes = FxHashMap::default();
         for (_, record) in self
@@ -160,10 +174,11 @@ impl Viewpoint<'_, '_> {
         let range = region.range(&dispatch.launch());
         match Target::new(region, range.as_ref(), offset, 1)? {
             Target::Private { copy, offset } => {
-                let word = snapshot
-                    .private
-                    .get(&(copy, self.invocation as u32))?
-                    .get(&(offset / 4))?;
+                let variable = PrivateVariable {
+                    copy,
+                    invocation: self.invocation as u32,
+                };
+                let word = snapshot.private.get(&variable)?.get(&(offset / 4))?;
                 Some(word.to_le_bytes()[offset as usize % 4])
             }
             Target::Shared(at) => *snapshot.shared.get(at as usize)?,
@@ -183,13 +198,13 @@ impl Viewpoint<'_, '_> {
 }
 
 impl State for Viewpoint<'_, '_> {
-    fn result(&self, id: u32) -> Option<(usize, Vec<u32>)> {
+    fn result(&self, id: u32) -> Option<Computed> {
         let Results { positions, words } = self.scene.snapshot.results.get(&id)?;
         let each = words.len() / positions.len();
-        Some((
-            positions[self.invocation]?,
-            words[self.invocation * each..][..each].to_vec(),
-        ))
+        Some(Computed {
+            time: positions[self.invocation]?,
+            words: words[self.invocation * each..][..each].to_vec(),
+        })
     }
 
     fn read(&self, region: MemoryName, offset: u32, size: u8) -> Option<u64> {

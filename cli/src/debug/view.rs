@@ -65,10 +65,7 @@ impl Session<'_> {
     pub fn show_stop(&self) {
         let who = self.describe_invocation(self.invocation);
         let next = self.future(self.invocation).next();
-        let has_returned = self
-            .past(self.moment, self.invocation)
-            .next()
-            .is_some_and(|it| it.1 == Next::Return);
+        let has_returned = self.has_returned();
         let step = self.selected_step().ok();
         let place = step.map(|step| match step.line() {
             Some((file, line)) => format!(
@@ -147,21 +144,16 @@ impl Session<'_> {
         }
     }
 
-    pub fn show_finding(&mut self, number: usize) {
-        let finding = &mut self.history.findings[number];
-        finding.is_shown = true;
-        let mut lines = finding.text.lines();
-        say_styled(
-            BAD,
-            &format!(
-                "Finding {}: {}",
-                number + 1,
-                lines.next().unwrap_or_default()
-            ),
-        );
+    pub fn show_finding(&mut self, index: usize) {
+        let stop = &mut self.history.findings[index];
+        stop.is_shown = true;
+        say_styled(BAD, &format!("Finding {}: {}", index + 1, stop.headline()));
+        let mut details = stop.finding.layout().details;
         // The last line counts the accesses, which only the end of the dispatch can do.
-        lines.next_back();
-        lines.for_each(|line| say!("{line}"));
+        details.pop();
+        for line in details {
+            say!("{} {}", line.margin, line.text);
+        }
     }
 
     pub fn backtrace(&self) -> Reply {
@@ -192,9 +184,12 @@ impl Session<'_> {
         let subgroup = self.subgroup();
         let mut places: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for invocation in subgroup.clone() {
-            let last = self.past(self.moment, invocation).next().map(|it| it.1);
+            let last = self
+                .past(self.moment, invocation)
+                .next()
+                .map(|(_, next)| next);
             let state = match (
-                self.future(invocation).next().map(|it| it.1),
+                self.future(invocation).next().map(|(_, next)| next),
                 self.step(invocation),
             ) {
                 _ if last == Some(Next::Return) => "finished".into(),

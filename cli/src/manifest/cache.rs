@@ -25,7 +25,7 @@ impl Cache {
             .map(|path| path.join("hornito"));
         let spare = path::absolute(env::temp_dir())
             .ok()
-            .map(|it| it.join(format!("hornito-{}", geteuid().as_raw())));
+            .map(|temporary| temporary.join(format!("hornito-{}", geteuid().as_raw())));
         let mut problems = String::new();
         for (directory, is_shared) in [(usual, false), (spare, true)] {
             let Some(cache) = directory.map(Self) else {
@@ -76,7 +76,7 @@ impl Cache {
     /// The same for a file that must be able to run.
     pub fn keep_library(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         let is_barred = rustix::fs::statvfs(&self.0)
-            .is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::NOEXEC));
+            .is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC));
         ensure!(!is_barred, "it is mounted with noexec");
         self.keep(name, contents)
     }

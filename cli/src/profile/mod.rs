@@ -33,16 +33,18 @@ pub(crate) fn flags() -> [Arg; 2] {
         .value_parser(parse);
     let profile = profile
         .default_missing_value("hornito-trace.json")
-        .value_hint(ValueHint::FilePath);
+        .value_hint(ValueHint::FilePath)
+        .help(
+            "Show time by pipeline and work by source line, and write a trace for Perfetto \
+             [default: hornito-trace.json]",
+        );
     let rows = Arg::new("profile-rows")
         .long("profile-rows")
         .value_name("N")
-        .value_parser(value_parser!(usize));
-    [
-        profile.help("Show time by pipeline and work by source line, and write a trace for Perfetto [default: hornito-trace.json]"),
-        rows.default_value("20").help("The most rows in each of the profile's tables"),
-    ]
-    .map(|flag| flag.help_heading(flags::PROFILING))
+        .value_parser(value_parser!(usize))
+        .default_value("20")
+        .help("The most rows in each of the profile's tables");
+    [profile, rows].map(|flag| flag.help_heading(flags::PROFILING))
 }
 
 /// A profile that is being taken.
@@ -107,16 +109,23 @@ struct Pipeline {
     nanoseconds: u64,
     compile_nanoseconds: u64,
     spans: Vec<Span>,
-    /// By place and function.
-    lines: BTreeMap<(String, String), Line>,
+    lines: BTreeMap<LineName, Line>,
 }
 
+/// One dispatch, on the time line.
 struct Span {
     process: u64,
     queue: u64,
     start: u64,
     nanoseconds: u64,
     workgroups: [u64; 3],
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct LineName {
+    /// `file:line`, or else a block's label.
+    place: String,
+    function: String,
 }
 
 #[derive(Default)]
@@ -128,18 +137,36 @@ struct Line {
 #[derive(Clone, Copy, Default)]
 struct Work {
     instructions: u64,
+    /// What `instructions` would be if every lane of each subgroup had been active.
     lanes: u64,
-    /// Read from and written to buffers and images, and then shared memory.
-    bytes: [u64; 4],
+    /// To and from buffers and images.
+    device: Traffic,
+    shared: Traffic,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    read: u64,
+    written: u64,
+}
+
+impl Traffic {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            read: self.read + other.read,
+            written: self.written + other.written,
+        }
+    }
 }
 
 impl Work {
     fn plus(self, other: Self) -> Self {
-        let bytes = std::array::from_fn(|at| self.bytes[at] + other.bytes[at]);
         Self {
             instructions: self.instructions + other.instructions,
             lanes: self.lanes + other.lanes,
-            bytes,
+            device: self.device.plus(other.device),
+            shared: self.shared.plus(other.shared),
         }
     }
 
@@ -179,22 +206,23 @@ impl Pipeline {
             });
         }
         for line in record["lines"].as_array().into_iter().flatten() {
-            let bytes = std::array::from_fn(|at| {
-                number(&line[["device_bytes", "shared_bytes"][at / 2]][at % 2])
-            });
+            let traffic = |pair: &Value| Traffic {
+                read: number(&pair[0]),
+                written: number(&pair[1]),
+            };
             let work = Work {
                 instructions: number(&line["instructions"]),
                 lanes: number(&line["lanes"]),
-                bytes,
+                device: traffic(&line["device_bytes"]),
+                shared: traffic(&line["shared_bytes"]),
             };
-            let entry = self
-                .lines
-                .entry((text(&line["place"]).into(), text(&line["function"]).into()))
-                .or_default();
-            *entry = Line {
-                text: text(&line["text"]).into(),
-                work: entry.work.plus(work),
+            let name = LineName {
+                place: text(&line["place"]).into(),
+                function: text(&line["function"]).into(),
             };
+            let sum = self.lines.entry(name).or_default();
+            sum.text = text(&line["text"]).into();
+            sum.work = sum.work.plus(work);
         }
     }
 }
@@ -229,7 +257,9 @@ fn read(records: &str) -> Result<Vec<Pipeline>> {
     for Pipeline { label, .. } in &mut pipelines {
         let count = uses.entry(label.clone()).or_default();
         *count += 1;
-        label.extend((*count > 1).then(|| format!(" #{count}")));
+        if *count > 1 {
+            *label += &format!(" #{count}");
+        }
     }
     Ok(pipelines)
 }

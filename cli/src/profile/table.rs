@@ -2,105 +2,120 @@
 
 use hornito_runtime::check::{counted, printable};
 
-use super::{Pipeline, Work, percent};
+use super::{Line, LineName, Pipeline, percent};
 use crate::terminal::FRAME;
 
 /// The most characters that are shown of a line's text.
 const TEXT: usize = 60;
 
+/// A table of pipelines and one of source lines, with at most `rows` in each. `is_slowed` says that
+/// checks or plugins were on.
 pub(super) fn render(pipelines: &[Pipeline], rows: usize, is_slowed: bool) -> String {
     let total = |part: fn(&Pipeline) -> u64| pipelines.iter().map(part).sum::<u64>();
-    let (time, instructions) = (
-        total(|it| it.nanoseconds),
-        total(|it| it.work().instructions),
+    let time = total(|pipeline| pipeline.nanoseconds);
+    let instructions = total(|pipeline| pipeline.work().instructions);
+    let dispatches = counted(
+        total(|pipeline| pipeline.dispatches),
+        "dispatch",
+        "dispatches",
     );
-    let mut text = format!(
-        "profile: {} took {}",
-        counted(total(|it| it.dispatches), "dispatch", "dispatches"),
-        duration(time)
-    );
+    let mut text = format!("profile: {dispatches} took {}", duration(time));
     if pipelines.is_empty() {
         return text;
     }
-    let by_pipeline = pipelines.iter().map(|it| {
-        let times = [
-            it.nanoseconds,
-            it.nanoseconds / it.dispatches.max(1),
-            it.compile_nanoseconds,
-        ]
-        .map(duration);
-        let head = [format!("{:.1}%", percent(it.nanoseconds, time))]
-            .into_iter()
-            .chain(times);
-        head.chain([
-            it.dispatches.to_string(),
-            amount(it.invocations, ""),
-            it.label.clone(),
-        ])
-        .collect()
-    });
-    let headings = [
-        "share",
-        "time",
-        "each",
-        "compiling",
-        "dispatches",
-        "invocations",
-        "pipeline",
-    ];
-    text += &table(&headings, by_pipeline.collect(), 1, rows);
-
-    let mut lines: Vec<_> = pipelines
+    let by_pipeline = pipelines
         .iter()
-        .flat_map(|it| it.lines.iter().map(move |line| (it, line)))
-        .collect();
-    lines.sort_by_key(|(_, (_, line))| std::cmp::Reverse(line.work.instructions));
-    let by_line = lines
-        .into_iter()
-        .map(|(pipeline, ((place, function), line))| {
-            let Work {
-                instructions: own,
-                bytes,
-                ..
-            } = line.work;
-            let shares = [percent(own, instructions), line.work.utilisation()]
-                .map(|share| format!("{share:.1}%"));
-            let place = if place.starts_with('%') {
-                format!("{function}, block {place}")
-            } else {
-                short(place).into()
-            };
-            let cut = if line.text.chars().count() > TEXT {
-                "..."
-            } else {
-                ""
-            };
-            let source = line.text.chars().take(TEXT).chain(cut.chars()).collect();
-            let head = [shares[0].clone(), amount(own, ""), shares[1].clone()].into_iter();
-            head.chain(bytes.map(|bytes| amount(bytes, "B")))
-                .chain([pipeline.label.clone(), place, source])
-                .collect()
-        });
+        .map(|pipeline| pipeline_row(pipeline, time));
+    text += &table(&PIPELINE_HEADINGS, by_pipeline.collect(), 1, rows);
+
     if instructions > 0 {
-        let headings = [
-            "share",
-            "instructions",
-            "lanes",
-            "read",
-            "written",
-            "shared read",
-            "written",
-            "pipeline",
-            "line",
-            "",
-        ];
-        text += &table(&headings, by_line.collect(), 3, rows);
-        text += "\n\nCounting makes shaders several times slower. For true times, run again with `--profile-counts off`.";
+        let mut lines = Vec::new();
+        for pipeline in pipelines {
+            lines.extend(
+                pipeline
+                    .lines
+                    .iter()
+                    .map(|(name, line)| (pipeline, name, line)),
+            );
+        }
+        lines.sort_by_key(|(_, _, line)| std::cmp::Reverse(line.work.instructions));
+        let by_line = lines
+            .into_iter()
+            .map(|(pipeline, name, line)| line_row(pipeline, name, line, instructions));
+        text += &table(&LINE_HEADINGS, by_line.collect(), 3, rows);
+        text += "\n\nCounting makes shaders several times slower. \
+                 For true times, run again with `--profile-counts off`.";
     }
     if is_slowed {
         text += "\nChecks or plugins were on, and the times include their work.";
     }
     text
+}
+
+const PIPELINE_HEADINGS: [&str; 7] = [
+    "share",
+    "time",
+    "each",
+    "compiling",
+    "dispatches",
+    "invocations",
+    "pipeline",
+];
+
+fn pipeline_row(pipeline: &Pipeline, total_time: u64) -> Vec<String> {
+    vec![
+        format!("{:.1}%", percent(pipeline.nanoseconds, total_time)),
+        duration(pipeline.nanoseconds),
+        duration(pipeline.nanoseconds / pipeline.dispatches.max(1)),
+        duration(pipeline.compile_nanoseconds),
+        pipeline.dispatches.to_string(),
+        amount(pipeline.invocations, ""),
+        pipeline.label.clone(),
+    ]
+}
+
+const LINE_HEADINGS: [&str; 10] = [
+    "share",
+    "instructions",
+    "lanes",
+    "read",
+    "written",
+    "shared read",
+    "written",
+    "pipeline",
+    "line",
+    "",
+];
+
+fn line_row(
+    pipeline: &Pipeline,
+    name: &LineName,
+    line: &Line,
+    all_instructions: u64,
+) -> Vec<String> {
+    let LineName { place, function } = name;
+    let place = if place.starts_with('%') {
+        format!("{function}, block {place}")
+    } else {
+        short(place).into()
+    };
+    let mut source: String = line.text.chars().take(TEXT).collect();
+    if source.len() < line.text.len() {
+        source += "...";
+    }
+    let work = line.work;
+    vec![
+        format!("{:.1}%", percent(work.instructions, all_instructions)),
+        amount(work.instructions, ""),
+        format!("{:.1}%", work.utilisation()),
+        amount(work.device.read, "B"),
+        amount(work.device.written, "B"),
+        amount(work.shared.read, "B"),
+        amount(work.shared.written, "B"),
+        pipeline.label.clone(),
+        place,
+        source,
+    ]
 }
 
 /// `file:line` without the file's directory.
@@ -127,19 +142,16 @@ fn table(headings: &[&str], rows: Vec<Vec<String>>, words: usize, most: usize) -
     };
     let widths: Vec<_> = (0..headings.len()).map(width).collect();
     let line = |row: &Vec<String>| {
-        let cell = |(column, (cell, &width)): (usize, (&String, &usize))| match column + words
-            < headings.len()
-        {
-            true => format!("  {cell:>width$}"),
-            false => format!("  {cell:<width$}"),
-        };
-        row.iter()
-            .zip(&widths)
-            .enumerate()
-            .map(cell)
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
+        let mut line = String::new();
+        for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+            let is_number = column + words < headings.len();
+            line += &if is_number {
+                format!("  {cell:>width$}")
+            } else {
+                format!("  {cell:<width$}")
+            };
+        }
+        line.trim_end().to_owned()
     };
     let mut text = format!("\n\n{FRAME}{}{FRAME:#}", line(&rows[0]));
     text.extend(rows[1..].iter().map(|row| format!("\n{}", line(row))));
@@ -162,6 +174,7 @@ fn amount(count: u64, unit: &str) -> String {
 
 /// Three significant digits, in units that are each a thousand times the last.
 fn scaled(count: u64, units: &[impl AsRef<str>]) -> String {
+    // 999.5 and above round to the next unit.
     let power = ((count + count / 1999).max(1).ilog10() as usize / 3).min(units.len() - 1);
     let value = count as f64 / 1000f64.powi(power as i32);
     let decimals = if power == 0 {

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Pipeline, Work};
+use super::{LineName, Pipeline, Work};
 
 /// The version of what Hornito puts into a trace.
 const VERSION: u32 = 1;
@@ -36,23 +36,45 @@ pub(super) fn write(pipelines: &[Pipeline], out: &mut dyn Write) -> io::Result<(
         .map(|(_, span)| (span.process, span.queue))
         .collect::<BTreeSet<_>>()
     {
-        emit(name("process_name", [process, queue], "Dispatches"))?;
-        emit(name("thread_name", [process, queue], "Queue"))?;
+        emit(name(
+            "process_name",
+            Track {
+                process,
+                thread: queue,
+            },
+            "Dispatches",
+        ))?;
+        emit(name(
+            "thread_name",
+            Track {
+                process,
+                thread: queue,
+            },
+            "Queue",
+        ))?;
     }
     for (pipeline, span) in spans() {
         let details = json!({"workgroups": span.workgroups});
         emit(slice(
             &pipeline.label,
-            [span.process, span.queue],
-            [span.start - origin, span.nanoseconds],
+            Track {
+                process: span.process,
+                thread: span.queue,
+            },
+            span.start - origin,
+            span.nanoseconds,
             details,
         ))?;
     }
-    for (track, pipeline) in (1..)
+    for (thread, pipeline) in (1..)
         .zip(pipelines)
         .filter(|(_, pipeline)| !pipeline.lines.is_empty())
     {
-        let (track, total) = ([LINES, track], pipeline.work());
+        let track = Track {
+            process: LINES,
+            thread,
+        };
+        let total = pipeline.work();
         emit(name(
             "process_name",
             track,
@@ -62,7 +84,8 @@ pub(super) fn write(pipelines: &[Pipeline], out: &mut dyn Write) -> io::Result<(
         emit(slice(
             &pipeline.label,
             track,
-            [0, pipeline.nanoseconds],
+            0,
+            pipeline.nanoseconds,
             details(total),
         ))?;
         let mut lines: Vec<_> = pipeline.lines.iter().collect();
@@ -72,35 +95,51 @@ pub(super) fn write(pipelines: &[Pipeline], out: &mut dyn Write) -> io::Result<(
                 / u128::from(total.instructions.max(1))) as u64
         };
         let mut done = 0;
-        for ((place, function), line) in lines {
+        for (LineName { place, function }, line) in lines {
             let start = time(done);
             done += line.work.instructions;
             let mut details = details(line.work);
-            (details["function"], details["text"]) = (json!(function), json!(line.text));
-            emit(slice(place, track, [start, time(done) - start], details))?;
+            details["function"] = json!(function);
+            details["text"] = json!(line.text);
+            emit(slice(place, track, start, time(done) - start, details))?;
         }
     }
     writeln!(out, "\n]}}")
 }
 
-fn name(kind: &str, [process, thread]: [u64; 2], name: &str) -> Value {
+/// A row of the trace.
+#[derive(Clone, Copy)]
+struct Track {
+    process: u64,
+    thread: u64,
+}
+
+/// The event that names a track's process or its thread, as `kind` says.
+fn name(kind: &str, Track { process, thread }: Track, name: &str) -> Value {
     json!({"ph": "M", "name": kind, "pid": process, "tid": thread, "args": {"name": name}})
 }
 
-/// `times` holds the start and the duration in nanoseconds.
-fn slice(name: &str, [process, thread]: [u64; 2], times: [u64; 2], details: Value) -> Value {
-    let [start, duration] = times.map(|nanoseconds| nanoseconds as f64 / 1000.0);
-    json!({"ph": "X", "name": name, "pid": process, "tid": thread, "ts": start, "dur": duration, "args": details})
+/// The event for a bar on a track. The times are in nanoseconds.
+fn slice(name: &str, track: Track, start: u64, duration: u64, details: Value) -> Value {
+    let microseconds = |nanoseconds: u64| nanoseconds as f64 / 1000.0;
+    json!({
+        "ph": "X",
+        "name": name,
+        "pid": track.process,
+        "tid": track.thread,
+        "ts": microseconds(start),
+        "dur": microseconds(duration),
+        "args": details,
+    })
 }
 
 fn details(work: Work) -> Value {
-    let [read, written, shared_read, shared_written] = work.bytes;
     json!({
         "instructions": work.instructions,
         "active_lanes_percent": work.utilisation(),
-        "bytes_read": read,
-        "bytes_written": written,
-        "shared_bytes_read": shared_read,
-        "shared_bytes_written": shared_written,
+        "bytes_read": work.device.read,
+        "bytes_written": work.device.written,
+        "shared_bytes_read": work.shared.read,
+        "shared_bytes_written": work.shared.written,
     })
 }

@@ -31,12 +31,20 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
 /// A line with its ending. It is empty past the end of the output.
 type Line = Vec<u8>;
 
+/// A line that differs between the sizes.
+struct Quoted {
+    /// Counts from 1.
+    number: u64,
+    /// Each run's form of it.
+    lines: Vec<Line>,
+}
+
 #[derive(Default)]
 pub(super) struct Comparison {
     /// For each run, the first whose output is like its own.
     likes: Vec<usize>,
-    /// The number of each line that is quoted, and each run's form of it.
-    quoted: Vec<(u64, Vec<Line>)>,
+    quoted: Vec<Quoted>,
+    /// Lines that differ between the sizes.
     different: u64,
     /// Lines that differ only in times.
     timed: u64,
@@ -47,7 +55,7 @@ pub(super) struct Comparison {
 impl Comparison {
     /// Each run has its subgroup size and its output.
     pub fn of(mut runs: Vec<(u32, impl BufRead)>) -> io::Result<Self> {
-        let sizes: Vec<_> = runs.iter().map(|run| run.0).collect();
+        let sizes: Vec<_> = runs.iter().map(|&(size, _)| size).collect();
         let mut comparison = Self {
             likes: vec![0; runs.len()],
             ..Self::default()
@@ -55,7 +63,7 @@ impl Comparison {
         for number in 1.. {
             let lines = runs
                 .iter_mut()
-                .map(|run| next_line(&mut run.1))
+                .map(|(_, output)| next_line(output))
                 .collect::<io::Result<Vec<_>>>()?;
             if lines.iter().all(Vec::is_empty) {
                 break;
@@ -83,9 +91,11 @@ impl Comparison {
             self.unsteady += 1;
         } else {
             self.different += 1;
+            // Two runs stay alike if they were so before, and agree in this line.
             self.likes = firsts(&self.likes.iter().zip(&lines).collect::<Vec<_>>());
-            self.quoted
-                .extend((self.quoted.len() < MOST_QUOTED).then_some((number, lines)));
+            if self.quoted.len() < MOST_QUOTED {
+                self.quoted.push(Quoted { number, lines });
+            }
         }
     }
 
@@ -115,7 +125,7 @@ impl Display for Comparison {
         ];
         let left_out = left_out
             .iter()
-            .filter(|it| it.0 > 0)
+            .filter(|(count, _)| *count > 0)
             .map(|(count, why)| format!("{} {why}", lines(*count)));
         let left_out = left_out.collect::<Vec<_>>().join(" and ");
         let separator = if left_out.is_empty() {
@@ -128,7 +138,7 @@ impl Display for Comparison {
             "{separator}{left_out}{}",
             if self.different == 0 { '.' } else { ':' }
         )?;
-        for (number, lines) in &self.quoted {
+        for Quoted { number, lines } in &self.quoted {
             let mut heading = format!("line {number}");
             for run in (0..lines.len()).filter(|&run| self.likes[run] == run) {
                 let heading = std::mem::take(&mut heading);
@@ -240,7 +250,8 @@ mod tests {
                 "2025-01-01T10:00:00.003Z done",
             ),
         ] {
-            let expected = "AA\n  The standard output does not differ between the sizes, apart from 1 line where only times differ.";
+            let expected = "AA\n  The standard output does not differ between the sizes, apart \
+                            from 1 line where only times differ.";
             assert_eq!(compare(&[(8, a), (32, b)]), expected, "{a}");
         }
     }
@@ -295,7 +306,8 @@ mod tests {
             (8, "pid 2\nsum 4\n"),
             (32, "pid 3\nsum 5\n"),
         ]);
-        let expected = "AAB\n  The standard output differs in 1 line, apart from 1 line where runs at one size differ:";
+        let expected = "AAB\n  The standard output differs in 1 line, apart from 1 line where runs \
+                        at one size differ:";
         assert!(
             verdict.starts_with(expected) && !verdict.contains("pid"),
             "{verdict}"

@@ -78,8 +78,8 @@ pub(super) fn failures(demand: Demand, session: &Session, settings: &Settings) -
             format!("nothing was checked: {}", never_dispatched(session))
         }
         Demand::CheckedDispatch if session.count(Count::Checked) == 0 => format!(
-            "nothing was checked: the app ran {}, and no pipeline's name, source file or fingerprint answers to \
-             --check-pipelines {}",
+            "nothing was checked: the app ran {}, and no pipeline's name, source file or \
+             fingerprint answers to --check-pipelines {}",
             counted(dispatches, "dispatch", "dispatches"),
             printable(&settings.check_pipelines.join(","))
         ),
@@ -99,10 +99,11 @@ pub(super) fn never_dispatched(session: &Session) -> String {
     let why = if session.count(Count::Devices) > 0 {
         "it made a device, but ran no compute shader"
     } else if session.count(Count::Instances) > 0 {
-        "it saw the device but did not use it; some apps skip CPU devices unless they are told not to"
+        "it saw the device but did not use it; some apps skip CPU devices unless they are told not \
+         to"
     } else {
-        "it did not load the driver. It may have used another API, or a runner may have cleared its environment: \
-         let VK_* and HORNITO_* through, as `pass_env` does in tox"
+        "it did not load the driver. It may have used another API, or a runner may have cleared \
+         its environment: let VK_* and HORNITO_* through, as `pass_env` does in tox"
     };
     format!("the app never dispatched on Hornito: {why}")
 }

@@ -1,4 +1,6 @@
 //! `hornito run`: runs an app with Hornito as its only Vulkan driver, and says how that went.
+//!
+//! A sweep is several runs of the app, one for each of a list of subgroup sizes.
 
 mod child;
 mod compare;
@@ -35,8 +37,9 @@ use crate::{files, manifest, sarif, signals, terminal};
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
 
-Each setting has a flag, which sets the variable in brackets for the app and for whatever it starts. The flags that need \
-findings, such as --sarif, --report and --capture, turn every check on, unless --check names some.";
+Each setting has a flag, which sets the variable in brackets for the app and for whatever it \
+starts. The flags that need findings, such as --sarif, --report and --capture, turn every check \
+on, unless --check names some.";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -108,9 +111,9 @@ struct Plan {
     app: Vec<OsString>,
     manifest: PathBuf,
     values: Values,
-    is_sweep: bool,
     /// What those values mean.
     settings: Settings,
+    is_sweep: bool,
     demand: Demand,
     shows_progress: bool,
     debugger: Option<AppDebugger>,
@@ -123,6 +126,7 @@ struct Outcome {
     time: Duration,
     /// The standard output in a sweep, if all of it could be kept.
     output: Option<File>,
+    /// How many different findings it had.
     findings: usize,
     /// Why the run fails, besides the app's status and its findings.
     failures: Vec<String>,
@@ -249,24 +253,55 @@ impl Plan {
     }
 }
 
-pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
-    let inherited_sizes = || subgroup_sizes(&env::var(SUBGROUP_SIZE).ok()?).ok();
-    let sizes: Vec<_> = match arguments
-        .get_one::<Vec<u32>>(SUBGROUP_SIZE)
-        .cloned()
-        .or_else(inherited_sizes)
-    {
+/// The subgroup size of each run. `None` leaves the choice to the driver.
+fn sizes_to_run(arguments: &ArgMatches) -> Vec<Option<u32>> {
+    let given = arguments.get_one::<Vec<u32>>(SUBGROUP_SIZE).cloned();
+    let inherited = || subgroup_sizes(&env::var(SUBGROUP_SIZE).ok()?).ok();
+    match given.or_else(inherited) {
         Some(sizes) => sizes.into_iter().map(Some).collect(),
         None => vec![None],
-    };
+    }
+}
+
+/// Standard input as a file, so that each run of a sweep can read it from the same place.
+struct Input {
+    file: File,
+    start: u64,
+}
+
+impl Input {
+    /// Fails for a pipe or a terminal.
+    fn remember() -> io::Result<Self> {
+        let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let start = file.stream_position()?;
+        Ok(Self { file, start })
+    }
+
+    fn rewind(&mut self) {
+        _ = self.file.seek(SeekFrom::Start(self.start));
+    }
+}
+
+/// The exit code that a shell gives for a program that it cannot start.
+fn code_of_failed_start(error: &io::Error) -> u8 {
+    const NOT_FOUND: u8 = 127;
+    const CANNOT_RUN: u8 = 126;
+    if error.kind() == ErrorKind::NotFound {
+        NOT_FOUND
+    } else {
+        CANNOT_RUN
+    }
+}
+
+pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    let sizes = sizes_to_run(arguments);
     let mut plan = Plan::new(arguments, &sizes)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut plan.values)?;
     let _signals = child::pass_signals_on();
-    // Where standard input is a file, each run reads it from the same place.
-    let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
-    let mut input = input.and_then(|mut file| Ok((file.stream_position()?, file)));
-    let (mut outcomes, mut findings) = (Vec::new(), Findings::default());
+    let mut input = Input::remember().ok();
+    let mut outcomes = Vec::new();
+    let mut findings = Findings::default();
     for (number, &size) in sizes
         .iter()
         .enumerate()
@@ -278,24 +313,23 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
                 number + 1,
                 sizes.len()
             ));
-            _ = input
-                .as_mut()
-                .map(|(start, file)| file.seek(SeekFrom::Start(*start)));
-        }
-        match plan.launch(size, &mut findings)? {
-            Ok(outcome) => outcomes.push(outcome),
-            Err(error) => {
-                terminal::error(format_args!("cannot run {:?}: {error}", plan.app[0]));
-                log.map(|log| log.write(&findings, false, &[]))
-                    .transpose()?;
-                return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
-                    127
-                } else {
-                    126
-                }));
+            if let Some(input) = &mut input {
+                input.rewind();
             }
         }
-        outcomes.last().into_iter().for_each(summary::tell_of);
+        match plan.launch(size, &mut findings)? {
+            Ok(outcome) => {
+                summary::tell_of(&outcome);
+                outcomes.push(outcome);
+            }
+            Err(error) => {
+                terminal::error(format_args!("cannot run {:?}: {error}", plan.app[0]));
+                if let Some(log) = log {
+                    log.write(&findings, false, &[])?;
+                }
+                return Ok(code_of_failed_start(&error).into());
+            }
+        }
     }
 
     if plan.is_sweep {
@@ -308,8 +342,9 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         .iter()
         .flat_map(|outcome| outcome.failures.clone())
         .collect();
-    log.map(|log| log.write(&findings, has_finished, &failures))
-        .transpose()?;
+    if let Some(log) = log {
+        log.write(&findings, has_finished, &failures)?;
+    }
     profiled?;
     let skipped = child::interruption()
         .filter(|_| outcomes.len() < sizes.len())
@@ -318,11 +353,11 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
         .unwrap_or(0);
     // A fatal signal would leave the directories of the outcomes and the plan behind.
-    let last = outcomes
-        .into_iter()
-        .next_back()
-        .map(|outcome| outcome.status);
+    let last = outcomes.last().map(|outcome| outcome.status);
+    drop(outcomes);
     drop(plan);
-    last.into_iter().for_each(child::share_fate);
+    if let Some(status) = last {
+        child::share_fate(status);
+    }
     Ok(ExitCode::from(code))
 }

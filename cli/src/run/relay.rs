@@ -10,6 +10,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 /// How long after the app's end to wait for the processes that it has left behind. A daemon never
 /// closes the pipe.
 const GRACE: Duration = Duration::from_secs(1);
+/// The most bytes that are passed on at a time.
+const BLOCK: usize = 64 << 10;
 /// How often to look whether a silent app has ended.
 const INTERVAL: Timespec = Timespec {
     tv_sec: 0,
@@ -22,47 +24,50 @@ pub(super) fn relay(app: &mut Child, copy: impl Write) -> bool {
     let Some(pipe) = app.stdout.take() else {
         return false;
     };
-    let (mut relay, mut end) = (
-        Relay {
-            pipe,
-            copy,
-            is_whole: true,
-        },
-        None,
-    );
+    let mut relay = Relay {
+        pipe,
+        copy,
+        is_whole: true,
+    };
+    let mut end = None;
     while end.is_none_or(|end: Instant| end.elapsed() < GRACE) {
         let is_ready = poll(
             &mut [PollFd::new(&relay.pipe, PollFlags::IN)],
             Some(&INTERVAL),
         ) == Ok(1);
-        if is_ready && !relay.pass_on(64 << 10) {
+        if is_ready && !relay.pass_on(BLOCK) {
             return relay.is_whole;
         }
-        end = end.or_else(|| (!matches!(app.try_wait(), Ok(None))).then(Instant::now));
+        if end.is_none() && !matches!(app.try_wait(), Ok(None)) {
+            end = Some(Instant::now());
+        }
     }
     // A slow reader may have held the app's last words up.
     if let Ok(left @ 1..) = rustix::io::ioctl_fionread(&relay.pipe) {
         relay.pass_on(left as usize);
     }
+    // What the processes that are left behind write is still passed on, but no longer kept.
     let mut rest = Relay {
         pipe: relay.pipe,
         copy: io::sink(),
         is_whole: false,
     };
-    thread::spawn(move || while rest.pass_on(64 << 10) {});
+    thread::spawn(move || while rest.pass_on(BLOCK) {});
     relay.is_whole
 }
 
 struct Relay<W> {
     pipe: ChildStdout,
     copy: W,
+    /// Whether `copy` has all of the output so far.
     is_whole: bool,
 }
 
 impl<W: Write> Relay<W> {
     /// Passes on up to `most` bytes. Gives whether more may follow.
     fn pass_on(&mut self, most: usize) -> bool {
-        let (mut block, mut out) = (vec![0; most], io::stdout());
+        let mut block = vec![0; most];
+        let mut out = io::stdout();
         let Ok(size @ 1..) = self.pipe.read(&mut block) else {
             return false;
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io::{BufReader, Seek};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 
 use hornito_runtime::check::{Finding, counted, printable};
 use hornito_tools::session::Count;
@@ -11,7 +12,7 @@ use nix::sys::signal::Signal;
 
 use super::compare::Comparison;
 use super::{Outcome, Plan, child, demand};
-use crate::findings::{Findings, text};
+use crate::findings::{Findings, ReportLine, text};
 use crate::flags::{CAPTURE, CAPTURE_DISPATCH};
 use crate::terminal::{self, BAD, GOOD};
 
@@ -49,11 +50,14 @@ fn compare(outcomes: &[Outcome]) -> Option<Comparison> {
 /// A row for each run, and how their standard output differs.
 pub(super) fn show_table(outcomes: &[Outcome]) {
     let mut table =
-        "the run at each subgroup size\n  size  outcome  app                  dispatches  findings  output     time"
+        "the run at each subgroup size\n  size  outcome  app                  dispatches  \
+         findings  output     time"
             .to_owned();
     let comparison = compare(outcomes);
     for (run, outcome) in outcomes.iter().enumerate() {
-        let letter = comparison.as_ref().map_or('-', |it| it.letter(run));
+        let letter = comparison
+            .as_ref()
+            .map_or('-', |comparison| comparison.letter(run));
         let (style, verdict) = if outcome.code() == 0 {
             (GOOD, "ok")
         } else {
@@ -61,7 +65,8 @@ pub(super) fn show_table(outcomes: &[Outcome]) {
         };
         _ = write!(
             table,
-            "\n  {:>4}  {style}{verdict:<7}{style:#}  {:<19}  {:>10}  {:>8}  {letter:<6}  {:>5.1} s",
+            "\n  {:>4}  {style}{verdict:<7}{style:#}  {:<19}  {:>10}  {:>8}  {letter:<6}  \
+             {:>5.1} s",
             outcome.subgroup_size.unwrap_or_default(),
             outcome.status.to_string().replace(':', ""),
             outcome.session.count(Count::Dispatches),
@@ -76,78 +81,80 @@ pub(super) fn show_table(outcomes: &[Outcome]) {
     terminal::say(table);
 }
 
+/// The totals, a line for each finding, and the captures that were saved.
 pub(super) fn show_findings(plan: &Plan, outcomes: &[Outcome], findings: &Findings) {
-    let total = |event| {
+    if plan.settings.checks.any() || !findings.all.is_empty() {
+        terminal::say(totals(outcomes, findings) + &list(outcomes, findings));
+    }
+    let keeps_captures = plan
+        .debugger
+        .as_ref()
+        .is_none_or(|debugger| debugger.keeps_captures());
+    if plan.value(CAPTURE).is_some() && keeps_captures {
+        let captures: Vec<_> = outcomes.iter().flat_map(Outcome::captures).collect();
+        show_captures(plan, &captures, findings);
+    }
+}
+
+/// Such as `1 finding in 212 checked dispatches; 2 suppressed`.
+fn totals(outcomes: &[Outcome], findings: &Findings) -> String {
+    let total = |event| -> u64 {
         outcomes
             .iter()
             .map(|outcome| outcome.session.count(event))
-            .sum::<u64>()
+            .sum()
     };
-    let (count, checked, suppressed) = (
-        findings.all.len(),
-        total(Count::Checked),
-        total(Count::Suppressed),
+    let has_failures = outcomes.iter().any(|outcome| !outcome.failures.is_empty());
+    let style = if findings.all.is_empty() && !has_failures {
+        GOOD
+    } else {
+        BAD
+    };
+    let checked = total(Count::Checked);
+    let mut text = format!(
+        "{style}{}{style:#} in {}",
+        counted(findings.all.len() as u64, "finding", "findings"),
+        counted(checked, "checked dispatch", "checked dispatches")
     );
-    if plan.settings.checks.any() || count > 0 {
-        let style = if count == 0 && outcomes.iter().all(|outcome| outcome.failures.is_empty()) {
-            GOOD
-        } else {
-            BAD
-        };
-        let mut text = format!(
-            "{style}{}{style:#}",
-            counted(count as u64, "finding", "findings")
-        );
-        _ = write!(
-            text,
-            " in {}",
-            counted(checked, "checked dispatch", "checked dispatches")
-        );
-        let others = [
-            (
-                total(Count::Dispatches).saturating_sub(checked),
-                "not checked",
-            ),
-            (suppressed, "suppressed"),
-        ];
-        others
-            .iter()
-            .filter(|it| it.0 > 0)
-            .for_each(|(count, why)| _ = write!(text, "; {count} {why}"));
-        let swept: BTreeSet<_> = outcomes
-            .iter()
-            .map(|outcome| outcome.subgroup_size)
-            .collect();
-        let lines: Vec<_> = findings
-            .all
-            .iter()
-            .take(MOST_LISTED)
-            .map(|finding| finding.line())
-            .collect();
-        for (finding, line) in findings.all.iter().zip(&lines) {
-            let sizes: Vec<_> = finding.subgroup_sizes.iter().map(u32::to_string).collect();
-            let is_partial = (1..swept.len()).contains(&sizes.len());
-            let has_twin = lines.iter().filter(|other| *other == line).count() > 1;
-            _ = write!(text, "\n  {line}");
-            text.extend(has_twin.then(|| format!(" ({})", finding.distinction())));
-            text.extend(is_partial.then(|| format!(" (at subgroup size {})", sizes.join(", "))));
+    let unchecked = total(Count::Dispatches).saturating_sub(checked);
+    for (count, remark) in [
+        (unchecked, "not checked"),
+        (total(Count::Suppressed), "suppressed"),
+    ] {
+        if count > 0 {
+            _ = write!(text, "; {count} {remark}");
         }
-        text.extend((count > MOST_LISTED).then(|| format!("\n  and {} more", count - MOST_LISTED)));
-        let lacks_file_name = findings.all.iter().any(|finding| finding.lacks_file_name());
-        text.extend(lacks_file_name.then(|| format!("\n  = {}", Finding::HOW_TO_LABEL)));
-        terminal::say(text);
     }
-    if plan.value(CAPTURE).is_some() && plan.debugger.as_ref().is_none_or(|it| it.keeps_captures())
-    {
-        show_captures(
-            plan,
-            &outcomes
-                .iter()
-                .flat_map(Outcome::captures)
-                .collect::<Vec<_>>(),
-            findings,
-        );
+    text
+}
+
+/// An indented line for each finding, each after a line break.
+fn list(outcomes: &[Outcome], findings: &Findings) -> String {
+    let swept: BTreeSet<_> = outcomes
+        .iter()
+        .map(|outcome| outcome.subgroup_size)
+        .collect();
+    let listed = findings.all.iter().take(MOST_LISTED);
+    let lines: Vec<_> = listed.map(ReportLine::line).collect();
+    let mut text = String::new();
+    for (finding, line) in findings.all.iter().zip(&lines) {
+        _ = write!(text, "\n  {line}");
+        let has_twin = lines.iter().filter(|other| *other == line).count() > 1;
+        if has_twin {
+            _ = write!(text, " ({})", finding.distinction());
+        }
+        let sizes: Vec<_> = finding.subgroup_sizes.iter().map(u32::to_string).collect();
+        if (1..swept.len()).contains(&sizes.len()) {
+            _ = write!(text, " (at subgroup size {})", sizes.join(", "));
+        }
     }
+    if findings.all.len() > MOST_LISTED {
+        _ = write!(text, "\n  and {} more", findings.all.len() - MOST_LISTED);
+    }
+    if findings.all.iter().any(ReportLine::lacks_file_name) {
+        _ = write!(text, "\n  = {}", Finding::HOW_TO_LABEL);
+    }
+    text
 }
 
 fn show_captures(plan: &Plan, captures: &[String], findings: &Findings) {
@@ -174,7 +181,8 @@ fn show_captures(plan: &Plan, captures: &[String], findings: &Findings) {
         .all(|finding| text(&finding.json["kind"]) == "missing-barrier")
     {
         terminal::say(
-            "nothing was captured: a missing barrier lies between commands, and a capture is one dispatch",
+            "nothing was captured: a missing barrier lies between commands, and a capture is one \
+             dispatch",
         );
     }
 }
@@ -182,17 +190,13 @@ fn show_captures(plan: &Plan, captures: &[String], findings: &Findings) {
 /// A path as one would type it here.
 fn shell_word(path: &str) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let path = printable(
-        std::path::Path::new(path)
-            .strip_prefix(here)
-            .ok()
-            .and_then(|it| it.to_str())
-            .unwrap_or(path),
-    );
-    if path
-        .chars()
-        .all(|it| it.is_alphanumeric() || "/-._".contains(it))
-    {
+    let relative = Path::new(path)
+        .strip_prefix(here)
+        .ok()
+        .and_then(Path::to_str);
+    let path = printable(relative.unwrap_or(path));
+    let is_plain = |letter: char| letter.is_alphanumeric() || "/-._".contains(letter);
+    if path.chars().all(is_plain) {
         return path;
     }
     format!("'{}'", path.replace('\'', r"'\''"))

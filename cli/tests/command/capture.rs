@@ -73,7 +73,8 @@ fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
     desk.compile("remainder", source);
     for (feature, is_undefined) in [("", true), ("FEATURE maintenance8", false)] {
         let script = format!(
-            "MODULE remainder.spv ENTRY main {feature} BUFFER number 4 DATA INT32 -4 DESCRIPTOR_SET 0 0 0 number
+            "MODULE remainder.spv ENTRY main {feature} BUFFER number 4 DATA INT32 -4 \
+             DESCRIPTOR_SET 0 0 0 number
             DISPATCH 1 1 1"
         );
         desk.write("test.tcf", script);

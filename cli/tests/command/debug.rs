@@ -35,7 +35,8 @@ impl Desk {
                 "#version 450\nlayout(binding = 0) buffer B {{ uint words[]; }};\n#line 1\n{source}"
             ),
         );
-        let script = "MODULE test.spv ENTRY main BUFFER words 4096 SERIES UINT32 0 1 DESCRIPTOR_SET 0 0 0 words";
+        let script = "MODULE test.spv ENTRY main BUFFER words 4096 SERIES UINT32 0 1 \
+                      DESCRIPTOR_SET 0 0 0 words";
         self.debug(&format!("{script} {dispatch}"), commands)
     }
 }
@@ -53,7 +54,8 @@ fn double(commands: &str) -> String {
 #[test]
 fn assembly_is_stepped_by_instruction_and_its_ids_keep_their_names() {
     let transcript = double(
-        "switch 1;step 3;print %value;print %cell;step;print %value;print %xyz;print %p_all;s 3;s;c",
+        "switch 1;step 3;print %value;print %cell;step;print %value;print %xyz;print %p_all;s \
+         3;s;c",
     );
     let expected = [
         "->  %xyz = OpLoad %int3 %id",
@@ -107,8 +109,10 @@ fn steps_go_by_line_into_calls_or_over_them() {
 #[test]
 fn values_are_shown_by_their_types_and_layouts() {
     let transcript = blur(
-        "print tile[2];until 18;print tile;print target.turn;print target.pairs[1].weight;print src[14..17];\
-         print/x push.gain;print target.dst[lid];whatis target.turn;x/3f target.dst[14];print tile.x.y",
+        "print tile[2];until 18;print tile;print target.turn;print target.pairs[1].weight;print \
+         src[14..17];\
+         print/x push.gain;print target.dst[lid];whatis target.turn;x/3f target.dst[14];print \
+         tile.x.y",
     );
     let expected = [
         "tile[2] = <undefined>",
@@ -237,7 +241,8 @@ fn a_breakpoint_can_name_an_invocation_a_condition_or_a_function() {
 #[test]
 fn going_back_restores_variables_and_buffers() {
     let transcript = blur(
-        "until 27;next;print target.dst[0];back;print target.dst[0];break 21;rewind;print sum;c;p lid",
+        "until 27;next;print target.dst[0];back;print target.dst[0];break 21;rewind;print sum;c;p \
+         lid",
     );
     assert_in_order(
         &transcript,
@@ -363,7 +368,8 @@ fn values_outlive_the_records_that_are_forgotten() {
 
 #[test]
 fn an_endless_loop_is_interrupted_at_the_time_limit() {
-    let source = "layout(local_size_x = 1) in;\nvoid main() { uint n = 1;\nwhile (n != 0) n += 2;\nwords[0] = n; }";
+    let source = "layout(local_size_x = 1) in;\nvoid main() { uint n = 1;\nwhile (n != 0) n += \
+                  2;\nwords[0] = n; }";
     // Each `continue` ends at another of the loop's instructions, and some of those have no line.
     let commands = "continue;".repeat(12) + "quit";
     let transcript = Desk::new().debug_glsl(source, "TIMEOUT 0.02 DISPATCH 1 1 1", &commands);

@@ -7,10 +7,8 @@ use crate::{Desk, assert_has, assert_in_order, fixture};
 
 /// A desk with the app as `./primes`.
 fn desk() -> Desk {
-    let (desk, app) = (
-        Desk::new(),
-        Path::new(env!("CARGO_BIN_EXE_hornito")).with_file_name("examples/primes"),
-    );
+    let desk = Desk::new();
+    let app = Path::new(env!("CARGO_BIN_EXE_hornito")).with_file_name("examples/primes");
     fs::hard_link(app, desk.path("primes")).expect("`cargo build --examples` makes the app");
     desk
 }

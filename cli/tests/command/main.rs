@@ -89,7 +89,8 @@ impl Desk {
 
     /// Makes `NAME.spv` from GLSL, with its lines.
     fn compile(&self, name: &str, source: &str) {
-        let (input, binary) = (format!("{name}.comp"), format!("{name}.spv"));
+        let input = format!("{name}.comp");
+        let binary = format!("{name}.spv");
         self.write(&input, source);
         let mut compiler = Command::new("glslangValidator");
         let (code, log, _) = output(

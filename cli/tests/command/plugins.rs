@@ -36,7 +36,8 @@ fn watch(plugin: &Path, flags: &[&str], source: &str, settings: &str) -> (String
             "#version 450\nlayout(binding = 3) buffer B {{ uint words[]; }};\n#line 1\n{source}"
         ),
     );
-    let script = "MODULE test.spv ENTRY main BUFFER words 4096 SERIES UINT32 10 1 DESCRIPTOR_SET 0 3 0 words";
+    let script = "MODULE test.spv ENTRY main BUFFER words 4096 SERIES UINT32 10 1 DESCRIPTOR_SET 0 \
+                  3 0 words";
     desk.write(
         "test.tcf",
         format!("{script} PIPELINE watched DISPATCH 2 1 1"),

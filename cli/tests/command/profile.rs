@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::{Desk, assert_has};
 
 const SOURCE: &str = "#version 450
-    layout(local_size_x = 24) in; layout(binding = 0) buffer B { uvec2 cells[]; }; shared uint tile[24];
+    layout(local_size_x = 24) in; layout(binding = 0) buffer B { uvec2 cells[]; }; shared uint \
+    tile[24];
     void main() { uint lid = gl_LocalInvocationIndex;
         if (lid % 8 < 2)
             tile[lid] = cells[gl_GlobalInvocationID.x].x;

@@ -184,7 +184,8 @@ fn sarif_has_each_finding_at_its_line() {
     ] {
         desk.run(line);
         let log: Value = desk.read("log").parse().unwrap();
-        let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][1]);
+        let run = &log["runs"][0];
+        let result = &log["runs"][0]["results"][1];
         let place = &result["locations"][0]["physicalLocation"];
         let facts = [
             &log["version"],
@@ -222,7 +223,8 @@ fn sarif_on_standard_output_joins_the_log() {
 #[test]
 fn a_sweep_tabulates_each_size() {
     let desk = desk();
-    let app = "case $HORNITO_SUBGROUP_SIZE in 8) echo odd; exit 5;; 32) f=faulty;; *) f=clean;; esac; ./hornito script $f.tcf";
+    let app = "case $HORNITO_SUBGROUP_SIZE in 8) echo odd; exit 5;; 32) f=faulty;; *) f=clean;; \
+               esac; ./hornito script $f.tcf";
     let (code, printed, messages) = shell(&desk, "--subgroup-size 8,32,64", app);
     assert_eq!(
         (
@@ -364,10 +366,8 @@ fn a_request_to_end_is_obeyed_at_the_debuggers_prompt() {
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     let mut child = command.spawn().unwrap();
-    let (_input, mut lines) = (
-        child.stdin.take(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let _input = child.stdin.take();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().starts_with("Finding 1")));
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));

@@ -5,13 +5,15 @@ use std::fs::{self, File};
 use crate::{Desk, assert_has, fixture, output, overrun};
 
 const DOUBLE: &str = include_str!("../scripts/double.tcf");
-const DOUBLED: &str = "\nBuffer 'values' (16 bytes):\n  values[0] = 2\n  values[1] = -4\n  values[2] = 6\n  values[3] = 8\n";
+const DOUBLED: &str = "\nBuffer 'values' (16 bytes):\n  values[0] = 2\n  values[1] = -4\n  \
+                       values[2] = 6\n  values[3] = 8\n";
 const SETUP: &str =
     "MODULE double.spvasm ENTRY main BUFFER v 16 SERIES INT32 1 1 DESCRIPTOR_SET 0 0 0 v\n";
 
 #[test]
 fn a_script_comes_from_a_file_or_standard_input() {
-    let (desk, expected) = (Desk::new(), (0, DOUBLED.into(), String::new()));
+    let desk = Desk::new();
+    let expected = (0, DOUBLED.into(), String::new());
     assert_eq!(desk.script(DOUBLE), expected);
     assert_eq!(
         output(

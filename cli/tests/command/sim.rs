@@ -12,7 +12,8 @@ const SOURCE: &str = "#version 450
     uint total() { return subgroupAdd(gl_SubgroupInvocationID) + 1000 * gl_SubgroupSize; }
     uint above() { return subgroupBallotBitCount(gl_SubgroupGtMask); }
     int odd() { if (gl_SubgroupInvocationID % 2 == 1) return -int(subgroupAdd(1)); return 0; }
-    vec2 scaled(float factor, bool flips) { return vec2(gl_SubgroupInvocationID, flips ? -1 : 1) * factor; }
+    vec2 scaled(float factor, bool flips) { return vec2(gl_SubgroupInvocationID, flips ? -1 : 1) * \
+    factor; }
     void main() { result = total() + above() + odd() + scaled(1, true).x; }";
 
 fn desk() -> Desk {
@@ -81,9 +82,10 @@ fn the_trace_gives_each_instruction_with_its_lanes_and_values() {
 #[test]
 fn assembly_comes_from_standard_input_by_default() {
     let desk = Desk::new();
-    let text =
-        "\u{feff}OpCapability Shader\r\nOpCapability Linkage\r\nOpMemoryModel Logical GLSL450\r\n%int = OpTypeInt 32 1
-        %type = OpTypeFunction %int\n%six = OpConstant %int 6\n%größe = OpFunction %int None %type\n%1 = OpLabel
+    let text = "\u{feff}OpCapability Shader\r\nOpCapability Linkage\r\nOpMemoryModel Logical \
+         GLSL450\r\n%int = OpTypeInt 32 1
+        %type = OpTypeFunction %int\n%six = OpConstant %int 6\n%größe = OpFunction %int None \
+        %type\n%1 = OpLabel
         OpReturnValue %six\nOpFunctionEnd";
     desk.write("input", text);
     let mut command = desk.command(&["sim", "-f", "größe", "-w", "2", "-e", "6, 0x6"]);

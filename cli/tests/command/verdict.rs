@@ -84,7 +84,8 @@ fn a_run_inside_another_counts_for_both() {
         .0,
         0
     );
-    let app = "./hornito script clean.tcf; ./hornito run -- ./hornito script faulty.tcf 2>/dev/null; true";
+    let app = "./hornito script clean.tcf; ./hornito run -- ./hornito script faulty.tcf \
+               2>/dev/null; true";
     let (code, _, summary) = shell(&desk, "--check", app);
     assert_eq!(code, 1);
     assert_has(&summary, &["2 findings in 2 checked dispatches"]);

@@ -188,7 +188,8 @@ impl AccessEvent<'_> {
             .chunks(self.size.div_ceil(4).max(1) as usize)
             .nth(position);
         words.map_or(0, |words| {
-            Words(words).number(invocation) & u64::MAX >> (64 - 8 * self.size.clamp(1, 8))
+            let mask = u64::MAX >> (64 - 8 * self.size.clamp(1, 8));
+            Words(words).number(invocation) & mask
         })
     }
 }

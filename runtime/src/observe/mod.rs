@@ -2,8 +2,9 @@
 //! the simulator are all observers.
 //!
 //! A dispatch with an [`Observer`] runs a copy of its shader that has probes in it, so one without
-//! pays nothing. Lowering puts the probes in and describes them in an [`Outline`]. Each worker's
-//! relay turns what they see into [`Event`]s for that worker's [`Watcher`].
+//! pays nothing. A probe is an instruction that calls out of the engine, and a hook is a probe that
+//! is meant for an observer. Lowering puts the hooks in, and describes them in an [`Outline`].
+//! Each worker's relay turns what they see into [`Event`]s for that worker's [`Watcher`].
 
 mod event;
 mod outline;
@@ -72,59 +73,5 @@ pub trait Watcher {
     /// Whether to give the dispatch up, which then fails. It is asked after each [`Event::Step`].
     fn must_stop(&self) -> bool {
         false
-    }
-}
-
-/// Several observers as one. The first wraps the others' commands.
-impl Observer for Vec<Box<dyn Observer + '_>> {
-    fn detail(&self) -> Detail {
-        self.iter()
-            .map(|observer| observer.detail())
-            .max()
-            .unwrap_or(Detail::Commands)
-    }
-
-    fn is_parallel(&self) -> bool {
-        self.iter().all(|observer| observer.is_parallel())
-    }
-
-    fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
-        fn nest(observers: &[Box<dyn Observer + '_>], command: Command<'_>, run: &mut dyn FnMut()) {
-            match observers.split_first() {
-                Some((outer, rest)) => outer.command(command, &mut || nest(rest, command, run)),
-                None => run(),
-            }
-        }
-        nest(self, command, run);
-    }
-
-    fn watch<'a>(
-        &'a self,
-        launch: &'a Launch<'a>,
-        outline: &'a Arc<Outline>,
-    ) -> Box<dyn Watcher + 'a> {
-        let keen = self
-            .iter()
-            .filter(|observer| observer.detail() > Detail::Commands);
-        Box::new(
-            keen.map(|observer| observer.watch(launch, outline))
-                .collect::<Vec<_>>(),
-        )
-    }
-}
-
-impl Watcher for Vec<Box<dyn Watcher + '_>> {
-    fn block(&mut self, block: u32, invocations: u32, subgroups: u32) {
-        self.iter_mut()
-            .for_each(|watcher| watcher.block(block, invocations, subgroups));
-    }
-
-    fn event(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>, event: Event<'_>) {
-        self.iter_mut()
-            .for_each(|watcher| watcher.event(workgroup, invocations, event));
-    }
-
-    fn must_stop(&self) -> bool {
-        self.iter().any(|watcher| watcher.must_stop())
     }
 }

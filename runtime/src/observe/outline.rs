@@ -15,6 +15,8 @@ use rustc_hash::FxHashMap;
 use super::MemoryName;
 
 /// Describes a shader whose dispatch is observed.
+///
+/// A [`Step`] is one SPIR-V instruction, reached through one chain of calls.
 pub struct Outline {
     pub module: Arc<Module>,
     pub bindings: Vec<Binding>,
@@ -97,7 +99,7 @@ impl Outline {
             .at(&self.module, step.function, step.instruction);
         let names = variables
             .into_iter()
-            .map(|it| it.0.name.clone())
+            .map(|(symbol, _)| symbol.name.clone())
             .chain(self.module.function_names());
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
@@ -137,8 +139,8 @@ impl Outline {
             (Ok(number), Some(numbers)) => Some(
                 numbers
                     .iter()
-                    .find(|it| *it.1 == number)
-                    .map_or(0, |it| *it.0),
+                    .find(|&(_, &shown)| shown == number)
+                    .map_or(0, |(&id, _)| id),
             ),
             (Ok(number), None) => Some(number),
             _ => named(&|id| self.module.written_name(id) == name)
@@ -197,6 +199,7 @@ impl Outline {
         self.module.definition(id).ok().map(|it| it.number)
     }
 
+    /// The opcode of a step's instruction.
     pub fn opcode(&self, step: &Step) -> Op {
         self.module.instruction(step.instruction).op
     }
@@ -235,6 +238,7 @@ impl Outline {
         }
     }
 
+    /// The memory that an access reaches with this key. A key picks one region of its space.
     pub fn region(&self, space: Space, key: u32) -> MemoryName {
         let context = &self.lowered.context;
         let region = match space {
@@ -269,6 +273,7 @@ impl Outline {
         self.steps()[..self.steps().partition_point(|step| step.site.0 <= site.0)].last()
     }
 
+    /// The source's variables. They are gathered on the first call.
     pub fn symbols(&self) -> &Symbols {
         self.symbols.get_or_init(|| Symbols::new(&self.module))
     }

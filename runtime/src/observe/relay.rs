@@ -47,7 +47,8 @@ impl<'a> Relay<'a> {
         probe: probe::Event<'_>,
         inspector: Option<&Inspector<'_>>,
     ) {
-        let (probe::Event { active, args, .. }, outline) = (probe, &**self.outline);
+        let probe::Event { active, args, .. } = probe;
+        let outline = &**self.outline;
         if let (Hook::Begin | Hook::Step(_) | Hook::End, Some(inspector)) = (hook, inspector) {
             self.tell_findings(inspector);
         }
@@ -133,13 +134,13 @@ impl<'a> Relay<'a> {
             None if size >= WIDTH => active
                 .0
                 .chunks(size / WIDTH)
-                .filter(|it| it.iter().any(|&it| it != 0))
+                .filter(|words| words.iter().any(|&word| word != 0))
                 .count(),
             None => {
                 let occupied = |&word: &u32| {
                     (0..WIDTH)
                         .step_by(size)
-                        .filter(move |at| word >> at << (WIDTH - size) != 0)
+                        .filter(move |at| (word >> at) << (WIDTH - size) != 0)
                 };
                 active.0.iter().flat_map(occupied).count()
             }

@@ -118,13 +118,14 @@ fn ends_of_lives(function: &Function) -> Vec<u32> {
     // From the outermost inwards.
     let mut open_loops: Vec<Loop> = Vec::new();
     for (id, block) in function.blocks.iter().enumerate() {
-        while open_loops.pop_if(|it| it.latch < id).is_some() {}
+        while open_loops.pop_if(|open| open.latch < id).is_some() {}
         open_loops.extend(cfg.loop_at(id));
         for (&value, position) in block.body.iter().zip(starts[id]..) {
             for arg in function[value].args.iter().map(|arg| arg.index()) {
                 let outermost =
-                    open_loops.get(open_loops.partition_point(|it| it.header <= homes[arg]));
-                ends[arg] = ends[arg].max(outermost.map_or(position, |it| starts[it.latch + 1]));
+                    open_loops.get(open_loops.partition_point(|open| open.header <= homes[arg]));
+                ends[arg] =
+                    ends[arg].max(outermost.map_or(position, |open| starts[open.latch + 1]));
             }
         }
     }
@@ -142,13 +143,13 @@ fn judge_loop_exits(function: &Function) -> Result<()> {
     // For each value, the last block that uses it, which lies outside the most loops.
     let mut last_users = vec![0; function.value_count()];
     for (id, block) in function.blocks.iter().enumerate() {
-        for it in block
+        for left in block
             .exit
             .edges()
             .iter()
             .flat_map(|edge| cfg.loops_left(id, edge.target))
         {
-            exits[it.header] += 1;
+            exits[left.header] += 1;
         }
         let operands = block
             .body
@@ -167,7 +168,7 @@ fn judge_loop_exits(function: &Function) -> Result<()> {
     {
         copies += cfg
             .loops_left(home, last_user)
-            .map(|it| exits[it.header])
+            .map(|left| exits[left.header])
             .sum::<u64>();
         within(
             "the number of values that are carried out of loops, over all their exits",

@@ -1,8 +1,10 @@
 //! Evaluates what a user types to name a value.
 //!
 //! ```text
-//! condition  = expression [("==" | "!=" | "<" | "<=" | ">" | ">=") expression] {"&&" condition}
-//! expression = ["*"] (number | name | "%" id) {"." member | "[" expression [".." expression] "]"}
+//! condition  = expression [relation expression] {"&&" condition}
+//! relation   = "==" | "!=" | "<" | "<=" | ">" | ">="
+//! expression = ["*"] (number | name | "%" id) {selector}
+//! selector   = "." member | "[" expression [".." expression] "]"
 //! ```
 
 use std::cmp::Ordering;
@@ -13,27 +15,13 @@ use hornito_spirv::{Assignment, Home, Id, Op, Path, Symbol};
 use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashSet;
 
-use crate::value::{Place, Reader, Store, Value, type_name};
+use crate::value::{Computed, Member, Object, Reader, State, Store, Value, type_name};
 
 /// The most elements that are shown of an array, and of a range that is asked for.
 const ELEMENTS: u32 = 64;
 const RANGE: u32 = 1 << 16;
 /// The deepest nesting of indices.
 const DEPTH: u32 = 16;
-
-/// What one invocation holds at one moment.
-pub trait State {
-    /// The words of the latest [result](super::Event::Result) for an id, after a number that grows
-    /// with time.
-    fn result(&self, id: u32) -> Option<(usize, Vec<u32>)>;
-
-    /// The little-endian number in `size` bytes that lie inside a region, unless they have never
-    /// been written.
-    fn read(&self, region: MemoryName, offset: u32, size: u8) -> Option<u64>;
-
-    /// The size of a region in bytes.
-    fn size(&self, region: MemoryName) -> u64;
-}
 
 /// One function of one invocation, in which names have a meaning. An error is a sentence for the
 /// user.
@@ -47,10 +35,16 @@ type Result<T> = std::result::Result<T, String>;
 
 /// What a part of an expression stands for.
 enum Item {
-    Place(Place),
+    Place(Object),
     Value(Value),
-    /// A variable of which only parts have been assigned, each with the path that leads to it.
-    Parts(Vec<(Path, Place)>),
+    /// A variable of which only parts have been assigned.
+    Parts(Vec<Part>),
+}
+
+/// A part of a variable, and the members and indices that lead to it.
+struct Part {
+    path: Path,
+    place: Object,
 }
 
 enum Selector<'t> {
@@ -91,7 +85,7 @@ impl<'a> Frame<'a> {
     /// Where an expression lies in memory, or where it points if it is a pointer.
     pub fn address(&self, text: &str) -> Result<(MemoryName, u32)> {
         match self.follow(self.whole(text)?) {
-            Item::Place(Place {
+            Item::Place(Object {
                 store: Store::Memory(region),
                 offset,
                 ..
@@ -114,7 +108,7 @@ impl<'a> Frame<'a> {
         let mut holds = true;
         loop {
             let left = self.scalar(&mut text, DEPTH)?;
-            holds &= match RELATIONS.iter().find(|relation| eat(&mut text, relation.0)) {
+            holds &= match RELATIONS.iter().find(|(sign, _)| eat(&mut text, sign)) {
                 Some((_, outcomes)) => left
                     .zip(self.scalar(&mut text, DEPTH)?)
                     .is_some_and(|(x, y)| outcomes.contains(&x.compare(y))),
@@ -128,7 +122,8 @@ impl<'a> Frame<'a> {
 
     /// The variables in scope with their values: the function's own, or else the global ones.
     pub fn variables(&self, are_local: bool) -> Vec<(String, Value)> {
-        let (outline, mut seen) = (self.reader.outline, FxHashSet::default());
+        let outline = self.reader.outline;
+        let mut seen = FxHashSet::default();
         let is_listed = |&(symbol, is_in_scope): &(&Symbol, bool)| match symbol.home {
             Home::Member(..) => false,
             Home::Id(id) if !are_local && !outline.lowered.constants.contains_key(&id) => false,
@@ -139,11 +134,11 @@ impl<'a> Frame<'a> {
             .symbols()
             .into_iter()
             .filter(is_listed)
-            .filter(|it| seen.insert(&it.0.name));
+            .filter(|(symbol, _)| seen.insert(&symbol.name));
         let mut variables: Vec<_> = symbols
-            .map(|it| (it.0.name.clone(), self.value(self.symbol(it.0))))
+            .map(|(symbol, _)| (symbol.name.clone(), self.value(self.symbol(symbol))))
             .collect();
-        variables.sort_by(|a, b| a.0.cmp(&b.0));
+        variables.sort_by(|(a, _), (b, _)| a.cmp(b));
         variables
     }
 
@@ -162,6 +157,7 @@ impl<'a> Frame<'a> {
             .at(&outline.module, self.step.function, self.step.instruction)
     }
 
+    /// Evaluates an expression that must take up all of `text`.
     fn whole(&self, mut text: &str) -> Result<Item> {
         let item = self.expression(&mut text, DEPTH)?;
         finished(text).map(|()| item)
@@ -186,7 +182,10 @@ impl<'a> Frame<'a> {
                 Value::Struct(
                     parts
                         .iter()
-                        .map(|it| (Some(name(&it.0)), self.reader.value(&it.1, ELEMENTS)))
+                        .map(|part| Member {
+                            name: Some(name(&part.path)),
+                            value: self.reader.value(&part.place, ELEMENTS),
+                        })
                         .collect(),
                 )
             }
@@ -231,23 +230,25 @@ impl<'a> Frame<'a> {
                 let end = eat(text, "..")
                     .then(|| self.index(text, depth))
                     .transpose()?;
-                eat(text, "]").then_some(()).ok_or("A `]` is missing.")?;
-                end.map_or_else(|| Ok(None), |end| self.range(&item, start, end).map(Some))?
-                    .map_or_else(|| self.select(item, Selector::Index(start)), Ok)?
+                if !eat(text, "]") {
+                    return Err("A `]` is missing.".into());
+                }
+                match end {
+                    Some(end) => self.range(&item, start, end)?,
+                    None => self.select(item, Selector::Index(start))?,
+                }
             } else {
                 return Ok(if is_followed { self.follow(item) } else { item });
             };
         }
     }
 
+    /// Takes a `%id`, a number or a name off the front of `text`.
     fn primary(&self, text: &mut &str) -> Result<Item> {
         if eat(text, "%") {
             let name = format!("%{}", word(text));
-            return Ok(self.id(self
-                .reader
-                .outline
-                .id(&name)
-                .ok_or_else(|| format!("Invalid result ID '{name}'."))?));
+            let id = self.reader.outline.id(&name);
+            return Ok(self.id(id.ok_or_else(|| format!("Invalid result ID '{name}'."))?));
         }
         *text = text.trim_start();
         let name = if text.starts_with(|it: char| it == '-' || it.is_ascii_digit()) {
@@ -265,8 +266,8 @@ impl<'a> Frame<'a> {
         let is_tail = |symbol: &Symbol| symbol.name.rsplit(['.', ':']).next() == Some(name);
         let symbol = symbols
             .iter()
-            .find(|it| it.0.name == name)
-            .or_else(|| symbols.iter().find(|it| is_tail(it.0)));
+            .find(|(symbol, _)| symbol.name == name)
+            .or_else(|| symbols.iter().find(|(symbol, _)| is_tail(symbol)));
         match (symbol, Scalar::parse(name)) {
             _ if name.is_empty() => Err(format!(
                 "Expected a name, a %id or a number before `{text}`."
@@ -274,7 +275,8 @@ impl<'a> Frame<'a> {
             (Some((symbol, _)), _) => Ok(self.symbol(symbol)),
             (_, Some(scalar)) => Ok(Item::Value(Value::Scalar(scalar))),
             _ => Err(format!(
-                "Invalid result ID or variable '{name}': `info locals` and `info globals` list names."
+                "Invalid result ID or variable '{name}': `info locals` and `info globals` list \
+                 names."
             )),
         }
     }
@@ -289,7 +291,7 @@ impl<'a> Frame<'a> {
             .constants
             .get(&id)
             .cloned()
-            .or_else(|| Some(state.result(id)?.1));
+            .or_else(|| Some(state.result(id)?.words));
         let Some(words) = words else {
             return Item::Value(match definition.op {
                 Op::Function => Value::Other(format!("function {}", outline.function_name(id))),
@@ -312,9 +314,9 @@ impl<'a> Frame<'a> {
             });
         };
         let target_matrix = outline.lowered.matrices.get(&id).copied();
-        Item::Place(Place {
+        Item::Place(Object {
             target_matrix,
-            ..Place::of(words.into(), definition.result_type)
+            ..Object::of(words.into(), definition.result_type)
         })
     }
 
@@ -364,41 +366,47 @@ impl<'a> Frame<'a> {
     fn assigned(&self, assignments: &[Assignment]) -> Item {
         let mut done: Vec<_> = assignments
             .iter()
-            .filter_map(|it| Some((self.reader.state.result(it.id)?, it)))
+            .filter_map(|assignment| Some((self.reader.state.result(assignment.id)?, assignment)))
             .collect();
-        done.sort_by_key(|((time, _), _)| *time);
-        let mut parts: Vec<(Path, Place)> = Vec::new();
-        for ((_, words), Assignment { ty, path, .. }) in done {
-            parts.retain(|part| !part.0.starts_with(path));
-            let Some((start, whole)) = parts.iter_mut().find(|part| path.starts_with(&part.0))
-            else {
-                parts.push((path.clone(), Place::of(words.into(), *ty)));
+        done.sort_by_key(|(computed, _)| computed.time);
+        let mut parts: Vec<Part> = Vec::new();
+        for (Computed { words, .. }, Assignment { ty, path, .. }) in done {
+            // An assignment replaces the parts within it, and changes the part that it lies in.
+            parts.retain(|part| !part.path.starts_with(path));
+            let Some(outer) = parts.iter_mut().find(|part| path.starts_with(&part.path)) else {
+                parts.push(Part {
+                    path: path.clone(),
+                    place: Object::of(words.into(), *ty),
+                });
                 continue;
             };
-            let part = path[start.len()..]
+            let inner = path[outer.path.len()..]
                 .iter()
-                .try_fold(whole.clone(), |place, it| self.reader.part(&place, it.0));
-            if let (Some(part), Store::Words(all)) = (part, &mut whole.store) {
+                .try_fold(outer.place.clone(), |place, (index, _)| {
+                    self.reader.part(&place, *index)
+                });
+            if let (Some(inner), Store::Words(all)) = (inner, &mut outer.place.store) {
                 let slots = std::rc::Rc::make_mut(all)
                     .iter_mut()
-                    .skip(part.offset as usize / 4);
+                    .skip(inner.offset as usize / 4);
                 slots.zip(words).for_each(|(slot, word)| *slot = word);
             }
         }
-        parts.sort_by(|a, b| a.0.cmp(&b.0));
+        parts.sort_by(|a, b| a.path.cmp(&b.path));
         self.gathered(parts)
     }
 
-    fn gathered(&self, mut parts: Vec<(Path, Place)>) -> Item {
-        match parts.pop_if(|part| part.0.is_empty()) {
-            Some((_, whole)) => self.variable(Item::Place(whole)),
+    /// The variable that `parts` make up.
+    fn gathered(&self, mut parts: Vec<Part>) -> Item {
+        match parts.pop_if(|part| part.path.is_empty()) {
+            Some(whole) => self.variable(Item::Place(whole.place)),
             None if parts.is_empty() => Item::Value(Value::Undefined),
             None => Item::Parts(parts),
         }
     }
 
     /// What is indexed in place of a pointer, or of a block that only holds an array.
-    fn array(&self, place: &Place) -> std::result::Result<Place, Value> {
+    fn array(&self, place: &Object) -> std::result::Result<Object, Value> {
         let mut place = self.reader.target(place)?;
         while let Shape::Struct(members) = self.reader.shape(&place)
             && members.len() == 1
@@ -431,12 +439,13 @@ impl<'a> Frame<'a> {
             )
         };
         let elements: Option<_> = (start..start + length.min(RANGE)).map(element).collect();
-        Ok(Item::Value(Value::Sequence(
-            elements.ok_or("There are no such elements.")?,
-            length.saturating_sub(RANGE),
-        )))
+        Ok(Item::Value(Value::Sequence {
+            elements: elements.ok_or("There are no such elements.")?,
+            more: length.saturating_sub(RANGE),
+        }))
     }
 
+    /// A member or an element of an item.
     fn select(&self, item: Item, selector: Selector<'_>) -> Result<Item> {
         let component = |name: &str| {
             ["xyzw", "rgba"]
@@ -453,10 +462,13 @@ impl<'a> Frame<'a> {
                     (Selector::Member(wanted), Some(name)) => wanted == name,
                     (Selector::Member(wanted), None) => component(wanted) == Some(*index as usize),
                 };
-                let chosen = parts.into_iter().filter(|part| is_chosen(&part.0[0]));
+                let chosen = parts.into_iter().filter(|part| is_chosen(&part.path[0]));
                 return Ok(self.gathered(
                     chosen
-                        .map(|(path, place)| (path[1..].to_vec(), place))
+                        .map(|Part { path, place }| Part {
+                            path: path[1..].to_vec(),
+                            place,
+                        })
                         .collect(),
                 ));
             }
@@ -472,7 +484,8 @@ impl<'a> Frame<'a> {
             Ok(place) => place,
             Err(absence) => return Ok(Item::Value(absence)),
         };
-        let (outline, ty) = (self.reader.outline, place.placed.ty);
+        let outline = self.reader.outline;
+        let ty = place.placed.ty;
         let (index, what) = match selector {
             Selector::Index(index) => (Some(index), format!("element {index}")),
             Selector::Member(name) => {

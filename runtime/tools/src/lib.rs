@@ -1,5 +1,21 @@
 //! What users ask of a run besides its results: settings, reports, scripts and captures, the
 //! profile, and plugins.
+//!
+//! The driver and the command both use this crate, so a setting means the same in each. It
+//! promises two things:
+//!
+//! - A setting that cannot be honoured is an error, and is never passed over in silence.
+//! - Every script, capture and suppression file of an earlier release still opens.
+//!
+//! ```
+//! use hornito_tools::settings::Settings;
+//!
+//! let settings = Settings::preview(&[("HORNITO_THREADS", "2".into())]);
+//! assert_eq!(settings.threads, 2);
+//!
+//! let mistaken = Settings::preview(&[("HORNITO_THREADS", "many".into())]);
+//! assert!(mistaken.validate().unwrap_err().contains("HORNITO_THREADS"));
+//! ```
 
 mod expression;
 mod observers;
@@ -13,9 +29,9 @@ pub mod settings;
 mod suppression;
 mod value;
 
-pub use self::expression::{Frame, State};
+pub use self::expression::Frame;
 pub use self::observers::Tools;
 pub use self::profile::PROFILE_VERSION;
 pub use self::report::Reporter;
 pub use self::suppression::Suppressions;
-pub use self::value::Value;
+pub use self::value::{Computed, Member, State, Value};

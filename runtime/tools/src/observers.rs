@@ -1,8 +1,9 @@
 //! The observers that the settings ask for: plugins and the profiler.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use hornito_runtime::observe::{Command, Observer};
+use hornito_engine::Launch;
+use hornito_runtime::observe::{Command, Detail, Event, Invocations, Observer, Outline, Watcher};
 
 use crate::plugin::Plugin;
 use crate::profile::Profiler;
@@ -52,13 +53,11 @@ impl Tools {
             .iter()
             .map(|plugin| plugin.observer(pipeline.clone()));
         // The profiler is innermost, so that it does not time the plugins' command callbacks.
-        plugins
-            .chain(
-                self.profiler
-                    .iter()
-                    .map(|profiler| profiler.observer(pipeline.clone())),
-            )
-            .collect::<Vec<_>>()
+        let profiler = self
+            .profiler
+            .iter()
+            .map(|profiler| profiler.observer(pipeline.clone()));
+        Observers(plugins.chain(profiler).collect())
     }
 
     /// Runs a command other than a dispatch.
@@ -76,5 +75,63 @@ impl Tools {
     pub fn finish(&self) {
         self.flush();
         self.plugins.iter().for_each(Plugin::finish);
+    }
+}
+
+/// Several observers as one. The first wraps the others' commands.
+struct Observers<'a>(Vec<Box<dyn Observer + 'a>>);
+
+impl Observer for Observers<'_> {
+    fn detail(&self) -> Detail {
+        let details = self.0.iter().map(|observer| observer.detail());
+        details.max().unwrap_or(Detail::Commands)
+    }
+
+    fn is_parallel(&self) -> bool {
+        self.0.iter().all(|observer| observer.is_parallel())
+    }
+
+    fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
+        fn nest(observers: &[Box<dyn Observer + '_>], command: Command<'_>, run: &mut dyn FnMut()) {
+            match observers.split_first() {
+                Some((outer, rest)) => outer.command(command, &mut || nest(rest, command, run)),
+                None => run(),
+            }
+        }
+        nest(&self.0, command, run);
+    }
+
+    fn watch<'a>(
+        &'a self,
+        launch: &'a Launch<'a>,
+        outline: &'a Arc<Outline>,
+    ) -> Box<dyn Watcher + 'a> {
+        let watchers = self
+            .0
+            .iter()
+            .filter(|observer| observer.detail() > Detail::Commands)
+            .map(|observer| observer.watch(launch, outline));
+        Box::new(Watchers(watchers.collect()))
+    }
+}
+
+/// Several watchers as one.
+struct Watchers<'a>(Vec<Box<dyn Watcher + 'a>>);
+
+impl Watcher for Watchers<'_> {
+    fn block(&mut self, block: u32, invocations: u32, subgroups: u32) {
+        for watcher in &mut self.0 {
+            watcher.block(block, invocations, subgroups);
+        }
+    }
+
+    fn event(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>, event: Event<'_>) {
+        for watcher in &mut self.0 {
+            watcher.event(workgroup, invocations, event);
+        }
+    }
+
+    fn must_stop(&self) -> bool {
+        self.0.iter().any(|watcher| watcher.must_stop())
     }
 }

@@ -46,9 +46,28 @@ struct Pipeline {
     spans: Vec<[u64; 6]>,
     /// Made from `blocks` when the record is written.
     lines: Vec<Line>,
-    /// For each block, the invocations and the subgroups that have entered it.
     #[serde(skip)]
-    blocks: Option<(Arc<Outline>, Vec<[u64; 2]>)>,
+    blocks: Option<Blocks>,
+}
+
+/// How often each block of a shader has been entered.
+struct Blocks {
+    outline: Arc<Outline>,
+    counts: Vec<Entries>,
+}
+
+/// How many invocations have entered a block, and in how many subgroups.
+#[derive(Clone, Copy, Default)]
+struct Entries {
+    invocations: u64,
+    subgroups: u64,
+}
+
+impl Entries {
+    fn add(&mut self, other: Self) {
+        self.invocations += other.invocations;
+        self.subgroups += other.subgroups;
+    }
 }
 
 /// The work of one source line, or of one block where there are no lines.
@@ -72,16 +91,18 @@ impl Pipeline {
         self.lines = self
             .blocks
             .iter()
-            .flat_map(|(outline, counts)| lines(outline, counts))
+            .flat_map(|blocks| lines(&blocks.outline, &blocks.counts))
             .collect();
         json::line(&self)
     }
 }
 
 pub(crate) struct Profiler {
+    /// Whether it counts instructions, besides timing dispatches.
     counts: bool,
-    /// One moment, by both clocks.
-    epoch: (Instant, Duration),
+    started: Instant,
+    /// The same moment, as the time since 1970.
+    start_date: Duration,
     state: Mutex<State>,
 }
 
@@ -96,19 +117,18 @@ impl Profiler {
     pub fn new(path: &Path, counts: bool) -> Result<Self, String> {
         let file = File::options().create(true).append(true).open(path);
         let file = file.map_err(|error| format!("cannot open {}: {error}", path.display()))?;
-        let epoch = (
-            Instant::now(),
-            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
-        );
+        let started = Instant::now();
+        let start_date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let state = State {
             file,
             pipelines: BTreeMap::new(),
             spans: 0,
-            written: epoch.0,
+            written: started,
         };
         Ok(Self {
             counts,
-            epoch,
+            started,
+            start_date,
             state: Mutex::new(state),
         })
     }
@@ -142,7 +162,8 @@ impl Profiler {
 
 impl State {
     fn pipeline(&mut self, name: Option<&str>, launch: &Launch<'_>) -> &mut Pipeline {
-        let (options, module) = (launch.options, launch.module.fingerprint());
+        let options = launch.options;
+        let module = launch.module.fingerprint();
         let key = (
             name,
             &module,
@@ -163,6 +184,7 @@ impl State {
     }
 }
 
+/// The observer of one dispatch, for the pipeline of this name.
 struct Timer<'a> {
     profiler: &'a Profiler,
     name: Option<Box<str>>,
@@ -178,6 +200,7 @@ impl Observer for Timer<'_> {
     }
 
     fn command(&self, command: Command<'_>, run: &mut dyn FnMut()) {
+        // Each queue has a thread of its own, so threads are numbered in place of queues.
         static QUEUES: AtomicU32 = AtomicU32::new(1);
         thread_local!(static QUEUE: u32 = QUEUES.fetch_add(1, Ordering::Relaxed));
         let start = Instant::now();
@@ -190,9 +213,10 @@ impl Observer for Timer<'_> {
         else {
             return;
         };
-        let (workgroups, (instant, date)) = (launch.workgroup_count, self.profiler.epoch);
+        let workgroups = launch.workgroup_count;
+        let date = self.profiler.start_date + (start - self.profiler.started);
         let [start, duration, preparation] =
-            [date + (start - instant), duration, preparation].map(|it| it.as_nanos() as u64);
+            [date, duration, preparation].map(|it| it.as_nanos() as u64);
         let [x, y, z] = workgroups.map(u64::from);
         let mut state = self.profiler.lock();
         state.spans += 1;
@@ -226,7 +250,7 @@ impl Observer for Timer<'_> {
             timer: self,
             launch,
             outline,
-            counts: vec![[0; 2]; blocks as usize],
+            counts: vec![Entries::default(); blocks as usize],
         })
     }
 }
@@ -236,16 +260,15 @@ struct Counter<'a> {
     timer: &'a Timer<'a>,
     launch: &'a Launch<'a>,
     outline: &'a Arc<Outline>,
-    counts: Vec<[u64; 2]>,
+    counts: Vec<Entries>,
 }
 
 impl Watcher for Counter<'_> {
     fn block(&mut self, block: u32, invocations: u32, subgroups: u32) {
-        add(
-            &mut self.counts[block as usize],
-            [invocations, subgroups].map(u64::from),
-            1,
-        );
+        self.counts[block as usize].add(Entries {
+            invocations: invocations.into(),
+            subgroups: subgroups.into(),
+        });
     }
 }
 
@@ -256,24 +279,35 @@ impl Drop for Counter<'_> {
             .pipeline(self.timer.name.as_deref(), self.launch)
             .blocks
         {
-            Some((_, sums)) => sums
-                .iter_mut()
-                .zip(&self.counts)
-                .for_each(|(sum, &own)| add(sum, own, 1)),
-            blocks => *blocks = Some((self.outline.clone(), std::mem::take(&mut self.counts))),
+            Some(sums) => {
+                for (sum, &own) in sums.counts.iter_mut().zip(&self.counts) {
+                    sum.add(own);
+                }
+            }
+            blocks => {
+                *blocks = Some(Blocks {
+                    outline: self.outline.clone(),
+                    counts: std::mem::take(&mut self.counts),
+                })
+            }
         }
     }
 }
 
+/// Adds the bytes that one invocation reads and writes, so many `times`.
 fn add(sums: &mut [u64; 2], terms: [u64; 2], times: u64) {
     *sums = [0, 1].map(|at| sums[at] + terms[at] * times);
 }
 
-fn lines(outline: &Outline, counts: &[[u64; 2]]) -> Vec<Line> {
+/// Shares the counts of blocks out among their source lines.
+fn lines(outline: &Outline, counts: &[Entries]) -> Vec<Line> {
     let mut lines = BTreeMap::new();
     let mut sources = FxHashMap::default();
     for steps in outline.steps().chunk_by(|a, b| a.block == b.block) {
-        let [invocations, subgroups] = counts[steps[0].block as usize];
+        let Entries {
+            invocations,
+            subgroups,
+        } = counts[steps[0].block as usize];
         let earlier = (0..steps[0].instruction)
             .rev()
             .map(|number| outline.module.instruction(number));

@@ -56,7 +56,7 @@ struct Identity {
     module: Option<String>,
     variable: Option<String>,
     /// Sorted, so that a race is the same finding whichever access came first.
-    places: Vec<Place>,
+    places: Vec<SitePlace>,
     /// Only its message says what an `unchecked` finding is about.
     subject: Option<String>,
     writes_same_value: bool,
@@ -64,7 +64,7 @@ struct Identity {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
+enum SitePlace {
     /// Without digits, since a dispatch's name has its number in it.
     Command(String),
     /// The module has no debug information, so the SPIR-V instruction's number stands in.
@@ -78,12 +78,12 @@ enum Place {
 impl Identity {
     fn new(finding: &Finding, is_suppressed: bool) -> Self {
         let place = |site: &Site| match (&site.location, site.number) {
-            (Some((file, line)), _) => Place::Line {
+            (Some((file, line)), _) => SitePlace::Line {
                 file: file.clone(),
                 line: *line,
             },
-            (None, Some(number)) => Place::Instruction(number),
-            (None, None) => Place::Command(site.instruction.replace(char::is_numeric, "")),
+            (None, Some(number)) => SitePlace::Instruction(number),
+            (None, None) => SitePlace::Command(site.instruction.replace(char::is_numeric, "")),
         };
         // Unwritten memory that reaches one use is one defect, whichever of several reads fetched
         // it.
@@ -121,6 +121,7 @@ struct Tally {
 enum Fate {
     Shown,
     Suppressed,
+    /// It came after the most that `HORNITO_MAX_FINDINGS` lets be shown.
     OverCap,
 }
 
@@ -172,6 +173,7 @@ impl Reporter {
         let is_suppressed = self.suppresses(finding);
         let identity = Identity::new(finding, is_suppressed);
         let state = &mut *self.lock();
+        // A timeout loses the device, so it is always shown.
         let is_fatal = finding.kind == Kind::Timeout;
         if let Some(tally) = state.seen.get_mut(&identity).filter(|_| !is_fatal) {
             tally.count += finding.count;
@@ -256,7 +258,9 @@ impl Reporter {
                 "over HORNITO_MAX_FINDINGS",
             ),
         ] {
-            text.extend((count > 0).then(|| format!("; {count} {remark}")));
+            if count > 0 {
+                _ = write!(text, "; {count} {remark}");
+            }
         }
         let mut alike: BTreeMap<String, usize> = BTreeMap::new();
         with_fate(Fate::Shown)
@@ -264,7 +268,9 @@ impl Reporter {
         for Tally { count, finding, .. } in with_fate(Fate::Shown) {
             let title = title(finding);
             _ = write!(text, "\n  {title}: {}", counted(*count, "time", "times"));
-            text.extend((alike[&title] > 1).then(|| format!(" ({})", distinction(finding))));
+            if alike[&title] > 1 {
+                _ = write!(text, " ({})", distinction(finding));
+            }
         }
         Some(text)
     }
@@ -342,8 +348,9 @@ mod tests {
         assert_eq!(reporter.summary(), None);
         let shown = [1, 1, 9, 2, 3].map(|line| reporter.submit(&race_at("a.comp", line)).is_some());
         assert_eq!(shown, [true, false, false, true, false]);
-        let expected = "3 findings in 0 checked dispatches; 1 more suppressed; 1 over HORNITO_MAX_FINDINGS\n  \
-                        data-race at a.comp:1: 2 times\n  data-race at a.comp:2: 1 time";
+        let expected = "3 findings in 0 checked dispatches; 1 more suppressed; 1 over \
+                        HORNITO_MAX_FINDINGS\n  data-race at a.comp:1: 2 times\n  data-race at \
+                        a.comp:2: 1 time";
         assert_eq!(reporter.summary().unwrap(), expected);
     }
 

@@ -1,5 +1,7 @@
 //! What the driver tells the `hornito` command that started its process.
 //!
+//! A session is one run of an app under the command.
+//!
 //! The command makes a directory and names it in `HORNITO_SESSION`. Every process of the app counts
 //! events in a file there, which all of them map, and appends details to others. So nothing is lost
 //! when an app crashes or hides its standard error, and counting a dispatch costs one addition.
@@ -142,6 +144,7 @@ impl Session {
         unsafe { &*self.counts.as_ptr().cast::<AtomicU64>().add(event as usize) }
     }
 
+    /// The file of an event's notes. Each note ends in a zero byte.
     fn notebook(&self, event: Count) -> PathBuf {
         self.directory.join(format!("{event:?}.{VERSION}"))
     }
@@ -195,13 +198,17 @@ pub fn failure() -> Option<String> {
 /// Counts an event in this process's session, if it has one.
 #[inline]
 pub fn count(event: Count) {
-    current().inspect(|session| _ = session.counter(event).fetch_add(1, Relaxed));
+    if let Some(session) = current() {
+        session.counter(event).fetch_add(1, Relaxed);
+    }
 }
 
 /// Counts an event, and keeps `text` with it.
 pub(crate) fn note(event: Count, text: &str) {
     count(event);
-    current().inspect(|session| session.append_note(event, text));
+    if let Some(session) = current() {
+        session.append_note(event, text);
+    }
 }
 
 #[cfg(test)]

@@ -9,10 +9,35 @@ use hornito_spirv::scalar::ScalarType;
 use hornito_spirv::{Id, Op};
 use rspirv::spirv::StorageClass;
 
-use crate::expression::State;
-
 /// The deepest nesting of types that is followed.
 const DEPTH: u32 = 32;
+
+/// What one invocation holds at one moment.
+pub trait State {
+    /// The latest [result](hornito_runtime::observe::Event::Result) for an id.
+    fn result(&self, id: u32) -> Option<Computed>;
+
+    /// The little-endian number in `size` bytes that lie inside a region, unless they have never
+    /// been written.
+    fn read(&self, region: MemoryName, offset: u32, size: u8) -> Option<u64>;
+
+    /// The size of a region in bytes.
+    fn size(&self, region: MemoryName) -> u64;
+}
+
+/// A value that an invocation has given to an id.
+pub struct Computed {
+    /// Any number that grows with time.
+    pub time: usize,
+    pub words: Vec<u32>,
+}
+
+/// A member of a structure.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub name: Option<String>,
+    pub value: Value,
+}
 
 /// What an id, a variable or a part of one holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,9 +49,9 @@ pub enum Value {
     /// A number or a boolean.
     Scalar(Scalar),
     /// The elements of a vector, matrix or array, and how many more there are.
-    Sequence(Vec<Value>, u32),
-    /// Members, with their names if they have any.
-    Struct(Vec<(Option<String>, Value)>),
+    Sequence { elements: Vec<Value>, more: u32 },
+    /// The members of a structure.
+    Struct(Vec<Member>),
     /// A pointer, a descriptor or a type, in words.
     Other(String),
 }
@@ -39,7 +64,7 @@ impl Value {
             Self::Outside => return "<out of bounds>".into(),
             Self::Scalar(scalar) => return scalar.show(notation),
             Self::Other(text) => return text.clone(),
-            Self::Sequence(elements, more) => {
+            Self::Sequence { elements, more } => {
                 let more = (*more > 0).then(|| format!("... {more} more"));
                 elements
                     .iter()
@@ -55,7 +80,7 @@ impl Value {
                 };
                 members
                     .iter()
-                    .map(|(name, value)| label(name) + &value.show(notation))
+                    .map(|Member { name, value }| label(name) + &value.show(notation))
                     .collect()
             }
         };
@@ -66,16 +91,17 @@ impl Value {
     pub fn scalars(&self) -> Vec<Scalar> {
         match self {
             Self::Scalar(scalar) => vec![*scalar],
-            Self::Sequence(elements, _) => elements.iter().flat_map(Self::scalars).collect(),
+            Self::Sequence { elements, .. } => elements.iter().flat_map(Self::scalars).collect(),
             Self::Struct(members) => members
                 .iter()
-                .flat_map(|member| member.1.scalars())
+                .flat_map(|member| member.value.scalars())
                 .collect(),
             _ => Vec::new(),
         }
     }
 }
 
+/// What holds an object's bytes.
 #[derive(Clone)]
 pub(crate) enum Store {
     /// An id's words, which lie as a private variable's do.
@@ -85,7 +111,7 @@ pub(crate) enum Store {
 
 /// An object, and where it lies.
 #[derive(Clone)]
-pub(crate) struct Place {
+pub(crate) struct Object {
     pub store: Store,
     pub offset: u32,
     pub placed: Placed,
@@ -93,7 +119,7 @@ pub(crate) struct Place {
     pub(crate) target_matrix: Option<MatrixLayout>,
 }
 
-impl Place {
+impl Object {
     pub fn of(words: Rc<[u32]>, ty: Id) -> Self {
         let placed = Placed {
             ty,
@@ -129,7 +155,7 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn shape(&self, place: &Place) -> &Shape {
+    pub fn shape(&self, place: &Object) -> &Shape {
         self.outline
             .lowered
             .types
@@ -138,7 +164,7 @@ impl Reader<'_> {
     }
 
     /// The bits at an offset from a place, or the value that stands for their absence.
-    pub fn bits(&self, place: &Place, offset: u32, size: u8) -> Result<u64, Value> {
+    pub fn bits(&self, place: &Object, offset: u32, size: u8) -> Result<u64, Value> {
         let offset = place.offset.checked_add(offset).ok_or(Value::Outside)?;
         match &place.store {
             Store::Words(words) => {
@@ -164,13 +190,17 @@ impl Reader<'_> {
     }
 
     /// Whether a place is an array of buffers, whose elements each have a region of their own.
-    fn is_descriptor_array(&self, place: &Place) -> bool {
-        let is_block = |ty| self.outline.module.is_block(ty);
-        matches!((&place.store, self.shape(place)), (Store::Memory(MemoryName::Descriptor { .. }), &Shape::Sequence { element, .. }) if is_block(element))
+    fn is_descriptor_array(&self, place: &Object) -> bool {
+        match (&place.store, self.shape(place)) {
+            (Store::Memory(MemoryName::Descriptor { .. }), &Shape::Sequence { element, .. }) => {
+                self.outline.module.is_block(element)
+            }
+            _ => false,
+        }
     }
 
     /// The number of elements or members. A runtime array has as many as fit its buffer.
-    pub fn length(&self, place: &Place) -> u32 {
+    pub fn length(&self, place: &Object) -> u32 {
         match (self.shape(place), &place.store) {
             (Shape::Struct(members), _) => members.len() as u32,
             (Shape::Sequence { length: 0, .. }, _) if self.is_descriptor_array(place) => 1,
@@ -194,7 +224,7 @@ impl Reader<'_> {
 
     /// An element or a member. An index beyond an array's own length is followed as the shader
     /// would follow it.
-    pub fn part(&self, place: &Place, index: u32) -> Option<Place> {
+    pub fn part(&self, place: &Object, index: u32) -> Option<Object> {
         let types = &self.outline.lowered.types;
         if let Ok((member, offset)) = types.member(place.placed, index.into()) {
             return Some(place.part(member, offset));
@@ -204,7 +234,7 @@ impl Reader<'_> {
             Store::Memory(MemoryName::Descriptor { binding, .. })
                 if self.is_descriptor_array(place) =>
             {
-                Place {
+                Object {
                     store: Store::Memory(MemoryName::Descriptor {
                         binding,
                         element: index,
@@ -217,7 +247,7 @@ impl Reader<'_> {
     }
 
     /// What a pointer points to. That of an image or a sampler stands for the descriptor itself.
-    pub fn target(&self, pointer: &Place) -> Result<Place, Value> {
+    pub fn target(&self, pointer: &Object) -> Result<Object, Value> {
         let &Shape::Pointer { class, pointee } = self.shape(pointer) else {
             return Ok(pointer.clone());
         };
@@ -247,7 +277,7 @@ impl Reader<'_> {
             layout,
             matrix: pointer.target_matrix,
         };
-        Ok(Place {
+        Ok(Object {
             store: Store::Memory(self.outline.region(space, key)),
             offset,
             placed,
@@ -258,27 +288,29 @@ impl Reader<'_> {
     fn descriptor(&self, key: u32) -> Value {
         let found = descriptor_of(key)
             .and_then(|(at, element)| Some((self.outline.bindings.get(at)?, element)));
-        found.map_or(Value::Undefined, |(it, element)| {
+        found.map_or(Value::Undefined, |(binding, element)| {
             Value::Other(format!(
                 "{:?} at set {}, binding {}, element {element}",
-                it.kind, it.set, it.binding
+                binding.kind, binding.set, binding.binding
             ))
         })
     }
 
     /// Reads an object, with at most `most` elements of each array.
-    pub fn value(&self, place: &Place, most: u32) -> Value {
+    pub fn value(&self, place: &Object, most: u32) -> Value {
         self.nested(place, most, DEPTH, &mut most.saturating_mul(16))
     }
 
     /// `room` counts down the parts that the whole value may have.
-    fn nested(&self, place: &Place, most: u32, depth: u32, room: &mut u32) -> Value {
+    fn nested(&self, place: &Object, most: u32, depth: u32, room: &mut u32) -> Value {
         *room = room.saturating_sub(1);
         let part = |index, room: &mut u32| match self.part(place, index) {
             Some(part) if depth > 0 && *room > 0 => self.nested(&part, most, depth - 1, room),
             _ => Value::Other("...".into()),
         };
-        let (module, ty, length) = (&self.outline.module, place.placed.ty, self.length(place));
+        let module = &self.outline.module;
+        let ty = place.placed.ty;
+        let length = self.length(place);
         let value = match self.shape(place) {
             Shape::Void => Ok(Value::Other("void".into())),
             &Shape::Scalar(number) => self.bits(place, 0, number.bytes()).map(|bits| {
@@ -290,12 +322,18 @@ impl Reader<'_> {
                     (0..length.min(most)).map_while(|index| (*room > 0).then(|| part(index, room)));
                 let shown: Vec<_> = shown.collect();
                 let more = length - shown.len() as u32;
-                Ok(Value::Sequence(shown, more))
+                Ok(Value::Sequence {
+                    elements: shown,
+                    more,
+                })
             }
             Shape::Struct(_) if self.is_wrapper(place) => Ok(part(0, room)),
             Shape::Struct(_) => Ok(Value::Struct(
                 (0..length)
-                    .map(|at| (module.member_name(ty, at), part(at, room)))
+                    .map(|at| Member {
+                        name: module.member_name(ty, at),
+                        value: part(at, room),
+                    })
                     .collect(),
             )),
             &Shape::Pointer { class, .. } => self.target(place).and_then(|target| {
@@ -322,8 +360,9 @@ impl Reader<'_> {
     }
 
     /// Whether a place is a block that a compiler has put around what the source declares.
-    pub(crate) fn is_wrapper(&self, place: &Place) -> bool {
-        let (module, ty) = (&self.outline.module, place.placed.ty);
+    pub(crate) fn is_wrapper(&self, place: &Object) -> bool {
+        let module = &self.outline.module;
+        let ty = place.placed.ty;
         let is_nameless = || {
             module
                 .member_name(ty, 0)

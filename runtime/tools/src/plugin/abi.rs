@@ -4,6 +4,9 @@ use std::ffi::{c_char, c_int, c_void};
 
 pub(super) const VERSION: u32 = 1;
 pub(super) const THREAD_SAFE: u32 = 1;
+/// The kinds of [`Command`].
+pub(super) const DISPATCH: u32 = 0;
+pub(super) const TRANSFER: u32 = 1;
 
 #[repr(C)]
 pub(super) struct Command {
@@ -27,7 +30,7 @@ pub(super) struct Invocations {
 #[repr(C)]
 pub(super) struct Instruction {
     pub opcode: u32,
-    pub(crate) result_id: u32,
+    pub result_id: u32,
     pub line: u32,
     pub file: *const c_char,
     pub function: *const c_char,
@@ -54,7 +57,7 @@ pub(super) struct Access {
     pub set: u32,
     pub binding: u32,
     pub element: u32,
-    pub(crate) variable_id: u32,
+    pub variable_id: u32,
     pub offset: u32,
     pub size: u32,
     pub value: u64,
@@ -76,12 +79,12 @@ pub(super) struct Plugin {
     pub context: Context,
     pub flags: u32,
     pub finish: Option<unsafe extern "C" fn(Context)>,
-    pub(crate) command_begin: CommandFn,
-    pub(crate) command_end: CommandFn,
-    pub(crate) workgroup_begin: WorkgroupFn,
-    pub(crate) workgroup_end: WorkgroupFn,
-    pub(crate) invocations_begin: InvocationsFn,
-    pub(crate) invocations_end: InvocationsFn,
+    pub command_begin: CommandFn,
+    pub command_end: CommandFn,
+    pub workgroup_begin: WorkgroupFn,
+    pub workgroup_end: WorkgroupFn,
+    pub invocations_begin: InvocationsFn,
+    pub invocations_end: InvocationsFn,
     pub barrier: Option<unsafe extern "C" fn(Context, &Invocations, u32)>,
     pub instruction: Option<unsafe extern "C" fn(Context, &Invocations, *const Instruction)>,
     pub result: Option<unsafe extern "C" fn(Context, &Invocations, u32, u32, *const u32)>,
@@ -93,12 +96,12 @@ pub(super) struct Plugin {
 // SAFETY: the context is only handed back to the plugin, and on one thread at a time unless it
 // allows more.
 unsafe impl Send for Plugin {}
-// SAFETY: as above.
+// SAFETY: the table never changes once it is filled in, and a lock gives threads their turns.
 unsafe impl Sync for Plugin {}
 
 impl Plugin {
     /// Whether it has a callback for anything that happens within a dispatch.
-    pub(crate) fn watches_shaders(&self) -> bool {
+    pub fn watches_shaders(&self) -> bool {
         self.workgroup_begin.or(self.workgroup_end).is_some()
             || self.invocations_begin.or(self.invocations_end).is_some()
             || self.load.or(self.store).or(self.atomic).is_some()

@@ -19,6 +19,9 @@ use libloading::Library;
 
 use self::watcher::PluginWatcher;
 
+const VERSION_SYMBOL: &str = "hornito_plugin_version";
+const INIT_SYMBOL: &str = "hornito_plugin_init";
+
 pub(crate) struct Plugin {
     table: abi::Plugin,
     /// Held while the plugin may be called: shared if it is thread-safe, and otherwise alone.
@@ -48,15 +51,10 @@ impl Plugin {
         let missing = |symbol| {
             format!("{name} is not a plugin: it does not export `{symbol}` with C linkage")
         };
-        let (mut table, [version, init]) = (
-            abi::Plugin::default(),
-            ["hornito_plugin_version", "hornito_plugin_init"],
-        );
-        // SAFETY: this function has the same signature in every version.
+        // SAFETY: this function has the same signature in every version of the header.
         let version = unsafe {
-            library
-                .get::<abi::VersionFn>(version.as_bytes())
-                .map_err(|_| missing(version))?()
+            let function = library.get::<abi::VersionFn>(VERSION_SYMBOL.as_bytes());
+            function.map_err(|_| missing(VERSION_SYMBOL))?()
         };
         if version != abi::VERSION {
             let own = abi::VERSION;
@@ -64,19 +62,22 @@ impl Plugin {
                 "{name} was built for version {version} of hornito_plugin.h; rebuild it for {own}"
             ));
         }
-        // SAFETY: the plugin was built with the header that `abi` follows.
-        match unsafe {
-            library
-                .get::<abi::InitFn>(init.as_bytes())
-                .map_err(|_| missing(init))?(&mut table)
-        } {
-            0 => Ok(Self {
-                table,
-                turn: RwLock::new(()),
-                has_finished: false.into(),
-            }),
-            code => Err(format!("{name} refused to start: `{init}` returned {code}")),
+        let mut table = abi::Plugin::default();
+        // SAFETY: the version shows that the plugin was built with the header that `abi` follows.
+        let status = unsafe {
+            let function = library.get::<abi::InitFn>(INIT_SYMBOL.as_bytes());
+            function.map_err(|_| missing(INIT_SYMBOL))?(&mut table)
+        };
+        if status != 0 {
+            return Err(format!(
+                "{name} refused to start: `{INIT_SYMBOL}` returned {status}"
+            ));
         }
+        Ok(Self {
+            table,
+            turn: RwLock::new(()),
+            has_finished: false.into(),
+        })
     }
 
     pub fn observer(&self, pipeline: Option<Box<str>>) -> Box<dyn Observer + '_> {
@@ -86,13 +87,15 @@ impl Plugin {
         })
     }
 
-    /// Does not wait for a command, which might never end.
+    /// Tells the plugin that the process is ending. If a command is running, the plugin is not
+    /// told, since that command might never end.
     pub fn finish(&self) {
         if let Ok(_turn) = self.turn.try_write()
             && !self.has_finished.swap(true, Ordering::Relaxed)
             && let Some(finish) = self.table.finish
         {
-            // SAFETY: see the module's documentation.
+            // SAFETY: the callback and its context come from the plugin's own table, and the
+            // lock keeps other calls out.
             unsafe { finish(self.table.context) };
         }
     }
@@ -151,7 +154,11 @@ impl Observer for Attached<'_> {
                 .unwrap_or_default(),
         );
         let described = abi::Command {
-            kind: launch.is_none().into(),
+            kind: if launch.is_some() {
+                abi::DISPATCH
+            } else {
+                abi::TRANSFER
+            },
             subgroup_size: launch.map_or(0, |launch| launch.options.subgroup_size),
             base_workgroup: launch.map_or([0; 3], |launch| launch.base_workgroup),
             workgroup_count: launch.map_or([0; 3], |launch| launch.workgroup_count),
@@ -162,13 +169,15 @@ impl Observer for Attached<'_> {
         };
         let tell = |pick: fn(&abi::Plugin) -> abi::CommandFn| {
             if let Some(callback) = self.plugin.table().and_then(pick) {
-                // SAFETY: see the module's documentation.
+                // SAFETY: the callback and its context come from the plugin's own table. The
+                // strings in `described` outlive the call, and this thread has its turn.
                 unsafe { callback(self.plugin.table.context, &described) };
             }
         };
         let turn = self.plugin.take_turn();
         tell(|table| table.command_begin);
-        // Any other command may be waiting for an event that another queue sets.
+        // Only a dispatch keeps the turn while it runs. Any other command may be waiting for an
+        // event that another queue sets.
         let turn = launch.is_some().then_some(turn);
         run();
         let _turn = turn.unwrap_or_else(|| self.plugin.take_turn());

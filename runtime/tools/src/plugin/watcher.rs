@@ -5,17 +5,24 @@ use std::ptr;
 use std::rc::Rc;
 
 use hornito_runtime::observe::{
-    AccessEvent, AccessKind, Event, Invocations, MemoryName, Outline, Step, Watcher,
+    AccessEvent, AccessKind, Event, Invocations, MemoryName, Outline, Step, Watcher, Words,
 };
 use rustc_hash::FxHashMap;
 
 use super::{abi, c_string};
 
+/// A step as the plugin sees it.
+struct Described {
+    instruction: abi::Instruction,
+    /// What `instruction` points to.
+    _strings: [CString; 3],
+}
+
 pub(super) struct PluginWatcher<'a> {
     table: Option<&'a abi::Plugin>,
     outline: &'a Outline,
-    /// The steps that have been described, each with the strings that it points to.
-    instructions: FxHashMap<u32, Rc<(abi::Instruction, [CString; 3])>>,
+    /// By their steps' numbers. Each is on the heap, since others point to it as their caller.
+    instructions: FxHashMap<u32, Rc<Described>>,
     /// The step that is running.
     step: Option<u32>,
     indices: Vec<u32>,
@@ -25,15 +32,14 @@ pub(super) struct PluginWatcher<'a> {
 
 impl<'a> PluginWatcher<'a> {
     pub fn new(table: Option<&'a abi::Plugin>, outline: &'a Outline) -> Self {
-        let (instructions, indices, words, accesses) = Default::default();
         Self {
             table,
             outline,
-            instructions,
+            instructions: FxHashMap::default(),
             step: None,
-            indices,
-            words,
-            accesses,
+            indices: Vec::new(),
+            words: Vec::new(),
+            accesses: Vec::new(),
         }
     }
 
@@ -56,7 +62,8 @@ impl<'a> PluginWatcher<'a> {
             ];
             let strings = strings.map(c_string);
             let [file, function, text] = strings.each_ref().map(|string| string.as_ptr());
-            let (opcode, caller) = (outline.opcode(step) as u32, self.described(step.caller));
+            let opcode = outline.opcode(step) as u32;
+            let caller = self.described(step.caller);
             let instruction = abi::Instruction {
                 opcode,
                 result_id: step.result,
@@ -66,17 +73,47 @@ impl<'a> PluginWatcher<'a> {
                 text,
                 caller,
             };
-            self.instructions
-                .insert(step.number, Rc::new((instruction, strings)));
+            self.instructions.insert(
+                step.number,
+                Rc::new(Described {
+                    instruction,
+                    _strings: strings,
+                }),
+            );
         }
         self.described(self.step)
     }
 
     fn described(&self, step: Option<u32>) -> *const abi::Instruction {
-        step.map_or(ptr::null(), |step| &raw const self.instructions[&step].0)
+        step.map_or(ptr::null(), |step| {
+            &raw const self.instructions[&step].instruction
+        })
     }
 
-    /// The result lasts until the next call.
+    /// Each invocation's words in turn. The result lasts until the next call.
+    fn words(&mut self, invocations: Invocations<'_>, words: Words<'_>) -> *const u32 {
+        self.words.clear();
+        for invocation in invocations.iter() {
+            self.words.extend(words.of(invocation));
+        }
+        self.words.as_ptr()
+    }
+
+    /// Each invocation's access. The result lasts until the next call.
+    fn accesses(
+        &mut self,
+        invocations: Invocations<'_>,
+        access: AccessEvent<'_>,
+    ) -> *const abi::Access {
+        self.accesses.clear();
+        for invocation in invocations.iter() {
+            self.accesses
+                .push(describe(self.outline, access, invocation));
+        }
+        self.accesses.as_ptr()
+    }
+
+    /// Who takes part in an event. The result lasts until the next call.
     fn who(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>) -> abi::Invocations {
         self.indices.clear();
         self.indices
@@ -91,7 +128,8 @@ impl<'a> PluginWatcher<'a> {
 
 fn describe(outline: &Outline, access: AccessEvent<'_>, invocation: usize) -> abi::Access {
     let (region, offset) = access.place(invocation);
-    let (value, old_value) = (access.value(invocation), access.old_value(invocation));
+    let value = access.value(invocation);
+    let old_value = access.old_value(invocation);
     let plain = abi::Access {
         offset,
         size: access.size,
@@ -140,7 +178,8 @@ impl Watcher for PluginWatcher<'_> {
         macro_rules! call {
             ($callback:expr, $($argument:expr),+) => {
                 if let Some(callback) = $callback {
-                    // SAFETY: see the parent module. What the pointers point to lives in `self`.
+                    // SAFETY: the callback and its context come from the plugin's own table. What
+                    // the pointers point to lives in `self`, and outlasts the call.
                     unsafe { callback(table.context, $($argument),+) }
                 }
             };
@@ -174,15 +213,7 @@ impl Watcher for PluginWatcher<'_> {
                     &self.who(workgroup, invocations),
                     id,
                     words.count() as u32,
-                    {
-                        self.words.clear();
-                        self.words.extend(
-                            invocations
-                                .iter()
-                                .flat_map(|invocation| words.of(invocation)),
-                        );
-                        self.words.as_ptr()
-                    }
+                    self.words(invocations, words)
                 );
             }
             Event::Access(access) => {
@@ -195,15 +226,7 @@ impl Watcher for PluginWatcher<'_> {
                     callback,
                     &self.who(workgroup, invocations),
                     self.instruction(),
-                    {
-                        self.accesses.clear();
-                        self.accesses.extend(
-                            invocations
-                                .iter()
-                                .map(|it| describe(self.outline, access, it)),
-                        );
-                        self.accesses.as_ptr()
-                    }
+                    self.accesses(invocations, access)
                 );
             }
             Event::Declare(_) | Event::Finding(..) => {}

@@ -16,8 +16,12 @@ pub(super) const STATES: &Table<Option<&DescriptorFault>> = &[
     ("WRONG_TYPE", Some(&DescriptorFault::WrongType)),
 ];
 
-/// A descriptor, and why it must not be used.
-pub(super) type Slot = (Descriptor, Option<DescriptorFault>);
+/// One element of a binding.
+pub(super) struct Slot {
+    pub descriptor: Descriptor,
+    /// Why it must not be used.
+    pub fault: Option<DescriptorFault>,
+}
 
 #[derive(Default)]
 pub(super) struct Bindings {
@@ -29,16 +33,21 @@ pub(super) struct Bindings {
 }
 
 /// The descriptors, as one shader numbers its bindings.
-pub(super) struct Bound<'a>(pub &'a Bindings, pub &'a [Binding]);
+pub(super) struct Bound<'a> {
+    pub bindings: &'a Bindings,
+    pub variables: &'a [Binding],
+}
 
 impl Bound<'_> {
     fn slot(&self, binding: usize, element: u32) -> Result<&Slot, DescriptorFault> {
-        let &Binding { set, binding, .. } =
-            self.1.get(binding).ok_or(DescriptorFault::Unwritten)?;
-        match self.0.counts.get(&[set, binding]) {
+        let &Binding { set, binding, .. } = self
+            .variables
+            .get(binding)
+            .ok_or(DescriptorFault::Unwritten)?;
+        match self.bindings.counts.get(&[set, binding]) {
             Some(&count) if element >= count => Err(DescriptorFault::OutOfRange(count)),
             _ => self
-                .0
+                .bindings
                 .slots
                 .get(&[set, binding, element])
                 .ok_or(DescriptorFault::Unwritten),
@@ -49,25 +58,27 @@ impl Bound<'_> {
 impl Resources for Bound<'_> {
     fn descriptor(&self, binding: usize, element: u32) -> Descriptor {
         self.slot(binding, element)
-            .map(|slot| slot.0.clone())
+            .map(|slot| slot.descriptor.clone())
             .unwrap_or_default()
     }
 
     fn fault(&self, binding: usize, element: u32) -> Option<DescriptorFault> {
         match self.slot(binding, element) {
             Err(fault) => Some(fault),
-            Ok((_, Some(fault))) => Some(fault.clone()),
-            Ok((descriptor, None)) => {
-                (!serves(descriptor, self.1[binding].kind)).then_some(DescriptorFault::WrongType)
-            }
+            Ok(Slot {
+                fault: Some(fault), ..
+            }) => Some(fault.clone()),
+            Ok(Slot { descriptor, .. }) => (!serves(descriptor, self.variables[binding].kind))
+                .then_some(DescriptorFault::WrongType),
         }
     }
 
     fn unpushed(&self) -> PushWords {
-        self.0.unpushed
+        self.bindings.unpushed
     }
 }
 
+/// Whether a descriptor may be bound to a variable of this kind.
 fn serves(descriptor: &Descriptor, kind: BindingKind) -> bool {
     use BindingKind::*;
     match descriptor {
@@ -102,32 +113,32 @@ pub(super) fn set(run: &mut Run<'_>) -> Result {
         let Descriptor::Image(view) = descriptor else {
             return Err(mistake!("{} is not an image", quoted(&name)));
         };
-        let (_, sampler) = run.resource("a sampler", |it| {
-            if let Descriptor::Sampler(it) = it.descriptor {
-                Some(it)
-            } else {
-                None
-            }
+        let (_, sampler) = run.resource("a sampler", |resource| match resource.descriptor {
+            Descriptor::Sampler(sampler) => Some(sampler),
+            _ => None,
         })?;
         descriptor = Descriptor::CombinedImageSampler(view, sampler);
     }
-    run.bindings.slots.insert(place, (descriptor, None));
+    run.bindings.slots.insert(
+        place,
+        Slot {
+            descriptor,
+            fault: None,
+        },
+    );
     Ok(())
 }
 
 /// A descriptor with a fault keeps its resource, as one for a destroyed buffer keeps its memory.
 pub(super) fn state(run: &mut Run<'_>) -> Result {
-    let (place, fault) = (place(run)?, run.words.choice(STATES)?);
-    let descriptor = run
-        .bindings
-        .slots
-        .remove(&place)
-        .filter(|_| fault.is_some())
-        .unwrap_or_default()
-        .0;
-    run.bindings
-        .slots
-        .insert(place, (descriptor, fault.cloned()));
+    let place = place(run)?;
+    let fault = run.words.choice(STATES)?;
+    let descriptor = match run.bindings.slots.remove(&place) {
+        Some(slot) if fault.is_some() => slot.descriptor,
+        _ => Descriptor::Null,
+    };
+    let fault = fault.cloned();
+    run.bindings.slots.insert(place, Slot { descriptor, fault });
     Ok(())
 }
 

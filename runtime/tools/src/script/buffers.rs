@@ -129,6 +129,7 @@ impl Run<'_> {
         }
     }
 
+    /// Reads the rest of a `FILL`, `SERIES` or `DATA`, as `form` says, and writes its values.
     fn write_values(&mut self, form: &str, memory: &MemoryRange) -> Result {
         let is_address = self.words.option(&["ADDRESS"]).is_some();
         let numbers = alternatives(NUMBERS);
@@ -155,8 +156,9 @@ impl Run<'_> {
             ),
             _ => (0, None),
         };
-        let (count, mut index, mut block) =
-            (memory.size().div_ceil(ty.size() as u64), 0, Vec::new());
+        let count = memory.size().div_ceil(ty.size() as u64);
+        let mut index = 0;
+        let mut block = Vec::new();
         for (offset, size) in pieces(memory.size(), BLOCK) {
             // Each block of a fill is like the first.
             block.truncate(if form == "FILL" { BLOCK } else { 0 });
@@ -202,7 +204,8 @@ fn part(name: &str, memory: &MemoryRange, offset: u64, size: u64) -> Result<Memo
         .checked_add(size)
         .is_none_or(|end| end > memory.size())
     {
-        let (name, whole) = (quoted(name), memory.size());
+        let name = quoted(name);
+        let whole = memory.size();
         return Err(mistake!(
             "{size} bytes at offset {offset} do not fit in {name}, which has {whole}"
         ));
@@ -211,10 +214,8 @@ fn part(name: &str, memory: &MemoryRange, offset: u64, size: u64) -> Result<Memo
 }
 
 pub(super) fn buffer(run: &mut Run<'_>) -> Result {
-    let (name, size) = (
-        run.new_name()?,
-        run.words.number("the buffer's size in bytes")?,
-    );
+    let name = run.new_name()?;
+    let size = run.words.number("the buffer's size in bytes")?;
     let memory = run.storage(size)?;
     let buffer = run.declare(
         name,
@@ -226,10 +227,8 @@ pub(super) fn buffer(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn allocation(run: &mut Run<'_>) -> Result {
-    let (name, size) = (
-        run.new_name()?,
-        run.words.number("the allocation's size in bytes")?,
-    );
+    let name = run.new_name()?;
+    let size = run.words.number("the allocation's size in bytes")?;
     let address: u64 = run.words.number("the allocation's device address")?;
     if !run.addresses.choose_next(address) {
         return Err(mistake!(
@@ -255,13 +254,13 @@ pub(super) fn unwritten(run: &mut Run<'_>) -> Result {
     for (offset, size) in pieces(mask.size(), BLOCK) {
         mask.read(offset, &mut block[..size]);
         let mut at = 8 * offset;
-        for run in block[..size].chunk_by(|a, b| a == b) {
-            let bytes = 8 * run.len() as u64;
-            match run[0] {
+        for alike in block[..size].chunk_by(|a, b| a == b) {
+            let bytes = 8 * alike.len() as u64;
+            match alike[0] {
                 0 => {}
                 u8::MAX => part.slice(at, bytes).assume_unwritten(),
                 bits => (at..at + bytes)
-                    .filter(|byte| bits >> (byte % 8) & 1 != 0)
+                    .filter(|byte| (bits >> (byte % 8)) & 1 != 0)
                     .for_each(|byte| part.slice(byte, 1).assume_unwritten()),
             }
             at += bytes;

@@ -20,7 +20,7 @@ use super::buffers::scratch;
 use super::scalar::SCALARS;
 use super::words::keyword;
 use super::{Input, Recording, Result, Run, Stop, cannot, mistake};
-use crate::observers::Tools;
+
 use crate::session::{self, Count};
 use crate::settings::Settings;
 
@@ -62,7 +62,8 @@ impl Pipeline {
         if let Some(shader) = self.shaders.get(&self.choice) {
             return Ok(shader.clone());
         }
-        let (choice, usual) = (self.choice.clone(), ShaderOptions::default());
+        let choice = self.choice.clone();
+        let usual = ShaderOptions::default();
         let options = ShaderOptions {
             entry_point: choice.entry_point.unwrap_or_default(),
             specialization: choice.specialization.into_iter().collect(),
@@ -115,10 +116,8 @@ pub(super) fn entry(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn specialize(run: &mut Run<'_>) -> Result {
-    let (module, id) = (
-        run.pipeline.module("SPECIALIZE")?,
-        run.words.number("the constant's SpecId")?,
-    );
+    let module = run.pipeline.module("SPECIALIZE")?;
+    let id = run.words.number("the constant's SpecId")?;
     let own = constant_type(module, id)
         .ok_or_else(|| mistake!("the module has no constant with the SpecId {id}"))?;
     let ty = run.words.choice(SCALARS)?;
@@ -235,11 +234,9 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
         ..
     } = run;
     let module = pipeline.module("DISPATCH")?.clone();
-    pipeline
-        .choice
-        .entry_point
-        .as_ref()
-        .ok_or_else(|| mistake!("DISPATCH needs an ENTRY before it"))?;
+    if pipeline.choice.entry_point.is_none() {
+        return Err(mistake!("DISPATCH needs an ENTRY before it"));
+    }
     let count = words.numbers([
         "the workgroup count in x",
         "the workgroup count in y",
@@ -248,10 +245,14 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
     if (0..3).any(|axis| base[axis].checked_add(count[axis]).is_none()) {
         return Err(mistake!("the last workgroup's id does not fit 32 bits"));
     }
-    let (shader, inspection) = (pipeline.shader(module, settings)?, Inspection::new(false));
-    let resources = Bound(&run.bindings, shader.bindings());
+    let shader = pipeline.shader(module, settings)?;
+    let inspection = Inspection::new(false);
+    let resources = Bound {
+        bindings: &run.bindings,
+        variables: shader.bindings(),
+    };
     pipeline.push_constants.resize(PUSH_CONSTANTS as usize, 0);
-    let tools = Tools::get().map_err(|problem| mistake!("{problem}"))?;
+    let tools = host.tools();
     let observer = tools.map(|tools| tools.observer(pipeline.name.as_deref().map(Into::into)));
     let dispatch = Dispatch {
         observer: observer.as_ref().map(|observer| observer as _),
@@ -265,7 +266,8 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
     if settings.checks.any() {
         reporter.count_dispatch();
     }
-    let (name, number) = (pipeline.name.as_deref(), pipeline.dispatches);
+    let name = pipeline.name.as_deref();
+    let number = pipeline.dispatches;
     let recording = Recording::start(settings, dispatch, name, number);
     let resources = recording
         .as_ref()
@@ -295,9 +297,11 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
         .filter(|finding| reporter.admit(finding))
         .inspect(|finding| host.show_finding(finding))
         .collect();
-    recording
-        .and_then(|it| it.finish(&shown, result.as_ref().err()))
-        .inspect(|text| host.show(text));
+    if let Some(recording) = recording
+        && let Some(message) = recording.finish(&shown, result.as_ref().err())
+    {
+        host.show(&message);
+    }
     if result?.is_break() {
         Err(Stop::Quit)
     } else {

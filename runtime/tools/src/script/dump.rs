@@ -44,7 +44,7 @@ pub(super) fn dump(run: &mut Run<'_>) -> Result {
                 .values()
                 .filter_map(|it| Some((it.number, it.memory.clone()?)))
                 .collect();
-            all.sort_by_key(|it| it.0);
+            all.sort_by_key(|&(number, _)| number);
             show(run, |out| {
                 all.iter()
                     .try_for_each(|(number, memory)| raw(out, *number, memory))
@@ -55,7 +55,8 @@ pub(super) fn dump(run: &mut Run<'_>) -> Result {
                 "RAW, ALL or a type ({}), to which `v4` or the like may be added",
                 alternatives(NUMBERS)
             );
-            let ((ty, width), (name, memory)) = (run.words.parse(what, row)?, run.memory()?);
+            let (ty, width) = run.words.parse(what, row)?;
+            let (name, memory) = run.memory()?;
             show(run, |out| typed(out, &printable(&name), &memory, ty, width))
         }
     };
@@ -102,9 +103,10 @@ fn typed(
 
 /// A row is labelled with the resource's number above the offset, which is Talvos's address for it.
 fn raw(out: &mut dyn Write, number: usize, memory: &MemoryRange) -> io::Result<()> {
+    const NUMBER_SHIFT: u32 = 48;
     for (offset, byte) in (0u64..).zip(bytes(memory).flatten()) {
         if offset % 4 == 0 {
-            write!(out, "\n{:16X}:", (number as u64) << 48 | offset)?;
+            write!(out, "\n{:16X}:", ((number as u64) << NUMBER_SHIFT) | offset)?;
         }
         write!(out, " {byte:02X}")?;
     }
@@ -112,7 +114,8 @@ fn raw(out: &mut dyn Write, number: usize, memory: &MemoryRange) -> io::Result<(
 }
 
 pub(super) fn expect(run: &mut Run<'_>) -> Result {
-    let ((name, memory), start) = (run.memory()?, run.words);
+    let (name, memory) = run.memory()?;
+    let start = run.words;
     let expected = scratch(memory.size())?;
     run.initialize(&expected)?;
     let pairs = bytes(&memory).flatten().zip(bytes(&expected).flatten());
@@ -122,18 +125,19 @@ pub(super) fn expect(run: &mut Run<'_>) -> Result {
     let Some((offset, (actual, expected))) = differences.next() else {
         return Ok(());
     };
-    let (name, count, size) = (quoted(&name), 1 + differences.count(), memory.size());
+    let name = quoted(&name);
+    let count = 1 + differences.count();
+    let size = memory.size();
     run.words = start;
     Err(mistake!(
-        "{name} differs in {count} of its {size} bytes: byte {offset} is {actual:#04x}, not {expected:#04x}"
+        "{name} differs in {count} of its {size} bytes: byte {offset} is {actual:#04x}, not \
+         {expected:#04x}"
     ))
 }
 
 pub(super) fn save(run: &mut Run<'_>) -> Result {
-    let ((_, memory), name) = (
-        run.memory()?,
-        run.words.word("the name of a file to write")?,
-    );
+    let (_, memory) = run.memory()?;
+    let name = run.words.word("the name of a file to write")?;
     let saved = File::create(&name)
         .and_then(|mut file| bytes(&memory).try_for_each(|block| file.write_all(&block)));
     saved.map_err(|error| cannot("write", Path::new(&name), &error))

@@ -45,82 +45,35 @@ const REDUCTIONS: &Table<Reduction> = &[
     ("MAX", Reduction::Max),
 ];
 const COMPARISONS: &Table<Compare> = &[
-    (
-        "NEVER",
-        Compare {
-            less: false,
-            equal: false,
-            greater: false,
-        },
-    ),
-    (
-        "LESS",
-        Compare {
-            less: true,
-            equal: false,
-            greater: false,
-        },
-    ),
-    (
-        "EQUAL",
-        Compare {
-            less: false,
-            equal: true,
-            greater: false,
-        },
-    ),
-    (
-        "LESS_OR_EQUAL",
-        Compare {
-            less: true,
-            equal: true,
-            greater: false,
-        },
-    ),
-    (
-        "GREATER",
-        Compare {
-            less: false,
-            equal: false,
-            greater: true,
-        },
-    ),
-    (
-        "NOT_EQUAL",
-        Compare {
-            less: true,
-            equal: false,
-            greater: true,
-        },
-    ),
-    (
-        "GREATER_OR_EQUAL",
-        Compare {
-            less: false,
-            equal: true,
-            greater: true,
-        },
-    ),
-    (
-        "ALWAYS",
-        Compare {
-            less: true,
-            equal: true,
-            greater: true,
-        },
-    ),
+    ("NEVER", passes(false, false, false)),
+    ("LESS", passes(true, false, false)),
+    ("EQUAL", passes(false, true, false)),
+    ("LESS_OR_EQUAL", passes(true, true, false)),
+    ("GREATER", passes(false, false, true)),
+    ("NOT_EQUAL", passes(true, false, true)),
+    ("GREATER_OR_EQUAL", passes(false, true, true)),
+    ("ALWAYS", passes(true, true, true)),
 ];
 
+/// The comparison that holds for these outcomes.
+const fn passes(less: bool, equal: bool, greater: bool) -> Compare {
+    Compare {
+        less,
+        equal,
+        greater,
+    }
+}
+
 fn format(words: &mut Words<'_>) -> Result<Format> {
-    let find = |word: &str| Format::named().find(|it| it.0 == word).map(|it| it.1);
+    let find =
+        |word: &str| Format::named().find_map(|(name, format)| (name == word).then_some(format));
     words.parse("a format that Hornito has, such as R8G8B8A8_UNORM", find)
 }
 
 pub(super) fn format_name(format: Format) -> String {
     Format::named()
-        .find(|it| it.1 == format)
+        .find_map(|(name, named)| (named == format).then_some(name))
         .expect("every format comes from the table")
-        .0
 }
 
 fn whole_view(image: &Image) -> ViewInfo {
@@ -136,7 +89,8 @@ fn whole_view(image: &Image) -> ViewInfo {
 }
 
 pub(super) fn image(run: &mut Run<'_>) -> Result {
-    let (name, format) = (run.new_name()?, format(&mut run.words)?);
+    let name = run.new_name()?;
+    let format = format(&mut run.words)?;
     let extent = run.words.numbers([
         "the image's width",
         "the image's height",
@@ -178,7 +132,7 @@ pub(super) fn image_operands(image: &Image) -> String {
     } = image.info();
     let options = [("LAYERS", layers), ("LEVELS", levels), ("SAMPLES", samples)]
         .into_iter()
-        .filter(|it| it.1 != 1);
+        .filter(|&(_, count)| count != 1);
     let options = options.map(|(option, count)| format!(" {option} {count}"));
     format!(
         "{} {width} {height} {depth}{}",
@@ -188,11 +142,10 @@ pub(super) fn image_operands(image: &Image) -> String {
 }
 
 pub(super) fn view(run: &mut Run<'_>) -> Result {
-    let (name, (_, image)) = (
-        run.new_name()?,
-        run.resource("an image", |it| it.image.clone())?,
-    );
-    let (words, mut info) = (&mut run.words, whole_view(&image));
+    let name = run.new_name()?;
+    let (_, image) = run.resource("an image", |it| it.image.clone())?;
+    let words = &mut run.words;
+    let mut info = whole_view(&image);
     let range = |words: &mut Words<'_>| {
         words
             .numbers(["the first one's number", "a count"])
@@ -232,7 +185,8 @@ pub(super) fn view_options(image: &Image, info: &ViewInfo) -> String {
         slices,
         swizzle,
     } = info;
-    let (whole, shape) = (whole_view(image), image.info());
+    let whole = whole_view(image);
+    let shape = image.info();
     let part = |option, range: &Range<u32>, all: u32| {
         let count = range.end.min(all).saturating_sub(range.start);
         (count < all).then(|| format!(" {option} {} {count}", range.start))
@@ -253,7 +207,8 @@ pub(super) fn view_options(image: &Image, info: &ViewInfo) -> String {
 }
 
 pub(super) fn texel_buffer(run: &mut Run<'_>) -> Result {
-    let (name, format) = (run.new_name()?, format(&mut run.words)?);
+    let name = run.new_name()?;
+    let format = format(&mut run.words)?;
     let size = run.words.number("the buffer's size in bytes")?;
     let memory = run.storage(size)?;
     run.declare(
@@ -276,39 +231,36 @@ pub(super) fn sampler(run: &mut Run<'_>) -> Result {
         "UNNORMALIZED",
     ];
     let name = run.new_name()?;
-    let (words, mut it) = (
-        &mut run.words,
-        Sampler {
-            max_lod: 1000.0,
-            ..Sampler::default()
-        },
-    );
+    let words = &mut run.words;
+    let mut sampler = Sampler {
+        max_lod: 1000.0,
+        ..Sampler::default()
+    };
     while let Some(option) = words.option(OPTIONS) {
         match option {
             "FILTER" => {
-                (it.mag_filter, it.min_filter) = (words.choice(FILTERS)?, words.choice(FILTERS)?)
+                sampler.mag_filter = words.choice(FILTERS)?;
+                sampler.min_filter = words.choice(FILTERS)?;
             }
-            "MIPMAP" => it.mipmap_filter = words.choice(FILTERS)?,
+            "MIPMAP" => sampler.mipmap_filter = words.choice(FILTERS)?,
             "ADDRESS" => {
-                for mode in &mut it.address_modes {
+                for mode in &mut sampler.address_modes {
                     *mode = words.choice(ADDRESS_MODES)?;
                 }
             }
-            "BORDER" => it.border = words.choice(BORDERS)?,
-            "REDUCTION" => it.reduction = words.choice(REDUCTIONS)?,
-            "COMPARE" => it.compare = words.choice(COMPARISONS)?,
+            "BORDER" => sampler.border = words.choice(BORDERS)?,
+            "REDUCTION" => sampler.reduction = words.choice(REDUCTIONS)?,
+            "COMPARE" => sampler.compare = words.choice(COMPARISONS)?,
             "LOD" => {
                 let mut level = |what| words.parse(what, |word| word.parse().ok());
-                (it.lod_bias, it.min_lod, it.max_lod) = (
-                    level("a bias")?,
-                    level("a least level")?,
-                    level("a greatest level")?,
-                );
+                sampler.lod_bias = level("a bias")?;
+                sampler.min_lod = level("a least level")?;
+                sampler.max_lod = level("a greatest level")?;
             }
-            _ => it.unnormalized = true,
+            _ => sampler.unnormalized = true,
         }
     }
-    run.declare(name, Descriptor::Sampler(it), None);
+    run.declare(name, Descriptor::Sampler(sampler), None);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Scripts: text files that make resources, dispatch shaders and dump the results. They are
-//! Talvos's command files, with more commands so that a [`Recording`] can save any dispatch as one.
-//! `docs/scripts.md` has the format.
+//! the command files of Talvos, an earlier SPIR-V emulator, with more commands so that a
+//! [`Recording`] can save any dispatch as one. `docs/scripts.md` has the format.
 //!
 //! Commands run as they are read, so those before a mistake have their effect. A loop reads its
 //! body again.
@@ -33,6 +33,7 @@ pub use self::capture::{Recording, is_called};
 use self::dispatch::Pipeline;
 pub use self::input::Input;
 use self::words::Words;
+use crate::observers::Tools;
 use crate::report::Reporter;
 use crate::settings::Settings;
 
@@ -79,6 +80,11 @@ const COMMANDS: &[(&str, Command)] = &[
 pub trait Host {
     /// Where dumps go.
     fn output(&mut self) -> &mut dyn Write;
+
+    /// The plugins and the profiler that watch each dispatch.
+    fn tools(&self) -> Option<&'static Tools> {
+        None
+    }
 
     /// Shows a line that a shader has printed, or the place of a capture.
     fn show(&mut self, text: &str);
@@ -222,8 +228,16 @@ struct Run<'a> {
     resources: FxHashMap<String, Resource>,
     bindings: Bindings,
     pipeline: Pipeline,
-    /// For each open loop, the passes that are left and the start of its body.
-    loops: Vec<(u64, Words<'a>)>,
+    /// From the outermost.
+    loops: Vec<OpenLoop<'a>>,
+}
+
+/// A `LOOP` that has not had its last `ENDLOOP`.
+struct OpenLoop<'a> {
+    /// The passes that are left, with the one that is running.
+    passes: u64,
+    /// The start of its body.
+    body: Words<'a>,
 }
 
 fn command(word: &str) -> Option<Command> {
@@ -232,16 +246,18 @@ fn command(word: &str) -> Option<Command> {
 
 impl Run<'_> {
     fn commands(&mut self) -> Result {
-        if { self.words }.next().is_ok_and(|word| word.is_none()) {
+        let mut ahead = self.words;
+        if ahead.next().is_ok_and(|word| word.is_none()) {
             log::warn!("the script has no commands");
         }
         while let Some(word) = self.words.next()? {
             command(&word).ok_or_else(|| unknown_command(&word))?(self)?;
         }
-        let Some((_, start)) = self.loops.pop() else {
+        let Some(unclosed) = self.loops.pop() else {
             return Ok(());
         };
-        self.words = start;
+        // The error is to name the line of the LOOP.
+        self.words = unclosed.body;
         Err(mistake!("this LOOP has no ENDLOOP"))
     }
 
@@ -292,18 +308,24 @@ fn start_loop(run: &mut Run<'_>) -> Result {
     let count = run.words.parse("a loop count of 1 or more", |word| {
         word.parse().ok().filter(|&count| count > 0)
     })?;
-    run.loops.push((count, run.words));
+    run.loops.push(OpenLoop {
+        passes: count,
+        body: run.words,
+    });
     Ok(())
 }
 
 fn end_loop(run: &mut Run<'_>) -> Result {
-    let (left, start) = run
+    let OpenLoop { passes, body } = run
         .loops
         .pop()
         .ok_or_else(|| mistake!("this ENDLOOP has no LOOP"))?;
-    if left > 1 {
-        run.loops.push((left - 1, start));
-        run.words = start;
+    if passes > 1 {
+        run.loops.push(OpenLoop {
+            passes: passes - 1,
+            body,
+        });
+        run.words = body;
     }
     Ok(())
 }

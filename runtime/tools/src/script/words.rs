@@ -11,19 +11,19 @@ use super::{Result, mistake};
 pub(super) type Table<T> = [(&'static str, T)];
 
 pub(super) fn meaning<T: Copy>(table: &Table<T>, word: &str) -> Option<T> {
-    table.iter().find(|row| row.0 == word).map(|row| row.1)
+    let &(_, meaning) = table.iter().find(|(keyword, _)| *keyword == word)?;
+    Some(meaning)
 }
 
 pub(super) fn keyword<T: PartialEq>(table: &Table<T>, meaning: T) -> &'static str {
-    table
-        .iter()
-        .find(|row| row.1 == meaning)
-        .expect("a table lists every value of its type")
-        .0
+    let row = table.iter().find(|(_, value)| *value == meaning);
+    let (keyword, _) = row.expect("a table lists every value of its type");
+    keyword
 }
 
+/// A table's keywords, as in `A, B or C`.
 pub(super) fn alternatives<T>(table: &Table<T>) -> String {
-    let words: Vec<_> = table.iter().map(|row| row.0).collect();
+    let words: Vec<_> = table.iter().map(|&(keyword, _)| keyword).collect();
     words
         .split_last()
         .map(|(last, others)| format!("{} or {last}", others.join(", ")))
@@ -47,8 +47,7 @@ pub(super) fn quote(text: &str) -> String {
 fn unescape(name: char) -> Result<char> {
     let escape = ESCAPES
         .into_iter()
-        .find(|escape| escape.0 == name)
-        .map(|escape| escape.1);
+        .find_map(|(escape, letter)| (escape == name).then_some(letter));
     escape.ok_or_else(|| {
         mistake!(
             "{} is no escape: write a backslash as `\\\\`",
@@ -81,10 +80,14 @@ impl<'t> Words<'t> {
         self.line
     }
 
+    /// The next word, without its quotes. Comments are passed over.
     pub fn next(&mut self) -> Result<Option<Cow<'t, str>>> {
         let mut rest = self.rest.trim_start();
         while rest.starts_with('#') {
-            rest = rest.split_once('\n').map_or("", |it| it.1).trim_start();
+            rest = rest
+                .split_once('\n')
+                .map_or("", |(_, rest)| rest)
+                .trim_start();
         }
         if rest.is_empty() {
             return Ok(None);

@@ -30,7 +30,8 @@ impl Run {
         match Self::read(Path::new(directory)) {
             Ok(run) => Ok(Some(run)),
             Err(error) => Self::of_ancestors().map(Some).ok_or_else(|| {
-                format!("{SESSION_VARIABLE}={directory:?} leads to no `hornito run` that is still going: {error}")
+                let problem = "leads to no `hornito run` that is still going";
+                format!("{SESSION_VARIABLE}={directory:?} {problem}: {error}")
             }),
         }
     }
@@ -90,7 +91,8 @@ impl Process {
         // The line starts with `ID (NAME) STATE PARENT`, and the name may have any bytes in it.
         let line = fs::read(format!("/proc/{id}/stat")).ok()?;
         let line = String::from_utf8_lossy(&line);
-        let (name, rest) = line.split_once('(')?.1.rsplit_once(')')?;
+        let (_, after_id) = line.split_once('(')?;
+        let (name, rest) = after_id.rsplit_once(')')?;
         Some(Self {
             id,
             name: name.into(),

@@ -26,6 +26,17 @@ const SWITCH: &str = "0 or 1";
 pub(super) const CHECK: &str = "HORNITO_CHECK";
 pub(super) const CHECK_PIPELINES: &str = "HORNITO_CHECK_PIPELINES";
 
+const ENGINES: [(&str, Engine); 3] = [
+    ("auto", Engine::Auto),
+    ("interpreter", Engine::Interpreter),
+    ("native", Engine::Native),
+];
+const VECTORS: [(&str, Vectors); 3] = [
+    ("avx512", Vectors::Avx512),
+    ("avx2", Vectors::Avx2),
+    ("portable", Vectors::Portable),
+];
+
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
     choices
         .iter()
@@ -94,14 +105,11 @@ pub const VARIABLES: &[Variable] = &[
         meaning: "Offer this subgroup size alone",
         values: "4, 8, 16, 32, 64 or 128",
         apply: |settings, text| {
-            store(
-                &mut settings.subgroup_size,
-                Some(
-                    text.parse()
-                        .ok()
-                        .filter(|size| SUBGROUP_SIZES.contains(size))?,
-                ),
-            )
+            let size = text
+                .parse()
+                .ok()
+                .filter(|size| SUBGROUP_SIZES.contains(size))?;
+            store(&mut settings.subgroup_size, Some(size))
         },
     },
     Variable {
@@ -119,37 +127,13 @@ pub const VARIABLES: &[Variable] = &[
         name: "HORNITO_ENGINE",
         meaning: "What runs shaders",
         values: "auto, interpreter or native",
-        apply: |settings, text| {
-            store(
-                &mut settings.engine,
-                choice(
-                    text,
-                    &[
-                        ("auto", Engine::Auto),
-                        ("interpreter", Engine::Interpreter),
-                        ("native", Engine::Native),
-                    ],
-                )?,
-            )
-        },
+        apply: |settings, text| store(&mut settings.engine, choice(text, &ENGINES)?),
     },
     Variable {
         name: "HORNITO_VECTORS",
         meaning: "The widest vector instructions to use",
         values: "avx512, avx2 or portable",
-        apply: |settings, text| {
-            store(
-                &mut settings.vectors,
-                choice(
-                    text,
-                    &[
-                        ("avx512", Vectors::Avx512),
-                        ("avx2", Vectors::Avx2),
-                        ("portable", Vectors::Portable),
-                    ],
-                )?,
-            )
-        },
+        apply: |settings, text| store(&mut settings.vectors, choice(text, &VECTORS)?),
     },
     Variable {
         name: "HORNITO_OPTIMIZE",
@@ -166,7 +150,8 @@ pub const VARIABLES: &[Variable] = &[
     Variable {
         name: CHECK_PIPELINES,
         meaning: "Check these pipelines alone",
-        values: "a comma-separated list of parts of debug names or source files, or of modules' fingerprints",
+        values: "a comma-separated list of parts of debug names or source files, or of modules' \
+                 fingerprints",
         apply: |settings, text| store(&mut settings.check_pipelines, list(text, &[','])?),
     },
     Variable {
@@ -243,7 +228,8 @@ pub const VARIABLES: &[Variable] = &[
     Variable {
         name: "HORNITO_CAPTURE_DISPATCH",
         meaning: "Save these dispatches instead",
-        values: "a comma-separated list of dispatches' numbers, or of names of pipelines to save the first dispatch of",
+        values: "a comma-separated list of dispatches' numbers, or of names of pipelines to save \
+                 the first dispatch of",
         apply: |settings, text| store(&mut settings.capture_dispatch, list(text, &[','])?),
     },
     Variable {

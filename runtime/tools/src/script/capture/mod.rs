@@ -5,6 +5,7 @@
 //! just before the shader is first given a way to reach it. Elements of a descriptor array that are
 //! never used cost nothing.
 
+mod pipeline;
 mod snapshot;
 mod write;
 
@@ -23,7 +24,7 @@ use hornito_spirv::Op;
 use rspirv::spirv::Capability;
 
 use self::snapshot::Snapshot;
-use super::bindings::Bindings;
+use super::bindings::{Bindings, Slot};
 use crate::session::{self, Count};
 use crate::settings::Settings;
 
@@ -77,13 +78,14 @@ impl<'a> Recording<'a> {
     ) -> Option<Self> {
         let directory = settings.capture.as_deref()?;
         let choices = settings.capture_dispatch.iter();
-        let is_chosen = choices
-            .filter(|choice| chooses(choice, dispatch.shader, pipeline, number))
-            .count()
-            > 0;
-        (is_chosen
-            || (settings.capture_dispatch.is_empty() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN))
-            .then_some(())?;
+        // Every choice is asked, since a name is used up by the first dispatch that answers to it.
+        let matches = choices.filter(|choice| chooses(choice, dispatch.shader, pipeline, number));
+        let is_chosen = matches.count() > 0;
+        let awaits_findings =
+            settings.capture_dispatch.is_empty() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN;
+        if !is_chosen && !awaits_findings {
+            return None;
+        }
 
         let record = Arc::new(Mutex::new(Record::default()));
         let addresses = Capability::PhysicalStorageBufferAddresses as u32;
@@ -93,7 +95,8 @@ impl<'a> Recording<'a> {
             .globals()
             .any(|it| it.op == Op::Capability && it.operand(0) == addresses);
         let address_watcher = has_addresses.then(|| {
-            let (record, is_checked) = (record.clone(), settings.checks.any());
+            let record = record.clone();
+            let is_checked = settings.checks.any();
             dispatch.address_space.watch(move |allocation| {
                 lock(&record).snapshot.keep_buffers(allocation, is_checked)
             })
@@ -108,8 +111,9 @@ impl<'a> Recording<'a> {
             address_watcher,
         };
         // A replay with other settings may take a path that this run does not.
-        (0..dispatch.shader.bindings().len())
-            .for_each(|binding| _ = recording.descriptor(binding, 0));
+        for binding in 0..dispatch.shader.bindings().len() {
+            recording.descriptor(binding, 0);
+        }
         Some(recording)
     }
 
@@ -121,10 +125,13 @@ impl<'a> Recording<'a> {
             .map(Finding::headline)
             .chain(error.map(Error::to_string))
             .collect();
-        (self.is_chosen || !troubles.is_empty()).then_some(())?;
+        if !self.is_chosen && troubles.is_empty() {
+            return None;
+        }
         let is_last = !self.is_chosen && UNCHOSEN.fetch_add(1, Relaxed) + 1 == MOST_UNCHOSEN;
         let saved = write::save(&self, &lock(&self.record), &troubles);
-        let (number, directory) = (self.number, self.directory);
+        let number = self.number;
+        let directory = self.directory;
         let path = saved.inspect_err(|error| {
             let message = format!("cannot capture dispatch {number} in {directory:?}: {error}");
             log::error!("{message}");
@@ -179,10 +186,8 @@ fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
 impl Resources for Recording<'_> {
     fn descriptor(&self, position: usize, element: u32) -> Descriptor {
         let resources = self.dispatch.resources;
-        let (descriptor, fault) = (
-            resources.descriptor(position, element),
-            resources.fault(position, element),
-        );
+        let descriptor = resources.descriptor(position, element);
+        let fault = resources.fault(position, element);
         let Some(&Binding { set, binding, .. }) = self.dispatch.shader.bindings().get(position)
         else {
             return descriptor;
@@ -194,21 +199,26 @@ impl Resources for Recording<'_> {
                 _ = bindings.counts.insert([set, binding], count)
             }
             fault => {
-                memory(&descriptor).inspect(|memory| _ = snapshot.keep(memory));
+                if let Some(memory) = memory(&descriptor) {
+                    snapshot.keep(&memory);
+                }
                 bindings
                     .slots
                     .entry([set, binding, element])
-                    .or_insert((descriptor.clone(), fault));
+                    .or_insert(Slot {
+                        descriptor: descriptor.clone(),
+                        fault,
+                    });
             }
         }
         descriptor
     }
 
     fn fault(&self, position: usize, element: u32) -> Option<DescriptorFault> {
-        self.dispatch
-            .resources
-            .fault(position, element)
-            .inspect(|_| _ = self.descriptor(position, element))
+        let fault = self.dispatch.resources.fault(position, element)?;
+        // Asking for the descriptor puts its fault on record.
+        self.descriptor(position, element);
+        Some(fault)
     }
 
     fn unpushed(&self) -> PushWords {

@@ -9,7 +9,7 @@ use hornito_memory::MemoryRange;
 
 const CHUNK: u64 = 4096;
 
-/// What is all zeros is left out.
+/// A copy of [`CHUNK`] bytes. A part that is all zeros is `None`.
 struct Chunk {
     bytes: Option<Box<[u8]>>,
     /// A bit for each byte that had never been written.
@@ -34,7 +34,8 @@ fn unless_zero(bytes: &[u8]) -> Option<Box<[u8]>> {
 impl Snapshot {
     pub fn keep(&mut self, memory: &MemoryRange) -> &Allocation {
         let allocation = self.allocation(memory);
-        allocation.keep(memory.place().1);
+        let (_, bytes) = memory.place();
+        allocation.keep(bytes);
         allocation
     }
 
@@ -100,6 +101,7 @@ impl Allocation {
         self.pieces(bytes, 8, |chunk| &chunk.unwritten)
     }
 
+    /// The part of each chunk that `pick` chooses, of which a byte stands for `scale` of `bytes`.
     fn pieces(
         &self,
         bytes: Range<u64>,

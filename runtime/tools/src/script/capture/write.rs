@@ -14,13 +14,13 @@ use hornito_spirv::scalar::ScalarType;
 use hornito_spirv::{Decoration, Module, Op};
 
 use super::snapshot::{Allocation, Snapshot, merged};
-use super::{Record, Recording, memory};
+use super::{Record, Recording, memory, pipeline};
 use crate::script::VERSION;
-use crate::script::bindings::STATES;
-use crate::script::dispatch::constant_type;
+use crate::script::bindings::{STATES, Slot};
+
 use crate::script::images::{format_name, image_operands, sampler_options, view_options};
 use crate::script::scalar::SCALARS;
-use crate::script::words::{keyword, quote};
+use crate::script::words::keyword;
 
 /// The dump of a larger result is left as a comment.
 const LARGEST_DUMP: u64 = 1024;
@@ -56,10 +56,8 @@ pub(super) fn save(
         .and_then(|()| writer.resources())
         .and_then(|()| fs::write(&path, &writer.text));
     if written.is_err() {
-        _ = (
-            fs::remove_dir_all(recording.directory.join(&data)),
-            fs::remove_file(&path),
-        );
+        _ = fs::remove_dir_all(recording.directory.join(&data));
+        _ = fs::remove_file(&path);
     }
     written.map(|()| path)
 }
@@ -96,6 +94,21 @@ struct Home {
     addresses: Range<u64>,
 }
 
+/// Resources that agree in all of this are declared once.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Declaration {
+    command: &'static str,
+    operands: String,
+    /// 0 for a resource that has no memory.
+    address: u64,
+}
+
+/// The memory behind a descriptor that the dispatch used.
+struct Used {
+    memory: MemoryRange,
+    is_buffer: bool,
+}
+
 struct Writer<'a> {
     recording: &'a Recording<'a>,
     record: &'a Record,
@@ -108,124 +121,68 @@ struct Writer<'a> {
     /// How many names each stem has given, so that a long array of descriptors takes linear time.
     stems: BTreeMap<String, u64>,
     homes: Vec<Home>,
-    /// The name of each resource, by its command, its operands and its address.
-    declared: BTreeMap<(&'static str, String, u64), String>,
+    /// The name of each resource.
+    declared: BTreeMap<Declaration, String>,
     /// `UNWRITTEN` commands. They follow the images, whose declaration counts as writing them.
     unwritten: String,
 }
 
 impl<'a> Writer<'a> {
     fn new(recording: &'a Recording<'a>, record: &'a Record, data: &'a str) -> Self {
-        let (text, dumps, names, stems, homes, declared, unwritten) = Default::default();
         Self {
             recording,
             record,
             data,
-            text,
-            dumps,
-            names,
-            stems,
-            homes,
-            declared,
-            unwritten,
+            text: String::new(),
+            dumps: String::new(),
+            names: BTreeSet::new(),
+            stems: BTreeMap::new(),
+            homes: Vec::new(),
+            declared: BTreeMap::new(),
+            unwritten: String::new(),
         }
     }
 
     fn pipeline(&mut self) -> io::Result<()> {
-        let dispatch = self.recording.dispatch;
-        let (module, options) = (dispatch.shader.module(), dispatch.shader.options());
-        let file = self.file("module.spv", [&module.to_bytes()[..]].into_iter())?;
-        put!(self, "MODULE {file}\nENTRY {}", quote(&options.entry_point));
-        self.recording
-            .pipeline
-            .inspect(|name| put!(self, "PIPELINE {}", quote(name)));
-        put!(self, "SUBGROUP_SIZE {}", options.subgroup_size);
-        if options.has_maintenance8 {
-            put!(self, "FEATURE maintenance8");
-        }
-        options.seed.inspect(|seed| put!(self, "SEED {seed}"));
-        dispatch
-            .timeout
-            .inspect(|timeout| put!(self, "TIMEOUT {}", timeout.as_secs_f64()));
-        for &(id, bits) in &options.specialization {
-            let Some(ty) = constant_type(module, id) else {
-                continue;
-            };
-            let bits = if ty == ScalarType::Bool {
-                (bits != 0).into()
-            } else {
-                ty.cut(bits)
-            };
-            put!(
-                self,
-                "SPECIALIZE {id} {} {}",
-                keyword(SCALARS, ty),
-                ty.spell(bits)
-            );
-        }
-        let words: Vec<_> = dispatch
-            .push_constants
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&it| u32::from_le_bytes(it))
-            .collect();
-        if let Some(last) = words.iter().rposition(|&word| word != 0) {
-            // A large word is more likely a float or an address than a count.
-            let spell = |word: &u32| {
-                if *word < 1 << 24 {
-                    word.to_string()
-                } else {
-                    format!("{word:#010x}")
-                }
-            };
-            put!(self, "PUSH_CONSTANTS 0 {} DATA UINT32", 4 * (last + 1));
-            words[..=last].chunks(8).for_each(|row| {
-                put!(
-                    self,
-                    "  {}",
-                    row.iter().map(spell).collect::<Vec<_>>().join(" ")
-                )
-            });
-        }
-        let unpushed = dispatch
-            .shader
-            .for_push_constants(dispatch.resources)
-            .options()
-            .checks
-            .unpushed();
-        unpushed
-            .byte_runs()
-            .for_each(|bytes| put!(self, "UNPUSHED {} {}", bytes.start, bytes.len()));
+        let module = self.recording.dispatch.shader.module().to_bytes();
+        let file = self.file("module.spv", [&module[..]].into_iter())?;
+        put!(self, "MODULE {file}");
+        _ = pipeline::write(self.recording, &mut self.text);
         put!(self, "");
         Ok(())
     }
 
     fn resources(&mut self) -> io::Result<()> {
-        let (Record { bindings, snapshot }, dispatch) = (self.record, self.recording.dispatch);
+        let Record { bindings, snapshot } = self.record;
+        let dispatch = self.recording.dispatch;
         let slots: BTreeMap<_, _> = bindings.slots.iter().collect();
-        let is_buffer = |descriptor: &Descriptor| matches!(descriptor, Descriptor::Buffer(_));
         let mut used: Vec<_> = slots
             .values()
-            .filter_map(|slot| Some((memory(&slot.0)?, is_buffer(&slot.0))))
+            .filter_map(|slot| {
+                Some(Used {
+                    memory: memory(&slot.descriptor)?,
+                    is_buffer: matches!(slot.descriptor, Descriptor::Buffer(_)),
+                })
+            })
             .collect();
-        let key = |it: &(MemoryRange, bool)| (it.0.address(), it.0.size(), it.1);
+        let key = |used: &Used| (used.memory.address(), used.memory.size(), used.is_buffer);
         used.sort_by_key(key);
         // Buffers of the same bytes become one. Images of the same bytes may differ in all else.
-        used.dedup_by(|a, b| a.1 && key(a) == key(b));
+        used.dedup_by(|a, b| a.is_buffer && key(a) == key(b));
         for (&address, allocation) in &snapshot.0 {
-            let own = used
+            let own: Vec<_> = used
                 .iter()
-                .map(|it| it.0.place())
-                .filter(|it| it.0.address() == address);
+                .map(|used| used.memory.place())
+                .filter_map(|(whole, bytes)| (whole.address() == address).then_some(bytes))
+                .collect();
             match self.recording.address_watcher {
                 Some(_) => self.allocation(allocation)?,
-                None => self.shared_memory(allocation, &own.map(|it| it.1).collect::<Vec<_>>())?,
+                None => self.shared_memory(allocation, &own)?,
             }
         }
 
         let mut descriptors = String::new();
-        for (&[set, binding, element], (descriptor, fault)) in slots {
+        for (&[set, binding, element], Slot { descriptor, fault }) in slots {
             let variable = dispatch
                 .shader
                 .bindings()
@@ -235,11 +192,12 @@ impl<'a> Writer<'a> {
                 .map(|variable| self.resource(variable, descriptor))
                 .transpose()?
                 .flatten();
-            descriptors.extend(
-                resource
-                    .as_ref()
-                    .map(|it| format!("DESCRIPTOR_SET {set} {binding} {element} {it}\n")),
-            );
+            if let Some(resource) = &resource {
+                _ = writeln!(
+                    descriptors,
+                    "DESCRIPTOR_SET {set} {binding} {element} {resource}"
+                );
+            }
             if resource.is_none() || fault.is_some() {
                 _ = writeln!(
                     descriptors,
@@ -267,11 +225,9 @@ impl<'a> Writer<'a> {
 
     /// Declares an allocation at its own address, since that may be stored anywhere.
     fn allocation(&mut self, allocation: &Allocation) -> io::Result<()> {
-        let (name, address, size) = (
-            self.name("memory"),
-            allocation.whole.address(),
-            allocation.whole.size(),
-        );
+        let name = self.name("memory");
+        let address = allocation.whole.address();
+        let size = allocation.whole.size();
         put!(self, "ALLOCATION {name} {size} {address:#x}");
         for bytes in allocation.kept() {
             let contents = self.contents(&name, allocation, bytes.clone(), bytes.start)?;
@@ -308,10 +264,8 @@ impl<'a> Writer<'a> {
             if run.start % ALIGNMENT != 0
                 || ranges.iter().filter(|it| run.contains(&it.start)).count() > 1
             {
-                let (name, bytes) = (
-                    self.name("memory"),
-                    run.start / ALIGNMENT * ALIGNMENT..run.end,
-                );
+                let name = self.name("memory");
+                let bytes = run.start / ALIGNMENT * ALIGNMENT..run.end;
                 let contents = self.contents(&name, allocation, bytes.clone(), 0)?;
                 put!(self, "BUFFER {name} {} {contents}", bytes.end - bytes.start);
                 let address = allocation.whole.address();
@@ -336,12 +290,11 @@ impl<'a> Writer<'a> {
             Descriptor::CombinedImageSampler(view, sampler) => (Some(view), Some(sampler)),
             Descriptor::Null | Descriptor::Buffer(_) => (None, None),
         };
-        let (mut names, hint) = (Vec::new(), variable.name.as_str());
+        let mut names = Vec::new();
+        let hint = variable.name.as_str();
         if let Some(memory) = memory(descriptor) {
-            let place = (
-                &self.record.snapshot.0[&memory.place().0.address()],
-                memory.place().1,
-            );
+            let (whole, bytes) = memory.place();
+            let place = (&self.record.snapshot.0[&whole.address()], bytes);
             names.push(match view.map(|view| (view, view.origin())) {
                 None => {
                     let ty = element_type(self.recording.dispatch.shader.module(), variable);
@@ -352,10 +305,8 @@ impl<'a> Writer<'a> {
                     self.stored("TEXEL_BUFFER", hint, operands, place, None)?
                 }
                 Some((_, Some((image, info)))) => {
-                    let (name, options) = (
-                        self.stored("IMAGE", hint, image_operands(image), place, None)?,
-                        view_options(image, info),
-                    );
+                    let name = self.stored("IMAGE", hint, image_operands(image), place, None)?;
+                    let options = view_options(image, info);
                     if options.is_empty() {
                         name
                     } else {
@@ -373,10 +324,14 @@ impl<'a> Writer<'a> {
     /// Declares a resource that has no memory, unless one like it has been declared. Gives its
     /// name.
     fn plain(&mut self, command: &'static str, hint: &str, operands: String) -> String {
-        let key = (command, operands, 0);
+        let key = Declaration {
+            command,
+            operands,
+            address: 0,
+        };
         self.declared.get(&key).cloned().unwrap_or_else(|| {
             let name = self.name(hint);
-            put!(self, "{command} {name} {}", key.1);
+            put!(self, "{command} {name} {}", key.operands);
             self.declared.insert(key, name.clone());
             name
         })
@@ -392,11 +347,13 @@ impl<'a> Writer<'a> {
         (allocation, bytes): (&Allocation, Range<u64>),
         ty: Option<ScalarType>,
     ) -> io::Result<String> {
-        let (address, size) = (
-            allocation.whole.address() + bytes.start,
-            bytes.end - bytes.start,
-        );
-        let key = (command, operands, address);
+        let address = allocation.whole.address() + bytes.start;
+        let size = bytes.end - bytes.start;
+        let key = Declaration {
+            command,
+            operands,
+            address,
+        };
         if let Some(name) = self.declared.get(&key) {
             return Ok(name.clone());
         }
@@ -404,12 +361,12 @@ impl<'a> Writer<'a> {
         let home = self
             .homes
             .iter()
-            .find(|it| it.addresses.contains(&address) && address + size <= it.addresses.end);
+            .find(|home| home.addresses.contains(&address) && address + size <= home.addresses.end);
         let storage = match home {
             Some(home) => format!("IN {} {}", home.name, address - home.addresses.start),
             None => self.contents(&name, allocation, bytes.clone(), 0)?,
         };
-        put!(self, "{command} {name} {} {storage}", key.1);
+        put!(self, "{command} {name} {} {storage}", key.operands);
         let mut now = Snapshot::default();
         let now = now.keep(&allocation.whole.slice(bytes.start, size));
         if now
