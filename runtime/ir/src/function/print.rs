@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Edge, Exit, Function, Value};
-use crate::instruction::Kind;
+use crate::instruction::{Call, Kind, Probe, Touch};
 use crate::ty::Ty;
 
 impl Function {
@@ -44,13 +44,13 @@ impl Display for Function {
             writeln!(out, "block{id}({}):", self.list(&block.params))?;
             for &value in &block.body {
                 let inst = &self[value];
-                writeln!(
-                    out,
+                let line = format!(
                     "    {} = {} {}",
                     self.name(value),
                     inst.kind,
                     self.list(&inst.args)
-                )?;
+                );
+                writeln!(out, "{}", line.trim_end())?;
             }
             match &block.exit {
                 Exit::Return => writeln!(out, "    return")?,
@@ -81,8 +81,10 @@ impl Display for Kind {
                     "Store"
                 };
                 let volatile = if access.volatile { " volatile" } else { "" };
-                let (space, size, shift, displacement) =
-                    (access.space, access.size, access.shift, access.displacement);
+                let space = access.space;
+                let size = access.size;
+                let shift = access.shift;
+                let displacement = access.displacement;
                 write!(
                     out,
                     "{verb}[{space:?}{volatile}, {size} bytes, << {shift}, + {}]",
@@ -91,6 +93,27 @@ impl Display for Kind {
             }
             Self::Atomic(atomic) => write!(out, "Atomic[{:?}, {:?}]", atomic.space, atomic.op),
             Self::Barrier(barrier) => write!(out, "Barrier[{:?}]", barrier.execution),
+            Self::Call(Call::Probe(Probe::Access(touch))) => {
+                let verb = match (touch.reads, touch.writes) {
+                    (true, true) => "updates",
+                    (_, true) => "writes",
+                    _ => "reads",
+                };
+                let racer = if touch.racer == Touch::HARMLESS {
+                    ""
+                } else {
+                    ", may race"
+                };
+                write!(
+                    out,
+                    "Probe[{verb} {:?}, {} bytes{racer}]",
+                    touch.space, touch.size
+                )
+            }
+            Self::Call(Call::Probe(Probe::Barrier(barrier))) => {
+                write!(out, "Probe[{}]", Self::Barrier(barrier))
+            }
+            Self::Call(Call::Probe(probe)) => write!(out, "Probe[{probe:?}]"),
             other => write!(out, "{other:?}"),
         }
     }
