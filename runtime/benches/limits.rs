@@ -16,54 +16,68 @@ const SIZES: [usize; 2] = [3000, 30_000];
 const ROUNDS: usize = 3;
 const LONGEST: &str = "two million instructions";
 
-/// The least seconds and the most mebibytes that `work` took.
-fn cost(work: impl Fn() -> Result<(), Error> + Sync, is_accepted: bool) -> [f64; 2] {
-    let round = |_| {
+/// The least time and the most memory of a few rounds.
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    mebibytes: f64,
+}
+
+fn cost(work: impl Fn() -> Result<(), Error> + Sync, is_accepted: bool) -> Cost {
+    let mut cost = Cost {
+        seconds: f64::INFINITY,
+        mebibytes: 0.0,
+    };
+    for _ in 0..ROUNDS {
         let start = Instant::now();
         let (outcome, bytes) = meter::measure(&work);
         assert_eq!(outcome.is_ok(), is_accepted, "{outcome:?}");
-        [
-            start.elapsed().as_secs_f64(),
-            bytes as f64 / f64::from(1 << 20),
-        ]
+        cost.seconds = cost.seconds.min(start.elapsed().as_secs_f64());
+        cost.mebibytes = cost.mebibytes.max(bytes as f64 / f64::from(1 << 20));
+    }
+    cost
+}
+
+/// Prints what the larger size of a shape costs, and how many times the smaller one's that is.
+fn show_growth(name: &str, shape: shapes::Shape) {
+    let texts = SIZES.map(shape);
+    let costs = |is_checked| {
+        texts
+            .each_ref()
+            .map(|text| cost(|| shapes::run(text, is_checked), true))
     };
-    (0..ROUNDS)
-        .map(round)
-        .fold([f64::INFINITY, 0.0], |best, it| {
-            [best[0].min(it[0]), best[1].max(it[1])]
-        })
+    let [small, large] = costs(false);
+    let time = large.seconds / small.seconds;
+    let memory = large.mebibytes / small.mebibytes;
+    print!(
+        "{name:36}{:8.2}{:8.0}{time:8.1}{memory:10.1}",
+        large.seconds, large.mebibytes
+    );
+    let [small, large] = costs(true);
+    let time = large.seconds / small.seconds;
+    let memory = large.mebibytes / small.mebibytes;
+    println!("{:8.2}{time:8.1}{memory:8.1}", large.seconds);
 }
 
 fn main() {
     let filters: Vec<String> = std::env::args()
         .skip(1)
-        .filter(|it| !it.starts_with('-'))
+        .filter(|arg| !arg.starts_with('-'))
         .collect();
-    let is_chosen = |name: &str| filters.is_empty() || filters.iter().any(|it| name.contains(it));
+    let is_chosen =
+        |name: &str| filters.is_empty() || filters.iter().any(|part| name.contains(part));
     let is_refusal_chosen =
-        |name: &str| is_chosen(name) || filters.iter().any(|it| it == "refused");
+        |name: &str| is_chosen(name) || filters.iter().any(|word| word == "refused");
     println!(
         "{:36}{:>8}{:>8}{:>8}{:>10}{:>8}{:>8}{:>8}",
         "", "s", "MiB", "x time", "x memory", "checked", "x time", "x mem"
     );
-    for (name, shape) in shapes::SCALABLE.iter().filter(|it| is_chosen(it.0)) {
-        let texts = SIZES.map(shape);
-        let [[small, large], [checked_small, checked]] = [false, true].map(|is_checked| {
-            texts
-                .each_ref()
-                .map(|text| cost(|| shapes::run(text, is_checked), true))
-        });
-        let [time, memory] = [0, 1].map(|at| large[at] / small[at]);
-        let [checked_time, checked_memory] = [0, 1].map(|at| checked[at] / checked_small[at]);
-        print!(
-            "{name:36}{:8.2}{:8.0}{time:8.1}{memory:10.1}",
-            large[0], large[1]
-        );
-        println!("{:8.2}{checked_time:8.1}{checked_memory:8.1}", checked[0]);
+    for &(name, shape) in shapes::SCALABLE.iter().filter(|(name, _)| is_chosen(name)) {
+        show_growth(name, shape);
     }
     for (name, shape, _) in shapes::EXPLOSIVE
         .iter()
-        .filter(|it| is_refusal_chosen(it.0))
+        .filter(|(name, ..)| is_refusal_chosen(name))
     {
         let text = shape();
         show_refusal(name, || shapes::create(&text, false));
@@ -77,6 +91,6 @@ fn main() {
 }
 
 fn show_refusal(name: &str, create: impl Fn() -> Result<Shader, Error> + Sync) {
-    let [seconds, mebibytes] = cost(|| create().map(drop), false);
+    let Cost { seconds, mebibytes } = cost(|| create().map(drop), false);
     println!("{name:36}{seconds:8.2}{mebibytes:8.0}   refused");
 }

@@ -16,18 +16,14 @@ fn a_panic_in_any_worker_fails_the_dispatch_and_no_later_one() {
         }
     }
     let module = Arc::new(Module::parse(include_bytes!("double.spv")).unwrap());
-    let (shader, space) = (
-        Shader::new(module, ShaderOptions::default()).unwrap(),
-        Arc::new(AddressSpace::default()),
-    );
+    let shader = Shader::new(module, ShaderOptions::default()).unwrap();
+    let space = Arc::new(AddressSpace::default());
     let mut executor = Executor::new(WorkerPool::new(4));
     let failure = executor.dispatch(&Dispatch::new(&shader, [60_000, 1, 1], &Faulty, &space));
     assert_eq!(failure, Err(Error::Internal("on purpose".into())));
 
-    let (buffer, mut last) = (
-        Memory::new(&space, 960_000).unwrap().range(0, u64::MAX),
-        [0; 4],
-    );
+    let buffer = Memory::new(&space, 960_000).unwrap().range(0, u64::MAX);
+    let mut last = [0; 4];
     buffer.fill(21);
     executor
         .dispatch(&Dispatch::new(

@@ -25,8 +25,12 @@ pub enum Error {
         /// The names of the module's compute entry points.
         known: Vec<String>,
     },
-    /// No function has the name that a wave asks for.
-    #[error("the module has no function named {name:?}; its functions are:{}", known.iter().fold(String::new(), |list, it| list + "\n  - " + it))]
+    /// No function has the name that a wave asks for. A wave is one subgroup that runs any function
+    /// of a module, in place of an entry point.
+    #[error(
+        "the module has no function named {name:?}; its functions are:{}",
+        list(known)
+    )]
     UnknownFunction {
         /// The name asked for.
         name: String,
@@ -48,6 +52,13 @@ pub enum Error {
     /// A bug in Hornito stopped the work.
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+/// Each name on a line of its own.
+fn list(names: &[String]) -> String {
+    names
+        .iter()
+        .fold(String::new(), |list, name| list + "\n  - " + name)
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

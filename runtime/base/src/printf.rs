@@ -13,7 +13,8 @@ pub type Component = (u64, u32);
 /// C's `printf`. The types of the arguments decide their widths and components, so `l` and `v4` are
 /// passed over.
 pub fn format(template: &str, mut arguments: impl Iterator<Item = Vec<Component>>) -> String {
-    let (mut text, mut rest) = (String::new(), template);
+    let mut text = String::new();
+    let mut rest = template;
     while let Some((before, after)) = rest.split_once('%') {
         text += before;
         let length = after
@@ -45,6 +46,7 @@ pub fn format(template: &str, mut arguments: impl Iterator<Item = Vec<Component>
     text + rest
 }
 
+/// Shows one scalar. `options` holds the flags, the width and the precision.
 fn convert(options: &str, conversion: char, (raw, bits): Component) -> String {
     let (flags, sizes) = options.split_at(
         options
@@ -54,11 +56,11 @@ fn convert(options: &str, conversion: char, (raw, bits): Component) -> String {
     let number = |text: &str| text.parse().unwrap_or(0).min(WIDEST);
     let (width, precision) = sizes
         .split_once('.')
-        .map_or((number(sizes), None), |(a, b)| (number(a), Some(number(b))));
-    let (signed, digits) = (
-        (raw << (64 - bits)) as i64 >> (64 - bits),
-        precision.unwrap_or(1),
-    );
+        .map_or((number(sizes), None), |(width, precision)| {
+            (number(width), Some(number(precision)))
+        });
+    let signed = (raw << (64 - bits)) as i64 >> (64 - bits);
+    let digits = precision.unwrap_or(1);
     let float = match bits {
         16 => f16::from_bits(raw as u16).to_f64(),
         64 => f64::from_bits(raw),
@@ -121,6 +123,7 @@ pub fn general(value: f64) -> String {
     )
 }
 
+/// Shows a float without a sign, in the style of `%f`, `%a`, `%e` or `%g`.
 fn magnitude(style: char, value: f64, precision: usize) -> String {
     let trimmed = |text: String| {
         if text.contains('.') {
@@ -138,7 +141,8 @@ fn magnitude(style: char, value: f64, precision: usize) -> String {
         _ if !value.is_finite() => return value.to_string().to_lowercase(),
         'f' => return format!("{value:.precision$}"),
         'a' => {
-            let (biased, fraction) = (value.to_bits() >> 52, value.to_bits() & ((1 << 52) - 1));
+            let biased = value.to_bits() >> 52;
+            let fraction = value.to_bits() & ((1 << 52) - 1);
             let exponent = if value == 0.0 {
                 0
             } else {
@@ -151,8 +155,8 @@ fn magnitude(style: char, value: f64, precision: usize) -> String {
         }
         'e' => scientific(precision),
         _ => {
-            let (digits, (mantissa, exponent)) =
-                (precision.max(1) as i32, scientific(precision.max(1) - 1));
+            let digits = precision.max(1) as i32;
+            let (mantissa, exponent) = scientific(precision.max(1) - 1);
             if (-4..digits).contains(&exponent) {
                 return trimmed(format!("{value:.0$}", (digits - 1 - exponent) as usize));
             }

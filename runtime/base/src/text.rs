@@ -28,12 +28,11 @@ pub fn quoted(word: &str) -> String {
 
 /// Escapes whatever could move a terminal's cursor or turn its text around.
 pub fn printable(text: &str) -> String {
-    let escape = |it: char| match it {
+    let escape = |letter: char| match letter {
         '\t' => " ".into(),
-        _ if it.is_control() || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
-            it.escape_default().collect()
-        }
-        _ => it.to_string(),
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => letter.escape_default().collect(),
+        _ if letter.is_control() => letter.escape_default().collect(),
+        _ => letter.to_string(),
     };
     text.chars().map(escape).collect()
 }
@@ -41,11 +40,9 @@ pub fn printable(text: &str) -> String {
 /// A number with its noun, such as "4,096 times".
 pub fn counted(count: u64, one: &str, several: &str) -> String {
     let mut digits = count.to_string();
-    (1..digits.len())
-        .rev()
-        .skip(2)
-        .step_by(3)
-        .for_each(|position| digits.insert(position, ','));
+    for position in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(position, ',');
+    }
     format!("{digits} {}", if count == 1 { one } else { several })
 }
 

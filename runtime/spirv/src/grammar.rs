@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 
-use super::Op;
+use rspirv::spirv::Op;
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Shape {
+pub(crate) struct InstructionShape {
     pub(crate) has_type: bool,
     pub(crate) has_result: bool,
     /// The fewest words that the instruction can have, the opcode's included.
@@ -16,10 +16,11 @@ pub(crate) struct Shape {
     ids: u16,
 }
 
-impl Shape {
+impl InstructionShape {
     fn new(operands: &[LogicalOperand]) -> Self {
         let has = |kind| operands.iter().any(|operand| operand.kind == kind);
-        let (has_type, has_result) = (has(OperandKind::IdResultType), has(OperandKind::IdResult));
+        let has_type = has(OperandKind::IdResultType);
+        let has_result = has(OperandKind::IdResult);
         let required = operands
             .iter()
             .filter(|operand| operand.quantifier == OperandQuantifier::One)
@@ -62,16 +63,16 @@ impl Shape {
     }
 }
 
-pub(crate) fn shape(op: Op) -> Shape {
-    static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
+pub(crate) fn shape(op: Op) -> InstructionShape {
+    static SHAPES: LazyLock<Vec<InstructionShape>> = LazyLock::new(|| {
         let last = INSTRUCTION_TABLE
             .iter()
             .map(|row| row.opcode as usize)
             .max()
             .unwrap_or(0);
-        let mut shapes = vec![Shape::default(); last + 1];
+        let mut shapes = vec![InstructionShape::default(); last + 1];
         for row in INSTRUCTION_TABLE.iter() {
-            shapes[row.opcode as usize] = Shape::new(row.operands);
+            shapes[row.opcode as usize] = InstructionShape::new(row.operands);
         }
         shapes
     });

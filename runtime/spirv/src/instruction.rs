@@ -2,9 +2,15 @@
 
 use std::fmt;
 
-use super::{Op, grammar};
+use rspirv::spirv::{MemoryAccess, Op};
 
+use crate::grammar;
+
+/// A SPIR-V id. No module defines 0.
 pub type Id = u32;
+
+/// One more than the largest id that SPIR-V's universal limits allow.
+pub(crate) const ID_BOUND: u64 = 4_194_304;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction<'m> {
@@ -30,7 +36,8 @@ impl<'m> Instruction<'m> {
                 0
             }
         };
-        let (result_type, result) = (take(shape.has_type), take(shape.has_result));
+        let result_type = take(shape.has_type);
+        let result = take(shape.has_result);
         Self {
             op,
             number,
@@ -81,10 +88,8 @@ impl<'m> Instruction<'m> {
     /// operands.
     pub fn spell(&self, name: impl Fn(Id) -> String) -> Vec<String> {
         let result = (self.result != 0).then(|| [name(self.result), "=".into()]);
-        let (ty, shape) = (
-            (self.result_type != 0).then(|| name(self.result_type)),
-            grammar::shape(self.op),
-        );
+        let ty = (self.result_type != 0).then(|| name(self.result_type));
+        let shape = grammar::shape(self.op);
         let operand = |(index, &word): (usize, &u32)| {
             if shape.is_id(index) {
                 name(word)
@@ -106,4 +111,18 @@ impl fmt::Display for Instruction<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.spell(|id| format!("%{id}")).join(" "))
     }
+}
+
+/// Whether an instruction is a reduction or a scan across a subgroup. Their opcodes are
+/// consecutive.
+pub fn is_subgroup_arithmetic(op: Op) -> bool {
+    (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
+}
+
+/// The `Aligned` among an access's memory operands, which start with their mask.
+pub fn declared_alignment(memory_operands: &[u32]) -> Option<u32> {
+    let &[mask, alignment, ..] = memory_operands else {
+        return None;
+    };
+    (mask & MemoryAccess::ALIGNED.bits() != 0 && alignment.is_power_of_two()).then_some(alignment)
 }

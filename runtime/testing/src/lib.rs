@@ -1,4 +1,10 @@
-//! What the tests of the other crates share.
+//! What the tests of the other crates share. A helper that lacks its tool fails the test, or says
+//! that it is skipped.
+//!
+//! ```
+//! let spirv = hornito_testing::glsl("void main() { uints[id] += n; }");
+//! assert_eq!(spirv[..4], 0x0723_0203_u32.to_le_bytes());
+//! ```
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -9,32 +9,33 @@ struct Meter;
 static METER: Meter = Meter;
 
 thread_local! {
-    /// The bytes held now, and at most.
-    static BYTES: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
+    /// It is negative in a thread that frees what another has allocated.
+    static HELD: Cell<isize> = const { Cell::new(0) };
+    static MOST_HELD: Cell<isize> = const { Cell::new(0) };
 }
 
 fn count(change: isize) {
-    let (held, most) = BYTES.get();
-    BYTES.set((held + change, most.max(held + change)));
+    HELD.set(HELD.get() + change);
+    MOST_HELD.set(MOST_HELD.get().max(HELD.get()));
 }
 
-// SAFETY: every call is passed on to the system's allocator as it is.
+// SAFETY: `System` makes and frees every block, and counting neither allocates nor unwinds.
 unsafe impl GlobalAlloc for Meter {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         count(layout.size() as isize);
-        // SAFETY: passed on to the caller.
+        // SAFETY: `GlobalAlloc::alloc` is only called with a layout whose size is not zero.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         count(-(layout.size() as isize));
-        // SAFETY: passed on to the caller.
+        // SAFETY: `block` came from this allocator with `layout`, and so from `System`.
         unsafe { System.dealloc(block, layout) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         count(size as isize - layout.size() as isize);
-        // SAFETY: passed on to the caller.
+        // SAFETY: as in `dealloc`, and `GlobalAlloc::realloc` is only called with a valid size.
         unsafe { System.realloc(block, layout, size) }
     }
 }
@@ -45,7 +46,7 @@ pub fn measure<T: Send>(work: impl FnOnce() -> T + Send) -> (T, usize) {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK);
         thread
-            .spawn_scoped(scope, || (work(), BYTES.get().1 as usize))
+            .spawn_scoped(scope, || (work(), MOST_HELD.get() as usize))
             .unwrap()
             .join()
             .unwrap()

@@ -144,11 +144,9 @@ pub fn create(text: &str, is_checked: bool) -> Result<Shader, Error> {
 
 /// Takes assembly to the end of its first dispatch. Only creating the shader may fail.
 pub fn run(text: &str, is_checked: bool) -> Result<(), Error> {
-    let (shader, addresses, inspection) = (
-        create(text, is_checked)?,
-        AddressSpace::default(),
-        Inspection::new(false),
-    );
+    let shader = create(text, is_checked)?;
+    let addresses = AddressSpace::default();
+    let inspection = Inspection::new(false);
     let dispatch = Dispatch {
         inspection: Some(&inspection),
         ..Dispatch::new(&shader, [1; 3], &[], &addresses)

@@ -31,7 +31,10 @@ macro_rules! kinds {
 
         impl Checks {
             /// What [`Self::parse`] takes, as a phrase.
-            pub const VALUES: &str = concat!("all, none, or a comma-separated list of these kinds:", $(" ", $name,)*);
+            pub const VALUES: &str = concat!(
+                "all, none, or a comma-separated list of these kinds:",
+                $(" ", $name,)*
+            );
         }
     };
 }
@@ -79,7 +82,9 @@ impl Kind {
 pub struct Checks {
     /// A bit for each kind that was named.
     kinds: u32,
+    /// See [`Self::assuming_written`].
     assumes_written: bool,
+    /// See [`Self::with_unpushed`].
     unpushed: PushWords,
 }
 
@@ -140,6 +145,7 @@ impl Checks {
         Self { unpushed, ..self }
     }
 
+    /// The push constants that the app has not pushed, and that are therefore undefined.
     pub fn unpushed(self) -> PushWords {
         self.unpushed
     }
@@ -149,6 +155,7 @@ impl Checks {
         self.has(Kind::Uninitialized) && !self.assumes_written
     }
 
+    /// Whether the shader must keep track of which values are undefined.
     pub fn follows_values(self) -> bool {
         self.has(Kind::Uninitialized) || self.has(Kind::UndefinedOperation)
     }

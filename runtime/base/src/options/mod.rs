@@ -29,7 +29,7 @@ pub enum Vectors {
     Avx512,
 }
 
-/// How to make a [`Shader`](hornito_runtime::Shader) from a module.
+/// How to make a shader from a module.
 #[derive(Clone, Debug)]
 pub struct ShaderOptions {
     /// The name of a `GLCompute` entry point.
@@ -76,7 +76,6 @@ pub enum Detail {
     Commands,
     /// How many invocations run each block. Shaders are still optimised.
     Blocks,
-    /// Every [`Event`](hornito_runtime::observe::Event). Shaders run as they are written, one
-    /// workgroup at a time on each thread.
+    /// Every event. Shaders run as they are written, one workgroup at a time on each thread.
     Events,
 }

@@ -50,11 +50,11 @@ pub(super) struct Guard {
 
 impl Guard {
     pub fn new(b: &mut Builder, key: Value, address: Value) -> Self {
-        let Sum {
+        let AddressSum {
             base,
             terms,
             constant,
-        } = Sum::of(&b.function, key, address);
+        } = AddressSum::of(&b.function, key, address);
         let displacement = if constant < REACH.into() { constant } else { 0 };
         // With the margin added, the near addresses are those whose high half is the allocation's
         // own.
@@ -94,12 +94,12 @@ impl Guard {
 
 /// A signed 32-bit index, times a number of bytes.
 #[derive(Clone, Copy)]
-struct Term {
+struct ScaledIndex {
     index: Value,
     stride: u64,
 }
 
-impl Term {
+impl ScaledIndex {
     fn of(function: &Function, value: Value) -> Option<Self> {
         let shifted = function
             .with_constant(value, Op::Shl)
@@ -113,13 +113,13 @@ impl Term {
 }
 
 /// An address as access chains have made it: a 64-bit base, plus terms, plus a constant.
-struct Sum {
+struct AddressSum {
     base: Value,
-    terms: SmallVec<[Term; 2]>,
+    terms: SmallVec<[ScaledIndex; 2]>,
     constant: u64,
 }
 
-impl Sum {
+impl AddressSum {
     fn of(function: &Function, key: Value, address: Value) -> Self {
         // The address that the key came from has been computed in 64 bits anyway, so nothing is
         // gained by splitting it.
@@ -129,7 +129,7 @@ impl Sum {
         let keyed = keyed.map(|[address]| {
             function
                 .with_constant(address, Op::IAdd)
-                .map_or(address, |it| it.0)
+                .map_or(address, |(base, _)| base)
         });
         let mut sum = Self {
             base: address,
@@ -146,10 +146,10 @@ impl Sum {
             if let Some(constant) = function.constant(right) {
                 sum.constant = sum.constant.wrapping_add(constant);
                 sum.base = left;
-            } else if let Some(term) = Term::of(function, right) {
+            } else if let Some(term) = ScaledIndex::of(function, right) {
                 sum.terms.push(term);
                 sum.base = left;
-            } else if let Some(term) = Term::of(function, left) {
+            } else if let Some(term) = ScaledIndex::of(function, left) {
                 sum.terms.push(term);
                 sum.base = right;
             } else {
@@ -164,7 +164,7 @@ impl Sum {
 ///
 /// The indices for which it does are one range. That depends on the base alone, so it is usually
 /// worked out once for a dispatch, and each invocation is left with an addition and a comparison.
-fn is_index_near(b: &mut Builder, base: Value, own_high: Value, term: Term) -> Value {
+fn is_index_near(b: &mut Builder, base: Value, own_high: Value, term: ScaledIndex) -> Value {
     let shift = term.stride.ilog2();
     let position = build!(
         b,
@@ -174,13 +174,9 @@ fn is_index_near(b: &mut Builder, base: Value, own_high: Value, term: Term) -> V
     );
     let first = build!(b, ISub({ b.int(base, 0) }, position));
     let end = build!(b, IAdd(first, { b.int(base, 1 << (32 - shift)) }));
-    let [first, end] = [first, end].map(|it| {
-        build!(
-            b,
-            SMin(SMax(it, { b.int(base, -1 << 31) }), {
-                b.int(base, 1 << 31)
-            })
-        )
+    let [first, end] = [first, end].map(|index| {
+        let raised = build!(b, SMax(index, { b.int(base, -1 << 31) }));
+        build!(b, SMin(raised, { b.int(base, 1 << 31) }))
     });
     // A range of 2^32 indices loses its last, which lies in the margin.
     let count = build!(
@@ -197,12 +193,12 @@ fn is_index_near(b: &mut Builder, base: Value, own_high: Value, term: Term) -> V
 }
 
 /// The high half of `base` plus `terms`, from 32-bit operations.
-fn high_half(b: &mut Builder, base: Value, terms: &[Term]) -> Value {
+fn high_half(b: &mut Builder, base: Value, terms: &[ScaledIndex]) -> Value {
     let mut low = build!(b, Low(base));
     let mut high = build!(b, High(base));
     // The outermost index comes first, since it is the likeliest to be uniform or the same
     // throughout a loop.
-    for &Term { index, stride } in terms.iter().rev() {
+    for &ScaledIndex { index, stride } in terms.iter().rev() {
         let stride_low = b.word(stride as u32);
         let stride_high = b.word((stride >> 32) as u32);
         let sign = build!(b, SShr(index, 31));

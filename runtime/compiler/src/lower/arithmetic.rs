@@ -17,9 +17,9 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::IMul => each!(IMul),
         Op::UDiv => each!(UDiv),
         Op::UMod => each!(UMod),
-        Op::SDiv => each!(signed SDiv),
-        Op::SRem => each!(signed SRem),
-        Op::SMod => each!(signed SMod),
+        Op::SDiv => each!(signed, SDiv),
+        Op::SRem => each!(signed, SRem),
+        Op::SMod => each!(signed, SMod),
         Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
             |l, i| l.extended(i)
         }
@@ -49,11 +49,10 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 
         Op::ShiftLeftLogical => each!(|b, x, count| build!(b, Shl(x, { to_word(b, count) }))),
         Op::ShiftRightLogical => each!(|b, x, count| build!(b, UShr(x, { to_word(b, count) }))),
-        Op::ShiftRightArithmetic => each!(
-            signed | b,
-            x,
-            count | build!(b, SShr(x, { to_word(b, count) }))
-        ),
+        Op::ShiftRightArithmetic => each!(signed, |b, x, count| build!(
+            b,
+            SShr(x, { to_word(b, count) })
+        )),
         Op::BitwiseAnd => |l, i| l.bitwise(i, ir::Op::And, ir::Op::BoolAnd),
         Op::BitwiseOr => |l, i| l.bitwise(i, ir::Op::Or, ir::Op::BoolOr),
         Op::BitwiseXor => |l, i| l.bitwise(i, ir::Op::Xor, ir::Op::BoolXor),
@@ -96,15 +95,12 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::LogicalNot => each!(|b, x| b.not(x)),
         Op::Any | Op::All => |l, i| {
             let values = l.scalars(i.operand(0))?;
-            let result = reduce(
-                &mut l.b,
-                if i.op == Op::Any {
-                    ir::Op::BoolOr
-                } else {
-                    ir::Op::BoolAnd
-                },
-                &values,
-            )?;
+            let op = if i.op == Op::Any {
+                ir::Op::BoolOr
+            } else {
+                ir::Op::BoolAnd
+            };
+            let result = reduce(&mut l.b, op, &values)?;
             l.define_numbers(i, [result])
         },
 
@@ -114,10 +110,10 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ULessThanEqual => each!(ULessEqual),
         Op::UGreaterThan => each!(|b, x, y| build!(b, ULess(y, x))),
         Op::UGreaterThanEqual => each!(|b, x, y| build!(b, ULessEqual(y, x))),
-        Op::SLessThan => each!(signed SLess),
-        Op::SLessThanEqual => each!(signed SLessEqual),
-        Op::SGreaterThan => each!(signed | b, x, y | build!(b, SLess(y, x))),
-        Op::SGreaterThanEqual => each!(signed | b, x, y | build!(b, SLessEqual(y, x))),
+        Op::SLessThan => each!(signed, SLess),
+        Op::SLessThanEqual => each!(signed, SLessEqual),
+        Op::SGreaterThan => each!(signed, |b, x, y| build!(b, SLess(y, x))),
+        Op::SGreaterThanEqual => each!(signed, |b, x, y| build!(b, SLessEqual(y, x))),
         Op::FOrdEqual => each!(FEqual),
         Op::FOrdNotEqual => each!(|b, x, y| build!(b, BoolOr(FLess(x, y), FLess(y, x)))),
         Op::FOrdLessThan => each!(FLess),
@@ -157,11 +153,8 @@ impl Lowering<'_> {
 
     /// Whether the instruction may take a liberty with floats.
     pub(super) fn allows(&self, i: Instruction<'_>, liberty: FPFastMathMode) -> bool {
-        self.module
-            .decoration(i.result, Decoration::FPFastMathMode)
-            .unwrap_or(self.fast_math)
-            & liberty.bits()
-            != 0
+        let own = self.module.decoration(i.result, Decoration::FPFastMathMode);
+        own.unwrap_or(self.fast_math) & liberty.bits() != 0
     }
 
     /// Makes widened integers of any width the result.
@@ -254,11 +247,10 @@ impl Lowering<'_> {
             _ => ([Sign::Signed, Sign::Unsigned], ir::Op::SUDot4),
         };
         let number = self.types.number(i.result_type)?;
-        let (xs, ys) = (
-            self.numbers(i.operand(0), signs[0])?,
-            self.numbers(i.operand(1), signs[1])?,
-        );
-        let (b, ty) = (&mut self.b, number.ty());
+        let xs = self.numbers(i.operand(0), signs[0])?;
+        let ys = self.numbers(i.operand(1), signs[1])?;
+        let b = &mut self.b;
+        let ty = number.ty();
         let mut sum = match (&xs[..], &ys[..]) {
             // A scalar operand is four packed bytes.
             (&[x], &[y]) => {
@@ -293,15 +285,8 @@ impl Lowering<'_> {
     /// Taichi applies the bitwise instructions to booleans, which is invalid but has an obvious
     /// meaning.
     fn bitwise(&mut self, i: Instruction<'_>, op: ir::Op, on_booleans: ir::Op) -> Result<()> {
-        self.map_op(
-            i,
-            Sign::Unsigned,
-            if self.types.number(i.result_type)? == Number::Bool {
-                on_booleans
-            } else {
-                op
-            },
-        )
+        let is_boolean = self.types.number(i.result_type)? == Number::Bool;
+        self.map_op(i, Sign::Unsigned, if is_boolean { on_booleans } else { op })
     }
 }
 
@@ -326,15 +311,10 @@ pub(super) fn saturating_add(
             build!(b, SMax(SMin(sum, largest), Xor(largest, { b.int(x, -1) })))
         }
         Sign::Signed => {
+            // A sum overflows if its sign differs from that of both operands.
             let overflows = build!(b, SLess(And(Xor(sum, x), Xor(sum, y)), { b.int(x, 0) }));
-            build!(
-                b,
-                Select(
-                    overflows,
-                    Xor(SShr(x, { b.word(number.bits() - 1) }), largest),
-                    sum
-                )
-            )
+            let sign_of_x = build!(b, SShr(x, { b.word(number.bits() - 1) }));
+            build!(b, Select(overflows, Xor(sign_of_x, largest), sum))
         }
     }
 }

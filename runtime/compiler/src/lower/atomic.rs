@@ -4,9 +4,7 @@ use hornito_base::{Result, invalid};
 use hornito_ir as ir;
 use hornito_ir::{Atomic, Barrier, Call, Kind, Ordering, Scope, Space, Ty, Values, build};
 use hornito_spirv::{Id, Instruction, Op};
-use rspirv::spirv::{
-    MemorySemantics, {self},
-};
+use rspirv::spirv::{self, MemorySemantics};
 
 use super::convert::regroup;
 use super::number::Number;
@@ -91,7 +89,8 @@ impl Lowering<'_> {
     }
 
     fn atomic(&mut self, i: Instruction<'_>, op: ir::Op) -> Result<()> {
-        let (pointer, ordering) = (self.pointer(i.operand(0))?, self.ordering(i.skip(1))?);
+        let pointer = self.pointer(i.operand(0))?;
+        let ordering = self.ordering(i.skip(1))?;
         let space = pointer
             .space
             .filter(|space| matches!(space, Space::Storage | Space::Address | Space::Shared));

@@ -10,6 +10,7 @@ use hornito_base::error::within;
 use hornito_ir::Ty;
 use hornito_spirv::{Id, Op};
 
+use super::survey::Inlined;
 use super::types::{Layout, Leaf, Placed};
 use super::{Interface, Lowering};
 
@@ -100,9 +101,9 @@ impl Lowering<'_> {
             ty.and_then(|ty| self.types.get(ty))
                 .map_or(0, |ty| ty.scalars)
         };
-        let pointee = |pointer: Id| Ok(self.types.pointer(self.type_of(pointer)?)?.1);
+        let pointee = |pointer: Id| self.types.pointee(self.type_of(pointer)?);
         let mut accesses = 0u64;
-        for &(function, copies) in &interface.functions {
+        for &Inlined { function, copies } in &interface.functions {
             for i in self.module.body(self.module.function(function)?) {
                 let each = match i.op {
                     Op::Load => scalars(Ok(i.result_type)),

@@ -27,10 +27,8 @@ pub(super) fn builtin(module: &Module, variable: Id) -> Result<Component> {
             BuiltIn::GlobalInvocationId => {
                 // The part that differs within a batch is the same for every batch.
                 |b, axis| {
-                    let (first, offset) = (
-                        input(b, Input::FirstWorkgroup(axis % 3)),
-                        input(b, Input::WorkgroupOffset(axis % 3)),
-                    );
+                    let first = input(b, Input::FirstWorkgroup(axis % 3));
+                    let offset = input(b, Input::WorkgroupOffset(axis % 3));
                     let size = size(b, axis);
                     build!(
                         b,
@@ -129,7 +127,8 @@ pub(super) fn everyone(b: &mut Builder, word: u8) -> Value {
 
 impl Lowering<'_> {
     pub(super) fn initialize_builtin(&mut self, variable: Id) -> Result<()> {
-        let (component, pointer) = (builtin(self.module, variable)?, self.pointer(variable)?);
+        let component = builtin(self.module, variable)?;
+        let pointer = self.pointer(variable)?;
         let tys = self.scalar_types(pointer.target.ty)?;
         let compute = |(ty, index)| {
             let word = component(&mut self.b, index);

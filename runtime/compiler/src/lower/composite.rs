@@ -33,10 +33,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::CompositeConstructReplicateEXT
         | Op::ConstantCompositeReplicateEXT
         | Op::SpecConstantCompositeReplicateEXT => |l, i| {
-            let (part, count) = (
-                l.scalars(i.operand(0))?,
-                l.scalar_types(i.result_type)?.len(),
-            );
+            let part = l.scalars(i.operand(0))?;
+            let count = l.scalar_types(i.result_type)?.len();
             l.define(i, part.iter().copied().cycle().take(count).collect())
         },
         Op::CompositeExtract => |l, i| {
@@ -47,10 +45,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define(i, scalars)
         },
         Op::CompositeInsert => |l, i| {
-            let (part, mut scalars) = (
-                l.part(i.operand(1), i.operands_from(2))?,
-                l.scalars(i.operand(1))?,
-            );
+            let part = l.part(i.operand(1), i.operands_from(2))?;
+            let mut scalars = l.scalars(i.operand(1))?;
             let new = &l.object(i.operand(0))?.scalars;
             if new.len() != part.len() {
                 return Err(invalid!(
@@ -74,20 +70,16 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             )
         },
         Op::VectorExtractDynamic => |l, i| {
-            let (vector, conditions) = (
-                l.scalars(i.operand(0))?,
-                l.is_component(i.operand(0), i.operand(1))?,
-            );
+            let vector = l.scalars(i.operand(0))?;
+            let conditions = l.is_component(i.operand(0), i.operand(1))?;
             let pick =
                 |other, (&condition, &component)| select(&mut l.b, condition, component, other);
             let value = conditions.iter().zip(&vector).skip(1).fold(vector[0], pick);
             l.define(i, Values::from_slice(&[value]))
         },
         Op::VectorInsertDynamic => |l, i| {
-            let (vector, conditions) = (
-                l.scalars(i.operand(0))?,
-                l.is_component(i.operand(0), i.operand(2))?,
-            );
+            let vector = l.scalars(i.operand(0))?;
+            let conditions = l.is_component(i.operand(0), i.operand(2))?;
             let new = l.scalar(i.operand(1))?;
             let scalars = conditions
                 .into_iter()
@@ -97,20 +89,24 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define(i, scalars)
         },
         Op::Select => |l, i| {
-            let (conditions, no) = (
-                l.numbers(i.operand(0), Sign::Unsigned)?,
-                l.scalars(i.operand(2))?,
-            );
+            let conditions = l.numbers(i.operand(0), Sign::Unsigned)?;
+            let no = l.scalars(i.operand(2))?;
             let Object {
                 scalars: yes,
-                place,
+                provenance,
             } = l.object(i.operand(1))?.clone();
             l.expect_operations(yes.len())?;
             let operands = conditions.iter().cycle().zip(yes.into_iter().zip(no));
             let scalars = operands
                 .map(|(&condition, (yes, no))| select(&mut l.b, condition, yes, no))
                 .collect();
-            l.define_object(i, Object { scalars, place })
+            l.define_object(
+                i,
+                Object {
+                    scalars,
+                    provenance,
+                },
+            )
         },
         _ => return None,
     })
@@ -136,7 +132,8 @@ impl Lowering<'_> {
         };
         let id = self.module.decoration(i.result, Decoration::SpecId);
         let chosen = id.and_then(|id| self.specialization.get(&id).copied());
-        let (number, bits) = (self.types.number(i.result_type)?, chosen.unwrap_or(default));
+        let number = self.types.number(i.result_type)?;
+        let bits = chosen.unwrap_or(default);
         let value = match number {
             Number::Bool => self.b.boolean(bits != 0),
             _ => self.b.constant(number.ty(), bits & number.ones()),
@@ -157,12 +154,14 @@ impl Lowering<'_> {
 
     /// The scalars of `composite` that a path of literal indices selects.
     fn part(&mut self, composite: Id, path: &[u32]) -> Result<Range<usize>> {
-        let (mut ty, mut start) = (self.type_of(composite)?, 0);
+        let mut ty = self.type_of(composite)?;
+        let mut start = 0;
         // Making the object checks that its size, and so every position within it, is small.
         self.materialize(composite)?;
         for &index in path {
             let (inner, first) = self.types.part(ty, index)?;
-            (ty, start) = (inner, start + first as usize);
+            ty = inner;
+            start += first as usize;
         }
         Ok(start..start + self.types.get(ty)?.scalars as usize)
     }

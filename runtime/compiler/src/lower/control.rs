@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::budget::LOOP_NESTING;
 use super::interface::Interface;
-use super::order::Order;
+use super::order::{Case, Incoming, Order};
 use super::pointer::Pointer;
 use super::{Lowering, handler};
 
@@ -36,17 +36,27 @@ struct Frame<'m> {
     /// The label of the current block, and its instructions that remain.
     block: Id,
     remaining: Range<u32>,
-    /// The loops around the current block, as the header's position and the IR block.
-    loops: Vec<(usize, BlockId)>,
+    /// The loops around the current block.
+    loops: Vec<OpenLoop>,
     /// The variable that carries each phi's value along the edges.
     phis: FxHashMap<Id, Pointer>,
-    call: Option<Call<'m>>,
+    call: Option<InlinedCall<'m>>,
 }
 
-struct Call<'m> {
+struct OpenLoop {
+    /// The position of its header in the frame's order.
+    position: usize,
+    /// Its header in the IR.
+    header: BlockId,
+}
+
+struct InlinedCall<'m> {
     instruction: Instruction<'m>,
+    /// The variable that each return stores to.
     result: Pointer,
+    /// Where the caller continues.
     after: Label,
+    /// The call that the caller was itself inlined at.
     outer_caller: Option<SiteId>,
 }
 
@@ -80,6 +90,7 @@ impl<'m> Lowering<'m> {
                 && !self.finish_call(&call)?
                 && let Some(caller) = frames.last_mut()
             {
+                // The callee never returns, so the rest of the caller's block is dead.
                 caller.remaining = 0..0;
             }
         }
@@ -90,7 +101,7 @@ impl<'m> Lowering<'m> {
     fn frame(
         &mut self,
         id: Id,
-        call: Option<Call<'m>>,
+        call: Option<InlinedCall<'m>>,
         orders: &mut FxHashMap<Id, Rc<Order>>,
     ) -> Result<Frame<'m>> {
         let function = self.module.function(id)?;
@@ -120,10 +131,8 @@ impl<'m> Lowering<'m> {
         i: Instruction<'m>,
         orders: &mut FxHashMap<Id, Rc<Order>>,
     ) -> Result<Frame<'m>> {
-        let (parameters, arguments) = (
-            &self.module.function(i.operand(0))?.parameters,
-            i.operands_from(1),
-        );
+        let parameters = &self.module.function(i.operand(0))?.parameters;
+        let arguments = i.operands_from(1);
         if parameters.len() != arguments.len() {
             return Err(invalid!(
                 "the function takes {} arguments",
@@ -134,8 +143,9 @@ impl<'m> Lowering<'m> {
             let object = self.object(argument)?.clone();
             self.define_object(self.module.definition(parameter)?, object)?;
         }
-        let (result, after) = (self.new_local(i.result, i.result_type)?, self.b.label());
-        let call = Call {
+        let result = self.new_local(i.result, i.result_type)?;
+        let after = self.b.label();
+        let call = InlinedCall {
             instruction: i,
             result,
             after,
@@ -145,7 +155,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// Continues in the caller, unless the callee never returns.
-    fn finish_call(&mut self, call: &Call<'_>) -> Result<bool> {
+    fn finish_call(&mut self, call: &InlinedCall<'_>) -> Result<bool> {
         self.caller = call.outer_caller;
         self.mark(call.instruction);
         if self.b.enter(call.after).is_none() {
@@ -162,10 +172,9 @@ impl<'m> Lowering<'m> {
     /// left.
     fn next_block(&mut self, frame: &mut Frame<'m>) -> Result<bool> {
         loop {
-            let has_ended = |&mut (header, _): &mut (usize, _)| {
-                frame.order.loop_ends[header] < Some(frame.next)
-            };
-            while let Some((position, header)) = frame.loops.pop_if(has_ended) {
+            let has_ended =
+                |open: &mut OpenLoop| frame.order.loop_ends[open.position] < Some(frame.next);
+            while let Some(OpenLoop { position, header }) = frame.loops.pop_if(has_ended) {
                 self.open_loops -= 1;
                 if self.b.enter(frame.labels[position]).is_some() {
                     self.b.repeat(header, Vec::new());
@@ -182,9 +191,8 @@ impl<'m> Lowering<'m> {
             if frame.order.loop_ends[position].is_some() {
                 self.open_loops += 1;
                 within("the nesting of loops", self.open_loops, LOOP_NESTING)?;
-                frame
-                    .loops
-                    .push((position, self.b.enter_loop(Vec::new()).0));
+                let (header, _) = self.b.enter_loop(Vec::new());
+                frame.loops.push(OpenLoop { position, header });
             }
             frame.remaining = frame.function.blocks[block].clone();
             return Ok(true);
@@ -204,10 +212,8 @@ impl<'m> Lowering<'m> {
                 self.b.jump(target, Vec::new());
             }
             Op::BranchConditional => {
-                let (yes, no) = (
-                    self.leave_for(frame, i.operand(1))?,
-                    self.leave_for(frame, i.operand(2))?,
-                );
+                let yes = self.leave_for(frame, i.operand(1))?;
+                let no = self.leave_for(frame, i.operand(2))?;
                 let condition = self.scalar(i.operand(0))?;
                 self.b
                     .branch(condition, (yes, Vec::new()), (no, Vec::new()));
@@ -239,11 +245,12 @@ impl<'m> Lowering<'m> {
     /// go to.
     fn leave_for(&mut self, frame: &mut Frame<'m>, target: Id) -> Result<Label> {
         let position = frame.order.positions[&target];
-        if position < frame.next && !frame.loops.iter().any(|&(header, _)| header == position) {
+        if position < frame.next && !frame.loops.iter().any(|open| open.position == position) {
             return Err(invalid!("a loop is entered other than through its header"));
         }
         let order = frame.order.clone();
-        for &(phi, value) in order.phis.get(&[frame.block, target]).into_iter().flatten() {
+        for &Incoming { phi, value } in order.phis.get(&[frame.block, target]).into_iter().flatten()
+        {
             let variable = self.phi_variable(frame, self.module.instruction(phi))?;
             self.store_object(&variable, value)?;
         }
@@ -259,12 +266,10 @@ impl<'m> Lowering<'m> {
 
     /// A chain of comparisons. Invocations that reach one case by different literals meet there.
     fn switch(&mut self, frame: &mut Frame<'m>, i: Instruction<'m>) -> Result<()> {
-        let (selector, default) = (
-            self.scalar(i.operand(0))?,
-            self.leave_for(frame, i.operand(1))?,
-        );
+        let selector = self.scalar(i.operand(0))?;
+        let default = self.leave_for(frame, i.operand(1))?;
         let mut labels = FxHashMap::from_iter([(i.operand(1), default)]);
-        for (literal, target) in self.cases(i)? {
+        for Case { literal, target } in self.cases(i)? {
             let target = match labels.entry(target) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => *new.insert(self.leave_for(frame, target)?),

@@ -52,11 +52,9 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 impl Lowering<'_> {
     /// `ops` holds the conversion to 32 bits and the one to 64.
     fn convert(&mut self, i: Instruction<'_>, sign: Sign, ops: [ir::Op; 2]) -> Result<()> {
-        self.map_op(
-            i,
-            sign,
-            ops[usize::from(self.types.number(i.result_type)?.bits() == 64)],
-        )
+        let [to_word, to_long] = ops;
+        let is_long = self.types.number(i.result_type)?.bits() == 64;
+        self.map_op(i, sign, if is_long { to_long } else { to_word })
     }
 
     fn convert_float(&mut self, i: Instruction<'_>) -> Result<()> {
@@ -100,7 +98,8 @@ impl Lowering<'_> {
             return Ok((Values::from_slice(&[address]), 64));
         }
         // Taichi declares the minimum of two doubles to be a float. What it computes is a double.
-        let (bits, scalars) = (self.number_of(id)?.bits(), self.scalars(id)?);
+        let bits = self.number_of(id)?.bits();
+        let scalars = self.scalars(id)?;
         let bits = if self.b.function.is_wide(&scalars) {
             64
         } else {

@@ -151,7 +151,8 @@ impl Lowering<'_> {
                 "a cooperative matrix whose scope is not the subgroup"
             ));
         }
-        let (rows, columns) = (self.constant(i.operand(2))?, self.constant(i.operand(3))?);
+        let rows = self.constant(i.operand(2))?;
+        let columns = self.constant(i.operand(3))?;
         let size = u64::from(self.options.subgroup_size);
         let is_side = |side: u64| Product::SIDES.map(u64::from).contains(&side);
         if !is_side(rows) || !is_side(columns) || rows * columns < size {
@@ -178,7 +179,8 @@ impl Lowering<'_> {
         pointer: Id,
         i: Instruction<'_>,
     ) -> Result<Vec<Pointer>> {
-        let (matrix, start) = (self.cooperative(ty)?, self.accessed(pointer, i.operand(2))?);
+        let matrix = self.cooperative(ty)?;
+        let start = self.accessed(pointer, i.operand(2))?;
         let layout = self.constant(i.operand(0))?;
         let is_row_major = match CooperativeMatrixLayout::from_u32(layout as u32) {
             Some(CooperativeMatrixLayout::RowMajorKHR) => true,
@@ -229,7 +231,9 @@ impl Lowering<'_> {
             operand(2)?,
             self.cooperative(i.result_type)?,
         ];
-        let (rows, columns, depth) = (matrices[0].rows, matrices[1].columns, matrices[0].columns);
+        let rows = matrices[0].rows;
+        let columns = matrices[1].columns;
+        let depth = matrices[0].columns;
         let expected = [
             (rows, depth, true),
             (depth, columns, false),

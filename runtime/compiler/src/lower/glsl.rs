@@ -37,7 +37,7 @@ fn extended(op: Glsl) -> Option<Handler> {
         Glsl::Ceil => each!(Ceil),
         Glsl::Fract => each!(|b, x| build!(b, FSub(x, Floor(x)))),
         Glsl::FAbs => each!(|b, x| magnitude(b, x)),
-        Glsl::SAbs => each!(signed SAbs),
+        Glsl::SAbs => each!(signed, SAbs),
         Glsl::FSign => each!(|b, x| {
             let unit = build!(b, Or(And(x, { sign_bit(b, x) }), { b.float(x, 1.0) }));
             build!(
@@ -47,10 +47,10 @@ fn extended(op: Glsl) -> Option<Handler> {
                 })
             )
         }),
-        Glsl::SSign => each!(
-            signed | b,
-            x | build!(b, SMax(SMin(x, { b.int(x, 1) }), { b.int(x, -1) }))
-        ),
+        Glsl::SSign => each!(signed, |b, x| build!(
+            b,
+            SMax(SMin(x, { b.int(x, 1) }), { b.int(x, -1) })
+        )),
         Glsl::Radians => each!(|b, x| build!(b, FMul(x, { b.float(x, PI / 180.0) }))),
         Glsl::Degrees => each!(|b, x| build!(b, FMul(x, { b.float(x, 180.0 / PI) }))),
         Glsl::Sin => each!(Sin),
@@ -81,16 +81,14 @@ fn extended(op: Glsl) -> Option<Handler> {
         Glsl::FMax | Glsl::NMax => |l, i| l.extreme(i, &[Op::FMax]),
         Glsl::UMin => each!(UMin),
         Glsl::UMax => each!(UMax),
-        Glsl::SMin => each!(signed SMin),
-        Glsl::SMax => each!(signed SMax),
+        Glsl::SMin => each!(signed, SMin),
+        Glsl::SMax => each!(signed, SMax),
         Glsl::FClamp | Glsl::NClamp => |l, i| l.extreme(i, &[Op::FMax, Op::FMin]),
         Glsl::UClamp => each!(|b, x, low, high| build!(b, UMin(UMax(x, low), high))),
-        Glsl::SClamp => each!(
-            signed | b,
-            x,
-            low,
-            high | build!(b, SMin(SMax(x, low), high))
-        ),
+        Glsl::SClamp => each!(signed, |b, x, low, high| build!(
+            b,
+            SMin(SMax(x, low), high)
+        )),
         Glsl::FMix => {
             each!(|b, x, y, a| build!(b, FMulAdd(y, a, FMul(x, FSub({ b.float(a, 1.0) }, a)))))
         }
@@ -110,11 +108,10 @@ fn extended(op: Glsl) -> Option<Handler> {
             )
         }),
         Glsl::Fma => each!(FMulAdd),
-        Glsl::Ldexp => each!(
-            signed | b,
-            x,
-            exponent | build!(b, Ldexp(x, { clamp_to_word(b, exponent) }))
-        ),
+        Glsl::Ldexp => each!(signed, |b, x, exponent| build!(
+            b,
+            Ldexp(x, { clamp_to_word(b, exponent) })
+        )),
         Glsl::Modf | Glsl::ModfStruct => |l, i| {
             let whole = l.zip(i, Sign::Unsigned, |b, [x]| build!(b, Trunc(x)))?;
             let fraction = l.zip(i, Sign::Unsigned, |b, [x]| {
@@ -290,15 +287,14 @@ fn refract(b: &mut Builder, [incident, normal, eta]: [Values; 3]) -> Values {
         (Ty::Word, Ty::Long) => build!(b, F32ToF64({ eta[0] })),
         _ => eta[0],
     };
-    let (zero, one) = (b.float(cosine, 0.0), b.float(cosine, 1.0));
+    let zero = b.float(cosine, 0.0);
+    let one = b.float(cosine, 1.0);
     let k = build!(
         b,
         FNegMulAdd(FMul(eta, eta), FNegMulAdd(cosine, cosine, one), one)
     );
-    let (is_reflected, scale) = (
-        build!(b, FLess(k, zero)),
-        build!(b, FMulAdd(eta, cosine, Sqrt(k))),
-    );
+    let is_reflected = build!(b, FLess(k, zero));
+    let scale = build!(b, FMulAdd(eta, cosine, Sqrt(k)));
     let component = |(x, n)| {
         build!(
             b,
@@ -358,14 +354,12 @@ impl Lowering<'_> {
     fn define_pair(&mut self, i: Instruction<'_>, first: Values, second: Values) -> Result<()> {
         let pointer = i.operands.get(1).copied();
         let second_type = match pointer {
-            Some(pointer) => self.types.pointer(self.type_of(pointer)?)?.1,
+            Some(pointer) => self.types.pointee(self.type_of(pointer)?)?,
             None => self.types.part(i.result_type, 1)?.0,
         };
-        let (first_number, number, b) = (
-            self.number_of(i.operand(0))?,
-            self.types.number(second_type)?,
-            &mut self.b,
-        );
+        let first_number = self.number_of(i.operand(0))?;
+        let number = self.types.number(second_type)?;
+        let b = &mut self.b;
         let mut first: Values = first
             .into_iter()
             .map(|value| first_number.narrow(b, value))
@@ -409,7 +403,8 @@ impl Lowering<'_> {
     }
 
     fn unpack(&mut self, i: Instruction<'_>, bits: u32, sign: Sign) -> Result<()> {
-        let (packed, b) = (self.scalars(i.operand(0))?, &mut self.b);
+        let packed = self.scalars(i.operand(0))?;
+        let b = &mut self.b;
         let fields = regroup(b, packed, 32, bits);
         let scale = |field| {
             let x = build!(

@@ -35,18 +35,19 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ImageQueryLevels | Op::ImageQuerySamples => |l, i| {
             let access = l.image_access(i.operand(0))?;
             let counts = l.call_image(&access, ImageOp::Counts, false);
-            l.define_integers(
-                i,
-                Sign::Unsigned,
-                &[counts[usize::from(i.op == Op::ImageQuerySamples)]],
-            )
+            let count = if i.op == Op::ImageQueryLevels {
+                counts[0]
+            } else {
+                counts[1]
+            };
+            l.define_integers(i, Sign::Unsigned, &[count])
         },
         _ => return None,
     })
 }
 
 /// An image instruction's operands, as they are collected.
-struct Access {
+struct ImageAccess {
     dimension: Dimension,
     is_arrayed: bool,
     is_volatile: bool,
@@ -55,12 +56,11 @@ struct Access {
     offsets: Values,
 }
 
-impl Access {
+impl ImageAccess {
     fn set(&mut self, role: Role, values: &[Value]) {
-        self.places[role as usize..]
-            .iter_mut()
-            .zip(values)
-            .for_each(|(place, &value)| *place = Some(value));
+        for (place, &value) in self.places[role as usize..].iter_mut().zip(values) {
+            *place = Some(value);
+        }
     }
 
     /// The number of coordinates, apart from the layer.
@@ -75,7 +75,7 @@ impl Access {
 
 impl Lowering<'_> {
     /// Starts an access to the image or sampled image with these `keys` and this type.
-    fn access_to(&self, ty: Id, keys: &[Value]) -> Result<Access> {
+    fn access_to(&self, ty: Id, keys: &[Value]) -> Result<ImageAccess> {
         let ty = self.module.definition(ty)?;
         let image = if ty.op == Op::TypeSampledImage {
             self.module.definition(ty.operand(0))?
@@ -92,8 +92,9 @@ impl Lowering<'_> {
             Some(Dim::DimCube) => Dimension::Cube,
             _ => return Err(unsupported!("an image of Dim {}", image.operand(1))),
         };
-        let (is_arrayed, places) = (image.operand(3) != 0, [None; Role::PLACES]);
-        let mut access = Access {
+        let is_arrayed = image.operand(3) != 0;
+        let places = [None; Role::PLACES];
+        let mut access = ImageAccess {
             dimension,
             is_arrayed,
             is_volatile: false,
@@ -104,7 +105,7 @@ impl Lowering<'_> {
         Ok(access)
     }
 
-    fn image_access(&mut self, image: Id) -> Result<Access> {
+    fn image_access(&mut self, image: Id) -> Result<ImageAccess> {
         let keys = self.scalars(image)?;
         self.access_to(self.type_of(image)?, &keys)
     }
@@ -122,7 +123,7 @@ impl Lowering<'_> {
     }
 
     /// Reads the optional image operands, which start with their mask.
-    fn image_operands(&mut self, access: &mut Access, i: Instruction<'_>) -> Result<()> {
+    fn image_operands(&mut self, access: &mut ImageAccess, i: Instruction<'_>) -> Result<()> {
         let mut ids = i.operands_from(1).iter().copied();
         let mut next = || ids.next().unwrap_or(0);
         for operand in ImageOperands::from_bits_retain(i.operand(0)) {
@@ -161,7 +162,7 @@ impl Lowering<'_> {
 
     /// Sets the column, row and slice, with any offset added. A cube's third coordinate counts all
     /// its faces.
-    fn integer_coordinates(&mut self, access: &mut Access, id: Id) -> Result<()> {
+    fn integer_coordinates(&mut self, access: &mut ImageAccess, id: Id) -> Result<()> {
         let has_layer = access.is_arrayed && access.axes() < 3;
         let given = self.components(id, access.axes() + usize::from(has_layer))?;
         for (axis, &value) in given.iter().enumerate() {
@@ -173,7 +174,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn call_image(&mut self, access: &Access, op: ImageOp, high_words: bool) -> Values {
+    fn call_image(&mut self, access: &ImageAccess, op: ImageOp, high_words: bool) -> Values {
         let places = access
             .places
             .iter()
@@ -192,7 +193,7 @@ impl Lowering<'_> {
     }
 
     /// The four components that `op` yields, as wide as those of the result of `i`.
-    fn texel(&mut self, i: Instruction<'_>, access: &Access, op: ImageOp) -> Result<Values> {
+    fn texel(&mut self, i: Instruction<'_>, access: &ImageAccess, op: ImageOp) -> Result<Values> {
         let low = self.call_image(access, op, false);
         if self.types.number(i.result_type)?.ty() != Ty::Long {
             return Ok(low);
@@ -218,7 +219,7 @@ impl Lowering<'_> {
         // Without the Vulkan memory model, it is the variable that is declared coherent.
         let source = self.module.definition(i.operand(0))?;
         let volatile = access.is_volatile
-            || (source.op == Op::Load && self.pointer(source.operand(0))?.place.is_volatile);
+            || (source.op == Op::Load && self.pointer(source.operand(0))?.provenance.is_volatile);
         let texel = self.texel(i, &access, ImageOp::Read { volatile })?;
         self.define_texel(i, texel)
     }
@@ -258,7 +259,7 @@ impl Lowering<'_> {
     }
 
     /// Collects the operands of an instruction that takes a sampled image.
-    fn sampled_access(&mut self, i: Instruction<'_>) -> Result<Access> {
+    fn sampled_access(&mut self, i: Instruction<'_>) -> Result<ImageAccess> {
         let is_projective = matches!(
             i.op,
             Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod
@@ -270,14 +271,13 @@ impl Lowering<'_> {
                 | Op::ImageDrefGather
         );
         let mut access = self.image_access(i.operand(0))?;
-        self.image_operands(
-            &mut access,
-            i.skip(if compares || i.op == Op::ImageGather {
-                3
-            } else {
-                2
-            }),
-        )?;
+        // A reference or a component may stand before the optional operands.
+        let required = if compares || i.op == Op::ImageGather {
+            3
+        } else {
+            2
+        };
+        self.image_operands(&mut access, i.skip(required))?;
         let axes = access.axes();
         let mut point = self.components(
             i.operand(1),
@@ -290,10 +290,9 @@ impl Lowering<'_> {
         };
         let (point, last) = point.split_at_mut(axes);
         if is_projective {
-            point
-                .iter_mut()
-                .chain(&mut reference)
-                .for_each(|x| *x = build!(self.b, FDiv({ *x }, { last[0] })));
+            for x in point.iter_mut().chain(&mut reference) {
+                *x = build!(self.b, FDiv({ *x }, { last[0] }));
+            }
         } else {
             access.set(Role::Layer, last);
         }

@@ -10,13 +10,24 @@ use rspirv::spirv::{BuiltIn, Dim, ExecutionModel, StorageClass};
 use super::variables::contents;
 use super::{Lowering, Wave, builtin, survey};
 
+/// The `Sampled` operand of an `OpTypeImage` that is read and written without a sampler.
+const SAMPLED_AS_STORAGE: u32 = 2;
+
+/// A global variable that an entry point uses.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Global {
+    pub id: Id,
+    /// Its position in [`Interface::bindings`], if it is a descriptor.
+    pub binding: Option<usize>,
+}
+
+/// What can be known of an entry point without lowering it.
 #[derive(Clone, Debug)]
 pub struct Interface {
     pub(super) function: Id,
-    /// It and its callees, each with the number of times that it is inlined.
-    pub(super) functions: Vec<(Id, u64)>,
-    /// The global variables in use, each with its position in `bindings` if it is a descriptor.
-    pub(super) variables: Vec<(Id, Option<usize>)>,
+    /// The function and its callees.
+    pub(super) functions: Vec<survey::Inlined>,
+    pub(super) variables: Vec<Global>,
     pub bindings: Vec<Binding>,
     /// Known once the shader has been admitted.
     pub workgroup_size: [u32; 3],
@@ -38,13 +49,10 @@ impl Interface {
             name: name.into(),
             known: entry_points().map(|it| it.string(2)).collect(),
         };
-        Self::of_function(
-            module,
-            entry_points()
-                .find(|it| it.string(2) == name)
-                .ok_or_else(unknown)?
-                .operand(1),
-        )
+        let entry_point = entry_points()
+            .find(|entry| entry.string(2) == name)
+            .ok_or_else(unknown)?;
+        Self::of_function(module, entry_point.operand(1))
     }
 
     pub fn of_wave(module: &Module, wave: Wave) -> Result<Self> {
@@ -53,12 +61,10 @@ impl Interface {
             name: wave.function.clone(),
             known: module.function_names(),
         };
-        let function = module
-            .named_functions()
-            .into_iter()
-            .find(|it| it.1 == wave.function)
-            .ok_or_else(unknown)?
-            .0;
+        let mut functions = module.named_functions().into_iter();
+        let (function, _) = functions
+            .find(|(_, name)| *name == wave.function)
+            .ok_or_else(unknown)?;
         Ok(Self {
             wave: Some(wave),
             ..Self::of_function(module, function)?
@@ -90,7 +96,11 @@ impl Interface {
             functions,
             variables: ids
                 .into_iter()
-                .zip(described.into_iter().map(position))
+                .zip(described)
+                .map(|(id, binding)| Global {
+                    id,
+                    binding: position(binding),
+                })
                 .collect(),
             bindings,
             workgroup_size: [0; 3],
@@ -103,7 +113,7 @@ impl Interface {
 /// Describes a variable if it is a descriptor, and refuses one that a compute shader cannot have.
 fn binding(module: &Module, id: Id) -> Result<Option<Binding>> {
     let variable = module.definition(id)?;
-    let mut ty = module.definition(contents(module, variable)?.0)?;
+    let mut ty = module.definition(contents(module, variable)?.ty)?;
     if matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray) {
         ty = module.definition(ty.operand(0))?;
     }
@@ -155,10 +165,8 @@ fn handle_kind(module: &Module, ty: Instruction<'_>) -> Result<BindingKind> {
     } else {
         ty
     };
-    let (is_buffer, is_storage) = (
-        image.operand(1) == Dim::DimBuffer as u32,
-        image.operand(5) == 2,
-    );
+    let is_buffer = image.operand(1) == Dim::DimBuffer as u32;
+    let is_storage = image.operand(5) == SAMPLED_AS_STORAGE;
     Ok(match (ty.op, is_buffer, is_storage) {
         (Op::TypeSampler, ..) => BindingKind::Sampler,
         (Op::TypeImage, true, true) => BindingKind::StorageTexelBuffer,

@@ -10,21 +10,18 @@ use super::{Handler, Lowering};
 pub(super) fn handler(op: Op) -> Option<Handler> {
     Some(match op {
         Op::Dot | Op::VectorTimesMatrix => |l, i| {
-            let (row, right) = (
-                l.matrix(i.operand(0))?.transposed(),
-                l.matrix(i.operand(1))?,
-            );
+            let row = l.matrix(i.operand(0))?.transposed();
+            let right = l.matrix(i.operand(1))?;
             l.multiply(i, &row, &right)
         },
         Op::MatrixTimesVector | Op::MatrixTimesMatrix => |l, i| {
-            let (left, right) = (l.matrix(i.operand(0))?, l.matrix(i.operand(1))?);
+            let left = l.matrix(i.operand(0))?;
+            let right = l.matrix(i.operand(1))?;
             l.multiply(i, &left, &right)
         },
         Op::OuterProduct => |l, i| {
-            let (column, row) = (
-                l.matrix(i.operand(0))?,
-                l.matrix(i.operand(1))?.transposed(),
-            );
+            let column = l.matrix(i.operand(0))?;
+            let row = l.matrix(i.operand(1))?.transposed();
             l.multiply(i, &column, &row)
         },
         Op::Transpose => |l, i| {

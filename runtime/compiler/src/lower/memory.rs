@@ -27,19 +27,16 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.store_object(&pointer, i.operand(1))
         },
         Op::CopyMemory => |l, i| {
-            let (target, source) = (
-                l.accessed(i.operand(0), i.operand(2))?,
-                l.accessed(i.operand(1), i.operand(2))?,
-            );
+            let target = l.accessed(i.operand(0), i.operand(2))?;
+            let source = l.accessed(i.operand(1), i.operand(2))?;
             let scalars = l.load(&source.or_typed(target.target.ty))?;
             l.store(&target.or_typed(source.target.ty), &scalars)
         },
         Op::CopyMemorySized => |l, i| {
-            let (target, source) = (
-                l.accessed(i.operand(0), i.operand(3))?,
-                l.accessed(i.operand(1), i.operand(3))?,
-            );
-            let (start, end) = (l.b.word(0), l.word(i.operand(2), Sign::Unsigned)?);
+            let target = l.accessed(i.operand(0), i.operand(3))?;
+            let source = l.accessed(i.operand(1), i.operand(3))?;
+            let start = l.b.word(0);
+            let end = l.word(i.operand(2), Sign::Unsigned)?;
             let whole_words = build!(l.b, And(end, 0xffff_fffc));
             l.copy_bytes([target, source], [start, whole_words], 4)?;
             l.copy_bytes([target, source], [whole_words, end], 1)
@@ -67,7 +64,7 @@ impl Lowering<'_> {
             MemoryAccess::MAKE_POINTER_VISIBLE,
             pointer.space != Some(Space::Shared),
         );
-        pointer.place.is_volatile |= operands & sees_others.bits() != 0;
+        pointer.provenance.is_volatile |= operands & sees_others.bits() != 0;
         Ok(pointer)
     }
 
@@ -130,6 +127,7 @@ impl Lowering<'_> {
         let mut next = 0;
         for leaf in self.leaves(pointer.target)? {
             self.expect_operations(1)?;
+            // A physical pointer is three scalars, of which the last is its address.
             next += if leaf.is_address { 3 } else { 1 };
             self.store_leaf(pointer, space, leaf, scalars[next - 1]);
         }
@@ -143,13 +141,11 @@ impl Lowering<'_> {
         [start, end]: [Value; 2],
         size: u8,
     ) -> Result<()> {
-        let spaces = (
-            writable_space(&target)?,
-            source
-                .space
-                .ok_or_else(|| invalid!("a descriptor has no bytes"))?,
-        );
-        if spaces.0 == Space::Local || spaces.1 == Space::Local {
+        let target_space = writable_space(&target)?;
+        let source_space = source
+            .space
+            .ok_or_else(|| invalid!("a descriptor has no bytes"))?;
+        if target_space == Space::Local || source_space == Space::Local {
             return Err(invalid!(
                 "a sized copy needs memory that is laid out explicitly"
             ));
@@ -158,7 +154,9 @@ impl Lowering<'_> {
             return Ok(());
         }
         let (header, counters) = self.b.enter_loop(vec![start]);
-        let (at, body, done) = (counters[0], self.b.label(), self.b.label());
+        let at = counters[0];
+        let body = self.b.label();
+        let done = self.b.label();
         let more = build!(self.b, ULess(at, end));
         self.b.branch(more, (body, Vec::new()), (done, Vec::new()));
         if self.b.enter(body).is_some() {
@@ -168,9 +166,10 @@ impl Lowering<'_> {
                 size,
                 is_address: false,
             };
-            let [target, source] = [target, source].map(|it| it.displaced(&mut self.b, at));
-            let value = self.load_leaf(&source, spaces.1, leaf);
-            self.store_leaf(&target, spaces.0, leaf, value);
+            let [target, source] =
+                [target, source].map(|pointer| pointer.displaced(&mut self.b, at));
+            let value = self.load_leaf(&source, source_space, leaf);
+            self.store_leaf(&target, target_space, leaf, value);
             let next = build!(self.b, IAdd(at, { self.b.word(size.into()) }));
             self.b.repeat(header, vec![next]);
         }
@@ -184,7 +183,8 @@ impl Lowering<'_> {
             offset,
             guard,
         } = self.locate_leaf(pointer, space, leaf);
-        let (is_watched, b) = (self.is_watched(), &mut self.b);
+        let is_watched = self.is_watched();
+        let b = &mut self.b;
         let load = |b: &mut Builder, offset| {
             let base = b.word(0);
             b.emit(Kind::Load(access), leaf.ty, &[pointer.key, offset, base])
@@ -212,7 +212,8 @@ impl Lowering<'_> {
             offset,
             guard,
         } = self.locate_leaf(pointer, space, leaf);
-        let (is_watched, b) = (self.is_watched(), &mut self.b);
+        let is_watched = self.is_watched();
+        let b = &mut self.b;
         let offset = guard.map_or(offset, |guard| guard.apply(b, offset, is_watched));
         let base = b.word(0);
         b.emit(
@@ -223,7 +224,7 @@ impl Lowering<'_> {
     }
 
     fn locate_leaf(&mut self, pointer: &Pointer, space: Space, leaf: Leaf) -> Location {
-        let volatile = pointer.place.is_volatile
+        let volatile = pointer.provenance.is_volatile
             && matches!(space, Space::Storage | Space::Address | Space::Shared);
         let start = self.b.word(leaf.offset);
         let Pointer {

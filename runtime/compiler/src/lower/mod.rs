@@ -6,6 +6,9 @@
 //!
 //! Each file lowers one family of instructions and lists them in its `handler` function. An
 //! instruction is supported exactly if one of those knows it.
+//!
+//! Three short names recur: `l` is the lowering, `i` the SPIR-V instruction that is being lowered,
+//! and `b` the builder of the IR.
 
 mod address;
 mod arithmetic;
@@ -35,6 +38,7 @@ mod tests;
 pub mod trail;
 mod types;
 mod variables;
+mod wave;
 
 use hornito_base::options::ShaderOptions;
 use hornito_base::{Error, Result, invalid, unsupported};
@@ -45,19 +49,20 @@ use rustc_hash::FxHashMap;
 
 pub use self::interface::Interface;
 use self::objects::{Object, Objects};
-pub use self::observe::{Observed, Wave, lower_observed};
-use self::pointer::Place;
+pub use self::observe::{Observed, lower_observed};
+use self::pointer::Provenance;
 pub use self::pointer::space_of;
 pub use self::step::{Step, Traffic};
 pub use self::types::{Layout, MatrixLayout, Placed, Shape, Types};
+pub use self::wave::Wave;
 
 /// Checks what can be checked without lowering.
 pub fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
     Interface::new(module, &options.entry_point)
 }
 
-/// Fails for a type error, and past the limits of [`budget`] unless the interface has been
-/// admitted.
+/// Fails for a type error. It also fails past a limit on its own work, unless the interface
+/// [has been admitted](Interface::is_admitted).
 pub fn lower(module: &Module, options: &ShaderOptions, interface: &Interface) -> Result<Function> {
     let mut lowering = Lowering::new(module, options, interface)?;
     if !interface.is_admitted {
@@ -72,6 +77,7 @@ pub fn describe(module: &Module, sites: &[Site], site: SiteId) -> String {
     site.describe(sites, |instruction| module.describe(instruction))
 }
 
+/// Lowers one instruction.
 type Handler = fn(&mut Lowering<'_>, Instruction<'_>) -> Result<()>;
 
 fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
@@ -119,6 +125,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
     }
 }
 
+/// The state of lowering one entry point. Each family's file adds its own methods.
 struct Lowering<'m> {
     module: &'m Module,
     options: &'m ShaderOptions,
@@ -199,6 +206,7 @@ impl<'m> Lowering<'m> {
         ))
     }
 
+    /// Adds to an error the instruction at which it arose.
     fn locate(&self, error: Error, instruction: Instruction<'_>) -> Error {
         match error {
             Error::Invalid(problem) => {
@@ -254,6 +262,7 @@ impl<'m> Lowering<'m> {
         Ok(self.object(id)?.scalars.clone())
     }
 
+    /// The scalars of `id`, of which there must be exactly `N`.
     fn array<const N: usize>(&mut self, id: Id) -> Result<[Value; N]> {
         self.object(id)?.scalars[..]
             .try_into()
@@ -279,12 +288,13 @@ impl<'m> Lowering<'m> {
         }
     }
 
+    /// Makes `scalars` the result of `instruction`.
     fn define(&mut self, instruction: Instruction<'_>, scalars: Values) -> Result<()> {
         self.define_object(
             instruction,
             Object {
                 scalars,
-                place: Place::default(),
+                provenance: Provenance::default(),
             },
         )
     }

@@ -9,6 +9,7 @@ use hornito_spirv::{Id, Instruction};
 
 use super::Lowering;
 
+/// A scalar type, with its width in bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
     Bool,
@@ -59,6 +60,7 @@ impl Number {
         }
     }
 
+    /// From the form that ops compute with to the stored one.
     pub fn narrow(self, b: &mut Builder, value: Value) -> Value {
         match self {
             Self::Int(..32) => build!(b, And(value, { b.word(self.ones() as u32) })),
@@ -83,14 +85,12 @@ pub(super) fn to_word(b: &mut Builder, value: Value) -> Value {
 }
 
 pub(super) fn select(b: &mut Builder, condition: Value, yes: Value, no: Value) -> Value {
-    b.op(
-        if b.ty(yes) == Ty::Bool {
-            Op::BoolSelect
-        } else {
-            Op::Select
-        },
-        &[condition, yes, no],
-    )
+    let op = if b.ty(yes) == Ty::Bool {
+        Op::BoolSelect
+    } else {
+        Op::Select
+    };
+    b.op(op, &[condition, yes, no])
 }
 
 /// A constant with only the top bit set, as wide as `like`.
@@ -227,8 +227,10 @@ impl Lowering<'_> {
 /// A [`Handler`](super::Handler) for an instruction that works on each component: either one op, or
 /// an expression of the builder and the operands. `signed` makes it sign-extend narrow integers.
 macro_rules! each {
-    (signed $($rest:tt)*) => { each!(@ Signed, $($rest)*) };
-    (@ $sign:ident, $op:ident) => { |l, i| l.map_op(i, $crate::lower::number::Sign::$sign, hornito_ir::Op::$op) };
+    (signed, $($rest:tt)*) => { each!(@ Signed, $($rest)*) };
+    (@ $sign:ident, $op:ident) => {
+        |l, i| l.map_op(i, $crate::lower::number::Sign::$sign, hornito_ir::Op::$op)
+    };
     (@ $sign:ident, |$b:ident, $($operand:ident),+| $body:expr) => {
         |l, i| l.map(i, $crate::lower::number::Sign::$sign, |$b, [$($operand),+]| $body)
     };

@@ -2,7 +2,7 @@
 
 use hornito_ir::Values;
 
-use super::pointer::Place;
+use super::pointer::Provenance;
 
 /// What a SPIR-V id stands for.
 #[derive(Clone, Debug, Default)]
@@ -10,7 +10,7 @@ pub(super) struct Object {
     /// Its scalars, in the order of its type's members.
     pub scalars: Values,
     /// For a pointer, what is known of its target beyond its type.
-    pub place: Place,
+    pub provenance: Provenance,
 }
 
 /// Objects by the number of the instruction that defines them. An instruction that defines none, or

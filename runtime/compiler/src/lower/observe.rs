@@ -1,40 +1,19 @@
 //! What only lowering can tell an observer: where each SPIR-V instruction starts, and what each id
-//! holds. Also the start and end of a function that is run as a wave.
+//! holds.
 
 use std::sync::Arc;
 
+use hornito_base::Result;
 use hornito_base::options::{Detail, ShaderOptions};
-use hornito_base::{Error, Result, limits};
-use hornito_ir::{Context, Function, Hook, SiteId, Values};
-use hornito_spirv::scalar::{Scalar, ScalarType};
+use hornito_ir::{Context, Function, Hook, SiteId};
+
 use hornito_spirv::{Id, Instruction, InstructionSet, Module, Op};
 use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashMap;
 
 use super::interface::Interface;
-use super::types::{Layout, MatrixLayout, Placed, Shape, Types};
+use super::types::{Layout, MatrixLayout, Placed, Types};
 use super::{Lowering, Object, Step, Traffic};
-
-/// Any function of a module, to be run by one subgroup in place of an entry point. What it returns
-/// is the [result](hornito_runtime::observe::Event::Result) of the function's own id.
-#[derive(Clone, Debug)]
-pub struct Wave {
-    /// A name from [`Module::function_names`].
-    pub function: String,
-    /// The number of invocations, from 1 to the largest of [`limits::SUBGROUP_SIZES`].
-    pub width: u32,
-    /// The scalars of all parameters, in order. A pointer stands for what it points to.
-    pub arguments: Vec<String>,
-}
-
-impl Wave {
-    /// The size of the subgroup whose first lanes the wave takes.
-    pub fn subgroup_size(&self) -> Option<u32> {
-        limits::SUBGROUP_SIZES
-            .into_iter()
-            .find(|&size| (1..=size).contains(&self.width))
-    }
-}
 
 /// What lowering notes as it inserts hooks.
 pub(super) struct Notes {
@@ -56,6 +35,7 @@ pub struct Observed {
     pub matrices: FxHashMap<Id, MatrixLayout>,
 }
 
+/// Lowers with the hooks that an observer needs at this level of detail.
 pub fn lower_observed(
     module: &Module,
     options: &ShaderOptions,
@@ -70,10 +50,18 @@ pub fn lower_observed(
         blocks: 0,
     });
     lowering.entry_point(interface)?;
-    let (mut constants, mut matrices) = (FxHashMap::default(), FxHashMap::default());
-    for (number, Object { scalars, place }) in std::mem::take(&mut lowering.objects).iter() {
+    let mut constants = FxHashMap::default();
+    let mut matrices = FxHashMap::default();
+    for (
+        number,
+        Object {
+            scalars,
+            provenance,
+        },
+    ) in std::mem::take(&mut lowering.objects).iter()
+    {
         let id = module.instruction(number).result;
-        matrices.extend(place.matrix.map(|matrix| (id, matrix)));
+        matrices.extend(provenance.matrix.map(|matrix| (id, matrix)));
         let b = &mut lowering.b;
         if module.is_global(module.definition(id)?)
             && scalars.iter().all(|&it| b.function.constant(it).is_some())
@@ -187,9 +175,9 @@ impl Lowering<'_> {
             (Op::ReturnValue, None) => self.note_value(step.function, i.operand(0))?,
             _ => {}
         }
-        self.notes
-            .iter_mut()
-            .for_each(|notes| notes.steps.push(step.clone()));
+        if let Some(notes) = &mut self.notes {
+            notes.steps.push(step);
+        }
         Ok(())
     }
 
@@ -224,30 +212,35 @@ impl Lowering<'_> {
             Ok(leaves.iter().map(|leaf| u64::from(leaf.size)).sum())
         };
         let operand_type = |operand: usize| self.type_of(i.operand(operand));
-        let pointer = |operand: usize| self.types.pointer(operand_type(operand)?);
+        let class = |operand: usize| self.types.class(operand_type(operand)?);
+        let pointee = |operand: usize| self.types.pointee(operand_type(operand)?);
         let mut traffic = Traffic::default();
-        let mut add = |class: StorageClass, writes: bool, bytes: u64| match class {
-            StorageClass::Workgroup => traffic.shared[usize::from(writes)] += bytes,
+        let mut add = |class: StorageClass, direction: usize, bytes: u64| match class {
+            StorageClass::Workgroup => traffic.shared[direction] += bytes,
             StorageClass::Uniform
             | StorageClass::StorageBuffer
             | StorageClass::PhysicalStorageBuffer
-            | StorageClass::Image => traffic.device[usize::from(writes)] += bytes,
+            | StorageClass::Image => traffic.device[direction] += bytes,
             _ => {}
         };
         match i.op {
             Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR => {
-                add(pointer(0)?.0, false, bytes(i.result_type)?)
+                add(class(0)?, Traffic::READ, bytes(i.result_type)?)
             }
             Op::Store | Op::CooperativeMatrixStoreKHR => {
-                add(pointer(0)?.0, true, bytes(operand_type(1)?)?)
+                add(class(0)?, Traffic::WRITTEN, bytes(operand_type(1)?)?)
             }
-            Op::AtomicStore => add(pointer(0)?.0, true, bytes(operand_type(3)?)?),
+            Op::AtomicStore => add(class(0)?, Traffic::WRITTEN, bytes(operand_type(3)?)?),
             Op::CopyMemory => {
-                let size = bytes(pointer(0)?.1).or_else(|_| bytes(pointer(1)?.1))?;
-                add(pointer(0)?.0, true, size);
-                add(pointer(1)?.0, false, size);
+                let size = bytes(pointee(0)?).or_else(|_| bytes(pointee(1)?))?;
+                add(class(0)?, Traffic::WRITTEN, size);
+                add(class(1)?, Traffic::READ, size);
             }
-            Op::ImageWrite => add(StorageClass::Image, true, bytes(operand_type(2)?)?),
+            Op::ImageWrite => add(
+                StorageClass::Image,
+                Traffic::WRITTEN,
+                bytes(operand_type(2)?)?,
+            ),
             Op::ImageRead
             | Op::ImageFetch
             | Op::ImageGather
@@ -256,85 +249,18 @@ impl Lowering<'_> {
             | Op::ImageSampleDrefExplicitLod
             | Op::ImageSampleProjExplicitLod
             | Op::ImageSampleProjDrefExplicitLod => {
-                add(StorageClass::Image, false, bytes(i.result_type)?)
+                add(StorageClass::Image, Traffic::READ, bytes(i.result_type)?)
             }
             // Of the instructions in that file, only atomics have both a result and a pointer.
             op if super::atomic::handler(op).is_some() => {
-                let (class, size) = (pointer(0)?.0, bytes(i.result_type)?);
-                add(class, false, size);
-                add(class, true, size);
+                let class = class(0)?;
+                let size = bytes(i.result_type)?;
+                add(class, Traffic::READ, size);
+                add(class, Traffic::WRITTEN, size);
             }
             _ => {}
         }
         Ok(traffic)
-    }
-
-    /// The type of each scalar in `ty`, if it is made of nothing but numbers and booleans.
-    fn numbers_in(&self, ty: Id) -> Option<Vec<ScalarType>> {
-        // Counting the parts refuses a type that has too many.
-        let (mut scalars, mut stack) = (
-            Vec::with_capacity(self.types.parts(ty).ok()? as usize),
-            vec![ty],
-        );
-        while let Some(ty) = stack.pop() {
-            let whole = self.types.get(ty).ok()?;
-            match &whole.shape {
-                _ if whole.scalars == 0 => {}
-                Shape::Scalar(_) => scalars.push(ScalarType::of(self.module, ty)?),
-                &Shape::Sequence {
-                    element, length, ..
-                } => stack.extend((0..length).map(|_| element)),
-                Shape::Struct(members) => {
-                    stack.extend(members.iter().rev().map(|member| member.ty))
-                }
-                _ => return None,
-            }
-        }
-        Some(scalars)
-    }
-
-    /// Gives the parameters of a wave's function their values.
-    pub(super) fn pass_arguments(&mut self, interface: &Interface) -> Result<()> {
-        let Some(wave) = &interface.wave else {
-            return Ok(());
-        };
-        let (module, mut arguments) = (self.module, wave.arguments.iter());
-        let refusal = |problem: String| Error::Arguments(format!("{}: {problem}", wave.function));
-        for &id in &module.function(interface.function)?.parameters {
-            let (parameter, name) = (module.definition(id)?, module.name(id));
-            let pointee = self.types.pointer(parameter.result_type).ok();
-            let ty = pointee
-                .filter(|it| it.0 == StorageClass::Function)
-                .map_or(parameter.result_type, |it| it.1);
-            let parts = self
-                .numbers_in(ty)
-                .ok_or_else(|| refusal(format!("the parameter {name} is not made of numbers")))?;
-            let mut scalars = Values::new();
-            for (part, ir_type) in parts.into_iter().zip(self.scalar_types(ty)?) {
-                let text = arguments
-                    .next()
-                    .ok_or_else(|| refusal(format!("too few arguments to fill {name}")))?;
-                let value = Scalar::parse_as(part, text);
-                let value = value.ok_or_else(|| {
-                    refusal(format!("{text:?} does not fit the parameter {name}"))
-                })?;
-                scalars.push(match part == ScalarType::Bool {
-                    true => self.b.boolean(value.bits() != 0),
-                    false => self.b.constant(ir_type, value.bits()),
-                });
-            }
-            if pointee.is_some() {
-                let variable = self.new_local(id, ty)?;
-                self.store(&variable, &scalars)?;
-                scalars = Values::from_slice(&[variable.key, variable.offset]);
-            }
-            self.define(parameter, scalars)?;
-        }
-        arguments.next().map_or(Ok(()), |extra| {
-            Err(refusal(format!(
-                "no parameter is left for the argument {extra}"
-            )))
-        })
     }
 }
 

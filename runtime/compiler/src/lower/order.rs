@@ -18,18 +18,29 @@ pub(super) struct Order {
     pub positions: FxHashMap<Id, usize>,
     /// For each position that is a loop's header, the last position from which an edge leads back
     /// to it.
-    pub(crate) loop_ends: Vec<Option<usize>>,
-    pub(crate) phis: Phis,
+    pub loop_ends: Vec<Option<usize>>,
+    pub phis: Phis,
 }
 
-/// For the labels at the two ends of an edge, the number of each phi that it sets, and the value.
-type Phis = FxHashMap<[Id; 2], Vec<(u32, Id)>>;
+/// For the labels at the two ends of an edge, what it gives to phis.
+type Phis = FxHashMap<[Id; 2], Vec<Incoming>>;
+
+pub(super) struct Incoming {
+    /// The number of the `OpPhi`.
+    pub phi: u32,
+    pub value: Id,
+}
+
+/// A case of an `OpSwitch`.
+pub(super) struct Case {
+    pub literal: u64,
+    pub target: Id,
+}
 
 type Targets = SmallVec<[usize; 2]>;
 
 impl Lowering<'_> {
-    /// The cases of an `OpSwitch`, as their literals and labels.
-    pub(super) fn cases(&self, switch: Instruction<'_>) -> Result<Vec<(u64, Id)>> {
+    pub(super) fn cases(&self, switch: Instruction<'_>) -> Result<Vec<Case>> {
         let number = self.number_of(switch.operand(0))?;
         let cases = switch
             .operands_from(2)
@@ -37,7 +48,10 @@ impl Lowering<'_> {
         let literal =
             |words: &[u32]| (u64::from(words[1]) << 32 | u64::from(words[0])) & number.ones();
         Ok(cases
-            .map(|words| (literal(words), words[words.len() - 1]))
+            .map(|words| Case {
+                literal: literal(words),
+                target: words[words.len() - 1],
+            })
             .collect())
     }
 
@@ -48,7 +62,7 @@ impl Lowering<'_> {
             Op::Switch => self
                 .cases(terminator)?
                 .iter()
-                .map(|case| case.1)
+                .map(|case| case.target)
                 .chain([terminator.operand(1)])
                 .collect(),
             _ => SmallVec::new(),
@@ -70,11 +84,11 @@ impl Lowering<'_> {
             };
             labels.iter().map(number).collect()
         };
-        let (mut successors, mut merges) = (Vec::new(), Vec::new());
+        let mut successors = Vec::new();
+        let mut merges = Vec::new();
         for block in &function.blocks {
-            successors.push(resolve(
-                &self.successors(self.module.instruction(block.end - 1))?,
-            )?);
+            let terminator = module.instruction(block.end - 1);
+            successors.push(resolve(&self.successors(terminator)?)?);
             let mut body = block
                 .clone()
                 .rev()
@@ -113,18 +127,24 @@ impl Lowering<'_> {
     }
 
     fn phis(&self, function: &Function) -> Result<Phis> {
-        let (mut phis, mut target, mut is_leading) = (Phis::default(), 0, false);
+        let mut phis = Phis::default();
+        let mut target = 0;
+        let mut is_leading = false;
         for i in self.module.body(function) {
             match i.op {
-                Op::Label => (target, is_leading) = (i.result, true),
+                Op::Label => {
+                    target = i.result;
+                    is_leading = true;
+                }
                 Op::Phi if !is_leading => {
                     return Err(self.locate(invalid!("the phi does not start its block"), i));
                 }
                 Op::Phi => {
                     for &[value, source] in i.operands.as_chunks().0 {
-                        phis.entry([source, target])
-                            .or_default()
-                            .push((i.number, value));
+                        phis.entry([source, target]).or_default().push(Incoming {
+                            phi: i.number,
+                            value,
+                        });
                     }
                 }
                 Op::Line | Op::NoLine | Op::ExtInst => {}
@@ -146,9 +166,11 @@ impl Lowering<'_> {
             .iter()
             .rposition(|&block| block == header)
             .unwrap_or(0);
-        let (blocks, mut is_inside, mut size) =
-            (&mut blocks[start..], FxHashSet::from_iter([header]), 0);
-        while std::mem::replace(&mut size, is_inside.len()) < size {
+        let blocks = &mut blocks[start..];
+        let mut is_inside = FxHashSet::from_iter([header]);
+        let mut size = 0;
+        while size < is_inside.len() {
+            size = is_inside.len();
             for &block in blocks.iter().rev() {
                 self.spend(1 + successors[block].len() as u64)?;
                 if successors[block]
@@ -171,7 +193,8 @@ impl Lowering<'_> {
 fn reverse_postorder(successors: &[Targets], merges: &[Targets]) -> Vec<usize> {
     let targets = |block: usize| merges[block].iter().chain(successors[block].iter().rev());
     let mut seen = vec![false; successors.len()];
-    let (mut stack, mut order) = (vec![(0, targets(0))], Vec::new());
+    let mut stack = vec![(0, targets(0))];
+    let mut order = Vec::new();
     seen[0] = true;
     while let Some((block, remaining)) = stack.last_mut() {
         match remaining.next() {
@@ -187,15 +210,18 @@ fn reverse_postorder(successors: &[Targets], merges: &[Targets]) -> Vec<usize> {
     order
 }
 
+/// See [`Order::loop_ends`].
 fn loop_ends(blocks: &[usize], successors: &[Targets]) -> Vec<Option<usize>> {
     let mut positions = vec![None; successors.len()];
     let mut ends = vec![None; blocks.len()];
     for (position, &block) in blocks.iter().enumerate() {
         positions[block] = Some(position);
-        successors[block]
-            .iter()
-            .filter_map(|&target| positions[target])
-            .for_each(|header: usize| ends[header] = Some(position));
+        for &target in &successors[block] {
+            // A target that already has a position is the header of a loop.
+            if let Some(header) = positions[target] {
+                ends[header] = Some(position);
+            }
+        }
     }
     ends
 }

@@ -30,11 +30,9 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ArrayLength => |l, i| l.array_length(i, None),
         Op::UntypedArrayLengthKHR => |l, i| l.array_length(i.skip(1), Some(i.operand(0))),
         Op::PtrEqual | Op::PtrNotEqual => |l, i| {
-            let (p, q, b) = (
-                l.unguarded_pointer(i.operand(0))?,
-                l.unguarded_pointer(i.operand(1))?,
-                &mut l.b,
-            );
+            let p = l.unguarded_pointer(i.operand(0))?;
+            let q = l.unguarded_pointer(i.operand(1))?;
+            let b = &mut l.b;
             let equal = match p.address.zip(q.address) {
                 Some((first, second)) => build!(b, IEqual(first, second)),
                 None => build!(
@@ -53,10 +51,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define_numbers(i, [result])
         },
         Op::PtrDiff => |l, i| {
-            let (p, q) = (
-                l.unguarded_pointer(i.operand(0))?,
-                l.unguarded_pointer(i.operand(1))?,
-            );
+            let p = l.unguarded_pointer(i.operand(0))?;
+            let q = l.unguarded_pointer(i.operand(1))?;
             let stride = if p.is_untyped() {
                 1
             } else {
@@ -73,7 +69,7 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
 /// What is known of a pointer's target from the variable and the members that it was reached
 /// through.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Place {
+pub(super) struct Provenance {
     pub matrix: Option<MatrixLayout>,
     /// The target is an array of descriptors, so an index changes the key.
     pub is_descriptor_array: bool,
@@ -91,7 +87,7 @@ pub(super) struct Pointer {
     pub offset: Value,
     pub address: Option<Value>,
     pub target: Placed,
-    pub place: Place,
+    pub provenance: Provenance,
 }
 
 /// A signed index as a word. One that needs more bits becomes the nearest that does not, and so is
@@ -217,10 +213,15 @@ impl Lowering<'_> {
     /// [`Guard`].
     pub(super) fn unguarded_pointer(&mut self, id: Id) -> Result<Pointer> {
         let (class, ty) = self.types.pointer(self.type_of(id)?)?;
-        let Object { scalars, place } = self.object(id)?;
-        let (key, offset, address, place) =
-            (scalars[0], scalars[1], scalars.get(2).copied(), *place);
-        let space = space_of(class, place.is_uniform);
+        let Object {
+            scalars,
+            provenance,
+        } = self.object(id)?;
+        let key = scalars[0];
+        let offset = scalars[1];
+        let address = scalars.get(2).copied();
+        let provenance = *provenance;
+        let space = space_of(class, provenance.is_uniform);
         if space.is_none() && class != StorageClass::UniformConstant {
             return Err(unsupported!("the storage class {class:?}"));
         }
@@ -237,9 +238,9 @@ impl Lowering<'_> {
             target: Placed {
                 ty,
                 layout,
-                matrix: place.matrix,
+                matrix: provenance.matrix,
             },
-            place,
+            provenance,
         })
     }
 
@@ -311,9 +312,9 @@ impl Lowering<'_> {
             i,
             Object {
                 scalars,
-                place: Place {
+                provenance: Provenance {
                     matrix: pointer.target.matrix,
-                    ..pointer.place
+                    ..pointer.provenance
                 },
             },
         )
@@ -330,36 +331,44 @@ impl Lowering<'_> {
         }
     }
 
+    /// Moves `pointer` to the member or the element that `index` picks.
     fn descend(&mut self, pointer: &mut Pointer, index: Id) -> Result<()> {
         let whole = pointer.target;
         let Shape::Sequence { length, .. } = self.types.get(whole.ty)?.shape else {
             let member = self.constant(index)?;
-            let offset;
-            (pointer.target, offset) = self.types.member(whole, member)?;
+            let (target, offset) = self.types.member(whole, member)?;
+            pointer.target = target;
             let has = |decoration| {
                 self.module
                     .member_decoration(whole.ty, member as u32, decoration)
                     .is_some()
             };
-            pointer.place.is_volatile |= has(Decoration::Volatile) || has(Decoration::Coherent);
+            pointer.provenance.is_volatile |=
+                has(Decoration::Volatile) || has(Decoration::Coherent);
             let one = self.b.word(1);
             pointer.advance(&mut self.b, one, offset);
             return Ok(());
         };
-        let (index, stride) = (self.index(index)?, self.types.element(whole)?);
-        pointer.target = stride.0;
-        if std::mem::take(&mut pointer.place.is_descriptor_array) {
+        let index = self.index(index)?;
+        let (element, stride) = self.types.element(whole)?;
+        pointer.target = element;
+        if std::mem::take(&mut pointer.provenance.is_descriptor_array) {
             self.select_descriptor(pointer, index);
         } else {
             self.note_bound(index, length);
-            pointer.advance(&mut self.b, index, stride.1);
+            pointer.advance(&mut self.b, index, stride);
         }
         Ok(())
     }
 
+    /// Moves `pointer` by `index` descriptors. The last element stands for all beyond it, so the
+    /// key never reaches another binding.
     fn select_descriptor(&mut self, pointer: &mut Pointer, index: Value) {
-        let (b, last) = (&mut self.b, (1 << ELEMENT_BITS) - 1);
-        let (key, index, last) = (pointer.key, saturated_index(b, index), b.word(last));
+        let b = &mut self.b;
+        let last = (1 << ELEMENT_BITS) - 1;
+        let key = pointer.key;
+        let index = saturated_index(b, index);
+        let last = b.word(last);
         let element = build!(b, And(key, last));
         pointer.key = build!(
             b,
@@ -375,7 +384,8 @@ impl Lowering<'_> {
             ));
         }
         let (array, start) = self.types.member(pointer.target, i.operand(1).into())?;
-        let (stride, b) = (self.types.element(array)?.1, &mut self.b);
+        let (_, stride) = self.types.element(array)?;
+        let b = &mut self.b;
         let size = b.emit(Kind::BufferSize, Ty::Word, &[pointer.key]);
         let start = build!(b, IAdd({ pointer.offset }, { b.word(start as u32) }));
         let length = build!(

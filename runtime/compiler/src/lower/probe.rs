@@ -2,7 +2,7 @@
 //! `DebugPrintf`.
 //!
 //! `integers`, `floats` and `subgroups` say when an instruction's result is undefined.
-//! `check/undefined.rs` has the words for each such case.
+//! The checker has the words for each such case.
 
 mod alignment;
 mod floats;
@@ -111,10 +111,10 @@ impl Lowering<'_> {
             return Ok(());
         }
         // Either may be a pointer.
-        let (Ok(from), Ok(to)) = (
-            self.number_of(i.operand(0)),
-            self.types.number(i.result_type),
-        ) else {
+        let Ok(from) = self.number_of(i.operand(0)) else {
+            return Ok(());
+        };
+        let Ok(to) = self.types.number(i.result_type) else {
             return Ok(());
         };
         if from.bits() >= to.bits().min(32) {
@@ -124,7 +124,7 @@ impl Lowering<'_> {
         let fields: Values = self
             .scalars(i.operand(0))?
             .into_iter()
-            .map(|it| narrow.narrow(&mut self.b, it))
+            .map(|field| narrow.narrow(&mut self.b, field))
             .collect();
         if i.op == Op::UConvert {
             return self.define_integers(i, Sign::Unsigned, &fields);

@@ -8,8 +8,7 @@ use hornito_spirv::SourceLine;
 /// A SPIR-V instruction that does something. A function has its steps once for each call of it.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// Its position in [`Outline::steps`](hornito_runtime::observe::Outline::steps). Only a loop
-    /// leads from a step to an earlier one.
+    /// Its position among the shader's steps. Only a loop leads from a step to an earlier one.
     pub number: u32,
     /// The number of its block: a run of steps that ends at a branch or a call.
     pub block: u32,
@@ -28,17 +27,24 @@ pub struct Step {
     pub traffic: Traffic,
 }
 
-/// Bytes read and written.
+/// The bytes that one invocation moves in a step. Each field holds those read, then those written.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traffic {
     pub device: [u64; 2],
     pub shared: [u64; 2],
 }
 
+impl Traffic {
+    pub(super) const READ: usize = 0;
+    pub(super) const WRITTEN: usize = 1;
+}
+
 impl Step {
     /// The file and the line that it was compiled from. Assembly that names no lines is its own
     /// source.
     pub fn line(&self) -> Option<(&str, u32)> {
-        self.line.as_deref().map(|it| (it.file.as_str(), it.line))
+        self.line
+            .as_deref()
+            .map(|source| (source.file.as_str(), source.line))
     }
 }

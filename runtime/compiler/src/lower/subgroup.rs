@@ -12,6 +12,9 @@ use super::builtin::{everyone, local_index};
 use super::number::{Number, Sign, reduce};
 use super::{Handler, Lowering};
 
+/// The bits of an invocation's id that its quad shares, in the largest subgroup.
+const QUAD_START: u32 = 0x7c;
+
 pub(super) fn handler(op: Op) -> Option<Handler> {
     use Sign::{Signed, Unsigned};
     Some(match op {
@@ -51,18 +54,17 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         }
         Op::GroupNonUniformQuadBroadcast => |l, i| {
             l.shuffle(i, |b, id, index| {
-                build!(b, Or(And(id, 0x7c), And(index, 3)))
+                build!(b, Or(And(id, { b.word(QUAD_START) }), And(index, 3)))
             })
         },
         Op::GroupNonUniformQuadSwap => {
             |l, i| l.shuffle(i, |b, id, direction| build!(b, Xor(id, IAdd(direction, 1))))
         }
         Op::GroupNonUniformRotateKHR => |l, i| {
-            let (delta, size) = (
-                l.word(i.operand(2), Unsigned)?,
-                l.cluster_size(i.operands.get(3))?,
-            );
-            let (id, within) = (invocation_id(&mut l.b), l.b.word(size - 1));
+            let delta = l.word(i.operand(2), Unsigned)?;
+            let size = l.cluster_size(i.operands.get(3))?;
+            let id = invocation_id(&mut l.b);
+            let within = l.b.word(size - 1);
             let source = build!(l.b, Xor(id, And(Xor(IAdd(id, delta), id), within)));
             l.define_shuffle(i, source)
         },
@@ -179,7 +181,8 @@ fn shuffle(b: &mut Builder, value: Value, source: Value) -> Value {
         if b.ty(value) != Ty::Long {
             return moved(b, value);
         }
-        let (low, high) = (build!(b, Low(value)), build!(b, High(value)));
+        let low = build!(b, Low(value));
+        let high = build!(b, High(value));
         build!(b, Pack({ moved(b, low) }, { moved(b, high) }))
     })
 }
@@ -234,10 +237,8 @@ impl Lowering<'_> {
         i: Instruction<'_>,
         source: fn(&mut Builder, Value, Value) -> Value,
     ) -> Result<()> {
-        let (operand, id) = (
-            self.word(i.operand(2), Sign::Unsigned)?,
-            invocation_id(&mut self.b),
-        );
+        let operand = self.word(i.operand(2), Sign::Unsigned)?;
+        let id = invocation_id(&mut self.b);
         let source = source(&mut self.b, id, operand);
         self.define_shuffle(i, source)
     }
@@ -252,7 +253,8 @@ impl Lowering<'_> {
     }
 
     fn ballot_bit(&mut self, i: Instruction<'_>, index: Value) -> Result<()> {
-        let ([w, x, y, z], b) = (self.array(i.operand(1))?, &mut self.b);
+        let [w, x, y, z] = self.array(i.operand(1))?;
+        let b = &mut self.b;
         let word = build!(
             b,
             Select(
@@ -266,7 +268,8 @@ impl Lowering<'_> {
     }
 
     fn ballot_count(&mut self, i: Instruction<'_>) -> Result<()> {
-        let (words, b) = (self.array::<4>(i.operand(2))?, &mut self.b);
+        let words = self.array::<4>(i.operand(2))?;
+        let b = &mut self.b;
         let counted = match GroupOperation::from_u32(i.operand(1)) {
             Some(GroupOperation::Reduce) => b.word(b.function.context.subgroup_width()),
             Some(GroupOperation::InclusiveScan) => build!(b, IAdd({ invocation_id(b) }, 1)),
@@ -285,7 +288,8 @@ impl Lowering<'_> {
 
     /// `find` gives -1 for an empty word, which `choose` never prefers.
     fn ballot_find(&mut self, i: Instruction<'_>, find: ir::Op, choose: ir::Op) -> Result<()> {
-        let (words, b) = (self.array::<4>(i.operand(1))?, &mut self.b);
+        let words = self.array::<4>(i.operand(1))?;
+        let b = &mut self.b;
         let position = |(word, at): (Value, u8)| {
             let valid = build!(b, And(word, { everyone(b, at) }));
             build!(

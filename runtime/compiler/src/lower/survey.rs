@@ -71,10 +71,26 @@ fn is_accepted(capability: Capability) -> bool {
     )
 }
 
+/// A function, with the number of times that it is inlined.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Inlined {
+    pub function: Id,
+    pub copies: u64,
+}
+
+/// A function whose own instructions have been checked.
+struct Scanned {
+    function: Id,
+    instructions: u64,
+    /// The function that each of its calls is to.
+    callees: Vec<Id>,
+    /// How many of those the walk has followed.
+    followed: usize,
+}
+
 /// What a function and its callees use.
 pub(super) struct Reach {
-    /// Each with the number of times that it is inlined.
-    pub functions: Vec<(Id, u64)>,
+    pub functions: Vec<Inlined>,
     /// The global variables, in order of their ids.
     pub variables: Vec<Id>,
 }
@@ -83,17 +99,15 @@ pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
     let mut variables = FxHashSet::default();
     // Whether each function's callees have all been walked.
     let mut is_done = FxHashMap::from_iter([(entry, false)]);
-    let (mut stack, mut postorder) = (
-        vec![(entry, scan(module, entry, &mut variables)?, 0)],
-        Vec::new(),
-    );
-    while let Some((function, (_, callees), next)) = stack.last_mut() {
-        let Some(&callee) = callees.get(*next) else {
-            is_done.insert(*function, true);
+    let mut stack = vec![scan(module, entry, &mut variables)?];
+    let mut postorder = Vec::new();
+    while let Some(caller) = stack.last_mut() {
+        let Some(&callee) = caller.callees.get(caller.followed) else {
+            is_done.insert(caller.function, true);
             postorder.extend(stack.pop());
             continue;
         };
-        *next += 1;
+        caller.followed += 1;
         match is_done.get(&callee) {
             Some(true) => {}
             Some(false) => {
@@ -104,24 +118,34 @@ pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
             }
             None => {
                 is_done.insert(callee, false);
-                stack.push((callee, scan(module, callee, &mut variables)?, 0));
+                stack.push(scan(module, callee, &mut variables)?);
             }
         }
     }
-    let (mut copies, mut total, mut functions) =
-        (FxHashMap::from_iter([(entry, 1u64)]), 0u64, Vec::new());
-    for (function, (size, callees), _) in postorder.into_iter().rev() {
+    let mut copies = FxHashMap::from_iter([(entry, 1u64)]);
+    let mut total = 0u64;
+    let mut functions = Vec::new();
+    for Scanned {
+        function,
+        instructions,
+        callees,
+        ..
+    } in postorder.into_iter().rev()
+    {
         let count = copies[&function];
-        total = total.saturating_add(size.saturating_mul(count));
+        total = total.saturating_add(instructions.saturating_mul(count));
         within(
             "the number of instructions after inlining",
             total,
             INLINED_INSTRUCTIONS,
         )?;
-        callees
-            .into_iter()
-            .for_each(|callee| *copies.entry(callee).or_default() += count);
-        functions.push((function, count));
+        for callee in callees {
+            *copies.entry(callee).or_default() += count;
+        }
+        functions.push(Inlined {
+            function,
+            copies: count,
+        });
     }
     let mut variables: Vec<Id> = variables.into_iter().collect();
     variables.sort_unstable();
@@ -131,9 +155,10 @@ pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
     })
 }
 
-/// Checks one function's instructions. Gives their number and the function that each call is to.
-fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<(u64, Vec<Id>)> {
-    let (mut size, mut callees) = (0, Vec::new());
+/// Checks one function's instructions, and adds the global variables that it names to `variables`.
+fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<Scanned> {
+    let mut instructions = 0;
+    let mut callees = Vec::new();
     let is_variable = |it: Instruction<'_>| {
         matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it)
     };
@@ -141,7 +166,7 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
         if !is_control(instruction.op) {
             super::handler(module, instruction)?;
         }
-        size += 1;
+        instructions += 1;
         match instruction.op {
             Op::FunctionCall => callees.push(instruction.operand(0)),
             Op::ExtInst
@@ -157,5 +182,10 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
                 .filter(|&id| module.definition(id).is_ok_and(is_variable)),
         );
     }
-    Ok((size, callees))
+    Ok(Scanned {
+        function,
+        instructions,
+        callees,
+        followed: 0,
+    })
 }

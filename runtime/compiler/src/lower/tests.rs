@@ -22,7 +22,8 @@ const SHADER: &str = "
     }";
 
 fn lower(bytes: &[u8]) -> Result<(), Error> {
-    let (module, options) = (Module::parse(bytes)?, ShaderOptions::default());
+    let module = Module::parse(bytes)?;
+    let options = ShaderOptions::default();
     super::lower(&module, &options, &super::interface(&module, &options)?).map(|_| ())
 }
 

@@ -17,7 +17,7 @@ pub struct Trail<'m> {
 
 /// What a pointer points to, in the terms of the source.
 #[derive(Debug, Default)]
-pub struct Path {
+pub struct SourcePath {
     /// Such as `tile` or `lights.items[].colour`.
     pub name: String,
     pub class: Option<StorageClass>,
@@ -40,10 +40,8 @@ pub(crate) fn is_chain(op: Op) -> bool {
 impl<'m> Trail<'m> {
     /// The trail of operand `operand` of the instruction at `site`.
     pub fn new(module: &'m Module, sites: &[Site], site: Site, operand: usize) -> Self {
-        let (mut id, mut caller) = (
-            module.instruction(site.instruction).operand(operand),
-            site.caller,
-        );
+        let mut id = module.instruction(site.instruction).operand(operand);
+        let mut caller = site.caller;
         let mut steps = Vec::new();
         for _ in 0..LONGEST {
             let Ok(step) = module.definition(id) else {
@@ -58,7 +56,8 @@ impl<'m> Trail<'m> {
                 else {
                     break;
                 };
-                (id, caller) = (instruction.operand(1 + position), call.caller);
+                id = instruction.operand(1 + position);
+                caller = call.caller;
                 continue;
             }
             steps.push((step, caller));
@@ -88,15 +87,16 @@ impl<'m> Trail<'m> {
             && !self.has(Op::InBoundsPtrAccessChain)
     }
 
-    pub fn path(&self) -> Option<Path> {
-        let (module, (root, _)) = (self.module, *self.steps.first()?);
+    pub fn path(&self) -> Option<SourcePath> {
+        let module = self.module;
+        let (root, _) = *self.steps.first()?;
         let pointer = module
             .definition(root.result_type)
             .ok()
             .filter(|it| it.op == Op::TypePointer)?;
         let mut ty = module.definition(pointer.operand(1)).ok()?;
         let binding = module.decoration(root.result, Decoration::Binding);
-        let mut path = Path {
+        let mut path = SourcePath {
             name: module.given_name(root.result).unwrap_or_default(),
             class: StorageClass::from_u32(pointer.operand(0)),
             binding: binding.map(|it| {
@@ -112,7 +112,8 @@ impl<'m> Trail<'m> {
             is_coherent: module.has(root.result, Decoration::Coherent),
             is_restrict: module.has(root.result, Decoration::Restrict),
         };
-        let (mut start, mut arrays) = (0, 0);
+        let mut start = 0;
+        let mut arrays = 0;
         let chains = self
             .steps
             .iter()
@@ -168,7 +169,7 @@ impl<'m> Trail<'m> {
     }
 }
 
-impl Path {
+impl SourcePath {
     fn name_after(&mut self, root: Id) {
         if self.name.is_empty() {
             self.name = format!("%{root}");

@@ -26,8 +26,7 @@ pub struct Type {
     pub scalars: u64,
     /// The scalar type of a scalar, vector or matrix.
     pub number: Option<Number>,
-    /// Bytes in each [`Layout`].
-    sizes: [u64; 2],
+    sizes: Bytes,
     alignment: u64,
     /// How many composites lie around its innermost scalar.
     depth: u64,
@@ -73,7 +72,7 @@ pub enum Sequence {
 pub struct Member {
     pub ty: Id,
     pub(crate) first_scalar: u64,
-    offsets: [u64; 2],
+    offsets: Bytes,
     matrix: Option<MatrixLayout>,
 }
 
@@ -90,6 +89,29 @@ pub enum Layout {
     Declared,
     /// For an invocation's own memory: every scalar takes one or two whole words.
     Words,
+}
+
+/// A size or an offset, in each [`Layout`].
+#[derive(Clone, Copy, Debug)]
+struct Bytes {
+    declared: u64,
+    words: u64,
+}
+
+impl Bytes {
+    fn both(bytes: u64) -> Self {
+        Self {
+            declared: bytes,
+            words: bytes,
+        }
+    }
+
+    fn under(self, layout: Layout) -> u64 {
+        match layout {
+            Layout::Declared => self.declared,
+            Layout::Words => self.words,
+        }
+    }
 }
 
 /// A type as it lies at some place in memory.
@@ -110,6 +132,7 @@ pub struct Leaf {
     pub is_address: bool,
 }
 
+/// The types of a module that a compute shader can use, by their ids.
 #[derive(Default)]
 pub struct Types(FxHashMap<Id, Type>);
 
@@ -133,6 +156,16 @@ impl Types {
         }
     }
 
+    /// The storage class of a pointer type.
+    pub(super) fn class(&self, id: Id) -> Result<StorageClass> {
+        self.pointer(id).map(|(class, _)| class)
+    }
+
+    /// The type that a pointer type points to.
+    pub(super) fn pointee(&self, id: Id) -> Result<Id> {
+        self.pointer(id).map(|(_, pointee)| pointee)
+    }
+
     /// The element type and length of a vector, matrix or array.
     pub fn sequence(&self, id: Id) -> Result<(Id, u32)> {
         match self.get(id)?.shape {
@@ -144,7 +177,7 @@ impl Types {
     }
 
     pub fn size(&self, id: Id, layout: Layout) -> Result<u64> {
-        Ok(self.get(id)?.sizes[layout as usize])
+        Ok(self.get(id)?.sizes.under(layout))
     }
 
     pub fn alignment(&self, id: Id) -> Result<u64> {
@@ -182,7 +215,7 @@ impl Types {
                 matrix: member.matrix,
                 ..whole
             },
-            member.offsets[whole.layout as usize],
+            member.offsets.under(whole.layout),
         ))
     }
 
@@ -199,23 +232,12 @@ impl Types {
         };
         let stride = match (whole.layout, kind, whole.matrix) {
             (Layout::Words, ..) => self.size(element, Layout::Words)?,
-            (
-                _,
-                Sequence::Matrix,
-                Some(MatrixLayout {
-                    row_major: true, ..
-                }),
-            ) => self.number(element)?.bytes().into(),
-            (_, Sequence::Matrix, Some(matrix))
-            | (
-                _,
-                Sequence::Vector,
-                Some(
-                    matrix @ MatrixLayout {
-                        row_major: true, ..
-                    },
-                ),
-            ) => matrix.stride.into(),
+            // The columns of a row-major matrix are interleaved.
+            (_, Sequence::Matrix, Some(matrix)) if matrix.row_major => {
+                self.number(element)?.bytes().into()
+            }
+            (_, Sequence::Vector, Some(matrix)) if matrix.row_major => matrix.stride.into(),
+            (_, Sequence::Matrix, Some(matrix)) => matrix.stride.into(),
             _ => stride,
         };
         Ok((
@@ -302,17 +324,20 @@ impl Lowering<'_> {
     /// Records a type. Those that compute shaders cannot use are left out, so that only their use
     /// is an error.
     pub(super) fn declare_type(&mut self, i: Instruction<'_>) -> Result<()> {
-        let plain = |shape, scalars: u64, sizes: [u64; 2]| Type {
+        let plain = |shape, scalars: u64, sizes: Bytes| Type {
             shape,
             scalars,
             number: None,
             sizes,
-            alignment: sizes[0].clamp(1, 8),
+            alignment: sizes.declared.clamp(1, 8),
             depth: 0,
             parts: 1,
         };
         let scalar = |number: Number| {
-            let sizes = [number.bytes().into(), number.bytes().max(4).into()];
+            let sizes = Bytes {
+                declared: number.bytes().into(),
+                words: number.bytes().max(4).into(),
+            };
             Type {
                 number: Some(number),
                 ..plain(Shape::Scalar(number), 1, sizes)
@@ -329,11 +354,11 @@ impl Lowering<'_> {
             Ok(plain(
                 Shape::Pointer { class, pointee },
                 scalars,
-                [8, words],
+                Bytes { declared: 8, words },
             ))
         };
         let ty = match (i.op, i.operands) {
-            (Op::TypeVoid, _) => plain(Shape::Void, 0, [0; 2]),
+            (Op::TypeVoid, _) => plain(Shape::Void, 0, Bytes::both(0)),
             (Op::TypeBool, _) => scalar(Number::Bool),
             (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), ..]) => scalar(Number::Int(bits as u8)),
             (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => scalar(Number::Float(bits as u8)),
@@ -366,19 +391,17 @@ impl Lowering<'_> {
                 pointer(class, pointee)?
             }
             (Op::TypeUntypedPointerKHR, &[class]) => pointer(class, UNTYPED)?,
-            (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, [4; 2]),
-            (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, [8; 2]),
+            (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, Bytes::both(4)),
+            (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, Bytes::both(8)),
             _ => return Ok(()),
         };
         within("the nesting of a type", ty.depth, NESTING)?;
-        self.types.0.insert(
-            if i.op == Op::TypeForwardPointer {
-                i.operand(0)
-            } else {
-                i.result
-            },
-            ty,
-        );
+        let id = if i.op == Op::TypeForwardPointer {
+            i.operand(0)
+        } else {
+            i.result
+        };
+        self.types.0.insert(id, ty);
         Ok(())
     }
 
@@ -409,7 +432,7 @@ impl Lowering<'_> {
         let stride = self
             .module
             .decoration(i.result, Decoration::ArrayStride)
-            .map_or(inner.sizes[0], u64::from);
+            .map_or(inner.sizes.declared, u64::from);
         let times = |count: u64| count.saturating_mul(length.into());
         Ok(Type {
             shape: Shape::Sequence {
@@ -420,7 +443,10 @@ impl Lowering<'_> {
             },
             scalars: times(inner.scalars),
             number: inner.number.filter(|_| kind != Sequence::Array),
-            sizes: [times(stride), times(inner.sizes[1])],
+            sizes: Bytes {
+                declared: times(stride),
+                words: times(inner.sizes.words),
+            },
             alignment: inner.alignment,
             depth: inner.depth + 1,
             parts: times(inner.parts).saturating_add(1),
@@ -432,7 +458,7 @@ impl Lowering<'_> {
             shape: Shape::Void,
             scalars: 0,
             number: None,
-            sizes: [0; 2],
+            sizes: Bytes::both(0),
             alignment: 1,
             depth: 1,
             parts: 1,
@@ -444,13 +470,15 @@ impl Lowering<'_> {
                     .member_decoration(i.result, index as u32, decoration)
             };
             let inner = self.types.get(ty)?;
-            let natural = whole.sizes[0]
+            let natural = whole
+                .sizes
+                .declared
                 .checked_next_multiple_of(inner.alignment)
                 .unwrap_or(u64::MAX);
-            let offsets = [
-                decoration(Decoration::Offset).map_or(natural, u64::from),
-                whole.sizes[1],
-            ];
+            let offsets = Bytes {
+                declared: decoration(Decoration::Offset).map_or(natural, u64::from),
+                words: whole.sizes.words,
+            };
             let row_major = decoration(Decoration::RowMajor).is_some();
             let matrix = decoration(Decoration::MatrixStride)
                 .map(|stride| MatrixLayout { stride, row_major });
@@ -471,7 +499,7 @@ impl Lowering<'_> {
                             length
                         })
                 }
-                _ => inner.sizes[0],
+                _ => inner.sizes.declared,
             };
             members.push(Member {
                 ty,
@@ -481,16 +509,19 @@ impl Lowering<'_> {
             });
             whole.scalars = whole.scalars.saturating_add(inner.scalars);
             whole.parts = whole.parts.saturating_add(inner.parts);
-            whole.sizes = [
-                whole.sizes[0].max(offsets[0].saturating_add(size)),
-                offsets[1].saturating_add(inner.sizes[1]),
-            ];
-            (whole.alignment, whole.depth) = (
-                whole.alignment.max(inner.alignment),
-                whole.depth.max(inner.depth + 1),
-            );
+            whole.sizes = Bytes {
+                declared: whole
+                    .sizes
+                    .declared
+                    .max(offsets.declared.saturating_add(size)),
+                words: offsets.words.saturating_add(inner.sizes.words),
+            };
+            whole.alignment = whole.alignment.max(inner.alignment);
+            whole.depth = whole.depth.max(inner.depth + 1);
         }
-        whole.sizes[0] = whole.sizes[0]
+        whole.sizes.declared = whole
+            .sizes
+            .declared
             .checked_next_multiple_of(whole.alignment)
             .unwrap_or(u64::MAX);
         Ok(Type {

@@ -7,8 +7,8 @@ use hornito_ir::{Barrier, Kind, Ordering, Scope, Space, Ty, Values, Variable};
 use hornito_spirv::{Decoration, Id, Instruction, Module, Op};
 use rspirv::spirv::StorageClass;
 
-use super::interface::Interface;
-use super::pointer::{Place, Pointer};
+use super::interface::{Global, Interface};
+use super::pointer::{Pointer, Provenance};
 use super::types::{Layout, Placed};
 use super::{Handler, Lowering, Object};
 
@@ -16,14 +16,22 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
     (op == Op::Variable).then_some(|l, i| l.local_variable(i))
 }
 
-/// The type of what a variable holds, and its initialiser.
-pub(super) fn contents(module: &Module, variable: Instruction<'_>) -> Result<(Id, Option<Id>)> {
+/// What a variable holds.
+pub(super) struct Contents {
+    pub ty: Id,
+    initializer: Option<Id>,
+}
+
+pub(super) fn contents(module: &Module, variable: Instruction<'_>) -> Result<Contents> {
     Ok(match variable.op {
-        Op::UntypedVariableKHR => (variable.operand(1), variable.operands.get(2).copied()),
-        _ => (
-            module.definition(variable.result_type)?.operand(1),
-            variable.operands.get(1).copied(),
-        ),
+        Op::UntypedVariableKHR => Contents {
+            ty: variable.operand(1),
+            initializer: variable.operands.get(2).copied(),
+        },
+        _ => Contents {
+            ty: module.definition(variable.result_type)?.operand(1),
+            initializer: variable.operands.get(1).copied(),
+        },
     })
 }
 
@@ -35,24 +43,22 @@ impl Lowering<'_> {
         self.b.function.context.shared.push(Variable::default());
         // Aliased blocks of shared memory all start at 0, so the other variables must follow them.
         let mut variables = interface.variables.clone();
-        variables.sort_by_key(|&(id, _)| !self.module.has(id, Decoration::Aliased));
+        variables.sort_by_key(|global| !self.module.has(global.id, Decoration::Aliased));
         let mut shared_size = 0;
-        for (id, binding) in variables {
+        for Global { id, binding } in variables {
             let variable = self.module.definition(id)?;
-            let (class, ty) = (
-                self.types.pointer(variable.result_type)?.0,
-                contents(self.module, variable)?.0,
-            );
+            let class = self.types.class(variable.result_type)?;
+            let ty = contents(self.module, variable)?.ty;
             let is_volatile = self.module.has(id, Decoration::Volatile)
                 || self.module.has(id, Decoration::Coherent);
-            let mut place = Place {
+            let mut provenance = Provenance {
                 is_volatile,
-                ..Place::default()
+                ..Provenance::default()
             };
             let key = match (class, binding) {
                 (_, Some(binding)) => {
-                    place.is_descriptor_array = self.types.sequence(ty).is_ok();
-                    place.is_uniform =
+                    provenance.is_descriptor_array = self.types.sequence(ty).is_ok();
+                    provenance.is_uniform =
                         interface.bindings[binding].kind == BindingKind::UniformBuffer;
                     ir::descriptor_key(binding)
                 }
@@ -65,17 +71,21 @@ impl Lowering<'_> {
                 _ => continue,
             };
             let scalars = Values::from_slice(&[self.b.word(key), self.b.word(0)]);
-            self.define_object(variable, Object { scalars, place })?;
+            self.define_object(
+                variable,
+                Object {
+                    scalars,
+                    provenance,
+                },
+            )?;
         }
         Ok(())
     }
 
     /// `used` is the size of the shared memory so far.
     fn shared_variable(&mut self, id: Id, ty: Id, used: &mut u64) -> Result<u32> {
-        let (size, context) = (
-            self.types.size(ty, Layout::Declared)?,
-            &mut self.b.function.context,
-        );
+        let size = self.types.size(ty, Layout::Declared)?;
+        let context = &mut self.b.function.context;
         let overlaps =
             self.module.has(ty, Decoration::Block) && self.module.has(id, Decoration::Aliased);
         let offset = if overlaps {
@@ -101,11 +111,11 @@ impl Lowering<'_> {
     /// Emits the code that gives the remaining global variables their first values.
     pub(super) fn initialize_globals(&mut self, interface: &Interface) -> Result<()> {
         let mut clears_shared = false;
-        for &(id, _) in &interface.variables {
+        for &Global { id, .. } in &interface.variables {
             let variable = self.module.definition(id)?;
-            let (ty, initializer) = contents(self.module, variable)?;
+            let Contents { ty, initializer } = contents(self.module, variable)?;
             self.mark(variable);
-            match self.types.pointer(variable.result_type)?.0 {
+            match self.types.class(variable.result_type)? {
                 StorageClass::Private => self.local_variable(variable)?,
                 StorageClass::Input => {
                     self.local_variable(variable)?;
@@ -139,7 +149,7 @@ impl Lowering<'_> {
     }
 
     fn local_variable(&mut self, i: Instruction<'_>) -> Result<()> {
-        let pointer = self.new_local(i.result, self.types.pointer(i.result_type)?.1)?;
+        let pointer = self.new_local(i.result, self.types.pointee(i.result_type)?)?;
         self.define(i, Values::from_slice(&[pointer.key, pointer.offset]))?;
         self.b.emit(
             Kind::Declare(self.b.function.context.locals.len() as u32 - 1),
@@ -176,7 +186,7 @@ impl Lowering<'_> {
                 layout: Layout::Words,
                 matrix: None,
             },
-            place: Place::default(),
+            provenance: Provenance::default(),
         })
     }
 }

@@ -19,13 +19,15 @@ use super::check_values::Instrumenter;
 impl Instrumenter<'_> {
     /// Gives the shadow of what the instruction reads, if it is an access that a probe answers for.
     pub(crate) fn before_access(&mut self, value: Value) -> Option<Value> {
-        let (kind, args) = (self.function[value].kind, self.function[value].args.clone());
+        let kind = self.function[value].kind;
+        let args = self.function[value].args.clone();
         let stored = match kind {
             Kind::Load(_) => None,
             Kind::Store(_) => Some(args[3]),
             Kind::Atomic(atomic) => (atomic.op != Op::Copy).then_some(args[2]),
             Kind::BufferSize => {
-                let (touch, zero) = (self.touch(Space::Storage, 0, false), self.word(0));
+                let touch = self.touch(Space::Storage, 0, false);
+                let zero = self.word(0);
                 self.access(
                     Touch {
                         racer: Touch::HARMLESS,
@@ -53,7 +55,8 @@ impl Instrumenter<'_> {
         }
         let touch = self.touch_of(value)?;
         let zero = self.word(0);
-        let (mut word, mut origin) = (zero, zero);
+        let mut word = zero;
+        let mut origin = zero;
         if let Some(stored) = stored {
             word = match self.function[stored].ty {
                 Ty::Long => build!(self, Low(stored)),
@@ -62,14 +65,8 @@ impl Instrumenter<'_> {
             };
             match touch.space {
                 Space::Shared => origin = self.shadow(stored),
-                _ => self.require(
-                    &[stored],
-                    if touch.is_texel {
-                        Sink::Image
-                    } else {
-                        Sink::Buffer
-                    },
-                ),
+                _ if touch.is_texel => self.require(&[stored], Sink::Image),
+                _ => self.require(&[stored], Sink::Buffer),
             }
         }
         // What an exchange leaves behind does not depend on what it finds, so it is a load and then
@@ -97,7 +94,7 @@ impl Instrumenter<'_> {
         yields.then_some(found)
     }
 
-    /// `check_plan` says which lanes' accesses matter.
+    /// Probes an access in all invocations. `check_plan` may later narrow that down.
     fn access(&mut self, touch: Touch, ty: Ty, [key, offset, word, origin]: [Value; 4]) -> Value {
         let everyone = self.emit(Kind::Const(Ty::Bool.ones()), Ty::Bool, &[]);
         self.probe(
@@ -159,7 +156,8 @@ impl Instrumenter<'_> {
             unwritten_semantics: ordering.semantics,
         };
         let mut has_written = self.word(writes.into());
-        if matches!(self.function[value].kind, Kind::Atomic(atomic) if atomic.op == Op::CompareExchange)
+        if let Kind::Atomic(atomic) = self.function[value].kind
+            && atomic.op == Op::CompareExchange
         {
             let unequal = self
                 .instruction()
@@ -200,15 +198,8 @@ impl Instrumenter<'_> {
     }
 
     fn instruction(&self) -> Option<spirv::Instruction<'_>> {
-        Some(
-            self.module.instruction(
-                self.function
-                    .context
-                    .sites
-                    .get(self.site.0 as usize)?
-                    .instruction,
-            ),
-        )
+        let site = self.function.context.sites.get(self.site.0 as usize)?;
+        Some(self.module.instruction(site.instruction))
     }
 
     /// Describes a load, a store or an atomic, unless its memory is the invocation's own or cannot

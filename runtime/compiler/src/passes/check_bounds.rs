@@ -51,7 +51,7 @@ struct Chain {
     caller: Option<SiteId>,
 }
 
-struct Checker<'a> {
+struct BoundsChecker<'a> {
     module: &'a Module,
     checks: Checks,
     sites: &'a [Site],
@@ -68,7 +68,7 @@ struct Checker<'a> {
 
 pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> PossibleBits {
     let sites = function.context.sites.clone();
-    let mut checker = Checker {
+    let mut checker = BoundsChecker {
         module,
         checks,
         sites: &sites,
@@ -92,7 +92,7 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> P
     possible_bits
 }
 
-impl Checker<'_> {
+impl BoundsChecker<'_> {
     fn check(&mut self, b: &mut Builder, inst: &Inst, site: Site) {
         match inst.kind {
             Kind::Bound if self.checks.has(Check::OutOfBounds) => {
@@ -124,7 +124,8 @@ impl Checker<'_> {
     }
 
     fn check_access(&mut self, b: &mut Builder, access: &Inst, site: Site, space: Space, size: u8) {
-        let (module, sites) = (self.module, self.sites);
+        let module = self.module;
+        let sites = self.sites;
         let instruction = module.instruction(site.instruction);
         let pointers = pointer_operands(instruction.op);
         let trails = || (0..pointers).map(|operand| Trail::new(module, sites, site, operand));
@@ -156,7 +157,7 @@ impl Checker<'_> {
             trail
                 .steps
                 .iter()
-                .any(|it| !module.compilers_clamps(it.0).is_empty())
+                .any(|&(step, _)| !module.compilers_clamps(step).is_empty())
         };
         if space != Space::Local && trails().any(is_clamped) {
             b.check(Rule::Diverted, is_outside, &[]);

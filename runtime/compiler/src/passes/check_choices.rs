@@ -13,25 +13,33 @@ const LONGEST: usize = 16;
 pub(super) struct Choices {
     /// For each block, whether it ends in such a branch.
     pub(crate) is_choice: Vec<bool>,
-    /// For each block, the conditions that its edges to a block depend on.
-    pub conditions: Vec<Vec<(BlockId, Value)>>,
+    /// For each block, the choices that it lies within.
+    around: Vec<Vec<Choice>>,
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    condition: Value,
+    /// The block at which the paths meet.
+    meeting: BlockId,
 }
 
 impl Choices {
     pub fn new(function: &Function) -> Self {
-        let (cfg, count) = (Cfg::new(function), function.blocks.len());
+        let cfg = Cfg::new(function);
+        let count = function.blocks.len();
         let mut choices = Self {
             is_choice: vec![false; count],
-            conditions: vec![Vec::new(); count],
+            around: vec![Vec::new(); count],
         };
         for (id, block) in function.blocks.iter().enumerate() {
             if let Some(condition) = block.exit.condition()
                 && let Some((blocks, meeting)) = region(function, &cfg, id)
             {
                 choices.is_choice[id] = true;
-                blocks
-                    .into_iter()
-                    .for_each(|block| choices.conditions[block].push((meeting, condition)));
+                for block in blocks {
+                    choices.around[block].push(Choice { condition, meeting });
+                }
             }
         }
         choices
@@ -39,10 +47,10 @@ impl Choices {
 
     /// The conditions that decide whether the edge from `source` to `target` is taken.
     pub(crate) fn of_edge(&self, source: BlockId, target: BlockId) -> impl Iterator<Item = Value> {
-        self.conditions[source]
+        self.around[source]
             .iter()
-            .filter(move |it| it.0 == target)
-            .map(|it| it.1)
+            .filter(move |choice| choice.meeting == target)
+            .map(|choice| choice.condition)
     }
 }
 
@@ -60,7 +68,9 @@ fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId
         }
         kind => kind.effects().movable,
     };
-    let (mut blocks, mut frontier, mut id) = (Vec::new(), BTreeSet::new(), start);
+    let mut blocks = Vec::new();
+    let mut frontier = BTreeSet::new();
+    let mut id = start;
     while blocks.len() < LONGEST {
         let edges = function.blocks[id].exit.edges();
         if edges.is_empty() || edges.iter().any(|edge| edge.target <= id) {
@@ -75,7 +85,9 @@ fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId
         let is_inside = cfg.predecessors[id]
             .iter()
             .all(|(source, _)| blocks.contains(source));
-        (is_inside && function.blocks[id].body.iter().all(only_computes)).then_some(())?;
+        if !is_inside || !function.blocks[id].body.iter().all(only_computes) {
+            return None;
+        }
     }
     None
 }

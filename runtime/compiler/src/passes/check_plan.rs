@@ -23,7 +23,8 @@ pub(super) fn run(function: &mut Function) {
     };
     let mut numbers = FxHashMap::default();
     for value in function.body().collect::<Vec<_>>() {
-        let (key, site) = (key_of(function, value), function[value].site);
+        let key = key_of(function, value);
+        let site = function[value].site;
         let Some(touch) = touch_of_mut(&mut function[value].kind) else {
             continue;
         };
@@ -66,6 +67,7 @@ pub(super) fn run(function: &mut Function) {
     function.context.plan = Some(Arc::new(plan));
 }
 
+/// Records how small a write is, and which buffer it goes to.
 fn note_write(plan: &mut Plan, touch: Touch, key: Option<u64>) {
     let grain = u32::from(touch.size).checked_ilog2().unwrap_or(2);
     if touch.space == Space::Shared {
@@ -79,6 +81,7 @@ fn note_write(plan: &mut Plan, touch: Touch, key: Option<u64>) {
     }
 }
 
+/// The key that the probe of an access names, if that is a constant.
 fn key_of(function: &Function, probe: Value) -> Option<u64> {
     let is_access = matches!(
         function[probe].kind,
@@ -89,9 +92,14 @@ fn key_of(function: &Function, probe: Value) -> Option<u64> {
         .flatten()
 }
 
-/// Lets the shader test an access to a buffer against its bounds, where that may be all there is to
-/// do.
+/// Has the shader itself compare an offset with its buffer's size, if the access cannot race. The
+/// checker is then only called for an access that is out of bounds.
 fn guard(function: &mut Function, plan: &Plan) {
+    let may_be_written = |key: u32| {
+        plan.written
+            .as_ref()
+            .is_none_or(|keys| keys.binary_search(&key).is_ok())
+    };
     let mut limits = FxHashMap::default();
     for id in 1..function.blocks.len() {
         for value in std::mem::take(&mut function.blocks[id].body) {
@@ -101,19 +109,13 @@ fn guard(function: &mut Function, plan: &Plan) {
                 && matches!(touch.space, Space::Storage | Space::Uniform)
                 && let Some(key) = key_of(function, value)
                 && let may_race = touch.racer != Touch::HARMLESS
-                && !(may_race
-                    && plan
-                        .written
-                        .as_ref()
-                        .is_none_or(|keys| keys.binary_search(&(key as u32)).is_ok()))
+                && !(may_race && may_be_written(key as u32))
             {
-                let (probe, args) = (
-                    Probe::Limit {
-                        size: touch.size,
-                        may_race,
-                    },
-                    function[value].args.clone(),
-                );
+                let probe = Probe::Limit {
+                    size: touch.size,
+                    may_race,
+                };
+                let args = function[value].args.clone();
                 let limit = *limits.entry((key, probe)).or_insert_with(|| {
                     let limit =
                         function.add(Kind::Call(Call::Probe(probe)), Ty::Word, &args[1..2], site);
@@ -167,7 +169,8 @@ fn touch_of_mut(kind: &mut Kind) -> Option<&mut Touch> {
 
 /// Within a block, a condition is tested once.
 fn drop_repeats(function: &mut Function) {
-    let (homes, mut tested) = (function.homes(), FxHashSet::default());
+    let homes = function.homes();
+    let mut tested = FxHashSet::default();
     function.retain(|value, inst| match inst.kind {
         Kind::Call(Call::Probe(probe))
             if probe.is_conditional() && !matches!(probe, Probe::Access(_)) =>

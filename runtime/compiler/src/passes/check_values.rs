@@ -1,5 +1,8 @@
 //! Gives each value that may be undefined a [`Shadow`], computed with ordinary ops, and tests it
 //! where the value matters.
+//! A value's *taint* is what is known of its undefined bits before the shader runs. A *pack* is a
+//! word that holds several fields, of which only some may be defined. A *mark* is a probe that an
+//! earlier pass has left for this one, and that this one takes out.
 //!
 //! | File | Job |
 //! |---|---|
@@ -282,7 +285,8 @@ impl Instrumenter<'_> {
             if self.taint(value).is_none() {
                 continue;
             }
-            let (ty, site) = (self.function[value].ty, self.function[value].site);
+            let ty = self.function[value].ty;
+            let site = self.function[value].site;
             self.shadows[value.index()] = match self.function[value].kind {
                 Kind::Undef => Some(Shadow::from_origin(self.word(Origin::UNWRITTEN.0))),
                 Kind::Param => Some(Shadow {

@@ -30,10 +30,8 @@ fn lower(b: &mut Builder, old: Value, inst: &Inst) -> Value {
     else {
         return copy(b, old, inst);
     };
-    let (access, [key, offset, base]) = (
-        Access { size: 4, ..access },
-        [0, 1, 2].map(|at| inst.args[at]),
-    );
+    let access = Access { size: 4, ..access };
+    let [key, offset, base] = [0, 1, 2].map(|at| inst.args[at]);
     let load = |b: &mut Builder, offset| b.emit(Kind::Load(access), Ty::Word, &[key, offset, base]);
     let store = |b: &mut Builder, offset, word| {
         b.emit(Kind::Store(access), Ty::Void, &[key, offset, base, word])
@@ -49,11 +47,9 @@ fn lower(b: &mut Builder, old: Value, inst: &Inst) -> Value {
             store(b, offset, word)
         }
         (Some(&value), _) => {
-            let (next, low, high) = (
-                build!(b, IAdd(offset, 4)),
-                build!(b, Low(value)),
-                build!(b, High(value)),
-            );
+            let next = build!(b, IAdd(offset, 4));
+            let low = build!(b, Low(value));
+            let high = build!(b, High(value));
             store(b, offset, low);
             store(b, next, high)
         }

@@ -9,11 +9,19 @@ use hornito_base::error::within;
 use hornito_ir::{BlockId, Cfg, Function, Kind, MOST_VALUES, Value};
 use rustc_hash::FxHashMap;
 
-use super::ssa::Connector;
+use super::ssa::{Connector, Definition};
+
+/// The use of a value outside a loop that makes it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Escape {
+    value: Value,
+    user: BlockId,
+}
 
 pub(super) fn run(function: &mut Function) -> Result<()> {
-    let (cfg, homes) = (Cfg::new(function), function.homes());
-    let mut escapes: Vec<(Value, BlockId)> = Vec::new();
+    let cfg = Cfg::new(function);
+    let homes = function.homes();
+    let mut escapes: Vec<Escape> = Vec::new();
     for (id, block) in function.blocks.iter().enumerate() {
         let uses = block
             .body
@@ -22,7 +30,7 @@ pub(super) fn run(function: &mut Function) -> Result<()> {
             .chain(block.exit.uses());
         escapes.extend(
             uses.filter(|used| cfg.loops_left(homes[used.index()], id).next().is_some())
-                .map(|used| (used, id)),
+                .map(|value| Escape { value, user: id }),
         );
     }
     if escapes.is_empty() {
@@ -32,15 +40,15 @@ pub(super) fn run(function: &mut Function) -> Result<()> {
     escapes.dedup();
     let mut connector = Connector::new(&cfg, true);
     let mut replacements = FxHashMap::default();
-    for uses in escapes.chunk_by(|a, b| a.0 == b.0) {
-        let (value, readers) = (uses[0].0, uses.iter().map(|it| it.1));
+    for uses in escapes.chunk_by(|a, b| a.value == b.value) {
+        let value = uses[0].value;
+        let readers = uses.iter().map(|escape| escape.user);
         let undefined = function.add(Kind::Undef, function[value].ty, &[], function[value].site);
-        let copies = connector.connect(
-            function,
-            undefined,
-            &[(homes[value.index()], value)],
-            readers,
-        );
+        let definition = Definition {
+            block: homes[value.index()],
+            value,
+        };
+        let copies = connector.connect(function, undefined, &[definition], readers);
         replacements.extend(uses.iter().copied().zip(copies));
         within(
             "the number of values that are carried out of loops, over all their exits",
@@ -48,7 +56,11 @@ pub(super) fn run(function: &mut Function) -> Result<()> {
             MOST_VALUES,
         )?;
     }
-    function
-        .replace_uses(|value, block| replacements.get(&(value, block)).copied().unwrap_or(value));
+    function.replace_uses(|value, user| {
+        replacements
+            .get(&Escape { value, user })
+            .copied()
+            .unwrap_or(value)
+    });
     Ok(())
 }

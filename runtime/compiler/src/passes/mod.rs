@@ -51,6 +51,7 @@ use self::rewrite::simplify;
 /// constant.
 const UNROLL_ROUNDS: usize = 3;
 
+/// Runs a pass and logs the IR. A debug build also verifies it.
 macro_rules! run {
     ($function:expr, $($pass:ident)::+ $(, $arg:expr)*) => {{
         let result = $($pass)::+($function $(, $arg)*);
@@ -102,6 +103,8 @@ pub fn prepare(function: &mut Function, module: &Module, options: &ShaderOptions
     Ok(())
 }
 
+/// Runs the passes that do not depend on the packing. Unless `enabled`, it runs only those that the
+/// engine needs.
 pub fn optimize(function: &mut Function, enabled: bool) -> Result<()> {
     after("lowering", function);
     if enabled {

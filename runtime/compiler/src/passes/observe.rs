@@ -16,18 +16,18 @@ pub(super) fn run(function: &mut Function, module: &Module) {
             .constant(key)
             .and_then(|key| b.function.context.locals.get(key as usize));
         space != Space::Local
-            || local.is_some_and(|it| {
+            || local.is_some_and(|local| {
                 module
-                    .definition(it.id)
+                    .definition(local.id)
                     .is_ok_and(|it| it.op == Op::Variable)
             })
     };
     rewrite(function, &[], |b, old, inst| {
         let args = &inst.args[..];
         match inst.kind {
-            Kind::Store(it) if is_declared(b, it.space, args[0]) => {
+            Kind::Store(access) if is_declared(b, access.space, args[0]) => {
                 b.observe(
-                    Hook::Access(AccessKind::Store, it.space, it.size),
+                    Hook::Access(AccessKind::Store, access.space, access.size),
                     &[args[0], args[1], args[3]],
                 );
             }
@@ -38,17 +38,17 @@ pub(super) fn run(function: &mut Function, module: &Module) {
         }
         let value = copy(b, old, inst);
         match inst.kind {
-            Kind::Load(it) if is_declared(b, it.space, args[0]) => {
+            Kind::Load(access) if is_declared(b, access.space, args[0]) => {
                 b.observe(
-                    Hook::Access(AccessKind::Load, it.space, it.size),
+                    Hook::Access(AccessKind::Load, access.space, access.size),
                     &[args[0], args[1], value],
                 );
             }
-            Kind::Atomic(it) => {
-                let arity = it.op.signature(inst.ty == Ty::Long).arity();
-                let new = b.op(it.op, &[value, args[2], args[3]][..arity]);
+            Kind::Atomic(access) => {
+                let arity = access.op.signature(inst.ty == Ty::Long).arity();
+                let new = b.op(access.op, &[value, args[2], args[3]][..arity]);
                 b.observe(
-                    Hook::Access(AccessKind::Atomic, it.space, it.size),
+                    Hook::Access(AccessKind::Atomic, access.space, access.size),
                     &[args[0], args[1], new, value],
                 );
             }

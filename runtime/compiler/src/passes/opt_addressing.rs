@@ -33,8 +33,10 @@ pub(super) fn run(function: &mut Function, uniformity: &Uniformity) {
         let (index, shift) = function.with_constant(index, Op::Shl).unwrap_or((index, 0));
         let inst = &mut function[value];
         if let Kind::Load(access) | Kind::Store(access) = &mut inst.kind {
-            (access.shift, access.displacement) = (shift as u8 % 32, constant);
-            (inst.args[1], inst.args[2]) = (index, base);
+            access.shift = shift as u8 % 32;
+            access.displacement = constant;
+            inst.args[1] = index;
+            inst.args[2] = base;
         }
     }
 }

@@ -4,13 +4,12 @@ use hornito_ir::{Cfg, Function, Kind, Value};
 
 pub(super) fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
+    // For each parameter, its block and its position there.
     let mut places = vec![(0, 0); function.value_count()];
     for (id, block) in function.blocks.iter().enumerate() {
-        block
-            .params
-            .iter()
-            .enumerate()
-            .for_each(|(position, param)| places[param.index()] = (id, position));
+        for (position, param) in block.params.iter().enumerate() {
+            places[param.index()] = (id, position);
+        }
     }
     let mut live = vec![false; function.value_count()];
     let mut stack: Vec<Value> = function
@@ -30,12 +29,9 @@ pub(super) fn run(function: &mut Function) {
         stack.extend_from_slice(&function[value].args);
         if function[value].kind == Kind::Param {
             let (block, position) = places[value.index()];
-            let edges = cfg.predecessors[block].iter();
-            stack.extend(
-                edges.map(|&(source, edge)| {
-                    function.blocks[source].exit.edges()[edge].args[position]
-                }),
-            );
+            for &(source, edge) in &cfg.predecessors[block] {
+                stack.push(function.blocks[source].exit.edges()[edge].args[position]);
+            }
         }
     }
     function.retain(|value, _| live[value.index()]);

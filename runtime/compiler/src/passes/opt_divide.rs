@@ -36,10 +36,8 @@ fn divide(b: &mut Builder, op: Op, x: Value, divisor: Value) -> Value {
     let quotient = if let Op::UDiv | Op::UMod = op {
         unsigned_quotient(b, x, divisor)
     } else {
-        let (sizes, is_negative) = (
-            [build!(b, SAbs(x)), build!(b, SAbs(divisor))],
-            build!(b, SShr(Xor(x, divisor), 31)),
-        );
+        let sizes = [build!(b, SAbs(x)), build!(b, SAbs(divisor))];
+        let is_negative = build!(b, SShr(Xor(x, divisor), 31));
         build!(
             b,
             ISub(
@@ -72,7 +70,8 @@ fn unsigned_quotient(b: &mut Builder, x: Value, divisor: Value) -> Value {
     let log = build!(b, IAdd(HighestBit(ISub(divisor, 1)), 1));
     let lack = build!(b, ISub(Low(Shl({ b.constant(Ty::Long, 1) }, log)), divisor));
     let factor = build!(b, IAdd(Low(UDiv(Pack(0, lack), Pack(divisor, 0))), 1));
-    let (high, first_shift) = (build!(b, UMulHigh(x, factor)), build!(b, UMin(log, 1)));
+    let high = build!(b, UMulHigh(x, factor));
+    let first_shift = build!(b, UMin(log, 1));
     build!(
         b,
         UShr(

@@ -84,7 +84,9 @@ fn flatten(function: &mut Function, cfg: &Cfg, id: BlockId) -> Option<()> {
     {
         return None;
     }
-    let (condition, mut merged, no) = (*condition, yes.clone(), no.clone());
+    let condition = *condition;
+    let mut merged = yes.clone();
+    let no = no.clone();
     for arm in arms {
         let body = std::mem::take(&mut function.blocks[arm]).body;
         function.blocks[id].body.extend(body);

@@ -11,7 +11,7 @@ use super::opt_addressing::displacement;
 
 /// An access, with its position in its block and its constant offset.
 #[derive(Clone, Copy)]
-struct Member {
+struct Neighbour {
     position: usize,
     offset: u32,
     access: Access,
@@ -19,25 +19,34 @@ struct Member {
 
 /// What accesses must share to be merged: all of their address but the constant, and a stretch of
 /// the block.
-type Family = (Space, u8, [Option<Value>; 3], usize);
+#[derive(PartialEq, Eq, Hash)]
+struct Family {
+    space: Space,
+    shift: u8,
+    /// The key, the index and the base, as far as they are values.
+    address: [Option<Value>; 3],
+    /// The position at which the stretch starts.
+    last_write: usize,
+}
 
 /// The sets of two or more loads in `body` that lie within `span` bytes, with no write between
-/// them.
+/// them. `describe` splits a load's address into values and a constant, or refuses the load.
 fn neighbouring_loads(
     function: &Function,
     body: &[Value],
     span: u32,
     describe: impl Fn(Access, &[Value]) -> Option<([Option<Value>; 3], u32)>,
-) -> Vec<Vec<Member>> {
-    let mut families: FxHashMap<Family, Vec<Member>> = FxHashMap::default();
+) -> Vec<Vec<Neighbour>> {
+    let mut families: FxHashMap<Family, Vec<Neighbour>> = FxHashMap::default();
     let mut last_writes: FxHashMap<Space, usize> = FxHashMap::default();
     for (position, &value) in body.iter().enumerate() {
         let inst = &function[value];
         let clobbers = inst.kind.effects().clobbers;
-        last_writes
-            .iter_mut()
-            .filter(|(space, _)| space.memory().overlaps(clobbers))
-            .for_each(|(_, last)| *last = position);
+        for (space, last_write) in &mut last_writes {
+            if space.memory().overlaps(clobbers) {
+                *last_write = position;
+            }
+        }
         if let Kind::Load(
             access @ Access {
                 volatile: false, ..
@@ -46,13 +55,13 @@ fn neighbouring_loads(
             && access.space != Space::Local
             && let Some((address, offset)) = describe(access, &inst.args)
         {
-            let family = (
-                access.space,
-                access.shift,
+            let family = Family {
+                space: access.space,
+                shift: access.shift,
                 address,
-                *last_writes.entry(access.space).or_insert(position),
-            );
-            families.entry(family).or_default().push(Member {
+                last_write: *last_writes.entry(access.space).or_insert(position),
+            };
+            families.entry(family).or_default().push(Neighbour {
                 position,
                 offset,
                 access,
@@ -64,17 +73,17 @@ fn neighbouring_loads(
         members.sort_by_key(|member| member.offset as i32);
         let mut rest = &members[..];
         while let Some(first) = rest.first() {
-            let fits = |member: &&Member| {
+            let fits = |member: &&Neighbour| {
                 let distance = member.offset.wrapping_sub(first.offset);
                 distance <= span - u32::from(member.access.size)
                     && distance.is_multiple_of(member.access.size.into())
             };
-            let group;
-            (group, rest) = rest.split_at(rest.iter().take_while(fits).count());
+            let (group, later) = rest.split_at(rest.iter().take_while(fits).count());
+            rest = later;
             groups.extend((group.len() > 1).then(|| group.to_vec()));
         }
     }
-    groups.sort_by_key(|group: &Vec<Member>| group[0].position);
+    groups.sort_by_key(|group: &Vec<Neighbour>| group[0].position);
     groups
 }
 
@@ -84,10 +93,8 @@ fn edit_blocks(
     mut merge: impl FnMut(&mut Function, &[Value], &mut FxHashMap<usize, Values>),
 ) {
     for id in 0..function.blocks.len() {
-        let (body, mut edits) = (
-            std::mem::take(&mut function.blocks[id].body),
-            FxHashMap::default(),
-        );
+        let body = std::mem::take(&mut function.blocks[id].body);
+        let mut edits = FxHashMap::default();
         merge(function, &body, &mut edits);
         let edited = |(position, &value)| {
             edits
@@ -107,8 +114,9 @@ pub(super) fn widen(function: &mut Function) {
         let runs: Vec<_> = accesses
             .chunk_by(|&a, &b| narrow_follows(function, body[a], body[b]))
             .collect();
-        runs.into_iter()
-            .for_each(|run| pack_stores(function, body, run, edits));
+        for run in runs {
+            pack_stores(function, body, run, edits);
+        }
         let describe = |access: Access, args: &[Value]| {
             let (rest, offset) = displacement(function, args[1]);
             (access.size < 4).then_some(([Some(args[0]), rest, None], offset))
@@ -147,10 +155,8 @@ pub(super) fn widen(function: &mut Function) {
                 ]
                 .map(|bytes| function.add_word(8 * bytes));
                 let inst = &mut function[body[member.position]];
-                (inst.kind, inst.args) = (
-                    Kind::Op(Op::UBits),
-                    Values::from_slice(&[word, field[0], field[1]]),
-                );
+                inst.kind = Kind::Op(Op::UBits);
+                inst.args = Values::from_slice(&[word, field[0], field[1]]);
             }
         }
     });
@@ -160,7 +166,8 @@ pub(super) fn widen(function: &mut Function) {
 /// alone: a word that straddles a region's end is dropped whole, and robust access promises them
 /// more.
 fn narrow_follows(function: &Function, store: Value, next: Value) -> bool {
-    let (store, next) = (&function[store], &function[next]);
+    let store = &function[store];
+    let next = &function[next];
     let Kind::Store(
         access @ Access {
             space: Space::Shared,
@@ -190,8 +197,10 @@ fn pack_stores(
     };
     let bits = 8 * u32::from(access.size);
     for group in run.chunks_exact(usize::from(4 / access.size)) {
-        let (first, mut packing) = (body[group[0]], Values::new());
-        let (mut word, site) = (function.add_word(0), function[first].site);
+        let first = body[group[0]];
+        let mut packing = Values::new();
+        let mut word = function.add_word(0);
+        let site = function[first].site;
         for (index, &position) in (0..).zip(group) {
             // A value from uninitialised memory may have bits set above its width.
             let [ones, shift] =
@@ -206,8 +215,8 @@ fn pack_stores(
             word = function.add(Kind::Op(Op::Or), Ty::Word, &[word, field], site);
             packing.extend([value, field, word]);
         }
-        (function[first].kind, function[first].args[3]) =
-            (Kind::Store(Access { size: 4, ..access }), word);
+        function[first].kind = Kind::Store(Access { size: 4, ..access });
+        function[first].args[3] = word;
         packing.push(first);
         edits.extend(group.iter().map(|&at| (at, Values::new())));
         edits.insert(group[group.len() - 1], packing);
@@ -232,14 +241,13 @@ pub(super) fn gather(function: &mut Function) {
         let writes: Vec<usize> = (0..body.len())
             .filter(|&at| touches_memory(function[body[at]].kind))
             .collect();
-        for run in writes
+        let runs: Vec<_> = writes
             .chunk_by(|&a, &b| follows(function, body[a], body[b]))
-            .map(<[_]>::to_vec)
-            .collect::<Vec<_>>()
-        {
-            run.chunks(4)
-                .filter(|group| group.len() > 1)
-                .for_each(|group| merge_stores(function, body, group, edits));
+            .collect();
+        for group in runs.into_iter().flat_map(|run| run.chunks(4)) {
+            if group.len() > 1 {
+                merge_stores(function, body, group, edits);
+            }
         }
     });
 }
@@ -247,11 +255,12 @@ pub(super) fn gather(function: &mut Function) {
 fn merge_loads(
     function: &mut Function,
     body: &[Value],
-    group: &[Member],
+    group: &[Neighbour],
     edits: &mut FxHashMap<usize, Values>,
 ) {
-    let (first, inst) = (group[0], function[body[group[0].position]].clone());
-    let part = |member: &Member| member.offset.wrapping_sub(first.offset) / 4;
+    let first = group[0];
+    let inst = function[body[group[0].position]].clone();
+    let part = |member: &Neighbour| member.offset.wrapping_sub(first.offset) / 4;
     let size = 4 * (part(&group[group.len() - 1]) as u8 + 1);
     let parent = function.add(
         Kind::Load(Access {
@@ -265,19 +274,13 @@ fn merge_loads(
     let mut merged = Values::from_slice(&[parent]);
     for member in group {
         let value = body[member.position];
-        (function[value].kind, function[value].args) =
-            (Kind::Part(part(member)), Values::from_slice(&[parent]));
+        function[value].kind = Kind::Part(part(member));
+        function[value].args = Values::from_slice(&[parent]);
         merged.push(value);
         edits.insert(member.position, Values::new());
     }
-    edits.insert(
-        group
-            .iter()
-            .map(|member| member.position)
-            .min()
-            .unwrap_or(first.position),
-        merged,
-    );
+    let earliest = group.iter().map(|member| member.position).min();
+    edits.insert(earliest.unwrap_or(first.position), merged);
 }
 
 fn touches_memory(kind: Kind) -> bool {
@@ -288,11 +291,21 @@ fn touches_memory(kind: Kind) -> bool {
 
 /// Whether `next` stores the word after the one that `store` does.
 fn follows(function: &Function, store: Value, next: Value) -> bool {
-    let (store, next) = (&function[store], &function[next]);
-    matches!(store.kind, Kind::Store(access @ Access { size: 4, volatile: false, .. })
-        if access.space != Space::Local
-            && next.kind == Kind::Store(Access { displacement: access.displacement.wrapping_add(4), ..access })
-            && store.args[..3] == next.args[..3])
+    let store = &function[store];
+    let next = &function[next];
+    let Kind::Store(access) = store.kind else {
+        return false;
+    };
+    let displacement = access.displacement.wrapping_add(4);
+    access.size == 4
+        && !access.volatile
+        && access.space != Space::Local
+        && next.kind
+            == Kind::Store(Access {
+                displacement,
+                ..access
+            })
+        && store.args[..3] == next.args[..3]
 }
 
 /// The merged store takes the place of the last, where all the values are ready.

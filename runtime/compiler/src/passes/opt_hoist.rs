@@ -12,19 +12,22 @@ pub(super) fn run(function: &mut Function) {
         let own = block.body.iter().fold(Memories::NONE, |all, &value| {
             all.with(function[value].kind.effects().clobbers)
         });
-        cfg.loops_around(id)
-            .for_each(|it| clobbered[it.header] = clobbered[it.header].with(own));
+        for enclosing in cfg.loops_around(id) {
+            clobbered[enclosing.header] = clobbered[enclosing.header].with(own);
+        }
     }
     let mut homes = function.homes();
-    for value in function
-        .values()
-        .filter(|&value| matches!(function[value].kind, Kind::Input(Input::FirstWorkgroup(_))))
-    {
-        homes[value.index()] = 1;
+    // The first workgroup differs from batch to batch, so the prologue cannot use it.
+    for value in function.values() {
+        if let Kind::Input(Input::FirstWorkgroup(_)) = function[value].kind {
+            homes[value.index()] = 1;
+        }
     }
     for id in 1..function.blocks.len() {
         for value in std::mem::take(&mut function.blocks[id].body) {
-            let (inst, effects) = (&function[value], function[value].kind.effects());
+            let inst = &function[value];
+            let effects = function[value].kind.effects();
+            // The first block in which all operands are there.
             let ready: BlockId = inst
                 .args
                 .iter()
@@ -36,10 +39,10 @@ pub(super) fn run(function: &mut Function) {
             } else if ready == 0 && effects.reads == Memories::NONE {
                 0
             } else {
-                let leavable = cfg.loops_around(id).take_while(|it| {
-                    ready < it.header && !clobbered[it.header].overlaps(effects.reads)
+                let leavable = cfg.loops_around(id).take_while(|enclosing| {
+                    ready < enclosing.header && !clobbered[enclosing.header].overlaps(effects.reads)
                 });
-                leavable.last().map_or(id, |it| it.header - 1)
+                leavable.last().map_or(id, |enclosing| enclosing.header - 1)
             };
             homes[value.index()] = home;
             function.blocks[home].body.push(value);

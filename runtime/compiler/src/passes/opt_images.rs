@@ -11,7 +11,8 @@ const MOST_INSTRUCTIONS: usize = 512;
 
 /// The keys of the descriptors whose styles matter, in order: those that are constants.
 pub fn image_keys(function: &Function) -> Vec<u32> {
-    let (mut keys, mut count) = (Vec::new(), 0);
+    let mut keys = Vec::new();
+    let mut count = 0;
     for inst in function.body().map(|value| &function[value]) {
         let Kind::Call(Call::Image(call)) = inst.kind else {
             continue;

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use hornito_ir::{BlockId, Cfg, Function, Kind, SiteId, Space, Ty, Value};
 
-use super::ssa::Connector;
+use super::ssa::{Connector, Definition};
 
-/// The edges that may be followed for a function, and for each of its values. Scalars that are left
-/// stay in memory.
-const WORK: (u64, u64) = (1 << 18, 4);
+/// How many edges may be followed for a function, and how many more for each of its values. Scalars
+/// that are left then stay in memory.
+const WORK_PER_FUNCTION: u64 = 1 << 18;
+const WORK_PER_VALUE: u64 = 4;
 
 /// A load, or a store with its value.
-struct Use {
+struct SlotAccess {
     block: BlockId,
     /// Orders this against the variable's declaration.
     position: usize,
@@ -19,12 +20,25 @@ struct Use {
     stored: Option<Value>,
 }
 
+/// One scalar of a variable.
+struct Slot {
+    ty: Ty,
+    accesses: Vec<SlotAccess>,
+}
+
+struct Declaration {
+    block: BlockId,
+    position: usize,
+    inst: Value,
+}
+
+/// What a function does with a local variable.
 #[derive(Default)]
-struct Variable {
-    /// The scalar at each offset.
-    slots: BTreeMap<u32, (Ty, Vec<Use>)>,
-    /// The block and the position of each, and the instruction.
-    declarations: Vec<(BlockId, usize, Value)>,
+struct Candidate {
+    /// By their offsets.
+    slots: BTreeMap<u32, Slot>,
+    declarations: Vec<Declaration>,
+    /// An access has an offset that is not constant.
     is_indexed: bool,
     is_read: bool,
 }
@@ -45,7 +59,7 @@ pub(super) fn run(function: &mut Function) -> bool {
     let variables = survey(function);
     let cfg = Cfg::new(function);
     let mut connector = Connector::new(&cfg, false);
-    let budget = WORK.0 + WORK.1 * function.value_count() as u64;
+    let budget = WORK_PER_FUNCTION + WORK_PER_VALUE * function.value_count() as u64;
     let mut replacements: Vec<Value> = function.values().collect();
     let mut removed = vec![false; function.value_count()];
     for value in function.body() {
@@ -59,31 +73,27 @@ pub(super) fn run(function: &mut Function) -> bool {
         .filter(|variable| variable.may_go() && variable.is_read)
     {
         let mut stays = false;
-        for (ty, uses) in variable.slots.values() {
-            let Some(&(_, undefined)) = undefined.iter().find(|it| it.0 == *ty) else {
+        for Slot { ty, accesses } in variable.slots.values() {
+            let Some(&(_, undefined)) = undefined.iter().find(|(own, _)| own == ty) else {
                 continue;
             };
             if connector.work > budget {
-                uses.iter().for_each(|it| removed[it.inst.index()] = false);
+                for access in accesses {
+                    removed[access.inst.index()] = false;
+                }
                 stays = true;
                 continue;
             }
-            let (writes, reads) = variable.within_blocks(uses, undefined, &mut replacements);
-            let values = connector.connect(
-                function,
-                undefined,
-                &writes,
-                reads.iter().map(|it| it.block),
-            );
-            reads
-                .iter()
-                .zip(values)
-                .for_each(|(it, value)| replacements[it.inst.index()] = value);
+            let (writes, reads) = variable.within_blocks(accesses, undefined, &mut replacements);
+            let readers = reads.iter().map(|read| read.block);
+            let values = connector.connect(function, undefined, &writes, readers);
+            for (read, value) in reads.iter().zip(values) {
+                replacements[read.inst.index()] = value;
+            }
         }
-        variable
-            .declarations
-            .iter()
-            .for_each(|it| removed[it.2.index()] = !stays);
+        for declaration in &variable.declarations {
+            removed[declaration.inst.index()] = !stays;
+        }
     }
     // A stored value may itself be a load that goes. Such a load comes earlier, so one pass in
     // order settles it.
@@ -96,7 +106,7 @@ pub(super) fn run(function: &mut Function) -> bool {
     removed.contains(&true)
 }
 
-impl Variable {
+impl Candidate {
     fn may_go(&self) -> bool {
         !self.is_indexed || !self.is_read
     }
@@ -105,40 +115,44 @@ impl Variable {
     /// each block leaves in the slot, and the other loads.
     fn within_blocks<'a>(
         &self,
-        uses: &'a [Use],
+        accesses: &'a [SlotAccess],
         undefined: Value,
         replacements: &mut [Value],
-    ) -> (Vec<(BlockId, Value)>, Vec<&'a Use>) {
-        let (mut writes, mut reads, mut declared) = (Vec::<(BlockId, Value)>::new(), Vec::new(), 0);
-        let write = |writes: &mut Vec<(BlockId, Value)>, block, value| {
-            writes.pop_if(|last| last.0 == block);
-            writes.push((block, value));
+    ) -> (Vec<Definition>, Vec<&'a SlotAccess>) {
+        let mut writes = Vec::new();
+        let mut reads = Vec::new();
+        // How many declarations have been passed. Each makes the slot undefined again.
+        let mut declared = 0;
+        let write = |writes: &mut Vec<Definition>, block, value| {
+            writes.pop_if(|last| last.block == block);
+            writes.push(Definition { block, value });
         };
-        for it in uses {
+        for access in accesses {
             let earlier = self
                 .declarations
-                .partition_point(|declaration| declaration.1 < it.position);
-            if std::mem::replace(&mut declared, earlier) < earlier {
-                write(&mut writes, self.declarations[earlier - 1].0, undefined);
+                .partition_point(|declaration| declaration.position < access.position);
+            if declared < earlier {
+                write(&mut writes, self.declarations[earlier - 1].block, undefined);
             }
-            match (it.stored, writes.last()) {
-                (Some(value), _) => write(&mut writes, it.block, value),
-                (None, Some(&(block, value))) if block == it.block => {
-                    replacements[it.inst.index()] = value
+            declared = earlier;
+            match (access.stored, writes.last()) {
+                (Some(value), _) => write(&mut writes, access.block, value),
+                (None, Some(last)) if last.block == access.block => {
+                    replacements[access.inst.index()] = last.value
                 }
-                (None, _) => reads.push(it),
+                (None, _) => reads.push(access),
             }
         }
         (writes, reads)
     }
 }
 
-fn survey(function: &Function) -> Vec<Variable> {
-    let mut variables: Vec<Variable> = function
+fn survey(function: &Function) -> Vec<Candidate> {
+    let mut variables: Vec<Candidate> = function
         .context
         .locals
         .iter()
-        .map(|_| Variable::default())
+        .map(|_| Candidate::default())
         .collect();
     let insts = function
         .blocks
@@ -149,9 +163,14 @@ fn survey(function: &Function) -> Vec<Variable> {
         let Some(key) = local_key(function, value) else {
             continue;
         };
-        let (inst, variable) = (&function[value], &mut variables[key]);
+        let inst = &function[value];
+        let variable = &mut variables[key];
         if let Kind::Declare(_) = inst.kind {
-            variable.declarations.push((block, position, value));
+            variable.declarations.push(Declaration {
+                block,
+                position,
+                inst: value,
+            });
             continue;
         }
         let stored = inst.args.get(3).copied();
@@ -161,13 +180,13 @@ fn survey(function: &Function) -> Vec<Variable> {
             continue;
         };
         let ty = function[stored.unwrap_or(value)].ty;
-        let slot = variable
-            .slots
-            .entry(offset as u32)
-            .or_insert((ty, Vec::new()));
+        let slot = variable.slots.entry(offset as u32).or_insert(Slot {
+            ty,
+            accesses: Vec::new(),
+        });
         // An index past the end of an inner array can land on a scalar of another type.
-        variable.is_indexed |= slot.0 != ty;
-        slot.1.push(Use {
+        variable.is_indexed |= slot.ty != ty;
+        slot.accesses.push(SlotAccess {
             block,
             position,
             inst: value,

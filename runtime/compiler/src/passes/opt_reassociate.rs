@@ -38,8 +38,9 @@ pub(super) fn run(function: &mut Function, uniformity: &Uniformity) {
     });
 }
 
+/// `varying * scale + uniform + constant`.
 #[derive(Clone, Copy)]
-struct Sum {
+struct OffsetSum {
     varying: Value,
     /// The factor of `varying`, kept aside so that terms with the same factor are multiplied once.
     scale: u32,
@@ -47,7 +48,7 @@ struct Sum {
     constant: u32,
 }
 
-impl Sum {
+impl OffsetSum {
     fn scaled(self, b: &mut Builder) -> Value {
         build!(b, IMul({ self.varying }, { b.word(self.scale) }))
     }
@@ -103,7 +104,7 @@ struct Splitter {
     /// What is known of the new function's values. It only guides the split: any answer gives the
     /// right offset.
     varying: FxHashMap<Value, bool>,
-    sums: FxHashMap<Value, Sum>,
+    sums: FxHashMap<Value, OffsetSum>,
 }
 
 impl Splitter {
@@ -120,30 +121,33 @@ impl Splitter {
         }
     }
 
-    fn split(&mut self, b: &mut Builder, value: Value, depth: u32) -> Sum {
+    fn split(&mut self, b: &mut Builder, value: Value, depth: u32) -> OffsetSum {
         if let Some(&sum) = self.sums.get(&value) {
             return sum;
         }
-        let (zero, depth) = (b.word(0), if self.sums.len() < BREADTH { depth } else { 0 });
-        let nothing = Sum {
+        let zero = b.word(0);
+        let depth = if self.sums.len() < BREADTH { depth } else { 0 };
+        let nothing = OffsetSum {
             varying: zero,
             scale: 1,
             uniform: zero,
             constant: 0,
         };
-        let (inst, is_varying) = (b.function[value].clone(), self.is_varying(b, value, 3));
+        let inst = b.function[value].clone();
+        let is_varying = self.is_varying(b, value, 3);
         let constant = inst
             .args
             .get(1)
             .and_then(|&arg| b.function.constant(arg))
             .map(|bits| bits as u32);
         let sum = match (inst.kind, &inst.args[..], constant) {
-            (Kind::Const(bits), ..) => Sum {
+            (Kind::Const(bits), ..) => OffsetSum {
                 constant: bits as u32,
                 ..nothing
             },
             (Kind::Op(op @ (Op::IAdd | Op::ISub)), &[x, y], _) if depth > 0 => {
-                let (x, y) = (self.split(b, x, depth - 1), self.split(b, y, depth - 1));
+                let x = self.split(b, x, depth - 1);
+                let y = self.split(b, y, depth - 1);
                 x.combine(b, op, y)
             }
             (Kind::Op(Op::IMul), &[x, _], Some(factor)) if depth > 0 => {
@@ -162,18 +166,18 @@ impl Splitter {
                 };
                 let x = self.split(b, x, depth - 1);
                 let uniform = build!(b, IMul(IAdd({ x.uniform }, { b.word(x.constant) }), factor));
-                Sum {
+                OffsetSum {
                     varying: build!(b, IMul({ x.varying }, factor)),
                     scale: x.scale,
                     uniform,
                     constant: 0,
                 }
             }
-            _ if is_varying => Sum {
+            _ if is_varying => OffsetSum {
                 varying: value,
                 ..nothing
             },
-            _ => Sum {
+            _ => OffsetSum {
                 uniform: value,
                 ..nothing
             },

@@ -38,14 +38,19 @@ pub(super) fn run(function: &mut Function) -> bool {
     // Uniformity only guides the choice, so it need not be exact at the exits of loops.
     let uniformity = accesses
         .iter()
-        .any(|it| size(it.1) > TINY)
+        .any(|&(_, key)| size(key) > TINY)
         .then(|| Uniformity::new(function, None));
     let mut variables = vec![Indexing::default(); function.context.locals.len()];
     for &(value, key) in &accesses {
-        let (args, variable) = (&function[value].args, &mut variables[key]);
-        match uniformity.as_ref().is_some_and(|it| it.is_varying(args[1])) {
-            true => variable.varying += 1,
-            false => variable.uniform += 1,
+        let args = &function[value].args;
+        let variable = &mut variables[key];
+        if uniformity
+            .as_ref()
+            .is_some_and(|known| known.is_varying(args[1]))
+        {
+            variable.varying += 1;
+        } else {
+            variable.uniform += 1;
         }
         variable.has_other_types |= function[args.get(3).copied().unwrap_or(value)].ty != Ty::Word;
     }
@@ -68,7 +73,9 @@ pub(super) fn run(function: &mut Function) -> bool {
         else {
             return copy(b, old, inst);
         };
-        let (key, offset, zero) = (inst.args[0], inst.args[1], b.word(0));
+        let key = inst.args[0];
+        let offset = inst.args[1];
+        let zero = b.word(0);
         let places: Vec<Value> = (0..size).step_by(4).map(|at| b.word(at)).collect();
         let words = places
             .iter()

@@ -27,26 +27,26 @@ fn find_tables(function: &Function) -> Vec<Option<Contents>> {
             Kind::Store(access) => Some((value, access, local_key(function, value)?)),
             _ => None,
         });
-    let (stores, mut counts): (Vec<_>, _) =
-        (stores.collect(), vec![0; function.context.locals.len()]);
-    stores.iter().for_each(|&(.., key)| counts[key] += 1);
+    let stores: Vec<_> = stores.collect();
+    let mut counts = vec![0; function.context.locals.len()];
+    for &(.., key) in &stores {
+        counts[key] += 1;
+    }
     // The bytes stored so far in each variable, until a store disqualifies it.
     let is_dense = function
         .context
         .locals
         .iter()
         .zip(counts)
-        .map(|(it, count)| it.size / BYTES_PER_STORE < count);
+        .map(|(variable, count)| variable.size / BYTES_PER_STORE < count);
     let mut candidates: Vec<Option<Contents>> =
         is_dense.map(|is_dense| is_dense.then(Vec::new)).collect();
     for (value, access, key) in stores {
         let args = &function[value].args;
         candidates[key] = candidates[key].take().and_then(|mut bytes| {
             bytes.resize(function.context.locals[key].size as usize, None);
-            let (offset, bits) = (
-                function.constant(args[1])? as usize,
-                function.constant(args[3])?,
-            );
+            let offset = function.constant(args[1])? as usize;
+            let bits = function.constant(args[3])?;
             let targets = bytes.get_mut(offset..offset + usize::from(access.size))?;
             let agrees = targets
                 .iter_mut()

@@ -23,6 +23,7 @@ const DEPTH: u32 = 6;
 pub(super) fn run(function: &mut Function) -> Result<bool> {
     let cfg = Cfg::new(function);
     let dominators = cfg.dominators();
+    // For each header, how many iterations of its loop are copied out.
     let mut peels = vec![0; function.blocks.len()];
     // Each header takes on the size of its whole loop, as it will be after unrolling.
     // Arguments mostly vanish, but copying them takes a little time.
@@ -42,10 +43,11 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
         .collect();
     let whole: usize = sizes.iter().sum();
     let mut budget = (SIZE_WITH_ARRAYS + GROWTH * whole).min(LARGEST.saturating_sub(whole));
-    for it in cfg.loops().rev() {
-        let size: usize = sizes[it.header..=it.latch].iter().sum();
-        has_arrays[it.header] = has_arrays[it.header..=it.latch].contains(&true);
-        let limit = if has_arrays[it.header] {
+    for candidate in cfg.loops().rev() {
+        let size: usize = sizes[candidate.header..=candidate.latch].iter().sum();
+        has_arrays[candidate.header] =
+            has_arrays[candidate.header..=candidate.latch].contains(&true);
+        let limit = if has_arrays[candidate.header] {
             SIZE_WITH_ARRAYS
         } else {
             SIZE
@@ -53,14 +55,16 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
         .min(budget);
         let most = ((limit / size) as u32).clamp(1, MOST_TRIPS);
         let mut growth = 0;
-        if let Some((trips, last)) = trip_count(function, &dominators, it, most) {
-            let unrolled = size * trips as usize + sizes[it.header..=last].iter().sum::<usize>();
+        if let Some((trips, last)) = trip_count(function, &dominators, candidate, most) {
+            let unrolled =
+                size * trips as usize + sizes[candidate.header..=last].iter().sum::<usize>();
             if unrolled <= size + budget {
-                (peels[it.header], growth) = (trips + 1, unrolled.saturating_sub(size));
+                peels[candidate.header] = trips + 1;
+                growth = unrolled.saturating_sub(size);
             }
         }
-        sizes[it.header..=it.latch].fill(0);
-        sizes[it.header] = size + growth;
+        sizes[candidate.header..=candidate.latch].fill(0);
+        sizes[candidate.header] = size + growth;
         budget -= growth;
     }
     if peels.iter().all(|&peels| peels == 0) {
@@ -71,70 +75,89 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
     Ok(true)
 }
 
+/// A loop's parameter whose value in some iteration is known.
+#[derive(Clone, Copy)]
+struct Counter {
+    param: Value,
+    /// The back edge's argument for it.
+    next: Value,
+    bits: u64,
+}
+
+/// A branch that every iteration passes, and that may leave the loop.
+struct Test {
+    block: BlockId,
+    condition: Value,
+    leaves_if: bool,
+}
+
 /// How many times the back edge is taken at most, if constants show that it is no more than `most`,
 /// and the block that then leaves the loop.
 fn trip_count(
     function: &Function,
     dominators: &Tree,
-    it: Loop,
+    candidate: Loop,
     most: u32,
 ) -> Option<(u32, BlockId)> {
-    let [initial, next] =
-        [it.header - 1, it.latch].map(|source| &function.blocks[source].exit.edges()[0].args);
-    let params = &function.blocks[it.header].params;
-    let mut state: Vec<(Value, Value, u64)> = (0..params.len())
-        .filter_map(|at| Some((params[at], next[at], function.constant(initial[at])?)))
-        .collect();
-    state.sort_unstable();
-    // The branches that every iteration passes, with the condition's value that leaves the loop.
-    let passed = std::iter::successors(Some(it.latch), |&block| {
-        (block != it.header).then(|| dominators[block])
+    let [initial, next] = [candidate.header - 1, candidate.latch]
+        .map(|source| &function.blocks[source].exit.edges()[0].args);
+    let params = &function.blocks[candidate.header].params;
+    let counter = |at: usize| {
+        Some(Counter {
+            param: params[at],
+            next: next[at],
+            bits: function.constant(initial[at])?,
+        })
+    };
+    let mut state: Vec<Counter> = (0..params.len()).filter_map(counter).collect();
+    state.sort_unstable_by_key(|counter| counter.param);
+    let passed = std::iter::successors(Some(candidate.latch), |&block| {
+        (block != candidate.header).then(|| dominators[block])
     });
-    let mut exits: Vec<(BlockId, Value, bool)> = Vec::new();
+    let mut tests = Vec::new();
     for block in passed {
-        if let Exit::Branch(condition, edges) = &function.blocks[block].exit {
-            exits.extend(
-                edges
-                    .iter()
-                    .position(|edge| !it.contains(edge.target))
-                    .map(|at| (block, *condition, at == 0)),
-            );
+        if let Exit::Branch(condition, edges) = &function.blocks[block].exit
+            && let Some(leaving) = edges
+                .iter()
+                .position(|edge| !candidate.contains(edge.target))
+        {
+            tests.push(Test {
+                block,
+                condition: *condition,
+                leaves_if: leaving == 0,
+            });
         }
     }
     for trips in 0..=most {
-        exits.retain(|&(_, condition, _)| evaluate(function, &state, condition, DEPTH).is_some());
-        exits.first()?;
-        let leaves =
-            |condition, when| (evaluate(function, &state, condition, DEPTH) != Some(0)) == when;
-        if let Some(&(block, ..)) = exits
-            .iter()
-            .rfind(|&&(_, condition, when)| leaves(condition, when))
-        {
-            return Some((trips, block));
+        let value_of = |value| evaluate(function, &state, value, DEPTH);
+        tests.retain(|test| value_of(test.condition).is_some());
+        if tests.is_empty() {
+            return None;
         }
-        state = state
-            .iter()
-            .filter_map(|&(param, next, _)| {
-                Some((param, next, evaluate(function, &state, next, DEPTH)?))
+        let leaves = |test: &&Test| (value_of(test.condition) != Some(0)) == test.leaves_if;
+        if let Some(test) = tests.iter().rfind(leaves) {
+            return Some((trips, test.block));
+        }
+        let advance = |&counter: &Counter| {
+            Some(Counter {
+                bits: value_of(counter.next)?,
+                ..counter
             })
-            .collect();
+        };
+        state = state.iter().filter_map(advance).collect();
     }
     None
 }
 
-fn evaluate(
-    function: &Function,
-    state: &[(Value, Value, u64)],
-    value: Value,
-    depth: u32,
-) -> Option<u64> {
+/// The bits of `value`, if constants and the counters decide them. `state` is sorted by parameter.
+fn evaluate(function: &Function, state: &[Counter], value: Value, depth: u32) -> Option<u64> {
     let inst = &function[value];
     match inst.kind {
         Kind::Const(bits) => Some(bits),
         Kind::Param => state
-            .binary_search_by_key(&value, |entry| entry.0)
+            .binary_search_by_key(&value, |counter| counter.param)
             .ok()
-            .map(|at| state[at].2),
+            .map(|at| state[at].bits),
         Kind::Op(op) if depth > 0 => {
             let mut operands = [0; 3];
             for (operand, &arg) in operands.iter_mut().zip(&inst.args) {

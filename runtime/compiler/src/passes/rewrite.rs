@@ -25,7 +25,8 @@ pub(super) fn rewrite(
 ) {
     let mut b = Builder::new(std::mem::take(&mut function.context));
     b.reserve(function.value_count());
-    let (old, cfg) = (&*function, Cfg::new(function));
+    let old = &*function;
+    let cfg = Cfg::new(function);
     let labels = old.blocks.iter().map(|_| b.label()).collect();
     let mut copier = Copier {
         old,
@@ -36,7 +37,11 @@ pub(super) fn rewrite(
     };
     let mut id = 0;
     while let Some(block) = old.blocks.get(id) {
-        while copier.loops.pop_if(|it| it.latch < id).is_some() {}
+        while copier
+            .loops
+            .pop_if(|enclosing| enclosing.latch < id)
+            .is_some()
+        {}
         if id > 0 && !copier.enter(id, &cfg, peels.get(id).copied().unwrap_or(0)) {
             id += 1;
             continue;
@@ -56,7 +61,9 @@ pub(super) fn rewrite(
 struct Copier<'a> {
     old: &'a Function,
     b: Builder,
+    /// For each old value, the new one.
     values: Vec<Option<Value>>,
+    /// For each old block, the label of its copy.
     labels: Vec<Label>,
     /// The loops around the current block.
     loops: Vec<OpenLoop>,
@@ -66,12 +73,19 @@ struct OpenLoop {
     header: BlockId,
     latch: BlockId,
     peeled: u32,
-    /// Once peeling is over: the new header, and the positions of the parameters that the loop
-    /// changes.
-    copy: Option<(BlockId, Vec<usize>)>,
+    /// Present once peeling is over.
+    copy: Option<LoopCopy>,
+}
+
+/// A loop of the new function.
+struct LoopCopy {
+    header: BlockId,
+    /// The positions of the old parameters that the loop changes. Only those are kept.
+    carried: Vec<usize>,
 }
 
 impl Copier<'_> {
+    /// The copy of `value`. A floating value is copied when it is first used.
     fn get(&mut self, value: Value) -> Value {
         let inst = &self.old[value];
         *self.values[value.index()].get_or_insert_with(|| self.b.emit(inst.kind, inst.ty, &[]))
@@ -83,36 +97,34 @@ impl Copier<'_> {
             return false;
         };
         let params = &self.old.blocks[id].params;
-        if let Some(it) = cfg.loop_at(id) {
+        if let Some(enclosing) = cfg.loop_at(id) {
             let peeled = self
                 .loops
                 .pop_if(|open| open.header == id)
                 .map_or(0, |open| open.peeled + 1);
             let copy = (peeled >= peels).then(|| {
-                let [initial, next] =
-                    [id - 1, it.latch].map(|source| &self.old.blocks[source].exit.edges()[0].args);
+                let [initial, next] = [id - 1, enclosing.latch]
+                    .map(|source| &self.old.blocks[source].exit.edges()[0].args);
                 let changes = |&at: &usize| next[at] != params[at] && next[at] != initial[at];
                 let carried: Vec<usize> = (0..params.len()).filter(changes).collect();
                 let (header, new) = self
                     .b
                     .enter_loop(carried.iter().map(|&at| values[at]).collect());
-                carried
-                    .iter()
-                    .zip(new)
-                    .for_each(|(&at, param)| values[at] = param);
-                (header, carried)
+                for (&at, param) in carried.iter().zip(new) {
+                    values[at] = param;
+                }
+                LoopCopy { header, carried }
             });
             self.loops.push(OpenLoop {
                 header: id,
-                latch: it.latch,
+                latch: enclosing.latch,
                 peeled,
                 copy,
             });
         }
-        params
-            .iter()
-            .zip(values)
-            .for_each(|(param, value)| self.values[param.index()] = Some(value));
+        for (param, value) in params.iter().zip(values) {
+            self.values[param.index()] = Some(value);
+        }
         true
     }
 
@@ -123,14 +135,16 @@ impl Copier<'_> {
         match &block.exit {
             Exit::Return => self.b.exit(),
             Exit::Branch(condition, [yes, no]) => {
-                let (condition, yes, no) = (self.get(*condition), self.edge(yes), self.edge(no));
+                let condition = self.get(*condition);
+                let yes = self.edge(yes);
+                let no = self.edge(no);
                 self.b.branch(condition, yes, no);
             }
             Exit::Jump(edge) => {
                 let (label, args) = self.edge(edge);
                 match self.loops.last().filter(|open| open.header == edge.target) {
                     Some(OpenLoop {
-                        copy: Some((header, carried)),
+                        copy: Some(LoopCopy { header, carried }),
                         ..
                     }) => {
                         self.b

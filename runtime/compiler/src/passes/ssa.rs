@@ -7,32 +7,40 @@
 
 use hornito_ir::{BlockId, Cfg, Function, Kind, Tree, Ty, Value};
 
-/// The value that each of some blocks leaves in a variable, in order.
-type Writes = [(BlockId, Value)];
+/// A value of a variable, and the block that gives it that value.
+#[derive(Clone, Copy)]
+pub(super) struct Definition {
+    pub block: BlockId,
+    pub value: Value,
+}
+
+/// The value that each of some blocks leaves in a variable, in the order of the blocks.
+type Writes = [Definition];
 
 pub(super) struct Connector<'a> {
     cfg: &'a Cfg,
     dominators: Tree,
     /// Whether a value that leaves the loop that made it must do so as an edge's argument.
     closes_loops: bool,
-    /// For each block, the variable's value on entry. An entry counts only if its stamp is the
-    /// current variable's.
-    entries: Vec<(u32, Option<Reaching>)>,
+    /// By block.
+    entries: Vec<Entry>,
+    /// Numbers the variables, which saves clearing `entries` for each.
     stamp: u32,
     /// The edges that have been followed so far. Many variables times many joins can far exceed a
     /// function's size.
     pub work: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Reaching {
-    value: Value,
-    home: BlockId,
+/// What reaches the start of a block. It counts only if its stamp is the current variable's.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    stamp: u32,
+    reaching: Option<Definition>,
 }
 
 impl<'a> Connector<'a> {
     pub fn new(cfg: &'a Cfg, closes_loops: bool) -> Self {
-        let entries = vec![(0, None); cfg.predecessors.len()];
+        let entries = vec![Entry::default(); cfg.predecessors.len()];
         Self {
             cfg,
             dominators: cfg.dominators(),
@@ -53,13 +61,11 @@ impl<'a> Connector<'a> {
     ) -> Vec<Value> {
         self.stamp += 1;
         let readers: Vec<BlockId> = readers.map(|block| self.proxy(writes, block)).collect();
-        let (ty, undefined) = (
-            function[undefined].ty,
-            Reaching {
-                value: undefined,
-                home: 0,
-            },
-        );
+        let ty = function[undefined].ty;
+        let undefined = Definition {
+            value: undefined,
+            block: 0,
+        };
         let mut joins = Vec::new();
         for block in self.needed(writes, readers.clone()) {
             let sources = self.cfg.predecessors[block].iter();
@@ -70,20 +76,20 @@ impl<'a> Connector<'a> {
                 .and_then(|(_, reaching)| reaching)
                 .unwrap_or(undefined);
             let is_join = match self.cfg.loop_at(block) {
-                Some(it) => writes
-                    .get(writes.partition_point(|w| w.0 < block))
-                    .is_some_and(|w| w.0 <= it.latch),
+                Some(enclosing) => writes
+                    .get(writes.partition_point(|write| write.block < block))
+                    .is_some_and(|write| write.block <= enclosing.latch),
                 None => incoming.any(|(source, reaching)| {
                     let escapes = || {
                         self.cfg
                             .loops_left(source, block)
-                            .any(|it| it.contains(first.home))
+                            .any(|enclosing| enclosing.contains(first.block))
                     };
-                    reaching.map(|it| it.value) != Some(first.value)
+                    reaching.map(|other| other.value) != Some(first.value)
                         || (self.closes_loops && escapes())
                 }),
             };
-            self.entries[block].1 = Some(if is_join {
+            self.entries[block].reaching = Some(if is_join {
                 Self::add_param(function, block, ty)
             } else {
                 first
@@ -101,35 +107,41 @@ impl<'a> Connector<'a> {
         }
         readers
             .into_iter()
-            .map(|block| self.entries[block].1.unwrap_or(undefined).value)
+            .map(|block| self.entries[block].reaching.unwrap_or(undefined).value)
             .collect()
     }
 
-    /// The earliest dominator of `block` that is sure to be entered with the same value.
+    /// The *proxy* of `block`: its earliest dominator that is sure to be entered with the same
+    /// value.
     fn proxy(&self, writes: &Writes, block: BlockId) -> BlockId {
-        let (before, after) = writes.split_at(writes.partition_point(|w| w.0 < block));
+        let (before, after) = writes.split_at(writes.partition_point(|write| write.block < block));
         let nearest = [before.last(), after.first()].into_iter().flatten();
         let rewriting = self
             .cfg
             .loops_around(block)
-            .find(|it| nearest.clone().any(|w| it.contains(w.0)));
-        let settled = before.last().map_or(0, |&(write, _)| {
+            .find(|enclosing| nearest.clone().any(|write| enclosing.contains(write.block)));
+        let settled = before.last().map_or(0, |&Definition { block: write, .. }| {
             let left = self
                 .closes_loops
                 .then(|| self.cfg.loops_left(write, block).last())
                 .flatten();
-            left.map_or(write, |it| it.latch) + 1
+            left.map_or(write, |enclosing| enclosing.latch) + 1
         });
-        self.dominators
-            .highest(block, settled.max(rewriting.map_or(0, |it| it.header)))
+        self.dominators.highest(
+            block,
+            settled.max(rewriting.map_or(0, |enclosing| enclosing.header)),
+        )
     }
 
     /// The proxies on which those in `stack` depend, and those themselves, in order.
     fn needed(&mut self, writes: &Writes, mut stack: Vec<BlockId>) -> Vec<BlockId> {
         let mut needed = Vec::new();
         while let Some(block) = stack.pop() {
-            if self.entries[block].0 != self.stamp {
-                self.entries[block] = (self.stamp, None);
+            if self.entries[block].stamp != self.stamp {
+                self.entries[block] = Entry {
+                    stamp: self.stamp,
+                    reaching: None,
+                };
                 self.work += self.cfg.predecessors[block].len() as u64;
                 needed.push(block);
                 let sources = self.cfg.predecessors[block]
@@ -137,8 +149,8 @@ impl<'a> Connector<'a> {
                     .map(|&(source, _)| source);
                 stack.extend(
                     sources
-                        .filter(|&it| written(writes, it).is_none())
-                        .map(|it| self.proxy(writes, it)),
+                        .filter(|&source| written(writes, source).is_none())
+                        .map(|source| self.proxy(writes, source)),
                 );
             }
         }
@@ -146,21 +158,20 @@ impl<'a> Connector<'a> {
         needed
     }
 
-    fn on_exit(&self, writes: &Writes, block: BlockId) -> Option<Reaching> {
-        written(writes, block).or_else(|| self.entries[self.proxy(writes, block)].1)
+    fn on_exit(&self, writes: &Writes, block: BlockId) -> Option<Definition> {
+        written(writes, block).or_else(|| self.entries[self.proxy(writes, block)].reaching)
     }
 
-    fn add_param(function: &mut Function, block: BlockId, ty: Ty) -> Reaching {
+    fn add_param(function: &mut Function, block: BlockId, ty: Ty) -> Definition {
         let value = function.add(Kind::Param, ty, &[], function.blocks[block].site);
         function.blocks[block].params.push(value);
-        Reaching { value, home: block }
+        Definition { value, block }
     }
 }
 
-fn written(writes: &Writes, block: BlockId) -> Option<Reaching> {
-    let position = writes.binary_search_by_key(&block, |w| w.0).ok()?;
-    Some(Reaching {
-        value: writes[position].1,
-        home: block,
-    })
+fn written(writes: &Writes, block: BlockId) -> Option<Definition> {
+    let position = writes
+        .binary_search_by_key(&block, |write| write.block)
+        .ok()?;
+    Some(writes[position])
 }

@@ -12,10 +12,8 @@ use crate::{lower, passes};
 
 /// The IR that the interpreter would get for a shader, with one workgroup in a batch.
 fn specialized(body: &str) -> (Function, Uniformity) {
-    let (module, options) = (
-        Arc::new(Module::parse(&glsl(body)).unwrap()),
-        ShaderOptions::default(),
-    );
+    let module = Arc::new(Module::parse(&glsl(body)).unwrap());
+    let options = ShaderOptions::default();
     let mut function = lower::lower(
         &module,
         &options,

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use super::Tree;
 use crate::function::{BlockId, Function};
 
+/// The control-flow graph of a function whose blocks are in structured order.
 pub struct Cfg {
-    /// For each block, the edges into it as the source and its edge's number, in order. A back edge
-    /// comes last.
+    /// For each block, the edges into it, in order. Each is its source, and its position among the
+    /// source's edges. A back edge comes last.
     pub predecessors: Vec<SmallVec<[(BlockId, usize); 2]>>,
     /// For each loop's header, its latch.
     latches: Vec<Option<BlockId>>,
@@ -19,7 +20,9 @@ pub struct Cfg {
 /// A run of blocks that repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Loop {
+    /// The first block, through which the loop is entered.
     pub header: BlockId,
+    /// The last block, which jumps back to the header.
     pub latch: BlockId,
 }
 
@@ -44,8 +47,8 @@ impl Cfg {
         }
         let mut open: Vec<Loop> = Vec::new();
         let parents = (0..count).map(|id| {
-            while open.pop_if(|it| it.latch < id).is_some() {}
-            let parent = open.last().map(|it| it.header);
+            while open.pop_if(|innermost| innermost.latch < id).is_some() {}
+            let parent = open.last().map(|innermost| innermost.header);
             open.extend(latches[id].map(|latch| Loop { header: id, latch }));
             parent
         });
@@ -74,21 +77,16 @@ impl Cfg {
     /// The loops that contain `from` but not `to`, from the innermost outwards.
     pub fn loops_left(&self, from: BlockId, to: BlockId) -> impl Iterator<Item = Loop> {
         self.loops_around(from)
-            .take_while(move |it| !it.contains(to))
+            .take_while(move |enclosing| !enclosing.contains(to))
     }
 
     /// The tree of dominators, in which a block that no edge reaches hangs from block 0.
     pub fn dominators(&self) -> Tree {
         let mut tree = Tree::default();
         for (id, edges) in self.predecessors.iter().enumerate() {
-            tree.push(
-                tree.common_ancestor(
-                    edges
-                        .iter()
-                        .map(|&(source, _)| source)
-                        .filter(|&source| source < id),
-                ),
-            );
+            let sources = edges.iter().map(|&(source, _)| source);
+            let dominator = tree.common_ancestor(sources.filter(|&source| source < id));
+            tree.push(dominator);
         }
         tree
     }

@@ -2,19 +2,20 @@
 
 use crate::function::{Block, BlockId, Function};
 
-/// How many times over a function may be gone through. A chain of a loop's parameters passes news
-/// on by one link each time, so it could take as many sweeps as it has links.
+/// How many times over a function may be gone through. A loop whose parameters are copied to each
+/// other in a chain could otherwise take one sweep for each of them.
 const SWEEPS: usize = 32;
 
-/// Calls `visit` for each block in order. If that returns the header of a loop, since the back edge
-/// has brought it news, the loop is gone through again.
+/// Calls `visit(block, must_settle)` for each block in order.
 ///
-/// Once the second argument is true, a back edge must give its header the most cautious facts, so
-/// that it has news at most once more.
+/// When a back edge changes the facts at its loop's header, `visit` returns that header, and the
+/// loop is gone through again. `must_settle` becomes true when the budget is spent. From then on a
+/// back edge must give its header the most cautious facts, so that they change at most once more.
 pub fn sweep(function: &Function, mut visit: impl FnMut(BlockId, bool) -> Option<BlockId>) {
     let size =
         |block: &Block| 1 + block.params.len() + block.body.len() + block.exit.uses().count();
-    let (mut fuel, mut id) = (SWEEPS * function.blocks.iter().map(size).sum::<usize>(), 0);
+    let mut fuel = SWEEPS * function.blocks.iter().map(size).sum::<usize>();
+    let mut id = 0;
     while let Some(block) = function.blocks.get(id) {
         fuel = fuel.saturating_sub(size(block));
         id = visit(id, fuel == 0).unwrap_or(id + 1);

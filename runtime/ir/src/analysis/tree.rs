@@ -48,7 +48,8 @@ impl Tree {
             let [mut a, mut b] =
                 [a, b].map(|node| self.climb(node, |ancestor| self.0[ancestor].depth >= depth));
             while a != b {
-                let (x, y) = (self.0[a], self.0[b]);
+                let x = self.0[a];
+                let y = self.0[b];
                 (a, b) = if x.jump == y.jump {
                     (x.parent, y.parent)
                 } else {
@@ -85,7 +86,8 @@ mod tests {
 
     #[test]
     fn queries_agree_with_a_walk_along_the_parents() {
-        let (mut random, mut tree) = (fastrand::Rng::with_seed(1), Tree::default());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut tree = Tree::default();
         (0..300usize).for_each(|node| tree.push(node.saturating_sub(random.usize(1..4))));
         let line = |node| {
             std::iter::successors(Some(node), |&it| (it > 0).then(|| tree[it])).collect::<Vec<_>>()

@@ -71,10 +71,13 @@ impl Uniformity {
 
     fn propagate(&mut self, function: &Function) {
         let cfg = Cfg::new(function);
-        let (dominators, meetings) = (cfg.dominators(), meetings(function, &cfg));
+        let dominators = cfg.dominators();
+        let meetings = meetings(function, &cfg);
+        // The blocks whose varying branches have not met again yet.
         let mut open: Vec<BlockId> = Vec::new();
         sweep(function, |id, must_settle| {
-            let (block, mut again) = (&function.blocks[id], None);
+            let block = &function.blocks[id];
+            let mut again = None;
             while open
                 .pop_if(|branch| *branch >= id || meetings[*branch] < id)
                 .is_some()
@@ -98,7 +101,7 @@ impl Uniformity {
             {
                 open.push(id);
                 cfg.loops_left(id, meetings[id])
-                    .for_each(|it| self.divergent[it.header] = true);
+                    .for_each(|enclosing| self.divergent[enclosing.header] = true);
             }
             for edge in block.exit.edges() {
                 let is_back_edge = edge.target <= id;
@@ -108,10 +111,9 @@ impl Uniformity {
                 }
                 for (param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                     let varies = self.is_varying(arg) || (is_back_edge && must_settle);
-                    if varies
-                        && !std::mem::replace(&mut self.varying[param.index()], true)
-                        && is_back_edge
-                    {
+                    let is_news = varies && !self.is_varying(*param);
+                    self.varying[param.index()] |= varies;
+                    if is_news && is_back_edge {
                         again = Some(edge.target);
                     }
                 }
@@ -144,7 +146,7 @@ fn meetings(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
         for edge in block.exit.edges().iter().filter(|edge| edge.target > id) {
             targets[id].push(edge.target);
             cfg.loops_left(id, edge.target)
-                .for_each(|it| targets[it.latch].push(edge.target));
+                .for_each(|enclosing| targets[enclosing.latch].push(edge.target));
         }
     }
     // Numbered from the end, the meeting places form a tree.

@@ -59,11 +59,10 @@ fn commutes(op: Op) -> bool {
     ) || matches!(op, BoolAnd | BoolOr | BoolXor)
 }
 
+/// Folds a load from a table at a constant offset.
 fn table_entry(b: &mut Builder, access: Access, ty: Ty, args: &[Value]) -> Option<Value> {
-    let (key, offset) = (
-        b.function.constant(args[0])? as usize,
-        b.function.constant(args[1])? as usize,
-    );
+    let key = b.function.constant(args[0])? as usize;
+    let offset = b.function.constant(args[1])? as usize;
     let contents = b.function.context.locals[key].contents.as_ref()?;
     let mut bytes = [0; 8];
     bytes[..access.size.into()]
@@ -101,8 +100,7 @@ fn unary(b: &mut Builder, op: Op, x: Value) -> Option<Value> {
     })
 }
 
-/// If `x` is some bits of another value, left in their places: that value, and the mask of those
-/// bits.
+/// If `x` equals `whole & mask` for a constant mask, gives `whole` and the mask.
 fn masked(b: &Builder, x: Value) -> Option<(Value, u64)> {
     let Some((field, shift)) = b.function.with_constant(x, Op::Shl) else {
         return b.function.with_constant(x, Op::And);
@@ -135,10 +133,8 @@ fn binary(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
     }
     Some(match op {
         Op::Pack => {
-            let ([low], [high]) = (
-                b.function.operands(x, Op::Low)?,
-                b.function.operands(y, Op::High)?,
-            );
+            let [low] = b.function.operands(x, Op::Low)?;
+            let [high] = b.function.operands(y, Op::High)?;
             (low == high).then_some(low)?
         }
         Op::And | Op::Or | Op::BoolAnd | Op::BoolOr | Op::UMin | Op::UMax | Op::SMin | Op::SMax
@@ -154,9 +150,12 @@ fn binary(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
     })
 }
 
+/// Folds an op whose right operand is `constant`.
 fn with_constant(b: &mut Builder, op: Op, x: Value, constant: u64) -> Option<Value> {
-    let (ty, bits) = (b.ty(x), b.possible_bits(x));
-    let (ones, sign) = (ty.ones(), 1 << (ty.bits() - 1));
+    let ty = b.ty(x);
+    let bits = b.possible_bits(x);
+    let ones = ty.ones();
+    let sign = 1 << (ty.bits() - 1);
     let like = |b: &mut Builder, value: u64| b.constant(ty, value);
     let is_positive = constant != 0 && constant & sign == 0;
     let inner = b.function.with_constant(x, op);
@@ -250,7 +249,8 @@ fn with_constant(b: &mut Builder, op: Op, x: Value, constant: u64) -> Option<Val
 
 /// Unsigned division by a constant, as a multiplication (Granlund and Montgomery, 1994).
 fn divide(b: &mut Builder, x: Value, divisor: u64) -> Option<Value> {
-    let (largest, shift) = (b.possible_bits(x), divisor.ilog2());
+    let largest = b.possible_bits(x);
+    let shift = divisor.ilog2();
     if largest < divisor {
         return Some(b.int(x, 0));
     }
@@ -261,7 +261,8 @@ fn divide(b: &mut Builder, x: Value, divisor: u64) -> Option<Value> {
         return None;
     }
     let scale = 1u64 << (32 + shift);
-    let (factor, shift) = (scale.div_ceil(divisor), b.word(shift));
+    let factor = scale.div_ceil(divisor);
+    let shift = b.word(shift);
     if (factor * divisor - scale) * largest < scale {
         return Some(build!(
             b,

@@ -49,10 +49,11 @@ pub struct Builder {
     /// For each label, the edges that lead to it.
     incoming: Vec<SmallVec<[(BlockId, usize); 2]>>,
     dominators: Tree,
-    /// By a hash of the instruction, plus the number of writes to the memory that it reads. Keeping
-    /// whole instructions as keys would make this larger than the function.
+    /// The key is a hash of the instruction, plus the epoch of the memory that it reads. Whole
+    /// instructions as keys would make this larger than the function.
     available: FxHashMap<u64, Available>,
-    /// The state of each of [`Memories::EACH`].
+    /// For each of [`Memories::EACH`], how many times it may have changed so far. A load is only
+    /// reused within one such *epoch*.
     epochs: [u32; 3],
     /// For each value, the bits that may be set in it.
     possible_bits: Vec<u64>,
@@ -87,6 +88,7 @@ impl Builder {
         self.function[value].ty
     }
 
+    /// The bits that may be set in `value`. The others are known to be zero.
     pub fn possible_bits(&self, value: Value) -> u64 {
         self.possible_bits[value.index()]
     }
@@ -136,6 +138,7 @@ impl Builder {
             .collect()
     }
 
+    /// Gives the instruction's value. That may be a simpler one, or one that is already there.
     pub fn emit(&mut self, kind: Kind, ty: Ty, args: &[Value]) -> Value {
         if let Some(folded) = fold::fold(self, kind, ty, args) {
             return folded;
@@ -147,8 +150,8 @@ impl Builder {
         }
         let epoch = Memories::EACH
             .iter()
-            .position(|&it| it == effects.reads)
-            .map_or(0, |it| self.epochs[it]);
+            .position(|&memory| memory == effects.reads)
+            .map_or(0, |memory| self.epochs[memory]);
         let key = FxBuildHasher
             .hash_one((kind, ty, args))
             .wrapping_add(epoch.into());
@@ -205,22 +208,23 @@ impl Builder {
     /// of the edges that lead there, or `None` if none does.
     pub fn enter(&mut self, label: Label) -> Option<Vec<Value>> {
         let incoming = std::mem::take(&mut self.incoming[label.0]);
-        let (&(first, first_edge), previous) = (incoming.first()?, self.current());
+        let &(first, first_edge) = incoming.first()?;
+        let previous = self.current();
         let mut values = self.function.blocks[first].exit.edges()[first_edge]
             .args
             .clone();
         let follows = incoming.len() == 1 && first == previous;
+        // A block with one jump into it just continues the one before, unless that is the prologue.
         if follows && previous != 0 && matches!(self.function.blocks[previous].exit, Exit::Jump(_))
         {
             return Some(values);
         }
-        self.open_block(
-            self.dominators
-                .common_ancestor(incoming.iter().map(|edge| edge.0)),
-        );
+        let sources = incoming.iter().map(|&(source, _)| source);
+        self.open_block(self.dominators.common_ancestor(sources));
         if !follows {
             self.clobber_all();
         }
+        // Only the arguments on which the edges disagree become parameters.
         let mut differs = vec![false; values.len()];
         for &(source, number) in &incoming {
             let args = &self.function.blocks[source].exit.edges()[number].args;
@@ -252,13 +256,8 @@ impl Builder {
         }));
         self.open_block(header - 1);
         self.clobber_all();
-        (
-            header,
-            initial
-                .into_iter()
-                .map(|value| self.param(self.ty(value)))
-                .collect(),
-        )
+        let params = initial.into_iter().map(|value| self.param(self.ty(value)));
+        (header, params.collect())
     }
 
     /// Ends the current block as the latch of the loop at `header`.
@@ -281,7 +280,8 @@ impl Builder {
     fn end_block(&mut self, exit: Exit) {
         let current = self.current();
         let block = &mut self.function.blocks[current];
-        (block.exit, block.site) = (exit, self.site);
+        block.exit = exit;
+        block.site = self.site;
     }
 
     /// An edge whose target is filled in when its label is entered.
@@ -301,7 +301,8 @@ impl Builder {
     fn append(&mut self, kind: Kind, ty: Ty, args: &[Value]) -> Value {
         self.possible_bits
             .push(fold::possible_bits(self, kind, args) & ty.ones());
-        let (value, current) = (self.function.add(kind, ty, args, self.site), self.current());
+        let value = self.function.add(kind, ty, args, self.site);
+        let current = self.current();
         match kind {
             Kind::Param => self.function.blocks[current].params.push(value),
             _ if kind.is_floating() => {}

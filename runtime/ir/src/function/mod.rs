@@ -123,7 +123,8 @@ pub struct Context {
     pub preserve_denormals: bool,
     /// Indexed by the keys of [`Space::Shared`](crate::Space::Shared).
     pub shared: Vec<Variable>,
-    /// Indexed by the keys of [`Space::Local`](crate::Space::Local) and [`Space::Table`](crate::Space::Table).
+    /// Indexed by the keys of [`Space::Local`](crate::Space::Local) and
+    /// [`Space::Table`](crate::Space::Table).
     pub locals: Vec<Variable>,
     /// The declared size of the push constants, in bytes.
     pub push_constant_size: u64,
@@ -216,6 +217,7 @@ impl Function {
         self.add(Kind::Const(word.into()), Ty::Word, &[], SiteId::default())
     }
 
+    /// The bits of `value`, if it is a constant.
     pub fn constant(&self, value: Value) -> Option<u64> {
         if let Kind::Const(bits) = self[value].kind {
             Some(bits)
@@ -248,11 +250,9 @@ impl Function {
     pub fn homes(&self) -> Vec<BlockId> {
         let mut homes = vec![0; self.insts.len()];
         for (id, block) in self.blocks.iter().enumerate() {
-            block
-                .params
-                .iter()
-                .chain(&block.body)
-                .for_each(|value| homes[value.index()] = id);
+            for value in block.params.iter().chain(&block.body) {
+                homes[value.index()] = id;
+            }
         }
         homes
     }

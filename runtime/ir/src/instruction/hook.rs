@@ -1,4 +1,7 @@
-//! Hooks: the probes through which an observer watches a shader.
+//! Hooks: the probes through which an observer, such as the debugger, watches a shader.
+//!
+//! Blocks and steps are numbered as in the shader's *outline*, which lists its SPIR-V instructions
+//! with their calls inlined.
 
 use super::{Call, Effects, Kind, Memories, Probe, Scope, Space};
 

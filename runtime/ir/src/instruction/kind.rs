@@ -3,6 +3,8 @@
 use super::{ImageCall, Probe, Product};
 use crate::ops::Op;
 
+/// What an instruction does. Each variant lists its operands in parentheses.
+///
 /// Memory is named by a key, which picks a region of a [`Space`], and a byte offset into that
 /// region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,7 +35,7 @@ pub enum Kind {
     Subgroup(Subgroup),
     /// An operation on many words that runs outside the interpreter's own loops. Yields parts.
     Call(Call),
-    /// `(parent)`. One result of the instruction that it directly follows, with its siblings.
+    /// `(parent)`. Picks one of the parent's results. A parent's parts follow it directly.
     Part(u32),
 }
 
@@ -48,6 +50,7 @@ pub enum Input {
     WorkgroupCount(u8),
 }
 
+/// A kind of memory, with keys of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// Keyed by [`descriptor_key`], like `Uniform`.
@@ -74,10 +77,9 @@ pub fn descriptor_key(binding: usize) -> u32 {
 
 /// The binding and the element that a key names.
 pub fn descriptor_of(key: u32) -> Option<(usize, u32)> {
-    Some((
-        ((key >> ELEMENT_BITS) as usize).checked_sub(1)?,
-        key & ((1 << ELEMENT_BITS) - 1),
-    ))
+    let binding = ((key >> ELEMENT_BITS) as usize).checked_sub(1)?;
+    let element = key & ((1 << ELEMENT_BITS) - 1);
+    Some((binding, element))
 }
 
 /// A set of the memories that can change during a dispatch. Spaces that may overlap share a member.
@@ -213,11 +215,13 @@ pub struct Effects {
 }
 
 impl Kind {
+    /// Whether it belongs to no block, and so is available everywhere.
     pub fn is_floating(self) -> bool {
         matches!(self, Self::Const(_) | Self::Undef | Self::Input(_))
     }
 
     pub fn effects(self) -> Effects {
+        // The instruction stays where it is, and goes if nothing uses its result.
         let pinned = Effects::default();
         let writes = |clobbers| Effects {
             clobbers,

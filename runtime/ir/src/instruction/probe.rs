@@ -24,12 +24,13 @@ pub enum Probe {
     Rule(Rule),
     /// `(fails, origin)`. See [`Origin`].
     Use(Sink),
-    /// `(matters, key, offset, word, origin)`, ahead of an access; the last two are of the value to
-    /// store. May yield the origin of what the memory holds. An access of no bytes only uses its
+    /// `(matters, key, offset, word, origin)`. Precedes an access, and shows it to the checker for
+    /// the invocations where `matters` holds. `word` and `origin` are those of the value to store.
+    /// It may yield the origin of what the memory holds. An access of no bytes only uses its
     /// descriptor.
     Access(Touch),
-    /// `(key)`, in the prologue. Yields the offset from which such an access to that buffer
-    /// matters.
+    /// `(key)`, in the prologue. Yields the least offset at which the checker must see such an
+    /// access to that buffer.
     Limit { size: u8, may_race: bool },
     /// `(key, offset)`. So many bytes of shared memory are zeroed.
     Clear(u32),
@@ -98,7 +99,7 @@ impl Touch {
         }
     }
 
-    /// Whether anything asks what orders it.
+    /// Whether the checker must know how it is ordered with other accesses.
     pub fn is_judged(self) -> bool {
         self.racer != Self::HARMLESS || self.first_write != FirstWrite::Unconcerned
     }
@@ -159,8 +160,10 @@ pub struct Racer {
 #[derive(Debug, Default)]
 pub struct Plan {
     pub racers: Vec<Racer>,
-    /// The logarithm of the bytes that share a shadow cell. No store is smaller.
+    /// The checker keeps one record for each `1 << shared_grain` bytes of shared memory. No store
+    /// is smaller.
     pub shared_grain: u32,
+    /// The same for buffers and images.
     pub device_grain: u32,
     /// The keys of the buffers that are written, or `None` if any memory may be.
     pub written: Option<Vec<u32>>,

@@ -38,6 +38,7 @@ pub struct Deal {
     /// The invocations that stand side by side in a band.
     pub abreast: u32,
     pub band_height: u32,
+    /// How many columns each invocation holds a part of.
     turns: u32,
 }
 
@@ -45,7 +46,8 @@ impl Deal {
     /// All three are powers of two, and the matrix has an element for each invocation.
     pub fn new(height: u32, width: u32, subgroup_size: u32) -> Self {
         let abreast = width.min(subgroup_size);
-        let (bands, turns) = (subgroup_size >> abreast.ilog2(), width >> abreast.ilog2());
+        let bands = subgroup_size >> abreast.ilog2();
+        let turns = width >> abreast.ilog2();
         Self {
             abreast,
             band_height: height >> bands.ilog2(),
@@ -69,10 +71,8 @@ impl Deal {
     /// The component that an element is, and the invocation that holds it.
     #[inline(always)]
     pub fn holder(self, row: u32, column: u32) -> (u32, u32) {
-        let (band, turn) = (
-            row >> self.band_height.trailing_zeros(),
-            column >> self.abreast.trailing_zeros(),
-        );
+        let band = row >> self.band_height.trailing_zeros();
+        let turn = column >> self.abreast.trailing_zeros();
         (
             turn * self.band_height + (row & (self.band_height - 1)),
             band * self.abreast + (column & (self.abreast - 1)),

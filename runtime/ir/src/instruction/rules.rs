@@ -9,7 +9,10 @@ use hornito_base::options::Kind as Check;
 /// That may use the operands and `memory`, a phrase for what the instruction accesses if that is
 /// known.
 macro_rules! rules {
-    ($memory:ident; $($(#[$doc:meta])* $rule:ident($($operand:ident),*): $kind:ident, $action:literal, $message:expr;)*) => {
+    ($memory:ident; $(
+        $(#[$doc:meta])*
+        $rule:ident($($operand:ident),*): $kind:ident, $action:literal, $message:expr;
+    )*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Rule {
             $($(#[$doc])* $rule,)*
@@ -23,7 +26,11 @@ macro_rules! rules {
             }
 
             /// The action and the message.
-            pub fn describe(self, $memory: Option<&str>, operands: &[u32]) -> (&'static str, String) {
+            pub fn describe(
+                self,
+                $memory: Option<&str>,
+                operands: &[u32],
+            ) -> (&'static str, String) {
                 match (self, operands) {
                     $((Self::$rule, &[$($operand),*]) => ($action, $message),)*
                     _ => unreachable!("{self:?} was given {} operands", operands.len()),

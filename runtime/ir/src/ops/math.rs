@@ -24,7 +24,8 @@ macro_rules! arithmetic {
 
             #[inline(always)]
             fn divide(self, divisor: Self) -> Self {
-                let ($a, $b) = (self, divisor);
+let $a = self;
+let $b = divisor;
                 if divisor == 0 { !0 } else { $quotient }
             }
         }

@@ -180,9 +180,11 @@ pub fn cos<T: Term>(x: Word<T>) -> Word<T> {
 
 #[inline(always)]
 pub fn atan2<T: Term>(y: Word<T>, x: Word<T>) -> Word<T> {
-    let (rise, run) = (y.abs(), x.abs());
+    let rise = y.abs();
+    let run = x.abs();
     let is_steep = rise.exceeds(run);
-    let (small, large) = (is_steep.select(run, rise), is_steep.select(rise, run));
+    let small = is_steep.select(run, rise);
+    let large = is_steep.select(rise, run);
     let t = small
         .equals(large)
         .select(small.equals(0.0).select(0.0, 1.0), small / large);
@@ -221,7 +223,8 @@ mod tests {
             .map(f32::from_bits)
             .filter(|x| x.abs() <= limit);
         let errors = inputs.map(|x| {
-            let (got, want) = (f32::from_bits(ours(Word(x.to_bits())).0), exact(x.into()));
+            let got = f32::from_bits(ours(Word(x.to_bits())).0);
+            let want = exact(x.into());
             let rounded = want as f32;
             if !rounded.is_finite() {
                 return if got == rounded || (got.is_nan() && rounded.is_nan()) {

@@ -12,13 +12,12 @@ mod tokens;
 
 use hornito_base::text::quoted;
 use rspirv::grammar::{LogicalOperand, OperandKind, OperandQuantifier};
-use rspirv::spirv::MAGIC_NUMBER;
+use rspirv::spirv::{MAGIC_NUMBER, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::number::Number;
+use self::number::LiteralType;
 use self::tokens::Token;
-use super::parse::ID_BOUND;
-use super::{Id, Op};
+use crate::instruction::{ID_BOUND, Id};
 
 /// What a module remembers of the text that it was assembled from.
 #[derive(Debug, Default)]
@@ -27,12 +26,21 @@ pub(crate) struct Listing {
     pub text: String,
     /// With their `%`. An id that is written as its number has no entry.
     pub names: FxHashMap<Id, Box<str>>,
-    /// The first word and the line of each instruction.
-    pub lines: Vec<(u32, u32)>,
+    /// In the order of the instructions.
+    pub lines: Vec<WrittenInstruction>,
     /// Each id, in the order of first mention.
     pub(crate) appearances: Vec<Id>,
 }
 
+/// Where an instruction stands in the words and in the text.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WrittenInstruction {
+    /// The position of its first word.
+    pub start: u32,
+    pub line: u32,
+}
+
+/// What is wrong with a line of assembly.
 #[derive(Debug)]
 pub(crate) struct Mistake {
     pub line: u32,
@@ -53,9 +61,11 @@ pub(crate) fn assemble(file: &str, text: String) -> Result<(Vec<u32>, Listing)> 
         ..Assembler::default()
     };
     while let Some(first) = assembler.rest.first() {
-        assembler
-            .lines
-            .push((assembler.words.len() as u32, first.line));
+        let start = assembler.words.len() as u32;
+        assembler.lines.push(WrittenInstruction {
+            start,
+            line: first.line,
+        });
         assembler.instruction()?;
     }
     let Assembler {
@@ -100,6 +110,7 @@ fn version(text: &str) -> Option<u32> {
     Some(1 << 16 | u32::from(minor) << 8)
 }
 
+/// The id that a name such as `%12` asks for.
 fn own_number(name: &str) -> Option<Id> {
     let digits = name
         .strip_prefix('%')
@@ -112,16 +123,19 @@ fn own_number(name: &str) -> Option<Id> {
 
 #[derive(Default)]
 struct Assembler<'t> {
+    /// The tokens that have yet to be read.
     rest: &'t [Token<'t>],
     words: Vec<u32>,
-    lines: Vec<(u32, u32)>,
+    lines: Vec<WrittenInstruction>,
     named: FxHashMap<&'t str, Id>,
+    /// The ids that have been given out, or that the text spells as numbers.
     taken: FxHashSet<Id>,
+    /// The id that was last given to a name.
     last_named: Id,
     /// The line of each definition.
     defined: FxHashMap<Id, u32>,
     /// For types that are numbers, and for values of those types.
-    numbers: FxHashMap<Id, Number>,
+    numbers: FxHashMap<Id, LiteralType>,
     sets: FxHashMap<Id, names::Set>,
 }
 
@@ -187,10 +201,10 @@ impl<'t> Assembler<'t> {
 
         let number = match (row.opcode, &self.words[start + 1..]) {
             (Op::TypeInt, [id, operands @ ..]) => {
-                Number::integer(operands).map(|number| (*id, number))
+                LiteralType::integer(operands).map(|number| (*id, number))
             }
             (Op::TypeFloat, [id, operands @ ..]) => {
-                Number::float(operands).map(|number| (*id, number))
+                LiteralType::float(operands).map(|number| (*id, number))
             }
             (_, [ty, id, ..]) if has(OperandKind::IdResultType) => {
                 self.numbers.get(ty).map(|&number| (*id, number))
@@ -264,8 +278,8 @@ impl<'t> Assembler<'t> {
                     .id(token)
                     .map(|()| then(LiteralInteger, OperandQuantifier::One));
             }
-            LiteralInteger => self.number(Number::WORD, token)?,
-            LiteralFloat => self.number(Number::SINGLE, token)?,
+            LiteralInteger => self.number(LiteralType::WORD, token)?,
+            LiteralFloat => self.number(LiteralType::SINGLE, token)?,
             // The first operand is a constant's type, or a switch's selector.
             LiteralContextDependentNumber | PairLiteralIntegerIdRef => {
                 let untyped = || {
@@ -294,7 +308,7 @@ impl<'t> Assembler<'t> {
                 let Some(row) = set.and_then(|set| set.iter().find(|row| row.opname == token.text))
                 else {
                     return self
-                        .number(Number::WORD, token)
+                        .number(LiteralType::WORD, token)
                         .map(|()| Vec::new())
                         .map_err(|_| wrong());
                 };
@@ -333,13 +347,13 @@ impl<'t> Assembler<'t> {
 
     fn raw(&mut self, token: Token<'t>) -> Result {
         match (token.text.strip_prefix('!'), token.string()) {
-            (Some(text), _) => self.number(Number::WORD, Token { text, ..token }),
+            (Some(text), _) => self.number(LiteralType::WORD, Token { text, ..token }),
             (_, Some(string)) => {
                 self.string(&string);
                 Ok(())
             }
             _ if token.text.starts_with('%') => self.id(token),
-            _ => self.number(Number::guess(token.text), token),
+            _ => self.number(LiteralType::guess(token.text), token),
         }
     }
 
@@ -378,7 +392,7 @@ impl<'t> Assembler<'t> {
         Ok(())
     }
 
-    fn number(&mut self, number: Number, token: Token<'_>) -> Result {
+    fn number(&mut self, number: LiteralType, token: Token<'_>) -> Result {
         let bits = number
             .parse(token.text)
             .ok_or_else(|| token.is_not(&number.to_string()))?;

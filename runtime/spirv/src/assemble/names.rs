@@ -11,7 +11,7 @@ use rspirv::grammar::{
 use rspirv::spirv;
 use rustc_hash::FxHashMap;
 
-use super::number::Number;
+use super::number::LiteralType;
 
 pub(super) type Set = &'static InstructionTable<ExtInstOp>;
 
@@ -41,7 +41,7 @@ pub(super) fn instruction(name: &str) -> Option<&'static Instruction<'static>> {
 
 /// Later versions of a set keep the instructions of the earlier ones.
 pub(super) fn set(name: &str) -> Option<Set> {
-    let unversioned = name.rsplit_once('.').map_or(name, |it| it.0);
+    let unversioned = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     ext_inst_table(name)
         .or_else(|| ext_inst_table(unversioned))
         .or_else(|| ext_inst_table(&format!("{unversioned}.100")))
@@ -55,8 +55,8 @@ fn mask(text: &str, bits: impl Iterator<Item = (&'static str, u32)>) -> Option<u
         .collect();
     let bit = |name| {
         bits.iter()
-            .find(|it| stem(&it.0).eq_ignore_ascii_case(stem(name)))
-            .map(|it| it.1)
+            .find(|(known, _)| stem(known).eq_ignore_ascii_case(stem(name)))
+            .map(|&(_, bit)| bit)
     };
     text.split('|')
         .try_fold(0, |mask, name| Some(mask | bit(name)?))
@@ -67,8 +67,13 @@ macro_rules! enumerants {
         fn by_name(kind: OperandKind, text: &str) -> Option<u32> {
             match kind {
                 $(OperandKind::$value => text.parse::<spirv::$value>().ok().map(|it| it as u32),)*
-                $(OperandKind::$mask => mask(text, spirv::$mask::all().iter_names().map(|it| (it.0, it.1.bits()))),)*
-                OperandKind::Dim => format!("Dim{text}").parse::<spirv::Dim>().ok().map(|it| it as u32),
+                $(OperandKind::$mask => {
+                    let names = spirv::$mask::all().iter_names();
+                    mask(text, names.map(|(name, flag)| (name, flag.bits())))
+                })*
+                OperandKind::Dim => {
+                    format!("Dim{text}").parse::<spirv::Dim>().ok().map(|dim| dim as u32)
+                }
                 OperandKind::OpenclDebuginfo100(kind) => debug_enumerant(kind, text),
                 _ => None,
             }
@@ -78,8 +83,12 @@ macro_rules! enumerants {
         pub(super) fn parameters(kind: OperandKind, value: u32) -> Vec<LogicalOperand> {
             let bits = (0..u32::BITS).map(|bit| value & 1 << bit).filter(|&bit| bit != 0);
             let operands: Vec<Operand> = match kind {
-                $(OperandKind::$value => spirv::$value::from_u32(value).map(Operand::$value).into_iter().collect(),)*
-                $(OperandKind::$mask => bits.filter_map(spirv::$mask::from_bits).map(Operand::$mask).collect(),)*
+                $(OperandKind::$value => {
+                    spirv::$value::from_u32(value).map(Operand::$value).into_iter().collect()
+                })*
+                $(OperandKind::$mask => {
+                    bits.filter_map(spirv::$mask::from_bits).map(Operand::$mask).collect()
+                })*
                 _ => Vec::new(),
             };
             operands.iter().flat_map(Operand::additional_operands).collect()
@@ -100,14 +109,15 @@ enumerants! {
 
 /// The value of an enumerant or a mask. A number may stand for either.
 pub(super) fn enumerant(kind: OperandKind, text: &str) -> Option<u32> {
-    by_name(kind, text).or_else(|| Some(Number::WORD.parse(text)? as u32))
+    by_name(kind, text).or_else(|| Some(LiteralType::WORD.parse(text)? as u32))
 }
 
 /// rspirv has no table for the enumerants of `OpenCL.DebugInfo.100`, which DXC emits.
 fn debug_enumerant(kind: ExtOperandKind, text: &str) -> Option<u32> {
-    const FLAGS: &str = "FlagIsProtected FlagIsPrivate FlagIsLocal FlagIsDefinition FlagFwdDecl FlagArtificial \
-        FlagExplicit FlagPrototyped FlagObjectPointer FlagStaticMember FlagIndirectVariable FlagLValueReference \
-        FlagRValueReference FlagIsOptimized FlagIsEnumClass FlagTypePassByValue FlagTypePassByReference";
+    const FLAGS: &str = "FlagIsProtected FlagIsPrivate FlagIsLocal FlagIsDefinition FlagFwdDecl \
+        FlagArtificial FlagExplicit FlagPrototyped FlagObjectPointer FlagStaticMember \
+        FlagIndirectVariable FlagLValueReference FlagRValueReference FlagIsOptimized \
+        FlagIsEnumClass FlagTypePassByValue FlagTypePassByReference";
     let names = match kind {
         ExtOperandKind::DebugInfoFlags => {
             return mask(

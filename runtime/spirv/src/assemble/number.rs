@@ -4,8 +4,9 @@ use std::fmt;
 
 use rspirv::spirv::FPEncoding;
 
+/// The type that a literal is read as.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Number {
+pub(super) enum LiteralType {
     Integer {
         width: u32,
         signed: bool,
@@ -17,7 +18,7 @@ pub(super) enum Number {
     },
 }
 
-impl Number {
+impl LiteralType {
     pub(crate) const WORD: Self = Self::Integer {
         width: 32,
         signed: false,
@@ -78,10 +79,8 @@ impl Number {
 
     /// The bits of `text`, sign-extended if the type is a signed integer.
     pub fn parse(self, text: &str) -> Option<u64> {
-        let (negative, digits) = (
-            text.starts_with('-'),
-            text.strip_prefix(['-', '+']).unwrap_or(text),
-        );
+        let negative = text.starts_with('-');
+        let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
         digits
             .starts_with(|it: char| it.is_ascii_digit() || it == '.')
             .then_some(())?;
@@ -97,7 +96,8 @@ impl Number {
                 };
                 let size =
                     i128::from(u64::from_str_radix(hexadecimal.unwrap_or(digits), radix).ok()?);
-                let (value, half) = (if negative { -size } else { size }, 1 << (width - 1));
+                let value = if negative { -size } else { size };
+                let half = 1 << (width - 1);
                 // Hexadecimal digits give a signed integer's bits.
                 let wraps = signed && hexadecimal.is_some() && (half..2 * half).contains(&value);
                 let value = if wraps { value - 2 * half } else { value };
@@ -116,7 +116,7 @@ impl Number {
     }
 }
 
-impl fmt::Display for Number {
+impl fmt::Display for LiteralType {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Integer {
@@ -133,22 +133,23 @@ impl fmt::Display for Number {
 }
 
 /// A significand, and the power of two that it is multiplied by.
-type Scaled = (u64, i64);
+struct Scaled {
+    significand: u64,
+    power: i64,
+}
 
 fn hexadecimal_float(text: &str) -> Option<Scaled> {
     let (digits, power) = text.split_once(['p', 'P'])?;
     let (whole, part) = digits.split_once('.').unwrap_or((digits, ""));
-    let (mut significand, mut power) = (
-        0u64,
-        i64::from(power.parse::<i32>().ok()?) - 4 * part.len() as i64,
-    );
+    let mut significand = 0u64;
+    let mut power = i64::from(power.parse::<i32>().ok()?) - 4 * part.len() as i64;
     for digit in whole.chars().chain(part.chars()) {
         match (significand >> 60, digit.to_digit(16)?) {
             (0, digit) => significand = significand << 4 | u64::from(digit),
             _ => power += 4,
         }
     }
-    (whole.len() + part.len() > 0).then_some((significand, power))
+    (whole.len() + part.len() > 0).then_some(Scaled { significand, power })
 }
 
 /// Floats narrower than 32 bits are rounded to 32 and then towards zero. One that is too large is
@@ -162,11 +163,11 @@ fn decimal_float(text: &str, exponent: u32, fraction: u32) -> Option<u64> {
             .map(f64::to_bits);
     }
     let (significand, power) = libm::frexpf(text.parse().ok().filter(|it: &f32| it.is_finite())?);
-    let bits = truncate(
-        (libm::ldexpf(significand, 24) as u64, i64::from(power) - 24),
-        exponent,
-        fraction,
-    );
+    let scaled = Scaled {
+        significand: libm::ldexpf(significand, 24) as u64,
+        power: i64::from(power) - 24,
+    };
+    let bits = truncate(scaled, exponent, fraction);
     let infinity = ((1 << exponent) - 1) << fraction;
     // The format with four bits of exponent has no infinity, and only its last value is a NaN.
     let is_finite = if exponent == 4 {
@@ -179,7 +180,7 @@ fn decimal_float(text: &str, exponent: u32, fraction: u32) -> Option<u64> {
 
 /// Rounds towards zero. The exponent past the greatest one spells infinities and NaNs, and any
 /// beyond it infinity.
-fn truncate((significand, power): Scaled, exponent: u32, fraction: u32) -> u64 {
+fn truncate(Scaled { significand, power }: Scaled, exponent: u32, fraction: u32) -> u64 {
     let Some(top) = significand.checked_ilog2() else {
         return 0;
     };

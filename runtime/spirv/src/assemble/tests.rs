@@ -1,7 +1,8 @@
+//! Holds the assembler to the words that `spirv-as` gives.
+
 use std::process::Command;
 
 use super::*;
-use crate::Module;
 
 /// Runs a program of SPIRV-Tools on `input`.
 fn tool(program: &str, flag: &str, input: &[u8]) -> Vec<u8> {
@@ -30,7 +31,7 @@ fn assert_matches_spirv_as(text: &str) {
         .map(|&bytes| u32::from_le_bytes(bytes))
         .collect();
     let (ours, listing) = assemble("test", text.into()).unwrap();
-    for &(start, line) in &listing.lines {
+    for &WrittenInstruction { start, line } in &listing.lines {
         let words = start as usize..(start + (ours[start as usize] >> 16)) as usize;
         assert_eq!(
             Some(&ours[words.clone()]),
@@ -73,83 +74,15 @@ fn random_floats_get_the_bits_that_spirv_as_gives() {
         (64, -1077..1025, -307..308),
     ] {
         for index in 0..300 {
-            let (digits, power) = (
-                random.u64(..) >> random.u32(..64),
-                random.i32(powers.clone()),
-            );
+            let digits = random.u64(..) >> random.u32(..64);
+            let power = random.i32(powers.clone());
             text += &format!("%h{width}_{index} = OpConstant %{width} -0x1.{digits:x}p{power:+}\n");
-            let (digit, decade) = (random.u32(1..10), random.i32(decades.clone()));
+            let digit = random.u32(1..10);
+            let decade = random.i32(decades.clone());
             text += &format!("%d{width}_{index} = OpConstant %{width} {digit}.{digits}e{decade}\n");
         }
     }
     assert_matches_spirv_as(&text);
-}
-
-const MODULE: &str = "OpCapability Shader
-    OpMemoryModel Logical GLSL450
-    %void = OpTypeVoid
-    %größe = OpTypeInt 8 1
-    %type = OpTypeFunction %void
-    %1 = OpFunction %void None %type
-    %entry = OpLabel
-    OpReturn
-    OpFunctionEnd";
-
-#[test]
-fn a_mistake_is_named_with_its_file_and_line() {
-    for (line, expected) in [
-        ("OpFoo", "there is no instruction `OpFoo`"),
-        ("%x = OpReturn", "OpReturn has no result"),
-        ("OpTypeBool", "OpTypeBool needs a result"),
-        ("%void = OpTypeBool", "`%void` is already defined on line 3"),
-        (
-            "%x = OpConstant %größe 128",
-            "expected a signed integer of 8 bits, found `128`",
-        ),
-        ("%x = OpConstant %void 1", "this literal's type is not"),
-        (
-            "%x = OpTypeVector %größe",
-            "OpTypeVector lacks an operand: a number",
-        ),
-        (
-            "%x = OpTypeBool 1",
-            "expected the end of OpTypeBool, found `1`",
-        ),
-        (
-            "%x = OpTypePointer Nowhere %void",
-            "expected a name from StorageClass, found `Nowhere`",
-        ),
-        (
-            "%x = OpTypePointer Private %missing",
-            "OpTypePointer uses %missing, which is never defined",
-        ),
-        ("OpName %void \"open", "this string has no closing quote"),
-        ("#version 450", "expected an instruction, found `#version`"),
-    ] {
-        let text = MODULE.replace("%type =", &format!("{line}\n%type ="));
-        let error = Module::read("a.spvasm", text.as_bytes())
-            .unwrap_err()
-            .to_string();
-        assert!(
-            error.contains(&format!("a.spvasm:5: {expected}")),
-            "{line}: {error}"
-        );
-    }
-}
-
-#[test]
-fn a_module_keeps_its_names_and_lines_however_its_file_was_saved() {
-    let windows = format!(
-        "\u{feff}{}",
-        MODULE.replace('\n', "\r\n").replace(' ', "\t")
-    );
-    let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [MODULE.into(), windows.into_bytes(), wide] {
-        let module = Module::read("a.spvasm", &bytes).unwrap();
-        assert_eq!(module.words, assemble("", MODULE.into()).unwrap().0);
-        assert_eq!([1, 3].map(|id| module.name(id)), ["%1", "%größe"]);
-        assert_eq!(module.source_line(7).map(|it| it.line), Some(8));
-    }
 }
 
 #[test]

@@ -47,7 +47,9 @@ impl Token<'_> {
 
 pub(super) fn split(text: &str) -> Result<Vec<Token<'_>>, Mistake> {
     let is_mark = |it| matches!(it, '=' | '(' | ',' | ')');
-    let (mut tokens, mut rest, mut line) = (Vec::new(), text, 1);
+    let mut tokens = Vec::new();
+    let mut rest = text;
+    let mut line = 1;
     while let Some(first) = rest.chars().next() {
         let length = match first {
             ';' => rest.find('\n').unwrap_or(rest.len()),

@@ -61,9 +61,12 @@ impl Module {
 
     /// Where instruction `number` stands in the module's assembly, if it was read from any.
     pub(crate) fn written_line(&self, number: u32) -> Option<SourceLine> {
-        let (listing, start) = (self.listing.as_ref()?, self.index.get(number as usize)?.1);
-        let &(_, line) =
-            listing.lines[..listing.lines.partition_point(|it| it.0 <= start)].last()?;
+        let listing = self.listing.as_ref()?;
+        let start = self.index.get(number as usize)?.start;
+        let count = listing
+            .lines
+            .partition_point(|written| written.start <= start);
+        let line = listing.lines[..count].last()?.line;
         Some(SourceLine {
             file: listing.file.clone(),
             line,
@@ -77,6 +80,7 @@ impl Module {
         Error::Invalid(place.unwrap_or_default() + &message)
     }
 
+    /// Whether any instruction names a source line.
     pub fn has_lines(&self) -> bool {
         let is_line = |it: Instruction<'_>| {
             it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine)
@@ -87,6 +91,7 @@ impl Module {
             .get_or_init(|| self.instructions(0..self.instruction_count()).any(is_line))
     }
 
+    /// The name that an `OpName` gives `id`.
     pub fn given_name(&self, id: Id) -> Option<String> {
         self.name_in(*self.debug.names.get(&id)?, 1)
     }
@@ -101,6 +106,7 @@ impl Module {
         self.name_in(*names.get(&[ty, member])?, 2)
     }
 
+    /// The name that starts at `operand` of instruction `number`, unless it is empty.
     fn name_in(&self, number: u32, operand: usize) -> Option<String> {
         let name = self.instruction(number).skip(operand);
         let operands = &name.operands[..name.operands.len().min(NAME_WORDS)];
@@ -158,7 +164,8 @@ impl Module {
                 .filter(|it| it.op == Op::String)
                 .map(|it| it.string(0))
         };
-        let (mut source, mut is_inside) = (String::new(), false);
+        let mut source = String::new();
+        let mut is_inside = false;
         for instruction in self.globals() {
             let is_file = || {
                 source.is_empty()
@@ -251,7 +258,7 @@ mod tests {
     #[test]
     fn the_fingerprint_is_the_crc_that_zlib_gives() {
         assert_eq!(
-            super::Module::parse(include_bytes!("../../tests/double.spv"))
+            super::Module::parse(include_bytes!("../../../tests/double.spv"))
                 .unwrap()
                 .fingerprint(),
             "5aeb1111"

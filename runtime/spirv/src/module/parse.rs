@@ -7,12 +7,12 @@ use rspirv::grammar::reflect::is_block_terminator;
 use rspirv::spirv::MAGIC_NUMBER;
 use rustc_hash::FxHashMap;
 
-use super::assemble::{Listing, Mistake, assemble};
-use super::{Decorations, Function, Id, Instruction, InstructionSet, Module, Op, grammar};
+use super::{Decorated, Decorations, Function, Header, InstructionSet, Module, Op};
+use crate::assemble::{Listing, Mistake, assemble};
+use crate::grammar;
+use crate::instruction::{ID_BOUND, Id, Instruction};
 
 const HEADER_WORDS: usize = 5;
-/// SPIR-V's own universal limit.
-pub(crate) const ID_BOUND: u64 = 4_194_304;
 
 pub(crate) fn parse(bytes: &[u8]) -> Result<Module> {
     check(words(bytes)?, None)
@@ -36,8 +36,10 @@ pub(crate) fn read(name: &str, bytes: &[u8]) -> Result<Module> {
     check(words, Some(listing))
 }
 
+/// `words` has at least a header.
 fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
-    let (major, minor) = (words[1] >> 16 & 0xff, words[1] >> 8 & 0xff);
+    let major = words[1] >> 16 & 0xff;
+    let minor = words[1] >> 8 & 0xff;
     if major != 1 || minor > 6 {
         return Err(unsupported!("SPIR-V version {major}.{minor}"));
     }
@@ -65,6 +67,7 @@ fn check(words: Vec<u32>, listing: Option<Listing>) -> Result<Module> {
     Ok(module)
 }
 
+/// The words of a binary module in either byte order.
 fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     within(
         "the module's size in bytes",
@@ -104,7 +107,8 @@ fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 fn split(module: &mut Module, words: &[u32]) -> Result<()> {
     let mut start = HEADER_WORDS;
     while let Some(&first) = words.get(start) {
-        let (opcode, length) = (first & 0xffff, (first >> 16) as usize);
+        let opcode = first & 0xffff;
+        let length = (first >> 16) as usize;
         let op = Op::from_u32(opcode)
             .ok_or_else(|| unsupported!("the unknown opcode {opcode}, at word {start},"))?;
         let shape = grammar::shape(op);
@@ -136,7 +140,10 @@ fn split(module: &mut Module, words: &[u32]) -> Result<()> {
         if op != Op::Function && module.globals.end == number {
             module.globals.end += 1;
         }
-        module.index.push((op, start as u32));
+        module.index.push(Header {
+            op,
+            start: start as u32,
+        });
         start += length;
     }
     Ok(())
@@ -153,6 +160,7 @@ fn instruction_set(name: &str) -> InstructionSet {
     }
 }
 
+/// Finds each function's parameters and blocks.
 fn functions(module: &Module) -> Result<FxHashMap<Id, Function>> {
     let mut functions = FxHashMap::default();
     let mut open: Option<(Id, Function)> = None;
@@ -215,7 +223,8 @@ fn check_ids(module: &Module) -> Result<()> {
             .id_operands()
             .chain(Some(instruction.result_type).filter(|&id| id != 0));
         if let Some(id) = ids.find(|&id| module.position(id).is_err()) {
-            let (op, id) = (instruction.op, module.name(id));
+            let op = instruction.op;
+            let id = module.name(id);
             let message =
                 format!("Op{op:?} uses {id}, which is never defined: the module may be cut short");
             return Err(module.invalid_at(instruction.number, message));
@@ -225,55 +234,72 @@ fn check_ids(module: &Module) -> Result<()> {
 }
 
 fn decorations(module: &Module) -> Result<Decorations> {
-    let (mut all, mut applied) = (Decorations::default(), 0);
-    let mut groups: FxHashMap<Id, Vec<(u32, u32)>> = FxHashMap::default();
+    /// A decoration of a group, which other instructions then apply.
+    struct Grouped {
+        decoration: u32,
+        literal: u32,
+    }
+
+    let mut all = Decorations::default();
+    let mut applied = 0;
+    let mut groups: FxHashMap<Id, Vec<Grouped>> = FxHashMap::default();
     for instruction in module.globals() {
         let target = instruction.operand(0);
-        if let (Op::GroupDecorate | Op::GroupMemberDecorate, Some(group)) =
-            (instruction.op, groups.get(&target))
-        {
-            applied += group.len() as u64 * instruction.operands.len() as u64;
-            within(
-                "the number of decorations that groups apply",
-                applied,
-                ID_BOUND,
-            )?;
-        }
-        let mut apply_group = |id, member| {
-            for &(decoration, value) in groups.get(&target).into_iter().flatten() {
-                all.insert((id, member, decoration), value);
-            }
+        let mut decorate = |id, member, decoration, literal| {
+            all.insert(
+                Decorated {
+                    id,
+                    member,
+                    decoration,
+                },
+                literal,
+            );
         };
         match instruction.op {
-            Op::GroupDecorate => instruction
-                .operands_from(1)
-                .iter()
-                .for_each(|&id| apply_group(id, None)),
-            Op::GroupMemberDecorate => {
-                let (pairs, _) = instruction.operands_from(1).as_chunks();
-                pairs
-                    .iter()
-                    .for_each(|&[id, member]| apply_group(id, Some(member)));
-            }
-            Op::Decorate
-                if module
-                    .definition(target)
-                    .is_ok_and(|it| it.op == Op::DecorationGroup) =>
-            {
-                groups
-                    .entry(target)
-                    .or_default()
-                    .push((instruction.operand(1), instruction.operand(2)));
+            Op::GroupDecorate | Op::GroupMemberDecorate => {
+                let Some(group) = groups.get(&target) else {
+                    continue;
+                };
+                applied += group.len() as u64 * instruction.operands.len() as u64;
+                within(
+                    "the number of decorations that groups apply",
+                    applied,
+                    ID_BOUND,
+                )?;
+                // Each target is an id, or an id and a member.
+                let words = if instruction.op == Op::GroupDecorate {
+                    1
+                } else {
+                    2
+                };
+                for target in instruction.operands_from(1).chunks_exact(words) {
+                    for &Grouped {
+                        decoration,
+                        literal,
+                    } in group
+                    {
+                        decorate(target[0], target.get(1).copied(), decoration, literal);
+                    }
+                }
             }
             Op::Decorate => {
-                _ = all.insert(
-                    (target, None, instruction.operand(1)),
-                    instruction.operand(2),
-                )
+                let decoration = instruction.operand(1);
+                let literal = instruction.operand(2);
+                if module.type_op(target) == Some(Op::DecorationGroup) {
+                    groups.entry(target).or_default().push(Grouped {
+                        decoration,
+                        literal,
+                    });
+                } else {
+                    decorate(target, None, decoration, literal);
+                }
             }
             Op::MemberDecorate => {
-                all.insert(
-                    (target, Some(instruction.operand(1)), instruction.operand(2)),
+                let member = Some(instruction.operand(1));
+                decorate(
+                    target,
+                    member,
+                    instruction.operand(2),
                     instruction.operand(3),
                 );
             }

@@ -12,6 +12,7 @@ use super::{Id, Instruction, Module, Op};
 /// cycle of them.
 const NESTING: usize = 256;
 
+/// A variable or a value that has a name in the source.
 pub struct Symbol {
     pub name: String,
     pub home: Home,
@@ -33,6 +34,7 @@ pub enum Home {
     Assignments(Vec<Assignment>),
 }
 
+/// A `DebugValue`, which gives a variable or a part of it a new value.
 pub struct Assignment {
     /// The `DebugValue`'s own id.
     pub id: Id,
@@ -44,6 +46,19 @@ pub struct Assignment {
 /// The way to a part of a variable: for each level its index, and its name if it is a member.
 pub type Path = Vec<(u32, Option<String>)>;
 
+/// How well a symbol suits its name at an instruction. Earlier fields count for more.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rating {
+    is_in_scope: bool,
+    is_local: bool,
+    is_still_mentioned: bool,
+    /// It is not a member of a nameless block.
+    is_own: bool,
+    /// Larger for a first mention that is nearer to the instruction.
+    nearness: u32,
+}
+
+/// All the symbols of a module.
 #[derive(Default)]
 pub struct Symbols {
     all: Vec<Symbol>,
@@ -85,23 +100,23 @@ impl Symbols {
                 !symbol.span.start()
             };
             let is_own = !matches!(symbol.home, Home::Member(..));
-            (
-                is_inside && has_started,
-                symbol.function.is_some(),
-                symbol.span.contains(&instruction),
+            Rating {
+                is_in_scope: is_inside && has_started,
+                is_local: symbol.function.is_some(),
+                is_still_mentioned: symbol.span.contains(&instruction),
                 is_own,
-                start,
-            )
+                nearness: start,
+            }
         };
         let mut symbols: Vec<_> = self
             .all
             .iter()
-            .filter(|it| it.function.is_none_or(|it| it == function))
+            .filter(|symbol| symbol.function.is_none_or(|owner| owner == function))
             .collect();
         symbols.sort_by_key(|symbol| std::cmp::Reverse(rate(symbol)));
         symbols
             .into_iter()
-            .map(|symbol| (symbol, rate(symbol).0))
+            .map(|symbol| (symbol, rate(symbol).is_in_scope))
             .collect()
     }
 
@@ -127,23 +142,22 @@ impl Symbols {
         };
         let members = |variable: Id| {
             let names = |block: Instruction<'_>| {
-                let (ty, count) = (block.result, block.operands.len() as u32);
+                let ty = block.result;
+                let count = block.operands.len() as u32;
                 (0..count).map(move |member| (member, module.member_name(ty, member)))
             };
             block_of(variable).into_iter().flat_map(names)
         };
         let id = instruction.result;
         if module.debug_op(instruction) == Some(DebugOp::DebugGlobalVariable) {
-            let (name, variable) = (
-                module.string(instruction.operand(2)),
-                instruction.operand(9),
-            );
+            let name = module.string(instruction.operand(2));
+            let variable = instruction.operand(9);
             let is_value = module
                 .definition(variable)
                 .is_ok_and(|it| it.op != Op::ExtInst);
             // Some compilers describe each member of a nameless block as a variable.
             let is_new = module.given_name(variable) != name
-                && members(variable).all(|member| member.1 != name);
+                && members(variable).all(|(_, member_name)| member_name != name);
             add(name.filter(|_| is_value && is_new), Home::Id(variable));
         } else if instruction.result_type != 0 && instruction.op != Op::ExtInst {
             add(
@@ -196,7 +210,7 @@ impl Symbols {
             };
             match described
                 .iter_mut()
-                .rfind(|it| it.0.result == variable.result)
+                .rfind(|(known, _)| known.result == variable.result)
             {
                 Some((_, Home::Assignments(assignments))) => assignments.push(assignment),
                 _ => described.push((variable, Home::Assignments(vec![assignment]))),
@@ -218,7 +232,8 @@ impl Symbols {
                 variable.result
             };
             taken.insert(holder);
-            let (scope, span) = (Some(variable.operand(7)), span(&[variable.result, holder]));
+            let scope = Some(variable.operand(7));
+            let span = span(&[variable.result, holder]);
             self.all.push(Symbol {
                 name,
                 home,
@@ -254,8 +269,8 @@ impl Module {
         let mut seen = FxHashSet::default();
         self.named_functions()
             .into_iter()
-            .filter(|it| seen.insert(it.0))
-            .map(|it| it.1)
+            .filter(|&(id, _)| seen.insert(id))
+            .map(|(_, name)| name)
             .collect()
     }
 
@@ -265,8 +280,8 @@ impl Module {
         let mut ids: Vec<Id> = self
             .functions
             .iter()
-            .filter(|it| !it.1.blocks.is_empty())
-            .map(|it| *it.0)
+            .filter(|(_, function)| !function.blocks.is_empty())
+            .map(|(&id, _)| id)
             .collect();
         ids.sort_by_key(|&id| self.definitions[id as usize]);
         let short = |id: Id| Some(self.given_name(id)?.split('(').next()?.to_owned());
@@ -344,7 +359,8 @@ impl Module {
 
     /// Describes a `DebugValue` of a `DebugLocalVariable`, unless its indices are not constants.
     fn assignment(&self, value: Instruction<'_>, variable: Instruction<'_>) -> Option<Assignment> {
-        let (mut ty, mut path) = (variable.operand(3), Vec::new());
+        let mut ty = variable.operand(3);
+        let mut path = Vec::new();
         for &index in value.operands_from(5) {
             let index = self
                 .definition(index)

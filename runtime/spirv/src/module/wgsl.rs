@@ -6,8 +6,8 @@
 //!
 //! - A compiler that clamps does not look at the index first, so it clamps an author's `min` again.
 //!   Only the outermost `UMin` is the compiler's.
-//! - It clamps either all indices of one [`Class`] or none, as the app and the device decide. If
-//!   one is not clamped, the clamps of the others are the author's.
+//! - It clamps either all indices of one [`IndexClass`] or none, as the app and the device decide.
+//!   If one is not clamped, the clamps of the others are the author's.
 //! - naga writes its clamp just before the instruction that indexes, and numbers its ids in a
 //!   telling order.
 //!
@@ -36,7 +36,7 @@ const FARTHEST: u32 = 32;
 
 /// Indices that a compiler clamps under one setting.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum IndexClass {
     /// Clamped unless the app has turned the compiler's checks off.
     Ordinary,
     /// Left to the device, if it has robust access to buffers: naga's indices into buffers, and
@@ -54,7 +54,7 @@ struct Tally {
 }
 
 /// The indices of a module that are not known to be in bounds.
-struct Survey<'m> {
+struct ClampSurvey<'m> {
     module: &'m Module,
     compiler: Compiler,
     /// The result types of the instructions so far.
@@ -94,7 +94,7 @@ impl Module {
         };
         let clamps = self
             .clamps
-            .get_or_init(|| Survey::clamps_of(self, compiler));
+            .get_or_init(|| ClampSurvey::clamps_of(self, compiler));
         candidates.retain(|id| clamps.contains(id));
         candidates
     }
@@ -166,7 +166,7 @@ fn level_or_sample(read: Instruction<'_>) -> Option<Id> {
     has_one.then(|| read.operand(3))
 }
 
-impl<'m> Survey<'m> {
+impl<'m> ClampSurvey<'m> {
     fn clamps_of(module: &'m Module, compiler: Compiler) -> FxHashSet<Id> {
         let mut survey = Self {
             module,
@@ -283,8 +283,8 @@ impl<'m> Survey<'m> {
         // Tint adds the loops that zero workgroup memory after it has clamped.
         let is_exempt = !is_naga && self.stores_constant(user);
         let tally = match self.class(user, sequence) {
-            Class::Ordinary => &mut self.ordinary,
-            Class::Buffer => &mut self.buffer,
+            IndexClass::Ordinary => &mut self.ordinary,
+            IndexClass::Buffer => &mut self.buffer,
         };
         if is_clamped {
             tally.clamps.push(index);
@@ -294,7 +294,7 @@ impl<'m> Survey<'m> {
         }
     }
 
-    fn class(&self, user: Instruction<'_>, sequence: Instruction<'_>) -> Class {
+    fn class(&self, user: Instruction<'_>, sequence: Instruction<'_>) -> IndexClass {
         let is_in_buffer = matches!(
             self.module.storage_class(user.operand(0)),
             Some(StorageClass::StorageBuffer | StorageClass::Uniform)
@@ -304,9 +304,9 @@ impl<'m> Survey<'m> {
             Compiler::Tint => sequence.op == Op::TypeRuntimeArray,
         };
         if is_left_to_device {
-            Class::Buffer
+            IndexClass::Buffer
         } else {
-            Class::Ordinary
+            IndexClass::Ordinary
         }
     }
 

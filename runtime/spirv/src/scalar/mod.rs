@@ -1,6 +1,6 @@
 //! Numbers and booleans that know their type: how they are printed, read and compared, in scripts,
 //! in the debugger and in the simulator. SPIR-V text has rules of its own, in
-//! `spirv/assemble/number.rs`.
+//! `assemble/number.rs`.
 
 mod ty;
 
@@ -165,10 +165,8 @@ mod tests {
 
     #[test]
     fn a_value_is_any_text_that_reads_as_it() {
-        let (minus_one, tenth) = (
-            Scalar::integer_zero(8, true).with_bits(0xff),
-            0.1f32.to_bits().into(),
-        );
+        let minus_one = Scalar::integer_zero(8, true).with_bits(0xff);
+        let tenth = 0.1f32.to_bits().into();
         assert_eq!(
             ["-1", "255", "0xff", "511", "-1.0"].map(|it| minus_one.is(it)),
             [true, true, true, false, false]

@@ -3,7 +3,10 @@
 use half::f16;
 use hornito_base::printf::general;
 
-use crate::{Id, Module, Op};
+use rspirv::spirv::Op;
+
+use crate::instruction::Id;
+use crate::module::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarType {

@@ -11,7 +11,7 @@ use crate::lower::number::{Sign, resize, sign_bit, to_word};
 
 /// The numbers that an integer type can hold.
 #[derive(Clone, Copy)]
-struct Range {
+struct IntegerRange {
     bits: u32,
     sign: Sign,
 }
@@ -109,7 +109,7 @@ impl Lowering<'_> {
             if !self.module.has(i.result, promise) {
                 continue;
             }
-            let range = Range {
+            let range = IntegerRange {
                 bits: self.result_bits(i)?,
                 sign,
             };
@@ -136,7 +136,7 @@ impl Lowering<'_> {
     /// Only the last addition of a saturating dot product saturates. Nothing before it may
     /// overflow.
     fn dot_overflows(&mut self, i: Instruction<'_>, signs: [Sign; 2]) -> Result<Option<Values>> {
-        let range = Range {
+        let range = IntegerRange {
             bits: self.result_bits(i)?,
             sign: signs[0],
         };
@@ -190,7 +190,7 @@ impl Lowering<'_> {
     }
 }
 
-impl Range {
+impl IntegerRange {
     /// Whether the exact result of `op` lies outside the range. The operands have been widened with
     /// the range's sign.
     fn is_left_by(self, b: &mut Builder, op: ir::Op, x: Value, y: Value) -> Value {

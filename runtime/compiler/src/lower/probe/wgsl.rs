@@ -1,7 +1,8 @@
 //! Checks the indices and coordinates that a WGSL compiler has clamped, as they were before the
 //! clamp.
 //!
-//! `spirv/wgsl.rs` tells those clamps from the ones that the shader's author wrote.
+//! [`Module::compilers_clamps`](hornito_spirv::Module::compilers_clamps)
+//! tells those clamps from the ones that the shader's author wrote.
 
 use hornito_base::Result;
 use hornito_ir::{Kind, Rule, Ty, Value, build};

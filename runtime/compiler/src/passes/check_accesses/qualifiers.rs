@@ -3,9 +3,7 @@
 
 use hornito_ir::{Model, Scope, Site, Space};
 use hornito_spirv::{Id, Instruction, Module, Op};
-use rspirv::spirv::{
-    ImageOperands, MemoryAccess, MemoryModel, StorageClass, {self},
-};
+use rspirv::spirv::{self, ImageOperands, MemoryAccess, MemoryModel, StorageClass};
 
 use crate::lower::trail::Trail;
 
@@ -69,12 +67,9 @@ impl Accessor<'_> {
     /// The trail of the pointer or the image that is accessed.
     pub fn trail(&self) -> Trail<'_> {
         let is_copy = matches!(self.instruction().op, Op::CopyMemory | Op::CopyMemorySized);
-        Trail::new(
-            self.module,
-            self.sites,
-            self.site,
-            usize::from(is_copy && !self.writes),
-        )
+        // A copy names its target first, and then its source.
+        let operand = if is_copy && !self.writes { 1 } else { 0 };
+        Trail::new(self.module, self.sites, self.site, operand)
     }
 
     fn instruction(&self) -> Instruction<'_> {

@@ -9,7 +9,7 @@ use hornito_ir::{
 use super::{flow, touch_of};
 
 pub(super) fn plan(function: &Function) -> Orders {
-    let mut survey = Survey {
+    let mut survey = OrderSurvey {
         function,
         model: Model::default(),
         touches: Vec::new(),
@@ -40,7 +40,7 @@ pub(super) fn plan(function: &Function) -> Orders {
     }
 }
 
-struct Survey<'a> {
+struct OrderSurvey<'a> {
     function: &'a Function,
     model: Model,
     touches: Vec<Touch>,
@@ -48,7 +48,7 @@ struct Survey<'a> {
     atomics: Vec<Handover>,
 }
 
-impl Survey<'_> {
+impl OrderSurvey<'_> {
     fn track(&self, track: Track) -> Option<TrackPlan> {
         let touches = self
             .touches
@@ -88,9 +88,9 @@ impl Survey<'_> {
         } else {
             Scope::Workgroup
         };
-        of_barriers
-            .chain(of_atomics)
-            .for_each(|scope| plan.scopes.insert(scope.min(widest)));
+        for scope in of_barriers.chain(of_atomics) {
+            plan.scopes.insert(scope.min(widest));
+        }
         plan.uneven_within = if uses_atomics {
             track.reach()
         } else {
@@ -126,7 +126,7 @@ impl Survey<'_> {
         widest
     }
 
-    /// Whether an atomic write can follow a release that holds news for someone.
+    /// Whether an atomic write can follow a release that some invocation has not yet acquired.
     fn fence_reaches_atomic(&self, track: Track) -> bool {
         const WITHIN_WORKGROUP: u128 = 1;
         const TO_DEVICE: u128 = 2;
@@ -150,8 +150,10 @@ impl Survey<'_> {
             }
         });
         probes.into_iter().any(|(value, pending)| {
-            pending != 0
-                && matches!(self.function[value].kind, Kind::Call(Call::Probe(Probe::Handover(it))) if it.writes)
+            let Kind::Call(Call::Probe(Probe::Handover(atomic))) = self.function[value].kind else {
+                return false;
+            };
+            pending != 0 && atomic.writes
         })
     }
 }

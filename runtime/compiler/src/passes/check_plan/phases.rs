@@ -34,12 +34,13 @@ fn is_atomic(touch: Touch) -> bool {
 impl Uses {
     fn add(&mut self, touch: Touch, phases: Phases) {
         if touch.racer != Touch::HARMLESS {
-            *match (is_atomic(touch), touch.writes) {
+            let of_its_kind = match (is_atomic(touch), touch.writes) {
                 (false, false) => &mut self.plain_reads,
                 (false, true) => &mut self.plain_writes,
                 (true, false) => &mut self.atomic_reads,
                 (true, true) => &mut self.atomic_writes,
-            } |= phases;
+            };
+            *of_its_kind |= phases;
         }
         match touch.first_write {
             FirstWrite::Gives => self.first_writes |= phases,
@@ -48,6 +49,7 @@ impl Uses {
         }
     }
 
+    /// The phases that have an access which could race with `touch`.
     fn racing(&self, touch: Touch) -> Phases {
         let plain = self.plain_writes | if touch.writes { self.plain_reads } else { 0 };
         let atomic = self.atomic_writes | if touch.writes { self.atomic_reads } else { 0 };
@@ -58,6 +60,7 @@ impl Uses {
         }
     }
 
+    /// The phases that have an access which plays the other part in a first write.
     fn meeting(&self, first_write: FirstWrite) -> Phases {
         if first_write == FirstWrite::Gives {
             self.needs_of_a_first_write

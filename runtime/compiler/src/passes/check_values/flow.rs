@@ -17,13 +17,13 @@ use super::taint::Source;
 #[derive(Clone, Copy)]
 pub(super) struct Flow {
     pub operand: Value,
-    pub path: Path,
+    pub path: Route,
 }
 
 pub(super) type Flows = SmallVec<[Flow; 3]>;
 
 #[derive(Clone, Copy)]
-pub(super) enum Path {
+pub(super) enum Route {
     /// Any undefined bit makes the whole result undefined.
     Spread,
     /// As `Spread`, but the op ignores the upper half of its operand.
@@ -41,11 +41,11 @@ pub(super) enum Path {
     LowHalf,
     HighHalf,
     /// Some bits stay in their places, and the others are replaced.
-    Masked(Mask),
+    Masked(KeptBits),
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Mask {
+pub(super) struct KeptBits {
     pub value: Value,
     /// The bits that stay are those where the value has a 0, not a 1.
     pub(crate) is_inverted: bool,
@@ -53,7 +53,7 @@ pub(super) struct Mask {
     pub(crate) is_by_bytes: bool,
 }
 
-impl Mask {
+impl KeptBits {
     fn within(value: Value) -> Self {
         Self {
             value,
@@ -74,7 +74,7 @@ impl Mask {
 struct Insertion {
     word: Value,
     /// The bits of the word that stay.
-    kept: Mask,
+    kept: KeptBits,
     /// Absent if the field is zero, which folding has removed.
     field: Option<Flow>,
 }
@@ -105,11 +105,11 @@ impl Insertion {
             };
             let field = field.map(|operand| Flow {
                 operand,
-                path: Path::Masked(Mask::within(mask)),
+                path: Route::Masked(KeptBits::within(mask)),
             });
             Some(Self {
                 word,
-                kept: Mask::outside(mask),
+                kept: KeptBits::outside(mask),
                 field,
             })
         })
@@ -118,7 +118,8 @@ impl Insertion {
     /// `(word & ~mask) | field`.
     fn by_clearing(function: &Function, cleared: Value, field: Value) -> Option<Self> {
         let is_complement = |mask: Value| {
-            let (mask, ones) = (unmarked(function, mask), function[mask].ty.ones());
+            let ones = function[mask].ty.ones();
+            let mask = unmarked(function, mask);
             function.constant(mask).is_some_and(|bits| bits > ones / 2)
                 || function
                     .with_constant(mask, Op::Xor)
@@ -130,10 +131,10 @@ impl Insertion {
             .find(|&[_, mask]| is_complement(mask))?;
         Some(Self {
             word,
-            kept: Mask::within(mask),
+            kept: KeptBits::within(mask),
             field: Some(Flow {
                 operand: field,
-                path: Path::InPlace,
+                path: Route::InPlace,
             }),
         })
     }
@@ -153,7 +154,7 @@ fn unmarked(function: &Function, mut value: Value) -> Value {
     value
 }
 
-fn all(operands: &[Value], path: Path) -> Flows {
+fn all(operands: &[Value], path: Route) -> Flows {
     operands
         .iter()
         .map(|&operand| Flow { operand, path })
@@ -171,55 +172,55 @@ impl Instrumenter<'_> {
         match (op, &self.function[value].args[..]) {
             (Op::Select | Op::BoolSelect, &[condition, yes, no]) => {
                 smallvec![
-                    flow(condition, Path::Spread),
-                    flow(yes, Path::InPlace),
-                    flow(no, Path::InPlace)
+                    flow(condition, Route::Spread),
+                    flow(yes, Route::InPlace),
+                    flow(no, Route::InPlace)
                 ]
             }
             (Op::BoolAnd | Op::BoolOr | Op::IMul, &[x, y]) => {
                 smallvec![
-                    flow(x, Path::SpreadUnlessDecided(y)),
-                    flow(y, Path::SpreadUnlessDecided(x))
+                    flow(x, Route::SpreadUnlessDecided(y)),
+                    flow(y, Route::SpreadUnlessDecided(x))
                 ]
             }
             (Op::And, &[x, y]) => {
                 smallvec![
-                    flow(x, Path::Masked(Mask::within(y))),
-                    flow(y, Path::Masked(Mask::within(x)))
+                    flow(x, Route::Masked(KeptBits::within(y))),
+                    flow(y, Route::Masked(KeptBits::within(x)))
                 ]
             }
             (Op::Or, &[x, y]) => smallvec![
                 flow(x, self.path_through_or(y)),
                 flow(y, self.path_through_or(x))
             ],
-            (Op::Xor | Op::Copy, operands) => all(operands, Path::InPlace),
+            (Op::Xor | Op::Copy, operands) => all(operands, Route::InPlace),
             // Fields that do not overlap are often joined by adding them.
             (Op::IAdd, &[x, y]) if self.possible(x) & self.possible(y) == 0 => {
-                all(&[x, y], Path::InPlace)
+                all(&[x, y], Route::InPlace)
             }
-            (Op::IAdd | Op::ISub, operands) => all(operands, Path::Carried),
+            (Op::IAdd | Op::ISub, operands) => all(operands, Route::Carried),
             // Following the zeros that come in from above would take several ops wherever a shader
             // unpacks its data.
             (Op::UShr | Op::SShr | Op::UBits | Op::SBits, operands @ &[moved, ref counts @ ..])
                 if self.is_all_or_nothing(moved)
                     && counts.iter().any(|&count| self.known(count).is_none()) =>
             {
-                all(operands, Path::Spread)
+                all(operands, Route::Spread)
             }
             (Op::Shl | Op::UShr | Op::SShr | Op::UBits | Op::SBits, &[moved, ref counts @ ..]) => {
-                all(counts, Path::Spread)
+                all(counts, Route::Spread)
                     .into_iter()
-                    .chain([flow(moved, Path::Moved(op))])
+                    .chain([flow(moved, Route::Moved(op))])
                     .collect()
             }
             (Op::BitReverse | Op::Low | Op::High | Op::SExtend, operands) => {
-                all(operands, Path::Moved(op))
+                all(operands, Route::Moved(op))
             }
             (Op::Pack, &[low, high]) => {
-                smallvec![flow(low, Path::LowHalf), flow(high, Path::HighHalf)]
+                smallvec![flow(low, Route::LowHalf), flow(high, Route::HighHalf)]
             }
-            (Op::F16ToF32, operands) => all(operands, Path::SpreadLowHalf),
-            (_, operands) => all(operands, Path::Spread),
+            (Op::F16ToF32, operands) => all(operands, Route::SpreadLowHalf),
+            (_, operands) => all(operands, Route::Spread),
         }
     }
 
@@ -233,7 +234,7 @@ impl Instrumenter<'_> {
             Source::Operation => Some(kept),
             // These remember whole bytes, so a byte's first field must define it, or none ever
             // would.
-            Source::Variable if self.function[word].ty == Ty::Word => Some(Mask {
+            Source::Variable if self.function[word].ty == Ty::Word => Some(KeptBits {
                 is_by_bytes: true,
                 ..kept
             }),
@@ -242,27 +243,27 @@ impl Instrumenter<'_> {
         };
         let of_word = kept.map(|kept| Flow {
             operand: word,
-            path: Path::Masked(kept),
+            path: Route::Masked(kept),
         });
         let of_mask = kept.map(|kept| Flow {
             operand: kept.value,
-            path: Path::InPlace,
+            path: Route::InPlace,
         });
         [of_word, of_mask, field].into_iter().flatten().collect()
     }
 
     /// Setting bits defines them. That is only followed for what looks like a mask, since it takes
     /// ops of its own.
-    fn path_through_or(&self, other: Value) -> Path {
+    fn path_through_or(&self, other: Value) -> Route {
         let bits = unmarked(self.function, other);
         let shifted = self
             .function
             .operands(bits, Op::Shl)
             .map_or(bits, |[mask, _]| mask);
         if self.known(shifted).is_some() {
-            Path::Masked(Mask::outside(other))
+            Route::Masked(KeptBits::outside(other))
         } else {
-            Path::InPlace
+            Route::InPlace
         }
     }
 

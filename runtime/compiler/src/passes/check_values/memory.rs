@@ -20,7 +20,7 @@ const STEPS_OF_SEVEN: u32 = 0x0020_4081;
 const MOST_ROUNDS: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Home {
+enum PackHome {
     /// By its key.
     Local(u64),
     /// By where it starts. Variables overlap only if they start at the same byte.
@@ -29,7 +29,7 @@ enum Home {
 
 /// The variables that a pack may be stored to.
 pub(super) struct Homes {
-    with_packs: FxHashSet<Home>,
+    with_packs: FxHashSet<PackHome>,
     rounds: u32,
     /// Some pointer is chosen between shared variables, so they all count as one.
     is_shared_mixed: bool,
@@ -64,17 +64,17 @@ impl Homes {
         }
     }
 
-    fn of(&self, function: &Function, access: Value) -> Option<Home> {
+    fn of(&self, function: &Function, access: Value) -> Option<PackHome> {
         let inst = &function[access];
         match space_of(inst.kind)? {
-            Space::Local => function.constant(inst.args[0]).map(Home::Local),
-            Space::Shared if self.is_shared_mixed => Some(Home::Shared(0)),
+            Space::Local => function.constant(inst.args[0]).map(PackHome::Local),
+            Space::Shared if self.is_shared_mixed => Some(PackHome::Shared(0)),
             Space::Shared => {
                 let variable = function
                     .context
                     .shared
                     .get(function.constant(inst.args[0])? as usize)?;
-                Some(Home::Shared(variable.offset))
+                Some(PackHome::Shared(variable.offset))
             }
             _ => None,
         }
@@ -99,7 +99,7 @@ impl Instrumenter<'_> {
             self.taint(stored).is_some_and(|taint| taint.is_pack)
                 && !self.homes.may_hold_pack(function, access)
         };
-        let new: Vec<Home> = function
+        let new: Vec<PackHome> = function
             .body()
             .filter(stores_pack)
             .filter_map(|it| self.homes.of(function, it))

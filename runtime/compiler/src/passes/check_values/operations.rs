@@ -2,7 +2,7 @@
 
 use hornito_ir::{Kind, Op, Origin, Value, Values, build};
 
-use super::flow::{Flow, Mask, Path};
+use super::flow::{Flow, KeptBits, Route};
 use super::taint::Share;
 use super::{Instrumenter, Shadow};
 
@@ -61,7 +61,7 @@ impl Instrumenter<'_> {
             return origin;
         }
         let vanishes = match flow.path {
-            Path::SpreadUnlessDecided(other) => {
+            Route::SpreadUnlessDecided(other) => {
                 build!(
                     self,
                     BoolAnd(
@@ -70,7 +70,7 @@ impl Instrumenter<'_> {
                     )
                 )
             }
-            Path::SpreadLowHalf => build!(
+            Route::SpreadLowHalf => build!(
                 self,
                 IEqual(And({ self.undefined_bits(flow.operand) }, 0xffff), 0)
             ),
@@ -95,30 +95,30 @@ impl Instrumenter<'_> {
     fn passed_bits(&mut self, value: Value, flow: Flow) -> Value {
         let bits = self.undefined_bits(flow.operand);
         match flow.path {
-            Path::Spread | Path::SpreadLowHalf | Path::SpreadUnlessDecided(_) => {
+            Route::Spread | Route::SpreadLowHalf | Route::SpreadUnlessDecided(_) => {
                 unreachable!("the bits that an op spreads to do not vary")
             }
-            Path::InPlace => bits,
-            Path::Carried => build!(
+            Route::InPlace => bits,
+            Route::Carried => build!(
                 self,
                 Or(
                     bits,
                     ISub({ self.constant(self.function[bits].ty, 0) }, bits)
                 )
             ),
-            Path::Moved(op) => {
+            Route::Moved(op) => {
                 let mut args = self.function[value].args.clone();
                 args[0] = bits;
                 self.op(op, &args)
             }
-            Path::LowHalf => build!(self, Pack(bits, 0)),
-            Path::HighHalf => build!(self, Pack(0, bits)),
-            Path::Masked(mask) => build!(self, And(bits, { self.staying_bits(mask) })),
+            Route::LowHalf => build!(self, Pack(bits, 0)),
+            Route::HighHalf => build!(self, Pack(0, bits)),
+            Route::Masked(mask) => build!(self, And(bits, { self.staying_bits(mask) })),
         }
     }
 
     /// A bit stays unless the mask is defined there, and says otherwise.
-    fn staying_bits(&mut self, mask: Mask) -> Value {
+    fn staying_bits(&mut self, mask: KeptBits) -> Value {
         let mut staying = mask.value;
         if mask.is_inverted {
             staying = build!(self, Xor(staying, { self.ones_like(staying) }));

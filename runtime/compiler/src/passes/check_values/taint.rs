@@ -7,19 +7,19 @@ use hornito_base::options::Kind as Check;
 use hornito_ir::{BlockId, Call, Kind, Op, Probe, Space, Subgroup, Ty, Value, sweep};
 
 use super::Instrumenter;
-use super::flow::{Flow, Mask, Path};
+use super::flow::{Flow, KeptBits, Route};
 use super::memory::whole_bytes;
 
 /// Which bits of a value are undefined, whenever any is.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Bits {
+pub(super) struct UndefinedBits {
     /// Each of these is.
     pub(crate) certain: u64,
     /// None but these is.
     pub(crate) possible: u64,
 }
 
-impl Bits {
+impl UndefinedBits {
     fn exactly(mask: u64) -> Self {
         Self {
             certain: mask,
@@ -60,7 +60,7 @@ pub(super) enum Source {
 /// What is known of a value that may be undefined.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Taint {
-    pub bits: Bits,
+    pub bits: UndefinedBits,
     pub source: Source,
     /// Its origin may be [`Origin::UNWRITTEN`](hornito_ir::Origin::UNWRITTEN).
     pub may_be_unwritten: bool,
@@ -71,7 +71,7 @@ pub(super) struct Taint {
 impl Taint {
     fn whole(ty: Ty) -> Self {
         Self {
-            bits: Bits::exactly(ty.ones()),
+            bits: UndefinedBits::exactly(ty.ones()),
             source: Source::Operation,
             may_be_unwritten: false,
             is_pack: false,
@@ -80,7 +80,7 @@ impl Taint {
 
     fn join(self, other: Self) -> Self {
         Self {
-            bits: Bits {
+            bits: UndefinedBits {
                 certain: self.bits.certain & other.bits.certain,
                 possible: self.bits.possible | other.bits.possible,
             },
@@ -93,7 +93,7 @@ impl Taint {
     /// The same value, after an op that makes all of `mask` undefined if any bit was.
     fn spread(self, mask: u64) -> Self {
         Self {
-            bits: Bits::exactly(mask),
+            bits: UndefinedBits::exactly(mask),
             may_be_unwritten: self.may_be_unwritten,
             ..Self::whole(Ty::Word)
         }
@@ -166,7 +166,7 @@ impl Instrumenter<'_> {
                         && old.bits.vary()
                         && old.bits != new.bits
                     {
-                        new.bits = Bits::any_of(ty.ones());
+                        new.bits = UndefinedBits::any_of(ty.ones());
                     }
                 }
                 self.taints[param.index()].set(new);
@@ -177,9 +177,9 @@ impl Instrumenter<'_> {
 
     fn most_cautious(&self, ty: Ty) -> Taint {
         let bits = if ty == Ty::Bool {
-            Bits::exactly(ty.ones())
+            UndefinedBits::exactly(ty.ones())
         } else {
-            Bits::any_of(ty.ones())
+            UndefinedBits::any_of(ty.ones())
         };
         let may_be_unwritten = self.checks.has(Check::Uninitialized);
         Taint {
@@ -247,9 +247,9 @@ impl Instrumenter<'_> {
         let mask = self.possible(load);
         may_be_undefined.then_some(Taint {
             bits: if is_pack {
-                Bits::any_of(mask)
+                UndefinedBits::any_of(mask)
             } else {
-                Bits::exactly(mask)
+                UndefinedBits::exactly(mask)
             },
             source: if matches!(space, Space::Storage | Space::Address) {
                 Source::Buffer
@@ -272,23 +272,23 @@ impl Instrumenter<'_> {
             taint: Taint { bits, ..taint },
             may_vanish: false,
         };
-        let filtered = |bits: Bits| Share {
+        let filtered = |bits: UndefinedBits| Share {
             may_vanish: bits.certain == 0,
             ..kept(bits)
         };
         let share = match flow.path {
-            Path::Spread => spread(false),
-            Path::SpreadLowHalf if taint.bits.possible & 0xffff == 0 => return None,
-            Path::SpreadLowHalf => spread(taint.bits.certain & 0xffff == 0),
-            Path::SpreadUnlessDecided(_) => spread(true),
-            Path::InPlace | Path::LowHalf => kept(taint.bits),
-            Path::HighHalf => kept(taint.bits.map(|mask| mask << 32)),
-            Path::Carried => {
+            Route::Spread => spread(false),
+            Route::SpreadLowHalf if taint.bits.possible & 0xffff == 0 => return None,
+            Route::SpreadLowHalf => spread(taint.bits.certain & 0xffff == 0),
+            Route::SpreadUnlessDecided(_) => spread(true),
+            Route::InPlace | Route::LowHalf => kept(taint.bits),
+            Route::HighHalf => kept(taint.bits.map(|mask| mask << 32)),
+            Route::Carried => {
                 let ones = self.function[value].ty.ones();
                 let carried = |mask: u64| (mask | mask.wrapping_neg()) & ones;
                 // Whichever bit is undefined, it carries into those above the highest that can be.
                 let highest = 1 << taint.bits.possible.ilog2();
-                let bits = Bits {
+                let bits = UndefinedBits {
                     certain: taint.bits.certain | highest,
                     ..taint.bits
                 }
@@ -302,24 +302,24 @@ impl Instrumenter<'_> {
                     may_vanish: false,
                 }
             }
-            Path::Moved(op) => match self.moved(value, op, taint.bits) {
+            Route::Moved(op) => match self.moved(value, op, taint.bits) {
                 Some(bits) => filtered(bits),
                 // No shift to the left drops the lowest bit.
                 None => Share {
                     may_vanish: op != Op::Shl || taint.bits.certain & 1 == 0,
-                    ..kept(Bits::any_of(self.function[value].ty.ones()))
+                    ..kept(UndefinedBits::any_of(self.function[value].ty.ones()))
                 },
             },
-            Path::Masked(mask) => match self.known_mask(mask) {
+            Route::Masked(mask) => match self.known_mask(mask) {
                 Some(staying) => filtered(taint.bits.map(|bits| bits & staying)),
-                None => filtered(Bits::any_of(taint.bits.possible)),
+                None => filtered(UndefinedBits::any_of(taint.bits.possible)),
             },
         };
         (share.taint.bits.possible != 0).then_some(share)
     }
 
     /// Where `op` moves `bits`, unless that depends on the run.
-    fn moved(&self, value: Value, op: Op, bits: Bits) -> Option<Bits> {
+    fn moved(&self, value: Value, op: Op, bits: UndefinedBits) -> Option<UndefinedBits> {
         let args = &self.function[value].args;
         let count = |position: usize| {
             args.get(position)
@@ -332,7 +332,7 @@ impl Instrumenter<'_> {
     }
 
     /// The bits that a mask lets stay, unless that depends on the run.
-    fn known_mask(&self, mask: Mask) -> Option<u64> {
+    fn known_mask(&self, mask: KeptBits) -> Option<u64> {
         let bits = self.known(mask.value)?;
         let staying = if mask.is_inverted { !bits } else { bits };
         Some(if mask.is_by_bytes {

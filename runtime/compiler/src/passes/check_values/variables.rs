@@ -16,7 +16,7 @@ pub(super) struct ShadowVariables(Vec<Option<u32>>);
 
 /// What the function does with a variable, as far as it has been read.
 #[derive(Clone)]
-enum Use {
+enum Filling {
     Nothing,
     /// One block stores constants to these words, and all loads come after that.
     Constants {
@@ -32,7 +32,7 @@ impl ShadowVariables {
     pub fn add(function: &mut Function) -> Self {
         let uses = survey(function);
         let locals = &mut function.context.locals;
-        let shadow = |(key, used): (usize, Use)| {
+        let shadow = |(key, used): (usize, Filling)| {
             let Variable {
                 id,
                 size,
@@ -40,13 +40,13 @@ impl ShadowVariables {
                 ..
             } = locals[key];
             let is_always_defined = match used {
-                Use::Nothing => true,
-                Use::Constants { mut words, .. } => {
+                Filling::Nothing => true,
+                Filling::Constants { mut words, .. } => {
                     words.sort_unstable();
                     words.dedup();
                     words.into_iter().eq(0..u64::from(size / 4))
                 }
-                Use::More => false,
+                Filling::More => false,
             };
             (!is_always_defined && !is_shadow).then(|| {
                 locals.push(Variable {
@@ -67,8 +67,8 @@ impl ShadowVariables {
     }
 }
 
-fn survey(function: &Function) -> Vec<Use> {
-    let mut uses = vec![Use::Nothing; function.context.locals.len()];
+fn survey(function: &Function) -> Vec<Filling> {
+    let mut uses = vec![Filling::Nothing; function.context.locals.len()];
     let dominators = Cfg::new(function).dominators();
     for (id, block) in function.blocks.iter().enumerate() {
         for &value in &block.body {
@@ -78,14 +78,14 @@ fn survey(function: &Function) -> Vec<Use> {
             else {
                 continue;
             };
-            if matches!(uses[key], Use::Nothing) {
-                uses[key] = Use::Constants {
+            if matches!(uses[key], Filling::Nothing) {
+                uses[key] = Filling::Constants {
                     block: id,
                     words: Vec::new(),
                     is_read: false,
                 };
             }
-            let Use::Constants {
+            let Filling::Constants {
                 block: home,
                 words,
                 is_read,
@@ -103,7 +103,7 @@ fn survey(function: &Function) -> Vec<Use> {
                     words.extend(offset / 4..(offset + u64::from(access.size)).div_ceil(4));
                 }
                 (Kind::Load(_), ..) if dominators.is_ancestor(*home, id) => *is_read = true,
-                _ => uses[key] = Use::More,
+                _ => uses[key] = Filling::More,
             }
         }
     }
