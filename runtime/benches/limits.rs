@@ -4,13 +4,17 @@
 
 #[path = "../tests/limits/meter.rs"]
 mod meter;
-#[path = "../tests/limits/shapes.rs"]
+#[path = "../tests/limits/shapes/mod.rs"]
+#[allow(dead_code, reason = "only the tests read why a module is refused")]
 mod shapes;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use hornito_runtime::{Error, Module, Shader, ShaderOptions};
+
+use self::shapes::explosive::{EXPLOSIVE, longest_module};
+use self::shapes::scalable::{SCALABLE, Shape};
 
 const SIZES: [usize; 2] = [3000, 30_000];
 const ROUNDS: usize = 3;
@@ -39,7 +43,7 @@ fn cost(work: impl Fn() -> Result<(), Error> + Sync, is_accepted: bool) -> Cost 
 }
 
 /// Prints what the larger size of a shape costs, and how many times the smaller one's that is.
-fn show_growth(name: &str, shape: shapes::Shape) {
+fn show_growth(name: &str, shape: Shape) {
     let texts = SIZES.map(shape);
     let costs = |is_checked| {
         texts
@@ -72,18 +76,18 @@ fn main() {
         "{:36}{:>8}{:>8}{:>8}{:>10}{:>8}{:>8}{:>8}",
         "", "s", "MiB", "x time", "x memory", "checked", "x time", "x mem"
     );
-    for &(name, shape) in shapes::SCALABLE.iter().filter(|(name, _)| is_chosen(name)) {
+    for &(name, shape) in SCALABLE.iter().filter(|(name, _)| is_chosen(name)) {
         show_growth(name, shape);
     }
-    for (name, shape, _) in shapes::EXPLOSIVE
+    for module in EXPLOSIVE
         .iter()
-        .filter(|(name, ..)| is_refusal_chosen(name))
+        .filter(|module| is_refusal_chosen(module.name))
     {
-        let text = shape();
-        show_refusal(name, || shapes::create(&text, false));
+        let text = (module.text)();
+        show_refusal(module.name, || shapes::create(&text, false));
     }
     if is_refusal_chosen(LONGEST) {
-        let bytes = shapes::longest_module();
+        let bytes = longest_module();
         show_refusal(LONGEST, || {
             Shader::new(Arc::new(Module::parse(&bytes)?), ShaderOptions::default())
         });

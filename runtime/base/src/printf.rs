@@ -25,8 +25,8 @@ pub fn format(template: &str, mut arguments: impl Iterator<Item = Vec<Component>
             .chars()
             .next()
             .filter(|it| "diouxXpaAeEfFgG".contains(*it));
-        let Some((conversion, scalars)) = conversion.and_then(|it| Some((it, arguments.next()?)))
-        else {
+        let scalars = conversion.and_then(|_| arguments.next());
+        let Some((conversion, scalars)) = conversion.zip(scalars) else {
             text.push('%');
             rest = after.strip_prefix('%').unwrap_or(after);
             continue;

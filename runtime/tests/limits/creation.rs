@@ -9,10 +9,9 @@ use hornito_runtime::{
 };
 
 use super::meter::measure;
-use super::shapes::{
-    array, conditional, create, indexed_arrays, longest_module, module, repeat, run, straight_line,
-    unknown, unused_arrays,
-};
+use super::shapes::explosive::{indexed_arrays, longest_module};
+use super::shapes::scalable::{straight_line, unused_arrays};
+use super::shapes::{array, conditional, create, module, repeat, run, unknown};
 
 #[test]
 fn a_type_error_in_a_function_is_found_at_creation() {

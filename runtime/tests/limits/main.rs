@@ -8,9 +8,9 @@ mod shapes;
 use hornito_runtime::{Error, Module};
 
 use self::meter::measure;
-use self::shapes::{
-    EXPLOSIVE, SCALABLE, array, conditional, create, indexed_arrays, module, repeat, run, unknown,
-};
+use self::shapes::explosive::{EXPLOSIVE, Explosive, indexed_arrays};
+use self::shapes::scalable::SCALABLE;
+use self::shapes::{array, conditional, create, module, repeat, run, unknown};
 
 #[track_caller]
 fn assert_refused<T>(outcome: Result<T, Error>, quantity: &str) {
@@ -41,8 +41,13 @@ fn memory_grows_in_proportion_to_a_module() {
 
 #[test]
 fn modules_that_explode_are_refused_at_creation_within_256_mebibytes() {
-    for (name, shape, quantity) in EXPLOSIVE {
-        let text = shape();
+    for Explosive {
+        name,
+        text,
+        quantity,
+    } in EXPLOSIVE
+    {
+        let text = text();
         let (outcome, bytes) = measure(|| create(&text, false));
         assert_refused(outcome, quantity);
         assert!(bytes < 256 << 20, "{name}: {bytes} bytes");

@@ -297,7 +297,7 @@ mod tests {
         };
         for (strides, constant) in CHAINS
             .iter()
-            .flat_map(|it| [0, 12, 8191, 8192, 1 << 32].map(|at| (it, at)))
+            .flat_map(|strides| [0, 12, 8191, 8192, 1 << 32].map(|constant| (strides, constant)))
         {
             let (function, offset) = guarded_offset(strides, constant);
             for round in 0..1000 {

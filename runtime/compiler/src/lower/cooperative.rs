@@ -34,10 +34,10 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::CooperativeMatrixStoreKHR => |l, i| {
             let pointers =
                 l.component_pointers(l.type_of(i.operand(1))?, i.operand(0), i.skip(2))?;
-            pointers
-                .iter()
-                .zip(l.scalars(i.operand(1))?)
-                .try_for_each(|(pointer, value)| l.store(pointer, &[value]))
+            for (pointer, value) in pointers.iter().zip(l.scalars(i.operand(1))?) {
+                l.store(pointer, &[value])?;
+            }
+            Ok(())
         },
         Op::CooperativeMatrixMulAddKHR => |l, i| l.multiply_add(i),
         _ => return None,

@@ -41,8 +41,8 @@ pub struct Interface {
 impl Interface {
     pub(super) fn new(module: &Module, name: &str) -> Result<Self> {
         survey::check_declarations(module)?;
-        let is_compute = |it: &Instruction<'_>| {
-            it.op == Op::EntryPoint && it.operand(0) == ExecutionModel::GLCompute as u32
+        let is_compute = |i: &Instruction<'_>| {
+            i.op == Op::EntryPoint && i.operand(0) == ExecutionModel::GLCompute as u32
         };
         let entry_points = || module.globals().filter(is_compute);
         let unknown = || Error::UnknownEntryPoint {

@@ -183,7 +183,10 @@ impl<'m> Lowering<'m> {
         }
         let context = &mut lowering.b.function.context;
         match &interface.wave {
-            Some(wave) => (context.workgroup_size, context.is_wave) = ([wave.width, 1, 1], true),
+            Some(wave) => {
+                context.workgroup_size = [wave.width, 1, 1];
+                context.is_wave = true;
+            }
             None => lowering.execution_modes(interface.function)?,
         }
         lowering.declare_resources(interface)?;

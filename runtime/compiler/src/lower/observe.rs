@@ -163,14 +163,10 @@ impl Lowering<'_> {
         }
         match (i.op, step.caller) {
             (Op::FunctionCall, _) => {
-                let mut pairs = self
-                    .module
-                    .function(i.operand(0))?
-                    .parameters
-                    .iter()
-                    .zip(i.operands_from(1));
-                pairs
-                    .try_for_each(|(&parameter, &argument)| self.note_value(parameter, argument))?;
+                let callee = self.module.function(i.operand(0))?;
+                for (&parameter, &argument) in callee.parameters.iter().zip(i.operands_from(1)) {
+                    self.note_value(parameter, argument)?;
+                }
             }
             (Op::ReturnValue, None) => self.note_value(step.function, i.operand(0))?,
             _ => {}

@@ -159,8 +159,9 @@ pub(super) fn reach(module: &Module, entry: Id) -> Result<Reach> {
 fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<Scanned> {
     let mut instructions = 0;
     let mut callees = Vec::new();
-    let is_variable = |it: Instruction<'_>| {
-        matches!(it.op, Op::Variable | Op::UntypedVariableKHR) && module.is_global(it)
+    let is_variable = |definition: Instruction<'_>| {
+        matches!(definition.op, Op::Variable | Op::UntypedVariableKHR)
+            && module.is_global(definition)
     };
     for instruction in module.body(module.function(function)?) {
         if !is_control(instruction.op) {

@@ -51,9 +51,12 @@ impl<'m> Trail<'m> {
                 let call = sites[call.0 as usize];
                 let instruction = module.instruction(call.instruction);
                 let callee = module.function(instruction.operand(0)).ok();
-                let Some(position) =
-                    callee.and_then(|it| it.parameters.iter().position(|&it| it == id))
-                else {
+                let Some(position) = callee.and_then(|callee| {
+                    callee
+                        .parameters
+                        .iter()
+                        .position(|&parameter| parameter == id)
+                }) else {
                     break;
                 };
                 id = instruction.operand(1 + position);
@@ -87,6 +90,7 @@ impl<'m> Trail<'m> {
             && !self.has(Op::InBoundsPtrAccessChain)
     }
 
+    /// What the pointer points to, unless the trail does not start at a typed pointer.
     pub fn path(&self) -> Option<SourcePath> {
         let module = self.module;
         let (root, _) = *self.steps.first()?;
@@ -96,17 +100,13 @@ impl<'m> Trail<'m> {
             .filter(|it| it.op == Op::TypePointer)?;
         let mut ty = module.definition(pointer.operand(1)).ok()?;
         let binding = module.decoration(root.result, Decoration::Binding);
+        let set = module
+            .decoration(root.result, Decoration::DescriptorSet)
+            .unwrap_or(0);
         let mut path = SourcePath {
             name: module.given_name(root.result).unwrap_or_default(),
             class: StorageClass::from_u32(pointer.operand(0)),
-            binding: binding.map(|it| {
-                [
-                    module
-                        .decoration(root.result, Decoration::DescriptorSet)
-                        .unwrap_or(0),
-                    it,
-                ]
-            }),
+            binding: binding.map(|binding| [set, binding]),
             array: None,
             is_volatile: module.has(root.result, Decoration::Volatile),
             is_coherent: module.has(root.result, Decoration::Coherent),
@@ -170,6 +170,7 @@ impl<'m> Trail<'m> {
 }
 
 impl SourcePath {
+    /// Falls back on the variable's id, if nothing has given the path a name.
     fn name_after(&mut self, root: Id) {
         if self.name.is_empty() {
             self.name = format!("%{root}");

@@ -85,10 +85,9 @@ impl Uniformity {
             if cfg.loop_at(id).is_none()
                 && open.last().is_some_and(|&branch| branch >= dominators[id])
             {
-                block
-                    .params
-                    .iter()
-                    .for_each(|param| self.varying[param.index()] = true);
+                for param in &block.params {
+                    self.varying[param.index()] = true;
+                }
             }
             for &value in &block.body {
                 self.varying[value.index()] |=
@@ -100,8 +99,9 @@ impl Uniformity {
                 .is_some_and(|condition| self.is_varying(condition))
             {
                 open.push(id);
-                cfg.loops_left(id, meetings[id])
-                    .for_each(|enclosing| self.divergent[enclosing.header] = true);
+                for left in cfg.loops_left(id, meetings[id]) {
+                    self.divergent[left.header] = true;
+                }
             }
             for edge in block.exit.edges() {
                 let is_back_edge = edge.target <= id;
@@ -145,8 +145,9 @@ fn meetings(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
     for (id, block) in function.blocks.iter().enumerate() {
         for edge in block.exit.edges().iter().filter(|edge| edge.target > id) {
             targets[id].push(edge.target);
-            cfg.loops_left(id, edge.target)
-                .for_each(|enclosing| targets[enclosing.latch].push(edge.target));
+            for left in cfg.loops_left(id, edge.target) {
+                targets[left.latch].push(edge.target);
+            }
         }
     }
     // Numbered from the end, the meeting places form a tree.

@@ -228,7 +228,9 @@ impl Builder {
         let mut differs = vec![false; values.len()];
         for &(source, number) in &incoming {
             let args = &self.function.blocks[source].exit.edges()[number].args;
-            (0..values.len()).for_each(|index| differs[index] |= args[index] != values[index]);
+            for (index, differs) in differs.iter_mut().enumerate() {
+                *differs |= args[index] != values[index];
+            }
         }
         for &(source, number) in &incoming {
             let edge = &mut self.function.blocks[source].exit.edges_mut()[number];

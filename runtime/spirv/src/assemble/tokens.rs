@@ -34,14 +34,11 @@ impl Token<'_> {
     /// What a string says.
     pub fn string(self) -> Option<String> {
         let mut inner = self.text.strip_prefix('"')?.strip_suffix('"')?.chars();
-        Some(
-            std::iter::from_fn(|| {
-                inner
-                    .next()
-                    .and_then(|it| if it == '\\' { inner.next() } else { Some(it) })
-            })
-            .collect(),
-        )
+        let unescape = || match inner.next()? {
+            '\\' => inner.next(),
+            letter => Some(letter),
+        };
+        Some(std::iter::from_fn(unescape).collect())
     }
 }
 

@@ -82,8 +82,8 @@ impl Module {
 
     /// Whether any instruction names a source line.
     pub fn has_lines(&self) -> bool {
-        let is_line = |it: Instruction<'_>| {
-            it.op == Op::Line || self.debug_op(it) == Some(DebugOp::DebugLine)
+        let is_line = |instruction: Instruction<'_>| {
+            instruction.op == Op::Line || self.debug_op(instruction) == Some(DebugOp::DebugLine)
         };
         *self
             .debug
@@ -208,10 +208,10 @@ impl Module {
             return self.written_line(number);
         }
         let marks = self.debug.line_marks.get_or_init(|| {
-            let is_mark = |&it: &Instruction<'_>| {
-                matches!(it.op, Op::Line | Op::NoLine | Op::Label)
+            let is_mark = |&instruction: &Instruction<'_>| {
+                matches!(instruction.op, Op::Line | Op::NoLine | Op::Label)
                     || matches!(
-                        self.debug_op(it),
+                        self.debug_op(instruction),
                         Some(DebugOp::DebugLine | DebugOp::DebugNoLine)
                     )
             };

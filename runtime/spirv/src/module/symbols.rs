@@ -71,14 +71,14 @@ impl Symbols {
             functions: module.named_functions().into_iter().rev().collect(),
             ..Self::default()
         };
-        module
-            .globals()
-            .for_each(|instruction| symbols.add_global(module, instruction));
+        for instruction in module.globals() {
+            symbols.add_global(module, instruction);
+        }
         let mut functions: Vec<_> = module.functions.keys().copied().collect();
         functions.sort_unstable();
-        functions
-            .into_iter()
-            .for_each(|function| symbols.add_locals(module, function));
+        for function in functions {
+            symbols.add_locals(module, function);
+        }
         symbols
     }
 
@@ -166,7 +166,9 @@ impl Symbols {
                     .or_else(|| module.given_name(block_of(id)?.result)),
                 Home::Id(id),
             );
-            members(id).for_each(|(member, name)| add(name, Home::Member(id, member)));
+            for (member, name) in members(id) {
+                add(name, Home::Member(id, member));
+            }
         }
     }
 
@@ -178,10 +180,9 @@ impl Symbols {
             let span = spans.entry(id).or_insert(at..=at);
             *span = *span.start()..=at;
         };
-        function
-            .parameters
-            .iter()
-            .for_each(|&parameter| mention(parameter, 0));
+        for &parameter in &function.parameters {
+            mention(parameter, 0);
+        }
         let mut described: Vec<(Instruction<'_>, Home)> = Vec::new();
         for instruction in body() {
             let op = module.debug_op(instruction);
@@ -189,10 +190,9 @@ impl Symbols {
                 // A variable is declared at the top of its function, whatever its scope.
                 let is_bare = instruction.op == Op::Variable && instruction.operands.len() < 2;
                 let own = (!is_bare).then_some(instruction.result);
-                instruction
-                    .id_operands()
-                    .chain(own)
-                    .for_each(|id| mention(id, instruction.number));
+                for id in instruction.id_operands().chain(own) {
+                    mention(id, instruction.number);
+                }
             }
             let Some(op @ (DebugOp::DebugDeclare | DebugOp::DebugValue)) = op else {
                 continue;
@@ -286,9 +286,9 @@ impl Module {
         ids.sort_by_key(|&id| self.definitions[id as usize]);
         let short = |id: Id| Some(self.given_name(id)?.split('(').next()?.to_owned());
         let mut uses: FxHashMap<String, u32> = FxHashMap::default();
-        ids.iter()
-            .filter_map(|&id| short(id))
-            .for_each(|name| *uses.entry(name).or_default() += 1);
+        for name in ids.iter().filter_map(|&id| short(id)) {
+            *uses.entry(name).or_default() += 1;
+        }
         let entry_points: FxHashMap<Id, String> = self
             .globals()
             .filter(|it| it.op == Op::EntryPoint)
@@ -337,9 +337,9 @@ impl Module {
             .rev()
             .map(|number| self.instruction(number))
             .take_while(|it| it.op != Op::Label);
-        let mut marks = earlier.filter(|&it| {
+        let mut marks = earlier.filter(|&instruction| {
             matches!(
-                self.debug_op(it),
+                self.debug_op(instruction),
                 Some(DebugOp::DebugScope | DebugOp::DebugNoScope)
             )
         });

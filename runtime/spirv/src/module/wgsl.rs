@@ -126,9 +126,11 @@ impl Module {
     }
 
     fn literal(&self, id: Id) -> Option<u32> {
-        match self.definition(id).ok()? {
-            it if it.op == Op::Constant => Some(it.operand(0)),
-            it => (it.op == Op::ConstantNull).then_some(0),
+        let definition = self.definition(id).ok()?;
+        match definition.op {
+            Op::Constant => Some(definition.operand(0)),
+            Op::ConstantNull => Some(0),
+            _ => None,
         }
     }
 
@@ -315,9 +317,9 @@ impl<'m> ClampSurvey<'m> {
         let Ok(position) = self.module.position(clamp) else {
             return false;
         };
-        let belongs_to_clamp = |it: Instruction<'_>| {
-            matches!(it.op, Op::Line | Op::ArrayLength | Op::ISub)
-                || self.module.glsl_op(it) == Some(Glsl::UMin)
+        let belongs_to_clamp = |between: Instruction<'_>| {
+            matches!(between.op, Op::Line | Op::ArrayLength | Op::ISub)
+                || self.module.glsl_op(between) == Some(Glsl::UMin)
         };
         user.number.saturating_sub(position) <= FARTHEST
             && self
@@ -354,13 +356,12 @@ impl<'m> ClampSurvey<'m> {
         let module = self.module;
         let is_signed = |id| {
             let ty = module.indexed_type(id);
-            let scalar = ty.and_then(|it| {
-                if it.op == Op::TypeVector {
-                    module.definition(it.operand(0)).ok()
-                } else {
-                    ty
+            let scalar = match ty {
+                Some(vector) if vector.op == Op::TypeVector => {
+                    module.definition(vector.operand(0)).ok()
                 }
-            });
+                _ => ty,
+            };
             scalar.is_some_and(|it| it.op == Op::TypeInt && it.operand(1) == 1)
         };
         let operands = module.texel_operands(read);

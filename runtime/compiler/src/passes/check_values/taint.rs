@@ -134,7 +134,7 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// Gives the header of a loop, if the block's back edge has news for it.
+    /// Gives the header of a loop, if the block's back edge has changed the taints there.
     fn taint_block(&self, id: BlockId, must_settle: bool) -> Option<BlockId> {
         for &value in &self.function.blocks[id].body {
             self.taints[value.index()].set(joined([self.taint(value), self.taint_of(value)]));
