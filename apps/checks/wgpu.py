@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from . import walkthrough
+from . import walkthrough, wgsl_findings
 from .arrays import Array, expect_close, sample
 from .suite import SHADERS, Cases, Skip, expect
 
@@ -291,6 +291,13 @@ def walkthrough_of_the_docs() -> None:
     if not device_name().startswith("Hornito"):
         raise Skip("it is about the hornito command")
     walkthrough.follow()
+
+
+@cases.each({name: name for name in wgsl_findings.SHADERS})
+def finding(name: str) -> None:
+    if not device_name().startswith("Hornito"):
+        raise Skip("it is about Hornito's checker")
+    wgsl_findings.check(name)
 
 
 def device_name() -> str:
