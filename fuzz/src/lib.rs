@@ -5,6 +5,7 @@
 //! each function a few thousand seeded mutations.
 
 pub mod mutate;
+mod random;
 mod resources;
 mod script;
 mod shader;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 
-use crate::shader::pick;
+use crate::random::pick;
 
 /// Makes one change to an input.
 pub type Mutation = fn(&[u8], &mut Rng) -> Vec<u8>;

@@ -12,7 +12,7 @@ use hornito_runtime::{
     AddressSpace, Binding, BindingKind, Descriptor, Memory, MemoryRange, Resources,
 };
 
-use crate::shader::pick;
+use crate::random::pick;
 
 /// Each resource starts in the middle of a slot, and may fill half of what follows.
 const SLOT: u64 = 8192;

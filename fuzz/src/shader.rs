@@ -14,6 +14,7 @@ use hornito_runtime::{
 use hornito_tools::Reporter;
 use hornito_tools::settings::Settings;
 
+use crate::random::pick;
 use crate::resources::Arena;
 
 pub(crate) const TIMEOUT: Duration = Duration::from_millis(5);
@@ -72,10 +73,6 @@ fn run(module: Module, settings: Option<&[u8]>) -> Result<(), Error> {
         .iter()
         .for_each(|finding| _ = reporter.submit(finding));
     outcome
-}
-
-pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
-    choices[random.usize(..choices.len())]
 }
 
 fn options(random: &mut Rng) -> ShaderOptions {
