@@ -82,6 +82,9 @@ impl Active<'_> {
     #[inline]
     pub fn count_in(self, lanes: Range<usize>) -> usize {
         let words = lanes.start / WIDTH..lanes.end.div_ceil(WIDTH);
+        if self.0[words.clone()].iter().all(|&mask| mask == u32::MAX) {
+            return lanes.len();
+        }
         let count = |word: usize| {
             let below = |lane: usize| (1u64 << lane.saturating_sub(word * WIDTH).min(WIDTH)) - 1;
             (u64::from(self.0[word]) & below(lanes.end) & !below(lanes.start)).count_ones() as usize

@@ -95,6 +95,10 @@ impl Inspector<'_> {
         for of_one_workgroup in visits.chunk_by(|one, other| one.slot == other.slot) {
             clocks.hand_over(atomic, of_one_workgroup);
         }
+        let has_failed = atomic.writes && !visits.iter().any(|visit| visit.has_written);
+        if has_failed {
+            clocks.stage.desk.stand_back();
+        }
     }
 
     /// Gives `None` for an access that is out of bounds.

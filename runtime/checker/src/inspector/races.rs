@@ -77,7 +77,10 @@ impl Inspector<'_> {
             Party::new(clocks, self.plan, self.format, slot, access.touch)
                 .with_aliases(memory.aliases)
         };
-        let mut party_slot = 0;
+        let Some(first) = access.active.lanes().next() else {
+            return;
+        };
+        let mut party_slot = self.roster.slot(first);
         let mut party = party_at(party_slot);
         let mut races = Vec::new();
         for run in access.active.vectors(access.offsets) {

@@ -31,14 +31,16 @@ pub(super) struct Roster<'a> {
 
 impl<'a> Roster<'a> {
     pub fn new(layout: Layout<'a>, invocations: u32, base: [u32; 3], count: [u32; 3]) -> Self {
-        let seat = |lane: usize| Seat {
-            slot: (lane / layout.stride).min(layout.workgroups - 1) as u16,
-            index: (lane % layout.stride) as u16,
-        };
+        let mut seats = Vec::with_capacity(layout.lanes + layout.stride);
+        for slot in 0..layout.lanes.div_ceil(layout.stride) {
+            // The lanes after the last workgroup never run.
+            let slot = slot.min(layout.workgroups - 1) as u16;
+            seats.extend((0..layout.stride as u16).map(|index| Seat { slot, index }));
+        }
         Self {
             layout,
             invocations,
-            seats: (0..layout.lanes).map(seat).collect(),
+            seats,
             first: None,
             base,
             count,

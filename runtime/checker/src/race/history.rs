@@ -125,12 +125,13 @@ impl Party<'_, '_> {
             .take(cell)
             .filter(|_| is_started)
             .unwrap_or_default();
-        for member in slots
+        let mut members: Vec<Witness> = slots
             .into_iter()
             .flatten()
-            .flat_map(|slot| slot.members().rev())
-            .chain([new])
-        {
+            .flat_map(Slot::members)
+            .collect();
+        members.reverse();
+        for member in members.into_iter().chain([new]) {
             history.of_kind(member.record).records.push(member.record);
         }
         ledger.histories.put(cell, history);
@@ -176,10 +177,7 @@ impl Party<'_, '_> {
                 self.touch.writes,
                 self.stage.distance(partner.moment, new.moment),
             );
-        is_enough.then_some(Slot {
-            newest: new,
-            partner: Some(partner),
-        })
+        is_enough.then_some(Slot::new(new, Some(partner)))
     }
 
     fn conflict_among(&self, accesses: &mut Accesses, new: Witness) -> Option<Conflict> {

@@ -52,6 +52,9 @@ impl Party<'_, '_> {
         if distance == Scope::Invocation || self.is_settled(old) {
             return None;
         }
+        if self.is_plainly_ordered_read(old, new) {
+            return None;
+        }
         let racer = *racer;
         let atomic_scope = racer
             .touch
@@ -72,6 +75,14 @@ impl Party<'_, '_> {
             moment: old.moment,
             gap,
         })
+    }
+
+    /// A read needs no availability, so a barrier that both invocations have passed is enough.
+    #[inline(always)]
+    fn is_plainly_ordered_read(&self, old: Witness, new: Witness) -> bool {
+        let viewpoint = || self.clock.viewpoint(self.track(false), new.moment.index);
+        !(old.record.writes() || old.record.is_private() || new.record.is_private())
+            && self.stage.plainly_precedes(old.moment, viewpoint())
     }
 
     /// Whether `new` is a plain write that program order or a barrier puts after `newest`, an

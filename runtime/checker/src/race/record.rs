@@ -16,6 +16,9 @@ pub(super) enum Crowd {
     Workgroup,
     /// The partner is of another workgroup.
     Dispatch,
+    /// In place of a partner, a mask of the lanes of its subgroup that have made the very same
+    /// access.
+    Lanes,
 }
 
 /// An access. Its actor is its invocation, as [`Cast`](super::Cast) numbers them, and its racer is
@@ -24,7 +27,7 @@ pub(super) enum Crowd {
 ///
 /// ```text
 /// high word: | actor: 32 |
-/// low word:  | private: 1 | time, racer: 25 | crowd: 2 | for all: 1 | atomic size: 2 | writes: 1 |
+/// low word:  | private: 1 | time, racer: 24 | crowd: 3 | for all: 1 | atomic size: 2 | writes: 1 |
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Record(pub u64);
@@ -39,8 +42,8 @@ impl Record {
     /// The atomic's scope holds all who can reach the memory.
     const ATOMIC_FOR_ALL: u32 = 1 << 3;
     pub(crate) const CROWD_SHIFT: u32 = 4;
-    pub(crate) const CROWD: u32 = 3 << Self::CROWD_SHIFT;
-    const RACER_SHIFT: u32 = 6;
+    pub(crate) const CROWD: u32 = 7 << Self::CROWD_SHIFT;
+    const RACER_SHIFT: u32 = 7;
     /// It lies above the time, so that a private access seems later than any barrier.
     const PRIVATE: u32 = 1 << 31;
     pub(crate) const KIND: u32 = Self::WRITES | Self::ATOMIC | Self::ATOMIC_FOR_ALL | Self::PRIVATE;
@@ -58,13 +61,24 @@ impl Record {
 
     #[inline(always)]
     pub(crate) fn crowd(self) -> Crowd {
-        let crowds = [Crowd::Alone, Crowd::Pair, Crowd::Workgroup, Crowd::Dispatch];
-        crowds[(self.bits(Self::CROWD) >> Self::CROWD_SHIFT) as usize]
+        match self.bits(Self::CROWD) >> Self::CROWD_SHIFT {
+            0 => Crowd::Alone,
+            1 => Crowd::Pair,
+            2 => Crowd::Workgroup,
+            3 => Crowd::Dispatch,
+            _ => Crowd::Lanes,
+        }
     }
 
     #[inline(always)]
     pub(crate) fn with_crowd(self, crowd: Crowd) -> Self {
         Self(self.0 & !u64::from(Self::CROWD) | (crowd as u64) << Self::CROWD_SHIFT)
+    }
+
+    /// Whether both are of one instruction at one time, whoever ran it.
+    #[inline(always)]
+    pub fn is_same_step(self, other: Self) -> bool {
+        self.bits(!Self::CROWD) == other.bits(!Self::CROWD)
     }
 
     /// Accesses of one kind conflict with the same others.

@@ -2,21 +2,52 @@
 
 use hornito_ir::Scope;
 
+use super::clock::Moment;
 use super::record::{Cell, Crowd};
 use super::{Conflict, Gap, Party, Record, Witness};
 
 /// The accesses of one kind that a slot keeps.
 #[derive(Clone, Copy)]
 pub(super) struct Slot {
-    pub(crate) newest: Witness,
-    pub(crate) partner: Option<Witness>,
+    pub newest: Witness,
+    pub partner: Option<Witness>,
+    /// The other invocations that have run the same step as `newest`, if there is no partner. Each
+    /// has the bit [`lane_bit`] of its index.
+    lanes: u64,
+}
+
+/// A mask of lanes covers an aligned run of so many invocations.
+const LANES: u32 = u64::BITS;
+
+fn lane_bit(witness: Witness) -> u64 {
+    1 << (witness.moment.index % LANES)
 }
 
 impl Slot {
+    #[inline(always)]
+    pub fn new(newest: Witness, partner: Option<Witness>) -> Self {
+        Self {
+            newest,
+            partner,
+            lanes: 0,
+        }
+    }
+
     /// From the newest.
     #[inline(always)]
-    pub fn members(self) -> impl DoubleEndedIterator<Item = Witness> {
-        [self.newest].into_iter().chain(self.partner)
+    pub fn members(self) -> impl Iterator<Item = Witness> {
+        let Witness { record, moment } = self.newest;
+        let mut rest = self.lanes;
+        let lanes = std::iter::from_fn(move || {
+            let lane = (rest != 0).then(|| rest.trailing_zeros())?;
+            rest &= rest - 1;
+            let index = moment.index / LANES * LANES + lane;
+            Some(Witness {
+                record: record.by(index.wrapping_sub(moment.index)),
+                moment: Moment { index, ..moment },
+            })
+        });
+        [self.newest].into_iter().chain(self.partner).chain(lanes)
     }
 }
 
@@ -59,21 +90,22 @@ impl Party<'_, '_> {
         let newest = self
             .witness(record)
             .filter(|&it| !self.is_dead(it) && !record.is_history_marker())?;
-        let partner = if record.crowd() == Crowd::Alone {
-            None
-        } else {
-            self.witness(cell.partner(at))
-        };
-        Some(Slot {
-            newest,
-            partner: partner.filter(|it| it.record.kind() == record.kind()),
-        })
+        let mut slot = Slot::new(newest, None);
+        match record.crowd() {
+            Crowd::Alone => {}
+            Crowd::Lanes => slot.lanes = cell.partner(at).0,
+            _ => {
+                let partner = self.witness(cell.partner(at));
+                slot.partner = partner.filter(|partner| partner.record.kind() == record.kind());
+            }
+        }
+        Some(slot)
     }
 
     #[inline(always)]
     fn conflict_in(&self, slot: Option<Slot>, new: Witness) -> Option<Conflict> {
         let slot = slot.filter(|it| it.newest.record.may_conflict(new.record))?;
-        let is_reset = slot.partner.is_some() && self.is_reset(slot.newest, new);
+        let is_reset = slot.members().nth(1).is_some() && self.is_reset(slot.newest, new);
         let conflict = slot
             .members()
             .find_map(|old| self.conflict(old, new, is_reset));
@@ -132,6 +164,21 @@ impl Party<'_, '_> {
         {
             return;
         }
+        if self.joins_lanes(slot, new) {
+            let lanes = slot
+                .members()
+                .take(2)
+                .fold(slot.lanes, |lanes, member| lanes | lane_bit(member));
+            let lanes = lanes & !lane_bit(new);
+            return self.store(
+                cell,
+                at,
+                Slot {
+                    lanes,
+                    ..Slot::new(new, None)
+                },
+            );
+        }
         let mut others = slot.members().filter(|&old| !self.outranks(new, old));
         let partner = match [others.next(), others.next()] {
             [Some(newer), Some(older)] => {
@@ -150,14 +197,25 @@ impl Party<'_, '_> {
             }
             [only, _] => only,
         };
-        self.store(
-            cell,
-            at,
-            Slot {
-                newest: new,
-                partner,
-            },
-        );
+        self.store(cell, at, Slot::new(new, partner));
+    }
+
+    /// Whether the slot can become a mask of lanes with `new` in it, and needs to.
+    ///
+    /// A subgroup often reads one word of shared memory together, and a mask is far cheaper than a
+    /// history. It is kept to shared memory, since another thread could take it for a partner.
+    #[inline(always)]
+    fn joins_lanes(&self, slot: Slot, new: Witness) -> bool {
+        let is_alongside = |old: Witness| {
+            old.record.is_same_step(new.record)
+                && old.moment.time == new.moment.time
+                && old.moment.index / LANES == new.moment.index / LANES
+                && self.stage.distance(old.moment, new.moment) == Scope::Subgroup
+        };
+        self.is_shared()
+            && !self.is_pair_enough(self.touch.writes, Scope::Subgroup)
+            && is_alongside(slot.newest)
+            && slot.partner.is_none_or(is_alongside)
     }
 
     /// A slot that adds nothing to a plain write in the other.
@@ -177,7 +235,16 @@ impl Party<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn store(&self, cell: Cell<'_>, at: usize, Slot { newest, partner }: Slot) {
+    pub(super) fn store(&self, cell: Cell<'_>, at: usize, slot: Slot) {
+        let Slot {
+            newest,
+            partner,
+            lanes,
+        } = slot;
+        if lanes != 0 {
+            cell.set_partner(at, Record(lanes));
+            return cell.set_record(at, newest.record.with_crowd(Crowd::Lanes));
+        }
         let crowd = partner.map_or(Crowd::Alone, |partner| {
             cell.set_partner(at, partner.record);
             match self.stage.distance(partner.moment, newest.moment) {

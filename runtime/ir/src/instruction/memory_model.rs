@@ -53,6 +53,7 @@ impl Track {
     pub const ALL: [Self; 4] = [Self::Shared, Self::Buffers, Self::Images, Self::Reads];
 
     /// The track that orders all accesses to a storage class.
+    #[inline]
     pub fn of(storage: Storage) -> Self {
         match storage {
             Storage::Shared => Self::Shared,
@@ -62,6 +63,7 @@ impl Track {
     }
 
     /// The widest scope that can matter.
+    #[inline]
     pub fn reach(self) -> Scope {
         if self == Self::Shared {
             Scope::Workgroup
@@ -90,11 +92,13 @@ impl Fence {
     };
 
     /// The scope within which it both releases and acquires.
+    #[inline]
     pub fn orders(self) -> Scope {
         self.release.min(self.acquire)
     }
 
     /// The scope within which it also makes writes available and visible.
+    #[inline]
     pub fn flushes(self) -> Scope {
         self.makes_available.min(self.makes_visible)
     }
@@ -108,6 +112,7 @@ impl Ordering {
         }
     }
 
+    #[inline]
     pub fn acquires(self) -> bool {
         self.has(
             MemorySemantics::ACQUIRE
@@ -116,6 +121,7 @@ impl Ordering {
         )
     }
 
+    #[inline]
     pub fn releases(self) -> bool {
         self.has(
             MemorySemantics::RELEASE
@@ -124,6 +130,7 @@ impl Ordering {
         )
     }
 
+    #[inline]
     pub fn names(self, storage: Storage) -> bool {
         self.has(match storage {
             Storage::Shared => MemorySemantics::WORKGROUP_MEMORY,
@@ -132,6 +139,7 @@ impl Ordering {
         })
     }
 
+    #[inline]
     pub fn on(self, track: Track) -> Fence {
         let is_named = match track {
             Track::Shared => self.names(Storage::Shared),
@@ -154,6 +162,7 @@ impl Ordering {
         }
     }
 
+    #[inline]
     fn has(self, any_of: MemorySemantics) -> bool {
         u32::from(self.semantics) & any_of.bits() != 0
     }
@@ -161,10 +170,12 @@ impl Ordering {
 
 impl Barrier {
     /// Who waits for whom. No barrier holds up more than a workgroup.
+    #[inline]
     pub fn meeting(self) -> Scope {
         self.execution.min(Scope::Workgroup)
     }
 
+    #[inline]
     pub fn on(self, track: Track, model: Model) -> Fence {
         let mut fence = self.ordering.on(track);
         if track == Track::Reads {
@@ -189,6 +200,7 @@ impl Scopes {
     }
 
     /// The members that are no wider than `widest`, from the narrowest.
+    #[inline]
     pub fn up_to(self, widest: Scope) -> impl Iterator<Item = Scope> + Clone {
         let scopes = [Scope::Subgroup, Scope::Workgroup, Scope::Device].into_iter();
         scopes.filter(move |&scope| scope <= widest && self.0 >> scope as u8 & 1 != 0)
@@ -226,16 +238,19 @@ pub struct Orders {
 }
 
 impl Orders {
+    #[inline]
     pub fn tracks(&self) -> impl Iterator<Item = (Track, TrackPlan)> {
         Track::ALL
             .into_iter()
             .filter_map(|track| Some((track, self.tracks[track as usize]?)))
     }
 
+    #[inline]
     pub fn track(&self, track: Track) -> TrackPlan {
         self.tracks[track as usize].unwrap_or_default()
     }
 
+    #[inline]
     pub fn uses_atomics(&self) -> bool {
         self.tracks().any(|(_, plan)| plan.uses_atomics)
     }

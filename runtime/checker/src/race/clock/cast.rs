@@ -6,7 +6,7 @@
 //! a new range of actors, a relief, and counts from zero again.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use super::ledger::Ledger;
@@ -51,6 +51,8 @@ pub(crate) struct Cast {
     /// In the order of their actors.
     reliefs: RwLock<Vec<Shift>>,
     pub(super) ledger: Mutex<Ledger>,
+    /// How many workers wait for the ledger.
+    pub(super) waiting: AtomicU32,
     is_exhausted: AtomicBool,
 }
 
@@ -82,6 +84,7 @@ impl Cast {
             invocations,
             reliefs: RwLock::default(),
             ledger: Mutex::default(),
+            waiting: 0.into(),
             is_exhausted: false.into(),
         })
     }

@@ -2,7 +2,9 @@
 //! seldom need it.
 
 use std::cell::{RefCell, RefMut};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{MutexGuard, PoisonError};
+use std::time::Duration;
 
 use hornito_ir::Track;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,6 +15,9 @@ use super::graph::{Graph, NodeId};
 use super::handover::Sequences;
 use crate::race::first_write::FirstWrites;
 use crate::race::history::Histories;
+
+/// Long enough for another worker to pass through a short critical section.
+const PAUSE: Duration = Duration::from_micros(50);
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -47,10 +52,12 @@ impl<'a> Desk<'a> {
     /// Panics if an earlier result is still alive.
     pub fn open(&self) -> RefMut<'_, Ledger> {
         let acquire = || {
-            self.cast
-                .ledger
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
+            self.cast.ledger.try_lock().unwrap_or_else(|_| {
+                self.cast.waiting.fetch_add(1, Relaxed);
+                let lock = self.cast.ledger.lock();
+                self.cast.waiting.fetch_sub(1, Relaxed);
+                lock.unwrap_or_else(PoisonError::into_inner)
+            })
         };
         RefMut::map(self.lock.borrow_mut(), |lock| {
             &mut **lock.get_or_insert_with(acquire)
@@ -60,6 +67,17 @@ impl<'a> Desk<'a> {
     #[inline(always)]
     pub fn close(&mut self) {
         *self.lock.get_mut() = None;
+    }
+
+    /// Closes the desk, and leaves the ledger to any worker that waits for it.
+    ///
+    /// Invocations that spin on an atomic would otherwise keep out the very worker that they wait
+    /// for.
+    pub fn stand_back(&mut self) {
+        self.close();
+        if self.cast.waiting.load(Relaxed) > 0 {
+            std::thread::sleep(PAUSE);
+        }
     }
 
     /// A node with the facts of both.
