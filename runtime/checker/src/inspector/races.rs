@@ -73,15 +73,12 @@ impl Inspector<'_> {
         let Some(clocks) = &self.clocks else { return };
         let RecordedMemory { planes, grain, .. } = memory;
         let cells_per_lane = u32::from(access.touch.size).div_ceil(1 << grain);
-        let party_at = |slot| {
-            Party::new(clocks, self.plan, self.format, slot, access.touch)
-                .with_aliases(memory.aliases)
-        };
         let Some(first) = access.active.lanes().next() else {
             return;
         };
         let mut party_slot = self.roster.slot(first);
-        let mut party = party_at(party_slot);
+        let mut party = Party::new(clocks, self.plan, self.format, party_slot, access.touch)
+            .with_aliases(memory.aliases);
         let mut races = Vec::new();
         for run in access.active.vectors(access.offsets) {
             let LaneRun {
@@ -94,7 +91,7 @@ impl Inspector<'_> {
                 let (slot, mask) = self.roster.first_slot(word, rest);
                 if slot != party_slot {
                     party_slot = slot;
-                    party = party_at(slot);
+                    party.turn_to(&clocks.workgroups[slot]);
                 }
                 let first_index = (word * WIDTH).wrapping_sub(self.roster.lanes(slot).start) as u32;
                 let mut reported = 0u32;

@@ -75,25 +75,30 @@ impl<'a, 'b> Party<'a, 'b> {
         touch: Touch,
     ) -> Self {
         let clock = &clocks.workgroups[slot];
-        let template = format.record(
-            touch,
-            clock.shift.first_actor,
-            clock.now - clock.shift.start,
-        );
-        let party = Self {
+        let mut party = Self {
             stage: &clocks.stage,
             clock,
             racers: &plan.racers,
             format,
             touch,
-            template,
+            template: format.record(touch),
             aliases: &[],
             cutoffs: Cutoffs::default(),
         };
-        Self {
-            cutoffs: party.find_cutoffs(),
-            ..party
-        }
+        party.cutoffs = party.cutoffs_of_instruction();
+        party.turn_to(clock);
+        party
+    }
+
+    /// Goes on to the workgroup that has this clock, at the same instruction.
+    #[inline(always)]
+    pub fn turn_to(&mut self, clock: &'a Clock) {
+        self.clock = clock;
+        let time = clock.now - clock.shift.start;
+        self.template = self
+            .format
+            .stamp(self.template, clock.shift.first_actor, time);
+        self.cutoffs = self.cutoffs_of_workgroup();
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hornito_ir::{Plan, Touch};
+use hornito_ir::{Plan, Scope, Touch};
 
 /// What a cell's record says of its partner: another access of the same kind, in no order with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub(super) enum Crowd {
 ///
 /// ```text
 /// high word: | actor: 32 |
-/// low word:  | private: 1 | time, racer: 24 | crowd: 3 | for all: 1 | atomic size: 2 | writes: 1 |
+/// low word:  | private: 1 | time, racer: 23 | crowd: 3 | scope: 2 | atomic size: 2 | writes: 1 |
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Record(pub u64);
@@ -41,12 +41,18 @@ impl Record {
     const ATOMIC_SHIFT: u32 = 1;
     /// The atomic's scope holds all who can reach the memory.
     const ATOMIC_FOR_ALL: u32 = 1 << 3;
-    pub(crate) const CROWD_SHIFT: u32 = 4;
+    /// The atomic's scope holds at least its workgroup.
+    const ATOMIC_FOR_WORKGROUP: u32 = 1 << 4;
+    pub(crate) const CROWD_SHIFT: u32 = 5;
     pub(crate) const CROWD: u32 = 7 << Self::CROWD_SHIFT;
-    const RACER_SHIFT: u32 = 7;
+    const RACER_SHIFT: u32 = 8;
     /// It lies above the time, so that a private access seems later than any barrier.
     const PRIVATE: u32 = 1 << 31;
-    pub(crate) const KIND: u32 = Self::WRITES | Self::ATOMIC | Self::ATOMIC_FOR_ALL | Self::PRIVATE;
+    pub(crate) const KIND: u32 = Self::WRITES
+        | Self::ATOMIC
+        | Self::ATOMIC_FOR_ALL
+        | Self::ATOMIC_FOR_WORKGROUP
+        | Self::PRIVATE;
 
     #[inline(always)]
     pub(crate) fn actor(self) -> u32 {
@@ -163,25 +169,30 @@ impl Format {
         (Record::PRIVATE - 1) >> self.time_shift
     }
 
+    /// A record that lacks its actor and its time.
     #[inline(always)]
-    pub(super) fn record(self, touch: Touch, actor: u32, time: u32) -> Record {
+    pub(super) fn record(self, touch: Touch) -> Record {
         let bit = |bit, is_set| if is_set { bit } else { 0 };
-        let kind = bit(Record::WRITES, touch.writes)
-            | bit(
-                u32::from(touch.size).clamp(2, 8).ilog2() << Record::ATOMIC_SHIFT,
-                touch.atomic.is_some(),
-            )
-            | bit(
+        let mut kind = bit(Record::WRITES, touch.writes) | bit(Record::PRIVATE, touch.is_private);
+        if let Some(atomic) = touch.atomic {
+            kind |= u32::from(touch.size).clamp(2, 8).ilog2() << Record::ATOMIC_SHIFT;
+            kind |= bit(
+                Record::ATOMIC_FOR_WORKGROUP,
+                atomic.scope >= Scope::Workgroup,
+            );
+            kind |= bit(
                 Record::ATOMIC_FOR_ALL,
-                touch
-                    .atomic
-                    .is_some_and(|it| it.scope >= touch.track().reach()),
-            )
-            | bit(Record::PRIVATE, touch.is_private);
-        Record(
-            u64::from(actor) << 32
-                | u64::from(self.least_at(time) | touch.racer << Record::RACER_SHIFT | kind),
-        )
+                atomic.scope >= touch.track().reach(),
+            );
+        }
+        Record(u64::from(touch.racer << Record::RACER_SHIFT | kind))
+    }
+
+    /// The same instruction's record for another actor and time.
+    #[inline(always)]
+    pub(super) fn stamp(self, record: Record, actor: u32, time: u32) -> Record {
+        let timeless = record.bits(Record::PRIVATE | ((1 << self.time_shift) - 1));
+        Record(u64::from(actor) << 32 | u64::from(self.least_at(time) | timeless))
     }
 
     /// A record's low word is less than this exactly if the access is earlier than `time`, and not

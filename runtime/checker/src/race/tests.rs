@@ -190,7 +190,7 @@ fn the_first_race_is_reported_with_an_invocation_that_it_is_with() {
         let lanes = [0; 4].map(|_| random.u32(..count));
         let steps = [0; 10].map(|_| Step::random(&mut random, space, &lanes));
         // With the most racers, a record's time runs out at every second barrier.
-        let format = Format::for_racers(if random.bool() { 4 } else { 1 << 23 });
+        let format = Format::for_racers(if random.bool() { 4 } else { 1 << 22 });
         // These histories are even, but the verdict must be the same whichever cells get a history.
         let uneven_within = [
             Scope::Invocation,

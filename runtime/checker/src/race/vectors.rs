@@ -42,10 +42,9 @@ pub(super) struct Cutoffs {
 }
 
 impl Party<'_, '_> {
+    /// The part that is the same for all workgroups.
     #[inline(always)]
-    pub(super) fn find_cutoffs(&self) -> Cutoffs {
-        let shift = self.clock.shift;
-        let least_at = |time: u32| self.format.least_at(time.saturating_sub(shift.start));
+    pub(super) fn cutoffs_of_instruction(&self) -> Cutoffs {
         let all_if = |holds: bool| if holds { u32::MAX } else { 0 };
         let covers = |distance| {
             all_if(
@@ -53,6 +52,18 @@ impl Party<'_, '_> {
                     && self.is_pair_enough(self.touch.writes, distance),
             )
         };
+        Cutoffs {
+            if_shared: all_if(self.is_shared()),
+            if_workgroup_covers: covers(Scope::Workgroup),
+            if_dispatch_covers: covers(Scope::Device),
+            ..Cutoffs::default()
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn cutoffs_of_workgroup(&self) -> Cutoffs {
+        let shift = self.clock.shift;
+        let least_at = |time: u32| self.format.least_at(time.saturating_sub(shift.start));
         // Other workgroups have had the same shared memory before.
         let is_own_alone = self.is_shared() && shift.start == 0;
         let base = self.stage.cast.base;
@@ -70,9 +81,7 @@ impl Party<'_, '_> {
             settled_reads: least_at(self.settled(false)),
             settled_writes: least_at(self.settled(true)),
             now: least_at(self.clock.now),
-            if_shared: all_if(self.is_shared()),
-            if_workgroup_covers: covers(Scope::Workgroup),
-            if_dispatch_covers: covers(Scope::Device),
+            ..self.cutoffs
         }
     }
 

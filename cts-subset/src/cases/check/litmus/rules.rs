@@ -530,20 +530,25 @@ impl<'a> Run<'a> {
         if first.is_private() || second.is_private() {
             return false;
         }
+        // An atomic's own acquire does not count for its own access. Had the atomic come earlier,
+        // as it may in another run, it would have raced. So its visibility operation stands for it.
+        let start_of_second = if second.is_atomic() && second.reads() {
+            y - 1
+        } else {
+            y
+        };
         if !first.writes() {
-            return self.happens(&[x], edges, false).contains(&y);
+            return self.happens(&[x], edges, false).contains(&start_of_second);
         }
         let domain = Scope::around(first.agent, second.agent);
         let mut sources = self.chain_ends(x, domain, edges, false);
-        // An atomic is its own availability and visibility operation, so its own semantics order
-        // those.
+        // An atomic is its own availability operation, so its own release orders that.
         sources.extend((first.is_atomic() && first.scope >= domain).then_some(x));
-        let mut sinks = if second.reads() {
+        let sinks = if second.reads() {
             self.chain_ends(y, domain, edges, true)
         } else {
             vec![y]
         };
-        sinks.extend((second.is_atomic() && second.scope >= domain).then_some(y));
         let after = self.happens(&sources, edges, false);
         sinks.iter().any(|sink| after.contains(sink))
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hornito_ir::{Barrier, Fence, Model, Scope, Storage, Track, TrackPlan};
+use hornito_ir::{Barrier, Fence, Model, Orders, Scope, Storage, Track, TrackPlan};
 use smallvec::SmallVec;
 
 use super::flush::Direction;
@@ -14,6 +14,9 @@ impl Clocks<'_> {
     /// Some invocations pass a barrier. If it is for the whole workgroup, all of them count as
     /// passing it.
     pub fn barrier(&mut self, barrier: Barrier, attendance: Attendance<'_>) {
+        if self.last_barrier.replace(barrier) != Some(barrier) {
+            self.effects = effects(barrier, self.stage.orders);
+        }
         let stage = &self.stage;
         let clock = &mut self.workgroups[attendance.slot];
         let meeting = barrier.meeting();
@@ -23,14 +26,7 @@ impl Clocks<'_> {
         if meeting == Scope::Workgroup {
             clock.barrier = Some((barrier, clock.now));
         }
-        for (track, plan) in stage.orders.tracks() {
-            let mut fence = barrier.on(track, stage.orders.model);
-            if meeting == Scope::Invocation && (fence == Fence::NONE || !plan.uses_fences) {
-                continue;
-            }
-            if !plan.uses_atomics {
-                fence.release = fence.release.min(Scope::Workgroup);
-            }
+        for &Effect { track, plan, fence } in &self.effects {
             let passage = Passage {
                 stage,
                 track,
@@ -42,7 +38,9 @@ impl Clocks<'_> {
                 attendance: (!is_everyone).then_some(attendance),
             };
             let states = &mut clock.states[track as usize];
-            passage.run(states);
+            if !passage.takes_shortcut(states) {
+                passage.run(states);
+            }
             if is_everyone && !plan.needs_flushes {
                 clock.settled[track as usize] = states.known_to_all();
             } else if fence.flushes().min(meeting) == Scope::Workgroup {
@@ -50,6 +48,30 @@ impl Clocks<'_> {
             }
         }
     }
+}
+
+/// What a barrier does on one track.
+#[derive(Clone, Copy)]
+pub(super) struct Effect {
+    track: Track,
+    plan: TrackPlan,
+    fence: Fence,
+}
+
+/// One for each track that a barrier can change.
+pub(super) type Effects = SmallVec<[Effect; Track::ALL.len()]>;
+
+fn effects(barrier: Barrier, orders: &Orders) -> Effects {
+    let effect = |(track, plan): (Track, TrackPlan)| {
+        let mut fence = barrier.on(track, orders.model);
+        let is_idle =
+            barrier.meeting() == Scope::Invocation && (fence == Fence::NONE || !plan.uses_fences);
+        if !plan.uses_atomics {
+            fence.release = fence.release.min(Scope::Workgroup);
+        }
+        (!is_idle).then_some(Effect { track, plan, fence })
+    };
+    orders.tracks().filter_map(effect).collect()
 }
 
 /// One barrier, on one track.
@@ -66,13 +88,8 @@ struct Passage<'a, 'b> {
 }
 
 impl Passage<'_, '_> {
+    #[inline(never)]
     fn run(&self, states: &mut States) {
-        if let States::Alike(state) = states
-            && self.attendance.is_none()
-            && self.takes_shortcut(state)
-        {
-            return;
-        }
         self.log_flush(states, Direction::Available);
         // A barrier is one operation, so it releases all that it acquires: what atomics have
         // brought before it, and what the others bring to the meeting. They may have released that
@@ -107,7 +124,11 @@ impl Passage<'_, '_> {
     }
 
     /// The usual barrier orders all who meet at it, or nothing, and leaves no parcel behind.
-    fn takes_shortcut(&self, state: &mut State) -> bool {
+    #[inline(always)]
+    fn takes_shortcut(&self, states: &mut States) -> bool {
+        let (States::Alike(state), None) = (states, self.attendance) else {
+            return false;
+        };
         let meeting = self.barrier.meeting();
         if self.plan.logs_flushes || !state.outgoing.0.is_empty() || !state.incoming.0.is_empty() {
             return false;

@@ -23,6 +23,7 @@ use std::ops::Range;
 use hornito_engine::probe::Active;
 use hornito_ir::{Barrier, Orders, Scope, Track};
 
+use self::barriers::Effects;
 pub(crate) use self::cast::{Cast, MOST_INVOCATIONS, Moment, Shift};
 pub(crate) use self::flush::{Delivery, Transfer};
 pub(crate) use self::graph::{Answer, NodeId};
@@ -102,6 +103,9 @@ pub(crate) struct Clocks<'a> {
     pub stage: Stage<'a>,
     /// By the workgroup's position in the batch.
     pub workgroups: Vec<Clock>,
+    /// The last barrier, and its effects. Most shaders have only one kind.
+    last_barrier: Option<Barrier>,
+    effects: Effects,
 }
 
 impl<'a> Clocks<'a> {
@@ -110,6 +114,8 @@ impl<'a> Clocks<'a> {
         Self {
             stage,
             workgroups: (0..workgroups).map(|_| Clock::default()).collect(),
+            last_barrier: None,
+            effects: Effects::new(),
         }
     }
 
