@@ -10,6 +10,8 @@ from .report import Row, compared, groups
 LEFT, PLOT, COLUMN, LINE = 140, 560, 80, 20
 END = 'text-anchor="end"'
 BOLD = 'font-weight="bold"'
+#: The name and style of the circles that stand for each setting after the first.
+CIRCLES = {"dots": 'fill="black"', "rings": 'fill="none" stroke="black"'}
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -21,7 +23,7 @@ def figures(y: float, words: Sequence[str]) -> list[str]:
 
 
 def chart(rows: Sequence[Row], own: Sequence[str]) -> str:
-    """Speed-ups on a logarithmic axis: a bar for the first setting, and a dot for any other."""
+    """Speed-ups on a logarithmic axis: a bar for the first setting, and a circle for any other."""
     if not (rows := compared(rows)):
         return ""
     powers = [math.log2(x) for row in rows for x in row.speedups()]
@@ -39,7 +41,10 @@ def chart(rows: Sequence[Row], own: Sequence[str]) -> str:
         return [
             text(LEFT - 10, y, row.name, END),
             f'<rect x="{start}" y="{y + 3}" {size} fill="{colour}"/>',
-            *(f'<circle cx="{place(other)}" cy="{y + 10}" r="3.5"/>' for other in others),
+            *(
+                f'<circle cx="{place(other)}" cy="{y + 10}" r="3.5" {style}/>'
+                for other, style in zip(others, CIRCLES.values(), strict=False)
+            ),
             *figures(y, [f"{x:.1f}" for x in row.speedups()]),
         ]
 
@@ -51,7 +56,8 @@ def chart(rows: Sequence[Row], own: Sequence[str]) -> str:
             y += LINE
             shapes += draw(row, y)
         y += 3 * LINE // 2
-    key = "; ".join(f"{mark}: {label}" for mark, label in zip(("bars", "dots"), own, strict=False))
+    marks = zip(("bars", *CIRCLES), own, strict=False)
+    key = "; ".join(f"{mark}: {label}" for mark, label in marks)
     axes = [text(LEFT, 6, f"Speed-up over the fastest peer, on a logarithmic scale ({key})")]
     for ratio in (2.0**power for power in range(lowest, highest + 1)):
         colour = "#444" if ratio == 1 else "#ddd"

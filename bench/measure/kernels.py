@@ -16,11 +16,14 @@ from .trial import BenchmarkError, Trial, or_verdict
 
 KERNELS = {path.stem: path for path in sorted((BENCH / "kernels").glob("*.comp"))}
 
-#: Kernels of the kinds that most compute work is made of. The others are shown as "further".
+#: Kernels of the kinds that most compute work is made of.
 BASIC = (
     *("activation", "blur", "hash", "histogram", "mandelbrot", "matmul_naive", "matmul_tiled"),
     *("matvec_q8", "nbody", "reduce_tree", "saxpy", "scan_subgroup", "spmv", "tiny_dispatches"),
 )
+
+#: Ordinary kernels that the engine was not tuned on. Those in neither list are shown as "further".
+GENERAL = ("modular_power", "nearest_eight", "run_lengths")
 
 #: The seconds that all of a kernel's submissions may take on one driver.
 PATIENCE = 30

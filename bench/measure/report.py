@@ -8,7 +8,7 @@ from statistics import geometric_mean, median
 from harness.table import table
 
 from .benchmarks import Figures
-from .kernels import BASIC, Timing
+from .kernels import BASIC, GENERAL, Timing
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,12 @@ def compared(rows: Sequence[Row]) -> list[Row]:
 
 
 def groups(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    basic = [row for row in rows if row.name in BASIC]
-    further = [row for row in rows if row.name not in BASIC]
-    return {name: rows for name, rows in (("Basic", basic), ("Further", further)) if rows}
+    members = {
+        "Basic": [row for row in rows if row.name in BASIC],
+        "Further": [row for row in rows if row.name not in BASIC + GENERAL],
+        "General": [row for row in rows if row.name in GENERAL],
+    }
+    return {name: rows for name, rows in members.items() if rows}
 
 
 def summary(rows: Sequence[Row], own: Sequence[str]) -> str:

@@ -39,8 +39,11 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.driver = Driver(options.driver, options.device_name, options.device_name)
-        interpreter = self.driver.having("interpreter", HORNITO_ENGINE="interpreter")
-        self.own = [self.driver, interpreter] if options.interpreter else [self.driver]
+        self.own = [self.driver]
+        if options.avx2:
+            self.own.append(self.driver.having("AVX2", HORNITO_VECTORS="avx2"))
+        if options.interpreter:
+            self.own.append(self.driver.having("interpreter", HORNITO_ENGINE="interpreter"))
         self.peers: list[Driver] = options.peer
         self.chart = ""
         self.failed = False
@@ -156,6 +159,7 @@ def parse_options() -> argparse.Namespace:
     add("parts", nargs="*", type=one_of(PARTS), metavar="PART", help=f"{', '.join(PARTS)} (all)")
     add_peers(parser)
     add("--kernel", type=one_of(KERNELS), action="append", help="only this kernel; may be repeated")
+    add("--avx2", action="store_true", help="also time the kernels with nothing wider than AVX2")
     add("--interpreter", action="store_true", help="also time the kernels without the native tier")
     add("--submissions", type=positive, default=7, metavar="N", help="of each kernel (7)")
     add("--rounds", type=positive, default=1, metavar="N", help="of each app (1)")

@@ -181,6 +181,21 @@ def matvec_q8() -> Work:
     )
 
 
+def modular_power() -> Work:
+    prime = 2013265921
+    values = sample(1 << 18, U32) % U32(prime)
+
+    def expected() -> Array:
+        # A Montgomery product carries a factor of 2^-32.
+        factor = np.uint64(pow(1 << 32, -1, prime))
+        x = values.astype(np.uint64)
+        for _ in range(64):
+            x = x * x % np.uint64(prime) * factor % np.uint64(prime)
+        return x.astype(U32)
+
+    return Work((len(values) // 64, 1, 1), [values, 0 * values], expected)
+
+
 def nbody() -> Work:
     bodies = abs(sample((4096, 4)))
 
@@ -189,6 +204,15 @@ def nbody() -> Work:
         return np.append((bodies[:, 3] * ((d * d).sum(1) + 0.01) ** -1.5) @ d, np.float32(0))
 
     return Work((64, 1, 1), [bodies, 0 * bodies], lambda: np.array([*map(force, bodies[:, :3])]))
+
+
+def nearest_eight() -> Work:
+    points = abs(sample(1 << 15))
+    return Work(
+        (len(points) // 64, 1, 1),
+        [points, 0 * points],
+        lambda: np.sort(abs(points[:, None] - points[:128]))[:, 7].clip(max=9),
+    )
 
 
 def private_array() -> Work:
@@ -204,6 +228,17 @@ def private_array() -> Work:
 def reduce_tree() -> Work:
     rows = sample((1 << 14, 256), U32)
     return Work((len(rows), 1, 1), [rows, np.zeros(len(rows), U32)], lambda: rows.sum(1, U32))
+
+
+def run_lengths() -> Work:
+    lengths = (sample(1 << 18, U32) % 32).astype(int)
+    starts = np.append(0, lengths.cumsum()).astype(U32)
+    runs = np.repeat(np.arange(len(lengths)), lengths)
+    return Work(
+        (len(lengths) // 64, 1, 1),
+        [starts, np.zeros(len(runs), U32)],
+        lambda: (runs + np.arange(len(runs)) - starts[runs]).astype(U32),
+    )
 
 
 def saxpy() -> Work:

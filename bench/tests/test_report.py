@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 from measure import report
 from measure.benchmarks import Figures
 from measure.chart import chart
-from measure.kernels import BASIC, KERNELS, Timing
+from measure.kernels import BASIC, GENERAL, KERNELS, Timing
 from measure.speed import PAGE, PARTS
 
 
@@ -55,4 +55,4 @@ class Reports(unittest.TestCase):
             self.assertIn("new results", report.with_results(PAGE.read_text(), name, "new results"))
 
     def test_every_basic_kernel_exists(self) -> None:
-        self.assertLessEqual(set(BASIC), set(KERNELS))
+        self.assertLessEqual(set(BASIC + GENERAL), set(KERNELS))
