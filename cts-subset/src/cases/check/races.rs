@@ -190,6 +190,20 @@ pub const PAIRS: &[Pair] = &[
         corrected: "memoryBarrierBuffer();",
     },
     Pair {
+        name: "data_race.counter_that_nobody_reads",
+        groups: 2,
+        source: "layout(binding = 1) coherent buffer Box { uint arrived, data, copy; };
+        void main() {
+            if (lid != 0) return;
+            if (wid == 0) data = 7;
+            memoryBarrierBuffer();
+            @
+            if (wid == 1) copy = data;
+        }",
+        defective: "atomicAdd(arrived, 1);",
+        corrected: "if (atomicAdd(arrived, 1) == 0) return;",
+    },
+    Pair {
         name: "data_race.barrier_is_not_global",
         groups: 2,
         source: "void main() {
