@@ -15,7 +15,6 @@ pub(super) fn plan(function: &Function) -> Orders {
         touches: Vec::new(),
         barriers: Vec::new(),
         atomics: Vec::new(),
-        heeds_atomics: heeds_atomics(function),
     };
     for value in function.body() {
         match function[value].kind {
@@ -41,26 +40,12 @@ pub(super) fn plan(function: &Function) -> Orders {
     }
 }
 
-/// Whether the shader uses a value that it has read atomically. If not, no invocation can tell
-/// whose atomic came first, so whatever a fence and an atomic order is the luck of one schedule.
-fn heeds_atomics(function: &Function) -> bool {
-    let operands = function.body().flat_map(|value| &function[value].args);
-    let at_exits = function.blocks.iter().flat_map(|block| block.exit.uses());
-    let mut used = operands.copied().chain(at_exits);
-    used.any(|value| match function[value].kind {
-        Kind::Atomic(_) => true,
-        Kind::Load(access) => access.volatile,
-        _ => false,
-    })
-}
-
 struct OrderSurvey<'a> {
     function: &'a Function,
     model: Model,
     touches: Vec<Touch>,
     barriers: Vec<Barrier>,
     atomics: Vec<Handover>,
-    heeds_atomics: bool,
 }
 
 impl OrderSurvey<'_> {
@@ -79,7 +64,7 @@ impl OrderSurvey<'_> {
         let at_atomics = self.atomics.iter().map(|it| it.ordering.on(track));
 
         let uses_atomics = at_atomics.clone().any(|it| it != Fence::NONE)
-            || (self.heeds_atomics && self.fence_reaches_atomic(track));
+            || (self.fence_reaches_atomic(track) && self.heeds_atomics());
         let flushes =
             |fence: Fence| fence.makes_available.max(fence.makes_visible) > least_coherence;
         let logs_flushes = at_barriers.clone().chain(at_atomics).any(flushes);
@@ -139,6 +124,17 @@ impl OrderSurvey<'_> {
             }
         }
         widest
+    }
+
+    /// Whether the shader may use a value that it has read atomically. If not, no invocation can
+    /// tell whose atomic came first, so what a fence and an atomic order is one schedule's luck.
+    fn heeds_atomics(&self) -> bool {
+        let function = self.function;
+        let has_atomic_load = self.atomics.iter().any(|it| !it.writes);
+        let operands = function.body().flat_map(|value| &function[value].args);
+        let at_exits = function.blocks.iter().flat_map(|block| block.exit.uses());
+        let is_atomic = |value| matches!(function[value].kind, Kind::Atomic(_));
+        has_atomic_load || operands.copied().chain(at_exits).any(is_atomic)
     }
 
     /// Whether an atomic write can follow a release that some invocation has not yet acquired.
