@@ -23,6 +23,10 @@ use crate::harness::{Case, Gpu, Kernel, Outcome, compile, ensure, seeds};
 /// Litmus programs are far smaller than the other random programs.
 const PROGRAMS_PER_SEED: u64 = 20;
 
+/// The seed of a rare program, which is always run. Under Vulkan's model it races, because an
+/// atomic does not make available what that same atomic acquires.
+const LATE_AVAILABILITY: u64 = 11130;
+
 pub fn cases() -> Vec<Case> {
     let case = |name: &str, model| {
         let case = checked(&format!("litmus.{name}"), move |gpu| table(gpu, model));
@@ -39,6 +43,7 @@ pub fn cases() -> Vec<Case> {
 /// Judges many programs. Enough of them must be clean, and enough must race, for that to mean
 /// something.
 fn table(gpu: &Gpu, model: Model) -> Outcome {
+    judge(gpu, model, LATE_AVAILABILITY)?;
     let count = seeds().end * PROGRAMS_PER_SEED;
     let verdicts = (0..count)
         .map(|seed| judge(gpu, model, seed))

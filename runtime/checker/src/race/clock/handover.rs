@@ -88,6 +88,10 @@ impl Clocks<'_> {
                     fence,
                     visit,
                 };
+                // Availability comes before the atomic, so it leaves out what that acquires.
+                if visit.has_written {
+                    link.log_flush(clock, Direction::Available);
+                }
                 if atomic.reads {
                     link.read(clock);
                 }
@@ -145,7 +149,6 @@ impl Link<'_, '_> {
     }
 
     fn write(&self, clock: &mut Clock) {
-        self.log_flush(clock, Direction::Available);
         for scope in self.scopes() {
             let state = clock.states[self.track as usize].get(self.visit.index);
             let view = if self.fence.release >= scope {
