@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::ffi::CStr;
 
-use ash::{ext, khr, vk};
+use hornito_registry::{ext, khr, vk};
 use rspirv::spirv::Capability;
 
 use super::{GpuOptions, Outcome};
@@ -15,11 +15,6 @@ const PLAIN_EXTENSIONS: [&CStr; 3] = [
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
 ];
-
-const UNTYPED_POINTERS: &CStr = c"VK_KHR_shader_untyped_pointers";
-const UNTYPED_POINTERS_FEATURES: vk::StructureType = vk::StructureType::from_raw(1_000_387_000);
-const MAINTENANCE_8: &CStr = c"VK_KHR_maintenance8";
-const MAINTENANCE_8_FEATURES: vk::StructureType = vk::StructureType::from_raw(1_000_574_000);
 
 /// The feature that a module needs in order to declare `capability`, where it is optional in Vulkan
 /// 1.3.
@@ -137,19 +132,10 @@ pub fn create_device(
     enable!(PhysicalDeviceShaderExpectAssumeFeaturesKHR
         of khr::shader_expect_assume::NAME, if !validate;
         shader_expect_assume);
-    // `ash` has no structures for these two yet. Any other with one feature has the same layout.
-    let mut untyped = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
-    untyped.s_type = UNTYPED_POINTERS_FEATURES;
-    if !validate && offers(UNTYPED_POINTERS) {
-        extensions.push(UNTYPED_POINTERS);
-        info = info.push_next(&mut untyped);
-    }
-    let mut maintenance8 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
-    maintenance8.s_type = MAINTENANCE_8_FEATURES;
-    if options.maintenance8 && offers(MAINTENANCE_8) {
-        extensions.push(MAINTENANCE_8);
-        info = info.push_next(&mut maintenance8);
-    }
+    enable!(PhysicalDeviceShaderUntypedPointersFeaturesKHR
+        of khr::shader_untyped_pointers::NAME, if !validate;);
+    enable!(PhysicalDeviceMaintenance8FeaturesKHR
+        of khr::maintenance8::NAME, if options.maintenance8;);
 
     // SAFETY: `physical` belongs to the live `instance`.
     let core = unsafe { instance.get_physical_device_features(physical) }

@@ -21,7 +21,7 @@ use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use ash::vk::{self, Handle};
+use hornito_registry::vk::{self, Handle};
 
 use super::call::Call;
 use super::handle::lookup;

@@ -17,7 +17,7 @@
 
 use std::ffi::c_char;
 
-use ash::vk::{self, *};
+use hornito_registry::vk::{self, *};
 
 use super::valid::slice;
 use super::{Tags, TemplateData, Valid};

@@ -7,7 +7,7 @@ use ash::vk;
 use hornito_tools::device::DeviceProfile;
 use hornito_tools::settings::Settings;
 
-use super::{Description, c_array, registry};
+use super::{Description, c_array};
 use crate::abi::{List, Valid};
 use crate::error::{Error, Result};
 use crate::host;
@@ -21,8 +21,8 @@ pub(crate) struct Extension {
 macro_rules! extensions {
     ($($vendor:ident::{$($name:ident),* $(,)?})*) => {
         &[$($(Extension {
-            name: ash::$vendor::$name::NAME,
-            revision: ash::$vendor::$name::SPEC_VERSION,
+            name: hornito_registry::$vendor::$name::NAME,
+            revision: hornito_registry::$vendor::$name::SPEC_VERSION,
         },)*)*]
     };
 }
@@ -68,7 +68,23 @@ const DEVICE: &[Extension] = extensions! {
     }
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
+    khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}
+    ext::{shader_replicated_composites, zero_initialize_device_memory}
     amd::{shader_image_load_store_lod}
+
+    // Machine learning.
+
+    // Ray queries.
+
+    // Ways to bind descriptors.
+
+    // Ways to launch work.
+
+    // Subgroups, derivatives and HLSL.
+
+    // Images and samplers.
+
+    // Sharing, and timestamps.
 };
 
 // No queue can present. These are listed for apps that refuse a device without them.
@@ -89,7 +105,7 @@ pub(crate) fn of_instance(settings: &Settings) -> Vec<Extension> {
 }
 
 pub(super) fn of_strict_device() -> Vec<Extension> {
-    [DEVICE, registry::EXTENSIONS].concat()
+    DEVICE.to_vec()
 }
 
 /// Keeps the extensions that `gpu` lists. Gives the names of its others.

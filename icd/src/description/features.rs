@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
+use hornito_registry::vk;
 use hornito_tools::device::{DeviceProfile, Facts};
 
-use super::registry as vk;
 use crate::abi::{Output, Valid};
 use crate::error::{Error, Result};
 

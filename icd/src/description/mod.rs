@@ -14,7 +14,6 @@ mod matrices;
 pub(crate) mod memory;
 mod profile;
 mod properties;
-pub(crate) mod registry;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;

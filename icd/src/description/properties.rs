@@ -3,16 +3,17 @@
 
 use std::ffi::c_char;
 
+use hornito_registry::vk;
 use hornito_runtime::ShaderOptions;
 use hornito_runtime::limits::{ALLOCATION_SIZE, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS};
 use hornito_tools::device::Result;
 
+use super::c_array;
 use super::limits::{
     self, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS,
     OFFSET_ALIGNMENT,
 };
 use super::profile::member::{Reader, take};
-use super::{c_array, registry as vk};
 use crate::abi::Output;
 
 const INLINE_UNIFORM_BLOCKS: u32 = 32;
@@ -214,7 +215,8 @@ properties! {
         max_combined_image_sampler_descriptor_count: u32 = 1 => own,
     }
     PhysicalDeviceMaintenance9PropertiesKHR: {
-        default_vertex_attribute_value: u32 = vk::DEFAULT_VERTEX_ATTRIBUTE_ZERO_ZERO_ZERO_ONE => own,
+        default_vertex_attribute_value: vk::DefaultVertexAttributeValueKHR
+            = vk::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ONE => own,
     }
     PhysicalDevicePipelineRobustnessPropertiesEXT: {
         default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT =

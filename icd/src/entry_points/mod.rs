@@ -10,7 +10,7 @@ mod graphics;
 mod lookup;
 mod row;
 
-use ash::vk;
+use hornito_registry::vk;
 
 pub use self::exports::instance_proc_addr;
 use self::graphics::{Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};

@@ -21,9 +21,9 @@ pub(super) struct Row {
 ///
 /// The version or the extension may be `-`. Extensions and versions combine as in `(a & b | c)`.
 macro_rules! rows {
-    (@need $version:ident) => { $crate::abi::Need::Version(ash::vk::$version) };
+    (@need $version:ident) => { $crate::abi::Need::Version(hornito_registry::vk::$version) };
     (@need $vendor:ident $extension:ident) => {
-        $crate::abi::Need::Extension(ash::$vendor::$extension::NAME)
+        $crate::abi::Need::Extension(hornito_registry::$vendor::$extension::NAME)
     };
     (@needs -) => { &[] };
     (@needs $version:ident) => { rows!(@needs ($version)) };
@@ -41,7 +41,7 @@ macro_rules! rows {
                 core: <This as $crate::abi::Name>::CORE,
                 extensions: <This as $crate::abi::Name>::EXTENSIONS,
                 function: || {
-                    $crate::abi::thunk::<This, _, _, _>($function).erase(None::<ash::vk::$pfn>)
+                    $crate::abi::thunk::<This, _, _, _>($function).erase(None::<hornito_registry::vk::$pfn>)
                 },
             }
         },)*)*]

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::ffi::CStr;
 use std::sync::Arc;
 
+use hornito_registry::vk;
+
 use super::memory::heap;
 use crate::abi::{Allocator, Capacity, List, Out, Output, Parent, Valid, object};
-use crate::description::{Description, extensions, registry as vk};
+use crate::description::{Description, extensions};
 use crate::host::messengers::Messengers;
 
 /// An instance has one, which holds the instance's state: a device is made from it alone.
