@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use hornito_runtime::image::{
-    AddressMode, Filter, Format, Image, ImageInfo, ImageLayout, ImageView, Sampler, Swizzle,
+    AddressMode, Filter, Format, Image, ImageInfo, ImageLayout, ImageView, Sampler, Tiling,
     ViewInfo,
 };
 use hornito_runtime::{
@@ -128,16 +128,13 @@ fn image(room: &MemoryRange, format: Format, random: &mut Rng) -> Option<(ImageV
         layers,
         levels,
         samples,
+        tiling: Tiling::Rows,
     })
     .ok()?;
     let size = Some(layout.size()).filter(|&size| size <= LARGEST)?;
-    let aspect = format.aspects().next()?;
     let info = ViewInfo {
-        format,
-        aspect,
-        levels: 0..levels,
-        slices: 0..layers * extent[2],
-        swizzle: Swizzle::IDENTITY,
+        min_lod: pick(random, &[0.0, 0.0, 1.5]),
+        ..ViewInfo::whole(layout.info())
     };
     Some((ImageView::new(&Image::new(layout, room), &info).ok()?, size))
 }
@@ -167,6 +164,8 @@ fn sampler(random: &mut Rng) -> Sampler {
         address_modes,
         unnormalized,
         max_lod,
+        max_anisotropy: pick(random, &[1.0, 1.0, 16.0]),
+        has_seams: random.u8(..4) == 0,
         ..Sampler::default()
     }
 }

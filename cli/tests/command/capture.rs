@@ -65,6 +65,14 @@ fn a_capture_holds_every_kind_of_input_as_it_was_before_the_dispatch() {
 }
 
 #[test]
+fn a_capture_holds_planes_residency_and_every_setting_of_views_and_samplers() {
+    let desk = Desk::new();
+    desk.compile("images", include_str!("../scripts/images.comp"));
+    let (capture, _) = round_trip(&desk, include_str!("../scripts/images.tcf"));
+    assert_has(&capture, &["CHROMA MIDPOINT COSITED_EVEN LINEAR EXPLICIT"]);
+}
+
+#[test]
 fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
     let desk = Desk::new();
     let source = "#version 450

@@ -18,6 +18,7 @@ const HEADER_WORDS: usize = 5;
 const OPCODE_MASK: u32 = 0xffff;
 
 const GLSL_PRELUDE: &str = "#version 460
+#extension GL_ARB_sparse_texture2 : require
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require

@@ -83,7 +83,7 @@ pub fn create_device(
     }
     enable!(PhysicalDeviceVulkan11Features;
         variable_pointers storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access
-        storage_push_constant16);
+        storage_push_constant16 sampler_ycbcr_conversion);
     enable!(PhysicalDeviceVulkan12Features;
         shader_int8 shader_float16 storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
         storage_push_constant8 scalar_block_layout shader_buffer_int64_atomics
@@ -109,6 +109,19 @@ pub fn create_device(
     enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
         of ext::shader_image_atomic_int64::NAME, if true;
         shader_image_int64_atomics);
+    enable!(PhysicalDeviceCustomBorderColorFeaturesEXT of ext::custom_border_color::NAME, if true;
+        custom_border_color_without_format);
+    enable!(PhysicalDeviceBorderColorSwizzleFeaturesEXT of ext::border_color_swizzle::NAME, if true;
+        border_color_swizzle_from_image);
+    enable!(PhysicalDeviceImage2DViewOf3DFeaturesEXT of ext::image_2d_view_of_3d::NAME, if true;
+        sampler2_d_view_of3_d);
+    enable!(PhysicalDeviceImageSlicedViewOf3DFeaturesEXT
+        of ext::image_sliced_view_of_3d::NAME, if !validate;
+        image_sliced_view_of3_d);
+    enable!(PhysicalDeviceImageViewMinLodFeaturesEXT of ext::image_view_min_lod::NAME, if true;
+        min_lod);
+    enable!(PhysicalDeviceNonSeamlessCubeMapFeaturesEXT of ext::non_seamless_cube_map::NAME, if true;
+        non_seamless_cube_map);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
@@ -147,6 +160,10 @@ pub fn create_device(
         ("pipeline_statistics_query", core.pipeline_statistics_query),
         ("sparse_binding", core.sparse_binding),
         ("sparse_residency_buffer", core.sparse_residency_buffer),
+        ("sparse_residency_image2_d", core.sparse_residency_image2_d),
+        ("sparse_residency_image3_d", core.sparse_residency_image3_d),
+        ("shader_resource_residency", core.shader_resource_residency),
+        ("sampler_anisotropy", core.sampler_anisotropy),
         ("sparse_residency_aliased", core.sparse_residency_aliased),
     ];
     enabled.extend(

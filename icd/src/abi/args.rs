@@ -89,6 +89,7 @@ plain!(
     vk::PipelineBindPoint,
     vk::PipelineStageFlags,
     vk::QueryResultFlags,
+    vk::SampleCountFlags,
     vk::ShaderStageFlags
 );
 

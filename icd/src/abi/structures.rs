@@ -109,6 +109,7 @@ unsafe_fields! {
         p_wait_semaphores[wait_semaphore_count]: array Semaphore,
         p_buffer_binds[buffer_bind_count]: array SparseBufferMemoryBindInfo<'_>,
         p_image_opaque_binds[image_opaque_bind_count]: array SparseImageOpaqueMemoryBindInfo<'_>,
+        p_image_binds[image_bind_count]: array SparseImageMemoryBindInfo<'_>,
         p_signal_semaphores[signal_semaphore_count]: array Semaphore,
     }
     BlitImageInfo2<'_> {
@@ -186,6 +187,7 @@ unsafe_fields! {
     ImageMemoryBarrier<'_> { image: value Image }
     ImageMemoryBarrier2<'_> { image: value Image }
     ImageMemoryRequirementsInfo2<'_> { image: value Image }
+    ImageSparseMemoryRequirementsInfo2<'_> { image: value Image }
     ImageViewCreateInfo<'_> { image: value Image }
     InstanceCreateInfo<'_> {
         p_application_info: optional_pointer ApplicationInfo<'_>,
@@ -215,6 +217,7 @@ unsafe_fields! {
         dst_image: value Image,
         p_regions[region_count]: array ImageResolve2<'_>,
     }
+    SamplerYcbcrConversionInfo<'_> { conversion: value SamplerYcbcrConversion }
     SemaphoreSignalInfo<'_> { semaphore: value Semaphore }
     SemaphoreSubmitInfo<'_> { semaphore: value Semaphore }
     SemaphoreWaitInfo<'_> {
@@ -225,6 +228,11 @@ unsafe_fields! {
     SparseBufferMemoryBindInfo<'_> {
         buffer: value Buffer,
         p_binds[bind_count]: array SparseMemoryBind,
+    }
+    SparseImageMemoryBind { memory: value DeviceMemory }
+    SparseImageMemoryBindInfo<'_> {
+        image: value Image,
+        p_binds[bind_count]: array SparseImageMemoryBind,
     }
     SparseImageOpaqueMemoryBindInfo<'_> {
         image: value Image,

@@ -40,7 +40,7 @@ const DEVICE: &[Extension] = extensions! {
     khr::{
         _16bit_storage, bind_memory2, dedicated_allocation, descriptor_update_template, device_group, external_fence,
         external_memory, external_semaphore, get_memory_requirements2, maintenance1, maintenance2, maintenance3,
-        multiview, relaxed_block_layout, storage_buffer_storage_class, variable_pointers,
+        multiview, relaxed_block_layout, sampler_ycbcr_conversion, storage_buffer_storage_class, variable_pointers,
     }
     // Core in Vulkan 1.2.
     khr::{
@@ -58,7 +58,7 @@ const DEVICE: &[Extension] = extensions! {
     ext::{
         _4444_formats, extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
         pipeline_creation_cache_control, pipeline_creation_feedback, private_data, shader_demote_to_helper_invocation,
-        subgroup_size_control, texel_buffer_alignment, tooling_info,
+        subgroup_size_control, texel_buffer_alignment, tooling_info, ycbcr_2plane_444_formats,
     }
     // Beyond Vulkan 1.3.
     khr::{
@@ -83,6 +83,10 @@ const DEVICE: &[Extension] = extensions! {
     // Subgroups, derivatives and HLSL.
 
     // Images and samplers.
+    ext::{
+        border_color_swizzle, custom_border_color, image_2d_view_of_3d, image_sliced_view_of_3d, image_view_min_lod,
+        non_seamless_cube_map, ycbcr_image_arrays,
+    }
 
     // Sharing, and timestamps.
 };

@@ -84,13 +84,13 @@ features! {
         +shader_storage_buffer_array_dynamic_indexing +shader_storage_image_array_dynamic_indexing
         +pipeline_statistics_query +inherited_queries
         // Images.
-        +image_cube_array -sampler_anisotropy +shader_image_gather_extended +shader_resource_min_lod
+        +image_cube_array +sampler_anisotropy +shader_image_gather_extended +shader_resource_min_lod
         -texture_compression_etc2 -texture_compression_astc_ldr +texture_compression_bc
         +shader_storage_image_extended_formats +shader_storage_image_multisample
         +shader_storage_image_read_without_format +shader_storage_image_write_without_format
         // Sparse resources.
-        -shader_resource_residency +sparse_binding +sparse_residency_buffer -sparse_residency_image2_d
-        -sparse_residency_image3_d -sparse_residency2_samples -sparse_residency4_samples -sparse_residency8_samples
+        +shader_resource_residency +sparse_binding +sparse_residency_buffer +sparse_residency_image2_d
+        +sparse_residency_image3_d +sparse_residency2_samples +sparse_residency4_samples +sparse_residency8_samples
         -sparse_residency16_samples +sparse_residency_aliased
         // Drawing.
         -full_draw_index_uint32 -independent_blend -geometry_shader -tessellation_shader -sample_rate_shading
@@ -112,7 +112,7 @@ features! {
         +variable_pointers_storage_buffer +variable_pointers
     }
     PhysicalDeviceVulkan11Features | PhysicalDeviceProtectedMemoryFeatures: { -protected_memory }
-    PhysicalDeviceVulkan11Features | PhysicalDeviceSamplerYcbcrConversionFeatures: { -sampler_ycbcr_conversion }
+    PhysicalDeviceVulkan11Features | PhysicalDeviceSamplerYcbcrConversionFeatures: { +sampler_ycbcr_conversion }
     PhysicalDeviceVulkan11Features | PhysicalDeviceShaderDrawParametersFeatures: { -shader_draw_parameters }
 
     PhysicalDeviceVulkan12Features: {
@@ -184,6 +184,14 @@ features! {
     PhysicalDeviceVulkan13Features | PhysicalDeviceMaintenance4Features: { +maintenance4 }
 
     PhysicalDevice4444FormatsFeaturesEXT: { +format_a4r4g4b4 +format_a4b4g4r4 }
+    PhysicalDeviceBorderColorSwizzleFeaturesEXT: { +border_color_swizzle +border_color_swizzle_from_image }
+    PhysicalDeviceCustomBorderColorFeaturesEXT: { +custom_border_colors +custom_border_color_without_format }
+    PhysicalDeviceImage2DViewOf3DFeaturesEXT: { +image2_d_view_of3_d +sampler2_d_view_of3_d }
+    PhysicalDeviceImageSlicedViewOf3DFeaturesEXT: { +image_sliced_view_of3_d }
+    PhysicalDeviceImageViewMinLodFeaturesEXT: { +min_lod }
+    PhysicalDeviceNonSeamlessCubeMapFeaturesEXT: { +non_seamless_cube_map }
+    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT: { +ycbcr2plane444_formats }
+    PhysicalDeviceYcbcrImageArraysFeaturesEXT: { +ycbcr_image_arrays }
     PhysicalDeviceCooperativeMatrixFeaturesKHR: { +cooperative_matrix +cooperative_matrix_robust_buffer_access }
     PhysicalDeviceExtendedDynamicStateFeaturesEXT: { +extended_dynamic_state }
     PhysicalDeviceExtendedDynamicState2FeaturesEXT: {
@@ -204,19 +212,19 @@ features! {
         +shader_shared_float32_atomics +shader_shared_float32_atomic_add
         +shader_shared_float64_atomics +shader_shared_float64_atomic_add
         +shader_image_float32_atomics +shader_image_float32_atomic_add
-        -sparse_image_float32_atomics -sparse_image_float32_atomic_add
+        +sparse_image_float32_atomics +sparse_image_float32_atomic_add
     }
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT: {
         +shader_buffer_float16_atomics +shader_buffer_float16_atomic_add +shader_buffer_float16_atomic_min_max
         +shader_buffer_float32_atomic_min_max +shader_buffer_float64_atomic_min_max
         +shader_shared_float16_atomics +shader_shared_float16_atomic_add +shader_shared_float16_atomic_min_max
         +shader_shared_float32_atomic_min_max +shader_shared_float64_atomic_min_max
-        +shader_image_float32_atomic_min_max -sparse_image_float32_atomic_min_max
+        +shader_image_float32_atomic_min_max +sparse_image_float32_atomic_min_max
     }
     PhysicalDeviceShaderClockFeaturesKHR: { +shader_subgroup_clock +shader_device_clock }
     PhysicalDeviceShaderExpectAssumeFeaturesKHR: { +shader_expect_assume }
     PhysicalDeviceShaderFloatControls2FeaturesKHR: { +shader_float_controls2 }
-    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT: { +shader_image_int64_atomics -sparse_image_int64_atomics }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT: { +shader_image_int64_atomics +sparse_image_int64_atomics }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR: { +shader_maximal_reconvergence }
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR: { +shader_relaxed_extended_instruction }
     PhysicalDeviceShaderReplicatedCompositesFeaturesEXT: { +shader_replicated_composites }

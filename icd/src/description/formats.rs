@@ -10,12 +10,24 @@ use super::Description;
 use super::profile::member::FlagNames;
 use crate::error::{Result, defect};
 
-/// The formats that Hornito has beyond those of Vulkan 1.0.
+/// The formats that Hornito has beyond those of Vulkan 1.0 and of Y'CbCr sampling.
 const LATER_FORMATS: [vk::Format; 4] = [
     vk::Format::A4R4G4B4_UNORM_PACK16,
     vk::Format::A4B4G4R4_UNORM_PACK16,
     vk::Format::A1B5G5R5_UNORM_PACK16_KHR,
     vk::Format::A8_UNORM_KHR,
+];
+
+/// The first and the last of each run of formats that come with Y'CbCr sampling.
+const YCBCR_FORMATS: [[vk::Format; 2]; 2] = [
+    [
+        vk::Format::G8B8G8R8_422_UNORM,
+        vk::Format::G16_B16_R16_3PLANE_444_UNORM,
+    ],
+    [
+        vk::Format::G8_B8R8_2PLANE_444_UNORM,
+        vk::Format::G16_B16R16_2PLANE_444_UNORM,
+    ],
 ];
 
 /// With this extension, each format says whether shaders must name it.
@@ -60,8 +72,17 @@ impl Formats {
                 buffer: buffer_features(format),
             })
         };
-        let core = (0..=vk::Format::BC7_SRGB_BLOCK.as_raw()).map(vk::Format::from_raw);
-        Self(core.chain(LATER_FORMATS).filter_map(support).collect())
+        let run = |[first, last]: [vk::Format; 2]| {
+            (first.as_raw()..=last.as_raw()).map(vk::Format::from_raw)
+        };
+        let core = run([vk::Format::UNDEFINED, vk::Format::BC7_SRGB_BLOCK]);
+        let ycbcr = YCBCR_FORMATS.into_iter().flat_map(run);
+        Self(
+            core.chain(ycbcr)
+                .chain(LATER_FORMATS)
+                .filter_map(support)
+                .collect(),
+        )
     }
 
     /// Keeps the features that each format has on `gpu`, whose `features` have been taken. Gives the
@@ -137,13 +158,17 @@ impl Formats {
     /// The usages that some view of an image with this format and these flags can have.
     fn usages(&self, own: &FormatSupport, tiling: vk::ImageTiling, flags: Create) -> Usage {
         let mut features = own.tiled(tiling);
-        let has_plain_views =
-            is_plain_color(own.format) || flags.contains(Create::BLOCK_TEXEL_VIEW_COMPATIBLE);
+        // Other views see the texels, the planes or the blocks of the image as plain colours.
+        let has_plain_views = is_plain_color(own.format)
+            || own.format.is_planar() && flags.contains(Create::MUTABLE_FORMAT)
+            || flags.contains(Create::BLOCK_TEXEL_VIEW_COMPATIBLE);
         if flags.contains(Create::EXTENDED_USAGE) && has_plain_views {
-            for view in &self.0 {
-                if is_plain_color(view.format)
-                    && view.format.block_bytes() == own.format.block_bytes()
-                {
+            let planes = own.format.aspects().filter_map(|it| own.format.plane(it));
+            for bytes in planes.map(Format::block_bytes) {
+                let fits = |it: &&FormatSupport| {
+                    is_plain_color(it.format) && it.format.block_bytes() == bytes
+                };
+                for view in self.0.iter().filter(fits) {
                     features |= view.tiled(tiling);
                 }
             }
@@ -179,12 +204,17 @@ impl Description {
             .formats
             .support(info.format)
             .filter(|support| !support.tiled(info.tiling).is_empty())?;
-        let is_partly_resident = info.flags.contains(Create::SPARSE_RESIDENCY);
+        let is_ycbcr = support.format.is_ycbcr();
+        let is_flat =
+            info.ty == vk::ImageType::TYPE_2D && !info.flags.contains(Create::CUBE_COMPATIBLE);
+        let can_be_disjoint = support.tiled(info.tiling).contains(Features::DISJOINT)
+            && !info.flags.contains(Create::SPARSE_BINDING);
+        let is_disjoint = info.flags.contains(Create::DISJOINT) && support.format.is_planar();
         let has_usage = self
             .formats
             .usages(support, info.tiling, info.flags)
             .contains(info.usage);
-        if is_partly_resident || !has_usage {
+        if !has_usage || is_ycbcr && !is_flat || is_disjoint && !can_be_disjoint {
             return None;
         }
         let limits = self.limits();
@@ -197,29 +227,32 @@ impl Description {
         };
         let is_volume = info.ty == vk::ImageType::TYPE_3D;
         let attachments = Features::COLOR_ATTACHMENT | Features::DEPTH_STENCIL_ATTACHMENT;
-        let can_multisample = info.ty == vk::ImageType::TYPE_2D
+        let can_multisample = is_flat
             && info.tiling == vk::ImageTiling::OPTIMAL
-            && !info.flags.contains(Create::CUBE_COMPATIBLE)
             && support.image.intersects(attachments);
-        Some(vk::ImageFormatProperties {
+        let mut sample_counts = if can_multisample && info.usage.contains(Usage::STORAGE) {
+            limits.storage_image_sample_counts
+        } else if can_multisample {
+            limits.sampled_image_color_sample_counts
+        } else {
+            vk::SampleCountFlags::TYPE_1
+        };
+        if info.flags.contains(Create::SPARSE_RESIDENCY) {
+            sample_counts &= self.resident_samples(support.format, info);
+        }
+        (!sample_counts.is_empty()).then_some(vk::ImageFormatProperties {
             max_extent: vk::Extent3D {
                 width,
                 height,
                 depth,
             },
-            max_mip_levels: width.ilog2() + 1,
-            max_array_layers: if is_volume {
+            max_mip_levels: if is_ycbcr { 1 } else { width.ilog2() + 1 },
+            max_array_layers: if is_volume || is_ycbcr && !self.features.ycbcr_image_arrays {
                 1
             } else {
                 limits.max_image_array_layers
             },
-            sample_counts: if can_multisample && info.usage.contains(Usage::STORAGE) {
-                limits.storage_image_sample_counts
-            } else if can_multisample {
-                limits.sampled_image_color_sample_counts
-            } else {
-                vk::SampleCountFlags::TYPE_1
-            },
+            sample_counts,
             max_resource_size: self.properties.max_memory_allocation_size,
         })
     }
@@ -234,7 +267,7 @@ fn when(condition: bool, features: Features) -> Features {
 }
 
 fn is_plain_color(format: Format) -> bool {
-    format.plane(Aspect::Color).is_some() && !format.is_compressed()
+    format.plane(Aspect::Color).is_some() && !format.is_compressed() && !format.is_ycbcr()
 }
 
 /// Scaled formats are for buffers alone: Khronos's suite and the specification disagree on what
@@ -268,9 +301,12 @@ fn image_features(format: Format) -> Features {
     if is_scaled(format) {
         return Features::empty();
     }
+    if format.is_ycbcr() {
+        return ycbcr_features(format);
+    }
     let is_float = !format.is_integer();
     let is_color = format.plane(Aspect::Color).is_some();
-    let blits = !format.component_bits().eq([64]);
+    let blits = !format.component_bits().any(|bits| bits == 64);
     let attaches = is_plain_color(format) && format.block_bytes().is_power_of_two();
     Features::SAMPLED_IMAGE
         | Features::TRANSFER_SRC
@@ -293,6 +329,19 @@ fn image_features(format: Format) -> Features {
         | when(attaches, Features::COLOR_ATTACHMENT)
         | when(attaches && is_float, Features::COLOR_ATTACHMENT_BLEND)
         | when(!is_color, Features::DEPTH_STENCIL_ATTACHMENT)
+}
+
+fn ycbcr_features(format: Format) -> Features {
+    Features::SAMPLED_IMAGE
+        | Features::SAMPLED_IMAGE_FILTER_LINEAR
+        | Features::TRANSFER_SRC
+        | Features::TRANSFER_DST
+        | Features::MIDPOINT_CHROMA_SAMPLES
+        | Features::COSITED_CHROMA_SAMPLES
+        | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
+        | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER
+        | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE
+        | when(format.is_planar(), Features::DISJOINT)
 }
 
 fn buffer_features(format: Format) -> Features {

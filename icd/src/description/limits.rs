@@ -95,7 +95,7 @@ limits! {
     sub_texel_precision_bits: 8,
     mipmap_precision_bits: 8,
     max_sampler_lod_bias: SAMPLER_LOD_BIAS,
-    max_sampler_anisotropy: 1.0,
+    max_sampler_anisotropy: hornito_runtime::image::Sampler::MOST_ANISOTROPY,
     min_texel_offset: -8,
     max_texel_offset: 7,
     min_texel_gather_offset: -32,

@@ -14,6 +14,7 @@ mod matrices;
 pub(crate) mod memory;
 mod profile;
 mod properties;
+pub(crate) mod sparse;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;
@@ -120,7 +121,7 @@ impl Description {
                 device_name: c_array(b"Hornito"),
                 pipeline_cache_uuid: CACHE_UUID,
                 limits: limits::vulkan_1_0(),
-                sparse_properties: Default::default(),
+                sparse_properties: sparse::PROPERTIES,
             },
             properties: Properties::implemented(),
             features: Features::IMPLEMENTED,

@@ -208,6 +208,9 @@ properties! {
     PhysicalDeviceCooperativeMatrixPropertiesKHR: {
         cooperative_matrix_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
     }
+    PhysicalDeviceCustomBorderColorPropertiesEXT: {
+        max_custom_border_color_samplers: u32 = 1 << 20,
+    }
     PhysicalDeviceMaintenance5PropertiesKHR: {
         depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE => own,
     }
@@ -215,6 +218,7 @@ properties! {
         max_combined_image_sampler_descriptor_count: u32 = 1 => own,
     }
     PhysicalDeviceMaintenance9PropertiesKHR: {
+        image2_d_view_of3_d_sparse: vk::Bool32 = vk::TRUE => ability,
         default_vertex_attribute_value: vk::DefaultVertexAttributeValueKHR
             = vk::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ONE => own,
     }

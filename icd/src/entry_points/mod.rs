@@ -16,10 +16,9 @@ pub use self::exports::instance_proc_addr;
 use self::graphics::{Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
 use self::row::{Row, rows};
 use crate::abi::{self, Capacity, List, Unused, destroy_child};
-use crate::error::{Result, refusal};
 use crate::host::messengers::Messenger;
 use crate::objects::device::{self, Device};
-use crate::objects::image::{self, sampler, view};
+use crate::objects::image::{self, conversion, sampler, sparse, view};
 use crate::objects::instance::{self, Instance};
 use crate::objects::physical_device::{self, PhysicalDevice};
 use crate::objects::sync::{event, fence, semaphore};
@@ -45,17 +44,6 @@ macro_rules! drawing {
     ($($argument:tt),*) => { always!(CommandBuffer $(, $argument)* => cannot_draw()) };
 }
 
-/// A query about partly resident images, of which there are none.
-macro_rules! not_sparse {
-    ($parent:ident $(, $argument:tt)*) => {
-        |_: &$parent, $(_: Unused<$argument>,)* _: Capacity, list: List<_>| _ = list.set([])
-    };
-}
-
-fn no_ycbcr() -> Result {
-    Err(refusal!("Y'CbCr conversion is not supported"))
-}
-
 static ROWS: &[Row] = rows! {
     [API_VERSION_1_0, -] {
         PFN_vkGetInstanceProcAddr => lookup::for_instance;
@@ -75,7 +63,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDeviceMemoryProperties => physical_device::get_memory_properties;
         PFN_vkGetPhysicalDeviceFormatProperties => physical_device::get_format_properties;
         PFN_vkGetPhysicalDeviceImageFormatProperties => physical_device::get_image_format_properties;
-        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => not_sparse!(PhysicalDevice, _, _, _, _, _);
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => sparse::get_format_properties;
 
         PFN_vkCreateDevice => device::create::<QueueSet>;
         PFN_vkDestroyDevice => abi::destroy::<Device>;
@@ -101,7 +89,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdFillBuffer => transfer::fill_buffer;
         PFN_vkCmdUpdateBuffer => transfer::update_buffer;
 
-        PFN_vkGetImageSparseMemoryRequirements => not_sparse!(Device, _);
+        PFN_vkGetImageSparseMemoryRequirements => sparse::get_requirements;
         PFN_vkCreateImage => image::create;
         PFN_vkDestroyImage => destroy_child::<Device, image::Image>;
         PFN_vkGetImageMemoryRequirements => image::get_memory_requirements;
@@ -210,11 +198,13 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdDrawIndexedIndirect => drawing!(_, _, _, _);
     }
 
+    [API_VERSION_1_1, (khr::sampler_ycbcr_conversion)] {
+        PFN_vkCreateSamplerYcbcrConversion => conversion::create;
+        PFN_vkDestroySamplerYcbcrConversion => destroy_child::<Device, conversion::YcbcrConversion>;
+    }
     [API_VERSION_1_1, -] {
         PFN_vkEnumerateInstanceVersion => instance::enumerate_version;
         PFN_vkGetDeviceQueue2 => device::get_queue2;
-        PFN_vkCreateSamplerYcbcrConversion => always!(Device, _, _, _ => no_ycbcr());
-        PFN_vkDestroySamplerYcbcrConversion => nothing!(Device, _, _);
     }
     [API_VERSION_1_1, (khr::bind_memory2)] {
         PFN_vkBindBufferMemory2 => buffer::bind_memory2;
@@ -245,7 +235,7 @@ static ROWS: &[Row] = rows! {
     [API_VERSION_1_1, (khr::get_memory_requirements2)] {
         PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
         PFN_vkGetImageMemoryRequirements2 => image::get_memory_requirements2;
-        PFN_vkGetImageSparseMemoryRequirements2 => not_sparse!(Device, _);
+        PFN_vkGetImageSparseMemoryRequirements2 => sparse::get_requirements2;
     }
     [API_VERSION_1_1, (khr::get_physical_device_properties2)] {
         PFN_vkGetPhysicalDeviceFeatures2 => physical_device::get_features2;
@@ -254,7 +244,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDeviceMemoryProperties2 => physical_device::get_memory_properties2;
         PFN_vkGetPhysicalDeviceFormatProperties2 => physical_device::get_format_properties2;
         PFN_vkGetPhysicalDeviceImageFormatProperties2 => physical_device::get_image_format_properties2;
-        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => not_sparse!(PhysicalDevice, _);
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => sparse::get_format_properties2;
     }
     [API_VERSION_1_1, (khr::maintenance1)] {
         PFN_vkTrimCommandPool => nothing!(Device, _, _);
@@ -321,7 +311,7 @@ static ROWS: &[Row] = rows! {
     [API_VERSION_1_3, (khr::maintenance4)] {
         PFN_vkGetDeviceBufferMemoryRequirements => buffer::get_device_memory_requirements;
         PFN_vkGetDeviceImageMemoryRequirements => image::get_device_memory_requirements;
-        PFN_vkGetDeviceImageSparseMemoryRequirements => not_sparse!(Device, _);
+        PFN_vkGetDeviceImageSparseMemoryRequirements => sparse::get_device_requirements;
     }
     [API_VERSION_1_3, (ext::private_data)] {
         PFN_vkCreatePrivateDataSlot => private_data::create;

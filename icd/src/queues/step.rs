@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use hornito_runtime::Executor;
 use hornito_runtime::check::Stages;
-use hornito_runtime::{Executor, SparseBind};
 
 use super::execute::execute;
 use super::hosted::Hosted;
@@ -12,6 +12,7 @@ use super::unordered::Unordered;
 use crate::abi::Shared;
 use crate::error::Result;
 use crate::objects::context::Context;
+use crate::objects::image::sparse::Bind;
 use crate::objects::memory::host_side::Reach;
 use crate::objects::ordering::Planner;
 use crate::objects::sync::{Fence, Semaphore};
@@ -28,7 +29,7 @@ pub(super) struct Operation {
 pub(super) enum QueueStep {
     Wait(Operation),
     Execute(Arc<Recording>),
-    Bind(Box<SparseBind>),
+    Bind(Box<Bind>),
     Signal(Operation),
     SignalFence(Shared<Fence>),
 }

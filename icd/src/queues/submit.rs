@@ -2,14 +2,13 @@
 //! nothing.
 
 use ash::vk;
-use hornito_runtime::SparseBind;
 
 use super::Queue;
 use super::step::{Operation, QueueStep};
 use crate::abi::{Count, Shared, Valid};
-use crate::error::{Result, refusal};
+use crate::error::Result;
 use crate::host;
-use crate::objects::memory::Backing;
+use crate::objects::image::sparse::Bind;
 use crate::objects::sync::Fence;
 use crate::recording::stages::{blocked_by, finished_by, widen};
 
@@ -80,16 +79,8 @@ impl Steps {
 
     /// A sparse resource has addresses of its own, so what was made from it earlier follows every
     /// bind.
-    fn bind(&mut self, backing: &Backing, binds: &[Valid<vk::SparseMemoryBind>]) -> Result {
-        binds.iter().try_for_each(|bind| {
-            let target = backing.sparse_range(bind.resource_offset, bind.size)?;
-            let source = bind
-                .memory()
-                .optional()
-                .map(|memory| memory.sparse_range(bind.memory_offset, bind.size))
-                .transpose()?;
-            self.push(QueueStep::Bind(Box::new(SparseBind::new(target, source)?)))
-        })
+    fn bind(&mut self, bind: Bind) -> Result {
+        self.push(QueueStep::Bind(Box::new(bind)))
     }
 }
 
@@ -157,25 +148,34 @@ pub(crate) fn bind_sparse(
     fence: Option<&Shared<Fence>>,
 ) -> Result {
     submit_each(queue, batches, fence, |steps, batch| {
-        if batch.image_bind_count != 0 {
-            return Err(refusal!(
-                "binding the regions of a partly resident image is not supported"
-            ));
-        }
         let waits = batch.p_wait_semaphores()?;
         let signals = batch.p_signal_semaphores()?;
         steps.older_batch([waits, signals], &[], batch.next(), |steps| {
             for info in batch.p_buffer_binds()? {
                 let buffer = info.buffer().get()?;
-                steps
-                    .bind(&buffer.backing, info.p_binds()?)
-                    .map_err(|error| error.about(buffer))?;
+                for bind in info.p_binds()? {
+                    let bind = Bind::of_bytes(&buffer.backing, bind);
+                    steps.bind(bind.map_err(|error| error.about(buffer))?)?;
+                }
             }
             for info in batch.p_image_opaque_binds()? {
                 let image = info.image().get()?;
-                steps
-                    .bind(&image.backing, info.p_binds()?)
-                    .map_err(|error| error.about(image))?;
+                for bind in info.p_binds()? {
+                    steps.bind(
+                        image
+                            .opaque_bind(bind)
+                            .map_err(|error| error.about(image))?,
+                    )?;
+                }
+            }
+            for info in batch.p_image_binds()? {
+                let image = info.image().get()?;
+                for bind in info.p_binds()? {
+                    let binds = image
+                        .region_binds(bind)
+                        .map_err(|error| error.about(image))?;
+                    binds.into_iter().try_for_each(|bind| steps.bind(bind))?;
+                }
             }
             Ok(())
         })

@@ -52,7 +52,7 @@ fn copy_pair(
     source.check(count)?;
     target.check(count)?;
     check_block_sizes(source.block_size(), target.block_size())?;
-    commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+    commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::COPY_IMAGE, move |_| {
         target.blocks()?.copy_from(&source.blocks()?, count);
         Ok(())
@@ -73,6 +73,8 @@ fn check_block_sizes(one: u32, other: u32) -> Result {
 fn check_writable(format: Format) -> Result {
     if format.is_compressed() {
         Err(refusal!("only a copy can write to a compressed image"))
+    } else if format.is_ycbcr() {
+        Err(refusal!("only a copy can write to a Y'CbCr image"))
     } else {
         Ok(())
     }
@@ -127,10 +129,10 @@ impl BufferCopy<'_> {
                 Blocks::reach(format, shape, count),
             )?;
             let transfer = if to_image {
-                commands.name_ends(Some(&bytes), &self.image.span())?;
+                commands.name_ends(Some(&bytes), &texels.span())?;
                 &Transfer::COPY_TO_IMAGE
             } else {
-                commands.name_ends(Some(&self.image.span()), &bytes)?;
+                commands.name_ends(Some(&texels.span()), &bytes)?;
                 &Transfer::COPY_TO_BUFFER
             };
             commands.record_transfer(transfer, move |_| {
@@ -255,7 +257,7 @@ fn blit_region(
             side.check(side.format.blocks(extent))?;
         }
         check_writable(target.format)?;
-        commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+        commands.name_ends(Some(&source.span()), &target.span())?;
         commands.record_transfer(&Transfer::BLIT, move |_| {
             target.view()?.blit(to, &source.view()?, from, filter);
             Ok(())
@@ -299,7 +301,7 @@ fn resolve_pair(
     source.check(extent)?;
     target.check(extent)?;
     check_writable(target.format)?;
-    commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+    commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::RESOLVE, move |_| {
         target
             .view()?
@@ -353,7 +355,7 @@ fn clear(
             } else {
                 &Transfer::CLEAR_DEPTH
             };
-            commands.name_ends(None, &image.span())?;
+            commands.name_ends(None, &image.span(aspect))?;
             commands.record_transfer(transfer, move |_| {
                 own_view(&image, aspect, levels.clone(), slices.clone())
                     .map(|view| view.clear(value))

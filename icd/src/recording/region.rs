@@ -4,11 +4,12 @@
 use std::ops::Range;
 
 use ash::vk;
-use hornito_runtime::image::{Aspect, Blocks, Format, ImageView, Swizzle, ViewInfo};
+use hornito_runtime::image::{Aspect, Blocks, Format, ImageView, ViewInfo};
 
 use crate::abi::Shared;
 use crate::error::{Result, defect};
 use crate::objects::image::{Image, aspects, first_aspect, range};
+use crate::objects::memory::Span;
 
 /// One aspect of one mip level of an image, from a corner on. It does not keep the image's memory
 /// alive.
@@ -103,6 +104,11 @@ impl ImagePart {
         self.format.block_bytes() * self.image.layout.info().samples
     }
 
+    /// The memory that it lies in.
+    pub fn span(&self) -> Span {
+        self.image.span(self.aspect)
+    }
+
     pub fn blocks(&self) -> Result<Blocks> {
         let blocks = self
             .image
@@ -125,11 +131,10 @@ pub(super) fn own_view(
     slices: Range<u32>,
 ) -> Result<ImageView> {
     let info = ViewInfo {
-        format: image.layout.info().format,
         aspect,
         levels,
         slices,
-        swizzle: Swizzle::IDENTITY,
+        ..ViewInfo::whole(image.layout.info())
     };
     Ok(ImageView::new(&image.resolve()?, &info)?)
 }
@@ -139,7 +144,7 @@ pub(super) fn aspects_of(
     image: &Shared<Image>,
     mask: vk::ImageAspectFlags,
 ) -> Result<impl Iterator<Item = Aspect>> {
-    if !image.backing.is_bound() {
+    if !image.is_bound() {
         return Err(defect!(OutOfBounds, "{image} is not bound to memory"));
     }
     first_aspect(mask).map(|_| aspects(mask))

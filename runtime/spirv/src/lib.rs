@@ -31,7 +31,7 @@ pub mod scalar;
 pub use rspirv::spirv::{Decoration, ExecutionMode, Op};
 
 pub use self::instruction::{
-    Id, Instruction, declared_alignment, is_atomic, is_subgroup_arithmetic,
+    Id, Instruction, declared_alignment, is_atomic, is_subgroup_arithmetic, without_residency,
 };
 pub use self::module::{
     Assignment, Function, Home, InstructionSet, Module, Path, SourceLine, Symbol, Symbols, Usage,

@@ -2,7 +2,7 @@
 
 use hornito_base::options::Kind;
 use hornito_checker::Finding;
-use hornito_spirv::{Decoration, Id, Instruction, Module, Op, is_atomic};
+use hornito_spirv::{Decoration, Id, Instruction, Module, Op, is_atomic, without_residency};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Dim, ImageFormat, ImageOperands, StorageClass};
 
@@ -123,7 +123,7 @@ fn indexing(module: &Module, class: StorageClass, element: Instruction<'_>) -> O
 
 /// The position of an instruction's mask of image operands.
 fn mask_position(op: Op) -> Option<usize> {
-    match op {
+    match without_residency(op) {
         Op::ImageSampleExplicitLod
         | Op::ImageSampleProjExplicitLod
         | Op::ImageFetch
@@ -238,11 +238,14 @@ impl Uses<'_> {
     /// `i` is in one of the entry point's functions.
     pub(super) fn visit_texels(&mut self, i: Instruction<'_>) {
         self.follow_origins(i);
+        if without_residency(i.op) != i.op {
+            self.note_capability(Capability::SparseResidency, i);
+        }
         let lacks_format = || {
             let image = self.type_of(i.operand(0));
             image.is_some_and(|it| it.operand(6) == ImageFormat::Unknown as u32)
         };
-        match i.op {
+        match without_residency(i.op) {
             op if is_atomic(op) => self.note_access(TexelAccess::Atomic, i),
             Op::ImageRead if lacks_format() => {
                 self.note_capability(Capability::StorageImageReadWithoutFormat, i);
@@ -267,10 +270,11 @@ impl Uses<'_> {
     fn visit_image_operands(&mut self, position: usize, i: Instruction<'_>) {
         let mask = ImageOperands::from_bits_truncate(i.operand(position));
         self.note_operand(Some(Operand::ImageOperands(mask)), i);
-        if matches!(i.op, Op::ImageRead | Op::ImageWrite) && mask.contains(ImageOperands::LOD) {
+        let op = without_residency(i.op);
+        if matches!(op, Op::ImageRead | Op::ImageWrite) && mask.contains(ImageOperands::LOD) {
             self.note_capability(Capability::ImageReadWriteLodAMD, i);
         }
-        let is_of_gather = matches!(i.op, Op::ImageGather | Op::ImageDrefGather);
+        let is_of_gather = matches!(op, Op::ImageGather | Op::ImageDrefGather);
         if mask.contains(ImageOperands::OFFSET) && !is_of_gather {
             let what = "an offset that is not a constant, other than in a gather,";
             self.require_feature(what, "maintenance8", i);

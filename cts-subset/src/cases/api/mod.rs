@@ -33,6 +33,7 @@ mod wild_numbers;
 
 use ash::vk;
 
+pub(super) use self::objects::errors_during;
 use crate::harness::{Buffer, Case, Gpu, Outcome, Pipeline, PipelineOptions, compile, ensure_eq};
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;

@@ -13,6 +13,7 @@ mod images;
 mod limits;
 mod litmus;
 mod non_finite;
+mod planes;
 mod proofs;
 mod queues;
 mod races;
@@ -34,6 +35,7 @@ pub fn cases() -> Vec<Case> {
         barriers::cases,
         queues::cases,
         images::cases,
+        planes::cases,
         races::cases,
         proofs::cases,
         litmus::cases,

@@ -2,9 +2,13 @@
 
 mod differential;
 pub(super) mod objects;
+mod samplers;
 mod sampling;
+pub(super) mod sparse;
 mod storage;
 mod transfer;
+mod views;
+pub(super) mod ycbcr;
 
 use crate::harness::{Case, Outcome, ensure, ensure_eq};
 
@@ -12,6 +16,10 @@ pub fn cases() -> Vec<Case> {
     [
         storage::cases,
         sampling::cases,
+        samplers::cases,
+        views::cases,
+        ycbcr::cases,
+        sparse::cases,
         transfer::cases,
         differential::cases,
     ]

@@ -18,6 +18,8 @@ pub struct Shape {
     pub size: [u32; 3],
     pub levels: u32,
     pub samples: vk::SampleCountFlags,
+    /// A sparse image is left unbound.
+    pub flags: vk::ImageCreateFlags,
 }
 
 impl Shape {
@@ -28,6 +30,7 @@ impl Shape {
             size,
             levels: 1,
             samples: vk::SampleCountFlags::TYPE_1,
+            flags: Default::default(),
         }
     }
 
@@ -99,7 +102,7 @@ impl<'a> Image<'a> {
             _ => (vk::ImageType::TYPE_2D, Default::default()),
         };
         let info = vk::ImageCreateInfo::default()
-            .flags(flags | vk::ImageCreateFlags::MUTABLE_FORMAT)
+            .flags(flags | shape.flags | vk::ImageCreateFlags::MUTABLE_FORMAT)
             .image_type(ty)
             .format(shape.format)
             .extent(shape.extent(0))
@@ -131,11 +134,16 @@ impl<'a> Image<'a> {
                 return Err(Stop::Lacks(format!("{format:?} images for {usage:?}")));
             }
             let handle = gpu.own(device.create_image(&info, None)?, Device::destroy_image);
-            let memory = gpu.memory(
-                device.get_image_memory_requirements(handle),
-                Default::default(),
-            )?;
-            device.bind_image_memory(handle, memory, 0)?;
+            if shape.flags.contains(vk::ImageCreateFlags::DISJOINT) {
+                super::ycbcr::bind_planes(gpu, handle, format)?;
+            } else if !shape.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+                let requirements = device.get_image_memory_requirements(handle);
+                device.bind_image_memory(
+                    handle,
+                    gpu.memory(requirements, Default::default())?,
+                    0,
+                )?;
+            }
             let change = [vk::ImageMemoryBarrier::default()
                 .image(handle)
                 .new_layout(LAYOUT)
@@ -168,16 +176,20 @@ impl<'a> Image<'a> {
     }
 
     pub fn upload<T: Pod>(&self, level: u32, texels: &[T]) -> Outcome {
+        self.upload_to(self.shape.copy_of(level)[0], texels)
+    }
+
+    pub fn upload_to<T: Pod>(&self, region: vk::BufferImageCopy, texels: &[T]) -> Outcome {
         let buffer = self.gpu.buffer(texels)?;
         let device = &self.gpu.device;
-        // SAFETY: the case gives as many texels as the level has.
+        // SAFETY: the case gives as many texels as the region has.
         self.gpu.execute(|commands| unsafe {
             device.cmd_copy_buffer_to_image(
                 commands,
                 buffer.handle,
                 self.handle,
                 LAYOUT,
-                &self.shape.copy_of(level),
+                &[region],
             );
         })
     }
@@ -207,9 +219,9 @@ impl<'a> Image<'a> {
     }
 
     /// A view that differs from one of the whole image as `change` says.
-    pub fn view_with(
+    pub fn view_with<'i>(
         &self,
-        change: impl FnOnce(vk::ImageViewCreateInfo<'static>) -> vk::ImageViewCreateInfo<'static>,
+        change: impl FnOnce(vk::ImageViewCreateInfo<'i>) -> vk::ImageViewCreateInfo<'i>,
     ) -> Outcome<vk::ImageView> {
         let info = vk::ImageViewCreateInfo::default()
             .image(self.handle)

@@ -7,7 +7,7 @@ use super::ensure_close;
 use super::objects::{Bound, Image, Shape, run, sampler};
 use crate::harness::{Case, Gpu, Kernel, Outcome};
 
-const SAMPLED: vk::ImageUsageFlags = vk::ImageUsageFlags::SAMPLED;
+pub(super) const SAMPLED: vk::ImageUsageFlags = vk::ImageUsageFlags::SAMPLED;
 
 pub fn cases() -> Vec<Case> {
     let mut cases = vec![
@@ -42,7 +42,7 @@ pub fn cases() -> Vec<Case> {
 }
 
 /// A sampler with `filter` within and between levels, which clamps to the edge.
-fn filtered(filter: Filter) -> vk::SamplerCreateInfo<'static> {
+pub(super) fn filtered(filter: Filter) -> vk::SamplerCreateInfo<'static> {
     vk::SamplerCreateInfo::default()
         .mag_filter(filter)
         .min_filter(filter)
@@ -54,7 +54,7 @@ fn filtered(filter: Filter) -> vk::SamplerCreateInfo<'static> {
 }
 
 /// An image of floats that count up from 0.
-fn ramp(gpu: &Gpu, kind: Kind, size: [u32; 3]) -> Outcome<Image<'_>> {
+pub(super) fn ramp(gpu: &Gpu, kind: Kind, size: [u32; 3]) -> Outcome<Image<'_>> {
     let texels: Vec<f32> = (0..size.iter().product()).map(|i: u32| i as f32).collect();
     Image::holding(
         gpu,
@@ -66,7 +66,7 @@ fn ramp(gpu: &Gpu, kind: Kind, size: [u32; 3]) -> Outcome<Image<'_>> {
 
 /// Has one invocation evaluate each expression, and checks the results to within what filters may
 /// round away.
-fn evaluate(
+pub(super) fn evaluate(
     gpu: &Gpu,
     declarations: &str,
     bound: &[Bound<'_>],
@@ -94,7 +94,7 @@ fn evaluate(
 }
 
 /// As [`evaluate`], with `view` and a sampler in the variable `t` of type `ty`.
-fn check(
+pub(super) fn check(
     gpu: &Gpu,
     ty: &str,
     view: vk::ImageView,

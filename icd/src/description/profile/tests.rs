@@ -176,6 +176,21 @@ fn the_least_device_needs_nothing_that_hornito_lacks() {
 }
 
 #[test]
+fn the_runtime_calls_each_format_by_its_name_in_vulkan() {
+    let formats = Description::strict().formats;
+    for (name, format) in Format::named() {
+        // Some formats are encoded alike.
+        let mut names = formats
+            .encoded_as(format)
+            .map(|it| format!("{:?}", it.number));
+        assert!(
+            names.any(|it| it.trim_end_matches("_KHR") == name),
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn hornito_itself_has_every_format_of_the_runtime() {
     assert_eq!(Description::strict().formats.count(), Format::all().count());
 }

@@ -3,7 +3,8 @@
 use ash::vk::{self, BufferUsageFlags as BufferUsage, FormatFeatureFlags2 as Features};
 use ash::vk::{ImageCreateFlags as Create, ImageUsageFlags as Usage};
 use hornito_runtime::check::Kind;
-use hornito_runtime::needs::past_limit;
+use hornito_runtime::image::Format;
+use hornito_runtime::needs::{Condition, past_limit};
 
 use super::{Audit, Review};
 use crate::abi::Valid;
@@ -34,8 +35,43 @@ impl Review<'_> {
         self.at_most(what, width.max(height).max(depth), name, limit);
     }
 
+    fn partly_resident(&self, info: &vk::ImageCreateInfo) {
+        let is_volume = info.image_type == vk::ImageType::TYPE_3D;
+        let what = "a partly resident image";
+        self.feature(!is_volume, what, "sparseResidencyImage2D");
+        self.feature(is_volume, what, "sparseResidencyImage3D");
+        for (samples, feature) in [
+            (2, "sparseResidency2Samples"),
+            (4, "sparseResidency4Samples"),
+            (8, "sparseResidency8Samples"),
+        ] {
+            let what = format_args!("{what} of {samples} samples");
+            self.feature(info.samples.as_raw() == samples, what, feature);
+        }
+    }
+
+    /// A view needs a feature only for the use that it is put to, so any that it may have will do.
+    fn slice_of_volume(&self, usage: Usage) {
+        let uses = [
+            (Usage::STORAGE, "image2DViewOf3D"),
+            (Usage::SAMPLED, "sampler2DViewOf3D"),
+        ];
+        let possible = uses.into_iter().filter(|&(used, _)| usage.contains(used));
+        let any_of: Vec<_> = possible.map(|(_, name)| Condition::Feature(name)).collect();
+        let attaches = usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT);
+        if !attaches && !any_of.is_empty() {
+            self.require("a 2D view of a 3D image", &any_of);
+        }
+    }
+
     /// `what` needs these features of a `format` that has the `offered` ones.
-    fn format(&self, what: &str, format: vk::Format, offered: Features, needed: Features) {
+    pub(super) fn format(
+        &self,
+        what: &str,
+        format: vk::Format,
+        offered: Features,
+        needed: Features,
+    ) {
         if !offered.contains(needed) {
             self.report(Kind::Feature, format_lacks(what, format, needed & !offered));
         }
@@ -43,7 +79,7 @@ impl Review<'_> {
 }
 
 impl Audit {
-    fn image_features(&self, format: vk::Format, tiling: vk::ImageTiling) -> Features {
+    pub(super) fn image_features(&self, format: vk::Format, tiling: vk::ImageTiling) -> Features {
         let support = self.description.formats.support(format);
         support.map_or(Features::empty(), |support| support.tiled(tiling))
     }
@@ -64,6 +100,15 @@ impl Audit {
             review.feature(info.flags.contains(flag), what, feature);
         }
         let samples = info.samples.as_raw();
+        if info.flags.contains(Create::SPARSE_RESIDENCY) {
+            review.partly_resident(info);
+        }
+        let format = self.description.formats.find(info.format);
+        review.feature(
+            format.is_ok_and(Format::is_ycbcr) && info.array_layers > 1,
+            "a Y'CbCr image of several layers",
+            "ycbcrImageArrays",
+        );
         let is_storage = info.usage.contains(Usage::STORAGE);
         let what = "a multisampled storage image";
         review.feature(
@@ -118,14 +163,28 @@ impl Audit {
             "a view of an array of cubes",
             "imageCubeArray",
         );
+        let min_lod = info.next::<vk::ImageViewMinLodCreateInfoEXT>();
+        let has_min_lod = min_lod.is_some_and(|it| it.min_lod != 0.0);
+        review.feature(has_min_lod, "a view with a least level of detail", "minLod");
+        let is_sliced = info.next::<vk::ImageViewSlicedCreateInfoEXT>().is_some();
+        review.feature(is_sliced, "a 3D view of some slices", "imageSlicedViewOf3D");
+        let own_usage = info.next::<vk::ImageViewUsageCreateInfo>();
+        let usage = own_usage.map_or(image.kind.usage, |own| own.usage);
+        let is_slice = image.kind.ty == vk::ImageType::TYPE_3D
+            && info.view_type == vk::ImageViewType::TYPE_2D
+            && image
+                .kind
+                .flags
+                .contains(Create::TYPE_2D_VIEW_COMPATIBLE_EXT);
+        if is_slice {
+            review.slice_of_volume(usage);
+        }
         // With the image's own format and usage, the image has been judged in the view's place.
         let is_judged =
             info.format == image.kind.format && !image.kind.flags.contains(Create::EXTENDED_USAGE);
         if is_judged {
             return;
         }
-        let own_usage = info.next::<vk::ImageViewUsageCreateInfo>();
-        let usage = own_usage.map_or(image.kind.usage, |own| own.usage);
         let offered = self.image_features(info.format, image.kind.tiling);
         for (used, what, needed) in [
             (Usage::SAMPLED, "a sampled view", Features::SAMPLED_IMAGE),

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | [`target`] | Whether a version, an extension, a feature or a property is to be had. |
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
-//! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
+//! | [`resources`], [`images`], [`samplers`] | New memory, buffers, images, views and samplers. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
@@ -18,6 +18,7 @@ mod images;
 mod layouts;
 mod pipelines;
 mod resources;
+mod samplers;
 mod target;
 
 use std::fmt::Display;
@@ -30,6 +31,7 @@ use hornito_tools::policy;
 pub(crate) use self::dispatches::skips_indirect;
 pub(crate) use self::pipelines::PipelineNotes;
 pub(crate) use self::resources::Counted;
+pub(crate) use self::samplers::SamplerCounts;
 use crate::description::{Description, Enabled};
 use crate::error::Error;
 use crate::host::messengers::Messengers;
@@ -44,6 +46,8 @@ pub(crate) struct Audit {
     allocations: Counted,
     /// Each live sampler holds a clone.
     samplers: Counted,
+    /// Each of those that has a custom border colour holds a clone.
+    custom_borders: Counted,
 }
 
 impl Audit {
@@ -61,6 +65,7 @@ impl Audit {
                 messengers: messengers.clone(),
                 allocations: Counted::default(),
                 samplers: Counted::default(),
+                custom_borders: Counted::default(),
             })
         })
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, BufferCreateFlags as Flags};
-use hornito_runtime::needs::Condition::{Extension, Feature};
+use hornito_runtime::needs::Condition::Extension;
 
 use super::{Audit, refusal_past};
 use crate::abi::Valid;
@@ -16,7 +16,7 @@ pub(crate) struct Counted(Arc<()>);
 
 impl Counted {
     /// The audit's own clone does not count.
-    fn live(&self) -> usize {
+    pub(super) fn live(&self) -> usize {
         Arc::strong_count(&self.0) - 1
     }
 
@@ -81,48 +81,6 @@ impl Audit {
             let what = "VkBufferUsageFlags2CreateInfo";
             review.require(what, &[Extension("VK_KHR_maintenance5")]);
         }
-    }
-
-    pub(crate) fn sampler(&self, info: &Valid<vk::SamplerCreateInfo>) -> Counted {
-        let review = self.review("vkCreateSampler");
-        let limits = self.description.limits();
-        let counted = self.samplers.clone();
-        let count = counted.live();
-        let what = format_args!("a total of {count} samplers");
-        let limit = limits.max_sampler_allocation_count as usize;
-        review.at_most(what, count, "maxSamplerAllocationCount", limit);
-        let bias = info.mip_lod_bias.abs();
-        let what = format_args!("a bias of {bias} levels");
-        review.at_most(what, bias, "maxSamplerLodBias", limits.max_sampler_lod_bias);
-
-        let is_anisotropic = info.anisotropy_enable != vk::FALSE;
-        review.feature(
-            is_anisotropic,
-            "an anisotropic sampler",
-            "samplerAnisotropy",
-        );
-        let modes = [
-            info.address_mode_u,
-            info.address_mode_v,
-            info.address_mode_w,
-        ];
-        if modes.contains(&vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE) {
-            let any_of = [
-                Feature("samplerMirrorClampToEdge"),
-                Extension("VK_KHR_sampler_mirror_clamp_to_edge"),
-            ];
-            review.require("the address mode MIRROR_CLAMP_TO_EDGE", &any_of);
-        }
-        let reduction = info.next::<vk::SamplerReductionModeCreateInfo>();
-        let average = vk::SamplerReductionMode::WEIGHTED_AVERAGE;
-        if reduction.is_some_and(|it| it.reduction_mode != average) {
-            let any_of = [
-                Feature("samplerFilterMinmax"),
-                Extension("VK_EXT_sampler_filter_minmax"),
-            ];
-            review.require("a sampler that takes a minimum or a maximum", &any_of);
-        }
-        counted
     }
 
     pub(crate) fn timeline_semaphore(&self) {

@@ -216,7 +216,9 @@ impl<'a> Source<'a> {
                     let view = (ty != Type::SAMPLER).then(|| Valid::new(info.image_view));
                     let sampler = takes_sampler.then(|| Valid::new(info.sampler));
                     Ok(Slot::texels(
-                        view.as_ref().and_then(Valid::optional).map(|view| &view.0),
+                        view.as_ref()
+                            .and_then(Valid::optional)
+                            .map(|view| view.0.seen_as(ty)),
                         sampler.as_ref().and_then(Valid::optional),
                     ))
                 }

@@ -1,16 +1,21 @@
 //! Images and their memory. Every image has one layout in memory, so layout transitions do nothing.
 
+pub(crate) mod conversion;
 pub(crate) mod sampler;
-
+pub(crate) mod sparse;
 pub(crate) mod view;
 
 use std::ops::Range;
+use std::sync::Weak;
 
 use ash::vk;
-use hornito_runtime::image::{self as texels, Aspect, ImageInfo, ImageLayout, LevelLayout};
+use hornito_runtime::image::{
+    self as texels, Aspect, ImageInfo, ImageLayout, LevelLayout, Residency, Tiling,
+};
 
 use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, object};
 use crate::description::memory::Resource;
+use crate::description::sparse::tiling;
 use crate::error::{Result, defect, refusal};
 use crate::objects::device::Device;
 use crate::objects::memory::{self, Backing, DeviceMemory, Span};
@@ -19,11 +24,17 @@ pub(crate) struct Image {
     pub(crate) layout: ImageLayout,
     pub(crate) kind: ImageKind,
     resource: Resource,
-    pub(crate) backing: Backing,
+    /// One for each plane of a disjoint image, and otherwise one for the whole.
+    backings: Vec<Backing>,
+    /// Present if the image is partly resident.
+    residency: Option<Residency>,
+    /// Whether the layers that a barrier names are the depth slices of a 3D image.
+    has_slices_as_layers: bool,
 }
 
 /// What an image was created as. It decides which uses the device offers.
 pub(crate) struct ImageKind {
+    pub(crate) ty: vk::ImageType,
     pub(crate) format: vk::Format,
     pub(crate) tiling: vk::ImageTiling,
     pub(crate) usage: vk::ImageUsageFlags,
@@ -32,20 +43,51 @@ pub(crate) struct ImageKind {
 
 object!(Image, vk::Image);
 
+/// What is bound to memory as one: an image, or a plane of a disjoint one.
+struct Piece<'a> {
+    backing: &'a Backing,
+    /// Its bytes in the layout.
+    bytes: Range<u64>,
+}
+
+impl Piece<'_> {
+    fn size(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+}
+
 impl Image {
     /// An image with no addresses yet.
     fn new(device: &Device, info: &vk::ImageCreateInfo) -> Result<Self> {
-        if info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY) {
-            return Err(defect!(Feature, "partly resident images are not supported"));
+        let is_sparse = info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING);
+        let is_partly_resident = info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY);
+        if is_partly_resident && !is_sparse {
+            return Err(refusal!(
+                "a partly resident image needs the flag SPARSE_BINDING"
+            ));
+        }
+        let format = device.description().formats.find(info.format)?;
+        let is_disjoint = info.flags.contains(vk::ImageCreateFlags::DISJOINT) && format.is_planar();
+        if is_disjoint && is_sparse {
+            return Err(defect!(
+                Feature,
+                "a sparse image cannot have disjoint planes"
+            ));
         }
         let layout = ImageLayout::new(ImageInfo {
-            format: device.description().formats.find(info.format)?,
+            format,
             extent: [info.extent.width, info.extent.height, info.extent.depth],
             layers: info.array_layers,
             levels: info.mip_levels,
             samples: info.samples.as_raw(),
+            tiling: if is_partly_resident {
+                tiling(info.image_type)
+            } else {
+                Tiling::Rows
+            },
         })?;
-        let resource = if info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+        let backings = if is_disjoint { format.plane_count() } else { 1 };
+        let resource = if is_sparse {
             Resource::Sparse
         } else if info.tiling == vk::ImageTiling::LINEAR {
             Resource::Linear
@@ -55,43 +97,112 @@ impl Image {
         Ok(Self {
             layout,
             kind: ImageKind {
+                ty: info.image_type,
                 format: info.format,
                 tiling: info.tiling,
                 usage: info.usage,
                 flags: info.flags,
             },
             resource,
-            backing: Backing::default(),
+            backings: (0..backings).map(|_| Backing::default()).collect(),
+            residency: None,
+            has_slices_as_layers: device.enabled.features.maintenance9
+                && info
+                    .flags
+                    .contains(vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE),
         })
     }
 
-    fn requirements(&self, device: &Device) -> vk::MemoryRequirements {
-        memory::requirements(device, self.layout.size(), self.resource)
+    /// The part of the image that is bound as one and holds `aspect`.
+    fn piece(&self, aspect: Aspect) -> Piece<'_> {
+        let own = self
+            .layout
+            .aspect_bytes(aspect)
+            .filter(|_| self.backings.len() > 1);
+        match (aspect, own) {
+            (Aspect::Plane(number), Some(bytes)) => Piece {
+                backing: &self.backings[usize::from(number)],
+                bytes,
+            },
+            _ => Piece {
+                backing: &self.backings[0],
+                bytes: 0..self.layout.size(),
+            },
+        }
     }
 
-    /// The bytes of the whole image.
-    pub(crate) fn span(&self) -> Span {
-        self.backing.span(0, vk::WHOLE_SIZE)
+    /// The piece that a query or a bind means. Only that of a disjoint image names a `plane`.
+    fn named_piece(&self, plane: Option<vk::ImageAspectFlags>) -> Result<Piece<'_>> {
+        if self.backings.len() == 1 {
+            return Ok(self.piece(Aspect::Color));
+        }
+        let aspect = aspects(plane.unwrap_or_default()).next();
+        let aspect = aspect.filter(|&aspect| self.layout.aspect_bytes(aspect).is_some());
+        let aspect =
+            aspect.ok_or_else(|| refusal!("it is disjoint, and none of its planes is named"))?;
+        Ok(self.piece(aspect))
+    }
+
+    fn requirements(
+        &self,
+        device: &Device,
+        plane: Option<vk::ImageAspectFlags>,
+    ) -> Result<vk::MemoryRequirements> {
+        let size = self.named_piece(plane)?.size();
+        Ok(memory::requirements(device, size, self.resource))
+    }
+
+    fn bind(
+        &self,
+        device: &Device,
+        plane: Option<vk::ImageAspectFlags>,
+        memory: &DeviceMemory,
+        offset: u64,
+    ) -> Result {
+        let piece = self.named_piece(plane)?;
+        piece.backing.bind(device, memory, offset, piece.size())
+    }
+
+    /// Whether all its planes have memory.
+    pub(crate) fn is_bound(&self) -> bool {
+        self.backings.iter().all(Backing::is_bound)
+    }
+
+    /// The checker's tokens for the memory that a view of `aspect` shows.
+    fn tokens(&self, aspect: Aspect) -> Box<[Weak<()>]> {
+        match aspect {
+            Aspect::Plane(_) => self.piece(aspect).backing.tokens(),
+            _ => self.backings.iter().flat_map(Backing::tokens).collect(),
+        }
+    }
+
+    /// The bytes of the whole image; of a disjoint one, those of the plane `aspect`.
+    pub(crate) fn span(&self, aspect: Aspect) -> Span {
+        self.piece(aspect).backing.span(0, vk::WHOLE_SIZE)
     }
 
     /// The bytes of those levels and layers of `part` that the image has.
     pub(crate) fn spans(&self, part: &vk::ImageSubresourceRange) -> Vec<Span> {
         let info = self.layout.info();
+        // The colour of a multi-planar image is all its planes.
+        let has_all =
+            info.format.is_planar() && part.aspect_mask.contains(vk::ImageAspectFlags::COLOR);
+        let is_named = |&aspect: &Aspect| has_all || part.aspect_mask.contains(aspect_flag(aspect));
         let mut spans = Vec::new();
-        for aspect in aspects(part.aspect_mask) {
+        for aspect in info.format.aspects().filter(is_named) {
+            let piece = self.piece(aspect);
             let levels = range(part.base_mip_level, part.level_count);
             for level in levels.map_while(|level| self.layout.level(aspect, level)) {
-                let layer_size = level.pitch[2] * u64::from(level.extent[2] / info.layers);
-                let level = self
+                let whole = piece
                     .backing
-                    .span(level.offset, layer_size * u64::from(info.layers));
-                let bytes = |layers: u32| layer_size * u64::from(layers);
+                    .span(level.offset - piece.bytes.start, level.size);
                 let is_volume = info.extent[2] > 1;
-                spans.push(if is_volume {
-                    level
+                if is_volume && !self.has_slices_as_layers {
+                    spans.push(whole);
                 } else {
-                    level.slice(bytes(part.base_array_layer), bytes(part.layer_count))
-                });
+                    let bytes = level.slices(range(part.base_array_layer, part.layer_count));
+                    spans.push(whole.slice(bytes.start, bytes.end - bytes.start));
+                }
             }
         }
         spans
@@ -99,10 +210,24 @@ impl Image {
 
     /// The texels. Fails if no memory is bound, or it has been freed.
     pub(crate) fn resolve(&self) -> Result<texels::Image> {
-        Ok(texels::Image::new(
-            self.layout.clone(),
-            &self.span().require()?,
-        ))
+        let info = self.layout.info();
+        if self.backings.len() > 1 {
+            let plane = |aspect| {
+                let shape = info
+                    .of_aspect(aspect)
+                    .expect("a format has its own aspects");
+                let memory = self.span(aspect).require()?;
+                Ok(texels::Image::new(ImageLayout::new(shape)?, &memory))
+            };
+            let planes = info.format.aspects().map(plane).collect::<Result<_>>()?;
+            return Ok(texels::Image::of_planes(info.format, planes)?);
+        }
+        let memory = self.span(Aspect::Color).require()?;
+        let image = texels::Image::new(self.layout.clone(), &memory);
+        Ok(match &self.residency {
+            Some(residency) => image.with_residency(residency),
+            None => image,
+        })
     }
 
     pub(crate) fn level(&self, aspect: Aspect, level: u32) -> Result<LevelLayout> {
@@ -118,17 +243,12 @@ impl Image {
         &self,
         subresource: vk::ImageSubresource,
     ) -> Result<vk::SubresourceLayout> {
-        let LevelLayout {
-            offset,
-            pitch: [_, row_pitch, slice_pitch],
-            extent,
-            ..
-        } = self.level(
-            first_aspect(subresource.aspect_mask)?,
-            subresource.mip_level,
-        )?;
-        let size = slice_pitch * u64::from(extent[2] / self.layout.info().layers);
-        let offset = offset + size * u64::from(subresource.array_layer);
+        let aspect = first_aspect(subresource.aspect_mask)?;
+        let level = self.level(aspect, subresource.mip_level)?;
+        let [_, row_pitch, slice_pitch] = level.pitch;
+        let size = level.size / u64::from(self.layout.info().layers);
+        let start = level.offset - self.piece(aspect).bytes.start;
+        let offset = start + size * u64::from(subresource.array_layer);
         Ok(vk::SubresourceLayout {
             offset,
             size,
@@ -139,22 +259,27 @@ impl Image {
     }
 }
 
-pub(crate) fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
+fn aspect_flag(aspect: Aspect) -> vk::ImageAspectFlags {
     use vk::ImageAspectFlags as Flags;
-    let all = [
-        (Flags::COLOR, Aspect::Color),
-        (Flags::DEPTH, Aspect::Depth),
-        (Flags::STENCIL, Aspect::Stencil),
-    ];
-    all.into_iter()
-        .filter(move |&(flag, _)| mask.contains(flag))
-        .map(|(_, aspect)| aspect)
+    match aspect {
+        Aspect::Color => Flags::COLOR,
+        Aspect::Depth => Flags::DEPTH,
+        Aspect::Stencil => Flags::STENCIL,
+        Aspect::Plane(number) => Flags::from_raw(Flags::PLANE_0.as_raw() << number),
+    }
+}
+
+pub(crate) fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
+    [Aspect::Color, Aspect::Depth, Aspect::Stencil]
+        .into_iter()
+        .chain([0, 1, 2].map(Aspect::Plane))
+        .filter(move |&aspect| mask.contains(aspect_flag(aspect)))
 }
 
 pub(crate) fn first_aspect(mask: vk::ImageAspectFlags) -> Result<Aspect> {
-    aspects(mask)
-        .next()
-        .ok_or_else(|| refusal!("the aspect mask {mask:?} names no colour, depth or stencil"))
+    aspects(mask).next().ok_or_else(|| {
+        refusal!("the aspect mask {mask:?} names no colour, depth, stencil or plane")
+    })
 }
 
 /// `count` levels or layers from `first`. `REMAINING_*` needs no special case, as views cut ranges
@@ -169,29 +294,40 @@ pub(crate) fn create(
     allocator: Allocator,
     out: New<Image>,
 ) -> Result {
-    let image = Image::new(device, info)?;
+    let mut image = Image::new(device, info)?;
     if let Some(audit) = device.audit() {
         audit.image(info);
     }
-    out.create(
-        allocator,
-        Image {
-            backing: Backing::new(
-                device,
-                image.layout.size(),
-                image.resource == Resource::Sparse,
-            )?,
-            ..image
-        },
-    )
+    if image.resource == Resource::Sparse {
+        let backing = Backing::new(device, image.layout.size(), true)?;
+        if image.layout.info().tiling != Tiling::Rows {
+            let addresses = backing.sparse_range(0, image.layout.size())?;
+            image.residency = Some(Residency::new(&addresses));
+        }
+        image.backings[0] = backing;
+    }
+    out.create(allocator, image)
 }
 
 pub(crate) fn get_memory_requirements(
     device: &Device,
-    image: &Image,
+    image: &Shared<Image>,
     out: Out<vk::MemoryRequirements>,
-) {
-    out.set(image.requirements(device));
+) -> Result {
+    let requirements = image.requirements(device, None);
+    out.set(or_impossible(device, &requirements));
+    requirements.map(drop).map_err(|error| error.about(image))
+}
+
+/// What cannot be made or bound needs more memory than there is.
+fn or_impossible(
+    device: &Device,
+    requirements: &Result<vk::MemoryRequirements>,
+) -> vk::MemoryRequirements {
+    match requirements {
+        Ok(requirements) => *requirements,
+        Err(_) => memory::requirements(device, u64::MAX, Resource::Linear),
+    }
 }
 
 pub(crate) fn get_memory_requirements2(
@@ -199,9 +335,11 @@ pub(crate) fn get_memory_requirements2(
     info: &Valid<vk::ImageMemoryRequirementsInfo2>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    info.image()
-        .get()
-        .map(|image| memory::describe_requirements(image.requirements(device), out))
+    let image = info.image().get()?;
+    let plane = info.next::<vk::ImagePlaneMemoryRequirementsInfo>();
+    let requirements = image.requirements(device, plane.map(|plane| plane.plane_aspect));
+    memory::describe_requirements(or_impossible(device, &requirements), out);
+    requirements.map(drop).map_err(|error| error.about(image))
 }
 
 pub(crate) fn get_device_memory_requirements(
@@ -209,18 +347,12 @@ pub(crate) fn get_device_memory_requirements(
     info: &Valid<vk::DeviceImageMemoryRequirements>,
     out: &mut Output<vk::MemoryRequirements2>,
 ) -> Result {
-    // An image that cannot be made needs more memory than there is.
-    let image = info
+    let requirements = info
         .p_create_info()
-        .and_then(|info| Image::new(device, info));
-    memory::describe_requirements(
-        image.as_ref().map_or(
-            memory::requirements(device, u64::MAX, Resource::Linear),
-            |image| image.requirements(device),
-        ),
-        out,
-    );
-    image.map(drop)
+        .and_then(|info| Image::new(device, info))
+        .and_then(|image| image.requirements(device, Some(info.plane_aspect)));
+    memory::describe_requirements(or_impossible(device, &requirements), out);
+    requirements.map(drop)
 }
 
 pub(crate) fn bind_memory(
@@ -230,8 +362,7 @@ pub(crate) fn bind_memory(
     offset: u64,
 ) -> Result {
     image
-        .backing
-        .bind(device, memory, offset, image.layout.size())
+        .bind(device, None, memory, offset)
         .map_err(|error| error.about(image))
 }
 
@@ -241,12 +372,12 @@ pub(crate) fn bind_memory2(
     infos: &[Valid<vk::BindImageMemoryInfo>],
 ) -> Result {
     memory::bind_each(infos, |info| {
-        bind_memory(
-            device,
-            info.image().get()?,
-            info.memory().get()?,
-            info.memory_offset,
-        )
+        let image = info.image().get()?;
+        let plane = info.next::<vk::BindImagePlaneMemoryInfo>();
+        let plane = plane.map(|plane| plane.plane_aspect);
+        image
+            .bind(device, plane, info.memory().get()?, info.memory_offset)
+            .map_err(|error| error.about(image))
     })
 }
 

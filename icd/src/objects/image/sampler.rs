@@ -8,13 +8,13 @@ use hornito_tools::policy::Life;
 
 use crate::abi::{Allocator, New, Valid, object};
 use crate::error::{Result, refusal};
-use crate::objects::audit::Counted;
+use crate::objects::audit::SamplerCounts;
 use crate::objects::device::Device;
 
 pub(crate) struct Sampler {
     pub(crate) state: Arc<texels::Sampler>,
     pub(crate) life: Life,
-    _counted: Option<Counted>,
+    _counted: Option<SamplerCounts>,
 }
 
 object!(Sampler, vk::Sampler);
@@ -37,16 +37,19 @@ fn address_mode(mode: vk::SamplerAddressMode) -> AddressMode {
     }
 }
 
-fn border(color: vk::BorderColor) -> Border {
-    match color {
-        vk::BorderColor::FLOAT_OPAQUE_BLACK | vk::BorderColor::INT_OPAQUE_BLACK => {
-            Border::OpaqueBlack
-        }
-        vk::BorderColor::FLOAT_OPAQUE_WHITE | vk::BorderColor::INT_OPAQUE_WHITE => {
-            Border::OpaqueWhite
+fn border(info: &Valid<vk::SamplerCreateInfo>) -> Result<Border> {
+    use vk::BorderColor as Color;
+    Ok(match info.border_color {
+        Color::FLOAT_OPAQUE_BLACK | Color::INT_OPAQUE_BLACK => Border::OpaqueBlack,
+        Color::FLOAT_OPAQUE_WHITE | Color::INT_OPAQUE_WHITE => Border::OpaqueWhite,
+        Color::FLOAT_CUSTOM_EXT | Color::INT_CUSTOM_EXT => {
+            let custom = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>();
+            let custom = custom.ok_or_else(|| refusal!("the custom border colour is not given"))?;
+            // SAFETY: every member of the union is four 32-bit values.
+            Border::Custom(unsafe { custom.custom_border_color.uint32 })
         }
         _ => Border::TransparentBlack,
-    }
+    })
 }
 
 fn compare(op: vk::CompareOp) -> Compare {
@@ -80,7 +83,7 @@ pub(crate) fn create(
             info.address_mode_w,
         ]
         .map(address_mode),
-        border: border(info.border_color),
+        border: border(info)?,
         reduction: match info
             .next::<vk::SamplerReductionModeCreateInfo>()
             .map(|info| info.reduction_mode)
@@ -94,6 +97,15 @@ pub(crate) fn create(
         lod_bias: info.mip_lod_bias.clamp(-most_bias, most_bias),
         min_lod: info.min_lod,
         max_lod: info.max_lod,
+        max_anisotropy: if info.anisotropy_enable == vk::FALSE {
+            1.0
+        } else {
+            info.max_anisotropy
+                .min(device.description().limits().max_sampler_anisotropy)
+        },
+        has_seams: info
+            .flags
+            .contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
     };
     out.create(
         allocator,

@@ -15,6 +15,18 @@ pub(crate) struct View {
     pub(crate) texels: Arc<texels::ImageView>,
     /// The checker's tokens: one dies with the viewed resource, and one with its memory.
     pub(crate) tokens: Box<[Weak<()>]>,
+    /// The depth slices of a 3D view that a storage image has, if the app has chosen some.
+    sliced: Option<Box<Self>>,
+}
+
+impl View {
+    /// What a descriptor of this type shows.
+    pub(crate) fn seen_as(&self, ty: vk::DescriptorType) -> &Self {
+        match &self.sliced {
+            Some(sliced) if ty == vk::DescriptorType::STORAGE_IMAGE => sliced,
+            _ => self,
+        }
+    }
 }
 
 pub(crate) struct ImageView(pub(crate) View);
@@ -23,7 +35,7 @@ pub(crate) struct BufferView(pub(crate) View);
 object!(ImageView, vk::ImageView);
 object!(BufferView, vk::BufferView);
 
-fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzle; 4] {
+pub(super) fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzle; 4] {
     std::array::from_fn(|component| match [r, g, b, a][component] {
         vk::ComponentSwizzle::ZERO => Swizzle::Zero,
         vk::ComponentSwizzle::ONE => Swizzle::One,
@@ -47,6 +59,9 @@ pub(crate) fn create(
         .resolve()
         .map_err(|_| refusal!("{image} is not bound to memory"))?;
     let is_volume = info.view_type == vk::ImageViewType::TYPE_3D;
+    let conversion = info.next::<vk::SamplerYcbcrConversionInfo>();
+    let conversion = conversion.and_then(|info| info.conversion().optional());
+    let min_lod = info.next::<vk::ImageViewMinLodCreateInfoEXT>();
     let view = ViewInfo {
         format: device.description().formats.find(info.format)?,
         aspect: first_aspect(part.aspect_mask)?,
@@ -56,19 +71,30 @@ pub(crate) fn create(
         } else {
             range(part.base_array_layer, part.layer_count)
         },
-        swizzle: swizzle(info.components),
+        swizzle: conversion.map_or(swizzle(info.components), |it| it.swizzle),
+        min_lod: min_lod.map_or(0.0, |it| it.min_lod),
+        conversion: conversion.map(|it| it.state).unwrap_or_default(),
     };
     if let Some(audit) = device.audit() {
         audit.image_view(info, image);
     }
-    let texels = texels::ImageView::new(&texels, &view)?.into();
-    out.create(
-        allocator,
-        ImageView(View {
-            texels,
-            tokens: image.backing.tokens(),
-        }),
-    )
+    let make = |info: &ViewInfo, sliced| -> Result<View> {
+        Ok(View {
+            texels: texels::ImageView::new(&texels, info)?.into(),
+            tokens: image.tokens(info.aspect),
+            sliced,
+        })
+    };
+    let sliced = info
+        .next::<vk::ImageViewSlicedCreateInfoEXT>()
+        .map(|sliced| {
+            let info = ViewInfo {
+                slices: range(sliced.slice_offset, sliced.slice_count),
+                ..view.clone()
+            };
+            make(&info, None).map(Box::new)
+        });
+    out.create(allocator, ImageView(make(&view, sliced.transpose()?)?))
 }
 
 pub(crate) fn create_for_buffer(
@@ -90,6 +116,7 @@ pub(crate) fn create_for_buffer(
         BufferView(View {
             texels,
             tokens: buffer.backing.tokens(),
+            sliced: None,
         }),
     )
 }

@@ -26,7 +26,7 @@ const BYTES_PER_LOOK: u64 = 256;
 /// An image or a texel buffer that a descriptor holds.
 pub(super) struct Texels {
     pub view: Arc<ImageView>,
-    /// One for each level.
+    /// One for each level or plane.
     levels: Vec<WatchedBytes>,
     /// How many more texels are looked at one by one, before it pays to look at the whole view.
     looks_left: Cell<u64>,
@@ -179,7 +179,13 @@ impl Inspector<'_> {
     /// Reports the lanes whose integer coordinates lie outside a level, and gives the mask of the
     /// others.
     fn inside(&mut self, texels: &Texels, level: u32, lanes: TexelLanes<'_>) -> u32 {
-        let extent = texels.view.extent(level);
+        // A level below the view's least is as good as missing.
+        let is_shown = texels.view.shows(level);
+        let extent = if is_shown {
+            texels.view.extent(level)
+        } else {
+            [0; 3]
+        };
         let axes: [&Lanes; 3] = lanes.granule.vector(Role::Coordinates);
         let samples = lanes.granule.get(Role::Sample, 0).unwrap_or(&ZERO);
         let mut inside = lanes.mask;
@@ -269,6 +275,10 @@ impl Inspector<'_> {
             let (inspector, origins) = &mut *state.borrow_mut();
             let bytes = &texels.levels[level];
             let offsets = texels.view.block_offsets(level, position);
+            let touch = Touch {
+                size: texels.view.block_bytes(level),
+                ..touch
+            };
             // A border's texels lie in no memory.
             for bit in active(mask).filter(|&bit| bytes.around(offsets[bit], touch).is_some()) {
                 inspector.follow_lane(

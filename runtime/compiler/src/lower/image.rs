@@ -3,18 +3,25 @@
 
 use hornito_base::{Result, invalid, unsupported};
 use hornito_ir::{
-    CUBE_FACES, Call, Dimension, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values,
-    build,
+    CUBE_FACES, Dimension, ImageOp, ImageOperand as Role, RESIDENT, Ty, Value, Values, build,
 };
-use hornito_spirv::{Id, Instruction, Op};
+use hornito_spirv::{Id, Instruction, Op, without_residency};
 use rspirv::spirv::{Dim, ImageOperands};
 
+use self::results::Texel;
 use super::address::physical_pointer;
 use super::number::{Sign, to_word};
 use super::{Handler, Lowering};
 
+mod results;
+
 pub(super) fn handler(op: Op) -> Option<Handler> {
-    Some(match op {
+    Some(match without_residency(op) {
+        Op::ImageSparseTexelsResident => |l, i| {
+            let code = l.components(i.operand(0), 1)?[0];
+            let is_resident = build!(l.b, IEqual(code, { l.b.word(RESIDENT) }));
+            l.define(i, Values::from_slice(&[is_resident]))
+        },
         Op::SampledImage => |l, i| {
             let keys = [l.scalar(i.operand(0))?, l.scalar(i.operand(1))?];
             l.define(i, Values::from_slice(&keys))
@@ -34,7 +41,7 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         Op::ImageQuerySize | Op::ImageQuerySizeLod => |l, i| l.query_size(i),
         Op::ImageQueryLevels | Op::ImageQuerySamples => |l, i| {
             let access = l.image_access(i.operand(0))?;
-            let counts = l.call_image(&access, ImageOp::Counts, false);
+            let counts = l.call_image(&access, ImageOp::Counts);
             let count = if i.op == Op::ImageQueryLevels {
                 counts[0]
             } else {
@@ -174,44 +181,6 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn call_image(&mut self, access: &ImageAccess, op: ImageOp, high_words: bool) -> Values {
-        let places = access
-            .places
-            .iter()
-            .rev()
-            .fold(0, |places, value| places << 1 | u32::from(value.is_some()));
-        let args: Values = access.places.into_iter().flatten().collect();
-        self.b.emit_parts(
-            Kind::Call(Call::Image(ImageCall {
-                op,
-                places,
-                high_words,
-            })),
-            &args,
-            op.results(),
-        )
-    }
-
-    /// The four components that `op` yields, as wide as those of the result of `i`.
-    fn texel(&mut self, i: Instruction<'_>, access: &ImageAccess, op: ImageOp) -> Result<Values> {
-        let low = self.call_image(access, op, false);
-        if self.types.number(i.result_type)?.ty() != Ty::Long {
-            return Ok(low);
-        }
-        let high = self.call_image(access, op, true);
-        Ok(low
-            .into_iter()
-            .zip(high)
-            .map(|(low, high)| build!(self.b, Pack(low, high)))
-            .collect())
-    }
-
-    /// Makes as much of a texel the result as its type holds.
-    fn define_texel(&mut self, i: Instruction<'_>, mut texel: Values) -> Result<()> {
-        texel.truncate(self.types.get(i.result_type)?.scalars as usize);
-        self.define_numbers(i, texel)
-    }
-
     fn read_texel(&mut self, i: Instruction<'_>) -> Result<()> {
         let mut access = self.image_access(i.operand(0))?;
         self.image_operands(&mut access, i.skip(2))?;
@@ -228,17 +197,14 @@ impl Lowering<'_> {
         let mut access = self.image_access(i.operand(0))?;
         self.image_operands(&mut access, i.skip(3))?;
         self.integer_coordinates(&mut access, i.operand(1))?;
-        let texel = self.numbers(i.operand(2), Sign::Unsigned)?;
-        match texel[0] {
-            wide if self.b.ty(wide) == Ty::Long => {
-                access.set(
-                    Role::Texel,
-                    &[build!(self.b, Low(wide)), build!(self.b, High(wide))],
-                );
-            }
-            _ => access.set(Role::Texel, &texel),
+        let mut texel = self.numbers(i.operand(2), Sign::Unsigned)?;
+        if self.b.ty(texel[0]) == Ty::Long {
+            // No format has more than two such components.
+            let words = |&wide: &Value| [build!(self.b, Low(wide)), build!(self.b, High(wide))];
+            texel = texel.iter().take(2).flat_map(words).collect();
         }
-        self.call_image(&access, ImageOp::Write, false);
+        access.set(Role::Texel, &texel);
+        self.call_image(&access, ImageOp::Write);
         Ok(())
     }
 
@@ -252,7 +218,7 @@ impl Lowering<'_> {
             .types
             .number(self.module.definition(image.target.ty)?.operand(0))?
             .bytes();
-        let words = self.call_image(&access, ImageOp::Address(bytes), false);
+        let words = self.call_image(&access, ImageOp::Address(bytes));
         let address = build!(self.b, Pack({ words[0] }, { words[1] }));
         let pointer = physical_pointer(&mut self.b, address);
         self.define(i, Values::from_slice(&pointer[..2]))
@@ -260,6 +226,10 @@ impl Lowering<'_> {
 
     /// Collects the operands of an instruction that takes a sampled image.
     fn sampled_access(&mut self, i: Instruction<'_>) -> Result<ImageAccess> {
+        let i = Instruction {
+            op: without_residency(i.op),
+            ..i
+        };
         let is_projective = matches!(
             i.op,
             Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod
@@ -309,23 +279,25 @@ impl Lowering<'_> {
 
     fn gather(&mut self, i: Instruction<'_>) -> Result<()> {
         let mut access = self.sampled_access(i)?;
-        let component = if i.op == Op::ImageGather {
+        let component = if without_residency(i.op) == Op::ImageGather {
             self.constant(i.operand(2))?
         } else {
             0
         };
         let op = ImageOp::Gather(access.dimension, component as u8);
-        let mut texels = Values::new();
-        for offset in std::mem::take(&mut access.offsets).chunks(2) {
+        let offsets = std::mem::take(&mut access.offsets);
+        if offsets.is_empty() {
+            let texels = self.texel(i, &access, op)?;
+            return self.define_texel(i, texels);
+        }
+        let mut texels = Texel::default();
+        for offset in offsets.chunks(2) {
             // The last texel of a gather is the one that the offset leads to.
             access.set(Role::Offset, offset);
-            texels.push(self.texel(i, &access, op)?[3]);
+            let square = self.texel(i, &access, op)?;
+            texels.components.push(square.components[3]);
+            texels.codes.extend(square.codes);
         }
-        let texels = if texels.is_empty() {
-            self.texel(i, &access, op)?
-        } else {
-            texels
-        };
         self.define_texel(i, texels)
     }
 
@@ -334,7 +306,7 @@ impl Lowering<'_> {
         if i.op == Op::ImageQuerySizeLod {
             access.set(Role::Lod, &self.components(i.operand(1), 1)?);
         }
-        let mut size = self.call_image(&access, ImageOp::Extent, false);
+        let mut size = self.call_image(&access, ImageOp::Extent);
         let is_cube = access.dimension == Dimension::Cube;
         let layers = if is_cube {
             build!(self.b, UDiv({ size[2] }, { self.b.word(CUBE_FACES) }))

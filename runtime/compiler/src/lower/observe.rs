@@ -219,7 +219,7 @@ impl Lowering<'_> {
             | StorageClass::Image => traffic.device[direction] += bytes,
             _ => {}
         };
-        match i.op {
+        match hornito_spirv::without_residency(i.op) {
             Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR => {
                 add(class(0)?, Traffic::READ, bytes(i.result_type)?)
             }
@@ -245,7 +245,15 @@ impl Lowering<'_> {
             | Op::ImageSampleDrefExplicitLod
             | Op::ImageSampleProjExplicitLod
             | Op::ImageSampleProjDrefExplicitLod => {
-                add(StorageClass::Image, Traffic::READ, bytes(i.result_type)?)
+                // A residency code stands before the texel.
+                let result = self.module.definition(i.result_type)?;
+                let has_code = result.op == Op::TypeStruct;
+                let texel = if has_code {
+                    result.operand(1)
+                } else {
+                    i.result_type
+                };
+                add(StorageClass::Image, Traffic::READ, bytes(texel)?)
             }
             // Of the instructions in that file, only atomics have both a result and a pointer.
             op if super::atomic::handler(op).is_some() => {

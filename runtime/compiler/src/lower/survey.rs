@@ -63,6 +63,7 @@ fn is_accepted(capability: Capability) -> bool {
         | Sampled1D | Image1D | SampledCubeArray | ImageCubeArray | SampledBuffer | ImageBuffer | ImageQuery
         | ImageGatherExtended | StorageImageExtendedFormats | StorageImageReadWithoutFormat
         | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray | Int64ImageEXT | MinLod | ImageReadWriteLodAMD
+        | SparseResidency
         // Other stages.
         | Geometry | GeometryPointSize | GeometryStreams | Tessellation | TessellationPointSize | ClipDistance
         | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction

@@ -173,6 +173,10 @@ impl Instrumenter<'_> {
     }
 
     fn before_image(&mut self, call: ImageCall, args: &[Value]) -> Option<Value> {
+        // The call that reads the texels is judged.
+        if call.residency {
+            return None;
+        }
         let (place, texel) = args.split_at(
             call.position(ImageOperand::Texel as usize)
                 .map_or(args.len(), usize::from),

@@ -115,7 +115,7 @@ impl BoundsChecker<'_> {
             }
             Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
             Kind::Call(Call::Image(call))
-                if !matches!(call.op, ImageOp::Extent | ImageOp::Counts) =>
+                if !call.residency && !matches!(call.op, ImageOp::Extent | ImageOp::Counts) =>
             {
                 self.check_descriptor(b, inst.args[0], site);
             }
@@ -223,7 +223,10 @@ impl BoundsChecker<'_> {
                     )
             }
             // Nothing may come between the parts of a texel, so the mark follows the last.
-            Kind::Part(3) => matches!(instruction.op, Op::ImageRead | Op::ImageFetch),
+            Kind::Part(3) => matches!(
+                hornito_spirv::without_residency(instruction.op),
+                Op::ImageRead | Op::ImageFetch
+            ),
             _ => false,
         };
         // A load that only specialisation has made useless is left to be dropped. Shaders read

@@ -60,6 +60,10 @@ fn run(
     let Some(view) = view else {
         return words.fill(ZERO);
     };
+    if call.residency {
+        words[0] = view.residency_codes(call.op, granule, sampler, mask);
+        return;
+    }
     let coordinates = &granule.vector(Role::Coordinates);
     let position = &Position {
         coordinates,

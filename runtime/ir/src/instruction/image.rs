@@ -88,7 +88,13 @@ pub struct ImageCall {
     pub places: u32,
     /// Whether it reads the high words of 64-bit components, rather than the low.
     pub high_words: bool,
+    /// Whether it reads no texel, and its first word says instead whether all that it would read are
+    /// [`RESIDENT`].
+    pub residency: bool,
 }
+
+/// The residency code of texels that all have memory. Codes combine by a bitwise or.
+pub const RESIDENT: u32 = 0;
 
 impl ImageCall {
     /// The position of the operand in `place` among the instruction's, if it has one.

@@ -15,7 +15,7 @@ mod site;
 pub use self::blame::{Blame, Cause, Components, Hidden, Numeral};
 pub use self::claim::{Claim, ClaimedAccess, Guard, Parameter, Term, TermId};
 pub use self::hook::{AccessKind, Hook};
-pub use self::image::{CUBE_FACES, Dimension, ImageCall, ImageOp, ImageOperand};
+pub use self::image::{CUBE_FACES, Dimension, ImageCall, ImageOp, ImageOperand, RESIDENT};
 pub use self::kind::{
     Access, Atomic, Barrier, Call, ELEMENT_BITS, Effects, Input, Kind, Memories, Ordering, Scope,
     Space, Subgroup, descriptor_key, descriptor_of,

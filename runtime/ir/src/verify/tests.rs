@@ -238,6 +238,7 @@ fn a_call_has_exactly_its_operands_and_its_type() {
             op: ImageOp::Extent,
             places,
             high_words: false,
+            residency: false,
         })
     };
     let calls = [

@@ -100,6 +100,16 @@ impl SparseBind {
         Ok(Self { target, source })
     }
 
+    /// The bytes of the sparse memory that it changes.
+    pub fn target(&self) -> &MemoryRange {
+        &self.target
+    }
+
+    /// Whether those get memory, rather than lose it.
+    pub fn has_source(&self) -> bool {
+        self.source.is_some()
+    }
+
     /// Makes the change. The pages stay until they are unbound, even if their allocation is
     /// dropped.
     pub fn apply(&self) -> Result<()> {

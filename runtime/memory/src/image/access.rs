@@ -1,10 +1,10 @@
 //! Moves texels' raw words between memory and lanes. Each access is checked here against the
 //! memory's size.
 
-use hornito_simd::lanes::{Lanes, Texels, active, each, get, select, set, vectors};
+use hornito_simd::lanes::{Lanes, Texels, WIDTH, active, each, get, select, set, vectors};
 use hornito_simd::{Simd, vectorised};
 
-use super::blocks::Blocks;
+use super::blocks::{Blocks, TiledPart};
 
 /// The offset of a texel that does not exist. No allocation is large enough to hold it.
 pub(super) const OUTSIDE: u32 = u32::MAX;
@@ -28,6 +28,7 @@ impl TexelPlaces<'_> {
             count,
             pitch,
             memory,
+            tiled,
         } = self.blocks;
         let [x, y, slice] = self.coordinates;
         // Whatever exists lies in one allocation, so its offset fits 32 bits.
@@ -44,6 +45,9 @@ impl TexelPlaces<'_> {
             let exists = (x[lane] < count[0]) & (y[lane] < count[1]) & (slice[lane] < count[2]);
             select(exists, offset, OUTSIDE)
         });
+        if let Some(part) = tiled {
+            offsets = self.tiled_offsets(part);
+        }
         if let Some(sample) = self.sample {
             let samples = block / self.bytes;
             offsets = each(|lane| {
@@ -52,6 +56,25 @@ impl TexelPlaces<'_> {
             });
         }
         each(|lane| select(offsets[lane] < end, offsets[lane], OUTSIDE))
+    }
+
+    /// The offsets of whole blocks that lie in tiles.
+    #[inline(never)]
+    fn tiled_offsets(&self, TiledPart { tiles, origin }: &TiledPart) -> Lanes {
+        let Blocks { count, pitch, .. } = self.blocks;
+        let mut offsets = [0u32; WIDTH];
+        let mut exists = [true; WIDTH];
+        for (axis, indices) in self.coordinates.iter().enumerate() {
+            let side = tiles.shape[axis];
+            offsets = each(|lane| {
+                let index = indices[lane].wrapping_add(origin[axis]);
+                let tile = (index >> side.trailing_zeros()).wrapping_mul(tiles.pitch[axis] as u32);
+                let within = (index & (side - 1)).wrapping_mul(pitch[axis] as u32);
+                offsets[lane].wrapping_add(tile).wrapping_add(within)
+            });
+            exists = each(|lane| exists[lane] & (indices[lane] < count[axis]));
+        }
+        each(|lane| select(exists[lane], offsets[lane], OUTSIDE))
     }
 }
 

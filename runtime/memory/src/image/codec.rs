@@ -76,7 +76,8 @@ vectorised! {
 
 vectorised! {
     /// Makes the raw words of texels. Values out of range become the nearest that the format holds.
-    /// A 64-bit component is taken from R (the low word) and G (the high word).
+    /// A 64-bit component is taken from R (the low word) and G (the high word), and a second one
+    /// from B and A.
     pub(super) fn encode(
         simd: S,
         format: &'a Format,
@@ -93,8 +94,8 @@ vectorised! {
         for (index, field) in format.fields.iter().enumerate() {
             match *field {
                 Some(Field { width: 64, .. }) => {
-                    words[0] = *texels[0];
-                    words[1] = *texels[1];
+                    words[2 * index] = *texels[2 * index];
+                    words[2 * index + 1] = *texels[2 * index + 1];
                 }
                 Some(field) => {
                     let word = &mut words[field.word()];

@@ -12,7 +12,7 @@ use super::sample::Lookup;
 use super::sampler::{AddressMode, Filter, Sampler};
 use super::view::{ImageView, Level, Position};
 
-/// A callback that takes a level's number, the texels that are used there, and the mask of the
+/// A callback that takes the number of a level or plane, the texels that are used there, and the mask of the
 /// lanes that use them.
 pub type TexelVisitor<'a> = &'a dyn Fn(usize, &Position<'_>, u32);
 
@@ -54,7 +54,7 @@ vectorised! {
     ) {
         let sampler = point.sampler;
         let size = level.extent[axis];
-        let (mode, shift) = match (point.is_cube(), filter) {
+        let (mode, shift) = match (point.is_seamless(), filter) {
             (true, Filter::Nearest) => (AddressMode::ClampToEdge, 0.0),
             // These indices stay outside the face until `seamless_square` moves them to a
             // neighbour.
@@ -107,10 +107,14 @@ vectorised! {
         let [x, y, slice] = indices;
         let size = level.extent;
         // Texels outside have been read as zero.
-        for component in point.components().filter(|&component| sampler.border.is_one(component)) {
+        for component in point.components() {
+            let border = sampler.border.component(component, view.format, view.one);
+            if border == 0 {
+                continue;
+            }
             texels[component] = each(|lane| {
                 let inside = (x[lane] < size[0]) & (y[lane] < size[1]) & (slice[lane] < size[2]);
-                select(inside, texels[component][lane], view.one)
+                select(inside, texels[component][lane], border)
             });
         }
         if let Some(reference) = lookup.reference {
@@ -147,7 +151,7 @@ impl FilterPoint<'_> {
         if filter == Filter::Nearest {
             return self.texels(level, &[&x.indices[0], &y.indices[0], slice], mask, texels);
         }
-        if self.is_cube() {
+        if self.is_seamless() {
             let [columns, rows] = [x, y].map(|span| self.split(mask, &span.weight));
             let masks = [0, 1, 2, 3].map(|corner| columns[corner % 2] & rows[corner / 2]);
             let [top, top_right, bottom, bottom_right] =
@@ -171,7 +175,7 @@ impl FilterPoint<'_> {
         let (mut x, mut y) = Default::default();
         locate(self.view.isa, self, level, 0, Filter::Linear, &mut x);
         locate(self.view.isa, self, level, 1, Filter::Linear, &mut y);
-        if self.is_cube() {
+        if self.is_seamless() {
             return self.seamless_square(level, &x, &y, [mask; 4]);
         }
         let mut square = [[ZERO; 4]; 4];
@@ -277,6 +281,9 @@ impl FilterPoint<'_> {
     fn texels(&self, level: &Level, indices: &[&Lanes; 3], mask: u32, texels: &mut Texels) {
         let view = self.view;
         let sampler = self.sampler;
+        if !view.parts.is_empty() {
+            return self.texels_of_parts(indices, mask, texels);
+        }
         if let Some(visit) = self.visitor {
             let number = view.levels.iter().position(|own| std::ptr::eq(own, level));
             return visit(
@@ -294,8 +301,9 @@ impl FilterPoint<'_> {
         }
     }
 
-    fn is_cube(&self) -> bool {
-        self.lookup.dimension == Dimension::Cube
+    /// Whether filters cross the edges of a cube's faces.
+    fn is_seamless(&self) -> bool {
+        self.lookup.dimension == Dimension::Cube && !self.sampler.has_seams
     }
 
     /// The components that the format has.

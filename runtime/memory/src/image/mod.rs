@@ -15,7 +15,9 @@
 //! operation as IR, which runs faster.
 
 mod access;
+mod anisotropy;
 mod blocks;
+mod bound;
 mod codec;
 mod compressed;
 mod cube;
@@ -24,17 +26,26 @@ mod format;
 mod inline;
 mod layout;
 mod operands;
+mod residency;
 mod sample;
 mod sampler;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod transfer;
 mod view;
+mod view_info;
+mod ycbcr;
 
 pub use blocks::Blocks;
+pub use bound::Image;
 pub use format::{Aspect, Format, Numeric};
 pub use inline::{Style, spell_out};
-pub use layout::{Image, ImageInfo, ImageLayout, LevelLayout};
+pub use layout::{ImageInfo, ImageLayout, LevelLayout, MipTail};
 pub use operands::{Granule, Positions};
+pub use residency::Residency;
 pub use sampler::{AddressMode, Border, Compare, Filter, Reduction, Sampler};
-pub use view::{ImageView, Position, Swizzle, ViewInfo};
+pub use tiles::{Tiles, Tiling};
+pub use view::{ImageView, Position};
+pub use view_info::{Swizzle, ViewInfo};
+pub use ycbcr::{ChromaLocation, ColorModel, Conversion};

@@ -10,6 +10,7 @@ use super::cube::Face;
 use super::filter::{FilterPoint, TexelVisitor};
 use super::sampler::{Filter, Sampler};
 use super::view::ImageView;
+use super::ycbcr;
 
 /// Where to sample, in each lane.
 #[derive(Clone, Copy)]
@@ -53,9 +54,12 @@ impl ImageView {
         texels: &mut Texels,
     ) {
         self.with_point(sampler, lookup, None, |point| {
-            self.filter(point, lod, mask, texels)
+            self.filter_footprint(point, lod, mask, texels)
         });
         self.apply_swizzle(texels);
+        if let Some(converter) = &self.converter {
+            ycbcr::convert(self.isa, converter, texels);
+        }
     }
 
     /// One component of each of the four texels that a linear filter would take from the first
@@ -67,6 +71,9 @@ impl ImageView {
         component: usize,
         mask: u32,
     ) -> Texels {
+        if !self.shows(0) {
+            return [ZERO; 4];
+        }
         let square = self.with_point(sampler, lookup, None, |point| {
             point.gather(&self.levels[0], mask)
         });
@@ -84,7 +91,7 @@ impl ImageView {
         visit: TexelVisitor<'_>,
     ) {
         self.with_point(sampler, lookup, Some(visit), |point| {
-            self.filter(point, lod, mask, &mut [ZERO; 4])
+            self.filter_footprint(point, lod, mask, &mut [ZERO; 4])
         });
     }
 
@@ -96,24 +103,51 @@ impl ImageView {
         mask: u32,
         visit: TexelVisitor<'_>,
     ) {
-        self.with_point(sampler, lookup, Some(visit), |point| {
-            point.gather(&self.levels[0], mask)
-        });
+        if self.shows(0) {
+            self.with_point(sampler, lookup, Some(visit), |point| {
+                point.gather(&self.levels[0], mask)
+            });
+        }
     }
 
     #[inline(always)]
-    fn filter(&self, point: &FilterPoint<'_>, lod: Lod<'_>, mask: u32, texels: &mut Texels) {
+    fn filter_footprint(
+        &self,
+        point: &FilterPoint<'_>,
+        lod: Lod<'_>,
+        mask: u32,
+        texels: &mut Texels,
+    ) {
+        if point.sampler.is_anisotropic(self.format) && matches!(lod, Lod::Gradient { .. }) {
+            self.filter_anisotropically(point, lod, mask, texels);
+        } else {
+            self.filter(point, lod, mask, texels);
+        }
+    }
+
+    /// Filters at one point.
+    #[inline(always)]
+    pub(super) fn filter(
+        &self,
+        point: &FilterPoint<'_>,
+        lod: Lod<'_>,
+        mask: u32,
+        texels: &mut Texels,
+    ) {
         let sampler = point.sampler;
         if self.levels.len() == 1 && sampler.min_filter == sampler.mag_filter {
             point.filter(&self.levels[0], sampler.mag_filter, mask, texels);
         } else {
             self.filter_levels(point, &self.level_of_detail(point, lod), mask, texels);
         }
+        if !self.parts.is_empty() {
+            point.add_implicit_chroma(mask, texels);
+        }
     }
 
     /// Selects the layer and the cube's face.
     #[inline(always)]
-    fn with_point<R>(
+    pub(super) fn with_point<R>(
         &self,
         sampler: &Sampler,
         lookup: &Lookup<'_>,
@@ -178,7 +212,7 @@ impl ImageView {
     }
 
     /// The squared length, in texels of the first level, of a step by `derivative`.
-    fn squared_scale(&self, point: &FilterPoint<'_>, derivative: [&Lanes; 3]) -> Floats {
+    pub(super) fn squared_scale(&self, point: &FilterPoint<'_>, derivative: [&Lanes; 3]) -> Floats {
         let lookup = point.lookup;
         let extent = self.levels[0].extent;
         each(|lane| {
@@ -199,7 +233,7 @@ impl ImageView {
     fn filter_levels(&self, point: &FilterPoint<'_>, lod: &Floats, mask: u32, texels: &mut Texels) {
         let sampler = point.sampler;
         let last = self.level_count() - 1;
-        let level = each(|lane| clamp(lod[lane], 0.0, last as f32));
+        let level = each(|lane| clamp(lod[lane], self.min_lod, last as f32));
         // A lane's key is its level, with whether it is minified in the lowest bit.
         let key = |lane: usize, level: i32| (level as u32) << 1 | u32::from(lod[lane] > 0.0);
         let filter = |keys: &Lanes, mask, texels: &mut Texels| {

@@ -1,6 +1,10 @@
 //! Sampler state, and what each of its settings does to a number.
 
-use hornito_simd::lanes::{Floats, Lanes, WIDTH, each, floor, select};
+use hornito_simd::lanes::{Floats, Lanes, WIDTH, clamp, each, floor, select};
+
+use super::codec::ALPHA;
+use super::compressed::Compression;
+use super::format::{Format, Numeric};
 
 /// How neighbouring texels, or neighbouring mip levels, are chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +42,8 @@ pub enum Border {
     OpaqueBlack,
     /// (1, 1, 1, 1).
     OpaqueWhite,
+    /// The bits of four components.
+    Custom([u32; 4]),
 }
 
 /// How the texels that a linear filter chooses become one.
@@ -89,6 +95,10 @@ pub struct Sampler {
     pub min_lod: f32,
     /// The greatest level of detail.
     pub max_lod: f32,
+    /// The most samples along a footprint that gradients give. Up to 1, filtering is isotropic.
+    pub max_anisotropy: f32,
+    /// Whether the address modes hold on each face of a cube, so that filters cross no edge.
+    pub has_seams: bool,
 }
 
 impl AddressMode {
@@ -114,9 +124,35 @@ impl AddressMode {
 }
 
 impl Border {
-    /// Whether a component is 1 rather than 0.
-    pub(super) fn is_one(self, component: usize) -> bool {
-        self == Self::OpaqueWhite || (self == Self::OpaqueBlack && component == 3)
+    /// The bits of a component that `format` has, within the range that it holds. `one` is the
+    /// bits of 1.
+    pub(super) fn component(self, component: usize, format: Format, one: u32) -> u32 {
+        let bits = match self {
+            Self::Custom(color) => color[component],
+            Self::OpaqueWhite => return one,
+            Self::OpaqueBlack if component == ALPHA => return one,
+            Self::OpaqueBlack | Self::TransparentBlack => return 0,
+        };
+        let Some(field) = format.fields[component] else {
+            return 0;
+        };
+        let within = |low, high| clamp(f32::from_bits(bits), low, high).to_bits();
+        let top = field.signed_max();
+        match (format.compression, format.numeric()) {
+            // Only the low words of 64-bit components have a 1.
+            (_, Numeric::Sint) if one == 0 => (bits as i32 >> 31) as u32,
+            (_, Numeric::Uint) if one == 0 => 0,
+            (Some(Compression::Bc4 { signed } | Compression::Bc5 { signed }), _) => {
+                within(if signed { -1.0 } else { 0.0 }, 1.0)
+            }
+            (_, Numeric::Unorm | Numeric::Srgb) => within(0.0, 1.0),
+            (_, Numeric::Snorm) => within(-1.0, 1.0),
+            (Some(Compression::Bc6h { signed: false }), _)
+            | (_, Numeric::Ufloat | Numeric::SharedExponent) => within(0.0, f32::INFINITY),
+            (_, Numeric::Uint) => bits.min(field.unsigned_max()),
+            (_, Numeric::Sint) => (bits as i32).clamp(!top, top) as u32,
+            (_, Numeric::Sfloat | Numeric::Uscaled | Numeric::Sscaled) => bits,
+        }
     }
 }
 

@@ -6,11 +6,11 @@
 use hornito_ir::Dimension;
 use hornito_simd::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 
+use super::blocks::Blocks;
 use super::codec;
 use super::sample::{Lod, Lookup};
 use super::sampler::{Filter, Reduction, Sampler};
 use super::view::{ImageView, Position};
-use crate::allocation::MemoryRange;
 
 /// A box of texels in the first level of a view.
 #[derive(Clone, Copy)]
@@ -171,28 +171,33 @@ impl ImageView {
     ) {
         let mut is_followed = false;
         for start in from.rows(source.extent(0)) {
-            let row = source.row_bytes(start, from.extent[0]);
-            row.note_transfer(0, row.size() as usize, false);
-            is_followed |= row.tracker().is_some_and(|tracker| tracker.follows(&row));
+            for piece in source.row(start, from.extent[0]).pieces() {
+                piece.note_transfer(0, piece.size() as usize, false);
+                is_followed |= piece
+                    .tracker()
+                    .is_some_and(|tracker| tracker.follows(&piece));
+            }
         }
         for [first, y, z] in to.rows(self.extent(0)) {
-            let row = self.row_bytes([first, y, z], to.extent[0]);
-            row.note_transfer(0, row.size() as usize, true);
-            if let Some(tracker) = row.tracker().filter(|_| is_followed) {
+            let row = self.row([first, y, z], to.extent[0]);
+            for piece in row.pieces() {
+                piece.note_transfer(0, piece.size() as usize, true);
+            }
+            if let Some(tracker) = row.memory.tracker().filter(|_| is_followed) {
                 let columns = first..first.saturating_add(to.extent[0]).min(self.extent(0)[0]);
                 for x in columns {
-                    tracker.derive(
-                        &self.row_bytes([x, y, z], 1),
-                        &source.row_bytes(origin([x, y, z]), 1),
-                    );
+                    let target = self.row([x, y, z], 1);
+                    let source = source.row(origin([x, y, z]), 1);
+                    for (target, source) in target.pieces().zip(source.pieces()) {
+                        tracker.derive(&target, &source);
+                    }
                 }
             }
         }
     }
 
-    /// The bytes of the blocks that hold `width` texels of a row of the first level, from `start`
-    /// on.
-    fn row_bytes(&self, start: [u32; 3], width: u32) -> MemoryRange {
+    /// The blocks that hold `width` texels of a row of the first level, from `start` on.
+    fn row(&self, start: [u32; 3], width: u32) -> Blocks {
         let blocks = &self.levels[0].blocks;
         // `blocks` rounds up, so the block that holds a texel is the last of those that reach past
         // it.
@@ -201,9 +206,7 @@ impl ImageView {
             .blocks(start.map(|texel| texel.saturating_add(1)))
             .map(|count| count - 1);
         let end = self.format.blocks([start[0].saturating_add(width), 1, 1])[0];
-        let part = blocks.part(first, [end.saturating_sub(first[0]), 1, 1]);
-        part.memory
-            .slice(0, u64::from(part.count[0]) * part.pitch[0])
+        blocks.part(first, [end.saturating_sub(first[0]), 1, 1])
     }
 
     /// Writes what `fill` makes of each run of coordinates in a box of the first level.

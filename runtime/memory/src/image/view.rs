@@ -1,58 +1,18 @@
 //! Views of images and buffers, and access to their texels by integer coordinates.
 
-use std::ops::Range;
-
-use hornito_base::{Result, unsupported};
 use hornito_simd::Isa;
-use hornito_simd::lanes::{
-    FLOAT_ONE, Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups,
-};
+use hornito_simd::lanes::{Lanes, Scratch, Texels, WIDTH, ZERO, active, by_key, each, groups};
 
 use super::access::{self, OUTSIDE, TexelPlaces};
 use super::blocks::Blocks;
 use super::codec;
 use super::compressed::Compression;
-use super::format::{Aspect, Field, Format};
+use super::format::Format;
 use super::inline::Facts;
-use super::layout::Image;
+use super::view_info::{Swizzle, ViewInfo};
+use super::ycbcr::Converter;
+use super::{Image, Residency};
 use crate::allocation::MemoryRange;
-
-/// Where a view takes a component from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Swizzle {
-    /// The image's R component.
-    R,
-    /// The image's G component.
-    G,
-    /// The image's B component.
-    B,
-    /// The image's A component.
-    A,
-    /// The constant 0.
-    Zero,
-    /// The constant 1.
-    One,
-}
-
-impl Swizzle {
-    /// Leaves every component in its place.
-    pub const IDENTITY: [Self; 4] = [Self::R, Self::G, Self::B, Self::A];
-}
-
-/// The part of an image that a view shows, and how. Ranges are cut to what the image has.
-#[derive(Clone, Debug)]
-pub struct ViewInfo {
-    /// The image's format, or another with blocks of the same size.
-    pub format: Format,
-    /// The aspect.
-    pub aspect: Aspect,
-    /// The mip levels.
-    pub levels: Range<u32>,
-    /// The array layers, or the depth slices of a 3D image.
-    pub slices: Range<u32>,
-    /// The sources of R, G, B and A when the view is read.
-    pub swizzle: [Swizzle; 4],
-}
 
 /// A mip level as a view sees it.
 #[derive(Clone, Debug)]
@@ -73,11 +33,18 @@ pub struct ImageView {
     pub(super) one: u32,
     pub(super) isa: Isa,
     pub(super) facts: Facts,
-    samples: u32,
+    pub(super) samples: u32,
+    /// The least level that is used, which may lie between two.
+    pub(super) min_lod: f32,
+    pub(super) residency: Option<Residency>,
+    /// Views that each read some of the components: luma, and then chroma. There are none unless
+    /// those are stored apart. Each has one level, as this view then has.
+    pub(super) parts: Vec<Self>,
+    pub(super) converter: Option<Box<Converter>>,
     /// See [`Self::high_words`].
-    high_words: Option<Box<Self>>,
+    pub(super) high_words: Option<Box<Self>>,
     /// See [`Self::origin`].
-    origin: Option<Box<(Image, ViewInfo)>>,
+    pub(super) origin: Option<Box<(Image, ViewInfo)>>,
 }
 
 /// The integer coordinates of a texel in each lane.
@@ -100,99 +67,6 @@ impl<'a> From<&'a [&'a Lanes; 3]> for Position<'a> {
 }
 
 impl ImageView {
-    /// A view of `image`. An uncompressed view of a compressed image has a texel for each block.
-    pub fn new(image: &Image, info: &ViewInfo) -> Result<Self> {
-        let shape = image.layout.info();
-        let formats = info
-            .format
-            .plane(info.aspect)
-            .zip(shape.format.plane(info.aspect));
-        let (format, stored) = formats.ok_or_else(|| {
-            unsupported!(
-                "a view of an aspect that the format lacks ({:?})",
-                info.aspect
-            )
-        })?;
-        if format.block_bytes() != stored.block_bytes()
-            || (format.is_compressed() && !stored.is_compressed())
-        {
-            return Err(unsupported!(
-                "a view whose format has other texel blocks than its image's"
-            ));
-        }
-        let level = |level| {
-            let slices = [u32::MAX, u32::MAX, info.slices.len() as u32];
-            let blocks = image
-                .blocks(info.aspect, level, [0; 3])?
-                .part([0, 0, info.slices.start], slices);
-            let [width, height, _] = image.layout.level(info.aspect, level)?.extent;
-            let extent = if format.is_compressed() {
-                [width, height, blocks.count[2]]
-            } else {
-                blocks.count
-            };
-            (extent[2] > 0).then_some(Level { blocks, extent })
-        };
-        let levels: Vec<_> = info.levels.clone().map_while(level).collect();
-        if levels.is_empty() {
-            return Err(unsupported!(
-                "a view with none of its image's levels or layers"
-            ));
-        }
-        let origin = Some(Box::new((image.clone(), info.clone())));
-        Ok(Self {
-            origin,
-            ..Self::of_levels(format, levels, info.swizzle, shape.samples)
-        })
-    }
-
-    /// A texel buffer over the whole texels in `memory`.
-    pub fn of_buffer(memory: MemoryRange, format: Format) -> Result<Self> {
-        if format.is_compressed() || format.plane(Aspect::Color).is_none() {
-            return Err(unsupported!(
-                "a texel buffer with a compressed, depth or stencil format"
-            ));
-        }
-        let extent = [
-            (memory.size() / u64::from(format.block_bytes())) as u32,
-            1,
-            1,
-        ];
-        let level = Level {
-            blocks: Blocks::in_buffer(memory, format, extent),
-            extent,
-        };
-        Ok(Self::of_levels(format, vec![level], Swizzle::IDENTITY, 1))
-    }
-
-    fn of_levels(format: Format, levels: Vec<Level>, swizzle: [Swizzle; 4], samples: u32) -> Self {
-        let one = if format.is_integer() { 1 } else { FLOAT_ONE };
-        let facts = Facts::new(format, &levels);
-        let mut view = Self {
-            format,
-            levels,
-            swizzle,
-            one,
-            isa: Isa::best(),
-            facts,
-            samples,
-            high_words: None,
-            origin: None,
-        };
-        if format.component_bits().eq([64]) {
-            let mut high = Self {
-                one: 0,
-                ..view.clone()
-            };
-            high.format.fields[0] = Some(Field {
-                offset: 32,
-                width: 32,
-            });
-            view.high_words = Some(Box::new(high));
-        }
-        view
-    }
-
     /// What the view was made from, unless it is a texel buffer.
     pub fn origin(&self) -> Option<&(Image, ViewInfo)> {
         self.origin.as_deref()
@@ -218,6 +92,12 @@ impl ImageView {
             .map_or([0; 3], |level| level.extent)
     }
 
+    /// Whether integer coordinates and gathers reach a level. Those below the least do not.
+    #[inline]
+    pub fn shows(&self, level: u32) -> bool {
+        (self.min_lod as u32..self.level_count()).contains(&level)
+    }
+
     #[inline]
     pub fn level_count(&self) -> u32 {
         self.levels.len() as u32
@@ -230,9 +110,12 @@ impl ImageView {
 
     /// Reads the texels at `position`. Lanes outside `mask` get anything.
     pub fn read(&self, position: &Position<'_>, mask: u32, texels: &mut Texels) {
-        let load = |level: u32, mask, words: &mut Texels| match self.levels.get(level as usize) {
-            Some(level) => self.load(level, position, mask, words),
-            None => *words = [ZERO; 4],
+        let load = |level: u32, mask, words: &mut Texels| {
+            if self.shows(level) {
+                self.load(&self.levels[level as usize], position, mask, words)
+            } else {
+                *words = [ZERO; 4]
+            }
         };
         match position.level {
             Some(levels) => by_key(levels, mask, texels, load),
@@ -243,7 +126,7 @@ impl ImageView {
     }
 
     /// Writes `texels` in the lanes of `mask`; where lanes collide, the highest wins. A 64-bit
-    /// component is taken from R and G.
+    /// component is taken from R and G, and a second from B and A.
     pub fn write(&self, position: &Position<'_>, texels: &[&Lanes; 4], mask: u32) {
         if self.format.is_compressed() {
             return;
@@ -251,7 +134,8 @@ impl ImageView {
         let words = &mut Scratch::default().0;
         codec::encode(self.isa, &self.format, texels, words);
         let store = |(level, mask): (u32, u32)| {
-            if let Some(level) = self.levels.get(level as usize) {
+            if self.shows(level) {
+                let level = &self.levels[level as usize];
                 access::store(self.isa, &self.places(level, position), mask, words);
             }
         };
@@ -282,27 +166,43 @@ impl ImageView {
         self.format.block_bytes() as u8
     }
 
-    /// For each level, the memory from its first texel on.
+    /// The view that reads a *surface*, and the level that the surface is there. The surfaces of a
+    /// view are its mip levels, or its luma and its chroma if those are stored apart.
+    #[inline]
+    pub(super) fn surface(&self, number: usize) -> (&Self, &Level) {
+        match self.parts.get(number) {
+            Some(part) => (part, &part.levels[0]),
+            None => (self, &self.levels[number]),
+        }
+    }
+
+    fn surfaces(&self) -> impl Iterator<Item = &Level> {
+        (0..self.levels.len().max(self.parts.len())).map(|number| self.surface(number).1)
+    }
+
+    /// For each level or plane, the memory that [`Self::block_offsets`] count from.
     pub fn level_memories(&self) -> impl Iterator<Item = &MemoryRange> {
-        self.levels.iter().map(|level| &level.blocks.memory)
+        self.surfaces().map(|level| &level.blocks.memory)
     }
 
-    /// For each level, the memory of its texels alone.
+    /// For each level or plane, the memory of its texels.
     pub fn level_texels(&self) -> impl Iterator<Item = MemoryRange> {
-        self.levels.iter().map(|Level { blocks, .. }| {
-            blocks
-                .memory
-                .slice(0, blocks.pitch[2] * u64::from(blocks.count[2]))
-        })
+        self.surfaces().map(|level| level.blocks.slice_bytes())
     }
 
-    /// Where the blocks that hold texels lie in the memory of a level that the view has. A texel
-    /// that does not exist gets an offset beyond all memory.
+    /// The size of the blocks in a level or plane that the view has.
+    #[inline]
+    pub fn block_bytes(&self, level: usize) -> u8 {
+        self.surface(level).0.texel_bytes()
+    }
+
+    /// Where the blocks that hold texels lie in the memory of a level or plane that the view has. A
+    /// texel that does not exist gets an offset beyond all memory.
     pub fn block_offsets(&self, level: usize, position: &Position<'_>) -> Lanes {
-        let level = &self.levels[level];
-        match self.format.compression {
+        let (view, level) = self.surface(level);
+        match view.format.compression {
             Some(compression) => level.compressed_offsets(compression, *position.coordinates),
-            None => self.places(level, position).offsets(),
+            None => view.places(level, position).offsets(),
         }
     }
 

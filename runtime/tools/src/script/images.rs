@@ -1,22 +1,41 @@
-//! The commands that declare images, texel buffers and samplers, each beside the function that
-//! writes it.
+//! The commands that declare images, views and texel buffers, each beside the function that writes
+//! it.
 
 use std::fmt::Write;
 use std::ops::Range;
 
+use hornito_base::limits::SPARSE_BLOCK;
 use hornito_memory::Descriptor;
 use hornito_memory::image::{
-    AddressMode, Aspect, Border, Compare, Filter, Format, Image, ImageInfo, ImageLayout, ImageView,
-    Reduction, Sampler, Swizzle, ViewInfo,
+    Aspect, ChromaLocation, ColorModel, Conversion, Format, Image, ImageInfo, ImageLayout,
+    ImageView, Residency, Swizzle, Tiling, ViewInfo,
 };
 
+use super::samplers::{FILTERS, finite};
 use super::words::{Table, Words, keyword, meaning};
-use super::{Result, Run};
+use super::{Result, Run, mistake};
 
 const ASPECTS: &Table<Aspect> = &[
     ("COLOR", Aspect::Color),
     ("DEPTH", Aspect::Depth),
     ("STENCIL", Aspect::Stencil),
+    ("PLANE_0", Aspect::Plane(0)),
+    ("PLANE_1", Aspect::Plane(1)),
+    ("PLANE_2", Aspect::Plane(2)),
+];
+const TILINGS: &Table<Tiling> = &[("2D", Tiling::Flat), ("3D", Tiling::Solid)];
+const MODELS: &Table<ColorModel> = &[
+    ("RGB_IDENTITY", ColorModel::Rgb),
+    ("YCBCR_IDENTITY", ColorModel::Ycbcr),
+    ("YCBCR_709", ColorModel::Bt709),
+    ("YCBCR_601", ColorModel::Bt601),
+    ("YCBCR_2020", ColorModel::Bt2020),
+];
+/// Whether each range is narrow.
+const RANGES: &Table<bool> = &[("ITU_FULL", false), ("ITU_NARROW", true)];
+const CHROMA_LOCATIONS: &Table<ChromaLocation> = &[
+    ("COSITED_EVEN", ChromaLocation::CositedEven),
+    ("MIDPOINT", ChromaLocation::Midpoint),
 ];
 const SWIZZLES: &Table<Swizzle> = &[
     ("R", Swizzle::R),
@@ -26,43 +45,6 @@ const SWIZZLES: &Table<Swizzle> = &[
     ("0", Swizzle::Zero),
     ("1", Swizzle::One),
 ];
-const FILTERS: &Table<Filter> = &[("NEAREST", Filter::Nearest), ("LINEAR", Filter::Linear)];
-const ADDRESS_MODES: &Table<AddressMode> = &[
-    ("REPEAT", AddressMode::Repeat),
-    ("MIRRORED_REPEAT", AddressMode::MirroredRepeat),
-    ("CLAMP_TO_EDGE", AddressMode::ClampToEdge),
-    ("CLAMP_TO_BORDER", AddressMode::ClampToBorder),
-    ("MIRROR_CLAMP_TO_EDGE", AddressMode::MirrorClampToEdge),
-];
-const BORDERS: &Table<Border> = &[
-    ("TRANSPARENT_BLACK", Border::TransparentBlack),
-    ("OPAQUE_BLACK", Border::OpaqueBlack),
-    ("OPAQUE_WHITE", Border::OpaqueWhite),
-];
-const REDUCTIONS: &Table<Reduction> = &[
-    ("WEIGHTED_AVERAGE", Reduction::WeightedAverage),
-    ("MIN", Reduction::Min),
-    ("MAX", Reduction::Max),
-];
-const COMPARISONS: &Table<Compare> = &[
-    ("NEVER", passes(false, false, false)),
-    ("LESS", passes(true, false, false)),
-    ("EQUAL", passes(false, true, false)),
-    ("LESS_OR_EQUAL", passes(true, true, false)),
-    ("GREATER", passes(false, false, true)),
-    ("NOT_EQUAL", passes(true, false, true)),
-    ("GREATER_OR_EQUAL", passes(false, true, true)),
-    ("ALWAYS", passes(true, true, true)),
-];
-
-/// The comparison that holds for these outcomes.
-const fn passes(less: bool, equal: bool, greater: bool) -> Compare {
-    Compare {
-        less,
-        equal,
-        greater,
-    }
-}
 
 fn format(words: &mut Words<'_>) -> Result<Format> {
     let find =
@@ -74,18 +56,6 @@ pub(super) fn format_name(format: Format) -> String {
     Format::named()
         .find_map(|(name, named)| (named == format).then_some(name))
         .expect("every format comes from the table")
-}
-
-fn whole_view(image: &Image) -> ViewInfo {
-    let &ImageInfo { format, levels, .. } = image.info();
-    let aspect = format.aspects().next().unwrap_or(Aspect::Color);
-    ViewInfo {
-        format,
-        aspect,
-        levels: 0..levels,
-        slices: 0..u32::MAX,
-        swizzle: Swizzle::IDENTITY,
-    }
 }
 
 pub(super) fn image(run: &mut Run<'_>) -> Result {
@@ -102,23 +72,87 @@ pub(super) fn image(run: &mut Run<'_>) -> Result {
         layers: 1,
         levels: 1,
         samples: 1,
+        tiling: Tiling::Rows,
     };
-    while let Some(option) = run.words.option(&["LAYERS", "LEVELS", "SAMPLES"]) {
-        let count = match option {
-            "LAYERS" => &mut info.layers,
-            "LEVELS" => &mut info.levels,
-            _ => &mut info.samples,
-        };
-        *count = run.words.number("a count")?;
+    let mut unbound = Vec::new();
+    let words = &mut run.words;
+    while let Some(option) = words.option(&["LAYERS", "LEVELS", "SAMPLES", "SPARSE", "UNBOUND"]) {
+        match option {
+            "LAYERS" => info.layers = words.number("a count")?,
+            "LEVELS" => info.levels = words.number("a count")?,
+            "SAMPLES" => info.samples = words.number("a count")?,
+            "SPARSE" => info.tiling = words.choice(TILINGS)?,
+            _ => unbound.push(range(words)?),
+        }
     }
     let layout = ImageLayout::new(info)?;
+    let blocks = if info.tiling == Tiling::Rows {
+        0
+    } else {
+        layout.size() / SPARSE_BLOCK
+    };
+    if let Some(stray) = unbound.iter().find(|run| u64::from(run.end) > blocks) {
+        return Err(mistake!(
+            "blocks {stray:?} are not among the {blocks} sparse blocks of the image"
+        ));
+    }
     // The padding after the last texel needs no values.
     let memory = run.storage(layout.texel_bytes())?;
-    let image = Image::new(layout, &memory);
-    let view = ImageView::new(&image, &whole_view(&image))?;
-    run.declare(name, Descriptor::Image(view.into()), Some(memory))
-        .image = Some(image);
+    let mut image = Image::new(layout, &memory);
+    if !unbound.is_empty() {
+        let residency = Residency::new(&memory);
+        residency.set(&memory, true);
+        for run in unbound {
+            let [start, end] = [run.start, run.end].map(|block| u64::from(block) * SPARSE_BLOCK);
+            residency.set(&memory.slice(start, end - start), false);
+        }
+        image = image.with_residency(&residency);
+    }
+    let descriptor = whole(&image)?;
+    run.declare(name, descriptor, Some(memory)).image = Some(image);
     Ok(())
+}
+
+/// Joins images that have been declared, as the planes of another.
+pub(super) fn planes(run: &mut Run<'_>) -> Result {
+    let name = run.new_name()?;
+    let format = format(&mut run.words)?;
+    let mut planes = Vec::new();
+    for _ in 0..format.plane_count() {
+        let (_, plane) = run.resource("an image", |it| it.image.clone())?;
+        planes.push(plane);
+    }
+    let image = Image::of_planes(format, planes)?;
+    let descriptor = whole(&image)?;
+    run.declare(name, descriptor, None).image = Some(image);
+    Ok(())
+}
+
+fn whole(image: &Image) -> Result<Descriptor> {
+    let view = ImageView::new(image, &ViewInfo::whole(image.info()))?;
+    Ok(Descriptor::Image(view.into()))
+}
+
+fn range(words: &mut Words<'_>) -> Result<Range<u32>> {
+    words
+        .numbers(["the first one's number", "a count"])
+        .map(|[first, count]| first..first.saturating_add(count))
+}
+
+/// The runs of sparse blocks that have no memory.
+fn unbound_blocks(image: &Image) -> Vec<Range<u64>> {
+    let Some(residency) = image.residency() else {
+        return Vec::new();
+    };
+    let addresses = image.texels().addresses().step_by(SPARSE_BLOCK as usize);
+    let mut runs: Vec<Range<u64>> = Vec::new();
+    for (block, _) in (0..).zip(addresses).filter(|&(_, at)| !residency.has(at)) {
+        match runs.last_mut() {
+            Some(last) if last.end == block => last.end += 1,
+            _ => runs.push(block..block + 1),
+        }
+    }
+    runs
 }
 
 /// What stands between an image's name and its storage.
@@ -129,40 +163,54 @@ pub(super) fn image_operands(image: &Image) -> String {
         layers,
         levels,
         samples,
+        tiling,
     } = image.info();
     let options = [("LAYERS", layers), ("LEVELS", levels), ("SAMPLES", samples)]
         .into_iter()
         .filter(|&(_, count)| count != 1);
-    let options = options.map(|(option, count)| format!(" {option} {count}"));
-    format!(
-        "{} {width} {height} {depth}{}",
-        format_name(format),
-        options.collect::<String>()
-    )
+    let mut text = format!("{} {width} {height} {depth}", format_name(format));
+    text.extend(options.map(|(option, count)| format!(" {option} {count}")));
+    if tiling != Tiling::Rows {
+        _ = write!(text, " SPARSE {}", keyword(TILINGS, tiling));
+    }
+    for run in unbound_blocks(image) {
+        _ = write!(text, " UNBOUND {} {}", run.start, run.end - run.start);
+    }
+    text
 }
 
 pub(super) fn view(run: &mut Run<'_>) -> Result {
+    const OPTIONS: &[&str] = &[
+        "FORMAT", "ASPECT", "LEVELS", "LAYERS", "MIN_LOD", "YCBCR", "CHROMA", "EXPLICIT", "SWIZZLE",
+    ];
     let name = run.new_name()?;
     let (_, image) = run.resource("an image", |it| it.image.clone())?;
     let words = &mut run.words;
-    let mut info = whole_view(&image);
-    let range = |words: &mut Words<'_>| {
-        words
-            .numbers(["the first one's number", "a count"])
-            .map(|[first, count]| first..first.saturating_add(count))
-    };
+    let mut info = ViewInfo::whole(image.info());
     let swizzle = |word: &str| {
         let sources = word
             .split_inclusive(|_| true)
             .map(|letter| meaning(SWIZZLES, letter));
         sources.collect::<Option<Vec<_>>>()?.try_into().ok()
     };
-    while let Some(option) = words.option(&["FORMAT", "ASPECT", "LEVELS", "LAYERS", "SWIZZLE"]) {
+    while let Some(option) = words.option(OPTIONS) {
         match option {
             "FORMAT" => info.format = format(words)?,
             "ASPECT" => info.aspect = words.choice(ASPECTS)?,
             "LEVELS" => info.levels = range(words)?,
             "LAYERS" => info.slices = range(words)?,
+            "MIN_LOD" => info.min_lod = finite(words, "a least level")?,
+            "YCBCR" => {
+                info.conversion.model = words.choice(MODELS)?;
+                info.conversion.is_narrow = words.choice(RANGES)?;
+            }
+            "CHROMA" => {
+                for location in &mut info.conversion.chroma_locations {
+                    *location = words.choice(CHROMA_LOCATIONS)?;
+                }
+                info.conversion.chroma_filter = words.choice(FILTERS)?;
+            }
+            "EXPLICIT" => info.conversion.is_explicit = true,
             _ => {
                 info.swizzle = words.parse("four of R, G, B, A, 0 and 1, such as BGR1", swizzle)?
             }
@@ -184,8 +232,10 @@ pub(super) fn view_options(image: &Image, info: &ViewInfo) -> String {
         levels,
         slices,
         swizzle,
+        min_lod,
+        conversion,
     } = info;
-    let whole = whole_view(image);
+    let whole = ViewInfo::whole(image.info());
     let shape = image.info();
     let part = |option, range: &Range<u32>, all: u32| {
         let count = range.end.min(all).saturating_sub(range.start);
@@ -202,8 +252,25 @@ pub(super) fn view_options(image: &Image, info: &ViewInfo) -> String {
                 swizzle.map(|it| keyword(SWIZZLES, it)).concat()
             )
         }),
+        (*min_lod > 0.0).then(|| format!(" MIN_LOD {:?}", min_lod.min(shape.levels as f32))),
+        (*conversion != whole.conversion).then(|| conversion_options(conversion)),
     ];
     options.into_iter().flatten().collect()
+}
+
+fn conversion_options(conversion: &Conversion) -> String {
+    let model = keyword(MODELS, conversion.model);
+    let range = keyword(RANGES, conversion.is_narrow);
+    let [x, y] = conversion
+        .chroma_locations
+        .map(|it| keyword(CHROMA_LOCATIONS, it));
+    let filter = keyword(FILTERS, conversion.chroma_filter);
+    let explicit = if conversion.is_explicit {
+        " EXPLICIT"
+    } else {
+        ""
+    };
+    format!(" YCBCR {model} {range} CHROMA {x} {y} {filter}{explicit}")
 }
 
 pub(super) fn texel_buffer(run: &mut Run<'_>) -> Result {
@@ -217,83 +284,4 @@ pub(super) fn texel_buffer(run: &mut Run<'_>) -> Result {
         Some(memory),
     );
     Ok(())
-}
-
-pub(super) fn sampler(run: &mut Run<'_>) -> Result {
-    const OPTIONS: &[&str] = &[
-        "FILTER",
-        "MIPMAP",
-        "ADDRESS",
-        "BORDER",
-        "REDUCTION",
-        "COMPARE",
-        "LOD",
-        "UNNORMALIZED",
-    ];
-    let name = run.new_name()?;
-    let words = &mut run.words;
-    let mut sampler = Sampler {
-        max_lod: 1000.0,
-        ..Sampler::default()
-    };
-    while let Some(option) = words.option(OPTIONS) {
-        match option {
-            "FILTER" => {
-                sampler.mag_filter = words.choice(FILTERS)?;
-                sampler.min_filter = words.choice(FILTERS)?;
-            }
-            "MIPMAP" => sampler.mipmap_filter = words.choice(FILTERS)?,
-            "ADDRESS" => {
-                for mode in &mut sampler.address_modes {
-                    *mode = words.choice(ADDRESS_MODES)?;
-                }
-            }
-            "BORDER" => sampler.border = words.choice(BORDERS)?,
-            "REDUCTION" => sampler.reduction = words.choice(REDUCTIONS)?,
-            "COMPARE" => sampler.compare = words.choice(COMPARISONS)?,
-            "LOD" => {
-                let mut level = |what| words.parse(what, |word| word.parse().ok());
-                sampler.lod_bias = level("a bias")?;
-                sampler.min_lod = level("a least level")?;
-                sampler.max_lod = level("a greatest level")?;
-            }
-            _ => sampler.unnormalized = true,
-        }
-    }
-    run.declare(name, Descriptor::Sampler(sampler), None);
-    Ok(())
-}
-
-pub(super) fn sampler_options(sampler: &Sampler) -> String {
-    let Sampler {
-        mag_filter,
-        min_filter,
-        mipmap_filter,
-        address_modes,
-        border,
-        reduction,
-        compare,
-        unnormalized,
-        lod_bias,
-        min_lod,
-        max_lod,
-    } = *sampler;
-    let [mag, min, mipmap] = [mag_filter, min_filter, mipmap_filter].map(|it| keyword(FILTERS, it));
-    let modes = address_modes.map(|it| keyword(ADDRESS_MODES, it)).join(" ");
-    let mut text = format!(
-        "FILTER {mag} {min} MIPMAP {mipmap} ADDRESS {modes} BORDER {}",
-        keyword(BORDERS, border)
-    );
-    _ = write!(
-        text,
-        "\n  REDUCTION {} COMPARE {}",
-        keyword(REDUCTIONS, reduction),
-        keyword(COMPARISONS, compare)
-    );
-    _ = write!(
-        text,
-        " LOD {lod_bias:?} {min_lod:?} {max_lod:?}{}",
-        if unnormalized { " UNNORMALIZED" } else { "" }
-    );
-    text
 }

@@ -14,6 +14,7 @@ mod dump;
 mod images;
 mod input;
 mod limits;
+mod samplers;
 mod scalar;
 mod words;
 
@@ -61,13 +62,14 @@ const COMMANDS: &[(&str, Command)] = &[
     ("EXPECT", dump::expect),
     ("FEATURE", dispatch::feature),
     ("IMAGE", images::image),
+    ("IMAGE_PLANES", images::planes),
     ("IMAGE_VIEW", images::view),
     ("LOOP", start_loop),
     ("MODULE", dispatch::module),
     ("PIPELINE", dispatch::name),
     ("PRECISION", dispatch::precision),
     ("PUSH_CONSTANTS", dispatch::push_constants),
-    ("SAMPLER", images::sampler),
+    ("SAMPLER", samplers::sampler),
     ("SAVE", dump::save),
     ("SEED", dispatch::seed),
     ("SPECIALIZE", dispatch::specialize),

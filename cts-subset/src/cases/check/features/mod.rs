@@ -5,6 +5,7 @@
 
 mod calls;
 mod formats;
+mod images;
 mod shaders;
 
 use ash::vk;
@@ -14,7 +15,7 @@ use super::limits::{ensure_finding, ensure_silent};
 use crate::harness::{Case, Gpu, GpuOptions, Outcome};
 
 pub fn cases() -> Vec<Case> {
-    [shaders::cases, calls::cases, formats::cases]
+    [shaders::cases, calls::cases, formats::cases, images::cases]
         .into_iter()
         .flat_map(|area| area())
         .collect()

@@ -124,7 +124,9 @@ impl Accessor<'_> {
             Op::CopyMemorySized => self.copy_operands(instruction.skip(3)),
             Op::CooperativeMatrixLoadKHR => self.memory_operands(instruction.skip(3)),
             Op::CooperativeMatrixStoreKHR => self.memory_operands(instruction.skip(4)),
-            Op::ImageRead | Op::ImageFetch => self.image_operands(instruction.skip(2)),
+            Op::ImageRead | Op::ImageFetch | Op::ImageSparseRead | Op::ImageSparseFetch => {
+                self.image_operands(instruction.skip(2))
+            }
             Op::ImageWrite => self.image_operands(instruction.skip(3)),
             _ => return None,
         })

@@ -12,13 +12,14 @@ mod sample;
 
 use hornito_base::limits::{ALLOCATION_SIZE, IMAGE_EXTENT};
 use hornito_ir::{
-    Access, Builder, ImageCall, ImageOp, ImageOperand as Role, Kind, Space, Ty, Value, Values,
-    build,
+    Access, Builder, ImageCall, ImageOp, ImageOperand as Role, Kind, RESIDENT, Space, Ty, Value,
+    Values, build,
 };
 
 use super::format::{Format, Numeric};
 use super::sampler::Sampler;
-use super::view::{ImageView, Level, Swizzle};
+use super::view::{ImageView, Level};
+use super::view_info::Swizzle;
 use crate::allocation::{RawBytes, TAIL_PADDING};
 
 /// A level that no view has.
@@ -87,6 +88,9 @@ struct ViewStyle {
     one: u32,
     levels: u32,
     samples: u32,
+    /// Whether it has no tiles, no least level and no Y'CbCr conversion.
+    is_ordinary: bool,
+    is_resident: bool,
 }
 
 impl Style {
@@ -97,6 +101,10 @@ impl Style {
             one: view.one,
             levels: view.level_count(),
             samples: view.sample_count(),
+            is_ordinary: view.levels[0].blocks.tiled.is_none()
+                && view.min_lod == 0.0
+                && view.converter.is_none(),
+            is_resident: view.residency.is_none() && view.parts.is_empty(),
         });
         Self { view, sampler }
     }
@@ -130,7 +138,9 @@ pub fn spell_out(
             .iter()
             .map(|&count| inliner.b.word(count))
             .collect(),
-        _ if !has_plain_texels || call.high_words => return None,
+        _ if call.residency && inliner.view.is_resident => [inliner.b.word(RESIDENT); 4].into(),
+        _ if !has_plain_texels || !inliner.view.is_ordinary => return None,
+        _ if call.high_words || call.residency => return None,
         ImageOp::Read { .. } if readable => inliner.read().into(),
         ImageOp::Write if writable && inliner.operand(Role::Lod, 0).is_none() => inliner.write(),
         ImageOp::Sample(dimension) if readable => inliner.sample(&sampler?, dimension)?.into(),

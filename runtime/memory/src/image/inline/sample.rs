@@ -1,4 +1,5 @@
-//! Filters and gathers, for one sampler. Cubes, depth comparisons and min/max filters stay calls.
+//! Filters and gathers, for one sampler. Cubes, depth comparisons, and anisotropic and min/max
+//! filters stay calls.
 
 use hornito_ir::{Dimension, ImageOperand as Role, Value, build};
 use hornito_simd::lanes::ROUNDING_LIMIT;
@@ -26,6 +27,9 @@ struct LevelLookup<'a> {
 impl Inliner<'_> {
     pub(super) fn sample(&mut self, sampler: &Sampler, dimension: Dimension) -> Option<Texel> {
         let axes = self.axes(sampler, dimension)?;
+        if sampler.is_anisotropic(self.view.format) && self.operand(Role::Lod, 0).is_none() {
+            return None;
+        }
         let texel = if self.view.levels == 1 && sampler.min_filter == sampler.mag_filter {
             self.filter(sampler, axes, None, sampler.mag_filter)
         } else {
@@ -189,13 +193,13 @@ impl Inliner<'_> {
         let mut texel = self.texel(level, indices, is_inside);
         for (component, (value, field)) in texel.iter_mut().zip(self.view.format.fields).enumerate()
         {
-            if field.is_some()
-                && modes.contains(&AddressMode::ClampToBorder)
-                && sampler.border.is_one(component)
-            {
+            let border = sampler
+                .border
+                .component(component, self.view.format, self.view.one);
+            if field.is_some() && modes.contains(&AddressMode::ClampToBorder) && border != 0 {
                 *value = build!(
                     self.b,
-                    Select(is_inside, { *value }, { self.b.word(self.view.one) })
+                    Select(is_inside, { *value }, { self.b.word(border) })
                 );
             }
         }

@@ -23,7 +23,7 @@ fn wild(random: &mut fastrand::Rng) -> Lanes {
 
 fn wild_sampler(random: &mut fastrand::Rng) -> Sampler {
     use AddressMode::*;
-    let [lod_bias, min_lod, max_lod, ..] = wild(random).map(f32::from_bits);
+    let [lod_bias, min_lod, max_lod, max_anisotropy, ..] = wild(random).map(f32::from_bits);
     let [mag_filter, min_filter, mipmap_filter] =
         [(); 3].map(|()| random.choice([Filter::Nearest, Filter::Linear]).unwrap());
     let modes = [
@@ -44,6 +44,8 @@ fn wild_sampler(random: &mut fastrand::Rng) -> Sampler {
         lod_bias,
         min_lod,
         max_lod,
+        max_anisotropy,
+        has_seams: random.bool(),
         ..linear()
     }
 }
@@ -55,14 +57,16 @@ fn no_operands_reach_the_memory_around_an_image() {
     for format in Format::all() {
         let extent = [random.u32(4..8), random.u32(1..8), random.u32(1..3)];
         let layers = random.u32(1..8);
-        let levels = random.u32(1..4);
-        let samples = random.u32(1..3);
+        let is_plain = !format.is_ycbcr();
+        let levels = if is_plain { random.u32(1..4) } else { 1 };
+        let samples = if is_plain { random.u32(1..3) } else { 1 };
         let info = ImageInfo {
             format,
             extent,
             layers,
             levels,
             samples,
+            tiling: Tiling::Rows,
         };
         let layout = ImageLayout::new(info).unwrap();
         // Some images lack the memory for their last texels.
@@ -73,6 +77,12 @@ fn no_operands_reach_the_memory_around_an_image() {
         let sampler = wild_sampler(&mut random);
         let mask = random.u32(..);
         let slices = 0..random.u32(1..16);
+        let min_lod = f32::from_bits(wild(&mut random)[0]);
+        let conversion = Conversion {
+            chroma_filter: sampler.min_filter,
+            is_explicit: random.bool(),
+            ..Conversion::default()
+        };
         let results = [0x00, 0xff].map(|margin| {
             let mut bytes = [&[margin; MARGIN][..], &texels, &[margin; MARGIN]].concat();
             let storage = memory(&bytes, bytes.len() as u64);
@@ -81,7 +91,9 @@ fn no_operands_reach_the_memory_around_an_image() {
                 &image,
                 &ViewInfo {
                     slices: slices.clone(),
-                    ..whole(&info)
+                    min_lod,
+                    conversion,
+                    ..ViewInfo::whole(&info)
                 },
             )
             .unwrap();

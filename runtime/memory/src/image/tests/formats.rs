@@ -55,6 +55,7 @@ fn every_format_keeps_its_values_through_a_write_and_a_read() {
     let forward = each(|lane| lane as u32);
     let backward = each(|lane| (WIDTH - 1 - lane) as u32);
     let formats = Format::all()
+        .filter(|format| !format.is_ycbcr())
         .filter(|format| !format.is_compressed() && format.component_bits().all(|bits| bits < 64));
     for (format, isa) in
         formats.flat_map(|format| hornito_testing::available_isas().map(move |isa| (format, isa)))

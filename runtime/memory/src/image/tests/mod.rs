@@ -3,6 +3,7 @@
 mod bounds;
 mod formats;
 mod sampling;
+mod tiles;
 mod transfers;
 mod views;
 
@@ -41,17 +42,7 @@ fn shape(number: u32, extent: [u32; 3]) -> ImageInfo {
         layers: 1,
         levels: 1,
         samples: 1,
-    }
-}
-
-fn whole(info: &ImageInfo) -> ViewInfo {
-    let aspect = info.format.aspects().next().unwrap();
-    ViewInfo {
-        format: info.format,
-        aspect,
-        levels: 0..u32::MAX,
-        slices: 0..u32::MAX,
-        swizzle: Swizzle::IDENTITY,
+        tiling: Tiling::Rows,
     }
 }
 
@@ -62,7 +53,7 @@ fn image(info: ImageInfo, bytes: &[u8]) -> Image {
 }
 
 fn view(info: ImageInfo, bytes: &[u8]) -> ImageView {
-    ImageView::new(&image(info, bytes), &whole(&info)).unwrap()
+    ImageView::new(&image(info, bytes), &ViewInfo::whole(&info)).unwrap()
 }
 
 fn float_view(info: ImageInfo, values: impl IntoIterator<Item = f32>) -> ImageView {

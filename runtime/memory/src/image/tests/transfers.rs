@@ -11,7 +11,7 @@ fn copies_are_cut_to_the_image() {
         .blocks(Aspect::Color, 0, [1, 0, 0])
         .unwrap()
         .copy_from(&buffer, [u32::MAX; 3]);
-    let view = ImageView::new(&image, &whole(&info)).unwrap();
+    let view = ImageView::new(&image, &ViewInfo::whole(&info)).unwrap();
     assert_eq!(
         [0, 1, 2, 3, 4, 5].map(|i| read(&view, [i % 3, i / 3, 0])[0]),
         [0, 1, 2, 0, 5, 6]

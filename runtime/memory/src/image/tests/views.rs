@@ -42,7 +42,7 @@ fn access_outside_a_view_reads_zero_and_writes_nothing() {
         &image,
         &ViewInfo {
             slices: 1..2,
-            ..whole(&info)
+            ..ViewInfo::whole(&info)
         },
     )
     .unwrap();
@@ -76,7 +76,7 @@ fn access_outside_a_view_reads_zero_and_writes_nothing() {
         );
         middle.write(&beyond, &[&ZERO; 4], 1);
     }
-    let all = ImageView::new(&image, &whole(&info)).unwrap();
+    let all = ImageView::new(&image, &ViewInfo::whole(&info)).unwrap();
     assert!((0..12).all(|i| read(&all, [i % 2, i / 2 % 2, i / 4])[0] == 7));
 }
 
@@ -85,7 +85,7 @@ fn an_image_never_reaches_past_memory_that_is_too_short() {
     let info = shape(R32_SFLOAT, [4, 1, 1]);
     let storage = memory(&[1; 16], 16);
     let image = Image::new(ImageLayout::new(info).unwrap(), &storage.slice(0, 7));
-    let view = ImageView::new(&image, &whole(&info)).unwrap();
+    let view = ImageView::new(&image, &ViewInfo::whole(&info)).unwrap();
     assert_eq!([0, 1].map(|x| read(&view, [x, 0, 0])[0]), [0x0101_0101, 0]);
     view.write(
         &(&[&each(|lane| lane as u32), &ZERO, &ZERO]).into(),
@@ -105,7 +105,7 @@ fn wide_components_are_swizzled_a_word_at_a_time() {
         &image(info, &[5, 0, 0, 0, 6]),
         &ViewInfo {
             swizzle,
-            ..whole(&info)
+            ..ViewInfo::whole(&info)
         },
     )
     .unwrap();

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hornito_base::options::PushWords;
 use hornito_base::{Binding, Error};
 use hornito_checker::Finding;
+use hornito_memory::image::Image;
 use hornito_memory::{Descriptor, DescriptorFault, MemoryRange, Resources};
 use hornito_runtime::{Dispatch, Shader};
 use hornito_spirv::Op;
@@ -180,15 +181,17 @@ fn chooses(choice: &str, shader: &Shader, pipeline: Option<&str>, number: u64) -
     is_named && lock(&USED).insert(choice.into())
 }
 
-/// The memory behind a descriptor.
-fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
+/// The memory behind a descriptor. A multi-planar image has a range for each plane.
+fn memories(descriptor: &Descriptor) -> Vec<MemoryRange> {
     match descriptor {
-        Descriptor::Buffer(memory) => Some(memory.clone()),
-        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => view
-            .origin()
-            .map(|(image, _)| image.texels())
-            .or_else(|| view.level_memories().next().cloned()),
-        Descriptor::Null | Descriptor::Sampler(_) => None,
+        Descriptor::Buffer(memory) => vec![memory.clone()],
+        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
+            match view.origin() {
+                Some((image, _)) => image.planes().iter().map(Image::texels).collect(),
+                None => view.level_memories().cloned().collect(),
+            }
+        }
+        Descriptor::Null | Descriptor::Sampler(_) => Vec::new(),
     }
 }
 
@@ -208,7 +211,7 @@ impl Resources for Recording<'_> {
                 _ = bindings.counts.insert([set, binding], count)
             }
             fault => {
-                if let Some(memory) = memory(&descriptor) {
+                for memory in memories(&descriptor) {
                     snapshot.keep(&memory);
                 }
                 bindings

@@ -9,16 +9,18 @@ use std::path::{Path, PathBuf};
 
 use hornito_base::Binding;
 use hornito_base::text::printable;
+use hornito_memory::image::{Image, ViewInfo};
 use hornito_memory::{Descriptor, MemoryRange};
 use hornito_spirv::scalar::ScalarType;
 use hornito_spirv::{Decoration, Module, Op};
 
 use super::snapshot::{Allocation, Snapshot, merged};
-use super::{Record, Recording, memory, pipeline};
+use super::{Record, Recording, memories, pipeline};
 use crate::script::VERSION;
 use crate::script::bindings::{STATES, Slot};
 
-use crate::script::images::{format_name, image_operands, sampler_options, view_options};
+use crate::script::images::{format_name, image_operands, view_options};
+use crate::script::samplers::sampler_options;
 use crate::script::scalar::SCALARS;
 use crate::script::words::keyword;
 
@@ -161,9 +163,9 @@ impl<'a> Writer<'a> {
         let slots: BTreeMap<_, _> = bindings.slots.iter().collect();
         let mut used: Vec<_> = slots
             .values()
-            .filter_map(|slot| {
-                Some(Used {
-                    memory: memory(&slot.descriptor)?,
+            .flat_map(|slot| {
+                memories(&slot.descriptor).into_iter().map(|memory| Used {
+                    memory,
                     is_buffer: matches!(slot.descriptor, Descriptor::Buffer(_)),
                 })
             })
@@ -295,7 +297,7 @@ impl<'a> Writer<'a> {
         };
         let mut names = Vec::new();
         let hint = variable.name.as_str();
-        if let Some(memory) = memory(descriptor) {
+        if let Some(memory) = memories(descriptor).first() {
             let (whole, bytes) = memory.place();
             let place = (&self.record.snapshot.0[&whole.address()], bytes);
             names.push(match view.map(|view| (view, view.origin())) {
@@ -307,21 +309,34 @@ impl<'a> Writer<'a> {
                     let operands = format!("{} {}", format_name(view.format()), memory.size());
                     self.stored("TEXEL_BUFFER", hint, operands, place, None)?
                 }
-                Some((_, Some((image, info)))) => {
-                    let name = self.stored("IMAGE", hint, image_operands(image), place, None)?;
-                    let options = view_options(image, info);
-                    if options.is_empty() {
-                        name
-                    } else {
-                        self.plain("IMAGE_VIEW", "view", name + &options)
-                    }
-                }
+                Some((_, Some((image, info)))) => self.view(hint, image, info)?,
             });
         }
         names.extend(
             sampler.map(|sampler| self.plain("SAMPLER", "sampler", sampler_options(sampler))),
         );
         Ok((!names.is_empty()).then(|| names.join(" WITH ")))
+    }
+
+    /// Declares an image and a view of it. Gives the name that binds the view.
+    fn view(&mut self, hint: &str, image: &Image, info: &ViewInfo) -> io::Result<String> {
+        let mut planes = Vec::new();
+        for plane in image.planes() {
+            let memory = plane.texels();
+            let (whole, bytes) = memory.place();
+            let place = (&self.record.snapshot.0[&whole.address()], bytes);
+            planes.push(self.stored("IMAGE", hint, image_operands(plane), place, None)?);
+        }
+        let mut name = planes.join(" ");
+        if planes.len() > 1 {
+            let format = format_name(image.info().format);
+            name = self.plain("IMAGE_PLANES", hint, format!("{format} {name}"));
+        }
+        let options = view_options(image, info);
+        if !options.is_empty() {
+            name = self.plain("IMAGE_VIEW", "view", name + &options);
+        }
+        Ok(name)
     }
 
     /// Declares a resource that has no memory, unless one like it has been declared. Gives its
