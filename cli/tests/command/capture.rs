@@ -69,7 +69,7 @@ fn a_capture_holds_planes_residency_and_every_setting_of_views_and_samplers() {
     let desk = Desk::new();
     desk.compile("images", include_str!("../scripts/images.comp"));
     let (capture, _) = round_trip(&desk, include_str!("../scripts/images.tcf"));
-    assert_has(&capture, &["CHROMA MIDPOINT COSITED_EVEN LINEAR EXPLICIT"]);
+    assert_has(&capture, &["CHROMA MIDPOINT COSITED_EVEN LINEAR"]);
 }
 
 #[test]

@@ -267,11 +267,14 @@ fn when(condition: bool, features: Features) -> Features {
 }
 
 fn is_plain_color(format: Format) -> bool {
-    format.plane(Aspect::Color).is_some() && !format.is_compressed() && !format.is_ycbcr()
+    format.plane(Aspect::Color).is_some()
+        && !format.is_compressed()
+        && !format.is_ycbcr()
+        && !format.is_too_wide()
 }
 
-/// Scaled formats are for buffers alone: Khronos's suite and the specification disagree on what
-/// clears them.
+/// Scaled formats have no transfers of their own: Khronos's suite and the specification disagree on
+/// what clears them.
 fn is_scaled(format: Format) -> bool {
     matches!(format.numeric(), Numeric::Uscaled | Numeric::Sscaled)
 }
@@ -299,15 +302,18 @@ fn without_format() -> Features {
 /// nothing can draw.
 fn image_features(format: Format) -> Features {
     if is_scaled(format) {
-        return Features::empty();
+        return Features::BLIT_SRC | Features::BLIT_DST;
+    }
+    if format.is_too_wide() {
+        return Features::TRANSFER_SRC | Features::TRANSFER_DST;
     }
     if format.is_ycbcr() {
         return ycbcr_features(format);
     }
     let is_float = !format.is_integer();
     let is_color = format.plane(Aspect::Color).is_some();
-    let blits = !format.component_bits().any(|bits| bits == 64);
-    let attaches = is_plain_color(format) && format.block_bytes().is_power_of_two();
+    let is_narrow = format.component_bits().all(|bits| bits < 64);
+    let attaches = is_narrow && is_plain_color(format) && format.block_bytes().is_power_of_two();
     Features::SAMPLED_IMAGE
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
@@ -324,13 +330,15 @@ fn image_features(format: Format) -> Features {
             Features::STORAGE_IMAGE | without_format(),
         )
         | when(has_atomics(format), Features::STORAGE_IMAGE_ATOMIC)
-        | when(blits, Features::BLIT_SRC)
-        | when(blits && !format.is_compressed(), Features::BLIT_DST)
+        | when(is_narrow, Features::BLIT_SRC)
+        | when(is_narrow && !format.is_compressed(), Features::BLIT_DST)
         | when(attaches, Features::COLOR_ATTACHMENT)
         | when(attaches && is_float, Features::COLOR_ATTACHMENT_BLEND)
         | when(!is_color, Features::DEPTH_STENCIL_ATTACHMENT)
 }
 
+/// Explicit reconstruction is not among them: Khronos's suite and the specification disagree on its
+/// weights.
 fn ycbcr_features(format: Format) -> Features {
     Features::SAMPLED_IMAGE
         | Features::SAMPLED_IMAGE_FILTER_LINEAR
@@ -340,7 +348,6 @@ fn ycbcr_features(format: Format) -> Features {
         | Features::COSITED_CHROMA_SAMPLES
         | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
         | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER
-        | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE
         | when(format.is_planar(), Features::DISJOINT)
 }
 

@@ -19,7 +19,8 @@ pub fn cases() -> Vec<Case> {
         Case::new(
             "image.sampler.anisotropy_averages_along_one_axis",
             anisotropy_averages_along_one_axis,
-        ),
+        )
+        .hornito_only(),
     ]
 }
 
@@ -136,7 +137,7 @@ fn anisotropy_averages_along_one_axis(gpu: &Gpu) -> Outcome {
             "textureGrad(t, vec2(0.5), vec2(0.1, 0.0), vec2(0.0, 0.8)).x",
             1.0,
         ),
-        // Vulkan leaves the samples open, but any 7 texels across the column are far from both ends.
+        // The footprint is 7 texels wide, so the column is only a part of it.
         (
             "abs(textureGrad(t, vec2(0.5), vec2(0.8, 0.0), vec2(0.0, 0.1)).x - 0.25) < 0.2",
             1.0,

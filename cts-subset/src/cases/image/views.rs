@@ -57,7 +57,8 @@ fn flat_of_volume(gpu: &Gpu) -> Outcome {
     gpu.require("sampler2_d_view_of3_d")?;
     let image = volume(gpu, vk::ImageCreateFlags::TYPE_2D_VIEW_COMPATIBLE_EXT)?;
     let slice = |number| {
-        let part = image.shape.whole().base_array_layer(number).layer_count(1);
+        let level = image.shape.whole().level_count(1);
+        let part = level.base_array_layer(number).layer_count(1);
         image.view_with(|info| info.view_type(Kind::TYPE_2D).subresource_range(part))
     };
     let kernel = Kernel::glsl(

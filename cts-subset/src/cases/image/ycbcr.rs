@@ -74,7 +74,12 @@ fn plane_aspect(number: usize) -> vk::ImageAspectFlags {
 /// The image has this `format`, and is not bound yet.
 pub(super) unsafe fn bind_planes(gpu: &Gpu, image: vk::Image, format: Format) -> Outcome {
     let storage = STORAGES.iter().find(|it| it.format == format);
-    for aspect in (0..storage.expect("cases use these formats").planes.len()).map(plane_aspect) {
+    let count = storage.expect("cases use these formats").planes.len();
+    let name = |plane| vk::BindImagePlaneMemoryInfo::default().plane_aspect(plane_aspect(plane));
+    let mut names: Vec<_> = (0..count).map(name).collect();
+    let mut binds = Vec::new();
+    for name in &mut names {
+        let aspect = name.plane_aspect;
         let mut plane = vk::ImagePlaneMemoryRequirementsInfo::default().plane_aspect(aspect);
         let query = vk::ImageMemoryRequirementsInfo2::default()
             .image(image)
@@ -86,14 +91,13 @@ pub(super) unsafe fn bind_planes(gpu: &Gpu, image: vk::Image, format: Format) ->
                 .get_image_memory_requirements2(&query, &mut needs)
         };
         let memory = gpu.memory(needs.memory_requirements, Default::default())?;
-        let mut plane = vk::BindImagePlaneMemoryInfo::default().plane_aspect(aspect);
         let bind = vk::BindImageMemoryInfo::default()
             .image(image)
             .memory(memory);
-        // SAFETY: the memory was made for the plane, which is not bound yet.
-        unsafe { gpu.device.bind_image_memory2(&[bind.push_next(&mut plane)]) }?;
+        binds.push(bind.push_next(name));
     }
-    Ok(())
+    // SAFETY: each memory was made for its plane, which is not bound yet.
+    Ok(unsafe { gpu.device.bind_image_memory2(&binds) }?)
 }
 
 impl Storage {
@@ -203,9 +207,7 @@ fn expected(
         let locations = [conversion.x_chroma_offset, conversion.y_chroma_offset];
         let place = [0, 1].map(|axis| match (storage.steps[axis], locations[axis]) {
             (1, _) => place[axis],
-            (_, ChromaLocation::COSITED_EVEN) if conversion.chroma_filter == Filter::LINEAR => {
-                0.5 * (place[axis] + 0.5)
-            }
+            (_, ChromaLocation::COSITED_EVEN) => 0.5 * (place[axis] + 0.5),
             _ => 0.5 * place[axis],
         });
         filter(conversion.chroma_filter, place, size, code(component))
@@ -213,9 +215,6 @@ fn expected(
     let [cr, cb] = ['R', 'B'].map(|component| {
         if storage.steps == [1, 1] {
             filter(luma_filter, place, size, code(component))
-        } else if conversion.force_explicit_reconstruction == vk::TRUE {
-            let at_texel = |at: [usize; 2]| reconstruct(component, at.map(|it| it as f64 + 0.5));
-            filter(luma_filter, place, [SIDE; 2], at_texel)
         } else {
             reconstruct(component, place)
         }
@@ -325,22 +324,23 @@ fn conversions(gpu: &Gpu, storage: Storage) -> Outcome {
         };
         let image = storage.image(gpu, flags, SAMPLED)?;
         (0..storage.planes.len()).try_for_each(|plane| storage.upload(&image, plane))?;
-        let [x, y] = [(); 2]
-            .map(|()| ChromaLocation::from_raw(maybe(Features::MIDPOINT_CHROMA_SAMPLES).into()));
-        let is_smooth = maybe(Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER);
+        // A nearest filter may or may not heed cosited chroma, so those do not go together.
+        let has_midpoint = has(Features::MIDPOINT_CHROMA_SAMPLES);
+        let is_smooth =
+            maybe(Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER) || !has_midpoint;
+        let [x, y] = [(); 2].map(|()| {
+            let is_midpoint = maybe(Features::MIDPOINT_CHROMA_SAMPLES) || !is_smooth;
+            ChromaLocation::from_raw(is_midpoint.into())
+        });
         let differs =
             maybe(Features::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER);
-        let is_explicit = maybe(
-            Features::SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE,
-        );
         let conversion = storage
             .conversion()
             .ycbcr_model(Model::from_raw(round % 5))
             .ycbcr_range(Range::from_raw(round % 2))
             .x_chroma_offset(x)
             .y_chroma_offset(y)
-            .chroma_filter(filter_if(is_smooth))
-            .force_explicit_reconstruction(is_explicit);
+            .chroma_filter(filter_if(is_smooth));
         check(
             gpu,
             storage,
@@ -383,5 +383,6 @@ fn planes_are_storage_images(gpu: &Gpu) -> Outcome {
             0,
         )?;
     }
-    check(gpu, NV12, &to, &NV12.conversion(), Filter::NEAREST)
+    let conversion = NV12.conversion().chroma_filter(Filter::LINEAR);
+    check(gpu, NV12, &to, &conversion, Filter::LINEAR)
 }

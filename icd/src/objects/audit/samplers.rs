@@ -138,11 +138,5 @@ impl Audit {
                 Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER,
             );
         }
-        if info.force_explicit_reconstruction != vk::FALSE {
-            need(
-                "forcing explicit reconstruction",
-                Features::SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE,
-            );
-        }
     }
 }

@@ -6,7 +6,7 @@ use hornito_runtime::image::{ChromaLocation, ColorModel, Conversion, Swizzle};
 use super::sampler::filter;
 use super::view::swizzle;
 use crate::abi::{Allocator, New, Valid, object};
-use crate::error::{Result, refusal};
+use crate::error::{Result, defect, refusal};
 use crate::objects::device::Device;
 
 pub(crate) struct YcbcrConversion {
@@ -44,6 +44,12 @@ pub(crate) fn create(
     out: New<YcbcrConversion>,
 ) -> Result {
     let format = device.description().formats.find(info.format)?;
+    if info.force_explicit_reconstruction != vk::FALSE {
+        return Err(defect!(
+            Feature,
+            "explicit reconstruction of chroma cannot be forced"
+        ));
+    }
     if let Some(audit) = device.audit() {
         audit.conversion(info, format);
     }
@@ -52,7 +58,6 @@ pub(crate) fn create(
         is_narrow: info.ycbcr_range == vk::SamplerYcbcrRange::ITU_NARROW,
         chroma_locations: [info.x_chroma_offset, info.y_chroma_offset].map(location),
         chroma_filter: filter(info.chroma_filter)?,
-        is_explicit: info.force_explicit_reconstruction != vk::FALSE,
     };
     let swizzle = swizzle(info.components);
     out.create(allocator, YcbcrConversion { state, swizzle })

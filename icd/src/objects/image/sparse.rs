@@ -178,18 +178,12 @@ fn format_properties(
     let Ok(format) = device.description.formats.find(info.format) else {
         return Vec::new();
     };
-    // The query has no flags, so it counts the usages that only views of planes can have.
-    let views = if format.is_planar() {
-        Create::MUTABLE_FORMAT | Create::EXTENDED_USAGE
-    } else {
-        Create::empty()
-    };
     let kind = vk::PhysicalDeviceImageFormatInfo2::default()
         .format(info.format)
         .ty(info.ty)
         .tiling(info.tiling)
         .usage(info.usage)
-        .flags(Create::SPARSE_BINDING | Create::SPARSE_RESIDENCY | views);
+        .flags(Create::SPARSE_BINDING | Create::SPARSE_RESIDENCY);
     let largest = device.description.image_properties(&kind);
     if !largest.is_some_and(|largest| largest.sample_counts.contains(info.samples)) {
         return Vec::new();

@@ -15,7 +15,7 @@ pub(super) struct TexelPlaces<'a> {
     pub blocks: &'a Blocks,
     pub coordinates: &'a [&'a Lanes; 3],
     pub sample: Option<&'a Lanes>,
-    /// The size of each, from 1 to 16.
+    /// The size of each, of which at most 16 are moved.
     pub bytes: u32,
 }
 

@@ -141,7 +141,7 @@ impl ImageView {
             self.filter_levels(point, &self.level_of_detail(point, lod), mask, texels);
         }
         if !self.parts.is_empty() {
-            point.add_implicit_chroma(mask, texels);
+            point.reconstruct_chroma(mask, texels);
         }
     }
 

@@ -50,11 +50,11 @@ impl ImageView {
                 &color.map(|component| [component; WIDTH]).each_ref(),
                 &mut words,
             );
-            let bytes = words.map(|word| word[0].to_le_bytes());
-            let texel = &bytes.as_flattened()[..self.format.block_bytes() as usize];
+            let mut texel = words.map(|word| word[0].to_le_bytes()).concat();
+            texel.resize(self.format.block_bytes() as usize, 0);
             self.levels
                 .iter()
-                .for_each(|level| level.blocks.fill(texel));
+                .for_each(|level| level.blocks.fill(&texel));
         }
     }
 

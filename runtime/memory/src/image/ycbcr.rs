@@ -49,9 +49,6 @@ pub struct Conversion {
     pub chroma_locations: [ChromaLocation; 2],
     /// The filter between chroma samples.
     pub chroma_filter: Filter,
-    /// Whether each texel gets its chroma before it is filtered. Otherwise chroma is filtered once,
-    /// at the point that is sampled.
-    pub is_explicit: bool,
 }
 
 /// A conversion, worked out for one format.
@@ -159,10 +156,9 @@ impl FilterPoint<'_> {
         self.view.format.halved_axes()[0].then_some(&converter.conversion)
     }
 
-    /// Single texels of a view that has parts. Chroma that is reconstructed implicitly is zero.
+    /// Single texels of a view that has parts. Chroma that needs reconstruction is left as zero.
     pub fn texels_of_parts(&self, indices: &[&Lanes; 3], mask: u32, texels: &mut Texels) {
-        let reconstruction = self.reconstruction();
-        let whole_parts = if reconstruction.is_some() {
+        let whole_parts = if self.reconstruction().is_some() {
             1
         } else {
             usize::MAX
@@ -178,26 +174,14 @@ impl FilterPoint<'_> {
                 part.copy_components(&own, texels);
             }
         }
-        if let Some(conversion) = reconstruction.filter(|it| it.is_explicit) {
-            let centres = [0, 1].map(|axis| each(|lane| indices[axis][lane] as f32 + 0.5));
-            self.chroma(conversion, &centres, mask, texels);
-        }
     }
 
-    /// Sets the chroma of filtered `texels`, if it is reconstructed implicitly.
-    pub fn add_implicit_chroma(&self, mask: u32, texels: &mut Texels) {
-        if let Some(conversion) = self.reconstruction().filter(|it| !it.is_explicit) {
-            let place = [0, 1].map(|axis| {
-                let size = self.view.extent(0)[axis] as f32;
-                let scale = if self.sampler.unnormalized { 1.0 } else { size };
-                each(|lane| f32::from_bits(self.coordinates[axis][lane]) * scale)
-            });
-            self.chroma(conversion, &place, mask, texels);
-        }
-    }
-
-    /// Sets the chroma of `texels` to that at `place`, which counts luma samples.
-    fn chroma(&self, conversion: &Conversion, place: &[Floats; 2], mask: u32, texels: &mut Texels) {
+    /// Sets the chroma of filtered `texels`, if it has fewer samples than luma. This is Vulkan's
+    /// implicit reconstruction: chroma is filtered once, at the point that is sampled.
+    pub fn reconstruct_chroma(&self, mask: u32, texels: &mut Texels) {
+        let Some(conversion) = self.reconstruction() else {
+            return;
+        };
         let filter = conversion.chroma_filter;
         let [u, v] = [0, 1].map(|axis| {
             let is_cosited = conversion.chroma_locations[axis] == ChromaLocation::CositedEven;
@@ -207,10 +191,13 @@ impl FilterPoint<'_> {
             } else {
                 0.0
             };
+            let size = self.view.extent(0)[axis] as f32;
+            let scale = if self.sampler.unnormalized { 1.0 } else { size };
+            let place = self.coordinates[axis].map(|x| f32::from_bits(x) * scale);
             if self.view.format.halved_axes()[axis] {
-                place[axis].map(|x| (0.5 * (x + shift)).to_bits())
+                place.map(|x| (0.5 * (x + shift)).to_bits())
             } else {
-                place[axis].map(f32::to_bits)
+                place.map(f32::to_bits)
             }
         });
         let coordinates = [&u, &v, &ZERO];

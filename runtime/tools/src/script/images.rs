@@ -181,7 +181,7 @@ pub(super) fn image_operands(image: &Image) -> String {
 
 pub(super) fn view(run: &mut Run<'_>) -> Result {
     const OPTIONS: &[&str] = &[
-        "FORMAT", "ASPECT", "LEVELS", "LAYERS", "MIN_LOD", "YCBCR", "CHROMA", "EXPLICIT", "SWIZZLE",
+        "FORMAT", "ASPECT", "LEVELS", "LAYERS", "MIN_LOD", "YCBCR", "CHROMA", "SWIZZLE",
     ];
     let name = run.new_name()?;
     let (_, image) = run.resource("an image", |it| it.image.clone())?;
@@ -210,7 +210,6 @@ pub(super) fn view(run: &mut Run<'_>) -> Result {
                 }
                 info.conversion.chroma_filter = words.choice(FILTERS)?;
             }
-            "EXPLICIT" => info.conversion.is_explicit = true,
             _ => {
                 info.swizzle = words.parse("four of R, G, B, A, 0 and 1, such as BGR1", swizzle)?
             }
@@ -265,12 +264,7 @@ fn conversion_options(conversion: &Conversion) -> String {
         .chroma_locations
         .map(|it| keyword(CHROMA_LOCATIONS, it));
     let filter = keyword(FILTERS, conversion.chroma_filter);
-    let explicit = if conversion.is_explicit {
-        " EXPLICIT"
-    } else {
-        ""
-    };
-    format!(" YCBCR {model} {range} CHROMA {x} {y} {filter}{explicit}")
+    format!(" YCBCR {model} {range} CHROMA {x} {y} {filter}")
 }
 
 pub(super) fn texel_buffer(run: &mut Run<'_>) -> Result {

@@ -10,6 +10,9 @@ use self::table::Encoding::{self, Array, Block, Packed, WithStencil, Ycbcr};
 use self::table::{STENCIL, TABLE, rows};
 use super::compressed::Compression;
 
+/// The size of a texel's raw words. A component that lies beyond them has no field.
+const RAW_BYTES: u8 = 16;
+
 /// How a component's bits stand for a number. The names are Vulkan's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numeric {
@@ -119,7 +122,7 @@ impl Format {
                 let index = ["RDS", "G", "B", "A"]
                     .iter()
                     .position(|letters| letters.contains(component.letter));
-                if let Some(index) = index {
+                if let Some(index) = index.filter(|_| after <= 8 * u16::from(RAW_BYTES)) {
                     fields[index].get_or_insert(Field { offset, width });
                 }
             }
@@ -191,6 +194,12 @@ impl Format {
     #[inline]
     pub fn is_compressed(self) -> bool {
         self.compression.is_some()
+    }
+
+    /// Whether a texel has more components than shaders can reach. Copies move it whole, and a clear
+    /// zeroes the rest.
+    pub fn is_too_wide(self) -> bool {
+        self.bytes > RAW_BYTES
     }
 
     /// The size of a texel block in bytes.

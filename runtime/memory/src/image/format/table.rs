@@ -60,6 +60,7 @@ pub(super) const TABLE: &[(u32, Encoding, &[Numeric])] = &[
     (107, Array("R32 G32 B32 A32"), BITS_32),
     (110, Array("R64"), &[Uint, Sint]),
     (113, Array("R64 G64"), &[Uint, Sint]),
+    (119, Array("R64 G64 B64 A64"), &[Uint, Sint]),
     (122, Packed("B10 G11 R11"), &[Ufloat]),
     (123, Packed("E5 B9 G9 R9"), &[SharedExponent]),
     (124, Array("D16"), &[Unorm]),

@@ -80,7 +80,6 @@ fn no_operands_reach_the_memory_around_an_image() {
         let min_lod = f32::from_bits(wild(&mut random)[0]);
         let conversion = Conversion {
             chroma_filter: sampler.min_filter,
-            is_explicit: random.bool(),
             ..Conversion::default()
         };
         let results = [0x00, 0xff].map(|margin| {
