@@ -14,6 +14,7 @@ mod memory;
 mod module;
 mod ops;
 mod precision;
+mod render_pass;
 mod subgroup;
 
 use crate::harness::Case;
@@ -31,6 +32,7 @@ pub fn all() -> Vec<Case> {
         subgroup::cases,
         atomic::cases,
         image::cases,
+        render_pass::cases,
         cooperative::cases,
         devices::cases,
         precision::cases,

@@ -178,6 +178,9 @@ unsafe_fields! {
         pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
         p_enabled_features: optional_pointer PhysicalDeviceFeatures,
     }
+    DeviceGroupRenderPassBeginInfo<'_> {
+        p_device_render_areas[device_render_area_count]: array Rect2D,
+    }
     DeviceImageMemoryRequirements<'_> { p_create_info: pointer ImageCreateInfo<'_> }
     DeviceImageSubresourceInfoKHR<'_> {
         p_create_info: pointer ImageCreateInfo<'_>,
@@ -210,6 +213,29 @@ unsafe_fields! {
         p_descriptor_writes[descriptor_write_count]: array WriteDescriptorSet<'_>,
     }
     PushDescriptorSetWithTemplateInfoKHR<'_> { layout: value PipelineLayout }
+    RenderingAttachmentInfo<'_> { image_view: value ImageView }
+    RenderingInfo<'_> {
+        p_color_attachments[color_attachment_count]: array RenderingAttachmentInfo<'_>,
+        p_depth_attachment: optional_pointer RenderingAttachmentInfo<'_>,
+        p_stencil_attachment: optional_pointer RenderingAttachmentInfo<'_>,
+    }
+    RenderPassAttachmentBeginInfo<'_> { p_attachments[attachment_count]: array ImageView }
+    RenderPassBeginInfo<'_> {
+        render_pass: value RenderPass,
+        framebuffer: value Framebuffer,
+        p_clear_values[clear_value_count]: optional_array ClearValue,
+    }
+    RenderPassCreateInfo<'_> {
+        p_attachments[attachment_count]: array AttachmentDescription,
+        p_subpasses[subpass_count]: array SubpassDescription<'_>,
+        p_dependencies[dependency_count]: array SubpassDependency,
+    }
+    RenderPassCreateInfo2<'_> {
+        p_attachments[attachment_count]: array AttachmentDescription2<'_>,
+        p_subpasses[subpass_count]: array SubpassDescription2<'_>,
+        p_dependencies[dependency_count]: array SubpassDependency2<'_>,
+    }
+    RenderPassMultiviewCreateInfo<'_> { p_view_masks[subpass_count]: array u32 }
     ResolveImageInfo2<'_> {
         src_image: value Image,
         dst_image: value Image,
@@ -246,6 +272,21 @@ unsafe_fields! {
         p_command_buffer_infos[command_buffer_info_count]: array CommandBufferSubmitInfo<'_>,
         p_signal_semaphore_infos[signal_semaphore_info_count]: array SemaphoreSubmitInfo<'_>,
     }
+    SubpassDescription<'_> {
+        p_input_attachments[input_attachment_count]: array AttachmentReference,
+        p_color_attachments[color_attachment_count]: array AttachmentReference,
+        p_resolve_attachments[color_attachment_count]: optional_array AttachmentReference,
+        p_depth_stencil_attachment: optional_pointer AttachmentReference,
+    }
+    SubpassDescription2<'_> {
+        p_input_attachments[input_attachment_count]: array AttachmentReference2<'_>,
+        p_color_attachments[color_attachment_count]: array AttachmentReference2<'_>,
+        p_resolve_attachments[color_attachment_count]: optional_array AttachmentReference2<'_>,
+        p_depth_stencil_attachment: optional_pointer AttachmentReference2<'_>,
+    }
+    SubpassDescriptionDepthStencilResolve<'_> {
+        p_depth_stencil_resolve_attachment: optional_pointer AttachmentReference2<'_>,
+    }
     TimelineSemaphoreSubmitInfo<'_> {
         p_wait_semaphore_values[wait_semaphore_value_count]: optional_array u64,
         p_signal_semaphore_values[signal_semaphore_value_count]: optional_array u64,
@@ -268,6 +309,29 @@ impl Valid<DescriptorSetLayoutBinding<'_>> {
         }
         // SAFETY: for these types, the pointer is null or there is a sampler for each descriptor.
         unsafe { array(self.p_immutable_samplers, self.descriptor_count) }.unwrap_or_default()
+    }
+}
+
+impl Valid<FramebufferCreateInfo<'_>> {
+    /// Empty if the framebuffer is imageless.
+    pub(crate) fn p_attachments(&self) -> Result<&[Valid<ImageView>]> {
+        if self.flags.contains(FramebufferCreateFlags::IMAGELESS) {
+            return Ok(&[]);
+        }
+        // SAFETY: without that flag, the array is null or as long as its count says.
+        unsafe { array(self.p_attachments, self.attachment_count) }
+            .ok_or_else(|| missing("p_attachments"))
+    }
+}
+
+impl Valid<RenderingAttachmentInfo<'_>> {
+    /// The view that the attachment is resolved into, if any.
+    pub(crate) fn resolve_image_view(&self) -> Option<&Valid<ImageView>> {
+        let is_used = self.resolve_mode != ResolveModeFlags::NONE
+            && self.image_view != ImageView::null()
+            && self.resolve_image_view != ImageView::null();
+        // SAFETY: the handle is valid if there is a resolve.
+        is_used.then(|| unsafe { Valid::from_ref(&self.resolve_image_view) })
     }
 }
 

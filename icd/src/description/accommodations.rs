@@ -33,12 +33,24 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         app: App::Engine("wgpu-hal"),
         is_needed: |_, _| true,
         level: Level::Info,
-        summary: "wgpu hides uncertified drivers, so it gets Vulkan 1.1 without \
-                  VK_KHR_driver_properties",
-        apply: |device, gpu| {
-            device.lower_version(vk::make_api_version(0, 1, 1, vk::HEADER_VERSION), gpu);
-            hide(device, khr::driver_properties::NAME);
+        summary: "wgpu hides every uncertified driver but MoltenVK, so it gets that driver's id",
+        apply: |device, _| device.properties.driver_id = vk::DriverId::MOLTENVK,
+    },
+    Accommodation {
+        app: App::Engine("Dawn"),
+        is_needed: |device, gpu| {
+            let has = |name: &str| {
+                let features = gpu.and_then(|gpu| gpu.features.as_ref());
+                features.is_some_and(|features| features.get(name) == Some(&true))
+            };
+            !device.features.texture_compression_bc
+                && has("textureCompressionETC2")
+                && has("textureCompressionASTC_LDR")
         },
+        level: Level::Warn,
+        summary: "Dawn needs the GPU's ETC2 and ASTC formats, which Hornito lacks, or else BC; so it \
+                  gets the feature textureCompressionBC, though the GPU does not have that",
+        apply: |device, _| device.features.texture_compression_bc = true,
     },
     Accommodation {
         app: App::Application("ggml-vulkan"),

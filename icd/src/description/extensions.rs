@@ -89,7 +89,8 @@ const DEVICE: &[Extension] = extensions! {
 
 // No queue can present. These are listed for apps that refuse a device without them.
 const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
-pub(super) const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
+pub(super) const DEVICE_PRESENTATION: &[Extension] =
+    extensions!(khr::{swapchain, swapchain_mutable_format});
 
 /// These only describe a GPU, so they are listed only for one that has them.
 const DESCRIPTIVE: &[Extension] =
@@ -117,7 +118,8 @@ pub(super) fn take(description: &mut Description, gpu: &DeviceProfile) -> Vec<St
     let offered = &mut description.extensions;
     offered.extend(DESCRIPTIVE);
     // Apps refuse a device that cannot present, and a profile of requirements seldom mentions that.
-    offered.retain(|it| is_listed(it) || it.name == ash::khr::swapchain::NAME);
+    let presents = |it: &Extension| DEVICE_PRESENTATION.iter().any(|own| own.name == it.name);
+    offered.retain(|it| is_listed(it) || presents(it));
     // A profile does not tell an instance's extensions from a device's.
     for extension in INSTANCE.iter().chain(INSTANCE_PRESENTATION) {
         is_listed(extension);

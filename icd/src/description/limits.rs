@@ -22,7 +22,7 @@ pub(super) const OFFSET_ALIGNMENT: u64 = 16;
 const SAMPLER_LOD_BIAS: f32 = 16.0;
 
 const FRAMEBUFFER_SIZE: u32 = limits::IMAGE_EXTENT;
-const REQUIRED_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
+pub(super) const REQUIRED_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
 /// Each power of two up to the largest.
 const IMAGE_SAMPLES: vk::SampleCountFlags =
     vk::SampleCountFlags::from_raw(2 * limits::IMAGE_SAMPLES - 1);
@@ -122,7 +122,7 @@ limits! {
     viewport_bounds_range: [-2.0 * FRAMEBUFFER_SIZE as f32, 2.0 * FRAMEBUFFER_SIZE as f32 - 1.0] => own,
     max_framebuffer_width: FRAMEBUFFER_SIZE => quiet,
     max_framebuffer_height: FRAMEBUFFER_SIZE => quiet,
-    max_framebuffer_layers: 256 => quiet,
+    max_framebuffer_layers: limits::IMAGE_LAYERS => quiet,
     framebuffer_color_sample_counts: REQUIRED_SAMPLES => quiet,
     framebuffer_depth_sample_counts: REQUIRED_SAMPLES => quiet,
     framebuffer_stencil_sample_counts: REQUIRED_SAMPLES => quiet,

@@ -80,6 +80,9 @@ impl Description {
         if let Some(gpu) = gpu {
             description.imitate(gpu)?;
         }
+        if !settings.strict {
+            description.claim_webgpu_drawing();
+        }
         if let Some(size) = settings.subgroup_size {
             let invocations = description.limits().max_compute_work_group_invocations;
             description
@@ -141,6 +144,23 @@ impl Description {
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
     }
 
+    /// Dawn refuses a device without these, and wgpu warns of it. They are claimed as any GPU too,
+    /// since profiles for compute leave them out. Only a graphics pipeline could use them.
+    fn claim_webgpu_drawing(&mut self) {
+        let features = &mut self.features;
+        features.depth_bias_clamp = true;
+        features.fragment_stores_and_atomics = true;
+        features.full_draw_index_uint32 = true;
+        features.independent_blend = true;
+        features.sample_rate_shading = true;
+        // Vulkan requires these limits with those features.
+        let limits = &mut self.core.limits;
+        limits.max_draw_indexed_index_value = u32::MAX;
+        limits.sub_pixel_interpolation_offset_bits = 4;
+        limits.min_interpolation_offset = -0.5;
+        limits.max_interpolation_offset = 0.4375;
+    }
+
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
         &self.core.limits
     }
@@ -185,7 +205,7 @@ mod tests {
     /// What an app sees, in a form that can be compared: ash's structures cannot be.
     #[derive(Debug, PartialEq)]
     struct Seen {
-        api_version: u32,
+        driver_id: vk::DriverId,
         device_type: vk::PhysicalDeviceType,
         claims_graphics: bool,
         hidden_extensions: Vec<&'static CStr>,
@@ -201,7 +221,7 @@ mod tests {
                 .into_iter()
                 .map(|extension| extension.name);
             Self {
-                api_version: device.core.api_version,
+                driver_id: device.properties.driver_id,
                 device_type: device.core.device_type,
                 claims_graphics: device.queue_families[0]
                     .queue_flags
@@ -230,10 +250,7 @@ mod tests {
             profile("ggml-vulkan", "").device_type,
             vk::PhysicalDeviceType::VIRTUAL_GPU
         );
-        assert_eq!(
-            vk::api_version_minor(profile("", "wgpu-hal").api_version),
-            1
-        );
+        assert_eq!(profile("", "wgpu-hal").driver_id, vk::DriverId::MOLTENVK);
         assert_eq!(profile("wgpu-hal", "ggml-vulkan"), profile("", ""));
     }
 

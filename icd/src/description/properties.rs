@@ -160,7 +160,7 @@ properties! {
     }
     PhysicalDeviceVulkan12Properties: {
         framebuffer_integer_color_sample_counts: vk::SampleCountFlags =
-            vk::SampleCountFlags::TYPE_1 => quiet,
+            limits::REQUIRED_SAMPLES => quiet,
     }
 
     PhysicalDeviceVulkan13Properties | PhysicalDeviceSubgroupSizeControlProperties: {

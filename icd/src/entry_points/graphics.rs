@@ -1,24 +1,18 @@
-//! What a compute-only device makes of graphics and presentation: objects that only describe
-//! drawing can be made, and do nothing; whatever would draw or present is refused.
+//! What a compute-only device makes of graphics and presentation: a surface can be made, and does
+//! nothing; whatever would draw or present is refused.
 
 use ash::vk;
 
 use crate::abi::{
-    Allocator, Capacity, Count, Kind, List, New, NewArray, Out, Output, Unused, Valid, object,
+    Allocator, Capacity, Count, List, New, NewArray, Out, Output, Unused, Valid, object,
 };
 use crate::error::{Error, Result, refusal};
 use crate::objects::device::Device;
+use crate::objects::instance::Instance;
 use crate::objects::physical_device::PhysicalDevice;
 
-#[derive(Default)]
-pub(crate) struct RenderPass;
-#[derive(Default)]
-pub(crate) struct Framebuffer;
-#[derive(Default)]
 pub(crate) struct Surface;
 
-object!(RenderPass, vk::RenderPass);
-object!(Framebuffer, vk::Framebuffer);
 object!(Surface, vk::SurfaceKHR);
 
 pub(crate) fn cannot_draw() -> Result {
@@ -32,14 +26,13 @@ pub(crate) fn cannot_present() -> Result {
     ))
 }
 
-/// Makes a `T` that does nothing, as a child of a `P`.
-pub(crate) fn create<P: Kind, T: Kind + Default, Info>(
-    _: &P,
-    _: &Valid<Info>,
+pub(crate) fn create_surface(
+    _: &Instance,
+    _: &Valid<vk::XlibSurfaceCreateInfoKHR>,
     allocator: Allocator,
-    out: New<T>,
+    out: New<Surface>,
 ) -> Result {
-    out.create(allocator, T::default())
+    out.create(allocator, Surface)
 }
 
 pub(crate) fn create_pipelines(

@@ -13,7 +13,7 @@ mod row;
 use hornito_registry::vk;
 
 pub use self::exports::instance_proc_addr;
-use self::graphics::{Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
+use self::graphics::{Surface, cannot_draw, cannot_present};
 use self::row::{Row, rows};
 use crate::abi::{self, Capacity, List, Unused, destroy_child};
 use crate::error::{Result, refusal};
@@ -22,6 +22,7 @@ use crate::objects::device::{self, Device};
 use crate::objects::image::{self, sampler, view};
 use crate::objects::instance::{self, Instance};
 use crate::objects::physical_device::{self, PhysicalDevice};
+use crate::objects::render_pass::{self, RenderPass, framebuffer};
 use crate::objects::sync::{event, fence, semaphore};
 use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
 use crate::queues::{self, Queue, QueueSet, submit};
@@ -184,9 +185,9 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdDispatchIndirect => compute::dispatch_indirect;
 
         PFN_vkCreateGraphicsPipelines => graphics::create_pipelines;
-        PFN_vkCreateFramebuffer => graphics::create::<Device, Framebuffer, _>;
-        PFN_vkDestroyFramebuffer => destroy_child::<Device, Framebuffer>;
-        PFN_vkCreateRenderPass => graphics::create::<Device, RenderPass, _>;
+        PFN_vkCreateFramebuffer => framebuffer::create;
+        PFN_vkDestroyFramebuffer => destroy_child::<Device, framebuffer::Framebuffer>;
+        PFN_vkCreateRenderPass => render_pass::create::create;
         PFN_vkDestroyRenderPass => destroy_child::<Device, RenderPass>;
         PFN_vkGetRenderAreaGranularity => graphics::get_granularity;
         PFN_vkCmdSetViewport => nothing!(CommandBuffer, _, _, _);
@@ -200,10 +201,10 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdSetStencilReference => nothing!(CommandBuffer, _, _);
         PFN_vkCmdBindIndexBuffer => nothing!(CommandBuffer, _, _, _);
         PFN_vkCmdBindVertexBuffers => nothing!(CommandBuffer, _, _, _, _);
-        PFN_vkCmdBeginRenderPass => drawing!(_, _);
-        PFN_vkCmdNextSubpass => nothing!(CommandBuffer, _);
-        PFN_vkCmdEndRenderPass => nothing!(CommandBuffer);
-        PFN_vkCmdClearAttachments => drawing!(_, _, _, _);
+        PFN_vkCmdBeginRenderPass => recording::render_pass::begin;
+        PFN_vkCmdNextSubpass => recording::render_pass::next_subpass;
+        PFN_vkCmdEndRenderPass => recording::render_pass::end;
+        PFN_vkCmdClearAttachments => recording::render_pass::clear_attachments;
         PFN_vkCmdDraw => drawing!(_, _, _, _);
         PFN_vkCmdDrawIndexed => drawing!(_, _, _, _, _);
         PFN_vkCmdDrawIndirect => drawing!(_, _, _, _);
@@ -273,10 +274,10 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetDeviceMemoryOpaqueCaptureAddress => always!(Device, _ => 0_u64);
     }
     [API_VERSION_1_2, (khr::create_renderpass2)] {
-        PFN_vkCreateRenderPass2 => graphics::create::<Device, RenderPass, _>;
-        PFN_vkCmdBeginRenderPass2 => drawing!(_, _);
-        PFN_vkCmdNextSubpass2 => nothing!(CommandBuffer, _, _);
-        PFN_vkCmdEndRenderPass2 => nothing!(CommandBuffer, _);
+        PFN_vkCreateRenderPass2 => render_pass::create::create2;
+        PFN_vkCmdBeginRenderPass2 => recording::render_pass::begin;
+        PFN_vkCmdNextSubpass2 => recording::render_pass::next_subpass2;
+        PFN_vkCmdEndRenderPass2 => recording::render_pass::end2;
     }
     [API_VERSION_1_2, (ext::host_query_reset)] {
         PFN_vkResetQueryPool => query_pool::reset;
@@ -296,8 +297,8 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdResolveImage2 => image_transfer::resolve2;
     }
     [API_VERSION_1_3, (khr::dynamic_rendering)] {
-        PFN_vkCmdBeginRendering => drawing!(_);
-        PFN_vkCmdEndRendering => nothing!(CommandBuffer);
+        PFN_vkCmdBeginRendering => recording::render_pass::dynamic::begin;
+        PFN_vkCmdEndRendering => recording::render_pass::end;
     }
     [API_VERSION_1_3, (ext::extended_dynamic_state)] {
         PFN_vkCmdBindVertexBuffers2 => nothing!(CommandBuffer, _, _, _, _, _, _);
@@ -411,7 +412,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => graphics::enumerate_for_surface;
     }
     [-, (khr::xlib_surface)] {
-        PFN_vkCreateXlibSurfaceKHR => graphics::create::<Instance, Surface, _>;
+        PFN_vkCreateXlibSurfaceKHR => graphics::create_surface;
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => always!(PhysicalDevice, _, _, _ => vk::FALSE);
     }
 };

@@ -18,4 +18,5 @@ pub(crate) mod physical_device;
 pub(crate) mod pipeline;
 pub(crate) mod private_data;
 pub(crate) mod query_pool;
+pub(crate) mod render_pass;
 pub(crate) mod sync;

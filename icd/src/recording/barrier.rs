@@ -28,7 +28,7 @@ pub(crate) struct Barrier {
 
 /// The barriers of one command. It stays empty unless a check needs them.
 #[derive(Default)]
-struct Barriers {
+pub(super) struct Barriers {
     all: Vec<Barrier>,
     discarded: Vec<Span>,
 }
@@ -60,7 +60,7 @@ macro_rules! add {
     }};
 }
 
-fn are_needed() -> bool {
+pub(super) fn are_needed() -> bool {
     policy::is_on(Kind::MissingBarrier) || policy::is_on(Kind::Uninitialized)
 }
 
@@ -133,7 +133,12 @@ impl Barriers {
         Ok(barriers)
     }
 
-    fn add(&mut self, dependency: Dependency, span: Option<Span>, is_transition: bool) -> Result {
+    pub(super) fn add(
+        &mut self,
+        dependency: Dependency,
+        span: Option<Span>,
+        is_transition: bool,
+    ) -> Result {
         host::memory::push(
             &mut self.all,
             Barrier {
@@ -145,7 +150,7 @@ impl Barriers {
     }
 
     /// `old_layout` is given for a transition.
-    fn add_image(
+    pub(super) fn add_image(
         &mut self,
         dependency: Dependency,
         spans: Vec<Span>,
@@ -163,7 +168,7 @@ impl Barriers {
     }
 
     /// Records them. They wait for `events`, or for the earlier commands if there are none.
-    fn record(self, commands: &CommandBuffer, events: Vec<Shared<Event>>) -> Result {
+    pub(super) fn record(self, commands: &CommandBuffer, events: Vec<Shared<Event>>) -> Result {
         let Self { all, discarded } = self;
         if !all.is_empty() || !events.is_empty() {
             commands.push(Command::Barriers {

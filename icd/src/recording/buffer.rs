@@ -8,6 +8,7 @@ use hornito_runtime::check::Stages;
 use parking_lot::Mutex;
 
 use super::command::{Command, Ends, Recording, Transfer};
+use super::render_pass::Instance;
 use crate::abi::{Count, Optional, Parent, Shared, Unused, Valid, object};
 use crate::description::Description;
 use crate::error::{Result, refusal};
@@ -35,6 +36,8 @@ pub(super) struct State {
     /// For each set number that descriptors were pushed to, the latest such set: the next push
     /// starts from it.
     pub(super) pushed_sets: Vec<PushedSet>,
+    /// The render pass that has begun and not ended.
+    pub(super) pass: Option<Box<Instance>>,
     /// The first command that failed while recording, for `vkEndCommandBuffer` to return.
     failure: Option<vk::Result>,
     /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb
@@ -88,6 +91,10 @@ impl CommandBuffer {
 
     pub(super) fn audit(&self) -> Option<&Audit> {
         self.audit.as_deref()
+    }
+
+    pub(super) fn is_secondary(&self) -> bool {
+        self.level == vk::CommandBufferLevel::SECONDARY
     }
 
     /// Adds a command, which the queue's thread runs each time the buffer is submitted.
@@ -196,9 +203,10 @@ pub(crate) fn execute_commands(
                 "only a primary command buffer can execute others, and only secondary ones"
             ));
         }
-        commands.push(Command::Execute(
-            other.executable().map_err(|error| error.about(other))?,
-        ))?;
+        let recording = other.executable().map_err(|error| error.about(other))?;
+        commands.push(Command::Execute(recording.clone()))?;
+        let mut deferred = recording.deferred.iter();
+        deferred.try_for_each(|action| action(commands))?;
     }
     Ok(())
 }

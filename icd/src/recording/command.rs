@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use hornito_runtime::check::Stages;
 
 use super::barrier::Barrier;
+use super::render_pass::Deferred;
 use crate::abi::Shared;
 use crate::error::Result;
 use crate::host;
@@ -151,6 +152,8 @@ pub(crate) struct Recording {
     pub(crate) push_constants: Vec<u8>,
     /// One for each transfer, if the device's memory has a side of the host's.
     pub(crate) transfer_ends: Vec<Ends>,
+    /// For the primary command buffer that executes this one to record after it.
+    pub(super) deferred: Vec<Deferred>,
     /// Worked out when the device's tracker first asks.
     stages_from: OnceLock<Vec<Stages>>,
 }
@@ -190,6 +193,7 @@ impl Recording {
         self.pushed_slots.clear();
         self.push_constants.clear();
         self.transfer_ends.clear();
+        self.deferred.clear();
         self.stages_from.take();
     }
 }

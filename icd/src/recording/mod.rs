@@ -12,6 +12,7 @@ pub(crate) mod image_transfer;
 pub(crate) mod pool;
 pub(crate) mod query;
 mod region;
+pub(crate) mod render_pass;
 pub(crate) mod stages;
 pub(crate) mod transfer;
 

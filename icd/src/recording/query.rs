@@ -2,6 +2,7 @@
 
 use ash::vk::{self, QueryResultFlags as Flags};
 
+use super::render_pass::end_other_views;
 use super::{CommandBuffer, Transfer};
 use crate::abi::{Shared, Unused};
 use crate::error::Result;
@@ -45,6 +46,7 @@ pub(crate) fn begin(
 }
 
 pub(crate) fn end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query: u32) -> Result {
+    end_other_views(commands, pool, query)?;
     if !pool.counts_invocations {
         return record_store(commands, pool, query, 1, |_| 0);
     }
@@ -62,6 +64,7 @@ pub(crate) fn write_timestamp<Stage>(
     pool: &Shared<QueryPool>,
     query: u32,
 ) -> Result {
+    end_other_views(commands, pool, query)?;
     record_store(commands, pool, query, 1, |context| {
         context.epoch.elapsed().as_nanos() as u64
     })

@@ -5,6 +5,9 @@ use ash::vk::{AccessFlags2 as AccessMask, PipelineStageFlags2 as Mask};
 use hornito_runtime::Binding;
 use hornito_runtime::check::{Dependency, Stages};
 
+const FRAGMENT_TESTS: Mask =
+    Mask::from_raw(Mask::EARLY_FRAGMENT_TESTS.as_raw() | Mask::LATE_FRAGMENT_TESTS.as_raw());
+
 /// One side of a barrier.
 #[derive(Clone, Copy)]
 pub(super) struct Scope {
@@ -46,6 +49,12 @@ fn named(mask: Mask) -> Stages {
         (Mask::CLEAR, Stages::CLEAR),
         (Mask::DRAW_INDIRECT, Stages::INDIRECT),
         (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
+        (Mask::ALL_GRAPHICS, Stages::ATTACHMENTS),
+        (FRAGMENT_TESTS, Stages::FRAGMENT_TESTS | Stages::OTHER),
+        (
+            Mask::COLOR_ATTACHMENT_OUTPUT,
+            Stages::COLOR_OUTPUT | Stages::OTHER,
+        ),
         (Mask::COMPUTE_SHADER, Stages::SHADERS),
         (Mask::TOP_OF_PIPE | Mask::BOTTOM_OF_PIPE, Stages::empty()),
     ];
@@ -70,6 +79,9 @@ pub(crate) fn finished_by(mask: Mask) -> Stages {
     } else {
         named(mask) | Stages::TOP
     };
+    if stages.contains(Stages::COLOR_OUTPUT) {
+        stages |= Stages::FRAGMENT_TESTS;
+    }
     stages.set(
         Stages::INDIRECT,
         stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER),
@@ -77,10 +89,26 @@ pub(crate) fn finished_by(mask: Mask) -> Stages {
     stages
 }
 
+/// Whether `mask` has a stage of drawing that comes no later than the tests of fragments.
+fn precedes_attachments(mask: Mask) -> bool {
+    mask.intersects(
+        Mask::DRAW_INDIRECT
+            | Mask::VERTEX_INPUT
+            | Mask::INDEX_INPUT
+            | Mask::VERTEX_ATTRIBUTE_INPUT
+            | Mask::VERTEX_SHADER
+            | Mask::PRE_RASTERIZATION_SHADERS
+            | Mask::FRAGMENT_SHADER
+            | FRAGMENT_TESTS,
+    )
+}
+
 /// The stages that wait when those of `mask` do: they, and the ones that come logically later.
 pub(crate) fn blocked_by(mask: Mask) -> Stages {
     let stages = if mask.contains(Mask::TOP_OF_PIPE) {
         Stages::all()
+    } else if precedes_attachments(mask) {
+        named(mask) | Stages::ATTACHMENTS | Stages::BOTTOM
     } else {
         named(mask) | Stages::BOTTOM
     };
@@ -101,6 +129,11 @@ pub(super) fn of_shader(bindings: &[Binding]) -> Stages {
 
 pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     let writes = [
+        (Stages::COLOR_OUTPUT, AccessMask::COLOR_ATTACHMENT_WRITE),
+        (
+            Stages::FRAGMENT_TESTS,
+            AccessMask::DEPTH_STENCIL_ATTACHMENT_WRITE,
+        ),
         (Stages::TRANSFER, AccessMask::TRANSFER_WRITE),
         (
             Stages::COMPUTE,
@@ -109,6 +142,11 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     ];
     // Apps rely on `SHADER_READ` for uniform buffers too, which drivers allow.
     let reads = [
+        (Stages::COLOR_OUTPUT, AccessMask::COLOR_ATTACHMENT_READ),
+        (
+            Stages::FRAGMENT_TESTS,
+            AccessMask::DEPTH_STENCIL_ATTACHMENT_READ,
+        ),
         (Stages::TRANSFER, AccessMask::TRANSFER_READ),
         (Stages::INDIRECT, AccessMask::INDIRECT_COMMAND_READ),
         (

@@ -255,30 +255,48 @@ unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
         khr::surface::NAME,
         khr::xlib_surface::NAME,
         khr::swapchain::NAME,
+        khr::swapchain_mutable_format::NAME,
     ] {
         ensure_eq!((name, offers(gpu, name)?), (name, !STRICT));
     }
+    let features = gpu.instance.get_physical_device_features(gpu.physical);
+    let demanded_by_webgpu = [
+        features.depth_bias_clamp,
+        features.fragment_stores_and_atomics,
+        features.full_draw_index_uint32,
+        features.independent_blend,
+        features.sample_rate_shading,
+    ];
+    ensure_eq!(demanded_by_webgpu, [u32::from(!STRICT); 5]);
     let seen_by = |application: vk::ApplicationInfo<'_>| -> Outcome<_> {
         let application = application.api_version(vk::API_VERSION_1_3);
         let instance = gpu.entry().create_instance(
             &vk::InstanceCreateInfo::default().application_info(&application),
             None,
         )?;
-        let properties =
-            instance.get_physical_device_properties(instance.enumerate_physical_devices()?[0]);
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+        let physical = instance.enumerate_physical_devices()?[0];
+        instance.get_physical_device_properties2(physical, &mut all);
         instance.destroy_instance(None);
+        let properties = all.properties;
+        ensure_eq!(properties.api_version, gpu.properties.api_version);
+        ensure_eq!(driver.conformance_version.major, 0);
         Ok((
             properties.device_type,
-            vk::api_version_minor(properties.api_version),
+            driver.driver_id == vk::DriverId::MOLTENVK,
         ))
     };
     let cpu = vk::PhysicalDeviceType::CPU;
     let virtual_gpu = vk::PhysicalDeviceType::VIRTUAL_GPU;
     let ggml = vk::ApplicationInfo::default().application_name(c"ggml-vulkan");
-    ensure_eq!(seen_by(ggml)?, (if STRICT { cpu } else { virtual_gpu }, 3));
+    ensure_eq!(
+        seen_by(ggml)?,
+        (if STRICT { cpu } else { virtual_gpu }, false)
+    );
     ensure_eq!(
         seen_by(vk::ApplicationInfo::default().engine_name(c"wgpu-hal"))?,
-        (cpu, if STRICT { 3 } else { 1 })
+        (cpu, !STRICT)
     );
     Log::new(gpu)?.check_runs(gpu)
 }

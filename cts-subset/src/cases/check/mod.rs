@@ -16,6 +16,7 @@ mod non_finite;
 mod proofs;
 mod queues;
 mod races;
+mod render_passes;
 mod settings;
 mod shaders;
 mod twins;
@@ -34,6 +35,7 @@ pub fn cases() -> Vec<Case> {
         barriers::cases,
         queues::cases,
         images::cases,
+        render_passes::cases,
         races::cases,
         proofs::cases,
         litmus::cases,

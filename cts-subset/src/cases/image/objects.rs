@@ -50,11 +50,11 @@ impl Shape {
 
     /// All layers of a level.
     pub fn layers(&self, mip_level: u32) -> vk::ImageSubresourceLayers {
-        let is_depth = matches!(self.format, vk::Format::D16_UNORM | vk::Format::D32_SFLOAT);
-        let aspect_mask = if is_depth {
-            vk::ImageAspectFlags::DEPTH
-        } else {
-            vk::ImageAspectFlags::COLOR
+        use vk::ImageAspectFlags as Aspects;
+        let aspect_mask = match self.format {
+            vk::Format::D16_UNORM | vk::Format::D32_SFLOAT => Aspects::DEPTH,
+            vk::Format::D32_SFLOAT_S8_UINT => Aspects::DEPTH | Aspects::STENCIL,
+            _ => Aspects::COLOR,
         };
         let layer_count = self.size[2] / self.extent(0).depth;
         vk::ImageSubresourceLayers {
@@ -91,6 +91,10 @@ impl<'a> Image<'a> {
         use vk::ImageViewType as Kind;
         let (ty, flags) = match shape.kind {
             Kind::TYPE_1D | Kind::TYPE_1D_ARRAY => (vk::ImageType::TYPE_1D, Default::default()),
+            Kind::TYPE_3D if usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) => (
+                vk::ImageType::TYPE_3D,
+                vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE,
+            ),
             Kind::TYPE_3D => (vk::ImageType::TYPE_3D, Default::default()),
             Kind::CUBE | Kind::CUBE_ARRAY => (
                 vk::ImageType::TYPE_2D,

@@ -204,19 +204,11 @@ fn a_chosen_subgroup_size_overrides_the_devices_and_drops_matrices_that_are_too_
 }
 
 #[test]
-fn what_an_older_version_hides_stays_within_reach_by_name() {
-    let wgpu = describe("vulkan-minimum", "", "", "wgpu-hal");
-    assert_eq!(vk::api_version_minor(wgpu.core.api_version), 1);
-    assert!(wgpu.has_extension(ext::subgroup_size_control::NAME));
-    assert!(!wgpu.has_extension(khr::shader_float16_int8::NAME));
-    assert!(!wgpu.has_extension(khr::driver_properties::NAME));
-    assert!(
-        !describe("vulkan-minimum", "", "", "").has_extension(ext::subgroup_size_control::NAME)
-    );
-
-    let newer = with_example("1.3.250", "1.4.300", |path| describe(path, "", "", ""));
-    assert_eq!(vk::api_version_minor(newer.core.api_version), 3);
-    assert!(newer.has_extension(khr::maintenance5::NAME) && newer.features.maintenance5);
+fn dawn_gets_what_it_demands_as_a_gpu_with_other_compressed_formats() {
+    let features = |engine| describe("mali", "", "", engine).features;
+    assert!(features("").fragment_stores_and_atomics);
+    assert!(!features("").texture_compression_bc);
+    assert!(features("Dawn").texture_compression_bc);
 }
 
 #[test]

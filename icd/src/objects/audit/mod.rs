@@ -8,6 +8,7 @@
 //! | [`target`] | Whether a version, an extension, a feature or a property is to be had. |
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
+//! | [`render_passes`] | Render passes and framebuffers. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
@@ -17,6 +18,7 @@ mod dispatches;
 mod images;
 mod layouts;
 mod pipelines;
+mod render_passes;
 mod resources;
 mod target;
 

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use ash::vk;
 use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
 
-use super::{first_aspect, range};
-use crate::abi::{Allocator, New, Valid, object};
+use super::{Image, first_aspect, range};
+use crate::abi::{Allocator, New, Object, Valid, object};
 use crate::error::{Result, refusal};
 use crate::objects::device::Device;
 
@@ -15,6 +15,8 @@ pub(crate) struct View {
     pub(crate) texels: Arc<texels::ImageView>,
     /// The checker's tokens: one dies with the viewed resource, and one with its memory.
     pub(crate) tokens: Box<[Weak<()>]>,
+    /// What an image view shows, for render passes.
+    pub(crate) image: Weak<Object<Image>>,
 }
 
 pub(crate) struct ImageView(pub(crate) View);
@@ -67,6 +69,7 @@ pub(crate) fn create(
         ImageView(View {
             texels,
             tokens: image.backing.tokens(),
+            image: Arc::downgrade(image),
         }),
     )
 }
@@ -90,6 +93,7 @@ pub(crate) fn create_for_buffer(
         BufferView(View {
             texels,
             tokens: buffer.backing.tokens(),
+            image: Weak::new(),
         }),
     )
 }

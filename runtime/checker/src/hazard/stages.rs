@@ -6,7 +6,7 @@ use hornito_base::BindingKind;
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u16 {
+    pub struct Stages: u32 {
         /// Copies, including those of query results.
         const COPY = 1;
         /// Blits.
@@ -33,6 +33,10 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// A render pass's accesses to depth and stencil, in the early and the late tests alike.
+        const FRAGMENT_TESTS = 1 << 12;
+        /// A render pass's accesses to colours, and to the targets of its resolves.
+        const COLOR_OUTPUT = 1 << 13;
     }
 }
 
@@ -48,8 +52,11 @@ impl Stages {
     pub const SHADERS: Self = Self::COMPUTE
         .union(Self::UNIFORM_READS)
         .union(Self::SAMPLED_READS);
+    /// The stages of a render pass.
+    pub const ATTACHMENTS: Self = Self::FRAGMENT_TESTS.union(Self::COLOR_OUTPUT);
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
+        .union(Self::ATTACHMENTS)
         .union(Self::INDIRECT)
         .union(Self::SHADERS)
         .union(Self::TRANSITION);
@@ -67,7 +74,7 @@ impl Stages {
 
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
-        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let without_lowest = |bits: &u32| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
         remainders
             .take_while(|&bits| bits != 0)

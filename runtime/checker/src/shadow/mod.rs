@@ -250,6 +250,10 @@ pub trait ShadowedRange {
     /// written.
     fn note_discarded(&self);
 
+    /// Adds these bytes to the footprint of the running command. Which of them count as written
+    /// stays as it is.
+    fn note_accessed(&self, writes: bool);
+
     /// Whether any of these bytes counts as unwritten.
     fn has_unwritten(&self) -> bool;
 
@@ -291,6 +295,10 @@ impl ShadowedRange for MemoryRange {
 
     fn note_discarded(&self) {
         Shadow::of(self).set_unwritten(self);
+    }
+
+    fn note_accessed(&self, writes: bool) {
+        tell_listener(self, writes);
     }
 
     fn has_unwritten(&self) -> bool {

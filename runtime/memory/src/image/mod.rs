@@ -15,6 +15,7 @@
 //! operation as IR, which runs faster.
 
 mod access;
+mod attachment;
 mod blocks;
 mod codec;
 mod compressed;
