@@ -78,6 +78,13 @@ def python_output(source: str) -> str:
     return done.stdout + done.stderr
 
 
+def device_used_by(module: str, case: str) -> str:
+    """Asks the Vulkan loader which device a case of `module` runs on, for apps that do not say."""
+    source = f"from {module} import cases; cases[{case!r}]()"
+    done = run_tool("env", "VK_LOADER_DEBUG=driver,layer", sys.executable, "-c", source)
+    return search(r'Using "(.*)" with driver', done.stderr)
+
+
 class Session:
     """One process's share of a run."""
 

@@ -81,6 +81,14 @@ APPS = {
     for app in (
         App("ncnn", "1.0.20261020", Recipe(pypi=("ncnn==1.0.20261020", NUMPY)), quick=True),
         App("wgpu", "0.33.0", Recipe(pypi=("wgpu==0.33.0", NUMPY)), quick=True),
+        App("dawn", "0.6.2", Recipe(conda=("nodejs=24.9.0",), npm=("webgpu@0.6.2",))),
+        App("deno", "2.9.8", Recipe(pypi=("deno==2.9.8",))),
+        App(
+            "onnxruntime",
+            "1.27.0",
+            Recipe(pypi=("onnxruntime-webgpu==1.27.0", "onnx==1.24.0", NUMPY)),
+        ),
+        App("tinygrad", "0.14.0", Recipe(pypi=("tinygrad==0.14.0", "dawn-python==0.3.0", NUMPY))),
         App(
             "ggml",
             "b9222",

@@ -9,7 +9,10 @@ from .install import REPOSITORY
 DEFAULT_MANIFEST = REPOSITORY / "manifest/hornito_icd.json"
 
 #: Variables with these prefixes would steer the loader or an app.
-FOREIGN_SETTINGS = ("VK_", "GGML_", "LLAMA_", "NCNN_", "WGPU", "TI_", "HL_", "IREE_", "SLANG")
+FOREIGN_SETTINGS = (
+    *("VK_", "GGML_", "LLAMA_", "NCNN_", "TI_", "HL_", "IREE_", "SLANG"),
+    *("WGPU", "WEBGPU_", "DAWN_", "DENO_"),
+)
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,8 @@ class Recipe:
     pypi: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     debian: tuple[str, ...] = ()
+    #: They are installed with the Node that `conda` pins.
+    npm: tuple[str, ...] = ()
     build: Callable[[Prefix, Path], None] | None = None
     #: Our own files that `build` reads. A change to one of them installs afresh.
     inputs: tuple[Path, ...] = ()
@@ -89,6 +91,7 @@ class Recipe:
 
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.pypi, self.conda, sys.version_info[:2])).encode())
+        digest.update(" ".join(self.npm).encode())
         for file in self.inputs:
             digest.update(file.read_bytes())
         return digest.hexdigest()[:10]
@@ -102,6 +105,9 @@ class Recipe:
         execute(python, "-m", "venv", prefix.path / "venv")
         if self.pypi:
             execute(prefix.python, "-m", "pip", "install", "--no-compile", *self.pypi)
+        if self.npm:
+            npm = (prefix.conda / "bin/node", prefix.conda / "bin/npm")
+            execute(*npm, "install", "--ignore-scripts", "--prefix", prefix.path, *self.npm)
         if self.build:
             with tempfile.TemporaryDirectory() as scratch:
                 self.build(prefix, Path(scratch))
