@@ -52,6 +52,12 @@ class Runtime:
         missing = (FEATURES | self.features) - set(adapter.features)
         expect(not missing, f"the adapter lacks {sorted(missing)}")
 
+    def starts_quietly(self, adapter: Outcome) -> None:
+        if not adapter.name.startswith("Hornito") or os.environ.get("HORNITO_DEVICE"):
+            raise Skip("it is about Hornito's own device")
+        warnings = run_tool("env", "HORNITO_LOG=warn", *self.command, MAIN).stderr
+        expect(not warnings, f"it starts with {warnings}")
+
     def expect_findings(self, adapter: Outcome, names: Sequence[str], kinds: list[str]) -> None:
         if not adapter.name.startswith("Hornito"):
             raise Skip("it is about Hornito's checker")
@@ -68,6 +74,7 @@ class Runtime:
         session.require_device(lambda: adapter.name)
         cases = Cases({name: partial(self.case, name) for name in adapter.cases})
         cases["features"] = partial(self.has_its_features, adapter)
+        cases["quiet_start"] = partial(self.starts_quietly, adapter)
         cases["finding/none"] = partial(self.expect_findings, adapter, adapter.cases, [])
         cases["finding/race"] = partial(self.expect_findings, adapter, ["data_race"], ["data-race"])
         session.run(cases)

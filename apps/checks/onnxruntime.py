@@ -48,10 +48,12 @@ GRAPHS = {
     "movement": Graph(
         [(4, 9, 10), (10, 4, 3)],
         integers("k", 11, 0, 5)
-        + "t = Transpose<perm = [2, 0, 1]>(a) j = Concat<axis = 2>(t, b) y = Gather<axis = 2>(j, k)",
+        + "t = Transpose<perm = [2, 0, 1]>(a) j = Concat<axis = 2>(t, b) "
+        + "y = Gather<axis = 2>(j, k)",
     ),
+    # Heads of 32 would take ONNX Runtime's flash attention, which is wrong on lavapipe too.
     "attention": Graph(
-        [(1, 40, 64)] * 3, "y = com.microsoft.MultiHeadAttention<num_heads = 2>(a, b, c)"
+        [(1, 40, 12)] * 3, "y = com.microsoft.MultiHeadAttention<num_heads = 2>(a, b, c)"
     ),
 }
 

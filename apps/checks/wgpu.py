@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="import-not-found, import-untyped"
 
+import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -11,9 +12,20 @@ import wgpu
 
 from . import walkthrough, wgsl_findings
 from .arrays import Array, expect_close, sample
-from .suite import SHADERS, Cases, Skip, expect
+from .suite import SHADERS, Cases, Skip, expect, python_output
 
 cases = Cases()
+#: The optional features that compute work can use, of those that wgpu has on lavapipe. It denies
+#: the formats NV12 and P010 to a driver that is not certified.
+COMPUTE_FEATURES = """
+    bgra8unorm-storage buffer-binding-array clear-texture cooperative-matrix float32-filterable
+    immediates partially-bound-binding-array pipeline-statistics-query
+    sampled-texture-and-storage-buffer-array-non-uniform-indexing shader-f16 shader-f64
+    shader-float32-atomic shader-i16 shader-int64 shader-int64-atomic-all-ops
+    storage-resource-binding-array storage-texture-array-non-uniform-indexing subgroup
+    subgroup-barrier texture-atomic texture-binding-array texture-compression-bc
+    texture-format16bit-norm texture-int64-atomic timestamp-query timestamp-query-inside-passes
+"""
 
 
 @cache
@@ -284,6 +296,29 @@ def expression(row: Expression) -> None:
         }}"""
     a, b = sample((2, 256, 4), np.dtype(f"{element[0]}{int(element[1:]) // 8}"))
     expect_close(compute(code, (4,), a, b)[0], reference(a, b), 1e-2 if half else 1e-3)
+
+
+@cases.add
+def partial_upload_to_an_attachment() -> None:
+    """wgpu first zeroes such a texture with a render pass."""
+    usage = "RENDER_ATTACHMENT|COPY_SRC|COPY_DST"
+    texture = device().create_texture(size=(64, 8, 1), format="r32uint", usage=usage)
+    part = sample((3, 5), np.uint32)
+    queue = device().queue
+    target = {"texture": texture, "origin": (2, 4, 0)}
+    queue.write_texture(target, part, {"bytes_per_row": part[0].nbytes}, (5, 3, 1))
+    texels = queue.read_texture({"texture": texture}, {"bytes_per_row": 256}, texture.size)
+    expect_close(np.frombuffer(texels, np.uint32).reshape(8, 64), np.pad(part, ((4, 1), (2, 57))))
+
+
+@cases.add
+def has_every_compute_feature() -> None:
+    if os.environ.get("HORNITO_DEVICE"):
+        raise Skip("another GPU has features of its own")
+    missing = set(COMPUTE_FEATURES.split()) - adapter().features
+    expect(not missing, f"the adapter lacks {sorted(missing)}")
+    source = "import wgpu; wgpu.gpu.request_adapter_sync().request_device_sync()"
+    expect("downlevel" not in python_output(source), "wgpu warns of missing downlevel flags")
 
 
 @cases.add

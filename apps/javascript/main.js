@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import process from "node:process";
 import * as buffers from "./buffers.js";
 import * as defects from "./defects.js";
-import { Gpu, Skip, expect } from "./gpu.js";
+import { expect, Gpu, Skip } from "./gpu.js";
 import * as textures from "./textures.js";
 
 const CASES = { ...buffers, ...textures };

@@ -10,7 +10,8 @@ const TARGET = ["RENDER_ATTACHMENT", "COPY_SRC"];
 
 /** The components of all texels, from those of each. */
 function picture(texel, layers = 1) {
-  const at = (i) => texel(i % WIDTH, Math.floor(i / WIDTH) % HEIGHT, Math.floor(i / WIDTH / HEIGHT));
+  const at = (i) =>
+    texel(i % WIDTH, Math.floor(i / WIDTH) % HEIGHT, Math.floor(i / WIDTH / HEIGHT));
   return tabulate(WIDTH * HEIGHT * layers, at).flat();
 }
 
@@ -92,10 +93,14 @@ export async function clear_load_and_discard(gpu) {
 }
 
 export async function clear_a_slice(gpu) {
-  const texture = gpu.texture("r32float", [...SIZE, 3], TARGET, { dimension: "3d" });
+  const size = [...SIZE, 3];
+  const texture = gpu.texture("r32float", size, [...TARGET, "COPY_DST"], { dimension: "3d" });
+  // Neither Dawn nor wgpu zeroes the other slices rightly, if the pass is the texture's first use.
+  const layout = { bytesPerRow: WIDTH * 4, rowsPerImage: HEIGHT };
+  gpu.device.queue.writeTexture({ texture }, new Float32Array(picture(() => 4, 3)), layout, size);
   const slice = clearing(texture.createView(), [1.5, 0, 0, 0], { depthSlice: 2 });
   emptyPass(gpu, { colorAttachments: [slice] });
-  const texel = (_x, _y, z) => (z === 2 ? 1.5 : 0);
+  const texel = (_x, _y, z) => (z === 2 ? 1.5 : 4);
   expectClose(await gpu.readTexture(texture, Float32Array, 1), picture(texel, 3));
 }
 

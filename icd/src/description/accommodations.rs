@@ -28,6 +28,9 @@ struct Accommodation {
 /// The smallest size that GPUs commonly have, and that holds the tiles of ggml's matrix products.
 const GGML_SHARED_MEMORY: u32 = 32 << 10;
 
+/// Dawn uses no more uniform or storage buffers with dynamic offsets in a pipeline layout.
+const DAWN_DYNAMIC_BUFFERS: u32 = 16;
+
 const ACCOMMODATIONS: &[Accommodation] = &[
     Accommodation {
         app: App::Engine("wgpu-hal"),
@@ -35,6 +38,21 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         level: Level::Info,
         summary: "wgpu hides every uncertified driver but MoltenVK, so it gets that driver's id",
         apply: |device, _| device.properties.driver_id = vk::DriverId::MOLTENVK,
+    },
+    Accommodation {
+        app: App::Engine("Dawn"),
+        is_needed: |_, _| true,
+        level: Level::Info,
+        summary: "Dawn warns of a device with more than 16 dynamic buffers of a kind, so it gets 16",
+        apply: |device, _| {
+            let limits = &mut device.core.limits;
+            for limit in [
+                &mut limits.max_descriptor_set_uniform_buffers_dynamic,
+                &mut limits.max_descriptor_set_storage_buffers_dynamic,
+            ] {
+                *limit = DAWN_DYNAMIC_BUFFERS.min(*limit);
+            }
+        },
     },
     Accommodation {
         app: App::Engine("Dawn"),

@@ -87,7 +87,7 @@ limits! {
 
     max_image_dimension1_d: limits::IMAGE_EXTENT => positive,
     max_image_dimension2_d: limits::IMAGE_EXTENT => positive,
-    max_image_dimension3_d: 2048 => positive,
+    max_image_dimension3_d: 4096 => positive,
     max_image_dimension_cube: limits::IMAGE_EXTENT => positive,
     max_image_array_layers: limits::IMAGE_LAYERS => positive,
     max_texel_buffer_elements: 1 << 27,

@@ -3,6 +3,7 @@
 // Nearly every line calls Vulkan, with arguments that the case has just made.
 #![allow(unsafe_op_in_unsafe_fn)]
 
+mod refusals;
 pub(super) mod rig;
 
 use ash::vk::{self, Format, ImageAspectFlags as Aspects, ImageViewType as Kind};
@@ -10,7 +11,7 @@ use bytemuck::Pod;
 
 use self::rig::{Attachment, Form, Pass, color, rectangle, usage};
 use super::image::objects::{Bound, Image, LAYOUT, Shape, run};
-use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, ensure, ensure_eq, ensure_same};
+use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, ensure, ensure_same};
 
 const SIZE: [u32; 3] = [9, 6, 3];
 /// What a texel holds before a pass.
@@ -41,25 +42,14 @@ pub fn cases() -> Vec<Case> {
     for (name, body, forms) in table {
         for &form in forms {
             let name = format!("render_pass.{name}.{form:?}").to_lowercase();
-            let case = Case::new(name, move |gpu| {
+            cases.push(Case::new(name, move |gpu| {
                 require_graphics(gpu)?;
                 // SAFETY: each body uses Vulkan as its specification allows.
                 unsafe { body(gpu, form) }
-            });
-            // An imageless framebuffer wants a list of formats, which these images do not have.
-            cases.push(if form == Imageless {
-                case.newer_than_layer()
-            } else {
-                case
-            });
+            }));
         }
     }
-    let refusal = |name: &str, body| Case::raw(format!("bad_input.render_pass.{name}"), body);
-    cases.extend([
-        refusal("area_too_large", area_too_large).with_message(&["overrun"]),
-        refusal("draw", draws).with_message(&["compute-only"]),
-        refusal("end_without_beginning", ends_nothing).with_message(&["no render pass"]),
-    ]);
+    cases.extend(refusals::cases());
     cases
 }
 
@@ -397,39 +387,4 @@ unsafe fn resolves_depth(gpu: &Gpu, form: Form) -> Outcome {
         ..Pass::on(Attachment::of(&samples)?)
     };
     check_depth_and_stencil(gpu, form, pass, &resolved)
-}
-
-unsafe fn ensure_refused(gpu: &Gpu, record: impl FnOnce(vk::CommandBuffer)) -> Outcome {
-    let (_, commands) = gpu.command_buffer(0, vk::CommandBufferLevel::PRIMARY)?;
-    gpu.device
-        .begin_command_buffer(commands, &Default::default())?;
-    record(commands);
-    ensure_eq!(
-        gpu.device.end_command_buffer(commands),
-        Err(vk::Result::ERROR_UNKNOWN)
-    );
-    Ok(())
-}
-
-unsafe fn area_too_large(gpu: &Gpu) -> Outcome {
-    let image = old_image(gpu, layered(Format::R32_UINT))?;
-    let pass = Pass {
-        area: rectangle([1, 0], [SIZE[0], 1]),
-        ..Pass::on(Attachment::of(&image)?)
-    };
-    let prepared = pass.prepare(gpu, Form::Older)?;
-    ensure_refused(gpu, |commands| prepared.record(commands, |_| {}))
-}
-
-unsafe fn draws(gpu: &Gpu) -> Outcome {
-    let image = old_image(gpu, layered(Format::R32_UINT))?;
-    let pass = Pass::on(Attachment::of(&image)?);
-    let prepared = pass.prepare(gpu, Form::Dynamic)?;
-    ensure_refused(gpu, |commands| {
-        prepared.record(commands, |_| gpu.device.cmd_draw(commands, 3, 1, 0, 0))
-    })
-}
-
-unsafe fn ends_nothing(gpu: &Gpu) -> Outcome {
-    ensure_refused(gpu, |commands| gpu.device.cmd_end_render_pass(commands))
 }

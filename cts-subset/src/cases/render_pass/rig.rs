@@ -32,9 +32,12 @@ pub struct Attachment {
 impl Attachment {
     /// One that is loaded and stored.
     pub fn of(image: &Image<'_>) -> Outcome<Self> {
+        // Debian 12's validation layer miscounts the remaining layers of an imageless attachment.
+        let layers = image.shape.layers(0).layer_count;
+        let range = image.shape.whole().layer_count(layers);
         Ok(Self {
             shape: image.shape,
-            view: image.view()?,
+            view: image.view_with(|info| info.subresource_range(range))?,
             load: Load::LOAD,
             store: Store::STORE,
             clear: vk::ClearValue::default(),

@@ -43,6 +43,12 @@ pub(super) struct Setup {
     pub flags: RenderingFlags,
 }
 
+/// Each of the `rectangles` in each of a subpass's `attachments`.
+pub(super) struct Clears {
+    pub attachments: Vec<vk::ClearAttachment>,
+    pub rectangles: Vec<vk::ClearRect>,
+}
+
 /// What a pass has done to a plane so far.
 pub(super) struct PlaneState {
     pub surface: Surface,
@@ -107,14 +113,8 @@ impl Instance {
         self.order_end(commands)
     }
 
-    /// Clears each of the `rectangles` in each of the current subpass's `attachments`.
-    pub(super) fn clear(
-        &mut self,
-        commands: &CommandBuffer,
-        attachments: &[vk::ClearAttachment],
-        rectangles: &[vk::ClearRect],
-    ) -> Result {
-        for attachment in attachments {
+    pub(super) fn clear(&mut self, commands: &CommandBuffer, clears: &Clears) -> Result {
+        for attachment in &clears.attachments {
             for aspect in aspects(attachment.aspect_mask) {
                 let subpass = self.subpass();
                 let plane = match aspect {
@@ -128,7 +128,7 @@ impl Instance {
                 // Clearing an attachment that the subpass does not have is allowed.
                 let Some(plane) = plane else { continue };
                 let value = components(&attachment.clear_value, aspect);
-                for rectangle in rectangles {
+                for rectangle in &clears.rectangles {
                     let own = range(rectangle.base_array_layer, rectangle.layer_count);
                     for layers in self.layers_or(own, subpass.views()) {
                         let region = Region::new(rectangle.rect, layers);

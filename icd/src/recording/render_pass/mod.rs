@@ -12,11 +12,13 @@ mod instance;
 mod ordering;
 mod surface;
 
+use std::sync::Arc;
+
 use ash::vk;
 use hornito_runtime::image::Aspect;
 
 pub(super) use self::instance::Instance;
-use self::instance::{Description, Setup};
+use self::instance::{Clears, Description, Setup};
 use super::CommandBuffer;
 use crate::abi::{Count, Shared, Unused, Valid};
 use crate::error::{Result, refusal};
@@ -155,14 +157,22 @@ pub(crate) fn clear_attachments(
 ) -> Result {
     let attachments = collect(attachments.iter().map(|it| Ok(**it)))?;
     let rectangles = collect(rectangles.iter().map(|it| Ok(**it)))?;
-    commands.edit_pass(|pass| match pass {
-        Some(pass) => pass.clear(commands, &attachments, &rectangles),
-        None if commands.is_secondary() => commands.defer(move |primary| {
-            primary.edit_pass(|pass| match pass {
-                Some(pass) => pass.clear(primary, &attachments, &rectangles),
-                None => no_pass(),
-            })
+    clear(
+        commands,
+        &Arc::new(Clears {
+            attachments,
+            rectangles,
         }),
+    )
+}
+
+fn clear(commands: &CommandBuffer, clears: &Arc<Clears>) -> Result {
+    commands.edit_pass(|pass| match pass {
+        Some(pass) => pass.clear(commands, clears),
+        None if commands.is_secondary() => {
+            let clears = clears.clone();
+            commands.defer(move |outer| clear(outer, &clears))
+        }
         None => no_pass(),
     })
 }
