@@ -491,7 +491,8 @@ impl Session<'_> {
         self.is_chosen = true;
         self.enter(
             index,
-            ((local[2] * size[1] + local[1]) * size[0] + local[0]) as usize,
+            self.outline
+                .invocation((local[2] * size[1] + local[1]) * size[0] + local[0]),
         );
         say!(
             "Switched to invocation with global ID {}",

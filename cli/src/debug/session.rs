@@ -243,7 +243,7 @@ impl<'a> Session<'a> {
     /// The local id of the invocation with this index.
     pub fn local_id(&self, invocation: usize) -> [u32; 3] {
         let [width, height, _] = self.outline.workgroup_size();
-        let index = invocation as u32;
+        let index = self.outline.local_index(invocation);
         [
             index % width,
             index / width % height,

@@ -19,7 +19,7 @@ pub(super) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 pub(super) const INPUT_ATTACHMENTS: u32 = 8;
 /// Of the offset of any buffer descriptor or buffer view.
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
-const SAMPLER_LOD_BIAS: f32 = 16.0;
+const SAMPLER_LOD_BIAS: f32 = hornito_runtime::limits::LOD_BIAS;
 
 const FRAMEBUFFER_SIZE: u32 = limits::IMAGE_EXTENT;
 const REQUIRED_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);

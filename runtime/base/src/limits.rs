@@ -27,5 +27,7 @@ pub const IMAGE_EXTENT: u32 = 16384;
 pub const IMAGE_LAYERS: u32 = 2048;
 /// Samples in a texel.
 pub const IMAGE_SAMPLES: u32 = 8;
+/// Levels by which a sampler and a shader together may shift the level of detail.
+pub const LOD_BIAS: f32 = 16.0;
 /// The subgroup sizes on offer.
 pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];

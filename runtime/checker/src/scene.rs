@@ -18,6 +18,7 @@ pub(crate) struct Scene {
     pub module: Arc<Module>,
     pub bindings: Vec<Binding>,
     pub workgroup_size: [u32; 3],
+    quads: ir::Quads,
     sites: Arc<[ir::Site]>,
 }
 
@@ -57,6 +58,7 @@ impl Scene {
             module: launch.module.clone(),
             bindings: launch.bindings.to_vec(),
             workgroup_size: context.workgroup_size,
+            quads: context.quads,
             sites: context.sites.clone(),
         }
     }
@@ -195,8 +197,9 @@ impl Scene {
         }
     }
 
-    fn local_id(&self, index: u32) -> [u32; 3] {
+    fn local_id(&self, lane: u32) -> [u32; 3] {
         let [width, height, _] = self.workgroup_size;
+        let index = self.quads.index_of_lane(lane, width);
         [
             index % width,
             index / width % height,

@@ -119,6 +119,26 @@ pub fn is_subgroup_arithmetic(op: Op) -> bool {
     (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
 }
 
+/// Whether `op` is `OpDPdx`, `OpDPdy` or `OpFwidth`, in any of their forms.
+pub fn is_derivative(op: Op) -> bool {
+    (Op::DPdx as u32..=Op::FwidthCoarse as u32).contains(&(op as u32))
+}
+
+/// Whether `op` is a derivative, or takes those of an image's coordinates.
+pub fn takes_derivatives(op: Op) -> bool {
+    is_derivative(op)
+        || matches!(
+            op,
+            Op::ImageSampleImplicitLod
+                | Op::ImageSampleDrefImplicitLod
+                | Op::ImageSampleProjImplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
+                | Op::ImageSparseSampleImplicitLod
+                | Op::ImageSparseSampleDrefImplicitLod
+                | Op::ImageQueryLod
+        )
+}
+
 /// Whether an instruction is an atomic operation. Its first operand is then the pointer.
 pub fn is_atomic(op: Op) -> bool {
     (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(op as u32))

@@ -31,7 +31,8 @@ pub mod scalar;
 pub use rspirv::spirv::{Decoration, ExecutionMode, Op};
 
 pub use self::instruction::{
-    Id, Instruction, declared_alignment, is_atomic, is_subgroup_arithmetic,
+    Id, Instruction, declared_alignment, is_atomic, is_derivative, is_subgroup_arithmetic,
+    takes_derivatives,
 };
 pub use self::module::{
     Assignment, Function, Home, InstructionSet, Module, Path, SourceLine, Symbol, Symbols, Usage,

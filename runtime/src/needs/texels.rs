@@ -126,10 +126,14 @@ fn mask_position(op: Op) -> Option<usize> {
     match op {
         Op::ImageSampleExplicitLod
         | Op::ImageSampleProjExplicitLod
+        | Op::ImageSampleImplicitLod
+        | Op::ImageSampleProjImplicitLod
         | Op::ImageFetch
         | Op::ImageRead => Some(2),
         Op::ImageSampleDrefExplicitLod
         | Op::ImageSampleProjDrefExplicitLod
+        | Op::ImageSampleDrefImplicitLod
+        | Op::ImageSampleProjDrefImplicitLod
         | Op::ImageGather
         | Op::ImageDrefGather
         | Op::ImageWrite => Some(3),
@@ -252,7 +256,10 @@ impl Uses<'_> {
                 self.note_capability(Capability::StorageImageWriteWithoutFormat, i);
                 self.note_access(TexelAccess::WriteWithoutFormat, i);
             }
-            Op::ImageSampleExplicitLod | Op::ImageSampleProjExplicitLod => {
+            Op::ImageSampleExplicitLod
+            | Op::ImageSampleProjExplicitLod
+            | Op::ImageSampleImplicitLod
+            | Op::ImageSampleProjImplicitLod => {
                 if let Some(sampler) = self.sampler_of(i.operand(0)) {
                     self.note_access(TexelAccess::Sample(sampler), i);
                 }

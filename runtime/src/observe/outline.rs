@@ -65,7 +65,24 @@ impl Outline {
         self.lowered.context.invocations() as usize
     }
 
-    /// A subgroup is a run of this many local invocation indices.
+    /// The local invocation index of the invocation that events give this number. The two differ
+    /// only if the shader takes derivatives across squares of invocations.
+    pub fn local_index(&self, invocation: usize) -> u32 {
+        let context = &self.lowered.context;
+        context
+            .quads
+            .index_of_lane(invocation as u32, context.workgroup_size[0])
+    }
+
+    /// The inverse of [`Self::local_index`].
+    pub fn invocation(&self, local_index: u32) -> usize {
+        let context = &self.lowered.context;
+        context
+            .quads
+            .lane_of_index(local_index, context.workgroup_size[0]) as usize
+    }
+
+    /// A subgroup is a run of this many invocations.
     pub fn subgroup_size(&self) -> u32 {
         self.lowered.context.subgroup_size
     }

@@ -102,6 +102,9 @@ fn expression(module: &Module, instruction: Instruction<'_>, operands: &[String]
             format!("{} in a matrix product", call("dot"))
         }
         (Op::AtomicFAddEXT, _) => format!("{} in an atomic", infix("+")),
+        (op, [largest]) if hornito_spirv::is_derivative(op) => {
+            format!("a derivative of magnitudes up to {largest}")
+        }
         (Op::GroupNonUniformFAdd, [largest]) => {
             format!("a subgroup's sum of magnitudes up to {largest}")
         }

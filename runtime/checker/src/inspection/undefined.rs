@@ -3,7 +3,9 @@
 use hornito_base::options::Kind;
 use hornito_ir as ir;
 use hornito_ir::{Origin, Sink, SiteId};
-use hornito_spirv::{Decoration, Instruction, Module, Op, is_subgroup_arithmetic};
+use hornito_spirv::{
+    Decoration, Instruction, Module, Op, is_subgroup_arithmetic, takes_derivatives,
+};
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::describe::Wording;
@@ -37,7 +39,9 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             "a bit field that leaves its integer"
         }
         Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformQuadBroadcast
+        | Op::SubgroupReadInvocationKHR => {
             "a broadcast from an inactive invocation, or from one that the invocations disagree on"
         }
         Op::GroupNonUniformRotateKHR => {
@@ -55,6 +59,7 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
         Op::GroupNonUniformInverseBallot => {
             "an inverse of a ballot that the invocations disagree on"
         }
+        op if takes_derivatives(op) => "a derivative that only part of a quad reaches",
         op if is_subgroup_arithmetic(op) => "a reduction of a cluster larger than the subgroup",
         _ => match module.glsl_op(instruction)? {
             Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => {

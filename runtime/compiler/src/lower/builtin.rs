@@ -1,7 +1,7 @@
 //! Built-in variables, computed from the few inputs that a dispatch supplies.
 
 use hornito_base::{Result, invalid, unsupported};
-use hornito_ir::{Builder, Input, Kind, Ty, Value, Values, build};
+use hornito_ir::{Builder, Input, Kind, Quads, Ty, Value, Values, build};
 use hornito_spirv::{Decoration, Id, Module};
 use rspirv::spirv::BuiltIn;
 
@@ -52,9 +52,7 @@ pub(super) fn builtin(module: &Module, variable: Id) -> Result<Component> {
             BuiltIn::SubgroupId => |b, _| {
                 build!(
                     b,
-                    UDiv({ local_index(b) }, {
-                        b.word(b.function.context.subgroup_size)
-                    })
+                    UDiv({ lane(b) }, { b.word(b.function.context.subgroup_size) })
                 )
             },
             BuiltIn::SubgroupLocalInvocationId => |b, _| invocation_id(b),
@@ -79,7 +77,21 @@ fn input(b: &mut Builder, input: Input) -> Value {
     b.emit(Kind::Input(input), Ty::Word, &[])
 }
 
-pub(super) fn local_index(b: &mut Builder) -> Value {
+/// Follows [`Quads::index_of_lane`].
+fn local_index(b: &mut Builder) -> Value {
+    let lane = lane(b);
+    if b.function.context.quads == Quads::Linear {
+        return lane;
+    }
+    let width = size(b, 0);
+    let in_rows = build!(b, UMod(lane, IMul(width, 2)));
+    let x = build!(b, IAdd(Shl(UShr(in_rows, 2), 1), And(lane, 1)));
+    let row = build!(b, IMul(And(UShr(lane, 1), 1), width));
+    build!(b, IAdd(IAdd(ISub(lane, in_rows), row), x))
+}
+
+/// The invocation's place in its workgroup, of which subgroups are runs.
+pub(super) fn lane(b: &mut Builder) -> Value {
     if b.function.context.invocations() == 1 {
         b.word(0)
     } else {

@@ -6,7 +6,7 @@ use hornito_ir::{
     CUBE_FACES, Call, Dimension, ImageCall, ImageOp, ImageOperand as Role, Kind, Ty, Value, Values,
     build,
 };
-use hornito_spirv::{Id, Instruction, Op};
+use hornito_spirv::{Id, Instruction, Op, takes_derivatives};
 use rspirv::spirv::{Dim, ImageOperands};
 
 use super::address::physical_pointer;
@@ -30,6 +30,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         | Op::ImageSampleDrefExplicitLod
         | Op::ImageSampleProjExplicitLod
         | Op::ImageSampleProjDrefExplicitLod => |l, i| l.sample(i),
+        Op::ImageSampleImplicitLod
+        | Op::ImageSampleDrefImplicitLod
+        | Op::ImageSampleProjImplicitLod
+        | Op::ImageSampleProjDrefImplicitLod => |l, i| l.sample(i),
+        Op::ImageQueryLod => |l, i| l.query_lod(i),
         Op::ImageGather | Op::ImageDrefGather => |l, i| l.gather(i),
         Op::ImageQuerySize | Op::ImageQuerySizeLod => |l, i| l.query_size(i),
         Op::ImageQueryLevels | Op::ImageQuerySamples => |l, i| {
@@ -128,6 +133,7 @@ impl Lowering<'_> {
         let mut next = || ids.next().unwrap_or(0);
         for operand in ImageOperands::from_bits_retain(i.operand(0)) {
             let (roles, count): (&[Role], _) = match operand {
+                ImageOperands::BIAS => (&[Role::Bias], 1),
                 ImageOperands::LOD => (&[Role::Lod], 1),
                 ImageOperands::GRAD => (&[Role::GradientX, Role::GradientY], access.axes()),
                 ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => {
@@ -262,12 +268,17 @@ impl Lowering<'_> {
     fn sampled_access(&mut self, i: Instruction<'_>) -> Result<ImageAccess> {
         let is_projective = matches!(
             i.op,
-            Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod
+            Op::ImageSampleProjExplicitLod
+                | Op::ImageSampleProjDrefExplicitLod
+                | Op::ImageSampleProjImplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
         );
         let compares = matches!(
             i.op,
             Op::ImageSampleDrefExplicitLod
                 | Op::ImageSampleProjDrefExplicitLod
+                | Op::ImageSampleDrefImplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
                 | Op::ImageDrefGather
         );
         let mut access = self.image_access(i.operand(0))?;
@@ -298,7 +309,26 @@ impl Lowering<'_> {
         }
         access.set(Role::Coordinates, point);
         access.set(Role::Reference, &reference);
+        if takes_derivatives(i.op) {
+            self.imply_gradients(&mut access, point)?;
+        }
         Ok(access)
+    }
+
+    fn imply_gradients(&mut self, access: &mut ImageAccess, point: &[Value]) -> Result<()> {
+        let [along_x, along_y] = self.gradients(point)?;
+        access.set(Role::GradientX, &along_x);
+        access.set(Role::GradientY, &along_y);
+        Ok(())
+    }
+
+    fn query_lod(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut access = self.image_access(i.operand(0))?;
+        let point = self.components(i.operand(1), access.axes())?;
+        access.set(Role::Coordinates, &point);
+        self.imply_gradients(&mut access, &point)?;
+        let levels = self.call_image(&access, ImageOp::Lod(access.dimension), false);
+        self.define_numbers(i, levels)
     }
 
     fn sample(&mut self, i: Instruction<'_>) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use hornito_base::error::within;
 use hornito_base::{Binding, BindingKind, Error, Result, invalid, limits, unsupported};
-use hornito_ir::ELEMENT_BITS;
+use hornito_ir::{self as ir, ELEMENT_BITS};
 use hornito_spirv::{Decoration, ExecutionMode, Id, Instruction, Module, Op};
 use rspirv::spirv::{BuiltIn, Dim, ExecutionModel, StorageClass};
 
@@ -211,7 +211,7 @@ impl Lowering<'_> {
             limits::WORKGROUP_INVOCATIONS.into(),
         )?;
         self.b.function.context.workgroup_size = size.map(|axis| axis as u32);
-        Ok(())
+        self.form_quads()
     }
 
     /// Applies a mode. Gives the workgroup size if that is what it sets.
@@ -230,12 +230,15 @@ impl Lowering<'_> {
             // 16-bit floats are computed in 32 bits, where none of them is denormal.
             Some(DenormPreserve) => self.b.function.context.preserve_denormals |= x > 16,
             Some(FPFastMathDefault) => self.fast_math &= self.constant(y)? as u32,
+            Some(DerivativeGroupLinearKHR) => self.derivative_quads = Some(ir::Quads::Linear),
+            Some(DerivativeGroupQuadsKHR) => self.derivative_quads = Some(ir::Quads::Square),
             // These describe what always happens.
             Some(
                 RoundingModeRTE
                 | SignedZeroInfNanPreserve
                 | SubgroupUniformControlFlowKHR
-                | MaximallyReconvergesKHR,
+                | MaximallyReconvergesKHR
+                | QuadDerivativesKHR,
             ) => {}
             Some(LocalSizeHint | LocalSizeHintId) => {}
             Some(mode) => return Err(unsupported!("the execution mode {mode:?}")),

@@ -19,6 +19,7 @@ mod composite;
 mod control;
 mod convert;
 mod cooperative;
+mod derivative;
 mod glsl;
 mod image;
 mod interface;
@@ -94,6 +95,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
         matrix::handler,
         atomic::handler,
         subgroup::handler,
+        derivative::handler,
         image::handler,
         cooperative::handler,
     ];
@@ -141,6 +143,8 @@ struct Lowering<'m> {
     specialization: FxHashMap<u32, u64>,
     /// The fast-math flags that hold for every float type, where no decoration gives others.
     fast_math: u32,
+    /// The quads that an execution mode has asked for. Without them, nothing may take a derivative.
+    derivative_quads: Option<ir::Quads>,
     /// Present under the worst precision.
     worst: Option<worst::Worst>,
     sites: Vec<Site>,
@@ -175,6 +179,7 @@ impl<'m> Lowering<'m> {
             specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
             fast_math: u32::MAX,
+            derivative_quads: None,
             worst,
             sites: Vec::new(),
             caller: None,

@@ -241,6 +241,10 @@ impl Lowering<'_> {
             | Op::ImageFetch
             | Op::ImageGather
             | Op::ImageDrefGather
+            | Op::ImageSampleImplicitLod
+            | Op::ImageSampleDrefImplicitLod
+            | Op::ImageSampleProjImplicitLod
+            | Op::ImageSampleProjDrefImplicitLod
             | Op::ImageSampleExplicitLod
             | Op::ImageSampleDrefExplicitLod
             | Op::ImageSampleProjExplicitLod

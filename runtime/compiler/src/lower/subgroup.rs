@@ -1,6 +1,6 @@
 //! Subgroup instructions, built from ballots, shuffles and scans.
 //!
-//! A subgroup is a run of consecutive local invocation indices.
+//! A subgroup is a run of consecutive lanes.
 
 use hornito_base::{Result, invalid, unsupported};
 use hornito_ir as ir;
@@ -8,9 +8,12 @@ use hornito_ir::{Builder, Kind, Subgroup, Ty, Value, Values, build};
 use hornito_spirv::{Id, Instruction, Op};
 use rspirv::spirv::GroupOperation;
 
-use super::builtin::{everyone, local_index};
+use super::builtin::{everyone, lane};
 use super::number::{Number, Sign, reduce};
 use super::{Handler, Lowering};
+
+/// The invocations in a quad.
+pub(super) const QUAD: u32 = 4;
 
 /// The bits of an invocation's id that its quad shares, in the largest subgroup.
 const QUAD_START: u32 = 0x7c;
@@ -25,24 +28,26 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             );
             l.define_numbers(i, [is_first])
         },
-        Op::GroupNonUniformAny => |l, i| {
-            let predicate = l.scalar(i.operand(1))?;
+        Op::GroupNonUniformAny | Op::SubgroupAnyKHR => |l, i| {
+            let predicate = l.scalar(unscoped(i).operand(0))?;
             let result = any(&mut l.b, predicate);
             l.define_numbers(i, [result])
         },
-        Op::GroupNonUniformAll => |l, i| {
-            let predicate = l.scalar(i.operand(1))?;
+        Op::GroupNonUniformAll | Op::SubgroupAllKHR => |l, i| {
+            let predicate = l.scalar(unscoped(i).operand(0))?;
             l.define_all(i, predicate)
         },
-        Op::GroupNonUniformAllEqual => |l, i| l.all_equal(i),
+        Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR => |l, i| l.all_equal(unscoped(i)),
+        Op::GroupNonUniformQuadAllKHR => |l, i| l.quad_vote(i, ir::Op::And),
+        Op::GroupNonUniformQuadAnyKHR => |l, i| l.quad_vote(i, ir::Op::Or),
 
-        Op::GroupNonUniformBroadcastFirst => |l, i| {
+        Op::GroupNonUniformBroadcastFirst | Op::SubgroupFirstInvocationKHR => |l, i| {
             let source = first(&mut l.b);
             l.define_shuffle(i, source)
         },
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => {
-            |l, i| l.shuffle(i, |_, _, source| source)
-        }
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformShuffle
+        | Op::SubgroupReadInvocationKHR => |l, i| l.shuffle(i, |_, _, source| source),
         Op::GroupNonUniformShuffleXor => {
             |l, i| l.shuffle(i, |b, id, mask| build!(b, Xor(id, mask)))
         }
@@ -69,8 +74,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define_shuffle(i, source)
         },
 
-        Op::GroupNonUniformBallot => |l, i| {
-            let predicate = l.scalar(i.operand(1))?;
+        Op::GroupNonUniformBallot | Op::SubgroupBallotKHR => |l, i| {
+            let predicate = l.scalar(unscoped(i).operand(0))?;
             let words = ballot(&mut l.b, predicate);
             l.define_numbers(i, words)
         },
@@ -113,10 +118,23 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
     })
 }
 
+/// `i` without its first operand, if that is a scope. The older extensions' instructions have none.
+pub(super) fn unscoped(i: Instruction<'_>) -> Instruction<'_> {
+    match i.op {
+        Op::SubgroupAllKHR
+        | Op::SubgroupAnyKHR
+        | Op::SubgroupAllEqualKHR
+        | Op::SubgroupBallotKHR
+        | Op::SubgroupFirstInvocationKHR
+        | Op::SubgroupReadInvocationKHR => i,
+        _ => i.skip(1),
+    }
+}
+
 pub(super) fn invocation_id(b: &mut Builder) -> Value {
     build!(
         b,
-        And({ local_index(b) }, {
+        And({ lane(b) }, {
             b.word(b.function.context.subgroup_size - 1)
         })
     )
@@ -175,7 +193,7 @@ fn as_integer(
     build!(b, INotEqual({ f(b, word) }, 0))
 }
 
-fn shuffle(b: &mut Builder, value: Value, source: Value) -> Value {
+pub(super) fn shuffle(b: &mut Builder, value: Value, source: Value) -> Value {
     let moved = |b: &mut Builder, word| emit(b, Subgroup::Shuffle, &[word, source]);
     as_integer(b, value, |b, value| {
         if b.ty(value) != Ty::Long {
@@ -210,14 +228,24 @@ impl Lowering<'_> {
         self.define_numbers(i, [result])
     }
 
+    fn quad_vote(&mut self, i: Instruction<'_>, op: ir::Op) -> Result<()> {
+        let predicate = self.scalar(i.operand(0))?;
+        let vote = as_integer(&mut self.b, predicate, |b, word| {
+            let identity = b.word((op == ir::Op::And).into());
+            emit(b, Subgroup::Reduce(op, QUAD as u8), &[word, identity])
+        });
+        self.define_numbers(i, [vote])
+    }
+
+    /// `i` is without its scope.
     fn all_equal(&mut self, i: Instruction<'_>) -> Result<()> {
-        let compare = if let Number::Float(_) = self.number_of(i.operand(1))? {
+        let compare = if let Number::Float(_) = self.number_of(i.operand(0))? {
             ir::Op::FEqual
         } else {
             ir::Op::IEqual
         };
         let source = first(&mut self.b);
-        let matches = self.zip(i.skip(1), Sign::Unsigned, |b, [x]| {
+        let matches = self.zip(i, Sign::Unsigned, |b, [x]| {
             let x = if b.ty(x) == Ty::Bool {
                 build!(b, Select(x, 1, 0))
             } else {
@@ -237,7 +265,7 @@ impl Lowering<'_> {
         i: Instruction<'_>,
         source: fn(&mut Builder, Value, Value) -> Value,
     ) -> Result<()> {
-        let operand = self.word(i.operand(2), Sign::Unsigned)?;
+        let operand = self.word(unscoped(i).operand(1), Sign::Unsigned)?;
         let id = invocation_id(&mut self.b);
         let source = source(&mut self.b, id, operand);
         self.define_shuffle(i, source)
@@ -245,7 +273,7 @@ impl Lowering<'_> {
 
     fn define_shuffle(&mut self, i: Instruction<'_>, source: Value) -> Result<()> {
         let scalars = self
-            .scalars(i.operand(1))?
+            .scalars(unscoped(i).operand(0))?
             .into_iter()
             .map(|value| shuffle(&mut self.b, value, source))
             .collect();

@@ -115,7 +115,7 @@ impl BoundsChecker<'_> {
             }
             Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
             Kind::Call(Call::Image(call))
-                if !matches!(call.op, ImageOp::Extent | ImageOp::Counts) =>
+                if !matches!(call.op, ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_)) =>
             {
                 self.check_descriptor(b, inst.args[0], site);
             }

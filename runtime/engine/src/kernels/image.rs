@@ -84,6 +84,10 @@ fn run(
         ImageOp::Gather(dimension, component) => {
             *words = view.gather(sampler, &granule.lookup(dimension), component.into(), mask);
         }
+        ImageOp::Lod(dimension) => {
+            [words[0], words[1]] =
+                view.query_lod(sampler, &granule.lookup(dimension), granule.lod());
+        }
         ImageOp::Extent => {
             let levels = granule.or_zero(Role::Lod, 0);
             by_key(levels, mask, words, |level, _, words| {

@@ -1,12 +1,14 @@
 //! A function: its blocks, its instructions, and what it knows of its surroundings.
 
 mod print;
+mod quads;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use self::quads::Quads;
 use crate::instruction::{Kind, Plan, Site, SiteId};
 use crate::ops::Op;
 use crate::ty::Ty;
@@ -120,6 +122,8 @@ pub struct Context {
     pub subgroup_size: u32,
     /// The workgroup is one subgroup, which the shader takes to be no larger than that.
     pub is_wave: bool,
+    /// Decides which invocation runs in which lane.
+    pub quads: Quads,
     pub preserve_denormals: bool,
     /// Indexed by the keys of [`Space::Shared`](crate::Space::Shared).
     pub shared: Vec<Variable>,

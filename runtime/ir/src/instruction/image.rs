@@ -37,6 +37,8 @@ pub enum ImageOp {
     Sample(Dimension),
     /// Yields the given component of four texels.
     Gather(Dimension, u8),
+    /// Yields two floats: the level that a sample would read, and its unbounded level of detail.
+    Lod(Dimension),
     /// Yields the width, height and number of slices of a level.
     Extent,
     /// Yields the numbers of levels and of samples.
@@ -48,7 +50,7 @@ impl ImageOp {
     pub fn results(self) -> u32 {
         match self {
             Self::Write => 0,
-            Self::Address(_) | Self::Counts => 2,
+            Self::Address(_) | Self::Counts | Self::Lod(_) => 2,
             Self::Extent => 3,
             Self::Read { .. } | Self::Sample(_) | Self::Gather(..) => 4,
         }
@@ -73,7 +75,9 @@ pub enum ImageOperand {
     Offset = 10,
     GradientX = 13,
     GradientY = 16,
-    Texel = 19,
+    /// A float that is added to the level of detail which the gradients give.
+    Bias = 19,
+    Texel = 20,
 }
 
 impl ImageOperand {
@@ -124,7 +128,7 @@ impl ImageCall {
                 reads: Memories::DEVICE,
                 ..pinned
             },
-            ImageOp::Address(_) | ImageOp::Extent | ImageOp::Counts => pinned,
+            ImageOp::Address(_) | ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_) => pinned,
         }
     }
 }

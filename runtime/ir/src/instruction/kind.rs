@@ -42,6 +42,8 @@ pub enum Kind {
 /// Values that the dispatch supplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
+    /// The invocation's lane in its workgroup, which is its index unless quads are
+    /// [square](crate::Quads).
     LocalInvocationIndex,
     /// The id of the batch's first workgroup, along an axis.
     FirstWorkgroup(u8),

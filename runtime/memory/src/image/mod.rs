@@ -23,6 +23,7 @@ mod filter;
 mod format;
 mod inline;
 mod layout;
+mod lod_query;
 mod operands;
 mod sample;
 mod sampler;

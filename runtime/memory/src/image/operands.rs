@@ -44,6 +44,7 @@ impl<'a> Granule<'a> {
             .unwrap_or_else(|| Lod::Gradient {
                 derivatives: [self.vector(Role::GradientX), self.vector(Role::GradientY)],
                 min: self.get(Role::MinLod, 0),
+                bias: self.get(Role::Bias, 0),
             })
     }
 

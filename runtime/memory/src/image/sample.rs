@@ -1,6 +1,7 @@
 //! Sampling and gathering: from an instruction's operands to a point on the image and its mip
 //! levels.
 
+use hornito_base::limits::LOD_BIAS;
 use hornito_ir::{CUBE_FACES, Dimension};
 use hornito_simd::lanes::{
     Floats, Lanes, Texels, WIDTH, ZERO, by_key, clamp, each, floor, mask_of, round,
@@ -34,6 +35,8 @@ pub enum Lod<'a> {
         derivatives: [[&'a Lanes; 3]; 2],
         /// A lower bound on the level of detail.
         min: Option<&'a Lanes>,
+        /// Is added to the sampler's bias.
+        bias: Option<&'a Lanes>,
     },
 }
 
@@ -113,7 +116,7 @@ impl ImageView {
 
     /// Selects the layer and the cube's face.
     #[inline(always)]
-    fn with_point<R>(
+    pub(super) fn with_point<R>(
         &self,
         sampler: &Sampler,
         lookup: &Lookup<'_>,
@@ -158,19 +161,29 @@ impl ImageView {
     }
 
     /// The level of detail, with the sampler's bias and bounds.
-    fn level_of_detail(&self, point: &FilterPoint<'_>, lod: Lod<'_>) -> Floats {
-        let (base, min) = match lod {
-            Lod::Explicit(lod) => (each(|lane| f32::from_bits(lod[lane])), None),
-            Lod::Gradient { derivatives, min } => {
+    pub(super) fn level_of_detail(&self, point: &FilterPoint<'_>, lod: Lod<'_>) -> Floats {
+        let (base, min, bias) = match lod {
+            Lod::Explicit(lod) => (each(|lane| f32::from_bits(lod[lane])), None, None),
+            Lod::Gradient {
+                derivatives,
+                min,
+                bias,
+            } => {
                 let [x, y] = derivatives.map(|derivative| self.squared_scale(point, derivative));
-                (each(|lane| 0.5 * libm::log2f(x[lane].max(y[lane]))), min)
+                (
+                    each(|lane| 0.5 * libm::log2f(x[lane].max(y[lane]))),
+                    min,
+                    bias,
+                )
             }
         };
         let sampler = point.sampler;
         let min = min.unwrap_or(&ZERO);
+        let bias = bias.unwrap_or(&ZERO);
         each(|lane| {
+            let bias = sampler.lod_bias + f32::from_bits(bias[lane]);
             clamp(
-                base[lane] + sampler.lod_bias,
+                base[lane] + clamp(bias, -LOD_BIAS, LOD_BIAS),
                 sampler.min_lod.max(f32::from_bits(min[lane])),
                 sampler.max_lod,
             )

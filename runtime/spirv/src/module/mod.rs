@@ -94,6 +94,11 @@ impl Module {
         parse::read(name, bytes)
     }
 
+    /// The size of its binary in bytes.
+    pub fn size(&self) -> usize {
+        size_of_val(&self.words[..])
+    }
+
     /// The module as a little-endian binary.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.words

@@ -210,6 +210,9 @@ fn check_ids(module: &Module) -> Result<()> {
             | Op::MemberName
             | Op::Decorate
             | Op::MemberDecorate
+            | Op::DecorateId
+            | Op::DecorateString
+            | Op::MemberDecorateString
             | Op::Line
             | Op::Source => continue,
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR

@@ -117,7 +117,7 @@ impl<'a> PluginWatcher<'a> {
     fn who(&mut self, workgroup: [u32; 3], invocations: Invocations<'_>) -> abi::Invocations {
         self.indices.clear();
         self.indices
-            .extend(invocations.iter().map(|index| index as u32));
+            .extend(invocations.iter().map(|it| self.outline.local_index(it)));
         abi::Invocations {
             workgroup,
             count: self.indices.len() as u32,

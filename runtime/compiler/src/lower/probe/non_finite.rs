@@ -66,6 +66,7 @@ impl Lowering<'_> {
                 let (_, rows) = self.types.sequence(element).unwrap_or((element, length));
                 return self.judge_product(i, rows as usize);
             }
+            op if hornito_spirv::is_derivative(op) => return self.judge_derivative(i),
             Op::GroupNonUniformFAdd | Op::GroupNonUniformFMul => {
                 return self.judge_scan(i, Role::Computes);
             }

@@ -6,22 +6,23 @@
 use hornito_base::Result;
 use hornito_ir as ir;
 use hornito_ir::{Builder, Kind, Subgroup, Ty, Value, Values, build};
-use hornito_spirv::{Id, Instruction, Op, is_subgroup_arithmetic};
+use hornito_spirv::{Id, Instruction, Op, is_subgroup_arithmetic, takes_derivatives};
 use rspirv::spirv::GroupOperation;
 
 use crate::lower::Lowering;
 use crate::lower::builtin::everyone;
+use crate::lower::derivative::is_quad_partial;
 use crate::lower::number::{Sign, reduce};
-
-const QUAD: u32 = 4;
+use crate::lower::subgroup::{QUAD, unscoped};
 
 impl Lowering<'_> {
     /// One condition for all components of the result.
     pub(super) fn subgroup_undefined_if(&mut self, i: Instruction<'_>) -> Result<Option<Values>> {
         let size = self.b.function.context.subgroup_size;
         let condition = match i.op {
-            Op::GroupNonUniformBroadcast => {
-                let id = self.word(i.operand(2), Sign::Unsigned)?;
+            op if takes_derivatives(op) => is_quad_partial(&mut self.b),
+            Op::GroupNonUniformBroadcast | Op::SubgroupReadInvocationKHR => {
+                let id = self.word(unscoped(i).operand(1), Sign::Unsigned)?;
                 varies(&mut self.b, id, size)
             }
             Op::GroupNonUniformQuadBroadcast => {

@@ -100,6 +100,7 @@ fn no_operands_reach_the_memory_around_an_image() {
                     Lod::Gradient {
                         derivatives: [[dx; 3], [dy; 3]],
                         min: Some(lod),
+                        bias: Some(lod),
                     },
                 ),
                 (Dimension::Three, Lod::Explicit(lod)),
@@ -108,6 +109,7 @@ fn no_operands_reach_the_memory_around_an_image() {
                     Lod::Gradient {
                         derivatives: [[dx, dy, dx], [dy, dx, dy]],
                         min: None,
+                        bias: None,
                     },
                 ),
             ] {

@@ -92,6 +92,7 @@ fn each_lane_has_its_own_level_of_detail() {
     let gradient = Lod::Gradient {
         derivatives: [[&ZERO; 3], [&ZERO, &step, &ZERO]],
         min: None,
+        bias: None,
     };
     assert_eq!(
         run(Filter::Nearest, gradient),

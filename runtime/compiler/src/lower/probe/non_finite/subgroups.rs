@@ -5,7 +5,7 @@
 
 use hornito_base::Result;
 use hornito_ir::{self as ir, Builder, Kind, Numeral, Product, Subgroup, Value, Values, build};
-use hornito_spirv::Instruction;
+use hornito_spirv::{Id, Instruction};
 use rspirv::spirv::GroupOperation;
 
 use super::{Role, blame_of, mark};
@@ -13,6 +13,7 @@ use crate::blame::{Computed, Operand};
 use crate::factors::{largest_of_columns, largest_of_rows};
 use crate::lower::Lowering;
 use crate::lower::number::Sign;
+use crate::lower::subgroup::QUAD;
 
 /// For each component of a product, what one factor gives to it.
 struct Lines {
@@ -58,13 +59,29 @@ impl Lowering<'_> {
             }
             _ => Subgroup::Reduce(ir::Op::UMax, size as u8),
         };
+        self.judge_across(i, i.operand(2), scan, role)
+    }
+
+    pub(super) fn judge_derivative(&mut self, i: Instruction<'_>) -> Result<()> {
+        let of_quad = Subgroup::Reduce(ir::Op::UMax, QUAD as u8);
+        self.judge_across(i, i.operand(0), of_quad, Role::Computes)
+    }
+
+    /// `scan` finds the largest word among the invocations whose `operand` counts in a result.
+    fn judge_across(
+        &mut self,
+        i: Instruction<'_>,
+        operand: Id,
+        scan: Subgroup,
+        role: Role,
+    ) -> Result<()> {
         let largest = |b: &mut Builder, value: Value| {
             let args = [value, b.int(value, 0)];
             b.emit(Kind::Subgroup(scan), b.ty(value), &args)
         };
         // Only after a reduction does an invocation know whether its own operand was chosen.
         let knows_choice = role == Role::Chooses && matches!(scan, Subgroup::Reduce(..));
-        let Operand { numeral, scalars } = self.judged_operand(i.operand(2), Sign::Signed)?;
+        let Operand { numeral, scalars } = self.judged_operand(operand, Sign::Signed)?;
         let mut results = self.scalars(i.result)?;
         let b = &mut self.b;
         for (result, own) in results.iter_mut().zip(scalars) {
