@@ -7,9 +7,11 @@ mod check;
 mod compiled;
 mod control;
 mod cooperative;
+mod derivatives;
 mod devices;
 mod differential;
 mod image;
+mod launch;
 mod memory;
 mod module;
 mod ops;
@@ -29,6 +31,8 @@ pub fn all() -> Vec<Case> {
         builtin::cases,
         module::cases,
         subgroup::cases,
+        derivatives::cases,
+        launch::cases,
         atomic::cases,
         image::cases,
         cooperative::cases,

@@ -10,7 +10,12 @@ use rspirv::spirv::Capability;
 use super::{GpuOptions, Outcome};
 
 /// Extensions with no feature structure.
-const PLAIN_EXTENSIONS: [&CStr; 3] = [
+const PLAIN_EXTENSIONS: &[&CStr] = &[
+    ext::shader_subgroup_ballot::NAME,
+    ext::shader_subgroup_vote::NAME,
+    ash::google::decorate_string::NAME,
+    ash::google::hlsl_functionality1::NAME,
+    ash::google::user_type::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -60,7 +65,8 @@ pub fn create_device(
             .any(|extension| extension.extension_name_as_c_str() == Ok(name))
     };
     let mut extensions: Vec<&'static CStr> = PLAIN_EXTENSIONS
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|name| offers(name))
         .collect();
     let mut enabled = HashSet::new();
@@ -109,6 +115,24 @@ pub fn create_device(
     enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
         of ext::shader_image_atomic_int64::NAME, if true;
         shader_image_int64_atomics);
+    enable!(PhysicalDeviceComputeShaderDerivativesFeaturesNV
+        of ash::nv::compute_shader_derivatives::NAME, if true;);
+    enable!(PhysicalDeviceConditionalRenderingFeaturesEXT
+        of ext::conditional_rendering::NAME, if true;
+        inherited_conditional_rendering);
+    enable!(PhysicalDeviceShaderQuadControlFeaturesKHR
+        of khr::shader_quad_control::NAME, if !validate;
+        shader_quad_control);
+    enable!(PhysicalDeviceShaderObjectFeaturesEXT of ext::shader_object::NAME, if !validate;);
+    enable!(PhysicalDeviceNestedCommandBufferFeaturesEXT
+        of ext::nested_command_buffer::NAME, if !validate;
+        nested_command_buffer_simultaneous_use);
+    enable!(PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT
+        of ext::device_generated_commands::NAME, if !validate;);
+    enable!(PhysicalDeviceCopyMemoryIndirectFeaturesKHR
+        of khr::copy_memory_indirect::NAME, if !validate;);
+    enable!(PhysicalDeviceDeviceAddressCommandsFeaturesKHR
+        of khr::device_address_commands::NAME, if !validate;);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;

@@ -217,6 +217,22 @@ impl Gpu {
         handle
     }
 
+    /// As [`Self::own`], for an object whose command `ash::Device` lacks.
+    ///
+    /// # Safety
+    /// The same.
+    pub unsafe fn own_by_command<T: Copy + Send + 'static>(
+        &self,
+        handle: T,
+        destroy: unsafe extern "system" fn(vk::Device, T, *const vk::AllocationCallbacks<'_>),
+    ) -> T {
+        // SAFETY: as in `own`.
+        let destructor: Destructor =
+            Box::new(move |device| unsafe { destroy(device.handle(), handle, std::ptr::null()) });
+        self.destructors.lock().unwrap().push(destructor);
+        handle
+    }
+
     /// Destroys the objects of the last case, and fails if it drew a validation error.
     pub fn clean_up(&self) -> Outcome {
         // SAFETY: the case has ended, so no other thread uses a queue.

@@ -118,9 +118,12 @@ impl Gpu {
         let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDIRECT_BUFFER;
         let shader = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
         let texel = Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
+        let predicate = self
+            .require("VK_EXT_conditional_rendering")
+            .map_or(Usage::empty(), |()| Usage::CONDITIONAL_RENDERING_EXT);
         let info = vk::BufferCreateInfo::default()
             .size(size)
-            .usage(transfer | shader | texel);
+            .usage(transfer | shader | texel | predicate);
         // SAFETY: the structure is complete, and the buffer is new.
         Ok(unsafe {
             self.own(

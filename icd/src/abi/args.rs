@@ -10,6 +10,7 @@
 //! | `&Valid<T>`, `Option<&Valid<T>>` | `const T *` |
 //! | `Cow<str>` | `const char *` |
 //! | `Count`, then `&[Valid<T>]` or `&[u8]` | a length, then arrays of that length |
+//! | `Count`, then `Option<&[Valid<T>]>` | the same, for an array that may be null |
 //! | `Template`, then `TemplateData` | a descriptor update template, then the data for it |
 //! | `Allocator` | `const VkAllocationCallbacks *` |
 //! | `Unused<T>` | any `T` that the command ignores |
@@ -150,6 +151,9 @@ arg!([N: TryInto<usize>] Count<N> => Count<N>, |c: N, call| {
 });
 arg!([T: 'static] &[Valid<T>] => &'call [Valid<T>], |c: *const T, call| {
     slice(c.cast(), call.count).ok_or_else(null_pointer::<T>)?
+});
+arg!([T: 'static] Option<&[Valid<T>]> => Option<&'call [Valid<T>]>, |c: *const T, call| {
+    slice(c.cast(), call.count)
 });
 arg!([] &[u8] => &'call [u8], |c: *const c_void, call| {
     slice(c.cast(), call.count).ok_or_else(null_pointer::<c_void>)?

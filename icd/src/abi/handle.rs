@@ -32,6 +32,11 @@ pub(crate) trait Kind: Send + Sync + Sized + 'static {
     fn as_parent(&self) -> Option<&dyn Parent> {
         None
     }
+
+    /// The tags that its handle leads to, if they are those of an object that it holds for all its life.
+    fn borrowed_tags(&self) -> Option<&Tags> {
+        None
+    }
 }
 
 /// The inverse of [`Kind`].
@@ -94,6 +99,17 @@ pub(crate) struct Object<T> {
 pub(crate) type Shared<T> = Arc<Object<T>>;
 
 impl<T> Object<T> {
+    pub(crate) fn without_handle(value: T) -> Shared<T> {
+        Arc::new(Self {
+            tags: Tags::default(),
+            value,
+        })
+    }
+
+    pub(crate) fn tags(&self) -> &Tags {
+        &self.tags
+    }
+
     pub(crate) fn debug_name(&self) -> Option<Box<str>> {
         self.tags.name.lock().clone()
     }
@@ -172,13 +188,10 @@ impl<T: Kind> Owned<T> {
         let room = allocator
             .allocate(scope)
             .ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
-        let object = Arc::new(Object {
-            tags: Tags::default(),
-            value,
-        });
+        let object = Object::without_handle(value);
         let header = Header {
             loader: LOADER_MAGIC.into(),
-            tags: &object.tags,
+            tags: object.borrowed_tags().unwrap_or(&object.tags),
         };
         // SAFETY: the room is fresh, and sized and aligned for this type.
         unsafe {

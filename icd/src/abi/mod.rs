@@ -30,7 +30,7 @@ pub(crate) use args::{Count, Template, TemplateData, Unused};
 pub(crate) use call::{Erased, Name, Parent, thunk};
 pub(crate) use children::Children;
 pub(crate) use handle::{
-    HandleOf, Kind, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,
+    HandleOf, Kind, Object, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,
 };
 pub(crate) use needs::{Need, Needs, Optional};
 pub(crate) use output::Output;

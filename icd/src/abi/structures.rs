@@ -127,6 +127,7 @@ unsafe_fields! {
         stage: value PipelineShaderStageCreateInfo<'_>,
         layout: value PipelineLayout,
     }
+    ConditionalRenderingBeginInfoEXT<'_> { buffer: value Buffer }
     CopyBufferInfo2<'_> {
         src_buffer: value Buffer,
         dst_buffer: value Buffer,
@@ -138,6 +139,11 @@ unsafe_fields! {
         p_regions[region_count]: array BufferImageCopy2<'_>,
     }
     CopyDescriptorSet<'_> { src_set: value DescriptorSet, dst_set: value DescriptorSet }
+    CopyDeviceMemoryImageInfoKHR<'_> {
+        image: value Image,
+        p_regions[region_count]: array DeviceMemoryImageCopyKHR<'_>,
+    }
+    CopyDeviceMemoryInfoKHR<'_> { p_regions[region_count]: array DeviceMemoryCopyKHR<'_> }
     CopyImageInfo2<'_> {
         src_image: value Image,
         dst_image: value Image,
@@ -147,6 +153,10 @@ unsafe_fields! {
         src_image: value Image,
         dst_buffer: value Buffer,
         p_regions[region_count]: array BufferImageCopy2<'_>,
+    }
+    CopyMemoryToImageIndirectInfoKHR<'_> {
+        dst_image: value Image,
+        p_image_subresources[copy_count]: array ImageSubresourceLayers,
     }
     DebugUtilsObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DependencyInfo<'_> {
@@ -183,10 +193,22 @@ unsafe_fields! {
         p_create_info: pointer ImageCreateInfo<'_>,
         p_subresource: pointer ImageSubresource2KHR<'_>,
     }
+    GeneratedCommandsInfoEXT<'_> {
+        indirect_execution_set: value IndirectExecutionSetEXT,
+        indirect_commands_layout: value IndirectCommandsLayoutEXT,
+    }
+    GeneratedCommandsMemoryRequirementsInfoEXT<'_> {
+        indirect_commands_layout: value IndirectCommandsLayoutEXT,
+    }
     ImageMemoryBarrier<'_> { image: value Image }
     ImageMemoryBarrier2<'_> { image: value Image }
     ImageMemoryRequirementsInfo2<'_> { image: value Image }
     ImageViewCreateInfo<'_> { image: value Image }
+    IndirectCommandsLayoutCreateInfoEXT<'_> {
+        p_tokens[token_count]: array IndirectCommandsLayoutTokenEXT<'_>,
+    }
+    IndirectExecutionSetPipelineInfoEXT<'_> { initial_pipeline: value Pipeline }
+    IndirectExecutionSetShaderInfoEXT<'_> { p_initial_shaders[shader_count]: array ShaderEXT }
     InstanceCreateInfo<'_> {
         p_application_info: optional_pointer ApplicationInfo<'_>,
         pp_enabled_layer_names[enabled_layer_count]: array *const c_char,
@@ -194,6 +216,9 @@ unsafe_fields! {
     }
     MappedMemoryRange<'_> { memory: value DeviceMemory }
     MemoryMapInfoKHR<'_> { memory: value DeviceMemory }
+    MemoryRangeBarriersInfoKHR<'_> {
+        p_memory_range_barriers[memory_range_barrier_count]: array MemoryRangeBarrierKHR<'_>,
+    }
     MemoryUnmapInfoKHR<'_> { memory: value DeviceMemory }
     PipelineLayoutCreateInfo<'_> {
         p_set_layouts[set_layout_count]: array DescriptorSetLayout,
@@ -220,6 +245,13 @@ unsafe_fields! {
     SemaphoreWaitInfo<'_> {
         p_semaphores[semaphore_count]: array Semaphore,
         p_values[semaphore_count]: array u64,
+    }
+    ShaderCreateInfoEXT<'_> {
+        p_code[code_size]: bytes u8,
+        p_name: value *const c_char,
+        p_set_layouts[set_layout_count]: array DescriptorSetLayout,
+        p_push_constant_ranges[push_constant_range_count]: array PushConstantRange,
+        p_specialization_info: optional_pointer SpecializationInfo<'_>,
     }
     ShaderModuleCreateInfo<'_> { p_code[code_size]: bytes u8 }
     SparseBufferMemoryBindInfo<'_> {
@@ -251,6 +283,8 @@ unsafe_fields! {
         p_signal_semaphore_values[signal_semaphore_value_count]: optional_array u64,
     }
     WriteDescriptorSet<'_> { dst_set: value DescriptorSet }
+    WriteIndirectExecutionSetPipelineEXT<'_> { pipeline: value Pipeline }
+    WriteIndirectExecutionSetShaderEXT<'_> { shader: value ShaderEXT }
 }
 
 fn takes_sampler(ty: DescriptorType) -> bool {
@@ -292,6 +326,36 @@ impl Valid<DebugUtilsObjectNameInfoEXT<'_>> {
             // SAFETY: a valid handle of any other type comes from this driver.
             _ => unsafe { Tags::of(self.object_handle) }.map(Some),
         }
+    }
+}
+
+impl<'a> Valid<IndirectExecutionSetCreateInfoEXT<'a>> {
+    pub(crate) fn p_pipeline_info(
+        &self,
+    ) -> Option<&Valid<IndirectExecutionSetPipelineInfoEXT<'a>>> {
+        let has_it = self.ty == IndirectExecutionSetInfoTypeEXT::PIPELINES;
+        // SAFETY: every member of the union is a pointer, and this one is followed only if the type selects it.
+        unsafe { array(self.info.p_pipeline_info, has_it.into()) }?.first()
+    }
+
+    pub(crate) fn p_shader_info(&self) -> Option<&Valid<IndirectExecutionSetShaderInfoEXT<'a>>> {
+        let has_it = self.ty == IndirectExecutionSetInfoTypeEXT::SHADER_OBJECTS;
+        // SAFETY: as above.
+        unsafe { array(self.info.p_shader_info, has_it.into()) }?.first()
+    }
+}
+
+impl Valid<IndirectCommandsLayoutTokenEXT<'_>> {
+    pub(crate) fn p_push_constant(&self) -> Option<&Valid<IndirectCommandsPushConstantTokenEXT>> {
+        let has_it = matches!(
+            self.ty,
+            IndirectCommandsTokenTypeEXT::PUSH_CONSTANT
+                | IndirectCommandsTokenTypeEXT::SEQUENCE_INDEX
+                | INDIRECT_COMMANDS_TOKEN_TYPE_PUSH_DATA_EXT
+                | INDIRECT_COMMANDS_TOKEN_TYPE_PUSH_DATA_SEQUENCE_INDEX_EXT
+        );
+        // SAFETY: every member of the union is a pointer, and this one is followed only if the type selects it.
+        unsafe { array(self.data.p_push_constant, has_it.into()) }?.first()
     }
 }
 

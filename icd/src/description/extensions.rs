@@ -66,6 +66,11 @@ const DEVICE: &[Extension] = extensions! {
         shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
         shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
     }
+    khr::{compute_shader_derivatives, copy_memory_indirect, device_address_commands, shader_quad_control}
+    ext::{conditional_rendering, device_generated_commands, nested_command_buffer}
+    ext::{shader_object, shader_subgroup_ballot, shader_subgroup_vote}
+    nv::{compute_shader_derivatives}
+    google::{decorate_string, hlsl_functionality1, user_type}
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}

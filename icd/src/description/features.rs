@@ -218,6 +218,20 @@ features! {
     PhysicalDeviceShaderFloatControls2FeaturesKHR: { +shader_float_controls2 }
     PhysicalDeviceShaderImageAtomicInt64FeaturesEXT: { +shader_image_int64_atomics -sparse_image_int64_atomics }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR: { +shader_maximal_reconvergence }
+    PhysicalDeviceShaderObjectFeaturesEXT: { +shader_object }
+    PhysicalDeviceConditionalRenderingFeaturesEXT: { +conditional_rendering +inherited_conditional_rendering }
+    PhysicalDeviceCopyMemoryIndirectFeaturesKHR: { +indirect_memory_copy +indirect_memory_to_image_copy }
+    PhysicalDeviceDeviceAddressCommandsFeaturesKHR: { +device_address_commands }
+    PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT: {
+        +device_generated_commands +dynamic_generated_pipeline_layout
+    }
+    PhysicalDeviceNestedCommandBufferFeaturesEXT: {
+        +nested_command_buffer -nested_command_buffer_rendering +nested_command_buffer_simultaneous_use
+    }
+    PhysicalDeviceShaderQuadControlFeaturesKHR: { +shader_quad_control }
+    PhysicalDeviceComputeShaderDerivativesFeaturesNV: {
+        +compute_derivative_group_quads +compute_derivative_group_linear
+    }
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR: { +shader_relaxed_extended_instruction }
     PhysicalDeviceShaderReplicatedCompositesFeaturesEXT: { +shader_replicated_composites }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR: { +shader_subgroup_rotate +shader_subgroup_rotate_clustered }

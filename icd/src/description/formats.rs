@@ -1,6 +1,6 @@
 //! What each format can be used for. The formats themselves are rows of the runtime's table.
 
-use ash::vk::{
+use hornito_registry::vk::{
     self, FormatFeatureFlags2 as Features, ImageCreateFlags as Create, ImageUsageFlags as Usage,
 };
 use hornito_runtime::image::{Aspect, Format, Numeric};
@@ -79,7 +79,10 @@ impl Formats {
             .any(|it| read(&it.optimal).intersects(without_format()));
         let is_unknown =
             gpu.is_one_gpu() && !has_newer_flags && gpu.absorbed.contains_key(NEWER_FLAGS);
-        let implied = Features::TRANSFER_SRC
+        let implied = when(
+            features.indirect_memory_to_image_copy,
+            vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR,
+        ) | Features::TRANSFER_SRC
             | Features::TRANSFER_DST
             | Features::SAMPLED_IMAGE_DEPTH_COMPARISON
             | when(
@@ -275,6 +278,7 @@ fn image_features(format: Format) -> Features {
     Features::SAMPLED_IMAGE
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
+        | vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR
         | when(
             is_float,
             Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX,

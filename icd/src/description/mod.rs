@@ -13,7 +13,7 @@ pub(crate) mod limits;
 mod matrices;
 pub(crate) mod memory;
 mod profile;
-mod properties;
+pub(crate) mod properties;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;

@@ -16,6 +16,10 @@ use super::limits::{
 use super::profile::member::{Reader, take};
 use crate::abi::Output;
 
+/// Starts the binary of every shader object. It changes if older binaries can no longer be read.
+pub(crate) const SHADER_BINARY_UUID: [u8; vk::UUID_SIZE] = *b"Hornito shader\0\0";
+pub(crate) const SHADER_BINARY_VERSION: u32 = 1;
+
 const INLINE_UNIFORM_BLOCKS: u32 = 32;
 const SMALLEST_SUBGROUP: u32 = SUBGROUP_SIZES[0];
 const LARGEST_SUBGROUP: u32 = SUBGROUP_SIZES[SUBGROUP_SIZES.len() - 1];
@@ -233,6 +237,36 @@ properties! {
     PhysicalDeviceRobustness2PropertiesEXT: {
         robust_storage_buffer_access_size_alignment: vk::DeviceSize = 1 => own,
         robust_uniform_buffer_access_size_alignment: vk::DeviceSize = 1 => own,
+    }
+
+    PhysicalDeviceComputeShaderDerivativesPropertiesKHR: {}
+    PhysicalDeviceCopyMemoryIndirectPropertiesNV: {
+        supported_queues: vk::QueueFlags =
+            vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER => quiet,
+    }
+    // Vulkan requires the stages and the input mode of drawing, whose tokens are refused.
+    PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT: {
+        max_indirect_pipeline_count: u32 = 1 << 12 => quiet,
+        max_indirect_shader_object_count: u32 = 1 << 12 => quiet,
+        max_indirect_sequence_count: u32 = 1 << 22,
+        max_indirect_commands_token_count: u32 = 16 => quiet,
+        max_indirect_commands_token_offset: u32 = 2047 => quiet,
+        max_indirect_commands_indirect_stride: u32 = 2048 => quiet,
+        supported_indirect_commands_input_modes: vk::IndirectCommandsInputModeFlagsEXT =
+            vk::IndirectCommandsInputModeFlagsEXT::VULKAN_INDEX_BUFFER => own,
+        supported_indirect_commands_shader_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE
+            | vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT => quiet,
+        supported_indirect_commands_shader_stages_pipeline_binding: vk::ShaderStageFlags =
+            vk::ShaderStageFlags::COMPUTE => quiet,
+        supported_indirect_commands_shader_stages_shader_binding: vk::ShaderStageFlags =
+            vk::ShaderStageFlags::COMPUTE => quiet,
+    }
+    PhysicalDeviceNestedCommandBufferPropertiesEXT: {
+        max_command_buffer_nesting_level: u32 = 64,
+    }
+    PhysicalDeviceShaderObjectPropertiesEXT: {
+        shader_binary_uuid: [u8; vk::UUID_SIZE] = SHADER_BINARY_UUID => own,
+        shader_binary_version: u32 = SHADER_BINARY_VERSION => own,
     }
 
     // Only an AMD GPU lists these extensions. Apps tell its generation by them.

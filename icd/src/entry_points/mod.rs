@@ -19,6 +19,7 @@ use crate::abi::{self, Capacity, List, Unused, destroy_child};
 use crate::error::{Result, refusal};
 use crate::host::messengers::Messenger;
 use crate::objects::device::{self, Device};
+use crate::objects::generated;
 use crate::objects::image::{self, sampler, view};
 use crate::objects::instance::{self, Instance};
 use crate::objects::physical_device::{self, PhysicalDevice};
@@ -26,6 +27,7 @@ use crate::objects::sync::{event, fence, semaphore};
 use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
 use crate::queues::{self, Queue, QueueSet, submit};
 use crate::recording::{self, CommandBuffer, barrier, compute, image_transfer, query, transfer};
+use crate::recording::{by_address, condition, indirect_copy};
 
 /// A command whose outcome does not depend on its arguments. Each `_` is one of them, after the
 /// first handle.
@@ -299,7 +301,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdBeginRendering => drawing!(_);
         PFN_vkCmdEndRendering => nothing!(CommandBuffer);
     }
-    [API_VERSION_1_3, (ext::extended_dynamic_state)] {
+    [API_VERSION_1_3, (ext::extended_dynamic_state | ext::shader_object)] {
         PFN_vkCmdBindVertexBuffers2 => nothing!(CommandBuffer, _, _, _, _, _, _);
         PFN_vkCmdSetCullMode => nothing!(CommandBuffer, _);
         PFN_vkCmdSetDepthBoundsTestEnable => nothing!(CommandBuffer, _);
@@ -313,7 +315,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdSetStencilTestEnable => nothing!(CommandBuffer, _);
         PFN_vkCmdSetViewportWithCount => nothing!(CommandBuffer, _, _);
     }
-    [API_VERSION_1_3, (ext::extended_dynamic_state2)] {
+    [API_VERSION_1_3, (ext::extended_dynamic_state2 | ext::shader_object)] {
         PFN_vkCmdSetDepthBiasEnable => nothing!(CommandBuffer, _);
         PFN_vkCmdSetPrimitiveRestartEnable => nothing!(CommandBuffer, _);
         PFN_vkCmdSetRasterizerDiscardEnable => nothing!(CommandBuffer, _);
@@ -357,7 +359,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdEndDebugUtilsLabelEXT => nothing!(CommandBuffer);
         PFN_vkCmdInsertDebugUtilsLabelEXT => nothing!(CommandBuffer, _);
     }
-    [-, (ext::extended_dynamic_state2)] {
+    [-, (ext::extended_dynamic_state2 | ext::shader_object)] {
         PFN_vkCmdSetLogicOpEXT => nothing!(CommandBuffer, _);
         PFN_vkCmdSetPatchControlPointsEXT => nothing!(CommandBuffer, _);
     }
@@ -387,6 +389,83 @@ static ROWS: &[Row] = rows! {
     }
     [-, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
         PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;
+    }
+    [-, (ext::conditional_rendering)] {
+        PFN_vkCmdBeginConditionalRenderingEXT => condition::begin;
+        PFN_vkCmdEndConditionalRenderingEXT => condition::end;
+    }
+    [-, (khr::copy_memory_indirect)] {
+        PFN_vkCmdCopyMemoryIndirectKHR => indirect_copy::to_memory;
+        PFN_vkCmdCopyMemoryToImageIndirectKHR => indirect_copy::to_image;
+    }
+    [-, (khr::device_address_commands)] {
+        PFN_vkCmdCopyMemoryKHR => by_address::copy;
+        PFN_vkCmdCopyMemoryToImageKHR => by_address::copy_to_image;
+        PFN_vkCmdCopyImageToMemoryKHR => by_address::copy_from_image;
+        PFN_vkCmdUpdateMemoryKHR => by_address::update;
+        PFN_vkCmdFillMemoryKHR => by_address::fill;
+        PFN_vkCmdCopyQueryPoolResultsToMemoryKHR => by_address::copy_results;
+        PFN_vkCmdDispatchIndirect2KHR => by_address::dispatch_indirect;
+        PFN_vkCmdBindIndexBuffer3KHR => nothing!(CommandBuffer, _);
+        PFN_vkCmdBindVertexBuffers3KHR => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdDrawIndirect2KHR => drawing!(_);
+        PFN_vkCmdDrawIndexedIndirect2KHR => drawing!(_);
+    }
+    [-, (khr::device_address_commands & API_VERSION_1_2)] {
+        PFN_vkCmdDrawIndirectCount2KHR => drawing!(_);
+        PFN_vkCmdDrawIndexedIndirectCount2KHR => drawing!(_);
+    }
+    [-, (khr::device_address_commands & ext::conditional_rendering)] {
+        PFN_vkCmdBeginConditionalRendering2EXT => by_address::begin_condition;
+    }
+    [-, (ext::device_generated_commands)] {
+        PFN_vkCreateIndirectCommandsLayoutEXT => generated::layout::create;
+        PFN_vkDestroyIndirectCommandsLayoutEXT => destroy_child::<Device, generated::CommandsLayout>;
+        PFN_vkGetGeneratedCommandsMemoryRequirementsEXT => generated::layout::get_memory_requirements;
+        PFN_vkCreateIndirectExecutionSetEXT => generated::execution_set::create;
+        PFN_vkDestroyIndirectExecutionSetEXT => destroy_child::<Device, generated::ExecutionSet>;
+        PFN_vkUpdateIndirectExecutionSetPipelineEXT => generated::execution_set::write_pipelines;
+        PFN_vkUpdateIndirectExecutionSetShaderEXT => generated::execution_set::write_shaders;
+        PFN_vkCmdPreprocessGeneratedCommandsEXT => recording::generated::preprocess;
+        PFN_vkCmdExecuteGeneratedCommandsEXT => recording::generated::execute;
+    }
+    [-, (ext::shader_object)] {
+        PFN_vkCreateShadersEXT => pipeline::shader_object::create;
+        PFN_vkDestroyShaderEXT => destroy_child::<Device, pipeline::shader_object::ShaderObject>;
+        PFN_vkGetShaderBinaryDataEXT => pipeline::shader_object::get_binary;
+        PFN_vkCmdBindShadersEXT => compute::bind_shaders;
+        PFN_vkCmdSetAlphaToCoverageEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetAlphaToOneEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetColorBlendAdvancedEXT => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetColorBlendEnableEXT => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetColorBlendEquationEXT => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetColorWriteMaskEXT => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetConservativeRasterizationModeEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetCoverageModulationModeNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetCoverageModulationTableEnableNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetCoverageModulationTableNV => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdSetCoverageReductionModeNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetCoverageToColorEnableNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetCoverageToColorLocationNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthClampEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthClipEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetDepthClipNegativeOneToOneEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetExtraPrimitiveOverestimationSizeEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetLineRasterizationModeEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetLineStippleEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetLogicOpEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetPolygonModeEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetProvokingVertexModeEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetRasterizationSamplesEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetRasterizationStreamEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetRepresentativeFragmentTestEnableNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetSampleLocationsEnableEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetSampleMaskEXT => nothing!(CommandBuffer, _, _);
+        PFN_vkCmdSetShadingRateImageEnableNV => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetTessellationDomainOriginEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetVertexInputEXT => nothing!(CommandBuffer, _, _, _, _);
+        PFN_vkCmdSetViewportSwizzleNV => nothing!(CommandBuffer, _, _, _);
+        PFN_vkCmdSetViewportWScalingEnableNV => nothing!(CommandBuffer, _);
     }
     [-, (khr::surface)] {
         PFN_vkDestroySurfaceKHR => destroy_child::<Instance, Surface>;

@@ -9,6 +9,7 @@ pub(crate) mod buffer;
 pub(crate) mod context;
 pub(crate) mod descriptor;
 pub(crate) mod device;
+pub(crate) mod generated;
 pub(crate) mod image;
 pub(crate) mod instance;
 pub(crate) mod memory;

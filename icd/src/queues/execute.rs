@@ -9,8 +9,10 @@ use hornito_runtime::needs::Grid;
 use hornito_runtime::{Descriptor, Dispatch, Executor, PushWords, Resources};
 use hornito_tools::policy;
 
+use super::arguments::Arguments;
 use super::hosted::Hosted;
 use super::unordered::Unordered;
+use super::{generated, indirect_copy};
 use crate::abi::Shared;
 use crate::description::limits::BOUND_DESCRIPTOR_SETS;
 use crate::error::{Error, Result, refusal};
@@ -18,9 +20,10 @@ use crate::host;
 use crate::objects::audit;
 use crate::objects::context::Context;
 use crate::objects::descriptor::{DescriptorSet, Slot, serves};
-use crate::objects::memory::Span;
+
 use crate::objects::pipeline::Pipeline;
 use crate::objects::pipeline::layout::BindingPlace;
+use crate::recording::generated::Generated;
 use crate::recording::{Command, Recording};
 
 #[derive(Clone, Copy)]
@@ -34,6 +37,7 @@ enum BoundSet<'a> {
 }
 
 /// What the commands so far have bound.
+#[derive(Clone)]
 pub(super) struct State<'a> {
     pub(super) pipeline: Option<&'a Shared<Pipeline>>,
     sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
@@ -41,17 +45,21 @@ pub(super) struct State<'a> {
     /// Which words of `push_constants` have a value that the app may rely on.
     pushed: PushWords,
     /// Invocations dispatched so far.
-    invocations: u64,
+    pub(super) invocations: u64,
 }
 
 /// Runs the commands in order. Gives the number of invocations that were dispatched.
+///
+/// A secondary command buffer `is_discarding` dispatches if the one that executes it is.
 pub(super) fn execute(
     recording: &Recording,
     context: &Context,
     executor: &mut Executor,
     unordered: &mut Unordered<'_>,
+    is_discarding: bool,
 ) -> Result<u64> {
     let mut state = State::new();
+    let mut discards = is_discarding;
     let mut before_count = 0;
     for (position, command) in recording.commands.iter().enumerate() {
         let is_exposed = |unordered: &Unordered<'_>| unordered.is_exposed(recording, position);
@@ -61,28 +69,67 @@ pub(super) fn execute(
                 state.bind(recording, command);
             }
             Command::PushConstants { offset, bytes } => {
-                state.push_constants[*offset..][..bytes.len()]
-                    .copy_from_slice(&recording.push_constants[bytes.clone()]);
-                let words = PushWords::of_bytes(*offset as u64..(offset + bytes.len()) as u64);
-                state.pushed = state.pushed.union(words);
+                state.push(*offset, &recording.push_constants[bytes.clone()]);
             }
+            Command::BeginCondition {
+                predicate,
+                is_inverted,
+            } => {
+                let command = "vkCmdBeginConditionalRenderingEXT";
+                let predicate = predicate.require()?;
+                let read = || Arguments { context, command }.words("a predicate", &predicate, 0);
+                let [word] = unordered.run(command, Stages::PREDICATE, is_exposed(unordered), read);
+                discards = is_discarding || (word == 0) != *is_inverted;
+            }
+            Command::EndCondition => discards = is_discarding,
+            Command::Dispatch { .. }
+            | Command::DispatchIndirect { .. }
+            | Command::Generated { .. }
+                if discards => {}
             Command::Dispatch { base, count, .. } => {
                 let is_exposed = is_exposed(unordered);
                 state.dispatch(context, executor, *base, *count, unordered, is_exposed)?;
             }
             Command::DispatchIndirect { counts, .. } => {
                 let is_exposed = is_exposed(unordered);
-                let read = || read_counts(counts);
-                let count =
-                    unordered.run("vkCmdDispatchIndirect", Stages::INDIRECT, is_exposed, read)?;
-                if !audit::skips_indirect(context, count) {
+                let command = "vkCmdDispatchIndirect";
+                let counts = counts.require()?;
+                let read = || Arguments { context, command }.words("workgroup counts", &counts, 0);
+                let count = unordered.run(command, Stages::INDIRECT, is_exposed, read);
+                if !audit::skips_indirect(context, command, count) {
                     state.dispatch(context, executor, [0; 3], count, unordered, is_exposed)?;
                 }
+            }
+            Command::Generated { generated, .. } => {
+                let is_exposed = is_exposed(unordered);
+                generated::execute(
+                    generated, &mut state, context, executor, unordered, is_exposed,
+                )?;
+            }
+            Command::Preprocess(generated) => {
+                let action = || generated::preprocess(generated, context);
+                let is_exposed = is_exposed(unordered);
+                unordered.run(
+                    Generated::PREPROCESS,
+                    Stages::PREPROCESS,
+                    is_exposed,
+                    action,
+                )?;
+            }
+            Command::IndirectCopy(copy) => {
+                let is_exposed = is_exposed(unordered);
+                indirect_copy::Run {
+                    copy,
+                    context,
+                    unordered,
+                    is_exposed,
+                }
+                .finish()?;
             }
             Command::Execute(secondary) => {
                 let own_sequel = unordered.outlook.sequel;
                 unordered.outlook.sequel = unordered.stages_after(recording, position);
-                state.invocations += execute(secondary, context, executor, unordered)?;
+                state.invocations += execute(secondary, context, executor, unordered, discards)?;
                 unordered.outlook.sequel = own_sequel;
                 // A secondary command buffer leaves the primary one's state undefined.
                 state.pushed = PushWords::NONE;
@@ -108,12 +155,6 @@ pub(super) fn execute(
         }
     }
     Ok(state.invocations)
-}
-
-fn read_counts(span: &Span) -> Result<[u32; 3]> {
-    let mut words = [[0; 4]; 3];
-    span.require()?.read(0, words.as_flattened_mut());
-    Ok(words.map(u32::from_ne_bytes))
 }
 
 impl<'a> State<'a> {
@@ -150,6 +191,18 @@ impl<'a> State<'a> {
         }
     }
 
+    /// The push constants have room for `values` at `offset`.
+    pub(super) fn push(&mut self, offset: usize, values: &[u8]) {
+        self.push_constants[offset..][..values.len()].copy_from_slice(values);
+        let words = PushWords::of_bytes(offset as u64..(offset + values.len()) as u64);
+        self.pushed = self.pushed.union(words);
+    }
+
+    /// Makes these push constants undefined.
+    pub(super) fn forget(&mut self, words: PushWords) {
+        self.pushed = self.pushed.intersection(words.complement());
+    }
+
     /// Tells the set that is bound at `number` from the others of its recording.
     pub(super) fn identity_of_set(&self, number: usize) -> usize {
         match self.sets[number] {
@@ -159,7 +212,7 @@ impl<'a> State<'a> {
     }
 
     /// The dispatch `is_exposed` if it could conflict with another command.
-    fn dispatch(
+    pub(super) fn dispatch(
         &mut self,
         context: &Context,
         executor: &mut Executor,

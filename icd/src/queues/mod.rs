@@ -3,8 +3,11 @@
 //! A queue runs its commands one after another, each to its end. It does so on a thread of its own,
 //! since an app may submit a wait before the signal that ends it.
 
+mod arguments;
 mod execute;
+mod generated;
 mod hosted;
+mod indirect_copy;
 mod reach;
 mod set;
 mod step;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::execute::State;
 use crate::objects::memory::Span;
 use crate::objects::memory::host_side::Reach;
+use crate::recording::generated::Generated;
 use crate::recording::{Command, Recording};
 
 /// Its descriptors are taken as they are now.
@@ -25,6 +26,15 @@ pub(super) fn of_dispatch(state: &State<'_>) -> Reach {
 fn add_span(reach: &mut Reach, span: &Span, is_writable: bool) {
     if let Some(bytes) = span.resolve() {
         reach.add(bytes.addresses(), is_writable);
+    }
+}
+
+fn add_stream(reach: &mut Reach, generated: &Generated, is_preprocessing: bool) {
+    for input in generated.count.iter().chain([&generated.stream]) {
+        add_span(reach, input, false);
+    }
+    if let Some(buffer) = &generated.preprocessed {
+        add_span(reach, buffer, is_preprocessing);
     }
 }
 
@@ -49,6 +59,24 @@ fn add_recording(reach: &mut Reach, recording: &Recording) {
                 if std::mem::take(&mut has_new_bindings) {
                     add_dispatch(reach, &state, &mut arrays);
                 }
+            }
+            Command::Generated { generated, .. } => {
+                add_stream(reach, generated, false);
+                let Some(set) = &generated.set else {
+                    add_dispatch(reach, &state, &mut arrays);
+                    continue;
+                };
+                for pipeline in &set.pipelines() {
+                    let mut chosen = state.clone();
+                    chosen.pipeline = Some(pipeline);
+                    add_dispatch(reach, &chosen, &mut arrays);
+                }
+            }
+            Command::Preprocess(generated) => add_stream(reach, generated, true),
+            Command::BeginCondition { predicate, .. } => add_span(reach, predicate, false),
+            Command::IndirectCopy(copy) => {
+                add_span(reach, &copy.regions, false);
+                reach.follows_addresses = true;
             }
             Command::Execute(secondary) => add_recording(reach, secondary),
             Command::Barriers { events, .. } => reach.waits_for_event |= !events.is_empty(),

@@ -96,7 +96,7 @@ impl QueueStep {
                 }
                 let is_awaited = tracker.as_ref().is_some_and(|it| it.is_awaited(queue));
                 unordered.hosted = Hosted::begin(context, queue, &recording, is_awaited);
-                execute(&recording, context, executor, unordered)?;
+                execute(&recording, context, executor, unordered, false)?;
                 if let Some(hosted) = unordered.hosted.take() {
                     hosted.end();
                 }

@@ -50,6 +50,10 @@ impl<'a> Unordered<'a> {
         }
     }
 
+    pub(super) fn finds_hazards(&self) -> bool {
+        self.tracker.is_some()
+    }
+
     /// The stages of the commands that may follow the one at `position` on this queue.
     pub(super) fn stages_after(&self, recording: &Recording, position: usize) -> Stages {
         recording

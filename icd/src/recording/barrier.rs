@@ -4,7 +4,7 @@
 //! checker they order commands, and a transition from the undefined layout discards an image's
 //! contents.
 
-use ash::vk;
+use hornito_registry::vk;
 use hornito_runtime::check::{Dependency, Kind, ShadowedRange};
 use hornito_tools::policy;
 
@@ -102,7 +102,7 @@ impl Barriers {
         Ok(barriers)
     }
 
-    fn new(info: &Valid<vk::DependencyInfo>) -> Result<Self> {
+    fn new(commands: &CommandBuffer, info: &Valid<vk::DependencyInfo>) -> Result<Self> {
         let mut barriers = Self::default();
         if !are_needed() {
             return Ok(barriers);
@@ -126,6 +126,12 @@ impl Barriers {
         }
         for barrier in info.p_buffer_memory_barriers()? {
             add!(barriers, scopes!(barrier), buffer barrier)?;
+        }
+        if let Some(ranges) = info.next::<vk::MemoryRangeBarriersInfoKHR>() {
+            for barrier in ranges.p_memory_range_barriers()? {
+                let span = commands.bytes_within(barrier.address_range);
+                barriers.add(scopes!(barrier), Some(span), false)?;
+            }
         }
         for barrier in info.p_image_memory_barriers()? {
             add!(barriers, scopes!(barrier), image barrier)?;
@@ -202,7 +208,7 @@ pub(crate) fn pipeline_barrier2(
     commands: &CommandBuffer,
     info: &Valid<vk::DependencyInfo>,
 ) -> Result {
-    Barriers::new(info)?.record(commands, Vec::new())
+    Barriers::new(commands, info)?.record(commands, Vec::new())
 }
 
 pub(crate) fn set_event(
@@ -218,7 +224,7 @@ pub(crate) fn set_event2(
     event: &Shared<Event>,
     info: &Valid<vk::DependencyInfo>,
 ) -> Result {
-    let stages = Barriers::new(info)?
+    let stages = Barriers::new(commands, info)?
         .all
         .iter()
         .map(|barrier| barrier.dependency.waits_for)
@@ -250,7 +256,7 @@ pub(crate) fn wait_events2(
     infos: &[Valid<vk::DependencyInfo>],
 ) -> Result {
     for (event, info) in events.iter().zip(infos) {
-        Barriers::new(info)?.record(commands, vec![event.get()?.clone()])?;
+        Barriers::new(commands, info)?.record(commands, vec![event.get()?.clone()])?;
     }
     Ok(())
 }

@@ -3,17 +3,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ash::vk;
+use hornito_registry::vk;
 use hornito_runtime::check::Stages;
+use hornito_runtime::{AddressSpace, Memory};
 use parking_lot::Mutex;
 
+use super::addresses::Addresses;
 use super::command::{Command, Ends, Recording, Transfer};
 use crate::abi::{Count, Optional, Parent, Shared, Unused, Valid, object};
 use crate::description::Description;
 use crate::error::{Result, refusal};
 use crate::host;
 use crate::host::messengers::Messengers;
-use crate::objects::audit::Audit;
+use crate::objects::audit::{Audit, refusal_past};
 use crate::objects::context::Context;
 use crate::objects::descriptor::DescriptorSetLayout;
 use crate::objects::memory::Span;
@@ -23,6 +25,7 @@ pub(crate) struct CommandBuffer {
     state: Mutex<State>,
     level: vk::CommandBufferLevel,
     pub(super) description: Arc<Description>,
+    address_space: Arc<AddressSpace>,
     audit: Option<Arc<Audit>>,
     messengers: Messengers,
 }
@@ -32,6 +35,8 @@ pub(super) struct State {
     pub(super) recording: Recording,
     /// The stages of a dispatch of the bound pipeline, if one is bound.
     pub(super) dispatch_stages: Option<Stages>,
+    /// Whether conditional rendering is active.
+    pub(super) is_conditional: bool,
     /// For each set number that descriptors were pushed to, the latest such set: the next push
     /// starts from it.
     pub(super) pushed_sets: Vec<PushedSet>,
@@ -40,6 +45,14 @@ pub(super) struct State {
     /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb
     /// them.
     executable: Option<Arc<Recording>>,
+}
+
+impl State {
+    /// The stages of a dispatch. Fails if there is nothing to dispatch.
+    pub(super) fn bound_stages(&self) -> Result<Stages> {
+        self.dispatch_stages
+            .ok_or_else(|| refusal!("no compute pipeline is bound"))
+    }
 }
 
 pub(super) struct PushedSet {
@@ -81,6 +94,7 @@ impl CommandBuffer {
             state: Mutex::default(),
             level,
             description: context.description.clone(),
+            address_space: context.address_space.clone(),
             audit: context.audit.clone(),
             messengers,
         }
@@ -88,6 +102,20 @@ impl CommandBuffer {
 
     pub(super) fn audit(&self) -> Option<&Audit> {
         self.audit.as_deref()
+    }
+
+    /// Looks up the device addresses that `command` was given.
+    pub(super) fn addresses(&self, command: &'static str) -> Addresses<'_> {
+        Addresses::new(&self.address_space, &self.messengers, command)
+    }
+
+    /// The part of `range` that is in the allocation where it starts.
+    pub(super) fn bytes_within(&self, range: vk::DeviceAddressRangeKHR) -> Span {
+        let memory = self.address_space.allocation_at(range.address);
+        let within = |memory: Arc<Memory>| {
+            Span::whole(&memory).slice(range.address - memory.address(), range.size)
+        };
+        memory.map(within).unwrap_or_default()
     }
 
     /// Adds a command, which the queue's thread runs each time the buffer is submitted.
@@ -187,18 +215,39 @@ pub(crate) fn execute_commands(
     _: Count,
     others: &[Valid<vk::CommandBuffer>],
 ) -> Result {
+    let is_nested = commands.level == vk::CommandBufferLevel::SECONDARY;
+    if let Some(audit) = commands.audit() {
+        let is_conditional = commands.state.lock().is_conditional;
+        audit.executed_commands(is_nested, is_conditional);
+    }
     for other in others {
         let other = other.get()?;
-        if commands.level != vk::CommandBufferLevel::PRIMARY
-            || other.level != vk::CommandBufferLevel::SECONDARY
-        {
+        if other.level != vk::CommandBufferLevel::SECONDARY {
             return Err(refusal!(
-                "only a primary command buffer can execute others, and only secondary ones"
+                "only a secondary command buffer can be executed by another"
             ));
         }
-        commands.push(Command::Execute(
-            other.executable().map_err(|error| error.about(other))?,
-        ))?;
+        let recording = other.executable().map_err(|error| error.about(other))?;
+        // Running a recording and dropping it both recurse this deep.
+        let depth = recording.depth + 1;
+        let limit = commands
+            .description
+            .properties
+            .max_command_buffer_nesting_level;
+        if is_nested && depth > limit {
+            let what = format_args!("a nesting level of {depth}");
+            let code = vk::Result::ERROR_UNKNOWN;
+            return Err(refusal_past(
+                code,
+                what,
+                "maxCommandBufferNestingLevel",
+                limit,
+            ));
+        }
+        commands.edit(|state| {
+            state.recording.depth = state.recording.depth.max(depth);
+            state.recording.push(Command::Execute(recording))
+        })?;
     }
     Ok(())
 }

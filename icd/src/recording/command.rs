@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use hornito_runtime::check::Stages;
 
 use super::barrier::Barrier;
+use super::generated::Generated;
+use super::indirect_copy::IndirectCopy;
 use crate::abi::Shared;
 use crate::error::Result;
 use crate::host;
@@ -42,6 +44,30 @@ impl Transfer {
     pub(crate) const COPY_TO_BUFFER: Self = Self {
         name: "vkCmdCopyImageToBuffer",
         stage: Stages::COPY,
+    };
+    pub(crate) const COPY_MEMORY: Self = Self {
+        name: "vkCmdCopyMemoryKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const MEMORY_TO_IMAGE: Self = Self {
+        name: "vkCmdCopyMemoryToImageKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const IMAGE_TO_MEMORY: Self = Self {
+        name: "vkCmdCopyImageToMemoryKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const RESULTS_TO_MEMORY: Self = Self {
+        name: "vkCmdCopyQueryPoolResultsToMemoryKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const FILL_MEMORY: Self = Self {
+        name: "vkCmdFillMemoryKHR",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const UPDATE_MEMORY: Self = Self {
+        name: "vkCmdUpdateMemoryKHR",
+        stage: Stages::CLEAR,
     };
     pub(crate) const COPY_RESULTS: Self = Self {
         name: "vkCmdCopyQueryPoolResults",
@@ -107,7 +133,20 @@ pub(crate) enum Command {
         counts: Span,
         stages: Stages,
     },
-    /// A secondary command buffer, which executes no others.
+    /// `stages` are those of its dispatches.
+    Generated {
+        generated: Box<Generated>,
+        stages: Stages,
+    },
+    Preprocess(Box<Generated>),
+    /// Dispatches are discarded from here on if the word is zero, or unless it is if inverted.
+    BeginCondition {
+        predicate: Span,
+        is_inverted: bool,
+    },
+    EndCondition,
+    IndirectCopy(Box<IndirectCopy>),
+    /// A secondary command buffer.
     Execute(Arc<Recording>),
     Transfer(&'static Transfer, Box<Action>),
     /// A command that accesses no buffer or image.
@@ -129,7 +168,12 @@ impl Command {
     pub(crate) fn stages(&self) -> Stages {
         match self {
             Self::Dispatch { stages, .. } => *stages,
-            Self::DispatchIndirect { stages, .. } => Stages::INDIRECT | *stages,
+            Self::DispatchIndirect { stages, .. } | Self::Generated { stages, .. } => {
+                Stages::INDIRECT | *stages
+            }
+            Self::Preprocess(_) => Stages::PREPROCESS,
+            Self::BeginCondition { .. } => Stages::PREDICATE,
+            Self::IndirectCopy(_) => Stages::COPY_INDIRECT | Stages::COPY,
             Self::Execute(secondary) => secondary.stages(),
             Self::Transfer(transfer, _) => transfer.stage,
             Self::Barriers { barriers, .. }
@@ -151,6 +195,8 @@ pub(crate) struct Recording {
     pub(crate) push_constants: Vec<u8>,
     /// One for each transfer, if the device's memory has a side of the host's.
     pub(crate) transfer_ends: Vec<Ends>,
+    /// The most secondary command buffers that it executes one within another.
+    pub(super) depth: u32,
     /// Worked out when the device's tracker first asks.
     stages_from: OnceLock<Vec<Stages>>,
 }
@@ -190,6 +236,7 @@ impl Recording {
         self.pushed_slots.clear();
         self.push_constants.clear();
         self.transfer_ends.clear();
+        self.depth = 0;
         self.stages_from.take();
     }
 }

@@ -10,12 +10,13 @@ use super::buffer::{PushedSet, State};
 use super::command::{Command, append};
 use super::{CommandBuffer, stages};
 use crate::abi::{Count, Shared, Template, TemplateData, Unused, Valid};
-use crate::error::{Result, defect, refusal};
+use crate::error::{Result, defect};
 use crate::host;
 use crate::objects::audit::refusal_past;
 use crate::objects::buffer::{Buffer, bytes_of};
 use crate::objects::descriptor::{Write, template};
 
+use crate::objects::memory::Span;
 use crate::objects::pipeline::Pipeline;
 use crate::objects::pipeline::layout::PipelineLayout;
 
@@ -33,6 +34,26 @@ pub(crate) fn bind_pipeline(
             .recording
             .push(Command::BindPipeline(pipeline.clone()))
     })
+}
+
+/// A null shader unbinds its stage, and no `shaders` at all unbind every one of `stages`.
+pub(crate) fn bind_shaders(
+    commands: &CommandBuffer,
+    _: Count,
+    stages: &[Valid<vk::ShaderStageFlags>],
+    shaders: Option<&[Valid<vk::ShaderEXT>]>,
+) -> Result {
+    let is_compute = |stage: &Valid<_>| **stage == vk::ShaderStageFlags::COMPUTE;
+    let Some(position) = stages.iter().position(is_compute) else {
+        return Ok(());
+    };
+    match shaders.and_then(|shaders| shaders[position].optional()) {
+        Some(shader) => bind_pipeline(commands, PipelineBindPoint::COMPUTE, &shader.pipeline),
+        None => commands.edit(|state| {
+            state.dispatch_stages = None;
+            Ok(())
+        }),
+    }
 }
 
 pub(crate) fn bind_descriptor_sets(
@@ -201,9 +222,7 @@ pub(crate) fn push_constants(
 
 fn record_dispatch(commands: &CommandBuffer, dispatch: impl FnOnce(Stages) -> Command) -> Result {
     commands.edit(|state| {
-        let stages = state
-            .dispatch_stages
-            .ok_or_else(|| refusal!("no compute pipeline is bound"))?;
+        let stages = state.bound_stages()?;
         state.recording.push(dispatch(stages))
     })
 }
@@ -238,6 +257,10 @@ pub(crate) fn dispatch_indirect(
         offset,
         size_of::<vk::DispatchIndirectCommand>() as u64,
     )?;
+    record_indirect(commands, counts)
+}
+
+pub(super) fn record_indirect(commands: &CommandBuffer, counts: Span) -> Result {
     record_dispatch(commands, |stages| Command::DispatchIndirect {
         counts,
         stages,

@@ -2,9 +2,10 @@
 //! their `2` regions.
 
 use ash::vk;
-use hornito_runtime::image::{Aspect, Blocks, Format};
+use hornito_runtime::image::{Aspect, Format};
 
 use super::region::{ImagePart, aspects_of, coordinates, layers_of, levels_of, own_view};
+use super::region_copy::{Direction, RegionCopy};
 use super::{CommandBuffer, Transfer};
 use crate::abi::{Count, Shared, Unused, Valid};
 use crate::error::{Result, defect, refusal};
@@ -59,7 +60,7 @@ fn copy_pair(
     })
 }
 
-fn check_block_sizes(one: u32, other: u32) -> Result {
+pub(super) fn check_block_sizes(one: u32, other: u32) -> Result {
     if one != other {
         return Err(defect!(
             OutOfBounds,
@@ -103,48 +104,14 @@ struct BufferCopy<'a> {
 
 impl BufferCopy<'_> {
     fn record(&self, commands: &CommandBuffer, region: &vk::BufferImageCopy2) -> Result {
-        for texels in ImagePart::each(self.image, region.image_subresource, region.image_offset)? {
-            let [width, height, slices] = texels.extent(region.image_extent);
-            let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
-            let row_length = or_packed(region.buffer_row_length, width);
-            let image_height = or_packed(region.buffer_image_height, height);
-            if row_length < width || image_height < height {
-                return Err(defect!(
-                    OutOfBounds,
-                    "{width} by {height} texels overrun the buffer's slices of {row_length} by \
-                     {image_height}"
-                ));
-            }
-            let shape = [row_length, image_height, slices];
-            let format = texels.format;
-            let to_image = self.to_image;
-            let count = format.blocks([width, height, slices]);
-            texels.check(count)?;
-            check_block_sizes(format.block_bytes(), texels.block_size())?;
-            let bytes = bytes_of(
-                self.buffer,
-                region.buffer_offset,
-                Blocks::reach(format, shape, count),
-            )?;
-            let transfer = if to_image {
-                commands.name_ends(Some(&bytes), &self.image.span())?;
-                &Transfer::COPY_TO_IMAGE
-            } else {
-                commands.name_ends(Some(&self.image.span()), &bytes)?;
-                &Transfer::COPY_TO_BUFFER
-            };
-            commands.record_transfer(transfer, move |_| {
-                let buffer = Blocks::in_buffer(bytes.require()?, format, shape);
-                let image = texels.blocks()?;
-                if to_image {
-                    image.copy_from(&buffer, count)
-                } else {
-                    buffer.copy_from(&image, count)
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
+        let (direction, transfer) = if self.to_image {
+            (Direction::ToImage, &Transfer::COPY_TO_IMAGE)
+        } else {
+            (Direction::FromImage, &Transfer::COPY_TO_BUFFER)
+        };
+        let bytes = |size| bytes_of(self.buffer, region.buffer_offset, size);
+        let mut copies = RegionCopy::each(self.image, region, direction, bytes)?.into_iter();
+        copies.try_for_each(|copy| copy.record(commands, transfer))
     }
 
     fn record_older(

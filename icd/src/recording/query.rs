@@ -1,5 +1,7 @@
 //! Recording the commands of query pools.
 
+use std::ops::Range;
+
 use ash::vk::{self, QueryResultFlags as Flags};
 
 use super::{CommandBuffer, Transfer};
@@ -7,6 +9,7 @@ use crate::abi::{Shared, Unused};
 use crate::error::Result;
 use crate::objects::buffer::{Buffer, bytes_of};
 use crate::objects::context::Context;
+use crate::objects::memory::Span;
 use crate::objects::query_pool::{QueryPool, UNAVAILABLE};
 
 fn record_store(
@@ -79,9 +82,29 @@ pub(crate) fn copy_results(
 ) -> Result {
     let queries = pool.range(first, count)?;
     let target = bytes_of(buffer, offset, pool.reach(count, stride, flags))?;
+    record_copy(
+        commands,
+        &Transfer::COPY_RESULTS,
+        pool,
+        queries,
+        target,
+        stride,
+        flags,
+    )
+}
+
+pub(super) fn record_copy(
+    commands: &CommandBuffer,
+    transfer: &'static Transfer,
+    pool: &Shared<QueryPool>,
+    queries: Range<usize>,
+    target: Span,
+    stride: u64,
+    flags: Flags,
+) -> Result {
     let pool = pool.clone();
     commands.name_ends(None, &target)?;
-    commands.record_transfer(&Transfer::COPY_RESULTS, move |context| {
+    commands.record_transfer(transfer, move |context| {
         let target = target.require()?;
         pool.read(context, queries.clone(), stride, flags, |offset, bytes| {
             target.write(offset, bytes)

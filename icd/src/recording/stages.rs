@@ -1,7 +1,7 @@
 //! Vulkan's stage and access masks, in the checker's terms.
 
-use ash::vk;
 use ash::vk::{AccessFlags2 as AccessMask, PipelineStageFlags2 as Mask};
+use hornito_registry::vk;
 use hornito_runtime::Binding;
 use hornito_runtime::check::{Dependency, Stages};
 
@@ -45,7 +45,16 @@ fn named(mask: Mask) -> Stages {
         (Mask::RESOLVE, Stages::RESOLVE),
         (Mask::CLEAR, Stages::CLEAR),
         (Mask::DRAW_INDIRECT, Stages::INDIRECT),
-        (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
+        (Mask::CONDITIONAL_RENDERING_EXT, Stages::PREDICATE),
+        (Mask::COMMAND_PREPROCESS_NV, Stages::PREPROCESS),
+        (
+            vk::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR,
+            Stages::COPY_INDIRECT,
+        ),
+        (
+            Mask::ALL_GRAPHICS,
+            Stages::INDIRECT | Stages::COPY_INDIRECT | Stages::PREDICATE | Stages::OTHER,
+        ),
         (Mask::COMPUTE_SHADER, Stages::SHADERS),
         (Mask::TOP_OF_PIPE | Mask::BOTTOM_OF_PIPE, Stages::empty()),
     ];
@@ -74,16 +83,22 @@ pub(crate) fn finished_by(mask: Mask) -> Stages {
         Stages::INDIRECT,
         stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER),
     );
+    if stages.intersects(Stages::TRANSFER | Stages::COMPUTE) {
+        stages |= Stages::COPY_INDIRECT;
+    }
     stages
 }
 
 /// The stages that wait when those of `mask` do: they, and the ones that come logically later.
 pub(crate) fn blocked_by(mask: Mask) -> Stages {
-    let stages = if mask.contains(Mask::TOP_OF_PIPE) {
+    let mut stages = if mask.contains(Mask::TOP_OF_PIPE) {
         Stages::all()
     } else {
         named(mask) | Stages::BOTTOM
     };
+    if mask.contains(vk::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR) {
+        stages |= Stages::TRANSFER | Stages::SHADERS;
+    }
     if stages.contains(Stages::INDIRECT) {
         stages | Stages::SHADERS | Stages::OTHER
     } else {
@@ -102,6 +117,7 @@ pub(super) fn of_shader(bindings: &[Binding]) -> Stages {
 pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     let writes = [
         (Stages::TRANSFER, AccessMask::TRANSFER_WRITE),
+        (Stages::PREPROCESS, AccessMask::COMMAND_PREPROCESS_WRITE_NV),
         (
             Stages::COMPUTE,
             AccessMask::SHADER_WRITE | AccessMask::SHADER_STORAGE_WRITE,
@@ -110,7 +126,15 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     // Apps rely on `SHADER_READ` for uniform buffers too, which drivers allow.
     let reads = [
         (Stages::TRANSFER, AccessMask::TRANSFER_READ),
-        (Stages::INDIRECT, AccessMask::INDIRECT_COMMAND_READ),
+        (
+            Stages::INDIRECT | Stages::COPY_INDIRECT,
+            AccessMask::INDIRECT_COMMAND_READ,
+        ),
+        (
+            Stages::PREDICATE,
+            AccessMask::CONDITIONAL_RENDERING_READ_EXT,
+        ),
+        (Stages::PREPROCESS, AccessMask::COMMAND_PREPROCESS_READ_NV),
         (
             Stages::COMPUTE,
             AccessMask::SHADER_READ | AccessMask::SHADER_STORAGE_READ,

@@ -6,10 +6,12 @@
 
 mod barriers;
 mod commands;
+mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
 mod images;
+mod launches;
 mod limits;
 mod litmus;
 mod non_finite;
@@ -33,6 +35,8 @@ pub fn cases() -> Vec<Case> {
         commands::cases,
         barriers::cases,
         queues::cases,
+        launches::cases,
+        derivatives::cases,
         images::cases,
         races::cases,
         proofs::cases,

@@ -5,14 +5,21 @@
 
 use std::ffi::CStr;
 
-use ash::{ext, khr, vk};
+use hornito_registry::{ext, khr, vk};
 use hornito_runtime::needs::{Condition, Status, Target};
 
 use super::Audit;
 use crate::abi::{Need, Optional};
 
 /// The extensions whose commands need a feature too, also where the core has absorbed them.
-const FEATURES: [(&CStr, &str); 5] = [
+const FEATURES: &[(&CStr, &str)] = &[
+    (ext::shader_object::NAME, "shaderObject"),
+    (ext::conditional_rendering::NAME, "conditionalRendering"),
+    (
+        ext::device_generated_commands::NAME,
+        "deviceGeneratedCommands",
+    ),
+    (khr::device_address_commands::NAME, "deviceAddressCommands"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
     (khr::synchronization2::NAME, "synchronization2"),
     (khr::timeline_semaphore::NAME, "timelineSemaphore"),
@@ -42,14 +49,14 @@ impl Audit {
             let any_of: Vec<_> = alternatives().filter_map(first_unmet).collect();
             return review.require(command.name, &any_of);
         }
-        for (extension, feature) in FEATURES {
+        for &(extension, feature) in FEATURES {
             let is_of_extension = command.extensions == [[Need::Extension(extension)]];
             review.feature(is_of_extension, command.name, feature);
         }
     }
 
-    pub(crate) fn buffer_update(&self, size: usize) {
-        self.review("vkCmdUpdateBuffer").at_most(
+    pub(crate) fn buffer_update(&self, command: &str, size: usize) {
+        self.review(command).at_most(
             format_args!("an update of {size} bytes"),
             size,
             "Vulkan's limit for updates",

@@ -16,7 +16,7 @@ use crate::objects::pipeline::Pipeline;
 
 /// Reports an indirect dispatch that is past the limit, if that is looked for, and gives whether it
 /// did. Such a count is often garbage that would run for hours, so the dispatch is then skipped.
-pub(crate) fn skips_indirect(context: &Context, count: [u32; 3]) -> bool {
+pub(crate) fn skips_indirect(context: &Context, command: &str, count: [u32; 3]) -> bool {
     // No call of the app holds the count, so this is an undefined operation as much as a limit.
     let kinds = [Kind::Limit, Kind::UndefinedOperation];
     let Some(kind) = kinds.into_iter().find(|&kind| policy::is_on(kind)) else {
@@ -27,7 +27,7 @@ pub(crate) fn skips_indirect(context: &Context, count: [u32; 3]) -> bool {
     let Some(message) = (Grid { base, count }).fault(limit) else {
         return false;
     };
-    let finding = Finding::of_command(kind, "vkCmdDispatchIndirect", "skipped", message);
+    let finding = Finding::of_command(kind, command, "skipped", message);
     policy::report(&context.messengers, &finding);
     true
 }

@@ -184,10 +184,11 @@ impl Audit {
 
     pub(crate) fn pipeline_layout(
         &self,
+        command: &str,
         sets: &[Option<Shared<DescriptorSetLayout>>],
         push_constants: &[Valid<vk::PushConstantRange>],
     ) {
-        let review = self.review("vkCreatePipelineLayout");
+        let review = self.review(command);
         for range in push_constants {
             let end = u64::from(range.offset) + u64::from(range.size);
             let limit = self.description.limits().max_push_constants_size;

@@ -9,12 +9,14 @@
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
+//! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
 mod commands;
 mod descriptors;
 mod dispatches;
 mod images;
+mod launches;
 mod layouts;
 mod pipelines;
 mod resources;

@@ -3,7 +3,7 @@
 //! A real driver may fail when the pipeline is created, so that is when its shader is judged. It
 //! does not matter whether the pipeline is ever dispatched.
 
-use ash::vk::{self, PipelineCreateFlags as Flags, PipelineShaderStageCreateFlags as StageFlags};
+use ash::vk::{self, PipelineCreateFlags as Flags};
 use hornito_runtime::check::{Finding, Kind};
 use hornito_runtime::needs::Condition::{Extension, Feature};
 use hornito_runtime::needs::{Limits, Needs, TexelUse};
@@ -14,8 +14,7 @@ use parking_lot::Mutex;
 use super::{Audit, report};
 use crate::abi::Valid;
 use crate::error::Result;
-
-type Stage<'a> = Valid<vk::PipelineShaderStageCreateInfo<'a>>;
+use crate::objects::pipeline::stage::Subgroups;
 
 /// What is left to judge when a pipeline is dispatched.
 #[derive(Default)]
@@ -23,11 +22,6 @@ pub(crate) struct PipelineNotes {
     pub(super) texel_uses: Vec<TexelUse>,
     /// Findings that wait for the pipeline's name, by which the settings may yet choose it.
     pub(super) held: Mutex<Vec<Finding>>,
-}
-
-fn required_subgroup_size(stage: &Stage<'_>) -> Option<u32> {
-    let required = stage.next::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
-    required.map(|it| it.required_subgroup_size)
 }
 
 impl Audit {
@@ -48,29 +42,7 @@ impl Audit {
             let what = format_args!("a pipeline with the flag {flag:?}");
             review.feature(flags.contains(flag), what, "pipelineCreationCacheControl");
         }
-        for (flag, feature) in [
-            (
-                StageFlags::ALLOW_VARYING_SUBGROUP_SIZE,
-                "subgroupSizeControl",
-            ),
-            (StageFlags::REQUIRE_FULL_SUBGROUPS, "computeFullSubgroups"),
-        ] {
-            let what = format_args!("a stage with the flag {flag:?}");
-            review.feature(stage.flags.contains(flag), what, feature);
-        }
-        if required_subgroup_size(stage).is_some() {
-            let what = "a required subgroup size";
-            review.require(what, &[Feature("subgroupSizeControl")]);
-            let stages = self.description.properties.required_subgroup_size_stages;
-            if self.enabled.features.subgroup_size_control
-                && !stages.contains(vk::ShaderStageFlags::COMPUTE)
-            {
-                let message = format!(
-                    "{what} needs COMPUTE in requiredSubgroupSizeStages, which the device does not offer"
-                );
-                review.report(Kind::Feature, message);
-            }
-        }
+        self.subgroups(review.command, Subgroups::of_stage(stage));
         let has_own_code = stage.module().optional().is_none()
             && stage.next::<vk::ShaderModuleCreateInfo>().is_some();
         review.feature(
@@ -88,6 +60,27 @@ impl Audit {
         );
     }
 
+    pub(crate) fn subgroups(&self, command: &str, subgroups: Subgroups) {
+        let review = self.review(command);
+        let what = "a stage with the flag ALLOW_VARYING_SUBGROUP_SIZE";
+        review.feature(subgroups.may_vary, what, "subgroupSizeControl");
+        let what = "a stage with the flag REQUIRE_FULL_SUBGROUPS";
+        review.feature(subgroups.are_full, what, "computeFullSubgroups");
+        if subgroups.required_size.is_some() {
+            let what = "a required subgroup size";
+            review.require(what, &[Feature("subgroupSizeControl")]);
+            let stages = self.description.properties.required_subgroup_size_stages;
+            if self.enabled.features.subgroup_size_control
+                && !stages.contains(vk::ShaderStageFlags::COMPUTE)
+            {
+                let message = format!(
+                    "{what} needs COMPUTE in requiredSubgroupSizeStages, which the device does not offer"
+                );
+                review.report(Kind::Feature, message);
+            }
+        }
+    }
+
     pub(crate) fn pipeline_cache(&self, info: &vk::PipelineCacheCreateInfo) {
         let flag = vk::PipelineCacheCreateFlags::EXTERNALLY_SYNCHRONIZED;
         self.review("vkCreatePipelineCache").feature(
@@ -97,16 +90,16 @@ impl Audit {
         );
     }
 
-    /// Judges the shader of a `stage`, which the runtime has `made` or refused.
+    /// Judges a shader, which the runtime has `made` or refused.
     pub(crate) fn shader(
         &self,
-        stage: &Stage<'_>,
+        subgroups: Subgroups,
         module: &Module,
         options: &ShaderOptions,
         made: &mut Result<Shader>,
     ) -> PipelineNotes {
         let needs = Needs::new(module, options);
-        let mut findings = needs.past(&self.shader_limits(stage));
+        let mut findings = needs.past(&self.shader_limits(subgroups));
         if let Err(error) = made
             && !findings.is_empty()
         {
@@ -126,19 +119,16 @@ impl Audit {
         }
     }
 
-    fn shader_limits(&self, stage: &Stage<'_>) -> Limits {
+    fn shader_limits(&self, subgroups: Subgroups) -> Limits {
         let limits = self.description.limits();
         let properties = &self.description.properties;
-        let required_subgroup_size = required_subgroup_size(stage);
-        let unrequired_size = if stage
-            .flags
-            .contains(StageFlags::ALLOW_VARYING_SUBGROUP_SIZE)
-        {
+        let required_subgroup_size = subgroups.required_size;
+        let unrequired_size = if subgroups.may_vary {
             properties.max_subgroup_size
         } else {
             properties.subgroup_size
         };
-        let needs_full = stage.flags.contains(StageFlags::REQUIRE_FULL_SUBGROUPS);
+
         Limits {
             shared_memory: limits.max_compute_shared_memory_size,
             workgroup_size: limits.max_compute_work_group_size,
@@ -148,7 +138,8 @@ impl Audit {
             gather_offsets: limits.min_texel_gather_offset..=limits.max_texel_gather_offset as i32,
             required_subgroup_size,
             subgroups: properties.max_compute_workgroup_subgroups,
-            full_subgroup_size: needs_full
+            full_subgroup_size: subgroups
+                .are_full
                 .then(|| required_subgroup_size.unwrap_or(unrequired_size)),
         }
     }

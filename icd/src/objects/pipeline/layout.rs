@@ -26,6 +26,32 @@ pub(crate) struct BindingPlace {
 }
 
 impl PipelineLayout {
+    /// `command` is the one that findings name.
+    pub(super) fn new(
+        device: &Device,
+        command: &str,
+        sets: &[Valid<vk::DescriptorSetLayout>],
+        ranges: &[Valid<vk::PushConstantRange>],
+    ) -> Result<Self> {
+        let limit = device.description().limits().max_bound_descriptor_sets as usize;
+        if sets.len() > limit {
+            return Err(refusal_past(
+                vk::Result::ERROR_UNKNOWN,
+                format_args!("a layout of {} sets", sets.len()),
+                "maxBoundDescriptorSets",
+                limit,
+            ));
+        }
+        let sets: Vec<_> = sets.iter().map(|set| set.optional().cloned()).collect();
+        if let Some(audit) = device.audit() {
+            audit.pipeline_layout(command, &sets, ranges);
+        }
+        Ok(Self {
+            sets,
+            push_constants: compute_range(ranges),
+        })
+    }
+
     pub(crate) fn set(&self, number: u32) -> Option<&Shared<DescriptorSetLayout>> {
         self.sets.get(number as usize)?.as_ref()
     }
@@ -67,27 +93,10 @@ pub(crate) fn create(
     layout: New<PipelineLayout>,
 ) -> Result {
     let sets = info.p_set_layouts()?;
-    let limit = device.description().limits().max_bound_descriptor_sets as usize;
-    if sets.len() > limit {
-        return Err(refusal_past(
-            vk::Result::ERROR_UNKNOWN,
-            format_args!("a layout of {} sets", sets.len()),
-            "maxBoundDescriptorSets",
-            limit,
-        ));
-    }
-    let sets: Vec<_> = sets.iter().map(|set| set.optional().cloned()).collect();
     let ranges = info.p_push_constant_ranges()?;
-    if let Some(audit) = device.audit() {
-        audit.pipeline_layout(&sets, ranges);
-    }
-    let push_constants = compute_range(ranges);
     layout.create(
         allocator,
-        PipelineLayout {
-            sets,
-            push_constants,
-        },
+        PipelineLayout::new(device, "vkCreatePipelineLayout", sets, ranges)?,
     )
 }
 

@@ -3,25 +3,26 @@
 //! Creating a pipeline finds every reason to refuse its shader. Optimising the shader waits for its
 //! first dispatch.
 
+mod binary;
 pub(crate) mod cache;
 pub(crate) mod layout;
 pub(crate) mod shader_module;
+pub(crate) mod shader_object;
+pub(crate) mod stage;
 
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use ash::vk;
 use hornito_runtime::check::DeclaredUse;
-use hornito_runtime::{PushWords, Shader, ShaderOptions};
+use hornito_runtime::{PushWords, Shader};
 use hornito_tools::policy;
-use hornito_tools::settings::Settings;
 
-use self::layout::BindingPlace;
+use self::layout::{BindingPlace, PipelineLayout};
 use self::shader_module::Judged;
+use self::stage::{Choices, Subgroups};
 use crate::abi::{Allocator, Count, NewArray, Owned, Parent, Unused, Valid, object};
-use crate::description::Description;
-use crate::error::{Result, defect, refusal};
-use crate::host;
+use crate::error::Result;
 use crate::host::tools::show_finding;
 use crate::objects::audit::PipelineNotes;
 use crate::objects::device::Device;
@@ -54,23 +55,14 @@ impl Pipeline {
             audit.pipeline(info);
         }
         let stage = info.stage();
-        let settings = Settings::get();
-        let options = ShaderOptions {
-            entry_point: stage.p_name().text().into(),
-            specialization: stage
-                .p_specialization_info()
-                .map_or(Ok(Vec::new()), specialization)?,
-            subgroup_size: subgroup_size(device.description(), stage)?,
-            engine: settings.engine,
-            vectors: settings.vectors,
-            optimize: settings.optimize,
-            checks: Default::default(),
-            seed: settings.seed,
-            precision: settings.precision,
-            has_maintenance8: device.enabled.features.maintenance8,
-        };
-        let Judged { shader, notes } = shader_module::shader(device, stage, options)?;
-        let layout = info.layout().get()?;
+        let subgroups = Subgroups::of_stage(stage);
+        let choices = Choices::new(stage.p_name(), stage.p_specialization_info(), subgroups)?;
+        let judged = shader_module::shader(device, stage, &choices)?;
+        Self::link(judged, info.layout().get()?)
+    }
+
+    /// Finds the shader's bindings in `layout`.
+    fn link(Judged { shader, notes }: Judged, layout: &PipelineLayout) -> Result<Self> {
         let bindings = shader
             .bindings()
             .iter()
@@ -84,50 +76,6 @@ impl Pipeline {
             notes,
         })
     }
-}
-
-/// The id and the value of each constant.
-fn specialization(info: &Valid<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
-    let data = info.p_data()?;
-    let constant = |entry: &Valid<vk::SpecializationMapEntry>| {
-        let vk::SpecializationMapEntry {
-            constant_id: id,
-            offset,
-            size,
-        } = **entry;
-        let Some(bytes) = data
-            .get(offset as usize..)
-            .and_then(|rest| rest.get(..size))
-        else {
-            return Err(refusal!(
-                "specialization constant {id}, {size} bytes at offset {offset}, is outside its {} \
-                 bytes of data",
-                data.len()
-            ));
-        };
-        let most_significant_first = bytes.iter().rev();
-        let value = most_significant_first.fold(0, |value, &byte| value << 8 | u64::from(byte));
-        Ok((id, value))
-    };
-    host::memory::collect(info.p_map_entries()?.iter().map(constant))
-}
-
-fn subgroup_size(
-    description: &Description,
-    stage: &Valid<vk::PipelineShaderStageCreateInfo>,
-) -> Result<u32> {
-    let required = stage.next::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
-    let size = required.map_or(description.properties.subgroup_size, |required| {
-        required.required_subgroup_size
-    });
-    let offered = description.subgroup_sizes();
-    if !size.is_power_of_two() || !offered.contains(&size) {
-        return Err(defect!(
-            Limit,
-            "subgroup size {size} is not among the powers of two in {offered:?}"
-        ));
-    }
-    Ok(size)
 }
 
 fn give_feedback(info: &Valid<vk::ComputePipelineCreateInfo>, start: Instant) {
@@ -180,37 +128,4 @@ pub(crate) fn create_compute(
         }
     }
     status
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn constants(entries: &[(u32, usize)]) -> Result<Vec<(u32, u64)>> {
-        let entry = |&(offset, size)| vk::SpecializationMapEntry {
-            constant_id: 5,
-            offset,
-            size,
-        };
-        let entries: Vec<_> = entries.iter().map(entry).collect();
-        let info = vk::SpecializationInfo::default()
-            .map_entries(&entries)
-            .data(&[1, 2, 3, 4, 5, 6, 7, 8, 9]);
-        // SAFETY: the structure points to data that outlives it.
-        specialization(&unsafe { Valid::new(info) })
-    }
-
-    #[test]
-    fn constants_are_little_endian_at_any_offset_and_size() {
-        assert_eq!(
-            constants(&[(3, 2), (1, 8)]).unwrap(),
-            [(5, 0x0504), (5, 0x0908_0706_0504_0302)]
-        );
-    }
-
-    #[test]
-    fn a_constant_outside_the_data_is_refused() {
-        assert!(constants(&[(6, 4)]).is_err());
-        assert!(constants(&[(u32::MAX, usize::MAX)]).is_err());
-    }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use ash::vk;
 use hornito_runtime::limits::MODULE_BYTES;
-use hornito_runtime::{Module, Shader, ShaderOptions};
+use hornito_runtime::{Module, Shader};
 
+use super::stage::Choices;
 use crate::abi::{Allocator, New, Valid, object};
 use crate::error::{Error, Result};
 use crate::host;
@@ -24,8 +25,7 @@ pub(crate) struct ShaderModule {
 object!(ShaderModule, vk::ShaderModule);
 
 impl ShaderModule {
-    fn new(info: &Valid<vk::ShaderModuleCreateInfo>) -> Result<Self> {
-        let code = info.p_code()?;
+    pub(super) fn new(code: &[u8]) -> Result<Self> {
         expect_work(code.len())?;
         Ok(Self {
             module: Arc::new(Module::parse(code)?),
@@ -33,17 +33,13 @@ impl ShaderModule {
         })
     }
 
-    fn shader(
-        &self,
-        device: &Device,
-        stage: &Valid<vk::PipelineShaderStageCreateInfo>,
-        options: ShaderOptions,
-    ) -> Result<Judged> {
+    pub(super) fn shader(&self, device: &Device, choices: &Choices) -> Result<Judged> {
+        let options = choices.options(device)?;
         expect_work(self.code_size)?;
         let mut made = Shader::new(self.module.clone(), options.clone()).map_err(Error::from);
         let notes = device
             .audit()
-            .map(|audit| audit.shader(stage, &self.module, &options, &mut made));
+            .map(|audit| audit.shader(choices.subgroups, &self.module, &options, &mut made));
         Ok(Judged {
             shader: made?,
             notes: notes.unwrap_or_default(),
@@ -70,17 +66,17 @@ fn expect_work(code_size: usize) -> Result {
 pub(super) fn shader(
     device: &Device,
     stage: &Valid<vk::PipelineShaderStageCreateInfo>,
-    options: ShaderOptions,
+    choices: &Choices,
 ) -> Result<Judged> {
     let module = stage.module();
     if module.optional().is_none()
-        && let Some(code) = stage.next()
+        && let Some(code) = stage.next::<vk::ShaderModuleCreateInfo>()
     {
-        return ShaderModule::new(code)?.shader(device, stage, options);
+        return ShaderModule::new(code.p_code()?)?.shader(device, choices);
     }
     let module = module.get()?;
     module
-        .shader(device, stage, options)
+        .shader(device, choices)
         .map_err(|error| error.about(module))
 }
 
@@ -90,5 +86,5 @@ pub(crate) fn create(
     allocator: Allocator,
     module: New<ShaderModule>,
 ) -> Result {
-    module.create(allocator, ShaderModule::new(info)?)
+    module.create(allocator, ShaderModule::new(info.p_code()?)?)
 }

@@ -6,7 +6,7 @@ use hornito_base::BindingKind;
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u16 {
+    pub struct Stages: u32 {
         /// Copies, including those of query results.
         const COPY = 1;
         /// Blits.
@@ -15,7 +15,7 @@ bitflags::bitflags! {
         const RESOLVE = 1 << 2;
         /// Clears, fills and updates.
         const CLEAR = 1 << 3;
-        /// The read of an indirect dispatch's counts.
+        /// The read of an indirect dispatch's counts, or of generated commands.
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
@@ -33,6 +33,12 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The read of the predicate of conditional rendering.
+        const PREDICATE = 1 << 12;
+        /// The preprocessing of generated commands.
+        const PREPROCESS = 1 << 13;
+        /// The read of an indirect copy's regions.
+        const COPY_INDIRECT = 1 << 14;
     }
 }
 
@@ -51,6 +57,9 @@ impl Stages {
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
         .union(Self::INDIRECT)
+        .union(Self::PREDICATE)
+        .union(Self::PREPROCESS)
+        .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
         .union(Self::TRANSITION);
 
@@ -67,7 +76,7 @@ impl Stages {
 
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
-        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let without_lowest = |bits: &u32| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
         remainders
             .take_while(|&bits| bits != 0)

@@ -61,6 +61,18 @@ impl AddressSpace {
         Some(whole)
     }
 
+    /// The allocation that `address` lies in, or just past the end of. No watcher hears of it.
+    pub fn allocation_at(&self, address: u64) -> Option<Arc<Memory>> {
+        let slot = (address >> SLOT_SHIFT) as usize;
+        let memory = self.lock().live.get(slot.checked_sub(1)?)?.upgrade()?;
+        (address.checked_sub(memory.address())? <= memory.size()).then_some(memory)
+    }
+
+    /// Tells the watchers that a command is about to write through `address`.
+    pub fn announce(&self, address: u64) {
+        self.resolve((address >> SLOT_SHIFT) as u32);
+    }
+
     /// Calls `watcher` for as long as the result lives.
     pub fn watch(
         &self,
