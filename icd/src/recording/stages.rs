@@ -1,7 +1,7 @@
 //! Vulkan's stage and access masks, in the checker's terms.
 
-use ash::vk;
 use ash::vk::{AccessFlags2 as AccessMask, PipelineStageFlags2 as Mask};
+use hornito_registry::vk;
 use hornito_runtime::Binding;
 use hornito_runtime::check::{Dependency, Stages};
 
@@ -48,7 +48,16 @@ fn named(mask: Mask) -> Stages {
         (Mask::RESOLVE, Stages::RESOLVE),
         (Mask::CLEAR, Stages::CLEAR),
         (Mask::DRAW_INDIRECT, Stages::INDIRECT),
-        (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
+        (Mask::CONDITIONAL_RENDERING_EXT, Stages::PREDICATE),
+        (Mask::COMMAND_PREPROCESS_NV, Stages::PREPROCESS),
+        (
+            vk::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR,
+            Stages::COPY_INDIRECT,
+        ),
+        (
+            Mask::ALL_GRAPHICS,
+            Stages::INDIRECT | Stages::COPY_INDIRECT | Stages::PREDICATE | Stages::OTHER,
+        ),
         (Mask::ALL_GRAPHICS, Stages::ATTACHMENTS),
         (FRAGMENT_TESTS, Stages::FRAGMENT_TESTS | Stages::OTHER),
         (
@@ -86,6 +95,9 @@ pub(crate) fn finished_by(mask: Mask) -> Stages {
         Stages::INDIRECT,
         stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER),
     );
+    if stages.intersects(Stages::TRANSFER | Stages::COMPUTE) {
+        stages |= Stages::COPY_INDIRECT;
+    }
     stages
 }
 
@@ -105,13 +117,16 @@ fn precedes_attachments(mask: Mask) -> bool {
 
 /// The stages that wait when those of `mask` do: they, and the ones that come logically later.
 pub(crate) fn blocked_by(mask: Mask) -> Stages {
-    let stages = if mask.contains(Mask::TOP_OF_PIPE) {
+    let mut stages = if mask.contains(Mask::TOP_OF_PIPE) {
         Stages::all()
     } else if precedes_attachments(mask) {
         named(mask) | Stages::ATTACHMENTS | Stages::BOTTOM
     } else {
         named(mask) | Stages::BOTTOM
     };
+    if mask.contains(vk::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR) {
+        stages |= Stages::TRANSFER | Stages::SHADERS;
+    }
     if stages.contains(Stages::INDIRECT) {
         stages | Stages::SHADERS | Stages::OTHER
     } else {
@@ -135,6 +150,7 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
             AccessMask::DEPTH_STENCIL_ATTACHMENT_WRITE,
         ),
         (Stages::TRANSFER, AccessMask::TRANSFER_WRITE),
+        (Stages::PREPROCESS, AccessMask::COMMAND_PREPROCESS_WRITE_NV),
         (
             Stages::COMPUTE,
             AccessMask::SHADER_WRITE | AccessMask::SHADER_STORAGE_WRITE,
@@ -148,7 +164,15 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
             AccessMask::DEPTH_STENCIL_ATTACHMENT_READ,
         ),
         (Stages::TRANSFER, AccessMask::TRANSFER_READ),
-        (Stages::INDIRECT, AccessMask::INDIRECT_COMMAND_READ),
+        (
+            Stages::INDIRECT | Stages::COPY_INDIRECT,
+            AccessMask::INDIRECT_COMMAND_READ,
+        ),
+        (
+            Stages::PREDICATE,
+            AccessMask::CONDITIONAL_RENDERING_READ_EXT,
+        ),
+        (Stages::PREPROCESS, AccessMask::COMMAND_PREPROCESS_READ_NV),
         (
             Stages::COMPUTE,
             AccessMask::SHADER_READ | AccessMask::SHADER_STORAGE_READ,

@@ -6,10 +6,12 @@
 
 mod barriers;
 mod commands;
+mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
 mod images;
+mod launches;
 mod limits;
 mod litmus;
 mod non_finite;
@@ -34,6 +36,8 @@ pub fn cases() -> Vec<Case> {
         commands::cases,
         barriers::cases,
         queues::cases,
+        launches::cases,
+        derivatives::cases,
         images::cases,
         render_passes::cases,
         races::cases,

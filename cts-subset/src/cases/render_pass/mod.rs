@@ -5,6 +5,7 @@
 
 mod refusals;
 pub(super) mod rig;
+mod secondary;
 
 use ash::vk::{self, Format, ImageAspectFlags as Aspects, ImageViewType as Kind};
 use bytemuck::Pod;
@@ -21,10 +22,15 @@ pub fn cases() -> Vec<Case> {
     use Form::*;
     type Body = unsafe fn(&Gpu, Form) -> Outcome;
     let all = &[Older, Imageless, Dynamic, Resumed][..];
-    let table: [(&str, Body, &[Form]); 11] = [
+    let table: [(&str, Body, &[Form]); 12] = [
         ("a_clear_keeps_to_the_render_area", clears_area, all),
         ("rectangles_are_cleared", clears_rectangles, all),
-        ("a_secondary_buffer_clears", secondary_clears, &all[..3]),
+        ("a_secondary_buffer_clears", secondary::clears, &all[..3]),
+        (
+            "a_condition_discards_clears",
+            secondary::clears_on_conditions,
+            &all[..1],
+        ),
         ("the_view_mask_picks_layers", picks_layers, all),
         ("each_view_is_loaded_once", loads_views_once, &all[..2]),
         ("a_query_takes_a_slot_for_each_view", query_slots, &all[..3]),
@@ -150,34 +156,6 @@ unsafe fn clears_rectangles(gpu: &Gpu, form: Form) -> Outcome {
     ensure_picture(
         &image,
         |x, y, z| if is_inner(x, y) && z == 1 { 8 } else { 7 },
-    )
-}
-
-unsafe fn secondary_clears(gpu: &Gpu, form: Form) -> Outcome {
-    let image = old_image(gpu, layered(Format::R32_UINT))?;
-    let pass = Pass::on(Attachment::of(&image)?);
-    let prepared = pass.prepare(gpu, form)?;
-    let (_, secondary) = gpu.command_buffer(0, vk::CommandBufferLevel::SECONDARY)?;
-    let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
-        .color_attachment_formats(&[Format::R32_UINT])
-        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
-    let inherited = vk::CommandBufferInheritanceInfo::default()
-        .render_pass(prepared.handle)
-        .push_next(&mut rendering);
-    let info = vk::CommandBufferBeginInfo::default()
-        .flags(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
-        .inheritance_info(&inherited);
-    gpu.device.begin_command_buffer(secondary, &info)?;
-    clear_inner(gpu, secondary, Aspects::COLOR, color([8; 4]), 2);
-    gpu.device.end_command_buffer(secondary)?;
-    gpu.execute(|commands| {
-        let contents = vk::SubpassContents::SECONDARY_COMMAND_BUFFERS;
-        let inside = |_| gpu.device.cmd_execute_commands(commands, &[secondary]);
-        prepared.record_with(commands, contents, inside)
-    })?;
-    ensure_picture(
-        &image,
-        |x, y, z| if is_inner(x, y) && z == 2 { 8 } else { OLD },
     )
 }
 

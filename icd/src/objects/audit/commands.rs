@@ -5,7 +5,7 @@
 
 use std::ffi::CStr;
 
-use ash::{ext, khr, vk};
+use hornito_registry::{ext, khr, vk};
 use hornito_runtime::needs::{Condition, Status, Target};
 
 use super::Audit;
@@ -13,6 +13,13 @@ use crate::abi::{Need, Optional};
 
 /// The extensions whose commands need a feature too, also where the core has absorbed them.
 const FEATURES: &[(&CStr, &str)] = &[
+    (ext::shader_object::NAME, "shaderObject"),
+    (ext::conditional_rendering::NAME, "conditionalRendering"),
+    (
+        ext::device_generated_commands::NAME,
+        "deviceGeneratedCommands",
+    ),
+    (khr::device_address_commands::NAME, "deviceAddressCommands"),
     (khr::dynamic_rendering::NAME, "dynamicRendering"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
     (khr::synchronization2::NAME, "synchronization2"),
@@ -49,8 +56,8 @@ impl Audit {
         }
     }
 
-    pub(crate) fn buffer_update(&self, size: usize) {
-        self.review("vkCmdUpdateBuffer").at_most(
+    pub(crate) fn buffer_update(&self, command: &str, size: usize) {
+        self.review(command).at_most(
             format_args!("an update of {size} bytes"),
             size,
             "Vulkan's limit for updates",

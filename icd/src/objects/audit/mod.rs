@@ -10,12 +10,14 @@
 //! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
 //! | [`render_passes`] | Render passes and framebuffers. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
+//! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
 mod commands;
 mod descriptors;
 mod dispatches;
 mod images;
+mod launches;
 mod layouts;
 mod pipelines;
 mod render_passes;

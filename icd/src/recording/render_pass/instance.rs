@@ -6,14 +6,14 @@ use ash::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, Render
 use hornito_runtime::image::Aspect;
 
 use super::components;
-use super::surface::{Region, Surface};
+use super::surface::{Region, STEP, Surface};
 use crate::abi::Shared;
 use crate::error::{Result, refusal};
 use crate::host::memory::collect;
 use crate::objects::image::{aspects, range};
 use crate::objects::render_pass::framebuffer::Attachment;
 use crate::objects::render_pass::{RenderPass, Subpass, Views};
-use crate::recording::CommandBuffer;
+use crate::recording::{CommandBuffer, Transfer};
 
 pub(super) enum Description {
     Object(Shared<RenderPass>),
@@ -132,7 +132,12 @@ impl Instance {
                     let own = range(rectangle.base_array_layer, rectangle.layer_count);
                     for layers in self.layers_or(own, subpass.views()) {
                         let region = Region::new(rectangle.rect, layers);
-                        self.planes[plane].surface.clear(commands, region, value)?;
+                        self.planes[plane].surface.clear(
+                            commands,
+                            &Transfer::CLEAR_ATTACHMENTS,
+                            region,
+                            value,
+                        )?;
                     }
                 }
                 self.planes[plane].is_changed = true;
@@ -189,9 +194,12 @@ impl Instance {
                 .try_for_each(|region| surface.check(region))?;
             for region in self.regions(if is_resuming { 0 } else { used.loads }) {
                 match load {
-                    Load::CLEAR => {
-                        surface.clear(commands, region, self.setup.clear_values[used.plane])?
-                    }
+                    Load::CLEAR => surface.clear(
+                        commands,
+                        &STEP,
+                        region,
+                        self.setup.clear_values[used.plane],
+                    )?,
                     Load::DONT_CARE => surface.discard(commands, region)?,
                     _ => {}
                 }

@@ -20,6 +20,7 @@ use hornito_runtime::image::Aspect;
 pub(super) use self::instance::Instance;
 use self::instance::{Clears, Description, Setup};
 use super::CommandBuffer;
+use super::condition::{self, Condition};
 use crate::abi::{Count, Shared, Unused, Valid};
 use crate::error::{Result, refusal};
 use crate::host::memory::{collect, push};
@@ -169,11 +170,25 @@ pub(crate) fn clear_attachments(
 fn clear(commands: &CommandBuffer, clears: &Arc<Clears>) -> Result {
     commands.edit_pass(|pass| match pass {
         Some(pass) => pass.clear(commands, clears),
-        None if commands.is_secondary() => {
-            let clears = clears.clone();
-            commands.defer(move |outer| clear(outer, &clears))
-        }
+        None if commands.is_secondary() => defer_clear(commands, clears.clone()),
         None => no_pass(),
+    })
+}
+
+/// The clears take the secondary buffer's own condition along, if it has one.
+fn defer_clear(commands: &CommandBuffer, clears: Arc<Clears>) -> Result {
+    let mut condition = None;
+    commands.edit(|state| {
+        condition.clone_from(&state.condition);
+        Ok(())
+    })?;
+    commands.defer(move |outer| match condition.clone() {
+        Some(Condition { predicate, flags }) => {
+            condition::record_begin(outer, predicate, flags)?;
+            clear(outer, &clears)?;
+            condition::end(outer)
+        }
+        None => clear(outer, &clears),
     })
 }
 

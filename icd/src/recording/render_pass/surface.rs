@@ -21,7 +21,7 @@ use crate::recording::{CommandBuffer, Transfer};
 /// What findings call all the work of a pass.
 pub(super) const NAME: &str = "a render pass";
 
-const STEP: Transfer = Transfer {
+pub(super) const STEP: Transfer = Transfer {
     name: NAME,
     stage: Stages::empty(),
 };
@@ -115,11 +115,17 @@ impl Surface {
         Ok(())
     }
 
-    pub fn clear(&self, commands: &CommandBuffer, region: Region, value: [u32; 4]) -> Result {
+    pub fn clear(
+        &self,
+        commands: &CommandBuffer,
+        transfer: &'static Transfer,
+        region: Region,
+        value: [u32; 4],
+    ) -> Result {
         self.check(region)?;
         let surface = self.clone();
         commands.name_ends(None, &self.span())?;
-        commands.record_transfer(&STEP, move |_| {
+        commands.record_transfer(transfer, move |_| {
             surface
                 .texels()?
                 .clear_box(region.first, region.extent, value);

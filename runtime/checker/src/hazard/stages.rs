@@ -15,7 +15,7 @@ bitflags::bitflags! {
         const RESOLVE = 1 << 2;
         /// Clears, fills and updates.
         const CLEAR = 1 << 3;
-        /// The read of an indirect dispatch's counts.
+        /// The read of an indirect dispatch's counts, or of generated commands.
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
@@ -33,10 +33,16 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The read of the predicate of conditional rendering.
+        const PREDICATE = 1 << 12;
+        /// The preprocessing of generated commands.
+        const PREPROCESS = 1 << 13;
+        /// The read of an indirect copy's regions.
+        const COPY_INDIRECT = 1 << 14;
         /// A render pass's accesses to depth and stencil, in the early and the late tests alike.
-        const FRAGMENT_TESTS = 1 << 12;
+        const FRAGMENT_TESTS = 1 << 15;
         /// A render pass's accesses to colours, and to the targets of its resolves.
-        const COLOR_OUTPUT = 1 << 13;
+        const COLOR_OUTPUT = 1 << 16;
     }
 }
 
@@ -58,6 +64,9 @@ impl Stages {
     pub const ACCESSING: Self = Self::TRANSFER
         .union(Self::ATTACHMENTS)
         .union(Self::INDIRECT)
+        .union(Self::PREDICATE)
+        .union(Self::PREPROCESS)
+        .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
         .union(Self::TRANSITION);
 
