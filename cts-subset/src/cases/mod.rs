@@ -7,13 +7,16 @@ mod check;
 mod compiled;
 mod control;
 mod cooperative;
+mod derivatives;
 mod devices;
 mod differential;
 mod image;
+mod launch;
 mod memory;
 mod module;
 mod ops;
 mod precision;
+mod render_pass;
 mod subgroup;
 
 use crate::harness::Case;
@@ -29,8 +32,11 @@ pub fn all() -> Vec<Case> {
         builtin::cases,
         module::cases,
         subgroup::cases,
+        derivatives::cases,
+        launch::cases,
         atomic::cases,
         image::cases,
+        render_pass::cases,
         cooperative::cases,
         devices::cases,
         precision::cases,

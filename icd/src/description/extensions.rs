@@ -66,6 +66,11 @@ const DEVICE: &[Extension] = extensions! {
         shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
         shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
     }
+    khr::{compute_shader_derivatives, copy_memory_indirect, device_address_commands, shader_quad_control}
+    ext::{conditional_rendering, device_generated_commands, nested_command_buffer}
+    ext::{shader_object, shader_subgroup_ballot, shader_subgroup_vote}
+    nv::{compute_shader_derivatives}
+    google::{decorate_string, hlsl_functionality1, user_type}
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}
@@ -93,7 +98,8 @@ const DEVICE: &[Extension] = extensions! {
 
 // No queue can present. These are listed for apps that refuse a device without them.
 const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
-pub(super) const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
+pub(super) const DEVICE_PRESENTATION: &[Extension] =
+    extensions!(khr::{swapchain, swapchain_mutable_format});
 
 /// These only describe a GPU, so they are listed only for one that has them.
 const DESCRIPTIVE: &[Extension] =
@@ -121,7 +127,8 @@ pub(super) fn take(description: &mut Description, gpu: &DeviceProfile) -> Vec<St
     let offered = &mut description.extensions;
     offered.extend(DESCRIPTIVE);
     // Apps refuse a device that cannot present, and a profile of requirements seldom mentions that.
-    offered.retain(|it| is_listed(it) || it.name == ash::khr::swapchain::NAME);
+    let presents = |it: &Extension| DEVICE_PRESENTATION.iter().any(|own| own.name == it.name);
+    offered.retain(|it| is_listed(it) || presents(it));
     // A profile does not tell an instance's extensions from a device's.
     for extension in INSTANCE.iter().chain(INSTANCE_PRESENTATION) {
         is_listed(extension);

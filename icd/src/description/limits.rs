@@ -19,10 +19,10 @@ pub(super) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 pub(super) const INPUT_ATTACHMENTS: u32 = 8;
 /// Of the offset of any buffer descriptor or buffer view.
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
-const SAMPLER_LOD_BIAS: f32 = 16.0;
+const SAMPLER_LOD_BIAS: f32 = hornito_runtime::limits::LOD_BIAS;
 
 const FRAMEBUFFER_SIZE: u32 = limits::IMAGE_EXTENT;
-const REQUIRED_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
+pub(super) const REQUIRED_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
 /// Each power of two up to the largest.
 const IMAGE_SAMPLES: vk::SampleCountFlags =
     vk::SampleCountFlags::from_raw(2 * limits::IMAGE_SAMPLES - 1);
@@ -87,7 +87,7 @@ limits! {
 
     max_image_dimension1_d: limits::IMAGE_EXTENT => positive,
     max_image_dimension2_d: limits::IMAGE_EXTENT => positive,
-    max_image_dimension3_d: 2048 => positive,
+    max_image_dimension3_d: 4096 => positive,
     max_image_dimension_cube: limits::IMAGE_EXTENT => positive,
     max_image_array_layers: limits::IMAGE_LAYERS => positive,
     max_texel_buffer_elements: 1 << 27,
@@ -122,7 +122,7 @@ limits! {
     viewport_bounds_range: [-2.0 * FRAMEBUFFER_SIZE as f32, 2.0 * FRAMEBUFFER_SIZE as f32 - 1.0] => own,
     max_framebuffer_width: FRAMEBUFFER_SIZE => quiet,
     max_framebuffer_height: FRAMEBUFFER_SIZE => quiet,
-    max_framebuffer_layers: 256 => quiet,
+    max_framebuffer_layers: limits::IMAGE_LAYERS => quiet,
     framebuffer_color_sample_counts: REQUIRED_SAMPLES => quiet,
     framebuffer_depth_sample_counts: REQUIRED_SAMPLES => quiet,
     framebuffer_stencil_sample_counts: REQUIRED_SAMPLES => quiet,

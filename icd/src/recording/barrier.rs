@@ -4,7 +4,7 @@
 //! checker they order commands, and a transition from the undefined layout discards an image's
 //! contents.
 
-use ash::vk;
+use hornito_registry::vk;
 use hornito_runtime::check::{Dependency, Kind, ShadowedRange};
 use hornito_tools::policy;
 
@@ -28,7 +28,7 @@ pub(crate) struct Barrier {
 
 /// The barriers of one command. It stays empty unless a check needs them.
 #[derive(Default)]
-struct Barriers {
+pub(super) struct Barriers {
     all: Vec<Barrier>,
     discarded: Vec<Span>,
 }
@@ -60,7 +60,7 @@ macro_rules! add {
     }};
 }
 
-fn are_needed() -> bool {
+pub(super) fn are_needed() -> bool {
     policy::is_on(Kind::MissingBarrier) || policy::is_on(Kind::Uninitialized)
 }
 
@@ -102,7 +102,7 @@ impl Barriers {
         Ok(barriers)
     }
 
-    fn new(info: &Valid<vk::DependencyInfo>) -> Result<Self> {
+    fn new(commands: &CommandBuffer, info: &Valid<vk::DependencyInfo>) -> Result<Self> {
         let mut barriers = Self::default();
         if !are_needed() {
             return Ok(barriers);
@@ -127,13 +127,24 @@ impl Barriers {
         for barrier in info.p_buffer_memory_barriers()? {
             add!(barriers, scopes!(barrier), buffer barrier)?;
         }
+        if let Some(ranges) = info.next::<vk::MemoryRangeBarriersInfoKHR>() {
+            for barrier in ranges.p_memory_range_barriers()? {
+                let span = commands.bytes_within(barrier.address_range);
+                barriers.add(scopes!(barrier), Some(span), false)?;
+            }
+        }
         for barrier in info.p_image_memory_barriers()? {
             add!(barriers, scopes!(barrier), image barrier)?;
         }
         Ok(barriers)
     }
 
-    fn add(&mut self, dependency: Dependency, span: Option<Span>, is_transition: bool) -> Result {
+    pub(super) fn add(
+        &mut self,
+        dependency: Dependency,
+        span: Option<Span>,
+        is_transition: bool,
+    ) -> Result {
         host::memory::push(
             &mut self.all,
             Barrier {
@@ -145,7 +156,7 @@ impl Barriers {
     }
 
     /// `old_layout` is given for a transition.
-    fn add_image(
+    pub(super) fn add_image(
         &mut self,
         dependency: Dependency,
         spans: Vec<Span>,
@@ -163,7 +174,7 @@ impl Barriers {
     }
 
     /// Records them. They wait for `events`, or for the earlier commands if there are none.
-    fn record(self, commands: &CommandBuffer, events: Vec<Shared<Event>>) -> Result {
+    pub(super) fn record(self, commands: &CommandBuffer, events: Vec<Shared<Event>>) -> Result {
         let Self { all, discarded } = self;
         if !all.is_empty() || !events.is_empty() {
             commands.push(Command::Barriers {
@@ -202,7 +213,7 @@ pub(crate) fn pipeline_barrier2(
     commands: &CommandBuffer,
     info: &Valid<vk::DependencyInfo>,
 ) -> Result {
-    Barriers::new(info)?.record(commands, Vec::new())
+    Barriers::new(commands, info)?.record(commands, Vec::new())
 }
 
 pub(crate) fn set_event(
@@ -218,7 +229,7 @@ pub(crate) fn set_event2(
     event: &Shared<Event>,
     info: &Valid<vk::DependencyInfo>,
 ) -> Result {
-    let stages = Barriers::new(info)?
+    let stages = Barriers::new(commands, info)?
         .all
         .iter()
         .map(|barrier| barrier.dependency.waits_for)
@@ -250,7 +261,7 @@ pub(crate) fn wait_events2(
     infos: &[Valid<vk::DependencyInfo>],
 ) -> Result {
     for (event, info) in events.iter().zip(infos) {
-        Barriers::new(info)?.record(commands, vec![event.get()?.clone()])?;
+        Barriers::new(commands, info)?.record(commands, vec![event.get()?.clone()])?;
     }
     Ok(())
 }

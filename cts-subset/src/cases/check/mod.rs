@@ -6,10 +6,12 @@
 
 mod barriers;
 mod commands;
+mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
 mod images;
+mod launches;
 mod limits;
 mod litmus;
 mod non_finite;
@@ -17,6 +19,7 @@ mod planes;
 mod proofs;
 mod queues;
 mod races;
+mod render_passes;
 mod settings;
 mod shaders;
 mod twins;
@@ -34,8 +37,11 @@ pub fn cases() -> Vec<Case> {
         commands::cases,
         barriers::cases,
         queues::cases,
+        launches::cases,
+        derivatives::cases,
         images::cases,
         planes::cases,
+        render_passes::cases,
         races::cases,
         proofs::cases,
         litmus::cases,

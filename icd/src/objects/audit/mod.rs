@@ -8,15 +8,19 @@
 //! | [`target`] | Whether a version, an extension, a feature or a property is to be had. |
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`], [`samplers`] | New memory, buffers, images, views and samplers. |
+//! | [`render_passes`] | Render passes and framebuffers. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
+//! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
 mod commands;
 mod descriptors;
 mod dispatches;
 mod images;
+mod launches;
 mod layouts;
 mod pipelines;
+mod render_passes;
 mod resources;
 mod samplers;
 mod target;

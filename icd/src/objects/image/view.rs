@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use ash::vk;
 use hornito_runtime::image::{self as texels, Swizzle, ViewInfo};
 
-use super::{first_aspect, range};
-use crate::abi::{Allocator, New, Valid, object};
+use super::{Image, first_aspect, range};
+use crate::abi::{Allocator, New, Object, Valid, object};
 use crate::error::{Result, refusal};
 use crate::objects::device::Device;
 
@@ -15,6 +15,8 @@ pub(crate) struct View {
     pub(crate) texels: Arc<texels::ImageView>,
     /// The checker's tokens: one dies with the viewed resource, and one with its memory.
     pub(crate) tokens: Box<[Weak<()>]>,
+    /// What an image view shows, for render passes.
+    pub(crate) image: Weak<Object<Image>>,
     /// The depth slices of a 3D view that a storage image has, if the app has chosen some.
     sliced: Option<Box<Self>>,
 }
@@ -82,6 +84,7 @@ pub(crate) fn create(
         Ok(View {
             texels: texels::ImageView::new(&texels, info)?.into(),
             tokens: image.tokens(info.aspect),
+            image: Arc::downgrade(image),
             sliced,
         })
     };
@@ -116,6 +119,7 @@ pub(crate) fn create_for_buffer(
         BufferView(View {
             texels,
             tokens: buffer.backing.tokens(),
+            image: Weak::new(),
             sliced: None,
         }),
     )

@@ -6,7 +6,7 @@ use hornito_base::BindingKind;
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u16 {
+    pub struct Stages: u32 {
         /// Copies, including those of query results.
         const COPY = 1;
         /// Blits.
@@ -15,7 +15,7 @@ bitflags::bitflags! {
         const RESOLVE = 1 << 2;
         /// Clears, fills and updates.
         const CLEAR = 1 << 3;
-        /// The read of an indirect dispatch's counts.
+        /// The read of an indirect dispatch's counts, or of generated commands.
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
@@ -33,6 +33,16 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The read of the predicate of conditional rendering.
+        const PREDICATE = 1 << 12;
+        /// The preprocessing of generated commands.
+        const PREPROCESS = 1 << 13;
+        /// The read of an indirect copy's regions.
+        const COPY_INDIRECT = 1 << 14;
+        /// A render pass's accesses to depth and stencil, in the early and the late tests alike.
+        const FRAGMENT_TESTS = 1 << 15;
+        /// A render pass's accesses to colours, and to the targets of its resolves.
+        const COLOR_OUTPUT = 1 << 16;
     }
 }
 
@@ -48,9 +58,15 @@ impl Stages {
     pub const SHADERS: Self = Self::COMPUTE
         .union(Self::UNIFORM_READS)
         .union(Self::SAMPLED_READS);
+    /// The stages of a render pass.
+    pub const ATTACHMENTS: Self = Self::FRAGMENT_TESTS.union(Self::COLOR_OUTPUT);
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
+        .union(Self::ATTACHMENTS)
         .union(Self::INDIRECT)
+        .union(Self::PREDICATE)
+        .union(Self::PREPROCESS)
+        .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
         .union(Self::TRANSITION);
 
@@ -67,7 +83,7 @@ impl Stages {
 
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
-        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let without_lowest = |bits: &u32| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
         remainders
             .take_while(|&bits| bits != 0)

@@ -5,7 +5,7 @@ use hornito_base::{Result, invalid, unsupported};
 use hornito_ir::{
     CUBE_FACES, Dimension, ImageOp, ImageOperand as Role, RESIDENT, Ty, Value, Values, build,
 };
-use hornito_spirv::{Id, Instruction, Op, without_residency};
+use hornito_spirv::{Id, Instruction, Op, takes_derivatives, without_residency};
 use rspirv::spirv::{Dim, ImageOperands};
 
 use self::results::Texel;
@@ -37,6 +37,11 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         | Op::ImageSampleDrefExplicitLod
         | Op::ImageSampleProjExplicitLod
         | Op::ImageSampleProjDrefExplicitLod => |l, i| l.sample(i),
+        Op::ImageSampleImplicitLod
+        | Op::ImageSampleDrefImplicitLod
+        | Op::ImageSampleProjImplicitLod
+        | Op::ImageSampleProjDrefImplicitLod => |l, i| l.sample(i),
+        Op::ImageQueryLod => |l, i| l.query_lod(i),
         Op::ImageGather | Op::ImageDrefGather => |l, i| l.gather(i),
         Op::ImageQuerySize | Op::ImageQuerySizeLod => |l, i| l.query_size(i),
         Op::ImageQueryLevels | Op::ImageQuerySamples => |l, i| {
@@ -135,6 +140,7 @@ impl Lowering<'_> {
         let mut next = || ids.next().unwrap_or(0);
         for operand in ImageOperands::from_bits_retain(i.operand(0)) {
             let (roles, count): (&[Role], _) = match operand {
+                ImageOperands::BIAS => (&[Role::Bias], 1),
                 ImageOperands::LOD => (&[Role::Lod], 1),
                 ImageOperands::GRAD => (&[Role::GradientX, Role::GradientY], access.axes()),
                 ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => {
@@ -232,12 +238,17 @@ impl Lowering<'_> {
         };
         let is_projective = matches!(
             i.op,
-            Op::ImageSampleProjExplicitLod | Op::ImageSampleProjDrefExplicitLod
+            Op::ImageSampleProjExplicitLod
+                | Op::ImageSampleProjDrefExplicitLod
+                | Op::ImageSampleProjImplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
         );
         let compares = matches!(
             i.op,
             Op::ImageSampleDrefExplicitLod
                 | Op::ImageSampleProjDrefExplicitLod
+                | Op::ImageSampleDrefImplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
                 | Op::ImageDrefGather
         );
         let mut access = self.image_access(i.operand(0))?;
@@ -268,7 +279,26 @@ impl Lowering<'_> {
         }
         access.set(Role::Coordinates, point);
         access.set(Role::Reference, &reference);
+        if takes_derivatives(i.op) {
+            self.imply_gradients(&mut access, point)?;
+        }
         Ok(access)
+    }
+
+    fn imply_gradients(&mut self, access: &mut ImageAccess, point: &[Value]) -> Result<()> {
+        let [along_x, along_y] = self.gradients(point)?;
+        access.set(Role::GradientX, &along_x);
+        access.set(Role::GradientY, &along_y);
+        Ok(())
+    }
+
+    fn query_lod(&mut self, i: Instruction<'_>) -> Result<()> {
+        let mut access = self.image_access(i.operand(0))?;
+        let point = self.components(i.operand(1), access.axes())?;
+        access.set(Role::Coordinates, &point);
+        self.imply_gradients(&mut access, &point)?;
+        let levels = self.call_image(&access, ImageOp::Lod(access.dimension));
+        self.define_numbers(i, levels)
     }
 
     fn sample(&mut self, i: Instruction<'_>) -> Result<()> {

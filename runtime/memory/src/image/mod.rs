@@ -16,6 +16,7 @@
 
 mod access;
 mod anisotropy;
+mod attachment;
 mod blocks;
 mod bound;
 mod codec;
@@ -25,6 +26,7 @@ mod filter;
 mod format;
 mod inline;
 mod layout;
+mod lod_query;
 mod operands;
 mod residency;
 mod sample;

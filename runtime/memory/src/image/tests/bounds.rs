@@ -111,6 +111,7 @@ fn no_operands_reach_the_memory_around_an_image() {
                     Lod::Gradient {
                         derivatives: [[dx; 3], [dy; 3]],
                         min: Some(lod),
+                        bias: Some(lod),
                     },
                 ),
                 (Dimension::Three, Lod::Explicit(lod)),
@@ -119,6 +120,7 @@ fn no_operands_reach_the_memory_around_an_image() {
                     Lod::Gradient {
                         derivatives: [[dx, dy, dx], [dy, dx, dy]],
                         min: None,
+                        bias: None,
                     },
                 ),
             ] {
