@@ -8,4 +8,4 @@ pub use hornito_checker::{
     MOST_QUEUES, Outcome, Progress, ShadowedMemory, ShadowedRange, Stages, has_unwritten_memory,
 };
 pub use hornito_checker::{DeclaredUse, DeviceAccesses, HostAccess, HostAccesses, HostAction};
-pub use hornito_memory::DescriptorFault;
+pub use hornito_memory::{DescriptorBytes, DescriptorFault, DescriptorHome, DescriptorsInMemory};

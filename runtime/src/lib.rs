@@ -41,7 +41,7 @@ mod shader;
 mod watchers;
 
 pub use hornito_base::options::{Engine, PushWords, ShaderOptions, Vectors};
-pub use hornito_base::{Binding, BindingKind, Error, limits};
+pub use hornito_base::{Binding, BindingKind, Error, heap, limits};
 pub use hornito_engine::{Launch, MachineCode, WorkerPool};
 pub use hornito_memory::{
     AddressSpace, Descriptor, Memory, MemoryRange, Resources, SparseBind, image,

@@ -1,7 +1,9 @@
 //! The descriptors that a shader asks for.
 
+use crate::heap::HeapPart;
+
 /// What a shader expects of a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum BindingKind {
     /// A uniform buffer or inline uniform block.
     UniformBuffer,
@@ -31,6 +33,16 @@ pub struct Binding {
     pub binding: u32,
     /// The kind of descriptor.
     pub kind: BindingKind,
+    /// Whether it is a storage resource that is declared `NonWritable`. Only heap mappings tell
+    /// those from others, so it is false without them.
+    pub is_read_only: bool,
     /// The variable's name, or its id where the module has no name for it.
     pub name: String,
+}
+
+impl Binding {
+    /// The part of a heap that it stands for, if the shader indexes that heap itself.
+    pub fn heap_part(&self) -> Option<HeapPart> {
+        HeapPart::at(self.set, self.binding)
+    }
 }

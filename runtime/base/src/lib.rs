@@ -14,6 +14,7 @@
 pub mod address;
 pub mod binding;
 pub mod error;
+pub mod heap;
 pub mod json;
 pub mod limits;
 pub mod options;

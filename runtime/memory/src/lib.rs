@@ -35,4 +35,6 @@ pub use self::allocation::{
     AddressSpace, AddressWatcher, ByteView, Memory, MemoryRange, PREFETCH_DISTANCE, RawBytes,
     SparseBind, TAIL_PADDING, Tracker,
 };
-pub use self::resources::{Descriptor, DescriptorFault, Resources};
+pub use self::resources::{
+    Descriptor, DescriptorBytes, DescriptorFault, DescriptorHome, DescriptorsInMemory, Resources,
+};

@@ -1,7 +1,9 @@
 //! What a dispatch binds to a shader's descriptors.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use hornito_base::heap::Heap;
 use hornito_base::options::PushWords;
 
 use crate::allocation::MemoryRange;
@@ -59,6 +61,46 @@ pub enum DescriptorFault {
     Destroyed,
     /// It does not have the type that the shader expects.
     WrongType,
+    /// Its bytes in device memory are not those of any descriptor that this device has made.
+    Garbage,
+    /// Its bytes are not where a descriptor can be: in its heap or buffer, and aligned.
+    Misplaced,
+    /// Where it is depends on push data that has not been pushed.
+    Unpushed,
+    /// It was bound, but binding heaps has since invalidated sets, or the other way round.
+    Invalidated,
+}
+
+/// Device memory from which a dispatch reads descriptors. Barriers tell these apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DescriptorHome {
+    /// A descriptor buffer.
+    Buffer,
+    /// A descriptor heap.
+    Heap(Heap),
+    /// An index or an address that leads to a descriptor. It is read as a uniform buffer is.
+    Indirection,
+}
+
+/// Bytes that were read to find a descriptor.
+#[derive(Clone, Debug)]
+pub struct DescriptorBytes {
+    /// Their device addresses.
+    pub addresses: Range<u64>,
+    /// What they are part of.
+    pub home: DescriptorHome,
+}
+
+/// What the checker must know of a dispatch whose descriptors lie in device memory.
+pub trait DescriptorsInMemory {
+    /// All the memory in which they may lie.
+    fn homes(&self) -> Vec<MemoryRange>;
+
+    /// The bytes that an element of a binding was found through.
+    fn bytes(&self, binding: usize, element: u32) -> Vec<DescriptorBytes>;
+
+    /// Where a binding's data lies, if that stands in the place of a descriptor.
+    fn home_of_data(&self, binding: usize) -> Option<DescriptorHome>;
 }
 
 /// The descriptors of a dispatch.
@@ -78,6 +120,11 @@ pub trait Resources: Sync {
     /// layout. Only the checker asks.
     fn unpushed(&self) -> PushWords {
         PushWords::NONE
+    }
+
+    /// Present if the descriptors lie in device memory. Only the checker asks.
+    fn in_memory(&self) -> Option<&dyn DescriptorsInMemory> {
+        None
     }
 }
 

@@ -6,6 +6,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use hornito_base::Binding;
+use hornito_base::heap::HeapPart;
 use hornito_compiler::lower::{Observed, Step};
 use hornito_ir::{SiteId, Space, descriptor_of};
 use hornito_spirv::{Id, InstructionSet, Module, Op, Symbols};
@@ -224,6 +225,13 @@ impl Outline {
             MemoryName::Null => "nothing".into(),
             MemoryName::Descriptor { binding, element } => {
                 let Binding { set, binding, .. } = self.bindings[binding];
+                match HeapPart::at(set, binding) {
+                    Some(HeapPart::Data(heap)) => return heap.to_string(),
+                    Some(HeapPart::Descriptors(heap)) => {
+                        return format!("buffer {element} of {heap}");
+                    }
+                    None => {}
+                }
                 let element = if element > 0 {
                     format!(", element {element}")
                 } else {

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use hornito_base::Binding;
+use hornito_base::heap::HeapPart;
 use hornito_compiler::lower::{Layout, MatrixLayout, Placed, Shape, space_of};
 use hornito_ir::{Space, descriptor_of};
 use hornito_runtime::observe::{MemoryName, Notation, Outline, Scalar};
@@ -289,10 +291,15 @@ impl Reader<'_> {
         let found = descriptor_of(key)
             .and_then(|(at, element)| Some((self.outline.bindings.get(at)?, element)));
         found.map_or(Value::Undefined, |(binding, element)| {
-            Value::Other(format!(
-                "{:?} at set {}, binding {}, element {element}",
-                binding.kind, binding.set, binding.binding
-            ))
+            let Binding { kind, set, .. } = binding;
+            Value::Other(match binding.heap_part() {
+                Some(HeapPart::Data(heap)) => format!("a place in {heap}"),
+                Some(HeapPart::Descriptors(heap)) => format!("{kind:?} {element} of {heap}"),
+                None => format!(
+                    "{kind:?} at set {set}, binding {}, element {element}",
+                    binding.binding
+                ),
+            })
         })
     }
 

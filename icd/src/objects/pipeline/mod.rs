@@ -68,6 +68,7 @@ impl Pipeline {
             seed: settings.seed,
             precision: settings.precision,
             has_maintenance8: device.enabled.features.maintenance8,
+            has_heap_mappings: false,
         };
         let Judged { shader, notes } = shader_module::shader(device, stage, options)?;
         let layout = info.layout().get()?;

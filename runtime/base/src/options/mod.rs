@@ -64,6 +64,9 @@ pub struct ShaderOptions {
     /// The device has `maintenance8` enabled, which defines a signed remainder of negative
     /// operands.
     pub has_maintenance8: bool,
+    /// Its bindings are mapped to descriptor heaps, where variables with one set and binding may
+    /// get different descriptors.
+    pub has_heap_mappings: bool,
 }
 
 impl Default for ShaderOptions {
@@ -79,6 +82,7 @@ impl Default for ShaderOptions {
             seed: None,
             precision: Precision::Default,
             has_maintenance8: false,
+            has_heap_mappings: false,
         }
     }
 }

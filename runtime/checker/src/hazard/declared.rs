@@ -22,7 +22,7 @@ impl DeclaredUse {
         let writable = module.globals().filter_map(|variable| {
             let binding = module.decoration(variable.result, Decoration::Binding)?;
             let set = module.decoration(variable.result, Decoration::DescriptorSet);
-            (!is_read_only(module, variable)).then_some([set.unwrap_or(0), binding])
+            (!module.is_read_only(variable)).then_some([set.unwrap_or(0), binding])
         });
         Self {
             follows_addresses: module.globals().any(is_physical),
@@ -36,25 +36,7 @@ impl DeclaredUse {
         matches!(
             binding.kind,
             StorageBuffer | StorageImage | StorageTexelBuffer
-        ) && self.writable.contains(&[binding.set, binding.binding])
+        ) && (binding.heap_part().is_some()
+            || self.writable.contains(&[binding.set, binding.binding]))
     }
-}
-
-/// Compilers decorate either the variable, or each member of its block.
-fn is_read_only(module: &Module, variable: Instruction<'_>) -> bool {
-    let has_read_only_members = || {
-        let pointer = module.definition(variable.result_type).ok();
-        let pointer = pointer.filter(|pointer| pointer.op == Op::TypePointer)?;
-        let mut block = module.definition(pointer.operand(1)).ok()?;
-        if matches!(block.op, Op::TypeArray | Op::TypeRuntimeArray) {
-            block = module.definition(block.operand(0)).ok()?;
-        }
-        let is_read_only = |member| {
-            let decoration =
-                module.member_decoration(block.result, member, Decoration::NonWritable);
-            decoration.is_some()
-        };
-        Some(block.op == Op::TypeStruct && (0..block.operands.len() as u32).all(is_read_only))
-    };
-    module.has(variable.result, Decoration::NonWritable) || has_read_only_members() == Some(true)
 }

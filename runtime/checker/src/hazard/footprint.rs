@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hornito_ir::{SiteId, Touch};
+use hornito_memory::DescriptorHome;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::stages::Stages;
@@ -32,6 +33,8 @@ pub(crate) enum Mode {
     UniformRead,
     /// Of a sampled image or a uniform texel buffer.
     SampledRead,
+    /// Of the bytes of a descriptor, or of data that stands in its place.
+    Fetch(DescriptorHome),
     Write,
     AtomicRead,
     AtomicWrite,
@@ -53,6 +56,7 @@ impl Mode {
         match self {
             Self::UniformRead => Stages::UNIFORM_READS,
             Self::SampledRead => Stages::SAMPLED_READS,
+            Self::Fetch(home) => Stages::fetching(home),
             _ => stage,
         }
     }

@@ -16,6 +16,7 @@ mod stages;
 #[cfg(test)]
 mod tests;
 mod wording;
+mod writers;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub use self::footprint::Footprint;
 pub(crate) use self::footprint::Mode;
 use self::ranged::{Follower, RangedBarrier, RangedBarriers};
 pub use self::stages::{Dependency, Progress, Stages};
+pub(crate) use self::writers::Writers;
 use crate::finding::Finding;
 
 /// One memory barrier of a command.

@@ -2,11 +2,13 @@
 //! before all others.
 
 use hornito_base::BindingKind;
+use hornito_base::heap::Heap;
+use hornito_memory::DescriptorHome;
 
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u16 {
+    pub struct Stages: u32 {
         /// Copies, including those of query results.
         const COPY = 1;
         /// Blits.
@@ -33,6 +35,12 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The same for descriptor buffers.
+        const DESCRIPTOR_BUFFER_READS = 1 << 12;
+        /// The same for the resource heap.
+        const RESOURCE_HEAP_READS = 1 << 13;
+        /// The same for the sampler heap.
+        const SAMPLER_HEAP_READS = 1 << 14;
     }
 }
 
@@ -46,6 +54,9 @@ impl Stages {
         .union(Self::CLEAR);
     /// Shaders, with all their kinds of read.
     pub const SHADERS: Self = Self::COMPUTE
+        .union(Self::DESCRIPTOR_BUFFER_READS)
+        .union(Self::RESOURCE_HEAP_READS)
+        .union(Self::SAMPLER_HEAP_READS)
         .union(Self::UNIFORM_READS)
         .union(Self::SAMPLED_READS);
     /// The stages that access memory.
@@ -65,9 +76,19 @@ impl Stages {
         }
     }
 
+    /// What reads the descriptors in `home`.
+    pub fn fetching(home: DescriptorHome) -> Self {
+        match home {
+            DescriptorHome::Buffer => Self::DESCRIPTOR_BUFFER_READS,
+            DescriptorHome::Heap(Heap::Resource) => Self::RESOURCE_HEAP_READS,
+            DescriptorHome::Heap(Heap::Sampler) => Self::SAMPLER_HEAP_READS,
+            DescriptorHome::Indirection => Self::UNIFORM_READS,
+        }
+    }
+
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
-        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let without_lowest = |bits: &u32| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
         remainders
             .take_while(|&bits| bits != 0)

@@ -3,6 +3,7 @@
 use hornito_base::options::Kind;
 
 use super::accesses::PageAccess;
+use super::footprint::Mode;
 use crate::finding::{Finding, Site};
 
 /// `has_barrier` tells whether the queue passed a barrier between the two.
@@ -53,6 +54,8 @@ fn site(access: &PageAccess) -> Site {
     let name = &access.actor.command.name;
     let verb = if access.mode.writes() {
         "written"
+    } else if matches!(access.mode, Mode::Fetch(_)) {
+        "read from among the descriptors"
     } else {
         "read"
     };

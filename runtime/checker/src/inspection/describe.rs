@@ -1,5 +1,6 @@
 //! Turns hits into findings, in the terms of the shader's source.
 
+use hornito_base::heap::{self, HeapPart};
 use hornito_base::options::Kind;
 use hornito_ir::{Touch, descriptor_of};
 use hornito_memory::DescriptorFault;
@@ -97,14 +98,26 @@ fn subject(scene: &Scene, key: HitKey, defect: &Defect) -> Subject {
             });
             scene.subject(key.site, false, bytes)
         }
-        Defect::Descriptor { key, .. } => {
+        Defect::Descriptor { key, .. } | Defect::DescriptorRace { key } => {
             let (position, element) = descriptor_of(key).unwrap_or_default();
             let binding = &scene.bindings[position];
+            let part = binding.heap_part();
+            let phrase = match part {
+                None => format!("descriptor {element} of `{}`", binding.name),
+                Some(HeapPart::Data(heap)) => heap.to_string(),
+                Some(HeapPart::Descriptors(heap)) if element == heap::DESCRIPTORS => {
+                    format!("a descriptor of {heap}")
+                }
+                Some(HeapPart::Descriptors(heap)) => {
+                    let offset = element * heap::DESCRIPTOR_BYTES;
+                    format!("the descriptor at offset {offset} of {heap}")
+                }
+            };
             Subject {
-                phrase: format!("descriptor {element} of `{}`", binding.name),
+                phrase,
                 memory: Memory {
                     variable: Some(binding.name.clone()),
-                    binding: Some([binding.set, binding.binding]),
+                    binding: part.is_none().then_some([binding.set, binding.binding]),
                     bytes: None,
                 },
             }
@@ -147,6 +160,13 @@ fn wording(
         Defect::Descriptor { key, ref fault } => {
             let problem = descriptor_problem(scene, key, fault);
             Wording::new(format!("{subject} {problem}"), "used")
+        }
+        Defect::DescriptorRace { .. } => {
+            let message = format!("{subject} is read from bytes that the same dispatch writes");
+            let write = key
+                .other_site
+                .map(|site| scene.site(site, None, "written".into()));
+            Wording::new(message, "used").with_second_site(write)
         }
         Defect::Race(race) => {
             let is_near = hit
@@ -207,6 +227,15 @@ fn descriptor_problem(scene: &Scene, key: u32, fault: &DescriptorFault) -> Strin
     match fault {
         DescriptorFault::OutOfRange(count) => format!("is beyond the binding's count of {count}"),
         DescriptorFault::Unwritten => "was never written, or its set is not bound".into(),
+        DescriptorFault::Garbage => "has bytes that this device never gave as a descriptor".into(),
+        DescriptorFault::Misplaced => {
+            "is misaligned, or lies outside the bound heap or any live buffer".into()
+        }
+        DescriptorFault::Unpushed => "is mapped through push data that was not pushed".into(),
+        DescriptorFault::Invalidated => {
+            "is no longer bound: commands for heaps and for sets invalidate each other's state"
+                .into()
+        }
         DescriptorFault::Destroyed => "refers to something that has been destroyed or freed".into(),
         DescriptorFault::WrongType => {
             let (position, _) = descriptor_of(key).unwrap_or_default();

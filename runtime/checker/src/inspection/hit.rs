@@ -83,6 +83,10 @@ pub(crate) enum Defect {
         key: u32,
         fault: DescriptorFault,
     },
+    /// The dispatch writes the bytes of a descriptor that it uses.
+    DescriptorRace {
+        key: u32,
+    },
     Race(Race),
     /// An atomic access that may come before the atomic store by `writer`, which first defines the
     /// memory.

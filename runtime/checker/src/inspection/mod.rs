@@ -1,6 +1,7 @@
 //! What the workers of one dispatch have seen, and the findings that come of it.
 
 mod describe;
+mod fetch;
 mod hit;
 mod non_finite;
 mod print;
@@ -17,6 +18,7 @@ use hornito_ir::{Context, SiteId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::describe::describe;
+pub(crate) use self::fetch::Fetch;
 pub(crate) use self::hit::{Defect, Hit, HitKey, StrayTexel};
 pub(crate) use self::non_finite::{NonFinite, Words};
 pub(crate) use self::print::Author;
@@ -36,6 +38,8 @@ pub(crate) struct Results {
     pub hits: FxHashMap<HitKey, Hit>,
     pub printout: Printout,
     pub footprint: Footprint,
+    /// The reads of descriptors whose bytes the dispatch may write.
+    pub fetches: Vec<Fetch>,
     /// Present once there is something to describe.
     pub scene: Option<Scene>,
 }
@@ -51,6 +55,7 @@ impl Results {
         }
         self.printout.merge(other.printout);
         self.footprint.merge(other.footprint);
+        self.fetches.extend(other.fetches);
     }
 
     /// Keeps the hit of the first invocation, so that a report does not depend on which thread was
@@ -134,7 +139,8 @@ impl Inspection {
 
     /// Describes what the dispatch showed.
     pub fn finish(self) -> Outcome {
-        let results = std::mem::take(&mut *self.lock());
+        let mut results = std::mem::take(&mut *self.lock());
+        results.judge_fetches();
         let mut outcome = Outcome {
             findings: Vec::new(),
             printed: Vec::new(),

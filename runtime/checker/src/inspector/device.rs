@@ -6,6 +6,7 @@
 //! checker only if it is too large.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hornito_base::options::Kind;
@@ -28,6 +29,9 @@ impl Inspector<'_> {
         let Target::Bytes(bytes) = &*self.target(TargetKey::Descriptor(key)) else {
             return 0;
         };
+        if self.fetches.is_some() {
+            return 0;
+        }
         if size == 0 {
             return 1;
         }
@@ -61,7 +65,7 @@ impl Inspector<'_> {
         {
             return self.access_each_target(access, origins);
         }
-        let target = self.target(TargetKey::new(touch.space, key));
+        let target = self.used_target(access, key, first);
         if let Target::Bytes(bytes) = &*target
             && let Some(valid) = bytes.around(offsets[first], touch)
             && !active.any_outside(simd, offsets, valid.first, valid.distance)
@@ -77,6 +81,15 @@ impl Inspector<'_> {
         self.access_target(access, key, &target, origins);
     }
 
+    /// What `key` names, which `lane` is the first to use in `access`.
+    #[inline(always)]
+    fn used_target(&mut self, access: &BatchAccess<'_>, key: u32, lane: usize) -> Rc<Target> {
+        if access.touch.space != Space::Address {
+            self.note_fetch(key, access.site, lane);
+        }
+        self.target(TargetKey::new(access.touch.space, key))
+    }
+
     /// For lanes whose keys differ.
     #[inline(never)]
     fn access_each_target(&mut self, access: &BatchAccess<'_>, origins: &mut [u32]) {
@@ -84,7 +97,8 @@ impl Inspector<'_> {
         for (word, keys) in access.keys.words().as_chunks().0.iter().enumerate() {
             for (key, mask) in groups(keys, access.active.0[word]) {
                 masks[word] = mask;
-                let target = self.target(TargetKey::new(access.touch.space, key));
+                let first = word * WIDTH + mask.trailing_zeros() as usize;
+                let target = self.used_target(access, key, first);
                 let part = BatchAccess {
                     active: Active(&masks),
                     ..*access
@@ -203,7 +217,7 @@ impl Inspector<'_> {
                 if !is_defined && let Some(bits) = written {
                     set_bits(bits, accessed);
                 }
-            } else if !is_defined || self.inspection.wants_footprint {
+            } else if !is_defined || bytes.is_in_footprint {
                 for bit in active(mask) {
                     let origin = origins.get_mut(word * WIDTH + bit);
                     self.follow_lane(touch, site, bytes, offsets[bit], origin);
@@ -248,7 +262,7 @@ impl Inspector<'_> {
         bytes: &WatchedBytes,
         accessed: Range<u64>,
     ) {
-        if self.inspection.wants_footprint {
+        if bytes.is_in_footprint {
             let (memory, _) = bytes.range.place();
             let addresses = memory.address() + accessed.start..memory.address() + accessed.end;
             let mode = Mode::of(touch, bytes.read_mode);

@@ -6,6 +6,7 @@ mod barrier;
 mod causes;
 mod claims;
 mod device;
+mod fetches;
 mod handler;
 mod news;
 mod races;
@@ -24,6 +25,7 @@ use hornito_simd::Simd;
 use self::access::BatchAccess;
 use self::barrier::Arrival;
 use self::causes::Causes;
+use self::fetches::Fetches;
 pub use self::news::News;
 use self::roster::Roster;
 use self::shared::SharedShadow;
@@ -49,6 +51,8 @@ pub struct Inspector<'a> {
     first_writes: FirstWrites,
     shared: SharedShadow,
     targets: Targets,
+    /// Present if the bytes of descriptors in device memory are followed.
+    fetches: Option<Fetches<'a>>,
     causes: Causes,
     waits: NearWaits,
     results: Results,
@@ -99,11 +103,13 @@ impl<'a> Inspector<'a> {
             shared: SharedShadow::new(context, plan, layout, checks),
             roster,
             targets: Targets::default(),
+            fetches: None,
             causes: Causes::default(),
             waits: NearWaits::default(),
             results: Results::default(),
             arrivals: (0..layout.workgroups).map(|_| None).collect(),
         });
+        inspector.fetches = inspector.plan_fetches();
         if checks.has(Kind::ForwardProgress) {
             inspection.waits.standstill.join();
         }
@@ -274,7 +280,8 @@ impl Drop for Inspector<'_> {
         }
         let own = std::mem::take(&mut self.results);
         let mut all = self.inspection.lock();
-        if !own.hits.is_empty() || self.inspection.wants_footprint || self.launch.module.prints() {
+        let may_have_hits = !own.hits.is_empty() || !own.fetches.is_empty();
+        if may_have_hits || self.inspection.wants_footprint || self.launch.module.prints() {
             all.scene
                 .get_or_insert_with(|| Scene::new(self.launch, self.context));
         }

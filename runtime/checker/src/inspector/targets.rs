@@ -66,6 +66,8 @@ pub(super) struct WatchedBytes {
     pub shadow: Arc<Shadow>,
     /// Whether each lane's access matters, even if it is in bounds and does not race.
     pub is_followed: bool,
+    /// Whether its accesses go into the dispatch's footprint.
+    pub is_in_footprint: bool,
     /// The kind of a plain read through its descriptor.
     pub read_mode: Mode,
     /// The records of the allocation's accesses. Present if accesses to these bytes may race.
@@ -181,6 +183,9 @@ impl Inspector<'_> {
             Stages::SAMPLED_READS => Mode::SampledRead,
             _ => Mode::Read,
         };
+        let in_memory = self.launch.resources.in_memory();
+        let home = in_memory.and_then(|it| it.home_of_data(binding));
+        let read_mode = home.map_or(read_mode, Mode::Fetch);
         let descriptor = self.launch.resources.descriptor(binding, element);
         let sampler = descriptor.sampler();
         match descriptor {
@@ -253,8 +258,10 @@ impl Inspector<'_> {
         if shadow.lacks_written_bits() {
             self.leave_allocation_unchecked("unwritten bytes", size);
         }
+        let is_in_footprint = self.inspection.wants_footprint || self.may_hold_descriptors(&range);
         WatchedBytes {
-            is_followed: self.inspection.wants_footprint || shadow.written().is_some(),
+            is_followed: is_in_footprint || shadow.written().is_some(),
+            is_in_footprint,
             range,
             shadow,
             read_mode,

@@ -123,8 +123,9 @@ impl Inspector<'_> {
     /// What a key names. Reports it if it must not be used.
     fn usable(&mut self, key: u32, lanes: TexelLanes<'_>) -> Rc<Target> {
         let target = self.target(TargetKey::Descriptor(key));
+        let first = lanes.lane(lanes.mask.trailing_zeros() as usize);
+        self.note_fetch(key, lanes.event.site, first);
         if let Target::Faulty(fault) = &*target {
-            let first = lanes.lane(lanes.mask.trailing_zeros() as usize);
             let defect = Defect::Descriptor {
                 key,
                 fault: fault.clone(),
@@ -153,7 +154,7 @@ impl Inspector<'_> {
             },
             ..lanes
         };
-        let is_followed = self.inspection.wants_footprint
+        let is_followed = texels.levels.iter().any(|level| level.is_in_footprint)
             || ((lanes.touch.writes || !origins.is_empty()) && texels.may_be_unwritten(lanes.mask));
         match op {
             ImageOp::Read { .. } | ImageOp::Write => {

@@ -1,15 +1,17 @@
 //! What the checker remembers of an allocation.
 
+mod buffers;
 mod cells;
 
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use hornito_memory::{Memory, MemoryRange, Tracker};
 
+use self::buffers::Buffers;
 pub(crate) use self::cells::{Cells, has_all_bits, masks, set_bits};
 
 /// The allocations of the process whose written bytes are being tracked.
@@ -54,8 +56,7 @@ pub struct Shadow {
     written: OnceLock<Option<Cells>>,
     /// One for each grain.
     records: Mutex<[Option<Records>; 3]>,
-    /// The bytes of each buffer, for as long as its token lives.
-    buffers: Mutex<Vec<(Range<u64>, Weak<()>)>>,
+    buffers: Mutex<Buffers>,
 }
 
 impl Shadow {
@@ -110,23 +111,11 @@ impl Shadow {
 
     /// The bytes that live buffers cover, in order, with those that overlap or adjoin merged.
     pub fn buffers(&self) -> Vec<Range<u64>> {
-        let buffers = self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut ranges: Vec<_> = buffers
-            .iter()
-            .filter(|it| it.1.strong_count() > 0)
-            .map(|it| it.0.clone())
-            .collect();
-        ranges.sort_by_key(|range| range.start);
-        ranges.dedup_by(|next, last| {
-            let joins = next.start <= last.end;
-            last.end = if joins {
-                last.end.max(next.end)
-            } else {
-                last.end
-            };
-            joins
-        });
-        ranges
+        self.lock_buffers().covered()
+    }
+
+    fn lock_buffers(&self) -> MutexGuard<'_, Buffers> {
+        self.buffers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The shadow of the allocation that `range` lies in.
@@ -239,6 +228,9 @@ pub trait ShadowedRange {
     /// Tells the checker that these bytes are a buffer for as long as `token` lives.
     fn note_buffer(&self, token: Weak<()>);
 
+    /// As many of these bytes, from the first on, as lie in one live buffer.
+    fn within_buffer(&self) -> Self;
+
     /// Tells the checker that these bytes may be written without its seeing it.
     fn assume_written(&self);
 
@@ -263,18 +255,11 @@ pub trait ShadowedRange {
 
 impl ShadowedRange for MemoryRange {
     fn note_buffer(&self, token: Weak<()>) {
-        let shadow = Shadow::of(self);
-        let mut buffers = shadow
-            .buffers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        // Room for as many again keeps the sweeps rare, however few of the buffers have died.
-        if buffers.len() == buffers.capacity() {
-            buffers.retain(|it| it.1.strong_count() > 0);
-            let live = buffers.len();
-            buffers.reserve(live);
-        }
-        buffers.push((self.place().1, token));
+        Shadow::of(self).lock_buffers().add(self.place().1, token);
+    }
+
+    fn within_buffer(&self) -> Self {
+        self.slice(0, Shadow::of(self).lock_buffers().held_of(self.place().1))
     }
 
     fn assume_written(&self) {
@@ -343,18 +328,6 @@ fn store_bits(word: &AtomicU64, mask: u64, bits: u64) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn dead_buffers_are_forgotten_and_live_ones_are_merged() {
-        let memory = Memory::new(&Arc::default(), 64).unwrap();
-        let life = Arc::new(());
-        [8, 0, 32]
-            .into_iter()
-            .for_each(|offset| memory.range(offset, 8).note_buffer(Arc::downgrade(&life)));
-        (0..1000).for_each(|_| memory.range(16, 8).note_buffer(Weak::new()));
-        assert_eq!(memory.buffers(), [0..16, 32..40]);
-        assert!(memory.tracker::<Shadow>().buffers.lock().unwrap().len() <= 16);
-    }
 
     #[test]
     fn a_copy_keeps_each_byte_written_or_unwritten_at_any_alignment() {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use hornito_base::heap::DESCRIPTOR_BYTES;
 use hornito_base::{Result, invalid};
 use hornito_ir::{Kind, Values, build};
 use hornito_spirv::{Decoration, Id, Instruction, Op};
@@ -118,6 +119,7 @@ impl Lowering<'_> {
         let default = match i.op {
             Op::ConstantTrue | Op::SpecConstantTrue => 1,
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
+            Op::ConstantSizeOfEXT => DESCRIPTOR_BYTES.into(),
             Op::Constant | Op::SpecConstant => {
                 u64::from(i.operand(1)) << 32 | u64::from(i.operand(0))
             }

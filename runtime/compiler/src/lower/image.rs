@@ -11,6 +11,7 @@ use rspirv::spirv::{Dim, ImageOperands};
 
 use super::address::physical_pointer;
 use super::number::{Sign, to_word};
+use super::types::UNTYPED;
 use super::{Handler, Lowering};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -25,7 +26,8 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
         },
         Op::ImageFetch | Op::ImageRead => |l, i| l.read_texel(i),
         Op::ImageWrite => |l, i| l.write_texel(i),
-        Op::ImageTexelPointer => |l, i| l.texel_pointer(i),
+        Op::ImageTexelPointer => |l, i| l.texel_pointer(i, UNTYPED),
+        Op::UntypedImageTexelPointerEXT => |l, i| l.texel_pointer(i.skip(1), i.operand(0)),
         Op::ImageSampleExplicitLod
         | Op::ImageSampleDrefExplicitLod
         | Op::ImageSampleProjExplicitLod
@@ -243,9 +245,11 @@ impl Lowering<'_> {
     }
 
     /// A texel's pointer is a device address, so that atomics on it are those on any other memory.
-    fn texel_pointer(&mut self, i: Instruction<'_>) -> Result<()> {
-        let image = self.pointer(i.operand(0))?;
-        let mut access = self.access_to(image.target.ty, &[image.key])?;
+    /// `ty` is the image's type, where its pointer has none.
+    fn texel_pointer(&mut self, i: Instruction<'_>, ty: Id) -> Result<()> {
+        let image = self.pointer(i.operand(0))?.or_typed(ty);
+        let key = self.handle_at(&image)?;
+        let mut access = self.access_to(image.target.ty, &[key])?;
         self.integer_coordinates(&mut access, i.operand(1))?;
         access.set(Role::Sample, &self.components(i.operand(2), 1)?);
         let bytes = self

@@ -2,13 +2,14 @@
 //! modes.
 
 use hornito_base::error::within;
+use hornito_base::options::ShaderOptions;
 use hornito_base::{Binding, BindingKind, Error, Result, invalid, limits, unsupported};
 use hornito_ir::ELEMENT_BITS;
 use hornito_spirv::{Decoration, ExecutionMode, Id, Instruction, Module, Op};
 use rspirv::spirv::{BuiltIn, Dim, ExecutionModel, StorageClass};
 
 use super::variables::contents;
-use super::{Lowering, Wave, builtin, survey};
+use super::{Lowering, Wave, builtin, heap, survey};
 
 /// The `Sampled` operand of an `OpTypeImage` that is read and written without a sampler.
 const SAMPLED_AS_STORAGE: u32 = 2;
@@ -39,7 +40,8 @@ pub struct Interface {
 }
 
 impl Interface {
-    pub(super) fn new(module: &Module, name: &str) -> Result<Self> {
+    pub(super) fn new(module: &Module, options: &ShaderOptions) -> Result<Self> {
+        let name = options.entry_point.as_str();
         survey::check_declarations(module)?;
         let is_compute = |i: &Instruction<'_>| {
             i.op == Op::EntryPoint && i.operand(0) == ExecutionModel::GLCompute as u32
@@ -52,7 +54,7 @@ impl Interface {
         let entry_point = entry_points()
             .find(|entry| entry.string(2) == name)
             .ok_or_else(unknown)?;
-        Self::of_function(module, entry_point.operand(1))
+        Self::of_function(module, entry_point.operand(1), options.has_heap_mappings)
     }
 
     pub fn of_wave(module: &Module, wave: Wave) -> Result<Self> {
@@ -67,21 +69,31 @@ impl Interface {
             .ok_or_else(unknown)?;
         Ok(Self {
             wave: Some(wave),
-            ..Self::of_function(module, function)?
+            ..Self::of_function(module, function, false)?
         })
     }
 
-    fn of_function(module: &Module, function: Id) -> Result<Self> {
+    fn of_function(module: &Module, function: Id, has_heap_mappings: bool) -> Result<Self> {
         let survey::Reach {
             functions,
             variables: ids,
         } = survey::reach(module, function)?;
         let described = ids
             .iter()
-            .map(|&id| binding(module, id))
+            .map(|&id| binding(module, id, has_heap_mappings))
             .collect::<Result<Vec<_>>>()?;
-        let key = |binding: &Binding| (binding.set, binding.binding, binding.kind as u8);
+        let key = |binding: &Binding| {
+            (
+                binding.set,
+                binding.binding,
+                binding.kind as u8,
+                binding.is_read_only,
+            )
+        };
         let mut bindings: Vec<Binding> = described.iter().flatten().cloned().collect();
+        if bindings.iter().any(|it| it.heap_part().is_some()) {
+            bindings.extend(heap::descriptor_bindings(module, &functions));
+        }
         bindings.sort_by_key(key);
         bindings.dedup_by_key(|binding| key(binding));
         within(
@@ -111,7 +123,10 @@ impl Interface {
 }
 
 /// Describes a variable if it is a descriptor, and refuses one that a compute shader cannot have.
-fn binding(module: &Module, id: Id) -> Result<Option<Binding>> {
+fn binding(module: &Module, id: Id, has_heap_mappings: bool) -> Result<Option<Binding>> {
+    if let Some(heap) = heap::data_binding(module, id) {
+        return Ok(Some(heap));
+    }
     let variable = module.definition(id)?;
     let mut ty = module.definition(contents(module, variable)?.ty)?;
     if matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray) {
@@ -149,17 +164,27 @@ fn binding(module: &Module, id: Id) -> Result<Option<Binding>> {
     let binding = module
         .decoration(id, Decoration::Binding)
         .ok_or_else(|| invalid!("{name} has no binding"))?;
+    let set = module.decoration(id, Decoration::DescriptorSet);
+    let set = set.unwrap_or(0);
+    within(
+        "the number of a set",
+        set.into(),
+        u64::from(hornito_base::heap::SET) - 1,
+    )?;
+    let is_storage = matches!(
+        kind,
+        BindingKind::StorageBuffer | BindingKind::StorageImage | BindingKind::StorageTexelBuffer
+    );
     Ok(Some(Binding {
-        set: module
-            .decoration(id, Decoration::DescriptorSet)
-            .unwrap_or(0),
+        set,
         binding,
         kind,
+        is_read_only: has_heap_mappings && is_storage && module.is_read_only(variable),
         name,
     }))
 }
 
-fn handle_kind(module: &Module, ty: Instruction<'_>) -> Result<BindingKind> {
+pub(super) fn handle_kind(module: &Module, ty: Instruction<'_>) -> Result<BindingKind> {
     let image = if ty.op == Op::TypeSampledImage {
         module.definition(ty.operand(0))?
     } else {

@@ -71,6 +71,9 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
         let leaves = self.leaves(pointer.target)?;
         let Some(space) = pointer.space else {
+            if !self.heaps.is_empty() {
+                return self.load_from_heap(pointer);
+            }
             return self.load_handles(pointer, leaves.len());
         };
         let mut scalars = Values::new();

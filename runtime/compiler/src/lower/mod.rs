@@ -20,6 +20,7 @@ mod control;
 mod convert;
 mod cooperative;
 mod glsl;
+mod heap;
 mod image;
 mod interface;
 mod matrix;
@@ -61,7 +62,7 @@ pub use self::wave::Wave;
 
 /// Checks what can be checked without lowering.
 pub fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
-    Interface::new(module, &options.entry_point)
+    Interface::new(module, options)
 }
 
 /// Fails for a type error. It also fails past a limit on its own work, unless the interface
@@ -87,6 +88,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
     const FAMILIES: &[fn(Op) -> Option<Handler>] = &[
         memory::handler,
         pointer::handler,
+        heap::handler,
         arithmetic::handler,
         composite::handler,
         convert::handler,
@@ -135,6 +137,7 @@ struct Lowering<'m> {
     b: Builder,
     types: Types,
     objects: Objects,
+    heaps: heap::HeapKeys,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
     /// The value that the app gave for each `SpecId`.
@@ -172,6 +175,7 @@ impl<'m> Lowering<'m> {
             b: Builder::new(context),
             types: Types::default(),
             objects: Objects::new(module.instruction_count()),
+            heaps: heap::HeapKeys::new(interface),
             specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
             fast_math: u32::MAX,

@@ -83,7 +83,7 @@ pub(super) struct Provenance {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pointer {
-    /// `None` for a pointer to the descriptor of an image or sampler.
+    /// `None` for a pointer to the descriptor of an image or sampler, or into a heap.
     pub space: Option<Space>,
     pub key: Value,
     pub offset: Value,
@@ -358,7 +358,14 @@ impl Lowering<'_> {
         let (element, stride) = self.types.element(whole)?;
         pointer.target = element;
         if std::mem::take(&mut pointer.provenance.is_descriptor_array) {
+            // No layout says how long an array is that is mapped to a heap.
+            if self.options.has_heap_mappings && length != 0 {
+                self.note_bound(index, length);
+            }
             self.select_descriptor(pointer, index);
+        } else if pointer.space.is_none() {
+            let index = self.heap_index(index, stride);
+            pointer.advance(&mut self.b, index, stride);
         } else {
             self.note_bound(index, length);
             pointer.advance(&mut self.b, index, stride);

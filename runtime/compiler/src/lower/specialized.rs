@@ -23,7 +23,7 @@ pub struct Specialized {
 impl Specialized {
     /// Evaluates the constants, and passes over those that have no value.
     pub fn new(module: &Module, options: &ShaderOptions) -> Result<Self> {
-        let interface = Interface::new(module, &options.entry_point)?;
+        let interface = Interface::new(module, options)?;
         let mut lowering = Lowering::empty(module, options, &interface);
         for instruction in module.globals() {
             // A type that Hornito refuses may be just the one that a device lacks too.

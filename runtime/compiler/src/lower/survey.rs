@@ -52,7 +52,7 @@ fn is_accepted(capability: Capability) -> bool {
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
         | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
         // Arrays of descriptors.
-        | ShaderNonUniform | RuntimeDescriptorArray
+        | ShaderNonUniform | RuntimeDescriptorArray | DescriptorHeapEXT
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
         | StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing
         | SampledImageArrayDynamicIndexing | SampledImageArrayNonUniformIndexing

@@ -83,9 +83,14 @@ impl<'m> Trail<'m> {
         self.steps.iter().any(|(step, _)| step.op == op)
     }
 
+    /// Whether the pointer is to a texel of an image.
+    pub(crate) fn leads_to_texel(&self) -> bool {
+        self.has(Op::ImageTexelPointer) || self.has(Op::UntypedImageTexelPointerEXT)
+    }
+
     /// Whether nothing but indices with bounds lead from a variable to the pointer.
     pub(crate) fn is_bounded(&self) -> bool {
-        self.has(Op::Variable)
+        (self.has(Op::Variable) || self.has(Op::BufferPointerEXT))
             && !self.has(Op::PtrAccessChain)
             && !self.has(Op::InBoundsPtrAccessChain)
     }

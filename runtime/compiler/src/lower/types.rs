@@ -390,6 +390,7 @@ impl Lowering<'_> {
             (Op::TypePointer, &[class, pointee]) | (Op::TypeForwardPointer, &[pointee, class]) => {
                 pointer(class, pointee)?
             }
+            (Op::TypeBufferEXT, _) => plain(Shape::Handle, 1, Bytes::both(4)),
             (Op::TypeUntypedPointerKHR, &[class]) => pointer(class, UNTYPED)?,
             (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, Bytes::both(4)),
             (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, Bytes::both(8)),
@@ -429,9 +430,9 @@ impl Lowering<'_> {
                 ));
             }
         }
-        let stride = self
-            .module
-            .decoration(i.result, Decoration::ArrayStride)
+        let decoration = |decoration| self.module.decoration(i.result, decoration);
+        let stride = decoration(Decoration::ArrayStride)
+            .or(self.layout_constant(decoration(Decoration::ArrayStrideIdEXT))?)
             .map_or(inner.sizes.declared, u64::from);
         let times = |count: u64| count.saturating_mul(length.into());
         Ok(Type {
@@ -475,8 +476,10 @@ impl Lowering<'_> {
                 .declared
                 .checked_next_multiple_of(inner.alignment)
                 .unwrap_or(u64::MAX);
+            let offset = decoration(Decoration::Offset)
+                .or(self.layout_constant(decoration(Decoration::OffsetIdEXT))?);
             let offsets = Bytes {
-                declared: decoration(Decoration::Offset).map_or(natural, u64::from),
+                declared: offset.map_or(natural, u64::from),
                 words: whole.sizes.words,
             };
             let row_major = decoration(Decoration::RowMajor).is_some();

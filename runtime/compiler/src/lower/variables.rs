@@ -9,7 +9,7 @@ use rspirv::spirv::StorageClass;
 
 use super::interface::{Global, Interface};
 use super::pointer::{Pointer, Provenance};
-use super::types::{Layout, Placed};
+use super::types::{Layout, Placed, UNTYPED};
 use super::{Handler, Lowering, Object};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -25,7 +25,8 @@ pub(super) struct Contents {
 pub(super) fn contents(module: &Module, variable: Instruction<'_>) -> Result<Contents> {
     Ok(match variable.op {
         Op::UntypedVariableKHR => Contents {
-            ty: variable.operand(1),
+            // A heap has no type.
+            ty: variable.operands.get(1).copied().unwrap_or(UNTYPED),
             initializer: variable.operands.get(2).copied(),
         },
         _ => Contents {
@@ -57,7 +58,8 @@ impl Lowering<'_> {
             };
             let key = match (class, binding) {
                 (_, Some(binding)) => {
-                    provenance.is_descriptor_array = self.types.sequence(ty).is_ok();
+                    let is_heap = interface.bindings[binding].heap_part().is_some();
+                    provenance.is_descriptor_array = !is_heap && self.types.sequence(ty).is_ok();
                     provenance.is_uniform =
                         interface.bindings[binding].kind == BindingKind::UniformBuffer;
                     ir::descriptor_key(binding)

@@ -275,8 +275,7 @@ impl Instrumenter<'_> {
             writes,
         };
         let qualifiers = accessor.qualifiers(touch.model);
-        touch.is_texel =
-            space == Space::Address && accessor.trail().has(spirv::Op::ImageTexelPointer);
+        touch.is_texel = space == Space::Address && accessor.trail().leads_to_texel();
         touch.is_restrict = space == Space::Storage
             && (touch.model == Model::Vulkan
                 || accessor.trail().path().is_some_and(|path| path.is_restrict));

@@ -61,6 +61,8 @@ struct BoundsChecker<'a> {
     /// wait here.
     pending: FxHashMap<Chain, Vec<Bound>>,
     extents: Extents,
+    /// Whether an index into an array of descriptors that is not uniform must be marked so.
+    needs_marks: bool,
     /// The site of the latest access. An instruction has an access for each scalar, and its
     /// pointers are checked once.
     latest: Option<SiteId>,
@@ -75,6 +77,7 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> P
         usage: checks.has(Check::OutOfBounds).then(|| Usage::new(module)),
         pending: FxHashMap::default(),
         extents: Extents::default(),
+        needs_marks: checks.has(Check::Descriptor) && descriptors::needs_marks(module),
         latest: None,
     };
     let mut possible_bits = PossibleBits(Vec::new());
@@ -187,7 +190,7 @@ impl BoundsChecker<'_> {
     }
 
     fn check_descriptor(&self, b: &mut Builder, key: Value, site: Site) {
-        if self.checks.has(Check::Descriptor) && b.function.constant(key).is_none() {
+        if self.needs_marks && b.function.constant(key).is_none() {
             descriptors::check_uniform(
                 b,
                 key,

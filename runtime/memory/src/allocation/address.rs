@@ -61,6 +61,20 @@ impl AddressSpace {
         Some(whole)
     }
 
+    /// The bytes from `address` to the end of its allocation. No watcher hears of this, so no
+    /// shader may write them through the result.
+    pub fn rest_from(&self, address: u64) -> Option<MemoryRange> {
+        let slot = (address >> SLOT_SHIFT) as usize;
+        let memory = self.lock().live.get(slot.checked_sub(1)?)?.upgrade()?;
+        let offset = address.checked_sub(memory.address())?;
+        (offset <= memory.size()).then(|| memory.range(offset, u64::MAX))
+    }
+
+    /// Shows the watchers the allocation of `range`, as if a device address had reached it.
+    pub fn announce(&self, range: &MemoryRange) {
+        self.resolve((range.address() >> SLOT_SHIFT) as u32);
+    }
+
     /// Calls `watcher` for as long as the result lives.
     pub fn watch(
         &self,

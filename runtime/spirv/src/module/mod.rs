@@ -211,6 +211,26 @@ impl Module {
         self.has(ty, Decoration::Block) || self.has(ty, Decoration::BufferBlock)
     }
 
+    /// Whether a variable is declared `NonWritable`. Compilers decorate either the variable, or
+    /// each member of its block.
+    pub fn is_read_only(&self, variable: Instruction<'_>) -> bool {
+        let has_read_only_members = || {
+            let pointer = self.definition(variable.result_type).ok();
+            let pointer = pointer.filter(|pointer| pointer.op == Op::TypePointer)?;
+            let mut block = self.definition(pointer.operand(1)).ok()?;
+            if matches!(block.op, Op::TypeArray | Op::TypeRuntimeArray) {
+                block = self.definition(block.operand(0)).ok()?;
+            }
+            let is_read_only = |member| {
+                let decoration =
+                    self.member_decoration(block.result, member, Decoration::NonWritable);
+                decoration.is_some()
+            };
+            Some(block.op == Op::TypeStruct && (0..block.operands.len() as u32).all(is_read_only))
+        };
+        self.has(variable.result, Decoration::NonWritable) || has_read_only_members() == Some(true)
+    }
+
     pub fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
         let key = Decorated {
             id,

@@ -282,7 +282,7 @@ fn decorations(module: &Module) -> Result<Decorations> {
                     }
                 }
             }
-            Op::Decorate => {
+            Op::Decorate | Op::DecorateId => {
                 let decoration = instruction.operand(1);
                 let literal = instruction.operand(2);
                 if module.type_op(target) == Some(Op::DecorationGroup) {
@@ -294,7 +294,7 @@ fn decorations(module: &Module) -> Result<Decorations> {
                     decorate(target, None, decoration, literal);
                 }
             }
-            Op::MemberDecorate => {
+            Op::MemberDecorate | Op::MemberDecorateIdEXT => {
                 let member = Some(instruction.operand(1));
                 decorate(
                     target,

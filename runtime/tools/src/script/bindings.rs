@@ -6,6 +6,7 @@ use hornito_base::{Binding, BindingKind};
 use hornito_memory::{Descriptor, DescriptorFault, Resources};
 use rustc_hash::FxHashMap;
 
+use super::place::Place;
 use super::words::Table;
 use super::{Result, Run, mistake};
 
@@ -14,6 +15,10 @@ pub(super) const STATES: &Table<Option<&DescriptorFault>> = &[
     ("NULL", None),
     ("DESTROYED", Some(&DescriptorFault::Destroyed)),
     ("WRONG_TYPE", Some(&DescriptorFault::WrongType)),
+    ("GARBAGE", Some(&DescriptorFault::Garbage)),
+    ("MISPLACED", Some(&DescriptorFault::Misplaced)),
+    ("NOT_PUSHED", Some(&DescriptorFault::Unpushed)),
+    ("INVALIDATED", Some(&DescriptorFault::Invalidated)),
 ];
 
 /// One element of a binding.
@@ -25,8 +30,7 @@ pub(super) struct Slot {
 
 #[derive(Default)]
 pub(super) struct Bindings {
-    /// By set, binding and element.
-    pub slots: FxHashMap<[u32; 3], Slot>,
+    pub slots: FxHashMap<Place, Slot>,
     /// By set and binding. A binding that has no count has any number of elements.
     pub counts: FxHashMap<[u32; 2], u32>,
     pub unpushed: PushWords,
@@ -40,16 +44,17 @@ pub(super) struct Bound<'a> {
 
 impl Bound<'_> {
     fn slot(&self, binding: usize, element: u32) -> Result<&Slot, DescriptorFault> {
-        let &Binding { set, binding, .. } = self
+        let variable = self
             .variables
             .get(binding)
             .ok_or(DescriptorFault::Unwritten)?;
-        match self.bindings.counts.get(&[set, binding]) {
+        let Bindings { slots, counts, .. } = self.bindings;
+        let place = Place::only_of(variable, element);
+        match counts.get(&[variable.set, variable.binding]) {
             Some(&count) if element >= count => Err(DescriptorFault::OutOfRange(count)),
-            _ => self
-                .bindings
-                .slots
-                .get(&[set, binding, element])
+            _ => slots
+                .get(&place)
+                .or(slots.get(&place.common()))
                 .ok_or(DescriptorFault::Unwritten),
         }
     }
@@ -96,16 +101,8 @@ fn serves(descriptor: &Descriptor, kind: BindingKind) -> bool {
     }
 }
 
-fn place(run: &mut Run<'_>) -> Result<[u32; 3]> {
-    run.words.numbers([
-        "the set's number",
-        "the binding's number",
-        "the array element",
-    ])
-}
-
 pub(super) fn set(run: &mut Run<'_>) -> Result {
-    let place = place(run)?;
+    let place = Place::read(&mut run.words)?;
     let (name, mut descriptor) = run.resource("a buffer, image or sampler", |it| {
         Some(it.descriptor.clone())
     })?;
@@ -131,7 +128,7 @@ pub(super) fn set(run: &mut Run<'_>) -> Result {
 
 /// A descriptor with a fault keeps its resource, as one for a destroyed buffer keeps its memory.
 pub(super) fn state(run: &mut Run<'_>) -> Result {
-    let place = place(run)?;
+    let place = Place::read(&mut run.words)?;
     let fault = run.words.choice(STATES)?;
     let descriptor = match run.bindings.slots.remove(&place) {
         Some(slot) if fault.is_some() => slot.descriptor,

@@ -37,6 +37,7 @@ struct Choice {
     seed: Option<u64>,
     has_worst_precision: bool,
     has_maintenance8: bool,
+    has_heap_mappings: bool,
 }
 
 #[derive(Default)]
@@ -88,6 +89,7 @@ impl Pipeline {
                 false => settings.precision,
             },
             has_maintenance8: choice.has_maintenance8,
+            has_heap_mappings: choice.has_heap_mappings,
         };
         let shader = Arc::new(Shader::new(module, options)?);
         self.shaders.insert(self.choice.clone(), shader.clone());
@@ -174,7 +176,12 @@ pub(super) fn precision(run: &mut Run<'_>) -> Result {
 }
 
 pub(super) fn feature(run: &mut Run<'_>) -> Result {
-    run.pipeline.choice.has_maintenance8 = run.words.choice(&[("maintenance8", true)])?;
+    type Switch = fn(&mut Choice) -> &mut bool;
+    let features: [(_, Switch); 2] = [
+        ("maintenance8", |choice| &mut choice.has_maintenance8),
+        ("descriptorHeap", |choice| &mut choice.has_heap_mappings),
+    ];
+    *run.words.choice(&features)?(&mut run.pipeline.choice) = true;
     Ok(())
 }
 

@@ -14,6 +14,7 @@ mod dump;
 mod images;
 mod input;
 mod limits;
+mod place;
 mod scalar;
 mod words;
 

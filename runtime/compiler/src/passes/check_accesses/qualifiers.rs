@@ -84,7 +84,7 @@ impl Accessor<'_> {
         };
         let is_reference = path.class == Some(StorageClass::PhysicalStorageBuffer);
         let inherits = match root.op {
-            Op::Variable => false,
+            Op::Variable | Op::BufferPointerEXT => false,
             // A reference is as coherent as the variable that holds it.
             Op::Load if is_reference => {
                 let holder = Trail::new(

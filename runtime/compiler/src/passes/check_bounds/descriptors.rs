@@ -5,7 +5,8 @@
 //! the wrong one.
 
 use hornito_ir::{Builder, ELEMENT_BITS, Rule, Value, build};
-use hornito_spirv::{Decoration, Instruction, Module};
+use hornito_spirv::{Decoration, Instruction, Module, Op};
+use rspirv::spirv::Capability;
 
 use crate::lower::trail::{Trail, is_chain};
 
@@ -21,6 +22,13 @@ pub(super) fn check_uniform(b: &mut Builder, key: Value, module: &Module, trail:
     }
     let element = build!(b, And(key, { b.word((1 << ELEMENT_BITS) - 1) }));
     b.check_same_in_subgroup(Rule::NonUniform, element);
+}
+
+/// A module that declares heaps may use any index without marking it.
+pub(super) fn needs_marks(module: &Module) -> bool {
+    let capabilities = module.globals().filter(|it| it.op == Op::Capability);
+    let mut declared = capabilities.map(|it| it.operand(0));
+    !declared.any(|it| it == Capability::DescriptorHeapEXT as u32)
 }
 
 /// Vulkan wants `NonUniform` on the access's own operand. Compilers also put it on the index alone,

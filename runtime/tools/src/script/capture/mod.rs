@@ -18,13 +18,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hornito_base::options::PushWords;
 use hornito_base::{Binding, Error};
 use hornito_checker::Finding;
-use hornito_memory::{Descriptor, DescriptorFault, MemoryRange, Resources};
+use hornito_memory::{Descriptor, DescriptorFault, DescriptorsInMemory, MemoryRange, Resources};
 use hornito_runtime::{Dispatch, Shader};
 use hornito_spirv::Op;
 use rspirv::spirv::Capability;
 
 use self::snapshot::Snapshot;
 use super::bindings::{Bindings, Slot};
+use super::place::Place;
 use crate::device::DeviceProfile;
 use crate::session::{self, Count};
 use crate::settings::Settings;
@@ -114,8 +115,10 @@ impl<'a> Recording<'a> {
             address_watcher,
         };
         // A replay with other settings may take a path that this run does not.
-        for binding in 0..dispatch.shader.bindings().len() {
-            recording.descriptor(binding, 0);
+        for (position, binding) in dispatch.shader.bindings().iter().enumerate() {
+            if binding.heap_part().is_none() {
+                recording.descriptor(position, 0);
+            }
         }
         Some(recording)
     }
@@ -192,32 +195,47 @@ fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
     }
 }
 
+/// Where a capture puts a descriptor. Only heaps give different ones to variables that have one set
+/// and binding.
+fn place(shader: &Shader, variable: &Binding, element: u32) -> Place {
+    let place = Place::only_of(variable, element);
+    let has_namesakes = || {
+        let namesakes = shader
+            .bindings()
+            .iter()
+            .filter(|it| place.common().is_of(it));
+        namesakes.count() > 1
+    };
+    if shader.options().has_heap_mappings && has_namesakes() {
+        place
+    } else {
+        place.common()
+    }
+}
+
 impl Resources for Recording<'_> {
     fn descriptor(&self, position: usize, element: u32) -> Descriptor {
         let resources = self.dispatch.resources;
         let descriptor = resources.descriptor(position, element);
         let fault = resources.fault(position, element);
-        let Some(&Binding { set, binding, .. }) = self.dispatch.shader.bindings().get(position)
-        else {
+        let Some(variable) = self.dispatch.shader.bindings().get(position) else {
             return descriptor;
         };
+        let place = place(self.dispatch.shader, variable, element);
         let Record { bindings, snapshot } = &mut *lock(&self.record);
         match fault {
             Some(DescriptorFault::Unwritten) => {}
             Some(DescriptorFault::OutOfRange(count)) => {
-                _ = bindings.counts.insert([set, binding], count)
+                _ = bindings.counts.insert([place.set, place.binding], count)
             }
             fault => {
                 if let Some(memory) = memory(&descriptor) {
                     snapshot.keep(&memory);
                 }
-                bindings
-                    .slots
-                    .entry([set, binding, element])
-                    .or_insert(Slot {
-                        descriptor: descriptor.clone(),
-                        fault,
-                    });
+                bindings.slots.entry(place).or_insert(Slot {
+                    descriptor: descriptor.clone(),
+                    fault,
+                });
             }
         }
         descriptor
@@ -232,5 +250,9 @@ impl Resources for Recording<'_> {
 
     fn unpushed(&self) -> PushWords {
         self.dispatch.resources.unpushed()
+    }
+
+    fn in_memory(&self) -> Option<&dyn DescriptorsInMemory> {
+        self.dispatch.resources.in_memory()
     }
 }

@@ -23,6 +23,9 @@ pub(super) fn write(recording: &Recording<'_>, out: &mut String) -> fmt::Result 
     if options.has_maintenance8 {
         writeln!(out, "FEATURE maintenance8")?;
     }
+    if options.has_heap_mappings {
+        writeln!(out, "FEATURE descriptorHeap")?;
+    }
     if let Some(seed) = options.seed {
         writeln!(out, "SEED {seed}")?;
     }

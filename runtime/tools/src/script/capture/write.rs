@@ -185,26 +185,19 @@ impl<'a> Writer<'a> {
         }
 
         let mut descriptors = String::new();
-        for (&[set, binding, element], Slot { descriptor, fault }) in slots {
-            let variable = dispatch
-                .shader
-                .bindings()
-                .iter()
-                .find(|it| [it.set, it.binding] == [set, binding]);
+        for (place, Slot { descriptor, fault }) in slots {
+            let variable = dispatch.shader.bindings().iter().find(|it| place.is_of(it));
             let resource = variable
                 .map(|variable| self.resource(variable, descriptor))
                 .transpose()?
                 .flatten();
             if let Some(resource) = &resource {
-                _ = writeln!(
-                    descriptors,
-                    "DESCRIPTOR_SET {set} {binding} {element} {resource}"
-                );
+                _ = writeln!(descriptors, "DESCRIPTOR_SET {place} {resource}");
             }
             if resource.is_none() || fault.is_some() {
                 _ = writeln!(
                     descriptors,
-                    "DESCRIPTOR_STATE {set} {binding} {element} {}",
+                    "DESCRIPTOR_STATE {place} {}",
                     keyword(STATES, fault.as_ref())
                 );
             }
