@@ -91,6 +91,38 @@ fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
 }
 
 #[test]
+fn a_capture_holds_what_a_shader_took_from_a_heap() {
+    let desk = Desk::new();
+    fs::copy(fixture("heap.spvasm"), desk.path("heap.spvasm")).unwrap();
+    let script = "MODULE heap.spvasm ENTRY main FEATURE descriptorHeap
+        BUFFER sum 4 FILL UINT32 0 BUFFER word 4 FILL UINT32 30 BUFFER data 128 FILL UINT32 4
+        DESCRIPTOR_SET RESOURCE_HEAP 1 sum DESCRIPTOR_SET RESOURCE_HEAP 2 word
+        DESCRIPTOR_SET RESOURCE_HEAP_DATA 0 data DESCRIPTOR_STATE RESOURCE_HEAP 2 GARBAGE
+        DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
+    let (_, findings) = round_trip(&desk, script);
+    let finding = "the descriptor at offset 64 of the resource heap has bytes that";
+    assert_has(&findings, &[finding]);
+}
+
+#[test]
+fn a_capture_keeps_apart_the_variables_that_heaps_map_from_one_binding() {
+    let desk = Desk::new();
+    let source = "#version 450
+        layout(binding = 0) buffer Sum { uint sum; };
+        layout(binding = 0) readonly buffer Source { uint source; };
+        layout(binding = 0) uniform Constants { uint constant; };
+        void main() { sum = source + constant; }";
+    desk.compile("registers", source);
+    let script = "MODULE registers.spv ENTRY main FEATURE descriptorHeap
+        BUFFER sum 4 FILL UINT32 0 BUFFER source 4 FILL UINT32 30 BUFFER constant 4 FILL UINT32 4
+        DESCRIPTOR_SET 0 0 0 sum DESCRIPTOR_SET FOR READ_ONLY STORAGE_BUFFER 0 0 0 source
+        DESCRIPTOR_SET FOR UNIFORM_BUFFER 0 0 0 constant
+        DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
+    let (capture, _) = round_trip(&desk, script);
+    assert_has(&capture, &["DESCRIPTOR_SET FOR READ_ONLY STORAGE_BUFFER 0 0 0 "]);
+}
+
+#[test]
 fn a_shader_without_addresses_gets_only_the_bytes_that_are_bound() {
     let desk = Desk::new();
     let script = everything(&desk)
