@@ -17,7 +17,7 @@ bitflags::bitflags! {
         const RESOLVE = 1 << 2;
         /// Clears, fills and updates.
         const CLEAR = 1 << 3;
-        /// The read of an indirect dispatch's counts.
+        /// The read of an indirect dispatch's counts, or of generated commands.
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
@@ -35,12 +35,18 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The read of the predicate of conditional rendering.
+        const PREDICATE = 1 << 12;
+        /// The preprocessing of generated commands.
+        const PREPROCESS = 1 << 13;
+        /// The read of an indirect copy's regions.
+        const COPY_INDIRECT = 1 << 14;
         /// The same for descriptor buffers.
-        const DESCRIPTOR_BUFFER_READS = 1 << 12;
+        const DESCRIPTOR_BUFFER_READS = 1 << 15;
         /// The same for the resource heap.
-        const RESOURCE_HEAP_READS = 1 << 13;
+        const RESOURCE_HEAP_READS = 1 << 16;
         /// The same for the sampler heap.
-        const SAMPLER_HEAP_READS = 1 << 14;
+        const SAMPLER_HEAP_READS = 1 << 17;
     }
 }
 
@@ -62,6 +68,9 @@ impl Stages {
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
         .union(Self::INDIRECT)
+        .union(Self::PREDICATE)
+        .union(Self::PREPROCESS)
+        .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
         .union(Self::TRANSITION);
 

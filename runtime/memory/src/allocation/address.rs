@@ -61,18 +61,22 @@ impl AddressSpace {
         Some(whole)
     }
 
-    /// The bytes from `address` to the end of its allocation. No watcher hears of this, so no
-    /// shader may write them through the result.
+    /// The bytes from `address` to the end of its allocation. No watcher hears of them.
     pub fn rest_from(&self, address: u64) -> Option<MemoryRange> {
-        let slot = (address >> SLOT_SHIFT) as usize;
-        let memory = self.lock().live.get(slot.checked_sub(1)?)?.upgrade()?;
-        let offset = address.checked_sub(memory.address())?;
-        (offset <= memory.size()).then(|| memory.range(offset, u64::MAX))
+        let memory = self.allocation_at(address)?;
+        Some(memory.range(address - memory.address(), u64::MAX))
     }
 
-    /// Shows the watchers the allocation of `range`, as if a device address had reached it.
-    pub fn announce(&self, range: &MemoryRange) {
-        self.resolve((range.address() >> SLOT_SHIFT) as u32);
+    /// The allocation that `address` lies in, or just past the end of. No watcher hears of it.
+    pub fn allocation_at(&self, address: u64) -> Option<Arc<Memory>> {
+        let slot = (address >> SLOT_SHIFT) as usize;
+        let memory = self.lock().live.get(slot.checked_sub(1)?)?.upgrade()?;
+        (address.checked_sub(memory.address())? <= memory.size()).then_some(memory)
+    }
+
+    /// Tells the watchers that a command is about to write through `address`.
+    pub fn announce(&self, address: u64) {
+        self.resolve((address >> SLOT_SHIFT) as u32);
     }
 
     /// Calls `watcher` for as long as the result lives.
