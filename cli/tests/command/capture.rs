@@ -119,7 +119,10 @@ fn a_capture_keeps_apart_the_variables_that_heaps_map_from_one_binding() {
         DESCRIPTOR_SET FOR UNIFORM_BUFFER 0 0 0 constant
         DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
     let (capture, _) = round_trip(&desk, script);
-    assert_has(&capture, &["DESCRIPTOR_SET FOR READ_ONLY STORAGE_BUFFER 0 0 0 "]);
+    assert_has(
+        &capture,
+        &["DESCRIPTOR_SET FOR READ_ONLY STORAGE_BUFFER 0 0 0 "],
+    );
 }
 
 #[test]

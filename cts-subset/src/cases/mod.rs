@@ -16,6 +16,7 @@ mod memory;
 mod module;
 mod ops;
 mod precision;
+mod stored;
 mod subgroup;
 
 use crate::harness::Case;
@@ -28,6 +29,7 @@ pub fn all() -> Vec<Case> {
         differential::cases,
         compiled::cases,
         memory::cases,
+        stored::cases,
         builtin::cases,
         module::cases,
         subgroup::cases,

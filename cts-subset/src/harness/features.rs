@@ -148,6 +148,11 @@ pub fn create_device(
         cooperative_matrix);
     enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
         maintenance6);
+    enable!(PhysicalDeviceDescriptorBufferFeaturesEXT
+        of ext::descriptor_buffer::NAME, if !validate;
+        descriptor_buffer);
+    enable!(PhysicalDeviceDescriptorHeapFeaturesEXT of ext::descriptor_heap::NAME, if !validate;
+        descriptor_heap);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);

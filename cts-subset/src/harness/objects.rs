@@ -26,10 +26,18 @@ impl Buffer {
 
     /// Overwrites the start of the buffer.
     pub fn write<T: Pod>(&self, data: &[T]) {
+        self.write_at(0, data);
+    }
+
+    pub fn write_at<T: Pod>(&self, offset: u64, data: &[T]) {
         let bytes: &[u8] = bytemuck::cast_slice(data);
-        assert!(bytes.len() as u64 <= self.size);
+        assert!(offset + bytes.len() as u64 <= self.size);
         // SAFETY: the memory stays mapped until the case ends, and the bytes fit.
-        unsafe { self.mapped.copy_from(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            self.mapped
+                .add(offset as usize)
+                .copy_from(bytes.as_ptr(), bytes.len())
+        };
     }
 
     pub fn whole(&self) -> vk::DescriptorBufferInfo {
@@ -114,6 +122,14 @@ impl Gpu {
 
     /// A buffer with every usage and no memory yet.
     pub fn unbound_buffer(&self, size: u64) -> Outcome<vk::Buffer> {
+        self.unbound_buffer_also_for(vk::BufferUsageFlags::empty(), size)
+    }
+
+    fn unbound_buffer_also_for(
+        &self,
+        more: vk::BufferUsageFlags,
+        size: u64,
+    ) -> Outcome<vk::Buffer> {
         use vk::BufferUsageFlags as Usage;
         let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDIRECT_BUFFER;
         let shader = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
@@ -123,7 +139,7 @@ impl Gpu {
             .map_or(Usage::empty(), |()| Usage::CONDITIONAL_RENDERING_EXT);
         let info = vk::BufferCreateInfo::default()
             .size(size)
-            .usage(transfer | shader | texel | predicate);
+            .usage(transfer | shader | texel | predicate | more);
         // SAFETY: the structure is complete, and the buffer is new.
         Ok(unsafe {
             self.own(
@@ -135,8 +151,17 @@ impl Gpu {
 
     /// A buffer that holds `data`.
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Outcome<Buffer> {
+        self.buffer_also_for(vk::BufferUsageFlags::empty(), data)
+    }
+
+    /// The same, with usages that not every buffer may have.
+    pub fn buffer_also_for<T: Pod>(
+        &self,
+        usage: vk::BufferUsageFlags,
+        data: &[T],
+    ) -> Outcome<Buffer> {
         let size = size_of_val(data) as u64;
-        let handle = self.unbound_buffer(size)?;
+        let handle = self.unbound_buffer_also_for(usage, size)?;
         let coherent =
             vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the memory is made to the buffer's requirements, and is bound and mapped once.

@@ -18,6 +18,7 @@ mod allocator;
 mod args;
 mod call;
 mod children;
+mod descriptors;
 mod handle;
 mod needs;
 mod output;
@@ -29,6 +30,7 @@ pub(crate) use allocator::Allocator;
 pub(crate) use args::{Count, Template, TemplateData, Unused};
 pub(crate) use call::{Erased, Name, Parent, thunk};
 pub(crate) use children::Children;
+pub(crate) use descriptors::{AddressedBytes, Described, SourceData};
 pub(crate) use handle::{
     HandleOf, Kind, Object, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,
 };

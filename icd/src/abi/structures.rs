@@ -164,6 +164,18 @@ unsafe_fields! {
         p_buffer_memory_barriers[buffer_memory_barrier_count]: array BufferMemoryBarrier2<'_>,
         p_image_memory_barriers[image_memory_barrier_count]: array ImageMemoryBarrier2<'_>,
     }
+    BindDescriptorBufferEmbeddedSamplersInfoEXT<'_> { layout: value PipelineLayout }
+    CommandBufferInheritanceDescriptorHeapInfoEXT<'_> {
+        p_sampler_heap_bind_info: optional_pointer BindHeapInfoEXT<'_>,
+        p_resource_heap_bind_info: optional_pointer BindHeapInfoEXT<'_>,
+    }
+    SetDescriptorBufferOffsetsInfoEXT<'_> {
+        p_buffer_indices[set_count]: array u32,
+        p_offsets[set_count]: array DeviceSize,
+    }
+    ShaderDescriptorSetAndBindingMappingInfoEXT<'_> {
+        p_mappings[mapping_count]: array DescriptorSetAndBindingMappingEXT<'_>,
+    }
     DescriptorBufferInfo { buffer: value Buffer }
     DescriptorPoolCreateInfo<'_> { p_pool_sizes[pool_size_count]: array DescriptorPoolSize }
     DescriptorSetAllocateInfo<'_> {

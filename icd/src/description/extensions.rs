@@ -71,6 +71,7 @@ const DEVICE: &[Extension] = extensions! {
     ext::{shader_object, shader_subgroup_ballot, shader_subgroup_vote}
     nv::{compute_shader_derivatives}
     google::{decorate_string, hlsl_functionality1, user_type}
+    ext::{descriptor_buffer, descriptor_heap}
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}

@@ -194,6 +194,11 @@ features! {
     PhysicalDeviceMaintenance8FeaturesKHR: { +maintenance8 }
     PhysicalDeviceMaintenance9FeaturesKHR: { +maintenance9 }
     PhysicalDeviceMemoryPriorityFeaturesEXT: { +memory_priority }
+    PhysicalDeviceDescriptorBufferFeaturesEXT: {
+        +descriptor_buffer -descriptor_buffer_capture_replay +descriptor_buffer_image_layout_ignored
+        +descriptor_buffer_push_descriptors
+    }
+    PhysicalDeviceDescriptorHeapFeaturesEXT: { +descriptor_heap -descriptor_heap_capture_replay }
     PhysicalDeviceMutableDescriptorTypeFeaturesEXT: { +mutable_descriptor_type }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT: { +pageable_device_local_memory }
     PhysicalDevicePipelineRobustnessFeaturesEXT: { +pipeline_robustness }

@@ -5,13 +5,16 @@ use std::ffi::c_char;
 
 use hornito_registry::vk;
 use hornito_runtime::ShaderOptions;
-use hornito_runtime::limits::{ALLOCATION_SIZE, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS};
+use hornito_runtime::heap::{self, DESCRIPTOR_BYTES};
+use hornito_runtime::limits::{
+    ALLOCATION_SIZE, PUSH_CONSTANTS, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS,
+};
 use hornito_tools::device::Result;
 
 use super::c_array;
 use super::limits::{
-    self, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS,
-    OFFSET_ALIGNMENT,
+    self, BOUND_DESCRIPTOR_SETS, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE,
+    INPUT_ATTACHMENTS, OFFSET_ALIGNMENT,
 };
 use super::profile::member::{Reader, take};
 use crate::abi::Output;
@@ -20,6 +23,9 @@ use crate::abi::Output;
 pub(crate) const SHADER_BINARY_UUID: [u8; vk::UUID_SIZE] = *b"Hornito shader\0\0";
 pub(crate) const SHADER_BINARY_VERSION: u32 = 1;
 
+/// The size and the alignment of every descriptor in device memory.
+const STORED_DESCRIPTOR: u64 = DESCRIPTOR_BYTES as u64;
+const HEAP_BYTES: u64 = heap::DESCRIPTORS as u64 * STORED_DESCRIPTOR;
 const INLINE_UNIFORM_BLOCKS: u32 = 32;
 const SMALLEST_SUBGROUP: u32 = SUBGROUP_SIZES[0];
 const LARGEST_SUBGROUP: u32 = SUBGROUP_SIZES[SUBGROUP_SIZES.len() - 1];
@@ -231,6 +237,50 @@ properties! {
         default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT =
             vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2 => own,
     }
+    PhysicalDeviceDescriptorBufferPropertiesEXT: {
+        combined_image_sampler_descriptor_single_array: vk::Bool32 = vk::TRUE => own,
+        bufferless_push_descriptors: vk::Bool32 = vk::TRUE => own,
+        descriptor_buffer_offset_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        max_descriptor_buffer_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_resource_descriptor_buffer_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_sampler_descriptor_buffer_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_embedded_immutable_sampler_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_embedded_immutable_samplers: u32 = DESCRIPTORS,
+        combined_image_sampler_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        sampled_image_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        storage_image_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        uniform_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_uniform_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        storage_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_storage_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        uniform_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_uniform_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        storage_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_storage_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        input_attachment_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        acceleration_structure_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        max_sampler_descriptor_buffer_range: vk::DeviceSize = ALLOCATION_SIZE => own,
+        max_resource_descriptor_buffer_range: vk::DeviceSize = ALLOCATION_SIZE => own,
+        sampler_descriptor_buffer_address_space_size: vk::DeviceSize = 1 << 40 => own,
+        resource_descriptor_buffer_address_space_size: vk::DeviceSize = 1 << 40 => own,
+        descriptor_buffer_address_space_size: vk::DeviceSize = 1 << 40 => own,
+    }
+    PhysicalDeviceDescriptorHeapPropertiesEXT: {
+        sampler_heap_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        resource_heap_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        sampler_descriptor_size: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        image_descriptor_size: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        buffer_descriptor_size: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        sampler_descriptor_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        image_descriptor_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        buffer_descriptor_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        max_sampler_heap_size: vk::DeviceSize = HEAP_BYTES => own,
+        max_resource_heap_size: vk::DeviceSize = HEAP_BYTES => own,
+        max_push_data_size: vk::DeviceSize = PUSH_CONSTANTS as u64 => own,
+        max_descriptor_heap_embedded_samplers: u32 = DESCRIPTORS => own,
+        sampler_ycbcr_conversion_count: u32 = 1 => own,
+        sparse_descriptor_heaps: vk::Bool32 = vk::TRUE => own,
+    }
     PhysicalDevicePushDescriptorPropertiesKHR: {
         max_push_descriptors: u32 = 32,
     }
@@ -295,6 +345,10 @@ impl Properties {
     /// Fills in the structures that are chained to `out`.
     pub(crate) fn describe_chain(&self, out: &mut Output<vk::PhysicalDeviceProperties2>) {
         self.write_members(out);
+        // The structure for heaps has a member of this name too, with another type.
+        out.edit_next::<vk::PhysicalDeviceDescriptorBufferPropertiesEXT>(|buffers| {
+            buffers.sampler_descriptor_size = DESCRIPTOR_BYTES as usize;
+        });
         // These two have other names here than in the structure of Vulkan 1.1.
         out.edit_next::<vk::PhysicalDeviceSubgroupProperties>(|subgroups| {
             subgroups.supported_stages = self.subgroup_supported_stages;

@@ -18,6 +18,7 @@ use self::row::{Row, rows};
 use crate::abi::{self, Capacity, List, Unused, destroy_child};
 use crate::error::{Result, refusal};
 use crate::host::messengers::Messenger;
+use crate::objects::descriptor::stored::{self, write::no_capture_replay};
 use crate::objects::device::{self, Device};
 use crate::objects::generated;
 use crate::objects::image::{self, sampler, view};
@@ -26,6 +27,7 @@ use crate::objects::physical_device::{self, PhysicalDevice};
 use crate::objects::sync::{event, fence, semaphore};
 use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
 use crate::queues::{self, Queue, QueueSet, submit};
+use crate::recording::stored_descriptors;
 use crate::recording::{self, CommandBuffer, barrier, compute, image_transfer, query, transfer};
 use crate::recording::{by_address, condition, indirect_copy};
 
@@ -372,6 +374,31 @@ static ROWS: &[Row] = rows! {
     [-, (khr::maintenance6)] {
         PFN_vkCmdBindDescriptorSets2KHR => compute::bind_descriptor_sets2;
         PFN_vkCmdPushConstants2KHR => compute::push_constants2;
+    }
+    [-, (ext::descriptor_buffer)] {
+        PFN_vkGetDescriptorSetLayoutSizeEXT => stored::write::get_layout_size;
+        PFN_vkGetDescriptorSetLayoutBindingOffsetEXT => stored::write::get_binding_offset;
+        PFN_vkGetDescriptorEXT => stored::write::get_descriptor;
+        PFN_vkCmdBindDescriptorBuffersEXT => stored_descriptors::bind_buffers;
+        PFN_vkCmdSetDescriptorBufferOffsetsEXT => stored_descriptors::set_offsets;
+        PFN_vkCmdBindDescriptorBufferEmbeddedSamplersEXT => stored_descriptors::bind_embedded_samplers;
+        PFN_vkGetBufferOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
+        PFN_vkGetImageOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
+        PFN_vkGetImageViewOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
+        PFN_vkGetSamplerOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
+    }
+    [-, (ext::descriptor_buffer & khr::maintenance6 | ext::descriptor_buffer & API_VERSION_1_4)] {
+        PFN_vkCmdSetDescriptorBufferOffsets2EXT => stored_descriptors::set_offsets2;
+        PFN_vkCmdBindDescriptorBufferEmbeddedSamplers2EXT => stored_descriptors::bind_embedded_samplers2;
+    }
+    [-, (ext::descriptor_heap)] {
+        PFN_vkGetPhysicalDeviceDescriptorSizeEXT => stored::write::get_size;
+        PFN_vkWriteResourceDescriptorsEXT => stored::write::write_resources;
+        PFN_vkWriteSamplerDescriptorsEXT => stored::write::write_samplers;
+        PFN_vkCmdBindResourceHeapEXT => stored_descriptors::bind_resource_heap;
+        PFN_vkCmdBindSamplerHeapEXT => stored_descriptors::bind_sampler_heap;
+        PFN_vkCmdPushDataEXT => stored_descriptors::push_data;
+        PFN_vkGetImageOpaqueCaptureDataEXT => always!(Device, _, _, _ => no_capture_replay());
     }
     [-, (khr::maintenance6 & khr::push_descriptor)] {
         PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;

@@ -9,6 +9,7 @@ use hornito_tools::settings::Settings;
 use crate::description::{Description, Enabled};
 use crate::host::messengers::Messengers;
 use crate::objects::audit::Audit;
+use crate::objects::descriptor::stored::Catalog;
 use crate::objects::memory::host_side::HostSide;
 use crate::objects::monitor::Monitor;
 use crate::objects::ordering::Tracker;
@@ -18,6 +19,8 @@ pub(crate) struct Context {
     pub(crate) audit: Option<Arc<Audit>>,
     pub(crate) description: Arc<Description>,
     pub(crate) address_space: Arc<AddressSpace>,
+    /// What descriptors in device memory refer to.
+    pub(crate) catalog: Arc<Catalog>,
     pub(crate) workers: Arc<WorkerPool>,
     pub(crate) monitor: Monitor,
     /// What the queues' threads have to say waits here for the app's next command on the device.
@@ -38,11 +41,13 @@ impl Context {
     ) -> Arc<Self> {
         let audit = Audit::new(&description, enabled, messengers);
         let messengers = messengers.deferred();
+        let address_space = Arc::default();
         Arc::new(Self {
+            catalog: Catalog::new(&description, &address_space).into(),
             audit,
             host_side: HostSide::new(&description, &messengers),
             description,
-            address_space: Arc::default(),
+            address_space,
             workers: WorkerPool::new(Settings::get().threads),
             monitor: Monitor::default(),
             messengers,

@@ -19,6 +19,7 @@ use crate::error::{Error, Result, refusal};
 use crate::host;
 use crate::objects::audit;
 use crate::objects::context::Context;
+use crate::objects::descriptor::stored::{BoundAddresses, Fetcher, Origin, StateKinds};
 use crate::objects::descriptor::{DescriptorSet, Slot, serves};
 
 use crate::objects::pipeline::Pipeline;
@@ -41,6 +42,9 @@ enum BoundSet<'a> {
 pub(super) struct State<'a> {
     pub(super) pipeline: Option<&'a Shared<Pipeline>>,
     sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
+    /// A bit for each of `sets` that a later command has invalidated.
+    invalidated_sets: u32,
+    addresses: BoundAddresses,
     push_constants: [u8; PUSH_CONSTANTS as usize],
     /// Which words of `push_constants` have a value that the app may rely on.
     pushed: PushWords,
@@ -65,7 +69,11 @@ pub(super) fn execute(
         let is_exposed = |unordered: &Unordered<'_>| unordered.is_exposed(recording, position);
         context.monitor.check()?;
         match command {
-            Command::BindPipeline(_) | Command::BindSet { .. } | Command::PushSet { .. } => {
+            Command::BindPipeline(_)
+            | Command::BindSet { .. }
+            | Command::PushSet { .. }
+            | Command::Rebind(_)
+            | Command::Invalidate(_) => {
                 state.bind(recording, command);
             }
             Command::PushConstants { offset, bytes } => {
@@ -162,13 +170,15 @@ impl<'a> State<'a> {
         Self {
             pipeline: None,
             sets: [BoundSet::Pushed(&[]); _],
+            invalidated_sets: 0,
+            addresses: BoundAddresses::default(),
             push_constants: [0; _],
             pushed: PushWords::NONE,
             invocations: 0,
         }
     }
 
-    /// Carries out a command that binds a pipeline or a set.
+    /// Carries out a command that binds a pipeline or descriptors.
     #[inline]
     pub(super) fn bind(&mut self, recording: &'a Recording, command: &'a Command) {
         match command {
@@ -179,16 +189,47 @@ impl<'a> State<'a> {
                 dynamic_offsets,
             } => {
                 let dynamic_offsets = &recording.dynamic_offsets[dynamic_offsets.clone()];
+                self.invalidated_sets &= !(1 << number);
                 self.sets[*number] = BoundSet::Allocated {
                     set,
                     dynamic_offsets,
                 };
             }
             Command::PushSet { number, slots } => {
+                self.invalidated_sets &= !(1 << number);
                 self.sets[*number] = BoundSet::Pushed(&recording.pushed_slots[slots.clone()]);
             }
+            Command::Rebind(rebinding) => self.addresses.apply(rebinding),
+            Command::Invalidate(kinds) => self.invalidate(*kinds),
             _ => {}
         }
+    }
+
+    fn invalidate(&mut self, kinds: StateKinds) {
+        self.addresses.invalidate(kinds);
+        for (number, set) in self.sets.iter().enumerate() {
+            let kind = match set {
+                BoundSet::Allocated { .. } => StateKinds::SETS,
+                BoundSet::Pushed([]) => continue,
+                BoundSet::Pushed(_) => StateKinds::PUSHES,
+            };
+            self.invalidated_sets |= u32::from(kinds.contains(kind)) << number;
+        }
+        if kinds.intersects(StateKinds::PUSHES | StateKinds::HEAPS) {
+            self.pushed = PushWords::NONE;
+        }
+    }
+
+    /// Where the search for a descriptor in device memory starts, if the pipeline has any there.
+    pub(super) fn origin(&self) -> Option<Origin<'_>> {
+        let pipeline = self.pipeline?;
+        Some(Origin {
+            routes: pipeline.routes.as_ref()?,
+            bindings: pipeline.shader().bindings(),
+            addresses: &self.addresses,
+            push_data: &self.push_constants,
+            pushed: self.pushed,
+        })
     }
 
     /// The push constants have room for `values` at `offset`.
@@ -221,8 +262,20 @@ impl<'a> State<'a> {
         unordered: &mut Unordered<'_>,
         is_exposed: bool,
     ) -> Result {
+        let fetcher = self
+            .origin()
+            .map(|origin| Fetcher::new(origin, self))
+            .transpose()?;
+        let resources = fetcher
+            .as_ref()
+            .map_or(self as &dyn Resources, |fetcher| fetcher);
         if let Some((audit, pipeline)) = context.audit.as_ref().zip(self.pipeline) {
-            audit.dispatch(&context.messengers, pipeline, self, Grid { base, count });
+            audit.dispatch(
+                &context.messengers,
+                pipeline,
+                resources,
+                Grid { base, count },
+            );
         }
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else {
             return Ok(());
@@ -232,7 +285,7 @@ impl<'a> State<'a> {
         let dispatch = Dispatch {
             base_workgroup: base,
             push_constants: &self.push_constants,
-            ..Dispatch::new(pipeline.shader(), count, self, &context.address_space)
+            ..Dispatch::new(pipeline.shader(), count, resources, &context.address_space)
         };
         let name = || pipeline.debug_name();
         let hosted = unordered.hosted.as_ref();
@@ -246,6 +299,7 @@ impl<'a> State<'a> {
             hornito_runtime::Error::Timeout(_) => vk::Result::ERROR_DEVICE_LOST.into(),
             error => Error::from(error).about(pipeline),
         })?;
+        drop(fetcher);
         if let Some(trace) = trace {
             unordered.add(trace.name, Stages::COMPUTE, is_exposed, trace.footprint);
         }
@@ -308,6 +362,9 @@ impl Resources for State<'_> {
             layout,
         } = pipeline.bindings.get(binding)?;
         let wanted = &pipeline.shader().bindings()[binding];
+        if self.invalidated_sets >> number & 1 == 1 {
+            return Some(DescriptorFault::Invalidated);
+        }
         let judge = |slots: &[Slot]| {
             let own = slots.get(layout.start.slots..).unwrap_or_default();
             let own = &own[..own.len().min(layout.slots())];

@@ -1,9 +1,11 @@
 //! Finding the memory that a command buffer names, without running it.
 
-use hornito_runtime::{Descriptor, MemoryRange};
+use hornito_runtime::Descriptor;
+use hornito_runtime::check::DeclaredUse;
 use rustc_hash::FxHashSet;
 
 use super::execute::State;
+use crate::objects::descriptor::stored::Origin;
 use crate::objects::memory::Span;
 use crate::objects::memory::host_side::Reach;
 use crate::recording::generated::Generated;
@@ -48,9 +50,16 @@ fn add_recording(reach: &mut Reach, recording: &Recording) {
     let mut has_new_bindings = false;
     for command in &recording.commands {
         match command {
-            Command::BindPipeline(_) | Command::BindSet { .. } | Command::PushSet { .. } => {
+            Command::BindPipeline(_)
+            | Command::BindSet { .. }
+            | Command::PushSet { .. }
+            | Command::Rebind(_) => {
                 state.bind(recording, command);
                 has_new_bindings = true;
+            }
+            Command::PushConstants { offset, bytes } => {
+                state.push(*offset, &recording.push_constants[bytes.clone()]);
+                has_new_bindings |= state.origin().is_some();
             }
             Command::Dispatch { .. } | Command::DispatchIndirect { .. } => {
                 if let Command::DispatchIndirect { counts, .. } = command {
@@ -100,7 +109,13 @@ fn add_dispatch(reach: &mut Reach, state: &State<'_>, arrays: &mut FxHashSet<Arr
     };
     let declared = pipeline.declared_use();
     reach.follows_addresses |= declared.follows_addresses;
+    if let Some(origin) = state.origin() {
+        add_stored(reach, origin, declared);
+    }
     for (position, place) in pipeline.bindings.iter().enumerate() {
+        if pipeline.routes.as_ref().is_some_and(|it| it.has(position)) {
+            continue;
+        }
         let is_writable = declared.may_write(&pipeline.shader().bindings()[position]);
         let count = place.layout.slots();
         let array = Array {
@@ -111,13 +126,28 @@ fn add_dispatch(reach: &mut Reach, state: &State<'_>, arrays: &mut FxHashSet<Arr
         if count > 1 && !place.layout.is_dynamic() && !arrays.insert(array) {
             continue;
         }
-        let mut add = |bytes: &MemoryRange| reach.add(bytes.addresses(), is_writable);
         for descriptor in (0..count).map_while(|element| state.find(position, element)) {
-            if let Descriptor::Buffer(bytes) = &descriptor {
-                add(bytes);
-            } else if let Some(view) = descriptor.view() {
-                view.level_memories().for_each(&mut add);
-            }
+            add_descriptor(reach, &descriptor, is_writable);
+        }
+    }
+}
+
+fn add_descriptor(reach: &mut Reach, descriptor: &Descriptor, is_writable: bool) {
+    for bytes in descriptor.memories() {
+        reach.add(bytes.addresses(), is_writable);
+    }
+}
+
+/// Descriptors in device memory may change until their dispatch runs, and may be countless. So they
+/// count as device addresses do, and only the first of each binding is looked at now.
+fn add_stored(reach: &mut Reach, origin: Origin<'_>, declared: &DeclaredUse) {
+    reach.follows_addresses = true;
+    let bindings = origin.bindings.iter().enumerate();
+    for (position, binding) in bindings.filter(|(_, it)| it.heap_part().is_none()) {
+        let found = origin.search(position, 0, None);
+        add_descriptor(reach, &found.descriptor, declared.may_write(binding));
+        for bytes in found.bytes {
+            reach.add(bytes.addresses, false);
         }
     }
 }

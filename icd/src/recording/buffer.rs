@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 use super::addresses::Addresses;
 use super::command::{Command, Ends, Recording, Transfer};
-use crate::abi::{Count, Optional, Parent, Shared, Unused, Valid, object};
+use super::stored_descriptors::inherit_heaps;
+use crate::abi::{Count, Optional, Parent, Shared, Valid, object};
 use crate::description::Description;
 use crate::error::{Result, refusal};
 use crate::host;
@@ -18,6 +19,7 @@ use crate::host::messengers::Messengers;
 use crate::objects::audit::{Audit, refusal_past};
 use crate::objects::context::Context;
 use crate::objects::descriptor::DescriptorSetLayout;
+use crate::objects::descriptor::stored::StateKinds;
 use crate::objects::memory::Span;
 use crate::objects::memory::host_side::HostSide;
 
@@ -40,6 +42,10 @@ pub(super) struct State {
     /// For each set number that descriptors were pushed to, the latest such set: the next push
     /// starts from it.
     pub(super) pushed_sets: Vec<PushedSet>,
+    /// The addresses of the bound descriptor buffers.
+    pub(super) descriptor_buffers: Vec<vk::DeviceAddress>,
+    /// The kinds of state that have been set, and not invalidated since.
+    valid_kinds: StateKinds,
     /// The first command that failed while recording, for `vkEndCommandBuffer` to return.
     failure: Option<vk::Result>,
     /// The recording once it has ended. Queues share it, so resetting the buffer cannot disturb
@@ -48,6 +54,16 @@ pub(super) struct State {
 }
 
 impl State {
+    /// Comes before a command that invalidates the kinds of state in `old`, and sets those in `new`.
+    pub(super) fn displace(&mut self, old: StateKinds, new: StateKinds) -> Result {
+        let lost = self.valid_kinds & old;
+        self.valid_kinds = (self.valid_kinds - old) | new;
+        if lost.is_empty() {
+            return Ok(());
+        }
+        self.recording.push(Command::Invalidate(lost))
+    }
+
     /// The stages of a dispatch. Fails if there is nothing to dispatch.
     pub(super) fn bound_stages(&self) -> Result<Stages> {
         self.dispatch_stages
@@ -193,8 +209,10 @@ impl CommandBuffer {
     }
 }
 
-pub(crate) fn begin(commands: &CommandBuffer, _: Unused<*const vk::CommandBufferBeginInfo>) {
+pub(crate) fn begin(commands: &CommandBuffer, info: &Valid<vk::CommandBufferBeginInfo>) -> Result {
     commands.reset(false);
+    let heaps = info.inherited_heaps(commands.level);
+    heaps.map_or(Ok(()), |heaps| inherit_heaps(commands, heaps))
 }
 
 pub(crate) fn end(commands: &CommandBuffer) -> vk::Result {

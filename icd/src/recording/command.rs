@@ -12,6 +12,7 @@ use crate::abi::Shared;
 use crate::error::Result;
 use crate::host;
 use crate::objects::context::Context;
+use crate::objects::descriptor::stored::{Rebinding, StateKinds};
 use crate::objects::descriptor::{DescriptorSet, Slot};
 use crate::objects::memory::Span;
 use crate::objects::ordering::Tracker;
@@ -120,6 +121,10 @@ pub(crate) enum Command {
         number: usize,
         slots: Range<usize>,
     },
+    /// Binds a set in a descriptor buffer, or a heap.
+    Rebind(Rebinding),
+    /// From here on a valid app does not rely on these kinds of state, unless it sets them again.
+    Invalidate(StateKinds),
     PushConstants {
         offset: usize,
         bytes: Range<usize>,

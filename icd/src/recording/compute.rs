@@ -1,6 +1,7 @@
 //! Recording dispatches and their state. State for the graphics bind point is dropped, since
 //! nothing can use it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk::{self, PipelineBindPoint};
@@ -14,6 +15,7 @@ use crate::error::{Result, defect};
 use crate::host;
 use crate::objects::audit::refusal_past;
 use crate::objects::buffer::{Buffer, bytes_of};
+use crate::objects::descriptor::stored::StateKinds;
 use crate::objects::descriptor::{Write, template};
 
 use crate::objects::memory::Span;
@@ -29,7 +31,9 @@ pub(crate) fn bind_pipeline(
         return Ok(());
     }
     commands.edit(|state| {
-        state.dispatch_stages = Some(stages::of_shader(pipeline.shader().bindings()));
+        let fetching = pipeline.routes.iter().map(|routes| routes.stages).collect();
+        state.dispatch_stages =
+            Some(stages::of_shader(pipeline.shader().bindings()).union(fetching));
         state
             .recording
             .push(Command::BindPipeline(pipeline.clone()))
@@ -56,6 +60,26 @@ pub(crate) fn bind_shaders(
     }
 }
 
+/// The numbers of `count` sets, if the device has them all.
+pub(super) fn set_numbers(
+    commands: &CommandBuffer,
+    first: u32,
+    count: usize,
+) -> Result<Range<usize>> {
+    let numbers = first as usize..first as usize + count;
+    let limit = commands.description.limits().max_bound_descriptor_sets as usize;
+    if numbers.end > limit {
+        let what = format_args!("a total of {} bound sets", numbers.end);
+        return Err(refusal_past(
+            vk::Result::ERROR_UNKNOWN,
+            what,
+            "maxBoundDescriptorSets",
+            limit,
+        ));
+    }
+    Ok(numbers)
+}
+
 pub(crate) fn bind_descriptor_sets(
     commands: &CommandBuffer,
     point: PipelineBindPoint,
@@ -69,17 +93,7 @@ pub(crate) fn bind_descriptor_sets(
     if point != PipelineBindPoint::COMPUTE {
         return Ok(());
     }
-    let numbers = first as usize..first as usize + sets.len();
-    let limit = commands.description.limits().max_bound_descriptor_sets as usize;
-    if numbers.end > limit {
-        let what = format_args!("a total of {} bound sets", numbers.end);
-        return Err(refusal_past(
-            vk::Result::ERROR_UNKNOWN,
-            what,
-            "maxBoundDescriptorSets",
-            limit,
-        ));
-    }
+    let numbers = set_numbers(commands, first, sets.len())?;
     let needed: usize = sets
         .iter()
         .filter_map(Valid::optional)
@@ -95,7 +109,9 @@ pub(crate) fn bind_descriptor_sets(
     if let Some(audit) = commands.audit() {
         audit.dynamic_offsets(sets, dynamic_offsets);
     }
-    commands.edit(|State { recording, .. }| {
+    commands.edit(|state| {
+        state.displace(StateKinds::BUFFERS | StateKinds::HEAPS, StateKinds::SETS)?;
+        let recording = &mut state.recording;
         let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
         for (number, set) in numbers.zip(sets) {
             let Some(set) = set.optional().cloned() else {
@@ -114,7 +130,7 @@ pub(crate) fn bind_descriptor_sets(
 }
 
 /// Records a whole new set: the one last pushed with this number, with `writes` applied.
-fn push_set<'a>(
+pub(super) fn push_set<'a>(
     commands: &CommandBuffer,
     layout: &PipelineLayout,
     number: u32,
@@ -129,6 +145,7 @@ fn push_set<'a>(
         }
     }
     commands.edit(|state| {
+        state.displace(StateKinds::HEAPS, StateKinds::PUSHES)?;
         let State {
             recording,
             pushed_sets,
@@ -214,10 +231,17 @@ pub(crate) fn push_constants(
     if !stages.contains(vk::ShaderStageFlags::COMPUTE) {
         return Ok(());
     }
-    commands.edit(|State { recording, .. }| {
-        let bytes = append(&mut recording.push_constants, values.iter().copied())?;
-        recording.push(Command::PushConstants { offset, bytes })
+    commands.edit(|state| {
+        state.displace(StateKinds::HEAPS, StateKinds::PUSHES)?;
+        record_push(state, offset, values)
     })
+}
+
+/// Records push constants or push data, which are within the limit.
+pub(super) fn record_push(state: &mut State, offset: usize, values: &[u8]) -> Result {
+    let recording = &mut state.recording;
+    let bytes = append(&mut recording.push_constants, values.iter().copied())?;
+    recording.push(Command::PushConstants { offset, bytes })
 }
 
 fn record_dispatch(commands: &CommandBuffer, dispatch: impl FnOnce(Stages) -> Command) -> Result {
@@ -268,7 +292,7 @@ pub(super) fn record_indirect(commands: &CommandBuffer, counts: Span) -> Result 
 }
 
 /// The bind point that matters among those of `stages`.
-fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
+pub(super) fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
     if stages.contains(vk::ShaderStageFlags::COMPUTE) {
         PipelineBindPoint::COMPUTE
     } else {

@@ -19,6 +19,7 @@ pub(crate) mod query;
 mod region;
 mod region_copy;
 pub(crate) mod stages;
+pub(crate) mod stored_descriptors;
 pub(crate) mod transfer;
 
 pub(crate) use buffer::CommandBuffer;

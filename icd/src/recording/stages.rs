@@ -144,6 +144,18 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
             AccessMask::SHADER_READ | AccessMask::UNIFORM_READ,
         ),
         (
+            Stages::DESCRIPTOR_BUFFER_READS,
+            AccessMask::DESCRIPTOR_BUFFER_READ_EXT,
+        ),
+        (
+            Stages::RESOURCE_HEAP_READS,
+            vk::ACCESS_2_RESOURCE_HEAP_READ_BIT_EXT,
+        ),
+        (
+            Stages::SAMPLER_HEAP_READS,
+            vk::ACCESS_2_SAMPLER_HEAP_READ_BIT_EXT,
+        ),
+        (
             Stages::SAMPLED_READS,
             AccessMask::SHADER_READ | AccessMask::SHADER_SAMPLED_READ,
         ),

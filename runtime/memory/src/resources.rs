@@ -26,6 +26,25 @@ pub enum Descriptor {
 }
 
 impl Descriptor {
+    /// The descriptor that has these parts.
+    pub fn of_texels(view: Option<Arc<ImageView>>, sampler: Option<Sampler>) -> Self {
+        match (view, sampler) {
+            (Some(view), Some(sampler)) => Self::CombinedImageSampler(view, sampler),
+            (Some(view), None) => Self::Image(view),
+            (None, sampler) => sampler.map(Self::Sampler).unwrap_or_default(),
+        }
+    }
+
+    /// The bytes of its buffer, or of each level of its view.
+    pub fn memories(&self) -> impl Iterator<Item = &MemoryRange> {
+        let buffer = match self {
+            Self::Buffer(bytes) => Some(bytes),
+            _ => None,
+        };
+        let levels = self.view().into_iter().flat_map(ImageView::level_memories);
+        buffer.into_iter().chain(levels)
+    }
+
     /// Its image or texel buffer, if it has one.
     #[inline]
     pub fn view(&self) -> Option<&ImageView> {

@@ -20,6 +20,7 @@ mod queues;
 mod races;
 mod settings;
 mod shaders;
+mod stored_descriptors;
 mod twins;
 
 use std::path::Path;
@@ -40,6 +41,7 @@ pub fn cases() -> Vec<Case> {
         images::cases,
         races::cases,
         proofs::cases,
+        stored_descriptors::cases,
         litmus::cases,
         limits::cases,
         features::cases,

@@ -21,6 +21,8 @@ const FEATURES: &[(&CStr, &str)] = &[
     ),
     (khr::device_address_commands::NAME, "deviceAddressCommands"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
+    (ext::descriptor_buffer::NAME, "descriptorBuffer"),
+    (ext::descriptor_heap::NAME, "descriptorHeap"),
     (khr::synchronization2::NAME, "synchronization2"),
     (khr::timeline_semaphore::NAME, "timelineSemaphore"),
     (ext::host_query_reset::NAME, "hostQueryReset"),

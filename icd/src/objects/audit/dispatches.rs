@@ -38,9 +38,16 @@ struct Bound {
     descriptor: Descriptor,
 }
 
-fn bound(pipeline: &Pipeline, resources: &dyn Resources, place: [u32; 2]) -> Option<Bound> {
+/// Heaps may give variables of other `kinds` at the same `place` other descriptors.
+fn bound(
+    pipeline: &Pipeline,
+    resources: &dyn Resources,
+    place: [u32; 2],
+    kinds: &[BindingKind],
+) -> Option<Bound> {
     let mut bindings = pipeline.shader().bindings().iter().enumerate();
-    let (index, binding) = bindings.find(|(_, it)| [it.set, it.binding] == place)?;
+    let (index, binding) =
+        bindings.find(|(_, it)| [it.set, it.binding] == place && kinds.contains(&it.kind))?;
     Some(Bound {
         kind: binding.kind,
         descriptor: resources.descriptor(index, 0),
@@ -105,7 +112,13 @@ impl Audit {
         resources: &dyn Resources,
         used: &TexelUse,
     ) -> Option<Finding> {
-        let Bound { kind, descriptor } = bound(pipeline, resources, used.binding)?;
+        use BindingKind::{CombinedImageSampler, SampledImage, StorageImage, StorageTexelBuffer};
+        let kinds = match used.access {
+            TexelAccess::Sample(_) => [SampledImage, CombinedImageSampler],
+            _ => [StorageImage, StorageTexelBuffer],
+        };
+        let samplers = [BindingKind::Sampler, CombinedImageSampler];
+        let Bound { kind, descriptor } = bound(pipeline, resources, used.binding, &kinds)?;
         let (Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _)) = descriptor
         else {
             return None;
@@ -135,12 +148,14 @@ impl Audit {
                 "a write that names no format",
                 Features::STORAGE_WRITE_WITHOUT_FORMAT,
             ),
-            TexelAccess::Sample(place) => match bound(pipeline, resources, place)?.descriptor {
-                Descriptor::Sampler(it) | Descriptor::CombinedImageSampler(_, it) => {
-                    need_of_sampler(&it)?
+            TexelAccess::Sample(place) => {
+                match bound(pipeline, resources, place, &samplers)?.descriptor {
+                    Descriptor::Sampler(it) | Descriptor::CombinedImageSampler(_, it) => {
+                        need_of_sampler(&it)?
+                    }
+                    _ => return None,
                 }
-                _ => return None,
-            },
+            }
         };
         // A view knows how its texels are encoded, but not its format's name or its tiling. So any
         // that fits may offer the feature.

@@ -10,6 +10,15 @@ use crate::abi::Valid;
 use crate::objects::buffer::Buffer;
 use crate::objects::image::Image;
 
+/// A buffer view, or the descriptor of a texel buffer in device memory.
+pub(super) struct TexelBuffer {
+    pub(super) format: vk::Format,
+    pub(super) texel_size: u64,
+    pub(super) offset: u64,
+    pub(super) size: u64,
+    pub(super) usage: BufferUsage,
+}
+
 /// The message for `what`, which needs `lacking` features of a `format`.
 pub(super) fn format_lacks(what: &str, format: vk::Format, lacking: Features) -> String {
     format!(
@@ -110,8 +119,13 @@ impl Audit {
         }
     }
 
-    pub(crate) fn image_view(&self, info: &Valid<vk::ImageViewCreateInfo>, image: &Image) {
-        let review = self.review("vkCreateImageView");
+    pub(crate) fn image_view(
+        &self,
+        command: &str,
+        info: &Valid<vk::ImageViewCreateInfo>,
+        image: &Image,
+    ) {
+        let review = self.review(command);
         let is_cube_array = info.view_type == vk::ImageViewType::CUBE_ARRAY;
         review.feature(
             is_cube_array,
@@ -144,14 +158,26 @@ impl Audit {
         buffer: &Buffer,
         texel_size: u64,
     ) {
-        let review = self.review("vkCreateBufferView");
+        let texels = TexelBuffer {
+            format: info.format,
+            texel_size,
+            offset: info.offset,
+            size: buffer.range_from(info.offset, info.range),
+            usage: Buffer::chained_usage(info).unwrap_or(buffer.usage),
+        };
+        self.texel_buffer(&self.review("vkCreateBufferView"), &texels);
+    }
+
+    pub(super) fn texel_buffer(&self, review: &Review<'_>, info: &TexelBuffer) {
         let limits = self.description.limits();
-        let texels = buffer.range_from(info.offset, info.range) / texel_size;
+        let TexelBuffer {
+            texel_size, usage, ..
+        } = *info;
+        let texels = info.size / texel_size;
         let what = format_args!("a view of {texels} texels");
         let limit = limits.max_texel_buffer_elements.into();
         review.at_most(what, texels, "maxTexelBufferElements", limit);
 
-        let usage = Buffer::chained_usage(info).unwrap_or(buffer.usage);
         let offered = self.buffer_features(info.format);
         let properties = &self.description.properties;
         let kinds = [

@@ -165,11 +165,20 @@ impl Audit {
         for binding in layout.bindings() {
             binding_features(&review, binding);
         }
+        let is_stored = layout
+            .flags
+            .contains(vk::DescriptorSetLayoutCreateFlags::DESCRIPTOR_BUFFER_EXT);
+        review.feature(
+            is_stored,
+            "a layout for descriptor buffers",
+            "descriptorBuffer",
+        );
         let pushed = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
         if !layout.flags.contains(pushed) {
             return;
         }
         let what = "a layout for pushed descriptors";
+        review.feature(is_stored, what, "descriptorBufferPushDescriptors");
         review.require(what, &[Extension("VK_KHR_push_descriptor")]);
         if self
             .description

@@ -91,6 +91,14 @@ impl Audit {
         let what = format_args!("a total of {count} samplers");
         let limit = limits.max_sampler_allocation_count as usize;
         review.at_most(what, count, "maxSamplerAllocationCount", limit);
+        self.sampler_state(review.command, info);
+        counted
+    }
+
+    /// Judges what a sampler does.
+    pub(crate) fn sampler_state(&self, command: &str, info: &Valid<vk::SamplerCreateInfo>) {
+        let review = self.review(command);
+        let limits = self.description.limits();
         let bias = info.mip_lod_bias.abs();
         let what = format_args!("a bias of {bias} levels");
         review.at_most(what, bias, "maxSamplerLodBias", limits.max_sampler_lod_bias);
@@ -122,7 +130,6 @@ impl Audit {
             ];
             review.require("a sampler that takes a minimum or a maximum", &any_of);
         }
-        counted
     }
 
     pub(crate) fn timeline_semaphore(&self) {

@@ -3,6 +3,7 @@
 use std::sync::Weak;
 
 use ash::vk::{self, DescriptorType as Type};
+use hornito_runtime::heap::DESCRIPTOR_BYTES;
 
 use super::Slot;
 use super::slot::SamplerUse;
@@ -22,6 +23,8 @@ pub(crate) struct Extent {
     pub(crate) slots: usize,
     pub(crate) dynamic_offsets: usize,
     pub(crate) inline_bytes: usize,
+    /// In a descriptor buffer.
+    pub(crate) stored_bytes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,12 +73,23 @@ impl BindingLayout {
         }
     }
 
+    /// Its size in a descriptor buffer.
+    pub(super) fn stored_bytes(&self) -> u64 {
+        let count = u64::from(self.count);
+        if self.is_inline() {
+            count.next_multiple_of(DESCRIPTOR_BYTES.into())
+        } else {
+            count * u64::from(DESCRIPTOR_BYTES)
+        }
+    }
+
     fn end(&self) -> Extent {
         let count_if = |condition| if condition { self.count as usize } else { 0 };
         Extent {
             slots: self.start.slots + self.slots(),
             dynamic_offsets: self.start.dynamic_offsets + count_if(self.is_dynamic()),
             inline_bytes: self.start.inline_bytes + count_if(self.is_inline()),
+            stored_bytes: self.start.stored_bytes + self.stored_bytes(),
         }
     }
 }
@@ -272,7 +286,8 @@ mod tests {
             Extent {
                 slots: 4,
                 dynamic_offsets: 3,
-                inline_bytes: 32
+                inline_bytes: 32,
+                stored_bytes: 128,
             }
         );
         assert!(layout.binding(5).is_none());

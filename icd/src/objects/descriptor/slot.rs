@@ -157,13 +157,7 @@ impl Slot {
                 .map(Descriptor::Buffer),
             Self::Texels { view, sampler, .. } => {
                 let sampler = sampler.as_ref().map(|sampler| *sampler.state);
-                match (view.upgrade(), sampler) {
-                    (Some(view), Some(sampler)) => {
-                        Some(Descriptor::CombinedImageSampler(view, sampler))
-                    }
-                    (Some(view), None) => Some(Descriptor::Image(view)),
-                    (None, sampler) => sampler.map(Descriptor::Sampler),
-                }
+                Some(Descriptor::of_texels(view.upgrade(), sampler))
             }
         }
         .unwrap_or_default()

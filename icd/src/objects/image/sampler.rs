@@ -59,14 +59,9 @@ fn compare(op: vk::CompareOp) -> Compare {
     }
 }
 
-pub(crate) fn create(
-    device: &Device,
-    info: &Valid<vk::SamplerCreateInfo>,
-    allocator: Allocator,
-    out: New<Sampler>,
-) -> Result {
+fn state(device: &Device, info: &Valid<vk::SamplerCreateInfo>) -> Result<texels::Sampler> {
     let most_bias = device.description().limits().max_sampler_lod_bias;
-    let sampler = texels::Sampler {
+    Ok(texels::Sampler {
         mag_filter: filter(info.mag_filter)?,
         min_filter: filter(info.min_filter)?,
         mipmap_filter: if info.mipmap_mode == vk::SamplerMipmapMode::LINEAR {
@@ -94,11 +89,31 @@ pub(crate) fn create(
         lod_bias: info.mip_lod_bias.clamp(-most_bias, most_bias),
         min_lod: info.min_lod,
         max_lod: info.max_lod,
-    };
+    })
+}
+
+/// A sampler that `command` describes for a heap, or embeds in a shader.
+pub(crate) fn without_object(
+    device: &Device,
+    command: &str,
+    info: &Valid<vk::SamplerCreateInfo>,
+) -> Result<texels::Sampler> {
+    if let Some(audit) = device.audit() {
+        audit.sampler_state(command, info);
+    }
+    state(device, info)
+}
+
+pub(crate) fn create(
+    device: &Device,
+    info: &Valid<vk::SamplerCreateInfo>,
+    allocator: Allocator,
+    out: New<Sampler>,
+) -> Result {
     out.create(
         allocator,
         Sampler {
-            state: sampler.into(),
+            state: state(device, info)?.into(),
             life: Life::default(),
             _counted: device.audit().map(|audit| audit.sampler(info)),
         },

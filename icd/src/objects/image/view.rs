@@ -41,6 +41,18 @@ pub(crate) fn create(
     allocator: Allocator,
     out: New<ImageView>,
 ) -> Result {
+    out.create(
+        allocator,
+        ImageView(of_image(device, "vkCreateImageView", info)?),
+    )
+}
+
+/// The view that `command` describes.
+pub(crate) fn of_image(
+    device: &Device,
+    command: &str,
+    info: &Valid<vk::ImageViewCreateInfo>,
+) -> Result<View> {
     let image = info.image().get()?;
     let part = info.subresource_range;
     let texels = image
@@ -59,16 +71,13 @@ pub(crate) fn create(
         swizzle: swizzle(info.components),
     };
     if let Some(audit) = device.audit() {
-        audit.image_view(info, image);
+        audit.image_view(command, info, image);
     }
     let texels = texels::ImageView::new(&texels, &view)?.into();
-    out.create(
-        allocator,
-        ImageView(View {
-            texels,
-            tokens: image.backing.tokens(),
-        }),
-    )
+    Ok(View {
+        texels,
+        tokens: image.backing.tokens(),
+    })
 }
 
 pub(crate) fn create_for_buffer(

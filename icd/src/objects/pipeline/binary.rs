@@ -7,8 +7,8 @@
 //! | Part | Bytes, with numbers in little-endian order |
 //! |---|---|
 //! | Header | [`UUID`], [`VERSION`], and the CRC-32 of all that follows |
-//! | Subgroups | The required size or 0, then flags: 1 if the size may vary, 2 if they must be full |
-//! | Three sections, each after its length in 32 bits | The entry point's name, the constants, the module |
+//! | Choices | The required subgroup size or 0, then flags: 1 if that may vary, 2 for full subgroups, 4 for heaps |
+//! | Four sections, each after its length in 32 bits | The entry point's name, the constants, the mappings to heaps, the module |
 //!
 //! A constant is an id of 32 bits and a value of 64.
 
@@ -20,9 +20,11 @@ use crate::description::properties::{
 };
 use crate::error::{Error, Result};
 use crate::host;
+use crate::objects::descriptor::stored::Mapping;
 
 const MAY_VARY: u32 = 1;
 const ARE_FULL: u32 = 2;
+const USES_HEAPS: u32 = 4;
 const CONSTANT_BYTES: usize = 12;
 
 /// What a binary holds.
@@ -38,6 +40,7 @@ impl<'a> Contents<'a> {
             entry_point,
             specialization,
             subgroups,
+            heap_mappings,
         } = &self.choices;
         let mut constants = Vec::new();
         host::memory::grow(&mut constants, specialization.len() * CONSTANT_BYTES)?;
@@ -45,13 +48,15 @@ impl<'a> Contents<'a> {
             constants.extend(id.to_le_bytes());
             constants.extend(value.to_le_bytes());
         }
-        let flags =
-            u32::from(subgroups.may_vary) * MAY_VARY + u32::from(subgroups.are_full) * ARE_FULL;
+        let flags = u32::from(subgroups.may_vary) * MAY_VARY
+            + u32::from(subgroups.are_full) * ARE_FULL
+            + u32::from(heap_mappings.is_some()) * USES_HEAPS;
+        let mappings = Mapping::encode_all(heap_mappings.as_deref().unwrap_or_default());
 
         let mut body = Vec::new();
         body.extend(subgroups.required_size.unwrap_or(0).to_le_bytes());
         body.extend(flags.to_le_bytes());
-        for section in [entry_point.as_bytes(), &constants, self.code] {
+        for section in [entry_point.as_bytes(), &constants, &mappings, self.code] {
             host::memory::grow(&mut body, size_of::<u32>() + section.len())?;
             body.extend((section.len() as u32).to_le_bytes());
             body.extend(section);
@@ -113,6 +118,7 @@ impl<'a> Reader<'a> {
         while !constants.0.is_empty() {
             specialization.push((constants.word()?, u64::from_le_bytes(constants.bytes()?)));
         }
+        let mappings = Mapping::decode_all(self.section()?)?;
         let subgroups = Subgroups {
             required_size,
             may_vary: flags & MAY_VARY != 0,
@@ -123,6 +129,7 @@ impl<'a> Reader<'a> {
                 entry_point,
                 specialization,
                 subgroups,
+                heap_mappings: (flags & USES_HEAPS != 0).then_some(mappings),
             },
             code: self.section()?,
         })
@@ -142,6 +149,7 @@ mod tests {
                 may_vary: false,
                 are_full: true,
             },
+            heap_mappings: Some(Vec::new()),
         };
         let code = b"any bytes";
         Contents { choices, code }

@@ -1,6 +1,7 @@
 //! Pipeline layouts.
 
 use ash::vk;
+use hornito_runtime::heap::HeapPart;
 use hornito_runtime::{Binding, PushWords};
 
 use crate::abi::{Allocator, New, Shared, Valid, object};
@@ -65,6 +66,11 @@ impl PipelineLayout {
             name,
             ..
         } = wanted;
+        if let Some(HeapPart::Descriptors(heap) | HeapPart::Data(heap)) = wanted.heap_part() {
+            return Err(refusal!(
+                "the shader uses {heap}, but it is not created with the flag for heaps"
+            ));
+        }
         let found = self
             .set(*set)
             .and_then(|layout| layout.binding(*binding))

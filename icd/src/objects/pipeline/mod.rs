@@ -13,7 +13,7 @@ pub(crate) mod stage;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use ash::vk;
+use hornito_registry::vk;
 use hornito_runtime::check::DeclaredUse;
 use hornito_runtime::{PushWords, Shader};
 use hornito_tools::policy;
@@ -25,13 +25,16 @@ use crate::abi::{Allocator, Count, NewArray, Owned, Parent, Unused, Valid, objec
 use crate::error::Result;
 use crate::host::tools::show_finding;
 use crate::objects::audit::PipelineNotes;
+use crate::objects::descriptor::stored::{Mapping, Routes};
 use crate::objects::device::Device;
 
 pub(crate) struct Pipeline {
     /// The shader, with the copies that the checker needs.
     pub(crate) code: policy::Pipeline,
-    /// One for each of the shader's bindings.
+    /// One for each of the shader's bindings, or none if it uses heaps.
     pub(crate) bindings: Vec<BindingPlace>,
+    /// Present if it finds descriptors in device memory.
+    pub(crate) routes: Option<Routes>,
     /// The push constants that its layout lets it read.
     pub(crate) push_constants: PushWords,
     pub(crate) notes: PipelineNotes,
@@ -56,13 +59,28 @@ impl Pipeline {
         }
         let stage = info.stage();
         let subgroups = Subgroups::of_stage(stage);
-        let choices = Choices::new(stage.p_name(), stage.p_specialization_info(), subgroups)?;
+        let flags = info.next::<vk::PipelineCreateFlags2CreateInfoKHR>();
+        let uses_heaps = flags.is_some_and(|it| {
+            it.flags
+                .contains(vk::PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT)
+        });
+        let mappings =
+            uses_heaps.then(|| Mapping::all_of(device, "vkCreateComputePipelines", stage));
+        let constants = stage.p_specialization_info();
+        let choices = Choices::new(stage.p_name(), constants, subgroups, mappings.transpose()?)?;
         let judged = shader_module::shader(device, stage, &choices)?;
-        Self::link(judged, info.layout().get()?)
+        match &choices.heap_mappings {
+            Some(mappings) => Self::map(device, judged, mappings),
+            None => Self::link(device, judged, info.layout().get()?),
+        }
     }
 
     /// Finds the shader's bindings in `layout`.
-    fn link(Judged { shader, notes }: Judged, layout: &PipelineLayout) -> Result<Self> {
+    fn link(
+        device: &Device,
+        Judged { shader, notes }: Judged,
+        layout: &PipelineLayout,
+    ) -> Result<Self> {
         let bindings = shader
             .bindings()
             .iter()
@@ -70,9 +88,26 @@ impl Pipeline {
             .collect::<Result<_>>()?;
         Ok(Self {
             declared_use: OnceLock::new(),
+            routes: Routes::to_buffers(device, &shader, layout),
             code: policy::Pipeline::new(shader),
             bindings,
             push_constants: layout.push_constants,
+            notes,
+        })
+    }
+
+    /// Finds the shader's bindings in heaps.
+    fn map(
+        device: &Device,
+        Judged { shader, notes }: Judged,
+        mappings: &[Mapping],
+    ) -> Result<Self> {
+        Ok(Self {
+            declared_use: OnceLock::new(),
+            routes: Some(Routes::to_heaps(device, &shader, mappings)?),
+            code: policy::Pipeline::new(shader),
+            bindings: Vec::new(),
+            push_constants: PushWords::ALL,
             notes,
         })
     }

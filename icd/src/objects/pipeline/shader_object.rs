@@ -1,6 +1,6 @@
 //! Shader objects. One for compute is a pipeline whose layout came with it.
 
-use ash::vk::{self, ShaderCreateFlagsEXT as Flags};
+use hornito_registry::vk::{self, ShaderCreateFlagsEXT as Flags};
 
 use super::Pipeline;
 use super::binary::Contents;
@@ -12,6 +12,7 @@ use crate::abi::{
 };
 use crate::error::{Result, refusal};
 use crate::host;
+use crate::objects::descriptor::stored::Mapping;
 use crate::objects::device::Device;
 
 pub(crate) struct ShaderObject {
@@ -33,7 +34,7 @@ impl HandleOf for vk::ShaderEXT {
     type Object = ShaderObject;
 }
 
-fn contents<'a>(info: &'a Valid<vk::ShaderCreateInfoEXT>) -> Result<Contents<'a>> {
+fn contents<'a>(device: &Device, info: &'a Valid<vk::ShaderCreateInfoEXT>) -> Result<Contents<'a>> {
     let code = info.p_code()?;
     match info.code_type {
         vk::ShaderCodeTypeEXT::BINARY => return Contents::decode(code),
@@ -45,7 +46,12 @@ fn contents<'a>(info: &'a Valid<vk::ShaderCreateInfoEXT>) -> Result<Contents<'a>
         may_vary: info.flags.contains(Flags::ALLOW_VARYING_SUBGROUP_SIZE),
         are_full: info.flags.contains(Flags::REQUIRE_FULL_SUBGROUPS),
     };
-    let choices = Choices::new(info.p_name(), info.p_specialization_info(), subgroups)?;
+    let uses_heaps = info
+        .flags
+        .contains(vk::SHADER_CREATE_DESCRIPTOR_HEAP_BIT_EXT);
+    let mappings = uses_heaps.then(|| Mapping::all_of(device, COMMAND, info));
+    let constants = info.p_specialization_info();
+    let choices = Choices::new(info.p_name(), constants, subgroups, mappings.transpose()?)?;
     Ok(Contents { choices, code })
 }
 
@@ -57,15 +63,19 @@ impl ShaderObject {
                 info.stage
             ));
         }
-        let Contents { choices, code } = contents(info)?;
+        let Contents { choices, code } = contents(device, info)?;
         if let Some(audit) = device.audit() {
             audit.subgroups(COMMAND, choices.subgroups);
         }
         let ranges = info.p_push_constant_ranges()?;
         let layout = PipelineLayout::new(device, COMMAND, info.p_set_layouts()?, ranges)?;
         let judged = ShaderModule::new(code)?.shader(device, &choices)?;
+        let pipeline = match &choices.heap_mappings {
+            Some(mappings) => Pipeline::map(device, judged, mappings)?,
+            None => Pipeline::link(device, judged, &layout)?,
+        };
         Ok(Self {
-            pipeline: Object::without_handle(Pipeline::link(judged, &layout)?),
+            pipeline: Object::without_handle(pipeline),
             choices,
         })
     }

@@ -10,6 +10,7 @@ use crate::abi::Valid;
 use crate::description::Description;
 use crate::error::{Result, defect, refusal};
 use crate::host;
+use crate::objects::descriptor::stored::Mapping;
 use crate::objects::device::Device;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,8 @@ pub(super) struct Choices {
     /// The id and the value of each constant.
     pub(super) specialization: Vec<(u32, u64)>,
     pub(super) subgroups: Subgroups,
+    /// Present if it uses descriptor heaps, and so has no layout.
+    pub(super) heap_mappings: Option<Vec<Mapping>>,
 }
 
 /// What a shader asks of its subgroups.
@@ -62,11 +65,13 @@ impl Choices {
         entry_point: &Valid<*const c_char>,
         constants: Option<&Valid<vk::SpecializationInfo>>,
         subgroups: Subgroups,
+        heap_mappings: Option<Vec<Mapping>>,
     ) -> Result<Self> {
         Ok(Self {
             entry_point: entry_point.text().into(),
             specialization: constants.map_or(Ok(Vec::new()), specialization)?,
             subgroups,
+            heap_mappings,
         })
     }
 
@@ -84,7 +89,7 @@ impl Choices {
             seed: settings.seed,
             precision: settings.precision,
             has_maintenance8: device.enabled.features.maintenance8,
-            has_heap_mappings: false,
+            has_heap_mappings: self.heap_mappings.is_some(),
         })
     }
 }

@@ -40,7 +40,7 @@ impl Swizzle {
 }
 
 /// The part of an image that a view shows, and how. Ranges are cut to what the image has.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ViewInfo {
     /// The image's format, or another with blocks of the same size.
     pub format: Format,
