@@ -17,6 +17,7 @@ mod module;
 mod ops;
 mod precision;
 mod render_pass;
+mod stored;
 mod subgroup;
 
 use crate::harness::Case;
@@ -29,6 +30,7 @@ pub fn all() -> Vec<Case> {
         differential::cases,
         compiled::cases,
         memory::cases,
+        stored::cases,
         builtin::cases,
         module::cases,
         subgroup::cases,

@@ -20,6 +20,7 @@ mod region;
 mod region_copy;
 pub(crate) mod render_pass;
 pub(crate) mod stages;
+pub(crate) mod stored_descriptors;
 pub(crate) mod transfer;
 
 pub(crate) use buffer::CommandBuffer;

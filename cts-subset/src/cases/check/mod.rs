@@ -22,6 +22,7 @@ mod races;
 mod render_passes;
 mod settings;
 mod shaders;
+mod stored_descriptors;
 mod twins;
 
 use std::path::Path;
@@ -44,6 +45,7 @@ pub fn cases() -> Vec<Case> {
         render_passes::cases,
         races::cases,
         proofs::cases,
+        stored_descriptors::cases,
         litmus::cases,
         limits::cases,
         features::cases,

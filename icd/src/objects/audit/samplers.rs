@@ -13,6 +13,10 @@ pub(crate) struct SamplerCounts {
     _custom: Option<Counted>,
 }
 
+fn has_custom_border(info: &vk::SamplerCreateInfo) -> bool {
+    [vk::BorderColor::FLOAT_CUSTOM_EXT, vk::BorderColor::INT_CUSTOM_EXT].contains(&info.border_color)
+}
+
 impl Audit {
     pub(crate) fn sampler(&self, info: &Valid<vk::SamplerCreateInfo>) -> SamplerCounts {
         let review = self.review("vkCreateSampler");
@@ -22,6 +26,17 @@ impl Audit {
         let what = format_args!("a total of {count} samplers");
         let limit = limits.max_sampler_allocation_count as usize;
         review.at_most(what, count, "maxSamplerAllocationCount", limit);
+        self.sampler_state(review.command, info);
+        SamplerCounts {
+            _all: counted,
+            _custom: self.custom_border(&review, info),
+        }
+    }
+
+    /// Judges what a sampler does.
+    pub(crate) fn sampler_state(&self, command: &str, info: &Valid<vk::SamplerCreateInfo>) {
+        let review = self.review(command);
+        let limits = self.description.limits();
         let bias = info.mip_lod_bias.abs();
         let what = format_args!("a bias of {bias} levels");
         review.at_most(what, bias, "maxSamplerLodBias", limits.max_sampler_lod_bias);
@@ -56,6 +71,15 @@ impl Audit {
             "a swizzle of the border colour",
             "borderColorSwizzle",
         );
+        if has_custom_border(info) {
+        review.feature(true, "a custom border colour", "customBorderColors");
+        let color = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>();
+        review.feature(
+            color.is_some_and(|color| color.format == vk::Format::UNDEFINED),
+            "a custom border colour with no format",
+            "customBorderColorWithoutFormat",
+        );
+        }
         let modes = [
             info.address_mode_u,
             info.address_mode_v,
@@ -77,10 +101,6 @@ impl Audit {
             ];
             review.require("a sampler that takes a minimum or a maximum", &any_of);
         }
-        SamplerCounts {
-            _all: counted,
-            _custom: self.custom_border(&review, info),
-        }
     }
 
     fn custom_border(
@@ -88,20 +108,9 @@ impl Audit {
         review: &Review<'_>,
         info: &Valid<vk::SamplerCreateInfo>,
     ) -> Option<Counted> {
-        let custom = [
-            vk::BorderColor::FLOAT_CUSTOM_EXT,
-            vk::BorderColor::INT_CUSTOM_EXT,
-        ];
-        if !custom.contains(&info.border_color) {
+        if !has_custom_border(info) {
             return None;
         }
-        review.feature(true, "a custom border colour", "customBorderColors");
-        let color = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>();
-        review.feature(
-            color.is_some_and(|color| color.format == vk::Format::UNDEFINED),
-            "a custom border colour with no format",
-            "customBorderColorWithoutFormat",
-        );
         let counted = self.custom_borders.clone();
         let count = counted.live();
         let what = format_args!("a total of {count} samplers with custom border colours");

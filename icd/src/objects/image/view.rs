@@ -55,6 +55,18 @@ pub(crate) fn create(
     allocator: Allocator,
     out: New<ImageView>,
 ) -> Result {
+    out.create(
+        allocator,
+        ImageView(of_image(device, "vkCreateImageView", info)?),
+    )
+}
+
+/// The view that `command` describes.
+pub(crate) fn of_image(
+    device: &Device,
+    command: &str,
+    info: &Valid<vk::ImageViewCreateInfo>,
+) -> Result<View> {
     let image = info.image().get()?;
     let part = info.subresource_range;
     let texels = image
@@ -78,7 +90,7 @@ pub(crate) fn create(
         conversion: conversion.map(|it| it.state).unwrap_or_default(),
     };
     if let Some(audit) = device.audit() {
-        audit.image_view(info, image);
+        audit.image_view(command, info, image);
     }
     let make = |info: &ViewInfo, sliced| -> Result<View> {
         Ok(View {
@@ -97,7 +109,7 @@ pub(crate) fn create(
             };
             make(&info, None).map(Box::new)
         });
-    out.create(allocator, ImageView(make(&view, sliced.transpose()?)?))
+    make(&view, sliced.transpose()?)
 }
 
 pub(crate) fn create_for_buffer(

@@ -2,6 +2,8 @@
 //! before all others.
 
 use hornito_base::BindingKind;
+use hornito_base::heap::Heap;
+use hornito_memory::DescriptorHome;
 
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
@@ -39,10 +41,16 @@ bitflags::bitflags! {
         const PREPROCESS = 1 << 13;
         /// The read of an indirect copy's regions.
         const COPY_INDIRECT = 1 << 14;
+        /// The same for descriptor buffers.
+        const DESCRIPTOR_BUFFER_READS = 1 << 15;
+        /// The same for the resource heap.
+        const RESOURCE_HEAP_READS = 1 << 16;
+        /// The same for the sampler heap.
+        const SAMPLER_HEAP_READS = 1 << 17;
         /// A render pass's accesses to depth and stencil, in the early and the late tests alike.
-        const FRAGMENT_TESTS = 1 << 15;
+        const FRAGMENT_TESTS = 1 << 18;
         /// A render pass's accesses to colours, and to the targets of its resolves.
-        const COLOR_OUTPUT = 1 << 16;
+        const COLOR_OUTPUT = 1 << 19;
     }
 }
 
@@ -56,6 +64,9 @@ impl Stages {
         .union(Self::CLEAR);
     /// Shaders, with all their kinds of read.
     pub const SHADERS: Self = Self::COMPUTE
+        .union(Self::DESCRIPTOR_BUFFER_READS)
+        .union(Self::RESOURCE_HEAP_READS)
+        .union(Self::SAMPLER_HEAP_READS)
         .union(Self::UNIFORM_READS)
         .union(Self::SAMPLED_READS);
     /// The stages of a render pass.
@@ -78,6 +89,16 @@ impl Stages {
             | BindingKind::CombinedImageSampler
             | BindingKind::UniformTexelBuffer => Self::SAMPLED_READS,
             _ => Self::COMPUTE,
+        }
+    }
+
+    /// What reads the descriptors in `home`.
+    pub fn fetching(home: DescriptorHome) -> Self {
+        match home {
+            DescriptorHome::Buffer => Self::DESCRIPTOR_BUFFER_READS,
+            DescriptorHome::Heap(Heap::Resource) => Self::RESOURCE_HEAP_READS,
+            DescriptorHome::Heap(Heap::Sampler) => Self::SAMPLER_HEAP_READS,
+            DescriptorHome::Indirection => Self::UNIFORM_READS,
         }
     }
 

@@ -54,7 +54,7 @@ fn is_accepted(capability: Capability) -> bool {
         | SubgroupBallotKHR | SubgroupVoteKHR | QuadControlKHR
         | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
         // Arrays of descriptors.
-        | ShaderNonUniform | RuntimeDescriptorArray
+        | ShaderNonUniform | RuntimeDescriptorArray | DescriptorHeapEXT
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
         | StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing
         | SampledImageArrayDynamicIndexing | SampledImageArrayNonUniformIndexing

@@ -61,6 +61,12 @@ impl AddressSpace {
         Some(whole)
     }
 
+    /// The bytes from `address` to the end of its allocation. No watcher hears of them.
+    pub fn rest_from(&self, address: u64) -> Option<MemoryRange> {
+        let memory = self.allocation_at(address)?;
+        Some(memory.range(address - memory.address(), u64::MAX))
+    }
+
     /// The allocation that `address` lies in, or just past the end of. No watcher hears of it.
     pub fn allocation_at(&self, address: u64) -> Option<Arc<Memory>> {
         let slot = (address >> SLOT_SHIFT) as usize;

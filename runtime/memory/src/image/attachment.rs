@@ -1,6 +1,7 @@
 //! What a render pass does to a box of texels in the first level of a view. The box starts at the
 //! texel `first`, and is cut to what the view has.
 
+use super::blocks::Blocks;
 use super::view::{ImageView, Level};
 use crate::allocation::MemoryRange;
 
@@ -16,27 +17,26 @@ impl ImageView {
         part.clear(color);
     }
 
-    /// The bytes of each row of a box, with all samples.
+    /// The bytes of a box with all samples, in pieces that each lie in one row.
     pub fn box_rows(&self, first: [u32; 3], extent: [u32; 3]) -> impl Iterator<Item = MemoryRange> {
-        let blocks = self.levels[0].blocks.part(first, extent);
-        let [columns, rows, slices] = blocks.count;
-        let bytes = u64::from(columns) * blocks.pitch[0];
-        let starts = (0..slices).flat_map(move |slice| (0..rows).map(move |row| [0, row, slice]));
-        starts.map(move |start| blocks.part(start, [columns, 1, 1]).memory.slice(0, bytes))
+        self.levels[0].blocks.part(first, extent).pieces()
     }
 
     /// Gives each texel of a box the bits of the first sample of the same texel of `source`.
     pub fn copy_first_samples(&self, source: &Self, first: [u32; 3], extent: [u32; 3]) {
+        let to = self.levels[0].blocks.part(first, extent);
+        let from = source.levels[0].blocks.part(first, extent);
         let size = u64::from(self.format.block_bytes());
-        let source_pitch = source.levels[0].blocks.pitch[0];
-        for (to, from) in self
-            .box_rows(first, extent)
-            .zip(source.box_rows(first, extent))
-        {
-            for column in 0..to.size() / size {
-                to.slice(column * size, size)
-                    .copy_from(&from.slice(column * source_pitch, size));
-            }
+        // The two may be cut into pieces at different columns.
+        let texels = |blocks: Blocks| {
+            let step = blocks.pitch[0] as usize;
+            blocks.pieces().flat_map(move |piece| {
+                (0..piece.size()).step_by(step).map(move |at| piece.slice(at, size))
+            })
+        };
+        let both = [0, 1, 2].map(|axis| to.count[axis].min(from.count[axis]));
+        for (to, from) in texels(to.part([0; 3], both)).zip(texels(from.part([0; 3], both))) {
+            to.copy_from(&from);
         }
     }
 }

@@ -116,19 +116,18 @@ impl Blocks {
     }
 
     /// The memory of all the blocks, in pieces that each lie in one row.
-    pub(super) fn pieces(&self) -> impl Iterator<Item = MemoryRange> {
+    pub(super) fn pieces(self) -> impl Iterator<Item = MemoryRange> {
         let [width, rows, slices] = self.count;
-        rows_of(rows, slices).flat_map(move |[row, slice]| {
-            let mut column = 0;
-            std::iter::from_fn(move || {
-                let run = (column < width).then(|| self.run([column, row, slice]))?;
-                let blocks = run.blocks.min(width - column);
-                column += blocks;
-                Some(
-                    self.memory
-                        .slice(run.offset, u64::from(blocks) * self.pitch[0]),
-                )
-            })
+        let mut rows = rows_of(rows, slices).filter(move |_| width > 0);
+        let mut next = None;
+        std::iter::from_fn(move || {
+            let [column, row, slice] = next
+                .take()
+                .or_else(|| rows.next().map(|[row, slice]| [0, row, slice]))?;
+            let run = self.run([column, row, slice]);
+            let blocks = run.blocks.min(width - column);
+            next = (column + blocks < width).then_some([column + blocks, row, slice]);
+            Some(self.memory.slice(run.offset, u64::from(blocks) * self.pitch[0]))
         })
     }
 
@@ -138,7 +137,7 @@ impl Blocks {
         const LONGEST_RUN: u64 = 1 << 14;
         let bytes = u64::from(self.count[0]) * self.pitch[0];
         let run = texel.repeat((bytes / texel.len() as u64).clamp(1, LONGEST_RUN) as usize);
-        for piece in self.pieces() {
+        for piece in self.clone().pieces() {
             (0..piece.size())
                 .step_by(run.len())
                 .for_each(|offset| piece.write(offset, &run));

@@ -180,7 +180,7 @@ impl ImageView {
         }
         for [first, y, z] in to.rows(self.extent(0)) {
             let row = self.row([first, y, z], to.extent[0]);
-            for piece in row.pieces() {
+            for piece in row.clone().pieces() {
                 piece.note_transfer(0, piece.size() as usize, true);
             }
             if let Some(tracker) = row.memory.tracker().filter(|_| is_followed) {
