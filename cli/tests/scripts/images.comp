@@ -7,6 +7,7 @@ layout(binding = 1) uniform sampler2D video;
 layout(binding = 2) uniform sampler2D sparse;
 layout(binding = 3) uniform sampler2D pyramid[2];
 layout(binding = 4) uniform samplerCube cube;
+layout(binding = 5) uniform sampler2D chroma;
 
 void main() {
     vec4 texel = textureLod(video, vec2(0.5), 0);
@@ -17,4 +18,5 @@ void main() {
     results[4] = int(textureLod(pyramid[0], vec2(0.5), 0).r);
     results[5] = int(round(textureGrad(pyramid[1], vec2(0.5), vec2(1, 0), vec2(0, 0.5)).r));
     results[6] = int(round(textureLod(cube, vec3(1, 0, 0.9999), 0).r));
+    results[7] = int(round(255 * texelFetch(chroma, ivec2(0), 0).g));
 }

@@ -39,6 +39,18 @@ impl<T> Out<'_, T> {
     pub(crate) fn set(self, value: T) {
         self.0.write(value);
     }
+
+    /// The value that the app has put there.
+    ///
+    /// # Safety
+    /// The command takes a value there too, as it was called.
+    pub(crate) unsafe fn given(&self) -> T
+    where
+        T: Copy,
+    {
+        // SAFETY: the app has initialised it, as the caller ensures.
+        unsafe { self.0.assume_init_read() }
+    }
 }
 
 /// Where the handle of a new object goes. It is null unless the object is made.

@@ -97,8 +97,8 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetImageSparseMemoryRequirements => sparse::get_requirements;
         PFN_vkCreateImage => image::create;
         PFN_vkDestroyImage => destroy_child::<Device, image::Image>;
-        PFN_vkGetImageMemoryRequirements => image::get_memory_requirements;
-        PFN_vkBindImageMemory => image::bind_memory;
+        PFN_vkGetImageMemoryRequirements => image::binding::get_memory_requirements;
+        PFN_vkBindImageMemory => image::binding::bind_memory;
         PFN_vkGetImageSubresourceLayout => image::get_subresource_layout;
         PFN_vkCreateImageView => view::create;
         PFN_vkDestroyImageView => destroy_child::<Device, view::ImageView>;
@@ -213,7 +213,7 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_1, (khr::bind_memory2)] {
         PFN_vkBindBufferMemory2 => buffer::bind_memory2;
-        PFN_vkBindImageMemory2 => image::bind_memory2;
+        PFN_vkBindImageMemory2 => image::binding::bind_memory2;
     }
     [API_VERSION_1_1, (khr::descriptor_update_template)] {
         PFN_vkCreateDescriptorUpdateTemplate => descriptor::template::create;
@@ -239,7 +239,7 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_1, (khr::get_memory_requirements2)] {
         PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
-        PFN_vkGetImageMemoryRequirements2 => image::get_memory_requirements2;
+        PFN_vkGetImageMemoryRequirements2 => image::binding::get_memory_requirements2;
         PFN_vkGetImageSparseMemoryRequirements2 => sparse::get_requirements2;
     }
     [API_VERSION_1_1, (khr::get_physical_device_properties2)] {
@@ -315,7 +315,7 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_3, (khr::maintenance4)] {
         PFN_vkGetDeviceBufferMemoryRequirements => buffer::get_device_memory_requirements;
-        PFN_vkGetDeviceImageMemoryRequirements => image::get_device_memory_requirements;
+        PFN_vkGetDeviceImageMemoryRequirements => image::binding::get_device_memory_requirements;
         PFN_vkGetDeviceImageSparseMemoryRequirements => sparse::get_device_requirements;
     }
     [API_VERSION_1_3, (ext::private_data)] {
@@ -390,6 +390,10 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdBindSamplerHeapEXT => stored_descriptors::bind_sampler_heap;
         PFN_vkCmdPushDataEXT => stored_descriptors::push_data;
         PFN_vkGetImageOpaqueCaptureDataEXT => always!(Device, _, _, _ => no_capture_replay());
+    }
+    [-, (ext::descriptor_heap & ext::custom_border_color)] {
+        PFN_vkRegisterCustomBorderColorEXT => stored::border_colors::register;
+        PFN_vkUnregisterCustomBorderColorEXT => stored::border_colors::unregister;
     }
     [-, (khr::maintenance6 & khr::push_descriptor)] {
         PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;

@@ -10,6 +10,7 @@ use crate::description::{Description, Enabled};
 use crate::host::messengers::Messengers;
 use crate::objects::audit::Audit;
 use crate::objects::descriptor::stored::Catalog;
+use crate::objects::descriptor::stored::border_colors::BorderIndices;
 use crate::objects::memory::host_side::HostSide;
 use crate::objects::monitor::Monitor;
 use crate::objects::ordering::Tracker;
@@ -21,6 +22,7 @@ pub(crate) struct Context {
     pub(crate) address_space: Arc<AddressSpace>,
     /// What descriptors in device memory refer to.
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) border_indices: BorderIndices,
     pub(crate) workers: Arc<WorkerPool>,
     pub(crate) monitor: Monitor,
     /// What the queues' threads have to say waits here for the app's next command on the device.
@@ -43,6 +45,7 @@ impl Context {
         let messengers = messengers.deferred();
         let address_space = Arc::default();
         Arc::new(Self {
+            border_indices: BorderIndices::default(),
             catalog: Catalog::new(&description, &address_space).into(),
             audit,
             host_side: HostSide::new(&description, &messengers),

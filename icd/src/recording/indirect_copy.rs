@@ -153,7 +153,9 @@ pub(crate) fn to_image(
 ) -> Result {
     let image = info.dst_image().get()?.clone();
     let parts = host::memory::collect(info.p_image_subresources()?.iter().map(|it| Ok(**it)))?;
-    commands.name_ends(None, &image.span())?;
+    for aspect in image.layout.info().format.aspects() {
+        commands.name_ends(None, &image.span(aspect))?;
+    }
     let name = "vkCmdCopyMemoryToImageIndirectKHR";
     let target = Some(ImageTarget { image, parts });
     record(

@@ -76,7 +76,7 @@ impl RegionCopy {
     }
 
     pub(super) fn record(self, commands: &CommandBuffer, transfer: &'static Transfer) -> Result {
-        let image = self.texels.image.span();
+        let image = self.texels.span();
         match self.direction {
             Direction::ToImage => commands.name_ends(Some(&self.bytes), &image)?,
             Direction::FromImage => commands.name_ends(Some(&image), &self.bytes)?,

@@ -32,8 +32,7 @@ pub use rspirv::spirv::{Decoration, ExecutionMode, Op};
 
 pub use self::instruction::{
     Id, Instruction, declared_alignment, is_atomic, is_derivative, is_subgroup_arithmetic,
-    takes_derivatives,
-    without_residency,
+    takes_derivatives, without_residency,
 };
 pub use self::module::{
     Assignment, Function, Home, InstructionSet, Module, Path, SourceLine, Symbol, Symbols, Usage,

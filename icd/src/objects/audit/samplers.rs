@@ -14,7 +14,11 @@ pub(crate) struct SamplerCounts {
 }
 
 fn has_custom_border(info: &vk::SamplerCreateInfo) -> bool {
-    [vk::BorderColor::FLOAT_CUSTOM_EXT, vk::BorderColor::INT_CUSTOM_EXT].contains(&info.border_color)
+    [
+        vk::BorderColor::FLOAT_CUSTOM_EXT,
+        vk::BorderColor::INT_CUSTOM_EXT,
+    ]
+    .contains(&info.border_color)
 }
 
 impl Audit {
@@ -72,13 +76,13 @@ impl Audit {
             "borderColorSwizzle",
         );
         if has_custom_border(info) {
-        review.feature(true, "a custom border colour", "customBorderColors");
-        let color = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>();
-        review.feature(
-            color.is_some_and(|color| color.format == vk::Format::UNDEFINED),
-            "a custom border colour with no format",
-            "customBorderColorWithoutFormat",
-        );
+            review.feature(true, "a custom border colour", "customBorderColors");
+            let color = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>();
+            review.feature(
+                color.is_some_and(|color| color.format == vk::Format::UNDEFINED),
+                "a custom border colour with no format",
+                "customBorderColorWithoutFormat",
+            );
         }
         let modes = [
             info.address_mode_u,

@@ -1,5 +1,6 @@
 //! Images and their memory. Every image has one layout in memory, so layout transitions do nothing.
 
+pub(crate) mod binding;
 pub(crate) mod conversion;
 pub(crate) mod sampler;
 pub(crate) mod sparse;
@@ -13,12 +14,12 @@ use hornito_runtime::image::{
     self as texels, Aspect, ImageInfo, ImageLayout, LevelLayout, Residency, Tiling,
 };
 
-use crate::abi::{Allocator, Count, New, Out, Output, Shared, Valid, object};
+use crate::abi::{Allocator, New, Out, Output, Valid, object};
 use crate::description::memory::Resource;
 use crate::description::sparse::tiling;
 use crate::error::{Result, defect, refusal};
 use crate::objects::device::Device;
-use crate::objects::memory::{self, Backing, DeviceMemory, Span};
+use crate::objects::memory::{Backing, Span};
 
 pub(crate) struct Image {
     pub(crate) layout: ImageLayout,
@@ -131,38 +132,6 @@ impl Image {
         }
     }
 
-    /// The piece that a query or a bind means. Only that of a disjoint image names a `plane`.
-    fn named_piece(&self, plane: Option<vk::ImageAspectFlags>) -> Result<Piece<'_>> {
-        if self.backings.len() == 1 {
-            return Ok(self.piece(Aspect::Color));
-        }
-        let aspect = aspects(plane.unwrap_or_default()).next();
-        let aspect = aspect.filter(|&aspect| self.layout.aspect_bytes(aspect).is_some());
-        let aspect =
-            aspect.ok_or_else(|| refusal!("it is disjoint, and none of its planes is named"))?;
-        Ok(self.piece(aspect))
-    }
-
-    fn requirements(
-        &self,
-        device: &Device,
-        plane: Option<vk::ImageAspectFlags>,
-    ) -> Result<vk::MemoryRequirements> {
-        let size = self.named_piece(plane)?.size();
-        Ok(memory::requirements(device, size, self.resource))
-    }
-
-    fn bind(
-        &self,
-        device: &Device,
-        plane: Option<vk::ImageAspectFlags>,
-        memory: &DeviceMemory,
-        offset: u64,
-    ) -> Result {
-        let piece = self.named_piece(plane)?;
-        piece.backing.bind(device, memory, offset, piece.size())
-    }
-
     /// Whether all its planes have memory.
     pub(crate) fn is_bound(&self) -> bool {
         self.backings.iter().all(Backing::is_bound)
@@ -181,6 +150,21 @@ impl Image {
         self.piece(aspect).backing.span(0, vk::WHOLE_SIZE)
     }
 
+    /// The bytes of those `slices` that a level of `aspect` has.
+    pub(crate) fn slice_span(
+        &self,
+        aspect: Aspect,
+        level: &LevelLayout,
+        slices: Range<u32>,
+    ) -> Span {
+        let piece = self.piece(aspect);
+        let whole = piece
+            .backing
+            .span(level.offset - piece.bytes.start, level.size);
+        let bytes = level.slices(slices);
+        whole.slice(bytes.start, bytes.end - bytes.start)
+    }
+
     /// The bytes of those levels and layers of `part` that the image has.
     pub(crate) fn spans(&self, part: &vk::ImageSubresourceRange) -> Vec<Span> {
         let info = self.layout.info();
@@ -190,19 +174,15 @@ impl Image {
         let is_named = |&aspect: &Aspect| has_all || part.aspect_mask.contains(aspect_flag(aspect));
         let mut spans = Vec::new();
         for aspect in info.format.aspects().filter(is_named) {
-            let piece = self.piece(aspect);
             let levels = range(part.base_mip_level, part.level_count);
             for level in levels.map_while(|level| self.layout.level(aspect, level)) {
-                let whole = piece
-                    .backing
-                    .span(level.offset - piece.bytes.start, level.size);
-                let is_volume = info.extent[2] > 1;
-                if is_volume && !self.has_slices_as_layers {
-                    spans.push(whole);
+                let is_whole = info.extent[2] > 1 && !self.has_slices_as_layers;
+                let slices = if is_whole {
+                    0..u32::MAX
                 } else {
-                    let bytes = level.slices(range(part.base_array_layer, part.layer_count));
-                    spans.push(whole.slice(bytes.start, bytes.end - bytes.start));
-                }
+                    range(part.base_array_layer, part.layer_count)
+                };
+                spans.push(self.slice_span(aspect, &level, slices));
             }
         }
         spans
@@ -307,78 +287,6 @@ pub(crate) fn create(
         image.backings[0] = backing;
     }
     out.create(allocator, image)
-}
-
-pub(crate) fn get_memory_requirements(
-    device: &Device,
-    image: &Shared<Image>,
-    out: Out<vk::MemoryRequirements>,
-) -> Result {
-    let requirements = image.requirements(device, None);
-    out.set(or_impossible(device, &requirements));
-    requirements.map(drop).map_err(|error| error.about(image))
-}
-
-/// What cannot be made or bound needs more memory than there is.
-fn or_impossible(
-    device: &Device,
-    requirements: &Result<vk::MemoryRequirements>,
-) -> vk::MemoryRequirements {
-    match requirements {
-        Ok(requirements) => *requirements,
-        Err(_) => memory::requirements(device, u64::MAX, Resource::Linear),
-    }
-}
-
-pub(crate) fn get_memory_requirements2(
-    device: &Device,
-    info: &Valid<vk::ImageMemoryRequirementsInfo2>,
-    out: &mut Output<vk::MemoryRequirements2>,
-) -> Result {
-    let image = info.image().get()?;
-    let plane = info.next::<vk::ImagePlaneMemoryRequirementsInfo>();
-    let requirements = image.requirements(device, plane.map(|plane| plane.plane_aspect));
-    memory::describe_requirements(or_impossible(device, &requirements), out);
-    requirements.map(drop).map_err(|error| error.about(image))
-}
-
-pub(crate) fn get_device_memory_requirements(
-    device: &Device,
-    info: &Valid<vk::DeviceImageMemoryRequirements>,
-    out: &mut Output<vk::MemoryRequirements2>,
-) -> Result {
-    let requirements = info
-        .p_create_info()
-        .and_then(|info| Image::new(device, info))
-        .and_then(|image| image.requirements(device, Some(info.plane_aspect)));
-    memory::describe_requirements(or_impossible(device, &requirements), out);
-    requirements.map(drop)
-}
-
-pub(crate) fn bind_memory(
-    device: &Device,
-    image: &Shared<Image>,
-    memory: &DeviceMemory,
-    offset: u64,
-) -> Result {
-    image
-        .bind(device, None, memory, offset)
-        .map_err(|error| error.about(image))
-}
-
-pub(crate) fn bind_memory2(
-    device: &Device,
-    _: Count,
-    infos: &[Valid<vk::BindImageMemoryInfo>],
-) -> Result {
-    memory::bind_each(infos, |info| {
-        let image = info.image().get()?;
-        let plane = info.next::<vk::BindImagePlaneMemoryInfo>();
-        let plane = plane.map(|plane| plane.plane_aspect);
-        image
-            .bind(device, plane, info.memory().get()?, info.memory_offset)
-            .map_err(|error| error.about(image))
-    })
 }
 
 pub(crate) fn get_subresource_layout(

@@ -84,19 +84,17 @@ impl Surface {
         Ok(ImageView::new(&self.image.resolve()?, &self.view)?)
     }
 
-    /// The bytes of the whole image.
+    /// The bytes of the whole image, or of its plane if that is disjoint.
     pub fn span(&self) -> Span {
-        self.image.span()
+        self.image.span(self.view.aspect)
     }
 
     /// The bytes of some of its layers.
     pub fn span_of(&self, layers: Range<u32>) -> Result<Span> {
         let level = self.image.level(self.view.aspect, self.view.levels.start)?;
-        let first = u64::from(self.view.slices.start) + u64::from(layers.start);
         let count = layers.end.min(self.extent[2]).saturating_sub(layers.start);
-        let pitch = level.pitch[2];
-        let offset = level.offset + first * pitch;
-        Ok(self.span().slice(offset, u64::from(count) * pitch))
+        let slices = range(self.view.slices.start.saturating_add(layers.start), count);
+        Ok(self.image.slice_span(self.view.aspect, &level, slices))
     }
 
     /// Fails unless it has all of `region`.

@@ -118,7 +118,8 @@ impl BoundsChecker<'_> {
             }
             Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
             Kind::Call(Call::Image(call))
-                if !call.residency && !matches!(call.op, ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_)) =>
+                if !call.residency
+                    && !matches!(call.op, ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_)) =>
             {
                 self.check_descriptor(b, inst.args[0], site);
             }

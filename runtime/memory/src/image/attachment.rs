@@ -31,7 +31,9 @@ impl ImageView {
         let texels = |blocks: Blocks| {
             let step = blocks.pitch[0] as usize;
             blocks.pieces().flat_map(move |piece| {
-                (0..piece.size()).step_by(step).map(move |at| piece.slice(at, size))
+                (0..piece.size())
+                    .step_by(step)
+                    .map(move |at| piece.slice(at, size))
             })
         };
         let both = [0, 1, 2].map(|axis| to.count[axis].min(from.count[axis]));

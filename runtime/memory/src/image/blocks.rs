@@ -127,7 +127,10 @@ impl Blocks {
             let run = self.run([column, row, slice]);
             let blocks = run.blocks.min(width - column);
             next = (column + blocks < width).then_some([column + blocks, row, slice]);
-            Some(self.memory.slice(run.offset, u64::from(blocks) * self.pitch[0]))
+            Some(
+                self.memory
+                    .slice(run.offset, u64::from(blocks) * self.pitch[0]),
+            )
         })
     }
 

@@ -33,7 +33,7 @@ pub enum AddressMode {
 }
 
 /// The colour of the border. It is made of integers or floats, as the view's format is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Border {
     /// (0, 0, 0, 0).
     #[default]

@@ -123,7 +123,10 @@ impl ImageView {
                 aspect: Aspect::Color,
                 ..info.clone()
             };
-            return Self::new(&image.planes()[usize::from(number)], &of_plane);
+            return Ok(Self {
+                origin: Some(Box::new((image.clone(), info.clone()))),
+                ..Self::new(&image.planes()[usize::from(number)], &of_plane)?
+            });
         }
         let format = info.format.plane(info.aspect).ok_or_else(lacks_aspect)?;
         if !can_show(format, stored) {

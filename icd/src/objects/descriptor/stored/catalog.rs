@@ -70,7 +70,7 @@ impl Thing {
             }
             Self::Sampler(sampler) => {
                 let modes = sampler.address_modes.map(|mode| mode as u8);
-                FxBuildHasher.hash_one(modes)
+                FxBuildHasher.hash_one((modes, sampler.border, sampler.max_anisotropy.to_bits()))
             }
             Self::Life(token) => FxBuildHasher.hash_one(token.as_ptr()),
         }

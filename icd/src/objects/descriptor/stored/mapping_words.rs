@@ -71,7 +71,7 @@ choice!(AddressMode: Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, MirrorC
 fields!(Compare: less, equal, greater);
 fields!(Formula: heap_offset, push_offset, address_offset, index_stride, array_stride);
 fields!(Sampler: mag_filter, min_filter, mipmap_filter, address_modes, border, reduction, compare,
-    unnormalized, lod_bias, min_lod, max_lod);
+    unnormalized, lod_bias, min_lod, max_lod, max_anisotropy, has_seams);
 fields!(Mapping: set, first_binding, binding_count, resources, source, formula, sampler_formula,
     packs_indices, embedded_sampler);
 
@@ -106,6 +106,10 @@ impl Field for Border {
             Self::TransparentBlack => words.push(0),
             Self::OpaqueBlack => words.push(1),
             Self::OpaqueWhite => words.push(2),
+            Self::Custom(color) => {
+                words.push(3);
+                color.write(words);
+            }
         }
     }
 
@@ -114,6 +118,7 @@ impl Field for Border {
             0 => Some(Self::TransparentBlack),
             1 => Some(Self::OpaqueBlack),
             2 => Some(Self::OpaqueWhite),
+            3 => Field::read(words).map(Self::Custom),
             _ => None,
         }
     }
@@ -171,7 +176,7 @@ mod tests {
                 AddressMode::ClampToBorder,
                 AddressMode::MirrorClampToEdge,
             ],
-            border: Border::OpaqueWhite,
+            border: Border::Custom([1, 2, 3, 4]),
             reduction: Reduction::Max,
             max_lod: 2.5,
             ..Sampler::default()

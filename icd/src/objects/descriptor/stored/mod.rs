@@ -14,6 +14,7 @@
 //! | `search`, `fetch` | Finding one descriptor, and keeping it for the rest of its dispatch. |
 //! | `border_colors` | The indices of custom border colours. |
 
+pub(crate) mod border_colors;
 mod bound;
 mod catalog;
 mod encoding;

@@ -135,7 +135,7 @@ fn store(device: &Device, command: &str, ty: Type, described: Described<'_>) -> 
             let view = view.and_then(Valid::optional);
             let sampler = sampler.map(Valid::get).transpose()?;
             Content::Texels {
-                view: view.map_or(Ok(0), |view| catalog.list_view(&view.0))?,
+                view: view.map_or(Ok(0), |view| catalog.list_view(view.0.seen_as(ty)))?,
                 sampler: sampler.map_or(Ok(no_sampler), |sampler| {
                     catalog.list_sampler(*sampler.state, sampler.life.token())
                 })?,
@@ -144,7 +144,7 @@ fn store(device: &Device, command: &str, ty: Type, described: Described<'_>) -> 
         Described::View(info) => {
             let view = view::of_image(device, command, info)?;
             Content::Texels {
-                view: catalog.list_part(info.image().get()?, &view)?,
+                view: catalog.list_part(info.image().get()?, view.seen_as(ty))?,
                 sampler: no_sampler,
             }
         }

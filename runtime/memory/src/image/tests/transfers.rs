@@ -52,3 +52,27 @@ fn a_long_row_is_cleared_to_its_last_whole_texel() {
     storage.read(0, &mut bytes);
     assert_eq!(bytes, [&[1, 2, 3].repeat(33_333)[..], &[0, 0]].concat());
 }
+
+#[test]
+fn a_clear_sets_two_64_bit_components_and_zeroes_any_others() {
+    const R64G64_UINT: u32 = 113;
+    const R64G64B64A64_UINT: u32 = 119;
+    for (number, texel) in [
+        (R64G64_UINT, &[1, 2, 3, 4][..]),
+        (R64G64B64A64_UINT, &[1, 2, 3, 4, 0, 0, 0, 0]),
+    ] {
+        let info = shape(number, [2, 1, 1]);
+        let image = image(info, &[0xff; 64]);
+        ImageView::new(&image, &ViewInfo::whole(&info))
+            .unwrap()
+            .clear([1, 2, 3, 4]);
+        let mut bytes = vec![0; 8 * texel.len()];
+        image.texels().read(0, &mut bytes);
+        let words = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word));
+        assert_eq!(Vec::from_iter(words), texel.repeat(2));
+    }
+}
