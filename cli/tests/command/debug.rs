@@ -342,6 +342,22 @@ fn atomics_are_replayed_and_undone() {
 }
 
 #[test]
+fn an_invocation_of_a_square_quad_is_found_by_its_ids() {
+    let source = "#extension GL_NV_compute_shader_derivatives : require
+        layout(local_size_x = 4, local_size_y = 2, derivative_group_quadsNV) in;
+        void main() { uint index = gl_LocalInvocationIndex;
+            float slope = dFdy(float(index * index));
+            words[index] = uint(slope);
+        }";
+    let commands = "switch 1 1;until 5;p index;p slope;switch lane 4";
+    let transcript = Desk::new().debug_glsl(source, "DISPATCH 1 1 1", commands);
+    assert_in_order(
+        &transcript,
+        &["index = 5", "slope = 24", "global ID (2,0,0)"],
+    );
+}
+
+#[test]
 fn values_outlive_the_records_that_are_forgotten() {
     let source = "layout(local_size_x = 1024) in; shared uint tile[1024];
         void main() { uint lid = gl_LocalInvocationIndex, sum = 0;

@@ -24,7 +24,7 @@ pub fn cases() -> Vec<Case> {
 
 /// `mode` is `quads` or `linear`.
 fn kernel(gpu: &Gpu, mode: &str, source: &str) -> Outcome<Kernel> {
-    gpu.require("VK_NV_compute_shader_derivatives")?;
+    gpu.require("compute_derivative_group_quads")?;
     Ok(Kernel::new(compile::glsl(&format!(
         "#extension GL_NV_compute_shader_derivatives : require
         layout(local_size_x = {WIDTH}, local_size_y = {HEIGHT}, local_size_z = 2) in;

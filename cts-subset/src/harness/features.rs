@@ -115,8 +115,16 @@ pub fn create_device(
     enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
         of ext::shader_image_atomic_int64::NAME, if true;
         shader_image_int64_atomics);
+    // Debian 12's glslang and layer know only the older form, which lavapipe runs but does not list.
+    let older = ash::nv::compute_shader_derivatives::NAME;
+    let derivatives = if offers(older) {
+        older
+    } else {
+        khr::compute_shader_derivatives::NAME
+    };
     enable!(PhysicalDeviceComputeShaderDerivativesFeaturesNV
-        of ash::nv::compute_shader_derivatives::NAME, if true;);
+        of derivatives, if true;
+        compute_derivative_group_quads);
     enable!(PhysicalDeviceConditionalRenderingFeaturesEXT
         of ext::conditional_rendering::NAME, if true;
         inherited_conditional_rendering);

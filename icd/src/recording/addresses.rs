@@ -58,23 +58,28 @@ impl<'a> Addresses<'a> {
             ));
         }
         if policy::is_on(Kind::OutOfBounds) && !self.are_in_buffer(&memory, offset..offset + size) {
-            let message = format!("{} are not all in a buffer", bytes());
-            let finding = Finding::of_command(Kind::OutOfBounds, self.command, "named", message);
-            policy::report(self.messengers, &finding);
+            self.report(format!("{} are not all in a buffer", bytes()));
         }
         Ok(span)
     }
 
-    /// The first `size` bytes of `range`, which must have that many.
+    /// The `size` bytes at the start of `range`. Drivers commonly ignore a range's own size, and apps
+    /// come to rely on that. So one that is too small is only a finding.
     pub(crate) fn start_of(&mut self, range: vk::DeviceAddressRangeKHR, size: u64) -> Result<Span> {
         if size > range.size {
-            return Err(defect!(
-                OutOfBounds,
-                "{size} bytes overrun a range of {}",
+            self.report(format!(
+                "{size} bytes overrun an address range of {}",
                 range.size
             ));
         }
         self.span(range.address, size)
+    }
+
+    fn report(&self, message: String) {
+        if policy::is_on(Kind::OutOfBounds) {
+            let finding = Finding::of_command(Kind::OutOfBounds, self.command, "named", message);
+            policy::report(self.messengers, &finding);
+        }
     }
 
     fn are_in_buffer(&mut self, memory: &Arc<Memory>, bytes: Range<u64>) -> bool {

@@ -22,15 +22,12 @@ pub fn cases() -> Vec<Case> {
         }),
         pair("missing_barrier.preprocessed", preprocessed),
         pair("missing_barrier.between_sequences", |gpu, is_bad| {
-            let rig = Rig::new(gpu)?;
+            let rig = storing_rig(gpu)?;
             let style = Style {
                 shares_counter: is_bad,
                 ..Style::default()
             };
-            let rig = Rig {
-                pipeline: storing_pipeline(&rig)?,
-                ..rig
-            };
+
             Generator::new(&rig, style, &[Sequence::PLAIN; 2])?
                 .run()
                 .map(drop)
@@ -54,6 +51,24 @@ pub fn cases() -> Vec<Case> {
                 .run()
                 .map(drop)
         }),
+        pair("out_of_bounds.address_range", |gpu, is_bad| {
+            let update = command!(gpu, PFN_vkCmdUpdateMemoryKHR);
+            let words = gpu.buffer(&[0u32; 2])?;
+            let range = vk::DeviceAddressRangeKHR {
+                address: words.address,
+                size: if is_bad { 4 } else { 8 },
+            };
+            // SAFETY: the command buffer is being recorded, and the data fits the buffer.
+            gpu.execute(|commands| unsafe {
+                update(
+                    commands,
+                    &range,
+                    Default::default(),
+                    8,
+                    [1u32; 2].as_ptr().cast(),
+                )
+            })
+        }),
         pair("out_of_bounds.indirect_copy", |gpu, is_bad| {
             let source = gpu.buffer(&[0u32; 2])?;
             let target = gpu.buffer(&[0u32; 3])?;
@@ -64,14 +79,13 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-/// Unlike the rig's own, its dispatches conflict if they have the same slot.
-fn storing_pipeline(rig: &Rig<'_>) -> Outcome<crate::harness::Pipeline> {
+/// Its shader has source lines, and its dispatches conflict if they have the same slot.
+fn storing_rig(gpu: &Gpu) -> Outcome<Rig<'_>> {
     let kernel = super::kernel(
         "layout(push_constant) uniform Pushed { uint slot; uint amount; };
         void main() { if (lid == 0) dst[slot] = amount; }",
     )?;
-    rig.gpu
-        .pipeline(&kernel.words, &[rig.set_layout], &kernel.options)
+    Rig::with_code(gpu, kernel.words)
 }
 
 /// # Safety
@@ -209,7 +223,7 @@ fn address_range(gpu: &Gpu, is_bad: bool) -> Outcome {
 /// The device writes one sequence and then its count. It leaves out the count if `is_count`, and
 /// otherwise the amount.
 fn unwritten(gpu: &Gpu, is_bad: bool, is_count: bool) -> Outcome {
-    let rig = Rig::new(gpu)?;
+    let rig = storing_rig(gpu)?;
     let mut generator = Generator::new(&rig, Style::default(), &[Sequence::PLAIN])?;
     let (buffer, _) = super::commands::unmapped(gpu)?;
     let words = [&Sequence::PLAIN.words()[..], &[1]].concat();

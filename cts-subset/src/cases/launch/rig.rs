@@ -38,16 +38,20 @@ pub const COUNTERS: usize = 8;
 pub struct Rig<'a> {
     pub gpu: &'a Gpu,
     pub code: Vec<u32>,
-    pub set_layout: vk::DescriptorSetLayout,
-    pub set: vk::DescriptorSet,
+    set_layout: vk::DescriptorSetLayout,
+    set: vk::DescriptorSet,
     /// Its factor is 1.
     pub pipeline: Pipeline,
-    pub counters: Buffer,
+    counters: Buffer,
 }
 
 impl<'a> Rig<'a> {
     pub fn new(gpu: &'a Gpu) -> Outcome<Self> {
-        let code = Kernel::glsl(1, COUNTER)?.words;
+        Self::with_code(gpu, Kernel::glsl(1, COUNTER)?.words)
+    }
+
+    /// `code` has the push constants and the bindings of the counting shader.
+    pub fn with_code(gpu: &'a Gpu, code: Vec<u32>) -> Outcome<Self> {
         let counters = gpu.buffer(&[0u32; COUNTERS])?;
         let bound = (vk::DescriptorType::STORAGE_BUFFER, counters.whole());
         let (set_layout, set) = gpu.buffer_set(&[bound; 2])?;
