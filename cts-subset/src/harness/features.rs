@@ -128,8 +128,16 @@ pub fn create_device(
         min_lod);
     enable!(PhysicalDeviceNonSeamlessCubeMapFeaturesEXT of ext::non_seamless_cube_map::NAME, if true;
         non_seamless_cube_map);
+    // Debian 12's glslang and layer know only the older form, which lavapipe runs but does not list.
+    let older = ash::nv::compute_shader_derivatives::NAME;
+    let derivatives = if offers(older) {
+        older
+    } else {
+        khr::compute_shader_derivatives::NAME
+    };
     enable!(PhysicalDeviceComputeShaderDerivativesFeaturesNV
-        of ash::nv::compute_shader_derivatives::NAME, if true;);
+        of derivatives, if true;
+        compute_derivative_group_quads);
     enable!(PhysicalDeviceConditionalRenderingFeaturesEXT
         of ext::conditional_rendering::NAME, if true;
         inherited_conditional_rendering);
