@@ -102,6 +102,7 @@ APPS = {
             "0.43.1",
             Recipe(pypi=("slangpy==0.43.1", "pytest==9.2.0", "deepdiff==9.3.0", NUMPY)),
         ),
+        App("slang_rays", "0.43.1", Recipe(pypi=("slangpy==0.43.1", NUMPY))),
         App(
             "iree",
             "3.14.0",

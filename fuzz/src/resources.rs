@@ -97,6 +97,9 @@ fn describe(kind: BindingKind, room: MemoryRange, random: &mut Rng) -> (Descript
         BindingKind::UniformBuffer | BindingKind::StorageBuffer => {
             return (Descriptor::Buffer(room.slice(0, size)), size);
         }
+        BindingKind::AccelerationStructure => {
+            return (Descriptor::AccelerationStructure(room.address()), size);
+        }
         BindingKind::Sampler => return (Descriptor::Sampler(sampler(random)), 0),
         BindingKind::UniformTexelBuffer | BindingKind::StorageTexelBuffer => {
             (ImageView::of_buffer(room.slice(0, size), format).ok(), size)

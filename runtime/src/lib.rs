@@ -41,11 +41,12 @@ mod shader;
 mod watchers;
 
 pub use hornito_base::options::{Engine, PushWords, ShaderOptions, Vectors};
-pub use hornito_base::{Binding, BindingKind, Error, limits};
+pub use hornito_base::{Binding, BindingKind, Error, address, limits};
 pub use hornito_engine::{Launch, MachineCode, WorkerPool};
 pub use hornito_memory::{
     AddressSpace, Descriptor, Memory, MemoryRange, Resources, SparseBind, image,
 };
+pub use hornito_rays as rays;
 pub use hornito_simd::FloatMode;
 pub use hornito_spirv::Module;
 

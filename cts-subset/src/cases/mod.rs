@@ -14,6 +14,7 @@ mod memory;
 mod module;
 mod ops;
 mod precision;
+mod rays;
 mod subgroup;
 
 use crate::harness::Case;
@@ -31,6 +32,7 @@ pub fn all() -> Vec<Case> {
         subgroup::cases,
         atomic::cases,
         image::cases,
+        rays::cases,
         cooperative::cases,
         devices::cases,
         precision::cases,

@@ -10,7 +10,8 @@ use rspirv::spirv::Capability;
 use super::{GpuOptions, Outcome};
 
 /// Extensions with no feature structure.
-const PLAIN_EXTENSIONS: [&CStr; 3] = [
+const PLAIN_EXTENSIONS: &[&CStr] = &[
+    khr::deferred_host_operations::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -60,7 +61,8 @@ pub fn create_device(
             .any(|extension| extension.extension_name_as_c_str() == Ok(name))
     };
     let mut extensions: Vec<&'static CStr> = PLAIN_EXTENSIONS
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|name| offers(name))
         .collect();
     let mut enabled = HashSet::new();
@@ -111,6 +113,17 @@ pub fn create_device(
         shader_image_int64_atomics);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
+    enable!(PhysicalDeviceAccelerationStructureFeaturesKHR
+        of khr::acceleration_structure::NAME, if true;
+        acceleration_structure acceleration_structure_indirect_build
+        acceleration_structure_host_commands);
+    enable!(PhysicalDeviceRayQueryFeaturesKHR of khr::ray_query::NAME, if true; ray_query);
+    enable!(PhysicalDeviceRayTracingMaintenance1FeaturesKHR
+        of khr::ray_tracing_maintenance1::NAME, if !validate;
+        ray_tracing_maintenance1);
+    enable!(PhysicalDeviceRayTracingPositionFetchFeaturesKHR
+        of khr::ray_tracing_position_fetch::NAME, if !validate;
+        ray_tracing_position_fetch);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
         robust_buffer_access2 robust_image_access2 null_descriptor);
     enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR

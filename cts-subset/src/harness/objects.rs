@@ -118,9 +118,16 @@ impl Gpu {
         let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDIRECT_BUFFER;
         let shader = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
         let texel = Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
+        let rays = match self.require("acceleration_structure") {
+            Ok(()) => {
+                Usage::ACCELERATION_STRUCTURE_STORAGE_KHR
+                    | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR
+            }
+            Err(_) => Usage::empty(),
+        };
         let info = vk::BufferCreateInfo::default()
             .size(size)
-            .usage(transfer | shader | texel);
+            .usage(transfer | shader | texel | rays);
         // SAFETY: the structure is complete, and the buffer is new.
         Ok(unsafe {
             self.own(
@@ -187,6 +194,8 @@ impl Gpu {
         let kinds = (0..=vk::DescriptorType::STORAGE_BUFFER_DYNAMIC.as_raw())
             .map(vk::DescriptorType::from_raw);
         let kinds = kinds.chain([vk::DescriptorType::INLINE_UNIFORM_BLOCK]);
+        let rays = self.require("acceleration_structure").ok();
+        let kinds = kinds.chain(rays.map(|()| vk::DescriptorType::ACCELERATION_STRUCTURE_KHR));
         let sizes: Vec<_> = kinds
             .map(|ty| vk::DescriptorPoolSize {
                 ty,

@@ -76,6 +76,7 @@ macro_rules! plain {
 plain!(
     u32,
     u64,
+    usize,
     vk::CommandBufferResetFlags,
     vk::CommandPoolResetFlags,
     vk::DebugUtilsMessageSeverityFlagsEXT,
@@ -89,6 +90,7 @@ plain!(
     vk::PipelineBindPoint,
     vk::PipelineStageFlags,
     vk::QueryResultFlags,
+    vk::QueryType,
     vk::ShaderStageFlags
 );
 

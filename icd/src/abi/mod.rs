@@ -10,7 +10,7 @@
 //! | [`call`] | The C function around a command: it translates, catches panics and reports errors. |
 //! | [`needs`] | The versions and extensions that a command belongs to. |
 //! | [`args`], [`results`] | The types that a command's parameters may have. |
-//! | [`valid`], [`structures`] | Reading the app's structures. |
+//! | [`valid`], [`structures`], [`geometry`] | Reading the app's structures. |
 //! | [`output`] | Filling in the structures that the app asks for. |
 //! | [`handle`], [`children`], [`allocator`] | Handles, and the objects behind them. |
 
@@ -18,6 +18,7 @@ mod allocator;
 mod args;
 mod call;
 mod children;
+mod geometry;
 mod handle;
 mod needs;
 mod output;
@@ -29,8 +30,9 @@ pub(crate) use allocator::Allocator;
 pub(crate) use args::{Count, Template, TemplateData, Unused};
 pub(crate) use call::{Erased, Name, Parent, thunk};
 pub(crate) use children::Children;
+pub(crate) use geometry::{Address, BuildInfo, GeometryData, HostAddresses, PerGeometry};
 pub(crate) use handle::{
-    HandleOf, Kind, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,
+    HandleOf, Kind, Object, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,
 };
 pub(crate) use needs::{Need, Needs, Optional};
 pub(crate) use output::Output;

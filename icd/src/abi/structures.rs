@@ -95,6 +95,20 @@ unsafe fn array<'a, T>(start: *const T, count: u32) -> Option<&'a [Valid<T>]> {
 // SAFETY: each count is the `len` that Vulkan's registry gives the pointer, and no field here is
 // ever ignored.
 unsafe_fields! {
+    AccelerationStructureBuildGeometryInfoKHR<'_> {
+        dst_acceleration_structure: value AccelerationStructureKHR,
+    }
+    AccelerationStructureCreateInfoKHR<'_> { buffer: value Buffer }
+    AccelerationStructureDeviceAddressInfoKHR<'_> {
+        acceleration_structure: value AccelerationStructureKHR,
+    }
+    CopyAccelerationStructureInfoKHR<'_> {
+        src: value AccelerationStructureKHR,
+        dst: value AccelerationStructureKHR,
+    }
+    CopyAccelerationStructureToMemoryInfoKHR<'_> { src: value AccelerationStructureKHR }
+    CopyMemoryToAccelerationStructureInfoKHR<'_> { dst: value AccelerationStructureKHR }
+
     ApplicationInfo<'_> {
         p_application_name: value *const c_char,
         p_engine_name: value *const c_char,

@@ -66,6 +66,9 @@ const DEVICE: &[Extension] = extensions! {
         shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
         shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
     }
+    khr::{
+        acceleration_structure, deferred_host_operations, ray_query, ray_tracing_maintenance1, ray_tracing_position_fetch,
+    }
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}

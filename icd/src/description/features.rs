@@ -197,6 +197,15 @@ features! {
     PhysicalDeviceMutableDescriptorTypeFeaturesEXT: { +mutable_descriptor_type }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT: { +pageable_device_local_memory }
     PhysicalDevicePipelineRobustnessFeaturesEXT: { +pipeline_robustness }
+    PhysicalDeviceAccelerationStructureFeaturesKHR: {
+        +acceleration_structure -acceleration_structure_capture_replay +acceleration_structure_indirect_build
+        +acceleration_structure_host_commands +descriptor_binding_acceleration_structure_update_after_bind
+    }
+    PhysicalDeviceRayQueryFeaturesKHR: { +ray_query }
+    PhysicalDeviceRayTracingMaintenance1FeaturesKHR: {
+        +ray_tracing_maintenance1 -ray_tracing_pipeline_trace_rays_indirect2
+    }
+    PhysicalDeviceRayTracingPositionFetchFeaturesKHR: { +ray_tracing_position_fetch }
     PhysicalDeviceRobustness2FeaturesEXT: { +robust_buffer_access2 +robust_image_access2 +null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT: {
         +shader_buffer_float32_atomics +shader_buffer_float32_atomic_add

@@ -8,6 +8,7 @@ use hornito_tools::device::{DeviceProfile, stem};
 
 use super::Description;
 use super::profile::member::FlagNames;
+use super::vertices::vertex_format;
 use crate::error::{Result, defect};
 
 /// The formats that Hornito has beyond those of Vulkan 1.0.
@@ -57,7 +58,11 @@ impl Formats {
                 format,
                 image: image_features(format),
                 linear: image_features(format),
-                buffer: buffer_features(format),
+                buffer: buffer_features(format)
+                    | when(
+                        vertex_format(number).is_some(),
+                        Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR,
+                    ),
             })
         };
         let core = (0..=vk::Format::BC7_SRGB_BLOCK.as_raw()).map(vk::Format::from_raw);

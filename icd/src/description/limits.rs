@@ -17,6 +17,10 @@ pub(super) const RESOURCES: u32 = 8 * DESCRIPTORS;
 pub(super) const DYNAMIC_DESCRIPTORS: u32 = 256;
 pub(super) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 pub(super) const INPUT_ATTACHMENTS: u32 = 8;
+/// What one acceleration structure can number.
+pub(crate) const GEOMETRIES: u64 = (1 << 24) - 1;
+pub(crate) const INSTANCES: u64 = (1 << 24) - 1;
+pub(crate) const PRIMITIVES: u64 = (1 << 29) - 1;
 /// Of the offset of any buffer descriptor or buffer view.
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
 const SAMPLER_LOD_BIAS: f32 = 16.0;

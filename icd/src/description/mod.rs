@@ -14,6 +14,7 @@ mod matrices;
 pub(crate) mod memory;
 mod profile;
 mod properties;
+pub(crate) mod vertices;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;

@@ -230,6 +230,16 @@ properties! {
     PhysicalDevicePushDescriptorPropertiesKHR: {
         max_push_descriptors: u32 = 32,
     }
+    PhysicalDeviceAccelerationStructurePropertiesKHR: {
+        max_geometry_count: u64 = limits::GEOMETRIES,
+        max_instance_count: u64 = limits::INSTANCES,
+        max_primitive_count: u64 = limits::PRIMITIVES,
+        max_per_stage_descriptor_acceleration_structures: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_acceleration_structures: u32 = DESCRIPTORS,
+        max_descriptor_set_acceleration_structures: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_acceleration_structures: u32 = DESCRIPTORS,
+        min_acceleration_structure_scratch_offset_alignment: u32 = 8 => told,
+    }
     PhysicalDeviceRobustness2PropertiesEXT: {
         robust_storage_buffer_access_size_alignment: vk::DeviceSize = 1 => own,
         robust_uniform_buffer_access_size_alignment: vk::DeviceSize = 1 => own,

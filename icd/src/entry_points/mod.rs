@@ -18,6 +18,7 @@ use self::row::{Row, rows};
 use crate::abi::{self, Capacity, List, Unused, destroy_child};
 use crate::error::{Result, refusal};
 use crate::host::messengers::Messenger;
+use crate::objects::acceleration::{self, AccelerationStructure};
 use crate::objects::device::{self, Device};
 use crate::objects::image::{self, sampler, view};
 use crate::objects::instance::{self, Instance};
@@ -343,6 +344,31 @@ static ROWS: &[Row] = rows! {
 
     [-, (khr::cooperative_matrix)] {
         PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::get_matrix_products;
+    }
+    [-, (khr::acceleration_structure)] {
+        PFN_vkCreateAccelerationStructureKHR => acceleration::create;
+        PFN_vkDestroyAccelerationStructureKHR => destroy_child::<Device, AccelerationStructure>;
+        PFN_vkGetAccelerationStructureDeviceAddressKHR => acceleration::get_device_address;
+        PFN_vkGetAccelerationStructureBuildSizesKHR => acceleration::build::get_sizes;
+        PFN_vkGetDeviceAccelerationStructureCompatibilityKHR => acceleration::get_compatibility;
+        PFN_vkCmdBuildAccelerationStructuresKHR => recording::acceleration::build;
+        PFN_vkCmdBuildAccelerationStructuresIndirectKHR => recording::acceleration::build_indirect;
+        PFN_vkCmdCopyAccelerationStructureKHR => recording::acceleration::copy;
+        PFN_vkCmdCopyAccelerationStructureToMemoryKHR => recording::acceleration::serialize;
+        PFN_vkCmdCopyMemoryToAccelerationStructureKHR => recording::acceleration::deserialize;
+        PFN_vkCmdWriteAccelerationStructuresPropertiesKHR => recording::acceleration::write_properties;
+        PFN_vkBuildAccelerationStructuresKHR => acceleration::host::build;
+        PFN_vkCopyAccelerationStructureKHR => acceleration::host::copy;
+        PFN_vkCopyAccelerationStructureToMemoryKHR => acceleration::host::serialize;
+        PFN_vkCopyMemoryToAccelerationStructureKHR => acceleration::host::deserialize;
+        PFN_vkWriteAccelerationStructuresPropertiesKHR => acceleration::host::write_properties;
+    }
+    [-, (khr::deferred_host_operations)] {
+        PFN_vkCreateDeferredOperationKHR => acceleration::host::create_operation;
+        PFN_vkDestroyDeferredOperationKHR => destroy_child::<Device, acceleration::host::DeferredOperation>;
+        PFN_vkDeferredOperationJoinKHR => always!(Device, _ => vk::Result::SUCCESS);
+        PFN_vkGetDeferredOperationResultKHR => always!(Device, _ => vk::Result::SUCCESS);
+        PFN_vkGetDeferredOperationMaxConcurrencyKHR => always!(Device, _ => 0u32);
     }
     [-, (ext::debug_utils)] {
         PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;

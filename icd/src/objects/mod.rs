@@ -4,6 +4,7 @@
 //! [`ordering`] tells the checker what orders one submission after another, and [`audit`] holds
 //! the app to the device's limits and features.
 
+pub(crate) mod acceleration;
 pub(crate) mod audit;
 pub(crate) mod buffer;
 pub(crate) mod context;

@@ -1,5 +1,5 @@
-//! Query pools: timestamps, in nanoseconds, and counts of invocations. All other counts are zero,
-//! as nothing is drawn.
+//! Query pools: timestamps, in nanoseconds, counts of invocations, and properties of acceleration
+//! structures. All other counts are zero, as nothing is drawn.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -11,6 +11,7 @@ use crate::abi::{Allocator, Count, New, Valid, object};
 
 use crate::error::{Result, defect, refusal};
 use crate::host;
+use crate::objects::acceleration::Property;
 use crate::objects::audit::refusal_past;
 use crate::objects::context::Context;
 use crate::objects::device::Device;
@@ -23,7 +24,7 @@ const MOST_QUERIES: u32 = 1 << 24;
 pub(crate) const UNAVAILABLE: u64 = u64::MAX;
 
 pub(crate) struct QueryPool {
-    /// One number for each query: a time, a count of invocations, or [`UNAVAILABLE`].
+    /// One number for each query: a time, a count, a size, or [`UNAVAILABLE`].
     queries: Vec<AtomicU64>,
     /// A query's result is a list of values. For each, whether it is that number; the others are 0.
     values: Vec<bool>,
@@ -131,6 +132,12 @@ pub(crate) fn create(
             wanted
                 .map(|statistic| statistic == Statistics::COMPUTE_SHADER_INVOCATIONS)
                 .collect()
+        }
+        ty if Property::new(ty).is_ok() => {
+            if let Some(audit) = device.audit() {
+                audit.structure_queries(ty);
+            }
+            vec![true]
         }
         other => return Err(refusal!("queries of type {other:?} are not supported")),
     };

@@ -1,5 +1,6 @@
 //! Finding the memory that a command buffer names, without running it.
 
+use hornito_runtime::check::Stages;
 use hornito_runtime::{Descriptor, MemoryRange};
 use rustc_hash::FxHashSet;
 
@@ -49,6 +50,10 @@ fn add_recording(reach: &mut Reach, recording: &Recording) {
                 if std::mem::take(&mut has_new_bindings) {
                     add_dispatch(reach, &state, &mut arrays);
                 }
+            }
+            Command::Transfer(transfer, _) => {
+                let with_addresses = Stages::BUILD | Stages::STRUCTURE_COPY;
+                reach.follows_addresses |= with_addresses.contains(transfer.stage);
             }
             Command::Execute(secondary) => add_recording(reach, secondary),
             Command::Barriers { events, .. } => reach.waits_for_event |= !events.is_empty(),

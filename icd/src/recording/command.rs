@@ -131,6 +131,7 @@ impl Command {
             Self::Dispatch { stages, .. } => *stages,
             Self::DispatchIndirect { stages, .. } => Stages::INDIRECT | *stages,
             Self::Execute(secondary) => secondary.stages(),
+            Self::Transfer(transfer, _) if transfer.stage == Stages::BUILD => Stages::BUILDS,
             Self::Transfer(transfer, _) => transfer.stage,
             Self::Barriers { barriers, .. }
                 if barriers.iter().any(|barrier| barrier.is_transition) =>

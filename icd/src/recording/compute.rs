@@ -28,7 +28,7 @@ pub(crate) fn bind_pipeline(
         return Ok(());
     }
     commands.edit(|state| {
-        state.dispatch_stages = Some(stages::of_shader(pipeline.shader().bindings()));
+        state.dispatch_stages = Some(stages::of_shader(pipeline.shader()));
         state
             .recording
             .push(Command::BindPipeline(pipeline.clone()))

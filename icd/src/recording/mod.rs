@@ -4,6 +4,7 @@
 //! are [`Command`]s that allocate nothing. Most other commands are closures, which the entry point
 //! gives to [`CommandBuffer::record`] or [`CommandBuffer::record_transfer`].
 
+pub(crate) mod acceleration;
 pub(crate) mod barrier;
 pub(crate) mod buffer;
 mod command;

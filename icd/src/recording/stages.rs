@@ -2,7 +2,7 @@
 
 use ash::vk;
 use ash::vk::{AccessFlags2 as AccessMask, PipelineStageFlags2 as Mask};
-use hornito_runtime::Binding;
+use hornito_runtime::Shader;
 use hornito_runtime::check::{Dependency, Stages};
 
 /// One side of a barrier.
@@ -40,6 +40,14 @@ fn named(mask: Mask) -> Stages {
     let table = [
         (Mask::ALL_COMMANDS, Stages::all()),
         (Mask::ALL_TRANSFER, Stages::TRANSFER),
+        (
+            Mask::ACCELERATION_STRUCTURE_BUILD_KHR,
+            Stages::BUILDS | Stages::STRUCTURE_COPY,
+        ),
+        (
+            Mask::ACCELERATION_STRUCTURE_COPY_KHR,
+            Stages::STRUCTURE_COPY,
+        ),
         (Mask::COPY, Stages::COPY),
         (Mask::BLIT, Stages::BLIT),
         (Mask::RESOLVE, Stages::RESOLVE),
@@ -91,17 +99,23 @@ pub(crate) fn blocked_by(mask: Mask) -> Stages {
     }
 }
 
-/// The stages of a dispatch whose shader has these `bindings`.
-pub(super) fn of_shader(bindings: &[Binding]) -> Stages {
+/// The stages of a dispatch of `shader`.
+pub(super) fn of_shader(shader: &Shader) -> Stages {
+    let mut stages = Stages::COMPUTE;
+    stages.set(Stages::STRUCTURE_READS, shader.module().has_ray_queries());
+    let bindings = shader.bindings().iter();
     bindings
-        .iter()
         .map(|binding| Stages::reading(binding.kind))
-        .fold(Stages::COMPUTE, Stages::union)
+        .fold(stages, Stages::union)
 }
 
 pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     let writes = [
         (Stages::TRANSFER, AccessMask::TRANSFER_WRITE),
+        (
+            Stages::BUILDS | Stages::STRUCTURE_COPY,
+            AccessMask::ACCELERATION_STRUCTURE_WRITE_KHR,
+        ),
         (
             Stages::COMPUTE,
             AccessMask::SHADER_WRITE | AccessMask::SHADER_STORAGE_WRITE,
@@ -110,6 +124,14 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     // Apps rely on `SHADER_READ` for uniform buffers too, which drivers allow.
     let reads = [
         (Stages::TRANSFER, AccessMask::TRANSFER_READ),
+        (
+            Stages::BUILD | Stages::STRUCTURE_COPY | Stages::STRUCTURE_READS,
+            AccessMask::ACCELERATION_STRUCTURE_READ_KHR,
+        ),
+        (
+            Stages::BUILD_INPUTS,
+            AccessMask::SHADER_READ | AccessMask::INDIRECT_COMMAND_READ,
+        ),
         (Stages::INDIRECT, AccessMask::INDIRECT_COMMAND_READ),
         (
             Stages::COMPUTE,

@@ -19,6 +19,8 @@ pub enum BindingKind {
     UniformTexelBuffer,
     /// A buffer of texels for reads, writes and atomics.
     StorageTexelBuffer,
+    /// A top-level acceleration structure, for ray queries.
+    AccelerationStructure,
 }
 
 /// A descriptor binding that an entry point uses. Variables that alias one binding with different

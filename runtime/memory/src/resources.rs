@@ -21,6 +21,8 @@ pub enum Descriptor {
     Sampler(Sampler),
     /// An image with its sampler.
     CombinedImageSampler(Arc<ImageView>, Sampler),
+    /// The device address of a top-level acceleration structure.
+    AccelerationStructure(u64),
 }
 
 impl Descriptor {

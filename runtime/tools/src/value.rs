@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hornito_compiler::lower::{Layout, MatrixLayout, Placed, Shape, space_of};
-use hornito_ir::{Space, descriptor_of};
+use hornito_ir::{RayQuery, Space, descriptor_of};
 use hornito_runtime::observe::{MemoryName, Notation, Outline, Scalar};
 use hornito_spirv::scalar::ScalarType;
 use hornito_spirv::{Id, Op};
@@ -352,6 +352,17 @@ impl Reader<'_> {
                     _ => place_text,
                 }))
             }),
+            Shape::AccelerationStructure => self.bits(place, 0, 4).and_then(|low| {
+                let address = self.bits(place, 4, 4)? << 32 | low;
+                Ok(Value::Other(format!(
+                    "acceleration structure at {address:#x}"
+                )))
+            }),
+            Shape::RayQuery => (0..RayQuery::<u32>::WORDS as u32)
+                .map(|word| self.bits(place, 4 * word, 4))
+                .collect::<Result<Vec<_>, _>>()
+                .map(|words| RayQuery::from_words(|at| words[at] as u32))
+                .map(|query| Value::Other(hornito_rays::describe(&query))),
             Shape::Handle => self
                 .bits(place, 0, 4)
                 .map(|key| self.descriptor(key as u32)),

@@ -115,7 +115,7 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-fn ensure_lost(outcome: Outcome<Vec<u32>>) -> Outcome {
+pub(super) fn ensure_lost<T: std::fmt::Debug>(outcome: Outcome<T>) -> Outcome {
     ensure!(
         matches!(&outcome, Err(Stop::Failed(why)) if why.contains("DEVICE_LOST")),
         "the dispatch gave {outcome:?}"

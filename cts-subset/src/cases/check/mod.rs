@@ -16,6 +16,7 @@ mod non_finite;
 mod proofs;
 mod queues;
 mod races;
+mod rays;
 mod settings;
 mod shaders;
 mod twins;
@@ -35,6 +36,7 @@ pub fn cases() -> Vec<Case> {
         queues::cases,
         images::cases,
         races::cases,
+        rays::cases,
         proofs::cases,
         litmus::cases,
         limits::cases,

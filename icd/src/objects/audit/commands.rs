@@ -12,7 +12,8 @@ use super::Audit;
 use crate::abi::{Need, Optional};
 
 /// The extensions whose commands need a feature too, also where the core has absorbed them.
-const FEATURES: [(&CStr, &str); 5] = [
+const FEATURES: &[(&CStr, &str)] = &[
+    (khr::acceleration_structure::NAME, "accelerationStructure"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
     (khr::synchronization2::NAME, "synchronization2"),
     (khr::timeline_semaphore::NAME, "timelineSemaphore"),
@@ -42,7 +43,7 @@ impl Audit {
             let any_of: Vec<_> = alternatives().filter_map(first_unmet).collect();
             return review.require(command.name, &any_of);
         }
-        for (extension, feature) in FEATURES {
+        for &(extension, feature) in FEATURES {
             let is_of_extension = command.extensions == [[Need::Extension(extension)]];
             review.feature(is_of_extension, command.name, feature);
         }

@@ -17,6 +17,7 @@ const SAMPLED_IMAGES: &[Type] = &[
     Type::UNIFORM_TEXEL_BUFFER,
 ];
 const STORAGE_IMAGES: &[Type] = &[Type::STORAGE_IMAGE, Type::STORAGE_TEXEL_BUFFER];
+const STRUCTURES: &[Type] = &[Type::ACCELERATION_STRUCTURE_KHR];
 const INLINE_BLOCKS: &[Type] = &[Type::INLINE_UNIFORM_BLOCK];
 const RESOURCES: &[Type] = &[
     Type::COMBINED_IMAGE_SAMPLER,
@@ -49,7 +50,7 @@ struct Quota {
 }
 
 #[rustfmt::skip]
-fn quotas(description: &Description) -> [Quota; 15] {
+fn quotas(description: &Description) -> [Quota; 17] {
     let old = description.limits();
     let new = &description.properties;
     let quota = |scope, name, types, plain, update_after_bind| Quota { scope, name, types, plain, update_after_bind };
@@ -66,6 +67,10 @@ fn quotas(description: &Description) -> [Quota; 15] {
             old.max_per_stage_descriptor_storage_images, new.max_per_stage_descriptor_update_after_bind_storage_images),
         quota(STAGE, "InlineUniformBlocks", INLINE_BLOCKS,
             new.max_per_stage_descriptor_inline_uniform_blocks, new.max_per_stage_descriptor_update_after_bind_inline_uniform_blocks),
+        quota(STAGE, "AccelerationStructures", STRUCTURES,
+            new.max_per_stage_descriptor_acceleration_structures, new.max_per_stage_descriptor_update_after_bind_acceleration_structures),
+        quota(LAYOUT, "AccelerationStructures", STRUCTURES,
+            new.max_descriptor_set_acceleration_structures, new.max_descriptor_set_update_after_bind_acceleration_structures),
         quota(WHOLE_STAGE, "Resources", RESOURCES,
             old.max_per_stage_resources, new.max_per_stage_update_after_bind_resources),
         quota(LAYOUT, "Samplers", SAMPLERS,
@@ -117,6 +122,7 @@ fn update_after_bind_feature(ty: Type) -> Option<&'static str> {
         Type::STORAGE_TEXEL_BUFFER => "descriptorBindingStorageTexelBufferUpdateAfterBind",
         Type::UNIFORM_BUFFER => "descriptorBindingUniformBufferUpdateAfterBind",
         Type::STORAGE_BUFFER => "descriptorBindingStorageBufferUpdateAfterBind",
+        Type::ACCELERATION_STRUCTURE_KHR => "descriptorBindingAccelerationStructureUpdateAfterBind",
         Type::INLINE_UNIFORM_BLOCK => "descriptorBindingInlineUniformBlockUpdateAfterBind",
         _ => return None,
     })
@@ -125,6 +131,7 @@ fn update_after_bind_feature(ty: Type) -> Option<&'static str> {
 fn binding_features(review: &Review<'_>, binding: &BindingLayout) {
     for (ty, feature) in [
         (Type::INLINE_UNIFORM_BLOCK, "inlineUniformBlock"),
+        (Type::ACCELERATION_STRUCTURE_KHR, "accelerationStructure"),
         (Type::MUTABLE_EXT, "mutableDescriptorType"),
     ] {
         review.feature(

@@ -8,9 +8,11 @@
 //! | [`target`] | Whether a version, an extension, a feature or a property is to be had. |
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
+//! | [`acceleration`] | Builds of acceleration structures. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
+mod acceleration;
 mod commands;
 mod descriptors;
 mod dispatches;

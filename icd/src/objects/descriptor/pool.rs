@@ -11,7 +11,7 @@ use crate::objects::audit::refusal_past;
 use crate::objects::device::Device;
 
 /// The types that a pool has a size for.
-const TYPES: [Type; 13] = [
+const TYPES: [Type; 14] = [
     Type::SAMPLER,
     Type::COMBINED_IMAGE_SAMPLER,
     Type::SAMPLED_IMAGE,
@@ -25,6 +25,7 @@ const TYPES: [Type; 13] = [
     Type::INPUT_ATTACHMENT,
     Type::INLINE_UNIFORM_BLOCK,
     Type::MUTABLE_EXT,
+    Type::ACCELERATION_STRUCTURE_KHR,
 ];
 const INLINE_BLOCKS: usize = TYPES.len();
 const SETS: usize = INLINE_BLOCKS + 1;

@@ -9,6 +9,7 @@ use hornito_runtime::{BindingKind, Descriptor};
 
 use crate::abi::{Shared, Valid};
 
+use crate::objects::acceleration::AccelerationStructure;
 use crate::objects::image::sampler;
 use crate::objects::image::view::View;
 use crate::objects::memory::Span;
@@ -33,6 +34,11 @@ pub(crate) enum Slot {
         /// The sampler is the layout's, and no update changes it.
         immutable: bool,
         /// They die with the resource and the memory behind the view. Only the checker needs them.
+        tokens: Box<[Weak<()>]>,
+    },
+    AccelerationStructure {
+        bytes: Span,
+        /// They die with the structure, its buffer and its memory. Only the checker needs them.
         tokens: Box<[Weak<()>]>,
     },
 }
@@ -83,6 +89,15 @@ impl Slot {
         }
     }
 
+    pub(super) fn acceleration_structure(
+        structure: Option<&Shared<AccelerationStructure>>,
+    ) -> Self {
+        structure.map_or(Self::Null, |it| Self::AccelerationStructure {
+            bytes: it.span(),
+            tokens: it.tokens(),
+        })
+    }
+
     pub(super) fn has_immutable_sampler(&self) -> bool {
         matches!(
             self,
@@ -122,9 +137,13 @@ impl Slot {
             kind,
             BindingKind::UniformBuffer | BindingKind::StorageBuffer
         );
+        let wants_structure = kind == BindingKind::AccelerationStructure;
         let is_gone = match self {
             Self::Unwritten => return Some(DescriptorFault::Unwritten),
             Self::Null => false,
+            Self::AccelerationStructure { bytes, tokens } if wants_structure => {
+                bytes.resolve().is_none() || tokens.iter().any(|token| token.strong_count() == 0)
+            }
             Self::Buffer { rest, buffer, .. } if wants_buffer => {
                 rest.resolve().is_none()
                     || buffer
@@ -136,7 +155,7 @@ impl Slot {
                 sampler,
                 tokens,
                 ..
-            } if !wants_buffer => {
+            } if !wants_buffer && !wants_structure => {
                 let sampler_token = sampler.iter().flat_map(|sampler| &sampler.token);
                 let had_view = kind != BindingKind::Sampler && !view.ptr_eq(&Weak::new());
                 let mut tokens = tokens.iter().chain(sampler_token);
@@ -152,6 +171,9 @@ impl Slot {
     pub(crate) fn resolve(&self, dynamic_offset: u32) -> Descriptor {
         match self {
             Self::Unwritten | Self::Null => None,
+            Self::AccelerationStructure { bytes, .. } => bytes
+                .resolve()
+                .map(|bytes| Descriptor::AccelerationStructure(bytes.address())),
             Self::Buffer { rest, range, .. } => rest
                 .resolve_slice(dynamic_offset.into(), *range)
                 .map(Descriptor::Buffer),
@@ -182,6 +204,7 @@ pub(crate) fn serves(ty: Type, kind: BindingKind) -> bool {
         BindingKind::Sampler => &[Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER],
         BindingKind::SampledImage => &[Type::SAMPLED_IMAGE, Type::COMBINED_IMAGE_SAMPLER],
         BindingKind::CombinedImageSampler => &[Type::COMBINED_IMAGE_SAMPLER],
+        BindingKind::AccelerationStructure => &[Type::ACCELERATION_STRUCTURE_KHR],
         BindingKind::StorageImage => &[Type::STORAGE_IMAGE],
         BindingKind::UniformTexelBuffer => &[Type::UNIFORM_TEXEL_BUFFER],
         BindingKind::StorageTexelBuffer => &[Type::STORAGE_TEXEL_BUFFER],

@@ -38,6 +38,7 @@ enum Form {
     Buffer,
     BufferView,
     Image,
+    AccelerationStructure,
     Bytes,
     Unsupported,
 }
@@ -54,6 +55,7 @@ fn form(ty: Type) -> Form {
         | Type::SAMPLED_IMAGE
         | Type::STORAGE_IMAGE
         | Type::INPUT_ATTACHMENT => Form::Image,
+        Type::ACCELERATION_STRUCTURE_KHR => Form::AccelerationStructure,
         Type::INLINE_UNIFORM_BLOCK => Form::Bytes,
         _ => Form::Unsupported,
     }
@@ -82,6 +84,12 @@ impl<'a> Source<'a> {
                 Form::Buffer => Self::of_array(ty, count, write.p_buffer_info),
                 Form::BufferView => Self::of_array(ty, count, write.p_texel_buffer_view),
                 Form::Image | Form::Unsupported => Self::of_array(ty, count, write.p_image_info),
+                Form::AccelerationStructure => {
+                    let list = write.next::<vk::WriteDescriptorSetAccelerationStructureKHR>();
+                    let list = list.filter(|list| list.acceleration_structure_count >= count);
+                    let start = list.map_or(std::ptr::null(), |it| it.p_acceleration_structures);
+                    Self::of_array(ty, count, start)
+                }
                 Form::Bytes => {
                     let block = write.next::<vk::WriteDescriptorSetInlineUniformBlock>();
                     let block = block.filter(|block| block.data_size >= count);
@@ -141,6 +149,10 @@ impl<'a> Source<'a> {
                     Form::Image => {
                         let info = element.cast::<vk::DescriptorImageInfo>().read_unaligned();
                         unless_null(info.image_view.is_null())
+                    }
+                    Form::AccelerationStructure => {
+                        let handle = element.cast::<vk::AccelerationStructureKHR>();
+                        unless_null(handle.read_unaligned().is_null())
                     }
                     Form::Bytes | Form::Unsupported => Given::Other,
                 }
@@ -219,6 +231,11 @@ impl<'a> Source<'a> {
                         view.as_ref().and_then(Valid::optional).map(|view| &view.0),
                         sampler.as_ref().and_then(Valid::optional),
                     ))
+                }
+                Form::AccelerationStructure => {
+                    let handle = element()?.cast::<vk::AccelerationStructureKHR>();
+                    let structure = Valid::new(handle.read_unaligned());
+                    Ok(Slot::acceleration_structure(structure.optional()))
                 }
                 Form::Bytes | Form::Unsupported => {
                     Err(refusal!("descriptors of type {ty:?} are not supported"))

@@ -25,7 +25,7 @@ impl DeclaredUse {
             (!is_read_only(module, variable)).then_some([set.unwrap_or(0), binding])
         });
         Self {
-            follows_addresses: module.globals().any(is_physical),
+            follows_addresses: module.has_ray_queries() || module.globals().any(is_physical),
             writable: writable.collect(),
         }
     }

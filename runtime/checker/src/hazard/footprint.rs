@@ -32,6 +32,8 @@ pub(crate) enum Mode {
     UniformRead,
     /// Of a sampled image or a uniform texel buffer.
     SampledRead,
+    /// Of an acceleration structure.
+    StructureRead,
     Write,
     AtomicRead,
     AtomicWrite,
@@ -53,6 +55,8 @@ impl Mode {
         match self {
             Self::UniformRead => Stages::UNIFORM_READS,
             Self::SampledRead => Stages::SAMPLED_READS,
+            Self::StructureRead if stage == Stages::COMPUTE => Stages::STRUCTURE_READS,
+            Self::Read if stage == Stages::BUILD => Stages::BUILD_INPUTS,
             _ => stage,
         }
     }
@@ -173,13 +177,7 @@ impl Footprint {
     pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
         let footprint = Rc::new(RefCell::new(Self::default()));
         let shared = footprint.clone();
-        let note = move |addresses, writes| {
-            shared.borrow_mut().add(
-                addresses,
-                if writes { Mode::Write } else { Mode::Read },
-                None,
-            );
-        };
+        let note = move |addresses, mode| shared.borrow_mut().add(addresses, mode, None);
         (listen_to(transfer, Box::new(note)), footprint.take())
     }
 

@@ -6,7 +6,7 @@ use hornito_base::BindingKind;
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u16 {
+    pub struct Stages: u32 {
         /// Copies, including those of query results.
         const COPY = 1;
         /// Blits.
@@ -33,6 +33,15 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The same for the acceleration structures of ray queries.
+        const STRUCTURE_READS = 1 << 12;
+        /// Builds of acceleration structures.
+        const BUILD = 1 << 13;
+        /// Their reads of the app's geometry. They are part of `BUILD`, but a barrier shows writes
+        /// to them apart.
+        const BUILD_INPUTS = 1 << 14;
+        /// Copies of acceleration structures, and queries of their properties.
+        const STRUCTURE_COPY = 1 << 15;
     }
 }
 
@@ -43,15 +52,20 @@ impl Stages {
     pub const TRANSFER: Self = Self::COPY
         .union(Self::BLIT)
         .union(Self::RESOLVE)
-        .union(Self::CLEAR);
+        .union(Self::CLEAR)
+        .union(Self::STRUCTURE_COPY);
+    /// Builds, with all their kinds of read.
+    pub const BUILDS: Self = Self::BUILD.union(Self::BUILD_INPUTS);
     /// Shaders, with all their kinds of read.
     pub const SHADERS: Self = Self::COMPUTE
         .union(Self::UNIFORM_READS)
-        .union(Self::SAMPLED_READS);
+        .union(Self::SAMPLED_READS)
+        .union(Self::STRUCTURE_READS);
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
         .union(Self::INDIRECT)
         .union(Self::SHADERS)
+        .union(Self::BUILDS)
         .union(Self::TRANSITION);
 
     /// What reads a descriptor of this kind.
@@ -67,7 +81,7 @@ impl Stages {
 
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
-        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let without_lowest = |bits: &u32| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
         remainders
             .take_while(|&bits| bits != 0)

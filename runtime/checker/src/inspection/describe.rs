@@ -163,6 +163,7 @@ fn wording(
                 .with_second_site(other_site(writer, "first written".into()))
         }
         Defect::Unchecked(ref message) => Wording::new(message, "not fully checked"),
+        Defect::Structure(ref message) => Wording::new(message, "used"),
         Defect::Use(sink) => undefined_use(scene, sink, key.other_site, subject),
         Defect::Divergence { arrived, absent } => {
             let all: u32 = scene.workgroup_size.iter().product();

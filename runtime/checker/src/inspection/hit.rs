@@ -93,6 +93,8 @@ pub(crate) enum Defect {
     },
     /// Says what goes unchecked in the whole dispatch, and why.
     Unchecked(String),
+    /// Says what is wrong with a ray query's acceleration structure.
+    Structure(String),
     /// A use of an undefined value.
     Use(Sink),
     /// A barrier that only `arrived` invocations reach together.

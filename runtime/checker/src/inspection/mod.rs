@@ -26,6 +26,7 @@ pub(crate) use self::undefined::use_kind;
 pub(crate) use self::waiting::{AwaitedWrite, Waiting};
 use crate::finding::Finding;
 use crate::hazard::Footprint;
+use crate::inspector::Verdicts;
 use crate::progress::Waits;
 use crate::race::Cast;
 use crate::scene::{Scene, Who};
@@ -75,6 +76,7 @@ pub struct Inspection {
     /// Made by the first worker that needs it. It holds `None` if the dispatch is too large.
     pub(crate) cast: OnceLock<Option<Cast>>,
     pub(crate) waits: Waits,
+    structures: Mutex<Verdicts>,
     results: Mutex<Results>,
 }
 
@@ -146,6 +148,12 @@ impl Inspection {
             outcome.footprint.scene = Some(scene);
         }
         outcome
+    }
+
+    pub(crate) fn structures(&self) -> MutexGuard<'_, Verdicts> {
+        self.structures
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Results> {

@@ -37,6 +37,12 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             "a bit field that leaves its integer"
         }
         Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
+        Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => {
+            "a look at the corners of no triangle, or of one built without `ALLOW_DATA_ACCESS`,"
+        }
+        op if is_intersection_getter(op) => {
+            "a look at an intersection that is absent or of another kind"
+        }
         Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
             "a broadcast from an inactive invocation, or from one that the invocations disagree on"
         }
@@ -65,6 +71,10 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             _ => return None,
         },
     })
+}
+
+fn is_intersection_getter(op: Op) -> bool {
+    format!("{op:?}").starts_with("RayQueryGetIntersection")
 }
 
 fn promises_no_wrap(module: &Module, instruction: Instruction<'_>) -> bool {
@@ -108,6 +118,7 @@ pub(super) fn undefined_use(
         Sink::Address => "is used as an index or address",
         Sink::Buffer => "is stored to a buffer",
         Sink::Image => "is stored to an image",
+        Sink::RayQuery => "steers a ray query",
     };
     let mut message = format!("{value} {effect}");
     if scene.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ") {

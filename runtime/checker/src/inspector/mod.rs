@@ -11,6 +11,7 @@ mod news;
 mod races;
 mod roster;
 mod shared;
+mod structures;
 mod targets;
 mod texels;
 mod waits;
@@ -27,6 +28,7 @@ use self::causes::Causes;
 pub use self::news::News;
 use self::roster::Roster;
 use self::shared::SharedShadow;
+pub(crate) use self::structures::Verdicts;
 use self::targets::Targets;
 use self::waits::NearWaits;
 use crate::inspection::{Author, Defect, Hit, HitKey, Inspection, Results, use_kind};
@@ -164,6 +166,7 @@ impl<'a> Inspector<'a> {
             Probe::Handover(atomic) => self.hand_over(atomic, event),
             Probe::Clear(size) => self.clear_shared(size, event),
             Probe::Print => self.print(event),
+            Probe::Structure => self.use_structure(event),
             Probe::Access(_)
             | Probe::Texel(..)
             | Probe::Limit { .. }

@@ -44,7 +44,7 @@ pub(super) enum Target {
     Faulty(DescriptorFault),
     /// A device address that lies in no allocation.
     Dangling,
-    /// A null descriptor.
+    /// A descriptor that is null, or has no bytes to access.
     Nothing,
 }
 
@@ -209,7 +209,7 @@ impl Inspector<'_> {
                 Target::Image(Texels::new(view, levels), sampler)
             }
             Descriptor::Sampler(_) => Target::Sampler(sampler),
-            Descriptor::Null => Target::Nothing,
+            Descriptor::Null | Descriptor::AccelerationStructure(_) => Target::Nothing,
         }
     }
 

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use hornito_memory::{Memory, MemoryRange, Tracker};
 
 pub(crate) use self::cells::{Cells, has_all_bits, masks, set_bits};
+use crate::hazard::Mode;
 
 /// The allocations of the process whose written bytes are being tracked.
 static TRACKED: AtomicUsize = AtomicUsize::new(0);
@@ -20,8 +21,8 @@ pub fn has_unwritten_memory() -> bool {
     TRACKED.load(Relaxed) > 0
 }
 
-/// Is told the addresses of each access by a transfer, and whether it writes.
-type Listener = Box<dyn FnMut(Range<u64>, bool)>;
+/// Is told the addresses of each access by a transfer, and its kind.
+type Listener = Box<dyn FnMut(Range<u64>, Mode)>;
 
 thread_local! {
     static LISTENER: RefCell<Option<Listener>> = const { RefCell::new(None) };
@@ -153,7 +154,7 @@ impl Tracker for Shadow {
             if writes {
                 self.set_written(bytes);
             }
-            tell_listener(bytes, writes);
+            tell_listener(bytes, if writes { Mode::Write } else { Mode::Read });
         }
     }
 
@@ -162,7 +163,7 @@ impl Tracker for Shadow {
         if !self.is_watched.load(Relaxed) {
             return;
         }
-        tell_listener(target, true);
+        tell_listener(target, Mode::Write);
         let source_shadow = Self::of(source);
         let Some((from, to)) = source_shadow.written().zip(self.written()) else {
             return self.set_written(target);
@@ -189,11 +190,11 @@ impl Tracker for Shadow {
     }
 }
 
-fn tell_listener(range: &MemoryRange, writes: bool) {
+fn tell_listener(range: &MemoryRange, mode: Mode) {
     // An exit handler may reach memory after its thread's data has been destroyed.
     _ = LISTENER.try_with(|listener| {
         if let Some(listener) = &mut *listener.borrow_mut() {
-            listener(range.addresses(), writes);
+            listener(range.addresses(), mode);
         }
     });
 }
@@ -250,6 +251,10 @@ pub trait ShadowedRange {
     /// written.
     fn note_discarded(&self);
 
+    /// Tells the checker that the command of this thread reads these bytes as an acceleration
+    /// structure.
+    fn note_structure_read(&self);
+
     /// Whether any of these bytes counts as unwritten.
     fn has_unwritten(&self) -> bool;
 
@@ -291,6 +296,10 @@ impl ShadowedRange for MemoryRange {
 
     fn note_discarded(&self) {
         Shadow::of(self).set_unwritten(self);
+    }
+
+    fn note_structure_read(&self) {
+        tell_listener(self, Mode::StructureRead);
     }
 
     fn has_unwritten(&self) -> bool {
@@ -393,12 +402,12 @@ mod tests {
             memory.range(4, 8).fill(0);
             panic!("on purpose")
         };
-        let listener = Box::new(move |addresses, writes| sender.send((addresses, writes)).unwrap());
+        let listener = Box::new(move |addresses, mode| sender.send((addresses, mode)).unwrap());
         assert!(hornito_base::error::guard::<()>(|| listen_to(transfer, listener)).is_err());
         memory.range(0, 4).fill(0);
         assert_eq!(
             heard.try_iter().collect::<Vec<_>>(),
-            [(memory.range(4, 8).addresses(), true)]
+            [(memory.range(4, 8).addresses(), Mode::Write)]
         );
     }
 }

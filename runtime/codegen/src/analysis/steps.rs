@@ -80,6 +80,7 @@ impl Setting<'_> {
                 };
                 code_or(fits && inst.ty == Ty::Word, step(true))
             }
+            Kind::Call(Call::Ray(_)) => step(false),
             Kind::Call(Call::Product(_)) => code_or(holds_subgroups, step(true)),
             Kind::Call(Call::Probe(Probe::Access(touch))) => step(touch.atomic.is_some()),
             Kind::Call(Call::Probe(Probe::Texel(_, touch))) => step(touch.atomic.is_some()),

@@ -169,6 +169,7 @@ fn handle_kind(module: &Module, ty: Instruction<'_>) -> Result<BindingKind> {
     let is_storage = image.operand(5) == SAMPLED_AS_STORAGE;
     Ok(match (ty.op, is_buffer, is_storage) {
         (Op::TypeSampler, ..) => BindingKind::Sampler,
+        (Op::TypeAccelerationStructureKHR, ..) => BindingKind::AccelerationStructure,
         (Op::TypeImage, true, true) => BindingKind::StorageTexelBuffer,
         (Op::TypeImage | Op::TypeSampledImage, true, _) => BindingKind::UniformTexelBuffer,
         (Op::TypeImage, false, true) => BindingKind::StorageImage,

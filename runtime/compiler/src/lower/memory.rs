@@ -8,7 +8,8 @@ use rspirv::spirv::MemoryAccess;
 use super::address::{Guard, physical_pointer};
 use super::number::{Sign, select};
 use super::pointer::Pointer;
-use super::types::Leaf;
+use super::ray_query::structure_address;
+use super::types::{Leaf, Shape};
 use super::{Handler, Lowering};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -86,13 +87,20 @@ impl Lowering<'_> {
         Ok(scalars)
     }
 
-    /// An image or sampler is its descriptor's key.
+    /// An image or sampler is its descriptor's key. An acceleration structure is the address there.
     fn load_handles(&mut self, pointer: &Pointer, count: usize) -> Result<Values> {
         let ty = self
             .types
             .sequence(pointer.target.ty)
             .map_or(pointer.target.ty, |(element, _)| element);
         self.expect_operations(2 * count)?;
+        if matches!(self.types.get(ty)?.shape, Shape::AccelerationStructure) {
+            let address = |index| {
+                let key = build!(self.b, IAdd({ pointer.key }, { self.b.word(index) }));
+                structure_address(&mut self.b, key)
+            };
+            return Ok((0..count as u32 / 2).flat_map(address).collect());
+        }
         let each = self.types.get(ty)?.scalars.max(1) as u32;
         Ok((0..count as u32)
             .map(|index| build!(self.b, IAdd({ pointer.key }, { self.b.word(index / each) })))

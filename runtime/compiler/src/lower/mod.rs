@@ -30,6 +30,7 @@ mod observe;
 mod order;
 mod pointer;
 mod probe;
+mod ray_query;
 mod specialized;
 mod step;
 mod subgroup;
@@ -93,6 +94,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
         variables::handler,
         matrix::handler,
         atomic::handler,
+        ray_query::handler,
         subgroup::handler,
         image::handler,
         cooperative::handler,

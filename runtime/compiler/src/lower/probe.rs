@@ -9,6 +9,7 @@ mod floats;
 mod integers;
 mod matrices;
 mod non_finite;
+mod rays;
 mod subgroups;
 mod wgsl;
 

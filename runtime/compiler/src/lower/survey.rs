@@ -51,6 +51,8 @@ fn is_accepted(capability: Capability) -> bool {
         | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
         | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
+        // Ray queries.
+        | RayQueryKHR | RayTraversalPrimitiveCullingKHR | RayQueryPositionFetchKHR
         // Arrays of descriptors.
         | ShaderNonUniform | RuntimeDescriptorArray
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing

@@ -2,7 +2,7 @@
 
 use hornito_base::error::within;
 use hornito_base::{Result, invalid, unsupported};
-use hornito_ir::Ty;
+use hornito_ir::{RayQuery, Ty};
 use hornito_spirv::{Decoration, Id, Instruction, Op};
 use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashMap;
@@ -53,6 +53,10 @@ pub enum Shape {
     },
     /// The keys of descriptors: one for an image or a sampler, two for a sampled image.
     Handle,
+    /// The low and high words of its device address.
+    AccelerationStructure,
+    /// The words of a [`RayQuery`].
+    RayQuery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -298,6 +302,9 @@ impl Types {
                     let parts = [leaf(0, Ty::Word), leaf(4, Ty::Word), leaf(8, Ty::Long)];
                     leaves.extend(parts.into_iter().take(ty.scalars as usize));
                 }
+                (Shape::AccelerationStructure | Shape::RayQuery, _) => {
+                    leaves.extend((0..ty.scalars as u32).map(|word| leaf(4 * word, Ty::Word)));
+                }
                 (&Shape::Sequence { length, .. }, _) => {
                     let (element, stride) = self.element(placed)?;
                     let at = |index: u32| {
@@ -393,6 +400,13 @@ impl Lowering<'_> {
             (Op::TypeUntypedPointerKHR, &[class]) => pointer(class, UNTYPED)?,
             (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, Bytes::both(4)),
             (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, Bytes::both(8)),
+            (Op::TypeAccelerationStructureKHR, _) => {
+                plain(Shape::AccelerationStructure, 2, Bytes::both(8))
+            }
+            (Op::TypeRayQueryKHR, _) => {
+                let words = RayQuery::<()>::WORDS as u64;
+                plain(Shape::RayQuery, words, Bytes::both(4 * words))
+            }
             _ => return Ok(()),
         };
         within("the nesting of a type", ty.depth, NESTING)?;

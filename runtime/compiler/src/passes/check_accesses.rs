@@ -9,7 +9,7 @@ mod qualifiers;
 use hornito_base::options::Kind as Check;
 use hornito_ir::{
     Access, Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Model, Op,
-    Ordering, Probe, Scope, Sink, Space, Touch, Ty, Value, build,
+    Ordering, Probe, RayOp, Scope, Sink, Space, Touch, Ty, Value, build,
 };
 use hornito_spirv as spirv;
 
@@ -25,7 +25,7 @@ impl Instrumenter<'_> {
             Kind::Load(_) => None,
             Kind::Store(_) => Some(args[3]),
             Kind::Atomic(atomic) => (atomic.op != Op::Copy).then_some(args[2]),
-            Kind::BufferSize => {
+            Kind::BufferSize | Kind::Call(Call::Ray(RayOp::Address)) => {
                 let touch = self.touch(Space::Storage, 0, false);
                 let zero = self.word(0);
                 self.access(
@@ -36,6 +36,10 @@ impl Instrumenter<'_> {
                     Ty::Void,
                     [args[0], zero, zero, zero],
                 );
+                return None;
+            }
+            Kind::Call(Call::Ray(_)) => {
+                self.require(&args, Sink::RayQuery);
                 return None;
             }
             Kind::Clear(size) => return self.probe(Probe::Clear(size), Ty::Void, &args).into(),

@@ -1,4 +1,4 @@
-//! The way out to operations that work on slices of lanes: images, matrix products and the clock.
+//! The way out to operations that work on slices of lanes: images, rays, matrix products and the clock.
 
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -23,6 +23,7 @@ pub(crate) struct CallLanes<'a, 'b> {
 pub(crate) fn result_count(call: Call) -> usize {
     match call {
         Call::Clock => 2,
+        Call::Ray(op) => op.results() as usize,
         Call::Probe(_) => 0,
         Call::Image(call) => call.op.results() as usize,
         Call::Product(product) => product.deals()[2].length() as usize,
@@ -34,6 +35,7 @@ pub(crate) fn result_count(call: Call) -> usize {
 unsafe fn perform(call: Call, lanes: CallLanes<'_, '_>, environment: &mut Environment<'_>) {
     match call {
         Call::Clock => clock(lanes),
+        Call::Ray(op) => super::ray::perform(op, lanes, environment),
         Call::Probe(_) => unreachable!("a probe has a kernel of its own"),
         Call::Image(call) => super::image::perform(call, lanes, environment),
         Call::Product(product) => {

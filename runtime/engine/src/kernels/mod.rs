@@ -23,6 +23,7 @@ pub(crate) mod load;
 mod local;
 mod locate;
 pub(crate) mod probe;
+mod ray;
 pub(crate) mod store;
 pub(crate) mod subgroup;
 

@@ -4,7 +4,7 @@ use hornito_base::{BindingKind, Error, Result, limits};
 use hornito_ir::{Space, Variable, descriptor_of};
 use hornito_memory::{ByteView, Descriptor, MemoryRange, RawBytes, TAIL_PADDING};
 use memmap2::{MmapMut, MmapRaw};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Program, RegionName};
 use crate::job::Job;
@@ -26,6 +26,8 @@ pub(crate) struct WorkerStorage {
     held: Vec<MemoryRange>,
     /// The images and samplers that have been asked for, by key.
     images: FxHashMap<u32, Descriptor>,
+    /// The addresses that [`Environment::reach_structure`] has been given.
+    structures: FxHashSet<u64>,
 }
 
 // SAFETY: the regions' pointers are only used during a dispatch, on the thread that resolved them.
@@ -169,6 +171,17 @@ impl<'a> Environment<'a> {
         &self.storage.images[&key]
     }
 
+    /// Shows the watchers of the address space all that a ray query could reach from `address`. A
+    /// capture then holds the whole scene, and not only what its rays came near.
+    pub fn reach_structure(&mut self, address: u64) {
+        let structures = &mut self.storage.structures;
+        if !structures.contains(&address)
+            && hornito_rays::reach(self.launch.address_space, address).len() > 1
+        {
+            structures.insert(address);
+        }
+    }
+
     #[inline(never)]
     fn find(&mut self, space: Space, key: u32) -> RawBytes {
         let name = RegionName { space, key };
@@ -232,5 +245,6 @@ impl Drop for Environment<'_> {
         self.storage.found.clear();
         self.storage.held.clear();
         self.storage.images.clear();
+        self.storage.structures.clear();
     }
 }

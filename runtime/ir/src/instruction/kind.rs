@@ -1,6 +1,6 @@
 //! The kinds of instruction, their operands and their effects.
 
-use super::{ImageCall, Probe, Product};
+use super::{ImageCall, Probe, Product, RayOp};
 use crate::ops::Op;
 
 /// What an instruction does. Each variant lists its operands in parentheses.
@@ -200,6 +200,7 @@ pub enum Call {
     /// Has operands of any type, and yields its result itself.
     Probe(Probe),
     Product(Product),
+    Ray(RayOp),
 }
 
 /// What a pass must respect when it moves, merges or removes an instruction.

@@ -9,6 +9,7 @@ mod memory_model;
 mod probe;
 mod product;
 mod progress;
+mod ray;
 mod rules;
 mod site;
 
@@ -24,5 +25,6 @@ pub use self::memory_model::{Fence, Model, Orders, Scopes, Storage, Track, Track
 pub use self::probe::{FirstWrite, Handover, Origin, Plan, Probe, Racer, Sink, Touch};
 pub use self::product::{Deal, Product};
 pub use self::progress::{Progress, Wait};
+pub use self::ray::{Intersection, RayDetail, RayOp, RayQuery, ray_flags, ray_state};
 pub use self::rules::Rule;
 pub use self::site::{Site, SiteId};

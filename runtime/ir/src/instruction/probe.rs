@@ -14,6 +14,7 @@ pub enum Sink {
     Address,
     Buffer,
     Image,
+    RayQuery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +41,8 @@ pub enum Probe {
     /// `(key, offset, has_written)`. Directly follows an atomic access, and takes the releases that
     /// go through it.
     Handover(Handover),
+    /// `(matters, low, high)`. A ray query starts from the acceleration structure at that address.
+    Structure,
     /// Follows a barrier.
     Barrier(Barrier),
     /// Has a word for each component of the arguments of a `DebugPrintf`, and two for a 64-bit one.
@@ -188,7 +191,10 @@ impl Probe {
         match self {
             Self::Blame(blame) => !blame.is_mark(),
             Self::Progress(progress) => !matches!(progress, Progress::Lap(_)),
-            _ => matches!(self, Self::Rule(_) | Self::Use(_) | Self::Access(_)),
+            _ => matches!(
+                self,
+                Self::Rule(_) | Self::Use(_) | Self::Access(_) | Self::Structure
+            ),
         }
     }
 
@@ -206,7 +212,7 @@ impl Probe {
         let has_arity = match self {
             Self::Barrier(_) => words.is_empty(),
             Self::Use(_) | Self::Limit { .. } => words.len() == 1,
-            Self::Clear(_) => words.len() == 2,
+            Self::Clear(_) | Self::Structure => words.len() == 2,
             Self::Begin | Self::Handover(_) => words.len() == 3,
             Self::Access(_) => words.len() == 4,
             Self::Texel(call, _) => call.takes(words.len()),

@@ -107,6 +107,39 @@ rules! {
             "one subgroup uses descriptors {other} and {element} of {}, and the index is not marked as non-uniform",
             memory.unwrap_or("an array"),
         );
+    /// A ray's origin is finite.
+    RayOrigin(x, y, z): UndefinedOperation, "initialised",
+        format!("a ray's origin {:?} is not finite", [x, y, z].map(f32::from_bits));
+    /// So is its direction.
+    RayDirection(x, y, z): UndefinedOperation, "initialised",
+        format!("a ray's direction {:?} is not finite", [x, y, z].map(f32::from_bits));
+    /// The ends of a ray are in order, and not negative.
+    RayRange(t_min, t_max): UndefinedOperation, "initialised",
+        format!(
+            "a ray runs from {} to {}, and needs 0 <= tMin <= tMax",
+            f32::from_bits(t_min),
+            f32::from_bits(t_max),
+        );
+    /// A ray has no two flags that exclude each other.
+    RayFlags(flags): UndefinedOperation, "initialised",
+        format!("the ray flags {flags:#x} have two that exclude each other");
+    /// A query that has finished is neither continued nor terminated.
+    FinishedQuery(): UndefinedOperation, "used",
+        "a ray query is continued or terminated after it has finished".into();
+    /// Only a triangle is confirmed.
+    ConfirmedHit(): UndefinedOperation, "confirmed",
+        "a hit is confirmed while the ray query's candidate is no triangle".into();
+    /// A hit is only generated in a box.
+    GeneratedHit(): UndefinedOperation, "generated",
+        "a hit is generated while the ray query's candidate is no box".into();
+    /// It lies between the ray's start and the committed hit.
+    GeneratedRange(t, t_min, t_max): UndefinedOperation, "generated",
+        format!(
+            "a hit is generated at t = {}, outside what is left of the ray: {} to {}",
+            f32::from_bits(t),
+            f32::from_bits(t_min),
+            f32::from_bits(t_max),
+        );
     /// No invocation reaches `OpUnreachable`.
     Unreachable(): UndefinedOperation, "reached", "`OpUnreachable` is reached".into();
     /// The condition of an `OpAssumeTrueKHR` holds.

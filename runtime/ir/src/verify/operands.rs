@@ -43,6 +43,7 @@ pub(super) fn part_count(inst: &Inst) -> u32 {
     match inst.kind {
         Kind::Load(access) => u32::from(access.size) / 4,
         Kind::Call(Call::Clock) => 2,
+        Kind::Call(Call::Ray(op)) => op.results(),
         Kind::Call(Call::Image(call)) => call.op.results(),
         Kind::Call(Call::Product(product)) => {
             let [_, _, result] = product.deals();
@@ -156,6 +157,7 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
         | (Kind::Declare(_) | Kind::Barrier(_), []) => inst.ty == Void,
         (Kind::Call(Call::Probe(probe)), _) => probe.fits(&types, inst.ty),
         (Kind::Call(Call::Clock), _) => yields_parts(types.is_empty()),
+        (Kind::Call(Call::Ray(op)), _) => yields_parts(types.len() == op.operands()),
         (Kind::Call(Call::Image(call)), _) => yields_parts(call.takes(types.len())),
         (Kind::Call(Call::Product(product)), _) => {
             let components: u32 = product.deals().iter().map(|deal| deal.length()).sum();

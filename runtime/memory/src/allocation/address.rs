@@ -73,6 +73,12 @@ impl AddressSpace {
         watcher
     }
 
+    /// Whether anyone is shown the allocations that addresses reach.
+    pub fn is_watched(&self) -> bool {
+        let slots = self.lock();
+        slots.watchers.iter().any(|it| it.strong_count() > 0)
+    }
+
     /// Gives the next allocation this `address`. Returns false if no allocation can start there, or
     /// a live one does.
     pub fn choose_next(&self, address: u64) -> bool {

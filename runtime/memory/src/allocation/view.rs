@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Memory, RawBytes};
+use super::{Memory, MemoryRange, RawBytes};
 
 /// Bytes that can be read for as long as `'a` lasts, though shaders may change them in between.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,31 @@ impl ByteView<'_> {
         self.bytes.start.addr()
     }
 
+    /// In bytes.
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.bytes.size as usize
+    }
+
+    /// The `size` bytes at `offset`, if all of them are there.
+    #[inline(always)]
+    pub fn part(self, offset: usize, size: usize) -> Option<Self> {
+        let bytes = RawBytes {
+            start: self.bytes.start.wrapping_add(offset),
+            size: size as u32,
+        };
+        (offset.checked_add(size)? <= self.size()).then_some(Self { bytes, ..self })
+    }
+
+    /// The `N` words that start at `offset`. Panics unless all of them are there.
+    #[inline(always)]
+    pub fn words<const N: usize>(self, offset: usize) -> [u32; N] {
+        let words = self.part(offset, 4 * N);
+        let start = words.expect("a read past the end of memory").bytes.start;
+        // SAFETY: `part` has found all the bytes in the view.
+        unsafe { start.cast::<[u32; N]>().read_unaligned() }
+    }
+
     /// The word that starts at `offset`. Those of its bytes that lie past the end hold anything.
     /// Panics if the first does.
     #[inline]
@@ -53,6 +78,15 @@ impl Memory {
         };
         // SAFETY: the pages hold the bytes and their padding, and stay mapped while `self` lives.
         unsafe { ByteView::new(bytes) }
+    }
+}
+
+impl MemoryRange {
+    /// Its bytes, as [`Memory::view`] gives them.
+    #[inline]
+    pub fn view(&self) -> ByteView<'_> {
+        let part = self.memory.view().part(self.offset, self.len);
+        part.expect("a range lies in its allocation")
     }
 }
 

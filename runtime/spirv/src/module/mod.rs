@@ -32,6 +32,7 @@ pub struct Module {
     definitions: Vec<u32>,
     decorations: Decorations,
     instruction_sets: FxHashMap<Id, InstructionSet>,
+    has_ray_queries: bool,
     functions: FxHashMap<Id, Function>,
     /// The instructions before the first function.
     globals: Range<u32>,
@@ -177,6 +178,11 @@ impl Module {
         let is_glsl = instruction.op == Op::ExtInst
             && self.instruction_set(instruction.operand(0)) == InstructionSet::Glsl;
         GlslStd450Op::from_u32(instruction.operand(1)).filter(|_| is_glsl)
+    }
+
+    /// Whether the module declares the type of ray queries.
+    pub fn has_ray_queries(&self) -> bool {
+        self.has_ray_queries
     }
 
     /// Whether the module imports `NonSemantic.DebugPrintf`.

@@ -132,6 +132,7 @@ fn split(module: &mut Module, words: &[u32]) -> Result<()> {
                 None => return Err(invalid!("%{id} is outside the module's id bound")),
             }
         }
+        module.has_ray_queries |= op == Op::TypeRayQueryKHR;
         if op == Op::ExtInstImport {
             module
                 .instruction_sets

@@ -84,6 +84,7 @@ fn serves(descriptor: &Descriptor, kind: BindingKind) -> bool {
     match descriptor {
         Descriptor::Null => true,
         Descriptor::Buffer(_) => matches!(kind, UniformBuffer | StorageBuffer),
+        Descriptor::AccelerationStructure(_) => kind == AccelerationStructure,
         // A combined descriptor whose image is null has only its sampler.
         Descriptor::Sampler(_) => matches!(kind, Sampler | CombinedImageSampler),
         Descriptor::Image(view) if view.origin().is_none() => {

@@ -240,6 +240,14 @@ pub(super) fn allocation(run: &mut Run<'_>) -> Result {
     Ok(())
 }
 
+/// Names the structure at a device address. Its bytes are those of an `ALLOCATION`.
+pub(super) fn acceleration_structure(run: &mut Run<'_>) -> Result {
+    let name = run.new_name()?;
+    let address = run.words.number("the structure's device address")?;
+    run.declare(name, Descriptor::AccelerationStructure(address), None);
+    Ok(())
+}
+
 pub(super) fn write(run: &mut Run<'_>) -> Result {
     let part = run.part()?;
     run.initialize(&part)

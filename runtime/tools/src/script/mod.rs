@@ -47,6 +47,7 @@ const IS_MODULE: &str = "this is SPIR-V and not a script, which would name it in
 type Command = fn(&mut Run<'_>) -> Result;
 
 const COMMANDS: &[(&str, Command)] = &[
+    ("ACCELERATION_STRUCTURE", buffers::acceleration_structure),
     ("ALLOCATION", buffers::allocation),
     ("BUFFER", buffers::buffer),
     ("DESCRIPTOR_COUNT", bindings::count),

@@ -96,7 +96,8 @@ impl<'a> Recording<'a> {
             .module()
             .globals()
             .any(|it| it.op == Op::Capability && it.operand(0) == addresses);
-        let address_watcher = has_addresses.then(|| {
+        let has_ray_queries = dispatch.shader.module().has_ray_queries();
+        let address_watcher = (has_addresses || has_ray_queries).then(|| {
             let record = record.clone();
             let is_checked = settings.checks.any();
             dispatch.address_space.watch(move |allocation| {
@@ -188,7 +189,7 @@ fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
             .origin()
             .map(|(image, _)| image.texels())
             .or_else(|| view.level_memories().next().cloned()),
-        Descriptor::Null | Descriptor::Sampler(_) => None,
+        Descriptor::Null | Descriptor::Sampler(_) | Descriptor::AccelerationStructure(_) => None,
     }
 }
 
@@ -201,6 +202,15 @@ impl Resources for Recording<'_> {
         else {
             return descriptor;
         };
+        if let Descriptor::AccelerationStructure(address) = descriptor
+            && !lock(&self.record)
+                .bindings
+                .slots
+                .contains_key(&[set, binding, element])
+        {
+            // The watcher of addresses keeps each allocation that this comes to.
+            hornito_rays::reach(self.dispatch.address_space, address);
+        }
         let Record { bindings, snapshot } = &mut *lock(&self.record);
         match fault {
             Some(DescriptorFault::Unwritten) => {}

@@ -292,6 +292,14 @@ impl<'a> Writer<'a> {
             Descriptor::Sampler(sampler) => (None, Some(sampler)),
             Descriptor::CombinedImageSampler(view, sampler) => (Some(view), Some(sampler)),
             Descriptor::Null | Descriptor::Buffer(_) => (None, None),
+            Descriptor::AccelerationStructure(address) => {
+                let operands = format!("{address:#x}");
+                return Ok(Some(self.plain(
+                    "ACCELERATION_STRUCTURE",
+                    "scene",
+                    operands,
+                )));
+            }
         };
         let mut names = Vec::new();
         let hint = variable.name.as_str();
