@@ -218,7 +218,7 @@ impl Header {
         else {
             return None;
         };
-        let corner = |at: usize| [words[at], words[at + 1], words[at + 2]].map(f32::from_bits);
+        let corner = |at: usize| bytemuck::cast([words[at], words[at + 1], words[at + 2]]);
         Some(Self {
             content: match content {
                 0 => Content::Triangles,

@@ -1,8 +1,6 @@
 //! Ray queries in the IR. A query is a local variable of [`RayQuery::WORDS`] words, and only the
 //! instructions that read an acceleration structure are calls.
 
-use std::array::from_fn;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RayOp {
     /// `(key)`. Yields the low and high words of the address in a structure's descriptor.
@@ -136,9 +134,9 @@ impl<W: Copy> RayQuery<W> {
             structure: [word(12), word(13)],
             flags: word(14),
             cull_mask: word(15),
-            origin: from_fn(|axis| word(16 + axis)),
+            origin: [word(16), word(17), word(18)],
             t_min: word(19),
-            direction: from_fn(|axis| word(20 + axis)),
+            direction: [word(20), word(21), word(22)],
         }
     }
 

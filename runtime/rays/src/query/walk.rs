@@ -168,24 +168,25 @@ impl<'a, 'b, const N: usize> Walk<'a, 'b, N> {
         let mut met = near.simd_le(far * f32x8::splat(SLACK)).to_bitmask();
         let entries: [u32; WIDTH] = bytemuck::cast(near.fast_max(f32x8::ZERO));
         let rank_of = |slot: usize| entries[slot] & !SLOT_BITS | slot as u32;
-        let bottom = self.waiting;
-        // Only overwritten bytes can be this deep.
-        if bottom + WIDTH > self.stack.0.len() {
+        if let Some(left) = after {
+            let earlier = (0..WIDTH).filter(|&slot| rank_of(slot) <= rank_of(left));
+            earlier.for_each(|slot| met &= !(1 << slot));
+        }
+        // Only overwritten bytes can be too deep for the stack.
+        let Some(room) = self.stack.0[self.waiting..].first_chunk_mut::<WIDTH>() else {
             return;
-        }
+        };
+        let mut count = 0;
         while met != 0 {
-            let rank = rank_of(met.trailing_zeros() as usize % WIDTH);
+            let mut rank = rank_of(met.trailing_zeros() as usize % WIDTH);
             met &= met - 1;
-            if after.is_some_and(|slot| rank <= rank_of(slot)) {
-                continue;
+            // An insertion with no branch on the ranks, which a processor could not predict.
+            for earlier in &mut room[..count] {
+                (earlier.rank, rank) = (earlier.rank.max(rank), earlier.rank.min(rank));
             }
-            let mut place = self.waiting;
-            while place > bottom && self.stack.0[place - 1].rank < rank {
-                self.stack.0[place] = self.stack.0[place - 1];
-                place -= 1;
-            }
-            self.stack.0[place] = Waiting { rank, node: number };
-            self.waiting += 1;
+            room[count] = Waiting { rank, node: number };
+            count += 1;
         }
+        self.waiting += count;
     }
 }
