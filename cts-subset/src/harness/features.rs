@@ -16,6 +16,7 @@ const PLAIN_EXTENSIONS: &[&CStr] = &[
     ash::google::decorate_string::NAME,
     ash::google::hlsl_functionality1::NAME,
     ash::google::user_type::NAME,
+    khr::deferred_host_operations::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -156,6 +157,17 @@ pub fn create_device(
         of khr::device_address_commands::NAME, if !validate;);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
+    enable!(PhysicalDeviceAccelerationStructureFeaturesKHR
+        of khr::acceleration_structure::NAME, if true;
+        acceleration_structure acceleration_structure_indirect_build
+        acceleration_structure_host_commands);
+    enable!(PhysicalDeviceRayQueryFeaturesKHR of khr::ray_query::NAME, if true; ray_query);
+    enable!(PhysicalDeviceRayTracingMaintenance1FeaturesKHR
+        of khr::ray_tracing_maintenance1::NAME, if !validate;
+        ray_tracing_maintenance1);
+    enable!(PhysicalDeviceRayTracingPositionFetchFeaturesKHR
+        of khr::ray_tracing_position_fetch::NAME, if !validate;
+        ray_tracing_position_fetch);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
         robust_buffer_access2 robust_image_access2 null_descriptor);
     enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR

@@ -137,9 +137,16 @@ impl Gpu {
         let predicate = self
             .require("VK_EXT_conditional_rendering")
             .map_or(Usage::empty(), |()| Usage::CONDITIONAL_RENDERING_EXT);
+        let rays = match self.require("acceleration_structure") {
+            Ok(()) => {
+                Usage::ACCELERATION_STRUCTURE_STORAGE_KHR
+                    | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR
+            }
+            Err(_) => Usage::empty(),
+        };
         let info = vk::BufferCreateInfo::default()
             .size(size)
-            .usage(transfer | shader | texel | predicate | more);
+            .usage(transfer | shader | texel | predicate | rays | more);
         // SAFETY: the structure is complete, and the buffer is new.
         Ok(unsafe {
             self.own(
@@ -215,6 +222,8 @@ impl Gpu {
         let kinds = (0..=vk::DescriptorType::STORAGE_BUFFER_DYNAMIC.as_raw())
             .map(vk::DescriptorType::from_raw);
         let kinds = kinds.chain([vk::DescriptorType::INLINE_UNIFORM_BLOCK]);
+        let rays = self.require("acceleration_structure").ok();
+        let kinds = kinds.chain(rays.map(|()| vk::DescriptorType::ACCELERATION_STRUCTURE_KHR));
         let sizes: Vec<_> = kinds
             .map(|ty| vk::DescriptorPoolSize {
                 ty,

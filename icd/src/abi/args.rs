@@ -77,6 +77,7 @@ macro_rules! plain {
 plain!(
     u32,
     u64,
+    usize,
     vk::CommandBufferResetFlags,
     vk::CommandPoolResetFlags,
     vk::DebugUtilsMessageSeverityFlagsEXT,
@@ -91,6 +92,7 @@ plain!(
     vk::PipelineStageFlags,
     vk::QueryResultFlags,
     vk::SampleCountFlags,
+    vk::QueryType,
     vk::ShaderStageFlags
 );
 

@@ -15,6 +15,7 @@ pub(crate) mod memory;
 mod profile;
 pub(crate) mod properties;
 pub(crate) mod sparse;
+pub(crate) mod vertices;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;

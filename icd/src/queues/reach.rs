@@ -1,7 +1,7 @@
 //! Finding the memory that a command buffer names, without running it.
 
 use hornito_runtime::Descriptor;
-use hornito_runtime::check::DeclaredUse;
+use hornito_runtime::check::{DeclaredUse, Stages};
 use rustc_hash::FxHashSet;
 
 use super::execute::State;
@@ -86,6 +86,10 @@ fn add_recording(reach: &mut Reach, recording: &Recording) {
             Command::IndirectCopy(copy) => {
                 add_span(reach, &copy.regions, false);
                 reach.follows_addresses = true;
+            }
+            Command::Transfer(transfer, _) => {
+                let with_addresses = Stages::BUILD | Stages::STRUCTURE_COPY;
+                reach.follows_addresses |= with_addresses.contains(transfer.stage);
             }
             Command::Execute(secondary) => add_recording(reach, secondary),
             Command::Barriers { events, .. } => reach.waits_for_event |= !events.is_empty(),

@@ -191,6 +191,7 @@ impl Command {
             Self::BeginCondition { .. } => Stages::PREDICATE,
             Self::IndirectCopy(_) => Stages::COPY_INDIRECT | Stages::COPY,
             Self::Execute(secondary) => secondary.stages(),
+            Self::Transfer(transfer, _) if transfer.stage == Stages::BUILD => Stages::BUILDS,
             Self::Transfer(transfer, _) => transfer.stage,
             Self::Barriers { barriers, .. }
                 if barriers.iter().any(|barrier| barrier.is_transition) =>

@@ -32,8 +32,7 @@ pub(crate) fn bind_pipeline(
     }
     commands.edit(|state| {
         let fetching = pipeline.routes.iter().map(|routes| routes.stages).collect();
-        state.dispatch_stages =
-            Some(stages::of_shader(pipeline.shader().bindings()).union(fetching));
+        state.dispatch_stages = Some(stages::of_shader(pipeline.shader()).union(fetching));
         state
             .recording
             .push(Command::BindPipeline(pipeline.clone()))

@@ -19,6 +19,7 @@ mod planes;
 mod proofs;
 mod queues;
 mod races;
+mod rays;
 mod render_passes;
 mod settings;
 mod shaders;
@@ -44,6 +45,7 @@ pub fn cases() -> Vec<Case> {
         planes::cases,
         render_passes::cases,
         races::cases,
+        rays::cases,
         proofs::cases,
         stored_descriptors::cases,
         litmus::cases,

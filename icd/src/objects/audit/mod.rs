@@ -9,10 +9,12 @@
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`], [`samplers`] | New memory, buffers, images, views and samplers. |
 //! | [`render_passes`] | Render passes and framebuffers. |
+//! | [`acceleration`] | Builds of acceleration structures. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
 //! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
+mod acceleration;
 mod commands;
 mod descriptors;
 mod dispatches;

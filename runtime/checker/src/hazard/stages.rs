@@ -41,7 +41,7 @@ bitflags::bitflags! {
         const PREPROCESS = 1 << 13;
         /// The read of an indirect copy's regions.
         const COPY_INDIRECT = 1 << 14;
-        /// The same for descriptor buffers.
+        /// Shaders' reads of descriptor buffers, which a barrier also shows writes to apart.
         const DESCRIPTOR_BUFFER_READS = 1 << 15;
         /// The same for the resource heap.
         const RESOURCE_HEAP_READS = 1 << 16;
@@ -51,6 +51,15 @@ bitflags::bitflags! {
         const FRAGMENT_TESTS = 1 << 18;
         /// A render pass's accesses to colours, and to the targets of its resolves.
         const COLOR_OUTPUT = 1 << 19;
+        /// Ray queries' reads of acceleration structures.
+        const STRUCTURE_READS = 1 << 20;
+        /// Builds of acceleration structures.
+        const BUILD = 1 << 21;
+        /// Their reads of the app's geometry. They are part of `BUILD`, but a barrier shows writes
+        /// to them apart.
+        const BUILD_INPUTS = 1 << 22;
+        /// Copies of acceleration structures, and queries of their properties.
+        const STRUCTURE_COPY = 1 << 23;
     }
 }
 
@@ -61,14 +70,18 @@ impl Stages {
     pub const TRANSFER: Self = Self::COPY
         .union(Self::BLIT)
         .union(Self::RESOLVE)
-        .union(Self::CLEAR);
+        .union(Self::CLEAR)
+        .union(Self::STRUCTURE_COPY);
+    /// Builds, with all their kinds of read.
+    pub const BUILDS: Self = Self::BUILD.union(Self::BUILD_INPUTS);
     /// Shaders, with all their kinds of read.
     pub const SHADERS: Self = Self::COMPUTE
         .union(Self::DESCRIPTOR_BUFFER_READS)
         .union(Self::RESOURCE_HEAP_READS)
         .union(Self::SAMPLER_HEAP_READS)
         .union(Self::UNIFORM_READS)
-        .union(Self::SAMPLED_READS);
+        .union(Self::SAMPLED_READS)
+        .union(Self::STRUCTURE_READS);
     /// The stages of a render pass.
     pub const ATTACHMENTS: Self = Self::FRAGMENT_TESTS.union(Self::COLOR_OUTPUT);
     /// The stages that access memory.
@@ -79,6 +92,7 @@ impl Stages {
         .union(Self::PREPROCESS)
         .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
+        .union(Self::BUILDS)
         .union(Self::TRANSITION);
 
     /// What reads a descriptor of this kind.

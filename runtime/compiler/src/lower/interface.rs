@@ -194,6 +194,7 @@ pub(super) fn handle_kind(module: &Module, ty: Instruction<'_>) -> Result<Bindin
     let is_storage = image.operand(5) == SAMPLED_AS_STORAGE;
     Ok(match (ty.op, is_buffer, is_storage) {
         (Op::TypeSampler, ..) => BindingKind::Sampler,
+        (Op::TypeAccelerationStructureKHR, ..) => BindingKind::AccelerationStructure,
         (Op::TypeImage, true, true) => BindingKind::StorageTexelBuffer,
         (Op::TypeImage | Op::TypeSampledImage, true, _) => BindingKind::UniformTexelBuffer,
         (Op::TypeImage, false, true) => BindingKind::StorageImage,

@@ -68,7 +68,7 @@ impl Origin<'_> {
                 search.mapped_descriptor(binding, mapping, element)
             }
             Way::Mapped(_) if element > 0 => search.fail(Fault::OutOfRange(1)),
-            Way::Mapped(mapping) => search.mapped_data(mapping, push_copy),
+            Way::Mapped(mapping) => search.mapped_data(binding.kind, mapping, push_copy),
             Way::Direct(HeapPart::Data(heap)) => search.heap(*heap).map(Descriptor::Buffer),
             Way::Direct(_) if element == heap::DESCRIPTORS => search.fail(Fault::Misplaced),
             Way::Direct(HeapPart::Descriptors(heap)) => {
@@ -272,6 +272,7 @@ impl Search<'_> {
     /// For a mapping that needs no descriptor.
     fn mapped_data(
         &mut self,
+        kind: BindingKind,
         mapping: &Mapping,
         push_copy: Option<&MemoryRange>,
     ) -> Option<Descriptor> {
@@ -288,6 +289,9 @@ impl Search<'_> {
             _ => self.indirect(formula, 0)?,
         };
         let address = u64::from_le_bytes(address);
+        if kind == BindingKind::AccelerationStructure {
+            return self.structure(address);
+        }
         self.resource(address, u64::MAX).map(Descriptor::Buffer)
     }
 
@@ -309,6 +313,15 @@ impl Search<'_> {
         Some(Descriptor::Buffer(push_copy.slice(offset, size)))
     }
 
+    /// A ray query checks what it finds at the address, as it does for any other.
+    fn structure(&mut self, address: u64) -> Option<Descriptor> {
+        if address == 0 {
+            return None;
+        }
+        self.resource(address, 1)?;
+        Some(Descriptor::AccelerationStructure(address))
+    }
+
     /// The descriptor whose bytes are at `address`, for a variable of this `kind`.
     fn stored(
         &mut self,
@@ -324,6 +337,11 @@ impl Search<'_> {
         self.note_if(!serves(ty, kind), Fault::WrongType);
         match content {
             Content::Memory { address: 0, .. } => None,
+            Content::Memory { address, .. }
+                if ty == vk::DescriptorType::ACCELERATION_STRUCTURE_KHR =>
+            {
+                self.structure(address)
+            }
             Content::Memory {
                 address,
                 size,
