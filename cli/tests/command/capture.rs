@@ -107,7 +107,11 @@ fn a_capture_holds_what_a_shader_took_from_a_heap() {
         DESCRIPTOR_SET RESOURCE_HEAP 1 sum DESCRIPTOR_SET RESOURCE_HEAP 2 word
         DESCRIPTOR_SET RESOURCE_HEAP_DATA 0 data DESCRIPTOR_STATE RESOURCE_HEAP 2 GARBAGE
         DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
-    let (_, findings) = round_trip(&desk, script);
+    desk.write("test.tcf", script);
+    let (code, _, messages) = desk.run("script test.tcf --capture-dispatch 1 --capture saved");
+    assert_eq!(code, 0, "{messages}");
+    let (_, dump, findings) = desk.run("script saved/dispatch-1.tcf");
+    assert_has(&dump, &["22 00 00 00"]);
     let finding = "the descriptor at offset 64 of the resource heap has bytes that";
     assert_has(&findings, &[finding]);
 }

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 
-use hornito_runtime::image::{Border, ImageView, Sampler, ViewInfo};
+use hornito_runtime::image::{ImageView, Sampler, ViewInfo};
 use hornito_runtime::{AddressSpace, Memory};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -69,12 +69,8 @@ impl Thing {
                 FxBuildHasher.hash_one((image.as_ptr(), &info.levels, &info.slices))
             }
             Self::Sampler(sampler) => {
-                let color = match sampler.border {
-                    Border::Custom(color) => color,
-                    _ => [0; 4],
-                };
                 let modes = sampler.address_modes.map(|mode| mode as u8);
-                FxBuildHasher.hash_one((color, modes, sampler.max_anisotropy.to_bits()))
+                FxBuildHasher.hash_one((modes, sampler.border, sampler.max_anisotropy.to_bits()))
             }
             Self::Life(token) => FxBuildHasher.hash_one(token.as_ptr()),
         }
