@@ -166,7 +166,10 @@ impl Uses<'_> {
             self.note_capability(indexing.dynamic, at);
             self.note_capability(indexing.non_uniform, at);
             let what = "an index into an array of descriptors that is not a constant";
-            self.require(what, &indexing.features, at);
+            // Heaps allow every kind of index.
+            if !self.specialized.has_heap_mappings {
+                self.require(what, &indexing.features, at);
+            }
         }
     }
 

@@ -17,6 +17,8 @@ pub struct Specialized {
     pub functions: Vec<Id>,
     /// The global variables that those name.
     pub variables: Vec<Id>,
+    /// Whether its descriptors come from heaps.
+    pub has_heap_mappings: bool,
     constants: FxHashMap<Id, SmallVec<[u64; 1]>>,
 }
 
@@ -43,6 +45,7 @@ impl Specialized {
         Ok(Self {
             functions: interface.functions.iter().map(|it| it.function).collect(),
             variables: interface.variables.iter().map(|it| it.id).collect(),
+            has_heap_mappings: options.has_heap_mappings,
             constants,
         })
     }
