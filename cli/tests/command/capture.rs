@@ -120,8 +120,10 @@ fn a_capture_holds_what_a_shader_took_from_a_heap() {
 fn a_capture_keeps_apart_the_variables_that_heaps_map_from_one_binding() {
     let desk = Desk::new();
     let source = "#version 450
+        #extension GL_EXT_spirv_intrinsics : require
+        // Decoration 24 is NonWritable.
         layout(binding = 0) buffer Sum { uint sum; };
-        layout(binding = 0) readonly buffer Source { uint source; };
+        layout(binding = 0) spirv_decorate(24) readonly buffer Source { uint source; };
         layout(binding = 0) uniform Constants { uint constant; };
         void main() { sum = source + constant; }";
     desk.compile("registers", source);

@@ -35,8 +35,8 @@ pub struct Binding {
     pub binding: u32,
     /// The kind of descriptor.
     pub kind: BindingKind,
-    /// Whether it is a storage resource that is declared `NonWritable`. Only heap mappings tell
-    /// those from others, so it is false without them.
+    /// Whether it is a storage resource whose variable is decorated `NonWritable`. Only heap
+    /// mappings tell those from others, so it is false without them.
     pub is_read_only: bool,
     /// The variable's name, or its id where the module has no name for it.
     pub name: String,

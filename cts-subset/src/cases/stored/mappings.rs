@@ -170,10 +170,11 @@ fn every_source(gpu: &Gpu) -> Outcome {
     ensure_same(&target.read::<u32>(), &[0, 67])
 }
 
-/// As HLSL's registers `u0`, `t0` and `b0` do, these share one binding.
-const MASKS: &str = "
+/// As HLSL's registers `u0`, `t0` and `b0` do, these share one binding. Debian 12's glslang puts
+/// `NonWritable` (24) only on members, which a mask does not look at.
+const MASKS: &str = "#extension GL_EXT_spirv_intrinsics : require
     layout(binding = 0) buffer Results { uint results[]; };
-    layout(binding = 0) readonly buffer Source { uint source; };
+    layout(binding = 0) spirv_decorate(24) readonly buffer Source { uint source; };
     layout(binding = 0) uniform Constants { uint constant; };
     void main() { results[0] = source; results[1] = constant; }";
 

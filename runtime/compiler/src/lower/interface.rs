@@ -179,7 +179,7 @@ fn binding(module: &Module, id: Id, has_heap_mappings: bool) -> Result<Option<Bi
         set,
         binding,
         kind,
-        is_read_only: has_heap_mappings && is_storage && module.is_read_only(variable),
+        is_read_only: has_heap_mappings && is_storage && module.has(id, Decoration::NonWritable),
         name,
     }))
 }
