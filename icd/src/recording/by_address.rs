@@ -1,5 +1,5 @@
 //! Recording the commands that take device addresses in place of buffers. Each finds its bytes, and
-//! is then recorded as its older form is.
+//! is then recorded as its older form is. An empty range has no memory, so nothing is recorded for it.
 
 use hornito_registry::vk;
 
@@ -14,12 +14,15 @@ type Flags = Unused<vk::AddressCommandFlagsKHR>;
 
 pub(crate) fn copy(commands: &CommandBuffer, info: &Valid<vk::CopyDeviceMemoryInfoKHR>) -> Result {
     let mut addresses = commands.addresses(Transfer::COPY_MEMORY.name);
-    info.p_regions()?.iter().try_for_each(|region| {
-        let size = region.src_range.size;
-        let source = addresses.start_of(region.src_range, size)?;
-        let target = addresses.start_of(region.dst_range, size)?;
-        transfer::record_copy(commands, &Transfer::COPY_MEMORY, source, target)
-    })
+    let regions = info.p_regions()?.iter();
+    regions
+        .filter(|region| region.src_range.size > 0)
+        .try_for_each(|region| {
+            let size = region.src_range.size;
+            let source = addresses.start_of(region.src_range, size)?;
+            let target = addresses.start_of(region.dst_range, size)?;
+            transfer::record_copy(commands, &Transfer::COPY_MEMORY, source, target)
+        })
 }
 
 fn copy_with_image(
@@ -78,6 +81,9 @@ pub(crate) fn update(
     _: Count<u64>,
     data: &[u8],
 ) -> Result {
+    if data.is_empty() {
+        return Ok(());
+    }
     let update = &Transfer::UPDATE_MEMORY;
     let target = commands
         .addresses(update.name)
@@ -91,6 +97,9 @@ pub(crate) fn fill(
     _: Flags,
     word: u32,
 ) -> Result {
+    if range.size == 0 {
+        return Ok(());
+    }
     let fill = &Transfer::FILL_MEMORY;
     let target = commands
         .addresses(fill.name)
@@ -109,6 +118,9 @@ pub(crate) fn copy_results(
 ) -> Result {
     let copy = &Transfer::RESULTS_TO_MEMORY;
     let queries = pool.range(first, count)?;
+    if queries.is_empty() {
+        return Ok(());
+    }
     let size = pool.reach(count, range.stride, flags);
     let target = commands
         .addresses(copy.name)

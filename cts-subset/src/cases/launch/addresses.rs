@@ -77,6 +77,7 @@ fn buffers(gpu: &Gpu) -> Outcome {
     };
     // SAFETY: the buffer is being recorded, and each range is within its buffer.
     gpu.execute(|commands| unsafe {
+        fill(commands, &vk::DeviceAddressRangeKHR::default(), flags, 7);
         fill(commands, &range_of(&source, 4), flags, 2);
         barrier(&gpu.device, commands);
         update(
