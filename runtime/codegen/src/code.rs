@@ -69,6 +69,7 @@ pub struct Code {
     pub(crate) key_caches: Vec<usize>,
     pub(crate) counters: Vec<Counter>,
     assumptions: Vec<Assumption>,
+    needs_padding: bool,
     /// How often it has made a rescue that other code could avoid.
     pub(crate) rescues: AtomicU64,
     /// How often a chunk has started, and how often it has taken a turn in a loop.
@@ -169,6 +170,7 @@ impl Code {
             key_caches,
             counters: lowered.counters,
             assumptions,
+            needs_padding: lowered.has_walk || !request.strays.is_empty(),
             rescues: 0.into(),
             starts: 0.into(),
             turns: 0.into(),
@@ -202,6 +204,12 @@ impl Code {
     /// Whether the code may run a dispatch for which `word` is the [sample](Request::sample).
     pub fn suits(&self, word: impl Fn(Value) -> Option<u32>) -> bool {
         self.assumptions.iter().all(|it| it.holds(word(it.value)))
+    }
+
+    /// Whether the code gives right results only where padding follows all of each region. Walks
+    /// and strays take the rest of a region to be out of bounds, since they are not rescued.
+    pub fn needs_padding(&self) -> bool {
+        self.needs_padding
     }
 
     /// Whether the interpreter runs this instruction for the code.

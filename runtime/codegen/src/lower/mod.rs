@@ -52,6 +52,7 @@ pub(crate) struct Lowered {
     pub escapes: Vec<EscapeKind>,
     pub idle_flags: Vec<usize>,
     pub counters: Vec<Counter>,
+    pub has_walk: bool,
     /// What the code addresses directly: headers, scratch arrays, caches and local memory.
     pub reserved: Sizes,
 }
@@ -97,11 +98,13 @@ pub(crate) fn lower(
         b,
     };
     lowering.start();
+    let mut has_walk = false;
     let mut blocks = (1..function.blocks.len()).filter(|&id| flow.lanes[id].is_some());
     while let Some(id) = blocks.next() {
         lowering.enter_block(id);
         if let Some(cycle) = lowering.walk_at(id) {
             lowering.walk(cycle);
+            has_walk = true;
             blocks.by_ref().take(cycle.latch - id).for_each(drop);
             continue;
         }
@@ -125,6 +128,7 @@ pub(crate) fn lower(
         stops: lowering.stops,
         escapes: lowering.escapes,
         counters: lowering.counters,
+        has_walk,
         idle_flags: lowering.idle_flags.into_values().collect(),
     })
 }

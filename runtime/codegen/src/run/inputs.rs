@@ -13,13 +13,11 @@ use crate::interface::{Given, Input, Key, KeyCache};
 /// Stands in for a region with no bytes, since idle lanes read from the start of any region.
 static NOTHING: [u8; TAIL_PADDING] = [0; TAIL_PADDING];
 
-/// The region that `key` names, with padding even if it is empty.
+/// The part of the region that `key` names which the code may reach by itself. It has padding even
+/// if it is empty. An access to any other part fails its test, and is rescued.
 pub(super) fn padded_region(interpreter: &mut dyn Interpreter, space: Space, key: u32) -> RawBytes {
-    match interpreter.region(space, key) {
-        RawBytes { size: 0, .. } => RawBytes {
-            start: NOTHING.as_ptr().cast_mut(),
-            size: 0,
-        },
+    match interpreter.region(space, key).padded_part() {
+        RawBytes { size: 0, .. } => RawBytes::padded(NOTHING.as_ptr().cast_mut(), 0),
         region => region,
     }
 }

@@ -10,8 +10,8 @@
 //!    processors. For a run of words, 16 bytes from each lane and a transposition.
 //! 4. Otherwise one lane at a time, with zeros for the bytes that are out of bounds.
 //!
-//! The first three read a little past what they need, which is why every region is followed by
-//! padding.
+//! The first three read a little past what they need, so they serve only the part of a region
+//! that padding follows.
 
 use std::mem::MaybeUninit;
 
@@ -56,7 +56,7 @@ kernel!(
     |simd: S, step, registers, live, environment| {
         let at = Locator::new(step, registers, environment).assume::<SPREAD>();
         let region = at.common_region(simd, live, environment);
-        let Some(region) = region.filter(|region| region.size >= SIZE) else {
+        let Some(region) = region.filter(|region| region.padded_size >= SIZE) else {
             // The slow paths get a locator of their own, so that `at` can stay in registers.
             let at = Locator::new(step, registers, environment);
             return scattered(one_lane, at, live, environment);
@@ -65,10 +65,10 @@ kernel!(
         let rest = if SIZE < 4 {
             live
         } else {
-            at.dense::<S, SIZE>(simd, region, live, ResultRegisters(results))
+            at.dense::<S, SIZE>(simd, region.padded_part(), live, ResultRegisters(results))
         };
         for lanes in ActiveVectors::<S>::new(registers, rest) {
-            match at.offsets(simd, lanes, region.size - SIZE) {
+            match at.offsets(simd, lanes, region.padded_size - SIZE) {
                 // The limit keeps all bytes of each active lane in the region.
                 Some(offsets) => {
                     vector::<S, SIZE>(simd, &at, region.start, &offsets, lanes, &results)
@@ -271,10 +271,10 @@ unsafe fn window<S: Simd, const SIZE: u32>(
 #[inline(always)]
 unsafe fn element(at: &Locator<'_>, region: RawBytes, offset: u32, lane: usize) -> u32 {
     let size = at.access.size.min(4);
-    // SAFETY: `address` has checked the bounds. The padding holds the rest of a narrow element's
-    // word.
+    // SAFETY: `address` has checked the bounds. Where a whole word is read, the padding holds the
+    // rest of a narrow element's.
     unsafe {
-        if let Some(address) = at.address(region, offset, size, lane) {
+        if let Some(address) = at.address(region.padded_part(), offset, size, lane) {
             return address.cast::<u32>().read_unaligned() & element_mask(size);
         }
         let byte = |index| {

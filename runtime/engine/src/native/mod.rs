@@ -19,11 +19,18 @@ pub(crate) struct Tier<'a> {
     seen: usize,
     /// The workgroups whose lanes the runner has been given.
     seated: usize,
+    /// The dispatch may reach memory that no padding follows.
+    may_lack_padding: bool,
 }
 
 impl<'a> Tier<'a> {
     /// The dispatch has so many `workgroups`.
-    pub fn new(program: &'a Program, workspace: &'a mut Workspace, workgroups: u64) -> Self {
+    pub fn new(
+        program: &'a Program,
+        workspace: &'a mut Workspace,
+        workgroups: u64,
+        may_lack_padding: bool,
+    ) -> Self {
         let native = program
             .native
             .as_deref()
@@ -35,6 +42,7 @@ impl<'a> Tier<'a> {
             current: None,
             seen: 0,
             seated: 0,
+            may_lack_padding,
         }
     }
 
@@ -84,8 +92,8 @@ impl<'a> Tier<'a> {
         unsafe { self.take_newest(native, bridge)? };
         let strays = self.current.as_ref().map(|(code, _)| code.strays());
         let is_due = match &strays {
-            Some(strays) => !strays.is_empty(),
-            None => native.add_work(work, left),
+            Some(strays) => !strays.is_empty() && !self.may_lack_padding,
+            None => self.native.is_some() && native.add_work(work, left),
         };
         if is_due {
             let hints = Hints {
@@ -117,6 +125,10 @@ impl<'a> Tier<'a> {
         let suits = |code: &&Code| code.suits(|value| bridge.sample(value));
         if let Some(code) = native.versions().find(suits) {
             self.put_workspace_back();
+            if code.needs_padding() && self.may_lack_padding {
+                self.native = None;
+                return Ok(());
+            }
             // SAFETY: the target is that of the program's instruction set, which the processor has.
             // The code suits the dispatch, and the bridge is for its shader.
             let runner = unsafe {

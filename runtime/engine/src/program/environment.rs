@@ -76,16 +76,10 @@ impl<'a> Environment<'a> {
         let pushed = launch.push_constants.len().min(shared_offset);
         // SAFETY: the pages start with room for the largest push constants.
         unsafe { start.copy_from_nonoverlapping(launch.push_constants.as_ptr(), pushed) };
-        let push_constants = RawBytes {
-            start,
-            size: pushed as u32,
-        };
+        let push_constants = RawBytes::padded(start, pushed as u32);
         let shared = start.wrapping_add(shared_offset);
         let local = start.wrapping_add(local_offset);
-        let all_shared = RawBytes {
-            start: shared,
-            size: (shared_end - shared_offset) as u32,
-        };
+        let all_shared = RawBytes::padded(shared, (shared_end - shared_offset) as u32);
         // SAFETY: the pages hold shared memory and then at least the padding. They are borrowed
         // with `storage` for `'a`, and the environment never replaces them.
         let shared_view: ByteView<'a> = unsafe { ByteView::new(all_shared) };
@@ -191,9 +185,9 @@ impl<'a> Environment<'a> {
         let program = self.program;
         let context = &self.program.context;
         let variable = |variables: &[Variable], start: *mut u8, scale: usize| {
-            let region = |variable: &Variable| RawBytes {
-                start: start.wrapping_add(variable.offset as usize * scale),
-                size: variable.size,
+            let region = |variable: &Variable| {
+                let start = start.wrapping_add(variable.offset as usize * scale);
+                RawBytes::padded(start, variable.size)
             };
             variables.get(key as usize).map_or(RawBytes::EMPTY, region)
         };
@@ -217,10 +211,7 @@ impl<'a> Environment<'a> {
                 _ => None,
             },
         };
-        let region = range.as_ref().map_or(RawBytes::EMPTY, |range| RawBytes {
-            start: range.as_ptr(),
-            size: range.size() as u32,
-        });
+        let region = range.as_ref().map_or(RawBytes::EMPTY, MemoryRange::raw);
         self.storage.held.extend(range.filter(|_| region.size > 0));
         region
     }

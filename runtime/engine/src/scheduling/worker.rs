@@ -72,7 +72,8 @@ impl Worker {
             batches.run(PROLOGUE, whole)?;
         }
         let workgroups = schedule.batches.saturating_mul(schedule.batch_size.into());
-        let mut tier = Tier::new(program, &mut self.workspace, workgroups);
+        let may_lack_padding = job.launch.address_space.has_unpadded();
+        let mut tier = Tier::new(program, &mut self.workspace, workgroups, may_lack_padding);
         batches.strand.work = 0;
         // SAFETY: the file is set up, and the prologue has run.
         unsafe { tier.review(&mut batches.bridge(), 0, 0)? };

@@ -1,6 +1,7 @@
 //! Device addresses, and the allocations that they name.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicIsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use hornito_base::address::{HIGH_HALF, SLOT_SHIFT};
@@ -24,6 +25,8 @@ pub(super) fn start_of(slot: u32) -> u64 {
 #[derive(Debug, Default)]
 pub struct AddressSpace {
     slots: Mutex<SlotTable>,
+    /// How many of its allocations have no padding.
+    unpadded: AtomicIsize,
 }
 
 #[derive(Debug, Default)]
@@ -86,6 +89,15 @@ impl AddressSpace {
                 .is_none_or(|memory| memory.strong_count() == 0);
         slots.chosen = is_free.then_some(slot as u32);
         is_free
+    }
+
+    /// Whether some allocation is [borrowed](Memory::borrowed), and so has no padding.
+    pub fn has_unpadded(&self) -> bool {
+        self.unpadded.load(Ordering::Relaxed) > 0
+    }
+
+    pub(super) fn count_unpadded(&self, change: isize) {
+        self.unpadded.fetch_add(change, Ordering::Relaxed);
     }
 
     pub(super) fn insert(&self, memory: &Weak<Memory>) -> u32 {

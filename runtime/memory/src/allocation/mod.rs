@@ -4,6 +4,7 @@
 //! reference.
 
 mod address;
+mod foreign;
 mod sparse;
 mod tracker;
 mod view;
@@ -19,8 +20,8 @@ pub use self::sparse::SparseBind;
 pub use self::tracker::Tracker;
 pub use self::view::ByteView;
 
-/// Readable bytes after the end of every allocation, so that any element can be fetched as part of
-/// a whole vector.
+/// Readable bytes after the end of an allocation, so that any element can be fetched as part of a
+/// whole vector. Only [borrowed](Memory::borrowed) memory lacks them.
 pub const TAIL_PADDING: usize = 128;
 
 /// How far ahead of lanes that go straight through a buffer, in bytes, the cache is asked for more.
@@ -29,7 +30,7 @@ pub const PREFETCH_DISTANCE: u32 = 4096;
 /// From this size on, an allocation loses little by being paged in two megabytes at a time.
 const LARGE: usize = 8 << 20;
 
-/// An allocation's role in sparse binding.
+/// Whose an allocation's pages are, and their role in sparse binding.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Pages {
     /// It takes no part.
@@ -38,6 +39,8 @@ enum Pages {
     Shareable,
     /// It is sparse memory. Its own pages stand in for the blocks that are not bound.
     Sparse,
+    /// They are the host program's, and take no part.
+    Borrowed,
 }
 
 impl Pages {
@@ -55,16 +58,45 @@ impl Pages {
             // Only a hint: it saves page faults and TLB misses where the system has huge pages to
             // give.
             Self::Private if size >= LARGE => _ = pages.advise(memmap2::Advice::HugePage),
-            Self::Private | Self::Sparse => {}
+            Self::Private | Self::Sparse | Self::Borrowed => {}
         }
         Ok(pages)
     }
 }
 
-/// A zero-filled, page-aligned allocation. Pages cost nothing until they are touched.
+/// Where an allocation lies.
+#[derive(Debug)]
+struct Bytes {
+    start: *mut u8,
+    /// Absent if the bytes are borrowed.
+    _mapping: Option<MmapRaw>,
+}
+
+// SAFETY: the bytes belong to no thread, and are reached through raw pointers alone.
+unsafe impl Send for Bytes {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Bytes {}
+
+impl Bytes {
+    fn mapped(pages: MmapRaw) -> Self {
+        Self {
+            start: pages.as_mut_ptr(),
+            _mapping: Some(pages),
+        }
+    }
+}
+
+fn checked_size(len: u64) -> Result<usize> {
+    let size = usize::try_from(len).ok();
+    size.filter(|_| len <= limits::ALLOCATION_SIZE)
+        .ok_or(Error::OutOfMemory(len))
+}
+
+/// An allocation. A new one is zero-filled and page-aligned, and its pages cost nothing until they
+/// are touched.
 #[derive(Debug)]
 pub struct Memory {
-    pages: MmapRaw,
+    bytes: Bytes,
     kind: Pages,
     len: usize,
     space: Arc<AddressSpace>,
@@ -80,25 +112,26 @@ impl Memory {
     }
 
     fn allocate(space: &Arc<AddressSpace>, len: u64, kind: Pages) -> Result<Arc<Self>> {
-        let size = usize::try_from(len)
-            .ok()
-            .filter(|_| len <= limits::ALLOCATION_SIZE);
-        let size = size.ok_or(Error::OutOfMemory(len))?;
+        let size = checked_size(len)?;
         let pages = kind.map(size).map_err(|_| Error::OutOfMemory(len))?;
-        Ok(Arc::new_cyclic(|memory| Self {
-            pages,
+        Ok(Self::register(space, Bytes::mapped(pages), size, kind))
+    }
+
+    fn register(space: &Arc<AddressSpace>, bytes: Bytes, len: usize, kind: Pages) -> Arc<Self> {
+        Arc::new_cyclic(|memory| Self {
+            bytes,
             kind,
-            len: size,
+            len,
             space: space.clone(),
             slot: space.insert(memory),
             tracker: OnceLock::new(),
-        }))
+        })
     }
 
     /// The first byte, for mapping into the host program.
     #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
-        self.pages.as_mut_ptr()
+        self.bytes.start
     }
 
     /// The size in bytes.
@@ -138,6 +171,9 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.space.remove(self.slot);
+        if self.kind == Pages::Borrowed {
+            self.space.count_unpadded(-1);
+        }
     }
 }
 
@@ -183,6 +219,17 @@ impl MemoryRange {
     #[inline]
     pub fn addresses(&self) -> Range<u64> {
         self.address()..self.address() + self.size()
+    }
+
+    /// Where its bytes lie, for a shader.
+    #[inline]
+    pub fn raw(&self) -> RawBytes {
+        // The limit on an allocation's size is below 4 GiB.
+        RawBytes {
+            start: self.as_ptr(),
+            size: self.len as u32,
+            padded_size: self.padded_size() as u32,
+        }
     }
 
     /// All the bytes of its allocation.
@@ -250,18 +297,34 @@ impl MemoryRange {
 /// Where some bytes lie, in the form that kernels and machine code read.
 ///
 /// This is only a description: it owns nothing, and has no safe way to reach the bytes. Whoever
-/// hands one to a shader must keep the bytes alive, and [`TAIL_PADDING`] readable bytes after them.
+/// hands one to a shader must keep the bytes alive, with their padding.
 /// In shared and local memory, it describes the part of a batch's first lane.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RawBytes {
     pub start: *mut u8,
     pub size: u32,
+    /// How many of the first bytes are followed by [`TAIL_PADDING`] readable ones. Nothing may be
+    /// read past an element that lies further on.
+    pub padded_size: u32,
 }
 
 impl RawBytes {
-    pub const EMPTY: Self = Self {
-        start: std::ptr::null_mut(),
-        size: 0,
-    };
+    pub const EMPTY: Self = Self::padded(std::ptr::null_mut(), 0);
+
+    /// Bytes that [`TAIL_PADDING`] readable ones follow.
+    #[inline]
+    pub const fn padded(start: *mut u8, size: u32) -> Self {
+        Self {
+            start,
+            size,
+            padded_size: size,
+        }
+    }
+
+    /// The part that padding follows, which is all of it as a rule.
+    #[inline]
+    pub const fn padded_part(self) -> Self {
+        Self::padded(self.start, self.padded_size)
+    }
 }

@@ -13,8 +13,7 @@ pub struct ByteView<'a> {
 
 impl ByteView<'_> {
     /// # Safety
-    /// The bytes, and [`TAIL_PADDING`](super::TAIL_PADDING) after them, stay readable for as long
-    /// as the view's lifetime.
+    /// The bytes stay readable for as long as the view's lifetime.
     #[inline]
     pub unsafe fn new(bytes: RawBytes) -> Self {
         Self {
@@ -29,7 +28,7 @@ impl ByteView<'_> {
         self.bytes.start.addr()
     }
 
-    /// The word that starts at `offset`. Those of its bytes that lie past the end hold anything.
+    /// The word that starts at `offset`. Those of its bytes that lie past the end are zero.
     /// Panics if the first does.
     #[inline]
     pub fn word(self, offset: usize) -> u32 {
@@ -37,8 +36,17 @@ impl ByteView<'_> {
             offset < self.bytes.size as usize,
             "a read past the end of memory"
         );
-        // SAFETY: the first byte is in the view, and the padding holds any that are not.
-        unsafe { self.bytes.start.add(offset).cast::<u32>().read_unaligned() }
+        let left = self.bytes.size as usize - offset;
+        // SAFETY: `left` bytes at `offset` are in the view, and no more are read.
+        unsafe {
+            let start = self.bytes.start.add(offset);
+            if left >= 4 {
+                return start.cast::<u32>().read_unaligned();
+            }
+            let mut word = [0; 4];
+            start.copy_to_nonoverlapping(word.as_mut_ptr(), left);
+            u32::from_ne_bytes(word)
+        }
     }
 }
 
@@ -50,8 +58,9 @@ impl Memory {
         let bytes = RawBytes {
             start: self.as_ptr(),
             size: self.len as u32,
+            padded_size: 0,
         };
-        // SAFETY: the pages hold the bytes and their padding, and stay mapped while `self` lives.
+        // SAFETY: the bytes stay readable while `self` lives.
         unsafe { ByteView::new(bytes) }
     }
 }

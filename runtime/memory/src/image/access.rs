@@ -89,10 +89,14 @@ vectorised! {
         let base = places.blocks.memory.as_ptr();
         let bytes = places.bytes;
         let offsets = places.offsets();
+        let memory = &places.blocks.memory;
+        if memory.padded_size() < memory.size() {
+            return load_exactly(places, &offsets, mask, words);
+        }
         for first in vectors::<S>() {
             let located = OffsetVector::new(simd, &offsets, first, mask, bytes);
             // SAFETY: the lanes of `located.mask` start inside the memory. At most 16 bytes are
-            // read for each, which the padding after every allocation covers.
+            // read for each, which its padding covers.
             unsafe {
                 if located.is_consecutive {
                     let vector = simd.load(base.add(offsets[first] as usize));
@@ -117,6 +121,26 @@ vectorised! {
                     }
                 }
             }
+        }
+    }
+}
+
+/// As [`load`], for memory that no padding follows. `offsets` are those of the places.
+#[cold]
+fn load_exactly(places: &TexelPlaces<'_>, offsets: &Lanes, mask: u32, words: &mut Texels) {
+    let base = places.blocks.memory.as_ptr();
+    for (lane, &offset) in offsets.iter().enumerate() {
+        let mut texel = [[0; 4]; 4];
+        if mask >> lane & 1 == 1 && offset != OUTSIDE {
+            let bytes = &mut texel.as_flattened_mut()[..places.bytes as usize];
+            // SAFETY: a place that is not `OUTSIDE` lies wholly in the memory.
+            unsafe {
+                base.add(offset as usize)
+                    .copy_to(bytes.as_mut_ptr(), bytes.len())
+            };
+        }
+        for (word, bytes) in words.iter_mut().zip(texel) {
+            word[lane] = u32::from_le_bytes(bytes);
         }
     }
 }

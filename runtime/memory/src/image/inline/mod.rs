@@ -60,14 +60,11 @@ impl ImageView {
         let texels = &self.levels[0].blocks.memory;
         match space {
             // Nothing stores to uniform memory.
-            Space::Uniform => RawBytes {
-                start: facts.as_ptr().cast_mut().cast(),
-                size: (4 * facts.len() - TAIL_PADDING) as u32,
-            },
-            _ => RawBytes {
-                start: texels.as_ptr(),
-                size: texels.size() as u32,
-            },
+            Space::Uniform => RawBytes::padded(
+                facts.as_ptr().cast_mut().cast(),
+                (4 * facts.len() - TAIL_PADDING) as u32,
+            ),
+            _ => texels.raw(),
         }
     }
 }
