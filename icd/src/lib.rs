@@ -31,7 +31,7 @@
 //!     let command: vk::PFN_vkEnumerateInstanceVersion = std::mem::transmute(command.unwrap());
 //!     command(&mut version).result()?;
 //! }
-//! assert_eq!(vk::api_version_minor(version), 3);
+//! assert_eq!(vk::api_version_minor(version), 4);
 //! # Ok::<(), vk::Result>(())
 //! ```
 

@@ -119,3 +119,7 @@ commands! {
         p_rendering_end_info: *const RenderingEndInfoKHR<'_>,
     );
 }
+
+pub type PFN_vkGetCalibratedTimestampsEXT = PFN_vkGetCalibratedTimestampsKHR;
+pub type PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT =
+    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR;

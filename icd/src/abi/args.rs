@@ -74,12 +74,19 @@ macro_rules! plain {
 }
 
 plain!(
+    // An address, which safe code cannot follow.
+    *const c_void,
+    i32,
+    usize,
     u32,
     u64,
     vk::CommandBufferResetFlags,
     vk::CommandPoolResetFlags,
+    vk::DebugReportFlagsEXT,
+    vk::DebugReportObjectTypeEXT,
     vk::DebugUtilsMessageSeverityFlagsEXT,
     vk::DebugUtilsMessageTypeFlagsEXT,
+    vk::ExternalMemoryHandleTypeFlags,
     vk::Filter,
     vk::Format,
     vk::ImageCreateFlags,

@@ -34,5 +34,5 @@ pub(crate) use handle::{
 };
 pub(crate) use needs::{Need, Needs, Optional};
 pub(crate) use output::Output;
-pub(crate) use results::{Blob, BlobSize, Capacity, List, New, NewArray, Out, OutArray};
+pub(crate) use results::{Blob, BlobSize, Capacity, List, New, NewArray, Out, OutArray, OutValues};
 pub(crate) use valid::Valid;

@@ -1,6 +1,6 @@
 //! Filling in the structures that the app asks for.
 
-use ash::vk::{self, TaggedStructure};
+use hornito_registry::vk::{self, TaggedStructure};
 
 use super::valid::find;
 
@@ -24,6 +24,60 @@ impl<T: TaggedStructure> Output<T> {
             edit_members(structure, change);
         }
     }
+}
+
+impl Output<vk::PhysicalDeviceProperties2<'_>> {
+    /// Runs `change`, which may clear any structure of the chain. Then gives `layouts` to those that
+    /// ask for the layouts of host copies, and that have brought room for them.
+    pub(crate) fn edit_with_layouts(
+        &mut self,
+        layouts: &[vk::ImageLayout],
+        change: impl FnOnce(&mut Self),
+    ) {
+        /// Runs `$change`, and answers for one type of structure.
+        macro_rules! answer {
+            ($structure:ty, $change:expr) => {{
+                let mut asked = <$structure>::default();
+                self.edit_next::<$structure>(|structure| asked = *structure);
+                $change;
+                self.edit_next::<$structure>(|structure| {
+                    structure.p_copy_src_layouts = asked.p_copy_src_layouts;
+                    structure.p_copy_dst_layouts = asked.p_copy_dst_layouts;
+                    // SAFETY: as the app gave them, each array is null or as long as its count.
+                    unsafe {
+                        structure.copy_src_layout_count = fill(
+                            asked.p_copy_src_layouts,
+                            asked.copy_src_layout_count,
+                            layouts,
+                        );
+                        structure.copy_dst_layout_count = fill(
+                            asked.p_copy_dst_layouts,
+                            asked.copy_dst_layout_count,
+                            layouts,
+                        );
+                    }
+                });
+            }};
+        }
+        answer!(
+            vk::PhysicalDeviceVulkan14Properties,
+            answer!(vk::PhysicalDeviceHostImageCopyPropertiesEXT, change(self))
+        );
+    }
+}
+
+/// Writes as many `items` as fit, and gives their number. A null `array` asks for the number of all.
+///
+/// # Safety
+/// `array` is null, or has room for `capacity` items.
+unsafe fn fill<T: Copy>(array: *mut T, capacity: u32, items: &[T]) -> u32 {
+    if array.is_null() {
+        return items.len() as u32;
+    }
+    let count = items.len().min(capacity as usize);
+    // SAFETY: both sides have `count` items.
+    unsafe { array.copy_from_nonoverlapping(items.as_ptr(), count) };
+    count as u32
 }
 
 /// Runs `change`, and then puts back the structure's `sType` and `pNext`, even after a panic.

@@ -6,6 +6,7 @@
 //! | `&mut Output<T>` | `T *`, for a structure with a chain |
 //! | `New<Fence>` | the pointer to a new handle |
 //! | `Count`, then `NewArray<vk::Fence>` | a length, then that many new handles |
+//! | `Count`, then `OutValues<T>` | a length, then room for that many values |
 //! | `OutArray<vk::Fence>` | new handles, whose number is in a structure |
 //! | `Count`, then `&mut [MaybeUninit<u8>]` | a size, then room for that many bytes |
 //! | `Capacity`, then `List<T>` | the `uint32_t *` and `T *` of an enumeration |
@@ -82,6 +83,13 @@ pub(crate) struct NewArray<'a, H>(pub(crate) &'a mut [H]);
 
 arg!([H: Handle + 'static] NewArray<'_, H> => NewArray<'call, H>, |c: *mut H, call| {
     NewArray(OutArray(required(c)?, PhantomData).nulled(call.count))
+});
+
+/// Where several results go, if a `Count` has their number.
+pub(crate) struct OutValues<'a, T>(pub(crate) &'a mut [MaybeUninit<T>]);
+
+arg!([T: 'static] OutValues<'_, T> => OutValues<'call, T>, |c: *mut T, call| {
+    OutValues(std::slice::from_raw_parts_mut(required(c)?.as_ptr().cast(), call.count))
 });
 
 /// The size of the [`Blob`] that follows.

@@ -138,6 +138,19 @@ unsafe_fields! {
         p_regions[region_count]: array BufferImageCopy2<'_>,
     }
     CopyDescriptorSet<'_> { src_set: value DescriptorSet, dst_set: value DescriptorSet }
+    CopyImageToImageInfoEXT<'_> {
+        src_image: value Image,
+        dst_image: value Image,
+        p_regions[region_count]: array ImageCopy2<'_>,
+    }
+    CopyImageToMemoryInfoEXT<'_> {
+        src_image: value Image,
+        p_regions[region_count]: array ImageToMemoryCopyEXT<'_>,
+    }
+    CopyMemoryToImageInfoEXT<'_> {
+        dst_image: value Image,
+        p_regions[region_count]: array MemoryToImageCopyEXT<'_>,
+    }
     CopyImageInfo2<'_> {
         src_image: value Image,
         dst_image: value Image,
@@ -148,6 +161,7 @@ unsafe_fields! {
         dst_buffer: value Buffer,
         p_regions[region_count]: array BufferImageCopy2<'_>,
     }
+    DebugMarkerObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DebugUtilsObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DependencyInfo<'_> {
         p_memory_barriers[memory_barrier_count]: array MemoryBarrier2<'_>,
@@ -183,16 +197,21 @@ unsafe_fields! {
         p_create_info: pointer ImageCreateInfo<'_>,
         p_subresource: pointer ImageSubresource2KHR<'_>,
     }
+    FenceGetFdInfoKHR<'_> { fence: value Fence }
+    HostImageLayoutTransitionInfoEXT<'_> { image: value Image }
     ImageMemoryBarrier<'_> { image: value Image }
     ImageMemoryBarrier2<'_> { image: value Image }
     ImageMemoryRequirementsInfo2<'_> { image: value Image }
     ImageViewCreateInfo<'_> { image: value Image }
+    ImportFenceFdInfoKHR<'_> { fence: value Fence }
+    ImportSemaphoreFdInfoKHR<'_> { semaphore: value Semaphore }
     InstanceCreateInfo<'_> {
         p_application_info: optional_pointer ApplicationInfo<'_>,
         pp_enabled_layer_names[enabled_layer_count]: array *const c_char,
         pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
     }
     MappedMemoryRange<'_> { memory: value DeviceMemory }
+    MemoryGetFdInfoKHR<'_> { memory: value DeviceMemory }
     MemoryMapInfoKHR<'_> { memory: value DeviceMemory }
     MemoryUnmapInfoKHR<'_> { memory: value DeviceMemory }
     PipelineLayoutCreateInfo<'_> {
@@ -215,6 +234,7 @@ unsafe_fields! {
         dst_image: value Image,
         p_regions[region_count]: array ImageResolve2<'_>,
     }
+    SemaphoreGetFdInfoKHR<'_> { semaphore: value Semaphore }
     SemaphoreSignalInfo<'_> { semaphore: value Semaphore }
     SemaphoreSubmitInfo<'_> { semaphore: value Semaphore }
     SemaphoreWaitInfo<'_> {
@@ -291,6 +311,22 @@ impl Valid<DebugUtilsObjectNameInfoEXT<'_>> {
             | ObjectType::DEBUG_REPORT_CALLBACK_EXT => Ok(None),
             // SAFETY: a valid handle of any other type comes from this driver.
             _ => unsafe { Tags::of(self.object_handle) }.map(Some),
+        }
+    }
+}
+
+impl Valid<DebugMarkerObjectNameInfoEXT<'_>> {
+    /// The tags of the object, unless its handle may be the loader's.
+    pub(crate) fn object_tags(&self) -> Result<Option<&Tags>> {
+        use DebugReportObjectTypeEXT as Type;
+        match self.object_type {
+            Type::UNKNOWN
+            | Type::INSTANCE
+            | Type::PHYSICAL_DEVICE
+            | Type::SURFACE_KHR
+            | Type::DEBUG_REPORT_CALLBACK_EXT => Ok(None),
+            // SAFETY: a valid handle of any other type comes from this driver.
+            _ => unsafe { Tags::of(self.object) }.map(Some),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use hornito_tools::device::DeviceProfile;
 use log::Level;
 
@@ -59,6 +59,14 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         level: Level::Info,
         summary: "ggml's tiles need subgroups of 16 or more, so it gets no cooperative matrices",
         apply: |device, _| hide(device, khr::cooperative_matrix::NAME),
+    },
+    Accommodation {
+        app: App::Engine("IREE"),
+        is_needed: |device, _| device.has_extension(ext::external_memory_host::NAME),
+        level: Level::Info,
+        summary: "IREE fails on an array that is not aligned to a page if it can import host memory, \
+                  so it gets no VK_EXT_external_memory_host",
+        apply: |device, _| hide(device, ext::external_memory_host::NAME),
     },
     // These two leave the report of one GPU alone, since its owner wants to see the app refuse it.
     Accommodation {

@@ -32,7 +32,7 @@ const INSTANCE: &[Extension] = extensions! {
         device_group_creation, external_fence_capabilities, external_memory_capabilities,
         external_semaphore_capabilities, get_physical_device_properties2,
     }
-    ext::{debug_utils}
+    ext::{debug_report, debug_utils}
 };
 
 const DEVICE: &[Extension] = extensions! {
@@ -60,13 +60,23 @@ const DEVICE: &[Extension] = extensions! {
         pipeline_creation_cache_control, pipeline_creation_feedback, private_data, shader_demote_to_helper_invocation,
         subgroup_size_control, texel_buffer_alignment, tooling_info,
     }
-    // Beyond Vulkan 1.3.
+    // Core in Vulkan 1.4.
     khr::{
-        cooperative_matrix, maintenance5, maintenance6, map_memory2, push_descriptor, shader_clock,
-        shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
-        shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
+        dynamic_rendering_local_read, global_priority, index_type_uint8, line_rasterization, load_store_op_none,
+        maintenance5, maintenance6, map_memory2, push_descriptor, shader_expect_assume, shader_float_controls2,
+        shader_subgroup_rotate, vertex_attribute_divisor,
     }
-    ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
+    ext::{
+        global_priority, global_priority_query, host_image_copy, index_type_uint8, line_rasterization,
+        load_store_op_none, pipeline_protected_access, pipeline_robustness, vertex_attribute_divisor,
+    }
+    // Beyond Vulkan 1.4.
+    khr::{
+        cooperative_matrix, shader_clock, shader_maximal_reconvergence, shader_subgroup_uniform_control_flow,
+        workgroup_memory_explicit_layout,
+    }
+    khr::{maintenance7, maintenance10, maintenance11, robustness2, unified_image_layouts}
+    ext::{debug_marker, memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}
     ext::{shader_replicated_composites, zero_initialize_device_memory}
@@ -85,6 +95,8 @@ const DEVICE: &[Extension] = extensions! {
     // Images and samplers.
 
     // Sharing, and timestamps.
+    khr::{calibrated_timestamps, external_fence_fd, external_memory_fd, external_semaphore_fd}
+    ext::{calibrated_timestamps, external_memory_host, queue_family_foreign}
 };
 
 // No queue can present. These are listed for apps that refuse a device without them.

@@ -1,6 +1,6 @@
 //! Every feature, stated once as `+implemented` or `-missing`, after the structures that hold it.
 //!
-//! Vulkan 1.3 requires some features that only drawing could use. They are reported, and drawing is
+//! Vulkan 1.4 requires some features that only drawing could use. They are reported, and drawing is
 //! refused.
 
 use std::collections::BTreeMap;
@@ -93,10 +93,10 @@ features! {
         -sparse_residency_image3_d -sparse_residency2_samples -sparse_residency4_samples -sparse_residency8_samples
         -sparse_residency16_samples +sparse_residency_aliased
         // Drawing.
-        -full_draw_index_uint32 -independent_blend -geometry_shader -tessellation_shader -sample_rate_shading
-        -dual_src_blend -logic_op -multi_draw_indirect -draw_indirect_first_instance -depth_clamp -depth_bias_clamp
-        -fill_mode_non_solid -depth_bounds -wide_lines -large_points -alpha_to_one -multi_viewport
-        -occlusion_query_precise -vertex_pipeline_stores_and_atomics -fragment_stores_and_atomics
+        +full_draw_index_uint32 +independent_blend -geometry_shader -tessellation_shader +sample_rate_shading
+        -dual_src_blend -logic_op -multi_draw_indirect +draw_indirect_first_instance +depth_clamp +depth_bias_clamp
+        -fill_mode_non_solid -depth_bounds -wide_lines +large_points -alpha_to_one -multi_viewport
+        -occlusion_query_precise -vertex_pipeline_stores_and_atomics +fragment_stores_and_atomics
         -shader_tessellation_and_geometry_point_size -shader_clip_distance -shader_cull_distance
         -variable_multisample_rate
     }
@@ -183,20 +183,44 @@ features! {
     PhysicalDeviceVulkan13Features | PhysicalDeviceShaderIntegerDotProductFeatures: { +shader_integer_dot_product }
     PhysicalDeviceVulkan13Features | PhysicalDeviceMaintenance4Features: { +maintenance4 }
 
+    PhysicalDeviceVulkan14Features: { +push_descriptor }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR: {
+        +dynamic_rendering_local_read
+    }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceGlobalPriorityQueryFeaturesKHR: { +global_priority_query }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceHostImageCopyFeaturesEXT: { +host_image_copy }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceIndexTypeUint8FeaturesKHR: { +index_type_uint8 }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceLineRasterizationFeaturesKHR: {
+        -rectangular_lines +bresenham_lines -smooth_lines
+        -stippled_rectangular_lines -stippled_bresenham_lines -stippled_smooth_lines
+    }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceMaintenance5FeaturesKHR: { +maintenance5 }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceMaintenance6FeaturesKHR: { +maintenance6 }
+    PhysicalDeviceVulkan14Features | PhysicalDevicePipelineProtectedAccessFeaturesEXT: { +pipeline_protected_access }
+    PhysicalDeviceVulkan14Features | PhysicalDevicePipelineRobustnessFeaturesEXT: { +pipeline_robustness }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceShaderExpectAssumeFeaturesKHR: { +shader_expect_assume }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceShaderFloatControls2FeaturesKHR: { +shader_float_controls2 }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceShaderSubgroupRotateFeaturesKHR: {
+        +shader_subgroup_rotate +shader_subgroup_rotate_clustered
+    }
+    PhysicalDeviceVulkan14Features | PhysicalDeviceVertexAttributeDivisorFeaturesKHR: {
+        +vertex_attribute_instance_rate_divisor -vertex_attribute_instance_rate_zero_divisor
+    }
+
     PhysicalDevice4444FormatsFeaturesEXT: { +format_a4r4g4b4 +format_a4b4g4r4 }
     PhysicalDeviceCooperativeMatrixFeaturesKHR: { +cooperative_matrix +cooperative_matrix_robust_buffer_access }
     PhysicalDeviceExtendedDynamicStateFeaturesEXT: { +extended_dynamic_state }
     PhysicalDeviceExtendedDynamicState2FeaturesEXT: {
         +extended_dynamic_state2 -extended_dynamic_state2_logic_op -extended_dynamic_state2_patch_control_points
     }
-    PhysicalDeviceMaintenance5FeaturesKHR: { +maintenance5 }
-    PhysicalDeviceMaintenance6FeaturesKHR: { +maintenance6 }
+    PhysicalDeviceMaintenance7FeaturesKHR: { +maintenance7 }
     PhysicalDeviceMaintenance8FeaturesKHR: { +maintenance8 }
     PhysicalDeviceMaintenance9FeaturesKHR: { +maintenance9 }
+    PhysicalDeviceMaintenance10FeaturesKHR: { +maintenance10 }
+    PhysicalDeviceMaintenance11FeaturesKHR: { +maintenance11 }
     PhysicalDeviceMemoryPriorityFeaturesEXT: { +memory_priority }
     PhysicalDeviceMutableDescriptorTypeFeaturesEXT: { +mutable_descriptor_type }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT: { +pageable_device_local_memory }
-    PhysicalDevicePipelineRobustnessFeaturesEXT: { +pipeline_robustness }
     PhysicalDeviceRobustness2FeaturesEXT: { +robust_buffer_access2 +robust_image_access2 +null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT: {
         +shader_buffer_float32_atomics +shader_buffer_float32_atomic_add
@@ -214,16 +238,14 @@ features! {
         +shader_image_float32_atomic_min_max -sparse_image_float32_atomic_min_max
     }
     PhysicalDeviceShaderClockFeaturesKHR: { +shader_subgroup_clock +shader_device_clock }
-    PhysicalDeviceShaderExpectAssumeFeaturesKHR: { +shader_expect_assume }
-    PhysicalDeviceShaderFloatControls2FeaturesKHR: { +shader_float_controls2 }
     PhysicalDeviceShaderImageAtomicInt64FeaturesEXT: { +shader_image_int64_atomics -sparse_image_int64_atomics }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR: { +shader_maximal_reconvergence }
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR: { +shader_relaxed_extended_instruction }
     PhysicalDeviceShaderReplicatedCompositesFeaturesEXT: { +shader_replicated_composites }
-    PhysicalDeviceShaderSubgroupRotateFeaturesKHR: { +shader_subgroup_rotate +shader_subgroup_rotate_clustered }
     PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR: { +shader_subgroup_uniform_control_flow }
     PhysicalDeviceShaderUntypedPointersFeaturesKHR: { +shader_untyped_pointers }
     PhysicalDeviceTexelBufferAlignmentFeaturesEXT: { +texel_buffer_alignment }
+    PhysicalDeviceUnifiedImageLayoutsFeaturesKHR: { +unified_image_layouts -unified_image_layouts_video }
     PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR: {
         +workgroup_memory_explicit_layout +workgroup_memory_explicit_layout_scalar_block_layout
         +workgroup_memory_explicit_layout8_bit_access +workgroup_memory_explicit_layout16_bit_access
@@ -242,8 +264,6 @@ impl Features {
             .filter(|&(_, &has_it)| has_it)
             .map(|(name, _)| (Facts::key(name), name.clone()))
             .collect();
-        // This one of Vulkan 1.4 stands for an extension that has no feature.
-        left.remove(&Facts::key("pushDescriptor"));
         self.visit(|name, is_on| *is_on = *is_on && left.remove(&Facts::key(name)).is_some());
         left.into_values().collect()
     }

@@ -6,8 +6,8 @@ use ash::vk::{
 use hornito_runtime::image::{Aspect, Format, Numeric};
 use hornito_tools::device::{DeviceProfile, stem};
 
-use super::Description;
 use super::profile::member::FlagNames;
+use super::{Description, copies};
 use crate::error::{Result, defect};
 
 /// The formats that Hornito has beyond those of Vulkan 1.0.
@@ -82,6 +82,7 @@ impl Formats {
         let implied = Features::TRANSFER_SRC
             | Features::TRANSFER_DST
             | Features::SAMPLED_IMAGE_DEPTH_COMPARISON
+            | copies::implied_by(features)
             | when(
                 features.sampler_filter_minmax,
                 Features::SAMPLED_IMAGE_FILTER_MINMAX,
@@ -155,6 +156,9 @@ impl Formats {
         }
         if features.contains(Features::TRANSFER_SRC | Features::TRANSFER_DST) {
             usages |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        }
+        if features.contains(Features::HOST_IMAGE_TRANSFER_EXT) {
+            usages |= Usage::HOST_TRANSFER_EXT;
         }
         if features.contains(Features::STORAGE_IMAGE) {
             usages |= Usage::STORAGE;
@@ -275,6 +279,7 @@ fn image_features(format: Format) -> Features {
     Features::SAMPLED_IMAGE
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
+        | copies::of_format(format)
         | when(
             is_float,
             Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX,

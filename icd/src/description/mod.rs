@@ -6,6 +6,7 @@
 //! one of its limits, since some of them are the sizes of arrays.
 
 mod accommodations;
+mod copies;
 pub(crate) mod extensions;
 mod features;
 mod formats;
@@ -29,7 +30,8 @@ pub use self::profile::{DeviceSummary, Gaps};
 use self::properties::Properties;
 
 /// The newest version of Vulkan that Hornito implements.
-pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VERSION);
+pub(crate) const API_VERSION: u32 =
+    vk::make_api_version(0, 1, 4, hornito_registry::vk::REGISTRY_VERSION);
 
 /// Khronos has given Hornito no vendor id. This one is past those of PCI, and far past those that
 /// Khronos has given.

@@ -8,12 +8,12 @@ use hornito_runtime::ShaderOptions;
 use hornito_runtime::limits::{ALLOCATION_SIZE, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS};
 use hornito_tools::device::Result;
 
-use super::c_array;
 use super::limits::{
     self, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS,
     OFFSET_ALIGNMENT,
 };
 use super::profile::member::{Reader, take};
+use super::{c_array, copies};
 use crate::abi::Output;
 
 const INLINE_UNIFORM_BLOCKS: u32 = 32;
@@ -205,20 +205,54 @@ properties! {
         max_buffer_size: vk::DeviceSize = ALLOCATION_SIZE,
     }
 
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceHostImageCopyPropertiesEXT: {
+        optimal_tiling_layout_uuid: [u8; vk::UUID_SIZE] = copies::TILING_UUID => own,
+        identical_memory_type_requirements: vk::Bool32 = vk::TRUE => own,
+    }
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceLineRasterizationPropertiesKHR: {
+        line_sub_pixel_precision_bits: u32 = 4 => own,
+    }
+    PhysicalDeviceVulkan14Properties
+    | PhysicalDeviceVertexAttributeDivisorPropertiesKHR
+    | PhysicalDeviceVertexAttributeDivisorPropertiesEXT: {
+        max_vertex_attrib_divisor: u32 = (1 << 16) - 1 => own,
+    }
+    // The extension promises both.
+    PhysicalDeviceVulkan14Properties: {
+        dynamic_rendering_local_read_depth_stencil_attachments: vk::Bool32 = vk::TRUE => own,
+        dynamic_rendering_local_read_multisampled_attachments: vk::Bool32 = vk::TRUE => own,
+    }
+    PhysicalDeviceExternalMemoryHostPropertiesEXT: {
+        min_imported_host_pointer_alignment: vk::DeviceSize = 4096 => alignment,
+    }
+    PhysicalDeviceMaintenance7PropertiesKHR: {
+        separate_depth_stencil_attachment_access: vk::Bool32 = vk::TRUE => own,
+        max_descriptor_set_total_uniform_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_total_storage_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_total_buffers_dynamic: u32 = 2 * DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_total_buffers_dynamic: u32 = 2 * DYNAMIC_DESCRIPTORS,
+    }
+    PhysicalDeviceMaintenance10PropertiesKHR: {
+        rgba4_opaque_black_swizzled: vk::Bool32 = vk::TRUE => own,
+        resolve_srgb_format_applies_transfer_function: vk::Bool32 = vk::TRUE => own,
+    }
+
     PhysicalDeviceCooperativeMatrixPropertiesKHR: {
         cooperative_matrix_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
     }
-    PhysicalDeviceMaintenance5PropertiesKHR: {
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceMaintenance5PropertiesKHR: {
         depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE => own,
     }
-    PhysicalDeviceMaintenance6PropertiesKHR: {
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceMaintenance6PropertiesKHR: {
         max_combined_image_sampler_descriptor_count: u32 = 1 => own,
     }
     PhysicalDeviceMaintenance9PropertiesKHR: {
         default_vertex_attribute_value: vk::DefaultVertexAttributeValueKHR
             = vk::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ONE => own,
     }
-    PhysicalDevicePipelineRobustnessPropertiesEXT: {
+    PhysicalDeviceVulkan14Properties | PhysicalDevicePipelineRobustnessPropertiesEXT: {
         default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT =
             ROBUST_BUFFERS => own,
         default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT =
@@ -227,7 +261,7 @@ properties! {
         default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT =
             vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2 => own,
     }
-    PhysicalDevicePushDescriptorPropertiesKHR: {
+    PhysicalDeviceVulkan14Properties | PhysicalDevicePushDescriptorPropertiesKHR: {
         max_push_descriptors: u32 = 32,
     }
     PhysicalDeviceRobustness2PropertiesEXT: {
@@ -260,7 +294,7 @@ properties! {
 impl Properties {
     /// Fills in the structures that are chained to `out`.
     pub(crate) fn describe_chain(&self, out: &mut Output<vk::PhysicalDeviceProperties2>) {
-        self.write_members(out);
+        out.edit_with_layouts(&copies::HOST_COPY_LAYOUTS, |out| self.write_members(out));
         // These two have other names here than in the structure of Vulkan 1.1.
         out.edit_next::<vk::PhysicalDeviceSubgroupProperties>(|subgroups| {
             subgroups.supported_stages = self.subgroup_supported_stages;

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use crate::abi::{Allocator, New, Parent, Valid, object};
+use crate::abi::{Allocator, New, Parent, Tags, Valid, object};
 use crate::error::Result;
 use crate::host;
 use crate::host::messengers::{MessageType, Messenger, Severity};
@@ -32,10 +32,14 @@ pub(crate) fn submit_message(
 }
 
 pub(crate) fn set_object_name(_: &Device, info: &Valid<vk::DebugUtilsObjectNameInfoEXT>) -> Result {
-    let Some(tags) = info.object_tags()? else {
+    rename(info.object_tags()?, &info.p_object_name().text())
+}
+
+/// An empty name takes the old one away.
+pub(super) fn rename(tags: Option<&Tags>, name: &str) -> Result {
+    let Some(tags) = tags else {
         return Ok(());
     };
-    let name = info.p_object_name().text();
     let name = (!name.is_empty()).then(|| name.into());
     host::memory::check()?;
     *tags.name.lock() = name;

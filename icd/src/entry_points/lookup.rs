@@ -35,8 +35,7 @@ fn find(
 ) -> vk::PFN_vkVoidFunction {
     let row = row(name)?;
     let is_enabled = row
-        .needs(name)?
-        .iter()
+        .needs(name)
         .any(|needs| needs.iter().all(|&need| has(need)));
     let Erased { function, parent } = (row.function)();
     function.filter(|_| is_enabled && is_called_on(parent))
@@ -90,7 +89,7 @@ mod tests {
 
     #[test]
     fn a_promoted_command_answers_to_its_core_name_and_to_its_own_suffix() {
-        let need = |name| Some(row(name)?.needs(name)?[0][0]);
+        let need = |name| Some(row(name)?.needs(name).next()?[0]);
         assert_eq!(
             need("vkResetQueryPool"),
             Some(Need::Version(vk::API_VERSION_1_2))
@@ -101,6 +100,10 @@ mod tests {
         );
         assert_eq!(need("vkResetQueryPoolKHR"), None);
         assert_eq!(need("vkCmdPushDescriptorSetKHRKHR"), None);
+        assert_eq!(
+            need("vkGetImageSubresourceLayout2EXT"),
+            Some(Need::Extension(c"VK_EXT_host_image_copy"))
+        );
     }
 
     #[test]

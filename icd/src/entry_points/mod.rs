@@ -4,6 +4,7 @@
 //! it compiles only if the function's parameters match the command's (see [`crate::abi`] for the
 //! types that they may have).
 
+mod debug_report;
 mod debug_utils;
 mod exports;
 mod graphics;
@@ -22,7 +23,8 @@ use crate::objects::device::{self, Device};
 use crate::objects::image::{self, sampler, view};
 use crate::objects::instance::{self, Instance};
 use crate::objects::physical_device::{self, PhysicalDevice};
-use crate::objects::sync::{event, fence, semaphore};
+use crate::objects::sync::{self, event, fence, semaphore};
+use crate::objects::timestamps;
 use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
 use crate::queues::{self, Queue, QueueSet, submit};
 use crate::recording::{self, CommandBuffer, barrier, compute, image_transfer, query, transfer};
@@ -234,13 +236,13 @@ static ROWS: &[Row] = rows! {
         PFN_vkEnumeratePhysicalDeviceGroups => instance::enumerate_physical_device_groups;
     }
     [API_VERSION_1_1, (khr::external_fence_capabilities)] {
-        PFN_vkGetPhysicalDeviceExternalFenceProperties => physical_device::get_no_external_properties;
+        PFN_vkGetPhysicalDeviceExternalFenceProperties => sync::external::get_fence_properties;
     }
     [API_VERSION_1_1, (khr::external_memory_capabilities)] {
         PFN_vkGetPhysicalDeviceExternalBufferProperties => physical_device::get_external_buffer_properties;
     }
     [API_VERSION_1_1, (khr::external_semaphore_capabilities)] {
-        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => physical_device::get_no_external_properties;
+        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => sync::external::get_semaphore_properties;
     }
     [API_VERSION_1_1, (khr::get_memory_requirements2)] {
         PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
@@ -341,6 +343,82 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDeviceToolProperties => physical_device::enumerate_none;
     }
 
+    [API_VERSION_1_4, (khr::dynamic_rendering_local_read)] {
+        PFN_vkCmdSetRenderingAttachmentLocations => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetRenderingInputAttachmentIndices => nothing!(CommandBuffer, _);
+    }
+    [API_VERSION_1_4, (ext::host_image_copy)] {
+        PFN_vkCopyMemoryToImage => recording::host_copy::copy_from_memory;
+        PFN_vkCopyImageToMemory => recording::host_copy::copy_to_memory;
+        PFN_vkCopyImageToImage => recording::host_copy::copy;
+        PFN_vkTransitionImageLayout => recording::host_copy::transition;
+    }
+    [API_VERSION_1_4, (khr::line_rasterization | ext::line_rasterization)] {
+        PFN_vkCmdSetLineStipple => nothing!(CommandBuffer, _, _);
+    }
+    [API_VERSION_1_4, (khr::maintenance5)] {
+        PFN_vkCmdBindIndexBuffer2 => nothing!(CommandBuffer, _, _, _, _);
+        PFN_vkGetDeviceImageSubresourceLayout => image::get_device_subresource_layout;
+        PFN_vkGetRenderingAreaGranularity => graphics::get_granularity;
+    }
+    [API_VERSION_1_4, (khr::maintenance5 | ext::host_image_copy)] {
+        PFN_vkGetImageSubresourceLayout2 => image::get_subresource_layout2;
+    }
+    [API_VERSION_1_4, (khr::maintenance6)] {
+        PFN_vkCmdBindDescriptorSets2 => compute::bind_descriptor_sets2;
+        PFN_vkCmdPushConstants2 => compute::push_constants2;
+    }
+    [API_VERSION_1_4, (khr::maintenance6 & khr::push_descriptor)] {
+        PFN_vkCmdPushDescriptorSet2 => compute::push_descriptor_set2;
+        PFN_vkCmdPushDescriptorSetWithTemplate2 => compute::push_descriptor_set_with_template2;
+    }
+    [API_VERSION_1_4, (khr::map_memory2)] {
+        PFN_vkMapMemory2 => memory::mapping::map2;
+        PFN_vkUnmapMemory2 => memory::mapping::unmap2;
+    }
+    [API_VERSION_1_4, (khr::push_descriptor)] {
+        PFN_vkCmdPushDescriptorSet => compute::push_descriptor_set;
+    }
+    [API_VERSION_1_4, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
+        PFN_vkCmdPushDescriptorSetWithTemplate => compute::push_descriptor_set_with_template;
+    }
+
+    [-, (khr::calibrated_timestamps)] {
+        PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR => timestamps::enumerate_domains;
+        PFN_vkGetCalibratedTimestampsKHR => timestamps::get_calibrated;
+    }
+    [-, (ext::calibrated_timestamps)] {
+        PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT => timestamps::enumerate_domains;
+        PFN_vkGetCalibratedTimestampsEXT => timestamps::get_calibrated;
+    }
+    [-, (khr::external_fence_fd)] {
+        PFN_vkGetFenceFdKHR => sync::external::export_fence;
+        PFN_vkImportFenceFdKHR => sync::external::import_fence;
+    }
+    [-, (khr::external_memory_fd)] {
+        PFN_vkGetMemoryFdKHR => memory::external::export;
+        PFN_vkGetMemoryFdPropertiesKHR => memory::external::get_descriptor_properties;
+    }
+    [-, (ext::external_memory_host)] {
+        PFN_vkGetMemoryHostPointerPropertiesEXT => memory::external::get_pointer_properties;
+    }
+    [-, (khr::external_semaphore_fd)] {
+        PFN_vkGetSemaphoreFdKHR => sync::external::export_semaphore;
+        PFN_vkImportSemaphoreFdKHR => sync::external::import_semaphore;
+    }
+    [-, (ext::debug_marker)] {
+        PFN_vkDebugMarkerSetObjectNameEXT => debug_report::set_object_name;
+        PFN_vkDebugMarkerSetObjectTagEXT => nothing!(Device, _);
+        PFN_vkCmdDebugMarkerBeginEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdDebugMarkerEndEXT => nothing!(CommandBuffer);
+        PFN_vkCmdDebugMarkerInsertEXT => nothing!(CommandBuffer, _);
+    }
+    [-, (ext::debug_report)] {
+        PFN_vkCreateDebugReportCallbackEXT => debug_report::create_callback;
+        PFN_vkDestroyDebugReportCallbackEXT => destroy_child::<Instance, debug_report::Callback>;
+        PFN_vkDebugReportMessageEXT => debug_report::submit_message;
+    }
+
     [-, (khr::cooperative_matrix)] {
         PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::get_matrix_products;
     }
@@ -361,32 +439,11 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdSetLogicOpEXT => nothing!(CommandBuffer, _);
         PFN_vkCmdSetPatchControlPointsEXT => nothing!(CommandBuffer, _);
     }
-    [-, (khr::maintenance5)] {
-        PFN_vkCmdBindIndexBuffer2KHR => nothing!(CommandBuffer, _, _, _, _);
-        PFN_vkGetImageSubresourceLayout2KHR => image::get_subresource_layout2;
-        PFN_vkGetDeviceImageSubresourceLayoutKHR => image::get_device_subresource_layout;
-        PFN_vkGetRenderingAreaGranularityKHR => graphics::get_granularity;
-    }
-    [-, (khr::maintenance6)] {
-        PFN_vkCmdBindDescriptorSets2KHR => compute::bind_descriptor_sets2;
-        PFN_vkCmdPushConstants2KHR => compute::push_constants2;
-    }
-    [-, (khr::maintenance6 & khr::push_descriptor)] {
-        PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;
-        PFN_vkCmdPushDescriptorSetWithTemplate2KHR => compute::push_descriptor_set_with_template2;
-    }
-    [-, (khr::map_memory2)] {
-        PFN_vkMapMemory2KHR => memory::mapping::map2;
-        PFN_vkUnmapMemory2KHR => memory::mapping::unmap2;
+    [-, (khr::maintenance10)] {
+        PFN_vkCmdEndRendering2KHR => nothing!(CommandBuffer, _);
     }
     [-, (ext::pageable_device_local_memory)] {
         PFN_vkSetDeviceMemoryPriorityEXT => nothing!(Device, _, _);
-    }
-    [-, (khr::push_descriptor)] {
-        PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptor_set;
-    }
-    [-, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
-        PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;
     }
     [-, (khr::surface)] {
         PFN_vkDestroySurfaceKHR => destroy_child::<Instance, Surface>;

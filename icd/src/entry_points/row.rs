@@ -6,8 +6,8 @@ pub(super) struct Row {
     pub(super) name: fn() -> &'static str,
     /// The version of Vulkan that has the command, if any.
     pub(super) core: Needs,
-    /// The extensions that have it. Where the core has it too, their name for it has the first
-    /// one's vendor's suffix.
+    /// The extensions that have it. Where the core has it too, each alternative's name for it
+    /// has the suffix of its first extension's vendor.
     pub(super) extensions: Needs,
     /// Makes the C function.
     pub(super) function: fn() -> Erased,
@@ -50,19 +50,23 @@ macro_rules! rows {
 pub(super) use rows;
 
 impl Row {
-    /// What it takes to use the command under `name`. `None` unless it answers to that name.
-    pub(super) fn needs(&self, name: &str) -> Option<Needs> {
-        match (
-            name.strip_prefix((self.name)())?,
-            self.core,
-            self.extensions,
-        ) {
-            ("", [], extensions) => Some(extensions),
-            ("", core, _) => Some(core),
-            (suffix, [_], extensions @ [[Need::Extension(first), ..], ..]) => {
-                (first.to_str().ok()?.split('_').nth(1)? == suffix).then_some(extensions)
+    /// The ways to be allowed the command under `name`, of which there are none unless it answers to
+    /// that name.
+    pub(super) fn needs(&self, name: &str) -> impl Iterator<Item = &'static [Need]> {
+        let suffix = name.strip_prefix((self.name)());
+        let is_core = !self.core.is_empty();
+        let is_named = move |needs: &&[Need]| match (suffix, needs.first()) {
+            (Some(""), _) => true,
+            (Some(suffix), Some(Need::Extension(first))) if is_core => {
+                first.to_bytes().split(|&it| it == b'_').nth(1) == Some(suffix.as_bytes())
             }
-            _ => None,
-        }
+            _ => false,
+        };
+        let alternatives = if is_core && suffix == Some("") {
+            self.core
+        } else {
+            self.extensions
+        };
+        alternatives.iter().copied().filter(is_named)
     }
 }

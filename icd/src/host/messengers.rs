@@ -1,6 +1,6 @@
-//! The app's debug-utils callbacks, which hear what goes to standard error.
+//! The app's debug-utils and debug-report callbacks, which hear what goes to standard error.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -13,10 +13,40 @@ use crate::error::Error;
 pub(crate) type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
 pub(crate) type MessageType = vk::DebugUtilsMessageTypeFlagsEXT;
 
+enum Listener {
+    Utils {
+        severities: Severity,
+        types: MessageType,
+        function: vk::PFN_vkDebugUtilsMessengerCallbackEXT,
+    },
+    Report {
+        flags: vk::DebugReportFlagsEXT,
+        function: vk::PFN_vkDebugReportCallbackEXT,
+    },
+}
+
+/// A message in the terms of `VK_EXT_debug_report`.
+#[derive(Default)]
+pub(crate) struct Report<'a> {
+    pub flags: vk::DebugReportFlagsEXT,
+    pub object_type: vk::DebugReportObjectTypeEXT,
+    pub object: u64,
+    pub location: usize,
+    pub code: i32,
+    pub prefix: &'a CStr,
+    pub text: &'a CStr,
+}
+
+fn report_flag(severity: Severity) -> vk::DebugReportFlagsEXT {
+    match severity {
+        Severity::ERROR => vk::DebugReportFlagsEXT::ERROR,
+        Severity::WARNING => vk::DebugReportFlagsEXT::WARNING,
+        _ => vk::DebugReportFlagsEXT::INFORMATION,
+    }
+}
+
 struct Callback {
-    severities: Severity,
-    types: MessageType,
-    function: vk::PFN_vkDebugUtilsMessengerCallbackEXT,
+    listener: Listener,
     user_data: *mut c_void,
 }
 
@@ -28,7 +58,14 @@ unsafe impl Sync for Callback {}
 
 impl Callback {
     fn wants(&self, severity: Severity, types: MessageType) -> bool {
-        self.severities.intersects(severity) && self.types.intersects(types)
+        match self.listener {
+            Listener::Utils {
+                severities,
+                types: wanted,
+                ..
+            } => severities.intersects(severity) && wanted.intersects(types),
+            Listener::Report { flags, .. } => flags.intersects(report_flag(severity)),
+        }
     }
 }
 
@@ -85,11 +122,33 @@ impl Messengers {
     /// # Safety
     /// The callback and its data stay valid for as long as the result lives.
     pub(crate) unsafe fn add(&self, info: &vk::DebugUtilsMessengerCreateInfoEXT) -> Messenger {
-        let callback = Arc::new(Callback {
+        let listener = Listener::Utils {
             severities: info.message_severity,
             types: info.message_type,
             function: info.pfn_user_callback,
-            user_data: info.p_user_data,
+        };
+        self.register(listener, info.p_user_data)
+    }
+
+    /// As [`Self::add`], for a callback of `VK_EXT_debug_report`.
+    ///
+    /// # Safety
+    /// The callback and its data stay valid for as long as the result lives.
+    pub(crate) unsafe fn add_report(
+        &self,
+        info: &vk::DebugReportCallbackCreateInfoEXT,
+    ) -> Messenger {
+        let listener = Listener::Report {
+            flags: info.flags,
+            function: info.pfn_callback,
+        };
+        self.register(listener, info.p_user_data)
+    }
+
+    fn register(&self, listener: Listener, user_data: *mut c_void) -> Messenger {
+        let callback = Arc::new(Callback {
+            listener,
+            user_data,
         });
         self.callbacks.write().push(callback.clone());
         Messenger {
@@ -136,6 +195,38 @@ impl Messengers {
             .message(&message.text);
         // SAFETY: `data` points only to the two strings, which outlive the call.
         unsafe { self.send(message.severity, message.types, &data) };
+        self.send_report(&Report {
+            flags: report_flag(message.severity),
+            prefix: c"Hornito",
+            text: &message.text,
+            ..Report::default()
+        });
+    }
+
+    /// Calls the debug-report callbacks that want this message, on this thread.
+    pub(crate) fn send_report(&self, report: &Report<'_>) {
+        for callback in self.callbacks.read_recursive().iter() {
+            if let Listener::Report {
+                flags,
+                function: Some(function),
+            } = callback.listener
+                && flags.intersects(report.flags)
+            {
+                // SAFETY: `add_report` requires a valid callback, and the strings outlive the call.
+                unsafe {
+                    function(
+                        report.flags,
+                        report.object_type,
+                        report.object,
+                        report.location,
+                        report.code,
+                        report.prefix.as_ptr(),
+                        report.text.as_ptr(),
+                        callback.user_data,
+                    )
+                };
+            }
+        }
     }
 
     /// Calls the messengers that want this message, on this thread.
@@ -150,7 +241,10 @@ impl Messengers {
     ) {
         for callback in self.callbacks.read_recursive().iter() {
             if callback.wants(severity, types)
-                && let Some(function) = callback.function
+                && let Listener::Utils {
+                    function: Some(function),
+                    ..
+                } = callback.listener
             {
                 // SAFETY: `add` requires a valid callback, and this function a valid `data`.
                 unsafe { function(severity, types, data, callback.user_data) };

@@ -27,7 +27,7 @@ pub(crate) struct Context {
     /// Present if the host's accesses are looked for, or some memory is not coherent.
     pub(crate) host_side: Option<Arc<HostSide>>,
     /// The zero of timestamps.
-    pub(crate) epoch: Instant,
+    epoch: Instant,
 }
 
 impl Context {
@@ -49,6 +49,11 @@ impl Context {
             tracker: Tracker::is_needed().then(Tracker::default),
             epoch: Instant::now(),
         })
+    }
+
+    /// What the device's clock shows now, in nanoseconds.
+    pub(crate) fn timestamp(&self) -> u64 {
+        self.epoch.elapsed().as_nanos() as u64
     }
 
     /// Tells the tracker, if there is one, of a call of the app. A queue may have been waiting for

@@ -50,6 +50,11 @@ pub(crate) fn create(
     let _chained: Vec<_> = chained
         .map(|info| unsafe { messengers.add(info) })
         .collect();
+    let older = info.all_next::<vk::DebugReportCallbackCreateInfoEXT>();
+    // SAFETY: so are these.
+    let _older: Vec<_> = older
+        .map(|info| unsafe { messengers.add_report(info) })
+        .collect();
     messengers.report(error.about("vkCreateInstance"));
     code
 }

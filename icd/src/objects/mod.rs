@@ -19,3 +19,4 @@ pub(crate) mod pipeline;
 pub(crate) mod private_data;
 pub(crate) mod query_pool;
 pub(crate) mod sync;
+pub(crate) mod timestamps;

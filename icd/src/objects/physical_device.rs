@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use hornito_registry::vk;
 
-use super::memory::heap;
+use super::memory::{external, heap};
 use crate::abi::{Allocator, Capacity, List, Out, Output, Parent, Valid, object};
+use crate::description::memory::Resource;
 use crate::description::{Description, extensions};
 use crate::host::messengers::Messengers;
 
@@ -70,6 +71,10 @@ pub(crate) fn get_properties2(
 ) {
     out.edit(|out| out.properties = device.description.core);
     device.description.properties.describe_chain(out);
+    // No other driver lies under this one.
+    out.edit_next::<vk::PhysicalDeviceLayeredApiPropertiesListKHR>(|layers| {
+        layers.layered_api_count = 0;
+    });
 }
 
 pub(crate) fn get_queue_families(
@@ -91,6 +96,19 @@ pub(crate) fn get_queue_families2(
         // No queue family owns anything, so each can hand an image to every other.
         out.edit_next::<vk::QueueFamilyOwnershipTransferPropertiesKHR>(|transfers| {
             transfers.optimal_image_transfer_to_queue_families = (1 << families.len()) - 1;
+        });
+        out.edit_next::<vk::QueueFamilyOptimalImageTransferGranularityPropertiesKHR>(|copies| {
+            copies.optimal_image_transfer_granularity = family.min_image_transfer_granularity;
+        });
+        // Every priority is accepted, and none has an effect.
+        out.edit_next::<vk::QueueFamilyGlobalPriorityPropertiesKHR>(|offered| {
+            use vk::QueueGlobalPriorityKHR as Priority;
+            *offered = offered.priorities(&[
+                Priority::LOW,
+                Priority::MEDIUM,
+                Priority::HIGH,
+                Priority::REALTIME,
+            ]);
         });
     });
 }
@@ -195,9 +213,17 @@ pub(crate) fn get_image_format_properties2(
     info: &Valid<vk::PhysicalDeviceImageFormatInfo2>,
     out: &mut Output<vk::ImageFormatProperties2>,
 ) -> vk::Result {
-    let is_external = info
+    let resource = if info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+        Resource::Sparse
+    } else if info.tiling == vk::ImageTiling::LINEAR {
+        Resource::Linear
+    } else {
+        Resource::Tiled
+    };
+    let sharing = info
         .next::<vk::PhysicalDeviceExternalImageFormatInfo>()
-        .is_some_and(|external| !external.handle_type.is_empty());
+        .filter(|wanted| !wanted.handle_type.is_empty())
+        .map(|wanted| external::properties(&device.description, wanted.handle_type, resource));
     let stencil_usage = info
         .next::<vk::ImageStencilUsageCreateInfo>()
         .map(|stencil| stencil.stencil_usage);
@@ -205,9 +231,16 @@ pub(crate) fn get_image_format_properties2(
     let properties = device
         .description
         .image_properties(&info)
-        .filter(|_| !is_external);
+        .filter(|_| sharing.is_none_or(|it| !it.external_memory_features.is_empty()));
     out.edit(|out| out.image_format_properties = properties.unwrap_or_default());
-    out.edit_next::<vk::ExternalImageFormatProperties>(|external| *external = Default::default());
+    out.edit_next::<vk::ExternalImageFormatProperties>(|external| {
+        external.external_memory_properties =
+            sharing.filter(|_| properties.is_some()).unwrap_or_default();
+    });
+    out.edit_next::<vk::HostImageCopyDevicePerformanceQueryEXT>(|performance| {
+        performance.optimal_device_access = vk::TRUE;
+        performance.identical_memory_layout = vk::TRUE;
+    });
     out.edit_next::<vk::SamplerYcbcrConversionImageFormatProperties>(|conversion| {
         conversion.combined_image_sampler_descriptor_count = 1;
     });
@@ -215,22 +248,15 @@ pub(crate) fn get_image_format_properties2(
 }
 
 pub(crate) fn get_external_buffer_properties(
-    _: &PhysicalDevice,
+    device: &PhysicalDevice,
     info: &Valid<vk::PhysicalDeviceExternalBufferInfo>,
     out: &mut Output<vk::ExternalBufferProperties>,
 ) {
-    // Vulkan counts a type of handle as compatible with itself even where it can be neither
-    // imported nor exported.
-    let properties =
-        vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
+    let resource = if info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING) {
+        Resource::Sparse
+    } else {
+        Resource::Linear
+    };
+    let properties = external::properties(&device.description, info.handle_type, resource);
     out.edit(|out| out.external_memory_properties = properties);
-}
-
-/// The query about external fences or semaphores, none of which can be imported or exported.
-pub(crate) fn get_no_external_properties<Info, T: vk::TaggedStructure + Default>(
-    _: &PhysicalDevice,
-    _: &Valid<Info>,
-    out: &mut Output<T>,
-) {
-    out.edit(|out| *out = T::default());
 }

@@ -14,13 +14,13 @@ use crate::error::Result;
 use crate::objects::context::Context;
 use crate::objects::memory::host_side::Reach;
 use crate::objects::ordering::Planner;
-use crate::objects::sync::{Fence, Semaphore};
+use crate::objects::sync::{Goal, Semaphore};
 use crate::recording::Recording;
 
 /// A wait for a semaphore, or a signal of it.
 pub(super) struct Operation {
     pub semaphore: Shared<Semaphore>,
-    pub value: u64,
+    pub goal: Goal,
     /// The stages that the wait holds up, or that the signal comes after.
     pub stages: Stages,
 }
@@ -30,15 +30,17 @@ pub(super) enum QueueStep {
     Execute(Arc<Recording>),
     Bind(Box<SparseBind>),
     Signal(Operation),
-    SignalFence(Shared<Fence>),
+    SignalFence(Goal),
 }
 
 impl QueueStep {
-    /// Gives an operation on a binary semaphore the value that it will wait for or signal.
+    /// Settles the payload and the value that an operation on a semaphore will wait for or signal.
     pub(super) fn enqueue(&mut self) {
         match self {
-            Self::Wait(wait) => wait.value = wait.semaphore.enqueue_wait(wait.value),
-            Self::Signal(signal) => signal.value = signal.semaphore.enqueue_signal(signal.value),
+            Self::Wait(wait) => wait.goal = wait.semaphore.enqueue_wait(wait.goal.value),
+            Self::Signal(signal) => {
+                signal.goal = signal.semaphore.enqueue_signal(signal.goal.value)
+            }
             _ => {}
         }
     }
@@ -54,15 +56,13 @@ impl QueueStep {
     /// Tells the checker's forecast of the step, when it is submitted.
     pub(super) fn plan(&self, planner: &mut Planner<'_>) {
         match self {
-            Self::Wait(wait) => planner.wait(&wait.semaphore.signals, wait.value, wait.stages),
+            Self::Wait(wait) => planner.wait(wait.goal.signals(), wait.goal.value, wait.stages),
             Self::Execute(recording) => planner.execute(recording.stages()),
             Self::Bind(_) => {}
             Self::Signal(signal) => {
-                planner.signal(&signal.semaphore.signals, signal.value, signal.stages)
+                planner.signal(signal.goal.signals(), signal.goal.value, signal.stages)
             }
-            Self::SignalFence(fence) => {
-                planner.signal(&fence.signals, Fence::SIGNALED, Stages::all())
-            }
+            Self::SignalFence(fence) => planner.signal(fence.signals(), fence.value, Stages::all()),
         }
     }
 
@@ -78,17 +78,7 @@ impl QueueStep {
         let queue = unordered.queue;
         monitor.check()?;
         match self {
-            Self::Wait(Operation {
-                semaphore,
-                value,
-                stages,
-            }) => {
-                monitor.wait(|| semaphore.has_reached(value))?;
-                if let Some(tracker) = tracker {
-                    tracker.wait(queue, &semaphore.signals, value, stages);
-                    semaphore.finish_wait(value);
-                }
-            }
+            Self::Wait(wait) => wait.goal.wait_on_queue(context, queue, wait.stages)?,
             Self::Execute(recording) => {
                 if let Some(tracker) = tracker {
                     unordered.outlook =
@@ -105,28 +95,8 @@ impl QueueStep {
                 }
             }
             Self::Bind(bind) => bind.apply()?,
-            Self::Signal(Operation {
-                semaphore,
-                value,
-                stages,
-            }) => {
-                if let Some(tracker) = tracker {
-                    tracker.signal(queue, &semaphore.signals, value, stages, context.begun());
-                }
-                monitor.update(|| semaphore.signal(value));
-            }
-            Self::SignalFence(fence) => {
-                if let Some(tracker) = tracker {
-                    tracker.signal(
-                        queue,
-                        &fence.signals,
-                        Fence::SIGNALED,
-                        Stages::all(),
-                        context.begun(),
-                    );
-                }
-                monitor.update(|| fence.signal());
-            }
+            Self::Signal(signal) => signal.goal.signal_from_queue(context, queue, signal.stages),
+            Self::SignalFence(fence) => fence.signal_from_queue(context, queue, Stages::all()),
         }
         Ok(())
     }

@@ -35,7 +35,7 @@ impl Steps {
     fn wait(&mut self, semaphore: &Valid<vk::Semaphore>, value: u64, mask: Mask) -> Result {
         self.push(QueueStep::Wait(Operation {
             semaphore: semaphore.get()?.clone(),
-            value,
+            goal: semaphore.get()?.at(value),
             stages: blocked_by(mask),
         }))
     }
@@ -43,7 +43,7 @@ impl Steps {
     fn signal(&mut self, semaphore: &Valid<vk::Semaphore>, value: u64, mask: Mask) -> Result {
         self.push(QueueStep::Signal(Operation {
             semaphore: semaphore.get()?.clone(),
-            value,
+            goal: semaphore.get()?.at(value),
             stages: finished_by(mask),
         }))
     }
@@ -106,7 +106,7 @@ fn submit_each<T>(
         .iter()
         .try_for_each(|batch| add(&mut steps, batch))?;
     if let Some(fence) = fence {
-        steps.push(QueueStep::SignalFence(fence.clone()))?;
+        steps.push(QueueStep::SignalFence(fence.goal()))?;
     }
     queue.enqueue(steps.0)
 }

@@ -42,16 +42,26 @@ macro_rules! each_pair {
     }};
 }
 
+/// The blocks along each axis that a copy of `extent` moves. Fails unless all of it can be done.
+pub(super) fn check_copy(
+    source: &ImagePart,
+    target: &ImagePart,
+    extent: vk::Extent3D,
+) -> Result<[u32; 3]> {
+    let count = source.format.blocks(source.extent(extent));
+    source.check(count)?;
+    target.check(count)?;
+    check_block_sizes(source.block_size(), target.block_size())?;
+    Ok(count)
+}
+
 fn copy_pair(
     commands: &CommandBuffer,
     source: ImagePart,
     target: ImagePart,
     extent: vk::Extent3D,
 ) -> Result {
-    let count = source.format.blocks(source.extent(extent));
-    source.check(count)?;
-    target.check(count)?;
-    check_block_sizes(source.block_size(), target.block_size())?;
+    let count = check_copy(&source, &target, extent)?;
     commands.name_ends(Some(&source.image.span()), &target.image.span())?;
     commands.record_transfer(&Transfer::COPY_IMAGE, move |_| {
         target.blocks()?.copy_from(&source.blocks()?, count);
@@ -94,6 +104,46 @@ pub(crate) fn copy(
     each_pair!(copy_pair, commands, source, target, regions)
 }
 
+/// How the texels of a copy lie in a buffer, or in the host's memory.
+pub(super) struct LinearLayout {
+    format: Format,
+    /// The texels of a row, the rows of a slice, and the slices.
+    pub shape: [u32; 3],
+    /// The blocks that are copied along each axis.
+    pub count: [u32; 3],
+}
+
+impl LinearLayout {
+    /// Fails unless all of `region` lies within `texels`.
+    pub fn new(texels: &ImagePart, region: &vk::BufferImageCopy2) -> Result<Self> {
+        let [width, height, slices] = texels.extent(region.image_extent);
+        let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
+        let row_length = or_packed(region.buffer_row_length, width);
+        let image_height = or_packed(region.buffer_image_height, height);
+        if row_length < width || image_height < height {
+            return Err(defect!(
+                OutOfBounds,
+                "{width} by {height} texels overrun the buffer's slices of {row_length} by \
+                 {image_height}"
+            ));
+        }
+        let format = texels.format;
+        let count = format.blocks([width, height, slices]);
+        texels.check(count)?;
+        check_block_sizes(format.block_bytes(), texels.block_size())?;
+        Ok(Self {
+            format,
+            shape: [row_length, image_height, slices],
+            count,
+        })
+    }
+
+    /// The bytes up to the end of the last block that is copied.
+    pub fn size(&self) -> u64 {
+        Blocks::reach(self.format, self.shape, self.count)
+    }
+}
+
 /// A copy between a buffer and an image.
 struct BufferCopy<'a> {
     buffer: &'a Shared<Buffer>,
@@ -104,28 +154,14 @@ struct BufferCopy<'a> {
 impl BufferCopy<'_> {
     fn record(&self, commands: &CommandBuffer, region: &vk::BufferImageCopy2) -> Result {
         for texels in ImagePart::each(self.image, region.image_subresource, region.image_offset)? {
-            let [width, height, slices] = texels.extent(region.image_extent);
-            let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
-            let row_length = or_packed(region.buffer_row_length, width);
-            let image_height = or_packed(region.buffer_image_height, height);
-            if row_length < width || image_height < height {
-                return Err(defect!(
-                    OutOfBounds,
-                    "{width} by {height} texels overrun the buffer's slices of {row_length} by \
-                     {image_height}"
-                ));
-            }
-            let shape = [row_length, image_height, slices];
-            let format = texels.format;
+            let layout = LinearLayout::new(&texels, region)?;
+            let bytes = bytes_of(self.buffer, region.buffer_offset, layout.size())?;
+            let LinearLayout {
+                format,
+                shape,
+                count,
+            } = layout;
             let to_image = self.to_image;
-            let count = format.blocks([width, height, slices]);
-            texels.check(count)?;
-            check_block_sizes(format.block_bytes(), texels.block_size())?;
-            let bytes = bytes_of(
-                self.buffer,
-                region.buffer_offset,
-                Blocks::reach(format, shape, count),
-            )?;
             let transfer = if to_image {
                 commands.name_ends(Some(&bytes), &self.image.span())?;
                 &Transfer::COPY_TO_IMAGE

@@ -8,6 +8,7 @@ pub(crate) mod barrier;
 pub(crate) mod buffer;
 mod command;
 pub(crate) mod compute;
+pub(crate) mod host_copy;
 pub(crate) mod image_transfer;
 pub(crate) mod pool;
 pub(crate) mod query;

@@ -62,9 +62,7 @@ pub(crate) fn write_timestamp<Stage>(
     pool: &Shared<QueryPool>,
     query: u32,
 ) -> Result {
-    record_store(commands, pool, query, 1, |context| {
-        context.epoch.elapsed().as_nanos() as u64
-    })
+    record_store(commands, pool, query, 1, |context| context.timestamp())
 }
 
 pub(crate) fn copy_results(

@@ -42,8 +42,8 @@ impl Description {
             formats: self.formats.take(gpu, &self.features),
         };
         self.lower_version(gpu.version.packed().min(API_VERSION), Some(gpu));
-        if gpu.version.packed() >= vk::make_api_version(0, 1, 4, 0) {
-            let cut = format!("apiVersion is 1.3, not {}", gpu.version);
+        if gpu.version.packed() >= vk::make_api_version(0, 1, 5, 0) {
+            let cut = format!("apiVersion is 1.4, not {}", gpu.version);
             gaps.properties.insert(0, cut);
         }
         self.take_subgroups(gpu, &mut gaps)?;

@@ -12,7 +12,8 @@ use super::Audit;
 use crate::abi::{Need, Optional};
 
 /// The extensions whose commands need a feature too, also where the core has absorbed them.
-const FEATURES: [(&CStr, &str); 5] = [
+const FEATURES: [(&CStr, &str); 6] = [
+    (ext::host_image_copy::NAME, "hostImageCopy"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
     (khr::synchronization2::NAME, "synchronization2"),
     (khr::timeline_semaphore::NAME, "timelineSemaphore"),

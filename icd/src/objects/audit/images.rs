@@ -59,6 +59,10 @@ impl Audit {
             (Create::SPARSE_BINDING, "sparseBinding"),
             (Create::SPARSE_ALIASED, "sparseResidencyAliased"),
             (Create::PROTECTED, "protectedMemory"),
+            (
+                hornito_registry::vk::IMAGE_CREATE_ALIAS_SINGLE_LAYER_DESCRIPTOR_BIT_KHR,
+                "maintenance11",
+            ),
         ] {
             let what = format_args!("an image with the flag {flag:?}");
             review.feature(info.flags.contains(flag), what, feature);

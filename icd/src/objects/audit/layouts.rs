@@ -1,7 +1,7 @@
 //! Descriptor set layouts and pipeline layouts.
 
 use ash::vk::{self, DescriptorBindingFlags as Flags, DescriptorType as Type};
-use hornito_runtime::needs::Condition::Extension;
+use hornito_runtime::needs::Condition::{Extension, Feature};
 
 use super::{Audit, Review};
 use crate::abi::{Shared, Valid};
@@ -84,6 +84,20 @@ fn quotas(description: &Description) -> [Quota; 15] {
             old.max_descriptor_set_storage_images, new.max_descriptor_set_update_after_bind_storage_images),
         quota(LAYOUT, "InlineUniformBlocks", INLINE_BLOCKS,
             new.max_descriptor_set_inline_uniform_blocks, new.max_descriptor_set_update_after_bind_inline_uniform_blocks),
+    ]
+}
+
+#[rustfmt::skip]
+fn dynamic_totals(description: &Description) -> [Quota; 3] {
+    let new = &description.properties;
+    let quota = |name, types, plain, update_after_bind| Quota { scope: LAYOUT, name, types, plain, update_after_bind };
+    [
+        quota("TotalUniformBuffersDynamic", &[Type::UNIFORM_BUFFER_DYNAMIC],
+            new.max_descriptor_set_total_uniform_buffers_dynamic, new.max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic),
+        quota("TotalStorageBuffersDynamic", &[Type::STORAGE_BUFFER_DYNAMIC],
+            new.max_descriptor_set_total_storage_buffers_dynamic, new.max_descriptor_set_update_after_bind_total_storage_buffers_dynamic),
+        quota("TotalBuffersDynamic", &[Type::UNIFORM_BUFFER_DYNAMIC, Type::STORAGE_BUFFER_DYNAMIC],
+            new.max_descriptor_set_total_buffers_dynamic, new.max_descriptor_set_update_after_bind_total_buffers_dynamic),
     ]
 }
 
@@ -170,10 +184,14 @@ impl Audit {
             return;
         }
         let what = "a layout for pushed descriptors";
-        review.require(what, &[Extension("VK_KHR_push_descriptor")]);
-        if self
-            .description
-            .has_extension(ash::khr::push_descriptor::NAME)
+        let any_of = [
+            Extension("VK_KHR_push_descriptor"),
+            Feature("pushDescriptor"),
+        ];
+        review.require(what, &any_of);
+        let description = &self.description;
+        if description.has_extension(ash::khr::push_descriptor::NAME)
+            || description.features.push_descriptor
         {
             let count = layout.extent(u32::MAX).slots;
             let limit = self.description.properties.max_push_descriptors as usize;
@@ -199,7 +217,15 @@ impl Audit {
         let late = vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL;
         let plain = || all().filter(|set| !set.flags.contains(late));
         let has_late_sets = plain().count() < all().count();
-        for quota in quotas(&self.description) {
+        // With `maintenance7`, its totals take the place of the older limits on dynamic buffers.
+        let has_totals = self.enabled.features.maintenance7;
+        let older = quotas(&self.description)
+            .into_iter()
+            .filter(|quota| !(has_totals && quota.name.ends_with("Dynamic")));
+        let totals = dynamic_totals(&self.description)
+            .into_iter()
+            .filter(|_| has_totals);
+        for quota in older.chain(totals) {
             quota.judge(&review, quota.count(plain()), "", quota.plain);
             if has_late_sets {
                 let limit = quota.update_after_bind.max(quota.plain);

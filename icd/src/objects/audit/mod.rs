@@ -8,6 +8,7 @@
 //! | [`target`] | Whether a version, an extension, a feature or a property is to be had. |
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
+//! | [`sharing`] | Memory that is imported or exported. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
@@ -18,6 +19,7 @@ mod images;
 mod layouts;
 mod pipelines;
 mod resources;
+mod sharing;
 mod target;
 
 use std::fmt::Display;

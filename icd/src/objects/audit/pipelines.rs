@@ -5,7 +5,7 @@
 
 use ash::vk::{self, PipelineCreateFlags as Flags, PipelineShaderStageCreateFlags as StageFlags};
 use hornito_runtime::check::{Finding, Kind};
-use hornito_runtime::needs::Condition::{Extension, Feature};
+use hornito_runtime::needs::Condition::{Extension, Feature, Version};
 use hornito_runtime::needs::{Limits, Needs, TexelUse};
 use hornito_runtime::{Module, Shader, ShaderOptions};
 use hornito_tools::policy;
@@ -37,7 +37,7 @@ impl Audit {
         let wide = info.next::<vk::PipelineCreateFlags2CreateInfoKHR>();
         if wide.is_some() {
             let what = "VkPipelineCreateFlags2CreateInfo";
-            review.require(what, &[Extension("VK_KHR_maintenance5")]);
+            review.require(what, &[Version(4), Extension("VK_KHR_maintenance5")]);
         }
         // The newer flags have the older ones in their low bits.
         let flags = wide.map_or(info.flags, |it| Flags::from_raw(it.flags.as_raw() as u32));

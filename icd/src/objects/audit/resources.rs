@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, BufferCreateFlags as Flags};
-use hornito_runtime::needs::Condition::{Extension, Feature};
+use hornito_runtime::needs::Condition::{Extension, Feature, Version};
 
 use super::{Audit, refusal_past};
 use crate::abi::Valid;
@@ -59,6 +59,7 @@ impl Audit {
         if info.next::<vk::MemoryPriorityAllocateInfoEXT>().is_some() {
             review.require("a priority", &[Extension("VK_EXT_memory_priority")]);
         }
+        review.shared_memory(info);
         counted
     }
 
@@ -79,7 +80,7 @@ impl Audit {
         }
         if info.next::<vk::BufferUsageFlags2CreateInfoKHR>().is_some() {
             let what = "VkBufferUsageFlags2CreateInfo";
-            review.require(what, &[Extension("VK_KHR_maintenance5")]);
+            review.require(what, &[Version(4), Extension("VK_KHR_maintenance5")]);
         }
     }
 

@@ -267,9 +267,10 @@ pub(crate) fn get_subresource_layout2(
     subresource: &Valid<vk::ImageSubresource2KHR>,
     out: &mut Output<vk::SubresourceLayout2KHR>,
 ) -> Result {
-    image
-        .subresource_layout(subresource.image_subresource)
-        .map(|layout| out.edit(|out| out.subresource_layout = layout))
+    let layout = image.subresource_layout(subresource.image_subresource)?;
+    out.edit(|out| out.subresource_layout = layout);
+    out.edit_next::<vk::SubresourceHostMemcpySizeEXT>(|copied| copied.size = layout.size);
+    Ok(())
 }
 
 pub(crate) fn get_device_subresource_layout(

@@ -34,7 +34,7 @@ impl Backing {
             return Ok(Self::default());
         }
         let memory = Memory::sparse(&device.context.address_space, size)?;
-        policy::adopt_sparse(&memory);
+        policy::adopt_shared(&memory);
         Ok(Self {
             span: Span::whole(&memory).slice(0, size).into(),
             sparse: Some(memory),

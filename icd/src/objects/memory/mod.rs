@@ -1,6 +1,7 @@
 //! Device memory: allocating and mapping it.
 
 mod backing;
+pub(crate) mod external;
 pub(crate) mod heap;
 pub(crate) mod host_side;
 pub(crate) mod mapping;
@@ -15,12 +16,14 @@ use hornito_tools::policy::{self, Life};
 use parking_lot::Mutex;
 
 pub(crate) use self::backing::{Backing, bind_each, describe_requirements, requirements};
+use self::external::SharedPages;
 use self::heap::Share;
 use self::host_side::HostView;
 pub(crate) use self::span::Span;
 use crate::abi::{Allocator, New, Out, Valid, object};
 use crate::description::memory::{is_non_coherent, is_sparse};
 use crate::error::{Result, refusal};
+use crate::host::sharing::SharedFile;
 use crate::objects::audit::Counted;
 use crate::objects::device::Device;
 
@@ -34,8 +37,11 @@ pub(crate) struct DeviceMemory {
     mapped: Mutex<Option<Range<u64>>>,
     /// Absent if the host simply shares `pages`, or cannot map them.
     host_view: Option<HostView>,
+    /// Present if the memory can be exported.
+    file: Option<SharedFile>,
     life: Life,
-    _share: Share,
+    /// Absent for imported memory, which counts where it was allocated.
+    _share: Option<Share>,
     _counted: Option<Counted>,
 }
 
@@ -66,7 +72,49 @@ pub(crate) fn allocate(
         return Err(refusal!("there is no memory type {type_index}"));
     };
     let flags = memory_type.property_flags;
-    let is_sparse = is_sparse(&description.memory, type_index as usize);
+    let finish = |pages, host_view, file, share| {
+        let memory = DeviceMemory {
+            pages,
+            type_index,
+            flags,
+            mapped: Mutex::default(),
+            host_view,
+            file,
+            life: Life::default(),
+            _share: share,
+            _counted: counted,
+        };
+        out.create(allocator, memory)
+    };
+    let size = info.allocation_size;
+    let file_import = info.next::<vk::ImportMemoryFdInfoKHR>();
+    if let Some(import) = file_import.filter(|import| !import.handle_type.is_empty()) {
+        let finish = |SharedPages { pages, file }| finish(pages, None, file, None);
+        return SharedPages::import_file(device, import, size, finish);
+    }
+    let pointer_import = info.next::<vk::ImportMemoryHostPointerInfoEXT>();
+    if let Some(import) = pointer_import.filter(|import| !import.handle_type.is_empty()) {
+        let SharedPages { pages, file } = SharedPages::import_pointer(device, import, info)?;
+        return finish(pages, None, file, None);
+    }
+    let share = Some(Share::take(description, memory_type.heap_index, size)?);
+    if let Some(SharedPages { pages, file }) = SharedPages::exportable(device, info)? {
+        policy::scramble(&pages);
+        return finish(pages, None, file, share);
+    }
+    let (pages, host_view) = own_pages(device, size, type_index as usize)?;
+    finish(pages, host_view, None, share)
+}
+
+/// New memory of a type that the device has, which nobody else shares.
+fn own_pages(
+    device: &Device,
+    size: u64,
+    type_index: usize,
+) -> Result<(Arc<Memory>, Option<HostView>)> {
+    let memory = &device.description().memory;
+    let flags = memory.memory_types[type_index].property_flags;
+    let is_sparse = is_sparse(memory, type_index);
     let is_coherent = !is_non_coherent(flags);
     // Commands reach sparse memory by other addresses than its own, so it cannot be watched.
     let is_watchable = flags.contains(vk::MemoryPropertyFlags::HOST_VISIBLE) && !is_sparse;
@@ -77,27 +125,14 @@ pub(crate) fn allocate(
     } else {
         Memory::new
     };
-    let pages = allocate(&device.context.address_space, info.allocation_size)?;
-    let share = Share::take(description, memory_type.heap_index, pages.size())?;
+    let pages = allocate(&device.context.address_space, size)?;
     let host_view = host_side
         .map(|side| side.adopt(&pages, is_coherent))
         .transpose()?;
     if host_view.is_none() {
         policy::adopt(&pages);
     }
-    out.create(
-        allocator,
-        DeviceMemory {
-            pages,
-            type_index,
-            flags,
-            mapped: Mutex::default(),
-            host_view,
-            life: Life::default(),
-            _share: share,
-            _counted: counted,
-        },
-    )
+    Ok((pages, host_view))
 }
 
 pub(crate) fn get_commitment(_: &Device, memory: &DeviceMemory, bytes: Out<u64>) {

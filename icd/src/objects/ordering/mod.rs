@@ -108,7 +108,7 @@ impl Planner<'_> {
             forecast.awaited.join(counts);
             history.awaited_by_host.take_if(|awaited| *awaited <= value);
         }
-        if history.awaited_by_queue.is_some() {
+        if history.awaited_by_queue.is_some() || history.is_shared {
             forecast.hurried.join(counts);
             history
                 .awaited_by_queue
@@ -161,7 +161,7 @@ impl Tracker {
             let mut history = signals.lock();
             match history.at_least(value) {
                 Some(counts) => host.forecast.awaited.join(counts),
-                None if may_block => {
+                None if may_block && !history.is_shared => {
                     history.awaited_by_host = history.awaited_by_host.max(Some(value))
                 }
                 None => {}
@@ -272,6 +272,12 @@ impl Tracker {
         if let Some(clock) = clock {
             self.hazards.lock().wait(queue, stages, &clock);
         }
+    }
+
+    /// Makes `stages` of the later commands of `queue` follow all that the host has seen finish.
+    pub(crate) fn wait_for_host(&self, queue: usize, stages: Stages) {
+        let clock = self.host.lock().known.clock.clone();
+        self.hazards.lock().wait(queue, stages, &clock);
     }
 
     /// Comes before the signal itself, so that whoever sees the signal finds what it covers.

@@ -29,6 +29,8 @@ pub(crate) struct Signals(Mutex<History>);
 pub(super) struct History {
     /// A wait for this value or less needs no signal.
     initial_value: u64,
+    /// Another device or process may signal, or wait, and the tracker hears of neither.
+    pub is_shared: bool,
     submitted: BTreeMap<u64, Counts>,
     made: BTreeMap<u64, Complete>,
     /// The host has begun to wait for this value, whose signal has not been submitted.
@@ -45,11 +47,18 @@ impl Signals {
         }))
     }
 
+    pub(crate) fn shared(initial_value: u64) -> Self {
+        let signals = Self::starting_at(initial_value);
+        signals.lock().is_shared = true;
+        signals
+    }
+
     /// Forgets the signals up to `value`, which nothing can wait for again.
     pub(crate) fn forget(&self, value: u64) {
         let mut history = self.lock();
-        history.submitted = history.submitted.split_off(&(value + 1));
-        history.made = history.made.split_off(&(value + 1));
+        let next = value.saturating_add(1);
+        history.submitted = history.submitted.split_off(&next);
+        history.made = history.made.split_off(&next);
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, History> {

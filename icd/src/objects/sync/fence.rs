@@ -1,37 +1,37 @@
 //! Fences.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk;
 use parking_lot::Mutex;
 
+use super::goal::{Goal, Wanted, wait_on_host};
+use super::payload::Payloads;
 use crate::abi::{Allocator, Count, New, Valid, object};
 use crate::error::Result;
+use crate::host::sharing::Content;
 use crate::objects::device::Device;
-use crate::objects::ordering::Signals;
 
 /// The longest that `vkGetFenceStatus` holds up an app that spins on it.
 const NAP: Duration = Duration::from_millis(1);
 
+/// The value of a signalled fence's payload.
+const SIGNALED: u64 = 1;
+
 pub(crate) struct Fence {
-    signaled: AtomicBool,
+    pub(super) payloads: Payloads,
     polls: Mutex<Polls>,
-    pub(crate) signals: Signals,
 }
 
 object!(Fence, vk::Fence);
 
 impl Fence {
-    /// To the checker, a fence is a timeline with one value.
-    pub(crate) const SIGNALED: u64 = 1;
-
-    pub(crate) fn signal(&self) {
-        self.signaled.store(true, Ordering::Release);
-    }
-
-    fn is_signaled(&self) -> bool {
-        self.signaled.load(Ordering::Acquire)
+    /// That its current payload is signalled.
+    pub(crate) fn goal(&self) -> Goal {
+        Goal {
+            payload: self.payloads.current(),
+            value: SIGNALED,
+        }
     }
 }
 
@@ -70,43 +70,44 @@ pub(crate) fn create(
     allocator: Allocator,
     fence: New<Fence>,
 ) -> Result {
-    let signaled = info.flags.contains(vk::FenceCreateFlags::SIGNALED).into();
-    fence.create(
-        allocator,
-        Fence {
-            signaled,
-            polls: Mutex::default(),
-            signals: Signals::default(),
-        },
-    )
+    let is_signaled = info.flags.contains(vk::FenceCreateFlags::SIGNALED);
+    let opaque = vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+    let export = info.next::<vk::ExportFenceCreateInfo>();
+    let is_exportable = export.is_some_and(|export| export.handle_types.contains(opaque));
+    let payloads = Payloads::new(Content::Fence, 0, is_exportable)?;
+    if is_signaled {
+        payloads.current().raise(SIGNALED);
+    }
+    let polls = Mutex::default();
+    fence.create(allocator, Fence { payloads, polls })
 }
 
 pub(crate) fn reset(_: &Device, _: Count, fences: &[Valid<vk::Fence>]) -> Result {
     fences.iter().try_for_each(|fence| {
         let fence = fence.get()?;
-        fence.signaled.store(false, Ordering::Release);
+        // A temporary payload is left as it is, for those who share it.
+        fence.payloads.restore();
+        let payload = fence.payloads.current();
+        payload.clear();
+        payload.signals.forget(SIGNALED);
         *fence.polls.lock() = Polls::default();
-        fence.signals.forget(Fence::SIGNALED);
         Ok(())
     })
 }
 
 pub(crate) fn get_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
-    let monitor = &device.context.monitor;
-    if !fence.is_signaled() && fence.polls.lock().is_spinning(Instant::now()) {
-        monitor.nap(NAP, || fence.is_signaled());
+    let context = &device.context;
+    let goal = fence.goal();
+    if !goal.is_reached() && fence.polls.lock().is_spinning(Instant::now()) {
+        context.monitor.nap(NAP, || goal.is_reached());
         fence.polls.lock().last = Some(Instant::now());
     }
-    monitor.check()?;
-    if fence.is_signaled() {
-        device
-            .context
-            .track(|tracker| tracker.learn(&fence.signals, Fence::SIGNALED));
+    context.monitor.check()?;
+    if goal.is_reached() {
+        context.track(|tracker| tracker.learn(goal.signals(), SIGNALED));
         Ok(vk::Result::SUCCESS)
     } else {
-        device
-            .context
-            .track(|tracker| tracker.expect(&fence.signals, Fence::SIGNALED, false));
+        context.track(|tracker| tracker.expect(goal.signals(), SIGNALED, false));
         Ok(vk::Result::NOT_READY)
     }
 }
@@ -119,25 +120,16 @@ pub(crate) fn wait(
     timeout: u64,
 ) -> Result<vk::Result> {
     fences.iter().try_for_each(|fence| fence.get().map(drop))?;
-    let fences = || fences.iter().filter_map(Valid::optional);
-    device.context.track(|tracker| {
-        let unsignaled = fences().filter(|fence| !fence.is_signaled());
-        unsignaled.for_each(|fence| tracker.expect(&fence.signals, Fence::SIGNALED, timeout > 0));
-    });
-    let status = device.context.monitor.wait_for(timeout, || {
-        if wait_all == vk::FALSE {
-            fences().any(|fence| fence.is_signaled())
-        } else {
-            fences().all(|fence| fence.is_signaled())
-        }
-    })?;
-    if status == vk::Result::SUCCESS {
-        device.context.track(|tracker| {
-            let signaled = fences().filter(|fence| fence.is_signaled());
-            signaled.for_each(|fence| tracker.learn(&fence.signals, Fence::SIGNALED));
-        });
-    }
-    Ok(status)
+    let goals = || {
+        let fences = fences.iter().filter_map(Valid::optional);
+        fences.map(|fence| fence.goal())
+    };
+    let wanted = if wait_all == vk::FALSE {
+        Wanted::Any
+    } else {
+        Wanted::All
+    };
+    wait_on_host(&device.context, goals, wanted, timeout)
 }
 
 #[cfg(test)]

@@ -1,71 +1,45 @@
-//! Semaphores. A binary one is a timeline too: its nth signal sets it to n, and its nth wait waits
-//! for n.
-
-use std::sync::atomic::{AtomicU64, Ordering};
+//! Semaphores, binary and timeline.
 
 use ash::vk;
 
+use super::goal::{Goal, Wanted, wait_on_host};
+use super::payload::Payloads;
 use crate::abi::{Allocator, New, Out, Valid, object};
 use crate::error::Result;
+use crate::host::sharing::Content;
 use crate::objects::device::Device;
-use crate::objects::ordering::Signals;
 
 pub(crate) struct Semaphore {
-    value: AtomicU64,
-    /// Present if the semaphore is binary.
-    turns: Option<Turns>,
-    pub(crate) signals: Signals,
-}
-
-/// How many operations have been submitted.
-#[derive(Default)]
-struct Turns {
-    waits: AtomicU64,
-    signals: AtomicU64,
+    pub(super) payloads: Payloads,
 }
 
 object!(Semaphore, vk::Semaphore);
 
 impl Semaphore {
-    fn new(timeline_value: Option<u64>) -> Self {
-        let value = timeline_value.unwrap_or(0);
-        let turns = timeline_value.is_none().then(Turns::default);
-        Self {
-            value: value.into(),
-            turns,
-            signals: Signals::starting_at(value),
+    /// A value of its current payload.
+    pub(crate) fn at(&self, value: u64) -> Goal {
+        let payload = self.payloads.current();
+        Goal { payload, value }
+    }
+
+    /// What a newly submitted wait must see. A binary semaphore ignores the value `requested`.
+    pub(crate) fn enqueue_wait(&self, requested: u64) -> Goal {
+        let payload = self.payloads.restore();
+        let value = if payload.is_binary() {
+            payload.next_wait()
+        } else {
+            requested
+        };
+        Goal { payload, value }
+    }
+
+    /// What a newly submitted signal will set. A binary semaphore ignores the value `requested`.
+    pub(crate) fn enqueue_signal(&self, requested: u64) -> Goal {
+        let mut goal = self.at(requested);
+        if goal.payload.is_binary() {
+            goal.value = goal.payload.next_signal();
         }
-    }
-
-    /// The value that a newly submitted wait must see. A binary semaphore ignores the one
-    /// `requested`.
-    pub(crate) fn enqueue_wait(&self, requested: u64) -> u64 {
-        self.turns.as_ref().map_or(requested, |turns| {
-            turns.waits.fetch_add(1, Ordering::Relaxed) + 1
-        })
-    }
-
-    /// The value that a newly submitted signal will set. A binary semaphore ignores the one
-    /// `requested`.
-    pub(crate) fn enqueue_signal(&self, requested: u64) -> u64 {
-        self.turns.as_ref().map_or(requested, |turns| {
-            turns.signals.fetch_add(1, Ordering::Relaxed) + 1
-        })
-    }
-
-    pub(crate) fn signal(&self, value: u64) {
-        self.value.fetch_max(value, Ordering::AcqRel);
-    }
-
-    /// A wait uses up the signal of a binary semaphore.
-    pub(crate) fn finish_wait(&self, value: u64) {
-        if self.turns.is_some() {
-            self.signals.forget(value);
-        }
-    }
-
-    pub(crate) fn has_reached(&self, value: u64) -> bool {
-        self.value.load(Ordering::Acquire) >= value
+        goal
     }
 }
 
@@ -80,30 +54,37 @@ pub(crate) fn create(
     if let Some(audit) = device.audit().filter(|_| timeline.is_some()) {
         audit.timeline_semaphore();
     }
-    semaphore.create(
-        allocator,
-        Semaphore::new(timeline.map(|timeline| timeline.initial_value)),
-    )
+    let opaque = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    let export = info.next::<vk::ExportSemaphoreCreateInfo>();
+    let is_exportable = export.is_some_and(|export| export.handle_types.contains(opaque));
+    let payloads = match timeline {
+        Some(kind) => Payloads::new(
+            Content::TimelineSemaphore,
+            kind.initial_value,
+            is_exportable,
+        ),
+        None => Payloads::new(Content::BinarySemaphore, 0, is_exportable),
+    }?;
+    semaphore.create(allocator, Semaphore { payloads })
 }
 
 pub(crate) fn get_counter_value(device: &Device, semaphore: &Semaphore, value: Out<u64>) -> Result {
-    let current = semaphore.value.load(Ordering::Acquire);
+    let payload = semaphore.payloads.current();
+    let current = payload.value();
     value.set(current);
     device.context.track(|tracker| {
-        tracker.learn(&semaphore.signals, current);
-        tracker.expect(&semaphore.signals, current.saturating_add(1), false);
+        tracker.learn(&payload.signals, current);
+        tracker.expect(&payload.signals, current.saturating_add(1), false);
     });
     device.context.monitor.check()
 }
 
 pub(crate) fn signal(device: &Device, info: &Valid<vk::SemaphoreSignalInfo>) -> Result {
-    let semaphore = info.semaphore().get()?;
-    let value = semaphore.enqueue_signal(info.value);
-    device.context.release_host_accesses();
-    device
-        .context
-        .track(|tracker| tracker.signal_from_host(&semaphore.signals, value));
-    device.context.monitor.update(|| semaphore.signal(value));
+    let context = &device.context;
+    let Goal { payload, value } = info.semaphore().get()?.enqueue_signal(info.value);
+    context.release_host_accesses();
+    context.track(|tracker| tracker.signal_from_host(&payload.signals, value));
+    context.monitor.update(|| payload.raise(value));
     Ok(())
 }
 
@@ -118,31 +99,17 @@ pub(crate) fn wait(
         .iter()
         .try_for_each(|semaphore| semaphore.get().map(drop))?;
     let goals = || {
+        let semaphores = semaphores.iter().filter_map(Valid::optional);
         semaphores
-            .iter()
-            .filter_map(Valid::optional)
-            .zip(values.iter().map(|value| **value))
+            .zip(values)
+            .map(|(semaphore, value)| semaphore.at(**value))
     };
-    device.context.track(|tracker| {
-        let unreached = goals().filter(|(semaphore, value)| !semaphore.has_reached(*value));
-        unreached
-            .for_each(|(semaphore, value)| tracker.expect(&semaphore.signals, value, timeout > 0));
-    });
-    let status = device.context.monitor.wait_for(timeout, || {
-        let mut reached = goals().map(|(semaphore, value)| semaphore.has_reached(value));
-        if info.flags.contains(vk::SemaphoreWaitFlags::ANY) {
-            reached.any(|yes| yes)
-        } else {
-            reached.all(|yes| yes)
-        }
-    })?;
-    if status == vk::Result::SUCCESS {
-        device.context.track(|tracker| {
-            let reached = goals().filter(|(semaphore, value)| semaphore.has_reached(*value));
-            reached.for_each(|(semaphore, value)| tracker.learn(&semaphore.signals, value));
-        });
-    }
-    Ok(status)
+    let wanted = if info.flags.contains(vk::SemaphoreWaitFlags::ANY) {
+        Wanted::Any
+    } else {
+        Wanted::All
+    };
+    wait_on_host(&device.context, goals, wanted, timeout)
 }
 
 #[cfg(test)]
@@ -151,11 +118,15 @@ mod tests {
 
     #[test]
     fn each_wait_on_a_binary_semaphore_needs_a_signal_of_its_own() {
-        let semaphore = Semaphore::new(None);
-        let waits = [semaphore.enqueue_wait(0), semaphore.enqueue_wait(0)];
-        for expected in [[false, false], [true, false], [true, true]] {
-            assert_eq!(waits.map(|wait| semaphore.has_reached(wait)), expected);
-            semaphore.signal(semaphore.enqueue_signal(99));
+        for is_exportable in [false, true] {
+            let payloads = Payloads::new(Content::BinarySemaphore, 0, is_exportable).unwrap();
+            let semaphore = Semaphore { payloads };
+            let waits = [semaphore.enqueue_wait(0), semaphore.enqueue_wait(0)];
+            for expected in [[false, false], [true, false], [true, true]] {
+                assert_eq!(waits.each_ref().map(Goal::is_reached), expected);
+                let signal = semaphore.enqueue_signal(99);
+                signal.payload.raise(signal.value);
+            }
         }
     }
 }

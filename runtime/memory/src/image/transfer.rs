@@ -7,6 +7,7 @@ use hornito_ir::Dimension;
 use hornito_simd::lanes::{Lanes, Texels, WIDTH, ZERO, each};
 
 use super::codec;
+use super::format::Aspect;
 use super::sample::{Lod, Lookup};
 use super::sampler::{Filter, Reduction, Sampler};
 use super::view::{ImageView, Position};
@@ -113,9 +114,10 @@ impl ImageView {
     }
 
     /// Sets the `extent` texels from `to` on to the average of the samples of those of `source`
-    /// from `from` on. Integer formats take the first sample.
+    /// from `from` on. Integers and depths take the first sample.
     pub fn resolve(&self, to: [u32; 3], source: &Self, from: [u32; 3], extent: [u32; 3]) {
-        let samples = if source.format.is_integer() {
+        let is_color = source.format.plane(Aspect::Color).is_some();
+        let samples = if source.format.is_integer() || !is_color {
             1
         } else {
             source.sample_count()

@@ -24,21 +24,26 @@ impl Life {
     }
 }
 
+/// Fills new memory with arbitrary bytes, if the run has a seed.
+pub fn scramble(memory: &Arc<Memory>) {
+    if let Some(seed) = Settings::get().seed {
+        memory.scramble(seed);
+    }
+}
+
 /// Prepares an allocation that the app has asked for.
 pub fn adopt(memory: &Arc<Memory>) {
     let settings = Settings::get();
-    if let Some(seed) = settings.seed {
-        memory.scramble(seed);
-    }
+    scramble(memory);
     if settings.checks.any() {
         // A pipeline that is not checked could write anything.
         memory.watch(is_on(Kind::Uninitialized) && settings.check_pipelines.is_empty());
     }
 }
 
-/// Prepares the addresses of a sparse resource. What is bound there later may have been written
-/// anywhere.
-pub fn adopt_sparse(memory: &Memory) {
+/// Prepares memory that may be written out of the checker's sight: the addresses of a sparse
+/// resource, or what is shared with the host program or another device.
+pub fn adopt_shared(memory: &Memory) {
     if Settings::get().checks.any() {
         memory.watch(false);
     }

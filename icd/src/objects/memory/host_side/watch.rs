@@ -10,6 +10,7 @@
 //! only when the host waits for it, so what the host has done until then is known, and is mostly
 //! nothing. Bytes are recorded only where the host has been, or if it is not waiting.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use hornito_runtime::MemoryRange;
@@ -135,6 +136,19 @@ impl HostSide {
     /// The host is about to signal a semaphore or set an event.
     pub(crate) fn release(&self) {
         self.state.lock().restart_gated();
+    }
+
+    /// A copy on the host has done `action` to some of these device addresses. It needs no flush.
+    pub(crate) fn note_copy(&self, addresses: Range<u64>, action: HostAction) {
+        let access = HostAccess::somewhere(action, addresses.clone());
+        let ranges = Ranges::from_iter([addresses]);
+        let mut state = self.state.lock();
+        state.visit_each(&ranges, |allocation, bytes, look| {
+            look.seen.push(access.clone());
+            if action == HostAction::Changed {
+                allocation.publish(bytes, look);
+            }
+        });
     }
 
     /// How many command buffers have begun to run.
