@@ -10,7 +10,12 @@ use rspirv::spirv::Capability;
 use super::{GpuOptions, Outcome};
 
 /// Extensions with no feature structure.
-const PLAIN_EXTENSIONS: [&CStr; 3] = [
+const PLAIN_EXTENSIONS: [&CStr; 8] = [
+    ext::calibrated_timestamps::NAME,
+    ext::external_memory_host::NAME,
+    khr::external_fence_fd::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -124,6 +129,12 @@ pub fn create_device(
         cooperative_matrix);
     enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
         maintenance6);
+    enable!(PhysicalDeviceMaintenance10FeaturesKHR of khr::maintenance10::NAME, if !validate;
+        maintenance10);
+    enable!(PhysicalDeviceMaintenance11FeaturesKHR of khr::maintenance11::NAME, if !validate;
+        maintenance11);
+    enable!(PhysicalDeviceHostImageCopyFeaturesEXT of ext::host_image_copy::NAME, if !validate;
+        host_image_copy);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);

@@ -151,6 +151,11 @@ impl Gpu {
         Self::new(self.driver.clone(), options)?.use_once(body)
     }
 
+    /// A command that runs the case with this `name` on the same driver, in another process.
+    pub fn command_for_case(&self, name: &str) -> Outcome<std::process::Command> {
+        super::process::command_for_case(name, self.driver.options.arguments())
+    }
+
     pub fn library_path(&self) -> Outcome<PathBuf> {
         Ok(self.driver.library_path()?)
     }

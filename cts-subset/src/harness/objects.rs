@@ -77,12 +77,12 @@ pub fn binding(
 }
 
 impl Gpu {
-    /// Memory of the first type that suits `requirements` and has `flags`.
-    pub fn memory(
+    /// The first memory type that suits `requirements` and has `flags`.
+    pub fn memory_type(
         &self,
         requirements: vk::MemoryRequirements,
         flags: vk::MemoryPropertyFlags,
-    ) -> Outcome<vk::DeviceMemory> {
+    ) -> Outcome<u32> {
         // SAFETY: the physical device is live.
         let types = unsafe {
             self.instance
@@ -94,9 +94,18 @@ impl Gpu {
                     .property_flags
                     .contains(flags)
         };
-        let index = (0..types.memory_type_count)
+        (0..types.memory_type_count)
             .find(suits)
-            .ok_or(Stop::Failed(format!("no {flags:?} memory")))?;
+            .ok_or(Stop::Failed(format!("no {flags:?} memory")))
+    }
+
+    /// Memory of the first type that suits `requirements` and has `flags`.
+    pub fn memory(
+        &self,
+        requirements: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> Outcome<vk::DeviceMemory> {
+        let index = self.memory_type(requirements, flags)?;
         let mut addressed =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default()

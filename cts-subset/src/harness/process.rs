@@ -82,6 +82,24 @@ pub(super) fn compare(
     Ok(())
 }
 
+/// This program again, to run one case on the `driver` that these arguments select.
+pub(super) fn command_for_case(name: &str, driver: Vec<OsString>) -> Outcome<Command> {
+    // Under an emulator, the system may not know how to start this program by itself.
+    let program = std::env::current_exe()?;
+    let mut command = match std::env::var_os("CTS_EMULATOR") {
+        Some(emulator) => {
+            let mut command = Command::new(emulator);
+            command.arg(program);
+            command
+        }
+        None => Command::new(program),
+    };
+    command
+        .args(driver)
+        .args(["--isolated", "--test-threads=1", "--exact", name]);
+    Ok(command)
+}
+
 /// A process that has run one case.
 struct Process {
     status: ExitStatus,
@@ -92,20 +110,7 @@ struct Process {
 
 impl Process {
     fn run(name: &str, driver: Vec<OsString>, settings: &[(&str, &str)]) -> Outcome<Self> {
-        // Under an emulator, the system may not know how to start this program by itself.
-        let program = std::env::current_exe()?;
-        let mut command = match std::env::var_os("CTS_EMULATOR") {
-            Some(emulator) => {
-                let mut command = Command::new(emulator);
-                command.arg(program);
-                command
-            }
-            None => Command::new(program),
-        };
-        command
-            .args(driver)
-            .args(["--isolated", "--test-threads=1", "--exact", name]);
-        let output = command
+        let output = command_for_case(name, driver)?
             .env_remove("HORNITO_LOG")
             .envs(settings.iter().copied())
             .output()?;

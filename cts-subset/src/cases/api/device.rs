@@ -275,10 +275,10 @@ unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
     let cpu = vk::PhysicalDeviceType::CPU;
     let virtual_gpu = vk::PhysicalDeviceType::VIRTUAL_GPU;
     let ggml = vk::ApplicationInfo::default().application_name(c"ggml-vulkan");
-    ensure_eq!(seen_by(ggml)?, (if STRICT { cpu } else { virtual_gpu }, 3));
+    ensure_eq!(seen_by(ggml)?, (if STRICT { cpu } else { virtual_gpu }, 4));
     ensure_eq!(
         seen_by(vk::ApplicationInfo::default().engine_name(c"wgpu-hal"))?,
-        (cpu, if STRICT { 3 } else { 1 })
+        (cpu, if STRICT { 4 } else { 1 })
     );
     Log::new(gpu)?.check_runs(gpu)
 }

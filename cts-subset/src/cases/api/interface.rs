@@ -96,7 +96,22 @@ unsafe fn instance_extensions_must_be_enabled(gpu: &Gpu) -> Outcome {
 
 unsafe fn device_commands_follow_version_and_extensions(gpu: &Gpu) -> Outcome {
     // A command, the minor version, the device's extensions, and whether the command is found.
-    let rows: [(&CStr, u32, &[&CStr], bool); 12] = [
+    let rows: [(&CStr, u32, &[&CStr], bool); 17] = [
+        (c"vkMapMemory2", 3, &[khr::map_memory2::NAME], false),
+        (c"vkMapMemory2", 4, &[], true),
+        (c"vkMapMemory2KHR", 4, &[], false),
+        (
+            c"vkCmdSetLineStippleEXT",
+            3,
+            &[ext::line_rasterization::NAME],
+            true,
+        ),
+        (
+            c"vkCmdSetLineStippleKHR",
+            3,
+            &[ext::line_rasterization::NAME],
+            false,
+        ),
         (c"vkGetPhysicalDeviceProperties", 3, &[], false),
         (
             c"vkWaitSemaphores",

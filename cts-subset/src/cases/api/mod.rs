@@ -19,12 +19,14 @@ mod host;
 mod interface;
 mod loss;
 mod memory;
+mod newer;
 mod objects;
 mod out_of_memory;
 mod overruns;
 mod pipelines;
 mod push_descriptors;
 mod set_overruns;
+mod sharing;
 mod sparse;
 mod sync;
 mod threads;
@@ -139,6 +141,8 @@ pub fn cases() -> Vec<Case> {
         objects::cases,
         sparse::cases,
         sync::cases,
+        sharing::cases,
+        newer::cases,
         bad_input::cases,
         host::cases,
         allocator::cases,

@@ -9,6 +9,7 @@ mod commands;
 mod features;
 mod forward_progress;
 mod host_access;
+mod host_copies;
 mod images;
 mod limits;
 mod litmus;
@@ -40,6 +41,7 @@ pub fn cases() -> Vec<Case> {
         limits::cases,
         features::cases,
         host_access::cases,
+        host_copies::cases,
         non_finite::cases,
         forward_progress::cases,
         settings::cases,

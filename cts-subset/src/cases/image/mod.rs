@@ -1,6 +1,7 @@
 //! Images, texel buffers and samplers.
 
 mod differential;
+pub(super) mod host_copy;
 pub(super) mod objects;
 mod sampling;
 mod storage;
@@ -13,6 +14,7 @@ pub fn cases() -> Vec<Case> {
         storage::cases,
         sampling::cases,
         transfer::cases,
+        host_copy::cases,
         differential::cases,
     ]
     .into_iter()

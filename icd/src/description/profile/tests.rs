@@ -215,8 +215,8 @@ fn what_an_older_version_hides_stays_within_reach_by_name() {
     );
 
     let newer = with_example("1.3.250", "1.4.300", |path| describe(path, "", "", ""));
-    assert_eq!(vk::api_version_minor(newer.core.api_version), 3);
-    assert!(newer.has_extension(khr::maintenance5::NAME) && newer.features.maintenance5);
+    assert_eq!(vk::api_version_minor(newer.core.api_version), 4);
+    assert!(newer.features.maintenance5 && newer.features.push_descriptor);
 }
 
 #[test]
