@@ -138,8 +138,7 @@ impl Description {
     fn claim_graphics(&mut self) {
         self.queue_families[0].queue_flags |= vk::QueueFlags::GRAPHICS;
         self.extensions.extend(extensions::DEVICE_PRESENTATION);
-        // wgpu offers subgroups only where fragment shaders have them too.
-        self.properties.subgroup_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
+        // wgpu offers matrices only where fragment shaders have them too.
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
     }
 

@@ -87,7 +87,9 @@ properties! {
         subgroup_size: u32 = ShaderOptions::default().subgroup_size => own,
     }
     PhysicalDeviceVulkan11Properties: {
-        subgroup_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
+        // Vulkan 1.4 requires fragment shaders here, and so does wgpu.
+        subgroup_supported_stages: vk::ShaderStageFlags =
+            vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT => quiet,
         subgroup_supported_operations: vk::SubgroupFeatureFlags = subgroup_operations(),
     }
     PhysicalDeviceVulkan11Properties | PhysicalDeviceMultiviewProperties: {

@@ -1,5 +1,5 @@
 //! What the operating system provides for sharing with other devices and processes: files that live
-//! in memory, and sleeping until a word of one changes.
+//! in memory, sleeping until a word of one changes, and the kernel's sync files.
 //!
 //! Every opaque descriptor is such a file. It ends in a tag that says what it holds, and its size is
 //! sealed, so that no other process can take mapped pages away.
@@ -13,7 +13,10 @@ use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use ash::vk;
-use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, fcntl_get_seals, memfd_create};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{
+    FsWord, MemfdFlags, SealFlags, fcntl_add_seals, fcntl_get_seals, fstatfs, memfd_create,
+};
 use rustix::thread::futex;
 
 use crate::error::{Error, Result};
@@ -28,6 +31,9 @@ pub(crate) enum Content {
 }
 
 const TAG_SIZE: u64 = 16;
+
+/// The type of the file system that sync files are in.
+const ANONYMOUS_INODES: FsWord = linux_raw_sys::general::ANON_INODE_FS_MAGIC as FsWord;
 
 impl Content {
     /// The last two characters are the version of the file's layout.
@@ -53,6 +59,57 @@ impl Content {
 /// The error for a descriptor or a pointer that cannot be imported.
 pub(crate) fn invalid_handle(message: impl Into<String>) -> Error {
     Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, message)
+}
+
+/// Gives `import` a copy of the app's descriptor, and closes the app's own if that succeeds.
+///
+/// # Safety
+/// If `descriptor` is open, the app owns it and is handing it over.
+unsafe fn take_over(descriptor: RawFd, import: impl FnOnce(OwnedFd) -> Result) -> Result {
+    // SAFETY: the call takes no pointer, and fails for a descriptor that is not open.
+    let copy = unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) };
+    if copy < 0 {
+        let error = io::Error::last_os_error();
+        return Err(invalid_handle(format!(
+            "cannot use descriptor {descriptor}: {error}"
+        )));
+    }
+    // SAFETY: the copy is new, so nothing else owns it.
+    import(unsafe { OwnedFd::from_raw_fd(copy) })?;
+    // SAFETY: the descriptor is open, so the app has handed it over.
+    drop(unsafe { OwnedFd::from_raw_fd(descriptor) });
+    Ok(())
+}
+
+/// A fence of the kernel's, which can be read once it is signalled.
+pub(crate) struct SyncFile(OwnedFd);
+
+impl SyncFile {
+    /// The descriptor that stands for a signal that has been made.
+    pub(crate) const SIGNALED: RawFd = -1;
+
+    /// As [`SharedFile::import`].
+    ///
+    /// # Safety
+    /// If `descriptor` is open, the app owns it and is handing it over.
+    pub(crate) unsafe fn import(descriptor: RawFd, import: impl FnOnce(Self) -> Result) -> Result {
+        let check = |copy: OwnedFd| {
+            // An ordinary file can always be read, and would pass for a signal.
+            if !fstatfs(&copy).is_ok_and(|system| system.f_type == ANONYMOUS_INODES) {
+                let message = format!("descriptor {descriptor} is not a sync file");
+                return Err(invalid_handle(message));
+            }
+            import(Self(copy))
+        };
+        // SAFETY: the duties are the same.
+        unsafe { take_over(descriptor, check) }
+    }
+
+    /// Whether it is signalled, now or within `longest`. The wait may end early.
+    pub(crate) fn wait(&self, longest: Duration) -> bool {
+        let mut files = [PollFd::new(&self.0, PollFlags::IN)];
+        poll(&mut files, longest.try_into().ok().as_ref()) == Ok(1)
+    }
 }
 
 /// A file in memory, which never shrinks.
@@ -85,34 +142,22 @@ impl SharedFile {
         size: u64,
         import: impl FnOnce(Self) -> Result,
     ) -> Result {
-        // SAFETY: the call takes no pointer, and fails for a descriptor that is not open.
-        let copy = unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) };
-        if copy < 0 {
-            let error = io::Error::last_os_error();
-            return Err(invalid_handle(format!(
-                "cannot use descriptor {descriptor}: {error}"
-            )));
-        }
-        // SAFETY: the copy is new, so nothing else owns it.
-        let file = Self(unsafe { File::from_raw_fd(copy) });
-        let name = content.name();
-        match file.size_of(content) {
-            None => {
-                return Err(invalid_handle(format!(
+        let check = |copy: OwnedFd| {
+            let file = Self(copy.into());
+            let name = content.name();
+            match file.size_of(content) {
+                None => Err(invalid_handle(format!(
                     "descriptor {descriptor} is not {name} that Hornito has exported"
-                )));
-            }
-            Some(held) if held < size => {
-                return Err(invalid_handle(format!(
+                ))),
+                Some(held) if held < size => Err(invalid_handle(format!(
                     "descriptor {descriptor} holds {} bytes too few for {name} of that size",
                     size - held
-                )));
+                ))),
+                Some(_) => import(file),
             }
-            Some(_) => import(file)?,
-        }
-        // SAFETY: the descriptor is open, so the app has handed it over.
-        drop(unsafe { OwnedFd::from_raw_fd(descriptor) });
-        Ok(())
+        };
+        // SAFETY: the duties are the same.
+        unsafe { take_over(descriptor, check) }
     }
 
     /// The bytes before the tag, if the file is sealed and holds `content`.

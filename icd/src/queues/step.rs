@@ -41,6 +41,7 @@ impl QueueStep {
             Self::Signal(signal) => {
                 signal.goal = signal.semaphore.enqueue_signal(signal.goal.value)
             }
+            Self::SignalFence(fence) => fence.enqueue_fence_signal(),
             _ => {}
         }
     }

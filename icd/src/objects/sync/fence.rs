@@ -33,6 +33,15 @@ impl Fence {
             value: SIGNALED,
         }
     }
+
+    pub(super) fn reset(&self) {
+        // A temporary payload is left as it is, for those who share it.
+        self.payloads.restore();
+        let payload = self.payloads.current();
+        payload.clear();
+        payload.signals.forget(SIGNALED);
+        *self.polls.lock() = Polls::default();
+    }
 }
 
 /// Detects an app that spins on a fence, and so takes a core from the work that it waits for. An
@@ -76,23 +85,17 @@ pub(crate) fn create(
     let is_exportable = export.is_some_and(|export| export.handle_types.contains(opaque));
     let payloads = Payloads::new(Content::Fence, 0, is_exportable)?;
     if is_signaled {
-        payloads.current().raise(SIGNALED);
+        let payload = payloads.current();
+        payload.raise(payload.next_signal());
     }
     let polls = Mutex::default();
     fence.create(allocator, Fence { payloads, polls })
 }
 
 pub(crate) fn reset(_: &Device, _: Count, fences: &[Valid<vk::Fence>]) -> Result {
-    fences.iter().try_for_each(|fence| {
-        let fence = fence.get()?;
-        // A temporary payload is left as it is, for those who share it.
-        fence.payloads.restore();
-        let payload = fence.payloads.current();
-        payload.clear();
-        payload.signals.forget(SIGNALED);
-        *fence.polls.lock() = Polls::default();
-        Ok(())
-    })
+    fences
+        .iter()
+        .try_for_each(|fence| fence.get().map(|fence| fence.reset()))
 }
 
 pub(crate) fn get_status(device: &Device, fence: &Fence) -> Result<vk::Result> {

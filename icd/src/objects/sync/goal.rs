@@ -24,6 +24,7 @@ const LOOK_AT_OTHERS: Duration = Duration::from_millis(1);
 const LOOK_FOR_LOSS: Duration = Duration::from_millis(20);
 
 /// A value of a payload.
+#[derive(Clone)]
 pub(crate) struct Goal {
     pub(super) payload: Arc<Payload>,
     pub(crate) value: u64,
@@ -36,6 +37,17 @@ impl Goal {
 
     pub(super) fn is_reached(&self) -> bool {
         self.payload.value() >= self.value
+    }
+
+    /// The signal of a fence has been submitted.
+    pub(crate) fn enqueue_fence_signal(&self) {
+        self.payload.next_signal();
+    }
+
+    /// Waits on the host for as long as it takes.
+    pub(super) fn wait(&self, context: &Context) -> Result {
+        let goals = || std::iter::once(self.clone());
+        wait_on_host(context, goals, Wanted::All, u64::MAX).map(drop)
     }
 
     /// Holds up `stages` of the later commands of `queue`, on that queue's thread.

@@ -4,7 +4,8 @@
 //! sets it to n, and its nth wait waits for n.
 //!
 //! A payload that can be exported lies in a shared file, and each import maps that file. So all who
-//! share it see one value, and take their turns from the same counters.
+//! share it see one value, and take their turns from the same counters. An imported sync file is
+//! a payload of its own, which goes from 0 to 1 when the kernel signals the file.
 
 use std::os::fd::RawFd;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result, refusal};
 use crate::host;
-use crate::host::sharing::{self, Content, SharedFile};
+use crate::host::sharing::{self, Content, SharedFile, SyncFile};
 use crate::objects::ordering::Signals;
 
 /// Any bytes are valid here, whatever another process writes.
@@ -24,7 +25,8 @@ use crate::objects::ordering::Signals;
 #[repr(C)]
 struct Cells {
     value: AtomicU64,
-    /// How many operations on a binary semaphore have been submitted.
+    /// How many operations on a binary semaphore have been submitted. For a fence, `signals` is 1
+    /// from its submission until its reset.
     waits: AtomicU64,
     signals: AtomicU64,
     /// Changes with each signal of a shared payload. Its waiters sleep on this.
@@ -35,7 +37,15 @@ const CELLS_SIZE: u64 = size_of::<Cells>() as u64;
 
 enum Storage {
     Own(Cells),
-    Shared { file: SharedFile, pages: MmapRaw },
+    Shared {
+        file: SharedFile,
+        pages: MmapRaw,
+    },
+    /// The file is absent if it had been signalled already.
+    Copied {
+        file: Option<SyncFile>,
+        cells: Cells,
+    },
 }
 
 pub(crate) struct Payload {
@@ -58,10 +68,24 @@ impl Payload {
         })
     }
 
+    /// A signal that someone else has submitted, or has made if there is no `file`.
+    fn copied(file: Option<SyncFile>, content: Content) -> Self {
+        let cells = Cells {
+            value: u64::from(file.is_none()).into(),
+            signals: 1.into(),
+            ..Cells::default()
+        };
+        Self {
+            storage: Storage::Copied { file, cells },
+            content,
+            signals: Signals::shared(0),
+        }
+    }
+
     #[inline]
     fn cells(&self) -> &Cells {
         match &self.storage {
-            Storage::Own(cells) => cells,
+            Storage::Own(cells) | Storage::Copied { cells, .. } => cells,
             // SAFETY: the pages are aligned, and their file holds the cells and never shrinks. The
             // cells are atomics, for which any bytes are valid.
             Storage::Shared { pages, .. } => unsafe { &*pages.as_ptr().cast() },
@@ -70,7 +94,7 @@ impl Payload {
 
     /// Whether another device or process may signal it, or wait for it.
     pub(crate) fn is_shared(&self) -> bool {
-        matches!(self.storage, Storage::Shared { .. })
+        !matches!(self.storage, Storage::Own(_))
     }
 
     pub(super) fn is_binary(&self) -> bool {
@@ -78,7 +102,19 @@ impl Payload {
     }
 
     pub(super) fn value(&self) -> u64 {
-        self.cells().value.load(Ordering::Acquire)
+        let value = self.cells().value.load(Ordering::Acquire);
+        match &self.storage {
+            Storage::Copied {
+                file: Some(file), ..
+            } => value.max(file.wait(Duration::ZERO).into()),
+            _ => value,
+        }
+    }
+
+    /// Whether a fence or a binary semaphore is signalled, or its signal has been submitted.
+    pub(super) fn has_signal(&self) -> bool {
+        let Cells { waits, signals, .. } = self.cells();
+        signals.load(Ordering::Relaxed) > waits.load(Ordering::Relaxed)
     }
 
     /// The value that a newly submitted wait for a binary semaphore must see.
@@ -87,7 +123,7 @@ impl Payload {
         earlier.wrapping_add(1)
     }
 
-    /// The value that a newly submitted signal of a binary semaphore will set.
+    /// The value that a newly submitted signal of a binary semaphore or a fence will set.
     pub(super) fn next_signal(&self) -> u64 {
         let earlier = self.cells().signals.fetch_add(1, Ordering::Relaxed);
         earlier.wrapping_add(1)
@@ -103,12 +139,21 @@ impl Payload {
         }
     }
 
+    /// Resets a fence.
     pub(super) fn clear(&self) {
+        self.cells().signals.store(0, Ordering::Relaxed);
         self.cells().value.store(0, Ordering::Release);
     }
 
     /// Unless it has reached `value`, sleeps until a shared payload is signalled, or for `longest`.
     pub(super) fn sleep(&self, value: u64, longest: Duration) {
+        if let Storage::Copied {
+            file: Some(file), ..
+        } = &self.storage
+        {
+            file.wait(longest);
+            return;
+        }
         let bell = &self.cells().bell;
         // A signal that comes after this reading changes the bell, and so ends the sleep.
         let seen = bell.load(Ordering::Acquire);
@@ -162,7 +207,7 @@ impl Payloads {
     pub fn export(&self) -> Result<RawFd> {
         match &self.current().storage {
             Storage::Shared { file, .. } => file.export(),
-            Storage::Own(_) => Err(refusal!(
+            Storage::Own(_) | Storage::Copied { .. } => Err(refusal!(
                 "it was not created for export as an opaque descriptor"
             )),
         }
@@ -172,19 +217,35 @@ impl Payloads {
     /// As for [`SharedFile::import`].
     pub unsafe fn import(&self, descriptor: RawFd, is_temporary: bool) -> Result {
         let content = self.current().content;
-        let replace = |file| {
-            let payload = Arc::new(Payload::in_file(file, content, 0)?);
-            host::memory::check()?;
-            let mut choice = self.0.lock();
-            if is_temporary {
-                choice.temporary = Some(payload);
-            } else {
-                choice.permanent = payload;
-                choice.temporary = None;
-            }
-            Ok(())
-        };
+        let replace = |file| self.replace(Payload::in_file(file, content, 0)?, is_temporary);
         // SAFETY: the duties are the same.
         unsafe { SharedFile::import(descriptor, content, CELLS_SIZE, replace) }
+    }
+
+    /// Such an import is always temporary.
+    ///
+    /// # Safety
+    /// As for [`SyncFile::import`].
+    pub unsafe fn import_sync_file(&self, descriptor: RawFd) -> Result {
+        let content = self.current().content;
+        let replace = |file| self.replace(Payload::copied(file, content), true);
+        if descriptor == SyncFile::SIGNALED {
+            return replace(None);
+        }
+        // SAFETY: the duties are the same.
+        unsafe { SyncFile::import(descriptor, |file| replace(Some(file))) }
+    }
+
+    fn replace(&self, payload: Payload, is_temporary: bool) -> Result {
+        let payload = Arc::new(payload);
+        host::memory::check()?;
+        let mut choice = self.0.lock();
+        if is_temporary {
+            choice.temporary = Some(payload);
+        } else {
+            choice.permanent = payload;
+            choice.temporary = None;
+        }
+        Ok(())
     }
 }

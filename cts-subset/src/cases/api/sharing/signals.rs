@@ -1,13 +1,16 @@
 //! Which payload a fence or a semaphore has after an import.
 
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 
-use ash::vk;
+use ash::{Device, khr, vk};
 
-use super::super::{named, sync};
+use super::super::{Log, named, sync};
 use super::{
     BINARY, Batch, TIMELINE, export_fence, export_semaphore, fence, hand_over, import_fence,
-    import_into_semaphore, import_semaphore, semaphore,
+    import_into_semaphore, import_semaphore, semaphore, without_findings,
 };
 use crate::harness::{Case, Gpu, GpuOptions, Outcome, PATIENCE, ensure_eq};
 
@@ -97,12 +100,98 @@ unsafe fn any_of_several_ends_a_wait(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+unsafe fn import_sync_file(
+    gpu: &Gpu,
+    semaphore: vk::Semaphore,
+    descriptor: i32,
+) -> Result<(), vk::Result> {
+    let info = vk::ImportSemaphoreFdInfoKHR::default()
+        .semaphore(semaphore)
+        .flags(vk::SemaphoreImportFlags::TEMPORARY)
+        .handle_type(vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD)
+        .fd(descriptor);
+    khr::external_semaphore_fd::Device::new(&gpu.instance, &gpu.device).import_semaphore_fd(&info)
+}
+
+/// An `eventfd` stands in for a file of the kernel's: each can be read once it is signalled.
+unsafe fn a_sync_file_holds_work_up(gpu: &Gpu) -> Outcome {
+    let log = Log::new(gpu)?;
+    let semaphore = semaphore(gpu, BINARY)?;
+    let ordinary = File::open(std::env::current_exe()?)?;
+    let refused = hand_over(ordinary.into(), |number| {
+        import_sync_file(gpu, semaphore, number)
+    });
+    ensure_eq!(refused.is_err(), true);
+    let event = OwnedFd::from_raw_fd(libc::eventfd(0, libc::EFD_CLOEXEC));
+    hand_over(event.try_clone()?, |number| {
+        import_sync_file(gpu, semaphore, number)
+    })?;
+    let fence = gpu.fence(Default::default())?;
+    Batch {
+        wait: Some((semaphore, 0)),
+        commands: Some(log.appending(gpu, 2)?),
+        fence,
+        ..Batch::default()
+    }
+    .submit(gpu)?;
+    let too_soon = gpu.device.wait_for_fences(&[fence], true, 30_000_000);
+    ensure_eq!(too_soon, Err(vk::Result::TIMEOUT));
+    log.buffer.write(&[4u32]);
+    File::from(event).write_all(&1u64.to_ne_bytes())?;
+    gpu.wait(fence)?;
+    ensure_eq!(log.digits(), 42);
+    Ok(())
+}
+
+/// The export resets the fence, and whoever waits for the file finds the work done.
+unsafe fn a_sync_file_takes_the_signal_of_a_fence(gpu: &Gpu) -> Outcome {
+    gpu.require("VK_KHR_external_fence_fd")?;
+    let kind = vk::ExternalFenceHandleTypeFlags::SYNC_FD;
+    let mut export = vk::ExportFenceCreateInfo::default().handle_types(kind);
+    let info = vk::FenceCreateInfo::default().push_next(&mut export);
+    let fence = gpu.own(gpu.device.create_fence(&info, None)?, Device::destroy_fence);
+    let log = Log::new(gpu)?;
+    Batch {
+        commands: Some(log.appending(gpu, 2)?),
+        fence,
+        ..Batch::default()
+    }
+    .submit(gpu)?;
+    let commands = khr::external_fence_fd::Device::new(&gpu.instance, &gpu.device);
+    let info = vk::FenceGetFdInfoKHR::default()
+        .fence(fence)
+        .handle_type(kind);
+    let descriptor = commands.get_fence_fd(&info)?;
+    ensure_eq!(gpu.device.get_fence_status(fence)?, false);
+    let receiver = gpu.fence(Default::default())?;
+    let info = vk::ImportFenceFdInfoKHR::default()
+        .fence(receiver)
+        .flags(vk::FenceImportFlags::TEMPORARY)
+        .handle_type(kind)
+        .fd(descriptor);
+    commands.import_fence_fd(&info)?;
+    gpu.wait(receiver)?;
+    ensure_eq!(log.digits(), 2);
+    Ok(())
+}
+
 pub fn cases() -> Vec<Case> {
-    named!("api.sharing":
+    let stand_in = |name| {
+        Case::raw(name, a_sync_file_holds_work_up)
+            .invalid_usage()
+            .isolated()
+    };
+    let mut cases = named!("api.sharing":
         a_fence_is_reset_for_all_who_share_it,
         a_reset_ends_a_temporary_import,
         a_wait_ends_a_temporary_import,
         a_payload_outlives_its_device,
         any_of_several_ends_a_wait,
-    )
+        a_sync_file_takes_the_signal_of_a_fence,
+    );
+    cases.extend([
+        stand_in("api.sharing.a_sync_file_holds_work_up"),
+        without_findings(stand_in("api.sharing.checked.a_sync_file_holds_work_up")),
+    ]);
+    cases
 }
