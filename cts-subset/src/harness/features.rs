@@ -17,6 +17,11 @@ const PLAIN_EXTENSIONS: &[&CStr] = &[
     ash::google::hlsl_functionality1::NAME,
     ash::google::user_type::NAME,
     khr::deferred_host_operations::NAME,
+    ext::calibrated_timestamps::NAME,
+    ext::external_memory_host::NAME,
+    khr::external_fence_fd::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -186,6 +191,12 @@ pub fn create_device(
         descriptor_buffer);
     enable!(PhysicalDeviceDescriptorHeapFeaturesEXT of ext::descriptor_heap::NAME, if !validate;
         descriptor_heap);
+    enable!(PhysicalDeviceMaintenance10FeaturesKHR of khr::maintenance10::NAME, if !validate;
+        maintenance10);
+    enable!(PhysicalDeviceMaintenance11FeaturesKHR of khr::maintenance11::NAME, if !validate;
+        maintenance11);
+    enable!(PhysicalDeviceHostImageCopyFeaturesEXT of ext::host_image_copy::NAME, if !validate;
+        host_image_copy);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);

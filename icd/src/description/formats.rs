@@ -6,9 +6,9 @@ use hornito_registry::vk::{
 use hornito_runtime::image::{Aspect, Format, Numeric};
 use hornito_tools::device::{DeviceProfile, stem};
 
-use super::Description;
 use super::profile::member::FlagNames;
 use super::vertices::vertex_format;
+use super::{Description, copies};
 use crate::error::{Result, defect};
 
 /// The formats that Hornito has beyond those of Vulkan 1.0 and of Y'CbCr sampling.
@@ -111,6 +111,7 @@ impl Formats {
         ) | Features::TRANSFER_SRC
             | Features::TRANSFER_DST
             | Features::SAMPLED_IMAGE_DEPTH_COMPARISON
+            | copies::implied_by(features)
             | when(
                 features.sampler_filter_minmax,
                 Features::SAMPLED_IMAGE_FILTER_MINMAX,
@@ -188,6 +189,9 @@ impl Formats {
         }
         if features.contains(Features::TRANSFER_SRC | Features::TRANSFER_DST) {
             usages |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        }
+        if features.contains(Features::HOST_IMAGE_TRANSFER_EXT) {
+            usages |= Usage::HOST_TRANSFER_EXT;
         }
         if features.contains(Features::STORAGE_IMAGE) {
             usages |= Usage::STORAGE;
@@ -326,6 +330,7 @@ fn image_features(format: Format) -> Features {
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
         | vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR
+        | copies::of_format(format)
         | when(
             is_float,
             Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX,

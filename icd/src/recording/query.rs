@@ -68,9 +68,7 @@ pub(crate) fn write_timestamp<Stage>(
     query: u32,
 ) -> Result {
     end_other_views(commands, pool, query)?;
-    record_store(commands, pool, query, 1, |context| {
-        context.epoch.elapsed().as_nanos() as u64
-    })
+    record_store(commands, pool, query, 1, |context| context.timestamp())
 }
 
 pub(crate) fn copy_results(

@@ -10,6 +10,7 @@ mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
+mod host_copies;
 mod images;
 mod launches;
 mod limits;
@@ -52,6 +53,7 @@ pub fn cases() -> Vec<Case> {
         limits::cases,
         features::cases,
         host_access::cases,
+        host_copies::cases,
         non_finite::cases,
         forward_progress::cases,
         settings::cases,

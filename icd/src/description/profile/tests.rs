@@ -227,6 +227,13 @@ fn dawn_gets_what_it_demands_as_a_gpu_with_other_compressed_formats() {
 }
 
 #[test]
+fn a_profile_of_vulkan_1_4_keeps_that_version() {
+    let newer = with_example("1.3.250", "1.4.300", |path| describe(path, "", "", ""));
+    assert_eq!(vk::api_version_minor(newer.core.api_version), 4);
+    assert!(newer.features.maintenance5 && newer.features.push_descriptor);
+}
+
+#[test]
 fn ggml_sees_the_type_of_a_real_gpu() {
     let kind = |device| describe(device, "", "ggml-vulkan", "").core.device_type;
     assert_eq!(kind("amd"), vk::PhysicalDeviceType::DISCRETE_GPU);

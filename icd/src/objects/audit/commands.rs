@@ -22,6 +22,7 @@ const FEATURES: &[(&CStr, &str)] = &[
     (khr::device_address_commands::NAME, "deviceAddressCommands"),
     (khr::dynamic_rendering::NAME, "dynamicRendering"),
     (khr::acceleration_structure::NAME, "accelerationStructure"),
+    (ext::host_image_copy::NAME, "hostImageCopy"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
     (ext::descriptor_buffer::NAME, "descriptorBuffer"),
     (ext::descriptor_heap::NAME, "descriptorHeap"),
