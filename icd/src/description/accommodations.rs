@@ -58,7 +58,18 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         },
         level: Level::Info,
         summary: "ggml's tiles need subgroups of 16 or more, so it gets no cooperative matrices",
-        apply: |device, _| hide(device, khr::cooperative_matrix::NAME),
+        apply: |device, _| {
+            hide(device, khr::cooperative_matrix::NAME);
+            hide(device, hornito_registry::nv::cooperative_matrix2::NAME);
+        },
+    },
+    Accommodation {
+        app: App::Application("ggml-vulkan"),
+        is_needed: |_, gpu| gpu.is_none(),
+        level: Level::Info,
+        summary: "ggml would prefer a path that is slower here, so it gets no \
+                  VK_NV_cooperative_matrix2",
+        apply: |device, _| hide(device, hornito_registry::nv::cooperative_matrix2::NAME),
     },
     // These two leave the report of one GPU alone, since its owner wants to see the app refuse it.
     Accommodation {

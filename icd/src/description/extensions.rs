@@ -73,6 +73,9 @@ const DEVICE: &[Extension] = extensions! {
     amd::{shader_image_load_store_lod}
 
     // Machine learning.
+    khr::{shader_bfloat16}
+    ext::{shader_float8}
+    nv::{cooperative_matrix2}
 
     // Ray queries.
 

@@ -185,6 +185,15 @@ features! {
 
     PhysicalDevice4444FormatsFeaturesEXT: { +format_a4r4g4b4 +format_a4b4g4r4 }
     PhysicalDeviceCooperativeMatrixFeaturesKHR: { +cooperative_matrix +cooperative_matrix_robust_buffer_access }
+    PhysicalDeviceCooperativeMatrix2FeaturesNV: {
+        +cooperative_matrix_workgroup_scope +cooperative_matrix_flexible_dimensions +cooperative_matrix_reductions
+        +cooperative_matrix_conversions +cooperative_matrix_per_element_operations
+        +cooperative_matrix_tensor_addressing +cooperative_matrix_block_loads
+    }
+    PhysicalDeviceShaderBfloat16FeaturesKHR: {
+        +shader_b_float16_type +shader_b_float16_dot_product +shader_b_float16_cooperative_matrix
+    }
+    PhysicalDeviceShaderFloat8FeaturesEXT: { +shader_float8 +shader_float8_cooperative_matrix }
     PhysicalDeviceExtendedDynamicStateFeaturesEXT: { +extended_dynamic_state }
     PhysicalDeviceExtendedDynamicState2FeaturesEXT: {
         +extended_dynamic_state2 -extended_dynamic_state2_logic_op -extended_dynamic_state2_patch_control_points

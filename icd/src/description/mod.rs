@@ -24,7 +24,7 @@ use hornito_tools::settings::Settings;
 use self::extensions::Extension;
 pub(crate) use self::features::Features;
 use self::formats::Formats;
-use self::matrices::MatrixProduct;
+use self::matrices::{FlexibleProduct, MatrixProduct};
 pub use self::profile::{DeviceSummary, Gaps};
 use self::properties::Properties;
 
@@ -51,6 +51,7 @@ pub(crate) struct Description {
     pub(crate) memory: vk::PhysicalDeviceMemoryProperties,
     pub(crate) formats: Formats,
     pub(crate) matrix_products: Vec<MatrixProduct>,
+    pub(crate) flexible_products: Vec<FlexibleProduct>,
 }
 
 /// What an app has asked for when it created a device.
@@ -75,6 +76,7 @@ impl Description {
         let mut description = Self::strict();
         if !settings.strict {
             description.claim_graphics();
+            description.matrix_products.push(matrices::disputed());
         }
         let gpu = settings.device.as_deref();
         if let Some(gpu) = gpu {
@@ -86,10 +88,7 @@ impl Description {
                 .properties
                 .offer_only_subgroup_size(size, invocations);
         }
-        let largest = description.properties.max_subgroup_size;
-        description
-            .matrix_products
-            .retain(|product| matrices::fills(product, largest));
+        description.flexible_products = matrices::flexible(&description);
         if !settings.strict {
             accommodations::apply(&mut description, gpu, application, engine);
         }
@@ -129,6 +128,7 @@ impl Description {
             memory: memory::of_host(),
             formats: Formats::implemented(),
             matrix_products: matrices::implemented(),
+            flexible_products: Vec::new(),
         }
     }
 
@@ -241,8 +241,9 @@ mod tests {
     fn ggml_gets_cooperative_matrices_only_with_subgroups_that_fill_a_tile() {
         let hidden =
             |size| Seen::new(&settings(false, Some(size)), "ggml-vulkan", "").hidden_extensions;
-        assert_eq!(hidden(8), [khr::cooperative_matrix::NAME]);
-        assert!(hidden(16).is_empty());
+        let second = hornito_registry::nv::cooperative_matrix2::NAME;
+        assert_eq!(hidden(8), [khr::cooperative_matrix::NAME, second]);
+        assert_eq!(hidden(16), [second]);
     }
 
     #[test]

@@ -208,6 +208,11 @@ properties! {
     PhysicalDeviceCooperativeMatrixPropertiesKHR: {
         cooperative_matrix_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
     }
+    PhysicalDeviceCooperativeMatrix2PropertiesNV: {
+        cooperative_matrix_workgroup_scope_max_workgroup_size: u32 = super::matrices::LARGEST_WORKGROUP,
+        cooperative_matrix_flexible_dimensions_max_dimension: u32 = hornito_runtime::limits::MATRIX_SIDE,
+        cooperative_matrix_workgroup_scope_reserved_shared_memory: u32 = 0 => told,
+    }
     PhysicalDeviceMaintenance5PropertiesKHR: {
         depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE => own,
     }

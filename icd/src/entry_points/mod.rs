@@ -344,6 +344,10 @@ static ROWS: &[Row] = rows! {
     [-, (khr::cooperative_matrix)] {
         PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::get_matrix_products;
     }
+    [-, (nv::cooperative_matrix2)] {
+        PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV
+            => physical_device::get_flexible_matrix_products;
+    }
     [-, (ext::debug_utils)] {
         PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;
         PFN_vkDestroyDebugUtilsMessengerEXT => destroy_child::<Instance, Messenger>;

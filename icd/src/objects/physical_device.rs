@@ -120,6 +120,16 @@ pub(crate) fn get_matrix_products(
     })
 }
 
+pub(crate) fn get_flexible_matrix_products(
+    device: &PhysicalDevice,
+    _: Capacity,
+    list: List<vk::CooperativeMatrixFlexibleDimensionsPropertiesNV>,
+) -> vk::Result {
+    list.fill(&device.description.flexible_products, |out, product| {
+        out.edit(|out| *out = product.properties())
+    })
+}
+
 fn format_features(device: &PhysicalDevice, format: vk::Format) -> vk::FormatProperties3<'static> {
     let Some(support) = device.description.formats.support(format) else {
         return Default::default();

@@ -6,3 +6,7 @@ pub const SLOT_SHIFT: u32 = 34;
 /// The high half of every address in the allocation with the number 0. Other numbers are added
 /// above it.
 pub const HIGH_HALF: u32 = 1;
+
+/// No allocation has a number from this one on. While a shader's function decodes a tensor, such a
+/// number stands for the buffer whose descriptor has the rest of its bits as its key.
+pub const STAND_IN_SLOTS: u32 = 1 << 29;

@@ -13,6 +13,7 @@
 
 pub mod address;
 pub mod binding;
+pub mod encoding;
 pub mod error;
 pub mod json;
 pub mod limits;

@@ -6,6 +6,10 @@ pub const MODULE_BYTES: u64 = 256 << 20;
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 /// Bytes of shared memory in a workgroup.
 pub const SHARED_MEMORY: u32 = 64 << 10;
+/// Bytes of shared memory, with that through which a workgroup exchanges cooperative matrices.
+pub const STAGING_MEMORY: u32 = 64 << 20;
+/// Rows or columns of a cooperative matrix.
+pub const MATRIX_SIDE: u32 = 1024;
 /// Bytes of an invocation's own variables, apart from those that become registers.
 pub const PRIVATE_MEMORY: u32 = 1 << 20;
 /// Bytes of all the variables that an invocation reads, with those that the optimiser would turn

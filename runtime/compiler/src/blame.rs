@@ -54,7 +54,7 @@ impl Computed<'_> {
         };
         let blame = build!(b, Or(Select(inherits, { self.inherited }, 0), own));
         match self.numeral {
-            Numeral::Half => build!(b, UShr(blame, 16)),
+            Numeral::Half | Numeral::Encoded(_) => build!(b, UShr(blame, 16)),
             Numeral::Double => build!(b, Pack(0, blame)),
             _ => blame,
         }
@@ -90,7 +90,7 @@ pub(crate) fn is_non_finite(b: &mut Builder, numeral: Numeral, value: Value) -> 
 /// The raised blame of a float that has these `blames`.
 pub(crate) fn raised(b: &mut Builder, numeral: Numeral, blames: Value) -> Value {
     match numeral {
-        Numeral::Half => build!(b, Shl(blames, 16)),
+        Numeral::Half | Numeral::Encoded(_) => build!(b, Shl(blames, 16)),
         Numeral::Double => build!(b, High(blames)),
         _ => blames,
     }

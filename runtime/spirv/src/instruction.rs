@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use rspirv::spirv::{MemoryAccess, Op};
+use hornito_base::encoding::Encoding;
+use rspirv::spirv::{FPEncoding, MemoryAccess, Op, TensorAddressingOperands};
 
 use crate::grammar;
 
@@ -62,6 +63,48 @@ impl<'m> Instruction<'m> {
             operands: self.operands_from(count),
             ..self
         }
+    }
+
+    /// The function that it calls, be that once or for the elements of a cooperative matrix.
+    pub fn callee(&self) -> Option<Id> {
+        match self.op {
+            Op::FunctionCall => Some(self.operand(0)),
+            Op::CooperativeMatrixPerElementOpNV => Some(self.operand(1)),
+            Op::CooperativeMatrixReduceNV => Some(self.operand(2)),
+            Op::CooperativeMatrixLoadTensorNV => {
+                self.tensor_operand(TensorAddressingOperands::DECODE_FUNC)
+            }
+            _ => None,
+        }
+    }
+
+    /// The view of a load or a store through a tensor layout, if it has one.
+    pub fn tensor_view(&self) -> Option<Id> {
+        self.tensor_operand(TensorAddressingOperands::TENSOR_VIEW)
+    }
+
+    /// The tensor addressing operands follow the memory operands.
+    fn tensor_operand(&self, wanted: TensorAddressingOperands) -> Option<Id> {
+        let takes_word = MemoryAccess::ALIGNED
+            | MemoryAccess::MAKE_POINTER_AVAILABLE
+            | MemoryAccess::MAKE_POINTER_VISIBLE;
+        let operands = self.skip(4 + (self.operand(3) & takes_word.bits()).count_ones() as usize);
+        let mask = operands.operand(0);
+        let earlier = (mask & (wanted.bits() - 1)).count_ones() as usize;
+        (mask & wanted.bits() != 0).then(|| operands.operand(1 + earlier))
+    }
+
+    /// The encoding that an `OpTypeFloat` declares, if it is a known one of the right width.
+    pub fn encoding(&self) -> Option<Encoding> {
+        let (Op::TypeFloat, &[bits, encoding]) = (self.op, self.operands) else {
+            return None;
+        };
+        let encoding = match FPEncoding::from_u32(encoding)? {
+            FPEncoding::BFloat16KHR => Encoding::BFloat16,
+            FPEncoding::Float8E4M3EXT => Encoding::E4M3,
+            FPEncoding::Float8E5M2EXT => Encoding::E5M2,
+        };
+        (encoding.bits() == bits).then_some(encoding)
     }
 
     /// The literal string that starts at operand `index`.

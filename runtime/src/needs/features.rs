@@ -56,6 +56,7 @@ fn is_traced(capability: Capability) -> bool {
             | FloatControls2
             | UntypedPointersKHR
             | Linkage
+            | CooperativeMatrixConversionsNV
     )
 }
 
@@ -168,10 +169,11 @@ impl Judge<'_> {
         let Some(offered) = self.target.matrix_products() else {
             return;
         };
+        let offer = matrices::Offer::new(uses, offered, self.target);
         let earlier = self.findings.len();
         for fault_of in [matrices::fault_of_product, matrices::fault_of_type] {
             for (thing, instruction) in uses.all() {
-                if let Some(message) = fault_of(uses, thing, &offered) {
+                if let Some(message) = fault_of(uses, thing, &offer) {
                     self.add(message, instruction, "first used here");
                 }
             }

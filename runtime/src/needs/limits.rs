@@ -10,9 +10,9 @@ use hornito_checker::finding::{Finding, Site};
 use hornito_spirv::{Decoration, ExecutionMode, Instruction, Op};
 use rspirv::spirv::{BuiltIn, StorageClass};
 
-use super::sites;
 use super::types::{Facts, round_up};
 use super::uses::{Thing, Uses};
+use super::{matrices, sites};
 
 /// A finding shows the declarations of so many shared variables, the largest first.
 const SHOWN_VARIABLES: usize = 4;
@@ -25,6 +25,8 @@ const LARGEST_ALIGNMENT: u64 = 32;
 pub struct Limits {
     /// `maxComputeSharedMemorySize`.
     pub shared_memory: u32,
+    /// `cooperativeMatrixWorkgroupScopeReservedSharedMemory`.
+    pub reserved_shared_memory: u32,
     /// `maxComputeWorkGroupSize`.
     pub workgroup_size: [u32; 3],
     /// `maxComputeWorkGroupInvocations`.
@@ -75,7 +77,7 @@ impl Grid {
 
 pub(super) fn judge(uses: &Uses<'_>, limits: &Limits) -> Vec<Finding> {
     let mut findings = workgroup(uses, limits);
-    findings.extend(shared_memory(uses, limits.shared_memory));
+    findings.extend(shared_memory(uses, limits));
     findings.extend(push_constants(uses, limits.push_constants));
     findings.extend(offsets(uses, limits));
     findings
@@ -113,6 +115,11 @@ fn workgroup_size(uses: &Uses<'_>) -> Option<WorkgroupSize> {
     };
     // Constants follow the modes, and the built-in one overrides them.
     module.globals().filter_map(given_by).last()
+}
+
+/// The number of invocations in a workgroup, if the shader gives it.
+pub(super) fn invocations(uses: &Uses<'_>) -> Option<u64> {
+    workgroup_size(uses).map(|it| it.size.into_iter().fold(1, u64::saturating_mul))
 }
 
 fn workgroup(uses: &Uses<'_>, limits: &Limits) -> Vec<Finding> {
@@ -235,7 +242,7 @@ fn padded_size<'a>(variables: impl Iterator<Item = &'a Facts>) -> u64 {
     total.saturating_add(end)
 }
 
-fn shared_memory(uses: &Uses<'_>, limit: u32) -> Option<Finding> {
+fn shared_memory(uses: &Uses<'_>, limits: &Limits) -> Option<Finding> {
     let module = uses.module;
     let mut variables = variables(uses, StorageClass::Workgroup);
     let facts = || variables.iter().map(|variable| &variable.facts);
@@ -243,7 +250,9 @@ fn shared_memory(uses: &Uses<'_>, limit: u32) -> Option<Finding> {
     let blocks = facts().filter(|it| it.is_block).map(|it| it.explicit_size);
     let others = padded_size(facts().filter(|it| !it.is_block));
     let size = others.saturating_add(blocks.max().unwrap_or(0));
-    if size <= limit.into() {
+    let limit = limits.shared_memory;
+    let reserved = limits.reserved_shared_memory * u32::from(matrices::span_workgroup(uses));
+    if size <= limit.saturating_sub(reserved).into() {
         return None;
     }
     variables.sort_by_key(|variable| Reverse(variable.size()));
@@ -264,7 +273,10 @@ fn shared_memory(uses: &Uses<'_>, limit: u32) -> Option<Finding> {
     // Reports are placed by their first site, so that should have a line.
     let position = usize::from(sites[0].location.is_some());
     sites.splice(position..position, largest.first_use(uses));
-    let what = format!("shared memory of {size} bytes");
+    let mut what = format!("shared memory of {size} bytes");
+    if reserved > 0 {
+        what += &format!(", with the {reserved} that cooperative matrices reserve,");
+    }
     let message = past_limit(what, "maxComputeSharedMemorySize", limit);
     let mut finding = sites::finding(module, Kind::Limit, message, sites);
     finding.memory.variable = Some(largest.name(uses));

@@ -30,6 +30,8 @@ use hornito_compiler::lower::Specialized;
 use hornito_simd::FloatMode;
 use hornito_spirv::Module;
 
+pub use hornito_base::encoding::Encoding;
+
 pub use self::condition::{Condition, Status, Target, unmet};
 pub use self::limits::{Grid, Limits, past_limit};
 pub use self::matrices::{Component, MatrixProduct};

@@ -14,7 +14,7 @@ const ROW: u64 = 16;
 bitflags! {
     /// What holds for a type, or for any type inside it.
     #[derive(Clone, Copy, Debug)]
-    pub(super) struct Traits: u8 {
+    pub(super) struct Traits: u16 {
         const INT8 = 1;
         const INT16 = 1 << 1;
         const INT64 = 1 << 2;
@@ -26,6 +26,8 @@ bitflags! {
         const STANDARD_LAYOUT = 1 << 6;
         /// Something breaks the rules of base alignment.
         const SCALAR_LAYOUT = 1 << 7;
+        const BFLOAT16 = 1 << 8;
+        const FLOAT8 = 1 << 9;
     }
 }
 
@@ -278,6 +280,8 @@ fn number(ty: Instruction<'_>) -> Facts {
         (Op::TypeInt, 8) => Traits::INT8,
         (Op::TypeInt, 16) => Traits::INT16,
         (Op::TypeInt, 64) => Traits::INT64,
+        (_, 8) => Traits::FLOAT8,
+        (_, 16) if ty.encoding().is_some() => Traits::BFLOAT16,
         (_, 16) => Traits::FLOAT16,
         (_, 64) => Traits::FLOAT64,
         _ => Traits::empty(),

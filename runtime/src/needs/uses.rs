@@ -59,12 +59,14 @@ pub(super) struct Uses<'m> {
     pub(super) origins: FxHashMap<Id, Option<Id>>,
 }
 
-const NUMBERS: [(Traits, Capability); 5] = [
+const NUMBERS: [(Traits, Capability); 7] = [
     (Traits::INT8, Capability::Int8),
     (Traits::INT16, Capability::Int16),
     (Traits::INT64, Capability::Int64),
     (Traits::FLOAT16, Capability::Float16),
     (Traits::FLOAT64, Capability::Float64),
+    (Traits::BFLOAT16, Capability::BFloat16TypeKHR),
+    (Traits::FLOAT8, Capability::Float8EXT),
 ];
 
 /// The capabilities that allow 8-bit scalars and 16-bit scalars in a storage class.
@@ -89,7 +91,7 @@ fn narrow_storage(class: StorageClass) -> &'static [[Capability; 2]] {
     }
 }
 
-fn strong_if(condition: bool) -> Evidence {
+pub(super) fn strong_if(condition: bool) -> Evidence {
     if condition {
         Evidence::Strong
     } else {
@@ -259,10 +261,9 @@ impl<'m> Uses<'m> {
                 let image = self.module.definition(ty.operand(0)).unwrap_or(ty);
                 return self.visit_image_type(image, at);
             }
-            Op::TypeCooperativeMatrixKHR => {
-                self.note_capability(Capability::CooperativeMatrixKHR, at);
-                let is_product = at.op == Op::CooperativeMatrixMulAddKHR;
-                self.note(Thing::MatrixType(ty.result), at, strong_if(is_product));
+            Op::TypeCooperativeMatrixKHR => self.visit_matrix_type(ty, at),
+            Op::TypeFloat if at.op == Op::Dot && ty.encoding().is_some() => {
+                self.note_capability(Capability::BFloat16DotProductKHR, at);
             }
             _ => {}
         }
@@ -292,7 +293,10 @@ impl<'m> Uses<'m> {
         let facts = self.types.get(pointee);
         self.note_numbers(facts.traits, at, false);
         let evidence = strong_if(matches!(at.op, Op::Load | Op::Store));
-        let widths = [Traits::INT8, Traits::INT16 | Traits::FLOAT16];
+        let widths = [
+            Traits::INT8 | Traits::FLOAT8,
+            Traits::INT16 | Traits::FLOAT16 | Traits::BFLOAT16,
+        ];
         for capabilities in narrow_storage(class) {
             for (&capability, width) in capabilities.iter().zip(widths) {
                 if facts.traits.intersects(width) {

@@ -6,6 +6,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use hornito_base::Binding;
+use hornito_base::address::STAND_IN_SLOTS;
 use hornito_compiler::lower::{Observed, Step};
 use hornito_ir::{SiteId, Space, descriptor_of};
 use hornito_spirv::{Id, InstructionSet, Module, Op, Symbols};
@@ -245,6 +246,9 @@ impl Outline {
             Space::Storage | Space::Uniform => descriptor_of(key)
                 .filter(|&(binding, _)| binding < self.bindings.len())
                 .map(|(binding, element)| MemoryName::Descriptor { binding, element }),
+            Space::Address if key >= STAND_IN_SLOTS => {
+                return self.region(Space::Storage, key - STAND_IN_SLOTS);
+            }
             Space::Address => (key != 0).then_some(MemoryName::Allocation(key)),
             Space::PushConstant => Some(MemoryName::PushConstants),
             Space::Shared => (context.shared.get(key as usize).filter(|_| key != 0)).map(|it| {

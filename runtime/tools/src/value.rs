@@ -397,7 +397,10 @@ pub(crate) fn type_name(outline: &Outline, ty: Id, depth: u32) -> String {
             if definition.operand(1) != 0 { "s" } else { "" },
             definition.operand(0)
         ),
-        Op::TypeFloat => format!("float{}", definition.operand(0)),
+        Op::TypeFloat => match definition.encoding() {
+            Some(encoding) => encoding.name().into(),
+            None => format!("float{}", definition.operand(0)),
+        },
         Op::TypeVector => format!("{}v{length}", name(0)),
         Op::TypeMatrix => format!("{}m{length}", name(0)),
         Op::TypeArray => format!("{}[{length}]", name(0)),

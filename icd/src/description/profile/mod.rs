@@ -58,6 +58,9 @@ impl Description {
             let cut = "the matrix shapes are Hornito's own, since the vendor's are not known";
             gaps.properties.push(cut.into());
         }
+        let features = &self.features;
+        self.matrix_products
+            .retain(|product| matrices::has_types(features, product));
         Ok(gaps)
     }
 

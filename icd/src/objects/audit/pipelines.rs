@@ -141,6 +141,8 @@ impl Audit {
         let needs_full = stage.flags.contains(StageFlags::REQUIRE_FULL_SUBGROUPS);
         Limits {
             shared_memory: limits.max_compute_shared_memory_size,
+            reserved_shared_memory: properties
+                .cooperative_matrix_workgroup_scope_reserved_shared_memory,
             workgroup_size: limits.max_compute_work_group_size,
             invocations: limits.max_compute_work_group_invocations,
             push_constants: limits.max_push_constants_size,

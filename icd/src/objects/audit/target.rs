@@ -1,7 +1,7 @@
 //! Answers the runtime's questions about the device, which come in the registry's names.
 
-use ash::vk::{self, ComponentTypeKHR as Type, SubgroupFeatureFlags as Operations};
-use hornito_runtime::needs::{Component, Condition, MatrixProduct, Status, Target};
+use hornito_registry::vk::{self, ComponentTypeKHR as Type, SubgroupFeatureFlags as Operations};
+use hornito_runtime::needs::{Component, Condition, Encoding, MatrixProduct, Status, Target};
 
 use super::Audit;
 use crate::description::Description;
@@ -38,23 +38,40 @@ impl Target for Audit {
     }
 
     fn matrix_products(&self) -> Option<Vec<MatrixProduct>> {
-        let convert = |product: &vk::CooperativeMatrixPropertiesKHR| {
-            let types = [
-                product.a_type,
-                product.b_type,
-                product.c_type,
-                product.result_type,
-            ];
-            let [a, b, c, result] = types.map(component);
+        let description = &*self.description;
+        let largest_side = description
+            .properties
+            .cooperative_matrix_flexible_dimensions_max_dimension;
+        let fixed = description
+            .matrix_products
+            .iter()
+            .filter_map(matrix_product);
+        let flexible = description.flexible_products.iter().filter_map(|flexible| {
             Some(MatrixProduct {
-                shape: [product.m_size, product.n_size, product.k_size].map(u64::from),
-                components: [a?, b?, c?, result?],
-                saturates: product.saturating_accumulation != vk::FALSE,
+                workgroup: flexible.workgroup.map(u64::from),
+                largest_side: Some(largest_side.into()),
+                ..matrix_product(&flexible.smallest)?
             })
-        };
-        let products = self.description.matrix_products.iter();
-        Some(products.filter_map(convert).collect())
+        });
+        Some(fixed.chain(flexible).collect())
     }
+}
+
+fn matrix_product(product: &vk::CooperativeMatrixPropertiesKHR<'_>) -> Option<MatrixProduct> {
+    let types = [
+        product.a_type,
+        product.b_type,
+        product.c_type,
+        product.result_type,
+    ];
+    let [a, b, c, result] = types.map(component);
+    Some(MatrixProduct {
+        shape: [product.m_size, product.n_size, product.k_size].map(u64::from),
+        components: [a?, b?, c?, result?],
+        saturates: product.saturating_accumulation != vk::FALSE,
+        workgroup: None,
+        largest_side: None,
+    })
 }
 
 fn component(ty: Type) -> Option<Component> {
@@ -62,6 +79,9 @@ fn component(ty: Type) -> Option<Component> {
         Type::FLOAT16 => Component::Float(16),
         Type::FLOAT32 => Component::Float(32),
         Type::FLOAT64 => Component::Float(64),
+        vk::COMPONENT_TYPE_BFLOAT16_KHR => Component::Encoded(Encoding::BFloat16),
+        vk::COMPONENT_TYPE_FLOAT8_E4M3_EXT => Component::Encoded(Encoding::E4M3),
+        vk::COMPONENT_TYPE_FLOAT8_E5M2_EXT => Component::Encoded(Encoding::E5M2),
         Type::SINT8 => Component::Signed(8),
         Type::SINT16 => Component::Signed(16),
         Type::SINT32 => Component::Signed(32),

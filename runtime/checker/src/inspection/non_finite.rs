@@ -1,7 +1,7 @@
 //! Says how a NaN or an infinity was made, and where it went.
 
 use hornito_ir::{Cause, Numeral, SiteId};
-use hornito_spirv::scalar::{Notation, Scalar};
+use hornito_spirv::scalar::{Notation, Scalar, ScalarType};
 use hornito_spirv::{Decoration, Instruction, Module, Op};
 use rspirv::spirv::GlslStd450Op as Glsl;
 use smallvec::SmallVec;
@@ -27,9 +27,10 @@ impl NonFinite {
         let instruction = scene.instruction(key.site);
         let is_relaxed = self.cause.result == Numeral::Float
             && instruction.is_some_and(|it| is_relaxed(&scene.module, it));
-        let width = match self.cause.result.bits() {
+        let width = match self.cause.result {
             _ if is_relaxed => "at relaxed precision".into(),
-            bits => format!("in {bits} bits"),
+            Numeral::Encoded(encoding) => format!("in {}", encoding.name()),
+            numeral => format!("in {} bits", numeral.bits()),
         };
         let making = match (&self.words, instruction) {
             (Some(words), Some(instruction)) => {
@@ -78,6 +79,7 @@ fn show(numeral: Numeral, words: &mut impl Iterator<Item = u32>) -> String {
     let bits = own.map(|(word, shift)| u64::from(word) << shift).sum();
     let zero = match numeral {
         Numeral::Half | Numeral::Float | Numeral::Double => Scalar::float_zero(numeral.bits()),
+        Numeral::Encoded(encoding) => Scalar::new(ScalarType::Encoded(encoding), 0),
         Numeral::Signed | Numeral::SignedLong => Scalar::integer_zero(numeral.bits(), true),
         Numeral::Unsigned | Numeral::UnsignedLong => Scalar::integer_zero(numeral.bits(), false),
     };

@@ -94,23 +94,18 @@ fn argument(module: &Module, id: Id, words: &mut impl Iterator<Item = u32>) -> V
             (ty, 1)
         };
         Some(match ty.op {
-            Op::TypeInt | Op::TypeFloat => (ty.operand(0), count),
-            Op::TypePointer => (64, count),
-            _ => (32, count),
+            Op::TypeInt | Op::TypeFloat => (ty.operand(0), count, ty.encoding()),
+            Op::TypePointer => (64, count, None),
+            _ => (32, count, None),
         })
     };
-    let (bits, count) = shape().unwrap_or((32, 1));
+    let (bits, count, encoding) = shape().unwrap_or((32, 1, None));
     let mut word = || u64::from(words.next().unwrap_or(0));
-    (0..count)
-        .map(|_| {
-            (
-                if bits == 64 {
-                    word() | word() << 32
-                } else {
-                    word()
-                },
-                bits,
-            )
-        })
-        .collect()
+    let component = |_| match encoding {
+        // C has no such floats, and would promote them.
+        Some(encoding) => (encoding.decode(word() as u32).to_bits(), 64),
+        None if bits == 64 => (word() | word() << 32, bits),
+        None => (word(), bits),
+    };
+    (0..count).map(component).collect()
 }

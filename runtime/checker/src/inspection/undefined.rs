@@ -85,7 +85,10 @@ pub(crate) fn use_kind(
         Some(cause) if operation(module, cause).is_some() => Some(Kind::UndefinedOperation),
         // Matrices come in a few sizes, so shaders pad them with unwritten rows. Those go through
         // the same code as the real ones, branches included, and are dropped at the end.
-        Some(load) if load.op == Op::CooperativeMatrixLoadKHR && sink == Sink::Branch => None,
+        Some(Instruction {
+            op: Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixLoadTensorNV,
+            ..
+        }) if sink == Sink::Branch => None,
         _ => Some(Kind::Uninitialized),
     }
 }

@@ -45,6 +45,8 @@ pub(super) struct Causes {
     blames: FxHashMap<Record, u16>,
     /// How many records each instruction has.
     counts: FxHashMap<SiteId, usize>,
+    /// A blame may then be that of either byte of its half-word.
+    has_8_bit_floats: bool,
 }
 
 impl Causes {
@@ -89,6 +91,7 @@ impl Inspector<'_> {
 
     fn record_causes(&mut self, cause: Cause, event: Event<'_>, answers: &mut [u32]) {
         let causes = &mut self.causes;
+        causes.has_8_bit_floats |= cause.result.bits() == 8;
         let record = |particulars| Record {
             site: event.site,
             cause,
@@ -193,7 +196,8 @@ impl Inspector<'_> {
     fn judge_half(&mut self, store: SiteId, lane: usize, word: u32, blames: u32) {
         let blame = blames as u16;
         // A blame outlasts its value where an atomic or a write of single bytes has replaced that.
-        if blame == 0 || word & EXPONENT != EXPONENT {
+        let is_spoilt = |shift: u32| (word << shift) & EXPONENT == EXPONENT;
+        if blame == 0 || !(is_spoilt(0) || self.causes.has_8_bit_floats && is_spoilt(8)) {
             return;
         }
         match self.causes.records.get(usize::from(FIRST_BLAME - blame)) {

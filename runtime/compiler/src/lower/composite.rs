@@ -19,6 +19,9 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define_object(i, object)
         },
         Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => |l, i| {
+            if l.held(i.result_type).is_some() {
+                return l.fill_held(i);
+            }
             let mut scalars = Values::new();
             for &part in i.operands {
                 scalars.extend_from_slice(&l.object(part)?.scalars);
@@ -26,18 +29,24 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             if let [scalar] = scalars[..]
                 && let Ok(matrix) = l.cooperative(i.result_type)
             {
-                scalars.resize(matrix.deal.length() as usize, scalar);
+                scalars.resize(matrix.form.length() as usize, scalar);
             }
             l.define(i, scalars)
         },
         Op::CompositeConstructReplicateEXT
         | Op::ConstantCompositeReplicateEXT
         | Op::SpecConstantCompositeReplicateEXT => |l, i| {
+            if l.held(i.result_type).is_some() {
+                return l.fill_held(i);
+            }
             let part = l.scalars(i.operand(0))?;
             let count = l.scalar_types(i.result_type)?.len();
             l.define(i, part.iter().copied().cycle().take(count).collect())
         },
         Op::CompositeExtract => |l, i| {
+            if let Some(matrix) = l.held_on_path(i.operand(0), i.operands_from(1)) {
+                return l.extract_component(i, matrix);
+            }
             let part = l.part(i.operand(0), i.operands_from(1))?;
             l.spend(part.len() as u64)?;
             let whole = l.materialize(i.operand(0))?;
@@ -45,6 +54,9 @@ pub(super) fn handler(op: Op) -> Option<Handler> {
             l.define(i, scalars)
         },
         Op::CompositeInsert => |l, i| {
+            if let Some(matrix) = l.held_on_path(i.operand(1), i.operands_from(2)) {
+                return l.insert_component(i, matrix);
+            }
             let part = l.part(i.operand(1), i.operands_from(2))?;
             let mut scalars = l.scalars(i.operand(1))?;
             let new = &l.object(i.operand(0))?.scalars;
@@ -144,16 +156,22 @@ impl Lowering<'_> {
     /// Lowers the wrapped instruction, which the builder folds.
     fn specialization_op(&mut self, i: Instruction<'_>) -> Result<()> {
         let op = Op::from_u32(i.operand(0)).unwrap_or(Op::Nop);
-        let lower = [handler, super::arithmetic::handler, super::convert::handler]
-            .iter()
-            .find_map(|family| family(op));
-        let lower =
-            lower.ok_or_else(|| invalid!("opcode {} cannot make a constant", i.operand(0)))?;
-        lower(self, Instruction { op, ..i.skip(1) })
+        let wrapped = Instruction { op, ..i.skip(1) };
+        if op == Op::CooperativeMatrixLengthKHR {
+            return self.matrix_length(wrapped);
+        }
+        let computes = super::arithmetic::handler(op).or(super::convert::handler(op));
+        match (computes, handler(op)) {
+            (Some(lower), _) if self.held(i.result_type).is_some() => {
+                self.each_component(wrapped, |l| lower(l, wrapped))
+            }
+            (Some(lower), _) | (_, Some(lower)) => lower(self, wrapped),
+            _ => Err(invalid!("opcode {} cannot make a constant", i.operand(0))),
+        }
     }
 
     /// The scalars of `composite` that a path of literal indices selects.
-    fn part(&mut self, composite: Id, path: &[u32]) -> Result<Range<usize>> {
+    pub(super) fn part(&mut self, composite: Id, path: &[u32]) -> Result<Range<usize>> {
         let mut ty = self.type_of(composite)?;
         let mut start = 0;
         // Making the object checks that its size, and so every position within it, is small.

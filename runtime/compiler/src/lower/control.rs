@@ -7,15 +7,15 @@ use std::rc::Rc;
 
 use hornito_base::error::within;
 use hornito_base::{Result, invalid};
-use hornito_ir::{BlockId, Label, SiteId, build};
+use hornito_ir::{BlockId, Label, SiteId, Values, build};
 use hornito_spirv::{Function, Id, Instruction, Op};
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
 use super::budget::LOOP_NESTING;
 use super::interface::Interface;
 use super::order::{Case, Incoming, Order};
 use super::pointer::Pointer;
+use super::{Lowering, Object};
 
 /// Whether [`Lowering::entry_point`] itself deals with the instruction.
 pub(super) fn is_control(op: Op) -> bool {
@@ -68,7 +68,37 @@ impl<'m> Lowering<'m> {
         self.initialize_globals(interface)?;
         self.pass_arguments(interface)?;
         let mut orders = FxHashMap::default();
-        let mut frames = vec![self.frame(interface.function, None, &mut orders)?];
+        let frame = self.frame(interface.function, None, &mut orders)?;
+        self.walk(frame, orders)
+    }
+
+    /// Inlines a function for the instruction that is being lowered, and gives its result.
+    pub(super) fn inline(&mut self, function: Id, arguments: Vec<Object>) -> Result<Values> {
+        let site = self.b.site;
+        let i = self
+            .module
+            .instruction(self.sites[site.0 as usize].instruction);
+        let mut orders = FxHashMap::default();
+        let call = self.begin_call(i, function, arguments)?;
+        let InlinedCall {
+            result,
+            after,
+            outer_caller,
+            ..
+        } = call;
+        let frame = self.frame(function, Some(call), &mut orders)?;
+        self.walk(frame, orders)?;
+        self.caller = outer_caller;
+        self.b.site = site;
+        if self.b.enter(after).is_none() {
+            return Err(invalid!("{} never returns", self.module.name(function)));
+        }
+        self.load(&result)
+    }
+
+    /// Lowers the function of `outermost` and all that it calls.
+    fn walk(&mut self, outermost: Frame<'m>, mut orders: FxHashMap<Id, Rc<Order>>) -> Result<()> {
+        let mut frames = vec![outermost];
         while let Some(frame) = frames.last_mut() {
             if let Some(number) = frame.remaining.next() {
                 let i = self.module.instruction(number);
@@ -87,8 +117,8 @@ impl<'m> Lowering<'m> {
                 && let Some(Frame {
                     call: Some(call), ..
                 }) = frames.pop()
-                && !self.finish_call(&call)?
                 && let Some(caller) = frames.last_mut()
+                && !self.finish_call(&call)?
             {
                 // The callee never returns, so the rest of the caller's block is dead.
                 caller.remaining = 0..0;
@@ -131,28 +161,47 @@ impl<'m> Lowering<'m> {
         i: Instruction<'m>,
         orders: &mut FxHashMap<Id, Rc<Order>>,
     ) -> Result<Frame<'m>> {
-        let parameters = &self.module.function(i.operand(0))?.parameters;
-        let arguments = i.operands_from(1);
+        let arguments = i
+            .operands_from(1)
+            .iter()
+            .map(|&id| self.object(id).cloned());
+        let arguments = arguments.collect::<Result<_>>()?;
+        let call = self.begin_call(i, i.operand(0), arguments)?;
+        self.frame(i.operand(0), Some(call), orders)
+    }
+
+    /// Gives the parameters of `function`, which `i` calls, their values.
+    fn begin_call(
+        &mut self,
+        i: Instruction<'m>,
+        function: Id,
+        arguments: Vec<Object>,
+    ) -> Result<InlinedCall<'m>> {
+        let parameters = &self.module.function(function)?.parameters;
         if parameters.len() != arguments.len() {
             return Err(invalid!(
                 "the function takes {} arguments",
                 parameters.len()
             ));
         }
-        for (&parameter, &argument) in parameters.iter().zip(arguments) {
-            let object = self.object(argument)?.clone();
+        for (&parameter, object) in parameters.iter().zip(arguments) {
             self.define_object(self.module.definition(parameter)?, object)?;
             self.relax_result(self.module.definition(parameter)?)?;
         }
-        let result = self.new_local(i.result, i.result_type)?;
-        let after = self.b.label();
-        let call = InlinedCall {
+        let result = if i.op == Op::FunctionCall {
+            self.new_local(i.result, i.result_type)?
+        } else {
+            for &parameter in parameters {
+                self.note_value(parameter, parameter)?;
+            }
+            self.new_local(function, self.type_of(function)?)?
+        };
+        Ok(InlinedCall {
             instruction: i,
             result,
-            after,
+            after: self.b.label(),
             outer_caller: self.caller.replace(self.b.site),
-        };
-        self.frame(i.operand(0), Some(call), orders)
+        })
     }
 
     /// Continues in the caller, unless the callee never returns.
@@ -236,10 +285,7 @@ impl<'m> Lowering<'m> {
                     self.b.exit();
                 }
             },
-            _ => {
-                self.compute(i)?;
-                self.note_undefined(i)?;
-            }
+            _ => self.operation(i)?,
         }
         Ok(())
     }

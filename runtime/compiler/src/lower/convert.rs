@@ -56,12 +56,19 @@ impl Lowering<'_> {
     /// `ops` holds the conversion to 32 bits and the one to 64.
     fn convert(&mut self, i: Instruction<'_>, sign: Sign, ops: [ir::Op; 2]) -> Result<()> {
         let [to_word, to_long] = ops;
-        let is_long = self.types.number(i.result_type)?.bits() == 64;
+        let number = self.types.number(i.result_type)?;
+        if let Number::Encoded(encoding) = number {
+            return self.convert_to_encoded(i, encoding);
+        }
+        let is_long = number.bits() == 64;
         self.map_op(i, sign, if is_long { to_long } else { to_word })
     }
 
     fn convert_float(&mut self, i: Instruction<'_>) -> Result<()> {
-        let bits = self.types.number(i.result_type)?.bits();
+        let bits = match self.types.number(i.result_type)? {
+            Number::Encoded(encoding) => return self.convert_to_encoded(i, encoding),
+            number => number.bits(),
+        };
         let truncates = self.module.decoration(i.result, Decoration::FPRoundingMode)
             == Some(FPRoundingMode::RTZ as u32);
         let values = self.zip(i, Sign::Unsigned, |b, [x]| {

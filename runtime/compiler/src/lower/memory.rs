@@ -69,6 +69,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
+        if self.may_be_decoded(pointer) {
+            return self.access_decoded(pointer, Self::load);
+        }
         let leaves = self.leaves(pointer.target)?;
         let Some(space) = pointer.space else {
             return self.load_handles(pointer, leaves.len());
@@ -76,7 +79,10 @@ impl Lowering<'_> {
         let mut scalars = Values::new();
         for leaf in leaves {
             self.expect_operations(1)?;
-            let value = self.load_leaf(pointer, space, leaf);
+            let value = match leaf.held {
+                Some(ty) => self.load_held(pointer, leaf.offset, ty)?,
+                None => self.load_leaf(pointer, space, leaf),
+            };
             if leaf.is_address {
                 scalars.extend(physical_pointer(&mut self.b, value))
             } else {
@@ -118,6 +124,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, pointer: &Pointer, scalars: &[Value]) -> Result<()> {
+        if self.may_be_decoded(pointer) {
+            let store = |l: &mut Self, to: &Pointer| l.store(to, scalars).map(|()| Values::new());
+            return self.access_decoded(pointer, store).map(drop);
+        }
         let space = writable_space(pointer)?;
         if scalars.len() as u64 != self.types.get(pointer.target.ty)?.scalars {
             return Err(invalid!(
@@ -129,7 +139,10 @@ impl Lowering<'_> {
             self.expect_operations(1)?;
             // A physical pointer is three scalars, of which the last is its address.
             next += if leaf.is_address { 3 } else { 1 };
-            self.store_leaf(pointer, space, leaf, scalars[next - 1]);
+            match leaf.held {
+                Some(ty) => self.store_held(pointer, leaf.offset, ty, scalars[next - 1])?,
+                None => self.store_leaf(pointer, space, leaf, scalars[next - 1]),
+            }
         }
         Ok(())
     }
@@ -165,6 +178,7 @@ impl Lowering<'_> {
                 ty: Ty::Word,
                 size,
                 is_address: false,
+                held: None,
             };
             let [target, source] =
                 [target, source].map(|pointer| pointer.displaced(&mut self.b, at));

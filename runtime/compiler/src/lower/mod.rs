@@ -19,6 +19,7 @@ mod composite;
 mod control;
 mod convert;
 mod cooperative;
+mod encoded;
 mod glsl;
 mod image;
 mod interface;
@@ -137,6 +138,7 @@ struct Lowering<'m> {
     objects: Objects,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
+    matrices: cooperative::Matrices,
     /// The value that the app gave for each `SpecId`.
     specialization: FxHashMap<u32, u64>,
     /// The fast-math flags that hold for every float type, where no decoration gives others.
@@ -174,6 +176,7 @@ impl<'m> Lowering<'m> {
             objects: Objects::new(module.instruction_count()),
             specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
+            matrices: cooperative::Matrices::default(),
             fast_math: u32::MAX,
             worst,
             sites: Vec::new(),
@@ -188,6 +191,7 @@ impl<'m> Lowering<'m> {
     /// Evaluates the types and constants, and lays out the entry point's resources.
     fn new(module: &'m Module, options: &'m ShaderOptions, interface: &Interface) -> Result<Self> {
         let mut lowering = Self::empty(module, options, interface);
+        lowering.find_holders(interface);
         for instruction in module.globals() {
             lowering
                 .global(instruction)

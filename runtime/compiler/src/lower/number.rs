@@ -3,11 +3,13 @@
 //! A narrow value is stored as its bits, zero-extended. An instruction widens its operands,
 //! computes in 32 bits, and narrows the result; folding removes the conversions that cancel.
 
+use hornito_base::encoding::Encoding;
 use hornito_base::{Result, invalid};
 use hornito_ir::{Builder, Op, Ty, Value, Values, build};
 use hornito_spirv::{Id, Instruction};
 
 use super::Lowering;
+use super::encoded::{Rounding, decode, encode};
 
 /// A scalar type, with its width in bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,8 @@ pub enum Number {
     Bool,
     Int(u8),
     Float(u8),
+    /// A float that is none of IEEE 754's.
+    Encoded(Encoding),
 }
 
 /// How an instruction reads its integer operands.
@@ -29,7 +33,12 @@ impl Number {
         match self {
             Self::Bool => 32,
             Self::Int(bits) | Self::Float(bits) => bits.into(),
+            Self::Encoded(encoding) => encoding.bits(),
         }
+    }
+
+    pub(super) fn is_float(self) -> bool {
+        matches!(self, Self::Float(_) | Self::Encoded(_))
     }
 
     pub fn bytes(self) -> u8 {
@@ -56,6 +65,7 @@ impl Number {
                 build!(b, SBits(value, 0, { b.word(bits.into()) }))
             }
             Self::Float(16) => build!(b, F16ToF32(value)),
+            Self::Encoded(encoding) => decode(b, encoding, value),
             _ => value,
         }
     }
@@ -65,6 +75,7 @@ impl Number {
         match self {
             Self::Int(..32) => build!(b, And(value, { b.word(self.ones() as u32) })),
             Self::Float(16) => build!(b, F32ToF16(value)),
+            Self::Encoded(encoding) => encode(b, encoding, value, Rounding::default()),
             _ => value,
         }
     }

@@ -1,6 +1,6 @@
 //! What each SPIR-V id stands for while a shader is lowered.
 
-use hornito_ir::{BlockId, Values};
+use hornito_ir::{BlockId, Value, Values};
 
 use super::pointer::Provenance;
 
@@ -11,6 +11,15 @@ pub(super) struct Object {
     pub scalars: Values,
     /// For a pointer, what is known of its target beyond its type.
     pub provenance: Provenance,
+}
+
+impl Object {
+    pub fn of(scalars: &[Value]) -> Self {
+        Self {
+            scalars: Values::from_slice(scalars),
+            ..Self::default()
+        }
+    }
 }
 
 /// Objects by the number of the instruction that defines them. An instruction that defines none, or
@@ -47,6 +56,14 @@ impl Objects {
             self.homes.push(home as u32);
             self.slots[number as usize] = self.objects.len() as u32;
         }
+    }
+
+    /// Changes the first scalar of an object, and gives the one that it had.
+    pub fn replace_scalar(&mut self, number: u32, scalar: Value) -> Value {
+        let position = self
+            .position(number)
+            .expect("the instruction has been lowered");
+        std::mem::replace(&mut self.objects[position].scalars[0], scalar)
     }
 
     pub fn home(&self, number: u32) -> Option<BlockId> {

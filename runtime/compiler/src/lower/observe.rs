@@ -62,12 +62,14 @@ pub fn lower_observed(
     {
         let id = module.instruction(number).result;
         matrices.extend(provenance.matrix.map(|matrix| (id, matrix)));
-        let b = &mut lowering.b;
-        if module.is_global(module.definition(id)?)
+        let definition = module.definition(id)?;
+        if module.is_global(definition)
+            && let Some(scalars) = lowering.spelt_out(definition.result_type, scalars.clone())?
+            && let b = &mut lowering.b
             && scalars.iter().all(|&it| b.function.constant(it).is_some())
         {
             let words = b
-                .words(scalars)
+                .words(&scalars)
                 .into_iter()
                 .filter_map(|word| b.function.constant(word));
             constants.insert(id, words.map(|word| word as u32).collect());
@@ -105,6 +107,13 @@ impl Lowering<'_> {
         if let Some(notes) = &mut self.notes {
             self.b.observe(Hook::Block(notes.blocks), &[]);
             notes.blocks += 1;
+        }
+    }
+
+    /// Comes after the loop in which `i` may have called a function for each element.
+    pub(super) fn note_return(&mut self, i: Instruction<'_>) {
+        if i.callee().is_some() {
+            self.note_block();
         }
     }
 
@@ -149,9 +158,9 @@ impl Lowering<'_> {
             block: notes.blocks - 1,
             instruction: i.number,
             result: i.result,
-            function: caller.map_or(notes.entry, |call| {
-                self.module.instruction(call.instruction).operand(0)
-            }),
+            function: caller
+                .and_then(|call| self.module.instruction(call.instruction).callee())
+                .unwrap_or(notes.entry),
             caller: caller.map(|call| call.number),
             depth: caller.map_or(0, |call| call.depth + 1),
             line,
@@ -189,10 +198,12 @@ impl Lowering<'_> {
     }
 
     /// Tells that `id` now holds the value of `source`.
-    fn note_value(&mut self, id: Id, source: Id) -> Result<()> {
+    pub(super) fn note_value(&mut self, id: Id, source: Id) -> Result<()> {
         if self.sees_events() && self.can_show(self.type_of(source)?) {
             let scalars = self.scalars(source)?;
-            self.b.observe(Hook::Result(id), &scalars);
+            if let Some(scalars) = self.spelt_out(self.type_of(source)?, scalars)? {
+                self.b.observe(Hook::Result(id), &scalars);
+            }
         }
         Ok(())
     }
@@ -200,6 +211,9 @@ impl Lowering<'_> {
     /// The bytes that one invocation moves in `i`. Texels count at the size that the shader sees.
     fn traffic(&self, i: Instruction<'_>) -> Result<Traffic> {
         let bytes = |ty: Id| -> Result<u64> {
+            if let Some(matrix) = self.held(ty) {
+                return Ok(u64::from(matrix.form.length()) * u64::from(matrix.number.bytes()));
+            }
             let leaves = self.types.leaves(Placed {
                 ty,
                 layout: Layout::Declared,
@@ -223,7 +237,11 @@ impl Lowering<'_> {
             Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR => {
                 add(class(0)?, Traffic::READ, bytes(i.result_type)?)
             }
-            Op::Store | Op::CooperativeMatrixStoreKHR => {
+            // A function that decodes counts its own loads.
+            Op::CooperativeMatrixLoadTensorNV if i.callee().is_none() => {
+                add(class(0)?, Traffic::READ, bytes(i.result_type)?)
+            }
+            Op::Store | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreTensorNV => {
                 add(class(0)?, Traffic::WRITTEN, bytes(operand_type(1)?)?)
             }
             Op::AtomicStore => add(class(0)?, Traffic::WRITTEN, bytes(operand_type(3)?)?),

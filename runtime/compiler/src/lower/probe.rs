@@ -17,6 +17,7 @@ use hornito_base::options::Kind as Check;
 use hornito_ir::{Call, Kind, Probe, Rule, Ty, Value, Values};
 use hornito_spirv::{Instruction, Op};
 
+pub(super) use self::non_finite::Extremes;
 use super::Lowering;
 use super::convert::regroup;
 use super::number::{Number, Sign};

@@ -25,6 +25,7 @@ impl Specialized {
     pub fn new(module: &Module, options: &ShaderOptions) -> Result<Self> {
         let interface = Interface::new(module, &options.entry_point)?;
         let mut lowering = Lowering::empty(module, options, &interface);
+        lowering.find_holders(&interface);
         for instruction in module.globals() {
             // A type that Hornito refuses may be just the one that a device lacks too.
             _ = lowering.global(instruction);

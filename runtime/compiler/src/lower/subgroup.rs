@@ -211,7 +211,7 @@ impl Lowering<'_> {
     }
 
     fn all_equal(&mut self, i: Instruction<'_>) -> Result<()> {
-        let compare = if let Number::Float(_) = self.number_of(i.operand(1))? {
+        let compare = if self.number_of(i.operand(1))?.is_float() {
             ir::Op::FEqual
         } else {
             ir::Op::IEqual

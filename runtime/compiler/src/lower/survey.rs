@@ -51,6 +51,11 @@ fn is_accepted(capability: Capability) -> bool {
         | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
         | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
+        // Machine learning.
+        | BFloat16TypeKHR | BFloat16DotProductKHR | BFloat16CooperativeMatrixKHR
+        | Float8EXT | Float8CooperativeMatrixEXT | TensorAddressingNV
+        | CooperativeMatrixReductionsNV | CooperativeMatrixConversionsNV | CooperativeMatrixBlockLoadsNV
+        | CooperativeMatrixPerElementOperationsNV | CooperativeMatrixTensorAddressingNV
         // Arrays of descriptors.
         | ShaderNonUniform | RuntimeDescriptorArray
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
@@ -168,14 +173,11 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
             super::handler(module, instruction)?;
         }
         instructions += 1;
-        match instruction.op {
-            Op::FunctionCall => callees.push(instruction.operand(0)),
-            Op::ExtInst
-                if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl =>
-            {
-                continue;
-            }
-            _ => {}
+        callees.extend(instruction.callee());
+        if instruction.op == Op::ExtInst
+            && module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl
+        {
+            continue;
         }
         variables.extend(
             instruction

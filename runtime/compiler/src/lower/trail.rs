@@ -47,9 +47,12 @@ impl<'m> Trail<'m> {
             let Ok(step) = module.definition(id) else {
                 break;
             };
-            if let (Op::FunctionParameter, Some(call)) = (step.op, caller) {
-                let call = sites[call.0 as usize];
-                let instruction = module.instruction(call.instruction);
+            // The pointer that a function gets for a matrix's element is no operand of its caller.
+            if let (Op::FunctionParameter, Some(call)) = (step.op, caller)
+                && let call = sites[call.0 as usize]
+                && let instruction = module.instruction(call.instruction)
+                && instruction.op == Op::FunctionCall
+            {
                 let callee = module.function(instruction.operand(0)).ok();
                 let Some(position) = callee.and_then(|callee| {
                     callee

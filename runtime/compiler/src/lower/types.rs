@@ -8,6 +8,7 @@ use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use super::cooperative::Form;
 use super::number::Number;
 
 /// The most scalars that one value may be split into.
@@ -32,6 +33,8 @@ pub struct Type {
     depth: u64,
     /// Its members and elements at every level, and itself.
     parts: u64,
+    /// It is or has a cooperative matrix that is held in memory.
+    has_held_matrix: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -61,11 +64,14 @@ pub enum Sequence {
     Matrix,
     Array,
     /// An invocation's share of a cooperative matrix.
-    Cooperative {
-        rows: u8,
-        columns: u8,
-        is_left: bool,
-    },
+    Cooperative(Form),
+}
+
+impl Sequence {
+    /// Whether a value of this kind is one scalar, which names its elements in memory.
+    pub(super) fn is_held(self) -> bool {
+        matches!(self, Self::Cooperative(form) if !form.is_tile())
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -130,6 +136,8 @@ pub struct Leaf {
     pub size: u8,
     /// The eight bytes are a device address, which is three scalars when loaded.
     pub is_address: bool,
+    /// The type of the held matrix that starts here, and that the scalar stands for.
+    pub held: Option<Id>,
 }
 
 /// The types of a module that a compute shader can use, by their ids.
@@ -147,6 +155,10 @@ impl Types {
         self.get(id)?
             .number
             .ok_or_else(|| invalid!("%{id} should be a scalar, vector or matrix type"))
+    }
+
+    pub(super) fn has_held_matrix(&self, id: Id) -> bool {
+        self.0.get(&id).is_some_and(|ty| ty.has_held_matrix)
     }
 
     pub fn pointer(&self, id: Id) -> Result<(StorageClass, Id)> {
@@ -188,8 +200,11 @@ impl Types {
     pub fn part(&self, id: Id, index: u32) -> Result<(Id, u64)> {
         match &self.get(id)?.shape {
             &Shape::Sequence {
-                element, length, ..
-            } if index < length => Ok((
+                kind,
+                element,
+                length,
+                ..
+            } if index < length && !kind.is_held() => Ok((
                 element,
                 self.get(element)?.scalars.saturating_mul(index.into()),
             )),
@@ -273,6 +288,7 @@ impl Types {
                 ty,
                 size: (ty.bits() / 8) as u8,
                 is_address: false,
+                held: None,
             };
             let ty = self.get(placed.ty)?;
             match (&ty.shape, placed.layout) {
@@ -298,6 +314,10 @@ impl Types {
                     let parts = [leaf(0, Ty::Word), leaf(4, Ty::Word), leaf(8, Ty::Long)];
                     leaves.extend(parts.into_iter().take(ty.scalars as usize));
                 }
+                (Shape::Sequence { kind, .. }, _) if kind.is_held() => leaves.push(Leaf {
+                    held: Some(placed.ty),
+                    ..leaf(0, Ty::Word)
+                }),
                 (&Shape::Sequence { length, .. }, _) => {
                     let (element, stride) = self.element(placed)?;
                     let at = |index: u32| {
@@ -332,6 +352,7 @@ impl Lowering<'_> {
             alignment: sizes.declared.clamp(1, 8),
             depth: 0,
             parts: 1,
+            has_held_matrix: false,
         };
         let scalar = |number: Number| {
             let sizes = Bytes {
@@ -362,7 +383,10 @@ impl Lowering<'_> {
             (Op::TypeBool, _) => scalar(Number::Bool),
             (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), ..]) => scalar(Number::Int(bits as u8)),
             (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => scalar(Number::Float(bits as u8)),
-            (Op::TypeInt | Op::TypeFloat, _) => return Err(unsupported!("the type `{i}`")),
+            (Op::TypeInt | Op::TypeFloat, _) => match i.encoding() {
+                Some(encoding) => scalar(Number::Encoded(encoding)),
+                None => return Err(unsupported!("the type `{i}`")),
+            },
             (Op::TypeVector, &[element, length @ 1..=16]) => {
                 self.sequence_type(i, Sequence::Vector, element, length)?
             }
@@ -383,8 +407,12 @@ impl Lowering<'_> {
                 self.sequence_type(i, Sequence::Array, element, 0)?
             }
             (Op::TypeCooperativeMatrixKHR, &[component, ..]) => {
-                let (kind, length) = self.cooperative_sequence(i)?;
-                self.sequence_type(i, kind, component, length)?
+                let form = self.matrix_form(i)?;
+                self.sequence_type(i, Sequence::Cooperative(form), component, form.length())?
+            }
+            (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, _) => {
+                let (word, length) = self.tensor_words(i)?;
+                self.sequence_type(i, Sequence::Array, word, length)?
             }
             (Op::TypeStruct, _) => self.struct_type(i)?,
             (Op::TypePointer, &[class, pointee]) | (Op::TypeForwardPointer, &[pointee, class]) => {
@@ -415,7 +443,7 @@ impl Lowering<'_> {
         let inner = self.types.get(element)?;
         match (kind, &inner.shape) {
             (Sequence::Vector, Shape::Scalar(_))
-            | (Sequence::Array | Sequence::Cooperative { .. }, _) => {}
+            | (Sequence::Array | Sequence::Cooperative(_), _) => {}
             (
                 Sequence::Matrix,
                 Shape::Sequence {
@@ -441,7 +469,11 @@ impl Lowering<'_> {
                 length,
                 stride,
             },
-            scalars: times(inner.scalars),
+            scalars: if kind.is_held() {
+                1
+            } else {
+                times(inner.scalars)
+            },
             number: inner.number.filter(|_| kind != Sequence::Array),
             sizes: Bytes {
                 declared: times(stride),
@@ -450,6 +482,7 @@ impl Lowering<'_> {
             alignment: inner.alignment,
             depth: inner.depth + 1,
             parts: times(inner.parts).saturating_add(1),
+            has_held_matrix: kind.is_held() || inner.has_held_matrix,
         })
     }
 
@@ -462,6 +495,7 @@ impl Lowering<'_> {
             alignment: 1,
             depth: 1,
             parts: 1,
+            has_held_matrix: false,
         };
         let mut members = Vec::with_capacity(i.operands.len());
         for (index, &ty) in i.operands.iter().enumerate() {
@@ -517,6 +551,7 @@ impl Lowering<'_> {
                 words: offsets.words.saturating_add(inner.sizes.words),
             };
             whole.alignment = whole.alignment.max(inner.alignment);
+            whole.has_held_matrix |= inner.has_held_matrix;
             whole.depth = whole.depth.max(inner.depth + 1);
         }
         whole.sizes.declared = whole

@@ -173,6 +173,7 @@ impl Lowering<'_> {
         locals.push(Variable {
             id,
             size: size as u32,
+            holds_matrix: self.types.has_held_matrix(ty),
             ..Variable::default()
         });
         let key = locals.len() as u32 - 1;

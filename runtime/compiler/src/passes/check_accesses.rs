@@ -14,6 +14,7 @@ use hornito_ir::{
 use hornito_spirv as spirv;
 
 use self::qualifiers::{Accessor, constant, model};
+use super::accesses_staging;
 use super::check_values::Instrumenter;
 
 impl Instrumenter<'_> {
@@ -207,6 +208,7 @@ impl Instrumenter<'_> {
     fn touch_of(&self, value: Value) -> Option<Touch> {
         let is_common = |space| !matches!(space, Space::Local | Space::Table | Space::PushConstant);
         let mut touch = match self.function[value].kind {
+            _ if accesses_staging(self.function, &self.function[value]) => return None,
             Kind::Load(access) if is_common(access.space) => {
                 self.touch(access.space, access.size, false)
             }

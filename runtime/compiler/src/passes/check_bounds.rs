@@ -16,6 +16,7 @@ use hornito_spirv::{Instruction, Module, Op, Usage, declared_alignment};
 use rustc_hash::FxHashMap;
 
 use self::extents::Extents;
+use super::accesses_staging;
 use super::rewrite::{copy, rewrite};
 use crate::lower::trail::{Trail, is_chain};
 
@@ -95,6 +96,7 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> P
 impl BoundsChecker<'_> {
     fn check(&mut self, b: &mut Builder, inst: &Inst, site: Site) {
         match inst.kind {
+            _ if accesses_staging(&b.function, inst) => {}
             Kind::Bound if self.checks.has(Check::OutOfBounds) => {
                 let bound = Bound {
                     index: inst.args[0],
@@ -131,7 +133,10 @@ impl BoundsChecker<'_> {
         let trails = || (0..pointers).map(|operand| Trail::new(module, sites, site, operand));
         let is_cooperative = matches!(
             instruction.op,
-            Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR
+            Op::CooperativeMatrixLoadKHR
+                | Op::CooperativeMatrixStoreKHR
+                | Op::CooperativeMatrixLoadTensorNV
+                | Op::CooperativeMatrixStoreTensorNV
         );
         if space == Space::Shared
             && self.checks.has(Check::OutOfBounds)
@@ -206,6 +211,7 @@ impl BoundsChecker<'_> {
         instruction: Instruction<'_>,
     ) -> Value {
         let reads_device = match inst.kind {
+            _ if accesses_staging(&b.function, inst) => false,
             Kind::Load(access) if access.space == Space::Local => {
                 let is_read =
                     pointer_operands(instruction.op) > 0 && self.checks.has(Check::Uninitialized);

@@ -178,11 +178,19 @@ impl Follower<'_> {
     fn twin(&mut self, b: &mut Builder, key: usize) -> u32 {
         *self.twins.entry(key).or_insert_with(|| {
             let locals = &mut b.function.context.locals;
-            let Variable { id, size, .. } = locals[key];
+            let Variable {
+                id,
+                size,
+                is_staging,
+                holds_matrix,
+                ..
+            } = locals[key];
             locals.push(Variable {
                 id: id | TWIN_ID,
                 size,
                 is_shadow: true,
+                is_staging,
+                holds_matrix,
                 ..Variable::default()
             });
             locals.len() as u32 - 1

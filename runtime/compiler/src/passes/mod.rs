@@ -40,7 +40,8 @@ use hornito_base::options::{Kind as Check, ShaderOptions};
 use hornito_base::{Error, Result};
 use hornito_ir as ir;
 use hornito_ir::{
-    Builder, Function, ImageCall, Packing, Specialized, Uniformity, Value, Values, Verified,
+    Builder, Function, ImageCall, Inst, Kind, Packing, Specialized, Uniformity, Value, Values,
+    Verified,
 };
 use hornito_spirv::Module;
 
@@ -69,6 +70,16 @@ fn after(pass: &str, function: &Function) {
         "{pass} broke the IR: {:?}\n{function}",
         ir::verify(function)
     );
+}
+
+/// Whether `inst` loads or stores a variable that lowering has made for cooperative matrices.
+fn accesses_staging(function: &Function, inst: &Inst) -> bool {
+    let (Kind::Load(access) | Kind::Store(access)) = inst.kind else {
+        return false;
+    };
+    function
+        .context
+        .is_staging(access.space, function.constant(inst.args[0]))
 }
 
 /// Completes the hooks of an observer that sees every event.

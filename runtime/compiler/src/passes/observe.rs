@@ -6,6 +6,7 @@ use hornito_ir::{
 };
 use hornito_spirv::{Module, Op};
 
+use super::accesses_staging;
 use super::rewrite::{copy, rewrite};
 
 pub(super) fn run(function: &mut Function, module: &Module) {
@@ -23,6 +24,9 @@ pub(super) fn run(function: &mut Function, module: &Module) {
             })
     };
     rewrite(function, &[], |b, old, inst| {
+        if accesses_staging(&b.function, inst) {
+            return copy(b, old, inst);
+        }
         let args = &inst.args[..];
         match inst.kind {
             Kind::Store(access) if is_declared(b, access.space, args[0]) => {

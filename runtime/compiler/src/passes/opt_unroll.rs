@@ -1,7 +1,7 @@
 //! Unrolls loops that run a small constant number of times.
 
 use hornito_base::Result;
-use hornito_ir::{Block, BlockId, Cfg, Exit, Function, Kind, Loop, Tree, Value};
+use hornito_ir::{Block, BlockId, Cfg, Exit, Function, Kind, Loop, Tree, Value, Variable};
 
 use super::opt_promote::local_key;
 use super::rewrite::{copy, rewrite};
@@ -12,6 +12,8 @@ const SIZE: usize = 768;
 /// The same for a loop that counts through a local array, which can become registers if its indices become
 /// constant.
 const SIZE_WITH_ARRAYS: usize = 12_000;
+/// The same for a loop that counts through a matrix which stays in memory.
+const SIZE_WITH_MATRICES: usize = 64;
 /// One round may multiply a function's size by this much, beyond one loop of the largest size.
 const GROWTH: usize = 8;
 /// No function grows past this size, where compiling would take longer than most shaders run.
@@ -29,12 +31,16 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
     // Arguments mostly vanish, but copying them takes a little time.
     let size = |block: &Block| block.body.len() + 1 + block.exit.uses().count() / 16;
     let mut sizes: Vec<usize> = function.blocks.iter().map(size).collect();
-    let has_arrays = counts_through_arrays(function, &cfg);
+    let has_arrays = counts_through(function, &cfg, |_| true);
+    let has_matrices = (function.context.locals.iter().any(|it| it.holds_matrix))
+        .then(|| counts_through(function, &cfg, |variable| variable.holds_matrix));
     let whole: usize = sizes.iter().sum();
     let mut budget = (SIZE_WITH_ARRAYS + GROWTH * whole).min(LARGEST.saturating_sub(whole));
     for candidate in cfg.loops().rev() {
         let size: usize = sizes[candidate.header..=candidate.latch].iter().sum();
-        let limit = if has_arrays[candidate.header] {
+        let limit = if has_matrices.as_ref().is_some_and(|it| it[candidate.header]) {
+            SIZE_WITH_MATRICES
+        } else if has_arrays[candidate.header] {
             SIZE_WITH_ARRAYS
         } else {
             SIZE
@@ -62,8 +68,9 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
     Ok(true)
 }
 
-/// For each block, whether the index into a local array depends on one of its parameters.
-fn counts_through_arrays(function: &Function, cfg: &Cfg) -> Vec<bool> {
+/// For each block, whether an index depends on one of its parameters that goes into a local array
+/// which `is_wanted`.
+fn counts_through(function: &Function, cfg: &Cfg, is_wanted: fn(&Variable) -> bool) -> Vec<bool> {
     let homes = function.homes();
     // For each parameter, its position in its block.
     let mut positions = vec![0; function.value_count()];
@@ -72,9 +79,9 @@ fn counts_through_arrays(function: &Function, cfg: &Cfg) -> Vec<bool> {
             positions[param.index()] = position;
         }
     }
-    let accesses = function
-        .body()
-        .filter(|&value| local_key(function, value).is_some());
+    let accesses = function.body().filter(|&value| {
+        local_key(function, value).is_some_and(|key| is_wanted(&function.context.locals[key]))
+    });
     let mut sources: Vec<Value> = accesses
         .filter_map(|it| function[it].args.get(1).copied())
         .collect();

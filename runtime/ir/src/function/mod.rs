@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::instruction::{Kind, Plan, Site, SiteId};
+use crate::instruction::{Kind, Plan, Site, SiteId, Space};
 use crate::ops::Op;
 use crate::ty::Ty;
 
@@ -109,6 +109,11 @@ pub struct Variable {
     pub offset: u32,
     /// It holds the checker's record of another variable.
     pub is_shadow: bool,
+    /// Lowering has made it for the components of cooperative matrices. No access to it is the
+    /// shader's own, so none can be at fault.
+    pub is_staging: bool,
+    /// It has a matrix that is too large for registers, so loops over it gain nothing by unrolling.
+    pub holds_matrix: bool,
     /// The bytes of a variable in [`Space::Table`](crate::Space::Table).
     pub contents: Option<Arc<[u8]>>,
 }
@@ -147,6 +152,17 @@ impl Context {
         } else {
             self.subgroup_size
         }
+    }
+
+    /// Whether the variable with this key is one that [stages matrices](Variable::is_staging).
+    pub fn is_staging(&self, space: Space, key: Option<u64>) -> bool {
+        let variables = match space {
+            Space::Shared => &self.shared,
+            Space::Local => &self.locals,
+            _ => return false,
+        };
+        key.and_then(|key| variables.get(key as usize))
+            .is_some_and(|it| it.is_staging)
     }
 
     pub fn shared_size(&self) -> u64 {

@@ -6,7 +6,9 @@
 //!
 //! The blames of a value are laid out like the value. Each lies in the 16 bits that hold the
 //! exponent of its float. So whatever moves floats, or packs and unpacks them, moves their blames
-//! in the same way.
+//! in the same way. An 8-bit float has the blame of the 16 bits that it lies in.
+
+use hornito_base::encoding::Encoding;
 
 use super::{Access, Atomic, Call, Kind, Probe, Space};
 use crate::ty::Ty;
@@ -45,6 +47,7 @@ pub enum Numeral {
     #[default]
     Float,
     Double,
+    Encoded(Encoding),
     Signed,
     Unsigned,
     SignedLong,
@@ -70,6 +73,7 @@ impl Numeral {
     pub fn bits(self) -> u8 {
         match self {
             Self::Half => 16,
+            Self::Encoded(encoding) => encoding.bits() as u8,
             Self::Float | Self::Signed | Self::Unsigned => 32,
             Self::Double | Self::SignedLong | Self::UnsignedLong => 64,
         }
@@ -79,10 +83,11 @@ impl Numeral {
         self.bits().div_ceil(32).into()
     }
 
-    /// The bits of a float's infinity, which are also the mask of its exponent.
+    /// The bits of a float's infinity, or else of its NaN. They are set in all that is not finite.
     pub fn infinity(self) -> Option<u64> {
         match self {
             Self::Half => Some(0x7c00),
+            Self::Encoded(encoding) => Some(encoding.overflow().into()),
             Self::Float => Some(f32::INFINITY.to_bits().into()),
             Self::Double => Some(f64::INFINITY.to_bits()),
             _ => None,

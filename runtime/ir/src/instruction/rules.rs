@@ -100,6 +100,19 @@ rules! {
             "one subgroup gives a cooperative matrix in {} both the strides {other} and {stride}",
             memory.unwrap_or("memory"),
         );
+    /// The same for all that places a matrix, of which the operands are digests.
+    MatrixOperands(_digest, _other): UndefinedOperation, "accessed",
+        format!(
+            "the invocations that hold a cooperative matrix in {} differ in its offset, stride, tensor layout or view",
+            memory.unwrap_or("memory"),
+        );
+    /// An element lies inside a tensor layout that has no clamp mode.
+    TensorCoordinate(coordinate, axis, dimension): OutOfBounds, "accessed",
+        format!(
+            "coordinate {} of a tensor in {}, whose layout has no clamp mode and {dimension} elements in dimension {axis}",
+            coordinate as i32,
+            memory.unwrap_or("memory"),
+        );
     /// The invocations of a subgroup use the same descriptor of an array, unless the shader says
     /// that they may not.
     NonUniform(element, other): Descriptor, "used",

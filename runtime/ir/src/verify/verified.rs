@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use hornito_base::limits::{SHARED_MEMORY, WORKGROUP_INVOCATIONS};
+use hornito_base::limits::{SHARED_MEMORY, STAGING_MEMORY, WORKGROUP_INVOCATIONS};
 
 use super::{Fault, Verdict, require, verify};
 use crate::analysis::{Packing, Uniformity};
@@ -80,7 +80,12 @@ impl Specialized {
             .fold(1, u32::saturating_mul);
         // The checker may give each shared variable a twin.
         let has_twins = context.shared.iter().any(|variable| variable.is_shadow);
-        let most_shared = u64::from(SHARED_MEMORY) * if has_twins { 2 } else { 1 };
+        let copies = if has_twins { 2 } else { 1 };
+        let most_shared = match context.shared.iter().any(|variable| variable.is_staging) {
+            // One that stages matrices may also have a shadow, and each may be aligned.
+            true => (u64::from(STAGING_MEMORY) + u64::from(SHARED_MEMORY)) * copies * copies,
+            false => u64::from(SHARED_MEMORY) * copies,
+        };
         let fits = (1..=WORKGROUP_INVOCATIONS).contains(&invocations)
             && context.shared_size() <= most_shared
             && self.packing.is_none_or(|axis| axis < AXES);

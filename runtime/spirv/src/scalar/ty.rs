@@ -1,6 +1,7 @@
 //! The types of numbers and booleans. A value is its bits.
 
 use half::f16;
+use hornito_base::encoding::Encoding;
 use hornito_base::printf::general;
 
 use rspirv::spirv::Op;
@@ -14,6 +15,8 @@ pub enum ScalarType {
     Signed(usize),
     Unsigned(usize),
     Float(usize),
+    /// A float that is none of IEEE 754's.
+    Encoded(Encoding),
     /// No buffer can hold one.
     Bool,
 }
@@ -31,6 +34,9 @@ impl ScalarType {
     /// The scalar that a module's type is.
     pub fn of(module: &Module, ty: Id) -> Option<Self> {
         let ty = module.definition(ty).ok()?;
+        if let Some(encoding) = ty.encoding() {
+            return Some(Self::Encoded(encoding));
+        }
         let bytes = ty.operand(0) as usize / 8;
         match (ty.op, bytes) {
             (Op::TypeBool, _) => Some(Self::Bool),
@@ -44,6 +50,7 @@ impl ScalarType {
     pub fn size(self) -> usize {
         match self {
             Self::Signed(size) | Self::Unsigned(size) | Self::Float(size) => size,
+            Self::Encoded(encoding) => encoding.bits() as usize / 8,
             Self::Bool => 1,
         }
     }
@@ -63,15 +70,19 @@ impl ScalarType {
             _ if word.starts_with("0x") => 0..2 * half,
             Self::Signed(_) => -half..half,
             Self::Unsigned(_) => -half..2 * half,
-            Self::Float(size) => {
-                let value = if size == 4 {
+            Self::Float(_) | Self::Encoded(_) => {
+                let value = if self.size() == 4 {
                     word.parse::<f32>().map(f64::from)
                 } else {
                     word.parse()
                 };
-                let bits = self.round(value.ok()?);
+                let value = value.ok()?;
+                let bits = self.round(value);
+                let rounded = self.float(bits);
+                let has_digits = word.contains(|it: char| it.is_ascii_digit());
+                // A type with no infinity overflows to NaN.
                 let overflows =
-                    self.float(bits).is_infinite() && word.contains(|it: char| it.is_ascii_digit());
+                    rounded.is_infinite() && has_digits || rounded.is_nan() && !value.is_nan();
                 return (!overflows).then_some(bits);
             }
         };
@@ -83,7 +94,7 @@ impl ScalarType {
     /// A narrow float's sum is rounded twice, which gives the same as rounding once.
     pub fn add(self, a: u64, b: u64) -> u64 {
         match self {
-            Self::Float(_) => self.round(self.float(a) + self.float(b)),
+            Self::Float(_) | Self::Encoded(_) => self.round(self.float(a) + self.float(b)),
             _ => self.cut(a.wrapping_add(b)),
         }
     }
@@ -107,25 +118,27 @@ impl ScalarType {
         match self {
             Self::Signed(_) => Some(((bits as i64) << spare >> spare).into()),
             Self::Unsigned(_) | Self::Bool => Some(bits.into()),
-            Self::Float(_) => None,
+            Self::Float(_) | Self::Encoded(_) => None,
         }
     }
 
     /// The value, or the nearest double.
     pub(super) fn float(self, bits: u64) -> f64 {
-        match (self.integer(bits), self.size()) {
+        match (self.integer(bits), self) {
             (Some(integer), _) => integer as f64,
-            (_, 2) => f16::from_bits(bits as u16).into(),
-            (_, 4) => f32::from_bits(bits as u32).into(),
+            (_, Self::Encoded(encoding)) => encoding.decode(bits as u32),
+            (_, Self::Float(2)) => f16::from_bits(bits as u16).into(),
+            (_, Self::Float(4)) => f32::from_bits(bits as u32).into(),
             _ => f64::from_bits(bits),
         }
     }
 
     /// The nearest value of a float type.
     pub(super) fn round(self, value: f64) -> u64 {
-        match self.size() {
-            2 => f16::from_f64(value).to_bits().into(),
-            4 => (value as f32).to_bits().into(),
+        match self {
+            Self::Encoded(encoding) => encoding.encode(value).into(),
+            Self::Float(2) => f16::from_f64(value).to_bits().into(),
+            Self::Float(4) => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
     }
@@ -158,5 +171,15 @@ mod tests {
             [0x3fc0_0000, 0x3f80_0001].map(|bits| float.spell(bits)),
             ["1.5", "0x3f800001"]
         );
+    }
+
+    #[test]
+    fn a_float_with_no_infinity_refuses_what_overflows() {
+        let ty = ScalarType::Encoded(Encoding::E4M3);
+        assert_eq!(
+            ["-448", "0.3", "nan", "500", "inf"].map(|it| ty.parse(it)),
+            [Some(0xfe), Some(0x2a), Some(0x7f), None, None]
+        );
+        assert_eq!(ty.show(0x2a), "0.3125");
     }
 }

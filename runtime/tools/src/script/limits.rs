@@ -66,6 +66,9 @@ fn limits(device: &DeviceProfile) -> Limits {
     let offsets = |least, most| offset(least, i32::MIN)..=offset(most, i32::MAX);
     Limits {
         shared_memory: most("maxComputeSharedMemorySize"),
+        reserved_shared_memory: fact("cooperativeMatrixWorkgroupScopeReservedSharedMemory")
+            .and_then(|it| it.whole().ok())
+            .map_or(0, narrow),
         workgroup_size: per_axis(device, "maxComputeWorkGroupSize"),
         invocations: most("maxComputeWorkGroupInvocations"),
         push_constants: most("maxPushConstantsSize"),

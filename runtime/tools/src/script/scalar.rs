@@ -1,5 +1,6 @@
 //! What a script calls the types of its values.
 
+use hornito_base::encoding::Encoding;
 use hornito_spirv::scalar::ScalarType;
 
 use super::words::Table;
@@ -17,6 +18,9 @@ pub(super) const SCALARS: &Table<ScalarType> = &[
     ("HALF", ScalarType::Float(2)),
     ("FLOAT", ScalarType::Float(4)),
     ("DOUBLE", ScalarType::Float(8)),
+    ("BFLOAT16", ScalarType::Encoded(Encoding::BFloat16)),
+    ("FLOAT8E4M3", ScalarType::Encoded(Encoding::E4M3)),
+    ("FLOAT8E5M2", ScalarType::Encoded(Encoding::E5M2)),
 ];
 
 /// The types that memory can hold.

@@ -29,6 +29,15 @@ impl Lowering<'_> {
             Op::CooperativeMatrixStoreKHR => {
                 self.check_matrix(self.type_of(i.operand(1))?, i.operand(0), i.skip(2))
             }
+            // A function that decodes declares the alignment of its blocks itself.
+            Op::CooperativeMatrixLoadTensorNV | Op::CooperativeMatrixStoreTensorNV
+                if i.callee().is_none() =>
+            {
+                let offset = self.pointer(i.operand(0))?.offset;
+                self.b
+                    .check_multiple(Rule::MatrixStart, offset, ROW_ALIGNMENT);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -70,7 +79,7 @@ impl Lowering<'_> {
             self.constant(i.operand(0))? == CooperativeMatrixLayout::RowMajorKHR as u64;
         let row_length = self.constant(matrix.operand(if is_row_major { 3 } else { 2 }))? as u32;
         let row_size = row_length * u32::from(self.types.number(matrix.operand(0))?.bytes());
-        let alignment = row_size.min(ROW_ALIGNMENT);
+        let alignment = 1 << row_size.min(ROW_ALIGNMENT).ilog2();
 
         let pointer = self.pointer(pointer)?;
         let stride = self.stride_in_bytes(&pointer, i.operand(1))?;

@@ -3,6 +3,7 @@
 //! The result gets a mark with its [`Blame`]. `check_non_finite` carries that through everything
 //! which only moves bits.
 
+mod products;
 mod subgroups;
 
 use hornito_base::Result;
@@ -11,6 +12,7 @@ use hornito_ir::{Blame, Builder, Numeral, Value, Values, build};
 use hornito_spirv::{Decoration, Id, Instruction, Op};
 use rspirv::spirv::GlslStd450Op as Glsl;
 
+pub(in crate::lower) use self::products::Extremes;
 use crate::blame::{Computed, Operand, raised};
 use crate::lower::Lowering;
 use crate::lower::convert::regroup;
@@ -50,15 +52,27 @@ impl Lowering<'_> {
         if i.op == Op::BitFieldInsert {
             return self.follow_insertion(i);
         }
-        let Ok(Number::Float(bits)) = self.types.number(i.result_type) else {
+        if i.op == Op::Bitcast {
+            return self.follow_bytes(i);
+        }
+        let Some(number) = self
+            .types
+            .number(i.result_type)
+            .ok()
+            .filter(|it| it.is_float())
+        else {
             return Ok(());
         };
         let role = match i.op {
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod => Role::Computes,
             Op::VectorTimesScalar | Op::MatrixTimesScalar | Op::QuantizeToF16 => Role::Computes,
-            Op::FConvert if self.number_of(i.operand(0))?.bits() > bits.into() => Role::Computes,
+            Op::FConvert if largest(self.number_of(i.operand(0))?) > largest(number) => {
+                Role::Computes
+            }
             Op::FConvert | Op::FNegate => Role::Passes,
-            Op::ConvertUToF | Op::ConvertSToF if bits == 16 || self.is_relaxed(i) => Role::Computes,
+            Op::ConvertUToF | Op::ConvertSToF if number.bits() <= 16 || self.is_relaxed(i) => {
+                Role::Computes
+            }
             Op::Dot | Op::VectorTimesMatrix => return self.judge_product(i, 1),
             Op::MatrixTimesVector | Op::MatrixTimesMatrix | Op::OuterProduct => {
                 // The first operand has as many rows as the result.
@@ -185,6 +199,44 @@ impl Lowering<'_> {
         self.define(i, results)
     }
 
+    /// A cast between 8-bit floats and wider numbers would lose the blames. The two floats of a
+    /// half-word share the one of the earlier cause.
+    fn follow_bytes(&mut self, i: Instruction<'_>) -> Result<()> {
+        let is_byte = |number: Number| number.is_float() && number.bits() == 8;
+        let (Ok(from), Ok(to)) = (
+            self.number_of(i.operand(0)),
+            self.types.number(i.result_type),
+        ) else {
+            return Ok(());
+        };
+        if from.bits() == to.bits() || !(is_byte(from) || is_byte(to)) {
+            return Ok(());
+        }
+        let operand = self.scalars(i.operand(0))?;
+        let mut results = self.scalars(i.result)?;
+        let b = &mut self.b;
+        let given: Values = operand
+            .iter()
+            .map(|&it| b.emit(Blame::Get.into(), b.ty(it), &[it]))
+            .collect();
+        let blames = if is_byte(from) {
+            let pairs = given.as_chunks().0.iter();
+            let halves = pairs
+                .map(|&[low, high]| build!(b, UMax(low, high)))
+                .collect();
+            regroup(b, halves, 16, to.bits())
+        } else {
+            let halves = regroup(b, given, from.bits(), 16);
+            halves.into_iter().flat_map(|blame| [blame; 2]).collect()
+        };
+        for (result, blames) in results.iter_mut().zip(blames) {
+            if b.function.constant(*result).is_none() {
+                *result = b.emit(Blame::Set.into(), b.ty(*result), &[*result, blames]);
+            }
+        }
+        self.define(i, results)
+    }
+
     /// Any instruction may overflow if it is allowed to work in 16 bits.
     fn is_relaxed(&self, i: Instruction<'_>) -> bool {
         self.module.has(i.result, Decoration::RelaxedPrecision)
@@ -194,14 +246,13 @@ impl Lowering<'_> {
     fn judged_operand(&mut self, id: Id, sign: Sign) -> Result<Operand> {
         let number = self.number_of(id)?;
         let scalars = match number {
-            Number::Float(_) => self.scalars(id)?,
+            Number::Float(_) | Number::Encoded(_) => self.scalars(id)?,
             _ => self.numbers(id, sign)?,
         };
         // Taichi declares some doubles to be floats, so the width is that of the values.
         let numeral = match (number, sign, self.b.function.is_wide(&scalars)) {
             (Number::Float(_), _, true) => Numeral::Double,
-            (Number::Float(16), ..) => Numeral::Half,
-            (Number::Float(_), ..) => Numeral::Float,
+            (Number::Float(_) | Number::Encoded(_), ..) => narrow_numeral(number),
             (_, Sign::Signed, true) => Numeral::SignedLong,
             (_, Sign::Signed, false) => Numeral::Signed,
             (_, Sign::Unsigned, true) => Numeral::UnsignedLong,
@@ -233,6 +284,25 @@ impl Reach {
             }
         };
         operands.iter().enumerate().map(pick).collect()
+    }
+}
+
+/// How a float of at most 32 bits is read.
+fn narrow_numeral(float: Number) -> Numeral {
+    match float {
+        Number::Encoded(encoding) => Numeral::Encoded(encoding),
+        Number::Float(16) => Numeral::Half,
+        _ => Numeral::Float,
+    }
+}
+
+/// The largest finite value of a float type.
+fn largest(float: Number) -> f64 {
+    match float {
+        Number::Encoded(encoding) => encoding.decode(encoding.overflow() - 1),
+        Number::Float(16) => 65504.0,
+        Number::Float(64) => f64::MAX,
+        _ => f32::MAX.into(),
     }
 }
 
@@ -282,7 +352,10 @@ fn blame_of(b: &mut Builder, numeral: Numeral, scalar: Value, chosen: Option<Val
     let Some(chosen) = chosen.filter(|&it| b.ty(it) == b.ty(scalar)) else {
         return blame;
     };
-    let number = Number::Float(numeral.bits());
+    let number = match numeral {
+        Numeral::Encoded(encoding) => Number::Encoded(encoding),
+        _ => Number::Float(numeral.bits()),
+    };
     let [scalar, chosen] = [scalar, chosen].map(|it| number.widen(b, it, Sign::Unsigned));
     let may_be_chosen = build!(b, BoolOr(FEqual(scalar, chosen), FNotEqual(chosen, chosen)));
     build!(b, Select(may_be_chosen, blame, 0))

@@ -82,7 +82,7 @@ impl Lowering<'_> {
             Shape::Scalar(number) if is_relaxed => {
                 scalars[0] = self.relax_scalar(ty, number, scalars[0])?;
             }
-            Shape::Sequence { element, .. } => {
+            Shape::Sequence { kind, element, .. } if !kind.is_held() => {
                 let each = self.types.get(element)?.scalars as usize;
                 for part in scalars.chunks_mut(each) {
                     self.relax(element, is_relaxed, part)?;

@@ -122,7 +122,9 @@ impl Accessor<'_> {
             Op::Store => self.memory_operands(instruction.skip(2)),
             Op::CopyMemory => self.copy_operands(instruction.skip(2)),
             Op::CopyMemorySized => self.copy_operands(instruction.skip(3)),
-            Op::CooperativeMatrixLoadKHR => self.memory_operands(instruction.skip(3)),
+            Op::CooperativeMatrixLoadKHR
+            | Op::CooperativeMatrixLoadTensorNV
+            | Op::CooperativeMatrixStoreTensorNV => self.memory_operands(instruction.skip(3)),
             Op::CooperativeMatrixStoreKHR => self.memory_operands(instruction.skip(4)),
             Op::ImageRead | Op::ImageFetch => self.image_operands(instruction.skip(2)),
             Op::ImageWrite => self.image_operands(instruction.skip(3)),

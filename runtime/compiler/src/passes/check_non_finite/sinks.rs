@@ -82,7 +82,7 @@ pub(super) fn store(
     value: Value,
     blames: Option<Value>,
 ) {
-    let Some(blames) = blames.filter(|_| size > 1) else {
+    let Some(blames) = blames else {
         return;
     };
     for (word, blames) in b.words(&[value]).into_iter().zip(b.words(&[blames])) {

@@ -163,7 +163,10 @@ impl Instrumenter<'_> {
     pub(super) fn access_shadow_variable(&mut self, value: Value) -> Option<Value> {
         let key = self.variables.key_for(self.function, value)?;
         let mut args = self.function[value].args.clone();
-        let access = Access::new(Space::Local, 4);
+        let access = Access::new(
+            space_of(self.function[value].kind).unwrap_or(Space::Local),
+            4,
+        );
         Some(match self.function[value].kind {
             Kind::Load(_) => {
                 args[0] = self.word(key);

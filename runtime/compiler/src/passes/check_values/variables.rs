@@ -1,8 +1,9 @@
 //! Gives each local variable that stays in memory a shadow variable, with a word for each of its
-//! own.
+//! own. So it does for the shared variables that stage cooperative matrices.
 
 use hornito_ir::{
-    Access, BlockId, Builder, Cfg, Function, Kind, Origin, Space, Ty, Value, Variable, build,
+    Access, BlockId, Builder, Cfg, Context, Function, Kind, Origin, Space, Ty, Value, Variable,
+    build,
 };
 
 use crate::passes::opt_promote::local_key;
@@ -12,7 +13,11 @@ const UNROLLED_FILL: u32 = 64;
 
 /// For each of the shader's own variables, the key of its shadow.
 #[derive(Default)]
-pub(super) struct ShadowVariables(Vec<Option<u32>>);
+pub(super) struct ShadowVariables {
+    locals: Vec<Option<u32>>,
+    /// Only those that stage matrices have one. The checker itself follows the others.
+    shared: Vec<Option<u32>>,
+}
 
 /// What the function does with a variable, as far as it has been read.
 #[derive(Clone)]
@@ -37,6 +42,7 @@ impl ShadowVariables {
                 id,
                 size,
                 is_shadow,
+                holds_matrix,
                 ..
             } = locals[key];
             let is_always_defined = match used {
@@ -53,18 +59,42 @@ impl ShadowVariables {
                     id,
                     size,
                     is_shadow: true,
+                    holds_matrix,
                     ..Variable::default()
                 });
                 locals.len() as u32 - 1
             })
         };
-        Self(uses.into_iter().enumerate().map(shadow).collect())
+        Self {
+            locals: uses.into_iter().enumerate().map(shadow).collect(),
+            shared: shadow_stages(&mut function.context),
+        }
     }
 
     /// The key of the shadow of the variable that an instruction loads, stores or declares.
     pub(crate) fn key_for(&self, function: &Function, value: Value) -> Option<u32> {
-        *self.0.get(local_key(function, value)?)?
+        let inst = &function[value];
+        match inst.kind {
+            Kind::Load(access) | Kind::Store(access) if access.space == Space::Shared => {
+                *self.shared.get(function.constant(inst.args[0])? as usize)?
+            }
+            _ => *self.locals.get(local_key(function, value)?)?,
+        }
     }
+}
+
+fn shadow_stages(context: &mut Context) -> Vec<Option<u32>> {
+    let keys = 0..context.shared.len();
+    let shadow = |key: usize| {
+        let stage = Some(&context.shared[key]).filter(|it| it.is_staging)?;
+        context.shared.push(Variable {
+            offset: context.shared_size() as u32,
+            is_shadow: true,
+            ..stage.clone()
+        });
+        Some(context.shared.len() as u32 - 1)
+    };
+    keys.map(shadow).collect()
 }
 
 fn survey(function: &Function) -> Vec<Filling> {
