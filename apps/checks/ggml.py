@@ -9,9 +9,12 @@ import re
 import select
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
+from .ggml_paths import GgmlPath, expect_banner, take_path
 from .journal import Event
 from .suite import PREFIX, Session, expect, run_tool, search
 
@@ -23,12 +26,31 @@ RESULT = re.compile(r"(.*?)  ([A-Z][A-Z0-9_]*\(.*\)): (?:\x1b\[[0-9;]*m)?(OK|FAI
 EVENTS = {"OK": Event.PASSED, "FAIL": Event.FAILED, "not supported": Event.SKIPPED}
 
 
+def expect_shaders(path: GgmlPath) -> None:
+    """Has Hornito capture the dispatches of one product, and looks for the path's extension."""
+    with tempfile.TemporaryDirectory() as folder:
+        capture = (f"HORNITO_CAPTURE={folder}", "HORNITO_CAPTURE_DISPATCH=1,2,3")
+        sizes = r"m=16,n=16,k=256,bs=\[1,1\],nr=\[1,1\],per=\[0,1,2,3\]"
+        run_tool("env", *capture, *COMMAND, "-o", "MUL_MAT", "-p", f"{path.types},{sizes}")
+        modules = [file.read_bytes() for file in Path(folder).rglob("*.spv")]
+    expect(
+        any(path.extension.encode() in module for module in modules),
+        f"none of the {len(modules)} shaders of a product declares {path.extension}",
+    )
+
+
 def device_name() -> str:
+    path = take_path()
     done = run_tool(*COMMAND, "-o", "NONE")
+    name = search(r"Device description: (.*)", done.stdout)
+    if path:
+        expect_banner(path, done.stderr)
+        if name.startswith("Hornito"):
+            expect_shaders(path)
     if wanted := os.environ.get("HORNITO_SUBGROUP_SIZE"):
         size = search(r"warp size: (\d+)", done.stderr)
         expect(size == wanted, f"ggml sees subgroups of {size}, not {wanted}")
-    return search(r"Device description: (.*)", done.stdout)
+    return name
 
 
 def list_cases() -> dict[str, str]:

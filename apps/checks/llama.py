@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .ggml_paths import expect_banner, take_path
 from .suite import PREFIX, Cases, Skip, expect, run_tool, search
 
 PROGRAM = PREFIX / "conda/bin/llama-completion"
@@ -58,8 +59,11 @@ def greedy(prompt: Prompt) -> None:
 
 
 def device_name() -> str:
+    path = take_path()
     # Only this program prints which paths ggml takes on the device, which the log should have.
-    run_tool(PREFIX / "conda/bin/llama-bench", "--list-devices")
+    log = run_tool(PREFIX / "conda/bin/llama-bench", "--list-devices").stderr
+    if path:
+        expect_banner(path, log)
     return search(r"Vulkan0: (.*) \(\d+ MiB", run_tool(PROGRAM, "--list-devices").stdout)
 
 

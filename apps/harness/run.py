@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from checks import ggml_paths
 from checks.journal import Event, Progress
 from checks.suite import PEERS
 
@@ -38,6 +39,7 @@ def parse_options() -> argparse.Namespace:
         metavar="DEVICES",
         help="run as each of these GPUs: a file, or a comma-separated list for HORNITO_DEVICE",
     )
+    add("--ggml-path", choices=ggml_paths.PATHS, help="the shaders that ggml and llama must use")
     add("--timeout", type=positive, default=600, metavar="SECONDS", help="for each case (600)")
     add_peers(parser)
     options = parser.parse_args()
@@ -77,6 +79,7 @@ def check(job: Job, options: argparse.Namespace) -> tuple[Progress, float]:
     settings = {PEERS: json.dumps({peer.device_name: str(peer.manifest) for peer in options.peer})}
     if options.subgroup_size:
         settings["HORNITO_SUBGROUP_SIZE"] = str(options.subgroup_size)
+    settings[ggml_paths.VARIABLE] = options.ggml_path or ""
     if job.device:
         settings["HORNITO_DEVICE"] = job.device
     start = time.monotonic()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
-from checks import ggml
+from checks import ggml, ggml_paths
 from checks.journal import Event, Journal
 
 MOCK_PROGRAM = """
@@ -73,3 +73,12 @@ class ShardTest(unittest.TestCase):
         self.assertEqual(list(failures), ["SUB(n=1)", "DIV(n=0)", "COS(n=1)"])
         self.assertIn("ERR = 0.5", failures["SUB(n=1)"])
         self.assertIn("no result after 300 seconds", failures["COS(n=1)"])
+
+
+class PathTest(unittest.TestCase):
+    def test_a_run_fails_if_ggml_reports_another_path(self) -> None:
+        line = "0 = Mock | fp16: 1 | bf16: 1 | int dot: 1 | matrix cores: KHR_coopmat"
+        ggml_paths.expect_banner(ggml_paths.PATHS["bfloat16"], line)
+        for name in "integer-dot", "cooperative-matrix-2":
+            with self.assertRaisesRegex(AssertionError, "matrix cores: KHR_coopmat"):
+                ggml_paths.expect_banner(ggml_paths.PATHS[name], line)

@@ -7,6 +7,7 @@ mod driver;
 mod dump;
 mod install;
 mod limits;
+mod matrices;
 mod plugins;
 mod precision;
 mod profile;

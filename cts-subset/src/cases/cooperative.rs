@@ -1,20 +1,28 @@
 //! Cooperative matrices: each product that the device offers, at each subgroup size, in both
-//! layouts.
+//! layouts. The submodules have what `VK_NV_cooperative_matrix2` adds.
 
-use ash::khr;
-use ash::vk::{self, ComponentTypeKHR as Type};
+mod flexible;
+mod operations;
+pub(super) mod program;
+pub(super) mod tensors;
+
 use half::f16;
+use hornito_registry::khr;
+use hornito_registry::vk::{self, ComponentTypeKHR as Type};
 
+use self::program::Holders;
+use super::encodings::{BFLOAT16, E4M3, E5M2, Encoding};
 use super::subgroup::SIZES;
-use crate::harness::{Case, Gpu, Kernel, Outcome, Stop, compile, ensure, ensure_same};
+use crate::harness::{Case, Gpu, Outcome, Stop, ensure, ensure_same};
 
-/// The subgroups in a workgroup. The second is idle, and each of the others computes a product.
+/// The subgroups in a workgroup. The second is idle, and each of the others computes a product. A
+/// workgroup that holds the matrices computes that of its first.
 const SUBGROUPS: u32 = 3;
 const WORKGROUPS: u32 = 2;
 /// The words from one row or column to the next.
-const STRIDE: u32 = 36;
+const STRIDE: u32 = 52;
 /// The words from one matrix to the next.
-const SLOT: u32 = 32 * STRIDE;
+const SLOT: u32 = 48 * STRIDE;
 const UNTOUCHED: u8 = 0xa5;
 
 // The bits of SPIR-V's Cooperative Matrix Operands.
@@ -31,15 +39,26 @@ struct Component {
     is_signed: Option<bool>,
 }
 
+fn encoding(ty: Type) -> Option<Encoding> {
+    match ty {
+        vk::COMPONENT_TYPE_BFLOAT16_KHR => Some(BFLOAT16),
+        vk::COMPONENT_TYPE_FLOAT8_E4M3_EXT => Some(E4M3),
+        vk::COMPONENT_TYPE_FLOAT8_E5M2_EXT => Some(E5M2),
+        _ => None,
+    }
+}
+
 fn describe(ty: Type) -> Option<Component> {
     let (id, bytes, is_signed) = match ty {
         Type::FLOAT16 => ("%half", 2, None),
         Type::FLOAT32 => ("%float", 4, None),
         Type::SINT8 => ("%char", 1, Some(true)),
         Type::UINT8 => ("%uchar", 1, Some(false)),
+        Type::SINT16 => ("%short", 2, Some(true)),
+        Type::UINT16 => ("%ushort", 2, Some(false)),
         Type::SINT32 => ("%int", 4, Some(true)),
         Type::UINT32 => ("%u", 4, Some(false)),
-        _ => return None,
+        _ => ("%small", encoding(ty)?.bits as usize / 8, None),
     };
     Some(Component {
         id,
@@ -67,7 +86,7 @@ impl Matrix {
             let bits = match self.ty {
                 Type::FLOAT16 => f16::from_f32(value as f32).to_bits().into(),
                 Type::FLOAT32 => (value as f32).to_bits(),
-                _ => value as u32,
+                ty => encoding(ty).map_or(value as u32, |it| it.nearest(value as f64)),
             };
             let (outer, inner) = if self.column_major {
                 (column, row)
@@ -84,7 +103,7 @@ impl Matrix {
 /// component at a time.
 fn shader(
     product: &vk::CooperativeMatrixPropertiesKHR<'_>,
-    size: u32,
+    holders: Holders,
     layouts: [bool; 3],
 ) -> Option<String> {
     let Component {
@@ -100,16 +119,36 @@ fn shader(
     let m = product.m_size;
     let n = product.n_size;
     let k = product.k_size;
-    let invocations = size * SUBGROUPS;
+    let (invocations, subgroup) = match holders {
+        Holders::Subgroup(size) => (size * SUBGROUPS, "OpLoad %u %subgroup_id"),
+        Holders::Workgroup(size) => (size, "OpCopyObject %u %0"),
+    };
+    let scope = holders.scope();
+    let small = encoding(product.a_type);
+    let preamble = small.map_or("", Encoding::preamble);
+    let declaration = small.map(Encoding::declaration).unwrap_or_default();
     let operands = u32::from(signed == Some(true)) * SIGNED_A_AND_B
         + u32::from(signed_sum == Some(true)) * SIGNED_C_AND_RESULT
         + product.saturating_accumulation * SATURATING_ACCUMULATION;
     let add = if signed.is_some() { "OpIAdd" } else { "OpFAdd" };
     let unit = if signed_sum == Some(false) { "1" } else { "-1" };
+    // There is no arithmetic on `bfloat16`, so the 1 is then added to 32-bit floats.
+    let (wide, convert) = if sum == "%small" {
+        ("%float", "OpFConvert")
+    } else {
+        (sum, "OpCopyObject")
+    };
+    let (wide_matrix, wide_type) = match wide == sum {
+        true => ("%C", String::new()),
+        false => (
+            "%W",
+            format!("%W = OpTypeCooperativeMatrixKHR {wide} %{scope} %m %n %2"),
+        ),
+    };
     let [a, b, c] = layouts.map(u32::from);
     Some(format!(
         "OpCapability Shader OpCapability VulkanMemoryModel OpCapability Float16 OpCapability Int8
-        OpCapability GroupNonUniform OpCapability CooperativeMatrixKHR
+        OpCapability Int16 OpCapability GroupNonUniform OpCapability CooperativeMatrixKHR {preamble}
         OpExtension \"SPV_KHR_cooperative_matrix\" OpMemoryModel Logical Vulkan
         OpEntryPoint GLCompute %main \"main\" %src %dst %subgroup_id %workgroup_id
         OpExecutionMode %main LocalSize {invocations} 1 1
@@ -119,24 +158,25 @@ fn shader(
         OpDecorate %dst DescriptorSet 0 OpDecorate %dst Binding 1
         %void = OpTypeVoid %fn = OpTypeFunction %void %bool = OpTypeBool %u = OpTypeInt 32 0 %int = OpTypeInt 32 1
         %char = OpTypeInt 8 1 %uchar = OpTypeInt 8 0 %half = OpTypeFloat 16 %float = OpTypeFloat 32
+        %short = OpTypeInt 16 1 %ushort = OpTypeInt 16 0 {declaration}
         %0 = OpConstant %u 0 %1 = OpConstant %u 1 %2 = OpConstant %u 2 %3 = OpConstant %u 3
         %m = OpSpecConstant %u {m} %n = OpSpecConstant %u {n} %k = OpSpecConstant %u {k}
         %stride = OpConstant %u {STRIDE} %slot = OpConstant %u {SLOT} %subgroups = OpConstant %u {SUBGROUPS}
-        %unit = OpConstant {sum} {unit}
-        %A = OpTypeCooperativeMatrixKHR {factor} %3 %m %k %0
-        %B = OpTypeCooperativeMatrixKHR {factor} %3 %k %n %1
-        %C = OpTypeCooperativeMatrixKHR {sum} %3 %m %n %2
-        %ones = OpConstantComposite %C %unit
+        %unit = OpConstant {wide} {unit}
+        %A = OpTypeCooperativeMatrixKHR {factor} %{scope} %m %k %0
+        %B = OpTypeCooperativeMatrixKHR {factor} %{scope} %k %n %1
+        %C = OpTypeCooperativeMatrixKHR {sum} %{scope} %m %n %2
+        {wide_type} %ones = OpConstantComposite {wide_matrix} %unit
         %words = OpTypeRuntimeArray %u %Block = OpTypeStruct %words %uvec3 = OpTypeVector %u 3
         %to_block = OpTypePointer StorageBuffer %Block %to_word = OpTypePointer StorageBuffer %u
         %to_id = OpTypePointer Input %u %to_ids = OpTypePointer Input %uvec3
-        %to_matrix = OpTypePointer Function %C %to_sum = OpTypePointer Function {sum}
+        %to_matrix = OpTypePointer Function {wide_matrix} %to_sum = OpTypePointer Function {wide}
         %src = OpVariable %to_block StorageBuffer %dst = OpVariable %to_block StorageBuffer
         %subgroup_id = OpVariable %to_id Input %workgroup_id = OpVariable %to_ids Input
         %main = OpFunction %void None %fn %entry = OpLabel
         %addend = OpVariable %to_matrix Function %increment = OpVariable %to_matrix Function
-        %scaled = OpMatrixTimesScalar %C %ones %unit OpStore %increment %scaled
-        %subgroup = OpLoad %u %subgroup_id %ids = OpLoad %uvec3 %workgroup_id %workgroup = OpCompositeExtract %u %ids 0
+        %scaled = OpMatrixTimesScalar {wide_matrix} %ones %unit OpStore %increment %scaled
+        %subgroup = {subgroup} %ids = OpLoad %uvec3 %workgroup_id %workgroup = OpCompositeExtract %u %ids 0
         %before = OpIMul %u %workgroup %subgroups %index = OpIAdd %u %before %subgroup
         %busy = OpINotEqual %bool %subgroup %1
         OpSelectionMerge %end None OpBranchConditional %busy %work %end
@@ -148,14 +188,14 @@ fn shader(
         %a = OpCooperativeMatrixLoadKHR %A %to_a %{a} %stride
         %b = OpCooperativeMatrixLoadKHR %B %to_b %{b} %stride
         %c = OpCooperativeMatrixLoadKHR %C %to_c %{c} %stride
-        %length = OpCooperativeMatrixLengthKHR %u %C
-        OpStore %addend %c OpBranch %loop
+        %length = OpCooperativeMatrixLengthKHR %u {wide_matrix}
+        %widened = {convert} {wide_matrix} %c OpStore %addend %widened OpBranch %loop
         %loop = OpLabel %i = OpPhi %u %0 %work %next %loop
         %to_old = OpAccessChain %to_sum %addend %i %to_step = OpAccessChain %to_sum %increment %i
-        %old = OpLoad {sum} %to_old %step = OpLoad {sum} %to_step %new = {add} {sum} %old %step OpStore %to_old %new
+        %old = OpLoad {wide} %to_old %step = OpLoad {wide} %to_step %new = {add} {wide} %old %step OpStore %to_old %new
         %next = OpIAdd %u %i %1 %more = OpULessThan %bool %next %length
         OpLoopMerge %done %loop None OpBranchConditional %more %loop %done
-        %done = OpLabel %larger = OpLoad %C %addend
+        %done = OpLabel %added = OpLoad {wide_matrix} %addend %larger = {convert} %C %added
         %d = OpCooperativeMatrixMulAddKHR %C %a %b %larger {operands}
         OpCooperativeMatrixStoreKHR %to_d %d %{c} %stride
         OpBranch %end %end = OpLabel OpReturn OpFunctionEnd"
@@ -168,13 +208,22 @@ pub(super) fn check(
     size: u32,
     layouts: [bool; 3],
 ) -> Outcome {
+    check_held_by(gpu, product, Holders::Subgroup(size), layouts)
+}
+
+fn check_held_by(
+    gpu: &Gpu,
+    product: &vk::CooperativeMatrixPropertiesKHR<'_>,
+    holders: Holders,
+    layouts: [bool; 3],
+) -> Outcome {
     let unknown = || {
         Stop::Failed(format!(
             "the case has no model for {:?} and {:?}",
             product.a_type, product.c_type
         ))
     };
-    let source = shader(product, size, layouts).ok_or_else(unknown)?;
+    let source = shader(product, holders, layouts).ok_or_else(unknown)?;
     let m = product.m_size;
     let n = product.n_size;
     let k = product.k_size;
@@ -203,16 +252,29 @@ pub(super) fn check(
         }) => 0..=(1i64 << (8 * bytes)) - 1,
         _ => float_range,
     };
-    let factors = range(product.a_type, -7..=7);
-    let sums = range(product.c_type, -500..=500);
+    let has_few_bits = encoding(product.c_type).is_some();
+    let mut factors = range(product.a_type, if has_few_bits { -2..=2 } else { -7..=7 });
+    let sums = range(
+        product.c_type,
+        if has_few_bits { -60..=60 } else { -500..=500 },
+    );
+    if product.saturating_accumulation == vk::TRUE {
+        // Only the last addition may overflow.
+        let most = (sums.end() / i64::from(k)).isqrt();
+        factors = *factors.start().max(&-most)..=*factors.end().min(&most);
+    }
     let low = *sums.start();
     let high = *sums.end() - 1;
     let margin = (sums.end() - sums.start()).min(1 << 20) - 1;
     let slots = SUBGROUPS * WORKGROUPS;
     let mut src = vec![UNTOUCHED; (12 * slots * SLOT) as usize];
     let mut expected = vec![UNTOUCHED; (4 * slots * SLOT) as usize];
-    let mut random = fastrand::Rng::with_seed(size.into());
-    for slot in (0..slots).filter(|slot| slot % SUBGROUPS != 1) {
+    let mut random = fastrand::Rng::with_seed(holders.count().into());
+    let is_busy = |slot: &u32| match holders {
+        Holders::Subgroup(_) => slot % SUBGROUPS != 1,
+        Holders::Workgroup(_) => slot.is_multiple_of(SUBGROUPS),
+    };
+    for slot in (0..slots).filter(is_busy) {
         let [x, y] = [m * k, k * n].map(|count| {
             (0..count)
                 .map(|_| random.i64(factors.clone()))
@@ -242,9 +304,7 @@ pub(super) fn check(
             }
         });
     }
-    let kernel = Kernel::new(compile::assemble(&source)?)
-        .groups(WORKGROUPS)
-        .subgroup_size(size);
+    let kernel = holders.kernel(&source)?.groups(WORKGROUPS);
     ensure_same(
         &kernel.run(gpu, &src, &vec![UNTOUCHED; expected.len()])?,
         &expected,
@@ -269,10 +329,15 @@ pub fn cases() -> Vec<Case> {
                 .iter()
                 .try_for_each(|product| check(gpu, product, size, layouts))
         })
-        .newer_than_layer()
     };
     let sizes = SIZES.into_iter().enumerate();
     sizes
         .flat_map(|(index, size)| [index, index + 1].map(|index| case(size, layouts[index % 3])))
+        .chain(
+            [flexible::cases(), operations::cases(), tensors::cases()]
+                .into_iter()
+                .flatten(),
+        )
+        .map(Case::newer_than_layer)
         .collect()
 }

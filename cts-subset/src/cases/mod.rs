@@ -9,6 +9,7 @@ mod control;
 mod cooperative;
 mod devices;
 mod differential;
+mod encodings;
 mod image;
 mod memory;
 mod module;
@@ -32,6 +33,7 @@ pub fn all() -> Vec<Case> {
         atomic::cases,
         image::cases,
         cooperative::cases,
+        encodings::cases,
         devices::cases,
         precision::cases,
         check::cases,

@@ -92,7 +92,7 @@ pub fn assemble(source: &str) -> Outcome<Vec<u32>> {
 /// The assembler would take a raw instruction for more operands of the instruction before it. An
 /// `OpNop` goes between the two, and [`assemble`] removes it again.
 fn spell_out(source: &str) -> String {
-    const RECENT: [&str; 3] = ["CooperativeMatrix", "Untyped", "Replicate"];
+    const RECENT: [&str; 4] = ["CooperativeMatrix", "Tensor", "Untyped", "Replicate"];
     let mut tokens = source.split_whitespace().collect::<Vec<_>>().into_iter();
     let starts_instruction = |rest: &[&str]| rest[0].starts_with("Op") || rest.get(1) == Some(&"=");
     let mut text = Vec::<String>::new();

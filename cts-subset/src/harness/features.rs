@@ -122,6 +122,15 @@ pub fn create_device(
     enable!(PhysicalDeviceCooperativeMatrixFeaturesKHR
         of khr::cooperative_matrix::NAME, if !validate;
         cooperative_matrix);
+    enable!(PhysicalDeviceCooperativeMatrix2FeaturesNV
+        of hornito_registry::nv::cooperative_matrix2::NAME, if !validate;
+        cooperative_matrix_workgroup_scope cooperative_matrix_flexible_dimensions
+        cooperative_matrix_reductions cooperative_matrix_conversions cooperative_matrix_block_loads
+        cooperative_matrix_per_element_operations cooperative_matrix_tensor_addressing);
+    enable!(PhysicalDeviceShaderBfloat16FeaturesKHR of khr::shader_bfloat16::NAME, if !validate;
+        shader_b_float16_type shader_b_float16_dot_product);
+    enable!(PhysicalDeviceShaderFloat8FeaturesEXT of ext::shader_float8::NAME, if !validate;
+        shader_float8);
     enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
         maintenance6);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT

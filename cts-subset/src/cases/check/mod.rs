@@ -12,6 +12,7 @@ mod host_access;
 mod images;
 mod limits;
 mod litmus;
+mod matrices;
 mod non_finite;
 mod proofs;
 mod queues;
@@ -41,6 +42,7 @@ pub fn cases() -> Vec<Case> {
         features::cases,
         host_access::cases,
         non_finite::cases,
+        matrices::cases,
         forward_progress::cases,
         settings::cases,
     ]

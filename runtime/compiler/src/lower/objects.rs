@@ -58,12 +58,12 @@ impl Objects {
         }
     }
 
-    /// Changes the first scalar of an object, and gives the one that it had.
-    pub fn replace_scalar(&mut self, number: u32, scalar: Value) -> Value {
+    /// Changes the scalars of an object, and gives those that it had.
+    pub fn replace_scalars(&mut self, number: u32, scalars: Values) -> Values {
         let position = self
             .position(number)
             .expect("the instruction has been lowered");
-        std::mem::replace(&mut self.objects[position].scalars[0], scalar)
+        std::mem::replace(&mut self.objects[position].scalars, scalars)
     }
 
     pub fn home(&self, number: u32) -> Option<BlockId> {

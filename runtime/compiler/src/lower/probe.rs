@@ -55,11 +55,11 @@ impl Lowering<'_> {
         if checks.has(Check::Misaligned) {
             self.note_alignment(i)?;
         }
-        if checks.has(Check::NonFinite) {
-            self.note_non_finite(i)?;
-        }
         if checks.follows_values() {
             self.note_widening(i)?;
+        }
+        if checks.has(Check::NonFinite) {
+            self.note_non_finite(i)?;
         }
         if checks.has(Check::UndefinedOperation) {
             self.note_assumption(i)?;

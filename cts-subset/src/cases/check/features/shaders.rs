@@ -139,16 +139,16 @@ pub fn cases() -> Vec<Case> {
             create(gpu, &compile::assemble(&source.replace("1 1 1", mode))?)
         })
         .with_setting("HORNITO_DEVICE", "vulkan-minimum"),
-        twins("matrix_shape", &["does not offer a product", "16x16x8, of float16 * float16"], |gpu, is_bad| {
-            create(gpu, &compile::assemble(&PRODUCT.replace('@', if is_bad { "8" } else { "16" }))?)
+        twins("matrix_shape", &["does not offer a product", "16x16x4, of float16 * float16"], |gpu, is_bad| {
+            create(gpu, &compile::assemble(&PRODUCT.replace('@', if is_bad { "4" } else { "16" }))?)
         }),
         twins("wide_bit_count", &["maintenance9", "shader:1"], |gpu, is_bad| {
             let ty = if is_bad { "uint16_t" } else { "uint" };
             let source = format!("void main() {{ dst[lid] = uint(bitCount({ty}(src[0]))); }}");
             create(gpu, &kernel(&source)?.words)
         }),
-        twins("refused_capability", &["the device does not offer the capability BFloat16TypeKHR"], |gpu, is_bad| {
-            let source = EMPTY.replace('@', if is_bad { "OpCapability BFloat16TypeKHR" } else { "" });
+        twins("refused_capability", &["the device does not offer the capability CooperativeVectorNV"], |gpu, is_bad| {
+            let source = EMPTY.replace('@', if is_bad { "OpCapability CooperativeVectorNV" } else { "" });
             ensure_eq!(create(gpu, &compile::assemble(&source)?).is_err(), is_bad);
             Ok(())
         }),

@@ -58,21 +58,12 @@ impl Lowering<'_> {
             if matrix.form.length() != result.form.length() {
                 return Err(invalid!("the operands' dimensions do not match"));
             }
-            operands.push((self.materialize(id)?, self.share(id)?));
+            operands.push((id, self.share(id)?));
         }
         let compute = |l: &mut Self, index| {
-            let mut handles = Vec::new();
-            for &(number, share) in &operands {
-                let component = l.component(share, index);
-                handles.push((number, l.objects.replace_scalar(number, component)));
-            }
-            let outcome = lower(l);
-            for (number, handle) in handles.into_iter().rev() {
-                l.objects.replace_scalar(number, handle);
-            }
-            // Its factors do not outlast the loop, so no later addition can be fused with it.
-            l.products.remove(&i.result);
-            outcome.and_then(|()| l.scalar(i.result))
+            let component = |&(id, share)| (id, l.component(share, index));
+            let components: Vec<_> = operands.iter().map(component).collect();
+            l.on_components(i, &components, lower)
         };
         let share = if operands
             .iter()
@@ -88,6 +79,28 @@ impl Lowering<'_> {
             Share::Stored(array)
         };
         self.define_share(i, share)
+    }
+
+    /// What `lower` makes the result of `i`, while each of these matrices stands for one component.
+    pub(super) fn on_components(
+        &mut self,
+        i: Instruction<'_>,
+        components: &[(Id, Value)],
+        lower: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Value> {
+        let mut matrices = Vec::new();
+        for &(id, component) in components {
+            let number = self.materialize(id)?;
+            let scalars = Values::from_slice(&[component]);
+            matrices.push((number, self.objects.replace_scalars(number, scalars)));
+        }
+        let outcome = lower(self);
+        for (number, scalars) in matrices.into_iter().rev() {
+            self.objects.replace_scalars(number, scalars);
+        }
+        // Its factors do not outlast the loop, so no later addition can be fused with it.
+        self.products.remove(&i.result);
+        outcome.and_then(|()| self.scalar(i.result))
     }
 
     /// Makes the matrix whose components are all the one operand of `i`.

@@ -99,77 +99,95 @@ impl Lowering<'_> {
         Ok(stage)
     }
 
-    /// Makes the result of `i` from `stage`, where `place` finds each of its elements.
-    fn define_from_stage(
+    /// Makes the result of `i` from the `value` of each of its elements.
+    fn define_elements(
         &mut self,
         i: Instruction<'_>,
-        stage: Array,
-        place: impl FnOnce(&mut Self, Element) -> Value,
+        value: impl FnOnce(&mut Self, Element) -> Result<Value>,
     ) -> Result<()> {
         let matrix = self.cooperative(i.result_type)?;
         let result = self.new_share(matrix)?;
         self.each_element(matrix, |l, index, element| {
-            let place = place(l, element);
-            let value = l.get(stage, place);
-            l.put(result, index, value);
-            Ok(())
+            value(l, element).map(|value| l.put(result, index, value))
         })?;
         self.define_share(i, Share::Stored(result))
     }
 
-    /// Makes the result of `i` from the matrix `id`, whose components are dealt out as `source` says.
-    fn deal_again(&mut self, i: Instruction<'_>, id: Id, source: Form) -> Result<()> {
-        let matrix = self.cooperative(i.result_type)?;
+    /// Makes the result of `i` from the matrix `id`, which is dealt out as `source` says.
+    fn deal_again(&mut self, i: Instruction<'_>, id: Id, source: Matrix) -> Result<()> {
+        let result = self.cooperative(i.result_type)?;
+        let form = source.form;
         let transposes = i.op == Op::CooperativeMatrixTransposeNV;
-        let sides = if transposes {
-            [source.columns, source.rows]
+        let [rows, columns] = if transposes {
+            [form.columns, form.rows]
         } else {
-            [source.rows, source.columns]
+            [form.rows, form.columns]
         };
-        let [rows, columns] = sides;
-        if matrix.form
+        if result.form
             != (Form {
                 rows,
                 columns,
-                is_left: matrix.form.is_left,
-                ..source
+                is_left: result.form.is_left,
+                ..form
             })
         {
             return Err(invalid!(
                 "the operand's dimensions or scope do not match the result's"
             ));
         }
-        if !transposes && source.is_transposed() == matrix.form.is_transposed() {
+        let converts = source.number != result.number;
+        if !transposes && !converts && form.is_transposed() == result.form.is_transposed() {
             let scalars = self.scalars(id)?;
             return self.define(i, scalars);
         }
         let share = self.share(id)?;
-        let stage = self.stage_whole(
-            Matrix {
-                form: source,
-                ..matrix
-            },
-            share,
-            0,
-        )?;
-        self.define_from_stage(
-            i,
-            stage,
-            |l, Element { row, column, .. }| match transposes {
-                true => l.row_major(source, column, row),
-                false => l.row_major(source, row, column),
-            },
-        )
+        let stage = self.stage_whole(source, share, 0)?;
+        self.define_elements(i, |l, Element { row, column, .. }| {
+            let place = match transposes {
+                true => l.row_major(form, column, row),
+                false => l.row_major(form, row, column),
+            };
+            let component = l.get(stage, place);
+            if converts {
+                l.convert_component(i, [source, result], component)
+            } else {
+                Ok(component)
+            }
+        })
+    }
+
+    /// A transposition may change the type of the components too. The types then say how.
+    fn convert_component(
+        &mut self,
+        i: Instruction<'_>,
+        [source, result]: [Matrix; 2],
+        component: Value,
+    ) -> Result<Value> {
+        let is_signed = |matrix: Matrix| {
+            self.module
+                .definition(matrix.component)
+                .is_ok_and(|ty| ty.operand(1) != 0)
+        };
+        let op = match (source.number.is_float(), result.number.is_float()) {
+            (true, true) => Op::FConvert,
+            (true, false) if is_signed(result) => Op::ConvertFToS,
+            (true, false) => Op::ConvertFToU,
+            (false, true) if is_signed(source) => Op::ConvertSToF,
+            (false, true) => Op::ConvertUToF,
+            (false, false) if is_signed(source) => Op::SConvert,
+            (false, false) => Op::UConvert,
+        };
+        let conversion = Instruction {
+            op,
+            result_type: result.component,
+            operands: &i.operands[..1],
+            ..i
+        };
+        self.on_components(i, &[(i.operand(0), component)], |l| l.operation(conversion))
     }
 
     pub(super) fn change_use(&mut self, i: Instruction<'_>) -> Result<()> {
-        let source = self.cooperative_of(i.operand(0))?;
-        if source.number != self.cooperative(i.result_type)?.number {
-            return Err(invalid!(
-                "the operand's components are not of the result's type"
-            ));
-        }
-        self.deal_again(i, i.operand(0), source.form)
+        self.deal_again(i, i.operand(0), self.cooperative_of(i.operand(0))?)
     }
 
     /// A conversion of a tile's components may change its use too. Each has been converted in the
@@ -179,9 +197,15 @@ impl Lowering<'_> {
             return Ok(());
         };
         match self.cooperative_of(i.operand(0)) {
-            Ok(source) if source.form.is_transposed() != result.form.is_transposed() => {
-                self.deal_again(i, i.result, source.form)
-            }
+            Ok(source) if source.form.is_transposed() != result.form.is_transposed() => self
+                .deal_again(
+                    i,
+                    i.result,
+                    Matrix {
+                        form: source.form,
+                        ..result
+                    },
+                ),
             _ => Ok(()),
         }
     }
@@ -245,11 +269,14 @@ impl Lowering<'_> {
             self.combine_runs(combiner, columns, combined)?;
         }
         self.note_return(i);
-        self.define_from_stage(i, combined, |l, Element { row, column, .. }| match mode {
-            Reduce::ROW => row,
-            Reduce::COLUMN => column,
-            Reduce::_2X2 => l.row_major(result, row, column),
-            _ => l.b.word(0),
+        self.define_elements(i, |l, Element { row, column, .. }| {
+            let place = match mode {
+                Reduce::ROW => row,
+                Reduce::COLUMN => column,
+                Reduce::_2X2 => l.row_major(result, row, column),
+                _ => l.b.word(0),
+            };
+            Ok(l.get(combined, place))
         })
     }
 
