@@ -30,7 +30,7 @@ def expect_shaders(path: GgmlPath) -> None:
     """Has Hornito capture the dispatches of one product, and looks for the path's extension."""
     with tempfile.TemporaryDirectory() as folder:
         capture = (f"HORNITO_CAPTURE={folder}", "HORNITO_CAPTURE_DISPATCH=1,2,3")
-        sizes = r"m=16,n=16,k=256,bs=\[1,1\],nr=\[1,1\],per=\[0,1,2,3\]"
+        sizes = r"m=16,n=9,k=256,bs=\[1,1\],nr=\[1,1\],per=\[0,1,2,3\]"
         run_tool("env", *capture, *COMMAND, "-o", "MUL_MAT", "-p", f"{path.types},{sizes}")
         modules = [file.read_bytes() for file in Path(folder).rglob("*.spv")]
     expect(

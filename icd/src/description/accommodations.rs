@@ -67,7 +67,7 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         app: App::Application("ggml-vulkan"),
         is_needed: |_, gpu| gpu.is_none(),
         level: Level::Info,
-        summary: "ggml would prefer a path that is slower here, so it gets no \
+        summary: "ggml would prefer a path that is slower for short prompts, so it gets no \
                   VK_NV_cooperative_matrix2",
         apply: |device, _| hide(device, hornito_registry::nv::cooperative_matrix2::NAME),
     },

@@ -187,6 +187,30 @@ fn overflow(
     })
 }
 
+/// Hornito runs a product of any shape, and reports one that the device does not list.
+fn unlisted(name: &str, invocations: u32, depth: u32, words: &'static str) -> Case {
+    twins(name, ["feature", words], move |gpu, is_bad| {
+        let (invocations, depth) = if is_bad {
+            (invocations, depth)
+        } else {
+            (64, 48)
+        };
+        let types = [
+            matrix("A", [16, depth], 0),
+            matrix("B", [depth, 16], 1),
+            matrix("C", [16, 16], 2),
+        ];
+        let program = Program {
+            declarations: types.concat()
+                + "%a = OpConstantComposite %A %n2 %b = OpConstantComposite %B %n3 %c = OpConstantNull %C",
+            body: "%d = OpCooperativeMatrixMulAddKHR %C %a %b %c OpCooperativeMatrixStoreKHR %to %d %n0 %n16".into(),
+            ..Program::default()
+        };
+        let kernel = program.kernel(gpu, Holders::Workgroup(invocations), &[])?;
+        kernel.check(gpu, &[0], [6 * depth; 256])
+    })
+}
+
 pub fn cases() -> Vec<Case> {
     let alone = || format!("%narrow = OpFConvert %small %wide {GIVING}");
     let packed = "%one = OpConvertUToF %f32 %zero %four = OpCompositeConstruct %f32x4 %one %one %one %wide
@@ -214,5 +238,24 @@ pub fn cases() -> Vec<Case> {
             "converting -70000 gives -infinity in float8e5m2",
         ),
     ];
-    DEFECTS.iter().map(of_defect).chain(overflows).collect()
+    let shapes = [
+        unlisted(
+            "matrix_granularity",
+            64,
+            21,
+            "does not offer a product of cooperative matrices with MxNxK 16x16x21",
+        ),
+        unlisted(
+            "matrix_workgroup",
+            96,
+            48,
+            "for a workgroup of 96 invocations",
+        ),
+    ];
+    DEFECTS
+        .iter()
+        .map(of_defect)
+        .chain(overflows)
+        .chain(shapes)
+        .collect()
 }

@@ -73,5 +73,11 @@ pub fn cases() -> Vec<Case> {
             move |gpu| multiplies(gpu, holders),
         )
     };
-    all.map(case).into()
+    let as_nvidia = Case::new("cooperative.flexible.nvidia", |gpu| {
+        multiplies(gpu, Holders::Workgroup(128))
+    });
+    let as_nvidia = as_nvidia
+        .hornito_only()
+        .with_setting("HORNITO_DEVICE", "nvidia");
+    all.map(case).into_iter().chain([as_nvidia]).collect()
 }

@@ -32,7 +32,9 @@ fn reduces(gpu: &Gpu, holders: Holders, [rows, columns]: [u32; 2]) -> Outcome {
             [2 * rows, columns],
             |_, column, _, other| other == column,
         ),
-        (3, [rows, columns], [rows, columns], |_, _, _, _| true),
+        (3, [rows, columns], [2 * rows, 2 * columns], |_, _, _, _| {
+            true
+        }),
         (4, doubled, [rows, columns], |row, column, y, x| {
             [y / 2, x / 2] == [row, column]
         }),
@@ -142,7 +144,7 @@ fn keeps_values_apart(gpu: &Gpu, holders: Holders, sides: [u32; 2]) -> Outcome {
     let program = Program {
         declarations: matrix("M", sides, 2)
             + "%Two = OpTypeStruct %M %uint %M %to_two = OpTypePointer Function %Two
-            %Twice = OpTypeFunction %M %M %sevens = OpConstantComposite %M %n7 %zeros = OpConstantNull %M",
+            %Twice = OpTypeFunction %M %M %sevens = OpConstantComposite %M %n7 %zeros = OpConstantNull %Two",
         variables: "%kept = OpVariable %to_two Function".into(),
         body: format!(
             "%s = OpCooperativeMatrixLoadKHR %M %from %n0 %n{columns} OpBranch %loop %loop = OpLabel
@@ -152,7 +154,8 @@ fn keeps_values_apart(gpu: &Gpu, holders: Holders, sides: [u32; 2]) -> Outcome {
             %first = OpCompositeExtract %M %again 0 %sum = OpIAdd %M %doubled %first
             %own = OpCompositeExtract %uint %sum 0 %spoilt = OpCompositeInsert %M %n5 %sum 0
             %mended = OpCompositeInsert %M %own %spoilt 0
-            %is_odd = OpIEqual %bool %i %n1 %chosen = OpSelect %M %is_odd %zeros %mended
+            %is_odd = OpIEqual %bool %i %n1 %changed = OpCompositeInsert %Two %mended %two 2
+            %either = OpSelect %Two %is_odd %zeros %changed %chosen = OpCompositeExtract %M %either 2
             %next = OpIAdd %uint %i %n1 %more = OpULessThan %bool %next %n5
             OpLoopMerge %done %loop None OpBranchConditional %more %loop %done %done = OpLabel
             %r = OpISub %M %chosen %b OpCooperativeMatrixStoreKHR %to %r %n0 %n{columns}"
