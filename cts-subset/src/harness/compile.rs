@@ -97,6 +97,7 @@ fn spell_out(source: &str) -> String {
         "CooperativeMatrix",
         "QuadAll",
         "QuadAny",
+        "Tensor",
         "Untyped",
         "TypeBufferEXT",
         "BufferPointerEXT",

@@ -418,6 +418,10 @@ static ROWS: &[Row] = rows! {
     [-, (khr::cooperative_matrix)] {
         PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::get_matrix_products;
     }
+    [-, (nv::cooperative_matrix2)] {
+        PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV
+            => physical_device::get_flexible_matrix_products;
+    }
     [-, (khr::acceleration_structure)] {
         PFN_vkCreateAccelerationStructureKHR => acceleration::create;
         PFN_vkDestroyAccelerationStructureKHR => destroy_child::<Device, AccelerationStructure>;
@@ -493,7 +497,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkUnregisterCustomBorderColorEXT => stored::border_colors::unregister;
     }
     [-, (khr::maintenance10)] {
-        PFN_vkCmdEndRendering2KHR => nothing!(CommandBuffer, _);
+        PFN_vkCmdEndRendering2KHR => recording::render_pass::end2;
     }
     [-, (ext::pageable_device_local_memory)] {
         PFN_vkSetDeviceMemoryPriorityEXT => nothing!(Device, _, _);

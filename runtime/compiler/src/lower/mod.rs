@@ -20,6 +20,7 @@ mod control;
 mod convert;
 mod cooperative;
 mod derivative;
+mod encoded;
 mod glsl;
 mod heap;
 mod image;
@@ -144,6 +145,7 @@ struct Lowering<'m> {
     heaps: heap::HeapKeys,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
+    matrices: cooperative::Matrices,
     /// The value that the app gave for each `SpecId`.
     specialization: FxHashMap<u32, u64>,
     /// The fast-math flags that hold for every float type, where no decoration gives others.
@@ -184,6 +186,7 @@ impl<'m> Lowering<'m> {
             heaps: heap::HeapKeys::new(interface),
             specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
+            matrices: cooperative::Matrices::default(),
             fast_math: u32::MAX,
             derivative_quads: None,
             worst,
@@ -199,6 +202,7 @@ impl<'m> Lowering<'m> {
     /// Evaluates the types and constants, and lays out the entry point's resources.
     fn new(module: &'m Module, options: &'m ShaderOptions, interface: &Interface) -> Result<Self> {
         let mut lowering = Self::empty(module, options, interface);
+        lowering.find_holders(interface);
         for instruction in module.globals() {
             lowering
                 .global(instruction)
