@@ -40,6 +40,7 @@ impl ByteView<'_> {
         let bytes = RawBytes {
             start: self.bytes.start.wrapping_add(offset),
             size: size as u32,
+            padded_size: size as u32,
         };
         (offset.checked_add(size)? <= self.size()).then_some(Self { bytes, ..self })
     }
