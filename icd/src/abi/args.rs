@@ -81,7 +81,6 @@ plain!(
     usize,
     u32,
     u64,
-    usize,
     vk::CommandBufferResetFlags,
     vk::CommandPoolResetFlags,
     vk::DebugReportFlagsEXT,

@@ -262,7 +262,7 @@ mod tests {
 
     pub(crate) struct Test;
 
-    crate::abi::object!(Test, vk::DeferredOperationKHR);
+    crate::abi::object!(Test, vk::DisplayKHR);
 
     impl Name for Test {
         const PFN: &str = "PFN_vkTest";
@@ -280,7 +280,7 @@ mod tests {
     fn a_null_handle_is_refused_before_the_command_runs() {
         let entry = thunk::<Test, _, vk::Result, _>(|_: &Test| ()).pointer;
         // SAFETY: a null handle is never dereferenced.
-        let code = unsafe { entry(vk::DeferredOperationKHR::null()) };
+        let code = unsafe { entry(vk::DisplayKHR::null()) };
         assert_eq!(code, vk::Result::ERROR_UNKNOWN);
     }
 }

@@ -87,7 +87,8 @@ impl RegionCopy {
     }
 
     pub(crate) fn run(&self) -> Result {
-        let linear = Blocks::in_buffer(self.bytes.require()?, self.texels.format, self.layout.shape);
+        let linear =
+            Blocks::in_buffer(self.bytes.require()?, self.texels.format, self.layout.shape);
         let image = self.texels.blocks()?;
         match self.direction {
             Direction::ToImage => image.copy_from(&linear, self.layout.count),

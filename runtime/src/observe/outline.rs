@@ -6,8 +6,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use hornito_base::Binding;
-use hornito_base::heap::HeapPart;
 use hornito_base::address::STAND_IN_SLOTS;
+use hornito_base::heap::HeapPart;
 use hornito_compiler::lower::{Observed, Step};
 use hornito_ir::{SiteId, Space, descriptor_of};
 use hornito_spirv::{Id, InstructionSet, Module, Op, Symbols};

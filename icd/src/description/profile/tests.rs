@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use ash::{ext, khr, vk};
+use ash::{khr, vk};
 use hornito_runtime::image::Format;
 use hornito_tools::device::{DeviceProfile, builtin_names};
 use hornito_tools::settings::Settings;

@@ -28,7 +28,6 @@ impl ImageView {
         mask: u32,
         texels: &mut Texels,
     ) {
-        let shrunk: [Lanes; 3];
         let mut lod = lod;
         let Lod::Gradient { derivatives, .. } = &mut lod else {
             return self.filter(point, lod, mask, texels);
@@ -52,7 +51,8 @@ impl ImageView {
                 ))
             })
         });
-        shrunk = major.map(|major| each(|lane| (major[lane] / ratio[lane]).to_bits()));
+        let shrunk: [Lanes; 3] =
+            major.map(|major| each(|lane| (major[lane] / ratio[lane]).to_bits()));
         *derivatives = [shrunk.each_ref(); 2];
 
         for nth in 1..=most.ceil() as u32 {
