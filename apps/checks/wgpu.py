@@ -18,6 +18,7 @@ cases = Cases()
 #: The optional features that compute work can use, of those that wgpu has on lavapipe. It denies
 #: the formats NV12 and P010 to a driver that is not certified.
 COMPUTE_FEATURES = """
+    acceleration-structure-binding-array ray-query
     bgra8unorm-storage buffer-binding-array clear-texture cooperative-matrix float32-filterable
     immediates partially-bound-binding-array pipeline-statistics-query
     sampled-texture-and-storage-buffer-array-non-uniform-indexing shader-f16 shader-f64

@@ -41,7 +41,7 @@ impl Description {
             extensions: extensions::take(self, gpu),
             formats: self.formats.take(gpu, &self.features),
         };
-        self.lower_version(gpu.version.packed().min(API_VERSION), Some(gpu));
+        self.core.api_version = gpu.version.packed().min(API_VERSION);
         if gpu.version.packed() >= vk::make_api_version(0, 1, 5, 0) {
             let cut = format!("apiVersion is 1.4, not {}", gpu.version);
             gaps.properties.insert(0, cut);
@@ -92,22 +92,6 @@ impl Description {
         }
         core.device_name = c_array(format!("Hornito (as {label})").as_bytes());
         Ok(())
-    }
-
-    /// Reports an older version. What the device has as part of a newer core stays within reach,
-    /// through the extension that brought it.
-    pub(super) fn lower_version(&mut self, version: u32, gpu: Option<&DeviceProfile>) {
-        self.core.api_version = self.core.api_version.min(version);
-        // Hornito's own device lists all of those anyway.
-        let Some(gpu) = gpu else { return };
-        for extension in extensions::of_strict_device() {
-            let since = gpu.absorbed.get(&*extension.name.to_string_lossy());
-            if since.is_some_and(|since| since.packed() > version)
-                && !self.has_extension(extension.name)
-            {
-                self.extensions.push(extension);
-            }
-        }
     }
 
     fn take_subgroups(&mut self, gpu: &DeviceProfile, gaps: &mut Gaps) -> Result {
