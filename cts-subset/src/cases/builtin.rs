@@ -1,4 +1,8 @@
-//! Built-in ids, and the clock.
+//! Built-in ids, the clock, and built-in functions whose bits Khronos's suite fixes.
+
+use std::f32::consts::PI;
+
+use half::f16;
 
 use crate::harness::{Case, Gpu, Kernel, Outcome};
 
@@ -37,8 +41,22 @@ fn clock_does_not_go_back(gpu: &Gpu) -> Outcome {
     Kernel::glsl(16, source)?.check(gpu, &[0], [1; 16])
 }
 
+/// Vulkan allows a neighbouring result too, but Khronos's suite takes only this one.
+fn half_angles_use_a_half_factor(gpu: &Gpu) -> Outcome {
+    let source = "void main() { float16_t angle = uint16BitsToFloat16(uint16_t(src[gid]));
+        dst[gid] = packFloat2x16(f16vec2(degrees(angle), radians(angle))); }";
+    let angles = (1..=64).map(|step| f16::from_f32(step as f32 * 0.37));
+    let times = |angle: f16, factor| u32::from((angle * f16::from_f32(factor)).to_bits());
+    let both = |angle| times(angle, 180.0 / PI) | times(angle, PI / 180.0) << 16;
+    let bits: Vec<u32> = angles.clone().map(|angle| angle.to_bits().into()).collect();
+    Kernel::glsl(64, source)?.check(gpu, &bits, angles.map(both))
+}
+
 pub fn cases() -> Vec<Case> {
-    let mut cases = vec![Case::new("builtin.clock", clock_does_not_go_back)];
+    let mut cases = vec![
+        Case::new("builtin.clock", clock_does_not_go_back),
+        Case::new("builtin.half_angles", half_angles_use_a_half_factor).hornito_only(),
+    ];
     let shapes = [
         ([1, 1, 1], [67, 5, 3]),
         ([3, 5, 7], [2, 3, 4]),

@@ -51,8 +51,8 @@ fn extended(op: Glsl) -> Option<Handler> {
             b,
             SMax(SMin(x, { b.int(x, 1) }), { b.int(x, -1) })
         )),
-        Glsl::Radians => each!(|b, x| build!(b, FMul(x, { b.float(x, PI / 180.0) }))),
-        Glsl::Degrees => each!(|b, x| build!(b, FMul(x, { b.float(x, 180.0 / PI) }))),
+        Glsl::Radians => |l, i| l.scale_angle(i, PI / 180.0),
+        Glsl::Degrees => |l, i| l.scale_angle(i, 180.0 / PI),
         Glsl::Sin => each!(Sin),
         Glsl::Cos => each!(Cos),
         Glsl::Tan => each!(|b, x| build!(b, FDiv(Sin(x), Cos(x)))),
@@ -310,6 +310,18 @@ fn unit(b: &mut Builder, bits: u32, sign: Sign) -> Value {
 }
 
 impl Lowering<'_> {
+    /// Vulkan's formula rounds `factor` to the operand's type before it multiplies.
+    fn scale_angle(&mut self, i: Instruction<'_>, factor: f64) -> Result<()> {
+        let number = self.types.number(i.result_type)?;
+        let products = self.zip(i, Sign::Unsigned, |b, [angle]| {
+            let factor = b.float(angle, factor);
+            let rounded = number.narrow(b, factor);
+            let factor = number.widen(b, rounded, Sign::Unsigned);
+            build!(b, FMul(angle, factor))
+        })?;
+        self.define_numbers(i, products)
+    }
+
     /// Limits the first operand by each of the others in turn, with a minimum or a maximum.
     fn extreme(&mut self, i: Instruction<'_>, ops: &[Op]) -> Result<()> {
         let orders_zeros = !self.allows(i, FPFastMathMode::NSZ);
