@@ -1,7 +1,7 @@
 //! Memory that is shared with the host program, another device or another process.
 //!
-//! Someone else may write such memory at any time, so the checker takes all its bytes to be
-//! written, and does not watch the host's accesses to it.
+//! Someone else may write memory that has been imported or exported, so the checker takes all its
+//! bytes to be written. It does not watch the host's accesses to any memory that can be shared.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
@@ -12,6 +12,7 @@ use ash::vk::{
 };
 use ash::{ext, khr};
 use hornito_runtime::Memory;
+use hornito_runtime::check::ShadowedMemory;
 use hornito_runtime::image::ImageLayout;
 use hornito_tools::policy;
 
@@ -38,7 +39,6 @@ impl SharedPages {
     fn of_file(device: &Device, file: SharedFile, size: u64) -> Result<Self> {
         // SAFETY: both callers ask for a file of `Memory::file_size`, and no such file shrinks.
         let pages = unsafe { Memory::of_file(&device.context.address_space, file.file(), size) }?;
-        policy::adopt_shared(&pages);
         let file = Some(file);
         Ok(Self { pages, file })
     }
@@ -54,7 +54,9 @@ impl SharedPages {
         }
         let size = info.allocation_size;
         let file = SharedFile::new(Content::Memory, Memory::file_size(size))?;
-        Self::of_file(device, file, size).map(Some)
+        let shared = Self::of_file(device, file, size)?;
+        policy::adopt(&shared.pages);
+        Ok(Some(shared))
     }
 
     /// Gives `finish` the memory behind the descriptor. The app keeps that unless all succeeds.
@@ -67,7 +69,11 @@ impl SharedPages {
         if import.handle_type != Type::OPAQUE_FD {
             return Err(unsupported(import.handle_type));
         }
-        let map = |file| finish(Self::of_file(device, file, size)?);
+        let map = |file| {
+            let shared = Self::of_file(device, file, size)?;
+            policy::adopt_shared(&shared.pages);
+            finish(shared)
+        };
         // SAFETY: a valid import hands its descriptor over.
         unsafe { SharedFile::import(import.fd, Content::Memory, Memory::file_size(size), map) }
     }
@@ -152,6 +158,7 @@ pub(crate) fn export(_: &Device, info: &Valid<vk::MemoryGetFdInfoKHR>, out: Out<
     let file = file
         .filter(|_| handle_type == Type::OPAQUE_FD)
         .ok_or_else(|| refusal!("{memory} was not allocated for export as {handle_type:?}"))?;
+    memory.pages.note_mapped();
     file.export().map(|descriptor| out.set(descriptor))
 }
 

@@ -99,7 +99,6 @@ pub(crate) fn allocate(
     }
     let share = Some(Share::take(description, memory_type.heap_index, size)?);
     if let Some(SharedPages { pages, file }) = SharedPages::exportable(device, info)? {
-        policy::scramble(&pages);
         return finish(pages, None, file, share);
     }
     let (pages, host_view) = own_pages(device, size, type_index as usize)?;

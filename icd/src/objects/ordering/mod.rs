@@ -179,6 +179,13 @@ impl Tracker {
         }
     }
 
+    /// The host exports a payload. Others may see its signals from now on, and wait for them.
+    pub(crate) fn share(&self, signals: &Signals) {
+        let last = signals.lock().share();
+        last.inspect(|&value| self.learn(signals, value));
+        self.hurry();
+    }
+
     pub(crate) fn signal_from_host(&self, signals: &Signals, value: u64) {
         let host = self.host.lock();
         let mut history = signals.lock();

@@ -47,10 +47,16 @@ impl Signals {
         }))
     }
 
-    pub(crate) fn shared(initial_value: u64) -> Self {
-        let signals = Self::starting_at(initial_value);
-        signals.lock().is_shared = true;
-        signals
+    /// Those of a payload that comes from outside.
+    pub(crate) fn imported() -> Self {
+        Self(Mutex::new(History {
+            is_shared: true,
+            ..History::default()
+        }))
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.lock().is_shared
     }
 
     /// Forgets the signals up to `value`, which nothing can wait for again.
@@ -82,6 +88,13 @@ impl History {
                 begun,
             },
         );
+    }
+
+    /// The payload is exported. Gives the value of the last signal that has been made.
+    pub fn share(&mut self) -> Option<u64> {
+        self.is_shared = true;
+        self.awaited_by_host = None;
+        self.made.last_key_value().map(|(&value, _)| value)
     }
 
     /// What the signal of exactly this value will cover. A signal of a higher value may not be the

@@ -75,7 +75,7 @@ pub(crate) fn export_fence(
 ) -> Result {
     let fence = info.fence().get()?;
     let exported = match info.handle_type {
-        FenceType::OPAQUE_FD => fence.payloads.export(),
+        FenceType::OPAQUE_FD => fence.payloads.export(&device.context),
         FenceType::SYNC_FD if !fence.payloads.current().has_signal() => Err(lacks_signal()),
         FenceType::SYNC_FD => fence.goal().wait(&device.context).map(|()| {
             fence.reset();
@@ -94,7 +94,7 @@ pub(crate) fn export_semaphore(
 ) -> Result {
     let semaphore = info.semaphore().get()?;
     let exported = match info.handle_type {
-        SemaphoreType::OPAQUE_FD => semaphore.payloads.export(),
+        SemaphoreType::OPAQUE_FD => semaphore.payloads.export(&device.context),
         SemaphoreType::SYNC_FD if !semaphore.payloads.current().has_signal() => Err(lacks_signal()),
         SemaphoreType::SYNC_FD => {
             let goal = semaphore.enqueue_wait(0);

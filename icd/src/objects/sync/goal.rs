@@ -1,6 +1,6 @@
 //! Signalling a payload's value, and waiting for one.
 //!
-//! The checker cannot follow a shared payload to those who share it. Whoever sees its signal may
+//! The checker cannot follow an exported or imported payload to those who share it. Whoever sees its signal may
 //! tell the host, or may signal something that this device waits for. So the host counts as having
 //! seen each such signal at once, and a wait for a shared payload follows all that the host knows.
 
@@ -58,7 +58,7 @@ impl Goal {
             return Ok(());
         };
         tracker.wait(queue, self.signals(), self.value, stages);
-        if self.payload.is_shared() {
+        if self.signals().is_shared() {
             tracker.wait_for_host(queue, stages);
             // The signal may have come from the host, by way of another device.
             context.release_host_accesses();
@@ -74,9 +74,9 @@ impl Goal {
     pub(crate) fn signal_from_queue(&self, context: &Context, queue: usize, stages: Stages) {
         if let Some(tracker) = &context.tracker {
             tracker.signal(queue, self.signals(), self.value, stages, context.begun());
-        }
-        if self.payload.is_shared() {
-            context.track(|tracker| tracker.learn(self.signals(), self.value));
+            if self.signals().is_shared() {
+                context.track(|tracker| tracker.learn(self.signals(), self.value));
+            }
         }
         context.monitor.update(|| self.payload.raise(self.value));
     }
@@ -119,7 +119,7 @@ fn sleep_until<G: Borrow<Goal>, I: Iterator<Item = G>>(
 ) -> Result<vk::Result> {
     let monitor = &context.monitor;
     let is_reached = |goal: G| goal.borrow().is_reached();
-    let is_shared = |goal: &G| goal.borrow().payload.is_shared();
+    let is_shared = |goal: &G| goal.borrow().payload.is_shareable();
     let ready = || match wanted {
         Wanted::All => goals().all(is_reached),
         Wanted::Any => goals().any(is_reached),

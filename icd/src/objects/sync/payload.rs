@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use crate::error::{Error, Result, refusal};
 use crate::host;
 use crate::host::sharing::{self, Content, SharedFile, SyncFile};
+use crate::objects::context::Context;
 use crate::objects::ordering::Signals;
 
 /// Any bytes are valid here, whatever another process writes.
@@ -56,7 +57,7 @@ pub(crate) struct Payload {
 }
 
 impl Payload {
-    fn in_file(file: SharedFile, content: Content, initial_value: u64) -> Result<Self> {
+    fn in_file(file: SharedFile, content: Content, signals: Signals) -> Result<Self> {
         let pages = MmapOptions::new()
             .len(CELLS_SIZE as usize)
             .map_raw(file.file());
@@ -64,7 +65,7 @@ impl Payload {
         Ok(Self {
             storage: Storage::Shared { file, pages },
             content,
-            signals: Signals::shared(initial_value),
+            signals,
         })
     }
 
@@ -78,7 +79,7 @@ impl Payload {
         Self {
             storage: Storage::Copied { file, cells },
             content,
-            signals: Signals::shared(0),
+            signals: Signals::imported(),
         }
     }
 
@@ -92,8 +93,8 @@ impl Payload {
         }
     }
 
-    /// Whether another device or process may signal it, or wait for it.
-    pub(crate) fn is_shared(&self) -> bool {
+    /// Whether another device or process could come to signal it, or wait for it.
+    pub(super) fn is_shareable(&self) -> bool {
         !matches!(self.storage, Storage::Own(_))
     }
 
@@ -133,7 +134,7 @@ impl Payload {
     pub(super) fn raise(&self, value: u64) {
         let cells = self.cells();
         cells.value.fetch_max(value, Ordering::AcqRel);
-        if self.is_shared() {
+        if self.is_shareable() {
             cells.bell.fetch_add(1, Ordering::Release);
             sharing::wake_all(&cells.bell);
         }
@@ -174,13 +175,14 @@ struct Choice {
 
 impl Payloads {
     pub fn new(content: Content, value: u64, is_exportable: bool) -> Result<Self> {
+        let signals = Signals::starting_at(value);
         let payload = if is_exportable {
-            Payload::in_file(SharedFile::new(content, CELLS_SIZE)?, content, value)?
+            Payload::in_file(SharedFile::new(content, CELLS_SIZE)?, content, signals)?
         } else {
             Payload {
                 storage: Storage::Own(Cells::default()),
                 content,
-                signals: Signals::starting_at(value),
+                signals,
             }
         };
         payload.cells().value.store(value, Ordering::Release);
@@ -204,9 +206,13 @@ impl Payloads {
     }
 
     /// A new descriptor of the current payload, which the app will own.
-    pub fn export(&self) -> Result<RawFd> {
-        match &self.current().storage {
-            Storage::Shared { file, .. } => file.export(),
+    pub fn export(&self, context: &Context) -> Result<RawFd> {
+        let payload = self.current();
+        match &payload.storage {
+            Storage::Shared { file, .. } => {
+                context.track(|tracker| tracker.share(&payload.signals));
+                file.export()
+            }
             Storage::Own(_) | Storage::Copied { .. } => Err(refusal!(
                 "it was not created for export as an opaque descriptor"
             )),
@@ -217,7 +223,12 @@ impl Payloads {
     /// As for [`SharedFile::import`].
     pub unsafe fn import(&self, descriptor: RawFd, is_temporary: bool) -> Result {
         let content = self.current().content;
-        let replace = |file| self.replace(Payload::in_file(file, content, 0)?, is_temporary);
+        let replace = |file| {
+            self.replace(
+                Payload::in_file(file, content, Signals::imported())?,
+                is_temporary,
+            )
+        };
         // SAFETY: the duties are the same.
         unsafe { SharedFile::import(descriptor, content, CELLS_SIZE, replace) }
     }

@@ -24,17 +24,12 @@ impl Life {
     }
 }
 
-/// Fills new memory with arbitrary bytes, if the run has a seed.
-pub fn scramble(memory: &Arc<Memory>) {
-    if let Some(seed) = Settings::get().seed {
-        memory.scramble(seed);
-    }
-}
-
 /// Prepares an allocation that the app has asked for.
 pub fn adopt(memory: &Arc<Memory>) {
     let settings = Settings::get();
-    scramble(memory);
+    if let Some(seed) = settings.seed {
+        memory.scramble(seed);
+    }
     if settings.checks.any() {
         // A pipeline that is not checked could write anything.
         memory.watch(is_on(Kind::Uninitialized) && settings.check_pipelines.is_empty());

@@ -14,7 +14,7 @@ use hornito_runtime::check::Kind;
 
 pub use self::dispatch::{Pipeline, Trace, is_chosen, run_transfer};
 pub use self::findings::{report, report_if_new};
-pub use self::memory::{Life, adopt, adopt_shared, scramble};
+pub use self::memory::{Life, adopt, adopt_shared};
 pub use self::summary::summarize;
 pub use self::verdict::{has_verdict, lasting_fault, reason_to_fail};
 use crate::Tools;

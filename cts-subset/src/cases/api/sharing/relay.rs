@@ -190,6 +190,21 @@ unsafe fn the_host_signals_and_waits_elsewhere(gpu: &Gpu) -> Outcome {
     log.check_runs(gpu)
 }
 
+/// Until something is exported, the checker misses nothing.
+unsafe fn unshared_defects(gpu: &Gpu) -> Outcome {
+    let first = Runner::first(gpu, TIMELINE)?;
+    let commands = Some(first.appending(1)?);
+    for turn in 1..=2 {
+        Batch {
+            commands,
+            signal: Some((first.forth, turn)),
+            ..Batch::default()
+        }
+        .submit(gpu)?;
+    }
+    Ok(gpu.device.queue_wait_idle(gpu.queue)?)
+}
+
 pub fn cases() -> Vec<Case> {
     let all = |prefix: &str| {
         let name = |end: &str| format!("api.sharing.{prefix}{end}");
@@ -216,5 +231,13 @@ pub fn cases() -> Vec<Case> {
         ]
     };
     let checked = all("checked.").map(without_findings);
-    all("").into_iter().chain(checked).collect()
+    let unshared = Case::raw("api.sharing.checked.unshared_defects", unshared_defects)
+        .invalid_usage()
+        .with_setting("HORNITO_CHECK", "all")
+        .with_lines("missing-barrier: ", 1..=2);
+    all("")
+        .into_iter()
+        .chain(checked)
+        .chain([unshared])
+        .collect()
 }
