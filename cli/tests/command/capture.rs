@@ -65,6 +65,14 @@ fn a_capture_holds_every_kind_of_input_as_it_was_before_the_dispatch() {
 }
 
 #[test]
+fn a_capture_holds_planes_residency_and_every_setting_of_views_and_samplers() {
+    let desk = Desk::new();
+    desk.compile("images", include_str!("../scripts/images.comp"));
+    let (capture, _) = round_trip(&desk, include_str!("../scripts/images.tcf"));
+    assert_has(&capture, &["CHROMA MIDPOINT COSITED_EVEN LINEAR"]);
+}
+
+#[test]
 fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
     let desk = Desk::new();
     let source = "#version 450
@@ -88,6 +96,47 @@ fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
         );
         fs::remove_dir_all(desk.path("saved")).unwrap();
     }
+}
+
+#[test]
+fn a_capture_holds_what_a_shader_took_from_a_heap() {
+    let desk = Desk::new();
+    fs::copy(fixture("heap.spvasm"), desk.path("heap.spvasm")).unwrap();
+    let script = "MODULE heap.spvasm ENTRY main FEATURE descriptorHeap
+        BUFFER sum 4 FILL UINT32 0 BUFFER word 4 FILL UINT32 30 BUFFER data 128 FILL UINT32 4
+        DESCRIPTOR_SET RESOURCE_HEAP 1 sum DESCRIPTOR_SET RESOURCE_HEAP 2 word
+        DESCRIPTOR_SET RESOURCE_HEAP_DATA 0 data DESCRIPTOR_STATE RESOURCE_HEAP 2 GARBAGE
+        DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
+    desk.write("test.tcf", script);
+    let (code, _, messages) = desk.run("script test.tcf --capture-dispatch 1 --capture saved");
+    assert_eq!(code, 0, "{messages}");
+    let (_, dump, findings) = desk.run("script saved/dispatch-1.tcf");
+    assert_has(&dump, &["22 00 00 00"]);
+    let finding = "the descriptor at offset 64 of the resource heap has bytes that";
+    assert_has(&findings, &[finding]);
+}
+
+#[test]
+fn a_capture_keeps_apart_the_variables_that_heaps_map_from_one_binding() {
+    let desk = Desk::new();
+    let source = "#version 450
+        #extension GL_EXT_spirv_intrinsics : require
+        // Decoration 24 is NonWritable.
+        layout(binding = 0) buffer Sum { uint sum; };
+        layout(binding = 0) spirv_decorate(24) readonly buffer Source { uint source; };
+        layout(binding = 0) uniform Constants { uint constant; };
+        void main() { sum = source + constant; }";
+    desk.compile("registers", source);
+    let script = "MODULE registers.spv ENTRY main FEATURE descriptorHeap
+        BUFFER sum 4 FILL UINT32 0 BUFFER source 4 FILL UINT32 30 BUFFER constant 4 FILL UINT32 4
+        DESCRIPTOR_SET 0 0 0 sum DESCRIPTOR_SET FOR READ_ONLY STORAGE_BUFFER 0 0 0 source
+        DESCRIPTOR_SET FOR UNIFORM_BUFFER 0 0 0 constant
+        DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
+    let (capture, _) = round_trip(&desk, script);
+    assert_has(
+        &capture,
+        &["DESCRIPTOR_SET FOR READ_ONLY STORAGE_BUFFER 0 0 0 "],
+    );
 }
 
 #[test]

@@ -7,13 +7,19 @@ mod check;
 mod compiled;
 mod control;
 mod cooperative;
+mod derivatives;
 mod devices;
 mod differential;
+mod encodings;
 mod image;
+mod launch;
 mod memory;
 mod module;
 mod ops;
 mod precision;
+mod rays;
+mod render_pass;
+mod stored;
 mod subgroup;
 
 use crate::harness::Case;
@@ -26,12 +32,18 @@ pub fn all() -> Vec<Case> {
         differential::cases,
         compiled::cases,
         memory::cases,
+        stored::cases,
         builtin::cases,
         module::cases,
         subgroup::cases,
+        derivatives::cases,
+        launch::cases,
         atomic::cases,
         image::cases,
+        render_pass::cases,
+        rays::cases,
         cooperative::cases,
+        encodings::cases,
         devices::cases,
         precision::cases,
         check::cases,

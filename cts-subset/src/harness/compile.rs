@@ -18,6 +18,7 @@ const HEADER_WORDS: usize = 5;
 const OPCODE_MASK: u32 = 0xffff;
 
 const GLSL_PRELUDE: &str = "#version 460
+#extension GL_ARB_sparse_texture2 : require
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
@@ -92,7 +93,17 @@ pub fn assemble(source: &str) -> Outcome<Vec<u32>> {
 /// The assembler would take a raw instruction for more operands of the instruction before it. An
 /// `OpNop` goes between the two, and [`assemble`] removes it again.
 fn spell_out(source: &str) -> String {
-    const RECENT: [&str; 3] = ["CooperativeMatrix", "Untyped", "Replicate"];
+    const RECENT: &[&str] = &[
+        "CooperativeMatrix",
+        "QuadAll",
+        "QuadAny",
+        "Tensor",
+        "Untyped",
+        "TypeBufferEXT",
+        "BufferPointerEXT",
+        "DecorateIdEXT",
+        "Replicate",
+    ];
     let mut tokens = source.split_whitespace().collect::<Vec<_>>().into_iter();
     let starts_instruction = |rest: &[&str]| rest[0].starts_with("Op") || rest.get(1) == Some(&"=");
     let mut text = Vec::<String>::new();

@@ -14,7 +14,9 @@ pub(crate) mod limits;
 mod matrices;
 pub(crate) mod memory;
 mod profile;
-mod properties;
+pub(crate) mod properties;
+pub(crate) mod sparse;
+pub(crate) mod vertices;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;
@@ -25,7 +27,7 @@ use hornito_tools::settings::Settings;
 use self::extensions::Extension;
 pub(crate) use self::features::Features;
 use self::formats::Formats;
-use self::matrices::MatrixProduct;
+use self::matrices::{FlexibleProduct, MatrixProduct};
 pub use self::profile::{DeviceSummary, Gaps};
 use self::properties::Properties;
 
@@ -53,6 +55,7 @@ pub(crate) struct Description {
     pub(crate) memory: vk::PhysicalDeviceMemoryProperties,
     pub(crate) formats: Formats,
     pub(crate) matrix_products: Vec<MatrixProduct>,
+    pub(crate) flexible_products: Vec<FlexibleProduct>,
 }
 
 /// What an app has asked for when it created a device.
@@ -77,10 +80,14 @@ impl Description {
         let mut description = Self::strict();
         if !settings.strict {
             description.claim_graphics();
+            description.matrix_products.push(matrices::disputed());
         }
         let gpu = settings.device.as_deref();
         if let Some(gpu) = gpu {
             description.imitate(gpu)?;
+        }
+        if !settings.strict {
+            description.claim_webgpu_drawing();
         }
         if let Some(size) = settings.subgroup_size {
             let invocations = description.limits().max_compute_work_group_invocations;
@@ -88,10 +95,7 @@ impl Description {
                 .properties
                 .offer_only_subgroup_size(size, invocations);
         }
-        let largest = description.properties.max_subgroup_size;
-        description
-            .matrix_products
-            .retain(|product| matrices::fills(product, largest));
+        description.flexible_products = matrices::flexible(&description);
         if !settings.strict {
             accommodations::apply(&mut description, gpu, application, engine);
         }
@@ -122,7 +126,7 @@ impl Description {
                 device_name: c_array(b"Hornito"),
                 pipeline_cache_uuid: CACHE_UUID,
                 limits: limits::vulkan_1_0(),
-                sparse_properties: Default::default(),
+                sparse_properties: sparse::PROPERTIES,
             },
             properties: Properties::implemented(),
             features: Features::IMPLEMENTED,
@@ -131,6 +135,7 @@ impl Description {
             memory: memory::of_host(),
             formats: Formats::implemented(),
             matrix_products: matrices::implemented(),
+            flexible_products: Vec::new(),
         }
     }
 
@@ -140,6 +145,23 @@ impl Description {
         self.extensions.extend(extensions::DEVICE_PRESENTATION);
         // wgpu offers matrices only where fragment shaders have them too.
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
+    }
+
+    /// Dawn refuses a device without these, and wgpu warns of it. They are claimed as any GPU too,
+    /// since profiles for compute leave them out. Only a graphics pipeline could use them.
+    fn claim_webgpu_drawing(&mut self) {
+        let features = &mut self.features;
+        features.depth_bias_clamp = true;
+        features.fragment_stores_and_atomics = true;
+        features.full_draw_index_uint32 = true;
+        features.independent_blend = true;
+        features.sample_rate_shading = true;
+        // Vulkan requires these limits with those features.
+        let limits = &mut self.core.limits;
+        limits.max_draw_indexed_index_value = u32::MAX;
+        limits.sub_pixel_interpolation_offset_bits = 4;
+        limits.min_interpolation_offset = -0.5;
+        limits.max_interpolation_offset = 0.4375;
     }
 
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
@@ -186,7 +208,7 @@ mod tests {
     /// What an app sees, in a form that can be compared: ash's structures cannot be.
     #[derive(Debug, PartialEq)]
     struct Seen {
-        api_version: u32,
+        driver_id: vk::DriverId,
         device_type: vk::PhysicalDeviceType,
         claims_graphics: bool,
         hidden_extensions: Vec<&'static CStr>,
@@ -202,7 +224,7 @@ mod tests {
                 .into_iter()
                 .map(|extension| extension.name);
             Self {
-                api_version: device.core.api_version,
+                driver_id: device.properties.driver_id,
                 device_type: device.core.device_type,
                 claims_graphics: device.queue_families[0]
                     .queue_flags
@@ -231,10 +253,7 @@ mod tests {
             profile("ggml-vulkan", "").device_type,
             vk::PhysicalDeviceType::VIRTUAL_GPU
         );
-        assert_eq!(
-            vk::api_version_minor(profile("", "wgpu-hal").api_version),
-            1
-        );
+        assert_eq!(profile("", "wgpu-hal").driver_id, vk::DriverId::MOLTENVK);
         assert_eq!(profile("wgpu-hal", "ggml-vulkan"), profile("", ""));
     }
 
@@ -242,8 +261,9 @@ mod tests {
     fn ggml_gets_cooperative_matrices_only_with_subgroups_that_fill_a_tile() {
         let hidden =
             |size| Seen::new(&settings(false, Some(size)), "ggml-vulkan", "").hidden_extensions;
-        assert_eq!(hidden(8), [khr::cooperative_matrix::NAME]);
-        assert!(hidden(16).is_empty());
+        let second = hornito_registry::nv::cooperative_matrix2::NAME;
+        assert_eq!(hidden(8), [khr::cooperative_matrix::NAME, second]);
+        assert_eq!(hidden(16), [second]);
     }
 
     #[test]

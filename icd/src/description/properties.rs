@@ -5,17 +5,27 @@ use std::ffi::c_char;
 
 use hornito_registry::vk;
 use hornito_runtime::ShaderOptions;
-use hornito_runtime::limits::{ALLOCATION_SIZE, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS};
+use hornito_runtime::heap::{self, DESCRIPTOR_BYTES};
+use hornito_runtime::limits::{
+    ALLOCATION_SIZE, PUSH_CONSTANTS, SUBGROUP_SIZES, WORKGROUP_INVOCATIONS,
+};
 use hornito_tools::device::Result;
 
 use super::limits::{
-    self, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE, INPUT_ATTACHMENTS,
-    OFFSET_ALIGNMENT,
+    self, BOUND_DESCRIPTOR_SETS, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE,
+    INPUT_ATTACHMENTS, OFFSET_ALIGNMENT,
 };
 use super::profile::member::{Reader, take};
 use super::{c_array, copies};
 use crate::abi::Output;
 
+/// Starts the binary of every shader object. It changes if older binaries can no longer be read.
+pub(crate) const SHADER_BINARY_UUID: [u8; vk::UUID_SIZE] = *b"Hornito shader\0\0";
+pub(crate) const SHADER_BINARY_VERSION: u32 = 1;
+
+/// The size and the alignment of every descriptor in device memory.
+const STORED_DESCRIPTOR: u64 = DESCRIPTOR_BYTES as u64;
+const HEAP_BYTES: u64 = heap::DESCRIPTORS as u64 * STORED_DESCRIPTOR;
 const INLINE_UNIFORM_BLOCKS: u32 = 32;
 const SMALLEST_SUBGROUP: u32 = SUBGROUP_SIZES[0];
 const LARGEST_SUBGROUP: u32 = SUBGROUP_SIZES[SUBGROUP_SIZES.len() - 1];
@@ -162,7 +172,7 @@ properties! {
     }
     PhysicalDeviceVulkan12Properties: {
         framebuffer_integer_color_sample_counts: vk::SampleCountFlags =
-            vk::SampleCountFlags::TYPE_1 => quiet,
+            limits::REQUIRED_SAMPLES => quiet,
     }
 
     PhysicalDeviceVulkan13Properties | PhysicalDeviceSubgroupSizeControlProperties: {
@@ -244,6 +254,14 @@ properties! {
     PhysicalDeviceCooperativeMatrixPropertiesKHR: {
         cooperative_matrix_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
     }
+    PhysicalDeviceCooperativeMatrix2PropertiesNV: {
+        cooperative_matrix_workgroup_scope_max_workgroup_size: u32 = super::matrices::LARGEST_WORKGROUP,
+        cooperative_matrix_flexible_dimensions_max_dimension: u32 = hornito_runtime::limits::MATRIX_SIDE,
+        cooperative_matrix_workgroup_scope_reserved_shared_memory: u32 = 0 => told,
+    }
+    PhysicalDeviceCustomBorderColorPropertiesEXT: {
+        max_custom_border_color_samplers: u32 = 1 << 20,
+    }
     PhysicalDeviceVulkan14Properties | PhysicalDeviceMaintenance5PropertiesKHR: {
         depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE => own,
     }
@@ -251,6 +269,7 @@ properties! {
         max_combined_image_sampler_descriptor_count: u32 = 1 => own,
     }
     PhysicalDeviceMaintenance9PropertiesKHR: {
+        image2_d_view_of3_d_sparse: vk::Bool32 = vk::TRUE => ability,
         default_vertex_attribute_value: vk::DefaultVertexAttributeValueKHR
             = vk::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ONE => own,
     }
@@ -263,12 +282,96 @@ properties! {
         default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT =
             vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2 => own,
     }
+    PhysicalDeviceDescriptorBufferPropertiesEXT: {
+        combined_image_sampler_descriptor_single_array: vk::Bool32 = vk::TRUE => own,
+        bufferless_push_descriptors: vk::Bool32 = vk::TRUE => own,
+        descriptor_buffer_offset_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        max_descriptor_buffer_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_resource_descriptor_buffer_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_sampler_descriptor_buffer_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_embedded_immutable_sampler_bindings: u32 = BOUND_DESCRIPTOR_SETS as u32,
+        max_embedded_immutable_samplers: u32 = DESCRIPTORS,
+        combined_image_sampler_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        sampled_image_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        storage_image_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        uniform_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_uniform_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        storage_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_storage_texel_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        uniform_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_uniform_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        storage_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        robust_storage_buffer_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        input_attachment_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        acceleration_structure_descriptor_size: usize = DESCRIPTOR_BYTES as usize => own,
+        max_sampler_descriptor_buffer_range: vk::DeviceSize = ALLOCATION_SIZE => own,
+        max_resource_descriptor_buffer_range: vk::DeviceSize = ALLOCATION_SIZE => own,
+        sampler_descriptor_buffer_address_space_size: vk::DeviceSize = 1 << 40 => own,
+        resource_descriptor_buffer_address_space_size: vk::DeviceSize = 1 << 40 => own,
+        descriptor_buffer_address_space_size: vk::DeviceSize = 1 << 40 => own,
+    }
+    PhysicalDeviceDescriptorHeapPropertiesEXT: {
+        sampler_heap_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        resource_heap_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        sampler_descriptor_size: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        image_descriptor_size: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        buffer_descriptor_size: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        sampler_descriptor_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        image_descriptor_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        buffer_descriptor_alignment: vk::DeviceSize = STORED_DESCRIPTOR => own,
+        max_sampler_heap_size: vk::DeviceSize = HEAP_BYTES => own,
+        max_resource_heap_size: vk::DeviceSize = HEAP_BYTES => own,
+        max_push_data_size: vk::DeviceSize = PUSH_CONSTANTS as u64 => own,
+        max_descriptor_heap_embedded_samplers: u32 = DESCRIPTORS => own,
+        sampler_ycbcr_conversion_count: u32 = 1 => own,
+        sparse_descriptor_heaps: vk::Bool32 = vk::TRUE => own,
+    }
     PhysicalDeviceVulkan14Properties | PhysicalDevicePushDescriptorPropertiesKHR: {
         max_push_descriptors: u32 = 32,
+    }
+    PhysicalDeviceAccelerationStructurePropertiesKHR: {
+        max_geometry_count: u64 = limits::GEOMETRIES,
+        max_instance_count: u64 = limits::INSTANCES,
+        max_primitive_count: u64 = limits::PRIMITIVES,
+        max_per_stage_descriptor_acceleration_structures: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_acceleration_structures: u32 = DESCRIPTORS,
+        max_descriptor_set_acceleration_structures: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_acceleration_structures: u32 = DESCRIPTORS,
+        min_acceleration_structure_scratch_offset_alignment: u32 = 8 => told,
     }
     PhysicalDeviceRobustness2PropertiesEXT: {
         robust_storage_buffer_access_size_alignment: vk::DeviceSize = 1 => own,
         robust_uniform_buffer_access_size_alignment: vk::DeviceSize = 1 => own,
+    }
+
+    PhysicalDeviceComputeShaderDerivativesPropertiesKHR: {}
+    PhysicalDeviceCopyMemoryIndirectPropertiesNV: {
+        supported_queues: vk::QueueFlags =
+            vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER => quiet,
+    }
+    // Vulkan requires the stages and the input mode of drawing, whose tokens are refused.
+    PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT: {
+        max_indirect_pipeline_count: u32 = 1 << 12 => quiet,
+        max_indirect_shader_object_count: u32 = 1 << 12 => quiet,
+        max_indirect_sequence_count: u32 = 1 << 22,
+        max_indirect_commands_token_count: u32 = 16 => quiet,
+        max_indirect_commands_token_offset: u32 = 2047 => quiet,
+        max_indirect_commands_indirect_stride: u32 = 2048 => quiet,
+        supported_indirect_commands_input_modes: vk::IndirectCommandsInputModeFlagsEXT =
+            vk::IndirectCommandsInputModeFlagsEXT::VULKAN_INDEX_BUFFER => own,
+        supported_indirect_commands_shader_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE
+            | vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT => quiet,
+        supported_indirect_commands_shader_stages_pipeline_binding: vk::ShaderStageFlags =
+            vk::ShaderStageFlags::COMPUTE => quiet,
+        supported_indirect_commands_shader_stages_shader_binding: vk::ShaderStageFlags =
+            vk::ShaderStageFlags::COMPUTE => quiet,
+    }
+    PhysicalDeviceNestedCommandBufferPropertiesEXT: {
+        max_command_buffer_nesting_level: u32 = 64,
+    }
+    PhysicalDeviceShaderObjectPropertiesEXT: {
+        shader_binary_uuid: [u8; vk::UUID_SIZE] = SHADER_BINARY_UUID => own,
+        shader_binary_version: u32 = SHADER_BINARY_VERSION => own,
     }
 
     // Only an AMD GPU lists these extensions. Apps tell its generation by them.
@@ -297,6 +400,10 @@ impl Properties {
     /// Fills in the structures that are chained to `out`.
     pub(crate) fn describe_chain(&self, out: &mut Output<vk::PhysicalDeviceProperties2>) {
         out.edit_with_layouts(&copies::HOST_COPY_LAYOUTS, |out| self.write_members(out));
+        // The structure for heaps has a member of this name too, with another type.
+        out.edit_next::<vk::PhysicalDeviceDescriptorBufferPropertiesEXT>(|buffers| {
+            buffers.sampler_descriptor_size = DESCRIPTOR_BYTES as usize;
+        });
         // These two have other names here than in the structure of Vulkan 1.1.
         out.edit_next::<vk::PhysicalDeviceSubgroupProperties>(|subgroups| {
             subgroups.supported_stages = self.subgroup_supported_stages;

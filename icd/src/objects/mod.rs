@@ -4,11 +4,13 @@
 //! [`ordering`] tells the checker what orders one submission after another, and [`audit`] holds
 //! the app to the device's limits and features.
 
+pub(crate) mod acceleration;
 pub(crate) mod audit;
 pub(crate) mod buffer;
 pub(crate) mod context;
 pub(crate) mod descriptor;
 pub(crate) mod device;
+pub(crate) mod generated;
 pub(crate) mod image;
 pub(crate) mod instance;
 pub(crate) mod memory;
@@ -18,5 +20,6 @@ pub(crate) mod physical_device;
 pub(crate) mod pipeline;
 pub(crate) mod private_data;
 pub(crate) mod query_pool;
+pub(crate) mod render_pass;
 pub(crate) mod sync;
 pub(crate) mod timestamps;

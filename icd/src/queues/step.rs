@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use hornito_runtime::Executor;
 use hornito_runtime::check::Stages;
-use hornito_runtime::{Executor, SparseBind};
 
 use super::execute::execute;
 use super::hosted::Hosted;
@@ -12,6 +12,7 @@ use super::unordered::Unordered;
 use crate::abi::Shared;
 use crate::error::Result;
 use crate::objects::context::Context;
+use crate::objects::image::sparse::Bind;
 use crate::objects::memory::host_side::Reach;
 use crate::objects::ordering::Planner;
 use crate::objects::sync::{Goal, Semaphore};
@@ -28,7 +29,7 @@ pub(super) struct Operation {
 pub(super) enum QueueStep {
     Wait(Operation),
     Execute(Arc<Recording>),
-    Bind(Box<SparseBind>),
+    Bind(Box<Bind>),
     Signal(Operation),
     SignalFence(Goal),
 }
@@ -87,7 +88,7 @@ impl QueueStep {
                 }
                 let is_awaited = tracker.as_ref().is_some_and(|it| it.is_awaited(queue));
                 unordered.hosted = Hosted::begin(context, queue, &recording, is_awaited);
-                execute(&recording, context, executor, unordered)?;
+                execute(&recording, context, executor, unordered, false)?;
                 if let Some(hosted) = unordered.hosted.take() {
                     hosted.end();
                 }

@@ -6,10 +6,14 @@ use std::sync::{Arc, OnceLock};
 use hornito_runtime::check::Stages;
 
 use super::barrier::Barrier;
+use super::generated::Generated;
+use super::indirect_copy::IndirectCopy;
+use super::render_pass::Deferred;
 use crate::abi::Shared;
 use crate::error::Result;
 use crate::host;
 use crate::objects::context::Context;
+use crate::objects::descriptor::stored::{Rebinding, StateKinds};
 use crate::objects::descriptor::{DescriptorSet, Slot};
 use crate::objects::memory::Span;
 use crate::objects::ordering::Tracker;
@@ -27,6 +31,11 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
+    /// Whether conditional rendering can discard it.
+    pub(crate) fn is_conditional(&self) -> bool {
+        self.name == Self::CLEAR_ATTACHMENTS.name
+    }
+
     pub(crate) const COPY_BUFFER: Self = Self {
         name: "vkCmdCopyBuffer",
         stage: Stages::COPY,
@@ -42,6 +51,30 @@ impl Transfer {
     pub(crate) const COPY_TO_BUFFER: Self = Self {
         name: "vkCmdCopyImageToBuffer",
         stage: Stages::COPY,
+    };
+    pub(crate) const COPY_MEMORY: Self = Self {
+        name: "vkCmdCopyMemoryKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const MEMORY_TO_IMAGE: Self = Self {
+        name: "vkCmdCopyMemoryToImageKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const IMAGE_TO_MEMORY: Self = Self {
+        name: "vkCmdCopyImageToMemoryKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const RESULTS_TO_MEMORY: Self = Self {
+        name: "vkCmdCopyQueryPoolResultsToMemoryKHR",
+        stage: Stages::COPY,
+    };
+    pub(crate) const FILL_MEMORY: Self = Self {
+        name: "vkCmdFillMemoryKHR",
+        stage: Stages::CLEAR,
+    };
+    pub(crate) const UPDATE_MEMORY: Self = Self {
+        name: "vkCmdUpdateMemoryKHR",
+        stage: Stages::CLEAR,
     };
     pub(crate) const COPY_RESULTS: Self = Self {
         name: "vkCmdCopyQueryPoolResults",
@@ -66,6 +99,11 @@ impl Transfer {
     pub(crate) const CLEAR_COLOR: Self = Self {
         name: "vkCmdClearColorImage",
         stage: Stages::CLEAR,
+    };
+    /// It has no stage, since its render pass shows the checker all its accesses at once.
+    pub(crate) const CLEAR_ATTACHMENTS: Self = Self {
+        name: "vkCmdClearAttachments",
+        stage: Stages::empty(),
     };
     pub(crate) const CLEAR_DEPTH: Self = Self {
         name: "vkCmdClearDepthStencilImage",
@@ -94,6 +132,10 @@ pub(crate) enum Command {
         number: usize,
         slots: Range<usize>,
     },
+    /// Binds a set in a descriptor buffer, or a heap.
+    Rebind(Rebinding),
+    /// From here on a valid app does not rely on these kinds of state, unless it sets them again.
+    Invalidate(StateKinds),
     PushConstants {
         offset: usize,
         bytes: Range<usize>,
@@ -107,7 +149,20 @@ pub(crate) enum Command {
         counts: Span,
         stages: Stages,
     },
-    /// A secondary command buffer, which executes no others.
+    /// `stages` are those of its dispatches.
+    Generated {
+        generated: Box<Generated>,
+        stages: Stages,
+    },
+    Preprocess(Box<Generated>),
+    /// Dispatches are discarded from here on if the word is zero, or unless it is if inverted.
+    BeginCondition {
+        predicate: Span,
+        is_inverted: bool,
+    },
+    EndCondition,
+    IndirectCopy(Box<IndirectCopy>),
+    /// A secondary command buffer.
     Execute(Arc<Recording>),
     Transfer(&'static Transfer, Box<Action>),
     /// A command that accesses no buffer or image.
@@ -129,8 +184,14 @@ impl Command {
     pub(crate) fn stages(&self) -> Stages {
         match self {
             Self::Dispatch { stages, .. } => *stages,
-            Self::DispatchIndirect { stages, .. } => Stages::INDIRECT | *stages,
+            Self::DispatchIndirect { stages, .. } | Self::Generated { stages, .. } => {
+                Stages::INDIRECT | *stages
+            }
+            Self::Preprocess(_) => Stages::PREPROCESS,
+            Self::BeginCondition { .. } => Stages::PREDICATE,
+            Self::IndirectCopy(_) => Stages::COPY_INDIRECT | Stages::COPY,
             Self::Execute(secondary) => secondary.stages(),
+            Self::Transfer(transfer, _) if transfer.stage == Stages::BUILD => Stages::BUILDS,
             Self::Transfer(transfer, _) => transfer.stage,
             Self::Barriers { barriers, .. }
                 if barriers.iter().any(|barrier| barrier.is_transition) =>
@@ -151,6 +212,10 @@ pub(crate) struct Recording {
     pub(crate) push_constants: Vec<u8>,
     /// One for each transfer, if the device's memory has a side of the host's.
     pub(crate) transfer_ends: Vec<Ends>,
+    /// The most secondary command buffers that it executes one within another.
+    pub(super) depth: u32,
+    /// For the primary command buffer that executes this one to record after it.
+    pub(super) deferred: Vec<Deferred>,
     /// Worked out when the device's tracker first asks.
     stages_from: OnceLock<Vec<Stages>>,
 }
@@ -190,6 +255,8 @@ impl Recording {
         self.pushed_slots.clear();
         self.push_constants.clear();
         self.transfer_ends.clear();
+        self.depth = 0;
+        self.deferred.clear();
         self.stages_from.take();
     }
 }

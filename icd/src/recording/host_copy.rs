@@ -13,8 +13,9 @@ use hornito_runtime::check::{HostAction, Kind, ShadowedRange};
 use hornito_runtime::image::Blocks;
 use hornito_tools::policy;
 
-use super::image_transfer::{LinearLayout, check_copy};
+use super::image_transfer::check_copy;
 use super::region::ImagePart;
+use super::region_copy::LinearLayout;
 use crate::abi::{Count, Shared, Valid};
 use crate::error::{Result, refusal};
 use crate::objects::device::Device;

@@ -2,9 +2,10 @@
 //! their `2` regions.
 
 use ash::vk;
-use hornito_runtime::image::{Aspect, Blocks, Format};
+use hornito_runtime::image::{Aspect, Format};
 
 use super::region::{ImagePart, aspects_of, coordinates, layers_of, levels_of, own_view};
+use super::region_copy::{Direction, RegionCopy};
 use super::{CommandBuffer, Transfer};
 use crate::abi::{Count, Shared, Unused, Valid};
 use crate::error::{Result, defect, refusal};
@@ -62,14 +63,14 @@ fn copy_pair(
     extent: vk::Extent3D,
 ) -> Result {
     let count = check_copy(&source, &target, extent)?;
-    commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+    commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::COPY_IMAGE, move |_| {
         target.blocks()?.copy_from(&source.blocks()?, count);
         Ok(())
     })
 }
 
-fn check_block_sizes(one: u32, other: u32) -> Result {
+pub(super) fn check_block_sizes(one: u32, other: u32) -> Result {
     if one != other {
         return Err(defect!(
             OutOfBounds,
@@ -83,6 +84,8 @@ fn check_block_sizes(one: u32, other: u32) -> Result {
 fn check_writable(format: Format) -> Result {
     if format.is_compressed() {
         Err(refusal!("only a copy can write to a compressed image"))
+    } else if format.is_ycbcr() {
+        Err(refusal!("only a copy can write to a Y'CbCr image"))
     } else {
         Ok(())
     }
@@ -104,46 +107,6 @@ pub(crate) fn copy(
     each_pair!(copy_pair, commands, source, target, regions)
 }
 
-/// How the texels of a copy lie in a buffer, or in the host's memory.
-pub(super) struct LinearLayout {
-    format: Format,
-    /// The texels of a row, the rows of a slice, and the slices.
-    pub shape: [u32; 3],
-    /// The blocks that are copied along each axis.
-    pub count: [u32; 3],
-}
-
-impl LinearLayout {
-    /// Fails unless all of `region` lies within `texels`.
-    pub fn new(texels: &ImagePart, region: &vk::BufferImageCopy2) -> Result<Self> {
-        let [width, height, slices] = texels.extent(region.image_extent);
-        let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
-        let row_length = or_packed(region.buffer_row_length, width);
-        let image_height = or_packed(region.buffer_image_height, height);
-        if row_length < width || image_height < height {
-            return Err(defect!(
-                OutOfBounds,
-                "{width} by {height} texels overrun the buffer's slices of {row_length} by \
-                 {image_height}"
-            ));
-        }
-        let format = texels.format;
-        let count = format.blocks([width, height, slices]);
-        texels.check(count)?;
-        check_block_sizes(format.block_bytes(), texels.block_size())?;
-        Ok(Self {
-            format,
-            shape: [row_length, image_height, slices],
-            count,
-        })
-    }
-
-    /// The bytes up to the end of the last block that is copied.
-    pub fn size(&self) -> u64 {
-        Blocks::reach(self.format, self.shape, self.count)
-    }
-}
-
 /// A copy between a buffer and an image.
 struct BufferCopy<'a> {
     buffer: &'a Shared<Buffer>,
@@ -153,34 +116,14 @@ struct BufferCopy<'a> {
 
 impl BufferCopy<'_> {
     fn record(&self, commands: &CommandBuffer, region: &vk::BufferImageCopy2) -> Result {
-        for texels in ImagePart::each(self.image, region.image_subresource, region.image_offset)? {
-            let layout = LinearLayout::new(&texels, region)?;
-            let bytes = bytes_of(self.buffer, region.buffer_offset, layout.size())?;
-            let LinearLayout {
-                format,
-                shape,
-                count,
-            } = layout;
-            let to_image = self.to_image;
-            let transfer = if to_image {
-                commands.name_ends(Some(&bytes), &self.image.span())?;
-                &Transfer::COPY_TO_IMAGE
-            } else {
-                commands.name_ends(Some(&self.image.span()), &bytes)?;
-                &Transfer::COPY_TO_BUFFER
-            };
-            commands.record_transfer(transfer, move |_| {
-                let buffer = Blocks::in_buffer(bytes.require()?, format, shape);
-                let image = texels.blocks()?;
-                if to_image {
-                    image.copy_from(&buffer, count)
-                } else {
-                    buffer.copy_from(&image, count)
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
+        let (direction, transfer) = if self.to_image {
+            (Direction::ToImage, &Transfer::COPY_TO_IMAGE)
+        } else {
+            (Direction::FromImage, &Transfer::COPY_TO_BUFFER)
+        };
+        let bytes = |size| bytes_of(self.buffer, region.buffer_offset, size);
+        let mut copies = RegionCopy::each(self.image, region, direction, bytes)?.into_iter();
+        copies.try_for_each(|copy| copy.record(commands, transfer))
     }
 
     fn record_older(
@@ -291,7 +234,7 @@ fn blit_region(
             side.check(side.format.blocks(extent))?;
         }
         check_writable(target.format)?;
-        commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+        commands.name_ends(Some(&source.span()), &target.span())?;
         commands.record_transfer(&Transfer::BLIT, move |_| {
             target.view()?.blit(to, &source.view()?, from, filter);
             Ok(())
@@ -335,7 +278,7 @@ fn resolve_pair(
     source.check(extent)?;
     target.check(extent)?;
     check_writable(target.format)?;
-    commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+    commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::RESOLVE, move |_| {
         target
             .view()?
@@ -389,7 +332,7 @@ fn clear(
             } else {
                 &Transfer::CLEAR_DEPTH
             };
-            commands.name_ends(None, &image.span())?;
+            commands.name_ends(None, &image.span(aspect))?;
             commands.record_transfer(transfer, move |_| {
                 own_view(&image, aspect, levels.clone(), slices.clone())
                     .map(|view| view.clear(value))

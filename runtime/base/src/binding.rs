@@ -1,7 +1,9 @@
 //! The descriptors that a shader asks for.
 
+use crate::heap::HeapPart;
+
 /// What a shader expects of a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum BindingKind {
     /// A uniform buffer or inline uniform block.
     UniformBuffer,
@@ -19,6 +21,8 @@ pub enum BindingKind {
     UniformTexelBuffer,
     /// A buffer of texels for reads, writes and atomics.
     StorageTexelBuffer,
+    /// A top-level acceleration structure, for ray queries.
+    AccelerationStructure,
 }
 
 /// A descriptor binding that an entry point uses. Variables that alias one binding with different
@@ -31,6 +35,16 @@ pub struct Binding {
     pub binding: u32,
     /// The kind of descriptor.
     pub kind: BindingKind,
+    /// Whether it is a storage resource whose variable is decorated `NonWritable`. Only heap
+    /// mappings tell those from others, so it is false without them.
+    pub is_read_only: bool,
     /// The variable's name, or its id where the module has no name for it.
     pub name: String,
+}
+
+impl Binding {
+    /// The part of a heap that it stands for, if the shader indexes that heap itself.
+    pub fn heap_part(&self) -> Option<HeapPart> {
+        HeapPart::at(self.set, self.binding)
+    }
 }

@@ -6,6 +6,10 @@ pub const MODULE_BYTES: u64 = 256 << 20;
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 /// Bytes of shared memory in a workgroup.
 pub const SHARED_MEMORY: u32 = 64 << 10;
+/// Bytes of shared memory, with that through which a workgroup exchanges cooperative matrices.
+pub const STAGING_MEMORY: u32 = 64 << 20;
+/// Rows or columns of a cooperative matrix.
+pub const MATRIX_SIDE: u32 = 1024;
 /// Bytes of an invocation's own variables, apart from those that become registers.
 pub const PRIVATE_MEMORY: u32 = 1 << 20;
 /// Bytes of all the variables that an invocation reads, with those that the optimiser would turn
@@ -27,5 +31,7 @@ pub const IMAGE_EXTENT: u32 = 16384;
 pub const IMAGE_LAYERS: u32 = 2048;
 /// Samples in a texel.
 pub const IMAGE_SAMPLES: u32 = 8;
+/// Levels by which a sampler and a shader together may shift the level of detail.
+pub const LOD_BIAS: f32 = 16.0;
 /// The subgroup sizes on offer.
 pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];

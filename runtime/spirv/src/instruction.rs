@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use rspirv::spirv::{MemoryAccess, Op};
+use hornito_base::encoding::Encoding;
+use rspirv::spirv::{FPEncoding, MemoryAccess, Op, TensorAddressingOperands};
 
 use crate::grammar;
 
@@ -64,6 +65,48 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    /// The function that it calls, be that once or for the elements of a cooperative matrix.
+    pub fn callee(&self) -> Option<Id> {
+        match self.op {
+            Op::FunctionCall => Some(self.operand(0)),
+            Op::CooperativeMatrixPerElementOpNV => Some(self.operand(1)),
+            Op::CooperativeMatrixReduceNV => Some(self.operand(2)),
+            Op::CooperativeMatrixLoadTensorNV => {
+                self.tensor_operand(TensorAddressingOperands::DECODE_FUNC)
+            }
+            _ => None,
+        }
+    }
+
+    /// The view of a load or a store through a tensor layout, if it has one.
+    pub fn tensor_view(&self) -> Option<Id> {
+        self.tensor_operand(TensorAddressingOperands::TENSOR_VIEW)
+    }
+
+    /// The tensor addressing operands follow the memory operands.
+    fn tensor_operand(&self, wanted: TensorAddressingOperands) -> Option<Id> {
+        let takes_word = MemoryAccess::ALIGNED
+            | MemoryAccess::MAKE_POINTER_AVAILABLE
+            | MemoryAccess::MAKE_POINTER_VISIBLE;
+        let operands = self.skip(4 + (self.operand(3) & takes_word.bits()).count_ones() as usize);
+        let mask = operands.operand(0);
+        let earlier = (mask & (wanted.bits() - 1)).count_ones() as usize;
+        (mask & wanted.bits() != 0).then(|| operands.operand(1 + earlier))
+    }
+
+    /// The encoding that an `OpTypeFloat` declares, if it is a known one of the right width.
+    pub fn encoding(&self) -> Option<Encoding> {
+        let (Op::TypeFloat, &[bits, encoding]) = (self.op, self.operands) else {
+            return None;
+        };
+        let encoding = match FPEncoding::from_u32(encoding)? {
+            FPEncoding::BFloat16KHR => Encoding::BFloat16,
+            FPEncoding::Float8E4M3EXT => Encoding::E4M3,
+            FPEncoding::Float8E5M2EXT => Encoding::E5M2,
+        };
+        (encoding.bits() == bits).then_some(encoding)
+    }
+
     /// The literal string that starts at operand `index`.
     pub fn string(&self, index: usize) -> String {
         let bytes = self
@@ -117,6 +160,42 @@ impl fmt::Display for Instruction<'_> {
 /// consecutive.
 pub fn is_subgroup_arithmetic(op: Op) -> bool {
     (Op::GroupNonUniformIAdd as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
+}
+
+/// For an instruction that gives a residency code with its texels, the one that gives the texels
+/// alone. Both have the same operands. Any other instruction is left as it is.
+pub fn without_residency(op: Op) -> Op {
+    match op {
+        Op::ImageSparseSampleImplicitLod => Op::ImageSampleImplicitLod,
+        Op::ImageSparseSampleExplicitLod => Op::ImageSampleExplicitLod,
+        Op::ImageSparseSampleDrefImplicitLod => Op::ImageSampleDrefImplicitLod,
+        Op::ImageSparseSampleDrefExplicitLod => Op::ImageSampleDrefExplicitLod,
+        Op::ImageSparseFetch => Op::ImageFetch,
+        Op::ImageSparseGather => Op::ImageGather,
+        Op::ImageSparseDrefGather => Op::ImageDrefGather,
+        Op::ImageSparseRead => Op::ImageRead,
+        other => other,
+    }
+}
+
+/// Whether `op` is `OpDPdx`, `OpDPdy` or `OpFwidth`, in any of their forms.
+pub fn is_derivative(op: Op) -> bool {
+    (Op::DPdx as u32..=Op::FwidthCoarse as u32).contains(&(op as u32))
+}
+
+/// Whether `op` is a derivative, or takes those of an image's coordinates.
+pub fn takes_derivatives(op: Op) -> bool {
+    is_derivative(op)
+        || matches!(
+            op,
+            Op::ImageSampleImplicitLod
+                | Op::ImageSampleDrefImplicitLod
+                | Op::ImageSampleProjImplicitLod
+                | Op::ImageSampleProjDrefImplicitLod
+                | Op::ImageSparseSampleImplicitLod
+                | Op::ImageSparseSampleDrefImplicitLod
+                | Op::ImageQueryLod
+        )
 }
 
 /// Whether an instruction is an atomic operation. Its first operand is then the pointer.

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use hornito_base::Binding;
+use hornito_base::heap::HeapPart;
 use hornito_compiler::lower::{Layout, MatrixLayout, Placed, Shape, space_of};
-use hornito_ir::{Space, descriptor_of};
+use hornito_ir::{RayQuery, Space, descriptor_of};
 use hornito_runtime::observe::{MemoryName, Notation, Outline, Scalar};
 use hornito_spirv::scalar::ScalarType;
 use hornito_spirv::{Id, Op};
@@ -289,10 +291,15 @@ impl Reader<'_> {
         let found = descriptor_of(key)
             .and_then(|(at, element)| Some((self.outline.bindings.get(at)?, element)));
         found.map_or(Value::Undefined, |(binding, element)| {
-            Value::Other(format!(
-                "{:?} at set {}, binding {}, element {element}",
-                binding.kind, binding.set, binding.binding
-            ))
+            let Binding { kind, set, .. } = binding;
+            Value::Other(match binding.heap_part() {
+                Some(HeapPart::Data(heap)) => format!("a place in {heap}"),
+                Some(HeapPart::Descriptors(heap)) => format!("{kind:?} {element} of {heap}"),
+                None => format!(
+                    "{kind:?} at set {set}, binding {}, element {element}",
+                    binding.binding
+                ),
+            })
         })
     }
 
@@ -352,6 +359,17 @@ impl Reader<'_> {
                     _ => place_text,
                 }))
             }),
+            Shape::AccelerationStructure => self.bits(place, 0, 4).and_then(|low| {
+                let address = self.bits(place, 4, 4)? << 32 | low;
+                Ok(Value::Other(format!(
+                    "acceleration structure at {address:#x}"
+                )))
+            }),
+            Shape::RayQuery => (0..RayQuery::<u32>::WORDS as u32)
+                .map(|word| self.bits(place, 4 * word, 4))
+                .collect::<Result<Vec<_>, _>>()
+                .map(|words| RayQuery::from_words(|at| words[at] as u32))
+                .map(|query| Value::Other(hornito_rays::describe(&query))),
             Shape::Handle => self
                 .bits(place, 0, 4)
                 .map(|key| self.descriptor(key as u32)),
@@ -397,7 +415,10 @@ pub(crate) fn type_name(outline: &Outline, ty: Id, depth: u32) -> String {
             if definition.operand(1) != 0 { "s" } else { "" },
             definition.operand(0)
         ),
-        Op::TypeFloat => format!("float{}", definition.operand(0)),
+        Op::TypeFloat => match definition.encoding() {
+            Some(encoding) => encoding.name().into(),
+            None => format!("float{}", definition.operand(0)),
+        },
         Op::TypeVector => format!("{}v{length}", name(0)),
         Op::TypeMatrix => format!("{}m{length}", name(0)),
         Op::TypeArray => format!("{}[{length}]", name(0)),

@@ -8,13 +8,13 @@ use hornito_tools::policy::Life;
 
 use crate::abi::{Allocator, New, Valid, object};
 use crate::error::{Result, refusal};
-use crate::objects::audit::Counted;
+use crate::objects::audit::SamplerCounts;
 use crate::objects::device::Device;
 
 pub(crate) struct Sampler {
     pub(crate) state: Arc<texels::Sampler>,
     pub(crate) life: Life,
-    _counted: Option<Counted>,
+    _counted: Option<SamplerCounts>,
 }
 
 object!(Sampler, vk::Sampler);
@@ -37,16 +37,19 @@ fn address_mode(mode: vk::SamplerAddressMode) -> AddressMode {
     }
 }
 
-fn border(color: vk::BorderColor) -> Border {
-    match color {
-        vk::BorderColor::FLOAT_OPAQUE_BLACK | vk::BorderColor::INT_OPAQUE_BLACK => {
-            Border::OpaqueBlack
-        }
-        vk::BorderColor::FLOAT_OPAQUE_WHITE | vk::BorderColor::INT_OPAQUE_WHITE => {
-            Border::OpaqueWhite
+fn border(info: &Valid<vk::SamplerCreateInfo>) -> Result<Border> {
+    use vk::BorderColor as Color;
+    Ok(match info.border_color {
+        Color::FLOAT_OPAQUE_BLACK | Color::INT_OPAQUE_BLACK => Border::OpaqueBlack,
+        Color::FLOAT_OPAQUE_WHITE | Color::INT_OPAQUE_WHITE => Border::OpaqueWhite,
+        Color::FLOAT_CUSTOM_EXT | Color::INT_CUSTOM_EXT => {
+            let custom = info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>();
+            let custom = custom.ok_or_else(|| refusal!("the custom border colour is not given"))?;
+            // SAFETY: every member of the union is four 32-bit values.
+            Border::Custom(unsafe { custom.custom_border_color.uint32 })
         }
         _ => Border::TransparentBlack,
-    }
+    })
 }
 
 fn compare(op: vk::CompareOp) -> Compare {
@@ -59,14 +62,9 @@ fn compare(op: vk::CompareOp) -> Compare {
     }
 }
 
-pub(crate) fn create(
-    device: &Device,
-    info: &Valid<vk::SamplerCreateInfo>,
-    allocator: Allocator,
-    out: New<Sampler>,
-) -> Result {
+fn state(device: &Device, info: &Valid<vk::SamplerCreateInfo>) -> Result<texels::Sampler> {
     let most_bias = device.description().limits().max_sampler_lod_bias;
-    let sampler = texels::Sampler {
+    Ok(texels::Sampler {
         mag_filter: filter(info.mag_filter)?,
         min_filter: filter(info.min_filter)?,
         mipmap_filter: if info.mipmap_mode == vk::SamplerMipmapMode::LINEAR {
@@ -80,7 +78,7 @@ pub(crate) fn create(
             info.address_mode_w,
         ]
         .map(address_mode),
-        border: border(info.border_color),
+        border: border(info)?,
         reduction: match info
             .next::<vk::SamplerReductionModeCreateInfo>()
             .map(|info| info.reduction_mode)
@@ -94,11 +92,40 @@ pub(crate) fn create(
         lod_bias: info.mip_lod_bias.clamp(-most_bias, most_bias),
         min_lod: info.min_lod,
         max_lod: info.max_lod,
-    };
+        max_anisotropy: if info.anisotropy_enable == vk::FALSE {
+            1.0
+        } else {
+            info.max_anisotropy
+                .min(device.description().limits().max_sampler_anisotropy)
+        },
+        has_seams: info
+            .flags
+            .contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
+    })
+}
+
+/// A sampler that `command` describes for a heap, or embeds in a shader.
+pub(crate) fn without_object(
+    device: &Device,
+    command: &str,
+    info: &Valid<vk::SamplerCreateInfo>,
+) -> Result<texels::Sampler> {
+    if let Some(audit) = device.audit() {
+        audit.sampler_state(command, info);
+    }
+    state(device, info)
+}
+
+pub(crate) fn create(
+    device: &Device,
+    info: &Valid<vk::SamplerCreateInfo>,
+    allocator: Allocator,
+    out: New<Sampler>,
+) -> Result {
     out.create(
         allocator,
         Sampler {
-            state: sampler.into(),
+            state: state(device, info)?.into(),
             life: Life::default(),
             _counted: device.audit().map(|audit| audit.sampler(info)),
         },

@@ -3,7 +3,9 @@
 use hornito_base::options::Kind;
 use hornito_ir as ir;
 use hornito_ir::{Origin, Sink, SiteId};
-use hornito_spirv::{Decoration, Instruction, Module, Op, is_subgroup_arithmetic};
+use hornito_spirv::{
+    Decoration, Instruction, Module, Op, is_subgroup_arithmetic, takes_derivatives,
+};
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::describe::Wording;
@@ -37,7 +39,15 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             "a bit field that leaves its integer"
         }
         Op::ConvertFToU | Op::ConvertFToS => "a conversion of a float that the integer cannot hold",
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
+        Op::RayQueryGetIntersectionTriangleVertexPositionsKHR => {
+            "a look at the corners of no triangle, or of one built without `ALLOW_DATA_ACCESS`,"
+        }
+        op if is_intersection_getter(op) => {
+            "a look at an intersection that is absent or of another kind"
+        }
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformQuadBroadcast
+        | Op::SubgroupReadInvocationKHR => {
             "a broadcast from an inactive invocation, or from one that the invocations disagree on"
         }
         Op::GroupNonUniformRotateKHR => {
@@ -55,6 +65,7 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
         Op::GroupNonUniformInverseBallot => {
             "an inverse of a ballot that the invocations disagree on"
         }
+        op if takes_derivatives(op) => "a derivative that only part of a quad reaches",
         op if is_subgroup_arithmetic(op) => "a reduction of a cluster larger than the subgroup",
         _ => match module.glsl_op(instruction)? {
             Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => {
@@ -65,6 +76,10 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
             _ => return None,
         },
     })
+}
+
+fn is_intersection_getter(op: Op) -> bool {
+    format!("{op:?}").starts_with("RayQueryGetIntersection")
 }
 
 fn promises_no_wrap(module: &Module, instruction: Instruction<'_>) -> bool {
@@ -85,7 +100,10 @@ pub(crate) fn use_kind(
         Some(cause) if operation(module, cause).is_some() => Some(Kind::UndefinedOperation),
         // Matrices come in a few sizes, so shaders pad them with unwritten rows. Those go through
         // the same code as the real ones, branches included, and are dropped at the end.
-        Some(load) if load.op == Op::CooperativeMatrixLoadKHR && sink == Sink::Branch => None,
+        Some(Instruction {
+            op: Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixLoadTensorNV,
+            ..
+        }) if sink == Sink::Branch => None,
         _ => Some(Kind::Uninitialized),
     }
 }
@@ -108,6 +126,7 @@ pub(super) fn undefined_use(
         Sink::Address => "is used as an index or address",
         Sink::Buffer => "is stored to a buffer",
         Sink::Image => "is stored to an image",
+        Sink::RayQuery => "steers a ray query",
     };
     let mut message = format!("{value} {effect}");
     if scene.module.is_from_wgsl() && cause.is_none() && subject.starts_with("shared ") {

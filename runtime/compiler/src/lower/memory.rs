@@ -8,7 +8,8 @@ use rspirv::spirv::MemoryAccess;
 use super::address::{Guard, physical_pointer};
 use super::number::{Sign, select};
 use super::pointer::Pointer;
-use super::types::Leaf;
+use super::ray_query::structure_address;
+use super::types::{Leaf, Shape};
 use super::{Handler, Lowering};
 
 pub(super) fn handler(op: Op) -> Option<Handler> {
@@ -69,14 +70,23 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
+        if self.may_be_decoded(pointer) {
+            return self.access_decoded(pointer, Self::load);
+        }
         let leaves = self.leaves(pointer.target)?;
         let Some(space) = pointer.space else {
+            if !self.heaps.is_empty() {
+                return self.load_from_heap(pointer);
+            }
             return self.load_handles(pointer, leaves.len());
         };
         let mut scalars = Values::new();
         for leaf in leaves {
             self.expect_operations(1)?;
-            let value = self.load_leaf(pointer, space, leaf);
+            let value = match leaf.held {
+                Some(ty) => self.load_held(pointer, leaf.offset, ty)?,
+                None => self.load_leaf(pointer, space, leaf),
+            };
             if leaf.is_address {
                 scalars.extend(physical_pointer(&mut self.b, value))
             } else {
@@ -86,13 +96,20 @@ impl Lowering<'_> {
         Ok(scalars)
     }
 
-    /// An image or sampler is its descriptor's key.
+    /// An image or sampler is its descriptor's key. An acceleration structure is the address there.
     fn load_handles(&mut self, pointer: &Pointer, count: usize) -> Result<Values> {
         let ty = self
             .types
             .sequence(pointer.target.ty)
             .map_or(pointer.target.ty, |(element, _)| element);
         self.expect_operations(2 * count)?;
+        if matches!(self.types.get(ty)?.shape, Shape::AccelerationStructure) {
+            let address = |index| {
+                let key = build!(self.b, IAdd({ pointer.key }, { self.b.word(index) }));
+                structure_address(&mut self.b, key)
+            };
+            return Ok((0..count as u32 / 2).flat_map(address).collect());
+        }
         let each = self.types.get(ty)?.scalars.max(1) as u32;
         Ok((0..count as u32)
             .map(|index| build!(self.b, IAdd({ pointer.key }, { self.b.word(index / each) })))
@@ -118,6 +135,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, pointer: &Pointer, scalars: &[Value]) -> Result<()> {
+        if self.may_be_decoded(pointer) {
+            let store = |l: &mut Self, to: &Pointer| l.store(to, scalars).map(|()| Values::new());
+            return self.access_decoded(pointer, store).map(drop);
+        }
         let space = writable_space(pointer)?;
         if scalars.len() as u64 != self.types.get(pointer.target.ty)?.scalars {
             return Err(invalid!(
@@ -129,7 +150,10 @@ impl Lowering<'_> {
             self.expect_operations(1)?;
             // A physical pointer is three scalars, of which the last is its address.
             next += if leaf.is_address { 3 } else { 1 };
-            self.store_leaf(pointer, space, leaf, scalars[next - 1]);
+            match leaf.held {
+                Some(ty) => self.store_held(pointer, leaf.offset, ty, scalars[next - 1])?,
+                None => self.store_leaf(pointer, space, leaf, scalars[next - 1]),
+            }
         }
         Ok(())
     }
@@ -165,6 +189,7 @@ impl Lowering<'_> {
                 ty: Ty::Word,
                 size,
                 is_address: false,
+                held: None,
             };
             let [target, source] =
                 [target, source].map(|pointer| pointer.displaced(&mut self.b, at));

@@ -17,14 +17,17 @@ pub struct Specialized {
     pub functions: Vec<Id>,
     /// The global variables that those name.
     pub variables: Vec<Id>,
+    /// Whether its descriptors come from heaps.
+    pub has_heap_mappings: bool,
     constants: FxHashMap<Id, SmallVec<[u64; 1]>>,
 }
 
 impl Specialized {
     /// Evaluates the constants, and passes over those that have no value.
     pub fn new(module: &Module, options: &ShaderOptions) -> Result<Self> {
-        let interface = Interface::new(module, &options.entry_point)?;
+        let interface = Interface::new(module, options)?;
         let mut lowering = Lowering::empty(module, options, &interface);
+        lowering.find_holders(&interface);
         for instruction in module.globals() {
             // A type that Hornito refuses may be just the one that a device lacks too.
             _ = lowering.global(instruction);
@@ -43,6 +46,7 @@ impl Specialized {
         Ok(Self {
             functions: interface.functions.iter().map(|it| it.function).collect(),
             variables: interface.variables.iter().map(|it| it.id).collect(),
+            has_heap_mappings: options.has_heap_mappings,
             constants,
         })
     }

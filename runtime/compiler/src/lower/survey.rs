@@ -51,8 +51,17 @@ fn is_accepted(capability: Capability) -> bool {
         | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
         | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
+        | SubgroupBallotKHR | SubgroupVoteKHR | QuadControlKHR
+        | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
+        // Ray queries.
+        | RayQueryKHR | RayTraversalPrimitiveCullingKHR | RayQueryPositionFetchKHR
+        // Machine learning.
+        | BFloat16TypeKHR | BFloat16DotProductKHR | BFloat16CooperativeMatrixKHR
+        | Float8EXT | Float8CooperativeMatrixEXT | TensorAddressingNV
+        | CooperativeMatrixReductionsNV | CooperativeMatrixConversionsNV | CooperativeMatrixBlockLoadsNV
+        | CooperativeMatrixPerElementOperationsNV | CooperativeMatrixTensorAddressingNV
         // Arrays of descriptors.
-        | ShaderNonUniform | RuntimeDescriptorArray
+        | ShaderNonUniform | RuntimeDescriptorArray | DescriptorHeapEXT
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
         | StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing
         | SampledImageArrayDynamicIndexing | SampledImageArrayNonUniformIndexing
@@ -63,6 +72,7 @@ fn is_accepted(capability: Capability) -> bool {
         | Sampled1D | Image1D | SampledCubeArray | ImageCubeArray | SampledBuffer | ImageBuffer | ImageQuery
         | ImageGatherExtended | StorageImageExtendedFormats | StorageImageReadWithoutFormat
         | StorageImageWriteWithoutFormat | StorageImageMultisample | ImageMSArray | Int64ImageEXT | MinLod | ImageReadWriteLodAMD
+        | SparseResidency
         // Other stages.
         | Geometry | GeometryPointSize | GeometryStreams | Tessellation | TessellationPointSize | ClipDistance
         | CullDistance | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction
@@ -168,14 +178,11 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
             super::handler(module, instruction)?;
         }
         instructions += 1;
-        match instruction.op {
-            Op::FunctionCall => callees.push(instruction.operand(0)),
-            Op::ExtInst
-                if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl =>
-            {
-                continue;
-            }
-            _ => {}
+        callees.extend(instruction.callee());
+        if instruction.op == Op::ExtInst
+            && module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl
+        {
+            continue;
         }
         variables.extend(
             instruction

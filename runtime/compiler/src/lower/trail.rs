@@ -47,9 +47,12 @@ impl<'m> Trail<'m> {
             let Ok(step) = module.definition(id) else {
                 break;
             };
-            if let (Op::FunctionParameter, Some(call)) = (step.op, caller) {
-                let call = sites[call.0 as usize];
-                let instruction = module.instruction(call.instruction);
+            // The pointer that a function gets for a matrix's element is no operand of its caller.
+            if let (Op::FunctionParameter, Some(call)) = (step.op, caller)
+                && let call = sites[call.0 as usize]
+                && let instruction = module.instruction(call.instruction)
+                && instruction.op == Op::FunctionCall
+            {
                 let callee = module.function(instruction.operand(0)).ok();
                 let Some(position) = callee.and_then(|callee| {
                     callee
@@ -83,9 +86,14 @@ impl<'m> Trail<'m> {
         self.steps.iter().any(|(step, _)| step.op == op)
     }
 
+    /// Whether the pointer is to a texel of an image.
+    pub(crate) fn leads_to_texel(&self) -> bool {
+        self.has(Op::ImageTexelPointer) || self.has(Op::UntypedImageTexelPointerEXT)
+    }
+
     /// Whether nothing but indices with bounds lead from a variable to the pointer.
     pub(crate) fn is_bounded(&self) -> bool {
-        self.has(Op::Variable)
+        (self.has(Op::Variable) || self.has(Op::BufferPointerEXT))
             && !self.has(Op::PtrAccessChain)
             && !self.has(Op::InBoundsPtrAccessChain)
     }

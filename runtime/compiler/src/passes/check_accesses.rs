@@ -9,11 +9,12 @@ mod qualifiers;
 use hornito_base::options::Kind as Check;
 use hornito_ir::{
     Access, Call, FirstWrite, Handover, ImageCall, ImageOp, ImageOperand, Kind, Model, Op,
-    Ordering, Probe, Scope, Sink, Space, Touch, Ty, Value, build,
+    Ordering, Probe, RayOp, Scope, Sink, Space, Touch, Ty, Value, build,
 };
 use hornito_spirv as spirv;
 
 use self::qualifiers::{Accessor, constant, model};
+use super::accesses_staging;
 use super::check_values::Instrumenter;
 
 impl Instrumenter<'_> {
@@ -25,7 +26,7 @@ impl Instrumenter<'_> {
             Kind::Load(_) => None,
             Kind::Store(_) => Some(args[3]),
             Kind::Atomic(atomic) => (atomic.op != Op::Copy).then_some(args[2]),
-            Kind::BufferSize => {
+            Kind::BufferSize | Kind::Call(Call::Ray(RayOp::Address)) => {
                 let touch = self.touch(Space::Storage, 0, false);
                 let zero = self.word(0);
                 self.access(
@@ -36,6 +37,10 @@ impl Instrumenter<'_> {
                     Ty::Void,
                     [args[0], zero, zero, zero],
                 );
+                return None;
+            }
+            Kind::Call(Call::Ray(_)) => {
+                self.require(&args, Sink::RayQuery);
                 return None;
             }
             Kind::Clear(size) => return self.probe(Probe::Clear(size), Ty::Void, &args).into(),
@@ -173,6 +178,10 @@ impl Instrumenter<'_> {
     }
 
     fn before_image(&mut self, call: ImageCall, args: &[Value]) -> Option<Value> {
+        // The call that reads the texels is judged.
+        if call.residency {
+            return None;
+        }
         let (place, texel) = args.split_at(
             call.position(ImageOperand::Texel as usize)
                 .map_or(args.len(), usize::from),
@@ -207,6 +216,7 @@ impl Instrumenter<'_> {
     fn touch_of(&self, value: Value) -> Option<Touch> {
         let is_common = |space| !matches!(space, Space::Local | Space::Table | Space::PushConstant);
         let mut touch = match self.function[value].kind {
+            _ if accesses_staging(self.function, &self.function[value]) => return None,
             Kind::Load(access) if is_common(access.space) => {
                 self.touch(access.space, access.size, false)
             }
@@ -275,8 +285,7 @@ impl Instrumenter<'_> {
             writes,
         };
         let qualifiers = accessor.qualifiers(touch.model);
-        touch.is_texel =
-            space == Space::Address && accessor.trail().has(spirv::Op::ImageTexelPointer);
+        touch.is_texel = space == Space::Address && accessor.trail().leads_to_texel();
         touch.is_restrict = space == Space::Storage
             && (touch.model == Model::Vulkan
                 || accessor.trail().path().is_some_and(|path| path.is_restrict));

@@ -16,6 +16,7 @@ use hornito_spirv::{Instruction, Module, Op, Usage, declared_alignment};
 use rustc_hash::FxHashMap;
 
 use self::extents::Extents;
+use super::accesses_staging;
 use super::rewrite::{copy, rewrite};
 use crate::lower::trail::{Trail, is_chain};
 
@@ -61,6 +62,8 @@ struct BoundsChecker<'a> {
     /// wait here.
     pending: FxHashMap<Chain, Vec<Bound>>,
     extents: Extents,
+    /// Whether an index into an array of descriptors that is not uniform must be marked so.
+    needs_marks: bool,
     /// The site of the latest access. An instruction has an access for each scalar, and its
     /// pointers are checked once.
     latest: Option<SiteId>,
@@ -75,6 +78,7 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> P
         usage: checks.has(Check::OutOfBounds).then(|| Usage::new(module)),
         pending: FxHashMap::default(),
         extents: Extents::default(),
+        needs_marks: checks.has(Check::Descriptor) && descriptors::needs_marks(module),
         latest: None,
     };
     let mut possible_bits = PossibleBits(Vec::new());
@@ -95,6 +99,7 @@ pub(super) fn run(function: &mut Function, module: &Module, checks: Checks) -> P
 impl BoundsChecker<'_> {
     fn check(&mut self, b: &mut Builder, inst: &Inst, site: Site) {
         match inst.kind {
+            _ if accesses_staging(&b.function, inst) => {}
             Kind::Bound if self.checks.has(Check::OutOfBounds) => {
                 let bound = Bound {
                     index: inst.args[0],
@@ -115,7 +120,8 @@ impl BoundsChecker<'_> {
             }
             Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
             Kind::Call(Call::Image(call))
-                if !matches!(call.op, ImageOp::Extent | ImageOp::Counts) =>
+                if !call.residency
+                    && !matches!(call.op, ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_)) =>
             {
                 self.check_descriptor(b, inst.args[0], site);
             }
@@ -131,7 +137,10 @@ impl BoundsChecker<'_> {
         let trails = || (0..pointers).map(|operand| Trail::new(module, sites, site, operand));
         let is_cooperative = matches!(
             instruction.op,
-            Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR
+            Op::CooperativeMatrixLoadKHR
+                | Op::CooperativeMatrixStoreKHR
+                | Op::CooperativeMatrixLoadTensorNV
+                | Op::CooperativeMatrixStoreTensorNV
         );
         if space == Space::Shared
             && self.checks.has(Check::OutOfBounds)
@@ -187,7 +196,7 @@ impl BoundsChecker<'_> {
     }
 
     fn check_descriptor(&self, b: &mut Builder, key: Value, site: Site) {
-        if self.checks.has(Check::Descriptor) && b.function.constant(key).is_none() {
+        if self.needs_marks && b.function.constant(key).is_none() {
             descriptors::check_uniform(
                 b,
                 key,
@@ -206,6 +215,7 @@ impl BoundsChecker<'_> {
         instruction: Instruction<'_>,
     ) -> Value {
         let reads_device = match inst.kind {
+            _ if accesses_staging(&b.function, inst) => false,
             Kind::Load(access) if access.space == Space::Local => {
                 let is_read =
                     pointer_operands(instruction.op) > 0 && self.checks.has(Check::Uninitialized);
@@ -223,7 +233,10 @@ impl BoundsChecker<'_> {
                     )
             }
             // Nothing may come between the parts of a texel, so the mark follows the last.
-            Kind::Part(3) => matches!(instruction.op, Op::ImageRead | Op::ImageFetch),
+            Kind::Part(3) => matches!(
+                hornito_spirv::without_residency(instruction.op),
+                Op::ImageRead | Op::ImageFetch
+            ),
             _ => false,
         };
         // A load that only specialisation has made useless is left to be dropped. Shaders read

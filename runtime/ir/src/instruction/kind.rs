@@ -1,6 +1,6 @@
 //! The kinds of instruction, their operands and their effects.
 
-use super::{ImageCall, Probe, Product};
+use super::{ImageCall, Probe, Product, RayOp};
 use crate::ops::Op;
 
 /// What an instruction does. Each variant lists its operands in parentheses.
@@ -42,6 +42,8 @@ pub enum Kind {
 /// Values that the dispatch supplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
+    /// The invocation's lane in its workgroup, which is its index unless quads are
+    /// [square](crate::Quads).
     LocalInvocationIndex,
     /// The id of the batch's first workgroup, along an axis.
     FirstWorkgroup(u8),
@@ -200,6 +202,7 @@ pub enum Call {
     /// Has operands of any type, and yields its result itself.
     Probe(Probe),
     Product(Product),
+    Ray(RayOp),
 }
 
 /// What a pass must respect when it moves, merges or removes an instruction.

@@ -9,13 +9,14 @@ mod memory_model;
 mod probe;
 mod product;
 mod progress;
+mod ray;
 mod rules;
 mod site;
 
 pub use self::blame::{Blame, Cause, Components, Hidden, Numeral};
 pub use self::claim::{Claim, ClaimedAccess, Guard, Parameter, Term, TermId};
 pub use self::hook::{AccessKind, Hook};
-pub use self::image::{CUBE_FACES, Dimension, ImageCall, ImageOp, ImageOperand};
+pub use self::image::{CUBE_FACES, Dimension, ImageCall, ImageOp, ImageOperand, RESIDENT};
 pub use self::kind::{
     Access, Atomic, Barrier, Call, ELEMENT_BITS, Effects, Input, Kind, Memories, Ordering, Scope,
     Space, Subgroup, descriptor_key, descriptor_of,
@@ -24,5 +25,6 @@ pub use self::memory_model::{Fence, Model, Orders, Scopes, Storage, Track, Track
 pub use self::probe::{FirstWrite, Handover, Origin, Plan, Probe, Racer, Sink, Touch};
 pub use self::product::{Deal, Product};
 pub use self::progress::{Progress, Wait};
+pub use self::ray::{Intersection, RayDetail, RayOp, RayQuery, ray_flags, ray_state};
 pub use self::rules::Rule;
 pub use self::site::{Site, SiteId};

@@ -64,6 +64,24 @@ impl AddressSpace {
         Some(whole)
     }
 
+    /// The bytes from `address` to the end of its allocation. No watcher hears of them.
+    pub fn rest_from(&self, address: u64) -> Option<MemoryRange> {
+        let memory = self.allocation_at(address)?;
+        Some(memory.range(address - memory.address(), u64::MAX))
+    }
+
+    /// The allocation that `address` lies in, or just past the end of. No watcher hears of it.
+    pub fn allocation_at(&self, address: u64) -> Option<Arc<Memory>> {
+        let slot = (address >> SLOT_SHIFT) as usize;
+        let memory = self.lock().live.get(slot.checked_sub(1)?)?.upgrade()?;
+        (address.checked_sub(memory.address())? <= memory.size()).then_some(memory)
+    }
+
+    /// Tells the watchers that a command is about to write through `address`.
+    pub fn announce(&self, address: u64) {
+        self.resolve((address >> SLOT_SHIFT) as u32);
+    }
+
     /// Calls `watcher` for as long as the result lives.
     pub fn watch(
         &self,
@@ -74,6 +92,12 @@ impl AddressSpace {
         slots.watchers.retain(|watcher| watcher.strong_count() > 0);
         slots.watchers.push(Arc::downgrade(&watcher));
         watcher
+    }
+
+    /// Whether anyone is shown the allocations that addresses reach.
+    pub fn is_watched(&self) -> bool {
+        let slots = self.lock();
+        slots.watchers.iter().any(|it| it.strong_count() > 0)
     }
 
     /// Gives the next allocation this `address`. Returns false if no allocation can start there, or

@@ -32,6 +32,7 @@ pub struct Module {
     definitions: Vec<u32>,
     decorations: Decorations,
     instruction_sets: FxHashMap<Id, InstructionSet>,
+    has_ray_queries: bool,
     functions: FxHashMap<Id, Function>,
     /// The instructions before the first function.
     globals: Range<u32>,
@@ -92,6 +93,11 @@ impl Module {
     /// information.
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
         parse::read(name, bytes)
+    }
+
+    /// The size of its binary in bytes.
+    pub fn size(&self) -> usize {
+        size_of_val(&self.words[..])
     }
 
     /// The module as a little-endian binary.
@@ -179,6 +185,11 @@ impl Module {
         GlslStd450Op::from_u32(instruction.operand(1)).filter(|_| is_glsl)
     }
 
+    /// Whether the module declares the type of ray queries.
+    pub fn has_ray_queries(&self) -> bool {
+        self.has_ray_queries
+    }
+
     /// Whether the module imports `NonSemantic.DebugPrintf`.
     pub fn prints(&self) -> bool {
         self.instruction_sets
@@ -209,6 +220,26 @@ impl Module {
     /// memory.
     pub fn is_block(&self, ty: Id) -> bool {
         self.has(ty, Decoration::Block) || self.has(ty, Decoration::BufferBlock)
+    }
+
+    /// Whether a variable is declared `NonWritable`. Compilers decorate either the variable, or
+    /// each member of its block.
+    pub fn is_read_only(&self, variable: Instruction<'_>) -> bool {
+        let has_read_only_members = || {
+            let pointer = self.definition(variable.result_type).ok();
+            let pointer = pointer.filter(|pointer| pointer.op == Op::TypePointer)?;
+            let mut block = self.definition(pointer.operand(1)).ok()?;
+            if matches!(block.op, Op::TypeArray | Op::TypeRuntimeArray) {
+                block = self.definition(block.operand(0)).ok()?;
+            }
+            let is_read_only = |member| {
+                let decoration =
+                    self.member_decoration(block.result, member, Decoration::NonWritable);
+                decoration.is_some()
+            };
+            Some(block.op == Op::TypeStruct && (0..block.operands.len() as u32).all(is_read_only))
+        };
+        self.has(variable.result, Decoration::NonWritable) || has_read_only_members() == Some(true)
     }
 
     pub fn member_decoration(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {

@@ -14,6 +14,8 @@ mod dump;
 mod images;
 mod input;
 mod limits;
+mod place;
+mod samplers;
 mod scalar;
 mod words;
 
@@ -47,6 +49,7 @@ const IS_MODULE: &str = "this is SPIR-V and not a script, which would name it in
 type Command = fn(&mut Run<'_>) -> Result;
 
 const COMMANDS: &[(&str, Command)] = &[
+    ("ACCELERATION_STRUCTURE", buffers::acceleration_structure),
     ("ALLOCATION", buffers::allocation),
     ("BUFFER", buffers::buffer),
     ("DESCRIPTOR_COUNT", bindings::count),
@@ -61,13 +64,14 @@ const COMMANDS: &[(&str, Command)] = &[
     ("EXPECT", dump::expect),
     ("FEATURE", dispatch::feature),
     ("IMAGE", images::image),
+    ("IMAGE_PLANES", images::planes),
     ("IMAGE_VIEW", images::view),
     ("LOOP", start_loop),
     ("MODULE", dispatch::module),
     ("PIPELINE", dispatch::name),
     ("PRECISION", dispatch::precision),
     ("PUSH_CONSTANTS", dispatch::push_constants),
-    ("SAMPLER", images::sampler),
+    ("SAMPLER", samplers::sampler),
     ("SAVE", dump::save),
     ("SEED", dispatch::seed),
     ("SPECIALIZE", dispatch::specialize),
