@@ -28,6 +28,7 @@ SAMPLES = 1000
 TOLERANCE = 0.002
 #: Rounding decides which side of an edge a ray passes, so this share of the pixels may disagree.
 EDGE_SHARE = 0.003
+BUILD_INPUT = spy.BufferUsage.acceleration_structure_build_input
 
 cases = Cases()
 
@@ -49,15 +50,14 @@ class Renderer:
         )
         self.variables = {
             "scene": self.top_level(scene),
-            "normals": self.upload(normals.astype(np.float32)),
-            "spheres": self.upload(spheres.table),
+            "normals": self.upload(normals.astype(np.float32), spy.BufferUsage.shader_resource),
+            "spheres": self.upload(spheres.table, spy.BufferUsage.shader_resource),
             "picture": self.picture,
         }
         program = self.device.load_program(str(SHADERS / "rays.slang"), ["render"])
         self.kernel = self.device.create_compute_kernel(program)
 
-    def upload(self, array: Array) -> Any:
-        usage = spy.BufferUsage.shader_resource | spy.BufferUsage.acceleration_structure_build_input
+    def upload(self, array: Array, usage: Any = BUILD_INPUT) -> Any:
         return self.device.create_buffer(usage=usage, data=np.ascontiguousarray(array))
 
     def build(self, kind: Any, geometry: Any) -> Any:

@@ -10,6 +10,7 @@ mod limits;
 mod plugins;
 mod precision;
 mod profile;
+mod rays;
 mod released;
 mod run;
 mod script;

@@ -7,14 +7,17 @@ mod check;
 mod compiled;
 mod control;
 mod cooperative;
+mod derivatives;
 mod devices;
 mod differential;
 mod image;
+mod launch;
 mod memory;
 mod module;
 mod ops;
 mod precision;
 mod rays;
+mod stored;
 mod subgroup;
 
 use crate::harness::Case;
@@ -27,9 +30,12 @@ pub fn all() -> Vec<Case> {
         differential::cases,
         compiled::cases,
         memory::cases,
+        stored::cases,
         builtin::cases,
         module::cases,
         subgroup::cases,
+        derivatives::cases,
+        launch::cases,
         atomic::cases,
         image::cases,
         rays::cases,

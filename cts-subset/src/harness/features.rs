@@ -12,6 +12,11 @@ use super::{GpuOptions, Outcome};
 /// Extensions with no feature structure.
 const PLAIN_EXTENSIONS: &[&CStr] = &[
     khr::deferred_host_operations::NAME,
+    ext::shader_subgroup_ballot::NAME,
+    ext::shader_subgroup_vote::NAME,
+    ash::google::decorate_string::NAME,
+    ash::google::hlsl_functionality1::NAME,
+    ash::google::user_type::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -111,6 +116,24 @@ pub fn create_device(
     enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
         of ext::shader_image_atomic_int64::NAME, if true;
         shader_image_int64_atomics);
+    enable!(PhysicalDeviceComputeShaderDerivativesFeaturesNV
+        of ash::nv::compute_shader_derivatives::NAME, if true;);
+    enable!(PhysicalDeviceConditionalRenderingFeaturesEXT
+        of ext::conditional_rendering::NAME, if true;
+        inherited_conditional_rendering);
+    enable!(PhysicalDeviceShaderQuadControlFeaturesKHR
+        of khr::shader_quad_control::NAME, if !validate;
+        shader_quad_control);
+    enable!(PhysicalDeviceShaderObjectFeaturesEXT of ext::shader_object::NAME, if !validate;);
+    enable!(PhysicalDeviceNestedCommandBufferFeaturesEXT
+        of ext::nested_command_buffer::NAME, if !validate;
+        nested_command_buffer_simultaneous_use);
+    enable!(PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT
+        of ext::device_generated_commands::NAME, if !validate;);
+    enable!(PhysicalDeviceCopyMemoryIndirectFeaturesKHR
+        of khr::copy_memory_indirect::NAME, if !validate;);
+    enable!(PhysicalDeviceDeviceAddressCommandsFeaturesKHR
+        of khr::device_address_commands::NAME, if !validate;);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
     enable!(PhysicalDeviceAccelerationStructureFeaturesKHR
@@ -137,6 +160,11 @@ pub fn create_device(
         cooperative_matrix);
     enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
         maintenance6);
+    enable!(PhysicalDeviceDescriptorBufferFeaturesEXT
+        of ext::descriptor_buffer::NAME, if !validate;
+        descriptor_buffer);
+    enable!(PhysicalDeviceDescriptorHeapFeaturesEXT of ext::descriptor_heap::NAME, if !validate;
+        descriptor_heap);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);

@@ -18,6 +18,7 @@ mod allocator;
 mod args;
 mod call;
 mod children;
+mod descriptors;
 mod geometry;
 mod handle;
 mod needs;
@@ -30,6 +31,7 @@ pub(crate) use allocator::Allocator;
 pub(crate) use args::{Count, Template, TemplateData, Unused};
 pub(crate) use call::{Erased, Name, Parent, thunk};
 pub(crate) use children::Children;
+pub(crate) use descriptors::{AddressedBytes, Described, SourceData};
 pub(crate) use geometry::{Address, BuildInfo, GeometryData, HostAddresses, PerGeometry};
 pub(crate) use handle::{
     HandleOf, Kind, Object, Owned, PrivateValue, Shared, Tags, destroy, destroy_child, object,

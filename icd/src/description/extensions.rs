@@ -69,6 +69,12 @@ const DEVICE: &[Extension] = extensions! {
     khr::{
         acceleration_structure, deferred_host_operations, ray_query, ray_tracing_maintenance1, ray_tracing_position_fetch,
     }
+    khr::{compute_shader_derivatives, copy_memory_indirect, device_address_commands, shader_quad_control}
+    ext::{conditional_rendering, device_generated_commands, nested_command_buffer}
+    ext::{shader_object, shader_subgroup_ballot, shader_subgroup_vote}
+    nv::{compute_shader_derivatives}
+    google::{decorate_string, hlsl_functionality1, user_type}
+    ext::{descriptor_buffer, descriptor_heap}
     ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}

@@ -23,7 +23,7 @@ pub(crate) const INSTANCES: u64 = (1 << 24) - 1;
 pub(crate) const PRIMITIVES: u64 = (1 << 29) - 1;
 /// Of the offset of any buffer descriptor or buffer view.
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
-const SAMPLER_LOD_BIAS: f32 = 16.0;
+const SAMPLER_LOD_BIAS: f32 = hornito_runtime::limits::LOD_BIAS;
 
 const FRAMEBUFFER_SIZE: u32 = limits::IMAGE_EXTENT;
 const REQUIRED_SAMPLES: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);

@@ -1,7 +1,7 @@
 //! Vulkan's stage and access masks, in the checker's terms.
 
-use ash::vk;
 use ash::vk::{AccessFlags2 as AccessMask, PipelineStageFlags2 as Mask};
+use hornito_registry::vk;
 use hornito_runtime::Shader;
 use hornito_runtime::check::{Dependency, Stages};
 
@@ -53,7 +53,16 @@ fn named(mask: Mask) -> Stages {
         (Mask::RESOLVE, Stages::RESOLVE),
         (Mask::CLEAR, Stages::CLEAR),
         (Mask::DRAW_INDIRECT, Stages::INDIRECT),
-        (Mask::ALL_GRAPHICS, Stages::INDIRECT | Stages::OTHER),
+        (Mask::CONDITIONAL_RENDERING_EXT, Stages::PREDICATE),
+        (Mask::COMMAND_PREPROCESS_NV, Stages::PREPROCESS),
+        (
+            vk::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR,
+            Stages::COPY_INDIRECT,
+        ),
+        (
+            Mask::ALL_GRAPHICS,
+            Stages::INDIRECT | Stages::COPY_INDIRECT | Stages::PREDICATE | Stages::OTHER,
+        ),
         (Mask::COMPUTE_SHADER, Stages::SHADERS),
         (Mask::TOP_OF_PIPE | Mask::BOTTOM_OF_PIPE, Stages::empty()),
     ];
@@ -82,16 +91,22 @@ pub(crate) fn finished_by(mask: Mask) -> Stages {
         Stages::INDIRECT,
         stages.intersects(Stages::INDIRECT | Stages::COMPUTE | Stages::OTHER),
     );
+    if stages.intersects(Stages::TRANSFER | Stages::COMPUTE) {
+        stages |= Stages::COPY_INDIRECT;
+    }
     stages
 }
 
 /// The stages that wait when those of `mask` do: they, and the ones that come logically later.
 pub(crate) fn blocked_by(mask: Mask) -> Stages {
-    let stages = if mask.contains(Mask::TOP_OF_PIPE) {
+    let mut stages = if mask.contains(Mask::TOP_OF_PIPE) {
         Stages::all()
     } else {
         named(mask) | Stages::BOTTOM
     };
+    if mask.contains(vk::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR) {
+        stages |= Stages::TRANSFER | Stages::SHADERS;
+    }
     if stages.contains(Stages::INDIRECT) {
         stages | Stages::SHADERS | Stages::OTHER
     } else {
@@ -112,6 +127,7 @@ pub(super) fn of_shader(shader: &Shader) -> Stages {
 pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
     let writes = [
         (Stages::TRANSFER, AccessMask::TRANSFER_WRITE),
+        (Stages::PREPROCESS, AccessMask::COMMAND_PREPROCESS_WRITE_NV),
         (
             Stages::BUILDS | Stages::STRUCTURE_COPY,
             AccessMask::ACCELERATION_STRUCTURE_WRITE_KHR,
@@ -132,7 +148,15 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
             Stages::BUILD_INPUTS,
             AccessMask::SHADER_READ | AccessMask::INDIRECT_COMMAND_READ,
         ),
-        (Stages::INDIRECT, AccessMask::INDIRECT_COMMAND_READ),
+        (
+            Stages::INDIRECT | Stages::COPY_INDIRECT,
+            AccessMask::INDIRECT_COMMAND_READ,
+        ),
+        (
+            Stages::PREDICATE,
+            AccessMask::CONDITIONAL_RENDERING_READ_EXT,
+        ),
+        (Stages::PREPROCESS, AccessMask::COMMAND_PREPROCESS_READ_NV),
         (
             Stages::COMPUTE,
             AccessMask::SHADER_READ | AccessMask::SHADER_STORAGE_READ,
@@ -140,6 +164,18 @@ pub(super) fn dependency(source: Scope, target: Scope) -> Dependency {
         (
             Stages::UNIFORM_READS,
             AccessMask::SHADER_READ | AccessMask::UNIFORM_READ,
+        ),
+        (
+            Stages::DESCRIPTOR_BUFFER_READS,
+            AccessMask::DESCRIPTOR_BUFFER_READ_EXT,
+        ),
+        (
+            Stages::RESOURCE_HEAP_READS,
+            vk::ACCESS_2_RESOURCE_HEAP_READ_BIT_EXT,
+        ),
+        (
+            Stages::SAMPLER_HEAP_READS,
+            vk::ACCESS_2_SAMPLER_HEAP_READ_BIT_EXT,
         ),
         (
             Stages::SAMPLED_READS,

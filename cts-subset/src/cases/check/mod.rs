@@ -6,10 +6,12 @@
 
 mod barriers;
 mod commands;
+mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
 mod images;
+mod launches;
 mod limits;
 mod litmus;
 mod non_finite;
@@ -19,6 +21,7 @@ mod races;
 mod rays;
 mod settings;
 mod shaders;
+mod stored_descriptors;
 mod twins;
 
 use std::path::Path;
@@ -34,10 +37,13 @@ pub fn cases() -> Vec<Case> {
         commands::cases,
         barriers::cases,
         queues::cases,
+        launches::cases,
+        derivatives::cases,
         images::cases,
         races::cases,
         rays::cases,
         proofs::cases,
+        stored_descriptors::cases,
         litmus::cases,
         limits::cases,
         features::cases,

@@ -3,7 +3,9 @@
 use ash::vk::{self, DescriptorType as Type};
 
 use super::scene::{Builder, Structure, triangle};
-use super::tracing::{Ray, Tracing, ensure_rows, with_write};
+use super::tracing::{Ray, Tracing, ensure_rows, shader, with_write};
+use crate::cases::stored::describe::{Resource, range_of};
+use crate::cases::stored::table::{Model, Table};
 use crate::harness::{Case, Gpu, GpuOptions, Outcome};
 
 pub fn cases() -> Vec<Case> {
@@ -15,6 +17,10 @@ pub fn cases() -> Vec<Case> {
         Case::raw("rays.descriptor.copied", copied),
         Case::raw("rays.descriptor.from_a_template", from_a_template),
         Case::raw("rays.descriptor.pushed", pushed),
+        Case::new("rays.descriptor.in_a_buffer", |gpu| {
+            stored(gpu, Model::Buffer)
+        }),
+        Case::new("rays.descriptor.in_a_heap", |gpu| stored(gpu, Model::Heap)),
         Case::new("rays.descriptor.null", |gpu| {
             gpu.with_options(&GpuOptions::ROBUST, null)
         }),
@@ -29,6 +35,7 @@ const DEPTH: &str = "void trace() {
     rayQueryProceedEXT(q);
     if (rayQueryGetIntersectionTypeEXT(q, true) != 0) put(rayQueryGetIntersectionTEXT(q, true));
 }";
+const IN_TURN: &str = "scenes[nonuniformEXT(gl_GlobalInvocationID.x % 2)]";
 const EXPECTED: [[f32; 1]; 3] = [[1.0], [2.0], [1.0]];
 
 fn two_scenes(gpu: &Gpu) -> Outcome<[Structure; 2]> {
@@ -43,10 +50,7 @@ fn prepare(
     flags: vk::DescriptorSetLayoutCreateFlags,
 ) -> Outcome<(Tracing, [vk::AccelerationStructureKHR; 2])> {
     let scenes = two_scenes(gpu)?.map(|scene| scene.handle);
-    let source = DEPTH.replace(
-        "SCENE",
-        "scenes[nonuniformEXT(gl_GlobalInvocationID.x % 2)]",
-    );
+    let source = DEPTH.replace("SCENE", IN_TURN);
     Ok((
         Tracing::new(gpu, &source, &[Ray::at(0.0); 3], flags)?,
         scenes,
@@ -109,6 +113,26 @@ unsafe fn pushed(gpu: &Gpu) -> Outcome {
         });
         tracing.record(gpu, commands, &[]);
     })?;
+    ensure_rows(&tracing.rows(), &EXPECTED)
+}
+
+fn stored(gpu: &Gpu, model: Model) -> Outcome {
+    let bindings = [
+        (Type::STORAGE_BUFFER, 1),
+        (Type::STORAGE_BUFFER, 1),
+        (Type::ACCELERATION_STRUCTURE_KHR, 2),
+    ];
+    let table = Table::new(gpu, model, &bindings)?;
+    let source = DEPTH.replace("SCENE", IN_TURN);
+    let tracing = Tracing::new(gpu, &source, &[Ray::at(0.0); 3], Default::default())?;
+    table.put(0, 0, Resource::whole(&tracing.rays))?;
+    table.put(1, 0, Resource::whole(&tracing.results))?;
+    for (element, scene) in (0..).zip(two_scenes(gpu)?) {
+        let mut range = range_of(&scene.buffer);
+        range.address = scene.address;
+        table.put(2, element, Resource::Bytes(range))?;
+    }
+    table.run(table.pipeline(&shader(&source)?)?, &[])?;
     ensure_rows(&tracing.rows(), &EXPECTED)
 }
 

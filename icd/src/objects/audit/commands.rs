@@ -5,7 +5,7 @@
 
 use std::ffi::CStr;
 
-use ash::{ext, khr, vk};
+use hornito_registry::{ext, khr, vk};
 use hornito_runtime::needs::{Condition, Status, Target};
 
 use super::Audit;
@@ -14,7 +14,16 @@ use crate::abi::{Need, Optional};
 /// The extensions whose commands need a feature too, also where the core has absorbed them.
 const FEATURES: &[(&CStr, &str)] = &[
     (khr::acceleration_structure::NAME, "accelerationStructure"),
+    (ext::shader_object::NAME, "shaderObject"),
+    (ext::conditional_rendering::NAME, "conditionalRendering"),
+    (
+        ext::device_generated_commands::NAME,
+        "deviceGeneratedCommands",
+    ),
+    (khr::device_address_commands::NAME, "deviceAddressCommands"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
+    (ext::descriptor_buffer::NAME, "descriptorBuffer"),
+    (ext::descriptor_heap::NAME, "descriptorHeap"),
     (khr::synchronization2::NAME, "synchronization2"),
     (khr::timeline_semaphore::NAME, "timelineSemaphore"),
     (ext::host_query_reset::NAME, "hostQueryReset"),
@@ -49,8 +58,8 @@ impl Audit {
         }
     }
 
-    pub(crate) fn buffer_update(&self, size: usize) {
-        self.review("vkCmdUpdateBuffer").at_most(
+    pub(crate) fn buffer_update(&self, command: &str, size: usize) {
+        self.review(command).at_most(
             format_args!("an update of {size} bytes"),
             size,
             "Vulkan's limit for updates",

@@ -16,7 +16,7 @@ use crate::objects::pipeline::Pipeline;
 
 /// Reports an indirect dispatch that is past the limit, if that is looked for, and gives whether it
 /// did. Such a count is often garbage that would run for hours, so the dispatch is then skipped.
-pub(crate) fn skips_indirect(context: &Context, count: [u32; 3]) -> bool {
+pub(crate) fn skips_indirect(context: &Context, command: &str, count: [u32; 3]) -> bool {
     // No call of the app holds the count, so this is an undefined operation as much as a limit.
     let kinds = [Kind::Limit, Kind::UndefinedOperation];
     let Some(kind) = kinds.into_iter().find(|&kind| policy::is_on(kind)) else {
@@ -27,7 +27,7 @@ pub(crate) fn skips_indirect(context: &Context, count: [u32; 3]) -> bool {
     let Some(message) = (Grid { base, count }).fault(limit) else {
         return false;
     };
-    let finding = Finding::of_command(kind, "vkCmdDispatchIndirect", "skipped", message);
+    let finding = Finding::of_command(kind, command, "skipped", message);
     policy::report(&context.messengers, &finding);
     true
 }
@@ -38,9 +38,16 @@ struct Bound {
     descriptor: Descriptor,
 }
 
-fn bound(pipeline: &Pipeline, resources: &dyn Resources, place: [u32; 2]) -> Option<Bound> {
+/// Heaps may give variables of other `kinds` at the same `place` other descriptors.
+fn bound(
+    pipeline: &Pipeline,
+    resources: &dyn Resources,
+    place: [u32; 2],
+    kinds: &[BindingKind],
+) -> Option<Bound> {
     let mut bindings = pipeline.shader().bindings().iter().enumerate();
-    let (index, binding) = bindings.find(|(_, it)| [it.set, it.binding] == place)?;
+    let (index, binding) =
+        bindings.find(|(_, it)| [it.set, it.binding] == place && kinds.contains(&it.kind))?;
     Some(Bound {
         kind: binding.kind,
         descriptor: resources.descriptor(index, 0),
@@ -105,7 +112,13 @@ impl Audit {
         resources: &dyn Resources,
         used: &TexelUse,
     ) -> Option<Finding> {
-        let Bound { kind, descriptor } = bound(pipeline, resources, used.binding)?;
+        use BindingKind::{CombinedImageSampler, SampledImage, StorageImage, StorageTexelBuffer};
+        let kinds = match used.access {
+            TexelAccess::Sample(_) => [SampledImage, CombinedImageSampler],
+            _ => [StorageImage, StorageTexelBuffer],
+        };
+        let samplers = [BindingKind::Sampler, CombinedImageSampler];
+        let Bound { kind, descriptor } = bound(pipeline, resources, used.binding, &kinds)?;
         let (Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _)) = descriptor
         else {
             return None;
@@ -135,12 +148,14 @@ impl Audit {
                 "a write that names no format",
                 Features::STORAGE_WRITE_WITHOUT_FORMAT,
             ),
-            TexelAccess::Sample(place) => match bound(pipeline, resources, place)?.descriptor {
-                Descriptor::Sampler(it) | Descriptor::CombinedImageSampler(_, it) => {
-                    need_of_sampler(&it)?
+            TexelAccess::Sample(place) => {
+                match bound(pipeline, resources, place, &samplers)?.descriptor {
+                    Descriptor::Sampler(it) | Descriptor::CombinedImageSampler(_, it) => {
+                        need_of_sampler(&it)?
+                    }
+                    _ => return None,
                 }
-                _ => return None,
-            },
+            }
         };
         // A view knows how its texels are encoded, but not its format's name or its tiling. So any
         // that fits may offer the feature.

@@ -172,11 +172,20 @@ impl Audit {
         for binding in layout.bindings() {
             binding_features(&review, binding);
         }
+        let is_stored = layout
+            .flags
+            .contains(vk::DescriptorSetLayoutCreateFlags::DESCRIPTOR_BUFFER_EXT);
+        review.feature(
+            is_stored,
+            "a layout for descriptor buffers",
+            "descriptorBuffer",
+        );
         let pushed = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
         if !layout.flags.contains(pushed) {
             return;
         }
         let what = "a layout for pushed descriptors";
+        review.feature(is_stored, what, "descriptorBufferPushDescriptors");
         review.require(what, &[Extension("VK_KHR_push_descriptor")]);
         if self
             .description
@@ -191,10 +200,11 @@ impl Audit {
 
     pub(crate) fn pipeline_layout(
         &self,
+        command: &str,
         sets: &[Option<Shared<DescriptorSetLayout>>],
         push_constants: &[Valid<vk::PushConstantRange>],
     ) {
-        let review = self.review("vkCreatePipelineLayout");
+        let review = self.review(command);
         for range in push_constants {
             let end = u64::from(range.offset) + u64::from(range.size);
             let limit = self.description.limits().max_push_constants_size;

@@ -10,6 +10,7 @@
 //! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
 //! | [`acceleration`] | Builds of acceleration structures. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
+//! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
 mod acceleration;
@@ -17,6 +18,7 @@ mod commands;
 mod descriptors;
 mod dispatches;
 mod images;
+mod launches;
 mod layouts;
 mod pipelines;
 mod resources;

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hornito_ir::{SiteId, Touch};
+use hornito_memory::DescriptorHome;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::stages::Stages;
@@ -34,6 +35,8 @@ pub(crate) enum Mode {
     SampledRead,
     /// Of an acceleration structure.
     StructureRead,
+    /// Of the bytes of a descriptor, or of data that stands in its place.
+    Fetch(DescriptorHome),
     Write,
     AtomicRead,
     AtomicWrite,
@@ -57,6 +60,7 @@ impl Mode {
             Self::SampledRead => Stages::SAMPLED_READS,
             Self::StructureRead if stage == Stages::COMPUTE => Stages::STRUCTURE_READS,
             Self::Read if stage == Stages::BUILD => Stages::BUILD_INPUTS,
+            Self::Fetch(home) => Stages::fetching(home),
             _ => stage,
         }
     }

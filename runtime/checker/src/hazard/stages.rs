@@ -2,6 +2,8 @@
 //! before all others.
 
 use hornito_base::BindingKind;
+use hornito_base::heap::Heap;
+use hornito_memory::DescriptorHome;
 
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
@@ -15,7 +17,7 @@ bitflags::bitflags! {
         const RESOLVE = 1 << 2;
         /// Clears, fills and updates.
         const CLEAR = 1 << 3;
-        /// The read of an indirect dispatch's counts.
+        /// The read of an indirect dispatch's counts, or of generated commands.
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
@@ -33,15 +35,27 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
-        /// The same for the acceleration structures of ray queries.
-        const STRUCTURE_READS = 1 << 12;
+        /// The read of the predicate of conditional rendering.
+        const PREDICATE = 1 << 12;
+        /// The preprocessing of generated commands.
+        const PREPROCESS = 1 << 13;
+        /// The read of an indirect copy's regions.
+        const COPY_INDIRECT = 1 << 14;
+        /// The same for descriptor buffers.
+        const DESCRIPTOR_BUFFER_READS = 1 << 15;
+        /// The same for the resource heap.
+        const RESOURCE_HEAP_READS = 1 << 16;
+        /// The same for the sampler heap.
+        const SAMPLER_HEAP_READS = 1 << 17;
+        /// Shaders' reads of acceleration structures, which a barrier shows writes to apart.
+        const STRUCTURE_READS = 1 << 18;
         /// Builds of acceleration structures.
-        const BUILD = 1 << 13;
+        const BUILD = 1 << 19;
         /// Their reads of the app's geometry. They are part of `BUILD`, but a barrier shows writes
         /// to them apart.
-        const BUILD_INPUTS = 1 << 14;
+        const BUILD_INPUTS = 1 << 20;
         /// Copies of acceleration structures, and queries of their properties.
-        const STRUCTURE_COPY = 1 << 15;
+        const STRUCTURE_COPY = 1 << 21;
     }
 }
 
@@ -58,12 +72,18 @@ impl Stages {
     pub const BUILDS: Self = Self::BUILD.union(Self::BUILD_INPUTS);
     /// Shaders, with all their kinds of read.
     pub const SHADERS: Self = Self::COMPUTE
+        .union(Self::DESCRIPTOR_BUFFER_READS)
+        .union(Self::RESOURCE_HEAP_READS)
+        .union(Self::SAMPLER_HEAP_READS)
         .union(Self::UNIFORM_READS)
         .union(Self::SAMPLED_READS)
         .union(Self::STRUCTURE_READS);
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
         .union(Self::INDIRECT)
+        .union(Self::PREDICATE)
+        .union(Self::PREPROCESS)
+        .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
         .union(Self::BUILDS)
         .union(Self::TRANSITION);
@@ -76,6 +96,16 @@ impl Stages {
             | BindingKind::CombinedImageSampler
             | BindingKind::UniformTexelBuffer => Self::SAMPLED_READS,
             _ => Self::COMPUTE,
+        }
+    }
+
+    /// What reads the descriptors in `home`.
+    pub fn fetching(home: DescriptorHome) -> Self {
+        match home {
+            DescriptorHome::Buffer => Self::DESCRIPTOR_BUFFER_READS,
+            DescriptorHome::Heap(Heap::Resource) => Self::RESOURCE_HEAP_READS,
+            DescriptorHome::Heap(Heap::Sampler) => Self::SAMPLER_HEAP_READS,
+            DescriptorHome::Indirection => Self::UNIFORM_READS,
         }
     }
 

@@ -3,7 +3,9 @@
 use hornito_base::options::Kind;
 use hornito_ir as ir;
 use hornito_ir::{Origin, Sink, SiteId};
-use hornito_spirv::{Decoration, Instruction, Module, Op, is_subgroup_arithmetic};
+use hornito_spirv::{
+    Decoration, Instruction, Module, Op, is_subgroup_arithmetic, takes_derivatives,
+};
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::describe::Wording;
@@ -43,7 +45,9 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
         op if is_intersection_getter(op) => {
             "a look at an intersection that is absent or of another kind"
         }
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => {
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformQuadBroadcast
+        | Op::SubgroupReadInvocationKHR => {
             "a broadcast from an inactive invocation, or from one that the invocations disagree on"
         }
         Op::GroupNonUniformRotateKHR => {
@@ -61,6 +65,7 @@ fn operation(module: &Module, instruction: Instruction<'_>) -> Option<&'static s
         Op::GroupNonUniformInverseBallot => {
             "an inverse of a ballot that the invocations disagree on"
         }
+        op if takes_derivatives(op) => "a derivative that only part of a quad reaches",
         op if is_subgroup_arithmetic(op) => "a reduction of a cluster larger than the subgroup",
         _ => match module.glsl_op(instruction)? {
             Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => {

@@ -51,10 +51,12 @@ fn is_accepted(capability: Capability) -> bool {
         | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
         | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
         | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
+        | SubgroupBallotKHR | SubgroupVoteKHR | QuadControlKHR
+        | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
         // Ray queries.
         | RayQueryKHR | RayTraversalPrimitiveCullingKHR | RayQueryPositionFetchKHR
         // Arrays of descriptors.
-        | ShaderNonUniform | RuntimeDescriptorArray
+        | ShaderNonUniform | RuntimeDescriptorArray | DescriptorHeapEXT
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
         | StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing
         | SampledImageArrayDynamicIndexing | SampledImageArrayNonUniformIndexing

@@ -211,6 +211,9 @@ fn check_ids(module: &Module) -> Result<()> {
             | Op::MemberName
             | Op::Decorate
             | Op::MemberDecorate
+            | Op::DecorateId
+            | Op::DecorateString
+            | Op::MemberDecorateString
             | Op::Line
             | Op::Source => continue,
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR
@@ -283,7 +286,7 @@ fn decorations(module: &Module) -> Result<Decorations> {
                     }
                 }
             }
-            Op::Decorate => {
+            Op::Decorate | Op::DecorateId => {
                 let decoration = instruction.operand(1);
                 let literal = instruction.operand(2);
                 if module.type_op(target) == Some(Op::DecorationGroup) {
@@ -295,7 +298,7 @@ fn decorations(module: &Module) -> Result<Decorations> {
                     decorate(target, None, decoration, literal);
                 }
             }
-            Op::MemberDecorate => {
+            Op::MemberDecorate | Op::MemberDecorateIdEXT => {
                 let member = Some(instruction.operand(1));
                 decorate(
                     target,
