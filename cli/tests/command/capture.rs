@@ -65,6 +65,14 @@ fn a_capture_holds_every_kind_of_input_as_it_was_before_the_dispatch() {
 }
 
 #[test]
+fn a_capture_holds_planes_residency_and_every_setting_of_views_and_samplers() {
+    let desk = Desk::new();
+    desk.compile("images", include_str!("../scripts/images.comp"));
+    let (capture, _) = round_trip(&desk, include_str!("../scripts/images.tcf"));
+    assert_has(&capture, &["CHROMA MIDPOINT COSITED_EVEN LINEAR"]);
+}
+
+#[test]
 fn a_capture_keeps_the_feature_that_defines_negative_remainders() {
     let desk = Desk::new();
     let source = "#version 450
@@ -99,7 +107,11 @@ fn a_capture_holds_what_a_shader_took_from_a_heap() {
         DESCRIPTOR_SET RESOURCE_HEAP 1 sum DESCRIPTOR_SET RESOURCE_HEAP 2 word
         DESCRIPTOR_SET RESOURCE_HEAP_DATA 0 data DESCRIPTOR_STATE RESOURCE_HEAP 2 GARBAGE
         DISPATCH 1 1 1 EXPECT sum FILL UINT32 34";
-    let (_, findings) = round_trip(&desk, script);
+    desk.write("test.tcf", script);
+    let (code, _, messages) = desk.run("script test.tcf --capture-dispatch 1 --capture saved");
+    assert_eq!(code, 0, "{messages}");
+    let (_, dump, findings) = desk.run("script saved/dispatch-1.tcf");
+    assert_has(&dump, &["22 00 00 00"]);
     let finding = "the descriptor at offset 64 of the resource heap has bytes that";
     assert_has(&findings, &[finding]);
 }
@@ -108,8 +120,10 @@ fn a_capture_holds_what_a_shader_took_from_a_heap() {
 fn a_capture_keeps_apart_the_variables_that_heaps_map_from_one_binding() {
     let desk = Desk::new();
     let source = "#version 450
+        #extension GL_EXT_spirv_intrinsics : require
+        // Decoration 24 is NonWritable.
         layout(binding = 0) buffer Sum { uint sum; };
-        layout(binding = 0) readonly buffer Source { uint source; };
+        layout(binding = 0) spirv_decorate(24) readonly buffer Source { uint source; };
         layout(binding = 0) uniform Constants { uint constant; };
         void main() { sum = source + constant; }";
     desk.compile("registers", source);

@@ -17,6 +17,7 @@ mod module;
 mod ops;
 mod precision;
 mod rays;
+mod render_pass;
 mod stored;
 mod subgroup;
 
@@ -38,6 +39,7 @@ pub fn all() -> Vec<Case> {
         launch::cases,
         atomic::cases,
         image::cases,
+        render_pass::cases,
         rays::cases,
         cooperative::cases,
         devices::cases,

@@ -91,6 +91,7 @@ plain!(
     vk::PipelineBindPoint,
     vk::PipelineStageFlags,
     vk::QueryResultFlags,
+    vk::SampleCountFlags,
     vk::QueryType,
     vk::ShaderStageFlags
 );

@@ -13,18 +13,18 @@ mod row;
 use hornito_registry::vk;
 
 pub use self::exports::instance_proc_addr;
-use self::graphics::{Framebuffer, RenderPass, Surface, cannot_draw, cannot_present};
+use self::graphics::{Surface, cannot_draw, cannot_present};
 use self::row::{Row, rows};
 use crate::abi::{self, Capacity, List, Unused, destroy_child};
-use crate::error::{Result, refusal};
 use crate::host::messengers::Messenger;
 use crate::objects::acceleration::{self, AccelerationStructure};
 use crate::objects::descriptor::stored::{self, write::no_capture_replay};
 use crate::objects::device::{self, Device};
 use crate::objects::generated;
-use crate::objects::image::{self, sampler, view};
+use crate::objects::image::{self, conversion, sampler, sparse, view};
 use crate::objects::instance::{self, Instance};
 use crate::objects::physical_device::{self, PhysicalDevice};
+use crate::objects::render_pass::{self, RenderPass, framebuffer};
 use crate::objects::sync::{event, fence, semaphore};
 use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
 use crate::queues::{self, Queue, QueueSet, submit};
@@ -50,17 +50,6 @@ macro_rules! drawing {
     ($($argument:tt),*) => { always!(CommandBuffer $(, $argument)* => cannot_draw()) };
 }
 
-/// A query about partly resident images, of which there are none.
-macro_rules! not_sparse {
-    ($parent:ident $(, $argument:tt)*) => {
-        |_: &$parent, $(_: Unused<$argument>,)* _: Capacity, list: List<_>| _ = list.set([])
-    };
-}
-
-fn no_ycbcr() -> Result {
-    Err(refusal!("Y'CbCr conversion is not supported"))
-}
-
 static ROWS: &[Row] = rows! {
     [API_VERSION_1_0, -] {
         PFN_vkGetInstanceProcAddr => lookup::for_instance;
@@ -80,7 +69,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDeviceMemoryProperties => physical_device::get_memory_properties;
         PFN_vkGetPhysicalDeviceFormatProperties => physical_device::get_format_properties;
         PFN_vkGetPhysicalDeviceImageFormatProperties => physical_device::get_image_format_properties;
-        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => not_sparse!(PhysicalDevice, _, _, _, _, _);
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => sparse::get_format_properties;
 
         PFN_vkCreateDevice => device::create::<QueueSet>;
         PFN_vkDestroyDevice => abi::destroy::<Device>;
@@ -106,11 +95,11 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdFillBuffer => transfer::fill_buffer;
         PFN_vkCmdUpdateBuffer => transfer::update_buffer;
 
-        PFN_vkGetImageSparseMemoryRequirements => not_sparse!(Device, _);
+        PFN_vkGetImageSparseMemoryRequirements => sparse::get_requirements;
         PFN_vkCreateImage => image::create;
         PFN_vkDestroyImage => destroy_child::<Device, image::Image>;
-        PFN_vkGetImageMemoryRequirements => image::get_memory_requirements;
-        PFN_vkBindImageMemory => image::bind_memory;
+        PFN_vkGetImageMemoryRequirements => image::binding::get_memory_requirements;
+        PFN_vkBindImageMemory => image::binding::bind_memory;
         PFN_vkGetImageSubresourceLayout => image::get_subresource_layout;
         PFN_vkCreateImageView => view::create;
         PFN_vkDestroyImageView => destroy_child::<Device, view::ImageView>;
@@ -189,9 +178,9 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdDispatchIndirect => compute::dispatch_indirect;
 
         PFN_vkCreateGraphicsPipelines => graphics::create_pipelines;
-        PFN_vkCreateFramebuffer => graphics::create::<Device, Framebuffer, _>;
-        PFN_vkDestroyFramebuffer => destroy_child::<Device, Framebuffer>;
-        PFN_vkCreateRenderPass => graphics::create::<Device, RenderPass, _>;
+        PFN_vkCreateFramebuffer => framebuffer::create;
+        PFN_vkDestroyFramebuffer => destroy_child::<Device, framebuffer::Framebuffer>;
+        PFN_vkCreateRenderPass => render_pass::create::create;
         PFN_vkDestroyRenderPass => destroy_child::<Device, RenderPass>;
         PFN_vkGetRenderAreaGranularity => graphics::get_granularity;
         PFN_vkCmdSetViewport => nothing!(CommandBuffer, _, _, _);
@@ -205,25 +194,27 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdSetStencilReference => nothing!(CommandBuffer, _, _);
         PFN_vkCmdBindIndexBuffer => nothing!(CommandBuffer, _, _, _);
         PFN_vkCmdBindVertexBuffers => nothing!(CommandBuffer, _, _, _, _);
-        PFN_vkCmdBeginRenderPass => drawing!(_, _);
-        PFN_vkCmdNextSubpass => nothing!(CommandBuffer, _);
-        PFN_vkCmdEndRenderPass => nothing!(CommandBuffer);
-        PFN_vkCmdClearAttachments => drawing!(_, _, _, _);
+        PFN_vkCmdBeginRenderPass => recording::render_pass::begin;
+        PFN_vkCmdNextSubpass => recording::render_pass::next_subpass;
+        PFN_vkCmdEndRenderPass => recording::render_pass::end;
+        PFN_vkCmdClearAttachments => recording::render_pass::clear_attachments;
         PFN_vkCmdDraw => drawing!(_, _, _, _);
         PFN_vkCmdDrawIndexed => drawing!(_, _, _, _, _);
         PFN_vkCmdDrawIndirect => drawing!(_, _, _, _);
         PFN_vkCmdDrawIndexedIndirect => drawing!(_, _, _, _);
     }
 
+    [API_VERSION_1_1, (khr::sampler_ycbcr_conversion)] {
+        PFN_vkCreateSamplerYcbcrConversion => conversion::create;
+        PFN_vkDestroySamplerYcbcrConversion => destroy_child::<Device, conversion::YcbcrConversion>;
+    }
     [API_VERSION_1_1, -] {
         PFN_vkEnumerateInstanceVersion => instance::enumerate_version;
         PFN_vkGetDeviceQueue2 => device::get_queue2;
-        PFN_vkCreateSamplerYcbcrConversion => always!(Device, _, _, _ => no_ycbcr());
-        PFN_vkDestroySamplerYcbcrConversion => nothing!(Device, _, _);
     }
     [API_VERSION_1_1, (khr::bind_memory2)] {
         PFN_vkBindBufferMemory2 => buffer::bind_memory2;
-        PFN_vkBindImageMemory2 => image::bind_memory2;
+        PFN_vkBindImageMemory2 => image::binding::bind_memory2;
     }
     [API_VERSION_1_1, (khr::descriptor_update_template)] {
         PFN_vkCreateDescriptorUpdateTemplate => descriptor::template::create;
@@ -249,8 +240,8 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_1, (khr::get_memory_requirements2)] {
         PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
-        PFN_vkGetImageMemoryRequirements2 => image::get_memory_requirements2;
-        PFN_vkGetImageSparseMemoryRequirements2 => not_sparse!(Device, _);
+        PFN_vkGetImageMemoryRequirements2 => image::binding::get_memory_requirements2;
+        PFN_vkGetImageSparseMemoryRequirements2 => sparse::get_requirements2;
     }
     [API_VERSION_1_1, (khr::get_physical_device_properties2)] {
         PFN_vkGetPhysicalDeviceFeatures2 => physical_device::get_features2;
@@ -259,7 +250,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDeviceMemoryProperties2 => physical_device::get_memory_properties2;
         PFN_vkGetPhysicalDeviceFormatProperties2 => physical_device::get_format_properties2;
         PFN_vkGetPhysicalDeviceImageFormatProperties2 => physical_device::get_image_format_properties2;
-        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => not_sparse!(PhysicalDevice, _);
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => sparse::get_format_properties2;
     }
     [API_VERSION_1_1, (khr::maintenance1)] {
         PFN_vkTrimCommandPool => nothing!(Device, _, _);
@@ -278,10 +269,10 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetDeviceMemoryOpaqueCaptureAddress => always!(Device, _ => 0_u64);
     }
     [API_VERSION_1_2, (khr::create_renderpass2)] {
-        PFN_vkCreateRenderPass2 => graphics::create::<Device, RenderPass, _>;
-        PFN_vkCmdBeginRenderPass2 => drawing!(_, _);
-        PFN_vkCmdNextSubpass2 => nothing!(CommandBuffer, _, _);
-        PFN_vkCmdEndRenderPass2 => nothing!(CommandBuffer, _);
+        PFN_vkCreateRenderPass2 => render_pass::create::create2;
+        PFN_vkCmdBeginRenderPass2 => recording::render_pass::begin;
+        PFN_vkCmdNextSubpass2 => recording::render_pass::next_subpass2;
+        PFN_vkCmdEndRenderPass2 => recording::render_pass::end2;
     }
     [API_VERSION_1_2, (ext::host_query_reset)] {
         PFN_vkResetQueryPool => query_pool::reset;
@@ -301,8 +292,8 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdResolveImage2 => image_transfer::resolve2;
     }
     [API_VERSION_1_3, (khr::dynamic_rendering)] {
-        PFN_vkCmdBeginRendering => drawing!(_);
-        PFN_vkCmdEndRendering => nothing!(CommandBuffer);
+        PFN_vkCmdBeginRendering => recording::render_pass::dynamic::begin;
+        PFN_vkCmdEndRendering => recording::render_pass::end;
     }
     [API_VERSION_1_3, (ext::extended_dynamic_state | ext::shader_object)] {
         PFN_vkCmdBindVertexBuffers2 => nothing!(CommandBuffer, _, _, _, _, _, _);
@@ -325,8 +316,8 @@ static ROWS: &[Row] = rows! {
     }
     [API_VERSION_1_3, (khr::maintenance4)] {
         PFN_vkGetDeviceBufferMemoryRequirements => buffer::get_device_memory_requirements;
-        PFN_vkGetDeviceImageMemoryRequirements => image::get_device_memory_requirements;
-        PFN_vkGetDeviceImageSparseMemoryRequirements => not_sparse!(Device, _);
+        PFN_vkGetDeviceImageMemoryRequirements => image::binding::get_device_memory_requirements;
+        PFN_vkGetDeviceImageSparseMemoryRequirements => sparse::get_device_requirements;
     }
     [API_VERSION_1_3, (ext::private_data)] {
         PFN_vkCreatePrivateDataSlot => private_data::create;
@@ -416,6 +407,9 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetImageViewOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
         PFN_vkGetSamplerOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
     }
+    [-, (ext::descriptor_buffer & khr::acceleration_structure)] {
+        PFN_vkGetAccelerationStructureOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
+    }
     [-, (ext::descriptor_buffer & khr::maintenance6 | ext::descriptor_buffer & API_VERSION_1_4)] {
         PFN_vkCmdSetDescriptorBufferOffsets2EXT => stored_descriptors::set_offsets2;
         PFN_vkCmdBindDescriptorBufferEmbeddedSamplers2EXT => stored_descriptors::bind_embedded_samplers2;
@@ -428,6 +422,10 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdBindSamplerHeapEXT => stored_descriptors::bind_sampler_heap;
         PFN_vkCmdPushDataEXT => stored_descriptors::push_data;
         PFN_vkGetImageOpaqueCaptureDataEXT => always!(Device, _, _, _ => no_capture_replay());
+    }
+    [-, (ext::descriptor_heap & ext::custom_border_color)] {
+        PFN_vkRegisterCustomBorderColorEXT => stored::border_colors::register;
+        PFN_vkUnregisterCustomBorderColorEXT => stored::border_colors::unregister;
     }
     [-, (khr::maintenance6 & khr::push_descriptor)] {
         PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;
@@ -546,7 +544,7 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => graphics::enumerate_for_surface;
     }
     [-, (khr::xlib_surface)] {
-        PFN_vkCreateXlibSurfaceKHR => graphics::create::<Instance, Surface, _>;
+        PFN_vkCreateXlibSurfaceKHR => graphics::create_surface;
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => always!(PhysicalDevice, _, _, _ => vk::FALSE);
     }
 };

@@ -94,6 +94,7 @@ pub(super) fn execute(
             | Command::DispatchIndirect { .. }
             | Command::Generated { .. }
                 if discards => {}
+            Command::Transfer(transfer, _) if discards && transfer.is_conditional() => {}
             Command::Dispatch { base, count, .. } => {
                 let is_exposed = is_exposed(unordered);
                 state.dispatch(context, executor, *base, *count, unordered, is_exposed)?;

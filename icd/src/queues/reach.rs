@@ -69,10 +69,6 @@ fn add_recording(reach: &mut Reach, recording: &Recording) {
                     add_dispatch(reach, &state, &mut arrays);
                 }
             }
-            Command::Transfer(transfer, _) => {
-                let with_addresses = Stages::BUILD | Stages::STRUCTURE_COPY;
-                reach.follows_addresses |= with_addresses.contains(transfer.stage);
-            }
             Command::Generated { generated, .. } => {
                 add_stream(reach, generated, false);
                 let Some(set) = &generated.set else {
@@ -90,6 +86,10 @@ fn add_recording(reach: &mut Reach, recording: &Recording) {
             Command::IndirectCopy(copy) => {
                 add_span(reach, &copy.regions, false);
                 reach.follows_addresses = true;
+            }
+            Command::Transfer(transfer, _) => {
+                let with_addresses = Stages::BUILD | Stages::STRUCTURE_COPY;
+                reach.follows_addresses |= with_addresses.contains(transfer.stage);
             }
             Command::Execute(secondary) => add_recording(reach, secondary),
             Command::Barriers { events, .. } => reach.waits_for_event |= !events.is_empty(),

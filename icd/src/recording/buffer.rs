@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 
 use super::addresses::Addresses;
 use super::command::{Command, Ends, Recording, Transfer};
+use super::condition::Condition;
+use super::render_pass::Instance;
 use super::stored_descriptors::inherit_heaps;
 use crate::abi::{Count, Optional, Parent, Shared, Valid, object};
 use crate::description::Description;
@@ -37,11 +39,13 @@ pub(super) struct State {
     pub(super) recording: Recording,
     /// The stages of a dispatch of the bound pipeline, if one is bound.
     pub(super) dispatch_stages: Option<Stages>,
-    /// Whether conditional rendering is active.
-    pub(super) is_conditional: bool,
+    /// That of conditional rendering, while it is active.
+    pub(super) condition: Option<Condition>,
     /// For each set number that descriptors were pushed to, the latest such set: the next push
     /// starts from it.
     pub(super) pushed_sets: Vec<PushedSet>,
+    /// The render pass that has begun and not ended.
+    pub(super) pass: Option<Box<Instance>>,
     /// The addresses of the bound descriptor buffers.
     pub(super) descriptor_buffers: Vec<vk::DeviceAddress>,
     /// The kinds of state that have been set, and not invalidated since.
@@ -118,6 +122,10 @@ impl CommandBuffer {
 
     pub(super) fn audit(&self) -> Option<&Audit> {
         self.audit.as_deref()
+    }
+
+    pub(super) fn is_secondary(&self) -> bool {
+        self.level == vk::CommandBufferLevel::SECONDARY
     }
 
     /// Looks up the device addresses that `command` was given.
@@ -233,9 +241,9 @@ pub(crate) fn execute_commands(
     _: Count,
     others: &[Valid<vk::CommandBuffer>],
 ) -> Result {
-    let is_nested = commands.level == vk::CommandBufferLevel::SECONDARY;
+    let is_nested = commands.is_secondary();
     if let Some(audit) = commands.audit() {
-        let is_conditional = commands.state.lock().is_conditional;
+        let is_conditional = commands.state.lock().condition.is_some();
         audit.executed_commands(is_nested, is_conditional);
     }
     for other in others {
@@ -264,8 +272,10 @@ pub(crate) fn execute_commands(
         }
         commands.edit(|state| {
             state.recording.depth = state.recording.depth.max(depth);
-            state.recording.push(Command::Execute(recording))
+            state.recording.push(Command::Execute(recording.clone()))
         })?;
+        let mut deferred = recording.deferred.iter();
+        deferred.try_for_each(|action| action(commands))?;
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use hornito_runtime::check::Stages;
 use super::barrier::Barrier;
 use super::generated::Generated;
 use super::indirect_copy::IndirectCopy;
+use super::render_pass::Deferred;
 use crate::abi::Shared;
 use crate::error::Result;
 use crate::host;
@@ -30,6 +31,11 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
+    /// Whether conditional rendering can discard it.
+    pub(crate) fn is_conditional(&self) -> bool {
+        self.name == Self::CLEAR_ATTACHMENTS.name
+    }
+
     pub(crate) const COPY_BUFFER: Self = Self {
         name: "vkCmdCopyBuffer",
         stage: Stages::COPY,
@@ -93,6 +99,11 @@ impl Transfer {
     pub(crate) const CLEAR_COLOR: Self = Self {
         name: "vkCmdClearColorImage",
         stage: Stages::CLEAR,
+    };
+    /// It has no stage, since its render pass shows the checker all its accesses at once.
+    pub(crate) const CLEAR_ATTACHMENTS: Self = Self {
+        name: "vkCmdClearAttachments",
+        stage: Stages::empty(),
     };
     pub(crate) const CLEAR_DEPTH: Self = Self {
         name: "vkCmdClearDepthStencilImage",
@@ -203,6 +214,8 @@ pub(crate) struct Recording {
     pub(crate) transfer_ends: Vec<Ends>,
     /// The most secondary command buffers that it executes one within another.
     pub(super) depth: u32,
+    /// For the primary command buffer that executes this one to record after it.
+    pub(super) deferred: Vec<Deferred>,
     /// Worked out when the device's tracker first asks.
     stages_from: OnceLock<Vec<Stages>>,
 }
@@ -243,6 +256,7 @@ impl Recording {
         self.push_constants.clear();
         self.transfer_ends.clear();
         self.depth = 0;
+        self.deferred.clear();
         self.stages_from.take();
     }
 }

@@ -10,13 +10,23 @@ use crate::objects::memory::Span;
 
 pub(super) const PREDICATE_BYTES: u64 = size_of::<u32>() as u64;
 
+#[derive(Clone)]
+pub(super) struct Condition {
+    pub(super) predicate: Span,
+    pub(super) flags: vk::ConditionalRenderingFlagsEXT,
+}
+
 pub(super) fn record_begin(
     commands: &CommandBuffer,
     predicate: Span,
     flags: vk::ConditionalRenderingFlagsEXT,
 ) -> Result {
     commands.edit(|state| {
-        if std::mem::replace(&mut state.is_conditional, true) {
+        let condition = Condition {
+            predicate: predicate.clone(),
+            flags,
+        };
+        if state.condition.replace(condition).is_some() {
             return Err(refusal!("conditional rendering is active already"));
         }
         state.recording.push(Command::BeginCondition {
@@ -36,7 +46,7 @@ pub(crate) fn begin(
 
 pub(crate) fn end(commands: &CommandBuffer) -> Result {
     commands.edit(|state| {
-        if !std::mem::take(&mut state.is_conditional) {
+        if state.condition.take().is_none() {
             return Err(refusal!("conditional rendering is not active"));
         }
         state.recording.push(Command::EndCondition)

@@ -53,7 +53,7 @@ fn copy_pair(
     source.check(count)?;
     target.check(count)?;
     check_block_sizes(source.block_size(), target.block_size())?;
-    commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+    commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::COPY_IMAGE, move |_| {
         target.blocks()?.copy_from(&source.blocks()?, count);
         Ok(())
@@ -74,6 +74,8 @@ pub(super) fn check_block_sizes(one: u32, other: u32) -> Result {
 fn check_writable(format: Format) -> Result {
     if format.is_compressed() {
         Err(refusal!("only a copy can write to a compressed image"))
+    } else if format.is_ycbcr() {
+        Err(refusal!("only a copy can write to a Y'CbCr image"))
     } else {
         Ok(())
     }
@@ -222,7 +224,7 @@ fn blit_region(
             side.check(side.format.blocks(extent))?;
         }
         check_writable(target.format)?;
-        commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+        commands.name_ends(Some(&source.span()), &target.span())?;
         commands.record_transfer(&Transfer::BLIT, move |_| {
             target.view()?.blit(to, &source.view()?, from, filter);
             Ok(())
@@ -266,7 +268,7 @@ fn resolve_pair(
     source.check(extent)?;
     target.check(extent)?;
     check_writable(target.format)?;
-    commands.name_ends(Some(&source.image.span()), &target.image.span())?;
+    commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::RESOLVE, move |_| {
         target
             .view()?
@@ -320,7 +322,7 @@ fn clear(
             } else {
                 &Transfer::CLEAR_DEPTH
             };
-            commands.name_ends(None, &image.span())?;
+            commands.name_ends(None, &image.span(aspect))?;
             commands.record_transfer(transfer, move |_| {
                 own_view(&image, aspect, levels.clone(), slices.clone())
                     .map(|view| view.clear(value))

@@ -19,6 +19,7 @@ pub(crate) mod pool;
 pub(crate) mod query;
 mod region;
 mod region_copy;
+pub(crate) mod render_pass;
 pub(crate) mod stages;
 pub(crate) mod stored_descriptors;
 pub(crate) mod transfer;

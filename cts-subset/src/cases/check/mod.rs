@@ -15,10 +15,12 @@ mod launches;
 mod limits;
 mod litmus;
 mod non_finite;
+mod planes;
 mod proofs;
 mod queues;
 mod races;
 mod rays;
+mod render_passes;
 mod settings;
 mod shaders;
 mod stored_descriptors;
@@ -40,6 +42,8 @@ pub fn cases() -> Vec<Case> {
         launches::cases,
         derivatives::cases,
         images::cases,
+        planes::cases,
+        render_passes::cases,
         races::cases,
         rays::cases,
         proofs::cases,

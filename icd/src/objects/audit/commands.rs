@@ -13,7 +13,6 @@ use crate::abi::{Need, Optional};
 
 /// The extensions whose commands need a feature too, also where the core has absorbed them.
 const FEATURES: &[(&CStr, &str)] = &[
-    (khr::acceleration_structure::NAME, "accelerationStructure"),
     (ext::shader_object::NAME, "shaderObject"),
     (ext::conditional_rendering::NAME, "conditionalRendering"),
     (
@@ -21,6 +20,8 @@ const FEATURES: &[(&CStr, &str)] = &[
         "deviceGeneratedCommands",
     ),
     (khr::device_address_commands::NAME, "deviceAddressCommands"),
+    (khr::dynamic_rendering::NAME, "dynamicRendering"),
+    (khr::acceleration_structure::NAME, "accelerationStructure"),
     (khr::buffer_device_address::NAME, "bufferDeviceAddress"),
     (ext::descriptor_buffer::NAME, "descriptorBuffer"),
     (ext::descriptor_heap::NAME, "descriptorHeap"),

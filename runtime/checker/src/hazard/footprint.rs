@@ -33,10 +33,10 @@ pub(crate) enum Mode {
     UniformRead,
     /// Of a sampled image or a uniform texel buffer.
     SampledRead,
-    /// Of an acceleration structure.
-    StructureRead,
     /// Of the bytes of a descriptor, or of data that stands in its place.
     Fetch(DescriptorHome),
+    /// Of an acceleration structure.
+    StructureRead,
     Write,
     AtomicRead,
     AtomicWrite,
@@ -58,9 +58,9 @@ impl Mode {
         match self {
             Self::UniformRead => Stages::UNIFORM_READS,
             Self::SampledRead => Stages::SAMPLED_READS,
+            Self::Fetch(home) => Stages::fetching(home),
             Self::StructureRead if stage == Stages::COMPUTE => Stages::STRUCTURE_READS,
             Self::Read if stage == Stages::BUILD => Stages::BUILD_INPUTS,
-            Self::Fetch(home) => Stages::fetching(home),
             _ => stage,
         }
     }

@@ -41,21 +41,25 @@ bitflags::bitflags! {
         const PREPROCESS = 1 << 13;
         /// The read of an indirect copy's regions.
         const COPY_INDIRECT = 1 << 14;
-        /// The same for descriptor buffers.
+        /// Shaders' reads of descriptor buffers, which a barrier also shows writes to apart.
         const DESCRIPTOR_BUFFER_READS = 1 << 15;
         /// The same for the resource heap.
         const RESOURCE_HEAP_READS = 1 << 16;
         /// The same for the sampler heap.
         const SAMPLER_HEAP_READS = 1 << 17;
-        /// Shaders' reads of acceleration structures, which a barrier shows writes to apart.
-        const STRUCTURE_READS = 1 << 18;
+        /// A render pass's accesses to depth and stencil, in the early and the late tests alike.
+        const FRAGMENT_TESTS = 1 << 18;
+        /// A render pass's accesses to colours, and to the targets of its resolves.
+        const COLOR_OUTPUT = 1 << 19;
+        /// Ray queries' reads of acceleration structures.
+        const STRUCTURE_READS = 1 << 20;
         /// Builds of acceleration structures.
-        const BUILD = 1 << 19;
+        const BUILD = 1 << 21;
         /// Their reads of the app's geometry. They are part of `BUILD`, but a barrier shows writes
         /// to them apart.
-        const BUILD_INPUTS = 1 << 20;
+        const BUILD_INPUTS = 1 << 22;
         /// Copies of acceleration structures, and queries of their properties.
-        const STRUCTURE_COPY = 1 << 21;
+        const STRUCTURE_COPY = 1 << 23;
     }
 }
 
@@ -78,8 +82,11 @@ impl Stages {
         .union(Self::UNIFORM_READS)
         .union(Self::SAMPLED_READS)
         .union(Self::STRUCTURE_READS);
+    /// The stages of a render pass.
+    pub const ATTACHMENTS: Self = Self::FRAGMENT_TESTS.union(Self::COLOR_OUTPUT);
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
+        .union(Self::ATTACHMENTS)
         .union(Self::INDIRECT)
         .union(Self::PREDICATE)
         .union(Self::PREPROCESS)

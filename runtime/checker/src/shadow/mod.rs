@@ -243,6 +243,10 @@ pub trait ShadowedRange {
     /// written.
     fn note_discarded(&self);
 
+    /// Adds these bytes to the footprint of the running command. Which of them count as written
+    /// stays as it is.
+    fn note_accessed(&self, writes: bool);
+
     /// Tells the checker that the command of this thread reads these bytes as an acceleration
     /// structure.
     fn note_structure_read(&self);
@@ -281,6 +285,10 @@ impl ShadowedRange for MemoryRange {
 
     fn note_discarded(&self) {
         Shadow::of(self).set_unwritten(self);
+    }
+
+    fn note_accessed(&self, writes: bool) {
+        tell_listener(self, if writes { Mode::Write } else { Mode::Read });
     }
 
     fn note_structure_read(&self) {

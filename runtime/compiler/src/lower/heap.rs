@@ -160,7 +160,7 @@ impl Lowering<'_> {
         key
     }
 
-    /// The same for an image or a sampler, which `pointer` has as its target.
+    /// The same for an image, a sampler or an acceleration structure, which `pointer` has as its target.
     pub(super) fn handle_at(&mut self, pointer: &Pointer) -> Result<Value> {
         if self.heaps.is_empty() {
             return Ok(pointer.key);

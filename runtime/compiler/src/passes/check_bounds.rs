@@ -118,7 +118,8 @@ impl BoundsChecker<'_> {
             }
             Kind::Atomic(atomic) => self.check_access(b, inst, site, atomic.space, atomic.size),
             Kind::Call(Call::Image(call))
-                if !matches!(call.op, ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_)) =>
+                if !call.residency
+                    && !matches!(call.op, ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_)) =>
             {
                 self.check_descriptor(b, inst.args[0], site);
             }
@@ -226,7 +227,10 @@ impl BoundsChecker<'_> {
                     )
             }
             // Nothing may come between the parts of a texel, so the mark follows the last.
-            Kind::Part(3) => matches!(instruction.op, Op::ImageRead | Op::ImageFetch),
+            Kind::Part(3) => matches!(
+                hornito_spirv::without_residency(instruction.op),
+                Op::ImageRead | Op::ImageFetch
+            ),
             _ => false,
         };
         // A load that only specialisation has made useless is left to be dropped. Shaders read

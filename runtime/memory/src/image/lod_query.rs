@@ -18,7 +18,7 @@ impl ImageView {
         });
         let last = (self.level_count() - 1) as f32;
         let read = |lane: usize| {
-            let level = clamp(bounded[lane], 0.0, last);
+            let level = clamp(bounded[lane], self.min_lod, last);
             match sampler.mipmap_filter {
                 // Halves round down.
                 Filter::Nearest => -floor(0.5 - level) as f32,

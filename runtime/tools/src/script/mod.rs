@@ -15,6 +15,7 @@ mod images;
 mod input;
 mod limits;
 mod place;
+mod samplers;
 mod scalar;
 mod words;
 
@@ -63,13 +64,14 @@ const COMMANDS: &[(&str, Command)] = &[
     ("EXPECT", dump::expect),
     ("FEATURE", dispatch::feature),
     ("IMAGE", images::image),
+    ("IMAGE_PLANES", images::planes),
     ("IMAGE_VIEW", images::view),
     ("LOOP", start_loop),
     ("MODULE", dispatch::module),
     ("PIPELINE", dispatch::name),
     ("PRECISION", dispatch::precision),
     ("PUSH_CONSTANTS", dispatch::push_constants),
-    ("SAMPLER", images::sampler),
+    ("SAMPLER", samplers::sampler),
     ("SAVE", dump::save),
     ("SEED", dispatch::seed),
     ("SPECIALIZE", dispatch::specialize),

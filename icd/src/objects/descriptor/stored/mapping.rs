@@ -225,8 +225,8 @@ fn resource_of(binding: &Binding) -> Resource {
         StorageImage | StorageTexelBuffer => Resource::READ_WRITE_IMAGE,
         CombinedImageSampler => Resource::COMBINED_SAMPLED_IMAGE,
         UniformBuffer => Resource::UNIFORM_BUFFER,
-        AccelerationStructure => vk::SPIRV_RESOURCE_TYPE_ACCELERATION_STRUCTURE_BIT_EXT,
         StorageBuffer if binding.is_read_only => Resource::READ_ONLY_STORAGE_BUFFER,
         StorageBuffer => Resource::READ_WRITE_STORAGE_BUFFER,
+        AccelerationStructure => vk::SPIRV_RESOURCE_TYPE_ACCELERATION_STRUCTURE_BIT_EXT,
     }
 }

@@ -290,7 +290,7 @@ impl Search<'_> {
         };
         let address = u64::from_le_bytes(address);
         if kind == BindingKind::AccelerationStructure {
-            return Some(Descriptor::AccelerationStructure(address));
+            return self.structure(address);
         }
         self.resource(address, u64::MAX).map(Descriptor::Buffer)
     }
@@ -313,6 +313,15 @@ impl Search<'_> {
         Some(Descriptor::Buffer(push_copy.slice(offset, size)))
     }
 
+    /// A ray query checks what it finds at the address, as it does for any other.
+    fn structure(&mut self, address: u64) -> Option<Descriptor> {
+        if address == 0 {
+            return None;
+        }
+        self.resource(address, 1)?;
+        Some(Descriptor::AccelerationStructure(address))
+    }
+
     /// The descriptor whose bytes are at `address`, for a variable of this `kind`.
     fn stored(
         &mut self,
@@ -331,7 +340,7 @@ impl Search<'_> {
             Content::Memory { address, .. }
                 if ty == vk::DescriptorType::ACCELERATION_STRUCTURE_KHR =>
             {
-                Some(Descriptor::AccelerationStructure(address))
+                self.structure(address)
             }
             Content::Memory {
                 address,
