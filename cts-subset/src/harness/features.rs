@@ -17,6 +17,11 @@ const PLAIN_EXTENSIONS: &[&CStr] = &[
     ash::google::hlsl_functionality1::NAME,
     ash::google::user_type::NAME,
     khr::deferred_host_operations::NAME,
+    ext::calibrated_timestamps::NAME,
+    ext::external_memory_host::NAME,
+    khr::external_fence_fd::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -179,6 +184,15 @@ pub fn create_device(
     enable!(PhysicalDeviceCooperativeMatrixFeaturesKHR
         of khr::cooperative_matrix::NAME, if !validate;
         cooperative_matrix);
+    enable!(PhysicalDeviceCooperativeMatrix2FeaturesNV
+        of hornito_registry::nv::cooperative_matrix2::NAME, if !validate;
+        cooperative_matrix_workgroup_scope cooperative_matrix_flexible_dimensions
+        cooperative_matrix_reductions cooperative_matrix_conversions cooperative_matrix_block_loads
+        cooperative_matrix_per_element_operations cooperative_matrix_tensor_addressing);
+    enable!(PhysicalDeviceShaderBfloat16FeaturesKHR of khr::shader_bfloat16::NAME, if !validate;
+        shader_b_float16_type shader_b_float16_dot_product);
+    enable!(PhysicalDeviceShaderFloat8FeaturesEXT of ext::shader_float8::NAME, if !validate;
+        shader_float8);
     enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
         maintenance6);
     enable!(PhysicalDeviceDescriptorBufferFeaturesEXT
@@ -186,6 +200,12 @@ pub fn create_device(
         descriptor_buffer);
     enable!(PhysicalDeviceDescriptorHeapFeaturesEXT of ext::descriptor_heap::NAME, if !validate;
         descriptor_heap);
+    enable!(PhysicalDeviceMaintenance10FeaturesKHR of khr::maintenance10::NAME, if !validate;
+        maintenance10);
+    enable!(PhysicalDeviceMaintenance11FeaturesKHR of khr::maintenance11::NAME, if !validate;
+        maintenance11);
+    enable!(PhysicalDeviceHostImageCopyFeaturesEXT of ext::host_image_copy::NAME, if !validate;
+        host_image_copy);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);

@@ -159,6 +159,19 @@ unsafe_fields! {
         p_regions[region_count]: array DeviceMemoryImageCopyKHR<'_>,
     }
     CopyDeviceMemoryInfoKHR<'_> { p_regions[region_count]: array DeviceMemoryCopyKHR<'_> }
+    CopyImageToImageInfoEXT<'_> {
+        src_image: value Image,
+        dst_image: value Image,
+        p_regions[region_count]: array ImageCopy2<'_>,
+    }
+    CopyImageToMemoryInfoEXT<'_> {
+        src_image: value Image,
+        p_regions[region_count]: array ImageToMemoryCopyEXT<'_>,
+    }
+    CopyMemoryToImageInfoEXT<'_> {
+        dst_image: value Image,
+        p_regions[region_count]: array MemoryToImageCopyEXT<'_>,
+    }
     CopyImageInfo2<'_> {
         src_image: value Image,
         dst_image: value Image,
@@ -173,6 +186,7 @@ unsafe_fields! {
         dst_image: value Image,
         p_image_subresources[copy_count]: array ImageSubresourceLayers,
     }
+    DebugMarkerObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DebugUtilsObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DependencyInfo<'_> {
         p_memory_barriers[memory_barrier_count]: array MemoryBarrier2<'_>,
@@ -230,6 +244,8 @@ unsafe_fields! {
     GeneratedCommandsMemoryRequirementsInfoEXT<'_> {
         indirect_commands_layout: value IndirectCommandsLayoutEXT,
     }
+    FenceGetFdInfoKHR<'_> { fence: value Fence }
+    HostImageLayoutTransitionInfoEXT<'_> { image: value Image }
     ImageMemoryBarrier<'_> { image: value Image }
     ImageMemoryBarrier2<'_> { image: value Image }
     ImageMemoryRequirementsInfo2<'_> { image: value Image }
@@ -240,12 +256,15 @@ unsafe_fields! {
     }
     IndirectExecutionSetPipelineInfoEXT<'_> { initial_pipeline: value Pipeline }
     IndirectExecutionSetShaderInfoEXT<'_> { p_initial_shaders[shader_count]: array ShaderEXT }
+    ImportFenceFdInfoKHR<'_> { fence: value Fence }
+    ImportSemaphoreFdInfoKHR<'_> { semaphore: value Semaphore }
     InstanceCreateInfo<'_> {
         p_application_info: optional_pointer ApplicationInfo<'_>,
         pp_enabled_layer_names[enabled_layer_count]: array *const c_char,
         pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
     }
     MappedMemoryRange<'_> { memory: value DeviceMemory }
+    MemoryGetFdInfoKHR<'_> { memory: value DeviceMemory }
     MemoryMapInfoKHR<'_> { memory: value DeviceMemory }
     MemoryRangeBarriersInfoKHR<'_> {
         p_memory_range_barriers[memory_range_barrier_count]: array MemoryRangeBarrierKHR<'_>,
@@ -295,6 +314,7 @@ unsafe_fields! {
         p_regions[region_count]: array ImageResolve2<'_>,
     }
     SamplerYcbcrConversionInfo<'_> { conversion: value SamplerYcbcrConversion }
+    SemaphoreGetFdInfoKHR<'_> { semaphore: value Semaphore }
     SemaphoreSignalInfo<'_> { semaphore: value Semaphore }
     SemaphoreSubmitInfo<'_> { semaphore: value Semaphore }
     SemaphoreWaitInfo<'_> {
@@ -454,6 +474,22 @@ impl Valid<IndirectCommandsLayoutTokenEXT<'_>> {
         );
         // SAFETY: every member of the union is a pointer, and this one is followed only if the type selects it.
         unsafe { array(self.data.p_push_constant, has_it.into()) }?.first()
+    }
+}
+
+impl Valid<DebugMarkerObjectNameInfoEXT<'_>> {
+    /// The tags of the object, unless its handle may be the loader's.
+    pub(crate) fn object_tags(&self) -> Result<Option<&Tags>> {
+        use DebugReportObjectTypeEXT as Type;
+        match self.object_type {
+            Type::UNKNOWN
+            | Type::INSTANCE
+            | Type::PHYSICAL_DEVICE
+            | Type::SURFACE_KHR
+            | Type::DEBUG_REPORT_CALLBACK_EXT => Ok(None),
+            // SAFETY: a valid handle of any other type comes from this driver.
+            _ => unsafe { Tags::of(self.object) }.map(Some),
+        }
     }
 }
 

@@ -22,3 +22,4 @@ pub(crate) mod private_data;
 pub(crate) mod query_pool;
 pub(crate) mod render_pass;
 pub(crate) mod sync;
+pub(crate) mod timestamps;

@@ -43,16 +43,26 @@ macro_rules! each_pair {
     }};
 }
 
+/// The blocks along each axis that a copy of `extent` moves. Fails unless all of it can be done.
+pub(super) fn check_copy(
+    source: &ImagePart,
+    target: &ImagePart,
+    extent: vk::Extent3D,
+) -> Result<[u32; 3]> {
+    let count = source.format.blocks(source.extent(extent));
+    source.check(count)?;
+    target.check(count)?;
+    check_block_sizes(source.block_size(), target.block_size())?;
+    Ok(count)
+}
+
 fn copy_pair(
     commands: &CommandBuffer,
     source: ImagePart,
     target: ImagePart,
     extent: vk::Extent3D,
 ) -> Result {
-    let count = source.format.blocks(source.extent(extent));
-    source.check(count)?;
-    target.check(count)?;
-    check_block_sizes(source.block_size(), target.block_size())?;
+    let count = check_copy(&source, &target, extent)?;
     commands.name_ends(Some(&source.span()), &target.span())?;
     commands.record_transfer(&Transfer::COPY_IMAGE, move |_| {
         target.blocks()?.copy_from(&source.blocks()?, count);

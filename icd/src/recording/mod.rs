@@ -13,6 +13,7 @@ mod command;
 pub(crate) mod compute;
 pub(crate) mod condition;
 pub(crate) mod generated;
+pub(crate) mod host_copy;
 pub(crate) mod image_transfer;
 pub(crate) mod indirect_copy;
 pub(crate) mod pool;

@@ -10,10 +10,12 @@ mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
+mod host_copies;
 mod images;
 mod launches;
 mod limits;
 mod litmus;
+mod matrices;
 mod non_finite;
 mod planes;
 mod proofs;
@@ -52,7 +54,9 @@ pub fn cases() -> Vec<Case> {
         limits::cases,
         features::cases,
         host_access::cases,
+        host_copies::cases,
         non_finite::cases,
+        matrices::cases,
         forward_progress::cases,
         settings::cases,
     ]

@@ -239,7 +239,7 @@ impl Lowering<'_> {
 
     /// `i` is without its scope.
     fn all_equal(&mut self, i: Instruction<'_>) -> Result<()> {
-        let compare = if let Number::Float(_) = self.number_of(i.operand(0))? {
+        let compare = if self.number_of(i.operand(0))?.is_float() {
             ir::Op::FEqual
         } else {
             ir::Op::IEqual
