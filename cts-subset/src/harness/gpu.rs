@@ -238,14 +238,6 @@ impl Gpu {
         handle
     }
 
-    /// As [`Self::own`], for an object that an extension's command destroys.
-    pub fn defer(&self, destroy: impl FnOnce() + Send + 'static) {
-        self.destructors
-            .lock()
-            .unwrap()
-            .push(Box::new(|_| destroy()));
-    }
-
     /// Destroys the objects of the last case, and fails if it drew a validation error.
     pub fn clean_up(&self) -> Outcome {
         // SAFETY: the case has ended, so no other thread uses a queue.
