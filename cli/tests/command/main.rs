@@ -11,6 +11,7 @@ mod matrices;
 mod plugins;
 mod precision;
 mod profile;
+mod rays;
 mod released;
 mod run;
 mod script;

@@ -256,10 +256,9 @@ impl<'a> Builder<'a> {
 
     pub fn structure(&self, ty: vk::AccelerationStructureTypeKHR, size: u64) -> Outcome<Structure> {
         let structure = self.unowned(ty, size)?;
-        let (api, handle) = (self.api.clone(), structure.handle);
-        // SAFETY: nothing else destroys it, and the device is idle by then.
-        self.gpu
-            .defer(move || unsafe { api.destroy_acceleration_structure(handle, None) });
+        let destroy = self.api.fp().destroy_acceleration_structure_khr;
+        // SAFETY: that is its command, and nothing else destroys it.
+        unsafe { self.gpu.own_by_command(structure.handle, destroy) };
         Ok(structure)
     }
 
