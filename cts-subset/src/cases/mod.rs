@@ -16,6 +16,7 @@ mod memory;
 mod module;
 mod ops;
 mod precision;
+mod rays;
 mod render_pass;
 mod stored;
 mod subgroup;
@@ -39,6 +40,7 @@ pub fn all() -> Vec<Case> {
         atomic::cases,
         image::cases,
         render_pass::cases,
+        rays::cases,
         cooperative::cases,
         devices::cases,
         precision::cases,

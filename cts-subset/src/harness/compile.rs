@@ -98,6 +98,9 @@ fn spell_out(source: &str) -> String {
         "QuadAll",
         "QuadAny",
         "Untyped",
+        "TypeBufferEXT",
+        "BufferPointerEXT",
+        "DecorateIdEXT",
         "Replicate",
     ];
     let mut tokens = source.split_whitespace().collect::<Vec<_>>().into_iter();

@@ -16,6 +16,12 @@ const PLAIN_EXTENSIONS: &[&CStr] = &[
     ash::google::decorate_string::NAME,
     ash::google::hlsl_functionality1::NAME,
     ash::google::user_type::NAME,
+    khr::deferred_host_operations::NAME,
+    ext::calibrated_timestamps::NAME,
+    ext::external_memory_host::NAME,
+    khr::external_fence_fd::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -128,8 +134,16 @@ pub fn create_device(
         min_lod);
     enable!(PhysicalDeviceNonSeamlessCubeMapFeaturesEXT of ext::non_seamless_cube_map::NAME, if true;
         non_seamless_cube_map);
+    // Debian 12's glslang and layer know only the older form, which lavapipe runs but does not list.
+    let older = ash::nv::compute_shader_derivatives::NAME;
+    let derivatives = if offers(older) {
+        older
+    } else {
+        khr::compute_shader_derivatives::NAME
+    };
     enable!(PhysicalDeviceComputeShaderDerivativesFeaturesNV
-        of ash::nv::compute_shader_derivatives::NAME, if true;);
+        of derivatives, if true;
+        compute_derivative_group_quads);
     enable!(PhysicalDeviceConditionalRenderingFeaturesEXT
         of ext::conditional_rendering::NAME, if true;
         inherited_conditional_rendering);
@@ -148,6 +162,17 @@ pub fn create_device(
         of khr::device_address_commands::NAME, if !validate;);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
+    enable!(PhysicalDeviceAccelerationStructureFeaturesKHR
+        of khr::acceleration_structure::NAME, if true;
+        acceleration_structure acceleration_structure_indirect_build
+        acceleration_structure_host_commands);
+    enable!(PhysicalDeviceRayQueryFeaturesKHR of khr::ray_query::NAME, if true; ray_query);
+    enable!(PhysicalDeviceRayTracingMaintenance1FeaturesKHR
+        of khr::ray_tracing_maintenance1::NAME, if !validate;
+        ray_tracing_maintenance1);
+    enable!(PhysicalDeviceRayTracingPositionFetchFeaturesKHR
+        of khr::ray_tracing_position_fetch::NAME, if !validate;
+        ray_tracing_position_fetch);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
         robust_buffer_access2 robust_image_access2 null_descriptor);
     enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR
@@ -166,6 +191,12 @@ pub fn create_device(
         descriptor_buffer);
     enable!(PhysicalDeviceDescriptorHeapFeaturesEXT of ext::descriptor_heap::NAME, if !validate;
         descriptor_heap);
+    enable!(PhysicalDeviceMaintenance10FeaturesKHR of khr::maintenance10::NAME, if !validate;
+        maintenance10);
+    enable!(PhysicalDeviceMaintenance11FeaturesKHR of khr::maintenance11::NAME, if !validate;
+        maintenance11);
+    enable!(PhysicalDeviceHostImageCopyFeaturesEXT of ext::host_image_copy::NAME, if !validate;
+        host_image_copy);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);

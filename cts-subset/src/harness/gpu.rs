@@ -151,6 +151,11 @@ impl Gpu {
         Self::new(self.driver.clone(), options)?.use_once(body)
     }
 
+    /// A command that runs the case with this `name` on the same driver, in another process.
+    pub fn command_for_case(&self, name: &str) -> Outcome<std::process::Command> {
+        super::process::command_for_case(name, self.driver.options.arguments())
+    }
+
     pub fn library_path(&self) -> Outcome<PathBuf> {
         Ok(self.driver.library_path()?)
     }
@@ -231,6 +236,14 @@ impl Gpu {
             Box::new(move |device| unsafe { destroy(device.handle(), handle, std::ptr::null()) });
         self.destructors.lock().unwrap().push(destructor);
         handle
+    }
+
+    /// As [`Self::own`], for an object that an extension's command destroys.
+    pub fn defer(&self, destroy: impl FnOnce() + Send + 'static) {
+        self.destructors
+            .lock()
+            .unwrap()
+            .push(Box::new(|_| destroy()));
     }
 
     /// Destroys the objects of the last case, and fails if it drew a validation error.

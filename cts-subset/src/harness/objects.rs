@@ -85,12 +85,12 @@ pub fn binding(
 }
 
 impl Gpu {
-    /// Memory of the first type that suits `requirements` and has `flags`.
-    pub fn memory(
+    /// The first memory type that suits `requirements` and has `flags`.
+    pub fn memory_type(
         &self,
         requirements: vk::MemoryRequirements,
         flags: vk::MemoryPropertyFlags,
-    ) -> Outcome<vk::DeviceMemory> {
+    ) -> Outcome<u32> {
         // SAFETY: the physical device is live.
         let types = unsafe {
             self.instance
@@ -102,9 +102,18 @@ impl Gpu {
                     .property_flags
                     .contains(flags)
         };
-        let index = (0..types.memory_type_count)
+        (0..types.memory_type_count)
             .find(suits)
-            .ok_or(Stop::Failed(format!("no {flags:?} memory")))?;
+            .ok_or(Stop::Failed(format!("no {flags:?} memory")))
+    }
+
+    /// Memory of the first type that suits `requirements` and has `flags`.
+    pub fn memory(
+        &self,
+        requirements: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> Outcome<vk::DeviceMemory> {
+        let index = self.memory_type(requirements, flags)?;
         let mut addressed =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default()
@@ -137,9 +146,16 @@ impl Gpu {
         let predicate = self
             .require("VK_EXT_conditional_rendering")
             .map_or(Usage::empty(), |()| Usage::CONDITIONAL_RENDERING_EXT);
+        let rays = match self.require("acceleration_structure") {
+            Ok(()) => {
+                Usage::ACCELERATION_STRUCTURE_STORAGE_KHR
+                    | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR
+            }
+            Err(_) => Usage::empty(),
+        };
         let info = vk::BufferCreateInfo::default()
             .size(size)
-            .usage(transfer | shader | texel | predicate | more);
+            .usage(transfer | shader | texel | predicate | rays | more);
         // SAFETY: the structure is complete, and the buffer is new.
         Ok(unsafe {
             self.own(
@@ -215,6 +231,8 @@ impl Gpu {
         let kinds = (0..=vk::DescriptorType::STORAGE_BUFFER_DYNAMIC.as_raw())
             .map(vk::DescriptorType::from_raw);
         let kinds = kinds.chain([vk::DescriptorType::INLINE_UNIFORM_BLOCK]);
+        let rays = self.require("acceleration_structure").ok();
+        let kinds = kinds.chain(rays.map(|()| vk::DescriptorType::ACCELERATION_STRUCTURE_KHR));
         let sizes: Vec<_> = kinds
             .map(|ty| vk::DescriptorPoolSize {
                 ty,

@@ -75,12 +75,20 @@ macro_rules! plain {
 }
 
 plain!(
+    // An address, which safe code cannot follow.
+    *const c_void,
+    i32,
+    usize,
     u32,
     u64,
+    usize,
     vk::CommandBufferResetFlags,
     vk::CommandPoolResetFlags,
+    vk::DebugReportFlagsEXT,
+    vk::DebugReportObjectTypeEXT,
     vk::DebugUtilsMessageSeverityFlagsEXT,
     vk::DebugUtilsMessageTypeFlagsEXT,
+    vk::ExternalMemoryHandleTypeFlags,
     vk::Filter,
     vk::Format,
     vk::ImageCreateFlags,
@@ -91,6 +99,7 @@ plain!(
     vk::PipelineStageFlags,
     vk::QueryResultFlags,
     vk::SampleCountFlags,
+    vk::QueryType,
     vk::ShaderStageFlags
 );
 

@@ -6,8 +6,9 @@ use hornito_registry::vk::{
 use hornito_runtime::image::{Aspect, Format, Numeric};
 use hornito_tools::device::{DeviceProfile, stem};
 
-use super::Description;
 use super::profile::member::FlagNames;
+use super::vertices::vertex_format;
+use super::{Description, copies};
 use crate::error::{Result, defect};
 
 /// The formats that Hornito has beyond those of Vulkan 1.0 and of Y'CbCr sampling.
@@ -69,7 +70,11 @@ impl Formats {
                 format,
                 image: image_features(format),
                 linear: image_features(format),
-                buffer: buffer_features(format),
+                buffer: buffer_features(format)
+                    | when(
+                        vertex_format(number).is_some(),
+                        Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR,
+                    ),
             })
         };
         let run = |[first, last]: [vk::Format; 2]| {
@@ -106,6 +111,7 @@ impl Formats {
         ) | Features::TRANSFER_SRC
             | Features::TRANSFER_DST
             | Features::SAMPLED_IMAGE_DEPTH_COMPARISON
+            | copies::implied_by(features)
             | when(
                 features.sampler_filter_minmax,
                 Features::SAMPLED_IMAGE_FILTER_MINMAX,
@@ -183,6 +189,9 @@ impl Formats {
         }
         if features.contains(Features::TRANSFER_SRC | Features::TRANSFER_DST) {
             usages |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        }
+        if features.contains(Features::HOST_IMAGE_TRANSFER_EXT) {
+            usages |= Usage::HOST_TRANSFER_EXT;
         }
         if features.contains(Features::STORAGE_IMAGE) {
             usages |= Usage::STORAGE;
@@ -321,6 +330,7 @@ fn image_features(format: Format) -> Features {
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
         | vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR
+        | copies::of_format(format)
         | when(
             is_float,
             Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX,

@@ -17,6 +17,10 @@ pub(super) const RESOURCES: u32 = 8 * DESCRIPTORS;
 pub(super) const DYNAMIC_DESCRIPTORS: u32 = 256;
 pub(super) const INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 pub(super) const INPUT_ATTACHMENTS: u32 = 8;
+/// What one acceleration structure can number.
+pub(crate) const GEOMETRIES: u64 = (1 << 24) - 1;
+pub(crate) const INSTANCES: u64 = (1 << 24) - 1;
+pub(crate) const PRIMITIVES: u64 = (1 << 29) - 1;
 /// Of the offset of any buffer descriptor or buffer view.
 pub(super) const OFFSET_ALIGNMENT: u64 = 16;
 const SAMPLER_LOD_BIAS: f32 = hornito_runtime::limits::LOD_BIAS;
@@ -115,7 +119,7 @@ limits! {
     max_fragment_output_attachments: 8 => quiet,
     max_fragment_combined_output_resources: 4 * DESCRIPTORS => quiet,
     sub_pixel_precision_bits: 4 => quiet,
-    max_draw_indexed_index_value: (1 << 24) - 1 => quiet,
+    max_draw_indexed_index_value: u32::MAX => quiet,
     max_draw_indirect_count: 1 => quiet,
     max_viewports: 1 => quiet,
     max_viewport_dimensions: [FRAMEBUFFER_SIZE; 2] => quiet,
@@ -129,6 +133,11 @@ limits! {
     framebuffer_no_attachments_sample_counts: REQUIRED_SAMPLES => quiet,
     max_color_attachments: 8 => quiet,
     max_sample_mask_words: 1 => quiet,
-    point_size_range: [1.0; 2] => own,
+    standard_sample_locations: vk::TRUE => own,
+    sub_pixel_interpolation_offset_bits: 4 => own,
+    min_interpolation_offset: -0.5 => own,
+    max_interpolation_offset: 0.4375 => own,
+    point_size_range: [1.0, 256.0] => own,
+    point_size_granularity: 0.125 => own,
     line_width_range: [1.0; 2] => own,
 }

@@ -6,6 +6,7 @@
 //! one of its limits, since some of them are the sizes of arrays.
 
 mod accommodations;
+mod copies;
 pub(crate) mod extensions;
 mod features;
 mod formats;
@@ -15,6 +16,7 @@ pub(crate) mod memory;
 mod profile;
 pub(crate) mod properties;
 pub(crate) mod sparse;
+pub(crate) mod vertices;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;
@@ -30,7 +32,8 @@ pub use self::profile::{DeviceSummary, Gaps};
 use self::properties::Properties;
 
 /// The newest version of Vulkan that Hornito implements.
-pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VERSION);
+pub(crate) const API_VERSION: u32 =
+    vk::make_api_version(0, 1, 4, hornito_registry::vk::REGISTRY_VERSION);
 
 /// Khronos has given Hornito no vendor id. This one is past those of PCI, and far past those that
 /// Khronos has given.
@@ -140,8 +143,7 @@ impl Description {
     fn claim_graphics(&mut self) {
         self.queue_families[0].queue_flags |= vk::QueueFlags::GRAPHICS;
         self.extensions.extend(extensions::DEVICE_PRESENTATION);
-        // wgpu offers subgroups only where fragment shaders have them too.
-        self.properties.subgroup_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
+        // wgpu offers matrices only where fragment shaders have them too.
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
     }
 

@@ -11,12 +11,12 @@ use hornito_runtime::limits::{
 };
 use hornito_tools::device::Result;
 
-use super::c_array;
 use super::limits::{
     self, BOUND_DESCRIPTOR_SETS, DESCRIPTORS, DYNAMIC_DESCRIPTORS, INLINE_UNIFORM_BLOCK_SIZE,
     INPUT_ATTACHMENTS, OFFSET_ALIGNMENT,
 };
 use super::profile::member::{Reader, take};
+use super::{c_array, copies};
 use crate::abi::Output;
 
 /// Starts the binary of every shader object. It changes if older binaries can no longer be read.
@@ -97,7 +97,9 @@ properties! {
         subgroup_size: u32 = ShaderOptions::default().subgroup_size => own,
     }
     PhysicalDeviceVulkan11Properties: {
-        subgroup_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
+        // Vulkan 1.4 requires fragment shaders here, and so does wgpu.
+        subgroup_supported_stages: vk::ShaderStageFlags =
+            vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT => quiet,
         subgroup_supported_operations: vk::SubgroupFeatureFlags = subgroup_operations(),
     }
     PhysicalDeviceVulkan11Properties | PhysicalDeviceMultiviewProperties: {
@@ -215,16 +217,50 @@ properties! {
         max_buffer_size: vk::DeviceSize = ALLOCATION_SIZE,
     }
 
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceHostImageCopyPropertiesEXT: {
+        optimal_tiling_layout_uuid: [u8; vk::UUID_SIZE] = copies::TILING_UUID => own,
+        identical_memory_type_requirements: vk::Bool32 = vk::TRUE => own,
+    }
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceLineRasterizationPropertiesKHR: {
+        line_sub_pixel_precision_bits: u32 = 4 => own,
+    }
+    PhysicalDeviceVulkan14Properties
+    | PhysicalDeviceVertexAttributeDivisorPropertiesKHR
+    | PhysicalDeviceVertexAttributeDivisorPropertiesEXT: {
+        max_vertex_attrib_divisor: u32 = (1 << 16) - 1 => own,
+    }
+    // The extension promises both.
+    PhysicalDeviceVulkan14Properties: {
+        dynamic_rendering_local_read_depth_stencil_attachments: vk::Bool32 = vk::TRUE => own,
+        dynamic_rendering_local_read_multisampled_attachments: vk::Bool32 = vk::TRUE => own,
+    }
+    PhysicalDeviceExternalMemoryHostPropertiesEXT: {
+        min_imported_host_pointer_alignment: vk::DeviceSize = 4096 => alignment,
+    }
+    PhysicalDeviceMaintenance7PropertiesKHR: {
+        separate_depth_stencil_attachment_access: vk::Bool32 = vk::TRUE => own,
+        max_descriptor_set_total_uniform_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_total_storage_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_total_buffers_dynamic: u32 = 2 * DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: u32 = DYNAMIC_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_total_buffers_dynamic: u32 = 2 * DYNAMIC_DESCRIPTORS,
+    }
+    PhysicalDeviceMaintenance10PropertiesKHR: {
+        rgba4_opaque_black_swizzled: vk::Bool32 = vk::TRUE => own,
+        resolve_srgb_format_applies_transfer_function: vk::Bool32 = vk::TRUE => own,
+    }
+
     PhysicalDeviceCooperativeMatrixPropertiesKHR: {
         cooperative_matrix_supported_stages: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE => quiet,
     }
     PhysicalDeviceCustomBorderColorPropertiesEXT: {
         max_custom_border_color_samplers: u32 = 1 << 20,
     }
-    PhysicalDeviceMaintenance5PropertiesKHR: {
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceMaintenance5PropertiesKHR: {
         depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE => own,
     }
-    PhysicalDeviceMaintenance6PropertiesKHR: {
+    PhysicalDeviceVulkan14Properties | PhysicalDeviceMaintenance6PropertiesKHR: {
         max_combined_image_sampler_descriptor_count: u32 = 1 => own,
     }
     PhysicalDeviceMaintenance9PropertiesKHR: {
@@ -232,7 +268,7 @@ properties! {
         default_vertex_attribute_value: vk::DefaultVertexAttributeValueKHR
             = vk::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ONE => own,
     }
-    PhysicalDevicePipelineRobustnessPropertiesEXT: {
+    PhysicalDeviceVulkan14Properties | PhysicalDevicePipelineRobustnessPropertiesEXT: {
         default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT =
             ROBUST_BUFFERS => own,
         default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT =
@@ -285,8 +321,18 @@ properties! {
         sampler_ycbcr_conversion_count: u32 = 1 => own,
         sparse_descriptor_heaps: vk::Bool32 = vk::TRUE => own,
     }
-    PhysicalDevicePushDescriptorPropertiesKHR: {
+    PhysicalDeviceVulkan14Properties | PhysicalDevicePushDescriptorPropertiesKHR: {
         max_push_descriptors: u32 = 32,
+    }
+    PhysicalDeviceAccelerationStructurePropertiesKHR: {
+        max_geometry_count: u64 = limits::GEOMETRIES,
+        max_instance_count: u64 = limits::INSTANCES,
+        max_primitive_count: u64 = limits::PRIMITIVES,
+        max_per_stage_descriptor_acceleration_structures: u32 = DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_acceleration_structures: u32 = DESCRIPTORS,
+        max_descriptor_set_acceleration_structures: u32 = DESCRIPTORS,
+        max_descriptor_set_update_after_bind_acceleration_structures: u32 = DESCRIPTORS,
+        min_acceleration_structure_scratch_offset_alignment: u32 = 8 => told,
     }
     PhysicalDeviceRobustness2PropertiesEXT: {
         robust_storage_buffer_access_size_alignment: vk::DeviceSize = 1 => own,
@@ -348,7 +394,7 @@ properties! {
 impl Properties {
     /// Fills in the structures that are chained to `out`.
     pub(crate) fn describe_chain(&self, out: &mut Output<vk::PhysicalDeviceProperties2>) {
-        self.write_members(out);
+        out.edit_with_layouts(&copies::HOST_COPY_LAYOUTS, |out| self.write_members(out));
         // The structure for heaps has a member of this name too, with another type.
         out.edit_next::<vk::PhysicalDeviceDescriptorBufferPropertiesEXT>(|buffers| {
             buffers.sampler_descriptor_size = DESCRIPTOR_BYTES as usize;

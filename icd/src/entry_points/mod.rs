@@ -4,6 +4,7 @@
 //! it compiles only if the function's parameters match the command's (see [`crate::abi`] for the
 //! types that they may have).
 
+mod debug_report;
 mod debug_utils;
 mod exports;
 mod graphics;
@@ -17,6 +18,7 @@ use self::graphics::{Surface, cannot_draw, cannot_present};
 use self::row::{Row, rows};
 use crate::abi::{self, Capacity, List, Unused, destroy_child};
 use crate::host::messengers::Messenger;
+use crate::objects::acceleration::{self, AccelerationStructure};
 use crate::objects::descriptor::stored::{self, write::no_capture_replay};
 use crate::objects::device::{self, Device};
 use crate::objects::generated;
@@ -24,7 +26,8 @@ use crate::objects::image::{self, conversion, sampler, sparse, view};
 use crate::objects::instance::{self, Instance};
 use crate::objects::physical_device::{self, PhysicalDevice};
 use crate::objects::render_pass::{self, RenderPass, framebuffer};
-use crate::objects::sync::{event, fence, semaphore};
+use crate::objects::sync::{self, event, fence, semaphore};
+use crate::objects::timestamps;
 use crate::objects::{buffer, descriptor, memory, pipeline, private_data, query_pool};
 use crate::queues::{self, Queue, QueueSet, submit};
 use crate::recording::stored_descriptors;
@@ -229,13 +232,13 @@ static ROWS: &[Row] = rows! {
         PFN_vkEnumeratePhysicalDeviceGroups => instance::enumerate_physical_device_groups;
     }
     [API_VERSION_1_1, (khr::external_fence_capabilities)] {
-        PFN_vkGetPhysicalDeviceExternalFenceProperties => physical_device::get_no_external_properties;
+        PFN_vkGetPhysicalDeviceExternalFenceProperties => sync::external::get_fence_properties;
     }
     [API_VERSION_1_1, (khr::external_memory_capabilities)] {
         PFN_vkGetPhysicalDeviceExternalBufferProperties => physical_device::get_external_buffer_properties;
     }
     [API_VERSION_1_1, (khr::external_semaphore_capabilities)] {
-        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => physical_device::get_no_external_properties;
+        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => sync::external::get_semaphore_properties;
     }
     [API_VERSION_1_1, (khr::get_memory_requirements2)] {
         PFN_vkGetBufferMemoryRequirements2 => buffer::get_memory_requirements2;
@@ -336,8 +339,109 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDeviceToolProperties => physical_device::enumerate_none;
     }
 
+    [API_VERSION_1_4, (khr::dynamic_rendering_local_read)] {
+        PFN_vkCmdSetRenderingAttachmentLocations => nothing!(CommandBuffer, _);
+        PFN_vkCmdSetRenderingInputAttachmentIndices => nothing!(CommandBuffer, _);
+    }
+    [API_VERSION_1_4, (ext::host_image_copy)] {
+        PFN_vkCopyMemoryToImage => recording::host_copy::copy_from_memory;
+        PFN_vkCopyImageToMemory => recording::host_copy::copy_to_memory;
+        PFN_vkCopyImageToImage => recording::host_copy::copy;
+        PFN_vkTransitionImageLayout => recording::host_copy::transition;
+    }
+    [API_VERSION_1_4, (khr::line_rasterization | ext::line_rasterization)] {
+        PFN_vkCmdSetLineStipple => nothing!(CommandBuffer, _, _);
+    }
+    [API_VERSION_1_4, (khr::maintenance5)] {
+        PFN_vkCmdBindIndexBuffer2 => nothing!(CommandBuffer, _, _, _, _);
+        PFN_vkGetDeviceImageSubresourceLayout => image::get_device_subresource_layout;
+        PFN_vkGetRenderingAreaGranularity => graphics::get_granularity;
+    }
+    [API_VERSION_1_4, (khr::maintenance5 | ext::host_image_copy)] {
+        PFN_vkGetImageSubresourceLayout2 => image::get_subresource_layout2;
+    }
+    [API_VERSION_1_4, (khr::maintenance6)] {
+        PFN_vkCmdBindDescriptorSets2 => compute::bind_descriptor_sets2;
+        PFN_vkCmdPushConstants2 => compute::push_constants2;
+    }
+    [API_VERSION_1_4, (khr::maintenance6 & khr::push_descriptor)] {
+        PFN_vkCmdPushDescriptorSet2 => compute::push_descriptor_set2;
+        PFN_vkCmdPushDescriptorSetWithTemplate2 => compute::push_descriptor_set_with_template2;
+    }
+    [API_VERSION_1_4, (khr::map_memory2)] {
+        PFN_vkMapMemory2 => memory::mapping::map2;
+        PFN_vkUnmapMemory2 => memory::mapping::unmap2;
+    }
+    [API_VERSION_1_4, (khr::push_descriptor)] {
+        PFN_vkCmdPushDescriptorSet => compute::push_descriptor_set;
+    }
+    [API_VERSION_1_4, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
+        PFN_vkCmdPushDescriptorSetWithTemplate => compute::push_descriptor_set_with_template;
+    }
+
+    [-, (khr::calibrated_timestamps)] {
+        PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR => timestamps::enumerate_domains;
+        PFN_vkGetCalibratedTimestampsKHR => timestamps::get_calibrated;
+    }
+    [-, (ext::calibrated_timestamps)] {
+        PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT => timestamps::enumerate_domains;
+        PFN_vkGetCalibratedTimestampsEXT => timestamps::get_calibrated;
+    }
+    [-, (khr::external_fence_fd)] {
+        PFN_vkGetFenceFdKHR => sync::external::export_fence;
+        PFN_vkImportFenceFdKHR => sync::external::import_fence;
+    }
+    [-, (khr::external_memory_fd)] {
+        PFN_vkGetMemoryFdKHR => memory::external::export;
+        PFN_vkGetMemoryFdPropertiesKHR => memory::external::get_descriptor_properties;
+    }
+    [-, (ext::external_memory_host)] {
+        PFN_vkGetMemoryHostPointerPropertiesEXT => memory::external::get_pointer_properties;
+    }
+    [-, (khr::external_semaphore_fd)] {
+        PFN_vkGetSemaphoreFdKHR => sync::external::export_semaphore;
+        PFN_vkImportSemaphoreFdKHR => sync::external::import_semaphore;
+    }
+    [-, (ext::debug_marker)] {
+        PFN_vkDebugMarkerSetObjectNameEXT => debug_report::set_object_name;
+        PFN_vkDebugMarkerSetObjectTagEXT => nothing!(Device, _);
+        PFN_vkCmdDebugMarkerBeginEXT => nothing!(CommandBuffer, _);
+        PFN_vkCmdDebugMarkerEndEXT => nothing!(CommandBuffer);
+        PFN_vkCmdDebugMarkerInsertEXT => nothing!(CommandBuffer, _);
+    }
+    [-, (ext::debug_report)] {
+        PFN_vkCreateDebugReportCallbackEXT => debug_report::create_callback;
+        PFN_vkDestroyDebugReportCallbackEXT => destroy_child::<Instance, debug_report::Callback>;
+        PFN_vkDebugReportMessageEXT => debug_report::submit_message;
+    }
+
     [-, (khr::cooperative_matrix)] {
         PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => physical_device::get_matrix_products;
+    }
+    [-, (khr::acceleration_structure)] {
+        PFN_vkCreateAccelerationStructureKHR => acceleration::create;
+        PFN_vkDestroyAccelerationStructureKHR => destroy_child::<Device, AccelerationStructure>;
+        PFN_vkGetAccelerationStructureDeviceAddressKHR => acceleration::get_device_address;
+        PFN_vkGetAccelerationStructureBuildSizesKHR => acceleration::build::get_sizes;
+        PFN_vkGetDeviceAccelerationStructureCompatibilityKHR => acceleration::get_compatibility;
+        PFN_vkCmdBuildAccelerationStructuresKHR => recording::acceleration::build;
+        PFN_vkCmdBuildAccelerationStructuresIndirectKHR => recording::acceleration::build_indirect;
+        PFN_vkCmdCopyAccelerationStructureKHR => recording::acceleration::copy;
+        PFN_vkCmdCopyAccelerationStructureToMemoryKHR => recording::acceleration::serialize;
+        PFN_vkCmdCopyMemoryToAccelerationStructureKHR => recording::acceleration::deserialize;
+        PFN_vkCmdWriteAccelerationStructuresPropertiesKHR => recording::acceleration::write_properties;
+        PFN_vkBuildAccelerationStructuresKHR => acceleration::host::build;
+        PFN_vkCopyAccelerationStructureKHR => acceleration::host::copy;
+        PFN_vkCopyAccelerationStructureToMemoryKHR => acceleration::host::serialize;
+        PFN_vkCopyMemoryToAccelerationStructureKHR => acceleration::host::deserialize;
+        PFN_vkWriteAccelerationStructuresPropertiesKHR => acceleration::host::write_properties;
+    }
+    [-, (khr::deferred_host_operations)] {
+        PFN_vkCreateDeferredOperationKHR => acceleration::host::create_operation;
+        PFN_vkDestroyDeferredOperationKHR => destroy_child::<Device, acceleration::host::DeferredOperation>;
+        PFN_vkDeferredOperationJoinKHR => always!(Device, _ => vk::Result::SUCCESS);
+        PFN_vkGetDeferredOperationResultKHR => always!(Device, _ => vk::Result::SUCCESS);
+        PFN_vkGetDeferredOperationMaxConcurrencyKHR => always!(Device, _ => 0u32);
     }
     [-, (ext::debug_utils)] {
         PFN_vkCreateDebugUtilsMessengerEXT => debug_utils::create_messenger;
@@ -356,16 +460,6 @@ static ROWS: &[Row] = rows! {
         PFN_vkCmdSetLogicOpEXT => nothing!(CommandBuffer, _);
         PFN_vkCmdSetPatchControlPointsEXT => nothing!(CommandBuffer, _);
     }
-    [-, (khr::maintenance5)] {
-        PFN_vkCmdBindIndexBuffer2KHR => nothing!(CommandBuffer, _, _, _, _);
-        PFN_vkGetImageSubresourceLayout2KHR => image::get_subresource_layout2;
-        PFN_vkGetDeviceImageSubresourceLayoutKHR => image::get_device_subresource_layout;
-        PFN_vkGetRenderingAreaGranularityKHR => graphics::get_granularity;
-    }
-    [-, (khr::maintenance6)] {
-        PFN_vkCmdBindDescriptorSets2KHR => compute::bind_descriptor_sets2;
-        PFN_vkCmdPushConstants2KHR => compute::push_constants2;
-    }
     [-, (ext::descriptor_buffer)] {
         PFN_vkGetDescriptorSetLayoutSizeEXT => stored::write::get_layout_size;
         PFN_vkGetDescriptorSetLayoutBindingOffsetEXT => stored::write::get_binding_offset;
@@ -377,6 +471,9 @@ static ROWS: &[Row] = rows! {
         PFN_vkGetImageOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
         PFN_vkGetImageViewOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
         PFN_vkGetSamplerOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
+    }
+    [-, (ext::descriptor_buffer & khr::acceleration_structure)] {
+        PFN_vkGetAccelerationStructureOpaqueCaptureDescriptorDataEXT => always!(Device, _, _ => no_capture_replay());
     }
     [-, (ext::descriptor_buffer & khr::maintenance6 | ext::descriptor_buffer & API_VERSION_1_4)] {
         PFN_vkCmdSetDescriptorBufferOffsets2EXT => stored_descriptors::set_offsets2;
@@ -395,22 +492,11 @@ static ROWS: &[Row] = rows! {
         PFN_vkRegisterCustomBorderColorEXT => stored::border_colors::register;
         PFN_vkUnregisterCustomBorderColorEXT => stored::border_colors::unregister;
     }
-    [-, (khr::maintenance6 & khr::push_descriptor)] {
-        PFN_vkCmdPushDescriptorSet2KHR => compute::push_descriptor_set2;
-        PFN_vkCmdPushDescriptorSetWithTemplate2KHR => compute::push_descriptor_set_with_template2;
-    }
-    [-, (khr::map_memory2)] {
-        PFN_vkMapMemory2KHR => memory::mapping::map2;
-        PFN_vkUnmapMemory2KHR => memory::mapping::unmap2;
+    [-, (khr::maintenance10)] {
+        PFN_vkCmdEndRendering2KHR => nothing!(CommandBuffer, _);
     }
     [-, (ext::pageable_device_local_memory)] {
         PFN_vkSetDeviceMemoryPriorityEXT => nothing!(Device, _, _);
-    }
-    [-, (khr::push_descriptor)] {
-        PFN_vkCmdPushDescriptorSetKHR => compute::push_descriptor_set;
-    }
-    [-, (khr::push_descriptor & API_VERSION_1_1 | khr::push_descriptor & khr::descriptor_update_template)] {
-        PFN_vkCmdPushDescriptorSetWithTemplateKHR => compute::push_descriptor_set_with_template;
     }
     [-, (ext::conditional_rendering)] {
         PFN_vkCmdBeginConditionalRenderingEXT => condition::begin;

@@ -21,6 +21,8 @@ pub enum BindingKind {
     UniformTexelBuffer,
     /// A buffer of texels for reads, writes and atomics.
     StorageTexelBuffer,
+    /// A top-level acceleration structure, for ray queries.
+    AccelerationStructure,
 }
 
 /// A descriptor binding that an entry point uses. Variables that alias one binding with different
@@ -33,8 +35,8 @@ pub struct Binding {
     pub binding: u32,
     /// The kind of descriptor.
     pub kind: BindingKind,
-    /// Whether it is a storage resource that is declared `NonWritable`. Only heap mappings tell
-    /// those from others, so it is false without them.
+    /// Whether it is a storage resource whose variable is decorated `NonWritable`. Only heap
+    /// mappings tell those from others, so it is false without them.
     pub is_read_only: bool,
     /// The variable's name, or its id where the module has no name for it.
     pub name: String,

@@ -10,6 +10,7 @@ mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
+mod host_copies;
 mod images;
 mod launches;
 mod limits;
@@ -19,6 +20,7 @@ mod planes;
 mod proofs;
 mod queues;
 mod races;
+mod rays;
 mod render_passes;
 mod settings;
 mod shaders;
@@ -44,12 +46,14 @@ pub fn cases() -> Vec<Case> {
         planes::cases,
         render_passes::cases,
         races::cases,
+        rays::cases,
         proofs::cases,
         stored_descriptors::cases,
         litmus::cases,
         limits::cases,
         features::cases,
         host_access::cases,
+        host_copies::cases,
         non_finite::cases,
         forward_progress::cases,
         settings::cases,

@@ -1,6 +1,7 @@
 //! Images, texel buffers and samplers.
 
 mod differential;
+pub(super) mod host_copy;
 pub(super) mod objects;
 mod samplers;
 mod sampling;
@@ -21,6 +22,7 @@ pub fn cases() -> Vec<Case> {
         ycbcr::cases,
         sparse::cases,
         transfer::cases,
+        host_copy::cases,
         differential::cases,
     ]
     .into_iter()

@@ -5,6 +5,7 @@ use hornito_registry::vk::{self, DescriptorType as Type};
 use super::describe::Resource;
 use super::table::{Model, Table};
 use crate::cases::image::objects::{Image, Shape};
+use crate::cases::rays::scene::Builder;
 use crate::harness::{
     Buffer, Case, Gpu, GpuOptions, Outcome, barrier, compile, ensure_eq, ensure_same,
 };
@@ -18,6 +19,8 @@ pub fn cases() -> Vec<Case> {
         };
         [
             case("every_type", every_type),
+            case("acceleration_structures", acceleration_structures),
+            case("custom_border_colors", custom_border_colors).hornito_only(),
             case("long_array", long_array),
             case("read_when_the_dispatch_runs", read_late),
             case("null_and_short", |gpu, model| {
@@ -96,6 +99,71 @@ fn every_type(gpu: &Gpu, model: Model) -> Outcome {
     ensure_same(&results.read::<u32>(), &[11, 21, 32, 41, 50, 51, 70, 8])?;
     ensure_same(&counted.read::<u32>(), &[30, 31, 132])?;
     ensure_same(&stored.download::<u32>(0)?, &[77, 41])
+}
+
+const TRACE: &str = "#version 460
+    #extension GL_EXT_ray_query : require
+    layout(binding = 0) buffer Results { float distances[2]; };
+    layout(binding = 1) uniform accelerationStructureEXT scenes[2];
+    void main() {
+        for (int i = 0; i < 2; i++) {
+            rayQueryEXT query;
+            vec3 forward = vec3(0, 0, 1);
+            rayQueryInitializeEXT(query, scenes[i], gl_RayFlagsOpaqueEXT, 255, vec3(0), 0, forward, 99);
+            while (rayQueryProceedEXT(query)) {}
+            distances[i] = rayQueryGetIntersectionTEXT(query, true);
+        }
+    }";
+
+fn acceleration_structures(gpu: &Gpu, model: Model) -> Outcome {
+    let builder = Builder::new(gpu)?;
+    let bindings = [
+        (Type::STORAGE_BUFFER, 1),
+        (Type::ACCELERATION_STRUCTURE_KHR, 2),
+    ];
+    let table = Table::new(gpu, model, &bindings)?;
+    let results = gpu.buffer(&[0f32; 2])?;
+    table.put(0, 0, Resource::whole(&results))?;
+    for (element, z) in [(0, 2.0), (1, 4.0)] {
+        let triangle = [[-1.0, -1.0, z], [3.0, -1.0, z], [-1.0, 3.0, z]];
+        let address = builder.scene(&[builder.triangles(&[triangle])?])?.address;
+        table.put(
+            1,
+            element,
+            Resource::Bytes(vk::DeviceAddressRangeKHR { address, size: 0 }),
+        )?;
+    }
+    let words = compile::glsl_with(&["--target-env", "vulkan1.2"], TRACE)?;
+    table.run(table.pipeline(&words)?, &[])?;
+    let distances = results.read::<f32>().into_iter().map(f32::round);
+    ensure_same(&distances.collect::<Vec<_>>(), &[2.0, 4.0])
+}
+
+/// Hornito takes a heap's colour from the sampler's description, where others need its index.
+fn custom_border_colors(gpu: &Gpu, model: Model) -> Outcome {
+    let table = Table::new(
+        gpu,
+        model,
+        &[(Type::STORAGE_BUFFER, 1), (Type::COMBINED_IMAGE_SAMPLER, 2)],
+    )?;
+    let results = gpu.buffer(&[0u32; 2])?;
+    table.put(0, 0, Resource::whole(&results))?;
+    let image = pair_of_texels(gpu, [1, 2])?;
+    for element in 0..2 {
+        let uint32 = [100 + element; 4];
+        let mut color = vk::SamplerCustomBorderColorCreateInfoEXT::default()
+            .custom_border_color(vk::ClearColorValue { uint32 })
+            .format(vk::Format::R32_UINT);
+        let bordered = addressing(vk::SamplerAddressMode::CLAMP_TO_BORDER)
+            .border_color(vk::BorderColor::INT_CUSTOM_EXT)
+            .push_next(&mut color);
+        table.put(1, element, Resource::Combined(&image, &bordered))?;
+    }
+    let source = "layout(binding = 0) buffer Results { uint results[]; };
+        layout(binding = 1) uniform usampler2D images[2];
+        void main() { for (int i = 0; i < 2; i++) results[i] = textureLod(images[i], vec2(2, 0.5), 0).x; }";
+    table.run(table.pipeline(&compile::glsl(source)?)?, &[])?;
+    ensure_same(&results.read::<u32>(), &[100, 101])
 }
 
 /// Each invocation copies a word, and its buffer's length, from the element that it is told.

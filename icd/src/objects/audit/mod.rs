@@ -9,10 +9,13 @@
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
 //! | [`resources`], [`images`], [`samplers`] | New memory, buffers, images, views and samplers. |
 //! | [`render_passes`] | Render passes and framebuffers. |
+//! | [`acceleration`] | Builds of acceleration structures. |
+//! | [`sharing`] | Memory that is imported or exported. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
 //! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
+mod acceleration;
 mod commands;
 mod descriptors;
 mod dispatches;
@@ -23,6 +26,7 @@ mod pipelines;
 mod render_passes;
 mod resources;
 mod samplers;
+mod sharing;
 mod target;
 
 use std::fmt::Display;

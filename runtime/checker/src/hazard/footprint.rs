@@ -35,6 +35,8 @@ pub(crate) enum Mode {
     SampledRead,
     /// Of the bytes of a descriptor, or of data that stands in its place.
     Fetch(DescriptorHome),
+    /// Of an acceleration structure.
+    StructureRead,
     Write,
     AtomicRead,
     AtomicWrite,
@@ -57,6 +59,8 @@ impl Mode {
             Self::UniformRead => Stages::UNIFORM_READS,
             Self::SampledRead => Stages::SAMPLED_READS,
             Self::Fetch(home) => Stages::fetching(home),
+            Self::StructureRead if stage == Stages::COMPUTE => Stages::STRUCTURE_READS,
+            Self::Read if stage == Stages::BUILD => Stages::BUILD_INPUTS,
             _ => stage,
         }
     }
@@ -177,13 +181,7 @@ impl Footprint {
     pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
         let footprint = Rc::new(RefCell::new(Self::default()));
         let shared = footprint.clone();
-        let note = move |addresses, writes| {
-            shared.borrow_mut().add(
-                addresses,
-                if writes { Mode::Write } else { Mode::Read },
-                None,
-            );
-        };
+        let note = move |addresses, mode| shared.borrow_mut().add(addresses, mode, None);
         (listen_to(transfer, Box::new(note)), footprint.take())
     }
 

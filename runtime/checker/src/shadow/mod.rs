@@ -13,6 +13,7 @@ use hornito_memory::{Memory, MemoryRange, Tracker};
 
 use self::buffers::Buffers;
 pub(crate) use self::cells::{Cells, has_all_bits, masks, set_bits};
+use crate::hazard::Mode;
 
 /// The allocations of the process whose written bytes are being tracked.
 static TRACKED: AtomicUsize = AtomicUsize::new(0);
@@ -22,8 +23,8 @@ pub fn has_unwritten_memory() -> bool {
     TRACKED.load(Relaxed) > 0
 }
 
-/// Is told the addresses of each access by a transfer, and whether it writes.
-type Listener = Box<dyn FnMut(Range<u64>, bool)>;
+/// Is told the addresses of each access by a transfer, and its kind.
+type Listener = Box<dyn FnMut(Range<u64>, Mode)>;
 
 thread_local! {
     static LISTENER: RefCell<Option<Listener>> = const { RefCell::new(None) };
@@ -142,7 +143,7 @@ impl Tracker for Shadow {
             if writes {
                 self.set_written(bytes);
             }
-            tell_listener(bytes, writes);
+            tell_listener(bytes, if writes { Mode::Write } else { Mode::Read });
         }
     }
 
@@ -151,7 +152,7 @@ impl Tracker for Shadow {
         if !self.is_watched.load(Relaxed) {
             return;
         }
-        tell_listener(target, true);
+        tell_listener(target, Mode::Write);
         let source_shadow = Self::of(source);
         let Some((from, to)) = source_shadow.written().zip(self.written()) else {
             return self.set_written(target);
@@ -178,11 +179,11 @@ impl Tracker for Shadow {
     }
 }
 
-fn tell_listener(range: &MemoryRange, writes: bool) {
+fn tell_listener(range: &MemoryRange, mode: Mode) {
     // An exit handler may reach memory after its thread's data has been destroyed.
     _ = LISTENER.try_with(|listener| {
         if let Some(listener) = &mut *listener.borrow_mut() {
-            listener(range.addresses(), writes);
+            listener(range.addresses(), mode);
         }
     });
 }
@@ -246,6 +247,10 @@ pub trait ShadowedRange {
     /// stays as it is.
     fn note_accessed(&self, writes: bool);
 
+    /// Tells the checker that the command of this thread reads these bytes as an acceleration
+    /// structure.
+    fn note_structure_read(&self);
+
     /// Whether any of these bytes counts as unwritten.
     fn has_unwritten(&self) -> bool;
 
@@ -283,7 +288,11 @@ impl ShadowedRange for MemoryRange {
     }
 
     fn note_accessed(&self, writes: bool) {
-        tell_listener(self, writes);
+        tell_listener(self, if writes { Mode::Write } else { Mode::Read });
+    }
+
+    fn note_structure_read(&self) {
+        tell_listener(self, Mode::StructureRead);
     }
 
     fn has_unwritten(&self) -> bool {
@@ -374,12 +383,12 @@ mod tests {
             memory.range(4, 8).fill(0);
             panic!("on purpose")
         };
-        let listener = Box::new(move |addresses, writes| sender.send((addresses, writes)).unwrap());
+        let listener = Box::new(move |addresses, mode| sender.send((addresses, mode)).unwrap());
         assert!(hornito_base::error::guard::<()>(|| listen_to(transfer, listener)).is_err());
         memory.range(0, 4).fill(0);
         assert_eq!(
             heard.try_iter().collect::<Vec<_>>(),
-            [(memory.range(4, 8).addresses(), true)]
+            [(memory.range(4, 8).addresses(), Mode::Write)]
         );
     }
 }

@@ -12,6 +12,7 @@ use rspirv::spirv::{BuiltIn, StorageClass};
 
 use super::interface::{Interface, handle_kind};
 use super::pointer::{Pointer, Provenance, saturated_index};
+use super::ray_query::structure_address;
 use super::survey::Inlined;
 use super::types::Shape;
 use super::{Handler, Lowering, Object};
@@ -159,7 +160,7 @@ impl Lowering<'_> {
         key
     }
 
-    /// The same for an image or a sampler, which `pointer` has as its target.
+    /// The same for an image, a sampler or an acceleration structure, which `pointer` has as its target.
     pub(super) fn handle_at(&mut self, pointer: &Pointer) -> Result<Value> {
         if self.heaps.is_empty() {
             return Ok(pointer.key);
@@ -177,6 +178,10 @@ impl Lowering<'_> {
             Shape::Handle => {
                 let scalars = ty.scalars as usize;
                 return Ok(Values::from_elem(self.handle_at(pointer)?, scalars));
+            }
+            Shape::AccelerationStructure => {
+                let key = self.handle_at(pointer)?;
+                return Ok(structure_address(&mut self.b, key));
             }
             Shape::Struct(members) => members.len() as u32,
             Shape::Sequence { length, .. } if ty.number.is_none() => *length,

@@ -32,6 +32,7 @@ mod observe;
 mod order;
 mod pointer;
 mod probe;
+mod ray_query;
 mod specialized;
 mod step;
 mod subgroup;
@@ -96,6 +97,7 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
         variables::handler,
         matrix::handler,
         atomic::handler,
+        ray_query::handler,
         subgroup::handler,
         derivative::handler,
         image::handler,

@@ -53,6 +53,8 @@ fn is_accepted(capability: Capability) -> bool {
         | GroupNonUniformRotateKHR | CooperativeMatrixKHR | UntypedPointersKHR | FloatControls2 | ReplicatedCompositesEXT
         | SubgroupBallotKHR | SubgroupVoteKHR | QuadControlKHR
         | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
+        // Ray queries.
+        | RayQueryKHR | RayTraversalPrimitiveCullingKHR | RayQueryPositionFetchKHR
         // Arrays of descriptors.
         | ShaderNonUniform | RuntimeDescriptorArray | DescriptorHeapEXT
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing

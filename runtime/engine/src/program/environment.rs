@@ -4,7 +4,7 @@ use hornito_base::{BindingKind, Error, Result, limits};
 use hornito_ir::{Space, Variable, descriptor_of};
 use hornito_memory::{ByteView, Descriptor, MemoryRange, RawBytes, TAIL_PADDING};
 use memmap2::{MmapMut, MmapRaw};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Program, RegionName};
 use crate::job::Job;
@@ -26,6 +26,8 @@ pub(crate) struct WorkerStorage {
     held: Vec<MemoryRange>,
     /// The images and samplers that have been asked for, by key.
     images: FxHashMap<u32, Descriptor>,
+    /// The addresses that [`Environment::reach_structure`] has been given.
+    structures: FxHashSet<u64>,
 }
 
 // SAFETY: the regions' pointers are only used during a dispatch, on the thread that resolved them.
@@ -76,16 +78,10 @@ impl<'a> Environment<'a> {
         let pushed = launch.push_constants.len().min(shared_offset);
         // SAFETY: the pages start with room for the largest push constants.
         unsafe { start.copy_from_nonoverlapping(launch.push_constants.as_ptr(), pushed) };
-        let push_constants = RawBytes {
-            start,
-            size: pushed as u32,
-        };
+        let push_constants = RawBytes::padded(start, pushed as u32);
         let shared = start.wrapping_add(shared_offset);
         let local = start.wrapping_add(local_offset);
-        let all_shared = RawBytes {
-            start: shared,
-            size: (shared_end - shared_offset) as u32,
-        };
+        let all_shared = RawBytes::padded(shared, (shared_end - shared_offset) as u32);
         // SAFETY: the pages hold shared memory and then at least the padding. They are borrowed
         // with `storage` for `'a`, and the environment never replaces them.
         let shared_view: ByteView<'a> = unsafe { ByteView::new(all_shared) };
@@ -169,6 +165,17 @@ impl<'a> Environment<'a> {
         &self.storage.images[&key]
     }
 
+    /// Shows the watchers of the address space all that a ray query could reach from `address`. A
+    /// capture then holds the whole scene, and not only what its rays came near.
+    pub fn reach_structure(&mut self, address: u64) {
+        let structures = &mut self.storage.structures;
+        if !structures.contains(&address)
+            && hornito_rays::reach(self.launch.address_space, address).len() > 1
+        {
+            structures.insert(address);
+        }
+    }
+
     #[inline(never)]
     fn find(&mut self, space: Space, key: u32) -> RawBytes {
         let name = RegionName { space, key };
@@ -191,9 +198,9 @@ impl<'a> Environment<'a> {
         let program = self.program;
         let context = &self.program.context;
         let variable = |variables: &[Variable], start: *mut u8, scale: usize| {
-            let region = |variable: &Variable| RawBytes {
-                start: start.wrapping_add(variable.offset as usize * scale),
-                size: variable.size,
+            let region = |variable: &Variable| {
+                let start = start.wrapping_add(variable.offset as usize * scale);
+                RawBytes::padded(start, variable.size)
             };
             variables.get(key as usize).map_or(RawBytes::EMPTY, region)
         };
@@ -217,10 +224,7 @@ impl<'a> Environment<'a> {
                 _ => None,
             },
         };
-        let region = range.as_ref().map_or(RawBytes::EMPTY, |range| RawBytes {
-            start: range.as_ptr(),
-            size: range.size() as u32,
-        });
+        let region = range.as_ref().map_or(RawBytes::EMPTY, MemoryRange::raw);
         self.storage.held.extend(range.filter(|_| region.size > 0));
         region
     }
@@ -232,5 +236,6 @@ impl Drop for Environment<'_> {
         self.storage.found.clear();
         self.storage.held.clear();
         self.storage.images.clear();
+        self.storage.structures.clear();
     }
 }

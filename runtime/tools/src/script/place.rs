@@ -24,6 +24,7 @@ const KINDS: &Table<BindingKind> = &[
     ("STORAGE_IMAGE", BindingKind::StorageImage),
     ("UNIFORM_TEXEL_BUFFER", BindingKind::UniformTexelBuffer),
     ("STORAGE_TEXEL_BUFFER", BindingKind::StorageTexelBuffer),
+    ("ACCELERATION_STRUCTURE", BindingKind::AccelerationStructure),
 ];
 
 /// What tells apart variables that have one set and binding.

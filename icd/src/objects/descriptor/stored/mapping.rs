@@ -178,12 +178,12 @@ impl Mapping {
 
     /// Fails unless `binding` can be found this way, within the push data.
     pub(super) fn check(&self, binding: &Binding) -> Result {
-        use BindingKind::{StorageBuffer, UniformBuffer};
+        use BindingKind::{AccelerationStructure, StorageBuffer, UniformBuffer};
         let Binding { kind, name, .. } = binding;
         let fits = match self.source {
             Source::RESOURCE_HEAP_DATA | Source::PUSH_DATA => *kind == UniformBuffer,
             Source::PUSH_ADDRESS | Source::INDIRECT_ADDRESS => {
-                matches!(kind, UniformBuffer | StorageBuffer)
+                matches!(kind, UniformBuffer | StorageBuffer | AccelerationStructure)
             }
             _ => self.has_descriptor(),
         };
@@ -227,5 +227,6 @@ fn resource_of(binding: &Binding) -> Resource {
         UniformBuffer => Resource::UNIFORM_BUFFER,
         StorageBuffer if binding.is_read_only => Resource::READ_ONLY_STORAGE_BUFFER,
         StorageBuffer => Resource::READ_WRITE_STORAGE_BUFFER,
+        AccelerationStructure => vk::SPIRV_RESOURCE_TYPE_ACCELERATION_STRUCTURE_BIT_EXT,
     }
 }

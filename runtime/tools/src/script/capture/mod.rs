@@ -98,7 +98,8 @@ impl<'a> Recording<'a> {
             .module()
             .globals()
             .any(|it| it.op == Op::Capability && it.operand(0) == addresses);
-        let address_watcher = has_addresses.then(|| {
+        let has_ray_queries = dispatch.shader.module().has_ray_queries();
+        let address_watcher = (has_addresses || has_ray_queries).then(|| {
             let record = record.clone();
             let is_checked = settings.checks.any();
             dispatch.address_space.watch(move |allocation| {
@@ -194,7 +195,9 @@ fn memories(descriptor: &Descriptor) -> Vec<MemoryRange> {
                 None => view.level_memories().cloned().collect(),
             }
         }
-        Descriptor::Null | Descriptor::Sampler(_) => Vec::new(),
+        Descriptor::Null | Descriptor::Sampler(_) | Descriptor::AccelerationStructure(_) => {
+            Vec::new()
+        }
     }
 }
 
@@ -225,6 +228,12 @@ impl Resources for Recording<'_> {
             return descriptor;
         };
         let place = place(self.dispatch.shader, variable, element);
+        if let Descriptor::AccelerationStructure(address) = descriptor
+            && !lock(&self.record).bindings.slots.contains_key(&place)
+        {
+            // The watcher of addresses keeps each allocation that this comes to.
+            hornito_rays::reach(self.dispatch.address_space, address);
+        }
         let Record { bindings, snapshot } = &mut *lock(&self.record);
         match fault {
             Some(DescriptorFault::Unwritten) => {}
