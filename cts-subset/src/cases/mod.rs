@@ -10,6 +10,7 @@ mod cooperative;
 mod derivatives;
 mod devices;
 mod differential;
+mod encodings;
 mod image;
 mod launch;
 mod memory;
@@ -42,6 +43,7 @@ pub fn all() -> Vec<Case> {
         render_pass::cases,
         rays::cases,
         cooperative::cases,
+        encodings::cases,
         devices::cases,
         precision::cases,
         check::cases,

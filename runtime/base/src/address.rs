@@ -7,6 +7,10 @@ pub const SLOT_SHIFT: u32 = 34;
 /// above it.
 pub const HIGH_HALF: u32 = 1;
 
+/// No allocation has a number from this one on. While a shader's function decodes a tensor, such a
+/// number stands for the buffer whose descriptor has the rest of its bits as its key.
+pub const STAND_IN_SLOTS: u32 = 1 << 29;
+
 /// The number of the allocation that `address` can reach, and the offset in it.
 #[inline]
 pub fn split(address: u64) -> Option<(u32, u32)> {

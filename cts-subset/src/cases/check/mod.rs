@@ -15,6 +15,7 @@ mod images;
 mod launches;
 mod limits;
 mod litmus;
+mod matrices;
 mod non_finite;
 mod planes;
 mod proofs;
@@ -55,6 +56,7 @@ pub fn cases() -> Vec<Case> {
         host_access::cases,
         host_copies::cases,
         non_finite::cases,
+        matrices::cases,
         forward_progress::cases,
         settings::cases,
     ]

@@ -18,6 +18,7 @@ use hornito_base::options::Kind as Check;
 use hornito_ir::{Call, Kind, Probe, Rule, Ty, Value, Values};
 use hornito_spirv::{Instruction, Op};
 
+pub(super) use self::non_finite::Extremes;
 use super::Lowering;
 use super::convert::regroup;
 use super::number::{Number, Sign};
@@ -55,11 +56,11 @@ impl Lowering<'_> {
         if checks.has(Check::Misaligned) {
             self.note_alignment(i)?;
         }
-        if checks.has(Check::NonFinite) {
-            self.note_non_finite(i)?;
-        }
         if checks.follows_values() {
             self.note_widening(i)?;
+        }
+        if checks.has(Check::NonFinite) {
+            self.note_non_finite(i)?;
         }
         if checks.has(Check::UndefinedOperation) {
             self.note_assumption(i)?;

@@ -55,6 +55,11 @@ fn is_accepted(capability: Capability) -> bool {
         | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
         // Ray queries.
         | RayQueryKHR | RayTraversalPrimitiveCullingKHR | RayQueryPositionFetchKHR
+        // Machine learning.
+        | BFloat16TypeKHR | BFloat16DotProductKHR | BFloat16CooperativeMatrixKHR
+        | Float8EXT | Float8CooperativeMatrixEXT | TensorAddressingNV
+        | CooperativeMatrixReductionsNV | CooperativeMatrixConversionsNV | CooperativeMatrixBlockLoadsNV
+        | CooperativeMatrixPerElementOperationsNV | CooperativeMatrixTensorAddressingNV
         // Arrays of descriptors.
         | ShaderNonUniform | RuntimeDescriptorArray | DescriptorHeapEXT
         | UniformBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
@@ -173,14 +178,11 @@ fn scan(module: &Module, function: Id, variables: &mut FxHashSet<Id>) -> Result<
             super::handler(module, instruction)?;
         }
         instructions += 1;
-        match instruction.op {
-            Op::FunctionCall => callees.push(instruction.operand(0)),
-            Op::ExtInst
-                if module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl =>
-            {
-                continue;
-            }
-            _ => {}
+        callees.extend(instruction.callee());
+        if instruction.op == Op::ExtInst
+            && module.instruction_set(instruction.operand(0)) != InstructionSet::Glsl
+        {
+            continue;
         }
         variables.extend(
             instruction
