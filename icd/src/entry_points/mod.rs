@@ -440,6 +440,9 @@ static ROWS: &[Row] = rows! {
         PFN_vkCopyMemoryToAccelerationStructureKHR => acceleration::host::deserialize;
         PFN_vkWriteAccelerationStructuresPropertiesKHR => acceleration::host::write_properties;
     }
+    [-, (khr::device_address_commands & khr::acceleration_structure)] {
+        PFN_vkCreateAccelerationStructure2KHR => acceleration::create_at_address;
+    }
     [-, (khr::deferred_host_operations)] {
         PFN_vkCreateDeferredOperationKHR => acceleration::host::create_operation;
         PFN_vkDestroyDeferredOperationKHR => destroy_child::<Device, acceleration::host::DeferredOperation>;

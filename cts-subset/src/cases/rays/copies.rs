@@ -199,7 +199,7 @@ fn serialization(gpu: &Gpu) -> Outcome {
         wipe(bottom);
     }
     let top = deserialize(&builder, &serialized, Level::TOP_LEVEL)?;
-    serialized[2] ^= 1;
+    serialized[..SERIALIZED_SIZE].fill(u64::MAX);
     ensure!(
         !is_compatible(&builder, &serialized),
         "the driver takes foreign data"
