@@ -317,10 +317,10 @@ fn image_features(format: Format) -> Features {
         return Features::BLIT_SRC | Features::BLIT_DST;
     }
     if format.is_too_wide() {
-        return Features::TRANSFER_SRC | Features::TRANSFER_DST;
+        return Features::TRANSFER_SRC | Features::TRANSFER_DST | copies::of_format(format);
     }
     if format.is_ycbcr() {
-        return ycbcr_features(format);
+        return ycbcr_features(format) | copies::of_format(format);
     }
     let is_float = !format.is_integer();
     let is_color = format.plane(Aspect::Color).is_some();
