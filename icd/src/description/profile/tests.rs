@@ -191,7 +191,7 @@ fn no_device_has_more_queues_than_the_checker_has_clocks() {
 }
 
 #[test]
-fn a_chosen_subgroup_size_overrides_the_devices_and_drops_matrices_that_are_too_small() {
+fn a_chosen_subgroup_size_overrides_the_devices_and_keeps_its_matrices() {
     let shapes = |size| {
         let device = describe("nvidia", size, "", "");
         let has_small = device.matrix_products.iter().any(|it| it.k_size == 8);
@@ -199,7 +199,7 @@ fn a_chosen_subgroup_size_overrides_the_devices_and_drops_matrices_that_are_too_
     };
     assert_eq!(
         [shapes(""), shapes("128")],
-        [(32..=32, true), (128..=128, false)]
+        [(32..=32, true), (128..=128, true)]
     );
 }
 
