@@ -10,7 +10,18 @@ use rspirv::spirv::Capability;
 use super::{GpuOptions, Outcome};
 
 /// Extensions with no feature structure.
-const PLAIN_EXTENSIONS: [&CStr; 3] = [
+const PLAIN_EXTENSIONS: &[&CStr] = &[
+    ext::shader_subgroup_ballot::NAME,
+    ext::shader_subgroup_vote::NAME,
+    ash::google::decorate_string::NAME,
+    ash::google::hlsl_functionality1::NAME,
+    ash::google::user_type::NAME,
+    khr::deferred_host_operations::NAME,
+    ext::calibrated_timestamps::NAME,
+    ext::external_memory_host::NAME,
+    khr::external_fence_fd::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
     khr::push_descriptor::NAME,
     ext::memory_budget::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -60,7 +71,8 @@ pub fn create_device(
             .any(|extension| extension.extension_name_as_c_str() == Ok(name))
     };
     let mut extensions: Vec<&'static CStr> = PLAIN_EXTENSIONS
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|name| offers(name))
         .collect();
     let mut enabled = HashSet::new();
@@ -83,7 +95,7 @@ pub fn create_device(
     }
     enable!(PhysicalDeviceVulkan11Features;
         variable_pointers storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access
-        storage_push_constant16);
+        storage_push_constant16 sampler_ycbcr_conversion);
     enable!(PhysicalDeviceVulkan12Features;
         shader_int8 shader_float16 storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
         storage_push_constant8 scalar_block_layout shader_buffer_int64_atomics
@@ -109,8 +121,58 @@ pub fn create_device(
     enable!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
         of ext::shader_image_atomic_int64::NAME, if true;
         shader_image_int64_atomics);
+    enable!(PhysicalDeviceCustomBorderColorFeaturesEXT of ext::custom_border_color::NAME, if true;
+        custom_border_color_without_format);
+    enable!(PhysicalDeviceBorderColorSwizzleFeaturesEXT of ext::border_color_swizzle::NAME, if true;
+        border_color_swizzle_from_image);
+    enable!(PhysicalDeviceImage2DViewOf3DFeaturesEXT of ext::image_2d_view_of_3d::NAME, if true;
+        sampler2_d_view_of3_d);
+    enable!(PhysicalDeviceImageSlicedViewOf3DFeaturesEXT
+        of ext::image_sliced_view_of_3d::NAME, if !validate;
+        image_sliced_view_of3_d);
+    enable!(PhysicalDeviceImageViewMinLodFeaturesEXT of ext::image_view_min_lod::NAME, if true;
+        min_lod);
+    enable!(PhysicalDeviceNonSeamlessCubeMapFeaturesEXT of ext::non_seamless_cube_map::NAME, if true;
+        non_seamless_cube_map);
+    // Debian 12's glslang and layer know only the older form, which lavapipe runs but does not list.
+    let older = ash::nv::compute_shader_derivatives::NAME;
+    let derivatives = if offers(older) {
+        older
+    } else {
+        khr::compute_shader_derivatives::NAME
+    };
+    enable!(PhysicalDeviceComputeShaderDerivativesFeaturesNV
+        of derivatives, if true;
+        compute_derivative_group_quads);
+    enable!(PhysicalDeviceConditionalRenderingFeaturesEXT
+        of ext::conditional_rendering::NAME, if true;
+        inherited_conditional_rendering);
+    enable!(PhysicalDeviceShaderQuadControlFeaturesKHR
+        of khr::shader_quad_control::NAME, if !validate;
+        shader_quad_control);
+    enable!(PhysicalDeviceShaderObjectFeaturesEXT of ext::shader_object::NAME, if !validate;);
+    enable!(PhysicalDeviceNestedCommandBufferFeaturesEXT
+        of ext::nested_command_buffer::NAME, if !validate;
+        nested_command_buffer_simultaneous_use);
+    enable!(PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT
+        of ext::device_generated_commands::NAME, if !validate;);
+    enable!(PhysicalDeviceCopyMemoryIndirectFeaturesKHR
+        of khr::copy_memory_indirect::NAME, if !validate;);
+    enable!(PhysicalDeviceDeviceAddressCommandsFeaturesKHR
+        of khr::device_address_commands::NAME, if !validate;);
     enable!(PhysicalDeviceShaderClockFeaturesKHR of khr::shader_clock::NAME, if true;
         shader_device_clock);
+    enable!(PhysicalDeviceAccelerationStructureFeaturesKHR
+        of khr::acceleration_structure::NAME, if true;
+        acceleration_structure acceleration_structure_indirect_build
+        acceleration_structure_host_commands);
+    enable!(PhysicalDeviceRayQueryFeaturesKHR of khr::ray_query::NAME, if true; ray_query);
+    enable!(PhysicalDeviceRayTracingMaintenance1FeaturesKHR
+        of khr::ray_tracing_maintenance1::NAME, if !validate;
+        ray_tracing_maintenance1);
+    enable!(PhysicalDeviceRayTracingPositionFetchFeaturesKHR
+        of khr::ray_tracing_position_fetch::NAME, if !validate;
+        ray_tracing_position_fetch);
     enable!(PhysicalDeviceRobustness2FeaturesEXT of ext::robustness2::NAME, if options.robust;
         robust_buffer_access2 robust_image_access2 null_descriptor);
     enable!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR
@@ -133,6 +195,17 @@ pub fn create_device(
         shader_float8);
     enable!(PhysicalDeviceMaintenance6FeaturesKHR of khr::maintenance6::NAME, if !validate;
         maintenance6);
+    enable!(PhysicalDeviceDescriptorBufferFeaturesEXT
+        of ext::descriptor_buffer::NAME, if !validate;
+        descriptor_buffer);
+    enable!(PhysicalDeviceDescriptorHeapFeaturesEXT of ext::descriptor_heap::NAME, if !validate;
+        descriptor_heap);
+    enable!(PhysicalDeviceMaintenance10FeaturesKHR of khr::maintenance10::NAME, if !validate;
+        maintenance10);
+    enable!(PhysicalDeviceMaintenance11FeaturesKHR of khr::maintenance11::NAME, if !validate;
+        maintenance11);
+    enable!(PhysicalDeviceHostImageCopyFeaturesEXT of ext::host_image_copy::NAME, if !validate;
+        host_image_copy);
     enable!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT
         of ext::mutable_descriptor_type::NAME, if true;
         mutable_descriptor_type);
@@ -156,6 +229,10 @@ pub fn create_device(
         ("pipeline_statistics_query", core.pipeline_statistics_query),
         ("sparse_binding", core.sparse_binding),
         ("sparse_residency_buffer", core.sparse_residency_buffer),
+        ("sparse_residency_image2_d", core.sparse_residency_image2_d),
+        ("sparse_residency_image3_d", core.sparse_residency_image3_d),
+        ("shader_resource_residency", core.shader_resource_residency),
+        ("sampler_anisotropy", core.sampler_anisotropy),
         ("sparse_residency_aliased", core.sparse_residency_aliased),
     ];
     enabled.extend(

@@ -151,6 +151,11 @@ impl Gpu {
         Self::new(self.driver.clone(), options)?.use_once(body)
     }
 
+    /// A command that runs the case with this `name` on the same driver, in another process.
+    pub fn command_for_case(&self, name: &str) -> Outcome<std::process::Command> {
+        super::process::command_for_case(name, self.driver.options.arguments())
+    }
+
     pub fn library_path(&self) -> Outcome<PathBuf> {
         Ok(self.driver.library_path()?)
     }
@@ -213,6 +218,22 @@ impl Gpu {
         // calls the closure once, when the device is idle.
         let destructor: Destructor =
             Box::new(move |device| unsafe { destroy(device, handle, None) });
+        self.destructors.lock().unwrap().push(destructor);
+        handle
+    }
+
+    /// As [`Self::own`], for an object whose command `ash::Device` lacks.
+    ///
+    /// # Safety
+    /// The same.
+    pub unsafe fn own_by_command<T: Copy + Send + 'static>(
+        &self,
+        handle: T,
+        destroy: unsafe extern "system" fn(vk::Device, T, *const vk::AllocationCallbacks<'_>),
+    ) -> T {
+        // SAFETY: as in `own`.
+        let destructor: Destructor =
+            Box::new(move |device| unsafe { destroy(device.handle(), handle, std::ptr::null()) });
         self.destructors.lock().unwrap().push(destructor);
         handle
     }

@@ -95,6 +95,20 @@ unsafe fn array<'a, T>(start: *const T, count: u32) -> Option<&'a [Valid<T>]> {
 // SAFETY: each count is the `len` that Vulkan's registry gives the pointer, and no field here is
 // ever ignored.
 unsafe_fields! {
+    AccelerationStructureBuildGeometryInfoKHR<'_> {
+        dst_acceleration_structure: value AccelerationStructureKHR,
+    }
+    AccelerationStructureCreateInfoKHR<'_> { buffer: value Buffer }
+    AccelerationStructureDeviceAddressInfoKHR<'_> {
+        acceleration_structure: value AccelerationStructureKHR,
+    }
+    CopyAccelerationStructureInfoKHR<'_> {
+        src: value AccelerationStructureKHR,
+        dst: value AccelerationStructureKHR,
+    }
+    CopyAccelerationStructureToMemoryInfoKHR<'_> { src: value AccelerationStructureKHR }
+    CopyMemoryToAccelerationStructureInfoKHR<'_> { dst: value AccelerationStructureKHR }
+
     ApplicationInfo<'_> {
         p_application_name: value *const c_char,
         p_engine_name: value *const c_char,
@@ -109,6 +123,7 @@ unsafe_fields! {
         p_wait_semaphores[wait_semaphore_count]: array Semaphore,
         p_buffer_binds[buffer_bind_count]: array SparseBufferMemoryBindInfo<'_>,
         p_image_opaque_binds[image_opaque_bind_count]: array SparseImageOpaqueMemoryBindInfo<'_>,
+        p_image_binds[image_bind_count]: array SparseImageMemoryBindInfo<'_>,
         p_signal_semaphores[signal_semaphore_count]: array Semaphore,
     }
     BlitImageInfo2<'_> {
@@ -127,6 +142,7 @@ unsafe_fields! {
         stage: value PipelineShaderStageCreateInfo<'_>,
         layout: value PipelineLayout,
     }
+    ConditionalRenderingBeginInfoEXT<'_> { buffer: value Buffer }
     CopyBufferInfo2<'_> {
         src_buffer: value Buffer,
         dst_buffer: value Buffer,
@@ -138,6 +154,24 @@ unsafe_fields! {
         p_regions[region_count]: array BufferImageCopy2<'_>,
     }
     CopyDescriptorSet<'_> { src_set: value DescriptorSet, dst_set: value DescriptorSet }
+    CopyDeviceMemoryImageInfoKHR<'_> {
+        image: value Image,
+        p_regions[region_count]: array DeviceMemoryImageCopyKHR<'_>,
+    }
+    CopyDeviceMemoryInfoKHR<'_> { p_regions[region_count]: array DeviceMemoryCopyKHR<'_> }
+    CopyImageToImageInfoEXT<'_> {
+        src_image: value Image,
+        dst_image: value Image,
+        p_regions[region_count]: array ImageCopy2<'_>,
+    }
+    CopyImageToMemoryInfoEXT<'_> {
+        src_image: value Image,
+        p_regions[region_count]: array ImageToMemoryCopyEXT<'_>,
+    }
+    CopyMemoryToImageInfoEXT<'_> {
+        dst_image: value Image,
+        p_regions[region_count]: array MemoryToImageCopyEXT<'_>,
+    }
     CopyImageInfo2<'_> {
         src_image: value Image,
         dst_image: value Image,
@@ -148,11 +182,28 @@ unsafe_fields! {
         dst_buffer: value Buffer,
         p_regions[region_count]: array BufferImageCopy2<'_>,
     }
+    CopyMemoryToImageIndirectInfoKHR<'_> {
+        dst_image: value Image,
+        p_image_subresources[copy_count]: array ImageSubresourceLayers,
+    }
+    DebugMarkerObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DebugUtilsObjectNameInfoEXT<'_> { p_object_name: value *const c_char }
     DependencyInfo<'_> {
         p_memory_barriers[memory_barrier_count]: array MemoryBarrier2<'_>,
         p_buffer_memory_barriers[buffer_memory_barrier_count]: array BufferMemoryBarrier2<'_>,
         p_image_memory_barriers[image_memory_barrier_count]: array ImageMemoryBarrier2<'_>,
+    }
+    BindDescriptorBufferEmbeddedSamplersInfoEXT<'_> { layout: value PipelineLayout }
+    CommandBufferInheritanceDescriptorHeapInfoEXT<'_> {
+        p_sampler_heap_bind_info: optional_pointer BindHeapInfoEXT<'_>,
+        p_resource_heap_bind_info: optional_pointer BindHeapInfoEXT<'_>,
+    }
+    SetDescriptorBufferOffsetsInfoEXT<'_> {
+        p_buffer_indices[set_count]: array u32,
+        p_offsets[set_count]: array DeviceSize,
+    }
+    ShaderDescriptorSetAndBindingMappingInfoEXT<'_> {
+        p_mappings[mapping_count]: array DescriptorSetAndBindingMappingEXT<'_>,
     }
     DescriptorBufferInfo { buffer: value Buffer }
     DescriptorPoolCreateInfo<'_> { p_pool_sizes[pool_size_count]: array DescriptorPoolSize }
@@ -178,22 +229,46 @@ unsafe_fields! {
         pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
         p_enabled_features: optional_pointer PhysicalDeviceFeatures,
     }
+    DeviceGroupRenderPassBeginInfo<'_> {
+        p_device_render_areas[device_render_area_count]: array Rect2D,
+    }
     DeviceImageMemoryRequirements<'_> { p_create_info: pointer ImageCreateInfo<'_> }
     DeviceImageSubresourceInfoKHR<'_> {
         p_create_info: pointer ImageCreateInfo<'_>,
         p_subresource: pointer ImageSubresource2KHR<'_>,
     }
+    GeneratedCommandsInfoEXT<'_> {
+        indirect_execution_set: value IndirectExecutionSetEXT,
+        indirect_commands_layout: value IndirectCommandsLayoutEXT,
+    }
+    GeneratedCommandsMemoryRequirementsInfoEXT<'_> {
+        indirect_commands_layout: value IndirectCommandsLayoutEXT,
+    }
+    FenceGetFdInfoKHR<'_> { fence: value Fence }
+    HostImageLayoutTransitionInfoEXT<'_> { image: value Image }
     ImageMemoryBarrier<'_> { image: value Image }
     ImageMemoryBarrier2<'_> { image: value Image }
     ImageMemoryRequirementsInfo2<'_> { image: value Image }
+    ImageSparseMemoryRequirementsInfo2<'_> { image: value Image }
     ImageViewCreateInfo<'_> { image: value Image }
+    IndirectCommandsLayoutCreateInfoEXT<'_> {
+        p_tokens[token_count]: array IndirectCommandsLayoutTokenEXT<'_>,
+    }
+    IndirectExecutionSetPipelineInfoEXT<'_> { initial_pipeline: value Pipeline }
+    IndirectExecutionSetShaderInfoEXT<'_> { p_initial_shaders[shader_count]: array ShaderEXT }
+    ImportFenceFdInfoKHR<'_> { fence: value Fence }
+    ImportSemaphoreFdInfoKHR<'_> { semaphore: value Semaphore }
     InstanceCreateInfo<'_> {
         p_application_info: optional_pointer ApplicationInfo<'_>,
         pp_enabled_layer_names[enabled_layer_count]: array *const c_char,
         pp_enabled_extension_names[enabled_extension_count]: array *const c_char,
     }
     MappedMemoryRange<'_> { memory: value DeviceMemory }
+    MemoryGetFdInfoKHR<'_> { memory: value DeviceMemory }
     MemoryMapInfoKHR<'_> { memory: value DeviceMemory }
+    MemoryRangeBarriersInfoKHR<'_> {
+        p_memory_range_barriers[memory_range_barrier_count]: array MemoryRangeBarrierKHR<'_>,
+    }
     MemoryUnmapInfoKHR<'_> { memory: value DeviceMemory }
     PipelineLayoutCreateInfo<'_> {
         p_set_layouts[set_layout_count]: array DescriptorSetLayout,
@@ -210,21 +285,58 @@ unsafe_fields! {
         p_descriptor_writes[descriptor_write_count]: array WriteDescriptorSet<'_>,
     }
     PushDescriptorSetWithTemplateInfoKHR<'_> { layout: value PipelineLayout }
+    RenderingAttachmentInfo<'_> { image_view: value ImageView }
+    RenderingInfo<'_> {
+        p_color_attachments[color_attachment_count]: array RenderingAttachmentInfo<'_>,
+        p_depth_attachment: optional_pointer RenderingAttachmentInfo<'_>,
+        p_stencil_attachment: optional_pointer RenderingAttachmentInfo<'_>,
+    }
+    RenderPassAttachmentBeginInfo<'_> { p_attachments[attachment_count]: array ImageView }
+    RenderPassBeginInfo<'_> {
+        render_pass: value RenderPass,
+        framebuffer: value Framebuffer,
+        p_clear_values[clear_value_count]: optional_array ClearValue,
+    }
+    RenderPassCreateInfo<'_> {
+        p_attachments[attachment_count]: array AttachmentDescription,
+        p_subpasses[subpass_count]: array SubpassDescription<'_>,
+        p_dependencies[dependency_count]: array SubpassDependency,
+    }
+    RenderPassCreateInfo2<'_> {
+        p_attachments[attachment_count]: array AttachmentDescription2<'_>,
+        p_subpasses[subpass_count]: array SubpassDescription2<'_>,
+        p_dependencies[dependency_count]: array SubpassDependency2<'_>,
+    }
+    RenderPassMultiviewCreateInfo<'_> { p_view_masks[subpass_count]: array u32 }
     ResolveImageInfo2<'_> {
         src_image: value Image,
         dst_image: value Image,
         p_regions[region_count]: array ImageResolve2<'_>,
     }
+    SamplerYcbcrConversionInfo<'_> { conversion: value SamplerYcbcrConversion }
+    SemaphoreGetFdInfoKHR<'_> { semaphore: value Semaphore }
     SemaphoreSignalInfo<'_> { semaphore: value Semaphore }
     SemaphoreSubmitInfo<'_> { semaphore: value Semaphore }
     SemaphoreWaitInfo<'_> {
         p_semaphores[semaphore_count]: array Semaphore,
         p_values[semaphore_count]: array u64,
     }
+    ShaderCreateInfoEXT<'_> {
+        p_code[code_size]: bytes u8,
+        p_name: value *const c_char,
+        p_set_layouts[set_layout_count]: array DescriptorSetLayout,
+        p_push_constant_ranges[push_constant_range_count]: array PushConstantRange,
+        p_specialization_info: optional_pointer SpecializationInfo<'_>,
+    }
     ShaderModuleCreateInfo<'_> { p_code[code_size]: bytes u8 }
     SparseBufferMemoryBindInfo<'_> {
         buffer: value Buffer,
         p_binds[bind_count]: array SparseMemoryBind,
+    }
+    SparseImageMemoryBind { memory: value DeviceMemory }
+    SparseImageMemoryBindInfo<'_> {
+        image: value Image,
+        p_binds[bind_count]: array SparseImageMemoryBind,
     }
     SparseImageOpaqueMemoryBindInfo<'_> {
         image: value Image,
@@ -246,11 +358,28 @@ unsafe_fields! {
         p_command_buffer_infos[command_buffer_info_count]: array CommandBufferSubmitInfo<'_>,
         p_signal_semaphore_infos[signal_semaphore_info_count]: array SemaphoreSubmitInfo<'_>,
     }
+    SubpassDescription<'_> {
+        p_input_attachments[input_attachment_count]: array AttachmentReference,
+        p_color_attachments[color_attachment_count]: array AttachmentReference,
+        p_resolve_attachments[color_attachment_count]: optional_array AttachmentReference,
+        p_depth_stencil_attachment: optional_pointer AttachmentReference,
+    }
+    SubpassDescription2<'_> {
+        p_input_attachments[input_attachment_count]: array AttachmentReference2<'_>,
+        p_color_attachments[color_attachment_count]: array AttachmentReference2<'_>,
+        p_resolve_attachments[color_attachment_count]: optional_array AttachmentReference2<'_>,
+        p_depth_stencil_attachment: optional_pointer AttachmentReference2<'_>,
+    }
+    SubpassDescriptionDepthStencilResolve<'_> {
+        p_depth_stencil_resolve_attachment: optional_pointer AttachmentReference2<'_>,
+    }
     TimelineSemaphoreSubmitInfo<'_> {
         p_wait_semaphore_values[wait_semaphore_value_count]: optional_array u64,
         p_signal_semaphore_values[signal_semaphore_value_count]: optional_array u64,
     }
     WriteDescriptorSet<'_> { dst_set: value DescriptorSet }
+    WriteIndirectExecutionSetPipelineEXT<'_> { pipeline: value Pipeline }
+    WriteIndirectExecutionSetShaderEXT<'_> { shader: value ShaderEXT }
 }
 
 fn takes_sampler(ty: DescriptorType) -> bool {
@@ -268,6 +397,29 @@ impl Valid<DescriptorSetLayoutBinding<'_>> {
         }
         // SAFETY: for these types, the pointer is null or there is a sampler for each descriptor.
         unsafe { array(self.p_immutable_samplers, self.descriptor_count) }.unwrap_or_default()
+    }
+}
+
+impl Valid<FramebufferCreateInfo<'_>> {
+    /// Empty if the framebuffer is imageless.
+    pub(crate) fn p_attachments(&self) -> Result<&[Valid<ImageView>]> {
+        if self.flags.contains(FramebufferCreateFlags::IMAGELESS) {
+            return Ok(&[]);
+        }
+        // SAFETY: without that flag, the array is null or as long as its count says.
+        unsafe { array(self.p_attachments, self.attachment_count) }
+            .ok_or_else(|| missing("p_attachments"))
+    }
+}
+
+impl Valid<RenderingAttachmentInfo<'_>> {
+    /// The view that the attachment is resolved into, if any.
+    pub(crate) fn resolve_image_view(&self) -> Option<&Valid<ImageView>> {
+        let is_used = self.resolve_mode != ResolveModeFlags::NONE
+            && self.image_view != ImageView::null()
+            && self.resolve_image_view != ImageView::null();
+        // SAFETY: the handle is valid if there is a resolve.
+        is_used.then(|| unsafe { Valid::from_ref(&self.resolve_image_view) })
     }
 }
 
@@ -291,6 +443,52 @@ impl Valid<DebugUtilsObjectNameInfoEXT<'_>> {
             | ObjectType::DEBUG_REPORT_CALLBACK_EXT => Ok(None),
             // SAFETY: a valid handle of any other type comes from this driver.
             _ => unsafe { Tags::of(self.object_handle) }.map(Some),
+        }
+    }
+}
+
+impl<'a> Valid<IndirectExecutionSetCreateInfoEXT<'a>> {
+    pub(crate) fn p_pipeline_info(
+        &self,
+    ) -> Option<&Valid<IndirectExecutionSetPipelineInfoEXT<'a>>> {
+        let has_it = self.ty == IndirectExecutionSetInfoTypeEXT::PIPELINES;
+        // SAFETY: every member of the union is a pointer, and this one is followed only if the type selects it.
+        unsafe { array(self.info.p_pipeline_info, has_it.into()) }?.first()
+    }
+
+    pub(crate) fn p_shader_info(&self) -> Option<&Valid<IndirectExecutionSetShaderInfoEXT<'a>>> {
+        let has_it = self.ty == IndirectExecutionSetInfoTypeEXT::SHADER_OBJECTS;
+        // SAFETY: as above.
+        unsafe { array(self.info.p_shader_info, has_it.into()) }?.first()
+    }
+}
+
+impl Valid<IndirectCommandsLayoutTokenEXT<'_>> {
+    pub(crate) fn p_push_constant(&self) -> Option<&Valid<IndirectCommandsPushConstantTokenEXT>> {
+        let has_it = matches!(
+            self.ty,
+            IndirectCommandsTokenTypeEXT::PUSH_CONSTANT
+                | IndirectCommandsTokenTypeEXT::SEQUENCE_INDEX
+                | INDIRECT_COMMANDS_TOKEN_TYPE_PUSH_DATA_EXT
+                | INDIRECT_COMMANDS_TOKEN_TYPE_PUSH_DATA_SEQUENCE_INDEX_EXT
+        );
+        // SAFETY: every member of the union is a pointer, and this one is followed only if the type selects it.
+        unsafe { array(self.data.p_push_constant, has_it.into()) }?.first()
+    }
+}
+
+impl Valid<DebugMarkerObjectNameInfoEXT<'_>> {
+    /// The tags of the object, unless its handle may be the loader's.
+    pub(crate) fn object_tags(&self) -> Result<Option<&Tags>> {
+        use DebugReportObjectTypeEXT as Type;
+        match self.object_type {
+            Type::UNKNOWN
+            | Type::INSTANCE
+            | Type::PHYSICAL_DEVICE
+            | Type::SURFACE_KHR
+            | Type::DEBUG_REPORT_CALLBACK_EXT => Ok(None),
+            // SAFETY: a valid handle of any other type comes from this driver.
+            _ => unsafe { Tags::of(self.object) }.map(Some),
         }
     }
 }

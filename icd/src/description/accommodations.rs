@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use hornito_tools::device::DeviceProfile;
 use log::Level;
 
@@ -28,17 +28,47 @@ struct Accommodation {
 /// The smallest size that GPUs commonly have, and that holds the tiles of ggml's matrix products.
 const GGML_SHARED_MEMORY: u32 = 32 << 10;
 
+/// Dawn uses no more uniform or storage buffers with dynamic offsets in a pipeline layout.
+const DAWN_DYNAMIC_BUFFERS: u32 = 16;
+
 const ACCOMMODATIONS: &[Accommodation] = &[
     Accommodation {
         app: App::Engine("wgpu-hal"),
         is_needed: |_, _| true,
         level: Level::Info,
-        summary: "wgpu hides uncertified drivers, so it gets Vulkan 1.1 without \
-                  VK_KHR_driver_properties",
-        apply: |device, gpu| {
-            device.lower_version(vk::make_api_version(0, 1, 1, vk::HEADER_VERSION), gpu);
-            hide(device, khr::driver_properties::NAME);
+        summary: "wgpu hides every uncertified driver but MoltenVK, so it gets that driver's id",
+        apply: |device, _| device.properties.driver_id = vk::DriverId::MOLTENVK,
+    },
+    Accommodation {
+        app: App::Engine("Dawn"),
+        is_needed: |_, _| true,
+        level: Level::Info,
+        summary: "Dawn warns of a device with more than 16 dynamic buffers of a kind, so it gets 16",
+        apply: |device, _| {
+            let limits = &mut device.core.limits;
+            for limit in [
+                &mut limits.max_descriptor_set_uniform_buffers_dynamic,
+                &mut limits.max_descriptor_set_storage_buffers_dynamic,
+            ] {
+                *limit = DAWN_DYNAMIC_BUFFERS.min(*limit);
+            }
         },
+    },
+    Accommodation {
+        app: App::Engine("Dawn"),
+        is_needed: |device, gpu| {
+            let has = |name: &str| {
+                let features = gpu.and_then(|gpu| gpu.features.as_ref());
+                features.is_some_and(|features| features.get(name) == Some(&true))
+            };
+            !device.features.texture_compression_bc
+                && has("textureCompressionETC2")
+                && has("textureCompressionASTC_LDR")
+        },
+        level: Level::Warn,
+        summary: "Dawn needs the GPU's ETC2 and ASTC formats, which Hornito lacks, or else BC; so it \
+                  gets the feature textureCompressionBC, though the GPU does not have that",
+        apply: |device, _| device.features.texture_compression_bc = true,
     },
     Accommodation {
         app: App::Application("ggml-vulkan"),
@@ -70,6 +100,14 @@ const ACCOMMODATIONS: &[Accommodation] = &[
         summary: "ggml would prefer a path that is slower for short prompts, so it gets no \
                   VK_NV_cooperative_matrix2",
         apply: |device, _| hide(device, hornito_registry::nv::cooperative_matrix2::NAME),
+    },
+    Accommodation {
+        app: App::Engine("IREE"),
+        is_needed: |device, _| device.has_extension(ext::external_memory_host::NAME),
+        level: Level::Info,
+        summary: "IREE fails on an array that is not aligned to a page if it can import host memory, \
+                  so it gets no VK_EXT_external_memory_host",
+        apply: |device, _| hide(device, ext::external_memory_host::NAME),
     },
     // These two leave the report of one GPU alone, since its owner wants to see the app refuse it.
     Accommodation {

@@ -32,7 +32,7 @@ const INSTANCE: &[Extension] = extensions! {
         device_group_creation, external_fence_capabilities, external_memory_capabilities,
         external_semaphore_capabilities, get_physical_device_properties2,
     }
-    ext::{debug_utils}
+    ext::{debug_report, debug_utils}
 };
 
 const DEVICE: &[Extension] = extensions! {
@@ -40,7 +40,7 @@ const DEVICE: &[Extension] = extensions! {
     khr::{
         _16bit_storage, bind_memory2, dedicated_allocation, descriptor_update_template, device_group, external_fence,
         external_memory, external_semaphore, get_memory_requirements2, maintenance1, maintenance2, maintenance3,
-        multiview, relaxed_block_layout, storage_buffer_storage_class, variable_pointers,
+        multiview, relaxed_block_layout, sampler_ycbcr_conversion, storage_buffer_storage_class, variable_pointers,
     }
     // Core in Vulkan 1.2.
     khr::{
@@ -58,15 +58,25 @@ const DEVICE: &[Extension] = extensions! {
     ext::{
         _4444_formats, extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
         pipeline_creation_cache_control, pipeline_creation_feedback, private_data, shader_demote_to_helper_invocation,
-        subgroup_size_control, texel_buffer_alignment, tooling_info,
+        subgroup_size_control, texel_buffer_alignment, tooling_info, ycbcr_2plane_444_formats,
     }
-    // Beyond Vulkan 1.3.
+    // Core in Vulkan 1.4.
     khr::{
-        cooperative_matrix, maintenance5, maintenance6, map_memory2, push_descriptor, shader_clock,
-        shader_expect_assume, shader_float_controls2, shader_maximal_reconvergence, shader_subgroup_rotate,
-        shader_subgroup_uniform_control_flow, workgroup_memory_explicit_layout,
+        dynamic_rendering_local_read, global_priority, index_type_uint8, line_rasterization, load_store_op_none,
+        maintenance5, maintenance6, map_memory2, push_descriptor, shader_expect_assume, shader_float_controls2,
+        shader_subgroup_rotate, vertex_attribute_divisor,
     }
-    ext::{memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory, pipeline_robustness}
+    ext::{
+        global_priority, global_priority_query, host_image_copy, index_type_uint8, line_rasterization,
+        load_store_op_none, pipeline_protected_access, pipeline_robustness, vertex_attribute_divisor,
+    }
+    // Beyond Vulkan 1.4.
+    khr::{
+        cooperative_matrix, shader_clock, shader_maximal_reconvergence, shader_subgroup_uniform_control_flow,
+        workgroup_memory_explicit_layout,
+    }
+    khr::{maintenance7, maintenance10, maintenance11, robustness2, unified_image_layouts}
+    ext::{debug_marker, memory_budget, memory_priority, mutable_descriptor_type, pageable_device_local_memory}
     ext::{robustness2, shader_atomic_float, shader_atomic_float2, shader_image_atomic_int64}
     khr::{maintenance8, maintenance9, shader_relaxed_extended_instruction, shader_untyped_pointers}
     ext::{shader_replicated_composites, zero_initialize_device_memory}
@@ -78,21 +88,38 @@ const DEVICE: &[Extension] = extensions! {
     nv::{cooperative_matrix2}
 
     // Ray queries.
+    khr::{
+        acceleration_structure, deferred_host_operations, ray_query, ray_tracing_maintenance1, ray_tracing_position_fetch,
+    }
 
     // Ways to bind descriptors.
+    ext::{descriptor_buffer, descriptor_heap}
 
     // Ways to launch work.
+    khr::{copy_memory_indirect, device_address_commands}
+    ext::{conditional_rendering, device_generated_commands, nested_command_buffer, shader_object}
 
     // Subgroups, derivatives and HLSL.
+    khr::{compute_shader_derivatives, shader_quad_control}
+    ext::{shader_subgroup_ballot, shader_subgroup_vote}
+    nv::{compute_shader_derivatives}
+    google::{decorate_string, hlsl_functionality1, user_type}
 
     // Images and samplers.
+    ext::{
+        border_color_swizzle, custom_border_color, image_2d_view_of_3d, image_sliced_view_of_3d, image_view_min_lod,
+        non_seamless_cube_map, ycbcr_image_arrays,
+    }
 
     // Sharing, and timestamps.
+    khr::{calibrated_timestamps, external_fence_fd, external_memory_fd, external_semaphore_fd}
+    ext::{calibrated_timestamps, external_memory_host, queue_family_foreign}
 };
 
 // No queue can present. These are listed for apps that refuse a device without them.
 const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
-pub(super) const DEVICE_PRESENTATION: &[Extension] = extensions!(khr::{swapchain});
+pub(super) const DEVICE_PRESENTATION: &[Extension] =
+    extensions!(khr::{swapchain, swapchain_mutable_format});
 
 /// These only describe a GPU, so they are listed only for one that has them.
 const DESCRIPTIVE: &[Extension] =
@@ -120,7 +147,8 @@ pub(super) fn take(description: &mut Description, gpu: &DeviceProfile) -> Vec<St
     let offered = &mut description.extensions;
     offered.extend(DESCRIPTIVE);
     // Apps refuse a device that cannot present, and a profile of requirements seldom mentions that.
-    offered.retain(|it| is_listed(it) || it.name == ash::khr::swapchain::NAME);
+    let presents = |it: &Extension| DEVICE_PRESENTATION.iter().any(|own| own.name == it.name);
+    offered.retain(|it| is_listed(it) || presents(it));
     // A profile does not tell an instance's extensions from a device's.
     for extension in INSTANCE.iter().chain(INSTANCE_PRESENTATION) {
         is_listed(extension);

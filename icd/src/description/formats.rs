@@ -1,21 +1,34 @@
 //! What each format can be used for. The formats themselves are rows of the runtime's table.
 
-use ash::vk::{
+use hornito_registry::vk::{
     self, FormatFeatureFlags2 as Features, ImageCreateFlags as Create, ImageUsageFlags as Usage,
 };
 use hornito_runtime::image::{Aspect, Format, Numeric};
 use hornito_tools::device::{DeviceProfile, stem};
 
-use super::Description;
 use super::profile::member::FlagNames;
+use super::vertices::vertex_format;
+use super::{Description, copies};
 use crate::error::{Result, defect};
 
-/// The formats that Hornito has beyond those of Vulkan 1.0.
+/// The formats that Hornito has beyond those of Vulkan 1.0 and of Y'CbCr sampling.
 const LATER_FORMATS: [vk::Format; 4] = [
     vk::Format::A4R4G4B4_UNORM_PACK16,
     vk::Format::A4B4G4R4_UNORM_PACK16,
     vk::Format::A1B5G5R5_UNORM_PACK16_KHR,
     vk::Format::A8_UNORM_KHR,
+];
+
+/// The first and the last of each run of formats that come with Y'CbCr sampling.
+const YCBCR_FORMATS: [[vk::Format; 2]; 2] = [
+    [
+        vk::Format::G8B8G8R8_422_UNORM,
+        vk::Format::G16_B16_R16_3PLANE_444_UNORM,
+    ],
+    [
+        vk::Format::G8_B8R8_2PLANE_444_UNORM,
+        vk::Format::G16_B16R16_2PLANE_444_UNORM,
+    ],
 ];
 
 /// With this extension, each format says whether shaders must name it.
@@ -57,11 +70,24 @@ impl Formats {
                 format,
                 image: image_features(format),
                 linear: image_features(format),
-                buffer: buffer_features(format),
+                buffer: buffer_features(format)
+                    | when(
+                        vertex_format(number).is_some(),
+                        Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR,
+                    ),
             })
         };
-        let core = (0..=vk::Format::BC7_SRGB_BLOCK.as_raw()).map(vk::Format::from_raw);
-        Self(core.chain(LATER_FORMATS).filter_map(support).collect())
+        let run = |[first, last]: [vk::Format; 2]| {
+            (first.as_raw()..=last.as_raw()).map(vk::Format::from_raw)
+        };
+        let core = run([vk::Format::UNDEFINED, vk::Format::BC7_SRGB_BLOCK]);
+        let ycbcr = YCBCR_FORMATS.into_iter().flat_map(run);
+        Self(
+            core.chain(ycbcr)
+                .chain(LATER_FORMATS)
+                .filter_map(support)
+                .collect(),
+        )
     }
 
     /// Keeps the features that each format has on `gpu`, whose `features` have been taken. Gives the
@@ -79,9 +105,13 @@ impl Formats {
             .any(|it| read(&it.optimal).intersects(without_format()));
         let is_unknown =
             gpu.is_one_gpu() && !has_newer_flags && gpu.absorbed.contains_key(NEWER_FLAGS);
-        let implied = Features::TRANSFER_SRC
+        let implied = when(
+            features.indirect_memory_to_image_copy,
+            vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR,
+        ) | Features::TRANSFER_SRC
             | Features::TRANSFER_DST
             | Features::SAMPLED_IMAGE_DEPTH_COMPARISON
+            | copies::implied_by(features)
             | when(
                 features.sampler_filter_minmax,
                 Features::SAMPLED_IMAGE_FILTER_MINMAX,
@@ -137,13 +167,17 @@ impl Formats {
     /// The usages that some view of an image with this format and these flags can have.
     fn usages(&self, own: &FormatSupport, tiling: vk::ImageTiling, flags: Create) -> Usage {
         let mut features = own.tiled(tiling);
-        let has_plain_views =
-            is_plain_color(own.format) || flags.contains(Create::BLOCK_TEXEL_VIEW_COMPATIBLE);
+        // Other views see the texels, the planes or the blocks of the image as plain colours.
+        let has_plain_views = is_plain_color(own.format)
+            || own.format.is_planar() && flags.contains(Create::MUTABLE_FORMAT)
+            || flags.contains(Create::BLOCK_TEXEL_VIEW_COMPATIBLE);
         if flags.contains(Create::EXTENDED_USAGE) && has_plain_views {
-            for view in &self.0 {
-                if is_plain_color(view.format)
-                    && view.format.block_bytes() == own.format.block_bytes()
-                {
+            let planes = own.format.aspects().filter_map(|it| own.format.plane(it));
+            for bytes in planes.map(Format::block_bytes) {
+                let fits = |it: &&FormatSupport| {
+                    is_plain_color(it.format) && it.format.block_bytes() == bytes
+                };
+                for view in self.0.iter().filter(fits) {
                     features |= view.tiled(tiling);
                 }
             }
@@ -155,6 +189,9 @@ impl Formats {
         }
         if features.contains(Features::TRANSFER_SRC | Features::TRANSFER_DST) {
             usages |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        }
+        if features.contains(Features::HOST_IMAGE_TRANSFER_EXT) {
+            usages |= Usage::HOST_TRANSFER_EXT;
         }
         if features.contains(Features::STORAGE_IMAGE) {
             usages |= Usage::STORAGE;
@@ -179,12 +216,17 @@ impl Description {
             .formats
             .support(info.format)
             .filter(|support| !support.tiled(info.tiling).is_empty())?;
-        let is_partly_resident = info.flags.contains(Create::SPARSE_RESIDENCY);
+        let is_ycbcr = support.format.is_ycbcr();
+        let is_flat =
+            info.ty == vk::ImageType::TYPE_2D && !info.flags.contains(Create::CUBE_COMPATIBLE);
+        let can_be_disjoint = support.tiled(info.tiling).contains(Features::DISJOINT)
+            && !info.flags.contains(Create::SPARSE_BINDING);
+        let is_disjoint = info.flags.contains(Create::DISJOINT) && support.format.is_planar();
         let has_usage = self
             .formats
             .usages(support, info.tiling, info.flags)
             .contains(info.usage);
-        if is_partly_resident || !has_usage {
+        if !has_usage || is_ycbcr && !is_flat || is_disjoint && !can_be_disjoint {
             return None;
         }
         let limits = self.limits();
@@ -197,29 +239,32 @@ impl Description {
         };
         let is_volume = info.ty == vk::ImageType::TYPE_3D;
         let attachments = Features::COLOR_ATTACHMENT | Features::DEPTH_STENCIL_ATTACHMENT;
-        let can_multisample = info.ty == vk::ImageType::TYPE_2D
+        let can_multisample = is_flat
             && info.tiling == vk::ImageTiling::OPTIMAL
-            && !info.flags.contains(Create::CUBE_COMPATIBLE)
             && support.image.intersects(attachments);
-        Some(vk::ImageFormatProperties {
+        let mut sample_counts = if can_multisample && info.usage.contains(Usage::STORAGE) {
+            limits.storage_image_sample_counts
+        } else if can_multisample {
+            limits.sampled_image_color_sample_counts
+        } else {
+            vk::SampleCountFlags::TYPE_1
+        };
+        if info.flags.contains(Create::SPARSE_RESIDENCY) {
+            sample_counts &= self.resident_samples(support.format, info);
+        }
+        (!sample_counts.is_empty()).then_some(vk::ImageFormatProperties {
             max_extent: vk::Extent3D {
                 width,
                 height,
                 depth,
             },
-            max_mip_levels: width.ilog2() + 1,
-            max_array_layers: if is_volume {
+            max_mip_levels: if is_ycbcr { 1 } else { width.ilog2() + 1 },
+            max_array_layers: if is_volume || is_ycbcr && !self.features.ycbcr_image_arrays {
                 1
             } else {
                 limits.max_image_array_layers
             },
-            sample_counts: if can_multisample && info.usage.contains(Usage::STORAGE) {
-                limits.storage_image_sample_counts
-            } else if can_multisample {
-                limits.sampled_image_color_sample_counts
-            } else {
-                vk::SampleCountFlags::TYPE_1
-            },
+            sample_counts,
             max_resource_size: self.properties.max_memory_allocation_size,
         })
     }
@@ -234,11 +279,14 @@ fn when(condition: bool, features: Features) -> Features {
 }
 
 fn is_plain_color(format: Format) -> bool {
-    format.plane(Aspect::Color).is_some() && !format.is_compressed()
+    format.plane(Aspect::Color).is_some()
+        && !format.is_compressed()
+        && !format.is_ycbcr()
+        && !format.is_too_wide()
 }
 
-/// Scaled formats are for buffers alone: Khronos's suite and the specification disagree on what
-/// clears them.
+/// Scaled formats have no transfers of their own: Khronos's suite and the specification disagree on
+/// what clears them.
 fn is_scaled(format: Format) -> bool {
     matches!(format.numeric(), Numeric::Uscaled | Numeric::Sscaled)
 }
@@ -266,15 +314,23 @@ fn without_format() -> Features {
 /// nothing can draw.
 fn image_features(format: Format) -> Features {
     if is_scaled(format) {
-        return Features::empty();
+        return Features::BLIT_SRC | Features::BLIT_DST;
+    }
+    if format.is_too_wide() {
+        return Features::TRANSFER_SRC | Features::TRANSFER_DST;
+    }
+    if format.is_ycbcr() {
+        return ycbcr_features(format);
     }
     let is_float = !format.is_integer();
     let is_color = format.plane(Aspect::Color).is_some();
-    let blits = !format.component_bits().eq([64]);
-    let attaches = is_plain_color(format) && format.block_bytes().is_power_of_two();
+    let is_narrow = format.component_bits().all(|bits| bits < 64);
+    let attaches = is_narrow && is_plain_color(format) && format.block_bytes().is_power_of_two();
     Features::SAMPLED_IMAGE
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
+        | vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR
+        | copies::of_format(format)
         | when(
             is_float,
             Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX,
@@ -288,11 +344,25 @@ fn image_features(format: Format) -> Features {
             Features::STORAGE_IMAGE | without_format(),
         )
         | when(has_atomics(format), Features::STORAGE_IMAGE_ATOMIC)
-        | when(blits, Features::BLIT_SRC)
-        | when(blits && !format.is_compressed(), Features::BLIT_DST)
+        | when(is_narrow, Features::BLIT_SRC)
+        | when(is_narrow && !format.is_compressed(), Features::BLIT_DST)
         | when(attaches, Features::COLOR_ATTACHMENT)
         | when(attaches && is_float, Features::COLOR_ATTACHMENT_BLEND)
         | when(!is_color, Features::DEPTH_STENCIL_ATTACHMENT)
+}
+
+/// Explicit reconstruction is not among them: Khronos's suite and the specification disagree on its
+/// weights.
+fn ycbcr_features(format: Format) -> Features {
+    Features::SAMPLED_IMAGE
+        | Features::SAMPLED_IMAGE_FILTER_LINEAR
+        | Features::TRANSFER_SRC
+        | Features::TRANSFER_DST
+        | Features::MIDPOINT_CHROMA_SAMPLES
+        | Features::COSITED_CHROMA_SAMPLES
+        | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
+        | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER
+        | when(format.is_planar(), Features::DISJOINT)
 }
 
 fn buffer_features(format: Format) -> Features {

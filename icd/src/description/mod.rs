@@ -6,6 +6,7 @@
 //! one of its limits, since some of them are the sizes of arrays.
 
 mod accommodations;
+mod copies;
 pub(crate) mod extensions;
 mod features;
 mod formats;
@@ -13,7 +14,9 @@ pub(crate) mod limits;
 mod matrices;
 pub(crate) mod memory;
 mod profile;
-mod properties;
+pub(crate) mod properties;
+pub(crate) mod sparse;
+pub(crate) mod vertices;
 
 use std::ffi::{CStr, c_char};
 use std::ops::RangeInclusive;
@@ -29,7 +32,8 @@ pub use self::profile::{DeviceSummary, Gaps};
 use self::properties::Properties;
 
 /// The newest version of Vulkan that Hornito implements.
-pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 3, vk::HEADER_VERSION);
+pub(crate) const API_VERSION: u32 =
+    vk::make_api_version(0, 1, 4, hornito_registry::vk::REGISTRY_VERSION);
 
 /// Khronos has given Hornito no vendor id. This one is past those of PCI, and far past those that
 /// Khronos has given.
@@ -82,6 +86,9 @@ impl Description {
         if let Some(gpu) = gpu {
             description.imitate(gpu)?;
         }
+        if !settings.strict {
+            description.claim_webgpu_drawing();
+        }
         if let Some(size) = settings.subgroup_size {
             let invocations = description.limits().max_compute_work_group_invocations;
             description
@@ -119,7 +126,7 @@ impl Description {
                 device_name: c_array(b"Hornito"),
                 pipeline_cache_uuid: CACHE_UUID,
                 limits: limits::vulkan_1_0(),
-                sparse_properties: Default::default(),
+                sparse_properties: sparse::PROPERTIES,
             },
             properties: Properties::implemented(),
             features: Features::IMPLEMENTED,
@@ -136,9 +143,25 @@ impl Description {
     fn claim_graphics(&mut self) {
         self.queue_families[0].queue_flags |= vk::QueueFlags::GRAPHICS;
         self.extensions.extend(extensions::DEVICE_PRESENTATION);
-        // wgpu offers subgroups only where fragment shaders have them too.
-        self.properties.subgroup_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
+        // wgpu offers matrices only where fragment shaders have them too.
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
+    }
+
+    /// Dawn refuses a device without these, and wgpu warns of it. They are claimed as any GPU too,
+    /// since profiles for compute leave them out. Only a graphics pipeline could use them.
+    fn claim_webgpu_drawing(&mut self) {
+        let features = &mut self.features;
+        features.depth_bias_clamp = true;
+        features.fragment_stores_and_atomics = true;
+        features.full_draw_index_uint32 = true;
+        features.independent_blend = true;
+        features.sample_rate_shading = true;
+        // Vulkan requires these limits with those features.
+        let limits = &mut self.core.limits;
+        limits.max_draw_indexed_index_value = u32::MAX;
+        limits.sub_pixel_interpolation_offset_bits = 4;
+        limits.min_interpolation_offset = -0.5;
+        limits.max_interpolation_offset = 0.4375;
     }
 
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {
@@ -185,7 +208,7 @@ mod tests {
     /// What an app sees, in a form that can be compared: ash's structures cannot be.
     #[derive(Debug, PartialEq)]
     struct Seen {
-        api_version: u32,
+        driver_id: vk::DriverId,
         device_type: vk::PhysicalDeviceType,
         claims_graphics: bool,
         hidden_extensions: Vec<&'static CStr>,
@@ -201,7 +224,7 @@ mod tests {
                 .into_iter()
                 .map(|extension| extension.name);
             Self {
-                api_version: device.core.api_version,
+                driver_id: device.properties.driver_id,
                 device_type: device.core.device_type,
                 claims_graphics: device.queue_families[0]
                     .queue_flags
@@ -230,10 +253,7 @@ mod tests {
             profile("ggml-vulkan", "").device_type,
             vk::PhysicalDeviceType::VIRTUAL_GPU
         );
-        assert_eq!(
-            vk::api_version_minor(profile("", "wgpu-hal").api_version),
-            1
-        );
+        assert_eq!(profile("", "wgpu-hal").driver_id, vk::DriverId::MOLTENVK);
         assert_eq!(profile("wgpu-hal", "ggml-vulkan"), profile("", ""));
     }
 

@@ -9,18 +9,22 @@ use hornito_runtime::needs::Grid;
 use hornito_runtime::{Descriptor, Dispatch, Executor, PushWords, Resources};
 use hornito_tools::policy;
 
+use super::arguments::Arguments;
 use super::hosted::Hosted;
 use super::unordered::Unordered;
+use super::{generated, indirect_copy};
 use crate::abi::Shared;
 use crate::description::limits::BOUND_DESCRIPTOR_SETS;
 use crate::error::{Error, Result, refusal};
 use crate::host;
 use crate::objects::audit;
 use crate::objects::context::Context;
+use crate::objects::descriptor::stored::{BoundAddresses, Fetcher, Origin, StateKinds};
 use crate::objects::descriptor::{DescriptorSet, Slot, serves};
-use crate::objects::memory::Span;
+
 use crate::objects::pipeline::Pipeline;
 use crate::objects::pipeline::layout::BindingPlace;
+use crate::recording::generated::Generated;
 use crate::recording::{Command, Recording};
 
 #[derive(Clone, Copy)]
@@ -34,55 +38,107 @@ enum BoundSet<'a> {
 }
 
 /// What the commands so far have bound.
+#[derive(Clone)]
 pub(super) struct State<'a> {
     pub(super) pipeline: Option<&'a Shared<Pipeline>>,
     sets: [BoundSet<'a>; BOUND_DESCRIPTOR_SETS],
+    /// A bit for each of `sets` that a later command has invalidated.
+    invalidated_sets: u32,
+    addresses: BoundAddresses,
     push_constants: [u8; PUSH_CONSTANTS as usize],
     /// Which words of `push_constants` have a value that the app may rely on.
     pushed: PushWords,
     /// Invocations dispatched so far.
-    invocations: u64,
+    pub(super) invocations: u64,
 }
 
 /// Runs the commands in order. Gives the number of invocations that were dispatched.
+///
+/// A secondary command buffer `is_discarding` dispatches if the one that executes it is.
 pub(super) fn execute(
     recording: &Recording,
     context: &Context,
     executor: &mut Executor,
     unordered: &mut Unordered<'_>,
+    is_discarding: bool,
 ) -> Result<u64> {
     let mut state = State::new();
+    let mut discards = is_discarding;
     let mut before_count = 0;
     for (position, command) in recording.commands.iter().enumerate() {
         let is_exposed = |unordered: &Unordered<'_>| unordered.is_exposed(recording, position);
         context.monitor.check()?;
         match command {
-            Command::BindPipeline(_) | Command::BindSet { .. } | Command::PushSet { .. } => {
+            Command::BindPipeline(_)
+            | Command::BindSet { .. }
+            | Command::PushSet { .. }
+            | Command::Rebind(_)
+            | Command::Invalidate(_) => {
                 state.bind(recording, command);
             }
             Command::PushConstants { offset, bytes } => {
-                state.push_constants[*offset..][..bytes.len()]
-                    .copy_from_slice(&recording.push_constants[bytes.clone()]);
-                let words = PushWords::of_bytes(*offset as u64..(offset + bytes.len()) as u64);
-                state.pushed = state.pushed.union(words);
+                state.push(*offset, &recording.push_constants[bytes.clone()]);
             }
+            Command::BeginCondition {
+                predicate,
+                is_inverted,
+            } => {
+                let command = "vkCmdBeginConditionalRenderingEXT";
+                let predicate = predicate.require()?;
+                let read = || Arguments { context, command }.words("a predicate", &predicate, 0);
+                let [word] = unordered.run(command, Stages::PREDICATE, is_exposed(unordered), read);
+                discards = is_discarding || (word == 0) != *is_inverted;
+            }
+            Command::EndCondition => discards = is_discarding,
+            Command::Dispatch { .. }
+            | Command::DispatchIndirect { .. }
+            | Command::Generated { .. }
+                if discards => {}
+            Command::Transfer(transfer, _) if discards && transfer.is_conditional() => {}
             Command::Dispatch { base, count, .. } => {
                 let is_exposed = is_exposed(unordered);
                 state.dispatch(context, executor, *base, *count, unordered, is_exposed)?;
             }
             Command::DispatchIndirect { counts, .. } => {
                 let is_exposed = is_exposed(unordered);
-                let read = || read_counts(counts);
-                let count =
-                    unordered.run("vkCmdDispatchIndirect", Stages::INDIRECT, is_exposed, read)?;
-                if !audit::skips_indirect(context, count) {
+                let command = "vkCmdDispatchIndirect";
+                let counts = counts.require()?;
+                let read = || Arguments { context, command }.words("workgroup counts", &counts, 0);
+                let count = unordered.run(command, Stages::INDIRECT, is_exposed, read);
+                if !audit::skips_indirect(context, command, count) {
                     state.dispatch(context, executor, [0; 3], count, unordered, is_exposed)?;
                 }
+            }
+            Command::Generated { generated, .. } => {
+                let is_exposed = is_exposed(unordered);
+                generated::execute(
+                    generated, &mut state, context, executor, unordered, is_exposed,
+                )?;
+            }
+            Command::Preprocess(generated) => {
+                let action = || generated::preprocess(generated, context);
+                let is_exposed = is_exposed(unordered);
+                unordered.run(
+                    Generated::PREPROCESS,
+                    Stages::PREPROCESS,
+                    is_exposed,
+                    action,
+                )?;
+            }
+            Command::IndirectCopy(copy) => {
+                let is_exposed = is_exposed(unordered);
+                indirect_copy::Run {
+                    copy,
+                    context,
+                    unordered,
+                    is_exposed,
+                }
+                .finish()?;
             }
             Command::Execute(secondary) => {
                 let own_sequel = unordered.outlook.sequel;
                 unordered.outlook.sequel = unordered.stages_after(recording, position);
-                state.invocations += execute(secondary, context, executor, unordered)?;
+                state.invocations += execute(secondary, context, executor, unordered, discards)?;
                 unordered.outlook.sequel = own_sequel;
                 // A secondary command buffer leaves the primary one's state undefined.
                 state.pushed = PushWords::NONE;
@@ -110,24 +166,20 @@ pub(super) fn execute(
     Ok(state.invocations)
 }
 
-fn read_counts(span: &Span) -> Result<[u32; 3]> {
-    let mut words = [[0; 4]; 3];
-    span.require()?.read(0, words.as_flattened_mut());
-    Ok(words.map(u32::from_ne_bytes))
-}
-
 impl<'a> State<'a> {
     pub(super) fn new() -> Self {
         Self {
             pipeline: None,
             sets: [BoundSet::Pushed(&[]); _],
+            invalidated_sets: 0,
+            addresses: BoundAddresses::default(),
             push_constants: [0; _],
             pushed: PushWords::NONE,
             invocations: 0,
         }
     }
 
-    /// Carries out a command that binds a pipeline or a set.
+    /// Carries out a command that binds a pipeline or descriptors.
     #[inline]
     pub(super) fn bind(&mut self, recording: &'a Recording, command: &'a Command) {
         match command {
@@ -138,16 +190,59 @@ impl<'a> State<'a> {
                 dynamic_offsets,
             } => {
                 let dynamic_offsets = &recording.dynamic_offsets[dynamic_offsets.clone()];
+                self.invalidated_sets &= !(1 << number);
                 self.sets[*number] = BoundSet::Allocated {
                     set,
                     dynamic_offsets,
                 };
             }
             Command::PushSet { number, slots } => {
+                self.invalidated_sets &= !(1 << number);
                 self.sets[*number] = BoundSet::Pushed(&recording.pushed_slots[slots.clone()]);
             }
+            Command::Rebind(rebinding) => self.addresses.apply(rebinding),
+            Command::Invalidate(kinds) => self.invalidate(*kinds),
             _ => {}
         }
+    }
+
+    fn invalidate(&mut self, kinds: StateKinds) {
+        self.addresses.invalidate(kinds);
+        for (number, set) in self.sets.iter().enumerate() {
+            let kind = match set {
+                BoundSet::Allocated { .. } => StateKinds::SETS,
+                BoundSet::Pushed([]) => continue,
+                BoundSet::Pushed(_) => StateKinds::PUSHES,
+            };
+            self.invalidated_sets |= u32::from(kinds.contains(kind)) << number;
+        }
+        if kinds.intersects(StateKinds::PUSHES | StateKinds::HEAPS) {
+            self.pushed = PushWords::NONE;
+        }
+    }
+
+    /// Where the search for a descriptor in device memory starts, if the pipeline has any there.
+    pub(super) fn origin(&self) -> Option<Origin<'_>> {
+        let pipeline = self.pipeline?;
+        Some(Origin {
+            routes: pipeline.routes.as_ref()?,
+            bindings: pipeline.shader().bindings(),
+            addresses: &self.addresses,
+            push_data: &self.push_constants,
+            pushed: self.pushed,
+        })
+    }
+
+    /// The push constants have room for `values` at `offset`.
+    pub(super) fn push(&mut self, offset: usize, values: &[u8]) {
+        self.push_constants[offset..][..values.len()].copy_from_slice(values);
+        let words = PushWords::of_bytes(offset as u64..(offset + values.len()) as u64);
+        self.pushed = self.pushed.union(words);
+    }
+
+    /// Makes these push constants undefined.
+    pub(super) fn forget(&mut self, words: PushWords) {
+        self.pushed = self.pushed.intersection(words.complement());
     }
 
     /// Tells the set that is bound at `number` from the others of its recording.
@@ -159,7 +254,7 @@ impl<'a> State<'a> {
     }
 
     /// The dispatch `is_exposed` if it could conflict with another command.
-    fn dispatch(
+    pub(super) fn dispatch(
         &mut self,
         context: &Context,
         executor: &mut Executor,
@@ -168,8 +263,20 @@ impl<'a> State<'a> {
         unordered: &mut Unordered<'_>,
         is_exposed: bool,
     ) -> Result {
+        let fetcher = self
+            .origin()
+            .map(|origin| Fetcher::new(origin, self))
+            .transpose()?;
+        let resources = fetcher
+            .as_ref()
+            .map_or(self as &dyn Resources, |fetcher| fetcher);
         if let Some((audit, pipeline)) = context.audit.as_ref().zip(self.pipeline) {
-            audit.dispatch(&context.messengers, pipeline, self, Grid { base, count });
+            audit.dispatch(
+                &context.messengers,
+                pipeline,
+                resources,
+                Grid { base, count },
+            );
         }
         let Some(pipeline) = self.pipeline.filter(|_| !count.contains(&0)) else {
             return Ok(());
@@ -179,7 +286,7 @@ impl<'a> State<'a> {
         let dispatch = Dispatch {
             base_workgroup: base,
             push_constants: &self.push_constants,
-            ..Dispatch::new(pipeline.shader(), count, self, &context.address_space)
+            ..Dispatch::new(pipeline.shader(), count, resources, &context.address_space)
         };
         let name = || pipeline.debug_name();
         let hosted = unordered.hosted.as_ref();
@@ -193,6 +300,7 @@ impl<'a> State<'a> {
             hornito_runtime::Error::Timeout(_) => vk::Result::ERROR_DEVICE_LOST.into(),
             error => Error::from(error).about(pipeline),
         })?;
+        drop(fetcher);
         if let Some(trace) = trace {
             unordered.add(trace.name, Stages::COMPUTE, is_exposed, trace.footprint);
         }
@@ -255,6 +363,9 @@ impl Resources for State<'_> {
             layout,
         } = pipeline.bindings.get(binding)?;
         let wanted = &pipeline.shader().bindings()[binding];
+        if self.invalidated_sets >> number & 1 == 1 {
+            return Some(DescriptorFault::Invalidated);
+        }
         let judge = |slots: &[Slot]| {
             let own = slots.get(layout.start.slots..).unwrap_or_default();
             let own = &own[..own.len().min(layout.slots())];

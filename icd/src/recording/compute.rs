@@ -1,6 +1,7 @@
 //! Recording dispatches and their state. State for the graphics bind point is dropped, since
 //! nothing can use it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk::{self, PipelineBindPoint};
@@ -10,12 +11,14 @@ use super::buffer::{PushedSet, State};
 use super::command::{Command, append};
 use super::{CommandBuffer, stages};
 use crate::abi::{Count, Shared, Template, TemplateData, Unused, Valid};
-use crate::error::{Result, defect, refusal};
+use crate::error::{Result, defect};
 use crate::host;
 use crate::objects::audit::refusal_past;
 use crate::objects::buffer::{Buffer, bytes_of};
+use crate::objects::descriptor::stored::StateKinds;
 use crate::objects::descriptor::{Write, template};
 
+use crate::objects::memory::Span;
 use crate::objects::pipeline::Pipeline;
 use crate::objects::pipeline::layout::PipelineLayout;
 
@@ -28,11 +31,52 @@ pub(crate) fn bind_pipeline(
         return Ok(());
     }
     commands.edit(|state| {
-        state.dispatch_stages = Some(stages::of_shader(pipeline.shader().bindings()));
+        let fetching = pipeline.routes.iter().map(|routes| routes.stages).collect();
+        state.dispatch_stages = Some(stages::of_shader(pipeline.shader()).union(fetching));
         state
             .recording
             .push(Command::BindPipeline(pipeline.clone()))
     })
+}
+
+/// A null shader unbinds its stage, and no `shaders` at all unbind every one of `stages`.
+pub(crate) fn bind_shaders(
+    commands: &CommandBuffer,
+    _: Count,
+    stages: &[Valid<vk::ShaderStageFlags>],
+    shaders: Option<&[Valid<vk::ShaderEXT>]>,
+) -> Result {
+    let is_compute = |stage: &Valid<_>| **stage == vk::ShaderStageFlags::COMPUTE;
+    let Some(position) = stages.iter().position(is_compute) else {
+        return Ok(());
+    };
+    match shaders.and_then(|shaders| shaders[position].optional()) {
+        Some(shader) => bind_pipeline(commands, PipelineBindPoint::COMPUTE, &shader.pipeline),
+        None => commands.edit(|state| {
+            state.dispatch_stages = None;
+            Ok(())
+        }),
+    }
+}
+
+/// The numbers of `count` sets, if the device has them all.
+pub(super) fn set_numbers(
+    commands: &CommandBuffer,
+    first: u32,
+    count: usize,
+) -> Result<Range<usize>> {
+    let numbers = first as usize..first as usize + count;
+    let limit = commands.description.limits().max_bound_descriptor_sets as usize;
+    if numbers.end > limit {
+        let what = format_args!("a total of {} bound sets", numbers.end);
+        return Err(refusal_past(
+            vk::Result::ERROR_UNKNOWN,
+            what,
+            "maxBoundDescriptorSets",
+            limit,
+        ));
+    }
+    Ok(numbers)
 }
 
 pub(crate) fn bind_descriptor_sets(
@@ -48,17 +92,7 @@ pub(crate) fn bind_descriptor_sets(
     if point != PipelineBindPoint::COMPUTE {
         return Ok(());
     }
-    let numbers = first as usize..first as usize + sets.len();
-    let limit = commands.description.limits().max_bound_descriptor_sets as usize;
-    if numbers.end > limit {
-        let what = format_args!("a total of {} bound sets", numbers.end);
-        return Err(refusal_past(
-            vk::Result::ERROR_UNKNOWN,
-            what,
-            "maxBoundDescriptorSets",
-            limit,
-        ));
-    }
+    let numbers = set_numbers(commands, first, sets.len())?;
     let needed: usize = sets
         .iter()
         .filter_map(Valid::optional)
@@ -74,7 +108,9 @@ pub(crate) fn bind_descriptor_sets(
     if let Some(audit) = commands.audit() {
         audit.dynamic_offsets(sets, dynamic_offsets);
     }
-    commands.edit(|State { recording, .. }| {
+    commands.edit(|state| {
+        state.displace(StateKinds::BUFFERS | StateKinds::HEAPS, StateKinds::SETS)?;
+        let recording = &mut state.recording;
         let mut offsets = dynamic_offsets.iter().map(|offset| **offset);
         for (number, set) in numbers.zip(sets) {
             let Some(set) = set.optional().cloned() else {
@@ -93,7 +129,7 @@ pub(crate) fn bind_descriptor_sets(
 }
 
 /// Records a whole new set: the one last pushed with this number, with `writes` applied.
-fn push_set<'a>(
+pub(super) fn push_set<'a>(
     commands: &CommandBuffer,
     layout: &PipelineLayout,
     number: u32,
@@ -108,6 +144,7 @@ fn push_set<'a>(
         }
     }
     commands.edit(|state| {
+        state.displace(StateKinds::HEAPS, StateKinds::PUSHES)?;
         let State {
             recording,
             pushed_sets,
@@ -193,17 +230,22 @@ pub(crate) fn push_constants(
     if !stages.contains(vk::ShaderStageFlags::COMPUTE) {
         return Ok(());
     }
-    commands.edit(|State { recording, .. }| {
-        let bytes = append(&mut recording.push_constants, values.iter().copied())?;
-        recording.push(Command::PushConstants { offset, bytes })
+    commands.edit(|state| {
+        state.displace(StateKinds::HEAPS, StateKinds::PUSHES)?;
+        record_push(state, offset, values)
     })
+}
+
+/// Records push constants or push data, which are within the limit.
+pub(super) fn record_push(state: &mut State, offset: usize, values: &[u8]) -> Result {
+    let recording = &mut state.recording;
+    let bytes = append(&mut recording.push_constants, values.iter().copied())?;
+    recording.push(Command::PushConstants { offset, bytes })
 }
 
 fn record_dispatch(commands: &CommandBuffer, dispatch: impl FnOnce(Stages) -> Command) -> Result {
     commands.edit(|state| {
-        let stages = state
-            .dispatch_stages
-            .ok_or_else(|| refusal!("no compute pipeline is bound"))?;
+        let stages = state.bound_stages()?;
         state.recording.push(dispatch(stages))
     })
 }
@@ -238,6 +280,10 @@ pub(crate) fn dispatch_indirect(
         offset,
         size_of::<vk::DispatchIndirectCommand>() as u64,
     )?;
+    record_indirect(commands, counts)
+}
+
+pub(super) fn record_indirect(commands: &CommandBuffer, counts: Span) -> Result {
     record_dispatch(commands, |stages| Command::DispatchIndirect {
         counts,
         stages,
@@ -245,7 +291,7 @@ pub(crate) fn dispatch_indirect(
 }
 
 /// The bind point that matters among those of `stages`.
-fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
+pub(super) fn bind_point(stages: vk::ShaderStageFlags) -> PipelineBindPoint {
     if stages.contains(vk::ShaderStageFlags::COMPUTE) {
         PipelineBindPoint::COMPUTE
     } else {

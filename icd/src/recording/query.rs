@@ -1,12 +1,16 @@
 //! Recording the commands of query pools.
 
+use std::ops::Range;
+
 use ash::vk::{self, QueryResultFlags as Flags};
 
+use super::render_pass::end_other_views;
 use super::{CommandBuffer, Transfer};
 use crate::abi::{Shared, Unused};
 use crate::error::Result;
 use crate::objects::buffer::{Buffer, bytes_of};
 use crate::objects::context::Context;
+use crate::objects::memory::Span;
 use crate::objects::query_pool::{QueryPool, UNAVAILABLE};
 
 fn record_store(
@@ -45,6 +49,7 @@ pub(crate) fn begin(
 }
 
 pub(crate) fn end(commands: &CommandBuffer, pool: &Shared<QueryPool>, query: u32) -> Result {
+    end_other_views(commands, pool, query)?;
     if !pool.counts_invocations {
         return record_store(commands, pool, query, 1, |_| 0);
     }
@@ -62,9 +67,8 @@ pub(crate) fn write_timestamp<Stage>(
     pool: &Shared<QueryPool>,
     query: u32,
 ) -> Result {
-    record_store(commands, pool, query, 1, |context| {
-        context.epoch.elapsed().as_nanos() as u64
-    })
+    end_other_views(commands, pool, query)?;
+    record_store(commands, pool, query, 1, |context| context.timestamp())
 }
 
 pub(crate) fn copy_results(
@@ -79,9 +83,29 @@ pub(crate) fn copy_results(
 ) -> Result {
     let queries = pool.range(first, count)?;
     let target = bytes_of(buffer, offset, pool.reach(count, stride, flags))?;
+    record_copy(
+        commands,
+        &Transfer::COPY_RESULTS,
+        pool,
+        queries,
+        target,
+        stride,
+        flags,
+    )
+}
+
+pub(super) fn record_copy(
+    commands: &CommandBuffer,
+    transfer: &'static Transfer,
+    pool: &Shared<QueryPool>,
+    queries: Range<usize>,
+    target: Span,
+    stride: u64,
+    flags: Flags,
+) -> Result {
     let pool = pool.clone();
     commands.name_ends(None, &target)?;
-    commands.record_transfer(&Transfer::COPY_RESULTS, move |context| {
+    commands.record_transfer(transfer, move |context| {
         let target = target.require()?;
         pool.read(context, queries.clone(), stride, flags, |offset, bytes| {
             target.write(offset, bytes)

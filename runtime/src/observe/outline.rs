@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use hornito_base::Binding;
 use hornito_base::address::STAND_IN_SLOTS;
+use hornito_base::heap::HeapPart;
 use hornito_compiler::lower::{Observed, Step};
 use hornito_ir::{SiteId, Space, descriptor_of};
 use hornito_spirv::{Id, InstructionSet, Module, Op, Symbols};
@@ -66,7 +67,24 @@ impl Outline {
         self.lowered.context.invocations() as usize
     }
 
-    /// A subgroup is a run of this many local invocation indices.
+    /// The local invocation index of the invocation that events give this number. The two differ
+    /// only if the shader takes derivatives across squares of invocations.
+    pub fn local_index(&self, invocation: usize) -> u32 {
+        let context = &self.lowered.context;
+        context
+            .quads
+            .index_of_lane(invocation as u32, context.workgroup_size[0])
+    }
+
+    /// The inverse of [`Self::local_index`].
+    pub fn invocation(&self, local_index: u32) -> usize {
+        let context = &self.lowered.context;
+        context
+            .quads
+            .lane_of_index(local_index, context.workgroup_size[0]) as usize
+    }
+
+    /// A subgroup is a run of this many invocations.
     pub fn subgroup_size(&self) -> u32 {
         self.lowered.context.subgroup_size
     }
@@ -225,6 +243,13 @@ impl Outline {
             MemoryName::Null => "nothing".into(),
             MemoryName::Descriptor { binding, element } => {
                 let Binding { set, binding, .. } = self.bindings[binding];
+                match HeapPart::at(set, binding) {
+                    Some(HeapPart::Data(heap)) => return heap.to_string(),
+                    Some(HeapPart::Descriptors(heap)) => {
+                        return format!("buffer {element} of {heap}");
+                    }
+                    None => {}
+                }
                 let element = if element > 0 {
                     format!(", element {element}")
                 } else {

@@ -6,19 +6,26 @@
 
 mod barriers;
 mod commands;
+mod derivatives;
 mod features;
 mod forward_progress;
 mod host_access;
+mod host_copies;
 mod images;
+mod launches;
 mod limits;
 mod litmus;
 mod matrices;
 mod non_finite;
+mod planes;
 mod proofs;
 mod queues;
 mod races;
+mod rays;
+mod render_passes;
 mod settings;
 mod shaders;
+mod stored_descriptors;
 mod twins;
 
 use std::path::Path;
@@ -34,13 +41,20 @@ pub fn cases() -> Vec<Case> {
         commands::cases,
         barriers::cases,
         queues::cases,
+        launches::cases,
+        derivatives::cases,
         images::cases,
+        planes::cases,
+        render_passes::cases,
         races::cases,
+        rays::cases,
         proofs::cases,
+        stored_descriptors::cases,
         litmus::cases,
         limits::cases,
         features::cases,
         host_access::cases,
+        host_copies::cases,
         non_finite::cases,
         matrices::cases,
         forward_progress::cases,

@@ -1,10 +1,15 @@
 //! Images, texel buffers and samplers.
 
 mod differential;
+pub(super) mod host_copy;
 pub(super) mod objects;
+mod samplers;
 mod sampling;
+pub(super) mod sparse;
 mod storage;
 mod transfer;
+mod views;
+pub(super) mod ycbcr;
 
 use crate::harness::{Case, Outcome, ensure, ensure_eq};
 
@@ -12,7 +17,12 @@ pub fn cases() -> Vec<Case> {
     [
         storage::cases,
         sampling::cases,
+        samplers::cases,
+        views::cases,
+        ycbcr::cases,
+        sparse::cases,
         transfer::cases,
+        host_copy::cases,
         differential::cases,
     ]
     .into_iter()

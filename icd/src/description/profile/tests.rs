@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use ash::{ext, khr, vk};
+use ash::{khr, vk};
 use hornito_runtime::image::Format;
 use hornito_tools::device::{DeviceProfile, builtin_names};
 use hornito_tools::settings::Settings;
@@ -176,6 +176,21 @@ fn the_least_device_needs_nothing_that_hornito_lacks() {
 }
 
 #[test]
+fn the_runtime_calls_each_format_by_its_name_in_vulkan() {
+    let formats = Description::strict().formats;
+    for (name, format) in Format::named() {
+        // Some formats are encoded alike.
+        let mut names = formats
+            .encoded_as(format)
+            .map(|it| format!("{:?}", it.number));
+        assert!(
+            names.any(|it| it.trim_end_matches("_KHR") == name),
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn hornito_itself_has_every_format_of_the_runtime() {
     assert_eq!(Description::strict().formats.count(), Format::all().count());
 }
@@ -204,19 +219,18 @@ fn a_chosen_subgroup_size_overrides_the_devices_and_keeps_its_matrices() {
 }
 
 #[test]
-fn what_an_older_version_hides_stays_within_reach_by_name() {
-    let wgpu = describe("vulkan-minimum", "", "", "wgpu-hal");
-    assert_eq!(vk::api_version_minor(wgpu.core.api_version), 1);
-    assert!(wgpu.has_extension(ext::subgroup_size_control::NAME));
-    assert!(!wgpu.has_extension(khr::shader_float16_int8::NAME));
-    assert!(!wgpu.has_extension(khr::driver_properties::NAME));
-    assert!(
-        !describe("vulkan-minimum", "", "", "").has_extension(ext::subgroup_size_control::NAME)
-    );
+fn dawn_gets_what_it_demands_as_a_gpu_with_other_compressed_formats() {
+    let features = |engine| describe("mali", "", "", engine).features;
+    assert!(features("").fragment_stores_and_atomics);
+    assert!(!features("").texture_compression_bc);
+    assert!(features("Dawn").texture_compression_bc);
+}
 
+#[test]
+fn a_profile_of_vulkan_1_4_keeps_that_version() {
     let newer = with_example("1.3.250", "1.4.300", |path| describe(path, "", "", ""));
-    assert_eq!(vk::api_version_minor(newer.core.api_version), 3);
-    assert!(newer.has_extension(khr::maintenance5::NAME) && newer.features.maintenance5);
+    assert_eq!(vk::api_version_minor(newer.core.api_version), 4);
+    assert!(newer.features.maintenance5 && newer.features.push_descriptor);
 }
 
 #[test]

@@ -3,12 +3,22 @@
 use ash::vk::{self, BufferUsageFlags as BufferUsage, FormatFeatureFlags2 as Features};
 use ash::vk::{ImageCreateFlags as Create, ImageUsageFlags as Usage};
 use hornito_runtime::check::Kind;
-use hornito_runtime::needs::past_limit;
+use hornito_runtime::image::Format;
+use hornito_runtime::needs::{Condition, past_limit};
 
 use super::{Audit, Review};
 use crate::abi::Valid;
 use crate::objects::buffer::Buffer;
 use crate::objects::image::Image;
+
+/// A buffer view, or the descriptor of a texel buffer in device memory.
+pub(super) struct TexelBuffer {
+    pub(super) format: vk::Format,
+    pub(super) texel_size: u64,
+    pub(super) offset: u64,
+    pub(super) size: u64,
+    pub(super) usage: BufferUsage,
+}
 
 /// The message for `what`, which needs `lacking` features of a `format`.
 pub(super) fn format_lacks(what: &str, format: vk::Format, lacking: Features) -> String {
@@ -34,8 +44,43 @@ impl Review<'_> {
         self.at_most(what, width.max(height).max(depth), name, limit);
     }
 
+    fn partly_resident(&self, info: &vk::ImageCreateInfo) {
+        let is_volume = info.image_type == vk::ImageType::TYPE_3D;
+        let what = "a partly resident image";
+        self.feature(!is_volume, what, "sparseResidencyImage2D");
+        self.feature(is_volume, what, "sparseResidencyImage3D");
+        for (samples, feature) in [
+            (2, "sparseResidency2Samples"),
+            (4, "sparseResidency4Samples"),
+            (8, "sparseResidency8Samples"),
+        ] {
+            let what = format_args!("{what} of {samples} samples");
+            self.feature(info.samples.as_raw() == samples, what, feature);
+        }
+    }
+
+    /// A view needs a feature only for the use that it is put to, so any that it may have will do.
+    fn slice_of_volume(&self, usage: Usage) {
+        let uses = [
+            (Usage::STORAGE, "image2DViewOf3D"),
+            (Usage::SAMPLED, "sampler2DViewOf3D"),
+        ];
+        let possible = uses.into_iter().filter(|&(used, _)| usage.contains(used));
+        let any_of: Vec<_> = possible.map(|(_, name)| Condition::Feature(name)).collect();
+        let attaches = usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT);
+        if !attaches && !any_of.is_empty() {
+            self.require("a 2D view of a 3D image", &any_of);
+        }
+    }
+
     /// `what` needs these features of a `format` that has the `offered` ones.
-    fn format(&self, what: &str, format: vk::Format, offered: Features, needed: Features) {
+    pub(super) fn format(
+        &self,
+        what: &str,
+        format: vk::Format,
+        offered: Features,
+        needed: Features,
+    ) {
         if !offered.contains(needed) {
             self.report(Kind::Feature, format_lacks(what, format, needed & !offered));
         }
@@ -43,7 +88,7 @@ impl Review<'_> {
 }
 
 impl Audit {
-    fn image_features(&self, format: vk::Format, tiling: vk::ImageTiling) -> Features {
+    pub(super) fn image_features(&self, format: vk::Format, tiling: vk::ImageTiling) -> Features {
         let support = self.description.formats.support(format);
         support.map_or(Features::empty(), |support| support.tiled(tiling))
     }
@@ -59,11 +104,24 @@ impl Audit {
             (Create::SPARSE_BINDING, "sparseBinding"),
             (Create::SPARSE_ALIASED, "sparseResidencyAliased"),
             (Create::PROTECTED, "protectedMemory"),
+            (
+                hornito_registry::vk::IMAGE_CREATE_ALIAS_SINGLE_LAYER_DESCRIPTOR_BIT_KHR,
+                "maintenance11",
+            ),
         ] {
             let what = format_args!("an image with the flag {flag:?}");
             review.feature(info.flags.contains(flag), what, feature);
         }
         let samples = info.samples.as_raw();
+        if info.flags.contains(Create::SPARSE_RESIDENCY) {
+            review.partly_resident(info);
+        }
+        let format = self.description.formats.find(info.format);
+        review.feature(
+            format.is_ok_and(Format::is_ycbcr) && info.array_layers > 1,
+            "a Y'CbCr image of several layers",
+            "ycbcrImageArrays",
+        );
         let is_storage = info.usage.contains(Usage::STORAGE);
         let what = "a multisampled storage image";
         review.feature(
@@ -110,22 +168,41 @@ impl Audit {
         }
     }
 
-    pub(crate) fn image_view(&self, info: &Valid<vk::ImageViewCreateInfo>, image: &Image) {
-        let review = self.review("vkCreateImageView");
+    pub(crate) fn image_view(
+        &self,
+        command: &str,
+        info: &Valid<vk::ImageViewCreateInfo>,
+        image: &Image,
+    ) {
+        let review = self.review(command);
         let is_cube_array = info.view_type == vk::ImageViewType::CUBE_ARRAY;
         review.feature(
             is_cube_array,
             "a view of an array of cubes",
             "imageCubeArray",
         );
+        let min_lod = info.next::<vk::ImageViewMinLodCreateInfoEXT>();
+        let has_min_lod = min_lod.is_some_and(|it| it.min_lod != 0.0);
+        review.feature(has_min_lod, "a view with a least level of detail", "minLod");
+        let is_sliced = info.next::<vk::ImageViewSlicedCreateInfoEXT>().is_some();
+        review.feature(is_sliced, "a 3D view of some slices", "imageSlicedViewOf3D");
+        let own_usage = info.next::<vk::ImageViewUsageCreateInfo>();
+        let usage = own_usage.map_or(image.kind.usage, |own| own.usage);
+        let is_slice = image.kind.ty == vk::ImageType::TYPE_3D
+            && info.view_type == vk::ImageViewType::TYPE_2D
+            && image
+                .kind
+                .flags
+                .contains(Create::TYPE_2D_VIEW_COMPATIBLE_EXT);
+        if is_slice {
+            review.slice_of_volume(usage);
+        }
         // With the image's own format and usage, the image has been judged in the view's place.
         let is_judged =
             info.format == image.kind.format && !image.kind.flags.contains(Create::EXTENDED_USAGE);
         if is_judged {
             return;
         }
-        let own_usage = info.next::<vk::ImageViewUsageCreateInfo>();
-        let usage = own_usage.map_or(image.kind.usage, |own| own.usage);
         let offered = self.image_features(info.format, image.kind.tiling);
         for (used, what, needed) in [
             (Usage::SAMPLED, "a sampled view", Features::SAMPLED_IMAGE),
@@ -144,14 +221,26 @@ impl Audit {
         buffer: &Buffer,
         texel_size: u64,
     ) {
-        let review = self.review("vkCreateBufferView");
+        let texels = TexelBuffer {
+            format: info.format,
+            texel_size,
+            offset: info.offset,
+            size: buffer.range_from(info.offset, info.range),
+            usage: Buffer::chained_usage(info).unwrap_or(buffer.usage),
+        };
+        self.texel_buffer(&self.review("vkCreateBufferView"), &texels);
+    }
+
+    pub(super) fn texel_buffer(&self, review: &Review<'_>, info: &TexelBuffer) {
         let limits = self.description.limits();
-        let texels = buffer.range_from(info.offset, info.range) / texel_size;
+        let TexelBuffer {
+            texel_size, usage, ..
+        } = *info;
+        let texels = info.size / texel_size;
         let what = format_args!("a view of {texels} texels");
         let limit = limits.max_texel_buffer_elements.into();
         review.at_most(what, texels, "maxTexelBufferElements", limit);
 
-        let usage = Buffer::chained_usage(info).unwrap_or(buffer.usage);
         let offered = self.buffer_features(info.format);
         let properties = &self.description.properties;
         let kinds = [

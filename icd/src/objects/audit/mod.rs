@@ -7,17 +7,26 @@
 //! |---|---|
 //! | [`target`] | Whether a version, an extension, a feature or a property is to be had. |
 //! | [`commands`] | Commands that need one of those, and the numbers in recorded commands. |
-//! | [`resources`], [`images`] | New memory, buffers, samplers, images and views. |
+//! | [`resources`], [`images`], [`samplers`] | New memory, buffers, images, views and samplers. |
+//! | [`render_passes`] | Render passes and framebuffers. |
+//! | [`acceleration`] | Builds of acceleration structures. |
+//! | [`sharing`] | Memory that is imported or exported. |
 //! | [`layouts`], [`descriptors`] | Layouts, and the descriptors that are written and bound. |
+//! | [`launches`] | Generated, nested and conditional commands, and indirect copies. |
 //! | [`pipelines`], [`dispatches`] | Pipelines with their shaders, and each dispatch of them. |
 
+mod acceleration;
 mod commands;
 mod descriptors;
 mod dispatches;
 mod images;
+mod launches;
 mod layouts;
 mod pipelines;
+mod render_passes;
 mod resources;
+mod samplers;
+mod sharing;
 mod target;
 
 use std::fmt::Display;
@@ -30,6 +39,7 @@ use hornito_tools::policy;
 pub(crate) use self::dispatches::skips_indirect;
 pub(crate) use self::pipelines::PipelineNotes;
 pub(crate) use self::resources::Counted;
+pub(crate) use self::samplers::SamplerCounts;
 use crate::description::{Description, Enabled};
 use crate::error::Error;
 use crate::host::messengers::Messengers;
@@ -44,6 +54,8 @@ pub(crate) struct Audit {
     allocations: Counted,
     /// Each live sampler holds a clone.
     samplers: Counted,
+    /// Each of those that has a custom border colour holds a clone.
+    custom_borders: Counted,
 }
 
 impl Audit {
@@ -61,6 +73,7 @@ impl Audit {
                 messengers: messengers.clone(),
                 allocations: Counted::default(),
                 samplers: Counted::default(),
+                custom_borders: Counted::default(),
             })
         })
     }

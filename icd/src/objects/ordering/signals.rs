@@ -29,6 +29,8 @@ pub(crate) struct Signals(Mutex<History>);
 pub(super) struct History {
     /// A wait for this value or less needs no signal.
     initial_value: u64,
+    /// Another device or process may signal, or wait, and the tracker hears of neither.
+    pub is_shared: bool,
     submitted: BTreeMap<u64, Counts>,
     made: BTreeMap<u64, Complete>,
     /// The host has begun to wait for this value, whose signal has not been submitted.
@@ -45,11 +47,24 @@ impl Signals {
         }))
     }
 
+    /// Those of a payload that comes from outside.
+    pub(crate) fn imported() -> Self {
+        Self(Mutex::new(History {
+            is_shared: true,
+            ..History::default()
+        }))
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.lock().is_shared
+    }
+
     /// Forgets the signals up to `value`, which nothing can wait for again.
     pub(crate) fn forget(&self, value: u64) {
         let mut history = self.lock();
-        history.submitted = history.submitted.split_off(&(value + 1));
-        history.made = history.made.split_off(&(value + 1));
+        let next = value.saturating_add(1);
+        history.submitted = history.submitted.split_off(&next);
+        history.made = history.made.split_off(&next);
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, History> {
@@ -73,6 +88,13 @@ impl History {
                 begun,
             },
         );
+    }
+
+    /// The payload is exported. Gives the value of the last signal that has been made.
+    pub fn share(&mut self) -> Option<u64> {
+        self.is_shared = true;
+        self.awaited_by_host = None;
+        self.made.last_key_value().map(|(&value, _)| value)
     }
 
     /// What the signal of exactly this value will cover. A signal of a higher value may not be the

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hornito_ir::{SiteId, Touch};
+use hornito_memory::DescriptorHome;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::stages::Stages;
@@ -32,6 +33,10 @@ pub(crate) enum Mode {
     UniformRead,
     /// Of a sampled image or a uniform texel buffer.
     SampledRead,
+    /// Of the bytes of a descriptor, or of data that stands in its place.
+    Fetch(DescriptorHome),
+    /// Of an acceleration structure.
+    StructureRead,
     Write,
     AtomicRead,
     AtomicWrite,
@@ -53,6 +58,9 @@ impl Mode {
         match self {
             Self::UniformRead => Stages::UNIFORM_READS,
             Self::SampledRead => Stages::SAMPLED_READS,
+            Self::Fetch(home) => Stages::fetching(home),
+            Self::StructureRead if stage == Stages::COMPUTE => Stages::STRUCTURE_READS,
+            Self::Read if stage == Stages::BUILD => Stages::BUILD_INPUTS,
             _ => stage,
         }
     }
@@ -173,13 +181,7 @@ impl Footprint {
     pub fn of<T>(transfer: impl FnOnce() -> T) -> (T, Self) {
         let footprint = Rc::new(RefCell::new(Self::default()));
         let shared = footprint.clone();
-        let note = move |addresses, writes| {
-            shared.borrow_mut().add(
-                addresses,
-                if writes { Mode::Write } else { Mode::Read },
-                None,
-            );
-        };
+        let note = move |addresses, mode| shared.borrow_mut().add(addresses, mode, None);
         (listen_to(transfer, Box::new(note)), footprint.take())
     }
 

@@ -2,11 +2,13 @@
 //! before all others.
 
 use hornito_base::BindingKind;
+use hornito_base::heap::Heap;
+use hornito_memory::DescriptorHome;
 
 bitflags::bitflags! {
     /// The pipeline stages that the checker tells apart.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Stages: u16 {
+    pub struct Stages: u32 {
         /// Copies, including those of query results.
         const COPY = 1;
         /// Blits.
@@ -15,7 +17,7 @@ bitflags::bitflags! {
         const RESOLVE = 1 << 2;
         /// Clears, fills and updates.
         const CLEAR = 1 << 3;
-        /// The read of an indirect dispatch's counts.
+        /// The read of an indirect dispatch's counts, or of generated commands.
         const INDIRECT = 1 << 4;
         /// Shaders.
         const COMPUTE = 1 << 5;
@@ -33,6 +35,31 @@ bitflags::bitflags! {
         const UNIFORM_READS = 1 << 10;
         /// The same for sampled images and uniform texel buffers.
         const SAMPLED_READS = 1 << 11;
+        /// The read of the predicate of conditional rendering.
+        const PREDICATE = 1 << 12;
+        /// The preprocessing of generated commands.
+        const PREPROCESS = 1 << 13;
+        /// The read of an indirect copy's regions.
+        const COPY_INDIRECT = 1 << 14;
+        /// Shaders' reads of descriptor buffers, which a barrier also shows writes to apart.
+        const DESCRIPTOR_BUFFER_READS = 1 << 15;
+        /// The same for the resource heap.
+        const RESOURCE_HEAP_READS = 1 << 16;
+        /// The same for the sampler heap.
+        const SAMPLER_HEAP_READS = 1 << 17;
+        /// A render pass's accesses to depth and stencil, in the early and the late tests alike.
+        const FRAGMENT_TESTS = 1 << 18;
+        /// A render pass's accesses to colours, and to the targets of its resolves.
+        const COLOR_OUTPUT = 1 << 19;
+        /// Ray queries' reads of acceleration structures.
+        const STRUCTURE_READS = 1 << 20;
+        /// Builds of acceleration structures.
+        const BUILD = 1 << 21;
+        /// Their reads of the app's geometry. They are part of `BUILD`, but a barrier shows writes
+        /// to them apart.
+        const BUILD_INPUTS = 1 << 22;
+        /// Copies of acceleration structures, and queries of their properties.
+        const STRUCTURE_COPY = 1 << 23;
     }
 }
 
@@ -43,15 +70,29 @@ impl Stages {
     pub const TRANSFER: Self = Self::COPY
         .union(Self::BLIT)
         .union(Self::RESOLVE)
-        .union(Self::CLEAR);
+        .union(Self::CLEAR)
+        .union(Self::STRUCTURE_COPY);
+    /// Builds, with all their kinds of read.
+    pub const BUILDS: Self = Self::BUILD.union(Self::BUILD_INPUTS);
     /// Shaders, with all their kinds of read.
     pub const SHADERS: Self = Self::COMPUTE
+        .union(Self::DESCRIPTOR_BUFFER_READS)
+        .union(Self::RESOURCE_HEAP_READS)
+        .union(Self::SAMPLER_HEAP_READS)
         .union(Self::UNIFORM_READS)
-        .union(Self::SAMPLED_READS);
+        .union(Self::SAMPLED_READS)
+        .union(Self::STRUCTURE_READS);
+    /// The stages of a render pass.
+    pub const ATTACHMENTS: Self = Self::FRAGMENT_TESTS.union(Self::COLOR_OUTPUT);
     /// The stages that access memory.
     pub const ACCESSING: Self = Self::TRANSFER
+        .union(Self::ATTACHMENTS)
         .union(Self::INDIRECT)
+        .union(Self::PREDICATE)
+        .union(Self::PREPROCESS)
+        .union(Self::COPY_INDIRECT)
         .union(Self::SHADERS)
+        .union(Self::BUILDS)
         .union(Self::TRANSITION);
 
     /// What reads a descriptor of this kind.
@@ -65,9 +106,19 @@ impl Stages {
         }
     }
 
+    /// What reads the descriptors in `home`.
+    pub fn fetching(home: DescriptorHome) -> Self {
+        match home {
+            DescriptorHome::Buffer => Self::DESCRIPTOR_BUFFER_READS,
+            DescriptorHome::Heap(Heap::Resource) => Self::RESOURCE_HEAP_READS,
+            DescriptorHome::Heap(Heap::Sampler) => Self::SAMPLER_HEAP_READS,
+            DescriptorHome::Indirection => Self::UNIFORM_READS,
+        }
+    }
+
     /// A number below [`Self::COUNT`] for each stage in the set.
     pub fn indices(self) -> impl Iterator<Item = usize> + Clone {
-        let without_lowest = |bits: &u16| Some(bits & bits.wrapping_sub(1));
+        let without_lowest = |bits: &u32| Some(bits & bits.wrapping_sub(1));
         let remainders = std::iter::successors(Some(self.bits()), without_lowest);
         remainders
             .take_while(|&bits| bits != 0)

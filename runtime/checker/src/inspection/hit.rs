@@ -83,6 +83,10 @@ pub(crate) enum Defect {
         key: u32,
         fault: DescriptorFault,
     },
+    /// The dispatch writes the bytes of a descriptor that it uses.
+    DescriptorRace {
+        key: u32,
+    },
     Race(Race),
     /// An atomic access that may come before the atomic store by `writer`, which first defines the
     /// memory.
@@ -93,6 +97,8 @@ pub(crate) enum Defect {
     },
     /// Says what goes unchecked in the whole dispatch, and why.
     Unchecked(String),
+    /// Says what is wrong with a ray query's acceleration structure.
+    Structure(String),
     /// A use of an undefined value.
     Use(Sink),
     /// A barrier that only `arrived` invocations reach together.

@@ -6,11 +6,13 @@ mod barrier;
 mod causes;
 mod claims;
 mod device;
+mod fetches;
 mod handler;
 mod news;
 mod races;
 mod roster;
 mod shared;
+mod structures;
 mod targets;
 mod texels;
 mod waits;
@@ -24,9 +26,11 @@ use hornito_simd::Simd;
 use self::access::BatchAccess;
 use self::barrier::Arrival;
 use self::causes::Causes;
+use self::fetches::Fetches;
 pub use self::news::News;
 use self::roster::Roster;
 use self::shared::SharedShadow;
+pub(crate) use self::structures::Verdicts;
 use self::targets::Targets;
 use self::waits::NearWaits;
 use crate::inspection::{Author, Defect, Hit, HitKey, Inspection, Results, use_kind};
@@ -49,6 +53,8 @@ pub struct Inspector<'a> {
     first_writes: FirstWrites,
     shared: SharedShadow,
     targets: Targets,
+    /// Present if the bytes of descriptors in device memory are followed.
+    fetches: Option<Fetches<'a>>,
     causes: Causes,
     waits: NearWaits,
     results: Results,
@@ -99,11 +105,13 @@ impl<'a> Inspector<'a> {
             shared: SharedShadow::new(context, plan, layout, checks),
             roster,
             targets: Targets::default(),
+            fetches: None,
             causes: Causes::default(),
             waits: NearWaits::default(),
             results: Results::default(),
             arrivals: (0..layout.workgroups).map(|_| None).collect(),
         });
+        inspector.fetches = inspector.plan_fetches();
         if checks.has(Kind::ForwardProgress) {
             inspection.waits.standstill.join();
         }
@@ -164,6 +172,7 @@ impl<'a> Inspector<'a> {
             Probe::Handover(atomic) => self.hand_over(atomic, event),
             Probe::Clear(size) => self.clear_shared(size, event),
             Probe::Print => self.print(event),
+            Probe::Structure => self.use_structure(event),
             Probe::Access(_)
             | Probe::Texel(..)
             | Probe::Limit { .. }
@@ -274,7 +283,8 @@ impl Drop for Inspector<'_> {
         }
         let own = std::mem::take(&mut self.results);
         let mut all = self.inspection.lock();
-        if !own.hits.is_empty() || self.inspection.wants_footprint || self.launch.module.prints() {
+        let may_have_hits = !own.hits.is_empty() || !own.fetches.is_empty();
+        if may_have_hits || self.inspection.wants_footprint || self.launch.module.prints() {
             all.scene
                 .get_or_insert_with(|| Scene::new(self.launch, self.context));
         }

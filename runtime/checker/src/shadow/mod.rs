@@ -1,16 +1,19 @@
 //! What the checker remembers of an allocation.
 
+mod buffers;
 mod cells;
 
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use hornito_memory::{Memory, MemoryRange, Tracker};
 
+use self::buffers::Buffers;
 pub(crate) use self::cells::{Cells, has_all_bits, masks, set_bits};
+use crate::hazard::Mode;
 
 /// The allocations of the process whose written bytes are being tracked.
 static TRACKED: AtomicUsize = AtomicUsize::new(0);
@@ -20,8 +23,8 @@ pub fn has_unwritten_memory() -> bool {
     TRACKED.load(Relaxed) > 0
 }
 
-/// Is told the addresses of each access by a transfer, and whether it writes.
-type Listener = Box<dyn FnMut(Range<u64>, bool)>;
+/// Is told the addresses of each access by a transfer, and its kind.
+type Listener = Box<dyn FnMut(Range<u64>, Mode)>;
 
 thread_local! {
     static LISTENER: RefCell<Option<Listener>> = const { RefCell::new(None) };
@@ -54,8 +57,7 @@ pub struct Shadow {
     written: OnceLock<Option<Cells>>,
     /// One for each grain.
     records: Mutex<[Option<Records>; 3]>,
-    /// The bytes of each buffer, for as long as its token lives.
-    buffers: Mutex<Vec<(Range<u64>, Weak<()>)>>,
+    buffers: Mutex<Buffers>,
 }
 
 impl Shadow {
@@ -110,23 +112,11 @@ impl Shadow {
 
     /// The bytes that live buffers cover, in order, with those that overlap or adjoin merged.
     pub fn buffers(&self) -> Vec<Range<u64>> {
-        let buffers = self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut ranges: Vec<_> = buffers
-            .iter()
-            .filter(|it| it.1.strong_count() > 0)
-            .map(|it| it.0.clone())
-            .collect();
-        ranges.sort_by_key(|range| range.start);
-        ranges.dedup_by(|next, last| {
-            let joins = next.start <= last.end;
-            last.end = if joins {
-                last.end.max(next.end)
-            } else {
-                last.end
-            };
-            joins
-        });
-        ranges
+        self.lock_buffers().covered()
+    }
+
+    fn lock_buffers(&self) -> MutexGuard<'_, Buffers> {
+        self.buffers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The shadow of the allocation that `range` lies in.
@@ -153,7 +143,7 @@ impl Tracker for Shadow {
             if writes {
                 self.set_written(bytes);
             }
-            tell_listener(bytes, writes);
+            tell_listener(bytes, if writes { Mode::Write } else { Mode::Read });
         }
     }
 
@@ -162,7 +152,7 @@ impl Tracker for Shadow {
         if !self.is_watched.load(Relaxed) {
             return;
         }
-        tell_listener(target, true);
+        tell_listener(target, Mode::Write);
         let source_shadow = Self::of(source);
         let Some((from, to)) = source_shadow.written().zip(self.written()) else {
             return self.set_written(target);
@@ -189,11 +179,11 @@ impl Tracker for Shadow {
     }
 }
 
-fn tell_listener(range: &MemoryRange, writes: bool) {
+fn tell_listener(range: &MemoryRange, mode: Mode) {
     // An exit handler may reach memory after its thread's data has been destroyed.
     _ = LISTENER.try_with(|listener| {
         if let Some(listener) = &mut *listener.borrow_mut() {
-            listener(range.addresses(), writes);
+            listener(range.addresses(), mode);
         }
     });
 }
@@ -239,6 +229,9 @@ pub trait ShadowedRange {
     /// Tells the checker that these bytes are a buffer for as long as `token` lives.
     fn note_buffer(&self, token: Weak<()>);
 
+    /// As many of these bytes, from the first on, as lie in one live buffer.
+    fn within_buffer(&self) -> Self;
+
     /// Tells the checker that these bytes may be written without its seeing it.
     fn assume_written(&self);
 
@@ -249,6 +242,14 @@ pub trait ShadowedRange {
     /// Tells the checker that the contents of these bytes are lost, if it follows which have been
     /// written.
     fn note_discarded(&self);
+
+    /// Adds these bytes to the footprint of the running command. Which of them count as written
+    /// stays as it is.
+    fn note_accessed(&self, writes: bool);
+
+    /// Tells the checker that the command of this thread reads these bytes as an acceleration
+    /// structure.
+    fn note_structure_read(&self);
 
     /// Whether any of these bytes counts as unwritten.
     fn has_unwritten(&self) -> bool;
@@ -263,18 +264,11 @@ pub trait ShadowedRange {
 
 impl ShadowedRange for MemoryRange {
     fn note_buffer(&self, token: Weak<()>) {
-        let shadow = Shadow::of(self);
-        let mut buffers = shadow
-            .buffers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        // Room for as many again keeps the sweeps rare, however few of the buffers have died.
-        if buffers.len() == buffers.capacity() {
-            buffers.retain(|it| it.1.strong_count() > 0);
-            let live = buffers.len();
-            buffers.reserve(live);
-        }
-        buffers.push((self.place().1, token));
+        Shadow::of(self).lock_buffers().add(self.place().1, token);
+    }
+
+    fn within_buffer(&self) -> Self {
+        self.slice(0, Shadow::of(self).lock_buffers().held_of(self.place().1))
     }
 
     fn assume_written(&self) {
@@ -291,6 +285,14 @@ impl ShadowedRange for MemoryRange {
 
     fn note_discarded(&self) {
         Shadow::of(self).set_unwritten(self);
+    }
+
+    fn note_accessed(&self, writes: bool) {
+        tell_listener(self, if writes { Mode::Write } else { Mode::Read });
+    }
+
+    fn note_structure_read(&self) {
+        tell_listener(self, Mode::StructureRead);
     }
 
     fn has_unwritten(&self) -> bool {
@@ -345,18 +347,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn dead_buffers_are_forgotten_and_live_ones_are_merged() {
-        let memory = Memory::new(&Arc::default(), 64).unwrap();
-        let life = Arc::new(());
-        [8, 0, 32]
-            .into_iter()
-            .for_each(|offset| memory.range(offset, 8).note_buffer(Arc::downgrade(&life)));
-        (0..1000).for_each(|_| memory.range(16, 8).note_buffer(Weak::new()));
-        assert_eq!(memory.buffers(), [0..16, 32..40]);
-        assert!(memory.tracker::<Shadow>().buffers.lock().unwrap().len() <= 16);
-    }
-
-    #[test]
     fn a_copy_keeps_each_byte_written_or_unwritten_at_any_alignment() {
         let is_written_at_first = |byte: u64| byte % 7 < 3;
         for (from, to, size) in [(0, 0, 256), (3, 70, 150), (129, 1, 127), (5, 9, 2)] {
@@ -393,12 +383,12 @@ mod tests {
             memory.range(4, 8).fill(0);
             panic!("on purpose")
         };
-        let listener = Box::new(move |addresses, writes| sender.send((addresses, writes)).unwrap());
+        let listener = Box::new(move |addresses, mode| sender.send((addresses, mode)).unwrap());
         assert!(hornito_base::error::guard::<()>(|| listen_to(transfer, listener)).is_err());
         memory.range(0, 4).fill(0);
         assert_eq!(
             heard.try_iter().collect::<Vec<_>>(),
-            [(memory.range(4, 8).addresses(), true)]
+            [(memory.range(4, 8).addresses(), Mode::Write)]
         );
     }
 }

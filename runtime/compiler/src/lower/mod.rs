@@ -19,8 +19,10 @@ mod composite;
 mod control;
 mod convert;
 mod cooperative;
+mod derivative;
 mod encoded;
 mod glsl;
+mod heap;
 mod image;
 mod interface;
 mod matrix;
@@ -31,6 +33,7 @@ mod observe;
 mod order;
 mod pointer;
 mod probe;
+mod ray_query;
 mod specialized;
 mod step;
 mod subgroup;
@@ -62,7 +65,7 @@ pub use self::wave::Wave;
 
 /// Checks what can be checked without lowering.
 pub fn interface(module: &Module, options: &ShaderOptions) -> Result<Interface> {
-    Interface::new(module, &options.entry_point)
+    Interface::new(module, options)
 }
 
 /// Fails for a type error. It also fails past a limit on its own work, unless the interface
@@ -88,13 +91,16 @@ fn handler(module: &Module, instruction: Instruction<'_>) -> Result<Handler> {
     const FAMILIES: &[fn(Op) -> Option<Handler>] = &[
         memory::handler,
         pointer::handler,
+        heap::handler,
         arithmetic::handler,
         composite::handler,
         convert::handler,
         variables::handler,
         matrix::handler,
         atomic::handler,
+        ray_query::handler,
         subgroup::handler,
+        derivative::handler,
         image::handler,
         cooperative::handler,
     ];
@@ -136,6 +142,7 @@ struct Lowering<'m> {
     b: Builder,
     types: Types,
     objects: Objects,
+    heaps: heap::HeapKeys,
     /// The factors of each float product that may be fused into an addition.
     products: FxHashMap<Id, [Values; 2]>,
     matrices: cooperative::Matrices,
@@ -143,6 +150,8 @@ struct Lowering<'m> {
     specialization: FxHashMap<u32, u64>,
     /// The fast-math flags that hold for every float type, where no decoration gives others.
     fast_math: u32,
+    /// The quads that an execution mode has asked for. Without them, nothing may take a derivative.
+    derivative_quads: Option<ir::Quads>,
     /// Present under the worst precision.
     worst: Option<worst::Worst>,
     sites: Vec<Site>,
@@ -174,10 +183,12 @@ impl<'m> Lowering<'m> {
             b: Builder::new(context),
             types: Types::default(),
             objects: Objects::new(module.instruction_count()),
+            heaps: heap::HeapKeys::new(interface),
             specialization: options.specialization.iter().copied().collect(),
             products: FxHashMap::default(),
             matrices: cooperative::Matrices::default(),
             fast_math: u32::MAX,
+            derivative_quads: None,
             worst,
             sites: Vec::new(),
             caller: None,

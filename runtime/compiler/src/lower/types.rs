@@ -2,7 +2,7 @@
 
 use hornito_base::error::within;
 use hornito_base::{Result, invalid, unsupported};
-use hornito_ir::Ty;
+use hornito_ir::{RayQuery, Ty};
 use hornito_spirv::{Decoration, Id, Instruction, Op};
 use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashMap;
@@ -56,6 +56,10 @@ pub enum Shape {
     },
     /// The keys of descriptors: one for an image or a sampler, two for a sampled image.
     Handle,
+    /// The low and high words of its device address.
+    AccelerationStructure,
+    /// The words of a [`RayQuery`].
+    RayQuery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -314,6 +318,9 @@ impl Types {
                     let parts = [leaf(0, Ty::Word), leaf(4, Ty::Word), leaf(8, Ty::Long)];
                     leaves.extend(parts.into_iter().take(ty.scalars as usize));
                 }
+                (Shape::AccelerationStructure | Shape::RayQuery, _) => {
+                    leaves.extend((0..ty.scalars as u32).map(|word| leaf(4 * word, Ty::Word)));
+                }
                 (Shape::Sequence { kind, .. }, _) if kind.is_held() => leaves.push(Leaf {
                     held: Some(placed.ty),
                     ..leaf(0, Ty::Word)
@@ -418,9 +425,17 @@ impl Lowering<'_> {
             (Op::TypePointer, &[class, pointee]) | (Op::TypeForwardPointer, &[pointee, class]) => {
                 pointer(class, pointee)?
             }
+            (Op::TypeBufferEXT, _) => plain(Shape::Handle, 1, Bytes::both(4)),
             (Op::TypeUntypedPointerKHR, &[class]) => pointer(class, UNTYPED)?,
             (Op::TypeImage | Op::TypeSampler, _) => plain(Shape::Handle, 1, Bytes::both(4)),
             (Op::TypeSampledImage, _) => plain(Shape::Handle, 2, Bytes::both(8)),
+            (Op::TypeAccelerationStructureKHR, _) => {
+                plain(Shape::AccelerationStructure, 2, Bytes::both(8))
+            }
+            (Op::TypeRayQueryKHR, _) => {
+                let words = RayQuery::<()>::WORDS as u64;
+                plain(Shape::RayQuery, words, Bytes::both(4 * words))
+            }
             _ => return Ok(()),
         };
         within("the nesting of a type", ty.depth, NESTING)?;
@@ -457,9 +472,9 @@ impl Lowering<'_> {
                 ));
             }
         }
-        let stride = self
-            .module
-            .decoration(i.result, Decoration::ArrayStride)
+        let decoration = |decoration| self.module.decoration(i.result, decoration);
+        let stride = decoration(Decoration::ArrayStride)
+            .or(self.layout_constant(decoration(Decoration::ArrayStrideIdEXT))?)
             .map_or(inner.sizes.declared, u64::from);
         let times = |count: u64| count.saturating_mul(length.into());
         Ok(Type {
@@ -509,8 +524,10 @@ impl Lowering<'_> {
                 .declared
                 .checked_next_multiple_of(inner.alignment)
                 .unwrap_or(u64::MAX);
+            let offset = decoration(Decoration::Offset)
+                .or(self.layout_constant(decoration(Decoration::OffsetIdEXT))?);
             let offsets = Bytes {
-                declared: decoration(Decoration::Offset).map_or(natural, u64::from),
+                declared: offset.map_or(natural, u64::from),
                 words: whole.sizes.words,
             };
             let row_major = decoration(Decoration::RowMajor).is_some();

@@ -60,6 +60,10 @@ fn run(
     let Some(view) = view else {
         return words.fill(ZERO);
     };
+    if call.residency {
+        words[0] = view.residency_codes(call.op, granule, sampler, mask);
+        return;
+    }
     let coordinates = &granule.vector(Role::Coordinates);
     let position = &Position {
         coordinates,
@@ -83,6 +87,10 @@ fn run(
         ),
         ImageOp::Gather(dimension, component) => {
             *words = view.gather(sampler, &granule.lookup(dimension), component.into(), mask);
+        }
+        ImageOp::Lod(dimension) => {
+            [words[0], words[1]] =
+                view.query_lod(sampler, &granule.lookup(dimension), granule.lod());
         }
         ImageOp::Extent => {
             let levels = granule.or_zero(Role::Lod, 0);

@@ -37,6 +37,8 @@ pub enum ImageOp {
     Sample(Dimension),
     /// Yields the given component of four texels.
     Gather(Dimension, u8),
+    /// Yields two floats: the level that a sample would read, and its unbounded level of detail.
+    Lod(Dimension),
     /// Yields the width, height and number of slices of a level.
     Extent,
     /// Yields the numbers of levels and of samples.
@@ -48,7 +50,7 @@ impl ImageOp {
     pub fn results(self) -> u32 {
         match self {
             Self::Write => 0,
-            Self::Address(_) | Self::Counts => 2,
+            Self::Address(_) | Self::Counts | Self::Lod(_) => 2,
             Self::Extent => 3,
             Self::Read { .. } | Self::Sample(_) | Self::Gather(..) => 4,
         }
@@ -73,7 +75,9 @@ pub enum ImageOperand {
     Offset = 10,
     GradientX = 13,
     GradientY = 16,
-    Texel = 19,
+    /// A float that is added to the level of detail which the gradients give.
+    Bias = 19,
+    Texel = 20,
 }
 
 impl ImageOperand {
@@ -88,7 +92,13 @@ pub struct ImageCall {
     pub places: u32,
     /// Whether it reads the high words of 64-bit components, rather than the low.
     pub high_words: bool,
+    /// Whether it reads no texel, and its first word says instead whether all that it would read are
+    /// [`RESIDENT`].
+    pub residency: bool,
 }
+
+/// The residency code of texels that all have memory. Codes combine by a bitwise or.
+pub const RESIDENT: u32 = 0;
 
 impl ImageCall {
     /// The position of the operand in `place` among the instruction's, if it has one.
@@ -124,7 +134,7 @@ impl ImageCall {
                 reads: Memories::DEVICE,
                 ..pinned
             },
-            ImageOp::Address(_) | ImageOp::Extent | ImageOp::Counts => pinned,
+            ImageOp::Address(_) | ImageOp::Extent | ImageOp::Counts | ImageOp::Lod(_) => pinned,
         }
     }
 }

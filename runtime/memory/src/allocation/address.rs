@@ -1,6 +1,7 @@
 //! Device addresses, and the allocations that they name.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicIsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use hornito_base::address::{HIGH_HALF, SLOT_SHIFT};
@@ -24,6 +25,8 @@ pub(super) fn start_of(slot: u32) -> u64 {
 #[derive(Debug, Default)]
 pub struct AddressSpace {
     slots: Mutex<SlotTable>,
+    /// How many of its allocations have no padding.
+    unpadded: AtomicIsize,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +64,24 @@ impl AddressSpace {
         Some(whole)
     }
 
+    /// The bytes from `address` to the end of its allocation. No watcher hears of them.
+    pub fn rest_from(&self, address: u64) -> Option<MemoryRange> {
+        let memory = self.allocation_at(address)?;
+        Some(memory.range(address - memory.address(), u64::MAX))
+    }
+
+    /// The allocation that `address` lies in, or just past the end of. No watcher hears of it.
+    pub fn allocation_at(&self, address: u64) -> Option<Arc<Memory>> {
+        let slot = (address >> SLOT_SHIFT) as usize;
+        let memory = self.lock().live.get(slot.checked_sub(1)?)?.upgrade()?;
+        (address.checked_sub(memory.address())? <= memory.size()).then_some(memory)
+    }
+
+    /// Tells the watchers that a command is about to write through `address`.
+    pub fn announce(&self, address: u64) {
+        self.resolve((address >> SLOT_SHIFT) as u32);
+    }
+
     /// Calls `watcher` for as long as the result lives.
     pub fn watch(
         &self,
@@ -71,6 +92,12 @@ impl AddressSpace {
         slots.watchers.retain(|watcher| watcher.strong_count() > 0);
         slots.watchers.push(Arc::downgrade(&watcher));
         watcher
+    }
+
+    /// Whether anyone is shown the allocations that addresses reach.
+    pub fn is_watched(&self) -> bool {
+        let slots = self.lock();
+        slots.watchers.iter().any(|it| it.strong_count() > 0)
     }
 
     /// Gives the next allocation this `address`. Returns false if no allocation can start there, or
@@ -86,6 +113,15 @@ impl AddressSpace {
                 .is_none_or(|memory| memory.strong_count() == 0);
         slots.chosen = is_free.then_some(slot as u32);
         is_free
+    }
+
+    /// Whether some allocation is [borrowed](Memory::borrowed), and so has no padding.
+    pub fn has_unpadded(&self) -> bool {
+        self.unpadded.load(Ordering::Relaxed) > 0
+    }
+
+    pub(super) fn count_unpadded(&self, change: isize) {
+        self.unpadded.fetch_add(change, Ordering::Relaxed);
     }
 
     pub(super) fn insert(&self, memory: &Weak<Memory>) -> u32 {

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Memory, RawBytes};
+use super::{Memory, MemoryRange, RawBytes};
 
 /// Bytes that can be read for as long as `'a` lasts, though shaders may change them in between.
 #[derive(Clone, Copy, Debug)]
@@ -13,8 +13,7 @@ pub struct ByteView<'a> {
 
 impl ByteView<'_> {
     /// # Safety
-    /// The bytes, and [`TAIL_PADDING`](super::TAIL_PADDING) after them, stay readable for as long
-    /// as the view's lifetime.
+    /// The bytes stay readable for as long as the view's lifetime.
     #[inline]
     pub unsafe fn new(bytes: RawBytes) -> Self {
         Self {
@@ -29,7 +28,33 @@ impl ByteView<'_> {
         self.bytes.start.addr()
     }
 
-    /// The word that starts at `offset`. Those of its bytes that lie past the end hold anything.
+    /// In bytes.
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.bytes.size as usize
+    }
+
+    /// The `size` bytes at `offset`, if all of them are there.
+    #[inline(always)]
+    pub fn part(self, offset: usize, size: usize) -> Option<Self> {
+        let bytes = RawBytes {
+            start: self.bytes.start.wrapping_add(offset),
+            size: size as u32,
+            padded_size: 0,
+        };
+        (offset.checked_add(size)? <= self.size()).then_some(Self { bytes, ..self })
+    }
+
+    /// The `N` words that start at `offset`. Panics unless all of them are there.
+    #[inline(always)]
+    pub fn words<const N: usize>(self, offset: usize) -> [u32; N] {
+        let words = self.part(offset, 4 * N);
+        let start = words.expect("a read past the end of memory").bytes.start;
+        // SAFETY: `part` has found all the bytes in the view.
+        unsafe { start.cast::<[u32; N]>().read_unaligned() }
+    }
+
+    /// The word that starts at `offset`. Those of its bytes that lie past the end are zero.
     /// Panics if the first does.
     #[inline]
     pub fn word(self, offset: usize) -> u32 {
@@ -37,8 +62,17 @@ impl ByteView<'_> {
             offset < self.bytes.size as usize,
             "a read past the end of memory"
         );
-        // SAFETY: the first byte is in the view, and the padding holds any that are not.
-        unsafe { self.bytes.start.add(offset).cast::<u32>().read_unaligned() }
+        let left = self.bytes.size as usize - offset;
+        // SAFETY: `left` bytes at `offset` are in the view, and no more are read.
+        unsafe {
+            let start = self.bytes.start.add(offset);
+            if left >= 4 {
+                return start.cast::<u32>().read_unaligned();
+            }
+            let mut word = [0; 4];
+            start.copy_to_nonoverlapping(word.as_mut_ptr(), left);
+            u32::from_ne_bytes(word)
+        }
     }
 }
 
@@ -50,9 +84,19 @@ impl Memory {
         let bytes = RawBytes {
             start: self.as_ptr(),
             size: self.len as u32,
+            padded_size: 0,
         };
-        // SAFETY: the pages hold the bytes and their padding, and stay mapped while `self` lives.
+        // SAFETY: the bytes stay readable while `self` lives.
         unsafe { ByteView::new(bytes) }
+    }
+}
+
+impl MemoryRange {
+    /// Its bytes, as [`Memory::view`] gives them.
+    #[inline]
+    pub fn view(&self) -> ByteView<'_> {
+        let part = self.memory.view().part(self.offset, self.len);
+        part.expect("a range lies in its allocation")
     }
 }
 

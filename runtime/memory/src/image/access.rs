@@ -1,10 +1,10 @@
 //! Moves texels' raw words between memory and lanes. Each access is checked here against the
 //! memory's size.
 
-use hornito_simd::lanes::{Lanes, Texels, active, each, get, select, set, vectors};
+use hornito_simd::lanes::{Lanes, Texels, WIDTH, active, each, get, select, set, vectors};
 use hornito_simd::{Simd, vectorised};
 
-use super::blocks::Blocks;
+use super::blocks::{Blocks, TiledPart};
 
 /// The offset of a texel that does not exist. No allocation is large enough to hold it.
 pub(super) const OUTSIDE: u32 = u32::MAX;
@@ -15,7 +15,7 @@ pub(super) struct TexelPlaces<'a> {
     pub blocks: &'a Blocks,
     pub coordinates: &'a [&'a Lanes; 3],
     pub sample: Option<&'a Lanes>,
-    /// The size of each, from 1 to 16.
+    /// The size of each, of which at most 16 are moved.
     pub bytes: u32,
 }
 
@@ -28,6 +28,7 @@ impl TexelPlaces<'_> {
             count,
             pitch,
             memory,
+            tiled,
         } = self.blocks;
         let [x, y, slice] = self.coordinates;
         // Whatever exists lies in one allocation, so its offset fits 32 bits.
@@ -44,6 +45,9 @@ impl TexelPlaces<'_> {
             let exists = (x[lane] < count[0]) & (y[lane] < count[1]) & (slice[lane] < count[2]);
             select(exists, offset, OUTSIDE)
         });
+        if let Some(part) = tiled {
+            offsets = self.tiled_offsets(part);
+        }
         if let Some(sample) = self.sample {
             let samples = block / self.bytes;
             offsets = each(|lane| {
@@ -52,6 +56,25 @@ impl TexelPlaces<'_> {
             });
         }
         each(|lane| select(offsets[lane] < end, offsets[lane], OUTSIDE))
+    }
+
+    /// The offsets of whole blocks that lie in tiles.
+    #[inline(never)]
+    fn tiled_offsets(&self, TiledPart { tiles, origin }: &TiledPart) -> Lanes {
+        let Blocks { count, pitch, .. } = self.blocks;
+        let mut offsets = [0u32; WIDTH];
+        let mut exists = [true; WIDTH];
+        for (axis, indices) in self.coordinates.iter().enumerate() {
+            let side = tiles.shape[axis];
+            offsets = each(|lane| {
+                let index = indices[lane].wrapping_add(origin[axis]);
+                let tile = (index >> side.trailing_zeros()).wrapping_mul(tiles.pitch[axis] as u32);
+                let within = (index & (side - 1)).wrapping_mul(pitch[axis] as u32);
+                offsets[lane].wrapping_add(tile).wrapping_add(within)
+            });
+            exists = each(|lane| exists[lane] & (indices[lane] < count[axis]));
+        }
+        each(|lane| select(exists[lane], offsets[lane], OUTSIDE))
     }
 }
 
@@ -89,10 +112,14 @@ vectorised! {
         let base = places.blocks.memory.as_ptr();
         let bytes = places.bytes;
         let offsets = places.offsets();
+        let memory = &places.blocks.memory;
+        if memory.padded_size() < memory.size() {
+            return load_exactly(places, &offsets, mask, words);
+        }
         for first in vectors::<S>() {
             let located = OffsetVector::new(simd, &offsets, first, mask, bytes);
             // SAFETY: the lanes of `located.mask` start inside the memory. At most 16 bytes are
-            // read for each, which the padding after every allocation covers.
+            // read for each, which its padding covers.
             unsafe {
                 if located.is_consecutive {
                     let vector = simd.load(base.add(offsets[first] as usize));
@@ -117,6 +144,26 @@ vectorised! {
                     }
                 }
             }
+        }
+    }
+}
+
+/// As [`load`], for memory that no padding follows. `offsets` are those of the places.
+#[cold]
+fn load_exactly(places: &TexelPlaces<'_>, offsets: &Lanes, mask: u32, words: &mut Texels) {
+    let base = places.blocks.memory.as_ptr();
+    for (lane, &offset) in offsets.iter().enumerate() {
+        let mut texel = [[0; 4]; 4];
+        if mask >> lane & 1 == 1 && offset != OUTSIDE {
+            let bytes = &mut texel.as_flattened_mut()[..places.bytes as usize];
+            // SAFETY: a place that is not `OUTSIDE` lies wholly in the memory.
+            unsafe {
+                base.add(offset as usize)
+                    .copy_to(bytes.as_mut_ptr(), bytes.len())
+            };
+        }
+        for (word, bytes) in words.iter_mut().zip(texel) {
+            word[lane] = u32::from_le_bytes(bytes);
         }
     }
 }

@@ -36,9 +36,9 @@ pub fn adopt(memory: &Arc<Memory>) {
     }
 }
 
-/// Prepares the addresses of a sparse resource. What is bound there later may have been written
-/// anywhere.
-pub fn adopt_sparse(memory: &Memory) {
+/// Prepares memory that may be written out of the checker's sight: the addresses of a sparse
+/// resource, or what is shared with the host program or another device.
+pub fn adopt_shared(memory: &Memory) {
     if Settings::get().checks.any() {
         memory.watch(false);
     }

@@ -84,7 +84,7 @@ impl Accessor<'_> {
         };
         let is_reference = path.class == Some(StorageClass::PhysicalStorageBuffer);
         let inherits = match root.op {
-            Op::Variable => false,
+            Op::Variable | Op::BufferPointerEXT => false,
             // A reference is as coherent as the variable that holds it.
             Op::Load if is_reference => {
                 let holder = Trail::new(
@@ -126,7 +126,9 @@ impl Accessor<'_> {
             | Op::CooperativeMatrixLoadTensorNV
             | Op::CooperativeMatrixStoreTensorNV => self.memory_operands(instruction.skip(3)),
             Op::CooperativeMatrixStoreKHR => self.memory_operands(instruction.skip(4)),
-            Op::ImageRead | Op::ImageFetch => self.image_operands(instruction.skip(2)),
+            Op::ImageRead | Op::ImageFetch | Op::ImageSparseRead | Op::ImageSparseFetch => {
+                self.image_operands(instruction.skip(2))
+            }
             Op::ImageWrite => self.image_operands(instruction.skip(3)),
             _ => return None,
         })

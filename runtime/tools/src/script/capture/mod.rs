@@ -18,13 +18,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hornito_base::options::PushWords;
 use hornito_base::{Binding, Error};
 use hornito_checker::Finding;
-use hornito_memory::{Descriptor, DescriptorFault, MemoryRange, Resources};
+use hornito_memory::image::Image;
+use hornito_memory::{Descriptor, DescriptorFault, DescriptorsInMemory, MemoryRange, Resources};
 use hornito_runtime::{Dispatch, Shader};
 use hornito_spirv::Op;
 use rspirv::spirv::Capability;
 
 use self::snapshot::Snapshot;
 use super::bindings::{Bindings, Slot};
+use super::place::Place;
 use crate::device::DeviceProfile;
 use crate::session::{self, Count};
 use crate::settings::Settings;
@@ -96,7 +98,8 @@ impl<'a> Recording<'a> {
             .module()
             .globals()
             .any(|it| it.op == Op::Capability && it.operand(0) == addresses);
-        let address_watcher = has_addresses.then(|| {
+        let has_ray_queries = dispatch.shader.module().has_ray_queries();
+        let address_watcher = (has_addresses || has_ray_queries).then(|| {
             let record = record.clone();
             let is_checked = settings.checks.any();
             dispatch.address_space.watch(move |allocation| {
@@ -114,8 +117,10 @@ impl<'a> Recording<'a> {
             address_watcher,
         };
         // A replay with other settings may take a path that this run does not.
-        for binding in 0..dispatch.shader.bindings().len() {
-            recording.descriptor(binding, 0);
+        for (position, binding) in dispatch.shader.bindings().iter().enumerate() {
+            if binding.heap_part().is_none() {
+                recording.descriptor(position, 0);
+            }
         }
         Some(recording)
     }
@@ -180,15 +185,37 @@ fn chooses(choice: &str, shader: &Shader, pipeline: Option<&str>, number: u64) -
     is_named && lock(&USED).insert(choice.into())
 }
 
-/// The memory behind a descriptor.
-fn memory(descriptor: &Descriptor) -> Option<MemoryRange> {
+/// The memory behind a descriptor. A multi-planar image has a range for each plane.
+fn memories(descriptor: &Descriptor) -> Vec<MemoryRange> {
     match descriptor {
-        Descriptor::Buffer(memory) => Some(memory.clone()),
-        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => view
-            .origin()
-            .map(|(image, _)| image.texels())
-            .or_else(|| view.level_memories().next().cloned()),
-        Descriptor::Null | Descriptor::Sampler(_) => None,
+        Descriptor::Buffer(memory) => vec![memory.clone()],
+        Descriptor::Image(view) | Descriptor::CombinedImageSampler(view, _) => {
+            match view.origin() {
+                Some((image, _)) => image.planes().iter().map(Image::texels).collect(),
+                None => view.level_memories().cloned().collect(),
+            }
+        }
+        Descriptor::Null | Descriptor::Sampler(_) | Descriptor::AccelerationStructure(_) => {
+            Vec::new()
+        }
+    }
+}
+
+/// Where a capture puts a descriptor. Only heaps give different ones to variables that have one set
+/// and binding.
+fn place(shader: &Shader, variable: &Binding, element: u32) -> Place {
+    let place = Place::only_of(variable, element);
+    let has_namesakes = || {
+        let namesakes = shader
+            .bindings()
+            .iter()
+            .filter(|it| place.common().is_of(it));
+        namesakes.count() > 1
+    };
+    if shader.options().has_heap_mappings && has_namesakes() {
+        place
+    } else {
+        place.common()
     }
 }
 
@@ -197,27 +224,30 @@ impl Resources for Recording<'_> {
         let resources = self.dispatch.resources;
         let descriptor = resources.descriptor(position, element);
         let fault = resources.fault(position, element);
-        let Some(&Binding { set, binding, .. }) = self.dispatch.shader.bindings().get(position)
-        else {
+        let Some(variable) = self.dispatch.shader.bindings().get(position) else {
             return descriptor;
         };
+        let place = place(self.dispatch.shader, variable, element);
+        if let Descriptor::AccelerationStructure(address) = descriptor
+            && !lock(&self.record).bindings.slots.contains_key(&place)
+        {
+            // The watcher of addresses keeps each allocation that this comes to.
+            hornito_rays::reach(self.dispatch.address_space, address);
+        }
         let Record { bindings, snapshot } = &mut *lock(&self.record);
         match fault {
             Some(DescriptorFault::Unwritten) => {}
             Some(DescriptorFault::OutOfRange(count)) => {
-                _ = bindings.counts.insert([set, binding], count)
+                _ = bindings.counts.insert([place.set, place.binding], count)
             }
             fault => {
-                if let Some(memory) = memory(&descriptor) {
+                for memory in memories(&descriptor) {
                     snapshot.keep(&memory);
                 }
-                bindings
-                    .slots
-                    .entry([set, binding, element])
-                    .or_insert(Slot {
-                        descriptor: descriptor.clone(),
-                        fault,
-                    });
+                bindings.slots.entry(place).or_insert(Slot {
+                    descriptor: descriptor.clone(),
+                    fault,
+                });
             }
         }
         descriptor
@@ -232,5 +262,9 @@ impl Resources for Recording<'_> {
 
     fn unpushed(&self) -> PushWords {
         self.dispatch.resources.unpushed()
+    }
+
+    fn in_memory(&self) -> Option<&dyn DescriptorsInMemory> {
+        self.dispatch.resources.in_memory()
     }
 }

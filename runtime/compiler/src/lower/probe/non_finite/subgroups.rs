@@ -5,13 +5,14 @@
 
 use hornito_base::Result;
 use hornito_ir::{self as ir, Builder, Kind, Numeral, Subgroup, Value, build};
-use hornito_spirv::Instruction;
+use hornito_spirv::{Id, Instruction};
 use rspirv::spirv::GroupOperation;
 
 use super::{Role, blame_of, mark};
 use crate::blame::{Computed, Operand};
 use crate::lower::Lowering;
 use crate::lower::number::Sign;
+use crate::lower::subgroup::QUAD;
 
 pub(super) fn magnitude(b: &mut Builder, numeral: Numeral, float: Value) -> Value {
     let without_sign = b.constant(b.ty(float), (1 << (numeral.bits() - 1)) - 1);
@@ -30,13 +31,29 @@ impl Lowering<'_> {
             }
             _ => Subgroup::Reduce(ir::Op::UMax, size as u8),
         };
+        self.judge_across(i, i.operand(2), scan, role)
+    }
+
+    pub(super) fn judge_derivative(&mut self, i: Instruction<'_>) -> Result<()> {
+        let of_quad = Subgroup::Reduce(ir::Op::UMax, QUAD as u8);
+        self.judge_across(i, i.operand(0), of_quad, Role::Computes)
+    }
+
+    /// `scan` finds the largest word among the invocations whose `operand` counts in a result.
+    fn judge_across(
+        &mut self,
+        i: Instruction<'_>,
+        operand: Id,
+        scan: Subgroup,
+        role: Role,
+    ) -> Result<()> {
         let largest = |b: &mut Builder, value: Value| {
             let args = [value, b.int(value, 0)];
             b.emit(Kind::Subgroup(scan), b.ty(value), &args)
         };
         // Only after a reduction does an invocation know whether its own operand was chosen.
         let knows_choice = role == Role::Chooses && matches!(scan, Subgroup::Reduce(..));
-        let Operand { numeral, scalars } = self.judged_operand(i.operand(2), Sign::Signed)?;
+        let Operand { numeral, scalars } = self.judged_operand(operand, Sign::Signed)?;
         let mut results = self.scalars(i.result)?;
         let b = &mut self.b;
         for (result, own) in results.iter_mut().zip(scalars) {
