@@ -5,9 +5,11 @@ use ash::vk::{
     PipelineStageFlags2 as Stage,
 };
 
+use super::shaders::wgsl::{WGPU, naga_module, with_naga};
+use super::twins::expect_silence;
 use super::{BarrierScope, pair, scope};
-use crate::cases::rays::scene::{Builder, Instance, Part, Plan, cube, triangle};
-use crate::cases::rays::tracing::{NEAREST, Ray, Tracing, trace};
+use crate::cases::rays::scene::{Builder, Instance, Part, Plan, Structure, cube, triangle};
+use crate::cases::rays::tracing::{NEAREST, Ray, Tracing, ensure_rows, trace};
 use crate::harness::{Case, Gpu, Outcome, barrier};
 
 /// A shader with different text in place of its `@`. Its ray meets a triangle, and then a box.
@@ -55,13 +57,13 @@ const SHADERS: &[Forms] = &[
 pub fn cases() -> Vec<Case> {
     let mut cases = vec![
         pair("missing_barrier.structure_to_query", |gpu, is_bad| {
-            ordered(gpu, is_bad.then_some(Gap::BeforeQuery))
+            ordered(gpu, is_bad.then_some(Gap::Query))
         }),
         pair("missing_barrier.structure_to_build", |gpu, is_bad| {
-            ordered(gpu, is_bad.then_some(Gap::BeforeTop))
+            ordered(gpu, is_bad.then_some(Gap::Top))
         }),
         pair("missing_barrier.structure_inputs", |gpu, is_bad| {
-            ordered(gpu, is_bad.then_some(Gap::BeforeBottom))
+            ordered(gpu, is_bad.then_some(Gap::Bottom))
         }),
         pair("missing_barrier.structure_scratch", shared_scratch),
         pair(
@@ -81,16 +83,11 @@ pub fn cases() -> Vec<Case> {
         pair("undefined_operation.structure_update", update),
         pair("undefined_operation.structure_level", wrong_level),
         pair("descriptor.structure_destroyed", destroyed),
+        with_naga("wgsl.ray_query", "all", of_naga),
     ];
     cases.extend(SHADERS.iter().map(|forms| {
         pair(forms.name, move |gpu, is_bad| {
-            let builder = Builder::new(gpu)?;
-            let parts = [
-                builder.triangles(&[triangle(0.0, 1.0)])?,
-                builder.boxes(&[cube(0.0, 3.0)])?,
-            ];
-            let [near, far] = parts.map(|part| builder.build(&[part]));
-            let scene = builder.top(&[Instance::of(near?.address), Instance::of(far?.address)])?;
+            let scene = triangle_and_box(gpu)?;
             let body = forms.source.replace(
                 '@',
                 if is_bad {
@@ -107,6 +104,56 @@ pub fn cases() -> Vec<Case> {
         })
     }));
     cases
+}
+
+fn triangle_and_box(gpu: &Gpu) -> Outcome<Structure> {
+    let builder = Builder::new(gpu)?;
+    let parts = [
+        builder.triangles(&[triangle(0.0, 1.0)])?,
+        builder.boxes(&[cube(0.0, 3.0)])?,
+    ];
+    let [near, far] = parts.map(|part| builder.build(&[part]));
+    builder.top(&[Instance::of(near?.address), Instance::of(far?.address)])
+}
+
+/// Takes every candidate, and a box at t = 4. Puts `t` and the instance of the nearest hit, if any.
+const WGSL: &str = "enable wgpu_ray_query;
+struct Ray { origin: vec3f, t_min: f32, direction: vec3f, t_max: f32, flags: u32, mask: u32 }
+@group(0) @binding(0) var<storage> rays: array<Ray>;
+@group(0) @binding(1) var<storage, read_write> results: array<array<f32, 64>>;
+@group(0) @binding(2) var scene: acceleration_structure;
+@compute @workgroup_size(3) fn main(@builtin(local_invocation_index) lid: u32) {
+    let ray = rays[lid];
+    var q: ray_query;
+    rayQueryInitialize(&q, scene, RayDesc(ray.flags, ray.mask, ray.t_min, ray.t_max, ray.origin, ray.direction));
+    while rayQueryProceed(&q) {
+        if rayQueryGetCandidateIntersection(&q).kind == RAY_QUERY_INTERSECTION_TRIANGLE {
+            rayQueryConfirmIntersection(&q);
+        } else {
+            rayQueryGenerateIntersection(&q, 4.0);
+        }
+    }
+    let hit = rayQueryGetCommittedIntersection(&q);
+    if hit.kind == RAY_QUERY_INTERSECTION_NONE { return; }
+    results[lid][0] = 2;
+    results[lid][1] = hit.t;
+    results[lid][2] = f32(hit.instance_index);
+}";
+
+/// naga wraps each instruction in a function, and gathers all of an intersection at once.
+fn of_naga(gpu: &Gpu) -> Outcome {
+    let past_the_triangle = Ray {
+        t_min: 2.0,
+        ..Ray::at(0.0)
+    };
+    let rays = [Ray::at(0.0), past_the_triangle, Ray::at(5.0)];
+    expect_silence(gpu, || {
+        let scene = triangle_and_box(gpu)?;
+        let tracing =
+            Tracing::of_module(gpu, &naga_module(WGPU, WGSL)?, &rays, Default::default())?;
+        let rows = tracing.run(gpu, tracing.set(gpu, &[scene.handle; 2])?)?;
+        ensure_rows(&rows, &[&[1.0, 0.0][..], &[4.0, 1.0], &[]])
+    })
 }
 
 const BUILD: Stage = Stage::ACCELERATION_STRUCTURE_BUILD_KHR;
@@ -175,9 +222,9 @@ impl<'a> Frame<'a> {
 /// The barrier that has the wrong kind of read.
 #[derive(Clone, Copy, PartialEq)]
 enum Gap {
-    BeforeBottom,
-    BeforeTop,
-    BeforeQuery,
+    Bottom,
+    Top,
+    Query,
 }
 
 /// An upload, both builds and a query, with the least barriers that Vulkan allows.
@@ -194,20 +241,17 @@ fn ordered(gpu: &Gpu, gap: Option<Gap>) -> Outcome {
             gpu,
             commands,
             filled,
-            scope(BUILD, access(Gap::BeforeBottom, shader, structure)),
+            scope(BUILD, access(Gap::Bottom, shader, structure)),
         );
         frame.builder.record(commands, &frame.bottom);
         order(
             gpu,
             commands,
             BUILT,
-            scope(BUILD, access(Gap::BeforeTop, structure, shader)),
+            scope(BUILD, access(Gap::Top, structure, shader)),
         );
         frame.builder.record(commands, &frame.top);
-        let queries = scope(
-            Stage::COMPUTE_SHADER,
-            access(Gap::BeforeQuery, structure, shader),
-        );
+        let queries = scope(Stage::COMPUTE_SHADER, access(Gap::Query, structure, shader));
         order(gpu, commands, BUILT, queries);
         frame.tracing.record(gpu, commands, &[frame.set]);
     })

@@ -125,6 +125,16 @@ impl Tracing {
         rays: &[Ray],
         flags: vk::DescriptorSetLayoutCreateFlags,
     ) -> Outcome<Self> {
+        Self::of_module(gpu, &shader(source)?, rays, flags)
+    }
+
+    /// For a whole module that has the bindings of [`PRELUDE`].
+    pub fn of_module(
+        gpu: &Gpu,
+        module: &[u32],
+        rays: &[Ray],
+        flags: vk::DescriptorSetLayoutCreateFlags,
+    ) -> Outcome<Self> {
         let bindings = [
             binding(0, Type::STORAGE_BUFFER, 1),
             binding(1, Type::STORAGE_BUFFER, 1),
@@ -135,7 +145,7 @@ impl Tracing {
             .flags(flags);
         let layout = gpu.set_layout_from(&info)?;
         Ok(Self {
-            pipeline: gpu.pipeline(&shader(source)?, &[layout], &PipelineOptions::default())?,
+            pipeline: gpu.pipeline(module, &[layout], &PipelineOptions::default())?,
             layout,
             rays: gpu.buffer(&rays.iter().flat_map(Ray::words).collect::<Vec<_>>())?,
             results: gpu.buffer(&vec![0f32; ROW * rays.len()])?,

@@ -40,7 +40,7 @@ impl ByteView<'_> {
         let bytes = RawBytes {
             start: self.bytes.start.wrapping_add(offset),
             size: size as u32,
-            padded_size: size as u32,
+            padded_size: 0,
         };
         (offset.checked_add(size)? <= self.size()).then_some(Self { bytes, ..self })
     }

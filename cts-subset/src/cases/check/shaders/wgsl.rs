@@ -46,7 +46,7 @@ const SHADERS: &[(Policies, &str, Option<&str>)] = &[
     (UNCHECKED, "dst[lid] = bins[lid + 1];", Some("index 16 into shared `bins`")),
 ];
 
-pub fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcome<Vec<u32>> {
+pub fn naga(policies: Policies, statements: &str) -> Outcome<Vec<u32>> {
     let source = format!(
         "@group(0) @binding(0) var<storage, read> src: array<u32>;
         @group(0) @binding(1) var<storage, read_write> dst: array<u32>;
@@ -56,6 +56,10 @@ pub fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcom
         var<workgroup> grid: array<array<u32, 4>, 4>;
         @compute @workgroup_size(16) fn main(@builtin(local_invocation_index) lid: u32) {{ {statements} }}"
     );
+    naga_module(policies, &source)
+}
+
+pub fn naga_module([index_policy, buffer_policy]: Policies, source: &str) -> Outcome<Vec<u32>> {
     let input = env::current_exe()?.with_file_name(format!("naga-{}.wgsl", process::id()));
     let module = input.with_extension("spv");
     fs::write(&input, source)?;
@@ -74,7 +78,7 @@ pub fn naga([index_policy, buffer_policy]: Policies, statements: &str) -> Outcom
     let output = output?;
     ensure!(
         output.status.success(),
-        "naga refused `{statements}`:\n{}",
+        "naga refused `{source}`:\n{}",
         String::from_utf8_lossy(&output.stderr)
     );
     let words = bytemuck::pod_collect_to_vec(&fs::read(&module)?);
