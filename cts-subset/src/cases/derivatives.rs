@@ -75,10 +75,16 @@ fn differences(gpu: &Gpu, is_square: bool) -> Outcome {
         ]
     };
     let expected: Vec<_> = (0..INVOCATIONS).map(expected).collect();
-    ensure_same(
-        &kernel.run(gpu, &values, &[[0f32; 6]; INVOCATIONS])?,
-        &expected,
-    )
+    let mut found = kernel.run(gpu, &values, &[[0f32; 6]; INVOCATIONS])?;
+    // A coarse derivative may also be the fine one.
+    for (found, expected) in found.iter_mut().zip(&expected) {
+        for (coarse, fine) in [(3, 0), (4, 1)] {
+            if found[coarse] == expected[fine] {
+                found[coarse] = expected[coarse];
+            }
+        }
+    }
+    ensure_same(&found, &expected)
 }
 
 /// Each level of the image holds its own number. A step along y covers 1/2, 2, 8 or 32 texels.

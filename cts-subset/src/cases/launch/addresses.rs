@@ -20,6 +20,12 @@ pub fn cases() -> Vec<Case> {
             indirect_to_image,
         ),
     ];
+    let empty = Case::new("launch.address.an_empty_range_needs_no_memory", |gpu| {
+        let fill = command!(gpu, PFN_vkCmdFillMemoryKHR);
+        let nothing = vk::DeviceAddressRangeKHR::default();
+        // SAFETY: the buffer is being recorded. The wait fails if the device is lost.
+        gpu.execute(|commands| unsafe { fill(commands, &nothing, Default::default(), 7) })
+    });
     let garbage = [
         garbage(
             "null",
@@ -45,6 +51,7 @@ pub fn cases() -> Vec<Case> {
     valid
         .into_iter()
         .map(Case::newer_than_layer)
+        .chain([empty.invalid_usage()])
         .chain(garbage)
         .collect()
 }
@@ -77,7 +84,6 @@ fn buffers(gpu: &Gpu) -> Outcome {
     };
     // SAFETY: the buffer is being recorded, and each range is within its buffer.
     gpu.execute(|commands| unsafe {
-        fill(commands, &vk::DeviceAddressRangeKHR::default(), flags, 7);
         fill(commands, &range_of(&source, 4), flags, 2);
         barrier(&gpu.device, commands);
         update(
