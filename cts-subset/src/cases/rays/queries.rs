@@ -139,8 +139,11 @@ fn masks_and_ends(gpu: &Gpu) -> Outcome {
         mask,
         ..Instance::of(bottom.address).moved(0.0, z)
     };
-    let scene = builder.top(&[layer(3.0, 0x81), layer(1.0, 0), layer(2.0, 0x02)])?;
-    let ray = Ray::at(0.0);
+    let scene = builder.top(&[layer(3.0, 0x81), layer(1.0, 0x10), layer(2.0, 0x02)])?;
+    let ray = Ray {
+        mask: 0xef,
+        ..Ray::at(0.0)
+    };
     let rays = [
         ray,
         Ray { mask: 0x80, ..ray },
@@ -200,7 +203,8 @@ fn getters(gpu: &Gpu) -> Outcome {
         record_offset: 0xfedcba,
         ..Instance::of(builder.build(&parts)?.address)
     };
-    let scene = builder.top(&[Instance::of(0), Instance::of(0), Instance::of(0), instance])?;
+    let elsewhere = instance.moved(100.0, 0.0);
+    let scene = builder.top(&[elsewhere, elsewhere, elsewhere, instance])?;
     let ray = Ray {
         origin: [11.0, 21.0, 7.5],
         direction: [0.0, 0.0, -2.0],
@@ -267,20 +271,23 @@ fn terminating(gpu: &Gpu) -> Outcome {
     ensure_rows(&trace(gpu, &scene, SOURCE, &rays)?, &expected)
 }
 
-/// Three queries take turns, in an order that differs between invocations.
+/// A function runs one query. Then three take turns, in an order that differs between invocations.
 fn arrays_and_functions(gpu: &Gpu) -> Outcome {
     const SOURCE: &str = "rayQueryEXT queries[3];
-    bool advance(rayQueryEXT q, inout float sum) {
-        if (!rayQueryProceedEXT(q)) return false;
-        sum += rayQueryGetIntersectionPrimitiveIndexEXT(q, false);
-        return true;
-    }
+    bool advance(rayQueryEXT q) { return rayQueryProceedEXT(q); }
     void trace() {
+        rayQueryEXT passed;
+        START(passed);
+        uint candidates = 0;
+        while (advance(passed)) candidates++;
+        put(candidates);
         for (int at = 0; at < 3; at++, ray.origin.x++) START(queries[at]);
         vec3 sums = vec3(0);
         for (uint turn = gl_GlobalInvocationID.x, running = 7; running != 0; turn++) {
             uint at = turn % 3;
-            if ((running >> at & 1) != 0 && !advance(queries[at], sums[at])) running ^= 1 << at;
+            if ((running >> at & 1) == 0) continue;
+            if (rayQueryProceedEXT(queries[at])) sums[at] += rayQueryGetIntersectionPrimitiveIndexEXT(queries[at], false);
+            else running ^= 1 << at;
         }
         put(sums);
     }";
@@ -300,7 +307,9 @@ fn arrays_and_functions(gpu: &Gpu) -> Outcome {
             .filter(|&at| places[at].0 == column)
             .sum::<usize>() as f32
     };
-    let expected: Vec<_> = (0..COLUMNS).map(|x| [x, x + 1, x + 2].map(sum)).collect();
+    let expected: Vec<_> = (0..COLUMNS)
+        .map(|x| [x.into(), sum(x), sum(x + 1), sum(x + 2)])
+        .collect();
     ensure_rows(&trace(gpu, &scene, SOURCE, &Ray::row(COLUMNS))?, &expected)
 }
 

@@ -13,7 +13,7 @@ pub(crate) mod inputs;
 
 use std::sync::{Arc, Weak};
 
-use ash::vk::{self, CopyAccelerationStructureModeKHR as CopyMode, QueryType};
+use hornito_registry::vk::{self, CopyAccelerationStructureModeKHR as CopyMode, QueryType};
 use hornito_runtime::MemoryRange;
 use hornito_runtime::check::{Finding, Kind, ShadowedRange};
 use hornito_runtime::rays::{self, Defect, Header};
@@ -27,20 +27,44 @@ use crate::objects::device::Device;
 use crate::objects::memory::Span;
 
 pub(crate) struct AccelerationStructure {
-    /// It may be bound to memory later.
-    buffer: Weak<Object<Buffer>>,
-    offset: u64,
-    size: u64,
+    home: Home,
     life: Life,
+}
+
+/// Where a structure's bytes are.
+enum Home {
+    /// The buffer may be bound to memory later.
+    Buffer {
+        buffer: Weak<Object<Buffer>>,
+        offset: u64,
+        size: u64,
+    },
+    Addresses(Span),
 }
 
 object!(AccelerationStructure, vk::AccelerationStructureKHR);
 
 impl AccelerationStructure {
+    fn new(home: Home) -> Self {
+        Self {
+            home,
+            life: Life::default(),
+        }
+    }
+
     /// Its bytes. There are none unless its buffer lives and is bound to memory.
     pub(crate) fn span(&self) -> Span {
-        let buffer = self.buffer.upgrade();
-        buffer.map_or_else(Span::default, |it| it.span(self.offset, self.size))
+        match &self.home {
+            Home::Buffer {
+                buffer,
+                offset,
+                size,
+            } => {
+                let buffer = buffer.upgrade();
+                buffer.map_or_else(Span::default, |it| it.span(*offset, *size))
+            }
+            Home::Addresses(span) => span.clone(),
+        }
     }
 
     /// Its bytes, for a command that cannot do without them.
@@ -57,7 +81,10 @@ impl AccelerationStructure {
 
     /// The checker's tokens, which die with the structure, its buffer and its memory.
     pub(crate) fn tokens(&self) -> Box<[Weak<()>]> {
-        let of_buffer = self.buffer.upgrade().map(|it| it.backing.tokens());
+        let of_buffer = match &self.home {
+            Home::Buffer { buffer, .. } => buffer.upgrade().map(|it| it.backing.tokens()),
+            Home::Addresses(_) => None,
+        };
         let own = self.life.token();
         of_buffer.into_iter().flatten().chain(own).collect()
     }
@@ -90,13 +117,33 @@ pub(crate) fn create(
             "an acceleration structure of {size} bytes overruns the {room} that {buffer} has from offset {offset} on"
         ));
     }
-    let structure = AccelerationStructure {
-        buffer: Arc::downgrade(buffer),
-        offset,
-        size,
-        life: Life::default(),
-    };
-    out.create(allocator, structure)
+    let buffer = Arc::downgrade(buffer);
+    out.create(
+        allocator,
+        AccelerationStructure::new(Home::Buffer {
+            buffer,
+            offset,
+            size,
+        }),
+    )
+}
+
+pub(crate) fn create_at_address(
+    device: &Device,
+    info: &Valid<vk::AccelerationStructureCreateInfo2KHR>,
+    allocator: Allocator,
+    out: New<AccelerationStructure>,
+) -> Result {
+    let vk::DeviceAddressRangeKHR { address, size } = info.address_range;
+    let memory = device.context.address_space.allocation_at(address);
+    let span = memory.map(|it| Span::whole(&it).slice(address - it.address(), size));
+    let span = span.filter(|span| span.size() == size).ok_or_else(|| {
+        defect!(
+            OutOfBounds,
+            "{size} bytes at the device address {address:#x} are not in one allocation"
+        )
+    })?;
+    out.create(allocator, AccelerationStructure::new(Home::Addresses(span)))
 }
 
 pub(crate) fn get_device_address(
