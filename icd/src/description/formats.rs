@@ -325,7 +325,10 @@ fn image_features(format: Format) -> Features {
     let is_float = !format.is_integer();
     let is_color = format.plane(Aspect::Color).is_some();
     let is_narrow = format.component_bits().all(|bits| bits < 64);
-    let attaches = is_narrow && is_plain_color(format) && format.block_bytes().is_power_of_two();
+    let attaches = is_narrow
+        && format.numeric() != Numeric::SharedExponent
+        && is_plain_color(format)
+        && format.block_bytes().is_power_of_two();
     Features::SAMPLED_IMAGE
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
@@ -358,6 +361,7 @@ fn ycbcr_features(format: Format) -> Features {
         | Features::SAMPLED_IMAGE_FILTER_LINEAR
         | Features::TRANSFER_SRC
         | Features::TRANSFER_DST
+        | vk::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR
         | Features::MIDPOINT_CHROMA_SAMPLES
         | Features::COSITED_CHROMA_SAMPLES
         | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
