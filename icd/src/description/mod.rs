@@ -85,9 +85,9 @@ impl Description {
         let gpu = settings.device.as_deref();
         if let Some(gpu) = gpu {
             description.imitate(gpu)?;
-        }
-        if !settings.strict {
-            description.claim_webgpu_drawing();
+            if !settings.strict {
+                description.claim_webgpu_drawing();
+            }
         }
         if let Some(size) = settings.subgroup_size {
             let invocations = description.limits().max_compute_work_group_invocations;
@@ -147,8 +147,8 @@ impl Description {
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
     }
 
-    /// Dawn refuses a device without these, and wgpu warns of it. They are claimed as any GPU too,
-    /// since profiles for compute leave them out. Only a graphics pipeline could use them.
+    /// Dawn refuses a device without these, and wgpu warns of it. Profiles for compute leave them
+    /// out, so they are claimed again. Only a graphics pipeline could use them.
     fn claim_webgpu_drawing(&mut self) {
         let features = &mut self.features;
         features.depth_bias_clamp = true;
@@ -156,12 +156,7 @@ impl Description {
         features.full_draw_index_uint32 = true;
         features.independent_blend = true;
         features.sample_rate_shading = true;
-        // Vulkan requires these limits with those features.
-        let limits = &mut self.core.limits;
-        limits.max_draw_indexed_index_value = u32::MAX;
-        limits.sub_pixel_interpolation_offset_bits = 4;
-        limits.min_interpolation_offset = -0.5;
-        limits.max_interpolation_offset = 0.4375;
+        self.core.limits.max_draw_indexed_index_value = u32::MAX;
     }
 
     pub(crate) fn limits(&self) -> &vk::PhysicalDeviceLimits {

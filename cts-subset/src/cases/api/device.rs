@@ -267,7 +267,8 @@ unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
         features.independent_blend,
         features.sample_rate_shading,
     ];
-    ensure_eq!(demanded_by_webgpu, [u32::from(!STRICT); 5]);
+    // Vulkan 1.4 requires them of the strict device too.
+    ensure_eq!(demanded_by_webgpu, [vk::TRUE; 5]);
     let seen_by = |application: vk::ApplicationInfo<'_>| -> Outcome<_> {
         let application = application.api_version(vk::API_VERSION_1_3);
         let instance = gpu.entry().create_instance(
