@@ -49,6 +49,7 @@ const OF_BOTH: &[Twins] = &[
     twins("invalidated", invalidated, "descriptor", "is no longer bound"),
     twins("range_overruns_buffer", overrun, "out-of-bounds", "outside the descriptor's 4 bytes"),
     twins("copied_without_barrier", copied, "missing-barrier", "read from among the descriptors"),
+    twins("rewritten_in_flight", rewritten_in_flight, "host-access", "the host"),
     twins("written_by_its_user", written_by_its_user, "data-race", "descriptor 1 of `sources` is read from bytes that the same dispatch writes"),
 ];
 
@@ -290,6 +291,22 @@ fn written_by_its_user(gpu: &Gpu, model: Model, is_bad: bool) -> Outcome {
     table.put(0, 0, Resource::whole(&table.memory))?;
     let word = table.offset(1, is_bad.into()) / 4;
     table.run(pipeline, &[1, 0, word as u32])
+}
+
+/// Until it has waited, the host may write only the descriptor that is not used.
+fn rewritten_in_flight(gpu: &Gpu, model: Model, is_bad: bool) -> Outcome {
+    let Copier {
+        table, pipeline, ..
+    } = Copier::whole(gpu, model)?;
+    let other = table.describe(Type::STORAGE_BUFFER, Resource::whole(&gpu.buffer(&[6u32])?))?;
+    // SAFETY: the buffer is being recorded.
+    let commands =
+        gpu.record(|commands| unsafe { table.dispatch(commands, pipeline, &Copier::PUSH) })?;
+    let fence = gpu.submit(&[commands])?;
+    table
+        .memory
+        .write_at(table.offset(1, is_bad.into()), &other);
+    gpu.wait(fence)
 }
 
 fn direct(gpu: &Gpu, model: Model, is_bad: bool) -> Outcome {
