@@ -26,7 +26,7 @@ macro_rules! word {
             }
 
             fn read(words: &mut Words<'_>) -> Option<Self> {
-                $from_word(words.next()?)
+                words.next().and_then($from_word)
             }
         }
     };

@@ -208,7 +208,10 @@ impl Search<'_> {
         }
         let reserved = &self.origin.addresses.heap(heap).value.reserved;
         let is_reserved = reserved.start.max(offset) < reserved.end.min(offset + size);
-        self.note_if(is_reserved || offset % size != 0, Fault::Misplaced);
+        self.note_if(
+            is_reserved || !offset.is_multiple_of(size),
+            Fault::Misplaced,
+        );
         self.stored(bytes.address(), DescriptorHome::Heap(heap), kind)
     }
 
