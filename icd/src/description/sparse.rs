@@ -56,8 +56,9 @@ impl Description {
         };
         let has_tiles = |aspect| granularity(format, aspect, tiling(info.ty), 1).is_some();
         let mut counts = vk::SampleCountFlags::empty();
-        if is_offered && info.tiling == vk::ImageTiling::OPTIMAL && format.aspects().all(has_tiles)
-        {
+        // A linear image is all mip tail, so its aspects could not be bound apart.
+        let has_layout = info.tiling == vk::ImageTiling::OPTIMAL || format.aspects().count() == 1;
+        if is_offered && has_layout && format.aspects().all(has_tiles) {
             for (count, is_offered) in [
                 (vk::SampleCountFlags::TYPE_1, true),
                 (

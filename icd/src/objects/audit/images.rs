@@ -47,6 +47,10 @@ impl Review<'_> {
     fn partly_resident(&self, info: &vk::ImageCreateInfo) {
         let is_volume = info.image_type == vk::ImageType::TYPE_3D;
         let what = "a partly resident image";
+        if info.tiling == vk::ImageTiling::LINEAR {
+            let message = format!("Vulkan does not allow {what} to have linear tiling");
+            self.report(Kind::Feature, message);
+        }
         self.feature(!is_volume, what, "sparseResidencyImage2D");
         self.feature(is_volume, what, "sparseResidencyImage3D");
         for (samples, feature) in [

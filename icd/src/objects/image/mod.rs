@@ -81,7 +81,7 @@ impl Image {
             layers: info.array_layers,
             levels: info.mip_levels,
             samples: info.samples.as_raw(),
-            tiling: if is_partly_resident {
+            tiling: if is_partly_resident && info.tiling != vk::ImageTiling::LINEAR {
                 tiling(info.image_type)
             } else {
                 Tiling::Rows
@@ -130,6 +130,12 @@ impl Image {
                 bytes: 0..self.layout.size(),
             },
         }
+    }
+
+    fn is_partly_resident(&self) -> bool {
+        self.kind
+            .flags
+            .contains(vk::ImageCreateFlags::SPARSE_RESIDENCY)
     }
 
     /// Whether all its planes have memory.
@@ -280,7 +286,7 @@ pub(crate) fn create(
     }
     if image.resource == Resource::Sparse {
         let backing = Backing::new(device, image.layout.size(), true)?;
-        if image.layout.info().tiling != Tiling::Rows {
+        if image.is_partly_resident() {
             let addresses = backing.sparse_range(0, image.layout.size())?;
             image.residency = Some(Residency::new(&addresses));
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ash::vk;
 use hornito_runtime::SparseBind;
 use hornito_runtime::image::{Aspect, Format, Residency, Tiling};
+use hornito_runtime::limits::SPARSE_BLOCK;
 
 use super::{Image, aspect_flag, aspects, first_aspect};
 use crate::abi::{Capacity, List, Valid};
@@ -98,17 +99,19 @@ impl Image {
 
     fn sparse_requirements(&self) -> impl Iterator<Item = vk::SparseImageMemoryRequirements> {
         let info = self.layout.info();
-        info.format.aspects().filter_map(|aspect| {
+        let aspects = info.format.aspects().filter(|_| self.is_partly_resident());
+        aspects.filter_map(|aspect| {
             let tail = self.layout.mip_tail(aspect)?;
             Some(vk::SparseImageMemoryRequirements {
                 format_properties: block_properties(
                     info.format,
                     aspect,
-                    info.tiling,
+                    tiling(self.kind.ty),
                     info.samples,
                 )?,
                 image_mip_tail_first_lod: tail.first_level,
-                image_mip_tail_size: tail.bytes.end - tail.bytes.start,
+                image_mip_tail_size: (tail.bytes.end - tail.bytes.start)
+                    .next_multiple_of(SPARSE_BLOCK),
                 image_mip_tail_offset: tail.bytes.start,
                 image_mip_tail_stride: 0,
             })
