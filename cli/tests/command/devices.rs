@@ -61,7 +61,7 @@ fn a_device_is_described_with_what_could_not_be_offered() {
             "What could not be offered:",
             "maxComputeWorkGroupInvocations is 1024, not 2048",
             "geometryShader",
-            "VK_KHR_ray_query",
+            "VK_EXT_mesh_shader",
             "ASTC_4x4_UNORM_BLOCK",
         ],
     );

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use ash::vk::{self, ObjectType};
 use rustc_hash::FxHashMap;
 
-use super::ROWS;
 use super::row::Row;
+use super::tables::all_rows;
 use crate::abi::{Erased, Need, Shared};
 use crate::objects::device::Device;
 use crate::objects::instance::Instance;
@@ -15,7 +15,7 @@ use crate::objects::instance::Instance;
 /// The loader asks for many hundreds of names for each instance and device.
 fn row(name: &str) -> Option<&'static Row> {
     static BY_NAME: LazyLock<FxHashMap<&str, &Row>> =
-        LazyLock::new(|| ROWS.iter().map(|row| ((row.name)(), row)).collect());
+        LazyLock::new(|| all_rows().map(|row| ((row.name)(), row)).collect());
     let names = [
         Some(name),
         name.strip_suffix("KHR"),
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn no_command_is_listed_twice() {
-        for listed in ROWS {
+        for listed in all_rows() {
             assert!(
                 std::ptr::eq(row((listed.name)()).unwrap(), listed),
                 "{}",

@@ -111,7 +111,7 @@ fn all_that_was_cut_is_listed() {
         ["maxComputeWorkGroupInvocations is 1024, not 2048"]
     );
     assert_eq!(gaps.features, ["geometryShader"]);
-    assert_eq!(gaps.extensions, ["VK_KHR_ray_query"]);
+    assert_eq!(gaps.extensions, ["VK_EXT_mesh_shader"]);
     assert_eq!(gaps.formats, ["ASTC_4x4_UNORM_BLOCK"]);
 }
 
