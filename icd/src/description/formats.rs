@@ -90,6 +90,19 @@ impl Formats {
         )
     }
 
+    /// Lets `E5B9G9R9` and the `R64` formats be attachments, which they must be to have several
+    /// samples. Vulkan does not require that, so the strict device leaves it out.
+    pub(super) fn attach_unusual(&mut self) {
+        for support in &mut self.0 {
+            let format = support.format;
+            if has_atomics(format) || format.numeric() == Numeric::SharedExponent {
+                let features = attachment_features(format);
+                support.image |= features;
+                support.linear |= features;
+            }
+        }
+    }
+
     /// Keeps the features that each format has on `gpu`, whose `features` have been taken. Gives the
     /// names of its formats that Hornito lacks.
     pub(super) fn take(&mut self, gpu: &DeviceProfile, features: &super::Features) -> Vec<String> {
@@ -310,6 +323,10 @@ fn without_format() -> Features {
     Features::STORAGE_READ_WITHOUT_FORMAT | Features::STORAGE_WRITE_WITHOUT_FORMAT
 }
 
+fn attachment_features(format: Format) -> Features {
+    Features::COLOR_ATTACHMENT | when(!format.is_integer(), Features::COLOR_ATTACHMENT_BLEND)
+}
+
 /// The features of an image, with either tiling. Vulkan requires those of attachments even if
 /// nothing can draw.
 fn image_features(format: Format) -> Features {
@@ -349,8 +366,7 @@ fn image_features(format: Format) -> Features {
         | when(has_atomics(format), Features::STORAGE_IMAGE_ATOMIC)
         | when(is_narrow, Features::BLIT_SRC)
         | when(is_narrow && !format.is_compressed(), Features::BLIT_DST)
-        | when(attaches, Features::COLOR_ATTACHMENT)
-        | when(attaches && is_float, Features::COLOR_ATTACHMENT_BLEND)
+        | when(attaches, attachment_features(format))
         | when(!is_color, Features::DEPTH_STENCIL_ATTACHMENT)
 }
 

@@ -143,6 +143,7 @@ impl Description {
     fn claim_graphics(&mut self) {
         self.queue_families[0].queue_flags |= vk::QueueFlags::GRAPHICS;
         self.extensions.extend(extensions::DEVICE_PRESENTATION);
+        self.formats.attach_unusual();
         // wgpu offers matrices only where fragment shaders have them too.
         self.properties.cooperative_matrix_supported_stages |= vk::ShaderStageFlags::FRAGMENT;
     }
@@ -266,6 +267,20 @@ mod tests {
         let profile = |application, engine| Seen::new(&settings(true, None), application, engine);
         assert_eq!(profile("ggml-vulkan", "wgpu-hal"), profile("", ""));
         assert!(!profile("", "").claims_graphics);
+    }
+
+    #[test]
+    fn only_the_default_device_has_64_bit_images_with_several_samples() {
+        let has_samples = |strict| {
+            let device = Description::new(&settings(strict, None), "", "").unwrap();
+            let info = vk::PhysicalDeviceImageFormatInfo2::default()
+                .format(vk::Format::R64_UINT)
+                .ty(vk::ImageType::TYPE_2D)
+                .usage(vk::ImageUsageFlags::STORAGE);
+            let counts = device.image_properties(&info).unwrap().sample_counts;
+            counts.contains(vk::SampleCountFlags::TYPE_4)
+        };
+        assert_eq!([has_samples(false), has_samples(true)], [true, false]);
     }
 
     #[test]
