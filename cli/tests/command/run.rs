@@ -331,12 +331,15 @@ fn waiting(desk: &Desk, options: &[&str], setup: &str) -> Child {
 #[test]
 fn a_signal_reaches_the_app_and_ends_the_command_as_it_ends_the_app() {
     let desk = desk();
+    // A shell may put a trap off until `read` returns, if the signal comes just before it starts.
+    let trapping =
+        |code| format!("trap 'exit {code}' TERM; echo ready; while :; do sleep 0.01; done;");
     for (options, setup, expected) in [
         (&["--check"][..], "", (None, Some(libc::SIGTERM))),
-        (&["--check"], "trap 'exit 9' TERM;", (Some(9), None)),
+        (&["--check"], &trapping(9), (Some(9), None)),
         (
             &["--check", "--subgroup-size=all"],
-            "trap 'exit 0' TERM;",
+            &trapping(0),
             (Some(128 + libc::SIGTERM), None),
         ),
     ] {
