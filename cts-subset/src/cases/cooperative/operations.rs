@@ -65,6 +65,31 @@ fn reduces(gpu: &Gpu, holders: Holders, [rows, columns]: [u32; 2]) -> Outcome {
     Ok(())
 }
 
+/// Each column adds up to 17. Halves are 2 apart from 2,048 on, so a running sum of the columns
+/// would round at each later step, where sums of pairs are all exact.
+fn sums_halves_in_pairs(gpu: &Gpu) -> Outcome {
+    let sides = [16, 256];
+    let program = Program {
+        declarations: matrix("S", sides, 2),
+        body: "%s = OpCooperativeMatrixLoadKHR %S %from %n0 %n256
+            %r = OpCooperativeMatrixReduceNV %S %s 3 %add OpCooperativeMatrixStoreKHR %to %r %n0 %n256"
+            .into(),
+        functions: "%add = OpFunction %uint None %Combine %x = OpFunctionParameter %uint
+            %y = OpFunctionParameter %uint %adding = OpLabel %sum = OpIAdd %uint %x %y
+            %narrow = OpConvertUToF %half %sum %rounded = OpConvertFToU %uint %narrow
+            OpReturnValue %rounded OpFunctionEnd"
+            .into(),
+        ..Program::default()
+    };
+    let src = elements(sides, |row, _| if row == 0 { 2 } else { 1 });
+    let kernel = program.kernel(
+        gpu,
+        Holders::Workgroup(64),
+        &["cooperative_matrix_reductions"],
+    )?;
+    kernel.check(gpu, &src, elements(sides, |_, _| 17 * 256))
+}
+
 fn changes_use(gpu: &Gpu, holders: Holders, sides: [u32; 2]) -> Outcome {
     let [rows, columns] = sides;
     let src: Vec<u32> = (0..rows * columns).collect();
@@ -212,7 +237,10 @@ pub fn cases() -> Vec<Case> {
         ("per_element", maps_elements),
         ("values", keeps_values_apart),
     ];
-    let mut cases = vec![Case::new("cooperative.largest", multiplies_the_largest)];
+    let mut cases = vec![
+        Case::new("cooperative.largest", multiplies_the_largest),
+        Case::new("cooperative.reduce.halves", sums_halves_in_pairs).hornito_only(),
+    ];
     for (name, body) in bodies {
         cases.extend(SETTINGS.map(|(holders, [rows, columns])| {
             let name = format!("cooperative.{name}.{}.{rows}x{columns}", holders.name());

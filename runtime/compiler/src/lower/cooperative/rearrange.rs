@@ -235,7 +235,7 @@ impl Lowering<'_> {
             matrix,
         };
         let share = self.share(i.operand(0))?;
-        let source = self.stage_whole(matrix, share, count + 1)?;
+        let source = self.stage_whole(matrix, share, if is_whole { 2 * count } else { count })?;
         let mut combined = self.skipping(source, form.elements());
         let place = |l: &mut Self, run: Value, step: Value| match mode {
             Reduce::ROW => l.row_major(form, run, step),
@@ -259,14 +259,7 @@ impl Lowering<'_> {
             combined,
         )?;
         if is_whole {
-            let columns = Runs {
-                source: combined,
-                count: 1,
-                length: count,
-                place: |_: &mut Self, _, step| step,
-            };
-            combined = self.skipping(combined, count);
-            self.combine_runs(combiner, columns, combined)?;
+            combined = self.combine_as_tree(combiner, combined, count)?;
         }
         self.note_return(i);
         self.define_elements(i, |l, Element { row, column, .. }| {
@@ -278,6 +271,36 @@ impl Lowering<'_> {
             };
             Ok(l.get(combined, place))
         })
+    }
+
+    /// Combines `count` values into one, and gives its place. That takes room for fewer than `count`
+    /// more after them. A running sum of narrow floats would round at each step once it is large,
+    /// and drift further than on a GPU.
+    fn combine_as_tree(
+        &mut self,
+        combiner: Combiner,
+        mut source: Array,
+        mut count: u32,
+    ) -> Result<Array> {
+        while let Some(length) = (2..=count).find(|&factor| count.is_multiple_of(factor)) {
+            let target = self.skipping(source, count);
+            count /= length;
+            let place = |l: &mut Self, run: Value, step: Value| {
+                build!(l.b, IAdd(IMul(run, { l.b.word(length) }), step))
+            };
+            self.combine_runs(
+                combiner,
+                Runs {
+                    source,
+                    count,
+                    length,
+                    place,
+                },
+                target,
+            )?;
+            source = target;
+        }
+        Ok(source)
     }
 
     /// Has one invocation combine each run in order, and waits until all are in `target`.
