@@ -185,6 +185,15 @@ impl Case {
         Self::new(name, move |gpu| unsafe { body(gpu) })
     }
 
+    /// Marks a case that may destroy devices or instances by itself. No other runs meanwhile.
+    pub fn alone(self) -> Self {
+        let body = self.body;
+        Self {
+            body: Box::new(move |gpu| super::turns::alone(|| body(gpu))),
+            ..self
+        }
+    }
+
     /// Marks behaviour that Hornito promises and Vulkan does not. The case is left out on other
     /// drivers.
     pub fn hornito_only(self) -> Self {

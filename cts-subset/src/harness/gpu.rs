@@ -180,7 +180,7 @@ impl Gpu {
 
     fn use_once<T>(self, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
         let result = body(&self)?;
-        self.destroy().map(|()| result)
+        super::turns::alone(|| self.destroy()).map(|()| result)
     }
 
     /// Skips the case unless the extension or feature is enabled. `features.rs` lists the names.

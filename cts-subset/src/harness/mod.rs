@@ -11,6 +11,7 @@ mod objects;
 mod process;
 mod runner;
 mod scalar;
+mod turns;
 
 pub use case::{Case, Ending, Outcome, Stop, Variants, ensure_same, seeds};
 pub(crate) use case::{ensure, ensure_eq};

@@ -154,7 +154,7 @@ impl Runner {
                 &case.name,
                 variants,
             ),
-            _ => self.run_here(case),
+            _ => super::turns::beside_others(|| self.run_here(case)),
         };
         match (outcome, listed) {
             (Ok(()), None) => Ok(Completion::Completed),

@@ -157,5 +157,10 @@ pub fn cases() -> Vec<Case> {
         verdict::cases,
         wild_numbers::cases,
     ];
-    areas.into_iter().flat_map(|area| area()).collect()
+    // Many of these make devices of their own, and all are short.
+    areas
+        .into_iter()
+        .flat_map(|area| area())
+        .map(Case::alone)
+        .collect()
 }
