@@ -266,6 +266,7 @@ properties! {
         depth_stencil_swizzle_one_support: vk::Bool32 = vk::TRUE => own,
     }
     PhysicalDeviceVulkan14Properties | PhysicalDeviceMaintenance6PropertiesKHR: {
+        block_texel_view_compatible_multiple_layers: vk::Bool32 = vk::TRUE => ability,
         max_combined_image_sampler_descriptor_count: u32 = 1 => own,
     }
     PhysicalDeviceMaintenance9PropertiesKHR: {
