@@ -1,4 +1,5 @@
-//! Views that show less than their image: a least level of detail, and slices of a 3D image.
+//! Views that differ from their image: a least level of detail, slices of a 3D image, and blocks as
+//! texels.
 
 use ash::vk::{self, Filter, Format, ImageViewType as Kind};
 
@@ -11,6 +12,7 @@ pub fn cases() -> Vec<Case> {
         Case::new("image.view.least_level", least_level),
         Case::new("image.view.flat_of_volume", flat_of_volume),
         Case::new("image.view.sliced_volume", sliced_volume).newer_than_layer(),
+        Case::new("image.view.layers_of_blocks", layers_of_blocks).newer_than_layer(),
     ]
 }
 
@@ -92,4 +94,30 @@ fn sliced_volume(gpu: &Gpu) -> Outcome {
     ];
     let declarations = "layout(binding = 2, r32f) uniform image3D storage; layout(binding = 3) uniform sampler3D sampled;";
     evaluate(gpu, declarations, &bound, &expected)
+}
+
+/// Each of three layers has 2 by 2 compressed blocks of two words, which count up from 0.
+fn layers_of_blocks(gpu: &Gpu) -> Outcome {
+    use vk::ImageCreateFlags as Flags;
+    gpu.require("maintenance6")?;
+    let shape = Shape {
+        flags: Flags::MUTABLE_FORMAT | Flags::BLOCK_TEXEL_VIEW_COMPATIBLE,
+        ..Shape::new(Format::BC1_RGB_UNORM_BLOCK, Kind::TYPE_2D_ARRAY, [8, 8, 3])
+    };
+    let words: Vec<u32> = (0..24).collect();
+    let image = Image::holding(gpu, shape, SAMPLED, &words)?;
+    let view = image.view_with(|info| info.format(Format::R32G32_UINT))?;
+    let expected = [
+        ("textureSize(t, 0).x", 2.0),
+        ("textureSize(t, 0).z", 3.0),
+        ("texelFetch(t, ivec3(1, 0, 1), 0).x", 10.0),
+        ("texelFetch(t, ivec3(0, 1, 2), 0).y", 21.0),
+    ];
+    check(
+        gpu,
+        "usampler2DArray",
+        view,
+        filtered(Filter::NEAREST),
+        &expected,
+    )
 }
