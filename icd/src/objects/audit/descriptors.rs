@@ -117,9 +117,10 @@ impl Audit {
     pub(crate) fn descriptor_buffers(&self, infos: &[Valid<vk::DescriptorBufferBindingInfoEXT>]) {
         let review = self.review("vkCmdBindDescriptorBuffersEXT");
         let properties = &self.description.properties;
-        let what = format_args!("a total of {} descriptor buffers", infos.len());
+        let count = infos.len();
+        let what = format_args!("a total of {count} descriptor buffers");
         let limit = properties.max_descriptor_buffer_bindings as usize;
-        review.at_most(what, infos.len(), "maxDescriptorBufferBindings", limit);
+        review.at_most(what, count, "maxDescriptorBufferBindings", limit);
         for (usage, name, limit) in [
             (
                 vk::BufferUsageFlags::RESOURCE_DESCRIPTOR_BUFFER_EXT,
