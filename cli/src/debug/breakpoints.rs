@@ -6,10 +6,9 @@ use std::rc::Rc;
 use hornito_runtime::observe::{Outline, Step};
 use rustc_hash::FxHashSet;
 
-use super::prompt::say;
-use super::view::triple;
+use super::effects::Effect;
 
-pub(super) enum Location {
+pub(crate) enum Location {
     /// An instruction, a label or a function. An id means nothing in another module.
     Id {
         module: String,
@@ -22,6 +21,13 @@ pub(super) enum Location {
         line: u32,
     },
     Function(String),
+    /// Steps of the current dispatch that an editor has chosen: those of a line, or else those of
+    /// an instruction.
+    Steps {
+        steps: FxHashSet<u32>,
+        is_line: bool,
+        name: String,
+    },
 }
 
 impl Location {
@@ -71,7 +77,7 @@ impl Location {
     }
 
     pub fn is_line(&self) -> bool {
-        matches!(self, Self::Line { .. })
+        matches!(self, Self::Line { .. } | Self::Steps { is_line: true, .. })
     }
 
     /// The numbers of its steps: all of a line's, and otherwise one for each call that leads there.
@@ -98,6 +104,7 @@ impl Location {
                 .map(|step| step.instruction)
         };
         let instructions: Vec<u32> = match self {
+            Self::Steps { steps, .. } => return steps.clone(),
             Self::Line { file, line } => {
                 return chosen(&|step| {
                     step.line()
@@ -142,18 +149,21 @@ fn is_named(path: &str, name: &str) -> bool {
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Id { name, .. } | Self::Function(name) => out.write_str(name),
+            Self::Id { name, .. } | Self::Steps { name, .. } | Self::Function(name) => {
+                out.write_str(name)
+            }
             Self::Line { file, line } => write!(out, "{file}:{line}"),
         }
     }
 }
 
-pub(super) struct Breakpoint {
+pub(crate) struct Breakpoint {
     pub number: u32,
     pub location: Location,
     /// The global id of the only invocation that it stops.
     pub invocation: Option<[u32; 3]>,
     pub condition: Option<String>,
+    pub effect: Rc<Effect>,
 }
 
 /// A breakpoint, with its steps in the current dispatch.
@@ -163,40 +173,26 @@ struct Resolved {
 }
 
 #[derive(Default)]
-pub(super) struct Breakpoints {
+pub(crate) struct Breakpoints {
     all: Vec<Resolved>,
     /// How many there have been. A number is never used again.
     made: u32,
 }
 
 impl Breakpoints {
-    pub fn add(
-        &mut self,
-        outline: &Outline,
-        location: Location,
-        invocation: Option<[u32; 3]>,
-        condition: Option<String>,
-    ) {
+    /// A number for a new breakpoint.
+    pub fn next_number(&mut self) -> u32 {
         self.made += 1;
-        let number = self.made;
-        let steps = location.steps(outline);
-        match location {
-            _ if steps.is_empty() => {
-                say!(
-                    "Breakpoint {number} waits for a later dispatch: this shader has no code at \
-                     {location}."
-                )
-            }
-            Location::Id { .. } => say!("Breakpoint {number} set for result ID {location}"),
-            _ => say!("Breakpoint {number} set at {location}"),
-        }
-        let breakpoint = Rc::new(Breakpoint {
-            number,
-            location,
-            invocation,
-            condition,
-        });
+        self.made
+    }
+
+    /// Gives whether the shader has code there.
+    pub fn add(&mut self, outline: &Outline, breakpoint: Breakpoint) -> bool {
+        let steps = breakpoint.location.steps(outline);
+        let has_code = !steps.is_empty();
+        let breakpoint = Rc::new(breakpoint);
         self.all.push(Resolved { breakpoint, steps });
+        has_code
     }
 
     /// Finds each breakpoint's steps in the shader of a new dispatch.
@@ -206,7 +202,7 @@ impl Breakpoints {
         }
     }
 
-    fn iter(&self) -> impl Iterator<Item = &Breakpoint> {
+    pub fn iter(&self) -> impl Iterator<Item = &Breakpoint> {
         self.all.iter().map(|resolved| &*resolved.breakpoint)
     }
 
@@ -231,40 +227,8 @@ impl Breakpoints {
         })
     }
 
-    pub fn list(&self) {
-        if self.all.is_empty() {
-            say!("No breakpoints.");
-        }
-        for Breakpoint {
-            number,
-            location,
-            invocation,
-            condition,
-        } in self.iter()
-        {
-            let invocation = invocation
-                .map(|id| format!(" for invocation {}", triple(id)))
-                .unwrap_or_default();
-            let condition = condition
-                .as_ref()
-                .map(|condition| format!(" if {condition}"))
-                .unwrap_or_default();
-            say!("Breakpoint {number}: {location}{invocation}{condition}");
-        }
-    }
-
-    pub fn delete(&mut self, text: &str) -> Result<(), String> {
-        let position = self
-            .iter()
-            .position(|breakpoint| text.parse() == Ok(breakpoint.number))
-            .ok_or_else(|| format!("Invalid breakpoint ID '{text}'."))?;
-        let deleted = self.all.remove(position).breakpoint;
-        say!("Breakpoint {} deleted.", deleted.number);
-        Ok(())
-    }
-
-    pub fn clear(&mut self) {
-        self.all.clear();
-        say!("All breakpoints cleared.");
+    /// Deletes the breakpoints that `is_kept` does not hold of.
+    pub fn retain(&mut self, is_kept: impl Fn(&Breakpoint) -> bool) {
+        self.all.retain(|resolved| is_kept(&resolved.breakpoint));
     }
 }

@@ -2,12 +2,13 @@
 
 use hornito_runtime::observe::{Notation, Scalar};
 
-use super::breakpoints::Location;
+use super::breakpoints::{Breakpoint, Breakpoints, Location};
 use super::motion::Stride;
 use super::prompt::say;
 use super::session::{Ending, Reply, Session};
+use super::view::triple;
 
-pub(super) struct Command {
+pub(crate) struct Command {
     /// The first is the one that `help` gives.
     pub names: &'static [&'static str],
     usage: &'static str,
@@ -43,7 +44,7 @@ impl Command {
 }
 
 #[rustfmt::skip]
-pub(super) const COMMANDS: &[Command] = &[
+pub(crate) const COMMANDS: &[Command] = &[
     command(&["step", "s"], "[N]", "Run one source line, or one instruction if the module has no lines",
         |session, text| session.step_by(Stride::Line, true, count(text)?)).repeating(),
     command(&["next", "n"], "[N]", "The same, over calls",
@@ -115,7 +116,7 @@ fn split(line: &str) -> (&str, &str) {
 }
 
 /// The command that a line starts with.
-pub(super) fn find(line: &str) -> Result<&'static Command, String> {
+pub(crate) fn find(line: &str) -> Result<&'static Command, String> {
     let (name, _) = split(line);
     let command = COMMANDS
         .iter()
@@ -123,7 +124,7 @@ pub(super) fn find(line: &str) -> Result<&'static Command, String> {
     command.ok_or_else(|| format!("Unknown command '{name}': `help` lists the commands."))
 }
 
-pub(super) fn carry_out(session: &mut Session<'_>, line: &str) -> Reply {
+pub(crate) fn carry_out(session: &mut Session<'_>, line: &str) -> Reply {
     let command = find(line)?;
     let (_, arguments) = split(line);
     (command.run)(session, arguments).map_err(|problem| {
@@ -212,25 +213,72 @@ fn set_breakpoint(session: &mut Session<'_>, text: &str) -> Reply {
     if matches!(&location, Location::Function(name) if name.contains(char::is_whitespace)) {
         return Err(String::new());
     }
-    session
-        .debugger
-        .breakpoints
-        .add(&session.outline, location, who, condition);
+    let breakpoints = &mut session.debugger.breakpoints;
+    let number = breakpoints.next_number();
+    let place = location.to_string();
+    let is_on_id = matches!(location, Location::Id { .. });
+    let breakpoint = Breakpoint {
+        number,
+        location,
+        invocation: who,
+        condition,
+        effect: Default::default(),
+    };
+    if !breakpoints.add(&session.outline, breakpoint) {
+        say!("Breakpoint {number} waits for a later dispatch: this shader has no code at {place}.");
+    } else if is_on_id {
+        say!("Breakpoint {number} set for result ID {place}");
+    } else {
+        say!("Breakpoint {number} set at {place}");
+    }
     Ok(None)
 }
 
 fn manage_breakpoints(session: &mut Session<'_>, text: &str) -> Reply {
     let breakpoints = &mut session.debugger.breakpoints;
     match first_word(text) {
-        ("list", "") => breakpoints.list(),
-        ("clear", "") => breakpoints.clear(),
+        ("list", "") => list_breakpoints(breakpoints),
+        ("clear", "") => {
+            breakpoints.retain(|_| false);
+            say!("All breakpoints cleared.");
+        }
         ("delete", "") => return Err("Usage: breakpoint delete N".into()),
-        ("delete", numbers) => numbers
-            .split_whitespace()
-            .try_for_each(|number| breakpoints.delete(number))?,
+        ("delete", words) => {
+            for word in words.split_whitespace() {
+                let number = word
+                    .parse::<u32>()
+                    .ok()
+                    .filter(|&number| breakpoints.iter().any(|it| it.number == number))
+                    .ok_or_else(|| format!("Invalid breakpoint ID '{word}'."))?;
+                breakpoints.retain(|breakpoint| breakpoint.number != number);
+                say!("Breakpoint {number} deleted.");
+            }
+        }
         _ => return Err(String::new()),
     }
     Ok(None)
+}
+
+fn list_breakpoints(breakpoints: &Breakpoints) {
+    if breakpoints.iter().next().is_none() {
+        say!("No breakpoints.");
+    }
+    for breakpoint in breakpoints.iter() {
+        let invocation = breakpoint
+            .invocation
+            .map(|id| format!(" for invocation {}", triple(id)))
+            .unwrap_or_default();
+        let condition = breakpoint
+            .condition
+            .as_ref()
+            .map(|condition| format!(" if {condition}"))
+            .unwrap_or_default();
+        say!(
+            "Breakpoint {}: {}{invocation}{condition}",
+            breakpoint.number,
+            breakpoint.location
+        );
+    }
 }
 
 fn switch(session: &mut Session<'_>, text: &str) -> Reply {

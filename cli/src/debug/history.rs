@@ -17,10 +17,10 @@ use super::recorder::{Chunk, PausedDispatch, Record, Sighting};
 use super::snapshot::Snapshot;
 
 /// Bytes of records that are kept.
-pub(super) const BUDGET: usize = 256 << 20;
+pub(crate) const BUDGET: usize = 256 << 20;
 
 /// A workgroup that has started, and where the user has left it.
-pub(super) struct Workgroup {
+pub(crate) struct Workgroup {
     pub id: [u32; 3],
     /// The positions of its records that have been made and not forgotten.
     pub span: Range<usize>,
@@ -33,7 +33,7 @@ pub(super) struct Workgroup {
 }
 
 /// A finding, at the place in the history where the debugger stops for it.
-pub(super) struct FindingStop {
+pub(crate) struct FindingStop {
     pub finding: Finding,
     /// That of the step that showed it.
     pub position: usize,
@@ -48,7 +48,7 @@ impl FindingStop {
     }
 }
 
-pub(super) struct History {
+pub(crate) struct History {
     pub outline: Arc<Outline>,
     pub workgroups: VecDeque<Workgroup>,
     pub findings: Vec<FindingStop>,

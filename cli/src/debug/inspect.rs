@@ -15,7 +15,7 @@ use crate::terminal::ranges;
 const WRITES: usize = 32;
 
 /// A value on a line of its own, where a float has room for its exact digits too.
-fn show(value: &Value, notation: Notation) -> String {
+pub(crate) fn show(value: &Value, notation: Notation) -> String {
     match (value.show(notation), value) {
         (text, Value::Scalar(scalar))
             if notation == Notation::Short && text != scalar.show(Notation::Exact) =>
@@ -83,15 +83,6 @@ impl Session<'_> {
             .iter()
             .for_each(|(name, value)| say!("  {name} = {}", value.show(Notation::Short)));
         Ok(None)
-    }
-
-    /// Shows the result of the call that has just returned, if it has one.
-    pub fn show_returned(&mut self, id: u32) {
-        if let Ok(value) = self.in_frame(|frame| Ok(frame.result(id)))
-            && value != Value::Undefined
-        {
-            say!("Returned {}", show(&value, Notation::Short));
-        }
     }
 
     /// Shows `count` numbers of the type of `like` from where an expression lies, whatever its own

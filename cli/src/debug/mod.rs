@@ -8,6 +8,9 @@
 pub(crate) mod app;
 mod breakpoints;
 mod commands;
+mod console;
+mod effects;
+mod frontend;
 mod history;
 mod inspect;
 mod motion;
@@ -29,6 +32,8 @@ use hornito_tools::Reporter;
 use hornito_tools::settings::Settings;
 
 use self::breakpoints::Breakpoints;
+use self::console::Terminal;
+use self::frontend::Frontend;
 use self::history::History;
 use self::prompt::Prompt;
 use self::session::{Ending, Session};
@@ -49,7 +54,7 @@ Type `help` at the prompt for the commands.";
 struct Debugger {
     /// Knows the suppressions.
     filter: Rc<Reporter>,
-    prompt: Prompt,
+    frontend: Rc<dyn Frontend>,
     breakpoints: Breakpoints,
     /// Whether the ids of a module in assembly are numbered afresh.
     renumbers: bool,
@@ -118,7 +123,7 @@ impl Debugger {
         unreported.report = None;
         Ok(Self {
             filter: script::reporter(&unreported)?.into(),
-            prompt: Prompt::new(),
+            frontend: Rc::new(Terminal::new()),
             breakpoints: Breakpoints::default(),
             renumbers,
             is_running: false,
@@ -136,7 +141,7 @@ impl Debugger {
     ) -> Result<()> {
         self.is_running = is_running;
         self.dispatches = 0;
-        let _interrupts = self.prompt.catch_interrupts();
+        let _interrupts = Prompt::catch_interrupts();
         play(&mut |line, _: &mut Executor, dispatch| self.debug(line, dispatch))
     }
 
@@ -144,7 +149,10 @@ impl Debugger {
         self.dispatches += 1;
         let (ending, result) = recorder::record(&dispatch, &self.filter.clone(), |engine| {
             let history = History::new(engine, history::BUDGET)?;
-            Some(Session::new(self, &dispatch, history).converse(line))
+            let frontend = self.frontend.clone();
+            let mut session = Session::new(self, &dispatch, history);
+            session.enter(0, 0);
+            Some(frontend.converse(&mut session, line))
         });
         self.has_quit = matches!(ending, Some(Ending::Quit));
         if self.has_quit {

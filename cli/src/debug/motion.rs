@@ -1,32 +1,27 @@
 //! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to
 //! another.
 
-use std::io::{self, IsTerminal};
-
 use hornito_runtime::observe::Step;
-use hornito_tools::Frame;
+use hornito_tools::{Frame, Value};
 
-use super::breakpoints::Location;
-use super::prompt::{self, say};
+use super::breakpoints::{Breakpoint, Location};
+use super::frontend::Notice;
 use super::recorder::Record;
 use super::session::{Ending, Next, Reply, Session};
 use super::view::triple;
-use crate::terminal;
 
 /// How far one step goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stride {
+pub(crate) enum Stride {
     Instruction,
     /// An instruction, where the module has no source lines.
     Line,
 }
 
-/// A breakpoint that an invocation reaches, and what was wrong with its condition if anything was.
+/// Where an invocation reaches a breakpoint.
 struct Hit {
-    breakpoint: u32,
     position: usize,
     invocation: usize,
-    problem: Option<String>,
 }
 
 impl Session<'_> {
@@ -49,7 +44,7 @@ impl Session<'_> {
                 break;
             }
         }
-        self.show_stop();
+        self.tell(Notice::Stopped);
         Ok(None)
     }
 
@@ -62,10 +57,12 @@ impl Session<'_> {
             .map(|call| self.outline.steps()[call as usize].result);
         if self.follow(|_, _, step| step.is_some_and(|step| step.depth < depth))?
             && let Some(id) = call
+            && let Ok(value) = self.in_frame(|frame| Ok(frame.result(id)))
+            && value != Value::Undefined
         {
-            self.show_returned(id);
+            self.tell(Notice::Returned(value));
         }
-        self.show_stop();
+        self.tell(Notice::Stopped);
         Ok(None)
     }
 
@@ -81,7 +78,7 @@ impl Session<'_> {
                 !location.is_line() || this.enters_line(position, this.invocation, step)
             })
         })?;
-        self.show_stop();
+        self.tell(Notice::Stopped);
         Ok(None)
     }
 
@@ -103,7 +100,7 @@ impl Session<'_> {
                 "Invocation has finished. `continue` runs the others, and `back` goes back.".into(),
             );
         } else if upcoming == Some(Next::Barrier) {
-            say!("Invocation is at a barrier. The rest of its workgroup comes up to it.");
+            self.tell(Notice::AtBarrier);
         }
         let mut position = start;
         let has_arrived = loop {
@@ -128,8 +125,9 @@ impl Session<'_> {
                 break false;
             } else if is_goal(self, position, step) {
                 break true;
-            } else if let Some(hit) = step.and_then(|step| self.hit(position, invocation, step)) {
-                self.announce(&hit);
+            } else if let Some(hit) = step.and_then(|step| self.hit(position, invocation, step))
+                && self.arrive(&hit, true)
+            {
                 break false;
             }
         };
@@ -138,7 +136,7 @@ impl Session<'_> {
         for finding in 0..self.history.findings.len() {
             let stop = &self.history.findings[finding];
             if !stop.is_shown && passed.contains(&stop.position) {
-                self.show_finding(finding);
+                self.tell_of_finding(finding);
             }
         }
         Ok(has_arrived)
@@ -178,45 +176,50 @@ impl Session<'_> {
         has_gone_back && same_line.any(|earlier| earlier.number == step.number)
     }
 
-    /// The first breakpoint that stops an invocation at the step at a position.
+    /// Whether an invocation reaches a breakpoint with the step at a position.
     fn hit(&mut self, position: usize, invocation: usize, step: &Step) -> Option<Hit> {
-        for breakpoint in self.debugger.breakpoints.at(step) {
-            if breakpoint
-                .invocation
-                .is_some_and(|id| id != self.global_id(position, invocation))
-                || (breakpoint.location.is_line() && !self.enters_line(position, invocation, step))
-            {
-                continue;
-            }
-            let holds = breakpoint.condition.as_ref().map_or(Ok(true), |condition| {
-                self.look(position, |this, scene| {
-                    Frame::new(&this.outline, step, &scene.seen_by(invocation)).holds(condition)
-                })
-            });
-            if holds != Ok(false) {
-                return Some(Hit {
-                    breakpoint: breakpoint.number,
-                    position,
-                    invocation,
-                    problem: holds.err(),
-                });
-            }
-        }
-        None
+        let breakpoints = self.debugger.breakpoints.at(step);
+        breakpoints
+            .iter()
+            .any(|breakpoint| self.applies(breakpoint, position, invocation, step) != Ok(false))
+            .then_some(Hit {
+                position,
+                invocation,
+            })
     }
 
-    fn announce(&mut self, hit: &Hit) {
-        self.go(hit.position, hit.invocation);
-        self.shows_instructions =
-            !self.outline.has_source_lines() || self.debugger.breakpoints.is_on_id(hit.breakpoint);
-        say!(
-            "Breakpoint {} hit by invocation {}",
-            hit.breakpoint,
-            triple(self.global_id(hit.position, hit.invocation))
-        );
-        if let Some(problem) = &hit.problem {
-            say!("Its condition cannot be tested. {problem}");
+    /// Whether one of a step's breakpoints is meant for an invocation at a position. The error says
+    /// why its condition cannot be tested.
+    pub fn applies(
+        &mut self,
+        breakpoint: &Breakpoint,
+        position: usize,
+        invocation: usize,
+        step: &Step,
+    ) -> Result<bool, String> {
+        if breakpoint
+            .invocation
+            .is_some_and(|id| id != self.global_id(position, invocation))
+            || (breakpoint.location.is_line() && !self.enters_line(position, invocation, step))
+        {
+            return Ok(false);
         }
+        breakpoint.condition.as_ref().map_or(Ok(true), |condition| {
+            self.look(position, |this, scene| {
+                Frame::new(&this.outline, step, &scene.seen_by(invocation)).holds(condition)
+            })
+        })
+    }
+
+    /// Goes to a hit. Gives whether to stop there, since a breakpoint may only count or log.
+    fn arrive(&mut self, hit: &Hit, is_forward: bool) -> bool {
+        self.go(hit.position, hit.invocation);
+        self.take_effects(is_forward)
+    }
+
+    fn tell_of_finding(&mut self, finding: usize) {
+        self.history.findings[finding].is_shown = true;
+        self.tell(Notice::Finding(finding));
     }
 
     /// Lets breakpoints stop an invocation of the current workgroup from a position on.
@@ -245,7 +248,7 @@ impl Session<'_> {
             self.go(self.history.workgroups[next].moment, 0);
             if self.is_interrupted() {
                 self.enter(next, 0);
-                self.show_stop();
+                self.tell(Notice::Stopped);
                 break;
             }
         }
@@ -255,32 +258,38 @@ impl Session<'_> {
     /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit.
     /// Says so, and otherwise says now and then how far a long one has come.
     fn is_interrupted(&self) -> bool {
-        if self.started.elapsed() > self.patience.get() && io::stderr().is_terminal() {
+        if self.started.elapsed() > self.patience.get() {
             self.patience.set(2 * self.patience.get());
-            let at = self
-                .history
-                .workgroups
-                .back()
-                .map(|workgroup| triple(workgroup.id))
-                .unwrap_or_default();
-            terminal::say(format_args!("running workgroup {at}; Ctrl-C interrupts"));
+            let workgroup = self.history.workgroups.back().map(|it| it.id);
+            self.tell(Notice::StillRunning { workgroup });
         }
         let is_late = self
             .dispatch
             .timeout
             .is_some_and(|limit| self.started.elapsed() > limit);
-        let is_interrupted = prompt::take_interrupt() || is_late;
+        let is_interrupted = self.debugger.frontend.take_interrupt() || is_late;
         if is_interrupted {
-            say!(
-                "Interrupted{}.",
-                if is_late { " at the time limit" } else { "" }
-            );
+            self.tell(Notice::Interrupted { is_late });
         }
         is_interrupted
     }
 
     /// Goes to the next stop in the current workgroup, if it has one.
     fn search_workgroup(&mut self) -> bool {
+        loop {
+            if let Some(has_stopped) = self.search_once() {
+                return has_stopped;
+            }
+            self.resume_at(self.invocation, self.moment + 1);
+            if self.is_interrupted() {
+                self.tell(Notice::Stopped);
+                return true;
+            }
+        }
+    }
+
+    /// The same, but gives `None` at a breakpoint that only counts or logs.
+    fn search_once(&mut self) -> Option<bool> {
         let outline = self.outline.clone();
         let first = self.workgroup().span.start;
         let is_barrier = |(_, record): &(usize, &Record)| matches!(record, Record::Barrier(_));
@@ -298,9 +307,9 @@ impl Session<'_> {
                     break;
                 } else if self.is_interrupted() {
                     self.stop_where_running();
-                    return true;
+                    return Some(true);
                 } else if !self.history.extend() {
-                    return false;
+                    return Some(false);
                 }
                 continue;
             }
@@ -311,7 +320,7 @@ impl Session<'_> {
                 .any(|stop| !stop.is_shown && (first..=position).contains(&stop.position));
             match self.history.get(position) {
                 _ if has_finding && best.is_none() => {
-                    return self.stop_at_finding(first..position + 1);
+                    return Some(self.stop_at_finding(first..position + 1));
                 }
                 None | Some(Record::End) => break,
                 Some(record)
@@ -353,16 +362,18 @@ impl Session<'_> {
             }
             position += 1;
         }
-        let Some(hit) = best else { return false };
-        self.announce(&hit);
+        let Some(hit) = best else { return Some(false) };
+        let stops = self.arrive(&hit, true);
         if hit.invocation != followed {
             self.is_chosen = false;
             (0..hit.invocation)
                 .chain([followed])
                 .for_each(|invocation| self.resume_at(invocation, position));
         }
-        self.show_stop();
-        true
+        stops.then(|| {
+            self.tell(Notice::Stopped);
+            true
+        })
     }
 
     /// Goes to the last step that the engine has run, or to one just before it that has a source
@@ -391,7 +402,7 @@ impl Session<'_> {
             None => (self.moment, self.invocation),
         };
         self.go(position, invocation);
-        self.show_stop();
+        self.tell(Notice::Stopped);
     }
 
     /// Goes to the first finding at some positions that has not been shown, if there is one.
@@ -408,16 +419,16 @@ impl Session<'_> {
     }
 
     pub fn visit_finding(&mut self, finding: usize) {
-        self.show_finding(finding);
+        self.tell_of_finding(finding);
         let position = self.history.findings[finding].position;
         let invocation = self.history.findings[finding].invocation;
         if self.history.span().contains(&position) {
             self.go(position, invocation);
             self.is_chosen = true;
             self.shows_instructions = !self.outline.has_source_lines();
-            self.show_stop();
+            self.tell(Notice::Stopped);
         } else {
-            say!("That step is no longer on record.");
+            self.tell(Notice::FindingForgotten);
         }
     }
 
@@ -434,7 +445,7 @@ impl Session<'_> {
                 .past(self.moment, invocation)
                 .find_map(|(at, next)| Some((at, self.step_of(next)?.number)));
             let Some((position, step)) = earlier else {
-                say!("Nothing earlier is on record for this invocation.");
+                self.tell(Notice::NothingEarlier);
                 self.skip_prologue();
                 break;
             };
@@ -442,8 +453,9 @@ impl Session<'_> {
             let step = &outline.steps()[step as usize];
             if stride.is_some() {
                 left -= u32::from(self.is_stop(position, step));
-            } else if let Some(hit) = self.hit(position, invocation, step) {
-                self.announce(&hit);
+            } else if let Some(hit) = self.hit(position, invocation, step)
+                && self.arrive(&hit, false)
+            {
                 break;
             }
         }
@@ -452,7 +464,7 @@ impl Session<'_> {
             .resume
             .iter_mut()
             .for_each(|from| *from = moment.min(*from));
-        self.show_stop();
+        self.tell(Notice::Stopped);
         Ok(None)
     }
 
@@ -494,11 +506,8 @@ impl Session<'_> {
             self.outline
                 .invocation((local[2] * size[1] + local[1]) * size[0] + local[0]),
         );
-        say!(
-            "Switched to invocation with global ID {}",
-            triple(self.global_id(self.moment, self.invocation))
-        );
-        self.show_stop();
+        self.tell(Notice::Switched);
+        self.tell(Notice::Stopped);
         Ok(None)
     }
 }

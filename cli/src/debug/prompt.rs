@@ -34,21 +34,21 @@ macro_rules! say {
     };
 }
 
-pub(super) use say;
+pub(crate) use say;
 
 /// Writes a line in a style. It is escaped, so a shader's names and text cannot move the cursor.
-pub(super) fn say_styled(style: Style, line: &str) {
+pub(crate) fn say_styled(style: Style, line: &str) {
     if writeln!(anstream::stdout(), "{style}{}{style:#}", printable(line)).is_err() {
         IS_UNHEARD.store(true, Relaxed);
     }
 }
 
 /// Whether Ctrl-C has been pressed since the last call.
-pub(super) fn take_interrupt() -> bool {
+pub(crate) fn take_interrupt() -> bool {
     IS_INTERRUPTED.swap(false, Relaxed)
 }
 
-pub(super) struct Prompt {
+pub(crate) struct Prompt {
     /// Present on a terminal.
     editor: Option<Editor<Names, MemHistory>>,
     /// The command that an empty line repeats.
@@ -69,11 +69,11 @@ impl Prompt {
     }
 
     /// On a terminal, makes Ctrl-C interrupt a command, until the result is dropped.
-    pub fn catch_interrupts(&self) -> Option<signals::Change> {
+    pub fn catch_interrupts() -> Option<signals::Change> {
         extern "C" fn interrupt(_: c_int) {
             IS_INTERRUPTED.store(true, Relaxed);
         }
-        self.editor.as_ref()?;
+        io::stdin().is_terminal().then_some(())?;
         // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
         unsafe { signals::catch(Signal::SIGINT, SigHandler::Handler(interrupt)) }
     }

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 const CHUNK: usize = 1 << 20;
 
 /// Some of a workgroup's invocations.
-pub(super) struct InvocationSet(SmallVec<[u32; 4]>);
+pub(crate) struct InvocationSet(SmallVec<[u32; 4]>);
 
 impl InvocationSet {
     fn of(invocations: Invocations<'_>) -> Self {
@@ -31,7 +31,7 @@ impl InvocationSet {
 }
 
 /// One event of a dispatch, as the debugger keeps it.
-pub(super) enum Record {
+pub(crate) enum Record {
     /// A workgroup starts. Its records follow, up to an `End`.
     Begin([u32; 3]),
     /// The invocations are about to take the step with this number.
@@ -49,7 +49,7 @@ pub(super) enum Record {
 }
 
 /// One invocation's write, inside its region.
-pub(super) struct Write {
+pub(crate) struct Write {
     pub invocation: u32,
     pub target: Target,
     /// What it leaves in the workgroup's own memory, or what it overwrites in the device's.
@@ -58,7 +58,7 @@ pub(super) struct Write {
 
 /// A byte, by a name that is the same however it is reached.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Target {
+pub(crate) enum Target {
     Private {
         copy: u32,
         offset: u32,
@@ -127,7 +127,7 @@ impl Record {
 }
 
 /// A finding, and the invocation and step that showed it.
-pub(super) struct Sighting {
+pub(crate) struct Sighting {
     pub finding: Finding,
     pub workgroup: [u32; 3],
     pub invocation: usize,
@@ -137,7 +137,7 @@ pub(super) struct Sighting {
 }
 
 /// A chunk ends ahead of a step, so every write that it tells of has happened.
-pub(super) struct Chunk {
+pub(crate) struct Chunk {
     pub outline: Arc<Outline>,
     pub records: Vec<Record>,
     pub sightings: Vec<Sighting>,
@@ -145,7 +145,7 @@ pub(super) struct Chunk {
 
 /// A dispatch that stands still unless a chunk is being asked for. Dropping it gives the dispatch
 /// up.
-pub(super) struct PausedDispatch {
+pub(crate) struct PausedDispatch {
     requests: Sender<()>,
     chunks: Receiver<Chunk>,
 }
@@ -160,7 +160,7 @@ impl PausedDispatch {
 
 /// Gives `consumer` an engine for the dispatch. Returns what that gives, and how the dispatch
 /// ended.
-pub(super) fn record<T>(
+pub(crate) fn record<T>(
     dispatch: &Dispatch<'_>,
     filter: &Reporter,
     consumer: impl FnOnce(PausedDispatch) -> T,

@@ -8,19 +8,19 @@ use hornito_runtime::Dispatch;
 use hornito_runtime::observe::{Outline, Step};
 use hornito_tools::Frame;
 
+use super::Debugger;
+use super::frontend::Notice;
 use super::history::{History, Workgroup};
-use super::prompt::say;
 use super::recorder::Record;
 use super::snapshot::{Scene, Snapshot};
-use super::{Debugger, commands, prompt};
 
 /// How long a command runs before it first says how far it has come.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a command gives: how the session ends if it does, or a sentence that says what was wrong.
-pub(super) type Reply = Result<Option<Ending>, String>;
+pub(crate) type Reply = Result<Option<Ending>, String>;
 
-pub(super) enum Ending {
+pub(crate) enum Ending {
     /// The dispatch has run to its end.
     Finished,
     Quit,
@@ -28,7 +28,7 @@ pub(super) enum Ending {
 
 /// What an invocation does next.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Next {
+pub(crate) enum Next {
     Step(u32),
     Barrier,
     Return,
@@ -46,7 +46,7 @@ impl Next {
     }
 }
 
-pub(super) struct Session<'a> {
+pub(crate) struct Session<'a> {
     pub debugger: &'a mut Debugger,
     pub dispatch: &'a Dispatch<'a>,
     pub outline: Arc<Outline>,
@@ -95,36 +95,14 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Takes commands until the dispatch ends. It is on `line` of the script.
-    pub fn converse(mut self, line: u32) -> Ending {
-        self.enter(0, 0);
-        let mut reply = Ok(None);
-        if self.debugger.is_running {
-            reply = self.run_on();
-        } else {
-            say!(
-                "Dispatch {}, on line {line}: {}",
-                self.debugger.dispatches,
-                self.describe_dispatch()
-            );
-            self.show_stop();
-        }
-        loop {
-            match reply {
-                Ok(Some(ending)) => return ending,
-                Ok(None) => {}
-                Err(problem) => say!("{problem}"),
-            }
-            self.debugger.is_running = false;
-            let names = self.names();
-            let Some(line) = self.debugger.prompt.read(names) else {
-                return Ending::Quit;
-            };
-            prompt::take_interrupt();
-            self.started = Instant::now();
-            self.patience.set(PATIENCE);
-            reply = commands::carry_out(&mut self, &line);
-        }
+    pub fn tell(&self, notice: Notice) {
+        self.debugger.frontend.hear(self, notice);
+    }
+
+    /// Starts the clock for a command, whose time is limited.
+    pub fn start_command(&mut self) {
+        self.started = Instant::now();
+        self.patience.set(PATIENCE);
     }
 
     /// The workgroup that is being looked at.
@@ -271,7 +249,7 @@ impl<'a> Session<'a> {
     }
 
     /// What the prompt offers to complete, besides commands.
-    fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         self.selected_step()
             .map(|step| self.outline.names(step))
             .unwrap_or_default()

@@ -12,7 +12,7 @@ use super::recorder::{Record, Target};
 
 /// A workgroup's ids and its own memory, after all the records before `position`.
 #[derive(Clone, Default)]
-pub(super) struct Snapshot {
+pub(crate) struct Snapshot {
     pub position: usize,
     invocations: usize,
     results: FxHashMap<u32, Results>,
@@ -108,7 +108,7 @@ impl Snapshot {
 }
 
 /// All that can be seen at one moment.
-pub(super) struct Scene<'a> {
+pub(crate) struct Scene<'a> {
     dispatch: &'a Dispatch<'a>,
     history: &'a History,
     snapshot: &'a Snapshot,

@@ -13,7 +13,7 @@ use crate::terminal::{BAD, FRAME, GOOD, ranges};
 /// The lines or instructions on each side of the current one, at a stop.
 const CONTEXT: u32 = 2;
 
-pub(super) fn triple([x, y, z]: [u32; 3]) -> String {
+pub(crate) fn triple([x, y, z]: [u32; 3]) -> String {
     format!("({x},{y},{z})")
 }
 
@@ -144,9 +144,8 @@ impl Session<'_> {
         }
     }
 
-    pub fn show_finding(&mut self, index: usize) {
-        let stop = &mut self.history.findings[index];
-        stop.is_shown = true;
+    pub fn show_finding(&self, index: usize) {
+        let stop = &self.history.findings[index];
         say_styled(BAD, &format!("Finding {}: {}", index + 1, stop.headline()));
         let mut details = stop.finding.layout().details;
         // The last line counts the accesses, which only the end of the dispatch can do.
