@@ -14,6 +14,7 @@ mod dump;
 mod files;
 mod findings;
 mod flags;
+mod loader;
 mod manifest;
 mod profile;
 mod run;

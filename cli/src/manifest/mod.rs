@@ -28,6 +28,9 @@ pub(crate) fn command() -> Command {
 
 pub(crate) fn run(_: &ArgMatches) -> Result<ExitCode> {
     let path = install()?;
+    if let Some(advice) = crate::loader::advice_if_missing() {
+        crate::terminal::warn(advice);
+    }
     io::stdout().write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,6 +11,7 @@ use hornito_tools::session::{Count, Session};
 use hornito_tools::settings::Settings;
 
 use crate::flags::CHECKING;
+use crate::loader;
 
 const REQUIRE: &str = "require-dispatch";
 const ALLOW: &str = "allow-no-dispatch";
@@ -101,6 +102,8 @@ pub(super) fn never_dispatched(session: &Session) -> String {
     } else if session.count(Count::Instances) > 0 {
         "it saw the device but did not use it; some apps skip CPU devices unless they are told not \
          to"
+    } else if let Some(advice) = loader::advice_if_missing() {
+        return format!("the app never dispatched on Hornito: {advice}");
     } else {
         "it did not load the driver. It may have used another API, or a runner may have cleared \
          its environment: let VK_* and HORNITO_* through, as `pass_env` does in tox"

@@ -164,3 +164,40 @@ fn the_loaders_own_variables_do_not_hide_the_driver() {
             .envs(variables),
     );
 }
+
+#[test]
+fn a_missing_loader_is_named_with_its_packages_and_stops_nothing() {
+    let desk = Desk::new();
+    // The dynamic linker gives up at the first file of this name.
+    desk.write("libvulkan.so.1", "");
+    let without_loader = |arguments: &[&str]| {
+        output(
+            desk.command(arguments)
+                .env("LD_LIBRARY_PATH", desk.path("")),
+        )
+    };
+    for (arguments, expected) in [
+        (&["manifest"][..], 0),
+        (&["run", "--", "true"], 0),
+        (&["run", "--check", "--", "true"], 1),
+    ] {
+        let (code, _, message) = without_loader(arguments);
+        assert_eq!(code, expected, "{message}");
+        assert_has(&message, &["libvulkan.so.1", "apt install libvulkan1"]);
+        let (_, _, message) = output(&mut desk.command(arguments));
+        assert!(!message.contains("libvulkan"), "{message}");
+    }
+
+    // An app that finds a loader where the command does not.
+    let (code, printed, message) = without_loader(&[
+        "run",
+        "--",
+        "env",
+        "-u",
+        "LD_LIBRARY_PATH",
+        "vulkaninfo",
+        "--summary",
+    ]);
+    assert!(code == 0 && printed.contains("= Hornito"), "{message}");
+    assert!(!message.contains("libvulkan1"), "{message}");
+}
