@@ -21,7 +21,7 @@ def _hand_over(program: Path, arguments: list[str]) -> NoReturn:
         # Python ignores these, and the app would inherit that.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
-        os.execv(program, [program, *arguments])
+        os.execv(program, (program, *arguments))
 
 
 def main() -> NoReturn:
