@@ -39,6 +39,9 @@ pub struct Site {
     pub instruction: String,
     /// The instruction's number in its module.
     pub number: Option<u32>,
+    /// For a site without text: the instruction with what its operands are made of, and no ids. It
+    /// stays the same when other parts of the shader are edited.
+    pub expression: Option<String>,
     /// The calls that lead here, from the innermost.
     pub callers: Vec<String>,
     /// The ids of the workgroup and of the local invocation.

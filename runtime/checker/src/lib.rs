@@ -40,6 +40,7 @@
 //! # Ok::<(), hornito_base::Error>(())
 //! ```
 
+mod expression;
 pub mod finding;
 mod hazard;
 mod inspection;

@@ -10,6 +10,7 @@ use hornito_ir::{self as ir, Context, SiteId};
 use hornito_spirv::{Instruction, Module, Op, SourceLine};
 use rspirv::spirv::StorageClass;
 
+use crate::expression::expression;
 use crate::finding::{Memory, Site};
 
 /// What it takes to describe the instructions of a shader, even after its dispatch has ended.
@@ -156,8 +157,12 @@ impl Scene {
         let instruction = self.module.instruction(site.instruction);
         let line = self.source_line(instruction);
         let calls = std::iter::successors(self.caller(&site), |call| self.caller(call));
+        let text = line.as_ref().and_then(|line| self.module.source_text(line));
         Site {
-            text: line.as_ref().and_then(|line| self.module.source_text(line)),
+            expression: text
+                .is_none()
+                .then(|| expression(&self.module, instruction)),
+            text,
             location: line.map(|line| (line.file, line.line)),
             instruction: instruction.to_string(),
             number: Some(instruction.number),
