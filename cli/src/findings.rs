@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::run::Variant;
 
+/// A summary leaves more findings than this to the report.
+pub(crate) const MOST_LISTED: usize = 100;
+
 /// A finding, as a line of the report gives it.
 pub(crate) struct ReportLine {
     pub json: Value,
@@ -18,6 +21,8 @@ pub(crate) struct ReportLine {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub all: Vec<ReportLine>,
+    /// How many more there were, which the baseline accepts.
+    pub known: usize,
     positions: HashMap<String, usize>,
 }
 

@@ -259,9 +259,15 @@ fn flag_for_findings(arguments: &ArgMatches, values: &Values) -> Option<String> 
     } else {
         &[]
     };
-    let flags = ["sarif", "fail-on-findings", REPORT, CHECK_PIPELINES]
-        .into_iter()
-        .chain(captures.iter().copied());
+    let flags = [
+        "sarif",
+        "baseline",
+        "fail-on-findings",
+        REPORT,
+        CHECK_PIPELINES,
+    ]
+    .into_iter()
+    .chain(captures.iter().copied());
     flags
         .filter(has_value)
         .find(|flag| is_given(arguments, flag))

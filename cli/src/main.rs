@@ -7,6 +7,7 @@
 //! hornito run --check -- python app.py
 //! ```
 
+mod baseline;
 mod completions;
 mod debug;
 mod devices;

@@ -15,6 +15,7 @@ use hornito_tools::script::{Host, Recording, Script};
 use hornito_tools::settings::Settings;
 use hornito_tools::{Reporter, Tools, session};
 
+use crate::baseline::{self, Baseline};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
 use crate::profile::{self, Profile};
@@ -159,6 +160,7 @@ pub(crate) fn command() -> Command {
         .args(settings_flags())
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
         .arg(sarif::flag())
+        .args(baseline::flags())
         .args(profile::flags())
         .arg(
             fail.help_heading(flags::CHECKING)
@@ -169,6 +171,7 @@ pub(crate) fn command() -> Command {
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut values = flags::values(arguments)?;
+    let mut baseline = Baseline::open(arguments, &mut values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut values)?;
     let asks_for_checks = Settings::preview(&values).asks_for_checks;
@@ -206,12 +209,18 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     }
     let mut findings = Findings::default();
     findings.add(&reporter.findings(), &Default::default());
+    if let Some(baseline) = &mut baseline {
+        findings.add(&baseline.judge(reporter.sightings()), &Default::default());
+        findings.known = baseline.known();
+    }
     let failures = Vec::from_iter(session::failure());
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&values));
     let logged = log.map_or(Ok(()), |log| {
         log.write(&findings, result.is_ok(), &failures)
     });
-    result.and(logged).and(profiled)?;
+    let is_whole = result.is_ok() && failures.is_empty();
+    let updated = baseline.map_or(Ok(()), |baseline| baseline.finish(is_whole));
+    result.and(logged).and(updated).and(profiled)?;
     let has_failed = !failures.is_empty() || (fails_on_findings && !findings.all.is_empty());
     Ok(u8::from(has_failed).into())
 }

@@ -65,7 +65,11 @@ pub(super) fn failures(demand: Demand, session: &Session, settings: &Settings) -
     );
 
     let lacks_notes = |event| (session.notes(event).len() as u64) < session.count(event);
-    if !session.is_open() || lacks_notes(Count::Findings) || lacks_notes(Count::Failures) {
+    if !session.is_open()
+        || [Count::Findings, Count::Sightings, Count::Failures]
+            .into_iter()
+            .any(lacks_notes)
+    {
         failures.push(
             "results were lost: the directory in HORNITO_SESSION was removed, or its disk is full"
                 .into(),

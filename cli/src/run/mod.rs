@@ -22,6 +22,7 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgGroup, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::counted;
 use hornito_tools::Suppressions;
+use hornito_tools::baseline::Sightings;
 use hornito_tools::script::Recording;
 use hornito_tools::session::{self, Count, Session};
 use hornito_tools::settings::Settings;
@@ -30,6 +31,7 @@ use tempfile::TempDir;
 use self::demand::Demand;
 use self::sweep::Sweep;
 pub(crate) use self::sweep::Variant;
+use crate::baseline::{self, Baseline};
 use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, DEVICE, SUBGROUP_SIZE, Values};
@@ -48,6 +50,7 @@ Examples:
   hornito run -- vulkaninfo --summary
   hornito run --check -- python app.py             Fail if a shader has a bug
   hornito run --sarif hornito.sarif -- pytest      The same, for code scanning
+  hornito run --baseline known.json -- pytest      Fail on new findings alone
   hornito run --subgroup-size 8,32,64 -- ./tests   Run three times, and compare
   hornito run --device their_gpu.json -- ./app     Be the GPU of a `vulkaninfo --json`
   hornito run --device all --same-output -- ./app  Fail if the GPUs' results differ
@@ -86,6 +89,7 @@ pub(crate) fn command() -> Command {
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires("capturing"))
         .args(profile::flags())
         .arg(sarif::flag())
+        .args(baseline::flags())
         .args(demand::flags())
         .after_help(EXAMPLES)
 }
@@ -181,7 +185,12 @@ impl Plan {
     }
 
     /// The inner error says that the app could not be started.
-    fn launch(&self, variant: &Variant, findings: &mut Findings) -> Result<io::Result<Outcome>> {
+    fn launch(
+        &self,
+        variant: &Variant,
+        findings: &mut Findings,
+        baseline: Option<&mut Baseline>,
+    ) -> Result<io::Result<Outcome>> {
         let directory = files::scratch_directory()?;
         let mut values = self.values.clone();
         values.extend(variant.values());
@@ -219,6 +228,12 @@ impl Plan {
         };
         let work = || child::run(&mut app, attend);
         let status = terminal::with_progress(self.shows_progress, state, work);
+        if let Some(baseline) = baseline {
+            for line in baseline.judge(Sightings::of(&session)) {
+                session.note(Count::Findings, &line);
+            }
+            findings.known = baseline.known();
+        }
         session.pass_on();
         let variant = self.sweep.distinction(variant);
         Ok(status.map(|status| Outcome {
@@ -266,6 +281,7 @@ fn code_of_failed_start(error: &io::Error) -> u8 {
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut plan = Plan::new(arguments)?;
+    let mut baseline = Baseline::open(arguments, &mut plan.values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut plan.values)?;
     let _signals = child::pass_signals_on();
@@ -284,7 +300,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
                 input.rewind();
             }
         }
-        match plan.launch(variant, &mut findings)? {
+        match plan.launch(variant, &mut findings, baseline.as_mut())? {
             Ok(outcome) => {
                 summary::tell_of(&outcome);
                 outcomes.push(outcome);
@@ -310,6 +326,9 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         .collect();
     if let Some(log) = log {
         log.write(&findings, has_finished, &failures)?;
+    }
+    if let Some(baseline) = baseline {
+        baseline.finish(has_finished && failures.is_empty() && outcomes.len() == runs)?;
     }
     profiled?;
     let skipped = child::interruption()

@@ -9,12 +9,9 @@ use hornito_tools::session::Count;
 use nix::sys::signal::Signal;
 
 use super::{Outcome, Plan, Variant, child, demand};
-use crate::findings::{Findings, ReportLine, text};
+use crate::findings::{Findings, MOST_LISTED, ReportLine, text};
 use crate::flags::{CAPTURE, CAPTURE_DISPATCH};
 use crate::terminal::{self, BAD, GOOD};
-
-/// More findings than this are left to the report.
-const MOST_LISTED: usize = 100;
 
 /// Says what the app would not: that it was killed, or that it fell back to another device or to
 /// its own CPU code.
@@ -73,6 +70,7 @@ fn totals(outcomes: &[Outcome], findings: &Findings) -> String {
     for (count, remark) in [
         (unchecked, "not checked"),
         (total(Count::Suppressed), "suppressed"),
+        (findings.known as u64, "in the baseline"),
     ] {
         if count > 0 {
             _ = write!(text, "; {count} {remark}");

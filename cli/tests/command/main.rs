@@ -1,5 +1,6 @@
 //! The command as a user meets it.
 
+mod baseline;
 mod capture;
 mod debug;
 mod devices;

@@ -22,6 +22,7 @@ use std::thread::{self, JoinHandle};
 
 use ash::vk;
 use hornito_runtime::{Executor, FloatMode};
+use hornito_tools::test_log::Activity;
 use parking_lot::Mutex;
 
 pub(crate) use self::set::QueueSet;
@@ -45,6 +46,8 @@ struct Submission {
     /// Present if the device has a tracker.
     start: Option<Box<Start>>,
     steps: Vec<QueueStep>,
+    /// Keeps the test that submitted it from ending before it has run.
+    _pending: Activity,
 }
 
 /// A queue's thread. It ends when the sender is dropped.
@@ -126,7 +129,11 @@ impl Queue {
         }
         self.pending.fetch_add(1, Ordering::Release);
         sender
-            .send(Submission { start, steps })
+            .send(Submission {
+                start,
+                steps,
+                _pending: Activity::submission(),
+            })
             .map_err(|_| vk::Result::ERROR_DEVICE_LOST.into())
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hornito_runtime::Executor;
 use hornito_runtime::check::Stages;
+use hornito_tools::test_log::Activity;
 
 use super::execute::execute;
 use super::hosted::Hosted;
@@ -82,6 +83,7 @@ impl QueueStep {
         match self {
             Self::Wait(wait) => wait.goal.wait_on_queue(context, queue, wait.stages)?,
             Self::Execute(recording) => {
+                let _running = Activity::command_buffer();
                 if let Some(tracker) = tracker {
                     unordered.outlook =
                         tracker.begin_commands(queue, recording.stages(), monitor)?;

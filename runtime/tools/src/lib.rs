@@ -5,7 +5,7 @@
 //! promises two things:
 //!
 //! - A setting that cannot be honoured is an error, and is never passed over in silence.
-//! - Every script, capture and suppression file of an earlier release still opens.
+//! - Every script, capture, suppression file and baseline of an earlier release still opens.
 //!
 //! ```
 //! use hornito_tools::settings::Settings;
@@ -17,6 +17,7 @@
 //! assert!(mistaken.validate().unwrap_err().contains("HORNITO_THREADS"));
 //! ```
 
+pub mod baseline;
 pub mod device;
 mod expression;
 mod observers;
@@ -28,6 +29,7 @@ pub mod script;
 pub mod session;
 pub mod settings;
 mod suppression;
+pub mod test_log;
 mod value;
 
 pub use self::expression::Frame;

@@ -21,7 +21,7 @@ use crate::settings::{RUN_FILE, Settings};
 
 /// Part of the name of the file of counts, so that a driver cannot join a command that counts in
 /// another way.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// A kind of event.
 #[derive(Clone, Copy, Debug)]
@@ -34,10 +34,13 @@ pub enum Count {
     Dispatches,
     /// Dispatches that ran with checks.
     Checked,
-    /// Findings that were not suppressed. Each has its line of the report as a note.
+    /// Findings that are neither suppressed nor in the baseline. Each has its line of the report as
+    /// a note.
     Findings,
     /// Findings that were suppressed.
     Suppressed,
+    /// Findings like one in the [baseline](crate::baseline). Each has a note for that module.
+    Sightings,
     /// Things that were asked for and could not be done. Each has its message as a note.
     Failures,
     /// Each has the path of its script as a note.
@@ -47,7 +50,8 @@ pub enum Count {
 const EVENTS: [Count; COUNTS] = {
     use Count::*;
     [
-        Instances, Devices, Dispatches, Checked, Findings, Suppressed, Failures, Captures,
+        Instances, Devices, Dispatches, Checked, Findings, Suppressed, Sightings, Failures,
+        Captures,
     ]
 };
 const COUNTS: usize = Count::Captures as usize + 1;
@@ -129,6 +133,12 @@ impl Session {
         }
     }
 
+    /// Counts an event, and keeps `text` with it.
+    pub fn note(&self, event: Count, text: &str) {
+        self.counter(event).fetch_add(1, Relaxed);
+        self.append_note(event, text);
+    }
+
     fn append_note(&self, event: Count, text: &str) {
         let file = File::options()
             .create(true)
@@ -203,11 +213,10 @@ pub fn count(event: Count) {
     }
 }
 
-/// Counts an event, and keeps `text` with it.
+/// The same, and keeps `text` with the event.
 pub(crate) fn note(event: Count, text: &str) {
-    count(event);
     if let Some(session) = current() {
-        session.append_note(event, text);
+        session.note(event, text);
     }
 }
 

@@ -22,6 +22,10 @@ use crate::device::DeviceProfile;
 
 /// The variable that names the directory of a [session](crate::session).
 pub const SESSION_VARIABLE: &str = "HORNITO_SESSION";
+/// The variable by which the command names the [terms](crate::baseline::Terms) of its baseline.
+pub const BASELINE_VARIABLE: &str = "HORNITO_SESSION_BASELINE";
+/// The variable by which a test runner names its [log](crate::test_log).
+const TEST_LOG_VARIABLE: &str = "HORNITO_SESSION_TEST_LOG";
 
 /// Variables by their names. An empty value counts as none, so it is left out.
 type Environment = BTreeMap<String, String>;
@@ -76,6 +80,10 @@ pub struct Settings {
     pub capture_dispatch: Vec<String>,
     /// The directory of the [session](crate::session) that this process belongs to.
     pub session: Option<PathBuf>,
+    /// The file with the terms of the command's baseline.
+    pub(crate) baseline: Option<PathBuf>,
+    /// The log of the test runner that this process belongs to.
+    pub(crate) test_log: Option<PathBuf>,
     /// Whether to describe a pure compute device, with no accommodation for any app.
     pub strict: bool,
     /// An `env_logger` filter.
@@ -177,6 +185,8 @@ impl Settings {
             capture: None,
             capture_dispatch: Vec::new(),
             session: None,
+            baseline: None,
+            test_log: None,
             strict: false,
             log: String::new(),
             problems: Vec::new(),
@@ -184,7 +194,11 @@ impl Settings {
     }
 
     fn read(environment: &Environment) -> Self {
-        let mut settings = Self::defaults();
+        let mut settings = Self {
+            baseline: environment.get(BASELINE_VARIABLE).map(Into::into),
+            test_log: environment.get(TEST_LOG_VARIABLE).map(Into::into),
+            ..Self::defaults()
+        };
         for Variable {
             name,
             values,

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use hornito_runtime::check::Finding;
 
 use super::{Host, summary};
-use crate::Reporter;
 use crate::settings::Settings;
+use crate::{Reporter, test_log};
 
 /// One for the process, so that an app that makes many devices gets each finding once.
 static REPORTER: OnceLock<Result<Reporter, String>> = OnceLock::new();
@@ -28,7 +28,8 @@ pub(super) fn opened_reporter() -> Option<&'static Reporter> {
     REPORTER.get()?.as_ref().ok()
 }
 
-/// Counts a finding, and shows it unless it is a repeat, is suppressed or is past the limit.
+/// Counts a finding, and shows it unless it is a repeat, is suppressed, is in the baseline or
+/// is past the limit.
 pub fn report(host: &dyn Host, finding: &Finding) {
     report_if_new(host, finding);
 }
@@ -38,7 +39,10 @@ pub fn report_if_new(host: &dyn Host, finding: &Finding) -> bool {
     let text = reporter().submit(finding);
     host.note_fault();
     let Some(text) = text else { return false };
-    summary::show_finding(host, &text);
+    // A test runner shows the findings of each test in that test's report.
+    if test_log::running_test().is_none() {
+        summary::show_finding(host, &text);
+    }
     host.send_finding(&text);
     true
 }

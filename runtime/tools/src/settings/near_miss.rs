@@ -13,10 +13,12 @@ const PREFIX: &str = "HORNITO";
 /// result.
 const FLAGS: &[&str] = &[
     "allow-no-dispatch",
+    "baseline",
     "fail-on-findings",
     "profile",
     "require-dispatch",
     "sarif",
+    "update-baseline",
 ];
 
 /// What people add to any name, and to the name of a path.

@@ -1,7 +1,9 @@
 //! Decides which findings to show, appends them to the report, and keeps the totals.
 
+pub(crate) mod identity;
+mod summary;
+
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 use std::fs::File;
 use std::io::Write as _;
 use std::sync::atomic::AtomicU32;
@@ -9,18 +11,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hornito_base::options::Kind;
-use hornito_base::text::{counted, printable};
-use hornito_checker::finding::{Finding, Site};
-use hornito_checker::render::{heading, to_json};
+use hornito_checker::finding::Finding;
+use hornito_checker::render::to_json;
 
+use self::identity::Identity;
+use crate::baseline::{Sightings, Terms};
 use crate::session::{self, Count};
 use crate::settings::Settings;
 use crate::suppression::Suppressions;
+use crate::test_log;
 
 /// Shows each finding once in a process, and counts the repeats.
 #[derive(Debug, Default)]
 pub struct Reporter {
     suppressions: Suppressions,
+    baseline: Option<Terms>,
     most_shown: usize,
     report: Option<File>,
     /// The process that `state` is about. A forked child inherits the state, and starts afresh.
@@ -31,93 +36,26 @@ pub struct Reporter {
 #[derive(Debug, Default)]
 struct State {
     seen: BTreeMap<Identity, Tally>,
-    /// The report's line for each finding that was not suppressed.
+    /// The report's line for each finding that counts.
     lines: Vec<String>,
+    /// What has been seen of the baseline's findings.
+    sightings: Sightings,
     totals: Totals,
 }
 
 /// What a process has seen so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
-    /// Findings that were not suppressed.
+    /// Findings that count: those that are neither suppressed nor in the baseline.
     pub findings: usize,
     /// Those of them that were shown, and written to the report if there is one.
     pub shown: usize,
+    /// Findings that were suppressed.
+    pub suppressed: usize,
     /// Dispatches that ran with checks.
     pub checked: u64,
     /// Dispatches that `HORNITO_CHECK_PIPELINES` left out.
     pub passed_over: u64,
-}
-
-/// Findings with equal identities are shown once and counted together.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Identity {
-    kind: Kind,
-    module: Option<String>,
-    variable: Option<String>,
-    /// Sorted, so that a race is the same finding whichever access came first.
-    places: Vec<SitePlace>,
-    /// See [`subject`].
-    subject: Option<String>,
-    writes_same_value: bool,
-    is_suppressed: bool,
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum SitePlace {
-    /// Without digits, since a dispatch's name has its number in it.
-    Command(String),
-    /// The module has no debug information, so the SPIR-V instruction's number stands in.
-    Instruction(u32),
-    Line {
-        file: String,
-        line: u32,
-    },
-}
-
-impl Identity {
-    fn new(finding: &Finding, is_suppressed: bool) -> Self {
-        let place = |site: &Site| match (&site.location, site.number) {
-            (Some((file, line)), _) => SitePlace::Line {
-                file: file.clone(),
-                line: *line,
-            },
-            (None, Some(number)) => SitePlace::Instruction(number),
-            (None, None) => SitePlace::Command(site.instruction.replace(char::is_numeric, "")),
-        };
-        // Unwritten memory that reaches one use is one defect, whichever of several reads fetched
-        // it.
-        let is_about_variable =
-            finding.kind == Kind::Uninitialized && finding.memory.variable.is_some();
-        let telling_sites = if is_about_variable { 1 } else { usize::MAX };
-        let mut places: Vec<_> = finding
-            .sites
-            .iter()
-            .take(telling_sites)
-            .map(place)
-            .collect();
-        places.sort();
-        Self {
-            kind: finding.kind,
-            module: finding.module.clone(),
-            variable: finding.memory.variable.clone(),
-            places,
-            subject: subject(finding),
-            writes_same_value: finding.same_value,
-            is_suppressed,
-        }
-    }
-}
-
-/// What a finding is about, for the kinds whose sites do not tell. One limit is one finding,
-/// whatever the values that pass it.
-fn subject(finding: &Finding) -> Option<String> {
-    let is_text = |word: &&str| !word.starts_with(|first: char| first.is_ascii_digit());
-    match finding.kind {
-        Kind::Unchecked | Kind::Feature => Some(finding.message.clone()),
-        Kind::Limit => Some(finding.message.split(' ').filter(is_text).collect()),
-        _ => None,
-    }
 }
 
 #[derive(Debug)]
@@ -126,19 +64,35 @@ struct Tally {
     /// The first of its identity.
     finding: Finding,
     fate: Fate,
+    /// The number of the last test that was told of it.
+    test: Option<u64>,
+}
+
+impl Tally {
+    /// A finding is shown once in a process, but it fails every test that has it. `finding` is its
+    /// latest appearance.
+    fn tell_test(&mut self, finding: &Finding) {
+        let test = test_log::running_test();
+        if matches!(self.fate, Fate::Shown | Fate::OverCap) && test.is_some() && test != self.test {
+            self.test = test;
+            test_log::append(finding);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Fate {
     Shown,
     Suppressed,
+    /// The baseline has it.
+    Known,
     /// It came after the most that `HORNITO_MAX_FINDINGS` lets be shown.
     OverCap,
 }
 
 impl Reporter {
-    /// Reads the suppressions and opens the report. The error names the setting that cannot be
-    /// honoured.
+    /// Reads the suppressions and the baseline, and opens the report. The error names the setting
+    /// that cannot be honoured.
     pub fn open(settings: &Settings) -> Result<Self, String> {
         let suppressions = settings
             .suppress
@@ -152,6 +106,7 @@ impl Reporter {
         });
         Ok(Self {
             suppressions,
+            baseline: settings.baseline.as_deref().map(Terms::read).transpose()?,
             most_shown: settings.max_findings,
             report: report.transpose()?,
             ..Self::default()
@@ -188,24 +143,30 @@ impl Reporter {
         let is_fatal = finding.kind == Kind::Timeout;
         if let Some(tally) = state.seen.get_mut(&identity).filter(|_| !is_fatal) {
             tally.count += finding.count;
+            tally.tell_test(finding);
             return false;
         }
+        let mut is_known = |terms: &Terms| terms.accept(finding, &mut state.sightings);
         let fate = match is_suppressed {
             _ if is_fatal => Fate::Shown,
             true => Fate::Suppressed,
+            false if self.baseline.as_ref().is_some_and(&mut is_known) => Fate::Known,
             false if state.totals.shown >= self.most_shown => Fate::OverCap,
             false => Fate::Shown,
         };
-        state.seen.insert(
-            identity,
-            Tally {
-                count: finding.count,
-                finding: finding.clone(),
-                fate,
-            },
-        );
+        let mut tally = Tally {
+            count: finding.count,
+            finding: finding.clone(),
+            fate,
+            test: None,
+        };
+        tally.tell_test(finding);
+        state.seen.insert(identity, tally);
         if fate == Fate::Suppressed {
             session::count(Count::Suppressed);
+            state.totals.suppressed += 1;
+        }
+        if matches!(fate, Fate::Suppressed | Fate::Known) {
             return false;
         }
         let line = to_json(finding);
@@ -232,7 +193,12 @@ impl Reporter {
         }
     }
 
-    /// Each finding that was not suppressed, as the report has it.
+    /// What this process has seen of the baseline's findings.
+    pub fn sightings(&self) -> Sightings {
+        self.lock().sightings.clone()
+    }
+
+    /// Each finding that counts, as the report has it.
     pub fn findings(&self) -> Vec<String> {
         self.lock().lines.clone()
     }
@@ -242,48 +208,6 @@ impl Reporter {
         self.lock_if_used()
             .map(|state| state.totals)
             .unwrap_or_default()
-    }
-
-    /// The totals and a line for each finding that was shown, unless this process has checked and
-    /// found nothing.
-    pub fn summary(&self) -> Option<String> {
-        let state = self.lock_if_used()?;
-        let with_fate = |fate| state.seen.values().filter(move |tally| tally.fate == fate);
-        let mut text = format!(
-            "{} in {}",
-            counted(state.totals.findings as u64, "finding", "findings"),
-            counted(
-                state.totals.checked,
-                "checked dispatch",
-                "checked dispatches"
-            )
-        );
-        for (count, remark) in [
-            (state.totals.passed_over, "not checked"),
-            (
-                with_fate(Fate::Suppressed).count() as u64,
-                "more suppressed",
-            ),
-            (
-                with_fate(Fate::OverCap).count() as u64,
-                "over HORNITO_MAX_FINDINGS",
-            ),
-        ] {
-            if count > 0 {
-                _ = write!(text, "; {count} {remark}");
-            }
-        }
-        let mut alike: BTreeMap<String, usize> = BTreeMap::new();
-        with_fate(Fate::Shown)
-            .for_each(|tally| *alike.entry(title(&tally.finding)).or_default() += 1);
-        for Tally { count, finding, .. } in with_fate(Fate::Shown) {
-            let title = title(finding);
-            _ = write!(text, "\n  {title}: {}", counted(*count, "time", "times"));
-            if alike[&title] > 1 {
-                _ = write!(text, " ({})", distinction(finding));
-            }
-        }
-        Some(text)
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -300,32 +224,6 @@ impl Reporter {
     fn lock_if_used(&self) -> Option<MutexGuard<'_, State>> {
         (self.process.load(Relaxed) == std::process::id()).then(|| self.lock())
     }
-}
-
-/// The kind of a finding, and where it showed.
-fn title(finding: &Finding) -> String {
-    printable(&format!(
-        "{} at {}",
-        finding.kind.name(),
-        finding.sites.first().map(heading).unwrap_or_default()
-    ))
-}
-
-/// What tells a finding from others with its title.
-fn distinction(finding: &Finding) -> String {
-    let other_site = finding
-        .sites
-        .get(1)
-        .map(|site| format!("with {}", heading(site)));
-    let module = finding
-        .module
-        .as_ref()
-        .map(|module| format!("module {module}"));
-    let parts: Vec<_> = [Some(finding.message.clone()), other_site, module]
-        .into_iter()
-        .flatten()
-        .collect();
-    printable(&parts.join("; "))
 }
 
 #[cfg(test)]
