@@ -51,7 +51,7 @@ def test_then_skipped(run):
     pytest.skip()
 
 def test_in_a_child():
-    debug = "from wgpu.backends.wgpu_native import extras; extras.set_instance_extras(flags=['Debug'])"
+    debug = "import wgpu.backends.wgpu_native.extras as e; e.set_instance_extras(flags=['Debug'])"
     work = "import conftest as c; c.DEVICE.queue.read_buffer(c.submit('reverse.wgsl', range(64)))"
     subprocess.run([sys.executable, "-c", f"{debug}; {work}"], capture_output=True, check=True)
 
