@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -34,7 +33,7 @@ impl JsonFile {
     pub fn create(path: &Path) -> Result<Self> {
         let file = if path == Path::new("/dev/stdout") {
             // Opening it anew would empty a log that it leads to.
-            io::stdout().as_fd().try_clone_to_owned().map(File::from)
+            hornito_system::files::duplicate(io::stdout())
         } else {
             ensure!(
                 !holds_something_else(path),

@@ -8,6 +8,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, bail};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint};
+use hornito_system::files::LIST_SEPARATORS;
 use hornito_tools::settings::{Settings, VARIABLES, Variable};
 
 use crate::devices;
@@ -164,9 +165,9 @@ pub(crate) fn values(arguments: &ArgMatches) -> Result<Values> {
                 .with_context(|| format!("cannot use `{value}` as {name}"))?;
             values.push((name, path_value(Path::new(&value))?));
         } else if name == PLUGINS {
-            let names = value.split([':', ';']).map(str::trim);
+            let names = value.split(LIST_SEPARATORS).map(str::trim);
             let libraries = names.map(library).collect::<Result<Vec<_>>>()?;
-            values.push((name, libraries.join(":")));
+            values.push((name, libraries.join(&LIST_SEPARATORS[0].to_string())));
         } else {
             values.push((name, value));
         }
@@ -198,9 +199,9 @@ pub(crate) fn path_value(path: &Path) -> Result<String> {
 /// A plugin's path as the app needs it. A bare name that is not here is left for the system to
 /// find.
 fn library(name: &str) -> Result<String> {
-    match fs::canonicalize(name) {
+    match dunce::canonicalize(name) {
         Ok(path) => path_value(&path),
-        Err(error) if name.contains('/') => {
+        Err(error) if name.contains(path::is_separator) => {
             Err(error).with_context(|| format!("cannot load the plugin `{name}`"))
         }
         Err(_) => Ok(name.into()),

@@ -21,7 +21,6 @@ mod profile;
 mod run;
 mod sarif;
 mod script;
-mod signals;
 mod sim;
 mod terminal;
 
@@ -30,7 +29,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgMatches, Command};
-use nix::sys::signal::Signal;
+use hornito_system::signals;
 
 struct Subcommand {
     describe: fn() -> Command,
@@ -105,7 +104,7 @@ fn main() -> ExitCode {
     match (subcommand.run)(arguments) {
         Ok(code) => code,
         // The reader of a pipe has seen enough.
-        Err(error) if is_broken_pipe(&error) => signals::exit_code(Signal::SIGPIPE as i32).into(),
+        Err(error) if is_broken_pipe(&error) => signals::BROKEN_PIPE_CODE.into(),
         Err(error) => {
             terminal::error(format_args!("{error:#}"));
             ExitCode::FAILURE

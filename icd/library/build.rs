@@ -4,8 +4,12 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+    let target = |key: &str| std::env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
+    // On Windows the library pins itself, and Microsoft's linker always gives it an id.
+    if target("OS") == "linux" {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    }
+    if target("OS") == "linux" || target("ENV") == "gnu" {
         println!("cargo::rustc-link-arg-cdylib=-Wl,--build-id");
     }
 }

@@ -16,7 +16,6 @@
 //! - A build-dependency is built for the host with another profile, and so is a second build of
 //!   the whole runtime. So is one that a build script starts with a Cargo of its own.
 
-use std::env::consts::DLL_EXTENSION;
 use std::path::{Path, PathBuf};
 
 use proc_macro::TokenStream;
@@ -30,9 +29,24 @@ pub fn shared_library(dependency: TokenStream) -> TokenStream {
     let expression = if path.extension() == Some("rmeta".as_ref()) {
         "&[]".into()
     } else {
-        format!("include_bytes!({:?})", path.with_extension(DLL_EXTENSION))
+        format!("include_bytes!({:?})", shared_library_beside(&path))
     };
     expression.parse().expect("each form is an expression")
+}
+
+/// This macro is built for the host, so it cannot ask how the target names its libraries.
+fn shared_library_beside(rlib: &Path) -> PathBuf {
+    let stem = rlib.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.strip_prefix("lib").unwrap_or(&stem);
+    let names = [
+        format!("lib{name}.so"),
+        format!("{name}.dll"),
+        format!("lib{name}.dylib"),
+    ];
+    let mut paths = names.into_iter().map(|name| rlib.with_file_name(name));
+    paths
+        .find(|path| path.exists())
+        .expect("the dependency must be a `cdylib` too")
 }
 
 /// The path in the compiler's argument `--extern NAME=PATH`.

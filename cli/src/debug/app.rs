@@ -7,16 +7,15 @@ use std::{io, thread};
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches};
+use hornito_system::child;
 use hornito_tools::session::{Count, Session};
 use hornito_tools::settings::Settings;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use tempfile::TempDir;
 
 use super::Debugger;
 use crate::flags::{self, CAPTURE, CHECK, Values};
 use crate::script::{self, Console};
-use crate::{files, signals, terminal};
+use crate::{files, terminal};
 
 /// How often to look for a new capture.
 const INTERVAL: Duration = Duration::from_millis(20);
@@ -75,12 +74,6 @@ impl AppDebugger {
         let mut done = 0;
         loop {
             let is_alive = matches!(app.try_wait(), Ok(None));
-            // Once the app has been waited for, its id may be another's.
-            let signal = |signal| {
-                if is_alive {
-                    _ = kill(Pid::from_raw(app.id() as i32), signal);
-                }
-            };
             let has_news = session.count(Count::Captures) > done as u64;
             let Some(capture) = has_news
                 .then(|| session.notes(Count::Captures).into_iter().nth(done))
@@ -93,16 +86,14 @@ impl AppDebugger {
                 continue;
             };
             done += 1;
-            signal(Signal::SIGSTOP);
-            // A paused app cannot answer a request to end, so the command must.
-            let _fatal = signals::reset(Signal::SIGTERM);
+            let paused = child::pause(app);
             terminal::say(
                 "debugging a replay of that dispatch; the app goes on when it ends, or on `quit`",
             );
             if let Err(error) = self.debug(&mut debugger, Path::new(&capture)) {
                 terminal::error(format_args!("{error:#}"));
             }
-            signal(Signal::SIGCONT);
+            drop(paused);
             if debugger.as_ref().is_some_and(|debugger| debugger.has_quit) {
                 return;
             }

@@ -1,14 +1,13 @@
 //! The debugger's input and output: line editing on a terminal, plain lines from anything else, and
 //! Ctrl-C.
 
-use std::ffi::c_int;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anstyle::Style;
 use hornito_runtime::check::printable;
-use nix::sys::signal::{SigHandler, Signal};
+use hornito_system::signals;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
@@ -18,7 +17,6 @@ use rustyline::validate::Validator;
 use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
 use super::commands::{self, COMMANDS};
-use crate::signals;
 
 const PROMPT: &str = "(hornito) ";
 
@@ -70,12 +68,8 @@ impl Prompt {
 
     /// On a terminal, makes Ctrl-C interrupt a command, until the result is dropped.
     pub fn catch_interrupts() -> Option<signals::Change> {
-        extern "C" fn interrupt(_: c_int) {
-            IS_INTERRUPTED.store(true, Relaxed);
-        }
         io::stdin().is_terminal().then_some(())?;
-        // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
-        unsafe { signals::catch(Signal::SIGINT, SigHandler::Handler(interrupt)) }
+        signals::catch_interrupts(&IS_INTERRUPTED)
     }
 
     /// The next command, or `None` when there is no more input or nobody reads the output.

@@ -1,15 +1,13 @@
 //! The directory in which the command keeps files for the Vulkan loader.
 
 use std::fmt::Write as _;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs;
 use std::io::Write as _;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{self, PathBuf};
 use std::{env, io};
 
 use anyhow::{Result, bail, ensure};
-use rustix::fs::StatVfsMountFlags;
-use rustix::process::geteuid;
+use hornito_system::files::{self, LIST_SEPARATORS};
 use tempfile::NamedTempFile;
 
 pub(super) struct Cache(PathBuf);
@@ -21,11 +19,9 @@ impl Cache {
         let absolute = |path: Option<PathBuf>| path.filter(|path| path.is_absolute());
         let usual = absolute(env::var_os("XDG_CACHE_HOME").map(Into::into));
         let usual = usual
-            .or_else(|| Some(absolute(env::home_dir())?.join(".cache")))
+            .or_else(|| absolute(files::cache_directory()))
             .map(|path| path.join("hornito"));
-        let spare = path::absolute(env::temp_dir())
-            .ok()
-            .map(|temporary| temporary.join(format!("hornito-{}", geteuid().as_raw())));
+        let spare = path::absolute(files::spare_directory("hornito")).ok();
         let mut problems = String::new();
         for (directory, is_shared) in [(usual, false), (spare, true)] {
             let Some(cache) = directory.map(Self) else {
@@ -42,17 +38,19 @@ impl Cache {
     /// Where the parent `is_shared`, another user may have made the directory, and could swap the
     /// library in it.
     fn prepare(&self, is_shared: bool) -> Result<()> {
+        let separator = LIST_SEPARATORS[0];
         ensure!(
-            !self.0.as_os_str().as_encoded_bytes().contains(&b':'),
-            "the loader would split the path at its colon"
+            !self.0.to_string_lossy().contains(separator),
+            "the loader would split the path at its {}",
+            if separator == ':' {
+                "colon"
+            } else {
+                "semicolon"
+            }
         );
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o755)
-            .create(&self.0)?;
+        files::make_directory(&self.0)?;
         let found = fs::symlink_metadata(&self.0)?;
-        let is_own =
-            found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o022 == 0;
+        let is_own = found.is_dir() && files::is_private(&found);
         ensure!(is_own || !is_shared, "other users can change it");
         Ok(())
     }
@@ -60,24 +58,26 @@ impl Cache {
     /// The path of a file, which is written unless it holds `contents` already.
     pub fn keep(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         let path = self.0.join(name);
-        if !fs::read(&path).is_ok_and(|existing| existing == contents) {
+        let is_there = || fs::read(&path).is_ok_and(|existing| existing == contents);
+        if !is_there() {
             // Renamed into place, so that no loader reads half a file and no running app sees its
             // library change.
             let mut draft = NamedTempFile::new_in(&self.0)?;
             draft.write_all(contents)?;
-            draft
-                .as_file()
-                .set_permissions(Permissions::from_mode(0o644))?;
-            draft.persist(&path).map_err(io::Error::from)?;
+            files::make_readable(draft.as_file())?;
+            // Windows replaces no file that is in use, as the copy of a quicker process may be.
+            if let Err(error) = draft.persist(&path)
+                && !is_there()
+            {
+                return Err(io::Error::from(error).into());
+            }
         }
         Ok(path)
     }
 
     /// The same for a file that must be able to run.
     pub fn keep_library(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
-        let is_barred = rustix::fs::statvfs(&self.0)
-            .is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC));
-        ensure!(!is_barred, "it is mounted with noexec");
+        ensure!(files::can_hold_code(&self.0), "it is mounted with noexec");
         self.keep(name, contents)
     }
 }

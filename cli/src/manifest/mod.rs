@@ -38,12 +38,12 @@ pub(crate) fn run(_: &ArgMatches) -> Result<ExitCode> {
 /// The path of a manifest for the driver that was built with this command.
 pub(crate) fn install() -> Result<PathBuf> {
     let build = build_id(CARRIED).context("the driver was linked without a build id")?;
-    let installed = installed_copy(build);
+    let installed = installed_copy(&build);
     Cache::first_that_serves(|cache| {
         let library = match &installed {
             Some(path) => path.clone(),
             None => {
-                let name = named_for(build, &format!("{DLL_PREFIX}hornito"), DLL_SUFFIX);
+                let name = named_for(&build, &format!("{DLL_PREFIX}hornito"), DLL_SUFFIX);
                 cache.keep_library(&name, CARRIED)?
             }
         };
@@ -68,15 +68,19 @@ fn installed_copy(build: &[u8]) -> Option<PathBuf> {
     ];
     places
         .iter()
-        .filter_map(|place| place.canonicalize().ok())
+        .filter_map(|place| dunce::canonicalize(place).ok())
         // A manifest holds only paths in UTF-8.
         .filter(|path| path.to_str().is_some())
-        .find(|path| fs::read(path).is_ok_and(|copy| build_id(&copy) == Some(build)))
+        .find(|path| fs::read(path).is_ok_and(|copy| build_id(&copy).is_some_and(|it| it == build)))
 }
 
 /// The linker's mark that tells one build of a library from another. It outlasts `strip`.
-fn build_id(library: &[u8]) -> Option<&[u8]> {
-    object::File::parse(library).ok()?.build_id().ok()?
+fn build_id(library: &[u8]) -> Option<Vec<u8>> {
+    let library = object::File::parse(library).ok()?;
+    match library.pdb_info().ok()? {
+        Some(record) => Some(record.guid().into()),
+        None => library.build_id().ok()?.map(Into::into),
+    }
 }
 
 fn manifest_for(library: &Path) -> Result<String> {

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use clap::{Arg, ArgAction, ArgMatches};
 use hornito_runtime::check::{counted, printable};
+use hornito_system::loader::{drop_elevation, is_elevated};
 use hornito_tools::session::{Count, Session};
 use hornito_tools::settings::Settings;
 
@@ -108,9 +109,23 @@ pub(super) fn never_dispatched(session: &Session) -> String {
          to"
     } else if let Some(advice) = loader::advice_if_missing() {
         return format!("the app never dispatched on Hornito: {advice}");
+    } else if is_elevated() {
+        "it did not load the driver. The Vulkan loader ignores VK_DRIVER_FILES in an elevated \
+         process: use a prompt that is not elevated, or register the driver's manifest under \
+         HKLM\\SOFTWARE\\Khronos\\Vulkan\\Drivers"
     } else {
         "it did not load the driver. It may have used another API, or a runner may have cleared \
          its environment: let VK_* and HORNITO_* through, as `pass_env` does in tox"
     };
     format!("the app never dispatched on Hornito: {why}")
+}
+
+/// The Vulkan loader would not let an elevated app find the driver.
+pub(super) fn leave_elevation() {
+    if is_elevated() && drop_elevation() {
+        crate::terminal::say(
+            "the app runs at medium integrity, since the Vulkan loader ignores VK_DRIVER_FILES in \
+             an elevated process",
+        );
+    }
 }

@@ -2,7 +2,6 @@
 //!
 //! A sweep is several runs of the app, one for each of a list of devices or subgroup sizes.
 
-mod child;
 mod compare;
 mod demand;
 mod relay;
@@ -13,14 +12,14 @@ mod table;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom};
-use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::process::{self, Child, ExitCode, ExitStatus, Stdio};
+use std::process::{Child, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgGroup, ArgMatches, Command, ValueHint, value_parser};
 use hornito_runtime::check::counted;
+use hornito_system::child;
 use hornito_tools::Suppressions;
 use hornito_tools::baseline::Sightings;
 use hornito_tools::script::Recording;
@@ -36,7 +35,7 @@ use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, DEVICE, SUBGROUP_SIZE, Values};
 use crate::profile::{self, Profile};
-use crate::{files, manifest, sarif, signals, terminal};
+use crate::{files, manifest, sarif, terminal};
 
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
@@ -196,7 +195,7 @@ impl Plan {
         values.extend(variant.values());
         let session = Session::start(directory.path(), &values)
             .with_context(|| format!("cannot use {:?}", directory.path()))?;
-        let mut app = process::Command::new(&self.app[0]);
+        let mut app = child::command(&self.app[0]);
         app.args(&self.app[1..]).envs(values);
         app.env(session::VARIABLE, flags::path_value(directory.path())?);
         // Newer loaders prefer the second variable, so one that was inherited would win over the
@@ -258,7 +257,7 @@ struct Input {
 impl Input {
     /// Fails for a pipe or a terminal.
     fn remember() -> io::Result<Self> {
-        let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let mut file = hornito_system::files::duplicate(io::stdin())?;
         let start = file.stream_position()?;
         Ok(Self { file, start })
     }
@@ -284,6 +283,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut baseline = Baseline::open(arguments, &mut plan.values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut plan.values)?;
+    demand::leave_elevation();
     let _signals = child::pass_signals_on();
     let mut input = Input::remember().ok();
     let mut outcomes = Vec::new();
@@ -331,9 +331,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         baseline.finish(has_finished && failures.is_empty() && outcomes.len() == runs)?;
     }
     profiled?;
-    let skipped = child::interruption()
-        .filter(|_| outcomes.len() < runs)
-        .map(|signal| signals::exit_code(signal as i32));
+    let skipped = child::interruption().filter(|_| outcomes.len() < runs);
     let code = skipped
         .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
         .unwrap_or(difference.is_some().into());

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdout};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use hornito_system::child;
 
 /// How long after the app's end to wait for the processes that it has left behind. A daemon never
 /// closes the pipe.
@@ -13,10 +13,7 @@ const GRACE: Duration = Duration::from_secs(1);
 /// The most bytes that are passed on at a time.
 const BLOCK: usize = 64 << 10;
 /// How often to look whether a silent app has ended.
-const INTERVAL: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 100_000_000,
-};
+const INTERVAL: Duration = Duration::from_millis(100);
 
 /// Returns when the app's output has ended, and gives whether all of it was copied. If the
 /// command's own output fails, so do the app's writes.
@@ -31,11 +28,7 @@ pub(super) fn relay(app: &mut Child, copy: impl Write) -> bool {
     };
     let mut end = None;
     while end.is_none_or(|end: Instant| end.elapsed() < GRACE) {
-        let is_ready = poll(
-            &mut [PollFd::new(&relay.pipe, PollFlags::IN)],
-            Some(&INTERVAL),
-        ) == Ok(1);
-        if is_ready && !relay.pass_on(BLOCK) {
+        if child::has_output(&relay.pipe, INTERVAL) && !relay.pass_on(BLOCK) {
             return relay.is_whole;
         }
         if end.is_none() && !matches!(app.try_wait(), Ok(None)) {
@@ -43,8 +36,8 @@ pub(super) fn relay(app: &mut Child, copy: impl Write) -> bool {
         }
     }
     // A slow reader may have held the app's last words up.
-    if let Ok(left @ 1..) = rustix::io::ioctl_fionread(&relay.pipe) {
-        relay.pass_on(left as usize);
+    if let left @ 1.. = child::unread_output(&relay.pipe) {
+        relay.pass_on(left);
     }
     // What the processes that are left behind write is still passed on, but no longer kept.
     let mut rest = Relay {

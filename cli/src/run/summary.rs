@@ -1,14 +1,13 @@
 //! What the command says when the app has ended.
 
 use std::fmt::Write;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use hornito_runtime::check::{Finding, counted, printable};
+use hornito_system::{child, files};
 use hornito_tools::session::Count;
-use nix::sys::signal::Signal;
 
-use super::{Outcome, Plan, Variant, child, demand};
+use super::{Outcome, Plan, Variant, demand};
 use crate::findings::{Findings, MOST_LISTED, ReportLine, text};
 use crate::flags::{CAPTURE, CAPTURE_DISPATCH};
 use crate::terminal::{self, BAD, GOOD};
@@ -16,14 +15,8 @@ use crate::terminal::{self, BAD, GOOD};
 /// Says what the app would not: that it was killed, or that it fell back to another device or to
 /// its own CPU code.
 pub(super) fn tell_of(outcome: &Outcome) {
-    let signal = outcome.status.signal();
-    if signal.is_some_and(|signal| signal != Signal::SIGPIPE as i32)
-        && !child::was_interrupted(outcome.status)
-    {
-        terminal::error(format_args!(
-            "the app was ended by {}",
-            outcome.status.to_string().replace(':', "")
-        ));
+    if let Some(cause) = child::violent_end(outcome.status) {
+        terminal::error(format_args!("the app was ended by {cause}"));
     }
     outcome.failures.iter().for_each(terminal::error);
     if outcome.failures.is_empty() && outcome.session.count(Count::Dispatches) == 0 {
@@ -169,10 +162,5 @@ fn shell_word(path: &str) -> String {
         .strip_prefix(here)
         .ok()
         .and_then(Path::to_str);
-    let path = printable(relative.unwrap_or(path));
-    let is_plain = |letter: char| letter.is_alphanumeric() || "/-._".contains(letter);
-    if path.chars().all(is_plain) {
-        return path;
-    }
-    format!("'{}'", path.replace('\'', r"'\''"))
+    files::shell_word(&printable(relative.unwrap_or(path)))
 }

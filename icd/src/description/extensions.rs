@@ -4,6 +4,8 @@
 use std::ffi::{CStr, c_char};
 
 use ash::vk;
+use hornito_system::loader::{self, WindowSystem};
+use hornito_system::sharing;
 use hornito_tools::device::DeviceProfile;
 use hornito_tools::settings::Settings;
 
@@ -112,12 +114,19 @@ const DEVICE: &[Extension] = extensions! {
     }
 
     // Sharing, and timestamps.
-    khr::{calibrated_timestamps, external_fence_fd, external_memory_fd, external_semaphore_fd}
+    khr::{calibrated_timestamps}
     ext::{calibrated_timestamps, external_memory_host, queue_family_foreign}
 };
 
+/// These are listed on a system that has file descriptors.
+const DESCRIPTORS: &[Extension] =
+    extensions!(khr::{external_fence_fd, external_memory_fd, external_semaphore_fd});
+
 // No queue can present. These are listed for apps that refuse a device without them.
-const INSTANCE_PRESENTATION: &[Extension] = extensions!(khr::{surface, xlib_surface});
+const INSTANCE_PRESENTATION: &[Extension] = match loader::WINDOW_SYSTEM {
+    WindowSystem::Xlib => extensions!(khr::{surface, xlib_surface}),
+    WindowSystem::Win32 => extensions!(khr::{surface, win32_surface}),
+};
 pub(super) const DEVICE_PRESENTATION: &[Extension] =
     extensions!(khr::{swapchain, swapchain_mutable_format});
 
@@ -135,7 +144,12 @@ pub(crate) fn of_instance(settings: &Settings) -> Vec<Extension> {
 }
 
 pub(super) fn of_strict_device() -> Vec<Extension> {
-    DEVICE.to_vec()
+    let descriptors = if sharing::HAS_DESCRIPTORS {
+        DESCRIPTORS
+    } else {
+        &[]
+    };
+    [DEVICE, descriptors].concat()
 }
 
 /// Keeps the extensions that `gpu` lists. Gives the names of its others.

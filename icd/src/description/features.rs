@@ -299,6 +299,11 @@ features! {
 }
 
 impl Features {
+    pub(super) fn give_up_sparse_resources(&mut self) {
+        self.shader_resource_residency = false;
+        self.visit(|name, is_on| *is_on &= !name.starts_with("sparse_"));
+    }
+
     /// Keeps the features that `gpu` has. Gives the names of its others.
     pub(super) fn take(&mut self, gpu: &DeviceProfile) -> Vec<String> {
         let Some(stated) = &gpu.features else {

@@ -7,8 +7,8 @@
 //! lazily allocated memory, are left out.
 
 use ash::vk::{self, MemoryPropertyFlags as Flags, PhysicalDeviceType as DeviceType};
+use hornito_system::pages;
 use hornito_tools::device::vendor::{AMD, APPLE, ARM, INTEL, NVIDIA};
-use nix::unistd::{SysconfVar, sysconf};
 
 const GOOGLE: u32 = 0x1AE0;
 const QUALCOMM: u32 = 0x5143;
@@ -39,7 +39,7 @@ impl Heap {
             Self::Card => 8 << 30,
             Self::Bar => 256 << 20,
         };
-        let mut heap = vk::MemoryHeap::default().size(size.min(host_size()));
+        let mut heap = vk::MemoryHeap::default().size(size.min(pages::total()));
         if self != Self::System {
             heap.flags = vk::MemoryHeapFlags::DEVICE_LOCAL;
         }
@@ -144,7 +144,7 @@ pub(super) fn of_host() -> vk::PhysicalDeviceMemoryProperties {
     describe(HOST)
 }
 
-/// Repeats the first device-local type, for sparse resources.
+/// Repeats the first device-local type, for sparse resources if the system can have those.
 fn describe(table: &[Type]) -> vk::PhysicalDeviceMemoryProperties {
     let heaps: Vec<Heap> = [Heap::Unified, Heap::Card, Heap::System, Heap::Bar]
         .into_iter()
@@ -157,18 +157,14 @@ fn describe(table: &[Type]) -> vk::PhysicalDeviceMemoryProperties {
             heap_index: heaps.iter().take_while(|&&it| it != heap).count() as u32,
         })
         .collect();
-    if let Some(local) = table.iter().position(|it| it.1 & LOCAL != 0) {
+    if let Some(local) = table.iter().position(|it| it.1 & LOCAL != 0)
+        && pages::CAN_ALIAS
+    {
         types.insert(local, types[local]);
     }
     vk::PhysicalDeviceMemoryProperties::default()
         .memory_heaps(&heaps.into_iter().map(Heap::describe).collect::<Vec<_>>())
         .memory_types(&types)
-}
-
-/// The bytes of memory that the host has.
-pub(crate) fn host_size() -> u64 {
-    let query = |name| sysconf(name).ok().flatten().unwrap_or(0) as u64;
-    query(SysconfVar::_PHYS_PAGES) * query(SysconfVar::PAGE_SIZE)
 }
 
 /// Whether the type with this index is the one for sparse resources.

@@ -116,7 +116,7 @@ impl Description {
                 depth: 1,
             },
         };
-        Self {
+        let mut device = Self {
             core: vk::PhysicalDeviceProperties {
                 api_version: API_VERSION,
                 driver_version: driver_version(),
@@ -136,7 +136,11 @@ impl Description {
             formats: Formats::implemented(),
             matrix_products: matrices::implemented(),
             flexible_products: Vec::new(),
+        };
+        if !hornito_system::pages::CAN_ALIAS {
+            device.give_up_sparse_resources();
         }
+        device
     }
 
     /// Many apps refuse a device that cannot draw and present, though they only compute on it.

@@ -42,6 +42,18 @@ pub(crate) fn granularity(
 }
 
 impl Description {
+    /// For a system that cannot give a page a second address.
+    pub(super) fn give_up_sparse_resources(&mut self) {
+        self.features.give_up_sparse_resources();
+        self.core.limits.sparse_address_space_size = 0;
+        self.core.sparse_properties = vk::PhysicalDeviceSparseProperties::default();
+        self.properties.image2_d_view_of3_d_sparse = vk::FALSE;
+        self.properties.sparse_descriptor_heaps = vk::FALSE;
+        for family in &mut self.queue_families {
+            family.queue_flags &= !vk::QueueFlags::SPARSE_BINDING;
+        }
+    }
+
     /// The sample counts with which an image of this kind can be partly resident.
     pub(super) fn resident_samples(
         &self,

@@ -26,9 +26,9 @@ pub(crate) fn cannot_present() -> Result {
     ))
 }
 
-pub(crate) fn create_surface(
+pub(crate) fn create_surface<Info>(
     _: &Instance,
-    _: &Valid<vk::XlibSurfaceCreateInfoKHR>,
+    _: Unused<*const Info>,
     allocator: Allocator,
     out: New<Surface>,
 ) -> Result {

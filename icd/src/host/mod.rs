@@ -1,12 +1,10 @@
-//! Living inside the host program: its memory, its signals, its standard error, its debug
-//! callbacks, its clocks, the files that it shares, and its exit.
+//! Living inside the host program: its memory, its standard error, its debug callbacks,
+//! its clocks, the files that it shares, and its exit.
 
 pub(crate) mod clock;
 mod exit;
-mod imports;
 pub(crate) mod memory;
 pub(crate) mod messengers;
 pub(crate) mod sharing;
-pub(crate) mod signals;
 pub(crate) mod stderr;
 pub(crate) mod tools;

@@ -21,7 +21,7 @@ impl Host for Messengers {
     }
 
     fn destination(&self) -> Option<Destination> {
-        stderr::destination()
+        hornito_system::stderr::destination()
     }
 
     fn send_finding(&self, text: &str) {
@@ -33,7 +33,7 @@ impl Host for Messengers {
     }
 
     fn note_fault(&self) {
-        exit::watch_immediate_exits();
+        exit::note_fault();
     }
 }
 
@@ -43,12 +43,12 @@ pub(crate) fn start(messengers: &Messengers) -> Result {
     extern "C" fn at_exit() {
         _ = std::panic::catch_unwind(|| policy::tools().map(Tools::finish));
     }
+    exit::prepare_verdict();
     policy::start(messengers)
         .map_err(|problem| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem))?;
     if policy::tools().is_some() {
         // The plugins have been loaded, so the handler runs before their destructors.
-        // SAFETY: the library is never unloaded, so the handler's code stays mapped.
-        AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+        AT_EXIT.call_once(|| hornito_system::exit::at_exit(at_exit));
     }
     Ok(())
 }

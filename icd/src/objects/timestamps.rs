@@ -30,7 +30,7 @@ pub(crate) fn get_calibrated(
         };
         timestamp.write(time.ok_or_else(|| refusal!("there is no time domain {domain:?}"))?);
     }
-    // The readings lie within this time, and each clock ticks once in a nanosecond.
-    deviation.set(start.elapsed().as_nanos() as u64 + 1);
+    // The readings lie within this time, give or take a tick.
+    deviation.set((start.elapsed() + hornito_system::clock::period()).as_nanos() as u64);
     Ok(())
 }

@@ -33,7 +33,6 @@ use crate::abi::{Optional, Parent, object};
 use crate::error::{Error, Result};
 use crate::host;
 use crate::host::messengers::Messengers;
-use crate::host::signals;
 use crate::host::tools::show_finding;
 use crate::objects::context::Context;
 use crate::objects::monitor::spin;
@@ -171,7 +170,7 @@ impl Queue {
                 format!("cannot start a thread: {error}"),
             )
         };
-        let handle = signals::blocked(|| builder.spawn(work)).map_err(failure)?;
+        let handle = hornito_system::signals::blocked(|| builder.spawn(work)).map_err(failure)?;
         started.wait();
         Ok(Thread { sender, handle })
     }

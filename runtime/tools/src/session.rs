@@ -61,9 +61,6 @@ const COUNTS: usize = Count::Captures as usize + 1;
 pub struct Session {
     directory: PathBuf,
     counts: MmapRaw,
-    /// The command keeps this open, so that a process that has lost its environment can still find
-    /// the session.
-    _run_file: Option<File>,
 }
 
 impl Session {
@@ -75,13 +72,12 @@ impl Session {
             counts_file(directory),
             [0; size_of::<[AtomicU64; COUNTS]>()],
         )?;
-        let mut run_file = File::create(directory.join(RUN_FILE))?;
+        let run_file = directory.join(RUN_FILE);
         let variables: BTreeMap<_, _> = variables.iter().cloned().collect();
-        run_file.write_all(&serde_json::to_vec(&variables)?)?;
-        Ok(Self {
-            _run_file: Some(run_file),
-            ..Self::join(directory)?
-        })
+        fs::write(&run_file, serde_json::to_vec(&variables)?)?;
+        // A process that has lost its environment can then still find the session.
+        hornito_system::process::announce(&run_file)?;
+        Self::join(directory)
     }
 
     fn join(directory: &Path) -> io::Result<Self> {
@@ -96,7 +92,6 @@ impl Session {
         Ok(Self {
             directory: directory.into(),
             counts,
-            _run_file: None,
         })
     }
 
@@ -228,6 +223,7 @@ mod tests {
     fn counts_have_their_room_on_disk_before_any_is_made_and_joining_keeps_them() {
         let directory = tempfile::tempdir().unwrap();
         let first = Session::start(directory.path(), &[]).unwrap();
+        #[cfg(unix)]
         assert!(
             std::os::unix::fs::MetadataExt::blocks(
                 &counts_file(directory.path()).metadata().unwrap()

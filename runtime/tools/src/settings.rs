@@ -278,7 +278,7 @@ impl Settings {
 fn environment(values: &[(&str, String)]) -> Environment {
     let inherited = std::env::vars_os().map(|(name, value)| {
         (
-            name.to_string_lossy().into_owned(),
+            hornito_system::process::variable_name(&name),
             value.to_string_lossy().trim().to_owned(),
         )
     });

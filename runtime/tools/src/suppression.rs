@@ -7,6 +7,7 @@ use std::path::Path;
 use hornito_base::options::Kind;
 use hornito_base::text::{decode, quoted};
 use hornito_checker::finding::Finding;
+use hornito_system::files::with_slashes;
 
 /// A slip may name a model's weights, or a device that never ends.
 const MOST_BYTES: u64 = 16 << 20;
@@ -82,8 +83,8 @@ impl Suppression {
 
     fn matches(&self, finding: &Finding) -> bool {
         let is_path = |path: &str| {
-            let path = path.to_lowercase();
-            path.strip_suffix(&self.text)
+            let path = with_slashes(path).to_lowercase();
+            path.strip_suffix(&*with_slashes(&self.text))
                 .is_some_and(|start| start.is_empty() || start.ends_with('/'))
         };
         let is_here =

@@ -229,7 +229,11 @@ pub(super) static ROWS: &[Row] = rows! {
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => graphics::enumerate_for_surface;
     }
     [-, (khr::xlib_surface)] {
-        PFN_vkCreateXlibSurfaceKHR => graphics::create_surface;
+        PFN_vkCreateXlibSurfaceKHR => graphics::create_surface::<vk::XlibSurfaceCreateInfoKHR>;
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => always!(PhysicalDevice, _, _, _ => vk::FALSE);
+    }
+    [-, (khr::win32_surface)] {
+        PFN_vkCreateWin32SurfaceKHR => graphics::create_surface::<vk::Win32SurfaceCreateInfoKHR>;
+        PFN_vkGetPhysicalDeviceWin32PresentationSupportKHR => always!(PhysicalDevice, _ => vk::FALSE);
     }
 };

@@ -33,6 +33,11 @@ impl Backing {
         if !is_sparse {
             return Ok(Self::default());
         }
+        if !hornito_system::pages::CAN_ALIAS {
+            return Err(refusal!(
+                "sparse resources are not supported on this system"
+            ));
+        }
         let memory = Memory::sparse(&device.context.address_space, size)?;
         policy::adopt_shared(&memory);
         Ok(Self {

@@ -20,7 +20,7 @@ use crate::abi::{Out, Output, Unused, Valid};
 use crate::description::Description;
 use crate::description::memory::Resource;
 use crate::error::{Result, refusal};
-use crate::host::sharing::{self, Content, SharedFile, invalid_handle};
+use crate::host::sharing::{Content, SharedFile, invalid_handle};
 use crate::objects::device::Device;
 
 /// Mapped memory of another device is just more of the host's to a CPU.
@@ -115,7 +115,7 @@ fn checked_pointer(handle_type: Type, pointer: *mut c_void, size: u64) -> Result
         )));
     }
     NonNull::new(pointer.cast())
-        .filter(|_| sharing::is_mapped(pointer, size as usize))
+        .filter(|_| hornito_system::pages::is_mapped(pointer, size as usize))
         .ok_or_else(|| invalid_handle(format!("the process has no {size} bytes at {pointer:p}")))
 }
 

@@ -1,10 +1,10 @@
 //! Counting how much of each heap is in use.
 
 use ash::vk;
+use hornito_system::pages;
 use parking_lot::Mutex;
 
 use crate::description::Description;
-use crate::description::memory::host_size;
 use crate::error::{Error, Result};
 
 /// For each heap, the bytes allocated on all devices of the process.
@@ -37,7 +37,7 @@ impl Share {
             description.memory.memory_heaps[heap].size,
         )?;
         if description.memory.memory_heap_count > 1 {
-            fit(usage.iter().sum(), "host", host_size())?;
+            fit(usage.iter().sum(), "host", pages::total())?;
         }
         usage[heap] += size;
         Ok(Self { heap, size })
@@ -50,22 +50,12 @@ impl Drop for Share {
     }
 }
 
-/// What the system could still hand out, counting the caches that it would drop.
-fn available_memory() -> Option<u64> {
-    let report = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = report
-        .lines()
-        .find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    let kibibytes: u64 = line.trim_end_matches("kB").trim().parse().ok()?;
-    Some(kibibytes * 1024)
-}
-
 /// How much of each heap the process uses, and how much it could.
 pub(crate) fn budget(
     description: &Description,
 ) -> vk::PhysicalDeviceMemoryBudgetPropertiesEXT<'static> {
     let usage = *USAGE.lock();
-    let available = available_memory().unwrap_or(u64::MAX);
+    let available = pages::available().unwrap_or(u64::MAX);
     let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
     for (index, heap) in description
         .memory

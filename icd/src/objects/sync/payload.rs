@@ -7,17 +7,18 @@
 //! share it see one value, and take their turns from the same counters. An imported sync file is
 //! a payload of its own, which goes from 0 to 1 when the kernel signals the file.
 
-use std::os::fd::RawFd;
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
+use hornito_system::sharing;
 use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result, refusal};
 use crate::host;
-use crate::host::sharing::{self, Content, SharedFile, SyncFile};
+use crate::host::sharing::{Content, SharedFile, SyncFile};
 use crate::objects::context::Context;
 use crate::objects::ordering::Signals;
 
@@ -206,7 +207,7 @@ impl Payloads {
     }
 
     /// A new descriptor of the current payload, which the app will own.
-    pub fn export(&self, context: &Context) -> Result<RawFd> {
+    pub fn export(&self, context: &Context) -> Result<c_int> {
         let payload = self.current();
         match &payload.storage {
             Storage::Shared { file, .. } => {
@@ -221,7 +222,7 @@ impl Payloads {
 
     /// # Safety
     /// As for [`SharedFile::import`].
-    pub unsafe fn import(&self, descriptor: RawFd, is_temporary: bool) -> Result {
+    pub unsafe fn import(&self, descriptor: c_int, is_temporary: bool) -> Result {
         let content = self.current().content;
         let replace = |file| {
             self.replace(
@@ -237,7 +238,7 @@ impl Payloads {
     ///
     /// # Safety
     /// As for [`SyncFile::import`].
-    pub unsafe fn import_sync_file(&self, descriptor: RawFd) -> Result {
+    pub unsafe fn import_sync_file(&self, descriptor: c_int) -> Result {
         let content = self.current().content;
         let replace = |file| self.replace(Payload::copied(file, content), true);
         if descriptor == SyncFile::SIGNALED {

@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use hornito_base::{Error, Result, limits};
+use hornito_system::pages;
 use memmap2::{MmapOptions, MmapRaw};
 
 pub use self::address::{AddressSpace, AddressWatcher};
@@ -49,18 +50,14 @@ impl Pages {
         if self == Self::Sparse {
             options.no_reserve_swap();
         }
-        let pages = MmapRaw::from(options.len(size + TAIL_PADDING).map_anon()?);
+        let mapping = MmapRaw::from(options.len(size + TAIL_PADDING).map_anon()?);
         match self {
-            Self::Shareable => {
-                // SAFETY: the pages are new, so no reference points into them.
-                unsafe { sparse::replace_pages(pages.as_mut_ptr(), pages.len(), libc::MAP_SHARED) }?
-            }
-            // Only a hint: it saves page faults and TLB misses where the system has huge pages to
-            // give.
-            Self::Private if size >= LARGE => _ = pages.advise(memmap2::Advice::HugePage),
+            // SAFETY: the pages are new, so no reference points into them.
+            Self::Shareable => unsafe { pages::make_shareable(&mapping) }?,
+            Self::Private if size >= LARGE => pages::prefer_huge(&mapping),
             Self::Private | Self::Sparse | Self::Borrowed => {}
         }
-        Ok(pages)
+        Ok(mapping)
     }
 }
 

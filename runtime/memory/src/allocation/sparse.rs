@@ -4,11 +4,11 @@
 //! not bound has zeroed pages of its own, so every byte of the range can be read and written at all
 //! times.
 
-use std::io;
 use std::sync::Arc;
 
 use hornito_base::limits::SPARSE_BLOCK;
 use hornito_base::{Error, Result};
+use hornito_system::pages;
 
 use super::{AddressSpace, Memory, MemoryRange, Pages};
 
@@ -26,39 +26,6 @@ impl Memory {
             len.checked_next_multiple_of(SPARSE_BLOCK).unwrap_or(len),
             Pages::Sparse,
         )
-    }
-}
-
-/// Puts zeroed pages, which are `MAP_SHARED` or `MAP_PRIVATE`, in place of those that hold `len`
-/// bytes at `start`.
-///
-/// # Safety
-/// - The pages belong to a mapping that the caller keeps alive.
-/// - No reference points into them.
-pub(super) unsafe fn replace_pages(
-    start: *mut u8,
-    len: usize,
-    sharing: libc::c_int,
-) -> io::Result<()> {
-    let flags = sharing | libc::MAP_ANONYMOUS | libc::MAP_FIXED | libc::MAP_NORESERVE;
-    // SAFETY: `MAP_FIXED` replaces only the caller's own pages, and no reference sees them change.
-    checked(unsafe {
-        libc::mmap(
-            start.cast(),
-            len,
-            libc::PROT_READ | libc::PROT_WRITE,
-            flags,
-            -1,
-            0,
-        )
-    })
-}
-
-fn checked(mapping: *mut libc::c_void) -> io::Result<()> {
-    if mapping == libc::MAP_FAILED {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(())
     }
 }
 
@@ -115,22 +82,14 @@ impl SparseBind {
     pub fn apply(&self) -> Result<()> {
         let start = self.target.as_ptr();
         let len = self.target.len;
-        // SAFETY: the range starts on a page, and its last page is within its allocation's mapping.
-        // Shaders and transfers reach it through raw pointers alone, and find either the old pages
-        // or the new.
-        let unbind = || unsafe { replace_pages(start, len, libc::MAP_PRIVATE) };
         let outcome = match &self.source {
             _ if len == 0 => Ok(()),
-            None => unbind(),
-            Some(source) => {
-                let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-                // SAFETY: `new` has checked that both ranges start on a page and have one length.
-                // The target is replaced as by `unbind`. With an old size of 0, the source's shared
-                // pages stay where they are, and get a second address.
-                let mapping = unsafe { libc::mremap(source.as_ptr().cast(), 0, len, flags, start) };
-                // A call that fails may have removed the old pages already.
-                checked(mapping).inspect_err(|_| _ = unbind())
-            }
+            // SAFETY: the range starts on a page, and its last page is within its allocation's
+            // mapping. Shaders and transfers reach it through raw pointers alone.
+            None => unsafe { pages::unalias(start, len) },
+            // SAFETY: the same holds for the target here, and `new` has checked that the source
+            // starts on a page and has the same length.
+            Some(source) => unsafe { pages::alias(start, source.as_ptr(), len) },
         };
         outcome.map_err(|error| {
             Error::Unbindable(format!(

@@ -11,6 +11,7 @@ mod summary;
 mod verdict;
 
 use hornito_runtime::check::Kind;
+pub use hornito_system::stderr::Destination;
 
 pub use self::dispatch::{Pipeline, Trace, is_chosen, run_transfer};
 pub use self::findings::{report, report_if_new};
@@ -38,15 +39,6 @@ pub trait Host {
 
     /// Called after each finding and each failure, when [`lasting_fault`] may have changed.
     fn note_fault(&self);
-}
-
-/// Identifies a file, a pipe or a terminal.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Destination {
-    /// The number of its device.
-    pub device: u64,
-    /// The number of its inode.
-    pub inode: u64,
 }
 
 /// Opens all that the settings name. A driver calls this first, and refuses to work if it fails:

@@ -1,13 +1,14 @@
 //! Finds the `hornito run` that this process belongs to, and the settings that it was given.
 //!
 //! Test runners and wrappers drop variables on the way from the command to the driver. So the
-//! command also leaves its settings in the session's directory, and keeps that file open: a process
-//! that has lost `HORNITO_SESSION` finds the directory among the open files of its ancestors.
+//! command also leaves its settings in the session's directory, and announces that file: a process
+//! that has lost `HORNITO_SESSION` asks its ancestors for it.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use hornito_base::options::Checks;
+use hornito_system::process::announced_by_ancestors;
 
 use super::variables::{CHECK, CHECK_PIPELINES, checks};
 use super::{Environment, SESSION_VARIABLE};
@@ -67,36 +68,6 @@ impl Run {
     }
 
     fn of_ancestors() -> Option<Self> {
-        let parent = Process::read(std::os::unix::process::parent_id());
-        let ancestors = std::iter::successors(parent, |process| Process::read(process.parent));
-        // Every app passes here, so the open files of other programs are not worth the time.
-        ancestors
-            .filter(|process| process.name.starts_with("hornito"))
-            .find_map(|command| {
-                let files = fs::read_dir(format!("/proc/{}/fd", command.id)).ok()?;
-                let mut paths = files.filter_map(|file| fs::read_link(file.ok()?.path()).ok());
-                Self::read(paths.find(|path| path.ends_with(RUN_FILE))?.parent()?).ok()
-            })
-    }
-}
-
-struct Process {
-    id: u32,
-    name: String,
-    parent: u32,
-}
-
-impl Process {
-    fn read(id: u32) -> Option<Self> {
-        // The line starts with `ID (NAME) STATE PARENT`, and the name may have any bytes in it.
-        let line = fs::read(format!("/proc/{id}/stat")).ok()?;
-        let line = String::from_utf8_lossy(&line);
-        let (_, after_id) = line.split_once('(')?;
-        let (name, rest) = after_id.rsplit_once(')')?;
-        Some(Self {
-            id,
-            name: name.into(),
-            parent: rest.split_whitespace().nth(1)?.parse().ok()?,
-        })
+        announced_by_ancestors("hornito", RUN_FILE).find_map(|file| Self::read(file.parent()?).ok())
     }
 }

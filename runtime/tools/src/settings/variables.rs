@@ -221,11 +221,11 @@ pub const VARIABLES: &[Variable] = &[
     Variable {
         name: "HORNITO_PLUGINS",
         meaning: "Load these plugins",
-        values: "paths of shared libraries, with colons between them",
+        values: "paths of shared libraries, separated as in PATH",
         apply: |settings, text| {
             store(
                 &mut settings.plugins,
-                list(text, &[':', ';'])?
+                list(text, hornito_system::files::LIST_SEPARATORS)?
                     .into_iter()
                     .map(Into::into)
                     .collect(),

@@ -8,11 +8,11 @@ use std::ops::Range;
 
 use hornito_runtime::MemoryRange;
 use hornito_runtime::check::{HostAccess, HostAction};
+use hornito_system::touch::{Window, Windows};
 
 use super::copy::{HostCopy, Invalidated};
 use super::page::{PAGE, Page, Snapshot};
 use super::ranges::{Ranges, common, pieces, rounded};
-use super::window::{Window, Windows};
 
 /// Where the host has touched more of a range since the last look, only evenly spaced pages get a
 /// snapshot. Reading them all would take longer than most dispatches do.
@@ -46,9 +46,11 @@ impl Allocation {
     /// What the host sees must be shareable, and not have been accessed.
     pub fn new(device: MemoryRange, mut copy: Option<HostCopy>, windows: Option<&Windows>) -> Self {
         let (memory, _) = copy.as_ref().map_or(&device, |copy| &copy.host).place();
-        let window = windows.and_then(|windows| windows.open(memory));
+        // SAFETY: the allocation is shareable and new, and its mapping runs past its end.
+        let open = |windows: &Windows| unsafe { windows.open(memory.as_ptr(), memory.size()) };
+        let window = windows.and_then(open);
         if let Some(copy) = &mut copy {
-            copy.block = window.as_ref().map(|window| window.block);
+            copy.block = window.as_ref().map(Window::block);
         }
         Self {
             device,
@@ -189,7 +191,7 @@ impl Allocation {
             return;
         }
         self.look(bytes, look);
-        let block = self.window.as_ref().map(|window| window.block);
+        let block = self.window.as_ref().map(Window::block);
         self.forget(&rounded(bytes, block.unwrap_or(PAGE)));
         if let Some(copy) = &mut self.copy {
             copy.settle(bytes, self.used);

@@ -27,8 +27,7 @@ pub(super) fn look_at_exit(side: &Arc<HostSide>) {
         }
     }
     static AT_EXIT: Once = Once::new();
-    // SAFETY: the library is never unloaded, so the handler's code stays mapped.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    AT_EXIT.call_once(|| hornito_system::exit::at_exit(at_exit));
     let mut devices = DEVICES.lock();
     let is_same_process = PROCESS.swap(process::id(), Ordering::Relaxed) == process::id();
     devices.retain(|side| is_same_process && side.strong_count() > 0);

@@ -2,7 +2,7 @@
 //! `host-access`.
 //!
 //! The host reads and writes through plain pointers, so the driver can only *look* now and then at
-//! what has happened since. A [`window`] tells which pages were touched, and snapshots tell which
+//! what has happened since. A [window](Windows) tells which pages were touched, and snapshots tell which
 //! bytes were changed. Each command buffer has a [`watch`] from its submission until the host
 //! learns that it has run. What the looks see in that time is compared with what its commands touch.
 //!
@@ -12,7 +12,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `window`, `page`, `ranges` | Touched pages, snapshots, and sets of addresses. |
+//! | `page`, `ranges` | Snapshots, and sets of addresses. |
 //! | `copy` | Flushing and invalidating. |
 //! | `allocation` | Looking at one allocation. |
 //! | `state` | Takes each look to the watches that it concerns. |
@@ -26,7 +26,6 @@ mod page;
 mod ranges;
 mod state;
 mod watch;
-mod window;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
@@ -34,6 +33,7 @@ use std::sync::{Arc, OnceLock};
 
 use hornito_runtime::Memory;
 use hornito_runtime::check::{Finding, Kind};
+use hornito_system::touch::Windows;
 use hornito_tools::policy::{self, Host};
 use hornito_tools::settings::Settings;
 use parking_lot::Mutex;
@@ -42,7 +42,6 @@ use self::allocation::Allocation;
 use self::copy::HostCopy;
 pub(crate) use self::ranges::{Ranges, Reach};
 use self::state::State;
-use self::window::Windows;
 use crate::description::Description;
 use crate::error::Result;
 use crate::host::messengers::Messengers;

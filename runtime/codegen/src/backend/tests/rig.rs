@@ -106,6 +106,9 @@ impl Program {
     /// The processor has the code's target. With the addresses and registers that `memory` holds,
     /// the code touches nothing else, and comes to a stop or an escape.
     pub unsafe fn call(&self, offset: usize, memory: &mut Memory) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        type Entry = unsafe extern "sysv64" fn(*mut Memory) -> u32;
+        #[cfg(not(target_arch = "x86_64"))]
         type Entry = unsafe extern "C" fn(*mut Memory) -> u32;
         // SAFETY: an entry is such a function, and the memory starts with the state's header.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(&self.map[offset]) };

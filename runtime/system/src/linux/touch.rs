@@ -15,13 +15,15 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use hornito_runtime::Memory;
 use linux_raw_sys::general as uffd;
 use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER};
 use memmap2::{MmapOptions, MmapRaw};
 use nix::unistd::{SysconfVar, sysconf};
 
-use super::ranges::{common, rounded};
+use super::pages;
+
+/// Whether any machine with this system can make [`Windows`].
+pub const CAN_SEE: bool = true;
 
 /// The largest block that is of use. Windows start at a multiple of it.
 const LARGEST_BLOCK: u64 = 128 << 10;
@@ -37,13 +39,14 @@ struct PageTable {
 }
 
 /// Makes windows, on a system where they work.
-pub(super) struct Windows {
+pub struct Windows {
     table: Arc<PageTable>,
     /// The bytes that one access can make present.
     block: u64,
 }
 
 impl Windows {
+    /// Gives `None` if this machine does not show touched pages.
     pub fn new() -> Option<Self> {
         let with = |userfaultfd| {
             let table = Arc::new(PageTable {
@@ -60,18 +63,38 @@ impl Windows {
             .or_else(|| with(None))
     }
 
-    /// `memory` must be shareable, and not have been accessed.
-    pub fn open(&self, memory: &Memory) -> Option<Window> {
-        keep_pages_small(memory);
-        Window::new(&self.table, memory, self.block).ok()
+    /// A window on the `size` bytes at `start`.
+    ///
+    /// # Safety
+    /// They start a [shareable](pages::make_shareable) mapping that runs past their end. It has not
+    /// been accessed.
+    pub unsafe fn open(&self, start: *mut u8, size: u64) -> Option<Window> {
+        // SAFETY: the duties are the same.
+        unsafe {
+            keep_pages_small(start, size + 1);
+            Window::new(&self.table, start, size + 1, self.block).ok()
+        }
     }
 }
 
-/// A huge page would be present as a whole. This comes before the first access to `memory`.
-fn keep_pages_small(memory: &Memory) {
-    let len = memory.size() as usize + 1;
-    // SAFETY: the advice changes no contents, and an allocation's mapping runs past its end.
-    unsafe { libc::madvise(memory.as_ptr().cast(), len, libc::MADV_NOHUGEPAGE) };
+/// A huge page would be present as a whole. This comes before the first access.
+///
+/// # Safety
+/// The bytes are mapped.
+unsafe fn keep_pages_small(start: *mut u8, len: u64) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(start.cast(), len as usize, libc::MADV_NOHUGEPAGE) };
+}
+
+/// New pages that can have a window.
+fn shareable(len: u64) -> io::Result<MmapRaw> {
+    let memory = MmapRaw::from(MmapOptions::new().len(len as usize).map_anon()?);
+    // SAFETY: the mapping is new, so no reference points into it.
+    unsafe {
+        pages::make_shareable(&memory)?;
+        keep_pages_small(memory.as_mut_ptr(), len);
+    }
+    Ok(memory)
 }
 
 fn open_userfaultfd() -> Option<OwnedFd> {
@@ -94,12 +117,14 @@ fn open_userfaultfd() -> Option<OwnedFd> {
 /// until it is dropped.
 fn measure_block(table: &Arc<PageTable>) -> Option<u64> {
     let size = 2 * LARGEST_BLOCK;
-    let memory = Memory::shareable(&Arc::default(), size).ok()?;
-    keep_pages_small(&memory);
+    let memory = shareable(size).ok()?;
+    let start = memory.as_mut_ptr();
     for offset in (0..size).step_by(table.page as usize) {
-        memory.range(offset, 1).write(0, &[1]);
+        // SAFETY: the byte lies in the mapping.
+        unsafe { start.add(offset as usize).write_volatile(1) };
     }
-    let window = Window::new(table, &memory, table.page).ok()?;
+    // SAFETY: the mapping is shareable, and has that size.
+    let window = unsafe { Window::new(table, start, size, table.page) }.ok()?;
     let offset = LARGEST_BLOCK - 1;
     // SAFETY: the byte lies in the window.
     let byte = unsafe { window.as_ptr().add(offset as usize).read_volatile() };
@@ -112,17 +137,24 @@ fn measure_block(table: &Arc<PageTable>) -> Option<u64> {
 }
 
 /// A second mapping of an allocation, which only the host uses.
-pub(super) struct Window {
+pub struct Window {
     table: Arc<PageTable>,
     /// Addresses that the window lies in, and that are unmapped with it.
     room: MmapRaw,
     len: u64,
-    pub block: u64,
+    block: u64,
 }
 
 impl Window {
-    fn new(table: &Arc<PageTable>, memory: &Memory, block: u64) -> io::Result<Self> {
-        let len = (memory.size() + 1).next_multiple_of(table.page);
+    /// # Safety
+    /// The `len` bytes at `source` start a shareable mapping.
+    unsafe fn new(
+        table: &Arc<PageTable>,
+        source: *mut u8,
+        len: u64,
+        block: u64,
+    ) -> io::Result<Self> {
+        let len = len.next_multiple_of(table.page);
         let mut options = MmapOptions::new();
         let room = options.len((len + LARGEST_BLOCK) as usize);
         let window = Self {
@@ -131,15 +163,9 @@ impl Window {
             len,
             block,
         };
-        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         let start = window.as_ptr();
-        // SAFETY: the target lies in `room`, which nothing has used. An allocation's mapping runs
-        // past its end, so it has `len` bytes. With an old size of 0, they stay where they are.
-        let mapping =
-            unsafe { libc::mremap(memory.as_ptr().cast(), 0, len as usize, flags, start) };
-        if mapping == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
+        // SAFETY: the target lies in `room`, which nothing has used, and the source has these pages.
+        unsafe { pages::alias(start, source, len as usize) }?;
         if let Some(file) = &table.userfaultfd {
             let mut request = uffd::uffdio_register {
                 range: uffd::uffdio_range {
@@ -158,6 +184,12 @@ impl Window {
         Ok(window)
     }
 
+    /// The bytes that one access can make present.
+    pub fn block(&self) -> u64 {
+        self.block
+    }
+
+    /// The first byte.
     pub fn as_ptr(&self) -> *mut u8 {
         let room = self.room.as_mut_ptr();
         room.map_addr(|address| address.next_multiple_of(LARGEST_BLOCK as usize))
@@ -167,12 +199,13 @@ impl Window {
     /// if the system will not tell, as when the app has locked its pages.
     pub fn take_touched(&self, bytes: &Range<u64>) -> Option<Vec<Range<u64>>> {
         let PageTable { entries, page, .. } = &*self.table;
-        let bytes = common(&rounded(bytes, self.block), &(0..self.len));
+        let start_of_block = |offset: u64| offset / self.block * self.block;
+        let end = bytes.end.next_multiple_of(self.block).min(self.len);
         let mut blocks: Vec<Range<u64>> = Vec::new();
         let mut buffer = [[0; 8]; 1024];
-        let mut offset = bytes.start;
-        while offset < bytes.end {
-            let count = buffer.len().min(((bytes.end - offset) / page) as usize);
+        let mut offset = start_of_block(bytes.start);
+        while offset < end {
+            let count = buffer.len().min(((end - offset) / page) as usize);
             let position = (self.as_ptr().addr() as u64 + offset) / page * 8;
             let buffer = &mut buffer[..count];
             entries
@@ -181,7 +214,7 @@ impl Window {
             for entry in buffer {
                 let is_new = blocks.last().is_none_or(|last| last.end <= offset);
                 if u64::from_ne_bytes(*entry) & PRESENT != 0 && is_new {
-                    blocks.push(rounded(&(offset..offset + 1), self.block));
+                    blocks.push(start_of_block(offset)..start_of_block(offset) + self.block);
                 }
                 offset += page;
             }
@@ -214,10 +247,12 @@ mod tests {
                 page: sysconf(SysconfVar::PAGE_SIZE).unwrap().unwrap() as u64,
             });
             let block = measure_block(&table).expect("this system does not show touched pages");
-            let memory = Memory::shareable(&Arc::default(), 8 * block).unwrap();
-            let window = Windows { table, block }.open(&memory).unwrap();
-            let whole = memory.range(0, u64::MAX);
-            whole.fill(0x0707_0707);
+            let memory = shareable(8 * block + 1).unwrap();
+            let start = memory.as_mut_ptr();
+            // SAFETY: the mapping is new and shareable, and runs past the window's end.
+            let window = unsafe { Windows { table, block }.open(start, 8 * block) }.unwrap();
+            // SAFETY: the bytes are the mapping's.
+            unsafe { start.write_bytes(7, memory.len()) };
             // SAFETY: both bytes lie in the window.
             unsafe {
                 assert_eq!(window.as_ptr().add(2 * block as usize).read_volatile(), 7);
@@ -229,8 +264,13 @@ mod tests {
             let touched = || window.take_touched(&(0..8 * block)).unwrap();
             assert_eq!(touched(), [2 * block..3 * block, 5 * block..6 * block]);
             assert!(touched().is_empty());
-            let mut bytes = [0; 2];
-            whole.read(6 * block - 1, &mut bytes);
+            // SAFETY: both bytes lie in the mapping.
+            let bytes: [u8; 2] = unsafe {
+                start
+                    .add(6 * block as usize - 1)
+                    .cast::<[u8; 2]>()
+                    .read_volatile()
+            };
             assert_eq!(bytes, [9, 7]);
         }
     }
