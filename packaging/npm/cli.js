@@ -28,6 +28,18 @@ function isInForeground() {
   return group === foregroundGroup;
 }
 
+/**
+ * The command's variables, under which Dawn keeps the lines of WGSL.
+ *
+ * @returns {NodeJS.ProcessEnv}
+ */
+function variables() {
+  if (process.env.HORNITO_DAWN_LINES === "off") return process.env;
+  const quoted = require.resolve("./dawn.js").replace(/["\\]/g, "\\$&");
+  const others = process.env.NODE_OPTIONS ?? "";
+  return { ...process.env, NODE_OPTIONS: `${others} --require "${quoted}"`.trimStart() };
+}
+
 /** @param {Error} error */
 function fail(error) {
   console.error(`hornito: error: ${error.message}`);
@@ -40,7 +52,7 @@ function main() {
       if (OTHERS.includes(signal) || !isInForeground()) child.kill(signal);
     });
   }
-  const child = spawn(command(), process.argv.slice(2), { stdio: "inherit" });
+  const child = spawn(command(), process.argv.slice(2), { stdio: "inherit", env: variables() });
   child.on("error", (cause) => fail(cannotStart(cause)));
   child.on("exit", (code, signal) => {
     if (!signal) process.exit(code);

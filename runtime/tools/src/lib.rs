@@ -20,6 +20,7 @@
 pub mod baseline;
 pub mod device;
 mod expression;
+pub mod line_marks;
 mod observers;
 mod plugin;
 pub mod policy;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use hornito_runtime::limits::MODULE_BYTES;
 use hornito_runtime::{Module, Shader};
+use hornito_tools::line_marks;
 
 use super::stage::Choices;
 use crate::abi::{Allocator, New, Valid, object};
@@ -28,7 +29,7 @@ impl ShaderModule {
     pub(super) fn new(code: &[u8]) -> Result<Self> {
         expect_work(code.len())?;
         Ok(Self {
-            module: Arc::new(Module::parse(code)?),
+            module: Arc::new(line_marks::resolve(Module::parse(code)?)?),
             code_size: code.len(),
         })
     }
