@@ -42,7 +42,7 @@ def _metadata(licence_files: Tree) -> File:
         "Classifier: Framework :: Pytest",
         "Classifier: Topic :: Software Development :: Testing",
         "Classifier: Typing :: Typed",
-        "Requires-Python: >=3.9",
+        "Requires-Python: >=3.10",
         "Description-Content-Type: text/markdown",
     ]
     return File.of_text("\n".join([*fields, "", (_SOURCES / "README.md").read_text()]))

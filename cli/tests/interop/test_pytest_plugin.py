@@ -60,19 +60,6 @@ class Case(unittest.TestCase):
 """
 
 
-@pytest.fixture(scope="session")
-def site(root, hornito, tmp_path_factory):
-    site = tmp_path_factory.mktemp("site")
-    shutil.copytree(root / "packaging/python/hornito", site / "hornito")
-    (site / "hornito/bin").mkdir()
-    (site / "hornito/bin/hornito").symlink_to(hornito)
-    (site / "hornito-0.dist-info").mkdir()
-    (site / "hornito-0.dist-info/METADATA").write_text("Name: hornito\nVersion: 0\n")
-    entry = "[pytest11]\nhornito = hornito.pytest_plugin\n"
-    (site / "hornito-0.dist-info/entry_points.txt").write_text(entry)
-    return site
-
-
 @dataclass
 class Run:
     code: int
