@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use hornito_base::Result;
 use hornito_checker::Inspection;
-use hornito_engine::{Job, Launch, Program, Runner, WorkerPool};
+use hornito_engine::{Job, Launch, Program, Runner, Stretch, WorkerPool};
 use hornito_memory::{AddressSpace, Resources};
 
-use crate::observe::{Command, Observer};
+use crate::observe::{Command, Excerpt, Observer};
 use crate::shader::Shader;
 use crate::watchers::Watchers;
 
@@ -83,7 +83,7 @@ impl<'a> Dispatch<'a> {
 
     /// Runs `program`, which must be its shader's. A shader has its outline only once it has been
     /// compiled.
-    fn run(&self, program: &Program, runner: &mut Runner) -> Result<()> {
+    fn run(&self, program: &Program, stretch: Option<&Stretch>, runner: &mut Runner) -> Result<()> {
         let watchers = Watchers {
             inspection: self.inspection,
             observer: self.observer,
@@ -95,6 +95,7 @@ impl<'a> Dispatch<'a> {
                 launch: self.launch(),
                 timeout: self.timeout,
                 watcher: Some(&watchers),
+                stretch,
             },
         )
     }
@@ -122,8 +123,34 @@ impl Executor {
         };
         match dispatch.observer {
             Some(observer) => self.observe(dispatch, observer),
-            None => dispatch.run(dispatch.shader.program(&dispatch.launch())?, &mut self.0),
+            None => dispatch.run(
+                dispatch.shader.program(&dispatch.launch())?,
+                None,
+                &mut self.0,
+            ),
         }
+    }
+
+    /// Runs some workgroups for an observer of events, which sees all or else those of `excerpt`.
+    /// Unless the shader has a seed, workgroups are numbered along x, then y, then z.
+    ///
+    /// Stretches that follow each other on one executor, with one inspection, are checked as one
+    /// dispatch.
+    pub fn dispatch_stretch(
+        &mut self,
+        dispatch: &Dispatch<'_>,
+        stretch: &Stretch,
+        excerpt: Option<&Excerpt>,
+    ) -> Result<()> {
+        let dispatch = Dispatch {
+            shader: dispatch.shader_with_events(),
+            ..*dispatch
+        };
+        let program = match excerpt {
+            Some(excerpt) => excerpt.program(),
+            None => dispatch.shader.program(&dispatch.launch())?,
+        };
+        dispatch.run(program, Some(stretch), &mut self.0)
     }
 
     /// Runs the copy of the shader that has the observer's hooks.
@@ -141,7 +168,9 @@ impl Executor {
             launch: &dispatch.launch(),
             preparation: start.elapsed(),
         };
-        observer.command(command, &mut || result = dispatch.run(program, runner));
+        observer.command(command, &mut || {
+            result = dispatch.run(program, None, runner)
+        });
         result
     }
 }

@@ -4,6 +4,7 @@
 //! rest of compiling takes far longer, and waits for its first dispatch.
 
 mod admission;
+mod excerpt;
 mod listing;
 mod shelf;
 
@@ -22,6 +23,8 @@ use hornito_simd::{FloatMode, Isa};
 use hornito_spirv::Module;
 use once_cell::sync::OnceCell;
 
+use self::excerpt::Excerpts;
+pub use self::excerpt::{Excerpt, Pace, Reach, Selection};
 pub use self::listing::Listing;
 use self::shelf::Ticket;
 use crate::observe::{Outline, Wave};
@@ -44,6 +47,8 @@ pub struct Shader {
     blocks_copy: OnceCell<Box<Self>>,
     /// Its copy for observers of events.
     events_copy: OnceCell<Box<Self>>,
+    /// If it is that copy, its programs that have only some of its hooks.
+    excerpts: Excerpts,
     /// The push constants that it may read. Only worked out if uninitialised values are looked for.
     push_words: OnceCell<PushWords>,
     /// The next in a list of its copies, one for each set of those that a dispatch has left
@@ -166,6 +171,7 @@ impl Shader {
             outline: OnceCell::new(),
             blocks_copy: OnceCell::new(),
             events_copy: OnceCell::new(),
+            excerpts: Excerpts::default(),
             push_words: OnceCell::new(),
             unpushed_copy: OnceCell::new(),
             attempt: Attempt::AsAsked,

@@ -78,7 +78,7 @@ impl ProbeHandler for Observed<'_> {
     fn probe(&mut self, probe: Probe, event: Event<'_>, answers: &mut [u32]) {
         match (probe, &mut self.inspector) {
             (Probe::Observe(hook), inspector) => {
-                self.relay.observe(hook, event, inspector.as_deref())
+                self.relay.observe(hook, event, inspector.as_deref_mut())
             }
             (_, Some(inspector)) => inspector.probe(probe, event, answers),
             (_, None) => {}

@@ -28,7 +28,7 @@
 //!
 //! fn run_on_four_threads(shader: Verified, launch: Launch<'_>) -> Result<()> {
 //!     let program = Program::new(shader, Isa::best(), Engine::default())?;
-//!     let job = Job { launch, timeout: None, watcher: None };
+//!     let job = Job { launch, timeout: None, watcher: None, stretch: None };
 //!     Runner::new(WorkerPool::new(4)).run(&program, &job)
 //! }
 //! ```
@@ -57,7 +57,7 @@ mod strand;
 mod tests;
 
 pub use self::compile::Traits;
-pub use self::job::Job;
+pub use self::job::{Job, Stretch};
 pub use self::launch::Launch;
 pub use self::native::MachineCode;
 pub use self::program::Program;

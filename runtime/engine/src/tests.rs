@@ -200,6 +200,7 @@ fn check_every_op(vectors: Vectors, engine: Engine) {
         launch,
         timeout: None,
         watcher: None,
+        stretch: None,
     };
     let mut runner = Runner::new(WorkerPool::new(1));
     for (seed, (&op, is_wide)) in Op::ALL

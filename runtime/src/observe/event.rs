@@ -35,7 +35,7 @@ pub enum Event<'a> {
     /// memory barrier.
     Barrier(Scope),
     /// The checker has found a defect for the first time, in the one invocation. It usually follows
-    /// its step at once, but a divergent barrier may show only when the next workgroup starts.
+    /// its step at once, but a divergent barrier may show only when its workgroup ends.
     Finding(&'a Finding, &'a Step),
     /// They return from the entry point.
     InvocationsEnd,
@@ -59,6 +59,7 @@ impl<'a> Invocations<'a> {
     }
 
     /// The members, from the lowest.
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = usize> {
         self.0.lanes()
     }
@@ -80,6 +81,7 @@ pub struct Words<'a>(pub(super) &'a [Operand<'a>]);
 
 impl<'a> Words<'a> {
     /// The words of one invocation.
+    #[inline]
     pub fn of(self, invocation: usize) -> impl Iterator<Item = u32> {
         self.0.iter().map(move |word| word.at(invocation))
     }
@@ -87,13 +89,6 @@ impl<'a> Words<'a> {
     /// How many words each invocation has.
     pub fn count(self) -> usize {
         self.0.len()
-    }
-
-    fn number(self, invocation: usize) -> u64 {
-        self.of(invocation)
-            .zip([0, 32])
-            .map(|(word, shift)| u64::from(word) << shift)
-            .sum()
     }
 }
 
@@ -173,7 +168,14 @@ impl AccessEvent<'_> {
         )
     }
 
+    /// Only the offset.
+    #[inline]
+    pub fn offset(&self, invocation: usize) -> u32 {
+        self.operands[1].at(invocation)
+    }
+
     /// What was loaded, or what the access leaves in memory.
+    #[inline]
     pub fn value(&self, invocation: usize) -> u64 {
         self.operand(0, invocation)
     }
@@ -183,13 +185,14 @@ impl AccessEvent<'_> {
         self.operand(1, invocation)
     }
 
+    #[inline]
     fn operand(&self, position: usize, invocation: usize) -> u64 {
-        let words = self.operands[2..]
-            .chunks(self.size.div_ceil(4).max(1) as usize)
-            .nth(position);
-        words.map_or(0, |words| {
-            let mask = u64::MAX >> (64 - 8 * self.size.clamp(1, 8));
-            Words(words).number(invocation) & mask
-        })
+        let words = self.size.div_ceil(4).max(1) as usize;
+        let word = |index: usize| {
+            let operand = self.operands.get(2 + position * words + index);
+            operand.map_or(0, |it| u64::from(it.at(invocation)))
+        };
+        let high = if words > 1 { word(1) << 32 } else { 0 };
+        (high | word(0)) & u64::MAX >> (64 - 8 * self.size.clamp(1, 8))
     }
 }

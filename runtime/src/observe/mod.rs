@@ -16,12 +16,14 @@ use std::time::Duration;
 pub use hornito_base::options::Detail;
 pub use hornito_compiler::lower::{Step, Wave};
 use hornito_engine::Launch;
+pub use hornito_engine::Stretch;
 pub use hornito_ir::{AccessKind, Scope};
 pub use hornito_spirv::scalar::{Notation, Scalar};
 
 pub use self::event::{AccessEvent, Event, Invocations, MemoryName, Words};
 pub use self::outline::Outline;
 pub(crate) use self::relay::Relay;
+pub use crate::shader::{Excerpt, Pace, Reach, Selection};
 
 /// Something that a queue does.
 #[derive(Clone, Copy)]

@@ -45,11 +45,14 @@ impl<'a> Relay<'a> {
         &mut self,
         hook: Hook,
         probe: probe::Event<'_>,
-        inspector: Option<&Inspector<'_>>,
+        inspector: Option<&mut Inspector<'_>>,
     ) {
         let probe::Event { active, args, .. } = probe;
         let outline = &**self.outline;
         if let (Hook::Begin | Hook::Step(_) | Hook::End, Some(inspector)) = (hook, inspector) {
+            if hook == Hook::End && self.running == active.count() {
+                inspector.settle_all();
+            }
             self.tell_findings(inspector);
         }
         let access = |kind, space, size| {

@@ -139,6 +139,11 @@ impl Inspection {
         results.add(HitKey::new(Kind::Timeout, site), hit);
     }
 
+    /// Takes what `other` has seen, in another run of the same dispatch, in place of its own.
+    pub fn take_over(&self, other: Self) {
+        *self.lock() = std::mem::take(&mut *other.lock());
+    }
+
     /// Describes what the dispatch showed.
     pub fn finish(self) -> Outcome {
         let mut results = std::mem::take(&mut *self.lock());

@@ -265,7 +265,8 @@ impl<'a> Inspector<'a> {
         self.waits.begin();
     }
 
-    fn settle_all(&mut self) {
+    /// No more invocations of the batch will come to any barrier.
+    pub fn settle_all(&mut self) {
         (0..self.arrivals.len()).for_each(|slot| self.settle(slot));
     }
 }

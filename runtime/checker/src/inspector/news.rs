@@ -31,10 +31,13 @@ impl News {
             return Vec::new();
         }
         let scene = Scene::new(inspector.launch, inspector.context);
+        // An inspector of the same dispatch that has finished has told its own.
+        let finished = inspector.inspection.lock();
         let mut untold: Vec<_> = hits
             .iter()
-            .filter(|(key, _)| self.told.insert(**key))
+            .filter(|(key, _)| self.told.insert(**key) && !finished.hits.contains_key(key))
             .collect();
+        drop(finished);
         untold.sort_by_key(|(key, _)| key.rank());
         let sightings = untold.into_iter().filter_map(|(&key, hit)| {
             let who = hit.who?;

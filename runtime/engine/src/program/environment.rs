@@ -70,9 +70,18 @@ impl<'a> Environment<'a> {
         let size = local_offset + shape.local_size * shape.lanes + 4 * GRANULE + TAIL_PADDING;
         let pages = match storage.pages.take() {
             Some(pages) if pages.len() >= size => pages,
-            _ => MmapMut::map_anon(size.next_power_of_two())
-                .map_err(|_| Error::OutOfMemory(size as u64))?
-                .into(),
+            smaller => {
+                let mut pages = MmapMut::map_anon(size.next_power_of_two())
+                    .map_err(|_| Error::OutOfMemory(size as u64))?;
+                // A shader that reads shared memory too early finds what the workgroup before has
+                // left, whichever program has run that.
+                if let Some(old) = smaller.filter(|_| job.stretch.is_some()) {
+                    // SAFETY: the old pages are mapped, and only this worker reaches them.
+                    let left = unsafe { std::slice::from_raw_parts(old.as_ptr(), old.len()) };
+                    pages[..left.len()].copy_from_slice(left);
+                }
+                pages.into()
+            }
         };
         let start = storage.pages.insert(pages).as_mut_ptr();
         let pushed = launch.push_constants.len().min(shared_offset);

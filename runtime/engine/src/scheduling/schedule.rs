@@ -81,7 +81,7 @@ impl<'a> Schedule<'a> {
             grid,
             threads,
             batch_time: program.batch_time.load(Relaxed).into(),
-            next: OwnLine(0.into()),
+            next: OwnLine(job.stretch.map_or(0, |it| it.batches().start).into()),
             error: OnceLock::new(),
         }
     }
@@ -91,9 +91,12 @@ impl<'a> Schedule<'a> {
     pub fn claim(&self) -> Option<Claim<'_>> {
         let taken = self.next.0.load(Relaxed);
         let left = self.batches.checked_sub(taken).filter(|&left| left > 0)?;
+        if self.job.stretch.is_some_and(|it| taken >= it.batches().end) {
+            return None;
+        }
         // A thread that holds batches which it has not started would keep those who wait for them
-        // waiting.
-        let length = if self.program.polls {
+        // waiting, and would not notice that its stretch has been cut short.
+        let length = if self.program.polls || self.job.stretch.is_some() {
             1
         } else {
             let fair = left / (2 * self.threads);

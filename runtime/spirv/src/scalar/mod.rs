@@ -109,6 +109,10 @@ impl Scalar {
         }
     }
 
+    pub fn ty(self) -> ScalarType {
+        self.ty
+    }
+
     pub fn bits(self) -> u64 {
         self.bits
     }

@@ -47,6 +47,7 @@ impl ScalarType {
         }
     }
 
+    #[inline]
     pub fn size(self) -> usize {
         match self {
             Self::Signed(size) | Self::Unsigned(size) | Self::Float(size) => size,
@@ -56,6 +57,7 @@ impl ScalarType {
     }
 
     /// `bits` without those that the type has no room for.
+    #[inline]
     pub fn cut(self, bits: u64) -> u64 {
         bits & u64::MAX >> (64 - 8 * self.size())
     }
@@ -113,7 +115,8 @@ impl ScalarType {
     }
 
     /// The value, unless the type is a float.
-    pub(super) fn integer(self, bits: u64) -> Option<i128> {
+    #[inline]
+    pub fn integer(self, bits: u64) -> Option<i128> {
         let spare = 64 - 8 * self.size();
         match self {
             Self::Signed(_) => Some(((bits as i64) << spare >> spare).into()),
@@ -123,7 +126,8 @@ impl ScalarType {
     }
 
     /// The value, or the nearest double.
-    pub(super) fn float(self, bits: u64) -> f64 {
+    #[inline]
+    pub fn float(self, bits: u64) -> f64 {
         match (self.integer(bits), self) {
             (Some(integer), _) => integer as f64,
             (_, Self::Encoded(encoding)) => encoding.decode(bits as u32),
@@ -134,7 +138,8 @@ impl ScalarType {
     }
 
     /// The nearest value of a float type.
-    pub(super) fn round(self, value: f64) -> u64 {
+    #[inline]
+    pub fn round(self, value: f64) -> u64 {
         match self {
             Self::Encoded(encoding) => encoding.encode(value).into(),
             Self::Float(2) => f16::from_f64(value).to_bits().into(),
