@@ -19,6 +19,8 @@ WORK = Path(os.environ.get("PACKAGING_WORK", ROOT / "target/packaging")).resolve
 GLIBC = "2.17"
 #: Used where rustup cannot add a target.
 CONDA_RUST = "1.94"
+#: Leaves the driver out of the command, since each package has it as a file.
+_PACKAGED = "--features=hornito/packaged"
 
 
 def _run(*command: str | Path, environment: dict[str, str] | None = None) -> None:
@@ -80,7 +82,7 @@ def zigbuild(target: Target, *arguments: str) -> Path:
 def build(target: Target) -> Build:
     if target.is_linux:
         need_packages("binutils")
-        return Build(target, zigbuild(target, "-p", "hornito", "-p", "hornito-library"))
+        return Build(target, zigbuild(target, "-p", "hornito", "-p", "hornito-library", _PACKAGED))
     environment = os.environ | {"CARGO_TARGET_DIR": str(WORK / "target")}
     _run(ROOT / "packaging/build-windows", environment=environment)
     return Build(target, WORK / "target/windows")

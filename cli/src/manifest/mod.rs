@@ -17,8 +17,12 @@ use object::Object;
 use self::cache::Cache;
 
 const TEMPLATE: &str = include_str!("../../../manifest/hornito_icd.json");
-/// The driver that was built with this command.
-static CARRIED: &[u8] = hornito_embed::shared_library!(driver);
+/// The driver that was built with this command, unless a package holds both as files.
+static CARRIED: Option<&[u8]> = if cfg!(feature = "packaged") {
+    None
+} else {
+    Some(hornito_embed::shared_library!(driver))
+};
 
 pub(crate) fn command() -> Command {
     Command::new("manifest")
@@ -37,19 +41,34 @@ pub(crate) fn run(_: &ArgMatches) -> Result<ExitCode> {
 
 /// The path of a manifest for the driver that was built with this command.
 pub(crate) fn install() -> Result<PathBuf> {
-    let build = build_id(CARRIED).context("the driver was linked without a build id")?;
-    let installed = installed_copy(&build);
+    let Some(carried) = CARRIED else {
+        let library = installed_copies().next().with_context(|| {
+            format!(
+                "{DLL_PREFIX}hornito{DLL_SUFFIX} is neither beside the command nor in \
+                 ../lib/hornito. Keep the package's files together, at a path in UTF-8."
+            )
+        })?;
+        return Cache::first_that_serves(|cache| keep_manifest(cache, &library));
+    };
+    let build = build_id(carried).context("the driver was linked without a build id")?;
+    let installed = installed_copies().find(|path| {
+        fs::read(path).is_ok_and(|copy| build_id(&copy).is_some_and(|it| it == build))
+    });
     Cache::first_that_serves(|cache| {
         let library = match &installed {
             Some(path) => path.clone(),
             None => {
                 let name = named_for(&build, &format!("{DLL_PREFIX}hornito"), DLL_SUFFIX);
-                cache.keep_library(&name, CARRIED)?
+                cache.keep_library(&name, carried)?
             }
         };
-        let manifest = manifest_for(&library)?.into_bytes();
-        cache.keep(&named_for(&manifest, "hornito_icd", ".json"), &manifest)
+        keep_manifest(cache, &library)
     })
+}
+
+fn keep_manifest(cache: &Cache, library: &Path) -> Result<PathBuf> {
+    let manifest = manifest_for(library)?.into_bytes();
+    cache.keep(&named_for(&manifest, "hornito_icd", ".json"), &manifest)
 }
 
 /// Files are named for their contents, so that several builds can be in use at once.
@@ -58,20 +77,21 @@ fn named_for(contents: &[u8], stem: &str, suffix: &str) -> String {
     format!("{stem}.{hash:016x}{suffix}")
 }
 
-/// The library of this `build`, if it lies beside the command or where the packages put it.
-fn installed_copy(build: &[u8]) -> Option<PathBuf> {
-    let command = env::current_exe().ok()?;
+/// The libraries that lie beside the command, or where the packages put one.
+fn installed_copies() -> impl Iterator<Item = PathBuf> {
     let name = format!("{DLL_PREFIX}hornito{DLL_SUFFIX}");
-    let places = [
-        command.with_file_name(&name),
-        command.with_file_name("../lib/hornito").join(&name),
-    ];
+    let places = env::current_exe().map(|command| {
+        [
+            command.with_file_name(&name),
+            command.with_file_name("../lib/hornito").join(&name),
+        ]
+    });
     places
-        .iter()
+        .into_iter()
+        .flatten()
         .filter_map(|place| dunce::canonicalize(place).ok())
         // A manifest holds only paths in UTF-8.
         .filter(|path| path.to_str().is_some())
-        .find(|path| fs::read(path).is_ok_and(|copy| build_id(&copy).is_some_and(|it| it == build)))
 }
 
 /// The linker's mark that tells one build of a library from another. It outlasts `strip`.
