@@ -52,6 +52,12 @@ unsafe fn with_spare<T: Send>(spare: u64, body: impl FnOnce() -> T + Send) -> Ou
             |rlim_cur| libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur, ..usual });
         let size = status("VmSize")? << 10;
         ensure_eq!(limit(size), 0);
+        // QEMU accepts the limit and ignores it. Hoarding would then take the machine's memory.
+        let mut actual = usual;
+        ensure_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut actual), 0);
+        if actual.rlim_cur != size {
+            return Err(Stop::Skipped("this system cannot limit memory".into()));
+        }
         let mut list = hoard();
         limit(size + spare);
         let result = body();
