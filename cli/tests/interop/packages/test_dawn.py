@@ -1,6 +1,7 @@
 """A Node WebGPU script under the npm package."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -11,7 +12,7 @@ HERE = Path(__file__).parent
 
 @pytest.fixture(scope="module")
 def user(npm_user):
-    npm_user.run("npm", "install", "--ignore-scripts", "--no-audit", "webgpu@0.6.2")
+    (npm_user.home / "node_modules/webgpu").symlink_to(Path(os.environ["NODE_PATH"], "webgpu"))
     for path in [HERE / "app.mjs", *HERE.parent.glob("wgpu_suite/*.wgsl")]:
         npm_user.copy(path)
     return npm_user
