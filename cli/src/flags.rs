@@ -26,7 +26,7 @@ pub(crate) const SUBGROUP_SIZE: &str = "HORNITO_SUBGROUP_SIZE";
 
 /// The heading of the flags that concern findings.
 pub(crate) const CHECKING: &str = "Checking";
-pub(crate) const PROFILING: &str = "Profiling and plugins";
+pub(crate) const PROFILING: &str = "Profiling, coverage and plugins";
 
 /// Values for variables. A later one overrides an earlier.
 pub(crate) type Values = Vec<(&'static str, String)>;
@@ -48,7 +48,7 @@ fn heading(long: &str) -> &'static str {
         "timeout",
         "seed",
     ];
-    if long.starts_with("profile") || long == "plugins" {
+    if long.starts_with("profile") || long == "plugins" || long == "coverage" {
         PROFILING
     } else if CHECKING_STEMS.iter().any(|stem| long.starts_with(stem)) {
         CHECKING

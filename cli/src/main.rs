@@ -9,6 +9,7 @@
 
 mod baseline;
 mod completions;
+mod coverage;
 mod debug;
 mod devices;
 mod dump;

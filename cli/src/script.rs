@@ -16,6 +16,7 @@ use hornito_tools::settings::Settings;
 use hornito_tools::{Reporter, Tools, session};
 
 use crate::baseline::{self, Baseline};
+use crate::coverage::Gathering;
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
 use crate::profile::{self, Profile};
@@ -174,6 +175,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut baseline = Baseline::open(arguments, &mut values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut values)?;
+    let gathering = Gathering::start(arguments, &mut values, false)?;
     let asks_for_checks = Settings::preview(&values).asks_for_checks;
     // Checks would be most of what a profile measures.
     if profile.is_some() && !asks_for_checks {
@@ -213,14 +215,20 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         findings.add(&baseline.judge(reporter.sightings()), &Default::default());
         findings.known = baseline.known();
     }
-    let failures = Vec::from_iter(session::failure());
+    let coverage = gathering.as_ref().map(Gathering::finish).transpose();
+    let uncovered = gathering.and_then(Gathering::failure);
+    let failures = Vec::from_iter(session::failure().into_iter().chain(uncovered));
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&values));
     let logged = log.map_or(Ok(()), |log| {
         log.write(&findings, result.is_ok(), &failures)
     });
     let is_whole = result.is_ok() && failures.is_empty();
     let updated = baseline.map_or(Ok(()), |baseline| baseline.finish(is_whole));
-    result.and(logged).and(updated).and(profiled)?;
+    result
+        .and(logged)
+        .and(updated)
+        .and(profiled)
+        .and(coverage)?;
     let has_failed = !failures.is_empty() || (fails_on_findings && !findings.all.is_empty());
     Ok(u8::from(has_failed).into())
 }

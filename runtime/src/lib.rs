@@ -40,7 +40,7 @@ pub mod observe;
 mod shader;
 mod watchers;
 
-pub use hornito_base::options::{Engine, PushWords, ShaderOptions, Vectors};
+pub use hornito_base::options::{Engine, PushWords, Reached, ShaderOptions, Vectors};
 pub use hornito_base::{Binding, BindingKind, Error, address, heap, limits};
 pub use hornito_engine::{Launch, MachineCode, WorkerPool};
 pub use hornito_memory::{

@@ -93,6 +93,7 @@ const IGNORED: &[&str] = &[
     flags::CAPTURE_DISPATCH,
     flags::PLUGINS,
     flags::PROFILE_DATA,
+    "HORNITO_COVERAGE",
     "HORNITO_PROFILE_COUNTS",
 ];
 

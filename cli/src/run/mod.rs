@@ -31,6 +31,7 @@ use self::demand::Demand;
 use self::sweep::Sweep;
 pub(crate) use self::sweep::Variant;
 use crate::baseline::{self, Baseline};
+use crate::coverage::Gathering;
 use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, DEVICE, SUBGROUP_SIZE, Values};
@@ -56,6 +57,7 @@ Examples:
   hornito run --capture bugs -- python app.py      Save each faulty dispatch
   hornito run --debug -- python app.py             Stop at each finding
   hornito run --profile -- ./app                   See where the time goes
+  hornito run --coverage lcov.info -- pytest       See which shader lines ran
   hornito run --capture bugs --capture-dispatch 12 -- ./app
 
 The exit code is the app's, or 1 if the app succeeds and has a finding, or nothing was checked, or \
@@ -283,6 +285,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut baseline = Baseline::open(arguments, &mut plan.values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut plan.values)?;
+    let gathering = Gathering::start(arguments, &mut plan.values, false)?;
     demand::leave_elevation();
     let _signals = child::pass_signals_on();
     let mut input = Input::remember().ok();
@@ -317,12 +320,15 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
 
     let difference = table::show(&plan.sweep, &outcomes);
     let profiled = profile.map_or(Ok(()), |profile| profile.finish(&plan.values));
+    let coverage = gathering.as_ref().map(Gathering::finish).transpose();
+    let uncovered = gathering.and_then(Gathering::failure);
     summary::show_findings(&plan, &outcomes, &findings);
     let has_finished = outcomes.iter().all(|outcome| outcome.status.success());
     let failures: Vec<_> = outcomes
         .iter()
         .flat_map(|outcome| outcome.failures.clone())
         .chain(difference.clone())
+        .chain(uncovered.clone())
         .collect();
     if let Some(log) = log {
         log.write(&findings, has_finished, &failures)?;
@@ -330,11 +336,11 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     if let Some(baseline) = baseline {
         baseline.finish(has_finished && failures.is_empty() && outcomes.len() == runs)?;
     }
-    profiled?;
+    profiled.and(coverage)?;
     let skipped = child::interruption().filter(|_| outcomes.len() < runs);
     let code = skipped
         .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
-        .unwrap_or(difference.is_some().into());
+        .unwrap_or(difference.or(uncovered).is_some().into());
     // A fatal signal would leave the directories of the outcomes and the plan behind.
     let last = outcomes.last().map(|outcome| outcome.status);
     drop(outcomes);

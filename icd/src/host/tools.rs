@@ -4,8 +4,8 @@ use std::sync::Once;
 
 use ash::vk;
 use hornito_runtime::check::Finding;
-use hornito_tools::Tools;
 use hornito_tools::policy::{self, Destination, Host};
+use hornito_tools::{Tools, coverage};
 
 use super::messengers::{MessageType, Messengers, Severity};
 use super::{exit, stderr};
@@ -37,16 +37,17 @@ impl Host for Messengers {
     }
 }
 
-/// Opens all that the settings name, and has plugins and the profiler finished at exit.
+/// Opens all that the settings name, and has plugins, the profiler and coverage finished at exit.
 pub(crate) fn start(messengers: &Messengers) -> Result {
     static AT_EXIT: Once = Once::new();
     extern "C" fn at_exit() {
         _ = std::panic::catch_unwind(|| policy::tools().map(Tools::finish));
+        _ = std::panic::catch_unwind(coverage::finish);
     }
     exit::prepare_verdict();
     policy::start(messengers)
         .map_err(|problem| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, problem))?;
-    if policy::tools().is_some() {
+    if policy::tools().is_some() || coverage::is_on() {
         // The plugins have been loaded, so the handler runs before their destructors.
         AT_EXIT.call_once(|| hornito_system::exit::at_exit(at_exit));
     }

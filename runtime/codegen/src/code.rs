@@ -11,7 +11,7 @@ use memmap2::{Mmap, MmapMut};
 use crate::allocate::{Location, Pause, Sizes, assemble};
 use crate::analysis::{Assumption, Setting, Shapes};
 use crate::backend::{Target, publish};
-use crate::interface::{Counter, EscapeKind, Input, Step, StopKind};
+use crate::interface::{Counter, CoverageFlag, EscapeKind, Input, Step, StopKind};
 use crate::lower::{ITERATIONS_PER_TURN, Lowered, lower};
 use crate::machine::{Class, Inst, Reg, Source};
 use crate::request::{Request, Seating};
@@ -68,6 +68,7 @@ pub struct Code {
     /// The offset of each [`KeyCache`](crate::interface::KeyCache).
     pub(crate) key_caches: Vec<usize>,
     pub(crate) counters: Vec<Counter>,
+    pub(crate) coverage_flags: Vec<CoverageFlag>,
     assumptions: Vec<Assumption>,
     needs_padding: bool,
     /// How often it has made a rescue that other code could avoid.
@@ -169,6 +170,7 @@ impl Code {
             idle_flags: lowered.idle_flags,
             key_caches,
             counters: lowered.counters,
+            coverage_flags: lowered.coverage_flags,
             assumptions,
             needs_padding: lowered.has_walk || !request.strays.is_empty(),
             rescues: 0.into(),

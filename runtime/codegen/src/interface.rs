@@ -183,6 +183,13 @@ pub(crate) struct Counter {
     pub offset: usize,
 }
 
+/// Where in the state the code keeps a long that is zero until it has reached a point of coverage.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CoverageFlag {
+    pub point: u32,
+    pub offset: usize,
+}
+
 /// How many have entered a block.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -35,5 +35,6 @@ pub use self::instruction::{
     takes_derivatives, without_residency,
 };
 pub use self::module::{
-    Assignment, Function, Home, InstructionSet, Module, Path, SourceLine, Symbol, Symbols, Usage,
+    Assignment, Function, Home, InstructionSet, Module, Path, SourceLine, SourceText, Symbol,
+    Symbols, Usage,
 };

@@ -1,5 +1,5 @@
 //! What users ask of a run besides its results: settings, reports, scripts and captures, the
-//! profile, and plugins.
+//! profile, coverage, and plugins.
 //!
 //! The driver and the command both use this crate, so a setting means the same in each. It
 //! promises two things:
@@ -18,6 +18,7 @@
 //! ```
 
 pub mod baseline;
+pub mod coverage;
 pub mod device;
 mod expression;
 pub mod line_marks;

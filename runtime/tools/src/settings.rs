@@ -27,6 +27,9 @@ pub const BASELINE_VARIABLE: &str = "HORNITO_SESSION_BASELINE";
 /// The variable by which a test runner names its [log](crate::test_log).
 const TEST_LOG_VARIABLE: &str = "HORNITO_SESSION_TEST_LOG";
 
+/// The variable that names the file for [coverage](crate::coverage).
+pub const COVERAGE_VARIABLE: &str = "HORNITO_COVERAGE";
+
 /// Variables by their names. An empty value counts as none, so it is left out.
 type Environment = BTreeMap<String, String>;
 
@@ -73,6 +76,8 @@ pub struct Settings {
     pub(crate) profile_data: Option<PathBuf>,
     /// Whether the profile counts instructions, besides timing dispatches.
     pub(crate) profile_counts: bool,
+    /// The LCOV file that coverage is added to.
+    pub(crate) coverage: Option<PathBuf>,
     /// The directory that dispatches are saved in.
     pub capture: Option<PathBuf>,
     /// Numbers of dispatches to save, or names of pipelines. If there is none, those with findings
@@ -121,6 +126,13 @@ impl Settings {
     /// they name.
     pub fn preview(values: &[(&str, String)]) -> Self {
         Self::read(&environment(values))
+    }
+
+    /// The file in which the `hornito run` around this process gathers coverage, if it does. The
+    /// process cannot turn that off by naming a file of its own.
+    pub fn coverage_of_run() -> Option<PathBuf> {
+        let mut run = Run::find(&environment(&[])).ok()??;
+        run.variables.remove(COVERAGE_VARIABLE).map(Into::into)
     }
 
     /// Fails if a setting cannot be honoured. No shader may run then, since the user would take
@@ -182,6 +194,7 @@ impl Settings {
             plugins: Vec::new(),
             profile_data: None,
             profile_counts: true,
+            coverage: None,
             capture: None,
             capture_dispatch: Vec::new(),
             session: None,

@@ -35,7 +35,7 @@ impl ShaderModule {
     }
 
     pub(super) fn shader(&self, device: &Device, choices: &Choices) -> Result<Judged> {
-        let options = choices.options(device)?;
+        let options = choices.options(device, &self.module)?;
         expect_work(self.code_size)?;
         let mut made = Shader::new(self.module.clone(), options.clone()).map_err(Error::from);
         let notes = device

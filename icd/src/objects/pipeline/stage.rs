@@ -3,7 +3,8 @@
 use std::ffi::c_char;
 
 use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
-use hornito_runtime::ShaderOptions;
+use hornito_runtime::{Module, ShaderOptions};
+use hornito_tools::coverage;
 use hornito_tools::settings::Settings;
 
 use crate::abi::Valid;
@@ -76,7 +77,7 @@ impl Choices {
     }
 
     /// These, with the choices that the device and the settings make.
-    pub(super) fn options(&self, device: &Device) -> Result<ShaderOptions> {
+    pub(super) fn options(&self, device: &Device, module: &Module) -> Result<ShaderOptions> {
         let settings = Settings::get();
         Ok(ShaderOptions {
             entry_point: self.entry_point.clone(),
@@ -90,6 +91,7 @@ impl Choices {
             precision: settings.precision,
             has_maintenance8: device.enabled.features.maintenance8,
             has_heap_mappings: self.heap_mappings.is_some(),
+            coverage: coverage::flags_for(module),
         })
     }
 }

@@ -2,9 +2,13 @@
 
 mod checks;
 mod push_words;
+mod reached;
+
+use std::sync::Arc;
 
 pub use self::checks::{Checks, Kind};
 pub use self::push_words::PushWords;
+pub use self::reached::Reached;
 
 /// What runs a shader. Both engines give the same bits, apart from the payloads of NaNs, wherever
 /// the result does not depend on the schedule.
@@ -67,6 +71,8 @@ pub struct ShaderOptions {
     /// Its bindings are mapped to descriptor heaps, where variables with one set and binding may
     /// get different descriptors.
     pub has_heap_mappings: bool,
+    /// Where its dispatches note what they reach. It must have been made for the same module.
+    pub coverage: Option<Arc<Reached>>,
 }
 
 impl Default for ShaderOptions {
@@ -83,6 +89,7 @@ impl Default for ShaderOptions {
             precision: Precision::Default,
             has_maintenance8: false,
             has_heap_mappings: false,
+            coverage: None,
         }
     }
 }

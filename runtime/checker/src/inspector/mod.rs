@@ -180,7 +180,8 @@ impl<'a> Inspector<'a> {
             | Probe::Result
             | Probe::Blame(_)
             | Probe::Progress(_)
-            | Probe::Observe(_) => {}
+            | Probe::Observe(_)
+            | Probe::Cover(_) => {}
         }
         self.release_ledger();
     }

@@ -87,6 +87,7 @@ impl Setting<'_> {
             Kind::Call(Call::Probe(Probe::Observe(Hook::Block(_)))) => {
                 code_or(self.counted_subgroup().is_some(), step(true))
             }
+            Kind::Call(Call::Probe(Probe::Cover(_))) => Handling::Code,
             Kind::Call(Call::Probe(probe)) => step(!probe.is_conditional()),
             Kind::Call(Call::Image(_) | Call::Clock) | Kind::Clear(_) | Kind::BufferSize => {
                 step(false)

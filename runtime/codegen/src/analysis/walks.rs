@@ -88,6 +88,7 @@ impl Candidate<'_> {
         let is_narrow = inst.ty != Ty::Long && !setting.function.is_wide(&inst.args);
         match (setting.handling(value), inst.kind) {
             (Handling::Nothing, Kind::Declare(_) | Kind::Bound) => true,
+            (Handling::Code, kind) if kind.is_cover() => true,
             (Handling::Code, Kind::Op(_) | Kind::Part(_)) => is_narrow,
             (Handling::Code, Kind::Load(access) | Kind::Store(access)) => {
                 let key = inst.args[0];
@@ -108,7 +109,7 @@ impl Candidate<'_> {
         let mut lane_by_lane = 0;
         for inst in self.body.iter().map(|&it| &function[it]) {
             let (Kind::Load(access) | Kind::Store(access)) = inst.kind else {
-                alone += 1;
+                alone += usize::from(!inst.kind.is_cover());
                 continue;
             };
             alone += SCALAR_ACCESS * usize::from(access.size.div_ceil(4));

@@ -11,11 +11,13 @@
 //! | `access` | Loads, stores and atomics. |
 //! | `subgroup`, `product` | Operations across lanes. |
 //! | `counters` | The profile's counts. |
+//! | `coverage` | The flags of coverage. |
 //! | `stops` | Instructions that are left to the interpreter, and meetings. |
 
 mod access;
 mod control;
 mod counters;
+mod coverage;
 mod forms;
 mod fuel;
 mod ops;
@@ -33,7 +35,7 @@ pub(crate) use self::fuel::ITERATIONS_PER_TURN;
 use crate::allocate::Sizes;
 use crate::analysis::{Flow, Handling, MOST_LANES, Setting, Shapes};
 use crate::backend::{FrameHeader, StateHeader};
-use crate::interface::{Counter, EscapeKind, Input, StopKind};
+use crate::interface::{Counter, CoverageFlag, EscapeKind, Input, StopKind};
 use crate::machine::{Body, Builder, Inst, MachineOp, Reg, Regs, Size};
 use crate::request::Request;
 
@@ -52,6 +54,7 @@ pub(crate) struct Lowered {
     pub escapes: Vec<EscapeKind>,
     pub idle_flags: Vec<usize>,
     pub counters: Vec<Counter>,
+    pub coverage_flags: Vec<CoverageFlag>,
     pub has_walk: bool,
     /// What the code addresses directly: headers, scratch arrays, caches and local memory.
     pub reserved: Sizes,
@@ -90,6 +93,7 @@ pub(crate) fn lower(
         stops: Vec::new(),
         escapes: Vec::new(),
         counters: Vec::new(),
+        coverage_flags: FxHashMap::default(),
         idle_flags: FxHashMap::default(),
         state_size: size_of::<StateHeader>() + SCRATCH_ARRAYS * SCRATCH_BYTES,
         frame_size: size_of::<FrameHeader>() + setting.seating.local_size * setting.width,
@@ -128,6 +132,9 @@ pub(crate) fn lower(
         stops: lowering.stops,
         escapes: lowering.escapes,
         counters: lowering.counters,
+        coverage_flags: (lowering.coverage_flags.into_iter())
+            .map(|(point, offset)| CoverageFlag { point, offset })
+            .collect(),
         has_walk,
         idle_flags: lowering.idle_flags.into_values().collect(),
     })
@@ -167,6 +174,8 @@ struct Lowering<'a> {
     /// For each shared variable, the offset of the flag of the probes that only read it.
     idle_flags: FxHashMap<u64, usize>,
     counters: Vec<Counter>,
+    /// For each point that has yet to be reached, the offset of its flag.
+    coverage_flags: FxHashMap<u32, usize>,
     state_size: usize,
     frame_size: usize,
     /// The factors of matrix products that have been written to the state.
@@ -206,6 +215,7 @@ impl Lowering<'_> {
             (_, Kind::Subgroup(op)) => self.subgroup(op, value),
             (_, Kind::Call(Call::Product(product))) => self.product(product, value, rest),
             (_, Kind::Call(Call::Probe(Probe::Observe(Hook::Block(block))))) => self.count(block),
+            (_, Kind::Call(Call::Probe(Probe::Cover(cover)))) => self.cover(cover, inst.args[0]),
             (_, kind) => unreachable!("there is no code for {kind}"),
         }
         self.prepare_for_loops(value);

@@ -48,7 +48,8 @@ impl Lowering<'_> {
             let inst = &function[value];
             let is_mergeable =
                 inst.ty == Ty::Word && self.shapes.of(value) == self.shapes.sure(value);
-            matches!(inst.kind, Kind::Op(_) | Kind::Load(_) | Kind::Part(_))
+            (matches!(inst.kind, Kind::Op(_) | Kind::Load(_) | Kind::Part(_))
+                || inst.kind.is_cover())
                 && self.handling(value) == Handling::Code
                 && (is_mergeable || !self.outlives_block[value.index()])
         };

@@ -37,6 +37,9 @@ impl<'a> Runner<'a> {
         code.counters
             .iter()
             .for_each(|&counter| _ = self.take_counts(counter));
+        for flag in &code.coverage_flags {
+            self.memory.set_scalar(0, &Location::State(flag.offset), 0);
+        }
         for cache in &code.key_caches {
             let key = Location::State(cache + offset_of!(KeyCache, key));
             self.memory.set_scalar(0, &key, u64::MAX);

@@ -51,6 +51,9 @@ pub unsafe trait Interpreter {
     /// Tells the watcher of entries into a block of the shader's outline.
     fn count(&mut self, block: u32, counts: Counts);
 
+    /// Takes note that an invocation has reached a point of coverage.
+    fn reach(&mut self, point: u32);
+
     /// Whether the dispatch must end early.
     fn must_stop(&self) -> bool;
 }
@@ -218,10 +221,15 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Passes on what has been counted: to the watcher, and for [`Code::strays`].
+    /// Passes on what has been counted: to the watcher, to coverage, and for [`Code::strays`].
     pub fn report(&mut self, interpreter: &mut dyn Interpreter) {
         for &counter in &self.code.counters {
             interpreter.count(counter.block, self.take_counts(counter));
+        }
+        for flag in &self.code.coverage_flags {
+            if self.memory.scalar(0, &Location::State(flag.offset)) != 0 {
+                interpreter.reach(flag.point);
+            }
         }
         // Threads would contend for the counts, which only matter once there are rescues.
         if self.code.rescues.load(Relaxed) > 0 {

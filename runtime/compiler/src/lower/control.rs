@@ -67,6 +67,7 @@ impl<'m> Lowering<'m> {
         self.b.enter(body);
         self.initialize_globals(interface)?;
         self.pass_arguments(interface)?;
+        self.cover_function(interface.function)?;
         let mut orders = FxHashMap::default();
         let frame = self.frame(interface.function, None, &mut orders)?;
         self.walk(frame, orders)
@@ -86,6 +87,7 @@ impl<'m> Lowering<'m> {
             outer_caller,
             ..
         } = call;
+        self.cover_function(function)?;
         let frame = self.frame(function, Some(call), &mut orders)?;
         self.walk(frame, orders)?;
         self.caller = outer_caller;
@@ -267,6 +269,7 @@ impl<'m> Lowering<'m> {
                 let yes = self.leave_for(frame, i.operand(1))?;
                 let no = self.leave_for(frame, i.operand(2))?;
                 let condition = self.scalar(i.operand(0))?;
+                self.cover_branch(i, condition);
                 self.b
                     .branch(condition, (yes, Vec::new()), (no, Vec::new()));
             }
@@ -318,7 +321,14 @@ impl<'m> Lowering<'m> {
         let selector = self.scalar(i.operand(0))?;
         let default = self.leave_for(frame, i.operand(1))?;
         let mut labels = FxHashMap::from_iter([(i.operand(1), default)]);
-        for Case { literal, target } in self.cases(i)? {
+        let cases = self.cases(i)?;
+        if cases.is_empty() {
+            self.cover_default(i);
+        }
+        for case @ &Case {
+            literal, target, ..
+        } in &cases
+        {
             let target = match labels.entry(target) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => *new.insert(self.leave_for(frame, target)?),
@@ -328,6 +338,7 @@ impl<'m> Lowering<'m> {
                 self.b,
                 IEqual(selector, { self.b.int(selector, literal as i64) })
             );
+            self.cover_case(i, case, matches);
             self.b
                 .branch(matches, (target, Vec::new()), (otherwise, Vec::new()));
             if self.b.enter(otherwise).is_none() {

@@ -19,6 +19,7 @@ mod composite;
 mod control;
 mod convert;
 mod cooperative;
+mod coverage;
 mod derivative;
 mod encoded;
 mod glsl;
@@ -175,6 +176,7 @@ impl<'m> Lowering<'m> {
             preserve_denormals: worst.is_some(),
             subgroup_size: options.subgroup_size,
             seed: options.seed,
+            coverage: options.coverage.clone(),
             ..ir::Context::default()
         };
         Self {

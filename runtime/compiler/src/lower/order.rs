@@ -35,6 +35,9 @@ pub(super) struct Incoming {
 pub(super) struct Case {
     pub literal: u64,
     pub target: Id,
+    /// The position of the target among the instruction's operands.
+    pub operand: usize,
+    pub is_last: bool,
 }
 
 type Targets = SmallVec<[usize; 2]>;
@@ -42,15 +45,18 @@ type Targets = SmallVec<[usize; 2]>;
 impl Lowering<'_> {
     pub(super) fn cases(&self, switch: Instruction<'_>) -> Result<Vec<Case>> {
         let number = self.number_of(switch.operand(0))?;
-        let cases = switch
-            .operands_from(2)
-            .chunks_exact(if number.bits() == 64 { 3 } else { 2 });
+        let length = if number.bits() == 64 { 3 } else { 2 };
+        let cases = switch.operands_from(2).chunks_exact(length);
+        let all = cases.len();
         let literal =
             |words: &[u32]| (u64::from(words[1]) << 32 | u64::from(words[0])) & number.ones();
         Ok(cases
-            .map(|words| Case {
+            .zip(1..)
+            .map(|(words, count)| Case {
                 literal: literal(words),
                 target: words[words.len() - 1],
+                operand: 1 + count * length,
+                is_last: count == all,
             })
             .collect())
     }

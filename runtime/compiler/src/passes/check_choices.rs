@@ -64,6 +64,7 @@ fn region(function: &Function, cfg: &Cfg, start: BlockId) -> Option<(Vec<BlockId
                 probe,
                 Probe::Read
                     | Probe::Result
+                    | Probe::Cover(_)
                     | Probe::Rule(Rule::Index | Rule::Wrap | Rule::Unused | Rule::Diverted)
             )
         }

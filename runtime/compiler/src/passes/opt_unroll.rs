@@ -29,7 +29,13 @@ pub(super) fn run(function: &mut Function) -> Result<bool> {
     let mut peels = vec![0; function.blocks.len()];
     // Each header takes on the size of its whole loop, as it will be after unrolling.
     // Arguments mostly vanish, but copying them takes a little time.
-    let size = |block: &Block| block.body.len() + 1 + block.exit.uses().count() / 16;
+    let size = |block: &Block| {
+        let body = block
+            .body
+            .iter()
+            .filter(|&&it| !function[it].kind.is_cover());
+        body.count() + 1 + block.exit.uses().count() / 16
+    };
     let mut sizes: Vec<usize> = function.blocks.iter().map(size).collect();
     let has_arrays = counts_through(function, &cfg, |_| true);
     let has_matrices = (function.context.locals.iter().any(|it| it.holds_matrix))

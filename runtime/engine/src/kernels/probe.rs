@@ -21,6 +21,7 @@ pub(crate) fn kernel(probe: Probe) -> StepFn {
         Probe::Limit { .. } => limit,
         Probe::Access(_) => access,
         Probe::Texel(..) => texels,
+        Probe::Cover(_) => cover,
         _ => run,
     }
 }
@@ -47,6 +48,49 @@ unsafe fn limit(
     };
     // SAFETY: so is the result.
     unsafe { registers.set(result, 0, u64::from(limit)) };
+}
+
+/// Runs [`Probe::Cover`].
+///
+/// # Safety
+/// The three duties of a kernel hold.
+unsafe fn cover(
+    step: &ProgramStep,
+    registers: Registers,
+    live: u32,
+    environment: &mut Environment<'_>,
+) {
+    let context = &environment.program.context;
+    let operands = &environment.program.probes[step.detail as usize];
+    let (Probe::Cover(cover), &[condition]) = (operands.probe, &operands.args[..]) else {
+        return;
+    };
+    // SAFETY: the condition has the class that it is listed with (emitted, set up).
+    unsafe {
+        if !context.has_reached(cover.yes) && !passes(registers, condition, live) {
+            context.reach(cover.yes);
+        }
+        if !context.has_reached(cover.no) && !holds(registers, condition, live) {
+            context.reach(cover.no);
+        }
+    }
+}
+
+/// Whether `condition` is true in every active lane.
+///
+/// # Safety
+/// `condition` is a mask or a scalar of the file, as its class says.
+unsafe fn holds(registers: Registers, condition: ClassedRegister, live: u32) -> bool {
+    // SAFETY: the register is read in its own class, and a mask has a word for each bit of `live`.
+    unsafe {
+        let others = |granule| {
+            !registers.get::<u32>(condition.register, granule) & registers.active(granule)
+        };
+        match condition.class {
+            Class::Mask => Bits(live).all(|granule| others(granule) == 0),
+            _ => registers.get::<u64>(condition.register, 0) != 0,
+        }
+    }
 }
 
 /// Whether `fails` is false in every active lane.

@@ -129,6 +129,10 @@ unsafe impl Interpreter for Bridge<'_, '_> {
         }
     }
 
+    fn reach(&mut self, point: u32) {
+        self.environment.program.context.reach(point);
+    }
+
     fn must_stop(&self) -> bool {
         self.signal.must_stop()
     }

@@ -4,7 +4,7 @@
 use super::Builder;
 use crate::build;
 use crate::function::Value;
-use crate::instruction::{Access, Call, Input, Kind, Origin, Space};
+use crate::instruction::{Access, Call, Input, Kind, Origin, Probe, Space};
 use crate::ops::Op;
 use crate::ty::Ty;
 
@@ -21,6 +21,15 @@ pub(crate) fn fold(b: &mut Builder, kind: Kind, ty: Ty, args: &[Value]) -> Optio
                 ..
             },
         ) => return table_entry(b, access, ty, args),
+        Kind::Call(Call::Probe(Probe::Cover(cover))) => {
+            let is_known = |point| b.function.context.has_reached(point);
+            let is_idle = match b.function.constant(args[0]) {
+                Some(0) => is_known(cover.no),
+                Some(_) => is_known(cover.yes),
+                None => is_known(cover.yes) && is_known(cover.no),
+            };
+            return is_idle.then_some(args[0]);
+        }
         Kind::Call(Call::Probe(probe)) if probe.is_conditional() => {
             // One that concerns no invocation yields what it does for those that it leaves out: a
             // defined origin.

@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::build;
 use crate::function::{Value, Values};
-use crate::instruction::{Call, Hook, Kind, Probe, Rule, Subgroup};
+use crate::instruction::{Call, Cover, Hook, Kind, Probe, Rule, Subgroup};
 use crate::ty::Ty;
 
 impl Builder {
@@ -23,6 +23,12 @@ impl Builder {
     pub fn observe(&mut self, hook: Hook, operands: &[Value]) {
         let words = self.words(operands);
         self.emit(hook.into(), Ty::Void, &words);
+    }
+
+    /// Notes for coverage which ways `condition` sends the invocations.
+    pub fn cover(&mut self, cover: Cover, condition: Value) {
+        let probe = Kind::Call(Call::Probe(Probe::Cover(cover)));
+        self.emit(probe, Ty::Void, &[condition]);
     }
 
     /// Reports the invocations for which `fails` holds. The operands are words, as the rule's row

@@ -6,6 +6,7 @@ mod quads;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+use hornito_base::options::Reached;
 use smallvec::SmallVec;
 
 pub use self::quads::Quads;
@@ -142,11 +143,25 @@ pub struct Context {
     pub plan: Option<Arc<Plan>>,
     /// Shuffles the schedule and fills undefined memory.
     pub seed: Option<u64>,
+    /// Where the probes of coverage note what they see.
+    pub coverage: Option<Arc<Reached>>,
 }
 
 impl Context {
     pub fn invocations(&self) -> u32 {
         self.workgroup_size.iter().product()
+    }
+
+    /// Whether a probe could tell nothing new of `point`.
+    #[inline]
+    pub fn has_reached(&self, point: u32) -> bool {
+        self.coverage.as_ref().is_none_or(|it| it.has(point))
+    }
+
+    /// Takes note that an invocation has reached `point`.
+    #[inline]
+    pub fn reach(&self, point: u32) {
+        self.coverage.iter().for_each(|it| it.set(point));
     }
 
     /// What the shader is told is the size of a subgroup.

@@ -267,6 +267,11 @@ impl Kind {
         ) || matches!(self, Self::Call(Call::Image(call)) if call.is_volatile())
     }
 
+    /// Whether the instruction is a probe of coverage, which should sway no decision about others.
+    pub fn is_cover(self) -> bool {
+        matches!(self, Self::Call(Call::Probe(Probe::Cover(_))))
+    }
+
     /// Whether the instruction can tell which invocations of its subgroup run with it.
     pub fn sees_subgroup(self) -> bool {
         matches!(

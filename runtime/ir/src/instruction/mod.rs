@@ -22,7 +22,7 @@ pub use self::kind::{
     Space, Subgroup, descriptor_key, descriptor_of,
 };
 pub use self::memory_model::{Fence, Model, Orders, Scopes, Storage, Track, TrackPlan};
-pub use self::probe::{FirstWrite, Handover, Origin, Plan, Probe, Racer, Sink, Touch};
+pub use self::probe::{Cover, FirstWrite, Handover, Origin, Plan, Probe, Racer, Sink, Touch};
 pub use self::product::{Deal, Product};
 pub use self::progress::{Progress, Wait};
 pub use self::ray::{Intersection, RayDetail, RayOp, RayQuery, ray_flags, ray_state};

@@ -57,6 +57,16 @@ pub enum Probe {
     Progress(Progress),
     /// For an observer, and not for the checker.
     Observe(Hook),
+    /// `(condition)`. Notes for coverage which ways the invocations go. It needs no watcher.
+    Cover(Cover),
+}
+
+/// The [points](hornito_base::options::Reached) that an invocation reaches if its condition holds,
+/// and if it does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cover {
+    pub yes: u32,
+    pub no: u32,
 }
 
 /// An access to memory that other invocations can reach.
@@ -203,6 +213,7 @@ impl Probe {
         let words = match (self, operands) {
             (Self::Blame(blame), _) => return blame.fits(operands, result),
             (Self::Progress(progress), _) => return progress.fits(operands, result),
+            (Self::Cover(_), _) => return operands == [Ty::Bool] && result == Ty::Void,
             (Self::Read, [value]) | (Self::Result, [value, _]) => return *value == result,
             (Self::Read | Self::Result, _) => return false,
             (_, [Ty::Bool, rest @ ..]) if self.is_conditional() => rest,
@@ -217,7 +228,7 @@ impl Probe {
             Self::Access(_) => words.len() == 4,
             Self::Texel(call, _) => call.takes(words.len()),
             Self::Rule(_) | Self::Print | Self::Observe(_) | Self::Read | Self::Result => true,
-            Self::Blame(_) | Self::Progress(_) => false,
+            Self::Blame(_) | Self::Progress(_) | Self::Cover(_) => false,
         };
         let has_result = match self {
             Self::Limit { .. } => result == Ty::Word,

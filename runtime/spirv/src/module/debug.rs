@@ -32,6 +32,13 @@ pub struct SourceLine {
     pub line: u32,
 }
 
+/// A source file that a module holds, as its compiler has put it there.
+#[derive(Clone, Debug)]
+pub struct SourceText {
+    pub file: String,
+    pub text: String,
+}
+
 impl DebugInfo {
     pub fn new(module: &Module) -> Self {
         let names = module
@@ -153,41 +160,49 @@ impl Module {
             .map(|text| text.trim().into())
     }
 
-    /// The lines of a file by their numbers, if the module holds it.
-    pub fn source_lines(&self, file: &str) -> BTreeMap<u32, String> {
-        if let Some(listing) = self.listing.as_ref().filter(|it| it.file == file) {
-            return (1..).zip(listing.text.lines().map(Into::into)).collect();
-        }
+    /// The files whose text the module holds.
+    pub fn source_texts(&self) -> Vec<SourceText> {
         let string = |id| {
             self.definition(id)
                 .ok()
                 .filter(|it| it.op == Op::String)
                 .map(|it| it.string(0))
         };
-        let mut source = String::new();
-        let mut is_inside = false;
+        let mut sources = Vec::new();
         for instruction in self.globals() {
-            let is_file = || {
-                source.is_empty()
-                    && self
-                        .file_name(instruction.operand(2))
-                        .is_some_and(|it| it == file)
-            };
-            let part = match (instruction.op, self.debug_op(instruction)) {
-                (Op::Source, _) | (_, Some(DebugOp::DebugSource)) => {
-                    is_inside = is_file();
-                    if instruction.op == Op::Source {
-                        Some(instruction.string(3))
-                    } else {
-                        string(instruction.operand(3))
-                    }
-                }
+            let debug_op = self.debug_op(instruction);
+            if instruction.op == Op::Source || debug_op == Some(DebugOp::DebugSource) {
+                sources.push(SourceText {
+                    file: self.file_name(instruction.operand(2)).unwrap_or_default(),
+                    text: String::new(),
+                });
+            }
+            let part = match (instruction.op, debug_op) {
+                (Op::Source, _) => Some(instruction.string(3)),
                 (Op::SourceContinued, _) => Some(instruction.string(0)),
+                (_, Some(DebugOp::DebugSource)) => string(instruction.operand(3)),
                 (_, Some(DebugOp::DebugSourceContinued)) => string(instruction.operand(2)),
                 _ => None,
             };
-            source.extend(part.filter(|_| is_inside));
+            if let Some(source) = sources.last_mut() {
+                source.text.extend(part);
+            }
         }
+        sources.retain(|source| !source.file.is_empty() && !source.text.is_empty());
+        sources.extend(self.listing.iter().map(|listing| SourceText {
+            file: listing.file.clone(),
+            text: listing.text.clone(),
+        }));
+        sources
+    }
+
+    /// The lines of a file by their numbers, if the module holds it.
+    pub fn source_lines(&self, file: &str) -> BTreeMap<u32, String> {
+        if let Some(listing) = self.listing.as_ref().filter(|it| it.file == file) {
+            return (1..).zip(listing.text.lines().map(Into::into)).collect();
+        }
+        let source = self.source_texts().into_iter().find(|it| it.file == file);
+        let source = source.map(|it| it.text).unwrap_or_default();
         // A `#line` directive renumbers what follows it. glslang starts the text with one.
         let mut next = 1u32;
         let numbered = source.lines().filter_map(|text| {
@@ -233,6 +248,25 @@ impl Module {
             file: self.file_name(file)?,
             line,
         })
+    }
+
+    /// The line that declares a function, if the module says so.
+    pub fn function_line(&self, function: Id) -> Option<SourceLine> {
+        let mut first_block = self.instructions(self.function(function).ok()?.blocks[0].clone());
+        let link =
+            first_block.find(|&it| self.debug_op(it) == Some(DebugOp::DebugFunctionDefinition));
+        if let Some(link) = link {
+            let description = self.definition(link.operand(2)).ok()?;
+            return Some(SourceLine {
+                file: self.file_name(self.definition(description.operand(4)).ok()?.operand(2))?,
+                line: self.definition(description.operand(5)).ok()?.operand(0),
+            });
+        }
+        let number = self.position(function).ok()?;
+        // Any line that is further away is one of the function before.
+        let has_line = self.instruction(number.checked_sub(1)?).op == Op::Line;
+        self.source_line(number)
+            .filter(|_| has_line || !self.has_lines())
     }
 
     /// Names instruction `number` for a message: by its source line if it has one, and by its text.

@@ -1,6 +1,7 @@
 //! A checked module, and what can be asked of it.
 
 mod debug;
+mod disassembly;
 mod parse;
 mod symbols;
 #[cfg(test)]
@@ -15,7 +16,7 @@ use hornito_base::{Result, invalid};
 use rspirv::spirv::{Decoration, GlslStd450Op, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::debug::SourceLine;
+pub use self::debug::{SourceLine, SourceText};
 pub use self::symbols::{Assignment, Home, Path, Symbol, Symbols};
 pub use self::unused::Usage;
 use crate::assemble;
@@ -122,6 +123,17 @@ impl Module {
     pub fn instruction(&self, number: u32) -> Instruction<'_> {
         let Header { op, start } = self.index[number as usize];
         Instruction::new(op, number, &self.words[start as usize..])
+    }
+
+    /// The position of an instruction's first word among those of the module.
+    pub fn start(&self, instruction: Instruction<'_>) -> u32 {
+        self.index[instruction.number as usize].start
+    }
+
+    /// The position of one of an instruction's operands among the module's words.
+    pub fn operand_position(&self, instruction: Instruction<'_>, operand: usize) -> u32 {
+        let results = u32::from(instruction.result_type != 0) + u32::from(instruction.result != 0);
+        self.start(instruction) + 1 + results + operand as u32
     }
 
     pub fn instructions(&self, numbers: Range<u32>) -> impl Iterator<Item = Instruction<'_>> {

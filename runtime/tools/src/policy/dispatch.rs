@@ -9,6 +9,7 @@ use hornito_runtime::{Dispatch, Error, Executor, Shader};
 
 use super::findings::{report_if_new, reporter};
 use super::{Host, fail, tools};
+use crate::coverage;
 use crate::script::{Recording, is_called};
 use crate::session::{self, Count};
 use crate::settings::Settings;
@@ -36,6 +37,7 @@ pub struct Trace {
 impl Pipeline {
     /// Takes a shader that has no checks.
     pub fn new(shader: Shader) -> Self {
+        coverage::record(&shader);
         Self {
             prints: shader.prints(),
             shader,
@@ -76,7 +78,9 @@ impl Pipeline {
             || settings.capture.is_some()
             || self.prints;
         if !needs_inspection {
-            return executor.dispatch(&dispatch).map(|()| None);
+            let result = executor.dispatch(&dispatch);
+            coverage::record(&self.shader);
+            return result.map(|()| None);
         }
         let trace = self.inspect(host, executor, dispatch, name().as_deref(), wants_trace)?;
         Ok(wants_trace.then_some(trace))
@@ -129,6 +133,7 @@ impl Pipeline {
             ..dispatch
         });
 
+        coverage::record(&self.shader);
         let outcome = inspection.finish();
         for line in outcome.printouts() {
             host.show(&format!("printf: {line}"));

@@ -19,6 +19,7 @@ pub use self::memory::{Life, adopt, adopt_shared};
 pub use self::summary::summarize;
 pub use self::verdict::{has_verdict, lasting_fault, reason_to_fail};
 use crate::Tools;
+use crate::coverage;
 use crate::script::Recording;
 use crate::session;
 use crate::settings::Settings;
@@ -58,6 +59,7 @@ fn open_all() -> Result<(), String> {
     findings::open_reporter()?;
     Recording::prepare(settings)?;
     Tools::get()?;
+    coverage::start()?;
     Ok(())
 }
 

@@ -24,6 +24,7 @@ use super::scalar::SCALARS;
 use super::words::keyword;
 use super::{Input, Recording, Result, Run, Stop, cannot, mistake};
 
+use crate::coverage;
 use crate::session::{self, Count};
 use crate::settings::Settings;
 
@@ -90,8 +91,10 @@ impl Pipeline {
             },
             has_maintenance8: choice.has_maintenance8,
             has_heap_mappings: choice.has_heap_mappings,
+            coverage: coverage::flags_for(&module),
         };
         let shader = Arc::new(Shader::new(module, options)?);
+        coverage::record(&shader);
         self.shaders.insert(self.choice.clone(), shader.clone());
         Ok(shader)
     }
@@ -310,6 +313,7 @@ fn dispatch_from(run: &mut Run<'_>, base: [u32; 3]) -> Result {
         },
     );
 
+    coverage::record(&shader);
     let outcome = inspection.finish();
     outcome
         .printouts()

@@ -6,7 +6,7 @@ use hornito_base::limits::SUBGROUP_SIZES;
 use hornito_base::options::{Checks, Engine, Kind, Precision, Vectors};
 use log::LevelFilter;
 
-use super::Settings;
+use super::{COVERAGE_VARIABLE, Settings};
 
 /// One environment variable.
 #[derive(Debug)]
@@ -243,6 +243,12 @@ pub const VARIABLES: &[Variable] = &[
         meaning: "Whether a profile counts each line's work, which slows what it times",
         values: "on or off",
         apply: |settings, text| store(&mut settings.profile_counts, switch(text)?),
+    },
+    Variable {
+        name: COVERAGE_VARIABLE,
+        meaning: "Write which lines, branches and functions of shaders have run here, as LCOV",
+        values: "the path of a file",
+        apply: |settings, text| store(&mut settings.coverage, Some(text.into())),
     },
     Variable {
         name: "HORNITO_CAPTURE",

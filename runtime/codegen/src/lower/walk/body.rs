@@ -1,7 +1,7 @@
 //! The instructions of one lane's loop. A value is a scalar, or a vector with the same word in
 //! every lane.
 
-use hornito_ir::{Access, Op, Ty, Value};
+use hornito_ir::{Access, Cover, Op, Ty, Value};
 
 use super::Walk;
 use crate::lower::Lowering;
@@ -66,6 +66,13 @@ impl<'a> Walk<'_, 'a> {
             self.lowering.vector_op(op, &args)
         };
         self.hold(value, result);
+    }
+
+    pub(super) fn cover(&mut self, cover: Cover, probe: Value) {
+        let holds = self.scalar(self.lowering.setting.function[probe].args[0]);
+        let fails = self.lowering.word_op_with(Op::Xor, holds, u32::MAX);
+        self.lowering.flag(cover.yes, holds);
+        self.lowering.flag(cover.no, fails);
     }
 
     pub(super) fn condition(&mut self, value: Value) -> Condition {

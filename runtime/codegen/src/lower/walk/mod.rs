@@ -4,7 +4,7 @@
 
 mod body;
 
-use hornito_ir::{BlockId, Edge, Kind, Loop, Op, Ty, Value};
+use hornito_ir::{BlockId, Call, Edge, Kind, Loop, Op, Probe, Ty, Value};
 use rustc_hash::FxHashMap;
 
 use self::body::Held;
@@ -118,7 +118,7 @@ impl<'a> Walk<'_, 'a> {
                             .region(access.space, inst.args[0], access.size.min(4).into());
                     self.regions.insert(value, region);
                     needed.extend(&inst.args[1..]);
-                } else if let Kind::Op(_) = inst.kind {
+                } else if matches!(inst.kind, Kind::Op(_)) || inst.kind.is_cover() {
                     needed.extend(&inst.args[..]);
                 }
             }
@@ -219,6 +219,7 @@ impl<'a> Walk<'_, 'a> {
                     Kind::Op(op) => self.op(op, value),
                     Kind::Load(access) => self.load(access, value, &body[position + 1..]),
                     Kind::Store(access) => self.store(access, value),
+                    Kind::Call(Call::Probe(Probe::Cover(cover))) => self.cover(cover, value),
                     _ => {}
                 }
             }
