@@ -2,6 +2,7 @@
 
 mod baseline;
 mod capture;
+mod coverage;
 mod debug;
 mod devices;
 mod driver;

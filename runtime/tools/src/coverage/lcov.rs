@@ -63,10 +63,11 @@ impl Tracefile {
                 return Err(NotLcov);
             }
         }
-        let is_torn = |first: &&str| first.starts_with(TEST_NAME) || TEST_NAME.starts_with(first);
-        match record.first().is_none_or(is_torn) {
-            true => Ok(tracefile),
-            false => Err(NotLcov),
+        match record[..] {
+            [] => Ok(tracefile),
+            [only] if TEST_NAME.starts_with(only) => Ok(tracefile),
+            [first, ..] if first.starts_with(TEST_NAME) => Ok(tracefile),
+            _ => Err(NotLcov),
         }
     }
 
@@ -113,7 +114,7 @@ pub(super) fn print_additions(files: &[SourceFile], folder: &Path) -> String {
         if let Some(Original { path, stamp }) = &file.original {
             _ = writeln!(out, "{ORIGINAL}{stamp},{}", path.display());
         }
-        out.extend([NAME, &file.name, "\n", END]);
+        out.extend([NAME, &without_end(&file.name), "\n", END]);
     }
     out
 }
@@ -229,7 +230,16 @@ pub(super) fn function_name(name: &str) -> String {
     let is_harmless = |letter: char| letter.is_alphanumeric() || "_%.:".contains(letter);
     let harmless = |letter| if is_harmless(letter) { letter } else { '_' };
     let name: String = name.chars().map(harmless).collect();
-    if name.is_empty() { "_".into() } else { name }
+    if name.is_empty() {
+        "_".into()
+    } else {
+        without_end(&name)
+    }
+}
+
+/// Some readers end a record at any line that has its last word somewhere.
+pub(super) fn without_end(name: &str) -> String {
+    name.replace(END.trim_end(), "end-of-record")
 }
 
 /// LCOV knows a function by its name alone, so overloads have their lines added: `blur@12`.

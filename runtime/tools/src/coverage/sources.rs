@@ -12,6 +12,7 @@ use rspirv::spirv::SourceLanguage;
 use twox_hash::XxHash3_64;
 
 use super::hits::Hits;
+use super::lcov::without_end;
 use super::texts::Text;
 
 /// Every line of the copy of a file whose text is unknown.
@@ -201,5 +202,5 @@ fn name_of_copy(source: &Named, stamp: &str) -> String {
     };
     let stem: String = stem.chars().take(LONGEST_STEM).map(harmless).collect();
     let stem = if stem.is_empty() { "shader" } else { &stem };
-    format!("{stem}-{stamp}.{extension}")
+    without_end(&format!("{stem}-{stamp}.{extension}"))
 }

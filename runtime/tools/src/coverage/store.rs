@@ -219,6 +219,5 @@ fn write_whole(path: &Path, text: &str) -> io::Result<()> {
     // Made in this way, it has the permissions of any other new file.
     let mut file = tempfile::Builder::new().make_in(parent(path), |it| File::create_new(it))?;
     file.write_all(text.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
+    fs::rename(file.into_temp_path(), path)
 }

@@ -105,7 +105,7 @@ impl<'a> Mapper<'a> {
     fn function(&mut self, id: Id, name: &str) {
         let mut steps = self.steps(id);
         if !self.is_wgsl {
-            // WGSL compilers give a line to each branch but their own, such as a loop's bound.
+            // Every branch of WGSL has a line, unless it is the compiler's own.
             self.place_branches(&mut steps);
         }
         self.add_lines(&steps);
@@ -253,7 +253,8 @@ impl<'a> Mapper<'a> {
         let ways = self.layout.ways.get(&instruction.number)?;
         let condition = self.module.definition(instruction.operand(0)).ok()?;
         let is_fixed = matches!(condition.op, Op::ConstantTrue | Op::ConstantFalse);
-        (ways.len() > 1 && !is_fixed).then_some(ways)
+        let is_own = self.is_wgsl && tests_loop_bound(self.module, condition).is_some();
+        (ways.len() > 1 && !is_fixed && !is_own).then_some(ways)
     }
 
     fn finish(mut self, language: Option<SourceLanguage>) -> Vec<Mapped> {
@@ -285,6 +286,17 @@ fn is_step(module: &Module, instruction: Instruction<'_>) -> bool {
         ),
         _ => true,
     }
+}
+
+/// Tint ends each loop after 2⁶⁴ iterations, with a test of a counter of its own.
+fn tests_loop_bound(module: &Module, condition: Instruction<'_>) -> Option<()> {
+    let source = |user: Instruction<'_>, op| {
+        let found = module.definition(user.operand(0)).ok();
+        found.filter(|_| user.op == op)
+    };
+    let counter = source(source(source(condition, Op::All)?, Op::IEqual)?, Op::Load)?;
+    let name = module.given_name(counter.result)?;
+    name.starts_with("tint_loop_idx").then_some(())
 }
 
 fn may_change_line(instruction: Instruction<'_>) -> bool {
