@@ -21,6 +21,7 @@ pub(crate) const DEVICE: &str = "HORNITO_DEVICE";
 pub(crate) const PLUGINS: &str = "HORNITO_PLUGINS";
 pub(crate) const PROFILE_DATA: &str = "HORNITO_PROFILE_DATA";
 const REPORT: &str = "HORNITO_REPORT";
+pub(crate) const SAVE_MODULES: &str = "HORNITO_SAVE_MODULES";
 const SUPPRESS: &str = "HORNITO_SUPPRESS";
 pub(crate) const SUBGROUP_SIZE: &str = "HORNITO_SUBGROUP_SIZE";
 
@@ -218,7 +219,7 @@ fn prepare(name: &str, path: &Path) -> io::Result<()> {
             .map(drop),
         SUPPRESS if path.is_dir() => Err(ErrorKind::IsADirectory.into()),
         SUPPRESS => File::open(path).map(drop),
-        CAPTURE => fs::create_dir_all(path),
+        CAPTURE | SAVE_MODULES => fs::create_dir_all(path),
         _ => Ok(()),
     }
 }
@@ -281,7 +282,7 @@ fn overrides_no_checks(arguments: &ArgMatches, values: &Values) -> bool {
     let is_off = value(values, CHECK).is_some() && !Settings::preview(values).asks_for_checks;
     !is_given(arguments, CHECK)
         && (!is_set(CHECK) || is_off)
-        && flag_for_findings(arguments, values).is_some()
+        && (flag_for_findings(arguments, values).is_some() || crate::html::is_wanted(arguments))
 }
 
 /// Fails if the driver would refuse the settings, or if a flag waits for findings that nothing

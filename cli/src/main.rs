@@ -16,6 +16,7 @@ mod dump;
 mod files;
 mod findings;
 mod flags;
+mod html;
 mod loader;
 mod manifest;
 mod profile;
@@ -104,12 +105,22 @@ fn main() -> ExitCode {
     terminal::choose_color(arguments);
     match (subcommand.run)(arguments) {
         Ok(code) => code,
-        // The reader of a pipe has seen enough.
-        Err(error) if is_broken_pipe(&error) => signals::BROKEN_PIPE_CODE.into(),
         Err(error) => {
-            terminal::error(format_args!("{error:#}"));
-            ExitCode::FAILURE
+            // The reader of a pipe has seen enough.
+            if !is_broken_pipe(&error) {
+                terminal::error(format_args!("{error:#}"));
+            }
+            code_of_error(&error).into()
         }
+    }
+}
+
+/// The exit code of a subcommand that fails with `error`.
+fn code_of_error(error: &anyhow::Error) -> u8 {
+    if is_broken_pipe(error) {
+        signals::BROKEN_PIPE_CODE
+    } else {
+        1
     }
 }
 

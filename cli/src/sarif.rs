@@ -1,7 +1,7 @@
 //! Findings as SARIF 2.1.0, which code-scanning services and editors read.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, value_parser};
@@ -20,49 +20,68 @@ pub(crate) fn flag() -> Arg {
         .help("Write the findings here, as SARIF")
 }
 
-pub(crate) struct Log(JsonFile);
+/// A log that is being gathered. It has no file once it has been written.
+pub(crate) struct Log(Option<JsonFile>);
 
 impl Log {
     /// Starts the log, if the flag asks for one.
     pub fn create(arguments: &ArgMatches) -> Result<Option<Self>> {
         arguments
             .get_one::<PathBuf>("sarif")
-            .map(|path| JsonFile::create(path).map(Self))
+            .map(|path| JsonFile::create(path).map(|file| Self(Some(file))))
             .transpose()
     }
 
-    /// `has_finished` says whether the app or script ran to its end without an error of its own.
-    /// `failures` are the reasons why the findings may be incomplete.
-    pub fn write(self, findings: &Findings, has_finished: bool, failures: &[String]) -> Result<()> {
-        let kinds: BTreeSet<_> = findings
-            .all
-            .iter()
-            .filter_map(|finding| Kind::named(text(&finding.json["kind"])))
-            .collect();
-        let rule = |kind: &Kind| {
-            let description = json!({"text": kind.description()});
-            json!({"id": kind.name(), "shortDescription": description})
-        };
-        let notification = |failure| json!({"level": "error", "message": {"text": failure}});
-        let notifications: Value = failures.iter().map(notification).collect();
-        let log = json!({
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [{
-                "tool": {"driver": {
-                    "name": "Hornito",
-                    "version": env!("CARGO_PKG_VERSION"),
-                    "rules": kinds.iter().map(rule).collect::<Value>(),
-                }},
-                "invocations": [{
-                    "executionSuccessful": has_finished && failures.is_empty(),
-                    "toolExecutionNotifications": notifications,
-                }],
-                "results": findings.all.iter().map(result).collect::<Value>(),
-            }],
-        });
-        self.0.write(|out| writeln!(out, "{log:#}"))
+    /// `problems` are the reasons why the findings may be incomplete, such as a failure of the app.
+    pub fn write(mut self, findings: &Findings, problems: &[String]) -> Result<()> {
+        self.write_once(findings, problems)
     }
+
+    fn write_once(&mut self, findings: &Findings, problems: &[String]) -> Result<()> {
+        self.0.take().map_or(Ok(()), |file| {
+            file.write(|out| writeln!(out, "{:#}", log(findings, problems)))
+        })
+    }
+}
+
+/// An error that ends the command early still leaves a log that a service can read.
+impl Drop for Log {
+    fn drop(&mut self) {
+        let problem = "the command stopped with an error before it had results";
+        _ = self.write_once(&Findings::default(), &[problem.into()]);
+    }
+}
+
+fn log(findings: &Findings, problems: &[String]) -> Value {
+    let kinds: BTreeSet<_> = findings
+        .all
+        .iter()
+        .filter_map(|finding| Kind::named(text(&finding.json["kind"])))
+        .collect();
+    let rule =
+        |kind: &Kind| json!({"id": kind.name(), "shortDescription": message(kind.description())});
+    let notification = |problem: &String| json!({"level": "error", "message": message(problem)});
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "Hornito",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": kinds.iter().map(rule).collect::<Value>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": problems.is_empty(),
+                "toolExecutionNotifications": problems.iter().map(notification).collect::<Value>(),
+            }],
+            "results": findings.all.iter().map(result).collect::<Value>(),
+        }],
+    })
+}
+
+/// A single brace would start a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
 fn result(finding: &ReportLine) -> Value {
@@ -83,7 +102,7 @@ fn result(finding: &ReportLine) -> Value {
     json!({
         "ruleId": finding.json["kind"],
         "level": "error",
-        "message": {"text": finding.json["message"]},
+        "message": message(text(&finding.json["message"])),
         "locations": first,
         "relatedLocations": related,
         "properties": known.chain(runs).collect::<Value>(),
@@ -100,11 +119,11 @@ fn location((id, site): (usize, &Value)) -> Value {
     }
     let mut location = json!({
         "id": id,
-        "message": {"text": action},
+        "message": message(&action),
         "logicalLocations": [{"name": site["instruction"]}],
     });
     if let Some(file) = site["file"].as_str() {
-        location["physicalLocation"] = json!({"artifactLocation": {"uri": uri(Path::new(file))}});
+        location["physicalLocation"] = json!({"artifactLocation": {"uri": uri(file)}});
         if site["line"].as_u64().is_some_and(|line| line > 0) {
             let region = &mut location["physicalLocation"]["region"];
             region["startLine"] = site["line"].clone();
@@ -117,26 +136,58 @@ fn location((id, site): (usize, &Value)) -> Value {
 }
 
 /// Relative where it can be, since that is how a service finds the file in its repository.
-fn uri(path: &Path) -> String {
-    let path = std::env::current_dir()
-        .ok()
-        .and_then(|here| path.strip_prefix(here).ok())
-        .unwrap_or(path);
-    let escape = |&byte: &u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => {
-            char::from(byte).to_string()
+///
+/// The module may have been compiled on another system, so a path of Windows is known by its form.
+fn uri(file: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let [file, here] = [file, &here.to_string_lossy()].map(SourcePath::parse);
+    let below = (file.parts.strip_prefix(&here.parts[..]))
+        .filter(|rest| !rest.is_empty() && file.root.eq_ignore_ascii_case(&here.root));
+    below.map_or_else(
+        || file.root.clone() + &file.parts.join("/"),
+        |rest| rest.join("/"),
+    )
+}
+
+/// A path in the terms of a URI.
+struct SourcePath {
+    /// How the URI starts, or nothing for a relative path.
+    root: String,
+    /// Escaped. Only a relative path has `..`, and only at its start.
+    parts: Vec<String>,
+}
+
+impl SourcePath {
+    fn parse(path: &str) -> Self {
+        // That prefix only lifts the limit on a path's length.
+        let path = path.strip_prefix(r"\\?\").unwrap_or(path);
+        let root = match path.as_bytes() {
+            [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic() => {
+                format!("file:///{}/", &path[..2])
+            }
+            [b'\\', b'\\', ..] => "file://".into(),
+            [b'/' | b'\\', ..] => "file:///".into(),
+            _ => String::new(),
+        };
+        let has_drive = root.ends_with(":/");
+        let mut parts = Vec::<String>::new();
+        for part in path.split(['/', '\\']).skip(has_drive.into()) {
+            match part {
+                "" | "." => {}
+                ".." if !root.is_empty() || parts.last().is_some_and(|it| it != "..") => {
+                    parts.pop();
+                }
+                _ => parts.push(part.bytes().map(escape).collect()),
+            }
         }
-        _ => format!("%{byte:02X}"),
-    };
-    let escaped: String = path
-        .as_os_str()
-        .as_encoded_bytes()
-        .iter()
-        .map(escape)
-        .collect();
-    if path.is_absolute() {
-        format!("file://{escaped}")
+        Self { root, parts }
+    }
+}
+
+fn escape(byte: u8) -> String {
+    if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+        char::from(byte).into()
     } else {
-        escaped
+        format!("%{byte:02X}")
     }
 }

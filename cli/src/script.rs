@@ -20,7 +20,7 @@ use crate::coverage::Gathering;
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
 use crate::profile::{self, Profile};
-use crate::{sarif, terminal};
+use crate::{html, sarif, terminal};
 
 const ABOUT: &str = "\
 Run a script: a capture, or a file of Talvos's commands
@@ -161,6 +161,7 @@ pub(crate) fn command() -> Command {
         .args(settings_flags())
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
         .arg(sarif::flag())
+        .arg(html::flag())
         .args(baseline::flags())
         .args(profile::flags())
         .arg(
@@ -173,9 +174,11 @@ pub(crate) fn command() -> Command {
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut values = flags::values(arguments)?;
     let mut baseline = Baseline::open(arguments, &mut values)?;
+    let page = html::Page::start(arguments, &mut values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut values)?;
-    let gathering = Gathering::start(arguments, &mut values, false)?;
+    let wants_coverage = html::wants_coverage(arguments, &values);
+    let gathering = Gathering::start(arguments, &mut values, wants_coverage)?;
     let asks_for_checks = Settings::preview(&values).asks_for_checks;
     // Checks would be most of what a profile measures.
     if profile.is_some() && !asks_for_checks {
@@ -218,17 +221,21 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let coverage = gathering.as_ref().map(Gathering::finish).transpose();
     let uncovered = gathering.and_then(Gathering::failure);
     let failures = Vec::from_iter(session::failure().into_iter().chain(uncovered));
-    let profiled = profile.map_or(Ok(()), |profile| profile.finish(&values));
-    let logged = log.map_or(Ok(()), |log| {
-        log.write(&findings, result.is_ok(), &failures)
-    });
-    let is_whole = result.is_ok() && failures.is_empty();
+    let profiled = profile.map_or(Ok(Vec::new()), |profile| profile.finish(&values));
+    let mistake = result.as_ref().err().map(|error| format!("{error:#}"));
+    let problems = Vec::from_iter(failures.iter().cloned().chain(mistake));
+    let logged = log.map_or(Ok(()), |log| log.write(&findings, &problems));
+    let is_whole = problems.is_empty();
     let updated = baseline.map_or(Ok(()), |baseline| baseline.finish(is_whole));
-    result
-        .and(logged)
-        .and(updated)
-        .and(profiled)
-        .and(coverage)?;
     let has_failed = !failures.is_empty() || (fails_on_findings && !findings.all.is_empty());
+    let checks = flags::value(&values, CHECK).filter(|_| settings.checks.any());
+    let subject = path.display().to_string();
+    let mut account = html::Account::new(subject, has_failed.into(), checks, &findings);
+    account.counts.dispatches = number.load(Relaxed);
+    account.counts.checked = reporter.totals().checked;
+    account.counts.suppressed = reporter.totals().suppressed as u64;
+    account.problems = failures;
+    let result = result.and(logged).and(updated);
+    html::conclude(page, account, result, profiled, coverage)?;
     Ok(u8::from(has_failed).into())
 }

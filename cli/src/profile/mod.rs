@@ -1,22 +1,22 @@
 //! `--profile`: collects what the driver's profiler writes, and turns it into tables and a trace.
 
+mod records;
 mod table;
 mod trace;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Arg, ArgMatches, ValueHint, value_parser};
-use hornito_tools::PROFILE_VERSION;
-use serde_json::Value;
 use tempfile::TempDir;
 
+use self::records::{Line, LineName, read};
+pub(crate) use self::records::{Pipeline, Work, percent};
+pub(crate) use self::table::{amount, duration};
 use crate::files::{self, JsonFile};
-use crate::findings::text;
 use crate::flags::{self, PLUGINS, PROFILE_DATA, Values};
-use crate::terminal;
+use crate::{html, terminal};
 
 pub(crate) fn flags() -> [Arg; 2] {
     // The flag's value is optional, so a slip could make it the app, which the trace would then
@@ -53,17 +53,19 @@ pub(crate) struct Profile {
     /// How much the file held already.
     start: usize,
     _scratch: Option<TempDir>,
-    trace: JsonFile,
+    /// `None` if the profile is only for the page.
+    trace: Option<JsonFile>,
     rows: usize,
 }
 
 impl Profile {
-    /// If the flag asks for a profile, makes `values` turn the profiler on.
+    /// If a flag asks for a profile or for a page, makes `values` turn the profiler on.
     pub fn start(arguments: &ArgMatches, values: &mut Values) -> Result<Option<Self>> {
-        let Some(trace) = arguments.get_one::<PathBuf>("profile") else {
+        let trace = arguments.get_one::<PathBuf>("profile");
+        if trace.is_none() && !html::is_wanted(arguments) {
             return Ok(None);
-        };
-        let trace = JsonFile::create(trace)?;
+        }
+        let trace = trace.map(|path| JsonFile::create(path)).transpose()?;
         let (data, scratch) = match flags::value(values, PROFILE_DATA) {
             Some(path) => (path.into(), None),
             None => files::scratch_directory()
@@ -81,191 +83,31 @@ impl Profile {
         }))
     }
 
-    /// Shows the tables on standard error, and writes the trace. The work was done with these
-    /// `values`.
-    pub fn finish(self, values: &Values) -> Result<()> {
+    /// With `--profile`, shows the tables on standard error and writes the trace. The work was done
+    /// with these `values`.
+    pub fn finish(self, values: &Values) -> Result<Vec<Pipeline>> {
         let records = fs::read(&self.data).unwrap_or_default();
         let pipelines = read(&String::from_utf8_lossy(
             records.get(self.start..).unwrap_or_default(),
         ))?;
+        let Some(trace) = self.trace else {
+            return Ok(pipelines);
+        };
         let is_slowed = flags::checks(values) || flags::value(values, PLUGINS).is_some();
         terminal::say(table::render(&pipelines, self.rows, is_slowed));
-        self.trace.write(|out| trace::write(&pipelines, out))?;
+        trace.write(|out| trace::write(&pipelines, out))?;
         terminal::say(format_args!(
             "the trace is in {}; https://ui.perfetto.dev opens it",
-            self.trace.path.display()
+            trace.path.display()
         ));
-        Ok(())
+        Ok(pipelines)
     }
-}
-
-/// The sums of one pipeline's records.
-#[derive(Default)]
-struct Pipeline {
-    /// Tells it from every other.
-    label: String,
-    dispatches: u64,
-    invocations: u64,
-    nanoseconds: u64,
-    compile_nanoseconds: u64,
-    spans: Vec<Span>,
-    lines: BTreeMap<LineName, Line>,
-}
-
-/// One dispatch, on the time line.
-struct Span {
-    process: u64,
-    queue: u64,
-    start: u64,
-    nanoseconds: u64,
-    workgroups: [u64; 3],
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct LineName {
-    /// `file:line`, or else a block's label.
-    place: String,
-    function: String,
-}
-
-#[derive(Default)]
-struct Line {
-    text: String,
-    work: Work,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Work {
-    instructions: u64,
-    /// What `instructions` would be if every lane of each subgroup had been active.
-    lanes: u64,
-    /// To and from buffers and images.
-    device: Traffic,
-    shared: Traffic,
-}
-
-/// In bytes.
-#[derive(Clone, Copy, Default)]
-struct Traffic {
-    read: u64,
-    written: u64,
-}
-
-impl Traffic {
-    fn plus(self, other: Self) -> Self {
-        Self {
-            read: self.read + other.read,
-            written: self.written + other.written,
-        }
-    }
-}
-
-impl Work {
-    fn plus(self, other: Self) -> Self {
-        Self {
-            instructions: self.instructions + other.instructions,
-            lanes: self.lanes + other.lanes,
-            device: self.device.plus(other.device),
-            shared: self.shared.plus(other.shared),
-        }
-    }
-
-    /// The percentage of lanes that were active.
-    fn utilisation(self) -> f64 {
-        percent(self.instructions, self.lanes)
-    }
-}
-
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
-}
-
-impl Pipeline {
-    fn work(&self) -> Work {
-        self.lines
-            .values()
-            .map(|line| line.work)
-            .fold(Work::default(), Work::plus)
-    }
-
-    fn add(&mut self, record: &Value) {
-        let number = |value: &Value| value.as_u64().unwrap_or(0);
-        self.dispatches += number(&record["dispatches"]);
-        self.invocations += number(&record["invocations"]);
-        self.nanoseconds += number(&record["nanoseconds"]);
-        self.compile_nanoseconds += number(&record["compile_nanoseconds"]);
-        for span in record["spans"].as_array().into_iter().flatten() {
-            let [start, nanoseconds, queue, workgroups @ ..]: [u64; 6] =
-                std::array::from_fn(|at| number(&span[at]));
-            self.spans.push(Span {
-                process: number(&record["process"]),
-                queue,
-                start,
-                nanoseconds,
-                workgroups,
-            });
-        }
-        for line in record["lines"].as_array().into_iter().flatten() {
-            let traffic = |pair: &Value| Traffic {
-                read: number(&pair[0]),
-                written: number(&pair[1]),
-            };
-            let work = Work {
-                instructions: number(&line["instructions"]),
-                lanes: number(&line["lanes"]),
-                device: traffic(&line["device_bytes"]),
-                shared: traffic(&line["shared_bytes"]),
-            };
-            let name = LineName {
-                place: text(&line["place"]).into(),
-                function: text(&line["function"]).into(),
-            };
-            let sum = self.lines.entry(name).or_default();
-            sum.text = text(&line["text"]).into();
-            sum.work = sum.work.plus(work);
-        }
-    }
-}
-
-/// Sums the records by pipeline. The slowest comes first.
-fn read(records: &str) -> Result<Vec<Pipeline>> {
-    let mut pipelines: BTreeMap<String, Pipeline> = BTreeMap::new();
-    // A process that is killed may leave half a line.
-    for record in records
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-    {
-        let version = &record["version"];
-        ensure!(
-            *version == PROFILE_VERSION,
-            "the profile has format version {version}, and not {PROFILE_VERSION}"
-        );
-        let pipeline = pipelines.entry(text(&record["key"]).into()).or_default();
-        let unnamed = || {
-            format!(
-                "{} of module {}",
-                text(&record["entry_point"]),
-                text(&record["module"])
-            )
-        };
-        pipeline.label = record["name"].as_str().map_or_else(unnamed, Into::into);
-        pipeline.add(&record);
-    }
-    let mut pipelines: Vec<_> = pipelines.into_values().collect();
-    pipelines.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.nanoseconds));
-    let mut uses: BTreeMap<String, u32> = BTreeMap::new();
-    for Pipeline { label, .. } in &mut pipelines {
-        let count = uses.entry(label.clone()).or_default();
-        *count += 1;
-        if *count > 1 {
-            *label += &format!(" #{count}");
-        }
-    }
-    Ok(pipelines)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
     #[test]

@@ -66,7 +66,7 @@ fn pipeline_row(pipeline: &Pipeline, total_time: u64) -> Vec<String> {
     vec![
         format!("{:.1}%", percent(pipeline.nanoseconds, total_time)),
         duration(pipeline.nanoseconds),
-        duration(pipeline.nanoseconds / pipeline.dispatches.max(1)),
+        duration(pipeline.mean_nanoseconds()),
         duration(pipeline.compile_nanoseconds),
         pipeline.dispatches.to_string(),
         amount(pipeline.invocations, ""),
@@ -93,12 +93,6 @@ fn line_row(
     line: &Line,
     all_instructions: u64,
 ) -> Vec<String> {
-    let LineName { place, function } = name;
-    let place = if place.starts_with('%') {
-        format!("{function}, block {place}")
-    } else {
-        short(place).into()
-    };
     let mut source: String = line.text.chars().take(TEXT).collect();
     if source.len() < line.text.len() {
         source += "...";
@@ -113,14 +107,9 @@ fn line_row(
         amount(work.shared.read, "B"),
         amount(work.shared.written, "B"),
         pipeline.label.clone(),
-        place,
+        name.short(),
         source,
     ]
-}
-
-/// `file:line` without the file's directory.
-fn short(place: &str) -> &str {
-    place.rsplit(['/', '\\']).next().unwrap_or(place)
 }
 
 /// Numbers are aligned right, and the last `words` columns left.
@@ -159,11 +148,11 @@ fn table(headings: &[&str], rows: Vec<Vec<String>>, words: usize, most: usize) -
     text
 }
 
-fn duration(nanoseconds: u64) -> String {
+pub(crate) fn duration(nanoseconds: u64) -> String {
     scaled(nanoseconds, &["ns", "µs", "ms", "s"])
 }
 
-fn amount(count: u64, unit: &str) -> String {
+pub(crate) fn amount(count: u64, unit: &str) -> String {
     let units = ["", "k", "M", "G", "T", "P"].map(|prefix| format!("{prefix}{unit}"));
     if count == 0 {
         "-".into()

@@ -2,6 +2,7 @@
 //!
 //! A sweep is several runs of the app, one for each of a list of devices or subgroup sizes.
 
+mod account;
 mod compare;
 mod demand;
 mod relay;
@@ -30,13 +31,14 @@ use tempfile::TempDir;
 use self::demand::Demand;
 use self::sweep::Sweep;
 pub(crate) use self::sweep::Variant;
+pub(crate) use self::table::SweepTable;
 use crate::baseline::{self, Baseline};
 use crate::coverage::Gathering;
 use crate::debug::app::{self, AppDebugger};
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, DEVICE, SUBGROUP_SIZE, Values};
 use crate::profile::{self, Profile};
-use crate::{files, manifest, sarif, terminal};
+use crate::{files, html, manifest, sarif, terminal};
 
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
@@ -50,6 +52,7 @@ Examples:
   hornito run -- vulkaninfo --summary
   hornito run --check -- python app.py             Fail if a shader has a bug
   hornito run --sarif hornito.sarif -- pytest      The same, for code scanning
+  hornito run --html report.html -- pytest         The same, as a page to look at
   hornito run --baseline known.json -- pytest      Fail on new findings alone
   hornito run --subgroup-size 8,32,64 -- ./tests   Run three times, and compare
   hornito run --device their_gpu.json -- ./app     Be the GPU of a `vulkaninfo --json`
@@ -90,6 +93,7 @@ pub(crate) fn command() -> Command {
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires("capturing"))
         .args(profile::flags())
         .arg(sarif::flag())
+        .arg(html::flag())
         .args(baseline::flags())
         .args(demand::flags())
         .after_help(EXAMPLES)
@@ -283,9 +287,11 @@ fn code_of_failed_start(error: &io::Error) -> u8 {
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut plan = Plan::new(arguments)?;
     let mut baseline = Baseline::open(arguments, &mut plan.values)?;
+    let page = html::Page::start(arguments, &mut plan.values)?;
     let log = sarif::Log::create(arguments)?;
     let profile = Profile::start(arguments, &mut plan.values)?;
-    let gathering = Gathering::start(arguments, &mut plan.values, false)?;
+    let wants_coverage = html::wants_coverage(arguments, &plan.values);
+    let gathering = Gathering::start(arguments, &mut plan.values, wants_coverage)?;
     demand::leave_elevation();
     let _signals = child::pass_signals_on();
     let mut input = Input::remember().ok();
@@ -309,38 +315,39 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
                 outcomes.push(outcome);
             }
             Err(error) => {
-                terminal::error(format_args!("cannot run {:?}: {error}", plan.app[0]));
+                let problem = format!("cannot run {:?}: {error}", plan.app[0]);
+                terminal::error(&problem);
                 if let Some(log) = log {
-                    log.write(&findings, false, &[])?;
+                    log.write(&findings, std::slice::from_ref(&problem))?;
                 }
-                return Ok(code_of_failed_start(&error).into());
+                let code = code_of_failed_start(&error);
+                let mut account = account::of(&plan, &outcomes, &findings, code);
+                account.problems.push(problem);
+                page.map_or(Ok(()), |page| page.finish(&account))?;
+                return Ok(code.into());
             }
         }
     }
 
-    let difference = table::show(&plan.sweep, &outcomes);
-    let profiled = profile.map_or(Ok(()), |profile| profile.finish(&plan.values));
+    let sweep = table::show(&plan.sweep, &outcomes);
+    let difference = sweep.as_ref().and_then(|table| table.failure.clone());
+    let profiled = profile.map_or(Ok(Vec::new()), |profile| profile.finish(&plan.values));
     let coverage = gathering.as_ref().map(Gathering::finish).transpose();
     let uncovered = gathering.and_then(Gathering::failure);
     summary::show_findings(&plan, &outcomes, &findings);
-    let has_finished = outcomes.iter().all(|outcome| outcome.status.success());
-    let failures: Vec<_> = outcomes
-        .iter()
-        .flat_map(|outcome| outcome.failures.clone())
-        .chain(difference.clone())
-        .chain(uncovered.clone())
-        .collect();
-    if let Some(log) = log {
-        log.write(&findings, has_finished, &failures)?;
-    }
-    if let Some(baseline) = baseline {
-        baseline.finish(has_finished && failures.is_empty() && outcomes.len() == runs)?;
-    }
-    profiled.and(coverage)?;
     let skipped = child::interruption().filter(|_| outcomes.len() < runs);
     let code = skipped
         .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
-        .unwrap_or(difference.or(uncovered).is_some().into());
+        .unwrap_or((difference.is_some() || uncovered.is_some()).into());
+    let mut account = account::of(&plan, &outcomes, &findings, code);
+    account
+        .problems
+        .extend(difference.into_iter().chain(uncovered));
+    let logged = log.map_or(Ok(()), |log| log.write(&findings, &account.problems));
+    let is_whole = account.problems.is_empty();
+    let updated = baseline.map_or(Ok(()), |baseline| baseline.finish(is_whole));
+    account.sweep = sweep;
+    html::conclude(page, account, logged.and(updated), profiled, coverage)?;
     // A fatal signal would leave the directories of the outcomes and the plan behind.
     let last = outcomes.last().map(|outcome| outcome.status);
     drop(outcomes);

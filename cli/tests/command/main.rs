@@ -7,6 +7,7 @@ mod debug;
 mod devices;
 mod driver;
 mod dump;
+mod html;
 mod install;
 mod limits;
 mod matrices;

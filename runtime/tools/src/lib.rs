@@ -22,6 +22,7 @@ pub mod coverage;
 pub mod device;
 mod expression;
 pub mod line_marks;
+pub mod modules;
 mod observers;
 mod plugin;
 pub mod policy;

@@ -75,7 +75,7 @@ pub struct Settings {
     /// The file that the profile is appended to.
     pub(crate) profile_data: Option<PathBuf>,
     /// Whether the profile counts instructions, besides timing dispatches.
-    pub(crate) profile_counts: bool,
+    pub profile_counts: bool,
     /// The LCOV file that coverage is added to.
     pub(crate) coverage: Option<PathBuf>,
     /// The directory that dispatches are saved in.
@@ -83,6 +83,8 @@ pub struct Settings {
     /// Numbers of dispatches to save, or names of pipelines. If there is none, those with findings
     /// are saved.
     pub capture_dispatch: Vec<String>,
+    /// The directory that modules are saved in.
+    pub(crate) save_modules: Option<PathBuf>,
     /// The directory of the [session](crate::session) that this process belongs to.
     pub session: Option<PathBuf>,
     /// The file with the terms of the command's baseline.
@@ -197,6 +199,7 @@ impl Settings {
             coverage: None,
             capture: None,
             capture_dispatch: Vec::new(),
+            save_modules: None,
             session: None,
             baseline: None,
             test_log: None,

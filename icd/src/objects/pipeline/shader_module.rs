@@ -6,6 +6,8 @@ use ash::vk;
 use hornito_runtime::limits::MODULE_BYTES;
 use hornito_runtime::{Module, Shader};
 use hornito_tools::line_marks;
+use hornito_tools::modules;
+use hornito_tools::settings::Settings;
 
 use super::stage::Choices;
 use crate::abi::{Allocator, New, Valid, object};
@@ -37,6 +39,7 @@ impl ShaderModule {
     pub(super) fn shader(&self, device: &Device, choices: &Choices) -> Result<Judged> {
         let options = choices.options(device, &self.module)?;
         expect_work(self.code_size)?;
+        modules::save(Settings::get(), &self.module);
         let mut made = Shader::new(self.module.clone(), options.clone()).map_err(Error::from);
         let notes = device
             .audit()

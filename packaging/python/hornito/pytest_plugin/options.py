@@ -39,6 +39,7 @@ VALUES = {
     "progress": "WHEN",
     "report": "FILE",
     "sarif": "FILE",
+    "save-modules": "DIR",
     "seed": "N",
     "subgroup-size": "SIZES",
     "suppress": "FILE",

@@ -22,7 +22,7 @@ mod map;
 mod recorder;
 mod sources;
 mod store;
-mod texts;
+pub(crate) mod texts;
 
 pub use self::hits::{Branch, Function, Hits, Line, Share, Totals};
 pub use self::recorder::{finish, flags_for, is_on, record, start};

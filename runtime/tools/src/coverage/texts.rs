@@ -7,13 +7,13 @@ use hornito_spirv::{Module, SourceText};
 use rustc_hash::FxHashMap;
 
 /// The lines of a file by their numbers. A `#line` directive may leave gaps.
-pub(super) type Text = BTreeMap<u32, String>;
+pub(crate) type Text = BTreeMap<u32, String>;
 
 /// What glslang puts before a text, for each of its options, where SPIR-V 1.0 has no other place.
 const PREAMBLE: &str = "// OpModuleProcessed ";
 
 /// The texts of a module, by the names of their files.
-pub(super) fn of(module: &Module) -> FxHashMap<String, Text> {
+pub(crate) fn of(module: &Module) -> FxHashMap<String, Text> {
     let sources = module.source_texts();
     let mut texts = FxHashMap::<String, Text>::default();
     for SourceText { mut file, text } in sources {

@@ -93,6 +93,7 @@ impl Pipeline {
             has_heap_mappings: choice.has_heap_mappings,
             coverage: coverage::flags_for(&module),
         };
+        crate::modules::save(settings, &module);
         let shader = Arc::new(Shader::new(module, options)?);
         coverage::record(&shader);
         self.shaders.insert(self.choice.clone(), shader.clone());

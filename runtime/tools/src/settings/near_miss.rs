@@ -15,6 +15,7 @@ const FLAGS: &[&str] = &[
     "allow-no-dispatch",
     "baseline",
     "fail-on-findings",
+    "html",
     "profile",
     "require-dispatch",
     "sarif",

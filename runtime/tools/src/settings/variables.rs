@@ -264,6 +264,12 @@ pub const VARIABLES: &[Variable] = &[
         apply: |settings, text| store(&mut settings.capture_dispatch, list(text, &[','])?),
     },
     Variable {
+        name: "HORNITO_SAVE_MODULES",
+        meaning: "Save the module of each pipeline here, named by its fingerprint",
+        values: "the path of a directory",
+        apply: |settings, text| store(&mut settings.save_modules, Some(text.into())),
+    },
+    Variable {
         name: "HORNITO_STRICT",
         meaning: "Describe a pure compute device, with no accommodation for any app",
         values: SWITCH,
