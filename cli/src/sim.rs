@@ -311,10 +311,10 @@ impl Watcher for Tracer<'_> {
 struct Latest(Vec<u32>);
 
 impl State for Latest {
-    fn result(&self, _: u32) -> Option<Computed> {
+    fn result(&self, _: u32) -> Option<Computed<'_>> {
         Some(Computed {
             time: 0,
-            words: self.0.clone(),
+            words: &self.0,
         })
     }
 

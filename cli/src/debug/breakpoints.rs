@@ -1,5 +1,6 @@
 //! Breakpoints, which outlast a dispatch, and the places that they can be put.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use hornito_runtime::observe::{Outline, Step};
 use rustc_hash::FxHashSet;
 
 use super::effects::Effect;
+use super::tripwire::Tripwire;
 
 pub(crate) enum Location {
     /// An instruction, a label or a function. An id means nothing in another module.
@@ -170,6 +172,7 @@ pub(crate) struct Breakpoint {
 struct Resolved {
     breakpoint: Rc<Breakpoint>,
     steps: FxHashSet<u32>,
+    tripwire: Rc<RefCell<Tripwire>>,
 }
 
 #[derive(Default)]
@@ -177,6 +180,8 @@ pub(crate) struct Breakpoints {
     all: Vec<Resolved>,
     /// How many there have been. A number is never used again.
     made: u32,
+    /// The numbers of those whose condition has been seen to be undefined.
+    undefined: FxHashSet<u32>,
 }
 
 impl Breakpoints {
@@ -188,18 +193,50 @@ impl Breakpoints {
 
     /// Gives whether the shader has code there.
     pub fn add(&mut self, outline: &Outline, breakpoint: Breakpoint) -> bool {
-        let steps = breakpoint.location.steps(outline);
-        let has_code = !steps.is_empty();
-        let breakpoint = Rc::new(breakpoint);
-        self.all.push(Resolved { breakpoint, steps });
+        let resolved = self.resolved(breakpoint.into(), outline);
+        let has_code = !resolved.steps.is_empty();
+        self.all.push(resolved);
         has_code
     }
 
     /// Finds each breakpoint's steps in the shader of a new dispatch.
     pub fn resolve(&mut self, outline: &Outline) {
-        for resolved in &mut self.all {
-            resolved.steps = resolved.breakpoint.location.steps(outline);
+        let again = |old: &Resolved| self.resolved(old.breakpoint.clone(), outline);
+        self.all = self.all.iter().map(again).collect();
+    }
+
+    fn resolved(&self, breakpoint: Rc<Breakpoint>, outline: &Outline) -> Resolved {
+        let steps = breakpoint.location.steps(outline);
+        let mut tripwire = Tripwire::new(&breakpoint, &steps, outline);
+        tripwire.minds_undefined = !self.undefined.contains(&breakpoint.number);
+        Resolved {
+            breakpoint,
+            steps,
+            tripwire: Rc::new(tripwire.into()),
         }
+    }
+
+    /// Copies for those that the current shader has code for.
+    pub fn tripwires(&self) -> Vec<Tripwire> {
+        let all = self.all.iter().map(|resolved| resolved.tripwire.borrow());
+        all.filter(|it| !it.steps.is_empty())
+            .map(|it| it.clone())
+            .collect()
+    }
+
+    pub fn tripwires_at(&self, step: u32) -> Vec<Rc<RefCell<Tripwire>>> {
+        let all = self.all.iter().map(|resolved| &resolved.tripwire);
+        all.filter(|it| it.borrow().steps.contains(&step))
+            .cloned()
+            .collect()
+    }
+
+    /// Takes note that a breakpoint's condition is undefined somewhere. Gives whether that is news.
+    pub fn note_undefined(&mut self, number: u32) -> bool {
+        for resolved in self.all.iter().filter(|it| it.breakpoint.number == number) {
+            resolved.tripwire.borrow_mut().minds_undefined = false;
+        }
+        self.undefined.insert(number)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Breakpoint> {

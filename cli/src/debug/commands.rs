@@ -1,6 +1,7 @@
 //! The debugger's commands: their names, their help and their arguments.
 
 use hornito_runtime::observe::{Notation, Scalar};
+use hornito_tools::Expression;
 
 use super::breakpoints::{Breakpoint, Breakpoints, Location};
 use super::motion::Stride;
@@ -105,8 +106,9 @@ pub(crate) const COMMANDS: &[Command] = &[
 
 const TERMS: &str = "
 A LOCATION is a line, file:line, a function or a %id.
-An EXPRESSION is a variable or a %id, with .member, [index] or [start..end] after it, or * before a pointer.
-A CONDITION compares expressions or numbers with ==, !=, <, <=, > or >=, and joins comparisons with &&.";
+An EXPRESSION is a variable, a %id or a number, with .member, .xy, [index] or [start..end] after it, or * before a pointer.
+It may have the operators of GLSL, conversions such as uint(x), and built-in ids such as gl_GlobalInvocationID.
+A CONDITION is an expression that is true or false, as in: i % 4 == 0 && sum > 0.5";
 
 /// Splits a line into the name of its command and the rest.
 fn split(line: &str) -> (&str, &str) {
@@ -203,7 +205,7 @@ fn set_breakpoint(session: &mut Session<'_>, text: &str) -> Reply {
     let (text, condition) = text
         .split_once(" if ")
         .map_or((text, None), |(text, rest)| {
-            (text, Some(rest.trim().into()))
+            (text, Some(rest.trim().to_owned()))
         });
     let (text, who) = text
         .split_once(" for ")
@@ -213,6 +215,7 @@ fn set_breakpoint(session: &mut Session<'_>, text: &str) -> Reply {
     if matches!(&location, Location::Function(name) if name.contains(char::is_whitespace)) {
         return Err(String::new());
     }
+    condition.as_deref().map(Expression::parse).transpose()?;
     let breakpoints = &mut session.debugger.breakpoints;
     let number = breakpoints.next_number();
     let place = location.to_string();

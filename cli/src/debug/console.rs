@@ -76,6 +76,14 @@ pub(crate) fn show(session: &Session<'_>, notice: &Notice) {
                 say!("Its condition cannot be tested. {problem}");
             }
         }
+        Notice::Undefined {
+            breakpoint,
+            invocation,
+        } => say!(
+            "Breakpoint {breakpoint} does not stop where its condition is <undefined>, as it is \
+             for invocation {}.",
+            triple(*invocation)
+        ),
         Notice::Logged(text) => say!("{text}"),
         Notice::Finding(index) => session.show_finding(*index),
         Notice::FindingForgotten => say!("That step is no longer on record."),

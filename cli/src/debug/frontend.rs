@@ -16,6 +16,12 @@ pub(crate) enum Notice {
         breakpoint: u32,
         problem: Option<String>,
     },
+    /// A breakpoint's condition is undefined for the invocation with this global id, and so does
+    /// not stop it. This comes once for each breakpoint.
+    Undefined {
+        breakpoint: u32,
+        invocation: [u32; 3],
+    },
     /// The followed invocation has passed a breakpoint that has this message, and does not stop.
     Logged(String),
     /// The finding with this index in the history has been reached or passed.

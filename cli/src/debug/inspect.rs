@@ -6,7 +6,7 @@ use hornito_runtime::observe::{Notation, Scalar};
 use hornito_tools::{Frame, State, Value};
 
 use super::prompt::say;
-use super::recorder::{Record, Target};
+use super::record::{Record, Target};
 use super::session::{Next, Reply, Session};
 use super::view::triple;
 use crate::terminal::ranges;

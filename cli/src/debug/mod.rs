@@ -1,23 +1,36 @@
 //! `hornito debug`: steps through the dispatches of a script.
 //!
-//! The engine runs a dispatch as it always does, on a thread of its own, while the [`recorder`]
-//! writes down every event. It only runs ahead when more of that [`history`] is needed. The
-//! debugger moves through the history, so it can follow one invocation at a time, visit workgroups
-//! in any order, stop ahead of a faulty instruction, and go back.
+//! The [`engine`] runs a dispatch on a thread of its own, while the [`recorder`] writes down every
+//! event. It only runs ahead when more of that [`history`] is needed. The debugger moves through
+//! the history, so it can follow one invocation at a time, visit workgroups in any order, stop
+//! ahead of a faulty instruction, and go back.
+//!
+//! Recording is slow, so the workgroups in which nothing stops are skipped: they run at the
+//! engine's speed, with a [`scout`] on the lookout. [`travel`] decides which, and [`pilot`] runs
+//! them.
 
 pub(crate) mod app;
+mod backup;
 mod breakpoints;
 mod commands;
 mod console;
 mod effects;
+mod engine;
 mod frontend;
+mod grid;
 mod history;
 mod inspect;
 mod motion;
+mod pilot;
 mod prompt;
+mod record;
 mod recorder;
+mod scout;
+mod search;
 mod session;
 mod snapshot;
+mod travel;
+mod tripwire;
 mod view;
 
 use std::ops::ControlFlow;
@@ -58,6 +71,8 @@ struct Debugger {
     breakpoints: Breakpoints,
     /// Whether the ids of a module in assembly are numbered afresh.
     renumbers: bool,
+    /// Whether to take no short cut: to skip no workgroup, and test each invocation by itself.
+    records_all: bool,
     /// Whether to pass the start of a dispatch without stopping.
     is_running: bool,
     has_quit: bool,
@@ -80,6 +95,7 @@ pub(crate) fn command() -> Command {
             switch("renumber")
                 .help("Number the ids of SPIR-V assembly afresh, as spirv-as and Talvos do"),
         )
+        .arg(switch("record-all").help("Record every workgroup, even those in which nothing stops"))
         .args(script::settings_flags().filter(|flag| !IGNORED.contains(&flag.get_id().as_str())))
         .after_help(EXAMPLES)
 }
@@ -87,8 +103,6 @@ pub(crate) fn command() -> Command {
 /// The settings that make no difference under the debugger.
 const IGNORED: &[&str] = &[
     "HORNITO_THREADS",
-    "HORNITO_ENGINE",
-    "HORNITO_OPTIMIZE",
     flags::CAPTURE,
     flags::CAPTURE_DISPATCH,
     flags::PLUGINS,
@@ -108,6 +122,7 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut settings = script::settings(arguments, &mut flags::values(arguments)?)?.clone();
     settings.capture = None;
     let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"))?;
+    debugger.records_all = arguments.get_flag("record-all");
     let script = script::read(path)?;
     let reporter = script::reporter(&settings)?;
     let play = |dispatcher: &mut Dispatcher<'_>| {
@@ -127,6 +142,7 @@ impl Debugger {
             frontend: Rc::new(Terminal::new()),
             breakpoints: Breakpoints::default(),
             renumbers,
+            records_all: false,
             is_running: false,
             has_quit: false,
             dispatches: 0,
@@ -148,7 +164,8 @@ impl Debugger {
 
     fn debug(&mut self, line: u32, dispatch: Dispatch<'_>) -> Result<ControlFlow<()>, Error> {
         self.dispatches += 1;
-        let (ending, result) = recorder::record(&dispatch, &self.filter.clone(), |engine| {
+        let filter = self.filter.clone();
+        let (ending, result) = engine::attend(&dispatch, &filter, !self.records_all, |engine| {
             let history = History::new(engine, history::BUDGET)?;
             let frontend = self.frontend.clone();
             let mut session = Session::new(self, &dispatch, history);

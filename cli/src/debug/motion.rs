@@ -1,13 +1,13 @@
-//! Moving through a dispatch: stepping one invocation, continuing, going back, and switching to
-//! another.
+//! Following one invocation: stepping it, going back, and switching to another.
 
 use hornito_runtime::observe::Step;
-use hornito_tools::{Frame, Value};
+use hornito_tools::Value;
 
-use super::breakpoints::{Breakpoint, Location};
+use super::breakpoints::Location;
 use super::frontend::Notice;
-use super::recorder::Record;
+use super::record::Record;
 use super::session::{Ending, Next, Reply, Session};
+use super::travel::Journey;
 use super::view::triple;
 
 /// How far one step goes.
@@ -16,12 +16,6 @@ pub(crate) enum Stride {
     Instruction,
     /// An instruction, where the module has no source lines.
     Line,
-}
-
-/// Where an invocation reaches a breakpoint.
-struct Hit {
-    position: usize,
-    invocation: usize,
 }
 
 impl Session<'_> {
@@ -157,7 +151,7 @@ impl Session<'_> {
 
     /// Whether an invocation comes to a line with the step at a position, or goes round a loop
     /// within one.
-    fn enters_line(&self, position: usize, invocation: usize, step: &Step) -> bool {
+    pub fn enters_line(&self, position: usize, invocation: usize, step: &Step) -> bool {
         if step.line().is_none() {
             return false;
         }
@@ -174,262 +168,6 @@ impl Session<'_> {
         };
         let has_gone_back = previous.number >= step.number;
         has_gone_back && same_line.any(|earlier| earlier.number == step.number)
-    }
-
-    /// Whether an invocation reaches a breakpoint with the step at a position.
-    fn hit(&mut self, position: usize, invocation: usize, step: &Step) -> Option<Hit> {
-        let breakpoints = self.debugger.breakpoints.at(step);
-        breakpoints
-            .iter()
-            .any(|breakpoint| self.applies(breakpoint, position, invocation, step) != Ok(false))
-            .then_some(Hit {
-                position,
-                invocation,
-            })
-    }
-
-    /// Whether one of a step's breakpoints is meant for an invocation at a position. The error says
-    /// why its condition cannot be tested.
-    pub fn applies(
-        &mut self,
-        breakpoint: &Breakpoint,
-        position: usize,
-        invocation: usize,
-        step: &Step,
-    ) -> Result<bool, String> {
-        if breakpoint
-            .invocation
-            .is_some_and(|id| id != self.global_id(position, invocation))
-            || (breakpoint.location.is_line() && !self.enters_line(position, invocation, step))
-        {
-            return Ok(false);
-        }
-        breakpoint.condition.as_ref().map_or(Ok(true), |condition| {
-            self.look(position, |this, scene| {
-                Frame::new(&this.outline, step, &scene.seen_by(invocation)).holds(condition)
-            })
-        })
-    }
-
-    /// Goes to a hit. Gives whether to stop there, since a breakpoint may only count or log.
-    fn arrive(&mut self, hit: &Hit, is_forward: bool) -> bool {
-        self.go(hit.position, hit.invocation);
-        self.take_effects(is_forward)
-    }
-
-    fn tell_of_finding(&mut self, finding: usize) {
-        self.history.findings[finding].is_shown = true;
-        self.tell(Notice::Finding(finding));
-    }
-
-    /// Lets breakpoints stop an invocation of the current workgroup from a position on.
-    fn resume_at(&mut self, invocation: usize, position: usize) {
-        let invocations = self.outline.invocations();
-        let resume = &mut self.workgroup().resume;
-        resume.resize(invocations, 0);
-        resume[invocation] = position;
-    }
-
-    /// Runs to the next breakpoint or finding. Within a workgroup, the followed invocation goes
-    /// first and the others follow in order, each as far as the next barrier. Past that, it only
-    /// stays first if the user has chosen it. Then come the workgroups that have not been run
-    /// through.
-    pub fn resume(&mut self) -> Reply {
-        self.resume_at(self.invocation, self.moment + 1);
-        self.run_on()
-    }
-
-    /// The same, with a breakpoint at this very step too.
-    pub fn run_on(&mut self) -> Reply {
-        while !self.search_workgroup() {
-            let Some(next) = self.history.pass(self.history.workgroup_at(self.moment)) else {
-                return Ok((!self.stop_at_finding(0..usize::MAX)).then_some(Ending::Finished));
-            };
-            self.go(self.history.workgroups[next].moment, 0);
-            if self.is_interrupted() {
-                self.enter(next, 0);
-                self.tell(Notice::Stopped);
-                break;
-            }
-        }
-        Ok(None)
-    }
-
-    /// Whether the command that is running must stop, for Ctrl-C or for the dispatch's time limit.
-    /// Says so, and otherwise says now and then how far a long one has come.
-    fn is_interrupted(&self) -> bool {
-        if self.started.elapsed() > self.patience.get() {
-            self.patience.set(2 * self.patience.get());
-            let workgroup = self.history.workgroups.back().map(|it| it.id);
-            self.tell(Notice::StillRunning { workgroup });
-        }
-        let is_late = self
-            .dispatch
-            .timeout
-            .is_some_and(|limit| self.started.elapsed() > limit);
-        let is_interrupted = self.debugger.frontend.take_interrupt() || is_late;
-        if is_interrupted {
-            self.tell(Notice::Interrupted { is_late });
-        }
-        is_interrupted
-    }
-
-    /// Goes to the next stop in the current workgroup, if it has one.
-    fn search_workgroup(&mut self) -> bool {
-        loop {
-            if let Some(has_stopped) = self.search_once() {
-                return has_stopped;
-            }
-            self.resume_at(self.invocation, self.moment + 1);
-            if self.is_interrupted() {
-                self.tell(Notice::Stopped);
-                return true;
-            }
-        }
-    }
-
-    /// The same, but gives `None` at a breakpoint that only counts or logs.
-    fn search_once(&mut self) -> Option<bool> {
-        let outline = self.outline.clone();
-        let first = self.workgroup().span.start;
-        let is_barrier = |(_, record): &(usize, &Record)| matches!(record, Record::Barrier(_));
-        let mut position = self
-            .history
-            .recorded(first..self.moment)
-            .rfind(is_barrier)
-            .map_or(first, |(barrier, _)| barrier + 1);
-        let resume = self.workgroup().resume.clone();
-        let mut followed = self.invocation;
-        let mut best: Option<Hit> = None;
-        loop {
-            if position == self.history.span().end {
-                if best.is_some() {
-                    break;
-                } else if self.is_interrupted() {
-                    self.stop_where_running();
-                    return Some(true);
-                } else if !self.history.extend() {
-                    return Some(false);
-                }
-                continue;
-            }
-            let has_finding = self
-                .history
-                .findings
-                .iter()
-                .any(|stop| !stop.is_shown && (first..=position).contains(&stop.position));
-            match self.history.get(position) {
-                _ if has_finding && best.is_none() => {
-                    return Some(self.stop_at_finding(first..position + 1));
-                }
-                None | Some(Record::End) => break,
-                Some(record)
-                    if best.is_some() && (has_finding || matches!(record, Record::Barrier(_))) =>
-                {
-                    break;
-                }
-                Some(Record::Barrier(_)) if !self.is_chosen => followed = 0,
-                Some(Record::Step(set, step)) if self.debugger.breakpoints.is_at(*step) => {
-                    let step = &outline.steps()[*step as usize];
-                    // The followed invocation comes first, and then the others in order.
-                    let rank = |invocation: usize| (invocation != followed, invocation);
-                    let is_due = |&invocation: &usize| {
-                        resume.get(invocation).is_none_or(|&from| from <= position)
-                    };
-                    let is_better = |&invocation: &usize| {
-                        best.as_ref()
-                            .is_none_or(|best| rank(invocation) < rank(best.invocation))
-                    };
-                    let mut invocations: Vec<_> = set
-                        .members()
-                        .iter()
-                        .filter(is_due)
-                        .filter(is_better)
-                        .collect();
-                    invocations.sort_by_key(|&invocation| rank(invocation));
-                    best = invocations
-                        .into_iter()
-                        .find_map(|invocation| self.hit(position, invocation, step))
-                        .or(best);
-                    if best
-                        .as_ref()
-                        .is_some_and(|best| best.invocation == followed)
-                    {
-                        break;
-                    }
-                }
-                _ => {}
-            }
-            position += 1;
-        }
-        let Some(hit) = best else { return Some(false) };
-        let stops = self.arrive(&hit, true);
-        if hit.invocation != followed {
-            self.is_chosen = false;
-            (0..hit.invocation)
-                .chain([followed])
-                .for_each(|invocation| self.resume_at(invocation, position));
-        }
-        stops.then(|| {
-            self.tell(Notice::Stopped);
-            true
-        })
-    }
-
-    /// Goes to the last step that the engine has run, or to one just before it that has a source
-    /// line.
-    fn stop_where_running(&mut self) {
-        const NEARBY: usize = 64;
-        let steps = self
-            .history
-            .recorded(0..usize::MAX)
-            .rev()
-            .filter_map(|(position, record)| {
-                let Record::Step(set, step) = record else {
-                    return None;
-                };
-                Some((
-                    self.outline.steps()[*step as usize].line().is_none(),
-                    position,
-                    set.members().iter().next()?,
-                ))
-            });
-        let last = steps
-            .take(NEARBY)
-            .min_by_key(|&(lacks_line, ..)| lacks_line);
-        let (position, invocation) = match last {
-            Some((_, position, invocation)) => (position, invocation),
-            None => (self.moment, self.invocation),
-        };
-        self.go(position, invocation);
-        self.tell(Notice::Stopped);
-    }
-
-    /// Goes to the first finding at some positions that has not been shown, if there is one.
-    fn stop_at_finding(&mut self, positions: std::ops::Range<usize>) -> bool {
-        let findings = self.history.findings.iter().enumerate();
-        let first = findings
-            .filter(|(_, stop)| !stop.is_shown && positions.contains(&stop.position))
-            .min_by_key(|(_, stop)| stop.position);
-        let Some((finding, _)) = first else {
-            return false;
-        };
-        self.visit_finding(finding);
-        true
-    }
-
-    pub fn visit_finding(&mut self, finding: usize) {
-        self.tell_of_finding(finding);
-        let position = self.history.findings[finding].position;
-        let invocation = self.history.findings[finding].invocation;
-        if self.history.span().contains(&position) {
-            self.go(position, invocation);
-            self.is_chosen = true;
-            self.shows_instructions = !self.outline.has_source_lines();
-            self.tell(Notice::Stopped);
-        } else {
-            self.tell(Notice::FindingForgotten);
-        }
     }
 
     /// Takes the followed invocation back by `count` strides, or to its last breakpoint if there is
@@ -471,34 +209,28 @@ impl Session<'_> {
     /// Follows another invocation. Within a workgroup, the moment stays the same.
     pub fn switch(&mut self, workgroup: [u32; 3], local: [u32; 3]) -> Reply {
         let size = self.outline.workgroup_size();
-        let base = self.dispatch.base_workgroup;
-        let is_outside = |axis: usize| {
-            workgroup[axis].wrapping_sub(base[axis]) >= self.dispatch.workgroup_count[axis]
-        };
-        if (0..3).any(is_outside) {
+        let Some(number) = self.history.engine.grid().number(workgroup) else {
             return Err("Global ID is out of the bounds of the current dispatch.".into());
-        } else if (0..3).any(|axis| local[axis] >= size[axis]) {
+        };
+        if (0..3).any(|axis| local[axis] >= size[axis]) {
             return Err(format!("A workgroup's size is {}.", triple(size)));
-        } else if self.history.has_forgotten(workgroup) {
+        } else if self.history.has_lost(workgroup) {
             let problem = "That workgroup has run, and is no longer on record: \
                            start again and switch to it first.";
             return Err(problem.into());
         }
         self.resume_at(self.invocation, self.moment + 1);
-        let index = loop {
-            match self
-                .history
-                .workgroups
-                .iter()
-                .rposition(|it| it.id == workgroup)
-            {
-                Some(index) => break index,
-                None if !self.is_interrupted() && self.history.extend() => {}
-                None => {
-                    self.stop_where_running();
-                    return Ok(None);
-                }
+        let journey = match self.history.engine.can_skip() {
+            true => self.visit(number, None),
+            false => self.record_as_far_as(workgroup),
+        };
+        let index = match journey {
+            Journey::Arrived(index) => index,
+            Journey::Interrupted(index) => {
+                self.stop_in(index);
+                return Ok(None);
             }
+            Journey::Over => return Ok(Some(Ending::Finished)),
         };
         self.is_chosen = true;
         self.enter(

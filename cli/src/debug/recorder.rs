@@ -1,130 +1,20 @@
-//! Runs a dispatch on a thread of its own, and hands over its events a chunk at a time, when they
-//! are asked for.
+//! Writes down every event of a stretch of workgroups, and hands the records over a chunk at a
+//! time, when they are asked for.
 
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
 
+use hornito_runtime::Launch;
 use hornito_runtime::check::Finding;
 use hornito_runtime::observe::{
     AccessEvent, AccessKind, Detail, Event, Invocations, MemoryName, Observer, Outline, Scope,
-    Step, Watcher,
+    Step, Stretch, Watcher,
 };
-use hornito_runtime::{Dispatch, Error, Executor, Launch, MemoryRange, WorkerPool};
-use hornito_tools::Reporter;
-use smallvec::SmallVec;
+
+use super::engine::{Errand, Line, Request, Response, Shared};
+use super::record::{InvocationSet, Record, Target, Write};
 
 /// About how many bytes of records make a chunk.
 const CHUNK: usize = 1 << 20;
-
-/// Some of a workgroup's invocations.
-pub(crate) struct InvocationSet(SmallVec<[u32; 4]>);
-
-impl InvocationSet {
-    fn of(invocations: Invocations<'_>) -> Self {
-        Self(invocations.bits().into())
-    }
-
-    pub fn members(&self) -> Invocations<'_> {
-        Invocations::new(&self.0)
-    }
-}
-
-/// One event of a dispatch, as the debugger keeps it.
-pub(crate) enum Record {
-    /// A workgroup starts. Its records follow, up to an `End`.
-    Begin([u32; 3]),
-    /// The invocations are about to take the step with this number.
-    Step(InvocationSet, u32),
-    /// An id gets a value, whose words follow for each invocation in turn.
-    Result(InvocationSet, u32, Box<[u32]>),
-    /// The invocations' copies of a private variable become undefined.
-    Declare(InvocationSet, u32),
-    /// Writes of so many bytes each.
-    Writes(u32, Box<[Write]>),
-    /// The invocations arrive at a workgroup barrier.
-    Barrier(InvocationSet),
-    Return(InvocationSet),
-    End,
-}
-
-/// One invocation's write, inside its region.
-pub(crate) struct Write {
-    pub invocation: u32,
-    pub target: Target,
-    /// What it leaves in the workgroup's own memory, or what it overwrites in the device's.
-    pub bits: u64,
-}
-
-/// A byte, by a name that is the same however it is reached.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Target {
-    Private {
-        copy: u32,
-        offset: u32,
-    },
-    Shared(u32),
-    /// By its address in this process.
-    Device(usize),
-}
-
-impl Target {
-    /// Where `size` bytes at `offset` start, if they lie inside `region`. `range` is the region's,
-    /// if it has one.
-    pub fn new(
-        region: MemoryName,
-        range: Option<&MemoryRange>,
-        offset: u32,
-        size: u32,
-    ) -> Option<Self> {
-        let (target, length) = match (region, range) {
-            (MemoryName::Private { copy, size, .. }, _) => {
-                (Self::Private { copy, offset }, size.into())
-            }
-            (MemoryName::Shared { start, size, .. }, _) => {
-                (Self::Shared(start.checked_add(offset)?), size.into())
-            }
-            (_, range) => (
-                Self::Device(range?.as_ptr().addr().wrapping_add(offset as usize)),
-                range?.size(),
-            ),
-        };
-        (u64::from(offset) + u64::from(size) <= length).then_some(target)
-    }
-
-    /// Whether `other` is among the `size` bytes that start here.
-    pub fn covers(self, size: u32, other: Self) -> bool {
-        let distance = match (self, other) {
-            (
-                Self::Private { copy, offset },
-                Self::Private {
-                    copy: same,
-                    offset: at,
-                },
-            ) if copy == same => at.wrapping_sub(offset) as usize,
-            (Self::Shared(start), Self::Shared(at)) => at.wrapping_sub(start) as usize,
-            (Self::Device(start), Self::Device(at)) => at.wrapping_sub(start),
-            _ => return false,
-        };
-        distance < size as usize
-    }
-}
-
-impl Record {
-    /// About how much memory it takes.
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + match self {
-                Self::Step(set, _)
-                | Self::Declare(set, _)
-                | Self::Barrier(set)
-                | Self::Return(set) => 4 * set.0.len(),
-                Self::Result(set, _, words) => 4 * (set.0.len() + words.len()),
-                Self::Writes(_, writes) => size_of_val(&**writes),
-                Self::Begin(_) | Self::End => 0,
-            }
-    }
-}
 
 /// A finding, and the invocation and step that showed it.
 pub(crate) struct Sighting {
@@ -134,79 +24,61 @@ pub(crate) struct Sighting {
     pub step: u32,
     /// How many of its chunk's records came before it.
     pub after: usize,
+    /// The same each time that its workgroup is recorded.
+    pub serial: Serial,
 }
 
-/// A chunk ends ahead of a step, so every write that it tells of has happened.
+/// The number of the workgroup during which a finding was made, and how many that had made before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Serial {
+    workgroup: u64,
+    earlier: usize,
+}
+
+/// A chunk ends ahead of a step or of a workgroup, so every write that it tells of has happened.
+/// Where a workgroup is cut does not depend on what was recorded before that workgroup.
 pub(crate) struct Chunk {
     pub outline: Arc<Outline>,
     pub records: Vec<Record>,
     pub sightings: Vec<Sighting>,
 }
 
-/// A dispatch that stands still unless a chunk is being asked for. Dropping it gives the dispatch
-/// up.
-pub(crate) struct PausedDispatch {
-    requests: Sender<()>,
-    chunks: Receiver<Chunk>,
+/// Records one stretch.
+pub(crate) struct Source<'a> {
+    shared: &'a Shared<'a>,
+    line: &'a Line,
+    stretch: &'a Stretch,
+    /// What has been asked for in place of another chunk.
+    errand: Mutex<Option<Errand>>,
 }
 
-impl PausedDispatch {
-    /// Gives `None` once the dispatch is over.
-    pub fn next_chunk(&self) -> Option<Chunk> {
-        self.requests.send(()).ok()?;
-        self.chunks.recv().ok()
+impl<'a> Source<'a> {
+    /// The first chunk has been asked for.
+    pub fn new(shared: &'a Shared<'a>, line: &'a Line, stretch: &'a Stretch) -> Self {
+        Self {
+            shared,
+            line,
+            stretch,
+            errand: Mutex::default(),
+        }
     }
-}
 
-/// Gives `consumer` an engine for the dispatch. Returns what that gives, and how the dispatch
-/// ended.
-pub(crate) fn record<T>(
-    dispatch: &Dispatch<'_>,
-    filter: &Reporter,
-    consumer: impl FnOnce(PausedDispatch) -> T,
-) -> (T, Result<(), Error>) {
-    let (requests, requested) = mpsc::channel();
-    let (sender, chunks) = mpsc::channel();
-    thread::scope(|scope| {
-        let worker = scope.spawn(move || {
-            let source = Source {
-                requests: Mutex::new(requested),
-                chunks: sender,
-                filter,
-            };
-            // Time stands still at the prompt, but a deadline would not.
-            Executor::new(WorkerPool::new(1)).dispatch(&Dispatch {
-                timeout: None,
-                observer: Some(&source),
-                ..*dispatch
-            })
-        });
-        let outcome = consumer(PausedDispatch { requests, chunks });
-        (
-            outcome,
-            worker
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        )
-    })
-}
+    pub fn into_errand(self) -> Option<Errand> {
+        let errand = self.errand.into_inner();
+        errand.unwrap_or_else(PoisonError::into_inner)
+    }
 
-/// The engine's ends of the channels.
-struct Source<'a> {
-    requests: Mutex<Receiver<()>>,
-    chunks: Sender<Chunk>,
-    /// Knows the suppressions.
-    filter: &'a Reporter,
-}
-
-impl Source<'_> {
     /// Gives whether another chunk is wanted.
     fn wait(&self) -> bool {
-        self.requests
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .recv()
-            .is_ok()
+        match self.line.wait() {
+            Some(Request::Record) => return true,
+            Some(Request::Skip(errand)) => {
+                *self.errand.lock().unwrap_or_else(PoisonError::into_inner) = Some(errand);
+            }
+            None => {}
+        }
+        self.stretch.cut_short();
+        false
     }
 }
 
@@ -222,7 +94,6 @@ impl Observer for Source<'_> {
     ) -> Box<dyn Watcher + 'a> {
         let records = Vec::new();
         let sightings = Vec::new();
-        let is_wanted = self.wait();
         Box::new(Recorder {
             source: self,
             launch,
@@ -230,7 +101,10 @@ impl Observer for Source<'_> {
             records,
             sightings,
             bytes: 0,
-            is_wanted,
+            own_bytes: 0,
+            findings: 0,
+            is_cut: false,
+            is_wanted: true,
             has_stepped: false,
         })
     }
@@ -242,7 +116,13 @@ struct Recorder<'a> {
     outline: &'a Arc<Outline>,
     records: Vec<Record>,
     sightings: Vec<Sighting>,
+    /// Those of the chunk, and those of them that the current workgroup has made.
     bytes: usize,
+    own_bytes: usize,
+    /// How many the current workgroup has made.
+    findings: usize,
+    /// Whether the current workgroup has started in an earlier chunk.
+    is_cut: bool,
     is_wanted: bool,
     /// Whether the invocations that started last have got past their variables' initialisation.
     has_stepped: bool,
@@ -252,18 +132,53 @@ impl Recorder<'_> {
     fn send(&mut self) {
         let records = std::mem::take(&mut self.records);
         let sightings = std::mem::take(&mut self.sightings);
-        _ = self.source.chunks.send(Chunk {
+        self.source.line.send(Response::Chunk(Chunk {
             outline: self.outline.clone(),
             records,
             sightings,
-        });
+        }));
         self.bytes = 0;
+        self.own_bytes = 0;
+    }
+
+    /// Hands the chunk over, and stands still until the debugger asks for something.
+    fn pause(&mut self) {
+        self.send();
+        self.is_wanted = self.source.wait();
+    }
+
+    fn sight(&mut self, finding: &Finding, workgroup: [u32; 3], invocation: usize, step: &Step) {
+        let shared = self.source.shared;
+        shared.distrust(finding, shared.grid.number(workgroup).unwrap_or(0));
+        if !shared.filter.suppresses(finding) {
+            self.sightings.push(Sighting {
+                finding: finding.clone(),
+                workgroup,
+                invocation,
+                step: step.number,
+                after: self.records.len(),
+                serial: Serial {
+                    workgroup: shared.current(),
+                    earlier: self.findings,
+                },
+            });
+            self.findings += 1;
+        }
+    }
+
+    fn end_workgroup(&mut self) {
+        self.source.shared.finish_workgroup();
+        self.own_bytes = 0;
+        self.findings = 0;
+        if std::mem::take(&mut self.is_cut) || self.bytes > CHUNK {
+            self.pause();
+        }
     }
 
     fn step(&mut self, invocations: Invocations<'_>, step: &Step) -> Record {
-        if self.bytes > CHUNK && self.has_stepped {
-            self.send();
-            self.is_wanted = self.source.wait();
+        if self.own_bytes > CHUNK && self.has_stepped {
+            self.is_cut = true;
+            self.pause();
         }
         self.has_stepped = true;
         Record::Step(InvocationSet::of(invocations), step.number)
@@ -324,24 +239,20 @@ impl Watcher for Recorder<'_> {
             Event::Barrier(scope) if scope >= Scope::Workgroup && self.has_stepped => {
                 Record::Barrier(InvocationSet::of(invocations))
             }
-            Event::Finding(finding, step) if !self.source.filter.suppresses(finding) => {
+            Event::Finding(finding, step) => {
                 let invocation = invocations.iter().next().unwrap_or(0);
-                let after = self.records.len();
-
-                return self.sightings.push(Sighting {
-                    finding: finding.clone(),
-                    workgroup,
-                    invocation,
-                    step: step.number,
-                    after,
-                });
+                return self.sight(finding, workgroup, invocation, step);
             }
             Event::InvocationsEnd => Record::Return(InvocationSet::of(invocations)),
             Event::WorkgroupEnd => Record::End,
             _ => return,
         };
         self.bytes += record.bytes();
+        self.own_bytes += record.bytes();
         self.records.push(record);
+        if let Event::WorkgroupEnd = event {
+            self.end_workgroup();
+        }
     }
 
     fn must_stop(&self) -> bool {
@@ -351,6 +262,8 @@ impl Watcher for Recorder<'_> {
 
 impl Drop for Recorder<'_> {
     fn drop(&mut self) {
-        self.send();
+        if self.is_wanted {
+            self.send();
+        }
     }
 }

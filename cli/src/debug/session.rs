@@ -11,8 +11,9 @@ use hornito_tools::Frame;
 use super::Debugger;
 use super::frontend::Notice;
 use super::history::{History, Workgroup};
-use super::recorder::Record;
+use super::record::Record;
 use super::snapshot::{Scene, Snapshot};
+use super::travel::Itinerary;
 
 /// How long a command runs before it first says how far it has come.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -50,7 +51,8 @@ pub(crate) struct Session<'a> {
     pub debugger: &'a mut Debugger,
     pub dispatch: &'a Dispatch<'a>,
     pub outline: Arc<Outline>,
-    pub history: History,
+    pub history: History<'a>,
+    pub itinerary: Itinerary,
     /// The position of the next record to take effect. It also says which workgroup is being looked
     /// at.
     pub moment: usize,
@@ -71,7 +73,11 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(debugger: &'a mut Debugger, dispatch: &'a Dispatch<'a>, history: History) -> Self {
+    pub fn new(
+        debugger: &'a mut Debugger,
+        dispatch: &'a Dispatch<'a>,
+        history: History<'a>,
+    ) -> Self {
         let outline = history.outline.clone();
         if debugger.renumbers {
             outline.renumber();
@@ -84,6 +90,7 @@ impl<'a> Session<'a> {
             dispatch,
             outline,
             history,
+            itinerary: Itinerary::default(),
             moment: 0,
             invocation: 0,
             is_chosen: false,

@@ -1,39 +1,35 @@
 //! What a workgroup holds at one moment, and the view of that which one invocation has.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
-use hornito_runtime::Dispatch;
-use hornito_runtime::observe::MemoryName;
-use hornito_tools::{Computed, State};
+use hornito_runtime::observe::{AccessEvent, Event, Invocations, MemoryName};
+use hornito_runtime::{Dispatch, Launch, MemoryRange};
+use hornito_tools::{Computed, Seat, State};
 use rustc_hash::FxHashMap;
 
 use super::history::History;
-use super::recorder::{Record, Target};
+use super::record::{Record, Target};
 
 /// A workgroup's ids and its own memory, after all the records before `position`.
 #[derive(Clone, Default)]
 pub(crate) struct Snapshot {
     pub position: usize,
+    workgroup: [u32; 3],
     invocations: usize,
     results: FxHashMap<u32, Results>,
-    /// The words that have been written to each private variable, by their index.
-    private: FxHashMap<PrivateVariable, FxHashMap<u32, u32>>,
-    /// `None` for a byte that has not been written.
+    /// For each `copy` of [`MemoryName::Private`]: its first word in each invocation, then its second,
+    /// and so on. `None` for a word that has not been written, as are those past the end.
+    private: Vec<Vec<Option<u32>>>,
+    /// The same for bytes.
     shared: Vec<Option<u8>>,
-}
-
-/// One invocation's instance of a variable.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct PrivateVariable {
-    /// As in [`MemoryName::Private`].
-    copy: u32,
-    invocation: u32,
 }
 
 /// Each invocation's latest value of an id.
 #[derive(Clone)]
 struct Results {
     positions: Vec<Option<usize>>,
+    /// How many words each has.
+    length: usize,
     words: Vec<u32>,
 }
 
@@ -47,34 +43,28 @@ impl Snapshot {
         }
     }
 
+    pub fn begin(&mut self, workgroup: [u32; 3]) {
+        self.workgroup = workgroup;
+        self.results.clear();
+        self.private.iter_mut().for_each(Vec::clear);
+        self.shared.clear();
+    }
+
     /// Moves past the record at its position.
     pub fn apply(&mut self, record: &Record) {
         match record {
-            Record::Begin(_) => *self = Self::empty(self.position, self.invocations),
-            Record::Result(set, id, words) if !words.is_empty() => {
-                let count = self.invocations;
-                let each = words.len() / set.members().count();
-                let new = || Results {
-                    positions: vec![None; count],
-                    words: vec![0; count * each],
-                };
-                let results = self.results.entry(*id).or_insert_with(new);
-                for (invocation, words) in set.members().iter().zip(words.chunks(each)) {
-                    results.positions[invocation] = Some(self.position);
-                    results.words[invocation * each..][..each].copy_from_slice(words);
-                }
+            Record::Begin(workgroup) => self.begin(*workgroup),
+            Record::Result(set, id, words) => {
+                let length = words.len() / set.members().count();
+                let mut words = words.iter().copied();
+                self.set_results(*id, set.members(), length, |_, slots| {
+                    std::iter::zip(slots, &mut words).for_each(|(slot, word)| *slot = word);
+                });
             }
-            Record::Declare(set, copy) => {
-                for invocation in set.members().iter() {
-                    self.private.remove(&PrivateVariable {
-                        copy: *copy,
-                        invocation: invocation as u32,
-                    });
-                }
-            }
+            Record::Declare(set, copy) => self.declare(*copy, set.members()),
             Record::Writes(size, writes) => {
                 for write in writes {
-                    self.write(write.invocation, write.target, *size, write.bits);
+                    self.write(write.invocation as usize, write.target, *size, write.bits);
                 }
             }
             _ => {}
@@ -82,16 +72,83 @@ impl Snapshot {
         self.position += 1;
     }
 
-    fn write(&mut self, invocation: u32, target: Target, size: u32, bits: u64) {
+    /// The same, for an event within a workgroup that is not recorded.
+    pub fn follow(&mut self, invocations: Invocations<'_>, event: Event<'_>) {
+        match event {
+            Event::Result { id, words } => {
+                self.set_results(id, invocations, words.count(), |invocation, slots| {
+                    std::iter::zip(slots, words.of(invocation)).for_each(|(to, word)| *to = word);
+                });
+            }
+            Event::Declare(MemoryName::Private { copy, .. }) => self.declare(copy, invocations),
+            Event::Access(access) => self.follow_writes(invocations, access),
+            _ => {}
+        }
+        self.position += 1;
+    }
+
+    fn follow_writes(&mut self, invocations: Invocations<'_>, access: AccessEvent<'_>) {
+        let mut private = None;
+        invocations.iter().for_each(|invocation| {
+            // All invocations reach the same private variable, but each may pick a shared one.
+            let region = private.unwrap_or_else(|| access.place(invocation).0);
+            private = matches!(region, MemoryName::Private { .. }).then_some(region);
+            if let Some(target) = Target::new(region, None, access.offset(invocation), access.size)
+            {
+                self.write(invocation, target, access.size, access.value(invocation));
+            }
+        });
+    }
+
+    /// `fill` gives an invocation its `length` words.
+    fn set_results(
+        &mut self,
+        id: u32,
+        invocations: Invocations<'_>,
+        length: usize,
+        mut fill: impl FnMut(usize, &mut [u32]),
+    ) {
+        if length == 0 {
+            return;
+        }
+        let results = self.results.entry(id).or_insert_with(|| Results {
+            positions: vec![None; self.invocations],
+            length,
+            words: vec![0; self.invocations * length],
+        });
+        invocations.iter().for_each(|invocation| {
+            results.positions[invocation] = Some(self.position);
+            fill(
+                invocation,
+                &mut results.words[invocation * length..][..length],
+            );
+        });
+    }
+
+    fn declare(&mut self, copy: u32, invocations: Invocations<'_>) {
+        let words = self.private.get_mut(copy as usize).into_iter();
+        for row in words.flat_map(|words| words.chunks_mut(self.invocations)) {
+            invocations.iter().for_each(|it| row[it] = None);
+        }
+    }
+
+    #[inline]
+    fn write(&mut self, invocation: usize, target: Target, size: u32, bits: u64) {
         match target {
             Target::Private { copy, offset } => {
-                let words = (offset / 4..)
-                    .zip([bits as u32, (bits >> 32) as u32])
-                    .take(size.div_ceil(4) as usize);
-                self.private
-                    .entry(PrivateVariable { copy, invocation })
-                    .or_default()
-                    .extend(words);
+                let first = offset as usize / 4;
+                let end = first + size.div_ceil(4).min(2) as usize;
+                if self.private.len() <= copy as usize {
+                    self.private.resize(copy as usize + 1, Vec::new());
+                }
+                let words = &mut self.private[copy as usize];
+                if words.len() < end * self.invocations {
+                    words.resize(end * self.invocations, None);
+                }
+                for row in first..end {
+                    let word = (bits >> (32 * (row - first))) as u32;
+                    words[row * self.invocations + invocation] = Some(word);
+                }
             }
             Target::Shared(start) => {
                 let bytes = start as usize..(start + size) as usize;
@@ -109,23 +166,36 @@ impl Snapshot {
 
 /// All that can be seen at one moment.
 pub(crate) struct Scene<'a> {
-    dispatch: &'a Dispatch<'a>,
-    history: &'a History,
+    launch: Launch<'a>,
+    /// Absent if the engine is at that very moment.
+    history: Option<&'a History<'a>>,
     snapshot: &'a Snapshot,
     /// The bytes of device memory that the engine has overwritten since.
     undone: OnceCell<FxHashMap<usize, u8>>,
+    /// The device memory that was looked at last.
+    last: RefCell<(MemoryName, Option<MemoryRange>)>,
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, history: &'a History, snapshot: &'a Snapshot) -> Self {
+    pub fn new(dispatch: &Dispatch<'a>, history: &'a History<'a>, snapshot: &'a Snapshot) -> Self {
         Self {
-            dispatch,
-            history,
-            snapshot,
-            undone: OnceCell::new(),
+            history: Some(history),
+            ..Self::live(dispatch.launch(), snapshot)
         }
     }
 
+    /// What the engine holds now.
+    pub fn live(launch: Launch<'a>, snapshot: &'a Snapshot) -> Self {
+        Self {
+            launch,
+            history: None,
+            snapshot,
+            undone: OnceCell::new(),
+            last: (MemoryName::Null, None).into(),
+        }
+    }
+
+    #[inline]
     pub fn seen_by(&self, invocation: usize) -> impl State {
         Viewpoint {
             scene: self,
@@ -133,14 +203,31 @@ impl<'a> Scene<'a> {
         }
     }
 
+    fn with_range<T>(&self, region: MemoryName, look: impl FnOnce(&MemoryRange) -> T) -> Option<T> {
+        let (known, range) = &mut *self.last.borrow_mut();
+        if std::mem::replace(known, region) != region {
+            *range = region.range(&self.launch);
+        }
+        range.as_ref().map(look)
+    }
+
+    fn read_device(&self, range: &MemoryRange, offset: u32, size: u8) -> u64 {
+        let mut bytes = [0; 8];
+        range.read(offset.into(), &mut bytes[..size.into()]);
+        if let Some(history) = self.history {
+            let undone = self.undone.get_or_init(|| self.undo(history));
+            let start = range.as_ptr().addr() + offset as usize;
+            for (address, byte) in (start..).zip(&mut bytes[..size.into()]) {
+                *byte = undone.get(&address).copied().unwrap_or(*byte);
+            }
+        }
+        u64::from_le_bytes(bytes)
+    }
+
     /// What each byte of device memory that was written after the snapshot held at that moment.
-    fn undo(&self) -> FxHashMap<usize, u8> {
+    fn undo(&self, history: &History<'_>) -> FxHashMap<usize, u8> {
         let mut bytes = FxHashMap::default();
-        for (_, record) in self
-            .history
-            .recorded(self.snapshot.position..usize::MAX)
-            .rev()
-        {
+        for (_, record) in history.recorded(self.snapshot.position..usize::MAX).rev() {
             let Record::Writes(size, writes) = record else {
                 continue;
             };
@@ -160,67 +247,57 @@ struct Viewpoint<'a, 'b> {
     invocation: usize,
 }
 
-impl Viewpoint<'_, '_> {
-    fn byte(&self, region: MemoryName, offset: u32) -> Option<u8> {
-        let Scene {
-            dispatch,
-            snapshot,
-            undone,
-            ..
-        } = self.scene;
-        if region == MemoryName::PushConstants {
-            return dispatch.push_constants.get(offset as usize).copied();
-        }
-        let range = region.range(&dispatch.launch());
-        match Target::new(region, range.as_ref(), offset, 1)? {
-            Target::Private { copy, offset } => {
-                let variable = PrivateVariable {
-                    copy,
-                    invocation: self.invocation as u32,
-                };
-                let word = snapshot.private.get(&variable)?.get(&(offset / 4))?;
-                Some(word.to_le_bytes()[offset as usize % 4])
-            }
-            Target::Shared(at) => *snapshot.shared.get(at as usize)?,
-            Target::Device(address) => {
-                let mut now = [0];
-                range?.read(offset.into(), &mut now);
-                Some(
-                    undone
-                        .get_or_init(|| self.scene.undo())
-                        .get(&address)
-                        .copied()
-                        .unwrap_or(now[0]),
-                )
-            }
-        }
-    }
-}
-
 impl State for Viewpoint<'_, '_> {
-    fn result(&self, id: u32) -> Option<Computed> {
-        let Results { positions, words } = self.scene.snapshot.results.get(&id)?;
-        let each = words.len() / positions.len();
+    #[inline]
+    fn result(&self, id: u32) -> Option<Computed<'_>> {
+        let results = self.scene.snapshot.results.get(&id)?;
         Some(Computed {
-            time: positions[self.invocation]?,
-            words: words[self.invocation * each..][..each].to_vec(),
+            time: results.positions[self.invocation]?,
+            words: &results.words[self.invocation * results.length..][..results.length],
         })
     }
 
+    #[inline]
     fn read(&self, region: MemoryName, offset: u32, size: u8) -> Option<u64> {
-        let mut offsets = (0..size).rev().map(|byte| offset.checked_add(byte.into()));
-        offsets.try_fold(0, |bits, offset| {
-            Some(bits << 8 | u64::from(self.byte(region, offset?)?))
-        })
+        let Scene {
+            launch, snapshot, ..
+        } = self.scene;
+        let bytes = offset as usize..offset as usize + usize::from(size);
+        let number = |byte: &dyn Fn(usize) -> Option<u8>| {
+            (bytes.clone().rev()).try_fold(0, |bits, at| Some(bits << 8 | u64::from(byte(at)?)))
+        };
+        match region {
+            MemoryName::Private { copy, .. } => {
+                let words = snapshot.private.get(copy as usize)?;
+                let word =
+                    |at: usize| *words.get(at / 4 * snapshot.invocations + self.invocation)?;
+                match (offset % 4, size) {
+                    (0, 4) => word(bytes.start).map(u64::from),
+                    _ => number(&|at| Some(word(at)?.to_le_bytes()[at % 4])),
+                }
+            }
+            MemoryName::Shared { start, .. } => {
+                number(&|at| *snapshot.shared.get(start as usize + at)?)
+            }
+            MemoryName::PushConstants => number(&|at| launch.push_constants.get(at).copied()),
+            _ => (self.scene).with_range(region, |it| self.scene.read_device(it, offset, size)),
+        }
     }
 
     fn size(&self, region: MemoryName) -> u64 {
         match region {
             MemoryName::Shared { size, .. } | MemoryName::Private { size, .. } => size.into(),
-            MemoryName::PushConstants => self.scene.dispatch.push_constants.len() as u64,
-            _ => region
-                .range(&self.scene.dispatch.launch())
-                .map_or(0, |range| range.size()),
+            MemoryName::PushConstants => self.scene.launch.push_constants.len() as u64,
+            _ => (self.scene.with_range(region, MemoryRange::size)).unwrap_or(0),
         }
+    }
+
+    #[inline]
+    fn seat(&self) -> Option<Seat> {
+        Some(Seat {
+            workgroup_count: self.scene.launch.workgroup_count,
+            workgroup: self.scene.snapshot.workgroup,
+            invocation: self.invocation,
+        })
     }
 }

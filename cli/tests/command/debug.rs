@@ -21,14 +21,14 @@ impl Desk {
         transcript
     }
 
-    fn debug(&self, script: &str, commands: &str) -> String {
+    pub fn debug(&self, script: &str, commands: &str) -> String {
         self.write("test.tcf", script);
         self.converse(&["debug", "test.tcf"], commands)
     }
 
     /// Debugs a shader whose `uint words[]` starts as 0, 1, 2 and so on. Its own text starts on
     /// line 1.
-    fn debug_glsl(&self, source: &str, dispatch: &str, commands: &str) -> String {
+    pub fn debug_glsl(&self, source: &str, dispatch: &str, commands: &str) -> String {
         self.compile(
             "test",
             &format!(

@@ -7,6 +7,7 @@ mod debug;
 mod devices;
 mod driver;
 mod dump;
+mod expressions;
 mod html;
 mod install;
 mod limits;
@@ -19,6 +20,7 @@ mod released;
 mod run;
 mod script;
 mod sim;
+mod skipping;
 mod verdict;
 
 use std::fs;

@@ -35,9 +35,9 @@ mod suppression;
 pub mod test_log;
 mod value;
 
-pub use self::expression::Frame;
+pub use self::expression::{Expression, Frame, Needs, Sieve};
 pub use self::observers::Tools;
 pub use self::profile::PROFILE_VERSION;
 pub use self::report::Reporter;
 pub use self::suppression::Suppressions;
-pub use self::value::{Computed, Member, State, Value};
+pub use self::value::{Computed, Member, Seat, State, Value};

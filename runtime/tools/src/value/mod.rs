@@ -1,5 +1,7 @@
 //! Reads values by their types, from an id's words or from memory.
 
+mod type_name;
+
 use std::rc::Rc;
 
 use hornito_base::Binding;
@@ -7,9 +9,11 @@ use hornito_base::heap::HeapPart;
 use hornito_compiler::lower::{Layout, MatrixLayout, Placed, Shape, space_of};
 use hornito_ir::{RayQuery, Space, descriptor_of};
 use hornito_runtime::observe::{MemoryName, Notation, Outline, Scalar};
+use hornito_spirv::Id;
 use hornito_spirv::scalar::ScalarType;
-use hornito_spirv::{Id, Op};
 use rspirv::spirv::StorageClass;
+
+pub(crate) use self::type_name::type_name;
 
 /// The deepest nesting of types that is followed.
 const DEPTH: u32 = 32;
@@ -17,7 +21,7 @@ const DEPTH: u32 = 32;
 /// What one invocation holds at one moment.
 pub trait State {
     /// The latest [result](hornito_runtime::observe::Event::Result) for an id.
-    fn result(&self, id: u32) -> Option<Computed>;
+    fn result(&self, id: u32) -> Option<Computed<'_>>;
 
     /// The little-endian number in `size` bytes that lie inside a region, unless they have never
     /// been written.
@@ -25,13 +29,33 @@ pub trait State {
 
     /// The size of a region in bytes.
     fn size(&self, region: MemoryName) -> u64;
+
+    /// Which invocation it is, if it is one of a dispatch.
+    fn seat(&self) -> Option<Seat> {
+        None
+    }
+}
+
+/// An invocation's place in its dispatch.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    pub workgroup_count: [u32; 3],
+    pub workgroup: [u32; 3],
+    /// As events number it.
+    pub invocation: usize,
 }
 
 /// A value that an invocation has given to an id.
-pub struct Computed {
+pub struct Computed<'a> {
     /// Any number that grows with time.
     pub time: usize,
-    pub words: Vec<u32>,
+    pub words: &'a [u32],
+}
+
+/// The number that one or two words make, from the lowest.
+#[inline]
+pub(crate) fn number_of(words: &[u32]) -> u64 {
+    (words.iter().rev()).fold(0, |bits, &word| bits << 32 | u64::from(word))
 }
 
 /// A member of a structure.
@@ -173,11 +197,7 @@ impl Reader<'_> {
                 let words = words
                     .get(offset as usize / 4..)
                     .and_then(|rest| rest.get(..size.div_ceil(4).into()));
-                Ok(words
-                    .ok_or(Value::Outside)?
-                    .iter()
-                    .rev()
-                    .fold(0, |bits, &word| bits << 32 | u64::from(word)))
+                words.map(number_of).ok_or(Value::Outside)
             }
             &Store::Memory(region)
                 if u64::from(offset) + u64::from(size) > self.state.size(region) =>
@@ -389,51 +409,5 @@ impl Reader<'_> {
         matches!(self.shape(place), Shape::Struct(members) if members.len() == 1)
             && module.is_block(ty)
             && is_nameless()
-    }
-}
-
-/// The name of a type: `int32` has no sign, `sint32` has one, and `float32v4` is a vector.
-pub(crate) fn type_name(outline: &Outline, ty: Id, depth: u32) -> String {
-    let Some(definition) = outline.module.definition(ty).ok().filter(|_| depth < 6) else {
-        return outline.id_name(ty);
-    };
-    let name = |operand: usize| type_name(outline, definition.operand(operand), depth + 1);
-    let list = |first: usize| {
-        (first..definition.operands.len().min(64))
-            .map(name)
-            .collect::<Vec<_>>()
-            .join(",")
-    };
-    let length = outline
-        .lowered
-        .types
-        .sequence(ty)
-        .map_or(0, |sequence| sequence.1);
-    match definition.op {
-        Op::TypeInt => format!(
-            "{}int{}",
-            if definition.operand(1) != 0 { "s" } else { "" },
-            definition.operand(0)
-        ),
-        Op::TypeFloat => match definition.encoding() {
-            Some(encoding) => encoding.name().into(),
-            None => format!("float{}", definition.operand(0)),
-        },
-        Op::TypeVector => format!("{}v{length}", name(0)),
-        Op::TypeMatrix => format!("{}m{length}", name(0)),
-        Op::TypeArray => format!("{}[{length}]", name(0)),
-        Op::TypeRuntimeArray => format!("{}[]", name(0)),
-        Op::TypeStruct => {
-            format!(
-                "struct {}",
-                outline
-                    .module
-                    .given_name(ty)
-                    .unwrap_or_else(|| format!("{{{}}}", list(0)))
-            )
-        }
-        Op::TypePointer => format!("{}*", name(1)),
-        Op::TypeFunction => format!("{} function ({})", name(0), list(1)),
-        op => format!("{op:?}").trim_start_matches("Type").to_lowercase(),
     }
 }
