@@ -10,6 +10,11 @@ use std::time::Instant;
 
 use ash::vk;
 
+const LOADER: &str = if cfg!(windows) {
+    "vulkan-1.dll"
+} else {
+    "libvulkan.so.1"
+};
 const LIMIT: u32 = 1 << 20;
 const WORKGROUP_SIZE: u32 = 256;
 
@@ -18,7 +23,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 fn main() -> Result<()> {
     let (path, symbol) = match std::env::args_os().nth(1) {
         Some(driver) => (driver, "vk_icdGetInstanceProcAddr"),
-        None => ("libvulkan.so.1".into(), "vkGetInstanceProcAddr"),
+        None => (LOADER.into(), "vkGetInstanceProcAddr"),
     };
     let application = vk::ApplicationInfo::default()
         .application_name(c"primes")

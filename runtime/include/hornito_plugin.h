@@ -108,13 +108,19 @@ typedef struct HornitoPlugin {
     HornitoAccessFn load, store, atomic;
 } HornitoPlugin;
 
+#ifdef _WIN32
+#define HORNITO_PLUGIN_EXPORT __declspec(dllexport)
+#else
+#define HORNITO_PLUGIN_EXPORT __attribute__((visibility("default")))
+#endif
+
 /* A plugin defines these two. */
 
 /* Returns HORNITO_PLUGIN_VERSION. */
-__attribute__((visibility("default"))) uint32_t hornito_plugin_version(void);
+HORNITO_PLUGIN_EXPORT uint32_t hornito_plugin_version(void);
 
 /* Fills in `plugin`, which is zeroed, and returns 0; or returns another number to refuse. Called once. */
-__attribute__((visibility("default"))) int hornito_plugin_init(HornitoPlugin *plugin);
+HORNITO_PLUGIN_EXPORT int hornito_plugin_init(HornitoPlugin *plugin);
 
 #ifdef __cplusplus
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use hornito_runtime::check::{Finding, counted, printable};
 use hornito_system::{child, files};
+use hornito_tools::policy::shortfall_note;
 use hornito_tools::session::Count;
 
 use super::{Outcome, Plan, Variant, demand};
@@ -27,7 +28,8 @@ pub(super) fn tell_of(outcome: &Outcome) {
 /// The totals, a line for each finding, and the captures that were saved.
 pub(super) fn show_findings(plan: &Plan, outcomes: &[Outcome], findings: &Findings) {
     if plan.settings.checks.any() || !findings.all.is_empty() {
-        terminal::say(totals(outcomes, findings) + &list(outcomes, findings));
+        let note = shortfall_note(&plan.settings);
+        terminal::say(totals(outcomes, findings) + &list(outcomes, findings) + &note);
     }
     let keeps_captures = plan
         .debugger

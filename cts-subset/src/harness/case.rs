@@ -144,6 +144,8 @@ pub struct Case {
     pub(super) hornito_only: bool,
     /// Whether the case also runs under the validation layer.
     pub(super) validated: bool,
+    /// Why it cannot run on this system.
+    pub(super) obstacle: Option<&'static str>,
     pub(super) isolation: Option<Isolation>,
     pub(super) variants: Option<Variants>,
 }
@@ -155,6 +157,7 @@ impl Case {
             body: Box::new(body),
             hornito_only: false,
             validated: true,
+            obstacle: None,
             isolation: None,
             variants: None,
         }
@@ -220,6 +223,19 @@ impl Case {
             validated: false,
             ..self
         }
+    }
+
+    /// Marks a case that is skipped on Windows, for this reason.
+    pub fn not_on_windows(self, why: &'static str) -> Self {
+        Self {
+            obstacle: cfg!(windows).then_some(why),
+            ..self
+        }
+    }
+
+    /// Marks a case that needs sparse resources.
+    pub fn sparse(self) -> Self {
+        self.not_on_windows("Hornito has no sparse resources on Windows")
     }
 
     /// Runs the case in a process of its own, where what the driver prints is captured.

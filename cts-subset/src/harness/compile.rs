@@ -4,14 +4,13 @@
 //! the executable, each with its source, under a hash of the source and the command.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{Capability, ExecutionMode, Op, StorageClass};
 
-use super::{Outcome, Stop, ensure};
+use super::{Outcome, tools};
 
 const HEADER_WORDS: usize = 5;
 /// An instruction's first word has its opcode in the low half, and its length in the high half.
@@ -179,20 +178,7 @@ fn translate(tool: &str, arguments: &[&str], extension: &str, source: &[u8]) -> 
         fs::create_dir_all(&directory)?;
         fs::write(&scratch, source)?;
         fs::rename(&scratch, &input)?;
-        let output = Command::new(tool)
-            .args(arguments)
-            .arg(&input)
-            .arg("-o")
-            .arg(&scratch)
-            .output();
-        let output = output.map_err(|error| Stop::Failed(format!("cannot run {tool}: {error}")))?;
-        let log = [output.stdout, output.stderr].concat();
-        ensure!(
-            output.status.success(),
-            "{tool} refused {}:\n{}",
-            input.display(),
-            String::from_utf8_lossy(&log)
-        );
+        tools::run(tool, arguments, &input, &scratch)?;
         fs::rename(&scratch, &module)?;
     }
     if env::var_os("CTS_SHOW_SHADERS").is_some() {

@@ -22,7 +22,7 @@ pub struct DriverOptions {
     #[arg(long, conflicts_with_all = ["validate", "loader"])]
     direct: bool,
     /// The Vulkan loader to use
-    #[arg(long, value_name = "LIBRARY", default_value = "libvulkan.so.1")]
+    #[arg(long, value_name = "LIBRARY", default_value = super::system::LOADER)]
     loader: PathBuf,
     /// Run under the Khronos validation layer; any error that it reports fails the case
     #[arg(long)]
@@ -63,9 +63,7 @@ impl Driver {
     /// # Safety
     /// This sets environment variables, so no other thread may be running.
     pub unsafe fn open(options: DriverOptions) -> Result<Self, Box<dyn Error>> {
-        let manifest = options
-            .icd
-            .canonicalize()
+        let manifest = dunce::canonicalize(&options.icd)
             .map_err(|error| format!("{}: {error}", options.icd.display()))?;
         let entry = if options.direct {
             // SAFETY: the library is a Vulkan driver, and is never unloaded.
@@ -82,7 +80,7 @@ impl Driver {
     }
 
     pub fn library_path(&self) -> Result<PathBuf, Box<dyn Error>> {
-        library_path(&self.options.icd.canonicalize()?)
+        library_path(&dunce::canonicalize(&self.options.icd)?)
     }
 
     /// The same driver from another library, with no loader.
@@ -105,7 +103,7 @@ fn library_path(manifest: &Path) -> Result<PathBuf, Box<dyn Error>> {
         .as_str()
         .ok_or("the manifest has no ICD.library_path")?;
     // A bare file name is left to the system's search; any other path is relative to the manifest.
-    Ok(if path.contains('/') {
+    Ok(if path.contains(std::path::is_separator) {
         manifest.with_file_name("").join(path)
     } else {
         path.into()

@@ -152,6 +152,7 @@ impl Gpu {
     }
 
     /// A command that runs the case with this `name` on the same driver, in another process.
+    #[cfg(unix)]
     pub fn command_for_case(&self, name: &str) -> Outcome<std::process::Command> {
         super::process::command_for_case(name, self.driver.options.arguments())
     }

@@ -11,6 +11,8 @@ mod objects;
 mod process;
 mod runner;
 mod scalar;
+pub mod system;
+mod tools;
 mod turns;
 
 pub use case::{Case, Ending, Outcome, Stop, Variants, ensure_same, seeds};

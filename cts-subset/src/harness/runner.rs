@@ -140,6 +140,9 @@ impl Runner {
     /// Runs a case, here or in other processes, and turns its outcome into the verdict that is
     /// shown.
     fn judge(&self, case: &Case) -> Result<Completion, Failed> {
+        if let Some(why) = case.obstacle {
+            return Ok(Completion::ignored_with(why));
+        }
         let listed = self.expected_failures.get(&case.name);
         if let Some(why) = listed.filter(|why| why.starts_with("crashes")) {
             return Ok(Completion::ignored_with(why));

@@ -58,6 +58,8 @@ pub struct Settings {
     pub checks: Checks,
     /// What the same choice means on a device that starves waiting loops.
     checks_if_starving: Checks,
+    /// Whether `host-access` was picked by its name, and not as a part of `all`.
+    pub names_host_access: bool,
     /// Whether the user wants findings: of those checks, or else of the timeout alone.
     pub asks_for_checks: bool,
     /// Names of the pipelines to check. If there is none, all are checked.
@@ -187,6 +189,7 @@ impl Settings {
             timeout: None,
             checks: Checks::default(),
             checks_if_starving: Checks::default(),
+            names_host_access: false,
             asks_for_checks: false,
             check_pipelines: Vec::new(),
             report: None,
@@ -266,6 +269,8 @@ impl Settings {
         {
             self.checks = Checks::all();
         }
+        let host_access = hornito_base::options::Kind::HostAccess.name();
+        self.names_host_access = kinds.is_some_and(|it| it.to_lowercase().contains(host_access));
         self.asks_for_checks = !self.checks.is_none();
         let implied = if self.asks_for_checks { "all" } else { "none" };
         self.checks_if_starving =

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ash::{khr, vk};
 
 use super::{Log, named};
-use crate::harness::{Case, Gpu, Kernel, Outcome, PATIENCE, compile, ensure, ensure_eq};
+use crate::harness::{Case, Gpu, Kernel, Outcome, PATIENCE, compile, ensure, ensure_eq, system};
 
 unsafe fn offers(gpu: &Gpu, name: &CStr) -> Outcome<bool> {
     let mut extensions = gpu
@@ -238,8 +238,13 @@ unsafe fn is_an_uncertified_cpu(gpu: &Gpu) -> Outcome {
 /// Checks what strict mode changes: the queue families, the presentation extensions, and how the
 /// device shows itself to ggml and to wgpu.
 unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
-    let compute =
-        vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | vk::QueueFlags::SPARSE_BINDING;
+    let compute = vk::QueueFlags::COMPUTE
+        | vk::QueueFlags::TRANSFER
+        | if cfg!(windows) {
+            vk::QueueFlags::empty()
+        } else {
+            vk::QueueFlags::SPARSE_BINDING
+        };
     ensure_eq!(
         queue_flags(gpu),
         [
@@ -253,7 +258,7 @@ unsafe fn profile<const STRICT: bool>(gpu: &Gpu) -> Outcome {
     );
     for name in [
         khr::surface::NAME,
-        khr::xlib_surface::NAME,
+        system::SURFACE,
         khr::swapchain::NAME,
         khr::swapchain_mutable_format::NAME,
     ] {

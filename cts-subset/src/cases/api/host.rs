@@ -1,46 +1,19 @@
 //! What a host program may do around the driver. Whatever that is, the driver must not crash the
 //! program or leak resources into it.
 
-use std::os::fd::AsRawFd;
+use std::env::consts::DLL_EXTENSION;
 use std::{fs, thread};
 
 use ash::vk;
 
 use super::{APPEND, Log, named};
-use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, Stop, compile, ensure, ensure_eq};
-
-/// A number from the kernel's account of this process. Sizes are in KiB.
-pub fn status(field: &str) -> Outcome<u64> {
-    let text = fs::read_to_string("/proc/self/status")?;
-    let value = text.lines().find_map(|line| {
-        line.strip_prefix(field)?
-            .split_whitespace()
-            .nth(1)?
-            .parse()
-            .ok()
-    });
-    value.ok_or_else(|| Stop::Failed(format!("the process's status lacks {field}")))
-}
-
-/// What the process holds at one moment.
-#[derive(Debug)]
-struct Usage {
-    resident_kib: u64,
-    threads: u64,
-    open_files: usize,
-}
+use crate::harness::system::{self, STDERR, usage};
+use crate::harness::{Case, Gpu, GpuOptions, Kernel, Outcome, compile, ensure, ensure_eq};
 
 /// Runs `round` so many times. After the first tenth, the numbers of threads and open files must
 /// not grow, and memory may grow only a little.
 fn stays_flat(rounds: u64, mut round: impl FnMut(u64) -> Outcome) -> Outcome {
     const SLACK_KIB: u64 = 2048;
-    let usage = || -> Outcome<_> {
-        Ok(Usage {
-            resident_kib: status("VmRSS")?,
-            threads: status("Threads")?,
-            open_files: fs::read_dir("/proc/self/fd")?.count(),
-        })
-    };
     (0..rounds / 10).try_for_each(&mut round)?;
     let before = usage()?;
     (rounds / 10..rounds).try_for_each(&mut round)?;
@@ -74,12 +47,14 @@ pub fn busy_kernel(gpu: &Gpu, seed: u32) -> Outcome {
 /// This loads a copy of the library. The runner holds the original open, so that would never be
 /// unloaded.
 unsafe fn library_can_be_loaded_a_thousand_times(gpu: &Gpu) -> Outcome {
-    let copy = std::env::current_exe()?.with_extension(format!("{}.so", std::process::id()));
+    let extension = format!("{}.{DLL_EXTENSION}", std::process::id());
+    let copy = std::env::current_exe()?.with_extension(extension);
     fs::copy(gpu.library_path()?, &copy)?;
     let outcome = stays_flat(1000, |round| {
         gpu.with_library(&copy, |gpu| busy_kernel(gpu, round as u32))
     });
-    fs::remove_file(copy)?;
+    // Windows removes no library that is loaded, and this one stays so.
+    _ = fs::remove_file(copy);
     outcome
 }
 
@@ -126,18 +101,15 @@ unsafe fn complain(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn closed_stderr(gpu: &Gpu) -> Outcome {
-    ensure_eq!(libc::close(libc::STDERR_FILENO), 0);
+    ensure_eq!(libc::close(STDERR), 0);
     complain(gpu)
 }
 
 unsafe fn stderr_without_a_reader(gpu: &Gpu) -> Outcome {
-    let (_, writer) = std::io::pipe()?;
-    ensure_eq!(
-        libc::dup2(writer.as_raw_fd(), libc::STDERR_FILENO),
-        libc::STDERR_FILENO
+    ensure!(
+        libc::dup2(system::fatal_pipe()?, STDERR) >= 0,
+        "dup2 failed"
     );
-    // Rust programs ignore the signal, unlike most.
-    libc::signal(libc::SIGPIPE, libc::SIG_DFL);
     complain(gpu)
 }
 
@@ -194,6 +166,7 @@ unsafe fn odd_floating_point_mode(gpu: &Gpu) -> Outcome {
 
 /// A program that waits for a signal blocks it in its own threads. Were it delivered to the
 /// driver's, it would be fatal.
+#[cfg(target_os = "linux")]
 unsafe fn signals_never_reach_the_drivers_threads(gpu: &Gpu) -> Outcome {
     busy_kernel(gpu, 1)?;
     let blocks = |status: &str, signal: i32| {
@@ -232,8 +205,9 @@ pub fn cases() -> Vec<Case> {
         soak,
         exit_during_a_dispatch,
         small_stack,
-        signals_never_reach_the_drivers_threads,
     );
+    #[cfg(target_os = "linux")]
+    cases.extend(named!("host": signals_never_reach_the_drivers_threads));
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     cases.extend(named!("host": odd_floating_point_mode));
     let checked = |case: Case| case.with_setting("HORNITO_CHECK", "all");

@@ -115,7 +115,10 @@ unsafe fn a_loop_of_barriers_times_out(gpu: &Gpu) -> Outcome {
 /// destruction can end the dispatch.
 unsafe fn destroying_a_device_stops_its_dispatch(gpu: &Gpu) -> Outcome {
     run_endless(gpu)?;
-    libc::alarm((PATIENCE / 1_000_000_000) as u32);
+    std::thread::spawn(|| {
+        std::thread::sleep(std::time::Duration::from_nanos(PATIENCE));
+        std::process::abort()
+    });
     gpu.device.destroy_device(None);
     // The runner would destroy it again.
     std::process::exit(0)

@@ -21,6 +21,7 @@ mod loss;
 mod memory;
 mod newer;
 mod objects;
+#[cfg(target_os = "linux")]
 mod out_of_memory;
 mod overruns;
 mod pipelines;
@@ -32,6 +33,8 @@ mod sync;
 mod threads;
 mod verdict;
 mod wild_numbers;
+#[cfg(windows)]
+mod windows;
 
 use ash::vk;
 
@@ -150,12 +153,15 @@ pub fn cases() -> Vec<Case> {
         bad_calls::cases,
         interface::cases,
         loss::cases,
+        #[cfg(target_os = "linux")]
         out_of_memory::cases,
         overruns::cases,
         set_overruns::cases,
         threads::cases,
         verdict::cases,
         wild_numbers::cases,
+        #[cfg(windows)]
+        windows::cases,
     ];
     // Many of these make devices of their own, and all are short.
     areas

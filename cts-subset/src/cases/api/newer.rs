@@ -8,23 +8,14 @@ use hornito_registry::{ext, vk};
 
 use super::{directly, named};
 use crate::cases::image::objects::{Bound, Image, LAYOUT, Shape, run};
-use crate::harness::{Case, Gpu, Kernel, Outcome, ensure, ensure_eq, ensure_same};
+use crate::harness::{Case, Gpu, Kernel, Outcome, ensure, ensure_eq, ensure_same, system};
 
 unsafe fn calibrated(gpu: &Gpu) -> Outcome<[u64; 2]> {
     let commands = ext::calibrated_timestamps::Device::new(&gpu.instance, &gpu.device);
-    let domains = [
-        vk::TimeDomainEXT::DEVICE,
-        vk::TimeDomainEXT::CLOCK_MONOTONIC,
-    ];
+    let domains = [vk::TimeDomainEXT::DEVICE, system::CLOCK];
     let infos = domains.map(|domain| vk::CalibratedTimestampInfoEXT::default().time_domain(domain));
     let (times, _) = commands.get_calibrated_timestamps(&infos)?;
     Ok([times[0], times[1]])
-}
-
-unsafe fn monotonic_clock() -> u64 {
-    let mut time: libc::timespec = std::mem::zeroed();
-    libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 unsafe fn calibrated_timestamps_are_those_of_queries_and_of_the_host(gpu: &Gpu) -> Outcome {
@@ -42,7 +33,7 @@ unsafe fn calibrated_timestamps_are_those_of_queries_and_of_the_host(gpu: &Gpu) 
         device.cmd_reset_query_pool(commands, pool, 0, 1);
         device.cmd_write_timestamp(commands, vk::PipelineStageFlags::TRANSFER, pool, 0);
     })?;
-    let host = monotonic_clock();
+    let host = system::clock();
     let [device_after, host_after] = calibrated(gpu)?;
     let mut queried = [0u64];
     device.get_query_pool_results(pool, 0, &mut queried, vk::QueryResultFlags::TYPE_64)?;

@@ -9,7 +9,7 @@ use std::ptr::{null, null_mut};
 
 use ash::{Device, vk};
 
-use super::host::{busy_kernel, on_thread, status};
+use super::host::{busy_kernel, on_thread};
 use super::objects::errors_during;
 use super::{APPEND, Log, STORAGE, directly, named};
 use crate::harness::{
@@ -50,7 +50,7 @@ unsafe fn with_spare<T: Send>(spare: u64, body: impl FnOnce() -> T + Send) -> Ou
         ensure_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut usual), 0);
         let limit =
             |rlim_cur| libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur, ..usual });
-        let size = status("VmSize")? << 10;
+        let size = crate::harness::system::status("VmSize")? << 10;
         ensure_eq!(limit(size), 0);
         // QEMU accepts the limit and ignores it. Hoarding would then take the machine's memory.
         let mut actual = usual;

@@ -343,5 +343,5 @@ pub fn cases() -> Vec<Case> {
     );
     let invalid = named!("api.sparse": a_bad_bind_is_refused_whole, freed_memory_is_safe_to_use);
     cases.extend(invalid.into_iter().map(Case::invalid_usage));
-    cases
+    cases.into_iter().map(Case::sparse).collect()
 }

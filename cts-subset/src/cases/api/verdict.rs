@@ -2,11 +2,12 @@
 //! findings, and whether a setting was refused.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
 
-use crate::harness::{Case, Ending, Gpu, GpuOptions, Kernel, Outcome, ensure_eq};
+use crate::harness::system::{self, IMPOSSIBLE_PATH, STDERR};
+use crate::harness::{Case, Ending, Gpu, GpuOptions, Kernel, Outcome};
 
 const CHECK: &str = "HORNITO_CHECK";
+const NO_DEVICE: &str = "it writes to a file in /dev";
 const SUMMARY: &str = "hornito: 1 finding in 1 checked dispatch\n  out-of-bounds at ";
 
 /// Reads past the end of a buffer if `index` is not 0.
@@ -18,7 +19,7 @@ fn clean(gpu: &Gpu) -> Outcome {
     read_at(gpu, 0)
 }
 
-fn faulty(gpu: &Gpu) -> Outcome {
+pub(super) fn faulty(gpu: &Gpu) -> Outcome {
     read_at(gpu, 100)
 }
 
@@ -45,6 +46,7 @@ unsafe fn immediate_exit<const INDEX: u32, const STATUS: i32>(gpu: &Gpu) -> Outc
     libc::_exit(STATUS)
 }
 
+#[cfg(unix)]
 unsafe fn quick_exit(gpu: &Gpu) -> Outcome {
     unsafe extern "C" {
         fn quick_exit(status: i32) -> !;
@@ -53,6 +55,7 @@ unsafe fn quick_exit(gpu: &Gpu) -> Outcome {
     quick_exit(0)
 }
 
+#[cfg(unix)]
 unsafe fn forked_child_is_not_to_blame(gpu: &Gpu) -> Outcome {
     faulty(gpu)?;
     for is_immediate in [false, true] {
@@ -65,19 +68,19 @@ unsafe fn forked_child_is_not_to_blame(gpu: &Gpu) -> Outcome {
             }
         }
         let mut status = -1;
-        ensure_eq!(libc::waitpid(child, &mut status, 0), child);
-        ensure_eq!(status, 0);
+        crate::harness::ensure_eq!(libc::waitpid(child, &mut status, 0), child);
+        crate::harness::ensure_eq!(status, 0);
     }
     Ok(())
 }
 
 /// Does as a test runner does, which hides what a passing test has written.
 unsafe fn hidden_stderr(gpu: &Gpu) -> Outcome {
-    let own = libc::dup(libc::STDERR_FILENO);
-    let sink = File::create("/dev/null")?;
-    libc::dup2(sink.as_raw_fd(), libc::STDERR_FILENO);
+    let own = libc::dup(STDERR);
+    let sink = system::into_descriptor(File::options().write(true).open(system::NULL_DEVICE)?);
+    libc::dup2(sink, STDERR);
     let outcome = gpu.with_options(&GpuOptions::default(), faulty);
-    libc::dup2(own, libc::STDERR_FILENO);
+    libc::dup2(own, STDERR);
     outcome
 }
 
@@ -113,7 +116,9 @@ pub fn cases() -> Vec<Case> {
         checked("immediate_exit.clean", immediate_exit::<0, 0>).with_ending(ended(0, "")),
         checked("immediate_exit.own_failure", immediate_exit::<100, 7>)
             .with_ending(ended(7, "out-of-bounds")),
+        #[cfg(unix)]
         checked("immediate_exit.quick", quick_exit).with_ending(ended(1, "exiting with 1")),
+        #[cfg(unix)]
         checked("fork", forked_child_is_not_to_blame).with_ending(passed(1, SUMMARY)),
         checked("own_failure", own_failure).with_ending(ended(7, SUMMARY)),
         checked("buffered_output", exit_with_buffered_output).with_ending(Ending {
@@ -127,17 +132,21 @@ pub fn cases() -> Vec<Case> {
         checked("report.implies_checks", faulty)
             .with_setting(CHECK, "")
             .with_setting("HORNITO_REPORT", "/dev/stderr")
-            .with_ending(passed(0, r#""kind":"out-of-bounds""#)),
+            .with_ending(passed(0, r#""kind":"out-of-bounds""#))
+            .not_on_windows(NO_DEVICE),
         checked("report.full_disk", faulty)
             .with_setting("HORNITO_REPORT", "/dev/full")
-            .with_ending(passed(1, "HORNITO_REPORT: cannot write")),
+            .with_ending(passed(1, "HORNITO_REPORT: cannot write"))
+            .not_on_windows(NO_DEVICE),
         checked("report.no_room_for_findings", faulty)
             .with_setting("HORNITO_REPORT", "/dev/stderr")
             .with_setting("HORNITO_MAX_FINDINGS", "0")
-            .with_ending(passed(1, "1 over HORNITO_MAX_FINDINGS")),
+            .with_ending(passed(1, "1 over HORNITO_MAX_FINDINGS"))
+            .not_on_windows(NO_DEVICE),
         checked("profile_on_a_full_disk", clean)
             .with_setting("HORNITO_PROFILE_DATA", "/dev/full")
-            .with_ending(passed(1, "HORNITO_PROFILE_DATA: cannot write")),
+            .with_ending(passed(1, "HORNITO_PROFILE_DATA: cannot write"))
+            .not_on_windows(NO_DEVICE),
         refused(
             "value",
             "HORNITO_SUBGROUP_SIZE",
@@ -160,7 +169,7 @@ pub fn cases() -> Vec<Case> {
         refused(
             "absent_suppressions",
             "HORNITO_SUPPRESS",
-            "/dev/null/absent",
+            IMPOSSIBLE_PATH,
             "HORNITO_SUPPRESS: cannot use",
         ),
         refused(
@@ -172,7 +181,7 @@ pub fn cases() -> Vec<Case> {
         refused(
             "captures",
             "HORNITO_CAPTURE",
-            "/proc",
+            IMPOSSIBLE_PATH,
             "HORNITO_CAPTURE: cannot use",
         ),
         refused(
@@ -190,7 +199,7 @@ pub fn cases() -> Vec<Case> {
         refused(
             "session",
             "HORNITO_SESSION",
-            "/dev/null/absent",
+            IMPOSSIBLE_PATH,
             "leads to no `hornito run`",
         ),
     ]

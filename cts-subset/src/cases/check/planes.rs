@@ -17,7 +17,7 @@ pub fn cases() -> Vec<Case> {
         checked("uninitialized.disjoint_plane", |gpu| {
             unwritten_plane(gpu, Create::DISJOINT)
         }),
-        checked("data_race.partly_resident", race_in_tiles),
+        checked("data_race.partly_resident", race_in_tiles).sparse(),
     ]
 }
 

@@ -24,7 +24,7 @@ pub fn cases() -> Vec<Case> {
         let name = format!("image.sparse.every_texel_of_{name}");
         cases.push(Case::new(name, move |gpu| every_texel(gpu, kind, size)));
     }
-    cases
+    cases.into_iter().map(Case::sparse).collect()
 }
 
 /// A partly resident image whose texels have four bytes.

@@ -7,6 +7,7 @@
 mod dispatch;
 mod findings;
 mod memory;
+mod shortfall;
 mod summary;
 mod verdict;
 
@@ -16,6 +17,7 @@ pub use hornito_system::stderr::Destination;
 pub use self::dispatch::{Pipeline, Trace, is_chosen, run_transfer};
 pub use self::findings::{report, report_if_new};
 pub use self::memory::{Life, adopt, adopt_shared};
+pub use self::shortfall::{shortfall_finding, shortfall_note};
 pub use self::summary::summarize;
 pub use self::verdict::{has_verdict, lasting_fault, reason_to_fail};
 use crate::Tools;

@@ -70,7 +70,7 @@ pub fn summarize(host: &dyn Host) {
         return;
     };
     let summary = Summary {
-        text,
+        text: text + &super::shortfall_note(Settings::get()),
         destination: host.destination(),
     };
     let mut last = LAST.lock();

@@ -10,7 +10,7 @@ use super::super::{STORAGE, named};
 use super::{SharedBuffer, without_findings};
 use crate::cases::image::objects::{Bound, run};
 use crate::harness::{
-    Case, Gpu, GpuOptions, Kernel, Outcome, ensure, ensure_eq, ensure_same, noise,
+    Case, Gpu, GpuOptions, Kernel, Outcome, ensure_eq, ensure_same, noise, system,
 };
 
 const HOST: vk::ExternalMemoryHandleTypeFlags =
@@ -23,20 +23,7 @@ const WORDS: usize = SIZE / 4;
 /// [`SIZE`] bytes that hold `noise`, and as many after them that cannot be read. They are never
 /// unmapped, since their import is freed after the case.
 unsafe fn pages() -> Outcome<&'static mut [u32]> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    let start = libc::mmap(
-        std::ptr::null_mut(),
-        2 * SIZE,
-        libc::PROT_NONE,
-        flags,
-        -1,
-        0,
-    );
-    ensure!(start != libc::MAP_FAILED, "cannot map pages");
-    ensure_eq!(
-        libc::mprotect(start, SIZE, libc::PROT_READ | libc::PROT_WRITE),
-        0
-    );
+    let start = system::guarded_pages(SIZE)?;
     let words = std::slice::from_raw_parts_mut(start.cast(), WORDS);
     words.copy_from_slice(&noise(WORDS));
     Ok(words)
@@ -168,8 +155,7 @@ unsafe fn holds_texels_to_its_end(gpu: &Gpu) -> Outcome {
 }
 
 unsafe fn must_be_mapped_and_aligned(gpu: &Gpu) -> Outcome {
-    let start = pages()?.as_mut_ptr().cast::<c_void>();
-    ensure_eq!(libc::munmap(start.byte_add(SIZE), SIZE), 0);
+    let start = system::pages_before_a_hole(SIZE)?;
     for (pointer, size) in [
         (std::ptr::null_mut(), SIZE),
         (start.byte_add(4), SIZE / 2),

@@ -33,7 +33,7 @@ use std::sync::{Arc, OnceLock};
 
 use hornito_runtime::Memory;
 use hornito_runtime::check::{Finding, Kind};
-use hornito_system::touch::Windows;
+use hornito_system::touch::{self, Windows};
 use hornito_tools::policy::{self, Host};
 use hornito_tools::settings::Settings;
 use parking_lot::Mutex;
@@ -81,6 +81,9 @@ impl HostSide {
         })?;
         if is_checked {
             ending::look_at_exit(&side);
+            if let Some(finding) = policy::shortfall_finding(Settings::get()) {
+                side.report(&finding);
+            }
         }
         Some(side)
     }
@@ -117,7 +120,8 @@ impl HostSide {
     fn windows(&self) -> Option<&Windows> {
         let make = || {
             let windows = Windows::new();
-            if windows.is_none() && self.is_checked {
+            // Where no machine could, the summary says so.
+            if windows.is_none() && self.is_checked && touch::CAN_SEE {
                 self.messengers.show(
                     "note: this system does not show which pages a process has touched, so \
                      `host-access` sees only the host's writes to small buffers",

@@ -8,11 +8,11 @@ use std::os::unix::process::CommandExt;
 
 use ash::vk;
 
-use super::super::{APPEND, STORAGE};
 use super::{
     Batch, SharedBuffer, TIMELINE, export_fence, export_semaphore, fence, import_fence,
     import_semaphore, semaphore, without_findings,
 };
+use crate::cases::api::{APPEND, STORAGE};
 use crate::harness::{Case, Gpu, GpuOptions, Outcome, compile, ensure, ensure_eq};
 
 const SIZE: u64 = 4096;
@@ -169,7 +169,7 @@ unsafe fn between_processes(gpu: &Gpu, name: &str) -> Outcome {
 /// The host fills an input after submitting its reader, and reads the output without waiting on
 /// this device. Both are ordered through another device.
 unsafe fn the_host_signals_and_waits_elsewhere(gpu: &Gpu) -> Outcome {
-    use super::super::{Log, sync};
+    use crate::cases::api::{Log, sync};
     let log = Log::new(gpu)?;
     let timeline = semaphore(gpu, TIMELINE)?;
     let descriptor = export_semaphore(gpu, timeline)?;

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use ash::{Device, khr, vk};
 
-use super::super::{Log, named, sync};
 use super::{
     BINARY, Batch, TIMELINE, export_fence, export_semaphore, fence, hand_over, import_fence,
     import_into_semaphore, import_semaphore, semaphore, without_findings,
 };
+use crate::cases::api::{Log, named, sync};
 use crate::harness::{Case, Gpu, GpuOptions, Outcome, PATIENCE, ensure_eq};
 
 unsafe fn a_fence_is_reset_for_all_who_share_it(gpu: &Gpu) -> Outcome {

@@ -5,11 +5,11 @@ use std::os::fd::{AsRawFd, OwnedFd};
 
 use ash::vk;
 
-use super::super::named;
 use super::{
     BINARY, SharedBuffer, TIMELINE, export_fence, export_semaphore, fence, import_fence,
     import_into_semaphore, import_memory, import_semaphore, semaphore,
 };
+use crate::cases::api::named;
 use crate::harness::{Case, Gpu, GpuOptions, Outcome, ensure, ensure_eq};
 
 const INVALID: Option<vk::Result> = Some(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE);
