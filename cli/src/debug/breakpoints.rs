@@ -5,6 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use hornito_runtime::observe::{Outline, Step};
+use hornito_system::files::with_slashes;
 use rustc_hash::FxHashSet;
 
 use super::effects::Effect;
@@ -144,7 +145,8 @@ impl Location {
 
 /// Whether `name` is `path`, or its end from a separator on.
 fn is_named(path: &str, name: &str) -> bool {
-    path.strip_suffix(name)
+    with_slashes(path)
+        .strip_suffix(&*with_slashes(name))
         .is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '\\']))
 }
 

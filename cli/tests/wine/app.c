@@ -14,9 +14,9 @@ static PROCESS_INFORMATION start(char *line, char *environment) {
 int main(int count, char **words) {
     const char *verb = count > 1 ? words[1] : "";
     if (!strcmp(verb, "exit")) ExitProcess(strtoul(words[2], NULL, 0));
-    /* Counts in a file for a minute, so that a test can tell whether it runs. */
+    /* Counts in a file until there is one called `stop`, so that a test can tell whether it runs. */
     if (!strcmp(verb, "tick")) {
-        for (int tick = 0; tick < 3000; tick++) {
+        for (int tick = 0; tick < 3000 && GetFileAttributesA("stop") == INVALID_FILE_ATTRIBUTES; tick++) {
             FILE *file = fopen(words[2], "a");
             if (!file) return 0;
             fputc('.', file);

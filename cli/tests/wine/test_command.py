@@ -51,7 +51,7 @@ def test_a_variable_counts_in_any_letter_case(desk):
 def test_a_script_runs_and_its_finding_fails_it(desk):
     ran = desk.hornito("script", "clean.tcf")
     assert ran.returncode == 0 and "values[3] = 4" in ran.stdout, ran
-    ran = desk.hornito("script", desk.spelt("faulty.tcf"))
+    ran = desk.hornito("script", desk.spelt("faulty.tcf"), "--check", "all")
     assert ran.returncode == 1 and r"C:\game\shaders\next.comp:6" in ran.stderr, ran
 
 
@@ -71,8 +71,8 @@ def test_the_debugger_stops_at_a_file_and_line(desk, place):
 @pytest.mark.parametrize("place", ["next.comp:6", "shaders/next.comp", r"shaders\next.comp:6"])
 def test_a_suppression_names_a_file_with_either_slash(desk, place):
     (desk.path / "known.txt").write_text(f"out-of-bounds {place}\n")
-    ran = desk.hornito("script", "faulty.tcf", "--suppress", "known.txt")
-    assert ran.returncode == 0, ran.stderr
+    ran = desk.hornito("script", "faulty.tcf", "--check", "all", "--suppress", "known.txt")
+    assert ran.returncode == 0 and "suppressed" in ran.stderr, ran.stderr
 
 
 def test_a_batch_file_is_found_by_its_bare_name_and_hides_no_finding(desk):
@@ -102,6 +102,21 @@ def test_each_run_of_a_sweep_is_found_and_its_output_passed_on(desk):
     app = ["app", "bare", "hornito.exe script clean.tcf"]
     ran = desk.hornito("run", "--subgroup-size", "8,32", "--same-output", "--", *app)
     assert ran.returncode == 0 and ran.stdout.count("values[3] = 4") == 2, ran
+
+
+def test_coverage_is_merged_over_processes(desk):
+    app = ["app", "bare", *["hornito.exe script clean.tcf"] * 3]
+    ran = desk.hornito("run", "--coverage", "lines.lcov", "--", *app)
+    assert ran.returncode == 0, ran.stderr
+    lines = (desk.path / "lines.lcov").read_text().splitlines()
+    assert "DA:6,12" in lines, lines
+
+
+def test_a_baseline_accepts_an_old_finding(desk):
+    run = ["run", "--baseline", "known.json"]
+    assert desk.hornito(*run, "--update-baseline", "--", *FAULTY.split()).returncode == 0
+    ran = desk.hornito(*run, "--", *FAULTY.split())
+    assert ran.returncode == 0 and "baseline" in ran.stderr, ran.stderr
 
 
 def test_a_run_that_checks_nothing_fails(desk):
@@ -186,6 +201,7 @@ def test_what_an_app_leaves_behind_lives_on(desk):
     assert desk.hornito("run", "--", "app", "leave", "app.exe tick ticks").returncode == 0
     wait_until((desk.path / "ticks").exists)
     wait_until(lambda: is_ticking(desk.path / "ticks"))
+    (desk.path / "stop").touch()
 
 
 @pytest.mark.skipif(

@@ -1,5 +1,7 @@
 //! What cases need of the operating system. It shares no code with the driver's counterpart.
 
+#[cfg(all(windows, target_env = "gnu"))]
+mod mingw;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;

@@ -7,6 +7,8 @@ pub mod files;
 mod imports;
 mod job;
 pub mod loader;
+#[cfg(target_env = "gnu")]
+mod math;
 pub mod pages;
 pub mod process;
 pub mod sharing;
