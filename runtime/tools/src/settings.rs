@@ -256,10 +256,20 @@ impl Settings {
         settings
     }
 
+    /// The word in `HORNITO_CAPTURE_DISPATCH` that chooses the dispatches with new findings.
+    pub const FINDINGS_CHOICE: &str = "@findings";
+
+    /// Whether each dispatch with a new finding is saved.
+    pub(crate) fn captures_findings(&self) -> bool {
+        let choices = &self.capture_dispatch;
+        self.capture.is_some()
+            && (choices.is_empty() || choices.iter().any(|it| it == Self::FINDINGS_CHOICE))
+    }
+
     /// Turns checks on for the settings that need them, and refuses those that wait for findings in
     /// vain. `kinds` is the value of `HORNITO_CHECK`.
     fn settle_checks(&mut self, kinds: Option<&String>) {
-        let captures_findings = self.capture.is_some() && self.capture_dispatch.is_empty();
+        let captures_findings = self.captures_findings();
         let collector = match self.report {
             Some(_) => Some("HORNITO_REPORT"),
             None => captures_findings.then_some("HORNITO_CAPTURE"),

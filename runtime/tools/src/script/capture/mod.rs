@@ -86,7 +86,7 @@ impl<'a> Recording<'a> {
         let matches = choices.filter(|choice| chooses(choice, dispatch.shader, pipeline, number));
         let is_chosen = matches.count() > 0;
         let awaits_findings =
-            settings.capture_dispatch.is_empty() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN;
+            settings.captures_findings() && UNCHOSEN.load(Relaxed) < MOST_UNCHOSEN;
         if !is_chosen && !awaits_findings {
             return None;
         }
