@@ -10,6 +10,7 @@
 mod baseline;
 mod completions;
 mod coverage;
+mod dap;
 mod debug;
 mod devices;
 mod dump;
@@ -50,6 +51,10 @@ const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand {
         describe: debug::command,
         run: debug::run,
+    },
+    Subcommand {
+        describe: dap::command,
+        run: dap::run,
     },
     Subcommand {
         describe: sim::command,

@@ -126,10 +126,11 @@ pub(crate) fn play(
     settings: &Settings,
     reporter: &Reporter,
     tools: Option<&'static Tools>,
+    dumps: &mut dyn Write,
     dispatcher: &mut Dispatcher<'_>,
 ) -> Result<()> {
     let mut console = Console {
-        dumps: &mut io::stdout(),
+        dumps,
         is_quiet: false,
         tools,
         dispatcher,
@@ -207,7 +208,14 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let result = terminal::with_progress(is_shown, state, || {
         let script = read(path)?;
         fails_on_findings |= script.has_version();
-        play(&script, settings, &reporter, tools, &mut dispatcher)
+        play(
+            &script,
+            settings,
+            &reporter,
+            tools,
+            &mut io::stdout(),
+            &mut dispatcher,
+        )
     });
     if let Some(tools) = tools {
         tools.finish();

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -45,9 +46,23 @@ pub(crate) fn choose_color(arguments: &ArgMatches) {
     }
 }
 
+type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+/// What takes the messages, if standard error does not.
+static LISTENER: OnceLock<Listener> = OnceLock::new();
+
+/// Gives all later messages to `listener`, without colours.
+pub(crate) fn divert(listener: impl Fn(&str) + Send + Sync + 'static) {
+    _ = LISTENER.set(Box::new(listener));
+}
+
 /// Writes a message in one piece. A closed standard error is no reason to stop.
 pub(crate) fn say(message: impl Display) {
-    _ = anstream::stderr().write_all(format!("hornito: {message}\n").as_bytes());
+    let text = format!("hornito: {message}\n");
+    match LISTENER.get() {
+        Some(listener) => listener(&anstream::adapter::strip_str(&text).to_string()),
+        None => _ = anstream::stderr().write_all(text.as_bytes()),
+    }
 }
 
 pub(crate) fn error(message: impl Display) {

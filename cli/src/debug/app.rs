@@ -1,9 +1,10 @@
 //! `hornito run --debug`: holds the app at each finding, and debugs the capture of that dispatch.
 
+use std::io;
 use std::path::Path;
-use std::process::Child;
+use std::process::{Child, Command};
+use std::rc::Rc;
 use std::time::Duration;
-use std::{io, thread};
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches};
@@ -13,6 +14,8 @@ use hornito_tools::settings::Settings;
 use tempfile::TempDir;
 
 use super::Debugger;
+use super::console::Terminal;
+use super::frontend::{Frontend, Wish};
 use crate::flags::{self, CAPTURE, CHECK, Values};
 use crate::script::{self, Console};
 use crate::{files, terminal};
@@ -31,6 +34,7 @@ pub(crate) fn flag() -> Arg {
 }
 
 pub(crate) struct AppDebugger {
+    pub frontend: Rc<dyn Frontend>,
     settings: Settings,
     /// Where captures go, unless the user wants to keep them.
     directory: Option<TempDir>,
@@ -58,6 +62,7 @@ impl AppDebugger {
         settings.subgroup_size = None;
         settings.device_name = None;
         Ok(Some(Self {
+            frontend: Rc::new(Terminal::new()),
             settings,
             directory,
         }))
@@ -67,35 +72,38 @@ impl AppDebugger {
         self.directory.is_none()
     }
 
-    /// Debugs each capture of the session as it appears, until the app has ended or the user has
-    /// quit.
+    pub fn prepare(&self, app: &mut Command) {
+        self.frontend.prepare_app(app);
+    }
+
+    /// Debugs each capture of the session as it appears, unless the user has quit. Returns when the
+    /// app has ended.
     pub fn attend(&self, app: &mut Child, session: &Session) {
-        let mut debugger = None;
+        self.frontend.adopt_app(app);
+        let mut debugger: Option<Debugger> = None;
         let mut done = 0;
         loop {
             let is_alive = matches!(app.try_wait(), Ok(None));
-            let has_news = session.count(Count::Captures) > done as u64;
-            let Some(capture) = has_news
+            let has_quit = debugger.as_ref().is_some_and(|debugger| debugger.has_quit);
+            let has_news = !has_quit && session.count(Count::Captures) > done as u64;
+            let capture = has_news
                 .then(|| session.notes(Count::Captures).into_iter().nth(done))
-                .flatten()
-            else {
-                if !is_alive {
-                    return;
+                .flatten();
+            if let Some(capture) = capture {
+                done += 1;
+                let _paused = child::pause(app);
+                terminal::say(
+                    "debugging a replay of that dispatch; the app goes on when it ends, or on \
+                         `quit`",
+                );
+                if let Err(error) = self.debug(&mut debugger, Path::new(&capture)) {
+                    terminal::error(format_args!("{error:#}"));
                 }
-                thread::sleep(INTERVAL);
-                continue;
-            };
-            done += 1;
-            let paused = child::pause(app);
-            terminal::say(
-                "debugging a replay of that dispatch; the app goes on when it ends, or on `quit`",
-            );
-            if let Err(error) = self.debug(&mut debugger, Path::new(&capture)) {
-                terminal::error(format_args!("{error:#}"));
-            }
-            drop(paused);
-            if debugger.as_ref().is_some_and(|debugger| debugger.has_quit) {
-                return;
+            } else if !is_alive {
+                return self.frontend.release_app();
+            } else if self.frontend.wait_for_app(INTERVAL) == Wish::Pause {
+                let _paused = child::pause(app);
+                while self.frontend.wait_for_app(INTERVAL) == Wish::Pause {}
             }
         }
     }
@@ -105,7 +113,7 @@ impl AppDebugger {
     fn debug(&self, debugger: &mut Option<Debugger>, capture: &Path) -> Result<()> {
         let debugger = match debugger {
             Some(debugger) => debugger,
-            None => debugger.insert(Debugger::new(&self.settings, false)?),
+            None => debugger.insert(Debugger::new(&self.settings, self.frontend.clone(), false)?),
         };
         debugger.attend(self.settings.capture_dispatch.is_empty(), |dispatcher| {
             // The app has shown its findings, and its standard output is no place for dumps.

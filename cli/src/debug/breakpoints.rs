@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use super::effects::Effect;
 use super::tripwire::Tripwire;
 
+#[derive(Clone)]
 pub(crate) enum Location {
     /// An instruction, a label or a function. An id means nothing in another module.
     Id {

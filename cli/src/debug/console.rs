@@ -1,6 +1,6 @@
 //! The front end for a terminal: a prompt, and notices as sentences.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::io::{self, IsTerminal};
 
 use hornito_runtime::observe::Notation;
@@ -13,13 +13,14 @@ use super::{commands, inspect};
 use crate::terminal;
 
 pub(crate) struct Terminal {
-    prompt: RefCell<Prompt>,
+    /// Made on first use, so that an app without findings has the terminal to itself.
+    prompt: LazyCell<RefCell<Prompt>>,
 }
 
 impl Terminal {
     pub fn new() -> Self {
         Self {
-            prompt: Prompt::new().into(),
+            prompt: LazyCell::new(|| Prompt::new().into()),
         }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Moving through a dispatch prints nothing. It gives [`Notice`]s, and the front end words them.
 
+use std::process::{Child, Command};
+use std::time::Duration;
+
 use hornito_tools::Value;
 
 use super::session::{Ending, Session};
@@ -42,6 +45,13 @@ pub(crate) enum Notice {
     Interrupted { is_late: bool },
 }
 
+/// What the user wants of an app while none of its dispatches is being debugged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wish {
+    Run,
+    Pause,
+}
+
 pub(crate) trait Frontend {
     /// Takes the user's commands until the dispatch ends. It is on `line` of the script.
     fn converse(&self, session: &mut Session<'_>, line: u32) -> Ending;
@@ -51,4 +61,19 @@ pub(crate) trait Frontend {
     /// Whether the user has asked to interrupt since the last call. A long move must call this
     /// several times a second, since an editor's requests are only answered meanwhile.
     fn take_interrupt(&self) -> bool;
+
+    /// An app is about to be started with this command.
+    fn prepare_app(&self, _: &mut Command) {}
+
+    /// The app has been started.
+    fn adopt_app(&self, _: &mut Child) {}
+
+    /// Passes about this much time while the app runs.
+    fn wait_for_app(&self, time: Duration) -> Wish {
+        std::thread::sleep(time);
+        Wish::Run
+    }
+
+    /// The app has ended, and its last capture has been debugged.
+    fn release_app(&self) {}
 }

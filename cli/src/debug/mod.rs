@@ -11,28 +11,29 @@
 
 pub(crate) mod app;
 mod backup;
-mod breakpoints;
-mod commands;
-mod console;
-mod effects;
+pub(crate) mod breakpoints;
+pub(crate) mod commands;
+pub(crate) mod console;
+pub(crate) mod effects;
 mod engine;
-mod frontend;
+pub(crate) mod frontend;
 mod grid;
 mod history;
 mod inspect;
-mod motion;
+pub(crate) mod motion;
 mod pilot;
-mod prompt;
+pub(crate) mod prompt;
 mod record;
 mod recorder;
 mod scout;
 mod search;
-mod session;
+pub(crate) mod session;
 mod snapshot;
 mod travel;
 mod tripwire;
-mod view;
+pub(crate) mod view;
 
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -64,11 +65,11 @@ It stops when each dispatch starts, at breakpoints and at findings. Every check 
 Type `help` at the prompt for the commands.";
 
 /// What lasts from one dispatch of a script to the next.
-struct Debugger {
+pub(crate) struct Debugger {
     /// Knows the suppressions.
     filter: Rc<Reporter>,
     frontend: Rc<dyn Frontend>,
-    breakpoints: Breakpoints,
+    pub breakpoints: Breakpoints,
     /// Whether the ids of a module in assembly are numbered afresh.
     renumbers: bool,
     /// Whether to take no short cut: to skip no workgroup, and test each invocation by itself.
@@ -76,7 +77,7 @@ struct Debugger {
     /// Whether to pass the start of a dispatch without stopping.
     is_running: bool,
     has_quit: bool,
-    dispatches: u64,
+    pub dispatches: u64,
 }
 
 pub(crate) fn command() -> Command {
@@ -112,6 +113,15 @@ const IGNORED: &[&str] = &[
 ];
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    run_in(arguments, Rc::new(Terminal::new()), &mut io::stdout()).map(|_| ExitCode::SUCCESS)
+}
+
+/// Debugs the script in `frontend`. Gives whether it had findings that would fail `hornito script`.
+pub(crate) fn run_in(
+    arguments: &ArgMatches,
+    frontend: Rc<dyn Frontend>,
+    dumps: &mut dyn Write,
+) -> Result<bool> {
     let path = arguments
         .get_one::<PathBuf>("FILE")
         .expect("clap requires it");
@@ -119,27 +129,28 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
         path != Path::new("-"),
         "the script must be a file, since commands come from standard input"
     );
-    let mut settings = script::settings(arguments, &mut flags::values(arguments)?)?.clone();
+    let mut values = flags::values(arguments)?;
+    let asks_for_checks = Settings::preview(&values).asks_for_checks;
+    let mut settings = script::settings(arguments, &mut values)?.clone();
     settings.capture = None;
-    let mut debugger = Debugger::new(&settings, arguments.get_flag("renumber"))?;
+    let mut debugger = Debugger::new(&settings, frontend, arguments.get_flag("renumber"))?;
     debugger.records_all = arguments.get_flag("record-all");
     let script = script::read(path)?;
     let reporter = script::reporter(&settings)?;
     let play = |dispatcher: &mut Dispatcher<'_>| {
-        script::play(&script, &settings, &reporter, None, dispatcher)
+        script::play(&script, &settings, &reporter, None, dumps, dispatcher)
     };
-    debugger
-        .attend(arguments.get_flag("run"), play)
-        .map(|()| ExitCode::SUCCESS)
+    debugger.attend(arguments.get_flag("run"), play)?;
+    Ok((asks_for_checks || script.has_version()) && reporter.totals().findings > 0)
 }
 
 impl Debugger {
-    fn new(settings: &Settings, renumbers: bool) -> Result<Self> {
+    fn new(settings: &Settings, frontend: Rc<dyn Frontend>, renumbers: bool) -> Result<Self> {
         let mut unreported = settings.clone();
         unreported.report = None;
         Ok(Self {
             filter: script::reporter(&unreported)?.into(),
-            frontend: Rc::new(Terminal::new()),
+            frontend,
             breakpoints: Breakpoints::default(),
             renumbers,
             records_all: false,

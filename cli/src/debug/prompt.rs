@@ -1,6 +1,7 @@
 //! The debugger's input and output: line editing on a terminal, plain lines from anything else, and
 //! Ctrl-C.
 
+use std::cell::RefCell;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -25,6 +26,11 @@ static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Set once standard output has failed, as when the reader of a pipe has left.
 static IS_UNHEARD: AtomicBool = AtomicBool::new(false);
 
+thread_local! {
+    /// The lines that have been said during a call of [`collect`].
+    static COLLECTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
+
 /// Writes a line to standard output.
 macro_rules! say {
     ($($argument:tt)*) => {
@@ -36,9 +42,19 @@ pub(crate) use say;
 
 /// Writes a line in a style. It is escaped, so a shader's names and text cannot move the cursor.
 pub(crate) fn say_styled(style: Style, line: &str) {
-    if writeln!(anstream::stdout(), "{style}{}{style:#}", printable(line)).is_err() {
-        IS_UNHEARD.store(true, Relaxed);
-    }
+    let line = printable(line);
+    COLLECTED.with_borrow_mut(|collected| match collected {
+        Some(lines) => lines.push(line),
+        None if writeln!(anstream::stdout(), "{style}{line}{style:#}").is_ok() => {}
+        None => IS_UNHEARD.store(true, Relaxed),
+    });
+}
+
+/// Does `work`, and gives the lines that it says in place of writing them.
+pub(crate) fn collect<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    let outer = COLLECTED.replace(Some(Vec::new()));
+    let result = work();
+    (result, COLLECTED.replace(outer).unwrap_or_default())
 }
 
 /// Whether Ctrl-C has been pressed since the last call.

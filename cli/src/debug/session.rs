@@ -192,6 +192,13 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Whether an invocation has nothing left to do.
+    pub fn has_finished(&self, invocation: usize) -> bool {
+        let next = self.future(invocation).next();
+        let nearest = next.or_else(|| self.past(self.moment, invocation).next());
+        nearest.is_some_and(|(_, next)| next == Next::Return)
+    }
+
     /// The step of the selected frame.
     pub fn selected_step(&self) -> Result<&Step, String> {
         let selected = self

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use hornito_runtime::check::Finding;
 use hornito_runtime::observe::Step;
 
 use super::prompt::{say, say_styled};
@@ -15,6 +16,17 @@ const CONTEXT: u32 = 2;
 
 pub(crate) fn triple([x, y, z]: [u32; 3]) -> String {
     format!("({x},{y},{z})")
+}
+
+/// The lines that follow a finding's headline at a stop.
+pub(crate) fn finding_details(finding: &Finding) -> Vec<String> {
+    let mut details = finding.layout().details;
+    // The last line counts the accesses, which only the end of the dispatch can do.
+    details.pop();
+    let lines = details.into_iter();
+    lines
+        .map(|line| format!("{} {}", line.margin, line.text))
+        .collect()
 }
 
 fn say_line(is_current: bool, text: &str) {
@@ -147,11 +159,8 @@ impl Session<'_> {
     pub fn show_finding(&self, index: usize) {
         let stop = &self.history.findings[index];
         say_styled(BAD, &format!("Finding {}: {}", index + 1, stop.headline()));
-        let mut details = stop.finding.layout().details;
-        // The last line counts the accesses, which only the end of the dispatch can do.
-        details.pop();
-        for line in details {
-            say!("{} {}", line.margin, line.text);
+        for line in finding_details(&stop.finding) {
+            say!("{line}");
         }
     }
 

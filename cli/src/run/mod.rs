@@ -15,6 +15,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::{Child, ExitCode, ExitStatus, Stdio};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -35,6 +36,7 @@ pub(crate) use self::table::SweepTable;
 use crate::baseline::{self, Baseline};
 use crate::coverage::Gathering;
 use crate::debug::app::{self, AppDebugger};
+use crate::debug::frontend::Frontend;
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, DEVICE, SUBGROUP_SIZE, Values};
 use crate::profile::{self, Profile};
@@ -218,6 +220,9 @@ impl Plan {
         if output.is_some() {
             app.stdout(Stdio::piped());
         }
+        if let Some(debugger) = &self.debugger {
+            debugger.prepare(&mut app);
+        }
 
         let state = || {
             let dispatches = counted(session.count(Count::Dispatches), "dispatch", "dispatches");
@@ -285,7 +290,19 @@ fn code_of_failed_start(error: &io::Error) -> u8 {
 }
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
+    carry_out(Plan::new(arguments)?, arguments)
+}
+
+/// The same, with `--debug` shown by `frontend` in place of the terminal.
+pub(crate) fn run_in(arguments: &ArgMatches, frontend: Rc<dyn Frontend>) -> Result<ExitCode> {
     let mut plan = Plan::new(arguments)?;
+    if let Some(debugger) = &mut plan.debugger {
+        debugger.frontend = frontend;
+    }
+    carry_out(plan, arguments)
+}
+
+fn carry_out(mut plan: Plan, arguments: &ArgMatches) -> Result<ExitCode> {
     let mut baseline = Baseline::open(arguments, &mut plan.values)?;
     let page = html::Page::start(arguments, &mut plan.values)?;
     let log = sarif::Log::create(arguments)?;
