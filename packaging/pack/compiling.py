@@ -83,6 +83,5 @@ def build(target: Target) -> Build:
     if target.is_linux:
         need_packages("binutils")
         return Build(target, zigbuild(target, "-p", "hornito", "-p", "hornito-library", _PACKAGED))
-    environment = os.environ | {"CARGO_TARGET_DIR": str(WORK / "target")}
-    _run(ROOT / "packaging/build-windows", environment=environment)
+    _run(ROOT / "packaging/build-windows", _PACKAGED, environment=_environment())
     return Build(target, WORK / "target/windows")

@@ -55,6 +55,8 @@ def _standard_text(crate: dict[str, Any]) -> str:
             return (ROOT / "LICENSE-APACHE").read_text()
         case "MPL-2.0":
             return "Under the Mozilla Public License 2.0, which is at https://mozilla.org/MPL/2.0/."
+        case "BSL-1.0":
+            return "Under the Boost Software License 1.0, which asks for no notice in binaries."
         case other:
             raise SystemExit(f"{crate['name']} has no licence file, and {other} is not known here")
 
