@@ -66,7 +66,7 @@ def cases(size: int) -> list[Case]:
         Case("`for`, in the inner loop", f"break {INNER_LINE} for {last} {last};continue", hit),
         Case("A condition on ids, in the inner loop", f"break {INNER_LINE} if {ids};continue", hit),
         Case("A condition on data, after the loops", f"break {LAST_LINE} if {data};continue", hit),
-        Case("A condition on data, in the inner loop", f"break {INNER_LINE} if {data};continue", hit),
+        Case("The same, in the inner loop", f"break {INNER_LINE} if {data};continue", hit),
     ]
 
 

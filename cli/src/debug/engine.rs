@@ -46,6 +46,16 @@ pub(crate) struct Errand {
     pub guesses: bool,
 }
 
+impl Errand {
+    /// One that only a new finding can stop.
+    pub fn to(workgroup: u64) -> Self {
+        Self {
+            workgroups: workgroup..workgroup,
+            ..Self::default()
+        }
+    }
+}
+
 /// Where a skip has ended.
 pub(crate) struct Arrival {
     /// The workgroup that is about to start.

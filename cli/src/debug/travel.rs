@@ -1,6 +1,7 @@
 //! Getting to another workgroup: by recording as far as that, or by skipping there.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::engine::{Cause, Errand};
 use super::frontend::Notice;
@@ -10,6 +11,9 @@ use super::session::Session;
 const SLOWDOWN: u64 = 128;
 /// How often the debugger records a workgroup for its ids alone, before it tries whole conditions.
 const GUESSES: u32 = 2;
+/// How long a workgroup is recorded after it has been interrupted at speed. Whoever interrupts
+/// wants to see the loop that it hangs in, and that may lie well after its start.
+const CATCHING_UP: Duration = Duration::from_millis(500);
 
 /// Decides which workgroups are recorded although they could be skipped.
 #[derive(Default)]
@@ -104,14 +108,30 @@ impl Session<'_> {
             let Some(is_interrupted) = self.skip(errand) else {
                 return Journey::Over;
             };
+            if is_interrupted && self.history.engine.current() == total {
+                // It came during the last workgroup, and must still stop the script.
+                self.skip(Errand::to(total - 1));
+                self.itinerary.alarming = total - 1..total;
+            }
             let next = self.history.engine.current();
             self.history.pass_all_before(next);
             if next == total || !self.history.extend() {
                 return Journey::Over;
             } else if is_interrupted {
-                return Journey::Interrupted(0);
+                return self.catch_up();
             }
         }
+    }
+
+    /// Ends an interrupted skip, whose last workgroup has started to be recorded.
+    fn catch_up(&mut self) -> Journey {
+        let start = Instant::now();
+        while !self.itinerary.alarming.is_empty()
+            && self.history.is_under_way()
+            && start.elapsed() < CATCHING_UP
+            && self.history.extend()
+        {}
+        Journey::Interrupted(0)
     }
 
     /// Gets a workgroup on record, at an offset from its start or else where it was left.
@@ -131,13 +151,10 @@ impl Session<'_> {
                     return Journey::Interrupted(self.history.workgroups.len() - 1);
                 }
                 None if !is_near => {
-                    let errand = Errand {
-                        workgroups: workgroup..workgroup,
-                        ..Errand::default()
-                    };
+                    let errand = Errand::to(workgroup);
                     match self.skip(errand).filter(|_| self.history.extend()) {
                         None => return Journey::Over,
-                        Some(true) => return Journey::Interrupted(0),
+                        Some(true) => return self.catch_up(),
                         Some(false) => {}
                     }
                 }

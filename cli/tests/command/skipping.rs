@@ -270,6 +270,17 @@ fn a_long_workgroup_in_which_nothing_stops_is_not_recorded_to_its_end() {
 }
 
 #[test]
+fn a_seeded_run_records_every_workgroup() {
+    let run = session(
+        &desk("", SCRIPT),
+        &["--seed", "1"],
+        "break 8;continue;continue",
+    );
+    assert_has(&run.text, &["hit by invocation (1300,0,0)"]);
+    assert_eq!((run.recorded, run.passes), (WORKGROUPS, 1));
+}
+
+#[test]
 fn an_endless_loop_in_a_skipped_workgroup_is_interrupted() {
     let extra = "while (group == 20 && sum != 0) sum |= id;";
     let desk = desk(extra, &format!("TIMEOUT 0.5 {SCRIPT}"));
