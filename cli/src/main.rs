@@ -20,6 +20,7 @@ mod flags;
 mod html;
 mod loader;
 mod manifest;
+mod outputs;
 mod profile;
 mod run;
 mod sarif;

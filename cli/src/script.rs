@@ -15,12 +15,10 @@ use hornito_tools::script::{Host, Recording, Script};
 use hornito_tools::settings::Settings;
 use hornito_tools::{Reporter, Tools, session};
 
-use crate::baseline::{self, Baseline};
-use crate::coverage::Gathering;
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, Values};
-use crate::profile::{self, Profile};
-use crate::{html, sarif, terminal};
+use crate::outputs::{self, Outputs};
+use crate::{html, terminal};
 
 const ABOUT: &str = "\
 Run a script: a capture, or a file of Talvos's commands
@@ -161,10 +159,7 @@ pub(crate) fn command() -> Command {
         .arg(terminal::progress_flag())
         .args(settings_flags())
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires(CAPTURE))
-        .arg(sarif::flag())
-        .arg(html::flag())
-        .args(baseline::flags())
-        .args(profile::flags())
+        .args(outputs::flags())
         .arg(
             fail.help_heading(flags::CHECKING)
                 .help("Exit with 1 if a shader has a finding, as --check all does"),
@@ -174,15 +169,10 @@ pub(crate) fn command() -> Command {
 
 pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut values = flags::values(arguments)?;
-    let mut baseline = Baseline::open(arguments, &mut values)?;
-    let page = html::Page::start(arguments, &mut values)?;
-    let log = sarif::Log::create(arguments)?;
-    let profile = Profile::start(arguments, &mut values)?;
-    let wants_coverage = html::wants_coverage(arguments, &values);
-    let gathering = Gathering::start(arguments, &mut values, wants_coverage)?;
+    let mut outputs = Outputs::start(arguments, &mut values)?;
     let asks_for_checks = Settings::preview(&values).asks_for_checks;
     // Checks would be most of what a profile measures.
-    if profile.is_some() && !asks_for_checks {
+    if outputs.has_profile() && !asks_for_checks {
         flags::default(&mut values, CHECK, "none");
     }
     let settings = settings(arguments, &mut values)?;
@@ -222,19 +212,12 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     }
     let mut findings = Findings::default();
     findings.add(&reporter.findings(), &Default::default());
-    if let Some(baseline) = &mut baseline {
+    if let Some(baseline) = &mut outputs.baseline {
         findings.add(&baseline.judge(reporter.sightings()), &Default::default());
         findings.known = baseline.known();
     }
-    let coverage = gathering.as_ref().map(Gathering::finish).transpose();
-    let uncovered = gathering.and_then(Gathering::failure);
-    let failures = Vec::from_iter(session::failure().into_iter().chain(uncovered));
-    let profiled = profile.map_or(Ok(Vec::new()), |profile| profile.finish(&values));
-    let mistake = result.as_ref().err().map(|error| format!("{error:#}"));
-    let problems = Vec::from_iter(failures.iter().cloned().chain(mistake));
-    let logged = log.map_or(Ok(()), |log| log.write(&findings, &problems));
-    let is_whole = problems.is_empty();
-    let updated = baseline.map_or(Ok(()), |baseline| baseline.finish(is_whole));
+    outputs.measure(&values);
+    let failures = Vec::from_iter(session::failure());
     let has_failed = !failures.is_empty() || (fails_on_findings && !findings.all.is_empty());
     let checks = flags::value(&values, CHECK).filter(|_| settings.checks.any());
     let subject = path.display().to_string();
@@ -243,7 +226,5 @@ pub(crate) fn run(arguments: &ArgMatches) -> Result<ExitCode> {
     account.counts.checked = reporter.totals().checked;
     account.counts.suppressed = reporter.totals().suppressed as u64;
     account.problems = failures;
-    let result = result.and(logged).and(updated);
-    html::conclude(page, account, result, profiled, coverage)?;
-    Ok(u8::from(has_failed).into())
+    outputs.finish(account, result).map(Into::into)
 }

@@ -21,14 +21,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, ValueHint, value_parser};
-use hornito_tools::coverage::Coverage;
 use hornito_tools::settings::Settings;
 use tempfile::TempDir;
 
 pub(crate) use self::account::{Account, Counts};
 use crate::files;
 use crate::flags::{self, SAVE_MODULES, Values};
-use crate::profile::Pipeline;
 
 const FLAG: &str = "html";
 
@@ -53,26 +51,6 @@ pub(crate) fn is_wanted(arguments: &ArgMatches) -> bool {
 /// A page shows coverage, unless the user has asked for shaders that count nothing.
 pub(crate) fn wants_coverage(arguments: &ArgMatches, values: &Values) -> bool {
     is_wanted(arguments) && Settings::preview(values).profile_counts
-}
-
-/// Writes the page, if there is one, and gives the first error of a subcommand's last steps.
-///
-/// Such an error decides the exit code, so the page shows it too.
-pub(crate) fn conclude(
-    page: Option<Page>,
-    mut account: Account<'_>,
-    result: Result<()>,
-    profile: Result<Vec<Pipeline>>,
-    coverage: Result<Option<Coverage>>,
-) -> Result<()> {
-    let result = result
-        .and(profile.map(|it| account.profile = it))
-        .and(coverage.map(|it| account.coverage = it));
-    if let Err(error) = &result {
-        account.code = crate::code_of_error(error);
-        account.problems.push(format!("{error:#}"));
-    }
-    result.and(page.map_or(Ok(()), |page| page.finish(&account)))
 }
 
 /// The page of a run that is going on.

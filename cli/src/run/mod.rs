@@ -33,14 +33,13 @@ use self::demand::Demand;
 use self::sweep::Sweep;
 pub(crate) use self::sweep::Variant;
 pub(crate) use self::table::SweepTable;
-use crate::baseline::{self, Baseline};
-use crate::coverage::Gathering;
+use crate::baseline::Baseline;
 use crate::debug::app::{self, AppDebugger};
 use crate::debug::frontend::Frontend;
 use crate::findings::Findings;
 use crate::flags::{self, CAPTURE, CAPTURE_DISPATCH, CHECK, DEVICE, SUBGROUP_SIZE, Values};
-use crate::profile::{self, Profile};
-use crate::{files, html, manifest, sarif, terminal};
+use crate::outputs::{self, Outputs};
+use crate::{files, manifest, terminal};
 
 const ABOUT: &str = "\
 Run an app with Hornito as its only Vulkan driver
@@ -93,10 +92,7 @@ pub(crate) fn command() -> Command {
                 .multiple(true),
         )
         .mut_arg(CAPTURE_DISPATCH, |flag| flag.requires("capturing"))
-        .args(profile::flags())
-        .arg(sarif::flag())
-        .arg(html::flag())
-        .args(baseline::flags())
+        .args(outputs::flags())
         .args(demand::flags())
         .after_help(EXAMPLES)
 }
@@ -303,12 +299,7 @@ pub(crate) fn run_in(arguments: &ArgMatches, frontend: Rc<dyn Frontend>) -> Resu
 }
 
 fn carry_out(mut plan: Plan, arguments: &ArgMatches) -> Result<ExitCode> {
-    let mut baseline = Baseline::open(arguments, &mut plan.values)?;
-    let page = html::Page::start(arguments, &mut plan.values)?;
-    let log = sarif::Log::create(arguments)?;
-    let profile = Profile::start(arguments, &mut plan.values)?;
-    let wants_coverage = html::wants_coverage(arguments, &plan.values);
-    let gathering = Gathering::start(arguments, &mut plan.values, wants_coverage)?;
+    let mut outputs = Outputs::start(arguments, &mut plan.values)?;
     demand::leave_elevation();
     let _signals = child::pass_signals_on();
     let mut input = Input::remember().ok();
@@ -326,7 +317,7 @@ fn carry_out(mut plan: Plan, arguments: &ArgMatches) -> Result<ExitCode> {
                 input.rewind();
             }
         }
-        match plan.launch(variant, &mut findings, baseline.as_mut())? {
+        match plan.launch(variant, &mut findings, outputs.baseline.as_mut())? {
             Ok(outcome) => {
                 summary::tell_of(&outcome);
                 outcomes.push(outcome);
@@ -334,37 +325,26 @@ fn carry_out(mut plan: Plan, arguments: &ArgMatches) -> Result<ExitCode> {
             Err(error) => {
                 let problem = format!("cannot run {:?}: {error}", plan.app[0]);
                 terminal::error(&problem);
-                if let Some(log) = log {
-                    log.write(&findings, std::slice::from_ref(&problem))?;
-                }
                 let code = code_of_failed_start(&error);
                 let mut account = account::of(&plan, &outcomes, &findings, code);
                 account.problems.push(problem);
-                page.map_or(Ok(()), |page| page.finish(&account))?;
-                return Ok(code.into());
+                return outputs.finish(account, Ok(())).map(Into::into);
             }
         }
     }
 
     let sweep = table::show(&plan.sweep, &outcomes);
     let difference = sweep.as_ref().and_then(|table| table.failure.clone());
-    let profiled = profile.map_or(Ok(Vec::new()), |profile| profile.finish(&plan.values));
-    let coverage = gathering.as_ref().map(Gathering::finish).transpose();
-    let uncovered = gathering.and_then(Gathering::failure);
+    outputs.measure(&plan.values);
     summary::show_findings(&plan, &outcomes, &findings);
     let skipped = child::interruption().filter(|_| outcomes.len() < runs);
     let code = skipped
         .or(outcomes.iter().map(Outcome::code).find(|&code| code != 0))
-        .unwrap_or((difference.is_some() || uncovered.is_some()).into());
+        .unwrap_or(difference.is_some().into());
     let mut account = account::of(&plan, &outcomes, &findings, code);
-    account
-        .problems
-        .extend(difference.into_iter().chain(uncovered));
-    let logged = log.map_or(Ok(()), |log| log.write(&findings, &account.problems));
-    let is_whole = account.problems.is_empty();
-    let updated = baseline.map_or(Ok(()), |baseline| baseline.finish(is_whole));
+    account.problems.extend(difference);
     account.sweep = sweep;
-    html::conclude(page, account, logged.and(updated), profiled, coverage)?;
+    let code = outputs.finish(account, Ok(()))?;
     // A fatal signal would leave the directories of the outcomes and the plan behind.
     let last = outcomes.last().map(|outcome| outcome.status);
     drop(outcomes);

@@ -34,18 +34,6 @@ enumerations! {
         PUSH_ADDRESS = 6,
         INDIRECT_ADDRESS = 7,
     }
-    IndirectCommandsTokenTypeEXT: i32 {
-        EXECUTION_SET = 0,
-        PUSH_CONSTANT = 1,
-        SEQUENCE_INDEX = 2,
-        INDEX_BUFFER = 3,
-        VERTEX_BUFFER = 4,
-        DRAW_INDEXED = 5,
-        DRAW = 6,
-        DRAW_INDEXED_COUNT = 7,
-        DRAW_COUNT = 8,
-        DISPATCH = 9,
-    }
 }
 
 flags! {

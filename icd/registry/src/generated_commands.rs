@@ -16,6 +16,18 @@ handles! {
 }
 
 enumerations! {
+    IndirectCommandsTokenTypeEXT: i32 {
+        EXECUTION_SET = 0,
+        PUSH_CONSTANT = 1,
+        SEQUENCE_INDEX = 2,
+        INDEX_BUFFER = 3,
+        VERTEX_BUFFER = 4,
+        DRAW_INDEXED = 5,
+        DRAW = 6,
+        DRAW_INDEXED_COUNT = 7,
+        DRAW_COUNT = 8,
+        DISPATCH = 9,
+    }
     IndirectExecutionSetInfoTypeEXT: i32 { PIPELINES = 0, SHADER_OBJECTS = 1 }
 }
 
