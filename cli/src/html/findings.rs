@@ -54,8 +54,8 @@ pub(super) struct Caller {
     pub link: Option<Link>,
 }
 
-/// Also notes each site on its line in `sources`.
-pub(super) fn groups(findings: &Findings, sources: &mut Sources) -> Vec<Group> {
+/// Also notes each site on its line in `sources`. There were so many different `runs`.
+pub(super) fn groups(findings: &Findings, runs: usize, sources: &mut Sources) -> Vec<Group> {
     let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for finding in &findings.all {
         let name = text(&finding.json["kind"]);
@@ -66,6 +66,7 @@ pub(super) fn groups(findings: &Findings, sources: &mut Sources) -> Vec<Group> {
     }
     let mut writer = CardWriter {
         sources,
+        runs,
         cards: 0,
         disassemblies: Disassemblies::default(),
     };
@@ -79,6 +80,7 @@ pub(super) fn groups(findings: &Findings, sources: &mut Sources) -> Vec<Group> {
 
 struct CardWriter<'a> {
     sources: &'a mut Sources,
+    runs: usize,
     cards: usize,
     disassemblies: Disassemblies,
 }
@@ -88,11 +90,18 @@ impl CardWriter<'_> {
         self.cards += 1;
         let json = &finding.json;
         let module = text(&json["module"]);
-        let sites: Vec<_> = finding
+        let mut sites: Vec<_> = finding
             .sites()
             .iter()
             .map(|it| self.site(module, it))
             .collect();
+        // A line that races with itself is shown once, below both of its accesses.
+        if let [first, second, ..] = &mut sites[..]
+            && first.link.is_some()
+            && first.link == second.link
+        {
+            first.excerpt.clear();
+        }
         let links: Vec<_> = sites.iter().filter_map(|site| site.link.as_ref()).collect();
         for site in &sites {
             let Some(link) = &site.link else { continue };
@@ -114,7 +123,7 @@ impl CardWriter<'_> {
             .is_some_and(|it| !it.has_lines())
             && finding.sites().iter().all(|site| site["file"].is_null())
         {
-            Some("the module has no source lines; compile it with debug information, such as `-g`")
+            Some("the module has no source lines; compile it with `-g`, or set wgpu's `Debug` flag")
         } else {
             None
         };
@@ -122,7 +131,7 @@ impl CardWriter<'_> {
             number: self.cards,
             message: text(&json["message"]).into(),
             sites,
-            facts: facts(finding),
+            facts: facts(finding, self.runs),
             advice,
         }
     }
@@ -153,8 +162,10 @@ impl CardWriter<'_> {
         let callers = site["callers"].as_array().into_iter().flatten().map(text);
         let callers = callers.map(|place| Caller {
             place: place.into(),
-            link: split_place(place)
-                .map(|(name, line)| self.sources.file(&module, name).link(line)),
+            link: match split_place(place) {
+                Some((name, line)) => Some(self.sources.file(&module, name).link(line)),
+                None => self.disassemblies.link(self.sources, &module, place),
+            },
         });
         Site {
             callers: callers.collect(),
@@ -210,12 +221,12 @@ fn action(site: &Value) -> String {
     )
 }
 
-fn facts(finding: &ReportLine) -> Vec<String> {
+fn facts(finding: &ReportLine, all_runs: usize) -> Vec<String> {
     let json = &finding.json;
     let number = |name: &str| json[name].as_u64();
     let bytes = |(size, offset)| format!("{} at offset {offset}", counted(size, "byte", "bytes"));
     let runs: Vec<_> = finding.runs.iter().map(ToString::to_string).collect();
-    let runs = Some(runs.join("; ")).filter(|runs| !runs.is_empty());
+    let runs = Some(runs.join("; ")).filter(|_| runs.len() < all_runs);
     let facts = [
         number("set").map(|set| format!("set {set}, binding {}", json["binding"])),
         number("size").zip(number("offset")).map(bytes),
@@ -225,7 +236,7 @@ fn facts(finding: &ReportLine) -> Vec<String> {
         json["module"].as_str().map(|it| format!("module {it}")),
         number("dispatch").map(|it| format!("first in dispatch {it}")),
         number("count").map(|it| format!("seen {} there", counted(it, "time", "times"))),
-        runs.map(|runs| format!("with {runs}")),
+        runs.map(|runs| format!("only with {runs}")),
     ];
     facts.into_iter().flatten().collect()
 }

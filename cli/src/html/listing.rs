@@ -39,6 +39,7 @@ pub(super) fn all(mut sources: Sources) -> Vec<Listing> {
         .filter(SourceFile::has_results)
         .map(Listing::new)
         .collect();
+    listings.sort_by(|a, b| a.file.name.cmp(&b.file.name));
     listings.sort_by_key(|it| (it.file.findings.is_empty(), Reverse(it.instructions)));
     let mut source_room = SOURCE_LINES;
     let mut disassembly_room = DISASSEMBLY_LINES;

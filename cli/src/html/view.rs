@@ -1,5 +1,6 @@
 //! Puts the parts of the page together, and renders it.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::time::SystemTime;
 
@@ -81,7 +82,9 @@ pub(super) fn unfinished() -> Result<String> {
 
 pub(super) fn finished(account: &Account<'_>, modules: Vec<Module>) -> Result<String> {
     let mut sources = Sources::new(modules);
-    let groups = findings::groups(account.findings, &mut sources);
+    let rows = account.sweep.iter().flat_map(|sweep| &sweep.rows);
+    let runs: BTreeSet<_> = rows.map(|row| (&row.device, row.subgroup_size)).collect();
+    let groups = findings::groups(account.findings, runs.len(), &mut sources);
     let profile = ProfileView::new(&account.profile, &mut sources);
     let coverage = (account.coverage.as_ref()).map(|it| CoverageView::new(it, &mut sources));
     render(&Results {

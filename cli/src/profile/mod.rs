@@ -11,8 +11,8 @@ use anyhow::Result;
 use clap::{Arg, ArgMatches, ValueHint, value_parser};
 use tempfile::TempDir;
 
-use self::records::{Line, LineName, read};
-pub(crate) use self::records::{Pipeline, Work, percent};
+use self::records::{Line, read};
+pub(crate) use self::records::{LineName, Pipeline, Work, percent};
 pub(crate) use self::table::{amount, duration};
 use crate::files::{self, JsonFile};
 use crate::flags::{self, PLUGINS, PROFILE_DATA, Values};

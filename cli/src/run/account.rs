@@ -26,14 +26,13 @@ pub(super) fn of<'a>(
         suppressed: counts(Count::Suppressed).sum(),
         unchecked_runs: counts(Count::Checked).filter(|&it| it == 0).count() as u64,
     };
-    for outcome in outcomes {
-        let status = outcome.status.to_string().replace(':', "");
-        let ending = (!outcome.status.success()).then(|| format!("the app failed with {status}"));
-        for problem in ending.into_iter().chain(outcome.failures.clone()) {
-            account.problems.push(match plan.sweep.has_several_runs() {
-                true => format!("with {}: {problem}", outcome.variant),
-                false => problem,
-            });
+    let problems: Vec<_> = outcomes.iter().map(problems_of).collect();
+    if problems.windows(2).all(|pair| pair[0] == pair[1]) {
+        account.problems = problems.into_iter().next().unwrap_or_default();
+    } else {
+        for (outcome, own) in outcomes.iter().zip(problems) {
+            let in_run = |problem| format!("with {}: {problem}", outcome.variant);
+            account.problems.extend(own.into_iter().map(in_run));
         }
     }
     let runs = plan.sweep.variants.len();
@@ -45,4 +44,11 @@ pub(super) fn of<'a>(
         account.problems.push(problem);
     }
     account
+}
+
+/// Why a run fails, besides its findings.
+fn problems_of(outcome: &Outcome) -> Vec<String> {
+    let status = outcome.status.to_string().replace(':', "");
+    let ending = (!outcome.status.success()).then(|| format!("the app failed with {status}"));
+    ending.into_iter().chain(outcome.failures.clone()).collect()
 }

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from workbench import Workbench
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -60,6 +61,12 @@ def site(wheel, tmp_path_factory):
     options = ["--quiet", "--disable-pip-version-check", "--no-index", "--target", directory]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, wheel], check=True)
     return directory
+
+
+@pytest.fixture
+def bench(hornito, tmp_path):
+    """A folder for a test's shaders and scripts."""
+    return Workbench(hornito, tmp_path)
 
 
 @pytest.fixture(scope="session", autouse=True)

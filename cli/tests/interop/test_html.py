@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from workbench import CLEAN, FAULTY, SIZED, Workbench, commands
+from workbench import CLEAN, FAULTY, SIZED, commands
 
 MARKUP = "</td></code><script>document.title='ran'</script><img src=x id=planted>&amp;"
 PHONE = {"width": 360, "height": 740}
@@ -18,11 +18,6 @@ def browser():
     assert program, "Chromium is not installed"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def bench(hornito, tmp_path):
-    return Workbench(hornito, tmp_path)
 
 
 @pytest.fixture
@@ -131,12 +126,14 @@ def test_a_wgpu_app_has_its_wgsl_shown(bench, page_of):
     page = page_of("run", "--", "python", "app.py")
     assert texts(page, "#verdict li") == ["1 finding in 1 checked dispatch."]
     assert set(texts(page, "mark")) == {"data[0] = id;"}
-    assert texts(page, ".file .title") == ["race.wgsl"]
+    assert texts(page, ".file .title")[0] == "race.wgsl"
     assert texts(page, ".file .faulty .reach") == ["yes"]
 
 
 WGPU_APP = '''
 import wgpu
+from wgpu.backends.wgpu_native.extras import set_instance_extras
+set_instance_extras(flags=["Debug"])
 device = wgpu.gpu.request_adapter_sync().request_device_sync()
 assert device.adapter.info["device"].startswith("Hornito")
 module = device.create_shader_module(label="race.wgsl", code="""
@@ -172,12 +169,12 @@ def test_files_of_one_name_stay_apart_and_variants_of_one_file_are_one(bench, pa
 
 
 def test_a_file_that_a_module_only_names_is_not_shown(bench, page_of):
-    bench.compile("faulty", FAULTY.replace("void main", '#line 6 "private.h"\nvoid main').replace(
-        "layout(local", "#extension GL_GOOGLE_cpp_style_line_directive : require\nlayout(local"
-    ), "-g", recorded="other.comp")  # fmt: skip
-    module = bench.folder / "faulty.spv"
-    # The text no longer says that those lines are in it.
-    module.write_bytes(module.read_bytes().replace(b'#line 6 "private.h"', 19 * b" "))
+    extension = "#extension GL_GOOGLE_cpp_style_line_directive : require"
+    directive = '#line 6 "private.h"'
+    source = FAULTY.replace("void main", f"{extension}\n{directive}\nvoid main")
+    bench.compile("faulty", source, "-g")
+    # The embedded text then has no lines of that file.
+    bench.patch("faulty", directive.encode(), len(directive) * b" ")
     (bench.folder / "private.h").write_text(20 * "a password\n")
     bench.script("faulty", commands("faulty.spv"))
     page = page_of("script", "faulty.tcf")
@@ -201,8 +198,10 @@ def test_a_sweep_has_its_table_and_findings_name_their_runs(bench, page_of):
 
 
 def test_what_users_wrote_stays_text(bench, page_of):
-    source = FAULTY.replace("tile[3 - lid];", f"tile[3 - lid]; // {MARKUP} \u202e\x1b")
+    source = FAULTY.replace("tile[3 - lid];", f"tile[3 - lid]; // {MARKUP} ZZZZ")
     bench.compile("faulty", source, "-g", recorded=f'"><b id=planted>{MARKUP}')
+    # Some versions of glslang garble text that is not ASCII.
+    bench.patch("faulty", b"ZZZZ", "\u202e\x1b".encode())
     bench.script("faulty", commands("faulty.spv", f'"{MARKUP}"'))
     app = 'echo "$1 $HORNITO_SUBGROUP_SIZE"; "$0" script faulty.tcf'
     arguments = ["--subgroup-size", "8,32", "--", "sh", "-c", app, "hornito", MARKUP]

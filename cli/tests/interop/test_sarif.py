@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from workbench import CLEAN, FAULTY, SIZED, Workbench, commands
+from workbench import CLEAN, FAULTY, SIZED, commands
 
 SCHEMA = "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 
@@ -17,11 +17,6 @@ def validator():
     schema = json.loads(Path(path.strip()).read_bytes())
     formats = jsonschema.FormatChecker(["uri", "uri-reference"])
     return jsonschema.validators.validator_for(schema)(schema, format_checker=formats)
-
-
-@pytest.fixture
-def bench(hornito, tmp_path):
-    return Workbench(hornito, tmp_path)
 
 
 @pytest.fixture

@@ -9,11 +9,10 @@ import subprocess
 from importlib.metadata import files
 from pathlib import Path
 
-import pytest
 from perfetto.common.query_result_iterator import QueryResultIterator
 from perfetto.trace_processor.platform import PlatformDelegate
 from perfetto.trace_processor.protos import ProtoFactory
-from workbench import CLEAN, Workbench, commands
+from workbench import CLEAN, commands
 
 PROTOS = ProtoFactory(PlatformDelegate())
 ERRORS = "select name, value from stats where severity != 'info' and value > 0"
@@ -60,11 +59,6 @@ def load(path):
     events = json.loads(path.read_bytes())["traceEvents"]
     assert len(slices) == sum(event["ph"] == "X" for event in events)
     return slices
-
-
-@pytest.fixture
-def bench(hornito, tmp_path):
-    return Workbench(hornito, tmp_path)
 
 
 def test_each_process_has_a_track_of_dispatches_and_each_pipeline_one_of_lines(bench):

@@ -87,6 +87,12 @@ class Workbench:
             module = self.folder / f"{name}.spv"
             module.write_bytes(renamed(module.read_bytes(), f"{name}.comp", recorded))
 
+    def patch(self, name, old, new):
+        """Replaces bytes of `NAME.spv` by as many others."""
+        module = self.folder / f"{name}.spv"
+        assert len(old) == len(new) and old in module.read_bytes()
+        module.write_bytes(module.read_bytes().replace(old, new))
+
     def script(self, name, body):
         """Makes `NAME.tcf`, which runs `body` on a buffer of 16 bytes and prints that."""
         buffer = "BUFFER values 16 FILL UINT32 0\nDESCRIPTOR_SET 0 0 0 values\n"
