@@ -10,7 +10,7 @@
 //! | Layer | What it has |
 //! |---|---|
 //! | `error` | Why a command failed. |
-//! | `host` | The host program's memory, signals, standard error, debug callbacks and exit. |
+//! | `host` | The host program's memory, standard error, debug callbacks and exit. |
 //! | `abi` | What turns a safe function into a C one. It knows no kind of object. |
 //! | `description` | The device as one value, which queries copy from and checks compare with. |
 //! | `objects` | One module for each kind of Vulkan object, with the commands that make and use it. |

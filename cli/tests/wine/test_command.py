@@ -212,5 +212,7 @@ def test_an_app_finds_the_driver_through_the_loader(desk):
     native = {"WINEDLLOVERRIDES": os.environ["WINEDLLOVERRIDES"] + ";vulkan-1=n"}
     ran = desk.hornito("run", "--check", "--", "primes", env=native)
     assert ran.returncode == 0 and "device: Hornito" in ran.stdout, ran
-    ran = desk.run("primes.exe", env=native | {"VK_DRIVER_FILES": desk.spelt("hornito_icd.json")})
+    # Wine keeps the host's VK_ variables from a Windows program.
+    desk.batch("test.cmd", r"set VK_DRIVER_FILES=%CD%\hornito_icd.json", "primes.exe")
+    ran = desk.run("cmd", "/c", "test.cmd", env=native)
     assert ran.returncode == 0 and "device: Hornito" in ran.stdout, ran

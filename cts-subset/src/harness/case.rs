@@ -188,6 +188,10 @@ impl Case {
         Self::new(name, move |gpu| unsafe { body(gpu) })
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Marks a case that may destroy devices or instances by itself. No other runs meanwhile.
     pub fn alone(self) -> Self {
         let body = self.body;

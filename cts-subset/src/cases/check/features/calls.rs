@@ -79,7 +79,8 @@ pub fn cases() -> Vec<Case> {
                 };
                 Ok(())
             },
-        ),
+        )
+        .sparse(),
         beyond(
             3,
             "timeline_semaphore",
