@@ -181,6 +181,18 @@ fn a_variable_follows_its_debug_values() {
 }
 
 #[test]
+fn a_value_that_was_optimised_away_is_not_shown_as_zero() {
+    let desk = Desk::new();
+    let module = include_str!("../scripts/described.spvasm")
+        .replace("%n0 = ", "%gone = OpUndef %uint\n%n0 = ")
+        .replace("%d_pair %one", "%d_pair %gone");
+    desk.write("described.spvasm", module);
+    let script = "MODULE described.spvasm ENTRY main DISPATCH 1 1 1";
+    let transcript = desk.debug(script, "n 2;p pair;p pair.low");
+    assert_in_order(&transcript, &["{high = 2}", "pair.low = <undefined>"]);
+}
+
+#[test]
 fn lanes_show_divergence_and_a_switch_keeps_the_moment() {
     let transcript = blur(
         "until 25;lanes;lanes i;switch lane 1;print sum;step;switch 9;until 27;print sum;switch 0",

@@ -147,14 +147,16 @@ impl<'a> Frame<'a> {
             .collect();
         done.sort_by_key(|(computed, _)| computed.time);
         let mut parts: Vec<Part> = Vec::new();
-        for (Computed { words, .. }, Assignment { ty, path, .. }) in done {
+        for (Computed { words, .. }, Assignment { id, ty, path }) in done {
             // An assignment replaces the parts within it, and changes the part that it lies in.
             parts.retain(|part| !part.path.starts_with(path));
             let Some(outer) = parts.iter_mut().find(|part| path.starts_with(&part.path)) else {
-                parts.push(Part {
-                    path: path.clone(),
-                    place: Object::of(words.into(), *ty),
-                });
+                if !self.assigns_nothing(*id) {
+                    parts.push(Part {
+                        path: path.clone(),
+                        place: Object::of(words.into(), *ty),
+                    });
+                }
                 continue;
             };
             let inner = path[outer.path.len()..]
@@ -171,6 +173,16 @@ impl<'a> Frame<'a> {
         }
         parts.sort_by(|a, b| a.path.cmp(&b.path));
         self.gathered(parts)
+    }
+
+    /// Whether a `DebugValue` names an `OpUndef`, as Slang's do for what it has optimised away.
+    fn assigns_nothing(&self, id: Id) -> bool {
+        let module = &self.reader.outline.module;
+        let value = module
+            .definition(id)
+            .ok()
+            .and_then(|it| module.debug_value(it));
+        value.is_some_and(|value| module.definition(value).is_ok_and(|it| it.op == Op::Undef))
     }
 
     /// The variable that `parts` make up.
