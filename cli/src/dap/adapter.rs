@@ -205,6 +205,7 @@ impl Frontend for Adapter {
             self.serve(&request, None);
         }
         if self.is_alone.get() {
+            self.editor.fall_silent();
             self.app.kill();
             std::thread::sleep(time);
             return Wish::Run;

@@ -43,6 +43,7 @@ pub(super) struct Editor {
 struct Outbox {
     output: Box<dyn Write + Send>,
     sent: u32,
+    is_silent: bool,
 }
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -53,7 +54,11 @@ impl Editor {
     pub fn new(output: impl Write + Send + 'static) -> Self {
         let output = Box::new(output);
         Self {
-            outbox: Mutex::new(Outbox { output, sent: 0 }),
+            outbox: Mutex::new(Outbox {
+                output,
+                sent: 0,
+                is_silent: false,
+            }),
             farewell: Mutex::default(),
         }
     }
@@ -76,7 +81,15 @@ impl Editor {
 
     /// Shows text in the editor's console.
     pub fn print(&self, category: &str, text: &str) {
-        self.event("output", json!({"category": category, "output": text}));
+        let is_silent = lock(&self.outbox).is_silent;
+        if !is_silent {
+            self.event("output", json!({"category": category, "output": text}));
+        }
+    }
+
+    /// Shows no more text. An app that the user has stopped would be reported as having failed.
+    pub fn fall_silent(&self) {
+        lock(&self.outbox).is_silent = true;
     }
 
     /// Shows a line of the debugger's own.

@@ -254,3 +254,32 @@ fn a_capture_of_format_version_1_still_replays() {
         ],
     );
 }
+
+#[test]
+fn a_choice_of_dispatches_can_take_in_those_with_findings() {
+    let desk = Desk::new();
+    desk.compile(
+        "test",
+        "#version 450\nlayout(binding = 0) buffer B { uint words[]; };\n\
+         void main() { words[gl_WorkGroupID.x] = 1; }",
+    );
+    // Only the third dispatch overruns the buffer.
+    desk.write(
+        "test.tcf",
+        "MODULE test.spv ENTRY main BUFFER words 4 FILL UINT32 0 DESCRIPTOR_SET 0 0 0 words \
+         DISPATCH 1 1 1 DISPATCH 1 1 1 DISPATCH 2 1 1",
+    );
+    for (choice, expected) in [
+        ("1", [true, false, false]),
+        ("1,@findings", [true, false, true]),
+    ] {
+        desk.run(&format!(
+            "script test.tcf --capture {choice} --capture-dispatch {choice}"
+        ));
+        let is_saved = |number| {
+            desk.path(&format!("{choice}/dispatch-{number}.tcf"))
+                .exists()
+        };
+        assert_eq!([1, 2, 3].map(is_saved), expected);
+    }
+}

@@ -19,13 +19,18 @@ def definitions():
     return json.loads(distribution("debugpy").locate_file(SCHEMA).read_bytes())["definitions"]
 
 
+@cache
+def validator(name):
+    reference = f"#/definitions/{name[0].upper()}{name[1:]}"
+    return Draft4Validator({"$ref": reference, "definitions": definitions()})
+
+
 def validate(message):
     if message["type"] == "event":
         name = message["event"] + "Event"
     else:
         name = (message["command"] if message["success"] else "error") + "Response"
-    reference = f"#/definitions/{name[0].upper()}{name[1:]}"
-    Draft4Validator({"$ref": reference, "definitions": definitions()}).validate(message)
+    validator(name).validate(message)
 
 
 class Editor:

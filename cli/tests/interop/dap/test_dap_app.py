@@ -58,3 +58,4 @@ def test_an_app_can_be_paused_and_leaving_ends_all_its_processes(editor, desk, s
     editor.leave(says_farewell)
     assert select.select([alive], [], [], 60)[0]
     os.close(alive)
+    assert "error" not in editor.output("stderr")
