@@ -2,13 +2,13 @@
 
 use crate::{Desk, assert_has, assert_in_order};
 
-const SCRIPT: &str = "MODULE decode.spvasm ENTRY main
+pub const SCRIPT: &str = "MODULE decode.spvasm ENTRY main
     BUFFER scales 16 DATA FLOAT8E4M3 0.3 1 2 3 4 5 6 7 8 9 10 11 12 13 14 -448
     BUFFER results 512 FILL BFLOAT16 0
     DESCRIPTOR_SET 0 0 0 scales DESCRIPTOR_SET 0 1 0 results
     DISPATCH 1 1 1 DUMP BFLOAT16 results";
 
-fn desk() -> Desk {
+pub fn desk() -> Desk {
     let desk = Desk::new();
     desk.write("decode.spvasm", include_str!("../scripts/decode.spvasm"));
     desk

@@ -89,6 +89,7 @@ const WALK: u32 = 42;
 #[test]
 fn lines_branches_and_functions_are_the_same_however_the_shader_is_run() {
     let desk = desk();
+    desk.build_plugin(&crate::fixture("journal.c"), &[]);
     let expected_ways = [
         (11, "01"),
         (19, "01"),
@@ -111,6 +112,7 @@ fn lines_branches_and_functions_are_the_same_however_the_shader_is_run() {
         "--check all",
         "--check all --engine native",
         "--profile trace.json --engine native",
+        "--check none --plugins plugin.so",
     ] {
         let messages = cover(&desk, &format!("plain.tcf {flags}"));
         let record = record(&desk);
@@ -202,6 +204,16 @@ fn what_follows_a_call_that_never_returns_has_not_run() {
         assert_eq!(record.missed, [9], "{engine}");
         assert_eq!(record.ways(), [(4, "10")], "{engine}");
     }
+}
+
+#[test]
+fn a_function_that_a_matrix_calls_back_has_run() {
+    let desk = crate::matrices::desk();
+    desk.write("decode.tcf", crate::matrices::SCRIPT);
+    cover(&desk, "decode.tcf");
+    let record = record(&desk);
+    assert_eq!(record.missed, []);
+    assert!(record.functions.len() > 2, "{record:?}");
 }
 
 #[test]

@@ -120,6 +120,27 @@ void main() {
 }
 
 #[test]
+fn a_function_that_lcov_would_take_to_have_run_is_left_out_of_a_c_header() {
+    // The entry point initialises `first`, whose line lcov 2 counts to the function above it.
+    let library = "uint never() {\n return 7;\n}\nuint first = cells[0];\n";
+    for (name, functions) in [("it.glsl", &["1,never", "0,never"][..]), ("it.h", &[])] {
+        let desk = Desk::new();
+        desk.write(name, library);
+        let source = format!(
+            "#version 450\n#extension GL_GOOGLE_include_directive : require
+            layout(binding = 0) buffer Cells {{ uint cells[]; }};\n#include \"{name}\"
+            void main() {{ if (first > 0) cells[1] = never(); }}"
+        );
+        desk.compile("whole", &source);
+        desk.write("whole.tcf", script("whole", ""));
+        cover(&desk, "whole.tcf");
+        let [included, _] = records(&desk, "lcov.info").try_into().unwrap();
+        assert_eq!((included.hit, included.missed), (vec![4], vec![1, 2]));
+        assert_eq!(included.functions, functions);
+    }
+}
+
+#[test]
 fn a_module_without_lines_is_covered_as_its_disassembly() {
     let desk = desk();
     glslang(&desk, "-V branches.comp -o branches.spv");
