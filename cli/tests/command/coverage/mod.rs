@@ -212,8 +212,17 @@ fn a_function_that_a_matrix_calls_back_has_run() {
     desk.write("decode.tcf", crate::matrices::SCRIPT);
     cover(&desk, "decode.tcf");
     let record = record(&desk);
-    assert_eq!(record.missed, []);
-    assert!(record.functions.len() > 2, "{record:?}");
+    assert!(record.missed.is_empty(), "{record:?}");
+    assert_eq!(record.functions[2..], ["1,main", "1,%decode"]);
+}
+
+#[test]
+fn an_empty_entry_point_has_run() {
+    let desk = Desk::new();
+    desk.compile("empty", "#version 450\n\nvoid main() {}\n");
+    desk.write("empty.tcf", "MODULE empty.spv ENTRY main DISPATCH 1 1 1");
+    cover(&desk, "empty.tcf");
+    assert_eq!(record(&desk).functions, ["3,main", "1,main"]);
 }
 
 #[test]

@@ -190,29 +190,31 @@ impl<'a> Mapper<'a> {
         }
     }
 
-    /// A function with no line at all is the compiler's own, and is left out.
+    /// A function that has no line and is not in the text is the compiler's own, and is left out.
     fn add_function(&mut self, id: Id, name: &str, steps: &[Step<'_>]) {
         let module = self.module;
-        let mut places = steps.iter().filter_map(|step| step.place);
-        let (Some(first), Ok(number)) = (places.next(), module.position(id)) else {
+        let (Ok(number), Ok(function)) = (module.position(id), module.function(id)) else {
             return;
         };
-        let last = places.next_back().unwrap_or(first);
+        let entry = self.node(module.instruction(function.blocks[0].start));
         let name = name.split('(').next().unwrap_or_default();
-        let entry = self.node(steps[0].instruction);
+        let mut places = steps.iter().filter_map(|step| step.place);
+        let first = places.next();
         // The first line of an entry point may be that of a global variable above it.
         let declared = (self.place_of(number, |_| module.function_line(id)))
-            .or_else(|| self.find_declaration(name, first))
-            .or_else(|| self.find_declaration(name, last));
+            .or_else(|| self.find_declaration(name, first?))
+            .or_else(|| self.find_declaration(name, places.next_back()?))
+            .or_else(|| first.is_none().then(|| self.find_empty_entry_point(name))?);
         if let Some(place) = declared {
             self.add_line(place, entry);
         }
-        let Place { file, line } = declared.unwrap_or(first);
-        let name = lcov::function_name(name);
-        self.files[file].functions.push(FunctionCode {
-            function: Function { line, name },
-            entry,
-        });
+        if let Some(Place { file, line }) = declared.or(first) {
+            let name = lcov::function_name(name);
+            self.files[file].functions.push(FunctionCode {
+                function: Function { line, name },
+                entry,
+            });
+        }
     }
 
     /// Shaders have no recursion, so the nearest line that names a function declares it.
@@ -221,6 +223,14 @@ impl<'a> Mapper<'a> {
         let mut above = above.take(SEARCHED_LINES).filter(|_| !name.is_empty());
         let (&line, _) = above.find(|(_, text)| texts::opens(text, name))?;
         Some(Place { file, line })
+    }
+
+    /// glslang gives an empty `main` no line, and it would then seem that nothing had run.
+    fn find_empty_entry_point(&mut self, name: &str) -> Option<Place> {
+        let file = (name == "main").then(|| self.module.source_files().next())??;
+        let mut lines = self.texts.get(&file)?.range(1..);
+        let (&line, _) = lines.rfind(|(_, text)| texts::opens(text, name))?;
+        self.place_of(0, |_| Some(SourceLine { file, line }))
     }
 
     /// The place of instruction `number`, whose line in the source is given by `look_up`.
