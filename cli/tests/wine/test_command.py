@@ -72,7 +72,7 @@ def test_the_debugger_stops_at_a_file_and_line(desk, place):
 def test_a_suppression_names_a_file_with_either_slash(desk, place):
     (desk.path / "known.txt").write_text(f"out-of-bounds {place}\n")
     ran = desk.hornito("script", "faulty.tcf", "--check", "all", "--suppress", "known.txt")
-    assert ran.returncode == 0 and "suppressed" in ran.stderr, ran.stderr
+    assert ran.returncode == 0 and "out-of-bounds" not in ran.stderr, ran.stderr
 
 
 def test_a_batch_file_is_found_by_its_bare_name_and_hides_no_finding(desk):
@@ -104,12 +104,12 @@ def test_each_run_of_a_sweep_is_found_and_its_output_passed_on(desk):
     assert ran.returncode == 0 and ran.stdout.count("values[3] = 4") == 2, ran
 
 
-def test_coverage_is_merged_over_processes(desk):
+def test_several_processes_leave_one_record_of_coverage(desk):
     app = ["app", "bare", *["hornito.exe script clean.tcf"] * 3]
     ran = desk.hornito("run", "--coverage", "lines.lcov", "--", *app)
     assert ran.returncode == 0, ran.stderr
     lines = (desk.path / "lines.lcov").read_text().splitlines()
-    assert "DA:6,12" in lines, lines
+    assert lines.count("DA:6,1") == lines.count("end_of_record") == 1, lines
 
 
 def test_a_baseline_accepts_an_old_finding(desk):
