@@ -34,16 +34,18 @@ pub(super) fn write_bytes(text: &str) {
 pub fn destination() -> Option<Destination> {
     let handle = io::stderr().as_raw_handle();
     let mut file = BY_HANDLE_FILE_INFORMATION::default();
-    // SAFETY: both calls fail for a handle that is not open, and the second writes one structure.
-    match unsafe { GetFileType(handle) } {
+    // SAFETY: the call fails for a handle that is not open.
+    let kind = unsafe { GetFileType(handle) };
+    // SAFETY: so does this one, which writes one structure.
+    let is_numbered =
+        kind == FILE_TYPE_DISK && unsafe { GetFileInformationByHandle(handle, &mut file) } != 0;
+    match kind {
         FILE_TYPE_UNKNOWN => None,
-        FILE_TYPE_DISK if unsafe { GetFileInformationByHandle(handle, &mut file) } != 0 => {
-            Some(Destination {
-                device: file.dwVolumeSerialNumber.into(),
-                file: u64::from(file.nFileIndexHigh) << 32 | u64::from(file.nFileIndexLow),
-            })
-        }
-        kind => Some(Destination {
+        _ if is_numbered => Some(Destination {
+            device: file.dwVolumeSerialNumber.into(),
+            file: u64::from(file.nFileIndexHigh) << 32 | u64::from(file.nFileIndexLow),
+        }),
+        _ => Some(Destination {
             device: u64::MAX - u64::from(kind),
             file: io::stderr().is_terminal().into(),
         }),
