@@ -11,7 +11,8 @@ import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 number, ending = sys.argv[1:]
-set_instance_extras(flags=["Debug"])
+# With the default flags, wgpu makes pipelines of its own, which must not count.
+set_instance_extras(flags=["Default", "Debug"])
 device = wgpu.gpu.request_adapter_sync().request_device_sync()
 assert device.adapter.info["device"].startswith("Hornito")
 code = Path(__file__).with_name("ways.wgsl").read_text()

@@ -25,6 +25,7 @@ mod store;
 pub(crate) mod texts;
 
 pub use self::hits::{Branch, Function, Hits, Line, Share, Totals};
+pub(crate) use self::recorder::announce;
 pub use self::recorder::{finish, flags_for, is_on, record, start};
 pub use self::sources::SourceFile;
 pub use self::store::Store;

@@ -185,7 +185,18 @@ pub fn flags_for(module: &Module) -> Option<Arc<Reached>> {
     Some(recorder()?.tracked(module).flags.clone())
 }
 
-/// Writes what is new of a shader. Call it when the shader has been made, and after each dispatch.
+/// Writes the records of a pipeline's shader, so that it shows as 0 if it is never dispatched.
+pub(crate) fn announce(shader: &Shader) {
+    // wgpu makes pipelines of its own for every device, which have no lines even if the app's do.
+    // They are most of a small project's code, and no test of the app's shaders reaches them.
+    let module = shader.module();
+    let may_be_internal = || module.is_from_wgsl() && !module.has_lines();
+    if is_on() && !may_be_internal() {
+        record(shader);
+    }
+}
+
+/// Writes what is new of a shader. Call it after each dispatch.
 pub fn record(shader: &Shader) {
     if (shader.options().coverage.as_ref()).is_some_and(|flags| flags.take_news())
         && let Some(recorder) = recorder()

@@ -37,7 +37,7 @@ pub struct Trace {
 impl Pipeline {
     /// Takes a shader that has no checks.
     pub fn new(shader: Shader) -> Self {
-        coverage::record(&shader);
+        coverage::announce(&shader);
         Self {
             prints: shader.prints(),
             shader,
