@@ -32,7 +32,8 @@ def test_the_command_finds_its_driver_and_checks_a_shader(installed, user, root)
     assert str(installed / "libhornito.so") in manifest.read_text()
     for name in ("faults.tcf", "faults.spv"):
         user.copy(root / "cli/tests/scripts/version-1" / name)
-    assert "data-race" in user.run(*hornito, "script", "faults.tcf", code=1, **QEMU)
+    checked = user.run(*hornito, "script", "faults.tcf", "--check=all", code=1, **QEMU)
+    assert "data-race" in checked
 
 
 def test_the_other_packages_have_the_same_binaries(installed, user, packed):
