@@ -160,7 +160,8 @@ def test_a_list_of_plugins_keeps_its_drive_letters(desk):
 
 
 def test_the_manifest_names_the_library_beside_the_command_or_an_unpacked_one(desk):
-    """The command of a package carries no copy, so this needs that of `packaging/build-windows`."""
+    """This needs the plain build, since a package's command carries no copy."""
+
     def library():
         path = desk.hornito("manifest").stdout.strip()
         assert path.startswith(desk.spelt("cache"))
