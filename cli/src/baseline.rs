@@ -1,15 +1,16 @@
 //! `--baseline` and `--update-baseline`: reads the user's file, holds runs to it, and rewrites it.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Error, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, ValueHint, value_parser};
 use hornito_runtime::check::{counted, printable};
 use hornito_tools::baseline::{self, Sightings, Terms};
+use hornito_tools::files::{try_writing, write_whole};
 use hornito_tools::settings::BASELINE_VARIABLE;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
 use crate::findings::{Findings, MOST_LISTED, ReportLine};
 use crate::flags::{self, CHECKING, Values};
@@ -117,7 +118,8 @@ impl Baseline {
         }
         // A failed run that found nothing has nothing to say, and an unchanged file keeps its layout.
         if new != *old || (is_whole && !self.path.exists()) {
-            write(&self.path, &new)
+            target(&self.path)
+                .and_then(|file| write_whole(&file, &new.to_json()))
                 .with_context(|| format!("cannot write `{}`", self.path.display()))?;
         }
 
@@ -161,8 +163,7 @@ fn read(path: &Path, is_update: bool) -> Result<Terms> {
     let baseline = baseline::Baseline::parse(&bytes).map_err(Error::msg)?;
     if is_update {
         ensure!(!path.exists() || path.is_file(), "it is not a plain file");
-        // A path that cannot be written must not waste a run.
-        draft_of(&target(path)?)?;
+        try_writing(&target(path)?)?;
     }
     let directory = path::absolute(path)?.with_file_name("");
     Ok(Terms {
@@ -175,18 +176,4 @@ fn read(path: &Path, is_update: bool) -> Result<Terms> {
 /// The file to replace, so that a link to a baseline stays a link.
 fn target(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).or_else(|_| path::absolute(path))
-}
-
-/// A file beside `target`, with the permissions that any new file gets.
-fn draft_of(target: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().make_in(target.with_file_name(""), |path| File::create_new(path))
-}
-
-/// The old file stays until the new one is complete.
-fn write(path: &Path, baseline: &baseline::Baseline) -> io::Result<()> {
-    let target = target(path)?;
-    let mut draft = draft_of(&target)?;
-    draft.write_all(baseline.to_json().as_bytes())?;
-    draft.persist(target)?;
-    Ok(())
 }

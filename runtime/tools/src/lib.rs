@@ -21,6 +21,7 @@ pub mod baseline;
 pub mod coverage;
 pub mod device;
 mod expression;
+pub mod files;
 pub mod line_marks;
 pub mod modules;
 mod observers;

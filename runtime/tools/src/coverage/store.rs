@@ -14,6 +14,7 @@ use hornito_base::text::decode;
 use super::Coverage;
 use super::lcov::{self, Tracefile};
 use super::sources::{self, SourceFile};
+use crate::files::{try_writing, write_whole};
 
 /// Where coverage is kept.
 #[derive(Debug)]
@@ -55,7 +56,7 @@ impl Store {
     pub fn open(path: &Path) -> io::Result<Self> {
         let store = Self::new(path)?;
         store.parse()?;
-        tempfile::tempfile_in(parent(&store.path))?;
+        try_writing(&store.path)?;
         Ok(store)
     }
 
@@ -208,16 +209,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().expect("a store's paths are absolute")
-}
-
-/// A reader finds the old contents or the new, even if the writer is killed.
-fn write_whole(path: &Path, text: &str) -> io::Result<()> {
-    // Made in this way, it has the permissions of any other new file.
-    let mut file = tempfile::Builder::new().make_in(parent(path), |it| File::create_new(it))?;
-    file.write_all(text.as_bytes())?;
-    fs::rename(file.into_temp_path(), path)
 }
